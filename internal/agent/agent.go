@@ -1,0 +1,74 @@
+// Package agent is what Symphony needs from a coding agent. Each package
+// beneath it drives one kind.
+package agent
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Agent takes turns. Its methods may be called at the same time.
+type Agent interface {
+	// Check proves, without spending, that the agent can work. It returns one
+	// line that says what the agent is and who pays for it; its error names the fix.
+	Check(ctx context.Context) (string, error)
+
+	// Run takes one turn, and leaves no process behind. Ending ctx stops the
+	// turn, which is then run.Stopped. Whatever the agent does wrong is in the
+	// turn; an error is a fault on Symphony's side.
+	Run(ctx context.Context, req Request) (run.Turn, error)
+
+	// Recover returns what a Run with this journal came to, after Symphony died
+	// during or after it. A turn that had not ended is run.Crashed.
+	Recover(journal Journal) run.Turn
+}
+
+// Request asks for one turn.
+type Request struct {
+	// Place is the workspace, with the allow-listed environment and the
+	// SYMPHONY_ variables of this turn. An agent adds its provider's settings.
+	Place proc.Place
+	// Journal belongs to this turn alone.
+	Journal Journal
+	// Memory is a folder that all turns of this task share, for agents that
+	// keep their own conversations.
+	Memory string
+
+	// Instructions is the part of the brief that is the same for every turn of
+	// the role, and Prompt is the rest. A new conversation gets both.
+	Instructions string
+	Prompt       string
+	// Session, if set, is a conversation to continue with FollowUp instead. If
+	// it is gone, the agent starts a new one.
+	Session  string
+	FollowUp string
+	// Images are files for agents that accept them.
+	Images []string
+
+	Policy Policy
+	// Team is the command line of the MCP server that offers the team's tools on
+	// standard input and output. It needs the SYMPHONY_ variables of Place.
+	Team []string
+
+	Timeout time.Duration
+	// Transcript receives a readable account of the turn as it goes.
+	Transcript io.Writer
+	// Spent, if set, is told the turn's running total whenever that is known.
+	Spent func(run.Usage)
+}
+
+// Policy is what an agent may do with its own tools.
+type Policy struct {
+	Read, Write, Shell bool
+	// Paths bounds writes within the workspace. Empty means anywhere in it.
+	Paths glob.Set
+}
+
+// Journal is a folder, which exists and outlives Symphony's process, where a
+// turn keeps what Recover needs.
+type Journal string

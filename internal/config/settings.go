@@ -1,0 +1,118 @@
+// Package config reads and checks symphony.yaml.
+package config
+
+import (
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+)
+
+// FileName is the settings file at the root of the user's checkout.
+const FileName = "symphony.yaml"
+
+// DefaultAgent is the agent of every role that names no other.
+const DefaultAgent = "default"
+
+// Settings is symphony.yaml with its defaults filled in. For Setup, Gates and
+// Regenerate, nil means "find them in the repository" and empty means "none".
+type Settings struct {
+	Agents        map[string]Agent     `json:"agents"`
+	Roles         map[string]Role      `json:"roles"`
+	Tools         map[string]Tool      `json:"tools"`
+	MCPServers    map[string]MCPServer `json:"mcpServers"`
+	Setup         []string             `json:"setup"`
+	Env           []string             `json:"env"`
+	Copy          glob.Set             `json:"copy"`
+	Gates         []Gate               `json:"gates"`
+	Review        Review               `json:"review"`
+	Guarded       glob.Set             `json:"guarded"`
+	Protected     glob.Set             `json:"protected"`
+	Shared        glob.Set             `json:"shared"`
+	Regenerate    map[string]string    `json:"regenerate"`
+	Parallel      int                  `json:"parallel"`
+	ParallelGates int                  `json:"parallelGates"`
+	Timeout       document.Duration    `json:"timeout"`
+	Budget        Budget               `json:"budget"`
+	Sandbox       bool                 `json:"sandbox"`
+}
+
+// Agent says how to reach one agent. It is of one kind: Use, ACP, Command, or
+// Model alone for the built-in agent. Beside Use, Model picks that program's
+// model.
+type Agent struct {
+	Use     string   `json:"use"`
+	ACP     []string `json:"acp"`
+	Command string   `json:"command"`
+	Model   string   `json:"model"`
+	URL     string   `json:"url"`
+	Env     []string `json:"env"`
+	Price   *Price   `json:"price"`
+	// Silence ends an attempt in which the agent says nothing for this long.
+	// Zero means the default of the agent's kind.
+	Silence document.Duration `json:"silence"`
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
+}
+
+// Role adds a role, or overrides those fields of a built-in one that it sets.
+type Role struct {
+	Agent string `json:"agent"`
+	// LastAgent takes a task's last attempt.
+	LastAgent string   `json:"lastAgent"`
+	Paths     glob.Set `json:"paths"`
+	GoodAt    string   `json:"goodAt"`
+	Prompt    string   `json:"prompt"`
+	Tools     []string `json:"tools"`
+	ReadOnly  *bool    `json:"readOnly"`
+	// Subscribe lists topics whose publication starts a task for this role.
+	Subscribe []string `json:"subscribe"`
+}
+
+// Tool is a command that agents may call. It gets the call's arguments as JSON
+// on standard input, and answers on standard output.
+type Tool struct {
+	Description string `json:"description"`
+	Run         string `json:"run"`
+	// Params maps each argument's name to its description.
+	Params map[string]string `json:"params"`
+	Env    []string          `json:"env"`
+	// Idempotent gives the tool one effect for each key, across attempts.
+	Idempotent bool `json:"idempotent"`
+	// Approval makes each call wait for a person.
+	Approval bool `json:"approval"`
+}
+
+// MCPServer is a server of the user's whose tools agents may call.
+type MCPServer struct {
+	Command []string `json:"command"`
+	URL     string   `json:"url"`
+	Env     []string `json:"env"`
+	// Idempotent and Approval name the server's tools that are marked so.
+	Idempotent []string `json:"idempotent"`
+	Approval   []string `json:"approval"`
+}
+
+// Gate is a command that every commit on the run's branch must pass.
+type Gate struct {
+	Name string `json:"name"`
+	Run  string `json:"run"`
+	// Exclusive gates never run beside one another.
+	Exclusive bool `json:"exclusive"`
+}
+
+// Review names the roles that review each task, and the whole run.
+// In the file, false stands for none of either and true for the default.
+type Review struct {
+	Task  []string `json:"task"`
+	Final []string `json:"final"`
+}
+
+// Budget bounds a run. A USD of zero sets no bound on money.
+type Budget struct {
+	Tokens int64             `json:"tokens"`
+	USD    float64           `json:"usd"`
+	Time   document.Duration `json:"time"`
+}

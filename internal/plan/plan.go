@@ -1,0 +1,83 @@
+// Package plan holds the task graph: its types, how it is read from a file or
+// from a planner's answer, and the checks that it must pass. It does no I/O.
+package plan
+
+import (
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+)
+
+// ID names a task. It is safe as a file name and as one part of a git ref.
+type ID string
+
+// Plan is a goal split into tasks.
+type Plan struct {
+	Goal string `json:"goal,omitempty"`
+	// Assessment is the planner's judgement of the work's scope, kind and size.
+	Assessment string `json:"assessment,omitempty"`
+	Tasks      []Task `json:"tasks"`
+}
+
+// Task is one agent's share of a plan. In a checked plan the defaults of Role,
+// Retries and OnFailure are filled in.
+type Task struct {
+	ID          ID       `json:"id"`
+	Role        string   `json:"role,omitempty"`
+	Goal        string   `json:"goal"`
+	Background  string   `json:"background,omitempty"`
+	Constraints []string `json:"constraints,omitempty"`
+	DependsOn   []ID     `json:"dependsOn,omitempty"`
+	// WaitFor lists topics that must be published before the task starts.
+	WaitFor []string `json:"waitFor,omitempty"`
+	Reads   glob.Set `json:"reads,omitempty"`
+	Writes  glob.Set `json:"writes,omitempty"`
+	// Tools narrows the role's tools. Nil leaves them as they are.
+	Tools      []string          `json:"tools,omitzero"`
+	Group      string            `json:"group,omitempty"`
+	Estimate   document.Duration `json:"estimate,omitempty"`
+	Acceptance []Acceptance      `json:"acceptance,omitempty"`
+	// Retries counts the attempts allowed after the first.
+	Retries   int       `json:"retries"`
+	OnFailure OnFailure `json:"onFailure,omitempty"`
+	Undo      string    `json:"undo,omitempty"`
+}
+
+// Acceptance is one condition of a task being done. Exactly one field is set.
+type Acceptance struct {
+	Run      string   `json:"run,omitempty"`
+	Contains []string `json:"contains,omitempty"`
+	AnyOf    []string `json:"anyOf,omitempty"`
+	Judge    string   `json:"judge,omitempty"`
+	Manual   string   `json:"manual,omitempty"`
+}
+
+// OnFailure says what follows once a task's retries are spent.
+type OnFailure string
+
+// The failure branches.
+const (
+	Escalate   OnFailure = "escalate"
+	Degrade    OnFailure = "degrade"
+	Compensate OnFailure = "compensate"
+	Fail       OnFailure = "fail"
+)
+
+// Defaults of a task.
+const (
+	DefaultRole    = "developer"
+	DefaultRetries = 2
+)
+
+// Vocabulary is what a plan may refer to.
+type Vocabulary struct {
+	// Roles maps each role that can take a task to what it allows.
+	Roles map[string]Role `json:"roles"`
+}
+
+// Role is what a plan is checked against for one role.
+type Role struct {
+	// Paths bounds what the role may change. Empty means anywhere.
+	Paths    glob.Set `json:"paths,omitempty"`
+	ReadOnly bool     `json:"readOnly,omitempty"`
+	Tools    []string `json:"tools,omitempty"`
+}
