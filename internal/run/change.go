@@ -1,0 +1,14 @@
+package run
+
+// Commit is the id of a git commit.
+type Commit string
+
+// Short abbreviates the id for people.
+func (c Commit) Short() string { return string(c[:min(len(c), 8)]) }
+
+// Change is a patch, held as the trees before and after it, so that it can be
+// laid on any commit without bringing along what lay beneath it.
+type Change struct {
+	Before Commit `json:"before"`
+	After  Commit `json:"after"`
+}
