@@ -1,0 +1,31 @@
+package proc
+
+import (
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func self() (string, error) { return os.Executable() }
+
+// adoptOrphans cannot be done on macOS, so a process that leaves both its
+// session and its parent escapes.
+func adoptOrphans() {}
+
+// dieWithParent cannot be done on macOS either.
+func dieWithParent(attr *syscall.SysProcAttr, _ syscall.Signal) *syscall.SysProcAttr { return attr }
+
+func treeEnded() bool { return len(descendants(os.Getpid(), processTable())) == 0 }
+
+func processTable() []entry {
+	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var table []entry
+	for _, p := range processes {
+		pid := int(p.Proc.P_pid)
+		if session, err := unix.Getsid(pid); err == nil {
+			table = append(table, entry{pid: pid, parent: int(p.Eproc.Ppid), session: session})
+		}
+	}
+	return table
+}

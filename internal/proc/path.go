@@ -1,0 +1,71 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrNotFound means that a command's program is not installed.
+var ErrNotFound = errors.New("program not found")
+
+// systemPath serves an environment that has no PATH.
+const systemPath = "/usr/bin:/bin"
+
+// LookPath finds a program on the PATH of env. Relative entries are skipped,
+// or a repository could supply its own git.
+func LookPath(name string, env []string) (string, bool) {
+	if strings.Contains(name, "/") {
+		return name, executable(name)
+	}
+	path, ok := LookupEnv("PATH", env)
+	if !ok {
+		path = systemPath
+	}
+	for _, dir := range filepath.SplitList(path) {
+		if file := filepath.Join(dir, name); filepath.IsAbs(dir) && executable(file) {
+			return file, true
+		}
+	}
+	return "", false
+}
+
+func executable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
+}
+
+// program returns the absolute path of the file that c runs.
+func (c Command) program() (string, error) {
+	if len(c.Args) == 0 {
+		return "", errors.New("run a command: no program is named")
+	}
+	// The kernel reports a missing folder as if the program were missing.
+	dir, err := filepath.Abs(c.Dir)
+	if err == nil {
+		_, err = os.Stat(dir)
+	}
+	if err != nil {
+		return "", c.wrap(err)
+	}
+	name := c.Args[0]
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		name = filepath.Join(dir, name)
+	}
+	path, ok := LookPath(name, c.Env)
+	if !ok {
+		return "", c.wrap(ErrNotFound)
+	}
+	return path, nil
+}
+
+func (c Command) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("run %q: %w", c.Args[0], err)
+}

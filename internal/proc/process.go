@@ -1,0 +1,159 @@
+package proc
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+)
+
+// Process is a command running under a supervisor.
+type Process struct {
+	stop  func()
+	ended chan struct{}
+	exit  Exit
+	err   error
+}
+
+// Run runs a command under a supervisor, and returns when its whole tree has
+// ended. Ending ctx stops it. An error means that the command could not be
+// started, or that one of its streams failed on this side.
+func Run(ctx context.Context, c Command) (Exit, error) {
+	p, err := Start(ctx, c)
+	if err != nil {
+		return Exit{Code: -1}, err
+	}
+	return p.Wait()
+}
+
+// Start is [Run] without the wait.
+func Start(ctx context.Context, c Command) (*Process, error) {
+	p := &Process{ended: make(chan struct{})}
+	if c.Outcome != "" {
+		if err := os.Remove(c.Outcome); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return nil, fmt.Errorf("clear an earlier outcome: %w", err)
+		}
+	}
+	if ctx.Err() != nil {
+		p.exit, p.stop = stopped, func() {}
+		close(p.ended)
+		return p, nil
+	}
+	program, err := c.program()
+	if err != nil {
+		return nil, err
+	}
+	s, err := startSupervisor(c)
+	if err != nil {
+		return nil, c.wrap(fmt.Errorf("start its supervisor: %w", err))
+	}
+	p.stop = sync.OnceFunc(s.stop)
+
+	// A supervisor that cannot take the order has died, which wait reports.
+	_ = gob.NewEncoder(s.orders).Encode(order{
+		Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env,
+		Held: len(c.Hold), Timeout: c.Timeout, Outcome: c.Outcome,
+	})
+	var started report
+	if err := s.reports.Decode(&started); err != nil || started.Err != "" {
+		exit, _ := s.release()
+		if err != nil {
+			started.Err = "its supervisor ended early: " + exit.String()
+		}
+		return nil, c.wrap(errors.New(started.Err))
+	}
+	go func() {
+		defer close(p.ended)
+		defer context.AfterFunc(ctx, p.stop)()
+		exit, err := s.wait(started.Pid)
+		p.exit, p.err = exit, c.wrap(err)
+	}()
+	return p, nil
+}
+
+// Wait returns once the whole tree has ended and its output has been written.
+// It may be called many times.
+func (p *Process) Wait() (Exit, error) {
+	<-p.ended
+	return p.exit, p.err
+}
+
+// Stop ends the tree, without waiting for that. It is harmless when repeated or late.
+func (p *Process) Stop() { p.stop() }
+
+// supervisor is Symphony's side of a supervising process.
+type supervisor struct {
+	process    *os.Process
+	finish     func() error
+	orders     *os.File
+	reportPipe *os.File
+	reports    *gob.Decoder
+}
+
+func startSupervisor(c Command) (*supervisor, error) {
+	if !canSupervise.Load() {
+		// A test binary would run its tests again, and each of those would too.
+		return nil, errors.New("main or TestMain must call proc.Supervise first")
+	}
+	program, err := self()
+	if err != nil {
+		return nil, err
+	}
+	theirOrders, orders, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirOrders.Close()
+	reports, theirReports, err := os.Pipe()
+	if err != nil {
+		orders.Close()
+		return nil, err
+	}
+	defer theirReports.Close()
+
+	// The command line says nothing of the command, or an agent's `pkill -f`
+	// would match it. It keeps our name, by which a test binary picks its main.
+	process, finish, err := spawn(program, Command{
+		Place: Place{Env: append(Named(os.Environ(), "GOCOVERDIR"), "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0")},
+		Args:  []string{os.Args[0], superviseFlag},
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
+	}, &syscall.SysProcAttr{Setsid: true}, append([]*os.File{theirOrders, theirReports}, c.Hold...)...)
+	if err != nil {
+		orders.Close()
+		reports.Close()
+		return nil, err
+	}
+	return &supervisor{process, finish, orders, reports, gob.NewDecoder(reports)}, nil
+}
+
+// stop sends a byte, since the end of the pipe would mean that Symphony has died.
+func (s *supervisor) stop() { _, _ = s.orders.Write([]byte{0}) }
+
+// wait returns what became of the command with this process id.
+func (s *supervisor) wait(pid int) (Exit, error) {
+	var last report
+	if s.reports.Decode(&last) != nil {
+		// The supervisor itself was killed. End what can still be found.
+		signalGroup(pid, syscall.SIGKILL)
+		return s.release()
+	}
+	_, err := s.release()
+	if last.Err != "" {
+		err = errors.New(last.Err)
+	}
+	return last.Exit, err
+}
+
+// release waits for the supervisor, and returns how it ended.
+func (s *supervisor) release() (Exit, error) {
+	defer s.orders.Close()
+	defer s.reportPipe.Close()
+	state, err := s.process.Wait()
+	if err != nil {
+		return Exit{Code: -1}, errors.Join(err, s.finish())
+	}
+	return exitOf(state.Sys().(syscall.WaitStatus)), s.finish()
+}

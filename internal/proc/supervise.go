@@ -1,0 +1,142 @@
+package proc
+
+import (
+	"bufio"
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const superviseFlag = "--internal-supervisor"
+
+// A supervisor's descriptors, after the command's three streams.
+const (
+	ordersFD = 3 + iota
+	reportsFD
+	firstHeldFD
+)
+
+// lastChance is how long a command may go on after Symphony's death. One that
+// was about to finish then leaves an outcome, and is not paid for twice.
+const lastChance = 500 * time.Millisecond
+
+// order tells a supervisor what to run. It travels as gob, which unlike JSON
+// keeps bytes that are not UTF-8.
+type order struct {
+	Program, Dir string
+	Args, Env    []string
+	Held         int
+	Timeout      time.Duration
+	Outcome      string
+}
+
+// report is sent twice: when the command has started, and when its tree has ended.
+type report struct {
+	Pid  int
+	Exit Exit
+	Err  string
+}
+
+var canSupervise atomic.Bool
+
+// Supervise must be the first call in main and in TestMain. If this process was
+// started as a supervisor, it does that job and exits; otherwise it returns.
+func Supervise() {
+	if len(os.Args) != 2 || os.Args[1] != superviseFlag {
+		canSupervise.Store(true)
+		return
+	}
+	orders := bufio.NewReader(os.NewFile(ordersFD, "orders"))
+	reports := gob.NewEncoder(os.NewFile(reportsFD, "reports"))
+	var o order
+	if gob.NewDecoder(orders).Decode(&o) != nil {
+		os.Exit(2)
+	}
+	// A report that cannot be sent has nobody left to read it.
+	exit, err := o.carryOut(orders, func(pid int) { _ = reports.Encode(report{Pid: pid}) })
+	last := report{Exit: exit}
+	if err != nil {
+		last.Err = err.Error()
+	}
+	_ = reports.Encode(last)
+	os.Exit(0)
+}
+
+func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, error) {
+	for fd := ordersFD; fd < firstHeldFD+o.Held; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+	adoptOrphans()
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+
+	c := Command{Place: Place{Dir: o.Dir, Env: o.Env}, Args: o.Args, Stdin: os.Stdin}
+	c.Stdout, c.Stderr = outputs()
+	// A group of its own keeps the command's `kill 0` away from the supervisor.
+	p, finish, err := spawn(o.Program, c, dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL))
+	if err != nil {
+		return Exit{Code: -1}, err
+	}
+	started(p.Pid)
+
+	ended := make(chan Exit, 1)
+	go reap(p.Pid, ended)
+	go func() {
+		if _, err := orders.ReadByte(); err != nil {
+			time.Sleep(lastChance)
+		}
+		stop <- syscall.SIGTERM
+	}()
+	var exit Exit
+	select {
+	case exit = <-ended:
+	case <-after(o.Timeout):
+		exit = timedOut
+	case <-stop:
+		exit = stopped
+	}
+	endTree(p.Pid)
+
+	if err := finish(); err != nil || o.Outcome == "" || exit.Stopped || exit.TimedOut {
+		return exit, err
+	}
+	return exit, writeOutcome(o.Outcome, exit)
+}
+
+// reap collects every child, adopted ones too, and reports the command's exit.
+func reap(command int, ended chan<- Exit) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case errors.Is(err, syscall.ECHILD):
+			return
+		case pid == command:
+			ended <- exitOf(status)
+			command = 0 // its id is free to be reused
+		}
+	}
+}
+
+// outputs returns the command's two output streams. A regular file is put
+// behind a pipe, or `echo x >/dev/stderr` would open it anew and empty it.
+func outputs() (stdout, stderr io.Writer) {
+	type piped struct{ io.Writer }
+	stdout, stderr = os.Stdout, os.Stderr
+	out, err := os.Stdout.Stat()
+	if err == nil && out.Mode().IsRegular() {
+		stdout = piped{os.Stdout}
+	}
+	if info, err := os.Stderr.Stat(); err == nil && info.Mode().IsRegular() {
+		stderr = piped{os.Stderr}
+		if os.SameFile(out, info) {
+			stderr = stdout
+		}
+	}
+	return stdout, stderr
+}

@@ -1,0 +1,71 @@
+package proc
+
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	// grace is the time between TERM and KILL.
+	grace = time.Second
+	// patience bounds the wait for what KILL cannot end: a process of another
+	// user's, or one stuck in the kernel.
+	patience = 10 * time.Second
+)
+
+// entry is a row of the process table.
+type entry struct{ pid, parent, session int }
+
+// endTree ends all that this supervisor's command started.
+func endTree(group int) {
+	send := func(signals ...syscall.Signal) {
+		targets := descendants(os.Getpid(), processTable())
+		for _, sig := range signals {
+			if len(targets) == 0 { // the table cannot be read
+				signalGroup(group, sig)
+			}
+			for _, pid := range targets {
+				_ = syscall.Kill(pid, sig) // it may have ended meanwhile
+			}
+		}
+	}
+	if treeEnded() {
+		return
+	}
+	send(syscall.SIGTERM, syscall.SIGCONT) // a suspended process handles no TERM
+	begin := time.Now()
+	for pause := time.Millisecond; !treeEnded() && time.Since(begin) < patience; pause = min(2*pause, 20*time.Millisecond) {
+		if time.Since(begin) > grace {
+			send(syscall.SIGKILL) // each round, for children born during the last
+		}
+		time.Sleep(pause)
+	}
+}
+
+// descendants returns the processes beneath root, parents first. Members of
+// root's session count, since without a subreaper that is an orphan's only mark.
+func descendants(root int, table []entry) []int {
+	children := map[int][]int{}
+	for _, e := range table {
+		children[e.parent] = append(children[e.parent], e.pid)
+		if e.session == root && e.parent == 1 {
+			children[root] = append(children[root], e.pid)
+		}
+	}
+	found := []int{root}
+	seen := map[int]bool{root: true}
+	for i := 0; i < len(found); i++ {
+		for _, pid := range children[found[i]] {
+			if !seen[pid] {
+				seen[pid] = true
+				found = append(found, pid)
+			}
+		}
+	}
+	return found[1:]
+}
+
+func signalGroup(group int, sig syscall.Signal) {
+	_ = syscall.Kill(-group, sig) // it may be empty
+}
