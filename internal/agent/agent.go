@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/glob"
@@ -55,11 +56,20 @@ type Request struct {
 	// standard input and output. It needs the SYMPHONY_ variables of Place.
 	Team []string
 
+	// Timeout of zero is none.
 	Timeout time.Duration
-	// Transcript receives a readable account of the turn as it goes.
+	// Transcript, if set, receives a readable account of the turn as it goes.
 	Transcript io.Writer
 	// Spent, if set, is told the turn's running total whenever that is known.
 	Spent func(run.Usage)
+}
+
+// Brief is all that a new conversation is told.
+func (r Request) Brief() string {
+	if r.Instructions == "" {
+		return r.Prompt
+	}
+	return strings.TrimRight(r.Instructions, "\n") + "\n\n" + r.Prompt
 }
 
 // Policy is what an agent may do with its own tools.
@@ -68,7 +78,3 @@ type Policy struct {
 	// Paths bounds writes within the workspace. Empty means anywhere in it.
 	Paths glob.Set
 }
-
-// Journal is a folder, which exists and outlives Symphony's process, where a
-// turn keeps what Recover needs.
-type Journal string

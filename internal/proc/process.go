@@ -40,7 +40,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	if ctx.Err() != nil {
 		p.exit, p.stop = stopped, func() {}
 		close(p.ended)
-		return p, nil
+		return p, nil //nolint:nilerr // being stopped is an exit
 	}
 	program, err := c.program()
 	if err != nil {
@@ -80,6 +80,9 @@ func (p *Process) Wait() (Exit, error) {
 	<-p.ended
 	return p.exit, p.err
 }
+
+// Done is closed when Wait would return at once.
+func (p *Process) Done() <-chan struct{} { return p.ended }
 
 // Stop ends the tree, without waiting for that. It is harmless when repeated or late.
 func (p *Process) Stop() { p.stop() }

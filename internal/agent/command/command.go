@@ -1,0 +1,165 @@
+// Package command makes an agent of a shell command: the prompt is its standard
+// input, and its standard output is its answer.
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// The command's streams are files in the journal, so none depends on Symphony staying alive.
+const (
+	promptFile  = "prompt"
+	stdoutFile  = "stdout"
+	stderrFile  = "stderr"
+	reportFile  = "report.json"
+	outcomeFile = "outcome.json"
+)
+
+type command struct {
+	cfg     config.Agent
+	environ []string
+}
+
+// New returns the agent that runs cfg.Command. It takes the variables that
+// cfg.Env names from environ.
+func New(cfg config.Agent, environ []string) agent.Agent {
+	return command{cfg, environ}
+}
+
+func (c command) Check(ctx context.Context) (string, error) {
+	var complaint strings.Builder
+	exit, err := proc.Direct(ctx, proc.Command{
+		Place:  proc.Place{Env: proc.Allowed(c.environ)},
+		Args:   []string{"sh", "-n", "-c", c.cfg.Command},
+		Stderr: &complaint,
+	})
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return "", err
+	}
+	name, _, more := strings.Cut(strings.TrimSpace(c.cfg.Command), "\n")
+	if more {
+		name += " …"
+	}
+	if !exit.OK() {
+		return "", fmt.Errorf("the command %q is not valid shell (%s): correct it in %s",
+			name, strings.TrimSpace(complaint.String()), config.FileName)
+	}
+	return fmt.Sprintf("the command %q, unmetered unless it reports its usage", name), nil
+}
+
+func (c command) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
+	place, release, err := req.Journal.Watch(req.Place)
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer release()
+	place = place.With(proc.Named(c.environ, c.cfg.Env...)...).With("SYMPHONY_REPORT=" + req.Journal.Path(reportFile))
+	if len(req.Images) > 0 {
+		place = place.With("SYMPHONY_ATTACHMENTS=" + strings.Join(req.Images, "\n"))
+	}
+
+	exit, breach, err := c.execute(ctx, place, req)
+	if err != nil {
+		return run.Turn{}, fmt.Errorf("run the agent's command: %w", err)
+	}
+	turn := c.conclude(req.Journal, exit)
+	if exit.TimedOut {
+		turn.Detail = fmt.Sprintf("the agent did not finish within %s", req.Timeout)
+	}
+	if exit.Stopped && breach.ending != "" {
+		turn.Ending, turn.Detail = breach.ending, breach.detail
+	}
+	if err := req.Journal.Save(turn); err != nil {
+		return turn, err
+	}
+	// The transcript has both streams, and the saved turn all that Recover needs.
+	return turn, errors.Join(os.Remove(req.Journal.Path(stdoutFile)), os.Remove(req.Journal.Path(stderrFile)))
+}
+
+func (c command) execute(ctx context.Context, place proc.Place, req agent.Request) (proc.Exit, breach, error) {
+	if err := os.WriteFile(req.Journal.Path(promptFile), []byte(req.Brief()), 0o600); err != nil {
+		return proc.Exit{}, breach{}, err
+	}
+	files := map[string]*os.File{}
+	for _, name := range []string{promptFile, stdoutFile, stderrFile} {
+		f, err := os.OpenFile(req.Journal.Path(name), os.O_RDWR|os.O_CREATE, 0o600)
+		if err != nil {
+			return proc.Exit{}, breach{}, err
+		}
+		defer f.Close()
+		files[name] = f
+	}
+	process, err := proc.Start(ctx, proc.Command{
+		Place: place, Args: proc.Shell(c.cfg.Command),
+		Stdin: files[promptFile], Stdout: files[stdoutFile], Stderr: files[stderrFile],
+		Timeout: req.Timeout, Outcome: req.Journal.Path(outcomeFile),
+	})
+	if err != nil {
+		return proc.Exit{}, breach{}, err
+	}
+	f := follower{req: req, price: c.cfg.Price, silence: time.Duration(c.cfg.Silence)}
+	return f.follow(process, files[stdoutFile], files[stderrFile])
+}
+
+func (c command) Recover(journal agent.Journal) run.Turn {
+	journal.Settle()
+	saved, ended := journal.Load()
+	if ended {
+		return saved
+	}
+	exit, ended := proc.ReadOutcome(journal.Path(outcomeFile))
+	if ended {
+		return c.conclude(journal, exit)
+	}
+	turn := c.conclude(journal, proc.Exit{Stopped: true})
+	turn.Ending, turn.Detail = saved.Ending, saved.Detail
+	return turn
+}
+
+// conclude makes a turn of what the command left in its journal.
+func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
+	turn := run.Turn{Ending: run.Finished, Output: readTail(journal.Path(stdoutFile), agent.MaxOutput)}
+	var malformed error
+	turn.Report, turn.Usage, malformed = readReport(journal.Path(reportFile), c.cfg.Price)
+
+	stderr := strings.TrimSpace(readTail(journal.Path(stderrFile), agent.MaxDetail))
+	switch {
+	case exit.Stopped:
+		turn.Ending = run.Stopped
+	case exit.TimedOut:
+		turn.Ending = run.TimedOut
+	case exit.Signal != "":
+		turn.Ending, turn.Detail = run.Crashed, fmt.Sprintf("the agent was %s\n%s", exit, stderr)
+	case !exit.OK():
+		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the agent ended with %s\n%s", exit, stderr)
+	case malformed != nil:
+		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the file $SYMPHONY_REPORT is malformed: %v. Leave it out, or write %s", malformed, reportForm)
+	}
+	turn.Detail = strings.TrimSpace(turn.Detail)
+	return turn
+}
+
+// readTail returns the end of a file, or nothing if the command never started.
+func readTail(path string, limit int) string {
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	// Reading a little more lets Tail see the cut, and drop a character split by it.
+	_, _ = f.Seek(-int64(limit+8), io.SeekEnd) // a shorter file is read from its start
+	data, _ := io.ReadAll(f)
+	return agent.Tail(string(data), limit)
+}

@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Journal is the absolute path of a folder, which exists and outlives Symphony's
+// process, where a turn keeps what Recover needs.
+type Journal string
+
+// Path names a file in the journal.
+func (j Journal) Path(name string) string { return filepath.Join(string(j), name) }
+
+// Save records the turn so far, all or nothing. A turn still under way has no Ending.
+func (j Journal) Save(turn run.Turn) error {
+	path := j.Path("turn.json")
+	data, err := json.Marshal(turn)
+	if err == nil {
+		err = os.WriteFile(path+".new", data, 0o600)
+	}
+	if err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	if err != nil {
+		return fmt.Errorf("save the turn: %w", err)
+	}
+	return nil
+}
+
+// Load returns the turn last saved, and whether it had ended. One that had not
+// is run.Crashed, and keeps its session and what it had spent.
+func (j Journal) Load() (turn run.Turn, ended bool) {
+	data, err := os.ReadFile(j.Path("turn.json"))
+	if err == nil && json.Unmarshal(data, &turn) == nil && turn.Ending != "" {
+		return turn, true
+	}
+	turn.Ending, turn.Detail = run.Crashed, "Symphony was ended while the agent worked"
+	return turn, false
+}
+
+// Watch returns a place whose processes [Journal.Settle] waits for. Call release
+// when they have ended.
+func (j Journal) Watch(place proc.Place) (watched proc.Place, release func(), err error) {
+	lock, err := j.lock()
+	if err != nil {
+		return proc.Place{}, nil, fmt.Errorf("lock the journal %q: %w", j, err)
+	}
+	watched = place.With()
+	watched.Hold = append(watched.Hold, lock)
+	return watched, func() { lock.Close() }, nil
+}
+
+// Settle waits for the watched processes of a Symphony that has died: their
+// supervisor needs a moment to end them and record how they ended.
+func (j Journal) Settle() {
+	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
+	defer cancel()
+	for ctx.Err() == nil {
+		lock, err := j.lock()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			lock.Close()
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (j Journal) lock() (*os.File, error) {
+	f, err := os.OpenFile(j.Path("lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
