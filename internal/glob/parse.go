@@ -3,6 +3,7 @@ package glob
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,6 +21,22 @@ func Check(pattern string) error {
 		return fmt.Errorf("pattern %.200q %w", pattern, err)
 	}
 	return nil
+}
+
+// Faults yields what is wrong with a set, by the position of the pattern.
+func (s Set) Faults() iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		includes := false
+		for i, pattern := range s {
+			includes = includes || !excludes(pattern)
+			if err := Check(pattern); err != nil && !yield(i, err) {
+				return
+			}
+		}
+		if len(s) > 0 && !includes {
+			yield(0, errors.New(`exclusions alone match nothing; add a pattern to exclude from, such as "**"`))
+		}
+	}
 }
 
 // parse returns a shape for each of a pattern's alternatives.

@@ -1,0 +1,69 @@
+package document
+
+import (
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Answer reads the data in a model's answer: JSON or YAML, bare or fenced,
+// with prose around it or a single key wrapped around it. Keys that the struct
+// T lacks are ignored.
+//
+// The data is the last passage that has one of T's required keys, or any of
+// its keys if none is required. If that passage is broken, that is the error:
+// an earlier draft or example never stands in for it.
+func Answer[T any](text string) (T, error) {
+	var value, none T
+	d := decoder{file: answerFile, allowOtherKeys: true}
+	if _, err := d.answer(text, reflect.ValueOf(&value).Elem()); err != nil {
+		return none, err
+	}
+	return value, nil
+}
+
+// ReadAnswer finds the data as [Answer] does, and reads it as strictly as
+// [Read]. Lines count from the start of the text.
+func ReadAnswer[T any](text string, into *T) (Place, error) {
+	d := decoder{file: answerFile}
+	return d.answer(text, reflect.ValueOf(into).Elem())
+}
+
+var answerFile = Place{file: "answer"}
+
+func (d *decoder) answer(text string, v reflect.Value) (Place, error) {
+	known := fieldsOf(v.Type())
+	keys := known.required()
+	if len(keys) == 0 {
+		keys = known.keys()
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	last, found := lastPassage(text, keys)
+	if !found {
+		return d.file, d.file.Errorf("no JSON or YAML with the key %q; end the answer with it", keys[0])
+	}
+	linesAbove := strings.Count(text[:last.start], "\n")
+	if last.open {
+		return d.file, d.file.on(linesAbove + 1).Errorf(cutOff)
+	}
+	if last.end-last.start > MaxSize {
+		return d.file, d.file.Errorf(tooLarge, MaxSize>>20)
+	}
+	root, err := parse(d.file, strings.Repeat("\n", linesAbove)+text[last.start:last.end])
+	if err != nil {
+		return d.file, err
+	}
+	for isWrapper(root, known) {
+		root = root.Content[1]
+	}
+	return d.document(root, v)
+}
+
+func isWrapper(n *yaml.Node, known fields) bool {
+	if n.Kind != yaml.MappingNode || len(n.Content) != 2 || n.Content[1].Kind != yaml.MappingNode {
+		return false
+	}
+	_, ours := known.find(n.Content[0].Value)
+	return !ours
+}

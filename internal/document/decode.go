@@ -1,0 +1,182 @@
+package document
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A decoder fills values from a tree, guided by their types. Its methods take
+// the subject of their complaints, and return the place of what they read.
+type decoder struct {
+	file           Place
+	allowOtherKeys bool
+	problems       Problems
+}
+
+func (d *decoder) document(root *yaml.Node, v reflect.Value) (Place, error) {
+	if isNull(root) {
+		root = &yaml.Node{Kind: yaml.MappingNode}
+	}
+	at := d.value("the document", root, v)
+	return at, d.problems.Err()
+}
+
+func (d *decoder) value(subject string, n *yaml.Node, v reflect.Value) Place {
+	at := d.file.on(n.Line)
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	if read := textReader(v); read != nil && n.Kind == yaml.ScalarNode {
+		if err := read(n.Value); err != nil {
+			d.problems.Addf(at, "%s: %v", subject, err)
+		}
+		return at
+	}
+	switch {
+	case v.Kind() == reflect.Slice:
+		return d.list(subject, n, v)
+	case v.Kind() == reflect.Struct && n.Kind == yaml.MappingNode:
+		return d.fields(n, v)
+	case v.Kind() == reflect.Map && n.Kind == yaml.MappingNode:
+		return d.table(n, v)
+	case n.Kind != yaml.ScalarNode || !setScalar(v, n.Value):
+		d.problems.Addf(at, "%s %s", subject, mismatch(v, n))
+	}
+	return at
+}
+
+// textReader returns the method by which a value reads itself, if it has one.
+func textReader(v reflect.Value) func(string) error {
+	switch target := v.Addr().Interface().(type) {
+	case Shorthand:
+		return target.FromShorthand
+	case encoding.TextUnmarshaler:
+		return func(text string) error { return target.UnmarshalText([]byte(text)) }
+	default:
+		return nil
+	}
+}
+
+func (d *decoder) list(subject string, n *yaml.Node, v reflect.Value) Place {
+	items := n.Content
+	blank := n.Kind == yaml.ScalarNode && n.Value == "" && v.Type().Elem().Kind() == reflect.String
+	if n.Kind != yaml.SequenceNode && !blank {
+		items = []*yaml.Node{n}
+	}
+	items = slices.DeleteFunc(slices.Clone(items), isNull)
+
+	at := d.file.on(n.Line)
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		at.put(strconv.Itoa(i), d.value("each of "+subject, item, v.Index(i)))
+	}
+	return at
+}
+
+func (d *decoder) table(n *yaml.Node, v reflect.Value) Place {
+	at := d.file.on(n.Line)
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, e := range d.entries(n, func(key string) string { return key }) {
+		if !isNull(e.value) {
+			element := reflect.New(v.Type().Elem()).Elem()
+			at.put(e.key.Value, d.entry(e, element))
+			v.SetMapIndex(reflect.ValueOf(e.key.Value).Convert(v.Type().Key()), element)
+		}
+	}
+	return at
+}
+
+func (d *decoder) fields(n *yaml.Node, v reflect.Value) Place {
+	at := d.file.on(n.Line)
+	known := fieldsOf(v.Type())
+	for _, e := range d.entries(n, fold) {
+		f, ok := known.find(e.key.Value)
+		switch {
+		case !ok:
+			d.unknown(e.key, known)
+		case !isNull(e.value):
+			target := v.FieldByIndex(f.index)
+			at.put(f.key, d.entry(e, target))
+			// What JSON leaves out comes back nil, so read it as nil already.
+			if f.omitEmpty && target.Kind() == reflect.Slice && target.Len() == 0 {
+				target.SetZero()
+			}
+		}
+	}
+	for _, key := range known.required() {
+		if !at.Has(key) {
+			d.problems.Addf(at, "%q is missing", key)
+		}
+	}
+	return at
+}
+
+func (d *decoder) unknown(key *yaml.Node, known fields) {
+	if d.allowOtherKeys || strings.HasPrefix(key.Value, "x-") {
+		return
+	}
+	advice := d.problems.Suggest(key.Value, known.keys())
+	if advice == "" {
+		advice = "; the keys here are " + strings.Join(known.keys(), ", ")
+	}
+	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, advice)
+}
+
+type entry struct{ key, value *yaml.Node }
+
+// entry reads a value, and places it on the line of its key.
+func (d *decoder) entry(e entry, v reflect.Value) Place {
+	at := d.value(fmt.Sprintf("%.60q", e.key.Value), e.value, v)
+	at.line = e.key.Line
+	return at
+}
+
+// entries returns a mapping's own entries, then those that it merges with <<
+// and does not override. Keys are the same if they have the same identity.
+func (d *decoder) entries(n *yaml.Node, identity func(string) string) []entry {
+	var own, merged []entry
+	lines := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := pair[0], pair[1]
+		first, repeated := lines[identity(key.Value)]
+		switch at := d.file.on(key.Line); {
+		case key.Kind != yaml.ScalarNode:
+			d.problems.Addf(at, "a key must be text; put quotes around text that begins with { or [")
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, d.merge(value, identity)...)
+		case repeated:
+			d.problems.Addf(at, "key %.60q is repeated from line %d; keep one", key.Value, first)
+		default:
+			lines[identity(key.Value)] = key.Line
+			own = append(own, entry{key, value})
+		}
+	}
+	for _, e := range merged {
+		if _, overridden := lines[identity(e.key.Value)]; !overridden {
+			lines[identity(e.key.Value)] = e.key.Line
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+func (d *decoder) merge(n *yaml.Node, identity func(string) string) []entry {
+	if n.Kind == yaml.MappingNode {
+		return d.entries(n, identity)
+	}
+	if n.Kind == yaml.ScalarNode {
+		d.problems.Addf(d.file.on(n.Line), "<< merges keys and values, as in <<: *name")
+	}
+	var all []entry
+	for _, source := range n.Content {
+		all = append(all, d.merge(source, identity)...)
+	}
+	return all
+}

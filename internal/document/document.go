@@ -1,0 +1,47 @@
+// Package document reads YAML and JSON, as people save them and as models
+// answer in them, into structs with json tags. It does no I/O.
+//
+// It accepts whatever has one meaning: depends_on for dependsOn, one value for
+// a list of them, 1.10 or true for text, null for a value left out. It refuses
+// the rest by line. A field tagged required:"true" must be given. Keys that
+// begin with x- are ignored, which gives YAML anchors somewhere to live.
+package document
+
+import (
+	"bytes"
+	"reflect"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the size in bytes of the largest document that is read.
+const MaxSize = 4 << 20
+
+const tooLarge = "larger than the limit of %d MiB"
+
+// Shorthand is a struct that may also be written as a single value.
+type Shorthand interface {
+	FromShorthand(text string) error
+}
+
+// Read fills a struct from the contents of the named file. What the file
+// leaves out keeps its value, so defaults can be set beforehand. The place
+// that it returns leads to the line of every value.
+func Read[T any](name string, data []byte, into *T) (Place, error) {
+	file := Place{file: name}
+	if len(data) > MaxSize {
+		return file, file.Errorf(tooLarge, MaxSize>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	if err != nil {
+		return file, file.on(1+bytes.Count(text, []byte("\n"))).Errorf("this is not UTF-8 text; save the file as UTF-8")
+	}
+	root, err := parse(file, string(text))
+	if err != nil {
+		return file, err
+	}
+	d := decoder{file: file}
+	return d.document(root, reflect.ValueOf(into).Elem())
+}

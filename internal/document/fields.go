@@ -1,0 +1,60 @@
+package document
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+)
+
+// A field is one key of a struct.
+type field struct {
+	key                 string
+	index               []int
+	required, omitEmpty bool
+}
+
+type fields []field
+
+func fieldsOf(t reflect.Type) fields {
+	var all fields
+	for _, f := range reflect.VisibleFields(t) {
+		key, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.IsExported() && key != "-" && (key != "" || !f.Anonymous) {
+			all = append(all, field{
+				key:       cmp.Or(key, f.Name),
+				index:     f.Index,
+				required:  f.Tag.Get("required") == "true",
+				omitEmpty: strings.Contains(options, "omitempty"),
+			})
+		}
+	}
+	return all
+}
+
+func (fs fields) find(key string) (field, bool) {
+	key = fold(key)
+	for _, f := range fs {
+		if fold(f.key) == key {
+			return f, true
+		}
+	}
+	return field{}, false
+}
+
+func (fs fields) keys() []string {
+	var keys []string
+	for _, f := range fs {
+		keys = append(keys, f.key)
+	}
+	return keys
+}
+
+func (fs fields) required() []string {
+	var keys []string
+	for _, f := range fs {
+		if f.required {
+			keys = append(keys, f.key)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,107 @@
+package document
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+)
+
+const (
+	maxDepth = 64
+	// With its aliases written out, a document may weigh maxWeight: its text,
+	// and valueWeight for each value.
+	maxWeight   = 4 * MaxSize
+	valueWeight = 16
+)
+
+// parse returns the tree of a text, in which aliases are resolved.
+func parse(file Place, text string) (*yaml.Node, error) {
+	var root *yaml.Node
+	var err error
+	// YAML lacks some of JSON's escapes, such as the pairs that spell an emoji.
+	if json.Valid([]byte(text)) {
+		root, err = parseJSON(text)
+	} else {
+		root, err = parseYAML(file, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := resolver{file: file}
+	return r.resolve(root, 0)
+}
+
+func parseYAML(file Place, text string) (*yaml.Node, error) {
+	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	for stream := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := stream.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, explain(file, text, err)
+		case isNull(root):
+			root = doc.Content[0]
+		case !isNull(doc.Content[0]):
+			return nil, file.on(doc.Line).Errorf("a second document begins here; remove the --- or what follows it")
+		}
+	}
+}
+
+const cutOff = "the text ends inside a value: it is cut off, or a quote or bracket is not closed"
+
+// explain adds the likely fix to the parser's account of a syntax error.
+func explain(file Place, text string, err error) error {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok || syntax.Mark.Line == 0 {
+		return file.Errorf("not YAML or JSON: %w", err)
+	}
+	at := file.on(syntax.Mark.Line)
+	lines := strings.Split(text, "\n")
+	line := lines[min(syntax.Mark.Line, len(lines))-1]
+	switch {
+	case syntax.Mark.Index >= utf8.RuneCountInString(text):
+		return file.on(syntax.ContextMark.Line).Errorf(cutOff)
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && syntax.Stage == yaml.ScannerStage:
+		return at.Errorf("%s; indent with spaces, not tabs", syntax.Message)
+	default:
+		return at.Errorf(`%s; check the indentation and commas, and put quotes around text that holds ": " or brackets, or begins with a sign such as * or @`, syntax.Message)
+	}
+}
+
+// A resolver replaces aliases with what they name. It refuses a tree that is
+// too large or deep that way, so nothing that walks the tree needs a bound.
+type resolver struct {
+	file   Place
+	weight int
+}
+
+func (r *resolver) resolve(n *yaml.Node, depth int) (*yaml.Node, error) {
+	at := r.file.on(n.Line)
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	r.weight += valueWeight + len(n.Value)
+	switch {
+	case depth > maxDepth:
+		return nil, at.Errorf("values are nested more than %d deep", maxDepth)
+	case r.weight > maxWeight:
+		return nil, at.Errorf("too many values, counting those that aliases repeat")
+	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"):
+		// Dropping the ! would turn an exclusion or a command into its opposite.
+		return nil, at.Errorf("YAML reads %.60q as a tag; put quotes around text that begins with !", n.Tag)
+	}
+	for i, child := range n.Content {
+		var err error
+		if n.Content[i], err = r.resolve(child, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }

@@ -1,0 +1,194 @@
+package document
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// A passage is a stretch of an answer that is meant as data.
+type passage struct {
+	start, end int
+	open       bool // its closing bracket or fence never comes
+}
+
+var (
+	fenceLine = regexp.MustCompile("^\\s*(?:```+|~~~+)\\s*([^`\\s]*)[^`]*$")
+	dataFence = regexp.MustCompile(`(?i)^(|ya?ml|json.?|te?xt)$`)
+	// Keys in prose, as in "Note: ...", begin with a capital.
+	keyLine = regexp.MustCompile(`^ *["']?[a-z][\w-]*["']?:(\s|$)`)
+	// An object in the middle of a line must begin as JSON does, which tells it
+	// from the braces of code and prose.
+	jsonStart = regexp.MustCompile(`^(\[\s*)?\{\s*"[\w$-]*("\s*:|"?\s*$)`)
+	flowStart = regexp.MustCompile(`^\{\s*'?\w+'?\s*:`)
+)
+
+// maxOpenObjects bounds the searches that run to the end of the text.
+const maxOpenObjects = 100
+
+// A finder walks an answer once. It steps over each passage whole, so data
+// that a passage quotes is never taken for a later answer.
+type finder struct {
+	text    string
+	mention *regexp.Regexp // one of the keys, anywhere
+	heading *regexp.Regexp // one of the keys, beginning a line of YAML
+
+	fence       *fence // the one that the walk is inside
+	openObjects int
+	last        *passage
+}
+
+type fence struct {
+	body, indent int
+	holdsData    bool
+}
+
+func lastPassage(text string, keys []string) (passage, bool) {
+	quoted := make([]string, len(keys))
+	for i, key := range keys {
+		quoted[i] = regexp.QuoteMeta(key)
+	}
+	key := `\b(` + strings.Join(quoted, "|") + `)["']?`
+	f := finder{
+		text:    text,
+		mention: regexp.MustCompile(`(?i)` + key + `\s*:`),
+		heading: regexp.MustCompile(`^ *["']?` + key + `:(\s|$)`),
+	}
+	for at := 0; at < len(text); {
+		at = f.line(at)
+	}
+	if f.last == nil {
+		return passage{}, false
+	}
+	return *f.last, true
+}
+
+// line reads what begins on one line, and returns where the next line starts.
+func (f *finder) line(start int) int {
+	line := lineAt(f.text, start)
+	switch marker := fenceLine.FindStringSubmatch(line); {
+	case marker != nil && f.fence == nil:
+		f.fence = &fence{start + len(line), indent(line), dataFence.MatchString(marker[1])}
+	case f.fence != nil && f.fence.closedBy(line):
+		f.fence = nil
+	case f.fence == nil && f.heading.MatchString(line):
+		f.last = new(bareYAML(f.text, start))
+		return f.last.end
+	case f.fence != nil && f.fence.holdsData && f.heading.MatchString(line):
+		f.last = new(f.fence.passage(f.text, start))
+		return f.last.end
+	}
+	at := start + indent(line)
+	for first := at; at < len(f.text) && f.text[at] != '\n'; {
+		rest := f.text[at:]
+		if strings.IndexByte("{[", rest[0]) >= 0 && (jsonStart.MatchString(rest) || at == first && flowStart.MatchString(rest)) {
+			at = f.object(at)
+		} else {
+			at++
+		}
+	}
+	return at + 1
+}
+
+// object reads from an opening bracket, and returns where to go on.
+func (f *finder) object(start int) int {
+	rest := f.text[start:]
+	if length, closed := balanced(rest); closed {
+		if f.mention.MatchString(rest[:length]) {
+			f.last = &passage{start: start, end: start + length}
+		}
+		return start + length
+	}
+	f.openObjects++
+	err := json.NewDecoder(strings.NewReader(strings.TrimSpace(rest))).Decode(new(json.RawMessage))
+	if errors.Is(err, io.ErrUnexpectedEOF) || f.openObjects > maxOpenObjects {
+		f.last = &passage{start: start, open: true}
+		return len(f.text)
+	}
+	// It may be a fragment in the prose, with the answer still to come.
+	if f.mention.MatchString(rest) {
+		f.last = &passage{start: start, open: true}
+	}
+	return start + 1
+}
+
+// balanced returns the length of text up to the bracket that closes its first.
+func balanced(text string) (length int, closed bool) {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			if depth--; depth == 0 {
+				return i + 1, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// closedBy passes over a fence that is indented further, as one in a value is.
+func (f *fence) closedBy(line string) bool {
+	return indent(line) <= f.indent && fenceLine.MatchString(line)
+}
+
+// passage returns the whole body of the fence, which the line at from is in.
+func (f *fence) passage(text string, from int) passage {
+	for line := range strings.Lines(text[from:]) {
+		if f.closedBy(line) {
+			return passage{start: f.body, end: from}
+		}
+		from += len(line)
+	}
+	return passage{start: f.body, end: from, open: true}
+}
+
+// bareYAML returns the lines that form one mapping with the line at heading.
+func bareYAML(text string, heading int) passage {
+	margin := indent(lineAt(text, heading))
+	isKey := func(line string) bool { return indent(line) == margin && keyLine.MatchString(line) }
+	isInner := func(line string) bool {
+		content := strings.TrimSpace(line)
+		return content == "" || indent(line) > margin || indent(line) == margin && strings.IndexByte("-#]}", content[0]) >= 0 && content != "---"
+	}
+
+	p := passage{start: heading, end: heading + len(lineAt(text, heading))}
+	for at := heading; at > 0; {
+		at = strings.LastIndexByte(text[:at-1], '\n') + 1
+		if line := lineAt(text, at); isKey(line) {
+			p.start = at
+		} else if !isInner(line) {
+			break
+		}
+	}
+	afterBlank := false
+	for line := range strings.Lines(text[p.end:]) {
+		// A stray line amid the data is for the parser to refuse. To stop there
+		// would drop the rest in silence.
+		stray := !afterBlank && indent(lineAt(text, p.end+len(line))) > margin
+		if !isKey(line) && !isInner(line) && !stray {
+			break
+		}
+		p.end += len(line)
+		afterBlank = strings.TrimSpace(line) == ""
+	}
+	return p
+}
+
+// lineAt returns the line that begins at start, with its line break.
+func lineAt(text string, start int) string {
+	if end := strings.IndexByte(text[start:], '\n'); end >= 0 {
+		return text[start : start+end+1]
+	}
+	return text[start:]
+}
+
+func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }

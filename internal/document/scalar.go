@@ -1,0 +1,76 @@
+package document
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+// Bool reads true, yes or on, and false, no or off, in any case.
+func Bool(text string) (value, ok bool) {
+	value, ok = booleans[strings.ToLower(text)]
+	return value, ok
+}
+
+// setScalar reads text as whatever v holds, and reports whether it could.
+// The type decides, not the spelling, so the id 1.10 never becomes 1.1.
+func setScalar(v reflect.Value, text string) bool {
+	switch {
+	case v.Kind() == reflect.String:
+		v.SetString(text)
+		return true
+	case v.Kind() == reflect.Bool:
+		value, ok := Bool(text)
+		v.SetBool(value)
+		return ok
+	case v.CanFloat():
+		value, ok := number(text)
+		v.SetFloat(value)
+		return ok
+	case v.CanInt():
+		value, ok := number(text)
+		v.SetInt(int64(value))
+		return ok && float64(v.Int()) == value
+	default:
+		return false
+	}
+}
+
+// number reads 5000000, 5_000_000 or 5e6, as far as a float holds them exactly.
+func number(text string) (float64, bool) {
+	value, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	return value, err == nil && math.Abs(value) < 1<<53
+}
+
+// mismatch says what should stand where n does.
+func mismatch(v reflect.Value, n *yaml.Node) string {
+	want := "keys and values"
+	switch {
+	case v.Kind() == reflect.Struct:
+		want += " (" + strings.Join(fieldsOf(v.Type()).keys(), ", ") + ")"
+	case v.Kind() == reflect.String || textReader(v) != nil:
+		want = "text"
+	case v.Kind() == reflect.Bool:
+		want = "true or false"
+	case v.CanInt():
+		want = "a whole number of at most 15 digits"
+	case v.CanFloat():
+		want = "a number"
+	}
+	got := fmt.Sprintf("%.60q", n.Value)
+	switch {
+	case n.Kind == yaml.SequenceNode:
+		got = "a list"
+	case n.Kind == yaml.MappingNode && want == "text":
+		got = `keys and values; put quotes around text that holds ": " or begins with {`
+	case n.Kind == yaml.MappingNode:
+		got = "keys and values"
+	}
+	return "must be " + want + ", not " + got
+}
