@@ -33,6 +33,8 @@ type Settings struct {
 	Timeout       document.Duration    `json:"timeout"`
 	Budget        Budget               `json:"budget"`
 	Sandbox       bool                 `json:"sandbox"`
+
+	source document.Place
 }
 
 // Agent says how to reach one agent. It is of one kind: Use, ACP, Command, or

@@ -122,11 +122,7 @@ func (d *decoder) unknown(key *yaml.Node, known fields) {
 	if d.allowOtherKeys || strings.HasPrefix(key.Value, "x-") {
 		return
 	}
-	advice := d.problems.Suggest(key.Value, known.keys())
-	if advice == "" {
-		advice = "; the keys here are " + strings.Join(known.keys(), ", ")
-	}
-	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, advice)
+	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, Advise(key.Value, known.keys()))
 }
 
 type entry struct{ key, value *yaml.Node }

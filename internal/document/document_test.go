@@ -80,7 +80,7 @@ func TestRefusals(t *testing.T) {
 	}
 	for _, c := range []struct{ text, want string }{
 		{"# note\r\n# note\r\ndependOn: a", `f.yaml:3: unknown key "dependOn" (did you mean "dependsOn"?)`},
-		{"\"\\e[2J\": a", `f.yaml:1: unknown key "\x1b[2J"; the keys here are id, dependsOn,`},
+		{"\"\\e[2J\": a", `f.yaml:1: unknown key "\x1b[2J"; choose from id, dependsOn,`},
 		{"dependsOn: a\ndepends_on: b", `f.yaml:2: key "depends_on" is repeated from line 1`},
 		{"{\"labels\": {\"a\": 1,\n\"a\": 2}}", `f.yaml:2: key "a" is repeated`},
 		{"tokens: 1.5\nopen: maybe", "not \"1.5\"\nf.yaml:2: \"open\" must be true or false"},

@@ -27,6 +27,15 @@ func Suggest(word string, known []string) string {
 	return fmt.Sprintf(" (did you mean %q?)", best)
 }
 
+// Advise is [Suggest] for a short list, which it names in full when no word of
+// it is close.
+func Advise(word string, known []string) string {
+	if suggestion := Suggest(word, known); suggestion != "" || len(known) == 0 {
+		return suggestion
+	}
+	return "; choose from " + strings.Join(known, ", ")
+}
+
 // distance counts the slips between two words. Past limit it may stop counting.
 func distance(a, b string, limit int) int {
 	x, y := []rune(a), []rune(b)

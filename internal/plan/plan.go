@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 )
@@ -15,7 +17,7 @@ type Plan struct {
 	Goal string `json:"goal,omitempty"`
 	// Assessment is the planner's judgement of the work's scope, kind and size.
 	Assessment string `json:"assessment,omitempty"`
-	Tasks      []Task `json:"tasks"`
+	Tasks      []Task `json:"tasks" required:"true"`
 }
 
 // Task is one agent's share of a plan. In a checked plan the defaults of Role,
@@ -66,6 +68,16 @@ const (
 const (
 	DefaultRole    = "developer"
 	DefaultRetries = 2
+	// DefaultCost stands in for the estimate of a task that has none.
+	DefaultCost = 10 * time.Minute
+)
+
+// Limits of a plan.
+const (
+	MaxTasks   = 5000
+	maxRetries = 100
+	// maxEstimate keeps the longest possible chain within a time.Duration.
+	maxEstimate = document.Duration(7 * 24 * time.Hour)
 )
 
 // Vocabulary is what a plan may refer to.

@@ -1,0 +1,101 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/document"
+)
+
+// Load reads and checks a settings file. A file that is missing, unless it is
+// required, gives the defaults, as an empty one does.
+func Load(path string, required bool) (Settings, error) {
+	data, err := readFile(path)
+	if errors.Is(err, fs.ErrNotExist) && !required {
+		err = checkNoTwin(path)
+	}
+	if err != nil {
+		return Settings{}, fmt.Errorf("read settings: %w", err)
+	}
+	s := defaults()
+	if s.source, err = document.Read(path, data, &s); err != nil {
+		return Settings{}, err
+	}
+	s.Review = Review{Task: unlessFalse(s.Review.Task), Final: unlessFalse(s.Review.Final)}
+	s.Setup = slices.DeleteFunc(s.Setup, blank)
+	nameGates(s.Gates)
+	if err := s.check(); err != nil {
+		return Settings{}, err
+	}
+	return s, nil
+}
+
+// Problem returns an error at the line of a value, for the checks that need
+// more than the file. The path holds keys and list positions, such as
+// "review", "task", "0". Where the file lacks it, the nearest value serves.
+func (s Settings) Problem(path []string, format string, args ...any) error {
+	return s.source.At(path...).Errorf(format, args...)
+}
+
+func defaults() Settings {
+	return Settings{
+		Review:        Review{Task: []string{"reviewer"}, Final: []string{"red-team"}},
+		Parallel:      5,
+		ParallelGates: max(2, runtime.NumCPU()/2),
+		Timeout:       document.Duration(30 * time.Minute),
+		Budget:        Budget{Tokens: 5_000_000, Time: document.Duration(8 * time.Hour)},
+	}
+}
+
+// readFile stops just past the size that would be refused.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, document.MaxSize+1))
+}
+
+// checkNoTwin keeps a symphony.yml, with its gates and budget, from being
+// ignored in silence.
+func checkNoTwin(path string) error {
+	twin := strings.TrimSuffix(path, ".yaml") + ".yml"
+	if _, err := os.Stat(twin); err == nil {
+		return fmt.Errorf("%q is not read; rename it to %q", twin, path)
+	}
+	return nil
+}
+
+// FromShorthand reads an agent that is written as a program's name alone.
+func (a *Agent) FromShorthand(text string) error {
+	a.Use = text
+	return nil
+}
+
+// FromShorthand reads true, which keeps the default, and false.
+func (r *Review) FromShorthand(text string) error {
+	on, ok := document.Bool(text)
+	if !ok {
+		return fmt.Errorf("write true, false or lists of roles such as {task: [reviewer], final: [red-team]}, not %.60q", text)
+	}
+	if !on {
+		*r = Review{Task: []string{}, Final: []string{}}
+	}
+	return nil
+}
+
+// unlessFalse lets false turn off one kind of review, as it does both.
+func unlessFalse(roles []string) []string {
+	if on, ok := document.Bool(strings.Join(roles, " ")); ok && !on {
+		return []string{}
+	}
+	return roles
+}

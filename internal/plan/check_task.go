@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+)
+
+var failureBranches = []string{string(Escalate), string(Degrade), string(Compensate), string(Fail)}
+
+func (t subject) checkFields() {
+	if t.ID == "" {
+		t.refuse(t.at, `"id" is missing`)
+	} else if err := t.ID.Check(); err != nil {
+		t.refuse(t.at.At("id"), "an id %v", err)
+	}
+	if blank(t.Goal) {
+		t.refuse(t.at.At("goal"), `"goal" is missing; say what the task should achieve`)
+	}
+	if err := ID(t.Group).Check(); err != nil && t.Group != "" {
+		t.refuse(t.at.At("group"), "a group's name %v", err)
+	}
+	if t.Retries < 0 || t.Retries > maxRetries {
+		t.refuse(t.at.At("retries"), `"retries" must be from 0 to %d, not %d`, maxRetries, t.Retries)
+	}
+	if t.Estimate < 0 || t.Estimate > maxEstimate {
+		t.refuse(t.at.At("estimate"), `"estimate" must be from 0s to %v, not %v`, maxEstimate, t.Estimate)
+	}
+	if branch := string(cmp.Or(t.OnFailure, Escalate)); !slices.Contains(failureBranches, branch) {
+		t.refuse(t.at.At("onFailure"), "unknown onFailure %.60q%s", branch, document.Advise(branch, failureBranches))
+	}
+	if slices.ContainsFunc(t.WaitFor, blank) {
+		t.refuse(t.at.At("waitFor"), `"waitFor" holds an empty topic, which nobody can publish`)
+	}
+	t.checkPatterns("reads", t.Reads)
+	t.checkPatterns("writes", t.Writes)
+	for i, a := range t.Acceptance {
+		t.checkAcceptance(t.at.At("acceptance").Item(i), a)
+	}
+}
+
+func (t subject) checkPatterns(key string, patterns glob.Set) {
+	for i, err := range patterns.Faults() {
+		t.refuse(t.at.At(key).Item(i), "%q: %v", key, err)
+	}
+}
+
+func (t subject) checkAcceptance(at document.Place, a Acceptance) {
+	kinds := 0
+	for _, given := range []bool{!blank(a.Run), len(a.Contains) > 0, len(a.AnyOf) > 0, !blank(a.Judge), !blank(a.Manual)} {
+		if given {
+			kinds++
+		}
+	}
+	if kinds != 1 {
+		t.refuse(at, "each acceptance item takes exactly one of run, contains, anyOf, judge and manual, and this has %d", kinds)
+	}
+	if slices.ContainsFunc(slices.Concat(a.Contains, a.AnyOf), blank) {
+		t.refuse(at, "acceptance looks for empty text, which any output holds")
+	}
+}
+
+func (t subject) checkRole(v Vocabulary) {
+	name := cmp.Or(t.Role, DefaultRole)
+	role, ok := v.Roles[name]
+	if !ok {
+		t.refuse(t.at.At("role"), "unknown role %.60q%s", name, document.Advise(name, slices.Sorted(maps.Keys(v.Roles))))
+		return
+	}
+	for i, tool := range t.Tools {
+		if !slices.Contains(role.Tools, tool) {
+			t.refuse(t.at.At("tools").Item(i), "role %q has no tool %.60q%s", name, tool, document.Advise(tool, role.Tools))
+		}
+	}
+	switch {
+	case len(t.Writes) == 0:
+	case role.ReadOnly:
+		t.refuse(t.at.At("writes"), `role %q is read-only; remove "writes" or choose another role`, name)
+	case len(role.Paths) > 0 && !t.Writes.Overlaps(role.Paths):
+		t.refuse(t.at.At("writes"), `all of "writes" lies outside %q, the paths of role %q; change it or choose another role`, role.Paths, name)
+	}
+}
+
+func blank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -1,0 +1,33 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxIDLength leaves room for prefixes and suffixes in a 255-byte file name.
+const maxIDLength = 128
+
+var idForm = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
+
+// Check says why an id is not safe as a file name, as one part of a git ref
+// and as a command's argument, if it is not.
+func (id ID) Check() error {
+	switch s := string(id); {
+	case len(s) > maxIDLength:
+		return fmt.Errorf("may be at most %d bytes long", maxIDLength)
+	case !idForm.MatchString(s):
+		return errors.New(`may hold only letters, digits, "_", "-" and ".", and may not begin with the last two`)
+	case strings.Contains(s, ".."), strings.HasSuffix(s, "."), strings.HasSuffix(id.onDisk(), ".lock"):
+		return errors.New(`may not hold "..", or end in "." or ".lock"`)
+	}
+	return nil
+}
+
+// onDisk is the same for two ids that macOS takes for one file name.
+func (id ID) onDisk() string { return norm.NFC.String(cases.Fold().String(string(id))) }

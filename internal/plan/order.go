@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Cost is how long the task is expected to take.
+func (t Task) Cost() time.Duration { return cmp.Or(time.Duration(t.Estimate), DefaultCost) }
+
+// Order returns the tasks in their given order, except that dependencies move
+// up to come before the first task that needs them. Dependencies that are not
+// among the tasks are ignored, here and in [Remaining] and [LongestChain], so
+// all three work on what is left of a plan.
+func Order(tasks []Task) []Task {
+	index := indexByID(tasks)
+	ordered := make([]Task, 0, len(tasks))
+	seen := make([]bool, len(tasks))
+	var visit func(i int)
+	visit = func(i int) {
+		if seen[i] {
+			return
+		}
+		seen[i] = true
+		for _, id := range tasks[i].DependsOn {
+			if j, ok := index[id]; ok {
+				visit(j)
+			}
+		}
+		ordered = append(ordered, tasks[i])
+	}
+	for i := range tasks {
+		visit(i)
+	}
+	return ordered
+}
+
+// Remaining returns the length of the longest chain that starts at each task,
+// itself included.
+func Remaining(tasks []Task, cost func(Task) time.Duration) map[ID]time.Duration {
+	length, _ := chains(Order(tasks), cost)
+	return length
+}
+
+// LongestChain returns the chain of dependent tasks that bounds the run's time,
+// first to last. Ties go to the task that [Order] puts first.
+func LongestChain(tasks []Task, cost func(Task) time.Duration) []ID {
+	if len(tasks) == 0 {
+		return nil
+	}
+	ordered := Order(tasks)
+	length, next := chains(ordered, cost)
+	first := slices.MaxFunc(ordered, func(a, b Task) int { return cmp.Compare(length[a.ID], length[b.ID]) })
+	var chain []ID
+	for id, ok := first.ID, true; ok; id, ok = next[id] {
+		chain = append(chain, id)
+	}
+	return chain
+}
+
+// chains returns, for each task, the length of the longest chain from it and
+// the next task on that chain.
+func chains(ordered []Task, cost func(Task) time.Duration) (length map[ID]time.Duration, next map[ID]ID) {
+	length, next = make(map[ID]time.Duration, len(ordered)), map[ID]ID{}
+	for _, t := range slices.Backward(ordered) {
+		length[t.ID] = cost(t)
+		if after, ok := next[t.ID]; ok {
+			length[t.ID] += length[after]
+		}
+		for _, id := range t.DependsOn {
+			_, settled := length[id] // only in a cycle
+			if rival, ok := next[id]; !settled && (!ok || length[t.ID] >= length[rival]) {
+				next[id] = t.ID
+			}
+		}
+	}
+	return length, next
+}
+
+func indexByID(tasks []Task) map[ID]int {
+	index := make(map[ID]int, len(tasks))
+	for i, t := range tasks {
+		index[t.ID] = i
+	}
+	return index
+}
