@@ -1,0 +1,178 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Answer is a person's word on a task. Without a task it answers the run's own
+// questions or, if it fits none of those, every escalated task that it fits.
+type Answer struct {
+	Verb Verb
+	Task plan.ID
+	Note string
+}
+
+func (a Answer) decide(d *decider) error {
+	if a.Task != "" {
+		t, err := d.Lookup(a.Task)
+		if err == nil {
+			err = d.checkAnswer(t, a.Verb)
+		}
+		if err == nil {
+			d.answerTask(t, a)
+		}
+		return err
+	}
+	questions := slices.DeleteFunc(slices.Clone(d.Questions), func(q Question) bool { return !slices.Contains(q.Verbs(), a.Verb) })
+	for _, q := range questions {
+		d.answerRun(q, a)
+	}
+	if len(questions) > 0 {
+		return nil
+	}
+	refusal := refuse("nothing in run %s waits for %q: see `symphony status %s`", d.ID, a.Verb, d.ID)
+	answered := false
+	for _, t := range d.Tasks {
+		if t.Question == nil && (a.Verb != Retry || t.Phase != Failed) {
+			continue
+		}
+		if err := d.checkAnswer(t, a.Verb); err != nil {
+			refusal = err
+			continue
+		}
+		d.answerTask(t, a)
+		answered = true
+	}
+	if !answered {
+		return refusal
+	}
+	return nil
+}
+
+func (s *State) checkAnswer(t *Task, verb Verb) error {
+	switch {
+	case t.Phase == Done || t.Dropped || s.landing(t):
+		return refuse("task %s has %s already", t.ID, cmp.Or(t.Reason, "landed"))
+	case s.Compensating:
+		return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %s`", s.ID, s.ID)
+	case verb == Skip || verb == Drop:
+		return nil
+	case t.Question == nil && verb == Retry:
+		return nil
+	case t.Question == nil:
+		return refuse("task %s is %s, and waits for no answer", t.ID, t.Phase)
+	case !slices.Contains(t.Question.Verbs(), verb):
+		return refuse("%q does not answer task %s (%s): use %s or skip", verb, t.ID, t.Question.Text, List(t.Question.Verbs()))
+	}
+	return nil
+}
+
+func (d *decider) answerTask(t *Task, a Answer) {
+	var q Question
+	if t.Question != nil {
+		q = *t.Question
+	}
+	d.emit(t.ID, Answered{Verb: a.Verb, Note: a.Note, Question: q})
+	tell := func(text string) {
+		if a.Note != "" {
+			text += ": " + a.Note
+		}
+		d.emit(t.ID, MailSent{From: Person, Text: text})
+	}
+	switch {
+	case a.Verb == Skip:
+		d.withdraw(t)
+		d.emit(t.ID, TaskEnded{Phase: Degraded, Reason: withNote("a person skipped it", a.Note)})
+	case a.Verb == Drop:
+		d.withdraw(t)
+		d.emit(t.ID, TaskEnded{Phase: Cancelled, Reason: withNote("a person cancelled it", a.Note)})
+	case q.Kind == AgentAsks && a.Verb == Approve:
+		tell("You asked: " + q.Text + "\nThe answer is yes, go on")
+	case q.Kind == AgentAsks:
+		tell("You asked: " + q.Text + "\nThe answer is no")
+	case q.Kind == ToolCall && a.Verb == Approve:
+		tell("Your call is approved, and has not run yet. Make it again, with the same arguments (" + q.Evidence + ")")
+	case q.Kind == ToolCall:
+		tell("Your call is refused, and did not run (" + q.Evidence + ")")
+	case q.Kind == Unpublished:
+		tell("Go on without the topics that you waited for")
+	case a.Verb == Approve:
+		d.emit(t.ID, Cleared{Check: q.Check})
+	case a.Verb == Reject:
+		d.emit(t.ID, TaskRestored{})
+		d.sendBack(t, Setback{Cause: Rejected, Summary: withNote("a person sent it back", a.Note), Evidence: q.Evidence})
+	default:
+		d.emit(t.ID, TaskRestored{})
+		if a.Note != "" && t.Phase != Queued {
+			tell("Try again")
+		}
+	}
+}
+
+func withNote(text, note string) string {
+	if note == "" {
+		return text
+	}
+	return text + ": " + note
+}
+
+func (d *decider) answerRun(q Question, a Answer) {
+	if q.Kind == Fault {
+		for _, j := range d.jobsWhere(stalled) {
+			d.decision.Jobs = append(d.decision.Jobs, j.ID)
+		}
+	}
+	d.emit("", Answered{Verb: a.Verb, Note: a.Note, Question: q})
+	switch {
+	case q.Kind == RedBase && a.Verb == Approve:
+		d.emit("", Excused{Gates: d.Bar.red})
+	case q.Kind == NeedsApproval && a.Verb == Approve:
+		d.emit("", Cleared{Check: q.Check})
+	case q.Kind == NeedsApproval && a.Verb == Retry && q.Check != redEndApproved:
+		d.emit("", FinalRound{Round: 0})
+	case q.Kind == NeedsApproval:
+		d.emit("", FinalRound{Round: d.Final.Rounds})
+		d.addTask("fix", Person, plan.Task{Role: defaultRole, Goal: cmp.Or(a.Note, "Mend what keeps the run from ending"), Background: q.Text + "\n" + q.Evidence})
+	case q.Kind == RedBase && a.Verb == Reject:
+		_ = Cancel{Reason: withNote("a person chose not to build on a red base", a.Note)}.decide(d)
+	}
+}
+
+// Answered records a person's answer to a question.
+type Answered struct {
+	Verb     Verb     `json:"verb"`
+	Note     string   `json:"note,omitempty"`
+	Question Question `json:"question,omitzero"`
+}
+
+func (b Answered) apply(s *State, e Event) {
+	q := b.Question
+	if t := s.byID[e.Task]; t != nil {
+		t.Question = nil
+		s.forgetRepairs(t.ID)
+		if q.Kind == ToolCall && b.Verb == Approve {
+			t.granted = append(t.granted, q.Call)
+		} else if q.Kind == Unpublished {
+			t.Topics, t.topicsWaived = nil, true
+		}
+		return
+	}
+	s.Questions = slices.DeleteFunc(s.Questions, func(open Question) bool { return open == q })
+	switch {
+	case q.Kind == RedBase && b.Verb != Approve:
+		s.Bar.red, s.Bar.checked = nil, false
+	case q.Kind == Fault:
+		s.unstall()
+	case q.Kind == UndoFailed:
+		s.byID[q.Undo].undone = b.Verb == Skip
+	case q.Kind == AgentDenied:
+		delete(s.Throttles, q.Agent)
+	case q.Kind == ConfirmPlan && b.Verb == Reject:
+		// No task has started, so the planner can begin again.
+		s.Repairs[Subject{Check: planCheck}] = Repair{Answer: string(s.Plan().YAML()), Problem: withNote("a person rejected this plan", b.Note)}
+		s.Tasks, s.open, s.byID = nil, nil, map[plan.ID]*Task{}
+	}
+}

@@ -1,0 +1,184 @@
+package run
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/glob"
+)
+
+// Toolchain is how a tree is prepared and verified.
+type Toolchain struct {
+	Setup []SetupStep `json:"setup,omitempty"`
+	Gates []Gate      `json:"gates,omitempty"`
+	// Regenerate maps a pattern to the command that rebuilds its files.
+	Regenerate map[string]string `json:"regenerate,omitempty"`
+}
+
+// SetupStep is a command that prepares a workspace.
+type SetupStep struct {
+	Run    string   `json:"run"`
+	Inputs glob.Set `json:"inputs,omitempty"`
+}
+
+// Plus returns t with whatever of more it lacks. Nothing is ever taken away, so
+// an agent cannot shed a gate by deleting what it was found from.
+func (t Toolchain) Plus(more Toolchain) Toolchain {
+	sum := Toolchain{Setup: slices.Clone(t.Setup), Gates: slices.Clone(t.Gates), Regenerate: map[string]string{}}
+	for _, step := range more.Setup {
+		if !slices.ContainsFunc(t.Setup, func(s SetupStep) bool { return s.Run == step.Run }) {
+			sum.Setup = append(sum.Setup, step)
+		}
+	}
+	for _, gate := range more.Gates {
+		if !slices.ContainsFunc(t.Gates, func(g Gate) bool { return g.Name == gate.Name || g.Run == gate.Run }) {
+			sum.Gates = append(sum.Gates, gate)
+		}
+	}
+	maps.Copy(sum.Regenerate, more.Regenerate)
+	maps.Copy(sum.Regenerate, t.Regenerate)
+	return sum
+}
+
+// Bar is what a commit must clear to land.
+type Bar struct {
+	Toolchain
+	// Excused names gates that were red on the base, by a person's leave. Each
+	// blocks nothing until it first passes.
+	Excused []string
+
+	checked  bool // the gates have run on the base
+	red      []string
+	allowRed bool
+	edition  int // rises with each change that outdates a verdict
+}
+
+func (b *Bar) regenerated() glob.Set { return slices.Sorted(maps.Keys(b.Regenerate)) }
+
+func (b *Bar) reopen(earlier Rules, opened Opened) {
+	rules := opened.Rules
+	b.allowRed = b.allowRed || opened.AllowRed
+	if !slices.Equal(earlier.Toolchain.Gates, rules.Toolchain.Gates) || earlier.FindGates != rules.FindGates {
+		b.Gates, b.Excused, b.checked = rules.Toolchain.Gates, nil, false
+		b.edition++
+	}
+	// Settings replace what was known; what is found only adds to it.
+	if !rules.FindSetup || !earlier.FindSetup {
+		b.Setup = rules.Toolchain.Setup
+	}
+	if !rules.FindRegenerate || !earlier.FindRegenerate {
+		b.Regenerate = rules.Toolchain.Regenerate
+	}
+	if len(b.red) > 0 {
+		b.red, b.checked = nil, false
+	}
+}
+
+// checkBase runs the gates on the branch as it is, so that no agent is blamed
+// for a gate that was red before it began.
+func (d *decider) checkBase() {
+	if !d.Bar.checked && d.countJobs(is[BaselineStarted]) == 0 {
+		d.emit("", BaselineStarted{Commit: d.Head, Edition: d.Bar.edition})
+	}
+}
+
+// BaselineStarted orders the gates run on a commit that no task made.
+type BaselineStarted struct {
+	Commit  Commit `json:"commit"`
+	Edition int    `json:"edition"`
+}
+
+func (BaselineStarted) apply(s *State, e Event) { s.begin(e, Hire{}) }
+
+// BaselineEnded is the outcome of the gates on the base.
+type BaselineEnded struct {
+	Job   JobID     `json:"job"`
+	Found Toolchain `json:"found,omitzero"`
+	Red   []string  `json:"red,omitempty"`
+	// Evidence is the output of the red gates.
+	Evidence string `json:"evidence,omitempty"`
+}
+
+func (b BaselineEnded) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err != nil {
+		return err
+	}
+	if order := j.Order.(BaselineStarted); order.Commit != d.Head || order.Edition != d.Bar.edition {
+		d.emit("", JobDropped{Job: j.ID})
+		return nil
+	}
+	d.emit("", b)
+	switch red := d.Bar.red; {
+	case len(red) > 0 && d.Bar.allowRed:
+		d.emit("", Excused{Gates: red})
+	case len(red) > 0:
+		d.ask(Question{Kind: RedBase, Text: "these gates fail on the base, before any task: " + List(red), Evidence: b.Evidence})
+	case len(d.Bar.Gates) == 0:
+		d.emit("", Notice{Text: "no gates are set or found, so nothing builds or tests the commits: add `gates` to symphony.yaml"})
+	}
+	return nil
+}
+
+func (b BaselineEnded) apply(s *State, _ Event) {
+	delete(s.Jobs, b.Job)
+	s.Bar.Toolchain, s.Bar.checked = s.Bar.Plus(b.Found), true
+	s.Bar.red = slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return slices.Contains(s.Bar.Excused, name) })
+	s.Bar.stillRed(b.Red)
+}
+
+// stillRed ends the excuse of every other gate.
+func (b *Bar) stillRed(red []string) {
+	excused := slices.DeleteFunc(slices.Clone(b.Excused), func(name string) bool { return !slices.Contains(red, name) })
+	if len(excused) < len(b.Excused) {
+		b.Excused = excused
+		b.edition++
+	}
+}
+
+// Excused records leave to go on although these gates are red.
+type Excused struct {
+	Gates []string `json:"gates"`
+}
+
+func (b Excused) apply(s *State, _ Event) {
+	s.Bar.Excused, s.Bar.red = slices.Concat(s.Bar.Excused, b.Gates), nil
+	s.Bar.edition++
+}
+
+// GateOutcome is how one run of a gate went.
+type GateOutcome string
+
+// A gate that fails is run once more, and is flaky if it then passes.
+const (
+	GatePassed  GateOutcome = "passed"
+	GateSuspect GateOutcome = "suspect"
+	GateFlaky   GateOutcome = "flaky"
+	GateFailed  GateOutcome = "failed"
+)
+
+// GateRan records one run of a gate or an acceptance command.
+type GateRan struct {
+	Job     JobID         `json:"job"`
+	Gate    string        `json:"gate"`
+	Outcome GateOutcome   `json:"outcome"`
+	Took    time.Duration `json:"took"`
+}
+
+func (b GateRan) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err == nil {
+		d.emit(j.Task, b)
+	}
+	return err
+}
+
+func (b GateRan) apply(s *State, _ Event) {
+	if b.Outcome == GateFlaky && !slices.Contains(s.Flakes, b.Gate) {
+		s.Flakes = append(s.Flakes, b.Gate)
+	}
+	if c := s.candidateFor(b.Job); c != nil && !slices.Contains(s.Bar.Excused, b.Gate) {
+		c.suspect = b.Outcome == GateSuspect || b.Outcome == GateFailed
+	}
+}

@@ -1,0 +1,99 @@
+package run
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+const defaultRole = plan.DefaultRole
+
+// Final is where the review of the whole run against its goal stands.
+type Final struct {
+	Reviews map[string]Review // by role
+	// Rounds counts the times that findings have become tasks.
+	Rounds int
+
+	// cleared holds the verdicts on the run as it is. New work empties it.
+	cleared []Check
+}
+
+var (
+	findingsWaived = Check{Kind: Approval, About: "findings"}
+	redEndApproved = Check{Kind: Approval, About: "red"}
+)
+
+// conclude stands between the last task's end and the run's.
+func (d *decider) conclude() {
+	if !d.complete() {
+		return
+	}
+	var open []Finding
+	reviewing := false
+	for _, role := range d.Rules.FinalReviewers {
+		subject := Subject{Check: Check{Kind: Reviewing, About: role}}
+		switch repair := d.Repairs[subject]; {
+		case slices.Contains(d.Final.cleared, subject.Check):
+			open = append(open, d.Final.Reviews[role].Open...)
+		case !d.concernsRun(role):
+		case repair.spent():
+			d.ask(repair.question(subject.Check))
+			return
+		default:
+			d.consult(subject, role, Change{Before: d.Base, After: d.Head})
+			reviewing = true
+		}
+	}
+	unfixed := len(open) > 0 && !slices.Contains(d.Final.cleared, findingsWaived)
+	switch {
+	case reviewing:
+	case unfixed && d.Final.Rounds < maxReviewRounds:
+		d.fix(open)
+	case unfixed:
+		d.ask(Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(open), Text: fmt.Sprintf(
+			"the final review's findings are still open after %d rounds", maxReviewRounds)})
+	case len(d.Bar.Excused) > 0 && !slices.Contains(d.Final.cleared, redEndApproved):
+		d.ask(Question{Kind: NeedsApproval, Check: redEndApproved, Text: "the branch ends with these gates still red: " + List(d.Bar.Excused)})
+	}
+}
+
+func (s *State) concernsRun(role string) bool {
+	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.concerns(role, l.Files) })
+}
+
+// fix turns findings into tasks, one for each role that owns some of their files.
+func (d *decider) fix(findings []Finding) {
+	d.emit("", FinalRound{Round: d.Final.Rounds + 1})
+	byOwner := map[string][]Finding{}
+	for _, f := range findings {
+		owner := d.owner(f.File)
+		byOwner[owner] = append(byOwner[owner], f)
+	}
+	for _, role := range slices.Sorted(maps.Keys(byOwner)) {
+		var files []string
+		for _, f := range byOwner[role] {
+			if filepath.IsLocal(f.File) && !slices.Contains(files, f.File) {
+				files = append(files, f.File)
+			}
+		}
+		d.addTask("fix", "the final review", plan.Task{
+			Role:       role,
+			Goal:       "Fix the findings of the final review",
+			Background: describe(byOwner[role]),
+			Writes:     literals(files),
+		})
+	}
+}
+
+// FinalRound records that the final review's findings become tasks.
+type FinalRound struct {
+	Round int `json:"round"`
+}
+
+func (b FinalRound) apply(s *State, _ Event) {
+	s.Final.Rounds, s.Final.cleared = b.Round, nil
+	s.forgetRepairs("")
+}

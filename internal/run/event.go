@@ -1,0 +1,145 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Version is the format of the events that this release writes. It rises when
+// an older release would misread them.
+const Version = 1
+
+// Event is one entry of a run's log.
+type Event struct {
+	// Seq counts the run's events from 1, without gaps.
+	Seq  int64
+	Time time.Time
+	// Task is the task that the event is about, if any.
+	Task plan.ID
+	Body Body
+}
+
+// Body is what an event says.
+type Body interface {
+	apply(*State, Event)
+}
+
+// The names of events are part of the stored format.
+var bodies = map[string]Body{
+	"run.created":     Created{},
+	"run.opened":      Opened{},
+	"run.abandoned":   Abandoned{},
+	"run.halting":     Halting{},
+	"run.ended":       Ended{},
+	"run.notice":      Notice{},
+	"plan.accepted":   PlanAccepted{},
+	"job.stopping":    JobStopping{},
+	"job.failed":      JobFailed{},
+	"job.dropped":     JobDropped{},
+	"agent.spent":     Spent{},
+	"agent.throttled": Throttled{},
+
+	"task.added":      TaskAdded{},
+	"task.sent_back":  SentBack{},
+	"task.submitted":  Submitted{},
+	"task.cleared":    Cleared{},
+	"task.vetted":     Vetted{},
+	"task.parked":     Parked{},
+	"task.ended":      TaskEnded{},
+	"task.restored":   TaskRestored{},
+	"attempt.started": AttemptStarted{},
+	"attempt.ended":   AttemptEnded{},
+	"lease.awaited":   LeaseAwaited{},
+	"lease.widened":   LeaseWidened{},
+	"lease.claimed":   Claimed{},
+
+	"consult.started":  ConsultStarted{},
+	"consult.ended":    ConsultEnded{},
+	"consult.unusable": Unusable{},
+	"review.done":      Reviewed{},
+	"review.round":     FinalRound{},
+
+	"baseline.started": BaselineStarted{},
+	"baseline.ended":   BaselineEnded{},
+	"gate.ran":         GateRan{},
+	"gate.excused":     Excused{},
+	"queue.joined":     Joined{},
+	"queue.left":       Left{},
+	"verify.started":   VerifyStarted{},
+	"verify.built":     Built{},
+	"verify.ended":     VerifyEnded{},
+	"verify.discarded": Discarded{},
+	"land.started":     LandStarted{},
+	"land.ended":       Landed{},
+	"branch.moved":     BranchMoved{},
+
+	"person.asked":    Asked{},
+	"person.answered": Answered{},
+
+	"compensation.started": CompensationStarted{},
+	"compensation.ended":   CompensationEnded{},
+	"undo.started":         UndoStarted{},
+	"undo.ended":           UndoEnded{},
+
+	"mail.sent":       MailSent{},
+	"mail.delivered":  MailDelivered{},
+	"topic.published": Published{},
+	"topic.awaited":   TopicAwaited{},
+	"agent.approach":  Approach{},
+	"agent.decision":  Noted{},
+	"agent.reported":  Reported{},
+	"tool.called":     ToolCalled{},
+	"effect.started":  EffectStarted{},
+	"effect.ended":    EffectEnded{},
+}
+
+var typeNames = func() map[reflect.Type]string {
+	names := make(map[reflect.Type]string, len(bodies))
+	for name, body := range bodies {
+		names[reflect.TypeOf(body)] = name
+	}
+	return names
+}()
+
+// Type names the kind of event, such as "attempt.started".
+func (e Event) Type() string { return typeNames[reflect.TypeOf(e.Body)] }
+
+type eventJSON struct {
+	Seq     int64           `json:"seq"`
+	Time    time.Time       `json:"time"`
+	Type    string          `json:"type"`
+	Task    plan.ID         `json:"task,omitempty"`
+	Version int             `json:"version"`
+	Data    json.RawMessage `json:"data"`
+}
+
+// MarshalJSON writes the form in which events are both stored and shown.
+func (e Event) MarshalJSON() ([]byte, error) {
+	data, err := json.Marshal(e.Body)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(eventJSON{e.Seq, e.Time, e.Type(), e.Task, Version, data})
+}
+
+// UnmarshalJSON reads an event of this release or an earlier one.
+func (e *Event) UnmarshalJSON(data []byte) error {
+	var stored eventJSON
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	zero, known := bodies[stored.Type]
+	if !known || stored.Version > Version {
+		return fmt.Errorf("event %d (%s) was written by a newer Symphony: upgrade to read this run", stored.Seq, stored.Type)
+	}
+	body := reflect.New(reflect.TypeOf(zero))
+	if err := json.Unmarshal(stored.Data, body.Interface()); err != nil {
+		return fmt.Errorf("read event %d (%s): %w", stored.Seq, stored.Type, err)
+	}
+	*e = Event{Seq: stored.Seq, Time: stored.Time, Task: stored.Task, Body: body.Elem().Interface().(Body)}
+	return nil
+}

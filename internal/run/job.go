@@ -1,0 +1,166 @@
+package run
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// JobID is the Seq of the event that started a job. It is the fence: an outcome
+// counts only while its job is in [State.Jobs].
+type JobID int64
+
+// ErrLate refuses word from a job that has ended or been replaced.
+var ErrLate = errors.New("this job has ended or been replaced")
+
+// Job is an effect that was asked for and has not yet ended.
+type Job struct {
+	ID   JobID
+	Task plan.ID
+	// Order is the event that started it: an [AttemptStarted], [ConsultStarted],
+	// [BaselineStarted], [VerifyStarted], [LandStarted] or [UndoStarted].
+	Order Body
+	// Hire is set on the jobs that run an agent, and Used is its spend so far.
+	Hire Hire
+	Used Usage
+	Stop Stop
+
+	began   time.Duration // the run's Worked at its start
+	stalled bool          // it failed, and runs again once a person has acted
+}
+
+// Stop says why a job was asked to stop.
+type Stop string
+
+const (
+	// Halt stops a job, but accepts its result if it finishes first.
+	Halt Stop = "halt"
+	// Recall stops a job whose result is no longer wanted. Its files and its
+	// bill still count.
+	Recall Stop = "recall"
+)
+
+func (s *State) begin(e Event, hire Hire) {
+	s.Jobs[JobID(e.Seq)] = &Job{ID: JobID(e.Seq), Task: e.Task, Order: e.Body, Hire: hire, began: s.Worked}
+}
+
+func (s *State) job(id JobID) (*Job, error) {
+	if j := s.Jobs[id]; j != nil {
+		return j, nil
+	}
+	return nil, ErrLate
+}
+
+// jobsWhere returns jobs in a fixed order, which keeps decisions repeatable.
+func (s *State) jobsWhere(match func(*Job) bool) []*Job {
+	var jobs []*Job
+	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
+		if match(s.Jobs[id]) {
+			jobs = append(jobs, s.Jobs[id])
+		}
+	}
+	return jobs
+}
+
+func (s *State) countJobs(match func(*Job) bool) (n int) {
+	for _, j := range s.Jobs {
+		if match(j) {
+			n++
+		}
+	}
+	return n
+}
+
+func anyJob(*Job) bool { return true }
+
+func runsAgent(j *Job) bool { return j.Hire.Agent != "" }
+
+func is[Order Body](j *Job) bool {
+	_, ok := j.Order.(Order)
+	return ok
+}
+
+// JobStopping asks a job to stop. The job still reports its outcome.
+type JobStopping struct {
+	Job JobID `json:"job"`
+	Why Stop  `json:"why"`
+}
+
+func (b JobStopping) apply(s *State, _ Event) { s.Jobs[b.Job].Stop = b.Why }
+
+// stopJobs spares a landing and an undo: once recorded, they are seen through.
+func (d *decider) stopJobs(why Stop, match func(*Job) bool) {
+	for _, j := range d.jobsWhere(match) {
+		if j.Stop != why && j.Stop != Recall && !is[LandStarted](j) && !is[UndoStarted](j) {
+			d.emit(j.Task, JobStopping{Job: j.ID, Why: why})
+		}
+	}
+}
+
+// JobDropped is the outcome of a job that was stopped with nothing to report.
+type JobDropped struct {
+	Job JobID `json:"job"`
+}
+
+func (b JobDropped) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err == nil {
+		d.emit(j.Task, b)
+	}
+	return err
+}
+
+func (b JobDropped) apply(s *State, _ Event) { s.forget(b.Job) }
+
+// JobFailed is the outcome of a job that met a fault which is no agent's doing,
+// such as a full disk. The run waits for a person.
+type JobFailed struct {
+	Job   JobID  `json:"job"`
+	Error string `json:"error"`
+	// Repeat says that an agent has worked, so this very job must run again, to
+	// collect what it did. Any other is forgotten, and decided afresh.
+	Repeat bool `json:"repeat,omitempty"`
+}
+
+func (b JobFailed) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err != nil {
+		return err
+	}
+	d.emit(j.Task, b)
+	d.ask(Question{Kind: Fault, Text: b.Error})
+	return nil
+}
+
+func (b JobFailed) apply(s *State, _ Event) {
+	if b.Repeat {
+		s.Jobs[b.Job].stalled = true
+	} else {
+		s.forget(b.Job)
+	}
+}
+
+func stalled(j *Job) bool { return j.stalled }
+
+func (s *State) unstall() {
+	for _, j := range s.Jobs {
+		j.stalled = false
+	}
+}
+
+// forget ends a job as if it had never been started.
+func (s *State) forget(id JobID) {
+	j := s.Jobs[id]
+	delete(s.Jobs, id)
+	if is[AttemptStarted](j) {
+		s.byID[j.Task].endAttempt(false)
+	}
+	for _, c := range s.Queue {
+		if c.job == id {
+			c.reset()
+		}
+	}
+}

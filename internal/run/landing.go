@@ -1,0 +1,114 @@
+package run
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Landing is one move of the branch.
+type Landing struct {
+	Change
+	// Tasks is empty for a revert, and for commits that a person made.
+	Tasks []plan.ID
+	Files []string
+	// Unverified names the excused gates that were red on it.
+	Unverified []string
+
+	seq int64
+}
+
+// LandedSince returns the landings after the event with that Seq.
+func (s *State) LandedSince(seq int64) []Landing {
+	return s.Landings[sort.Search(len(s.Landings), func(i int) bool { return s.Landings[i].seq > seq }):]
+}
+
+func (d *decider) land(c *Candidate) {
+	if c.commit == d.Head {
+		d.emit(c.lead(), Landed{Commit: c.commit})
+		return
+	}
+	d.emit(c.lead(), LandStarted{Change{Before: d.Head, After: c.commit}})
+}
+
+// LandStarted orders the branch moved. It is the point of no return: from here
+// on, nothing stops the candidate from landing.
+type LandStarted struct{ Change }
+
+func (LandStarted) apply(s *State, e Event) {
+	s.Queue[0].job, s.Queue[0].landing = JobID(e.Seq), true
+	s.begin(e, Hire{})
+}
+
+// Landed records that the first candidate is on the branch, and its tasks done.
+type Landed struct {
+	// Job is zero if the candidate changed no file, so that no ref had to move.
+	Job    JobID  `json:"job,omitempty"`
+	Commit Commit `json:"commit"`
+}
+
+func (b Landed) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err == nil {
+		d.emit(j.Task, b)
+	}
+	return err
+}
+
+func (b Landed) apply(s *State, e Event) {
+	c := s.Queue[0]
+	s.Queue = s.Queue[1:]
+	delete(s.Jobs, b.Job)
+	moved := b.Commit != s.Head
+	if moved {
+		s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files, Unverified: c.verdict.Red, seq: e.Seq})
+		gates := len(s.Bar.Gates)
+		if s.Bar.Toolchain = s.Bar.Plus(c.verdict.Found); len(s.Bar.Gates) > gates {
+			s.Bar.edition++
+		}
+		s.Bar.stillRed(c.verdict.Red)
+	}
+	for _, id := range c.Tasks {
+		t := s.byID[id]
+		if moved && len(t.Files()) > 0 {
+			t.Commit = b.Commit
+		}
+		s.end(t, Done, "")
+	}
+	if len(c.Tasks) == 0 {
+		for _, t := range s.finishedLatestFirst() {
+			t.Phase = Compensated
+		}
+	}
+}
+
+func (s *State) record(l Landing) {
+	s.Head, s.Landings, s.Final.cleared = l.After, append(s.Landings, l), nil
+}
+
+// BranchMoved says that a person added commits to the branch. They are kept
+// and built upon, and the gates run on them as on a base.
+type BranchMoved struct {
+	// Job is the landing that found this out, if any.
+	Job    JobID    `json:"job,omitempty"`
+	Commit Commit   `json:"commit"`
+	Files  []string `json:"files"`
+}
+
+func (b BranchMoved) decide(d *decider) error {
+	// While a landing is under way, only it can tell its commit from a person's.
+	if slices.ContainsFunc(d.jobsWhere(is[LandStarted]), func(j *Job) bool { return j.ID != b.Job }) || b.Job != 0 && d.Jobs[b.Job] == nil {
+		return ErrLate
+	}
+	d.emit("", b)
+	return nil
+}
+
+func (b BranchMoved) apply(s *State, e Event) {
+	if b.Job != 0 {
+		s.forget(b.Job)
+	}
+	s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Files: b.Files, seq: e.Seq})
+	s.Bar.checked = false
+}

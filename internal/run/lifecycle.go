@@ -1,0 +1,219 @@
+package run
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Stage is the state of a run as a whole.
+type Stage string
+
+// The stages of a run.
+const (
+	RunPending   Stage = "pending"
+	RunPlanning  Stage = "planning"
+	RunExecuting Stage = "executing"
+	RunReviewing Stage = "reviewing"
+	RunDone      Stage = "done"
+	RunFailed    Stage = "failed"
+	RunEscalated Stage = "escalated"
+	RunPaused    Stage = "paused"
+	RunCancelled Stage = "cancelled"
+)
+
+// Created is a run's first event.
+type Created struct {
+	ID   ID     `json:"id"`
+	Goal string `json:"goal"`
+	Base Commit `json:"base"`
+	// BaseName is how the user knows the base, such as "main".
+	BaseName string `json:"baseName"`
+	// Confirm makes the plan wait for a person's approval.
+	Confirm bool `json:"confirm,omitempty"`
+	// Attachments names the files that are stored with the run for its agents.
+	Attachments []string `json:"attachments,omitempty"`
+}
+
+func (b Created) decide(d *decider) error {
+	if d.Seq > 0 {
+		return refuse("run %s exists already", b.ID)
+	}
+	d.emit("", b)
+	return nil
+}
+
+func (b Created) apply(s *State, e Event) {
+	s.Created, s.Head, s.Began, s.End = b, b.Base, e.Time, Ended{Stage: RunPending}
+}
+
+// Opened says that a process has taken the run on, for the first time or again.
+type Opened struct {
+	Rules Rules `json:"rules"`
+	// AllowRed excuses the gates that are red on the base.
+	AllowRed bool `json:"allowRed,omitempty"`
+	// PlanOnly ends the run, still pending, as soon as it has a plan.
+	PlanOnly bool `json:"planOnly,omitempty"`
+	// Plan is a written plan. It is logged by an event of its own.
+	Plan *plan.Plan `json:"-"`
+}
+
+func (b Opened) decide(d *decider) error {
+	for _, t := range d.Tasks {
+		replaced := b.Plan != nil && t.AddedBy == ""
+		if _, known := b.Rules.Roles[t.Role]; !known && !replaced && !t.settled() {
+			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or give a changed --plan", t.ID, t.Role)
+		}
+	}
+	// Whatever the last owner left unfinished is enqueued again. Each job first
+	// looks for a result of its own, so nothing is done twice.
+	d.decision.Jobs = slices.Sorted(maps.Keys(d.Jobs))
+	written := b.Plan
+	b.Plan = nil
+	d.emit("", b)
+	if written != nil {
+		d.revise(*written)
+	}
+	for _, t := range d.Tasks {
+		if t.Ended() && !t.settled() && !d.Compensating {
+			d.emit(t.ID, TaskRestored{})
+		}
+	}
+	return nil
+}
+
+func (b Opened) apply(s *State, _ Event) {
+	s.Bar.reopen(s.Rules, b)
+	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
+	// Resuming is a person's way to say that the surroundings have been mended.
+	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {
+		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, UndoFailed}, q.Kind)
+	})
+	s.unstall()
+	clear(s.Throttles)
+	if s.Repairs[Subject{Check: planCheck}].spent() {
+		s.forgetRepairs("")
+	}
+}
+
+// Abandoned records that the run's owner died. The time since is not work.
+type Abandoned struct {
+	LastSeen time.Time `json:"lastSeen"`
+}
+
+func (b Abandoned) decide(d *decider) error {
+	if d.Live {
+		d.now = d.Now
+		if b.LastSeen.After(d.now) {
+			d.now = b.LastSeen
+		}
+		d.emit("", b)
+	}
+	return nil
+}
+
+func (Abandoned) apply(s *State, _ Event) {
+	s.Live = false
+	if s.Halt != nil {
+		s.End, s.Halt = Ended(*s.Halt), nil
+	}
+}
+
+// Cancel stops a run and keeps its work.
+type Cancel struct{ Reason string }
+
+func (b Cancel) decide(d *decider) error {
+	switch {
+	case d.End.Stage == RunDone:
+		return refuse("run %s is done: there is nothing to cancel", d.ID)
+	case d.Live:
+		d.halt(RunCancelled, b.Reason)
+	default:
+		d.emit("", Ended{Stage: RunCancelled, Reason: b.Reason})
+	}
+	return nil
+}
+
+// Halting says that the run will end so, once its jobs have stopped.
+type Halting Ended
+
+func (b Halting) apply(s *State, _ Event) { s.Halt = &b }
+
+func (d *decider) halt(stage Stage, reason string) {
+	if d.Halt == nil {
+		d.emit("", Halting{Stage: stage, Reason: reason})
+		d.stopJobs(Halt, anyJob)
+	}
+}
+
+// Ended says that nothing more happens until the run is opened again.
+type Ended struct {
+	Stage  Stage  `json:"state"`
+	Reason string `json:"reason,omitempty"`
+}
+
+func (b Ended) apply(s *State, _ Event) { s.End, s.Live, s.Halt = b, false, nil }
+
+// endIfIdle is the last step, so no other has anything left to start.
+func (d *decider) endIfIdle() {
+	if len(d.Jobs) > d.countJobs(stalled) {
+		return
+	}
+	if d.Halt != nil {
+		d.emit("", Ended(*d.Halt))
+		return
+	}
+	complete := d.complete()
+	if _, backingOff := d.nextWake(d.now); backingOff && !complete && !d.held() {
+		return
+	}
+	asking := len(d.Questions) > 0 || slices.ContainsFunc(d.open, func(t *Task) bool { return t.Question != nil })
+	switch {
+	case d.unaffordable:
+		d.emit("", Ended{Stage: RunPaused, Reason: d.shortfall()})
+	case asking:
+		d.emit("", Ended{Stage: RunEscalated})
+	case d.PlanOnly:
+		d.emit("", Ended{Stage: RunPending})
+	case complete:
+		d.emit("", Ended{Stage: RunDone})
+	case !d.askAboutTopics():
+		// What is left waits on tasks that a person cancelled.
+		d.emit("", Ended{Stage: RunCancelled, Reason: "a task was cancelled"})
+	}
+}
+
+// complete says that every task is done, or degraded by leave.
+func (s *State) complete() bool {
+	return len(s.Tasks) > 0 && len(s.open) == 0 && !slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.settled() })
+}
+
+// Stage returns the state of the run as a whole.
+func (s *State) Stage() Stage {
+	working := RunExecuting
+	if len(s.Tasks) == 0 {
+		working = RunPlanning
+	} else if s.complete() {
+		working = RunReviewing
+	}
+	return cmp.Or(s.End.Stage, working)
+}
+
+// Notice is something that a person should know, and that changes no decision.
+type Notice struct {
+	Text string `json:"text"`
+}
+
+func (b Notice) decide(d *decider) error {
+	d.emit("", b)
+	return nil
+}
+
+func (b Notice) apply(s *State, _ Event) {
+	if !slices.Contains(s.Notices, b.Text) {
+		s.Notices = append(s.Notices, b.Text)
+	}
+}

@@ -1,0 +1,137 @@
+package run
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Person is the sender of what a person says.
+const Person = "a person"
+
+// Limits on what agents and people write to one another.
+const (
+	maxText       = 32 << 10
+	maxMailToTask = 200
+)
+
+// Mail is one message to a task.
+type Mail struct {
+	From, Text string
+	// Delivered says that the working attempt has been shown it. It counts as
+	// Read only once that attempt finishes, so a crash loses nothing.
+	Delivered, Read bool
+}
+
+// Unread returns the mail that no finished attempt has seen.
+func (t *Task) Unread() []*Mail {
+	return slices.DeleteFunc(slices.Clone(t.Mail), func(m *Mail) bool { return m.Read })
+}
+
+func (t *Task) deliverMail() {
+	for _, m := range t.Mail {
+		m.Delivered = true
+	}
+}
+
+func (t *Task) acknowledgeMail(finished bool) {
+	for _, m := range t.Mail {
+		m.Read = m.Read || m.Delivered && finished
+		m.Delivered = m.Read
+	}
+}
+
+func unreadMail(t *Task) *Setback {
+	if !slices.ContainsFunc(t.Mail, func(m *Mail) bool { return !m.Read }) {
+		return nil
+	}
+	return &Setback{Cause: NewMail, Summary: "mail has arrived that it must read before it lands"}
+}
+
+func checkText(text string) error {
+	if strings.TrimSpace(text) == "" {
+		return refuse("the text is empty")
+	}
+	if len(text) > maxText {
+		return refuse("the text has %d bytes, and at most %d are allowed: say it more briefly, or put it in a file", len(text), maxText)
+	}
+	return nil
+}
+
+// Send is mail from the agent of a job or, if Job is zero, from a person.
+type Send struct {
+	Job  JobID
+	To   plan.ID
+	Text string
+}
+
+func (in Send) decide(d *decider) error {
+	from := Person
+	if in.Job != 0 {
+		sender, err := d.caller(in.Job)
+		if err != nil {
+			return err
+		}
+		from = string(sender.ID)
+	}
+	to, err := d.Lookup(in.To)
+	switch {
+	case err != nil:
+		return err
+	case to.Ended():
+		return refuse("task %s is %s, and reads no more mail", to.ID, to.Phase)
+	case d.landing(to), to.Phase == Queued && from != Person:
+		return refuse("task %s has finished and is being merged, so it reads no more mail", to.ID)
+	case len(to.Mail) >= maxMailToTask && from != Person:
+		return refuse("task %s has had %d messages, which is the limit", to.ID, maxMailToTask)
+	}
+	if err := checkText(in.Text); err != nil {
+		return err
+	}
+	if from == Person && to.Question != nil && to.Question.Kind == AgentAsks {
+		in.Text = "You asked: " + to.Question.Text + "\n" + in.Text
+		d.emit(to.ID, Answered{Verb: Approve, Question: *to.Question})
+	}
+	d.emit(to.ID, MailSent{From: from, Text: in.Text})
+	return nil
+}
+
+// MailSent records mail to a task.
+type MailSent struct {
+	From string `json:"from"`
+	Text string `json:"text"`
+}
+
+func (b MailSent) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text})
+}
+
+// Collect hands a working agent the mail that it has not been shown. The mail
+// is in the [MailDelivered] event that follows, if there is any.
+type Collect struct{ Job JobID }
+
+func (in Collect) decide(d *decider) error {
+	t, err := d.caller(in.Job)
+	if err != nil {
+		return err
+	}
+	var fresh []MailSent
+	for _, m := range t.Mail {
+		if !m.Delivered {
+			fresh = append(fresh, MailSent{From: m.From, Text: m.Text})
+		}
+	}
+	if len(fresh) > 0 {
+		d.emit(t.ID, MailDelivered{Mail: fresh})
+	}
+	return nil
+}
+
+// MailDelivered records that a working agent was shown its mail.
+type MailDelivered struct {
+	Mail []MailSent `json:"mail"`
+}
+
+func (MailDelivered) apply(s *State, e Event) { s.byID[e.Task].deliverMail() }

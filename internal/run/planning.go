@@ -1,0 +1,155 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// makePlan asks the planner, if the run has no plan.
+func (d *decider) makePlan() {
+	if len(d.Tasks) > 0 {
+		return
+	}
+	subject := Subject{Check: planCheck}
+	if repair := d.Repairs[subject]; repair.spent() {
+		d.halt(RunFailed, fmt.Sprintf("the planner gave no usable plan in %d tries: %s", repair.Tries, repair.Problem))
+		return
+	}
+	d.consult(subject, PlannerRole, Change{Before: d.Head, After: d.Head})
+}
+
+func (d *decider) readPlan(answer string) error {
+	p, err := plan.FromAnswer(answer, d.Rules.Vocabulary())
+	if err == nil {
+		d.revise(p)
+	}
+	return err
+}
+
+// revise makes p the run's plan. Finished tasks stay as they are.
+func (d *decider) revise(p plan.Plan) {
+	first := len(d.Tasks) == 0
+	accepted := PlanAccepted{Goal: p.Goal, Assessment: p.Assessment}
+	planned := map[plan.ID]bool{}
+	for _, spec := range p.Tasks {
+		planned[spec.ID] = true
+		if t := d.byID[spec.ID]; t == nil || t.Dropped || d.changeable(t) && !sameSpec(t.Task, spec) {
+			accepted.Tasks = append(accepted.Tasks, spec)
+		}
+	}
+	for _, t := range d.Tasks {
+		if !planned[t.ID] && t.AddedBy == "" && !t.Dropped && d.changeable(t) {
+			accepted.Dropped = append(accepted.Dropped, t.ID)
+			d.withdraw(t)
+		}
+	}
+	if len(accepted.Tasks)+len(accepted.Dropped) == 0 {
+		return
+	}
+	for _, spec := range accepted.Tasks {
+		if t := d.byID[spec.ID]; t != nil && t.Attempts > 0 && !t.Ended() {
+			d.sendBack(t, Setback{Cause: Replanned, Summary: "the task's description has changed"})
+			d.emit(t.ID, TaskRestored{})
+		}
+	}
+	d.stopJobs(Recall, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
+	d.emit("", accepted)
+	if first && d.Confirm {
+		d.ask(Question{Kind: ConfirmPlan, Text: "the plan waits for approval"})
+	}
+}
+
+func (s *State) changeable(t *Task) bool { return t.Phase != Done && !s.landing(t) }
+
+// sameSpec compares as the log would store them, where nil and empty are one.
+func sameSpec(a, b plan.Task) bool {
+	x, _ := json.Marshal(a)
+	y, _ := json.Marshal(b)
+	return bytes.Equal(x, y)
+}
+
+// PlanAccepted records the tasks of a checked plan that are new or changed.
+type PlanAccepted struct {
+	Goal       string      `json:"goal,omitempty"`
+	Assessment string      `json:"assessment,omitempty"`
+	Tasks      []plan.Task `json:"tasks"`
+	Dropped    []plan.ID   `json:"dropped,omitempty"`
+}
+
+func (b PlanAccepted) apply(s *State, _ Event) {
+	s.Goal, s.Assessment = cmp.Or(s.Goal, b.Goal), cmp.Or(b.Assessment, s.Assessment)
+	for _, spec := range b.Tasks {
+		t := s.byID[spec.ID]
+		if t == nil {
+			s.add(newTask(spec))
+			continue
+		}
+		t.Task, t.Dropped, t.Question, t.Holding, t.Behind = spec, false, nil, false, nil
+		clear(t.cleared)
+		if t.Phase == Degraded {
+			t.Phase = Cancelled // and so restored, like every unsettled task
+		}
+	}
+	for _, id := range b.Dropped {
+		s.byID[id].Dropped = true
+		s.end(s.byID[id], Cancelled, "the plan no longer has it")
+	}
+	s.reindex()
+}
+
+func (s *State) add(t *Task) {
+	s.Tasks = append(s.Tasks, t)
+	s.byID[t.ID] = t
+}
+
+// TaskAdded records a task that was not in the plan.
+type TaskAdded struct {
+	Spec plan.Task `json:"spec"`
+	// By says who asked for it: a task, or a reviewing role.
+	By string `json:"by"`
+	// Blocks is the task that now depends on it, if any.
+	Blocks plan.ID `json:"blocks,omitempty"`
+}
+
+func (b TaskAdded) apply(s *State, _ Event) {
+	t := newTask(b.Spec)
+	t.AddedBy = b.By
+	s.add(t)
+	if blocked := s.byID[b.Blocks]; blocked != nil {
+		blocked.Needs = append(blocked.Needs, t.ID)
+	}
+	s.reindex()
+}
+
+// addTask adds a task of Symphony's own making, under an id that is free.
+func (d *decider) addTask(stem, by string, spec plan.Task) {
+	for n := 1; spec.ID == "" || d.byID[spec.ID] != nil; n++ {
+		spec.ID = plan.ID(fmt.Sprintf("%s-%d", stem, n))
+	}
+	spec.Retries, spec.OnFailure = plan.DefaultRetries, plan.Escalate
+	d.emit(spec.ID, TaskAdded{Spec: spec, By: by})
+}
+
+// Limits on the tasks that agents bring about, which could otherwise feed on themselves.
+const (
+	maxAddedByTask = 5
+	maxAddedInRun  = 50
+)
+
+func (s *State) mayAdd(by *Task) error {
+	count := func(match func(*Task) bool) int {
+		return len(slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return !match(t) }))
+	}
+	if count(func(t *Task) bool { return t.AddedBy == string(by.ID) }) >= maxAddedByTask {
+		return refuse("a task may bring about at most %d others: do the work yourself, or ask a person", maxAddedByTask)
+	}
+	if count(func(t *Task) bool { return t.AddedBy != "" }) >= maxAddedInRun {
+		return refuse("a run may gain at most %d tasks beyond its plan: do the work yourself, or ask a person", maxAddedInRun)
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Throttle is a pause in the use of an agent whose provider limits its rate.
+type Throttle struct {
+	Until   time.Time `json:"until"`
+	Strikes int       `json:"strikes"`
+
+	seq int64
+}
+
+const (
+	firstThrottle = 2 * time.Second
+	// maxStrikes comes to about five hours, the window of the usual subscriptions.
+	maxStrikes = 70
+)
+
+// available says that an agent may take a turn. After a pause, one turn probes alone.
+func (d *decider) available(agent string) bool {
+	if slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Agent == agent }) {
+		return false
+	}
+	throttle, throttled := d.Throttles[agent]
+	return !throttled || !throttle.Until.After(d.now) && d.countJobs(func(j *Job) bool { return j.Hire.Agent == agent }) == 0
+}
+
+// heedProvider acts on the endings that are about the agent, not about its task.
+func (d *decider) heedProvider(j *Job, turn Turn) {
+	agent := j.Hire.Agent
+	throttle := d.Throttles[agent]
+	switch {
+	case turn.Ending == Denied:
+		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q was refused by its provider", agent), Evidence: turn.Detail})
+	case turn.Ending != RateLimited || int64(j.ID) < throttle.seq: // Turns that began before the pause add no news.
+	case throttle.Strikes >= maxStrikes:
+		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q has been rate limited %d times in a row", agent, maxStrikes), Evidence: turn.Detail})
+	default:
+		until := d.now.Add(backoff(firstThrottle, throttle.Strikes))
+		d.emit("", Throttled{Agent: agent, Throttle: Throttle{Until: until, Strikes: throttle.Strikes + 1}})
+	}
+}
+
+// Throttled records a pause in the use of an agent.
+type Throttled struct {
+	Agent string `json:"agent"`
+	Throttle
+}
+
+func (b Throttled) apply(s *State, e Event) {
+	b.seq = e.Seq
+	s.Throttles[b.Agent] = b.Throttle
+}
+
+// unthrottle ends a pause, if j was its probe.
+func (s *State) unthrottle(j *Job) {
+	if int64(j.ID) > s.Throttles[j.Hire.Agent].seq {
+		delete(s.Throttles, j.Hire.Agent)
+	}
+}

@@ -1,0 +1,89 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Question is something that only a person can settle.
+type Question struct {
+	Kind     QuestionKind `json:"kind"`
+	Text     string       `json:"text"`
+	Evidence string       `json:"evidence,omitempty"`
+	// What an approval would clear, for the kinds that need to say so.
+	Check Check   `json:"check,omitzero"`
+	Agent string  `json:"agent,omitempty"`
+	Call  string  `json:"call,omitempty"`
+	Undo  plan.ID `json:"undo,omitempty"`
+}
+
+// QuestionKind says what a question is about, and so which answers fit it.
+type QuestionKind string
+
+// The kinds of question.
+const (
+	ConfirmPlan   QuestionKind = "plan"
+	RedBase       QuestionKind = "red-base"
+	Fault         QuestionKind = "fault"
+	AgentDenied   QuestionKind = "agent"
+	UndoFailed    QuestionKind = "undo"
+	NeedsApproval QuestionKind = "approval"
+	RetriesSpent  QuestionKind = "retries"
+	AgentAsks     QuestionKind = "question"
+	ToolCall      QuestionKind = "tool"
+	Unpublished   QuestionKind = "topic"
+)
+
+// Verb is a person's answer.
+type Verb string
+
+// The verbs.
+const (
+	Approve Verb = "approve"
+	Reject  Verb = "reject"
+	Retry   Verb = "retry"
+	Skip    Verb = "skip"
+	Drop    Verb = "cancel"
+)
+
+// Verbs lists the answers that fit the question, the likeliest first. A task
+// can be skipped besides.
+func (q Question) Verbs() []Verb {
+	switch q.Kind {
+	case RetriesSpent:
+		return []Verb{Retry, Reject} // Nobody can approve a red gate.
+	case Fault, AgentDenied:
+		return []Verb{Retry, Approve}
+	case UndoFailed:
+		return []Verb{Retry, Skip}
+	case RedBase, NeedsApproval:
+		return []Verb{Approve, Reject, Retry}
+	default:
+		return []Verb{Approve, Reject}
+	}
+}
+
+// Asked records a question about a task, or about the run.
+type Asked struct{ Question }
+
+func (b Asked) apply(s *State, e Event) {
+	if t := s.byID[e.Task]; t != nil {
+		t.Question, t.Holding = &b.Question, false
+	} else {
+		s.Questions = append(s.Questions, b.Question)
+	}
+}
+
+// ask puts a question about the run, once.
+func (d *decider) ask(q Question) {
+	same := func(open Question) bool { return open.Kind == q.Kind && open.Agent == q.Agent && open.Check == q.Check }
+	if !slices.ContainsFunc(d.Questions, same) {
+		d.emit("", Asked{q})
+	}
+}
+
+// held says that nothing new may start until a person has answered.
+func (s *State) held() bool {
+	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind != AgentDenied })
+}

@@ -1,0 +1,149 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// caller returns the task whose working agent makes a request.
+func (s *State) caller(id JobID) (*Task, error) {
+	j := s.Jobs[id]
+	switch {
+	case j == nil || j.Stop == Recall:
+		return nil, ErrLate
+	case !is[AttemptStarted](j):
+		return nil, refuse("only an agent that works on a task can do that")
+	}
+	return s.byID[j.Task], nil
+}
+
+// checkPatterns refuses paths that could never be t's to write.
+func (s *State) checkPatterns(t *Task, paths glob.Set) error {
+	role := s.Rules.Roles[t.Role]
+	for _, pattern := range paths {
+		if err := glob.Check(pattern); err != nil {
+			return Refusal(err.Error())
+		}
+		switch {
+		case strings.HasPrefix(pattern, "!"):
+			return refuse("%q is an exclusion: name only the paths that you want", pattern)
+		case role.ReadOnly:
+			return refuse("the %s role changes no files", t.Role)
+		case len(role.Paths) > 0 && !role.Paths.Overlaps(glob.Set{pattern}) && !s.Bar.regenerated().Match(pattern):
+			return refuse("%s is outside the %s role's paths (%s): use add_task to have another role change it", pattern, t.Role, List(role.Paths))
+		}
+	}
+	return nil
+}
+
+func (s *State) holdersOf(paths glob.Set, except *Task) []*Task {
+	return slices.DeleteFunc(s.holders(), func(h *Task) bool { return h == except || !s.clashes(h, paths) })
+}
+
+// Claimed asks for more paths, and records that they were added to the task's
+// lease. If others hold them, the task is parked until those are done.
+type Claimed struct {
+	Job   JobID    `json:"job"`
+	Paths glob.Set `json:"paths"`
+	Why   string   `json:"why"`
+	// Behind is filled in by the rules.
+	Behind []plan.ID `json:"behind,omitempty"`
+}
+
+func (b Claimed) decide(d *decider) error {
+	t, err := d.caller(b.Job)
+	if err != nil {
+		return err
+	}
+	if len(b.Paths) == 0 || checkText(b.Why) != nil {
+		return refuse("a claim needs paths, and a short reason in why")
+	}
+	if err := d.checkPatterns(t, b.Paths); err != nil {
+		return err
+	}
+	// Paths that it was granted are its own, even if another has crossed into them.
+	wanted := slices.DeleteFunc(slices.Clone(b.Paths), func(p string) bool { return slices.Contains(t.Extra, p) || slices.Contains(t.Writes, p) })
+	holders := d.holdersOf(wanted, t)
+	for _, h := range holders {
+		if err := d.checkWait(t, h); err != nil {
+			return err
+		}
+	}
+	b.Behind = ids(holders)
+	d.emit(t.ID, b)
+	if len(holders) > 0 {
+		d.park(t, fmt.Sprintf("it waited for %s, to be granted %s", List(b.Behind), List(b.Paths)))
+	}
+	return nil
+}
+
+func (b Claimed) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Extra, t.Claims, t.Behind = slices.Concat(t.Extra, b.Paths), append(t.Claims, b), b.Behind
+}
+
+// AddTask asks for a task that must land before the caller's can go on.
+type AddTask struct {
+	Job JobID
+	// Spec is the task as the agent wrote it.
+	Spec []byte
+}
+
+func (in AddTask) decide(d *decider) error {
+	t, err := d.caller(in.Job)
+	if err != nil {
+		return err
+	}
+	// An agent that starts over may ask for the same task again.
+	var named struct {
+		ID plan.ID `json:"id"`
+	}
+	if json.Unmarshal(in.Spec, &named) == nil && slices.Contains(t.Needs, named.ID) {
+		return nil
+	}
+	spec, err := plan.ParseTask(in.Spec, d.specs(), d.Rules.Vocabulary())
+	if err != nil {
+		return Refusal(err.Error())
+	}
+	if spec.Group != "" && spec.Group != t.Group {
+		return refuse("an added task can join only your own group")
+	}
+	if err := d.checkWait(t, newTask(spec)); err != nil {
+		return err
+	}
+	if err := d.mayAdd(t); err != nil {
+		return err
+	}
+	d.emit(spec.ID, TaskAdded{Spec: spec, By: string(t.ID), Blocks: t.ID})
+	d.park(t, fmt.Sprintf("it waited for %s, the task that it added", spec.ID))
+	return nil
+}
+
+// Ask puts an agent's question to a person, and parks its task until the answer.
+type Ask struct {
+	Job  JobID
+	Text string
+}
+
+func (in Ask) decide(d *decider) error {
+	t, err := d.caller(in.Job)
+	if err == nil {
+		err = checkText(in.Text)
+	}
+	if err == nil {
+		d.askAndPark(t, Question{Kind: AgentAsks, Text: in.Text})
+	}
+	return err
+}
+
+func (d *decider) askAndPark(t *Task, q Question) {
+	d.park(t, "it waited for a person's answer")
+	if !t.Ended() && t.Question == nil {
+		d.emit(t.ID, Asked{q})
+	}
+}

@@ -1,0 +1,66 @@
+package run
+
+import (
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Rules are the settings that decisions depend on. They enter the log each
+// time the run is opened.
+type Rules struct {
+	Parallel      int             `json:"parallel"`
+	ParallelGates int             `json:"parallelGates"`
+	Budget        Budget          `json:"budget"`
+	Roles         map[string]Role `json:"roles"`
+	// Unmetered names the agents that need not report what they spend.
+	Unmetered []string `json:"unmetered,omitempty"`
+	// Toolchain is that of the settings. The parts that they leave out are
+	// found in the repository.
+	Toolchain      Toolchain `json:"toolchain"`
+	FindSetup      bool      `json:"findSetup,omitempty"`
+	FindGates      bool      `json:"findGates,omitempty"`
+	FindRegenerate bool      `json:"findRegenerate,omitempty"`
+	// TaskReviewers and FinalReviewers are roles.
+	TaskReviewers  []string `json:"taskReviewers,omitempty"`
+	FinalReviewers []string `json:"finalReviewers,omitempty"`
+	Guarded        glob.Set `json:"guarded,omitempty"`
+	Shared         glob.Set `json:"shared,omitempty"`
+}
+
+// Role is what the rules know of a role.
+type Role struct {
+	plan.Role
+	Agent string `json:"agent"`
+	// LastAgent, if set, takes a task's last attempt.
+	LastAgent string   `json:"lastAgent,omitempty"`
+	Subscribe []string `json:"subscribe,omitempty"`
+}
+
+// The roles that the rules call on by name.
+const (
+	PlannerRole = "planner"
+	JudgeRole   = "judge"
+)
+
+// Budget bounds a run. A USD of zero sets no bound on money.
+type Budget struct {
+	Usage
+	Time document.Duration `json:"time"`
+}
+
+// Gate is a command that every commit on the branch must pass.
+type Gate struct {
+	Name      string `json:"name"`
+	Run       string `json:"run"`
+	Exclusive bool   `json:"exclusive,omitempty"`
+}
+
+// Vocabulary returns what a plan under these rules may refer to.
+func (r Rules) Vocabulary() plan.Vocabulary {
+	roles := make(map[string]plan.Role, len(r.Roles))
+	for name, role := range r.Roles {
+		roles[name] = role.Role
+	}
+	return plan.Vocabulary{Roles: roles}
+}

@@ -1,0 +1,149 @@
+package run
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Setback is a reason for a task to go back to its agent.
+type Setback struct {
+	Cause   Cause  `json:"cause"`
+	Summary string `json:"summary"`
+	// Evidence is what the agent needs to see, such as a gate's output.
+	Evidence string   `json:"evidence,omitempty"`
+	Paths    []string `json:"paths,omitempty"`
+}
+
+func (s Setback) String() string {
+	if s.Evidence == "" {
+		return s.Summary
+	}
+	return s.Summary + "\n" + s.Evidence
+}
+
+// Cause is the kind of a setback.
+type Cause string
+
+// These are the work's own fault, and use a retry.
+const (
+	RedGate     Cause = "gate"
+	Unaccepted  Cause = "acceptance"
+	FailedCheck Cause = "check"
+	OutOfBounds Cause = "paths"
+	NoChange    Cause = "no-change"
+	AgentError  Cause = "error"
+	Timeout     Cause = "timeout"
+)
+
+// These use none.
+const (
+	Conflict    Cause = "conflict"
+	StaleRead   Cause = "stale-read"
+	NewMail     Cause = "mail"
+	Crash       Cause = "crash"
+	Parking     Cause = "parked"
+	Findings    Cause = "findings"
+	Rejected    Cause = "rejected"
+	Replanned   Cause = "replanned"
+	Interrupted Cause = "interrupted"
+)
+
+// allowance is how often each cause that uses no retry may send a task back.
+// Zero means without end: something else bounds those, or a person causes them.
+var allowance = map[Cause]int{
+	Conflict: 20, StaleRead: 20, NewMail: 20, Parking: 20, Crash: 10,
+	Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0,
+}
+
+func (c Cause) usesRetry() bool {
+	_, free := allowance[c]
+	return !free
+}
+
+const (
+	firstBackoff = time.Second
+	maxBackoff   = 5 * time.Minute
+)
+
+func backoff(first time.Duration, earlier int) time.Duration {
+	return min(first<<min(earlier, 16), maxBackoff)
+}
+
+// SentBack records a setback. The task is pending again.
+type SentBack struct {
+	Setback
+	// Failure, set when a retry is used, tells this diff and failure from others.
+	Failure   string    `json:"failure,omitempty"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
+}
+
+func (b SentBack) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Phase, t.NotBefore, t.Setbacks = Pending, b.NotBefore, append(t.Setbacks, b.Setback)
+	t.tally[b.Cause]++
+	if b.Failure != "" {
+		t.failures, t.lastFailure = t.failures+1, b.Failure
+	}
+	// It keeps its lease unless it has others to wait for.
+	t.Holding = t.Holding && b.Cause != Parking && t.Group == ""
+}
+
+// sendBack gives a task to its agent again, or takes its failure branch.
+func (d *decider) sendBack(t *Task, setback Setback) {
+	d.withdraw(t)
+	event := SentBack{Setback: setback}
+	var spent string
+	if setback.Cause.usesRetry() {
+		event.Failure = d.fingerprint(t, setback)
+		if t.failures >= t.Retries {
+			spent = "no retries are left"
+		} else if event.Failure == t.lastFailure {
+			spent = "two attempts in a row made the same change and failed in the same way"
+		}
+	} else if limit := allowance[setback.Cause]; limit > 0 && t.tally[setback.Cause] >= limit {
+		spent = fmt.Sprintf("it has been sent back %d times for the same cause (%s)", limit, setback.Cause)
+	}
+	if setback.Cause == AgentError && spent == "" {
+		event.NotBefore = d.now.Add(backoff(firstBackoff, t.tally[AgentError]))
+	}
+	d.emit(t.ID, event)
+	if spent != "" {
+		d.giveUp(t, setback, spent)
+	}
+}
+
+// noise is what differs between two runs of one failing command.
+var noise = regexp.MustCompile(`\d+\.\d+|\d+ ?(ms|s)\b|\d\d:\d\d:\d\d|0x[0-9a-f]+|\d{5,}`)
+
+func (s *State) fingerprint(t *Task, setback Setback) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, setback.Cause, noise.ReplaceAllString(setback.String(), ""))
+	for _, m := range s.members(t) {
+		if len(m.Files()) > 0 {
+			fmt.Fprintln(hash, m.Work.Digest)
+		} else if len(m.Writes) == 0 {
+			fmt.Fprintln(hash, m.Output)
+		}
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+}
+
+func (d *decider) giveUp(t *Task, last Setback, spent string) {
+	reason := last.Summary + "; " + spent
+	switch t.OnFailure {
+	case plan.Degrade:
+		d.emit(t.ID, TaskEnded{Phase: Degraded, Reason: reason})
+	case plan.Fail:
+		d.emit(t.ID, TaskEnded{Phase: Failed, Reason: reason})
+		d.halt(RunFailed, fmt.Sprintf("task %s failed", t.ID))
+	case plan.Compensate:
+		d.emit(t.ID, TaskEnded{Phase: Failed, Reason: reason})
+		d.startCompensation(t)
+	default:
+		d.emit(t.ID, Asked{Question{Kind: RetriesSpent, Text: reason, Evidence: last.Evidence}})
+	}
+}

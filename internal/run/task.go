@@ -1,0 +1,165 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Phase is where a task is on its way to the branch.
+type Phase string
+
+// A task goes pending, working, checking, ready, queued, done. Any setback
+// makes it pending again.
+const (
+	Pending  Phase = "pending"
+	Working  Phase = "working"
+	Checking Phase = "checking" // with judges, reviewers or a person
+	Ready    Phase = "ready"    // waiting for its group, or for a lease that it crossed
+	Queued   Phase = "queued"
+
+	Done        Phase = "done"
+	Degraded    Phase = "degraded"
+	Failed      Phase = "failed"
+	Compensated Phase = "compensated"
+	Cancelled   Phase = "cancelled"
+
+	// Escalated and Waiting are shown, not stored. See [State.Status].
+	Escalated Phase = "escalated"
+	Waiting   Phase = "waiting"
+)
+
+// Task is a task of the plan, with all that has become of it.
+type Task struct {
+	plan.Task
+	// AddedBy is set on a task that was not in the plan.
+	AddedBy string
+	// Dropped marks a task that a changed plan no longer has.
+	Dropped bool
+
+	Phase    Phase
+	Attempts int
+	Question *Question
+	// Reason says why the task ended other than done.
+	Reason string
+
+	// What it waits for, beyond its plan.
+	Needs        []plan.ID // tasks that it added
+	Behind       []plan.ID // holders of paths that it claimed
+	Topics       []string
+	NotBefore    time.Time
+	topicsWaived bool
+	leaseWaits   int64 // the Seq at which a lease first kept it from starting
+
+	// Holding says that it holds its lease: its Writes and Extra.
+	Holding bool
+	Extra   glob.Set
+	Claims  []Claimed
+
+	// Work is what its last attempt left, finished or not.
+	Work *Work
+	// Seen is the commit beneath the work that the agent last called finished.
+	Seen      Commit
+	startedAt int64 // the Seq of its last attempt's start
+	changedAt int64 // the Seq at which its patch last changed
+
+	Output       string
+	Report       Report
+	Approach     string
+	Conversation Conversation
+	Mail         []*Mail
+
+	// Setbacks are what its next attempt must be told.
+	Setbacks    []Setback
+	tally       map[Cause]int
+	failures    int
+	lastFailure string
+
+	cleared map[Check]bool
+	Reviews map[string]Review // by role
+	granted []string          // calls that a person has approved
+
+	Commit  Commit
+	Account Account
+	// Busy is the time that agents have worked on it.
+	Busy    time.Duration
+	endedAt int64
+	undone  bool
+}
+
+// Conversation is an agent's session that a further attempt may continue.
+type Conversation struct{ Agent, Session string }
+
+func newTask(spec plan.Task) *Task {
+	return &Task{Task: spec, Phase: Pending, tally: map[Cause]int{}, cleared: map[Check]bool{}, Reviews: map[string]Review{}}
+}
+
+// Ended says that nothing more will happen to the task unless it is restored.
+func (t *Task) Ended() bool {
+	return slices.Contains([]Phase{Done, Degraded, Failed, Compensated, Cancelled}, t.Phase)
+}
+
+// settled says that the task's dependants need not wait for it.
+func (t *Task) settled() bool { return t.Phase == Done || t.Phase == Degraded || t.Dropped }
+
+// Upstream lists the tasks that it depends on, planned or added.
+func (t *Task) Upstream() []plan.ID {
+	if len(t.Needs) == 0 {
+		return t.DependsOn
+	}
+	return slices.Concat(t.DependsOn, t.Needs)
+}
+
+func (t *Task) spec() plan.Task {
+	spec := t.Task
+	spec.DependsOn = t.Upstream()
+	return spec
+}
+
+// Files lists the paths that its work changes.
+func (t *Task) Files() []string {
+	if t.Work == nil {
+		return nil
+	}
+	return t.Work.Files
+}
+
+// TaskEnded records a task's end, other than by landing.
+type TaskEnded struct {
+	Phase  Phase  `json:"state"`
+	Reason string `json:"reason,omitempty"`
+}
+
+func (b TaskEnded) apply(s *State, e Event) { s.end(s.byID[e.Task], b.Phase, b.Reason) }
+
+func (s *State) end(t *Task, phase Phase, reason string) {
+	t.Phase, t.Reason, t.Holding, t.Question, t.endedAt = phase, reason, false, nil, s.Seq
+	// A new slice, because the rules may be ranging over the old one.
+	s.open = slices.DeleteFunc(slices.Clone(s.open), (*Task).Ended)
+}
+
+// TaskRestored gives a task its retries back, and lets one that ended try again.
+type TaskRestored struct{}
+
+func (TaskRestored) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.failures, t.lastFailure, t.tally, t.NotBefore = 0, "", map[Cause]int{}, time.Time{}
+	if t.Phase == Compensated {
+		t.Work, t.Seen, t.Commit, t.Conversation, t.undone = nil, "", "", Conversation{}, false
+	}
+	if t.Ended() {
+		t.Phase, t.Reason = Pending, ""
+		s.reindex()
+	}
+}
+
+// withdraw takes a task out of whatever it is doing. The caller has checked
+// that it is not landing, and says what comes next.
+func (d *decider) withdraw(t *Task) {
+	if c := d.candidateOf(t); c != nil {
+		d.dequeue(c)
+	}
+	d.stopJobs(Recall, func(j *Job) bool { return j.Task == t.ID })
+}

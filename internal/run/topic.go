@@ -1,0 +1,112 @@
+package run
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Publication is the latest word on a topic.
+type Publication struct {
+	Task plan.ID
+	Text string
+}
+
+// Published announces a topic, such as "api.interface.defined", to the tasks
+// that wait for it and the roles that subscribe to it.
+type Published struct {
+	Job   JobID  `json:"job"`
+	Topic string `json:"topic"`
+	Text  string `json:"text,omitempty"`
+}
+
+func (b Published) decide(d *decider) error {
+	t, err := d.caller(b.Job)
+	if err == nil {
+		err = checkText(b.Topic)
+	}
+	if err == nil {
+		err = checkText(b.Topic + b.Text)
+	}
+	if err != nil {
+		return err
+	}
+	var subscribers []string
+	for _, role := range slices.Sorted(maps.Keys(d.Rules.Roles)) {
+		// A retry publishes again, and that starts no second task.
+		answered := func(other *Task) bool {
+			return other.Role == role && other.AddedBy == string(t.ID) && slices.Contains(other.WaitFor, b.Topic)
+		}
+		if slices.Contains(d.Rules.Roles[role].Subscribe, b.Topic) && !slices.ContainsFunc(d.Tasks, answered) {
+			subscribers = append(subscribers, role)
+		}
+	}
+	if err := d.mayAdd(t); err != nil && len(subscribers) > 0 {
+		return err
+	}
+	d.emit(t.ID, b)
+	for _, role := range subscribers {
+		d.addTask(role, string(t.ID), plan.Task{
+			Role:      role,
+			Goal:      fmt.Sprintf("Do your role's part now that %s has published %s", t.ID, b.Topic),
+			DependsOn: []plan.ID{t.ID},
+			WaitFor:   []string{b.Topic},
+		})
+	}
+	return nil
+}
+
+func (b Published) apply(s *State, e Event) {
+	s.Topics[b.Topic] = Publication{Task: e.Task, Text: b.Text}
+}
+
+// TopicAwaited parks a task until a topic is published, unless it has been.
+type TopicAwaited struct {
+	Job   JobID  `json:"job"`
+	Topic string `json:"topic"`
+}
+
+func (b TopicAwaited) decide(d *decider) error {
+	t, err := d.caller(b.Job)
+	if err == nil {
+		err = checkText(b.Topic)
+	}
+	if err != nil {
+		return err
+	}
+	if _, published := d.Topics[b.Topic]; !published {
+		d.emit(t.ID, b)
+		d.park(t, "it waited for the topic "+b.Topic)
+	}
+	return nil
+}
+
+func (b TopicAwaited) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Topics = append(t.Topics, b.Topic)
+}
+
+func (s *State) missingTopics(t *Task) []string {
+	topics := t.Topics
+	if !t.topicsWaived {
+		topics = slices.Concat(t.WaitFor, t.Topics)
+	}
+	return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool {
+		_, published := s.Topics[topic]
+		return published
+	})
+}
+
+// askAboutTopics escalates the tasks of an idle run that wait for a topic.
+// Nobody can tell beforehand who will publish, so such a wait is not refused.
+func (d *decider) askAboutTopics() (asked bool) {
+	for _, t := range d.open {
+		if missing := d.missingTopics(t); len(missing) > 0 {
+			d.emit(t.ID, Asked{Question{Kind: Unpublished, Text: "it waits for " + List(missing) + ", which no task is left to publish"}})
+			asked = true
+		}
+	}
+	return asked
+}

@@ -1,0 +1,83 @@
+package run
+
+import "github.com/symphony/symphony/internal/plan"
+
+// VerifyStarted orders a candidate built on a commit, and put through the gates.
+type VerifyStarted struct {
+	Onto  Commit `json:"onto"`
+	Parts []Part `json:"parts"`
+	// Revert says that the parts undo the run's landings.
+	Revert  bool     `json:"revert,omitempty"`
+	Excused []string `json:"excused,omitempty"`
+	Edition int      `json:"edition"`
+}
+
+// Part is one task's share of a candidate.
+type Part struct {
+	Task   plan.ID `json:"task"`
+	Change Change  `json:"change"`
+}
+
+func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
+	order := VerifyStarted{Onto: onto, Excused: s.Bar.Excused, Edition: s.Bar.edition}
+	if len(c.Tasks) == 0 {
+		order.Parts, order.Revert = s.reverts(), true
+	}
+	for _, id := range c.Tasks {
+		order.Parts = append(order.Parts, Part{Task: id, Change: s.byID[id].Work.Change})
+	}
+	return order
+}
+
+func (b VerifyStarted) apply(s *State, e Event) {
+	c := s.candidateLedBy(e.Task)
+	c.job, c.onto, c.edition = JobID(e.Seq), b.Onto, b.Edition
+	s.begin(e, Hire{})
+}
+
+// Built says that a candidate's commit exists, so that the next can be built on
+// it while its gates run.
+type Built struct {
+	Job    JobID  `json:"job"`
+	Commit Commit `json:"commit"`
+}
+
+func (b Built) decide(d *decider) error {
+	c := d.candidateFor(b.Job)
+	if c == nil || d.Jobs[b.Job] == nil {
+		return ErrLate
+	}
+	d.emit(c.lead(), b)
+	return nil
+}
+
+func (b Built) apply(s *State, _ Event) { s.candidateFor(b.Job).commit = b.Commit }
+
+// VerifyEnded is the outcome of a verification.
+type VerifyEnded struct {
+	Job JobID `json:"job"`
+	// Commit is what would land. It is the commit beneath if no file changes.
+	Commit Commit    `json:"commit,omitempty"`
+	Files  []string  `json:"files,omitempty"`
+	Found  Toolchain `json:"found,omitzero"`
+	// Red names the excused gates that still fail.
+	Red []string `json:"red,omitempty"`
+	// Setback is nil if it may land. Blamed is the one part at fault, if that is known.
+	Setback *Setback `json:"setback,omitempty"`
+	Blamed  plan.ID  `json:"blamed,omitempty"`
+}
+
+func (b VerifyEnded) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err == nil {
+		d.emit(j.Task, b)
+	}
+	return err
+}
+
+func (b VerifyEnded) apply(s *State, _ Event) {
+	delete(s.Jobs, b.Job)
+	if c := s.candidateFor(b.Job); c != nil {
+		c.verdict, c.commit = &b, b.Commit
+	}
+}

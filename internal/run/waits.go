@@ -1,0 +1,83 @@
+package run
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// unblocked says that t waits for no task, topic or person, and that its last
+// attempt is out of the way.
+func (s *State) unblocked(t *Task) bool {
+	return t.Question == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptOf(t) == nil
+}
+
+// WaitsFor lists the tasks that keep t from starting.
+func (s *State) WaitsFor(t *Task) []plan.ID {
+	var waits []plan.ID
+	for _, id := range t.Upstream() {
+		if !met(t, s.byID[id]) {
+			waits = append(waits, id)
+		}
+	}
+	for _, id := range t.Behind {
+		// A holder that has ended, or that waits for a person, is in nobody's way.
+		if holder := s.byID[id]; !met(t, holder) && !holder.Ended() && holder.Question == nil {
+			waits = append(waits, id)
+		}
+	}
+	return waits
+}
+
+// met says that t can build on dep: it has landed, or they land together and
+// its snapshot is ready.
+func met(t, dep *Task) bool {
+	return dep.settled() || sameGroup(t, dep) && dep.Phase == Ready
+}
+
+func sameGroup(a, b *Task) bool { return a.Group != "" && a.Group == b.Group }
+
+// checkWait refuses to let t wait for other, if other can only finish after t.
+func (s *State) checkWait(t, other *Task) error {
+	visited := map[*Task]bool{}
+	var path []string
+	var leadsBack func(from, to *Task) bool
+	leadsBack = func(from, to *Task) bool {
+		// To wait for a member of another group is to wait for all of that group.
+		next := []*Task{to}
+		if to.Group != "" && !sameGroup(from, to) {
+			next = s.members(to)
+		}
+		for _, n := range next {
+			if n.settled() || visited[n] {
+				continue
+			}
+			visited[n] = true
+			path = append(path, string(n.ID))
+			if n == t || slices.ContainsFunc(slices.Concat(n.Upstream(), n.Behind), func(id plan.ID) bool { return leadsBack(n, s.byID[id]) }) {
+				return true
+			}
+			path = path[:len(path)-1]
+		}
+		return false
+	}
+	if !leadsBack(t, other) {
+		return nil
+	}
+	return refuse("that wait would never end, since each of these waits for the next: %s → %s. Go on without it, or send mail to agree on another way",
+		t.ID, strings.Join(path, " → "))
+}
+
+// park ends a working task's attempt, so that it waits without a slot, a
+// workspace or a lease.
+func (d *decider) park(t *Task, why string) {
+	d.sendBack(t, Setback{Cause: Parking, Summary: why})
+}
+
+// Parked records that a task gave up its lease while it waits.
+type Parked struct {
+	Why string `json:"why"`
+}
+
+func (Parked) apply(s *State, e Event) { s.byID[e.Task].Holding = false }

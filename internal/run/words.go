@@ -1,0 +1,22 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxListed keeps a message readable when thousands of files are involved.
+const maxListed = 20
+
+// List joins names for a message, and counts those that it leaves out.
+func List[T ~string](names []T) string {
+	shown := make([]string, min(len(names), maxListed))
+	for i := range shown {
+		shown[i] = string(names[i])
+	}
+	text := strings.Join(shown, ", ")
+	if more := len(names) - len(shown); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
