@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"sync"
+
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+)
+
+// driver is River's SQLite driver, with workers woken from within the process.
+// The stock listener polls a table every 50 ms, which every hop between two
+// jobs would pay for.
+type driver struct {
+	*riversqlite.Driver
+	listeners sync.Map // of *listener
+}
+
+func newDriver(db *sql.DB) *driver { return &driver{Driver: riversqlite.New(db)} }
+
+func (d *driver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
+	return &listener{driver: d, queues: make(chan string, 64)}
+}
+
+func (d *driver) wake(queue string) {
+	for l := range d.listeners.Range {
+		select {
+		case l.(*listener).queues <- queue:
+		default: // It has wake-ups enough, and River polls besides.
+		}
+	}
+}
+
+type listener struct {
+	driver *driver
+	queues chan string
+}
+
+func (l *listener) Connect(context.Context) error {
+	l.driver.listeners.Store(l, true)
+	return nil
+}
+
+func (l *listener) Close(context.Context) error {
+	l.driver.listeners.Delete(l)
+	return nil
+}
+
+func (l *listener) WaitForNotification(ctx context.Context) (*riverdriver.Notification, error) {
+	select {
+	case queue := <-l.queues:
+		return &riverdriver.Notification{Topic: "river_insert", Payload: fmt.Sprintf(`{"queue":%q}`, queue)}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (*listener) Listen(context.Context, string) error   { return nil }
+func (*listener) Unlisten(context.Context, string) error { return nil }
+func (*listener) Ping(context.Context) error             { return nil }
+func (*listener) Schema() string                         { return "" }
+func (*listener) SetAfterConnectExec(string)             {}

@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// migrate brings the schema up to date. Each step is a transaction, so a kill
+// leaves a store that the next start finishes.
+func (s *Store) migrate(ctx context.Context) error {
+	// First starts would otherwise race to make the same tables.
+	lock := flock.New(filepath.Join(s.dir, "migrate.lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	ours, err := goose.NewProvider(goose.DialectSQLite3, s.db, files)
+	if err != nil {
+		return err
+	}
+	current, known, err := ours.GetVersions(ctx)
+	if err != nil || current == known {
+		return err
+	}
+	if current > known {
+		return fmt.Errorf("a newer Symphony wrote it (format %d; this one reads up to %d): upgrade Symphony", current, known)
+	}
+	// River's tables come first, so that our version vouches for both. A River
+	// upgrade that brings a migration needs one of ours beside it.
+	rivers, err := rivermigrate.New(s.driver, &rivermigrate.Config{Logger: quiet})
+	if err != nil {
+		return err
+	}
+	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	_, err = ours.Up(ctx)
+	return err
+}
