@@ -30,18 +30,30 @@ type Shorthand interface {
 // leaves out keeps its value, so defaults can be set beforehand. The place
 // that it returns leads to the line of every value.
 func Read[T any](name string, data []byte, into *T) (Place, error) {
-	file := Place{file: name}
+	d := decoder{file: Place{file: name}}
+	return d.read(data, reflect.ValueOf(into).Elem())
+}
+
+// Skim is [Read] for another program's file: it ignores keys that T lacks.
+func Skim[T any](name string, data []byte, into *T) error {
+	d := decoder{file: Place{file: name}, allowOtherKeys: true}
+	_, err := d.read(data, reflect.ValueOf(into).Elem())
+	return err
+}
+
+func (d *decoder) read(data []byte, v reflect.Value) (Place, error) {
+	file := d.file
 	if len(data) > MaxSize {
 		return file, file.Errorf(tooLarge, MaxSize>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
-		return file, file.on(1+bytes.Count(text, []byte("\n"))).Errorf("this is not UTF-8 text; save the file as UTF-8")
+		line := 1 + bytes.Count(text, []byte("\n"))
+		return file, file.on(line).Errorf("this is not UTF-8 text; save the file as UTF-8")
 	}
 	root, err := parse(file, string(text))
 	if err != nil {
 		return file, err
 	}
-	d := decoder{file: file}
-	return d.document(root, reflect.ValueOf(into).Elem())
+	return d.document(root, v)
 }

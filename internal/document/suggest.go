@@ -9,9 +9,15 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+// maxWord bounds a comparison, which takes quadratic time.
+const maxWord = 200
+
 // Suggest returns ` (did you mean "x"?)` for the known word that word most
 // likely misspells, or "" when none is close. The order of known is immaterial.
 func Suggest(word string, known []string) string {
+	if len(word) > maxWord {
+		return ""
+	}
 	word = fold(word)
 	length := utf8.RuneCountInString(word)
 	best, least := "", min(max(length/3, 1), 3)

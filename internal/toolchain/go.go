@@ -1,0 +1,75 @@
+package toolchain
+
+import (
+	"bytes"
+	"go/build"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+)
+
+// goModule gives each module gates of its own, since ./... never leaves one.
+func (s *survey) goModule(in folder) (coversNested bool) {
+	workspace, member := goWorkspace(in)
+	if workspace && !member || modfile.ModulePath(in.read("go.mod")) == "" {
+		return false
+	}
+	switch {
+	case !in.has("go.sum"):
+	case workspace:
+		// Tidying ignores go.work, so the sibling modules may not resolve.
+		s.regenerate(in, "go.sum", "go mod tidy -e")
+	default:
+		s.regenerate(in, "go.sum", "go mod tidy")
+		if !in.has("vendor/modules.txt") {
+			s.setup(in, "go mod download", "go.mod", "go.sum")
+		}
+	}
+	if hasGoPackage(in) {
+		// Without -o, a lone main package would leave its binary in the tree.
+		s.gate(in, building, "go-build", "go build -o /dev/null ./...")
+		s.gate(in, testing, "go-test", "go test ./...")
+	}
+	return false
+}
+
+// goWorkspace reports whether a go.work governs the module, and whether it
+// lists the module. The go command refuses to work in one that it does not.
+func goWorkspace(module folder) (governed, listed bool) {
+	for at := module; ; at = at.sub("..") {
+		if work, err := modfile.ParseWork("go.work", at.read("go.work"), nil); err == nil && at.has("go.work") {
+			return true, slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return at.path(use.Path) == module.dir })
+		}
+		if at.dir == "." {
+			return false, false
+		}
+	}
+}
+
+// hasGoPackage reports whether ./... matches anything. If not, as in a module
+// that only pins tools, go test fails.
+func hasGoPackage(module folder) (found bool) {
+	context := build.Default
+	context.OpenFile = func(name string) (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(folder{module.root, "."}.read(name))), nil
+	}
+	_ = fs.WalkDir(module.root, module.dir, func(name string, entry fs.DirEntry, _ error) error {
+		switch base := path.Base(name); {
+		case name == module.dir:
+		case entry.IsDir():
+			if base[0] == '.' || base[0] == '_' || base == "testdata" || base == "vendor" || (folder{module.root, name}).has("go.mod") {
+				return fs.SkipDir
+			}
+		case strings.HasSuffix(base, ".go"):
+			if found, _ = context.MatchFile(path.Dir(name), base); found {
+				return fs.SkipAll
+			}
+		}
+		return nil
+	})
+	return found
+}

@@ -1,0 +1,134 @@
+package toolchain
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+)
+
+// A manifest is a package.json.
+type manifest struct {
+	PackageManager  string
+	Scripts         map[string]json.RawMessage // some hold comments, as lists
+	Workspaces      json.RawMessage
+	Dependencies    map[string]json.RawMessage
+	DevDependencies map[string]json.RawMessage
+}
+
+func readManifest(in folder) (m manifest, ok bool) {
+	err := json.Unmarshal(in.read("package.json"), &m)
+	return m, err == nil
+}
+
+func (m manifest) script(name string) (command string) {
+	_ = json.Unmarshal(m.Scripts[name], &command)
+	return command
+}
+
+// isPlaceholder knows the failing test script that npm init writes.
+func isPlaceholder(script string) bool { return strings.Contains(script, "no test specified") }
+
+func (m manifest) runs(name string) bool {
+	return strings.TrimSpace(m.script(name)) != "" && !isPlaceholder(m.script(name))
+}
+
+var gateScripts = []struct {
+	name  string
+	stage stage
+}{{"lint", linting}, {"typecheck", typechecking}, {"type-check", typechecking}, {"check-types", typechecking}, {"build", building}, {"test", testing}}
+
+type member struct {
+	folder
+	manifest
+}
+
+func (s *survey) nodePackage(in folder) (coversNested bool) {
+	m, ok := readManifest(in)
+	if !ok {
+		return false
+	}
+	pm, members := managerOf(in, m), s.members(in, m)
+	inputs := append([]string{"**/package.json"}, pm.settings...)
+	if lockfile := in.first(pm.lockfiles...); lockfile != "" {
+		s.setup(in, pm.installLocked, append(inputs, lockfile)...)
+		s.regenerate(in, lockfile, pm.relock)
+	} else if len(m.Dependencies)+len(m.DevDependencies)+len(members) > 0 {
+		s.setup(in, pm.installUnlocked, inputs...)
+	}
+
+	before := len(s.gates)
+	for _, script := range gateScripts {
+		at, name := script.stage, pm.name+"-"+script.name
+		if at == building && len(members) > 0 {
+			at = buildingWorkspace
+		}
+		switch {
+		case m.runs(script.name):
+			s.gate(in, at, name, pm.name+" run "+script.name)
+		case hasTurboTask(in, script.name):
+			s.gate(in, at, name, pm.exec+" turbo run "+script.name)
+		default:
+			s.memberGates(in, pm, members, at, script.name)
+		}
+	}
+	return len(s.gates) > before || len(members) > 0
+}
+
+// memberGates runs a script in the members that have it: by one command where
+// that works, and otherwise by one gate for each.
+func (s *survey) memberGates(in folder, pm manager, members []member, at stage, script string) {
+	var runners []member
+	together := pm.runInMembers != ""
+	for _, m := range members {
+		if m.runs(script) {
+			runners = append(runners, m)
+		}
+		together = together && !isPlaceholder(m.script(script))
+	}
+	name := pm.name + "-" + script
+	if together && len(runners) > 0 {
+		s.gate(in, at, name, fmt.Sprintf(pm.runInMembers, script))
+		return
+	}
+	for _, m := range runners {
+		s.gate(m.folder, at, name, pm.name+" run "+script)
+	}
+}
+
+// hasTurboTask searches the text, since turbo's files may hold comments.
+func hasTurboTask(in folder, task string) bool {
+	return regexp.MustCompile(`["#]` + task + `"\s*:\s*\{`).Match(in.read(in.first("turbo.json", "turbo.jsonc")))
+}
+
+// members returns the packages of a workspace, other than its root.
+func (s *survey) members(in folder, m manifest) []member {
+	var listed struct {
+		Packages []string `json:"packages"`
+	}
+	if in.has("pnpm-workspace.yaml") {
+		_ = document.Skim("pnpm-workspace.yaml", in.read("pnpm-workspace.yaml"), &listed)
+	} else if json.Unmarshal(m.Workspaces, &listed.Packages) != nil {
+		_ = json.Unmarshal(m.Workspaces, &listed)
+	}
+	var manifests glob.Set
+	for _, dirs := range listed.Packages {
+		if excluded, ok := strings.CutPrefix(dirs, "!"); ok {
+			manifests = append(manifests, "!"+in.pattern(excluded+"/package.json"))
+		} else {
+			manifests = append(manifests, in.pattern(dirs+"/package.json"))
+		}
+	}
+	var members []member
+	for _, file := range manifests.Select(s.files) {
+		at := folder{s.root, path.Dir(file)}
+		if m, ok := readManifest(at); ok && at.dir != in.dir {
+			members = append(members, member{at, m})
+		}
+	}
+	return members
+}

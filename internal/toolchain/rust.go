@@ -1,0 +1,25 @@
+package toolchain
+
+import "github.com/BurntSushi/toml"
+
+func (s *survey) crate(in folder) (coversNested bool) {
+	keys, ok := readTOML(in, "Cargo.toml")
+	if !ok || !keys.IsDefined("package") && !keys.IsDefined("workspace") {
+		return false
+	}
+	flags := " --workspace"
+	if in.has("Cargo.lock") {
+		flags += " --locked"
+		s.setup(in, "cargo fetch --locked", "**/Cargo.toml", "Cargo.lock")
+		// Unlike generate-lockfile, this leaves the locked versions alone.
+		s.regenerate(in, "Cargo.lock", "cargo update --workspace")
+	}
+	s.gate(in, building, "cargo-build", "cargo build"+flags)
+	s.gate(in, testing, "cargo-test", "cargo test"+flags)
+	return true
+}
+
+func readTOML(in folder, name string) (keys toml.MetaData, ok bool) {
+	keys, err := toml.Decode(string(in.read(name)), &struct{}{})
+	return keys, err == nil
+}

@@ -1,0 +1,115 @@
+package toolchain
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/symphony/symphony/internal/config"
+)
+
+// A stage orders gates across languages.
+type stage int
+
+const (
+	// The packages of a workspace are checked against each other's output.
+	buildingWorkspace stage = iota
+	linting
+	typechecking
+	building
+	testing
+)
+
+type stagedGate struct {
+	config.Gate
+	stage stage
+}
+
+// A survey gathers the toolchain of a repository.
+type survey struct {
+	root  fs.FS
+	files []string
+	gates []stagedGate
+	found Toolchain
+}
+
+// maxDepth is how many folders down a project is looked for.
+const maxDepth = 6
+
+var (
+	// installed folders hold other people's code, or output.
+	installed = []string{"node_modules", "vendor", "third_party", "target", "dist", "venv"}
+	// samples hold manifests that the repository's health does not depend on.
+	samples = []string{"testdata", "fixtures", "example", "examples", "template", "templates"}
+)
+
+func listFiles(root fs.FS) []string {
+	var files []string
+	_ = fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, _ error) error {
+		switch {
+		case name == ".":
+		case !entry.IsDir():
+			files = append(files, name)
+		case entry.Name()[0] == '.', slices.Contains(installed, entry.Name()), strings.Count(name, "/") >= maxDepth,
+			strings.ContainsFunc(name, unicode.IsControl):
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return files
+}
+
+func isSample(dir string) bool {
+	return slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool {
+		return strings.HasPrefix(name, "_") || slices.Contains(samples, name)
+	})
+}
+
+// projects visits the folders that hold a manifest, outermost first. When visit
+// reports that a project speaks for all beneath it, those are passed over.
+func (s *survey) projects(manifest string, visit func(folder) (coversNested bool)) {
+	var dirs []string
+	for _, file := range s.files {
+		if dir := path.Dir(file); path.Base(file) == manifest && !isSample(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	prefix := func(dir string) string { return strings.TrimPrefix(dir+"/", "./") }
+	slices.SortFunc(dirs, func(a, b string) int { return cmp.Compare(prefix(a), prefix(b)) })
+	for i := 0; i < len(dirs); {
+		outer := dirs[i]
+		coversNested := visit(folder{s.root, outer})
+		for i++; coversNested && i < len(dirs) && strings.HasPrefix(dirs[i], prefix(outer)); {
+			i++
+		}
+	}
+}
+
+// dirInName keeps names distinct, and free of slashes.
+var dirInName = strings.NewReplacer("/", ".", ".", "%2E", "%", "%25")
+
+func (s *survey) gate(in folder, at stage, name, run string) {
+	if in.dir != "." {
+		name += "-" + dirInName.Replace(in.dir)
+	}
+	s.gates = append(s.gates, stagedGate{config.Gate{Name: name, Run: in.command(run)}, at})
+}
+
+// setup takes the inputs as patterns within the folder.
+func (s *survey) setup(in folder, run string, inputs ...string) {
+	step := Step{Run: in.command(run)}
+	for _, input := range inputs {
+		step.Inputs = append(step.Inputs, in.pattern(input))
+	}
+	s.found.Setup = append(s.found.Setup, step)
+}
+
+func (s *survey) regenerate(in folder, lockfile, run string) {
+	if s.found.Regenerate == nil {
+		s.found.Regenerate = map[string]string{}
+	}
+	s.found.Regenerate[in.pattern(lockfile)] = in.command(run)
+}
