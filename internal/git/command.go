@@ -1,0 +1,142 @@
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// alwaysSet keeps git from running hooks, starting daemons or collecting
+// garbage. Programs that git starts, such as git-lfs, inherit it.
+var alwaysSet = []string{
+	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false",
+	"gc.auto=0", "maintenance.auto=false", "color.ui=false",
+}
+
+// misleading are the variables that point git at another repository or change
+// what it prints. Hooks, aliases and `git rebase --exec` export several.
+var misleading = strings.Fields(`
+	GIT_DIR GIT_COMMON_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_PREFIX GIT_INDEX_FILE GIT_NAMESPACE
+	GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_GRAFT_FILE
+	GIT_CONFIG GIT_ATTR_SOURCE GIT_DIFF_OPTS GIT_EXTERNAL_DIFF GIT_AUTHOR_DATE GIT_COMMITTER_DATE
+	GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS GPG_TTY`)
+
+func environment(environ []string) []string {
+	env := slices.DeleteFunc(slices.Clone(environ), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(misleading, name)
+	})
+	return append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
+}
+
+// command is a way of calling git. Its methods return copies.
+type command struct {
+	place    proc.Place
+	settings []string
+	stdin    string
+	timeout  time.Duration
+}
+
+func (c command) env(env ...string) command {
+	c.place = c.place.With(env...)
+	return c
+}
+
+func (c command) set(settings ...string) command {
+	c.settings = slices.Concat(c.settings, settings)
+	return c
+}
+
+func (c command) input(text string) command {
+	c.stdin = text
+	return c
+}
+
+// literal makes git take paths as names, never as patterns.
+func (c command) literal() command { return c.env("GIT_LITERAL_PATHSPECS=1") }
+
+// stream runs git with its output going to stdout, and returns its warnings.
+func (c command) stream(ctx context.Context, stdout io.Writer, args ...string) (string, error) {
+	argv := []string{"git"}
+	for _, setting := range slices.Concat(alwaysSet, c.settings) {
+		argv = append(argv, "-c", setting)
+	}
+	var stderr bytes.Buffer
+	call := proc.Command{Place: c.place, Args: append(argv, args...), Stdout: stdout, Stderr: &stderr, Timeout: c.timeout}
+	if c.stdin != "" {
+		call.Stdin = strings.NewReader(c.stdin)
+	}
+	exit, err := proc.Direct(ctx, call)
+	said := strings.TrimSpace(stderr.String())
+	switch {
+	case err != nil:
+		return said, err
+	case exit.Stopped:
+		return said, fmt.Errorf("git %s: %w", args[0], ctx.Err())
+	case !exit.OK():
+		return said, &exitError{verb: args[0], exit: exit, stderr: said}
+	}
+	return said, nil
+}
+
+// output returns what git printed, even when it fails.
+func (c command) output(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	_, err := c.stream(ctx, &out, args...)
+	return out.String(), err
+}
+
+func (c command) run(ctx context.Context, args ...string) error {
+	_, err := c.stream(ctx, nil, args...)
+	return err
+}
+
+func (c command) line(ctx context.Context, args ...string) (string, error) {
+	out, err := c.output(ctx, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// list is for commands that end each item with a NUL.
+func (c command) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := c.output(ctx, args...)
+	return splitNUL(out), err
+}
+
+func splitNUL(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
+}
+
+func joinNUL(items []string) string { return strings.Join(items, "\x00") + "\x00" }
+
+type exitError struct {
+	verb   string
+	exit   proc.Exit
+	stderr string
+}
+
+func (e *exitError) Error() string {
+	return fmt.Sprintf("git %s: %s", e.verb, cmp.Or(e.stderr, e.exit.String()))
+}
+
+// saidNo reports exit status 1, by which several commands answer a question.
+func saidNo(err error) bool {
+	e, ok := errors.AsType[*exitError](err)
+	return ok && e.exit.Code == 1
+}
+
+// said reports whether git failed with a message that holds text.
+func said(err error, text string) bool {
+	e, ok := errors.AsType[*exitError](err)
+	return ok && strings.Contains(e.stderr, text)
+}

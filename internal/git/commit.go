@@ -1,0 +1,69 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// signingDeadline is a variable so that tests need not wait for it.
+var signingDeadline = 20 * time.Second
+
+// Commit makes the commit that people will see: the user's own, with the files
+// of tree, on top of parent. It is signed if commit.gpgsign is set, and if that
+// cannot be done there is no commit.
+func (r *Repo) Commit(ctx context.Context, tree, parent run.Commit, message string) (run.Commit, error) {
+	git := r.git.by(r.author(), r.configured("committer").or(r.author()))
+	if !r.config.enabled("commit.gpgsign") {
+		return git.commit(ctx, treeOf(tree), parent, message, "--no-gpg-sign")
+	}
+	git.timeout = signingDeadline
+	c, err := git.commit(ctx, treeOf(tree), parent, message, "--gpg-sign")
+	failure, ok := errors.AsType[*exitError](err)
+	if !ok {
+		return c, err
+	}
+	if failure.exit.TimedOut {
+		err = fmt.Errorf("the signer gave no answer in %v", signingDeadline)
+	}
+	return "", fmt.Errorf("sign the commit, as commit.gpgsign asks: %w; signing must need no terminal, "+
+		"so unlock the key in its agent, or turn signing off with `git config commit.gpgsign false`", err)
+}
+
+func treeOf(c run.Commit) string { return string(c) + "^{tree}" }
+
+// scratch makes a commit that only carries a tree from one step to the next.
+func (c command) scratch(ctx context.Context, tree string, parent run.Commit, message string) (run.Commit, error) {
+	return c.by(symphony, symphony).commit(ctx, tree, parent, message, "--no-gpg-sign")
+}
+
+// commitIndex makes a scratch commit of the index.
+func (c command) commitIndex(ctx context.Context, parent run.Commit, message string) (run.Commit, error) {
+	tree, err := c.line(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return c.scratch(ctx, tree, parent, message)
+}
+
+func (c command) commit(ctx context.Context, tree string, parent run.Commit, message, signing string) (run.Commit, error) {
+	args := []string{"commit-tree", signing}
+	if parent != "" {
+		args = append(args, "-p", string(parent))
+	}
+	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD")
+	c = c.set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")
+	id, err := c.line(ctx, append(args, "--end-of-options", tree)...)
+	return run.Commit(id), err
+}
+
+// Message returns the message of a commit.
+func (r *Repo) Message(ctx context.Context, c run.Commit) (string, error) {
+	out, err := r.git.output(ctx, "cat-file", "commit", "--end-of-options", string(c))
+	_, message, _ := strings.Cut(out, "\n\n")
+	return message, err
+}

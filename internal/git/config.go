@@ -1,0 +1,127 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// config maps each of git's settings to its last value.
+type config map[string]string
+
+func readConfig(ctx context.Context, git command, from ...string) (config, error) {
+	items, err := git.list(ctx, append([]string{"config", "-z", "--list"}, from...)...)
+	c := config{}
+	for _, item := range items {
+		key, value, ok := strings.Cut(item, "\n")
+		if !ok {
+			value = "true"
+		}
+		c[key] = value
+	}
+	return c, err
+}
+
+func (c config) enabled(key string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(c[key]))
+}
+
+// String returns the settings as the text of a config file.
+func (c config) String() string {
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(c)) {
+		last := strings.LastIndex(key, ".")
+		section, name := key[:last], key[last+1:]
+		if main, sub, ok := strings.Cut(section, "."); ok {
+			section = main + ` "` + quote(sub) + `"`
+		}
+		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", section, name, quote(c[key]))
+	}
+	return text.String()
+}
+
+// shared returns the settings on which a second repository must agree with the
+// user's to read its objects, and to turn them into the same files and back.
+// They are copied, as the user may have them under an includeIf for this folder.
+func (r *Repo) shared() config {
+	c := config{
+		"core.repositoryformatversion": "0",
+		"core.bare":                    "false",
+		"core.filemode":                "true",
+		"core.symlinks":                "true",
+		"core.safecrlf":                "false",
+		"core.fsmonitor":               "false",
+		"core.sparsecheckout":          "false",
+		"gc.auto":                      "0",
+		"maintenance.auto":             "false",
+	}
+	for key, value := range r.config {
+		switch key {
+		case "extensions.objectformat":
+			c[key], c["core.repositoryformatversion"] = value, "1"
+		case "core.excludesfile", "core.attributesfile":
+			if value != "" && !strings.HasPrefix(value, "~") {
+				value = absolute(r.Root, value)
+			}
+			c[key] = value
+		case "core.autocrlf", "core.eol", "core.ignorecase", "core.precomposeunicode":
+			c[key] = value
+		default:
+			if strings.HasPrefix(key, "filter.") {
+				c[key] = value
+			}
+		}
+	}
+	return c
+}
+
+func absolute(base, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
+}
+
+type person struct{ name, email string }
+
+// symphony makes the scratch commits, and stands in for a user with no name.
+var symphony = person{"Symphony", "symphony@localhost"}
+
+// or fills in from other whatever p lacks.
+func (p person) or(other person) person {
+	return person{cmp.Or(p.name, other.name), cmp.Or(p.email, other.email)}
+}
+
+// configured returns the "author" or "committer" as git would find them, but
+// without its guesses from the login and host names.
+func (r *Repo) configured(role string) person {
+	env := func(name string) string {
+		value, _ := proc.LookupEnv(strings.ToUpper(name), r.git.place.Env)
+		return value
+	}
+	return person{
+		cmp.Or(env("git_"+role+"_name"), r.config[role+".name"], r.config["user.name"]),
+		cmp.Or(env("git_"+role+"_email"), r.config[role+".email"], r.config["user.email"], env("email")),
+	}
+}
+
+func (r *Repo) author() person { return r.configured("author").or(symphony) }
+
+// Author returns "Name <email>" as [Repo.Commit] will record it. The flag says
+// that the user has not set one of the two, and Symphony's own stands in.
+func (r *Repo) Author() (who string, fallback bool) {
+	p := r.author()
+	return fmt.Sprintf("%s <%s>", p.name, p.email), p != r.configured("author")
+}
+
+func (c command) by(author, committer person) command {
+	return c.env("GIT_AUTHOR_NAME="+author.name, "GIT_AUTHOR_EMAIL="+author.email,
+		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email)
+}

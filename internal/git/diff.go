@@ -1,0 +1,148 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Diff is what a change does, line by line.
+type Diff struct {
+	Files []FileDiff
+	// Digest is the same for the same patch on another base, as it leaves out
+	// context and line numbers. It is "" when nothing changed.
+	Digest string
+}
+
+// Paths returns the paths that changed.
+func (d Diff) Paths() []string {
+	var paths []string
+	for _, f := range d.Files {
+		paths = append(paths, f.Path)
+	}
+	return paths
+}
+
+// Status says what happened to a path. A rename is a deletion and an addition.
+type Status string
+
+// The things that can happen to a path.
+const (
+	Added    Status = "added"
+	Modified Status = "modified"
+	Deleted  Status = "deleted"
+)
+
+// FileDiff is the change to one path. Binary files and submodules have no lines.
+type FileDiff struct {
+	Path              string
+	Status            Status
+	Binary, Submodule bool
+	Added, Removed    []Line
+	// Cut says that lines were left out or shortened to bound the diff's size.
+	Cut bool
+}
+
+// Line is a line without its ending. An added line has its number in the new
+// file, and a removed line its number in the old.
+type Line struct {
+	Number int
+	Text   string
+}
+
+// plainDiff overrides the user's settings that reach git's plumbing.
+var plainDiff = []string{"--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "--indent-heuristic", "--ignore-submodules=none"}
+
+// diffTree compares two commits. It reads no .gitattributes, where "-diff"
+// would hide a file's lines from checks and reviewers.
+func (r *Repo) diffTree(ctx context.Context, out io.Writer, c run.Change, options, paths []string) error {
+	git, folder, err := r.objects()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	git = git.literal().env("GIT_ATTR_NOSYSTEM=1").set("core.attributesFile=/dev/null", "core.quotePath=false", "diff.suppressBlankEmpty=false")
+	args := slices.Concat([]string{"diff-tree", "-r"}, plainDiff, options, []string{"--end-of-options", treeOf(c.Before), treeOf(c.After), "--"}, paths)
+	if _, err := git.stream(ctx, out, args...); err != nil {
+		return fmt.Errorf("compare %s with %s: %w", c.Before.Short(), c.After.Short(), err)
+	}
+	return nil
+}
+
+// Diff returns what a change does.
+func (r *Repo) Diff(ctx context.Context, c run.Change) (Diff, error) {
+	from, to := io.Pipe()
+	go func() {
+		options := []string{"-z", "--raw", "--no-renames", "--patch", "--unified=0", "--inter-hunk-context=0"}
+		to.CloseWithError(r.diffTree(ctx, to, c, options, nil))
+	}()
+	defer from.Close()
+	return parseDiff(bufio.NewReaderSize(from, maxLineBytes))
+}
+
+// Changed returns the paths that a change touches.
+func (r *Repo) Changed(ctx context.Context, c run.Change) ([]string, error) {
+	changes, err := r.changes(ctx, c)
+	var paths []string
+	for _, change := range changes {
+		paths = append(paths, change.path)
+	}
+	return paths, err
+}
+
+func (r *Repo) changes(ctx context.Context, c run.Change) ([]rawChange, error) {
+	var out strings.Builder
+	if err := r.diffTree(ctx, &out, c, []string{"-z", "--raw", "--no-renames"}, nil); err != nil {
+		return nil, err
+	}
+	return parseRaw(bufio.NewReader(strings.NewReader(out.String())))
+}
+
+// Patch returns a change as a unified diff for a model or a person to read.
+// Paths are files or folders, never patterns, and nil means all. After limit
+// bytes, if limit is positive, it ends with a line that says what was left out.
+func (r *Repo) Patch(ctx context.Context, c run.Change, paths []string, limit int) (string, error) {
+	if paths != nil && len(paths) == 0 {
+		return "", nil
+	}
+	out := head{limit: limit}
+	if err := r.diffTree(ctx, &out, c, []string{"--patch", "--find-renames"}, paths); err != nil {
+		return "", err
+	}
+	text := string(out.kept)
+	if len(text) < out.total {
+		text = text[:strings.LastIndexByte(text, '\n')+1]
+		text += fmt.Sprintf("[The diff is cut here: %d more bytes are not shown.]\n", out.total-len(text))
+	}
+	return strings.ToValidUTF8(text, "\uFFFD"), nil
+}
+
+// head keeps the beginning of what is written to it, and counts the rest.
+type head struct {
+	kept         []byte
+	limit, total int
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	room := len(p)
+	if h.limit > 0 {
+		room = min(room, h.limit-len(h.kept))
+	}
+	h.kept = append(h.kept, p[:room]...)
+	h.total += len(p)
+	return len(p), nil
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

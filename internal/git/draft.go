@@ -1,0 +1,154 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// drafts is the folder, in a worktree's git directory, of its drafts' indexes.
+const drafts = "drafts"
+
+// Draft is a commit in the making. It starts as what the worktree was last reset
+// to, and changes only its own copy of the index, so drafts may overlap.
+type Draft struct {
+	dir, folder string
+	git         command
+}
+
+// Draft starts a draft, which must be closed. The submodules that are named stay
+// as they are, and git does not look inside them.
+func (w *Worktree) Draft(ctx context.Context, submodules []string) (*Draft, error) {
+	if err := writeFiles(w.gitDir, map[string]string{drafts + "/": ""}); err != nil {
+		return nil, err
+	}
+	folder, err := os.MkdirTemp(filepath.Join(w.gitDir, drafts), "")
+	if err != nil {
+		return nil, err
+	}
+	index := filepath.Join(folder, "index")
+	d := &Draft{dir: w.dir, folder: folder, git: w.git.env("GIT_INDEX_FILE=" + index)}
+	if err = w.copyIndex(index); err == nil {
+		err = d.update(ctx, submodules, "--assume-unchanged")
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Close discards the draft's index.
+func (d *Draft) Close() { os.RemoveAll(d.folder) }
+
+// Changed returns the draft's files whose content or mode is another in the
+// folder, and those that are gone from it.
+func (d *Draft) Changed(ctx context.Context) (edited, gone []string, err error) {
+	// Unlike diff-files, diff reads a file before it calls it changed.
+	args := slices.Concat([]string{"diff", "-z", "--raw", "--no-renames", "-O/dev/null"}, plainDiff)
+	out, err := d.readAll(ctx, d.git.set("diff.autoRefreshIndex=true"), args...)
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, err := parseRaw(bufio.NewReader(strings.NewReader(out)))
+	for _, c := range changes {
+		if c.newMode == absentMode || c.newMode == submoduleMode {
+			gone = append(gone, c.path)
+		} else {
+			edited = append(edited, c.path)
+		}
+	}
+	return edited, gone, err
+}
+
+// Untracked returns the files that are in the folder, not in the draft, and not
+// ignored: all of them, or those under the paths given. Files in a nested
+// repository count like any others, and nested names those repositories.
+func (d *Draft) Untracked(ctx context.Context, under ...string) (files, nested []string, err error) {
+	var placeholders []string
+	for {
+		out, err := d.readAll(ctx, d.git.literal(), append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, under...)...)
+		if err != nil {
+			return nil, nil, err
+		}
+		files = splitNUL(out)
+		// Git stops at a nested repository, unless it tracks something in that folder.
+		var entries []string
+		for _, name := range files {
+			if folder, ok := strings.CutSuffix(name, "/"); ok {
+				if slices.Contains(nested, folder) {
+					return nil, nil, fmt.Errorf("git will not read the folder %q; rename it", folder)
+				}
+				nested = append(nested, folder)
+				entries = append(entries, name+".symphony-placeholder")
+			}
+		}
+		if len(entries) == 0 {
+			return files, nested, d.Remove(ctx, placeholders)
+		}
+		if err := d.addEmpty(ctx, entries); err != nil {
+			return nil, nil, err
+		}
+		placeholders = append(placeholders, entries...)
+	}
+}
+
+func (d *Draft) addEmpty(ctx context.Context, paths []string) error {
+	empty, err := d.git.line(ctx, "hash-object", "--stdin")
+	if err != nil {
+		return err
+	}
+	var entries []string
+	for _, path := range paths {
+		entries = append(entries, "100644 "+empty+"\t"+path)
+	}
+	return d.git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info")
+}
+
+// Add takes files into the draft as they now are in the folder.
+func (d *Draft) Add(ctx context.Context, paths []string) error {
+	return d.update(ctx, paths, "--add", "--remove", "--replace")
+}
+
+// Remove takes files or submodules out of the draft.
+func (d *Draft) Remove(ctx context.Context, paths []string) error {
+	return d.update(ctx, paths, "--force-remove")
+}
+
+// Commit makes a scratch commit of the draft.
+func (d *Draft) Commit(ctx context.Context, parent run.Commit, message string) (run.Commit, error) {
+	return d.git.commitIndex(ctx, parent, message)
+}
+
+func (d *Draft) update(ctx context.Context, paths []string, options ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := d.readAll(ctx, d.git.input(joinNUL(paths)), slices.Concat([]string{"update-index", "-z"}, options, []string{"--stdin"})...)
+	return err
+}
+
+// readAll fails where git would pass over a file with a mere warning. If the
+// cause is a file's permissions, the error is [fs.ErrPermission].
+func (d *Draft) readAll(ctx context.Context, git command, args ...string) (string, error) {
+	var out strings.Builder
+	warnings, err := git.stream(ctx, &out, args...)
+	for warning := range strings.Lines(warnings) {
+		warning = strings.TrimSpace(warning)
+		// An excludes file outside the folder may be out of reach, and that loses nothing.
+		if what, ok := strings.CutSuffix(warning, ": Permission denied"); ok && !strings.HasPrefix(what, "warning: unable to access '/") {
+			return "", fmt.Errorf("git %s: %s: %w", args[0], what, fs.ErrPermission)
+		}
+		if name, ok := strings.CutPrefix(warning, "Ignoring path "); ok {
+			return "", fmt.Errorf("git cannot store a file called %q; rename it in %q", name, d.dir)
+		}
+	}
+	return out.String(), err
+}

@@ -1,0 +1,128 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Merged is the outcome of [Repo.Apply].
+type Merged struct {
+	// Commit is a scratch commit whose parent is the one applied onto.
+	Commit    run.Commit
+	Conflicts []Conflict
+}
+
+// Conflict is a path that two changes disagree about.
+type Conflict struct {
+	Path string
+	// Marked says that the file holds conflict markers. If it does not, as with
+	// a binary file or one that was deleted and edited, it holds one side.
+	Marked  bool
+	Message string
+}
+
+// Apply lays a change on a commit, merging with c.Before as the base whatever
+// the history says. To revert a change, apply it with its two ends swapped.
+//
+// In conflict markers, the label of onto's side begins with "landed" and that of
+// the change with "yours".
+func (r *Repo) Apply(ctx context.Context, onto run.Commit, c run.Change) (Merged, error) {
+	var (
+		merged Merged
+		err    error
+	)
+	tree := treeOf(c.After)
+	if onto != c.Before {
+		tree, merged.Conflicts, err = r.merge(ctx, onto, c)
+	}
+	if err == nil {
+		merged.Commit, err = r.git.scratch(ctx, tree, onto, "Apply a change")
+	}
+	if err != nil {
+		return Merged{}, fmt.Errorf("apply %s..%s to %s: %w", c.Before.Short(), c.After.Short(), onto.Short(), err)
+	}
+	return merged, nil
+}
+
+func (r *Repo) merge(ctx context.Context, onto run.Commit, c run.Change) (tree string, conflicts []Conflict, err error) {
+	landed, err := r.side(ctx, "landed", onto, c.Before)
+	if err != nil {
+		return "", nil, err
+	}
+	yours, err := r.side(ctx, "yours", c.After, c.Before)
+	if err != nil {
+		return "", nil, err
+	}
+	git := r.git.set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
+	out, err := git.list(ctx, "merge-tree", "--write-tree", "--name-only", "-z", landed, yours)
+	switch {
+	case err == nil:
+		return out[0], nil, nil
+	case !saidNo(err) || len(out) == 0:
+		return "", nil, err
+	}
+	tree, conflicts = out[0], parseConflicts(out[1:])
+	if len(conflicts) == 0 {
+		return "", nil, err
+	}
+	plain := strings.NewReplacer("~"+landed, "~"+landed, "~"+yours, "~"+yours, landed, "the landed code", yours, "your change")
+	for i, conflict := range conflicts {
+		content, err := r.readFile(ctx, run.Commit(tree), conflict.Path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", nil, err
+		}
+		conflicts[i].Marked = bytes.Contains(content, []byte("< "+landed))
+		conflicts[i].Message = plain.Replace(conflict.Message)
+	}
+	return tree, conflicts, nil
+}
+
+// side makes a child of base with the files of c, which is how git 2.39 can be
+// told the base of a merge. Git labels conflicts with the names that it was
+// given, so the child is named in the form of `git describe`, which allows a word.
+func (r *Repo) side(ctx context.Context, label string, c, base run.Commit) (string, error) {
+	// With a fixed date, repeating a merge gives the same labels and so the same tree.
+	const date = "@1000000000 +0000"
+	id, err := r.git.env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).scratch(ctx, treeOf(c), base, label)
+	return fmt.Sprintf("%s-0-g%.16s", label, id), err
+}
+
+// parseConflicts reads what merge-tree prints after the tree: the conflicted
+// paths, an empty item, then notes, each a count, that many paths, a kind and a
+// message.
+func parseConflicts(items []string) []Conflict {
+	var conflicts []Conflict
+	for ; len(items) > 0 && items[0] != ""; items = items[1:] {
+		conflicts = append(conflicts, Conflict{Path: items[0]})
+	}
+	for items = items[min(1, len(items)):]; len(items) > 0; {
+		n, err := strconv.Atoi(items[0])
+		if err != nil || n < 1 || len(items) < n+3 {
+			break // advice about submodules follows the notes
+		}
+		paths, kind, message := items[1:1+n], items[1+n], strings.TrimSpace(items[2+n])
+		items = items[n+3:]
+		if !strings.HasPrefix(kind, "CONFLICT") {
+			continue
+		}
+		told := false
+		for i, c := range conflicts {
+			if slices.Contains(paths, c.Path) {
+				conflicts[i].Message, told = strings.TrimSpace(c.Message+"\n"+message), true
+			}
+		}
+		// Some conflicts, such as a folder renamed two ways, belong to no one file.
+		if !told {
+			conflicts = append(conflicts, Conflict{Path: paths[0], Message: message})
+		}
+	}
+	return conflicts
+}

@@ -1,0 +1,175 @@
+// Package git is Symphony's plumbing over the user's repository.
+//
+// It adds objects and moves the refs that it is asked to move. It never changes
+// the user's files, index, HEAD, stash or config, and it runs no hooks.
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// oldest is the major and minor version of the oldest git that will do.
+var oldest = []int{2, 39}
+
+// Repo is the user's repository. It is safe for concurrent use.
+type Repo struct {
+	// Root is the top of the user's checkout.
+	Root string
+	// Dir is the git directory that all its worktrees share.
+	Dir string
+
+	// ownDir is the git directory of this checkout: Dir, unless it is a linked worktree.
+	ownDir string
+	config config
+	git    command
+}
+
+// Open finds the repository that dir lies in. Git will run in environ, less the
+// variables that would point it elsewhere. Settings are read once, here.
+func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
+	git := command{place: proc.Place{Dir: dir, Env: environment(environ)}}
+	if err := checkVersion(ctx, git); err != nil {
+		return nil, err
+	}
+	out, err := git.line(ctx, "rev-parse", "--is-bare-repository", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel")
+	facts := strings.Split(out, "\n")
+	switch {
+	case said(err, "dubious ownership"):
+		_, advice, _ := strings.Cut(err.Error(), "git config")
+		return nil, fmt.Errorf("the repository at %q belongs to another user; if you trust it, run `git config%s`", dir, advice)
+	case said(err, "not a git repository"):
+		return nil, fmt.Errorf("%q is not in a git repository; go to one, or run `git init` and commit your files", dir)
+	case facts[0] == "true":
+		return nil, fmt.Errorf("%q is a bare repository; run Symphony in a checkout made with `git clone` or `git worktree add`", dir)
+	case said(err, "must be run in a work tree"):
+		return nil, fmt.Errorf("%q is inside a git directory; run Symphony among the repository's files", dir)
+	case err != nil:
+		return nil, fmt.Errorf("open the repository at %q: %w", dir, err)
+	case len(facts) != 4:
+		return nil, fmt.Errorf("the path of the repository at %q holds a line break; rename that folder", dir)
+	}
+	return open(ctx, git, facts[1], facts[2], facts[3])
+}
+
+func open(ctx context.Context, git command, ownDir, dir, root string) (*Repo, error) {
+	git = git.env("GIT_DIR="+ownDir, "GIT_WORK_TREE="+root)
+	git.place.Dir = root
+	config, err := readConfig(ctx, git)
+	if err != nil {
+		return nil, fmt.Errorf("read the git settings of %q: %w", root, err)
+	}
+	return &Repo{Root: root, Dir: dir, ownDir: ownDir, config: config, git: git}, nil
+}
+
+func checkVersion(ctx context.Context, git command) error {
+	out, err := git.line(ctx, "version")
+	if errors.Is(err, proc.ErrNotFound) {
+		return fmt.Errorf("git is not on the PATH; install git %d.%d or newer", oldest[0], oldest[1])
+	} else if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, oldest) < 0 {
+		return fmt.Errorf("%q is too old; install git %d.%d or newer", out, oldest[0], oldest[1])
+	}
+	return nil
+}
+
+// Resolve returns the commit that rev names.
+func (r *Repo) Resolve(ctx context.Context, rev string) (run.Commit, error) {
+	// In two steps, since a suffix would become part of a search such as ":/fix".
+	id, err := r.objectID(ctx, rev)
+	if err == nil && id != "" {
+		id, err = r.objectID(ctx, id+"^{commit}")
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("resolve %q: %w", rev, err)
+	case id != "":
+		return run.Commit(id), nil
+	case rev == "HEAD":
+		return "", errors.New("this branch has no commits yet; make one with `git add -A && git commit --allow-empty -m 'First commit'`")
+	}
+	return "", fmt.Errorf("no commit is called %q; name a branch, tag or commit (`git branch --all` lists the branches, and `git fetch` gets new ones)", rev)
+}
+
+// objectID is empty if rev names no one object.
+func (r *Repo) objectID(ctx context.Context, rev string) (string, error) {
+	id, err := r.git.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev)
+	if saidNo(err) || strings.HasPrefix(id, "^") {
+		return "", nil
+	}
+	return id, err
+}
+
+// Describe names rev for people: HEAD becomes its branch, or "detached HEAD".
+func (r *Repo) Describe(ctx context.Context, rev string) string {
+	if rev != "HEAD" {
+		return rev
+	}
+	ref, err := r.git.line(ctx, "symbolic-ref", "--quiet", "HEAD")
+	switch {
+	case saidNo(err):
+		return "detached HEAD"
+	case err != nil:
+		return rev
+	}
+	return strings.TrimPrefix(ref, branches)
+}
+
+// Dirty reports whether the user's checkout has edited, staged or untracked files.
+func (r *Repo) Dirty(ctx context.Context) (bool, error) {
+	out, err := r.git.output(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames")
+	return out != "", err
+}
+
+// Untracked lists what the user's checkout holds and does not track, ignored or
+// not. A folder with nothing tracked in it is one item, and is not read.
+func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
+	paths, err := r.git.list(ctx, "ls-files", "-z", "--others", "--directory")
+	for i, path := range paths {
+		paths[i] = strings.TrimSuffix(path, "/")
+	}
+	return paths, err
+}
+
+// Remotes returns the names of the remotes.
+func (r *Repo) Remotes(ctx context.Context) ([]string, error) {
+	out, err := r.git.output(ctx, "remote")
+	return strings.Fields(out), err
+}
+
+// IsAncestor reports whether a is b or lies in its history.
+func (r *Repo) IsAncestor(ctx context.Context, a, b run.Commit) (bool, error) {
+	err := r.git.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(a), string(b))
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Parent returns the first parent of c, or "" if it has none.
+func (r *Repo) Parent(ctx context.Context, c run.Commit) (run.Commit, error) {
+	out, err := r.git.line(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%P", "--end-of-options", string(c), "--")
+	first, _, _ := strings.Cut(out, " ")
+	return run.Commit(first), err
+}
+
+// objects calls git on the repository's objects with none of the user's files
+// or index in sight, so that what they are editing cannot change the answer.
+// Remove the folder afterwards.
+func (r *Repo) objects() (git command, folder string, err error) {
+	folder, err = os.MkdirTemp("", "symphony-git-")
+	git = r.git.env("GIT_WORK_TREE="+folder, "GIT_INDEX_FILE="+filepath.Join(folder, "index")).set("core.sparseCheckout=false")
+	git.place.Dir = folder
+	return git, folder, err
+}

@@ -1,0 +1,126 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// The modes that git records, other than those of plain files.
+const (
+	absentMode    = "000000"
+	submoduleMode = "160000"
+)
+
+// Entry is a file or a submodule in a commit.
+type Entry struct {
+	Path string
+	// ID names the file's content, or the submodule's commit.
+	ID        string
+	Submodule bool
+}
+
+// Entries returns everything in c, by path.
+func (r *Repo) Entries(ctx context.Context, c run.Commit) ([]Entry, error) {
+	items, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", string(c))
+	if err != nil {
+		return nil, fmt.Errorf("list the files of %s: %w", c.Short(), err)
+	}
+	entries := make([]Entry, len(items))
+	for i, item := range items {
+		facts, path, _ := strings.Cut(item, "\t")
+		entries[i] = Entry{path, facts[strings.LastIndexByte(facts, ' ')+1:], strings.HasPrefix(facts, submoduleMode)}
+	}
+	return entries, nil
+}
+
+// Files returns the paths of the files in c. Submodules are not files.
+func (r *Repo) Files(ctx context.Context, c run.Commit) ([]string, error) {
+	entries, err := r.Entries(ctx, c)
+	var paths []string
+	for _, e := range entries {
+		if !e.Submodule {
+			paths = append(paths, e.Path)
+		}
+	}
+	return paths, err
+}
+
+// ReadFile returns a file of c as git stores it, before any filter. If c has no
+// such file, the error is [fs.ErrNotExist].
+func (r *Repo) ReadFile(ctx context.Context, c run.Commit, name string) ([]byte, error) {
+	content, err := r.readFile(ctx, c, path.Clean(name))
+	if err != nil {
+		return nil, fmt.Errorf("read %q in %s: %w", name, c.Short(), err)
+	}
+	return content, nil
+}
+
+func (r *Repo) readFile(ctx context.Context, c run.Commit, name string) ([]byte, error) {
+	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) || strings.ContainsRune(name, 0) {
+		return nil, fs.ErrNotExist
+	}
+	// The second question tells a missing file from a missing commit.
+	questions := []string{string(c) + ":" + name, string(c) + "^{tree}"}
+	out, err := r.git.input(joinNUL(questions)).output(ctx, "cat-file", "-z", "--batch=%(objecttype) %(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	header, rest, _ := strings.Cut(out, "\n")
+	if size, err := strconv.Atoi(strings.TrimPrefix(header, "blob ")); err == nil {
+		return []byte(rest[:size]), nil
+	}
+	if strings.HasSuffix(out, questions[1]+" missing\n") {
+		return nil, fmt.Errorf("the repository has no commit %q", c)
+	}
+	return nil, fs.ErrNotExist
+}
+
+// Restore returns a scratch commit like c, with the same parent, in which these
+// files and folders are as in from. What from lacks is removed.
+func (r *Repo) Restore(ctx context.Context, c, from run.Commit, paths []string) (run.Commit, error) {
+	restored, err := r.restore(ctx, c, from, paths)
+	if err != nil {
+		return "", fmt.Errorf("restore %q from %s: %w", paths, from.Short(), err)
+	}
+	return restored, nil
+}
+
+func (r *Repo) restore(ctx context.Context, c, from run.Commit, paths []string) (run.Commit, error) {
+	changes, err := r.changes(ctx, run.Change{Before: c, After: from})
+	if err != nil {
+		return "", err
+	}
+	var entries []string
+	for _, change := range changes {
+		if slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(change.path+"/", path.Clean(p)+"/") }) {
+			entries = append(entries, change.newMode+" "+change.newID+"\t"+change.path)
+		}
+	}
+	if len(entries) == 0 {
+		return c, nil
+	}
+	parent, err := r.Parent(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	git, folder, err := r.objects()
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(folder)
+	if err := git.run(ctx, "read-tree", "--end-of-options", string(c)); err != nil {
+		return "", err
+	}
+	if err := git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	return git.commitIndex(ctx, parent, "Restore files")
+}

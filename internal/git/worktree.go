@@ -1,0 +1,180 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Worktree is a folder that Symphony fills from a repository and reads back.
+// Anything may happen to the folder in between, so git is never shown the .git
+// in it: it is given a private git directory, which keeps the index.
+//
+// It is not one of git's linked worktrees, and the user's repository has no
+// record of it. Only one process at a time may use it.
+type Worktree struct {
+	repo        *Repo
+	dir, gitDir string
+	settings    config
+	git         command
+}
+
+// Worktree returns dir as a worktree of r, with its private git directory at
+// gitDir. The index of an earlier use is kept.
+func (r *Repo) Worktree(dir, gitDir string) (*Worktree, error) {
+	w := &Worktree{repo: r, dir: dir, gitDir: gitDir, settings: r.shared()}
+	w.git = r.git.env("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
+	w.git.place.Dir = dir
+	if err := w.init(); err != nil {
+		return nil, fmt.Errorf("make a git directory for %q: %w", dir, err)
+	}
+	return w, nil
+}
+
+func (w *Worktree) init() error {
+	own := maps.Clone(w.settings)
+	maps.Copy(own, config{
+		// This directory has no refs, so to gc every object of the user's would be garbage.
+		"extensions.preciousobjects":  "true",
+		"core.ignorestat":             "false",
+		"core.trustctime":             "true",
+		"core.checkstat":              "default",
+		"core.untrackedcache":         "false",
+		"index.sparse":                "false",
+		"checkout.workers":            "0",
+		"lfs.repositoryformatversion": "0",
+		"lfs.storage":                 filepath.Join(w.repo.Dir, "lfs"),
+	})
+	if storage := w.repo.config["lfs.storage"]; storage != "" {
+		own["lfs.storage"] = absolute(w.repo.Dir, storage)
+	}
+	// The user's own settings name the remotes that partial clones and LFS fetch from.
+	users := config{"include.path": filepath.Join(w.repo.Dir, "config")}
+	err := writeFiles(w.gitDir, map[string]string{"HEAD": "ref: refs/heads/none\n", "refs/": "", "config": users.String() + own.String()})
+	if err != nil {
+		return err
+	}
+	// The user's excludes and attributes, a shallow clone's boundary, and a filter's keys.
+	for _, name := range []string{"info", "shallow", "git-crypt"} {
+		err := os.Symlink(filepath.Join(w.repo.Dir, name), filepath.Join(w.gitDir, name))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reset makes every file of c, whose entries are given, be in the folder as it
+// is in c. It leaves other files alone, unless the last Reset put them there.
+func (w *Worktree) Reset(ctx context.Context, c run.Commit, entries []Entry) error {
+	index, conversion := filepath.Join(w.gitDir, "index"), w.conversion(entries)
+	stale := []string{index + ".lock", filepath.Join(w.gitDir, drafts)}
+	// Git would not rewrite a file merely because its line endings or filter have changed.
+	if last, _ := os.ReadFile(filepath.Join(w.gitDir, "conversion")); string(last) != conversion {
+		stale = append(stale, index)
+	}
+	for _, name := range stale {
+		if err := os.RemoveAll(name); err != nil {
+			return err
+		}
+	}
+	if err := writeFiles(w.gitDir, map[string]string{"conversion": conversion}); err != nil {
+		return err
+	}
+	return w.git.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", string(c))
+}
+
+// conversion sums up the rules by which stored content becomes files.
+func (w *Worktree) conversion(entries []Entry) string {
+	attributes, _ := os.ReadFile(filepath.Join(w.repo.Dir, "info", "attributes"))
+	sum := sha256.New()
+	fmt.Fprintln(sum, w.settings, string(attributes))
+	for _, e := range entries {
+		if path.Base(e.Path) == ".gitattributes" {
+			fmt.Fprintln(sum, e.ID, e.Path)
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// Lend gives the folder, which has just been reset to files, a .git for others
+// to use. It borrows the user's objects and has one branch, at head. It has no
+// remote, so nothing done in it reaches the user.
+func (w *Worktree) Lend(ctx context.Context, head, files run.Commit) error {
+	dotGit := filepath.Join(w.dir, ".git")
+	settings := maps.Clone(w.settings)
+	author := w.repo.author()
+	maps.Copy(settings, config{
+		"user.name":      author.name,
+		"user.email":     author.email,
+		"commit.gpgsign": "false",
+		"tag.gpgsign":    "false",
+		"core.hookspath": filepath.Join(dotGit, "hooks"),
+	})
+	contents := map[string]string{
+		"config":                  settings.String(),
+		"HEAD":                    "ref: refs/heads/work\n",
+		"refs/heads/work":         string(head) + "\n",
+		"objects/info/alternates": filepath.Join(w.repo.Dir, "objects") + "\n",
+	}
+	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
+		if content, err := os.ReadFile(filepath.Join(w.repo.Dir, name)); err == nil {
+			contents[name] = string(content)
+		}
+	}
+	if err := writeFiles(dotGit, contents); err != nil {
+		return err
+	}
+	index := filepath.Join(dotGit, "index")
+	if err := w.copyIndex(index); err != nil || head == files {
+		return err
+	}
+	return w.git.env("GIT_INDEX_FILE="+index).run(ctx, "read-tree", "--reset", "--no-recurse-submodules", "--end-of-options", string(head))
+}
+
+// copyIndex keeps the index's time, by which git knows which files may have
+// changed within the second that it recorded them.
+func (w *Worktree) copyIndex(to string) error {
+	from := filepath.Join(w.gitDir, "index")
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(to, content, 0o644); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
+}
+
+// writeFiles makes files under dir, leaving alone those that are right already.
+// A name that ends in a slash is a folder.
+func writeFiles(dir string, contents map[string]string) error {
+	for name, content := range contents {
+		folder, file := path.Split(name)
+		if old, err := os.ReadFile(filepath.Join(dir, name)); err == nil && string(old) == content {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o755); err != nil {
+			return err
+		}
+		if file == "" {
+			continue
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
