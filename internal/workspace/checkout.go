@@ -1,0 +1,92 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// pins is where refs keep git from pruning the commits that workspaces borrow.
+const pins = "refs/symphony/_workspaces/"
+
+// Checkout makes the files exactly those of the commit files, and gives the
+// workspace a new .git whose HEAD is head, so that what lies between the two
+// shows there as uncommitted.
+//
+// Of earlier holders only two things remain: what setup made, as far as nobody
+// has changed it, and ignored build caches (see isCache).
+func (w *Workspace) Checkout(ctx context.Context, head, files run.Commit) error {
+	if err := w.checkout(ctx, head, files); err != nil {
+		return fmt.Errorf("check out %s in %q: %w", files.Short(), w.Dir, err)
+	}
+	return nil
+}
+
+func (w *Workspace) checkout(ctx context.Context, head, files run.Commit) error {
+	if err := w.mayOverwrite(); err != nil {
+		return err
+	}
+	w.stage, w.head, w.stranded = unfilled, head, nil
+	if err := w.pool.repo.SetRefs(ctx, map[string]run.Commit{w.pin("head"): head, w.pin("files"): files}); err != nil {
+		return err
+	}
+	err := w.fill(ctx, files)
+	if err != nil && ctx.Err() == nil {
+		// Nothing here is worth more than the time it saves, so start from nothing.
+		if err = errors.Join(discard(w.Dir), discard(filepath.Join(w.root, gitName))); err == nil {
+			err = w.fill(ctx, files)
+		}
+	}
+	if err == nil {
+		w.stage = checkedOut
+	}
+	return err
+}
+
+func (w *Workspace) mayOverwrite() error {
+	switch {
+	case w.locks == nil:
+		return errors.New("the workspace has been released")
+	case w.claim != nil:
+		return fmt.Errorf("the workspace is tracked for %q, and must be saved first", w.claim.Ref)
+	}
+	return nil
+}
+
+// pin names a ref that no other workspace has, under any home.
+func (w *Workspace) pin(name string) string { return pins + digest(w.root)[:16] + "-" + name }
+
+func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
+	if err := w.lay(ctx, files, nil); err != nil {
+		return err
+	}
+	w.baseline = baseline{Files: files, Uninitialised: w.layout.uninitialised()}
+	// Before git runs, since a stray .gitattributes or read-only folder would affect it.
+	if err := w.sweep(); err != nil {
+		return err
+	}
+	for i, p := range w.layout.parts {
+		if p.tree == nil {
+			continue
+		}
+		head := p.commit
+		if i == 0 {
+			head = w.head
+		}
+		if err := p.tree.Reset(ctx, p.commit, p.entries); err != nil {
+			return err
+		}
+		if err := p.tree.Lend(ctx, head, p.commit); err != nil {
+			return err
+		}
+	}
+	if err := w.dropVisibleCaches(ctx); err != nil {
+		return err
+	}
+	var err error
+	w.baseline.Edited, err = w.edits(ctx)
+	return err
+}

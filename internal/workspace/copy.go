@@ -1,0 +1,137 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/symphony/symphony/internal/glob"
+)
+
+// source is a file of the user's checkout that is to be copied.
+type source struct {
+	path string
+	info fs.FileInfo
+}
+
+type sources []source
+
+func (s sources) key() string {
+	var parts []string
+	for _, file := range s {
+		parts = append(parts, file.path, fmt.Sprint(stampOf(file.info)))
+	}
+	return digest(parts...)
+}
+
+// sources finds the untracked files of the user's checkout that patterns match.
+func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, error) {
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	root := w.pool.repo.Root
+	tops, err := w.pool.repo.Untracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var found sources
+	visit := func(abs string, e fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(root, abs)
+		switch {
+		case err != nil && patterns.Match(name):
+			return ignoreMissing(err)
+		case err != nil:
+			return nil //nolint:nilerr // a folder that cannot be read matters only if it was asked for
+		case e.Name() == ".git" || abs == w.pool.home || w.layout.tracked[name] == file:
+			return skip(e)
+		case e.IsDir():
+			if !w.worthReading(patterns, name) {
+				return fs.SkipDir
+			}
+		case w.layout.tracked[name] == untracked && patterns.Match(name):
+			info, err := sourceInfo(patterns, root, name)
+			if err == nil && (info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink) {
+				found = append(found, source{name, info})
+			}
+			return ignoreMissing(err)
+		}
+		return nil
+	}
+	for _, top := range tops {
+		if err := filepath.WalkDir(filepath.Join(root, top), visit); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// worthReading keeps a pattern such as **/.env out of packages and caches. To
+// reach into those, a pattern must match the folder itself or begin with its path.
+func (w *Workspace) worthReading(patterns glob.Set, dir string) bool {
+	if !patterns.Overlaps(glob.Set{glob.Literal(dir)}) {
+		return false
+	}
+	if !slices.Contains(packageFolders, path.Base(dir)) && !w.layout.isCache(dir) {
+		return true
+	}
+	return patterns.Match(dir) || slices.ContainsFunc(patterns, func(p string) bool { return within(p, dir) })
+}
+
+// sourceInfo describes what to copy. A link to a file that is not copied with it
+// stands for that file, so that writing to the copy cannot change the user's.
+func sourceInfo(patterns glob.Set, root, name string) (fs.FileInfo, error) {
+	abs := filepath.Join(root, name)
+	if target, err := os.Readlink(abs); err == nil {
+		beside := path.Join(path.Dir(name), target)
+		together := !path.IsAbs(target) && filepath.IsLocal(beside) && patterns.Match(beside)
+		if info, err := os.Stat(abs); !together && err == nil && info.Mode().IsRegular() {
+			return info, nil
+		}
+	}
+	return os.Lstat(abs)
+}
+
+func (w *Workspace) copyIn(files sources) error {
+	// A root, so that no link among the tracked files leads out of the workspace.
+	to, err := os.OpenRoot(w.Dir)
+	if err != nil {
+		return err
+	}
+	defer to.Close()
+	for _, file := range files {
+		if err := copyFile(to, filepath.Join(w.pool.repo.Root, file.path), file); err != nil {
+			return fmt.Errorf("copy %q: %w", file.path, err)
+		}
+	}
+	return nil
+}
+
+func copyFile(to *os.Root, from string, file source) error {
+	if err := to.MkdirAll(path.Dir(file.path), 0o755); err != nil {
+		return err
+	}
+	if file.info.Mode().Type() == fs.ModeSymlink {
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return to.Symlink(target, file.path)
+	}
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := to.OpenFile(file.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, file.info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}

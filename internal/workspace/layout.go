@@ -1,0 +1,142 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// layout is what a commit puts in a workspace, its submodules included.
+type layout struct {
+	// parts begins with the repository itself. A submodule follows its parent.
+	parts []part
+	// tracked has the path of every file and folder.
+	tracked map[string]kind
+}
+
+type kind int
+
+const (
+	untracked kind = iota
+	file
+	folder
+)
+
+// part is the repository, or one of its submodules.
+type part struct {
+	// prefix is "" or the submodule's path with a final slash.
+	prefix  string
+	commit  run.Commit
+	entries []git.Entry
+	// tree is nil for a submodule that is left empty.
+	tree *git.Worktree
+}
+
+func (p part) path() string { return strings.TrimSuffix(p.prefix, "/") }
+
+// whole turns paths within the part into paths within the workspace.
+func (p part) whole(paths []string) []string {
+	var whole []string
+	for _, name := range paths {
+		whole = append(whole, p.prefix+name)
+	}
+	return whole
+}
+
+// owner returns the index of the innermost part that a path lies in.
+func (l layout) owner(path string) int {
+	for i, p := range slices.Backward(l.parts) {
+		if strings.HasPrefix(path, p.prefix) {
+			return i
+		}
+	}
+	return 0
+}
+
+// isGitDir reports whether a path is the .git of a part.
+func (l layout) isGitDir(name string) bool {
+	return strings.HasSuffix(name, ".git") && l.parts[l.owner(name)].prefix+".git" == name
+}
+
+func (l layout) uninitialised() []string {
+	var paths []string
+	for _, p := range l.parts {
+		if p.tree == nil {
+			paths = append(paths, p.path())
+		}
+	}
+	return paths
+}
+
+// lay works out the layout of a commit. The submodules in leaveEmpty count as
+// uninitialised, whatever the user has done since.
+func (w *Workspace) lay(ctx context.Context, c run.Commit, leaveEmpty []string) error {
+	w.layout = layout{}
+	if err := w.layPart(ctx, w.pool.repo, part{commit: c}, leaveEmpty); err != nil {
+		return err
+	}
+	tracked := make(map[string]kind, len(w.layout.parts[0].entries))
+	for _, p := range w.layout.parts {
+		for _, e := range p.entries {
+			name := p.prefix + e.Path
+			if tracked[name] = file; e.Submodule {
+				tracked[name] = folder
+			}
+			for name = path.Dir(name); name != "." && tracked[name] != folder; name = path.Dir(name) {
+				tracked[name] = folder
+			}
+		}
+	}
+	w.layout.tracked = tracked
+	return nil
+}
+
+func (w *Workspace) layPart(ctx context.Context, repo *git.Repo, p part, leaveEmpty []string) (err error) {
+	if p.entries, err = repo.Entries(ctx, p.commit); err != nil {
+		if p.prefix != "" && ctx.Err() == nil {
+			return fmt.Errorf("submodule %q: %w; fetch that commit with `git submodule update --init --recursive` or `git -C %q fetch`", p.path(), err, p.path())
+		}
+		return err
+	}
+	if p.tree, err = repo.Worktree(w.abs(p.prefix), filepath.Join(w.root, gitName, digest(p.prefix)[:16])); err != nil {
+		return err
+	}
+	w.layout.parts = append(w.layout.parts, p)
+	for _, e := range p.entries {
+		if !e.Submodule {
+			continue
+		}
+		child := part{prefix: p.prefix + e.Path + "/", commit: run.Commit(e.ID)}
+		clone, err := repo.Submodule(ctx, p.commit, e.Path)
+		switch {
+		case errors.Is(err, git.ErrNotInitialised) || slices.Contains(leaveEmpty, child.path()):
+			w.layout.parts = append(w.layout.parts, child)
+		case err != nil:
+			return err
+		default:
+			if err := w.layPart(ctx, clone, child, leaveEmpty); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// draft starts a draft of a part, in which the submodules that are still there
+// stay as they are.
+func (w *Workspace) draft(ctx context.Context, p part) (*git.Draft, error) {
+	var submodules []string
+	for _, e := range p.entries {
+		if e.Submodule && isFolder(w.abs(p.prefix+e.Path)) {
+			submodules = append(submodules, e.Path)
+		}
+	}
+	return p.tree.Draft(ctx, submodules)
+}

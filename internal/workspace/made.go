@@ -1,0 +1,168 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// made is the record of what setup has done in a workspace. A step stands only
+// while those before it do, since it may have read what they made.
+type made struct {
+	Steps []ran
+	// Paths has every file and folder that the steps made, by the hash of its
+	// path: a node_modules can hold hundreds of thousands.
+	Paths map[uint64]mark
+}
+
+// ran is a step that has been run.
+type ran struct {
+	// Key sums up what went into the step. It is "" if the step is to run again
+	// regardless: it failed, or it changed tracked files, which Checkout undoes.
+	Key string
+	// Since is the earliest step whose files it changed, or else itself.
+	Since int
+}
+
+// mark says which step made a path, and how setup left it.
+type mark struct {
+	Step  int
+	Stamp uint64
+}
+
+func (m made) has(path string) bool {
+	_, ok := m.Paths[hash(path)]
+	return ok
+}
+
+// standing returns how many steps still stand, given how many of each one's
+// paths are intact.
+func (m made) standing(intact []int) int {
+	want := make([]int, len(m.Steps))
+	for _, mark := range m.Paths {
+		want[mark.Step]++
+	}
+	for i, step := range m.Steps {
+		if step.Key == "" || intact[i] != want[i] {
+			return i
+		}
+	}
+	return len(m.Steps)
+}
+
+// forget drops the steps from n on, and those whose files they changed.
+func (m *made) forget(n int) {
+	for i := len(m.Steps) - 1; i >= n; i-- {
+		n = min(n, m.Steps[i].Since)
+	}
+	m.Steps = m.Steps[:n]
+	maps.DeleteFunc(m.Paths, func(_ uint64, mark mark) bool { return mark.Step >= n })
+}
+
+// add records a step, given the stamps of all untracked paths after it.
+func (m *made) add(key string, stamps map[uint64]uint64) {
+	this := len(m.Steps)
+	step, paths := ran{Key: key, Since: this}, make(map[uint64]mark, len(stamps))
+	for path, stamp := range stamps {
+		paths[path] = mark{this, stamp}
+	}
+	for path, old := range m.Paths {
+		stamp, there := stamps[path]
+		if there {
+			paths[path] = mark{old.Step, stamp}
+		}
+		if !there || stamp != old.Stamp {
+			step.Since = min(step.Since, old.Step)
+		}
+	}
+	m.Steps, m.Paths = append(m.Steps, step), paths
+}
+
+func loadMade(root string) (made, error) {
+	m, err := load[made](filepath.Join(root, madeName))
+	if m == nil {
+		return made{}, err
+	}
+	return *m, nil
+}
+
+func (w *Workspace) forgetSteps(n int) error {
+	w.made.forget(n)
+	return store(filepath.Join(w.root, madeName), w.made)
+}
+
+// record takes all that is new in the files for the work of a step.
+func (w *Workspace) record(ctx context.Context, key string) error {
+	edited, err := w.edits(ctx)
+	if err != nil {
+		return err
+	}
+	if !maps.Equal(edited, w.baseline.Edited) {
+		key, w.baseline.Edited = "", edited
+	}
+	stamps := map[uint64]uint64{}
+	err = walk(w.Dir, func(name string, e fs.DirEntry) error {
+		if w.layout.tracked[name] != untracked {
+			return nil
+		}
+		if w.layout.isGitDir(name) || slices.Contains(w.baseline.Caches, name) {
+			return skip(e)
+		}
+		info, err := e.Info()
+		if err != nil {
+			return err
+		}
+		if stamps[hash(name)] = stampOf(info); w.layout.isCache(name) {
+			return skip(e)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	w.made.add(key, stamps)
+	name := filepath.Join(w.root, madeName)
+	if err := store(name, w.made); err != nil {
+		return err
+	}
+	return awaitTick(name)
+}
+
+// stampOf changes when a file does. A folder's stamp leaves out what it holds.
+func stampOf(info fs.FileInfo) uint64 {
+	if info.IsDir() {
+		return uint64(info.Mode())
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	var changed int64
+	// pnpm and uv link files from a store, and each further link counts as a change.
+	if stat.Nlink == 1 {
+		changed = changeTime(stat)
+	}
+	return hash(fmt.Sprintln(uint32(info.Mode()), info.Size(), info.ModTime().UnixNano(), stat.Ino, changed))
+}
+
+// awaitTick returns once the file system's coarse clock has moved on from when
+// path was written. Any edit after that changes a stamp.
+func awaitTick(path string) error {
+	for first := int64(0); ; time.Sleep(time.Millisecond) {
+		if err := os.Chtimes(path, time.Now(), time.Now()); err != nil {
+			return err
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if now := changeTime(info.Sys().(*syscall.Stat_t)); first == 0 {
+			first = max(now, 1)
+		} else if now != first {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,111 @@
+// Package workspace keeps the folders in which agents and gates work.
+//
+// A workspace is taken from a [Pool], filled by Checkout, made ready by Prepare,
+// and read back by Snapshot. It is a repository of its own, which borrows the
+// user's objects and has no remote. On disk, under Symphony's home:
+//
+//	ports/N                 the lock on a range of ports
+//	workspaces/REPO/N.lock  the lock on workspace N; never removed, so all agree on it
+//	workspaces/REPO/N/
+//	    files/              where commands run
+//	    tmp/                their TMPDIR
+//	    git/                Symphony's own git directories and indexes
+//	    made                what setup made, and from what
+//	    claim               present while files/ may hold work that is saved nowhere else
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/symphony/symphony/internal/git"
+)
+
+// Pool is one repository's workspaces. It lasts across runs, and any number of
+// goroutines and processes may share it.
+type Pool struct {
+	repo      *git.Repo
+	home, dir string
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// NewPool returns the pool of repo under home.
+func NewPool(repo *git.Repo, home string) (*Pool, error) {
+	resolved, err := makeHome(home)
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for workspaces: %w; set SYMPHONY_HOME to a folder that you can write to", err)
+	}
+	// Linked worktrees share a pool. The name is short, as sockets in tmp/ need it to be.
+	project := unsafeInName.ReplaceAllString(filepath.Base(filepath.Dir(repo.Dir)), "")
+	name := fmt.Sprintf("%.16s-%.10s", project, digest(repo.Dir))
+	return &Pool{repo: repo, home: resolved, dir: filepath.Join(resolved, "workspaces", name)}, nil
+}
+
+func makeHome(home string) (string, error) {
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return "", err
+	}
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(home)
+}
+
+// Acquire takes a free workspace, or adds one if none is free. Work that a dead
+// holder left in it is saved first. If that fails, it is passed over untouched.
+func (p *Pool) Acquire(ctx context.Context) (*Workspace, error) {
+	for n := 1; ctx.Err() == nil; n++ {
+		w, err := p.take(n)
+		if errors.Is(err, errBusy) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("take a workspace: %w", err)
+		}
+		if _, err := w.rescue(ctx); err != nil {
+			w.Release()
+			continue
+		}
+		if err := w.furnish(); err != nil {
+			w.Release()
+			return nil, fmt.Errorf("take the workspace %q: %w", w.Dir, err)
+		}
+		return w, nil
+	}
+	return nil, ctx.Err()
+}
+
+func (p *Pool) root(n int) string { return filepath.Join(p.dir, strconv.Itoa(n)) }
+
+// take locks workspace n, whether or not it exists yet.
+func (p *Pool) take(n int) (*Workspace, error) {
+	root := p.root(n)
+	held, err := tryLock(root + ".lock")
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{
+		Dir: filepath.Join(root, filesName), Temp: filepath.Join(root, "tmp"),
+		pool: p, root: root, locks: []*os.File{held},
+	}, nil
+}
+
+// numbers lists the workspaces that exist.
+func (p *Pool) numbers() ([]int, error) {
+	entries, err := os.ReadDir(p.dir)
+	var numbers []int
+	for _, e := range entries {
+		if n, err := strconv.Atoi(e.Name()); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, ignoreMissing(err)
+}

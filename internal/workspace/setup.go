@@ -1,0 +1,154 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// Setup is what a workspace needs beyond its tracked files.
+type Setup struct {
+	// Copy picks files that the user's checkout has and does not track.
+	Copy  glob.Set
+	Steps []Step
+	// Env is the environment of the steps, which run again when it changes.
+	Env []string
+	// Timeout is for each step.
+	Timeout time.Duration
+}
+
+// Step is a shell command of setup.
+type Step struct {
+	Run string
+	// Inputs are the tracked files that it reads. Nil stands for the usual
+	// lockfiles and manifests, and the files that Run names.
+	Inputs glob.Set
+}
+
+// SetupError is a step that failed.
+type SetupError struct {
+	Run  string
+	Exit proc.Exit
+	// Output is the end of what it printed.
+	Output string
+}
+
+func (e *SetupError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("setup %q: %v\n%s", e.Run, e.Exit, e.Output))
+}
+
+// job is the copying, or a step, with a key that sums up what goes into it.
+type job struct {
+	key string
+	do  func() error
+}
+
+// Prepare copies files and runs the steps, with their output going to log, which
+// may be nil. Call it once, straight after Checkout.
+//
+// A step is skipped if it and all before it have the inputs with which they last
+// succeeded here, and what they made is untouched. Otherwise what it made is
+// removed and it runs again. None of it enters a snapshot, even after a
+// [SetupError], so an agent may be asked to repair that.
+func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
+	if w.stage != checkedOut || w.claim != nil {
+		return fmt.Errorf("prepare %q: this must come once, after Checkout and before Track", w.Dir)
+	}
+	w.stage = unfilled
+	failure, err := w.prepare(ctx, s, log)
+	if err != nil {
+		return fmt.Errorf("prepare %q: %w", w.Dir, errors.Join(failure, err))
+	}
+	w.stage = prepared
+	return failure
+}
+
+// prepare tells a job's failure, after which the record is sound, from an error.
+func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failure, err error) {
+	jobs, err := w.jobs(ctx, s, log)
+	if err != nil {
+		return nil, err
+	}
+	same := 0
+	for same < min(len(jobs), len(w.made.Steps)) && jobs[same].key == w.made.Steps[same].Key {
+		same++
+	}
+	if same < len(w.made.Steps) {
+		if err := w.forgetSteps(same); err != nil {
+			return nil, err
+		}
+		if err := w.checkout(ctx, w.head, w.baseline.Files); err != nil {
+			return nil, err
+		}
+		w.stage = unfilled
+	}
+	for _, j := range jobs[len(w.made.Steps):] {
+		if failure := j.do(); failure != nil {
+			return failure, w.record(ctx, "")
+		}
+		if err := w.record(ctx, j.key); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (w *Workspace) jobs(ctx context.Context, s Setup, log io.Writer) ([]job, error) {
+	var jobs []job
+	sources, err := w.sources(ctx, s.Copy)
+	if err != nil {
+		return nil, fmt.Errorf("find the files to copy: %w", err)
+	}
+	if len(sources) > 0 {
+		jobs = append(jobs, job{sources.key(), func() error { return w.copyIn(sources) }})
+	}
+	place := w.Place(s.Env)
+	env := digest(slices.Sorted(slices.Values(place.Env))...)
+	for _, step := range s.Steps {
+		jobs = append(jobs, job{
+			key: digest(step.Run, env, digest(w.layout.inputs(step)...)),
+			do: func() error {
+				return runStep(ctx, proc.Command{Place: place, Timeout: s.Timeout}, step.Run, log)
+			},
+		})
+	}
+	return jobs, nil
+}
+
+func runStep(ctx context.Context, c proc.Command, script string, log io.Writer) error {
+	var end tail
+	c.Args, c.Stdout = proc.Shell(script), &end
+	if log != nil {
+		fmt.Fprintf(log, "$ %s\n", script)
+		c.Stdout = io.MultiWriter(&end, log)
+	}
+	c.Stderr = c.Stdout
+	exit, err := proc.Run(ctx, c)
+	switch {
+	case err != nil:
+		return fmt.Errorf("setup %q: %w", script, err)
+	case exit.Stopped && ctx.Err() != nil:
+		return fmt.Errorf("setup %q: %w", script, ctx.Err())
+	case !exit.OK():
+		return &SetupError{Run: script, Exit: exit, Output: strings.ToValidUTF8(string(end), "")}
+	}
+	return nil
+}
+
+const tailBytes = 8 << 10
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-tailBytes):]
+	return len(p), nil
+}

@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// snapshotTries allows for files that change while git reads them.
+const snapshotTries = 3
+
+var errUnfilled = errors.New("nothing is checked out")
+
+// Snapshot returns a new scratch commit, a child of parent, with the files as they
+// are, committed or not. It leaves out what is ignored and what Prepare placed.
+// An agent may be working meanwhile.
+func (w *Workspace) Snapshot(ctx context.Context, parent run.Commit) (run.Commit, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s, err := w.snapshot(ctx, parent)
+	return s.commit, err
+}
+
+// snapshot is a commit of the files. If any are stranded in submodules, it has a
+// child that holds those as well.
+type snapshot struct {
+	commit, flattened run.Commit
+	stranded          []string
+}
+
+func (w *Workspace) snapshot(ctx context.Context, parent run.Commit) (s snapshot, err error) {
+	err = errUnfilled
+	for try := 0; err != nil && try < snapshotTries && w.stage != unfilled; try++ {
+		s, err = w.trySnapshot(ctx, parent)
+	}
+	if err != nil {
+		return snapshot{}, fmt.Errorf("snapshot %q: %w", w.Dir, err)
+	}
+	w.stranded = s.stranded
+	return s, nil
+}
+
+func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit) (snapshot, error) {
+	top := w.layout.parts[0]
+	d, err := w.draft(ctx, top)
+	if err != nil {
+		return snapshot{}, err
+	}
+	defer d.Close()
+	done, err := w.work(ctx, top, d)
+	if err != nil {
+		return snapshot{}, err
+	}
+	if err := d.Add(ctx, done.written); err != nil {
+		return snapshot{}, err
+	}
+	commit, err := d.Commit(ctx, parent, "Snapshot of a workspace")
+	if err != nil {
+		return snapshot{}, err
+	}
+	return w.addStranded(ctx, d, commit, done.nested)
+}
+
+// work is what the holder did in a part, by paths within that part.
+type work struct {
+	written, gone []string
+	// nested are the repositories that the holder made.
+	nested []string
+}
+
+// work reads the holder's work, and takes the files that are gone out of d.
+func (w *Workspace) work(ctx context.Context, p part, d *git.Draft) (work, error) {
+	edited, gone, err := d.Changed(ctx)
+	if err != nil {
+		return work{}, err
+	}
+	asLeft := func(name string) bool { return w.asLeft(p.prefix + name) }
+	edited, gone = slices.DeleteFunc(edited, asLeft), slices.DeleteFunc(gone, asLeft)
+	// First, since a folder may have taken a file's place.
+	if err := d.Remove(ctx, gone); err != nil {
+		return work{}, err
+	}
+	added, nested, err := d.Untracked(ctx)
+	added = slices.DeleteFunc(added, func(name string) bool { return w.placed(p.prefix + name) })
+	return work{append(edited, added...), gone, nested}, err
+}
+
+// asLeft reports whether a file differs from its commit only as it did when the
+// holder came.
+func (w *Workspace) asLeft(name string) bool {
+	was, edited := w.baseline.Edited[name]
+	if !edited {
+		return false
+	}
+	is, err := contentSum(w.abs(name))
+	return err == nil && is == was
+}
+
+// Modified returns the tracked files, in submodules too, that differ from how
+// Checkout and Prepare left them.
+func (w *Workspace) Modified(ctx context.Context) ([]string, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	edited, err := map[string]string(nil), errUnfilled
+	if w.stage != unfilled {
+		edited, err = w.edits(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("look for changed files in %q: %w", w.Dir, err)
+	}
+	maps.Copy(edited, w.baseline.Edited)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(edited)), w.asLeft), nil
+}
+
+// edits returns the content sum of each tracked file that differs from its commit.
+func (w *Workspace) edits(ctx context.Context) (map[string]string, error) {
+	sums := map[string]string{}
+	for _, p := range w.layout.parts {
+		if p.tree == nil || p.prefix != "" && !isFolder(w.abs(p.prefix)) {
+			continue
+		}
+		d, err := w.draft(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		edited, gone, err := d.Changed(ctx)
+		d.Close()
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range p.whole(append(edited, gone...)) {
+			if sums[name], err = contentSum(w.abs(name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sums, nil
+}

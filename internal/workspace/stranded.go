@@ -1,0 +1,122 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// StrandedRef names the sibling of ref that keeps work done inside submodules,
+// which no commit of this repository can land. It is a child of the commit at
+// ref, and holds each such submodule as a plain folder.
+func StrandedRef(ref string) string { return ref + "-submodules" }
+
+// Stranded returns the submodules that the holder had changed or added at the
+// last Save or Snapshot. Save keeps their files at [StrandedRef].
+func (w *Workspace) Stranded() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stranded
+}
+
+// Stranded is [Workspace.Stranded] for work that any process has saved to ref.
+func (p *Pool) Stranded(ctx context.Context, ref string) ([]string, error) {
+	refs, err := p.repo.Refs(ctx, ref)
+	flattened := refs[StrandedRef(ref)]
+	if err != nil || flattened == "" {
+		return nil, err
+	}
+	if parent, err := p.repo.Parent(ctx, flattened); err != nil || parent != refs[ref] {
+		return nil, err
+	}
+	message, err := p.repo.Message(ctx, flattened)
+	var stranded []string
+	for _, line := range strings.Split(message, "\n") {
+		if path, err := strconv.Unquote(line); err == nil {
+			stranded = append(stranded, path)
+		}
+	}
+	return stranded, err
+}
+
+// addStranded completes a snapshot, given the draft that it was made from and the
+// nested repositories in it.
+func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit run.Commit, nested []string) (snapshot, error) {
+	s := snapshot{commit: commit}
+	if len(nested) > 0 {
+		declared, err := w.pool.repo.SubmoduleNames(ctx, commit)
+		if err != nil {
+			return s, err
+		}
+		// The snapshot has a new submodule's files, but not as the submodule that was meant.
+		s.stranded = slices.DeleteFunc(nested, func(path string) bool { return declared[path] == "" })
+	}
+	for _, p := range w.layout.parts[1:] {
+		files, changed, err := w.submoduleWork(ctx, p)
+		if err != nil {
+			return s, fmt.Errorf("submodule %q: %w", p.path(), err)
+		}
+		if !changed {
+			continue
+		}
+		s.stranded = append(s.stranded, p.path())
+		outermost := slices.IndexFunc(w.layout.parts, func(q part) bool { return within(p.prefix, q.path()) })
+		if err := d.Remove(ctx, []string{w.layout.parts[outermost].path()}); err != nil {
+			return s, err
+		}
+		if err := d.Add(ctx, p.whole(files)); err != nil {
+			return s, err
+		}
+	}
+	if len(s.stranded) == 0 {
+		return s, nil
+	}
+	message := "Work inside submodules, as plain files\n"
+	for _, path := range s.stranded {
+		message += "\n" + strconv.Quote(path)
+	}
+	var err error
+	s.flattened, err = d.Commit(ctx, commit, message)
+	return s, err
+}
+
+// submoduleWork reports whether the holder changed a submodule, with all the
+// files that it now has. To delete it is a change to its parent.
+func (w *Workspace) submoduleWork(ctx context.Context, p part) (files []string, changed bool, err error) {
+	if !isFolder(w.abs(p.prefix)) {
+		return nil, false, nil
+	}
+	if p.tree == nil {
+		err := walk(w.abs(p.prefix), func(name string, e fs.DirEntry) error {
+			if e.Name() == ".git" {
+				return skip(e)
+			}
+			if (e.Type().IsRegular() || e.Type() == fs.ModeSymlink) && !w.placed(p.prefix+name) {
+				files = append(files, name)
+			}
+			return nil
+		})
+		return files, len(files) > 0, err
+	}
+	d, err := w.draft(ctx, p)
+	if err != nil {
+		return nil, false, err
+	}
+	defer d.Close()
+	done, err := w.work(ctx, p, d)
+	if err != nil || len(done.written)+len(done.gone) == 0 {
+		return nil, false, err
+	}
+	for _, e := range p.entries {
+		if _, gone := slices.BinarySearch(done.gone, e.Path); !gone && !e.Submodule {
+			files = append(files, e.Path)
+		}
+	}
+	return append(files, done.written...), true, nil
+}

@@ -1,0 +1,147 @@
+package workspace
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// packageFolders hold installed packages and nobody's own work. They outlast a
+// holder only if setup made them.
+var packageFolders = []string{"node_modules", ".venv", "venv"}
+
+// isCache reports whether a folder is a build cache, which outlasts its holder
+// whoever made it. A cache is listed only if its tool checks what it takes from
+// it, which Cargo does with target/ and Maven does not.
+func (l layout) isCache(name string) bool {
+	parent, base := path.Split(name)
+	switch base {
+	case ".turbo", ".parcel-cache", ".gradle", ".mypy_cache", ".ruff_cache":
+		return true
+	case "target":
+		return l.tracked[parent+"Cargo.toml"] == file
+	case ".cache", ".vite":
+		return path.Base(parent) == "node_modules"
+	case "__pycache__":
+		return strings.Contains(parent, "/site-packages/")
+	}
+	return false
+}
+
+// sweep removes all but the layout's own paths, the caches, and what was made by
+// the steps of setup that still stand.
+func (w *Workspace) sweep() error {
+	for {
+		intact, err := w.sweepOnce()
+		if err != nil {
+			return err
+		}
+		standing := w.made.standing(intact)
+		if standing == len(w.made.Steps) {
+			return nil
+		}
+		if err := w.forgetSteps(standing); err != nil {
+			return err
+		}
+	}
+}
+
+// sweepOnce counts, for each step, the paths that are as it left them.
+func (w *Workspace) sweepOnce() (intact []int, err error) {
+	if err := makeFolder(w.Dir); err != nil {
+		return nil, err
+	}
+	intact, w.baseline.Caches = make([]int, len(w.made.Steps)), nil
+	return intact, walk(w.Dir, func(name string, e fs.DirEntry) error {
+		info, err := e.Info()
+		if err != nil {
+			return err
+		}
+		switch w.layout.tracked[name] {
+		case folder:
+			if e.IsDir() {
+				return permit(w.abs(name), info)
+			}
+		case file:
+			// Git checks the rest, but would leave a file read-only.
+			if !e.IsDir() && info.Mode()&0o600 == 0o600 {
+				return nil
+			}
+		case untracked:
+			m, made := w.made.Paths[hash(name)]
+			if made = made && m.Stamp == stampOf(info); made {
+				intact[m.Step]++
+			}
+			if e.IsDir() && w.layout.isCache(name) {
+				if !w.placed(name) {
+					w.baseline.Caches = append(w.baseline.Caches, name)
+				}
+				return fs.SkipDir
+			}
+			if made {
+				return nil
+			}
+		}
+		if err := remove(w.abs(name)); err != nil {
+			return err
+		}
+		return skip(e)
+	})
+}
+
+// dropVisibleCaches removes the caches that this commit does not ignore.
+func (w *Workspace) dropVisibleCaches(ctx context.Context) error {
+	var kept []string
+	for i, p := range w.layout.parts {
+		var caches []string
+		for _, name := range w.baseline.Caches {
+			if w.layout.owner(name) == i {
+				caches = append(caches, strings.TrimPrefix(name, p.prefix))
+			}
+		}
+		visible, err := w.visible(ctx, p, caches)
+		if err != nil {
+			return err
+		}
+		for _, cache := range caches {
+			if !slices.ContainsFunc(visible, func(name string) bool { return within(name, cache) }) {
+				kept = append(kept, p.prefix+cache)
+			} else if err := remove(w.abs(p.prefix + cache)); err != nil {
+				return err
+			}
+		}
+	}
+	w.baseline.Caches = kept
+	return nil
+}
+
+// visible returns the files beneath some folders that are not ignored.
+func (w *Workspace) visible(ctx context.Context, p part, folders []string) ([]string, error) {
+	if len(folders) == 0 || p.tree == nil {
+		return nil, nil
+	}
+	d, err := w.draft(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	files, _, err := d.Untracked(ctx, folders...)
+	return files, err
+}
+
+// placed reports whether an untracked path is Symphony's doing and not the
+// holder's: setup made it, or it lies among packages that setup made or in a cache.
+func (w *Workspace) placed(name string) bool {
+	if w.made.has(name) {
+		return true
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		closed := slices.Contains(packageFolders, path.Base(dir)) || w.layout.isCache(dir)
+		if closed && (w.made.has(dir) || slices.Contains(w.baseline.Caches, dir)) {
+			return true
+		}
+	}
+	return false
+}
