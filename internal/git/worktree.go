@@ -51,7 +51,6 @@ func (w *Worktree) init() error {
 		"index.sparse":                "false",
 		"checkout.workers":            "0",
 		"lfs.repositoryformatversion": "0",
-		"lfs.storage":                 filepath.Join(w.repo.Dir, "lfs"),
 	})
 	if storage := w.repo.config["lfs.storage"]; storage != "" {
 		own["lfs.storage"] = absolute(w.repo.Dir, storage)
@@ -62,8 +61,14 @@ func (w *Worktree) init() error {
 	if err != nil {
 		return err
 	}
-	// The user's excludes and attributes, a shallow clone's boundary, and a filter's keys.
-	for _, name := range []string{"info", "shallow", "git-crypt"} {
+	if own["filter.lfs.process"] != "" || own["filter.lfs.clean"] != "" {
+		// git-lfs cannot make its store through a link.
+		if err := os.MkdirAll(filepath.Join(w.repo.Dir, "lfs"), 0o777); err != nil {
+			return err
+		}
+	}
+	// The user's excludes and attributes, a shallow clone's boundary, and what filters keep.
+	for _, name := range []string{"info", "shallow", "lfs", "git-crypt"} {
 		err := os.Symlink(filepath.Join(w.repo.Dir, name), filepath.Join(w.gitDir, name))
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/glob"
 )
@@ -51,10 +52,10 @@ func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, er
 		case e.Name() == ".git" || abs == w.pool.home || w.layout.tracked[name] == file:
 			return skip(e)
 		case e.IsDir():
-			if !w.worthReading(patterns, name) {
+			if !w.reaching(patterns, name).Overlaps(glob.Set{glob.Literal(name)}) {
 				return fs.SkipDir
 			}
-		case w.layout.tracked[name] == untracked && patterns.Match(name):
+		case w.layout.tracked[name] == untracked && w.reaching(patterns, path.Dir(name)).Match(name):
 			info, err := sourceInfo(patterns, root, name)
 			if err == nil && (info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink) {
 				found = append(found, source{name, info})
@@ -71,16 +72,22 @@ func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, er
 	return found, nil
 }
 
-// worthReading keeps a pattern such as **/.env out of packages and caches. To
-// reach into those, a pattern must match the folder itself or begin with its path.
-func (w *Workspace) worthReading(patterns glob.Set, dir string) bool {
-	if !patterns.Overlaps(glob.Set{glob.Literal(dir)}) {
-		return false
+// reaching returns the patterns that apply inside dir. It keeps one such as
+// **/.env out of packages and caches: to reach into those, a pattern must match
+// the folder itself or begin with its path.
+func (w *Workspace) reaching(patterns glob.Set, dir string) glob.Set {
+	var outermost string
+	for ; dir != "."; dir = path.Dir(dir) {
+		if w.layout.isForTools(dir) {
+			outermost = dir
+		}
 	}
-	if !slices.Contains(packageFolders, path.Base(dir)) && !w.layout.isCache(dir) {
-		return true
+	if outermost == "" || patterns.Match(outermost) {
+		return patterns
 	}
-	return patterns.Match(dir) || slices.ContainsFunc(patterns, func(p string) bool { return within(p, dir) })
+	return slices.DeleteFunc(slices.Clone(patterns), func(p string) bool {
+		return !strings.HasPrefix(p, "!") && !within(path.Clean(p), outermost)
+	})
 }
 
 // sourceInfo describes what to copy. A link to a file that is not copied with it

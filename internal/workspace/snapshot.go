@@ -114,7 +114,8 @@ func (w *Workspace) Modified(ctx context.Context) ([]string, error) {
 		return nil, fmt.Errorf("look for changed files in %q: %w", w.Dir, err)
 	}
 	maps.Copy(edited, w.baseline.Edited)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(edited)), w.asLeft), nil
+	maps.DeleteFunc(edited, func(name, _ string) bool { return w.asLeft(name) })
+	return slices.Sorted(maps.Keys(edited)), nil
 }
 
 // edits returns the content sum of each tracked file that differs from its commit.

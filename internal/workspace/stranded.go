@@ -55,7 +55,11 @@ func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit run.Co
 			return s, err
 		}
 		// The snapshot has a new submodule's files, but not as the submodule that was meant.
-		s.stranded = slices.DeleteFunc(nested, func(path string) bool { return declared[path] == "" })
+		for _, path := range nested {
+			if declared[path] != "" {
+				s.stranded = append(s.stranded, path)
+			}
+		}
 	}
 	for _, p := range w.layout.parts[1:] {
 		files, changed, err := w.submoduleWork(ctx, p)

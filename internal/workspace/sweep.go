@@ -30,6 +30,11 @@ func (l layout) isCache(name string) bool {
 	return false
 }
 
+// isForTools reports whether a folder is one of packages or a cache.
+func (l layout) isForTools(name string) bool {
+	return slices.Contains(packageFolders, path.Base(name)) || l.isCache(name)
+}
+
 // sweep removes all but the layout's own paths, the caches, and what was made by
 // the steps of setup that still stand.
 func (w *Workspace) sweep() error {
@@ -138,8 +143,7 @@ func (w *Workspace) placed(name string) bool {
 		return true
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		closed := slices.Contains(packageFolders, path.Base(dir)) || w.layout.isCache(dir)
-		if closed && (w.made.has(dir) || slices.Contains(w.baseline.Caches, dir)) {
+		if w.layout.isForTools(dir) && (w.made.has(dir) || slices.Contains(w.baseline.Caches, dir)) {
 			return true
 		}
 	}
