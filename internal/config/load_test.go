@@ -105,7 +105,7 @@ func TestMissingFile(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"parallels: 2":                    `unknown key "parallels" (did you mean "parallel"?)`,
+		"parallels: 2":                  `unknown key "parallels" (did you mean "parallel"?)`,
 		"parallel: 0":                   `"parallel" must be from 1 to 1000, not 0`,
 		"parallel_gates: 1001":          `"parallelGates" must be from 1`,
 		"timeout: 30":                   "30 has no unit",
@@ -134,7 +134,7 @@ func TestRefusals(t *testing.T) {
 		"agents: {a: {use: codex, price: {input: 1}}}":  "needs input and output",
 		"agents: {a: {use: codex, silence: -1s}}":       "may not be negative",
 		"roles: {a/b: {}}":                              `role "a/b": a name has`,
-		"roles: {a: {lastAgent: defaults}}":              `unknown agent "defaults" (did you mean "default"?)`,
+		"roles: {a: {lastAgent: defaults}}":             `unknown agent "defaults" (did you mean "default"?)`,
 		"roles: {a: {paths: '!x'}}":                     "exclusions alone",
 		"tools: {a.b: {run: x}}":                        `tool "a.b": a name has`,
 		"tools: {a: {run: x, params: {a b: c}}}":        `argument "a b"`,

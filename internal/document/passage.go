@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -31,9 +32,9 @@ const maxOpenObjects = 100
 // A finder walks an answer once. It steps over each passage whole, so data
 // that a passage quotes is never taken for a later answer.
 type finder struct {
-	text    string
-	mention *regexp.Regexp // one of the keys, anywhere
-	heading *regexp.Regexp // one of the keys, beginning a line of YAML
+	text     string
+	mentions [][]int        // where one of the keys stands, in order
+	heading  *regexp.Regexp // one of the keys, beginning a line of YAML
 
 	fence       *fence // the one that the walk is inside
 	openObjects int
@@ -52,9 +53,9 @@ func lastPassage(text string, keys []string) (passage, bool) {
 	}
 	key := `\b(` + strings.Join(quoted, "|") + `)["']?`
 	f := finder{
-		text:    text,
-		mention: regexp.MustCompile(`(?i)` + key + `\s*:`),
-		heading: regexp.MustCompile(`^ *["']?` + key + `:(\s|$)`),
+		text:     text,
+		mentions: regexp.MustCompile(`(?i)`+key+`\s*:`).FindAllStringIndex(text, -1),
+		heading:  regexp.MustCompile(`^ *["']?` + key + `:(\s|$)`),
 	}
 	for at := 0; at < len(text); {
 		at = f.line(at)
@@ -96,7 +97,7 @@ func (f *finder) line(start int) int {
 func (f *finder) object(start int) int {
 	rest := f.text[start:]
 	if length, closed := balanced(rest); closed {
-		if f.mention.MatchString(rest[:length]) {
+		if f.mentionsKey(start, start+length) {
 			f.last = &passage{start: start, end: start + length}
 		}
 		return start + length
@@ -108,10 +109,15 @@ func (f *finder) object(start int) int {
 		return len(f.text)
 	}
 	// It may be a fragment in the prose, with the answer still to come.
-	if f.mention.MatchString(rest) {
+	if f.mentionsKey(start, len(f.text)) {
 		f.last = &passage{start: start, open: true}
 	}
 	return start + 1
+}
+
+func (f *finder) mentionsKey(start, end int) bool {
+	i, _ := slices.BinarySearchFunc(f.mentions, start, func(span []int, at int) int { return span[0] - at })
+	return i < len(f.mentions) && f.mentions[i][1] <= end
 }
 
 // balanced returns the length of text up to the bracket that closes its first.

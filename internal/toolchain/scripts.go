@@ -36,12 +36,12 @@ func (t *tracer) shell(command string, in folder) {
 	if t.commands++; t.commands > maxCommands {
 		return
 	}
-	// A shell runs the lines before a syntax error, so those count.
+	// A shell runs the lines before a syntax error, so those count. The sequence
+	// ends by itself at an error, and can panic if the loop is left early.
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(command)) {
-		if err != nil {
-			return
+		if err == nil {
+			in = t.walk(statement, in)
 		}
-		in = t.walk(statement, in)
 	}
 }
 

@@ -105,6 +105,7 @@ func TestScripts(t *testing.T) {
 func FuzzScripts(f *testing.F) {
 	files := fstest.MapFS{"a": {}, "b/Makefile": {}, "package.json": {Data: []byte(`{"scripts": {"test": "cd b; npm -C .. test"}}`)}}
 	f.Add(`env A=1 sh -c "$(./a)"; make -C b; npm run test; uv run -q`)
+	f.Add("\"\"&0\xc9")
 	f.Fuzz(func(t *testing.T, command string) {
 		for _, script := range toolchain.Scripts(command, files) {
 			if files[script] == nil {
