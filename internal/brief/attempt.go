@@ -1,0 +1,186 @@
+package brief
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/role"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Attempt is what a task's brief needs beyond the state of its run.
+type Attempt struct {
+	Role  role.Role
+	Guide Guide
+	// Conflicts reads "path: what happened" for each file in which the task's
+	// earlier work clashes with the branch.
+	Conflicts []string
+	// Underneath is the diff of what changed beneath its earlier work.
+	Underneath string
+	// Earlier is the diff of its earlier work, which only a new conversation gets.
+	Earlier string
+	// Notes are further facts about this attempt.
+	Notes []string
+}
+
+// ForAttempt returns the brief of the agent that works on a task.
+func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
+	facts := attemptFacts{Attempt: a, Run: s, Task: t}
+	news := []string{"setbacks", "conflicts", "underneath", "notes", "mail", "closing"}
+	described := []string{"task", "acceptance", "bounds", "upstream", "topics"}
+	followUp := []string{"continue", "added", "awaited"}
+	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
+		followUp = slices.Concat([]string{"continue"}, described)
+	}
+	return Brief{
+		Instructions: render(facts, "role", "working", "tools", "quoting", "guide"),
+		Prompt:       render(facts, slices.Concat(described, []string{"run", "gates", "decisions", "holders", "earlier"}, news)...),
+		FollowUp:     render(facts, slices.Concat(followUp, []string{"decisions", "holders"}, news)...),
+	}
+}
+
+// attemptFacts is what the templates of an attempt see.
+type attemptFacts struct {
+	Attempt
+	Run  *run.State
+	Task *run.Task
+}
+
+// RoleHas looks at the role alone, as the instructions must.
+func (f attemptFacts) RoleHas(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
+
+func (f attemptFacts) Has(tool string) bool { return slices.Contains(f.Tools(), tool) }
+
+func (f attemptFacts) Tools() []string { return f.Role.ToolsFor(f.Task.Tools) }
+
+func (f attemptFacts) TeamTools() []string { return teamTools(f.Role) }
+
+func (f attemptFacts) Constraints() string { return bullets(f.Task.Constraints) }
+
+func (f attemptFacts) Acceptance() []quotation { return acceptance(f.Task) }
+
+func (f attemptFacts) Claims() string { return claims(f.Task) }
+
+func (f attemptFacts) Gates() []quotation { return gates(f.Run) }
+
+func (f attemptFacts) Regenerated() []string {
+	var all []string
+	for _, pattern := range slices.Sorted(maps.Keys(f.Run.Bar.Regenerate)) {
+		all = append(all, pattern+": "+f.Run.Bar.Regenerate[pattern])
+	}
+	return all
+}
+
+// Group names the other tasks that land with this one.
+func (f attemptFacts) Group() string {
+	var others []plan.ID
+	for _, t := range f.Run.Tasks {
+		if t.Group != "" && t.Group == f.Task.Group && t.ID != f.Task.ID && !t.Ended() {
+			others = append(others, t.ID)
+		}
+	}
+	return run.List(others)
+}
+
+func (f attemptFacts) Upstream() []quotation { return f.outcomes(f.Task.Upstream()) }
+
+func (f attemptFacts) Added() []quotation { return f.outcomes(f.Task.Needs) }
+
+// outcomes gives the goal of a task only if it is unmet, and then says whose it
+// is. Gaps come first, so that no bound hides one.
+func (f attemptFacts) outcomes(ids []plan.ID) []quotation {
+	var gaps, done []quotation
+	for _, id := range ids {
+		t := f.Run.Task(id)
+		if t.Phase != run.Degraded && !t.Dropped {
+			done = append(done, results(t)...)
+			continue
+		}
+		gaps = append(gaps,
+			quotation{fmt.Sprintf("Task %s was degraded, and none of its work is there. Do without it, and say what that leaves undone. The reason", id), t.Reason},
+			quotation{fmt.Sprintf("What task %s was to provide, which is missing and is not your task", id), t.Goal},
+			quotation{fmt.Sprintf("What task %s was to write", id), lines(t.Writes)},
+		)
+	}
+	return append(gaps, done...)
+}
+
+func (f attemptFacts) Topics() []quotation {
+	return f.publications(slices.Concat(f.Task.WaitFor, f.Task.Topics))
+}
+
+func (f attemptFacts) Awaited() []quotation { return f.publications(f.Task.Topics) }
+
+func (f attemptFacts) publications(topics []string) []quotation {
+	var all []quotation
+	for _, topic := range slices.Compact(slices.Sorted(slices.Values(topics))) {
+		if p, published := f.Run.Topics[topic]; published {
+			all = append(all, quotation{fmt.Sprintf("Task %s published", p.Task), strings.TrimSpace(topic + "\n" + p.Text)})
+		}
+	}
+	return all
+}
+
+func (f attemptFacts) Decisions() []quotation { return decisions(f.Run) }
+
+func (f attemptFacts) Holders() []quotation {
+	var all []quotation
+	for _, t := range f.Run.Tasks {
+		if t.Holding && t.ID != f.Task.ID {
+			all = append(all, quotation{fmt.Sprintf("Task %s (%s) holds", t.ID, t.Role), lines(slices.Concat(t.Lease()...))})
+		}
+	}
+	return all
+}
+
+// Said is what its earlier attempts said.
+func (f attemptFacts) Said() []quotation {
+	return []quotation{
+		{"The approach that you stated", f.Task.Approach},
+		{"Your last report", report(f.Task.Report)},
+		{"Your last answer", f.Task.Output},
+	}
+}
+
+// Setbacks are latest first, so that a bound drops only the oldest.
+func (f attemptFacts) Setbacks() []quotation {
+	var all []quotation
+	for _, b := range slices.Backward(f.Task.Setbacks) {
+		label := "Before that"
+		if all == nil {
+			label = "What happened"
+		}
+		all = append(all, quotation{label, b.Summary}, quotation{"The evidence", b.Evidence})
+	}
+	return all
+}
+
+func (f attemptFacts) NoteText() string { return strings.Join(f.Notes, "\n\n") }
+
+func (f attemptFacts) Mail() string {
+	var mail []run.MailSent
+	for _, m := range f.Task.Unread() {
+		if m.Delivered {
+			mail = append(mail, run.MailSent{From: m.From, Text: m.Text})
+		}
+	}
+	return Mail(f.Task, mail)
+}
+
+func decisions(s *run.State) []quotation {
+	var all []quotation
+	for _, note := range s.Decisions {
+		all = append(all, quotation{fmt.Sprintf("Task %s decided", note.Task), note.Text})
+	}
+	return all
+}
+
+// teamTools returns the tools of a role that Symphony serves.
+func teamTools(r role.Role) []string {
+	return slices.DeleteFunc(slices.Clone(r.Tools), func(tool string) bool {
+		return tool == role.Read || tool == role.Write || tool == role.Shell
+	})
+}

@@ -1,0 +1,137 @@
+package brief
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+)
+
+const maxLayout = 24 << 10
+
+// landmarks are the files that say what a folder is.
+var landmarks = strings.Fields(`package.json pnpm-workspace.yaml turbo.json nx.json go.mod go.work Cargo.toml pyproject.toml
+	pom.xml build.gradle build.gradle.kts Makefile README.md AGENTS.md CLAUDE.md`)
+
+// A node is a file or a folder.
+type node struct {
+	name     string
+	parent   *node
+	depth    int
+	children map[string]*node
+	files    int
+	kinds    map[string]int // files by extension
+	weight   float64
+	shown    bool
+}
+
+// layout lists every path if they fit, and otherwise draws the top of the tree.
+func layout(files []string) string {
+	size := 0
+	for _, file := range files {
+		size += len(file) + 1
+	}
+	var text strings.Builder
+	if size <= maxLayout {
+		for _, file := range files {
+			text.WriteString(oneLine(file) + "\n")
+		}
+		return text.String()
+	}
+	root := plant(files)
+	nodes := root.weigh(nil)
+	// No node outweighs its parent, which comes before it among equals too.
+	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(b.weight, a.weight) })
+	room, opened := maxLayout, map[*node]bool{}
+	for _, n := range nodes {
+		room -= len(n.line())
+		if !opened[n.parent] {
+			room -= len(n.parent.more(len(n.parent.children)))
+		}
+		if room < 0 {
+			break
+		}
+		n.shown, opened[n.parent] = true, true
+	}
+	root.draw(&text)
+	return text.String()
+}
+
+func plant(files []string) *node {
+	root := &node{depth: -1, weight: 1}
+	for _, file := range files {
+		at := root
+		for name := range strings.SplitSeq(file, "/") {
+			if at.children == nil {
+				at.children, at.kinds = map[string]*node{}, map[string]int{}
+			}
+			at.kinds[path.Ext(file)]++
+			if at.children[name] == nil {
+				at.children[name] = &node{name: name, parent: at, depth: at.depth + 1}
+			}
+			at = at.children[name]
+			at.files++
+		}
+	}
+	return root
+}
+
+// weigh divides a folder's weight among all beneath it, and appends them to nodes.
+func (n *node) weigh(nodes []*node) []*node {
+	children, total := n.sorted(), 0.0
+	for _, child := range children {
+		total += child.appeal()
+	}
+	for _, child := range children {
+		child.weight = n.weight * (child.appeal() / total)
+		nodes = child.weigh(append(nodes, child))
+	}
+	return nodes
+}
+
+// appeal grows slowly with size, or one vendored tree would take all the room.
+func (n *node) appeal() float64 {
+	if slices.Contains(landmarks, n.name) {
+		return 8
+	}
+	return 1 + math.Log2(float64(n.files))
+}
+
+func (n *node) sorted() []*node {
+	return slices.SortedFunc(maps.Values(n.children), func(a, b *node) int { return cmp.Compare(a.name, b.name) })
+}
+
+func (n *node) line() string {
+	line := strings.Repeat("  ", n.depth) + oneLine(n.name)
+	if n.children == nil {
+		return line + "\n"
+	}
+	if n.files == 1 {
+		return line + "/ (1 file)\n"
+	}
+	for kind, count := range n.kinds {
+		if kind != "" && 2*count > n.files {
+			return fmt.Sprintf("%s/ (%d files, mostly %s)\n", line, n.files, oneLine(kind))
+		}
+	}
+	return fmt.Sprintf("%s/ (%d files)\n", line, n.files)
+}
+
+func (n *node) more(hidden int) string { return strings.Repeat("  ", n.depth+1) + leftOut(hidden) + "\n" }
+
+func (n *node) draw(text *strings.Builder) {
+	hidden := len(n.children)
+	for _, child := range n.sorted() {
+		if child.shown {
+			hidden--
+			text.WriteString(child.line())
+			child.draw(text)
+		}
+	}
+	if hidden > 0 && hidden < len(n.children) {
+		text.WriteString(n.more(hidden))
+	}
+}

@@ -1,0 +1,31 @@
+package brief
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Mail shows messages to the task that they were sent to. They count as read
+// once shown, so one that does not fit says how to get the whole of it.
+func Mail(t *run.Task, mail []run.MailSent) string {
+	texts := make([]string, len(mail))
+	for i, m := range mail {
+		texts[i] = m.Text
+	}
+	shown := share(texts, max(maxText, len(mail)*minShare))
+	for i, m := range mail {
+		label := "Mail from task " + m.From
+		if m.From == run.Person {
+			label = "Mail from " + m.From
+		}
+		if len(shown[i]) != len(m.Text) && len(mail) > 1 {
+			number := 1 + slices.IndexFunc(t.Mail, func(sent *run.Mail) bool { return sent.From == m.From && sent.Text == m.Text })
+			label += fmt.Sprintf(" (`inbox {\"number\": %d}` has all of it)", number)
+		}
+		shown[i] = label + ":\n" + fence(shown[i])
+	}
+	return strings.Join(shown, "\n\n")
+}

@@ -1,0 +1,95 @@
+package brief
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Task describes a task, and what has become of it, to any agent that asks.
+func Task(s *run.State, t *run.Task) string {
+	var upstream []string
+	for _, id := range t.Upstream() {
+		upstream = append(upstream, string(id))
+	}
+	parts := append(spec(t), quotation{"It depends on", lines(upstream)}, quotation{"It reads", lines(t.Reads)})
+	phase, reason := s.Standing(t)
+	parts = append(parts, quotation{"Why it is " + string(phase), reason})
+	return fmt.Sprintf("Task %s, of the %s role, is %s.\n\n%s", t.ID, t.Role, phase, quoteAll(append(parts, results(t)...)))
+}
+
+// spec returns what a task was asked to do, for a reader who is not its author.
+func spec(t *run.Task) []quotation {
+	return append([]quotation{
+		{"Its goal", t.Goal},
+		{"Its background", t.Background},
+		{"Its constraints", bullets(t.Constraints)},
+		{"It is to write", lines(t.Writes)},
+		{"It has claimed", claims(t)},
+	}, acceptance(t)...)
+}
+
+func acceptance(t *run.Task) []quotation {
+	var all []quotation
+	for _, a := range t.Acceptance {
+		all = append(all,
+			quotation{"This command must pass on the merged tree", a.Run},
+			quotation{"The final answer must contain each of these, exactly as written", strings.Join(a.Contains, "\n")},
+			quotation{"The final answer must contain one of these, exactly as written", strings.Join(a.AnyOf, "\n")},
+			quotation{"A judge must find that this holds", a.Judge},
+			quotation{"A person will check this", a.Manual},
+		)
+	}
+	return all
+}
+
+func claims(t *run.Task) string {
+	var all []string
+	for _, c := range t.Claims {
+		all = append(all, lines(c.Paths)+"Why: "+c.Why)
+	}
+	return strings.Join(all, "\n\n")
+}
+
+// results returns what a task's agent has said and changed.
+func results(t *run.Task) []quotation {
+	of := " of task " + string(t.ID)
+	return []quotation{
+		{"The final answer" + of, t.Output},
+		{"The report" + of, report(t.Report)},
+		{"The approach" + of, t.Approach},
+		{"The changed files" + of, lines(t.Files())},
+	}
+}
+
+func report(r run.Report) string {
+	text := r.Summary
+	for _, part := range []quotation{{"Why", r.Why}, {"Dependencies", bullets(r.Dependencies)}, {"Risks", bullets(r.Risks)}} {
+		if part.text != "" {
+			text += "\n\n" + part.label + ":\n" + part.text
+		}
+	}
+	return text
+}
+
+func bullets(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return "- " + strings.Join(items, "\n- ")
+}
+
+// gates returns each gate's command, and whether it is red already.
+func gates(s *run.State) []quotation {
+	var all []quotation
+	for _, g := range s.Bar.Gates {
+		label := "The gate " + code(g.Name)
+		if slices.Contains(s.Bar.Excused, g.Name) {
+			label += ", which failed before this run began, and blocks nothing until it first passes"
+		}
+		all = append(all, quotation{label, g.Run})
+	}
+	return all
+}
