@@ -65,7 +65,25 @@ func (d *Draft) Changed(ctx context.Context) (edited, gone []string, err error) 
 			edited = append(edited, c.path)
 		}
 	}
+	if err == nil && len(edited) > 0 {
+		edited, err = d.unlikeCheckout(ctx, edited)
+	}
 	return edited, gone, err
+}
+
+// unlikeCheckout keeps the files that differ from a new checkout. Git calls an
+// untouched file changed if it was committed before the attributes that apply to it.
+func (d *Draft) unlikeCheckout(ctx context.Context, paths []string) ([]string, error) {
+	fresh := filepath.Join(d.folder, "fresh")
+	defer os.RemoveAll(fresh)
+	if err := d.git.input(joinNUL(paths)).run(ctx, "checkout-index", "--force", "--prefix="+fresh+"/", "-z", "--stdin"); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		was, wasErr := ContentSum(filepath.Join(fresh, path))
+		is, isErr := ContentSum(filepath.Join(d.dir, path))
+		return wasErr == nil && isErr == nil && is == was
+	}), nil
 }
 
 // Untracked returns the files that are in the folder, not in the draft, and not

@@ -122,7 +122,7 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 		}
 		script = append(append(script, u.verb+" "+u.name), u.values...)
 	}
-	git := r.git.input(joinNUL(append(script, "commit"))).by(symphony, symphony)
+	git := r.git.input(joinNUL(append(script, "commit"))).by(symphony, symphony).set("core.filesRefLockTimeout=100")
 	for {
 		// Once begun it runs to its end, so that the caller knows what happened.
 		err := git.run(context.WithoutCancel(ctx), "update-ref", "-m", "symphony", "--no-deref", "-z", "--stdin")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/symphony/symphony/internal/run"
 )
@@ -95,6 +96,16 @@ func (w *Worktree) Reset(ctx context.Context, c run.Commit, entries []Entry) err
 		return err
 	}
 	return w.git.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", string(c))
+}
+
+// LastReset returns when the last Reset ended, by the file system's clock. It is
+// zero if there was none.
+func (w *Worktree) LastReset() time.Time {
+	info, err := os.Stat(filepath.Join(w.gitDir, "index"))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // conversion sums up the rules by which stored content becomes files.

@@ -30,10 +30,14 @@ func (w *Workspace) checkout(ctx context.Context, head, files run.Commit) error 
 		return err
 	}
 	w.stage, w.head, w.stranded = unfilled, head, nil
-	if err := w.pool.repo.SetRefs(ctx, map[string]run.Commit{w.pin("head"): head, w.pin("files"): files}); err != nil {
+	pinned := make(chan error, 1)
+	go func() {
+		pinned <- w.pool.repo.SetRefs(ctx, map[string]run.Commit{w.pin("head"): head, w.pin("files"): files})
+	}()
+	err := w.fill(ctx, files)
+	if err := <-pinned; err != nil {
 		return err
 	}
-	err := w.fill(ctx, files)
 	if err != nil && ctx.Err() == nil {
 		// Nothing here is worth more than the time it saves, so start from nothing.
 		if err = errors.Join(discard(w.Dir), discard(filepath.Join(w.root, gitName))); err == nil {
@@ -83,10 +87,5 @@ func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
 			return err
 		}
 	}
-	if err := w.dropVisibleCaches(ctx); err != nil {
-		return err
-	}
-	var err error
-	w.baseline.Edited, err = w.edits(ctx)
-	return err
+	return w.dropVisibleCaches(ctx)
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -69,7 +68,7 @@ func permit(path string, info fs.FileInfo) error {
 
 // permitAll does what it can; what it cannot shows when the files are next used.
 func permitAll(root string) {
-	_ = filepath.WalkDir(root, func(path string, e fs.DirEntry, _ error) error {
+	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		if info, err := os.Lstat(path); err == nil {
 			_ = permit(path, info)
 		}
@@ -129,30 +128,6 @@ func load[T any](path string) (*T, error) {
 		return nil, fmt.Errorf("read %q: %w", path, err)
 	}
 	return &value, nil
-}
-
-// contentSum stands for all that git would record of a file. It is "" where git
-// would find none.
-func contentSum(path string) (string, error) {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return "", ignoreMissing(err)
-	}
-	if info.Mode().Type() == fs.ModeSymlink {
-		target, err := os.Readlink(path)
-		return "link " + target, err
-	}
-	if !info.Mode().IsRegular() {
-		return "", nil
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, f)
-	return fmt.Sprintf("%o %x", info.Mode()&0o100, sum.Sum(nil)), err
 }
 
 func digest(parts ...string) string {

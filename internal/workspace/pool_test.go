@@ -39,7 +39,8 @@ func TestWorkOutlivesAKill(t *testing.T) {
 	c := user.Commit("")
 	f := newFixture(t, user)
 	holder := exec.CommandContext(ctx, must(os.Executable()))
-	holder.Dir, holder.Env, holder.Stderr = user.Dir, append(user.Env, holderVariable+"="+f.home), os.Stderr
+	holder.Dir, holder.Env, holder.Stderr = user.Dir, user.Env, os.Stderr
+	holder.Env = append(holder.Env, holderVariable+"="+f.home)
 	out := must(holder.StdoutPipe())
 	check(holder.Start())
 	equal(t, must(bufio.NewReader(out).ReadString('\n')), "working\n")

@@ -36,7 +36,7 @@ func (w *Workspace) Track(ref string, before run.Commit) error {
 	if err != nil {
 		return fmt.Errorf("track %q for %q: %w", w.Dir, ref, err)
 	}
-	w.claim = c
+	w.claim, w.stage = c, inUse
 	return nil
 }
 
@@ -92,7 +92,7 @@ func (w *Workspace) rescue(ctx context.Context) (*Saved, error) {
 	if err := w.lay(ctx, c.Baseline.Files, c.Baseline.Uninitialised); err != nil {
 		return nil, err
 	}
-	w.claim, w.baseline, w.stage = c, c.Baseline, prepared
+	w.claim, w.baseline, w.stage = c, c.Baseline, inUse
 	commit, err := w.Save(ctx)
 	if err != nil {
 		return nil, err

@@ -2,9 +2,9 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -58,16 +58,24 @@ type job struct {
 // removed and it runs again. None of it enters a snapshot, even after a
 // [SetupError], so an agent may be asked to repair that.
 func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
-	if w.stage != checkedOut || w.claim != nil {
+	if w.stage != checkedOut {
 		return fmt.Errorf("prepare %q: this must come once, after Checkout and before Track", w.Dir)
 	}
 	w.stage = unfilled
 	failure, err := w.prepare(ctx, s, log)
 	if err != nil {
-		return fmt.Errorf("prepare %q: %w", w.Dir, errors.Join(failure, err))
+		return fmt.Errorf("prepare %q: %w", w.Dir, err)
 	}
-	w.stage = prepared
+	w.stage = inUse
 	return failure
+}
+
+// Adopt lets what setup did to these tracked files count as the holder's work.
+// It is for rebuilding a lockfile, which setup may already have done.
+func (w *Workspace) Adopt(files glob.Set) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.baseline.Edited, func(name, _ string) bool { return files.Match(name) })
 }
 
 // prepare tells a job's failure, after which the record is sound, from an error.

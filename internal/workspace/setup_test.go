@@ -142,6 +142,8 @@ func TestNothingOfSetupEntersASnapshot(t *testing.T) {
 	h, ran := f.prepare(c, s)
 	equal(t, ran, "install")
 	h.Want("cat lock .env", "1", "setup", "secret")
+	h.Adopt(glob.Set{"lock"})
+	h.wantChange("M lock")
 }
 
 func TestAFailingStep(t *testing.T) {

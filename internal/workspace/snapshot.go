@@ -97,7 +97,7 @@ func (w *Workspace) asLeft(name string) bool {
 	if !edited {
 		return false
 	}
-	is, err := contentSum(w.abs(name))
+	is, err := git.ContentSum(w.abs(name))
 	return err == nil && is == was
 }
 
@@ -135,7 +135,7 @@ func (w *Workspace) edits(ctx context.Context) (map[string]string, error) {
 			return nil, err
 		}
 		for _, name := range p.whole(append(edited, gone...)) {
-			if sums[name], err = contentSum(w.abs(name)); err != nil {
+			if sums[name], err = git.ContentSum(w.abs(name)); err != nil {
 				return nil, err
 			}
 		}

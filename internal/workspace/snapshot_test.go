@@ -1,9 +1,11 @@
 package workspace_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/symphony/symphony/internal/git/gittest"
+	"github.com/symphony/symphony/internal/proc"
 )
 
 func TestSnapshotHoldsAllThatWasWritten(t *testing.T) {
@@ -53,6 +55,21 @@ func TestASnapshotDoesNotColourTheNext(t *testing.T) {
 	h.wantChange("A built")
 	h.Sh("echo built >.gitignore")
 	h.wantChange("A .gitignore")
+}
+
+func TestSnapshotWhileTheAgentWorks(t *testing.T) {
+	t.Parallel()
+	user := gittest.New(t)
+	h := newFixture(t, user).hold(user.Commit("touch steady busy"))
+	h.Sh("echo done >steady")
+	ctx, stop := context.WithCancel(t.Context())
+	churn := proc.Shell(`while :; do i=$((i+1)); echo $i >new; mv new busy; mkdir d; echo $i >d/$i; rm -r d; sleep 0.05; done`)
+	agent := must(proc.Start(ctx, proc.Command{Place: h.Place(user.Env), Args: churn}))
+	for range 10 {
+		user.Want("git show "+string(must(h.Snapshot(ctx, h.base)))+":steady", "done")
+	}
+	stop()
+	equal(t, must(agent.Wait()).Stopped, true)
 }
 
 func TestSaveReadsWhatTheAgentLocked(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // packageFolders hold installed packages and nobody's own work. They outlast a
@@ -59,35 +60,36 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 		return nil, err
 	}
 	intact, w.baseline.Caches = make([]int, len(w.made.Steps)), nil
+	// Git restores tracked files, but overlooks one made read-only within a second
+	// of its writing it. Such a file is in a folder that changed at about that time.
+	lately, settled := w.layout.parts[0].tree.LastReset().Add(-time.Second), map[string]bool{}
 	return intact, walk(w.Dir, func(name string, e fs.DirEntry) error {
-		info, err := e.Info()
-		if err != nil {
-			return err
+		kind := w.layout.tracked[name]
+		if kind == file && !e.IsDir() && settled[path.Dir(name)] {
+			return nil
 		}
-		switch w.layout.tracked[name] {
-		case folder:
-			if e.IsDir() {
-				return permit(w.abs(name), info)
+		info, err := e.Info()
+		switch {
+		case err != nil:
+			return err
+		case kind == file && !e.IsDir() && info.Mode()&0o600 == 0o600:
+			return nil
+		case kind == folder && e.IsDir():
+			settled[name] = info.ModTime().Before(lately)
+			return permit(w.abs(name), info)
+		}
+		m, made := w.made.Paths[hash(name)]
+		if made = made && kind == untracked && m.Stamp == stampOf(info); made {
+			intact[m.Step]++
+		}
+		if kind == untracked && e.IsDir() && w.layout.isCache(name) {
+			if !w.placed(name) {
+				w.baseline.Caches = append(w.baseline.Caches, name)
 			}
-		case file:
-			// Git checks the rest, but would leave a file read-only.
-			if !e.IsDir() && info.Mode()&0o600 == 0o600 {
-				return nil
-			}
-		case untracked:
-			m, made := w.made.Paths[hash(name)]
-			if made = made && m.Stamp == stampOf(info); made {
-				intact[m.Step]++
-			}
-			if e.IsDir() && w.layout.isCache(name) {
-				if !w.placed(name) {
-					w.baseline.Caches = append(w.baseline.Caches, name)
-				}
-				return fs.SkipDir
-			}
-			if made {
-				return nil
-			}
+			return fs.SkipDir
+		}
+		if made {
+			return nil
 		}
 		if err := remove(w.abs(name)); err != nil {
 			return err

@@ -50,7 +50,7 @@ type stage int
 const (
 	unfilled stage = iota
 	checkedOut
-	prepared
+	inUse
 )
 
 // baseline is how Checkout and Prepare left the files, apart from what setup
@@ -61,8 +61,7 @@ type baseline struct {
 	Uninitialised []string
 	// Caches were kept from earlier holders.
 	Caches []string
-	// Edited has the content sum of each tracked file that differed from Files
-	// even so: setup changed it, or git's attributes would store it differently.
+	// Edited has the content sum of each tracked file that setup changed.
 	Edited map[string]string
 }
 
