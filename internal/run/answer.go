@@ -53,13 +53,20 @@ func (a Answer) decide(d *decider) error {
 }
 
 func (s *State) checkAnswer(t *Task, verb Verb) error {
+	_, roleKnown := s.Rules.Roles[t.Role]
 	switch {
-	case t.Phase == Done || t.Dropped || s.landing(t):
-		return refuse("task %s has %s already", t.ID, cmp.Or(t.Reason, "landed"))
+	case t.Dropped:
+		return refuse("task %s is no longer in the plan", t.ID)
+	case t.Phase == Done:
+		return refuse("task %s is done already", t.ID)
+	case s.landing(t):
+		return refuse("task %s is landing, which nothing can stop", t.ID)
 	case s.Compensating:
 		return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %s`", s.ID, s.ID)
 	case verb == Skip || verb == Drop:
 		return nil
+	case !roleKnown:
+		return refuse("task %s has the role %q, which the settings no longer define: put the role back, and resume the run first", t.ID, t.Role)
 	case t.Question == nil && verb == Retry:
 		return nil
 	case t.Question == nil:
@@ -120,7 +127,7 @@ func withNote(text, note string) string {
 }
 
 func (d *decider) answerRun(q Question, a Answer) {
-	if q.Kind == Fault {
+	if q.Kind == Fault && d.Live {
 		for _, j := range d.jobsWhere(stalled) {
 			d.decision.Jobs = append(d.decision.Jobs, j.ID)
 		}
@@ -137,7 +144,7 @@ func (d *decider) answerRun(q Question, a Answer) {
 		d.emit("", FinalRound{Round: d.Final.Rounds})
 		d.addTask("fix", Person, plan.Task{Role: defaultRole, Goal: cmp.Or(a.Note, "Mend what keeps the run from ending"), Background: q.Text + "\n" + q.Evidence})
 	case q.Kind == RedBase && a.Verb == Reject:
-		_ = Cancel{Reason: withNote("a person chose not to build on a red base", a.Note)}.decide(d)
+		d.halt(RunCancelled, withNote("a person chose not to build on a red base", a.Note))
 	}
 }
 
@@ -154,13 +161,13 @@ func (b Answered) apply(s *State, e Event) {
 		t.Question = nil
 		s.forgetRepairs(t.ID)
 		if q.Kind == ToolCall && b.Verb == Approve {
-			t.granted = append(t.granted, q.Call)
+			t.allowed = append(t.allowed, q.Call)
 		} else if q.Kind == Unpublished {
 			t.Topics, t.topicsWaived = nil, true
 		}
 		return
 	}
-	s.Questions = slices.DeleteFunc(s.Questions, func(open Question) bool { return open == q })
+	s.Questions = slices.DeleteFunc(s.Questions, q.same)
 	switch {
 	case q.Kind == RedBase && b.Verb != Approve:
 		s.Bar.red, s.Bar.checked = nil, false
@@ -173,6 +180,7 @@ func (b Answered) apply(s *State, e Event) {
 	case q.Kind == ConfirmPlan && b.Verb == Reject:
 		// No task has started, so the planner can begin again.
 		s.Repairs[Subject{Check: planCheck}] = Repair{Answer: string(s.Plan().YAML()), Problem: withNote("a person rejected this plan", b.Note)}
-		s.Tasks, s.open, s.byID = nil, nil, map[plan.ID]*Task{}
+		s.Tasks, s.byID = nil, map[plan.ID]*Task{}
+		s.reindex()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // AttemptStarted orders an agent to work on a task.
@@ -21,7 +22,8 @@ type AttemptStarted struct {
 func (b AttemptStarted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	t.Phase, t.Attempts, t.Holding, t.startedAt = Working, b.Attempt, true, e.Seq
-	t.leaseWaits, t.Behind, t.Report = 0, nil, Report{}
+	t.leaseWaits, t.Behind, t.NotBefore, t.Report = 0, nil, time.Time{}, Report{}
+	t.beneath = s.workBeneath(t)
 	t.deliverMail()
 	s.begin(e, b.Hire)
 }
@@ -88,9 +90,6 @@ func (b AttemptEnded) apply(s *State, e Event) {
 		t.Report = b.Turn.Report
 	}
 	patched := t.Work == nil || t.Work.Digest != b.Work.Digest
-	if patched {
-		t.changedAt = e.Seq
-	}
 	// A verdict is bound to the patch, or to the answer where there is no patch.
 	if patched || len(b.Work.Files) == 0 && t.Output != b.Turn.Output {
 		clear(t.cleared)

@@ -48,8 +48,11 @@ type Bar struct {
 	// blocks nothing until it first passes.
 	Excused []string
 
-	checked  bool // the gates have run on the base
-	red      []string
+	checked bool // the gates have run on the base
+	red     []string
+	// unproven names the gates that the base has not passed. A revert returns to
+	// the base, so they cannot hold it up.
+	unproven []string
 	allowRed bool
 	edition  int // rises with each change that outdates a verdict
 }
@@ -78,7 +81,7 @@ func (b *Bar) reopen(earlier Rules, opened Opened) {
 // checkBase runs the gates on the branch as it is, so that no agent is blamed
 // for a gate that was red before it began.
 func (d *decider) checkBase() {
-	if !d.Bar.checked && d.countJobs(is[BaselineStarted]) == 0 {
+	if !d.Bar.checked && d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
 		d.emit("", BaselineStarted{Commit: d.Head, Edition: d.Bar.edition})
 	}
 }
@@ -123,16 +126,31 @@ func (b BaselineEnded) decide(d *decider) error {
 
 func (b BaselineEnded) apply(s *State, _ Event) {
 	delete(s.Jobs, b.Job)
-	s.Bar.Toolchain, s.Bar.checked = s.Bar.Plus(b.Found), true
-	s.Bar.red = slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return slices.Contains(s.Bar.Excused, name) })
-	s.Bar.stillRed(b.Red)
+	bar := &s.Bar
+	bar.adopt(b.Found)
+	excused := func(name string) bool { return slices.Contains(bar.Excused, name) }
+	bar.checked, bar.red = true, slices.DeleteFunc(slices.Clone(b.Red), excused)
+	bar.excuse(slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return !excused(name) }))
+	if len(bar.red) > 0 {
+		bar.edition++ // What failed meanwhile may have failed for the same cause.
+	}
 }
 
-// stillRed ends the excuse of every other gate.
-func (b *Bar) stillRed(red []string) {
-	excused := slices.DeleteFunc(slices.Clone(b.Excused), func(name string) bool { return !slices.Contains(red, name) })
-	if len(excused) < len(b.Excused) {
-		b.Excused = excused
+// adopt adds what was found in a commit of the branch.
+func (b *Bar) adopt(found Toolchain) {
+	known := len(b.Gates)
+	b.Toolchain = b.Plus(found)
+	for _, gate := range b.Gates[known:] {
+		b.unproven = append(b.unproven, gate.Name)
+		b.edition++
+	}
+}
+
+// excuse makes these the excused gates, and ends the excuse of every other.
+func (b *Bar) excuse(gates []string) {
+	gates = slices.Compact(slices.Sorted(slices.Values(gates)))
+	if !slices.Equal(gates, b.Excused) {
+		b.Excused, b.unproven = gates, slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.unproven, gates))))
 		b.edition++
 	}
 }
@@ -143,8 +161,8 @@ type Excused struct {
 }
 
 func (b Excused) apply(s *State, _ Event) {
-	s.Bar.Excused, s.Bar.red = slices.Concat(s.Bar.Excused, b.Gates), nil
-	s.Bar.edition++
+	s.Bar.excuse(slices.Concat(s.Bar.Excused, b.Gates))
+	s.Bar.red = nil
 }
 
 // GateOutcome is how one run of a gate went.
@@ -166,19 +184,13 @@ type GateRan struct {
 	Took    time.Duration `json:"took"`
 }
 
-func (b GateRan) decide(d *decider) error {
-	j, err := d.job(b.Job)
-	if err == nil {
-		d.emit(j.Task, b)
-	}
-	return err
-}
+func (b GateRan) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b GateRan) apply(s *State, _ Event) {
 	if b.Outcome == GateFlaky && !slices.Contains(s.Flakes, b.Gate) {
 		s.Flakes = append(s.Flakes, b.Gate)
 	}
-	if c := s.candidateFor(b.Job); c != nil && !slices.Contains(s.Bar.Excused, b.Gate) {
-		c.suspect = b.Outcome == GateSuspect || b.Outcome == GateFailed
+	if c := s.candidateFor(b.Job); c != nil && b.Outcome != GatePassed && !slices.Contains(s.Bar.Excused, b.Gate) {
+		c.suspect = b.Outcome != GateFlaky
 	}
 }

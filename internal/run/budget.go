@@ -39,19 +39,25 @@ func (a Account) plus(b Bill) Account {
 type Ledger struct {
 	Total  Account
 	ByRole map[string]Account
-	// Dearest is the most that one turn has reported.
-	Dearest Usage
+	// Dearest is the most that one attempt has reported, and DearestConsult the
+	// most that a planner, judge or reviewer has.
+	Dearest, DearestConsult Usage
 	// Reporting holds the agents that have reported a cost.
 	Reporting map[string]bool
 }
 
 func larger(a, b Usage) Usage { return Usage{Tokens: max(a.Tokens, b.Tokens), USD: max(a.USD, b.USD)} }
 
-func bill(j *Job, turn Turn) Bill {
-	known := j.Used
-	if turn.Usage != nil {
-		known = larger(known, *turn.Usage)
+// reported returns all that the agent of a job has said that it spent.
+func reported(j *Job, turn Turn) Usage {
+	if turn.Usage == nil {
+		return j.Used
 	}
+	return larger(j.Used, *turn.Usage)
+}
+
+func bill(j *Job, turn Turn) Bill {
+	known := reported(j, turn)
 	switch ending := turn.Ending; {
 	case turn.Usage != nil && ending != Crashed, ending == RateLimited, ending == Denied:
 		return Bill{Usage: known}
@@ -65,25 +71,33 @@ func bill(j *Job, turn Turn) Bill {
 // settle ends a job that ran an agent.
 func (s *State) settle(j *Job, turn Turn, b Bill) {
 	delete(s.Jobs, j.ID)
-	ledger := &s.Ledger
-	ledger.Total, ledger.ByRole[j.Hire.Role] = ledger.Total.plus(b), ledger.ByRole[j.Hire.Role].plus(b)
-	if t := s.byID[j.Task]; t != nil {
-		t.Account = t.Account.plus(b)
-	}
-	if turn.Usage != nil {
-		ledger.Dearest, ledger.Reporting[j.Hire.Agent] = larger(ledger.Dearest, *turn.Usage), true
+	s.charge(j, b)
+	if usage := reported(j, turn); usage != (Usage{}) {
+		dearest := &s.Ledger.DearestConsult
+		if is[AttemptStarted](j) {
+			dearest = &s.Ledger.Dearest
+		}
+		*dearest, s.Ledger.Reporting[j.Hire.Agent] = larger(*dearest, usage), true
 	}
 	if turn.Ending == Finished || turn.Ending == Errored {
 		s.unthrottle(j)
 	}
 }
 
+func (s *State) charge(j *Job, b Bill) {
+	ledger := &s.Ledger
+	ledger.Total, ledger.ByRole[j.Hire.Role] = ledger.Total.plus(b), ledger.ByRole[j.Hire.Role].plus(b)
+	if t := s.byID[j.Task]; t != nil {
+		t.Account = t.Account.plus(b)
+	}
+}
+
 // reservation is what an agent's next turn is expected to cost at most.
-func (s *State) reservation(agent string) Usage {
+func (s *State) reservation(agent string, dearest Usage) Usage {
 	if slices.Contains(s.Rules.Unmetered, agent) && !s.Ledger.Reporting[agent] {
 		return Usage{}
 	}
-	reserved := s.Ledger.Dearest
+	reserved := dearest
 	if reserved.Tokens == 0 {
 		reserved.Tokens = s.Rules.Budget.Tokens / 10
 	}
@@ -94,21 +108,28 @@ func (s *State) reservation(agent string) Usage {
 }
 
 // hire reserves the budget for one turn, if the agent may start now.
-func (d *decider) hire(role, agent string) (Hire, bool) {
+func (d *decider) hire(role, agent string, dearest Usage) (Hire, bool) {
 	if !d.available(agent) {
 		return Hire{}, false
 	}
-	hire := Hire{Role: role, Agent: agent, Reserved: d.reservation(agent)}
+	hire := Hire{Role: role, Agent: agent, Reserved: d.reservation(agent, dearest)}
 	committed := d.Ledger.Total.Plus(hire.Reserved)
 	for _, j := range d.jobsWhere(runsAgent) {
 		committed = committed.Plus(larger(j.Hire.Reserved, j.Used))
 	}
-	limit := d.Rules.Budget
-	if d.exhausted() || committed.Tokens > limit.Tokens || limit.USD > 0 && committed.USD > limit.USD {
-		d.unaffordable = true
-		return Hire{}, false
+	const tooLittle = "which leaves too little for another attempt"
+	spent, limit := d.Spend(), d.Rules.Budget
+	switch {
+	case d.outOfTime():
+		d.hindered.budget = d.timeSpent()
+	case spent.Tokens >= limit.Tokens || committed.Tokens > limit.Tokens:
+		d.hindered.budget = fmt.Sprintf("%d of the budget of %d tokens are spent, %s: raise budget.tokens in symphony.yaml", spent.Tokens, limit.Tokens, tooLittle)
+	case limit.USD > 0 && (spent.USD >= limit.USD || committed.USD > limit.USD):
+		d.hindered.budget = fmt.Sprintf("$%.2f of the budget of $%.2f is spent, %s: raise budget.usd in symphony.yaml", spent.USD, limit.USD, tooLittle)
+	default:
+		return hire, true
 	}
-	return hire, true
+	return Hire{}, false
 }
 
 // Spend is what has been billed, and what working agents have reported so far.
@@ -128,21 +149,19 @@ func (s *State) exhausted() bool {
 // enforceBudget stops everything when time is up. When tokens or money are, it
 // stops only agents: work that is paid for may still land.
 func (d *decider) enforceBudget() {
-	d.unaffordable = false
-	limit := d.Rules.Budget.Time
-	if d.Worked+d.now.Sub(d.Now) >= time.Duration(limit) && (!d.complete() || len(d.Jobs) > 0) {
-		d.halt(RunPaused, fmt.Sprintf("the time budget of %s is spent: raise budget.time in symphony.yaml", limit))
+	if d.outOfTime() && (!d.complete() || len(d.Jobs) > 0) {
+		d.halt(RunPaused, d.timeSpent())
 	} else if d.exhausted() {
 		d.stopJobs(Halt, runsAgent)
 	}
 }
 
-func (s *State) shortfall() string {
-	spent, limit := s.Spend(), s.Rules.Budget
-	if limit.USD > 0 && spent.USD+max(s.Ledger.Dearest.USD, limit.USD/10) >= limit.USD {
-		return fmt.Sprintf("$%.2f of the budget of $%.2f is spent, which leaves too little for another attempt: raise budget.usd in symphony.yaml", spent.USD, limit.USD)
-	}
-	return fmt.Sprintf("%d of the budget of %d tokens are spent, which leaves too little for another attempt: raise budget.tokens in symphony.yaml", spent.Tokens, limit.Tokens)
+func (d *decider) outOfTime() bool {
+	return d.Worked+d.now.Sub(d.Now) >= time.Duration(d.Rules.Budget.Time)
+}
+
+func (s *State) timeSpent() string {
+	return fmt.Sprintf("the time budget of %s is spent: raise budget.time in symphony.yaml", s.Rules.Budget.Time)
 }
 
 // Spent is a working agent's running total.
@@ -151,15 +170,12 @@ type Spent struct {
 	Usage Usage `json:"usage"`
 }
 
-func (b Spent) decide(d *decider) error {
-	j, err := d.job(b.Job)
-	if err == nil {
-		d.emit(j.Task, b)
-	}
-	return err
-}
+func (b Spent) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b Spent) apply(s *State, _ Event) {
 	j := s.Jobs[b.Job]
 	j.Used = larger(j.Used, b.Usage)
+	if j.Used != (Usage{}) {
+		s.unthrottle(j) // Its provider answers, so the others need not wait for its end.
+	}
 }

@@ -7,22 +7,14 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-func (d *decider) startCompensation(failed *Task) {
-	if d.Compensating {
-		return
-	}
-	d.emit(failed.ID, CompensationStarted{})
-	for _, c := range d.Queue {
-		if !c.landing {
-			d.dequeue(c)
-		}
-	}
-	d.stopJobs(Recall, runsAgent)
-}
-
-// compensate undoes the finished tasks once all else is still: each one's undo
+// compensate stops all work, and then undoes the finished tasks: each one's undo
 // command, latest first, then one commit that reverts them all.
 func (d *decider) compensate() {
+	for _, t := range slices.Concat(d.active, d.queued) {
+		if (t.Phase == Working || t.submitted()) && !d.landing(t) {
+			d.sendBack(t, Setback{Cause: Interrupted, Summary: "another task failed, and all that had landed was undone"})
+		}
+	}
 	if len(d.Jobs)+len(d.Queue) > 0 {
 		return
 	}
@@ -31,15 +23,19 @@ func (d *decider) compensate() {
 		d.emit(finished[i].ID, UndoStarted{Command: finished[i].Undo, Commit: d.Head})
 		return
 	}
-	switch {
-	case len(d.reverts()) == 0:
-		d.emit("", CompensationEnded{})
-		d.halt(RunFailed, "a task failed, and every finished task was undone")
-	case !d.Bar.checked:
-		d.checkBase()
-	default:
+	if len(d.reverts()) > 0 {
 		d.emit("", Joined{})
+		return
 	}
+	d.emit("", CompensationEnded{})
+	d.halt(RunFailed, "a task failed, and every finished task was undone")
+}
+
+func (s *State) markCompensated() {
+	for _, t := range s.finishedLatestFirst() {
+		t.Phase, t.undone = Compensated, true
+	}
+	s.reindex()
 }
 
 func (s *State) finishedLatestFirst() []*Task {
@@ -64,20 +60,19 @@ func (s *State) reverts() []Part {
 // CompensationStarted records that a task's failure undoes the whole run.
 type CompensationStarted struct{}
 
-func (CompensationStarted) apply(s *State, _ Event) { s.Compensating = true }
+func (CompensationStarted) apply(s *State, _ Event) {
+	s.Compensating = true
+	if s.Halt != nil && s.Halt.Stage == RunFailed {
+		s.Halt = nil // The run fails once all is undone, and no sooner.
+	}
+}
 
 // CompensationEnded records that every finished task is compensated.
 type CompensationEnded struct{}
 
 func (CompensationEnded) apply(s *State, _ Event) {
 	s.Compensating = false
-	for _, t := range s.finishedLatestFirst() {
-		t.Phase = Compensated
-	}
-	// What has not landed was built on what is now gone.
-	for _, t := range s.open {
-		t.Phase, t.Holding = Pending, false
-	}
+	s.markCompensated()
 }
 
 // UndoStarted orders a task's undo command run in a checkout of a commit.

@@ -37,7 +37,10 @@ func (d *decider) conclude() {
 		subject := Subject{Check: Check{Kind: Reviewing, About: role}}
 		switch repair := d.Repairs[subject]; {
 		case slices.Contains(d.Final.cleared, subject.Check):
-			open = append(open, d.Final.Reviews[role].Open...)
+			// A person may have waived this review. An earlier one's findings then no longer count.
+			if review := d.Final.Reviews[role]; review.Change.After == d.Head {
+				open = append(open, review.Open...)
+			}
 		case !d.concernsRun(role):
 		case repair.spent():
 			d.ask(repair.question(subject.Check))
@@ -55,7 +58,7 @@ func (d *decider) conclude() {
 	case unfixed:
 		d.ask(Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(open), Text: fmt.Sprintf(
 			"the final review's findings are still open after %d rounds", maxReviewRounds)})
-	case len(d.Bar.Excused) > 0 && !slices.Contains(d.Final.cleared, redEndApproved):
+	case d.Bar.checked && len(d.Bar.Excused) > 0 && !slices.Contains(d.Final.cleared, redEndApproved):
 		d.ask(Question{Kind: NeedsApproval, Check: redEndApproved, Text: "the branch ends with these gates still red: " + List(d.Bar.Excused)})
 	}
 }
@@ -94,6 +97,13 @@ type FinalRound struct {
 }
 
 func (b FinalRound) apply(s *State, _ Event) {
-	s.Final.Rounds, s.Final.cleared = b.Round, nil
+	s.Final.Rounds = b.Round
+	s.reopenFinal()
+}
+
+// reopenFinal forgets all that was settled or asked about the run's end, since there is new work.
+func (s *State) reopenFinal() {
+	s.Final.cleared = nil
+	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })
 	s.forgetRepairs("")
 }

@@ -28,10 +28,7 @@ type ConsultStarted struct {
 }
 
 func (b ConsultStarted) apply(s *State, e Event) {
-	subject := Subject{Task: e.Task, Check: b.Check}
-	repair := s.Repairs[subject]
-	repair.rounds = b.Round
-	s.Repairs[subject] = repair
+	s.rounds[Subject{Task: e.Task, Check: b.Check}] = b.Round
 	s.begin(e, b.Hire)
 }
 
@@ -44,8 +41,8 @@ func (d *decider) consult(subject Subject, role string, change Change) {
 	if d.countJobs(asking) > 0 || !d.slotFree() {
 		return
 	}
-	if hire, ok := d.hire(role, d.Rules.Roles[role].Agent); ok {
-		d.emit(subject.Task, ConsultStarted{Hire: hire, Check: subject.Check, Change: change, Round: d.Repairs[subject].rounds + 1})
+	if hire, ok := d.hire(role, d.Rules.Roles[role].Agent, d.Ledger.DearestConsult); ok {
+		d.emit(subject.Task, ConsultStarted{Hire: hire, Check: subject.Check, Change: change, Round: d.rounds[subject] + 1})
 	}
 }
 
@@ -117,7 +114,7 @@ type Repair struct {
 	Tries           int
 	Answer, Problem string
 
-	crashes, rounds int
+	crashes int
 }
 
 // maxTries allows a first answer and two repairs.
@@ -151,9 +148,5 @@ func (b Unusable) apply(s *State, e Event) {
 
 // forgetRepairs gives a task's subjects, or the run's, their tries back.
 func (s *State) forgetRepairs(task plan.ID) {
-	for subject, repair := range maps.All(s.Repairs) {
-		if subject.Task == task {
-			s.Repairs[subject] = Repair{rounds: repair.rounds}
-		}
-	}
+	maps.DeleteFunc(s.Repairs, func(subject Subject, _ Repair) bool { return subject.Task == task })
 }

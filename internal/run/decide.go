@@ -40,20 +40,23 @@ func Decide(s *State, in Input, now time.Time) (Decision, error) {
 		return Decision{}, err
 	}
 	d.advance()
+	if d.End.Stage == RunDone && (!d.complete() || !d.Bar.checked) {
+		d.emit("", Ended{Stage: RunPending}) // A person has given it more to do.
+	}
 	return d.decision, nil
 }
-
-// Tick is the input that says only that time has passed. See [State.NextTick].
-type Tick struct{}
-
-func (Tick) decide(*decider) error { return nil }
 
 type decider struct {
 	*State
 	now      time.Time
 	decision Decision
-	// unaffordable says that the budget kept an agent from starting.
-	unaffordable bool
+	hindered hindrances
+}
+
+// hindrances are what kept an agent from starting, in the last pass over the rules.
+type hindrances struct {
+	backoff, denial bool
+	budget          string // why it is too small
 }
 
 // emit applies an event at once, so that the rules after it see its effect.
@@ -70,7 +73,7 @@ func (d *decider) emit(task plan.ID, body Body) {
 // no rule here depends on which one came last.
 func (d *decider) advance() {
 	for before := int64(-1); d.Live && before != d.Seq; {
-		before = d.Seq
+		before, d.hindered = d.Seq, hindrances{}
 		d.enforceBudget()
 		for _, step := range d.steps() {
 			// A step that changes something sends us back to the start, so that
@@ -89,37 +92,10 @@ func (d *decider) steps() []func() {
 	case d.Halt != nil || d.held():
 		return []func(){d.endIfIdle}
 	case d.Compensating:
-		return []func(){d.compensate, d.advanceQueue, d.endIfIdle}
+		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.endIfIdle}
 	case d.PlanOnly:
 		return []func(){d.makePlan, d.endIfIdle}
 	default:
-		return []func(){d.checkBase, d.makePlan, d.vet, d.admit, d.advanceQueue, d.dispatch, d.conclude, d.endIfIdle}
+		return []func(){d.checkBase, d.makePlan, d.vet, d.admit, d.parkWaiting, d.advanceQueue, d.dispatch, d.conclude, d.endIfIdle}
 	}
-}
-
-// NextTick returns when a [Tick] is next due, if the run is live.
-func (s *State) NextTick() time.Time {
-	due := s.Now.Add(time.Duration(s.Rules.Budget.Time) - s.Worked)
-	if wake, ok := s.nextWake(s.Now); ok && wake.Before(due) {
-		return wake
-	}
-	return due
-}
-
-// nextWake returns the first moment after now at which a backoff ends.
-func (s *State) nextWake(now time.Time) (wake time.Time, ok bool) {
-	consider := func(t time.Time) {
-		if t.After(now) && (!ok || t.Before(wake)) {
-			wake, ok = t, true
-		}
-	}
-	for _, t := range s.open {
-		if t.Phase == Pending {
-			consider(t.NotBefore)
-		}
-	}
-	for _, throttle := range s.Throttles {
-		consider(throttle.Until)
-	}
-	return wake, ok
 }

@@ -2,38 +2,53 @@ package run
 
 import (
 	"cmp"
+	"iter"
 	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
 )
 
-// dispatch starts every task that can start, longest remaining chain first.
+// dispatch starts the most urgent task that can start.
 func (d *decider) dispatch() {
 	if !d.slotFree() {
 		return
 	}
-	var startable []*Task
-	for _, t := range d.open {
-		if t.Phase == Pending && d.unblocked(t) && !t.NotBefore.After(d.now) {
-			startable = append(startable, t)
+	// Nobody takes a path that one before it in line waits for. So narrow leases
+	// cannot starve a wide one.
+	var waiting []*Task
+	for t := range d.line() {
+		if !d.unblocked(t) {
+			continue
 		}
-	}
-	// Those who have had to wait for a lease go first, in turn, and nobody takes
-	// a path that they wait for. So narrow leases cannot starve a wide one.
-	slices.SortStableFunc(startable, func(a, b *Task) int {
-		return cmp.Compare(uint64(a.leaseWaits-1), uint64(b.leaseWaits-1)) // zero wraps around, to last
-	})
-	claimants := d.holders()
-	for _, t := range startable {
-		if !d.slotFree() {
-			return
-		}
-		if rival := d.rival(t, claimants); rival != nil {
+		if t.NotBefore.After(d.now) {
+			d.hindered.backoff = true
+		} else if rival := d.rival(t, waiting); rival != nil {
 			if t.leaseWaits == 0 {
 				d.emit(t.ID, LeaseAwaited{Holder: rival.ID})
 			}
-			claimants = append(claimants, t)
-		} else if hire, ok := d.hire(t.Role, d.agentFor(t)); ok {
+			waiting = append(waiting, t)
+		} else if hire, ok := d.hire(t.Role, d.agentFor(t), d.Ledger.Dearest); ok {
 			d.emit(t.ID, d.nextAttempt(t, hire))
-			claimants = append(claimants, t)
+			return
+		}
+	}
+}
+
+// line yields the pending tasks that have had to wait for a lease, in turn, and
+// then the others, longest remaining chain first.
+func (s *State) line() iter.Seq[*Task] {
+	waiters := slices.DeleteFunc(slices.Clone(s.active), func(t *Task) bool { return t.leaseWaits == 0 })
+	slices.SortFunc(waiters, func(a, b *Task) int { return cmp.Compare(a.leaseWaits, b.leaseWaits) })
+	return func(yield func(*Task) bool) {
+		for _, t := range waiters {
+			if !yield(t) {
+				return
+			}
+		}
+		for _, t := range s.frontier {
+			if t.leaseWaits == 0 && !yield(t) {
+				return
+			}
 		}
 	}
 }
@@ -63,4 +78,12 @@ func (s *State) nextAttempt(t *Task, hire Hire) AttemptStarted {
 func (s *State) earlierMembers(t *Task) []*Task {
 	members := s.members(t)
 	return slices.DeleteFunc(members[:slices.Index(members, t)], func(m *Task) bool { return len(m.Files()) == 0 })
+}
+
+func (s *State) workBeneath(t *Task) map[plan.ID]Work {
+	beneath := map[plan.ID]Work{}
+	for _, m := range s.earlierMembers(t) {
+		beneath[m.ID] = *m.Work
+	}
+	return beneath
 }

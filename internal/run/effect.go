@@ -28,7 +28,7 @@ func (b EffectStarted) decide(d *decider) error {
 	if err != nil {
 		return err
 	}
-	earlier, granted := d.Effects[b.Key], slices.Contains(t.granted, b.Call)
+	earlier, granted := d.Effects[b.Key], slices.Contains(t.allowed, b.Call)
 	switch {
 	case earlier != nil && earlier.Done:
 	case earlier != nil && d.Jobs[earlier.Job] != nil:
@@ -46,7 +46,7 @@ func (b EffectStarted) decide(d *decider) error {
 
 func (b EffectStarted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.granted = slices.DeleteFunc(t.granted, func(call string) bool { return call == b.Call })
+	t.allowed = slices.DeleteFunc(t.allowed, func(call string) bool { return call == b.Call })
 	if b.Key != "" {
 		s.Effects[b.Key] = &Effect{Job: b.Job}
 	}

@@ -36,6 +36,7 @@ var bodies = map[string]Body{
 	"run.halting":     Halting{},
 	"run.ended":       Ended{},
 	"run.notice":      Notice{},
+	"run.ticked":      Tick{},
 	"plan.accepted":   PlanAccepted{},
 	"job.stopping":    JobStopping{},
 	"job.failed":      JobFailed{},

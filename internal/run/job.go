@@ -1,8 +1,8 @@
 package run
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -54,14 +54,24 @@ func (s *State) job(id JobID) (*Job, error) {
 	return nil, ErrLate
 }
 
+// fromJob records a job's word, unless it comes too late.
+func (d *decider) fromJob(id JobID, b Body) error {
+	j, err := d.job(id)
+	if err == nil {
+		d.emit(j.Task, b)
+	}
+	return err
+}
+
 // jobsWhere returns jobs in a fixed order, which keeps decisions repeatable.
 func (s *State) jobsWhere(match func(*Job) bool) []*Job {
 	var jobs []*Job
-	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
-		if match(s.Jobs[id]) {
-			jobs = append(jobs, s.Jobs[id])
+	for _, j := range s.Jobs {
+		if match(j) {
+			jobs = append(jobs, j)
 		}
 	}
+	slices.SortFunc(jobs, func(a, b *Job) int { return cmp.Compare(a.ID, b.ID) })
 	return jobs
 }
 
@@ -105,13 +115,7 @@ type JobDropped struct {
 	Job JobID `json:"job"`
 }
 
-func (b JobDropped) decide(d *decider) error {
-	j, err := d.job(b.Job)
-	if err == nil {
-		d.emit(j.Task, b)
-	}
-	return err
-}
+func (b JobDropped) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b JobDropped) apply(s *State, _ Event) { s.forget(b.Job) }
 
@@ -121,7 +125,7 @@ type JobFailed struct {
 	Job   JobID  `json:"job"`
 	Error string `json:"error"`
 	// Repeat says that an agent has worked, so this very job must run again, to
-	// collect what it did. Any other is forgotten, and decided afresh.
+	// collect what it did. So must a landing. Any other is forgotten, and decided afresh.
 	Repeat bool `json:"repeat,omitempty"`
 }
 
@@ -130,6 +134,7 @@ func (b JobFailed) decide(d *decider) error {
 	if err != nil {
 		return err
 	}
+	b.Repeat = b.Repeat || is[LandStarted](j)
 	d.emit(j.Task, b)
 	d.ask(Question{Kind: Fault, Text: b.Error})
 	return nil
@@ -151,16 +156,17 @@ func (s *State) unstall() {
 	}
 }
 
-// forget ends a job as if it had never been started.
+// forget ends a job as if it had never been started, but for what it spent.
 func (s *State) forget(id JobID) {
 	j := s.Jobs[id]
 	delete(s.Jobs, id)
+	if j.Used != (Usage{}) {
+		s.charge(j, Bill{Usage: j.Used, Unknown: true})
+	}
 	if is[AttemptStarted](j) {
 		s.byID[j.Task].endAttempt(false)
 	}
-	for _, c := range s.Queue {
-		if c.job == id {
-			c.reset()
-		}
+	if c := s.candidateFor(id); c != nil {
+		c.reset()
 	}
 }

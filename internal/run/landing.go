@@ -1,7 +1,6 @@
 package run
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/symphony/symphony/internal/plan"
@@ -48,26 +47,18 @@ type Landed struct {
 	Commit Commit `json:"commit"`
 }
 
-func (b Landed) decide(d *decider) error {
-	j, err := d.job(b.Job)
-	if err == nil {
-		d.emit(j.Task, b)
-	}
-	return err
-}
+func (b Landed) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b Landed) apply(s *State, e Event) {
 	c := s.Queue[0]
 	s.Queue = s.Queue[1:]
 	delete(s.Jobs, b.Job)
+	s.noteVerdict(false)
 	moved := b.Commit != s.Head
 	if moved {
 		s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files, Unverified: c.verdict.Red, seq: e.Seq})
-		gates := len(s.Bar.Gates)
-		if s.Bar.Toolchain = s.Bar.Plus(c.verdict.Found); len(s.Bar.Gates) > gates {
-			s.Bar.edition++
-		}
-		s.Bar.stillRed(c.verdict.Red)
+		s.Bar.adopt(c.verdict.Found)
+		s.Bar.excuse(c.verdict.Red)
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]
@@ -77,14 +68,13 @@ func (b Landed) apply(s *State, e Event) {
 		s.end(t, Done, "")
 	}
 	if len(c.Tasks) == 0 {
-		for _, t := range s.finishedLatestFirst() {
-			t.Phase = Compensated
-		}
+		s.markCompensated()
 	}
 }
 
 func (s *State) record(l Landing) {
-	s.Head, s.Landings, s.Final.cleared = l.After, append(s.Landings, l), nil
+	s.Head, s.Landings = l.After, append(s.Landings, l)
+	s.reopenFinal()
 }
 
 // BranchMoved says that a person added commits to the branch. They are kept
@@ -98,8 +88,15 @@ type BranchMoved struct {
 
 func (b BranchMoved) decide(d *decider) error {
 	// While a landing is under way, only it can tell its commit from a person's.
-	if slices.ContainsFunc(d.jobsWhere(is[LandStarted]), func(j *Job) bool { return j.ID != b.Job }) || b.Job != 0 && d.Jobs[b.Job] == nil {
+	var landing JobID
+	if len(d.Queue) > 0 && d.Queue[0].landing {
+		landing = d.Queue[0].job
+	}
+	if b.Job != landing {
 		return ErrLate
+	}
+	if b.Job == 0 && b.Commit == d.Head {
+		return nil
 	}
 	d.emit("", b)
 	return nil

@@ -14,14 +14,9 @@ func (t *Task) Lease() []glob.Set { return []glob.Set{t.Writes, t.Extra} }
 
 func (t *Task) covers(path string) bool { return t.Writes.Match(path) || t.Extra.Match(path) }
 
-func (s *State) holders() []*Task {
-	var holders []*Task
-	for _, t := range s.open {
-		if t.Holding {
-			holders = append(holders, t)
-		}
-	}
-	return holders
+// granted says that a path is in the lease by plan or claim, not by widening.
+func (t *Task) granted(path string) bool {
+	return t.Writes.Match(path) || slices.ContainsFunc(t.Claims, func(c Claimed) bool { return c.Paths.Match(path) })
 }
 
 // clashes says that t's lease and paths can match one file that leases apply to.
@@ -40,18 +35,34 @@ func (s *State) leased(set glob.Set) glob.Set {
 	})
 }
 
-// rival returns a claimant whose lease keeps t from starting, or nil.
-func (s *State) rival(t *Task, claimants []*Task) *Task {
-	for _, other := range claimants {
-		// Two holders can overlap, once one has widened. They take turns to work.
-		if other == t || t.Holding && other.Phase != Working {
-			continue
-		}
-		if s.clashes(other, t.Writes) || s.clashes(other, t.Extra) {
-			return other
+// rival returns a task that keeps t from starting, or nil. Those that are
+// waiting came before it in line.
+func (s *State) rival(t *Task, waiting []*Task) *Task {
+	for _, tasks := range [][]*Task{s.active, waiting, s.queued} {
+		for _, other := range tasks {
+			if other != t && s.obstructs(other, t, waiting) {
+				return other
+			}
 		}
 	}
 	return nil
+}
+
+func (s *State) obstructs(other, t *Task, waiting []*Task) bool {
+	if t.favouredAt > 0 && other.Holding && (other.Phase == Queued || other.outranks(t)) && slices.ContainsFunc(other.Files(), t.minds) {
+		return true // It would only lose again.
+	}
+	if !s.clashes(other, t.Writes) && !s.clashes(other, t.Extra) {
+		return false
+	}
+	switch {
+	case s.attemptOf(other) != nil: // even one that is being stopped
+		return true
+	case t.Holding: // Two holders can overlap, once one has widened. They take turns to work.
+		return false
+	}
+	// Finished work that lets a holder go first is next in line for those paths.
+	return other.Holding || other.Phase == Ready && straggler(s.members(other)) == nil || slices.Contains(waiting, other)
 }
 
 // leasedFiles returns the files of t's work that leases apply to.
@@ -118,23 +129,26 @@ func (LeaseAwaited) apply(s *State, e Event) { s.byID[e.Task].leaseWaits = e.Seq
 // favouredAfter is how often a task may lose to others' landings before it goes first.
 const favouredAfter = 2
 
+// outranks says that t goes first because it keeps losing. Losers take turns.
+func (t *Task) outranks(other *Task) bool {
+	return t.favouredAt > 0 && (other.favouredAt == 0 || t.favouredAt < other.favouredAt)
+}
+
 // precedent returns a task that must finish before t's work may queue: one that
 // holds a path which t changed, or that keeps losing and would lose to t again.
-func (s *State) precedent(t *Task, holders []*Task) *Task {
+func (s *State) precedent(t *Task) *Task {
 	leased := s.leasedFiles(t)
-	for _, h := range holders {
-		if h == t || h.Phase == Queued || sameGroup(t, h) {
+	for _, h := range s.active {
+		if h == t || !h.Holding || h.Phase == Queued || sameGroup(t, h) {
 			continue
 		}
-		favoured := h.losses() >= favouredAfter && h.losses() > t.losses()
-		if slices.ContainsFunc(leased, h.covers) || favoured && slices.ContainsFunc(t.Files(), h.minds) {
+		holds := func(path string) bool { return h.covers(path) && (h.granted(path) || !t.granted(path)) }
+		if slices.ContainsFunc(leased, holds) || h.outranks(t) && slices.ContainsFunc(t.Files(), h.minds) {
 			return h
 		}
 	}
 	return nil
 }
-
-func (t *Task) losses() int { return t.tally[Conflict] + t.tally[StaleRead] }
 
 // minds says that a change to path could send the task back.
 func (t *Task) minds(path string) bool {

@@ -68,10 +68,15 @@ func (b Opened) decide(d *decider) error {
 			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or give a changed --plan", t.ID, t.Role)
 		}
 	}
+	written := b.Plan
+	if written != nil {
+		if err := d.checkRevision(*written); err != nil {
+			return err
+		}
+	}
 	// Whatever the last owner left unfinished is enqueued again. Each job first
 	// looks for a result of its own, so nothing is done twice.
 	d.decision.Jobs = slices.Sorted(maps.Keys(d.Jobs))
-	written := b.Plan
 	b.Plan = nil
 	d.emit("", b)
 	if written != nil {
@@ -92,6 +97,7 @@ func (b Opened) apply(s *State, _ Event) {
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {
 		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, UndoFailed}, q.Kind)
 	})
+	s.reindex()
 	s.unstall()
 	clear(s.Throttles)
 	if s.Repairs[Subject{Check: planCheck}].spent() {
@@ -126,14 +132,10 @@ func (Abandoned) apply(s *State, _ Event) {
 type Cancel struct{ Reason string }
 
 func (b Cancel) decide(d *decider) error {
-	switch {
-	case d.End.Stage == RunDone:
+	if d.End.Stage == RunDone {
 		return refuse("run %s is done: there is nothing to cancel", d.ID)
-	case d.Live:
-		d.halt(RunCancelled, b.Reason)
-	default:
-		d.emit("", Ended{Stage: RunCancelled, Reason: b.Reason})
 	}
+	d.halt(RunCancelled, b.Reason)
 	return nil
 }
 
@@ -142,11 +144,15 @@ type Halting Ended
 
 func (b Halting) apply(s *State, _ Event) { s.Halt = &b }
 
+// halt stops all work. The first reason stands, unless a person cancels.
 func (d *decider) halt(stage Stage, reason string) {
-	if d.Halt == nil {
+	switch {
+	case !d.Live:
+		d.emit("", Ended{Stage: stage, Reason: reason})
+	case d.Halt == nil || stage == RunCancelled && d.Halt.Stage != stage:
 		d.emit("", Halting{Stage: stage, Reason: reason})
-		d.stopJobs(Halt, anyJob)
 	}
+	d.stopJobs(Halt, anyJob)
 }
 
 // Ended says that nothing more happens until the run is opened again.
@@ -155,30 +161,27 @@ type Ended struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func (b Ended) apply(s *State, _ Event) { s.End, s.Live, s.Halt = b, false, nil }
+func (b Ended) apply(s *State, _ Event) {
+	s.End, s.Live, s.Halt = b, false, nil
+	if b.Stage == RunDone {
+		s.Questions = nil // about agents that were not needed after all
+	}
+}
 
 // endIfIdle is the last step, so no other has anything left to start.
 func (d *decider) endIfIdle() {
-	if len(d.Jobs) > d.countJobs(stalled) {
-		return
-	}
-	if d.Halt != nil {
-		d.emit("", Ended(*d.Halt))
-		return
-	}
-	complete := d.complete()
-	if _, backingOff := d.nextWake(d.now); backingOff && !complete && !d.held() {
-		return
-	}
-	asking := len(d.Questions) > 0 || slices.ContainsFunc(d.open, func(t *Task) bool { return t.Question != nil })
+	asking := func(t *Task) bool { return t.Question != nil }
 	switch {
-	case d.unaffordable:
-		d.emit("", Ended{Stage: RunPaused, Reason: d.shortfall()})
-	case asking:
+	case len(d.Jobs) > d.countJobs(stalled), d.hindered.backoff:
+	case d.Halt != nil:
+		d.emit("", Ended(*d.Halt))
+	case d.hindered.budget != "":
+		d.emit("", Ended{Stage: RunPaused, Reason: d.hindered.budget})
+	case d.held() || d.hindered.denial || slices.ContainsFunc(d.open, asking):
 		d.emit("", Ended{Stage: RunEscalated})
 	case d.PlanOnly:
 		d.emit("", Ended{Stage: RunPending})
-	case complete:
+	case d.complete():
 		d.emit("", Ended{Stage: RunDone})
 	case !d.askAboutTopics():
 		// What is left waits on tasks that a person cancelled.

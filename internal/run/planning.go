@@ -31,6 +31,37 @@ func (d *decider) readPlan(answer string) error {
 	return err
 }
 
+// checkRevision refuses a plan that, with the tasks that it cannot change, would never finish.
+func (s *State) checkRevision(p plan.Plan) error {
+	planned := map[plan.ID]plan.Task{}
+	for _, spec := range p.Tasks {
+		planned[spec.ID] = spec
+	}
+	var graph []plan.Task
+	add := func(spec plan.Task, needs []plan.ID) {
+		graph = append(graph, plan.Task{ID: spec.ID, Goal: "any", Group: spec.Group, DependsOn: slices.Concat(spec.DependsOn, needs)})
+	}
+	for _, t := range s.Tasks {
+		switch spec, named := planned[t.ID]; {
+		case !s.changeable(t), !named && t.AddedBy != "":
+			add(t.Task, t.Needs)
+		case named:
+			add(spec, t.Needs)
+		default:
+			add(plan.Task{ID: t.ID}, nil)
+		}
+	}
+	for _, spec := range p.Tasks {
+		if s.byID[spec.ID] == nil {
+			add(spec, nil)
+		}
+	}
+	if err := plan.Check(graph, plan.Vocabulary{Roles: map[string]plan.Role{defaultRole: {}}}); err != nil {
+		return refuse("the plan does not fit the tasks that run %s has finished or added: %v", s.ID, err)
+	}
+	return nil
+}
+
 // revise makes p the run's plan. Finished tasks stay as they are.
 func (d *decider) revise(p plan.Plan) {
 	first := len(d.Tasks) == 0
@@ -89,16 +120,21 @@ func (b PlanAccepted) apply(s *State, _ Event) {
 			s.add(newTask(spec))
 			continue
 		}
-		t.Task, t.Dropped, t.Question, t.Holding, t.Behind = spec, false, nil, false, nil
+		t.Task, t.Dropped, t.Question, t.Holding = spec, false, nil, false
 		clear(t.cleared)
 		if t.Phase == Degraded {
 			t.Phase = Cancelled // and so restored, like every unsettled task
 		}
 	}
 	for _, id := range b.Dropped {
-		s.byID[id].Dropped = true
-		s.end(s.byID[id], Cancelled, "the plan no longer has it")
+		t := s.byID[id]
+		t.Dropped, t.DependsOn, t.Needs, t.Group = true, nil, nil, ""
+		s.end(t, Cancelled, "the plan no longer has it")
 	}
+	for _, t := range s.Tasks {
+		t.Behind = nil // It might close a cycle now. The lease still keeps the two apart.
+	}
+	s.reopenFinal()
 	s.reindex()
 }
 

@@ -22,11 +22,20 @@ const (
 
 // available says that an agent may take a turn. After a pause, one turn probes alone.
 func (d *decider) available(agent string) bool {
-	if slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Agent == agent }) {
-		return false
-	}
 	throttle, throttled := d.Throttles[agent]
-	return !throttled || !throttle.Until.After(d.now) && d.countJobs(func(j *Job) bool { return j.Hire.Agent == agent }) == 0
+	switch {
+	case d.denied(agent):
+		d.hindered.denial = true
+	case throttle.Until.After(d.now):
+		d.hindered.backoff = true
+	default:
+		return !throttled || d.countJobs(func(j *Job) bool { return j.Hire.Agent == agent && int64(j.ID) > throttle.seq }) == 0
+	}
+	return false
+}
+
+func (s *State) denied(agent string) bool {
+	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind == AgentDenied && q.Agent == agent })
 }
 
 // heedProvider acts on the endings that are about the agent, not about its task.

@@ -55,6 +55,8 @@ func (q Question) Verbs() []Verb {
 		return []Verb{Retry, Reject} // Nobody can approve a red gate.
 	case Fault, AgentDenied:
 		return []Verb{Retry, Approve}
+	case Unpublished:
+		return []Verb{Approve}
 	case UndoFailed:
 		return []Verb{Retry, Skip}
 	case RedBase, NeedsApproval:
@@ -77,10 +79,13 @@ func (b Asked) apply(s *State, e Event) {
 
 // ask puts a question about the run, once.
 func (d *decider) ask(q Question) {
-	same := func(open Question) bool { return open.Kind == q.Kind && open.Agent == q.Agent && open.Check == q.Check }
-	if !slices.ContainsFunc(d.Questions, same) {
+	if !slices.ContainsFunc(d.Questions, q.same) {
 		d.emit("", Asked{q})
 	}
+}
+
+func (q Question) same(other Question) bool {
+	return q.Kind == other.Kind && q.Agent == other.Agent && q.Check == other.Check
 }
 
 // held says that nothing new may start until a person has answered.

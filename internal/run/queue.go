@@ -66,7 +66,7 @@ func (s *State) landing(t *Task) bool {
 
 // admit moves vetted work into the queue, or parks it.
 func (d *decider) admit() {
-	for _, t := range d.open {
+	for _, t := range slices.Clone(d.active) {
 		if t.Phase != Ready {
 			continue
 		}
@@ -87,72 +87,32 @@ func (d *decider) admit() {
 
 // keptOut says why a group cannot queue yet, or nothing.
 func (s *State) keptOut(members []*Task) string {
-	for _, m := range members {
-		if m.Phase != Ready {
-			return fmt.Sprintf("its group waits for %s", m.ID)
-		}
+	if m := straggler(members); m != nil {
+		return fmt.Sprintf("its group waits for %s", m.ID)
 	}
-	holders := s.holders()
 	for _, m := range members {
-		if first := s.precedent(m, holders); first != nil {
+		if first := s.precedent(m); first != nil {
 			return fmt.Sprintf("%s goes first, since they have files in common", first.ID)
 		}
 	}
 	return ""
 }
 
+// straggler returns a member that is not ready, or nil.
+func straggler(members []*Task) *Task {
+	if i := slices.IndexFunc(members, func(m *Task) bool { return m.Phase != Ready }); i >= 0 {
+		return members[i]
+	}
+	return nil
+}
+
 func needsVerifying(t *Task) bool {
 	return len(t.Files()) > 0 || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
 }
 
-// advanceQueue verifies candidates at the same time, each on top of those ahead
-// that look sound. Only the first is landed or blamed: what lies beneath it is
-// the branch itself, so its verdict is its own.
-func (d *decider) advanceQueue() {
-	onto := d.Head // empty while the commit ahead is still being built
-	for _, c := range d.Queue {
-		if c.onto != "" && !c.landing && (c.onto != onto || c.edition != d.Bar.edition) {
-			d.stopJobs(Recall, func(j *Job) bool { return j.ID == c.job })
-			d.emit(c.lead(), Discarded{})
-		}
-		if c.onto == "" && onto != "" && d.countJobs(runsGates) < d.Rules.ParallelGates {
-			d.emit(c.lead(), d.verification(c, onto))
-		}
-		if !c.doubtful() {
-			onto = c.commit
-		}
-	}
-	if len(d.Queue) == 0 || !d.Bar.checked {
-		return
-	}
-	switch first := d.Queue[0]; {
-	case first.verdict == nil || first.landing:
-	case first.verdict.Setback != nil:
-		d.blame(first)
-	default:
-		d.land(first)
-	}
-}
-
-func runsGates(j *Job) bool { return j.Stop == "" && (is[VerifyStarted](j) || is[BaselineStarted](j)) }
-
-func (d *decider) blame(c *Candidate) {
-	verdict := c.verdict
-	d.dequeue(c)
-	if len(c.Tasks) == 0 {
-		d.ask(Question{Kind: Fault, Text: "the commit that reverts the finished tasks cannot land: " + verdict.Setback.Summary, Evidence: verdict.Setback.Evidence})
-	}
-	// A red gate cannot be laid at one member's door, so a group answers together.
-	for _, id := range c.Tasks {
-		if verdict.Blamed == "" || verdict.Blamed == id {
-			d.sendBack(d.byID[id], *verdict.Setback)
-		}
-	}
-}
-
-func (d *decider) dequeue(c *Candidate) {
+func (d *decider) dequeue(c *Candidate, left Left) {
 	d.stopJobs(Recall, func(j *Job) bool { return j.ID == c.job })
-	d.emit(c.lead(), Left{})
+	d.emit(c.lead(), left)
 }
 
 // Joined records a candidate's entry into the queue.
@@ -163,22 +123,26 @@ type Joined struct {
 func (b Joined) apply(s *State, _ Event) {
 	s.Queue = append(s.Queue, &Candidate{Tasks: b.Tasks})
 	for _, id := range b.Tasks {
-		s.byID[id].Phase, s.byID[id].Holding = Queued, true
+		t := s.byID[id]
+		t.Phase, t.Holding = Queued, true
+		s.refile(t)
 	}
 }
 
 // Left records that a candidate left the queue without landing.
-type Left struct{}
+type Left struct {
+	// Red says that it failed a gate or an acceptance command.
+	Red bool `json:"red,omitempty"`
+}
 
-func (Left) apply(s *State, e Event) {
+func (b Left) apply(s *State, e Event) {
+	if b.Red {
+		s.noteVerdict(true)
+	}
 	c := s.candidateLedBy(e.Task)
 	s.Queue = slices.DeleteFunc(slices.Clone(s.Queue), func(other *Candidate) bool { return other == c })
 	for _, id := range c.Tasks {
 		s.byID[id].Phase = Ready
+		s.refile(s.byID[id])
 	}
 }
-
-// Discarded records that what was known of a candidate is outdated, through no fault of its own.
-type Discarded struct{}
-
-func (Discarded) apply(s *State, e Event) { s.candidateLedBy(e.Task).reset() }

@@ -42,7 +42,8 @@ func (s *State) checkPatterns(t *Task, paths glob.Set) error {
 }
 
 func (s *State) holdersOf(paths glob.Set, except *Task) []*Task {
-	return slices.DeleteFunc(s.holders(), func(h *Task) bool { return h == except || !s.clashes(h, paths) })
+	active := slices.DeleteFunc(slices.Clone(s.active), func(h *Task) bool { return h.Phase == Queued })
+	return slices.DeleteFunc(append(active, s.queued...), func(h *Task) bool { return h == except || !h.Holding || !s.clashes(h, paths) })
 }
 
 // Claimed asks for more paths, and records that they were added to the task's

@@ -64,7 +64,9 @@ func (d *decider) readFindings(t *Task, order ConsultStarted, answer string) err
 	role := order.Check.About
 	if t == nil {
 		d.emit("", Reviewed{Role: role, Change: order.Change, Findings: findings})
-		d.emit("", Cleared{Check: order.Check})
+		if d.complete() && order.Change.After == d.Head {
+			d.emit("", Cleared{Check: order.Check})
+		}
 		return nil
 	}
 	d.emit(t.ID, Reviewed{Role: role, Change: order.Change, Findings: findings})
@@ -113,9 +115,7 @@ type Reviewed struct {
 }
 
 func (b Reviewed) apply(s *State, e Event) {
-	if s.Final.Reviews == nil {
-		s.Final.Reviews = map[string]Review{}
-	}
+	delete(s.Repairs, Subject{Task: e.Task, Check: Check{Kind: Reviewing, About: b.Role}})
 	reviews := s.Final.Reviews
 	if t := s.byID[e.Task]; t != nil {
 		reviews = t.Reviews

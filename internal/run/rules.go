@@ -1,6 +1,9 @@
 package run
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
@@ -13,6 +16,9 @@ type Rules struct {
 	ParallelGates int             `json:"parallelGates"`
 	Budget        Budget          `json:"budget"`
 	Roles         map[string]Role `json:"roles"`
+	// Usual is how long each role's attempts took in earlier runs. It stands in
+	// for the estimate of a task that has none.
+	Usual map[string]document.Duration `json:"usual,omitempty"`
 	// Unmetered names the agents that need not report what they spend.
 	Unmetered []string `json:"unmetered,omitempty"`
 	// Toolchain is that of the settings. The parts that they leave out are
@@ -63,4 +69,10 @@ func (r Rules) Vocabulary() plan.Vocabulary {
 		roles[name] = role.Role
 	}
 	return plan.Vocabulary{Roles: roles}
+}
+
+// Cost is how long a task is expected to take.
+func (r Rules) Cost(t plan.Task) time.Duration {
+	t.Estimate = cmp.Or(t.Estimate, r.Usual[t.Role])
+	return t.Cost()
 }

@@ -88,8 +88,10 @@ func (b SentBack) apply(s *State, e Event) {
 	if b.Failure != "" {
 		t.failures, t.lastFailure = t.failures+1, b.Failure
 	}
-	// It keeps its lease unless it has others to wait for.
-	t.Holding = t.Holding && b.Cause != Parking && t.Group == ""
+	if t.favouredAt == 0 && t.tally[Conflict]+t.tally[StaleRead] >= favouredAfter {
+		t.favouredAt = e.Seq
+	}
+	t.Holding = t.Holding && b.Cause != Parking
 }
 
 // sendBack gives a task to its agent again, or takes its failure branch.
@@ -139,10 +141,14 @@ func (d *decider) giveUp(t *Task, last Setback, spent string) {
 		d.emit(t.ID, TaskEnded{Phase: Degraded, Reason: reason})
 	case plan.Fail:
 		d.emit(t.ID, TaskEnded{Phase: Failed, Reason: reason})
-		d.halt(RunFailed, fmt.Sprintf("task %s failed", t.ID))
+		if !d.Compensating { // That ends in failure too, and must get there.
+			d.halt(RunFailed, fmt.Sprintf("task %s failed", t.ID))
+		}
 	case plan.Compensate:
 		d.emit(t.ID, TaskEnded{Phase: Failed, Reason: reason})
-		d.startCompensation(t)
+		if !d.Compensating {
+			d.emit(t.ID, CompensationStarted{})
+		}
 	default:
 		d.emit(t.ID, Asked{Question{Kind: RetriesSpent, Text: reason, Evidence: last.Evidence}})
 	}

@@ -43,22 +43,22 @@ type State struct {
 	Queue    []*Candidate
 	Landings []Landing
 	Flakes   []string
+	// redVerdicts has a bit for each of the latest verdicts in the queue, set if it was red.
+	redVerdicts uint
 
 	Ledger    Ledger
 	Throttles map[string]Throttle // by agent
 	Repairs   map[Subject]Repair
 	Final     Final
+	rounds    map[Subject]int // how often each has been asked about
 
 	Compensating bool
 	Topics       map[string]Publication
 	Decisions    []Note
 	Effects      map[string]*Effect // by key
 
-	byID   map[plan.ID]*Task
-	groups map[string][]*Task // members in the order in which their changes are laid
-	// open holds the tasks that have not ended, most urgent first. The rules
-	// look only at these, so their cost does not grow with finished work.
-	open []*Task
+	byID map[plan.ID]*Task
+	index
 }
 
 // NewState returns the state before a run's first event.
@@ -68,6 +68,8 @@ func NewState() *State {
 		Ledger:    Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}},
 		Throttles: map[string]Throttle{},
 		Repairs:   map[Subject]Repair{},
+		Final:     Final{Reviews: map[string]Review{}},
+		rounds:    map[Subject]int{},
 		Topics:    map[string]Publication{},
 		Effects:   map[string]*Effect{},
 		byID:      map[plan.ID]*Task{},
@@ -81,6 +83,9 @@ func (s *State) Apply(e Event) {
 	}
 	s.Seq, s.Now = e.Seq, e.Time
 	e.Body.apply(s, e)
+	if t := s.byID[e.Task]; t != nil {
+		s.refile(t)
+	}
 }
 
 // Task returns the task with that id, or nil.
@@ -117,20 +122,6 @@ func (s *State) specs() []plan.Task {
 	return specs
 }
 
-// reindex derives the orders of tasks. It runs when the set of tasks changes.
-func (s *State) reindex() {
-	specs := s.specs()
-	s.groups = map[string][]*Task{}
-	for _, spec := range plan.Order(specs) {
-		if spec.Group != "" {
-			s.groups[spec.Group] = append(s.groups[spec.Group], s.byID[spec.ID])
-		}
-	}
-	remaining := plan.Remaining(specs, plan.Task.Cost)
-	s.open = slices.DeleteFunc(slices.Clone(s.Tasks), (*Task).Ended)
-	slices.SortStableFunc(s.open, func(a, b *Task) int { return int(remaining[b.ID] - remaining[a.ID]) })
-}
-
 // members returns the tasks that land together with t, t included.
 func (s *State) members(t *Task) []*Task {
 	if t.Group == "" {
@@ -140,9 +131,9 @@ func (s *State) members(t *Task) []*Task {
 }
 
 func ids(tasks []*Task) []plan.ID {
-	out := make([]plan.ID, len(tasks))
-	for i, t := range tasks {
-		out[i] = t.ID
+	var out []plan.ID
+	for _, t := range tasks {
+		out = append(out, t.ID)
 	}
 	return out
 }

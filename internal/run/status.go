@@ -134,11 +134,8 @@ func (s *State) Standing(t *Task) (Phase, string) {
 }
 
 func (s *State) obstacle(t *Task) string {
-	if tasks := s.WaitsFor(t); len(tasks) > 0 {
-		return "waits for " + List(tasks)
-	}
-	if topics := s.missingTopics(t); len(topics) > 0 {
-		return "waits for the topic " + List(topics)
+	if wait := s.waitOf(t); wait != "" {
+		return wait
 	}
 	if t.leaseWaits > 0 {
 		return "waits for its lease"

@@ -38,6 +38,7 @@ type Task struct {
 	AddedBy string
 	// Dropped marks a task that a changed plan no longer has.
 	Dropped bool
+	rank    int // its place in the order of urgency
 
 	Phase    Phase
 	Attempts int
@@ -63,7 +64,8 @@ type Task struct {
 	// Seen is the commit beneath the work that the agent last called finished.
 	Seen      Commit
 	startedAt int64 // the Seq of its last attempt's start
-	changedAt int64 // the Seq at which its patch last changed
+	// beneath is the work of its group that its last attempt was given.
+	beneath map[plan.ID]Work
 
 	Output       string
 	Report       Report
@@ -76,10 +78,11 @@ type Task struct {
 	tally       map[Cause]int
 	failures    int
 	lastFailure string
+	favouredAt  int64 // the Seq at which it had lost often enough to go first
 
 	cleared map[Check]bool
 	Reviews map[string]Review // by role
-	granted []string          // calls that a person has approved
+	allowed []string          // calls that a person has approved
 
 	Commit  Commit
 	Account Account
@@ -100,6 +103,9 @@ func newTask(spec plan.Task) *Task {
 func (t *Task) Ended() bool {
 	return slices.Contains([]Phase{Done, Degraded, Failed, Compensated, Cancelled}, t.Phase)
 }
+
+// submitted says that its agent has finished, and its work is on its way.
+func (t *Task) submitted() bool { return t.Phase == Checking || t.Phase == Ready || t.Phase == Queued }
 
 // settled says that the task's dependants need not wait for it.
 func (t *Task) settled() bool { return t.Phase == Done || t.Phase == Degraded || t.Dropped }
@@ -135,9 +141,12 @@ type TaskEnded struct {
 func (b TaskEnded) apply(s *State, e Event) { s.end(s.byID[e.Task], b.Phase, b.Reason) }
 
 func (s *State) end(t *Task, phase Phase, reason string) {
-	t.Phase, t.Reason, t.Holding, t.Question, t.endedAt = phase, reason, false, nil, s.Seq
-	// A new slice, because the rules may be ranging over the old one.
-	s.open = slices.DeleteFunc(slices.Clone(s.open), (*Task).Ended)
+	t.Phase, t.Reason, t.endedAt = phase, reason, s.Seq
+	t.Holding, t.Question, t.Behind, t.leaseWaits = false, nil, nil, 0
+	s.refile(t)
+	for _, dependant := range s.dependants[t.ID] {
+		s.refile(dependant)
+	}
 }
 
 // TaskRestored gives a task its retries back, and lets one that ended try again.
@@ -145,21 +154,24 @@ type TaskRestored struct{}
 
 func (TaskRestored) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.failures, t.lastFailure, t.tally, t.NotBefore = 0, "", map[Cause]int{}, time.Time{}
-	if t.Phase == Compensated {
+	t.failures, t.lastFailure, t.tally, t.NotBefore, t.favouredAt = 0, "", map[Cause]int{}, time.Time{}, 0
+	if t.undone {
 		t.Work, t.Seen, t.Commit, t.Conversation, t.undone = nil, "", "", Conversation{}, false
 	}
 	if t.Ended() {
 		t.Phase, t.Reason = Pending, ""
-		s.reindex()
+		s.reopenFinal()
+		for _, dependant := range s.dependants[t.ID] {
+			s.refile(dependant)
+		}
 	}
 }
 
 // withdraw takes a task out of whatever it is doing. The caller has checked
 // that it is not landing, and says what comes next.
 func (d *decider) withdraw(t *Task) {
-	if c := d.candidateOf(t); c != nil {
-		d.dequeue(c)
+	if t.Phase == Queued {
+		d.dequeue(d.candidateOf(t), Left{})
 	}
 	d.stopJobs(Recall, func(j *Job) bool { return j.Task == t.ID })
 }

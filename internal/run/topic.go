@@ -60,6 +60,11 @@ func (b Published) decide(d *decider) error {
 
 func (b Published) apply(s *State, e Event) {
 	s.Topics[b.Topic] = Publication{Task: e.Task, Text: b.Text}
+	for _, t := range s.open {
+		if t.Question != nil && t.Question.Kind == Unpublished && len(s.missingTopics(t)) == 0 {
+			t.Question = nil
+		}
+	}
 }
 
 // TopicAwaited parks a task until a topic is published, unless it has been.

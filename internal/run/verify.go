@@ -21,7 +21,7 @@ type Part struct {
 func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
 	order := VerifyStarted{Onto: onto, Excused: s.Bar.Excused, Edition: s.Bar.edition}
 	if len(c.Tasks) == 0 {
-		order.Parts, order.Revert = s.reverts(), true
+		order.Parts, order.Revert, order.Excused = s.reverts(), true, s.Bar.unproven
 	}
 	for _, id := range c.Tasks {
 		order.Parts = append(order.Parts, Part{Task: id, Change: s.byID[id].Work.Change})
@@ -51,7 +51,10 @@ func (b Built) decide(d *decider) error {
 	return nil
 }
 
-func (b Built) apply(s *State, _ Event) { s.candidateFor(b.Job).commit = b.Commit }
+func (b Built) apply(s *State, _ Event) {
+	c := s.candidateFor(b.Job)
+	c.commit, c.suspect = b.Commit, false
+}
 
 // VerifyEnded is the outcome of a verification.
 type VerifyEnded struct {
@@ -67,13 +70,7 @@ type VerifyEnded struct {
 	Blamed  plan.ID  `json:"blamed,omitempty"`
 }
 
-func (b VerifyEnded) decide(d *decider) error {
-	j, err := d.job(b.Job)
-	if err == nil {
-		d.emit(j.Task, b)
-	}
-	return err
-}
+func (b VerifyEnded) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b VerifyEnded) apply(s *State, _ Event) {
 	delete(s.Jobs, b.Job)

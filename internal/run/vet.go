@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,8 +33,8 @@ var planCheck = Check{Kind: Planning}
 // vet takes finished work through all that is slow or human. It happens before
 // the queue, so that nobody waits behind a model or a person.
 func (d *decider) vet() {
-	for _, t := range d.open {
-		if t.Phase != Checking && t.Phase != Ready && t.Phase != Queued || t.Question != nil || d.landing(t) {
+	for _, t := range slices.Clone(d.active) {
+		if !t.submitted() || t.Question != nil || d.landing(t) {
 			continue
 		}
 		if setback := cmp.Or(unreadMail(t), d.staleRead(t)); setback != nil {
@@ -51,7 +52,7 @@ func (d *decider) check(t *Task) {
 	for _, check := range awaited {
 		subject := Subject{Task: t.ID, Check: check}
 		if repair := d.Repairs[subject]; repair.spent() {
-			d.stopJobs(Recall, func(j *Job) bool { return j.Task == t.ID })
+			d.withdraw(t)
 			d.emit(t.ID, Asked{repair.question(check)})
 			return
 		}
@@ -60,6 +61,7 @@ func (d *decider) check(t *Task) {
 	if len(awaited) > 0 {
 		return
 	}
+	d.withdraw(t) // from a reviewer that the settings no longer name
 	if reasons := needsApproval(t); len(reasons) > 0 && !t.cleared[Check{Kind: Approval}] {
 		d.emit(t.ID, Asked{Question{Kind: NeedsApproval, Check: Check{Kind: Approval}, Text: "it needs approval", Evidence: strings.Join(reasons, "\n")}})
 		return
@@ -121,16 +123,20 @@ func (s *State) staleRead(t *Task) *Setback {
 	for _, landing := range s.LandedSince(t.startedAt) {
 		note(landing.Files, landing.Tasks...)
 	}
-	for _, m := range s.earlierMembers(t) {
-		if m.changedAt > t.startedAt && m.Phase != Pending && m.Phase != Working {
-			note(m.Files(), m.ID)
+	now := s.workBeneath(t)
+	for _, id := range slices.Concat(slices.Sorted(maps.Keys(t.beneath)), slices.Sorted(maps.Keys(now))) {
+		// A member that is at work again may yet come back with the same patch.
+		_, stays := now[id]
+		if t.beneath[id].Digest != now[id].Digest && (!stays || s.byID[id].submitted()) {
+			note(slices.Concat(t.beneath[id].Files, now[id].Files), id)
 		}
 	}
 	if len(paths) == 0 {
 		return nil
 	}
 	slices.Sort(paths)
-	paths = slices.Compact(paths)
+	slices.Sort(by)
+	paths, by = slices.Compact(paths), slices.Compact(by)
 	return &Setback{Cause: StaleRead, Paths: paths, Summary: fmt.Sprintf(
 		"%s changed what it reads: %s", cmp.Or(List(by), "a person"), List(paths))}
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,6 +40,7 @@ func met(t, dep *Task) bool {
 func sameGroup(a, b *Task) bool { return a.Group != "" && a.Group == b.Group }
 
 // checkWait refuses to let t wait for other, if other can only finish after t.
+// Tasks that have ended count too, since they can be restored.
 func (s *State) checkWait(t, other *Task) error {
 	visited := map[*Task]bool{}
 	var path []string
@@ -47,10 +49,10 @@ func (s *State) checkWait(t, other *Task) error {
 		// To wait for a member of another group is to wait for all of that group.
 		next := []*Task{to}
 		if to.Group != "" && !sameGroup(from, to) {
-			next = s.members(to)
+			next = s.groups[to.Group]
 		}
 		for _, n := range next {
-			if n.settled() || visited[n] {
+			if visited[n] {
 				continue
 			}
 			visited[n] = true
@@ -73,6 +75,34 @@ func (s *State) checkWait(t, other *Task) error {
 // workspace or a lease.
 func (d *decider) park(t *Task, why string) {
 	d.sendBack(t, Setback{Cause: Parking, Summary: why})
+}
+
+// parkWaiting takes the lease from a task that was sent back and cannot start,
+// since what it waits for may need that lease.
+func (d *decider) parkWaiting() {
+	for _, t := range d.active {
+		if t.Phase != Pending || !t.Holding {
+			continue
+		}
+		if why := d.waitOf(t); why != "" {
+			d.emit(t.ID, Parked{Why: why})
+			return
+		}
+	}
+}
+
+// waitOf says what a pending task waits for, other than its turn.
+func (s *State) waitOf(t *Task) string {
+	if tasks := s.WaitsFor(t); len(tasks) > 0 {
+		return "waits for " + List(tasks)
+	}
+	if topics := s.missingTopics(t); len(topics) > 0 {
+		return "waits for the topic " + List(topics)
+	}
+	if agent := s.agentFor(t); s.denied(agent) {
+		return fmt.Sprintf("waits for agent %q to be mended", agent)
+	}
+	return ""
 }
 
 // Parked records that a task gave up its lease while it waits.

@@ -1,0 +1,79 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// A roster is a set of tasks, most urgent first. Events change it in place, so
+// a rule that emits while it ranges over one ranges over a copy.
+type roster []*Task
+
+func (r *roster) put(t *Task, belongs bool) {
+	i, listed := slices.BinarySearchFunc(*r, t.rank, func(other *Task, rank int) int { return other.rank - rank })
+	switch {
+	case belongs && !listed:
+		*r = slices.Insert(*r, i, t)
+	case listed && !belongs && i == 0:
+		*r = (*r)[1:] // The usual case, and it moves nothing.
+	case listed && !belongs:
+		*r = slices.Delete(*r, i, i+1)
+	}
+}
+
+// index is derived from the tasks. It lets each rule look only at those that
+// it can move, so that an event's cost does not grow with the plan.
+type index struct {
+	groups     map[string][]*Task // members in the order in which their changes are laid
+	dependants map[plan.ID][]*Task
+
+	open     roster // not ended
+	frontier roster // pending, with nothing left to land before it
+	queued   roster
+	// active holds what is under way, except the queued tasks that nothing but
+	// their verdict can send back.
+	active roster
+}
+
+// refile puts a task that has changed on the right rosters.
+func (s *State) refile(t *Task) {
+	awaited := func(id plan.ID) bool { return !s.byID[id].settled() && !sameGroup(t, s.byID[id]) }
+	active := s.attemptOf(t) != nil
+	switch t.Phase {
+	case Pending:
+		active = active || t.Holding || t.leaseWaits > 0 || !t.NotBefore.IsZero()
+	case Checking, Ready:
+		active = true
+	case Queued:
+		active = len(t.Reads) > 0 || unreadMail(t) != nil
+	default:
+	}
+	s.open.put(t, !t.Ended())
+	s.frontier.put(t, t.Phase == Pending && !slices.ContainsFunc(t.Upstream(), awaited))
+	s.queued.put(t, t.Phase == Queued)
+	s.active.put(t, active)
+}
+
+// reindex derives the whole index. It runs when the graph of tasks changes.
+func (s *State) reindex() {
+	s.index = index{groups: map[string][]*Task{}, dependants: map[plan.ID][]*Task{}}
+	specs := s.specs()
+	for _, spec := range plan.Order(specs) {
+		t := s.byID[spec.ID]
+		if t.Group != "" {
+			s.groups[t.Group] = append(s.groups[t.Group], t)
+		}
+		for _, id := range spec.DependsOn {
+			s.dependants[id] = append(s.dependants[id], t)
+		}
+	}
+	remaining := plan.Remaining(specs, s.Rules.Cost)
+	ranked := slices.Clone(s.Tasks)
+	slices.SortStableFunc(ranked, func(a, b *Task) int { return cmp.Compare(remaining[b.ID], remaining[a.ID]) })
+	for rank, t := range ranked {
+		t.rank = rank
+		s.refile(t)
+	}
+}
