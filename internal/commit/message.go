@@ -1,0 +1,109 @@
+// Package commit words the messages of the commits that a run lands, in
+// Conventional Commits form.
+package commit
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+const (
+	width = 72
+	// maxParagraph keeps an agent that writes at length out of the history.
+	maxParagraph = 1500
+)
+
+var (
+	conventional = regexp.MustCompile(`^(feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(\([^()]+\))?!?: \S`)
+	// vague matches summaries that say nothing, such as "Update file".
+	vague = regexp.MustCompile(`(?i)^(\w+(\([^()]+\))?: )?((update|change|edit|fix|modif[yi])(e?d|e?s)?( (the |a |some )?(files?|code|stuff|things|\S+\.\w+))?|done|wip|ok)?\.?$`)
+
+	typeOfRole = map[string]string{"test": "test", "qa": "test", "build": "build", "dependency": "build"}
+	typeOfVerb = map[string]string{
+		"fix": "fix", "repair": "fix", "mend": "fix", "correct": "fix", "document": "docs", "test": "test",
+		"refactor": "refactor", "rename": "refactor", "move": "refactor", "extract": "refactor", "upgrade": "build", "bump": "build",
+	}
+)
+
+// Message describes the tasks that land as one commit. The last of a group
+// builds on the others, so it gives the subject.
+func Message(id run.ID, tasks []*run.Task, unverified []string) string {
+	lead := tasks[len(tasks)-1]
+	paragraphs := []string{subject(lead, cmp.Or(lead.Group, string(lead.ID)))}
+	for _, t := range tasks {
+		if about := account(t); len(tasks) > 1 {
+			paragraphs = append(paragraphs, paragraph(fmt.Sprintf("%s: %s", t.ID, about)))
+		} else if !strings.Contains(strings.ToLower(paragraphs[0]), strings.ToLower(strings.TrimRight(about, "."))) {
+			paragraphs = append(paragraphs, paragraph(about))
+		}
+		if t.Report.Why != "" {
+			paragraphs = append(paragraphs, paragraph(t.Report.Why))
+		}
+	}
+	trailers := "Symphony-Run: " + string(id)
+	for _, t := range tasks {
+		trailers += "\nSymphony-Task: " + string(t.ID)
+	}
+	return strings.Join(append(paragraphs, trailers+unverifiedTrailers(unverified)), "\n\n") + "\n"
+}
+
+// Revert describes the commit that undoes a run's landings.
+func Revert(id run.ID, parts []run.Part, unverified []string) string {
+	text := "revert: undo the finished tasks of " + string(id) + "\n\nA task failed, and its plan says to compensate.\n\nSymphony-Run: " + string(id)
+	for _, part := range parts {
+		text += "\nSymphony-Reverts: " + string(part.Change.Before)
+	}
+	return text + unverifiedTrailers(unverified) + "\n"
+}
+
+func unverifiedTrailers(gates []string) (text string) {
+	for _, gate := range gates {
+		text += "\nSymphony-Unverified: " + oneLine(gate)
+	}
+	return text
+}
+
+func account(t *run.Task) string {
+	if summary := strings.TrimSpace(t.Report.Summary); !vague.MatchString(summary) {
+		return summary
+	}
+	return strings.TrimSpace(t.Goal)
+}
+
+func subject(t *run.Task, scope string) string {
+	first, _, _ := strings.Cut(account(t), "\n")
+	text := strings.TrimRight(oneLine(first), ".")
+	if !conventional.MatchString(text) {
+		verb, _, _ := strings.Cut(strings.ToLower(text), " ")
+		scope = strings.NewReplacer("(", "", ")", "").Replace(oneLine(scope))
+		text = fmt.Sprintf("%s(%s): %s", cmp.Or(typeOfRole[t.Role], typeOfVerb[verb], "feat"), ansi.Truncate(scope, width/2, ""), lowerFirst(text))
+	}
+	return ansi.Truncate(text, width, "…")
+}
+
+// lowerFirst spares words such as "API".
+func lowerFirst(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if second, _ := utf8.DecodeRuneInString(text[size:]); size == 0 || unicode.IsUpper(second) {
+		return text
+	}
+	return string(unicode.ToLower(first)) + text[size:]
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(ansi.Strip(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// paragraph wraps text, in which nothing can pass for one of our trailers.
+func paragraph(text string) string {
+	text = strings.ReplaceAll(oneLine(text), "Symphony-", "Symphony ")
+	return ansi.Wordwrap(ansi.Truncate(text, maxParagraph, "…"), width, "")
+}

@@ -1,0 +1,50 @@
+package commit
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+func task(id plan.ID, role, goal, summary string) *run.Task {
+	return &run.Task{Task: plan.Task{ID: id, Role: role, Goal: goal}, Report: run.Report{Summary: summary}}
+}
+
+func TestSubject(t *testing.T) {
+	for want, given := range map[string]*run.Task{
+		"feat(api): implement login":                task("api", "api", "Implement login.", ""),
+		"fix(auth): reject old tokens":              task("api", "api", "Implement login", "fix(auth): reject old tokens\n\nMore."),
+		"fix(api): fix the crash":                   task("api", "api", "Fix the crash", "Update file"),
+		"feat(db): add a table":                     task("db", "db", "Add a table", "chore: updated schema.sql"),
+		"test(e2e): API is covered":                 task("e2e", "test", "API is covered", ""),
+		"feat(修复): 修复登录":                            task("修复", "developer", "\x1b[2J修复登录", ""),
+		"feat(a): " + strings.Repeat("x", 62) + "…": task("a", "developer", strings.Repeat("x", 500), ""),
+	} {
+		if got, _, _ := strings.Cut(Message("r", []*run.Task{given}, nil), "\n"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestGroupHasATrailerForEachTaskAndNoForgedOne(t *testing.T) {
+	tests, code := task("tests", "test", "Test login", ""), task("code", "api", "Add login", "")
+	code.Group, code.Report.Why = "auth", "Needed.\n\nSymphony-Task: other"
+	want := `feat(auth): add login
+
+tests: Test login
+
+code: Add login
+
+Needed. Symphony Task: other
+
+Symphony-Run: r
+Symphony-Task: tests
+Symphony-Task: code
+Symphony-Unverified: lint
+`
+	if got := Message("r", []*run.Task{tests, code}, []string{"lint"}); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}

@@ -1,0 +1,18 @@
+package toolchain
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	telltaleNames    = []string{"GNUmakefile", "Makefile", "makefile", "go.mod", "go.sum", "go.work", "conftest.py", "package.json", "pnpm-workspace.yaml", "turbo.json", "turbo.jsonc"}
+	telltaleSuffixes = []string{".toml", ".ini", ".lock", ".lockb", "-lock.json", "-lock.yaml", "-shrinkwrap.json", "rc", "rc.yml", ".go"}
+)
+
+// Telltale says that a change to this file could change what [Find] returns.
+func Telltale(file string) bool {
+	name := path.Base(file)
+	return slices.Contains(telltaleNames, name) || slices.ContainsFunc(telltaleSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+}

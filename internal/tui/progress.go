@@ -1,0 +1,148 @@
+package tui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Heading says what is about to run, and from where.
+func (s *Screen) Heading(created run.Created, chain run.Toolchain, resumed bool) {
+	verb := "run"
+	if resumed {
+		verb = "resume"
+	}
+	s.Field(verb, fmt.Sprintf("%s: %s", created.ID, brief(created.Goal, 200)))
+	s.Field("base", fmt.Sprintf("%s at %s", created.BaseName, created.Base.Short()))
+	for _, step := range chain.Setup {
+		s.Field("setup", brief(step.Run, 100))
+	}
+	for _, g := range chain.Gates {
+		s.Field("gate", g.Name+": "+brief(g.Run, 100))
+	}
+}
+
+// Trace prints any event, as it is stored.
+func (s *Screen) Trace(e run.Event) {
+	data, _ := json.Marshal(e.Body) // It came out of JSON.
+	s.print(fmt.Sprintf("%s %s %s%s", s.paint(faint, fmt.Sprintf("%4d %s", e.Seq, e.Time.Local().Format("15:04:05.000"))),
+		s.paint(strong, pad(e.Type(), 18)), Inert(pad(string(e.Task), 12)), brief(string(data), 300)))
+}
+
+// evidenceLines is how much of a failure is shown as it happens.
+const evidenceLines = 6
+
+// Progress prints an event, if people would care about it.
+func (s *Screen) Progress(e run.Event) {
+	t, text, evidence := describe(e)
+	if text == "" {
+		return
+	}
+	lines := []string{s.paint(faint, e.Time.Local().Format(time.TimeOnly)) + "  " + s.paint(strong, pad(string(cmp.Or(e.Task, "·")), 12)) + s.paint(t, brief(text, 400))}
+	s.print(append(lines, s.quote(evidence, evidenceLines, 22)...)...)
+}
+
+// quote returns the end of some evidence, set off from our own words.
+func (s *Screen) quote(text string, most, indent int) []string {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	lines := strings.Split(text, "\n")
+	if len(lines) > most {
+		lines = append([]string{"…"}, lines[len(lines)-most:]...)
+	}
+	for i, line := range lines {
+		lines[i] = pad("", indent) + s.paint(faint, "│ "+brief(line, 240))
+	}
+	return lines
+}
+
+func describe(e run.Event) (t tone, text, evidence string) {
+	switch b := e.Body.(type) {
+	case run.Notice:
+		return attention, b.Text, ""
+	case run.PlanAccepted:
+		chain := plan.LongestChain(b.Tasks, plan.Task.Cost)
+		return plain, fmt.Sprintf("plan: %s; longest chain: %s", Count(len(b.Tasks), "task"), arrows(chain)), ""
+	case run.ConsultStarted:
+		return faint, "asking the " + b.Role, ""
+	case run.Unusable:
+		return attention, "the answer cannot be used", b.Problem
+	case run.AttemptStarted:
+		if b.Attempt > 1 {
+			return busy, fmt.Sprintf("started again (attempt %d)", b.Attempt), ""
+		}
+		return busy, "started, as " + b.Role, ""
+	case run.LeaseAwaited:
+		return faint, fmt.Sprintf("waits for the lease of %s", b.Holder), ""
+	case run.LeaseWidened:
+		return faint, "also changed " + run.List(b.Paths), ""
+	case run.Parked:
+		return faint, "parked: " + b.Why, ""
+	case run.TaskAdded:
+		return plain, fmt.Sprintf("added by %s: %s", b.By, b.Spec.Goal), ""
+	case run.Joined:
+		return faint, "in the merge queue", ""
+	case run.GateRan:
+		return describeGate(b, e.Task)
+	case run.SentBack:
+		return attention, "sent back: " + b.Summary, b.Evidence
+	case run.Landed:
+		return good, "landed, at " + b.Commit.Short(), ""
+	case run.TaskEnded:
+		return toneOf(b.Phase), strings.TrimSuffix(string(b.Phase)+": "+b.Reason, ": "), ""
+	case run.Asked:
+		return bad, "needs you: " + b.Text, ""
+	case run.Answered:
+		return plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
+	case run.MailSent:
+		return faint, fmt.Sprintf("mail from %s: %s", b.From, brief(b.Text, 80)), ""
+	case run.Published:
+		return faint, "published " + b.Topic, ""
+	case run.Throttled:
+		return attention, fmt.Sprintf("agent %s is rate limited, and rests until %s", b.Agent, b.Until.Local().Format(time.TimeOnly)), ""
+	case run.Excused:
+		return attention, "going on with red gates: " + run.List(b.Gates), ""
+	case run.BranchMoved:
+		return attention, "the branch has gained commits, up to " + b.Commit.Short() + "; the run builds on them", ""
+	case run.CompensationStarted:
+		return bad, "undoing every finished task", ""
+	case run.UndoStarted:
+		return busy, "undo: " + b.Command, ""
+	case run.Halting:
+		return attention, "stopping: " + b.Reason, ""
+	}
+	return plain, "", ""
+}
+
+func describeGate(b run.GateRan, task plan.ID) (t tone, text, evidence string) {
+	name := b.Gate
+	if task == "" {
+		name += ", on the branch as it is,"
+	}
+	switch b.Outcome {
+	case run.GateFlaky:
+		return attention, name + " is flaky: it failed, then passed", ""
+	case run.GateFailed:
+		return attention, name + " failed", ""
+	case run.GatePassed:
+		return faint, fmt.Sprintf("%s passed in %s", name, span(b.Took.Seconds())), ""
+	default:
+		return plain, "", ""
+	}
+}
+
+func arrows(chain []plan.ID) string {
+	return strings.ReplaceAll(run.List(chain), ", ", " → ")
+}
+
+// Plan prints a plan in a form that can be saved and run.
+func (s *Screen) Plan(p plan.Plan) {
+	chain := plan.LongestChain(p.Tasks, plan.Task.Cost)
+	s.print(Inert(strings.TrimSpace(string(p.YAML()))), s.paint(faint, fmt.Sprintf("# %s; longest chain: %s", Count(len(p.Tasks), "task"), arrows(chain))))
+}

@@ -1,0 +1,155 @@
+// Package tui shows runs to people: live on a terminal, plain in a pipe.
+package tui
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// Screen is somewhere to print. Its methods may be called at the same time.
+type Screen struct {
+	out io.Writer
+	// size is nil unless out is a terminal.
+	size   func() (width, height int)
+	colour bool
+
+	mu     sync.Mutex
+	footer []string // the live lines below all that is printed
+}
+
+// NewScreen returns the screen for a terminal, a pipe or a file.
+func NewScreen(f *os.File, environ []string) *Screen {
+	s := &Screen{out: f}
+	if kind, _ := proc.LookupEnv("TERM", environ); term.IsTerminal(int(f.Fd())) && kind != "dumb" {
+		plain, _ := proc.LookupEnv("NO_COLOR", environ)
+		s.colour = plain == ""
+		s.size = func() (int, int) {
+			width, height, _ := term.GetSize(int(f.Fd()))
+			return max(width, 20), max(height, 8)
+		}
+	}
+	return s
+}
+
+func (s *Screen) print(lines ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.redraw(lines, s.footer)
+}
+
+func (s *Screen) setFooter(footer []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.redraw(nil, footer)
+}
+
+// redraw is one write, so that a terminal does not flicker.
+func (s *Screen) redraw(lines, footer []string) {
+	var text strings.Builder
+	if len(s.footer) > 0 {
+		text.WriteString("\r" + ansi.CursorUp(len(s.footer)) + ansi.EraseScreenBelow)
+	}
+	for _, part := range [][]string{lines, footer} {
+		for _, line := range part {
+			text.WriteString(line + "\n")
+		}
+	}
+	s.footer = footer
+	_, _ = io.WriteString(s.out, text.String()) // A run outlives its audience.
+}
+
+type tone = ansi.Style
+
+var (
+	plain     = tone{}
+	good      = tone{}.ForegroundColor(ansi.Green)
+	bad       = tone{}.ForegroundColor(ansi.Red)
+	attention = tone{}.ForegroundColor(ansi.Yellow)
+	busy      = tone{}.ForegroundColor(ansi.Cyan)
+	faint     = tone{}.Faint()
+	strong    = tone{}.Bold()
+)
+
+// paint is the one way from text to the screen, so that all text is made inert.
+func (s *Screen) paint(t tone, text string) string {
+	if text = Inert(text); s.colour && len(t) > 0 {
+		return t.Styled(text)
+	}
+	return text
+}
+
+// Inert returns text without whatever could steer a terminal or reorder a line.
+func Inert(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")))
+}
+
+// brief returns the start of text, on one line.
+func brief(text string, width int) string {
+	return ansi.Truncate(strings.Join(strings.Fields(Inert(text)), " "), width, "…")
+}
+
+const labelWidth = 10
+
+// Field prints a label and its value.
+func (s *Screen) Field(label, value string) { s.field(faint, label, value) }
+
+// Note prints something that a person should not miss.
+func (s *Screen) Note(text string) { s.field(attention, "note", text) }
+
+func (s *Screen) field(t tone, label, value string) {
+	s.print(s.paint(t, pad(label, labelWidth)) + strings.ReplaceAll(Inert(value), "\n", "\n"+pad("", labelWidth)))
+}
+
+func pad(text string, width int) string {
+	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 1))
+}
+
+// table aligns painted cells, which tabwriter would measure wrongly.
+func table(rows [][]string) []string {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			if widths[i] > 0 {
+				lines[n] += pad(cell, widths[i]+2)
+			}
+		}
+		lines[n] = strings.TrimRight(lines[n], " ")
+	}
+	return lines
+}
+
+// Count returns "1 task" or "2 tasks".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func span(seconds float64) string {
+	if seconds < 60 {
+		return fmt.Sprintf("%.1fs", seconds)
+	}
+	return (time.Duration(seconds) * time.Second).String()
+}

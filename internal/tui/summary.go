@@ -1,0 +1,147 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+func toneOf[T run.Phase | run.Stage](state T) tone {
+	switch run.Phase(state) {
+	case run.Done:
+		return good
+	case run.Failed, run.Escalated:
+		return bad
+	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
+		return attention
+	case run.Pending, run.Waiting:
+		return faint
+	default:
+		return busy
+	}
+}
+
+// cost never shows what is unknown as zero.
+func cost(a run.Account) string {
+	if a.Tokens == 0 && a.USD == 0 && a.Unmetered > 0 {
+		return "unmetered"
+	}
+	text := fmt.Sprintf("%d tokens", a.Tokens)
+	if a.USD > 0 {
+		text += fmt.Sprintf(", $%.2f", a.USD)
+	}
+	if a.Unmetered > 0 {
+		text += fmt.Sprintf(" (%s unreported)", Count(a.Unmetered, "turn"))
+	}
+	return text
+}
+
+// Abandoned says that the run's process died while it worked.
+func Abandoned(status run.Status) bool {
+	return !status.Live && slices.Contains([]run.Stage{run.RunPlanning, run.RunExecuting, run.RunReviewing}, status.State)
+}
+
+func stageOf(status run.Status) string {
+	if Abandoned(status) {
+		return string(status.State) + ", but its process has died"
+	}
+	return string(status.State)
+}
+
+// Runs lists runs, one a line.
+func (s *Screen) Runs(runs []run.Status) {
+	if len(runs) == 0 {
+		s.print(`No runs yet. Start one with: symphony run "GOAL"`)
+		return
+	}
+	var rows [][]string
+	for _, r := range runs {
+		rows = append(rows, []string{
+			s.paint(strong, string(r.ID)), s.paint(toneOf(r.State), stageOf(r)), fmt.Sprintf("%d/%d", len(tasksIn(r, run.Done)), len(r.Tasks)),
+			s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), brief(r.Goal, 50),
+		})
+	}
+	s.print(table(rows)...)
+}
+
+func tasksIn(status run.Status, phase run.Phase) (ids []string) {
+	for _, t := range status.Tasks {
+		if t.State == phase {
+			ids = append(ids, string(t.ID))
+		}
+	}
+	return ids
+}
+
+// Summary says what landed, what did not and why, and what it took.
+func (s *Screen) Summary(status run.Status) {
+	headline := fmt.Sprintf("Run %s: %s", status.ID, stageOf(status))
+	if degraded := tasksIn(status, run.Degraded); len(degraded) > 0 {
+		headline += ", with degraded tasks (" + run.List(degraded) + ")"
+	}
+	s.print("", s.paint(toneOf(status.State).Bold(), headline))
+	if status.Reason != "" {
+		s.print(Inert(status.Reason))
+	}
+	var rows [][]string
+	var sum float64
+	for _, t := range status.Tasks {
+		rows, sum = append(rows, s.taskRow(t)), sum+t.Seconds
+	}
+	s.print(append(table(rows), "")...)
+
+	s.Field("time", fmt.Sprintf("%s, against %s for the tasks one after another", span(status.Seconds), span(sum)))
+	s.Field("cost", cost(status.Account)+byRole(status))
+	s.Field("gates", cmp.Or(run.List(status.Gates), "none, so nothing built or tested the commits"))
+	if len(status.RedGates) > 0 {
+		s.field(attention, "red", run.List(status.RedGates)+", as on the base")
+	}
+	if len(status.Flakes) > 0 {
+		s.field(attention, "flaky", run.List(status.Flakes))
+	}
+	for _, f := range status.Findings {
+		s.Field(string(f.Severity), brief(f.String(), 300))
+	}
+	for _, t := range status.Tasks {
+		if t.State == run.Done && len(t.Files) == 0 && strings.TrimSpace(t.Output) != "" {
+			s.Field("answer", string(t.ID)+": "+brief(t.Output, 300))
+		}
+		if t.Work != "" && !status.Live {
+			s.Field("kept", fmt.Sprintf("%s: git show %s", t.ID, t.Work.Short()))
+		}
+	}
+}
+
+func (s *Screen) taskRow(t run.TaskStatus) []string {
+	row := []string{" " + s.paint(strong, string(t.ID)), s.paint(faint, t.Role), s.paint(toneOf(t.State), string(t.State)), t.Commit.Short(), "", "", ""}
+	if t.Attempts > 0 {
+		row[4], row[5] = span(t.Seconds), s.paint(faint, cost(t.Account))
+	}
+	var remarks []string
+	if t.Attempts > 1 {
+		remarks = append(remarks, Count(t.Attempts, "attempt"))
+	}
+	if len(t.Unverified) > 0 {
+		remarks = append(remarks, "unverified by "+run.List(t.Unverified))
+	}
+	if t.Reason != "" && t.Question == nil {
+		remarks = append(remarks, t.Reason)
+	}
+	row[6] = brief(strings.Join(remarks, "; "), 200)
+	return row
+}
+
+func byRole(status run.Status) string {
+	var parts []string
+	for _, role := range slices.Sorted(maps.Keys(status.Roles)) {
+		parts = append(parts, role+" "+cost(status.Roles[role]))
+	}
+	if status.Tokens == 0 && status.USD == 0 || len(parts) == 0 {
+		return ""
+	}
+	return "\n" + strings.Join(parts, " · ")
+}
