@@ -29,7 +29,7 @@ var templateFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"code": code, "quote": quote, "quoteAll": quoteAll, "list": list, "patch": patch, "trim": strings.TrimSpace,
+		"code": code, "quote": Quote, "quoteAll": quoteAll, "list": list, "patch": patch, "trim": strings.TrimSpace,
 	}).ParseFS(templateFiles, "templates/*"))
 })
 

@@ -49,7 +49,8 @@ func backticks(text string, least int) string {
 	return strings.Repeat("`", least)
 }
 
-func quote(text string) string { return fence(Clip(text, maxText)) }
+// Quote returns text as a bounded block that nothing within it can close.
+func Quote(text string) string { return fence(Clip(text, maxText)) }
 
 // code quotes a name within a sentence.
 func code(name string) string {

@@ -1,0 +1,74 @@
+package team
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Call calls a tool for the turn that environ belongs to. Whatever the agent can
+// act on, such as bad arguments or a red gate, is a [run.Refusal]. Without a name,
+// it describes the tools that the turn has.
+func Call(ctx context.Context, environ []string, name string, args []byte) (text string, err error) {
+	if name == "" {
+		tools, err := listTools(ctx, environ)
+		if err != nil {
+			return "", err
+		}
+		return manual(tools), nil
+	}
+	// One byte too many is enough to be refused.
+	return request(ctx, environ, callPath+"?name="+url.QueryEscape(name), args[:min(len(args), maxArguments+1)])
+}
+
+func listTools(ctx context.Context, environ []string) (tools []tool, err error) {
+	text, err := request(ctx, environ, listPath, nil)
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &tools)
+	}
+	return tools, err
+}
+
+func request(ctx context.Context, environ []string, path string, body []byte) (string, error) {
+	socket, _ := proc.LookupEnv(socketVariable, environ)
+	token, _ := proc.LookupEnv(tokenVariable, environ)
+	if socket == "" || token == "" {
+		return "", fmt.Errorf("the team's tools work only for an agent that a run has started: %s and %s must both be set", socketVariable, tokenVariable)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://symphony"+path, bytes.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	req.Header.Set("Authorization", "Bearer "+token)
+	transport := http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		},
+	}
+	reply, err := transport.RoundTrip(req)
+	if err != nil {
+		return "", fmt.Errorf("reach the run, which may have ended: %w", err)
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("read the run's answer: %w", err)
+	case reply.StatusCode == http.StatusOK:
+		return string(text), nil
+	case reply.StatusCode == statusRefused:
+		return "", run.Refusal(text)
+	default:
+		return "", errors.New(string(text))
+	}
+}

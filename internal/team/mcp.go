@@ -1,0 +1,57 @@
+package team
+
+import (
+	"context"
+	"io"
+	"runtime/debug"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// ServeMCP offers the tools of the turn that environ belongs to, until in or ctx ends.
+func ServeMCP(ctx context.Context, environ []string, in io.Reader, out io.Writer) error {
+	tools, err := listTools(ctx, environ)
+	if err != nil {
+		return err
+	}
+	forward := func(request context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		// The SDK waits for calls before it stops, and a parked one never returns.
+		request, cancel := context.WithCancel(request)
+		defer cancel()
+		defer context.AfterFunc(ctx, cancel)()
+
+		text, err := Call(request, environ, call.Params.Name, call.Params.Arguments)
+		if err != nil {
+			text = err.Error()
+		}
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}, nil
+	}
+	server := mcp.NewServer(implementation(), &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	offered := map[string]bool{}
+	for _, t := range tools {
+		offered[t.Name] = true
+		server.AddTool(&mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema}, forward)
+	}
+	// The call of an unknown tool is logged and answered with advice, like any other.
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if call, ok := req.(*mcp.CallToolRequest); ok && !offered[call.Params.Name] {
+				return forward(ctx, call)
+			}
+			return next(ctx, method, req)
+		}
+	})
+	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+func implementation() *mcp.Implementation {
+	self := &mcp.Implementation{Name: "symphony"}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		self.Version = build.Main.Version
+	}
+	return self
+}

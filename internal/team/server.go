@@ -1,0 +1,157 @@
+// Package team serves the tools that agents call: the team's own, the user's
+// commands, and those of the user's MCP servers.
+//
+// A run's process listens on a socket, and gives each turn of an agent a token.
+// [Call] and [ServeMCP] are two clients of that socket, so a tool is permitted,
+// logged and answered in the same way whichever an agent uses.
+package team
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// The variables by which a client finds the server and proves who it is.
+const (
+	socketVariable = "SYMPHONY_SOCKET"
+	tokenVariable  = "SYMPHONY_ATTEMPT_TOKEN"
+)
+
+// Log is the log of the run that the tools act on.
+type Log interface {
+	Post(ctx context.Context, in run.Input) (run.Decision, error)
+	View(ctx context.Context, read func(*run.State)) error
+}
+
+// Caller is one turn of an agent.
+type Caller struct {
+	Job run.JobID
+	// Task is empty for the planner and the final review.
+	Task  plan.ID
+	Tools []string
+	// Place is where the user's command tools run.
+	Place proc.Place
+	// Journal is a folder of the run's that outlives the process. It keeps the
+	// outcome of each idempotent call until the log has it.
+	Journal string
+	// RunGates, if nil, takes the tool of that name away.
+	RunGates func(ctx context.Context) (report string, passed bool, err error)
+}
+
+// Server serves the tools of one run.
+type Server struct {
+	// Root is the folder in which the user's MCP servers start: their checkout,
+	// never a workspace. Set it before the first Admit. Empty means the current one.
+	Root string
+
+	log      Log
+	settings config.Settings
+	environ  []string
+	dir      string
+	http     *http.Server
+	remotes  map[string]*remote
+
+	ctx  context.Context
+	stop context.CancelFunc
+
+	mu       sync.Mutex
+	sessions map[string]*session // by token
+	requests sync.WaitGroup
+}
+
+// Listen starts a server. The user's tools take the variables that they name from environ.
+func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
+	dir, err := os.MkdirTemp(shortTempDir(), "symphony-")
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for the team's socket: %w", err)
+	}
+	server := &Server{log: log, settings: s, environ: environ, dir: dir, remotes: map[string]*remote{}, sessions: map[string]*session{}}
+	listener, err := net.Listen("unix", server.socket())
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the team's socket: %w", err), os.Remove(dir))
+	}
+	for name, cfg := range s.MCPServers {
+		server.remotes[name] = &remote{server: server, name: name, cfg: cfg}
+	}
+	server.ctx, server.stop = context.WithCancel(context.Background())
+	server.http = &http.Server{Handler: server.routes(), ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.http.Serve(listener) }() // It ends with Close.
+	return server, nil
+}
+
+// shortTempDir leaves room within the 104 bytes that a socket's path may have.
+func shortTempDir() string {
+	if dir := os.TempDir(); filepath.IsAbs(dir) && len(dir) <= 70 {
+		return dir
+	}
+	return "/tmp"
+}
+
+func (s *Server) socket() string { return filepath.Join(s.dir, "team") }
+
+// Admit returns the variables with which a turn reaches its tools.
+//
+// Revoke ends that. It stops the turn's calls, except those that are idempotent
+// or approved, and waits for them all: afterwards no tool touches the workspace.
+func (s *Server) Admit(c Caller) (env []string, revoke func()) {
+	token := rand.Text()
+	ctx, cancel := context.WithCancel(s.ctx)
+	admitted := &session{Caller: c, server: s, admitted: ctx}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sessions[token] = admitted
+	return []string{socketVariable + "=" + s.socket(), tokenVariable + "=" + token}, func() {
+		s.mu.Lock()
+		delete(s.sessions, token)
+		s.mu.Unlock()
+		cancel()
+		admitted.requests.Wait()
+	}
+}
+
+// enter begins a request of the session with that token. Its context ends when
+// the client goes or the token is revoked.
+func (s *Server) enter(ctx context.Context, token string) (_ context.Context, c *session, leave func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c = s.sessions[token]; c == nil || s.ctx.Err() != nil {
+		return nil, nil, nil, errOver
+	}
+	s.requests.Add(1)
+	c.requests.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	unlink := context.AfterFunc(c.admitted, cancel)
+	return ctx, c, func() {
+		unlink()
+		cancel()
+		c.requests.Done()
+		s.requests.Done()
+	}, nil
+}
+
+// Close revokes every token, and then ends the user's MCP servers.
+func (s *Server) Close() error {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.requests.Wait()
+	var remotes sync.WaitGroup
+	for _, r := range s.remotes {
+		remotes.Go(r.close)
+	}
+	remotes.Wait()
+	return errors.Join(s.http.Close(), os.RemoveAll(s.dir))
+}
