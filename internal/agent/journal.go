@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -20,6 +21,19 @@ type Journal string
 
 // Path names a file in the journal.
 func (j Journal) Path(name string) string { return filepath.Join(string(j), name) }
+
+// Tail returns the end of a file in the journal, or nothing if there is no such file.
+func (j Journal) Tail(name string, limit int) string {
+	f, err := os.Open(j.Path(name))
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	// Reading a little more lets Tail see the cut, and drop a character split by it.
+	_, _ = f.Seek(-int64(limit+8), io.SeekEnd) // a shorter file is read from its start
+	data, _ := io.ReadAll(f)
+	return Tail(string(data), limit)
+}
 
 // Save records the turn so far, all or nothing. A turn still under way has no Ending.
 func (j Journal) Save(turn run.Turn) error {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -130,11 +129,11 @@ func (c command) Recover(journal agent.Journal) run.Turn {
 
 // conclude makes a turn of what the command left in its journal.
 func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
-	turn := run.Turn{Ending: run.Finished, Output: readTail(journal.Path(stdoutFile), agent.MaxOutput)}
+	turn := run.Turn{Ending: run.Finished, Output: journal.Tail(stdoutFile, agent.MaxOutput)}
 	var malformed error
 	turn.Report, turn.Usage, malformed = readReport(journal.Path(reportFile), c.cfg.Price)
 
-	stderr := strings.TrimSpace(readTail(journal.Path(stderrFile), agent.MaxDetail))
+	stderr := strings.TrimSpace(journal.Tail(stderrFile, agent.MaxDetail))
 	switch {
 	case exit.Stopped:
 		turn.Ending = run.Stopped
@@ -149,17 +148,4 @@ func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
 	}
 	turn.Detail = strings.TrimSpace(turn.Detail)
 	return turn
-}
-
-// readTail returns the end of a file, or nothing if the command never started.
-func readTail(path string, limit int) string {
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	// Reading a little more lets Tail see the cut, and drop a character split by it.
-	_, _ = f.Seek(-int64(limit+8), io.SeekEnd) // a shorter file is read from its start
-	data, _ := io.ReadAll(f)
-	return agent.Tail(string(data), limit)
 }

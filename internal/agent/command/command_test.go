@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/agent/command"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
@@ -198,4 +199,15 @@ func TestCheckReadsTheCommandWithoutRunningIt(t *testing.T) {
 	if _, err := command.New(config.Agent{Command: "echo 'open"}, nil).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "not valid shell") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	agenttest.Conformance(t, agenttest.Subject{
+		Opaque: true,
+		New: func(_ *testing.T, model *agenttest.Model) (agent.Agent, []string) {
+			environ := proc.Named(os.Environ(), "PATH")
+			return command.New(config.Agent{Command: model.Command()}, environ), environ
+		},
+	})
 }

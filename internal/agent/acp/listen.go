@@ -1,0 +1,149 @@
+package acp
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/symphony/symphony/internal/agent"
+)
+
+// maxShown bounds what the transcript shows of a tool's result, or of a line of noise.
+const maxShown = 2 << 10
+
+func (r *record) heard() {
+	defer r.locked()()
+	r.lastHeard = time.Now()
+}
+
+func (r *record) noise(line string) {
+	if line = strings.TrimSpace(line); line != "" {
+		r.note("not ACP: " + agent.Tail(line, maxShown))
+	}
+}
+
+func (r *record) updated(n sdk.SessionNotification) {
+	defer r.locked()()
+	if r.phase != prompting && r.phase != stopping || n.SessionId != r.session {
+		return
+	}
+	switch u := n.Update; {
+	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
+		r.said(*u.AgentMessageChunk)
+	case u.AgentThoughtChunk != nil && u.AgentThoughtChunk.Content.Text != nil:
+		r.transcript.stream("(thinking) ", u.AgentThoughtChunk.Content.Text.Text)
+	case u.ToolCall != nil:
+		r.acted()
+		r.message.close()
+		r.track(asUpdate(*u.ToolCall))
+	case u.ToolCallUpdate != nil && r.calls[u.ToolCallUpdate.ToolCallId] != nil:
+		c := u.ToolCallUpdate
+		r.track(sdk.ToolCallUpdate{
+			ToolCallId: c.ToolCallId, Title: c.Title, Kind: c.Kind, Status: c.Status,
+			Locations: c.Locations, Content: c.Content, RawInput: c.RawInput, Meta: c.Meta,
+		})
+	case u.UsageUpdate != nil:
+		r.meter.update(*u.UsageUpdate)
+	case u.SessionInfoUpdate != nil:
+		var codex struct{ ThreadStatus struct{ Type string } }
+		meta, _ := u.SessionInfoUpdate.Meta.Value()
+		if meta.Get("codex", &codex) == nil && codex.ThreadStatus.Type == "systemError" {
+			r.reply.failed = true
+			r.message.close()
+		}
+	}
+	r.save()
+}
+
+func (r *record) said(chunk sdk.SessionUpdateAgentMessageChunk) {
+	text := chunk.Content.Text.Text
+	r.transcript.stream("", text)
+	// Gemini starts a message again when it retries.
+	if string(chunk.Meta["reset"]) == "true" {
+		r.message.close()
+	}
+	r.message.add(chunk.MessageId, text)
+	if strings.TrimSpace(text) != "" {
+		r.acted()
+	}
+}
+
+func (r *record) acted() {
+	r.briefed, r.reply.acted, r.reply.refusals = true, true, nil
+}
+
+// track follows a tool call until it ends.
+func (r *record) track(u sdk.ToolCallUpdate) *toolCall {
+	call := cmp.Or(r.calls[u.ToolCallId], &toolCall{})
+	r.calls[u.ToolCallId] = call
+	call.merge(u)
+	status, _ := u.Status.Value()
+	over := status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed
+	// A pending call has only a placeholder for a title.
+	if over || status == sdk.ToolCallStatusInProgress {
+		r.transcript.call(call)
+	}
+	if over {
+		delete(r.calls, u.ToolCallId)
+		contents, _ := u.Content.Value()
+		r.transcript.result(status, contents)
+	}
+	return call
+}
+
+func (r *record) asked(request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
+	defer r.locked()()
+	if r.phase != prompting {
+		return sdk.NewRequestPermissionOutcomeCancelled()
+	}
+	r.briefed, r.reply.acted = true, true
+	call := r.track(request.ToolCall)
+	r.transcript.call(call)
+
+	refusal := permit(r.req.Policy, call.action(r.req.Place.Dir))
+	outcome, allowed := choose(request.Options, refusal == nil)
+	if !allowed {
+		refusal = cmp.Or(refusal, errors.New("it could not be allowed just once"))
+		r.reply.refusals = append(r.reply.refusals, refusal.Error())
+		r.transcript.line("  refused: " + refusal.Error())
+		delete(r.calls, request.ToolCall.ToolCallId)
+	}
+	return outcome
+}
+
+func asUpdate(c sdk.SessionUpdateToolCall) sdk.ToolCallUpdate {
+	return sdk.ToolCallUpdate{
+		ToolCallId: c.ToolCallId, Title: sdk.PatchSet(c.Title), Kind: sdk.PatchSet(c.Kind), Status: sdk.PatchSet(c.Status),
+		Locations: sdk.PatchSet(c.Locations), Content: sdk.PatchSet(c.Content), RawInput: sdk.PatchSet(c.RawInput), Meta: sdk.PatchSet(c.Meta),
+	}
+}
+
+// lastMessage puts together the latest of a program's messages from its chunks.
+type lastMessage struct {
+	text []byte
+	id   sdk.MessageId
+	// closed means that the next words begin another message.
+	closed bool
+}
+
+func (m *lastMessage) close() { m.closed = true }
+
+func (m *lastMessage) add(id *sdk.MessageId, text string) {
+	if id != nil && *id != m.id {
+		m.id, m.closed = *id, true
+	}
+	if m.closed {
+		if strings.TrimSpace(text) == "" {
+			return
+		}
+		m.text, m.closed = m.text[:0], false
+	}
+	if m.text = append(m.text, text...); len(m.text) > 2*agent.MaxOutput {
+		m.text = []byte(m.String())
+	}
+}
+
+func (m *lastMessage) String() string { return agent.Tail(string(m.text), agent.MaxOutput) }

@@ -1,0 +1,75 @@
+package acp
+
+import (
+	"cmp"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/symphony/symphony/internal/agent"
+)
+
+// transcript writes a turn for a person to read.
+type transcript struct {
+	to  io.Writer
+	err error
+	// midLine is whether the last line is unfinished, and label that of the stream it belongs to.
+	midLine bool
+	label   string
+}
+
+func (t *transcript) write(text string) {
+	if t.to != nil && t.err == nil && text != "" {
+		_, t.err = io.WriteString(t.to, text)
+		t.midLine = !strings.HasSuffix(text, "\n")
+	}
+}
+
+// stream adds to the text with this label, or begins it on a new line.
+func (t *transcript) stream(label, text string) {
+	if label != t.label {
+		t.endLine()
+		t.write(label)
+	}
+	t.label = label
+	t.write(text)
+}
+
+func (t *transcript) endLine() {
+	if t.label = ""; t.midLine {
+		t.write("\n")
+	}
+}
+
+func (t *transcript) line(text string) {
+	t.endLine()
+	t.write(text + "\n")
+}
+
+// call shows a tool call, once.
+func (t *transcript) call(c *toolCall) {
+	if c.shown {
+		return
+	}
+	c.shown = true
+	title := cmp.Or(c.title, string(c.kind))
+	if paths := slices.Concat(c.diffs, c.locations); c.kind == sdk.ToolKindEdit && len(paths) > 0 && !strings.Contains(title, filepath.Base(paths[0])) {
+		title += " " + paths[0]
+	}
+	t.line("> " + agent.Tail(title, maxShown))
+}
+
+func (t *transcript) result(status sdk.ToolCallStatus, contents []sdk.ToolCallContent) {
+	if status == sdk.ToolCallStatusFailed {
+		t.line("  failed")
+	}
+	for _, content := range contents {
+		if content.Content != nil && content.Content.Content.Text != nil {
+			text := strings.TrimSpace(agent.Tail(content.Content.Content.Text.Text, maxShown))
+			t.line("  " + strings.ReplaceAll(text, "\n", "\n  "))
+		}
+	}
+}

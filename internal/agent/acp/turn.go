@@ -1,0 +1,145 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+const (
+	defaultSilence = 10 * time.Minute
+	// stagger is the longest that one start holds up the next. Programs that
+	// start together refresh one login together, which can sign its owner out.
+	stagger = 3 * time.Second
+	// cancelWait is how long a cancelled prompt may take to say what it spent.
+	cancelWait = 2 * time.Second
+	stderrFile = "stderr"
+)
+
+// startupLimit is the time from starting a program to having its session.
+var startupLimit = 90 * time.Second
+
+// take starts the program, has talk hold a conversation with it under the
+// turn's deadlines, and ends its tree.
+func (p *program) take(ctx context.Context, req agent.Request, talk func(*conversation, context.Context) verdict) (run.Turn, error) {
+	rec := newRecord(req, p.cfg.Price)
+	letNextStart, err := lock(ctx, filepath.Join(p.home, "agents", p.use+".lock"))
+	if ctx.Err() != nil && err != nil {
+		return rec.end(verdict{ending: run.Stopped})
+	}
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer letNextStart()
+
+	c, place, err := p.prepare(ctx, req, rec)
+	if ctx.Err() != nil {
+		return rec.end(verdict{ending: run.Stopped})
+	}
+	if err != nil {
+		return rec.end(verdict{run.Denied, err.Error()})
+	}
+	place, release, err := req.Journal.Watch(place)
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer release()
+	stderr, err := os.Create(req.Journal.Path(stderrFile))
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer stderr.Close()
+	c.link, err = connect(ctx, proc.Command{Place: place, Args: append([]string{p.server}, c.launch.args...), Stderr: stderr}, rec)
+	if errors.Is(err, proc.ErrNotFound) {
+		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`"})
+	}
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer time.AfterFunc(stagger, letNextStart).Stop()
+	c.onOpen = letNextStart
+
+	v := p.watch(ctx, c, talk)
+	if v.ending == run.Crashed {
+		// What it printed as it died is complete only once the tree has ended.
+		exit, _ := c.link.close()
+		if !exit.Stopped {
+			v.detail += " (" + exit.String() + ")"
+		}
+		v.detail += "\n" + req.Journal.Tail(stderrFile, agent.MaxDetail/2)
+	}
+	turn, err := rec.end(v) // first, so that it is kept if Symphony dies while the tree ends
+	_, closeErr := c.link.close()
+	return turn, errors.Join(err, closeErr)
+}
+
+// prepare works out how to start the program. Its error is for the user to mend.
+func (p *program) prepare(ctx context.Context, req agent.Request, rec *record) (*conversation, proc.Place, error) {
+	account, err := p.findAccount(ctx)
+	if err != nil {
+		return nil, proc.Place{}, err
+	}
+	place := account.enter(req.Place)
+	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn}
+	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, env: place.Env, policy: req.Policy, team: c.team})
+	return c, place.With(c.launch.env...), err
+}
+
+func teamOf(req agent.Request) *sdk.McpServerStdio {
+	if len(req.Team) == 0 {
+		return nil
+	}
+	path, _ := proc.LookPath(req.Team[0], req.Place.Env)
+	team := &sdk.McpServerStdio{Name: teamServer, Command: cmp.Or(path, req.Team[0]), Args: req.Team[1:], Env: []sdk.EnvVariable{}}
+	for _, setting := range proc.Named(req.Place.Env, "SYMPHONY_*") {
+		name, value, _ := strings.Cut(setting, "=")
+		team.Env = append(team.Env, sdk.EnvVariable{Name: name, Value: value})
+	}
+	return team
+}
+
+// watch returns talk's verdict, unless ctx or a deadline comes first.
+func (p *program) watch(ctx context.Context, c *conversation, talk func(*conversation, context.Context) verdict) verdict {
+	// The conversation outlives ctx by a moment, to hear what was spent.
+	calls, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	done := make(chan verdict, 1)
+	go func() { done <- talk(c, calls) }()
+
+	limits := deadlines{startup: startupLimit, silence: cmp.Or(time.Duration(p.cfg.Silence), defaultSilence), total: c.req.Timeout}
+	began := time.Now()
+	tick := time.NewTicker(50 * time.Millisecond)
+	defer tick.Stop()
+	var v verdict
+	for v.ending == "" {
+		select {
+		case v := <-done:
+			return v
+		case <-ctx.Done():
+			v.ending = run.Stopped
+		case <-tick.C:
+			v = limits.check(time.Since(began), c.record.activity())
+		}
+	}
+	if session := c.record.interrupt(); session != "" {
+		// Sending blocks if the program has stopped reading.
+		go func() {
+			_ = c.link.conn.SendNotification(calls, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: session})
+		}()
+		select {
+		case <-done:
+		case <-time.After(cancelWait):
+		}
+	}
+	return v
+}

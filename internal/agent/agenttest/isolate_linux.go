@@ -1,0 +1,99 @@
+package agenttest
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// isolatedVariable marks the process that Isolated has started.
+const isolatedVariable = "AGENTTEST_ISOLATED"
+
+// Isolated runs the calling test again in a network namespace that has only
+// loopback, and with no keys in its environment. It returns true there, and
+// false, with that run's verdict passed on, in the original process:
+//
+//	if !agenttest.Isolated(t) {
+//		return
+//	}
+//
+// Where namespaces cannot be made it skips the test, or fails it under CI.
+func Isolated(t *testing.T) bool {
+	t.Helper()
+	if inNamespace() {
+		if err := raiseLoopback(); err != nil {
+			unavailable(t, "bring loopback up: "+err.Error())
+		}
+		return true
+	}
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+selection(t.Name()))
+	if deadline, ok := t.Deadline(); ok {
+		// The inner run gives up first, so that its stacks are shown.
+		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
+	}
+	for _, setting := range proc.Allowed(os.Environ(), "CI", agentsVariable) {
+		if name, _, _ := strings.Cut(setting, "="); !strings.HasSuffix(strings.ToLower(name), "_proxy") {
+			cmd.Env = append(cmd.Env, setting)
+		}
+	}
+	cmd.Env = append(cmd.Env, isolatedVariable+"=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
+	if os.Geteuid() != 0 {
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+
+	output, err := cmd.CombinedOutput()
+	verdict := func(word string) bool { return strings.Contains(string(output), "--- "+word+": "+t.Name()+" (") }
+	switch {
+	case cmd.Process == nil:
+		unavailable(t, "make a network namespace: "+err.Error())
+	case err == nil && verdict("SKIP"):
+		t.Skipf("in the namespace:\n%s", output)
+	case err == nil && verdict("PASS"):
+		t.Logf("in the namespace:\n%s", output)
+	default:
+		t.Errorf("in the namespace (%v):\n%s", err, output)
+	}
+	return false
+}
+
+// selection picks the named test, and those of its subtests that were asked for.
+func selection(name string) string {
+	levels := strings.Split(name, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	if asked := strings.Split(flag.Lookup("test.run").Value.String(), "/"); len(asked) > len(levels) {
+		levels = append(levels, asked[len(levels):]...)
+	}
+	return strings.Join(levels, "/")
+}
+
+func inNamespace() bool { return os.Getenv(isolatedVariable) != "" }
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}

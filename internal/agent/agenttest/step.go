@@ -1,0 +1,152 @@
+package agenttest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Step is one reply of a [Model]. A step that uses a tool names it as the agent
+// that asks would have it named.
+type Step struct {
+	text   string
+	status int
+	gate   <-chan struct{}
+	call   func(dialect) toolCall
+}
+
+// Say answers with text, which ends the agent's turn.
+func Say(text string) Step { return Step{text: text} }
+
+// Fail answers with an HTTP error, each time that it is asked.
+func Fail(status int, message string) Step { return Step{status: status, text: message} }
+
+// Hang never answers.
+func Hang() Step { return Say("").After(make(chan struct{})) }
+
+// Write creates a file with the agent's own tool. The path may be relative to the
+// workspace. Claude Code overwrites only what it has [Read], and Codex ends a
+// file with a newline.
+func Write(path, content string) Step {
+	return Step{call: func(d dialect) toolCall { return d.write(path, content) }}
+}
+
+// Read reads a file.
+func Read(path string) Step {
+	return Step{call: func(d dialect) toolCall { return d.read(path) }}
+}
+
+// Shell runs a command.
+func Shell(command string) Step {
+	return Step{call: func(d dialect) toolCall { return d.shell(command) }}
+}
+
+// Call calls a team tool: over the MCP server "symphony" for an agent program,
+// and by its bare name, as for any of its tools, for the built-in agent.
+func Call(tool string, args map[string]any) Step {
+	input := object{}
+	maps.Copy(input, args)
+	return Step{call: func(d dialect) toolCall {
+		return toolCall{name: d.teamPrefix + tool, namespace: d.teamNamespace, args: input}
+	}}
+}
+
+// Saying puts text before a step's tool call, in the same reply.
+func (s Step) Saying(text string) Step {
+	s.text = text
+	return s
+}
+
+// After holds a step back until gate is closed.
+func (s Step) After(gate <-chan struct{}) Step {
+	s.gate = gate
+	return s
+}
+
+func (s Step) callFor(req Request) *toolCall {
+	if s.call == nil {
+		return nil
+	}
+	call := s.call(dialectOf(req))
+	return &call
+}
+
+func (s Step) asShell() string {
+	script := func(text string) toolCall { return toolCall{input: text} }
+	switch {
+	case s.gate != nil:
+		return "sleep 999"
+	case s.status != 0:
+		return "echo " + quote(s.text) + " >&2; exit 1"
+	case s.call == nil:
+		return "printf %s " + quote(s.text)
+	}
+	return "(" + cmp.Or(s.call(dialect{
+		write: func(path, content string) toolCall {
+			return script(fmt.Sprintf("mkdir -p %s && printf %%s %s >%s", quote(filepath.Dir(path)), quote(content), quote(path)))
+		},
+		read:  func(path string) toolCall { return script("cat " + quote(path)) },
+		shell: script,
+	}).input, ":") + "\n) >&2"
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+type toolCall struct {
+	name, namespace string
+	args            object
+	// input stands in for args where a tool takes plain text.
+	input string
+}
+
+// dialect is what one agent calls its tools.
+type dialect struct {
+	write                     func(path, content string) toolCall
+	read, shell               func(string) toolCall
+	teamPrefix, teamNamespace string
+}
+
+func dialectOf(req Request) dialect {
+	offers := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(req.Tools, name) })
+	}
+	switch {
+	case req.API == Responses:
+		return codexDialect
+	case req.API == Gemini:
+		return dialect{writer("write_file", "file_path"), tool("read_file", "file_path"), tool("run_shell_command", "command"), "mcp_symphony_", ""}
+	case offers("Read", "Write", "Bash", "Agent"):
+		return dialect{writer("Write", "file_path"), tool("Read", "file_path"), tool("Bash", "command"), "mcp__symphony__", ""}
+	case offers("read", "write", "bash", "todowrite"):
+		return dialect{writer("write", "filePath"), tool("read", "filePath"), tool("bash", "command"), "symphony_", ""}
+	default:
+		return dialect{writer("write_file", "path"), tool("read_file", "path"), tool("shell", "command"), "", ""}
+	}
+}
+
+var codexDialect = dialect{
+	write: func(path, content string) toolCall {
+		lines := "+" + strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
+		return toolCall{name: "apply_patch", input: "*** Begin Patch\n*** Add File: " + path + "\n" + lines + "\n*** End Patch\n"}
+	},
+	read:          func(path string) toolCall { return codexShell("cat " + quote(path)) },
+	shell:         codexShell,
+	teamNamespace: "mcp__symphony",
+}
+
+func codexShell(command string) toolCall {
+	return toolCall{name: "exec_command", args: object{"cmd": command, "yield_time_ms": 30000}}
+}
+
+func tool(name, param string) func(string) toolCall {
+	return func(value string) toolCall { return toolCall{name: name, args: object{param: value}} }
+}
+
+func writer(name, pathParam string) func(path, content string) toolCall {
+	return func(path, content string) toolCall {
+		return toolCall{name: name, args: object{pathParam: path, "content": content}}
+	}
+}

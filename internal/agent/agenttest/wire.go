@@ -1,0 +1,102 @@
+package agenttest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
+)
+
+// format reads one API's requests and writes its replies.
+type format struct {
+	api   API
+	path  string
+	read  func(r *http.Request, body []byte, req *Request) error
+	write func(w http.ResponseWriter, req Request, r reply)
+}
+
+func formatOf(r *http.Request) (format, bool) {
+	for _, f := range []format{
+		{Anthropic, "/messages", readAnthropic, writeAnthropic},
+		{Chat, "/chat/completions", readChat, writeChat},
+		{Responses, "/responses", readResponses, writeResponses},
+		{Gemini, "enerateContent", readGemini, writeGemini},
+	} {
+		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, f.path) {
+			return f, true
+		}
+	}
+	return format{}, false
+}
+
+// reply is text, a tool call, or both.
+type reply struct {
+	id   string
+	text string
+	call *toolCall
+
+	input, output, cached int
+}
+
+var lastID atomic.Int64
+
+func nextID() string { return strconv.FormatInt(lastID.Add(1), 10) }
+
+// send writes a server-sent event, named after its type if it has one.
+func send(w http.ResponseWriter, event object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	if name, ok := event["type"]; ok {
+		fmt.Fprintf(w, "event: %s\n", name)
+	}
+	fmt.Fprintf(w, "data: %s\n\n", encode(event))
+}
+
+// content is a message's body in Anthropic's and OpenAI's formats: a string, or blocks.
+type content []struct {
+	Type, Text string
+	Content    content
+}
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = fmt.Appendf(nil, `[{"text": %s}]`, data)
+	}
+	type blocks content
+	return json.Unmarshal(data, (*blocks)(c))
+}
+
+func (c content) text() string {
+	var texts []string
+	for _, block := range c {
+		if block.Text != "" {
+			texts = append(texts, block.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// addMessage records a message that has one of OpenAI's or Anthropic's roles.
+// Each block of a user's counts alone, since Claude Code joins unanswered prompts.
+func (r *Request) addMessage(role string, body content) {
+	switch role {
+	case "system", "developer":
+		r.System += body.text() + "\n"
+	case "assistant":
+		r.add(FromModel, body.text())
+	case "tool":
+		r.add(FromTool, body.text())
+	default:
+		for _, block := range body {
+			switch {
+			case strings.Contains(block.Type, "image"):
+				r.Images++
+			case block.Type == "tool_result":
+				r.add(FromTool, block.Content.text())
+			case block.Text != "":
+				r.add(FromUser, block.Text)
+			}
+		}
+	}
+}
