@@ -149,6 +149,11 @@ func (w *Worktree) Lend(ctx context.Context, head, files run.Commit) error {
 	if err := writeFiles(dotGit, contents); err != nil {
 		return err
 	}
+	// Without its keys, git-crypt's filter fails even `git status`.
+	err := os.CopyFS(filepath.Join(dotGit, "git-crypt"), os.DirFS(filepath.Join(w.repo.Dir, "git-crypt")))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	index := filepath.Join(dotGit, "index")
 	if err := w.copyIndex(index); err != nil || head == files {
 		return err

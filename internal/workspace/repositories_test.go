@@ -59,6 +59,17 @@ func TestLineEndings(t *testing.T) {
 	user.Want("git cat-file blob "+string(h.wantChange("M lf", "A new"))+":lf", "1", "2")
 }
 
+func TestAFilterWithAKeyInTheGitDirectory(t *testing.T) {
+	t.Parallel()
+	user := gittest.New(t)
+	c := user.Commit(`mkdir .git/git-crypt; echo n-za-m >.git/git-crypt/key; git config filter.cipher.required true
+		for way in clean smudge; do git config filter.cipher.$way 'tr a-z "$(cat "$(git rev-parse --git-dir)/git-crypt/key")"'; done
+		echo '*.secret filter=cipher' >.gitattributes; echo old >a.secret`)
+	h := newFixture(t, user).hold(c)
+	h.Want("cat a.secret; echo new >a.secret; git stash -q; git stash pop -q", "old")
+	user.Want("git cat-file blob "+string(h.wantChange("M a.secret"))+":a.secret", "arj")
+}
+
 func TestLFS(t *testing.T) {
 	t.Parallel()
 	gittest.Need(t, "git-lfs")
