@@ -1,0 +1,105 @@
+// Package roster turns the agents of the settings into agents that work. Each
+// is checked once, before it is first asked for anything.
+package roster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/acp"
+	"github.com/symphony/symphony/internal/agent/builtin"
+	"github.com/symphony/symphony/internal/agent/command"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/run"
+)
+
+var errNoneInstalled = errors.New(`no coding agent is installed. Install one, and log in to it:
+  npm install -g @anthropic-ai/claude-code    (or @openai/codex, @google/gemini-cli, opencode-ai)
+Or name a model or a command under agents.default in symphony.yaml. "symphony demo" needs no agent`)
+
+// Roster holds the agents by their names in the settings.
+type Roster struct {
+	environ []string
+	home    string
+	budget  config.Budget
+	entries map[string]*entry
+}
+
+type entry struct {
+	config.Agent
+	mu    sync.Mutex
+	ready agent.Agent
+	about string
+}
+
+// New takes an installed program as the default agent, if the settings have none.
+func New(s config.Settings, environ []string, home string) *Roster {
+	r := &Roster{environ: environ, home: home, budget: s.Budget, entries: map[string]*entry{}}
+	if use, found := acp.Find(environ); found {
+		r.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
+	}
+	for name, cfg := range s.Agents {
+		r.entries[name] = &entry{Agent: cfg}
+	}
+	return r
+}
+
+// Get returns an agent that has passed its check, and a line on what it is and
+// who pays. A failure is not remembered, since a person may mend its cause.
+func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, string, error) {
+	e := r.entries[name]
+	if e == nil {
+		return nil, "", errNoneInstalled
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ready != nil {
+		return e.ready, e.about, nil
+	}
+	a, priced, err := r.build(e.Agent)
+	if err == nil && !priced && r.budget.USD > 0 {
+		err = fmt.Errorf("its cost is not known, so budget.usd could not stop it: set agents.%s.price, or budget by tokens", name)
+	}
+	if err == nil {
+		e.about, err = a.Check(ctx)
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("agent %q: %w", name, err)
+	}
+	e.ready = a
+	return a, e.about, nil
+}
+
+func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
+	switch {
+	case cfg.Command != "":
+		return command.New(cfg, r.environ), true, nil // It may report dollars itself.
+	case cfg.Use != "" || len(cfg.ACP) > 0:
+		a, err = acp.New(cfg, r.environ, r.home)
+		return a, acp.Priced(cfg), err
+	default:
+		a, err = builtin.New(cfg, r.environ)
+		return a, builtin.Priced(cfg), err
+	}
+}
+
+// Recover is [agent.Agent.Recover], even for an agent that the settings have lost.
+func (r *Roster) Recover(name string, journal agent.Journal) run.Turn {
+	if e := r.entries[name]; e != nil {
+		if a, _, err := r.build(e.Agent); err == nil {
+			return a.Recover(journal)
+		}
+	}
+	turn, _ := journal.Load()
+	return turn
+}
+
+// Unmetered names the agents that need not report what they spend.
+func (r *Roster) Unmetered() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.entries)), func(name string) bool { return r.entries[name].Command == "" })
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// attend works on the run, or follows the process that does, until it is no longer live.
+func (l *launch) attend(ctx context.Context) (run.Status, error) {
+	before, err := statusOf(ctx, l.log)
+	if err != nil {
+		return before, err
+	}
+	var seen int64
+	if err := l.log.View(ctx, func(s *run.State) { seen = s.Seq }); err != nil {
+		return before, err
+	}
+	l.screen.Heading(l.created, l.opened.Rules.Toolchain, seen > 0)
+	var owner *store.Owner
+	if !before.Live {
+		if err := l.checkAgents(ctx); err != nil {
+			return before, err
+		}
+	}
+	owner, err = l.engine.Open(ctx, l.log, l.created, l.opened, l.notices)
+	driven := make(chan error, 1)
+	switch {
+	case errors.Is(err, store.ErrOwned):
+		l.screen.Note("the run is live in another process, so this one follows it")
+		driven <- nil
+	case err != nil:
+		return before, err
+	default:
+		defer l.cancelOnSignal(ctx)()
+		go func() { driven <- l.engine.Drive(ctx, owner) }()
+	}
+	// Drive's end ends the run's liveness, and so the showing.
+	shown := make(chan error, 1)
+	showing, stopShowing := context.WithCancel(ctx)
+	defer stopShowing()
+	go func() { shown <- l.show(showing, seen) }()
+	if err := <-driven; err != nil {
+		stopShowing()
+		<-shown
+		return before, exit{code: exitFailed, err: errors.Join(err, errors.New("no work is lost: mend that, then `symphony run --id "+string(l.log.ID)+"`"))}
+	}
+	if err := <-shown; err != nil {
+		return before, err
+	}
+	return statusOf(ctx, l.log)
+}
+
+// show prints the run's events as they come.
+func (l *launch) show(ctx context.Context, after int64) error {
+	defer l.screen.Watch(func() (status run.Status) {
+		_ = l.log.View(ctx, func(s *run.State) { status = s.Status(time.Now()) }) // The loop below reports it.
+		return status
+	})()
+	for e, err := range l.log.Events(ctx, after, true) {
+		if err != nil {
+			return err
+		}
+		if l.options.trace {
+			l.screen.Trace(e)
+		} else {
+			l.screen.Progress(e)
+		}
+	}
+	return nil
+}
+
+// cancelOnSignal stops the run in good order at the first signal. The second
+// ends the process, which loses nothing either.
+func (l *launch) cancelOnSignal(ctx context.Context) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A closed pipe, as after `| head`, is no reason to stop agents.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	done := make(chan struct{})
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case <-done:
+		case s := <-signals:
+			_, _ = l.log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // Drive meets any error too.
+		}
+	}()
+	return func() { close(done) }
+}

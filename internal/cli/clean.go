@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+func (a *app) cleanCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "clean",
+		Short: "Remove idle workspaces, after saving whatever agents left in them",
+		Args:  between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			repo, err := a.repo(cmd.Context())
+			if err != nil {
+				return err
+			}
+			home, err := a.home()
+			if err != nil {
+				return err
+			}
+			pool, err := workspace.NewPool(repo, home)
+			if err != nil {
+				return err
+			}
+			cleaned, err := pool.Clean(cmd.Context())
+			screen := tui.NewScreen(a.out, a.environ)
+			for _, saved := range cleaned.Saved {
+				screen.Field("saved", fmt.Sprintf("%s: %s", saved.Ref, cmp.Or(run.List(saved.Files), "no changes")))
+				if len(saved.Stranded) > 0 {
+					screen.Field("saved", fmt.Sprintf("%s: %s", workspace.StrandedRef(saved.Ref), run.List(saved.Stranded)))
+				}
+			}
+			for _, kept := range cleaned.Kept {
+				screen.Field("kept", kept.Dir+": "+kept.Reason)
+			}
+			screen.Field("removed", tui.Count(cleaned.Removed, "workspace"))
+			return err
+		},
+	}
+}

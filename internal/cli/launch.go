@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+// launch is a run whose input has been checked, ready to be opened.
+type launch struct {
+	*app
+	options runOptions
+	screen  *tui.Screen
+	engine  *engine.Engine
+	store   *store.Store
+	log     *store.Log
+	created run.Created
+	opened  run.Opened
+	notices []string
+}
+
+// prepareLaunch refuses bad input before anything is started or recorded.
+func (a *app) prepareLaunch(ctx context.Context, o runOptions, screen *tui.Screen) (*launch, error) {
+	if o.goal == "" && o.planFile == "" && o.id == "" {
+		return nil, errors.New(`there is nothing to do: give a "GOAL", a --plan FILE, or the --id of a run to resume`)
+	}
+	if err := plan.ID(o.id).Check(); o.id != "" && err != nil {
+		return nil, fmt.Errorf("--id: %w", err)
+	}
+	l := &launch{app: a, options: o, screen: screen, opened: run.Opened{AllowRed: o.allowRed, PlanOnly: o.planOnly}}
+	var err error
+	if l.engine, err = a.engine(ctx, o.settingsFile); err != nil {
+		return nil, err
+	}
+	l.engine.Settings.Parallel = cmp.Or(o.parallel, l.engine.Settings.Parallel)
+	l.created = run.Created{ID: run.ID(o.id), Goal: o.goal, Confirm: o.confirm}
+	if o.planFile != "" {
+		written, err := readPlan(o.planFile, l.engine)
+		if err != nil {
+			return nil, err
+		}
+		l.opened.Plan, l.created.Goal = &written, cmp.Or(o.goal, written.Goal, written.Tasks[0].Goal)
+	}
+	if l.created.ID == "" {
+		l.created.ID = newID(l.created.Goal)
+	}
+	if l.store, err = store.Open(ctx, storeDir(l.engine.Repo)); err != nil {
+		return nil, err
+	}
+	l.log = l.store.Log(l.created.ID)
+	if err := l.locate(ctx); err != nil {
+		return nil, errors.Join(err, l.store.Close())
+	}
+	return l, nil
+}
+
+func readPlan(file string, e *engine.Engine) (plan.Plan, error) {
+	data, err := readLimited(file, maxPlanFile)
+	if err != nil {
+		return plan.Plan{}, fmt.Errorf("read the plan: %w", err)
+	}
+	return plan.Parse(file, data, run.Rules{Roles: e.Roles.Rules()}.Vocabulary())
+}
+
+// locate finds where the run starts from. A run's base is resolved only once.
+func (l *launch) locate(ctx context.Context) error {
+	var stored run.Created
+	err := l.log.View(ctx, func(s *run.State) { stored = s.Created })
+	switch {
+	case err != nil:
+		return err
+	case stored.ID != "":
+		if l.options.goal != "" && l.options.goal != stored.Goal {
+			l.screen.Note("run " + string(stored.ID) + " exists, and keeps its own goal: choose another --id for a new one")
+		}
+		l.created = stored
+	case l.created.Goal == "":
+		return l.withRun(ctx, l.options.id, func(*store.Log) error { return nil }) // for its error
+	default:
+		if err := l.describeNewRun(ctx); err != nil {
+			return err
+		}
+	}
+	if l.engine.Settings.Sandbox {
+		l.notices = append(l.notices, "sandbox is set, but this version confines nothing: agents and gates run with your rights")
+	}
+	l.opened.Rules, err = l.engine.Rules(ctx, l.created.Base)
+	return err
+}
+
+func (l *launch) describeNewRun(ctx context.Context) (err error) {
+	repo := l.engine.Repo
+	if l.created.Base, err = repo.Resolve(ctx, l.options.base); err != nil {
+		return err
+	}
+	l.created.BaseName = repo.Describe(ctx, l.options.base)
+	dirty, err := repo.Dirty(ctx)
+	if err != nil {
+		return err
+	}
+	if dirty {
+		l.notices = append(l.notices, "your uncommitted edits are not part of the run's base, and stay as they are")
+	}
+	if who, fallback := repo.Author(); fallback {
+		l.notices = append(l.notices, "git has no user.name or user.email here, so commits are by "+who)
+	}
+	for i, file := range l.options.attachments {
+		name, err := attach(l.log.Files(), i+1, file)
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(string(l.log.Files())))
+		}
+		l.created.Attachments = append(l.created.Attachments, name)
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+const baseTask = "base"
+
+func (a *app) logsCommand() *cobra.Command {
+	var asJSON, follow bool
+	cmd := &cobra.Command{
+		Use:   "logs ID TASK",
+		Short: "Print what a task's agents and gates said",
+		Long: `Print what a task's agents and gates said. In place of a task, "plan" is the
+planner, "final" the final review, and "base" the gates on the base.`,
+		Args: between(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			encoder := json.NewEncoder(a.out)
+			var last run.JobID
+			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
+				return transcribe(cmd.Context(), log, plan.ID(args[1]), follow, func(line transcriptLine) error {
+					if asJSON {
+						return encoder.Encode(line)
+					}
+					if line.Job != last {
+						fmt.Fprintf(a.out, "── %s\n", tui.Inert(line.Title))
+					}
+					last = line.Job
+					_, err := fmt.Fprintln(a.out, tui.Inert(line.Text))
+					return err
+				})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task or the run ends")
+	return cmd
+}
+
+type transcriptLine struct {
+	Job   run.JobID `json:"job"`
+	Title string    `json:"title"`
+	Text  string    `json:"text"`
+}
+
+// transcript is one job's output, and how far it has been read.
+type transcript struct {
+	job    run.JobID
+	title  string
+	offset int64
+}
+
+func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, emit func(transcriptLine) error) error {
+	var transcripts []*transcript
+	var seen int64
+	for {
+		var working []run.JobID
+		var unknown error
+		more := false
+		err := errors.Join(log.Reap(ctx), log.View(ctx, func(s *run.State) {
+			t, err := s.Lookup(task)
+			if !slices.Contains([]plan.ID{engine.PlannerTask, engine.FinalTask, baseTask}, task) {
+				unknown = err
+			}
+			if more = follow && s.Live && (t == nil || !t.Ended()); more {
+				working = slices.Collect(maps.Keys(s.Jobs))
+			}
+		}))
+		if err := cmp.Or(err, unknown); err != nil {
+			return err
+		}
+		for e, err := range log.Events(ctx, seen, false) {
+			if err != nil {
+				return err
+			}
+			if title, owners := describeJob(e); slices.Contains(owners, task) {
+				transcripts = append(transcripts, &transcript{job: run.JobID(e.Seq), title: title})
+			}
+			seen = e.Seq
+		}
+		for _, t := range transcripts {
+			if err := t.read(log.Files(), slices.Contains(working, t.job), emit); err != nil {
+				return err
+			}
+		}
+		if !more {
+			return nil
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// describeJob names the job that an event starts, and the tasks that it belongs to.
+func describeJob(e run.Event) (title string, tasks []plan.ID) {
+	switch b := e.Body.(type) {
+	case run.AttemptStarted:
+		return fmt.Sprintf("attempt %d, by agent %s", b.Attempt, b.Agent), []plan.ID{e.Task}
+	case run.ConsultStarted:
+		if b.Check.Kind == run.Planning {
+			e.Task = engine.PlannerTask
+		}
+		return fmt.Sprintf("%s, round %d", b.Role, b.Round), []plan.ID{cmp.Or(e.Task, engine.FinalTask)}
+	case run.VerifyStarted:
+		for _, part := range b.Parts {
+			tasks = append(tasks, part.Task)
+		}
+		return "gates, on top of " + b.Onto.Short(), tasks
+	case run.BaselineStarted:
+		return "gates, on " + b.Commit.Short(), []plan.ID{baseTask}
+	case run.UndoStarted:
+		return "undo", []plan.ID{e.Task}
+	}
+	return "", nil
+}
+
+// read prints the lines that are new. A job at work may be in the middle of one.
+func (t *transcript) read(files store.Files, working bool, emit func(transcriptLine) error) error {
+	f, err := os.Open(files.Transcript(t.job))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	for lines := bufio.NewReader(io.NewSectionReader(f, t.offset, 1<<62)); ; {
+		text, err := lines.ReadString('\n')
+		if errors.Is(err, io.EOF) && (working || text == "") {
+			return nil
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		t.offset += int64(len(text))
+		if err := emit(transcriptLine{Job: t.job, Title: t.title, Text: strings.TrimRight(text, "\r\n")}); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	o := runOptions{planOnly: true}
+	cmd := &cobra.Command{
+		Use:   `plan ["GOAL"]`,
+		Short: "Print the checked plan and its longest chain, and run no task",
+		Example: `  symphony plan "Implement user login" > plan.yaml
+  symphony plan --plan plan.yaml`,
+		Args: between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if o.goal, err = a.readGoal(args); err != nil {
+				return err
+			}
+			p, err := a.plan(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			if o.json {
+				return printJSON(a.out, p)
+			}
+			tui.NewScreen(a.out, a.environ).Plan(p)
+			return nil
+		},
+	}
+	o.goalFlags(cmd)
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the plan as JSON")
+	return cmd
+}
+
+// plan reads a written plan, or has the planner make one in a run that stays pending.
+func (a *app) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
+	if o.planFile != "" {
+		e, err := a.engine(ctx, o.settingsFile)
+		if err != nil {
+			return p, err
+		}
+		return readPlan(o.planFile, e)
+	}
+	screen := tui.NewScreen(a.err, a.environ)
+	l, err := a.prepareLaunch(ctx, o, screen)
+	if err != nil {
+		return p, err
+	}
+	defer l.store.Close()
+	stored := func(s *run.State) { p = s.Plan() }
+	if err := l.log.View(ctx, stored); err != nil || len(p.Tasks) > 0 {
+		return p, err
+	}
+	status, err := l.attend(ctx)
+	if err = errors.Join(err, l.log.View(ctx, stored)); err != nil {
+		return p, err
+	}
+	if len(p.Tasks) == 0 {
+		screen.Summary(status)
+		screen.NextSteps(status)
+		return p, exitFor(status.State)
+	}
+	screen.Field("to run", "symphony run --id "+string(status.ID))
+	return p, nil
+}

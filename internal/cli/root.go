@@ -1,0 +1,122 @@
+// Package cli is the command line: one file for each command.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+// The exit codes.
+const (
+	exitDone      = 0
+	exitFailed    = 1
+	exitBadInput  = 2
+	exitEscalated = 3
+	exitPaused    = 4
+)
+
+// exit is an error that carries its code. Any other error means bad input or set-up.
+type exit struct {
+	code int
+	err  error // nil if all has been said
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+
+func exitFor(stage run.Stage) error {
+	switch stage {
+	case run.RunDone:
+		return nil
+	case run.RunEscalated:
+		return exit{code: exitEscalated}
+	case run.RunPaused:
+		return exit{code: exitPaused}
+	default:
+		return exit{code: exitFailed}
+	}
+}
+
+// app is the process as commands see it.
+type app struct {
+	dir      string
+	environ  []string
+	in       *os.File
+	out, err *os.File
+}
+
+// Main runs the command line, and returns the exit code.
+func Main() int {
+	proc.Supervise()
+	a := &app{dir: ".", environ: os.Environ(), in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	err := a.root().ExecuteContext(context.Background())
+	if err == nil {
+		return exitDone
+	}
+	e := exit{code: exitBadInput, err: err}
+	if errors.As(err, &e); e.err != nil {
+		fmt.Fprintln(a.err, "symphony:", tui.Inert(e.err.Error()))
+	}
+	return e.code
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "symphony",
+		Short: "Turn one goal into one verified branch, with coding agents working at once",
+		Example: `  symphony demo
+  symphony run "Implement user login"`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
+	})
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.demoCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.eventsCommand(), a.logsCommand()}},
+		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
+		{"Keep house", []*cobra.Command{a.cleanCommand()}},
+		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// between is cobra.RangeArgs, with an error that shows the right form.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("%d arguments do not fit `%s`; put quotes around text with spaces", len(args), cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

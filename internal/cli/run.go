@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+type runOptions struct {
+	goal, planFile, id, base, settingsFile string
+	attachments                            []string
+	parallel                               int
+	trace, json, confirm, allowRed         bool
+	planOnly                               bool
+}
+
+// goalFlags are those that `run` and `plan` share.
+func (o *runOptions) goalFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&o.planFile, "plan", "", "a written plan, YAML or JSON, in `FILE`")
+	f.StringVar(&o.id, "id", "", "the run's `ID`; a run that exists is resumed")
+	f.StringVar(&o.base, "base", "HEAD", "the `REF` to start from")
+	f.StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	f.StringArrayVar(&o.attachments, "attach", nil, "show the image in `FILE` to agents that accept images")
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   `run ["GOAL"]`,
+		Short: "Plan, work, verify, and land on the branch symphony/ID",
+		Long: `Plan a goal, have agents work on its tasks at the same time, and land each on
+the branch symphony/ID once the gates pass. Your checkout is never changed.
+
+Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
+3 a person is needed, 4 the budget is spent.`,
+		Example: `  symphony run "Implement user login"
+  symphony run --plan plan.yaml --id login
+  symphony run --id login        # resume
+  symphony run - < ticket.md`,
+		Args: between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if cmd.Flags().Changed("parallel") && o.parallel < 1 {
+				return errors.New("--parallel must be at least 1")
+			}
+			if o.goal, err = a.readGoal(args); err != nil {
+				return err
+			}
+			return a.run(cmd.Context(), o)
+		},
+	}
+	o.goalFlags(cmd)
+	f := cmd.Flags()
+	f.IntVar(&o.parallel, "parallel", 0, "let `N` agents work at once")
+	f.BoolVar(&o.trace, "trace", false, "print each event")
+	f.BoolVar(&o.json, "json", false, "print the final status as JSON, alone on standard output")
+	f.BoolVar(&o.confirm, "confirm", false, "approve the plan before any task starts")
+	f.BoolVar(&o.allowRed, "allow-red", false, "go on although gates fail on the base")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, o runOptions) error {
+	screen := tui.NewScreen(a.out, a.environ)
+	if o.json {
+		screen = tui.NewScreen(a.err, a.environ)
+	}
+	l, err := a.prepareLaunch(ctx, o, screen)
+	if err != nil {
+		return err
+	}
+	defer l.store.Close()
+
+	var status run.Status
+	for again := true; again; {
+		if status, err = l.attend(ctx); err != nil {
+			return err
+		}
+		// A run that another process abandoned is ours to finish.
+		again = tui.Abandoned(status)
+		if !again && o.confirm {
+			if again, err = a.confirmPlan(ctx, l.log, status, screen); err != nil {
+				return err
+			}
+		}
+		l.opened.Plan = nil
+	}
+	remotes, err := l.engine.Repo.Remotes(ctx)
+	if err != nil {
+		return err
+	}
+	screen.Summary(status)
+	screen.NextSteps(status)
+	screen.Publishing(status, remotes)
+	if o.json {
+		if err := printJSON(a.out, status); err != nil {
+			return err
+		}
+	}
+	return exitFor(status.State)
+}
+
+// confirmPlan asks at the terminal, if there is one, and says whether to go on.
+func (a *app) confirmPlan(ctx context.Context, log *store.Log, status run.Status, screen *tui.Screen) (bool, error) {
+	if len(status.Questions) == 0 || status.Questions[0].Kind != run.ConfirmPlan {
+		return false, nil
+	}
+	if err := log.View(ctx, func(s *run.State) { screen.Plan(s.Plan()) }); err != nil {
+		return false, err
+	}
+	if !a.agree(fmt.Sprintf("Run these %d tasks?", len(status.Tasks))) {
+		return false, nil
+	}
+	_, err := log.Post(ctx, run.Answer{Verb: run.Approve})
+	return err == nil, err
+}

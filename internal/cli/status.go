@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status [ID]",
+		Short: "Show one run, or list them all",
+		Args:  between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.listRuns(cmd.Context(), asJSON)
+			}
+			return a.showRun(cmd.Context(), args[0], asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (a *app) showRun(ctx context.Context, id string, asJSON bool) error {
+	return a.withRun(ctx, id, func(log *store.Log) error {
+		status, err := statusOf(ctx, log)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(a.out, status)
+		}
+		screen := tui.NewScreen(a.out, a.environ)
+		screen.Field("goal", status.Goal)
+		screen.Summary(status)
+		screen.NextSteps(status)
+		return nil
+	})
+}
+
+func (a *app) listRuns(ctx context.Context, asJSON bool) error {
+	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) (err error) {
+		runs := make([]run.Status, len(ids))
+		for i, id := range ids {
+			if runs[i], err = statusOf(ctx, s.Log(id)); err != nil {
+				return err
+			}
+		}
+		if asJSON {
+			return printJSON(a.out, runs)
+		}
+		tui.NewScreen(a.out, a.environ).Runs(runs)
+		return nil
+	})
+}
+
+func statusOf(ctx context.Context, log *store.Log) (status run.Status, err error) {
+	if err := log.Reap(ctx); err != nil {
+		return status, err
+	}
+	err = log.View(ctx, func(s *run.State) { status = s.Status(time.Now()) })
+	return status, err
+}

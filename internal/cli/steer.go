@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+func (a *app) answerCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.answerCommand(run.Approve, "Let waiting work go on, without running its agent again"),
+		a.answerCommand(run.Reject, "Send waiting work back to its agent, with a note"),
+		a.answerCommand(run.Retry, "Give a task its retries back"),
+		a.answerCommand(run.Skip, "Go on without a task; its dependants are told"),
+	}
+}
+
+func (a *app) answerCommand(verb run.Verb, short string) *cobra.Command {
+	answer := run.Answer{Verb: verb}
+	cmd := &cobra.Command{
+		Use:   string(verb) + " ID [TASK]",
+		Short: short,
+		Long:  short + ".\nWithout a task, this answers the run's own question, or else every escalated task.",
+		Args:  between(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 {
+				answer.Task = plan.ID(args[1])
+			}
+			return a.steer(cmd.Context(), args[0], answer)
+		},
+	}
+	cmd.Flags().StringVar(&answer.Note, "note", "", "the reason, in `TEXT` that agents are shown")
+	return cmd
+}
+
+func (a *app) sayCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   `say ID TASK "TEXT"`,
+		Short: "Send mail to a task's agent; the task does not land until it is read",
+		Args:  between(3, 3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.steer(cmd.Context(), args[0], run.Send{To: plan.ID(args[1]), Text: args[2]})
+		},
+	}
+}
+
+// steer posts a person's word. A live run goes on at once.
+func (a *app) steer(ctx context.Context, id string, in run.Input) error {
+	return a.withRun(ctx, id, func(log *store.Log) error {
+		decision, err := log.Post(ctx, in)
+		if err != nil {
+			return err
+		}
+		screen := tui.NewScreen(a.out, a.environ)
+		for _, e := range decision.Events {
+			screen.Progress(e)
+		}
+		return log.View(ctx, func(s *run.State) {
+			if !s.Live {
+				screen.Field("to go on", "symphony run --id "+id)
+			}
+		})
+	})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel ID [TASK]",
+		Short: "Stop a run, or one task, and keep its work",
+		Args:  between(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 {
+				return a.steer(cmd.Context(), args[0], run.Answer{Verb: run.Drop, Task: plan.ID(args[1])})
+			}
+			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error { return a.cancel(cmd.Context(), log) })
+		},
+	}
+}
+
+// cancel returns once the run's agents have stopped and their work is saved.
+func (a *app) cancel(ctx context.Context, log *store.Log) error {
+	decision, err := log.Post(ctx, run.Cancel{Reason: "a person cancelled it"})
+	if err != nil {
+		return err
+	}
+	if len(decision.Events) > 0 {
+		for e, err := range log.Events(ctx, decision.Events[0].Seq-1, true) {
+			if _, ended := e.Body.(run.Ended); err != nil {
+				return err
+			} else if ended {
+				break
+			}
+		}
+	}
+	_, err = fmt.Fprintf(a.out, "Run %[1]s is stopped, and its work is kept. To go on: symphony run --id %[1]s\n", log.ID)
+	return err
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/team"
+)
+
+const (
+	// maxPatch bounds one diff in a prompt, in bytes.
+	maxPatch = 48 << 10
+	// After this many files have changed beneath a conversation, what it
+	// remembers misleads more than it helps.
+	largeChange = 30
+)
+
+// assign gathers what an attempt's agent is told and allowed.
+func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *checkout) (assignment, error) {
+	var task run.Task
+	j.view(ctx, func(state *run.State) { task = *state.Task(j.Task) })
+	role := j.Roles[order.Role]
+	facts := brief.Attempt{Role: role, Guide: guide(c)}
+	_, facts.Conflicts = describeConflicts(s.Conflicts)
+	if c.unprepared != nil {
+		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
+	}
+	a := assignment{task: string(j.Task), number: order.Attempt, policy: role.Policy(task.Tools)}
+	a.caller = team.Caller{Tools: role.ToolsFor(task.Tools), RunGates: func(ctx context.Context) (string, bool, error) { return j.tryGates(ctx, c) }}
+
+	var beneath []string
+	var err error
+	if task.Seen != "" && task.Seen != s.Tree.Before {
+		if beneath, facts.Underneath, err = j.underneath(ctx, &task, s.Tree.Before); err != nil {
+			return a, err
+		}
+	}
+	if task.Conversation.Agent == order.Agent && len(beneath) < largeChange {
+		a.session = task.Conversation.Session
+	}
+	if order.Carry != nil {
+		if facts.Earlier, err = j.Repo.Patch(ctx, s.Tree, nil, maxPatch); err != nil {
+			return a, err
+		}
+	}
+	j.view(ctx, func(state *run.State) { a.brief = brief.ForAttempt(state, state.Task(j.Task), facts) })
+	return a, nil
+}
+
+// underneath returns what has changed beneath a task since its agent last
+// looked. The files that concern it come first, in case the diff is cut.
+func (j *job) underneath(ctx context.Context, t *run.Task, before run.Commit) (files []string, patch string, err error) {
+	change := run.Change{Before: t.Seen, After: before}
+	if files, err = j.Repo.Changed(ctx, change); err != nil {
+		return nil, "", err
+	}
+	var near, far []string
+	regenerated := j.regenerated()
+	for _, file := range files {
+		if t.Reads.Match(file) || slices.Contains(t.Files(), file) {
+			near = append(near, file)
+		} else if !regenerated.Match(file) && len(far) < 10*largeChange {
+			far = append(far, file)
+		}
+	}
+	for _, paths := range [][]string{near, far} {
+		if len(paths) > 0 && len(patch) < maxPatch {
+			part, err := j.Repo.Patch(ctx, change, paths, maxPatch-len(patch))
+			if err != nil {
+				return nil, "", err
+			}
+			patch += part
+		}
+	}
+	return files, patch, nil
+}
+
+// tryGates runs the gates for an agent, in its own workspace. It proves nothing
+// to anyone else.
+func (j *job) tryGates(ctx context.Context, c *checkout) (report string, passed bool, err error) {
+	if len(j.bar.Gates) == 0 {
+		return "This repository has no gates.", true, nil
+	}
+	var text strings.Builder
+	runner := j.runner(ctx, c, c.tree.Before)
+	// The agent writes to the transcript too, so the gates need a file of their own.
+	if runner.Log, err = os.CreateTemp(string(j.journal), "gates-*.log"); err != nil {
+		return "", false, err
+	}
+	defer runner.Log.Close()
+	for _, g := range j.bar.Gates {
+		exit, output, err := runner.Exec(ctx, g)
+		if err != nil || !exit.OK() {
+			return fmt.Sprintf("%s%s failed (%s):\n%s", text.String(), g.Name, exit, output), false, err
+		}
+		fmt.Fprintf(&text, "%s passed\n", g.Name)
+	}
+	return text.String(), true, nil
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// start is what an agent was given to work on.
+type start struct {
+	// Tree.Before is what the task builds on. Tree.After adds its earlier work.
+	Tree      run.Change
+	Conflicts []git.Conflict
+}
+
+// attempt has an agent work on a task, and saves whatever it wrote.
+func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input, error) {
+	ref := WorkRef(j.log.ID, j.Task, order.Attempt)
+	if j.hired {
+		return j.collectAttempt(ctx, ref)
+	}
+	s, err := j.startOf(ctx, order)
+	if err != nil {
+		return nil, err
+	}
+	c, err := j.checkOut(ctx, s.Tree)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Release()
+	if c.unprepared != nil && s.Tree.After == order.Onto {
+		return nil, setupFault(c)
+	}
+	a, err := j.assign(ctx, order, s, c)
+	if err == nil {
+		err = j.begin(s)
+	}
+	if err == nil {
+		err = c.Track(ref, s.Tree.Before)
+	}
+	if err != nil {
+		return nil, err
+	}
+	turn, err := j.takeTurn(ctx, c, a)
+	if err != nil {
+		return nil, err
+	}
+	after, err := c.Save(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return j.attemptEnded(ctx, s, turn, ref, after, c.Stranded())
+}
+
+// startOf brings a task's earlier work up to date.
+func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, error) {
+	before := order.Onto
+	for _, change := range order.Beneath {
+		// Conflicts among the others of its group are theirs to settle.
+		merged, err := j.merge(ctx, before, change)
+		if err != nil {
+			return start{}, err
+		}
+		before = merged.Commit
+	}
+	if order.Carry == nil {
+		return start{Tree: at(before)}, nil
+	}
+	merged, err := j.merge(ctx, before, order.Carry.Change)
+	return start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts}, err
+}
+
+// collectAttempt finds what became of an attempt that began before a crash.
+func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error) {
+	s, err := j.beginning()
+	if err == nil {
+		err = j.Pool.Salvage(ctx, ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	after, err := j.Repo.Ref(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	turn := j.Agents.Recover(j.Hire.Agent, j.journal)
+	if after == "" { // The agent never started, or someone has removed its workspace.
+		after, turn.Ending = s.Tree.After, run.Crashed
+	}
+	stranded, err := j.Pool.Stranded(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return j.attemptEnded(ctx, s, turn, ref, after, stranded)
+}
+
+func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, ref string, after run.Commit, stranded []string) (run.Input, error) {
+	work := run.Work{Change: run.Change{Before: s.Tree.Before, After: after}}
+	diff, err := j.Repo.Diff(ctx, work.Change)
+	if err != nil {
+		return nil, err
+	}
+	work.Files, work.Digest = diff.Paths(), diff.Digest
+	work.Flaws, work.Concerns = gate.Inspect(diff, j.Settings.Protected, j.bar.Gates)
+	if len(stranded) > 0 {
+		work.Concerns = append(work.Concerns, fmt.Sprintf(
+			"it changed the submodules %s, which cannot land with it; those files are kept at %s", run.List(stranded), workspace.StrandedRef(ref)))
+	}
+	unsettled, err := j.unsettled(ctx, s, after)
+	work.Concerns = append(work.Concerns, unsettled...)
+	return run.AttemptEnded{Job: j.ID, Turn: turn, Work: work}, err
+}
+
+// unsettled names the conflicts that git could not mark and the agent did not
+// touch. To land those unasked would be to take one side.
+func (j *job) unsettled(ctx context.Context, s start, after run.Commit) (concerns []string, err error) {
+	unmarked := slices.DeleteFunc(slices.Clone(s.Conflicts), func(c git.Conflict) bool { return c.Marked })
+	if len(unmarked) == 0 {
+		return nil, nil
+	}
+	touched, err := j.Repo.Changed(ctx, run.Change{Before: s.Tree.After, After: after})
+	for _, c := range unmarked {
+		if !slices.Contains(touched, c.Path) {
+			concerns = append(concerns, fmt.Sprintf("it left a conflict in %s as git had it (%s)", c.Path, c.Message))
+		}
+	}
+	return concerns, err
+}

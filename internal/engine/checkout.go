@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// checkout is a workspace with one tree in it, prepared.
+type checkout struct {
+	*workspace.Workspace
+	// tree.After is what the files are, and tree.Before is their HEAD.
+	tree run.Change
+	// unprepared is set if setup failed, which may be the tree's own fault.
+	unprepared *workspace.SetupError
+}
+
+func at(commit run.Commit) run.Change { return run.Change{Before: commit, After: commit} }
+
+// checkOut takes a workspace from the pool. The caller releases it.
+func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) {
+	w, err := j.Pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &checkout{Workspace: w, tree: tree}
+	if err := j.fill(ctx, c); err != nil {
+		w.Release()
+		return nil, err
+	}
+	for _, text := range w.Notices() {
+		j.notice(ctx, text)
+	}
+	return c, nil
+}
+
+func (j *job) fill(ctx context.Context, c *checkout) error {
+	if err := c.Checkout(ctx, c.tree.Before, c.tree.After); err != nil {
+		return err
+	}
+	setup := workspace.Setup{Copy: j.Settings.Copy, Env: j.env, Timeout: time.Duration(j.Settings.Timeout)}
+	for _, step := range j.bar.Setup {
+		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
+	}
+	c.unprepared = nil
+	err := c.Prepare(j.stop, setup, j.transcript)
+	if j.stop.Err() != nil {
+		return j.stop.Err()
+	}
+	if errors.As(err, &c.unprepared) {
+		return nil
+	}
+	return err
+}
+
+// runner runs gates in a checkout whose change lies on base.
+func (j *job) runner(ctx context.Context, c *checkout, base run.Commit) gate.Runner {
+	return gate.Runner{
+		Place:    c.Place(j.env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED=."),
+		Timeout:  time.Duration(j.Settings.Timeout),
+		Log:      j.transcript,
+		Lock:     filepath.Join(j.Home, "exclusive.lock"),
+		Modified: func(context.Context) ([]string, error) { return c.Modified(ctx) },
+		Ran: func(name string, outcome run.GateOutcome, took time.Duration) {
+			j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
+		},
+	}
+}
+
+// runGate leaves the checkout as it found it, for the next gate.
+func (j *job) runGate(ctx context.Context, c *checkout, base run.Commit, g run.Gate) (*gate.Failure, error) {
+	failure, err := j.runner(ctx, c, base).Run(j.stop, g)
+	if err == nil && failure != nil && failure.Dirtied {
+		err = j.fill(ctx, c)
+	}
+	return failure, err
+}

@@ -1,0 +1,66 @@
+// Package engine carries out what the rules order. Each kind of job has a
+// file, and each is one function from an order to an outcome that is safe to
+// call again after a crash. Nothing here decides what happens next.
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/symphony/symphony/internal/agent/roster"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/role"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// Engine works on the runs of one repository, under one set of settings.
+type Engine struct {
+	Repo     *git.Repo
+	Pool     *workspace.Pool
+	Settings config.Settings
+	Roles    role.Registry
+	Agents   *roster.Roster
+	// Environ is the user's whole environment. Commands see an allow-list of it.
+	Environ []string
+	// Home is where Symphony keeps what is not a repository's own.
+	Home string
+}
+
+// Rules returns what the core must know of the settings, for a run from base.
+func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) {
+	s := e.Settings
+	toolchain, err := e.toolchainAt(ctx, base)
+	return run.Rules{
+		Parallel: s.Parallel, ParallelGates: s.ParallelGates,
+		Budget:    run.Budget{Usage: run.Usage{Tokens: s.Budget.Tokens, USD: s.Budget.USD}, Time: s.Budget.Time},
+		Roles:     e.Roles.Rules(),
+		Unmetered: e.Agents.Unmetered(),
+		Toolchain: toolchain, FindSetup: s.Setup == nil, FindGates: s.Gates == nil, FindRegenerate: s.Regenerate == nil,
+		TaskReviewers: s.Review.Task, FinalReviewers: s.Review.Final,
+		Guarded: s.Guarded, Shared: s.Shared,
+	}, err
+}
+
+// exposeSelf returns a path to this program in a folder that holds nothing
+// else, so that the folder can go on agents' PATH.
+func (e *Engine) exposeSelf() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	link := filepath.Join(e.Home, "bin", fmt.Sprintf("%.6x", sha256.Sum256([]byte(self))), "symphony")
+	if err = os.MkdirAll(filepath.Dir(link), 0o700); err == nil {
+		err = os.Symlink(self, link)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("put symphony on agents' PATH: %w", err)
+	}
+	return link, nil
+}

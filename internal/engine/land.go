@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// holdFor is how long a landing waits for a person to leave the branch, before
+// the run asks them to.
+const holdFor = 30 * time.Second
+
+// land moves the branch by compare-and-swap. After a crash it may have moved already.
+func (j *job) land(ctx context.Context, order run.LandStarted) (run.Input, error) {
+	landed := run.Landed{Job: j.ID, Commit: order.After}
+	ref, from := branchRef(j.log.ID), order.Before
+	for deadline := time.Now().Add(holdFor); ; {
+		worktree, err := j.Repo.CheckedOut(ctx, j.log.ID.Branch())
+		if err != nil {
+			return nil, err
+		}
+		if worktree == "" {
+			if err := j.Repo.MoveRef(ctx, ref, from, order.After); !errors.Is(err, git.ErrMoved) {
+				return landed, err
+			}
+		}
+
+		tip, err := j.Repo.Ref(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if tip != "" && tip != order.Before {
+			if there, err := j.Repo.IsAncestor(ctx, order.After, tip); there || err != nil {
+				return landed, err
+			}
+			moved, err := j.adopt(ctx, j.log.ID, order.Before, tip)
+			moved.Job = j.ID
+			return moved, err
+		}
+		if from = tip; worktree != "" { // A deleted branch is made again.
+			if err := j.hold(ctx, worktree, deadline); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// hold waits a moment, since to move a branch under a checkout would make the
+// checkout look as if it had reverted the commit.
+func (j *job) hold(ctx context.Context, worktree string, deadline time.Time) error {
+	text := fmt.Sprintf("%s is checked out in %s, so the landing is held: switch that checkout to another branch, or run `git switch --detach` there",
+		j.log.ID.Branch(), worktree)
+	var halting bool
+	j.view(ctx, func(s *run.State) { halting = s.Halt != nil })
+	if halting || time.Now().After(deadline) {
+		return errors.New(text)
+	}
+	j.notice(ctx, text)
+	select {
+	case <-j.stop.Done():
+		return j.stop.Err()
+	case <-time.After(200 * time.Millisecond):
+		return nil
+	}
+}

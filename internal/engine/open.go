@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Open takes a run on, creating it if it is new. It returns [store.ErrOwned] if
+// the run is live elsewhere. Pass the owner to [Engine.Drive].
+func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, opened run.Opened, notices []string) (*store.Owner, error) {
+	var known, live, landing bool
+	head := created.Base
+	err := log.Reap(ctx)
+	if err == nil {
+		err = log.View(ctx, func(s *run.State) {
+			if known, live = s.Seq > 0, s.Live; known {
+				head = s.Head
+			}
+			for _, j := range s.Jobs {
+				_, lands := j.Order.(run.LandStarted)
+				landing = landing || lands
+			}
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	var inputs []run.Input
+	// A landing that was under way reconciles the branch itself.
+	var tip run.Commit
+	if !live && !landing && !opened.PlanOnly {
+		if tip, err = e.Repo.Ref(ctx, branchRef(log.ID)); err != nil {
+			return nil, err
+		}
+		if !known && tip != "" {
+			return nil, fmt.Errorf("the branch %s exists already: choose another --id, or delete the branch", log.ID.Branch())
+		}
+		if tip != "" && tip != head {
+			moved, err := e.adopt(ctx, log.ID, head, tip)
+			if err != nil {
+				return nil, err
+			}
+			inputs = append(inputs, moved)
+		}
+	}
+	for _, text := range notices {
+		inputs = append(inputs, run.Notice{Text: text})
+	}
+	owner, err := log.Own(ctx, created, append(inputs, opened)...)
+	if err == nil {
+		err = e.Repo.SetRef(ctx, RefsOf(log.ID)+"base", created.Base)
+	}
+	if err == nil && tip == "" && !live && !landing && !opened.PlanOnly {
+		err = e.Repo.MoveRef(ctx, branchRef(log.ID), "", head)
+	}
+	if err != nil && owner != nil {
+		_ = owner.Release(ctx) // The first error is the one that matters.
+	}
+	return owner, err
+}
+
+// adopt accepts commits that a person added to the branch, and nothing else.
+func (e *Engine) adopt(ctx context.Context, id run.ID, head, tip run.Commit) (run.BranchMoved, error) {
+	added, err := e.Repo.IsAncestor(ctx, head, tip)
+	if err != nil {
+		return run.BranchMoved{}, err
+	}
+	if !added {
+		return run.BranchMoved{}, fmt.Errorf("the branch %[1]s was rewritten, and no longer has what the run landed: "+
+			"keep your version under another name, then `git branch -f %[1]s %[2]s`", id.Branch(), head)
+	}
+	files, err := e.Repo.Changed(ctx, run.Change{Before: head, After: tip})
+	return run.BranchMoved{Commit: tip, Files: files}, err
+}

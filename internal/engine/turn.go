@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/team"
+)
+
+// beginFile in a job's journal says that its agent may have started. A job
+// that finds it collects that turn instead of paying for another.
+const beginFile = "begun.json"
+
+func (j *job) begun() bool {
+	_, err := os.Stat(j.journal.Path(beginFile))
+	return err == nil
+}
+
+func (j *job) begin(s start) error {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	path := j.journal.Path(beginFile)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	err = os.Rename(path+".new", path)
+	j.hired = err == nil
+	return err
+}
+
+func (j *job) beginning() (s start, err error) {
+	data, err := os.ReadFile(j.journal.Path(beginFile))
+	if err == nil {
+		err = json.Unmarshal(data, &s)
+	}
+	return s, err
+}
+
+// assignment is what sets one turn apart from the others.
+type assignment struct {
+	// task and number are SYMPHONY_TASK and SYMPHONY_ATTEMPT.
+	task    string
+	number  int
+	brief   brief.Brief
+	session string
+	policy  agent.Policy
+	caller  team.Caller
+}
+
+// takeTurn has the job's agent work in a checkout.
+func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn, error) {
+	worker, _, err := j.Agents.Get(j.stop, j.Hire.Agent)
+	if err != nil {
+		turn := run.Turn{Ending: run.Denied, Detail: err.Error()}
+		if j.stop.Err() != nil {
+			turn = run.Turn{Ending: run.Stopped, Usage: &run.Usage{}}
+		}
+		return turn, j.journal.Save(turn)
+	}
+	files := j.log.Files()
+	place := c.Place(j.env).With(
+		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Hire.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
+	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, place, files.Effects()
+	credentials, revoke := j.team.Admit(a.caller)
+	defer revoke()
+
+	request := agent.Request{
+		Place: place.With(credentials...), Journal: j.journal, Memory: string(j.journal),
+		Instructions: a.brief.Instructions, Prompt: a.brief.Prompt, FollowUp: a.brief.FollowUp, Session: a.session,
+		Policy: a.policy, Team: []string{j.self, "mcp"},
+		Timeout: time.Duration(j.Settings.Timeout), Transcript: j.transcript,
+		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },
+	}
+	if _, attempts := j.Order.(run.AttemptStarted); attempts {
+		request.Memory = files.Memory(j.Task)
+	}
+	j.view(ctx, func(s *run.State) {
+		for _, name := range s.Attachments {
+			request.Images = append(request.Images, files.Attachment(name))
+		}
+	})
+	if err := cmp.Or(os.MkdirAll(request.Memory, 0o700), os.WriteFile(files.Prompt(j.ID), []byte(request.Brief()), 0o600)); err != nil {
+		return run.Turn{}, err
+	}
+	turn, err := worker.Run(j.stop, request)
+	if err != nil {
+		return turn, fmt.Errorf("agent %q: %w", j.Hire.Agent, err)
+	}
+	return turn, nil
+}
+
+// guide returns the repository's own instructions for agents.
+func guide(c *checkout) brief.Guide {
+	root, err := os.OpenRoot(c.Dir) // A link may lead to the other name, but not out.
+	if err != nil {
+		return brief.Guide{}
+	}
+	defer root.Close()
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		if text, err := root.ReadFile(name); err == nil {
+			return brief.Guide{Name: name, Text: string(text)}
+		}
+	}
+	return brief.Guide{}
+}
