@@ -15,7 +15,7 @@ import (
 const maxParallel = 1000
 
 var (
-	plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+	plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 	// Model providers accept no other names for tools and their arguments.
 	toolName = regexp.MustCompile(`^[\w-]{1,64}$`)
 	envName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)

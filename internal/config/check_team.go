@@ -3,6 +3,7 @@ package config
 import (
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/symphony/symphony/internal/document"
 )
@@ -85,7 +86,7 @@ func (c *checker) server(name string, s MCPServer) {
 }
 
 func (c *checker) name(at document.Place, kind, name string) {
-	if !plainName.MatchString(name) {
+	if !plainName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		c.Addf(at, `%s %.60q: a name has up to 64 letters, digits, "_", "-" and ".", and does not begin with the last two`, kind, name)
 	}
 }

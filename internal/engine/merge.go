@@ -79,6 +79,7 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 	if err != nil || !exit.OK() {
 		return commit, fmt.Sprintf(", which failed (%s):\n%s", exit, output), err
 	}
+	c.Adopt(glob.Set{pattern}) // Setup may have rebuilt them already.
 	after, err := c.Snapshot(ctx, commit)
 	if err != nil {
 		return commit, "", err
