@@ -1,0 +1,117 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/tidwall/gjson"
+)
+
+// chatAPI is OpenAI's Chat Completions, which other servers copy.
+type chatAPI struct {
+	openAIModels
+	completions openai.ChatCompletionService
+}
+
+func (a chatAPI) reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error) {
+	stream := a.completions.NewStreaming(ctx, chatParams(to, req))
+	defer stream.Close()
+	var (
+		draft  = chatDraft{open: map[int64]*callDraft{}}
+		reply  Reply
+		finish string
+	)
+	for stream.Next() {
+		chunk := stream.Current()
+		if u := chunk.Usage; u.PromptTokens > 0 { // a running total
+			reply.Usage = openAIUsage(u.PromptTokens, u.CompletionTokens, u.PromptTokensDetails.CacheWriteTokens, u.PromptTokensDetails.CachedTokens)
+		}
+		for _, choice := range chunk.Choices {
+			draft.add(choice.Delta)
+			finish = cmp.Or(choice.FinishReason, finish)
+			_, _ = io.WriteString(text, choice.Delta.Content)
+		}
+	}
+	if err := stream.Err(); err != nil || finish == "" || finish == "error" {
+		return reply, cmp.Or(openAIError(err), errUnfinished)
+	}
+
+	var err error
+	reply.Message, err = draft.message()
+	switch {
+	case finish == "content_filter", draft.refusal.Len() > 0:
+		reply.Stop, reply.Text = Refused, draft.refusal.String()
+	case finish == "length":
+		reply.Stop = CutOff
+	}
+	return reply, err
+}
+
+// chatDraft gathers a reply from its chunks. The SDK's accumulator drops what
+// other servers add, and joins calls that they send under one index.
+type chatDraft struct {
+	text, refusal strings.Builder
+	// reasoning is DeepSeek's and Kimi's, which want it back with a call.
+	reasoning strings.Builder
+	calls     []*callDraft
+	open      map[int64]*callDraft
+}
+
+type callDraft struct {
+	id, tool string
+	args     strings.Builder
+	// extra holds Gemini's thought signature.
+	extra string
+}
+
+// endsAt reports whether a part under this call's index begins another call.
+func (c *callDraft) endsAt(part openai.ChatCompletionChunkChoiceDeltaToolCall) bool {
+	if part.ID == "" {
+		return part.Function.Name != "" && gjson.Valid(c.args.String())
+	}
+	return part.Function.Name != "" && part.ID != c.id
+}
+
+func (d *chatDraft) add(delta openai.ChatCompletionChunkChoiceDelta) {
+	d.text.WriteString(delta.Content)
+	d.refusal.WriteString(delta.Refusal)
+	d.reasoning.WriteString(gjson.Get(delta.RawJSON(), "reasoning_content").Str)
+	for _, part := range delta.ToolCalls {
+		call := d.open[part.Index]
+		if call == nil || call.endsAt(part) {
+			call = &callDraft{id: cmp.Or(part.ID, "call_"+rand.Text())}
+			d.calls, d.open[part.Index] = append(d.calls, call), call
+		}
+		call.tool = cmp.Or(call.tool, part.Function.Name)
+		call.extra = cmp.Or(call.extra, gjson.Get(part.RawJSON(), "extra_content").Raw)
+		call.args.WriteString(part.Function.Arguments)
+	}
+}
+
+func (d *chatDraft) message() (Message, error) {
+	m := Message{Text: d.text.String()}
+	for _, call := range d.calls {
+		m.Calls = append(m.Calls, Call{ID: call.id, Tool: call.tool, Args: call.args.String()})
+	}
+	native, reasoned := chatReply(m), d.reasoning.Len() > 0
+	if reasoned {
+		native.SetExtraFields(map[string]any{"reasoning_content": d.reasoning.String()})
+	}
+	for i, call := range d.calls {
+		if call.extra != "" {
+			native.ToolCalls[i].OfFunction.SetExtraFields(map[string]any{"extra_content": json.RawMessage(call.extra)})
+			reasoned = true
+		}
+	}
+	if !reasoned {
+		return m, nil
+	}
+	data, err := json.Marshal(native)
+	m.Native = []json.RawMessage{data}
+	return m, err
+}

@@ -1,0 +1,94 @@
+// Package model talks to language models: Anthropic's, OpenAI's, and those of
+// any server that copies either API.
+//
+// It alone imports the providers' SDKs, which are slow to compile. They are
+// given everything explicitly, and read no variable, profile or file.
+package model
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// The variables that hold the providers' keys.
+const (
+	AnthropicKey = "ANTHROPIC_API_KEY"
+	OpenAIKey    = "OPENAI_API_KEY"
+)
+
+// Config says how to reach a model.
+type Config struct {
+	// Model is anthropic/NAME or openai/NAME.
+	Model string
+	// URL is the server, if it is not the provider's own.
+	URL string
+	// Environ holds the key, which only the provider's own server needs.
+	Environ []string
+	// Silence ends a call in which the server sends nothing for this long.
+	// Zero means ten minutes: a local model may read a long prompt for several.
+	Silence time.Duration
+}
+
+// Model is one model on one server. Its methods may be called at the same time.
+type Model struct {
+	server server
+	api    api
+	card   card
+}
+
+// api is one wire format.
+type api interface {
+	// reply returns the usage that was reported even when it fails.
+	reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error)
+	list(ctx context.Context) ([]card, error)
+	lookUp(ctx context.Context, name string) (card, error)
+}
+
+// New returns the model that cfg names. It makes no call.
+func New(cfg Config) (Model, error) {
+	providerName, name, _ := strings.Cut(cfg.Model, "/")
+	p, known := providers[providerName]
+	if !known || name == "" {
+		return Model{}, fmt.Errorf("write the model %q as anthropic/NAME, or as openai/NAME for any OpenAI-compatible server", cfg.Model)
+	}
+	address, err := url.Parse(cmp.Or(cfg.URL, "https://"+p.host))
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return Model{}, fmt.Errorf("the url of the model %q must begin with http:// or https://, and name a host", cfg.Model)
+	}
+	address.Path = strings.TrimRight(address.Path, "/")
+	key, _ := proc.LookupEnv(p.keyName, cfg.Environ)
+	s := server{
+		host: address.Host, official: address.Host == p.host,
+		keyName: p.keyName, key: strings.TrimSpace(key),
+		silence: cmp.Or(cfg.Silence, 10*time.Minute),
+	}
+	return Model{server: s, api: p.connect(*address, s), card: card{name: name}}, nil
+}
+
+var providers = map[string]struct {
+	host, keyName string
+	connect       func(address url.URL, s server) api
+}{
+	"anthropic": {"api.anthropic.com", AnthropicKey, connectAnthropic},
+	"openai":    {"api.openai.com", OpenAIKey, connectOpenAI},
+}
+
+// String names the model and its server.
+func (m Model) String() string {
+	return fmt.Sprintf("%s at %s", m.card.name, m.server.host)
+}
+
+// Payer says who pays for the model's work.
+func (m Model) Payer() string {
+	if m.server.key == "" {
+		return "sent no key, since " + m.server.keyName + " is not set"
+	}
+	return "paid for by the owner of " + m.server.keyName
+}

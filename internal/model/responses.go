@@ -1,0 +1,112 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/packages/param"
+	"github.com/openai/openai-go/v3/responses"
+)
+
+// responsesAPI is OpenAI's Responses, used without storing anything there.
+type responsesAPI struct {
+	openAIModels
+	responses responses.ResponseService
+}
+
+func (a responsesAPI) reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error) {
+	stream := a.responses.NewStreaming(ctx, responsesParams(to, req))
+	defer stream.Close()
+	var reply Reply
+	for stream.Next() {
+		event := stream.Current()
+		if u := event.Response.Usage; u.InputTokens > 0 {
+			reply.Usage = openAIUsage(u.InputTokens, u.OutputTokens, u.InputTokensDetails.CacheWriteTokens, u.InputTokensDetails.CachedTokens)
+		}
+		switch event.Type {
+		case "response.output_text.delta":
+			_, _ = io.WriteString(text, event.Delta)
+		case "response.output_item.done":
+			reply.addItem(event.Item)
+		case "response.completed":
+			return reply, nil
+		case "response.incomplete":
+			reply.Stop = CutOff
+			if event.Response.IncompleteDetails.Reason == "content_filter" {
+				reply.Stop = Refused
+			}
+			return reply, nil
+		case "response.failed":
+			return reply, streamError(event.Response.Error.RawJSON())
+		case "error":
+			return reply, streamError(event.RawJSON())
+		}
+	}
+	return reply, cmp.Or(openAIError(stream.Err()), errUnfinished)
+}
+
+// addItem keeps every item as it came: reasoning is valid only with the item after it.
+func (r *Reply) addItem(item responses.ResponseOutputItemUnion) {
+	r.Native = append(r.Native, json.RawMessage(item.RawJSON()))
+	switch item.Type {
+	case "function_call":
+		r.Calls = append(r.Calls, Call{ID: item.CallID, Tool: item.Name, Args: item.Arguments.OfString})
+	case "message":
+		if r.Text != "" {
+			r.Text += "\n\n"
+		}
+		for _, part := range item.Content {
+			r.Text += part.Text + part.Refusal
+			if part.Type == "refusal" {
+				r.Stop = Refused
+			}
+		}
+	}
+}
+
+func responsesParams(to card, req Request) responses.ResponseNewParams {
+	params := responses.ResponseNewParams{Model: to.name, Instructions: openai.String(req.System), Store: openai.Bool(false)}
+	for _, tool := range req.Tools {
+		// A strict tool can have no optional arguments.
+		function := responses.FunctionToolParam{Name: tool.Name, Description: openai.String(tool.Description), Strict: openai.Bool(false)}
+		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
+		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &function})
+	}
+	for _, m := range req.Messages {
+		params.Input.OfInputItemList = append(params.Input.OfInputItemList, inputItems(m)...)
+	}
+	return params
+}
+
+func inputItems(m Message) (items []responses.ResponseInputItemUnionParam) {
+	switch {
+	case len(m.Native) > 0:
+		for _, item := range m.Native {
+			items = append(items, param.Override[responses.ResponseInputItemUnionParam](item))
+		}
+		return items
+	case m.From == FromUser:
+		var parts responses.ResponseInputMessageContentListParam
+		for _, image := range m.Images {
+			part := responses.ResponseInputContentParamOfInputImage(responses.ResponseInputImageDetailAuto)
+			part.OfInputImage.ImageURL = openai.String(image.dataURL())
+			parts = append(parts, part)
+		}
+		parts = append(parts, responses.ResponseInputContentParamOfInputText(m.Text))
+		items = append(items, responses.ResponseInputItemParamOfMessage(parts, responses.EasyInputMessageRoleUser))
+	case m.Text != "":
+		items = append(items, responses.ResponseInputItemParamOfMessage(m.Text, responses.EasyInputMessageRoleAssistant))
+	}
+	for _, call := range m.Calls {
+		items = append(items, responses.ResponseInputItemParamOfFunctionCall(call.object(), call.ID, call.Tool))
+	}
+	for _, result := range m.Results {
+		item := responses.ResponseInputItemParamOfFunctionCallOutput(result.marked())
+		item.OfFunctionCallOutput.CallID = openai.String(result.CallID)
+		items = append(items, item)
+	}
+	return items
+}

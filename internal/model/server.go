@@ -1,0 +1,80 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// server is the HTTP client of both SDKs, so that one piece of code decides
+// what an error means and how long a silence may last.
+type server struct {
+	host string
+	// official is the provider's own server.
+	official     bool
+	keyName, key string
+	silence      time.Duration
+}
+
+// Do follows no redirect, which would take the key to another host.
+func (s server) Do(req *http.Request) (*http.Response, error) {
+	if s.official && s.key == "" {
+		return nil, &Error{Kind: Denied, text: fmt.Sprintf("%s needs a key: set %s, or give the agent the url of a local server", s.host, s.keyName)}
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	body := &watchedBody{ctx: ctx, cancel: cancel, silence: s.silence}
+	body.timer = time.AfterFunc(s.silence, func() {
+		cancel(&Error{Kind: Silent, text: fmt.Sprintf("%s sent nothing for %s", s.host, s.silence)})
+	})
+	res, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		defer body.release()
+		return nil, body.cause(err)
+	}
+	body.body, res.Body = res.Body, body
+	if res.StatusCode < http.StatusMultipleChoices {
+		return res, nil
+	}
+	defer res.Body.Close()
+	said, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // the status is enough to go by
+	fault := s.refusal(res.StatusCode, string(said))
+	seconds, _ := strconv.ParseFloat(res.Header.Get("Retry-After"), 64)
+	fault.wait = time.Duration(min(seconds, time.Hour.Seconds()) * float64(time.Second))
+	return nil, fault
+}
+
+// watchedBody is a response that is given up when it falls silent.
+type watchedBody struct {
+	body    io.ReadCloser
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timer   *time.Timer
+	silence time.Duration
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.body.Read(p)
+	b.timer.Reset(b.silence)
+	return n, b.cause(err)
+}
+
+func (b *watchedBody) Close() error {
+	defer b.release()
+	return b.body.Close()
+}
+
+func (b *watchedBody) release() {
+	b.timer.Stop()
+	b.cancel(nil)
+}
+
+// cause prefers the reason why the call was cancelled to the error which that caused.
+func (b *watchedBody) cause(err error) error {
+	if err != nil && b.ctx.Err() != nil {
+		return context.Cause(b.ctx)
+	}
+	return err
+}
