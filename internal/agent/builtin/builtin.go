@@ -1,0 +1,93 @@
+// Package builtin is Symphony's own coding agent, for those who have only an
+// API key or a local model. It asks the model, runs the tools that the model
+// calls, and repeats until the model answers without one.
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/model"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// maxSteps bounds the model's replies in one turn.
+const maxSteps = 300
+
+type builtin struct {
+	model model.Model
+	price *config.Price
+	// env is what the agent's settings let through to its commands.
+	env      []string
+	maxSteps int
+}
+
+// New returns the agent that works with cfg.Model. It takes the provider's key,
+// and the variables that cfg.Env names, from environ.
+func New(cfg config.Agent, environ []string) (agent.Agent, error) {
+	m, err := model.New(model.Config{Model: cfg.Model, URL: cfg.URL, Environ: environ, Silence: time.Duration(cfg.Silence)})
+	if err != nil {
+		return nil, err
+	}
+	return builtin{model: m, price: cfg.Price, env: proc.Named(environ, cfg.Env...), maxSteps: maxSteps}, nil
+}
+
+// Priced reports whether the agent's turns have a cost in dollars. Prices come
+// from the settings alone, since a list of our own would go stale.
+func Priced(cfg config.Agent) bool { return cfg.Price != nil }
+
+func (b builtin) Check(ctx context.Context) (string, error) {
+	m, err := b.model.Inspect(ctx)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if err != nil {
+		return "", err
+	}
+	about := fmt.Sprintf("the built-in agent with %s, %s", m, m.Payer())
+	if !m.Confirmed() {
+		about += "; the server gave no list of models, so the first call will prove the name and key"
+	}
+	return about, nil
+}
+
+func (b builtin) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
+	if req.Timeout > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, req.Timeout, end(run.TimedOut, "the agent did not finish within %s", req.Timeout))
+		defer cancel()
+	}
+	place, release, err := req.Journal.Watch(req.Place)
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer release()
+	req.Place = place
+
+	t := newTurn(b, req)
+	defer t.close()
+	return t.conclude(ctx, t.take(ctx))
+}
+
+func (builtin) Recover(journal agent.Journal) run.Turn {
+	journal.Settle()
+	turn, _ := journal.Load()
+	return turn
+}
+
+// shellPlace is where the model's own commands run. They get no provider's key,
+// even one that the settings let through to gates.
+func (b builtin) shellPlace(workspace proc.Place) proc.Place {
+	place := workspace.With(b.env...)
+	place.Env = slices.DeleteFunc(place.Env, func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return name == model.AnthropicKey || name == model.OpenAIKey
+	})
+	return place
+}

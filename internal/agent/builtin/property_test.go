@@ -1,0 +1,82 @@
+package builtin
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/symphony/symphony/internal/model"
+)
+
+func (h *habits) take(step int) verdict {
+	return h.add([]model.Call{{Tool: "look"}}, []model.Result{{Text: fmt.Sprint(step)}})
+}
+
+func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		before := rapid.SliceOfN(rapid.IntRange(0, 3), 0, 20).Draw(t, "before")
+		cycle := rapid.SliceOfN(rapid.IntRange(0, 3), 1, longestCycle).Draw(t, "cycle")
+		var h habits
+		warned := false
+		for _, step := range append(before, slices.Repeat(cycle, warnedRounds+1)...) {
+			v := h.take(step)
+			if v == stuck && warned {
+				return
+			} else if v == stuck {
+				t.Fatal("stopped without a warning")
+			}
+			warned = warned || v == looping
+		}
+		t.Fatal("never stopped")
+	})
+}
+
+func TestAShortRepeatDoesNotHideALongerCycle(t *testing.T) {
+	t.Parallel()
+	var h habits
+	var last verdict
+	for _, step := range slices.Repeat([]int{0, 1, 1, 1}, warnedRounds+1) {
+		last = h.take(step)
+	}
+	if last != stuck {
+		t.Errorf("got verdict %d", last)
+	}
+}
+
+func TestWorkThatMovesOnIsNoLoop(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		var h habits
+		for novelty, repeats := range rapid.SliceOf(rapid.IntRange(0, warnedRounds-1)).Draw(t, "repeats") {
+			for _, step := range append(make([]int, repeats), novelty+1) {
+				if h.take(step) != progressing {
+					t.Fatalf("step %d is taken for a loop", len(h))
+				}
+			}
+		}
+	})
+}
+
+func TestClipKeepsBothEndsWithinItsLimit(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := rapid.SliceOf(rapid.String()).Draw(t, "pieces")
+		limit := rapid.IntRange(64, 200).Draw(t, "limit")
+		text, streamed := strings.Join(pieces, ""), clipper{limit: limit}
+		for _, piece := range pieces {
+			_, _ = streamed.Write([]byte(piece))
+		}
+		got := clip(text, limit)
+		head, rest, _ := strings.Cut(got, "\n[… ")
+		_, tail, _ := strings.Cut(rest, " left out …]\n")
+		if got != streamed.String() || len(got) > limit || !utf8.ValidString(got) || (got == text) != (len(text) <= limit) ||
+			head == "" && text != "" || !strings.HasPrefix(text, head) || !strings.HasSuffix(text, tail) {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
