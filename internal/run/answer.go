@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/symphony/symphony/internal/plan"
@@ -143,6 +144,11 @@ func (d *decider) answerRun(q Question, a Answer) {
 	case q.Kind == NeedsApproval:
 		d.emit("", FinalRound{Round: d.Final.Rounds})
 		d.addTask("fix", Person, plan.Task{Role: defaultRole, Goal: cmp.Or(a.Note, "Mend what keeps the run from ending"), Background: q.Text + "\n" + q.Evidence})
+	case q.Kind == UndoFailed && q.Undo == "" && a.Verb == Skip:
+		d.emit("", Notice{Text: "a person skipped the commit that reverts the compensated tasks, so the branch may still have their changes"})
+		d.endCompensation()
+	case q.Kind == UndoFailed && a.Verb == Skip:
+		d.emit("", Notice{Text: fmt.Sprintf("a person skipped the undo command of task %s, which had failed", q.Undo)})
 	case q.Kind == RedBase && a.Verb == Reject:
 		d.halt(RunCancelled, withNote("a person chose not to build on a red base", a.Note))
 	}
@@ -173,7 +179,7 @@ func (b Answered) apply(s *State, e Event) {
 		s.Bar.red, s.Bar.checked = nil, false
 	case q.Kind == Fault:
 		s.unstall()
-	case q.Kind == UndoFailed:
+	case q.Kind == UndoFailed && q.Undo != "":
 		s.byID[q.Undo].undone = b.Verb == Skip
 	case q.Kind == AgentDenied:
 		delete(s.Throttles, q.Agent)

@@ -25,8 +25,12 @@ func (d *decider) compensate() {
 	}
 	if len(d.reverts()) > 0 {
 		d.emit("", Joined{})
-		return
+	} else {
+		d.endCompensation()
 	}
+}
+
+func (d *decider) endCompensation() {
 	d.emit("", CompensationEnded{})
 	d.halt(RunFailed, "a task failed, and every finished task was undone")
 }

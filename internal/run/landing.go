@@ -57,8 +57,12 @@ func (b Landed) apply(s *State, e Event) {
 	moved := b.Commit != s.Head
 	if moved {
 		s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files, Unverified: c.verdict.Red, seq: e.Seq})
+		if c.edition == s.Bar.edition {
+			s.Bar.excuse(c.verdict.Red)
+		} else {
+			s.Bar.checked = false // The gates changed while it was landing.
+		}
 		s.Bar.adopt(c.verdict.Found)
-		s.Bar.excuse(c.verdict.Red)
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]

@@ -15,7 +15,7 @@ type Question struct {
 	Check Check   `json:"check,omitzero"`
 	Agent string  `json:"agent,omitempty"`
 	Call  string  `json:"call,omitempty"`
-	Undo  plan.ID `json:"undo,omitempty"`
+	Undo  plan.ID `json:"undo,omitempty"` // empty if it is the revert that failed
 }
 
 // QuestionKind says what a question is about, and so which answers fit it.

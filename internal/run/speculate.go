@@ -67,8 +67,8 @@ func (d *decider) blame(c *Candidate) {
 	setback, blamed := *c.verdict.Setback, c.verdict.Blamed
 	d.dequeue(c, Left{Red: setback.Cause != Conflict}) // A conflict is found before anything is built on it.
 	if len(c.Tasks) == 0 {
-		d.ask(Question{Kind: Fault, Evidence: setback.Evidence, Text: fmt.Sprintf(
-			"the commit that reverts the finished tasks cannot land, so revert them on %s by hand: %s", d.ID.Branch(), setback.Summary)})
+		d.ask(Question{Kind: UndoFailed, Evidence: setback.String(), Text: fmt.Sprintf(
+			"the commit that reverts the finished tasks cannot land: mend %s and retry, or revert them yourself and skip", d.ID.Branch())})
 	}
 	// A red gate cannot be laid at one member's door, so a group answers together.
 	for _, id := range c.Tasks {

@@ -1,0 +1,220 @@
+package run_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// turn is an agent's journal and workspace, which outlive a crash.
+type turn struct {
+	run.Turn
+	spent, reported run.Usage
+	before          run.Commit
+	files           tree
+	mail            int  // how much of its task's mail it has been shown
+	approves        bool // a judge's or reviewer's real opinion
+}
+
+func (w *world) takeTurn(j *job) {
+	switch {
+	case j.turn == nil:
+		w.beginTurn(j)
+		return
+	case j.turn.Ending != "":
+	case j.phase == starting:
+		j.turn.Ending = run.Crashed // It was under way when the last owner died.
+	case j.stop != "" && w.chance(0.6):
+		j.turn.Ending = run.Stopped
+	case w.chance(0.4):
+		w.spend(j)
+		return
+	case j.turn.files != nil && w.useTool(j):
+		return
+	default:
+		w.endTurn(j)
+	}
+	if j.turn.files == nil {
+		j.finish(run.ConsultEnded{Job: j.id, Turn: j.turn.Turn})
+		return
+	}
+	after := w.commit(commit{tree: j.turn.files})
+	j.finish(run.AttemptEnded{Job: j.id, Turn: j.turn.Turn, Work: w.inspect(run.Change{Before: j.turn.before, After: after})})
+}
+
+func (w *world) beginTurn(j *job) {
+	j.turn = &turn{}
+	order, attempts := j.order.(run.AttemptStarted)
+	if !attempts {
+		return
+	}
+	files := w.tree(order.Onto)
+	for _, change := range order.Beneath {
+		files, _ = w.merge(files, change)
+	}
+	j.turn.before, j.turn.mail = w.commit(commit{tree: files}), w.task(j.task).mail
+	if order.Carry != nil {
+		files, _ = w.merge(files, order.Carry.Change)
+	}
+	j.turn.files = maps.Clone(files)
+	if !w.risk("idle", 0.05) {
+		w.write(j, order.Attempt)
+	}
+}
+
+// write puts back what earlier attempts wrote, and does the task anew.
+func (w *world) write(j *job, attempt int) {
+	t, files := w.task(j.task), j.turn.files
+	if w.risk("stubborn", 0.15) && attempt > 1 {
+		return
+	}
+	earlier := w.tree(j.turn.before).changed(files)
+	clear(files)
+	maps.Copy(files, w.tree(j.turn.before))
+
+	role := w.rules.Roles[t.Role]
+	allowed := slices.DeleteFunc(slices.Clone(everyFile), func(file string) bool { return len(role.Paths) > 0 && !role.Paths.Match(file) })
+	var targets []string
+	if own := t.Writes.Select(allowed); len(own) > 0 {
+		targets = append(some(w, 0.4, own...), pick(w, own))
+	} else if !role.ReadOnly && (len(t.Writes) > 0 || w.chance(0.7)) {
+		targets = some(w, 1, glob.Set(allowed).Select(sourceFiles)[w.IntN(2)]) // They contend for these.
+	}
+	if w.risk("stray", 0.15) {
+		targets = append(targets, pick(w, everyFile))
+	}
+	if w.risk("keep straying", 0.3) {
+		targets = append(targets, earlier...)
+	}
+	content := fmt.Sprintf("%s.%d", t.ID, attempt)
+	for _, flaw := range []string{"bug", "renames", "calls", "misses(" + string(t.ID) + ")"} {
+		if w.risk(flaw[:3], 0.15) {
+			content += "," + flaw
+		}
+	}
+	for _, file := range targets {
+		if files[file] = content; merges(file) {
+			files[file] = strings.TrimSpace(w.tree(j.turn.before)[file] + " " + content)
+		}
+	}
+}
+
+func (w *world) metered(j *job) bool {
+	return hireOf(j.order).Agent != "script" || w.risk("scripts report", 0.3)
+}
+
+func (w *world) spend(j *job) {
+	tokens := 1 + w.Int64N(200)
+	j.turn.spent = j.turn.spent.Plus(run.Usage{Tokens: tokens, USD: float64(tokens) / 1024})
+	if w.metered(j) && w.chance(0.5) {
+		j.turn.reported = j.turn.spent
+		w.must(run.Spent{Job: j.id, Usage: j.turn.spent})
+	}
+}
+
+func (w *world) endTurn(j *job) {
+	t := j.turn
+	t.Ending, t.Output = run.Finished, "done"
+	if usage := t.spent.Plus(run.Usage{Tokens: 50}); w.metered(j) {
+		t.Usage = &usage
+	}
+	for _, ending := range []run.Ending{run.Errored, run.Errored, run.TimedOut, run.Crashed, run.RateLimited, run.Denied} {
+		if w.risk(string(ending), 0.04) {
+			t.Ending, t.Detail = ending, fmt.Sprint("trouble ", w.IntN(3))
+		}
+	}
+	if order, consulted := j.order.(run.ConsultStarted); w.risk("babble", 0.1) {
+		t.Output = "I would rather not say."
+	} else if consulted {
+		t.approves = !w.risk("disapprove", 0.3)
+		t.Output = w.opinion(order.Check.Kind, t.approves)
+	}
+}
+
+func (w *world) opinion(kind run.CheckKind, approves bool) string {
+	switch {
+	case kind == run.Planning && approves:
+		return toJSON(w.plan)
+	case kind == run.Planning:
+		return `{"tasks": [{"id": "a", "goal": "goal", "dependsOn": ["a"]}]}`
+	case kind == run.Judging:
+		return fmt.Sprintf(`{"pass": %t}`, approves)
+	case approves:
+		return `{"findings": []}`
+	}
+	return fmt.Sprintf(`{"findings": [{"severity": "must-fix", "file": %q, "message": "wrong"}]}`, pick(w, sourceFiles))
+}
+
+// useTool may call one of the team's tools. The rules may refuse the call.
+func (w *world) useTool(j *job) bool {
+	t := w.task(j.task)
+	var in run.Input
+	switch {
+	case w.risk("send", 0.08):
+		in = run.Send{Job: j.id, To: pick(w, w.tasks).ID, Text: "hello"}
+	case w.risk("claim", 0.1):
+		in = run.Claimed{Job: j.id, Paths: glob.Set{pick(w, everyFile)}, Why: "needed"}
+	case w.risk("add", 0.04):
+		spec := w.randomTask(plan.ID(fmt.Sprint("added", w.IntN(4))), w.plan.Tasks)
+		if w.chance(0.5) {
+			spec.Group = t.Group
+		}
+		in = run.AddTask{Job: j.id, Spec: []byte(toJSON(spec))}
+	case w.risk("publish", 0.08):
+		in = run.Published{Job: j.id, Topic: pick(w, topics)}
+	case w.risk("await", 0.02):
+		in = run.TopicAwaited{Job: j.id, Topic: pick(w, topics)}
+	case w.risk("ask", 0.02):
+		in = run.Ask{Job: j.id, Text: "may I?"}
+	case w.risk("chatter", 0.05):
+		in = pick(w, []run.Input{
+			run.Approach{Job: j.id, Text: "so", Paths: glob.Set{pick(w, everyFile)}}, run.Noted{Job: j.id, Text: "thus"},
+			run.Reported{Job: j.id, Report: run.Report{Summary: "that"}}, run.ToolCalled{Job: j.id, Task: j.task, Tool: "tasks"},
+		})
+	case w.risk("effect", 0.08):
+		w.callEffect(j)
+		return true
+	case j.turn.mail < t.mail && w.chance(0.5):
+		if _, err := w.post(run.Collect{Job: j.id}); err == nil {
+			j.turn.mail = t.mail
+		}
+		return true
+	default:
+		return false
+	}
+	_, _ = w.post(in)
+	return true
+}
+
+func (w *world) callEffect(j *job) {
+	key := fmt.Sprint("ticket", w.IntN(2))
+	decision, err := w.post(run.EffectStarted{Job: j.id, Call: key, Key: key, Approval: w.chance(0.2)})
+	w.reach("an effect is not repeated", err == nil && len(decision.Events) == 0)
+	if len(decision.Events) == 0 || decision.Events[0].Type() != "effect.started" {
+		return
+	}
+	w.require(w.effects[key] <= w.repeatsAllowed[key], "effects: %s was repeated without leave", key)
+	failed := w.chance(0.2)
+	if !failed {
+		w.effects[key]++
+	}
+	if w.chance(0.2) {
+		w.kill()
+	} else {
+		w.must(run.EffectEnded{Key: key, Result: "opened", Failed: failed})
+	}
+}
+
+func toJSON(v any) string {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}

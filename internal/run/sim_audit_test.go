@@ -1,0 +1,147 @@
+package run_test
+
+import (
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// audit holds one event against the world's records. Each message begins with
+// the promise that would be broken.
+func (w *world) audit(e run.Event) {
+	switch body := e.Body.(type) {
+	case run.AttemptStarted:
+		w.auditHire(body.Hire)
+		w.auditAttempt(e, body)
+	case run.ConsultStarted:
+		w.auditHire(body.Hire)
+	case run.BaselineStarted, run.VerifyStarted:
+		w.require(count[run.BaselineStarted](w)+count[run.VerifyStarted](w) < w.rules.ParallelGates, "slots: too many trees are verified at once")
+	case run.LandStarted:
+		w.auditLanding(body)
+	case run.Landed:
+		w.auditLanded(e, body)
+	case run.SentBack:
+		w.auditSetback(w.task(e.Task), body)
+	case run.TaskEnded:
+		w.auditTaskEnd(e, body)
+	case run.UndoStarted:
+		w.auditUndo(w.task(e.Task))
+	case run.CompensationEnded:
+		w.auditCompensation()
+	case run.Ended:
+		w.auditEnd(body)
+	}
+	w.follow(e)
+}
+
+// follow keeps up with what the rules order and announce.
+func (w *world) follow(e run.Event) {
+	switch body := e.Body.(type) {
+	case run.AttemptStarted, run.ConsultStarted, run.BaselineStarted, run.VerifyStarted, run.LandStarted, run.UndoStarted:
+		w.require(!w.cancelled, "cancel: %s follows a cancel", e.Type())
+		w.jobs = append(w.jobs, &job{id: run.JobID(e.Seq), task: e.Task, order: body, head: w.head})
+	case run.JobStopping:
+		w.job(body.Job).stop = body.Why
+	case run.BaselineEnded:
+		w.noteGates(body.Found)
+	case run.Discarded:
+		if e.Task != "" {
+			v := w.task(e.Task).lastVerified
+			w.reach("a red speculative verdict is discarded", v.Setback != nil && v.Onto != v.ordered)
+		}
+	case run.PlanAccepted:
+		for _, spec := range body.Tasks {
+			t := w.task(spec.ID)
+			t.Task, t.dropped, t.awaitsLease = spec, false, 0
+			if t.ended == run.Degraded {
+				t.ended = run.Cancelled
+			}
+		}
+		for _, id := range body.Dropped {
+			t := w.task(id)
+			t.dropped, t.ended, t.needs = true, run.Cancelled, nil
+			w.reach("a changed plan drops a task", true)
+		}
+	case run.TaskAdded:
+		w.task(e.Task).Task = body.Spec
+		if body.Blocks != "" {
+			w.task(body.Blocks).needs = append(w.task(body.Blocks).needs, e.Task)
+		}
+	case run.TaskRestored:
+		t := w.task(e.Task)
+		if t.ended != "" {
+			t.finished, t.awaitsLease = false, 0
+		}
+		t.ended, t.skipped, t.failures = "", false, 0
+	case run.Claimed:
+		w.task(e.Task).claims = append(w.task(e.Task).claims, body.Paths...)
+		w.reach("a claim waits", len(body.Behind) > 0)
+	case run.LeaseAwaited:
+		w.task(e.Task).awaitsLease = e.Seq
+	case run.MailSent:
+		w.task(e.Task).mail++
+	case run.Asked:
+		w.reach("asked: "+string(body.Kind), true)
+	case run.Answered:
+		w.noteAnswer(e.Task, body)
+	case run.JobFailed:
+		w.reach("a stalled job runs again", body.Repeat)
+	}
+}
+
+func count[Order run.Body](w *world) (n int) {
+	for _, j := range w.jobs {
+		if _, ok := j.order.(Order); ok {
+			n++
+		}
+	}
+	return n
+}
+
+func (w *world) agentsAtWork() int {
+	return count[run.AttemptStarted](w) + count[run.ConsultStarted](w)
+}
+
+func (w *world) auditHire(hire run.Hire) {
+	w.require(w.agentsAtWork() < w.rules.Parallel, "slots: too many agents work at once")
+	budget, committed := w.rules.Budget, w.billed.Plus(hire.Reserved)
+	for _, j := range w.jobs {
+		committed = committed.Plus(atLeast(hireOf(j.order).Reserved, j.reported()))
+	}
+	w.require(committed.Tokens <= budget.Tokens && (budget.USD == 0 || committed.USD <= budget.USD+1e-9), "budget: %v is committed, of %v", committed, budget)
+	w.require(w.worked < time.Duration(budget.Time), "budget: an agent starts after the time is spent")
+	w.require(hire.Reserved.Tokens > 0 || hire.Agent == "script", "budget: nothing is reserved for agent %s", hire.Agent)
+}
+
+func (j *job) reported() run.Usage {
+	if j.turn == nil {
+		return run.Usage{}
+	}
+	return j.turn.reported
+}
+
+// auditRest looks at a run that has moved as far as it can.
+func (w *world) auditRest(events []run.Event) {
+	if !w.state.Live {
+		return
+	}
+	budget, spent := w.rules.Budget, w.billed
+	for _, j := range w.jobs {
+		spent = spent.Plus(j.reported())
+	}
+	w.require(w.state.Spend().Tokens >= spent.Tokens, "budget: the ledger has lost some of %d tokens", spent.Tokens)
+	broke, late := spent.Tokens >= budget.Tokens || budget.USD > 0 && spent.USD >= budget.USD+1e-9, w.worked >= time.Duration(budget.Time)
+	faulted := slices.ContainsFunc(w.state.Questions, func(q run.Question) bool { return q.Kind == run.Fault })
+	for _, j := range w.jobs {
+		w.require(j.enqueued || faulted, "resume: nobody runs job %d", j.id)
+		if hireOf(j.order).Agent != "" {
+			w.require(j.stop != "" || !broke && !late && !w.cancelled, "budget: job %d is left to work", j.id)
+			w.reach("agents are stopped for the budget", broke)
+			w.reach("time runs out", late)
+		}
+	}
+	w.reach("the window narrows", w.state.Window() < w.rules.ParallelGates)
+	w.auditIdleness(events)
+}

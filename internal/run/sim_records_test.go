@@ -1,0 +1,226 @@
+package run_test
+
+import (
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// records are what the world has seen for itself. The audit trusts nothing else.
+type records struct {
+	tasks []*taskRecord
+	// head is the branch, as far as the rules have been told.
+	head          run.Commit
+	personCommits bool
+	verified      map[run.Commit]verification // by the commit that passed
+
+	gates     []string // those in force
+	settings  []run.Gate
+	redBase   []string        // at the last baseline
+	leave     map[string]bool // gates that may be red, until they first pass
+	everLeave map[string]bool
+	allowRed  bool
+
+	cancelled bool
+	// alwaysReviewed says that the settings have never been without the reviewer.
+	alwaysReviewed bool
+	finalVerdicts  map[string]run.Commit // what each role last reviewed, or was excused from
+	redEndAt       run.Commit            // the head at which a person approved a red end
+
+	worked   time.Duration
+	billed   run.Usage
+	dearest  int64           // the tokens of one attempt
+	troubled map[string]bool // agents that their provider has turned away
+
+	effects, repeatsAllowed map[string]int
+}
+
+type verification struct {
+	run.VerifyStarted
+	run.VerifyEnded
+	ordered run.Commit // the head when it was ordered
+}
+
+func newRecords(base run.Commit) records {
+	return records{
+		head: base, alwaysReviewed: true, verified: map[run.Commit]verification{}, leave: map[string]bool{}, everLeave: map[string]bool{},
+		finalVerdicts: map[string]run.Commit{}, troubled: map[string]bool{}, effects: map[string]int{}, repeatsAllowed: map[string]int{},
+	}
+}
+
+type taskRecord struct {
+	plan.Task
+	needs  []plan.ID
+	claims glob.Set
+
+	attempts, failures int
+	work               run.Work // what its last attempt left
+	finished           bool     // and its agent called that done, with no word against it since
+	output             string
+	approved           map[verdict]bool
+	mail, mailRead     int
+	awaitsLease        int64 // since this event
+	lastVerified       verification
+
+	skipped, dropped bool
+	ended            run.Phase
+	landedAt         int64
+	landedIn         run.Commit
+	undone           bool
+}
+
+// verdict is a check passed by one patch, or by one answer where there is no patch.
+type verdict struct {
+	check run.Check
+	patch string
+}
+
+func (t *taskRecord) verdict(check run.Check) verdict {
+	if len(t.work.Files) == 0 {
+		return verdict{check, t.output}
+	}
+	return verdict{check, t.work.Digest}
+}
+
+func (t *taskRecord) runsAcceptance() bool {
+	return slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
+}
+
+func (t *taskRecord) settled() bool {
+	return t.ended == run.Done || t.ended == run.Degraded || t.dropped
+}
+
+func (r *records) task(id plan.ID) *taskRecord {
+	i := slices.IndexFunc(r.tasks, func(t *taskRecord) bool { return t.ID == id })
+	if i < 0 {
+		i, r.tasks = len(r.tasks), append(r.tasks, &taskRecord{Task: plan.Task{ID: id}, approved: map[verdict]bool{}})
+	}
+	return r.tasks[i]
+}
+
+// noteInput records what a person did, once the rules have accepted it.
+func (w *world) noteInput(in run.Input) {
+	switch in := in.(type) {
+	case run.Opened:
+		w.reach("a done run reopens", w.replayed.End.Stage == run.RunDone)
+		w.cancelled, w.allowRed = false, w.allowRed || in.AllowRed
+		w.alwaysReviewed = w.alwaysReviewed && slices.Contains(in.Rules.TaskReviewers, "reviewer")
+		clear(w.troubled)
+		if gates := in.Rules.Toolchain.Gates; !slices.Equal(gates, w.settings) {
+			w.settings, w.gates = gates, nil
+			w.noteGates(in.Rules.Toolchain)
+			clear(w.leave)
+		}
+	case run.Cancel:
+		w.cancelled = true
+	case run.BranchMoved:
+		w.reach("the branch moves during compensation", w.replayed.Compensating)
+		w.head = in.Commit
+	}
+}
+
+func (w *world) noteGates(found run.Toolchain) {
+	for _, gate := range found.Gates {
+		if !slices.Contains(w.gates, gate.Name) {
+			w.gates = append(w.gates, gate.Name)
+		}
+	}
+}
+
+// noteOutcome records what a job came to, just before the rules hear of it.
+func (w *world) noteOutcome(j *job) {
+	if j.turn != nil {
+		w.noteBill(j)
+	}
+	switch outcome := j.outcome.(type) {
+	case run.AttemptEnded:
+		t := w.task(j.task)
+		t.work, t.output = outcome.Work, outcome.Turn.Output
+		if t.finished = outcome.Turn.Ending == run.Finished && j.stop != run.Recall; t.finished {
+			t.mailRead = j.turn.mail
+		}
+	case run.ConsultEnded:
+		order := j.order.(run.ConsultStarted)
+		switch {
+		case outcome.Turn.Ending != run.Finished:
+		case j.task == "":
+			w.finalVerdicts[order.Check.About] = order.Change.After
+		case j.turn.approves && order.Change == w.task(j.task).work.Change:
+			w.task(j.task).approved[w.task(j.task).verdict(order.Check)] = true
+		}
+	case run.BaselineEnded:
+		if j.order.(run.BaselineStarted).Commit == w.head {
+			if w.redBase = outcome.Red; w.allowRed {
+				w.giveLeave(outcome.Red)
+			}
+		}
+	case run.VerifyEnded:
+		v := verification{j.order.(run.VerifyStarted), outcome, j.head}
+		if outcome.Setback == nil && len(outcome.Files) > 0 {
+			w.verified[outcome.Commit] = v
+		}
+		for _, part := range v.Parts {
+			if !v.Revert && j.stop != run.Recall {
+				w.task(part.Task).lastVerified = v
+			}
+		}
+	case run.UndoEnded:
+		w.task(j.task).undone = outcome.Failure == ""
+	}
+}
+
+func (w *world) giveLeave(gates []string) {
+	for _, gate := range gates {
+		w.leave[gate], w.everLeave[gate] = true, true
+	}
+}
+
+// noteBill adds the least that a turn must be charged.
+func (w *world) noteBill(j *job) {
+	hire, bill := hireOf(j.order), j.turn.reported
+	if j.turn.Usage != nil {
+		bill = *j.turn.Usage
+	}
+	if j.turn.files != nil {
+		w.dearest = max(w.dearest, bill.Tokens)
+	}
+	if j.turn.Ending == run.Crashed {
+		bill = atLeast(bill, hire.Reserved)
+	}
+	w.billed = w.billed.Plus(bill)
+	if j.turn.Ending == run.RateLimited || j.turn.Ending == run.Denied {
+		w.troubled[hire.Agent] = true
+	}
+}
+
+func atLeast(a, b run.Usage) run.Usage {
+	return run.Usage{Tokens: max(a.Tokens, b.Tokens), USD: max(a.USD, b.USD)}
+}
+
+// noteAnswer records the leave that a person's answer gives.
+func (w *world) noteAnswer(task plan.ID, a run.Answered) {
+	switch q := a.Question; {
+	case a.Verb == run.Skip && q.Kind == run.UndoFailed:
+		if q.Undo != "" {
+			w.task(q.Undo).undone = true
+		}
+	case a.Verb == run.Skip || a.Verb == run.Drop:
+		w.task(task).skipped = true
+	case a.Verb == run.Reject && q.Kind == run.ConfirmPlan:
+		w.tasks = nil
+	case a.Verb != run.Approve:
+	case q.Kind == run.RedBase:
+		w.giveLeave(w.redBase)
+	case q.Kind == run.ToolCall:
+		w.repeatsAllowed[q.Call]++
+	case q.Kind == run.NeedsApproval && task != "":
+		w.task(task).approved[w.task(task).verdict(q.Check)] = true
+	case q.Kind == run.NeedsApproval && q.Check.Kind == run.Reviewing:
+		w.finalVerdicts[q.Check.About] = w.head
+	case q.Kind == run.NeedsApproval && q.Check.About == "red":
+		w.redEndAt = w.head
+	}
+}

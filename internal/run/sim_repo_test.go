@@ -1,0 +1,144 @@
+package run_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// The files of the model repository.
+const (
+	guardedFile   = "lib/common"
+	sharedFile    = "routes"
+	lockFile      = "lock"
+	protectedFile = "ci"
+	legacyFile    = "legacy"   // while it is "rotten", the lint gate fails
+	makeFile      = "Makefile" // a gate is found from it
+)
+
+var (
+	sourceFiles = []string{"a/1", "a/2", "b/1", "b/2", "c/1", "c/2", "d/1", "d/2"}
+	everyFile   = append([]string{guardedFile, sharedFile, lockFile, protectedFile, legacyFile, makeFile}, sourceFiles...)
+)
+
+func merges(file string) bool { return file == sharedFile || file == lockFile }
+
+// tree maps a file to its content, which is a list of words.
+type tree map[string]string
+
+func (t tree) has(word string) bool {
+	for _, content := range t {
+		if strings.Contains(content, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// passes is every gate. Two changes that each pass can fail together.
+func (t tree) passes(gate string) bool {
+	switch gate {
+	case "build":
+		return !t.has("renames") || !t.has("calls")
+	case "test":
+		return !t.has("bug")
+	case "lint":
+		return t[legacyFile] != "rotten"
+	default:
+		return t[makeFile] != ""
+	}
+}
+
+func (t tree) accepts(task plan.ID) bool { return !t.has("misses(" + string(task) + ")") }
+
+func (t tree) changed(to tree) (files []string) {
+	for _, file := range everyFile {
+		if t[file] != to[file] {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+type commit struct {
+	tree
+	parent run.Commit
+	tasks  []plan.ID // its trailers
+	revert bool
+}
+
+// repo is an abstract git.
+type repo struct {
+	commits map[run.Commit]commit
+	base    run.Commit
+	branch  run.Commit
+}
+
+func (r *repo) commit(c commit) run.Commit {
+	id := run.Commit(fmt.Sprint("c", len(r.commits)))
+	r.commits[id] = c
+	return id
+}
+
+func (r *repo) tree(id run.Commit) tree { return r.commits[id].tree }
+
+func (r *repo) contains(tip, ancestor run.Commit) bool {
+	for tip != "" && tip != ancestor {
+		tip = r.commits[tip].parent
+	}
+	return tip != ""
+}
+
+// merge lays a change on a tree, three ways.
+func (r *repo) merge(onto tree, change run.Change) (merged tree, conflicts []string) {
+	before, after := r.tree(change.Before), r.tree(change.After)
+	merged = maps.Clone(onto)
+	for _, file := range before.changed(after) {
+		switch {
+		case onto[file] == before[file] || onto[file] == after[file]:
+			merged[file] = after[file]
+		case merges(file):
+			words := slices.Concat(without(onto[file], strings.Join(without(before[file], after[file]), " ")), without(after[file], before[file]))
+			merged[file] = strings.Join(slices.Compact(slices.Sorted(slices.Values(words))), " ")
+		default:
+			merged[file], conflicts = "<<< "+onto[file]+" === "+after[file], append(conflicts, file)
+		}
+	}
+	return merged, conflicts
+}
+
+func without(words, others string) []string {
+	return slices.DeleteFunc(strings.Fields(words), func(word string) bool { return slices.Contains(strings.Fields(others), word) })
+}
+
+// build lays the parts of a candidate on a commit, up to the first that conflicts.
+func (r *repo) build(onto run.Commit, parts []run.Part) (built tree, conflicting plan.ID) {
+	built = r.tree(onto)
+	for _, part := range parts {
+		var conflicts []string
+		if built, conflicts = r.merge(built, part.Change); len(conflicts) > 0 {
+			return nil, part.Task
+		}
+	}
+	return built, ""
+}
+
+// inspect is the look at a diff that follows an attempt.
+func (r *repo) inspect(change run.Change) run.Work {
+	before, after := r.tree(change.Before), r.tree(change.After)
+	work := run.Work{Change: change, Files: before.changed(after)}
+	for _, file := range work.Files {
+		work.Digest += fmt.Sprint(file, without(before[file], after[file]), without(after[file], before[file]))
+		if strings.Contains(after[file], "<<<") {
+			work.Flaws = append(work.Flaws, "conflict markers in "+file)
+		}
+		if file == protectedFile {
+			work.Concerns = append(work.Concerns, file+" is protected")
+		}
+	}
+	return work
+}

@@ -1,0 +1,152 @@
+package run_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+const (
+	ampleTokens = 1e12
+	ampleTime   = document.Duration(1000 * time.Hour)
+)
+
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+var topics = []string{"schema", "ready"}
+
+func newWorld(seed uint64) *world {
+	w := &world{
+		Rand: rand.New(rand.NewPCG(seed, 0)), repo: repo{commits: map[run.Commit]commit{}},
+		now: epoch, risks: map[string]float64{}, reached: map[string]bool{},
+		state: run.NewState(), replayed: run.NewState(),
+	}
+	files := tree{legacyFile: "fine"}
+	if w.risk("red base", 0.1) {
+		files[legacyFile] = "rotten"
+	}
+	w.base = w.commit(commit{tree: files})
+	w.branch, w.records = w.base, newRecords(w.base)
+	w.outage = w.risk("outage", 0.05)
+	paces := []time.Duration{time.Second, 10 * time.Second, time.Minute}
+	w.agentPace, w.gatePace = pick(w, paces), pick(w, paces)
+	w.rules = w.randomRules()
+	w.plan, w.written = w.randomPlan(), w.chance(0.8)
+	return w
+}
+
+func (w *world) randomRules() run.Rules {
+	rules := run.Rules{
+		Parallel: 1 + w.IntN(6), ParallelGates: 1 + w.IntN(5),
+		Budget: run.Budget{Usage: run.Usage{Tokens: ampleTokens}, Time: ampleTime},
+		Roles: map[string]run.Role{
+			"developer": {Agent: pick(w, []string{"main", "script"})},
+			"backend":   {Agent: "second", LastAgent: "main", Role: plan.Role{Paths: glob.Set{"a/**", "b/**", "lib/**"}}},
+			"qa":        {Agent: "script", Role: plan.Role{ReadOnly: true}, Subscribe: some(w, 0.5, "ready")},
+			"planner":   {Agent: "main"}, "judge": {Agent: "second"}, "reviewer": {Agent: "main"}, "red-team": {Agent: "second"},
+			"security": {Agent: "main", Role: plan.Role{Paths: glob.Set{"a/**"}}},
+		},
+		Unmetered: []string{"script"},
+		Toolchain: run.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
+		FindGates: w.chance(0.3),
+		Guarded:   glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
+		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),
+	}
+	if w.risk("few tokens", 0.15) {
+		rules.Budget.Tokens = 500 + w.Int64N(3000)
+	}
+	if w.risk("little money", 0.05) {
+		rules.Budget.USD = 1 + float64(w.IntN(3))
+	}
+	if w.risk("little time", 0.08) {
+		rules.Budget.Time = document.Duration(10*time.Minute + 10*w.agentPace)
+	}
+	return rules
+}
+
+func (w *world) randomGates() (gates []run.Gate) {
+	for _, name := range some(w, 0.9, "build", "test", "lint") {
+		gates = append(gates, run.Gate{Name: name, Run: name})
+	}
+	return gates
+}
+
+func (w *world) randomPlan() plan.Plan {
+	var p plan.Plan
+	var group string
+	for i := range 1 + w.IntN(9) {
+		// Groups are runs of neighbours and dependencies point back, so there is no cycle.
+		if w.chance(0.4) {
+			group = ""
+		}
+		if group == "" && w.risk("groups", 0.2) {
+			group = fmt.Sprint("g", i)
+		}
+		task := w.randomTask(plan.ID(fmt.Sprint("t", i)), p.Tasks)
+		task.Group = group
+		p.Tasks = append(p.Tasks, task)
+	}
+	w.Shuffle(len(p.Tasks), func(i, j int) { p.Tasks[i], p.Tasks[j] = p.Tasks[j], p.Tasks[i] })
+	return p
+}
+
+func (w *world) randomTask(id plan.ID, others []plan.Task) plan.Task {
+	task := plan.Task{
+		ID: id, Goal: "goal", Role: "developer", Retries: w.IntN(3), OnFailure: plan.Escalate,
+		Reads:    some(w, 0.1, "a/**", "b/1", "c/1", "d/2", sharedFile),
+		Estimate: document.Duration(w.IntN(3)) * document.Duration(time.Minute),
+		Acceptance: some(w, 0.08, plan.Acceptance{Run: "accept"}, plan.Acceptance{Judge: "it works"}, plan.Acceptance{Manual: "look"},
+			plan.Acceptance{Contains: []string{"done"}}, plan.Acceptance{AnyOf: []string{"done", "exists"}}),
+	}
+	for _, other := range others {
+		if other.ID != id && w.risk("dependencies", 0.2) {
+			task.DependsOn = append(task.DependsOn, other.ID)
+		}
+	}
+	switch kind := w.Float64(); {
+	case kind < 0.08:
+		task.Role = "qa"
+	case kind < 0.25:
+		task.Role, task.Writes = "backend", glob.Set{pick(w, []string{"a/**", "a/1", "b/**", "b/2", guardedFile})}
+	case kind < 0.3:
+		task.Writes = glob.Set{"{a,b,c}/**", "!b/2"}
+	case kind < 0.8:
+		task.Writes = append(glob.Set{pick(w, sourceFiles)}, some(w, 0.12, "c", sharedFile, lockFile)...)
+	}
+	for _, branch := range []plan.OnFailure{plan.Degrade, plan.Fail, plan.Compensate} {
+		if w.risk(string(branch), 0.2) {
+			task.OnFailure = branch
+		}
+	}
+	if w.chance(0.3) {
+		task.Undo = "undo"
+	}
+	if w.risk("planned topics", 0.03) {
+		task.WaitFor = []string{pick(w, topics)}
+	}
+	return task
+}
+
+// changePlan rewrites, adds or drops a task, if the result is a plan.
+func (w *world) changePlan() {
+	tasks := slices.Clone(w.plan.Tasks)
+	i := w.IntN(len(tasks))
+	switch w.IntN(3) {
+	case 0:
+		tasks[i] = w.randomTask(tasks[i].ID, tasks)
+		tasks[i].Group = pick(w, tasks).Group
+	case 1:
+		tasks = append(tasks, w.randomTask(plan.ID(fmt.Sprint("t", w.IntN(12))), tasks))
+	default:
+		tasks = slices.Delete(tasks, i, i+1)
+	}
+	if plan.Check(tasks, w.rules.Vocabulary()) == nil {
+		w.plan.Tasks, w.written = tasks, true
+	}
+}

@@ -1,0 +1,96 @@
+package run_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+var (
+	simRuns = flag.Uint64("sim.runs", 2000, "how many runs to simulate")
+	simSeed = flag.Uint64("sim.seed", 0, "simulate this seed alone, and print its log")
+)
+
+// TestSimulation drives the rules through random runs in a model world. Each
+// run has a spell of trouble and then a calm, in which it must end done. The
+// world holds every decision against records of its own: see sim_audit_test.go.
+func TestSimulation(t *testing.T) {
+	if *simSeed != 0 {
+		w := simulate(*simSeed)
+		t.Log("\n" + w.journal.String())
+		if w.broken != "" {
+			t.Fatal(w.broken)
+		}
+		return
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	var (
+		mu              sync.Mutex
+		reached         = map[string]int{}
+		seeds, failures atomic.Uint64
+		workers         sync.WaitGroup
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for seed := seeds.Add(1); seed <= *simRuns && failures.Load() < 5; seed = seeds.Add(1) {
+				w := simulate(seed)
+				if seed%20 == 0 && w.broken == "" && simulate(seed).journal.String() != w.journal.String() {
+					w.broken = "determinism: one seed gave two logs"
+				}
+				if w.broken != "" {
+					failures.Add(1)
+					t.Errorf("%s\nreplay it with: go test ./internal/run -run Simulation -sim.seed %d", w.broken, seed)
+				}
+				mu.Lock()
+				for situation := range w.reached {
+					reached[situation]++
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	if t.Failed() {
+		return
+	}
+	for _, situation := range slices.Concat(situations, run.EventTypes()) {
+		if reached[situation] == 0 {
+			t.Errorf("coverage: no run reached %q", situation)
+		}
+	}
+	var table strings.Builder
+	for _, situation := range slices.Sorted(maps.Keys(reached)) {
+		fmt.Fprintf(&table, "\n%6d %s", reached[situation], situation)
+	}
+	t.Log("runs that reached each situation:", table.String())
+}
+
+// situations must each be reached, beside every type of event, or a green
+// simulation would say little.
+var situations = []string{
+	"ended done", "ended failed", "ended escalated", "ended paused", "ended cancelled", "ended pending",
+	"task degraded", "task failed", "task cancelled",
+	"sent back: gate", "sent back: acceptance", "sent back: check", "sent back: paths", "sent back: no-change",
+	"sent back: error", "sent back: timeout", "sent back: conflict", "sent back: stale-read", "sent back: mail",
+	"sent back: crash", "sent back: parked", "sent back: findings", "sent back: rejected", "sent back: replanned",
+	"sent back: interrupted",
+	"asked: plan", "asked: red-base", "asked: fault", "asked: agent", "asked: undo", "asked: approval",
+	"asked: retries", "asked: question", "asked: tool", "asked: topic",
+	"a group lands", "a revert lands", "a speculative verdict lands", "an unverified commit lands",
+	"a clean merge breaks the build", "a red speculative verdict is discarded", "the window narrows", "a flake",
+	"a task starts as its dependency lands", "a task starts on its group's snapshot", "a task starts after waiting for its lease",
+	"a claim waits", "a wait is refused as a cycle", "a late word is refused", "an effect is not repeated",
+	"killed between the ref's move and its record", "killed with a finished turn unreported", "killed while halting",
+	"cancelled while landing", "cancelled with jobs left by a dead owner", "answered while not live",
+	"a stalled job runs again", "ended with a stalled job", "the branch moves during compensation",
+	"agents are stopped for the budget", "time runs out", "a done run reopens", "a changed plan drops a task",
+}
