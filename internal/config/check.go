@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
@@ -42,6 +43,8 @@ func (s Settings) check() error {
 		c.server(name, s.MCPServers[name])
 	}
 	c.gates()
+	c.checks()
+	c.sharedContext()
 	c.paths()
 	c.numbers()
 	c.env(s.source, s.Env)
@@ -63,6 +66,30 @@ func (c *checker) paths() {
 		}
 	}
 }
+
+func (c *checker) sharedContext() {
+	c.patterns(c.source, "contracts", c.Contracts)
+	for i, g := range c.Gates {
+		c.patterns(c.source.At("gates").Item(i), "inputs", g.Inputs)
+	}
+	arbiter := c.source.At("arbiter")
+	oneOf := func(key, value string, known ...string) {
+		if !slices.Contains(known, value) {
+			c.Addf(arbiter.At(key), "unknown %s %.60q%s", key, value, document.Advise(value, known))
+		}
+	}
+	oneOf("onClash", c.Arbiter.OnClash, "auto", "mail", "pause", "ask")
+	oneOf("onStale", c.Arbiter.OnStale, "tell", "pause")
+	if least := document.Duration(100 * time.Millisecond); c.Arbiter.Every < least {
+		c.Addf(arbiter.At("every"), `"every" must be at least %v`, least)
+	}
+	if c.BriefTokens < minBriefTokens {
+		c.Addf(c.source.At("briefTokens"), `"briefTokens" must be at least %d`, minBriefTokens)
+	}
+}
+
+// minBriefTokens leaves room for a role's instructions and a task.
+const minBriefTokens = 4000
 
 func (c *checker) numbers() {
 	for _, n := range []struct {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
 )
 
 // Load reads and checks a settings file. A file that is missing, unless it is
@@ -47,6 +48,9 @@ func (s Settings) Problem(path []string, format string, args ...any) error {
 func defaults() Settings {
 	return Settings{
 		Review:        Review{Task: []string{"reviewer"}, Final: []string{"red-team"}},
+		Contracts:     glob.Set{"contracts"},
+		Arbiter:       Arbiter{Every: document.Duration(10 * time.Second), OnClash: "auto", OnStale: "tell"},
+		BriefTokens:   50_000,
 		Parallel:      5,
 		ParallelGates: max(2, runtime.NumCPU()/2),
 		Timeout:       document.Duration(30 * time.Minute),

@@ -15,24 +15,32 @@ const DefaultAgent = "default"
 // Settings is symphony.yaml with its defaults filled in. For Setup, Gates and
 // Regenerate, nil means "find them in the repository" and empty means "none".
 type Settings struct {
-	Agents        map[string]Agent     `json:"agents"`
-	Roles         map[string]Role      `json:"roles"`
-	Tools         map[string]Tool      `json:"tools"`
-	MCPServers    map[string]MCPServer `json:"mcpServers"`
-	Setup         []string             `json:"setup"`
-	Env           []string             `json:"env"`
-	Copy          glob.Set             `json:"copy"`
-	Gates         []Gate               `json:"gates"`
-	Review        Review               `json:"review"`
-	Guarded       glob.Set             `json:"guarded"`
-	Protected     glob.Set             `json:"protected"`
-	Shared        glob.Set             `json:"shared"`
-	Regenerate    map[string]string    `json:"regenerate"`
-	Parallel      int                  `json:"parallel"`
-	ParallelGates int                  `json:"parallelGates"`
-	Timeout       document.Duration    `json:"timeout"`
-	Budget        Budget               `json:"budget"`
-	Sandbox       bool                 `json:"sandbox"`
+	Agents     map[string]Agent     `json:"agents"`
+	Roles      map[string]Role      `json:"roles"`
+	Tools      map[string]Tool      `json:"tools"`
+	MCPServers map[string]MCPServer `json:"mcpServers"`
+	Setup      []string             `json:"setup"`
+	Env        []string             `json:"env"`
+	Copy       glob.Set             `json:"copy"`
+	Gates      []Gate               `json:"gates"`
+	Review     Review               `json:"review"`
+	Rules      Rules                `json:"rules"`
+	Checks     Checks               `json:"checks"`
+	// Contracts are files whose interfaces others build on. OpenAPI files always are.
+	Contracts glob.Set `json:"contracts"`
+	Arbiter   Arbiter  `json:"arbiter"`
+	// BriefTokens bounds what one agent is told.
+	BriefTokens   int               `json:"briefTokens"`
+	Memory        Memory            `json:"memory"`
+	Guarded       glob.Set          `json:"guarded"`
+	Protected     glob.Set          `json:"protected"`
+	Shared        glob.Set          `json:"shared"`
+	Regenerate    map[string]string `json:"regenerate"`
+	Parallel      int               `json:"parallel"`
+	ParallelGates int               `json:"parallelGates"`
+	Timeout       document.Duration `json:"timeout"`
+	Budget        Budget            `json:"budget"`
+	Sandbox       bool              `json:"sandbox"`
 
 	source document.Place
 }
@@ -101,6 +109,10 @@ type MCPServer struct {
 type Gate struct {
 	Name string `json:"name"`
 	Run  string `json:"run"`
+	// Affected, if set, runs in place of Run when a change affects only some packages.
+	Affected string `json:"affected,omitempty"`
+	// Inputs, if set, are all the files that the gate's result depends on.
+	Inputs glob.Set `json:"inputs,omitempty"`
 	// Exclusive gates never run beside one another.
 	Exclusive bool `json:"exclusive"`
 }
@@ -110,6 +122,27 @@ type Gate struct {
 type Review struct {
 	Task  []string `json:"task"`
 	Final []string `json:"final"`
+}
+
+// Arbiter says how the work of agents is compared while they work.
+type Arbiter struct {
+	Every document.Duration `json:"every"`
+	// OnClash is "auto", "mail", "pause" or "ask".
+	OnClash string `json:"onClash"`
+	// OnStale is "tell" or "pause": what befalls a working agent when what it read changes.
+	OnStale string `json:"onStale"`
+}
+
+// Memory says how what earlier runs learned is searched.
+type Memory struct {
+	// Embeddings, if set, adds search by meaning to search by words.
+	Embeddings *Embeddings `json:"embeddings"`
+}
+
+// Embeddings is a model on an OpenAI-compatible server.
+type Embeddings struct {
+	Model string `json:"model"`
+	URL   string `json:"url"`
 }
 
 // Budget bounds a run. A USD of zero sets no bound on money.

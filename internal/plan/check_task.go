@@ -36,6 +36,9 @@ func (t subject) checkFields() {
 	if slices.ContainsFunc(t.WaitFor, blank) {
 		t.refuse(t.at.At("waitFor"), `"waitFor" holds an empty topic, which nobody can publish`)
 	}
+	if t.When != nil {
+		t.checkCondition(t.at.At("when"), *t.When)
+	}
 	t.checkPatterns("reads", t.Reads)
 	t.checkPatterns("writes", t.Writes)
 	for i, a := range t.Acceptance {
@@ -61,6 +64,21 @@ func (t subject) checkAcceptance(at document.Place, a Acceptance) {
 	}
 	if slices.ContainsFunc(slices.Concat(a.Contains, a.AnyOf), blank) {
 		t.refuse(at, "acceptance looks for empty text, which any output holds")
+	}
+}
+
+var outcomes = []string{"done", "degraded", "skipped"}
+
+func (t subject) checkCondition(at document.Place, c Condition) {
+	switch aboutTask := c.Is != "" || c.Says != ""; {
+	case aboutTask != (c.Task != "") || aboutTask == (c.Topic != ""):
+		t.refuse(at, `"when" takes a task with "is" or "says", or else a topic`)
+	case aboutTask && !slices.Contains(t.DependsOn, c.Task):
+		t.refuse(at.At("task"), `"when" is about %.60q, so add that to "dependsOn"`, c.Task)
+	case len(t.DependsOn) == 0:
+		t.refuse(at, `"when" is decided once the dependencies have ended, so add the topic's publisher to "dependsOn"`)
+	case c.Is != "" && !slices.Contains(outcomes, c.Is):
+		t.refuse(at.At("is"), "unknown outcome %.60q%s", c.Is, document.Advise(c.Is, outcomes))
 	}
 }
 

@@ -22,7 +22,8 @@ func (c *checker) checkCycles(index map[ID]int) {
 		}
 	}
 	if cycle := findCycle(len(c.tasks), edges, func(task int) int { return task }); cycle != nil {
-		c.refuseCycle(cycle, "dependency cycle %s, where each depends on the next; remove one of these dependencies")
+		c.refuseCycle(cycle, "dependency cycle %s, where each depends on the next; remove one of these dependencies. If they need each other's interfaces, "+
+			"add a contract task for the architect that defines those, and let them depend on it instead")
 		return
 	}
 

@@ -67,6 +67,12 @@ func (p Plan) checked(at document.Place, v Vocabulary) (Plan, error) {
 	for i, t := range p.Tasks {
 		p.Tasks[i] = t.withDefaults(list.Item(i))
 	}
+	if p.Workflow != "" {
+		return p.compiled(at, v)
+	}
+	if len(p.Omit) > 0 {
+		return Plan{}, at.At("omit").Errorf(`"omit" leaves out steps of a workflow, and the plan names none`)
+	}
 	if err := checkAt(list, p.Tasks, v); err != nil {
 		return Plan{}, err
 	}

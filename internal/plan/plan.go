@@ -17,7 +17,11 @@ type Plan struct {
 	Goal string `json:"goal,omitempty"`
 	// Assessment is the planner's judgement of the work's scope, kind and size.
 	Assessment string `json:"assessment,omitempty"`
-	Tasks      []Task `json:"tasks" required:"true"`
+	// Workflow names a procedure whose steps are the plan's tasks, less those in
+	// Omit. A task with a step's id fills that step in. A checked plan has neither.
+	Workflow string `json:"workflow,omitempty"`
+	Omit     []ID   `json:"omit,omitempty"`
+	Tasks    []Task `json:"tasks" required:"true"`
 }
 
 // Task is one agent's share of a plan. In a checked plan the defaults of Role,
@@ -29,6 +33,10 @@ type Task struct {
 	Background  string   `json:"background,omitempty"`
 	Constraints []string `json:"constraints,omitempty"`
 	DependsOn   []ID     `json:"dependsOn,omitempty"`
+	// When, if set, must hold once the dependencies have ended, or the task is skipped.
+	When *Condition `json:"when,omitempty"`
+	// Stage is the part of a workflow that the task belongs to.
+	Stage string `json:"stage,omitempty"`
 	// WaitFor lists topics that must be published before the task starts.
 	WaitFor []string `json:"waitFor,omitempty"`
 	Reads   glob.Set `json:"reads,omitempty"`
@@ -42,6 +50,21 @@ type Task struct {
 	Retries   int       `json:"retries"`
 	OnFailure OnFailure `json:"onFailure,omitempty"`
 	Undo      string    `json:"undo,omitempty"`
+	// ChangesTests says that the task is meant to delete or skip tests, or to change test scripts.
+	ChangesTests bool `json:"changesTests,omitempty"`
+}
+
+// Condition is about the outcome of a dependency, or else about a topic.
+type Condition struct {
+	Task ID `json:"task,omitempty"`
+	// Is names how the task must have ended: "done", "degraded" or "skipped".
+	Is string `json:"is,omitempty"`
+	// Says is text that the task's final output must hold.
+	Says string `json:"says,omitempty"`
+	// Topic must have been published.
+	Topic string `json:"topic,omitempty"`
+	// Not turns the condition around.
+	Not bool `json:"not,omitempty"`
 }
 
 // Acceptance is one condition of a task being done. Exactly one field is set.
@@ -83,7 +106,8 @@ const (
 // Vocabulary is what a plan may refer to.
 type Vocabulary struct {
 	// Roles maps each role that can take a task to what it allows.
-	Roles map[string]Role `json:"roles"`
+	Roles     map[string]Role     `json:"roles"`
+	Workflows map[string]Workflow `json:"workflows,omitempty"`
 }
 
 // Role is what a plan is checked against for one role.

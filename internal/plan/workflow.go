@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/document"
+)
+
+// Workflow is a standard procedure: a plan that waits for a goal.
+type Workflow struct {
+	// Description tells the planner when the workflow fits.
+	Description string `json:"description" required:"true"`
+	// In the goal of a step, {goal} stands for the first line of the run's.
+	Steps []Task `json:"steps" required:"true"`
+}
+
+// ParseWorkflow reads and checks the contents of a workflow file.
+func ParseWorkflow(name string, data []byte, v Vocabulary) (Workflow, error) {
+	var w Workflow
+	at, err := document.Read(name, data, &w)
+	if err != nil {
+		return w, err
+	}
+	for i, step := range w.Steps {
+		w.Steps[i] = step.withDefaults(at.At("steps").Item(i))
+	}
+	return w, checkAt(at.At("steps"), w.Steps, v)
+}
+
+// FromWorkflow returns the plan that a workflow makes of a goal, unaided.
+func FromWorkflow(name, goal string, v Vocabulary) (Plan, error) {
+	return Plan{Goal: goal, Workflow: name}.compiled(document.Place{}, v)
+}
+
+// compiled returns the workflow's steps, with the plan's own tasks laid over them.
+func (p Plan) compiled(at document.Place, v Vocabulary) (Plan, error) {
+	w, known := v.Workflows[p.Workflow]
+	if !known {
+		return Plan{}, at.At("workflow").Errorf("unknown workflow %.60q%s", p.Workflow, document.Advise(p.Workflow, slices.Sorted(maps.Keys(v.Workflows))))
+	}
+	steps := slices.Clone(w.Steps)
+	places := map[ID]document.Place{}
+	goal, _, _ := strings.Cut(p.Goal, "\n")
+	if goal == "" {
+		goal = "the run's goal"
+	}
+	for i := range steps {
+		steps[i].Goal = strings.ReplaceAll(steps[i].Goal, "{goal}", goal)
+		places[steps[i].ID] = at.At("workflow")
+	}
+	for i, t := range p.Tasks {
+		written := at.At("tasks").Item(i)
+		if j := slices.IndexFunc(w.Steps, func(step Task) bool { return step.ID == t.ID }); j >= 0 {
+			steps[j] = steps[j].overlaid(t, written)
+		} else {
+			steps = append(steps, t)
+		}
+		places[t.ID] = written
+	}
+	for i, id := range p.Omit {
+		j := slices.IndexFunc(steps, func(step Task) bool { return step.ID == id })
+		if j < 0 {
+			return Plan{}, at.At("omit").Item(i).Errorf("workflow %q has no step %.60q", p.Workflow, id)
+		}
+		steps = without(steps, j)
+	}
+	c := checker{vocabulary: v, tasks: steps, list: at, place: func(i int) document.Place { return places[steps[i].ID] }}
+	if err := c.check(); err != nil {
+		return Plan{}, err
+	}
+	return Plan{Goal: p.Goal, Assessment: p.Assessment, Tasks: steps}, nil
+}
+
+// overlaid returns t with those fields of over that were written.
+func (t Task) overlaid(over Task, written document.Place) Task {
+	into, from := reflect.ValueOf(&t).Elem(), reflect.ValueOf(over)
+	for i := range into.NumField() {
+		if key, _, _ := strings.Cut(into.Type().Field(i).Tag.Get("json"), ","); written.Has(key) {
+			into.Field(i).Set(from.Field(i))
+		}
+	}
+	return t
+}
+
+// without removes a step. Its dependants inherit its dependencies, so order is kept.
+func without(steps []Task, gone int) []Task {
+	removed := steps[gone]
+	steps = slices.Delete(steps, gone, gone+1)
+	for i, step := range steps {
+		if j := slices.Index(step.DependsOn, removed.ID); j >= 0 {
+			inherited := slices.Replace(slices.Clone(step.DependsOn), j, j+1, removed.DependsOn...)
+			steps[i].DependsOn = slices.Compact(slices.Sorted(slices.Values(inherited)))
+		}
+	}
+	return steps
+}
