@@ -29,7 +29,9 @@ var templateFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"code": code, "quote": Quote, "quoteAll": quoteAll, "list": list, "patch": patch, "trim": strings.TrimSpace,
+		"code": code, "quote": Quote, "quoteAll": quoteAll, "list": list, "trim": strings.TrimSpace,
+		"patch":    func(diff string) string { return patch(diff, maxText) },
+		"reviewed": func(diff string) string { return patch(diff, maxReviewed) },
 	}).ParseFS(templateFiles, "templates/*"))
 })
 

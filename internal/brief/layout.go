@@ -25,6 +25,7 @@ type node struct {
 	files    int
 	kinds    map[string]int // files by extension
 	weight   float64
+	order    int // in the tree as drawn
 	shown    bool
 }
 
@@ -44,7 +45,7 @@ func layout(files []string) string {
 	root := plant(files)
 	nodes := root.weigh(nil)
 	// No node outweighs its parent, which comes before it among equals too.
-	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Or(cmp.Compare(b.weight, a.weight), a.order-b.order) })
 	room, opened := maxLayout, map[*node]bool{}
 	for _, n := range nodes {
 		room -= len(n.line())
@@ -63,12 +64,12 @@ func layout(files []string) string {
 func plant(files []string) *node {
 	root := &node{depth: -1, weight: 1}
 	for _, file := range files {
-		at := root
+		at, kind := root, path.Ext(file)
 		for name := range strings.SplitSeq(file, "/") {
 			if at.children == nil {
 				at.children, at.kinds = map[string]*node{}, map[string]int{}
 			}
-			at.kinds[path.Ext(file)]++
+			at.kinds[kind]++
 			if at.children[name] == nil {
 				at.children[name] = &node{name: name, parent: at, depth: at.depth + 1}
 			}
@@ -86,7 +87,7 @@ func (n *node) weigh(nodes []*node) []*node {
 		total += child.appeal()
 	}
 	for _, child := range children {
-		child.weight = n.weight * (child.appeal() / total)
+		child.weight, child.order = n.weight*(child.appeal()/total), len(nodes)
 		nodes = child.weigh(append(nodes, child))
 	}
 	return nodes
@@ -101,6 +102,9 @@ func (n *node) appeal() float64 {
 }
 
 func (n *node) sorted() []*node {
+	if n.children == nil {
+		return nil
+	}
 	return slices.SortedFunc(maps.Values(n.children), func(a, b *node) int { return cmp.Compare(a.name, b.name) })
 }
 
@@ -120,7 +124,9 @@ func (n *node) line() string {
 	return fmt.Sprintf("%s/ (%d files)\n", line, n.files)
 }
 
-func (n *node) more(hidden int) string { return strings.Repeat("  ", n.depth+1) + leftOut(hidden) + "\n" }
+func (n *node) more(hidden int) string {
+	return strings.Repeat("  ", n.depth+1) + leftOut(hidden) + "\n"
+}
 
 func (n *node) draw(text *strings.Builder) {
 	hidden := len(n.children)

@@ -11,10 +11,11 @@ import (
 
 // Bounds on the parts of a brief, in bytes.
 const (
-	maxName  = 512
-	maxList  = 8 << 10
-	maxText  = 64 << 10
-	maxPatch = 192 << 10
+	maxName = 512
+	maxList = 8 << 10
+	maxText = 64 << 10
+	// maxReviewed is larger, since the change is all of a reviewer's work.
+	maxReviewed = 192 << 10
 	// minShare is the least of one text that is worth showing beside many others.
 	minShare = 256
 )
@@ -107,13 +108,13 @@ func quoteAll(all []quotation) string {
 }
 
 // patch quotes a diff. A huge file in it does not push out those after it.
-func patch(diff string) string {
-	if len(diff) <= maxPatch {
-		return fence(Clip(diff, maxPatch))
+func patch(diff string, limit int) string {
+	if len(diff) <= limit {
+		return fence(Clip(diff, limit))
 	}
 	const nextFile = "\ndiff --git "
 	files := strings.Split(diff, nextFile)
-	kept := share(files, maxPatch)
+	kept := share(files, limit)
 	text := strings.Join(kept, nextFile)
 	if len(kept) < len(files) {
 		text += "\n" + leftOut(len(files)-len(kept))
