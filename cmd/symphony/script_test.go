@@ -1,21 +1,36 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in scripts")
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"symphony": main}) }
+// patience bounds every wait, so that a script fails where it would hang.
+const patience = 90 * time.Second
+
+func TestMain(m *testing.M) {
+	// Scripts spend much of their time waiting. A -parallel flag still overrides this.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
+	testscript.Main(m, map[string]func(){"symphony": main})
+}
 
 // TestScripts runs testdata/script through the binary, over real git. See the README there.
 func TestScripts(t *testing.T) {
@@ -31,6 +46,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Values[skipKey{}] = env.T()
+			env.Values[startedKey{}] = map[string]*process{}
 			env.Setenv("PATH", path)
 			env.Setenv("HOME", home)
 			env.Setenv("SYMPHONY_HOME", filepath.Join(home, "symphony"))
@@ -40,9 +56,20 @@ func TestScripts(t *testing.T) {
 			return errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, ".gitconfig"),
 				[]byte("[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"repo": repo, "exits": exits, "until": until, "needs": needs},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"repo": repo, "exits": exits, "until": until, "needs": needs,
+			"start": start, "signal": signal, "ends": ends, "gone": gone,
+			"event": event, "state": state, "landed": landed,
+		},
 	})
 }
+
+// await NAME... is a program for agents and gates. It waits for those files under $WORK.
+const await = `#!/bin/sh
+for name; do
+	until [ -e "$WORK/$name" ]; do [ -d "$WORK" ] && sleep 0.05 || exit 1; done
+done
+`
 
 var agentProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|gh$)`)
 
@@ -50,6 +77,9 @@ var agentProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|gh$)`)
 // coding agents, which Symphony would otherwise find and spend money on.
 func pathWithoutAgents(t *testing.T) string {
 	bin := t.TempDir()
+	if err := os.WriteFile(filepath.Join(bin, "await"), []byte(await), 0o755); err != nil {
+		t.Fatal(err)
+	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(dir)
 		for _, e := range entries {
@@ -87,11 +117,11 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // until SHELL waits for a shell command to succeed.
 func until(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(ts.Exec("sh", "-c", `end=$(($(date +%s) + 90))
+	ts.Check(ts.Exec("sh", "-c", `end=$(($(date +%s) + $2))
 		until (eval "$1") >/dev/null 2>&1; do
 			[ "$(date +%s)" -lt "$end" ] || exit 1
 			sleep 0.05
-		done`, "until", args[0]))
+		done`, "until", args[0], fmt.Sprint(patience.Seconds())))
 }
 
 // needs PROGRAM... skips the script if one is missing. In CI, it fails it.
@@ -106,3 +136,204 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 type skipKey struct{}
+
+// observer returns a program that looks at a run, and leaves the script's latest output as it is.
+func observer(ctx context.Context, ts *testscript.TestScript, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "env", args...) // which searches the script's PATH
+	cmd.Dir = ts.MkAbs(".")
+	for _, name := range []string{"PATH", "HOME", "TMPDIR", "SYMPHONY_HOME", "SYMPHONY_DATABASE_URL", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES"} {
+		if value := ts.Getenv(name); value != "" {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+	}
+	return cmd
+}
+
+func inWork(ts *testscript.TestScript, name string) string {
+	return filepath.Join(ts.Getenv("WORK"), name)
+}
+
+// process is a program that a script has started, and goes on beside.
+type process struct {
+	*exec.Cmd
+	ended chan struct{}
+}
+
+type startedKey struct{}
+
+func started(ts *testscript.TestScript, name string) *process {
+	p := ts.Value(startedKey{}).(map[string]*process)[name]
+	if p == nil {
+		ts.Fatalf("nothing was started as %q", name)
+	}
+	return p
+}
+
+// start NAME PROGRAM ARGS... runs a program in the background, in a process group of
+// its own as a shell would. Its output goes to $WORK/NAME.out and NAME.err as it comes.
+func start(ts *testscript.TestScript, _ bool, args []string) {
+	ctx, kill := context.WithCancel(context.Background())
+	ts.Defer(kill)
+	p := &process{Cmd: exec.CommandContext(ctx, "env", args[1:]...), ended: make(chan struct{})}
+	ts.Check(ts.Exec("sh", "-c", `env -0 > "$WORK/.environ"`)) // Only a program can tell all of it.
+	p.Dir, p.Env = ts.MkAbs("."), strings.Split(strings.TrimSuffix(ts.ReadFile(inWork(ts, ".environ")), "\x00"), "\x00")
+	stdout, err := os.Create(inWork(ts, args[0]+".out"))
+	ts.Check(err)
+	defer stdout.Close()
+	stderr, err := os.Create(inWork(ts, args[0]+".err"))
+	ts.Check(err)
+	defer stderr.Close()
+	p.Stdout, p.Stderr, p.SysProcAttr = stdout, stderr, &syscall.SysProcAttr{Setpgid: true}
+	ts.Check(p.Start())
+	go func() {
+		_ = p.Wait() // `ends` looks at the code.
+		close(p.ended)
+	}()
+	ts.Value(startedKey{}).(map[string]*process)[args[0]] = p
+	ts.Defer(func() {
+		if ts.Value(skipKey{}).(interface{ Failed() bool }).Failed() {
+			ts.Logf("[%s]\n%s%s", args[0], ts.ReadFile(stdout.Name()), ts.ReadFile(stderr.Name()))
+		}
+	})
+}
+
+// signal INT|TERM|KILL NAME signals what was started. INT goes to its whole group, as Ctrl-C does.
+func signal(ts *testscript.TestScript, _ bool, args []string) {
+	pid := started(ts, args[1]).Process.Pid
+	switch args[0] {
+	case "INT":
+		ts.Check(syscall.Kill(-pid, syscall.SIGINT))
+	case "TERM":
+		ts.Check(syscall.Kill(pid, syscall.SIGTERM))
+	case "KILL":
+		ts.Check(syscall.Kill(pid, syscall.SIGKILL))
+	default:
+		ts.Fatalf("usage: signal INT|TERM|KILL NAME")
+	}
+}
+
+// ends CODE|killed NAME waits for what was started, and makes its output the latest.
+func ends(ts *testscript.TestScript, _ bool, args []string) {
+	p := started(ts, args[1])
+	select {
+	case <-p.ended:
+	case <-time.After(patience):
+		ts.Fatalf("%s does not end", args[1])
+	}
+	fmt.Fprint(ts.Stdout(), ts.ReadFile(inWork(ts, args[1]+".out")))
+	fmt.Fprint(ts.Stderr(), ts.ReadFile(inWork(ts, args[1]+".err")))
+	got := "killed"
+	if p.ProcessState.Exited() {
+		got = strconv.Itoa(p.ProcessState.ExitCode())
+	}
+	if got != args[0] {
+		ts.Fatalf("%s ended with %s, want %s", args[1], got, args[0])
+	}
+}
+
+// gone FILE waits for the end of every process whose id is in the file.
+func gone(ts *testscript.TestScript, _ bool, args []string) {
+	pids := strings.Fields(ts.ReadFile(args[0]))
+	if len(pids) == 0 {
+		ts.Fatalf("%s names no process", args[0])
+	}
+	// A zombie has ended, though in a container nothing may ever collect it.
+	until(ts, false, []string{"command -v ps && ! ps -o stat= -p " + strings.Join(pids, ",") + " | grep -v Z"})
+}
+
+// event ID TYPE [TASK [N]] waits for an event of a run, or for the Nth such event of a task.
+func event(ts *testscript.TestScript, _ bool, args []string) {
+	task, times := "", 1
+	if len(args) > 2 {
+		task = args[2]
+	}
+	if len(args) > 3 {
+		var err error
+		times, err = strconv.Atoi(args[3])
+		ts.Check(err)
+	}
+	ctx, stop := context.WithTimeout(context.Background(), patience)
+	defer stop()
+	// Following ends at once if the run does not exist yet, or is not live yet.
+	for seen := 0; seen < times; {
+		cmd := observer(ctx, ts, "symphony", "events", args[0], "--json", "--follow")
+		out, err := cmd.StdoutPipe()
+		ts.Check(err)
+		if err := cmd.Start(); err != nil {
+			ts.Fatalf("saw %d such events, want %d: %v", seen, times, err)
+		}
+		seen = 0
+		for events := json.NewDecoder(out); seen < times; {
+			var e struct{ Type, Task string }
+			if events.Decode(&e) != nil {
+				time.Sleep(50 * time.Millisecond)
+				break
+			}
+			if e.Type == args[1] && (task == "" || e.Task == task) {
+				seen++
+			}
+		}
+		_, _ = cmd.Process.Kill(), cmd.Wait() // It has told all that is wanted.
+	}
+}
+
+// status is the part of `symphony status ID --json` that commands look at.
+type status struct {
+	State, Base, Branch string
+	Tasks               []struct {
+		ID, State string
+		Attempts  int
+	}
+}
+
+func statusOf(ts *testscript.TestScript, id string) (s status) {
+	out, err := observer(context.Background(), ts, "symphony", "status", id, "--json").CombinedOutput()
+	if err != nil {
+		ts.Fatalf("symphony status: %v: %s", err, out)
+	}
+	ts.Check(json.Unmarshal(out, &s))
+	return s
+}
+
+// state ID STATE TASK=STATE[/ATTEMPTS]... checks the state of a run, and of the tasks named.
+func state(ts *testscript.TestScript, _ bool, args []string) {
+	s := statusOf(ts, args[0])
+	var got []string
+	for _, t := range s.Tasks {
+		got = append(got, fmt.Sprintf("%s=%s/%d", t.ID, t.State, t.Attempts))
+	}
+	missing := func(want string) bool {
+		return !slices.ContainsFunc(got, func(task string) bool { return task == want || strings.HasPrefix(task, want+"/") })
+	}
+	if s.State != args[1] || slices.ContainsFunc(args[2:], missing) {
+		ts.Fatalf("the run is: %s %s", s.State, strings.Join(got, " "))
+	}
+}
+
+// landed [-any] ID COMMIT... checks all that a run's branch has gained, oldest first or in any
+// order. A commit is written as its Symphony-Task trailers, "a,b", or as "-" if it has none.
+func landed(ts *testscript.TestScript, _ bool, args []string) {
+	anyOrder := args[0] == "-any"
+	if anyOrder {
+		args = args[1:]
+	}
+	s, want := statusOf(ts, args[0]), args[1:]
+	out, err := observer(context.Background(), ts,
+		"git", "log", "--reverse", "--format=-%(trailers:key=Symphony-Task,valueonly,separator=%x2C)", s.Base+".."+s.Branch).CombinedOutput()
+	if err != nil {
+		ts.Fatalf("git log: %v: %s", err, out)
+	}
+	got := strings.Fields(string(out))
+	for i, commit := range got {
+		if commit != "-" {
+			got[i] = commit[1:]
+		}
+	}
+	if anyOrder {
+		slices.Sort(got)
+		slices.Sort(want)
+	}
+	if !slices.Equal(got, want) {
+		ts.Fatalf("the branch has gained: %s", strings.Join(got, " "))
+	}
+}
