@@ -42,6 +42,7 @@ func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 		return err
 	}
 	defer d.team.Close()
+	d.team.Root = e.Repo.Root
 
 	working, abort := context.WithCancelCause(ctx)
 	d.abort = abort
