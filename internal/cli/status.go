@@ -46,11 +46,13 @@ func (a *app) showRun(ctx context.Context, id string, asJSON bool) error {
 }
 
 func (a *app) listRuns(ctx context.Context, asJSON bool) error {
-	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) (err error) {
-		runs := make([]run.Status, len(ids))
-		for i, id := range ids {
-			if runs[i], err = statusOf(ctx, s.Log(id)); err != nil {
-				return err
+	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
+		runs := []run.Status{}
+		for _, id := range ids {
+			if status, err := statusOf(ctx, s.Log(id)); err != nil {
+				tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.
+			} else {
+				runs = append(runs, status)
 			}
 		}
 		if asJSON {
