@@ -60,7 +60,8 @@ type Request struct {
 	Timeout time.Duration
 	// Transcript, if set, receives a readable account of the turn as it goes.
 	Transcript io.Writer
-	// Spent, if set, is told the turn's running total whenever that is known.
+	// Spent, if set, is told the turn's running total whenever that is known. A
+	// total may be an estimate that a later one lowers. The turn waits for it.
 	Spent func(run.Usage)
 }
 

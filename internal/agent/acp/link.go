@@ -80,6 +80,7 @@ func connect(ctx context.Context, c proc.Command, to listener) (*link, error) {
 	}()
 	go func() {
 		l.broken = l.listen(stdout, forward, to)
+		process.Stop()
 		close(l.heardAll)
 		// Given a last response and the end at once, the SDK picks either.
 		time.AfterFunc(250*time.Millisecond, func() { forward.Close() })

@@ -43,7 +43,7 @@ func (r *record) updated(n sdk.SessionNotification) {
 		c := u.ToolCallUpdate
 		r.track(sdk.ToolCallUpdate{
 			ToolCallId: c.ToolCallId, Title: c.Title, Kind: c.Kind, Status: c.Status,
-			Locations: c.Locations, Content: c.Content, RawInput: c.RawInput, Meta: c.Meta,
+			Locations: c.Locations, Content: c.Content, RawInput: c.RawInput, RawOutput: c.RawOutput, Meta: c.Meta,
 		})
 	case u.UsageUpdate != nil:
 		r.meter.update(*u.UsageUpdate)
@@ -88,8 +88,7 @@ func (r *record) track(u sdk.ToolCallUpdate) *toolCall {
 	}
 	if over {
 		delete(r.calls, u.ToolCallId)
-		contents, _ := u.Content.Value()
-		r.transcript.result(status, contents)
+		r.transcript.result(u, call.printed)
 	}
 	return call
 }

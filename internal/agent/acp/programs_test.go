@@ -1,28 +1,24 @@
 package acp_test
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // These tests run the real programs against a scripted model.
 
-func newAgent(t *testing.T, cfg config.Agent, environ []string) agent.Agent {
-	t.Helper()
-	a, err := acp.New(cfg, environ, t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return a
-}
-
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, use := range agenttest.Programs {
+	for _, use := range slices.Backward(agenttest.Programs) { // the slowest first
 		t.Run(use, func(t *testing.T) {
 			t.Parallel()
 			if !agenttest.Isolated(t) {
@@ -36,4 +32,127 @@ func TestConformance(t *testing.T) {
 			})
 		})
 	}
+}
+
+// user is someone with one program installed, and a dummy key exported.
+type user struct {
+	*testing.T
+	model   *agenttest.Model
+	environ []string
+	home    string
+}
+
+func newUser(t *testing.T, use string) *user {
+	u := &user{T: t, model: agenttest.NewModel(t)}
+	u.environ = agenttest.Environ(t, u.model, use)
+	u.home, _ = proc.LookupEnv("HOME", u.environ)
+	return u
+}
+
+func (u *user) unset(name string) {
+	u.environ = slices.DeleteFunc(u.environ, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+}
+
+// check returns the line of a Check, or its error.
+func (u *user) check(cfg config.Agent) string {
+	line, err := newAgent(u.T, cfg, u.environ).Check(u.Context())
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	return line
+}
+
+// ask takes a read-only turn, and returns what the model was last sent.
+func (u *user) ask(cfg config.Agent) agenttest.Request {
+	u.Helper()
+	req := request(u.T)
+	// As if the settings named the keys for the gates.
+	req.Place.Env, req.Policy.Read = proc.Allowed(u.environ, "ANTHROPIC_API_KEY", "OPENAI_API_KEY"), true
+	turn, err := newAgent(u.T, cfg, u.environ).Run(u.Context(), req)
+	asked := u.model.Requests("")
+	if err != nil || turn.Ending != run.Finished || len(asked) == 0 {
+		u.Fatalf("got %+v, %v after %d requests", turn, err, len(asked))
+	}
+	return asked[len(asked)-1]
+}
+
+func TestClaudeCodeBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
+	t.Parallel()
+	if !agenttest.Isolated(t) {
+		return
+	}
+	u := newUser(t, "claude")
+	u.unset("ANTHROPIC_BASE_URL")
+	login := filepath.Join(u.home, ".claude/.credentials.json")
+	write(t, login, `{"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy", "expiresAt": 4102444800000,
+		"scopes": ["user:inference"], "subscriptionType": "max"}}`)
+	cfg := config.Agent{Use: "claude", URL: u.model.URL, Model: "claude-haiku-4-5"}
+	expectAll(t, "the check", u.check(cfg), "max subscription", "ANTHROPIC_API_KEY is not passed on")
+	asked := u.ask(cfg)
+	if asked.Key() != "dummy-login" || !strings.HasPrefix(asked.Model, cfg.Model) || slices.Contains(asked.Tools, "Write") || slices.Contains(asked.Tools, "Bash") {
+		t.Errorf("%s was asked with %q and the tools %q", asked.Model, asked.Key(), asked.Tools)
+	}
+	cfg.Env = []string{"ANTHROPIC_API_KEY"}
+	if key := u.ask(cfg).Key(); key != agenttest.Key {
+		t.Errorf("the named key was passed over for %q", key)
+	}
+
+	u.unset("ANTHROPIC_API_KEY")
+	if err := os.Remove(login); err != nil {
+		t.Fatal(err)
+	}
+	expectAll(t, "the check", u.check(cfg), "error: ", "claude auth login")
+}
+
+func TestCodexBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
+	t.Parallel()
+	if !agenttest.Isolated(t) {
+		return
+	}
+	u := newUser(t, "codex")
+	u.environ = append(u.environ, "OPENAI_BASE_URL="+u.model.URL+"/v1")
+	write(t, filepath.Join(u.home, ".codex/config.toml"), "features = {plugins = false, apps = false}\nanalytics.enabled = false\n"+
+		"chatgpt_base_url = '"+u.model.URL+"'\nopenai_base_url = '"+u.model.URL+"/v1'\n")
+	login := filepath.Join(u.home, ".codex/auth.json")
+	cfg := config.Agent{Use: "codex", Model: "gpt-5.5"}
+	if asked := u.ask(cfg); asked.Key() != agenttest.Key || asked.Model != cfg.Model {
+		t.Errorf("without a login, %s was asked with %q", asked.Model, asked.Key())
+	}
+	if _, err := os.Stat(login); err == nil {
+		t.Error("the key was stored as a login")
+	}
+
+	// The token is {"alg":"none"}.{"email":"a@example.com"}.
+	const token = "eyJhbGciOiJub25lIn0.eyJlbWFpbCI6ImFAZXhhbXBsZS5jb20ifQ.c2ln"
+	write(t, login, `{"auth_mode": "chatgpt", "last_refresh": "2099-01-01T00:00:00Z",
+		"tokens": {"id_token": "`+token+`", "access_token": "dummy-login", "refresh_token": "dummy", "account_id": "dummy"}}`)
+	cfg.URL = u.model.URL + "/v1"
+	expectAll(t, "the check", u.check(cfg), "ChatGPT subscription", "OPENAI_API_KEY is not passed on")
+	if key := u.ask(cfg).Key(); key == agenttest.Key {
+		t.Error("the exported key was used")
+	}
+	cfg.URL, cfg.Env = "", []string{"OPENAI_API_KEY"}
+	if key := u.ask(cfg).Key(); key != agenttest.Key {
+		t.Errorf("the named key was passed over for %q", key)
+	}
+}
+
+func TestGeminiTakesAModelAndAURL(t *testing.T) {
+	t.Parallel()
+	if !agenttest.Isolated(t) {
+		return
+	}
+	u := newUser(t, "gemini")
+	u.unset("GOOGLE_GEMINI_BASE_URL")
+	if asked := u.ask(config.Agent{Use: "gemini", Model: "gemini-scripted", URL: u.model.URL}); asked.Model != "gemini-scripted" {
+		t.Errorf("%s was asked", asked.Model)
+	}
+}
+
+func TestOpenCodeRefusesAnUnknownModelBeforeSpending(t *testing.T) {
+	t.Parallel()
+	if !agenttest.Isolated(t) {
+		return
+	}
+	expectAll(t, "the check", newUser(t, "opencode").check(config.Agent{Use: "opencode", Model: "scripted/nope"}), "error: ", "scripted/nope", "`model`")
 }

@@ -80,6 +80,11 @@ func (r *record) opened(session sdk.SessionId, continued bool) {
 	r.save()
 }
 
+func (r *record) hasSession() bool {
+	defer r.locked()()
+	return r.session != ""
+}
+
 // beginPrompt reports whether the turn may go on.
 func (r *record) beginPrompt() bool {
 	defer r.locked()()

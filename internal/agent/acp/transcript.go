@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"path/filepath"
 	"slices"
@@ -62,14 +63,23 @@ func (t *transcript) call(c *toolCall) {
 	t.line("> " + agent.Tail(title, maxShown))
 }
 
-func (t *transcript) result(status sdk.ToolCallStatus, contents []sdk.ToolCallContent) {
-	if status == sdk.ToolCallStatusFailed {
+// result shows what a tool answered, or else what it printed, or else its raw output.
+func (t *transcript) result(u sdk.ToolCallUpdate, printed string) {
+	if status, _ := u.Status.Value(); status == sdk.ToolCallStatusFailed {
 		t.line("  failed")
 	}
+	var text string
+	contents, _ := u.Content.Value()
 	for _, content := range contents {
 		if content.Content != nil && content.Content.Content.Text != nil {
-			text := strings.TrimSpace(agent.Tail(content.Content.Content.Text.Text, maxShown))
-			t.line("  " + strings.ReplaceAll(text, "\n", "\n  "))
+			text += content.Content.Content.Text.Text + "\n"
 		}
+	}
+	text = cmp.Or(text, printed)
+	if raw, _ := u.RawOutput.Value(); text == "" && json.Unmarshal(raw, &text) != nil {
+		text = string(raw)
+	}
+	if text = strings.TrimSpace(agent.Tail(text, maxShown)); text != "" {
+		t.line("  " + strings.ReplaceAll(text, "\n", "\n  "))
 	}
 }

@@ -17,6 +17,8 @@ import (
 )
 
 const (
+	// startupLimit is the time from starting a program to having its session.
+	startupLimit   = 90 * time.Second
 	defaultSilence = 10 * time.Minute
 	// stagger is the longest that one start holds up the next. Programs that
 	// start together refresh one login together, which can sign its owner out.
@@ -25,9 +27,6 @@ const (
 	cancelWait = 2 * time.Second
 	stderrFile = "stderr"
 )
-
-// startupLimit is the time from starting a program to having its session.
-var startupLimit = 90 * time.Second
 
 // take starts the program, has talk hold a conversation with it under the
 // turn's deadlines, and ends its tree.
@@ -70,8 +69,8 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	c.onOpen = letNextStart
 
 	v := p.watch(ctx, c, talk)
-	if v.ending == run.Crashed {
-		// What it printed as it died is complete only once the tree has ended.
+	if v.ending == run.Crashed || v.ending == run.TimedOut && !rec.hasSession() {
+		// Only what it printed can say why, and that is complete once the tree has ended.
 		exit, _ := c.link.close()
 		if !exit.Stopped {
 			v.detail += " (" + exit.String() + ")"

@@ -1,7 +1,9 @@
 package agenttest
 
 import (
+	"cmp"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
@@ -15,8 +17,29 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// isolatedVariable marks the process that Isolated has started.
-const isolatedVariable = "AGENTTEST_ISOLATED"
+// isolatedVariable marks the process that Isolated has started: as entering the
+// namespace, and then as inside it.
+const (
+	isolatedVariable = "AGENTTEST_ISOLATED"
+	entering, inside = "entering", "inside"
+	// notEntered is the exit status of a process that could not set the namespace up.
+	notEntered = 77
+)
+
+// A user's process enters with the capability to bring loopback up. It starts
+// again without, since Codex's sandbox refuses to run with one.
+func init() {
+	if os.Getenv(isolatedVariable) != entering {
+		return
+	}
+	self, err := os.Executable()
+	err = cmp.Or(err, raiseLoopback(), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), os.Setenv(isolatedVariable, inside))
+	if err == nil {
+		err = syscall.Exec(self, os.Args, os.Environ())
+	}
+	fmt.Println("set up a network namespace:", err)
+	os.Exit(notEntered)
+}
 
 // Isolated runs the calling test again in a network namespace that has only
 // loopback, and with no keys in its environment. It returns true there, and
@@ -30,9 +53,6 @@ const isolatedVariable = "AGENTTEST_ISOLATED"
 func Isolated(t *testing.T) bool {
 	t.Helper()
 	if inNamespace() {
-		if err := raiseLoopback(); err != nil {
-			unavailable(t, "bring loopback up: "+err.Error())
-		}
 		return true
 	}
 	self, err := os.Executable()
@@ -47,12 +67,13 @@ func Isolated(t *testing.T) bool {
 			cmd.Env = append(cmd.Env, setting)
 		}
 	}
-	cmd.Env = append(cmd.Env, isolatedVariable+"=1")
+	cmd.Env = append(cmd.Env, isolatedVariable+"="+entering)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Pdeathsig: unix.SIGKILL}
 	if os.Geteuid() != 0 {
 		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
 	}
 
 	output, err := cmd.CombinedOutput()
@@ -60,6 +81,8 @@ func Isolated(t *testing.T) bool {
 	switch {
 	case cmd.Process == nil:
 		unavailable(t, "make a network namespace: "+err.Error())
+	case cmd.ProcessState.ExitCode() == notEntered:
+		unavailable(t, string(output))
 	case err == nil && verdict("SKIP"):
 		t.Skipf("in the namespace:\n%s", output)
 	case err == nil && verdict("PASS"):
@@ -82,7 +105,7 @@ func selection(name string) string {
 	return strings.Join(levels, "/")
 }
 
-func inNamespace() bool { return os.Getenv(isolatedVariable) != "" }
+func inNamespace() bool { return os.Getenv(isolatedVariable) == inside }
 
 func raiseLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -50,6 +51,11 @@ func Environ(t testing.TB, model *Model, programs ...string) []string {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 			must(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o600))
 		}
+		for _, dir := range setUp.litter {
+			if _, err := os.Lstat(dir); err != nil {
+				t.Cleanup(func() { _ = syscall.Rmdir(dir) }) // only if it is there, and empty
+			}
+		}
 		env = append(env, setUp.env...)
 	}
 	return env
@@ -61,6 +67,8 @@ type setUp struct {
 	// files are relative to HOME.
 	files map[string]string
 	env   []string
+	// litter lists the empty folders that it can leave outside HOME and TMPDIR.
+	litter []string
 }
 
 func setUps(url string) map[string]setUp {
@@ -77,6 +85,8 @@ func setUps(url string) map[string]setUp {
 			links: map[string]string{"codex": ".bin/codex", "codex-acp": ".bin/codex-acp"},
 			files: map[string]string{".codex/config.toml": fmt.Sprintf(codexConfig, url)},
 			env:   []string{"OPENAI_API_KEY=" + Key},
+			// Its sandbox's mount points, when a command is stopped.
+			litter: []string{"/tmp/.git", "/tmp/.agents", "/tmp/.codex"},
 		},
 		"gemini": {
 			links: map[string]string{"gemini": ".bin/gemini"},
@@ -85,7 +95,12 @@ func setUps(url string) map[string]setUp {
 		},
 		"opencode": {
 			links: map[string]string{"opencode": "opencode-" + platform + "/bin/opencode"},
-			files: map[string]string{".config/opencode/opencode.json": fmt.Sprintf(opencodeConfig, url, Key)},
+			files: map[string]string{
+				".config/opencode/opencode.json": fmt.Sprintf(opencodeConfig, url, Key),
+				// It installs a plugin package at every start, unless these say that it has.
+				".config/opencode/node_modules/.keep": "",
+				".config/opencode/package-lock.json":  `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
+			},
 			env: []string{
 				"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 				"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_CLAUDE_CODE=1",

@@ -1,0 +1,181 @@
+package acp
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"pgregory.net/rapid"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// linkedWorkspace is reached through a link, and has links in src that lead everywhere.
+func linkedWorkspace(t *testing.T) string {
+	root := t.TempDir()
+	for _, dir := range []string{"real/src", "real/lib", "outside"} {
+		if err := os.MkdirAll(filepath.Join(root, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for link, target := range map[string]string{
+		"workspace": "real", "real/src/out": root + "/outside", "real/src/lib": "../lib",
+		"real/src/dangling": "../../outside/new", "real/src/circle": "circle", "real/lib/src": "../src",
+	} {
+		if err := os.Symlink(target, filepath.Join(root, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return filepath.Join(root, "workspace")
+}
+
+func TestPolicy(t *testing.T) {
+	workspace := linkedWorkspace(t)
+	policies := []agent.Policy{{}, {Read: true}, {Read: true, Write: true, Paths: []string{"src/**"}}, {Read: true, Write: true, Shell: true}}
+	// Each call is allowed from this policy on.
+	const always, reading, bounded, full, never = 0, 1, 2, 3, 4
+	for call, from := range map[string]int{
+		`"title":"mcp__symphony__send","kind":"other"`:                                        always,
+		`"title":"symphony_send"`:                                                             always,
+		`"title":"send(…)","_meta":{"gemini-cli":{"mcp":{"server_name":"symphony"}}}`:         always,
+		`"kind":"execute","rawInput":{"server":"symphony"},"_meta":{"is_mcp_tool_call":true}`: always,
+		`"kind":"read","locations":[{"path":"$W/lib/a"}]`:                                     reading,
+		`"kind":"edit","locations":[{"path":"$W/src/new/a"}]`:                                 bounded,
+		`"kind":"edit","locations":[{"path":"lib/src/a"}]`:                                    bounded,
+		`"kind":"edit","locations":[{"path":"src/lib/a"}]`:                                    full,
+		`"kind":"move","locations":[{"path":"src/a"},{"path":"a"}]`:                           full,
+		`"kind":"read","locations":[{"path":"src/out/a"}]`:                                    full,
+		`"kind":"execute","title":"symphony_send; rm -r .","rawInput":{"server":"symphony"}`:  full,
+		`"kind":"fetch"`: full,
+		`"kind":"edit","locations":[{"path":"src/dangling"}]`:                               never,
+		`"kind":"edit","locations":[{"path":"src/circle/a"}]`:                               never,
+		`"kind":"delete","locations":[{"path":"src/out/../a"}]`:                             never,
+		`"kind":"edit","content":[{"type":"diff","path":"$W-other/src/a","newText":""}]`:    never,
+		`"title":"mcp__slack__post","kind":"other"`:                                         never,
+		`"title":"symphony_x(…)","_meta":{"gemini-cli":{"mcp":{"server_name":"impostor"}}}`: never,
+		`"kind":"switch_mode"`: never,
+	} {
+		var update sdk.ToolCallUpdate
+		if err := json.Unmarshal([]byte(`{"toolCallId":"1",`+strings.ReplaceAll(call, "$W", workspace)+`}`), &update); err != nil {
+			t.Fatal(err)
+		}
+		var c toolCall
+		c.merge(update)
+		for i, policy := range policies {
+			if err := permit(policy, c.action(workspace)); (err == nil) != (i >= from) {
+				t.Errorf("%s under %+v: %v", call, policy, err)
+			}
+		}
+	}
+}
+
+func TestResolveAgreesWithTheKernel(t *testing.T) {
+	root := resolve("/", linkedWorkspace(t), 0)
+	names := rapid.SampledFrom([]string{"src", "lib", "out", "real", "..", ".", ""})
+	rapid.Check(t, func(t *rapid.T) {
+		path := "./" + strings.Join(rapid.SliceOfN(names, 0, 5).Draw(t, "names"), "/")
+		want, missing := os.Stat(root + "/" + path)
+		got, _ := os.Lstat(resolve(root, path, 0))
+		if missing == nil && !os.SameFile(got, want) {
+			t.Fatalf("%s became %s", path, resolve(root, path, 0))
+		}
+	})
+}
+
+func TestFaults(t *testing.T) {
+	for _, c := range []struct {
+		fault
+		ending run.Ending
+		advice string
+	}{
+		{fault{0, "API Error: 529 Overloaded"}, run.RateLimited, ""},
+		{fault{0, "unexpected status 503 Service Unavailable, url: http://host/v1"}, run.RateLimited, ""},
+		{fault{0, "You've hit your usage limit. See billing, or try again at 3 PM."}, run.RateLimited, ""},
+		{fault{429, "You exceeded your quota, check your plan and billing details. Please retry in 30s."}, run.RateLimited, ""},
+		{fault{429, "Too many requests for this API key"}, run.RateLimited, ""},
+		{fault{429, "You exceeded your quota, check your plan and billing details."}, run.Denied, "billing of the account"},
+		{fault{0, `Credit balance is too low {"errorKind":"billing_error"}`}, run.Denied, "billing of the account"},
+		{fault{0, "unexpected status 404 Not Found: model: nope"}, run.Denied, "`model`"},
+		{fault{0, `There's an issue with it. {"errorKind":"model_not_found"}`}, run.Denied, "`model`"},
+		{fault{500, `{"error":{"type":"not_found_error"}}`}, run.Denied, "`model`"},
+		{fault{400, "API key not valid"}, run.Denied, "sign in"},
+		{fault{403, "no"}, run.Denied, "sign in"},
+		{fault{0, "unexpected status 500 Internal Server Error, url: http://127.0.0.1:429/v1"}, run.Errored, ""},
+		{fault{400, "prompt is too long: 401429 tokens"}, run.Errored, ""},
+	} {
+		if v := c.verdict("sign in"); v.ending != c.ending || !strings.Contains(v.detail, c.advice) {
+			t.Errorf("%v: got %v", c.fault, v)
+		}
+	}
+}
+
+func TestDeadlinesAreSeparate(t *testing.T) {
+	limits := deadlines{startup: 10, silence: 5, total: 100}
+	for _, c := range []struct {
+		elapsed time.Duration
+		activity
+		want string
+	}{
+		{9, activity{quiet: 9}, ""},
+		{11, activity{}, "did not open a session"},
+		{99, activity{opened: true, quiet: 4}, ""},
+		{7, activity{opened: true, quiet: 6}, "said nothing"},
+		{101, activity{opened: true}, "did not finish"},
+	} {
+		if v := limits.check(c.elapsed, c.activity); (v.ending == run.TimedOut) != (c.want != "") || !strings.Contains(v.detail, c.want) {
+			t.Errorf("%+v: got %v", c, v)
+		}
+	}
+}
+
+func TestAKeyPassesOnlyIfNamedOrThereIsNoLogin(t *testing.T) {
+	keys := []string{"KEY", "SECOND_KEY"}
+	rapid.Check(t, func(t *rapid.T) {
+		settings := rapid.SliceOfDistinct(rapid.SampledFrom([]string{"KEY=k", "SECOND_KEY=s"}), rapid.ID)
+		environ, forGates := settings.Draw(t, "environ"), settings.Draw(t, "for gates")
+		named := proc.Named(environ, rapid.SliceOf(rapid.SampledFrom(keys)).Draw(t, "named")...)
+		login := rapid.SampledFrom([]string{"", "a login"}).Draw(t, "login")
+
+		want := named
+		if login == "" && len(named) == 0 {
+			want = environ
+		}
+		a := chooseAccount(keys, environ, named, login)
+		got := a.enter(proc.Place{Env: proc.Named(environ, present(forGates, keys)...)}).Env
+		if !slices.Equal(present(got, keys), present(want, keys)) {
+			t.Fatalf("it gets %q, not %q", got, want)
+		}
+		if byKey := strings.HasPrefix(a.payer, "paid for by the API key"); byKey != (login == "" && len(want) > 0) {
+			t.Fatalf("it gets %q, and is %s", got, a.payer)
+		}
+	})
+}
+
+func TestCloudCredentialsPassOnlyWhereTheCloudIsTheProvider(t *testing.T) {
+	environ := []string{"AWS_SECRET_ACCESS_KEY=x", "CLAUDE_CODE_ENTRYPOINT=cli", "ANTHROPIC_ADMIN_KEY=x", "CLAUDE_CONFIG_DIR=d"}
+	if got := proc.Named(environ, claudeSettings(environ)...); !slices.Equal(got, environ[3:]) {
+		t.Errorf("got %q", got)
+	}
+	environ = append(environ, "CLAUDE_CODE_USE_BEDROCK=1")
+	if got := proc.Named(environ, claudeSettings(environ)...); !slices.Contains(got, environ[0]) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOpenCodeKeepsTheUsersOwnSettings(t *testing.T) {
+	l, err := launchOpenCode(setup{
+		cfg: config.Agent{Model: "local/m", URL: "http://localhost/v1"},
+		env: []string{`OPENCODE_CONFIG_CONTENT={"provider":{"local":{"options":{"apiKey":"k"}}}}`},
+	})
+	if got, _ := proc.LookupEnv("OPENCODE_CONFIG_CONTENT", l.env); err != nil || !strings.Contains(got, `{"apiKey":"k","baseURL":"http://localhost/v1"}`) {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -1,0 +1,103 @@
+package acp
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/symphony/symphony/internal/agent"
+)
+
+// toolCall is all that a program has said of one call. Codex's request for
+// permission names only the call's id, so the rest must be remembered.
+type toolCall struct {
+	title, server    string
+	kind             sdk.ToolKind
+	locations, diffs []string
+	// printed is the end of what a command of Codex's has printed.
+	printed string
+	shown   bool
+}
+
+// prefixed matches how programs name an MCP server's tool: mcp__SERVER__TOOL, or
+// for the team's also symphony_TOOL, symphony: TOOL and the like.
+var prefixed = regexp.MustCompile(`^mcp__(.+?)__|^(?:mcp\W?_?)?(` + teamServer + `)[_:/.]`)
+
+func (c *toolCall) merge(u sdk.ToolCallUpdate) {
+	if title, ok := u.Title.Value(); ok && title != "" {
+		c.title = title
+	}
+	if kind, ok := u.Kind.Value(); ok && kind != "" {
+		c.kind = kind
+	}
+	if locations, _ := u.Locations.Value(); len(locations) > 0 {
+		c.locations = nil
+		for _, location := range locations {
+			c.locations = append(c.locations, location.Path)
+		}
+	}
+	if contents, _ := u.Content.Value(); len(contents) > 0 {
+		c.diffs = nil
+		for _, content := range contents {
+			if content.Diff != nil {
+				c.diffs = append(c.diffs, content.Diff.Path)
+			}
+		}
+	}
+
+	meta, _ := u.Meta.Value()
+	var delta struct{ Data string }
+	if meta.Get("terminal_output_delta", &delta) == nil {
+		c.printed = agent.Tail(c.printed+delta.Data, maxShown)
+	}
+	var gemini struct {
+		MCP struct {
+			Server string `json:"server_name"`
+		}
+	}
+	var codex struct{ Server string }
+	input, _ := u.RawInput.Value()
+	if meta.Get("gemini-cli", &gemini) == nil && gemini.MCP.Server != "" {
+		c.server = gemini.MCP.Server
+	} else if meta["is_mcp_tool_call"] != nil && json.Unmarshal(input, &codex) == nil {
+		c.server = codex.Server
+	}
+}
+
+func (c *toolCall) action(workspace string) action {
+	a := action{kind: c.kind, server: c.server}
+	// The title of a command or an edit is the model's to choose, so it proves nothing.
+	if name := prefixed.FindStringSubmatch(c.title); a.server == "" && name != nil && (c.kind == "" || c.kind == sdk.ToolKindOther) {
+		a.server = name[1] + name[2]
+	}
+	root := resolve("/", workspace, 0)
+	for _, path := range slices.Concat(c.locations, c.diffs) {
+		relative, _ := filepath.Rel(root, resolve(root, path, 0)) // both are absolute
+		a.paths = append(a.paths, relative)
+	}
+	return a
+}
+
+// resolve follows path from dir as the kernel would, where the file, or the
+// target of a link, need not exist yet.
+func resolve(dir, path string, depth int) string {
+	if filepath.IsAbs(path) {
+		dir = "/"
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		next := filepath.Join(dir, name)
+		if target, err := os.Readlink(next); err == nil {
+			if depth == 8 {
+				return "/" // links in a circle lead nowhere in the workspace
+			}
+			next = resolve(dir, target, depth+1)
+		}
+		dir = next
+	}
+	return dir
+}
