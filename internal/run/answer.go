@@ -17,7 +17,8 @@ type Answer struct {
 }
 
 func (a Answer) decide(d *decider) error {
-	if a.Task != "" {
+	// A failed undo holds up the whole run, but people will name its task.
+	if a.Task != "" && !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Undo == a.Task }) {
 		t, err := d.Lookup(a.Task)
 		if err == nil {
 			err = d.checkAnswer(t, a.Verb)

@@ -146,13 +146,13 @@ func (b Halting) apply(s *State, _ Event) { s.Halt = &b }
 
 // halt stops all work. The first reason stands, unless a person cancels.
 func (d *decider) halt(stage Stage, reason string) {
+	d.stopJobs(Halt, anyJob)
 	switch {
 	case !d.Live:
 		d.emit("", Ended{Stage: stage, Reason: reason})
 	case d.Halt == nil || stage == RunCancelled && d.Halt.Stage != stage:
 		d.emit("", Halting{Stage: stage, Reason: reason})
 	}
-	d.stopJobs(Halt, anyJob)
 }
 
 // Ended says that nothing more happens until the run is opened again.

@@ -1,0 +1,289 @@
+package run_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// scene is a run that is driven by hand. Commits are named after what they
+// hold: "base+a+b" is the base with tasks a and b, and "a.2" is a's second attempt.
+type scene struct {
+	testing.TB
+	*run.State
+	now   time.Time
+	rules run.Rules
+	tasks []string // the written plan, in YAML
+	built map[run.JobID]bool
+	told  []string
+}
+
+func newScene(t testing.TB) *scene {
+	rules := run.Rules{
+		Parallel: 5, ParallelGates: 4, Roles: map[string]run.Role{}, Unmetered: []string{"script"},
+		Budget:    run.Budget{Usage: run.Usage{Tokens: 1000}, Time: document.Duration(time.Hour)},
+		Toolchain: run.Toolchain{Gates: []run.Gate{{Name: "test", Run: "make test"}}},
+	}
+	for _, role := range []string{"developer", "planner", "judge", "reviewer", "red-team"} {
+		rules.Roles[role] = run.Role{Agent: "script"}
+	}
+	return &scene{TB: t, State: run.NewState(), now: epoch, rules: rules, built: map[run.JobID]bool{}}
+}
+
+// do carries out one command, and returns what came of it. "-" stands for no
+// task, and key=value words are options.
+func (s *scene) do(line string) []string {
+	s.told = nil
+	verb, rest, _ := strings.Cut(line, " ")
+	name, text, _ := strings.Cut(rest, " ")
+	task := plan.ID(strings.TrimPrefix(name, "-"))
+	if !s.arrange(verb, rest) && !s.asAgent(verb, task, text) && !s.asEngine(verb, task, text) && !s.asPerson(verb, task, text) {
+		s.Fatalf("unknown command %q", line)
+	}
+	return s.told
+}
+
+func (s *scene) play(lines ...string) {
+	for _, line := range lines {
+		s.do(line)
+	}
+}
+
+func (s *scene) arrange(verb, rest string) bool {
+	switch verb {
+	case "rules": // JSON, laid over the rules so far
+		s.rules.Roles, s.rules.Toolchain.Gates = maps.Clone(s.rules.Roles), slices.Clone(s.rules.Toolchain.Gates)
+		s.check(json.Unmarshal([]byte(rest), &s.rules))
+	case "task": // an id, then the task's other keys
+		id, keys, _ := strings.Cut(rest, " ")
+		s.tasks = append(s.tasks, fmt.Sprintf("{id: %s, goal: goal, %s}", id, keys))
+	case "replan":
+		s.tasks = nil
+	case "open":
+		s.open(rest)
+	case "start": // on a green base, of which nothing is told
+		s.open(rest)
+		s.told = slices.DeleteFunc(s.told, func(line string) bool { return line == "check base" })
+		s.asEngine("baseline", "", "")
+	case "wait":
+		pause, err := time.ParseDuration(rest)
+		s.check(err)
+		end := s.now.Add(pause)
+		for s.Live && !s.NextTick().After(end) {
+			s.now = s.NextTick()
+			s.post(run.Tick{})
+		}
+		s.now = end
+	case "kill":
+		s.post(run.Abandoned{LastSeen: s.now})
+	case "status":
+		status := s.Status(s.now)
+		s.told = append(s.told, fmt.Sprint("run: ", status.State, when(status.Tokens > 0, fmt.Sprintf(", %d tokens", status.Tokens))))
+		for _, t := range status.Tasks {
+			s.told = append(s.told, fmt.Sprint(t.ID, ": ", t.State, when(t.Reason != "", " ("+t.Reason+")"),
+				when(t.Work != "", ", kept at "+string(t.Work)), when(t.Unverified != nil, ", unverified by "+run.List(t.Unverified))))
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *scene) open(flags string) {
+	if s.Seq == 0 {
+		s.post(run.Created{ID: "demo", Goal: "goal", Base: "base", Confirm: flags == "--confirm"})
+	}
+	opened := run.Opened{Rules: s.rules, AllowRed: flags == "--allow-red"}
+	if s.tasks != nil {
+		p, err := plan.Parse("plan", []byte("tasks: ["+strings.Join(s.tasks, ", ")+"]"), s.rules.Vocabulary())
+		s.check(err)
+		opened.Plan = &p
+	}
+	s.post(opened)
+}
+
+func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
+	attempt := func() run.JobID { return find[run.AttemptStarted](s, task).ID }
+	first, rest, _ := strings.Cut(text, " ")
+	switch verb {
+	case "finish": // then the files that it changed
+		s.endAttempt(task, run.Finished, text)
+	case "errored", "timed-out", "crashed", "stopped", "rate-limited", "denied":
+		s.endAttempt(task, run.Ending(verb), text)
+	case "reply": // from the first planner, judge or reviewer that was asked
+		turn := run.Turn{Ending: run.Finished, Output: text}
+		if text == "429" {
+			turn = run.Turn{Ending: run.RateLimited}
+		}
+		s.post(run.ConsultEnded{Job: find[run.ConsultStarted](s, task).ID, Turn: turn})
+	case "spend":
+		s.post(run.Spent{Job: attempt(), Usage: *s.usage(text)})
+	case "send":
+		s.post(run.Send{Job: attempt(), To: plan.ID(first), Text: rest})
+	case "inbox":
+		s.post(run.Collect{Job: attempt()})
+	case "claim":
+		s.post(run.Claimed{Job: attempt(), Paths: glob.Set{text}, Why: "needed"})
+	case "add":
+		s.post(run.AddTask{Job: attempt(), Spec: []byte(text)})
+	case "publish":
+		s.post(run.Published{Job: attempt(), Topic: text})
+	case "ask":
+		s.post(run.Ask{Job: attempt(), Text: text})
+	case "call": // an idempotent tool, by its key
+		s.post(run.EffectStarted{Job: attempt(), Call: first, Key: first, Approval: rest == "needs-approval"})
+	case "called":
+		s.post(run.EffectEnded{Key: first})
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *scene) endAttempt(task plan.ID, ending run.Ending, text string) {
+	j := find[run.AttemptStarted](s, task)
+	order := j.Order.(run.AttemptStarted)
+	after := fmt.Sprintf("%s.%d", task, order.Attempt)
+	turn, work := run.Turn{Ending: ending}, run.Work{Change: run.Change{Before: order.Onto, After: run.Commit(after)}}
+	for word := range strings.FieldsSeq(text) {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "says":
+			turn.Output, turn.Detail = value, value
+		case "tokens":
+			turn.Usage = s.usage(value)
+		case "patch": // Without it, each attempt's patch is new.
+			work.Digest = value
+		case "flaw":
+			work.Flaws = []string{value}
+		case "concern":
+			work.Concerns = []string{value}
+		default:
+			work.Files, work.Digest = append(work.Files, word), cmp.Or(work.Digest, after)
+		}
+	}
+	s.post(run.AttemptEnded{Job: j.ID, Turn: turn, Work: work})
+}
+
+func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
+	switch verb {
+	case "baseline": // then the red gates
+		s.post(run.BaselineEnded{Job: find[run.BaselineStarted](s, "").ID, Red: strings.Fields(text)})
+	case "build":
+		verdict := s.verdict(task)
+		s.built[verdict.Job] = true
+		s.post(run.Built{Job: verdict.Job, Commit: verdict.Commit})
+	case "suspect", "flaky":
+		s.post(run.GateRan{Job: s.verdict(task).Job, Gate: "test", Outcome: run.GateOutcome(verb)})
+	case "pass": // then the excused gates that are still red
+		verdict := s.verdict(task)
+		verdict.Red = append(verdict.Red, strings.Fields(text)...)
+		s.post(verdict)
+	case "fail":
+		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.RedGate, Summary: cmp.Or(text, "red")}})
+	case "conflict":
+		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Blamed: task, Setback: &run.Setback{Cause: run.Conflict, Summary: "it conflicts"}})
+	case "land":
+		j := find[run.LandStarted](s, task)
+		s.post(run.Landed{Job: j.ID, Commit: j.Order.(run.LandStarted).After})
+	case "merge":
+		return s.asEngine("pass", task, text) && s.asEngine("land", task, "")
+	case "undone": // then its error, if any
+		s.post(run.UndoEnded{Job: find[run.UndoStarted](s, task).ID, Failure: text})
+	case "fault": // of a job that must be repeated
+		s.post(run.JobFailed{Job: find[run.Body](s, task).ID, Error: text, Repeat: true})
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *scene) verdict(task plan.ID) run.VerifyEnded {
+	j := find[run.VerifyStarted](s, task)
+	order := j.Order.(run.VerifyStarted)
+	verdict := run.VerifyEnded{Job: j.ID, Commit: order.Onto}
+	for _, part := range order.Parts {
+		if files := s.Task(part.Task).Files(); len(files) > 0 {
+			verdict.Commit += run.Commit(cmp.Or(when(order.Revert, "-"), "+")) + run.Commit(part.Task)
+			verdict.Files = append(verdict.Files, files...)
+		}
+	}
+	return verdict
+}
+
+func (s *scene) asPerson(verb string, task plan.ID, text string) bool {
+	switch {
+	case verb == "cancel" && task == "":
+		s.post(run.Cancel{})
+	case slices.Contains([]string{"approve", "reject", "retry", "skip", "cancel"}, verb):
+		s.post(run.Answer{Verb: run.Verb(verb), Task: task, Note: text})
+	case verb == "say":
+		s.post(run.Send{To: task, Text: text})
+	case verb == "push": // as found by the landing of a task, or else by none
+		moved := run.BranchMoved{Commit: s.Head + "+person", Files: strings.Fields(text)}
+		if task != "" {
+			moved.Job = find[run.LandStarted](s, task).ID
+		}
+		s.post(moved)
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *scene) post(in run.Input) {
+	seq := s.Seq
+	decision, err := run.Decide(s.State, in, s.now)
+	if err != nil {
+		s.told = append(s.told, "refused: "+err.Error())
+	}
+	for _, id := range decision.Jobs {
+		if int64(id) <= seq {
+			s.told = append(s.told, fmt.Sprintf("run again: %s of %s", run.Event{Body: s.Jobs[id].Order}.Type(), cmp.Or(s.Jobs[id].Task, "the run")))
+		}
+	}
+	for _, e := range decision.Events {
+		if text := tell(s.State, e); text != "" {
+			s.told = append(s.told, text)
+		}
+	}
+	// Gates stop at once. An agent stops when the scenario says so.
+	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
+		if j := s.Jobs[id]; j != nil && j.Stop != "" && j.Hire.Agent == "" && s.Live {
+			s.post(run.JobDropped{Job: id})
+		}
+	}
+}
+
+// find returns a task's oldest job of one kind.
+func find[Order run.Body](s *scene, task plan.ID) *run.Job {
+	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
+		if _, ok := s.Jobs[id].Order.(Order); ok && s.Jobs[id].Task == task {
+			return s.Jobs[id]
+		}
+	}
+	s.Fatalf("%q has no job of the kind %T", task, *new(Order))
+	return nil
+}
+
+func (s *scene) usage(tokens string) *run.Usage {
+	n, err := strconv.ParseInt(tokens, 10, 64)
+	s.check(err)
+	return &run.Usage{Tokens: n}
+}
+
+func (s *scene) check(err error) {
+	if err != nil {
+		s.Fatal(err)
+	}
+}

@@ -1,0 +1,138 @@
+package run_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+var update = flag.Bool("update", false, "rewrite the transcripts in testdata, to be reviewed as a diff")
+
+// TestTranscripts plays each scenario in testdata. One begins with "== title".
+// Its other lines are comments, commands (see [scene.do]) and, indented, what
+// the rules decided.
+func TestTranscripts(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no transcripts")
+	}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		scenarios := strings.Split("\n"+string(data), "\n== ")
+		for i, want := range scenarios[1:] {
+			title, _, _ := strings.Cut(want, "\n")
+			t.Run(filepath.Base(file)+"/"+title, func(t *testing.T) {
+				if scenarios[i+1] = play(t, want); scenarios[i+1] != want && !*update {
+					t.Errorf("got:\n%s\nwant:\n%s", scenarios[i+1], want)
+				}
+			})
+		}
+		if *update {
+			if err := os.WriteFile(file, []byte(strings.Join(scenarios, "\n== ")[1:]), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
+
+func play(t *testing.T, scenario string) string {
+	lines := strings.Split(scenario, "\n")
+	s, played := newScene(t), lines[:1:1]
+	for _, line := range lines[1:] {
+		if strings.HasPrefix(line, "  ") {
+			continue
+		}
+		played = append(played, line)
+		if line != "" && line[0] != '#' {
+			for _, said := range s.do(line) {
+				played = append(played, "    "+said)
+			}
+		}
+	}
+	return strings.Join(played, "\n")
+}
+
+// tell words an event, or returns nothing for one that only repeats its input.
+func tell(s *run.State, e run.Event) string {
+	switch b := e.Body.(type) {
+	case run.AttemptStarted:
+		text := fmt.Sprintf("start %s #%d on %s", e.Task, b.Attempt, b.Onto)
+		for _, change := range b.Beneath {
+			text += " over " + string(change.After)
+		}
+		if b.Carry != nil {
+			text += " with " + string(b.Carry.After)
+		}
+		return text + tellHire(b.Hire)
+	case run.ConsultStarted:
+		return strings.TrimSuffix(fmt.Sprintf("consult %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellHire(b.Hire)
+	case run.BaselineStarted:
+		return "check " + string(b.Commit)
+	case run.VerifyStarted:
+		var parts []string
+		for _, part := range b.Parts {
+			parts = append(parts, string(part.Task))
+		}
+		return fmt.Sprintf("verify %s%s on %s%s", when(b.Revert, "the revert of "), run.List(parts), b.Onto, when(len(b.Excused) > 0, " excusing "+run.List(b.Excused)))
+	case run.Discarded:
+		return "discard the verification of " + cmp.Or(string(e.Task), "the revert")
+	case run.Landed:
+		return "the branch is " + string(b.Commit)
+	case run.UndoStarted:
+		return "undo " + string(e.Task)
+	case run.SentBack:
+		return fmt.Sprintf("send back %s (%s%s%s): %s", e.Task, b.Cause, when(b.Failure != "", ", a retry"),
+			when(!b.NotBefore.IsZero(), ", in "+b.NotBefore.Sub(e.Time).String()), b.Summary)
+	case run.JobStopping:
+		if j := s.Jobs[b.Job]; j != nil && j.Hire.Agent != "" {
+			return strings.TrimSpace(fmt.Sprintf("%s the %s of %s", b.Why, j.Hire.Role, e.Task))
+		}
+	case run.LeaseAwaited:
+		return fmt.Sprintf("%s waits for the lease of %s", e.Task, b.Holder)
+	case run.LeaseWidened:
+		return fmt.Sprintf("widen the lease of %s to %s", e.Task, run.List(b.Paths))
+	case run.Parked:
+		return fmt.Sprintf("park %s: %s", e.Task, b.Why)
+	case run.TaskAdded:
+		return fmt.Sprintf("add %s (%s, by %s)%s", e.Task, b.Spec.Role, b.By, when(len(b.Spec.Writes) > 0, " to write "+run.List(b.Spec.Writes)))
+	case run.TaskEnded:
+		return fmt.Sprintf("%s is %s%s", e.Task, b.Phase, when(b.Reason != "", ": "+b.Reason))
+	case run.Asked:
+		return fmt.Sprintf("ask%s (%s): %s", when(e.Task != "", " about "+string(e.Task)), b.Kind, b.Text)
+	case run.Unusable:
+		return "unusable: " + b.Problem
+	case run.Throttled:
+		return fmt.Sprintf("pause agent %s for %s", b.Agent, b.Until.Sub(e.Time))
+	case run.MailDelivered:
+		return fmt.Sprintf("deliver %v", b.Mail)
+	case run.EffectStarted:
+		return "call " + b.Call
+	case run.Excused:
+		return "excuse " + run.List(b.Gates)
+	case run.Notice:
+		return "notice: " + b.Text
+	case run.Ended:
+		return fmt.Sprintf("the run is %s%s", b.Stage, when(b.Reason != "", ": "+b.Reason))
+	}
+	return ""
+}
+
+func tellHire(h run.Hire) string {
+	return when(h.Agent != "script", " by "+h.Agent) + when(h.Reserved.Tokens > 0, fmt.Sprint(", reserving ", h.Reserved.Tokens))
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
