@@ -1,16 +1,56 @@
 package cli
 
 import (
-	"errors"
+	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/symphony/symphony/internal/demo"
+	"github.com/symphony/symphony/internal/tui"
 )
 
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Build a feature in a sample repository, with scripted agents and no key",
-		Args:  between(0, 1),
-		RunE:  func(*cobra.Command, []string) error { return errors.New("this build has no demo") },
+		Long: `Make a small Go monorepo in DIR, by default a new temporary folder, and build
+"user login" there. The agents' answers are scripted, so no key and no network
+is needed. The rest is an ordinary run. It needs git and Go.`,
+		Args: between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.demo(cmd.Context(), append(args, "")[0])
+		},
 	}
+}
+
+func (a *app) demo(ctx context.Context, dir string) (err error) {
+	inside := *a
+	inside.environ = demo.Environ(a.environ)
+	if inside.dir, err = demo.Create(ctx, dir, inside.environ); err != nil {
+		return err
+	}
+	quoted, err := syntax.Quote(inside.dir, syntax.LangBash)
+	if err != nil {
+		return err
+	}
+	screen := tui.NewScreen(a.out, a.environ)
+	screen.Field("demo", "a small monorepo (db, api, web) in "+inside.dir)
+	screen.Field("scripted", "the agents' answers, and only those: no model is called.\nThe plan's checks, the leases, git and the gates are real.")
+	screen.Field("watch", "db renames a method while web adds a call to the old name.\nGit merges the two cleanly, and the result does not build.")
+	fmt.Fprintln(a.out)
+
+	err = inside.run(ctx, runOptions{goal: demo.Goal, id: "login", base: "HEAD"})
+
+	fmt.Fprintln(a.out)
+	screen.Field("first", "cd "+quoted)
+	if err == nil {
+		screen.Field("then try", `symphony logs login web      # the broken build, and its repair
+symphony events login        # all that happened
+cat .demo/agent.sh           # the scripted agent
+git merge symphony/login && go run ./cmd/pinboard`)
+		screen.Field("for real", `symphony run "YOUR GOAL"     # in a repository of your own`)
+	}
+	return err
 }
