@@ -1,6 +1,7 @@
 package brief
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,8 +14,12 @@ import (
 
 // Attempt is what a task's brief needs beyond the state of its run.
 type Attempt struct {
-	Role  role.Role
-	Guide Guide
+	Context
+	Role role.Role
+	// Interfaces are those that the task reads or that its files use.
+	Interfaces string
+	// Fixtures are the files of test data that its packages can share.
+	Fixtures []string
 	// Conflicts reads "path: what happened" for each file in which the task's
 	// earlier work clashes with the branch.
 	Conflicts []string
@@ -35,11 +40,10 @@ func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
 		followUp = slices.Concat([]string{"continue"}, described)
 	}
-	return Brief{
-		Instructions: render(facts, "role", "working", "tools", "quoting", "guide"),
-		Prompt:       render(facts, slices.Concat(described, []string{"run", "gates", "decisions", "holders", "earlier"}, news)...),
-		FollowUp:     render(facts, slices.Concat(followUp, []string{"decisions", "holders"}, news)...),
-	}
+	return compose(facts, a.Limit,
+		[]string{"role", "working", "tools", "quoting", "rules", "guide"},
+		slices.Concat(described, []string{"run", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "holders", "earlier"}, news),
+		slices.Concat(followUp, []string{"decisions", "holders"}, news))
 }
 
 // attemptFacts is what the templates of an attempt see.
@@ -126,6 +130,17 @@ func (f attemptFacts) publications(topics []string) []quotation {
 
 func (f attemptFacts) Decisions() []quotation { return decisions(f.Run) }
 
+// Landed lists what the run has put on the branch, latest first.
+func (f attemptFacts) Landed() []string {
+	var all []string
+	for _, l := range slices.Backward(f.Run.Landings[max(len(f.Run.Landings)-maxLandings, 0):]) {
+		all = append(all, cmp.Or(run.List(l.Tasks), l.After.Short())+": "+run.List(l.Files))
+	}
+	return all
+}
+
+const maxLandings = 20
+
 func (f attemptFacts) Holders() []quotation {
 	var all []quotation
 	for _, t := range f.Run.Tasks {
@@ -160,14 +175,14 @@ func (f attemptFacts) Setbacks() []quotation {
 
 func (f attemptFacts) NoteText() string { return strings.Join(f.Notes, "\n\n") }
 
-func (f attemptFacts) Mail() string {
+func (f attemptFacts) Mail() []run.MailSent {
 	var mail []run.MailSent
 	for _, m := range f.Task.Unread() {
 		if m.Delivered {
 			mail = append(mail, run.MailSent{From: m.From, Text: m.Text})
 		}
 	}
-	return Mail(f.Task, mail)
+	return mail
 }
 
 func decisions(s *run.State) []quotation {

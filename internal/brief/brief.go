@@ -7,9 +7,12 @@ package brief
 
 import (
 	"embed"
+	"math"
 	"strings"
 	"sync"
 	"text/template"
+
+	"github.com/symphony/symphony/internal/run"
 )
 
 // Brief is what an agent is told for one turn.
@@ -21,6 +24,19 @@ type Brief struct {
 	FollowUp string
 }
 
+// Context is what any brief can say of the repository. Each part may be empty.
+type Context struct {
+	// Limit bounds the brief, in tokens.
+	Limit int
+	Guide Guide
+	// Rules are the architecture rules, in words.
+	Rules string
+	// Packages describes the packages that concern the agent.
+	Packages string
+	// Memories are what earlier runs and the docs say on the subject.
+	Memories string
+}
+
 // Guide is the repository's AGENTS.md or CLAUDE.md. It may be empty.
 type Guide struct{ Name, Text string }
 
@@ -28,19 +44,56 @@ type Guide struct{ Name, Text string }
 var templateFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"code": code, "quote": Quote, "quoteAll": quoteAll, "list": list, "trim": strings.TrimSpace,
-		"patch":    func(diff string) string { return patch(diff, maxText) },
-		"reviewed": func(diff string) string { return patch(diff, maxReviewed) },
-	}).ParseFS(templateFiles, "templates/*"))
+	return template.Must(template.New("").Funcs(quoting(maxText)).ParseFS(templateFiles, "templates/*"))
 })
 
+// quoting returns the templates' functions, for parts of at most room bytes each.
+func quoting(room int) template.FuncMap {
+	return template.FuncMap{
+		"code": code, "trim": strings.TrimSpace,
+		"quote":    func(text string) string { return fence(Clip(text, room)) },
+		"quoteAll": func(all []quotation) string { return quoteWithin(all, room) },
+		"list":     func(names []string) string { return fence(Clip(lines(names), room)) },
+		"mail":     func(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, room) },
+		"patch":    func(diff string) string { return patch(diff, room) },
+		// The change is all of a reviewer's work, so it gets more.
+		"reviewed": func(diff string) string { return patch(diff, 3*room) },
+	}
+}
+
+// bytesPerToken errs on the safe side for code and English, and is about right for Chinese.
+const bytesPerToken = 3
+
+// Tokens estimates the size of a text in tokens.
+func Tokens(text string) int { return (len(text) + bytesPerToken - 1) / bytesPerToken }
+
+// compose renders a brief within a limit in tokens, where zero is none. To fit,
+// the longest parts are cut first and no section is dropped. The instructions
+// have a fixed share, so that they stay the same from turn to turn.
+func compose[Facts any](facts Facts, limit int, instructions, prompt, followUp []string) Brief {
+	if limit == 0 {
+		limit = math.MaxInt / bytesPerToken
+	}
+	b := Brief{Instructions: fit(facts, limit/2, instructions)}
+	limit -= Tokens(b.Instructions)
+	b.Prompt, b.FollowUp = fit(facts, limit, prompt), fit(facts, limit, followUp)
+	return b
+}
+
+func fit[Facts any](facts Facts, limit int, sections []string) string {
+	text := render(templates(), facts, sections)
+	for room := maxText * 3 / 4; Tokens(text) > limit && room >= minShare; room = room * 3 / 4 {
+		text = render(template.Must(templates().Clone()).Funcs(quoting(room)), facts, sections)
+	}
+	return text
+}
+
 // render joins the named sections, leaving out those with nothing to say.
-func render[Facts any](facts Facts, sections ...string) string {
+func render[Facts any](t *template.Template, facts Facts, sections []string) string {
 	var parts []string
 	for _, name := range sections {
 		var section strings.Builder
-		if err := templates().ExecuteTemplate(&section, name, facts); err != nil {
+		if err := t.ExecuteTemplate(&section, name, facts); err != nil {
 			panic(err) // The golden tests run every line of the templates.
 		}
 		if text := strings.TrimSpace(section.String()); text != "" {

@@ -133,7 +133,7 @@ func TestFirstAttempt(t *testing.T) {
 	apply(s, "api", run.MailSent{From: "web", Text: "Please return the user's name."})
 	attempt(s, "api", nil)
 	apply(s, "api", run.MailSent{From: "web", Text: "This has not been delivered."})
-	b := ForAttempt(s, s.Task("api"), Attempt{Role: roles["api"], Guide: guide})
+	b := ForAttempt(s, s.Task("api"), Attempt{Role: roles["api"], Context: Context{Guide: guide}})
 	golden(t, "first-attempt", b.Instructions+"=== prompt\n"+b.Prompt)
 
 	for _, other := range []plan.ID{"contract", "api-tests", "web", "lookup"} {
@@ -182,7 +182,7 @@ func TestAttemptsThatMayChangeNoCode(t *testing.T) {
 
 func TestInstructionsDependOnRoleAndGuideAlone(t *testing.T) {
 	s, roles := midway(t)
-	a := Attempt{Role: roles["api"], Guide: guide}
+	a := Attempt{Role: roles["api"], Context: Context{Guide: guide}}
 	first := ForAttempt(s, s.Task("api"), a).Instructions
 	attempt(s, "lookup", nil)
 	s.Bar, a.Notes = run.Bar{}, []string{"a note"}
@@ -305,8 +305,17 @@ func TestEveryPartIsBounded(t *testing.T) {
 	big := Guide{Name: "AGENTS.md", Text: huge}
 	review := consult(roles, "reviewer", run.Reviewing, "reviewer")
 	review.Patch, review.Guide = huge, big
+	large := Attempt{Role: roles["api"], Context: Context{Guide: big}, Conflicts: many, Underneath: huge, Earlier: huge, Notes: []string{huge}}
+	for _, limit := range []int{8000, 50_000} {
+		limited := large
+		limited.Limit = limit
+		b := ForAttempt(s, s.Task("last"), limited)
+		if size := Tokens(b.Instructions + b.Prompt); size > limit || size < limit/2 || !strings.Contains(b.Prompt, "Why the task is back") {
+			t.Errorf("within %d tokens, the brief has %d, or has lost a section", limit, size)
+		}
+	}
 	for name, b := range map[string]Brief{
-		"attempt": ForAttempt(s, s.Task("last"), Attempt{Role: roles["api"], Guide: big, Conflicts: many, Underneath: huge, Earlier: huge, Notes: []string{huge}}),
+		"attempt": ForAttempt(s, s.Task("last"), large),
 		"review":  ForConsult(s, s.Task("last"), review),
 		"final":   ForConsult(s, nil, review),
 	} {

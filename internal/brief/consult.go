@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -13,11 +14,14 @@ import (
 // Consult is what the brief of a planner, judge or reviewer needs beyond the
 // state of its run.
 type Consult struct {
+	Context
 	Order run.ConsultStarted
 	Roles role.Registry
-	Guide Guide
 	// Files is every path in the repository, for the planner.
 	Files []string
+	// Hubs describes the files that most others use, for the planner.
+	Hubs      string
+	Workflows map[string]plan.Workflow
 	// Patch is the change under review.
 	Patch string
 	// Since is what has changed since this reviewer last looked. If it is set, it
@@ -34,12 +38,12 @@ type Consult struct {
 // agent that only repeats its prompt has approved nothing.
 func ForConsult(s *run.State, t *run.Task, c Consult) Brief {
 	facts := consultFacts{Consult: c, Role: c.Roles[c.Order.Role], Run: s, Task: t}
-	instructions := []string{"role", "consulting", "quoting", "guide"}
+	instructions := []string{"role", "consulting", "quoting", "rules", "guide"}
 	var prompt []string
 	switch {
 	case c.Order.Check.Kind == run.Planning:
 		instructions = slices.Insert(instructions, 1, "plan-format")
-		prompt = []string{"plan", "layout", "plan-gates", "plan-bounds", "roles", "repair", "plan-answer"}
+		prompt = []string{"plan", "layout", "map", "memories", "plan-gates", "plan-bounds", "roles", "workflows", "repair", "plan-answer"}
 	case c.Order.Check.Kind == run.Judging:
 		prompt = []string{"judge", "change", "repair", "verdict"}
 	case t != nil:
@@ -47,7 +51,7 @@ func ForConsult(s *run.State, t *run.Task, c Consult) Brief {
 	default:
 		prompt = []string{"final", "outcomes", "decisions", "change", "open", "repair", "findings"}
 	}
-	return Brief{Instructions: render(facts, instructions...), Prompt: render(facts, prompt...)}
+	return compose(facts, c.Limit, instructions, prompt, nil)
 }
 
 // consultFacts is what the templates of a consultation see.
@@ -58,7 +62,7 @@ type consultFacts struct {
 	Task *run.Task
 }
 
-func (f consultFacts) Layout() string { return fence(layout(f.Files)) }
+func (f consultFacts) Layout() string { return layout(f.Files) }
 
 func (f consultFacts) Gates() []quotation { return gates(f.Run) }
 
@@ -90,6 +94,22 @@ func (f consultFacts) Registry() string {
 		all = append(all, entry)
 	}
 	return strings.Join(all, "\n")
+}
+
+// Procedures describes each workflow by its steps.
+func (f consultFacts) Procedures() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(f.Workflows)) {
+		fmt.Fprintf(&text, "%s: %s\n", name, f.Workflows[name].Description)
+		for _, step := range f.Workflows[name].Steps {
+			fmt.Fprintf(&text, "  %s (%s", step.ID, step.Role)
+			if len(step.DependsOn) > 0 {
+				fmt.Fprintf(&text, ", after %s", run.List(step.DependsOn))
+			}
+			fmt.Fprintf(&text, "): %s\n", step.Goal)
+		}
+	}
+	return text.String()
 }
 
 // Outcomes says how each task ended. Gaps come first, so that no bound hides one.

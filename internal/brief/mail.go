@@ -10,12 +10,14 @@ import (
 
 // Mail shows messages to the task that they were sent to. They count as read
 // once shown, so one that does not fit says how to get the whole of it.
-func Mail(t *run.Task, mail []run.MailSent) string {
+func Mail(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, maxText) }
+
+func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
 	texts := make([]string, len(mail))
 	for i, m := range mail {
 		texts[i] = m.Text
 	}
-	shown := share(texts, max(maxText, len(mail)*minShare))
+	shown := share(texts, max(room, len(mail)*minShare))
 	for i, m := range mail {
 		label := "Mail from task " + m.From
 		if m.From == run.Person {

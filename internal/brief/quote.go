@@ -14,8 +14,6 @@ const (
 	maxName = 512
 	maxList = 8 << 10
 	maxText = 64 << 10
-	// maxReviewed is larger, since the change is all of a reviewer's work.
-	maxReviewed = 192 << 10
 	// minShare is the least of one text that is worth showing beside many others.
 	minShare = 256
 )
@@ -71,9 +69,7 @@ func oneLine(name string) string {
 	return name
 }
 
-// list quotes names, such as paths, one to a line.
-func list(names []string) string { return fence(lines(names)) }
-
+// lines puts names, such as paths, one to a line.
 func lines(names []string) string {
 	var text strings.Builder
 	for i, name := range names {
@@ -91,14 +87,16 @@ func leftOut(n int) string { return fmt.Sprintf("[… %d more cut …]", n) }
 type quotation struct{ label, text string }
 
 // quoteAll quotes the texts that are not blank, within one bound for them all.
-func quoteAll(all []quotation) string {
+func quoteAll(all []quotation) string { return quoteWithin(all, maxText) }
+
+func quoteWithin(all []quotation, room int) string {
 	all = slices.DeleteFunc(slices.Clone(all), func(q quotation) bool { return strings.TrimSpace(q.text) == "" })
 	texts := make([]string, len(all))
 	for i, q := range all {
 		texts[i] = q.text
 	}
 	var parts []string
-	for i, text := range share(texts, maxText) {
+	for i, text := range share(texts, room) {
 		parts = append(parts, all[i].label+":\n"+fence(text))
 	}
 	if len(parts) < len(all) {

@@ -89,7 +89,7 @@ func (c *checker) sharedContext() {
 }
 
 // minBriefTokens leaves room for a role's instructions and a task.
-const minBriefTokens = 4000
+const minBriefTokens = 8000
 
 func (c *checker) numbers() {
 	for _, n := range []struct {

@@ -25,7 +25,7 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	var task run.Task
 	j.view(ctx, func(state *run.State) { task = *state.Task(j.Task) })
 	role := j.Roles[order.Role]
-	facts := brief.Attempt{Role: role, Guide: guide(c)}
+	facts := brief.Attempt{Role: role, Context: brief.Context{Guide: guide(c), Limit: j.Settings.BriefTokens}}
 	_, facts.Conflicts = describeConflicts(s.Conflicts)
 	if c.unprepared != nil {
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())

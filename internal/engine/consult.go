@@ -34,7 +34,7 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 	role.ReadOnly = true
 	a := assignment{task: cmp.Or(string(j.Task), FinalTask), number: order.Round, policy: role.Policy(nil), caller: team.Caller{Tools: role.ToolsFor(nil)}}
 	a.policy.Write = false
-	facts := brief.Consult{Order: order, Roles: j.Roles, Guide: guide(c)}
+	facts := brief.Consult{Order: order, Roles: j.Roles, Context: brief.Context{Guide: guide(c), Limit: j.Settings.BriefTokens}}
 	if order.Check.Kind == run.Planning {
 		a.task = PlannerTask
 		facts.Files, err = j.Repo.Files(ctx, order.Change.After)
