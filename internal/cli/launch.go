@@ -78,8 +78,9 @@ func (l *launch) locate(ctx context.Context) error {
 	case err != nil:
 		return err
 	case stored.ID != "":
-		if l.options.goal != "" && l.options.goal != stored.Goal {
-			l.screen.Note("run " + string(stored.ID) + " exists, and keeps its own goal: choose another --id for a new one")
+		o := l.options
+		if o.goal != "" && o.goal != stored.Goal || o.base != "HEAD" && o.base != stored.BaseName || len(o.attachments) > len(stored.Attachments) {
+			l.screen.Note("run " + string(stored.ID) + " exists, and keeps its own goal, base and attachments: choose another --id for a new one")
 		}
 		l.created = stored
 	case l.created.Goal == "":
@@ -111,6 +112,9 @@ func (l *launch) describeNewRun(ctx context.Context) (err error) {
 	}
 	if who, fallback := repo.Author(); fallback {
 		l.notices = append(l.notices, "git has no user.name or user.email here, so commits are by "+who)
+	}
+	if hooks := repo.CommitHooks(); len(hooks) > 0 {
+		l.notices = append(l.notices, "your hooks ("+run.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
 	}
 	for i, file := range l.options.attachments {
 		name, err := attach(l.log.Files(), i+1, file)

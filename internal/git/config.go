@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,9 @@ func readConfig(ctx context.Context, git command, from ...string) (config, error
 		if !ok {
 			value = "true"
 		}
-		c[key] = value
+		if key != "core.hookspath" || value != os.DevNull { // That one is ours, and would hide the user's.
+			c[key] = value
+		}
 	}
 	return c, err
 }
@@ -80,6 +83,18 @@ func (r *Repo) shared() config {
 		}
 	}
 	return c
+}
+
+// CommitHooks names the user's hooks that would judge a commit, had they made it.
+func (r *Repo) CommitHooks() []string {
+	dir := filepath.Join(r.Dir, "hooks")
+	if custom := r.config["core.hookspath"]; custom != "" {
+		dir = absolute(r.Root, custom)
+	}
+	return slices.DeleteFunc([]string{"pre-commit", "commit-msg"}, func(name string) bool {
+		info, err := os.Stat(filepath.Join(dir, name))
+		return err != nil || info.Mode()&0o111 == 0
+	})
 }
 
 func absolute(base, path string) string {

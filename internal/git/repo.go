@@ -36,6 +36,10 @@ type Repo struct {
 // Open finds the repository that dir lies in. Git will run in environ, less the
 // variables that would point it elsewhere. Settings are read once, here.
 func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	git := command{place: proc.Place{Dir: dir, Env: environment(environ)}}
 	if err := checkVersion(ctx, git); err != nil {
 		return nil, err
