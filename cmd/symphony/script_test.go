@@ -21,7 +21,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-var update = flag.Bool("update", false, "rewrite the expected output in scripts")
+var (
+	update    = flag.Bool("update", false, "rewrite the expected output in scripts")
+	keepGoing = flag.Bool("continue", false, "go on after a line of a script fails")
+)
 
 // patience bounds every wait, so that a script fails where it would hang.
 const patience = 90 * time.Second
@@ -42,6 +45,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("..", "..", "testdata", "script"),
 		UpdateScripts:       *update,
+		ContinueOnError:     *keepGoing,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
