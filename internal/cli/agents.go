@@ -15,6 +15,7 @@ import (
 // checkAgents shakes hands with each agent that the run will need, before
 // anything is spent, and says who pays.
 func (l *launch) checkAgents(ctx context.Context) error {
+	l.engine.Agents.Checked = func(name, about string) { l.screen.Field("agent", name+": "+about) }
 	var roles []string
 	if err := l.log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.opened) }); err != nil {
 		return err
@@ -28,17 +29,16 @@ func (l *launch) checkAgents(ctx context.Context) error {
 		if name == "" {
 			continue
 		}
-		_, about, err := l.engine.Agents.Get(ctx, name)
+		_, err := l.engine.Agents.Get(ctx, name)
 		var missing *acp.MissingAdapter
 		if errors.As(err, &missing) && l.agree(fmt.Sprintf("Symphony drives that agent through the npm package %s@%s. Install it?", missing.Package, missing.Version)) {
 			if err = acp.Install(ctx, missing, l.environ, l.err); err == nil {
-				_, about, err = l.engine.Agents.Get(ctx, name)
+				_, err = l.engine.Agents.Get(ctx, name)
 			}
 		}
 		if err != nil {
 			return err
 		}
-		l.screen.Field("agent", name+": "+about)
 	}
 	return nil
 }
@@ -57,12 +57,12 @@ func rolesNeeded(s *run.State, opened run.Opened) []string {
 	}
 	roles := slices.Concat(rules.TaskReviewers, rules.FinalReviewers)
 	if len(tasks) == 0 {
-		// The planner may choose any role. One whose agent is missing waits for a person.
 		roles = append(roles, run.PlannerRole, plan.DefaultRole)
-		for name, role := range rules.Roles {
-			if role.Agent != config.DefaultAgent || role.LastAgent != "" {
-				roles = append(roles, name)
-			}
+	}
+	// The planner, an agent or a finding may bring in any role.
+	for name, role := range rules.Roles {
+		if role.Agent != config.DefaultAgent && name != run.PlannerRole || role.LastAgent != "" {
+			roles = append(roles, name)
 		}
 	}
 	for _, t := range tasks {

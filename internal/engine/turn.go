@@ -59,7 +59,7 @@ type assignment struct {
 
 // takeTurn has the job's agent work in a checkout.
 func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn, error) {
-	worker, _, err := j.Agents.Get(j.stop, j.Hire.Agent)
+	worker, err := j.Agents.Get(j.stop, j.Hire.Agent)
 	if err != nil {
 		turn := run.Turn{Ending: run.Denied, Detail: err.Error()}
 		if j.stop.Err() != nil {

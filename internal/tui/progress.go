@@ -91,13 +91,16 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	case run.GateRan:
 		return describeGate(b, e.Task)
 	case run.SentBack:
+		if b.Cause == run.Parking {
+			return faint, "parked: " + strings.Replace(b.Summary, "it waited", "it waits", 1), ""
+		}
 		return attention, "sent back: " + b.Summary, b.Evidence
 	case run.Landed:
 		return good, "landed, at " + b.Commit.Short(), ""
 	case run.TaskEnded:
 		return toneOf(b.Phase), strings.TrimSuffix(string(b.Phase)+": "+b.Reason, ": "), ""
 	case run.Asked:
-		return bad, "needs you: " + b.Text, ""
+		return bad, fmt.Sprintf("needs you: %s (answer with symphony %s)", b.Text, b.Verbs()[0]), b.Evidence
 	case run.Answered:
 		return plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
 	case run.MailSent:

@@ -31,8 +31,10 @@ func cost(a run.Account) string {
 		return "unmetered"
 	}
 	text := fmt.Sprintf("%d tokens", a.Tokens)
-	if a.USD > 0 {
+	if a.USD >= 0.01 {
 		text += fmt.Sprintf(", $%.2f", a.USD)
+	} else if a.USD > 0 {
+		text += ", <$0.01"
 	}
 	if a.Unmetered > 0 {
 		text += fmt.Sprintf(" (%s unreported)", Count(a.Unmetered, "turn"))

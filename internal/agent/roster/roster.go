@@ -24,6 +24,9 @@ Or name a model or a command under agents.default in symphony.yaml. "symphony de
 
 // Roster holds the agents by their names in the settings.
 type Roster struct {
+	// Checked, if set, is told what each agent is and who pays, before its first turn.
+	Checked func(name, about string)
+
 	environ []string
 	home    string
 	budget  config.Budget
@@ -34,7 +37,6 @@ type entry struct {
 	config.Agent
 	mu    sync.Mutex
 	ready agent.Agent
-	about string
 }
 
 // New takes an installed program as the default agent, if the settings have none.
@@ -49,30 +51,33 @@ func New(s config.Settings, environ []string, home string) *Roster {
 	return r
 }
 
-// Get returns an agent that has passed its check, and a line on what it is and
-// who pays. A failure is not remembered, since a person may mend its cause.
-func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, string, error) {
+// Get returns an agent that has passed its check. A failure is not remembered,
+// since a person may mend its cause.
+func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
 	e := r.entries[name]
 	if e == nil {
-		return nil, "", errNoneInstalled
+		return nil, errNoneInstalled
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.ready != nil {
-		return e.ready, e.about, nil
+		return e.ready, nil
 	}
 	a, priced, err := r.build(e.Agent)
 	if err == nil && !priced && r.budget.USD > 0 {
 		err = fmt.Errorf("its cost is not known, so budget.usd could not stop it: set agents.%s.price, or budget by tokens", name)
 	}
+	var about string
 	if err == nil {
-		e.about, err = a.Check(ctx)
+		about, err = a.Check(ctx)
 	}
 	if err != nil {
-		return nil, "", fmt.Errorf("agent %q: %w", name, err)
+		return nil, fmt.Errorf("agent %q: %w", name, err)
 	}
-	e.ready = a
-	return a, e.about, nil
+	if e.ready = a; r.Checked != nil {
+		r.Checked(name, about)
+	}
+	return a, nil
 }
 
 func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
