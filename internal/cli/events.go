@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/store"
@@ -16,7 +14,7 @@ func (a *app) eventsCommand() *cobra.Command {
 		Short: "Print a run's event log",
 		Args:  between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			screen, encoder := tui.NewScreen(a.out, a.environ), json.NewEncoder(a.out)
+			screen, encoder := tui.NewScreen(a.out, a.environ), tui.JSON(a.out)
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
 				for e, err := range log.Events(cmd.Context(), 0, follow) {
 					if err == nil && asJSON {

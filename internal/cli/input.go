@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -31,6 +32,9 @@ const (
 func (a *app) readGoal(args []string) (string, error) {
 	if len(args) == 0 {
 		return "", nil
+	}
+	if info, err := os.Stat(args[0]); err == nil && !info.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(args[0])) {
+		return "", fmt.Errorf("the goal is only the name of a file: did you mean --plan %s?", args[0])
 	}
 	source := io.Reader(strings.NewReader(args[0]))
 	if args[0] == "-" {

@@ -33,7 +33,7 @@ func (a *app) prepareLaunch(ctx context.Context, o runOptions, screen *tui.Scree
 		return nil, errors.New(`there is nothing to do: give a "GOAL", a --plan FILE, or the --id of a run to resume`)
 	}
 	if err := plan.ID(o.id).Check(); o.id != "" && err != nil {
-		return nil, fmt.Errorf("--id: %w", err)
+		return nil, fmt.Errorf("--id %q: an id %w", o.id, err)
 	}
 	l := &launch{app: a, options: o, screen: screen, opened: run.Opened{AllowRed: o.allowRed, PlanOnly: o.planOnly}}
 	var err error
@@ -100,6 +100,9 @@ func (l *launch) locate(ctx context.Context) error {
 func (l *launch) describeNewRun(ctx context.Context) (err error) {
 	repo := l.engine.Repo
 	if l.created.Base, err = repo.Resolve(ctx, l.options.base); err != nil {
+		return err
+	}
+	if err := l.engine.CheckNew(ctx, l.created.ID); err != nil {
 		return err
 	}
 	l.created.BaseName = repo.Describe(ctx, l.options.base)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +34,7 @@ func (a *app) logsCommand() *cobra.Command {
 planner, "final" the final review, and "base" the gates on the base.`,
 		Args: between(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			encoder := json.NewEncoder(a.out)
+			encoder := tui.JSON(a.out)
 			var last run.JobID
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
 				return transcribe(cmd.Context(), log, plan.ID(args[1]), follow, func(line transcriptLine) error {
@@ -76,10 +75,10 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 	for {
 		var working []run.JobID
 		var unknown error
-		more := false
+		var more, isTask bool
 		err := errors.Join(log.Reap(ctx), log.View(ctx, func(s *run.State) {
 			t, err := s.Lookup(task)
-			if !slices.Contains([]plan.ID{engine.PlannerTask, engine.FinalTask, baseTask}, task) {
+			if isTask = t != nil; !slices.Contains([]plan.ID{engine.PlannerTask, engine.FinalTask, baseTask}, task) {
 				unknown = err
 			}
 			if more = follow && s.Live && (t == nil || !t.Ended()); more {
@@ -93,7 +92,7 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 			if err != nil {
 				return err
 			}
-			if title, owners := describeJob(e); slices.Contains(owners, task) {
+			if title, owners := describeJob(e); slices.Contains(owners, task) && isTask == (e.Task != "") {
 				transcripts = append(transcripts, &transcript{job: run.JobID(e.Seq), title: title})
 			}
 			seen = e.Seq

@@ -3,12 +3,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -107,16 +107,18 @@ func (a *app) root() *cobra.Command {
 // between is cobra.RangeArgs, with an error that shows the right form.
 func between(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("%d arguments do not fit `%s`; put quotes around text with spaces", len(args), cmd.UseLine())
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("%s is missing from `%s`", strings.Fields(cmd.Use)[len(args)+1], cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("%s: too many for `%s`; put quotes around text with spaces", tui.Count(len(args), "argument"), cmd.UseLine())
 		}
 		return nil
 	}
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	encoder := tui.JSON(w)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }

@@ -83,7 +83,7 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 		}
 		// A run that another process abandoned is ours to finish.
 		again = tui.Abandoned(status)
-		if !again && o.confirm {
+		if !again {
 			if again, err = a.confirmPlan(ctx, l.log, status, screen); err != nil {
 				return err
 			}

@@ -99,7 +99,7 @@ func lowerFirst(text string) string {
 }
 
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(ansi.Strip(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return strings.Join(strings.FieldsFunc(ansi.Strip(text), func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control) }), " ")
 }
 
 // paragraph wraps text, in which nothing can pass for one of our trailers.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/git"
@@ -100,6 +99,13 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 }
 
 func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, ref string, after run.Commit, stranded []string) (run.Input, error) {
+	after, unsettled, err := j.settle(ctx, s, after)
+	if err == nil && len(s.Conflicts) > 0 {
+		err = j.Repo.SetRef(ctx, ref, after)
+	}
+	if err != nil {
+		return nil, err
+	}
 	work := run.Work{Change: run.Change{Before: s.Tree.Before, After: after}}
 	diff, err := j.Repo.Diff(ctx, work.Change)
 	if err != nil {
@@ -111,23 +117,6 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, ref stri
 		work.Concerns = append(work.Concerns, fmt.Sprintf(
 			"it changed the submodules %s, which cannot land with it; those files are kept at %s", run.List(stranded), workspace.StrandedRef(ref)))
 	}
-	unsettled, err := j.unsettled(ctx, s, after)
 	work.Concerns = append(work.Concerns, unsettled...)
-	return run.AttemptEnded{Job: j.ID, Turn: turn, Work: work}, err
-}
-
-// unsettled names the conflicts that git could not mark and the agent did not
-// touch. To land those unasked would be to take one side.
-func (j *job) unsettled(ctx context.Context, s start, after run.Commit) (concerns []string, err error) {
-	unmarked := slices.DeleteFunc(slices.Clone(s.Conflicts), func(c git.Conflict) bool { return c.Marked })
-	if len(unmarked) == 0 {
-		return nil, nil
-	}
-	touched, err := j.Repo.Changed(ctx, run.Change{Before: s.Tree.After, After: after})
-	for _, c := range unmarked {
-		if !slices.Contains(touched, c.Path) {
-			concerns = append(concerns, fmt.Sprintf("it left a conflict in %s as git had it (%s)", c.Path, c.Message))
-		}
-	}
-	return concerns, err
+	return run.AttemptEnded{Job: j.ID, Turn: turn, Work: work}, nil
 }

@@ -41,7 +41,7 @@ func (j *job) merge(ctx context.Context, onto run.Commit, change run.Change) (gi
 		}
 		if failure != "" || !mergeable {
 			for _, file := range files {
-				merged.Conflicts = append(merged.Conflicts, git.Conflict{Path: file, Marked: true, Message: fmt.Sprintf(
+				merged.Conflicts = append(merged.Conflicts, git.Conflict{Path: file, Message: fmt.Sprintf(
 					"both sides changed it, and it now has the branch's version: rebuild it with `%s`%s", command, failure)})
 			}
 		}
@@ -90,6 +90,35 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 	}
 	rebuilt, err = j.Repo.Restore(ctx, commit, after, changed)
 	return rebuilt, "", err
+}
+
+// settle looks at the conflicts that git could not mark, and that the agent then
+// did not touch. Regenerated files are rebuilt. The others need a person, since
+// to land them unasked would be to take one side.
+func (j *job) settle(ctx context.Context, s start, after run.Commit) (settled run.Commit, concerns []string, err error) {
+	open := slices.DeleteFunc(slices.Clone(s.Conflicts), func(c git.Conflict) bool { return c.Marked })
+	if len(open) == 0 {
+		return after, nil, nil
+	}
+	touched, err := j.Repo.Changed(ctx, run.Change{Before: s.Tree.After, After: after})
+	if err != nil {
+		return after, nil, err
+	}
+	open = slices.DeleteFunc(open, func(c git.Conflict) bool { return slices.Contains(touched, c.Path) })
+	for _, pattern := range j.regenerated() {
+		matches := func(c git.Conflict) bool { return glob.Set{pattern}.Match(c.Path) }
+		if !slices.ContainsFunc(open, matches) {
+			continue
+		}
+		// An error leaves the conflict open too: the agent's work is reported whatever happens.
+		if rebuilt, failure, err := j.regenerate(ctx, after, pattern, j.bar.Regenerate[pattern]); err == nil && failure == "" {
+			after, open = rebuilt, slices.DeleteFunc(open, matches)
+		}
+	}
+	for _, c := range open {
+		concerns = append(concerns, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))
+	}
+	return after, concerns, nil
 }
 
 func describeConflicts(conflicts []git.Conflict) (paths, lines []string) {

@@ -3,6 +3,9 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -35,10 +38,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		if tip, err = e.Repo.Ref(ctx, branchRef(log.ID)); err != nil {
 			return nil, err
 		}
-		if !known && tip != "" {
-			return nil, fmt.Errorf("the branch %s exists already: choose another --id, or delete the branch", log.ID.Branch())
-		}
-		if tip != "" && tip != head {
+		if known && tip != "" && tip != head {
 			moved, err := e.adopt(ctx, log.ID, head, tip)
 			if err != nil {
 				return nil, err
@@ -60,6 +60,21 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		_ = owner.Release(ctx) // The first error is the one that matters.
 	}
 	return owner, err
+}
+
+// CheckNew refuses an id whose branch could not be made.
+func (e *Engine) CheckNew(ctx context.Context, id run.ID) error {
+	branches, err := e.Repo.Refs(ctx, "refs/heads/symphony")
+	for _, ref := range slices.Sorted(maps.Keys(branches)) {
+		name := strings.TrimPrefix(ref, "refs/heads/")
+		if name == id.Branch() {
+			return fmt.Errorf("the branch %s exists already: choose another --id, or delete the branch", name)
+		}
+		if strings.HasPrefix(id.Branch(), name+"/") || strings.HasPrefix(name, id.Branch()+"/") {
+			return fmt.Errorf("git cannot hold the branch %s beside your branch %s: rename that with `git branch -m %[2]s NEW`", id.Branch(), name)
+		}
+	}
+	return err
 }
 
 // adopt accepts commits that a person added to the branch, and nothing else.

@@ -22,7 +22,7 @@ func (id ID) Check() error {
 	case len(s) > maxIDLength:
 		return fmt.Errorf("may be at most %d bytes long", maxIDLength)
 	case !idForm.MatchString(s):
-		return errors.New(`may hold only letters, digits, "_", "-" and ".", and may not begin with the last two`)
+		return errors.New(`may hold only letters, digits, "_", "-" and ".", and must begin with a letter, a digit or "_"`)
 	case strings.Contains(s, ".."), strings.HasSuffix(s, "."), strings.HasSuffix(id.onDisk(), ".lock"):
 		return errors.New(`may not hold "..", or end in "." or ".lock"`)
 	}

@@ -29,6 +29,8 @@ func toneOf[T run.Phase | run.Stage](state T) tone {
 func cost(a run.Account) string {
 	if a.Tokens == 0 && a.USD == 0 && a.Unmetered > 0 {
 		return "unmetered"
+	} else if a == (run.Account{}) {
+		return "none reported"
 	}
 	text := fmt.Sprintf("%d tokens", a.Tokens)
 	if a.USD >= 0.01 {

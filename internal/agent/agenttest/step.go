@@ -114,7 +114,7 @@ func dialectOf(req Request) dialect {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(req.Tools, name) })
 	}
 	switch {
-	case req.API == Responses:
+	case req.API == Responses && !offers("read_file", "write_file", "shell"):
 		return codexDialect
 	case req.API == Gemini:
 		return dialect{writer("write_file", "file_path"), tool("read_file", "file_path"), tool("run_shell_command", "command"), "mcp_symphony_", ""}

@@ -27,6 +27,17 @@ func TestConformance(t *testing.T) {
 	})
 }
 
+func TestConformanceOverResponses(t *testing.T) {
+	agenttest.Conformance(t, agenttest.Subject{New: func(t *testing.T, model *agenttest.Model) (agent.Agent, []string) {
+		environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+		a, err := builtin.New(config.Agent{Model: "openai/scripted", URL: model.URL + "/v1/responses", Price: &config.Price{Input: 3, Output: 15}}, environ)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return a, environ
+	}})
+}
+
 func TestCheckSaysWhoPaysAndWhatIsUnproven(t *testing.T) {
 	withEachProvider(t, func(r *rig) {
 		about, err := r.agent().Check(r.Context())
