@@ -120,7 +120,7 @@ func (b PlanAccepted) apply(s *State, _ Event) {
 			s.add(newTask(spec))
 			continue
 		}
-		t.Task, t.Dropped, t.Question, t.Holding = spec, false, nil, false
+		t.Task, t.Dropped, t.Question, t.Holding, t.leaseWaits = spec, false, nil, false, 0
 		clear(t.cleared)
 		if t.Phase == Degraded {
 			t.Phase = Cancelled // and so restored, like every unsettled task

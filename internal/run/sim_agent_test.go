@@ -93,10 +93,14 @@ func (w *world) write(j *job, attempt int) {
 		targets = append(targets, earlier...)
 	}
 	content := fmt.Sprintf("%s.%d", t.ID, attempt)
-	for _, flaw := range []string{"bug", "renames", "calls", "misses(" + string(t.ID) + ")"} {
-		if w.risk(flaw[:3], 0.15) {
-			content += "," + flaw
-		}
+	if w.risk("bug", 0.15) {
+		content += ",bug"
+	}
+	if w.risk("semantic conflict", 0.3) {
+		content += pick(w, []string{",renames", ",calls"})
+	}
+	if w.risk("miss", 0.15) {
+		content += ",misses(" + string(t.ID) + ")"
 	}
 	for _, file := range targets {
 		if files[file] = content; merges(file) {

@@ -86,8 +86,6 @@ func (w *world) follow(e run.Event) {
 		w.reach("asked: "+string(body.Kind), true)
 	case run.Answered:
 		w.noteAnswer(e.Task, body)
-	case run.JobFailed:
-		w.reach("a stalled job runs again", body.Repeat)
 	}
 }
 

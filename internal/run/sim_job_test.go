@@ -46,6 +46,8 @@ func (w *world) job(id run.JobID) *job {
 func (w *world) enqueue(id run.JobID) {
 	j := w.job(id)
 	w.require(!j.enqueued, "one owner: job %d is enqueued twice", id)
+	_, failed := j.outcome.(run.JobFailed)
+	w.reach("a stalled job runs again", failed)
 	j.enqueued, j.phase, j.due = true, starting, w.now.Add(time.Duration(w.Int64N(int64(time.Second))))
 }
 

@@ -58,14 +58,14 @@ func (w *world) randomRules() run.Rules {
 		Guarded:   glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
 		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),
 	}
-	if w.risk("few tokens", 0.15) {
-		rules.Budget.Tokens = 500 + w.Int64N(3000)
+	if w.risk("few tokens", 0.2) {
+		rules.Budget.Tokens = 300 + w.Int64N(2000)
 	}
 	if w.risk("little money", 0.05) {
 		rules.Budget.USD = 1 + float64(w.IntN(3))
 	}
-	if w.risk("little time", 0.08) {
-		rules.Budget.Time = document.Duration(10*time.Minute + 10*w.agentPace)
+	if w.risk("little time", 0.12) {
+		rules.Budget.Time = document.Duration(time.Minute + 10*w.agentPace)
 	}
 	return rules
 }
