@@ -1,0 +1,59 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/symphony/symphony/internal/check/audit"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Audit runs the ecosystem's audit for each lockfile that a change edits, and
+// returns the advisories that it adds. An audit that has no result is a finding
+// with NotRun set.
+//
+// It calls checkout only when there is something to audit. A place is done with
+// by the next call, so one folder can serve every commit. It needs no set-up.
+func (c *Checker) Audit(ctx context.Context, in Input, checkout func(run.Commit) (proc.Place, error)) ([]Finding, error) {
+	if !c.on(config.CheckAudit) {
+		return nil, nil
+	}
+	e := c.examine(ctx, in)
+	at := func(commit run.Commit) audit.Checkout { return func() (proc.Place, error) { return checkout(commit) } }
+	files := e.files(func(f git.FileDiff) bool { return len(f.Added) > 0 || f.Cut && f.Status != git.Deleted })
+	audits := audit.For(pathsOf(files))
+	for _, a := range audits {
+		f := files[slices.IndexFunc(files, func(f git.FileDiff) bool { return f.Path == a.File })]
+		var before audit.Checkout
+		if f.Status != git.Added {
+			before = at(in.Change.Before)
+		}
+		added, err := a.Added(ctx, before, at(in.Change.After))
+		if _, ok := errors.AsType[audit.NotRunError](err); ok {
+			e.report(notRun(config.CheckAudit, a.File, err))
+		} else if err != nil {
+			return nil, fmt.Errorf("audit %q: %w", a.File, err)
+		}
+		for _, advisory := range added {
+			e.report(Finding{
+				Check: config.CheckAudit, File: a.File, Line: max(1, lineOf(f.Added, advisory.Library)),
+				Message: fmt.Sprintf("%s has the advisory %s (%.200s)", advisory.Library, advisory.ID, oneLine(advisory.Summary)),
+				Remedy:  "Use a version that mends it, or another library",
+			})
+		}
+	}
+	for _, d := range e.dependencies() {
+		if !slices.ContainsFunc(audits, func(a audit.Audit) bool {
+			return a.Ecosystem == d.Ecosystem && slices.Contains(folders(d.Manifest), path.Dir(a.File))
+		}) {
+			e.report(notRun(config.CheckAudit, d.Manifest, errors.New("its dependencies changed and no lockfile did, so their versions are not known")))
+		}
+	}
+	return e.conclude()
+}

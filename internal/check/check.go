@@ -1,0 +1,114 @@
+// Package check makes the checks that every diff must pass, with no model. Only
+// what a diff adds or takes away counts, never what was wrong before it.
+package check
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/symphony/symphony/internal/check/secret"
+	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Checker makes the checks that settings ask for. It is safe for concurrent use.
+type Checker struct {
+	settings  config.Checks
+	protected glob.Set
+	rules     []rule
+	masker    secret.Masker
+	scanners  sync.Map // by the text of a .gitleaks.toml
+}
+
+// New compiles the rules, and refuses a broken one by its line in the settings.
+func New(s config.Settings) (*Checker, error) {
+	rules, err := compileRules(s)
+	if err != nil {
+		return nil, err
+	}
+	c := &Checker{settings: s.Checks, protected: s.Protected}
+	c.rules = slices.DeleteFunc(rules, func(r rule) bool { return !c.on(r.Check()) })
+	return c, nil
+}
+
+// Input is a change, and what is known around it.
+type Input struct {
+	Repo   *git.Repo
+	Change run.Change
+	Diff   git.Diff
+	Gates  []run.Gate
+	// Graph returns the packages after the change. It is called at most once, and
+	// only for rules and licences. Without it, no package is known by name.
+	Graph func() (manifest.Graph, error)
+	// Planned says that the task was planned to delete or skip tests, or change
+	// how they are run.
+	Planned bool
+	// Installed is where added dependencies may be found, for their licences: the
+	// author's workspace, and its environment. It is only read. If Dir is empty,
+	// the user's checkout serves.
+	Installed proc.Place
+}
+
+// Run makes every check but [Checker.Audit], and returns the findings by file
+// and line. It runs no program but git.
+func (c *Checker) Run(ctx context.Context, in Input) ([]Finding, error) {
+	e := c.examine(ctx, in)
+	e.completeLines()
+	for _, step := range []struct {
+		check string
+		make  func()
+	}{
+		{config.CheckSecret, e.secrets},
+		{config.CheckMarker, e.markers},
+		{config.CheckLargeFile, e.largeFiles},
+		{config.CheckMassDeletion, e.massDeletion},
+		{config.CheckProtected, e.protectedPaths},
+		{config.CheckLicence, e.licences},
+	} {
+		if c.on(step.check) {
+			step.make()
+		}
+	}
+	e.placement()
+	e.declaredLibraries()
+	e.sources()
+	if !in.Planned {
+		e.tests()
+		e.testScripts()
+	}
+	return e.conclude()
+}
+
+func (e *exam) conclude() ([]Finding, error) {
+	findings := slices.DeleteFunc(e.findings, func(f Finding) bool { return !e.on(f.Check) })
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Check, b.Check))
+	})
+	findings = slices.Compact(findings)
+	e.waive(findings)
+	for i, f := range findings {
+		// Both can quote the diff.
+		findings[i].Message, findings[i].Waived = e.Mask(f.Message), e.Mask(f.Waived)
+	}
+	if e.err != nil {
+		return nil, e.err
+	}
+	return findings, nil
+}
+
+func (c *Checker) on(check string) bool { return !slices.Contains(c.settings.Off, check) }
+
+// Mask replaces every secret that gitleaks finds in text, and those that
+// [Checker.Run] has reported. No setting turns it off.
+func (c *Checker) Mask(text string) string { return c.masker.Mask(text) }
+
+// MaskWriter masks what is written to w, a line at a time. Close writes what is
+// held back, and leaves w open.
+func (c *Checker) MaskWriter(w io.Writer) io.WriteCloser { return c.masker.Writer(w) }

@@ -1,0 +1,215 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/syntax"
+)
+
+// The bounds on what is read from git: of one file, and of all in one request.
+const (
+	maxFileRead  = 64 << 20
+	maxBatchRead = 256 << 20
+)
+
+// An exam is one diff being checked. It reads from git only when a check asks,
+// and keeps the first error, so that checks need not pass errors along.
+type exam struct {
+	*Checker
+	Input
+	ctx           context.Context
+	before, after *side
+	graph         func() manifest.Graph
+	// removed returns the lines that the diff takes away anywhere, trimmed.
+	removed  func() map[string]bool
+	findings []Finding
+	err      error
+}
+
+// A side is the repository before or after the change.
+type side struct {
+	*exam
+	commit run.Commit
+	blobs  map[string]git.Blob
+	// lines returns what the diff shows of this side of a file.
+	lines func(git.FileDiff) []git.Line
+}
+
+func (c *Checker) examine(ctx context.Context, in Input) *exam {
+	e := &exam{Checker: c, Input: in, ctx: ctx}
+	e.before = &side{e, in.Change.Before, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Removed }}
+	e.after = &side{e, in.Change.After, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Added }}
+	e.removed = sync.OnceValue(func() map[string]bool { return e.before.lineSet(e.Diff.Files) })
+	e.graph = sync.OnceValue(func() (graph manifest.Graph) {
+		if in.Graph != nil {
+			var err error
+			graph, err = in.Graph()
+			e.fail(err)
+		}
+		return graph
+	})
+	return e
+}
+
+func (e *exam) fail(err error) { e.err = cmp.Or(e.err, err) }
+
+func (e *exam) report(f Finding) { e.findings = append(e.findings, f) }
+
+// files returns the changed files that keep wants. Submodules are not files.
+func (e *exam) files(keep func(git.FileDiff) bool) (kept []git.FileDiff) {
+	for _, f := range e.Diff.Files {
+		if !f.Submodule && keep(f) {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+// loadBoth fetches both sides of some files.
+func (e *exam) loadBoth(files []git.FileDiff) {
+	having := func(not git.Status) []string {
+		return pathsOf(slices.DeleteFunc(slices.Clone(files), func(f git.FileDiff) bool { return f.Status == not }))
+	}
+	for _, f := range files {
+		if f.Status == git.Added {
+			e.before.blobs[f.Path] = git.Blob{Missing: true}
+		} else if f.Status == git.Deleted {
+			e.after.blobs[f.Path] = git.Blob{Missing: true}
+		}
+	}
+	e.before.load(having(git.Added)...)
+	e.after.load(having(git.Deleted)...)
+}
+
+// load fetches files with one process.
+func (s *side) load(paths ...string) {
+	var wanted, ids []string
+	for _, file := range paths {
+		if _, loaded := s.blobs[file]; loaded {
+			continue
+		}
+		if strings.ContainsAny(file, "\r\n") { // A batch is asked for a line at a time.
+			content, err := s.Repo.ReadFile(s.ctx, s.commit, file)
+			if !errors.Is(err, fs.ErrNotExist) {
+				s.fail(err)
+			}
+			s.blobs[file] = git.Blob{Content: content, Missing: err != nil}
+			continue
+		}
+		s.blobs[file] = git.Blob{Missing: true}
+		wanted, ids = append(wanted, file), append(ids, string(s.commit)+":"+file)
+	}
+	room := maxBatchRead
+	s.fail(s.Repo.ReadBlobs(s.ctx, ids, maxFileRead, func(i int, b git.Blob) {
+		if room -= len(b.Content); room < 0 {
+			b = git.Blob{Cut: true}
+		}
+		s.blobs[wanted[i]] = b
+	}))
+}
+
+func (s *side) other() *side {
+	if s == s.before {
+		return s.after
+	}
+	return s.before
+}
+
+func (s *side) blob(file string) git.Blob {
+	s.load(file)
+	return s.blobs[file]
+}
+
+// text returns a file's content, or "" if there is no such file.
+func (s *side) text(file string) string {
+	return strings.TrimPrefix(string(s.blob(file).Content), "\ufeff")
+}
+
+// parse returns a source file's tree, which the caller closes.
+func (s *side) parse(file string) (*syntax.Tree, error) {
+	language, _ := syntax.LanguageOf(file)
+	if s.blob(file).Cut {
+		return nil, syntax.ErrTooLarge
+	}
+	return syntax.Parse(language, []byte(s.text(file)))
+}
+
+func (s *side) lineSet(files []git.FileDiff) map[string]bool {
+	set := map[string]bool{}
+	for _, f := range files {
+		for _, l := range s.lines(f) {
+			set[strings.TrimSpace(l.Text)] = true
+		}
+	}
+	return set
+}
+
+// completeLines puts back the lines that git's diff left out to bound its size.
+func (e *exam) completeLines() {
+	e.loadBoth(e.files(func(f git.FileDiff) bool { return f.Cut }))
+	e.Diff.Files = slices.Clone(e.Diff.Files)
+	for i, f := range e.Diff.Files {
+		if !f.Cut {
+			continue
+		}
+		if e.after.blob(f.Path).Cut {
+			e.report(notRun(config.CheckSecret, f.Path, errTooLarge))
+			e.report(notRun(config.CheckMarker, f.Path, errTooLarge))
+		}
+		was, is := e.before.text(f.Path), e.after.text(f.Path)
+		e.Diff.Files[i].Added, e.Diff.Files[i].Removed = linesOnlyIn(is, was), linesOnlyIn(was, is)
+	}
+}
+
+var errTooLarge = fmt.Errorf("what lies past %d MB of a file, or %d MB of a diff, is not read", maxFileRead>>20, maxBatchRead>>20)
+
+func linesOnlyIn(text, other string) (lines []git.Line) {
+	spare := map[string]int{}
+	for line := range strings.Lines(other) {
+		spare[line]++
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; spare[line] > 0 {
+			spare[line]--
+		} else {
+			lines = append(lines, git.Line{Number: number, Text: strings.TrimRight(line, "\r\n")})
+		}
+	}
+	return lines
+}
+
+func pathsOf(files []git.FileDiff) []string { return git.Diff{Files: files}.Paths() }
+
+// touches reports whether any of the lines is from first to last.
+func touches(lines []git.Line, first, last int) bool {
+	i, _ := slices.BinarySearchFunc(lines, first, func(l git.Line, n int) int { return l.Number - n })
+	return i < len(lines) && lines[i].Number <= last
+}
+
+// lineOf returns the number of the first line that holds a name as a whole, or 0.
+func lineOf(lines []git.Line, name string) int {
+	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_.", r) }
+	apart := func(text string) string {
+		return " " + strings.ToLower(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !inName(r) }), " ")) + " "
+	}
+	name = apart(strings.ReplaceAll(name, "_", "-"))
+	for _, l := range lines {
+		if strings.Contains(apart(strings.ReplaceAll(l.Text, "_", "-")), name) {
+			return l.Number
+		}
+	}
+	return 0
+}

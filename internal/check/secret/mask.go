@@ -1,0 +1,128 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Masked stands where a secret was. It is safe inside a JSON string.
+const Masked = "[secret]"
+
+// Masker hides secrets. The zero value is ready, and safe for concurrent use.
+type Masker struct {
+	mu    sync.Mutex
+	known []string
+}
+
+// Remember has a secret masked from now on, even where no rule would know it
+// for want of its file or its name.
+func (m *Masker) Remember(secret string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(secret) >= shortestValue && !slices.Contains(m.known, secret) {
+		m.known = append(m.known, secret)
+	}
+}
+
+// unescape shows the rules a JSON string as the text that it stands for. It
+// keeps what lies between escapes, which is where a secret is.
+var unescape = strings.NewReplacer(`\\`, ` `, `\"`, `"`, `\n`, "\n", `\r`, " ", `\t`, " ")
+
+// Mask returns text with every secret in it replaced.
+func (m *Masker) Mask(text string) string {
+	if len(text) < shortestValue {
+		return text
+	}
+	found := Builtin().Find("", text)
+	if strings.Contains(text, `\`) {
+		if plain := unescape.Replace(text); plain != text {
+			found = append(found, Builtin().Find("", plain)...)
+		}
+	}
+	m.mu.Lock()
+	secrets := slices.DeleteFunc(slices.Clone(m.known), func(s string) bool { return !strings.Contains(text, s) })
+	m.mu.Unlock()
+	for _, s := range found {
+		secrets = append(secrets, s.Text)
+	}
+	if len(secrets) == 0 {
+		return text
+	}
+	// The longest goes first, in case one holds another.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	var pairs []string
+	for _, s := range slices.Compact(secrets) {
+		pairs = append(pairs, s, Masked)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Writer masks what is written to w, a line at a time. It holds back an
+// unfinished line, and a private key until its end. Close writes the rest and
+// leaves w open.
+func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &writer{masker: m, to: w} }
+
+const (
+	// maxHeld bounds an unfinished line. A longer one is cut at a space, if it has one.
+	maxHeld = 1 << 20
+	// maxKey bounds the wait for the end of a private key.
+	maxKey = 16 << 10
+)
+
+type writer struct {
+	masker *Masker
+	to     io.Writer
+	mu     sync.Mutex
+	held   []byte
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = append(w.held, p...)
+	ready := 0
+	if bytes.IndexByte(p, '\n') >= 0 {
+		ready = bytes.LastIndexByte(w.held, '\n') + 1
+		if begun := openKey(w.held[:ready]); begun >= 0 {
+			ready = bytes.LastIndexByte(w.held[:begun], '\n') + 1
+		}
+	}
+	if len(w.held)-ready > maxHeld {
+		ready = len(w.held)
+		if space := bytes.LastIndexAny(w.held[ready-maxKey:], " \r"); space >= 0 {
+			ready += space + 1 - maxKey
+		}
+	}
+	return len(p), w.flush(ready)
+}
+
+func (w *writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.flush(len(w.held))
+}
+
+func (w *writer) flush(n int) error {
+	if n == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w.to, w.masker.Mask(string(w.held[:n])))
+	w.held = append(w.held[:0], w.held[n:]...)
+	return err
+}
+
+// openKey returns where a private key begins that has not ended, or -1.
+func openKey(text []byte) int {
+	begun := bytes.LastIndex(text, []byte("-----BEGIN"))
+	if begun < 0 || len(text)-begun > maxKey || bytes.Contains(text[begun:], []byte("-----END")) {
+		return -1
+	}
+	if header, _, _ := bytes.Cut(text[begun:], []byte("\n")); !bytes.Contains(header, []byte("PRIVATE KEY")) {
+		return -1
+	}
+	return begun
+}

@@ -1,0 +1,143 @@
+package secret
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/BurntSushi/toml"
+	gitleaks "github.com/zricethezav/gitleaks/v8/config"
+)
+
+// rulebook is a gitleaks.toml. The library's own loader compiles every rule
+// beforehand, keeps global state, and panics or exits on a bad file.
+type rulebook struct {
+	Extend struct{ DisabledRules []string }
+	Rules  []*rule
+	exceptions
+}
+
+type rule struct {
+	ID, Regex, Path string
+	SecretGroup     int
+	Entropy         float64
+	Keywords        []string
+	// Required and SkipReport belong to rules of several parts, which are not read.
+	Required   []struct{}
+	SkipReport bool
+	exceptions
+
+	// local says that every match begins on the line of a keyword and ends near it.
+	local    bool
+	compiled func() (gitleaks.Rule, error)
+}
+
+type exceptions struct {
+	Allowlist  *allowlist
+	Allowlists []allowlist
+}
+
+type allowlist struct {
+	Condition, RegexTarget                          string
+	Commits, Paths, Regexes, StopWords, TargetRules []string
+}
+
+func (e exceptions) all() []allowlist {
+	if e.Allowlist != nil {
+		return append(slices.Clip(e.Allowlists), *e.Allowlist)
+	}
+	return e.Allowlists
+}
+
+// anyNamePrefix opens the rules of the form NAME = VALUE. With those whose
+// keywords are so short that any text has them, they take nearly all the time.
+const anyNamePrefix = `[\w.-]{0,50}?`
+
+var builtinRules = sync.OnceValue(func() rulebook {
+	var book rulebook
+	if _, err := toml.Decode(gitleaks.DefaultConfig, &book); err != nil {
+		panic(err) // It is part of the binary.
+	}
+	for _, r := range book.Rules {
+		r.local = strings.Contains(r.Regex, anyNamePrefix) || slices.ContainsFunc(r.Keywords, func(k string) bool { return len(k) <= 2 })
+	}
+	return book
+})
+
+// overlay returns the rules with a repository's own added. One of the same name
+// replaces it if it has a regex, and otherwise adds exceptions to it.
+func overlay(builtin []*rule, own rulebook) []*rule {
+	rules := slices.Clone(builtin)
+	for _, r := range own.Rules {
+		i := slices.IndexFunc(rules, func(b *rule) bool { return b.ID == r.ID })
+		switch {
+		case len(r.Required) > 0 || r.SkipReport:
+		case i < 0:
+			rules = append(rules, r)
+		case r.Regex != "":
+			rules[i] = r
+		default:
+			merged := *rules[i]
+			merged.Allowlists = slices.Concat(merged.Allowlists, r.all())
+			merged.Entropy = max(merged.Entropy, r.Entropy)
+			rules[i] = &merged
+		}
+	}
+	return slices.DeleteFunc(rules, func(r *rule) bool { return slices.Contains(own.Extend.DisabledRules, r.ID) })
+}
+
+// compile leaves out the keywords, since the scanner has looked for them.
+func (r *rule) compile(shared func() ([]*gitleaks.Allowlist, error), lists []allowlist) (gitleaks.Rule, error) {
+	var c compiler
+	compiled := gitleaks.Rule{
+		RuleID: r.ID, Regex: c.pattern(r.Regex), Path: c.pattern(r.Path), SecretGroup: r.SecretGroup, Entropy: r.Entropy,
+		Allowlists: c.allowlists(r.all()),
+	}
+	targeted := slices.DeleteFunc(slices.Clone(lists), func(a allowlist) bool { return !slices.Contains(a.TargetRules, r.ID) })
+	compiled.Allowlists = append(compiled.Allowlists, c.allowlists(targeted)...)
+	if c.err != nil {
+		return compiled, fmt.Errorf("rule %q: %w", r.ID, c.err)
+	}
+	everywhere, err := shared()
+	compiled.Allowlists = append(compiled.Allowlists, everywhere...)
+	return compiled, err
+}
+
+// A compiler keeps the first error among many patterns.
+type compiler struct{ err error }
+
+func (c *compiler) pattern(source string) *regexp.Regexp {
+	if source == "" || c.err != nil {
+		return nil
+	}
+	var compiled *regexp.Regexp
+	compiled, c.err = regexp.Compile(source)
+	return compiled
+}
+
+func (c *compiler) patterns(sources []string) (all []*regexp.Regexp) {
+	for _, source := range sources {
+		if compiled := c.pattern(source); compiled != nil {
+			all = append(all, compiled)
+		}
+	}
+	return all
+}
+
+func (c *compiler) allowlists(lists []allowlist) (all []*gitleaks.Allowlist) {
+	for _, a := range lists {
+		compiled := &gitleaks.Allowlist{
+			Commits: a.Commits, Paths: c.patterns(a.Paths), RegexTarget: a.RegexTarget, Regexes: c.patterns(a.Regexes),
+		}
+		for _, word := range a.StopWords {
+			compiled.StopWords = append(compiled.StopWords, strings.ToLower(word))
+		}
+		if strings.EqualFold(a.Condition, "and") || a.Condition == "&&" {
+			compiled.MatchCondition = gitleaks.AllowlistMatchAnd
+		}
+		all = append(all, compiled)
+	}
+	return all
+}

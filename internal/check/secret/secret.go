@@ -1,0 +1,169 @@
+// Package secret finds and masks keys and tokens with gitleaks. A rule is
+// compiled only once a text holds one of its keywords.
+package secret
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/BurntSushi/toml"
+	gitleaks "github.com/zricethezav/gitleaks/v8/config"
+	"github.com/zricethezav/gitleaks/v8/detect"
+)
+
+// Secret is one place where a rule holds.
+type Secret struct {
+	Rule string
+	// Line counts from 0. Text is empty if the file's name alone gives it away.
+	Line int
+	Text string
+}
+
+// Scanner looks for secrets. It is safe for concurrent use.
+type Scanner struct{ rules []*rule }
+
+// Builtin returns the scanner of gitleaks' own rules.
+var Builtin = sync.OnceValue(func() *Scanner {
+	book := builtinRules()
+	return newScanner(book.Rules, book.all())
+})
+
+// With returns the scanner of gitleaks' own rules and those of a .gitleaks.toml.
+func With(settings string) (*Scanner, error) {
+	var own rulebook
+	if _, err := toml.Decode(settings, &own); err != nil {
+		return nil, err
+	}
+	book := builtinRules()
+	s := newScanner(overlay(book.Rules, own), slices.Concat(book.all(), own.all()))
+	for _, r := range s.rules {
+		if _, err := r.compiled(); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func newScanner(rules []*rule, lists []allowlist) *Scanner {
+	shared := sync.OnceValues(func() ([]*gitleaks.Allowlist, error) {
+		var c compiler
+		compiled := c.allowlists(slices.DeleteFunc(slices.Clone(lists), func(a allowlist) bool { return len(a.TargetRules) > 0 }))
+		return compiled, c.err
+	})
+	s := &Scanner{}
+	for _, original := range rules {
+		r := *original
+		r.Keywords = nil
+		for _, keyword := range original.Keywords {
+			r.Keywords = append(r.Keywords, lower(keyword))
+		}
+		r.compiled = sync.OnceValues(func() (gitleaks.Rule, error) { return r.compile(shared, lists) })
+		s.rules = append(s.rules, &r)
+	}
+	return s
+}
+
+// Find returns the secrets in a text, by line. The file's name may be empty. A
+// gitleaks:allow comment counts for nothing.
+func (s *Scanner) Find(file, text string) []Secret {
+	text += "\n" // gitleaks misplaces what it finds on an unfinished line.
+	lowered := lower(text)
+	var found []Secret
+	for _, r := range s.rules {
+		if r.Path != "" && file == "" {
+			continue
+		}
+		var detector *detect.Detector
+		line, counted := 0, 0
+		for start, end := range r.passages(lowered) {
+			if detector == nil {
+				compiled, _ := r.compiled() // [With] has refused a broken one.
+				detector = detect.NewDetector(gitleaks.Config{Rules: map[string]gitleaks.Rule{r.ID: compiled}})
+				detector.IgnoreGitleaksAllow = true
+			}
+			line, counted = line+strings.Count(text[counted:start], "\n"), start
+			for _, f := range detector.Detect(detect.Fragment{Raw: text[start:end], FilePath: file, StartLine: line}) { //nolint:staticcheck // Detect takes no other type
+				lead, _, _ := strings.Cut(f.Match, f.Secret)
+				found = append(found, Secret{r.ID, f.StartLine + strings.Count(lead, "\n"), f.Secret})
+			}
+		}
+	}
+	generic := func(s Secret) int { return strings.Count(s.Rule, "generic") }
+	slices.SortStableFunc(found, func(a, b Secret) int { return cmp.Or(a.Line-b.Line, generic(a)-generic(b)) })
+	return found
+}
+
+// reach is how far past its keyword a local rule's value can begin.
+const reach = 64
+
+// passages yields the parts of a text in which a rule can match. They are whole
+// lines, in order, and do not overlap.
+func (r *rule) passages(text string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		if !r.local {
+			if len(r.Keywords) == 0 || slices.ContainsFunc(r.Keywords, func(k string) bool { return strings.Contains(text, k) }) {
+				yield(0, len(text))
+			}
+			return
+		}
+		start, end := 0, 0
+		for _, at := range offsets(text, r.Keywords) {
+			if at >= end {
+				if end > 0 && !yield(start, end) {
+					return
+				}
+				start = strings.LastIndexByte(text[:at], '\n') + 1
+			}
+			if last := min(at+reach, len(text)-1); last >= end {
+				end = last + strings.IndexByte(text[last:], '\n') + 1
+			}
+		}
+		if end > 0 {
+			yield(start, end)
+		}
+	}
+}
+
+// offsets returns, sorted, where keywords stand close before what could be a value.
+func offsets(text string, keywords []string) (all []int) {
+	for _, keyword := range keywords {
+		for at := 0; ; at++ {
+			i := strings.Index(text[at:], keyword)
+			if i < 0 {
+				break
+			}
+			if at += i; hasValue(text[at:min(at+reach+shortestValue, len(text))]) {
+				all = append(all, at)
+			}
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+// shortestValue is the fewest characters that any local rule takes for a secret.
+const shortestValue = 8
+
+func hasValue(text string) bool {
+	run := 0
+	for i := 0; i < len(text) && run < shortestValue; i++ {
+		if run++; text[i] <= ' ' {
+			run = 0
+		}
+	}
+	return run == shortestValue
+}
+
+// lower changes ASCII alone, so that offsets stay the same.
+func lower(text string) string {
+	b := []byte(text)
+	for i, c := range b {
+		if 'A' <= c && c <= 'Z' {
+			b[i] += 'a' - 'A'
+		}
+	}
+	return string(b)
+}
