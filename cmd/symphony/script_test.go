@@ -60,6 +60,7 @@ func TestScripts(t *testing.T) {
 			return errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, ".gitconfig"),
 				[]byte("[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
 		},
+		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
@@ -74,6 +75,14 @@ for name; do
 	until [ -e "$WORK/$name" ]; do [ -d "$WORK" ] && sleep 0.05 || exit 1; done
 done
 `
+
+// condition knows [mounts]: a script can make a mount namespace, and a small disk in it.
+func condition(name string) (bool, error) {
+	if name != "mounts" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", os.TempDir()).Run() == nil, nil
+}
 
 var agentProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|gh$)`)
 
@@ -241,8 +250,9 @@ func gone(ts *testscript.TestScript, _ bool, args []string) {
 	if len(pids) == 0 {
 		ts.Fatalf("%s names no process", args[0])
 	}
+	needs(ts, false, []string{"ps"})
 	// A zombie has ended, though in a container nothing may ever collect it.
-	until(ts, false, []string{"command -v ps && ! ps -o stat= -p " + strings.Join(pids, ",") + " | grep -v Z"})
+	until(ts, false, []string{"! ps -o stat= -p " + strings.Join(pids, ",") + " | grep -v Z"})
 }
 
 // event ID TYPE [TASK [N]] waits for an event of a run, or for the Nth such event of a task.
