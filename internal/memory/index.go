@@ -1,0 +1,159 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// The limits on what is read of a repository.
+const (
+	maxDocs    = 2000
+	maxSources = 3000
+	maxFile    = 256 << 10 // bytes, from its beginning
+	maxPerFile = 100       // entries
+	// fileBatch is how many files share a transaction, for which other writers wait.
+	fileBatch = 100
+)
+
+// Index makes the memory's docs and comments those of a commit. It reads only the
+// files that have changed, and keeps what it has done if ctx ends.
+func (m *Memory) Index(ctx context.Context, c run.Commit) error {
+	return m.use(ctx, "index the docs of "+c.Short(), func(db *sql.DB) error {
+		all, err := m.repo.Entries(ctx, c)
+		if err != nil {
+			return err
+		}
+		changed, gone, err := compare(ctx, db, choose(all))
+		if err != nil {
+			return err
+		}
+		for batch := range slices.Chunk(gone, fileBatch) {
+			if err := transact(ctx, db, func(tx *sql.Tx) error { return replace(ctx, tx, batch, nil) }); err != nil {
+				return err
+			}
+		}
+		for batch := range slices.Chunk(changed, fileBatch) {
+			if err := m.read(ctx, db, batch); err != nil {
+				return err
+			}
+		}
+		if err := m.meaning.prune(ctx, db); err != nil {
+			return err
+		}
+		return m.meaning.catchUp(ctx, db, maxVectors, longWait)
+	})
+}
+
+// foreign matches what others wrote, what programs wrote, and tests.
+var foreign = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|__tests__|fixtures|dist|\.?venv|\.yarn)/` +
+	`|(_test|\.test|\.spec|\.min)\.\w+$|(^|/)(test_[^/]*\.py|(LICEN[CS]E|COPYING|NOTICE)[^/]*)$`)
+
+// choose returns the files to index: docs first, and those nearest the root.
+func choose(all []git.Entry) []git.Entry {
+	depth := func(e git.Entry) int { return strings.Count(e.Path, "/") }
+	slices.SortStableFunc(all, func(a, b git.Entry) int { return cmp.Compare(depth(a), depth(b)) })
+	var docs, sources []git.Entry
+	for _, e := range all {
+		_, source := commentStyles[extension(e.Path)]
+		switch {
+		case e.Submodule:
+		case len(docs) < maxDocs && isDoc(e.Path) && !foreign.MatchString(e.Path):
+			docs = append(docs, e)
+		case len(sources) < maxSources && source && !foreign.MatchString(e.Path):
+			sources = append(sources, e)
+		}
+	}
+	return append(docs, sources...)
+}
+
+func extension(file string) string { return strings.ToLower(path.Ext(file)) }
+
+// compare returns the files that the memory has not read as they are, and, without
+// an ID, those that it has but should not.
+func compare(ctx context.Context, db *sql.DB, files []git.Entry) (changed, gone []git.Entry, err error) {
+	known := map[string]string{}
+	err = eachRow(ctx, db, func(row *sql.Rows) error {
+		var path, blob string
+		err := row.Scan(&path, &blob)
+		known[path] = blob
+		return err
+	}, `SELECT path, blob FROM files`)
+	for _, f := range files {
+		if known[f.Path] != f.ID {
+			changed = append(changed, f)
+		}
+		delete(known, f.Path)
+	}
+	for path := range known {
+		gone = append(gone, git.Entry{Path: path})
+	}
+	return changed, gone, err
+}
+
+func (m *Memory) read(ctx context.Context, db *sql.DB, files []git.Entry) error {
+	blobs := make([]string, len(files))
+	for i, f := range files {
+		blobs[i] = f.ID
+	}
+	var entries []Entry
+	err := m.repo.ReadBlobs(ctx, blobs, maxFile, func(i int, b git.Blob) {
+		if b.Missing {
+			files[i].ID = "" // A partial clone may have it next time.
+		}
+		entries = append(entries, extract(files[i].Path, b.Content)...)
+	})
+	if err != nil {
+		return err
+	}
+	return transact(ctx, db, func(tx *sql.Tx) error { return replace(ctx, tx, files, entries) })
+}
+
+// replace makes entries all that is known of files. One without an ID counts as unread.
+func replace(ctx context.Context, tx *sql.Tx, files []git.Entry, entries []Entry) error {
+	for _, f := range files {
+		_, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE learned = 0 AND file = ?1; DELETE FROM files WHERE path = ?1;
+			INSERT INTO files SELECT ?1, ?2 WHERE ?2 != ''`, f.Path, f.ID)
+		if err != nil {
+			return err
+		}
+	}
+	return insert(ctx, tx, entries)
+}
+
+// extract returns a file's entries.
+func extract(file string, content []byte) (entries []Entry) {
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content))
+	if err != nil || strings.ContainsRune(text, 0) { // binary, or encrypted
+		return nil
+	}
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	var passages []passage
+	kind := Doc
+	if isDoc(file) {
+		passages = sections(lines)
+	} else if !generated.MatchString(text[:min(len(text), 1000)]) {
+		kind, passages = Comment, commentStyles[extension(file)].comments(lines)
+	}
+	for _, p := range passages {
+		for line, text := range p.pieces() {
+			if len(entries) == maxPerFile {
+				return entries
+			}
+			entries = append(entries, Entry{Kind: kind, Title: p.title, Text: text, File: file, Line: line})
+		}
+	}
+	return entries
+}
+
+var generated = regexp.MustCompile(`DO NOT EDIT|@generated`)
