@@ -14,6 +14,9 @@ type Input interface {
 	decide(*decider) error
 }
 
+// These inputs are never refused.
+var _ = []Input{Tick{}, Abandoned{}, Notice{}, ToolCalled{}}
+
 // Decision is what follows from one input.
 type Decision struct {
 	Events []Event

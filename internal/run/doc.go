@@ -8,4 +8,6 @@
 //
 // An event lives in the file of its subject, beside its apply method and the
 // rules that emit it. Only apply methods change the state.
+//
+// The transcripts in testdata show each rule at work.
 package run

@@ -34,8 +34,10 @@ func (b EffectStarted) decide(d *decider) error {
 	case earlier != nil && d.Jobs[earlier.Job] != nil:
 		return refuse("a call with the same key is under way: call again shortly for its result")
 	case earlier != nil && !granted:
-		d.askAndPark(t, Question{Kind: ToolCall, Call: b.Call, Evidence: b.Call,
-			Text: "an earlier call with this key was cut short, and may have had its effect; approve to call again"})
+		d.askAndPark(t, Question{
+			Kind: ToolCall, Call: b.Call, Evidence: b.Call,
+			Text: "an earlier call with this key was cut short, and may have had its effect; approve to call again",
+		})
 	case b.Approval && !granted:
 		d.askAndPark(t, Question{Kind: ToolCall, Call: b.Call, Evidence: b.Call, Text: "it wants to call a tool that needs approval"})
 	default:

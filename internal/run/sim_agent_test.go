@@ -178,8 +178,10 @@ func (w *world) useTool(j *job) bool {
 		in = run.Ask{Job: j.id, Text: "may I?"}
 	case w.risk("chatter", 0.05):
 		in = pick(w, []run.Input{
-			run.Approach{Job: j.id, Text: "so", Paths: glob.Set{pick(w, everyFile)}}, run.Noted{Job: j.id, Text: "thus"},
-			run.Reported{Job: j.id, Report: run.Report{Summary: "that"}}, run.ToolCalled{Job: j.id, Task: j.task, Tool: "tasks"},
+			run.Approach{Job: j.id, Text: "so", Paths: glob.Set{pick(w, everyFile)}},
+			run.Noted{Job: j.id, Text: "thus"},
+			run.Reported{Job: j.id, Report: run.Report{Summary: "that"}},
+			run.ToolCalled{Job: j.id, Task: j.task, Tool: "tasks"},
 		})
 	case w.risk("effect", 0.08):
 		w.callEffect(j)

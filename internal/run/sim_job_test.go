@@ -97,8 +97,12 @@ func (w *world) report(j *job) {
 		w.noteOutcome(j)
 		w.jobs = slices.DeleteFunc(w.jobs, func(other *job) bool { return other == j })
 		w.stale = append(w.stale, j.outcome, pick(w, []run.Input{
-			run.Spent{Job: j.id, Usage: run.Usage{Tokens: 1}}, run.Built{Job: j.id, Commit: w.base}, run.GateRan{Job: j.id},
-			run.Ask{Job: j.id, Text: "late"}, run.JobDropped{Job: j.id}, run.JobFailed{Job: j.id},
+			run.Spent{Job: j.id, Usage: run.Usage{Tokens: 1}},
+			run.Built{Job: j.id, Commit: w.base},
+			run.GateRan{Job: j.id},
+			run.Ask{Job: j.id, Text: "late"},
+			run.JobDropped{Job: j.id},
+			run.JobFailed{Job: j.id},
 		}))
 	}
 	w.must(j.outcome)

@@ -15,8 +15,11 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
+// fullRuns is enough to reach every situation.
+const fullRuns = 2000
+
 var (
-	simRuns = flag.Uint64("sim.runs", 2000, "how many runs to simulate")
+	simRuns = flag.Uint64("sim.runs", fullRuns, "how many runs to simulate")
 	simSeed = flag.Uint64("sim.seed", 0, "simulate this seed alone, and print its log")
 )
 
@@ -32,6 +35,11 @@ func TestSimulation(t *testing.T) {
 		}
 		return
 	}
+	runs := *simRuns
+	// The race detector is ten times slower, and the rules start no goroutine.
+	if build, ok := debug.ReadBuildInfo(); testing.Short() || ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		runs /= 10
+	}
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var (
 		mu              sync.Mutex
@@ -41,7 +49,7 @@ func TestSimulation(t *testing.T) {
 	)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for seed := seeds.Add(1); seed <= *simRuns && failures.Load() < 5; seed = seeds.Add(1) {
+			for seed := seeds.Add(1); seed <= runs && failures.Load() < 5; seed = seeds.Add(1) {
 				w := simulate(seed)
 				if seed%20 == 0 && w.broken == "" && simulate(seed).journal.String() != w.journal.String() {
 					w.broken = "determinism: one seed gave two logs"
@@ -59,7 +67,7 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	if t.Failed() {
+	if t.Failed() || runs < fullRuns {
 		return
 	}
 	for _, situation := range slices.Concat(situations, run.EventTypes()) {
