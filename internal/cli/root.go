@@ -90,9 +90,9 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.demoCommand()}},
-		{"Look", []*cobra.Command{a.statusCommand(), a.eventsCommand(), a.logsCommand()}},
+		{"Look", []*cobra.Command{a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
 		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
-		{"Keep house", []*cobra.Command{a.cleanCommand()}},
+		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand()}},
 		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

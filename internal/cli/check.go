@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/check"
+	"github.com/symphony/symphony/internal/check/span"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+type checkOptions struct {
+	span, settingsFile string
+	json, planned      bool
+}
+
+// checkReport is what `check --json` prints.
+type checkReport struct {
+	Passed   bool            `json:"passed"`
+	Files    int             `json:"files"`
+	Findings []check.Finding `json:"findings"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var o checkOptions
+	cmd := &cobra.Command{
+		Use:   "check [REF | A..B]",
+		Short: "Make the checks that every task's change gets, on any diff",
+		Example: `  symphony check               # uncommitted and untracked changes
+  symphony check main          # those, and the commits since this branch left main
+  symphony check main..HEAD    # those commits alone`,
+		Args: between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.span = strings.Join(args, "")
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			report, err := a.checkDiff(ctx, o)
+			if err != nil {
+				return err
+			}
+			if o.json {
+				err = printJSON(a.out, report)
+			} else {
+				a.printChecked(report)
+			}
+			if err == nil && !report.Passed {
+				return exit{code: exitFailed}
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the findings as JSON")
+	cmd.Flags().BoolVar(&o.planned, "planned", false, "the change is meant to delete or skip tests, or change how they are run")
+	cmd.Flags().StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	return cmd
+}
+
+func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport, err error) {
+	repo, err := a.repo(ctx)
+	if err != nil {
+		return report, err
+	}
+	settings, err := config.Load(cmp.Or(o.settingsFile, filepath.Join(repo.Root, config.FileName)), o.settingsFile != "")
+	if err != nil {
+		return report, err
+	}
+	checker, err := check.New(settings)
+	if err != nil {
+		return report, err
+	}
+	in := check.Input{Repo: repo, Planned: o.planned, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
+	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {
+		return report, err
+	}
+	if in.Diff, err = repo.Diff(ctx, in.Change); err != nil {
+		return report, err
+	}
+	if in.Gates, err = gatesToGuard(ctx, repo, in.Change.Before, settings.Gates); err != nil {
+		return report, err
+	}
+	findings, err := checker.Run(ctx, in)
+	if err != nil {
+		return report, err
+	}
+	advisories, err := auditInScratch(ctx, checker, in)
+	findings = append(append([]check.Finding{}, findings...), advisories...)
+	return checkReport{!slices.ContainsFunc(findings, check.Finding.Blocks), len(in.Diff.Files), findings}, err
+}
+
+// gatesToGuard returns the gates of the settings, or else those found in a commit.
+func gatesToGuard(ctx context.Context, repo *git.Repo, commit run.Commit, set []config.Gate) (gates []run.Gate, err error) {
+	if set == nil {
+		files, err := repo.FS(ctx, commit)
+		if err != nil {
+			return nil, err
+		}
+		set = toolchain.Find(files).Gates
+	}
+	for _, g := range set {
+		gates = append(gates, run.Gate{Name: g.Name, Run: g.Run})
+	}
+	return gates, nil
+}
+
+// auditInScratch runs audits away from the user's checkout.
+func auditInScratch(ctx context.Context, checker *check.Checker, in check.Input) ([]check.Finding, error) {
+	scratch, err := os.MkdirTemp("", "symphony-audit-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	return checker.Audit(ctx, in, func(commit run.Commit) (proc.Place, error) {
+		place := proc.Place{Dir: filepath.Join(scratch, "files"), Env: in.Installed.Env}
+		if err := os.MkdirAll(place.Dir, 0o700); err != nil {
+			return place, err
+		}
+		files, err := in.Repo.Worktree(place.Dir, filepath.Join(scratch, "git"))
+		if err != nil {
+			return place, err
+		}
+		entries, err := in.Repo.Entries(ctx, commit)
+		if err != nil {
+			return place, err
+		}
+		return place, files.Reset(ctx, commit, entries)
+	})
+}
+
+func (a *app) printChecked(report checkReport) {
+	var blocking, waived, notRun int
+	for _, f := range report.Findings {
+		fmt.Fprintln(a.out, tui.Inert(strings.ReplaceAll(f.String(), "\n", `\n`)))
+		switch {
+		case f.NotRun:
+			notRun++
+		case f.Blocks():
+			blocking++
+		default:
+			waived++
+		}
+	}
+	summary := fmt.Sprintf("%s in %s", tui.Count(blocking, "finding"), tui.Count(report.Files, "changed file"))
+	if waived > 0 {
+		summary += fmt.Sprintf(", %d waived", waived)
+	}
+	if notRun > 0 {
+		summary += fmt.Sprintf(", %s not run", tui.Count(notRun, "check"))
+	}
+	fmt.Fprintln(a.err, summary)
+}
