@@ -3,8 +3,12 @@
 package syntax
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 	"runtime"
+	"slices"
+	"sync"
 
 	sitter "github.com/tree-sitter/go-tree-sitter"
 )
@@ -28,17 +32,15 @@ func Parse(lang Language, source []byte) (*Tree, error) {
 	if len(source) > MaxSize {
 		return nil, ErrTooLarge
 	}
-	parser := sitter.NewParser()
-	defer parser.Close()
-	if err := parser.SetLanguage(g.Language); err != nil {
-		return nil, fmt.Errorf("load the grammar of %s: %w", lang, err)
+	native, err := g.parse(source)
+	if err == nil && native.RootNode().HasError() {
+		if mended := mend(lang, source); !bytes.Equal(mended, source) {
+			native.Close()
+			native, err = g.parse(mended)
+		}
 	}
-	parser.SetTimeoutMicros(uint64(timeLimit.Microseconds())) //nolint:staticcheck // its successor leaks on every call
-	native := parser.ParseWithOptions(func(at int, _ sitter.Point) []byte {
-		return source[min(at, len(source)):min(at+chunkSize, len(source))]
-	}, nil, nil)
-	if native == nil {
-		return nil, ErrTooSlow
+	if err != nil {
+		return nil, err
 	}
 	t := &Tree{language: lang, source: string(source), names: &g.names, broken: native.RootNode().HasError()}
 	t.native = nativeTree{native, runtime.AddCleanup(t, (*sitter.Tree).Close, native)}
@@ -64,29 +66,40 @@ func (t *Tree) Close() {
 	}
 }
 
-// flatten copies the tree into Go, so that walking it costs no calls to C.
-func flatten(tree *sitter.Tree) ([]node, error) {
-	cursor := tree.Walk()
-	defer cursor.Close()
-	nodes := make([]node, 0, tree.RootNode().DescendantCount())
-	for parent, depth := uint32(0), 0; ; {
-		at, n := uint32(len(nodes)), cursor.Node()
-		nodes = append(nodes, node{
-			start: uint32(n.StartByte()), end: uint32(n.EndByte()),
-			parent: parent, next: at + 1, kind: n.KindId(), field: cursor.FieldId(),
-		})
-		if cursor.GotoFirstChild() {
-			if parent, depth = at, depth+1; depth > maxDepth {
-				return nil, ErrTooLarge
+func (g *grammar) parse(source []byte) (*sitter.Tree, error) {
+	parser := sitter.NewParser()
+	defer parser.Close()
+	if err := parser.SetLanguage(g.Language); err != nil {
+		return nil, fmt.Errorf("load a grammar: %w", err)
+	}
+	parser.SetTimeoutMicros(uint64(timeLimit.Microseconds())) //nolint:staticcheck // its successor leaks on every call
+	tree := parser.ParseWithOptions(func(at int, _ sitter.Point) []byte {
+		return source[min(at, len(source)):min(at+chunkSize, len(source))]
+	}, nil, nil)
+	if tree == nil {
+		return nil, ErrTooSlow
+	}
+	return tree, nil
+}
+
+// gaps matches what is valid and the grammars refuse: export type *, a type
+// parameter's variance, and an & in a URL in JSX.
+var gaps = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bexport\s+(type)\s*\*|[<,]\s*(in out|in|out) [A-Z]|[^&\s](&)\w+=`)
+})
+
+// mend returns a source with the gaps blanked out, and every offset unchanged.
+func mend(lang Language, source []byte) []byte {
+	if lang == Go || lang == Python {
+		return source
+	}
+	mended := bytes.Clone(source)
+	for _, match := range gaps().FindAllSubmatchIndex(source, -1) {
+		for group := range slices.Chunk(match[2:], 2) {
+			for i := group[0]; i < group[1]; i++ {
+				mended[i] = ' '
 			}
-			continue
-		}
-		for !cursor.GotoNextSibling() {
-			if !cursor.GotoParent() {
-				return nodes, nil
-			}
-			nodes[parent].next = uint32(len(nodes))
-			parent, depth = nodes[parent].parent, depth-1
 		}
 	}
+	return mended
 }

@@ -64,6 +64,18 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestValidCodeThatTheGrammarLacksParses(t *testing.T) {
+	for _, source := range []string{
+		"export type * from './a'\nexport type * as b from './b'",
+		"interface Box<in out T, out U> {}",
+		`const a = <a href="/?a=1&b=2&c=3">text</a>`,
+	} {
+		if tree := parse(t, "a.tsx", source); tree.Broken() || tree.Root().Text() != source {
+			t.Errorf("%s: broken %v, text %q", source, tree.Broken(), tree.Root().Text())
+		}
+	}
+}
+
 func TestQueriesCaptureAndFilter(t *testing.T) {
 	q, err := syntax.CompileQuery(syntax.TypeScript, `
 		(catch_clause body: (statement_block . "{" . "}")) @bad

@@ -1,0 +1,203 @@
+package codemap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/codemap/outline"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Impact is what a change means for the rest of the repository. Each list is in order.
+type Impact struct {
+	// Added are the new interfaces, and Moved those that have another version or are gone.
+	Added []ID `json:"added,omitempty"`
+	Moved []ID `json:"moved,omitempty"`
+	// Uses are what the added lines name, and the types that its signatures import.
+	Uses []ID `json:"uses,omitempty"`
+	// Missing are the names on added lines that should be in the repository and are not.
+	Missing []Missing `json:"missing,omitempty"`
+	// Affects are the unchanged files that name something changed, if only in its body.
+	Affects []string `json:"affects,omitempty"`
+	// Libraries are those that the change adds, or asks for in another version.
+	Libraries []Library `json:"libraries,omitempty"`
+}
+
+// Missing is a use of something that is not there.
+type Missing struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Name is what is sought, or the import's path if no name is.
+	Name string `json:"name"`
+	// ID is the likeliest that it would have.
+	ID ID `json:"id"`
+}
+
+// MetBy reports whether an interface is probably the missing one: it has the
+// name, and lies where it was sought or, as behind a barrel, beneath there.
+func (m Missing) MetBy(id ID) bool {
+	sought, name, _ := strings.Cut(string(m.ID), "#")
+	holder, offered, _ := strings.Cut(string(id), "#")
+	place := strings.TrimSuffix(sought, path.Ext(sought))
+	if base := path.Base(place); base == "index" || base == "__init__" {
+		place = path.Dir(place)
+	}
+	near := place == "." || holder == sought || strings.HasPrefix(holder, place+"/") || strings.HasPrefix(holder, place+".")
+	return near && (name == "" || offered == name)
+}
+
+// Impact works out what a change means, given its diff. It does no more than
+// the names of the changed files call for.
+func (x *Index) Impact(ctx context.Context, c run.Change, d git.Diff) (Impact, error) {
+	var impact Impact
+	files := slices.DeleteFunc(slices.Clone(d.Files), func(f git.FileDiff) bool { return manifest.Installed(f.Path) })
+	err := x.addLibraries(ctx, c, files, &impact)
+	if err == nil {
+		err = x.addInterfaces(ctx, c, files, &impact)
+	}
+	if err != nil {
+		return Impact{}, fmt.Errorf("work out what %s changes: %w", c.After.Short(), err)
+	}
+	return impact, nil
+}
+
+// both returns something of the commits before and after a change.
+func both[T any](ctx context.Context, c run.Change, of func(context.Context, run.Commit) (T, error)) (before, after T, err error) {
+	if before, err = of(ctx, c.Before); err == nil {
+		after, err = of(ctx, c.After)
+	}
+	return before, after, err
+}
+
+func (x *Index) addLibraries(ctx context.Context, c run.Change, files []git.FileDiff, impact *Impact) error {
+	for _, f := range files {
+		if !manifest.ListsLibraries(f.Path) {
+			continue
+		}
+		before, after, err := both(ctx, c, x.survey)
+		if err != nil {
+			return err
+		}
+		had := before.Manifests.Libraries(f.Path, before.Graph)
+		for _, library := range after.Manifests.Libraries(f.Path, after.Graph) {
+			if !slices.Contains(had, library) {
+				impact.Libraries = append(impact.Libraries, library)
+			}
+		}
+	}
+	return nil
+}
+
+func (x *Index) addInterfaces(ctx context.Context, c run.Change, files []git.FileDiff, impact *Impact) error {
+	if !slices.ContainsFunc(files, func(f git.FileDiff) bool { return outline.FormatOf(f.Path) != "" }) {
+		if !slices.ContainsFunc(files, mayChangeSchemas) {
+			return nil
+		}
+		before, after, err := both(ctx, c, x.Schemas)
+		if err != nil || maps.Equal(before.byID, after.byID) {
+			return err
+		}
+	}
+	before, after, err := both(ctx, c, x.At)
+	if err != nil {
+		return err
+	}
+	impact.compare(before, after, files)
+	l := after.linker()
+	for _, f := range files {
+		if s := after.byPath[f.Path]; s != nil {
+			impact.addUses(l, s, f)
+		}
+	}
+	impact.Uses = distinct(impact.Uses)
+	return nil
+}
+
+// mayChangeSchemas rules out a new file of YAML or JSON that is no contract. It
+// can become part of one only if a contract changes too.
+func mayChangeSchemas(f git.FileDiff) bool {
+	if schemaFormat(f.Path) == documentFormat && f.Status == git.Added && !f.Cut {
+		return slices.ContainsFunc(f.Added, func(l git.Line) bool {
+			return strings.Contains(l.Text, "openapi") || strings.Contains(l.Text, "swagger")
+		})
+	}
+	return MayBeSchema(f.Path)
+}
+
+func (impact *Impact) compare(before, after *Map, files []git.FileDiff) {
+	var ids, changed []ID
+	edited := map[string]bool{}
+	for _, m := range []*Map{before, after} {
+		ids = slices.AppendSeq(ids, maps.Keys(m.schemas.byID))
+		for _, f := range files {
+			edited[f.Path] = true
+			if s := m.byPath[f.Path]; s != nil {
+				for _, offered := range s.symbols() {
+					ids = append(ids, offered.id())
+				}
+			}
+		}
+	}
+	for _, id := range distinct(ids) {
+		old, existed := before.Interface(id)
+		switch now, _ := after.Interface(id); {
+		case !existed:
+			impact.Added = append(impact.Added, id)
+		case old.Version != now.Version:
+			impact.Moved, changed = append(impact.Moved, id), append(changed, id)
+		case before.body(id) != after.body(id):
+			changed = append(changed, id)
+		}
+	}
+	if changed != nil {
+		impact.Affects = slices.DeleteFunc(before.users(changed), func(file string) bool { return edited[file] })
+	}
+}
+
+func (m *Map) body(id ID) (sum uint64) {
+	for _, s := range m.symbols(id) {
+		if !s.whole() {
+			sum += s.decl.Body
+		}
+	}
+	return sum
+}
+
+func (impact *Impact) addUses(l *linker, s *source, f git.FileDiff) {
+	added := map[int32]bool{}
+	for _, line := range f.Added {
+		added[int32(line.Number)] = true
+	}
+	// Where the diff lacks lines, any may be new.
+	isAdded := func(line int32) bool { return added[line] || f.Cut || f.Binary }
+
+	uses := slices.DeleteFunc(l.uses(s), func(u use) bool { return !slices.ContainsFunc(u.lines, isAdded) })
+	for _, u := range l.withTypes(uses) {
+		impact.Uses = append(impact.Uses, u.id())
+	}
+	var missing []Missing
+	for _, ref := range s.Refs {
+		if i := slices.IndexFunc(ref.Lines, isAdded); i >= 0 {
+			if id := l.resolve(s, ref.Name).missing; id != "" {
+				_, name, _ := strings.Cut(string(id), "#")
+				missing = append(missing, Missing{s.path, int(ref.Lines[i]), cmp.Or(name, ref.From), id})
+			}
+		}
+	}
+	slices.SortStableFunc(missing, func(a, b Missing) int { return a.Line - b.Line })
+	for i, m := range missing {
+		repeated := slices.ContainsFunc(missing[:i], func(earlier Missing) bool { return earlier.ID == m.ID })
+		// A missing module goes without saying when a name in it is missing.
+		implied := slices.ContainsFunc(missing, func(other Missing) bool { return strings.HasPrefix(string(other.ID), string(m.ID)+"#") })
+		if !repeated && !implied {
+			impact.Missing = append(impact.Missing, m)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package codemap_test
+
+import (
+	"context"
+	"reflect"
+	"testing"
+
+	"github.com/symphony/symphony/internal/codemap"
+)
+
+func TestImpactOnScripts(t *testing.T) {
+	needParsers(t)
+	t.Parallel()
+	const format, user = "packages/shared/src/money/format.ts", "packages/shared/src/user.ts"
+	p := load(t, "shop")
+
+	got := p.replace(format, `"0"`, `" "`).impact()
+	want(t, "a helper's body moves", got.Moved)
+	want(t, "a helper's body affects", got.Affects, "apps/web/src/page.tsx", "packages/shared/src/index.ts")
+
+	got = p.replace(user, `"seller"`, `"seller" | "clerk"`).replace(user, "", "export class Clerk {}").impact()
+	want(t, "a mentioned type moves", got.Moved, user+"#User")
+	want(t, "a class adds", got.Added, user+"#Clerk")
+	want(t, "a mentioned type affects", got.Affects, "packages/api/src/auth.ts")
+
+	got = p.replace("packages/shared/src/index.ts", `export * from "./user.js";`, "").impact()
+	want(t, "a barrel's line moves", got.Moved, "packages/shared/src/index.ts#* from ./user.js")
+	want(t, "a barrel's line affects", got.Affects, "packages/api/src/auth.ts")
+
+	got = p.replace("apps/web/src/page.tsx", "", `login("b"); fetch("/api/orders/7", {method: "DELETE"})`).impact()
+	want(t, "a new line uses", got.Uses,
+		"contracts/shop.yaml#DELETE /orders/{id}", "packages/api/src/auth.ts#login", "packages/shared/src/index.ts#* from ./user.js", user+"#User")
+
+	got = p.replace("apps/web/src/new.ts", "", `import { Clerk } from "@shop/shared";
+import { cart } from "./cart.js";
+import { useState } from "react";
+import type { PageData } from "./$types";
+import "./new.css";
+new Clerk(cart);`).impact()
+	want(t, "missing", got.Missing,
+		"{apps/web/src/new.ts 1 Clerk packages/shared/src/index.ts#Clerk}",
+		"{apps/web/src/new.ts 2 cart apps/web/src/cart.ts#cart}",
+		"{apps/web/src/new.ts 5 ./new.css apps/web/src/new.css}")
+	if m := got.Missing; len(m) < 2 || !m[0].MetBy(user+"#Clerk") || m[0].MetBy("apps/web/a.ts#Clerk") ||
+		!m[1].MetBy("apps/web/src/cart/index.tsx#cart") || m[1].MetBy("apps/web/src/cart.ts#other") {
+		t.Error("MetBy does not match the name and the place")
+	}
+}
+
+func TestImpactOnSchemas(t *testing.T) {
+	needParsers(t)
+	t.Parallel()
+	p := load(t, "shop")
+	p.replace("contracts/schemas.yaml", "Where we write", "An address").replace("contracts/schemas.yaml", "[email, description]", "[description, email]")
+	p.replace("contracts/shop.yaml", "summary: Sign in", "tags: [auth]").replace("packages/api/schema.prisma", "id    Int @id", "id Int  @id // the key")
+	want(t, "prose and formatting move", p.replace("packages/api/migrations/11_index.sql", "", "create index by_name on users (name);").impact().Moved)
+
+	got := p.replace("contracts/schemas.yaml", "description: {type: string}", "description: {type: integer}").impact()
+	want(t, "a referred schema moves", got.Moved, "contracts/shop.yaml#POST /login")
+	want(t, "a referred schema affects", got.Affects, "apps/web/src/client.ts", "packages/api/src/routes.ts")
+
+	got = p.replace("packages/api/migrations/11_age.sql", "", "alter table users add age int;\ncreate table carts (id int);").impact()
+	want(t, "a migration moves", got.Moved, "db#users")
+	want(t, "a migration adds", got.Added, "db#carts")
+	want(t, "a migration uses", got.Uses, "db#carts", "db#users")
+
+	got = p.replace("packages/api/src/auth.ts", "SELECT name", "SELECT id").impact()
+	want(t, "any line of a query uses", got.Uses, "db#users", "packages/api/src/db.cjs#query")
+}
+
+func TestImpactOnGo(t *testing.T) {
+	t.Parallel()
+	p := load(t, "depot")
+	const vacuum = "func (c *Conn) Vacuum() {}"
+	got := p.replace("db/db.go", vacuum, "").replace("db/base.go", "", vacuum).replace("db/db.go", "cached bool", "cached int").impact()
+	want(t, "moving a method and changing a private field moves", got.Moved, "./db#Row.cached")
+	want(t, "it adds", got.Added)
+
+	got = p.replace("db/dial_other.go", "dial(string)", "dial(any)").replace("db/db.go", "Name   string", "Name []byte").impact()
+	want(t, "a field and one platform's function move", got.Moved, "./db#Conn.Find", "./db#Row", "./db#dial")
+	want(t, "they affect", got.Affects, "store/store.go")
+
+	got = p.replace("store/store.go", "defer conn.Close()", "conn.Vacuum()\n\tdb.Migrate(helper, len(\"\"))").impact()
+	want(t, "new lines use", got.Uses, "./db#Conn.Vacuum")
+	want(t, "they miss", got.Missing, "{store/store.go 8 Migrate ./db#Migrate}", "{store/store.go 8 helper store#helper}")
+}
+
+func TestOtherFilesCostNoProcess(t *testing.T) {
+	t.Parallel()
+	p := load(t, "depot")
+	c, d := p.replace("README.md", "", "Hello").replace("data.json", "", "{}").replace(".github/workflows/ci.yml", "", "on: push").change()
+	ended, cancel := context.WithCancel(t.Context()) // in which any work would fail
+	cancel()
+	if got, err := p.index.Impact(ended, c, d); err != nil || !reflect.DeepEqual(got, codemap.Impact{}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	c, d = p.replace("depot.go", "", "// A comment.").change()
+	if _, err := p.index.Impact(ended, c, d); err == nil {
+		t.Error("a source file took no work either")
+	}
+}

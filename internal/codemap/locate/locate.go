@@ -1,0 +1,108 @@
+// Package locate finds the file or folder that an import names. It does no I/O.
+package locate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/codemap/manifest"
+)
+
+// Place is where an import leads. The zero Place is outside the repository.
+type Place struct {
+	Path string
+	// Absent says that nothing is there yet. Path is then the likeliest place.
+	Absent bool
+}
+
+// Tree is a commit's files and what its manifests say.
+type Tree struct {
+	// Paths are in order, and Blobs has an entry for each.
+	Paths     []string
+	Blobs     map[string]string
+	Manifests manifest.Files
+	Graph     manifest.Graph
+}
+
+func (t Tree) has(file string) bool { return t.Blobs[file] != "" }
+
+func (t Tree) hasFolder(dir string) bool {
+	i, _ := slices.BinarySearch(t.Paths, dir+"/")
+	return dir == "." || i < len(t.Paths) && strings.HasPrefix(t.Paths[i], dir+"/")
+}
+
+// A Locator remembers its answers, so it serves one goroutine.
+type Locator struct {
+	Tree
+	places  map[question]Place
+	aliases map[string][]aliasing
+	// packages has the folders of Node's packages and Go's modules by name.
+	packages map[named]string
+}
+
+type question struct{ dir, extension, specifier string }
+
+type named struct {
+	manifest.Ecosystem
+	name string
+}
+
+// In returns a locator for a tree.
+func In(t Tree) *Locator {
+	l := &Locator{Tree: t, places: map[question]Place{}, aliases: map[string][]aliasing{}, packages: map[named]string{}}
+	for _, p := range slices.Backward(t.Graph.Packages) {
+		if p.Ecosystem != manifest.Go {
+			l.packages[named{p.Ecosystem, p.Name}] = p.Dir
+		} else if _, module := t.Manifests.Above(p.Root, "go.mod"); module != nil {
+			l.packages[named{p.Ecosystem, module.Name}] = p.Root
+		}
+	}
+	return l
+}
+
+// Find returns the file that a script or a Python module imports, or the folder
+// that a Go file does.
+func (l *Locator) Find(importer, specifier string) Place {
+	dir, _ := path.Split(importer)
+	q := question{dir, path.Ext(importer), specifier}
+	place, known := l.places[q]
+	if known {
+		return place
+	}
+	switch dir = path.Clean(dir); q.extension {
+	case ".go":
+		place = l.goPackage(dir, specifier)
+	case ".py", ".pyi":
+		place = l.pythonModule(dir, specifier)
+	default:
+		place = l.script(dir, specifier, q.extension)
+	}
+	if strings.HasPrefix(place.Path, "../") || manifest.Installed(place.Path) {
+		place = Place{}
+	}
+	l.places[q] = place
+	return place
+}
+
+// goPackage looks in the module with the longest path that the import begins with.
+func (l *Locator) goPackage(dir, imported string) Place {
+	ownRoot, own := l.Manifests.Above(dir, "go.mod")
+	if own == nil {
+		return Place{}
+	}
+	for module := imported; module != "." && module != "/"; module = path.Dir(module) {
+		root, ours := l.packages[named{manifest.Go, module}]
+		if module == own.Name {
+			root, ours = ownRoot, true
+		}
+		if ours {
+			folder := path.Join(root, strings.TrimPrefix(imported, module))
+			return Place{folder, !l.hasFolder(folder)}
+		}
+		if slices.ContainsFunc(own.Dependencies, func(d manifest.Dependency) bool { return d.Name == module }) {
+			break
+		}
+	}
+	return Place{}
+}

@@ -1,0 +1,89 @@
+package locate
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/symphony/symphony/internal/codemap/manifest"
+)
+
+// aliasing is what a tsconfig, with those that it extends, says about imports.
+type aliasing struct {
+	// paths is the file that has them, and pathsDir its folder.
+	paths    *manifest.File
+	pathsDir string
+	baseURL  string
+}
+
+// throughTSConfig returns the files that an alias makes of a specifier, and
+// those that it may be if it is no library.
+func (l *Locator) throughTSConfig(dir, specifier string) (certain, possible []string) {
+	for _, a := range l.aliasesFor(dir) {
+		if a.paths != nil {
+			targets, alias := a.paths.Expand(specifier)
+			for _, target := range targets {
+				if file := path.Join(cmp.Or(a.baseURL, a.pathsDir), target); alias == "*" || alias == "@*" {
+					possible = append(possible, file)
+				} else {
+					certain = append(certain, file)
+				}
+			}
+		}
+		if a.baseURL != "" && certain == nil {
+			possible = append(possible, path.Join(a.baseURL, specifier))
+		}
+	}
+	return certain, possible
+}
+
+// aliasesFor reads the nearest tsconfig, and those that it refers to in the
+// same folder, among which a project may split its settings.
+func (l *Locator) aliasesFor(dir string) []aliasing {
+	all, known := l.aliases[dir]
+	if known {
+		return all
+	}
+	for _, name := range []string{"tsconfig.json", "jsconfig.json", "tsconfig.base.json"} {
+		if file := path.Join(dir, name); all == nil && l.Manifests[file] != nil {
+			all = []aliasing{l.extend(aliasing{}, file, map[string]bool{})}
+			for _, reference := range l.Manifests[file].References {
+				if sibling := path.Join(dir, reference); path.Dir(sibling) == dir {
+					all = append(all, l.extend(aliasing{}, sibling, map[string]bool{}))
+				}
+			}
+		}
+	}
+	if all == nil && dir != "." {
+		all = l.aliasesFor(path.Dir(dir))
+	}
+	l.aliases[dir] = all
+	return all
+}
+
+// extend lays a tsconfig over what is known so far.
+func (l *Locator) extend(a aliasing, file string, seen map[string]bool) aliasing {
+	config, dir := l.Manifests[file], path.Dir(file)
+	if config == nil || seen[file] {
+		return a
+	}
+	seen[file] = true
+	for _, base := range config.Extends {
+		from := dir
+		if name, subpath := manifest.SplitSpecifier(base); !strings.HasPrefix(base, ".") {
+			from, base = l.packages[named{manifest.Node, name}], subpath
+		}
+		for _, ending := range []string{"", ".json", "/tsconfig.json"} {
+			if from != "" {
+				a = l.extend(a, path.Join(from, base+ending), seen)
+			}
+		}
+	}
+	if config.BaseURL != "" {
+		a.baseURL = path.Join(dir, config.BaseURL)
+	}
+	if len(config.Aliases) > 0 {
+		a.paths, a.pathsDir = config, dir
+	}
+	return a
+}

@@ -1,0 +1,146 @@
+package manifest
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Package is a unit that is built and tested by itself.
+type Package struct {
+	// Name is what its ecosystem calls it. A Go package goes by its import path.
+	Name string `json:"name"`
+	// Dir is its folder, "." for the repository's root.
+	Dir string `json:"dir"`
+	// DependsOn names the packages of this repository that it needs directly.
+	DependsOn []string `json:"dependsOn"`
+	// TestsDependOn names those that only a Go package's tests import.
+	TestsDependOn []string  `json:"testsDependOn,omitempty"`
+	Ecosystem     Ecosystem `json:"ecosystem"`
+	// Root is the folder of its workspace or Go module, where its tools run.
+	Root string `json:"root"`
+
+	// global marks a dependency of a workspace's root, such as lint settings.
+	global bool
+}
+
+// Graph holds a repository's packages, in order of folder. It must not be changed.
+type Graph struct {
+	Packages []Package `json:"packages"`
+}
+
+// Build returns the packages that a repository's manifests describe.
+func Build(fs Files) Graph {
+	all := append([]Package{}, slices.Concat(fs.nodePackages(), fs.goPackages(), fs.crates(), fs.pythonProjects())...)
+	for i := range all {
+		p := &all[i]
+		p.DependsOn = tidy(p.DependsOn, p.Name)
+		if p.TestsDependOn != nil {
+			p.TestsDependOn = tidy(p.TestsDependOn, append(slices.Clip(p.DependsOn), p.Name)...)
+		}
+	}
+	slices.SortFunc(all, func(a, b Package) int {
+		return cmp.Or(cmp.Compare(a.Dir, b.Dir), cmp.Compare(a.Ecosystem, b.Ecosystem))
+	})
+	return Graph{all}
+}
+
+// tidy sorts names, and drops repeats and those left out. It never returns nil.
+func tidy(names []string, leftOut ...string) []string {
+	slices.Sort(names)
+	return append([]string{}, slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return name == "" || slices.Contains(leftOut, name)
+	})...)
+}
+
+// Owner returns the innermost package that holds a file. Where packages share a
+// folder, the file's language decides.
+func (g Graph) Owner(file string) (Package, bool) {
+	if owners := g.owners(file); len(owners) > 0 {
+		return g.Packages[owners[0]], true
+	}
+	return Package{}, false
+}
+
+// owners returns the positions of the packages that a file may be part of.
+func (g Graph) owners(file string) []int {
+	language, home := sourceOf(file), path.Dir(file)
+	for dir := home; ; dir = path.Dir(dir) {
+		var found []int
+		i, _ := slices.BinarySearchFunc(g.Packages, dir, func(p Package, dir string) int { return cmp.Compare(p.Dir, dir) })
+		for ; i < len(g.Packages) && g.Packages[i].Dir == dir; i++ {
+			switch p := g.Packages[i]; {
+			case p.Ecosystem == Go && language == Go && dir != home && !Sample(file):
+				// Its own package is gone, and others may still import that.
+			case p.Ecosystem == language:
+				return []int{i}
+			case dir != "." || len(g.Packages) == 1:
+				// What else lies at the root, such as a Makefile, concerns everyone.
+				found = append(found, i)
+			}
+		}
+		if found != nil || dir == "." || dir == "/" {
+			return found
+		}
+	}
+}
+
+// governing are the files that bear on every package beneath them.
+var governing = map[string]Ecosystem{
+	"go.mod": Go, "go.sum": Go, "go.work": Go, "go.work.sum": Go,
+	"Cargo.toml": Cargo, "Cargo.lock": Cargo, "pyproject.toml": Python, "uv.lock": Python,
+}
+
+// Affected returns the packages that hold these files, and all that depend on
+// them, directly or not. A file outside every package affects them all.
+func (g Graph) Affected(files []string) (packages []Package, all bool) {
+	type key struct {
+		Ecosystem
+		name string
+	}
+	dependants := map[key][]int{}
+	for i, p := range g.Packages {
+		for _, name := range p.DependsOn {
+			dependants[key{p.Ecosystem, name}] = append(dependants[key{p.Ecosystem, name}], i)
+		}
+	}
+	var queue []int
+	for _, file := range files {
+		owners := g.owners(file)
+		if len(owners) == 0 {
+			return slices.Clone(g.Packages), true
+		}
+		queue = append(append(queue, owners...), g.governed(file)...)
+	}
+	reached, changed := make([]bool, len(g.Packages)), map[key]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if p := g.Packages[queue[0]]; p.global {
+			return slices.Clone(g.Packages), true
+		} else if k := (key{p.Ecosystem, p.Name}); !changed[k] {
+			changed[k], queue = true, append(queue, dependants[k]...)
+		}
+		reached[queue[0]] = true
+	}
+	for i, p := range g.Packages {
+		// Nothing imports a test, so its imports lead no further.
+		if reached[i] || slices.ContainsFunc(p.TestsDependOn, func(name string) bool { return changed[key{p.Ecosystem, name}] }) {
+			packages = append(packages, p)
+		}
+	}
+	return packages, false
+}
+
+func (g Graph) governed(file string) (positions []int) {
+	ecosystem, ok := governing[path.Base(file)]
+	if !ok {
+		return nil
+	}
+	dir := path.Dir(file)
+	for i, p := range g.Packages {
+		if p.Ecosystem == ecosystem && strings.HasPrefix(p.Dir+"/", prefix(dir)) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}

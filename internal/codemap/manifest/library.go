@@ -1,0 +1,75 @@
+package manifest
+
+import (
+	"path"
+	"slices"
+)
+
+// Library is a dependency from outside the repository.
+type Library struct {
+	Ecosystem Ecosystem `json:"ecosystem"`
+	Manifest  string    `json:"manifest"`
+	Name      string    `json:"name"`
+	// Version is as the manifest gives it, which may be a range or nothing.
+	Version string `json:"version"`
+}
+
+// ListsLibraries reports whether a file is a manifest that can ask for libraries.
+func ListsLibraries(file string) bool { return ecosystemOf(file) != "" && !Sample(file) }
+
+func ecosystemOf(file string) Ecosystem {
+	switch FormatOf(file, false) {
+	case packageJSON, pnpmWorkspace:
+		return Node
+	case goMod:
+		return Go
+	case cargoTOML:
+		return Cargo
+	case pyproject, requirements:
+		return Python
+	default:
+		return ""
+	}
+}
+
+// Libraries returns those that one manifest asks for. A name that a package of
+// the graph has is no library.
+func (fs Files) Libraries(file string, g Graph) []Library {
+	ecosystem := ecosystemOf(file)
+	if fs[file] == nil {
+		return nil
+	}
+	ours := map[string]bool{}
+	for _, p := range g.Packages {
+		switch {
+		case p.Ecosystem != ecosystem:
+		case ecosystem == Go:
+			ours[fs.in(p.Root, goMod).Name] = true
+		default:
+			ours[p.Name] = true
+		}
+	}
+	var libraries []Library
+	for _, d := range slices.Concat(fs[file].Dependencies, fs[file].Shared) {
+		if d.Inherited {
+			d, _ = fs.inherit(d, path.Dir(file), map[Ecosystem]Format{Node: pnpmWorkspace, Cargo: cargoTOML}[ecosystem])
+		}
+		library := Library{ecosystem, file, d.Name, d.Version}
+		if !d.Local && !ours[d.Name] && !slices.Contains(libraries, library) {
+			libraries = append(libraries, library)
+		}
+	}
+	return libraries
+}
+
+// inherit returns what a workspace says of a member's dependency, and the
+// folder that its path starts from.
+func (fs Files) inherit(d Dependency, dir string, format Format) (Dependency, string) {
+	root := fs.workspaceOf(dir, format)
+	for _, shared := range fs.in(root, format).Shared {
+		if shared.Name == d.Name {
+			return shared, root
+		}
+	}
+	return d, dir
+}

@@ -1,0 +1,162 @@
+package codemap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/symphony/symphony/internal/codemap/locate"
+	"github.com/symphony/symphony/internal/codemap/outline"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Map is the code map of one commit. It never changes, and is safe for
+// concurrent use.
+type Map struct {
+	tree     locate.Tree
+	schemas  *Schemas
+	outlines map[string]*outline.File
+	// sources are in order of path.
+	sources   []source
+	byPath    map[string]*source
+	goFolders map[string][]*source
+	hubs      func() []Hub
+}
+
+var outliner = factReader[outline.File]{
+	sort:   "outline",
+	format: func(file string) string { return string(outline.FormatOf(file)) },
+	read: func(format string, b git.Blob) (*outline.File, bool) {
+		if b.Cut || b.Missing {
+			return outline.Opaque(), true
+		}
+		return outline.Format(format).Read(b.Content)
+	},
+}
+
+// At returns the map of a commit. No file's content can make it fail.
+func (x *Index) At(ctx context.Context, c run.Commit) (*Map, error) {
+	m, err := x.maps.get(ctx, c, func(last *Map) (*Map, error) {
+		s, err := x.survey(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		schemas, err := x.Schemas(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		outlines, err := outliner.all(ctx, x, &listing{c, s.Paths, s.Blobs}, last.tree.Blobs, last.outlines)
+		if err != nil {
+			return nil, err
+		}
+		return newMap(s.Tree, schemas, outlines), nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("map the code of %s: %w", c.Short(), err)
+	}
+	return m, nil
+}
+
+func newMap(tree locate.Tree, schemas *Schemas, outlines map[string]*outline.File) *Map {
+	m := &Map{
+		tree: tree, schemas: schemas, outlines: outlines,
+		sources: make([]source, 0, len(outlines)), byPath: make(map[string]*source, len(outlines)), goFolders: map[string][]*source{},
+	}
+	for _, file := range tree.Paths {
+		if outlines[file] == nil {
+			continue
+		}
+		m.sources = append(m.sources, source{outlines[file], file, tree.Blobs[file], file})
+		s := &m.sources[len(m.sources)-1]
+		if m.byPath[file] = s; s.isGo() && !s.Ignored {
+			dir := path.Dir(file)
+			if m.goFolders[dir] = append(m.goFolders[dir], s); !s.isTest() {
+				s.holder = goHolder(dir)
+			}
+		}
+	}
+	m.hubs = sync.OnceValue(m.rankHubs)
+	return m
+}
+
+// goHolder keeps a package in the folder db apart from the tables.
+func goHolder(dir string) string {
+	if dir == tablesHolder {
+		return "./" + dir
+	}
+	return dir
+}
+
+// Graph returns the commit's packages.
+func (m *Map) Graph() Graph { return m.tree.Graph }
+
+// Interface returns the interface that has an ID.
+func (m *Map) Interface(id ID) (Interface, bool) {
+	if found, ok := m.schemas.byID[id]; ok {
+		return found, true
+	}
+	all := m.symbols(id)
+	if all == nil {
+		return Interface{}, false
+	}
+	first := all[0]
+	if first.whole() {
+		return wholeFile(first.path, first.blob), true
+	}
+	var sum uint64
+	for _, twin := range all {
+		sum += twin.decl.Version
+	}
+	d := first.decl
+	return Interface{id, d.Kind, d.Name, first.path, d.Line, d.Signature, version(sum)}, true
+}
+
+func wholeFile(file, blob string) Interface {
+	return Interface{ID: ID(file), Kind: WholeFile, Name: path.Base(file), File: file, Line: 1, Version: blob[:12]}
+}
+
+// symbols returns what an ID names. In Go, files for different platforms may
+// each declare it.
+func (m *Map) symbols(id ID) (all []symbol) {
+	if s := m.byPath[string(id)]; s != nil && s.Whole {
+		return s.symbols()
+	}
+	for i := range len(id) { // paths and names may hold a # too
+		if id[i] != '#' {
+			continue
+		}
+		holder, name := string(id[:i]), string(id[i+1:])
+		candidates := m.goFolders[strings.TrimPrefix(holder, "./")]
+		if s := m.byPath[holder]; s != nil {
+			candidates = []*source{s}
+		}
+		for _, s := range candidates {
+			if d := s.Find(name); d != nil && !s.Whole && s.holder == holder && d.Kind != outline.Import {
+				all = append(all, symbol{s, d})
+			}
+		}
+	}
+	return all
+}
+
+// interfaces returns those of the IDs that exist, in order of file and line.
+func (m *Map) interfaces(ids []ID) []Interface {
+	var all []Interface
+	for _, id := range distinct(ids) {
+		if found, ok := m.Interface(id); ok {
+			all = append(all, found)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Interface) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	return all
+}
+
+func distinct[T cmp.Ordered](items []T) []T {
+	slices.Sort(items)
+	return slices.Compact(items)
+}

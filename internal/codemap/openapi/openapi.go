@@ -1,0 +1,173 @@
+// Package openapi lists the operations of an OpenAPI or Swagger document, and
+// finds those that a program's strings name. It is lenient: whether a document
+// is valid is for package contract to say.
+package openapi
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Contract is a document, with all that it refers to.
+type Contract struct {
+	File string
+	// Parts are the files that it is made of, itself among them, in order. Some
+	// may be absent.
+	Parts []string
+	// Broken says that it does not parse, or is too large to.
+	Broken bool
+	// Swagger says that it has the format that came before OpenAPI 3.
+	Swagger bool
+	// Outside is one of its references that lead out of the repository, if any do.
+	Outside    string
+	Operations []Operation
+}
+
+// Operation is one method on one path.
+type Operation struct {
+	Method, Path, ID string
+	// Base is the path of the first server.
+	Base string
+	Line int
+	// Signature sketches what it takes and gives.
+	Signature string
+	// Version changes with those, and not with descriptions or examples.
+	Version uint64
+}
+
+// Reader returns the contents of those of the files that it has.
+type Reader func(files []string) (map[string][]byte, error)
+
+// Methods are those that a path can have.
+var Methods = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE"}
+
+// Load reads the contract in a file. It has no Parts if the file turns out to
+// be something else. The only errors are the reader's.
+func Load(file string, read Reader) (Contract, error) {
+	docs := documents{}
+	var text []byte
+	for wave := []string{file}; len(wave) > 0; {
+		contents, err := read(wave)
+		if err != nil {
+			return Contract{}, err
+		}
+		if len(docs) == 0 {
+			text = contents[file]
+		}
+		wave = docs.add(wave, contents)
+	}
+	c := Contract{File: file, Parts: slices.Sorted(maps.Keys(docs)), Broken: docs[file] == nil}
+	root := value{docs[file], file}
+	c.Swagger = root.at("swagger").data != nil
+	if !c.Broken && !c.Swagger && root.at("openapi").data == nil {
+		return Contract{}, nil
+	}
+	for _, part := range c.Parts {
+		value{docs[part], part}.eachRef(func(target, address string) {
+			if target == "" {
+				c.Outside = address
+			}
+		})
+	}
+	lines, v := keyLines(text), newVersioner(docs)
+	for route, item := range root.at("paths").entries() {
+		item = docs.follow(item)
+		for _, method := range Methods {
+			op := item.at(strings.ToLower(method))
+			if op.data == nil {
+				continue
+			}
+			line := lines.after(route, 0)
+			o := Operation{Method: method, Path: route, ID: op.at("operationId").text(), Base: base(root)}
+			o.Line = max(1, line)
+			if item.file == file {
+				o.Line = max(o.Line, lines.after(strings.ToLower(method), line))
+			}
+			security := op.at("security")
+			if security.data == nil {
+				security = root.at("security")
+			}
+			o.Version = v.version(op, item.at("parameters"), security, value{data: o.Base})
+			o.Signature = docs.signature(o, item, op)
+			c.Operations = append(c.Operations, o)
+		}
+	}
+	return c, nil
+}
+
+func base(root value) string {
+	address := root.at("basePath").text()
+	if servers := root.at("servers").items(); len(servers) > 0 {
+		address = servers[0].at("url").text()
+	}
+	if _, rest, ok := strings.Cut(address, "://"); ok {
+		_, address, _ = strings.Cut(rest, "/")
+	}
+	return strings.TrimSuffix(path.Clean("/"+address), "/")
+}
+
+// documents holds parsed files by path, and nil for those that cannot be read.
+type documents map[string]any
+
+// add parses files, and returns the further ones that they refer to.
+func (d documents) add(files []string, contents map[string][]byte) (next []string) {
+	for _, file := range files {
+		d[file] = parse(contents[file])
+	}
+	for _, file := range files {
+		value{d[file], file}.eachRef(func(target, _ string) {
+			if _, known := d[target]; !known && target != "" && !slices.Contains(next, target) {
+				next = append(next, target)
+			}
+		})
+	}
+	return next
+}
+
+// ref returns where a $ref leads. If that is outside the repository, the file is
+// "" and the pointer the whole address.
+func (v value) ref() (file, pointer string, ok bool) {
+	ref := v.at("$ref").text()
+	file, pointer, _ = strings.Cut(ref, "#")
+	if unescaped, err := url.PathUnescape(file); err == nil {
+		file = unescaped
+	}
+	switch {
+	case strings.Contains(file, ":"), path.IsAbs(file):
+		return "", ref, true
+	case file != "":
+		file = path.Join(path.Dir(v.file), file)
+	}
+	return cmp.Or(file, v.file), pointer, ref != ""
+}
+
+var unescaper = strings.NewReplacer("~1", "/", "~0", "~", "%7B", "{", "%7D", "}", "%20", " ")
+
+func (d documents) target(file, pointer string) value {
+	v := value{d[file], file}
+	for _, key := range strings.Split(pointer, "/")[1:] {
+		var i int
+		if _, list := v.data.([]any); !list {
+			v = v.at(unescaper.Replace(key))
+		} else if _, err := fmt.Sscan(key, &i); err == nil && 0 <= i && i < len(v.items()) {
+			v = v.items()[i]
+		}
+	}
+	return v
+}
+
+// follow returns what a value refers to, or the value.
+func (d documents) follow(v value) value {
+	const maxHops = 16
+	for range maxHops {
+		if file, pointer, ok := v.ref(); ok {
+			v = d.target(file, pointer)
+		}
+	}
+	return v
+}

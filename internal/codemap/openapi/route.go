@@ -1,0 +1,141 @@
+package openapi
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Hole stands for what a program puts into a string.
+const Hole = "{}"
+
+// RouteIn returns the route that a string in a program spells, such as
+// "GET /users/*", or "". The method may be unknown, and is then left empty.
+func RouteIn(text, method string) string {
+	if first, rest, ok := strings.Cut(text, " "); ok && slices.Contains(Methods, first) {
+		method, text = first, rest
+	}
+	if _, address, ok := strings.Cut(text, "://"); ok {
+		text = strings.TrimLeftFunc(address, func(r rune) bool { return r != '/' })
+	}
+	text = strings.TrimPrefix(strings.TrimPrefix(text, Hole), "%s")
+	if end := strings.IndexAny(text, "?#"); end >= 0 {
+		text = text[:end]
+	}
+	if len(text) > 200 || !strings.HasPrefix(text, "/") || strings.ContainsFunc(text, unicode.IsSpace) {
+		return ""
+	}
+	route := strings.Join(segments(text), "/")
+	if !strings.ContainsFunc(route, unicode.IsLetter) {
+		return ""
+	}
+	if method = strings.ToUpper(method); !slices.Contains(Methods, method) {
+		method = ""
+	}
+	return method + " /" + route
+}
+
+// segments splits a path, with * for each parameter however a router spells it.
+func segments(route string) []string {
+	parts := strings.FieldsFunc(route, func(r rune) bool { return r == '/' })
+	for i, part := range parts {
+		if strings.ContainsAny(part[:1], ":{<[%*$") {
+			parts[i] = "*"
+		} else {
+			parts[i] = strings.TrimSuffix(part, Hole) // a query string, probably
+		}
+	}
+	return parts
+}
+
+// A Router finds operations by what programs call them.
+type Router struct {
+	operations []routed
+	// byID has positions by folded operationId.
+	byID map[string][]int
+}
+
+type routed struct {
+	method     string
+	path, full []string
+}
+
+// generic are the operationIds that any program uses for other things.
+var generic = strings.Fields("get list create update delete remove add set put post patch find search read write index show query")
+
+// NewRouter returns a router that answers with positions in operations.
+func NewRouter(operations []Operation) *Router {
+	r := &Router{byID: map[string][]int{}}
+	for i, o := range operations {
+		r.operations = append(r.operations, routed{o.Method, segments(o.Path), segments(o.Base + o.Path)})
+		if id := string(fold(nil, o.ID)); id != "" && !slices.Contains(generic, id) {
+			r.byID[id] = append(r.byID[id], i)
+		}
+	}
+	return r
+}
+
+// fold appends a name in the form in which createUser and create_user are equal.
+func fold(to []byte, name string) []byte {
+	for _, c := range []byte(name) {
+		if c > '9' && c != '_' {
+			to = append(to, c|0x20)
+		} else if c >= '0' && c != '_' {
+			to = append(to, c)
+		}
+	}
+	return to
+}
+
+// Named returns the operations whose operationId a word is.
+func (r *Router) Named(word string) []int {
+	if len(r.byID) == 0 {
+		return nil
+	}
+	return r.byID[string(fold(make([]byte, 0, 64), word))]
+}
+
+// Routed returns the operations that best fit a route from [RouteIn]. Paths are
+// compared from their ends, since clients add a base and servers mount routers.
+func (r *Router) Routed(route string) (best []int) {
+	if len(r.operations) == 0 {
+		return nil
+	}
+	method, address, _ := strings.Cut(route, " ")
+	said, top := segments(address), 1
+	for i, o := range r.operations {
+		// A mere ending of a path is believed only of a call such as post("/login").
+		if method == "" && len(said) < len(o.path) || method != "" && method != o.method {
+			continue
+		}
+		switch score := max(fit(said, o.path), fit(said, o.full)); {
+		case score > top:
+			best, top = []int{i}, score
+		case score == top:
+			best = append(best, i)
+		}
+	}
+	return best
+}
+
+// fit is 0 if two paths differ, and grows with how exactly they agree.
+func fit(said, declared []string) (score int) {
+	literal := false
+	for i := 1; i <= min(len(said), len(declared)); i++ {
+		switch s, d := said[len(said)-i], declared[len(declared)-i]; {
+		case s == d:
+			score, literal = score+4, literal || s != "*"
+		case d == "*":
+			score += 2
+		default:
+			return 0
+		}
+	}
+	if !literal {
+		return 0
+	}
+	if len(said) == len(declared) {
+		score++
+	}
+	return score
+}

@@ -1,0 +1,87 @@
+package openapi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+var (
+	// prose holds the keywords that no client or server depends on.
+	prose = []string{"description", "summary", "title", "example", "examples", "externalDocs", "tags", "$comment"}
+	// naming holds those whose keys are the author's names, and no keywords.
+	naming = []string{"properties", "patternProperties", "headers", "mapping", "$defs"}
+	// unordered holds those whose lists mean the same in any order.
+	unordered = []string{"required", "enum", "parameters", "type", "allOf", "anyOf", "oneOf", "security"}
+)
+
+// A digest covers a value, but only names what the value refers to.
+type digest struct {
+	sum  uint64
+	refs []target
+}
+
+type target struct{ file, pointer string }
+
+type versioner struct {
+	docs    documents
+	digests map[target]digest
+}
+
+func newVersioner(docs documents) versioner { return versioner{docs, map[target]digest{}} }
+
+// version covers values and all that they lead to, cycles included.
+func (v versioner) version(values ...value) uint64 {
+	var d digest
+	for _, item := range values {
+		d.sum = d.sum*31 + d.hash(item, "parameters")
+	}
+	sum, seen := d.sum, map[target]bool{}
+	for queue := d.refs; len(queue) > 0; queue = queue[1:] {
+		t := queue[0]
+		if seen[t] {
+			continue
+		}
+		seen[t] = true
+		next, known := v.digests[t]
+		if !known {
+			next.sum = xxhash.Sum64String(fmt.Sprint(t, next.hash(v.docs.target(t.file, t.pointer), "")))
+			v.digests[t] = next
+		}
+		sum, queue = sum+next.sum, append(queue, next.refs...)
+	}
+	return sum
+}
+
+// hash covers a value that stands under a keyword, and notes its references.
+func (d *digest) hash(v value, keyword string) uint64 {
+	var parts []string
+	switch v.data.(type) {
+	case map[string]any:
+		if file, pointer, ok := v.ref(); ok {
+			d.refs, parts = append(d.refs, target{file, pointer}), append(parts, file, pointer)
+		}
+		for key, item := range v.entries() {
+			switch {
+			case slices.Contains(naming, keyword):
+				parts = append(parts, fmt.Sprint(key, " ", d.hash(item, "")))
+			case key != "$ref" && !slices.Contains(prose, key) && !strings.HasPrefix(key, "x-"):
+				parts = append(parts, fmt.Sprint(key, " ", d.hash(item, key)))
+			}
+		}
+	case []any:
+		for _, item := range v.items() {
+			parts = append(parts, fmt.Sprint(d.hash(item, "")))
+		}
+		if slices.Contains(unordered, keyword) {
+			slices.Sort(parts)
+		}
+	case string:
+		parts = []string{"text", v.text()}
+	default:
+		parts = []string{fmt.Sprint(v.data)}
+	}
+	return xxhash.Sum64String(strings.Join(parts, "\x00"))
+}

@@ -1,0 +1,79 @@
+package outline
+
+import (
+	"slices"
+	"strings"
+)
+
+// A closure follows what a file's locals mention of each other.
+type closure struct {
+	inShape, inBody map[*local][]*local
+	// imports are the names from elsewhere in each signature.
+	imports map[*local][]TypeUse
+	visit   int
+}
+
+// maxTypes bounds the imports that one signature is said to mention.
+const maxTypes = 32
+
+func newClosure(locals map[string]*local) *closure {
+	c := &closure{inShape: map[*local][]*local{}, inBody: map[*local][]*local{}, imports: map[*local][]TypeUse{}}
+	for _, l := range locals {
+		for _, dotted := range distinct(l.inShape) {
+			switch name, rest, _ := strings.Cut(dotted, "."); {
+			case locals[name] == nil:
+			case locals[name].imported != nil:
+				c.imports[l] = append(c.imports[l], TypeUse{Name: locals[name].imported.Dot(rest).clone()})
+			default:
+				c.inShape[l] = append(c.inShape[l], locals[name])
+			}
+		}
+		for _, name := range distinct(l.inBody) {
+			if locals[name] != nil {
+				c.inBody[l] = append(c.inBody[l], locals[name])
+			}
+		}
+	}
+	return c
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// reach returns a local and all that it leads to.
+func (c *closure) reach(from *local, edges map[*local][]*local) []*local {
+	c.visit++
+	from.visited = c.visit
+	all := []*local{from}
+	for i := 0; i < len(all); i++ {
+		for _, next := range edges[all[i]] {
+			if next.visited != c.visit {
+				next.visited, all = c.visit, append(all, next)
+			}
+		}
+	}
+	return all
+}
+
+func (c *closure) shape(from *local) (version uint64, types []TypeUse) {
+	types = from.types
+	for _, l := range c.reach(from, c.inShape) {
+		version += l.shape
+		for _, t := range c.imports[l] {
+			if len(types) < maxTypes && !slices.Contains(types, t) {
+				types = append(slices.Clip(types), t)
+			}
+		}
+	}
+	// Two types that mention each other reach the same ones, yet differ.
+	return version + 31*from.shape, types
+}
+
+func (c *closure) body(from *local) (sum uint64) {
+	for _, l := range c.reach(from, c.inBody) {
+		sum += l.body
+	}
+	return sum
+}

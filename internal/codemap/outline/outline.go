@@ -1,0 +1,209 @@
+// Package outline says what one source file offers and what it uses, from its
+// content alone. It does no I/O.
+package outline
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/syntax"
+)
+
+// File is the outline of a source file.
+type File struct {
+	// Whole marks a file that is huge, generated or does not parse. It counts as
+	// one interface, and its Decls, if any, are only names.
+	Whole bool `json:",omitempty"`
+	// Open says that it may offer more names than Decls has.
+	Open bool `json:",omitempty"`
+	// CommonJS says that its default export is the module itself.
+	CommonJS bool `json:",omitempty"`
+	// Package is a Go file's clause, and Ignored says that no build includes it.
+	Package string `json:",omitempty"`
+	Ignored bool   `json:",omitempty"`
+
+	// Decls are in order of name.
+	Decls    []Decl    `json:",omitempty"`
+	Refs     []Ref     `json:",omitempty"`
+	Mentions []Mention `json:",omitempty"`
+}
+
+// Kind is a sort of interface.
+type Kind string
+
+// The kinds that a source file declares.
+const (
+	Function Kind = "function"
+	Method   Kind = "method"
+	Field    Kind = "field"
+	Type     Kind = "type"
+	Class    Kind = "class"
+	Constant Kind = "constant"
+	Variable Kind = "variable"
+	ReExport Kind = "re-export"
+	// Import is a name that a Python module imports, which others can import from it.
+	Import Kind = "import"
+)
+
+// Decl is something that other files can use.
+type Decl struct {
+	// Name is "Type.Method" for a member of a Go type, and begins with [Star] for
+	// a re-export of all that a module has.
+	Name string
+	Kind Kind
+	Line int
+	// Private marks what only its own package should use.
+	Private   bool   `json:",omitempty"`
+	Signature string `json:",omitempty"`
+	// Version covers the signature, and those in the same file that it mentions.
+	// Body covers all its text, and all in the same file that this mentions.
+	Version, Body uint64
+	// Target is what a re-export or an import stands for.
+	Target Name `json:",omitzero"`
+	// Types are what the signature mentions, as far as other files may hold it.
+	Types []TypeUse `json:",omitempty"`
+	// Members are the exported fields of a Go struct, or the methods of an interface.
+	Members []string `json:",omitempty"`
+}
+
+// Star is the path that means all of a module.
+const Star = "*"
+
+// Name is how a file refers to something.
+type Name struct {
+	// From is the imported module, or "" for the file's own module or Go package.
+	From string `json:",omitempty"`
+	// Path is names joined by dots, or "" for the module alone.
+	Path string `json:",omitempty"`
+}
+
+// Dot returns the name of something within n.
+func (n Name) Dot(rest string) Name {
+	if n.Path != "" && rest != "" {
+		rest = n.Path + "." + rest
+	}
+	return Name{n.From, cmp.Or(rest, n.Path)}
+}
+
+// TypeUse is a name in a signature. Member is the one of [Decl.Members] that has it.
+type TypeUse struct {
+	Name
+	Member string `json:",omitempty"`
+}
+
+// Ref is a name that a file uses.
+type Ref struct {
+	Name
+	Lines []int32
+}
+
+// Mention is text that may stand for something, depending on what else the
+// repository holds.
+type Mention struct {
+	As    Guess
+	Text  string
+	Lines []int32
+}
+
+// Guess is what a mention may be.
+type Guess uint8
+
+// The things that a mention may be.
+const (
+	// AnOperation is the name of a function, which an operationId may share.
+	AnOperation Guess = iota
+	// AMember follows a dot in Go. It may also be an operationId.
+	AMember
+	ARoute
+	ATable
+)
+
+// Declared returns the declarations whose names begin with a prefix.
+func (f *File) Declared(prefix string) []Decl {
+	from, _ := slices.BinarySearchFunc(f.Decls, prefix, func(d Decl, name string) int { return strings.Compare(d.Name, name) })
+	to := from
+	for to < len(f.Decls) && strings.HasPrefix(f.Decls[to].Name, prefix) {
+		to++
+	}
+	return f.Decls[from:to]
+}
+
+// Find returns the declaration of a name, or nil.
+func (f *File) Find(name string) *Decl {
+	if i, ok := slices.BinarySearchFunc(f.Decls, name, func(d Decl, name string) int { return strings.Compare(d.Name, name) }); ok {
+		return &f.Decls[i]
+	}
+	return nil
+}
+
+// Format says how a file is read. The same content in the same format always
+// reads the same.
+type Format string
+
+const (
+	sql           Format = "sql"
+	pythonPackage Format = "python-package"
+)
+
+// FormatOf returns the format of a source file, or "".
+func FormatOf(file string) Format {
+	switch {
+	case path.Ext(file) == ".sql":
+		return sql
+	case path.Base(file) == "__init__.py":
+		return pythonPackage
+	}
+	lang, _ := syntax.LanguageOf(file)
+	return Format(lang)
+}
+
+// MaxSize is the size in bytes from which a file is one whole.
+const MaxSize = syntax.MaxSize
+
+// Opaque returns the outline of a file of which nothing is known.
+func Opaque() *File { return &File{Whole: true, Open: true} }
+
+// Read returns the outline of any content. It is lasting unless time ran out.
+func (f Format) Read(content []byte) (outline *File, lasting bool) {
+	content = bytes.ToValidUTF8(bytes.TrimPrefix(content, []byte("\ufeff")), []byte("?"))
+	lang := syntax.Language(f)
+	switch {
+	case f == sql:
+		return readSQL(string(content)), true
+	case lang == syntax.Go:
+		return readGo(content), true
+	case generated(content):
+		return Opaque(), true
+	case f == pythonPackage:
+		lang = syntax.Python
+	}
+	tree, err := syntax.Parse(lang, content)
+	if err != nil {
+		return Opaque(), !errors.Is(err, syntax.ErrTooSlow)
+	}
+	tree.Close()
+	b := newBuilder(string(content))
+	if lang == syntax.Python {
+		readPython(b, tree.Root(), f == pythonPackage)
+	} else {
+		readScript(b, tree.Root())
+	}
+	b.file.Whole = tree.Broken()
+	b.file.Open = b.file.Open || tree.Broken()
+	return b.finish(), true
+}
+
+var generatorsMark = regexp.MustCompile(`(?im)^\s*(//|#|/?\*|""").*(@generated|do not (edit|modify)|(auto|automatically)[- ]?generated (by|from|file)|file (is|was) (auto|automatically)[- ]?generated)`)
+
+// generated knows a generator's opening comment, and a minifier's long lines.
+func generated(content []byte) bool {
+	const head, longLine = 400, 1000
+	opening := bytes.ToLower(content[:min(len(content), head)])
+	suspect := bytes.Contains(opening, []byte("generated")) || bytes.Contains(opening, []byte("do not"))
+	return suspect && generatorsMark.Match(opening) || len(content) > 5*longLine && len(content) > longLine*(1+bytes.Count(content, []byte("\n")))
+}

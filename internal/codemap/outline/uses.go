@@ -1,0 +1,87 @@
+package outline
+
+import (
+	"strings"
+
+	"github.com/symphony/symphony/internal/codemap/openapi"
+	"github.com/symphony/symphony/internal/syntax"
+)
+
+// gatherUses records what a script or a Python module uses, once its imports
+// and exports are known. A local variable that hides an import counts as it.
+func (b *builder) gatherUses(root syntax.Node, wholeModules bool) {
+	exportedAs := map[string]string{}
+	for name, e := range b.exports {
+		exportedAs[e.local] = max(exportedAs[e.local], name)
+	}
+	root.Walk(func(n syntax.Node) bool {
+		switch kind := n.Kind(); kind {
+		case "import_statement", "import_from_statement", "export_clause":
+			return false
+		case "export_statement":
+			return !n.Field("source").Exists()
+		case "string", "template_string":
+			b.noticeString(n)
+		case "call_expression", "call":
+			function := n.Field("function")
+			if function.Kind() == "await_expression" { // as await a.b<T>() is parsed
+				function = function.Child(0)
+			}
+			b.call(lastName(function.Field("object")), lastName(function), function.EndLine())
+		case "function_declaration", "method_definition", "function_definition":
+			b.mention(AnOperation, n.Field("name").Text(), n.Line(), n.Line())
+		default:
+			if !isName(n) || b.locals[n.Text()] == nil || declares(n) {
+				break
+			}
+			switch name, rest, _ := strings.Cut(dotted(n), "."); {
+			case b.locals[name].imported != nil:
+				target := b.locals[name].imported.Dot(rest)
+				if wholeModules && target.Path == "" {
+					target.Path = Star
+				}
+				b.refer(target, n.Line())
+			case exportedAs[name] != "":
+				b.refer(Name{Path: exportedAs[name]}, n.Line())
+			}
+		}
+		return true
+	})
+}
+
+// declares tells a name that is being given from one that is being used.
+func declares(n syntax.Node) bool {
+	switch parent := n.Parent().Kind(); n.Role() {
+	case "name":
+		return parent != "generic_type" && !strings.HasPrefix(parent, "jsx_")
+	case "left":
+		return parent == "assignment"
+	case "pattern":
+		return true
+	}
+	return false
+}
+
+func (b *builder) noticeString(n syntax.Node) {
+	text, ok := stringValue(n)
+	if !ok || n.Parent().Kind() == "expression_statement" { // a docstring
+		return
+	}
+	s := literal{text: text, first: n.Line(), last: n.EndLine()}
+	argument := n
+	for argument.Parent().Field("operator").Kind() == "+" {
+		if argument.Role() == "left" && strings.HasSuffix(s.text, "/") {
+			s.text += openapi.Hole
+		}
+		argument = argument.Parent()
+	}
+	if arguments := argument.Parent(); arguments.Role() == "arguments" && arguments.Child(0) == argument {
+		s.callee = lastName(arguments.Parent().Field("function"))
+		for option := range arguments.Child(1).Children() {
+			if option.Field("key").Text() == "method" {
+				s.method, _ = stringValue(option.Field("value"))
+			}
+		}
+	}
+	b.notice(s)
+}

@@ -1,0 +1,105 @@
+package codemap
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/symphony/symphony/internal/glob"
+)
+
+// In returns what some files offer, in order of file and line. It leaves out
+// re-exports, and what is private to a Go or Python package.
+func (m *Map) In(paths glob.Set) []Interface {
+	var ids []ID
+	files := m.matching(paths)
+	for file := range files {
+		if s := m.byPath[file]; s != nil {
+			for _, offered := range s.symbols() {
+				if offered.listed() {
+					ids = append(ids, offered.id())
+				}
+			}
+		}
+	}
+	for id, offered := range m.schemas.byID {
+		if files[offered.File] {
+			ids = append(ids, id)
+		}
+	}
+	return m.interfaces(ids)
+}
+
+func (m *Map) matching(paths glob.Set) map[string]bool {
+	files := map[string]bool{}
+	for _, file := range paths.Select(m.tree.Paths) {
+		files[file] = true
+	}
+	return files
+}
+
+// UsedBy returns what some files use from elsewhere, with the types that its
+// signatures import, in order of file and line. It leaves out re-exports.
+func (m *Map) UsedBy(paths glob.Set) []Interface {
+	var ids []ID
+	var uses []use
+	l, files := m.linker(), m.matching(paths)
+	for file := range files {
+		if s := m.byPath[file]; s != nil {
+			uses = append(uses, l.uses(s)...)
+		}
+	}
+	seen := map[symbol]bool{}
+	for _, u := range l.withTypes(uses) {
+		if u.schema != "" || !seen[u.symbol] && !files[u.symbol.path] {
+			ids, seen[u.symbol] = append(ids, u.id()), true
+		}
+	}
+	return slices.DeleteFunc(m.interfaces(ids), func(i Interface) bool { return i.Kind == ReExport || files[i.File] })
+}
+
+// Users returns the other files that name an interface, in order.
+func (m *Map) Users(id ID) []string { return m.users([]ID{id}) }
+
+// Hub is a file that others use.
+type Hub struct {
+	File string `json:"file"`
+	// Users counts those others.
+	Users int `json:"users"`
+}
+
+// Hubs returns the n files that most others use, of those that at least two do.
+// The first call resolves every import of the commit.
+func (m *Map) Hubs(n int) []Hub {
+	hubs := m.hubs()
+	return slices.Clone(hubs[:max(0, min(n, len(hubs)))])
+}
+
+func (m *Map) rankHubs() []Hub {
+	users, l := map[string]int{}, m.linker()
+	var used []string
+	for i := range m.sources {
+		s := &m.sources[i]
+		used = used[:0]
+		for _, ref := range s.Refs {
+			for _, found := range l.resolve(s, ref.Name).symbols {
+				used = append(used, found.path)
+			}
+		}
+		for _, mention := range s.Mentions {
+			m.schemas.meant(mention, func(id ID) { used = append(used, m.schemas.byID[id].File) })
+		}
+		for _, file := range distinct(used) {
+			if file != s.path {
+				users[file]++
+			}
+		}
+	}
+	var hubs []Hub
+	for file, count := range users {
+		if count > 1 {
+			hubs = append(hubs, Hub{file, count})
+		}
+	}
+	slices.SortFunc(hubs, func(a, b Hub) int { return cmp.Or(b.Users-a.Users, cmp.Compare(a.File, b.File)) })
+	return hubs
+}

@@ -1,0 +1,221 @@
+package codemap
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/codemap/openapi"
+	"github.com/symphony/symphony/internal/codemap/outline"
+	"github.com/symphony/symphony/internal/codemap/table"
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Schemas are the contracts and tables of a commit. They must not be changed.
+type Schemas struct {
+	// Contracts are in order of file, and Tables in order of name.
+	Contracts []openapi.Contract
+	Tables    []table.Table
+
+	blobs map[string]string
+	facts map[string]*schemaFacts
+
+	byID map[ID]Interface
+	// operations has the ID of each position that the router knows.
+	operations []ID
+	router     *openapi.Router
+	// tables has IDs by the lower-case name of a table or a Prisma model.
+	tables map[string]ID
+}
+
+type schemaFacts struct {
+	// Contract says that the file looks like the root of one.
+	Contract bool          `json:",omitempty"`
+	Script   *table.Script `json:",omitempty"`
+}
+
+const (
+	sqlFormat      = "sql"
+	prismaFormat   = "prisma"
+	documentFormat = "document"
+)
+
+var schemaReader = factReader[schemaFacts]{
+	sort:   "schema",
+	format: schemaFormat,
+	read: func(format string, b git.Blob) (*schemaFacts, bool) {
+		if format == documentFormat || b.Cut {
+			return &schemaFacts{Contract: format == documentFormat && openapi.Suspect(b.Content)}, true
+		}
+		var script table.Script
+		if text := strings.ToValidUTF8(strings.TrimPrefix(string(b.Content), "\ufeff"), "?"); format == sqlFormat {
+			script, _ = table.ReadSQL(text)
+		} else {
+			script = table.ReadPrisma(text)
+		}
+		return &schemaFacts{Script: &script}, true
+	},
+}
+
+// MayBeSchema reports whether, going by its name, a file can define a table or
+// be part of a contract.
+func MayBeSchema(file string) bool { return schemaFormat(file) != "" }
+
+func schemaFormat(file string) string {
+	var format string
+	switch path.Ext(file) {
+	case ".sql":
+		format = sqlFormat
+	case ".prisma":
+		format = prismaFormat
+	case ".yaml", ".yml", ".json":
+		name := path.Base(file)
+		isSettings := manifest.FormatOf(file, false) != "" || strings.Contains(name, "-lock.") || name == "symphony.yaml" || name == "turbo.json"
+		if !isSettings && name[0] != '.' && !strings.HasPrefix(file, ".github/") {
+			format = documentFormat
+		}
+	}
+	if format == "" || manifest.Sample(file) {
+		return ""
+	}
+	return format
+}
+
+// Schemas returns a commit's contracts and tables, without reading any code.
+func (x *Index) Schemas(ctx context.Context, c run.Commit) (*Schemas, error) {
+	s, err := x.schemas.get(ctx, c, func(last *Schemas) (*Schemas, error) {
+		files, err := x.list(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		facts, err := schemaReader.all(ctx, x, files, last.blobs, last.facts)
+		if err != nil {
+			return nil, err
+		}
+		s := &Schemas{Tables: last.Tables, blobs: files.blobs, facts: facts}
+		if scripts := s.scripts(); !maps.Equal(scripts, last.scripts()) {
+			s.Tables = table.Build(scripts)
+		}
+		for _, file := range files.paths {
+			if f := facts[file]; f != nil && f.Contract {
+				contract, err := x.contract(ctx, file, files, last)
+				if err != nil {
+					return nil, err
+				} else if contract.Parts != nil {
+					s.Contracts = append(s.Contracts, contract)
+				}
+			}
+		}
+		s.register()
+		return s, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("find the contracts and tables of %s: %w", c.Short(), err)
+	}
+	return s, nil
+}
+
+func (s *Schemas) scripts() map[string]*table.Script {
+	scripts := map[string]*table.Script{}
+	for file, f := range s.facts {
+		if f.Script != nil {
+			scripts[file] = f.Script
+		}
+	}
+	return scripts
+}
+
+// contract loads one, unless all its parts are as they last were.
+func (x *Index) contract(ctx context.Context, file string, files *listing, last *Schemas) (openapi.Contract, error) {
+	changed := func(part string) bool { return files.blobs[part] != last.blobs[part] }
+	for _, old := range last.Contracts {
+		if old.File == file && !slices.ContainsFunc(old.Parts, changed) {
+			return old, nil
+		}
+	}
+	return openapi.Load(file, func(parts []string) (map[string][]byte, error) { return x.read(ctx, files, parts) })
+}
+
+// Documents returns those of the named files that a commit has, unless they are
+// larger than [document.MaxSize].
+func (x *Index) Documents(ctx context.Context, c run.Commit, names []string) (map[string][]byte, error) {
+	files, err := x.list(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return x.read(ctx, files, names)
+}
+
+func (x *Index) read(ctx context.Context, files *listing, names []string) (map[string][]byte, error) {
+	var present, blobs []string
+	for _, name := range names {
+		if blob := files.blobs[name]; blob != "" {
+			present, blobs = append(present, name), append(blobs, blob)
+		}
+	}
+	contents := map[string][]byte{}
+	return contents, x.repo.ReadBlobs(ctx, blobs, document.MaxSize, func(i int, b git.Blob) {
+		if !b.Cut && !b.Missing {
+			contents[present[i]] = b.Content
+		}
+	})
+}
+
+// register makes interfaces of the operations and tables.
+func (s *Schemas) register() {
+	s.byID, s.tables = map[ID]Interface{}, map[string]ID{}
+	var operations []openapi.Operation
+	for _, c := range s.Contracts {
+		if c.Broken {
+			s.byID[ID(c.File)] = wholeFile(c.File, s.blobs[c.File])
+		}
+		for _, o := range c.Operations {
+			name := o.Method + " " + o.Path
+			id := ID(c.File + "#" + name)
+			s.byID[id] = Interface{id, Operation, name, c.File, o.Line, outline.Shorten(o.Signature), version(o.Version)}
+			operations, s.operations = append(operations, o), append(s.operations, id)
+		}
+	}
+	s.router = openapi.NewRouter(operations)
+
+	sums := map[ID]uint64{}
+	for _, t := range s.Tables {
+		id, definition := ID(tablesHolder+"#"+t.Name), t.String()
+		sums[id] += xxhash.Sum64String(definition)
+		shown, seen := s.byID[id]
+		if !seen || t.Model != "" { // Prisma's model is what programs see
+			shown = Interface{ID: id, Kind: Table, Name: t.Name, File: t.File, Line: t.Line, Signature: outline.Shorten(definition)}
+		}
+		shown.Version = version(sums[id])
+		s.byID[id], s.tables[t.Name] = shown, id
+		if model := strings.ToLower(t.Model); model != "" && s.tables[model] == "" {
+			s.tables[model] = id
+		}
+	}
+}
+
+// meant calls visit with each operation or table that a mention stands for.
+func (s *Schemas) meant(m outline.Mention, visit func(ID)) {
+	var positions []int
+	switch m.As {
+	case outline.ATable:
+		if id := s.tables[m.Text]; id != "" {
+			visit(id)
+		}
+	case outline.ARoute:
+		positions = s.router.Routed(m.Text)
+	case outline.AnOperation, outline.AMember:
+		positions = s.router.Named(m.Text)
+	}
+	for _, i := range positions {
+		visit(s.operations[i])
+	}
+}

@@ -1,0 +1,77 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// ChangedEntries returns the entries that a change touches, as they are after
+// it. One that was deleted has no ID.
+func (r *Repo) ChangedEntries(ctx context.Context, c run.Change) ([]Entry, error) {
+	changes, err := r.changes(ctx, c)
+	entries := make([]Entry, len(changes))
+	for i, change := range changes {
+		entries[i] = Entry{Path: change.path, Submodule: change.newMode == submoduleMode}
+		if change.newMode != absentMode {
+			entries[i].ID = change.newID
+		}
+	}
+	return entries, err
+}
+
+// Blob is a file's content as git stores it.
+type Blob struct {
+	Content []byte
+	// Cut says that Content is only the beginning.
+	Cut bool
+	// Missing says that the repository lacks the object.
+	Missing bool
+}
+
+// ReadBlobs passes the first limit bytes of each blob to visit, in order, using
+// one process for all. visit may keep them.
+func (r *Repo) ReadBlobs(ctx context.Context, ids []string, limit int, visit func(i int, b Blob)) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	from, to := io.Pipe()
+	go func() {
+		git := r.git.input(strings.Join(ids, "\n") + "\n").set("core.deltaBaseCacheLimit=32m")
+		_, err := git.stream(ctx, to, "cat-file", "--buffer", "--batch=%(objectsize)")
+		to.CloseWithError(err)
+	}()
+	defer from.Close()
+	in := bufio.NewReaderSize(from, 64<<10)
+	for i, id := range ids {
+		blob, err := readBlob(in, limit)
+		if err != nil {
+			return fmt.Errorf("read blob %s: %w", id, err)
+		}
+		visit(i, blob)
+	}
+	_, err := io.Copy(io.Discard, in) // until git has ended
+	return err
+}
+
+func readBlob(in *bufio.Reader, limit int) (Blob, error) {
+	header, err := in.ReadString('\n')
+	if err != nil || strings.HasSuffix(header, " missing\n") {
+		return Blob{Missing: true}, err
+	}
+	size, err := strconv.Atoi(strings.TrimSpace(header))
+	if err != nil {
+		return Blob{}, err
+	}
+	blob := Blob{Content: make([]byte, min(size, limit)), Cut: size > limit}
+	if _, err := io.ReadFull(in, blob.Content); err != nil {
+		return Blob{}, err
+	}
+	_, err = in.Discard(size - len(blob.Content) + len("\n"))
+	return blob, err
+}
