@@ -99,6 +99,10 @@ func (f attemptFacts) outcomes(ids []plan.ID) []quotation {
 	var gaps, done []quotation
 	for _, id := range ids {
 		t := f.Run.Task(id)
+		if t.Phase == run.Skipped {
+			gaps = append(gaps, quotation{fmt.Sprintf("Task %s was not needed, and did not run. The reason", id), t.Reason})
+			continue
+		}
 		if t.Phase != run.Degraded && !t.Dropped {
 			done = append(done, results(t)...)
 			continue
@@ -171,6 +175,11 @@ func (f attemptFacts) Setbacks() []quotation {
 		all = append(all, quotation{label, b.Summary}, quotation{"The evidence", b.Evidence})
 	}
 	return all
+}
+
+// Parked says that its last turn ended in a wait.
+func (f attemptFacts) Parked() bool {
+	return slices.ContainsFunc(f.Task.Setbacks, func(b run.Setback) bool { return b.Cause == run.Parking })
 }
 
 func (f attemptFacts) NoteText() string { return strings.Join(f.Notes, "\n\n") }

@@ -84,8 +84,6 @@ func (l *launch) cancelOnSignal(ctx context.Context) (stop func()) {
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	// A closed pipe, as after `| head`, is no reason to stop agents.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	done := make(chan struct{})
 	go func() {
 		defer signal.Stop(signals)

@@ -108,7 +108,7 @@ func gatesToGuard(ctx context.Context, repo *git.Repo, commit run.Commit, set []
 		if err != nil {
 			return nil, err
 		}
-		set = toolchain.Find(files).Gates
+		return toolchain.Find(files).Gates, nil
 	}
 	for _, g := range set {
 		gates = append(gates, run.Gate{Name: g.Name, Run: g.Run})

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -14,7 +15,7 @@ import (
 func (a *app) cleanCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "clean",
-		Short: "Remove idle workspaces, after saving whatever agents left in them",
+		Short: "Remove idle workspaces, after saving what agents left in them, and forget cached gate passes",
 		Args:  between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := a.repo(cmd.Context())
@@ -41,7 +42,12 @@ func (a *app) cleanCommand() *cobra.Command {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
 			screen.Field("removed", tui.Count(cleaned.Removed, "workspace"))
-			return err
+			return cmp.Or(err, a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
+				if s == nil {
+					return nil
+				}
+				return s.ForgetPasses(cmd.Context())
+			}))
 		},
 	}
 }

@@ -25,7 +25,6 @@ import (
 // Limits on what a user hands in, in bytes.
 const (
 	maxGoal       = 64 << 10
-	maxPlanFile   = 16 << 20
 	maxAttachment = 5 << 20
 )
 

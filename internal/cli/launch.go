@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
@@ -42,12 +44,10 @@ func (a *app) prepareLaunch(ctx context.Context, o runOptions, screen *tui.Scree
 	}
 	l.engine.Settings.Parallel = cmp.Or(o.parallel, l.engine.Settings.Parallel)
 	l.created = run.Created{ID: run.ID(o.id), Goal: o.goal, Confirm: o.confirm}
-	if o.planFile != "" {
-		written, err := readPlan(o.planFile, l.engine)
-		if err != nil {
-			return nil, err
-		}
-		l.opened.Plan, l.created.Goal = &written, cmp.Or(o.goal, written.Goal, written.Tasks[0].Goal)
+	if l.opened.Plan, err = writtenPlan(o, l.engine); err != nil {
+		return nil, err
+	} else if written := l.opened.Plan; written != nil {
+		l.created.Goal = cmp.Or(o.goal, written.Goal, written.Tasks[0].Goal)
 	}
 	if l.created.ID == "" {
 		l.created.ID = newID(l.created.Goal)
@@ -57,17 +57,43 @@ func (a *app) prepareLaunch(ctx context.Context, o runOptions, screen *tui.Scree
 	}
 	l.log = l.store.Log(l.created.ID)
 	if err := l.locate(ctx); err != nil {
-		return nil, errors.Join(err, l.store.Close())
+		return nil, errors.Join(err, l.close())
 	}
 	return l, nil
 }
 
-func readPlan(file string, e *engine.Engine) (plan.Plan, error) {
-	data, err := readLimited(file, maxPlanFile)
-	if err != nil {
-		return plan.Plan{}, fmt.Errorf("read the plan: %w", err)
+// writtenPlan returns the plan of a file or a workflow, or nil if it is the planner's to make.
+func writtenPlan(o runOptions, e *engine.Engine) (*plan.Plan, error) {
+	vocabulary := run.Rules{Roles: e.Roles.Rules(), Workflows: e.Workflows}.Vocabulary()
+	switch {
+	case o.workflow != "" && (o.planFile != "" || o.goal == ""):
+		return nil, errors.New(`--workflow needs a "GOAL", and no --plan: a plan names its workflow itself`)
+	case o.workflow != "":
+		p, err := plan.FromWorkflow(o.workflow, o.goal, vocabulary)
+		return &p, err
+	case o.planFile == "":
+		return nil, nil
 	}
-	return plan.Parse(file, data, run.Rules{Roles: e.Roles.Rules()}.Vocabulary())
+	data, err := readLimited(o.planFile, document.MaxSize)
+	if err != nil {
+		return nil, fmt.Errorf("read the plan: %w", err)
+	}
+	p, err := plan.Parse(o.planFile, data, vocabulary)
+	return &p, err
+}
+
+func (l *launch) close() error { return errors.Join(l.engine.Memory.Close(), l.store.Close()) }
+
+// usualDurations tells how long each role's attempts took in the last few runs.
+func (l *launch) usualDurations(ctx context.Context) (map[string]document.Duration, error) {
+	ids, err := l.store.Runs(ctx)
+	var recent []run.Status
+	for _, id := range ids[max(len(ids)-3, 0):] {
+		if status, err := statusOf(ctx, l.store.Log(id)); err == nil { // One that cannot be read teaches nothing.
+			recent = append(recent, status)
+		}
+	}
+	return report.Usual(recent...), err
 }
 
 // locate finds where the run starts from. A run's base is resolved only once.
@@ -93,7 +119,9 @@ func (l *launch) locate(ctx context.Context) error {
 	if l.engine.Settings.Sandbox {
 		l.notices = append(l.notices, "sandbox is set, but this version confines nothing: agents and gates run with your rights")
 	}
-	l.opened.Rules, err = l.engine.Rules(ctx, l.created.Base)
+	if l.opened.Rules, err = l.engine.Rules(ctx, l.created.Base); err == nil {
+		l.opened.Rules.Usual, err = l.usualDurations(ctx)
+	}
 	return err
 }
 

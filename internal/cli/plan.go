@@ -41,19 +41,23 @@ func (a *app) planCommand() *cobra.Command {
 
 // plan reads a written plan, or has the planner make one in a run that stays pending.
 func (a *app) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
-	if o.planFile != "" {
+	if o.planFile != "" || o.workflow != "" {
 		e, err := a.engine(ctx, o.settingsFile)
 		if err != nil {
 			return p, err
 		}
-		return readPlan(o.planFile, e)
+		written, err := writtenPlan(o, e)
+		if err != nil {
+			return p, err
+		}
+		return *written, nil
 	}
 	screen := tui.NewScreen(a.err, a.environ)
 	l, err := a.prepareLaunch(ctx, o, screen)
 	if err != nil {
 		return p, err
 	}
-	defer l.store.Close()
+	defer l.close()
 	stored := func(s *run.State) { p = s.Plan() }
 	if err := l.log.View(ctx, stored); err != nil || len(p.Tasks) > 0 {
 		return p, err

@@ -5,17 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/symphony/symphony/internal/agent/roster"
+	"github.com/symphony/symphony/internal/check"
+	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/workflow"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -40,6 +46,10 @@ func (a *app) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx
 
 func storeDir(repo *git.Repo) string { return filepath.Join(repo.Dir, "symphony") }
 
+func codeMap(repo *git.Repo) *codemap.Index {
+	return codemap.Open(repo, filepath.Join(storeDir(repo), "codemap"))
+}
+
 // engine reads the settings: from the file given, or else from the user's checkout.
 func (a *app) engine(ctx context.Context, settingsFile string) (*engine.Engine, error) {
 	e := &engine.Engine{Environ: a.environ}
@@ -56,6 +66,14 @@ func (a *app) engine(ctx context.Context, settingsFile string) (*engine.Engine, 
 	if e.Home, err = a.home(); err != nil {
 		return nil, err
 	}
+	if e.Checker, err = check.New(e.Settings); err != nil {
+		return nil, err
+	}
+	if e.Workflows, err = workflow.Load(os.DirFS(e.Repo.Root), run.Rules{Roles: e.Roles.Rules()}.Vocabulary()); err != nil {
+		return nil, err
+	}
+	e.Code = codeview.View{Index: codeMap(e.Repo), Contracts: e.Settings.Contracts}
+	e.Memory = memory.Open(storeDir(e.Repo), e.Repo, e.Settings.Memory, a.environ)
 	e.Agents = roster.New(e.Settings, a.environ, e.Home)
 	e.Pool, err = workspace.NewPool(e.Repo, e.Home)
 	return e, err

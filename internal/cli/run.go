@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -13,17 +16,18 @@ import (
 )
 
 type runOptions struct {
-	goal, planFile, id, base, settingsFile string
-	attachments                            []string
-	parallel                               int
-	trace, json, confirm, allowRed         bool
-	planOnly                               bool
+	goal, planFile, workflow, id, base, settingsFile string
+	attachments                                      []string
+	parallel                                         int
+	trace, json, confirm, allowRed                   bool
+	planOnly                                         bool
 }
 
 // goalFlags are those that `run` and `plan` share.
 func (o *runOptions) goalFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&o.planFile, "plan", "", "a written plan, YAML or JSON, in `FILE`")
+	f.StringVar(&o.workflow, "workflow", "", "follow the workflow `NAME`, with no planner")
 	f.StringVar(&o.id, "id", "", "the run's `ID`; a run that exists is resumed")
 	f.StringVar(&o.base, "base", "HEAD", "the `REF` to start from")
 	f.StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
@@ -66,6 +70,8 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 }
 
 func (a *app) run(ctx context.Context, o runOptions) error {
+	// A closed pipe, as after `| head`, is no reason to stop agents.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	screen := tui.NewScreen(a.out, a.environ)
 	if o.json {
 		screen = tui.NewScreen(a.err, a.environ)
@@ -74,7 +80,7 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 	if err != nil {
 		return err
 	}
-	defer l.store.Close()
+	defer l.close()
 
 	var status run.Status
 	for again := true; again; {

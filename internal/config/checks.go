@@ -25,11 +25,12 @@ const (
 	CheckDeletedTest  = "deleted-test"
 	CheckSkippedTest  = "skipped-test"
 	CheckTestScript   = "test-script"
+	CheckProof        = "test-proof"
 )
 
 var builtinChecks = []string{
 	CheckSecret, CheckMarker, CheckLargeFile, CheckMassDeletion, CheckSQL, CheckLog, CheckLoop,
-	CheckLicence, CheckAudit, CheckProtected, CheckDeletedTest, CheckSkippedTest, CheckTestScript,
+	CheckLicence, CheckAudit, CheckProtected, CheckDeletedTest, CheckSkippedTest, CheckTestScript, CheckProof,
 }
 
 // Checks tunes the built-in checks. A limit of zero means the default.

@@ -109,8 +109,6 @@ type MCPServer struct {
 type Gate struct {
 	Name string `json:"name"`
 	Run  string `json:"run"`
-	// Affected, if set, runs in place of Run when a change affects only some packages.
-	Affected string `json:"affected,omitempty"`
 	// Inputs, if set, are all the files that the gate's result depends on.
 	Inputs glob.Set `json:"inputs,omitempty"`
 	// Exclusive gates never run beside one another.

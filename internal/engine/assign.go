@@ -3,9 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/brief"
 	"github.com/symphony/symphony/internal/run"
@@ -24,17 +23,24 @@ const (
 func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *checkout) (assignment, error) {
 	var task run.Task
 	j.view(ctx, func(state *run.State) { task = *state.Task(j.Task) })
-	role := j.Roles[order.Role]
-	facts := brief.Attempt{Role: role, Context: brief.Context{Guide: guide(c), Limit: j.Settings.BriefTokens}}
+	j.awaitIndex(100 * time.Millisecond)
+	facts, err := j.surroundings(ctx, task.Task, c.Dir, s.Tree.Before)
+	if err != nil {
+		return assignment{}, err
+	}
+	role := facts.Role
 	_, facts.Conflicts = describeConflicts(s.Conflicts)
 	if c.unprepared != nil {
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
 	}
 	a := assignment{task: string(j.Task), number: order.Attempt, policy: role.Policy(task.Tools)}
-	a.caller = team.Caller{Tools: role.ToolsFor(task.Tools), RunGates: func(ctx context.Context) (string, bool, error) { return j.tryGates(ctx, c) }}
+	a.caller = team.Caller{
+		Tools:      role.ToolsFor(task.Tools),
+		RunGates:   func(ctx context.Context) (string, bool, error) { return j.tryGates(ctx, c) },
+		Checkpoint: func(ctx context.Context) (run.Input, error) { return j.checkpoint(ctx, c) },
+	}
 
 	var beneath []string
-	var err error
 	if task.Seen != "" && task.Seen != s.Tree.Before {
 		if beneath, facts.Underneath, err = j.underneath(ctx, &task, s.Tree.Before); err != nil {
 			return a, err
@@ -86,19 +92,30 @@ func (j *job) tryGates(ctx context.Context, c *checkout) (report string, passed 
 	if len(j.bar.Gates) == 0 {
 		return "This repository has no gates.", true, nil
 	}
-	var text strings.Builder
-	runner := j.runner(ctx, c, c.tree.Before)
-	// The agent writes to the transcript too, so the gates need a file of their own.
-	if runner.Log, err = os.CreateTemp(string(j.journal), "gates-*.log"); err != nil {
+	work, err := j.snapshot(ctx, c)
+	if err != nil {
 		return "", false, err
 	}
-	defer runner.Log.Close()
-	for _, g := range j.bar.Gates {
-		exit, output, err := runner.Exec(ctx, g)
-		if err != nil || !exit.OK() {
-			return fmt.Sprintf("%s%s failed (%s):\n%s", text.String(), g.Name, exit, output), false, err
-		}
-		fmt.Fprintf(&text, "%s passed\n", g.Name)
+	scope, err := j.Code.Scope(ctx, work.After, work.Files)
+	if err != nil {
+		return "", false, err
 	}
-	return text.String(), true, nil
+	transcript, err := j.openTranscript()
+	if err != nil {
+		return "", false, err
+	}
+	defer transcript.Close()
+	runner := j.runner(ctx, c, c.tree.Before, scope)
+	runner.Log = transcript
+	for _, g := range j.bar.Gates {
+		if g.Run = scope.Command(g); g.Run == "" {
+			continue
+		}
+		result, err := runner.Exec(ctx, g)
+		if err != nil || result.Failure != "" {
+			return fmt.Sprintf("%s%s failed: %s\n%s", report, g.Name, result.Failure, j.Checker.Mask(result.Output)), false, err
+		}
+		report += g.Name + " passed\n"
+	}
+	return report, true, nil
 }

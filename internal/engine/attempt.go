@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -33,7 +33,7 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 	}
 	defer c.Release()
 	if c.unprepared != nil && s.Tree.After == order.Onto {
-		return nil, setupFault(c)
+		return nil, setupFault(c.unprepared)
 	}
 	a, err := j.assign(ctx, order, s, c)
 	if err == nil {
@@ -45,7 +45,9 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 	if err != nil {
 		return nil, err
 	}
+	stopObserving := j.observe(ctx, c)
 	turn, err := j.takeTurn(ctx, c, a)
+	stopObserving()
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 	if err != nil {
 		return nil, err
 	}
-	return j.attemptEnded(ctx, s, turn, ref, after, c.Stranded())
+	return j.attemptEnded(ctx, s, turn, saved{ref, after, c.Stranded(), c.Place(j.env)})
 }
 
 // startOf brings a task's earlier work up to date.
@@ -95,28 +97,33 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 	if err != nil {
 		return nil, err
 	}
-	return j.attemptEnded(ctx, s, turn, ref, after, stranded)
+	return j.attemptEnded(ctx, s, turn, saved{ref, after, stranded, proc.Place{Env: j.env}})
 }
 
-func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, ref string, after run.Commit, stranded []string) (run.Input, error) {
-	after, unsettled, err := j.settle(ctx, s, after)
-	if err == nil && len(s.Conflicts) > 0 {
-		err = j.Repo.SetRef(ctx, ref, after)
+// saved is where an attempt's files are.
+type saved struct {
+	ref    string
+	commit run.Commit
+	// stranded are the submodules that it changed.
+	stranded []string
+	place    proc.Place
+}
+
+func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files saved) (run.Input, error) {
+	after, unsettled, err := j.settle(ctx, s, files.commit)
+	if err == nil && after != files.commit {
+		err = j.Repo.SetRef(ctx, files.ref, after)
 	}
 	if err != nil {
 		return nil, err
 	}
-	work := run.Work{Change: run.Change{Before: s.Tree.Before, After: after}}
-	diff, err := j.Repo.Diff(ctx, work.Change)
-	if err != nil {
-		return nil, err
+	work, diff, err := j.describe(ctx, run.Change{Before: s.Tree.Before, After: after})
+	if err == nil && turn.Ending == run.Finished {
+		err = j.inspect(ctx, &work, diff, files.place)
 	}
-	work.Files, work.Digest = diff.Paths(), diff.Digest
-	work.Flaws, work.Concerns = gate.Inspect(diff, j.Settings.Protected, j.bar.Gates)
-	if len(stranded) > 0 {
-		work.Concerns = append(work.Concerns, fmt.Sprintf(
-			"it changed the submodules %s, which cannot land with it; those files are kept at %s", run.List(stranded), workspace.StrandedRef(ref)))
+	if work.Concerns = append(work.Concerns, unsettled...); len(files.stranded) > 0 {
+		work.Concerns = append(work.Concerns, fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
+			run.List(files.stranded), workspace.StrandedRef(files.ref)))
 	}
-	work.Concerns = append(work.Concerns, unsettled...)
-	return run.AttemptEnded{Job: j.ID, Turn: turn, Work: work}, nil
+	return run.AttemptEnded{Job: j.ID, Turn: j.masked(turn), Work: work}, err
 }

@@ -2,13 +2,14 @@ package engine
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strings"
 
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// baseline runs every gate on a commit that no task made.
+// baseline runs every gate in full, on the branch as it is.
 func (j *job) baseline(ctx context.Context, order run.BaselineStarted) (run.Input, error) {
 	found, err := j.toolchainAt(ctx, order.Commit)
 	if err != nil {
@@ -19,30 +20,25 @@ func (j *job) baseline(ctx context.Context, order run.BaselineStarted) (run.Inpu
 	if len(j.bar.Gates) == 0 {
 		return outcome, nil
 	}
-	c, err := j.checkOut(ctx, at(order.Commit))
+	everything, err := j.Code.Scope(ctx, order.Commit, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer c.Release()
-	if c.unprepared != nil {
-		return nil, setupFault(c)
-	}
+	b := j.bench(at(order.Commit))
+	defer b.release()
 	var evidence []string
 	for _, g := range j.bar.Gates {
-		failure, err := j.runGate(ctx, c, order.Commit, g)
-		if err != nil {
+		result, err := b.gate(ctx, g, everything)
+		if unprepared, ok := errors.AsType[*workspace.SetupError](err); ok {
+			return nil, setupFault(unprepared)
+		} else if err != nil {
 			return nil, err
 		}
-		if failure != nil {
+		if result.Failure != "" {
 			outcome.Red = append(outcome.Red, g.Name)
-			evidence = append(evidence, strings.TrimSpace(failure.Summary+"\n"+failure.Output))
+			evidence = append(evidence, strings.TrimSpace(result.Failure+"\n"+result.Output))
 		}
 	}
 	outcome.Evidence = strings.Join(evidence, "\n")
 	return outcome, nil
-}
-
-// setupFault is for setup that fails where no agent can be the cause.
-func setupFault(c *checkout) error {
-	return fmt.Errorf("%w\nMend `setup` in symphony.yaml, or install what it needs", c.unprepared)
 }

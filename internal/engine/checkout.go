@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
@@ -59,24 +60,15 @@ func (j *job) fill(ctx context.Context, c *checkout) error {
 }
 
 // runner runs gates in a checkout whose change lies on base.
-func (j *job) runner(ctx context.Context, c *checkout, base run.Commit) gate.Runner {
+func (j *job) runner(ctx context.Context, c *checkout, base run.Commit, scope codeview.Scope) gate.Runner {
 	return gate.Runner{
-		Place:    c.Place(j.env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED=."),
+		Place:    c.Place(j.env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED="+scope.Folders()),
 		Timeout:  time.Duration(j.Settings.Timeout),
 		Log:      j.transcript,
 		Lock:     filepath.Join(j.Home, "exclusive.lock"),
-		Modified: func(context.Context) ([]string, error) { return c.Modified(ctx) },
+		Modified: func() ([]string, error) { return c.Modified(ctx) },
 		Ran: func(name string, outcome run.GateOutcome, took time.Duration) {
 			j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
 		},
 	}
-}
-
-// runGate leaves the checkout as it found it, for the next gate.
-func (j *job) runGate(ctx context.Context, c *checkout, base run.Commit, g run.Gate) (*gate.Failure, error) {
-	failure, err := j.runner(ctx, c, base).Run(j.stop, g)
-	if err == nil && failure != nil && failure.Dirtied {
-		err = j.fill(ctx, c)
-	}
-	return failure, err
 }

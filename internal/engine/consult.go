@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/symphony/symphony/internal/brief"
 	"github.com/symphony/symphony/internal/run"
@@ -22,7 +23,7 @@ const maxReviewed = 160 << 10
 // consult asks a planner, judge or reviewer. Its workspace is not saved.
 func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input, error) {
 	if j.hired {
-		return run.ConsultEnded{Job: j.ID, Turn: j.Agents.Recover(order.Agent, j.journal)}, nil
+		return run.ConsultEnded{Job: j.ID, Turn: j.masked(j.Agents.Recover(order.Agent, j.journal))}, nil
 	}
 	c, err := j.checkOut(ctx, order.Change)
 	if err != nil {
@@ -34,12 +35,13 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 	role.ReadOnly = true
 	a := assignment{task: cmp.Or(string(j.Task), FinalTask), number: order.Round, policy: role.Policy(nil), caller: team.Caller{Tools: role.ToolsFor(nil)}}
 	a.policy.Write = false
-	facts := brief.Consult{Order: order, Roles: j.Roles, Context: brief.Context{Guide: guide(c), Limit: j.Settings.BriefTokens}}
+	facts := brief.Consult{Context: j.context(c.Dir), Order: order, Roles: j.Roles}
 	if order.Check.Kind == run.Planning {
 		a.task = PlannerTask
-		facts.Files, err = j.Repo.Files(ctx, order.Change.After)
+		defer j.warm(ctx, order.Change.After)()
+		err = j.surveyFor(ctx, &facts)
 	} else {
-		facts.Patch, err = j.Repo.Patch(ctx, order.Change, nil, maxReviewed)
+		err = j.changeFor(ctx, &facts)
 	}
 	if err != nil {
 		return nil, err
@@ -49,5 +51,34 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 		return nil, err
 	}
 	turn, err := j.takeTurn(ctx, c, a)
-	return run.ConsultEnded{Job: j.ID, Turn: turn}, err
+	return run.ConsultEnded{Job: j.ID, Turn: j.masked(turn)}, err
+}
+
+// surveyFor gathers what the planner is shown.
+func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (err error) {
+	commit := facts.Order.Change.After
+	if facts.Files, err = j.Repo.Files(ctx, commit); err != nil {
+		return err
+	}
+	var goal string
+	j.view(ctx, func(s *run.State) { goal, facts.Workflows = s.Goal, s.Rules.Workflows })
+	facts.Packages, facts.Hubs, err = j.Code.Overview(ctx, commit)
+	j.awaitIndex(5 * time.Second)
+	facts.Memories = j.recall(ctx, goal)
+	return err
+}
+
+// changeFor gathers what a judge or reviewer is shown.
+func (j *job) changeFor(ctx context.Context, facts *brief.Consult) (err error) {
+	change, earlier := facts.Order.Change, facts.Order.Since
+	if facts.Patch, err = j.Repo.Patch(ctx, change, nil, maxReviewed); err != nil || earlier.After == "" {
+		return err
+	}
+	// The earlier work is laid on today's base, so that others' landings do not show as news.
+	then, err := j.Repo.Apply(ctx, change.Before, earlier)
+	if err != nil || len(then.Conflicts) > 0 {
+		return nil //nolint:nilerr // The whole patch serves too.
+	}
+	facts.Since, err = j.Repo.Patch(ctx, run.Change{Before: then.Commit, After: change.After}, nil, maxReviewed)
+	return err
 }

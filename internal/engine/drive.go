@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -22,8 +23,11 @@ type driver struct {
 	env  []string // what commands see
 	// abort ends the run's process without a word in the log, which is what is
 	// left when the log cannot be written. Resuming treats it as a crash.
-	abort context.CancelCauseFunc
-	stops sync.Map // run.JobID to the context.CancelFunc of a job at work
+	abort   context.CancelCauseFunc
+	opened  time.Time
+	indexed chan struct{} // closed once the docs are in memory
+	folders sync.Map      // plan.ID to the workspace that the task last had
+	stops   sync.Map      // run.JobID to the context.CancelFunc of a job at work
 }
 
 var errEnded = errors.New("the run has ended")
@@ -31,8 +35,8 @@ var errEnded = errors.New("the run has ended")
 // Drive works on a run until it ends, and then gives it up. To stop a run in
 // good order, post [run.Cancel]; ending ctx abandons it.
 func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
-	defer func() { err = errors.Join(err, owner.Release(ctx)) }()
-	d := &driver{Engine: e, log: owner}
+	defer func() { err = cmp.Or(err, owner.Release(ctx)) }()
+	d := &driver{Engine: e, log: owner, opened: time.Now(), indexed: make(chan struct{})}
 	if d.self, err = e.exposeSelf(); err != nil {
 		return err
 	}
@@ -42,7 +46,7 @@ func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 		return err
 	}
 	defer d.team.Close()
-	d.team.Root = e.Repo.Root
+	d.team.Root, d.team.Mask = e.Repo.Root, e.Checker.Mask
 
 	working, abort := context.WithCancelCause(ctx)
 	d.abort = abort
@@ -51,11 +55,13 @@ func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 	services.Go(func() { abort(owner.Heartbeat(working)) })
 	services.Go(func() { abort(owner.Work(working, func(id run.JobID) { d.work(working, id) })) })
 	services.Go(func() { abort(d.keepTime(working, news)) })
+	services.Go(func() { d.index(working) })
 	abort(d.follow(working, news))
 	services.Wait()
 	if cause := context.Cause(working); !errors.Is(cause, errEnded) {
 		return cause
 	}
+	d.remember(ctx)
 	return nil
 }
 
@@ -103,21 +109,16 @@ func (d *driver) stopAsked(ctx context.Context) error {
 
 // keepTime tells the rules when a backoff or the time budget has run out.
 func (d *driver) keepTime(ctx context.Context, news <-chan struct{}) error {
-	var ticked time.Time
 	for {
 		var due time.Time
 		if err := d.log.View(ctx, func(s *run.State) { due = s.NextTick() }); err != nil {
 			return err
-		}
-		if due.Before(ticked) { // That tick changed nothing, and may hide a later one.
-			due = ticked.Add(250 * time.Millisecond)
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-news:
 		case <-time.After(time.Until(due)):
-			ticked = time.Now()
 			if _, err := d.log.Post(ctx, run.Tick{}); err != nil {
 				return err
 			}

@@ -11,10 +11,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/symphony/symphony/internal/agent/roster"
+	"github.com/symphony/symphony/internal/check"
+	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
@@ -22,11 +27,15 @@ import (
 
 // Engine works on the runs of one repository, under one set of settings.
 type Engine struct {
-	Repo     *git.Repo
-	Pool     *workspace.Pool
-	Settings config.Settings
-	Roles    role.Registry
-	Agents   *roster.Roster
+	Repo      *git.Repo
+	Pool      *workspace.Pool
+	Settings  config.Settings
+	Roles     role.Registry
+	Agents    *roster.Roster
+	Workflows map[string]plan.Workflow
+	Checker   *check.Checker
+	Code      codeview.View
+	Memory    *memory.Memory
 	// Environ is the user's whole environment. Commands see an allow-list of it.
 	Environ []string
 	// Home is where Symphony keeps what is not a repository's own.
@@ -44,7 +53,8 @@ func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) 
 		Unmetered: e.Agents.Unmetered(),
 		Toolchain: toolchain, FindSetup: s.Setup == nil, FindGates: s.Gates == nil, FindRegenerate: s.Regenerate == nil,
 		TaskReviewers: s.Review.Task, FinalReviewers: s.Review.Final,
-		Guarded: s.Guarded, Shared: s.Shared,
+		Guarded: s.Guarded, Shared: s.Shared, Workflows: e.Workflows,
+		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
 	}, err
 }
 

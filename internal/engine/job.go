@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -20,7 +21,7 @@ type job struct {
 	// so that git is never cut short while it saves.
 	stop       context.Context
 	journal    agent.Journal
-	transcript *os.File
+	transcript io.Writer
 	// hired says that an agent has been paid, so the job must not be forgotten.
 	hired bool
 }
@@ -52,11 +53,13 @@ func (d *driver) work(working context.Context, id run.JobID) {
 	switch {
 	case working.Err() != nil: // The next owner finds whatever there is to find.
 	case err == nil:
-		j.post(ctx, outcome)
+		if j.post(ctx, outcome) && j.hired {
+			j.tidy()
+		}
 	case stop.Err() != nil && !j.hired:
 		j.post(ctx, run.JobDropped{Job: id})
 	default:
-		j.post(ctx, run.JobFailed{Job: id, Error: err.Error(), Repeat: j.hired})
+		j.post(ctx, run.JobFailed{Job: id, Error: j.Checker.Mask(err.Error()), Repeat: j.hired})
 	}
 }
 
@@ -71,10 +74,12 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 	if err := os.MkdirAll(string(j.journal), 0o700); err != nil {
 		return nil, err
 	}
-	if j.transcript, err = os.OpenFile(j.log.Files().Transcript(j.ID), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600); err != nil {
+	transcript, err := j.openTranscript()
+	if err != nil {
 		return nil, err
 	}
-	defer j.transcript.Close()
+	defer transcript.Close()
+	j.transcript = transcript
 
 	switch order := j.Order.(type) {
 	case run.AttemptStarted:
@@ -91,12 +96,38 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 	return nil, fmt.Errorf("no worker for %T", j.Order)
 }
 
-// post tells the rules. That they no longer care is no fault.
-func (j *job) post(ctx context.Context, in run.Input) {
-	var refusal run.Refusal
-	if _, err := j.log.Post(ctx, in); err != nil && !errors.Is(err, run.ErrLate) && !errors.As(err, &refusal) {
+// tidy removes what only recovery needed, once the log has the job's outcome.
+// It is the agent's raw output, which may hold secrets.
+func (j *job) tidy() {
+	entries, _ := os.ReadDir(string(j.journal))
+	for _, e := range entries {
+		if path := j.journal.Path(e.Name()); path != j.log.Files().Transcript(j.ID) && path != j.log.Files().Prompt(j.ID) {
+			_ = os.RemoveAll(path)
+		}
+	}
+}
+
+// openTranscript returns a writer to the job's transcript that masks secrets.
+// Each writer keeps its own lines whole.
+func (j *job) openTranscript() (io.WriteCloser, error) {
+	f, err := os.OpenFile(j.log.Files().Transcript(j.ID), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	return maskedFile{j.Checker.MaskWriter(f), f}, err
+}
+
+type maskedFile struct {
+	io.WriteCloser
+	file *os.File
+}
+
+func (m maskedFile) Close() error { return errors.Join(m.WriteCloser.Close(), m.file.Close()) }
+
+// post tells the rules, and says whether the log took it. That they no longer care is no fault.
+func (j *job) post(ctx context.Context, in run.Input) bool {
+	_, err := j.log.Post(ctx, in)
+	if _, refused := errors.AsType[run.Refusal](err); err != nil && !refused && !errors.Is(err, run.ErrLate) {
 		j.abort(err)
 	}
+	return err == nil
 }
 
 func (j *job) view(ctx context.Context, read func(*run.State)) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"
@@ -73,11 +74,11 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 		return commit, "", err
 	}
 	defer c.Release()
-	runner := j.runner(ctx, c, commit)
+	runner := j.runner(ctx, c, commit, codeview.Scope{})
 	runner.Place = c.Place(j.env) // Under CI=1, package managers refuse to write lockfiles.
-	exit, output, err := runner.Exec(j.stop, run.Gate{Run: command})
-	if err != nil || !exit.OK() {
-		return commit, fmt.Sprintf(", which failed (%s):\n%s", exit, output), err
+	result, err := runner.Exec(j.stop, run.Gate{Run: command})
+	if err != nil || result.Failure != "" {
+		return commit, ", which failed:\n" + j.Checker.Mask(result.Output), err
 	}
 	c.Adopt(glob.Set{pattern}) // Setup may have rebuilt them already.
 	after, err := c.Snapshot(ctx, commit)

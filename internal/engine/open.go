@@ -87,6 +87,6 @@ func (e *Engine) adopt(ctx context.Context, id run.ID, head, tip run.Commit) (ru
 		return run.BranchMoved{}, fmt.Errorf("the branch %[1]s was rewritten, and no longer has what the run landed: "+
 			"keep your version under another name, then `git branch -f %[1]s %[2]s`", id.Branch(), head)
 	}
-	files, err := e.Repo.Changed(ctx, run.Change{Before: head, After: tip})
-	return run.BranchMoved{Commit: tip, Files: files}, err
+	work, _, err := e.describe(ctx, run.Change{Before: head, After: tip})
+	return run.BranchMoved{Commit: tip, Files: work.Files, Impact: work.Impact}, err
 }

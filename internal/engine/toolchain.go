@@ -26,18 +26,18 @@ func (e *Engine) toolchainAt(ctx context.Context, commit run.Commit) (run.Toolch
 		}
 	}
 	if s.Gates != nil {
-		chain.Gates = s.Gates
+		chain.Gates = nil
+		for _, g := range s.Gates {
+			chain.Gates = append(chain.Gates, run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs})
+		}
 	}
 	if s.Regenerate != nil {
 		chain.Regenerate = s.Regenerate
 	}
 
-	out := run.Toolchain{Regenerate: chain.Regenerate}
+	out := run.Toolchain{Gates: chain.Gates, Regenerate: chain.Regenerate}
 	for _, step := range chain.Setup {
 		out.Setup = append(out.Setup, run.SetupStep{Run: step.Run, Inputs: step.Inputs})
-	}
-	for _, g := range chain.Gates {
-		out.Gates = append(out.Gates, run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive})
 	}
 	return out, nil
 }

@@ -71,12 +71,15 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	place := c.Place(j.env).With(
 		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Hire.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
 	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, place, files.Effects()
+	a.caller.Query = func(ctx context.Context, text string) (string, []run.Symbol, error) {
+		return j.query(ctx, c.tree.After, text)
+	}
 	credentials, revoke := j.team.Admit(a.caller)
 	defer revoke()
 
 	request := agent.Request{
 		Place: place.With(credentials...), Journal: j.journal, Memory: string(j.journal),
-		Instructions: a.brief.Instructions, Prompt: a.brief.Prompt, FollowUp: a.brief.FollowUp, Session: a.session,
+		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
 		Policy: a.policy, Team: []string{j.self, "mcp"},
 		Timeout: time.Duration(j.Settings.Timeout), Transcript: j.transcript,
 		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },
@@ -99,17 +102,16 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	return turn, nil
 }
 
-// guide returns the repository's own instructions for agents.
-func guide(c *checkout) brief.Guide {
-	root, err := os.OpenRoot(c.Dir) // A link may lead to the other name, but not out.
-	if err != nil {
-		return brief.Guide{}
+// masked returns a turn that is fit for the log.
+func (j *job) masked(turn run.Turn) run.Turn {
+	report := &turn.Report
+	for _, text := range []*string{&turn.Output, &turn.Detail, &report.Summary, &report.Why} {
+		*text = j.Checker.Mask(*text)
 	}
-	defer root.Close()
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		if text, err := root.ReadFile(name); err == nil {
-			return brief.Guide{Name: name, Text: string(text)}
+	for _, list := range [][]string{report.Dependencies, report.Risks} {
+		for i := range list {
+			list[i] = j.Checker.Mask(list[i])
 		}
 	}
-	return brief.Guide{}
+	return turn
 }

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -14,12 +14,12 @@ func (j *job) undo(ctx context.Context, order run.UndoStarted) (run.Input, error
 		return nil, err
 	}
 	defer c.Release()
-	runner := j.runner(ctx, c, order.Commit)
+	runner := j.runner(ctx, c, order.Commit, codeview.Scope{})
 	runner.Place = c.Place(j.env).With("SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+string(j.Task))
-	exit, output, err := runner.Exec(j.stop, run.Gate{Run: order.Command})
+	result, err := runner.Exec(j.stop, run.Gate{Run: order.Command})
 	outcome := run.UndoEnded{Job: j.ID}
-	if !exit.OK() {
-		outcome.Failure = fmt.Sprintf("`%s`: %s\n%s", order.Command, exit, output)
+	if result.Failure != "" {
+		outcome.Failure = j.Checker.Mask(result.Failure + "\n" + result.Output)
 	}
 	return outcome, err
 }

@@ -2,12 +2,10 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/commit"
-	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/toolchain"
 )
@@ -27,10 +25,10 @@ func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, e
 		}
 		j.bar.Toolchain = j.bar.Plus(verdict.Found)
 	}
-	if err := j.prove(ctx, order, &verdict); err != nil {
-		return nil, err
+	if err = j.try(ctx, order, &verdict); err == nil && verdict.Setback == nil {
+		err = j.prove(ctx, order, &verdict)
 	}
-	if verdict.Setback == nil && len(verdict.Red) > 0 {
+	if err == nil && verdict.Setback == nil && len(verdict.Red) > 0 {
 		// Only now is it known that the commit must say so.
 		verdict.Commit, err = j.Repo.Commit(ctx, verdict.Commit, order.Onto, j.message(ctx, order, verdict.Red))
 	}
@@ -73,66 +71,4 @@ func (j *job) message(ctx context.Context, order run.VerifyStarted, unverified [
 		text = commit.Message(j.log.ID, tasks, unverified)
 	})
 	return text
-}
-
-// trial is a gate, or the acceptance command of a task.
-type trial struct {
-	run.Gate
-	task plan.ID
-}
-
-func (j *job) trials(ctx context.Context, order run.VerifyStarted, changed bool) (trials []trial) {
-	if changed {
-		for _, g := range j.bar.Gates {
-			trials = append(trials, trial{Gate: g})
-		}
-	}
-	if order.Revert {
-		return trials
-	}
-	j.view(ctx, func(s *run.State) {
-		for _, part := range order.Parts {
-			for _, a := range s.Task(part.Task).Acceptance {
-				if a.Run != "" {
-					trials = append(trials, trial{run.Gate{Name: "acceptance of " + string(part.Task), Run: a.Run}, part.Task})
-				}
-			}
-		}
-	})
-	return trials
-}
-
-// prove runs the trials, up to the first failure that counts.
-func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
-	trials := j.trials(ctx, order, len(verdict.Files) > 0)
-	if len(trials) == 0 {
-		return nil
-	}
-	c, err := j.checkOut(ctx, at(verdict.Commit))
-	if err != nil {
-		return err
-	}
-	defer c.Release()
-	if c.unprepared != nil {
-		verdict.Setback = &run.Setback{Cause: run.RedGate, Summary: "setup failed on the merged tree", Evidence: c.unprepared.Error()}
-		return nil
-	}
-	for _, t := range trials {
-		failure, err := j.runGate(ctx, c, order.Onto, t.Gate)
-		switch {
-		case err != nil:
-			return err
-		case failure == nil:
-		case t.task != "":
-			verdict.Blamed = t.task
-			verdict.Setback = &run.Setback{Cause: run.Unaccepted, Summary: "its acceptance failed on the merged tree: " + failure.Summary, Evidence: failure.Output}
-			return nil
-		case slices.Contains(order.Excused, t.Name):
-			verdict.Red = append(verdict.Red, t.Name)
-		default:
-			verdict.Setback = &run.Setback{Cause: run.RedGate, Summary: fmt.Sprintf("gate %s failed on the merged tree: %s", t.Name, failure.Summary), Evidence: failure.Output}
-			return nil
-		}
-	}
-	return nil
 }

@@ -1,12 +1,10 @@
-// Package gate judges a change without a model: by running commands on its
-// tree, and by built-in checks on its diff.
+// Package gate runs the commands that judge a tree.
 package gate
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -20,87 +18,86 @@ import (
 type Runner struct {
 	Place   proc.Place
 	Timeout time.Duration
-	// Log receives all output. It must be open for reading and appending.
-	Log *os.File
+	// Log receives all output.
+	Log io.Writer
 	// Lock is the file that exclusive gates take turns on.
 	Lock string
 	// Modified lists the tracked files that differ from the tree under test.
-	Modified func(context.Context) ([]string, error)
+	Modified func() ([]string, error)
 	// Ran is told of each run.
 	Ran func(gate string, outcome run.GateOutcome, took time.Duration)
 }
 
-// Failure is why a gate is red.
-type Failure struct {
-	Summary string
+// Result is how a gate went.
+type Result struct {
+	// Failure says why the gate is red, and is empty if it is not.
+	Failure string
 	// Output is the part of the gate's output that matters.
 	Output string
+	Flaky  bool
 	// Dirtied says that the checkout is no longer the tree under test.
 	Dirtied bool
+
+	timedOut bool
 }
 
-// Run returns nil if the gate passes. A gate that fails is run once more, so
-// that no agent is blamed for a flake.
-func (r Runner) Run(ctx context.Context, g run.Gate) (*Failure, error) {
+// Run runs a gate. One that fails is run once more, so that no agent is blamed for a flake.
+func (r Runner) Run(ctx context.Context, g run.Gate) (Result, error) {
 	pass, fail := run.GatePassed, run.GateSuspect
 	for {
 		began := time.Now()
-		failure, exit, err := r.once(ctx, g)
+		result, err := r.judge(ctx, g)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("run gate %q: %w", g.Name, err)
-		case failure == nil:
+			return result, fmt.Errorf("run gate %q: %w", g.Name, err)
+		case result.Failure == "":
 			r.Ran(g.Name, pass, time.Since(began))
-			return nil, nil
-		case fail == run.GateFailed || failure.Dirtied || exit.TimedOut:
+			result.Flaky = pass == run.GateFlaky
+			return result, nil
+		case fail == run.GateFailed || result.Dirtied || result.timedOut:
 			r.Ran(g.Name, run.GateFailed, time.Since(began))
-			return failure, nil
+			return result, nil
 		}
 		r.Ran(g.Name, fail, time.Since(began))
 		pass, fail = run.GateFlaky, run.GateFailed
 	}
 }
 
-func (r Runner) once(ctx context.Context, g run.Gate) (*Failure, proc.Exit, error) {
-	exit, output, err := r.Exec(ctx, g)
+func (r Runner) judge(ctx context.Context, g run.Gate) (Result, error) {
+	result, err := r.Exec(ctx, g)
 	if err != nil {
-		return nil, exit, err
+		return result, err
 	}
-	modified, err := r.Modified(ctx)
-	switch {
-	case err != nil:
-		return nil, exit, err
-	case len(modified) > 0:
-		return &Failure{Output: output, Dirtied: true, Summary: fmt.Sprintf(
-			"`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, run.List(modified))}, exit, nil
-	case !exit.OK():
-		return &Failure{Output: output, Summary: fmt.Sprintf("`%s`: %s", g.Run, exit)}, exit, nil
+	modified, err := r.Modified()
+	if result.Dirtied = len(modified) > 0; result.Dirtied {
+		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, run.List(modified))
 	}
-	return nil, exit, nil
+	return result, err
 }
 
-// Exec runs a gate's command once, and returns the part of its output that matters.
-func (r Runner) Exec(ctx context.Context, g run.Gate) (proc.Exit, string, error) {
+// Exec runs a gate's command once, and goes by its exit code alone.
+func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 	if g.Exclusive {
 		lock := flock.New(r.Lock)
 		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-			return proc.Exit{}, "", err
+			return Result{}, err
 		}
 		defer lock.Close()
 	}
 	fmt.Fprintf(r.Log, "$ %s\n", g.Run)
-	start, err := r.Log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return proc.Exit{}, "", err
+	reader, writer := io.Pipe()
+	excerpt := make(chan string)
+	go func() { excerpt <- Excerpt(reader) }()
+	output := io.MultiWriter(r.Log, writer)
+	exit, err := proc.Run(ctx, proc.Command{Place: r.Place, Args: proc.Shell(g.Run), Stdout: output, Stderr: output, Timeout: r.Timeout})
+	writer.Close()
+	// The agent has another workspace, where paths from this one would mislead.
+	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), timedOut: exit.TimedOut}
+	if !exit.OK() {
+		result.Failure = fmt.Sprintf("`%s`: %s", g.Run, exit)
 	}
-	exit, err := proc.Run(ctx, proc.Command{Place: r.Place, Args: proc.Shell(g.Run), Stdout: r.Log, Stderr: r.Log, Timeout: r.Timeout})
 	if exit.Stopped {
 		err = ctx.Err()
 	}
-	if err != nil || exit.OK() {
-		return exit, "", err
-	}
-	// The agent has another workspace, where paths from this one would mislead.
-	output := Excerpt(io.NewSectionReader(r.Log, start, 1<<62))
-	return exit, strings.ReplaceAll(output, r.Place.Dir+"/", ""), nil
+	return result, err
 }

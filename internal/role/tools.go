@@ -27,16 +27,18 @@ const (
 	Inbox        = "inbox"
 	Publish      = "publish"
 	WaitFor      = "wait_for"
+	QueryContext = "query_context"
+	Checkpoint   = "checkpoint"
 
 	// Team stands for all of them in a list of tools.
 	Team = "team"
 )
 
 var (
-	teamTools    = []string{ListTasks, ReadTask, Approach, Claim, RunGates, NoteDecision, Ask, Report, AddTask, Send, Inbox, Publish, WaitFor}
+	teamTools    = []string{ListTasks, ReadTask, Approach, Claim, RunGates, NoteDecision, Ask, Report, AddTask, Send, Inbox, Publish, WaitFor, QueryContext, Checkpoint}
 	builtInTools = slices.Concat([]string{Read, Write, Shell}, teamTools)
 	// A shell can write, and an added task would write on the caller's behalf.
-	writingTools = []string{Write, Shell, Claim, AddTask}
+	writingTools = []string{Write, Shell, Claim, AddTask, Checkpoint}
 )
 
 // Grants says whether a list of tools allows one. An MCP server's name in the

@@ -106,6 +106,10 @@ func (d *decider) answerTask(t *Task, a Answer) {
 		tell("Your call is approved, and has not run yet. Make it again, with the same arguments (" + q.Evidence + ")")
 	case q.Kind == ToolCall:
 		tell("Your call is refused, and did not run (" + q.Evidence + ")")
+	case q.Kind == Clashing && a.Verb == Approve:
+		tell(q.Text + ". Go on as you were")
+	case q.Kind == Clashing:
+		tell(q.Text + ". Give way to the other task")
 	case q.Kind == Unpublished:
 		tell("Go on without the topics that you waited for")
 	case a.Verb == Approve:
@@ -164,6 +168,9 @@ type Answered struct {
 
 func (b Answered) apply(s *State, e Event) {
 	q := b.Question
+	if b.Verb == Approve && (q.Check == findingsWaived || q.Check == Check{Kind: Approval}) {
+		s.Waivers = append(s.Waivers, Waiver{Finding: q.Evidence, Reason: withNote("a person approved", b.Note)})
+	}
 	if t := s.byID[e.Task]; t != nil {
 		t.Question = nil
 		s.forgetRepairs(t.ID)

@@ -24,6 +24,7 @@ func (b AttemptStarted) apply(s *State, e Event) {
 	t.Phase, t.Attempts, t.Holding, t.startedAt = Working, b.Attempt, true, e.Seq
 	t.leaseWaits, t.Behind, t.NotBefore, t.Report = 0, nil, time.Time{}, Report{}
 	t.beneath = s.workBeneath(t)
+	t.Glimpse, t.Checkpoint = nil, nil
 	t.deliverMail()
 	s.begin(e, b.Hire)
 }
@@ -41,6 +42,8 @@ type Work struct {
 	// Flaws send the work back; Concerns need a person's approval.
 	Flaws    []string `json:"flaws,omitempty"`
 	Concerns []string `json:"concerns,omitempty"`
+	Waivers  []Waiver `json:"waivers,omitempty"`
+	Impact
 }
 
 // AttemptEnded is the outcome of an attempt.
@@ -72,9 +75,15 @@ func (b AttemptEnded) decide(d *decider) error {
 	case ending == Crashed:
 		d.sendBack(t, Setback{Cause: Crash, Summary: "the attempt was cut short by a crash", Evidence: b.Turn.Detail})
 	default:
-		d.sendBack(t, Setback{Cause: Interrupted, Summary: "the attempt was interrupted (" + string(ending) + ")"})
+		d.sendBack(t, Setback{Cause: Interrupted, Summary: interruptions[ending]})
 	}
 	return nil
+}
+
+var interruptions = map[Ending]string{
+	Stopped:     "the attempt was interrupted",
+	RateLimited: "its provider limited the agent's rate",
+	Denied:      "its provider refused the agent",
 }
 
 func (b AttemptEnded) apply(s *State, e Event) {
@@ -110,12 +119,14 @@ func (t *Task) endAttempt(finished bool) {
 
 // submit makes the checks that need neither a model nor a command.
 func (d *decider) submit(t *Task) {
-	if setback := cmp.Or(unreadMail(t), d.trespass(t), flawed(t), unaccepted(t)); setback != nil {
+	if setback := cmp.Or(d.staleRead(t), unreadMail(t), d.trespass(t), flawed(t), unaccepted(t)); setback != nil {
 		d.sendBack(t, *setback)
 		return
 	}
 	d.widen(t)
 	d.emit(t.ID, Submitted{})
+	d.announce(t, *t.Work, "")
+	d.reconcileLibraries(t)
 }
 
 func flawed(t *Task) *Setback {
@@ -144,4 +155,7 @@ func unaccepted(t *Task) *Setback {
 // Submitted records that an attempt's work goes on to judges and reviewers.
 type Submitted struct{}
 
-func (Submitted) apply(s *State, e Event) { s.byID[e.Task].Phase = Checking }
+func (Submitted) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Phase, t.submittedAt = Checking, e.Seq
+}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -53,6 +54,7 @@ type Bar struct {
 	// unproven names the gates that the base has not passed. A revert returns to
 	// the base, so they cannot hold it up.
 	unproven []string
+	partial  bool // the head has passed the gates only for what it affects
 	allowRed bool
 	edition  int // rises with each change that outdates a verdict
 }
@@ -62,7 +64,7 @@ func (b *Bar) regenerated() glob.Set { return slices.Sorted(maps.Keys(b.Regenera
 func (b *Bar) reopen(earlier Rules, opened Opened) {
 	rules := opened.Rules
 	b.allowRed = b.allowRed || opened.AllowRed
-	if !slices.Equal(earlier.Toolchain.Gates, rules.Toolchain.Gates) || earlier.FindGates != rules.FindGates {
+	if !slices.EqualFunc(earlier.Toolchain.Gates, rules.Toolchain.Gates, Gate.equal) || earlier.FindGates != rules.FindGates {
 		b.Gates, b.Excused, b.checked = rules.Toolchain.Gates, nil, false
 		b.edition++
 	}
@@ -112,8 +114,15 @@ func (b BaselineEnded) decide(d *decider) error {
 		d.emit("", JobDropped{Job: j.ID})
 		return nil
 	}
+	ending := d.Bar.partial && d.Bar.checked
+	if red := slices.DeleteFunc(slices.Clone(b.Red), d.Bar.excuses); ending && len(red) > 0 && d.Final.repairs < maxRepairs {
+		d.repair(j.ID, red, b.Evidence)
+		return nil
+	}
 	d.emit("", b)
 	switch red := d.Bar.red; {
+	case len(red) > 0 && ending:
+		d.ask(Question{Kind: RedBase, Text: fmt.Sprintf("these gates still fail in full, after %d repairs: %s", maxRepairs, List(red)), Evidence: b.Evidence})
 	case len(red) > 0 && d.Bar.allowRed:
 		d.emit("", Excused{Gates: red})
 	case len(red) > 0:
@@ -128,13 +137,14 @@ func (b BaselineEnded) apply(s *State, _ Event) {
 	delete(s.Jobs, b.Job)
 	bar := &s.Bar
 	bar.adopt(b.Found)
-	excused := func(name string) bool { return slices.Contains(bar.Excused, name) }
-	bar.checked, bar.red = true, slices.DeleteFunc(slices.Clone(b.Red), excused)
-	bar.excuse(slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return !excused(name) }))
+	bar.checked, bar.partial, bar.red = true, false, slices.DeleteFunc(slices.Clone(b.Red), bar.excuses)
+	bar.excuse(slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return !bar.excuses(name) }))
 	if len(bar.red) > 0 {
 		bar.edition++ // What failed meanwhile may have failed for the same cause.
 	}
 }
+
+func (b *Bar) excuses(gate string) bool { return slices.Contains(b.Excused, gate) }
 
 // adopt adds what was found in a commit of the branch.
 func (b *Bar) adopt(found Toolchain) {
@@ -174,6 +184,8 @@ const (
 	GateSuspect GateOutcome = "suspect"
 	GateFlaky   GateOutcome = "flaky"
 	GateFailed  GateOutcome = "failed"
+	// GateCached did not run, since it has passed on all the same inputs.
+	GateCached GateOutcome = "cached"
 )
 
 // GateRan records one run of a gate or an acceptance command.
@@ -190,7 +202,7 @@ func (b GateRan) apply(s *State, _ Event) {
 	if b.Outcome == GateFlaky && !slices.Contains(s.Flakes, b.Gate) {
 		s.Flakes = append(s.Flakes, b.Gate)
 	}
-	if c := s.candidateFor(b.Job); c != nil && b.Outcome != GatePassed && !slices.Contains(s.Bar.Excused, b.Gate) {
+	if c := s.candidateFor(b.Job); c != nil && b.Outcome != GatePassed && b.Outcome != GateCached && !s.Bar.excuses(b.Gate) {
 		c.suspect = b.Outcome != GateFlaky
 	}
 }

@@ -50,10 +50,13 @@ func larger(a, b Usage) Usage { return Usage{Tokens: max(a.Tokens, b.Tokens), US
 
 // reported returns all that the agent of a job has said that it spent.
 func reported(j *Job, turn Turn) Usage {
-	if turn.Usage == nil {
+	switch {
+	case turn.Usage == nil:
 		return j.Used
+	case turn.Ending == Crashed:
+		return larger(j.Used, *turn.Usage)
 	}
-	return larger(j.Used, *turn.Usage)
+	return *turn.Usage // Running totals may have been estimates.
 }
 
 func bill(j *Job, turn Turn) Bill {
@@ -174,7 +177,7 @@ func (b Spent) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b Spent) apply(s *State, _ Event) {
 	j := s.Jobs[b.Job]
-	j.Used = larger(j.Used, b.Usage)
+	j.Used = b.Usage
 	if j.Used != (Usage{}) {
 		s.unthrottle(j) // Its provider answers, so the others need not wait for its end.
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -16,6 +17,8 @@ type Final struct {
 	Reviews map[string]Review // by role
 	// Rounds counts the times that findings have become tasks.
 	Rounds int
+	// repairs counts the times that the full gates have.
+	repairs int
 
 	// cleared holds the verdicts on the run as it is. New work empties it.
 	cleared []Check
@@ -29,6 +32,12 @@ var (
 // conclude stands between the last task's end and the run's.
 func (d *decider) conclude() {
 	if !d.complete() {
+		return
+	}
+	if d.Bar.partial {
+		if d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
+			d.emit("", BaselineStarted{Commit: d.Head, Edition: d.Bar.edition})
+		}
 		return
 	}
 	var open []Finding
@@ -46,7 +55,7 @@ func (d *decider) conclude() {
 			d.ask(repair.question(subject.Check))
 			return
 		default:
-			d.consult(subject, role, Change{Before: d.Base, After: d.Head})
+			d.consult(subject, role, Work{Change: Change{Before: d.Base, After: d.Head}})
 			reviewing = true
 		}
 	}
@@ -54,7 +63,7 @@ func (d *decider) conclude() {
 	switch {
 	case reviewing:
 	case unfixed && d.Final.Rounds < maxReviewRounds:
-		d.fix(open)
+		d.fix(distinct(open))
 	case unfixed:
 		d.ask(Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(open), Text: fmt.Sprintf(
 			"the final review's findings are still open after %d rounds", maxReviewRounds)})
@@ -91,6 +100,28 @@ func (d *decider) fix(findings []Finding) {
 	}
 }
 
+// maxRepairs is how often a failure of the full gates becomes a task before a person decides.
+const maxRepairs = 2
+
+func (d *decider) repair(job JobID, red []string, evidence string) {
+	d.emit("", RepairRound{Job: job, Red: red})
+	d.addTask("repair", "the full gates", plan.Task{
+		Role: defaultRole, Goal: "Repair the gates that fail in full: " + List(red),
+		Background: "Each task passed the gates for the packages that it seemed to affect. On the whole repository they say:\n" + evidence,
+	})
+}
+
+// RepairRound records that the gates failed in full at the run's end, and that this becomes a task.
+type RepairRound struct {
+	Job JobID    `json:"job"`
+	Red []string `json:"red"`
+}
+
+func (b RepairRound) apply(s *State, _ Event) {
+	delete(s.Jobs, b.Job)
+	s.Final.repairs++
+}
+
 // FinalRound records that the final review's findings become tasks.
 type FinalRound struct {
 	Round int `json:"round"`
@@ -106,4 +137,26 @@ func (s *State) reopenFinal() {
 	s.Final.cleared = nil
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })
 	s.forgetRepairs("")
+}
+
+// owner returns the role that should fix a file: that of the task which last
+// changed it, or else one whose paths hold it.
+func (s *State) owner(file string) string {
+	var last *Task
+	for _, t := range s.Tasks {
+		_, known := s.Rules.Roles[t.Role]
+		if known && t.Phase == Done && slices.Contains(t.Files(), file) && (last == nil || t.endedAt > last.endedAt) {
+			last = t
+		}
+	}
+	if last != nil {
+		return last.Role
+	}
+	var owner string
+	for name, role := range s.Rules.Roles {
+		if !role.ReadOnly && role.Paths.Match(file) && (owner == "" || name < owner) {
+			owner = name
+		}
+	}
+	return cmp.Or(owner, defaultRole)
 }

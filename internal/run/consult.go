@@ -23,6 +23,9 @@ type ConsultStarted struct {
 	Check Check `json:"check"`
 	// Change is what it is to look at. Its workspace is Change.After.
 	Change Change `json:"change"`
+	Digest string `json:"digest,omitempty"`
+	// Since is the change that this reviewer saw last time, if it has seen one.
+	Since Change `json:"since,omitzero"`
 	// Round counts the times that the subject has been asked about, from 1.
 	Round int `json:"round"`
 }
@@ -33,7 +36,7 @@ func (b ConsultStarted) apply(s *State, e Event) {
 }
 
 // consult asks a role about a subject, unless it is being asked already.
-func (d *decider) consult(subject Subject, role string, change Change) {
+func (d *decider) consult(subject Subject, role string, work Work) {
 	asking := func(j *Job) bool {
 		order, ok := j.Order.(ConsultStarted)
 		return ok && subject == Subject{Task: j.Task, Check: order.Check}
@@ -42,7 +45,10 @@ func (d *decider) consult(subject Subject, role string, change Change) {
 		return
 	}
 	if hire, ok := d.hire(role, d.Rules.Roles[role].Agent, d.Ledger.DearestConsult); ok {
-		d.emit(subject.Task, ConsultStarted{Hire: hire, Check: subject.Check, Change: change, Round: d.rounds[subject] + 1})
+		d.emit(subject.Task, ConsultStarted{
+			Hire: hire, Check: subject.Check, Round: d.rounds[subject] + 1,
+			Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change,
+		})
 	}
 }
 

@@ -99,6 +99,9 @@ func (d *decider) steps() []func() {
 	case d.PlanOnly:
 		return []func(){d.makePlan, d.endIfIdle}
 	default:
-		return []func(){d.checkBase, d.makePlan, d.vet, d.admit, d.parkWaiting, d.advanceQueue, d.dispatch, d.conclude, d.endIfIdle}
+		return []func(){
+			d.checkBase, d.makePlan, d.warnStale, d.vet, d.skipUnwanted, d.admit, d.parkWaiting,
+			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.conclude, d.endIfIdle,
+		}
 	}
 }

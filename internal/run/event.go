@@ -58,6 +58,16 @@ var bodies = map[string]Body{
 	"lease.widened":   LeaseWidened{},
 	"lease.claimed":   Claimed{},
 
+	"context.queried":    Queried{},
+	"context.warned":     Warned{},
+	"contract.amended":   Amended{},
+	"contract.follows":   Follows{},
+	"contract.announced": Announced{},
+	"arbiter.glimpsed":   Glimpsed{},
+	"arbiter.clash":      Clash{},
+	"task.checkpointed":  Checkpointed{},
+	"gate.repair":        RepairRound{},
+
 	"consult.started":  ConsultStarted{},
 	"consult.ended":    ConsultEnded{},
 	"consult.unusable": Unusable{},

@@ -165,6 +165,7 @@ func (s *State) forget(id JobID) {
 	}
 	if is[AttemptStarted](j) {
 		s.byID[j.Task].endAttempt(false)
+		s.byID[j.Task].Attempts-- // No agent had started.
 	}
 	if c := s.candidateFor(id); c != nil {
 		c.reset()

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"maps"
 	"sort"
 
 	"github.com/symphony/symphony/internal/plan"
@@ -14,6 +15,10 @@ type Landing struct {
 	Files []string
 	// Unverified names the excused gates that were red on it.
 	Unverified []string
+	// Coverage is in percent, by the gates that reported it.
+	Coverage map[string]float64
+	Moved    []Symbol
+	Offers   map[Symbol]string
 
 	seq int64
 }
@@ -56,7 +61,16 @@ func (b Landed) apply(s *State, e Event) {
 	s.noteVerdict(false)
 	moved := b.Commit != s.Head
 	if moved {
-		s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files, Unverified: c.verdict.Red, seq: e.Seq})
+		l := Landing{
+			Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files,
+			Unverified: c.verdict.Red, Coverage: c.verdict.Coverage, Offers: map[Symbol]string{}, seq: e.Seq,
+		}
+		for _, id := range c.Tasks {
+			l.Moved = append(l.Moved, s.byID[id].Work.Moved...)
+			maps.Copy(l.Offers, s.byID[id].Work.Offers)
+		}
+		s.record(l)
+		s.Bar.partial = c.verdict.Partial
 		if c.edition == s.Bar.edition {
 			s.Bar.excuse(c.verdict.Red)
 		} else {
@@ -88,6 +102,7 @@ type BranchMoved struct {
 	Job    JobID    `json:"job,omitempty"`
 	Commit Commit   `json:"commit"`
 	Files  []string `json:"files"`
+	Impact Impact   `json:"impact,omitzero"`
 }
 
 func (b BranchMoved) decide(d *decider) error {
@@ -110,6 +125,6 @@ func (b BranchMoved) apply(s *State, e Event) {
 	if b.Job != 0 {
 		s.forget(b.Job)
 	}
-	s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Files: b.Files, seq: e.Seq})
+	s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Files: b.Files, Moved: b.Impact.Moved, Offers: b.Impact.Offers, seq: e.Seq})
 	s.Bar.checked = false
 }

@@ -10,6 +10,9 @@ import (
 // Person is the sender of what a person says.
 const Person = "a person"
 
+// Symphony is the sender of what the rules have to say.
+const Symphony = "Symphony"
+
 // Limits on what agents and people write to one another.
 const (
 	maxText       = 32 << 10

@@ -20,7 +20,7 @@ func (d *decider) makePlan() {
 		d.halt(RunFailed, fmt.Sprintf("the planner gave no usable plan in %d tries: %s", repair.Tries, repair.Problem))
 		return
 	}
-	d.consult(subject, PlannerRole, Change{Before: d.Head, After: d.Head})
+	d.consult(subject, PlannerRole, Work{Change: Change{Before: d.Head, After: d.Head}})
 }
 
 func (d *decider) readPlan(answer string) error {
@@ -65,10 +65,16 @@ func (s *State) checkRevision(p plan.Plan) error {
 // revise makes p the run's plan. Finished tasks stay as they are.
 func (d *decider) revise(p plan.Plan) {
 	first := len(d.Tasks) == 0
-	accepted := PlanAccepted{Goal: p.Goal, Assessment: p.Assessment}
+	accepted := PlanAccepted{Goal: p.Goal, Assessment: p.Assessment, Revised: len(d.Tasks) > 0}
 	planned := map[plan.ID]bool{}
 	for _, spec := range p.Tasks {
 		planned[spec.ID] = true
+		if t := d.byID[spec.ID]; t != nil && len(t.followedUp) > 0 {
+			spec.Group = t.Group // Its follow-ups are there.
+		}
+		if t := d.byID[spec.ID]; t != nil && t.Phase == Done && !sameSpec(t.Task, spec) {
+			d.emit("", Notice{Text: fmt.Sprintf("task %s is done, so the change to it is not applied: give it a new id to run it", t.ID)})
+		}
 		if t := d.byID[spec.ID]; t == nil || t.Dropped || d.changeable(t) && !sameSpec(t.Task, spec) {
 			accepted.Tasks = append(accepted.Tasks, spec)
 		}
@@ -110,6 +116,8 @@ type PlanAccepted struct {
 	Assessment string      `json:"assessment,omitempty"`
 	Tasks      []plan.Task `json:"tasks"`
 	Dropped    []plan.ID   `json:"dropped,omitempty"`
+	// Revised says that the run had a plan before.
+	Revised bool `json:"revised,omitempty"`
 }
 
 func (b PlanAccepted) apply(s *State, _ Event) {
@@ -163,12 +171,13 @@ func (b TaskAdded) apply(s *State, _ Event) {
 }
 
 // addTask adds a task of Symphony's own making, under an id that is free.
-func (d *decider) addTask(stem, by string, spec plan.Task) {
+func (d *decider) addTask(stem, by string, spec plan.Task) plan.ID {
 	for n := 1; spec.ID == "" || d.byID[spec.ID] != nil; n++ {
 		spec.ID = plan.ID(fmt.Sprintf("%s-%d", stem, n))
 	}
 	spec.Retries, spec.OnFailure = plan.DefaultRetries, plan.Escalate
 	d.emit(spec.ID, TaskAdded{Spec: spec, By: by})
+	return spec.ID
 }
 
 // Limits on the tasks that agents bring about, which could otherwise feed on themselves.

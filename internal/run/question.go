@@ -31,6 +31,7 @@ const (
 	NeedsApproval QuestionKind = "approval"
 	RetriesSpent  QuestionKind = "retries"
 	AgentAsks     QuestionKind = "question"
+	Clashing      QuestionKind = "clash"
 	ToolCall      QuestionKind = "tool"
 	Unpublished   QuestionKind = "topic"
 )

@@ -1,56 +1,21 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
-	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/plan"
 )
-
-// Finding is one remark of a reviewer.
-type Finding struct {
-	Severity Severity `json:"severity" required:"true"`
-	File     string   `json:"file,omitempty"`
-	Line     int      `json:"line,omitempty"`
-	Message  string   `json:"message" required:"true"`
-}
-
-// Severity says whether a finding stops the work.
-type Severity string
-
-// The severities.
-const (
-	MustFix Severity = "must-fix"
-	Minor   Severity = "minor"
-)
-
-func (f Finding) String() string {
-	switch {
-	case f.File == "":
-		return f.Message
-	case f.Line == 0:
-		return f.File + ": " + f.Message
-	}
-	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Message)
-}
-
-func describe(findings []Finding) string {
-	lines := make([]string, len(findings))
-	for i, f := range findings {
-		lines[i] = "- " + f.String()
-	}
-	return strings.Join(lines, "\n")
-}
 
 // Review is where one role's review of a task, or of the run, stands.
 type Review struct {
-	// Change is what the role last saw, and Open its must-fix findings on that.
+	// Change and Digest are what the role last saw, and Open its must-fix findings on that.
 	Change Change
+	Digest string
 	Open   []Finding
 	Minor  []Finding
+
+	seq int64
 }
 
 // maxReviewRounds is how often findings send a task back before a person decides.
@@ -61,94 +26,93 @@ func (d *decider) readFindings(t *Task, order ConsultStarted, answer string) err
 	if err != nil {
 		return err
 	}
-	role := order.Check.About
+	reviewed := Reviewed{Role: order.Check.About, Change: order.Change, Digest: order.Digest}
 	if t == nil {
-		d.emit("", Reviewed{Role: role, Change: order.Change, Findings: findings})
+		// The goal is under review too, so a finding may be about any file.
+		reviewed.Findings = distinct(findings)
+		d.emit("", reviewed)
 		if d.complete() && order.Change.After == d.Head {
 			d.emit("", Cleared{Check: order.Check})
 		}
 		return nil
 	}
-	d.emit(t.ID, Reviewed{Role: role, Change: order.Change, Findings: findings})
-	open := t.Reviews[role].Open
-	switch {
-	case len(open) == 0:
-		d.emit(t.ID, Cleared{Check: order.Check})
-	case t.tally[Findings] < maxReviewRounds:
-		d.sendBack(t, Setback{Cause: Findings, Summary: "the " + role + " found what must be fixed", Evidence: describe(open)})
-	default:
-		d.withdraw(t)
-		d.emit(t.ID, Asked{Question{Kind: NeedsApproval, Check: order.Check, Evidence: describe(open), Text: fmt.Sprintf(
-			"the %s's findings are still open after %d rounds", role, maxReviewRounds)}})
+	latest := t.Work
+	if t.Phase == Working && t.Checkpoint != nil {
+		latest = t.Checkpoint
+	}
+	if latest != nil {
+		findings, reviewed.Dropped = sift(findings, t, *latest)
+	}
+	reviewed.Findings = distinct(findings)
+	d.emit(t.ID, reviewed)
+	// Findings on an outdated checkpoint reach no author. The next round says which still hold.
+	if open := t.Reviews[reviewed.Role].Open; t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
+		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + describe(open)})
 	}
 	return nil
 }
 
-func parseFindings(answer string) ([]Finding, error) {
-	parsed, err := document.Answer[struct {
-		Findings []Finding `json:"findings" required:"true"`
-	}](answer)
-	if err != nil {
-		return nil, err
-	}
-	var findings []Finding
-	for _, f := range parsed.Findings {
-		f.Severity = Severity(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(string(f.Severity))))
-		if f.Severity != MustFix && f.Severity != Minor {
-			return nil, fmt.Errorf("a finding's severity is %q: it must be %q or %q", f.Severity, MustFix, Minor)
-		}
-		if f.File != "" {
-			f.File = path.Clean(f.File)
-		}
-		if !slices.Contains(findings, f) {
-			findings = append(findings, f)
+// reviewed says that a role has had its say on t's present work. Open findings
+// are looked at again even if the patch is the same, since the author has answered.
+func (t *Task) reviewed(role string) bool {
+	r, seen := t.Reviews[role]
+	return seen && r.Digest == t.Work.Digest && (len(r.Open) == 0 || r.seq > t.submittedAt)
+}
+
+// heedFindings acts once every reviewer has answered, so that the author gets
+// all findings at once. It says whether any is open.
+func (d *decider) heedFindings(t *Task) bool {
+	var open []Finding
+	for _, role := range d.Rules.TaskReviewers {
+		if t.reviewed(role) && !t.cleared[findingsWaived] {
+			open = append(open, t.Reviews[role].Open...)
 		}
 	}
-	return findings, nil
+	switch open = distinct(open); {
+	case len(open) == 0:
+		return false
+	case t.tally[Findings] < maxReviewRounds:
+		d.sendBack(t, Setback{Cause: Findings, Summary: "review found what must be fixed", Evidence: describe(open)})
+	default:
+		d.emit(t.ID, Asked{Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(open), Text: fmt.Sprintf(
+			"findings are still open after %d rounds", maxReviewRounds)}})
+	}
+	return true
 }
 
 // Reviewed records a role's findings on a task's change, or on the whole run's.
 type Reviewed struct {
 	Role     string    `json:"role"`
 	Change   Change    `json:"change"`
+	Digest   string    `json:"digest,omitempty"`
 	Findings []Finding `json:"findings"`
+	// Dropped are about code that the change does not affect.
+	Dropped []Finding `json:"dropped,omitempty"`
 }
 
 func (b Reviewed) apply(s *State, e Event) {
 	delete(s.Repairs, Subject{Task: e.Task, Check: Check{Kind: Reviewing, About: b.Role}})
-	reviews := s.Final.Reviews
-	if t := s.byID[e.Task]; t != nil {
-		reviews = t.Reviews
-	}
-	review := Review{Change: b.Change, Minor: reviews[b.Role].Minor}
+	reviews := s.reviewsOf(e.Task)
+	review := Review{Change: b.Change, Digest: b.Digest, Minor: reviews[b.Role].Minor, seq: e.Seq}
 	for _, f := range b.Findings {
 		if f.Severity == MustFix {
 			review.Open = append(review.Open, f)
-		} else if !slices.Contains(review.Minor, f) {
-			review.Minor = append(review.Minor, f)
+		} else {
+			review.Minor = distinct(append(slices.Clip(review.Minor), f))
 		}
 	}
 	reviews[b.Role] = review
 }
 
-// owner returns the role that should fix a file: that of the task which last
-// changed it, or else one whose paths hold it.
-func (s *State) owner(file string) string {
-	var last *Task
-	for _, t := range s.Tasks {
-		_, known := s.Rules.Roles[t.Role]
-		if known && t.Phase == Done && slices.Contains(t.Files(), file) && (last == nil || t.endedAt > last.endedAt) {
-			last = t
-		}
+func (s *State) reviewsOf(task plan.ID) map[string]Review {
+	if t := s.byID[task]; t != nil {
+		return t.Reviews
 	}
-	if last != nil {
-		return last.Role
-	}
-	var owner string
-	for name, role := range s.Rules.Roles {
-		if !role.ReadOnly && role.Paths.Match(file) && (owner == "" || name < owner) {
-			owner = name
-		}
-	}
-	return cmp.Or(owner, defaultRole)
+	return s.Final.Reviews
+}
+
+// Waiver is a finding that landed all the same, and why.
+type Waiver struct {
+	Finding string `json:"finding"`
+	Reason  string `json:"reason"`
 }

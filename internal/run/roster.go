@@ -32,6 +32,8 @@ type index struct {
 	open     roster // not ended
 	frontier roster // pending, with nothing left to land before it
 	queued   roster
+	// conditional is the part of the frontier whose condition is still to be weighed.
+	conditional roster
 	// active holds what is under way, except the queued tasks that nothing but
 	// their verdict can send back.
 	active roster
@@ -47,11 +49,13 @@ func (s *State) refile(t *Task) {
 	case Checking, Ready:
 		active = true
 	case Queued:
-		active = len(t.Reads) > 0 || unreadMail(t) != nil
+		active = len(t.Reads)+len(t.queried)+len(t.Work.Amends) > 0 || unreadMail(t) != nil
 	default:
 	}
 	s.open.put(t, !t.Ended())
-	s.frontier.put(t, t.Phase == Pending && !slices.ContainsFunc(t.Upstream(), awaited))
+	frontier := t.Phase == Pending && !slices.ContainsFunc(t.Upstream(), awaited)
+	s.frontier.put(t, frontier)
+	s.conditional.put(t, frontier && t.When != nil && t.Attempts == 0)
 	s.queued.put(t, t.Phase == Queued)
 	s.active.put(t, active)
 }

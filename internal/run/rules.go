@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/symphony/symphony/internal/document"
@@ -32,6 +33,11 @@ type Rules struct {
 	FinalReviewers []string `json:"finalReviewers,omitempty"`
 	Guarded        glob.Set `json:"guarded,omitempty"`
 	Shared         glob.Set `json:"shared,omitempty"`
+	// OnClash, if set, is the arbiter's one remedy.
+	OnClash Remedy `json:"onClash,omitempty"`
+	// PauseStale stops an agent whose reads change, rather than telling it.
+	PauseStale bool                     `json:"pauseStale,omitempty"`
+	Workflows  map[string]plan.Workflow `json:"workflows,omitempty"`
 }
 
 // Role is what the rules know of a role.
@@ -45,8 +51,10 @@ type Role struct {
 
 // The roles that the rules call on by name.
 const (
-	PlannerRole = "planner"
-	JudgeRole   = "judge"
+	PlannerRole    = "planner"
+	JudgeRole      = "judge"
+	TestRole       = "test"
+	DependencyRole = "dependency"
 )
 
 // Budget bounds a run. A USD of zero sets no bound on money.
@@ -60,6 +68,23 @@ type Gate struct {
 	Name      string `json:"name"`
 	Run       string `json:"run"`
 	Exclusive bool   `json:"exclusive,omitempty"`
+	// Inputs, if set, are all the files that its result depends on.
+	Inputs glob.Set `json:"inputs,omitempty"`
+	Narrow Narrow   `json:"narrow,omitzero"`
+}
+
+// Narrow is how a found gate is run for some packages only.
+type Narrow struct {
+	// Run has {} where the packages go, each as Flag and its name.
+	Run  string `json:"run"`
+	Flag string `json:"flag"`
+	// Only packages of this Kind within Dir are its to run.
+	Kind string `json:"kind"`
+	Dir  string `json:"dir"`
+}
+
+func (g Gate) equal(other Gate) bool {
+	return g.Name == other.Name && g.Run == other.Run && g.Exclusive == other.Exclusive && slices.Equal(g.Inputs, other.Inputs)
 }
 
 // Vocabulary returns what a plan under these rules may refer to.
@@ -68,7 +93,7 @@ func (r Rules) Vocabulary() plan.Vocabulary {
 	for name, role := range r.Roles {
 		roles[name] = role.Role
 	}
-	return plan.Vocabulary{Roles: roles}
+	return plan.Vocabulary{Roles: roles, Workflows: r.Workflows}
 }
 
 // Cost is how long a task is expected to take.

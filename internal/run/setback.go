@@ -16,6 +16,7 @@ type Setback struct {
 	// Evidence is what the agent needs to see, such as a gate's output.
 	Evidence string   `json:"evidence,omitempty"`
 	Paths    []string `json:"paths,omitempty"`
+	Symbols  []Symbol `json:"symbols,omitempty"`
 }
 
 func (s Setback) String() string {

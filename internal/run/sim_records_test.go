@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -109,7 +110,7 @@ func (w *world) noteInput(in run.Input) {
 		w.cancelled, w.allowRed = false, w.allowRed || in.AllowRed
 		w.alwaysReviewed = w.alwaysReviewed && slices.Contains(in.Rules.TaskReviewers, "reviewer")
 		clear(w.troubled)
-		if gates := in.Rules.Toolchain.Gates; !slices.Equal(gates, w.settings) {
+		if gates := in.Rules.Toolchain.Gates; !reflect.DeepEqual(gates, w.settings) {
 			w.settings, w.gates = gates, nil
 			w.noteGates(in.Rules.Toolchain)
 			clear(w.leave)

@@ -30,6 +30,7 @@ func (d *decider) advanceQueue() {
 	}
 	switch first := d.Queue[0]; {
 	case first.verdict == nil || first.landing:
+	case d.staleUse(first):
 	case first.verdict.Setback != nil:
 		d.blame(first)
 	default:

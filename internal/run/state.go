@@ -52,6 +52,10 @@ type State struct {
 	Final     Final
 	rounds    map[Subject]int // how often each has been asked about
 
+	// Waivers are the findings that a person let through.
+	Waivers    []Waiver
+	arbitrated map[string]bool // by a clash's key
+
 	Compensating bool
 	Topics       map[string]Publication
 	Decisions    []Note
@@ -64,15 +68,16 @@ type State struct {
 // NewState returns the state before a run's first event.
 func NewState() *State {
 	return &State{
-		Jobs:      map[JobID]*Job{},
-		Ledger:    Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}},
-		Throttles: map[string]Throttle{},
-		Repairs:   map[Subject]Repair{},
-		Final:     Final{Reviews: map[string]Review{}},
-		rounds:    map[Subject]int{},
-		Topics:    map[string]Publication{},
-		Effects:   map[string]*Effect{},
-		byID:      map[plan.ID]*Task{},
+		Jobs:       map[JobID]*Job{},
+		Ledger:     Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}},
+		Throttles:  map[string]Throttle{},
+		Repairs:    map[Subject]Repair{},
+		Final:      Final{Reviews: map[string]Review{}},
+		rounds:     map[Subject]int{},
+		arbitrated: map[string]bool{},
+		Topics:     map[string]Publication{},
+		Effects:    map[string]*Effect{},
+		byID:       map[plan.ID]*Task{},
 	}
 }
 

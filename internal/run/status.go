@@ -14,6 +14,8 @@ type Status struct {
 	Goal   string `json:"goal"`
 	State  Stage  `json:"state"`
 	Reason string `json:"reason,omitempty"`
+	// Stage is the part of its workflow that the run has come to.
+	Stage string `json:"stage,omitempty"`
 	// Live is false in a working state if the run's process has died.
 	Live     bool      `json:"live"`
 	Branch   string    `json:"branch"`
@@ -32,6 +34,7 @@ type Status struct {
 	Flakes    []string           `json:"flakyGates,omitempty"`
 	Questions []Question         `json:"questions,omitempty"`
 	Findings  []Finding          `json:"findings,omitempty"`
+	Waivers   []Waiver           `json:"waivers,omitempty"`
 	Notices   []string           `json:"notices,omitempty"`
 }
 
@@ -48,12 +51,14 @@ type TaskStatus struct {
 	Reason   string    `json:"reason,omitempty"`
 	Question *Question `json:"question,omitempty"`
 	// Work is a commit that holds its files, if they have not landed.
-	Work       Commit   `json:"work,omitempty"`
-	Files      []string `json:"files,omitempty"`
-	Unverified []string `json:"unverified,omitempty"`
-	Approach   string   `json:"approach,omitempty"`
-	Report     Report   `json:"report,omitzero"`
-	Seconds    float64  `json:"seconds"`
+	Work       Commit             `json:"work,omitempty"`
+	Files      []string           `json:"files,omitempty"`
+	Unverified []string           `json:"unverified,omitempty"`
+	Coverage   map[string]float64 `json:"coverage,omitempty"`
+	Breaking   []string           `json:"breaking,omitempty"`
+	Approach   string             `json:"approach,omitempty"`
+	Report     Report             `json:"report,omitzero"`
+	Seconds    float64            `json:"seconds"`
 	Account
 }
 
@@ -69,7 +74,8 @@ func (s *State) Status(now time.Time) Status {
 		Began: s.Began, Seconds: worked.Seconds(),
 		Account: Account{Usage: s.Spend(), Unmetered: s.Ledger.Total.Unmetered}, Budget: s.Rules.Budget, Roles: maps.Clone(s.Ledger.ByRole),
 		Tasks: []TaskStatus{}, Gates: []string{}, RedGates: s.Bar.Excused, Flakes: slices.Clone(s.Flakes),
-		Questions: slices.Clone(s.Questions), Findings: leftOpen(s.Final.Reviews), Notices: slices.Clone(s.Notices),
+		Questions: slices.Clone(s.Questions), Findings: minor(s.Final.Reviews), Notices: slices.Clone(s.Notices),
+		Stage: s.step(), Waivers: slices.Clone(s.Waivers),
 	}
 	for _, gate := range s.Bar.Gates {
 		status.Gates = append(status.Gates, gate.Name)
@@ -77,22 +83,26 @@ func (s *State) Status(now time.Time) Status {
 	for _, c := range s.Queue {
 		status.Queue = append(status.Queue, c.Tasks...)
 	}
-	unverified := map[Commit][]string{}
+	landings := map[Commit]Landing{}
 	for _, l := range s.Landings {
-		unverified[l.After] = l.Unverified
+		landings[l.After] = l
 	}
 	for _, t := range s.Tasks {
 		task := s.taskStatus(t, worked)
-		task.Unverified = unverified[t.Commit]
+		task.Unverified, task.Coverage = landings[t.Commit].Unverified, landings[t.Commit].Coverage
+		if t.Commit != "" {
+			task.Breaking, status.Waivers = t.Work.Breaking, append(status.Waivers, t.Work.Waivers...)
+		}
 		status.Tasks = append(status.Tasks, task)
-		status.Findings = append(status.Findings, leftOpen(t.Reviews)...)
+		status.Findings = append(status.Findings, minor(t.Reviews)...)
 	}
+	status.Findings = distinct(status.Findings)
 	return status
 }
 
-func leftOpen(reviews map[string]Review) (findings []Finding) {
+func minor(reviews map[string]Review) (findings []Finding) {
 	for _, role := range slices.Sorted(maps.Keys(reviews)) {
-		findings = slices.Concat(findings, reviews[role].Open, reviews[role].Minor)
+		findings = slices.Concat(findings, reviews[role].Minor)
 	}
 	return findings
 }

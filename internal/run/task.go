@@ -22,6 +22,7 @@ const (
 
 	Done        Phase = "done"
 	Degraded    Phase = "degraded"
+	Skipped     Phase = "skipped" // its condition did not hold
 	Failed      Phase = "failed"
 	Compensated Phase = "compensated"
 	Cancelled   Phase = "cancelled"
@@ -66,6 +67,16 @@ type Task struct {
 	startedAt int64 // the Seq of its last attempt's start
 	// beneath is the work of its group that its last attempt was given.
 	beneath map[plan.ID]Work
+	// Glimpse and Checkpoint are snapshots of the attempt that is working.
+	Glimpse, Checkpoint *Work
+	checkpoints         int
+	submittedAt         int64
+
+	queried    []Symbol
+	warnedAt   int64
+	announced  map[Symbol]string
+	followedUp []plan.ID // the consumers of its amendment that have follow-ups
+	follows    plan.ID   // the consumer whose follow-up it is
 
 	Output       string
 	Report       Report
@@ -96,19 +107,24 @@ type Task struct {
 type Conversation struct{ Agent, Session string }
 
 func newTask(spec plan.Task) *Task {
-	return &Task{Task: spec, Phase: Pending, tally: map[Cause]int{}, cleared: map[Check]bool{}, Reviews: map[string]Review{}}
+	return &Task{
+		Task: spec, Phase: Pending, tally: map[Cause]int{}, cleared: map[Check]bool{}, Reviews: map[string]Review{},
+		announced: map[Symbol]string{},
+	}
 }
 
 // Ended says that nothing more will happen to the task unless it is restored.
 func (t *Task) Ended() bool {
-	return slices.Contains([]Phase{Done, Degraded, Failed, Compensated, Cancelled}, t.Phase)
+	return slices.Contains([]Phase{Done, Degraded, Skipped, Failed, Compensated, Cancelled}, t.Phase)
 }
 
 // submitted says that its agent has finished, and its work is on its way.
 func (t *Task) submitted() bool { return t.Phase == Checking || t.Phase == Ready || t.Phase == Queued }
 
 // settled says that the task's dependants need not wait for it.
-func (t *Task) settled() bool { return t.Phase == Done || t.Phase == Degraded || t.Dropped }
+func (t *Task) settled() bool {
+	return t.Phase == Done || t.Phase == Degraded || t.Phase == Skipped || t.Dropped
+}
 
 // Upstream lists the tasks that it depends on, planned or added.
 func (t *Task) Upstream() []plan.ID {

@@ -9,7 +9,9 @@ type VerifyStarted struct {
 	// Revert says that the parts undo the run's landings.
 	Revert  bool     `json:"revert,omitempty"`
 	Excused []string `json:"excused,omitempty"`
-	Edition int      `json:"edition"`
+	// Full says to run the gates on every package, whatever the change affects.
+	Full    bool `json:"full,omitempty"`
+	Edition int  `json:"edition"`
 }
 
 // Part is one task's share of a candidate.
@@ -19,7 +21,7 @@ type Part struct {
 }
 
 func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
-	order := VerifyStarted{Onto: onto, Excused: s.Bar.Excused, Edition: s.Bar.edition}
+	order := VerifyStarted{Onto: onto, Full: s.Final.repairs > 0 || len(c.Tasks) == 0, Excused: s.Bar.Excused, Edition: s.Bar.edition}
 	if len(c.Tasks) == 0 {
 		order.Parts, order.Revert, order.Excused = s.reverts(), true, s.Bar.unproven
 	}
@@ -63,6 +65,9 @@ type VerifyEnded struct {
 	Commit Commit    `json:"commit,omitempty"`
 	Files  []string  `json:"files,omitempty"`
 	Found  Toolchain `json:"found,omitzero"`
+	// Partial says that the gates ran only for the packages that it affects.
+	Partial  bool               `json:"partial,omitempty"`
+	Coverage map[string]float64 `json:"coverage,omitempty"`
 	// Red names the excused gates that still fail.
 	Red []string `json:"red,omitempty"`
 	// Setback is nil if it may land. Blamed is the one part at fault, if that is known.

@@ -2,12 +2,8 @@ package run
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/symphony/symphony/internal/plan"
 )
 
 // Check is one verdict that work needs before it may queue.
@@ -37,9 +33,12 @@ func (d *decider) vet() {
 		if !t.submitted() || t.Question != nil || d.landing(t) {
 			continue
 		}
-		if setback := cmp.Or(unreadMail(t), d.staleRead(t)); setback != nil {
+		if setback := cmp.Or(d.staleRead(t), unreadMail(t)); setback != nil {
 			d.sendBack(t, *setback)
 			return // It may have ended the run.
+		}
+		if d.followUp(t) {
+			return
 		}
 		if t.Phase == Checking {
 			d.check(t)
@@ -56,12 +55,15 @@ func (d *decider) check(t *Task) {
 			d.emit(t.ID, Asked{repair.question(check)})
 			return
 		}
-		d.consult(subject, check.role(), t.Work.Change)
+		d.consult(subject, check.role(), *t.Work)
 	}
 	if len(awaited) > 0 {
 		return
 	}
 	d.withdraw(t) // from a reviewer that the settings no longer name
+	if d.heedFindings(t) {
+		return
+	}
 	if reasons := needsApproval(t); len(reasons) > 0 && !t.cleared[Check{Kind: Approval}] {
 		d.emit(t.ID, Asked{Question{Kind: NeedsApproval, Check: Check{Kind: Approval}, Text: "it needs approval", Evidence: strings.Join(reasons, "\n")}})
 		return
@@ -85,7 +87,7 @@ func (s *State) modelChecks(t *Task) []Check {
 		}
 	}
 	for _, role := range s.Rules.TaskReviewers {
-		if s.concerns(role, t.Files()) {
+		if s.concerns(role, t.Files()) && !t.reviewed(role) {
 			checks = append(checks, Check{Kind: Reviewing, About: role})
 		}
 	}
@@ -106,39 +108,6 @@ func needsApproval(t *Task) []string {
 		}
 	}
 	return reasons
-}
-
-// staleRead returns the setback for work whose reads changed after it began.
-func (s *State) staleRead(t *Task) *Setback {
-	if len(t.Reads) == 0 {
-		return nil
-	}
-	var paths []string
-	var by []plan.ID
-	note := func(files []string, authors ...plan.ID) {
-		if read := t.Reads.Select(files); len(read) > 0 {
-			paths, by = append(paths, read...), append(by, authors...)
-		}
-	}
-	for _, landing := range s.LandedSince(t.startedAt) {
-		note(landing.Files, landing.Tasks...)
-	}
-	now := s.workBeneath(t)
-	for _, id := range slices.Concat(slices.Sorted(maps.Keys(t.beneath)), slices.Sorted(maps.Keys(now))) {
-		// A member that is at work again may yet come back with the same patch.
-		_, stays := now[id]
-		if t.beneath[id].Digest != now[id].Digest && (!stays || s.byID[id].submitted()) {
-			note(slices.Concat(t.beneath[id].Files, now[id].Files), id)
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	slices.Sort(paths)
-	slices.Sort(by)
-	paths, by = slices.Compact(paths), slices.Compact(by)
-	return &Setback{Cause: StaleRead, Paths: paths, Summary: fmt.Sprintf(
-		"%s changed what it reads: %s", cmp.Or(List(by), "a person"), List(paths))}
 }
 
 // Cleared records a verdict in favour of a task's present work.

@@ -41,6 +41,10 @@ var builtIn = sync.OnceValue(func() []tool {
 			"Returns the mail that has arrived since your turn began, or since you last called this. It does not wait."),
 		define(role.Publish, (*session).publish,
 			"Announces a topic, such as api.interface.defined. Tasks that wait for it go on, but see your files only once they have landed."),
+		forAnyone(define(role.QueryContext, (*session).queryContext,
+			"Finds interfaces with their signatures and users, and what earlier runs and the docs say. If one that it returns changes, you are told.")),
+		define(role.Checkpoint, (*session).checkpoint,
+			"Hands in a finished file or feature while you go on. It is reviewed meanwhile, and the test writers of your group are shown it."),
 		define(role.WaitFor, (*session).waitFor,
 			"Returns what was published on a topic, or else waits until it is."+waits),
 	}

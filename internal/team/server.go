@@ -47,8 +47,10 @@ type Caller struct {
 	// Journal is a folder of the run's that outlives the process. It keeps the
 	// outcome of each idempotent call until the log has it.
 	Journal string
-	// RunGates, if nil, takes the tool of that name away.
-	RunGates func(ctx context.Context) (report string, passed bool, err error)
+	// Each of these, if nil, takes its tool away.
+	Query      func(ctx context.Context, text string) (answer string, symbols []run.Symbol, err error)
+	Checkpoint func(ctx context.Context) (run.Input, error)
+	RunGates   func(ctx context.Context) (report string, passed bool, err error)
 }
 
 // Server serves the tools of one run.
@@ -56,6 +58,8 @@ type Server struct {
 	// Root is the folder in which the user's MCP servers start: their checkout,
 	// never a workspace. Set it before the first Admit. Empty means the current one.
 	Root string
+	// Mask takes the secrets out of what is logged or sent on. Listen sets it to change nothing.
+	Mask func(string) string
 
 	log      Log
 	settings config.Settings
@@ -79,6 +83,7 @@ func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 		return nil, fmt.Errorf("make a folder for the team's socket: %w", err)
 	}
 	server := &Server{log: log, settings: s, environ: environ, dir: dir, remotes: map[string]*remote{}, sessions: map[string]*session{}}
+	server.Mask = func(text string) string { return text }
 	listener, err := net.Listen("unix", server.socket())
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the team's socket: %w", err), os.Remove(dir))

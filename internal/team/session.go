@@ -43,7 +43,7 @@ func (c *session) call(ctx context.Context, name string, args []byte) (string, e
 	}
 	_, logErr := c.record(ctx, run.ToolCalled{
 		Job: c.Job, Task: c.Task, Refused: err != nil && !errors.Is(err, errParked),
-		Tool: brief.Clip(name, 128), Arguments: brief.Clip(string(args), maxLogged), Result: brief.Clip(text, maxLogged),
+		Tool: brief.Clip(name, 128), Arguments: brief.Clip(c.server.Mask(string(args)), maxLogged), Result: brief.Clip(c.server.Mask(text), maxLogged),
 	})
 	_, refused := errors.AsType[run.Refusal](err)
 	switch {
@@ -72,6 +72,9 @@ func (c *session) dispatch(ctx context.Context, name string, args []byte) (strin
 	}
 	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
 		args = []byte("{}")
+	}
+	if role.BuiltInTool(name) {
+		args = []byte(c.server.Mask(string(args)))
 	}
 	text, err := t.call(ctx, c, args)
 	if problem, ok := errors.AsType[malformed](err); ok {
@@ -139,8 +142,9 @@ func (c *session) offer(ctx context.Context, remotes []string) (tools []tool, do
 	if !live {
 		return nil, nil, errOver
 	}
+	absent := map[string]bool{role.RunGates: c.RunGates == nil, role.QueryContext: c.Query == nil, role.Checkpoint: c.Checkpoint == nil}
 	for _, t := range builtIn() {
-		if slices.Contains(c.Tools, t.Name) && (t.Name != role.RunGates || c.RunGates != nil) {
+		if slices.Contains(c.Tools, t.Name) && !absent[t.Name] {
 			tools = append(tools, t)
 		}
 	}

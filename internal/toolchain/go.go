@@ -33,6 +33,8 @@ func (s *survey) goModule(in folder) (coversNested bool) {
 		// Without -o, a lone main package would leave its binary in the tree.
 		s.gate(in, building, "go-build", "go build -o /dev/null ./...")
 		s.gate(in, testing, "go-test", "go test ./...")
+		// A package that ./... leaves out, by its build tags, would fail by name.
+		s.narrow(in, "Go", `all=$(go list -e ./...) && echo "$all" | grep -Fx {} | xargs -r go test`, "-e")
 	}
 	return false
 }

@@ -70,14 +70,21 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 		switch {
 		case m.runs(script.name):
 			s.gate(in, at, name, pm.name+" run "+script.name)
+			if own := m.script(script.name); plainTurbo.MatchString(own) {
+				s.narrow(in, "npm", pm.exec+" "+own+" {}", "--filter=")
+			}
 		case hasTurboTask(in, script.name):
 			s.gate(in, at, name, pm.exec+" turbo run "+script.name)
+			s.narrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
 		default:
 			s.memberGates(in, pm, members, at, script.name)
 		}
 	}
 	return len(s.gates) > before || len(members) > 0
 }
+
+// plainTurbo matches a script that only hands its job to turbo.
+var plainTurbo = regexp.MustCompile(`^turbo( [\w:]+)+$`)
 
 // memberGates runs a script in the members that have it: by one command where
 // that works, and otherwise by one gate for each.
@@ -93,6 +100,11 @@ func (s *survey) memberGates(in folder, pm manager, members []member, at stage, 
 	name := pm.name + "-" + script
 	if together && len(runners) > 0 {
 		s.gate(in, at, name, fmt.Sprintf(pm.runInMembers, script))
+		if pm.name == pnpm.name {
+			s.narrow(in, "npm", "pnpm {} --if-present run "+script, "--filter=")
+		} else if pm.name == npm.name {
+			s.narrow(in, "npm", "npm run "+script+" {} --if-present", "--workspace=")
+		}
 		return
 	}
 	for _, m := range runners {

@@ -1,6 +1,10 @@
 package toolchain
 
-import "github.com/BurntSushi/toml"
+import (
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
 
 func (s *survey) crate(in folder) (coversNested bool) {
 	keys, ok := readTOML(in, "Cargo.toml")
@@ -16,6 +20,7 @@ func (s *survey) crate(in folder) (coversNested bool) {
 	}
 	s.gate(in, building, "cargo-build", "cargo build"+flags)
 	s.gate(in, testing, "cargo-test", "cargo test"+flags)
+	s.narrow(in, "crates.io", "cargo test"+strings.Replace(flags, "--workspace", "{}", 1), "--package=")
 	return true
 }
 

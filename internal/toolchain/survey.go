@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // A stage orders gates across languages.
@@ -24,7 +24,7 @@ const (
 )
 
 type stagedGate struct {
-	config.Gate
+	run.Gate
 	stage stage
 }
 
@@ -91,25 +91,31 @@ func (s *survey) projects(manifest string, visit func(folder) (coversNested bool
 // dirInName keeps names distinct, and free of slashes.
 var dirInName = strings.NewReplacer("/", ".", ".", "%2E", "%", "%25")
 
-func (s *survey) gate(in folder, at stage, name, run string) {
+func (s *survey) gate(in folder, at stage, name, command string) {
 	if in.dir != "." {
 		name += "-" + dirInName.Replace(in.dir)
 	}
-	s.gates = append(s.gates, stagedGate{config.Gate{Name: name, Run: in.command(run)}, at})
+	s.gates = append(s.gates, stagedGate{run.Gate{Name: name, Run: in.command(command)}, at})
+}
+
+// narrow says how the last gate is run for some packages of one kind. In the
+// command, {} stands for a flag with each one's name.
+func (s *survey) narrow(in folder, kind, command, flag string) {
+	s.gates[len(s.gates)-1].Narrow = run.Narrow{Run: in.command(command), Flag: flag, Kind: kind, Dir: in.dir}
 }
 
 // setup takes the inputs as patterns within the folder.
-func (s *survey) setup(in folder, run string, inputs ...string) {
-	step := Step{Run: in.command(run)}
+func (s *survey) setup(in folder, command string, inputs ...string) {
+	step := Step{Run: in.command(command)}
 	for _, input := range inputs {
 		step.Inputs = append(step.Inputs, in.pattern(input))
 	}
 	s.found.Setup = append(s.found.Setup, step)
 }
 
-func (s *survey) regenerate(in folder, lockfile, run string) {
+func (s *survey) regenerate(in folder, lockfile, command string) {
 	if s.found.Regenerate == nil {
 		s.found.Regenerate = map[string]string{}
 	}
-	s.found.Regenerate[in.pattern(lockfile)] = in.command(run)
+	s.found.Regenerate[in.pattern(lockfile)] = in.command(command)
 }

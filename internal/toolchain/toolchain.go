@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // Toolchain holds shell commands, all to be run from the repository's root.
@@ -15,7 +15,7 @@ type Toolchain struct {
 	Setup []Step
 	// Gates run from fast to slow. A gate's name depends only on its tool, its
 	// job and its folder, so it stays the same as the repository grows.
-	Gates []config.Gate
+	Gates []run.Gate
 	// Regenerate maps a lockfile's pattern to the command that rebuilds it.
 	Regenerate map[string]string
 }

@@ -40,7 +40,7 @@ func (s *Screen) picture(status run.Status) []string {
 	finished := 0
 	for _, t := range status.Tasks {
 		switch t.State {
-		case run.Done, run.Degraded:
+		case run.Done, run.Degraded, run.Skipped:
 			finished++
 		case run.Pending:
 		default:
@@ -48,7 +48,7 @@ func (s *Screen) picture(status run.Status) []string {
 		}
 	}
 	lines := append([]string{"", fmt.Sprintf("%s  %d of %s done · %s · %s",
-		s.paint(busy, string(status.State)), finished, Count(len(status.Tasks), "task"), span(status.Seconds), cost(status.Account))},
+		s.paint(busy, stageOf(status)), finished, Count(len(status.Tasks), "task"), span(status.Seconds), cost(status.Account))},
 		table(rows[:min(len(rows), height/2)])...)
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, width-1, "…") // A wrapped line could not be erased.

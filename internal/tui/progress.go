@@ -67,6 +67,13 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	case run.Notice:
 		return attention, b.Text, ""
 	case run.PlanAccepted:
+		if b.Revised {
+			changed := make([]plan.ID, len(b.Tasks))
+			for i, t := range b.Tasks {
+				changed[i] = t.ID
+			}
+			return plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(run.List(changed), "none"), cmp.Or(run.List(b.Dropped), "none")), ""
+		}
 		chain := plan.LongestChain(b.Tasks, plan.Task.Cost)
 		return plain, fmt.Sprintf("plan: %s; longest chain: %s", Count(len(b.Tasks), "task"), arrows(chain)), ""
 	case run.ConsultStarted:
@@ -105,6 +112,14 @@ func describe(e run.Event) (t tone, text, evidence string) {
 		return plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
 	case run.MailSent:
 		return faint, fmt.Sprintf("mail from %s: %s", b.From, brief(b.Text, 80)), ""
+	case run.Warned:
+		return attention, "told that " + strings.SplitN(b.Text, "\n", 2)[0], ""
+	case run.Clash:
+		return attention, "the arbiter sees that " + b.Text, ""
+	case run.Amended:
+		return attention, fmt.Sprintf("amends %s, so %s must follow", run.List(b.Symbols), run.List(b.Consumers)), ""
+	case run.RepairRound:
+		return attention, "these gates fail in full: " + run.List(b.Red), ""
 	case run.Published:
 		return faint, "published " + b.Topic, ""
 	case run.Throttled:
@@ -133,6 +148,8 @@ func describeGate(b run.GateRan, task plan.ID) (t tone, text, evidence string) {
 		return attention, name + " is flaky: it failed, then passed", ""
 	case run.GateFailed:
 		return attention, name + " failed", ""
+	case run.GateCached:
+		return faint, name + " has passed on the same inputs before", ""
 	case run.GatePassed:
 		return faint, fmt.Sprintf("%s passed in %s", name, span(b.Took.Seconds())), ""
 	default:

@@ -139,6 +139,21 @@ func table(rows [][]string) []string {
 	return lines
 }
 
+// Table prints rows of text under a heading.
+func (s *Screen) Table(heading []string, rows [][]string) {
+	painted := [][]string{}
+	for i, row := range append([][]string{heading}, rows...) {
+		cells := make([]string, len(row))
+		for j, cell := range row {
+			if cells[j] = Inert(cell); i == 0 {
+				cells[j] = s.paint(faint, cell)
+			}
+		}
+		painted = append(painted, cells)
+	}
+	s.print(table(painted)...)
+}
+
 // Count returns "1 task" or "2 tasks".
 func Count(n int, noun string) string {
 	if n == 1 {

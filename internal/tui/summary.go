@@ -18,7 +18,7 @@ func toneOf[T run.Phase | run.Stage](state T) tone {
 		return bad
 	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
 		return attention
-	case run.Pending, run.Waiting:
+	case run.Pending, run.Waiting, run.Skipped:
 		return faint
 	default:
 		return busy
@@ -52,6 +52,9 @@ func Abandoned(status run.Status) bool {
 func stageOf(status run.Status) string {
 	if Abandoned(status) {
 		return string(status.State) + ", but its process has died"
+	}
+	if status.Stage != "" {
+		return fmt.Sprintf("%s, at the stage %s", status.State, brief(status.Stage, 40))
 	}
 	return string(status.State)
 }
@@ -110,7 +113,16 @@ func (s *Screen) Summary(status run.Status) {
 	for _, f := range status.Findings {
 		s.Field(string(f.Severity), brief(f.String(), 300))
 	}
+	for _, w := range status.Waivers {
+		s.field(attention, "waived", brief(w.Finding, 200)+": "+brief(w.Reason, 200))
+	}
+	for _, notice := range status.Notices {
+		s.Note(notice)
+	}
 	for _, t := range status.Tasks {
+		for _, breaking := range t.Breaking {
+			s.field(attention, "breaking", brief(breaking, 300))
+		}
 		if t.State == run.Done && len(t.Files) == 0 && strings.TrimSpace(t.Output) != "" {
 			s.Field("answer", string(t.ID)+": "+brief(t.Output, 300))
 		}
@@ -131,6 +143,9 @@ func (s *Screen) taskRow(t run.TaskStatus) []string {
 	}
 	if len(t.Unverified) > 0 {
 		remarks = append(remarks, "unverified by "+run.List(t.Unverified))
+	}
+	for _, gate := range slices.Sorted(maps.Keys(t.Coverage)) {
+		remarks = append(remarks, fmt.Sprintf("%s covers %.1f%%", gate, t.Coverage[gate]))
 	}
 	if t.Reason != "" && t.Question == nil {
 		remarks = append(remarks, t.Reason)

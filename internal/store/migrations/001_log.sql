@@ -12,3 +12,9 @@ CREATE TABLE events (
     event TEXT NOT NULL,                -- JSON, as `symphony events --json` prints it
     PRIMARY KEY (run, seq)
 );
+
+CREATE TABLE passes (
+    key      TEXT PRIMARY KEY,          -- a hash of all that the gate could see
+    time     BIGINT NOT NULL,           -- Unix milliseconds
+    coverage DOUBLE PRECISION           -- percent, if the gate reported it
+);

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/symphony/symphony/internal/agent/agenttest"
+)
+
+func TestConversationIsParkedContinuedElsewhereAndLost(t *testing.T) {
+	for _, c := range []struct {
+		name, agent string
+		programs    []string
+		// conversations is where they are kept, from the home folder or the repository.
+		conversations string
+		// staysPut marks a program that ties a conversation to its folder.
+		staysPut bool
+	}{
+		{"claude", "{use: claude}", []string{"claude"}, ".claude/projects", false},
+		{"codex", "{use: codex}", []string{"codex"}, ".codex/sessions", false},
+		{"gemini", "{use: gemini}", []string{"gemini"}, ".gemini/tmp", true},
+		{"opencode", "{use: opencode}", []string{"opencode"}, ".local/share/opencode", true},
+		{"builtin", `{model: anthropic/scripted, url: "$MODEL"}`, nil, ".git/symphony/runs/r/tasks", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			u := newUser(t, c.programs...)
+			if u == nil {
+				return
+			}
+			u.commit(map[string]string{
+				"plan.yaml": "tasks: [{id: app, goal: Build the app on the library, writes: [app.txt, done.txt], retries: 0}]",
+				"symphony.yaml": "agents: {default: " + c.agent + ", script: {command: 'echo lib > Makefile; echo The library is in the Makefile'}}" + `
+roles: {build: {agent: script}}
+protected: [Makefile]
+gates: [{name: test, run: 'test ! -e app.txt || cat done.txt'}]
+review: false
+parallel: 1
+timeout: 2m
+`,
+			})
+			const first, second, third = "Now do task app", "This is attempt 2", "This is attempt 3"
+			u.model.On(first,
+				agenttest.Write("app.txt", "first draft\n"),
+				agenttest.Call("add_task", arguments{"id": "lib", "role": "build", "goal": "Add the library", "writes": []string{"Makefile"}}).Saying("I need a library."),
+				agenttest.Write("too-far.txt", "The turn should have ended.\n"))
+			u.model.On(second, agenttest.Shell("cat Makefile >> app.txt; pwd"), agenttest.Say("Built."))
+			u.model.On(third, agenttest.Write("done.txt", "done\n"), agenttest.Say("Mended."))
+
+			// The added task gets the only slot, and then waits for a person.
+			u.expect("the output", u.exits(3, "symphony", "run", "--plan", "plan.yaml", "--id", "r"), "Task lib needs you", "app .*waiting.*waits for lib")
+			if n := len(u.asked(first)); n != 2 {
+				t.Errorf("the model was asked %d times, but its second reply parked the task", n)
+			}
+
+			elsewhere, err := filepath.EvalSymlinks(t.TempDir())
+			u.check(err)
+			u.env = append(u.env, "SYMPHONY_HOME="+elsewhere)
+			u.exits(0, "symphony", "approve", "r", "lib")
+			u.expect("the output", u.exits(3, "symphony", "run", "--id", "r"), "Task app needs you: gate test failed")
+			moved := u.asked(second)[0]
+			u.expect("the prompts", moved.Text(agenttest.FromUser), "The library is in the Makefile")
+			u.expect("the agent's folder", u.results(second), elsewhere)
+			if c.staysPut {
+				u.expect("the new conversation", moved.Text(agenttest.FromUser), "Build the app on the library", `^\+first draft$`)
+			} else {
+				u.expect("the continued conversation", moved.Text(agenttest.FromModel), "I need a library.")
+				u.expect("its prompts", moved.Text(agenttest.FromUser), "Go on with task app", "!Your change so far")
+			}
+
+			u.check(os.RemoveAll(filepath.Join(u.home, c.conversations)))
+			u.check(os.RemoveAll(filepath.Join(u.repo, c.conversations)))
+			u.exits(0, "symphony", "retry", "r")
+			u.exits(0, "symphony", "run", "--id", "r")
+			anew := u.asked(third)[0]
+			u.expect("the new conversation", anew.Text(agenttest.FromModel), "!.")
+			u.expect("its prompt", anew.Text(agenttest.FromUser), "Build the app on the library", `^\+first draft\n\+lib$`, "done.txt: No such file")
+			u.expect("the branch", u.exits(0, "git", "diff", "--name-only", "main", "symphony/r"), `\AMakefile\napp.txt\ndone.txt\n\z`)
+			if app := u.status().Tasks[0]; app.Tokens != 6*agenttest.TokensPerReply {
+				t.Errorf("after six replies, the task is %+v", app)
+			}
+		})
+	}
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+func (a *app) digestCommand() *cobra.Command {
+	var asJSON bool
+	var period string
+	cmd := &cobra.Command{
+		Use:   "digest",
+		Short: "List reviewers' minor findings of the past week, by file",
+		Args:  between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			since, err := periodStart(period, time.Now())
+			if err != nil {
+				return err
+			}
+			return a.withRuns(cmd.Context(), func(s *store.Store, ids []run.ID) error {
+				var all []report.Remark
+				for _, id := range ids {
+					remarks, err := report.Remarks(id, s.Log(id).Events(cmd.Context(), 0, false))
+					if err != nil {
+						tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.
+					}
+					all = append(all, remarks...)
+				}
+				digest := report.Collate(all, since)
+				if asJSON {
+					return printJSON(a.out, digest)
+				}
+				tui.NewScreen(a.out, a.environ).Digest(digest)
+				return nil
+			})
+		},
+	}
+	cmd.Flags().StringVar(&period, "since", "7d", "how far back to look: 36h, 7d, 2w, or a date such as 2026-01-31")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+// periodStart reads a date, or a length of time that ends now.
+func periodStart(period string, now time.Time) (time.Time, error) {
+	if date, err := time.ParseInLocation(time.DateOnly, period, now.Location()); err == nil {
+		return date, nil
+	}
+	for unit, days := range map[string]int{"d": 1, "w": 7} {
+		number, has := strings.CutSuffix(period, unit)
+		if n, err := strconv.ParseUint(number, 10, 16); has && err == nil {
+			return now.AddDate(0, 0, -int(n)*days), nil
+		}
+	}
+	var length document.Duration
+	if err := length.UnmarshalText([]byte(period)); err != nil || length < 0 {
+		return now, fmt.Errorf("--since %.40q is no period: write 36h, 7d, 2w, or a date such as 2026-01-31", period)
+	}
+	return now.Add(-time.Duration(length)), nil
+}

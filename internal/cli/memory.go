@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+func (a *app) memoryCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "memory",
+		Short: "List, search or forget what runs have learned",
+		Example: `  symphony memory
+  symphony memory search "how are passwords hashed"
+  symphony memory forget 3f9c2a7be410`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("`symphony memory` cannot %.40q: use `memory search \"TEXT\"` or `memory forget ID`", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withMemory(cmd.Context(), func(m *memory.Memory) error {
+				entries, err := m.Learned(cmd.Context())
+				if err != nil {
+					return err
+				}
+				return a.showEntries(entries, asJSON, "Nothing is remembered yet. Runs leave their decisions, reports and lessons here.")
+			})
+		},
+	}
+	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.AddCommand(a.memorySearchCommand(&asJSON), a.memoryForgetCommand(&asJSON))
+	return cmd
+}
+
+func (a *app) memorySearchCommand(asJSON *bool) *cobra.Command {
+	var limit int
+	var settingsFile string
+	cmd := &cobra.Command{
+		Use:   `search "TEXT"`,
+		Short: "Search what runs have learned, and the docs and comments of HEAD",
+		Args:  between(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			query := strings.TrimSpace(strings.Join(args, " "))
+			if query == "" {
+				return errors.New("the text is empty: say what to search for")
+			}
+			if limit < 1 || limit > 1000 {
+				return fmt.Errorf("--limit is %d, and must be from 1 to 1000", limit)
+			}
+			entries, err := a.searchMemory(cmd.Context(), settingsFile, query, limit)
+			if errors.Is(err, memory.ErrWordsOnly) {
+				tui.NewScreen(a.err, a.environ).Note(err.Error())
+			} else if err != nil {
+				return err
+			}
+			return a.showEntries(entries, *asJSON, "Nothing matches.")
+		},
+	}
+	cmd.Flags().IntVar(&limit, "limit", 10, "how many entries to show")
+	cmd.Flags().StringVar(&settingsFile, "config", "", "the settings file (default: "+config.FileName+")")
+	return cmd
+}
+
+func (a *app) searchMemory(ctx context.Context, settingsFile, query string, limit int) ([]memory.Entry, error) {
+	repo, err := a.repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(cmp.Or(settingsFile, filepath.Join(repo.Root, config.FileName)), settingsFile != "")
+	if err != nil {
+		return nil, err
+	}
+	m := memory.Open(storeDir(repo), repo, settings.Memory, a.environ)
+	defer m.Close()
+	head, err := repo.Resolve(ctx, "HEAD")
+	if err == nil {
+		err = m.Index(ctx, head)
+	}
+	// A server that has failed is not asked again, so Search says the same.
+	if err != nil && !errors.Is(err, memory.ErrWordsOnly) {
+		tui.NewScreen(a.err, a.environ).Note("docs and comments may be missing or out of date: " + err.Error())
+	}
+	return m.Search(ctx, query, limit)
+}
+
+func (a *app) memoryForgetCommand(asJSON *bool) *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget ID...",
+		Short: "Remove entries, so that no agent is told of them again",
+		Args:  between(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			return a.withMemory(cmd.Context(), func(m *memory.Memory) error {
+				entries, err := m.Forget(cmd.Context(), ids)
+				if err != nil {
+					return err
+				}
+				if *asJSON {
+					return printJSON(a.out, entries)
+				}
+				tui.NewScreen(a.out, a.environ).Forgotten(entries)
+				return nil
+			})
+		},
+	}
+}
+
+// withMemory reads no settings, since only a search needs them.
+func (a *app) withMemory(ctx context.Context, do func(*memory.Memory) error) error {
+	repo, err := a.repo(ctx)
+	if err != nil {
+		return err
+	}
+	m := memory.Open(storeDir(repo), repo, config.Memory{}, a.environ)
+	defer m.Close()
+	return do(m)
+}
+
+func (a *app) showEntries(entries []memory.Entry, asJSON bool, ifNone string) error {
+	if asJSON {
+		return printJSON(a.out, entries)
+	}
+	tui.NewScreen(a.out, a.environ).Entries(entries, ifNone)
+	return nil
+}

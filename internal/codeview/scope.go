@@ -1,0 +1,64 @@
+package codeview
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Scope is the packages that the gates must cover.
+type Scope struct {
+	Packages []codemap.Package
+	// Partial says that the repository has others.
+	Partial bool
+}
+
+// Scope returns what a change to files affects: their packages, and all that
+// depend on those. With no files, it is everything.
+func (v View) Scope(ctx context.Context, commit run.Commit, files []string) (Scope, error) {
+	graph, err := v.Packages(ctx, commit)
+	if affected, all := graph.Affected(files); len(files) > 0 && !all && len(affected) < len(graph.Packages) {
+		return Scope{Packages: affected, Partial: true}, err
+	}
+	return Scope{Packages: graph.Packages}, err
+}
+
+// Folders is the value of SYMPHONY_AFFECTED.
+func (s Scope) Folders() string {
+	var dirs []string
+	for _, p := range s.Packages {
+		dirs = append(dirs, p.Dir)
+	}
+	if text := strings.Join(slices.Compact(dirs), "\n"); text != "" && len(text) <= maxArgument {
+		return text
+	}
+	return "."
+}
+
+// maxArgument stays under what Linux allows for one argument or variable.
+const maxArgument = 100 << 10
+
+// Command returns a gate's command for this scope, or nothing if none of its
+// packages is affected. Only found gates can be narrowed.
+func (s Scope) Command(g run.Gate) string {
+	if !s.Partial || g.Narrow.Run == "" {
+		return g.Run
+	}
+	var flags []string
+	for _, p := range s.Packages {
+		if string(p.Ecosystem) == g.Narrow.Kind && p.Root == g.Narrow.Dir {
+			flags = append(flags, "'"+strings.ReplaceAll(g.Narrow.Flag+p.Name, "'", `'\''`)+"'")
+		}
+	}
+	switch command := strings.Replace(g.Narrow.Run, "{}", strings.Join(flags, " "), 1); {
+	case len(flags) == 0:
+		return ""
+	case len(command) > maxArgument:
+		return g.Run
+	default:
+		return command
+	}
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+const maxMemories = 6
+
+// context returns what any agent that works in dir is told of the repository.
+func (e *Engine) context(dir string) brief.Context {
+	return brief.Context{Limit: e.Settings.BriefTokens, Guide: guide(dir), Rules: e.Checker.Describe()}
+}
+
+// guide returns the repository's own instructions for agents.
+func guide(dir string) brief.Guide {
+	root, err := os.OpenRoot(dir) // A link may lead to the other name, but not out.
+	if err != nil {
+		return brief.Guide{}
+	}
+	defer root.Close()
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		if text, err := root.ReadFile(name); err == nil {
+			return brief.Guide{Name: name, Text: string(text)}
+		}
+	}
+	return brief.Guide{}
+}
+
+// recall does without memory if it fails: agents can work without it.
+func (e *Engine) recall(ctx context.Context, subject string) string {
+	entries, _ := e.Memory.Search(ctx, subject, maxMemories)
+	return memory.Describe(entries)
+}
+
+// surroundings returns what a task is told of the code at a commit.
+func (e *Engine) surroundings(ctx context.Context, t plan.Task, dir string, commit run.Commit) (brief.Attempt, error) {
+	facts := brief.Attempt{Context: e.context(dir), Role: e.Roles[t.Role]}
+	paths := t.Writes
+	if len(paths) == 0 {
+		paths = facts.Role.Paths
+	}
+	code, err := e.Code.Around(ctx, commit, t.Goal, paths, t.Reads)
+	facts.Packages, facts.Interfaces, facts.Memories = code.Packages, code.Interfaces, e.recall(ctx, t.Goal)
+	if err == nil && (code != codeview.Surroundings{} || t.Role == run.TestRole) {
+		var files []string
+		files, err = e.Repo.Files(ctx, commit)
+		facts.Fixtures = codeview.Fixtures(files)
+	}
+	return facts, err
+}
+
+// Context returns what a task's agent was last told or, if it has not started,
+// what it would be told now.
+func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (string, error) {
+	var jobs []run.JobID
+	for event, err := range log.Events(ctx, 0, false) {
+		if err != nil {
+			return "", err
+		}
+		if _, attempt := event.Body.(run.AttemptStarted); attempt && event.Task == id {
+			jobs = append(jobs, run.JobID(event.Seq))
+		}
+	}
+	for _, job := range slices.Backward(jobs) {
+		if text, err := os.ReadFile(log.Files().Prompt(job)); err == nil {
+			return string(text), nil
+		}
+	}
+
+	var task *run.Task
+	var head run.Commit
+	var unknown error
+	if err := log.View(ctx, func(s *run.State) { task, unknown = s.Lookup(id); head = s.Head }); err != nil || unknown != nil {
+		return "", errors.Join(err, unknown)
+	}
+	facts, err := e.surroundings(ctx, task.Task, e.Repo.Root, head)
+	if err != nil {
+		return "", err
+	}
+	var b brief.Brief
+	err = log.View(ctx, func(s *run.State) { b = brief.ForAttempt(s, s.Task(id), facts) })
+	return e.Checker.Mask(b.Instructions + "\n" + b.Prompt), err
+}
+
+// query answers query_context, from the code that the agent was given and from memory.
+func (j *job) query(ctx context.Context, commit run.Commit, text string) (string, []run.Symbol, error) {
+	code, symbols, err := j.Code.Query(ctx, commit, text)
+	return j.Checker.Mask(code + j.recall(ctx, text)), symbols, err
+}
+
+// index reads the docs into memory, beside the first agents.
+func (d *driver) index(ctx context.Context) {
+	defer close(d.indexed)
+	var head run.Commit
+	if d.log.View(ctx, func(s *run.State) { head = s.Head }) != nil {
+		return
+	}
+	if err := d.Memory.Index(ctx, head); err != nil && ctx.Err() == nil {
+		_, _ = d.log.Post(ctx, run.Notice{Text: err.Error()}) // Only a run that has gone wrong refuses it.
+	}
+}
+
+// awaitIndex waits for the docs, but only for so long after the run was opened.
+func (d *driver) awaitIndex(patience time.Duration) {
+	select {
+	case <-d.indexed:
+	case <-time.After(time.Until(d.opened.Add(patience))):
+	}
+}
+
+// remember keeps what a run has decided, reported and learned.
+func (d *driver) remember(ctx context.Context) {
+	entries, err := memory.FromRun(d.log.Events(ctx, 0, false))
+	if err == nil {
+		err = d.Memory.Learn(ctx, entries)
+	}
+	if err != nil {
+		_, _ = d.log.Post(ctx, run.Notice{Text: "remember this run: " + err.Error()})
+	}
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// maxEvidence bounds each side of a clash, and a checkpoint's patch, in bytes.
+const maxEvidence = 8 << 10
+
+// observe shows the arbiter a working agent's files from time to time, until
+// stop is called. A look that fails is left out: landing does not rely on them.
+func (j *job) observe(ctx context.Context, c *checkout) (stop func()) {
+	watching, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		var last string
+		for {
+			select {
+			case <-watching.Done():
+				return
+			case <-time.After(time.Duration(j.Settings.Arbiter.Every)):
+			}
+			if work, err := j.snapshot(ctx, c); err == nil && work.Digest != last {
+				last = work.Digest
+				j.post(ctx, run.Glimpsed{Job: j.ID, Work: work, Overlaps: j.overlaps(ctx, work)})
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watcher.Wait()
+	}
+}
+
+func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
+	after, err := c.Snapshot(ctx, c.tree.Before)
+	if err != nil {
+		return run.Work{}, err
+	}
+	work, _, err := j.describe(ctx, run.Change{Before: c.tree.Before, After: after})
+	return work, err
+}
+
+// overlaps tries to merge work with that of each task that changes one of its files.
+func (j *job) overlaps(ctx context.Context, work run.Work) (found []run.Overlap) {
+	var others map[plan.ID]run.Work
+	j.view(ctx, func(s *run.State) { others = s.Rivals(s.Task(j.Task), work.Files) })
+	for _, id := range slices.Sorted(maps.Keys(others)) {
+		theirs := others[id]
+		merged, _ := j.Repo.Apply(ctx, theirs.After, work.Change)
+		paths, _ := describeConflicts(merged.Conflicts)
+		if paths = slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(theirs.Files, path) }); len(paths) == 0 {
+			continue
+		}
+		one, _ := j.Repo.Patch(ctx, theirs.Change, paths, maxEvidence)
+		other, _ := j.Repo.Patch(ctx, work.Change, paths, maxEvidence)
+		found = append(found, run.Overlap{Task: id, Paths: paths, Evidence: j.Checker.Mask(fmt.Sprintf("%s has:\n%s\n%s has:\n%s", id, one, j.Task, other))})
+	}
+	return found
+}
+
+// checkpoint returns the input that hands in a part of an agent's work.
+func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
+	work, err := j.snapshot(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	var since run.Commit
+	j.view(ctx, func(s *run.State) {
+		if last := s.Task(j.Task).Checkpoint; last != nil {
+			since = last.After
+		}
+	})
+	patch, err := j.Repo.Patch(ctx, run.Change{Before: cmp.Or(since, work.Before), After: work.After}, nil, maxEvidence)
+	return run.Checkpointed{Job: j.ID, Work: work, Patch: j.Checker.Mask(patch)}, err
+}

@@ -1,0 +1,27 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Fingerprint returns text that is the same for two commits exactly when the
+// files that paths match are. With no paths, all files count.
+func (r *Repo) Fingerprint(ctx context.Context, c run.Commit, paths glob.Set) (string, error) {
+	if len(paths) == 0 {
+		return r.git.line(ctx, "rev-parse", "--verify", "--end-of-options", string(c)+"^{tree}")
+	}
+	items, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", string(c))
+	hash := sha256.New()
+	for _, item := range items {
+		if _, path, _ := strings.Cut(item, "\t"); paths.Match(path) {
+			fmt.Fprintf(hash, "%s\x00", item)
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
+}

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Step is one link of the chain that decided a run's duration.
+type Step struct {
+	// Task is empty for a step of the run's own.
+	Task plan.ID `json:"task,omitempty"`
+	Span
+	// After is what the task waited for until the step before it, which is another's, ended.
+	After Activity `json:"after,omitempty"`
+}
+
+// chain walks back from the end. All that starts does so because of one event
+// from outside, so whatever brought that event about is the step before. The
+// steps cover the run's whole time, with no gap and no overlap.
+func (h *history) chain() []Step {
+	steps := []Step{}
+	var next plan.ID // whose step comes after
+	for at := h.now; at > 0; {
+		step := h.stepBefore(at, next)
+		waited, _ := h.timeline(next).before(at)
+		switch last := len(steps) - 1; {
+		case last < 0:
+		case step.Task == next && step.Doing == steps[last].Doing:
+			step.End, steps = steps[last].End, steps[:last]
+		case step.Task != next && slices.Contains(Waits, waited.Activity):
+			steps[last].After = waited.Activity
+		}
+		steps, next, at = append(steps, step), step.Task, step.Start
+	}
+	slices.Reverse(steps)
+	return steps
+}
+
+func (h *history) stepBefore(at Duration, next plan.ID) Step {
+	i, exact := slices.BinarySearchFunc(h.moments, at, func(m moment, at Duration) int { return int(m.at - at) })
+	// An answer to a run that has stopped falls on the moment of its last job's end.
+	if own, ok := h.timeline(next).before(at); ok && at < h.now && own.Activity == Person {
+		return Step{Task: next, Span: own}
+	}
+	if exact { // A live run's present is no moment.
+		m := h.moments[i]
+		if j := m.ended; j != nil && j.stopped < at {
+			// A job that was stopped ended because of that, however long it had run.
+			return Step{Task: j.task, Span: Span{j.Doing, max(j.Start, j.stopped), at}}
+		}
+		// The event came from a job that goes on, from a person, or from the clock.
+		if m.task != "" {
+			next = m.task
+		}
+		if span, ok := h.timeline(next).before(at); ok {
+			return Step{Task: next, Span: span}
+		}
+	}
+	// Nothing ended, as when a process died. The oldest job stands for the run.
+	for _, j := range h.jobs {
+		if j.Start < at && at <= j.End {
+			return Step{Task: j.task, Span: Span{j.Doing, j.Start, at}}
+		}
+	}
+	for _, t := range h.Tasks {
+		if span, ok := h.timeline(t.ID).before(at); ok && span.Activity == Backoff {
+			return Step{Task: t.ID, Span: span}
+		}
+	}
+	return Step{Span: Span{Doing{Activity: Other}, h.moments[i-1].at, at}}
+}

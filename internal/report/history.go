@@ -1,0 +1,157 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// history is a log replayed, with all that the state does not keep.
+type history struct {
+	*run.State
+	now Duration
+	// timelines has one for each task, and the run's own under no name.
+	timelines map[plan.ID]*timeline
+	moments   []moment
+	jobs      []*job // in the order of their starts
+	running   map[run.JobID]*job
+
+	causes  map[plan.ID]run.Cause // of a task's next attempt
+	holders map[plan.ID]plan.ID   // of the lease that a task waits for
+}
+
+// A moment is all the events of one time. The first came from outside, and the
+// rest followed from it.
+type moment struct {
+	at   Duration
+	task plan.ID
+	// ended is the job that the first event is the outcome of, if any.
+	ended *job
+}
+
+type job struct {
+	Span
+	task plan.ID
+	role string
+	bill run.Account
+	// stopped is when it was told to stop, if it was.
+	stopped Duration
+}
+
+func newHistory() *history {
+	return &history{
+		State: run.NewState(), timelines: map[plan.ID]*timeline{"": {}}, running: map[run.JobID]*job{},
+		causes: map[plan.ID]run.Cause{}, holders: map[plan.ID]plan.ID{},
+	}
+}
+
+func (h *history) record(e run.Event) {
+	if h.Live {
+		h.pass(Duration(e.Time.Sub(h.Now)))
+	}
+	h.Apply(e)
+	var bill *run.Bill
+	switch b := e.Body.(type) {
+	case run.SentBack:
+		h.causes[e.Task] = b.Cause
+	case run.LeaseAwaited:
+		h.holders[e.Task] = b.Holder
+	case run.JobStopping:
+		h.running[b.Job].stopped = h.now
+	case run.AttemptEnded:
+		bill = &b.Bill
+	case run.ConsultEnded:
+		bill = &b.Bill
+	}
+	if j := h.Jobs[run.JobID(e.Seq)]; j != nil {
+		h.begin(j)
+	}
+	ended := h.follow()
+	if ended != nil && bill != nil {
+		ended.bill = account(*bill)
+	}
+	if n := len(h.moments); n == 0 || h.moments[n-1].at < h.now {
+		h.moments = append(h.moments, moment{at: h.now, task: e.Task, ended: ended})
+	}
+}
+
+// pass lets time go by with things as they stand.
+func (h *history) pass(d Duration) {
+	if d <= 0 {
+		return
+	}
+	start := h.now
+	h.now += d
+	scene := h.scene()
+	h.timelines[""].extend(Span{scene.ofRun(), start, h.now})
+	for _, t := range h.Tasks {
+		if doing := scene.of(t); doing.Activity != "" {
+			if h.timelines[t.ID] == nil {
+				h.timelines[t.ID] = &timeline{}
+			}
+			h.timelines[t.ID].extend(Span{doing, start, h.now})
+		}
+	}
+	for _, j := range h.running {
+		j.End = h.now
+	}
+}
+
+func (h *history) timeline(task plan.ID) timeline {
+	if t := h.timelines[task]; t != nil {
+		return *t
+	}
+	return timeline{}
+}
+
+func (h *history) begin(started *run.Job) {
+	j := &job{Span: Span{Start: h.now, End: h.now}, task: started.Task, role: started.Hire.Role}
+	switch order := started.Order.(type) {
+	case run.AttemptStarted:
+		j.Doing = Doing{Activity: Agent, Attempt: order.Attempt}
+		if order.Attempt > 1 {
+			j.Cause = cmp.Or(h.causes[j.task], run.Interrupted)
+		}
+		delete(h.causes, j.task)
+		delete(h.holders, j.task)
+	case run.ConsultStarted:
+		j.Activity = Review
+		if order.Check.Kind == run.Planning {
+			j.Activity = Planning
+		}
+	case run.BaselineStarted, run.VerifyStarted:
+		j.Activity = Gates
+	case run.LandStarted:
+		j.Activity = Landing
+	case run.UndoStarted:
+		j.Activity = Undo
+	default:
+		j.Activity = Other
+	}
+	h.jobs, h.running[started.ID] = append(h.jobs, j), j
+}
+
+// follow keeps up with the running jobs, and returns one that has just ended.
+func (h *history) follow() (ended *job) {
+	for id, j := range h.running {
+		if now := h.Jobs[id]; now == nil {
+			ended = j
+			delete(h.running, id)
+		} else if now.Used != (run.Usage{}) {
+			j.bill = account(run.Bill{Usage: now.Used, Unknown: true}) // until its bill comes
+		}
+	}
+	return ended
+}
+
+func (h *history) runningInOrder() []run.JobID { return slices.Sorted(maps.Keys(h.running)) }
+
+func account(b run.Bill) run.Account {
+	if b.Unknown {
+		return run.Account{Usage: b.Usage, Unmetered: 1}
+	}
+	return run.Account{Usage: b.Usage}
+}

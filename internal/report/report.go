@@ -1,0 +1,142 @@
+// Package report reads logs for what no single event says: where a run's time
+// and tokens went, and what reviewers remarked on across runs. It does no I/O.
+package report
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Log is a run's events, from the first.
+type Log = iter.Seq2[run.Event, error]
+
+// Report is where a run's time and tokens went.
+type Report struct {
+	ID    run.ID    `json:"id"`
+	State run.Stage `json:"state"`
+	Live  bool      `json:"live"`
+	// Took is how long the run has been live. Stopped is the rest of the time
+	// between its first event and its last, which counts nowhere.
+	Took    Duration `json:"seconds"`
+	Stopped Duration `json:"stoppedSeconds"`
+	// Chain decided the duration: each step could start only when the one before it ended.
+	Chain []Step `json:"chain"`
+	// Share sums all tasks and the run's own work, so its times can pass Took.
+	Share
+	Tasks []Task `json:"tasks"`
+	Roles []Role `json:"roles"`
+	// Spans are the run's own: planning, the gates on the base, the final review.
+	Spans []Span `json:"spans"`
+}
+
+// Share is what a part of the run has cost.
+type Share struct {
+	Time map[Activity]Duration `json:"time"`
+	run.Account
+	// Rework is the part of it that attempts after the first have cost.
+	Rework map[run.Cause]Rework `json:"rework"`
+}
+
+// Rework is the cost of repeated attempts.
+type Rework struct {
+	Attempts int      `json:"attempts"`
+	Time     Duration `json:"seconds"`
+	run.Account
+}
+
+// Plus returns the sum of both.
+func (r Rework) Plus(more Rework) Rework {
+	return Rework{r.Attempts + more.Attempts, r.Time + more.Time, plus(r.Account, more.Account)}
+}
+
+// Task is one task's share, its reviews included, and its timeline.
+type Task struct {
+	ID       plan.ID   `json:"id"`
+	Role     string    `json:"role"`
+	State    run.Phase `json:"state"`
+	Attempts int       `json:"attempts"`
+	Share
+	Spans []Span `json:"spans"`
+}
+
+// Role is the share of one role's tasks. A review counts for the role that gave it.
+type Role struct {
+	Name string `json:"name"`
+	Share
+}
+
+// Of returns the report on a run. A live one is taken up to now. The only error is the log's.
+func Of(log Log, now time.Time) (Report, error) {
+	h := newHistory()
+	for e, err := range log {
+		if err != nil {
+			return Report{}, err
+		}
+		h.record(e)
+	}
+	if h.Live {
+		h.pass(Duration(now.Sub(h.Now)))
+	}
+	r := Report{
+		ID: h.ID, State: h.Stage(), Live: h.Live, Took: h.now, Stopped: Duration(h.Now.Sub(h.Began) - h.Worked),
+		Chain: h.chain(), Share: newShare(), Tasks: []Task{}, Roles: []Role{}, Spans: h.timeline(""),
+	}
+	byTask, byRole := shares[plan.ID]{}, shares[string]{}
+	for _, j := range h.jobs {
+		if j.role == "" {
+			continue
+		}
+		r.charge(j)
+		byTask.of(j.task).charge(j)
+		byRole.of(j.role).charge(j)
+		byRole.of(j.role).spend(j.Span)
+	}
+	for _, span := range r.Spans {
+		r.spend(span)
+	}
+	for _, t := range h.Tasks {
+		share, role, spans := byTask.of(t.ID), byRole.of(t.Role), h.timeline(t.ID)
+		for _, span := range spans {
+			r.spend(span)
+			share.spend(span)
+			if span.Activity != Agent && span.Activity != Review { // Those came with their jobs.
+				role.spend(span)
+			}
+		}
+		state, _ := h.Standing(t)
+		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, t.Attempts, *share, spans})
+	}
+	for _, name := range slices.Sorted(maps.Keys(byRole)) {
+		r.Roles = append(r.Roles, Role{name, *byRole[name]})
+	}
+	return r, nil
+}
+
+func newShare() Share { return Share{Time: map[Activity]Duration{}, Rework: map[run.Cause]Rework{}} }
+
+type shares[K comparable] map[K]*Share
+
+func (s shares[K]) of(key K) *Share {
+	if s[key] == nil {
+		s[key] = new(newShare())
+	}
+	return s[key]
+}
+
+func (s *Share) spend(span Span) { s.Time[span.Activity] += span.Length() }
+
+func (s *Share) charge(j *job) {
+	s.Account = plus(s.Account, j.bill)
+	if j.Attempt > 1 {
+		s.Rework[j.Cause] = s.Rework[j.Cause].Plus(Rework{1, j.Length(), j.bill})
+	}
+}
+
+func plus(a, b run.Account) run.Account {
+	return run.Account{Usage: a.Plus(b.Usage), Unmetered: a.Unmetered + b.Unmetered}
+}

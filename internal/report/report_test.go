@@ -1,0 +1,240 @@
+package report_test
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+)
+
+const sec = time.Second
+
+type (
+	times  = map[string]time.Duration
+	inputs = map[time.Duration]run.Input
+)
+
+func tasks(lines ...string) (yaml string) {
+	for _, line := range lines {
+		id, keys, _ := strings.Cut(line, " ")
+		if !strings.Contains(keys, "writes") {
+			keys = fmt.Sprintf("writes: [%s], %s", id, keys)
+		}
+		yaml += fmt.Sprintf("- {id: %s, goal: goal, %s}\n", id, keys)
+	}
+	return yaml
+}
+
+func TestChainAndTimelines(t *testing.T) {
+	const manual = "acceptance: [{manual: look}]"
+	approve := run.Answer{Verb: run.Approve, Task: "b"}
+	for name, c := range map[string]struct {
+		world
+		chain, ofB string
+	}{
+		"the later of two dependencies": {
+			world{tasks: tasks("a", "c", "b dependsOn: [a, c]"), took: times{"a.1": 2 * sec, "c.1": 9 * sec}},
+			"c agent 9, c gates 1, c landing 1, (dependency) b agent 1, b gates 1, b landing 1",
+			"dependency on a 4, dependency on c 7, agent 1, gates 1, landing 1",
+		},
+		"a lease": {
+			world{tasks: tasks("a writes: [x]", "b writes: [x]"), took: times{"a.1": 5 * sec}},
+			"a agent 5, a gates 1, a landing 1, (lease) b agent 1, b gates 1, b landing 1",
+			"lease on a 7, agent 1, gates 1, landing 1",
+		},
+		"a slot, which is free while the gates run": {
+			world{tasks: tasks("a", "b"), parallel: 1, took: times{"a.1": 5 * sec, "b.1": 3 * sec}},
+			"a agent 5, (slot) b agent 3, b gates 1, b landing 1",
+			"slot 5, agent 3, gates 1, landing 1",
+		},
+		"the gates of one ahead in the queue": {
+			world{tasks: tasks("a", "b"), took: times{"a.1": 2 * sec, "a.1 gates": 10 * sec, "b.1": 4 * sec}},
+			"a agent 2, a gates 10, a landing 1, (queue) b landing 1",
+			"agent 4, gates 1, queue 8, landing 1",
+		},
+		"the gates on the base": {
+			world{tasks: tasks("b"), took: times{"base": 20 * sec}},
+			"gates 20, (queue) b landing 1",
+			"agent 1, gates 1, queue 18, landing 1",
+		},
+		"a group": {
+			world{tasks: tasks("a group: g", "b group: g"), took: times{"a.1": 6 * sec}},
+			"a agent 6, a gates 1, a landing 1",
+			"agent 1, group on a 5, gates 1, landing 1",
+		},
+		"a planner, an error, a finding and a red gate": {
+			world{
+				tasks: tasks("b"), planner: true, reviewers: []string{"reviewer"}, took: times{"plan": 3 * sec},
+				fails: []string{"b.1", "b.2 review", "b.3 gates"},
+			},
+			"planning 3, b agent 1, b backoff 1, b attempt 2 after error 1, b review 1, b attempt 3 after findings 1, b review 1, b gates 1, " +
+				"b attempt 4 after gate 1, b review 1, b gates 1, b landing 1",
+			"agent 1, backoff 1, attempt 2 after error 1, review 1, attempt 3 after findings 1, review 1, gates 1, attempt 4 after gate 1, review 1, gates 1, landing 1",
+		},
+		"a person, while the run is live": {
+			world{tasks: tasks("a", "b "+manual), took: times{"a.1": 20 * sec, "b.1": 2 * sec, "b.1 gates": 30 * sec}, later: inputs{10 * sec: approve}},
+			"b agent 2, b person 8, b gates 30, b landing 1, (queue) a landing 1",
+			"agent 2, person 8, gates 30, landing 1",
+		},
+		"a person, a day after the run stopped": {
+			world{tasks: tasks("b " + manual), took: times{"b.1": 2 * sec}, later: inputs{24 * time.Hour: approve}},
+			"b agent 2, b gates 1, b landing 1",
+			"agent 2, gates 1, landing 1",
+		},
+		"a cancel": {
+			world{tasks: tasks("b"), took: times{"b.1": time.Hour}, later: inputs{5 * sec: run.Cancel{}}},
+			"b agent 5.1", "agent 5.1",
+		},
+		"a process that died": {
+			world{tasks: tasks("b"), took: times{"b.1": 2 * time.Hour}, later: inputs{time.Hour: run.Abandoned{LastSeen: epoch.Add(5 * sec)}}},
+			"b agent 5", "agent 5",
+		},
+		"a run that goes on": {
+			world{tasks: tasks("a", "b dependsOn: [a]"), took: times{"b.1": time.Hour}, until: 10 * sec},
+			"a agent 1, a gates 1, a landing 1, (dependency) b agent 7", "dependency on a 3, agent 7",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if c.took["base"] == 0 {
+				c.took["base"] = sec / 2
+			}
+			r := c.play(t).report(t)
+			if got := chainOf(r); got != c.chain {
+				t.Errorf("the chain is\n%s\nwant\n%s", got, c.chain)
+			}
+			if got := spansOf(r, "b"); got != c.ofB {
+				t.Errorf("b's timeline is\n%s\nwant\n%s", got, c.ofB)
+			}
+		})
+	}
+}
+
+func TestSharesByTaskRoleAndCause(t *testing.T) {
+	r := world{
+		tasks: tasks("a role: qa", "b"), reviewers: []string{"reviewer"}, fails: []string{"b.1 review", "b.2 gates"},
+		took: times{"b.1": 10 * sec, "b.2": 20 * sec, "b.3": 30 * sec},
+	}.play(t).report(t)
+	tokens := func(n int64) run.Account { return run.Account{Usage: run.Usage{Tokens: n}} }
+	rework := map[run.Cause]report.Rework{
+		run.Findings: {Attempts: 1, Time: report.Duration(20 * sec), Account: tokens(100)},
+		run.RedGate:  {Attempts: 1, Time: report.Duration(30 * sec), Account: tokens(100)},
+	}
+	for whose, got := range map[string]report.Share{"the run": r.Share, "b": r.Tasks[1].Share, "developer": r.Roles[0].Share} {
+		if !maps.Equal(got.Rework, rework) {
+			t.Errorf("the rework of %s is %v", whose, got.Rework)
+		}
+	}
+	var roles []string
+	for _, role := range r.Roles {
+		roles = append(roles, fmt.Sprint(role.Name, " ", role.Tokens, role.Time[report.Agent].Seconds(), role.Time[report.Review].Seconds(), role.Time[report.Gates].Seconds()))
+	}
+	if want := []string{"developer 300 60 0 2", "qa 100 1 0 1", "reviewer 28 0 4 0"}; !slices.Equal(roles, want) {
+		t.Errorf("the roles are %q, want %q", roles, want)
+	}
+}
+
+func anyWorld(t *rapid.T) world {
+	w := world{seed: rapid.Uint64Min(1).Draw(t, "seed"), parallel: rapid.IntRange(1, 4).Draw(t, "parallel"), planner: rapid.Bool().Draw(t, "planner")}
+	if rapid.Bool().Draw(t, "review") {
+		w.reviewers = []string{"reviewer"}
+	}
+	for i := range rapid.IntRange(1, 7).Draw(t, "tasks") {
+		line := fmt.Sprintf("t%d writes: [f%d], onFailure: degrade", i, rapid.IntRange(0, 5).Draw(t, "file"))
+		if on := rapid.IntRange(-3, i-1).Draw(t, "dependency"); on >= 0 {
+			line += fmt.Sprintf(", dependsOn: [t%d]", on)
+		}
+		w.tasks += tasks(line)
+		for attempt := range 2 {
+			w.fails = append(w.fails, fmt.Sprintf("t%d.%d%s", i, attempt+1, rapid.SampledFrom([]string{" never", " never", "", " gates", " review"}).Draw(t, "fault")))
+		}
+	}
+	return w
+}
+
+func TestReportAddsUp(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := anyWorld(t)
+		w.until = time.Duration(rapid.IntRange(0, 100).Draw(t, "until")) * sec
+		played := w.play(t)
+		r, status := played.report(t), played.state.Status(played.now)
+		var at report.Duration
+		for _, step := range r.Chain {
+			if step.Start != at || step.End <= at || step.Activity == report.Other {
+				t.Fatalf("the chain breaks at %v: %s", at, chainOf(r))
+			}
+			at = step.End
+		}
+		if at != r.Took || r.Took.Seconds() != status.Seconds || r.Account != status.Account {
+			t.Fatalf("the chain ends at %v, of %v and %v; the status has %v and %v", at, r.Took, r.Account, status.Seconds, status.Account)
+		}
+		for i, task := range r.Tasks {
+			want := status.Tasks[i]
+			if off := task.Time[report.Agent].Seconds() - want.Seconds; off*off > 1e-12 || task.Account != want.Account || task.Time[report.Budget] > 0 {
+				t.Fatalf("%s has %v and %v; the status has %v and %v", task.ID, task.Time, task.Account, want.Seconds, want.Account)
+			}
+			for n := 1; n < len(task.Spans); n++ {
+				if task.Spans[n].Start != task.Spans[n-1].End {
+					t.Fatalf("%s has a gap: %s", task.ID, spansOf(r, task.ID))
+				}
+			}
+		}
+		for _, role := range r.Roles {
+			if role.Account != status.Roles[role.Name] {
+				t.Fatalf("%s has spent %v, want %v", role.Name, role.Account, status.Roles[role.Name])
+			}
+		}
+	})
+}
+
+// The chain is what decides the duration: to slow an attempt delays the run if and only if it is on it.
+func TestOnlyTheChainDelaysTheRun(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := anyWorld(t)
+		r := w.play(t).report(t)
+		task := r.Tasks[rapid.IntRange(0, len(r.Tasks)-1).Draw(t, "task")]
+		attempt := rapid.IntRange(1, task.Attempts).Draw(t, "attempt")
+		w.slowed = fmt.Sprintf("%s.%d", task.ID, attempt)
+		onChain := slices.ContainsFunc(r.Chain, func(s report.Step) bool { return s.Task == task.ID && s.Attempt == attempt })
+		if delayed := w.play(t).report(t).Took > r.Took; delayed != onChain {
+			t.Fatalf("slowing %s delays the run: %t; the chain is %s", w.slowed, delayed, chainOf(r))
+		}
+	})
+}
+
+func TestUsualIsTheMedianOfDoneTasks(t *testing.T) {
+	task := func(role string, state run.Phase, attempts int, seconds float64) run.TaskStatus {
+		return run.TaskStatus{Role: role, State: state, Attempts: attempts, Seconds: seconds}
+	}
+	got := report.Usual(
+		run.Status{Tasks: []run.TaskStatus{task("api", run.Done, 1, 10), task("api", run.Done, 1, 900), task("db", run.Failed, 1, 5), task("qa", run.Done, 1, 0)}},
+		run.Status{Tasks: []run.TaskStatus{task("api", run.Done, 3, 60), task("ui", run.Done, 1, 2), task("ui", run.Done, 1, 4), task("ui", run.Done, 0, 0)}},
+	)
+	want := map[string]document.Duration{"api": document.Duration(20 * sec), "ui": document.Duration(3 * sec), "qa": document.Duration(time.Millisecond)}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func BenchmarkOf(b *testing.B) {
+	for _, n := range []int{100, 1000} {
+		b.Run(fmt.Sprint(n, " tasks"), func(b *testing.B) {
+			w := world{seed: 1}
+			for i := range n {
+				w.tasks += tasks(fmt.Sprint("t", i))
+			}
+			played := w.play(b)
+			for b.Loop() {
+				played.report(b)
+			}
+		})
+	}
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Duration is time on a run's own clock, which starts at zero and stands still
+// while the run is not live. In JSON it is a number of seconds.
+type Duration time.Duration
+
+// Seconds returns the duration in seconds.
+func (d Duration) Seconds() float64 { return time.Duration(d).Seconds() }
+
+// MarshalJSON implements [json.Marshaler].
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.Seconds()) }
+
+// Activity is what a task, or the run itself, spends time on.
+type Activity string
+
+// These are work.
+const (
+	Planning Activity = "planning"
+	Agent    Activity = "agent"
+	Review   Activity = "review" // by reviewers and judges
+	Gates    Activity = "gates"
+	Landing  Activity = "landing"
+	Undo     Activity = "undo"
+)
+
+// These are waits.
+const (
+	Dependency Activity = "dependency"
+	Topic      Activity = "topic"
+	Lease      Activity = "lease"
+	Slot       Activity = "slot"
+	Budget     Activity = "budget"  // others have reserved what is left
+	Backoff    Activity = "backoff" // after an agent's error or a rate limit
+	Group      Activity = "group"
+	Queue      Activity = "queue" // for a turn at the gates, or for those ahead to land
+	Person     Activity = "person"
+	// Other is time that the log does not account for.
+	Other Activity = "other"
+)
+
+// Works and Waits list the activities in the order in which a task meets them.
+var (
+	Works = []Activity{Planning, Agent, Review, Gates, Landing, Undo}
+	Waits = []Activity{Dependency, Topic, Lease, Slot, Budget, Backoff, Group, Queue, Person, Other}
+)
+
+// Doing is an activity and its particulars.
+type Doing struct {
+	Activity Activity `json:"activity"`
+	// For is the task that is waited for, where there is one.
+	For plan.ID `json:"for,omitempty"`
+	// Attempt is set while an agent works, and Cause says why, after the first.
+	Attempt int       `json:"attempt,omitempty"`
+	Cause   run.Cause `json:"cause,omitempty"`
+}
+
+func (d Doing) String() string {
+	switch {
+	case d.Attempt > 1:
+		return fmt.Sprintf("attempt %d after %s", d.Attempt, d.Cause)
+	case d.For != "":
+		return fmt.Sprintf("%s on %s", d.Activity, d.For)
+	}
+	return string(d.Activity)
+}
+
+// Span is a stretch of time spent on one thing.
+type Span struct {
+	Doing
+	Start Duration `json:"start"`
+	End   Duration `json:"end"`
+}
+
+// Length is how long the span lasts.
+func (s Span) Length() Duration { return s.End - s.Start }
+
+// timeline is spans in order, none overlapping.
+type timeline []Span
+
+func (t *timeline) extend(span Span) {
+	if span.Activity == "" {
+		return
+	}
+	if n := len(*t); n > 0 && (*t)[n-1].Doing == span.Doing && (*t)[n-1].End == span.Start {
+		(*t)[n-1].End = span.End
+		return
+	}
+	*t = append(*t, span)
+}
+
+// before returns the span that was under way just before a time, cut off there.
+func (t timeline) before(at Duration) (Span, bool) {
+	i, _ := slices.BinarySearchFunc(t, at, func(s Span, at Duration) int { return int(s.End - at) })
+	if i == len(t) || t[i].Start >= at {
+		return Span{}, false
+	}
+	return Span{t[i].Doing, t[i].Start, at}, true
+}

@@ -1,0 +1,29 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Usual returns how long an attempt of each role takes: the median over the done
+// tasks of these runs, each counted by the mean of its attempts.
+func Usual(runs ...run.Status) map[string]document.Duration {
+	took := map[string][]time.Duration{}
+	for _, r := range runs {
+		for _, t := range r.Tasks {
+			if t.State == run.Done && t.Attempts > 0 {
+				took[t.Role] = append(took[t.Role], time.Duration(t.Seconds/float64(t.Attempts)*float64(time.Second)))
+			}
+		}
+	}
+	usual := make(map[string]document.Duration, len(took))
+	for role, times := range took {
+		slices.Sort(times)
+		median := (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+		usual[role] = document.Duration(max(median.Round(time.Millisecond), time.Millisecond)) // Zero would mean unknown.
+	}
+	return usual
+}

@@ -1,0 +1,182 @@
+package run
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Glimpsed is a look at the files of an agent that is still working. The rules
+// compare it with the others' work, to find conflicts while they are cheap.
+type Glimpsed struct {
+	Job  JobID `json:"job"`
+	Work Work  `json:"work"`
+	// Overlaps are the others' snapshots that it would not merge with.
+	Overlaps []Overlap `json:"overlaps,omitempty"`
+}
+
+// Overlap is a conflict between two snapshots.
+type Overlap struct {
+	Task  plan.ID  `json:"task"`
+	Paths []string `json:"paths"`
+	// Evidence shows both sides.
+	Evidence string `json:"evidence"`
+}
+
+func (b Glimpsed) decide(d *decider) error {
+	t, err := d.caller(b.Job)
+	if err != nil {
+		return err
+	}
+	d.emit(t.ID, b)
+	for _, c := range d.clashesOf(t, b.Overlaps) {
+		if t.Phase == Working && !d.arbitrated[c.key()] {
+			d.arbitrate(c)
+		}
+	}
+	return nil
+}
+
+func (b Glimpsed) apply(s *State, e Event) { s.byID[e.Task].Glimpse = &b.Work }
+
+// unlanded returns the latest that is known of a task's files on their way to
+// the branch, or nil.
+func (t *Task) unlanded() *Work {
+	switch {
+	case t.Phase == Working:
+		return t.Glimpse
+	case t.submitted():
+		return t.Work
+	}
+	return nil
+}
+
+// Rivals returns the unlanded work of the others that change one of these files,
+// leaving out t's group and the files that are merged or rebuilt anyway.
+func (s *State) Rivals(t *Task, files []string) map[plan.ID]Work {
+	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.Bar.regenerated()).Match)
+	rivals := map[plan.ID]Work{}
+	for _, other := range s.open {
+		if work := other.unlanded(); work != nil && other != t && !sameGroup(t, other) {
+			if rival := (Work{Change: work.Change, Files: common(work.Files, files)}); len(rival.Files) > 0 {
+				rivals[other.ID] = rival
+			}
+		}
+	}
+	return rivals
+}
+
+// Remedy is what the arbiter does about a clash.
+type Remedy string
+
+// The remedies. By default, the arbiter chooses by the kind of clash.
+const (
+	ByMail   Remedy = "mail"
+	ByPause  Remedy = "pause"
+	ByPerson Remedy = "ask"
+)
+
+// Clash is trouble that lies ahead for two tasks. Later is the one to give way.
+type Clash struct {
+	Earlier  plan.ID `json:"earlier"`
+	Later    plan.ID `json:"later"`
+	Text     string  `json:"text"`
+	Evidence string  `json:"evidence,omitempty"`
+	Remedy   Remedy  `json:"remedy"`
+	// About tells this clash from others between the same two.
+	About string `json:"about"`
+}
+
+func (c Clash) key() string {
+	return fmt.Sprintln(min(c.Earlier, c.Later), max(c.Earlier, c.Later), c.About)
+}
+
+func (c Clash) apply(s *State, e Event) {
+	s.arbitrated[c.key()] = true
+	if t := s.byID[e.Task]; c.Remedy == ByPause {
+		t.Behind = append(t.Behind, c.Earlier)
+	}
+}
+
+func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
+	for _, o := range overlaps {
+		earlier, later := s.byID[o.Task], t
+		if earlier == nil || earlier.unlanded() == nil {
+			continue
+		}
+		if earlier.Phase == Working && earlier.startedAt > later.startedAt {
+			earlier, later = later, earlier
+		}
+		clashes = append(clashes, Clash{Earlier: earlier.ID, Later: later.ID, Remedy: ByPause, About: "overlap", Evidence: o.Evidence,
+			Text: fmt.Sprintf("%s and %s edit the same lines of %s", earlier.ID, later.ID, List(o.Paths))})
+	}
+	for _, other := range s.open {
+		if other == t || sameGroup(t, other) { // A group is green only together, and knows it.
+			continue
+		}
+		clashes = append(clashes, reliance(t, other)...)
+		if other.Phase == Working && other.Glimpse != nil {
+			clashes = append(clashes, reliance(other, t)...)
+		}
+	}
+	return clashes
+}
+
+// reliance finds what a working user builds on that a provider is changing, or has yet to write.
+func reliance(user, provider *Task) (clashes []Clash) {
+	var theirs Work
+	if work := provider.unlanded(); work != nil {
+		theirs = *work
+	}
+	if moved := common(user.Glimpse.Uses, theirs.Moved); len(moved) > 0 {
+		c := Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByMail, About: List(moved),
+			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, List(moved), user.ID)}
+		for _, symbol := range moved {
+			if signature, stays := theirs.Offers[symbol]; stays {
+				c.Evidence += fmt.Sprintf("%s becomes: %s\n", symbol, signature)
+			}
+		}
+		clashes = append(clashes, c)
+	}
+	awaited := slices.DeleteFunc(slices.Clone(user.Glimpse.Missing), func(symbol Symbol) bool {
+		place, name := symbol.parts()
+		offered := slices.ContainsFunc(slices.Collect(maps.Keys(theirs.Offers)), func(offer Symbol) bool {
+			_, offeredName := offer.parts()
+			return offeredName == name
+		})
+		return !offered && (!provider.covers(place) || user.covers(place))
+	})
+	if len(awaited) > 0 {
+		clashes = append(clashes, Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing",
+			Text: fmt.Sprintf("%s uses %s, which %s has yet to land", user.ID, List(awaited), provider.ID)})
+	}
+	return clashes
+}
+
+func (d *decider) arbitrate(c Clash) {
+	earlier, later := d.byID[c.Earlier], d.byID[c.Later]
+	if later.Phase != Working {
+		return
+	}
+	if d.Rules.OnClash != "" {
+		c.Remedy = d.Rules.OnClash
+	}
+	if c.Remedy == ByPause && d.checkWait(later, earlier) != nil {
+		c.Remedy = ByPerson // Each needs the other first.
+	}
+	d.emit(later.ID, c)
+	switch c.Remedy {
+	case ByPause:
+		d.sendBack(later, Setback{Cause: Parking, Summary: fmt.Sprintf("it waited for %s, since %s", earlier.ID, c.Text), Evidence: c.Evidence})
+	case ByPerson:
+		d.askAndPark(later, Question{Kind: Clashing, Text: c.Text, Evidence: c.Evidence})
+	case ByMail:
+		for _, t := range []*Task{earlier, later} {
+			if t.Phase == Working {
+				d.emit(t.ID, MailSent{From: Symphony, Text: c.Text + ". Agree on it by mail now, before both go further.\n" + c.Evidence})
+			}
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package run
+
+// maxCheckpoints bounds the reviews that one task can ask for while it works.
+const maxCheckpoints = 10
+
+// Checkpointed is a finished part of a task's work. It is reviewed while the
+// agent goes on, and the test writers of its group are shown it.
+type Checkpointed struct {
+	Job  JobID `json:"job"`
+	Work Work  `json:"work"`
+	// Patch is what has changed since the last checkpoint.
+	Patch string `json:"-"`
+}
+
+func (b Checkpointed) decide(d *decider) error {
+	t, err := d.caller(b.Job)
+	switch {
+	case err != nil:
+		return err
+	case len(b.Work.Files) == 0 || t.Checkpoint != nil && t.Checkpoint.Digest == b.Work.Digest:
+		return refuse("nothing has changed since you began, or since your last checkpoint")
+	case t.checkpoints >= maxCheckpoints:
+		return refuse("a task has at most %d checkpoints: go on, and the rest is reviewed when you finish", maxCheckpoints)
+	}
+	patch := b.Patch
+	b.Patch = ""
+	d.emit(t.ID, b)
+	d.announce(t, b.Work, patch)
+	return nil
+}
+
+func (b Checkpointed) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Checkpoint, t.Glimpse = &b.Work, &b.Work
+	t.checkpoints++
+}
+
+// reviewCheckpoints comes after dispatch, so it takes only slots that no task wants.
+func (d *decider) reviewCheckpoints() {
+	for _, t := range d.active {
+		if t.Phase != Working || t.Checkpoint == nil {
+			continue
+		}
+		for _, role := range d.Rules.TaskReviewers {
+			subject := Subject{Task: t.ID, Check: Check{Kind: Reviewing, About: role}}
+			// An unusable answer is left for the review of the finished work to mend.
+			if d.concerns(role, t.Checkpoint.Files) && t.Reviews[role].Digest != t.Checkpoint.Digest && d.Repairs[subject].Problem == "" {
+				d.consult(subject, role, *t.Checkpoint)
+			}
+		}
+	}
+}

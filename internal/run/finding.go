@@ -1,0 +1,97 @@
+package run
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/document"
+)
+
+// Finding is one remark of a reviewer.
+type Finding struct {
+	Severity Severity `json:"severity" required:"true"`
+	File     string   `json:"file,omitempty"`
+	Line     int      `json:"line,omitempty"`
+	Message  string   `json:"message" required:"true"`
+}
+
+// Severity says whether a finding stops the work.
+type Severity string
+
+// The severities.
+const (
+	MustFix Severity = "must-fix"
+	Minor   Severity = "minor"
+)
+
+func (f Finding) String() string {
+	switch {
+	case f.File == "":
+		return f.Message
+	case f.Line == 0:
+		return f.File + ": " + f.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Message)
+}
+
+func describe(findings []Finding) string {
+	lines := make([]string, len(findings))
+	for i, f := range findings {
+		lines[i] = "- " + f.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// distinct drops the findings that repeat an earlier one, in whatever case and spacing.
+func distinct(findings []Finding) []Finding {
+	seen := map[Finding]bool{}
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		f.Message = strings.TrimRight(strings.ToLower(strings.Join(strings.Fields(f.Message), " ")), ".!")
+		repeated := seen[f]
+		seen[f] = true
+		return repeated
+	})
+}
+
+func parseFindings(answer string) ([]Finding, error) {
+	parsed, err := document.Answer[struct {
+		Findings []Finding `json:"findings" required:"true"`
+	}](answer)
+	for i := range parsed.Findings {
+		f := &parsed.Findings[i]
+		f.Severity = Severity(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(string(f.Severity))))
+		if f.Severity != MustFix && f.Severity != Minor && err == nil {
+			err = fmt.Errorf("a finding's severity is %q: it must be %q or %q", f.Severity, MustFix, Minor)
+		}
+		if f.File != "" {
+			f.File = path.Clean(f.File)
+		}
+	}
+	return parsed.Findings, err
+}
+
+// sift parts the findings about work from those about code that it does not affect.
+func sift(findings []Finding, t *Task, work Work) (kept, dropped []Finding) {
+	affected := slices.Concat(work.Files, work.Affects)
+	for _, f := range findings {
+		// Reviewers also write a path as a diff does, in full, or by its last parts.
+		i := slices.Index(affected, f.File)
+		if i < 0 {
+			i = slices.IndexFunc(affected, func(file string) bool {
+				return f.File == "a/"+file || f.File == "b/"+file || path.IsAbs(f.File) && strings.HasSuffix(f.File, "/"+file) || strings.HasSuffix(file, "/"+f.File)
+			})
+		}
+		switch {
+		case i >= 0:
+			f.File = affected[i]
+			kept = append(kept, f)
+		case f.File == "" || f.Line == 0 && t.covers(f.File): // It may be about what the task left out.
+			kept = append(kept, f)
+		default:
+			dropped = append(dropped, f)
+		}
+	}
+	return kept, dropped
+}
