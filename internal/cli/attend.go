@@ -13,23 +13,23 @@ import (
 )
 
 // attend works on the run, or follows the process that does, until it is no longer live.
-func (l *launch) attend(ctx context.Context) (run.Status, error) {
-	before, err := statusOf(ctx, l.log)
+func (l *attendance) attend(ctx context.Context) (run.Status, error) {
+	before, err := l.Log.Status(ctx)
 	if err != nil {
 		return before, err
 	}
 	var seen int64
-	if err := l.log.View(ctx, func(s *run.State) { seen = s.Seq }); err != nil {
+	if err := l.Log.View(ctx, func(s *run.State) { seen = s.Seq }); err != nil {
 		return before, err
 	}
-	l.screen.Heading(l.created, l.opened.Rules.Toolchain, seen > 0)
+	l.screen.Heading(l.Created, l.Opened.Rules.Toolchain, seen > 0)
 	var owner *store.Owner
 	if !before.Live {
 		if err := l.checkAgents(ctx); err != nil {
 			return before, err
 		}
 	}
-	owner, err = l.engine.Open(ctx, l.log, l.created, l.opened, l.notices)
+	owner, err = l.Open(ctx)
 	driven := make(chan error, 1)
 	switch {
 	case errors.Is(err, store.ErrOwned):
@@ -39,7 +39,7 @@ func (l *launch) attend(ctx context.Context) (run.Status, error) {
 		return before, err
 	default:
 		defer l.cancelOnSignal(ctx)()
-		go func() { driven <- l.engine.Drive(ctx, owner) }()
+		go func() { driven <- l.Engine.Drive(ctx, owner) }()
 	}
 	// Drive's end ends the run's liveness, and so the showing.
 	shown := make(chan error, 1)
@@ -49,21 +49,21 @@ func (l *launch) attend(ctx context.Context) (run.Status, error) {
 	if err := <-driven; err != nil {
 		stopShowing()
 		<-shown
-		return before, exit{code: exitFailed, err: errors.Join(err, errors.New("no work is lost: mend that, then `symphony run --id "+string(l.log.ID)+"`"))}
+		return before, exit{code: exitFailed, err: errors.Join(err, errors.New("no work is lost: mend that, then `symphony run --id "+string(l.Log.ID)+"`"))}
 	}
 	if err := <-shown; err != nil {
 		return before, err
 	}
-	return statusOf(ctx, l.log)
+	return l.Log.Status(ctx)
 }
 
 // show prints the run's events as they come.
-func (l *launch) show(ctx context.Context, after int64) error {
+func (l *attendance) show(ctx context.Context, after int64) error {
 	defer l.screen.Watch(func() (status run.Status) {
-		_ = l.log.View(ctx, func(s *run.State) { status = s.Status(time.Now()) }) // The loop below reports it.
+		_ = l.Log.View(ctx, func(s *run.State) { status = s.Status(time.Now()) }) // The loop below reports it.
 		return status
 	})()
-	for e, err := range l.log.Events(ctx, after, true) {
+	for e, err := range l.Log.Events(ctx, after, true) {
 		if err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (l *launch) show(ctx context.Context, after int64) error {
 
 // cancelOnSignal stops the run in good order at the first signal. The second
 // ends the process, which loses nothing either.
-func (l *launch) cancelOnSignal(ctx context.Context) (stop func()) {
+func (l *attendance) cancelOnSignal(ctx context.Context) (stop func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -90,7 +90,7 @@ func (l *launch) cancelOnSignal(ctx context.Context) (stop func()) {
 		select {
 		case <-done:
 		case s := <-signals:
-			_, _ = l.log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // Drive meets any error too.
+			_, _ = l.Log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // Drive meets any error too.
 		}
 	}()
 	return func() { close(done) }

@@ -22,7 +22,7 @@ func (a *app) cleanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			home, err := a.home()
+			home, err := a.project("").Home()
 			if err != nil {
 				return err
 			}

@@ -17,7 +17,7 @@ func (a *app) contextCommand() *cobra.Command {
 		Short: "Print what a task's agent was last told, or would be told now",
 		Args:  between(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := a.engine(cmd.Context(), settingsFile)
+			e, err := a.project(settingsFile).Engine(cmd.Context())
 			if err != nil {
 				return err
 			}

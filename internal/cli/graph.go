@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/tui"
 )
 
@@ -25,7 +26,7 @@ func (a *app) graphCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			graph, err := codeMap(repo).Packages(ctx, commit)
+			graph, err := launch.CodeMap(repo).Packages(ctx, commit)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/tui"
 )
@@ -83,7 +84,7 @@ func (a *app) searchMemory(ctx context.Context, settingsFile, query string, limi
 	if err != nil {
 		return nil, err
 	}
-	m := memory.Open(storeDir(repo), repo, settings.Memory, a.environ)
+	m := memory.Open(launch.StoreDir(repo), repo, settings.Memory, a.environ)
 	defer m.Close()
 	head, err := repo.Resolve(ctx, "HEAD")
 	if err == nil {
@@ -123,7 +124,7 @@ func (a *app) withMemory(ctx context.Context, do func(*memory.Memory) error) err
 	if err != nil {
 		return err
 	}
-	m := memory.Open(storeDir(repo), repo, config.Memory{}, a.environ)
+	m := memory.Open(launch.StoreDir(repo), repo, config.Memory{}, a.environ)
 	defer m.Close()
 	return do(m)
 }

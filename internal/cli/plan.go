@@ -42,15 +42,11 @@ func (a *app) planCommand() *cobra.Command {
 // plan reads a written plan, or has the planner make one in a run that stays pending.
 func (a *app) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
 	if o.planFile != "" || o.workflow != "" {
-		e, err := a.engine(ctx, o.settingsFile)
+		l, err := a.check(ctx, o)
 		if err != nil {
 			return p, err
 		}
-		written, err := writtenPlan(o, e)
-		if err != nil {
-			return p, err
-		}
-		return *written, nil
+		return *l.Opened.Plan, nil
 	}
 	screen := tui.NewScreen(a.err, a.environ)
 	l, err := a.prepareLaunch(ctx, o, screen)
@@ -59,11 +55,11 @@ func (a *app) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
 	}
 	defer l.close()
 	stored := func(s *run.State) { p = s.Plan() }
-	if err := l.log.View(ctx, stored); err != nil || len(p.Tasks) > 0 {
+	if err := l.Log.View(ctx, stored); err != nil || len(p.Tasks) > 0 {
 		return p, err
 	}
 	status, err := l.attend(ctx)
-	if err = errors.Join(err, l.log.View(ctx, stored)); err != nil {
+	if err = errors.Join(err, l.Log.View(ctx, stored)); err != nil {
 		return p, err
 	}
 	if len(p.Tasks) == 0 {

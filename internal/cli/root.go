@@ -89,7 +89,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.demoCommand()}},
+		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.demoCommand()}},
 		{"Look", []*cobra.Command{a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
 		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
 		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand()}},

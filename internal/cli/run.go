@@ -90,13 +90,13 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 		// A run that another process abandoned is ours to finish.
 		again = tui.Abandoned(status)
 		if !again {
-			if again, err = a.confirmPlan(ctx, l.log, status, screen); err != nil {
+			if again, err = a.confirmPlan(ctx, l.Log, status, screen); err != nil {
 				return err
 			}
 		}
-		l.opened.Plan = nil
+		l.Opened.Plan = nil
 	}
-	remotes, err := l.engine.Repo.Remotes(ctx)
+	remotes, err := l.Engine.Repo.Remotes(ctx)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +29,7 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) showRun(ctx context.Context, id string, asJSON bool) error {
 	return a.withRun(ctx, id, func(log *store.Log) error {
-		status, err := statusOf(ctx, log)
+		status, err := log.Status(ctx)
 		if err != nil {
 			return err
 		}
@@ -49,7 +48,7 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
 		runs := []run.Status{}
 		for _, id := range ids {
-			if status, err := statusOf(ctx, s.Log(id)); err != nil {
+			if status, err := s.Log(id).Status(ctx); err != nil {
 				tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.
 			} else {
 				runs = append(runs, status)
@@ -61,12 +60,4 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 		tui.NewScreen(a.out, a.environ).Runs(runs)
 		return nil
 	})
-}
-
-func statusOf(ctx context.Context, log *store.Log) (status run.Status, err error) {
-	if err := log.Reap(ctx); err != nil {
-		return status, err
-	}
-	err = log.View(ctx, func(s *run.State) { status = s.Status(time.Now()) })
-	return status, err
 }

@@ -114,6 +114,10 @@ func (c *checker) numbers() {
 	if budget.Has("usd") && c.Budget.USD <= 0 {
 		c.Addf(budget.At("usd"), `the budget's "usd" must be more than zero; leave it out for no bound on money`)
 	}
+	daily := c.source.At("dailyBudget")
+	if daily.Has("tokens") && c.DailyBudget.Tokens <= 0 || daily.Has("usd") && c.DailyBudget.USD <= 0 {
+		c.Addf(daily, `the parts of "dailyBudget" must be more than zero; leave one out for no bound`)
+	}
 }
 
 func (c *checker) patterns(owner document.Place, key string, patterns glob.Set) {

@@ -40,6 +40,7 @@ type Settings struct {
 	ParallelGates int               `json:"parallelGates"`
 	Timeout       document.Duration `json:"timeout"`
 	Budget        Budget            `json:"budget"`
+	DailyBudget   DailyBudget       `json:"dailyBudget"`
 	Sandbox       bool              `json:"sandbox"`
 
 	source document.Place
@@ -148,4 +149,10 @@ type Budget struct {
 	Tokens int64             `json:"tokens"`
 	USD    float64           `json:"usd"`
 	Time   document.Duration `json:"time"`
+}
+
+// DailyBudget bounds what `symphony serve` lets all runs spend in a day. Zero sets no bound.
+type DailyBudget struct {
+	Tokens int64   `json:"tokens"`
+	USD    float64 `json:"usd"`
 }

@@ -167,6 +167,7 @@ type Answered struct {
 }
 
 func (b Answered) apply(s *State, e Event) {
+	s.Answers++
 	q := b.Question
 	if b.Verb == Approve && (q.Check == findingsWaived || q.Check == Check{Kind: Approval}) {
 		s.Waivers = append(s.Waivers, Waiver{Finding: q.Evidence, Reason: withNote("a person approved", b.Note)})

@@ -44,6 +44,8 @@ type Ledger struct {
 	Dearest, DearestConsult Usage
 	// Reporting holds the agents that have reported a cost.
 	Reporting map[string]bool
+
+	byDay map[day]Usage
 }
 
 func larger(a, b Usage) Usage { return Usage{Tokens: max(a.Tokens, b.Tokens), USD: max(a.USD, b.USD)} }
@@ -90,6 +92,7 @@ func (s *State) settle(j *Job, turn Turn, b Bill) {
 func (s *State) charge(j *Job, b Bill) {
 	ledger := &s.Ledger
 	ledger.Total, ledger.ByRole[j.Hire.Role] = ledger.Total.plus(b), ledger.ByRole[j.Hire.Role].plus(b)
+	ledger.byDay[dayOf(s.Now)] = ledger.byDay[dayOf(s.Now)].Plus(b.Usage)
 	if t := s.byID[j.Task]; t != nil {
 		t.Account = t.Account.plus(b)
 	}
@@ -130,7 +133,7 @@ func (d *decider) hire(role, agent string, dearest Usage) (Hire, bool) {
 	case limit.USD > 0 && (spent.USD >= limit.USD || committed.USD > limit.USD):
 		d.hindered.budget = fmt.Sprintf("$%.2f of the budget of $%.2f is spent, %s: raise budget.usd in symphony.yaml", spent.USD, limit.USD, tooLittle)
 	default:
-		return hire, true
+		return hire, d.slotGranted(hire.Reserved)
 	}
 	return Hire{}, false
 }
@@ -146,7 +149,7 @@ func (s *State) Spend() Usage {
 
 func (s *State) exhausted() bool {
 	spent, limit := s.Spend(), s.Rules.Budget
-	return spent.Tokens >= limit.Tokens || limit.USD > 0 && spent.USD >= limit.USD
+	return spent.Tokens >= limit.Tokens || limit.USD > 0 && spent.USD >= limit.USD || s.slot.refusal != ""
 }
 
 // enforceBudget stops everything when time is up. When tokens or money are, it
@@ -160,7 +163,7 @@ func (d *decider) enforceBudget() {
 }
 
 func (d *decider) outOfTime() bool {
-	return d.Worked+d.now.Sub(d.Now) >= time.Duration(d.Rules.Budget.Time)
+	return d.workedAt(d.now) >= time.Duration(d.Rules.Budget.Time)
 }
 
 func (s *State) timeSpent() string {

@@ -24,7 +24,9 @@ func (s *State) NextTick() time.Time {
 			due = t
 		}
 	}
-	consider(due.Add(-s.Worked))
+	if s.working() {
+		consider(due.Add(-s.Worked))
+	}
 	for _, t := range s.active {
 		consider(t.NotBefore)
 	}
@@ -32,4 +34,14 @@ func (s *State) NextTick() time.Time {
 		consider(throttle.Until)
 	}
 	return due
+}
+
+// working says that the run's time counts. Waiting for other runs is not work.
+func (s *State) working() bool { return s.Live && (len(s.Jobs) > 0 || !s.slot.awaited()) }
+
+func (s *State) workedAt(now time.Time) time.Duration {
+	if s.working() && now.After(s.Now) {
+		return s.Worked + now.Sub(s.Now)
+	}
+	return s.Worked
 }

@@ -60,6 +60,7 @@ type decider struct {
 type hindrances struct {
 	backoff, denial bool
 	budget          string // why it is too small
+	slot            *SlotRequested
 }
 
 // emit applies an event at once, so that the rules after it see its effect.
@@ -93,15 +94,15 @@ func (d *decider) advance() {
 func (d *decider) steps() []func() {
 	switch {
 	case d.Halt != nil || d.held():
-		return []func(){d.endIfIdle}
+		return []func(){d.requestSlot, d.endIfIdle}
 	case d.Compensating:
-		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.endIfIdle}
+		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.requestSlot, d.endIfIdle}
 	case d.PlanOnly:
-		return []func(){d.makePlan, d.endIfIdle}
+		return []func(){d.makePlan, d.requestSlot, d.endIfIdle}
 	default:
 		return []func(){
 			d.checkBase, d.makePlan, d.warnStale, d.vet, d.skipUnwanted, d.admit, d.parkWaiting,
-			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.conclude, d.endIfIdle,
+			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.conclude, d.requestSlot, d.endIfIdle,
 		}
 	}
 }

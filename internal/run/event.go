@@ -43,6 +43,10 @@ var bodies = map[string]Body{
 	"job.dropped":     JobDropped{},
 	"agent.spent":     Spent{},
 	"agent.throttled": Throttled{},
+	"slot.requested":  SlotRequested{},
+	"slot.granted":    SlotGranted{},
+	"slot.returned":   SlotReturned{},
+	"slot.refused":    SlotsRefused{},
 
 	"task.added":      TaskAdded{},
 	"task.sent_back":  SentBack{},

@@ -45,6 +45,9 @@ const (
 
 func (s *State) begin(e Event, hire Hire) {
 	s.Jobs[JobID(e.Seq)] = &Job{ID: JobID(e.Seq), Task: e.Task, Order: e.Body, Hire: hire, began: s.Worked}
+	if hire.Agent != "" {
+		s.slot.use()
+	}
 }
 
 func (s *State) job(id JobID) (*Job, error) {

@@ -99,6 +99,7 @@ func (b Opened) apply(s *State, _ Event) {
 	})
 	s.reindex()
 	s.unstall()
+	s.slot = slot{}
 	clear(s.Throttles)
 	if s.Repairs[Subject{Check: planCheck}].spent() {
 		s.forgetRepairs("")
@@ -162,7 +163,7 @@ type Ended struct {
 }
 
 func (b Ended) apply(s *State, _ Event) {
-	s.End, s.Live, s.Halt = b, false, nil
+	s.End, s.Live, s.Halt, s.answersAtEnd = b, false, nil, s.Answers
 	if b.Stage == RunDone {
 		s.Questions = nil // about agents that were not needed after all
 	}
@@ -172,7 +173,7 @@ func (b Ended) apply(s *State, _ Event) {
 func (d *decider) endIfIdle() {
 	asking := func(t *Task) bool { return t.Question != nil }
 	switch {
-	case len(d.Jobs) > d.countJobs(stalled), d.hindered.backoff:
+	case len(d.Jobs) > d.countJobs(stalled), d.hindered.backoff, d.hindered.slot != nil:
 	case d.Halt != nil:
 		d.emit("", Ended(*d.Halt))
 	case d.hindered.budget != "":

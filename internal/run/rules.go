@@ -17,6 +17,8 @@ type Rules struct {
 	ParallelGates int             `json:"parallelGates"`
 	Budget        Budget          `json:"budget"`
 	Roles         map[string]Role `json:"roles"`
+	// Hosted says that the run asks a host's allocator before each agent starts.
+	Hosted bool `json:"hosted,omitempty"`
 	// Usual is how long each role's attempts took in earlier runs. It stands in
 	// for the estimate of a task that has none.
 	Usual map[string]document.Duration `json:"usual,omitempty"`

@@ -37,6 +37,9 @@ type State struct {
 	Jobs       map[JobID]*Job
 	Questions  []Question // the run's own; each task holds its own too
 	Notices    []string
+	// Answers counts the answers that people have given.
+	Answers      int
+	answersAtEnd int
 
 	Head     Commit
 	Bar      Bar
@@ -47,6 +50,7 @@ type State struct {
 	redVerdicts uint
 
 	Ledger    Ledger
+	slot      slot
 	Throttles map[string]Throttle // by agent
 	Repairs   map[Subject]Repair
 	Final     Final
@@ -69,7 +73,7 @@ type State struct {
 func NewState() *State {
 	return &State{
 		Jobs:       map[JobID]*Job{},
-		Ledger:     Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}},
+		Ledger:     Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}, byDay: map[day]Usage{}},
 		Throttles:  map[string]Throttle{},
 		Repairs:    map[Subject]Repair{},
 		Final:      Final{Reviews: map[string]Review{}},
@@ -83,7 +87,7 @@ func NewState() *State {
 
 // Apply folds the log's next event into the state.
 func (s *State) Apply(e Event) {
-	if s.Live {
+	if s.working() {
 		s.Worked += e.Time.Sub(s.Now)
 	}
 	s.Seq, s.Now = e.Seq, e.Time

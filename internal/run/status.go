@@ -64,10 +64,7 @@ type TaskStatus struct {
 
 // Status returns the run as it stands at the given time.
 func (s *State) Status(now time.Time) Status {
-	worked := s.Worked
-	if s.Live && now.After(s.Now) {
-		worked += now.Sub(s.Now)
-	}
+	worked := s.workedAt(now)
 	status := Status{
 		ID: s.ID, Goal: s.Goal, State: s.Stage(), Reason: s.End.Reason, Live: s.Live,
 		Branch: s.ID.Branch(), Base: s.Base, BaseName: s.BaseName, Head: s.Head,

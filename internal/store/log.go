@@ -38,6 +38,15 @@ func (l *Log) View(ctx context.Context, read func(*run.State)) error {
 	return nil
 }
 
+// Status returns the run as it stands now.
+func (l *Log) Status(ctx context.Context) (status run.Status, err error) {
+	if err := l.Reap(ctx); err != nil {
+		return status, err
+	}
+	err = l.View(ctx, func(s *run.State) { status = s.Status(time.Now()) })
+	return status, err
+}
+
 func (l *Log) catchUp(ctx context.Context, q querier) error {
 	for {
 		events, err := l.read(ctx, q, l.state.Seq)

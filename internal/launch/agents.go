@@ -1,9 +1,8 @@
-package cli
+package launch
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/symphony/symphony/internal/agent/acp"
@@ -12,28 +11,26 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// checkAgents shakes hands with each agent that the run will need, before
-// anything is spent, and says who pays.
-func (l *launch) checkAgents(ctx context.Context) error {
-	l.engine.Agents.Checked = func(name, about string) { l.screen.Field("agent", name+": "+about) }
+// CheckAgents shakes hands with each agent that the run will need, before
+// anything is spent. If install is set, it may supply a missing adapter.
+func (l *Launch) CheckAgents(ctx context.Context, install func(*acp.MissingAdapter) error) error {
 	var roles []string
-	if err := l.log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.opened) }); err != nil {
+	if err := l.Log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.Opened) }); err != nil {
 		return err
 	}
 	var names []string
 	for _, name := range roles {
-		names = append(names, l.opened.Rules.Roles[name].Agent, l.opened.Rules.Roles[name].LastAgent)
+		names = append(names, l.Opened.Rules.Roles[name].Agent, l.Opened.Rules.Roles[name].LastAgent)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if name == "" {
 			continue
 		}
-		_, err := l.engine.Agents.Get(ctx, name)
-		var missing *acp.MissingAdapter
-		if errors.As(err, &missing) && l.agree(fmt.Sprintf("Symphony drives that agent through the npm package %s@%s. Install it?", missing.Package, missing.Version)) {
-			if err = acp.Install(ctx, missing, l.environ, l.err); err == nil {
-				_, err = l.engine.Agents.Get(ctx, name)
+		_, err := l.Engine.Agents.Get(ctx, name)
+		if missing, ok := errors.AsType[*acp.MissingAdapter](err); ok && install != nil {
+			if err = install(missing); err == nil {
+				_, err = l.Engine.Agents.Get(ctx, name)
 			}
 		}
 		if err != nil {

@@ -1,0 +1,149 @@
+// Package launch turns a request into a run at work. Bad input is refused
+// before anything is started or recorded. The command line takes the steps
+// itself, for one run; a [Host] takes them for many.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Launch is a request on its way to becoming a run: [Project.Check] makes it,
+// then come Locate, CheckAgents and Open.
+type Launch struct {
+	Engine  *engine.Engine
+	Log     *store.Log
+	Created run.Created
+	Opened  run.Opened
+	// Overruled says that the run exists, with another goal, base or attachments.
+	Overruled bool
+
+	request Request
+	notices []string
+}
+
+// Check reads the settings and the request's plan. It needs no store.
+func (p Project) Check(ctx context.Context, r Request) (l *Launch, err error) {
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	l = &Launch{
+		Created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
+		Opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
+		request: r,
+	}
+	if l.Engine, err = p.Engine(ctx); err != nil {
+		return nil, err
+	}
+	l.Engine.Settings.Parallel = cmp.Or(r.Parallel, l.Engine.Settings.Parallel)
+	if l.Opened.Plan, err = r.writtenPlan(l.Engine); err != nil {
+		return nil, err
+	} else if written := l.Opened.Plan; written != nil {
+		l.Created.Goal = cmp.Or(r.Goal, written.Goal, written.Tasks[0].Goal)
+	}
+	if l.Created.ID == "" {
+		l.Created.ID = newID(l.Created.Goal)
+	}
+	return l, nil
+}
+
+// Close frees what the engine has opened.
+func (l *Launch) Close() error { return l.Engine.Memory.Close() }
+
+// Locate finds the run in the store, or else where it is to start from. A run's
+// base is resolved only once.
+func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
+	l.Log = s.Log(l.Created.ID)
+	var stored run.Created
+	err := l.Log.View(ctx, func(s *run.State) { stored = s.Created })
+	switch r := l.request; {
+	case err != nil:
+		return err
+	case stored.ID != "":
+		l.Created = stored
+		l.Overruled = r.Goal != "" && r.Goal != stored.Goal || len(r.Attachments) > len(stored.Attachments) ||
+			r.Base != "" && r.Base != "HEAD" && r.Base != stored.BaseName
+	case l.Created.Goal == "":
+		ids, err := s.Runs(ctx)
+		return cmp.Or(err, NoSuchRun(r.ID, ids))
+	default:
+		if err := l.describeNewRun(ctx); err != nil {
+			return err
+		}
+	}
+	if l.Engine.Settings.Sandbox {
+		l.notices = append(l.notices, "sandbox is set, but this version confines nothing: agents and gates run with your rights")
+	}
+	if l.Opened.Rules, err = l.Engine.Rules(ctx, l.Created.Base); err == nil {
+		l.Opened.Rules.Usual, err = usualDurations(ctx, s)
+	}
+	return err
+}
+
+// NoSuchRun is the error for an id that is not among the known ones.
+func NoSuchRun(id run.ID, known []run.ID) error {
+	names := make([]string, len(known))
+	for i, k := range known {
+		names[i] = string(k)
+	}
+	return fmt.Errorf("there is no run %q in this repository%s: `symphony status` lists them", id, document.Suggest(string(id), names))
+}
+
+// Open takes the run on. It returns [store.ErrOwned] if the run is live
+// elsewhere. Pass the owner to [engine.Engine.Drive].
+func (l *Launch) Open(ctx context.Context) (*store.Owner, error) {
+	return l.Engine.Open(ctx, l.Log, l.Created, l.Opened, l.notices)
+}
+
+// usualDurations tells how long each role's attempts took in the last few runs.
+func usualDurations(ctx context.Context, s *store.Store) (map[string]document.Duration, error) {
+	ids, err := s.Runs(ctx)
+	var recent []run.Status
+	for _, id := range ids[max(len(ids)-3, 0):] {
+		if status, err := s.Log(id).Status(ctx); err == nil { // One that cannot be read teaches nothing.
+			recent = append(recent, status)
+		}
+	}
+	return report.Usual(recent...), err
+}
+
+func (l *Launch) describeNewRun(ctx context.Context) (err error) {
+	repo, base := l.Engine.Repo, cmp.Or(l.request.Base, "HEAD")
+	if l.Created.Base, err = repo.Resolve(ctx, base); err != nil {
+		return err
+	}
+	if err := l.Engine.CheckNew(ctx, l.Created.ID); err != nil {
+		return err
+	}
+	l.Created.BaseName = repo.Describe(ctx, base)
+	dirty, err := repo.Dirty(ctx)
+	if err != nil {
+		return err
+	}
+	if dirty {
+		l.notices = append(l.notices, "your uncommitted edits are not part of the run's base, and stay as they are")
+	}
+	if who, fallback := repo.Author(); fallback {
+		l.notices = append(l.notices, "git has no user.name or user.email here, so commits are by "+who)
+	}
+	if hooks := repo.CommitHooks(); len(hooks) > 0 {
+		l.notices = append(l.notices, "your hooks ("+run.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
+	}
+	for i, file := range l.request.Attachments {
+		name, err := file.attach(l.Log.Files(), i+1)
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(string(l.Log.Files())))
+		}
+		l.Created.Attachments = append(l.Created.Attachments, name)
+	}
+	return nil
+}

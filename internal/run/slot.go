@@ -1,0 +1,105 @@
+package run
+
+import "time"
+
+// slot is a hosted run's dealings with the allocator. A run asks for one slot
+// at a time, so runs that compete take turns.
+type slot struct {
+	request *SlotRequested
+	since   time.Time
+	granted bool
+	// refusal says why the run may spend nothing more on the day refusedOn.
+	refusal   string
+	refusedOn day
+}
+
+// day is a date in UTC.
+type day string
+
+func dayOf(t time.Time) day { return day(t.UTC().Format(time.DateOnly)) }
+
+// SlotRequested asks the allocator for leave to start one more agent.
+type SlotRequested struct {
+	Reserved Usage `json:"reserved,omitzero"`
+}
+
+func (b SlotRequested) apply(s *State, e Event) { s.slot.request, s.slot.since = &b, e.Time }
+
+// SlotGranted is the allocator's leave. The next agent to start uses it up.
+type SlotGranted struct{}
+
+func (b SlotGranted) decide(d *decider) error {
+	if !d.Live || !d.slot.awaited() {
+		return ErrLate
+	}
+	d.emit("", b)
+	return nil
+}
+
+func (SlotGranted) apply(s *State, _ Event) { s.slot.granted = true }
+
+// SlotReturned gives up a request or a grant that the run no longer needs.
+type SlotReturned struct{}
+
+func (SlotReturned) apply(s *State, _ Event) { s.slot.use() }
+
+// SlotsRefused says that the day's budget is spent. The run's agents stop.
+type SlotsRefused struct {
+	Reason string `json:"reason"`
+}
+
+func (b SlotsRefused) decide(d *decider) error {
+	if !d.Live || d.slot.refusal != "" {
+		return ErrLate
+	}
+	d.emit("", b)
+	return nil
+}
+
+func (b SlotsRefused) apply(s *State, e Event) {
+	s.slot = slot{refusal: b.Reason, refusedOn: dayOf(e.Time)}
+}
+
+func (s slot) awaited() bool { return s.request != nil && !s.granted }
+
+func (s *slot) use() { s.request, s.granted = nil, false }
+
+// slotGranted says that the allocator, if the run has one, lets an agent start.
+func (d *decider) slotGranted(reserved Usage) bool {
+	switch {
+	case !d.Rules.Hosted || d.slot.granted:
+		return true
+	case d.slot.refusal != "":
+		d.hindered.budget = d.slot.refusal
+	case d.hindered.slot == nil:
+		d.hindered.slot = &SlotRequested{Reserved: reserved}
+	}
+	return false
+}
+
+// requestSlot comes after every step that could use one.
+func (d *decider) requestSlot() {
+	switch wanted := d.hindered.slot; {
+	case wanted != nil && d.slot.request == nil:
+		d.emit("", *wanted)
+	case wanted == nil && d.slot.request != nil:
+		d.emit("", SlotReturned{})
+	}
+}
+
+// Due says that the run has work to do and no process: its owner died, a person
+// has answered, or the day whose budget it ran out of is over.
+func (s *State) Due(now time.Time) bool {
+	switch s.End.Stage {
+	case "":
+		return s.Seq > 0 && !s.Live
+	case RunPending:
+		return !s.PlanOnly
+	case RunEscalated:
+		return s.Answers > s.answersAtEnd
+	case RunPaused:
+		return s.slot.refusal != "" && s.slot.refusedOn != dayOf(now)
+	default:
+		return false
+	}
+}
