@@ -2,23 +2,20 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/tui"
 )
 
 type serveOptions struct {
-	listen, settingsFile string
+	site         server.Options
+	settingsFile string
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -27,7 +24,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Work on runs as they come, until stopped",
 		Long: `Work on runs as they come. They share the agent slots and the daily budget.
-Stopping cancels nothing: the next start resumes what was at work.`,
+Stopping cancels nothing: the next start resumes what was at work.
+
+Callers need a token: SYMPHONY_TOKEN, or else one that is made up and printed.`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -35,34 +34,37 @@ Stopping cancels nothing: the next start resumes what was at work.`,
 			return a.serve(ctx, o)
 		},
 	}
-	cmd.Flags().StringVar(&o.listen, "listen", "127.0.0.1:7373", "listen on `HOST:PORT`")
-	cmd.Flags().StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	f := cmd.Flags()
+	f.StringVar(&o.site.Address, "listen", server.DefaultAddress, "listen on `HOST:PORT`")
+	f.StringVar(&o.site.WebhookAddress, "webhook-listen", "", "serve webhooks, and nothing else, on `HOST:PORT`")
+	f.StringVar(&o.site.PublicURL, "public-url", "", "the `URL` that people use, behind a proxy or by a name")
+	f.StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
 	return cmd
 }
 
 func (a *app) serve(ctx context.Context, o serveOptions) error {
 	screen := tui.NewScreen(a.err, a.environ)
-	listener, err := net.Listen("tcp", o.listen)
+	project := a.project(o.settingsFile)
+	o.site.Token = project.Getenv("SYMPHONY_TOKEN")
+	site, err := server.Listen(o.site)
 	if err != nil {
-		return fmt.Errorf("%w: choose another --listen", err)
+		return err
 	}
-	defer listener.Close()
-	host, err := a.project(o.settingsFile).Host(ctx, func(err error) { screen.Note(err.Error()) })
+	defer site.Close()
+	host, err := project.Host(ctx, func(err error) { screen.Note(err.Error()) })
 	if err != nil {
 		return err
 	}
 	defer host.Close()
-
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	screen.Field("listening", "http://"+listener.Addr().String())
-
 	services, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	services.Go(func() error { return server.Serve(listener) })
-	if err := services.Wait(); !errors.Is(err, http.ErrServerClosed) {
-		return err
+
+	screen.Field("listening", site.Link("/"))
+	if o.site.WebhookAddress != "" {
+		screen.Field("webhooks", site.WebhookURL())
 	}
-	return nil
+	if site.Exposed() {
+		screen.Note("other machines can reach this address, and the token travels in the clear: put a TLS proxy before it, and give --public-url")
+	}
+	services.Go(func() error { return site.Serve(ctx) })
+	return services.Wait()
 }

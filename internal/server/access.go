@@ -1,0 +1,99 @@
+package server
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// access decides who may come in. Listening on loopback is not enough, since
+// any web page can make the user's browser call there.
+type access struct {
+	token string
+	url   *url.URL
+	// name is the host that the site was told to listen on, and local says that it is loopback.
+	name  string
+	local bool
+}
+
+// ours says that a Host header names this site. A page that has pointed its own
+// name at this machine still sends that name.
+func (a *access) ours(host string) bool {
+	name := strings.ToLower((&url.URL{Host: host}).Hostname())
+	if name == "localhost" || name == a.url.Hostname() || name != "" && strings.EqualFold(name, a.name) {
+		return true
+	}
+	ip, err := netip.ParseAddr(name)
+	return err == nil && (ip.IsLoopback() || !a.local)
+}
+
+func (a *access) refuseForeign(next http.Handler) http.Handler {
+	return handler(func(w http.ResponseWriter, r *http.Request) error {
+		if !a.ours(r.Host) {
+			return problemf(http.StatusForbidden, "this server does not answer to the host %q: use %s, or start it with --public-url", r.Host, a.url)
+		}
+		if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host && origin != a.url.String() {
+			return problemf(http.StatusForbidden, "pages of the origin %q may not call this server", origin)
+		}
+		next.ServeHTTP(w, r)
+		return nil
+	})
+}
+
+func (a *access) needToken(next http.Handler) http.Handler {
+	return handler(func(w http.ResponseWriter, r *http.Request) error {
+		if !a.admits(r) {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			return problemf(http.StatusUnauthorized, "the token is missing or wrong: send `Authorization: Bearer TOKEN`, with SYMPHONY_TOKEN or the one that the server printed")
+		}
+		next.ServeHTTP(w, r)
+		return nil
+	})
+}
+
+func (a *access) admits(r *http.Request) bool {
+	if scheme, token, ok := strings.Cut(r.Header.Get("Authorization"), " "); ok && strings.EqualFold(scheme, "Bearer") {
+		return same(token, a.token)
+	}
+	want := a.cookie(r)
+	got, err := r.Cookie(want.Name)
+	return err == nil && same(got.Value, want.Value)
+}
+
+// cookie stands for the token in a browser, without giving it away. Browsers
+// share cookies between ports, so the port is in its name.
+func (a *access) cookie(r *http.Request) *http.Cookie {
+	mac := hmac.New(sha256.New, []byte(a.token))
+	mac.Write([]byte("cookie"))
+	return &http.Cookie{
+		Name: "symphony" + (&url.URL{Host: r.Host}).Port(), Value: hex.EncodeToString(mac.Sum(nil)),
+		Path: "/", HttpOnly: true, Secure: a.url.Scheme == "https", SameSite: http.SameSiteLaxMode,
+	}
+}
+
+// same takes a time that tells nothing of either secret, nor of its length.
+func same(a, b string) bool {
+	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	return hmac.Equal(x[:], y[:])
+}
+
+// policy lets a page load nothing from elsewhere, and makes the browser refuse
+// to turn any string into markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+func hardened(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,11 @@
+package server
+
+import "time"
+
+// The limits that docs/api.md states.
+const (
+	maxBody   = 2 << 20
+	maxHeader = 64 << 10
+	// patience is how long a request may take to arrive, and a reader to take what it is sent.
+	patience = 30 * time.Second
+)
