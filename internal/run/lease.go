@@ -111,10 +111,9 @@ func (b LeaseWidened) apply(s *State, e Event) {
 	t.Extra = append(t.Extra, literals(b.Paths)...)
 }
 
-func literals(paths []string) glob.Set {
-	set := make(glob.Set, len(paths))
-	for i, path := range paths {
-		set[i] = glob.Literal(path)
+func literals(paths []string) (set glob.Set) {
+	for _, path := range paths {
+		set = append(set, glob.Literal(path))
 	}
 	return set
 }

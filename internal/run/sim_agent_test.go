@@ -137,22 +137,25 @@ func (w *world) endTurn(j *job) {
 		t.Output = "I would rather not say."
 	} else if consulted {
 		t.approves = !w.risk("disapprove", 0.3)
-		t.Output = w.opinion(order.Check.Kind, t.approves)
+		t.Output = w.opinion(j.task, order, t.approves)
 	}
 }
 
-func (w *world) opinion(kind run.CheckKind, approves bool) string {
-	switch {
+func (w *world) opinion(task plan.ID, order run.ConsultStarted, approves bool) string {
+	switch kind := order.Check.Kind; {
 	case kind == run.Planning && approves:
 		return toJSON(w.plan)
 	case kind == run.Planning:
 		return `{"tasks": [{"id": "a", "goal": "goal", "dependsOn": ["a"]}]}`
 	case kind == run.Judging:
 		return fmt.Sprintf(`{"pass": %t}`, approves)
+	case approves && task != "" && w.chance(0.3):
+		return `{"findings": [{"severity": "must-fix", "file": "untouched", "line": 1, "message": "noise"}]}`
 	case approves:
 		return `{"findings": []}`
 	}
-	return fmt.Sprintf(`{"findings": [{"severity": "must-fix", "file": %q, "message": "wrong"}]}`, pick(w, sourceFiles))
+	files := append(w.tree(order.Change.Before).changed(w.tree(order.Change.After)), "")
+	return fmt.Sprintf(`{"findings": [{"severity": "must-fix", "file": %q, "message": "wrong"}]}`, pick(w, files))
 }
 
 // useTool may call one of the team's tools. The rules may refuse the call.

@@ -42,6 +42,10 @@ func (w *world) follow(e run.Event) {
 	case run.AttemptStarted, run.ConsultStarted, run.BaselineStarted, run.VerifyStarted, run.LandStarted, run.UndoStarted:
 		w.require(!w.cancelled, "cancel: %s follows a cancel", e.Type())
 		w.jobs = append(w.jobs, &job{id: run.JobID(e.Seq), task: e.Task, order: body, head: w.head})
+	case run.SlotGranted:
+		w.granted = true
+	case run.SlotReturned, run.SlotsRefused:
+		w.granted = false
 	case run.JobStopping:
 		w.job(body.Job).stop = body.Why
 	case run.BaselineEnded:
@@ -104,6 +108,8 @@ func (w *world) agentsAtWork() int {
 
 func (w *world) auditHire(hire run.Hire) {
 	w.require(w.agentsAtWork() < w.rules.Parallel, "slots: too many agents work at once")
+	w.require(w.granted || !w.rules.Hosted, "slots: an agent starts without the allocator's leave")
+	w.granted = false
 	budget, committed := w.rules.Budget, w.billed.Plus(hire.Reserved)
 	for _, j := range w.jobs {
 		committed = committed.Plus(atLeast(hireOf(j.order).Reserved, j.reported()))

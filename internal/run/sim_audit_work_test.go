@@ -71,7 +71,7 @@ func (w *world) auditIdleness(events []run.Event) {
 			w.reach("a task starts as its dependency lands", slices.Contains(w.task(e.Task).DependsOn, events[0].Task))
 		}
 	}
-	if w.agentsAtWork() >= w.rules.Parallel {
+	if share := s.Share(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (share.Wants != nil || !share.Heeds) {
 		return
 	}
 	for _, t := range w.tasks {

@@ -217,6 +217,8 @@ func (w *world) noteAnswer(task plan.ID, a run.Answered) {
 		w.giveLeave(w.redBase)
 	case q.Kind == run.ToolCall:
 		w.repeatsAllowed[q.Call]++
+	case q.Kind == run.NeedsApproval && task != "" && q.Check.About == "findings":
+		w.task(task).approved[w.task(task).verdict(run.Check{Kind: run.Reviewing, About: "reviewer"})] = true
 	case q.Kind == run.NeedsApproval && task != "":
 		w.task(task).approved[w.task(task).verdict(q.Check)] = true
 	case q.Kind == run.NeedsApproval && q.Check.Kind == run.Reviewing:

@@ -36,6 +36,7 @@ type world struct {
 	log      []run.Event // read back from that form
 	jobs     []*job      // those whose outcome the rules have not had
 	stale    []run.Input // what jobs that are gone once said
+	granted  bool        // the allocator's leave is unused
 
 	journal strings.Builder
 	reached map[string]bool
@@ -75,7 +76,7 @@ func simulate(seed uint64) (w *world) {
 func (w *world) step() {
 	tick := w.state.NextTick()
 	w.require(tick.After(w.state.Now), "progress: the next tick is in the past")
-	j := w.nextJob()
+	j, share := w.nextJob(), w.state.Share(w.now)
 	switch {
 	case w.risk("kill", 0.015) || j != nil && j.phase == reporting && w.risk("kill before a report", 0.03):
 		w.kill()
@@ -87,6 +88,10 @@ func (w *world) step() {
 		_, err := w.post(late)
 		w.require(errors.Is(err, run.ErrLate), "one owner: a late %T was heard", late)
 		w.reach("a late word is refused", true)
+	case share.Heeds && w.risk("the day's budget", 0.02):
+		w.must(run.SlotsRefused{Reason: "spent"})
+	case share.Wants != nil && (j == nil || w.chance(0.5)):
+		w.must(run.SlotGranted{})
 	case j != nil && j.due.Before(tick):
 		w.passTo(j.due)
 		w.advance(j)
