@@ -3,16 +3,19 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/tui"
 )
 
 func (a *app) planCommand() *cobra.Command {
 	o := runOptions{planOnly: true}
+	var asMermaid bool
 	cmd := &cobra.Command{
 		Use:   `plan ["GOAL"]`,
 		Short: "Print the checked plan and its longest chain, and run no task",
@@ -20,22 +23,28 @@ func (a *app) planCommand() *cobra.Command {
   symphony plan --plan plan.yaml`,
 		Args: between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if o.json && asMermaid {
+				return errTwoFormats
+			}
 			if o.goal, err = a.readGoal(args); err != nil {
 				return err
 			}
 			p, err := a.plan(cmd.Context(), o)
-			if err != nil {
-				return err
+			switch {
+			case err != nil:
+			case o.json:
+				err = printJSON(a.out, p)
+			case asMermaid:
+				_, err = io.WriteString(a.out, report.Flowchart(p))
+			default:
+				tui.NewScreen(a.out, a.environ).Plan(p)
 			}
-			if o.json {
-				return printJSON(a.out, p)
-			}
-			tui.NewScreen(a.out, a.environ).Plan(p)
-			return nil
+			return err
 		},
 	}
 	o.goalFlags(cmd)
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the plan as JSON")
+	cmd.Flags().BoolVar(&asMermaid, "mermaid", false, "print the task graph as a Mermaid chart")
 	return cmd
 }
 

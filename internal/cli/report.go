@@ -12,6 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/tui"
 )
 
+var errTwoFormats = errors.New("--json and --mermaid are two formats: give one")
+
 func (a *app) reportCommand() *cobra.Command {
 	var asJSON, asMermaid bool
 	cmd := &cobra.Command{
@@ -20,7 +22,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Args:  between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if asJSON && asMermaid {
-				return errors.New("--json and --mermaid are two formats: give one")
+				return errTwoFormats
 			}
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
 				r, err := report.Of(log.Events(cmd.Context(), 0, false), time.Now())
