@@ -39,7 +39,7 @@ func (l *attendance) attend(ctx context.Context) (run.Status, error) {
 		return before, err
 	default:
 		defer l.cancelOnSignal(ctx)()
-		go func() { driven <- l.Engine.Drive(ctx, owner) }()
+		go func() { driven <- l.Drive(ctx, owner) }()
 	}
 	// Drive's end ends the run's liveness, and so the showing.
 	shown := make(chan error, 1)

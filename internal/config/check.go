@@ -47,6 +47,7 @@ func (s Settings) check() error {
 	c.sharedContext()
 	c.paths()
 	c.numbers()
+	c.notify()
 	c.env(s.source, s.Env)
 	return c.Err()
 }

@@ -41,6 +41,7 @@ type Settings struct {
 	Timeout       document.Duration `json:"timeout"`
 	Budget        Budget            `json:"budget"`
 	DailyBudget   DailyBudget       `json:"dailyBudget"`
+	Notify        Notify            `json:"notify"`
 	Sandbox       bool              `json:"sandbox"`
 
 	source document.Place

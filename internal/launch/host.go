@@ -76,7 +76,7 @@ func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) {
 	h.working.Go(func() {
 		defer l.Close()
 		defer driven()
-		if err := l.Engine.Drive(h.ctx, owner); err != nil && h.ctx.Err() == nil {
+		if err := l.Drive(h.ctx, owner); err != nil && h.ctx.Err() == nil {
 			h.warn(fmt.Errorf("run %s: %w", l.Created.ID, err))
 		}
 	})

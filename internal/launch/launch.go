@@ -12,13 +12,14 @@ import (
 
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/notify"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
 // Launch is a request on its way to becoming a run: [Project.Check] makes it,
-// then come Locate, CheckAgents and Open.
+// then come Locate, CheckAgents, Open and Drive.
 type Launch struct {
 	Engine  *engine.Engine
 	Log     *store.Log
@@ -29,6 +30,8 @@ type Launch struct {
 
 	request Request
 	notices []string
+	// before is how long the log was when this launch opened the run.
+	before int64
 }
 
 // Check reads the settings and the request's plan. It needs no store.
@@ -99,9 +102,20 @@ func NoSuchRun(id run.ID, known []run.ID) error {
 }
 
 // Open takes the run on. It returns [store.ErrOwned] if the run is live
-// elsewhere. Pass the owner to [engine.Engine.Drive].
+// elsewhere. Pass the owner to [Launch.Drive].
 func (l *Launch) Open(ctx context.Context) (*store.Owner, error) {
+	if err := l.Log.View(ctx, func(s *run.State) { l.before = s.Seq }); err != nil {
+		return nil, err
+	}
 	return l.Engine.Open(ctx, l.Log, l.Created, l.Opened, l.notices)
+}
+
+// Drive is [engine.Engine.Drive], with the notifications that the settings ask for.
+func (l *Launch) Drive(ctx context.Context, owner *store.Owner) error {
+	e := l.Engine
+	notifier := notify.Notifier{Notify: e.Settings.Notify, Dir: e.Repo.Root, Environ: e.Environ}
+	defer notifier.Follow(ctx, l.Log, l.before)()
+	return e.Drive(ctx, owner)
 }
 
 // usualDurations tells how long each role's attempts took in the last few runs.

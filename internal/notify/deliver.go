@@ -1,0 +1,68 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// patience is how long the command, and the webhook, may each take.
+const patience = 10 * time.Second
+
+// desktop names what programs such as notify-send need to reach the person.
+var desktop = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "TMUX"}
+
+func (n Notifier) deliver(ctx context.Context, notification Notification) (failures []error) {
+	body, _ := json.Marshal(notification) // It holds only text, numbers and a time from the log.
+	body = append(body, '\n')
+	if n.Command != "" {
+		if err := n.runCommand(ctx, notification, body); err != nil {
+			failures = append(failures, fmt.Errorf("the notify command failed: %w", err))
+		}
+	}
+	if n.URL != "" {
+		if err := n.post(ctx, body); err != nil {
+			failures = append(failures, fmt.Errorf("the notify webhook failed: %w", err))
+		}
+	}
+	return failures
+}
+
+func (n Notifier) runCommand(ctx context.Context, notification Notification, body []byte) error {
+	place := proc.Place{Dir: n.Dir, Env: proc.Allowed(n.Environ, slices.Concat(desktop, n.Env)...)}.With(
+		"SYMPHONY_EVENT="+notification.Event, "SYMPHONY_RUN="+string(notification.Run), "SYMPHONY_TASK="+string(notification.Task),
+		"SYMPHONY_STATE="+string(notification.State), "SYMPHONY_TEXT="+notification.Text)
+	// What it prints is dropped, since it may hold a secret and notices are logged.
+	exit, err := proc.Run(ctx, proc.Command{Place: place, Args: proc.Shell(n.Command), Stdin: bytes.NewReader(body), Timeout: patience})
+	if err == nil && !exit.OK() {
+		err = errors.New(exit.String())
+	}
+	return err
+}
+
+func (n Notifier) post(ctx context.Context, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.URL, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// Following a redirect would drop the body, and look like success.
+	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err // A webhook's path is often its secret.
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}
