@@ -32,6 +32,7 @@ type bench struct {
 func main() {
 	var b bench
 	rounds := flag.Int("rounds", 5, "run each workload `N` times")
+	flag.StringVar(&b.symphony, "symphony", "", "measure the binary at the absolute `PATH`, and build none")
 	flag.StringVar(&b.ralph, "ralph", "", "compare with the ralph-tui that is installed under `DIR`/node_modules, beside @oven/bun-linux-*")
 	flag.StringVar(&b.history, "history", ".", "replay the commits of `REPO`")
 	flag.Usage = usage
@@ -63,15 +64,17 @@ func (b *bench) run(ctx context.Context, names []string, rounds int) error {
 	if err := b.check(rounds); err != nil {
 		return err
 	}
-	// A copy of its own shares no memory with a Symphony that runs elsewhere.
-	bin, err := os.MkdirTemp("", "symphony-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(bin)
-	b.symphony = filepath.Join(bin, "symphony")
-	if _, err := lab.Output(exec.CommandContext(ctx, "go", "build", "-o", b.symphony, "github.com/symphony/symphony/cmd/symphony")); err != nil {
-		return err
+	if b.symphony == "" {
+		// A copy of its own shares no memory with a Symphony that runs elsewhere.
+		bin, err := os.MkdirTemp("", "symphony-bench-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(bin)
+		b.symphony = filepath.Join(bin, "symphony")
+		if _, err := lab.Output(exec.CommandContext(ctx, "go", "build", "-o", b.symphony, "github.com/symphony/symphony/cmd/symphony")); err != nil {
+			return err
+		}
 	}
 
 	fmt.Printf("%d cores, rounds: %d. Each figure is the median, then the least and the most.\n", runtime.NumCPU(), rounds)
