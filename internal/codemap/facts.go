@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	quickjson "github.com/segmentio/encoding/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/symphony/symphony/internal/codemap/outline"
@@ -54,7 +55,9 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, e := range fresh {
 		workers.Go(func() error {
-			e.facts = recall[T](e.kept)
+			if ctx.Err() == nil {
+				e.facts = recall[T](e.kept)
+			}
 			return ctx.Err()
 		})
 	}
@@ -86,7 +89,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 // recall returns nil unless the disk has the facts intact.
 func recall[T any](file string) (facts *T) {
 	data, err := os.ReadFile(file)
-	if err != nil || json.Unmarshal(data, &facts) != nil {
+	if err != nil || quickjson.Unmarshal(data, &facts) != nil {
 		return nil
 	}
 	return facts

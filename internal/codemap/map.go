@@ -62,6 +62,9 @@ func (x *Index) At(ctx context.Context, c run.Commit) (*Map, error) {
 	return m, nil
 }
 
+// Warm says that some commit has been mapped, so that the next takes little time.
+func (x *Index) Warm() bool { return !x.maps.empty() }
+
 func newMap(tree locate.Tree, schemas *Schemas, outlines map[string]*outline.File) *Map {
 	m := &Map{
 		tree: tree, schemas: schemas, outlines: outlines,

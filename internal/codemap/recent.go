@@ -69,6 +69,12 @@ func (r *recent[T]) get(ctx context.Context, c run.Commit, build func(last *T) (
 	return value, nil
 }
 
+func (r *recent[T]) empty() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.kept) == 0
+}
+
 func (r *recent[T]) unlocked(do func()) {
 	r.mu.Unlock()
 	defer r.mu.Lock()

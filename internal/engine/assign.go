@@ -24,7 +24,7 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	var task run.Task
 	j.view(ctx, func(state *run.State) { task = *state.Task(j.Task) })
 	j.awaitIndex(100 * time.Millisecond)
-	facts, err := j.surroundings(ctx, task.Task, c.Dir, s.Tree.Before)
+	facts, err := j.surroundings(ctx, task.Task, c.Dir, s.Tree.Before, j.awaitsMap(ctx, task.Task, s.Tree.Before))
 	if err != nil {
 		return assignment{}, err
 	}

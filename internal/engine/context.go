@@ -44,14 +44,19 @@ func (e *Engine) recall(ctx context.Context, subject string) string {
 }
 
 // surroundings returns what a task is told of the code at a commit.
-func (e *Engine) surroundings(ctx context.Context, t plan.Task, dir string, commit run.Commit) (brief.Attempt, error) {
+func (e *Engine) surroundings(ctx context.Context, t plan.Task, dir string, commit run.Commit, mapped bool) (brief.Attempt, error) {
 	facts := brief.Attempt{Context: e.context(dir), Role: e.Roles[t.Role]}
+	facts.Memories = e.recall(ctx, t.Goal)
+	if !mapped {
+		facts.Notes = []string{"The code map is still being read, so no packages or interfaces are listed here. Ask query_context for them."}
+		return facts, nil
+	}
 	paths := t.Writes
 	if len(paths) == 0 {
 		paths = facts.Role.Paths
 	}
 	code, err := e.Code.Around(ctx, commit, t.Goal, paths, t.Reads)
-	facts.Packages, facts.Interfaces, facts.Memories = code.Packages, code.Interfaces, e.recall(ctx, t.Goal)
+	facts.Packages, facts.Interfaces = code.Packages, code.Interfaces
 	if err == nil && (code != codeview.Surroundings{} || t.Role == run.TestRole) {
 		var files []string
 		files, err = e.Repo.Files(ctx, commit)
@@ -84,7 +89,7 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 	if err := log.View(ctx, func(s *run.State) { task, unknown = s.Lookup(id); head = s.Head }); err != nil || unknown != nil {
 		return "", errors.Join(err, unknown)
 	}
-	facts, err := e.surroundings(ctx, task.Task, e.Repo.Root, head)
+	facts, err := e.surroundings(ctx, task.Task, e.Repo.Root, head, true)
 	if err != nil {
 		return "", err
 	}

@@ -26,8 +26,9 @@ type driver struct {
 	abort   context.CancelCauseFunc
 	opened  time.Time
 	indexed chan struct{} // closed once the docs are in memory
-	folders sync.Map      // plan.ID to the workspace that the task last had
-	stops   sync.Map      // run.JobID to the context.CancelFunc of a job at work
+	toMap   chan run.Commit
+	folders sync.Map // plan.ID to the number of the workspace that the task last had
+	stops   sync.Map // run.JobID to the context.CancelFunc of a job at work
 }
 
 var errEnded = errors.New("the run has ended")
@@ -36,7 +37,7 @@ var errEnded = errors.New("the run has ended")
 // good order, post [run.Cancel]; ending ctx abandons it.
 func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 	defer func() { err = cmp.Or(err, owner.Release(ctx)) }()
-	d := &driver{Engine: e, log: owner, opened: time.Now(), indexed: make(chan struct{})}
+	d := &driver{Engine: e, log: owner, opened: time.Now(), indexed: make(chan struct{}), toMap: make(chan run.Commit, 1)}
 	if d.self, err = e.exposeSelf(); err != nil {
 		return err
 	}
@@ -56,6 +57,7 @@ func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 	services.Go(func() { abort(owner.Work(working, func(id run.JobID) { d.work(working, id) })) })
 	services.Go(func() { abort(d.keepTime(working, news)) })
 	services.Go(func() { d.index(working) })
+	services.Go(func() { d.warmMap(working) })
 	abort(d.follow(working, news))
 	services.Wait()
 	if cause := context.Cause(working); !errors.Is(cause, errEnded) {

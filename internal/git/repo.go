@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -31,6 +32,7 @@ type Repo struct {
 	ownDir string
 	config config
 	git    command
+	listed atomic.Pointer[listing]
 }
 
 // Open finds the repository that dir lies in. Git will run in environ, less the

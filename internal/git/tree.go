@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,27 @@ type Entry struct {
 }
 
 // Entries returns everything in c, by path.
-func (r *Repo) Entries(ctx context.Context, c run.Commit) ([]Entry, error) {
+func (r *Repo) Entries(ctx context.Context, c run.Commit) (entries []Entry, err error) {
+	if last := r.listed.Load(); last != nil && last.commit == c {
+		return slices.Clone(last.entries), nil
+	}
+	if entries, err = r.listTree(ctx, c); err == nil && fullID.MatchString(string(c)) {
+		r.listed.Store(&listing{c, slices.Clone(entries)})
+	}
+	return entries, err
+}
+
+// listing is kept for the commit last listed, since a task's workspace, brief and
+// code map each ask for the same one.
+type listing struct {
+	commit  run.Commit
+	entries []Entry
+}
+
+// fullID tells an id, whose files never change, from a name such as HEAD.
+var fullID = regexp.MustCompile(`^[0-9a-f]{40,}$`)
+
+func (r *Repo) listTree(ctx context.Context, c run.Commit) ([]Entry, error) {
 	items, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", string(c))
 	if err != nil {
 		return nil, fmt.Errorf("list the files of %s: %w", c.Short(), err)
