@@ -25,7 +25,7 @@ func at(commit run.Commit) run.Change { return run.Change{Before: commit, After:
 
 // checkOut takes a workspace from the pool. The caller releases it.
 func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) {
-	w, err := j.Pool.Acquire(ctx)
+	w, err := j.acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +38,23 @@ func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) 
 		j.notice(ctx, text)
 	}
 	return c, nil
+}
+
+// acquire gives a task's further attempt the folder of its last, if that is free:
+// its conversation names paths there, and its build caches fit.
+func (j *job) acquire(ctx context.Context) (*workspace.Workspace, error) {
+	if _, attempts := j.Order.(run.AttemptStarted); !attempts {
+		return j.Pool.Acquire(ctx)
+	}
+	var preferred []int
+	if last, ok := j.folders.Load(j.Task); ok {
+		preferred = []int{last.(int)}
+	}
+	w, err := j.Pool.Acquire(ctx, preferred...)
+	if err == nil {
+		j.folders.Store(j.Task, w.Number)
+	}
+	return w, err
 }
 
 func (j *job) fill(ctx context.Context, c *checkout) error {

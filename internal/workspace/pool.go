@@ -59,10 +59,15 @@ func makeHome(home string) (string, error) {
 	return filepath.EvalSymlinks(home)
 }
 
-// Acquire takes a free workspace, or adds one if none is free. Work that a dead
-// holder left in it is saved first. If that fails, it is passed over untouched.
-func (p *Pool) Acquire(ctx context.Context) (*Workspace, error) {
-	for n := 1; ctx.Err() == nil; n++ {
+// Acquire takes a free workspace, trying the preferred numbers first, or adds one
+// if none is free. Work that a dead holder left in it is saved first. If that
+// fails, it is passed over untouched.
+func (p *Pool) Acquire(ctx context.Context, preferred ...int) (*Workspace, error) {
+	for i := 0; ctx.Err() == nil; i++ {
+		n := i + 1 - len(preferred)
+		if i < len(preferred) {
+			n = preferred[i]
+		}
 		w, err := p.take(n)
 		if errors.Is(err, errBusy) {
 			continue
@@ -92,7 +97,7 @@ func (p *Pool) take(n int) (*Workspace, error) {
 		return nil, err
 	}
 	return &Workspace{
-		Dir: filepath.Join(root, filesName), Temp: filepath.Join(root, "tmp"),
+		Number: n, Dir: filepath.Join(root, filesName), Temp: filepath.Join(root, "tmp"),
 		pool: p, root: root, locks: []*os.File{held},
 	}, nil
 }

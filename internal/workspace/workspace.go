@@ -23,6 +23,8 @@ const (
 // Workspace is a folder that one holder has to itself until Release. Snapshot,
 // Save, Modified and Stranded may be called from several goroutines at once.
 type Workspace struct {
+	// Number tells it from the others of its pool.
+	Number int
 	// Dir holds the files.
 	Dir string
 	// Temp is outside Dir, and is emptied on Acquire.
