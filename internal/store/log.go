@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"iter"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/symphony/symphony/internal/run"
 )
@@ -17,6 +20,8 @@ import (
 type Log struct {
 	ID    run.ID
 	store *Store
+	// held is the lock of this process's latest owner. While it lasts, there is no death to look for.
+	held atomic.Pointer[flock.Flock]
 
 	// mu is taken before the store's one connection, never after.
 	mu sync.Mutex
@@ -159,9 +164,9 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 	return func(yield func(run.Event, error) bool) {
 		for {
 			// Look before reading, so that no event can slip in between.
-			live, grown, err := l.watch(ctx)
+			seq, live, grown, err := l.watch(ctx)
 			var events []run.Event
-			if err == nil {
+			if err == nil && seq > after {
 				events, err = l.read(ctx, l.store.db, after)
 			}
 			if err != nil {
@@ -188,10 +193,10 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 	}
 }
 
-func (l *Log) watch(ctx context.Context) (live bool, grown <-chan struct{}, err error) {
+func (l *Log) watch(ctx context.Context) (seq int64, live bool, grown <-chan struct{}, err error) {
 	if err := l.Reap(ctx); err != nil {
-		return false, nil, err
+		return 0, false, nil, err
 	}
-	err = l.View(ctx, func(s *run.State) { live, grown = s.Live, l.grown })
-	return live, grown, err
+	err = l.View(ctx, func(s *run.State) { seq, live, grown = s.Seq, s.Live, l.grown })
+	return seq, live, grown, err
 }

@@ -60,6 +60,9 @@ func (s *Store) died(owner ownerRow) bool {
 
 // Reap records the death of the run's owner, if it has died.
 func (l *Log) Reap(ctx context.Context) error {
+	if held := l.held.Load(); held != nil && held.Locked() {
+		return nil
+	}
 	owner, err := l.readOwner(ctx, l.store.db)
 	if err != nil || owner.token == "" || !l.store.died(owner) {
 		return err
@@ -126,6 +129,7 @@ func (l *Log) Own(ctx context.Context, created run.Created, inputs ...run.Input)
 	if err != nil {
 		return nil, errors.Join(err, o.lock.Close(), os.Remove(o.lock.Path()))
 	}
+	l.held.Store(o.lock)
 	return o, nil
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	pollEvery = 50 * time.Millisecond
+	pollEvery = 100 * time.Millisecond
 	// maxPrinted keeps a command that prints in a loop from filling the disk.
 	maxPrinted = 128 << 20
 )
@@ -25,6 +25,7 @@ type follower struct {
 	price   *config.Price
 	silence time.Duration
 
+	buffer  [32 << 10]byte
 	printed int64
 	heard   time.Time
 	spent   run.Usage
@@ -63,7 +64,7 @@ func (f *follower) follow(process *proc.Process, stdoutFile, stderrFile io.Reade
 }
 
 func (f *follower) copy(stream io.Reader) error {
-	n, err := io.Copy(cmp.Or(f.req.Transcript, io.Discard), stream)
+	n, err := io.CopyBuffer(cmp.Or(f.req.Transcript, io.Discard), stream, f.buffer[:])
 	if n > 0 {
 		f.printed += n
 		f.heard = time.Now()
