@@ -11,12 +11,10 @@ import (
 	"github.com/symphony/symphony/internal/cli"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/proc"
 )
 
 // In a lab, the test's binary is Symphony's.
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	if os.Getenv("LAB") != "" {
 		os.Exit(cli.Main())
 	}

@@ -13,15 +13,9 @@ import (
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/syntax"
 )
-
-func TestMain(m *testing.M) {
-	proc.Supervise()
-	os.Exit(m.Run())
-}
 
 func needParsers(t testing.TB) {
 	t.Helper()

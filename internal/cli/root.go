@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/tui"
 )
@@ -57,7 +56,6 @@ type app struct {
 
 // Main runs the command line, and returns the exit code.
 func Main() int {
-	proc.Supervise()
 	a := &app{dir: ".", environ: os.Environ(), in: os.Stdin, out: os.Stdout, err: os.Stderr}
 	err := a.root().ExecuteContext(context.Background())
 	if err == nil {

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -34,14 +33,18 @@ var allowed = strings.Fields(strings.Join([]string{
 
 // credential tells a secret, such as CARGO_REGISTRY_TOKEN, from the settings
 // of its family.
-var credential = regexp.MustCompile(`(?i)token|secret|passw|credential|_auth(_|$)|(_|api)key`)
+func credential(name string) bool {
+	name = strings.ToLower(name) + "_"
+	return slices.ContainsFunc([]string{"token", "secret", "passw", "credential", "_auth_", "_key", "apikey"},
+		func(word string) bool { return strings.Contains(name, word) })
+}
 
 // Allowed returns the part of environ that commands may see: the basics; locale,
 // toolchain, proxy, certificate and registry settings; and the variables named.
 // No key, token, SSH_AUTH_SOCK, GIT_DIR or SYMPHONY_ variable passes unless named.
 func Allowed(environ []string, extra ...string) []string {
 	return keep(environ, func(name string) bool {
-		return matches(allowed, name) && !credential.MatchString(name) || matches(extra, name)
+		return matches(allowed, name) && !credential(name) || matches(extra, name)
 	})
 }
 

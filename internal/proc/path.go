@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"path"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,21 +22,29 @@ func LookPath(name string, env []string) (string, bool) {
 	if strings.Contains(name, "/") {
 		return name, executable(name)
 	}
-	path, ok := LookupEnv("PATH", env)
+	dirs, ok := LookupEnv("PATH", env)
 	if !ok {
-		path = systemPath
+		dirs = systemPath
 	}
-	for _, dir := range filepath.SplitList(path) {
-		if file := filepath.Join(dir, name); filepath.IsAbs(dir) && executable(file) {
+	for dir := range strings.SplitSeq(dirs, ":") {
+		if file := path.Join(dir, name); path.IsAbs(dir) && executable(file) {
 			return file, true
 		}
 	}
 	return "", false
 }
 
-func executable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil
+func executable(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular() && unix.Access(file, unix.X_OK) == nil
+}
+
+func absolute(dir string) (string, error) {
+	if path.IsAbs(dir) {
+		return dir, nil
+	}
+	here, err := os.Getwd()
+	return path.Join(here, dir), err
 }
 
 // program returns the absolute path of the file that c runs.
@@ -45,7 +53,7 @@ func (c Command) program() (string, error) {
 		return "", errors.New("run a command: no program is named")
 	}
 	// The kernel reports a missing folder as if the program were missing.
-	dir, err := filepath.Abs(c.Dir)
+	dir, err := absolute(c.Dir)
 	if err == nil {
 		_, err = os.Stat(dir)
 	}
@@ -53,14 +61,14 @@ func (c Command) program() (string, error) {
 		return "", c.wrap(err)
 	}
 	name := c.Args[0]
-	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
-		name = filepath.Join(dir, name)
+	if strings.Contains(name, "/") && !path.IsAbs(name) {
+		name = path.Join(dir, name)
 	}
-	path, ok := LookPath(name, c.Env)
+	file, ok := LookPath(name, c.Env)
 	if !ok {
 		return "", c.wrap(ErrNotFound)
 	}
-	return path, nil
+	return file, nil
 }
 
 func (c Command) wrap(err error) error {

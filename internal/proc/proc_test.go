@@ -17,7 +17,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	if script, ok := os.LookupEnv(parentScript); ok {
 		beParent(script)
 	}

@@ -97,10 +97,6 @@ type supervisor struct {
 }
 
 func startSupervisor(c Command) (*supervisor, error) {
-	if !canSupervise.Load() {
-		// A test binary would run its tests again, and each of those would too.
-		return nil, errors.New("main or TestMain must call proc.Supervise first")
-	}
 	program, err := self()
 	if err != nil {
 		return nil, err
@@ -118,7 +114,7 @@ func startSupervisor(c Command) (*supervisor, error) {
 	defer theirReports.Close()
 
 	// The command line says nothing of the command, or an agent's `pkill -f`
-	// would match it. It keeps our name, by which a test binary picks its main.
+	// would match it.
 	process, finish, err := spawn(program, Command{
 		Place: Place{Env: append(Named(os.Environ(), "GOCOVERDIR"), "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0")},
 		Args:  []string{os.Args[0], superviseFlag},

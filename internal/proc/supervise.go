@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -42,13 +41,12 @@ type report struct {
 	Err  string
 }
 
-var canSupervise atomic.Bool
-
-// Supervise must be the first call in main and in TestMain. If this process was
-// started as a supervisor, it does that job and exits; otherwise it returns.
-func Supervise() {
+// A supervisor is this same program. It does its job here and not in main, since
+// to initialise the other packages would cost each command several times the
+// time and memory. Go initialises a package once its imports are, so this one
+// stays clear of those that come late, such as regexp and path/filepath.
+func init() {
 	if len(os.Args) != 2 || os.Args[1] != superviseFlag {
-		canSupervise.Store(true)
 		return
 	}
 	orders := bufio.NewReader(os.NewFile(ordersFD, "orders"))

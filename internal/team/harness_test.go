@@ -26,7 +26,6 @@ import (
 
 // The test binary also plays a user's MCP server.
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	if len(os.Args) == 2 && os.Args[1] == "serve-tickets" {
 		serveTickets()
 		return

@@ -8,7 +8,6 @@ import (
 
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -16,7 +15,6 @@ import (
 const ref = "refs/symphony/run/task/1"
 
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	if home := os.Getenv(holderVariable); home != "" {
 		holdUntilKilled(home)
 	}

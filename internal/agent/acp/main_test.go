@@ -18,7 +18,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	switch {
 	case len(os.Args) == 3 && os.Args[1] == "fake":
 		beFake(os.Args[2])

@@ -32,7 +32,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	switch os.Args[min(1, len(os.Args)-1)] {
 	case asSymphony:
 		var r struct {

@@ -24,7 +24,6 @@ import (
 const doomedScript = "DOOMED_SCRIPT"
 
 func TestMain(m *testing.M) {
-	proc.Supervise()
 	if script, ok := os.LookupEnv(doomedScript); ok {
 		dir, _ := os.Getwd()
 		req := agent.Request{Place: proc.Place{Env: os.Environ()}, Journal: agent.Journal(dir)}
