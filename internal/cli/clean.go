@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/scratch"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
 	"github.com/symphony/symphony/internal/workspace"
@@ -30,6 +31,7 @@ func (a *app) cleanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			scratch.Sweep()
 			cleaned, err := pool.Clean(cmd.Context())
 			screen := tui.NewScreen(a.out, a.environ)
 			for _, saved := range cleaned.Saved {

@@ -80,6 +80,15 @@ func (c *checker) server(name string, s MCPServer) {
 	if (len(s.Command) > 0) == (s.URL != "") {
 		c.Addf(at, "MCP server %.60q needs exactly one of command and url", name)
 	}
+	if s.URL != "" && len(s.Env) > 0 {
+		c.Addf(at.At("env"), `MCP server %.60q: "env" has no effect beside url; use headers, such as {Authorization: Bearer $TOKEN}`, name)
+	}
+	if s.URL == "" && len(s.Headers) > 0 {
+		c.Addf(at.At("headers"), `MCP server %.60q: "headers" have no effect without url; name its variables in "env"`, name)
+	}
+	for _, header := range sortedKeys(s.Headers) {
+		c.toolName(at.At("headers", header), "header", header)
+	}
 	c.argv(at, "command", s.Command)
 	c.url(at, s.URL)
 	c.env(at, s.Env)

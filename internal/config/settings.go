@@ -102,6 +102,8 @@ type MCPServer struct {
 	Command []string `json:"command"`
 	URL     string   `json:"url"`
 	Env     []string `json:"env"`
+	// Headers go with each request to URL. In a value, $NAME is that variable.
+	Headers map[string]string `json:"headers"`
 	// Idempotent and Approval name the server's tools that are marked so.
 	Idempotent []string `json:"idempotent"`
 	Approval   []string `json:"approval"`

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -67,7 +66,7 @@ func (r *Repo) diffTree(ctx context.Context, out io.Writer, c run.Change, option
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer folder.Remove()
 	git = git.literal().env("GIT_ATTR_NOSYSTEM=1").set("core.attributesFile=/dev/null", "core.quotePath=false", "diff.suppressBlankEmpty=false")
 	args := slices.Concat([]string{"diff-tree", "-r"}, plainDiff, options, []string{"--end-of-options", treeOf(c.Before), treeOf(c.After), "--"}, paths)
 	if _, err := git.stream(ctx, out, args...); err != nil {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/scratch"
 )
 
 // oldest is the major and minor version of the oldest git that will do.
@@ -173,9 +173,9 @@ func (r *Repo) Parent(ctx context.Context, c run.Commit) (run.Commit, error) {
 // objects calls git on the repository's objects with none of the user's files
 // or index in sight, so that what they are editing cannot change the answer.
 // Remove the folder afterwards.
-func (r *Repo) objects() (git command, folder string, err error) {
-	folder, err = os.MkdirTemp("", "symphony-git-")
-	git = r.git.env("GIT_WORK_TREE="+folder, "GIT_INDEX_FILE="+filepath.Join(folder, "index")).set("core.sparseCheckout=false")
-	git.place.Dir = folder
+func (r *Repo) objects() (git command, folder scratch.Folder, err error) {
+	folder, err = scratch.New()
+	git = r.git.env("GIT_WORK_TREE="+folder.Path, "GIT_INDEX_FILE="+filepath.Join(folder.Path, "index")).set("core.sparseCheckout=false")
+	git.place.Dir = folder.Path
 	return git, folder, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -136,7 +135,7 @@ func (r *Repo) restore(ctx context.Context, c, from run.Commit, paths []string) 
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(folder)
+	defer folder.Remove()
 	if err := git.run(ctx, "read-tree", "--end-of-options", string(c)); err != nil {
 		return "", err
 	}

@@ -127,9 +127,10 @@ func (r *remote) greet(conn *connection, transport mcp.Transport) (err error) {
 // its last words for an error message.
 func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 	if r.cfg.URL != "" {
-		return &mcp.StreamableClientTransport{Endpoint: r.cfg.URL, DisableStandaloneSSE: true}, func() string { return "" }, nil
+		client, err := clientFor(r.cfg, r.server.environ)
+		return &mcp.StreamableClientTransport{Endpoint: r.cfg.URL, HTTPClient: client, DisableStandaloneSSE: true}, func() string { return "" }, err
 	}
-	stderr, err := os.CreateTemp(r.server.dir, "stderr-")
+	stderr, err := os.CreateTemp(r.server.dir.Path, "stderr-")
 	if err != nil {
 		return nil, nil, err
 	}

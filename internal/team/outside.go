@@ -95,7 +95,7 @@ func (o outside) call(ctx context.Context, c *session, args object, keyed bool) 
 		}
 		ctx = context.WithoutCancel(ctx) // The approval is spent, so the call is seen through.
 	}
-	dir, err := os.MkdirTemp(c.server.dir, "call-")
+	dir, err := os.MkdirTemp(c.server.dir.Path, "call-")
 	if err != nil {
 		return outcome{}, err
 	}

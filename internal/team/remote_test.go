@@ -101,9 +101,16 @@ func TestServerStartsWhenNeededAndAgainIfItDies(t *testing.T) {
 
 func TestServerOverHTTP(t *testing.T) {
 	desk := ticketDesk()
-	site := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return desk }, nil))
+	serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return desk }, nil)
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer granted" {
+			http.Error(w, "sign in", http.StatusUnauthorized)
+			return
+		}
+		serve.ServeHTTP(w, r)
+	}))
 	t.Cleanup(site.Close)
-	w := newWorld(t, fmt.Sprintf("mcpServers: {desk: {url: %q}}", site.URL))
+	w := newWorld(t, fmt.Sprintf("mcpServers: {desk: {url: %q, headers: {Authorization: Bearer $SHOP_TOKEN}}}", site.URL))
 	api := w.admit("api", func(c *team.Caller) { c.Tools = []string{"desk.open", "desk.who.am.i"} })
 	var names []string
 	for tool, err := range api.overMCP().Tools(t.Context(), nil) {
@@ -122,7 +129,16 @@ func TestServerOverHTTP(t *testing.T) {
 
 func TestServerThatCannotBeUsed(t *testing.T) {
 	const roles = "roles: {developer: {tools: [team, desk]}}\n"
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the headers followed a redirect") }))
+	t.Cleanup(elsewhere.Close)
+	moved := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	t.Cleanup(moved.Close)
+	sending := func(value string) string {
+		return roles + fmt.Sprintf("mcpServers: {desk: {url: %q, headers: {X-Key: %s}}}", moved.URL, value)
+	}
 	for settings, want := range map[string]string{
+		sending("$SHOP_TOKEN"): "it redirects to " + elsewhere.URL,
+		sending("$NO_TOKEN"):   "its header X-Key needs the variable NO_TOKEN",
 		roles + "mcpServers: {desk: {command: [no-such-program]}}":                 "program not found",
 		roles + "mcpServers: {desk: {command: [sh, -c, 'echo set DESK_KEY >&2']}}": "set DESK_KEY",
 		stdioDesk("approval: [wip]"):                                               `marks the tool "wip", which the server lacks (did you mean "wipe"?)`,

@@ -9,11 +9,9 @@ package team
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -22,6 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/scratch"
 )
 
 // The variables by which a client finds the server and proves who it is.
@@ -64,7 +63,7 @@ type Server struct {
 	log      Log
 	settings config.Settings
 	environ  []string
-	dir      string
+	dir      scratch.Folder
 	http     *http.Server
 	remotes  map[string]*remote
 
@@ -78,7 +77,7 @@ type Server struct {
 
 // Listen starts a server. The user's tools take the variables that they name from environ.
 func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
-	dir, err := os.MkdirTemp(shortTempDir(), "symphony-")
+	dir, err := scratch.New()
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for the team's socket: %w", err)
 	}
@@ -86,7 +85,8 @@ func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 	server.Mask = func(text string) string { return text }
 	listener, err := net.Listen("unix", server.socket())
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the team's socket: %w", err), os.Remove(dir))
+		dir.Remove()
+		return nil, fmt.Errorf("open the team's socket: %w", err)
 	}
 	for name, cfg := range s.MCPServers {
 		server.remotes[name] = &remote{server: server, name: name, cfg: cfg}
@@ -97,15 +97,7 @@ func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 	return server, nil
 }
 
-// shortTempDir leaves room within the 104 bytes that a socket's path may have.
-func shortTempDir() string {
-	if dir := os.TempDir(); filepath.IsAbs(dir) && len(dir) <= 70 {
-		return dir
-	}
-	return "/tmp"
-}
-
-func (s *Server) socket() string { return filepath.Join(s.dir, "team") }
+func (s *Server) socket() string { return filepath.Join(s.dir.Path, "team") }
 
 // Admit returns the variables with which a turn reaches its tools.
 //
@@ -158,5 +150,6 @@ func (s *Server) Close() error {
 		remotes.Go(r.close)
 	}
 	remotes.Wait()
-	return errors.Join(s.http.Close(), os.RemoveAll(s.dir))
+	defer s.dir.Remove()
+	return s.http.Close()
 }

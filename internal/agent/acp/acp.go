@@ -15,6 +15,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/scratch"
 )
 
 // Find returns the first agent program on the PATH of environ, as `use` names it.
@@ -73,14 +74,14 @@ func New(cfg config.Agent, environ []string, home string) (agent.Agent, error) {
 }
 
 func (p *program) Check(ctx context.Context) (string, error) {
-	scratch, err := os.MkdirTemp("", "symphony-check-")
+	folder, err := scratch.New()
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(scratch)
+	defer folder.Remove()
 	req := agent.Request{
-		Place:   proc.Place{Dir: scratch, Env: proc.Allowed(p.environ)},
-		Journal: agent.Journal(scratch),
+		Place:   proc.Place{Dir: folder.Path, Env: proc.Allowed(p.environ)},
+		Journal: agent.Journal(folder.Path),
 		Policy:  agent.Policy{Read: true},
 	}
 	if p.cfg.Use == "" {

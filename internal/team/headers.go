@@ -1,0 +1,44 @@
+package team
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// clientFor returns a client that sends a server its headers, with the
+// variables in them filled in from environ.
+func clientFor(cfg config.MCPServer, environ []string) (_ *http.Client, err error) {
+	headers := withHeaders{}
+	for name, template := range cfg.Headers {
+		headers[name] = os.Expand(template, func(variable string) string {
+			value, _ := proc.LookupEnv(variable, environ)
+			if value == "" {
+				err = fmt.Errorf("its header %s needs the variable %s: export it", name, variable)
+			}
+			return value
+		})
+	}
+	return &http.Client{Transport: headers, CheckRedirect: stayOnSite}, err
+}
+
+type withHeaders map[string]string
+
+func (h withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	for name, value := range h {
+		req.Header.Set(name, value)
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}
+
+// stayOnSite keeps the headers from any server but the one that they are for.
+func stayOnSite(next *http.Request, earlier []*http.Request) error {
+	if first := earlier[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(earlier) > 5 {
+		return fmt.Errorf(`it redirects to %s: if that is right, make it the "url"`, next.URL.Redacted())
+	}
+	return nil
+}
