@@ -28,7 +28,9 @@ type Log struct {
 	// state is a cache. Each use first applies the events that other processes
 	// have added, so its cost does not grow with the log.
 	state *run.State
-	grown chan struct{} // closed and replaced when this process appends
+	// presumed stands in for state while the death of the owner cannot be recorded.
+	presumed *run.State
+	grown    chan struct{} // closed and replaced when this process appends
 }
 
 // View calls read with the run's present state, which read must not keep.
@@ -39,7 +41,11 @@ func (l *Log) View(ctx context.Context, read func(*run.State)) error {
 	if err := l.catchUp(ctx, l.store.db); err != nil {
 		return err
 	}
-	read(l.state)
+	if l.presumed != nil && l.presumed.Seq == l.state.Seq {
+		read(l.presumed)
+	} else {
+		read(l.state)
+	}
 	return nil
 }
 

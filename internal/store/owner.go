@@ -58,7 +58,8 @@ func (s *Store) died(owner ownerRow) bool {
 	return free || errors.Is(err, os.ErrNotExist)
 }
 
-// Reap records the death of the run's owner, if it has died.
+// Reap records the death of the run's owner, if it has died. Where nothing can
+// be written, as on a full disk, the run is only shown so.
 func (l *Log) Reap(ctx context.Context) error {
 	if held := l.held.Load(); held != nil && held.Locked() {
 		return nil
@@ -67,7 +68,10 @@ func (l *Log) Reap(ctx context.Context) error {
 	if err != nil || owner.token == "" || !l.store.died(owner) {
 		return err
 	}
-	return l.update(ctx, (*update).reap)
+	if l.update(ctx, (*update).reap) != nil {
+		return l.presumeAbandoned(ctx, owner)
+	}
+	return nil
 }
 
 func (u *update) reap() error {

@@ -33,5 +33,5 @@ func (l *Log) RecordPass(ctx context.Context, key string, pass Pass) error {
 // changed that no key covers, such as the version of a compiler.
 func (s *Store) ForgetPasses(ctx context.Context) error {
 	_, err := s.db.ExecContext(ctx, `DELETE FROM passes`)
-	return err
+	return s.explain(err)
 }

@@ -56,7 +56,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 		s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: quiet})
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
+		return nil, errors.Join(s.explain(fmt.Errorf("open the store in %s: %w", dir, err)), db.Close())
 	}
 	return s, nil
 }
@@ -102,7 +102,8 @@ func column[T any](ctx context.Context, q querier, query string, args ...any) ([
 	return values, rows.Err()
 }
 
-func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) error {
+func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) (err error) {
+	defer func() { err = s.explain(err) }()
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+var errFull = errors.New("no space left on its disk: free some")
+
+// explain names a full disk, which SQLite often reports as a mere I/O error.
+func (s *Store) explain(err error) error {
+	fault, ok := errors.AsType[*sqlite.Error](err)
+	if ok && (fault.Code() == codes.SQLITE_FULL || s.crowded()) || errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("write to the store in %s: %w", s.dir, errFull)
+	}
+	return err
+}
+
+// crowded says that the disk has less room than SQLite may want for one write.
+func (s *Store) crowded() bool {
+	var disk syscall.Statfs_t
+	return syscall.Statfs(s.dir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < 256<<10
+}
+
+// presumeAbandoned shows the run as it will be once its owner's death can be
+// recorded. That lasts until the log grows.
+func (l *Log) presumeAbandoned(ctx context.Context, owner ownerRow) error {
+	replay := &Log{ID: l.ID, store: l.store, state: run.NewState()}
+	if err := replay.catchUp(ctx, l.store.db); err != nil {
+		return err
+	}
+	logged := replay.state.Seq
+	if _, err := run.Decide(replay.state, run.Abandoned{LastSeen: owner.heartbeat}, time.Now().UTC()); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.presumed, replay.state.Seq = replay.state, logged
+	return nil
+}
