@@ -55,6 +55,10 @@ type Request struct {
 	// Team is the command line of the MCP server that offers the team's tools on
 	// standard input and output. It needs the SYMPHONY_ variables of Place.
 	Team []string
+	// Mail, if set, takes delivery of the task's new mail. MailHook is a command
+	// line that does so for Claude Code.
+	Mail     func(context.Context) (string, error)
+	MailHook []string
 
 	// Timeout of zero is none.
 	Timeout time.Duration
@@ -71,6 +75,16 @@ func (r Request) Brief() string {
 		return r.Prompt
 	}
 	return strings.TrimRight(r.Instructions, "\n") + "\n\n" + r.Prompt
+}
+
+// CommitIt is advice for a program that a workspace could not run.
+const CommitIt = "A workspace holds only committed files: if the program is a script of this repository, " +
+	"commit it with its executable bit, or give its absolute path."
+
+// Unrunnable reports whether a shell seems to have ended so because it could not
+// find or run its program. Given a missing script, dash exits with 2.
+func Unrunnable(exit proc.Exit, stderr string) bool {
+	return exit.Code == 126 || exit.Code == 127 || exit.Code == 2 && strings.Contains(stderr, ": 0: ")
 }
 
 // Policy is what an agent may do with its own tools.

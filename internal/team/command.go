@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc"
@@ -137,7 +138,11 @@ func conclude(dir string, exit proc.Exit) (outcome, error) {
 		return outcome{text: stdout}, err
 	}
 	stderr, err := readEnds(filepath.Join(dir, stderrFile), maxResult/4)
-	text := strings.TrimSpace(fmt.Sprintf("the tool failed (%s)\n%s%s", exit, stdout, stderr))
+	parts := []string{fmt.Sprintf("the tool failed (%s)", exit), strings.TrimSpace(stdout), strings.TrimSpace(stderr)}
+	if agent.Unrunnable(exit, stderr) {
+		parts = append(parts, agent.CommitIt)
+	}
+	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 	return outcome{text: text, failed: true, unsure: exit.Code < 0}, err
 }
 

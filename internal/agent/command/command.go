@@ -141,6 +141,8 @@ func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
 		turn.Ending = run.TimedOut
 	case exit.Signal != "":
 		turn.Ending, turn.Detail = run.Crashed, fmt.Sprintf("the agent was %s\n%s", exit, stderr)
+	case agent.Unrunnable(exit, stderr):
+		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the agent ended with %s\n%s\n%s", exit, stderr, agent.CommitIt)
 	case !exit.OK():
 		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the agent ended with %s\n%s", exit, stderr)
 	case malformed != nil:

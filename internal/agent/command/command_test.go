@@ -72,6 +72,21 @@ func TestWhatACommandIsGiven(t *testing.T) {
 	}
 }
 
+func TestTheTranscriptKeepsEachStreamsLinesWhole(t *testing.T) {
+	t.Parallel()
+	req := request(t)
+	transcript, err := os.Create(filepath.Join(req.Place.Dir, "transcript"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer transcript.Close()
+	req.Transcript = transcript
+	take(t, config.Agent{Command: `printf 'an '; echo aside >&2; until [ -s transcript ]; do sleep 0.01; done; printf answer; printf end >&2`}, req)
+	if got, _ := os.ReadFile(transcript.Name()); string(got) != "aside\nan answer\nend\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestEndings(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -82,6 +97,9 @@ func TestEndings(t *testing.T) {
 	}{
 		"never reads its input": {script: "sleep 999 & exit 0", ending: run.Finished},
 		"fails":                 {script: "seq 99999 >&2; echo no key >&2; exit 3", ending: run.Errored, detail: "99999\nno key"},
+		"is not committed":      {script: "./agent.sh", ending: run.Errored, detail: agent.CommitIt},
+		"is not executable":     {script: ": >agent.sh; ./agent.sh", ending: run.Errored, detail: agent.CommitIt},
+		"lacks its script":      {script: "sh agent.sh", ending: run.Errored, detail: agent.CommitIt},
 		"is killed":             {script: "kill -9 $$", ending: run.Crashed, detail: "killed by SIGKILL"},
 		"reads the terminal":    {script: "read -r x </dev/tty", ending: run.Errored, detail: "/dev/tty"},
 		"goes silent":           {script: "sleep 999", silence: 200 * time.Millisecond, ending: run.TimedOut, detail: "nothing for 200ms"},

@@ -40,8 +40,8 @@ type breach struct {
 func (f *follower) follow(process *proc.Process, stdoutFile, stderrFile io.ReaderAt) (proc.Exit, breach, error) {
 	var (
 		// These read at offsets of their own, behind the command's writes.
-		stdout = io.NewSectionReader(stdoutFile, 0, maxPrinted)
-		stderr = io.NewSectionReader(stderrFile, 0, maxPrinted)
+		stdout = &stream{from: io.NewSectionReader(stdoutFile, 0, maxPrinted), to: cmp.Or(f.req.Transcript, io.Discard)}
+		stderr = &stream{from: io.NewSectionReader(stderrFile, 0, maxPrinted), to: stdout.to}
 		found  breach
 		err    error
 	)
@@ -60,11 +60,11 @@ func (f *follower) follow(process *proc.Process, stdoutFile, stderrFile io.Reade
 		f.meter()
 	}
 	exit, waitErr := process.Wait()
-	return exit, found, cmp.Or(err, waitErr)
+	return exit, found, cmp.Or(err, stdout.endLine(), stderr.endLine(), waitErr)
 }
 
-func (f *follower) copy(stream io.Reader) error {
-	n, err := io.CopyBuffer(cmp.Or(f.req.Transcript, io.Discard), stream, f.buffer[:])
+func (f *follower) copy(s *stream) error {
+	n, err := io.CopyBuffer(s, s.from, f.buffer[:])
 	if n > 0 {
 		f.printed += n
 		f.heard = time.Now()

@@ -1,0 +1,35 @@
+package command
+
+import (
+	"bytes"
+	"io"
+)
+
+// maxLine is where a line that does not end is broken.
+const maxLine = 1 << 20
+
+// stream passes on whole lines, so that two streams can share a transcript.
+type stream struct {
+	from io.Reader
+	to   io.Writer
+	line []byte
+}
+
+func (s *stream) Write(p []byte) (n int, err error) {
+	whole := bytes.LastIndexByte(p, '\n') + 1
+	if whole > 0 {
+		_, err = s.to.Write(append(s.line, p[:whole]...))
+		s.line = s.line[:0]
+	}
+	if s.line = append(s.line, p[whole:]...); err == nil && len(s.line) > maxLine {
+		err = s.endLine()
+	}
+	return len(p), err
+}
+
+func (s *stream) endLine() (err error) {
+	if len(s.line) > 0 {
+		_, err = s.Write([]byte{'\n'})
+	}
+	return err
+}
