@@ -76,8 +76,40 @@ timeout: 2m
 			u.expect("the new conversation", anew.Text(agenttest.FromModel), "!.")
 			u.expect("its prompt", anew.Text(agenttest.FromUser), "Build the app on the library", `^\+first draft\n\+lib$`, "done.txt: No such file")
 			u.expect("the branch", u.exits(0, "git", "diff", "--name-only", "main", "symphony/r"), `\AMakefile\napp.txt\ndone.txt\n\z`)
-			if app := u.status().Tasks[0]; app.Tokens != 6*agenttest.TokensPerReply {
+			// OpenCode counts a reply once its tools have returned, which the one that parked the task never did.
+			app := u.status().Tasks[0]
+			if uncounted := 6*agenttest.TokensPerReply - app.Tokens; uncounted != 0 && (c.name != "opencode" || uncounted != agenttest.TokensPerReply) {
 				t.Errorf("after six replies, the task is %+v", app)
+			}
+		})
+	}
+}
+
+func TestMailArrivesWithTheResultOfAnAgentsOwnTool(t *testing.T) {
+	for name, c := range map[string]struct {
+		agent    string
+		programs []string
+	}{
+		"claude":  {"{use: claude}", []string{"claude"}},
+		"builtin": {`{model: anthropic/scripted, url: "$MODEL"}`, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, c.programs...)
+			if u == nil {
+				return
+			}
+			u.commit(map[string]string{
+				"plan.yaml":     "tasks: [{id: paint, goal: Paint the door}]",
+				"symphony.yaml": "agents: {default: " + c.agent + "}\nreview: false",
+			})
+			// The agent's own command stands in for a person who speaks while it works.
+			u.model.On("Your task: paint", agenttest.Shell("cd "+u.repo+" && symphony say r paint \"Make it $(echo blue)\""), agenttest.Say("Painted."))
+			u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
+
+			asked := u.asked("Your task: paint")
+			u.expect("the next request", asked[len(asked)-1].Body, "Mail from a person", "Make it blue")
+			if paint := u.status().Tasks[0]; paint.Attempts != 1 {
+				t.Errorf("the mail took another attempt: %+v", paint)
 			}
 		})
 	}

@@ -91,7 +91,7 @@ func (a *app) root() *cobra.Command {
 		{"Look", []*cobra.Command{a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
 		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
 		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand()}},
-		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand()}},
+		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand(), a.mailHookCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

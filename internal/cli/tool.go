@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/team"
 )
 
@@ -35,6 +36,22 @@ func (a *app) mcpCommand() *cobra.Command {
 		Args:   between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return team.ServeMCP(cmd.Context(), a.environ, a.in, a.out)
+		},
+	}
+}
+
+func (a *app) mailHookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "mail-hook",
+		Short:  "Hand Claude Code its new mail, after one of its own tools",
+		Hidden: true,
+		Args:   between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			mail := func() (string, error) { return team.NewMail(cmd.Context(), a.environ) }
+			if err := acp.ServeHook(a.in, a.out, mail); err != nil {
+				return exit{code: exitFailed, err: err} // Claude Code takes 2 for a rebuke.
+			}
+			return nil
 		},
 	}
 }

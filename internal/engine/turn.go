@@ -65,6 +65,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 		if j.stop.Err() != nil {
 			turn = run.Turn{Ending: run.Stopped, Usage: &run.Usage{}}
 		}
+		turn.Session = a.session
 		return turn, j.journal.Save(turn)
 	}
 	files := j.log.Files()
@@ -80,7 +81,8 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	request := agent.Request{
 		Place: place.With(credentials...), Journal: j.journal, Memory: string(j.journal),
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
-		Policy: a.policy, Team: []string{j.self, "mcp"},
+		Policy: a.policy, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
+		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, credentials) },
 		Timeout: time.Duration(j.Settings.Timeout), Transcript: j.transcript,
 		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },
 	}

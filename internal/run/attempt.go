@@ -92,9 +92,7 @@ func (b AttemptEnded) apply(s *State, e Event) {
 	s.settle(j, b.Turn, b.Bill)
 	t.Busy += s.Worked - j.began
 	t.endAttempt(finished)
-	if b.Turn.Session != "" {
-		t.Conversation = Conversation{Agent: j.Hire.Agent, Session: b.Turn.Session}
-	}
+	t.Conversation = Conversation{Agent: j.Hire.Agent, Session: b.Turn.Session}
 	if b.Turn.Report.Summary != "" {
 		t.Report = b.Turn.Report
 	}

@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"time"
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -28,6 +30,12 @@ func Call(ctx context.Context, environ []string, name string, args []byte) (text
 	}
 	// One byte too many is enough to be refused.
 	return request(ctx, environ, callPath+"?name="+url.QueryEscape(name), args[:min(len(args), maxArguments+1)])
+}
+
+// NewMail takes delivery of the mail that the turn has not been shown, if there
+// is any. Unlike the tool inbox, it is no call of the agent's.
+func NewMail(ctx context.Context, environ []string) (string, error) {
+	return request(ctx, environ, mailPath, nil)
 }
 
 func listTools(ctx context.Context, environ []string) (tools []tool, err error) {
@@ -57,6 +65,7 @@ func request(ctx context.Context, environ []string, path string, body []byte) (s
 	}
 	reply, err := transport.RoundTrip(req)
 	if err != nil {
+		awaitOwnEnd(ctx, socket)
 		return "", fmt.Errorf("reach the run, which may have ended: %w", err)
 	}
 	defer reply.Body.Close()
@@ -70,5 +79,17 @@ func request(ctx context.Context, environ []string, path string, body []byte) (s
 		return "", run.Refusal(text)
 	default:
 		return "", errors.New(string(text))
+	}
+}
+
+// awaitOwnEnd holds the caller until its supervisor ends it, if Symphony has been
+// killed, which leaves the socket behind. Given an error, the agent would go on
+// to fail or finish without the tool, and resuming would take that for its result.
+func awaitOwnEnd(ctx context.Context, socket string) {
+	if _, err := os.Stat(socket); err == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(10 * time.Second):
+		}
 	}
 }

@@ -55,12 +55,19 @@ func (c *session) reread(ctx context.Context, number int) (string, error) {
 
 // withMail adds the caller's new mail to a result.
 func (c *session) withMail(ctx context.Context, result string) (string, error) {
-	fresh, err := c.collect(ctx)
-	if err != nil || len(fresh) == 0 {
+	mail, err := c.newMail(ctx)
+	if err != nil || mail == "" {
 		return result, err
 	}
-	mail, err := c.show(ctx, fresh)
-	return strings.TrimRight(result, "\n") + "\n\n" + mail, err
+	return strings.TrimRight(result, "\n") + "\n\n" + mail, nil
+}
+
+func (c *session) newMail(ctx context.Context) (string, error) {
+	fresh, err := c.collect(ctx)
+	if err != nil || len(fresh) == 0 {
+		return "", err
+	}
+	return c.show(ctx, fresh)
 }
 
 // collect takes delivery of the mail that the caller has not been shown. For a

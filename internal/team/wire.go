@@ -16,6 +16,7 @@ import (
 const (
 	listPath      = "/tools"
 	callPath      = "/call"
+	mailPath      = "/mail"
 	statusRefused = http.StatusUnprocessableEntity
 )
 
@@ -31,6 +32,9 @@ func (s *Server) routes() http.Handler {
 	}))
 	mux.HandleFunc("POST "+callPath, s.handle(func(ctx context.Context, c *session, name string, args []byte) (string, error) {
 		return c.call(ctx, name, args)
+	}))
+	mux.HandleFunc("POST "+mailPath, s.handle(func(ctx context.Context, c *session, _ string, _ []byte) (string, error) {
+		return c.newMail(ctx)
 	}))
 	return mux
 }

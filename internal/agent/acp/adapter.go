@@ -31,7 +31,7 @@ func (a adapter) find(environ []string, home string) (string, error) {
 	if path, ok := missing.programIn(missing.dir); ok {
 		return path, nil
 	}
-	missing.Command = strings.Join(missing.npmInstall("'"+strings.ReplaceAll(missing.dir, "'", `'\''`)+"'"), " ")
+	missing.Command = strings.Join(missing.npmInstall(quote(missing.dir)), " ")
 	return "", missing
 }
 

@@ -17,6 +17,7 @@ var claude = profile{
 	use: "claude", title: "Claude Code", npmPackage: "@anthropic-ai/claude-code",
 	adapter:     &adapter{"claude-agent-acp", "@agentclientprotocol/claude-agent-acp", "0.101.0"},
 	reportsCost: true,
+	portable:    true,
 	settings:    claudeSettings,
 	keys:        []string{"ANTHROPIC_API_KEY"},
 	login:       claudeLogin,
@@ -86,9 +87,13 @@ func launchClaude(s setup) (launch, error) {
 			withheld = append(withheld, strings.Fields(tools)...)
 		}
 	}
+	options := object{"disallowedTools": withheld, "strictMcpConfig": true}
+	if len(s.hook) > 0 {
+		options["settings"] = mailHooks(s.hook)
+	}
 	l := launch{
 		mode: "default",
-		meta: sdk.Meta{"claudeCode": encode(object{"options": object{"disallowedTools": withheld, "strictMcpConfig": true}})},
+		meta: sdk.Meta{"claudeCode": encode(object{"options": options})},
 		env: []string{
 			"CLAUDE_CODE_EXECUTABLE=" + s.binary,
 			"DISABLE_AUTOUPDATER=1",

@@ -23,10 +23,11 @@ var codex = profile{
 		}
 		return names
 	},
-	keys:   codexKeys,
-	login:  codexLogin,
-	signIn: "run `codex login`, or export OPENAI_API_KEY",
-	launch: launchCodex,
+	portable: true,
+	keys:     codexKeys,
+	login:    codexLogin,
+	signIn:   "run `codex login`, or export OPENAI_API_KEY",
+	launch:   launchCodex,
 }
 
 // codexProvider returns the provider that the user has chosen in place of
@@ -72,6 +73,13 @@ func launchCodex(s setup) (launch, error) {
 	settings := object{}
 	if s.cfg.Model != "" {
 		settings["model"] = s.cfg.Model
+	}
+	// It asks about neither of these. Commands are its only way to read, so a role that reads keeps them.
+	if !s.policy.Shell {
+		settings["web_search"] = "disabled"
+	}
+	if !s.policy.Shell && !s.policy.Read {
+		settings["features"] = object{"shell_tool": false}
 	}
 
 	// A key is given as a provider: logging in with it would replace the user's stored login.

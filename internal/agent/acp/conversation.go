@@ -25,23 +25,38 @@ const (
 
 // conversation is the client's side of one turn: the calls, in order.
 type conversation struct {
-	req    agent.Request
-	launch launch
-	team   *sdk.McpServerStdio
-	signIn string
-	link   *link
-	record *record
-	onOpen func()
+	req      agent.Request
+	launch   launch
+	team     *sdk.McpServerStdio
+	signIn   string
+	link     *link
+	record   *record
+	onOpen   func()
+	portable bool
 
-	session              sdk.SessionId
-	continued, seesImage bool
+	can       sdk.AgentCapabilities
+	session   sdk.SessionId
+	continued bool
 }
 
 // hold takes the turn.
 func (c *conversation) hold(ctx context.Context) verdict {
-	if v := c.open(ctx); v.ending != run.Finished {
-		return v
+	v := c.open(ctx)
+	if v.ending == run.Finished {
+		v = c.prompt(ctx)
 	}
+	// Codex loads a session whose file is gone, and only then finds that it cannot use it.
+	if c.continued && v.ending == run.Errored && c.record.startOver() {
+		c.record.note("the earlier conversation cannot go on (" + v.detail + "), so this is a new one")
+		if v = c.enter(ctx); v.ending == run.Finished {
+			v = c.prompt(ctx)
+		}
+	}
+	return v
+}
+
+// prompt sets the agent to work, and waits until it is done.
+func (c *conversation) prompt(ctx context.Context) verdict {
 	prompt, err := c.firstPrompt()
 	if err != nil {
 		return verdict{run.Denied, err.Error()}
@@ -71,62 +86,6 @@ func (c *conversation) hold(ctx context.Context) verdict {
 	}
 }
 
-// open shakes hands, and continues the earlier session or starts a new one.
-func (c *conversation) open(ctx context.Context) verdict {
-	if err := c.openSession(ctx); err != nil {
-		return c.failure(ctx, err, "")
-	}
-	// A program starts in a mode that asks nothing, and Codex returns to it on loading.
-	if c.launch.mode != "" {
-		err := c.link.conn.SendRequestNoResult(ctx, sdk.AgentMethodSessionSetMode,
-			sdk.SetSessionModeRequest{SessionId: c.session, ModeId: sdk.SessionModeId(c.launch.mode)})
-		if err != nil {
-			return c.failure(ctx, err, "")
-		}
-	}
-	if c.launch.model != "" {
-		err := c.link.conn.SendRequestNoResult(ctx, sdk.AgentMethodSessionSetConfigOption,
-			sdk.SetSessionConfigOptionValueId{SessionId: c.session, ConfigId: "model", Value: sdk.SessionConfigValueId(c.launch.model)})
-		if err != nil {
-			return c.failure(ctx, err, "")
-		}
-	}
-	c.record.opened(c.session, c.continued)
-	c.onOpen()
-	return verdict{ending: run.Finished}
-}
-
-func (c *conversation) openSession(ctx context.Context) error {
-	// No capability is offered: a program then uses its own files and terminals, and all four can.
-	hello, err := sdk.SendRequest[sdk.InitializeResponse](c.link.conn, ctx, sdk.AgentMethodInitialize,
-		sdk.InitializeRequest{ProtocolVersion: 1, ClientInfo: &sdk.Implementation{Name: "symphony", Version: "1"}})
-	if err != nil {
-		return err
-	}
-	if hello.ProtocolVersion != 1 {
-		return fmt.Errorf("it speaks version %d of ACP, and Symphony speaks version 1", hello.ProtocolVersion)
-	}
-	c.seesImage = hello.AgentCapabilities.PromptCapabilities.Image
-	servers := []sdk.McpServer{}
-	if c.team != nil && !c.launch.hasTeam {
-		servers = append(servers, sdk.McpServer{Stdio: c.team})
-	}
-
-	if earlier := c.record.takeEarlier(); earlier != "" && hello.AgentCapabilities.LoadSession {
-		err := c.link.conn.SendRequestNoResult(ctx, sdk.AgentMethodSessionLoad,
-			sdk.LoadSessionRequest{SessionId: earlier, Cwd: c.req.Place.Dir, McpServers: servers, Meta: c.launch.meta})
-		if err == nil {
-			c.session, c.continued = earlier, true
-			return nil
-		}
-		c.record.note("the earlier conversation is gone, so this is a new one")
-	}
-	created, err := sdk.SendRequest[sdk.NewSessionResponse](c.link.conn, ctx, sdk.AgentMethodSessionNew,
-		sdk.NewSessionRequest{Cwd: c.req.Place.Dir, McpServers: servers, Meta: c.launch.meta})
-	c.session = created.SessionId
-	return err
-}
-
 func (c *conversation) firstPrompt() ([]sdk.ContentBlock, error) {
 	if c.continued {
 		return []sdk.ContentBlock{plainText(cmp.Or(c.req.FollowUp, c.req.Prompt))}, nil
@@ -137,7 +96,7 @@ func (c *conversation) firstPrompt() ([]sdk.ContentBlock, error) {
 		if err != nil {
 			return nil, fmt.Errorf("attach an image: %w", err)
 		}
-		if kind := http.DetectContentType(data); c.seesImage && strings.HasPrefix(kind, "image/") {
+		if kind := http.DetectContentType(data); c.can.PromptCapabilities.Image && strings.HasPrefix(kind, "image/") {
 			prompt = append(prompt, sdk.ImageBlock(base64.StdEncoding.EncodeToString(data), kind))
 		} else {
 			prompt = append(prompt, sdk.TextBlock("This file is attached to the task: "+path))

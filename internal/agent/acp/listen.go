@@ -72,7 +72,7 @@ func (r *record) said(chunk sdk.SessionUpdateAgentMessageChunk) {
 }
 
 func (r *record) acted() {
-	r.briefed, r.reply.acted, r.reply.refusals = true, true, nil
+	r.briefed, r.used, r.reply.acted, r.reply.refusals = true, true, true, nil
 }
 
 // track follows a tool call until it ends.
@@ -98,7 +98,7 @@ func (r *record) asked(request sdk.RequestPermissionRequest) sdk.RequestPermissi
 	if r.phase != prompting {
 		return sdk.NewRequestPermissionOutcomeCancelled()
 	}
-	r.briefed, r.reply.acted = true, true
+	r.briefed, r.used, r.reply.acted = true, true, true
 	call := r.track(request.ToolCall)
 	r.transcript.call(call)
 

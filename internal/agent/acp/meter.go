@@ -1,7 +1,9 @@
 package acp
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -19,9 +21,15 @@ func (t tokens) sum() int64           { return t.input + t.output }
 // bookmark is a run.Turn's Session: the session, and its totals so far, from
 // which the next turn counts.
 type bookmark struct {
-	ID      sdk.SessionId `json:"id"`
-	USD     float64       `json:"usd,omitempty"`
-	Context int64         `json:"context,omitempty"`
+	ID sdk.SessionId `json:"id"`
+	// Folder is a digest of the workspace's path, which the log must not hold.
+	Folder  string  `json:"folder"`
+	USD     float64 `json:"usd,omitempty"`
+	Context int64   `json:"context,omitempty"`
+}
+
+func folderOf(req agent.Request) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(req.Place.Dir)))
 }
 
 func parseBookmark(session string) (b bookmark) {

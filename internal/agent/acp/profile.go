@@ -27,6 +27,9 @@ type profile struct {
 	use, title, npmPackage string
 	adapter                *adapter
 	reportsCost            bool
+	// portable says that a session can go on in another folder. ACP does not
+	// promise that: OpenCode loads it, and then never answers.
+	portable bool
 
 	// settings names the variables that configure the program, given the user's environment.
 	settings func(environ []string) []string
@@ -68,6 +71,7 @@ type setup struct {
 	env    []string
 	policy agent.Policy
 	team   *sdk.McpServerStdio
+	hook   []string
 }
 
 func (s setup) getenv(name string) string {

@@ -137,6 +137,39 @@ func TestCodexBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 	}
 }
 
+// Codex reads through commands, and asks about none that its sandbox allows.
+func TestCodexKeepsToARoleThatOnlyReads(t *testing.T) {
+	t.Parallel()
+	if !agenttest.Isolated(t) {
+		return
+	}
+	u := newUser(t, "codex")
+	u.model.On("[review]", agenttest.Read("a.txt"), agenttest.Shell("echo no >b.txt"), agenttest.Write("c.txt", "no\n"))
+	req := request(t)
+	req.Prompt, req.Place.Env, req.Policy.Read = "[review]", proc.Allowed(u.environ), true
+	write(t, filepath.Join(req.Place.Dir, "a.txt"), "under review")
+	cfg := config.Agent{Use: "codex"}
+	if turn, err := newAgent(t, cfg, u.environ).Run(t.Context(), req); err != nil || turn.Ending != run.Finished {
+		t.Fatalf("got %+v, %v", turn, err)
+	}
+	asked := u.model.Requests("[review]")
+	last := asked[len(asked)-1]
+	expectAll(t, "the results", last.Text(agenttest.FromTool), "under review", "Read-only file system")
+	expectAll(t, "the prompts", last.Text(agenttest.FromUser), "your role may not change files")
+	if files, _ := filepath.Glob(filepath.Join(req.Place.Dir, "*.txt")); len(files) != 1 || strings.Contains(last.Body, `"web_search"`) {
+		t.Errorf("it left %q, or may search the web", files)
+	}
+
+	req.Prompt, req.Policy.Read = "[answer]", false
+	u.model.On("[answer]")
+	if turn, err := newAgent(t, cfg, u.environ).Run(t.Context(), req); err != nil || turn.Ending != run.Finished {
+		t.Fatalf("got %+v, %v", turn, err)
+	}
+	if tools := u.model.Requests("[answer]")[0].Tools; slices.Contains(tools, "exec_command") {
+		t.Errorf("a role that may not read has the tools %q", tools)
+	}
+}
+
 func TestGeminiTakesAModelAndAURL(t *testing.T) {
 	t.Parallel()
 	if !agenttest.Isolated(t) {

@@ -179,6 +179,7 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 	var told []run.Usage
 	req := request(t)
 	req.Spent = func(u run.Usage) { told = append(told, u) }
+	place := req.Place
 	first := take(t.Context(), t, fake(prompted+say("ok")+total(1, 1)+total(3, 3)+total(6, 6)+endTurn), req)
 	if want := []run.Usage{{Tokens: 1, USD: 1}, {Tokens: 3, USD: 3}, {Tokens: 6, USD: 6}}; !slices.Equal(told, want) || *first.Usage != want[2] {
 		t.Fatalf("told %v, and got %+v", told, first.Usage)
@@ -188,7 +189,7 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 	history := fmt.Sprintf("$ yes '%s' | head -n 5000\n", update(chunk("old")))
 	for usd, want := range map[float64]float64{10: 4, 2: 2} { // the second program has started again from nothing
 		req = request(t)
-		req.Session, req.FollowUp = first.Session, "/fix it"
+		req.Place, req.Session, req.FollowUp = place, first.Session, "/fix it"
 		second := take(t.Context(), t, fake(hello+"< session/load\n"+history+total(6, 6)+"= {}\n< session/prompt\n"+say("new")+total(10, usd)+endTurn), req)
 		if second.Output != "new" || *second.Usage != (run.Usage{Tokens: 4, USD: want}) || strings.Contains(second.transcript, "old") {
 			t.Errorf("got %+v with %+v", second.Turn, second.Usage)
@@ -199,7 +200,8 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 
 func TestASessionIsKeptOnlyWhileItIsWorthContinuing(t *testing.T) {
 	t.Parallel()
-	const session = `{"id":"s"}`
+	earlier := request(t)
+	session := take(t.Context(), t, fake(prompted+say("ok")+endTurn), earlier).Session
 	for name, c := range map[string]struct{ script, want string }{
 		"it kills its program":      {hello + "< session/load\n", ""},
 		"the program never started": {"", session},
@@ -209,10 +211,33 @@ func TestASessionIsKeptOnlyWhileItIsWorthContinuing(t *testing.T) {
 		},
 	} {
 		req := request(t)
-		req.Session = session
+		req.Place, req.Session = earlier.Place, session
 		if got := take(t.Context(), t, fake(c.script), req); got.Session != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+}
+
+func TestASessionThatCannotGoOnIsReplaced(t *testing.T) {
+	t.Parallel()
+	const anew = created + "< session/prompt\n"
+	earlier := request(t)
+	session := take(t.Context(), t, fake(prompted+say("ok")+endTurn), earlier).Session
+	for why, c := range map[string]struct {
+		place  proc.Place
+		script string
+	}{
+		"belongs to another workspace": {request(t).Place, hello + anew},
+		"no such thread":               {earlier.Place, hello + "< session/load\n= {}\n< session/prompt\n" + `! {"code":-32603,"message":"no such thread"}` + "\n" + anew},
+	} {
+		req := request(t)
+		req.Place, req.Session, req.Prompt, req.FollowUp = c.place, session, "The whole brief.", "Go on."
+		got := take(t.Context(), t, fake(c.script+say("new")+endTurn), req)
+		if got.Ending != run.Finished || got.Output != "new" {
+			t.Errorf("got %+v", got)
+		}
+		expectAll(t, "the transcript", got.transcript, why)
+		expectAll(t, "what it heard", got.heard, req.Prompt)
 	}
 }
 

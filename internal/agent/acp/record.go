@@ -32,6 +32,8 @@ type record struct {
 	// briefed is whether the session is known to hold the brief. Until then it is
 	// not worth continuing: Gemini forgets a prompt that its provider refused.
 	briefed bool
+	// used is whether the agent has said or done anything in this turn.
+	used bool
 	// loading is set from when the earlier session is tried until a session is open.
 	loading bool
 
@@ -62,15 +64,25 @@ func (r *record) locked() (unlock func()) {
 	return r.mu.Unlock
 }
 
-func (r *record) takeEarlier() sdk.SessionId {
+func (r *record) takeEarlier() bookmark {
 	defer r.locked()()
 	r.loading = true
-	return r.earlier.ID
+	return r.earlier
+}
+
+// startOver forgets the earlier session, unless the turn has used it or is ending.
+func (r *record) startOver() bool {
+	defer r.locked()()
+	if r.phase > prompting || r.used || r.meter.usage() != nil {
+		return false
+	}
+	r.phase, r.session, r.earlier, r.meter = min(r.phase, open), "", bookmark{}, meter{price: r.meter.price}
+	return true
 }
 
 func (r *record) opened(session sdk.SessionId, continued bool) {
 	defer r.locked()()
-	if r.phase != starting {
+	if r.phase > open {
 		return
 	}
 	r.phase, r.session, r.briefed = open, session, continued
@@ -155,7 +167,7 @@ func (r *record) turn() run.Turn {
 	if r.session == "" {
 		turn.Session = r.earlier.String()
 	} else if r.briefed {
-		turn.Session = bookmark{r.session, r.meter.usd, r.meter.context}.String()
+		turn.Session = bookmark{r.session, folderOf(r.req), r.meter.usd, r.meter.context}.String()
 	}
 	return turn
 }

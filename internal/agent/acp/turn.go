@@ -60,7 +60,7 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	defer stderr.Close()
 	c.link, err = connect(ctx, proc.Command{Place: place, Args: append([]string{p.server}, c.launch.args...), Stderr: stderr}, rec)
 	if errors.Is(err, proc.ErrNotFound) {
-		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`"})
+		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`. " + agent.CommitIt})
 	}
 	if err != nil {
 		return run.Turn{}, err
@@ -89,8 +89,8 @@ func (p *program) prepare(ctx context.Context, req agent.Request, rec *record) (
 		return nil, proc.Place{}, err
 	}
 	place := account.enter(req.Place)
-	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn}
-	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, env: place.Env, policy: req.Policy, team: c.team})
+	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn, portable: p.portable}
+	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, env: place.Env, policy: req.Policy, team: c.team, hook: req.MailHook})
 	return c, place.With(c.launch.env...), err
 }
 

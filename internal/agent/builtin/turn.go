@@ -185,7 +185,21 @@ func (t *turn) act(ctx context.Context, calls []model.Call) error {
 			calls[0].Tool, clip(calls[0].Args, 200)).spoilt()
 	case progressing:
 	}
-	return nil
+	return t.readMail(ctx, &results[len(results)-1])
+}
+
+// readMail adds the task's new mail to a result.
+func (t *turn) readMail(ctx context.Context, result *model.Result) error {
+	if t.req.Mail == nil {
+		return nil
+	}
+	mail, err := t.req.Mail(ctx)
+	if err != nil || mail == "" {
+		return err
+	}
+	fmt.Fprintln(t.transcript, mail)
+	result.Text += "\n\n" + mail
+	return t.save()
 }
 
 func (t *turn) note(format string, args ...any) {
