@@ -103,7 +103,7 @@ roles:
 	if roles["dependency"].ReadOnly {
 		t.Error("reviewing took away the dependency role's right to write as a task")
 	}
-	if r := roles["support"]; r.Prompt != "Be kind." || len(r.Tools) != 16 || !reflect.DeepEqual(r.Policy(nil), agent.Policy{Read: true}) {
+	if r := roles["support"]; r.Prompt != "Be kind." || len(r.Tools) != 18 || !reflect.DeepEqual(r.Policy(nil), agent.Policy{Read: true}) {
 		t.Errorf("support is %+v", r)
 	}
 	if tools := roles["mute"].Tools; len(tools) > 0 {

@@ -127,7 +127,7 @@ func (b BaselineEnded) decide(d *decider) error {
 		d.emit("", Excused{Gates: red})
 	case len(red) > 0:
 		d.ask(Question{Kind: RedBase, Text: "these gates fail on the base, before any task: " + List(red), Evidence: b.Evidence})
-	case len(d.Bar.Gates) == 0:
+	case len(d.Bar.Gates) == 0 && d.Rules.FindGates:
 		d.emit("", Notice{Text: "no gates are set or found, so nothing builds or tests the commits: add `gates` to symphony.yaml"})
 	}
 	return nil

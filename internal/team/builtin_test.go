@@ -113,7 +113,11 @@ func TestCallerHasOnlyItsTools(t *testing.T) {
 	const settings = "tools: {deploy: {run: echo done > deployed}}"
 	w := newWorld(t, settings)
 	all := slices.Sorted(slices.Values(w.roles["developer"].ToolsFor([]string{"team"})))
-	if got := names(w.admit("api", gates("", true, nil))); !slices.Equal(got, all) {
+	equipped := func(c *team.Caller) {
+		c.Query = func(context.Context, string) (string, []run.Symbol, error) { return "", nil, nil }
+		c.Checkpoint = func(context.Context) (run.Input, error) { return nil, errors.ErrUnsupported }
+	}
+	if got := names(w.admit("api", gates("", true, nil), equipped)); !slices.Equal(got, all) {
 		t.Errorf("a developer is offered %q, want %q", got, all)
 	}
 	web := w.admit("web", func(c *team.Caller) { c.Tools = []string{"read", "inbox"} })
