@@ -100,9 +100,11 @@ func (s *survey) memberGates(in folder, pm manager, members []member, at stage, 
 	name := pm.name + "-" + script
 	if together && len(runners) > 0 {
 		s.gate(in, at, name, fmt.Sprintf(pm.runInMembers, script))
-		if pm.name == pnpm.name {
+		switch {
+		case at == buildingWorkspace: // The affected packages need the output of the others.
+		case pm.name == pnpm.name:
 			s.narrow(in, "npm", "pnpm {} --if-present run "+script, "--filter=")
-		} else if pm.name == npm.name {
+		case pm.name == npm.name:
 			s.narrow(in, "npm", "npm run "+script+" {} --if-present", "--workspace=")
 		}
 		return
