@@ -16,8 +16,6 @@ import (
 type Attempt struct {
 	Context
 	Role role.Role
-	// Interfaces are those that the task reads or that its files use.
-	Interfaces string
 	// Fixtures are the files of test data that its packages can share.
 	Fixtures []string
 	// Conflicts reads "path: what happened" for each file in which the task's
@@ -145,12 +143,28 @@ func (f attemptFacts) Landed() []string {
 
 const maxLandings = 20
 
+// Holders says what the other tasks under way may change, mean to, and have so far.
 func (f attemptFacts) Holders() []quotation {
 	var all []quotation
 	for _, t := range f.Run.Tasks {
-		if t.Holding && t.ID != f.Task.ID {
-			all = append(all, quotation{fmt.Sprintf("Task %s (%s) holds", t.ID, t.Role), lines(slices.Concat(t.Lease()...))})
+		work := t.Unlanded()
+		if t.ID == f.Task.ID || !t.Holding && work == nil {
+			continue
 		}
+		var changed, moved string
+		if work != nil {
+			changed, moved = run.List(work.Files), run.List(work.Moved)
+		}
+		var text strings.Builder
+		for _, part := range []quotation{
+			{"Its paths", run.List(slices.Concat(t.Lease()...))}, {"Changed so far", changed}, {"Interfaces that it changes or removes", moved},
+			{"Its approach", Clip(t.Approach, maxName)},
+		} {
+			if part.text != "" {
+				text.WriteString(part.label + ": " + part.text + "\n")
+			}
+		}
+		all = append(all, quotation{fmt.Sprintf("Task %s (%s)", t.ID, t.Role), cmp.Or(text.String(), "It has not said which files it will change.")})
 	}
 	return all
 }

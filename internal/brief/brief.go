@@ -33,6 +33,8 @@ type Context struct {
 	Rules string
 	// Packages describes the packages that concern the agent.
 	Packages string
+	// Interfaces are those that its work is likely to build on.
+	Interfaces string
 	// Memories are what earlier runs and the docs say on the subject.
 	Memories string
 }
@@ -50,7 +52,7 @@ var templates = sync.OnceValue(func() *template.Template {
 // quoting returns the templates' functions, for parts of at most room bytes each.
 func quoting(room int) template.FuncMap {
 	return template.FuncMap{
-		"code": code, "trim": strings.TrimSpace,
+		"code": code, "trim": strings.TrimSpace, "hasOwnGoal": hasOwnGoal,
 		"quote":    func(text string) string { return fence(Clip(text, room)) },
 		"quoteAll": func(all []quotation) string { return quoteWithin(all, room) },
 		"list":     func(names []string) string { return fence(Clip(lines(names), room)) },

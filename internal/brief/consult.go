@@ -19,8 +19,8 @@ type Consult struct {
 	Roles role.Registry
 	// Files is every path in the repository, for the planner.
 	Files []string
-	// Hubs describes the files that most others use, for the planner.
-	Hubs      string
+	// Common describes the packages and files that most others use, for the planner.
+	Common    string
 	Workflows map[string]plan.Workflow
 	// Patch is the change under review.
 	Patch string

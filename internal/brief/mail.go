@@ -20,7 +20,7 @@ func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
 	shown := share(texts, max(room, len(mail)*minShare))
 	for i, m := range mail {
 		label := "Mail from task " + m.From
-		if m.From == run.Person {
+		if m.From == run.Person || m.From == run.Symphony {
 			label = "Mail from " + m.From
 		}
 		if len(shown[i]) != len(m.Text) && len(mail) > 1 {

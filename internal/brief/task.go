@@ -56,11 +56,16 @@ func claims(t *run.Task) string {
 // results returns what a task's agent has said and changed.
 func results(t *run.Task) []quotation {
 	of := " of task " + string(t.ID)
+	var breaking []string
+	if t.Work != nil {
+		breaking = t.Work.Breaking
+	}
 	return []quotation{
 		{"The final answer" + of, t.Output},
 		{"The report" + of, report(t.Report)},
 		{"The approach" + of, t.Approach},
 		{"The changed files" + of, lines(t.Files())},
+		{"The breaking changes" + of, bullets(breaking)},
 	}
 }
 
@@ -92,4 +97,9 @@ func gates(s *run.State) []quotation {
 		all = append(all, quotation{label, g.Run})
 	}
 	return all
+}
+
+// hasOwnGoal is false for a run that took its goal from a task, as that of a plan without one does.
+func hasOwnGoal(s *run.State) bool {
+	return strings.TrimSpace(s.Goal) != "" && !slices.ContainsFunc(s.Tasks, func(t *run.Task) bool { return t.Goal == s.Goal })
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -38,19 +37,6 @@ type Missing struct {
 	Name string `json:"name"`
 	// ID is the likeliest that it would have.
 	ID ID `json:"id"`
-}
-
-// MetBy reports whether an interface is probably the missing one: it has the
-// name, and lies where it was sought or, as behind a barrel, beneath there.
-func (m Missing) MetBy(id ID) bool {
-	sought, name, _ := strings.Cut(string(m.ID), "#")
-	holder, offered, _ := strings.Cut(string(id), "#")
-	place := strings.TrimSuffix(sought, path.Ext(sought))
-	if base := path.Base(place); base == "index" || base == "__init__" {
-		place = path.Dir(place)
-	}
-	near := place == "." || holder == sought || strings.HasPrefix(holder, place+"/") || strings.HasPrefix(holder, place+".")
-	return near && (name == "" || offered == name)
 }
 
 // Impact works out what a change means, given its diff. It does no more than

@@ -41,10 +41,6 @@ new Clerk(cart);`).impact()
 		"{apps/web/src/new.ts 1 Clerk packages/shared/src/index.ts#Clerk}",
 		"{apps/web/src/new.ts 2 cart apps/web/src/cart.ts#cart}",
 		"{apps/web/src/new.ts 5 ./new.css apps/web/src/new.css}")
-	if m := got.Missing; len(m) < 2 || !m[0].MetBy(user+"#Clerk") || m[0].MetBy("apps/web/a.ts#Clerk") ||
-		!m[1].MetBy("apps/web/src/cart/index.tsx#cart") || m[1].MetBy("apps/web/src/cart.ts#other") {
-		t.Error("MetBy does not match the name and the place")
-	}
 }
 
 func TestImpactOnSchemas(t *testing.T) {

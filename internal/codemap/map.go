@@ -98,6 +98,9 @@ func goHolder(dir string) string {
 // Graph returns the commit's packages.
 func (m *Map) Graph() Graph { return m.tree.Graph }
 
+// Files returns the commit's paths in order, without installed libraries. They must not be changed.
+func (m *Map) Files() []string { return m.tree.Paths }
+
 // Interface returns the interface that has an ID.
 func (m *Map) Interface(id ID) (Interface, bool) {
 	if found, ok := m.schemas.byID[id]; ok {

@@ -19,8 +19,8 @@ type View struct {
 	Contracts glob.Set
 }
 
-// maxOffers bounds the signatures that one change puts in the log.
-const maxOffers = 200
+// maxSignatures bounds the signatures that one change puts in the log.
+const maxSignatures = 200
 
 // Impact returns what a change means for other tasks.
 func (v View) Impact(ctx context.Context, change run.Change, diff git.Diff) (run.Impact, error) {
@@ -30,7 +30,7 @@ func (v View) Impact(ctx context.Context, change run.Change, diff git.Diff) (run
 	}
 	impact := run.Impact{
 		Moved: symbols(found.Moved), Uses: symbols(found.Uses), Affects: found.Affects,
-		Offers: map[run.Symbol]string{}, Amends: map[run.Symbol]string{},
+		Offers: run.Offers{}, Amends: map[run.Symbol]string{},
 	}
 	for _, m := range found.Missing {
 		impact.Missing = append(impact.Missing, run.Symbol(m.ID))
@@ -40,24 +40,53 @@ func (v View) Impact(ctx context.Context, change run.Change, diff git.Diff) (run
 			impact.Libraries = append(impact.Libraries, run.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest})
 		}
 	}
-	offered := slices.Concat(found.Moved, found.Added)
-	after, err := v.interfaces(ctx, change.After, offered[:min(len(offered), maxOffers)])
+	after, err := v.interfaces(ctx, change.After, slices.Concat(found.Moved, found.Added))
 	if err != nil {
 		return impact, err
 	}
-	for id, i := range after {
-		impact.Offers[run.Symbol(id)] = i.Signature
+	for n, i := range after {
+		if n >= maxSignatures {
+			i.Signature = ""
+		}
+		impact.Offers[run.Symbol(i.ID)] = run.Offer{Version: i.Version, Signature: i.Signature}
 	}
 	before, err := v.interfaces(ctx, change.Before, found.Moved)
-	for id, i := range before {
-		if i.Kind == codemap.Operation || i.Kind != codemap.WholeFile && v.Contracts.Match(i.File) {
-			impact.Amends[run.Symbol(id)] = i.File
+	if err != nil {
+		return impact, err
+	}
+	for _, i := range before {
+		if i.Kind == codemap.Operation || v.Contracts.Match(i.File) {
+			impact.Amends[run.Symbol(i.ID)] = i.File
 		}
 	}
-	return impact, err
+	return impact, v.addOpaqueContracts(ctx, change, diff, &impact)
 }
 
-func (v View) interfaces(ctx context.Context, commit run.Commit, ids []codemap.ID) (map[codemap.ID]codemap.Interface, error) {
+// addOpaqueContracts counts a contract in which the map finds no interface, such
+// as a .proto file, as one symbol. Any change moves it.
+func (v View) addOpaqueContracts(ctx context.Context, change run.Change, diff git.Diff, impact *run.Impact) error {
+	for _, f := range diff.Files {
+		if f.Status == git.Added || !v.Contracts.Match(f.Path) {
+			continue
+		}
+		m, err := v.At(ctx, change.Before)
+		if err != nil {
+			return err
+		}
+		if len(m.In(glob.Set{glob.Literal(f.Path)})) > 0 {
+			continue
+		}
+		whole := run.Symbol(f.Path)
+		impact.Moved, impact.Amends[whole] = append(impact.Moved, whole), f.Path
+		if f.Status != git.Deleted {
+			impact.Offers[whole] = run.Offer{Version: diff.Digest[:12]}
+		}
+	}
+	return nil
+}
+
+// interfaces returns those of the ids that a commit has.
+func (v View) interfaces(ctx context.Context, commit run.Commit, ids []codemap.ID) (found []codemap.Interface, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -65,10 +94,9 @@ func (v View) interfaces(ctx context.Context, commit run.Commit, ids []codemap.I
 	if err != nil {
 		return nil, err
 	}
-	found := map[codemap.ID]codemap.Interface{}
 	for _, id := range ids {
 		if i, ok := m.Interface(id); ok {
-			found[id] = i
+			found = append(found, i)
 		}
 	}
 	return found, nil

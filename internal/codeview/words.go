@@ -1,6 +1,7 @@
 package codeview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -20,35 +21,61 @@ const (
 	maxUsers      = 8
 )
 
+// Focus is what a task is about.
+type Focus struct {
+	Goal string
+	// Paths are where it works, and Reads what its plan says that it builds on.
+	Paths, Reads glob.Set
+	// Upstream lists the files that the tasks before it changed.
+	Upstream []string
+}
+
 // Surroundings is the code around a task.
 type Surroundings struct {
 	Packages, Interfaces string
+	// Fixtures are the files, or else the folders, of test data that it can share.
+	Fixtures []string
 }
 
-var fixtures = glob.Set{"**/{fixtures,__fixtures__,testdata,factories,__mocks__}/**", "**/conftest.py", "**/{fixtures,factories}.*"}
-
-// Around describes the code that a task works in: its paths, and those that it reads.
-func (v View) Around(ctx context.Context, commit run.Commit, goal string, paths, reads glob.Set) (Surroundings, error) {
-	if all := slices.Concat(paths, reads); len(all) > 0 && !slices.ContainsFunc(all, mayBeCode) {
+// Around describes the code that a task works in and builds on.
+func (v View) Around(ctx context.Context, commit run.Commit, f Focus) (Surroundings, error) {
+	if len(f.Paths) > 0 && !slices.ContainsFunc(slices.Concat(f.Paths, f.Reads), mayBeCode) {
 		return Surroundings{}, nil
 	}
 	m, err := v.At(ctx, commit)
 	if err != nil {
 		return Surroundings{}, err
 	}
-	graph := m.Graph()
+	var upstream glob.Set
+	for _, file := range first(f.Upstream, maxInterfaces) {
+		upstream = append(upstream, glob.Literal(file))
+	}
+	needed := first(slices.Concat(m.In(f.Reads), m.In(upstream), m.UsedBy(f.Paths)), maxInterfaces)
+	needed = append(needed, m.Search(f.Goal, maxRelated)...)
+
+	graph, paths := m.Graph(), f.Paths
+	if len(paths) == 0 { // It will likely work where these are.
+		for _, i := range needed {
+			paths = append(paths, i.File)
+		}
+	}
 	own := ownPackages(graph, paths)
 	near := slices.DeleteFunc(slices.Clone(graph.Packages), func(p codemap.Package) bool {
 		return !slices.ContainsFunc(own, func(o codemap.Package) bool { return o.Dir == p.Dir || slices.Contains(o.DependsOn, p.Name) })
 	})
-	needed := slices.Concat(m.In(reads), m.UsedBy(paths))
-	needed = slices.Concat(needed[:min(len(needed), maxInterfaces)], m.Search(goal, maxRelated))
-	return Surroundings{Packages: describePackages(near), Interfaces: describeInterfaces(needed, nil)}, nil
+	return Surroundings{Packages: describePackages(near), Interfaces: describeInterfaces(needed, nil), Fixtures: fixturesNear(m, near)}, nil
 }
 
-// Fixtures picks the shared test data out of a repository's files.
-func Fixtures(files []string) []string {
-	found := fixtures.Select(files)
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+var fixtures = glob.Set{"**/{fixtures,__fixtures__,testdata,factories,__mocks__}/**", "**/conftest.py", "**/{fixtures,factories}.*"}
+
+// fixturesNear leaves out the test data that is another package's own.
+func fixturesNear(m *codemap.Map, near []codemap.Package) []string {
+	found := slices.DeleteFunc(fixtures.Select(m.Files()), func(file string) bool {
+		owner, owned := m.Graph().Owner(file)
+		return owned && !fixtures.Match(owner.Dir+"/file") && !slices.ContainsFunc(near, func(p codemap.Package) bool { return p.Dir == owner.Dir })
+	})
 	if len(found) <= maxRelated {
 		return found
 	}
@@ -57,8 +84,8 @@ func Fixtures(files []string) []string {
 			found[i] = dir + "/"
 		}
 	}
-	found = slices.Compact(found)
-	return found[:min(len(found), maxInterfaces)]
+	slices.Sort(found)
+	return first(slices.Compact(found), maxInterfaces)
 }
 
 func mayBeCode(pattern string) bool {
@@ -80,34 +107,58 @@ func ownPackages(graph codemap.Graph, paths glob.Set) (own []codemap.Package) {
 	return own
 }
 
-// Overview describes all packages and the hub files, for the planner.
-func (v View) Overview(ctx context.Context, commit run.Commit) (packages, hubs string, err error) {
-	m, err := v.At(ctx, commit)
-	if err != nil {
-		return "", "", err
-	}
-	for _, hub := range m.Hubs(maxHubs) {
-		hubs += fmt.Sprintf("%s: used by %d files\n", hub.File, hub.Users)
-	}
-	return describePackages(m.Graph().Packages), hubs, nil
+// Overview is the map as the planner sees it.
+type Overview struct {
+	// Packages describes them all, Common those that several depend on, and
+	// Interfaces those that the goal seems to be about.
+	Packages, Common, Interfaces string
+	Hubs                         []codemap.Hub
 }
 
-// Query answers an agent that asks about a symbol, a path or a subject. The
-// symbols in the answer are returned too, since it may now build on them.
+// Overview describes a commit for the planner of a goal.
+func (v View) Overview(ctx context.Context, commit run.Commit, goal string) (Overview, error) {
+	m, err := v.At(ctx, commit)
+	if err != nil {
+		return Overview{}, err
+	}
+	packages := m.Graph().Packages
+	return Overview{
+		Packages: describePackages(packages), Common: describeCommon(packages),
+		Interfaces: describeInterfaces(m.Search(goal, 2*maxRelated), nil), Hubs: m.Hubs(maxHubs),
+	}, nil
+}
+
+func describeCommon(packages []codemap.Package) string {
+	dependants := map[string]int{}
+	for _, p := range packages {
+		for _, name := range p.DependsOn {
+			dependants[name]++
+		}
+	}
+	common := slices.DeleteFunc(slices.Clone(packages), func(p codemap.Package) bool { return dependants[p.Name] < 2 })
+	slices.SortStableFunc(common, func(a, b codemap.Package) int { return dependants[b.Name] - dependants[a.Name] })
+	var text strings.Builder
+	for _, p := range first(common, maxHubs) {
+		fmt.Fprintf(&text, "%s/: a package that %d others depend on\n", p.Dir, dependants[p.Name])
+	}
+	return text.String()
+}
+
+// Query answers an agent that asks about a symbol, a path or a subject. It also
+// returns the symbols that were asked for by name or path, on which the agent
+// means to build. Those that a subject turns up count only once it uses them.
 func (v View) Query(ctx context.Context, commit run.Commit, query string) (string, []run.Symbol, error) {
 	m, err := v.At(ctx, commit)
 	if err != nil {
 		return "", nil, err
 	}
 	related := m.Search(query, maxRelated)
-	named := slices.DeleteFunc(slices.Clone(related), func(i codemap.Interface) bool { return i.Name != query })
-	if i, ok := m.Interface(codemap.ID(query)); ok {
-		named = []codemap.Interface{i}
-	} else if len(named) == 0 && glob.Check(query) == nil {
-		named = m.In(glob.Set{query})
+	named := slices.DeleteFunc(slices.Clone(related), func(i codemap.Interface) bool { return i.Name != query && string(i.ID) != query })
+	if len(named) == 0 && glob.Check(query) == nil {
+		named = first(m.In(glob.Set{query}), maxInterfaces)
 	}
-	if named = named[:min(len(named), maxInterfaces)]; len(named) == 0 {
-		named = related
+	if len(named) == 0 {
+		return describeInterfaces(related, m.Users), nil, nil
 	}
 	var asked []run.Symbol
 	for _, i := range named {
@@ -136,12 +187,12 @@ func describeInterfaces(interfaces []codemap.Interface, users func(codemap.ID) [
 			continue
 		}
 		seen[i.ID] = true
-		fmt.Fprintf(&text, "%s:%d: %s\n", i.File, i.Line, i.Signature)
+		fmt.Fprintf(&text, "%s:%d: %s\n", i.File, i.Line, cmp.Or(i.Signature, "(generated, huge or not parsed, so read the file itself)"))
 		if users == nil {
 			continue
 		}
 		if files := users(i.ID); len(files) > 0 {
-			fmt.Fprintf(&text, "  used by %d: %s\n", len(files), run.List(files[:min(len(files), maxUsers)]))
+			fmt.Fprintf(&text, "  used by %d: %s\n", len(files), run.List(first(files, maxUsers)))
 		}
 	}
 	return text.String()

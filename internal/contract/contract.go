@@ -15,10 +15,13 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Report is what a check found. Nothing in Flaws was already so before the change.
+// Report is what a check found. No flaw or mismatch was already so before the change.
 type Report struct {
 	// Flaws must be mended.
 	Flaws []Finding
+	// Mismatches between a contract and its tables must be mended too, but perhaps
+	// by another change that lands with this one.
+	Mismatches []Finding
 	// Breaking changes may be meant, but the contract's consumers must hear of them.
 	Breaking []Finding
 	// Unchecked says what could not be verified, and why.
@@ -49,7 +52,7 @@ func Check(ctx context.Context, x *codemap.Index, c run.Change, changed []string
 	if err != nil {
 		return Report{}, fmt.Errorf("check the contracts of %s: %w", c.After.Short(), err)
 	}
-	for _, findings := range []*[]Finding{&report.Flaws, &report.Breaking, &report.Unchecked} {
+	for _, findings := range []*[]Finding{&report.Flaws, &report.Mismatches, &report.Breaking, &report.Unchecked} {
 		slices.SortFunc(*findings, func(a, b Finding) int {
 			return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Message, b.Message))
 		})
@@ -102,6 +105,7 @@ func check(ctx context.Context, x *codemap.Index, c run.Change, changed []string
 
 func (r *Report) add(more Report) {
 	r.Flaws = append(r.Flaws, more.Flaws...)
+	r.Mismatches = append(r.Mismatches, more.Mismatches...)
 	r.Breaking = append(r.Breaking, more.Breaking...)
 	r.Unchecked = append(r.Unchecked, more.Unchecked...)
 }

@@ -42,14 +42,14 @@ func checkLinks(before, after edition) (r Report) {
 	for _, l := range after.links() {
 		for _, flaw := range l.disagreements(after.tables) {
 			if !old[flaw.key] {
-				r.Flaws = append(r.Flaws, flaw.Finding)
+				r.Mismatches = append(r.Mismatches, flaw.Finding)
 			}
 		}
 		switch f, lacking := l.place, l.lacking(after.tables); {
 		case lacking == "" || old[lacking]:
 		case l.lacking(before.tables) == "":
 			f.Message = fmt.Sprintf("the contract is linked to %s, which this change takes away; keep it, or change the link", lacking)
-			r.Flaws = append(r.Flaws, f)
+			r.Mismatches = append(r.Mismatches, f)
 		default:
 			f.Message = fmt.Sprintf("types were not compared with %s, which does not exist yet", lacking)
 			r.Unchecked = append(r.Unchecked, f)

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/team"
 )
@@ -22,9 +22,10 @@ const (
 // assign gathers what an attempt's agent is told and allowed.
 func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *checkout) (assignment, error) {
 	var task run.Task
-	j.view(ctx, func(state *run.State) { task = *state.Task(j.Task) })
+	var about codeview.Focus
+	j.view(ctx, func(state *run.State) { task, about = *state.Task(j.Task), focus(state, state.Task(j.Task)) })
 	j.awaitIndex(100 * time.Millisecond)
-	facts, err := j.surroundings(ctx, task.Task, c.Dir, s.Tree.Before, j.awaitsMap(ctx, task.Task, s.Tree.Before))
+	facts, err := j.surroundings(ctx, task.Role, about, c.Dir, s.Tree.After, j.awaitsMap(ctx, task.Task, s.Tree.Before))
 	if err != nil {
 		return assignment{}, err
 	}
@@ -68,7 +69,7 @@ func (j *job) underneath(ctx context.Context, t *run.Task, before run.Commit) (f
 	var near, far []string
 	regenerated := j.regenerated()
 	for _, file := range files {
-		if t.Reads.Match(file) || slices.Contains(t.Files(), file) {
+		if t.BuildsOn(file) {
 			near = append(near, file)
 		} else if !regenerated.Match(file) && len(far) < 10*largeChange {
 			far = append(far, file)

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/symphony/symphony/internal/brief"
@@ -36,10 +37,11 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 	a := assignment{task: cmp.Or(string(j.Task), FinalTask), number: order.Round, policy: role.Policy(nil), caller: team.Caller{Tools: role.ToolsFor(nil)}}
 	a.policy.Write = false
 	facts := brief.Consult{Context: j.context(c.Dir), Order: order, Roles: j.Roles}
+	var hubs []string
 	if order.Check.Kind == run.Planning {
 		a.task = PlannerTask
 		defer j.warm(ctx, order.Change.After)()
-		err = j.surveyFor(ctx, &facts)
+		hubs, err = j.surveyFor(ctx, &facts)
 	} else {
 		err = j.changeFor(ctx, &facts)
 	}
@@ -51,21 +53,25 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 		return nil, err
 	}
 	turn, err := j.takeTurn(ctx, c, a)
-	return run.ConsultEnded{Job: j.ID, Turn: j.masked(turn)}, err
+	return run.ConsultEnded{Job: j.ID, Turn: j.masked(turn), Hubs: hubs}, err
 }
 
-// surveyFor gathers what the planner is shown.
-func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (err error) {
+// surveyFor gathers what the planner is shown, and returns the hub files among it.
+func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (hubs []string, err error) {
 	commit := facts.Order.Change.After
 	if facts.Files, err = j.Repo.Files(ctx, commit); err != nil {
-		return err
+		return nil, err
 	}
 	var goal string
 	j.view(ctx, func(s *run.State) { goal, facts.Workflows = s.Goal, s.Rules.Workflows })
-	facts.Packages, facts.Hubs, err = j.Code.Overview(ctx, commit)
+	code, err := j.Code.Overview(ctx, commit, goal)
+	facts.Packages, facts.Interfaces, facts.Common = code.Packages, code.Interfaces, code.Common
+	for _, hub := range code.Hubs {
+		hubs, facts.Common = append(hubs, hub.File), facts.Common+fmt.Sprintf("%s: a hub, which %d files use\n", hub.File, hub.Users)
+	}
 	j.awaitIndex(5 * time.Second)
 	facts.Memories = j.recall(ctx, goal)
-	return err
+	return hubs, err
 }
 
 // changeFor gathers what a judge or reviewer is shown.

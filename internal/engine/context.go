@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/brief"
@@ -43,25 +44,28 @@ func (e *Engine) recall(ctx context.Context, subject string) string {
 	return memory.Describe(entries)
 }
 
+// focus returns what a task is about.
+func focus(s *run.State, t *run.Task) codeview.Focus {
+	f := codeview.Focus{Goal: t.Goal, Paths: t.Writes, Reads: t.Reads}
+	if len(f.Paths) == 0 {
+		f.Paths = s.Rules.Roles[t.Role].Paths
+	}
+	for _, id := range t.Upstream() {
+		f.Upstream = append(f.Upstream, s.Task(id).Files()...)
+	}
+	return f
+}
+
 // surroundings returns what a task is told of the code at a commit.
-func (e *Engine) surroundings(ctx context.Context, t plan.Task, dir string, commit run.Commit, mapped bool) (brief.Attempt, error) {
-	facts := brief.Attempt{Context: e.context(dir), Role: e.Roles[t.Role]}
-	facts.Memories = e.recall(ctx, t.Goal)
+func (e *Engine) surroundings(ctx context.Context, role string, f codeview.Focus, dir string, commit run.Commit, mapped bool) (brief.Attempt, error) {
+	facts := brief.Attempt{Context: e.context(dir), Role: e.Roles[role]}
+	facts.Memories = e.recall(ctx, f.Goal)
 	if !mapped {
 		facts.Notes = []string{"The code map is still being read, so no packages or interfaces are listed here. Ask query_context for them."}
 		return facts, nil
 	}
-	paths := t.Writes
-	if len(paths) == 0 {
-		paths = facts.Role.Paths
-	}
-	code, err := e.Code.Around(ctx, commit, t.Goal, paths, t.Reads)
-	facts.Packages, facts.Interfaces = code.Packages, code.Interfaces
-	if err == nil && (code != codeview.Surroundings{} || t.Role == run.TestRole) {
-		var files []string
-		files, err = e.Repo.Files(ctx, commit)
-		facts.Fixtures = codeview.Fixtures(files)
-	}
+	code, err := e.Code.Around(ctx, commit, f)
+	facts.Packages, facts.Interfaces, facts.Fixtures = code.Packages, code.Interfaces, code.Fixtures
 	return facts, err
 }
 
@@ -83,13 +87,20 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 		}
 	}
 
-	var task *run.Task
+	var role string
+	var about codeview.Focus
 	var head run.Commit
 	var unknown error
-	if err := log.View(ctx, func(s *run.State) { task, unknown = s.Lookup(id); head = s.Head }); err != nil || unknown != nil {
-		return "", errors.Join(err, unknown)
+	err := log.View(ctx, func(s *run.State) {
+		var t *run.Task
+		if t, unknown = s.Lookup(id); unknown == nil {
+			role, about, head = t.Role, focus(s, t), s.Head
+		}
+	})
+	if err = errors.Join(err, unknown); err != nil {
+		return "", err
 	}
-	facts, err := e.surroundings(ctx, task.Task, e.Repo.Root, head, true)
+	facts, err := e.surroundings(ctx, role, about, e.Repo.Root, head, true)
 	if err != nil {
 		return "", err
 	}
@@ -101,7 +112,10 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 // query answers query_context, from the code that the agent was given and from memory.
 func (j *job) query(ctx context.Context, commit run.Commit, text string) (string, []run.Symbol, error) {
 	code, symbols, err := j.Code.Query(ctx, commit, text)
-	return j.Checker.Mask(code + j.recall(ctx, text)), symbols, err
+	if memories := j.recall(ctx, text); memories != "" {
+		code += "\nFrom earlier runs and the docs:\n" + memories
+	}
+	return j.Checker.Mask(strings.TrimSpace(code)), symbols, err
 }
 
 // index reads the docs into memory, beside the first agents.

@@ -22,16 +22,13 @@ func (j *job) observe(ctx context.Context, c *checkout) (stop func()) {
 	watching, cancel := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		var last string
+		var last sight
 		for {
 			select {
 			case <-watching.Done():
 				return
 			case <-time.After(time.Duration(j.Settings.Arbiter.Every)):
-			}
-			if work, err := j.snapshot(ctx, c); err == nil && work.Digest != last {
-				last = work.Digest
-				j.post(ctx, run.Glimpsed{Job: j.ID, Work: work, Overlaps: j.overlaps(ctx, work)})
+				last = j.glimpse(ctx, c, last)
 			}
 		}
 	})
@@ -39,6 +36,34 @@ func (j *job) observe(ctx context.Context, c *checkout) (stop func()) {
 		cancel()
 		watcher.Wait()
 	}
+}
+
+// A sight is an agent's work, and that of the others who change the same files.
+type sight struct {
+	work   run.Work
+	rivals map[plan.ID]run.Work
+}
+
+// glimpse looks again, and tells the arbiter if either side has changed. Of two
+// that look at the same moment, neither sees the other until its next look.
+func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
+	after, err := c.Snapshot(ctx, c.tree.Before)
+	if err != nil {
+		return last
+	}
+	now, change := sight{work: last.work}, run.Change{Before: c.tree.Before, After: after}
+	diff, err := j.Repo.Diff(ctx, change)
+	if err == nil && diff.Digest != last.work.Digest {
+		now.work, _, err = j.describe(ctx, change)
+	}
+	if err != nil {
+		return last
+	}
+	j.view(ctx, func(s *run.State) { now.rivals = s.Rivals(s.Task(j.Task), now.work.Files) })
+	if same := func(a, b run.Work) bool { return a.Digest == b.Digest }; !same(now.work, last.work) || !maps.EqualFunc(now.rivals, last.rivals, same) {
+		j.post(ctx, run.Glimpsed{Job: j.ID, Work: now.work, Overlaps: j.overlaps(ctx, now.work, now.rivals)})
+	}
+	return now
 }
 
 func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
@@ -51,9 +76,7 @@ func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
 }
 
 // overlaps tries to merge work with that of each task that changes one of its files.
-func (j *job) overlaps(ctx context.Context, work run.Work) (found []run.Overlap) {
-	var others map[plan.ID]run.Work
-	j.view(ctx, func(s *run.State) { others = s.Rivals(s.Task(j.Task), work.Files) })
+func (j *job) overlaps(ctx context.Context, work run.Work, others map[plan.ID]run.Work) (found []run.Overlap) {
 	for _, id := range slices.Sorted(maps.Keys(others)) {
 		theirs := others[id]
 		merged, _ := j.Repo.Apply(ctx, theirs.After, work.Change)

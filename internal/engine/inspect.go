@@ -21,8 +21,8 @@ func (e *Engine) describe(ctx context.Context, change run.Change) (run.Work, git
 	}
 	work := run.Work{Change: change, Files: diff.Paths(), Digest: diff.Digest}
 	work.Impact, err = e.Code.Impact(ctx, change, diff)
-	for symbol, signature := range work.Offers {
-		work.Offers[symbol] = e.Checker.Mask(signature)
+	for symbol, offer := range work.Offers {
+		work.Offers[symbol] = run.Offer{Version: offer.Version, Signature: e.Checker.Mask(offer.Signature)}
 	}
 	return work, diff, err
 }
@@ -87,6 +87,20 @@ func (j *job) checkContracts(ctx context.Context, work *run.Work) error {
 	}
 	for _, f := range found.Unchecked {
 		j.notice(ctx, f.String())
+	}
+	return err
+}
+
+// checkLinks holds a candidate's tables and contracts to agreeing. It cannot be
+// asked of one task, since another may change the other side.
+func (j *job) checkLinks(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
+	found, err := contract.Check(ctx, j.Code.Index, run.Change{Before: order.Onto, After: verdict.Commit}, verdict.Files)
+	if len(found.Mismatches) > 0 && !order.Revert {
+		var evidence []string
+		for _, f := range found.Mismatches {
+			evidence = append(evidence, f.String())
+		}
+		verdict.Setback = &run.Setback{Cause: run.FailedCheck, Summary: "a contract and its tables disagree on the merged tree", Evidence: strings.Join(evidence, "\n")}
 	}
 	return err
 }

@@ -14,6 +14,9 @@ import (
 // acceptance commands in a checkout of exactly that commit.
 func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, error) {
 	verdict, err := j.build(ctx, order)
+	if err == nil && verdict.Setback == nil {
+		err = j.checkLinks(ctx, order, &verdict)
+	}
 	if err != nil || verdict.Setback != nil {
 		return verdict, err
 	}

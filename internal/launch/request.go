@@ -69,6 +69,7 @@ func (r Request) check() error {
 // writtenPlan returns the plan of a file or a workflow, or nil if it is the planner's to make.
 func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {
 	vocabulary := run.Rules{Roles: e.Roles.Rules(), Workflows: e.Workflows}.Vocabulary()
+	vocabulary.Goal = r.Goal
 	switch {
 	case r.Workflow != "" && (r.Plan != nil || r.Goal == ""):
 		return nil, errors.New(`--workflow needs a "GOAL", and no --plan: a plan names its workflow itself`)

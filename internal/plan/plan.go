@@ -108,6 +108,8 @@ type Vocabulary struct {
 	// Roles maps each role that can take a task to what it allows.
 	Roles     map[string]Role     `json:"roles"`
 	Workflows map[string]Workflow `json:"workflows,omitempty"`
+	// Goal is the run's. The steps of a workflow refer to it.
+	Goal string `json:"-"`
 }
 
 // Role is what a plan is checked against for one role.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -43,9 +44,9 @@ func (p Plan) compiled(at document.Place, v Vocabulary) (Plan, error) {
 	}
 	steps := slices.Clone(w.Steps)
 	places := map[ID]document.Place{}
-	goal, _, _ := strings.Cut(p.Goal, "\n")
-	if goal == "" {
-		goal = "the run's goal"
+	goal, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(v.Goal, p.Goal)), "\n")
+	if goal = strings.TrimSpace(goal); goal == "" {
+		return Plan{}, at.At("workflow").Errorf(`a workflow needs a goal: add "goal" to the plan`)
 	}
 	for i := range steps {
 		steps[i].Goal = strings.ReplaceAll(steps[i].Goal, "{goal}", goal)
@@ -61,11 +62,10 @@ func (p Plan) compiled(at document.Place, v Vocabulary) (Plan, error) {
 		places[t.ID] = written
 	}
 	for i, id := range p.Omit {
-		j := slices.IndexFunc(steps, func(step Task) bool { return step.ID == id })
-		if j < 0 {
+		if !slices.ContainsFunc(w.Steps, func(step Task) bool { return step.ID == id }) {
 			return Plan{}, at.At("omit").Item(i).Errorf("workflow %q has no step %.60q", p.Workflow, id)
 		}
-		steps = without(steps, j)
+		steps = without(steps, id)
 	}
 	c := checker{vocabulary: v, tasks: steps, list: at, place: func(i int) document.Place { return places[steps[i].ID] }}
 	if err := c.check(); err != nil {
@@ -85,15 +85,29 @@ func (t Task) overlaid(over Task, written document.Place) Task {
 	return t
 }
 
-// without removes a step. Its dependants inherit its dependencies, so order is kept.
-func without(steps []Task, gone int) []Task {
-	removed := steps[gone]
-	steps = slices.Delete(steps, gone, gone+1)
+// without removes a step. Its dependants inherit its dependencies, so order is
+// kept. A condition about it is weighed now, as if it had been skipped.
+func without(steps []Task, gone ID) []Task {
+	at := slices.IndexFunc(steps, func(step Task) bool { return step.ID == gone })
+	if at < 0 {
+		return steps
+	}
+	removed := steps[at]
+	steps = slices.Delete(steps, at, at+1)
+	var unwanted []ID
 	for i, step := range steps {
-		if j := slices.Index(step.DependsOn, removed.ID); j >= 0 {
+		if j := slices.Index(step.DependsOn, gone); j >= 0 {
 			inherited := slices.Replace(slices.Clone(step.DependsOn), j, j+1, removed.DependsOn...)
 			steps[i].DependsOn = slices.Compact(slices.Sorted(slices.Values(inherited)))
 		}
+		if c := step.When; c != nil && c.Task == gone {
+			if steps[i].When = nil; (c.Is == "skipped" && c.Says == "") == c.Not {
+				unwanted = append(unwanted, step.ID)
+			}
+		}
+	}
+	for _, id := range unwanted {
+		steps = without(steps, id)
 	}
 	return steps
 }

@@ -109,6 +109,7 @@ func (d *decider) answerTask(t *Task, a Answer) {
 	case q.Kind == Clashing && a.Verb == Approve:
 		tell(q.Text + ". Go on as you were")
 	case q.Kind == Clashing:
+		d.giveWay(t)
 		tell(q.Text + ". Give way to the other task")
 	case q.Kind == Unpublished:
 		tell("Go on without the topics that you waited for")

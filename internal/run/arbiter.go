@@ -1,9 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/plan"
 )
@@ -41,9 +42,9 @@ func (b Glimpsed) decide(d *decider) error {
 
 func (b Glimpsed) apply(s *State, e Event) { s.byID[e.Task].Glimpse = &b.Work }
 
-// unlanded returns the latest that is known of a task's files on their way to
+// Unlanded returns the latest that is known of a task's files on their way to
 // the branch, or nil.
-func (t *Task) unlanded() *Work {
+func (t *Task) Unlanded() *Work {
 	switch {
 	case t.Phase == Working:
 		return t.Glimpse
@@ -59,8 +60,8 @@ func (s *State) Rivals(t *Task, files []string) map[plan.ID]Work {
 	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.Bar.regenerated()).Match)
 	rivals := map[plan.ID]Work{}
 	for _, other := range s.open {
-		if work := other.unlanded(); work != nil && other != t && !sameGroup(t, other) {
-			if rival := (Work{Change: work.Change, Files: common(work.Files, files)}); len(rival.Files) > 0 {
+		if work := other.Unlanded(); work != nil && other != t && !sameGroup(t, other) {
+			if rival := (Work{Change: work.Change, Digest: work.Digest, Files: common(work.Files, files)}); len(rival.Files) > 0 {
 				rivals[other.ID] = rival
 			}
 		}
@@ -95,7 +96,8 @@ func (c Clash) key() string {
 
 func (c Clash) apply(s *State, e Event) {
 	s.arbitrated[c.key()] = true
-	if t := s.byID[e.Task]; c.Remedy == ByPause {
+	t := s.byID[e.Task]
+	if t.clash = c; c.Remedy == ByPause {
 		t.Behind = append(t.Behind, c.Earlier)
 	}
 }
@@ -103,10 +105,10 @@ func (c Clash) apply(s *State, e Event) {
 func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 	for _, o := range overlaps {
 		earlier, later := s.byID[o.Task], t
-		if earlier == nil || earlier.unlanded() == nil {
+		if earlier == nil || earlier.Unlanded() == nil {
 			continue
 		}
-		if earlier.Phase == Working && earlier.startedAt > later.startedAt {
+		if later.goesBefore(earlier, o.Paths) {
 			earlier, later = later, earlier
 		}
 		clashes = append(clashes, Clash{Earlier: earlier.ID, Later: later.ID, Remedy: ByPause, About: "overlap", Evidence: o.Evidence,
@@ -124,29 +126,28 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 	return clashes
 }
 
+// goesBefore says that a working task has the better right to files that it and
+// another both edit: by its lease, or else by having begun first.
+func (t *Task) goesBefore(other *Task, files []string) bool {
+	if ours, theirs := slices.ContainsFunc(files, t.granted), slices.ContainsFunc(files, other.granted); ours != theirs {
+		return ours
+	}
+	return other.Phase == Working && t.startedAt < other.startedAt
+}
+
 // reliance finds what a working user builds on that a provider is changing, or has yet to write.
 func reliance(user, provider *Task) (clashes []Clash) {
 	var theirs Work
-	if work := provider.unlanded(); work != nil {
+	if work := provider.Unlanded(); work != nil {
 		theirs = *work
 	}
 	if moved := common(user.Glimpse.Uses, theirs.Moved); len(moved) > 0 {
-		c := Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByMail, About: List(moved),
-			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, List(moved), user.ID)}
-		for _, symbol := range moved {
-			if signature, stays := theirs.Offers[symbol]; stays {
-				c.Evidence += fmt.Sprintf("%s becomes: %s\n", symbol, signature)
-			}
-		}
-		clashes = append(clashes, c)
+		clashes = append(clashes, Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByMail, About: List(moved), Evidence: theirs.Offers.describe(moved),
+			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, List(moved), user.ID)})
 	}
 	awaited := slices.DeleteFunc(slices.Clone(user.Glimpse.Missing), func(symbol Symbol) bool {
-		place, name := symbol.parts()
-		offered := slices.ContainsFunc(slices.Collect(maps.Keys(theirs.Offers)), func(offer Symbol) bool {
-			_, offeredName := offer.parts()
-			return offeredName == name
-		})
-		return !offered && (!provider.covers(place) || user.covers(place))
+		place, _ := symbol.parts()
+		return !slices.ContainsFunc(keys(theirs.Offers), symbol.metBy) && (!provider.mayWrite(place) || user.mayWrite(place))
 	})
 	if len(awaited) > 0 {
 		clashes = append(clashes, Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing",
@@ -155,28 +156,40 @@ func reliance(user, provider *Task) (clashes []Clash) {
 	return clashes
 }
 
+// mayWrite says that a task's lease covers a symbol's file, or its Go package's folder.
+func (t *Task) mayWrite(place string) bool { return t.covers(place) || t.covers(place+"/_.go") }
+
 func (d *decider) arbitrate(c Clash) {
 	earlier, later := d.byID[c.Earlier], d.byID[c.Later]
 	if later.Phase != Working {
 		return
 	}
-	if d.Rules.OnClash != "" {
-		c.Remedy = d.Rules.OnClash
-	}
-	if c.Remedy == ByPause && d.checkWait(later, earlier) != nil {
-		c.Remedy = ByPerson // Each needs the other first.
+	switch c.Remedy = cmp.Or(d.Rules.OnClash, c.Remedy); {
+	case c.Remedy != ByPause:
+	case earlier.Question != nil: // Nobody waits behind a person.
+		c.Remedy = ByMail
+	case d.checkWait(later, earlier) != nil: // Each needs the other first.
+		c.Remedy = ByPerson
 	}
 	d.emit(later.ID, c)
-	switch c.Remedy {
-	case ByPause:
+	switch {
+	case c.Remedy == ByPause:
 		d.sendBack(later, Setback{Cause: Parking, Summary: fmt.Sprintf("it waited for %s, since %s", earlier.ID, c.Text), Evidence: c.Evidence})
-	case ByPerson:
+	case c.Remedy == ByPerson:
 		d.askAndPark(later, Question{Kind: Clashing, Text: c.Text, Evidence: c.Evidence})
-	case ByMail:
+	case earlier.Phase == Working:
 		for _, t := range []*Task{earlier, later} {
-			if t.Phase == Working {
-				d.emit(t.ID, MailSent{From: Symphony, Text: c.Text + ". Agree on it by mail now, before both go further.\n" + c.Evidence})
-			}
+			d.emit(t.ID, MailSent{From: Symphony, Text: strings.TrimSpace(c.Text + ". Agree on it by mail now, before both go further.\n" + c.Evidence)})
 		}
+	default:
+		d.warn(later, strings.TrimSpace(fmt.Sprintf("%s. %s is not at work now, so allow for its change yourself.\n%s", c.Text, earlier.ID, c.Evidence)))
+	}
+}
+
+// giveWay has a task wait for the other side of its clash, if that wait can end.
+func (d *decider) giveWay(t *Task) {
+	if c := t.clash; d.checkWait(t, d.byID[c.Earlier]) == nil {
+		c.Remedy, c.Evidence = ByPause, ""
+		d.emit(t.ID, c)
 	}
 }

@@ -125,6 +125,8 @@ func (b BaselineEnded) decide(d *decider) error {
 		d.ask(Question{Kind: RedBase, Text: fmt.Sprintf("these gates still fail in full, after %d repairs: %s", maxRepairs, List(red)), Evidence: b.Evidence})
 	case len(red) > 0 && d.Bar.allowRed:
 		d.emit("", Excused{Gates: red})
+	case len(red) > 0 && d.Final.repairs > 0:
+		d.ask(Question{Kind: RedBase, Text: "these gates fail on the branch as it is: " + List(red), Evidence: b.Evidence})
 	case len(red) > 0:
 		d.ask(Question{Kind: RedBase, Text: "these gates fail on the base, before any task: " + List(red), Evidence: b.Evidence})
 	case len(d.Bar.Gates) == 0 && d.Rules.FindGates:

@@ -1,7 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/plan"
@@ -45,12 +47,21 @@ func (s *State) weigh(c plan.Condition) (holds bool, words string) {
 }
 
 // step returns the stage of the workflow that the run has come to: that of its
-// first task which has not ended.
+// first task which has not ended, and has not handed over to the rest of its group.
 func (s *State) step() string {
 	for _, t := range s.Tasks {
-		if !t.Ended() && t.Stage != "" {
-			return t.Stage
+		if t.Ended() || t.Stage == "" {
+			continue
 		}
+		if t.Phase == Ready || t.Phase == Queued {
+			members := s.members(t)
+			at := slices.IndexFunc(members, func(m *Task) bool { return m.Phase != t.Phase })
+			if at < 0 {
+				at = len(members) - 1
+			}
+			return cmp.Or(members[at].Stage, t.Stage)
+		}
+		return t.Stage
 	}
 	return ""
 }

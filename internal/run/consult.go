@@ -58,6 +58,8 @@ type ConsultEnded struct {
 	Turn Turn  `json:"turn"`
 	// Bill is filled in by the rules.
 	Bill Bill `json:"bill"`
+	// Hubs are the files that most others use, if the planner was asked.
+	Hubs []string `json:"-"`
 }
 
 func (b ConsultEnded) decide(d *decider) error {
@@ -65,7 +67,8 @@ func (b ConsultEnded) decide(d *decider) error {
 	if err != nil {
 		return err
 	}
-	b.Bill = bill(j, b.Turn)
+	hubs := b.Hubs
+	b.Bill, b.Hubs = bill(j, b.Turn), nil
 	d.emit(j.Task, b)
 	d.heedProvider(j, b.Turn)
 	if j.Stop == Recall {
@@ -75,7 +78,7 @@ func (b ConsultEnded) decide(d *decider) error {
 	var problem error
 	switch b.Turn.Ending {
 	case Finished:
-		problem = d.readAnswer(d.byID[j.Task], order, b.Turn.Output)
+		problem = d.readAnswer(d.byID[j.Task], order, b.Turn.Output, hubs)
 	case Errored, TimedOut, Crashed:
 		problem = errors.New(cmp.Or(b.Turn.Detail, "the agent "+string(b.Turn.Ending)))
 	default: // It is asked again, as if for the first time.
@@ -88,10 +91,10 @@ func (b ConsultEnded) decide(d *decider) error {
 
 func (b ConsultEnded) apply(s *State, _ Event) { s.settle(s.Jobs[b.Job], b.Turn, b.Bill) }
 
-func (d *decider) readAnswer(t *Task, order ConsultStarted, answer string) error {
+func (d *decider) readAnswer(t *Task, order ConsultStarted, answer string, hubs []string) error {
 	switch order.Check.Kind {
 	case Planning:
-		return d.readPlan(answer)
+		return d.readPlan(answer, hubs)
 	case Judging:
 		return d.readVerdict(t, order.Check, answer)
 	default:

@@ -13,17 +13,9 @@ import (
 // followUp gives each finished consumer of a contract that t amends a new task,
 // which lands in one group with t. Unfinished ones go back as stale reads.
 func (d *decider) followUp(t *Task) (added bool) {
-	if len(t.Work.Amends) == 0 {
-		return false
-	}
-	symbols := slices.Sorted(maps.Keys(t.Work.Amends))
-	files := slices.Sorted(maps.Values(t.Work.Amends))
-	consumers := slices.DeleteFunc(slices.Clone(d.Tasks), func(c *Task) bool {
-		_, known := d.Rules.Roles[c.Role]
-		if !known || c.Commit == "" || c.Phase != Done || c.follows != "" || c.ID == t.follows || slices.Contains(t.followedUp, c.ID) {
-			return true
-		}
-		return len(common(c.Work.Uses, symbols))+len(c.Reads.Select(files)) == 0
+	consumers := slices.DeleteFunc(d.consumers(t.Work.Amends), func(c *Task) bool {
+		// One follow-up is enough for a landing, whichever member amends, and even if a person gives it up.
+		return slices.ContainsFunc(d.groups[t.Group], func(m *Task) bool { return m.follows == c.ID && m.Phase != Done && m.Phase != Skipped })
 	})
 	if len(consumers) == 0 {
 		return false
@@ -31,21 +23,58 @@ func (d *decider) followUp(t *Task) (added bool) {
 	if t.Phase == Queued {
 		d.withdraw(t)
 	}
-	d.emit(t.ID, Amended{Symbols: symbols, Consumers: ids(consumers), Group: cmp.Or(t.Group, "amended-by-"+string(t.ID))})
-	for _, c := range consumers {
-		added := d.addTask(string(c.ID)+"-follow-up", string(t.ID), plan.Task{
-			Role: c.Role, Group: t.Group, DependsOn: []plan.ID{t.ID}, Reads: c.Reads, Stage: t.Stage,
-			Goal: fmt.Sprintf("Bring the work of %s in line with the amended contract", c.ID),
-			Background: strings.TrimSpace(fmt.Sprintf("%s amends %s.\n%s wrote %s, for this goal: %s\n%s",
-				t.ID, List(symbols), c.ID, List(c.Files()), c.Goal, strings.Join(t.Work.Breaking, "\n"))),
-		})
-		d.emit(added, Follows{Consumer: c.ID})
-	}
+	d.emit(t.ID, Amended{Symbols: keys(t.Work.Amends), Consumers: ids(consumers), Group: cmp.Or(t.Group, "amended-by-"+string(t.ID))})
+	d.addFollowUps(consumers, string(t.ID), t.Work.Impact, plan.Task{
+		Group: t.Group, Stage: t.Stage, DependsOn: []plan.ID{t.ID}, When: &plan.Condition{Task: t.ID, Is: string(Done)},
+	})
 	return true
 }
 
-// Amended records that a task changes a contract on which finished tasks were
-// built. The task joins Group, where their follow-ups will be.
+// followPerson does the same for an amendment that a person has put on the branch.
+func (d *decider) followPerson(amendment Impact) {
+	if consumers := d.consumers(amendment.Amends); len(consumers) > 0 && !d.Compensating {
+		group := "amended-at-" + d.Head.Short()
+		d.emit("", Amended{Symbols: keys(amendment.Amends), Consumers: ids(consumers), Group: group})
+		d.addFollowUps(consumers, Person, amendment, plan.Task{Group: group})
+	}
+}
+
+// consumers returns the landed tasks that built on these parts of contracts,
+// themselves or through a follow-up. A contract's author is not among them.
+func (s *State) consumers(amends map[Symbol]string) (found []*Task) {
+	if len(amends) == 0 {
+		return nil
+	}
+	symbols, files := keys(amends), slices.Sorted(maps.Values(amends))
+	for _, t := range s.Tasks {
+		if t.Phase != Done || t.Commit == "" || len(common(t.Files(), files)) == len(t.Files()) {
+			continue
+		}
+		consumer := s.byID[cmp.Or(t.follows, t.ID)]
+		_, known := s.Rules.Roles[consumer.Role]
+		if known && len(common(t.stamps(), symbols))+len(t.Reads.Select(files)) > 0 && !slices.Contains(found, consumer) {
+			found = append(found, consumer)
+		}
+	}
+	return found
+}
+
+// addFollowUps completes spec for each consumer. It has no writes, so that one
+// which finds nothing to change is done.
+func (d *decider) addFollowUps(consumers []*Task, by string, amendment Impact, spec plan.Task) {
+	symbols := keys(amendment.Amends)
+	news := strings.Join(append([]string{amendment.Offers.describe(symbols)}, amendment.Breaking...), "\n")
+	for _, c := range consumers {
+		spec.Role, spec.Reads, spec.Tools, spec.Constraints = c.Role, c.Reads, c.Tools, c.Constraints
+		spec.Goal = fmt.Sprintf("Bring the work of %s in line with the amended contract", c.ID)
+		spec.Background = fmt.Sprintf("The contract is amended by %s:\n%s\n\nTask %s built on it, and wrote %s. If that still fits, change nothing. Its goal was: %s",
+			by, news, c.ID, List(c.Files()), c.Goal)
+		d.emit(d.addTask(string(c.ID)+"-follow-up", by, spec), Follows{Consumer: c.ID, Symbols: symbols})
+	}
+}
+
+// Amended records that a task, or a person, changes a contract on which finished
+// tasks were built. The task joins Group, where their follow-ups will be.
 type Amended struct {
 	Symbols   []Symbol  `json:"symbols"`
 	Consumers []plan.ID `json:"consumers"`
@@ -53,17 +82,31 @@ type Amended struct {
 }
 
 func (b Amended) apply(s *State, e Event) {
-	t := s.byID[e.Task]
-	t.Group, t.followedUp = b.Group, slices.Concat(t.followedUp, b.Consumers)
-	s.reindex()
+	if t := s.byID[e.Task]; t != nil {
+		t.Group, t.amending = b.Group, true
+		s.reindex()
+	}
 }
 
-// Follows records whose work a follow-up task brings up to date.
+// keepGroup keeps a changed plan from parting an amendment from its follow-ups.
+func (s *State) keepGroup(spec plan.Task) plan.Task {
+	if t := s.byID[spec.ID]; t != nil && t.amending {
+		spec.Group = t.Group
+	}
+	return spec
+}
+
+// Follows records whose work a follow-up task brings up to date, and with which
+// symbols. It reads those, so it goes back if the amendment changes again.
 type Follows struct {
-	Consumer plan.ID `json:"consumer"`
+	Consumer plan.ID  `json:"consumer"`
+	Symbols  []Symbol `json:"symbols"`
 }
 
-func (b Follows) apply(s *State, e Event) { s.byID[e.Task].follows = b.Consumer }
+func (b Follows) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.follows, t.queried = b.Consumer, b.Symbols
+}
 
 // announce tells the test writers of t's group how its interfaces have changed
 // since they were last told. With a patch, it shows them that too.
@@ -72,40 +115,40 @@ func (d *decider) announce(t *Task, work Work, patch string) {
 		return
 	}
 	var news, changed []Symbol
-	for _, symbol := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(work.Offers)), work.Moved, slices.Collect(maps.Keys(t.announced))))) {
-		earlier, told := t.announced[symbol]
-		if slices.Contains(news, symbol) || told && earlier == work.Offers[symbol] {
+	told := Offers{}
+	for _, symbol := range union(keys(work.Offers), work.Moved, keys(t.announced)) {
+		earlier, known := t.announced[symbol]
+		if known && earlier.Version == work.Offers[symbol].Version {
 			continue
 		}
-		if news = append(news, symbol); told || slices.Contains(work.Moved, symbol) {
+		if news, told[symbol] = append(news, symbol), work.Offers[symbol]; known || slices.Contains(work.Moved, symbol) {
 			changed = append(changed, symbol)
 		}
-	}
-	var text strings.Builder
-	signatures := map[Symbol]string{}
-	for _, symbol := range news {
-		signatures[symbol] = work.Offers[symbol]
-		fmt.Fprintf(&text, "\n%s: %s", symbol, cmp.Or(work.Offers[symbol], "removed"))
 	}
 	writers := slices.DeleteFunc(d.members(t), func(m *Task) bool { return m.Role != TestRole || m.Ended() })
 	if len(writers) == 0 || len(news) == 0 && patch == "" {
 		return
 	}
-	d.emit(t.ID, Announced{Signatures: signatures})
+	d.emit(t.ID, Announced{Offers: told})
 	for _, w := range writers {
 		// One who has finished is called back only for a change to what its tests use.
-		if !w.submitted() || len(common(changed, slices.Concat(w.Work.Uses, w.Work.Missing))) > 0 {
-			d.emit(w.ID, MailSent{From: string(t.ID), Text: strings.TrimSpace("The code that you test has changed." + text.String() + "\n" + patch)})
+		if !w.submitted() || slices.ContainsFunc(changed, w.Work.reliesOn) {
+			d.emit(w.ID, MailSent{From: string(t.ID), Text: strings.TrimSpace("The code that you test has changed.\n" + work.Offers.describe(news) + "\n" + patch)})
 		}
 	}
 }
 
-// Announced records the signatures that a task's test writers have been told of.
-type Announced struct {
-	Signatures map[Symbol]string `json:"signatures,omitempty"`
+func (i Impact) reliesOn(symbol Symbol) bool {
+	return slices.Contains(i.Uses, symbol) || slices.ContainsFunc(i.Missing, func(missing Symbol) bool { return missing.metBy(symbol) })
 }
 
-func (b Announced) apply(s *State, e Event) { maps.Copy(s.byID[e.Task].announced, b.Signatures) }
+// Announced records what a task's test writers have been told of its symbols.
+// One that is gone has no version.
+type Announced struct {
+	Offers Offers `json:"offers,omitempty"`
+}
+
+func (b Announced) apply(s *State, e Event) { maps.Copy(s.byID[e.Task].announced, b.Offers) }
 
 // Covered returns the files that a test task's tests are about, as far as this
 // run wrote them: those of its group, and of all that it depends on.
@@ -123,38 +166,5 @@ func (s *State) Covered(t *Task) (files []string) {
 		}
 		seen[other] = true
 	}
-	return common(files, files)
-}
-
-// Library is an outside dependency, at the version that a change wants.
-type Library struct {
-	Name     string `json:"name"`
-	Version  string `json:"version"`
-	Manifest string `json:"manifest"`
-}
-
-// reconcileLibraries calls on the dependency role when t and another task want
-// different versions of one library.
-func (d *decider) reconcileLibraries(t *Task) {
-	if _, known := d.Rules.Roles[DependencyRole]; !known || t.Role == DependencyRole {
-		return
-	}
-	for _, ours := range t.Work.Libraries {
-		goal := "Settle on one version of " + ours.Name
-		for _, other := range d.Tasks {
-			if other == t || other.Phase != Done && !other.submitted() || slices.ContainsFunc(d.open, func(o *Task) bool { return o.Goal == goal }) {
-				continue
-			}
-			for _, theirs := range other.Work.Libraries {
-				upgrade := theirs.Manifest == ours.Manifest && other.Phase == Done && other.endedAt < t.startedAt
-				if theirs.Name == ours.Name && theirs.Version != ours.Version && !upgrade {
-					d.addTask(DependencyRole, string(t.ID), plan.Task{
-						Role: DependencyRole, Goal: goal, DependsOn: []plan.ID{other.ID, t.ID},
-						Background: fmt.Sprintf("%s wants %s in %s, and %s wants %s in %s.", other.ID, theirs.Version, theirs.Manifest, t.ID, ours.Version, ours.Manifest),
-					})
-					break
-				}
-			}
-		}
-	}
+	return union(files)
 }

@@ -18,7 +18,7 @@ type Landing struct {
 	// Coverage is in percent, by the gates that reported it.
 	Coverage map[string]float64
 	Moved    []Symbol
-	Offers   map[Symbol]string
+	Offers   Offers
 
 	seq int64
 }
@@ -63,7 +63,7 @@ func (b Landed) apply(s *State, e Event) {
 	if moved {
 		l := Landing{
 			Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files,
-			Unverified: c.verdict.Red, Coverage: c.verdict.Coverage, Offers: map[Symbol]string{}, seq: e.Seq,
+			Unverified: c.verdict.Red, Coverage: c.verdict.Coverage, Offers: Offers{}, seq: e.Seq,
 		}
 		for _, id := range c.Tasks {
 			l.Moved = append(l.Moved, s.byID[id].Work.Moved...)
@@ -118,6 +118,7 @@ func (b BranchMoved) decide(d *decider) error {
 		return nil
 	}
 	d.emit("", b)
+	d.followPerson(b.Impact)
 	return nil
 }
 

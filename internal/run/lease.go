@@ -49,7 +49,7 @@ func (s *State) rival(t *Task, waiting []*Task) *Task {
 }
 
 func (s *State) obstructs(other, t *Task, waiting []*Task) bool {
-	if t.favouredAt > 0 && other.Holding && (other.Phase == Queued || other.outranks(t)) && slices.ContainsFunc(other.Files(), t.minds) {
+	if t.favouredAt > 0 && other.Holding && (other.Phase == Queued || other.outranks(t)) && t.fears(other) {
 		return true // It would only lose again.
 	}
 	if !s.clashes(other, t.Writes) && !s.clashes(other, t.Extra) {
@@ -142,11 +142,16 @@ func (s *State) precedent(t *Task) *Task {
 			continue
 		}
 		holds := func(path string) bool { return h.covers(path) && (h.granted(path) || !t.granted(path)) }
-		if slices.ContainsFunc(leased, holds) || h.outranks(t) && slices.ContainsFunc(t.Files(), h.minds) {
+		if slices.ContainsFunc(leased, holds) || h.outranks(t) && h.fears(t) {
 			return h
 		}
 	}
 	return nil
+}
+
+// fears says that the landing of another's work could send t back.
+func (t *Task) fears(other *Task) bool {
+	return other.Work != nil && (slices.ContainsFunc(other.Files(), t.minds) || len(common(other.Work.Moved, t.stamps())) > 0)
 }
 
 // minds says that a change to path could send the task back.

@@ -25,6 +25,8 @@ type Mail struct {
 	// Delivered says that the working attempt has been shown it. It counts as
 	// Read only once that attempt finishes, so a crash loses nothing.
 	Delivered, Read bool
+
+	fleeting bool // see [Warned]
 }
 
 // Unread returns the mail that no finished attempt has seen.
@@ -40,7 +42,7 @@ func (t *Task) deliverMail() {
 
 func (t *Task) acknowledgeMail(finished bool) {
 	for _, m := range t.Mail {
-		m.Read = m.Read || m.Delivered && finished
+		m.Read = m.Read || m.fleeting || m.Delivered && finished
 		m.Delivered = m.Read
 	}
 }

@@ -23,8 +23,14 @@ func (d *decider) makePlan() {
 	d.consult(subject, PlannerRole, Work{Change: Change{Before: d.Head, After: d.Head}})
 }
 
-func (d *decider) readPlan(answer string) error {
-	p, err := plan.FromAnswer(answer, d.Rules.Vocabulary())
+func (d *decider) readPlan(answer string, hubs []string) error {
+	vocabulary := d.Rules.Vocabulary()
+	vocabulary.Goal = d.Goal
+	p, err := plan.FromAnswer(answer, vocabulary)
+	// Leases keep even a plan that shares a hub safe, so only the first is refused for it.
+	if err == nil && d.Repairs[Subject{Check: planCheck}].Answer == "" {
+		err = p.CheckOwners(slices.DeleteFunc(slices.Clone(hubs), d.Rules.Shared.Match))
+	}
 	if err == nil {
 		d.revise(p)
 	}
@@ -35,7 +41,7 @@ func (d *decider) readPlan(answer string) error {
 func (s *State) checkRevision(p plan.Plan) error {
 	planned := map[plan.ID]plan.Task{}
 	for _, spec := range p.Tasks {
-		planned[spec.ID] = spec
+		planned[spec.ID] = s.keepGroup(spec)
 	}
 	var graph []plan.Task
 	add := func(spec plan.Task, needs []plan.ID) {
@@ -68,10 +74,7 @@ func (d *decider) revise(p plan.Plan) {
 	accepted := PlanAccepted{Goal: p.Goal, Assessment: p.Assessment, Revised: len(d.Tasks) > 0}
 	planned := map[plan.ID]bool{}
 	for _, spec := range p.Tasks {
-		planned[spec.ID] = true
-		if t := d.byID[spec.ID]; t != nil && len(t.followedUp) > 0 {
-			spec.Group = t.Group // Its follow-ups are there.
-		}
+		planned[spec.ID], spec = true, d.keepGroup(spec)
 		if t := d.byID[spec.ID]; t != nil && t.Phase == Done && !sameSpec(t.Task, spec) {
 			d.emit("", Notice{Text: fmt.Sprintf("task %s is done, so the change to it is not applied: give it a new id to run it", t.ID)})
 		}

@@ -55,7 +55,7 @@ func (w *world) randomRules() run.Rules {
 		Unmetered: []string{"script"},
 		Toolchain: run.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
 		FindGates: w.chance(0.3), Hosted: w.chance(0.15),
-		Guarded:   glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
+		Guarded: glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
 		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),
 	}
 	if w.risk("few tokens", 0.2) {

@@ -72,11 +72,11 @@ type Task struct {
 	checkpoints         int
 	submittedAt         int64
 
-	queried    []Symbol
-	warnedAt   int64
-	announced  map[Symbol]string
-	followedUp []plan.ID // the consumers of its amendment that have follow-ups
-	follows    plan.ID   // the consumer whose follow-up it is
+	queried   []Symbol
+	clash     Clash // the latest in which it is the one to give way
+	announced Offers
+	amending  bool    // its group holds follow-ups to its amendment
+	follows   plan.ID // the consumer whose follow-up it is
 
 	Output       string
 	Report       Report
@@ -109,7 +109,7 @@ type Conversation struct{ Agent, Session string }
 func newTask(spec plan.Task) *Task {
 	return &Task{
 		Task: spec, Phase: Pending, tally: map[Cause]int{}, cleared: map[Check]bool{}, Reviews: map[string]Review{},
-		announced: map[Symbol]string{},
+		announced: Offers{},
 	}
 }
 

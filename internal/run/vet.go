@@ -41,7 +41,9 @@ func (d *decider) vet() {
 			return
 		}
 		if t.Phase == Checking {
-			d.check(t)
+			if d.check(t); d.Halt != nil || d.Compensating {
+				return
+			}
 		}
 	}
 }
@@ -65,6 +67,10 @@ func (d *decider) check(t *Task) {
 		return
 	}
 	if reasons := needsApproval(t); len(reasons) > 0 && !t.cleared[Check{Kind: Approval}] {
+		if stale := d.stale(t, t.stamps()); stale != nil { // Nobody is asked about work that cannot land.
+			d.sendBack(t, *stale)
+			return
+		}
 		d.emit(t.ID, Asked{Question{Kind: NeedsApproval, Check: Check{Kind: Approval}, Text: "it needs approval", Evidence: strings.Join(reasons, "\n")}})
 		return
 	}

@@ -115,7 +115,7 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	case run.Warned:
 		return attention, "told that " + strings.SplitN(b.Text, "\n", 2)[0], ""
 	case run.Clash:
-		return attention, "the arbiter sees that " + b.Text, ""
+		return attention, "the arbiter sees that " + b.Text + ", so " + remedies[b.Remedy], ""
 	case run.Amended:
 		return attention, fmt.Sprintf("amends %s, so %s must follow", run.List(b.Symbols), run.List(b.Consumers)), ""
 	case run.RepairRound:
@@ -137,6 +137,8 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	}
 	return plain, "", ""
 }
+
+var remedies = map[run.Remedy]string{run.ByMail: "it sends mail", run.ByPause: "this task waits", run.ByPerson: "it asks you"}
 
 func describeGate(b run.GateRan, task plan.ID) (t tone, text, evidence string) {
 	name := b.Gate

@@ -43,7 +43,7 @@ func TestEveryBuiltInWorkflowCompiles(t *testing.T) {
 
 func TestPlanFillsInOmitsAndAddsSteps(t *testing.T) {
 	v, _ := load(t, "")
-	p, err := plan.Parse("plan.yaml", []byte(`{workflow: phased, omit: [integrate], tasks: [
+	p, err := plan.Parse("plan.yaml", []byte(`{goal: Add it, workflow: phased, omit: [integrate], tasks: [
 		{id: ui, writes: web, retries: 0}, {id: docs, goal: Document it, dependsOn: accept}]}`), v)
 	if err != nil {
 		t.Fatal(err)
@@ -54,6 +54,14 @@ func TestPlanFillsInOmitsAndAddsSteps(t *testing.T) {
 	}
 	if step := v.Workflows["phased"].Steps[3]; step.DependsOn[0] != "integrate" {
 		t.Errorf("the workflow itself changed: %+v", step)
+	}
+}
+
+func TestConditionsOnAnOmittedStepAreWeighedAtOnce(t *testing.T) {
+	v, _ := load(t, "")
+	p, err := plan.Parse("plan.yaml", []byte(`{goal: It crashes, workflow: bugfix, omit: [reproduce], tasks: []}`), v)
+	if err != nil || len(p.Tasks) != 1 || p.Tasks[0].ID != "fix" || p.Tasks[0].When != nil {
+		t.Errorf("got %v, %s", err, p.YAML())
 	}
 }
 
