@@ -8,7 +8,6 @@
 //	workspaces/REPO/N.lock  the lock on workspace N; never removed, so all agree on it
 //	workspaces/REPO/N/
 //	    files/              where commands run
-//	    tmp/                their TMPDIR
 //	    git/                Symphony's own git directories and indexes
 //	    made                what setup made, and from what
 //	    claim               present while files/ may hold work that is saved nowhere else
@@ -42,7 +41,7 @@ func NewPool(repo *git.Repo, home string) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for workspaces: %w; set SYMPHONY_HOME to a folder that you can write to", err)
 	}
-	// Linked worktrees share a pool. The name is short, as sockets in tmp/ need it to be.
+	// Linked worktrees share a pool.
 	project := unsafeInName.ReplaceAllString(filepath.Base(filepath.Dir(repo.Dir)), "")
 	name := fmt.Sprintf("%.16s-%.10s", project, digest(repo.Dir))
 	return &Pool{repo: repo, home: resolved, dir: filepath.Join(resolved, "workspaces", name)}, nil
@@ -97,7 +96,7 @@ func (p *Pool) take(n int) (*Workspace, error) {
 		return nil, err
 	}
 	return &Workspace{
-		Number: n, Dir: filepath.Join(root, filesName), Temp: filepath.Join(root, "tmp"),
+		Number: n, Dir: filepath.Join(root, filesName), Temp: tempOf(root),
 		pool: p, root: root, locks: []*os.File{held},
 	}, nil
 }

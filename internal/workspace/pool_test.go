@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"testing"
@@ -95,7 +96,7 @@ func TestWorkThatCannotBeSavedStays(t *testing.T) {
 			user, ctx := gittest.New(t), t.Context()
 			c := user.Commit("")
 			f := newFixture(t, user)
-			left := f.abandon(`echo precious | tee work "$TMPDIR/note"`)
+			left := f.abandon("echo precious >work")
 			user.Sh(fault.cause)
 
 			next := f.hold(c)
@@ -103,7 +104,7 @@ func TestWorkThatCannotBeSavedStays(t *testing.T) {
 			cleaned := must(f.pool.Clean(ctx))
 			equal(t, cleaned.Removed, 1)
 			equal(t, cleaned.Kept[0].Dir, left.Workspace.Dir)
-			left.Want(`cat work "$TMPDIR/note"`, "precious", "precious")
+			left.Want("cat work", "precious")
 
 			user.Sh(fault.cure)
 			check(f.pool.Salvage(ctx, ref))
@@ -160,4 +161,21 @@ func TestEachWorkspaceHasItsOwnPorts(t *testing.T) {
 	for i := range 80 {
 		acquire(pools[i%2])
 	}
+}
+
+func TestTempIsShortAndGoesWithItsHolder(t *testing.T) {
+	t.Parallel()
+	user := gittest.New(t)
+	c := user.Commit("")
+	f := newFixture(t, user)
+	first := f.hold(c)
+	if added := len(first.Temp) - len(filepath.Clean(os.TempDir())); added > 20 {
+		t.Errorf("%q leaves no room for a socket", first.Temp)
+	}
+	first.Release()
+	user.Sh("test ! -e " + first.Temp)
+
+	second := f.hold(c)
+	first.Release()
+	second.Sh(`test -d "$TMPDIR"`)
 }

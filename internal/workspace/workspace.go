@@ -27,7 +27,7 @@ type Workspace struct {
 	Number int
 	// Dir holds the files.
 	Dir string
-	// Temp is outside Dir, and is emptied on Acquire.
+	// Temp is outside Dir, and lasts from Acquire to Release.
 	Temp string
 
 	pool  *Pool
@@ -65,6 +65,12 @@ type baseline struct {
 	Caches []string
 	// Edited has the content sum of each tracked file that setup changed.
 	Edited map[string]string
+}
+
+// tempOf is not under Symphony's home, since a socket's path has room for only
+// 104 bytes, and Chromium, for one, puts a socket 45 bytes deep in TMPDIR.
+func tempOf(root string) string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("symphony-%.10s", digest(root)))
 }
 
 // furnish readies a workspace that holds no unsaved work for a new holder.
@@ -120,6 +126,9 @@ func (w *Workspace) Notices() []string {
 func (w *Workspace) Release() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.locks != nil {
+		_ = remove(w.Temp) // Acquire deals with what is left.
+	}
 	// The ports go first, so that the next holder can have the same.
 	for _, held := range slices.Backward(w.locks) {
 		unlock(held)
