@@ -66,7 +66,7 @@ func TestTheGraphIsWhatGoListSaysOnAnyPlatform(t *testing.T) {
 	want(t, "the graph", describe(p.graph().Packages), describe(theirs)...)
 }
 
-const offline = "npm_config_manage_package_manager_versions=false npm_config_update_notifier=false npm_config_offline=true " +
+const offline = "pnpm_config_pm_on_fail=ignore pnpm_config_update_notifier=false pnpm_config_offline=true " +
 	"TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1"
 
 func TestTheGraphIsWhatPnpmSays(t *testing.T) {
