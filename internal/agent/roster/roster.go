@@ -29,8 +29,9 @@ type Roster struct {
 
 	environ []string
 	home    string
-	budget  config.Budget
-	entries map[string]*entry
+	// countsMoney says that some budget is in dollars.
+	countsMoney bool
+	entries     map[string]*entry
 }
 
 type entry struct {
@@ -41,7 +42,7 @@ type entry struct {
 
 // New takes an installed program as the default agent, if the settings have none.
 func New(s config.Settings, environ []string, home string) *Roster {
-	r := &Roster{environ: environ, home: home, budget: s.Budget, entries: map[string]*entry{}}
+	r := &Roster{environ: environ, home: home, countsMoney: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
 	if use, found := acp.Find(environ); found {
 		r.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
 	}
@@ -64,8 +65,8 @@ func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
 		return e.ready, nil
 	}
 	a, priced, err := r.build(e.Agent)
-	if err == nil && !priced && r.budget.USD > 0 {
-		err = fmt.Errorf("its cost is not known, so budget.usd could not stop it: set agents.%s.price, or budget by tokens", name)
+	if err == nil && !priced && r.countsMoney {
+		err = fmt.Errorf("its cost is not known, so a budget in usd could not stop it: set agents.%s.price, or budget by tokens", name)
 	}
 	var about string
 	if err == nil {
