@@ -44,7 +44,8 @@ type program struct {
 	binary, server string
 
 	mu      sync.Mutex
-	account *account // found at the first start
+	account *account  // found at the first start
+	spent   run.Usage // by the turns that had a cost
 }
 
 // New returns the agent for cfg.Use or cfg.ACP. Its programs and provider
@@ -101,7 +102,26 @@ func (p *program) Check(ctx context.Context) (string, error) {
 }
 
 func (p *program) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
-	return p.take(ctx, req, (*conversation).hold)
+	turn, err := p.take(ctx, req, (*conversation).hold)
+	if turn.Usage != nil && turn.Usage.USD > 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.spent = p.spent.Plus(*turn.Usage)
+	}
+	return turn, err
+}
+
+// price stands in until a turn's cost is reported. Claude Code does that only at
+// the end, too late for a budget, so without a price in the settings the rate of
+// its earlier turns serves.
+func (p *program) price() *config.Price {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cfg.Price != nil || p.spent.Tokens == 0 {
+		return p.cfg.Price
+	}
+	rate := p.spent.USD / float64(p.spent.Tokens) * 1e6
+	return &config.Price{Input: rate, Output: rate}
 }
 
 func (p *program) Recover(journal agent.Journal) run.Turn {

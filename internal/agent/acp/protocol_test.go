@@ -198,6 +198,23 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 	}
 }
 
+func TestUntilItsCostIsKnownATurnIsPricedLikeTheEarlierOnes(t *testing.T) {
+	t.Parallel()
+	const unpriced = `~ {"sessionUpdate":"usage_update","used":2,"size":99}` + "\n"
+	a := newAgent(t, fake(prompted+say("ok")+unpriced+total(4, 6)+endTurn), nil)
+	var told []float64
+	for range 2 {
+		req := request(t)
+		req.Spent = func(u run.Usage) { told = append(told, u.USD) }
+		if _, err := a.Run(t.Context(), req); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !slices.Equal(told, []float64{0, 6, 3, 6}) {
+		t.Errorf("told %v", told)
+	}
+}
+
 func TestASessionIsKeptOnlyWhileItIsWorthContinuing(t *testing.T) {
 	t.Parallel()
 	earlier := request(t)

@@ -31,7 +31,7 @@ const (
 // take starts the program, has talk hold a conversation with it under the
 // turn's deadlines, and ends its tree.
 func (p *program) take(ctx context.Context, req agent.Request, talk func(*conversation, context.Context) verdict) (run.Turn, error) {
-	rec := newRecord(req, p.cfg.Price)
+	rec := newRecord(req, p.price())
 	letNextStart, err := lock(ctx, filepath.Join(p.home, "agents", p.use+".lock"))
 	if ctx.Err() != nil && err != nil {
 		return rec.end(verdict{ending: run.Stopped})
