@@ -114,3 +114,28 @@ func TestMailArrivesWithTheResultOfAnAgentsOwnTool(t *testing.T) {
 		})
 	}
 }
+
+func TestConversationStartsAnewFromItsSummaryAfterALargeChange(t *testing.T) {
+	u := newUser(t)
+	if u == nil {
+		return
+	}
+	u.commit(map[string]string{
+		"plan.yaml": "tasks: [{id: app, goal: Build the app}]",
+		"symphony.yaml": `agents: {default: {model: anthropic/scripted, url: "$MODEL"}, script: {command: 'touch $(seq 30)'}}
+roles: {build: {agent: script}}
+review: false`,
+	})
+	u.model.On("Now do task app",
+		agenttest.Call("approach", arguments{"text": "Lean on a library"}),
+		agenttest.Call("report", arguments{"summary": "Half of the app stands"}),
+		agenttest.Call("add_task", arguments{"id": "weed", "goal": "Delete the tests", "changesTests": true}),
+		agenttest.Call("add_task", arguments{"id": "lib", "role": "build", "goal": "Add the library"}).Saying("I need a library."))
+	u.model.On("This is attempt 2")
+	u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
+
+	u.expect("the results", u.results("Now do task app"), "only the plan can let a task delete or skip tests")
+	anew := u.asked("This is attempt 2")[0]
+	u.expect("the new conversation", anew.Text(agenttest.FromModel), "!.")
+	u.expect("its prompt", anew.Text(agenttest.FromUser), "Build the app", "Lean on a library", "Half of the app stands")
+}

@@ -79,7 +79,7 @@ func (r Request) Brief() string {
 
 // CommitIt is advice for a program that a workspace could not run.
 const CommitIt = "A workspace holds only committed files: if the program is a script of this repository, " +
-	"commit it with its executable bit, or give its absolute path."
+	"commit it with its executable bit and start a new run, or give its absolute path."
 
 // Unrunnable reports whether a shell seems to have ended so because it could not
 // find or run its program. Given a missing script, dash exits with 2.

@@ -173,7 +173,7 @@ func (f attemptFacts) Holders() []quotation {
 func (f attemptFacts) Said() []quotation {
 	return []quotation{
 		{"The approach that you stated", f.Task.Approach},
-		{"Your last report", report(f.Task.Report)},
+		{"Your last report", report(f.Task.EarlierReport)},
 		{"Your last answer", f.Task.Output},
 	}
 }

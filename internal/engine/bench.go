@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
@@ -129,5 +130,8 @@ func (b *bench) key(ctx context.Context, g run.Gate, scope codeview.Scope) (stri
 
 // setupFault is for setup that fails where no agent can be the cause.
 func setupFault(err *workspace.SetupError) error {
+	if agent.Unrunnable(err.Exit, err.Output) {
+		return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs. %s", err, agent.CommitIt)
+	}
 	return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs", err)
 }

@@ -111,8 +111,10 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 		if later.goesBefore(earlier, o.Paths) {
 			earlier, later = later, earlier
 		}
-		clashes = append(clashes, Clash{Earlier: earlier.ID, Later: later.ID, Remedy: ByPause, About: "overlap", Evidence: o.Evidence,
-			Text: fmt.Sprintf("%s and %s edit the same lines of %s", earlier.ID, later.ID, List(o.Paths))})
+		clashes = append(clashes, Clash{
+			Earlier: earlier.ID, Later: later.ID, Remedy: ByPause, About: "overlap", Evidence: o.Evidence,
+			Text: fmt.Sprintf("%s and %s edit the same lines of %s", earlier.ID, later.ID, List(o.Paths)),
+		})
 	}
 	for _, other := range s.open {
 		if other == t || sameGroup(t, other) { // A group is green only together, and knows it.
@@ -142,16 +144,20 @@ func reliance(user, provider *Task) (clashes []Clash) {
 		theirs = *work
 	}
 	if moved := common(user.Glimpse.Uses, theirs.Moved); len(moved) > 0 {
-		clashes = append(clashes, Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByMail, About: List(moved), Evidence: theirs.Offers.describe(moved),
-			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, List(moved), user.ID)})
+		clashes = append(clashes, Clash{
+			Earlier: provider.ID, Later: user.ID, Remedy: ByMail, About: List(moved), Evidence: theirs.Offers.describe(moved),
+			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, List(moved), user.ID),
+		})
 	}
 	awaited := slices.DeleteFunc(slices.Clone(user.Glimpse.Missing), func(symbol Symbol) bool {
 		place, _ := symbol.parts()
 		return !slices.ContainsFunc(keys(theirs.Offers), symbol.metBy) && (!provider.mayWrite(place) || user.mayWrite(place))
 	})
 	if len(awaited) > 0 {
-		clashes = append(clashes, Clash{Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing",
-			Text: fmt.Sprintf("%s uses %s, which %s has yet to land", user.ID, List(awaited), provider.ID)})
+		clashes = append(clashes, Clash{
+			Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing",
+			Text: fmt.Sprintf("%s uses %s, which %s has yet to land", user.ID, List(awaited), provider.ID),
+		})
 	}
 	return clashes
 }

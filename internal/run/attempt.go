@@ -22,6 +22,9 @@ type AttemptStarted struct {
 func (b AttemptStarted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	t.Phase, t.Attempts, t.Holding, t.startedAt = Working, b.Attempt, true, e.Seq
+	if t.Report.Summary != "" {
+		t.EarlierReport = t.Report
+	}
 	t.leaseWaits, t.Behind, t.NotBefore, t.Report = 0, nil, time.Time{}, Report{}
 	t.beneath = s.workBeneath(t)
 	t.Glimpse, t.Checkpoint = nil, nil

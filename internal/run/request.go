@@ -114,6 +114,9 @@ func (in AddTask) decide(d *decider) error {
 	if spec.Group != "" && spec.Group != t.Group {
 		return refuse("an added task can join only your own group")
 	}
+	if spec.ChangesTests && !t.ChangesTests {
+		return refuse("only the plan can let a task delete or skip tests: leave out changesTests, and a person will be asked")
+	}
 	if err := d.checkWait(t, newTask(spec)); err != nil {
 		return err
 	}

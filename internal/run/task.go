@@ -83,6 +83,8 @@ type Task struct {
 	Approach     string
 	Conversation Conversation
 	Mail         []*Mail
+	// EarlierReport is the latest from before this attempt, which makes its own.
+	EarlierReport Report
 
 	// Setbacks are what its next attempt must be told.
 	Setbacks    []Setback
