@@ -90,8 +90,10 @@ var agentProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|gh$)`)
 // coding agents, which Symphony would otherwise find and spend money on.
 func pathWithoutAgents(t *testing.T) string {
 	bin := t.TempDir()
-	if err := os.WriteFile(filepath.Join(bin, "await"), []byte(await), 0o755); err != nil {
-		t.Fatal(err)
+	for name, text := range map[string]string{"await": await, "mux": mux, "shows": shows} {
+		if err := os.WriteFile(filepath.Join(bin, name), []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(dir)

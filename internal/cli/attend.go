@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -41,6 +40,7 @@ func (l *attendance) attend(ctx context.Context) (run.Status, error) {
 		defer l.cancelOnSignal(ctx)()
 		go func() { driven <- l.Drive(ctx, owner) }()
 	}
+	l.openView(ctx)
 	// Drive's end ends the run's liveness, and so the showing.
 	shown := make(chan error, 1)
 	showing, stopShowing := context.WithCancel(ctx)
@@ -59,10 +59,6 @@ func (l *attendance) attend(ctx context.Context) (run.Status, error) {
 
 // show prints the run's events as they come.
 func (l *attendance) show(ctx context.Context, after int64) error {
-	defer l.screen.Watch(func() (status run.Status) {
-		_ = l.Log.View(ctx, func(s *run.State) { status = s.Status(time.Now()) }) // The loop below reports it.
-		return status
-	})()
 	for e, err := range l.Log.Events(ctx, after, true) {
 		if err != nil {
 			return err

@@ -20,6 +20,7 @@ type attendance struct {
 	options runOptions
 	screen  *tui.Screen
 	store   *store.Store
+	view    *viewing
 }
 
 // check reads the files that the flags name, and refuses bad input.

@@ -27,6 +27,7 @@ const baseTask = "base"
 
 func (a *app) logsCommand() *cobra.Command {
 	var asJSON, follow bool
+	var only int64
 	cmd := &cobra.Command{
 		Use:   "logs ID TASK",
 		Short: "Print what a task's agents and gates said",
@@ -38,6 +39,9 @@ planner, "final" the final review, and "base" the gates on the base.`,
 			var last run.JobID
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
 				return transcribe(cmd.Context(), log, plan.ID(args[1]), follow, func(line transcriptLine) error {
+					if only != 0 && line.Job != run.JobID(only) {
+						return nil
+					}
 					if asJSON {
 						return encoder.Encode(line)
 					}
@@ -53,6 +57,7 @@ planner, "final" the final review, and "base" the gates on the base.`,
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task or the run ends")
+	cmd.Flags().Int64Var(&only, "job", 0, "print only the job `N`, as --json numbers them")
 	return cmd
 }
 
@@ -92,7 +97,8 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 			if err != nil {
 				return err
 			}
-			if title, owners := describeJob(e); slices.Contains(owners, task) && isTask == (e.Task != "") {
+			title, owners := tui.DescribeJob(e)
+			if slices.ContainsFunc(owners, func(owner plan.ID) bool { return logName(owner, e.Body) == task }) && isTask == (e.Task != "") {
 				transcripts = append(transcripts, &transcript{job: run.JobID(e.Seq), title: title})
 			}
 			seen = e.Seq
@@ -105,31 +111,22 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 		if !more {
 			return nil
 		}
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(lookEvery)
 	}
 }
 
-// describeJob names the job that an event starts, and the tasks that it belongs to.
-func describeJob(e run.Event) (title string, tasks []plan.ID) {
-	switch b := e.Body.(type) {
-	case run.AttemptStarted:
-		return fmt.Sprintf("attempt %d, by agent %s", b.Attempt, b.Agent), []plan.ID{e.Task}
-	case run.ConsultStarted:
-		if b.Check.Kind == run.Planning {
-			e.Task = engine.PlannerTask
-		}
-		return fmt.Sprintf("%s, round %d", b.Role, b.Round), []plan.ID{cmp.Or(e.Task, engine.FinalTask)}
-	case run.VerifyStarted:
-		for _, part := range b.Parts {
-			tasks = append(tasks, part.Task)
-		}
-		return "gates, on top of " + b.Onto.Short(), tasks
+// logName is the TASK by which `logs` knows a job.
+func logName(task plan.ID, order run.Body) plan.ID {
+	switch order := order.(type) {
 	case run.BaselineStarted:
-		return "gates, on " + b.Commit.Short(), []plan.ID{baseTask}
-	case run.UndoStarted:
-		return "undo", []plan.ID{e.Task}
+		return baseTask
+	case run.ConsultStarted:
+		if order.Check.Kind == run.Planning {
+			return engine.PlannerTask
+		}
+		return cmp.Or(task, engine.FinalTask)
 	}
-	return "", nil
+	return task
 }
 
 // read prints the lines that are new. A job at work may be in the middle of one.

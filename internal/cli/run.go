@@ -20,7 +20,7 @@ type runOptions struct {
 	attachments                                      []string
 	parallel                                         int
 	trace, json, confirm, allowRed                   bool
-	planOnly                                         bool
+	plain, planOnly                                  bool
 }
 
 // goalFlags are those that `run` and `plan` share.
@@ -63,6 +63,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 	f := cmd.Flags()
 	f.IntVar(&o.parallel, "parallel", 0, "let `N` agents work at once")
 	f.BoolVar(&o.trace, "trace", false, "print each event")
+	f.BoolVar(&o.plain, "plain", false, "print line by line, even on a terminal")
 	f.BoolVar(&o.json, "json", false, "print the final status as JSON, alone on standard output")
 	f.BoolVar(&o.confirm, "confirm", false, "approve the plan before any task starts")
 	f.BoolVar(&o.allowRed, "allow-red", false, "go on although gates fail on the base")
@@ -81,6 +82,7 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 		return err
 	}
 	defer l.close()
+	defer l.closeView()
 
 	var status run.Status
 	for again := true; again; {
@@ -89,6 +91,11 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 		}
 		// A run that another process abandoned is ours to finish.
 		again = tui.Abandoned(status)
+		if !again {
+			if again, err = l.stayForAnswer(ctx, &status); err != nil {
+				return err
+			}
+		}
 		if !again {
 			if again, err = a.confirmPlan(ctx, l.Log, status, screen); err != nil {
 				return err

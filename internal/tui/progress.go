@@ -159,6 +159,27 @@ func describeGate(b run.GateRan, task plan.ID) (t tone, text, evidence string) {
 	}
 }
 
+// DescribeJob names the job that an event starts, if it has a transcript, and the
+// tasks that it works for. An empty id is the run as a whole.
+func DescribeJob(e run.Event) (title string, tasks []plan.ID) {
+	switch b := e.Body.(type) {
+	case run.AttemptStarted:
+		return fmt.Sprintf("attempt %d, by agent %s", b.Attempt, b.Agent), []plan.ID{e.Task}
+	case run.ConsultStarted:
+		return fmt.Sprintf("%s, round %d", b.Role, b.Round), []plan.ID{e.Task}
+	case run.VerifyStarted:
+		for _, part := range b.Parts {
+			tasks = append(tasks, part.Task)
+		}
+		return "gates, on top of " + b.Onto.Short(), tasks
+	case run.BaselineStarted:
+		return "gates, on " + b.Commit.Short(), []plan.ID{theRun}
+	case run.UndoStarted:
+		return "undo", []plan.ID{e.Task}
+	}
+	return "", nil
+}
+
 func arrows(chain []plan.ID) string {
 	return strings.ReplaceAll(run.List(chain), ", ", " → ")
 }

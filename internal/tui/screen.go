@@ -18,54 +18,45 @@ import (
 
 // Screen is somewhere to print. Its methods may be called at the same time.
 type Screen struct {
-	out io.Writer
-	// size is nil unless out is a terminal.
-	size   func() (width, height int)
-	colour bool
+	out              *os.File
+	environ          []string
+	terminal, colour bool
 
-	mu     sync.Mutex
-	footer []string // the live lines below all that is printed
+	mu   sync.Mutex
+	held *strings.Builder // what was printed while the view covers the screen
 }
 
 // NewScreen returns the screen for a terminal, a pipe or a file.
 func NewScreen(f *os.File, environ []string) *Screen {
-	s := &Screen{out: f}
-	if kind, _ := proc.LookupEnv("TERM", environ); term.IsTerminal(int(f.Fd())) && kind != "dumb" {
-		plain, _ := proc.LookupEnv("NO_COLOR", environ)
-		s.colour = plain == ""
-		s.size = func() (int, int) {
-			width, height, _ := term.GetSize(int(f.Fd()))
-			return max(width, 20), max(height, 8)
-		}
-	}
-	return s
+	kind, _ := proc.LookupEnv("TERM", environ)
+	noColour, _ := proc.LookupEnv("NO_COLOR", environ)
+	terminal := term.IsTerminal(int(f.Fd())) && kind != "dumb"
+	return &Screen{out: f, environ: environ, terminal: terminal, colour: terminal && noColour == ""}
 }
 
 func (s *Screen) print(lines ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.redraw(lines, s.footer)
+	out := io.Writer(s.out)
+	if s.held != nil {
+		out = s.held
+	}
+	for _, line := range lines {
+		_, _ = io.WriteString(out, line+"\n") // A run outlives its audience.
+	}
 }
 
-func (s *Screen) setFooter(footer []string) {
+// hold keeps back all that is printed, until release is called.
+func (s *Screen) hold() (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.redraw(nil, footer)
-}
-
-// redraw is one write, so that a terminal does not flicker.
-func (s *Screen) redraw(lines, footer []string) {
-	var text strings.Builder
-	if len(s.footer) > 0 {
-		text.WriteString("\r" + ansi.CursorUp(len(s.footer)) + ansi.EraseScreenBelow)
+	s.held = new(strings.Builder)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		_, _ = s.out.WriteString(s.held.String())
+		s.held = nil
 	}
-	for _, part := range [][]string{lines, footer} {
-		for _, line := range part {
-			text.WriteString(line + "\n")
-		}
-	}
-	s.footer = footer
-	_, _ = io.WriteString(s.out, text.String()) // A run outlives its audience.
 }
 
 type tone = ansi.Style

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/tmux"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+// lookEvery is how soon a command that waits on a run's state notices a change.
+const lookEvery = 100 * time.Millisecond
+
+type watchOptions struct{ tmux, plain bool }
+
+func (a *app) watchCommand() *cobra.Command {
+	var o watchOptions
+	cmd := &cobra.Command{
+		Use:   "watch [ID]",
+		Short: "Follow and steer a run in the terminal",
+		Long: `Follow and steer a run in the terminal: by default the latest that is live, or
+else the latest. Leaving does not stop the run.`,
+		Args: between(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
+				switch {
+				case len(args) == 1 && !slices.Contains(ids, run.ID(args[0])):
+					return launch.NoSuchRun(run.ID(args[0]), ids)
+				case len(args) == 1:
+					return a.watch(ctx, s.Log(run.ID(args[0])), o)
+				case len(ids) == 0:
+					return errors.New(`there is no run to watch: start one with symphony run "GOAL"`)
+				}
+				return a.watch(ctx, latest(ctx, s, ids), o)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&o.tmux, "tmux", false, "open a tmux pane for each working agent")
+	cmd.Flags().BoolVar(&o.plain, "plain", false, "print line by line until the run ends, even on a terminal")
+	return cmd
+}
+
+func latest(ctx context.Context, s *store.Store, ids []run.ID) *store.Log {
+	for _, id := range slices.Backward(ids) {
+		if status, err := s.Log(id).Status(ctx); err == nil && status.Live {
+			return s.Log(id)
+		}
+	}
+	return s.Log(ids[len(ids)-1])
+}
+
+func (a *app) watch(ctx context.Context, log *store.Log, o watchOptions) error {
+	screen := tui.NewScreen(a.out, a.environ)
+	if o.tmux {
+		window, err := tmux.Open(ctx, a.dir, a.environ)
+		if errors.Is(err, tmux.ErrOutside) {
+			return fmt.Errorf("--tmux: %w: try `tmux new-session symphony watch %s --tmux`", err, log.ID)
+		} else if err != nil {
+			return err
+		}
+		ctx, stop := context.WithCancel(ctx)
+		var panes sync.WaitGroup
+		defer panes.Wait()
+		defer stop()
+		panes.Go(func() {
+			if err := errors.Join(showAgents(ctx, log, window), window.Close(ctx)); err != nil {
+				screen.Note(err.Error())
+			}
+		})
+	}
+	if !o.plain && screen.Interactive(a.in) {
+		if err := screen.View(context.WithoutCancel(ctx), a.in, log, ctx.Done()); !errors.Is(err, tui.ErrInterrupted) {
+			return err
+		}
+		return nil
+	}
+	for e, err := range log.Events(ctx, 0, true) {
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		screen.Progress(e)
+	}
+	status, err := log.Status(ctx)
+	if err == nil {
+		screen.Summary(status)
+		screen.NextSteps(status)
+	}
+	return err
+}
+
+// showAgents keeps a pane open for each working agent until ctx ends, and
+// then returns the first thing that went wrong.
+func showAgents(ctx context.Context, log *store.Log, window *tmux.Window) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	for {
+		var panes []tmux.Pane
+		_ = log.View(ctx, func(s *run.State) { panes = agentPanes(s, self) }) // The watcher meets any error too.
+		err = cmp.Or(err, window.Show(ctx, panes))
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(lookEvery):
+		}
+	}
+}
+
+func agentPanes(s *run.State, self string) (panes []tmux.Pane) {
+	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
+		job := s.Jobs[id]
+		if job.Hire.Agent == "" || !s.Live {
+			continue
+		}
+		task := logName(job.Task, job.Order)
+		panes = append(panes, tmux.Pane{
+			Title: fmt.Sprintf("%s: %s (job %d)", task, job.Hire.Role, id),
+			Args:  []string{self, "logs", string(s.ID), string(task), "--follow", fmt.Sprint("--job=", id)},
+		})
+	}
+	return panes
+}

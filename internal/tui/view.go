@@ -1,0 +1,146 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// lookEvery is how often the view reads the run.
+const lookEvery = 200 * time.Millisecond
+
+// Interactive says that a person can work the full-screen view, with keys from in.
+func (s *Screen) Interactive(in *os.File) bool {
+	ci, _ := proc.LookupEnv("CI", s.environ)
+	// A job in the background would be stopped for taking the keyboard.
+	foreground, err := unix.IoctlGetInt(int(in.Fd()), unix.TIOCGPGRP)
+	return s.terminal && ci == "" && term.IsTerminal(int(in.Fd())) && err == nil && foreground == unix.Getpgrp()
+}
+
+// ErrInterrupted says that a person left the view by Ctrl-C.
+var ErrInterrupted = errors.New("interrupted")
+
+// View fills the terminal with a run until a person leaves it, or leave is
+// closed. Whatever is printed meanwhile appears afterwards.
+func (s *Screen) View(ctx context.Context, in *os.File, log *store.Log, leave <-chan struct{}) error {
+	f := &feed{log: log, jobs: map[plan.ID][]job{}}
+	first, err := f.look(ctx, theRun)
+	if err != nil {
+		return err
+	}
+	v := &view{
+		Screen: s,
+		look:   func(task plan.ID) (sight, error) { return f.look(ctx, task) },
+		post:   func(in run.Input) error { _, err := log.Post(ctx, in); return err },
+	}
+	v.see(first)
+	defer s.hold()()
+	program := tea.NewProgram(v, tea.WithInput(in), tea.WithOutput(s.out), tea.WithEnvironment(s.environ), tea.WithFPS(20))
+	left := make(chan struct{})
+	defer close(left)
+	go func() {
+		select {
+		case <-leave:
+			program.Quit()
+		case <-left:
+		}
+	}()
+	if _, err := program.Run(); err != nil && !errors.Is(err, tea.ErrInterrupted) {
+		return err
+	}
+	return v.err
+}
+
+// theRun is the row above the tasks, which stands for the run as a whole.
+const theRun plan.ID = ""
+
+// view is the state of the full-screen view. Only look and post have effects.
+type view struct {
+	*Screen
+	look func(plan.ID) (sight, error)
+	post func(run.Input) error
+
+	sight
+	width, height int
+	selected      plan.ID
+	// steered says that a key was pressed. From then on the selection stays put,
+	// so that no key answers a question that a person has not seen.
+	steered bool
+	scroll  int // lines up from the end of the pane
+	prompt  *prompt
+	outcome outcome
+	err     error // why it quit, unless it was asked to
+}
+
+// outcome is what came of the last key.
+type outcome struct {
+	text   string
+	failed bool
+}
+
+type lookAgain struct{}
+
+func (v *view) Init() tea.Cmd { return func() tea.Msg { return lookAgain{} } }
+
+func (v *view) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		v.width, v.height = msg.Width, msg.Height
+	case lookAgain:
+		task := v.selected
+		return v, func() tea.Msg {
+			next, err := v.look(task)
+			if err != nil {
+				return err
+			}
+			return next
+		}
+	case sight:
+		v.see(msg)
+		if msg.pane.of != v.selected {
+			return v, v.Init()
+		}
+		return v, tea.Tick(lookEvery, func(time.Time) tea.Msg { return lookAgain{} })
+	case error:
+		v.err = msg
+		return v, tea.Quit
+	case outcome:
+		v.outcome = msg
+	case tea.PasteMsg:
+		v.prompt.write(msg.Content)
+	case tea.KeyPressMsg:
+		return v, v.press(msg)
+	}
+	return v, nil
+}
+
+func (v *view) View() tea.View {
+	picture := tea.NewView(v.draw())
+	picture.AltScreen = true
+	return picture
+}
+
+func (v *view) see(next sight) {
+	if v.scroll > 0 && v.pane.of == v.selected {
+		next.pane = v.pane // It holds still while a person reads.
+	}
+	v.sight = next
+	rows := v.rows()
+	urgent := slices.MinFunc(rows, byUrgency)
+	if at := v.indexIn(rows); at < 0 || !v.steered && urgent.urgency() < rows[at].urgency() {
+		v.choose(urgent.ID)
+	}
+}
+
+func (v *view) choose(task plan.ID) { v.selected, v.scroll = task, 0 }

@@ -1,0 +1,108 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// What the pane keeps, so that a look costs the same however long the run is.
+const (
+	paneBytes  = 64 << 10
+	paneEvents = 500
+)
+
+// sight is one look at a run.
+type sight struct {
+	run.Status
+	pane pane
+	// plan is in YAML, and set only while it waits for approval.
+	plan string
+}
+
+// pane is the end of a task's transcripts, or of the run's progress.
+type pane struct {
+	of    plan.ID
+	lines []line
+}
+
+// line is text that is yet to be made inert.
+type line struct {
+	tone tone
+	text string
+}
+
+// feed reads a run for the view, one look at a time.
+type feed struct {
+	log      *store.Log
+	seen     int64
+	progress []line
+	jobs     map[plan.ID][]job
+}
+
+type job struct {
+	id    run.JobID
+	title string
+}
+
+func (f *feed) look(ctx context.Context, task plan.ID) (s sight, err error) {
+	for e, err := range f.log.Events(ctx, f.seen, false) {
+		if err != nil {
+			return s, err
+		}
+		f.take(e)
+	}
+	// The run's pane has, below its progress, the planner or the final review at work.
+	jobs := f.jobs[task]
+	err = f.log.View(ctx, func(state *run.State) {
+		s.Status = state.Status(time.Now())
+		if slices.ContainsFunc(s.Questions, func(q run.Question) bool { return q.Kind == run.ConfirmPlan }) {
+			s.plan = string(state.Plan().YAML())
+		}
+		if task == theRun {
+			jobs = slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return state.Jobs[j.id] == nil })
+		}
+	})
+	s.pane = pane{of: task, lines: f.transcripts(jobs)}
+	if task == theRun {
+		s.pane.lines = slices.Concat(f.progress, s.pane.lines)
+	}
+	return s, err
+}
+
+func (f *feed) take(e run.Event) {
+	f.seen = e.Seq
+	if t, text, _ := describe(e); text != "" {
+		text = e.Time.Local().Format(time.TimeOnly) + "  " + string(cmp.Or(e.Task, "·")) + "  " + brief(text, 400)
+		f.progress = append(f.progress[max(len(f.progress)-paneEvents, 0):], line{t, text})
+	}
+	title, tasks := DescribeJob(e)
+	for _, task := range tasks {
+		f.jobs[task] = append(f.jobs[task], job{run.JobID(e.Seq), title})
+	}
+}
+
+// transcripts returns the end of what some jobs have printed.
+func (f *feed) transcripts(jobs []job) (lines []line) {
+	room := paneBytes
+	for _, j := range slices.Backward(jobs) {
+		folder, name := filepath.Split(f.log.Files().Transcript(j.id))
+		text := agent.Journal(folder).Tail(name, room)
+		own := []line{{faint, "· " + j.title}}
+		for printed := range strings.Lines(text) {
+			own = append(own, line{plain, printed})
+		}
+		if lines, room = append(own, lines...), room-len(text); room < 1<<10 {
+			break
+		}
+	}
+	return lines
+}

@@ -1,0 +1,92 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// row is a task, or the run as a whole, and what it asks of a person.
+type row struct {
+	run.TaskStatus
+	questions []run.Question
+}
+
+// urgency orders rows by how soon a person will want to look at them.
+type urgency int
+
+const (
+	needsPerson urgency = iota
+	atWork
+	onItsWay
+	overview
+	notStarted
+	over
+)
+
+func (r row) urgency() urgency {
+	switch {
+	case len(r.questions) > 0:
+		return needsPerson
+	case r.ID == theRun:
+		return overview
+	}
+	switch r.State {
+	case run.Working:
+		return atWork
+	case run.Checking, run.Queued, run.Failed:
+		return onItsWay
+	case run.Pending, run.Waiting, run.Ready:
+		return notStarted
+	default:
+		return over
+	}
+}
+
+func byUrgency(a, b row) int { return cmp.Compare(a.urgency(), b.urgency()) }
+
+// verbs lists the answers that the row can take now.
+func (r row) verbs() (verbs []run.Verb) {
+	for _, q := range r.questions {
+		verbs = append(verbs, q.Verbs()...)
+	}
+	if r.ID != theRun && r.State == run.Failed {
+		verbs = append(verbs, run.Retry)
+	}
+	if r.ID != theRun && len(verbs) > 0 {
+		verbs = append(verbs, run.Skip)
+	}
+	return verbs
+}
+
+// unfinished says that the row is a task that can still be told something, or cancelled.
+func (r row) unfinished() bool { return r.ID != theRun && r.urgency() != over && r.State != run.Failed }
+
+// rows returns the run and then its tasks: in the plan's order if they all fit, and else the urgent first.
+func (v *view) rows() []row {
+	rows := []row{{questions: v.Questions, TaskStatus: run.TaskStatus{
+		State: run.Phase(v.State), Reason: v.Reason, Seconds: v.Seconds, Account: v.Account,
+	}}}
+	for _, t := range v.Tasks {
+		r := row{TaskStatus: t}
+		// A failed or cancelled run keeps its questions, for when it is resumed.
+		if t.Question != nil {
+			r.questions = []run.Question{*t.Question}
+		}
+		rows = append(rows, r)
+	}
+	if len(rows) > v.listRoom() {
+		slices.SortStableFunc(rows[1:], byUrgency)
+	}
+	return rows
+}
+
+func (v *view) indexIn(rows []row) int {
+	return slices.IndexFunc(rows, func(r row) bool { return r.ID == v.selected })
+}
+
+func (v *view) current() row {
+	rows := v.rows()
+	return rows[v.indexIn(rows)]
+}

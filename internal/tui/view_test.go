@@ -1,0 +1,107 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"pgregory.net/rapid"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+var (
+	hostile = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
+		"word ", "\n", "\r", "\t", "\x1b[2J", "\x1b]0;title\a", "\x1b]8;;", "\u009b2J", "\u202e", "\xff", "日本語", "👩‍🔬", strings.Repeat("x", 90),
+	}), 0, 8), func(parts []string) string { return strings.Join(parts, "") })
+
+	anyKey = rapid.SampledFrom([]tea.KeyPressMsg{
+		{Code: tea.KeyUp}, {Code: tea.KeyDown}, {Code: tea.KeyTab}, {Code: tea.KeyPgUp}, {Code: tea.KeyPgDown},
+		{Code: tea.KeyEnter}, {Code: tea.KeyEscape}, {Code: tea.KeyBackspace}, letter('m'), letter('x'), letter('c'),
+	})
+)
+
+func letter(r rune) tea.KeyPressMsg { return tea.KeyPressMsg{Code: r, Text: string(r)} }
+
+func anySight(t *rapid.T, of plan.ID) sight {
+	text := func() string { return hostile.Draw(t, "text") }
+	s := sight{
+		Status: run.Status{ID: "r", State: run.RunExecuting, Goal: text(), Reason: text(), Stage: text()},
+		pane:   pane{of: of, lines: []line{{plain, text()}, {plain, text()}}},
+	}
+	for i := range rapid.IntRange(0, 12).Draw(t, "tasks") {
+		task := run.TaskStatus{
+			ID: plan.ID(fmt.Sprint("t", i)), Goal: text(), Reason: text(),
+			State: rapid.SampledFrom([]run.Phase{run.Pending, run.Working, run.Done, run.Escalated}).Draw(t, "state"),
+		}
+		if task.State == run.Escalated {
+			task.Question = &run.Question{Kind: run.NeedsApproval, Text: text(), Evidence: text()}
+		}
+		s.Tasks = append(s.Tasks, task)
+	}
+	return s
+}
+
+func TestViewFitsAnyTerminalAndIsInert(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		v := &view{Screen: &Screen{}}
+		v.see(anySight(t, theRun))
+		for range 4 {
+			size := tea.WindowSizeMsg{Width: rapid.IntRange(1, 120).Draw(t, "width"), Height: rapid.IntRange(1, 40).Draw(t, "height")}
+			for _, msg := range []tea.Msg{size, anySight(t, v.selected), anyKey.Draw(t, "key"), tea.PasteMsg{Content: hostile.Draw(t, "paste")}} {
+				v.Update(msg)
+			}
+			lines := strings.Split(v.draw(), "\n")
+			if len(lines) != size.Height {
+				t.Fatalf("%d lines in %v", len(lines), size)
+			}
+			for _, line := range lines {
+				if ansi.StringWidth(line) > size.Width || strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
+					t.Fatalf("in %v: %q", size, line)
+				}
+			}
+		}
+	})
+}
+
+func TestViewOfManyTasksShowsTheUrgentFirst(t *testing.T) {
+	var s sight
+	for i := range 1000 {
+		s.Tasks = append(s.Tasks, run.TaskStatus{ID: plan.ID(fmt.Sprint("t", i)), State: run.Done})
+	}
+	s.Tasks[700].State = run.Working
+	s.Tasks[900].State, s.Tasks[900].Question = run.Escalated, &run.Question{Text: "which one?"}
+	v := &view{Screen: &Screen{}, width: 80, height: 24}
+	v.see(s)
+	for _, want := range []string{">!  t900", "t700", "1-8 of 1001", "998/1000", "needs you: which one?"} {
+		if !strings.Contains(v.draw(), want) {
+			t.Errorf("no %q in:\n%s", want, v.draw())
+		}
+	}
+}
+
+func TestKeyAnswersOnlyTheQuestionOnShow(t *testing.T) {
+	asking := func(id plan.ID) run.TaskStatus {
+		return run.TaskStatus{ID: id, State: run.Escalated, Question: &run.Question{Kind: run.NeedsApproval}}
+	}
+	var posted []run.Input
+	v := &view{Screen: &Screen{}, width: 80, height: 24, post: func(in run.Input) error { posted = append(posted, in); return nil }}
+	approve := func() {
+		if cmd := v.press(letter('a')); cmd != nil {
+			cmd()
+		}
+	}
+	v.see(sight{Status: run.Status{Tasks: []run.TaskStatus{asking("one"), asking("two")}}})
+	approve()
+	v.see(sight{Status: run.Status{Tasks: []run.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
+	approve()
+	v.choose(theRun) // An answer without a task would go to every task that waits.
+	approve()
+	if len(posted) != 1 || posted[0] != (run.Answer{Verb: run.Approve, Task: "one"}) {
+		t.Errorf("posted %+v", posted)
+	}
+}
