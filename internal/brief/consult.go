@@ -27,6 +27,8 @@ type Consult struct {
 	// Since is what has changed since this reviewer last looked. If it is set, it
 	// is shown in place of Patch.
 	Since string
+	// Unchanged says that nothing has, so neither is shown.
+	Unchanged bool
 }
 
 // ForConsult returns the brief of an agent that answers with data. The task is

@@ -113,6 +113,10 @@ func (d *decider) answerTask(t *Task, a Answer) {
 		tell(q.Text + ". Give way to the other task")
 	case q.Kind == Unpublished:
 		tell("Go on without the topics that you waited for")
+	case q.Kind == RetriesSpent && a.Verb == Approve:
+		d.emit(t.ID, TaskRestored{})
+		d.emit(t.ID, Cleared{Check: q.Check})
+		d.submit(t)
 	case a.Verb == Approve:
 		d.emit(t.ID, Cleared{Check: q.Check})
 	case a.Verb == Reject:
@@ -170,8 +174,8 @@ type Answered struct {
 func (b Answered) apply(s *State, e Event) {
 	s.Answers++
 	q := b.Question
-	if b.Verb == Approve && (q.Check == findingsWaived || q.Check == Check{Kind: Approval}) {
-		s.Waivers = append(s.Waivers, Waiver{Finding: q.Evidence, Reason: withNote("a person approved", b.Note)})
+	if b.Verb == Approve {
+		s.waive(q, withNote("a person approved", b.Note))
 	}
 	if t := s.byID[e.Task]; t != nil {
 		t.Question = nil

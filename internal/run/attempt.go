@@ -42,8 +42,10 @@ type Work struct {
 	Files []string `json:"files,omitempty"`
 	// Digest is the same for the same patch, whatever lies beneath it.
 	Digest string `json:"digest,omitempty"`
-	// Flaws send the work back; Concerns need a person's approval.
+	// Flaws send the work back; Concerns need a person's approval. Waivable says
+	// that a person may let the flaws through, once the author has had its tries.
 	Flaws    []string `json:"flaws,omitempty"`
+	Waivable bool     `json:"waivable,omitempty"`
 	Concerns []string `json:"concerns,omitempty"`
 	Waivers  []Waiver `json:"waivers,omitempty"`
 	Impact
@@ -132,8 +134,12 @@ func (d *decider) submit(t *Task) {
 
 func flawed(t *Task) *Setback {
 	switch {
-	case len(t.Work.Flaws) > 0:
-		return &Setback{Cause: FailedCheck, Summary: "the change did not pass the built-in checks", Evidence: strings.Join(t.Work.Flaws, "\n")}
+	case len(t.Work.Flaws) > 0 && !t.Waived(flawsWaived):
+		setback := &Setback{Cause: FailedCheck, Summary: "the change did not pass the built-in checks", Evidence: strings.Join(t.Work.Flaws, "\n")}
+		if t.Work.Waivable {
+			setback.Waiver = flawsWaived
+		}
+		return setback
 	case len(t.Writes) > 0 && len(t.Work.Files)+len(t.Work.Concerns) == 0:
 		return &Setback{Cause: NoChange, Summary: "the task is to write " + List(t.Writes) + ", but no file changed"}
 	}
@@ -158,5 +164,5 @@ type Submitted struct{}
 
 func (Submitted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Phase, t.submittedAt = Checking, e.Seq
+	t.Phase, t.submittedAt, t.Setbacks = Checking, e.Seq, nil
 }

@@ -1,10 +1,7 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/symphony/symphony/internal/plan"
@@ -24,10 +21,7 @@ type Final struct {
 	cleared []Check
 }
 
-var (
-	findingsWaived = Check{Kind: Approval, About: "findings"}
-	redEndApproved = Check{Kind: Approval, About: "red"}
-)
+var redEndApproved = Check{Kind: Approval, About: "red"}
 
 // conclude stands between the last task's end and the run's.
 func (d *decider) conclude() {
@@ -63,9 +57,10 @@ func (d *decider) conclude() {
 	switch {
 	case reviewing:
 	case unfixed && d.Final.Rounds < maxReviewRounds:
-		d.fix(distinct(open))
+		d.emit("", FinalRound{Round: d.Final.Rounds + 1})
+		d.fix(distinct(open), "the final review")
 	case unfixed:
-		d.ask(Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(open), Text: fmt.Sprintf(
+		d.ask(Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(distinct(open)), Text: fmt.Sprintf(
 			"the final review's findings are still open after %d rounds", maxReviewRounds)})
 	case d.Bar.checked && len(d.Bar.Excused) > 0 && !slices.Contains(d.Final.cleared, redEndApproved):
 		d.ask(Question{Kind: NeedsApproval, Check: redEndApproved, Text: "the branch ends with these gates still red: " + List(d.Bar.Excused)})
@@ -74,30 +69,6 @@ func (d *decider) conclude() {
 
 func (s *State) concernsRun(role string) bool {
 	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.concerns(role, l.Files) })
-}
-
-// fix turns findings into tasks, one for each role that owns some of their files.
-func (d *decider) fix(findings []Finding) {
-	d.emit("", FinalRound{Round: d.Final.Rounds + 1})
-	byOwner := map[string][]Finding{}
-	for _, f := range findings {
-		owner := d.owner(f.File)
-		byOwner[owner] = append(byOwner[owner], f)
-	}
-	for _, role := range slices.Sorted(maps.Keys(byOwner)) {
-		var files []string
-		for _, f := range byOwner[role] {
-			if filepath.IsLocal(f.File) && !slices.Contains(files, f.File) {
-				files = append(files, f.File)
-			}
-		}
-		d.addTask("fix", "the final review", plan.Task{
-			Role:       role,
-			Goal:       "Fix the findings of the final review",
-			Background: describe(byOwner[role]),
-			Writes:     literals(files),
-		})
-	}
 }
 
 // maxRepairs is how often a failure of the full gates becomes a task before a person decides.
@@ -137,26 +108,4 @@ func (s *State) reopenFinal() {
 	s.Final.cleared = nil
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })
 	s.forgetRepairs("")
-}
-
-// owner returns the role that should fix a file: that of the task which last
-// changed it, or else one whose paths hold it.
-func (s *State) owner(file string) string {
-	var last *Task
-	for _, t := range s.Tasks {
-		_, known := s.Rules.Roles[t.Role]
-		if known && t.Phase == Done && slices.Contains(t.Files(), file) && (last == nil || t.endedAt > last.endedAt) {
-			last = t
-		}
-	}
-	if last != nil {
-		return last.Role
-	}
-	var owner string
-	for name, role := range s.Rules.Roles {
-		if !role.ReadOnly && role.Paths.Match(file) && (owner == "" || name < owner) {
-			owner = name
-		}
-	}
-	return cmp.Or(owner, defaultRole)
 }

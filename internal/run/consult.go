@@ -26,6 +26,8 @@ type ConsultStarted struct {
 	Digest string `json:"digest,omitempty"`
 	// Since is the change that this reviewer saw last time, if it has seen one.
 	Since Change `json:"since,omitzero"`
+	// Checkpoint says that the change is only a part of the task's work.
+	Checkpoint bool `json:"checkpoint,omitempty"`
 	// Round counts the times that the subject has been asked about, from 1.
 	Round int `json:"round"`
 }
@@ -45,8 +47,9 @@ func (d *decider) consult(subject Subject, role string, work Work) {
 		return
 	}
 	if hire, ok := d.hire(role, d.Rules.Roles[role].Agent, d.Ledger.DearestConsult); ok {
+		t := d.byID[subject.Task]
 		d.emit(subject.Task, ConsultStarted{
-			Hire: hire, Check: subject.Check, Round: d.rounds[subject] + 1,
+			Hire: hire, Check: subject.Check, Checkpoint: t != nil && t.Phase == Working, Round: d.rounds[subject] + 1,
 			Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change,
 		})
 	}

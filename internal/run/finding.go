@@ -1,9 +1,13 @@
 package run
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/symphony/symphony/internal/document"
@@ -65,16 +69,31 @@ func parseFindings(answer string) ([]Finding, error) {
 		if f.Severity != MustFix && f.Severity != Minor && err == nil {
 			err = fmt.Errorf("a finding's severity is %q: it must be %q or %q", f.Severity, MustFix, Minor)
 		}
-		if f.File != "" {
-			f.File = path.Clean(f.File)
+		if strings.TrimSpace(f.Message) == "" && err == nil {
+			err = errors.New("a finding's message is empty: say what goes wrong, and how to mend it")
 		}
+		f.locate()
 	}
 	return parsed.Findings, err
 }
 
-// sift parts the findings about work from those about code that it does not affect.
-func sift(findings []Finding, t *Task, work Work) (kept, dropped []Finding) {
-	affected := slices.Concat(work.Files, work.Affects)
+var fileAndLine = regexp.MustCompile(`^(.+?):(\d{1,9})(?:[-:]\d+)*$`)
+
+// locate tidies a finding's place. Were "a.go:12" taken for a name, the finding would be dropped.
+func (f *Finding) locate() {
+	f.File = strings.TrimSpace(f.File)
+	if m := fileAndLine.FindStringSubmatch(f.File); m != nil {
+		line, _ := strconv.Atoi(m[2])
+		f.File, f.Line = m[1], cmp.Or(f.Line, line)
+	}
+	if f.File, f.Line = path.Clean(f.File), max(f.Line, 0); f.File == "." {
+		f.File = ""
+	}
+}
+
+// sift parts the findings about a change from those about code that it does not
+// affect. One with no line may be about what was left out of a file that was due.
+func sift(findings []Finding, affected []string, due func(file string) bool) (kept, dropped []Finding) {
 	for _, f := range findings {
 		// Reviewers also write a path as a diff does, in full, or by its last parts.
 		i := slices.Index(affected, f.File)
@@ -87,7 +106,7 @@ func sift(findings []Finding, t *Task, work Work) (kept, dropped []Finding) {
 		case i >= 0:
 			f.File = affected[i]
 			kept = append(kept, f)
-		case f.File == "" || f.Line == 0 && t.covers(f.File): // It may be about what the task left out.
+		case f.File == "" || f.Line == 0 && due(f.File):
 			kept = append(kept, f)
 		default:
 			dropped = append(dropped, f)

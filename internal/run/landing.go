@@ -52,7 +52,14 @@ type Landed struct {
 	Commit Commit `json:"commit"`
 }
 
-func (b Landed) decide(d *decider) error { return d.fromJob(b.Job, b) }
+func (b Landed) decide(d *decider) error {
+	earlier := len(d.Landings)
+	err := d.fromJob(b.Job, b)
+	for _, l := range d.Landings[earlier:] {
+		d.passOnFindings(l)
+	}
+	return err
+}
 
 func (b Landed) apply(s *State, e Event) {
 	c := s.Queue[0]
@@ -70,6 +77,7 @@ func (b Landed) apply(s *State, e Event) {
 			maps.Copy(l.Offers, s.byID[id].Work.Offers)
 		}
 		s.record(l)
+		s.Waivers = append(s.Waivers, c.verdict.Waivers...)
 		s.Bar.partial = c.verdict.Partial
 		if c.edition == s.Bar.edition {
 			s.Bar.excuse(c.verdict.Red)

@@ -53,6 +53,9 @@ const (
 func (q Question) Verbs() []Verb {
 	switch q.Kind {
 	case RetriesSpent:
+		if q.Check != (Check{}) {
+			return []Verb{Retry, Reject, Approve}
+		}
 		return []Verb{Retry, Reject} // Nobody can approve a red gate.
 	case Fault, AgentDenied:
 		return []Verb{Retry, Approve}

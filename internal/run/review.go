@@ -28,7 +28,8 @@ func (d *decider) readFindings(t *Task, order ConsultStarted, answer string) err
 	}
 	reviewed := Reviewed{Role: order.Check.About, Change: order.Change, Digest: order.Digest}
 	if t == nil {
-		// The goal is under review too, so a finding may be about any file.
+		// The goal is under review too, so any file may lack something.
+		findings, reviewed.Dropped = sift(findings, d.affected(), func(string) bool { return true })
 		reviewed.Findings = distinct(findings)
 		d.emit("", reviewed)
 		if d.complete() && order.Change.After == d.Head {
@@ -41,15 +42,33 @@ func (d *decider) readFindings(t *Task, order ConsultStarted, answer string) err
 		latest = t.Checkpoint
 	}
 	if latest != nil {
-		findings, reviewed.Dropped = sift(findings, t, *latest)
+		findings, reviewed.Dropped = sift(findings, slices.Concat(latest.Files, latest.Affects), t.covers)
 	}
 	reviewed.Findings = distinct(findings)
 	d.emit(t.ID, reviewed)
 	// Findings on an outdated checkpoint reach no author. The next round says which still hold.
-	if open := t.Reviews[reviewed.Role].Open; t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
+	if open, _ := d.openFindings(t, reviewed.Role); t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
 		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + describe(open)})
 	}
 	return nil
+}
+
+// affected returns the files that the run has changed, and those that use what it changed.
+func (s *State) affected() (files []string) {
+	for _, l := range s.Landings {
+		files = append(files, l.Files...)
+		for _, id := range l.Tasks {
+			if work := s.byID[id].Work; work != nil {
+				files = append(files, work.Affects...)
+			}
+		}
+	}
+	return files
+}
+
+// reviewersOf returns the roles that have had their say on t's present work.
+func (s *State) reviewersOf(t *Task) []string {
+	return slices.DeleteFunc(slices.Clone(s.Rules.TaskReviewers), func(role string) bool { return !t.reviewed(role) })
 }
 
 // reviewed says that a role has had its say on t's present work. Open findings
@@ -62,14 +81,8 @@ func (t *Task) reviewed(role string) bool {
 // heedFindings acts once every reviewer has answered, so that the author gets
 // all findings at once. It says whether any is open.
 func (d *decider) heedFindings(t *Task) bool {
-	var open []Finding
-	for _, role := range d.Rules.TaskReviewers {
-		if t.reviewed(role) && !t.cleared[findingsWaived] {
-			open = append(open, t.Reviews[role].Open...)
-		}
-	}
-	switch open = distinct(open); {
-	case len(open) == 0:
+	switch open, _ := d.openFindings(t, d.reviewersOf(t)...); {
+	case len(open) == 0, t.Waived(findingsWaived):
 		return false
 	case t.tally[Findings] < maxReviewRounds:
 		d.sendBack(t, Setback{Cause: Findings, Summary: "review found what must be fixed", Evidence: describe(open)})
@@ -109,10 +122,4 @@ func (s *State) reviewsOf(task plan.ID) map[string]Review {
 		return t.Reviews
 	}
 	return s.Final.Reviews
-}
-
-// Waiver is a finding that landed all the same, and why.
-type Waiver struct {
-	Finding string `json:"finding"`
-	Reason  string `json:"reason"`
 }

@@ -166,6 +166,10 @@ func (s *scene) endAttempt(task plan.ID, ending run.Ending, text string) {
 			work.Digest = value
 		case "flaw":
 			work.Flaws = []string{value}
+		case "waivable":
+			work.Flaws, work.Waivable = []string{value}, true
+		case "affects":
+			work.Affects = []string{value}
 		case "concern":
 			work.Concerns = []string{value}
 		default:

@@ -17,6 +17,8 @@ type Setback struct {
 	Evidence string   `json:"evidence,omitempty"`
 	Paths    []string `json:"paths,omitempty"`
 	Symbols  []Symbol `json:"symbols,omitempty"`
+	// Waiver, if set, is the approval by which a person may overrule it.
+	Waiver Check `json:"waiver,omitzero"`
 }
 
 func (s Setback) String() string {
@@ -151,6 +153,6 @@ func (d *decider) giveUp(t *Task, last Setback, spent string) {
 			d.emit(t.ID, CompensationStarted{})
 		}
 	default:
-		d.emit(t.ID, Asked{Question{Kind: RetriesSpent, Text: reason, Evidence: last.Evidence}})
+		d.emit(t.ID, Asked{Question{Kind: RetriesSpent, Text: reason, Evidence: last.Evidence, Check: last.Waiver}})
 	}
 }

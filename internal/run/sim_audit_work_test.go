@@ -137,7 +137,9 @@ func (w *world) auditTaskEnd(e run.Event, end run.TaskEnded) {
 // auditFitness holds that a task may land on the given files.
 func (w *world) auditFitness(t *taskRecord, beneath tree) {
 	w.require(t.ended == "" && !t.skipped, "cancel: %s lands although it is %s", t.ID, t.ended)
-	w.require(t.finished && len(t.work.Flaws) == 0, "honest endings: %s lands unfinished", t.ID)
+	waived := t.work.Waivable && t.approved[t.verdict(run.Check{Kind: run.Approval, About: "checks"})]
+	w.reach("a waived check lands", waived)
+	w.require(t.finished && (len(t.work.Flaws) == 0 || waived), "honest endings: %s lands unfinished", t.ID)
 	w.require(t.mailRead == t.mail, "mail: %s lands with unread mail", t.ID)
 	stale := t.Reads.Select(w.tree(t.work.Before).changed(beneath))
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)

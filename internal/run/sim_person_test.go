@@ -64,6 +64,9 @@ func (w *world) answer() bool {
 		return false
 	}
 	a := run.Answer{Verb: q.Verbs()[0], Task: task, Note: pick(w, []string{"", "a note"})}
+	if q.Kind == run.RetriesSpent && slices.Contains(q.Verbs(), run.Approve) {
+		a.Verb = run.Approve
+	}
 	if w.risk("contrary", 0.3) {
 		a.Verb = pick(w, q.Verbs())
 	}

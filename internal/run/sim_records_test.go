@@ -219,6 +219,9 @@ func (w *world) noteAnswer(task plan.ID, a run.Answered) {
 		w.repeatsAllowed[q.Call]++
 	case q.Kind == run.NeedsApproval && task != "" && q.Check.About == "findings":
 		w.task(task).approved[w.task(task).verdict(run.Check{Kind: run.Reviewing, About: "reviewer"})] = true
+	case q.Kind == run.RetriesSpent:
+		t := w.task(task)
+		t.finished, t.failures, t.approved[t.verdict(q.Check)] = true, 0, true
 	case q.Kind == run.NeedsApproval && task != "":
 		w.task(task).approved[w.task(task).verdict(q.Check)] = true
 	case q.Kind == run.NeedsApproval && q.Check.Kind == run.Reviewing:

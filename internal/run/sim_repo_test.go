@@ -140,5 +140,8 @@ func (r *repo) inspect(change run.Change) run.Work {
 			work.Concerns = append(work.Concerns, file+" is protected")
 		}
 	}
+	if work.Flaws == nil && slices.Contains(work.Files, legacyFile) && slices.Contains(work.Files, sourceFiles[0]) {
+		work.Flaws, work.Waivable = []string{"a test is deleted"}, true
+	}
 	return work
 }

@@ -93,7 +93,7 @@ var situations = []string{
 	"sent back: interrupted",
 	"asked: plan", "asked: red-base", "asked: fault", "asked: agent", "asked: undo", "asked: approval",
 	"asked: retries", "asked: question", "asked: tool", "asked: topic",
-	"a group lands", "a revert lands", "a speculative verdict lands", "an unverified commit lands",
+	"a waived check lands", "a group lands", "a revert lands", "a speculative verdict lands", "an unverified commit lands",
 	"a clean merge breaks the build", "a red speculative verdict is discarded", "the window narrows", "a flake",
 	"a task starts as its dependency lands", "a task starts on its group's snapshot", "a task starts after waiting for its lease",
 	"a claim waits", "a wait is refused as a cycle", "a late word is refused", "an effect is not repeated",

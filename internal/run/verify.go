@@ -68,6 +68,7 @@ type VerifyEnded struct {
 	// Partial says that the gates ran only for the packages that it affects.
 	Partial  bool               `json:"partial,omitempty"`
 	Coverage map[string]float64 `json:"coverage,omitempty"`
+	Waivers  []Waiver           `json:"waivers,omitempty"`
 	// Red names the excused gates that still fail.
 	Red []string `json:"red,omitempty"`
 	// Setback is nil if it may land. Blamed is the one part at fault, if that is known.

@@ -1,0 +1,84 @@
+package run
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// openFindings parts the must-fix findings on t into those for its author, and
+// those in files that its role may not change. A task that was not in the plan
+// keeps them all, or two roles could pass findings to and fro without end.
+func (s *State) openFindings(t *Task, roles ...string) (own, others []Finding) {
+	paths := s.Rules.Roles[t.Role].Paths
+	for _, role := range roles {
+		for _, f := range t.Reviews[role].Open {
+			if t.AddedBy == "" && len(paths) > 0 && f.File != "" && !paths.Match(f.File) && !slices.Contains(t.Files(), f.File) {
+				others = append(others, f)
+			} else {
+				own = append(own, f)
+			}
+		}
+	}
+	return distinct(own), distinct(others)
+}
+
+// passOnFindings waits for a landing, so that no role mends what never lands.
+func (d *decider) passOnFindings(l Landing) {
+	for _, id := range l.Tasks {
+		if _, others := d.openFindings(d.byID[id], d.reviewersOf(d.byID[id])...); !d.Compensating {
+			d.fix(others, "the review of "+string(id))
+		}
+	}
+}
+
+// fix turns a review's findings into tasks, one for each role that owns some of their files.
+func (d *decider) fix(findings []Finding, review string) {
+	byOwner := map[string][]Finding{}
+	for _, f := range findings {
+		owner := d.owner(f.File)
+		byOwner[owner] = append(byOwner[owner], f)
+	}
+	for _, role := range slices.Sorted(maps.Keys(byOwner)) {
+		var files []string
+		for _, f := range byOwner[role] {
+			if filepath.IsLocal(f.File) && !slices.Contains(files, f.File) {
+				files = append(files, f.File)
+			}
+		}
+		d.addTask("fix", review, plan.Task{
+			Role:       role,
+			Goal:       "Fix the findings of " + review,
+			Background: describe(byOwner[role]),
+			Writes:     literals(files),
+		})
+	}
+}
+
+// owner returns the role that should fix a file: one whose paths hold it, or
+// else that of the task which last changed it. That one also settles a tie.
+func (s *State) owner(file string) string {
+	var last *Task
+	for _, t := range s.Tasks {
+		_, known := s.Rules.Roles[t.Role]
+		if known && t.Phase == Done && slices.Contains(t.Files(), file) && (last == nil || t.endedAt > last.endedAt) {
+			last = t
+		}
+	}
+	var author, holder string
+	if last != nil {
+		author = last.Role
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Rules.Roles)) {
+		role := s.Rules.Roles[name]
+		// A reviewer's paths say what it looks at.
+		reviews := slices.Contains(s.Rules.TaskReviewers, name) || slices.Contains(s.Rules.FinalReviewers, name)
+		if !role.ReadOnly && role.Paths.Match(file) && (name == author || holder == "" && !reviews) {
+			holder = name
+		}
+	}
+	return cmp.Or(holder, author, defaultRole)
+}

@@ -1,0 +1,41 @@
+package run
+
+import (
+	"slices"
+	"strings"
+)
+
+// The approvals by which a person overrules a reviewer or a check.
+var (
+	findingsWaived = Check{Kind: Approval, About: "findings"}
+	flawsWaived    = Check{Kind: Approval, About: "checks"}
+	// ProofWaived lets through tests that pass without the code that they cover.
+	ProofWaived = Check{Kind: Approval, About: "proof"}
+)
+
+// Waiver is a finding that was let through, and why.
+type Waiver struct {
+	Finding string `json:"finding"`
+	Reason  string `json:"reason"`
+}
+
+// Waived says that a person has given this approval for the task's present patch.
+func (t *Task) Waived(approval Check) bool { return t.cleared[approval] }
+
+// waive notes, for the summary, each thing that approving q lets through.
+func (s *State) waive(q Question, reason string) {
+	var findings []string
+	switch {
+	case q.Check == findingsWaived:
+		findings = strings.Split(strings.TrimPrefix(q.Evidence, "- "), "\n- ")
+	case q.Check == flawsWaived, q.Check == ProofWaived, q.Check == Check{Kind: Approval}:
+		findings = strings.Split(q.Evidence, "\n")
+	case q.Check.Kind == Reviewing, q.Check.Kind == Judging:
+		findings = []string{q.Text}
+	}
+	for _, finding := range findings {
+		if w := (Waiver{finding, reason}); !slices.Contains(s.Waivers, w) {
+			s.Waivers = append(s.Waivers, w)
+		}
+	}
+}
