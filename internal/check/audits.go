@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/check/audit"
+	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
@@ -50,10 +51,22 @@ func (c *Checker) Audit(ctx context.Context, in Input, checkout func(run.Commit)
 	}
 	for _, d := range e.dependencies() {
 		if !slices.ContainsFunc(audits, func(a audit.Audit) bool {
-			return a.Ecosystem == d.Ecosystem && slices.Contains(folders(d.Manifest), path.Dir(a.File))
+			return a.Ecosystem == d.Ecosystem && slices.Contains(e.lockFolders(d.Library), path.Dir(a.File))
 		}) {
 			e.report(notRun(config.CheckAudit, d.Manifest, errors.New("its dependencies changed and no lockfile did, so their versions are not known")))
 		}
 	}
 	return e.conclude()
+}
+
+// lockFolders returns where a library's version can be pinned: beside its
+// manifest, or at the root of that package's workspace.
+func (e *exam) lockFolders(l manifest.Library) []string {
+	dirs := []string{path.Dir(l.Manifest)}
+	for _, p := range e.graph().Packages {
+		if p.Dir == dirs[0] && p.Ecosystem == l.Ecosystem {
+			dirs = append(dirs, p.Root)
+		}
+	}
+	return dirs
 }

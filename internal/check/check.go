@@ -50,6 +50,9 @@ type Input struct {
 	// Planned says that the task was planned to delete or skip tests, or change
 	// how they are run.
 	Planned bool
+	// Trusted says that a person answers for the change, so that its comments may
+	// waive any check. An agent's may waive only those that guess.
+	Trusted bool
 	// Installed is where added dependencies may be found, for their licences: the
 	// author's workspace, and its environment. It is only read. If Dir is empty,
 	// the user's checkout serves.
@@ -103,10 +106,25 @@ func (e *exam) conclude() ([]Finding, error) {
 	return findings, nil
 }
 
+// Learn has the secrets that a change adds masked from now on, even where they
+// stand bare. It says whether there are any.
+func (c *Checker) Learn(ctx context.Context, in Input) (bool, error) {
+	e := c.examine(ctx, in)
+	e.completeLines()
+	e.secrets()
+	return slices.ContainsFunc(e.findings, func(f Finding) bool { return !f.NotRun && c.standingWaiver(f) == "" }), e.err
+}
+
+// Holds reports whether a file's content has a learned secret.
+func (c *Checker) Holds(content []byte) bool { return c.masker.Holds(content) }
+
+// Scrub overwrites the learned secrets in a file, and says whether it held any.
+func (c *Checker) Scrub(file string) (bool, error) { return c.masker.Scrub(file) }
+
 func (c *Checker) on(check string) bool { return !slices.Contains(c.settings.Off, check) }
 
 // Mask replaces every secret that gitleaks finds in text, and those that
-// [Checker.Run] has reported. No setting turns it off.
+// it has learned or reported. No setting turns it off.
 func (c *Checker) Mask(text string) string { return c.masker.Mask(text) }
 
 // MaskWriter masks what is written to w, a line at a time. Close writes what is

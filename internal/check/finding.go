@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/syntax"
 )
 
@@ -37,6 +38,12 @@ func notRun(check, file string, why error) Finding {
 // Blocks reports whether the finding keeps the change from landing. One that
 // does not belongs in the run's summary.
 func (f Finding) Blocks() bool { return f.Waived == "" && !f.NotRun }
+
+// Waivable reports whether a person may let the finding through although its
+// author gave no reason in the code. No secret lands by a hasty approval.
+func (f Finding) Waivable() bool {
+	return f.Check != config.CheckSecret && f.Check != config.CheckMarker
+}
 
 // String returns "file:line: message. remedy [check]".
 func (f Finding) String() string {

@@ -57,17 +57,15 @@ func (e *exam) licences() {
 }
 
 func (e *exam) judgeLicence(file string, line int, library, name string) {
-	f := Finding{Check: config.CheckLicence, File: file, Line: line}
+	f := Finding{Check: config.CheckLicence, File: file, Line: line, Remedy: "Use a library under one of " + run.List(e.settings.Licences)}
 	switch allowed, err := licence.Allowed(name, e.settings.Licences); {
 	case err != nil:
-		f.Person, f.Message = true, fmt.Sprintf("the licence of %s is unknown", library)
+		f.Message = fmt.Sprintf("the licence of %s is unknown", library)
 		if name != "" {
 			f.Message += fmt.Sprintf(" (it says %.60q)", name)
 		}
-		f.Remedy = "Use another library, or have a person read its terms and approve it"
 	case !allowed:
 		f.Message = fmt.Sprintf("%s has the licence %s, which is not allowed", library, name)
-		f.Remedy = "Use a library under one of " + run.List(e.settings.Licences)
 	default:
 		return
 	}

@@ -32,7 +32,7 @@ func (e *exam) protectedPaths() {
 		}
 		e.report(Finding{
 			Check: config.CheckProtected, File: f.Path, Line: firstLine(f), Person: true,
-			Message: what + " is " + string(f.Status), Remedy: "Undo that, or have a person approve it",
+			Message: what + " is " + string(f.Status), Remedy: "Only a person can approve that",
 		})
 	}
 }

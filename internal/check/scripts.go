@@ -55,8 +55,8 @@ func (e *exam) testScripts() {
 
 func (e *exam) reportScript(file string, line int, message string) {
 	e.report(Finding{
-		Check: config.CheckTestScript, File: file, Line: line, Person: true,
-		Message: message, Remedy: "Undo that, or have a person approve it",
+		Check: config.CheckTestScript, File: file, Line: line,
+		Message: message, Remedy: "Undo that",
 	})
 }
 
@@ -90,9 +90,18 @@ func (e *exam) packageScripts(f git.FileDiff) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(run)) {
 		if before[name] != after[name] && !extends(before[name], after[name]) {
-			e.reportScript(f.Path, cmp.Or(lineOf(f.Added, name), lineOf(f.Removed, name)), fmt.Sprintf("the script %q is changed, which decides whether work passes", name))
+			e.reportScript(f.Path, cmp.Or(lineOfKey(f.Added, name), lineOfKey(f.Removed, name)), fmt.Sprintf("the script %q is changed, which decides whether work passes", name))
 		}
 	}
+}
+
+func lineOfKey(lines []git.Line, key string) int {
+	for _, l := range lines {
+		if strings.Contains(l.Text, `"`+key+`":`) {
+			return l.Number
+		}
+	}
+	return lineOf(lines, key)
 }
 
 // extends reports whether a command is an older one, with more that must pass after it.

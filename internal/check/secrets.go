@@ -54,7 +54,7 @@ func (e *exam) secrets() {
 			Remedy:  "Take it out and read it from the environment; in a test, use a value that is plainly not real",
 		}
 		if l.allowed {
-			f.refer("gitleaks:allow")
+			e.excuse(&f, "gitleaks:allow")
 		}
 		if e.standingWaiver(f) == "" {
 			e.masker.Remember(l.Text)

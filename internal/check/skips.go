@@ -55,7 +55,7 @@ func (e *exam) markedSkips(f git.FileDiff) {
 
 func (e *exam) reportSkip(file string, line int, mark string) {
 	e.report(Finding{
-		Check: config.CheckSkippedTest, File: file, Line: line, Person: true,
-		Message: mark + " is added, which keeps a failing test from being seen", Remedy: "Remove it and make the tests pass, or have a person approve it",
+		Check: config.CheckSkippedTest, File: file, Line: line,
+		Message: mark + " is added, which keeps a failing test from being seen", Remedy: "Remove it and make the tests pass",
 	})
 }

@@ -29,7 +29,7 @@ type skip struct {
 const (
 	// renamedLikeness is how alike two bodies must be for a new name to be a rename.
 	renamedLikeness = 0.6
-	restoreRemedy   = "Restore it, or have a person approve its removal"
+	restoreRemedy   = "Restore it"
 )
 
 // runsAsTest reports whether a test runner would look in a file.
@@ -67,7 +67,7 @@ func (e *exam) tests() {
 	for _, t := range after {
 		if t.Hollow && t.was != nil && !t.was.Hollow {
 			e.report(Finding{
-				Check: config.CheckDeletedTest, File: t.file, Line: t.First, Person: true,
+				Check: config.CheckDeletedTest, File: t.file, Line: t.First,
 				Message: fmt.Sprintf("the test %.80q is emptied", e.Mask(t.Name)), Remedy: restoreRemedy,
 			})
 		}
@@ -151,7 +151,7 @@ func (e *exam) deletedTests(gone []*test) {
 		if len(names) > 1 {
 			message = fmt.Sprintf("%d tests are deleted: %s", len(names), run.List(names))
 		}
-		e.report(Finding{Check: config.CheckDeletedTest, File: first.file, Line: first.First, Person: true, Message: message, Remedy: restoreRemedy})
+		e.report(Finding{Check: config.CheckDeletedTest, File: first.file, Line: first.First, Message: message, Remedy: restoreRemedy})
 	}
 }
 
@@ -172,7 +172,7 @@ func (e *exam) plainTestFile(f git.FileDiff, testFiles []git.FileDiff) {
 			if f.Status == git.Deleted {
 				what = "deleted"
 			}
-			e.report(Finding{Check: config.CheckDeletedTest, File: f.Path, Line: 1, Person: true, Message: "a file of tests is " + what, Remedy: restoreRemedy})
+			e.report(Finding{Check: config.CheckDeletedTest, File: f.Path, Line: 1, Message: "a file of tests is " + what, Remedy: restoreRemedy})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,14 +21,14 @@ func lazyPattern(source string) func() *regexp.Regexp {
 // waiverComment captures the code before the comment, the check and the reason.
 var waiverComment = lazyPattern(`^\s*(.*?)\{?(?://+|#+|/\*+|\*|--|<!--|;+)\s*` + waiverMark + `\s+(\S+?)[:,]?(?:\s+(.*?))??\s*(?:\*/\}?|-->)?\s*$`)
 
-// onlyPeopleWaive are the checks that an author's comment can only refer to a person.
-var onlyPeopleWaive = []string{config.CheckSecret, config.CheckMarker}
+// guesses are the checks that go by names, and so may be wrong.
+var guesses = []string{config.CheckSQL, config.CheckLog, config.CheckLoop}
 
 // waive gives findings the reasons that settings and comments have for them.
 func (e *exam) waive(findings []Finding) {
 	var commented []string
 	for i, f := range findings {
-		if findings[i].Waived = e.standingWaiver(f); findings[i].Blocks() && !f.Person && f.Line > 0 {
+		if findings[i].Waived = cmp.Or(e.standingWaiver(f), f.Waived); findings[i].Blocks() && !f.Person && f.onLine() {
 			commented = append(commented, f.File)
 		}
 	}
@@ -39,16 +40,14 @@ func (e *exam) waive(findings []Finding) {
 		if !f.Blocks() || f.Person {
 			continue
 		}
-		var reason string
-		if f.Line == 0 || !takesComments(f.File) {
-			reason = e.reasonAnywhere(f.Check)
-		} else {
-			if file != f.File {
-				file, lines = f.File, strings.Split(e.after.text(f.File), "\n")
-			}
-			reason = reasonAt(lines, f.Line, f.Check)
+		if !f.onLine() {
+			e.excuse(f, e.reasonAnywhere(f.Check))
+			continue
 		}
-		f.excuse(reason)
+		if file != f.File {
+			file, lines = f.File, strings.Split(e.after.text(f.File), "\n")
+		}
+		e.excuse(f, reasonAt(lines, f.Line, f.Check))
 	}
 }
 
@@ -61,29 +60,30 @@ func (c *Checker) standingWaiver(f Finding) (reason string) {
 	return ""
 }
 
-// excuse applies the reason that an author gives, or says how to give one.
-func (f *Finding) excuse(reason string) {
-	where := "on or above the line"
-	if f.Line == 0 || !takesComments(f.File) {
-		where = "to any file of the change"
-	}
+// excuse applies the reason that an author gives, or tells an agent how to give one.
+func (e *exam) excuse(f *Finding, reason string) {
+	guess := slices.Contains(guesses, f.Check)
 	switch {
-	case reason == "":
-		f.Remedy = sentences(f.Remedy, fmt.Sprintf("If it must stay, add the comment `%s %s REASON` %s", waiverMark, f.Check, where))
-	case slices.Contains(onlyPeopleWaive, f.Check):
-		f.refer(reason)
-	default:
+	case e.Trusted, guess && reason != "":
 		f.Waived = reason
+	case reason != "":
+		f.Person, f.Message = true, fmt.Sprintf("%s, which a comment asks to allow (%s)", f.Message, reason)
+		f.Remedy = "Only a person can approve that"
+	case !guess && f.Waivable():
+		f.Remedy = sentences(f.Remedy, "If it must be so, leave it and say why: only a person can approve it")
+	default:
+		where := "to any file of the change"
+		if f.onLine() {
+			where = "on or above the line"
+		}
+		f.Remedy = sentences(f.Remedy, fmt.Sprintf("If the check is mistaken, add the comment `%s %s REASON` %s", waiverMark, f.Check, where))
 	}
 }
 
-// refer passes to a person what the author says is harmless.
-func (f *Finding) refer(plea string) {
-	f.Person, f.Message = true, fmt.Sprintf("%s, which a comment asks to allow (%s)", f.Message, plea)
-	f.Remedy = "Only a person can approve that"
+// onLine reports whether a finding's line is there to take a comment.
+func (f Finding) onLine() bool {
+	return f.Line > 0 && !strings.HasSuffix(f.File, ".json") && !isLockfile(f.File) && f.Check != config.CheckDeletedTest
 }
-
-func takesComments(file string) bool { return !strings.HasSuffix(file, ".json") && !isLockfile(file) }
 
 // reasonAt looks on a line, and in the waivers that stand alone just above it.
 func reasonAt(lines []string, number int, check string) string {

@@ -15,8 +15,10 @@ import (
 
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/span"
+	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/toolchain"
@@ -26,6 +28,7 @@ import (
 type checkOptions struct {
 	span, settingsFile string
 	json, planned      bool
+	off                []string
 }
 
 // checkReport is what `check --json` prints.
@@ -65,6 +68,7 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the findings as JSON")
 	cmd.Flags().BoolVar(&o.planned, "planned", false, "the change is meant to delete or skip tests, or change how they are run")
+	cmd.Flags().StringSliceVar(&o.off, "off", nil, "leave out these `CHECKS`, such as protected")
 	cmd.Flags().StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
 	return cmd
 }
@@ -78,11 +82,15 @@ func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport
 	if err != nil {
 		return report, err
 	}
+	if err := settings.TurnOff(o.off); err != nil {
+		return report, fmt.Errorf("--off: %w", err)
+	}
 	checker, err := check.New(settings)
 	if err != nil {
 		return report, err
 	}
-	in := check.Input{Repo: repo, Planned: o.planned, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
+	in := check.Input{Repo: repo, Planned: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
+	in.Graph = func() (codemap.Graph, error) { return launch.CodeMap(repo).Packages(ctx, in.Change.After) }
 	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {
 		return report, err
 	}
@@ -161,4 +169,7 @@ func (a *app) printChecked(report checkReport) {
 		summary += fmt.Sprintf(", %s not run", tui.Count(notRun, "check"))
 	}
 	fmt.Fprintln(a.err, summary)
+	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.Blocks() && !f.Person }) {
+		fmt.Fprintln(a.err, "To waive one, write the comment `symphony:allow CHECK REASON` on or above its line.")
+	}
 }

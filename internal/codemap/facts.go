@@ -73,7 +73,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	err := x.repo.ReadBlobs(ctx, blobs, outline.MaxSize, func(i int, b git.Blob) {
 		workers.Go(func() error {
 			e, lasting := unread[i], false
-			if e.facts, lasting = r.read(e.format, b); lasting && !b.Missing {
+			if e.facts, lasting = r.read(e.format, b); lasting && !b.Missing && (x.Sensitive == nil || !x.Sensitive(b.Content)) {
 				remember(e.kept, e.facts)
 			}
 			return nil

@@ -31,6 +31,9 @@ type (
 // Index makes the maps of one repository's commits. It is safe for concurrent
 // use, and processes may share its folder, which may be deleted at any time.
 type Index struct {
+	// Sensitive, if set, picks the files whose facts stay off the disk. Set it before use.
+	Sensitive func(content []byte) bool
+
 	repo     *git.Repo
 	cacheDir string
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -78,6 +79,21 @@ type Rule struct {
 
 // Check is the rule's name among the checks.
 func (r Rule) Check() string { return "rule:" + r.Name }
+
+// TurnOff adds to the checks that are off.
+func (s *Settings) TurnOff(names []string) error {
+	known := slices.Clone(builtinChecks)
+	for _, r := range s.Rules {
+		known = append(known, r.Check())
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("no check is called %.60q%s", name, document.Advise(name, known))
+		}
+	}
+	s.Checks.Off = append(s.Checks.Off, names...)
+	return nil
+}
 
 func (c *checker) checks() {
 	known := slices.Clone(builtinChecks)

@@ -21,6 +21,10 @@ const (
 
 // assign gathers what an attempt's agent is told and allowed.
 func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *checkout) (assignment, error) {
+	leaked, err := j.learnSecrets(ctx, s.Tree)
+	if err != nil {
+		return assignment{}, err
+	}
 	var task run.Task
 	var about codeview.Focus
 	j.view(ctx, func(state *run.State) { task, about = *state.Task(j.Task), focus(state, state.Task(j.Task)) })
@@ -39,6 +43,7 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 		Tools:      role.ToolsFor(task.Tools),
 		RunGates:   func(ctx context.Context) (string, bool, error) { return j.tryGates(ctx, c) },
 		Checkpoint: func(ctx context.Context) (run.Input, error) { return j.checkpoint(ctx, c) },
+		BeforeCall: func(ctx context.Context, arguments string) { j.learnBeforeCall(ctx, c, arguments) },
 	}
 
 	var beneath []string
@@ -47,7 +52,8 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 			return a, err
 		}
 	}
-	if task.Conversation.Agent == order.Agent && len(beneath) < largeChange {
+	// To go on with a conversation that wrote a secret would send it again.
+	if task.Conversation.Agent == order.Agent && len(beneath) < largeChange && !leaked {
 		a.session = task.Conversation.Session
 	}
 	if order.Carry != nil {

@@ -118,6 +118,9 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 		return nil, err
 	}
 	work, diff, err := j.describe(ctx, run.Change{Before: s.Tree.Before, After: after})
+	if err == nil {
+		err = j.scrub()
+	}
 	if err == nil && turn.Ending == run.Finished {
 		err = j.inspect(ctx, &work, diff, files.place)
 	}

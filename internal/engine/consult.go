@@ -77,6 +77,9 @@ func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (hubs []strin
 // changeFor gathers what a judge or reviewer is shown.
 func (j *job) changeFor(ctx context.Context, facts *brief.Consult) (err error) {
 	change, earlier := facts.Order.Change, facts.Order.Since
+	if _, err := j.learnSecrets(ctx, change); err != nil {
+		return err
+	}
 	if facts.Patch, err = j.Repo.Patch(ctx, change, nil, maxReviewed); err != nil || earlier.After == "" {
 		return err
 	}
@@ -86,5 +89,6 @@ func (j *job) changeFor(ctx context.Context, facts *brief.Consult) (err error) {
 		return nil //nolint:nilerr // The whole patch serves too.
 	}
 	facts.Since, err = j.Repo.Patch(ctx, run.Change{Before: then.Commit, After: change.After}, nil, maxReviewed)
+	facts.Unchanged = facts.Since == "" && facts.Order.Check.Kind == run.Reviewing
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -91,11 +92,23 @@ func (j *job) overlaps(ctx context.Context, work run.Work, others map[plan.ID]ru
 	return found
 }
 
-// checkpoint returns the input that hands in a part of an agent's work.
+// checkpoint returns the input that hands in a part of an agent's work. A part
+// that fails the checks is refused: that spares a review, and shows nobody a secret.
 func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
-	work, err := j.snapshot(ctx, c)
+	after, err := c.Snapshot(ctx, c.tree.Before)
 	if err != nil {
 		return nil, err
+	}
+	work, diff, err := j.describe(ctx, run.Change{Before: c.tree.Before, After: after})
+	if err != nil {
+		return nil, err
+	}
+	findings, err := j.Checker.Run(ctx, j.examination(ctx, j.Task, work.Change, diff))
+	if err != nil {
+		return nil, err
+	}
+	if findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !f.Blocks() || f.Person }); len(findings) > 0 {
+		return nil, run.Refusal("this part does not pass the built-in checks, so it is not handed in:\n" + oneALine(findings))
 	}
 	var since run.Commit
 	j.view(ctx, func(s *run.State) {

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/contract"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
@@ -16,6 +18,9 @@ import (
 // describe returns what a change is, and what it means for other tasks.
 func (e *Engine) describe(ctx context.Context, change run.Change) (run.Work, git.Diff, error) {
 	diff, err := e.Repo.Diff(ctx, change)
+	if err == nil {
+		_, err = e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
+	}
 	if err != nil {
 		return run.Work{}, diff, err
 	}
@@ -27,14 +32,21 @@ func (e *Engine) describe(ctx context.Context, change run.Change) (run.Work, git
 	return work, diff, err
 }
 
+// examination returns what the checks need to know of a task's change.
+func (j *job) examination(ctx context.Context, task plan.ID, change run.Change, diff git.Diff) check.Input {
+	in := check.Input{
+		Repo: j.Repo, Change: change, Diff: diff, Gates: j.bar.Gates,
+		Graph: func() (codemap.Graph, error) { return j.Code.Packages(ctx, change.After) },
+	}
+	j.view(ctx, func(s *run.State) { in.Planned = s.Task(task).ChangesTests })
+	return in
+}
+
 // inspect makes the built-in checks on finished work. installed is the author's
 // workspace, if that is still there.
 func (j *job) inspect(ctx context.Context, work *run.Work, diff git.Diff, installed proc.Place) error {
-	in := check.Input{
-		Repo: j.Repo, Change: work.Change, Diff: diff, Gates: j.bar.Gates, Installed: installed,
-		Graph: func() (codemap.Graph, error) { return j.Code.Packages(ctx, work.After) },
-	}
-	j.view(ctx, func(s *run.State) { in.Planned = s.Task(j.Task).ChangesTests })
+	in := j.examination(ctx, j.Task, work.Change, diff)
+	in.Installed = installed
 	findings, err := j.Checker.Run(ctx, in)
 	if err != nil {
 		return err
@@ -43,21 +55,44 @@ func (j *job) inspect(ctx context.Context, work *run.Work, diff git.Diff, instal
 	if err != nil {
 		return err
 	}
-	for _, f := range append(findings, advisories...) {
+	blocking, waivers := j.triage(ctx, append(findings, advisories...))
+	work.Waivers = waivers
+	for _, f := range blocking {
+		if f.Person {
+			work.Concerns = append(work.Concerns, f.String())
+		} else {
+			work.Flaws = append(work.Flaws, f.String())
+		}
+	}
+	err = j.checkContracts(ctx, work)
+	work.Waivable = len(work.Flaws) > 0 && !slices.ContainsFunc(blocking, func(f check.Finding) bool { return !f.Person && !f.Waivable() })
+	return err
+}
+
+// triage parts the findings that stop work from those that were waived, and
+// tells people of the checks that could not be made.
+func (j *job) triage(ctx context.Context, findings []check.Finding) (blocking []check.Finding, waivers []run.Waiver) {
+	for _, f := range findings {
 		switch {
 		case f.NotRun:
 			j.notice(ctx, f.String())
 		case f.Waived != "":
 			reason := f.Waived
 			f.Remedy, f.Waived = "", ""
-			work.Waivers = append(work.Waivers, run.Waiver{Finding: strings.TrimSpace(f.String()), Reason: reason})
-		case f.Person:
-			work.Concerns = append(work.Concerns, f.String())
+			waivers = append(waivers, run.Waiver{Finding: f.String(), Reason: reason})
 		default:
-			work.Flaws = append(work.Flaws, f.String())
+			blocking = append(blocking, f)
 		}
 	}
-	return j.checkContracts(ctx, work)
+	return blocking, waivers
+}
+
+func oneALine(findings []check.Finding) string {
+	lines := make([]string, len(findings))
+	for i, f := range findings {
+		lines[i] = f.String()
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error) {
@@ -80,10 +115,10 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 func (j *job) checkContracts(ctx context.Context, work *run.Work) error {
 	found, err := contract.Check(ctx, j.Code.Index, work.Change, work.Files)
 	for _, f := range found.Flaws {
-		work.Flaws = append(work.Flaws, f.String())
+		work.Flaws = append(work.Flaws, j.Checker.Mask(f.String()))
 	}
 	for _, f := range found.Breaking {
-		work.Breaking = append(work.Breaking, f.String())
+		work.Breaking = append(work.Breaking, j.Checker.Mask(f.String()))
 	}
 	for _, f := range found.Unchecked {
 		j.notice(ctx, f.String())

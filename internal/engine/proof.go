@@ -2,90 +2,120 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/run"
 )
 
-// prove holds a test role's tests to failing without the code that they cover,
-// where this run wrote that code.
+// prove holds a test role's new tests to failing without the code that they
+// cover, where this run wrote that code.
 func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
-	if order.Revert || len(j.bar.Gates) == 0 || slices.Contains(j.Settings.Checks.Off, config.CheckProof) {
+	if order.Revert {
 		return nil
 	}
 	for _, part := range order.Parts {
-		var base run.Commit
-		var own, code []string
+		var covered []string
+		p := proof{job: j, excused: order.Excused}
 		j.view(ctx, func(s *run.State) {
-			if t := s.Task(part.Task); t.Role == run.TestRole {
-				base, own, code = s.Base, t.Files(), slices.DeleteFunc(s.Covered(t), check.IsTest)
+			if t := s.Task(part.Task); t.Role == run.TestRole && !t.Waived(run.ProofWaived) {
+				covered, p.base, p.greenOnBase = s.Covered(t), s.Base, s.Rules.Toolchain.Gates
 			}
 		})
-		tests := slices.DeleteFunc(slices.Clone(own), func(file string) bool { return !check.IsTest(file) })
-		if len(tests) == 0 || len(code) == 0 {
+		if len(covered) == 0 {
 			continue
 		}
-		// On the base, these tests are all that can make a gate fail.
-		alone, err := j.Repo.Restore(ctx, base, verdict.Commit, own)
+		diff, err := j.Repo.Diff(ctx, part.Change)
 		if err != nil {
 			return err
 		}
-		idle, err := j.passRegardless(ctx, run.Change{Before: base, After: alone}, tests, order.Excused)
+		findings, err := j.Checker.Prove(ctx, j.examination(ctx, part.Task, part.Change, diff), covered, func(tests, files []string) (check.Trial, error) {
+			alone, err := j.Repo.Restore(ctx, p.base, verdict.Commit, files)
+			if err != nil {
+				return check.Trial{}, err
+			}
+			return p.trial(ctx, alone, tests)
+		})
 		if err != nil {
 			return err
 		}
-		if idle {
-			verdict.Blamed, verdict.Setback = part.Task, &run.Setback{Cause: run.FailedCheck, Paths: tests, Summary: fmt.Sprintf(
-				"its tests prove nothing: %s pass with the code that they cover (%s) taken out. Assert what that code does", run.List(tests), run.List(code))}
+		idle, waivers := j.triage(ctx, findings)
+		if verdict.Waivers = append(verdict.Waivers, waivers...); len(idle) > 0 {
+			verdict.Blamed = part.Task
+			verdict.Setback = &run.Setback{Cause: run.FailedCheck, Summary: "its tests prove nothing", Evidence: oneALine(idle), Waiver: run.ProofWaived}
 			return nil
 		}
 	}
 	return nil
 }
 
-// passRegardless says that the gates run these tests, and pass.
-func (j *job) passRegardless(ctx context.Context, tree run.Change, tests, excused []string) (bool, error) {
-	c, err := j.checkOut(ctx, at(tree.After))
+// A proof tries tests on the run's base, where they are all that can make a gate
+// fail. Were the code taken out of the branch instead, its callers would break too.
+type proof struct {
+	*job
+	base        run.Commit
+	greenOnBase []run.Gate
+	excused     []string
+}
+
+func (p proof) trial(ctx context.Context, commit run.Commit, tests []string) (check.Trial, error) {
+	c, err := p.checkOut(ctx, at(commit))
 	if err != nil {
-		return false, err
+		return check.Trial{}, err
 	}
 	defer c.Release()
-	scope, err := j.Code.Scope(ctx, tree.After, tests)
-	if err != nil || c.unprepared != nil {
-		return false, err
+	if c.unprepared != nil {
+		return check.Trial{Unknown: errors.New("setup fails without the code that these tests cover")}, nil
 	}
-	green := func(why string) (bool, error) {
-		fmt.Fprintln(j.transcript, "#", why)
-		for _, g := range j.bar.Gates {
-			if g.Run = scope.Command(g); g.Run == "" || slices.Contains(excused, g.Name) {
-				continue
-			}
-			if result, err := j.runner(ctx, c, tree.Before, scope).Exec(j.stop, g); err != nil || result.Failure != "" {
-				return false, err
-			}
+	fmt.Fprintf(p.transcript, "# %s, without the code that it covers. A gate should fail.\n", run.List(tests))
+	switch red, err := p.firstRed(ctx, c, tests); {
+	case err != nil, slices.ContainsFunc(p.greenOnBase, func(g run.Gate) bool { return g.Name == red }):
+		return check.Trial{}, err
+	case red != "":
+		return check.Trial{Unknown: fmt.Errorf("the gate %s came with this run, so it may fail on the base whatever the tests do", red)}, nil
+	}
+	if err := ruin(c.Dir, tests); err != nil {
+		return check.Trial{}, err
+	}
+	fmt.Fprintln(p.transcript, "# The same with the tests ruined, to see whether a gate runs them at all.")
+	red, err := p.firstRed(ctx, c, tests)
+	if red == "" { // That is not their author's fault.
+		return check.Trial{Unknown: errors.New("no gate runs these tests")}, err
+	}
+	return check.Trial{Pass: true}, err
+}
+
+// firstRed runs the gates for the tests' packages, and names the first that fails.
+func (p proof) firstRed(ctx context.Context, c *checkout, tests []string) (string, error) {
+	scope, err := p.Code.Scope(ctx, c.tree.After, tests)
+	if err != nil {
+		return "", err
+	}
+	for _, g := range p.bar.Gates {
+		if g.Run = scope.Command(g); g.Run == "" || slices.Contains(p.excused, g.Name) {
+			continue
 		}
-		return true, nil
-	}
-	if passes, err := green("The tests alone, without the code that they cover. A gate should fail."); !passes {
-		return false, err
-	}
-	// If the gates do not mind the tests being ruined, they never ran them, which is not the author's fault.
-	for _, file := range tests {
-		if err := os.Remove(filepath.Join(c.Dir, file)); err == nil {
-			err = os.WriteFile(filepath.Join(c.Dir, file), []byte(")( this is no test\n"), 0o700)
-			if err != nil {
-				return false, err
-			}
+		if result, err := p.runner(ctx, c, p.base, scope).Exec(p.stop, g); err != nil || result.Failure != "" {
+			return g.Name, err
 		}
 	}
-	ignored, err := green("The same with the tests ruined, to see whether the gates run them at all.")
-	if ignored {
-		j.notice(ctx, "no gate runs "+run.List(tests)+", so it is not known that they prove anything")
+	return "", nil
+}
+
+// ruin replaces files with what no language can run. It follows no link.
+func ruin(dir string, files []string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
 	}
-	return err == nil && !ignored, err
+	defer root.Close()
+	for _, file := range files {
+		if root.Remove(file) == nil {
+			err = errors.Join(err, root.WriteFile(file, []byte(")( this is no test\n"), 0o700))
+		}
+	}
+	return err
 }

@@ -73,5 +73,5 @@ func (j *job) message(ctx context.Context, order run.VerifyStarted, unverified [
 		}
 		text = commit.Message(j.log.ID, tasks, unverified)
 	})
-	return text
+	return j.Checker.Mask(text)
 }

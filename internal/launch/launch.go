@@ -53,10 +53,30 @@ func (p Project) Check(ctx context.Context, r Request) (l *Launch, err error) {
 	} else if written := l.Opened.Plan; written != nil {
 		l.Created.Goal = cmp.Or(r.Goal, written.Goal, written.Tasks[0].Goal)
 	}
+	l.maskSecrets()
 	if l.Created.ID == "" {
 		l.Created.ID = newID(l.Created.Goal)
 	}
 	return l, nil
+}
+
+// maskSecrets keeps those of a goal or plan out of the log and the branch's name.
+// No agent would be shown them. A plan's commands have to run, and stay as they are.
+func (l *Launch) maskSecrets() {
+	texts := []*string{&l.request.Goal, &l.Created.Goal}
+	if p := l.Opened.Plan; p != nil {
+		texts = append(texts, &p.Goal)
+		for i := range p.Tasks {
+			t := &p.Tasks[i]
+			texts = append(texts, &t.Goal, &t.Background)
+			for j := range t.Constraints {
+				texts = append(texts, &t.Constraints[j])
+			}
+		}
+	}
+	for _, text := range texts {
+		*text = l.Engine.Checker.Mask(*text)
+	}
 }
 
 // Close frees what the engine has opened.

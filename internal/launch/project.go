@@ -81,6 +81,7 @@ func (p Project) Engine(ctx context.Context) (*engine.Engine, error) {
 		return nil, err
 	}
 	e.Code = codeview.View{Index: CodeMap(e.Repo), Contracts: e.Settings.Contracts}
+	e.Code.Sensitive = e.Checker.Holds
 	e.Memory = memory.Open(StoreDir(e.Repo), e.Repo, e.Settings.Memory, p.Environ)
 	e.Agents = roster.New(e.Settings, p.Environ, e.Home)
 	e.Pool, err = workspace.NewPool(e.Repo, e.Home)

@@ -46,6 +46,8 @@ type Caller struct {
 	// Journal is a folder of the run's that outlives the process. It keeps the
 	// outcome of each idempotent call until the log has it.
 	Journal string
+	// BeforeCall, if set, sees a call's arguments before they are masked and logged.
+	BeforeCall func(ctx context.Context, arguments string)
 	// Each of these, if nil, takes its tool away.
 	Query      func(ctx context.Context, text string) (answer string, symbols []run.Symbol, err error)
 	Checkpoint func(ctx context.Context) (run.Input, error)

@@ -37,6 +37,9 @@ type session struct {
 
 // call answers one call, logs it, and adds the caller's new mail.
 func (c *session) call(ctx context.Context, name string, args []byte) (string, error) {
+	if c.BeforeCall != nil {
+		c.BeforeCall(ctx, string(args))
+	}
 	text, err := c.dispatch(ctx, name, args)
 	if err != nil {
 		text = err.Error()

@@ -194,3 +194,15 @@ func assigned(n syntax.Node, target func(syntax.Node) bool) syntax.Node {
 	}
 	return right
 }
+
+// declaredType returns the type of a parameter, as its function spells it, or "".
+func declaredType(variable syntax.Node) string {
+	for scope := variable.Parent(); scope.Exists() && is(variable, "identifier"); scope = scope.Parent() {
+		for parameter := range scope.Field("parameters").Children() {
+			if contains(parameter, func(n syntax.Node) bool { return is(n, "identifier") && n.Text() == variable.Text() }) {
+				return strings.TrimLeft(parameter.Field("type").Text(), ": ")
+			}
+		}
+	}
+	return ""
+}

@@ -169,5 +169,5 @@ func unbounded(collection syntax.Node) bool {
 	}
 	assigned := values(collection)
 	return collection.Exists() && !fixed(collection) && !slices.ContainsFunc(names(collection), shouts) && lastName(collection) != "C" &&
-		(len(assigned) != 1 || !fixed(assigned[0]))
+		!hasWord(declaredType(collection), "chan") && (len(assigned) != 1 || !fixed(assigned[0]))
 }

@@ -83,6 +83,8 @@ func harmless(n syntax.Node, hops int) bool {
 	switch n = bare(n); {
 	case isNumber(n), is(n, "true", "false"), parameter().MatchString(n.Text()) && isCall(n):
 		return true
+	case among(declaredType(n), "number bigint boolean bool int int32 int64 uint uint32 uint64 float float64"):
+		return true
 	case hops > maxHops:
 		return false
 	case is(n, "ternary_expression"):

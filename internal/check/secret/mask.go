@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,9 +25,61 @@ type Masker struct {
 func (m *Masker) Remember(secret string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	// A diff that is cut, or a program that prints it, may show only some lines of a key.
+	for line := range strings.Lines(secret) {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestValue && !strings.Contains(line, "-----") && !slices.Contains(m.known, line) {
+			m.known = append(m.known, line)
+		}
+	}
 	if len(secret) >= shortestValue && !slices.Contains(m.known, secret) {
 		m.known = append(m.known, secret)
 	}
+}
+
+func (m *Masker) remembered() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.known)
+}
+
+// Holds reports whether a text has a remembered secret.
+func (m *Masker) Holds(text []byte) bool {
+	return slices.ContainsFunc(m.remembered(), func(secret string) bool { return bytes.Contains(text, []byte(secret)) })
+}
+
+// Scrub overwrites the remembered secrets in a file that was written before they
+// were known. Nothing moves, so others may go on reading and appending.
+func (m *Masker) Scrub(name string) (held bool, err error) {
+	known := m.remembered()
+	if len(known) == 0 {
+		return false, nil
+	}
+	file, err := os.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(file)
+	if err != nil {
+		return false, err
+	}
+	for _, secret := range known {
+		if bytes.Contains(text, []byte(secret)) {
+			held, text = true, bytes.ReplaceAll(text, []byte(secret), []byte(Masked+strings.Repeat(" ", len(secret)-len(Masked))))
+		}
+	}
+	if held {
+		_, err = file.WriteAt(text, 0)
+	}
+	return held, err
+}
+
+var keyLike = regexp.MustCompile(`[\w+/=.-]{10,}`)
+
+// MayHold reports whether a text has a word that could be a secret out of its setting.
+func MayHold(text string) bool {
+	return slices.ContainsFunc(keyLike.FindAllString(text, -1), func(word string) bool { return strings.ContainsAny(word, "0123456789+=") })
 }
 
 // unescape shows the rules a JSON string as the text that it stands for. It
@@ -43,9 +97,7 @@ func (m *Masker) Mask(text string) string {
 			found = append(found, Builtin().Find("", plain)...)
 		}
 	}
-	m.mu.Lock()
-	secrets := slices.DeleteFunc(slices.Clone(m.known), func(s string) bool { return !strings.Contains(text, s) })
-	m.mu.Unlock()
+	secrets := slices.DeleteFunc(m.remembered(), func(s string) bool { return !strings.Contains(text, s) })
 	for _, s := range found {
 		secrets = append(secrets, s.Text)
 	}

@@ -1,0 +1,81 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/symphony/symphony/internal/check/code"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Trial is how tests fare without the code that they cover.
+type Trial struct {
+	Pass bool
+	// Unknown, if set, says why the trial shows nothing.
+	Unknown error
+}
+
+// maxTrials bounds the runs of the gates for one task. Past it, files share a trial.
+const maxTrials = 5
+
+// Prove reports the files of new tests that pass without the files that they
+// cover. try runs some of the tests, with the given files of the change alone.
+func (c *Checker) Prove(ctx context.Context, in Input, covered []string, try func(tests, files []string) (Trial, error)) ([]Finding, error) {
+	covered = slices.DeleteFunc(slices.Clone(covered), IsTest)
+	if !c.on(config.CheckProof) || len(covered) == 0 {
+		return nil, nil
+	}
+	e := c.examine(ctx, in)
+	e.completeLines()
+	var tests, support []string
+	lines := map[string]int{}
+	for _, f := range e.Diff.Files {
+		if lines[f.Path] = e.firstNewTest(f); lines[f.Path] > 0 {
+			tests = append(tests, f.Path)
+		} else {
+			support = append(support, f.Path)
+		}
+	}
+	for batch := range slices.Chunk(tests, 1+max(0, len(tests)-1)/maxTrials) {
+		trial, err := try(batch, slices.Concat(batch, support))
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range batch {
+			if trial.Unknown != nil {
+				e.report(notRun(config.CheckProof, file, trial.Unknown))
+			} else if trial.Pass {
+				e.report(Finding{
+					Check: config.CheckProof, File: file, Line: lines[file],
+					Message: fmt.Sprintf("its tests pass with the code that they cover taken out (%s)", run.List(covered)),
+					Remedy:  "Call that code, and assert what it does",
+				})
+			}
+		}
+	}
+	return e.conclude()
+}
+
+var supportName = lazyPattern(`(?i)helper|util|setup|teardown|common|fixture|support|mock|config|^(?:lib|run)\b`)
+
+// firstNewTest returns the line of the first test that a file gains, or 0.
+func (e *exam) firstNewTest(f git.FileDiff) int {
+	if !runsAsTest(f.Path) || !isProgram(f.Path) || len(f.Added) == 0 {
+		return 0
+	}
+	before, after, parsed := e.suites(f)
+	for _, c := range after.Cases {
+		if !slices.ContainsFunc(before.Cases, func(old code.Case) bool { return old.Name == c.Name }) {
+			return c.First
+		}
+	}
+	// A script that declares no tests is one, unless its name says otherwise.
+	if len(after.Cases) > 0 || parsed && path.Ext(f.Path) == ".go" || !namedAsTest(f.Path) && supportName().MatchString(path.Base(f.Path)) {
+		return 0
+	}
+	return firstLine(f)
+}

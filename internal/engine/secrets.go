@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/symphony/symphony/internal/check"
+	"github.com/symphony/symphony/internal/check/secret"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Many a secret is known only by the name beside it, and an agent may repeat it
+// without. So its files are looked at before its words are kept or passed on.
+
+// learnSecrets has those of a change masked from now on, and says whether it has
+// any. They are kept in memory alone, so each process learns them anew.
+func (e *Engine) learnSecrets(ctx context.Context, change run.Change) (bool, error) {
+	if change.Before == change.After {
+		return false, nil
+	}
+	diff, err := e.Repo.Diff(ctx, change)
+	if err != nil {
+		return false, err
+	}
+	return e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
+}
+
+// learnBeforeCall looks at an agent's files if a tool's arguments could repeat a
+// secret from them. If the look fails, the rules' own patterns still mask.
+func (j *job) learnBeforeCall(ctx context.Context, c *checkout, arguments string) {
+	if !secret.MayHold(arguments) {
+		return
+	}
+	if after, err := c.Snapshot(ctx, c.tree.Before); err == nil {
+		_, _ = j.learnSecrets(ctx, run.Change{Before: c.tree.Before, After: after})
+	}
+}
+
+// scrub takes the learned secrets out of what an attempt left on disk. A
+// conversation that held one is removed, since a provider refuses an edited one.
+func (j *job) scrub() error {
+	files := j.log.Files()
+	if _, err := j.Checker.Scrub(files.Transcript(j.ID)); err != nil {
+		return err
+	}
+	conversations, err := os.ReadDir(files.Memory(j.Task))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range slices.DeleteFunc(conversations, fs.DirEntry.IsDir) {
+		path := filepath.Join(files.Memory(j.Task), entry.Name())
+		held, err := j.Checker.Scrub(path)
+		if held {
+			err = os.Remove(path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
