@@ -64,7 +64,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
-			"event": event, "state": state, "landed": landed,
+			"event": event, "state": state, "landed": landed, "registry": registry,
 		},
 	})
 }

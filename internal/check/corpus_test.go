@@ -74,7 +74,7 @@ func TestCorpus(t *testing.T) {
 // and, after "> ", each finding that it must have.
 func TestCases(t *testing.T) {
 	needParsers(t)
-	for _, archive := range []string{"rules", "waivers", "secrets", "tampering", "mistakes"} {
+	for _, archive := range []string{"rules", "waivers", "secrets", "tampering", "licences"} {
 		t.Run(archive, func(t *testing.T) {
 			t.Parallel()
 			cases, ins := sketches(t, archive+".txtar")
@@ -94,6 +94,8 @@ func runCase(t *testing.T, text string, in check.Input) {
 			wanted = append(wanted, finding)
 		} else if line == "planned" {
 			in.Planned = true
+		} else if line == "trusted" {
+			in.Trusted = true
 		} else {
 			yaml += line + "\n"
 		}
