@@ -50,6 +50,8 @@ type Request struct {
 	FollowUp string
 	// Images are files for agents that accept them.
 	Images []string
+	// Concerns, if set, picks the files to send to an agent that cannot see the workspace.
+	Concerns func(path string) bool
 
 	Policy Policy
 	// Team is the command line of the MCP server that offers the team's tools on

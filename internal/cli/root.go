@@ -76,9 +76,7 @@ func (a *app) root() *cobra.Command {
   symphony run "Implement user login"`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		root.Version = info.Main.Version
+		Version:       version(),
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
@@ -100,6 +98,13 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return ""
 }
 
 // between is cobra.RangeArgs, with an error that shows the right form.

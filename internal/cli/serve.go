@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/symphony/symphony/internal/a2aserver"
 	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/tui"
 )
@@ -57,6 +58,8 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 	}
 	defer host.Close()
 	services, ctx := errgroup.WithContext(ctx)
+	site.Guarded("POST /a2a", a2aserver.Handler(host))
+	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))
 
 	screen.Field("listening", site.Link("/"))
 	if o.site.WebhookAddress != "" {

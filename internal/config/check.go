@@ -140,10 +140,14 @@ func (c *checker) env(owner document.Place, names []string) {
 }
 
 func (c *checker) url(owner document.Place, address string) {
-	u, err := url.Parse(address)
-	if address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	if address != "" && !webAddress(address) {
 		c.Addf(owner.At("url"), `"url" must be an address that begins with http:// or https://`)
 	}
+}
+
+func webAddress(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 // argv checks a program and its arguments, which no shell splits.

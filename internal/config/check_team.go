@@ -17,20 +17,29 @@ func (c *checker) agent(name string, a Agent) {
 	at := c.source.At("agents", name)
 	c.name(at, "agent", name)
 	kinds := 0
-	for _, given := range []bool{a.Use != "" || a.Model != "", len(a.ACP) > 0, !blank(a.Command)} {
+	for _, given := range []bool{a.Use != "" || a.Model != "", len(a.ACP) > 0, a.A2A != "", !blank(a.Command)} {
 		if given {
 			kinds++
 		}
 	}
 	switch {
 	case kinds != 1:
-		c.Addf(at, "agent %.60q needs exactly one of use, acp, command and model; only use may have a model beside it", name)
+		c.Addf(at, "agent %.60q needs exactly one of use, acp, a2a, command and model; only use may have a model beside it", name)
 	case a.Use != "" && !slices.Contains(programs, a.Use):
 		c.Addf(at.At("use"), "agent %.60q: unknown program %.60q%s", name, a.Use, document.Advise(a.Use, programs))
 	case a.Use == "" && a.Model != "" && !builtInModel.MatchString(a.Model):
 		c.Addf(at.At("model"), "agent %.60q: write the model %.60q as anthropic/NAME, or as openai/NAME for any OpenAI-compatible server", name, a.Model)
 	case a.URL != "" && a.Use == "" && a.Model == "":
-		c.Addf(at.At("url"), `agent %.60q: "url" has no effect beside acp or command; remove it`, name)
+		c.Addf(at.At("url"), `agent %.60q: "url" has no effect beside acp, a2a or command; remove it`, name)
+	case a.A2A != "" && !webAddress(a.A2A):
+		c.Addf(at.At("a2a"), `agent %.60q: "a2a" must be an address that begins with http:// or https://`, name)
+	case a.A2A != "" && len(a.Env) > 0:
+		c.Addf(at.At("env"), `agent %.60q: "env" has no effect beside a2a; use headers, such as {Authorization: Bearer $TOKEN}`, name)
+	case a.A2A == "" && len(a.Headers) > 0:
+		c.Addf(at.At("headers"), `agent %.60q: "headers" have no effect without a2a`, name)
+	}
+	for _, header := range sortedKeys(a.Headers) {
+		c.toolName(at.At("headers", header), "header", header)
 	}
 	if a.Price != nil {
 		if price := at.At("price"); !price.Has("input") || !price.Has("output") || min(a.Price.Input, a.Price.Output) < 0 {

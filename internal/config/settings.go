@@ -47,7 +47,7 @@ type Settings struct {
 	source document.Place
 }
 
-// Agent says how to reach one agent. It is of one kind: Use, ACP, Command, or
+// Agent says how to reach one agent. It is of one kind: Use, ACP, A2A, Command, or
 // Model alone for the built-in agent. Beside Use, Model picks that program's
 // model.
 type Agent struct {
@@ -58,6 +58,10 @@ type Agent struct {
 	URL     string   `json:"url"`
 	Env     []string `json:"env"`
 	Price   *Price   `json:"price"`
+	// A2A is the address of a remote agent or of its card. Headers go with each
+	// request to it. In a value, $NAME is that variable.
+	A2A     string            `json:"a2a"`
+	Headers map[string]string `json:"headers"`
 	// Silence ends an attempt in which the agent says nothing for this long.
 	// Zero means the default of the agent's kind.
 	Silence document.Duration `json:"silence"`

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/symphony/symphony/internal/brief"
@@ -39,6 +40,9 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
 	}
 	a := assignment{task: string(j.Task), number: order.Attempt, policy: role.Policy(task.Tools)}
+	a.concerns = func(path string) bool {
+		return task.Writes.Match(path) || task.Reads.Match(path) || slices.Contains(task.Files(), path)
+	}
 	a.caller = team.Caller{
 		Tools:      role.ToolsFor(task.Tools),
 		RunGates:   func(ctx context.Context) (string, bool, error) { return j.tryGates(ctx, c) },

@@ -49,12 +49,13 @@ func (j *job) beginning() (s start, err error) {
 // assignment is what sets one turn apart from the others.
 type assignment struct {
 	// task and number are SYMPHONY_TASK and SYMPHONY_ATTEMPT.
-	task    string
-	number  int
-	brief   brief.Brief
-	session string
-	policy  agent.Policy
-	caller  team.Caller
+	task     string
+	number   int
+	brief    brief.Brief
+	session  string
+	policy   agent.Policy
+	concerns func(path string) bool
+	caller   team.Caller
 }
 
 // takeTurn has the job's agent work in a checkout.
@@ -81,7 +82,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	request := agent.Request{
 		Place: place.With(credentials...), Journal: j.journal, Memory: string(j.journal),
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
-		Policy: a.policy, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
+		Policy: a.policy, Concerns: a.concerns, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
 		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, credentials) },
 		Timeout: time.Duration(j.Settings.Timeout), Transcript: j.transcript,
 		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },

@@ -13,6 +13,7 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/headers"
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -127,7 +128,7 @@ func (r *remote) greet(conn *connection, transport mcp.Transport) (err error) {
 // its last words for an error message.
 func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 	if r.cfg.URL != "" {
-		client, err := clientFor(r.cfg, r.server.environ)
+		client, err := headers.Client(r.cfg.Headers, r.server.environ)
 		return &mcp.StreamableClientTransport{Endpoint: r.cfg.URL, HTTPClient: client, DisableStandaloneSSE: true}, func() string { return "" }, err
 	}
 	stderr, err := os.CreateTemp(r.server.dir.Path, "stderr-")

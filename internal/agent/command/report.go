@@ -1,14 +1,9 @@
 package command
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
@@ -18,12 +13,9 @@ import (
 const (
 	reportForm = `{"summary": "…", "why": "…", "dependencies": ["…"], "risks": ["…"], "usage": {"inputTokens": 0, "outputTokens": 0, "usd": 0}}`
 	maxReport  = 256 << 10
-	// maxAmount is beyond any real usage, and keeps sums of usages from overflowing.
-	maxAmount = 1e12
 )
 
-// readReport returns as much as it can: money spent counts even when the rest
-// of the report is malformed. No report, or an empty one, is no error.
+// readReport takes a missing report for an empty one, which is no error.
 func readReport(path string, price *config.Price) (run.Report, *run.Usage, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -38,77 +30,5 @@ func readReport(path string, price *config.Price) (run.Report, *run.Usage, error
 	if err != nil {
 		return run.Report{}, nil, err
 	}
-	return parseReport(data, price)
-}
-
-func parseReport(data []byte, price *config.Price) (run.Report, *run.Usage, error) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
-	if len(data) == 0 {
-		return run.Report{}, nil, nil
-	}
-	var fields struct{ Summary, Why, Dependencies, Risks, Usage json.RawMessage }
-	if err := json.Unmarshal(data, &fields); err != nil {
-		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
-			err = errors.New("it must be a JSON object")
-		}
-		return run.Report{}, nil, err
-	}
-	var problem error
-	texts := func(name string, raw json.RawMessage) []string {
-		list, ok := parseTexts(raw)
-		if !ok {
-			problem = cmp.Or(problem, fmt.Errorf("%q must be a string or a list of strings", name))
-		}
-		return list
-	}
-	report := run.Report{
-		Summary:      strings.Join(texts("summary", fields.Summary), "\n"),
-		Why:          strings.Join(texts("why", fields.Why), "\n"),
-		Dependencies: texts("dependencies", fields.Dependencies),
-		Risks:        texts("risks", fields.Risks),
-	}
-	usage, err := parseUsage(fields.Usage, price)
-	return report, usage, cmp.Or(problem, err)
-}
-
-// parseTexts reads a string, a list of strings, or nothing.
-func parseTexts(raw json.RawMessage) ([]string, bool) {
-	list := []string{""}
-	if raw != nil && json.Unmarshal(raw, &list[0]) != nil && json.Unmarshal(raw, &list) != nil {
-		return nil, false
-	}
-	if list = slices.DeleteFunc(list, func(s string) bool { return strings.TrimSpace(s) == "" }); len(list) == 0 {
-		return nil, true
-	}
-	return list, true
-}
-
-func parseUsage(raw json.RawMessage, price *config.Price) (*run.Usage, error) {
-	var keys map[string]json.RawMessage
-	if raw == nil || json.Unmarshal(raw, &keys) == nil && len(keys) == 0 {
-		return nil, nil
-	}
-	// A json.Number takes "12" as well as 12, and is empty when left out.
-	var given struct{ InputTokens, OutputTokens, USD json.Number }
-	if json.Unmarshal(raw, &given) != nil || given.InputTokens+given.OutputTokens+given.USD == "" {
-		return nil, errors.New(`"usage" must be an object with the numbers "inputTokens", "outputTokens" or "usd"`)
-	}
-	input, inputErr := amount("inputTokens", given.InputTokens)
-	output, outputErr := amount("outputTokens", given.OutputTokens)
-	usd, usdErr := amount("usd", given.USD)
-	if err := cmp.Or(inputErr, outputErr, usdErr); err != nil {
-		return nil, err
-	}
-	if given.USD == "" {
-		usd = agent.Cost(price, int64(input), int64(output))
-	}
-	return &run.Usage{Tokens: int64(input) + int64(output), USD: usd}, nil
-}
-
-func amount(name string, number json.Number) (float64, error) {
-	value, err := cmp.Or(number, "0").Float64()
-	if err != nil || value < 0 || value > maxAmount {
-		return 0, fmt.Errorf(`"usage.%s" must be from 0 to %.0f`, name, maxAmount)
-	}
-	return value, nil
+	return agent.ParseReport(data, price)
 }

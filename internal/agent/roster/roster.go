@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/a2a"
 	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/agent/builtin"
 	"github.com/symphony/symphony/internal/agent/command"
@@ -85,6 +86,9 @@ func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error)
 	switch {
 	case cfg.Command != "":
 		return command.New(cfg, r.environ), true, nil // It may report dollars itself.
+	case cfg.A2A != "":
+		a, err = a2a.New(cfg, r.environ)
+		return a, true, err // So may this.
 	case cfg.Use != "" || len(cfg.ACP) > 0:
 		a, err = acp.New(cfg, r.environ, r.home)
 		return a, acp.Priced(cfg), err
@@ -107,5 +111,5 @@ func (r *Roster) Recover(name string, journal agent.Journal) run.Turn {
 
 // Unmetered names the agents that need not report what they spend.
 func (r *Roster) Unmetered() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.entries)), func(name string) bool { return r.entries[name].Command == "" })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.entries)), func(name string) bool { return r.entries[name].Command+r.entries[name].A2A == "" })
 }

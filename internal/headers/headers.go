@@ -1,19 +1,19 @@
-package team
+// Package headers sends a user's server the headers that the settings give for it.
+package headers
 
 import (
 	"fmt"
 	"net/http"
 	"os"
 
-	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// clientFor returns a client that sends a server its headers, with the
+// Client returns a client that sends a server its headers, with the
 // variables in them filled in from environ.
-func clientFor(cfg config.MCPServer, environ []string) (_ *http.Client, err error) {
+func Client(templates map[string]string, environ []string) (_ *http.Client, err error) {
 	headers := withHeaders{}
-	for name, template := range cfg.Headers {
+	for name, template := range templates {
 		headers[name] = os.Expand(template, func(variable string) string {
 			value, _ := proc.LookupEnv(variable, environ)
 			if value == "" {
@@ -38,7 +38,7 @@ func (h withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 // stayOnSite keeps the headers from any server but the one that they are for.
 func stayOnSite(next *http.Request, earlier []*http.Request) error {
 	if first := earlier[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(earlier) > 5 {
-		return fmt.Errorf(`it redirects to %s: if that is right, make it the "url"`, next.URL.Redacted())
+		return fmt.Errorf(`it redirects to %s: if that is right, put that address in the settings`, next.URL.Redacted())
 	}
 	return nil
 }

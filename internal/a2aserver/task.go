@@ -1,0 +1,161 @@
+package a2aserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+const (
+	diffType = "text/x-diff"
+	// maxDiff bounds the diff in a result. The branch has it all.
+	maxDiff = 1 << 20
+)
+
+// contextFile holds the context that a client chose for a run, if it chose one.
+func contextFile(log *store.Log) string { return filepath.Join(string(log.Files()), "a2a-context") }
+
+func contextOf(log *store.Log) string {
+	chosen, _ := os.ReadFile(contextFile(log))
+	return cmp.Or(string(chosen), string(log.ID))
+}
+
+// task returns a run as an A2A task.
+func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
+	task := &a2a.Task{ID: a2a.TaskID(log.ID), ContextID: contextOf(log)}
+	var status run.Status
+	err := log.View(ctx, func(s *run.State) {
+		status = s.Status(time.Now())
+		state, changed := stateOf(status, s.Due(time.Now())), s.Now
+		message := a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(progress(status)))
+		if message.ID = fmt.Sprint(s.ID, "-", s.Seq); state == a2a.TaskStateInputRequired {
+			message.Parts = askFor(status, s.Plan())
+		}
+		task.Status = a2a.TaskStatus{State: state, Message: message, Timestamp: &changed}
+	})
+	if err != nil || !task.Status.State.Terminal() {
+		return task, err
+	}
+	task.Artifacts = []*a2a.Artifact{{ID: "result", Name: "result", Parts: a2a.ContentParts{a2a.NewTextPart(result(status)), a2a.NewDataPart(status)}}}
+	diff, err := s.host.Repo.Patch(ctx, run.Change{Before: status.Base, After: status.Head}, nil, maxDiff)
+	if diff != "" {
+		task.Artifacts = append(task.Artifacts, &a2a.Artifact{ID: "diff", Name: "diff", Parts: a2a.ContentParts{{Content: a2a.Text(diff), MediaType: diffType}}})
+	}
+	return task, err
+}
+
+// stateOf asks for input as soon as anything waits, though other tasks may go on. A run
+// that is due is about to be resumed.
+func stateOf(status run.Status, due bool) a2a.TaskState {
+	switch {
+	case status.State == run.RunDone:
+		return a2a.TaskStateCompleted
+	case status.State == run.RunFailed:
+		return a2a.TaskStateFailed
+	case status.State == run.RunCancelled:
+		return a2a.TaskStateCanceled
+	case len(questionsOf(status)) > 0, !status.Live && !due:
+		return a2a.TaskStateInputRequired
+	default:
+		return a2a.TaskStateWorking
+	}
+}
+
+func progress(status run.Status) string {
+	var done int
+	var working []plan.ID
+	for _, t := range status.Tasks {
+		if t.State == run.Done {
+			done++
+		} else if t.State == run.Working {
+			working = append(working, t.ID)
+		}
+	}
+	text := fmt.Sprintf("Run %s: %s. Tasks done: %d of %d.", status.ID, status.State, done, len(status.Tasks))
+	if len(working) > 0 {
+		text += " At work: " + run.List(working) + "."
+	}
+	return strings.TrimSpace(text + " " + status.Reason)
+}
+
+// result says what landed and what did not, and gives the answers of tasks that only answer.
+func result(status run.Status) string {
+	lines := []string{"Nothing has landed."}
+	if status.Head != status.Base {
+		lines[0] = fmt.Sprintf("The branch %s is at %s, on top of %s.", status.Branch, status.Head, status.Base)
+	}
+	for _, t := range status.Tasks {
+		said := cmp.Or(t.Reason, t.Report.Summary)
+		if t.State == run.Done && len(t.Files) == 0 {
+			said = t.Output
+		}
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Task %s: %s. %s", t.ID, t.State, said)))
+		if len(t.Unverified) > 0 {
+			lines = append(lines, fmt.Sprintf("Task %s is unverified by %s.", t.ID, run.List(t.Unverified)))
+		}
+	}
+	return strings.Join(slices.Concat(lines, status.Notices), "\n")
+}
+
+// question is one thing that waits for input.
+type question struct {
+	Task     plan.ID          `json:"task,omitempty"`
+	Kind     run.QuestionKind `json:"kind"`
+	Text     string           `json:"text"`
+	Evidence string           `json:"evidence,omitempty"`
+	Verbs    []run.Verb       `json:"verbs"`
+}
+
+func questionsOf(status run.Status) []question {
+	all := []question{}
+	for _, q := range status.Questions {
+		all = append(all, question{"", q.Kind, q.Text, q.Evidence, q.Verbs()})
+	}
+	for _, t := range status.Tasks {
+		if q := t.Question; q != nil {
+			verbs := append(q.Verbs(), run.Skip)
+			if q.Kind == run.AgentAsks {
+				verbs = append(verbs, say)
+			}
+			all = append(all, question{t.ID, q.Kind, q.Text, q.Evidence, verbs})
+		}
+	}
+	return all
+}
+
+// askFor says what is wanted twice: in words for a model, and as data for a program.
+func askFor(status run.Status, p plan.Plan) a2a.ContentParts {
+	questions := questionsOf(status)
+	paragraphs := []string{progress(status)}
+	for i := range questions {
+		q := &questions[i]
+		if q.Kind == run.ConfirmPlan {
+			q.Evidence = string(p.YAML())
+		}
+		subject := "The run"
+		if q.Task != "" {
+			subject = "Task " + string(q.Task)
+		}
+		var replies []string
+		for _, verb := range q.Verbs {
+			replies = append(replies, strings.TrimSpace(string(verb)+" "+string(q.Task)))
+		}
+		paragraphs = append(paragraphs, strings.TrimSpace(fmt.Sprintf("%s needs an answer: %s\n%s", subject, q.Text, q.Evidence))+
+			fmt.Sprintf("\nReply with one of %q. A colon and a note may follow.", replies))
+	}
+	if len(questions) == 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("Reply %q to go on. If the budget is spent, a person must first raise it in the settings.", resume))
+	}
+	return a2a.ContentParts{a2a.NewTextPart(strings.Join(paragraphs, "\n\n")), a2a.NewDataPart(map[string][]question{"questions": questions})}
+}

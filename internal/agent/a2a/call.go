@@ -1,0 +1,159 @@
+package a2a
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2aclient"
+	"github.com/a2aproject/a2a-go/v2/a2aevent"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/run"
+)
+
+const (
+	firstPoll, slowestPoll = 100 * time.Millisecond, 3 * time.Second
+	// maxMisses is how many polls in a row may fail before the agent counts as gone.
+	maxMisses = 5
+)
+
+// call is one turn's exchange with the agent.
+type call struct {
+	remote
+	req agent.Request
+	// task is nil until the agent has answered.
+	task *a2a.Task
+	// answered is the question that this turn answers. The agent may repeat it before it goes on.
+	answered a2a.TaskStatus
+	silence  *time.Timer
+}
+
+// make sends the message, and returns once the agent's task has settled.
+func (c *call) make(ctx context.Context, message *a2a.Message) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if limit := c.req.Timeout; limit > 0 {
+		defer time.AfterFunc(limit, func() { stop(tooSlow(fmt.Sprintf("the agent did not finish within %s", limit))) }).Stop()
+	}
+	if limit := time.Duration(c.cfg.Silence); limit > 0 {
+		c.silence = time.AfterFunc(limit, func() { stop(tooSlow(fmt.Sprintf("the agent said nothing for %s", limit))) })
+		defer c.silence.Stop()
+	}
+	client, _, err := c.connect(ctx)
+	if err == nil {
+		err = c.send(ctx, client, message)
+	}
+	if err == nil {
+		err = c.poll(ctx, client)
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// send returns when the stream ends, which may be before the task does.
+func (c *call) send(ctx context.Context, client *a2aclient.Client, message *a2a.Message) error {
+	earlier := parseSession(c.req.Session)
+	if message.ContextID = earlier.ContextID; earlier.TaskID != "" {
+		if task, err := client.GetTask(ctx, &a2a.GetTaskRequest{ID: earlier.TaskID}); err == nil && task.Status.State == a2a.TaskStateInputRequired {
+			message.TaskID, c.task, c.answered = task.ID, task, task.Status
+		}
+	}
+	request := &a2a.SendMessageRequest{Message: message, Config: &a2a.SendMessageConfig{ReturnImmediately: true}}
+	heard := false
+	for event, err := range client.SendStreamingMessage(ctx, request) {
+		if _, refused := errors.AsType[*a2a.Error](err); err != nil && heard && !refused && !errors.Is(err, errTooLong) {
+			break // Only the connection is lost.
+		} else if err != nil {
+			return err
+		}
+		if err := c.hear(event); err != nil {
+			return err
+		}
+		if heard = true; c.settled() {
+			break
+		}
+	}
+	if !heard {
+		return errors.New("the agent closed its stream without an answer")
+	}
+	return nil
+}
+
+// poll follows a task of an agent that does not stream, or whose stream broke.
+func (c *call) poll(ctx context.Context, client *a2aclient.Client) error {
+	for wait, misses := firstPoll, 0; !c.settled(); wait = min(2*wait, slowestPoll) {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+		}
+		task, err := client.GetTask(ctx, &a2a.GetTaskRequest{ID: c.task.ID})
+		if err == nil {
+			misses, err = 0, c.hear(task)
+		} else if misses++; misses < maxMisses {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) settled() bool {
+	state := c.task.Status.State
+	asks := state == a2a.TaskStateInputRequired && !reflect.DeepEqual(c.task.Status, c.answered)
+	return asks || state.Terminal() || state == a2a.TaskStateAuthRequired
+}
+
+// hear folds an event into the task, and shows what is new in it.
+func (c *call) hear(event a2a.Event) (err error) {
+	if !wellFormed(event) {
+		return fmt.Errorf("%w: an artifact or a part is null", a2a.ErrInvalidAgentResponse)
+	}
+	before := c.task
+	if before == nil {
+		before = &a2a.Task{ID: event.TaskInfo().TaskID, ContextID: event.TaskInfo().ContextID}
+	}
+	if reply, ok := event.(*a2a.Message); ok { // A bare message is the whole answer.
+		event = &a2a.Task{ID: before.ID, ContextID: before.ContextID, Metadata: reply.Metadata, Status: a2a.TaskStatus{State: a2a.TaskStateCompleted, Message: reply}}
+	}
+	after, err := a2aevent.ApplyShallowUpdate(before, event)
+	if err != nil {
+		return fmt.Errorf("%w: %w", a2a.ErrInvalidAgentResponse, err)
+	}
+	after.History = nil
+	if news := newsOf(before, after); news != "" {
+		fmt.Fprint(c.req.Transcript, news)
+		if c.silence != nil {
+			c.silence.Reset(time.Duration(c.cfg.Silence))
+		}
+	}
+	known := c.task != nil
+	if c.task = after; known {
+		return nil
+	}
+	return c.req.Journal.Save(run.Turn{Session: c.session()})
+}
+
+// session names the agent's context and task, for the next turn.
+func (c *call) session() string {
+	if c.task == nil {
+		return c.req.Session
+	}
+	data, _ := json.Marshal([2]string{c.task.ContextID, string(c.task.ID)})
+	return string(data)
+}
+
+func parseSession(session string) a2a.TaskInfo {
+	var ids [2]string
+	_ = json.Unmarshal([]byte(session), &ids) // One of another kind of agent starts anew.
+	return a2a.TaskInfo{ContextID: ids[0], TaskID: a2a.TaskID(ids[1])}
+}

@@ -1,0 +1,104 @@
+package a2a
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// maxFiles bounds the files in one message, in bytes. Many servers refuse a body over 100 kB.
+const maxFiles = 48 << 10
+
+var (
+	//go:embed remote.md
+	remoteNote string
+	//go:embed patch.md
+	patchNote string
+)
+
+// compose always sends the whole brief, since an agent need not remember a context.
+func compose(ctx context.Context, req agent.Request) (*a2a.Message, error) {
+	text := strings.TrimRight(req.Brief(), "\n") + "\n\n" + remoteNote
+	if req.Policy.Write {
+		text += "\n" + patchNote
+	}
+	files, err := quoteFiles(ctx, req)
+	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(text+files))
+	for key, variable := range map[string]string{"run": "SYMPHONY_RUN", "task": "SYMPHONY_TASK", "role": "SYMPHONY_ROLE", "attempt": "SYMPHONY_ATTEMPT"} {
+		value, _ := proc.LookupEnv(variable, req.Place.Env)
+		message.SetMeta(key, value)
+	}
+	for _, image := range req.Images {
+		data, err := os.ReadFile(image)
+		if err != nil {
+			return message, err
+		}
+		message.Parts = append(message.Parts, &a2a.Part{Content: a2a.Raw(data), Filename: filepath.Base(image), MediaType: http.DetectContentType(data)})
+	}
+	return message, err
+}
+
+// quoteFiles returns the files that concern the task. It reads no link and no
+// ignored file, so a copied .env stays on this machine.
+func quoteFiles(ctx context.Context, req agent.Request) (string, error) {
+	if req.Concerns == nil || !req.Policy.Read {
+		return "", nil
+	}
+	list, err := git(ctx, req.Place, "", "ls-files", "-z", "--deduplicate", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return "", fmt.Errorf("list the workspace's files: %w", err)
+	}
+	root, err := os.OpenRoot(req.Place.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	var quoted strings.Builder
+	var leftOut []string
+	for _, path := range slices.Sorted(strings.SplitSeq(list, "\x00")) {
+		if path == "" || !req.Concerns(path) {
+			continue
+		}
+		info, err := root.Lstat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		var data []byte
+		if int(info.Size()) <= maxFiles-quoted.Len() {
+			data, _ = root.ReadFile(path) // What cannot be read is left out.
+		}
+		if data == nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+			leftOut = append(leftOut, path)
+			continue
+		}
+		fmt.Fprintf(&quoted, "\n## The file %q\n\n%s", path, fence(string(data)))
+	}
+	if len(leftOut) > 0 {
+		fmt.Fprintf(&quoted, "\nFiles of the task that are binary, or for which there was no room (%d): %q\n", len(leftOut), leftOut[:min(len(leftOut), 50)])
+	}
+	return quoted.String(), nil
+}
+
+// fence quotes a file exactly, as a patch to it needs.
+func fence(text string) string {
+	ticks, after := "```", ""
+	for strings.Contains(text, ticks) {
+		ticks += ticks
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text, after = text+"\n", "It has no newline at its end.\n"
+	}
+	return ticks + "\n" + text + ticks + "\n" + after
+}
