@@ -47,7 +47,7 @@ linters:
             - github.com/symphony/symphony/internal/glob
         effects:
           list-mode: lax
-          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/proc/**", "**/internal/scratch/**"]
+          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**"]
           deny:
             - {pkg: github.com/symphony/symphony/internal, desc: that is a higher layer}
           allow:
@@ -80,6 +80,7 @@ linters:
           deny:
             - {pkg: github.com/symphony/symphony/internal/tui, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/server, desc: that is a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/a2aserver, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/delivery, desc: that is a higher layer}
         below-the-command-line:
           files: ["**/internal/**", "!$test", "!**/internal/cli/**"]
