@@ -54,7 +54,9 @@ func (s server) SendMessage(ctx context.Context, req *a2a.SendMessageRequest) (a
 	if err != nil {
 		return nil, err
 	}
-	return s.await(ctx, log, func(state a2a.TaskState) bool { return settled(state) || req.Config != nil && req.Config.ReturnImmediately })
+	return s.await(ctx, log, func(state a2a.TaskState) bool {
+		return settled(state) || req.Config != nil && req.Config.ReturnImmediately
+	})
 }
 
 // CancelTask returns once the run's agents have stopped and their work is saved.

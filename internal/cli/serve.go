@@ -52,6 +52,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	defer site.Close()
+	project.Pages = site.URL() + "/runs/"
 	host, err := project.Host(ctx, func(err error) { screen.Note(err.Error()) })
 	if err != nil {
 		return err

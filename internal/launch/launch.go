@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 
 	"github.com/symphony/symphony/internal/document"
@@ -29,6 +30,7 @@ type Launch struct {
 	Overruled bool
 
 	request Request
+	pages   string
 	notices []string
 	// before is how long the log was when this launch opened the run.
 	before int64
@@ -42,7 +44,7 @@ func (p Project) Check(ctx context.Context, r Request) (l *Launch, err error) {
 	l = &Launch{
 		Created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
 		Opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
-		request: r,
+		request: r, pages: p.Pages,
 	}
 	if l.Engine, err = p.Engine(ctx); err != nil {
 		return nil, err
@@ -134,6 +136,9 @@ func (l *Launch) Open(ctx context.Context) (*store.Owner, error) {
 func (l *Launch) Drive(ctx context.Context, owner *store.Owner) error {
 	e := l.Engine
 	notifier := notify.Notifier{Notify: e.Settings.Notify, Dir: e.Repo.Root, Environ: e.Environ}
+	if l.pages != "" {
+		notifier.Link = l.pages + url.PathEscape(string(l.Log.ID))
+	}
 	defer notifier.Follow(ctx, l.Log, l.before)()
 	return e.Drive(ctx, owner)
 }

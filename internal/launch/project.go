@@ -29,6 +29,8 @@ type Project struct {
 	// SettingsFile, if set, is read in place of the checkout's symphony.yaml.
 	SettingsFile string
 	Environ      []string
+	// Pages, if set, is the address beneath which each run has a page.
+	Pages string
 }
 
 // Getenv returns the value of one of the user's variables.

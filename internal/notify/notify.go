@@ -27,10 +27,12 @@ type Notification struct {
 	State run.Stage `json:"state,omitempty"`
 	// Text has only Symphony's words and ids, because chat services read it as
 	// markup. What an agent may have written is in Detail and Evidence.
-	Text     string     `json:"text"`
-	Detail   string     `json:"detail,omitempty"`
-	Evidence string     `json:"evidence,omitempty"`
-	Answers  []run.Verb `json:"answers,omitempty"`
+	Text     string `json:"text"`
+	Detail   string `json:"detail,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
+	// Link is the run's page, if a dashboard is served.
+	Link    string     `json:"link,omitempty"`
+	Answers []run.Verb `json:"answers,omitempty"`
 }
 
 // about returns the notification for an event, if a person should hear of it.
@@ -59,6 +61,7 @@ type Notifier struct {
 	// Dir is where the command runs. It sees an allow-list of Environ.
 	Dir     string
 	Environ []string
+	Link    string
 }
 
 // Follow notifies of a live run's events after the given Seq, in order and
@@ -93,6 +96,7 @@ func (n Notifier) follow(ctx context.Context, log *store.Log, after int64) {
 			continue
 		}
 		if notification, wanted := about(log.ID, e); wanted {
+			notification.Link = n.Link
 			for _, err := range n.deliver(ctx, notification) {
 				_, _ = log.Post(ctx, run.Notice{Text: err.Error()}) // There is nowhere else to say it.
 			}

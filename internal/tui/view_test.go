@@ -20,8 +20,15 @@ var (
 	}), 0, 8), func(parts []string) string { return strings.Join(parts, "") })
 
 	anyKey = rapid.SampledFrom([]tea.KeyPressMsg{
-		{Code: tea.KeyUp}, {Code: tea.KeyDown}, {Code: tea.KeyTab}, {Code: tea.KeyPgUp}, {Code: tea.KeyPgDown},
-		{Code: tea.KeyEnter}, {Code: tea.KeyEscape}, {Code: tea.KeyBackspace}, letter('m'), letter('x'), letter('c'),
+		{Code: tea.KeyUp},
+		{Code: tea.KeyDown},
+		{Code: tea.KeyTab},
+		{Code: tea.KeyPgUp},
+		{Code: tea.KeyPgDown},
+		{Code: tea.KeyEnter},
+		{Code: tea.KeyEscape},
+		{Code: tea.KeyBackspace},
+		letter('m'), letter('x'), letter('c'),
 	})
 )
 
