@@ -44,8 +44,7 @@ func (w *world) takeTurn(j *job) {
 		j.finish(run.ConsultEnded{Job: j.id, Turn: j.turn.Turn})
 		return
 	}
-	after := w.commit(commit{tree: j.turn.files})
-	j.finish(run.AttemptEnded{Job: j.id, Turn: j.turn.Turn, Work: w.inspect(run.Change{Before: j.turn.before, After: after})})
+	j.finish(run.AttemptEnded{Job: j.id, Turn: j.turn.Turn, Work: w.snapshot(j)})
 }
 
 func (w *world) beginTurn(j *job) {
@@ -105,6 +104,8 @@ func (w *world) write(j *job, attempt int) {
 	for _, file := range targets {
 		if files[file] = content; merges(file) {
 			files[file] = strings.TrimSpace(w.tree(j.turn.before)[file] + " " + content)
+		} else if slices.Contains(sourceFiles, file) {
+			files[file] += w.code(w.tree(j.turn.before)[file])
 		}
 	}
 }
@@ -165,6 +166,12 @@ func (w *world) useTool(j *job) bool {
 	switch {
 	case w.risk("send", 0.08):
 		in = run.Send{Job: j.id, To: pick(w, w.tasks).ID, Text: "hello"}
+	case w.risk("glimpse", 0.25):
+		in = w.glimpse(j)
+	case w.risk("query", 0.1):
+		in = w.query(j)
+	case w.risk("checkpoint", 0.04):
+		in = run.Checkpointed{Job: j.id, Work: w.snapshot(j), Patch: "a patch"}
 	case w.risk("claim", 0.1):
 		in = run.Claimed{Job: j.id, Paths: glob.Set{pick(w, everyFile)}, Why: "needed"}
 	case w.risk("add", 0.04):

@@ -22,6 +22,7 @@ func (w *world) auditCandidate(v verification) {
 	if v.Revert {
 		return
 	}
+	w.auditAmendments(v.Parts)
 	files := w.tree(w.head)
 	for _, part := range v.Parts {
 		t := w.task(part.Task)
@@ -45,7 +46,7 @@ func (w *world) auditLanded(e run.Event, landed run.Landed) {
 		w.auditCandidate(v)
 	} else {
 		w.require(w.contains(w.branch, landed.Commit), "honest endings: %s is not on the branch", landed.Commit)
-		w.head = landed.Commit
+		w.head, w.narrow = landed.Commit, v.Partial
 		w.noteGates(v.Found)
 		maps.DeleteFunc(w.leave, func(gate string, _ bool) bool { return w.runGate(w.tree(w.head), gate) })
 		w.giveLeave(v.Red)
@@ -124,6 +125,7 @@ func (w *world) auditEnd(end run.Ended) {
 
 func (w *world) auditDone() {
 	w.require(len(w.tasks) > 0 && len(w.jobs) == 0, "honest endings: the run is done too soon")
+	w.require(!w.narrow, "green: the run is done, and the gates have not run in full")
 	landings := map[string]int{}
 	for at := w.head; at != w.base && !w.commits[at].revert; at = w.commits[at].parent {
 		for _, id := range w.commits[at].tasks {

@@ -24,6 +24,8 @@ func (w *world) audit(e run.Event) {
 		w.auditLanded(e, body)
 	case run.SentBack:
 		w.auditSetback(w.task(e.Task), body)
+	case run.Clash:
+		w.auditClash(body)
 	case run.TaskEnded:
 		w.auditTaskEnd(e, body)
 	case run.UndoStarted:
@@ -50,6 +52,15 @@ func (w *world) follow(e run.Event) {
 		w.job(body.Job).stop = body.Why
 	case run.BaselineEnded:
 		w.noteGates(body.Found)
+		w.narrow = false
+	case run.Queried:
+		w.task(e.Task).queried = append(w.task(e.Task).queried, body.Symbols...)
+	case run.Amended:
+		if w.reach("a person amends a contract", e.Task == ""); e.Task != "" {
+			w.task(e.Task).Group = body.Group
+		}
+	case run.Follows:
+		w.task(e.Task).follows, w.task(e.Task).queried = body.Consumer, body.Symbols
 	case run.Discarded:
 		if e.Task != "" {
 			v := w.task(e.Task).lastVerified
@@ -70,6 +81,7 @@ func (w *world) follow(e run.Event) {
 		}
 	case run.TaskAdded:
 		w.task(e.Task).Task = body.Spec
+		w.reach("the dependency role is called", body.Spec.Role == run.DependencyRole)
 		if body.Blocks != "" {
 			w.task(body.Blocks).needs = append(w.task(body.Blocks).needs, e.Task)
 		}

@@ -91,6 +91,10 @@ func (w *world) auditSetback(t *taskRecord, setback run.SentBack) {
 	w.reach("sent back: "+string(setback.Cause), true)
 	w.require(t.ended == "", "honest endings: %s is sent back although it is %s", t.ID, t.ended)
 	switch setback.Cause {
+	case run.StaleRead:
+		w.reach("a moved symbol sends a task back", len(setback.Symbols) > 0)
+		w.reach("a stale agent is paused", w.rules.PauseStale && !t.finished)
+		w.require(len(t.Reads) > 0 || len(setback.Paths) == 0, "stamps: %s names no file, and goes back for %v", t.ID, setback.Paths)
 	case run.Crash, run.Interrupted:
 		w.require(!t.finished || w.state.Compensating || w.state.End.Stage == run.RunFailed, "paid once: the finished work of %s is thrown away", t.ID)
 	case run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds, run.NoChange, run.AgentError, run.Timeout:
@@ -143,6 +147,7 @@ func (w *world) auditFitness(t *taskRecord, beneath tree) {
 	w.require(t.mailRead == t.mail, "mail: %s lands with unread mail", t.ID)
 	stale := t.Reads.Select(w.tree(t.work.Before).changed(beneath))
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)
+	w.auditStamps(t, beneath)
 
 	var checks []run.Check
 	for _, a := range t.Acceptance {

@@ -150,7 +150,8 @@ func (w *world) baseline(j *job, order run.BaselineStarted) {
 	files := w.tree(order.Commit)
 	outcome := run.BaselineEnded{Job: j.id, Found: w.found(files)}
 	for _, gate := range w.gatesFor(files) {
-		if !w.runGate(files, gate) {
+		// What narrow gates missed is gone again by the next look, as if it had been repaired.
+		if !w.runGate(files, gate) || gate == "test" && w.narrow && w.risk("red in full", 0.3) {
 			outcome.Red = append(outcome.Red, gate)
 		}
 	}
@@ -214,6 +215,7 @@ func (w *world) buildCandidate(j *job, order run.VerifyStarted) {
 			built.tasks = append(built.tasks, part.Task)
 		}
 		j.verdict.Commit, j.verdict.Found, j.gates = w.commit(built), w.found(files), w.gatesFor(files)
+		j.verdict.Partial = !order.Full && len(order.Excused) == 0 && w.risk("narrow gates", 0.3)
 	}
 	_, err := w.post(run.Built{Job: j.id, Commit: j.verdict.Commit})
 	w.require(err == nil || j.stop == run.Recall, "refusal: a wanted commit was refused: %v", err)
@@ -232,7 +234,8 @@ func (w *world) land(j *job, order run.LandStarted) {
 }
 
 func (w *world) movedByPerson(job run.JobID) run.BranchMoved {
-	return run.BranchMoved{Job: job, Commit: w.branch, Files: w.tree(w.head).changed(w.tree(w.branch))}
+	before, after := w.tree(w.head), w.tree(w.branch)
+	return run.BranchMoved{Job: job, Commit: w.branch, Files: before.changed(after), Impact: impact(before, after)}
 }
 
 func hireOf(order run.Body) run.Hire {

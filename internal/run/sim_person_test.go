@@ -100,7 +100,7 @@ func (w *world) meddle() {
 		_, _ = w.post(run.Send{To: task, Text: "mind this"})
 	case 2:
 		files := maps.Clone(w.tree(w.branch))
-		files[pick(w, sourceFiles)] = fmt.Sprint("person.", len(w.commits), pick(w, []string{"", "", ",bug"}))
+		files[pick(w, sourceFiles)] = fmt.Sprint("person.", len(w.commits), pick(w, []string{"", "", ",bug"}), w.code(""))
 		w.pushCommit(files)
 	default:
 		verb := pick(w, []run.Verb{run.Approve, run.Reject, run.Retry, run.Retry, run.Skip, run.Drop})

@@ -16,6 +16,7 @@ type records struct {
 	// head is the branch, as far as the rules have been told.
 	head          run.Commit
 	personCommits bool
+	narrow        bool                        // the head has passed the gates only for what it affects
 	verified      map[run.Commit]verification // by the commit that passed
 
 	gates     []string // those in force
@@ -54,8 +55,10 @@ func newRecords(base run.Commit) records {
 
 type taskRecord struct {
 	plan.Task
-	needs  []plan.ID
-	claims glob.Set
+	needs   []plan.ID
+	claims  glob.Set
+	queried []run.Symbol
+	follows plan.ID
 
 	attempts, failures int
 	work               run.Work // what its last attempt left
@@ -91,7 +94,7 @@ func (t *taskRecord) runsAcceptance() bool {
 }
 
 func (t *taskRecord) settled() bool {
-	return t.ended == run.Done || t.ended == run.Degraded || t.dropped
+	return t.ended == run.Done || t.ended == run.Degraded || t.ended == run.Skipped || t.dropped
 }
 
 func (r *records) task(id plan.ID) *taskRecord {
@@ -149,6 +152,8 @@ func (w *world) noteOutcome(j *job) {
 		case outcome.Turn.Ending != run.Finished:
 		case j.task == "":
 			w.finalVerdicts[order.Check.About] = order.Change.After
+		case j.turn.approves && order.Check.Kind == run.Reviewing: // perhaps of a checkpoint
+			w.task(j.task).approved[verdict{order.Check, w.inspect(order.Change).Digest}] = true
 		case j.turn.approves && order.Change == w.task(j.task).work.Change:
 			w.task(j.task).approved[w.task(j.task).verdict(order.Check)] = true
 		}

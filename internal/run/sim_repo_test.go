@@ -130,7 +130,7 @@ func (r *repo) build(onto run.Commit, parts []run.Part) (built tree, conflicting
 // inspect is the look at a diff that follows an attempt.
 func (r *repo) inspect(change run.Change) run.Work {
 	before, after := r.tree(change.Before), r.tree(change.After)
-	work := run.Work{Change: change, Files: before.changed(after)}
+	work := run.Work{Change: change, Files: before.changed(after), Impact: impact(before, after)}
 	for _, file := range work.Files {
 		work.Digest += fmt.Sprint(file, without(before[file], after[file]), without(after[file], before[file]))
 		if strings.Contains(after[file], "<<<") {

@@ -27,7 +27,7 @@ func newWorld(seed uint64) *world {
 		now: epoch, risks: map[string]float64{}, reached: map[string]bool{},
 		state: run.NewState(), replayed: run.NewState(),
 	}
-	files := tree{legacyFile: "fine"}
+	files := tree{legacyFile: "fine", "a/1": "old", "b/1": "old", "c/1": "old", "d/1": "old"}
 	if w.risk("red base", 0.1) {
 		files[legacyFile] = "rotten"
 	}
@@ -50,12 +50,14 @@ func (w *world) randomRules() run.Rules {
 			"backend":   {Agent: "second", LastAgent: "main", Role: plan.Role{Paths: glob.Set{"a/**", "b/**", "lib/**"}}},
 			"qa":        {Agent: "script", Role: plan.Role{ReadOnly: true}, Subscribe: some(w, 0.5, "ready")},
 			"planner":   {Agent: "main"}, "judge": {Agent: "second"}, "reviewer": {Agent: "main"}, "red-team": {Agent: "second"},
+			run.TestRole: {Agent: "main"}, run.DependencyRole: {Agent: "main"},
 			"security": {Agent: "main", Role: plan.Role{Paths: glob.Set{"a/**"}}},
 		},
 		Unmetered: []string{"script"},
 		Toolchain: run.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
 		FindGates: w.chance(0.3), Hosted: w.chance(0.15),
 		Guarded: glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
+		OnClash: pick(w, []run.Remedy{"", "", "", run.ByMail, run.ByPause, run.ByPerson}), PauseStale: w.chance(0.3),
 		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),
 	}
 	if w.risk("few tokens", 0.2) {
@@ -118,6 +120,12 @@ func (w *world) randomTask(id plan.ID, others []plan.Task) plan.Task {
 		task.Writes = glob.Set{"{a,b,c}/**", "!b/2"}
 	case kind < 0.8:
 		task.Writes = append(glob.Set{pick(w, sourceFiles)}, some(w, 0.12, "c", sharedFile, lockFile)...)
+	}
+	if task.Role == "developer" && w.chance(0.2) {
+		task.Role = run.TestRole
+	}
+	if len(task.DependsOn) > 0 && w.risk("conditions", 0.2) {
+		task.When = &plan.Condition{Task: task.DependsOn[0], Is: "done", Not: w.chance(0.5)}
 	}
 	for _, branch := range []plan.OnFailure{plan.Degrade, plan.Fail, plan.Compensate} {
 		if w.risk(string(branch), 0.2) {

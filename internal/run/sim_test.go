@@ -101,4 +101,7 @@ var situations = []string{
 	"cancelled while landing", "cancelled with jobs left by a dead owner", "answered while not live",
 	"a stalled job runs again", "ended with a stalled job", "the branch moves during compensation",
 	"agents are stopped for the budget", "time runs out", "a done run reopens", "a changed plan drops a task",
+	"a moved symbol sends a task back", "a stale agent is paused", "a task lands although a body changed under it",
+	"an amendment lands with its follow-ups", "a person amends a contract", "the dependency role is called", "task skipped",
+	"clash: overlap", "clash: moved", "clash: missing", "remedy: mail", "remedy: pause", "remedy: ask", "asked: clash",
 }
