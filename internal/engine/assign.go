@@ -36,6 +36,9 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	}
 	role := facts.Role
 	_, facts.Conflicts = describeConflicts(s.Conflicts)
+	if len(s.Muddled) > 0 {
+		facts.Notes = append(facts.Notes, "Other tasks of your group have conflicts, which are theirs to resolve, in: "+run.List(s.Muddled))
+	}
 	if c.unprepared != nil {
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
 	}

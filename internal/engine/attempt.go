@@ -15,6 +15,8 @@ type start struct {
 	// Tree.Before is what the task builds on. Tree.After adds its earlier work.
 	Tree      run.Change
 	Conflicts []git.Conflict
+	// Muddled are the files in which the others of its group conflict, in Tree.Before.
+	Muddled []string
 }
 
 // attempt has an agent work on a task, and saves whatever it wrote.
@@ -61,19 +63,21 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 // startOf brings a task's earlier work up to date.
 func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, error) {
 	before := order.Onto
+	var muddled []string
 	for _, change := range order.Beneath {
 		// Conflicts among the others of its group are theirs to settle.
 		merged, err := j.merge(ctx, before, change)
 		if err != nil {
 			return start{}, err
 		}
-		before = merged.Commit
+		paths, _ := describeConflicts(merged.Conflicts)
+		before, muddled = merged.Commit, append(muddled, paths...)
 	}
 	if order.Carry == nil {
-		return start{Tree: at(before)}, nil
+		return start{Tree: at(before), Muddled: muddled}, nil
 	}
 	merged, err := j.merge(ctx, before, order.Carry.Change)
-	return start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts}, err
+	return start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled}, err
 }
 
 // collectAttempt finds what became of an attempt that began before a crash.
@@ -124,6 +128,7 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	if err == nil && turn.Ending == run.Finished {
 		err = j.inspect(ctx, &work, diff, files.place)
 	}
+	work.Muddled = s.Muddled
 	if work.Concerns = append(work.Concerns, unsettled...); len(files.stranded) > 0 {
 		work.Concerns = append(work.Concerns, fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
 			run.List(files.stranded), workspace.StrandedRef(files.ref)))

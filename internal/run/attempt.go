@@ -48,6 +48,8 @@ type Work struct {
 	Waivable bool     `json:"waivable,omitempty"`
 	Concerns []string `json:"concerns,omitempty"`
 	Waivers  []Waiver `json:"waivers,omitempty"`
+	// Muddled lists the files in which the others of its group were in conflict beneath it.
+	Muddled []string `json:"muddled,omitempty"`
 	Impact
 }
 

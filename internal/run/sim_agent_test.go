@@ -18,6 +18,7 @@ type turn struct {
 	spent, reported run.Usage
 	before          run.Commit
 	files           tree
+	muddled         []string
 	mail            int  // how much of its task's mail it has been shown
 	approves        bool // a judge's or reviewer's real opinion
 }
@@ -55,7 +56,9 @@ func (w *world) beginTurn(j *job) {
 	}
 	files := w.tree(order.Onto)
 	for _, change := range order.Beneath {
-		files, _ = w.merge(files, change)
+		var conflicts []string
+		files, conflicts = w.merge(files, change)
+		j.turn.muddled = append(j.turn.muddled, conflicts...)
 	}
 	j.turn.before, j.turn.mail = w.commit(commit{tree: files}), w.task(j.task).mail
 	if order.Carry != nil {

@@ -85,7 +85,9 @@ func (w *world) code(old string) string {
 }
 
 func (w *world) snapshot(j *job) run.Work {
-	return w.inspect(run.Change{Before: j.turn.before, After: w.commit(commit{tree: j.turn.files})})
+	work := w.inspect(run.Change{Before: j.turn.before, After: w.commit(commit{tree: j.turn.files})})
+	work.Muddled = j.turn.muddled
+	return work
 }
 
 // glimpse is the engine's look at a working agent's files.

@@ -49,6 +49,11 @@ func (t *Task) BuildsOn(file string) bool {
 	return t.minds(file) || slices.ContainsFunc(t.stamps(), holds) || t.Work != nil && slices.ContainsFunc(t.Work.Missing, holds)
 }
 
+// sawClearly says that a symbol's file had no conflict beneath t's work, as far as is known.
+func (t *Task) sawClearly(s Symbol) bool {
+	return t.Phase == Working || t.Work == nil || !slices.ContainsFunc(t.Work.Muddled, s.livesIn)
+}
+
 // staleness gathers what has changed of a task's reads, and who changed it.
 type staleness struct {
 	paths []string
@@ -57,7 +62,7 @@ type staleness struct {
 	by      []string
 }
 
-func (st *staleness) note(paths []string, symbols []Symbol, now Offers, by ...plan.ID) {
+func (st *staleness) note(paths []string, symbols []Symbol, fate func(Symbol) string, by ...plan.ID) {
 	if len(paths)+len(symbols) == 0 {
 		return
 	}
@@ -66,7 +71,7 @@ func (st *staleness) note(paths []string, symbols []Symbol, now Offers, by ...pl
 	}
 	st.paths, st.by = append(st.paths, paths...), append(st.by, cmp.Or(List(by), Person))
 	for _, symbol := range symbols {
-		st.symbols[symbol] = now.describe([]Symbol{symbol})
+		st.symbols[symbol] = fate(symbol)
 	}
 }
 
@@ -91,7 +96,7 @@ func (s *State) stale(t *Task, onBranch []Symbol) *Setback {
 	var st staleness
 	if len(t.Reads)+len(onBranch) > 0 {
 		for _, l := range s.LandedSince(t.startedAt) {
-			st.note(t.Reads.Select(l.Files), common(l.Moved, onBranch), l.Offers, l.Tasks...)
+			st.note(t.Reads.Select(l.Files), common(l.Moved, onBranch), l.Offers.fate, l.Tasks...)
 		}
 	}
 	if t.Group == "" && len(t.beneath) == 0 {
@@ -102,7 +107,8 @@ func (s *State) stale(t *Task, onBranch []Symbol) *Setback {
 		// A member that is at work again may yet come back with the same patch.
 		then := t.beneath[id]
 		if now, stays := beneath[id]; then.Digest != now.Digest && (!stays || s.byID[id].submitted()) {
-			st.note(t.Reads.Select(slices.Concat(then.Files, now.Files)), then.differs(now.Impact, t.stamps()), now.Offers, id)
+			moved := slices.DeleteFunc(slices.Clone(t.stamps()), func(s Symbol) bool { return then.agrees(now.Impact, s) && t.sawClearly(s) })
+			st.note(t.Reads.Select(slices.Concat(then.Files, now.Files)), moved, now.fate, id)
 		}
 	}
 	return st.setback()

@@ -50,18 +50,22 @@ type Offer struct {
 // does not offer is gone.
 type Offers map[Symbol]Offer
 
-// describe says what has become of symbols, one a line.
+// fate says what has become of a symbol that the change moves or adds.
+func (o Offers) fate(symbol Symbol) string {
+	switch offer, stays := o[symbol]; {
+	case !stays:
+		return fmt.Sprintf("%s is gone", symbol)
+	case offer.Signature == "":
+		return fmt.Sprintf("%s has changed", symbol)
+	default:
+		return fmt.Sprintf("%s is now: %s", symbol, offer.Signature)
+	}
+}
+
 func (o Offers) describe(symbols []Symbol) string {
 	lines := make([]string, len(symbols))
 	for i, symbol := range symbols {
-		switch offer, stays := o[symbol]; {
-		case !stays:
-			lines[i] = fmt.Sprintf("%s is gone", symbol)
-		case offer.Signature == "":
-			lines[i] = fmt.Sprintf("%s has changed", symbol)
-		default:
-			lines[i] = fmt.Sprintf("%s is now: %s", symbol, offer.Signature)
-		}
+		lines[i] = o.fate(symbol)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -83,11 +87,17 @@ type Impact struct {
 	Libraries []Library `json:"libraries,omitempty"`
 }
 
-// differs returns those of symbols that two editions of one change leave differently.
-func (i Impact) differs(other Impact, symbols []Symbol) []Symbol {
-	return slices.DeleteFunc(slices.Clone(symbols), func(s Symbol) bool {
-		return i.Offers[s].Version == other.Offers[s].Version && slices.Contains(i.Moved, s) == slices.Contains(other.Moved, s)
-	})
+// agrees says that two editions of one change make the same of a symbol.
+func (i Impact) agrees(other Impact, s Symbol) bool {
+	return i.Offers[s].Version == other.Offers[s].Version && slices.Contains(i.Moved, s) == slices.Contains(other.Moved, s)
+}
+
+// fate says what the change makes of any symbol.
+func (i Impact) fate(s Symbol) string {
+	if _, offered := i.Offers[s]; !offered && !slices.Contains(i.Moved, s) {
+		return fmt.Sprintf("%s is as on the branch", s)
+	}
+	return i.Offers.fate(s)
 }
 
 func common[T cmp.Ordered](a, b []T) []T {
