@@ -155,7 +155,7 @@ func reliance(user, provider *Task) (clashes []Clash) {
 	})
 	if len(awaited) > 0 {
 		clashes = append(clashes, Clash{
-			Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing",
+			Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing from " + string(provider.ID),
 			Text: fmt.Sprintf("%s uses %s, which %s has yet to land", user.ID, List(awaited), provider.ID),
 		})
 	}

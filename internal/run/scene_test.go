@@ -35,7 +35,7 @@ func newScene(t testing.TB) *scene {
 		Budget:    run.Budget{Usage: run.Usage{Tokens: 1000}, Time: document.Duration(time.Hour)},
 		Toolchain: run.Toolchain{Gates: []run.Gate{{Name: "test", Run: "make test"}}},
 	}
-	for _, role := range []string{"developer", "planner", "judge", "reviewer", "red-team"} {
+	for _, role := range []string{"developer", "planner", "judge", "reviewer", "red-team", "test", "dependency"} {
 		rules.Roles[role] = run.Role{Agent: "script"}
 	}
 	return &scene{TB: t, State: run.NewState(), now: epoch, rules: rules, built: map[run.JobID]bool{}}
@@ -127,6 +127,8 @@ func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
 			turn = run.Turn{Ending: run.RateLimited}
 		}
 		s.post(run.ConsultEnded{Job: find[run.ConsultStarted](s, task).ID, Turn: turn})
+	case "glimpse": // as for finish
+		s.post(run.Glimpsed{Job: attempt(), Work: s.outcome(task, run.Finished, text).Work})
 	case "spend":
 		s.post(run.Spent{Job: attempt(), Usage: *s.usage(text)})
 	case "send":
@@ -152,6 +154,11 @@ func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
 }
 
 func (s *scene) endAttempt(task plan.ID, ending run.Ending, text string) {
+	s.post(s.outcome(task, ending, text))
+}
+
+// outcome reads the files that an attempt changed, and its options.
+func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.AttemptEnded {
 	j := find[run.AttemptStarted](s, task)
 	order := j.Order.(run.AttemptStarted)
 	after := fmt.Sprintf("%s.%d", task, order.Attempt)
@@ -170,13 +177,26 @@ func (s *scene) endAttempt(task plan.ID, ending run.Ending, text string) {
 			work.Flaws, work.Waivable = []string{value}, true
 		case "affects":
 			work.Affects = []string{value}
+		case "moves", "amends": // a symbol, and after a colon its signature
+			name, signature, _ := strings.Cut(value, ":")
+			symbol, file := run.Symbol(name), strings.Split(name, "#")[0]
+			work.Moved, work.Offers = []run.Symbol{symbol}, run.Offers{symbol: {Version: signature, Signature: signature}}
+			if key == "amends" {
+				work.Amends = map[run.Symbol]string{symbol: file}
+			}
+		case "uses":
+			work.Uses = append(work.Uses, run.Symbol(value))
+		case "lacks":
+			work.Missing = append(work.Missing, run.Symbol(value))
+		case "wants": // a version of one library, in the task's own manifest
+			work.Libraries = []run.Library{{Name: "zod", Version: value, Manifest: string(task)}}
 		case "concern":
 			work.Concerns = []string{value}
 		default:
 			work.Files, work.Digest = append(work.Files, word), cmp.Or(work.Digest, after)
 		}
 	}
-	s.post(run.AttemptEnded{Job: j.ID, Turn: turn, Work: work})
+	return run.AttemptEnded{Job: j.ID, Turn: turn, Work: work}
 }
 
 func (s *scene) asEngine(verb string, task plan.ID, text string) bool {

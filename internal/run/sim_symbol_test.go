@@ -158,7 +158,7 @@ func (w *world) followed(consumer plan.ID, parts []run.Part) bool {
 
 // auditClash holds that the arbiter stops only a task that is at work, or that a person told to give way.
 func (w *world) auditClash(c run.Clash) {
-	about := c.About
+	about, _, _ := strings.Cut(c.About, " ")
 	if strings.Contains(about, "#") {
 		about = "moved"
 	}

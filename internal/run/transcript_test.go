@@ -108,6 +108,10 @@ func tell(s *run.State, e run.Event) string {
 		return fmt.Sprintf("%s is %s%s", e.Task, b.Phase, when(b.Reason != "", ": "+b.Reason))
 	case run.Asked:
 		return fmt.Sprintf("ask%s (%s): %s", when(e.Task != "", " about "+string(e.Task)), b.Kind, b.Text)
+	case run.Warned:
+		return fmt.Sprintf("warn %s: %s", e.Task, strings.Split(b.Text, "\n")[0])
+	case run.Clash:
+		return fmt.Sprintf("clash (%s): %s", b.Remedy, b.Text)
 	case run.Unusable:
 		return "unusable: " + b.Problem
 	case run.Throttled:
