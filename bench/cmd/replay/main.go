@@ -73,6 +73,9 @@ func describe(w io.Writer, r history.Result) {
 		causes = append(causes, fmt.Sprintf("%s %d", cause, r.SentBack[cause]))
 	}
 	field("sent back", cmp.Or(strings.Join(causes, ", "), "none"))
+	s := r.Stamps
+	field("stale reads", fmt.Sprintf("%d tasks by version stamps, where stamps on files would make it %d", s.BySymbol, s.ByFile))
+	field("", fmt.Sprintf("%d tasks use another file's interfaces; %.1f others land during a first attempt", s.Readers, float64(s.Overtaken)/float64(len(r.Tasks))))
 	field("approvals", r.Approvals)
 	field("set aside", fmt.Sprintf("%d paths that no agent can land, committed before the run", len(r.SetAside)))
 	for _, name := range slices.Sorted(maps.Keys(r.SetAside)) {

@@ -37,6 +37,7 @@ type Result struct {
 	SetAside            map[string]Reason
 	Attempts, Approvals int
 	SentBack            map[run.Cause]int
+	Stamps              Stamps
 	Took                time.Duration
 	// Tree is the real one. Differing are the paths that the run's branch has otherwise.
 	Tree      string
@@ -139,6 +140,9 @@ func (h *History) attend(ctx context.Context) (approved int, err error) {
 
 func (h *History) count(ctx context.Context, r *Result) error {
 	events, err := h.lab.Events(ctx, runID)
+	if err != nil {
+		return err
+	}
 	r.SentBack = map[run.Cause]int{}
 	for _, e := range events {
 		switch body := e.Body.(type) {
@@ -148,6 +152,7 @@ func (h *History) count(ctx context.Context, r *Result) error {
 			r.SentBack[body.Cause]++
 		}
 	}
+	r.Stamps, err = h.stamps(ctx, events)
 	return err
 }
 
