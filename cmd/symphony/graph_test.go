@@ -33,7 +33,7 @@ func TestGraphOfTheLoginExampleIsWhatTurboAndPnpmSay(t *testing.T) {
 
 func TestGraphOfTheDemoIsWhatGoListSays(t *testing.T) {
 	t.Parallel()
-	env := gittest.New(t).Env
+	env := demo.Environ(gittest.New(t).Env)
 	dir, err := demo.Create(t.Context(), t.TempDir(), env)
 	if err != nil {
 		t.Fatal(err)
@@ -65,8 +65,8 @@ type survey struct {
 	env []string
 }
 
-// offline keeps the programs from fetching anything, other versions of themselves included.
-var offline = strings.Fields(`GOPROXY=off GOTOOLCHAIN=local pnpm_config_pm_on_fail=ignore pnpm_config_offline=true
+// offline keeps pnpm and turbo off the network, and each program at its installed version.
+var offline = strings.Fields(`GOTOOLCHAIN=local pnpm_config_pm_on_fail=ignore pnpm_config_offline=true
 	TURBO_TELEMETRY_DISABLED=1 TURBO_NO_UPDATE_NOTIFIER=1`)
 
 func (s survey) output(program string, args ...string) string {
@@ -171,27 +171,31 @@ func (s survey) turbo() facts {
 }
 
 func (s survey) pnpm() facts {
+	type dependency struct{ Path, Version string }
 	type member struct {
 		Name, Path                                          string
-		Dependencies, DevDependencies, OptionalDependencies map[string]struct{ Path string }
+		Dependencies, DevDependencies, OptionalDependencies map[string]dependency
 	}
 	members := answers[[]member](s, "pnpm", "ls", "--recursive", "--json", "--lockfile-only")[0]
 	members = slices.DeleteFunc(members, func(m member) bool { return s.relative(m.Path) == "." })
 	nameAt := map[string]string{}
 	for _, m := range members {
-		nameAt[m.Path] = cmp.Or(m.Name, s.relative(m.Path))
+		nameAt[s.relative(m.Path)] = cmp.Or(m.Name, s.relative(m.Path))
 	}
 	found := facts{}
 	for _, m := range members {
 		var dependsOn []string
-		for _, kind := range []map[string]struct{ Path string }{m.Dependencies, m.DevDependencies, m.OptionalDependencies} {
+		for _, kind := range []map[string]dependency{m.Dependencies, m.DevDependencies, m.OptionalDependencies} {
 			for _, d := range kind {
-				if name := nameAt[d.Path]; name != "" {
+				// A file: dependency is a copy, whose version names its folder and then its peers.
+				copyOf, _, _ := strings.Cut(strings.TrimPrefix(d.Version, "file:"), "(")
+				if name := cmp.Or(nameAt[s.relative(d.Path)], nameAt[copyOf]); name != "" {
 					dependsOn = append(dependsOn, name)
 				}
 			}
 		}
-		found.add(nameAt[m.Path], s.relative(m.Path), dependsOn)
+		dir := s.relative(m.Path)
+		found.add(nameAt[dir], dir, dependsOn)
 	}
 	return found
 }
@@ -204,7 +208,7 @@ func (s survey) goList() facts {
 	}
 	var packages []listed
 	for _, mod := range s.tracked("*go.mod") {
-		if path.Base(mod) != "go.mod" || strings.Contains(mod, "testdata/") {
+		if path.Base(mod) != "go.mod" || strings.Contains(path.Dir(mod), "testdata/") {
 			continue
 		}
 		for _, system := range []string{"linux", "darwin", "windows"} {
