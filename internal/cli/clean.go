@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/scratch"
 	"github.com/symphony/symphony/internal/store"
@@ -16,7 +17,7 @@ import (
 func (a *app) cleanCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "clean",
-		Short: "Remove idle workspaces, after saving what agents left in them, and forget cached gate passes",
+		Short: "Remove idle workspaces, after saving what agents left in them, and empty the caches",
 		Args:  between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := a.repo(cmd.Context())
@@ -44,7 +45,7 @@ func (a *app) cleanCommand() *cobra.Command {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
 			screen.Field("removed", tui.Count(cleaned.Removed, "workspace"))
-			return cmp.Or(err, a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
+			return cmp.Or(err, launch.CodeMap(repo).Forget(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
 				if s == nil {
 					return nil
 				}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 
@@ -46,6 +47,9 @@ type Index struct {
 // Open returns an index that keeps what it learns under cacheDir. It reads and
 // writes nothing until it is used.
 func Open(repo *git.Repo, cacheDir string) *Index { return &Index{repo: repo, cacheDir: cacheDir} }
+
+// Forget removes what is kept on disk, which otherwise grows with each blob read.
+func (x *Index) Forget() error { return os.RemoveAll(x.cacheDir) }
 
 // Packages returns a commit's package graph. It reads only manifests, and the
 // imports of Go files and of an Nx workspace's scripts.

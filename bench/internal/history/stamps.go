@@ -32,8 +32,10 @@ type firstTry struct {
 	stale    bool
 }
 
+// firstTries leaves out the tasks that Symphony added.
 func firstTries(events []run.Event) (ended []*firstTry) {
-	open, files := map[plan.ID]*firstTry{}, map[plan.ID][]string{}
+	open, added := map[plan.ID]*firstTry{}, map[plan.ID]bool{}
+	files, landsWith := map[plan.ID][]string{}, map[plan.ID][]plan.ID{}
 	end := func(id plan.ID, stale bool) {
 		if try := open[id]; try != nil {
 			try.stale, ended = stale, append(ended, try)
@@ -42,8 +44,12 @@ func firstTries(events []run.Event) (ended []*firstTry) {
 	}
 	for _, e := range events {
 		switch body := e.Body.(type) {
+		case run.TaskAdded:
+			added[e.Task] = true
+		case run.Joined:
+			landsWith[e.Task] = body.Tasks
 		case run.AttemptStarted:
-			if body.Attempt == 1 {
+			if body.Attempt == 1 && !added[e.Task] {
 				open[e.Task] = &firstTry{}
 			}
 		case run.AttemptEnded:
@@ -53,9 +59,13 @@ func firstTries(events []run.Event) (ended []*firstTry) {
 		case run.SentBack:
 			end(e.Task, body.Cause == run.StaleRead)
 		case run.Landed:
-			end(e.Task, false)
+			var changed []string
+			for _, id := range landsWith[e.Task] {
+				end(id, false)
+				changed = append(changed, files[id]...)
+			}
 			for _, try := range open {
-				try.changed = append(try.changed, files[e.Task]...)
+				try.changed = append(try.changed, changed...)
 				try.landings++
 			}
 		}
