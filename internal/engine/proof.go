@@ -9,6 +9,8 @@ import (
 
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/toolchain"
 )
 
 // prove holds a test role's new tests to failing without the code that they
@@ -19,13 +21,13 @@ func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.V
 	}
 	for _, part := range order.Parts {
 		var covered []string
-		p := proof{job: j, excused: order.Excused}
+		p := proof{job: j, candidate: verdict.Commit, excused: order.Excused}
 		j.view(ctx, func(s *run.State) {
 			if t := s.Task(part.Task); t.Role == run.TestRole && !t.Waived(run.ProofWaived) {
 				covered, p.base, p.greenOnBase = s.Covered(t), s.Base, s.Rules.Toolchain.Gates
 			}
 		})
-		if len(covered) == 0 {
+		if covered = slices.DeleteFunc(covered, isManifest); len(covered) == 0 {
 			continue
 		}
 		diff, err := j.Repo.Diff(ctx, part.Change)
@@ -33,11 +35,7 @@ func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.V
 			return err
 		}
 		findings, err := j.Checker.Prove(ctx, j.examination(ctx, part.Task, part.Change, diff), covered, func(tests, files []string) (check.Trial, error) {
-			alone, err := j.Repo.Restore(ctx, p.base, verdict.Commit, files)
-			if err != nil {
-				return check.Trial{}, err
-			}
-			return p.trial(ctx, alone, tests)
+			return p.try(ctx, tests, files)
 		})
 		if err != nil {
 			return err
@@ -56,12 +54,41 @@ func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.V
 // fail. Were the code taken out of the branch instead, its callers would break too.
 type proof struct {
 	*job
-	base        run.Commit
-	greenOnBase []run.Gate
-	excused     []string
+	base, candidate run.Commit
+	greenOnBase     []run.Gate
+	excused         []string
 }
 
-func (p proof) trial(ctx context.Context, commit run.Commit, tests []string) (check.Trial, error) {
+// isManifest says that a file tells how code is built and tested, and is none itself.
+func isManifest(file string) bool {
+	_, source := syntax.LanguageOf(file)
+	return toolchain.Telltale(file) && !source
+}
+
+// try runs tests with some files of the candidate. If that shows nothing, their
+// package may be new, so they get the run's manifests too. With those and no code
+// a gate may fail for any reason, so then only a pass counts.
+func (p proof) try(ctx context.Context, tests, files []string) (check.Trial, error) {
+	trial, err := p.trial(ctx, tests, files)
+	if err != nil || trial.Unknown == nil {
+		return trial, err
+	}
+	changed, err := p.Repo.Changed(ctx, run.Change{Before: p.base, After: p.candidate})
+	manifests := slices.DeleteFunc(changed, func(file string) bool { return !isManifest(file) || slices.Contains(files, file) })
+	if err != nil || len(manifests) == 0 {
+		return trial, err
+	}
+	if trial, err = p.trial(ctx, tests, slices.Concat(files, manifests)); !trial.Pass && trial.Unknown == nil {
+		trial.Unknown = errors.New("their package came with this run, so without its code a gate may fail whatever the tests do")
+	}
+	return trial, err
+}
+
+func (p proof) trial(ctx context.Context, tests, files []string) (check.Trial, error) {
+	commit, err := p.Repo.Restore(ctx, p.base, p.candidate, files)
+	if err != nil {
+		return check.Trial{}, err
+	}
 	c, err := p.checkOut(ctx, at(commit))
 	if err != nil {
 		return check.Trial{}, err
@@ -75,7 +102,7 @@ func (p proof) trial(ctx context.Context, commit run.Commit, tests []string) (ch
 	case err != nil, slices.ContainsFunc(p.greenOnBase, func(g run.Gate) bool { return g.Name == red }):
 		return check.Trial{}, err
 	case red != "":
-		return check.Trial{Unknown: fmt.Errorf("the gate %s came with this run, so it may fail on the base whatever the tests do", red)}, nil
+		return check.Trial{Unknown: fmt.Errorf("the gate %s came with this run, so without the code it may fail whatever the tests do", red)}, nil
 	}
 	if err := ruin(c.Dir, tests); err != nil {
 		return check.Trial{}, err

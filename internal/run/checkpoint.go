@@ -1,5 +1,7 @@
 package run
 
+import "slices"
+
 // maxCheckpoints bounds the reviews that one task can ask for while it works.
 const maxCheckpoints = 10
 
@@ -33,6 +35,7 @@ func (b Checkpointed) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	t.Checkpoint, t.Glimpse = &b.Work, &b.Work
 	t.checkpoints++
+	t.Mail = slices.DeleteFunc(t.Mail, func(m *Mail) bool { return m.onCheckpoint && !m.Delivered })
 }
 
 // reviewCheckpoints comes after dispatch, so it takes only slots that no task wants.

@@ -26,7 +26,8 @@ type Mail struct {
 	// Read only once that attempt finishes, so a crash loses nothing.
 	Delivered, Read bool
 
-	fleeting bool // see [Warned]
+	fleeting     bool // see [Warned]
+	onCheckpoint bool
 }
 
 // Unread returns the mail that no finished attempt has seen.
@@ -106,11 +107,14 @@ func (in Send) decide(d *decider) error {
 type MailSent struct {
 	From string `json:"from"`
 	Text string `json:"text"`
+	// OnCheckpoint says that it is about the task's latest checkpoint. Unread, it
+	// lapses with that: the next review says what still holds.
+	OnCheckpoint bool `json:"onCheckpoint,omitempty"`
 }
 
 func (b MailSent) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text})
+	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text, fleeting: b.OnCheckpoint, onCheckpoint: b.OnCheckpoint})
 }
 
 // Collect hands a working agent the mail that it has not been shown. The mail

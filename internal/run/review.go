@@ -48,7 +48,7 @@ func (d *decider) readFindings(t *Task, order ConsultStarted, answer string) err
 	d.emit(t.ID, reviewed)
 	// Findings on an outdated checkpoint reach no author. The next round says which still hold.
 	if open, _ := d.openFindings(t, reviewed.Role); t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
-		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + describe(open)})
+		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + describe(open), OnCheckpoint: true})
 	}
 	return nil
 }

@@ -97,7 +97,9 @@ func (w *world) follow(e run.Event) {
 	case run.LeaseAwaited:
 		w.task(e.Task).awaitsLease = e.Seq
 	case run.MailSent:
-		w.task(e.Task).mail++
+		if !body.OnCheckpoint {
+			w.task(e.Task).mail++
+		}
 	case run.Asked:
 		w.reach("asked: "+string(body.Kind), true)
 	case run.Answered:
