@@ -161,7 +161,8 @@ func (u *update) decide(in run.Input) (run.Decision, error) {
 	return decision, u.enqueue(decision.Jobs)
 }
 
-// pollEvery is how soon one process sees what another has appended.
+// pollEvery is how soon one process sees what another has appended. Followers look
+// on the same beat, since to wake the process costs more than the look.
 const pollEvery = 100 * time.Millisecond
 
 // Events yields the events after the given Seq, with no gap or repeat. With
@@ -192,7 +193,7 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 			}
 			select {
 			case <-grown:
-			case <-time.After(pollEvery):
+			case <-time.After(time.Until(time.Now().Truncate(pollEvery).Add(pollEvery))):
 			case <-ctx.Done():
 			}
 		}

@@ -53,7 +53,7 @@ func (f *follower) follow(process *proc.Process, stdoutFile, stderrFile io.Reade
 		select {
 		case <-process.Done():
 			last = true
-		case <-time.After(pollEvery):
+		case <-time.After(time.Until(time.Now().Truncate(pollEvery).Add(pollEvery))): // one wake-up serves all agents
 		}
 		err = cmp.Or(err, f.copy(stdout), f.copy(stderr))
 		found = cmp.Or(found, f.breach())
