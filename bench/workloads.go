@@ -196,6 +196,7 @@ func replay(ctx context.Context, b *bench) (readings []reading, err error) {
 		readings = []reading{
 			seconds(fmt.Sprintf("symphony, %d commits", len(r.Tasks)), r.Took),
 			ratio(fmt.Sprintf("symphony / simulated (%v)", ideal), r.Took, ideal, atMost(1.15)),
+			{figure{name: "attempts"}, float64(r.Attempts)},
 		}
 		return r.Verdict()
 	})

@@ -52,7 +52,7 @@ func TestAnAwkwardHistoryEndsOnItsOwnTree(t *testing.T) {
 		`git switch -qc side; echo side >side; git add side; git commit -qm side; git switch -q main; git merge -q --no-ff --no-commit side`,
 		`rm -r swap; ln -s nowhere swap; printf '\0\2' >binary`,
 		`for name in '!x' '[id] *.{a,b}' ':(top)?' '-n' 'back\slash' ' café ' "$(printf 'new\nline')"; do echo z >"./$name"; done`,
-		`git mv old new`,
+		`git mv old new; printf 'package p\nfunc f() { for range 2 { db.Exec("DELETE FROM t") } }\n' >loop.go`,
 		`mkdir old; echo late >old/c`,
 		`mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml`,
 		`printf 'dos\r\n' >dos.txt; git add dos.txt; echo '*.txt text' >.gitattributes; git update-index --assume-unchanged dos.txt`,

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/bench/internal/lab"
+	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -29,6 +30,12 @@ read -r seconds <"$LAB/tasks/$SYMPHONY_TASK.seconds"
 sleep "$seconds"
 [ "$SYMPHONY_ATTEMPT" = 1 ] || { git reset -q --hard && git clean -qdf; }
 git apply --allow-empty --whitespace=nowarn "$LAB/tasks/$SYMPHONY_TASK.patch"`
+
+// waived are the checks that would ask a commit to be other than it was.
+var waived = []string{
+	config.CheckSecret, config.CheckLargeFile, config.CheckMassDeletion, config.CheckSQL, config.CheckLog, config.CheckLoop,
+	config.CheckAudit, config.CheckDeletedTest, config.CheckSkippedTest, config.CheckTestScript,
+}
 
 // Result is how a replay went.
 type Result struct {
@@ -50,7 +57,8 @@ func (h *History) Replay(ctx context.Context, agents int, pace func() time.Durat
 		return r, err
 	}
 	r.Tasks = tasks(h.commits, r.SetAside, pace)
-	err = cmp.Or(h.checkOutBase(ctx, r.SetAside), h.writeWork(ctx, r.Tasks, r.SetAside), h.lab.Prepare(r.Tasks, lab.Team{Agent: agent, Agents: agents}))
+	team := lab.Team{Agent: agent, Agents: agents, Waived: waived}
+	err = cmp.Or(h.checkOutBase(ctx, r.SetAside), h.writeWork(ctx, r.Tasks, r.SetAside), h.lab.Prepare(r.Tasks, team))
 	if err != nil {
 		return r, err
 	}

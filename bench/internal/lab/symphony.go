@@ -18,6 +18,8 @@ type Team struct {
 	Agent, Gate string
 	// Zero leaves either at Symphony's default.
 	Agents, ParallelGates int
+	// Waived names the built-in checks that are made, but send no work back.
+	Waived []string
 }
 
 // settings leaves nothing to be found from the repository, and has no model reviews.
@@ -29,6 +31,13 @@ func (t Team) settings() map[string]any {
 	}
 	if t.Gate != "" {
 		s["gates"] = []string{t.Gate}
+	}
+	var waivers []map[string]string
+	for _, check := range t.Waived {
+		waivers = append(waivers, map[string]string{"check": check, "reason": "a script cannot mend it"})
+	}
+	if waivers != nil {
+		s["checks"] = map[string]any{"waive": waivers}
 	}
 	if t.Agents > 0 {
 		s["parallel"] = t.Agents
