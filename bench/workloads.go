@@ -12,6 +12,7 @@ import (
 
 	"github.com/symphony/symphony/bench/internal/history"
 	"github.com/symphony/symphony/bench/internal/lab"
+	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -188,7 +189,7 @@ func replay(ctx context.Context, b *bench) (readings []reading, err error) {
 			return err
 		}
 		dice := rand.New(rand.NewPCG(1, 1)) // the same lengths in every round
-		r, err := h.Replay(ctx, agents, func() time.Duration { return time.Duration(1+dice.IntN(4)) * time.Second })
+		r, err := h.Replay(ctx, agents, func() time.Duration { return time.Duration(1+dice.IntN(4)) * time.Second }, config.CheckProtected)
 		if err != nil {
 			return err
 		}

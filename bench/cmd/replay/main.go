@@ -67,6 +67,7 @@ func describe(w io.Writer, r history.Result) {
 	field := func(label string, value any) { fmt.Fprintf(w, "%-15s%v\n", label, value) }
 	field("tasks", len(r.Tasks))
 	field("longest chain", len(plan.LongestChain(r.Tasks, plan.Task.Cost)))
+	field("added tasks", r.Added)
 	field("attempts", r.Attempts)
 	var causes []string
 	for _, cause := range slices.Sorted(maps.Keys(r.SentBack)) {

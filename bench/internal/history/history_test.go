@@ -88,6 +88,17 @@ func TestAnAwkwardHistoryEndsOnItsOwnTree(t *testing.T) {
 	}
 }
 
+func TestTasksThatSymphonyAddsChangeNothing(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(`mkdir a b; for p in a b; do echo "{\"name\": \"$p\"}" >$p/package.json; done`)
+	repo.Commit(`echo '{"name": "a", "dependencies": {"left-pad": "1.0.0"}}' >a/package.json`)
+	repo.Commit(`echo '{"name": "b", "dependencies": {"left-pad": "2.0.0"}}' >b/package.json`)
+	r, err := read(t, repo.Dir, 2).Replay(t.Context(), 2, instant)
+	if err != nil || r.Verdict() != nil || r.Added != 1 {
+		t.Errorf("with %d added tasks, %q differ: %v", r.Added, r.Differing, err)
+	}
+}
+
 func TestAWrongTreeIsNoticed(t *testing.T) {
 	repo := gittest.New(t)
 	for _, script := range []string{"echo 1 >a", "echo 2 >b", "echo 3 >c"} {

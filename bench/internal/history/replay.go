@@ -10,6 +10,7 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,9 @@ const (
 )
 
 // agent applies a patch, which fails unless its task starts on top of its dependencies.
+// The tasks that Symphony adds, as for an amended contract, are met by later commits.
 const agent = `set -e
+[ -e "$LAB/tasks/$SYMPHONY_TASK.patch" ] || { echo 'Nothing needs to change.'; exit; }
 read -r seconds <"$LAB/tasks/$SYMPHONY_TASK.seconds"
 sleep "$seconds"
 [ "$SYMPHONY_ATTEMPT" = 1 ] || { git reset -q --hard && git clean -qdf; }
@@ -43,21 +46,24 @@ type Result struct {
 	// SetAside are the paths that were committed before the run, not by a task.
 	SetAside            map[string]Reason
 	Attempts, Approvals int
-	SentBack            map[run.Cause]int
-	Stamps              Stamps
-	Took                time.Duration
+	// Added counts the tasks that Symphony added.
+	Added    int
+	SentBack map[run.Cause]int
+	Stamps   Stamps
+	Took     time.Duration
 	// Tree is the real one. Differing are the paths that the run's branch has otherwise.
 	Tree      string
 	Differing []string
 }
 
 // Replay runs the commits as tasks. Pace says how long each one's agent takes.
-func (h *History) Replay(ctx context.Context, agents int, pace func() time.Duration) (r Result, err error) {
+// What a check asks of a person is approved, unless that check is named in waive.
+func (h *History) Replay(ctx context.Context, agents int, pace func() time.Duration, waive ...string) (r Result, err error) {
 	if r.SetAside, err = h.setAside(ctx); err != nil {
 		return r, err
 	}
 	r.Tasks = tasks(h.commits, r.SetAside, pace)
-	team := lab.Team{Agent: agent, Agents: agents, Waived: waived}
+	team := lab.Team{Agent: agent, Agents: agents, Waived: slices.Concat(waived, waive)}
 	err = cmp.Or(h.checkOutBase(ctx, r.SetAside), h.writeWork(ctx, r.Tasks, r.SetAside), h.lab.Prepare(r.Tasks, team))
 	if err != nil {
 		return r, err
@@ -156,6 +162,8 @@ func (h *History) count(ctx context.Context, r *Result) error {
 		switch body := e.Body.(type) {
 		case run.AttemptStarted:
 			r.Attempts++
+		case run.TaskAdded:
+			r.Added++
 		case run.SentBack:
 			r.SentBack[body.Cause]++
 		}
