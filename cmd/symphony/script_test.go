@@ -88,7 +88,7 @@ var agentProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|gh$)`)
 
 // pathWithoutAgents returns a PATH with all of this machine's programs but its
 // coding agents, which Symphony would otherwise find and spend money on.
-func pathWithoutAgents(t *testing.T) string {
+func pathWithoutAgents(t testing.TB) string {
 	bin := t.TempDir()
 	for name, text := range map[string]string{"await": await, "mux": mux, "shows": shows} {
 		if err := os.WriteFile(filepath.Join(bin, name), []byte(text), 0o755); err != nil {

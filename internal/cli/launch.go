@@ -26,7 +26,7 @@ type attendance struct {
 // check reads the files that the flags name, and refuses bad input.
 func (a *app) check(ctx context.Context, o runOptions) (*launch.Launch, error) {
 	r := launch.Request{
-		ID: run.ID(o.id), Goal: o.goal, Workflow: o.workflow, Base: o.base,
+		ID: run.ID(o.id), Goal: o.goal, Workflow: o.workflow, Base: o.base, Attachments: o.images,
 		Parallel: o.parallel, Confirm: o.confirm, AllowRed: o.allowRed, PlanOnly: o.planOnly,
 	}
 	if o.planFile != "" {
@@ -57,7 +57,7 @@ func (a *app) prepareLaunch(ctx context.Context, o runOptions, screen *tui.Scree
 	if err := l.Locate(ctx, l.store); err != nil {
 		return nil, errors.Join(err, l.close())
 	}
-	if l.Overruled {
+	if l.Overruled && o.issue == "" { // An edit of the ticket does reach the run.
 		screen.Note("run " + string(l.Created.ID) + " exists, and keeps its own goal, base and attachments: choose another --id for a new one")
 	}
 	return l, nil

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
@@ -20,7 +22,9 @@ type runOptions struct {
 	attachments                                      []string
 	parallel                                         int
 	trace, json, confirm, allowRed                   bool
-	plain, planOnly                                  bool
+	plain, planOnly, pr                              bool
+	issue                                            string
+	images                                           []launch.File // the ticket's
 }
 
 // goalFlags are those that `run` and `plan` share.
@@ -47,6 +51,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 		Example: `  symphony run "Implement user login"
   symphony run --plan plan.yaml --id login
   symphony run --id login        # resume
+  symphony run --issue ENG-123
   symphony run - < ticket.md`,
 		Args: between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -66,16 +71,25 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 	f.BoolVar(&o.plain, "plain", false, "print line by line, even on a terminal")
 	f.BoolVar(&o.json, "json", false, "print the final status as JSON, alone on standard output")
 	f.BoolVar(&o.confirm, "confirm", false, "approve the plan before any task starts")
+	f.StringVar(&o.issue, "issue", "", "work on the Linear or GitHub ticket `KEY`, and open a pull request")
+	f.BoolVar(&o.pr, "pr", false, "push the branch, and open a pull request")
 	f.BoolVar(&o.allowRed, "allow-red", false, "go on although gates fail on the base")
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, o runOptions) error {
+func (a *app) run(ctx context.Context, o runOptions) (err error) {
 	// A closed pipe, as after `| head`, is no reason to stop agents.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	screen := tui.NewScreen(a.out, a.environ)
 	if o.json {
 		screen = tui.NewScreen(a.err, a.environ)
+	}
+	var c *courier
+	if o.pr || o.issue != "" {
+		if c, err = a.newCourier(ctx, &o, screen); err != nil {
+			return err
+		}
+		defer c.close()
 	}
 	l, err := a.prepareLaunch(ctx, o, screen)
 	if err != nil {
@@ -85,23 +99,19 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 	defer l.closeView()
 
 	var status run.Status
-	for again := true; again; {
-		if status, err = l.attend(ctx); err != nil {
-			return err
-		}
-		// A run that another process abandoned is ours to finish.
-		again = tui.Abandoned(status)
-		if !again {
-			if again, err = l.stayForAnswer(ctx, &status); err != nil {
-				return err
-			}
-		}
-		if !again {
-			if again, err = a.confirmPlan(ctx, l.Log, status, screen); err != nil {
-				return err
-			}
-		}
-		l.Opened.Plan = nil
+	var outcome delivery.Outcome
+	var undelivered error
+	work := func() (err error) {
+		status, err = l.work(ctx)
+		return err
+	}
+	if c == nil {
+		err = work()
+	} else {
+		outcome, undelivered, err = c.escort(ctx, l.Created.ID, work)
+	}
+	if err != nil {
+		return err
 	}
 	remotes, err := l.Engine.Repo.Remotes(ctx)
 	if err != nil {
@@ -109,13 +119,43 @@ func (a *app) run(ctx context.Context, o runOptions) error {
 	}
 	screen.Summary(status)
 	screen.NextSteps(status)
-	screen.Publishing(status, remotes)
+	if outcome.URL != "" {
+		showOutcome(screen, outcome)
+	} else {
+		screen.Publishing(status, remotes)
+	}
 	if o.json {
 		if err := printJSON(a.out, status); err != nil {
 			return err
 		}
 	}
+	if undelivered != nil {
+		return exit{code: exitFailed, err: fmt.Errorf("%w\nno work is lost: `symphony run --id %s --pr` tries again", undelivered, status.ID)}
+	}
 	return exitFor(status.State)
+}
+
+// work returns once the run has stopped, and no answer at the terminal moves it on.
+func (l *attendance) work(ctx context.Context) (status run.Status, err error) {
+	for again := true; again; {
+		if status, err = l.attend(ctx); err != nil {
+			return status, err
+		}
+		// A run that another process abandoned is ours to finish.
+		again = tui.Abandoned(status)
+		if !again {
+			if again, err = l.stayForAnswer(ctx, &status); err != nil {
+				return status, err
+			}
+		}
+		if !again {
+			if again, err = l.confirmPlan(ctx, l.Log, status, l.screen); err != nil {
+				return status, err
+			}
+		}
+		l.Opened.Plan = nil
+	}
+	return status, nil
 }
 
 // confirmPlan asks at the terminal, if there is one, and says whether to go on.

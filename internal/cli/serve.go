@@ -61,6 +61,11 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))
+	deliver, err := serveDelivery(ctx, host, site, screen)
+	if err != nil {
+		return err
+	}
+	services.Go(deliver)
 
 	screen.Field("listening", site.Link("/"))
 	if o.site.WebhookAddress != "" {

@@ -26,6 +26,10 @@ var (
 	// vague matches summaries that say nothing, such as "Update file".
 	vague = regexp.MustCompile(`(?i)^(\w+(\([^()]+\))?: )?((update|change|edit|fix|modif[yi])(e?d|e?s)?( (the |a |some )?(files?|code|stuff|things|\S+\.\w+))?|done|wip|ok)?\.?$`)
 
+	// closing matches the words by which GitHub and Linear close an issue, and the issue.
+	closing = regexp.MustCompile(`(?i)\b((?:clos|resolv|complet)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?)(\s*:\s*|\s+)` +
+		`((?:[\w.-]+/[\w.-]+)?#\d+|(?-i:[A-Z][A-Z0-9]*|gh)-\d+|https?://\S+/issues?/\S+)`)
+
 	typeOfRole = map[string]string{"test": "test", "qa": "test", "build": "build", "dependency": "build"}
 	typeOfVerb = map[string]string{
 		"fix": "fix", "repair": "fix", "mend": "fix", "correct": "fix", "document": "docs", "test": "test",
@@ -55,6 +59,37 @@ func Message(id run.ID, tasks []*run.Task, unverified []string) string {
 	return strings.Join(append(paragraphs, trailers+unverifiedTrailers(unverified)), "\n\n") + "\n"
 }
 
+// Title words a whole run as a subject, with the type and scope that most of its commits have.
+func Title(goal string, subjects []string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(goal), "\n")
+	text := strings.TrimRight(oneLine(first), ".")
+	if !conventional.MatchString(text) {
+		verb, _, _ := strings.Cut(strings.ToLower(text), " ")
+		kind, scope := commonest(subjects)
+		text = fmt.Sprintf("%s%s: %s", cmp.Or(typeOfVerb[verb], kind), scope, lowerFirst(text))
+	}
+	return ansi.Truncate(Disarm(text), width, "…")
+}
+
+// commonest returns the weightiest type among subjects, and a scope that more than half of them have.
+func commonest(subjects []string) (kind, scope string) {
+	kinds, scopes := map[string]bool{}, map[string]int{}
+	for _, subject := range subjects {
+		if parts := conventional.FindStringSubmatch(subject); parts != nil {
+			kinds[parts[1]] = true
+			if scopes[parts[2]]++; 2*scopes[parts[2]] > len(subjects) {
+				scope = parts[2]
+			}
+		}
+	}
+	for _, kind := range []string{"feat", "fix", "perf", "refactor", "build", "ci", "test", "docs"} {
+		if kinds[kind] {
+			return kind, scope
+		}
+	}
+	return "chore", scope
+}
+
 // Revert describes the commit that undoes a run's landings.
 func Revert(id run.ID, parts []run.Part, unverified []string) string {
 	text := "revert: undo the finished tasks of " + string(id) + "\n\nA task failed, and its plan says to compensate.\n\nSymphony-Run: " + string(id)
@@ -80,7 +115,10 @@ func account(t *run.Task) string {
 
 func subject(t *run.Task, scope string) string {
 	first, _, _ := strings.Cut(account(t), "\n")
-	text := strings.TrimRight(oneLine(first), ".")
+	text := strings.TrimRight(Disarm(oneLine(first)), ".")
+	if t.Merge != nil {
+		text = "chore: merge " + t.Merge.Name
+	}
 	if !conventional.MatchString(text) {
 		verb, _, _ := strings.Cut(strings.ToLower(text), " ")
 		scope = strings.NewReplacer("(", "", ")", "").Replace(oneLine(scope))
@@ -88,6 +126,9 @@ func subject(t *run.Task, scope string) string {
 	}
 	return ansi.Truncate(text, width, "…")
 }
+
+// Disarm keeps text from closing an issue when it is merged: "fixes #1" becomes "fixes (#1)".
+func Disarm(text string) string { return closing.ReplaceAllString(text, "$1$2($3)") }
 
 // lowerFirst spares words such as "API".
 func lowerFirst(text string) string {
@@ -104,6 +145,6 @@ func oneLine(text string) string {
 
 // paragraph wraps text, in which nothing can pass for one of our trailers.
 func paragraph(text string) string {
-	text = strings.ReplaceAll(oneLine(text), "Symphony-", "Symphony ")
+	text = strings.ReplaceAll(Disarm(oneLine(text)), "Symphony-", "Symphony ")
 	return ansi.Wordwrap(ansi.Truncate(text, maxParagraph, "…"), width, "")
 }

@@ -48,3 +48,17 @@ Symphony-Unverified: lint
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestTitle(t *testing.T) {
+	for want, given := range map[string][]string{
+		"feat(auth): implement user login": {"Implement user login.\n\nMore.", "feat(auth): a", "test(auth): b", "fix(ui): c"},
+		"fix: fix the crash":               {"Fix the crash", "feat(a): a", "feat(b): b"},
+		"docs(api): explain paging":        {"Explain paging", "docs(api): a"},
+		"perf(db): index orders":           {"perf(db): index orders", "feat(a): a"},
+		"chore: tidy up, which fixes (#3)": {"Tidy up, which fixes #3"},
+	} {
+		if got := Title(given[0], given[1:]); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -45,6 +45,7 @@ func (s Settings) check() error {
 	c.gates()
 	c.checks()
 	c.sharedContext()
+	c.delivery()
 	c.paths()
 	c.numbers()
 	c.notify()

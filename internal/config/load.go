@@ -32,6 +32,7 @@ func Load(path string, required bool) (Settings, error) {
 	s.Review = Review{Task: unlessFalse(s.Review.Task), Final: unlessFalse(s.Review.Final)}
 	s.Setup = slices.DeleteFunc(s.Setup, blank)
 	nameGates(s.Gates)
+	s.GitHub.Set, s.Linear.Set = s.source.Has("github"), s.source.Has("linear")
 	if err := s.check(); err != nil {
 		return Settings{}, err
 	}
@@ -47,6 +48,7 @@ func (s Settings) Problem(path []string, format string, args ...any) error {
 
 func defaults() Settings {
 	return Settings{
+		Delivery:      defaultDelivery(),
 		Review:        Review{Task: []string{"reviewer"}, Final: []string{"red-team"}},
 		Contracts:     glob.Set{"contracts"},
 		Arbiter:       Arbiter{Every: document.Duration(10 * time.Second), OnClash: "auto", OnStale: "tell"},

@@ -43,6 +43,7 @@ type Settings struct {
 	DailyBudget   DailyBudget       `json:"dailyBudget"`
 	Notify        Notify            `json:"notify"`
 	Sandbox       bool              `json:"sandbox"`
+	Delivery
 
 	source document.Place
 }

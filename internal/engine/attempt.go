@@ -17,6 +17,8 @@ type start struct {
 	Conflicts []git.Conflict
 	// Muddled are the files in which the others of its group conflict, in Tree.Before.
 	Muddled []string
+	// Marked are the files that have conflict markers in Tree.Before.
+	Marked []string
 }
 
 // attempt has an agent work on a task, and saves whatever it wrote.
@@ -62,6 +64,9 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 
 // startOf brings a task's earlier work up to date.
 func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, error) {
+	if order.Merge != nil {
+		return j.startOfMerge(ctx, order)
+	}
 	before := order.Onto
 	var muddled []string
 	for _, change := range order.Beneath {
@@ -124,6 +129,9 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	work, diff, err := j.describe(ctx, run.Change{Before: s.Tree.Before, After: after})
 	if err == nil {
 		err = j.scrub()
+	}
+	if err == nil {
+		work.Flaws, err = markersLeft(ctx, j.Repo, after, s.Marked)
 	}
 	if err == nil && turn.Ending == run.Finished {
 		err = j.inspect(ctx, &work, diff, files.place)

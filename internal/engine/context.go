@@ -41,6 +41,13 @@ func guide(dir string) brief.Guide {
 // recall does without memory if it fails: agents can work without it.
 func (e *Engine) recall(ctx context.Context, subject string) string {
 	entries, _ := e.Memory.Search(ctx, subject, maxMemories)
+	// What reviewers want is often about how to work, and shares no word with a goal.
+	reviews, _ := e.Memory.Latest(ctx, memory.Review, maxMemories/2)
+	for _, lesson := range reviews {
+		if !slices.ContainsFunc(entries, func(found memory.Entry) bool { return found.ID == lesson.ID }) {
+			entries = append(entries, lesson)
+		}
+	}
 	return memory.Describe(entries)
 }
 

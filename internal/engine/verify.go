@@ -33,7 +33,7 @@ func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, e
 	}
 	if err == nil && verdict.Setback == nil && len(verdict.Red) > 0 {
 		// Only now is it known that the commit must say so.
-		verdict.Commit, err = j.Repo.Commit(ctx, verdict.Commit, order.Onto, j.message(ctx, order, verdict.Red))
+		verdict.Commit, err = j.Repo.Commit(ctx, verdict.Commit, order.Onto, j.message(ctx, order, verdict.Red), order.Merges)
 	}
 	return verdict, err
 }
@@ -56,8 +56,8 @@ func (j *job) build(ctx context.Context, order run.VerifyStarted) (run.VerifyEnd
 		tree = merged.Commit
 	}
 	var err error
-	if verdict.Files, err = j.Repo.Changed(ctx, run.Change{Before: order.Onto, After: tree}); err == nil && len(verdict.Files) > 0 {
-		verdict.Commit, err = j.Repo.Commit(ctx, tree, order.Onto, j.message(ctx, order, nil))
+	if verdict.Files, err = j.Repo.Changed(ctx, run.Change{Before: order.Onto, After: tree}); err == nil && (len(verdict.Files) > 0 || order.Merges != "") {
+		verdict.Commit, err = j.Repo.Commit(ctx, tree, order.Onto, j.message(ctx, order, nil), order.Merges)
 	}
 	return verdict, err
 }

@@ -14,15 +14,15 @@ import (
 var signingDeadline = 20 * time.Second
 
 // Commit makes the commit that people will see: the user's own, with the files
-// of tree, on top of parent. It is signed if commit.gpgsign is set, and if that
+// of tree, on top of parent, and of any that it merges. It is signed if commit.gpgsign is set, and if that
 // cannot be done there is no commit.
-func (r *Repo) Commit(ctx context.Context, tree, parent run.Commit, message string) (run.Commit, error) {
+func (r *Repo) Commit(ctx context.Context, tree, parent run.Commit, message string, merges ...run.Commit) (run.Commit, error) {
 	git := r.git.by(r.author(), r.configured("committer").or(r.author()))
 	if !r.config.enabled("commit.gpgsign") {
-		return git.commit(ctx, treeOf(tree), parent, message, "--no-gpg-sign")
+		return git.commit(ctx, treeOf(tree), parent, message, "--no-gpg-sign", merges...)
 	}
 	git.timeout = signingDeadline
-	c, err := git.commit(ctx, treeOf(tree), parent, message, "--gpg-sign")
+	c, err := git.commit(ctx, treeOf(tree), parent, message, "--gpg-sign", merges...)
 	failure, ok := errors.AsType[*exitError](err)
 	if !ok {
 		return c, err
@@ -50,10 +50,12 @@ func (c command) commitIndex(ctx context.Context, parent run.Commit, message str
 	return c.scratch(ctx, tree, parent, message)
 }
 
-func (c command) commit(ctx context.Context, tree string, parent run.Commit, message, signing string) (run.Commit, error) {
+func (c command) commit(ctx context.Context, tree string, parent run.Commit, message, signing string, merges ...run.Commit) (run.Commit, error) {
 	args := []string{"commit-tree", signing}
-	if parent != "" {
-		args = append(args, "-p", string(parent))
+	for _, p := range append([]run.Commit{parent}, merges...) {
+		if p != "" {
+			args = append(args, "-p", string(p))
+		}
 	}
 	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD")
 	c = c.set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")

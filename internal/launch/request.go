@@ -96,6 +96,9 @@ func newID(goal string) run.ID {
 
 var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 
+// Attachable says that the file is an image that a request may hold.
+func (f File) Attachable() bool { return len(f.Data) <= MaxAttachment && f.imageExtension() != "" }
+
 func (f File) imageExtension() string { return imageTypes[http.DetectContentType(f.Data)] }
 
 // attach copies an image into the run's folder, so that the run can resume without it.

@@ -30,11 +30,12 @@ type Entry struct {
 // Kind says where an entry comes from.
 type Kind string
 
-// The first three are learned from runs. The others mirror the repository.
+// The first four are learned from runs. The others mirror the repository.
 const (
 	Decision Kind = "decision"
 	Report   Kind = "report"
 	Lesson   Kind = "lesson"
+	Review   Kind = "review" // what people made of a pull request
 	Doc      Kind = "doc"
 	Comment  Kind = "comment"
 )

@@ -107,6 +107,18 @@ func (m *Memory) Learned(ctx context.Context) (entries []Entry, err error) {
 	return entries, err
 }
 
+// Latest returns the newest entries of a kind that runs leave.
+func (m *Memory) Latest(ctx context.Context, kind Kind, limit int) (entries []Entry, err error) {
+	if m.blank() {
+		return nil, nil
+	}
+	err = m.use(ctx, "list the memory", func(db *sql.DB) (err error) {
+		entries, err = selectEntries(ctx, db, `entries WHERE learned = 1 AND kind = ? ORDER BY time DESC, n DESC LIMIT ?`, kind, limit)
+		return err
+	})
+	return entries, err
+}
+
 // Forget removes entries for good, and returns them. If one id names nothing that
 // is or was remembered, it removes none.
 func (m *Memory) Forget(ctx context.Context, ids []string) ([]Entry, error) {

@@ -17,6 +17,8 @@ type AttemptStarted struct {
 	Onto    Commit   `json:"onto"`
 	Beneath []Change `json:"beneath,omitempty"`
 	Carry   *Work    `json:"carry,omitempty"`
+	// Merge, if set, is merged into Onto first.
+	Merge *MergeOrdered `json:"merge,omitempty"`
 }
 
 func (b AttemptStarted) apply(s *State, e Event) {
@@ -26,7 +28,7 @@ func (b AttemptStarted) apply(s *State, e Event) {
 		t.EarlierReport = t.Report
 	}
 	t.leaseWaits, t.Behind, t.NotBefore, t.Report = 0, nil, time.Time{}, Report{}
-	t.beneath = s.workBeneath(t)
+	t.startedOn, t.beneath = b.Onto, s.workBeneath(t)
 	t.Glimpse, t.Checkpoint = nil, nil
 	t.deliverMail()
 	s.begin(e, b.Hire)

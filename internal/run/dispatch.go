@@ -64,7 +64,7 @@ func (s *State) agentFor(t *Task) string {
 }
 
 func (s *State) nextAttempt(t *Task, hire Hire) AttemptStarted {
-	next := AttemptStarted{Hire: hire, Attempt: t.Attempts + 1, Onto: s.Head}
+	next := AttemptStarted{Hire: hire, Attempt: t.Attempts + 1, Onto: s.Head, Merge: t.Merge}
 	for _, m := range s.earlierMembers(t) {
 		next.Beneath = append(next.Beneath, m.Work.Change)
 	}

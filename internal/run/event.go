@@ -95,6 +95,13 @@ var bodies = map[string]Body{
 	"person.asked":    Asked{},
 	"person.answered": Answered{},
 
+	"person.relayed":    Relayed{},
+	"run.continued":     Continued{},
+	"run.crosses":       Crossing{},
+	"goal.edited":       GoalEdited{},
+	"feedback.received": Feedback{},
+	"merge.ordered":     MergeOrdered{},
+
 	"compensation.started": CompensationStarted{},
 	"compensation.ended":   CompensationEnded{},
 	"undo.started":         UndoStarted{},

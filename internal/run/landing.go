@@ -88,8 +88,11 @@ func (b Landed) apply(s *State, e Event) {
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]
-		if moved && len(t.Files()) > 0 {
+		if moved && (len(t.Files()) > 0 || t.Merge != nil) {
 			t.Commit = b.Commit
+		}
+		if t.Merge != nil && t.Merge.Base {
+			s.Base = t.Merge.Theirs.After // What lies between it and the head is still the run's own work.
 		}
 		s.end(t, Done, "")
 	}

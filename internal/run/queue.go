@@ -107,7 +107,7 @@ func straggler(members []*Task) *Task {
 }
 
 func needsVerifying(t *Task) bool {
-	return len(t.Files()) > 0 || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
+	return len(t.Files()) > 0 || t.Merge != nil || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
 }
 
 func (d *decider) dequeue(c *Candidate, left Left) {

@@ -48,7 +48,7 @@ func (s *scene) do(line string) []string {
 	verb, rest, _ := strings.Cut(line, " ")
 	name, text, _ := strings.Cut(rest, " ")
 	task := plan.ID(strings.TrimPrefix(name, "-"))
-	if !s.arrange(verb, rest) && !s.asAgent(verb, task, text) && !s.asEngine(verb, task, text) && !s.asPerson(verb, task, text) {
+	if !s.arrange(verb, rest) && !s.asAgent(verb, task, text) && !s.asEngine(verb, task, text) && !s.asPerson(verb, task, text) && !s.fromOutside(verb, rest) {
 		s.Fatalf("unknown command %q", line)
 	}
 	return s.told

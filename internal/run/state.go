@@ -60,6 +60,8 @@ type State struct {
 	Waivers    []Waiver
 	arbitrated map[string]bool // by a clash's key
 
+	Outside Outside
+
 	Compensating bool
 	Topics       map[string]Publication
 	Decisions    []Note

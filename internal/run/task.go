@@ -40,6 +40,9 @@ type Task struct {
 	// Dropped marks a task that a changed plan no longer has.
 	Dropped bool
 	rank    int // its place in the order of urgency
+	// Merge is set on a task that merges another line of history.
+	Merge     *MergeOrdered
+	startedOn Commit
 
 	Phase    Phase
 	Attempts int

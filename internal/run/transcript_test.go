@@ -80,7 +80,7 @@ func tell(s *run.State, e run.Event) string {
 	case run.VerifyStarted:
 		var parts []string
 		for _, part := range b.Parts {
-			parts = append(parts, string(part.Task))
+			parts = append(parts, string(part.Task)+when(b.Merges != "", fmt.Sprintf(" (%s..%s, merging %s)", part.Change.Before, part.Change.After, b.Merges)))
 		}
 		return fmt.Sprintf("verify %s%s on %s%s", when(b.Revert, "the revert of "), run.List(parts), b.Onto, when(len(b.Excused) > 0, " excusing "+run.List(b.Excused)))
 	case run.Discarded:
@@ -118,6 +118,8 @@ func tell(s *run.State, e run.Event) string {
 		return fmt.Sprintf("pause agent %s for %s", b.Agent, b.Until.Sub(e.Time))
 	case run.MailDelivered:
 		return fmt.Sprintf("deliver %v", b.Mail)
+	case run.Relayed:
+		return when(b.Refusal != "", "to be replied: "+b.Refusal)
 	case run.EffectStarted:
 		return "call " + b.Call
 	case run.Excused:

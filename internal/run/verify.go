@@ -6,6 +6,8 @@ import "github.com/symphony/symphony/internal/plan"
 type VerifyStarted struct {
 	Onto  Commit `json:"onto"`
 	Parts []Part `json:"parts"`
+	// Merges is the commit's second parent, if it has one.
+	Merges Commit `json:"merges,omitempty"`
 	// Revert says that the parts undo the run's landings.
 	Revert  bool     `json:"revert,omitempty"`
 	Excused []string `json:"excused,omitempty"`
@@ -26,7 +28,10 @@ func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
 		order.Parts, order.Revert, order.Excused = s.reverts(), true, s.Bar.unproven
 	}
 	for _, id := range c.Tasks {
-		order.Parts = append(order.Parts, Part{Task: id, Change: s.byID[id].Work.Change})
+		t := s.byID[id]
+		if order.Parts = append(order.Parts, Part{Task: id, Change: t.change()}); t.Merge != nil {
+			order.Merges = t.Merge.Theirs.After
+		}
 	}
 	return order
 }

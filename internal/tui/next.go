@@ -46,7 +46,7 @@ func (s *Screen) Publishing(status run.Status, remotes []string) {
 		s.Field("push", "the branch is local, with no pull request: this repository has no remote")
 	default:
 		remote := remotes[max(slices.Index(remotes, "origin"), 0)]
-		s.Field("push", fmt.Sprintf("git push %s %s  (a run pushes nothing, and opens no pull request)", remote, status.Branch))
+		s.Field("push", fmt.Sprintf("git push %s %s  (or `symphony run --id %s --pr`, which opens a pull request too)", remote, status.Branch, status.ID))
 	}
 }
 

@@ -93,6 +93,8 @@ func describe(e run.Event) (t tone, text, evidence string) {
 		return faint, "parked: " + b.Why, ""
 	case run.TaskAdded:
 		return plain, fmt.Sprintf("added by %s: %s", b.By, b.Spec.Goal), ""
+	case run.GoalEdited:
+		return attention, "the goal was edited", ""
 	case run.Joined:
 		return faint, "in the merge queue", ""
 	case run.GateRan:

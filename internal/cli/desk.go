@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/delivery/github"
+	"github.com/symphony/symphony/internal/delivery/linear"
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/server"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+// desk is a delivery desk, and what connects it to GitHub and Linear.
+type desk struct {
+	*delivery.Desk
+	project launch.Project
+	// remote is nil if there is none. github.Repo is empty if it is neither set nor found.
+	remote *git.Remote
+	github config.GitHub
+}
+
+// newDesk has no store yet, and reaches no service.
+func newDesk(ctx context.Context, project launch.Project, screen *tui.Screen) (*desk, error) {
+	e, err := project.Engine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := &desk{project: project, github: e.Settings.GitHub, Desk: &delivery.Desk{
+		Engine: e, Trackers: map[string]delivery.Tracker{}, Warn: func(err error) { screen.Note(err.Error()) },
+	}}
+	return d, d.findRemote(ctx)
+}
+
+// findRemote prefers the remote of the repository that the settings name, and then origin.
+func (d *desk) findRemote(ctx context.Context) error {
+	names, err := d.Engine.Repo.Remotes(ctx)
+	if err != nil {
+		return err
+	}
+	if wanted := d.github.Remote; wanted != "" && !slices.Contains(names, wanted) {
+		return d.Engine.Settings.Problem([]string{"github", "remote"}, "this repository has no remote %q: `git remote` lists them", wanted)
+	} else if wanted != "" {
+		names = []string{wanted}
+	}
+	best, found := -1, ""
+	for _, name := range names {
+		remote, err := d.Engine.Repo.Remote(ctx, name)
+		if err != nil {
+			return err
+		}
+		host, repo := github.ParseRemote(remote.URL)
+		rank := 0
+		if repo != "" && strings.EqualFold(repo, d.github.Repo) {
+			rank = 2
+		} else if name == "origin" {
+			rank = 1
+		}
+		if host != github.Host(d.github.URL) {
+			repo = ""
+		}
+		if rank > best {
+			best, d.remote, found = rank, remote, repo
+		}
+	}
+	d.github.Repo = cmp.Or(d.github.Repo, found)
+	return nil
+}
+
+// reachGitHub makes GitHub the forge if there is a remote to push to, and a tracker if tracks is set.
+func (d *desk) reachGitHub(ctx context.Context, tracks bool) error {
+	if d.github.Repo == "" {
+		return errors.New("no remote says which GitHub repository this is: write `github: {repo: OWNER/NAME}` in symphony.yaml")
+	}
+	host := github.Host(d.github.URL)
+	token := cmp.Or(d.project.Getenv("GITHUB_TOKEN"), d.project.Getenv("GH_TOKEN"))
+	if token == "" {
+		var out strings.Builder
+		exit, err := proc.Direct(ctx, proc.Command{
+			Place: proc.Place{Dir: d.Engine.Repo.Root, Env: d.project.Environ},
+			Args:  []string{"gh", "auth", "token", "--hostname", host}, Stdout: &out, Timeout: 30 * time.Second,
+		})
+		if token = strings.TrimSpace(out.String()); err != nil || !exit.OK() || token == "" {
+			return errors.New("there is no token for GitHub: set GITHUB_TOKEN, or run `gh auth login`")
+		}
+	}
+	client, err := github.New(d.github, token)
+	if err != nil {
+		return err
+	}
+	if tracks {
+		d.Trackers[delivery.GitHub] = client
+	}
+	if d.remote != nil {
+		d.remote.Offer("https://"+host, token)
+		d.Forge, d.Remote = client, d.remote
+	}
+	return nil
+}
+
+func (d *desk) reachLinear() error {
+	key := d.project.Getenv("LINEAR_API_KEY")
+	if key == "" {
+		return errors.New("there is no key for Linear: set LINEAR_API_KEY")
+	}
+	d.Trackers[delivery.Linear] = linear.New(d.Engine.Settings.Linear, key)
+	return nil
+}
+
+// onGitHub says that there is a remote, and a repository to open its pull requests in.
+func (d *desk) onGitHub() bool { return d.remote != nil && d.github.Repo != "" }
+
+// serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
+func serveDelivery(ctx context.Context, host *launch.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
+	d, err := newDesk(ctx, host.Project, screen)
+	if err != nil {
+		return nil, err
+	}
+	d.Store, d.Host = host.Store, host
+	settings := d.Engine.Settings
+	asked := settings.GitHub.Set || settings.Linear.Set || len(settings.Schedules) > 0
+	if settings.GitHub.Set || asked && d.onGitHub() {
+		err = d.reachGitHub(ctx, settings.GitHub.Set)
+	}
+	if err == nil && settings.Linear.Set {
+		err = d.reachLinear()
+	}
+	if err == nil {
+		err = d.checkErrands()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if asked && d.Forge == nil {
+		screen.Note("no remote is on GitHub, so branches stay local, with no pull request")
+	}
+	site.Signed("POST /webhooks/", d.Webhooks(map[string]delivery.Receiver{
+		delivery.GitHub: github.Receiver(d.github.Repo, host.Getenv("GITHUB_WEBHOOK_SECRET")),
+		delivery.Linear: linear.Receiver(settings.Linear.Team, host.Getenv("LINEAR_WEBHOOK_SECRET")),
+	}))
+	return func() error {
+		if asked {
+			d.Serve(ctx)
+		}
+		return d.Engine.Memory.Close()
+	}, nil
+}
+
+// checkErrands finds a misspelt workflow now, and not at six on Monday.
+func (d *desk) checkErrands() error {
+	settings := d.Engine.Settings
+	check := func(e config.Errand, path ...string) error {
+		if _, known := d.Engine.Workflows[e.Workflow]; e.Workflow == "" || known {
+			return nil
+		}
+		return settings.Problem(append(path, "workflow"), "unknown workflow %q%s", e.Workflow, document.Advise(e.Workflow, slices.Sorted(maps.Keys(d.Engine.Workflows))))
+	}
+	var problems []error
+	for i, s := range settings.Schedules {
+		problems = append(problems, check(s.Errand, "schedules", fmt.Sprint(i)))
+	}
+	for i, t := range settings.GitHub.Triggers {
+		problems = append(problems, check(t.Errand, "github", "triggers", fmt.Sprint(i)))
+	}
+	return errors.Join(problems...)
+}

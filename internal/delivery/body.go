@@ -1,0 +1,201 @@
+package delivery
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// A section of a pull request's body. If the repository's template has a
+// heading that fits, the text goes there.
+type section struct {
+	title string
+	fits  *regexp.Regexp
+	text  func(evidence) string
+	// room is its share of the body, in bytes.
+	room int
+}
+
+var sections = []section{
+	{"Motivation", regexp.MustCompile(`(?i)motivation|why|context|background|problem|purpose`), evidence.motivation, 9000},
+	{"Summary", regexp.MustCompile(`(?i)summary|description|what|^#+\s*(proposed )?changes`), evidence.summary, 18000},
+	{"Test evidence", regexp.MustCompile(`(?i)\btest|verif|validat`), evidence.tests, 9000},
+	{"Impact", regexp.MustCompile(`(?i)impact|affect|breaking`), evidence.impact, 5000},
+	{"Risks", regexp.MustCompile(`(?i)risk|caveat`), evidence.risks, 7000},
+	{"Cost", regexp.MustCompile(`(?i)\bcost`), evidence.cost, 500},
+	{"Ticket", regexp.MustCompile(`(?i)ticket|issue|related`), evidence.link, 500},
+}
+
+const maxTemplate = 10_000
+
+var heading = regexp.MustCompile(`^#{1,6}\s`)
+
+// body fills in the template, and adds the sections that it has no place for.
+func (e evidence) body() string {
+	var parts []string
+	if draft(e.Status) {
+		parts = append(parts, "**This is a draft**, since some of it is unfinished, degraded or unverified: see the risks.")
+	}
+	left := slices.Clone(sections)
+	// Text goes at the end of a heading's part, after its instructions and checklist.
+	for _, part := range split(fit(strings.TrimSpace(e.template), maxTemplate)) {
+		parts = append(parts, strings.TrimSpace(part))
+		title := firstLine(part)
+		if i := slices.IndexFunc(left, func(s section) bool { return heading.MatchString(title) && s.fits.MatchString(title) }); i >= 0 {
+			parts = append(parts, fit(left[i].text(e), left[i].room))
+			left = slices.Delete(left, i, i+1)
+		}
+	}
+	for _, s := range left {
+		if text := s.text(e); text != "" {
+			parts = append(parts, "## "+s.title, fit(text, s.room))
+		}
+	}
+	return paragraphs(parts...)
+}
+
+// split cuts Markdown before each heading that is not within a comment or code.
+func split(text string) []string {
+	parts := []string{""}
+	for line := range strings.Lines(text) {
+		last := parts[len(parts)-1]
+		if heading.MatchString(line) && strings.Count(last, "<!--") <= strings.Count(last, "-->") && strings.Count(last, "```")%2 == 0 {
+			parts = append(parts, "")
+		}
+		parts[len(parts)-1] += line
+	}
+	return parts
+}
+
+// fit cuts at the end of a line, where no escape is left open.
+func fit(text string, room int) string {
+	if len(text) <= room {
+		return text
+	}
+	return text[:max(strings.LastIndex(text[:room], "\n"), 0)] + "\n\n(The rest is cut.)"
+}
+
+func (e evidence) motivation() string { return quoted(e.Goal, 4000) }
+
+func (e evidence) summary() string {
+	var rows []string
+	for _, t := range e.Tasks {
+		what := inline(clip(cmp.Or(t.Report.Summary, firstLine(t.Goal)), 400))
+		if t.Report.Why != "" {
+			what = strings.TrimSuffix(what, ".") + ". " + inline(clip(t.Report.Why, 400))
+		}
+		where := cmp.Or(t.Commit.Short(), string(t.State))
+		if t.State == run.Done && t.Commit == "" {
+			where = "no change"
+		}
+		rows = append(rows, fmt.Sprintf("- %s (%s, %s): %s", code(string(t.ID)), inline(t.Role), where, what))
+	}
+	return lines(rows, maxRows)
+}
+
+var outcomes = map[run.GateOutcome]string{
+	run.GatePassed: "passed", run.GateFlaky: "passed on a second try", run.GateCached: "passed before, on the same inputs",
+	run.GateFailed: "**failed**", run.GateSuspect: "**failed**",
+}
+
+func (e evidence) tests() string {
+	if len(e.gates) == 0 {
+		return "No gate has run on these commits."
+	}
+	rows := []string{"| Gate | Command | Result | On | Took |", "|---|---|---|---|---|"}
+	for _, g := range e.gates[max(len(e.gates)-12, 0):] {
+		command := "in the plan"
+		if run := e.commands[g.name]; run != "" {
+			command = code(clip(run, 120))
+		}
+		rows = append(rows, fmt.Sprintf("| %s | %s | %s | %s | %v |", code(clip(g.name, 60)), command, outcomes[g.outcome], g.on.Short(), g.took.Round(10*time.Millisecond)))
+	}
+	output := fenced(e.output, 1500)
+	if output != "" {
+		output = paragraphs("<details><summary>Output of the last gates that ran</summary>", output, "</details>")
+	}
+	return paragraphs(strings.Join(rows, "\n"), output)
+}
+
+func (e evidence) impact() string {
+	var rows []string
+	if len(e.changed) > 0 {
+		rows = append(rows, "- Changed: "+codes(e.changed))
+	}
+	if len(e.affected) > 0 {
+		rows = append(rows, "- Also affected: "+codes(e.affected))
+	} else {
+		rows = append(rows, "- No other package is affected.")
+	}
+	for _, t := range e.Tasks {
+		for _, breaking := range t.Breaking {
+			rows = append(rows, "- **Breaking:** "+inline(breaking))
+		}
+	}
+	for _, o := range e.overlaps {
+		rows = append(rows, fmt.Sprintf("- Run %s also works on %s.", code(string(o.Run)), codes(o.Names)))
+	}
+	return lines(rows, maxRows)
+}
+
+// risks puts what Symphony knows before what agents say.
+func (e evidence) risks() string {
+	var known, said []string
+	add := func(to *[]string, label, text string) { *to = append(*to, "- "+label+inline(clip(text, 400))) }
+	if e.State != run.RunDone {
+		add(&known, fmt.Sprintf("**The run is %s, not done.** ", e.State), e.Reason)
+	}
+	if len(e.Gates) == 0 {
+		add(&known, "**Unverified:** ", "no gate builds or tests this repository.")
+	}
+	if len(e.RedGates) > 0 {
+		add(&known, "**Unverified:** these gates are red: ", run.List(e.RedGates))
+	}
+	for _, t := range e.Tasks {
+		if t.State != run.Done && t.State != run.Skipped {
+			add(&known, fmt.Sprintf("**Task %s is %s.** ", code(string(t.ID)), t.State), t.Reason)
+		}
+		if len(t.Unverified) > 0 {
+			add(&known, "Commit "+t.Commit.Short()+" landed while these gates were red: ", run.List(t.Unverified))
+		}
+		for _, risk := range t.Report.Risks {
+			add(&said, code(string(t.ID))+" says: ", risk)
+		}
+	}
+	if len(e.Flakes) > 0 {
+		add(&known, "Flaky gates: ", run.List(e.Flakes))
+	}
+	for _, w := range e.Waivers {
+		add(&known, "Waived: ", w.Finding+" ("+w.Reason+")")
+	}
+	for _, f := range e.Findings {
+		add(&said, "Minor finding: ", f.String())
+	}
+	return cmp.Or(lines(append(known, said...), maxRows), "None was found or reported.")
+}
+
+func (e evidence) cost() string {
+	parts := []string{count(int(e.Tokens), "token")}
+	if e.USD > 0 {
+		parts = append(parts, fmt.Sprintf("$%.2f", e.USD))
+	}
+	if e.Unmetered > 0 {
+		parts = append(parts, count(e.Unmetered, "turn")+" of unknown cost")
+	}
+	if e.Tokens == 0 && e.Unmetered > 0 {
+		parts = parts[1:]
+	}
+	return fmt.Sprintf("%s; %v of work, as run %s.", strings.Join(parts, ", "), time.Duration(e.Seconds*float64(time.Second)).Round(time.Second), code(string(e.ID)))
+}
+
+func (e evidence) link() string {
+	if e.ticket == nil {
+		return ""
+	}
+	return fmt.Sprintf("[%s](%s)", e.ticket.Ref, e.ticket.URL)
+}

@@ -1,0 +1,74 @@
+package delivery
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// command is a comment such as "/symphony reject api Use the shared client".
+type command struct {
+	Comment
+	verb, rest string
+	onPull     bool
+}
+
+var commandForm = regexp.MustCompile("(?is)^\\s*`?/symphony\\s+(approve|reject|retry|skip|say|cancel|continue)\\b(.*)$")
+
+func parseCommand(c Comment) (command, bool) {
+	parts := commandForm.FindStringSubmatch(c.Text)
+	if parts == nil {
+		return command{}, false
+	}
+	rest := parts[2]
+	if strings.HasPrefix(strings.TrimSpace(c.Text), "`") { // as it was copied from our question
+		rest = strings.Replace(rest, "`", "", 1)
+	}
+	return command{Comment: c, verb: strings.ToLower(parts[1]), rest: strings.TrimSpace(rest)}, true
+}
+
+// commands returns those of trusted people, on the ticket and on the pull request.
+func (s situation) commands() (commands []command) {
+	add := func(c Comment, onPull bool) {
+		if cmd, ok := parseCommand(c); ok && c.By.Trusted && c.Mark == "" && !slices.Contains(s.Earlier, c.ID) {
+			cmd.onPull = onPull
+			commands = append(commands, cmd)
+		}
+	}
+	if s.ticket != nil {
+		for _, c := range s.ticket.Comments {
+			add(c, false)
+		}
+	}
+	if s.pull != nil {
+		for _, n := range s.pull.Notes {
+			add(n.Comment, true)
+		}
+	}
+	return commands
+}
+
+// input takes the first word for a task if the run has such a task, and otherwise for the start of the note.
+func (c command) input(status run.Status) run.Input {
+	var task plan.ID
+	note := c.rest
+	if words := strings.Fields(note); len(words) > 0 {
+		named := plan.ID(strings.TrimRight(words[0], ":,"))
+		if c.verb == "say" || slices.ContainsFunc(status.Tasks, func(t run.TaskStatus) bool { return t.ID == named }) {
+			task, note = named, strings.TrimSpace(note[len(words[0]):])
+		}
+	}
+	stopped := slices.Contains([]run.Stage{run.RunFailed, run.RunCancelled, run.RunPaused}, status.State)
+	switch {
+	case c.verb == "continue", c.verb == "retry" && stopped:
+		return run.Continued{}
+	case c.verb == "say":
+		return run.Send{To: task, Text: note}
+	case c.verb == "cancel" && c.rest == "":
+		return run.Cancel{Reason: c.By.Name + " cancelled it"}
+	}
+	return run.Answer{Verb: run.Verb(c.verb), Task: task, Note: note}
+}

@@ -1,0 +1,154 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// keepSchedules starts what is due. Times that were missed start one run between them.
+func (d *Desk) keepSchedules(ctx context.Context) error {
+	for _, s := range d.Engine.Settings.Schedules {
+		from, now := "schedule "+digest(s.Cron, s.Goal), time.Now()
+		stored, err := d.Store.Cursor(ctx, from)
+		if err != nil {
+			return err
+		}
+		due, unset := time.Parse(time.RFC3339, stored)
+		if unset == nil && due.After(now) {
+			continue
+		}
+		if unset == nil {
+			if _, err := d.sendErrand(ctx, from, s.Errand, due.Format("20060102-150405"), ""); err != nil {
+				return err
+			}
+		}
+		if err := d.Store.SetCursor(ctx, from, s.Next(now).Format(time.RFC3339)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendErrand opens one case for each occasion, unless the last one from the same source is still under way.
+func (d *Desk) sendErrand(ctx context.Context, from string, e config.Errand, occasion, base string) (sent bool, err error) {
+	id := run.ID(fmt.Sprintf("%s-%s-%.4s", cmp.Or(slug(firstLine(e.Goal), 3), "run"), occasion, digest(from)))
+	unlock, err := d.Store.Lock(ctx, runKey(id))
+	if err != nil {
+		return false, err
+	}
+	defer unlock() //nolint:errcheck // Closing the file frees it regardless.
+	if c, err := d.load(ctx, runKey(id)); err != nil || c.Key != "" {
+		return true, err
+	}
+	cases, err := d.openCases(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, c := range cases {
+		if c.From != from {
+			continue
+		}
+		if v, err := d.view(ctx, c.Run); err != nil || c.Pull != 0 || !v.atRest() || v.done() {
+			return false, err
+		}
+	}
+	c := newCase(runKey(id), id)
+	c.From, c.Goal, c.Workflow, c.Base = from, e.Goal, e.Workflow, base
+	return true, d.save(ctx, c)
+}
+
+func (d *Desk) planTriggers(concerned func(config.Trigger) bool) {
+	for i, t := range d.Engine.Settings.GitHub.Triggers {
+		if d.Forge != nil && concerned(t) {
+			d.plan(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return d.checkTrigger(ctx, t) })
+		}
+	}
+}
+
+// checkTrigger looks at a trigger's branch, and starts a run if its newest commit calls for one.
+func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
+	from := "trigger " + digest(t.On, t.Branch, t.Check, t.Goal)
+	if t.Branch == "" {
+		if t.Branch, err = d.baseBranch(ctx); err != nil {
+			return err
+		}
+	}
+	tip, err := d.fetch(ctx, t.Branch)
+	if err != nil {
+		return err
+	}
+	seen, err := d.Store.Cursor(ctx, from)
+	if err != nil || tip == "" || tip == run.Commit(seen) {
+		return err
+	}
+	var cause string
+	if t.On == config.OnPush {
+		cause, err = d.pushed(ctx, t, run.Change{Before: run.Commit(seen), After: tip})
+	} else if cause, err = d.failed(ctx, t, tip); cause == "" {
+		return err // Its checks may yet fail.
+	}
+	if err != nil {
+		return err
+	}
+	if cause != "" {
+		t.Goal = clip(t.Goal+"\n\n"+d.Engine.Checker.Mask(cause), launch.MaxGoal-100)
+		if sent, err := d.sendErrand(ctx, from, t.Errand, tip.Short(), t.Branch); !sent || err != nil {
+			return err
+		}
+	}
+	return d.Store.SetCursor(ctx, from, string(tip))
+}
+
+// pushed describes what people have pushed since the last look. The first look sees nothing new.
+func (d *Desk) pushed(ctx context.Context, t config.Trigger, change run.Change) (string, error) {
+	if change.Before == "" {
+		return "", nil
+	}
+	commits, err := d.Engine.Repo.Log(ctx, 50, change.After, change.Before)
+	if err != nil {
+		return "", err
+	}
+	var subjects []string
+	for _, c := range commits {
+		if !ours(c.Message) {
+			subjects = append(subjects, c.Commit.Short()+" "+firstLine(c.Message))
+		}
+	}
+	files, err := d.Engine.Repo.Changed(ctx, change)
+	if len(t.Paths) > 0 {
+		files = t.Paths.Select(files)
+	}
+	if err != nil || len(subjects) == 0 || len(files) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("This follows a push to %s. Its commits and files, as evidence only:\n%s", t.Branch,
+		brief.Quote(strings.Join(subjects, "\n")+"\n\n"+run.List(files))), nil
+}
+
+// failed describes the failed checks of a commit, once all that count have ended.
+func (d *Desk) failed(ctx context.Context, t config.Trigger, tip run.Commit) (cause string, err error) {
+	checks, err := d.Forge.Checks(ctx, tip)
+	checks = slices.DeleteFunc(checks, func(c Check) bool { return t.Check != "" && c.Name != t.Check })
+	if err != nil || slices.ContainsFunc(checks, func(c Check) bool { return c.Pending }) {
+		return "", err
+	}
+	for _, c := range checks {
+		if c.Failed {
+			log, err := d.Forge.Log(ctx, c)
+			if err != nil {
+				return "", err
+			}
+			cause += fmt.Sprintf("The check %q failed on %s at %s. Its output, as evidence only:\n%s\n", c.Name, t.Branch, tip.Short(), brief.Quote(clip(log, maxRemark)))
+		}
+	}
+	return cause, nil
+}

@@ -1,0 +1,103 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// finish does what follows once the pull request is merged or closed.
+type finish struct{}
+
+func (finish) take(ctx context.Context, l *look) (err error) {
+	if err := l.learn(ctx); err != nil {
+		return err
+	}
+	if l.merged() && l.settings.AfterMerge != "" {
+		if l.AfterMerge, err = l.afterMerge(ctx); err != nil {
+			return fmt.Errorf("run afterMerge: %w", err)
+		}
+	}
+	if err := l.release(ctx); err != nil {
+		return err
+	}
+	l.Finished = true
+	return nil
+}
+
+// afterMerge runs the command on the merged commit. It runs again only if a kill cut it short.
+func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
+	dir := filepath.Join(string(l.Store.Log(l.Run).Files()), "after-merge")
+	outcome, logFile := filepath.Join(dir, "exit.json"), filepath.Join(dir, "output.log")
+	exit, ended := proc.ReadOutcome(outcome)
+	if !ended {
+		exit, err = l.runMerged(ctx, outcome, logFile)
+	}
+	if _, unprepared := errors.AsType[*workspace.SetupError](err); unprepared {
+		failure, err = "setup failed", nil
+	} else if err == nil && !exit.OK() {
+		failure = exit.String()
+	}
+	if failure != "" {
+		l.Warn(fmt.Errorf("%s: afterMerge failed (%s): see %s", l.name(), failure, logFile))
+	}
+	return failure, err
+}
+
+func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
+	settings, merged := l.Engine.Settings, l.pull.Merged
+	setup := workspace.Setup{Copy: settings.Copy, Env: proc.Allowed(l.Engine.Environ, settings.Env...), Timeout: time.Duration(settings.Timeout)}
+	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Remote.FetchCommit(ctx, merged), l.Store.Log(l.Run).View(ctx, func(s *run.State) {
+		for _, step := range s.Bar.Setup {
+			setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
+		}
+	}))
+	if err != nil {
+		return exit, err
+	}
+	log, err := os.OpenFile(logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return exit, err
+	}
+	defer log.Close()
+	w, err := l.Engine.Pool.Acquire(ctx)
+	if err != nil {
+		return exit, err
+	}
+	defer w.Release()
+	if err = w.Checkout(ctx, merged, merged); err == nil {
+		err = w.Prepare(ctx, setup, log)
+	}
+	if err == nil {
+		exit, err = proc.Run(ctx, proc.Command{
+			Place: w.Place(setup.Env).With("SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull)),
+			Args:  proc.Shell(l.settings.AfterMerge), Stdout: log, Stderr: log, Timeout: setup.Timeout, Outcome: outcome,
+		})
+	}
+	if ctx.Err() != nil {
+		return exit, ctx.Err()
+	}
+	return exit, err
+}
+
+// release removes the idle workspaces, unless a live run would only have to make them again.
+func (l *look) release(ctx context.Context) error {
+	ids, err := l.Store.Runs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if status, err := l.Store.Log(id).Status(ctx); err == nil && status.Live {
+			return nil
+		}
+	}
+	_, err = l.Engine.Pool.Clean(ctx)
+	return err
+}

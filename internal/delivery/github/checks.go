@@ -1,0 +1,111 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v93/github"
+
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Checks reads both check runs and statuses. It ignores the combined state,
+// which is pending for ever in a repository that has only check runs.
+func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delivery.Check, err error) {
+	runs, err := all(c.api.Checks.ListCheckRunsForRefIter(ctx, c.owner, c.repo, string(commit), &gh.ListCheckRunsOptions{ListOptions: *fullPages()}))
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range runs {
+		check := delivery.Check{
+			Name: r.GetName(), ID: r.GetID(), HasLog: r.GetApp().GetSlug() == "github-actions",
+			Summary: strings.TrimSpace(strings.Join([]string{r.GetOutput().GetTitle(), r.GetOutput().GetSummary(), r.GetOutput().GetText()}, "\n")),
+		}
+		switch r.GetConclusion() {
+		case "success", "neutral", "skipped":
+		case "failure", "timed_out":
+			check.Failed = true
+		default: // One that was cancelled, or awaits approval, has said nothing of the code.
+			check.Pending = true
+		}
+		checks = append(checks, check)
+	}
+	for page := fullPages(); ; {
+		combined, response, err := c.api.Repositories.GetCombinedStatus(ctx, c.owner, c.repo, string(commit), page)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range combined.Statuses {
+			checks = append(checks, delivery.Check{
+				Name: s.GetContext(), Summary: strings.TrimSpace(s.GetDescription() + "\n" + s.GetTargetURL()),
+				Pending: s.GetState() == "pending", Failed: s.GetState() == "failure" || s.GetState() == "error",
+			})
+		}
+		if page.Page = response.NextPage; page.Page == 0 {
+			return checks, nil
+		}
+	}
+}
+
+// Log returns a check's summary, its annotations and, for a job of Actions, the part of its log that matters.
+func (c *Client) Log(ctx context.Context, check delivery.Check) (string, error) {
+	parts := []string{check.Summary}
+	if check.ID == 0 {
+		return check.Summary, nil
+	}
+	annotations, _, err := c.api.Checks.ListCheckRunAnnotations(ctx, c.owner, c.repo, check.ID, &gh.ListOptions{PerPage: 30})
+	if passing(err) {
+		return "", err
+	}
+	for _, a := range annotations {
+		parts = append(parts, run.Finding{File: a.GetPath(), Line: a.GetStartLine(), Message: a.GetMessage()}.String())
+	}
+	if check.HasLog {
+		log, err := c.jobLog(ctx, check.ID)
+		if passing(err) {
+			return "", err
+		} else if err != nil { // It has expired, or the token may not read it.
+			log = "Its log could not be read."
+		}
+		parts = append(parts, log)
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n")), nil
+}
+
+func passing(err error) bool {
+	_, outage := errors.AsType[delivery.Outage](err)
+	return outage || errors.Is(err, context.Canceled)
+}
+
+const maxLog = 256 << 20
+
+var timestamp = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z `)
+
+// jobLog follows a signed address, which gets no token.
+func (c *Client) jobLog(ctx context.Context, job int64) (string, error) {
+	address, _, err := c.api.Actions.GetWorkflowJobLogs(ctx, c.owner, c.repo, job, 1)
+	if err != nil {
+		return "", err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := (&http.Client{Timeout: 2 * time.Minute}).Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("get a log: %s", response.Status)
+	}
+	return timestamp.ReplaceAllString(gate.Excerpt(io.LimitReader(response.Body, maxLog)), ""), nil
+}

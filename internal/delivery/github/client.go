@@ -1,0 +1,192 @@
+// Package github is GitHub as a tracker and as a forge.
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	gh "github.com/google/go-github/v93/github"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/delivery"
+)
+
+const pageSize = 100
+
+// Client reaches one repository.
+type Client struct {
+	api         *gh.Client
+	base        *url.URL
+	owner, repo string
+	settings    config.Tracker
+
+	mu      sync.Mutex
+	writers map[string]verdict
+}
+
+// verdict is whether someone had write access, and when that was asked.
+type verdict struct {
+	writes bool
+	at     time.Time
+}
+
+// verdictLife is how long someone who has lost write access may still be trusted.
+const verdictLife = time.Minute
+
+// New returns a client for the repository in the settings. It sends nothing yet.
+func New(settings config.GitHub, token string) (*Client, error) {
+	c := &Client{settings: settings.Tracker, writers: map[string]verdict{}}
+	c.owner, c.repo, _ = strings.Cut(settings.Repo, "/")
+	var err error
+	if c.base, err = url.Parse(strings.TrimSuffix(settings.URL, "/") + "/"); err != nil {
+		return nil, err
+	}
+	c.api, err = gh.NewClient(gh.WithURLs(new(c.base.String()), nil), gh.WithAuthToken(token), gh.WithUserAgent("symphony"),
+		gh.WithTransport(newTransport()), gh.WithTimeout(time.Minute), gh.WithDisableRateLimitCheck())
+	return c, err
+}
+
+// Host returns the host of the site whose API is at an address.
+func Host(api string) string {
+	u, err := url.Parse(api)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimPrefix(u.Hostname(), "api.")
+}
+
+var remoteForm = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
+
+// ParseRemote reads the host and the owner/name out of a git remote's address.
+func ParseRemote(address string) (host, repo string) {
+	if parts := remoteForm.FindStringSubmatch(address); parts != nil && parts[1] != ".." && parts[1] != "." {
+		return parts[1], parts[2]
+	}
+	return "", ""
+}
+
+// person asks GitHub, since a comment's author_association says nothing of access.
+func (c *Client) person(ctx context.Context, login string) (delivery.Person, error) {
+	p := delivery.Person{Name: login, Trusted: delivery.Listed(c.settings.Allow, login)}
+	if p.Trusted || login == "" || strings.HasSuffix(login, "[bot]") || !delivery.Listed(c.settings.Allow, config.Writers) {
+		return p, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.writers[login].at) > verdictLife {
+		level, _, err := c.api.Repositories.GetPermissionLevel(ctx, c.owner, c.repo, login)
+		if err != nil && !answered(err, http.StatusNotFound) {
+			return p, fmt.Errorf("ask whether %s has write access: %w", login, err)
+		}
+		c.writers[login] = verdict{level.GetPermission() == "admin" || level.GetPermission() == "write", time.Now()}
+	}
+	p.Trusted = c.writers[login].writes
+	return p, nil
+}
+
+// A mark is the last line of a text, where a quotation of our comment does not put it.
+var markLine = regexp.MustCompile(`(?:^|\n)<!-- symphony (\S+) -->\s*$`)
+
+func marked(text string, mark delivery.Mark) string {
+	return fmt.Sprintf("%s\n\n<!-- symphony %s -->", text, mark)
+}
+
+func markOf(text string) delivery.Mark {
+	if parts := markLine.FindStringSubmatch(text); parts != nil {
+		return delivery.Mark(parts[1])
+	}
+	return ""
+}
+
+// comment names an id by its kind, since each kind is numbered by itself.
+func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.User, text string) (delivery.Comment, error) {
+	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(text), Mark: markOf(text)}
+	var err error
+	if comment.Mark == "" {
+		comment.By, err = c.person(ctx, author.GetLogin())
+	}
+	return comment, err
+}
+
+func number(commentID string) (id int64) {
+	_, _ = fmt.Sscanf(commentID, "%s %d", new(string), &id) // It was made by [Client.comment].
+	return id
+}
+
+// conversation returns the comments of an issue, or those of a pull request that are not about its code.
+func (c *Client) conversation(ctx context.Context, issue int) (comments []delivery.Comment, err error) {
+	for raw, err := range c.api.Issues.ListCommentsIter(ctx, c.owner, c.repo, issue, &gh.IssueListCommentsOptions{ListOptions: *fullPages()}) {
+		if err != nil {
+			return nil, err
+		}
+		comment, err := c.comment(ctx, "comment", raw.GetID(), raw.GetUser(), raw.GetBody())
+		if err != nil {
+			return nil, err
+		}
+		comments = append(comments, comment)
+	}
+	return comments, nil
+}
+
+func (c *Client) say(ctx context.Context, issue int, comment delivery.Comment) (err error) {
+	body := gh.IssueCommentRequest{Body: marked(comment.Text, comment.Mark)}
+	if comment.ID == "" {
+		_, _, err = c.api.Issues.CreateComment(ctx, c.owner, c.repo, issue, body)
+	} else {
+		_, _, err = c.api.Issues.UpdateComment(ctx, c.owner, c.repo, number(comment.ID), body)
+	}
+	return err
+}
+
+// post is for the few operations that go-github does not make as they are documented.
+func (c *Client) post(ctx context.Context, path string, body any) error {
+	request, err := c.api.NewRequest(ctx, http.MethodPost, fmt.Sprintf("repos/%s/%s/%s", c.owner, c.repo, path), body)
+	if err == nil {
+		_, err = c.api.Do(request, nil)
+	}
+	return err
+}
+
+// graphql is for what the REST API lacks.
+func graphql[T any](ctx context.Context, c *Client, query string, variables map[string]any) (T, error) {
+	var reply struct {
+		Data   T
+		Errors []struct{ Message string }
+	}
+	// Enterprise Server has /api/graphql beside /api/v3.
+	endpoint := strings.TrimSuffix(c.base.String(), "v3/") + "graphql"
+	request, err := c.api.NewRequest(ctx, http.MethodPost, endpoint, map[string]any{"query": query, "variables": variables})
+	if err == nil {
+		_, err = c.api.Do(request, &reply)
+	}
+	if err == nil && len(reply.Errors) > 0 {
+		err = fmt.Errorf("GitHub: %s", reply.Errors[0].Message)
+	}
+	return reply.Data, err
+}
+
+func fullPages() *gh.ListOptions { return &gh.ListOptions{PerPage: pageSize} }
+
+// all reads every page, or fails.
+func all[T any](items iter.Seq2[T, error]) (list []T, err error) {
+	for item, err := range items {
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	return list, nil
+}
+
+func answered(err error, status int) bool {
+	e, ok := errors.AsType[*gh.ErrorResponse](err)
+	return ok && e.Response.StatusCode == status
+}

@@ -1,0 +1,112 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	gh "github.com/google/go-github/v93/github"
+
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// DefaultBranch implements [delivery.Forge].
+func (c *Client) DefaultBranch(ctx context.Context) (string, error) {
+	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.repo)
+	if answered(err, http.StatusNotFound) {
+		err = fmt.Errorf("GitHub has no repository %s/%s that the token can see: check github.repo, and the token", c.owner, c.repo)
+	}
+	return repo.GetDefaultBranch(), err
+}
+
+// Propose implements [delivery.Forge].
+func (c *Client) Propose(ctx context.Context, p delivery.Proposal) (delivery.Pull, error) {
+	found, err := c.find(ctx, p)
+	if err == nil && found == nil {
+		found, _, err = c.api.PullRequests.Create(ctx, c.owner, c.repo, gh.CreatePullRequest{
+			Title: &p.Title, Head: p.Branch, Base: p.Base, Body: new(marked(p.Body, p.Mark)), Draft: &p.Draft,
+		})
+		if answered(err, http.StatusUnprocessableEntity) && strings.Contains(err.Error(), "already exists") {
+			if found, _ = c.find(ctx, p); found != nil { // Otherwise the refusal says most.
+				err = nil
+			}
+		}
+	}
+	if err != nil {
+		return delivery.Pull{}, fmt.Errorf("open a pull request: %w", err)
+	}
+	return pullOf(found), nil
+}
+
+func (c *Client) find(ctx context.Context, p delivery.Proposal) (*gh.PullRequest, error) {
+	pulls, err := all(c.api.PullRequests.ListIter(ctx, c.owner, c.repo, &gh.PullRequestListOptions{State: "all", Head: c.owner + ":" + p.Branch, ListOptions: *fullPages()}))
+	for _, pull := range pulls {
+		if pull.GetState() == "open" || markOf(pull.GetBody()) == p.Mark {
+			return pull, nil
+		}
+	}
+	return nil, err
+}
+
+func pullOf(p *gh.PullRequest) delivery.Pull {
+	pull := delivery.Pull{
+		Number: p.GetNumber(), ID: p.GetNodeID(), URL: p.GetHTMLURL(), Draft: p.GetDraft(), Closed: p.GetState() == "closed",
+		Base: p.GetBase().GetRef(), BaseTip: run.Commit(p.GetBase().GetSHA()), Head: run.Commit(p.GetHead().GetSHA()),
+		Conflicts: p.Mergeable != nil && !*p.Mergeable, Clean: p.GetMergeableState() == "clean" || p.GetMergeableState() == "has_hooks",
+	}
+	if p.GetMerged() {
+		pull.Merged = run.Commit(p.GetMergeCommitSHA())
+	}
+	return pull
+}
+
+// Pull implements [delivery.Forge].
+func (c *Client) Pull(ctx context.Context, number int) (delivery.Pull, error) {
+	raw, _, err := c.api.PullRequests.Get(ctx, c.owner, c.repo, number)
+	if err != nil {
+		return delivery.Pull{}, err
+	}
+	pull := pullOf(raw)
+	if err = c.notes(ctx, &pull); err == nil && !pull.Closed {
+		pull.Checks, err = c.Checks(ctx, pull.Head)
+	}
+	return pull, err
+}
+
+const (
+	toDraft = `mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }`
+	toReady = `mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }`
+)
+
+// Revise implements [delivery.Forge].
+func (c *Client) Revise(ctx context.Context, pull delivery.Pull, p delivery.Proposal) error {
+	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, &gh.PullRequest{Body: new(marked(p.Body, p.Mark))})
+	if err == nil && pull.Draft != p.Draft {
+		_, err = graphql[struct{}](ctx, c, map[bool]string{true: toDraft, false: toReady}[p.Draft], map[string]any{"id": pull.ID})
+	}
+	return err
+}
+
+// Reply implements [delivery.Forge].
+func (c *Client) Reply(ctx context.Context, pull delivery.Pull, thread string, comment delivery.Comment) (err error) {
+	switch body := marked(comment.Text, comment.Mark); {
+	case thread == "":
+		return c.say(ctx, pull.Number, comment)
+	case comment.ID != "":
+		_, _, err = c.api.PullRequests.UpdateComment(ctx, c.owner, c.repo, number(comment.ID), gh.UpdatePullRequestCommentRequest{Body: body})
+	default:
+		err = c.post(ctx, fmt.Sprintf("pulls/%d/comments/%s/replies", pull.Number, thread), gh.IssueCommentRequest{Body: body})
+	}
+	if answered(err, http.StatusNotFound) {
+		return nil // The thread has been deleted.
+	}
+	return err
+}
+
+// Merge implements [delivery.Forge].
+func (c *Client) Merge(ctx context.Context, pull delivery.Pull, method string) error {
+	_, _, err := c.api.PullRequests.Merge(ctx, c.owner, c.repo, pull.Number, "", &gh.PullRequestOptions{SHA: string(pull.Head), MergeMethod: method})
+	return err
+}

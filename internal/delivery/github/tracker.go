@@ -1,0 +1,175 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v93/github"
+
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/launch"
+)
+
+// Labelled implements [delivery.Tracker].
+func (c *Client) Labelled(ctx context.Context) (keys []string, err error) {
+	issues, err := all(c.api.Issues.ListByRepoIter(ctx, c.owner, c.repo, &gh.IssueListByRepoOptions{
+		State: "open", Labels: []string{c.settings.Label}, Direction: "asc", ListOptions: *fullPages(),
+	}))
+	for _, issue := range issues {
+		if !issue.IsPullRequest() {
+			keys = append(keys, strconv.Itoa(issue.GetNumber()))
+		}
+	}
+	return keys, err
+}
+
+// Ticket implements [delivery.Tracker].
+func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error) {
+	t := delivery.Ticket{Ref: delivery.Ref{Tracker: delivery.GitHub, Key: key}}
+	n, _ := strconv.Atoi(key)
+	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.repo, n)
+	switch {
+	case answered(err, http.StatusGone): // deleted
+		t.Closed = true
+		return t, nil
+	case answered(err, http.StatusNotFound), err == nil && issue.IsPullRequest():
+		return t, delivery.ErrNoTicket
+	case err != nil:
+		return t, err
+	}
+	t.ID, t.Title, t.Body, t.URL, t.Closed = issue.GetNodeID(), issue.GetTitle(), issue.GetBody(), issue.GetHTMLURL(), issue.GetState() == "closed"
+	if t.Comments, err = c.conversation(ctx, n); err != nil || t.Closed {
+		return t, err
+	}
+	blockers, err := all(c.api.Issues.ListBlockedByIter(ctx, c.owner, c.repo, int64(n), fullPages()))
+	if err != nil && !answered(err, http.StatusNotFound) { // Older servers have no such links.
+		return t, err
+	}
+	for _, blocker := range blockers {
+		if blocker.GetState() != "closed" {
+			t.BlockedBy = append(t.BlockedBy, fmt.Sprint("#", blocker.GetNumber()))
+		}
+	}
+	return t, c.history(ctx, issue, &t)
+}
+
+const editorQuery = `query($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt editor { login } } } }`
+
+// history finds who put the label on and, if the author is not trusted, who last
+// edited. Only the author and those with write access can edit.
+func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticket) error {
+	author, err := c.person(ctx, issue.GetUser().GetLogin())
+	labelled := slices.ContainsFunc(issue.Labels, c.isLabel)
+	if err != nil || author.Trusted && !labelled {
+		return err
+	}
+	events, err := all(c.api.Issues.ListIssueEventsIter(ctx, c.owner, c.repo, issue.GetNumber(), fullPages()))
+	if err != nil {
+		return err
+	}
+	type act struct {
+		by string
+		at time.Time
+	}
+	label, title, body := act{author.Name, issue.GetCreatedAt().Time}, act{}, act{}
+	for _, e := range events {
+		if e.GetEvent() == "labeled" && c.isLabel(e.GetLabel()) {
+			label = act{e.GetActor().GetLogin(), e.GetCreatedAt().Time}
+		} else if e.GetEvent() == "renamed" {
+			title = act{e.GetActor().GetLogin(), e.GetCreatedAt().Time}
+		}
+	}
+	if labelled {
+		t.Labelled = &delivery.Act{At: label.at}
+		t.Labelled.By, err = c.person(ctx, label.by)
+	}
+	if err != nil || author.Trusted {
+		return err
+	}
+	edited, err := graphql[struct {
+		Node struct {
+			LastEditedAt time.Time
+			Editor       struct{ Login string }
+		}
+	}](ctx, c, editorQuery, map[string]any{"id": t.ID})
+	body = act{edited.Node.Editor.Login, edited.Node.LastEditedAt}
+	for _, edit := range []act{title, body} {
+		if err == nil && !edit.at.IsZero() {
+			var by delivery.Person
+			by, err = c.person(ctx, edit.by)
+			t.Edits = append(t.Edits, delivery.Act{By: by, At: edit.at})
+		}
+	}
+	return err
+}
+
+func (c *Client) isLabel(l *gh.Label) bool { return strings.EqualFold(l.GetName(), c.settings.Label) }
+
+var imageTag = regexp.MustCompile(`<img\b[^>]*?\ssrc="([^"]+)"`)
+
+// Images reads the issue as HTML, in which GitHub has signed the addresses of
+// private images and put its own proxy before those of other hosts.
+func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]launch.File, error) {
+	if !strings.Contains(t.Body, "![") && !strings.Contains(t.Body, "<img") {
+		return nil, nil
+	}
+	request, err := c.api.NewRequest(ctx, http.MethodGet, fmt.Sprintf("repos/%s/%s/issues/%s", c.owner, c.repo, t.Key), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", "application/vnd.github.html+json")
+	var issue struct {
+		HTML string `json:"body_html"`
+	}
+	if _, err := c.api.Do(request, &issue); err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for _, tag := range imageTag.FindAllStringSubmatch(issue.HTML, -1) {
+		addresses = append(addresses, html.UnescapeString(tag[1]))
+	}
+	return delivery.Download(ctx, addresses, func(u *url.URL) (string, bool) {
+		return "", u.Host == c.base.Host || u.Scheme == "https" && (u.Host == Host(c.base.String()) || strings.HasSuffix(u.Host, ".githubusercontent.com"))
+	})
+}
+
+// Say implements [delivery.Tracker].
+func (c *Client) Say(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
+	if t.ID == "" {
+		return nil // It has been deleted.
+	}
+	n, _ := strconv.Atoi(t.Key)
+	return c.say(ctx, n, comment)
+}
+
+// Move shows a stage as a label, since an issue is only open or closed.
+func (c *Client) Move(ctx context.Context, t delivery.Ticket, to delivery.Stage) (err error) {
+	if t.ID == "" {
+		return nil
+	}
+	n, _ := strconv.Atoi(t.Key)
+	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.repo, n)
+	for _, stage := range []delivery.Stage{delivery.InProgress, delivery.InReview, delivery.Done} {
+		name := stage.Name(c.settings.States)
+		switch has := slices.ContainsFunc(issue.GetLabels(), func(l *gh.Label) bool { return strings.EqualFold(l.GetName(), name) }); {
+		case err != nil || name == "":
+		case stage == to && !has:
+			// go-github sends a bare list, which GitHub no longer documents.
+			err = c.post(ctx, fmt.Sprintf("issues/%d/labels", n), map[string][]string{"labels": {name}})
+		case stage != to && has:
+			_, err = c.api.Issues.RemoveLabelForIssue(ctx, c.owner, c.repo, n, url.PathEscape(name))
+		}
+	}
+	if err == nil && to == delivery.Done && issue.GetState() != "closed" {
+		_, _, err = c.api.Issues.Update(ctx, c.owner, c.repo, n, gh.UpdateIssueRequest{State: new("closed"), StateReason: new("completed")})
+	}
+	return err
+}

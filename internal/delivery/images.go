@@ -1,0 +1,59 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/symphony/symphony/internal/launch"
+)
+
+const maxImages = 10
+
+// Download gets the images at those addresses that the tracker vouches for,
+// since anyone can write an address into a ticket. What is gone, too large or
+// no image is left out.
+func Download(ctx context.Context, addresses []string, vouch func(*url.URL) (authorization string, ok bool)) (images []launch.File, err error) {
+	for _, address := range addresses {
+		u, err := url.Parse(address)
+		if err != nil || len(images) == maxImages {
+			continue
+		}
+		if authorization, ok := vouch(u); ok {
+			image := launch.File{Name: "ticket"}
+			if image.Data, err = download(ctx, address, authorization); err != nil {
+				return nil, Outage{fmt.Errorf("get an image from %s: %w", u.Host, err)}
+			}
+			if image.Attachable() {
+				images = append(images, image)
+			}
+		}
+	}
+	return images, nil
+}
+
+func download(ctx context.Context, address, authorization string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	if authorization != "" {
+		request.Header.Set("Authorization", authorization)
+	}
+	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
+	if err != nil {
+		return nil, errors.Unwrap(err) // without the address, which may be signed
+	}
+	defer response.Body.Close()
+	switch {
+	case response.StatusCode >= http.StatusInternalServerError:
+		return nil, errors.New(response.Status)
+	case response.StatusCode != http.StatusOK:
+		return nil, nil
+	}
+	return io.ReadAll(io.LimitReader(response.Body, launch.MaxAttachment+1))
+}

@@ -1,0 +1,138 @@
+// Package linear is Linear as a tracker.
+package linear
+
+//go:generate ./generate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/Khan/genqlient/graphql"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/launch"
+)
+
+// Client reaches one team's issues.
+type Client struct {
+	api      graphql.Client
+	settings config.Linear
+	key      string
+}
+
+// New returns a client that signs in with an API key. It sends nothing yet.
+func New(settings config.Linear, key string) *Client {
+	sender := http.Client{Timeout: time.Minute, Transport: &delivery.Courtesy{Service: "Linear", Limit: limit}}
+	return &Client{settings: settings, key: key, api: graphql.NewClient(settings.URL, signer{sender, key})}
+}
+
+type signer struct {
+	sender http.Client
+	key    string
+}
+
+func (s signer) Do(r *http.Request) (*http.Response, error) {
+	r.Header.Set("Authorization", s.key) // An API key has no "Bearer" before it.
+	return s.sender.Do(r)
+}
+
+// limit knows that Linear answers 400, and gives its times in milliseconds.
+func limit(response *http.Response, body []byte) (wait time.Duration, limited bool) {
+	if response.StatusCode != http.StatusTooManyRequests && !bytes.Contains(body, []byte(`"RATELIMITED"`)) {
+		return 0, false
+	}
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	for _, quota := range []string{"X-RateLimit-Requests-", "X-RateLimit-Complexity-"} {
+		if reset, err := strconv.ParseInt(response.Header.Get(quota+"Reset"), 10, 64); err == nil && response.Header.Get(quota+"Remaining") == "0" {
+			return time.Until(time.UnixMilli(reset)), true
+		}
+	}
+	return time.Minute, true
+}
+
+// Labelled implements [delivery.Tracker].
+func (c *Client) Labelled(ctx context.Context) (keys []string, err error) {
+	for page := (Page{HasNextPage: true}); page.HasNextPage; {
+		reply, err := labelled(ctx, c.api, c.settings.Team, c.settings.Label, page.EndCursor)
+		if err != nil {
+			return nil, err
+		}
+		for _, issue := range reply.Issues.Nodes {
+			keys = append(keys, issue.Identifier)
+		}
+		page = reply.Issues.PageInfo.Page
+	}
+	return keys, nil
+}
+
+var image = regexp.MustCompile(`!\[[^\]]*\]\(<?([^\s)>]+)`)
+
+// Images gets those that were uploaded to Linear, which needs the key for them.
+func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]launch.File, error) {
+	var addresses []string
+	for _, found := range image.FindAllStringSubmatch(t.Body, -1) {
+		addresses = append(addresses, found[1])
+	}
+	api, err := url.Parse(c.settings.URL)
+	if err != nil {
+		return nil, err
+	}
+	return delivery.Download(ctx, addresses, func(u *url.URL) (string, bool) {
+		return c.key, u.Scheme == api.Scheme && u.Host == strings.Replace(api.Host, "api.", "uploads.", 1)
+	})
+}
+
+// Say gives a new comment its mark as its id, so that Linear itself refuses a second one.
+func (c *Client) Say(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
+	if comment.ID != "" {
+		reply, err := editComment(ctx, c.api, comment.ID, comment.Text)
+		return succeeded("edit a comment", err == nil && reply.CommentUpdate.Success, err)
+	}
+	reply, err := addComment(ctx, c.api, string(comment.Mark), t.ID, comment.Text)
+	if err != nil && strings.Contains(err.Error(), "already exists") {
+		return nil // Someone has deleted it, and its id stays taken.
+	}
+	return succeeded("add a comment", err == nil && reply.CommentCreate.Success, err)
+}
+
+// Move implements [delivery.Tracker].
+func (c *Client) Move(ctx context.Context, t delivery.Ticket, to delivery.Stage) error {
+	name := to.Name(c.settings.States)
+	if name == "" {
+		return nil
+	}
+	reply, err := states(ctx, c.api, t.ID)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, state := range reply.Issue.Team.States.Nodes {
+		if names = append(names, state.Name); strings.EqualFold(state.Name, name) {
+			moved, err := move(ctx, c.api, t.ID, state.Id)
+			return succeeded("move it to "+name, err == nil && moved.IssueUpdate.Success, err)
+		}
+	}
+	slices.Sort(names)
+	return fmt.Errorf("its team has no state %q, which linear.states names%s", name, document.Advise(name, names))
+}
+
+func succeeded(what string, success bool, err error) error {
+	if success {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, cmp.Or(err, errors.New("it was refused")))
+}

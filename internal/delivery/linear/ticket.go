@@ -1,0 +1,104 @@
+package linear
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/delivery"
+)
+
+// Ticket implements [delivery.Tracker].
+func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error) {
+	issue, err := c.read(ctx, key)
+	if err != nil {
+		return delivery.Ticket{}, err
+	}
+	t := delivery.Ticket{
+		Ref: delivery.Ref{Tracker: delivery.Linear, Key: key}, ID: issue.Id,
+		Title: issue.Title, Body: issue.Description, URL: issue.Url,
+		// An issue that moves to another team is no longer ours, and there it has another identifier.
+		Closed: issue.Trashed || closed(issue.State.Type) || issue.Identifier != key,
+	}
+	for _, relation := range issue.InverseRelations.Nodes {
+		if relation.Type == "blocks" && !closed(relation.Issue.State.Type) {
+			t.BlockedBy = append(t.BlockedBy, relation.Issue.Identifier)
+		}
+	}
+	slices.SortStableFunc(issue.Comments.Nodes, func(a, b CommentsNodesComment) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	for _, raw := range issue.Comments.Nodes {
+		comment := delivery.Comment{ID: raw.Id, By: c.person(raw.User), Text: raw.Body}
+		if delivery.Ours(raw.Id) {
+			comment.Mark = delivery.Mark(raw.Id)
+		}
+		t.Comments = append(t.Comments, comment)
+	}
+	c.history(issue, &t)
+	return t, nil
+}
+
+// read returns an issue with all of its comments and history.
+func (c *Client) read(ctx context.Context, key string) (*ticketIssue, error) {
+	reply, err := ticket(ctx, c.api, key, c.settings.Label)
+	if err != nil && strings.Contains(err.Error(), "Entity not found") {
+		return nil, delivery.ErrNoTicket
+	} else if err != nil {
+		return nil, err
+	}
+	issue := &reply.Issue
+	for page := issue.Comments.PageInfo; page.HasNextPage; {
+		more, err := moreComments(ctx, c.api, issue.Id, page.EndCursor)
+		if err != nil {
+			return nil, err
+		}
+		issue.Comments.Nodes, page = append(issue.Comments.Nodes, more.Issue.Comments.Nodes...), more.Issue.Comments.PageInfo
+	}
+	for page := issue.History.PageInfo; page.HasNextPage; {
+		more, err := moreHistory(ctx, c.api, issue.Id, page.EndCursor)
+		if err != nil {
+			return nil, err
+		}
+		issue.History.Nodes, page = append(issue.History.Nodes, more.Issue.History.Nodes...), more.Issue.History.PageInfo
+	}
+	return issue, nil
+}
+
+// history finds who put the label on, and who last edited. A label that has no entry came with the issue.
+func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
+	label := delivery.Act{By: c.person(issue.Creator), At: issue.CreatedAt}
+	var title, body []delivery.Act
+	entries := issue.History.Nodes
+	slices.SortStableFunc(entries, func(a, b HistoryNodesIssueHistory) int { return a.UpdatedAt.Compare(b.UpdatedAt) })
+	for _, e := range entries {
+		// Linear folds changes that come close together into one entry.
+		act := delivery.Act{By: c.person(e.Actor), At: e.UpdatedAt}
+		for _, ours := range issue.Labels.Nodes {
+			if slices.Contains(e.AddedLabelIds, ours.Id) {
+				label = delivery.Act{By: act.By, At: e.CreatedAt}
+			}
+		}
+		if e.ToTitle != "" {
+			title = []delivery.Act{act}
+		}
+		if e.UpdatedDescription {
+			body = []delivery.Act{act}
+			for _, editor := range e.DescriptionUpdatedBy {
+				body = append(body, delivery.Act{By: c.person(editor), At: act.At})
+			}
+		}
+	}
+	if t.Edits = slices.Concat(title, body); len(issue.Labels.Nodes) > 0 {
+		t.Labelled = &label
+	}
+}
+
+// person counts members as having write access, and guests and apps as not.
+func (c *Client) person(u Someone) delivery.Person {
+	member := u.Active && !u.Guest && !u.App
+	return delivery.Person{Name: u.DisplayName, Trusted: delivery.Listed(c.settings.Allow, u.Email) || member && delivery.Listed(c.settings.Allow, config.Writers)}
+}
+
+func closed(stateType string) bool {
+	return stateType == "completed" || stateType == "canceled" || stateType == "duplicate"
+}

@@ -1,0 +1,237 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// news returns the steps that tell people what they have not been told. None depends on another.
+func (s situation) news() []step {
+	var all []say
+	var steps []step
+	if s.ticket != nil {
+		if stage := s.stage(); stage != "" && stage != s.Stage {
+			steps = append(steps, moveTicket(stage))
+		}
+		all = append(all, say{topic: "progress", text: s.progress()})
+	}
+	if s.run != nil && (s.ticket != nil || s.pull != nil) {
+		all = slices.Concat(all, s.questions(), s.refusals())
+	}
+	if s.AfterMerge != "" {
+		all = append(all, say{topic: "after-merge", onPull: true, text: "The `afterMerge` command failed: " + inline(s.AfterMerge) + ". `symphony serve` printed where its output is."})
+	}
+	return slices.Concat(s.pullNews(), steps, s.unsaid(all))
+}
+
+// pullNews is what reviewers are told.
+func (s situation) pullNews() (steps []step) {
+	if s.pull == nil || s.closed() || s.run == nil {
+		return nil
+	}
+	var all []say
+	for _, o := range s.run.Crossings {
+		if topic := "overlap " + string(o.Run); !slices.ContainsFunc(all, func(c say) bool { return c.topic == topic }) {
+			all = append(all, say{topic: topic, onPull: true, text: fmt.Sprintf("Run %s, which is not merged either, also works on %s. Whichever is merged second may need changes.",
+				code(string(o.Run)), codes(s.run.SharedWith(o.Run)))})
+		}
+	}
+	if s.publishable() && s.inStep() {
+		if s.Described != s.run.seq {
+			steps = append(steps, revise{})
+		}
+		all = append(all, s.replies()...)
+		if s.hosted && s.run.done() && s.capped() && s.settings.Rounds > 0 && len(s.remarks()) > 0 {
+			all = append(all, say{topic: fmt.Sprint("capped ", len(s.run.Feedback)), onPull: true, text: s.cappedText()})
+		}
+	}
+	return append(steps, s.unsaid(all)...)
+}
+
+func (s situation) cappedText() string {
+	return fmt.Sprintf("There is more feedback after %s of changes, which is the limit, so this needs a person. Comment `/symphony continue` to allow as many again.",
+		count(s.run.Rounds, "round"))
+}
+
+func (s situation) stage() Stage {
+	switch {
+	case s.merged() && s.Finished:
+		return Done
+	case s.run == nil || s.Withdrawn || s.closed():
+		return ""
+	case s.run.done() && (s.pull != nil || s.over()), s.Stage == InReview:
+		return InReview
+	}
+	return InProgress
+}
+
+func (s situation) unsaid(all []say) (steps []step) {
+	for _, c := range all {
+		if c.text = clip(c.text, maxBody); s.Said[c.topic] != digest(c.text) {
+			steps = append(steps, c)
+		}
+	}
+	return steps
+}
+
+// questions are asked on the ticket if there is one. Each is a comment of its own, so that people are notified.
+func (s situation) questions() (all []say) {
+	ask := func(task plan.ID, attempts int, q run.Question) {
+		subject, verbs := "The run", q.Verbs()
+		if task != "" {
+			subject, verbs = "Task "+code(string(task)), append(verbs, run.Skip)
+		}
+		var answers []string
+		if q.Kind == run.AgentAsks {
+			answers = append(answers, code(fmt.Sprintf("/symphony say %s ANSWER", task)))
+		}
+		for _, verb := range verbs {
+			answers = append(answers, code(fmt.Sprintf("/symphony %s %s", verb, task)))
+		}
+		all = append(all, say{
+			topic: "question " + digest(string(task), fmt.Sprint(attempts), q.Text, s.timesAnswered(task)), onPull: s.ticket == nil,
+			text: paragraphs("**"+subject+" needs a person:** "+inline(q.Text), fenced(q.Evidence, maxEvidence),
+				"Answer with a comment: "+strings.Join(answers, ", ")+". Further words are passed on as a note."),
+		})
+	}
+	if s.Withdrawn || s.closed() {
+		return nil
+	}
+	for _, q := range s.run.Questions {
+		ask("", 0, q)
+	}
+	for _, t := range s.run.Tasks {
+		if t.Question != nil {
+			ask(t.ID, t.Attempts, *t.Question)
+		}
+	}
+	return all
+}
+
+// timesAnswered tells a question of the run's that has come back from the one before it. For a task, its attempts do.
+func (s situation) timesAnswered(task plan.ID) string {
+	if task != "" {
+		return ""
+	}
+	return fmt.Sprint(s.run.answers)
+}
+
+func (s situation) refusals() (all []say) {
+	for _, c := range s.commands() {
+		for _, r := range s.run.Relayed {
+			if r.Key == c.ID && r.Refusal != "" {
+				all = append(all, say{topic: "refusal " + c.ID, onPull: c.onPull, text: code("/symphony "+c.verb) + " was not carried out: " + inline(r.Refusal)})
+			}
+		}
+	}
+	return all
+}
+
+// replies answers each thread in its place, and the rest of a round in one comment.
+func (s situation) replies() (all []say) {
+	for round, f := range s.run.Feedback {
+		var tasks []plan.ID
+		about := map[plan.ID][]string{}
+		for _, r := range f.Remarks {
+			switch outcome := s.outcome(r.Task); {
+			case outcome == "":
+			case r.Thread != "":
+				all = append(all, say{topic: fmt.Sprintf("reply %d %s", round, r.Thread), onPull: true, thread: r.Thread, text: outcome})
+			default:
+				if about[r.Task] == nil {
+					tasks = append(tasks, r.Task)
+				}
+				about[r.Task] = append(about[r.Task], source(r))
+			}
+		}
+		for _, task := range tasks {
+			all = append(all, say{topic: "reply " + string(task), onPull: true, text: paragraphs("On "+strings.Join(slices.Compact(about[task]), ", ")+":", s.outcome(task))})
+		}
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(c say) bool {
+		repeated := seen[c.topic]
+		seen[c.topic] = true
+		return repeated
+	})
+}
+
+func source(r run.Remark) string {
+	if r.Check != "" {
+		return "the failed check " + code(r.Check)
+	}
+	return "what " + inline(r.From) + " wrote"
+}
+
+// outcome is empty while a task has not ended.
+func (s situation) outcome(id plan.ID) string {
+	t := s.run.task(id)
+	switch {
+	case t.State == run.Degraded:
+		return "This was not addressed: " + inline(t.Reason)
+	case t.State != run.Done:
+		return ""
+	case t.Commit == "":
+		return paragraphs("No file was changed.", quoted(answer(t), maxEvidence))
+	}
+	return paragraphs("Changed in "+string(t.Commit)+".", quoted(answer(t), maxEvidence))
+}
+
+func (v *runView) task(id plan.ID) run.TaskStatus {
+	if i := slices.IndexFunc(v.Tasks, func(t run.TaskStatus) bool { return t.ID == id }); i >= 0 {
+		return v.Tasks[i]
+	}
+	return run.TaskStatus{}
+}
+
+func answer(t run.TaskStatus) string {
+	if strings.TrimSpace(t.Output) != "" {
+		return t.Output
+	}
+	return t.Report.Summary
+}
+
+// say makes the case's one comment on a topic read so.
+type say struct {
+	topic, text string
+	onPull      bool
+	thread      string
+}
+
+func (c say) take(ctx context.Context, l *look) (err error) {
+	comment := Comment{Mark: l.mark(c.topic), Text: l.Engine.Checker.Mask(c.text)}
+	if c.onPull {
+		if i := slices.IndexFunc(l.pull.Notes, func(n Note) bool { return n.Mark == comment.Mark }); i >= 0 {
+			comment.ID = l.pull.Notes[i].ID
+		}
+		err = l.Forge.Reply(ctx, *l.pull, c.thread, comment)
+	} else {
+		if i := slices.IndexFunc(l.ticket.Comments, func(old Comment) bool { return old.Mark == comment.Mark }); i >= 0 {
+			comment.ID = l.ticket.Comments[i].ID
+		}
+		err = l.Trackers[l.Ticket.Tracker].Say(ctx, *l.ticket, comment)
+	}
+	if err != nil {
+		return err
+	}
+	if l.Said == nil {
+		l.Said = map[string]string{}
+	}
+	l.Said[c.topic] = digest(c.text)
+	return nil
+}
+
+type moveTicket Stage
+
+func (m moveTicket) take(ctx context.Context, l *look) error {
+	err := l.Trackers[l.Ticket.Tracker].Move(ctx, *l.ticket, Stage(m))
+	if err == nil {
+		l.Stage = Stage(m)
+	}
+	return err
+}

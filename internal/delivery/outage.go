@@ -1,0 +1,63 @@
+package delivery
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// Outage is a failure that passes by itself: a service is down, or limits us.
+type Outage struct{ error }
+
+func (o Outage) Unwrap() error { return o.error }
+
+// Courtesy is an HTTP transport for one service. Once told to wait, it sends
+// nothing until the time is up.
+type Courtesy struct {
+	Service string
+	// Limit says how long to wait, if an answer other than success is a rate limit.
+	Limit func(response *http.Response, body []byte) (wait time.Duration, limited bool)
+
+	mu    sync.Mutex
+	until time.Time
+}
+
+// RoundTrip turns rate limits, server errors and network errors into an [Outage].
+func (c *Courtesy) RoundTrip(r *http.Request) (*http.Response, error) {
+	c.mu.Lock() // GitHub asks for one request at a time.
+	defer c.mu.Unlock()
+	if time.Now().Before(c.until) {
+		return nil, c.limited()
+	}
+	response, err := http.DefaultTransport.RoundTrip(r)
+	if err != nil {
+		return nil, Outage{err}
+	}
+	if response.StatusCode < http.StatusBadRequest {
+		return response, nil
+	}
+	body, err := ReadBody(response, 1<<20)
+	if wait, limited := c.Limit(response, body); limited {
+		c.until = time.Now().Add(min(max(wait, time.Second), time.Hour))
+		return nil, c.limited()
+	}
+	if err != nil || response.StatusCode >= http.StatusInternalServerError {
+		return nil, Outage{fmt.Errorf("%s answered %s", c.Service, response.Status)}
+	}
+	return response, nil
+}
+
+func (c *Courtesy) limited() error {
+	return Outage{fmt.Errorf("%s limits our requests until %s", c.Service, c.until.Format(time.TimeOnly))}
+}
+
+// ReadBody returns up to limit bytes of a body, and leaves them there to be read again.
+func ReadBody(response *http.Response, limit int64) ([]byte, error) {
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, limit))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return body, err
+}

@@ -1,0 +1,123 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/launch"
+)
+
+// Tracker holds tickets.
+type Tracker interface {
+	// Labelled lists the keys of all open tickets that have the label.
+	Labelled(ctx context.Context) ([]string, error)
+	Ticket(ctx context.Context, key string) (Ticket, error)
+	// Images returns what it can get of a ticket's images.
+	Images(ctx context.Context, t Ticket) ([]launch.File, error)
+	// Say adds a comment or, if it has an ID, replaces that one's text.
+	Say(ctx context.Context, t Ticket, c Comment) error
+	Move(ctx context.Context, t Ticket, to Stage) error
+}
+
+// The names of the trackers, which are part of stored keys.
+const (
+	GitHub = "github"
+	Linear = "linear"
+)
+
+// ErrNoTicket says that the tracker knows no such ticket.
+var ErrNoTicket = errors.New("there is no such ticket, or the token cannot see it")
+
+// Ref names a ticket.
+type Ref struct {
+	Tracker string `json:"tracker"`
+	// Key is an identifier such as ENG-123, or an issue's number.
+	Key string `json:"key"`
+}
+
+func (r Ref) String() string {
+	if r.Tracker == GitHub {
+		return "#" + r.Key
+	}
+	return r.Key
+}
+
+// Ticket is a ticket as it stands.
+type Ticket struct {
+	Ref
+	// ID is the tracker's own.
+	ID               string
+	Title, Body, URL string
+	Closed           bool
+	// Labelled is when the label was last put on, if it is on.
+	Labelled *Act
+	// Edits holds the last change to the title, and the last to the body.
+	Edits     []Act
+	BlockedBy []string
+	Comments  []Comment
+}
+
+// Act is who did something, and when.
+type Act struct {
+	By Person
+	At time.Time
+}
+
+// Person is a user of a tracker or a forge.
+type Person struct {
+	Name string
+	// Trusted says that they may start and steer runs.
+	Trusted bool
+}
+
+// Comment is one comment on a ticket or a pull request.
+type Comment struct {
+	ID   string
+	By   Person
+	Text string
+	// Mark is set on our own comments.
+	Mark Mark
+}
+
+// Stage is how far a ticket has come.
+type Stage string
+
+// The stages of a ticket.
+const (
+	InProgress Stage = "in progress"
+	InReview   Stage = "in review"
+	Done       Stage = "done"
+)
+
+// Name returns what a team calls the stage.
+func (s Stage) Name(names config.States) string {
+	return map[Stage]string{InProgress: names.InProgress, InReview: names.InReview, Done: names.Done}[s]
+}
+
+// Listed says that a list of who is allowed has one of these names.
+func Listed(allow []string, names ...string) bool {
+	return slices.ContainsFunc(allow, func(allowed string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, allowed) })
+	})
+}
+
+// vouched says that the text is what a trusted person wrote, or saw when they
+// put the label on.
+func (t Ticket) vouched() bool {
+	return !slices.ContainsFunc(t.Edits, func(edit Act) bool {
+		return !edit.By.Trusted && (!t.asksForWork() || !edit.At.Before(t.Labelled.At))
+	})
+}
+
+func (t Ticket) asksForWork() bool { return !t.Closed && t.Labelled != nil && t.Labelled.By.Trusted }
+
+// Goal is the ticket as a run's goal. Briefs quote it.
+func (t Ticket) Goal() string {
+	title := strings.Join(strings.Fields(t.Title), " ")
+	return strings.TrimSpace(fmt.Sprintf("%s\n\n%s", title, clip(strings.ReplaceAll(t.Body, "\r\n", "\n"), launch.MaxGoal-len(title)-100)))
+}

@@ -1,0 +1,84 @@
+package delivery
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+)
+
+// maxWebhook bounds a delivery's body, in bytes. Polling finds what a larger one would have told.
+const maxWebhook = 2 << 20
+
+// Webhook is all that is kept of a delivery, since a look reads the rest afresh.
+type Webhook struct {
+	ID string
+	// Subject is empty for an event that is of no interest.
+	Subject Subject
+}
+
+// Receiver verifies and reads one sender's deliveries.
+type Receiver func(header http.Header, body []byte) (Webhook, error)
+
+// ErrUnverified says that a delivery's signature or timestamp is wrong.
+var ErrUnverified = errors.New("the delivery is not verified")
+
+// Subject names what is worth a look.
+type Subject string
+
+// Subject of a ticket.
+func (r Ref) Subject() Subject { return Subject(r.caseKey()) }
+
+// PullSubject is the subject of a pull request.
+func PullSubject(number int) Subject { return Subject("pull:" + strconv.Itoa(number)) }
+
+// BranchSubject is the subject of a branch that has moved.
+func BranchSubject(name string) Subject { return Subject("branch:" + name) }
+
+// CommitSubject is the subject of a commit's checks.
+func CommitSubject(id string) Subject { return Subject("commit:" + id) }
+
+// Webhooks answers POST /webhooks/NAME for each receiver. A delivery is answered once it is stored.
+func (d *Desk) Webhooks(receivers map[string]Receiver) http.Handler {
+	mux := http.NewServeMux()
+	for name, receive := range receivers {
+		mux.HandleFunc("POST /webhooks/"+name, func(w http.ResponseWriter, r *http.Request) {
+			code, text := d.receive(r, name, receive)
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			w.WriteHeader(code)
+			fmt.Fprintln(w, text)
+		})
+	}
+	return mux
+}
+
+func (d *Desk) receive(r *http.Request, sender string, receive Receiver) (code int, text string) {
+	var body []byte
+	var err error
+	if r.ContentLength <= maxWebhook {
+		body, err = io.ReadAll(io.LimitReader(r.Body, maxWebhook+1))
+	}
+	if r.ContentLength > maxWebhook || len(body) > maxWebhook {
+		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than the limit of %d MiB", maxWebhook>>20)
+	}
+	var hook Webhook
+	if err == nil {
+		hook, err = receive(r.Header, body)
+	}
+	switch {
+	case errors.Is(err, ErrUnverified):
+		return http.StatusUnauthorized, err.Error()
+	case err != nil:
+		return http.StatusBadRequest, err.Error()
+	case hook.Subject == "":
+		return http.StatusOK, "ignored"
+	}
+	if err := d.Store.AddWebhook(r.Context(), sender+":"+cmp.Or(hook.ID, digest(string(body))), string(hook.Subject)); err != nil {
+		d.Warn(fmt.Errorf("store a webhook: %w", err))
+		return http.StatusServiceUnavailable, "the delivery could not be stored"
+	}
+	d.agenda.received.Store(true)
+	return http.StatusOK, "stored"
+}

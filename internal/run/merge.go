@@ -1,0 +1,60 @@
+package run
+
+import (
+	"fmt"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// MergeOrdered reopens a run that was done, to merge another line of history
+// into its branch. The merge is a task that begins in the queue: an agent gets
+// it only if it conflicts or fails the gates, and the agent's work is then only
+// what it changes in the merged tree.
+type MergeOrdered struct {
+	Head Commit `json:"head"`
+	// Theirs runs from the merge base to the commit that is merged.
+	Theirs Change `json:"theirs"`
+	// Name is how people know that commit, such as "origin/main".
+	Name string `json:"name"`
+	// Base says that it is the run's base, which has moved.
+	Base bool `json:"base,omitempty"`
+}
+
+func (b MergeOrdered) decide(d *decider) error {
+	if err := d.checkFinished(b.Head); err != nil || d.Merged(b.Theirs.After) {
+		return err
+	}
+	d.emit(d.addTask("merge", "the pull request", plan.Task{
+		Role: defaultRole,
+		Goal: fmt.Sprintf("Merge %s into the branch", b.Name),
+		Background: fmt.Sprintf("Your files are the merge already. Resolve its conflicts and make the gates pass, and change nothing else. "+
+			"In conflict markers, \"landed\" is this run's side and \"yours\" is that of %s.", b.Name),
+	}), b)
+	return nil
+}
+
+func (b MergeOrdered) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Merge, t.Phase, t.Work = &b, Ready, &Work{Change: Change{Before: s.Head, After: s.Head}}
+}
+
+// Merged says that a merge of that commit has been ordered, whatever came of it.
+func (s *State) Merged(theirs Commit) bool {
+	for _, t := range s.Tasks {
+		if t.Merge != nil && t.Merge.Theirs.After == theirs {
+			return true
+		}
+	}
+	return false
+}
+
+// change is what landing the task does to the branch.
+func (t *Task) change() Change {
+	switch {
+	case t.Merge == nil:
+		return t.Work.Change
+	case t.Attempts == 0:
+		return t.Merge.Theirs
+	}
+	return Change{Before: t.startedOn, After: t.Work.After}
+}

@@ -1,0 +1,195 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Outside is what has reached a run from its ticket, its pull request and other
+// runs. Each input that adds to it has no effect when it is repeated. Its lists
+// only grow, so a copy may outlive the state.
+type Outside struct {
+	Feedback []Feedback
+	// Rounds counts the feedback since a person last said to continue.
+	Rounds    int
+	Relayed   []Relayed
+	Crossings []Crossing
+}
+
+// TookUp says that a remark has become part of a task.
+func (o Outside) TookUp(key string) bool {
+	return slices.ContainsFunc(o.Feedback, func(f Feedback) bool {
+		return slices.ContainsFunc(f.Remarks, func(r Remark) bool { return r.Key == key })
+	})
+}
+
+// Heard says that the word with that key has been relayed.
+func (o Outside) Heard(key string) bool {
+	return slices.ContainsFunc(o.Relayed, func(r Relayed) bool { return r.Key == key })
+}
+
+// Relayed is a person's word that was given elsewhere, such as in a comment.
+type Relayed struct {
+	Key  string `json:"key"`
+	From string `json:"from"`
+	Word Input  `json:"-"`
+	// Refusal is filled in by the rules, since the person is not there to be told.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+func (b Relayed) decide(d *decider) error {
+	if d.Outside.Heard(b.Key) {
+		return nil
+	}
+	if err := b.Word.decide(d); err != nil {
+		b.Refusal = err.Error()
+	}
+	b.Word = nil
+	d.emit("", b)
+	return nil
+}
+
+func (b Relayed) apply(s *State, _ Event) { s.Outside.Relayed = append(s.Outside.Relayed, b) }
+
+// Continued is a person's word to go on: with a run that has stopped short, or
+// with further rounds of feedback.
+type Continued struct{}
+
+func (b Continued) decide(d *decider) error {
+	if d.Halt != nil {
+		return refuse("run %s is still stopping: say it again in a moment", d.ID)
+	}
+	d.emit("", b)
+	if !d.Live && d.End.Stage != RunDone {
+		d.emit("", Ended{Stage: RunPending})
+	}
+	return nil
+}
+
+func (Continued) apply(s *State, _ Event) { s.Outside.Rounds = 0 }
+
+// GoalEdited replaces the run's goal, as when its ticket is edited. A planner
+// at work begins again. Once there is a plan, unfinished tasks are told, and a
+// last task makes up for what the plan could not know.
+type GoalEdited struct {
+	Goal string `json:"goal"`
+}
+
+const editedGoal = "the edited goal"
+
+func (b GoalEdited) decide(d *decider) error {
+	switch {
+	case b.Goal == d.Goal:
+		return nil
+	case d.Compensating:
+		return refuse("run %s is undoing its finished tasks", d.ID)
+	}
+	before := d.Goal
+	d.emit("", b)
+	// Whoever plans or reviews the whole has the old goal.
+	d.stopJobs(Recall, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
+	var unsettled []plan.ID
+	coming := false
+	for _, t := range d.Tasks {
+		if t.settled() {
+			continue
+		}
+		unsettled = append(unsettled, t.ID)
+		coming = coming || t.AddedBy == editedGoal && t.Attempts == 0
+		if t.Phase == Working {
+			d.emit(t.ID, MailSent{From: Symphony, Text: "The goal of the whole run was edited. Allow for whatever concerns your task. It now reads:\n" + b.Goal})
+		}
+	}
+	if len(d.Tasks) > 0 && !coming {
+		d.addTask("edit", editedGoal, plan.Task{
+			Role: defaultRole, DependsOn: unsettled,
+			Goal:       "Bring the work in line with the edited goal of the run",
+			Background: "If the branch achieves the edited goal already, change nothing. The other tasks were planned for this earlier goal:\n" + before,
+		})
+	}
+	return nil
+}
+
+func (b GoalEdited) apply(s *State, _ Event) {
+	s.Goal = b.Goal
+	s.reopenFinal()
+}
+
+// Footprint is what a run changes and relies on.
+type Footprint struct {
+	Files        []string
+	Amends, Uses []Symbol
+}
+
+// Footprint covers the work that has landed, and the work that is under way.
+func (s *State) Footprint() (f Footprint) {
+	for _, t := range s.Tasks {
+		if !t.Ended() || t.Phase == Done {
+			f.add(t)
+		}
+	}
+	return f
+}
+
+func (f *Footprint) add(t *Task) {
+	for _, w := range []*Work{t.Work, t.Glimpse} {
+		if w != nil {
+			f.Files, f.Uses = append(f.Files, w.Files...), append(f.Uses, w.Uses...)
+			for symbol := range w.Amends {
+				f.Amends = append(f.Amends, symbol)
+			}
+		}
+	}
+}
+
+// Shares names the files that both change, and the parts of contracts that one
+// changes and the other changes or uses.
+func (f Footprint) Shares(g Footprint) []string {
+	names := common(f.Files, g.Files)
+	symbols := slices.Concat(common(f.Amends, slices.Concat(g.Amends, g.Uses)), common(g.Amends, f.Uses))
+	for _, symbol := range common(symbols, symbols) {
+		names = append(names, string(symbol))
+	}
+	return names
+}
+
+func (f Footprint) has(name string) bool {
+	return slices.Contains(f.Files, name) || slices.Contains(f.Amends, Symbol(name)) || slices.Contains(f.Uses, Symbol(name))
+}
+
+// Crossing says that another run, which is not merged yet, works on the same things.
+type Crossing struct {
+	Run   ID       `json:"run"`
+	Names []string `json:"names"`
+}
+
+// SharedWith returns all that is known to overlap with another run.
+func (o Outside) SharedWith(other ID) (names []string) {
+	for _, known := range o.Crossings {
+		if known.Run == other {
+			names = append(names, known.Names...)
+		}
+	}
+	return names
+}
+
+func (b Crossing) decide(d *decider) error {
+	known := d.Outside.SharedWith(b.Run)
+	if b.Names = slices.DeleteFunc(slices.Clone(b.Names), func(name string) bool { return slices.Contains(known, name) }); len(b.Names) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("run %s also works on %s", b.Run, List(b.Names))
+	d.emit("", b)
+	d.emit("", Notice{Text: text})
+	for _, t := range d.Tasks {
+		var own Footprint
+		if own.add(t); t.Phase == Working && slices.ContainsFunc(b.Names, own.has) {
+			d.emit(t.ID, MailSent{From: Symphony, Text: "On another branch, " + text + ". Keep your change there small, so that the two can be merged."})
+		}
+	}
+	return nil
+}
+
+func (b Crossing) apply(s *State, _ Event) { s.Outside.Crossings = append(s.Outside.Crossings, b) }
