@@ -12,7 +12,8 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var web bool
+	cmd := &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Build a feature in a sample repository, with scripted agents and no key",
 		Long: `Make a small Go monorepo in DIR, by default a new temporary folder, and build
@@ -20,12 +21,14 @@ func (a *app) demoCommand() *cobra.Command {
 is needed. The rest is an ordinary run. It needs git and Go.`,
 		Args: between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.demo(cmd.Context(), append(args, "")[0])
+			return a.demo(cmd.Context(), append(args, "")[0], web)
 		},
 	}
+	cmd.Flags().BoolVar(&web, "web", false, "show it in the dashboard, where its plan waits for your approval")
+	return cmd
 }
 
-func (a *app) demo(ctx context.Context, dir string) (err error) {
+func (a *app) demo(ctx context.Context, dir string, web bool) (err error) {
 	inside := *a
 	inside.environ = demo.Environ(a.environ)
 	if inside.dir, err = demo.Create(ctx, dir, inside.environ); err != nil {
@@ -41,7 +44,7 @@ func (a *app) demo(ctx context.Context, dir string) (err error) {
 	screen.Field("watch", "db renames a method while web adds a call to the old name.\nGit merges the two cleanly, and the result does not build.")
 	fmt.Fprintln(a.out)
 
-	err = inside.run(ctx, runOptions{goal: demo.Goal, id: "login", base: "HEAD"})
+	err = inside.run(ctx, runOptions{goal: demo.Goal, id: "login", base: "HEAD", web: web, confirm: web})
 
 	fmt.Fprintln(a.out)
 	screen.Field("first", "cd "+quoted)

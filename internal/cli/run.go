@@ -21,7 +21,7 @@ type runOptions struct {
 	goal, planFile, workflow, id, base, settingsFile string
 	attachments                                      []string
 	parallel                                         int
-	trace, json, confirm, allowRed                   bool
+	trace, json, confirm, allowRed, web              bool
 	plain, planOnly, pr                              bool
 	issue                                            string
 	images                                           []launch.File // the ticket's
@@ -73,6 +73,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 	f.BoolVar(&o.confirm, "confirm", false, "approve the plan before any task starts")
 	f.StringVar(&o.issue, "issue", "", "work on the Linear or GitHub ticket `KEY`, and open a pull request")
 	f.BoolVar(&o.pr, "pr", false, "push the branch, and open a pull request")
+	f.BoolVar(&o.web, "web", false, "serve the dashboard while the run lasts, and wait for answers there")
 	f.BoolVar(&o.allowRed, "allow-red", false, "go on although gates fail on the base")
 	return cmd
 }
@@ -96,6 +97,13 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 		return err
 	}
 	defer l.close()
+	if o.web {
+		stop, err := l.openWeb(ctx)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	defer l.closeView()
 
 	var status run.Status
@@ -148,7 +156,7 @@ func (l *attendance) work(ctx context.Context) (status run.Status, err error) {
 				return status, err
 			}
 		}
-		if !again {
+		if !again && !l.options.web {
 			if again, err = l.confirmPlan(ctx, l.Log, status, l.screen); err != nil {
 				return status, err
 			}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/symphony/symphony/internal/a2aserver"
+	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/tui"
 )
@@ -23,8 +24,9 @@ func (a *app) serveCommand() *cobra.Command {
 	var o serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Work on runs as they come, until stopped",
-		Long: `Work on runs as they come. They share the agent slots and the daily budget.
+		Short: "Serve the dashboard and the API, and work on runs as they come",
+		Long: `Serve the dashboard and the API, and work on runs as they come. They share the
+agent slots and the daily budget.
 Stopping cancels nothing: the next start resumes what was at work.
 
 Callers need a token: SYMPHONY_TOKEN, or else one that is made up and printed.`,
@@ -58,6 +60,11 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	defer host.Close()
+	checker, err := check.New(host.Settings)
+	if err != nil {
+		return err
+	}
+	site.Show(server.Backend{Runner: host, Store: host.Store, Repo: host.Repo, Contracts: host.Settings.Contracts, Mask: checker.Mask})
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -18,7 +19,7 @@ type viewing struct{ leave, left chan struct{} }
 // leave it, the run goes on line by line.
 func (l *attendance) openView(ctx context.Context) {
 	o := l.options
-	if l.view != nil || o.plain || o.json || o.trace || o.planOnly || !l.screen.Interactive(l.in) {
+	if l.view != nil || o.plain || o.web || o.json || o.trace || o.planOnly || !l.screen.Interactive(l.in) {
 		return
 	}
 	l.view = &viewing{leave: make(chan struct{}), left: make(chan struct{})}
@@ -48,12 +49,21 @@ func (l *attendance) closeView() {
 	<-l.view.left
 }
 
-// stayForAnswer keeps the view open over an escalated run, and says whether an
-// answer has given the run work. If none has, the view is closed.
+// stayForAnswer keeps the view or the dashboard open over an escalated run, and
+// says whether an answer has given the run work. If none has, the view is closed.
 func (l *attendance) stayForAnswer(ctx context.Context, status *run.Status) (again bool, err error) {
-	for l.view != nil && status.State == run.RunEscalated && err == nil {
+	var left <-chan struct{}
+	if l.view != nil {
+		left = l.view.left
+	} else if l.options.web && status.State == run.RunEscalated {
+		interrupted, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		left = interrupted.Done()
+		l.screen.Note("the run waits for your answer, in the dashboard or from another terminal; Ctrl-C leaves it waiting")
+	}
+	for left != nil && status.State == run.RunEscalated && err == nil {
 		select {
-		case <-l.view.left:
+		case <-left:
 			return false, nil
 		case <-time.After(lookEvery):
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -12,7 +13,8 @@ import (
 // history is a log replayed, with all that the state does not keep.
 type history struct {
 	*run.State
-	now Duration
+	// The timelines reach to drawn. Nothing that they show has changed between then and now.
+	drawn, now Duration
 	// timelines has one for each task, and the run's own under no name.
 	timelines map[plan.ID]*timeline
 	moments   []moment
@@ -49,8 +51,8 @@ func newHistory() *history {
 }
 
 func (h *history) record(e run.Event) {
-	if h.Live {
-		h.pass(Duration(e.Time.Sub(h.Now)))
+	if h.advance(e.Time); !h.chatter(e) {
+		h.draw()
 	}
 	h.Apply(e)
 	var bill *run.Bill
@@ -78,13 +80,44 @@ func (h *history) record(e run.Event) {
 	}
 }
 
-// pass lets time go by with things as they stand.
-func (h *history) pass(d Duration) {
-	if d <= 0 {
+// chatter says that an event changes nobody's activity. Most of a long log is
+// such, and drawing costs a look at every task.
+func (h *history) chatter(e run.Event) bool {
+	switch e.Body.(type) {
+	case run.Spent, run.ToolCalled, run.GateRan:
+		return len(h.Throttles) == 0
+	}
+	return false
+}
+
+func (h *history) advance(to time.Time) {
+	if h.Live {
+		h.now += Duration(max(to.Sub(h.Now), 0))
+	}
+}
+
+// upTo returns a copy that is drawn up to a time, and leaves h ready for more events.
+func (h *history) upTo(now time.Time) *history {
+	c := *h
+	c.timelines, c.running, c.jobs = map[plan.ID]*timeline{}, map[run.JobID]*job{}, slices.Clone(h.jobs)
+	for task, t := range h.timelines {
+		c.timelines[task] = new(slices.Clone(*t))
+	}
+	for id, j := range h.running {
+		c.running[id] = new(*j)
+		c.jobs[slices.Index(c.jobs, j)] = c.running[id]
+	}
+	c.advance(now)
+	c.draw()
+	return &c
+}
+
+// draw extends the timelines to now, with things as they stand.
+func (h *history) draw() {
+	start := h.drawn
+	if h.drawn = h.now; start == h.now {
 		return
 	}
-	start := h.now
-	h.now += d
 	scene := h.scene()
 	h.timelines[""].extend(Span{scene.ofRun(), start, h.now})
 	for _, t := range h.Tasks {

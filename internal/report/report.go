@@ -72,16 +72,28 @@ type Role struct {
 
 // Of returns the report on a run. A live one is taken up to now. The only error is the log's.
 func Of(log Log, now time.Time) (Report, error) {
-	h := newHistory()
+	t := NewTracker()
 	for e, err := range log {
 		if err != nil {
 			return Report{}, err
 		}
-		h.record(e)
+		t.Record(e)
 	}
-	if h.Live {
-		h.pass(Duration(now.Sub(h.Now)))
-	}
+	return t.Report(now), nil
+}
+
+// Tracker follows a run, so that each further report reads only the new events.
+type Tracker struct{ history *history }
+
+// NewTracker returns the tracker of a run with no events yet.
+func NewTracker() *Tracker { return &Tracker{newHistory()} }
+
+// Record takes in the run's next event.
+func (t *Tracker) Record(e run.Event) { t.history.record(e) }
+
+// Report is [Of] for the events so far.
+func (t *Tracker) Report(now time.Time) Report {
+	h := t.history.upTo(now)
 	r := Report{
 		ID: h.ID, State: h.Stage(), Live: h.Live, Took: h.now, Stopped: Duration(h.Now.Sub(h.Began) - h.Worked),
 		Chain: h.chain(), Share: newShare(), Tasks: []Task{}, Roles: []Role{}, Spans: h.timeline(""),
@@ -114,7 +126,7 @@ func Of(log Log, now time.Time) (Report, error) {
 	for _, name := range slices.Sorted(maps.Keys(byRole)) {
 		r.Roles = append(r.Roles, Role{name, *byRole[name]})
 	}
-	return r, nil
+	return r
 }
 
 func newShare() Share { return Share{Time: map[Activity]Duration{}, Rework: map[run.Cause]Rework{}} }

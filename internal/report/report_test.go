@@ -210,6 +210,20 @@ func TestOnlyTheChainDelaysTheRun(t *testing.T) {
 	})
 }
 
+func TestReportsOnTheWayChangeNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := anyWorld(t)
+		played, tracker := w.play(t), report.NewTracker()
+		for _, e := range played.events {
+			tracker.Record(e)
+			tracker.Report(e.Time.Add(time.Minute))
+		}
+		if got, want := tracker.Report(played.now), played.report(t); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
 func TestUsualIsTheMedianOfDoneTasks(t *testing.T) {
 	task := func(role string, state run.Phase, attempts int, seconds float64) run.TaskStatus {
 		return run.TaskStatus{Role: role, State: state, Attempts: attempts, Seconds: seconds}

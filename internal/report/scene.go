@@ -110,6 +110,8 @@ func (s scene) awaitingAgent(throttled bool) Doing {
 		return Doing{Activity: Slot}
 	case throttled:
 		return Doing{Activity: Backoff}
+	case s.Rules.Hosted: // Other runs may have the host's slots.
+		return Doing{Activity: Slot}
 	}
 	return Doing{Activity: Budget}
 }

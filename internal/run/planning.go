@@ -37,6 +37,20 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	return err
 }
 
+// Revise is a person's edit of a plan that waits for approval. It goes on waiting.
+type Revise struct{ Plan plan.Plan }
+
+func (in Revise) decide(d *decider) error {
+	if !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Kind == ConfirmPlan }) {
+		return refuse("the plan of run %s waits for no approval: to change its unfinished tasks, stop the run and resume it with the new plan", d.ID)
+	}
+	err := d.checkRevision(in.Plan)
+	if err == nil {
+		d.revise(in.Plan)
+	}
+	return err
+}
+
 // checkRevision refuses a plan that, with the tasks that it cannot change, would never finish.
 func (s *State) checkRevision(p plan.Plan) error {
 	planned := map[plan.ID]plan.Task{}

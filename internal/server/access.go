@@ -47,12 +47,16 @@ func (a *access) refuseForeign(next http.Handler) http.Handler {
 func (a *access) needToken(next http.Handler) http.Handler {
 	return handler(func(w http.ResponseWriter, r *http.Request) error {
 		if !a.admits(r) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			return problemf(http.StatusUnauthorized, "the token is missing or wrong: send `Authorization: Bearer TOKEN`, with SYMPHONY_TOKEN or the one that the server printed")
+			return unauthorized(w)
 		}
 		next.ServeHTTP(w, r)
 		return nil
 	})
+}
+
+func unauthorized(w http.ResponseWriter) error {
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	return problemf(http.StatusUnauthorized, "the token is missing or wrong: send `Authorization: Bearer TOKEN`, with SYMPHONY_TOKEN or the one that the server printed")
 }
 
 func (a *access) admits(r *http.Request) bool {

@@ -6,6 +6,9 @@ import "time"
 const (
 	maxBody   = 2 << 20
 	maxHeader = 64 << 10
+	// maxText is how much of a transcript, a brief or a diff one answer holds.
+	maxText    = 256 << 10
+	maxStreams = 256
 	// patience is how long a request may take to arrive, and a reader to take what it is sent.
 	patience = 30 * time.Second
 )

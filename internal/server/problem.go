@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/tui"
@@ -39,7 +40,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
-	w.Header().Set("Content-Type", "application/json")
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // Every real connection has deadlines.
+	w.Header().Set("Content-Type", jsonText)
 	w.WriteHeader(status)
 	_ = tui.JSON(w).Encode(value) // It fails only if the reader has gone.
 }

@@ -104,6 +104,30 @@ func TestWhoMayComeIn(t *testing.T) {
 	}
 }
 
+func TestPagesNeedTheTokenOrItsCookie(t *testing.T) {
+	site := listen(t, server.Options{Token: token}, func(s *server.Site) { withEachKind(s); s.Show(server.Backend{}) })
+	for path, want := range map[string]int{
+		"/": 401, "/runs/r/tasks/a": 401, "/?token=": 401, "/?token=wrong": 401,
+		"/assets/app.js": 200, "/assets/": 404, "/assets/..%2Findex.html": 404,
+	} {
+		if got, body := ask(t, "GET", site.URL()+path); got != want {
+			t.Errorf("%s: %d %s, want %d", path, got, body, want)
+		}
+	}
+	link, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, site.URL()+"/runs/r?token="+token, nil)
+	response := must(http.DefaultTransport.RoundTrip(link))
+	defer response.Body.Close()
+	cookie := response.Cookies()[0]
+	if response.Header.Get("Location") != "/runs/r" || !cookie.HttpOnly || strings.Contains(cookie.Value, token) {
+		t.Errorf("signing in answers %v", response.Header)
+	}
+	for origin, want := range map[string]int{site.URL(): 200, "http://127.0.0.1:3000": 403} {
+		if got, _ := ask(t, "GET", site.URL()+"/guarded", "Cookie: "+cookie.Name+"="+cookie.Value, "Origin: "+origin); got != want {
+			t.Errorf("the cookie gets %d from %s, want %d", got, origin, want)
+		}
+	}
+}
+
 func TestWebhooksCanHaveAListenerOfTheirOwn(t *testing.T) {
 	site := listen(t, server.Options{Token: token, WebhookAddress: "127.0.0.1:0"}, withEachKind)
 	for url, want := range map[string]int{

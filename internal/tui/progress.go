@@ -62,6 +62,15 @@ func (s *Screen) quote(text string, most, indent int) []string {
 	return lines
 }
 
+// Words says what an event means, or nothing if people would not care about it.
+func Words(e run.Event) string {
+	_, text, _ := describe(e)
+	if asked, ok := e.Body.(run.Asked); ok {
+		text = "needs you: " + asked.Text // without the command to type
+	}
+	return brief(text, 400)
+}
+
 func describe(e run.Event) (t tone, text, evidence string) {
 	switch b := e.Body.(type) {
 	case run.Notice:

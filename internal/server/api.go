@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/server/view"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Runner starts and steers runs, as [launch.Host] does.
+type Runner interface {
+	Start(context.Context, launch.Request) (run.ID, error)
+	Post(context.Context, run.ID, run.Input) (run.Decision, error)
+}
+
+// Backend is what the API shows and steers.
+type Backend struct {
+	Runner Runner
+	Store  *store.Store
+	Repo   *git.Repo
+	// Contracts are the files that the settings declare as such.
+	Contracts glob.Set
+	// Mask hides secrets in diffs. Transcripts and briefs are stored masked.
+	Mask func(string) string
+}
+
+type api struct {
+	Backend
+	indexes  folds[*view.Index]
+	trackers folds[*report.Tracker]
+	feeds    feeds
+}
+
+// Show adds the API, the metrics and the dashboard.
+func (s *Site) Show(b Backend) {
+	a := &api{Backend: b, feeds: feeds{byRun: map[run.ID]*feed{}}}
+	a.indexes.begin, a.trackers.begin = view.NewIndex, report.NewTracker
+	for _, r := range a.routes() {
+		s.Guarded(r.pattern, r.serve)
+	}
+	s.addPages()
+}
+
+// routes is the whole API. Its OpenAPI description is made from this table.
+func (a *api) routes() []route {
+	const r, task, job = "/api/runs/{id}", "/api/runs/{id}/tasks/{task}", "/api/runs/{id}/jobs/{job}"
+	return []route{
+		get("listRuns", "/api/runs", "The runs, newest first.", a.listRuns),
+		send("startRun", "POST /api/runs", "Start a run. With the id of one that exists, resume it.", http.StatusCreated, a.startRun),
+		get("listNeeds", "/api/needs", "Everything that waits for a person, in all runs.", a.listNeeds),
+		get("getRun", r, "A run, its tasks and what it needs.", a.getRun),
+		raw("streamEvents", r+"/events", "The run's events, as server-sent events whose id is the seq. It ends once the run is over.", eventStream, a.streamEvents).
+			with(parameter{"after", "query", "Begin after the event with this seq."}, parameter{"Last-Event-ID", "header", "The same, and it comes first."}),
+		get("getActivity", r+"/activity", "The latest events in words, newest first.", a.getActivity),
+		get("getReport", r+"/report", "Timelines, the deciding chain, and cost by task and role.", a.getReport),
+		get("listLeases", r+"/leases", "What each task may write, and whether it holds that now.", a.listLeases),
+		get("listContracts", r+"/contracts", "The versions of the files that tasks build on.", a.listContracts),
+		get("listMail", r+"/mail", "The latest 500 messages, oldest first.", a.listMail),
+		get("getPlan", r+"/plan", "The plan, as YAML.", a.getPlan),
+		send("editPlan", "PUT "+r+"/plan", "Replace a plan that waits for approval.", http.StatusOK, a.editPlan),
+		send("answer", "POST "+r+"/answer", "Approve, reject, retry, skip or cancel.", http.StatusOK, a.answer),
+		send("sendMail", "POST "+r+"/mail", "Send mail to a task's agent. That also answers its question.", http.StatusOK, a.sendMail),
+		act("cancelRun", r+"/cancel", "Stop a run, and keep its work.", a.cancelRun),
+		act("resumeRun", r+"/resume", "Go on with a run, unless it is live.", a.resumeRun),
+		get("getTask", task, "A task: its plan, jobs, tool calls, setbacks and findings.", a.getTask),
+		get("getDiff", task+"/diff", "A task's work so far, as a unified diff.", a.getDiff),
+		get("listJobs", r+"/jobs", "The run's own jobs: planning, the gates on the base, the final review.", a.listJobs),
+		get("getTranscript", job+"/transcript", "What a job's agent or commands printed.", a.getTranscript).
+			with(parameter{"from", "query", "The offset in bytes. By default, as much of the end as fits."}),
+		get("getBrief", job+"/brief", "What a job's agent was told.", a.getBrief).
+			with(parameter{"from", "query", "The offset in bytes. By default 0."}),
+		raw("getMetrics", "/metrics", "Metrics for Prometheus.", metricsText, a.getMetrics),
+		raw("getDescription", "/api/openapi.json", "This description.", jsonText, a.getDescription),
+	}
+}
+
+// log returns the log of the run that a request names.
+func (a *api) log(r *http.Request) (*store.Log, error) {
+	id := run.ID(r.PathValue("id"))
+	ids, err := a.Store.Runs(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(ids, id) {
+		return nil, problemf(http.StatusNotFound, "there is no run %.200q: /api/runs lists them", id)
+	}
+	log := a.Store.Log(id)
+	return log, log.Reap(r.Context())
+}
+
+// look answers from the present state of the run that a request names.
+func look[T any](a *api, r *http.Request, read func(*run.State) T) (answer T, err error) {
+	log, err := a.log(r)
+	if err == nil {
+		err = log.View(r.Context(), func(s *run.State) { answer = read(s) })
+	}
+	return answer, err
+}
+
+// eachRun reads every run, oldest first. One that cannot be read hides no other.
+func (a *api) eachRun(ctx context.Context, read func(*run.State, time.Time)) error {
+	ids, err := a.Store.Runs(ctx)
+	for _, id := range ids {
+		if log := a.Store.Log(id); log.Reap(ctx) == nil {
+			_ = log.View(ctx, func(s *run.State) { read(s, time.Now()) })
+		}
+	}
+	return err
+}

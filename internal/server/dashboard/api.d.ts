@@ -1,0 +1,42 @@
+// The parts of the API's answers that the dashboard reads. /api/openapi.json has them whole.
+declare namespace API {
+  interface Account { tokens: number; usd?: number; unmeteredTurns?: number }
+  interface Head extends Account { id: string; goal: string; state: string; live: boolean; branch: string; began: string; seconds: number }
+  interface Summary extends Head { taskStates: Record<string, number>; needCount: number }
+  interface Run extends Head {
+    seq: number; reason?: string; stage?: string; base: string; baseName: string;
+    budget: Account & { time: string }; budgetSeconds: number;
+    tasks: TaskStatus[]; graph: Record<string, string[]>; queue?: string[]; needs: Need[];
+    findings?: Finding[]; notices?: string[]; redGates?: string[]; flakyGates?: string[];
+  }
+  interface TaskStatus extends Account {
+    id: string; role: string; goal: string; state: string; attempts: number; seconds: number;
+    reason?: string; commit?: string; output: string; approach?: string; unverified?: string[];
+    report?: { summary?: string; why?: string; risks?: string[] };
+  }
+  interface Need {
+    id: string; run: string; task?: string; kind: string; text: string; evidence?: string;
+    sides?: { task: string; patch: string }[]; files?: string[]; verbs: string[];
+  }
+  interface Finding { severity: string; file?: string; line?: number; message: string; role?: string }
+  interface Task {
+    status: TaskStatus;
+    spec: { background?: string; constraints?: string[]; dependsOn?: string[]; reads?: string[]; writes?: string[]; group?: string; acceptance?: Record<string, string | string[]>[] };
+    findings: Finding[]; flaws: string[]; jobs: Job[];
+    toolCalls: { time: string; tool: string; arguments?: string; result?: string; refused?: boolean }[];
+    setbacks: { time: string; cause: string; summary: string; evidence?: string }[];
+  }
+  interface Job { id: number; time: string; title: string; agent?: string; gates?: { name: string; outcome: string; seconds: number }[] }
+  interface Text { text: string }
+  interface Passage extends Text { from: number; next: number; size: number }
+  interface Happening { seq: number; time: string; type: string; task?: string; text: string }
+  interface Lease { task: string; state: string; reason?: string; held: boolean; writes: string[]; extra: string[] }
+  interface Contract { file: string; readers: string[]; versions: { commit: string; tasks: string[]; breaking: string[] }[] }
+  interface Mail { time: string; from: string; to: string; text: string }
+  interface Span { activity: string; for?: string; attempt?: number; cause?: string; start: number; end: number }
+  interface Share extends Account { time: Record<string, number>; rework: Record<string, Account & { attempts: number; seconds: number }> }
+  interface Report extends Share {
+    seconds: number; spans: Span[]; chain: (Span & { task?: string; after?: string })[];
+    tasks: (Share & { id: string; attempts: number; spans: Span[] })[]; roles: (Share & { name: string })[];
+  }
+}

@@ -1,0 +1,43 @@
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {number} n */
+export const amount = (n) => compact.format(n);
+
+/** @param {number} usd */
+export const money = (usd) => "$" + usd.toFixed(2);
+
+/** @param {string} time */
+export const timeOfDay = (time) => clock.format(new Date(time));
+
+/** @param {string} time */
+export const date = (time) => calendar.format(new Date(time));
+
+/** @param {number} n @param {string} noun */
+export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {string} commit */
+export const short = (commit) => commit.slice(0, 8);
+
+/** @param {string} text */
+export const firstLine = (text) => text.trim().split("\n", 1)[0].replace(/^(.{200}).+/u, "$1…");
+
+/** @param {string} text */
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 10) return `${+seconds.toFixed(1)}s`;
+  const whole = Math.round(seconds);
+  const [hours, minutes, rest] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
+  if (hours > 0) return minutes ? `${hours}h ${minutes}m` : `${hours}h`;
+  if (minutes > 0) return rest ? `${minutes}m ${rest}s` : `${minutes}m`;
+  return `${rest}s`;
+}
+
+/** What something has cost. Turns of unknown cost are never shown as free. @param {API.Account} account */
+export function cost({ tokens, usd, unmeteredTurns }) {
+  if (unmeteredTurns && !tokens) return "unmetered";
+  return `${amount(tokens)}${unmeteredTurns ? "+" : ""} tokens${usd ? " · " + money(usd) : ""}`;
+}

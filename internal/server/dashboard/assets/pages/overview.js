@@ -1,0 +1,91 @@
+// Who is doing what, what is stuck and why, what it has cost, and what needs a person.
+import { get, path } from "../api.js";
+import { h } from "../dom.js";
+import { amount, cost, count, duration, firstLine, money, sentence, timeOfDay } from "../format.js";
+import { capped, card, empty, findings, meter, pill, progress, scroller, table, taskLink, tone } from "../parts/bits.js";
+import { graph } from "../parts/graph.js";
+import { needCard } from "../parts/need.js";
+
+/** @typedef {import("../dom.js").Child} Child */
+
+/** @type {import("./run.js").Tab} */
+export async function overview(run, query) {
+  /** @type {API.Happening[]} */
+  const activity = await get(path`/runs/${run.id}/activity`);
+  const tasks = run.tasks.filter((t) => Object.hasOwn(run.graph, t.id));
+  const notices = [
+    ...(run.redGates ?? []).map((gate) => `The gate ${gate} is red, by a person's leave.`),
+    ...(run.flakyGates ?? []).map((gate) => `The gate ${gate} is flaky.`),
+    ...(run.notices ?? []).map(sentence),
+  ];
+  const shownNeeds = run.needs.slice(0, 3);
+  return [
+    tiles(run, tasks),
+    shownNeeds.map(needCard),
+    run.needs.length > shownNeeds.length && h("p.more", {}, h("a", { href: "/needs" }, `${run.needs.length - shownNeeds.length} more wait for you`)),
+    card("Graph", tasks.length ? graph(run, tasks) : empty(run.live ? "The planner is at work." : "There is no plan.")),
+    h("div.columns", {},
+      h("div.stack.wide", {},
+        tasks.length > 0 && card("Tasks", taskTable(run, tasks, query)),
+        run.findings && card("Findings", findings(run.findings)),
+        notices.length > 0 && card("Notices", h("ul.list", {}, notices.map((text) => h("li.text", {}, text))))),
+      card("Activity", activity.length ? feed(run, activity) : empty("Nothing has happened yet."))),
+  ];
+}
+
+/** @param {string} name @param {Child} value @param {Child} detail @param {Child} [bar] */
+export const tile = (name, value, detail, bar) =>
+  h("div.card.tile", {}, h("div.muted", {}, name), h("div.figure", {}, value), h("div.muted.clip", {}, detail), bar);
+
+/** @param {API.Run} run */
+export function budgetTiles(run) {
+  const { tokens, usd, time } = run.budget;
+  const unknown = run.unmeteredTurns ? `; ${count(run.unmeteredTurns, "turn")} unmetered` : "";
+  const spent = unknown && !run.tokens ? "–" : amount(run.tokens) + (unknown && "+");
+  return [
+    tile("Tokens", [spent, run.usd && !usd ? h("small", {}, ` ${money(run.usd)}`) : null], `of ${amount(tokens)}${unknown}`, meter(run.tokens, tokens)),
+    usd ? tile("Money", money(run.usd ?? 0), `of ${money(usd)}`, meter(run.usd ?? 0, usd)) : null,
+    tile("Time", duration(run.seconds), `of ${time}`, meter(run.seconds, run.budgetSeconds)),
+  ];
+}
+
+/** @param {API.Run} run @param {API.TaskStatus[]} tasks */
+function tiles(run, tasks) {
+  /** @type {Record<string, number>} */
+  const states = {};
+  for (const t of tasks) states[t.state] = (states[t.state] ?? 0) + 1;
+  const working = run.live ? tasks.filter((t) => t.state === "working").map((t) => t.id) : [];
+  const others = Object.entries(states).filter(([state]) => state !== "done").map(([state, n]) => `${n} ${state}`);
+  return h("div.tiles", {},
+    tile("Done", [states.done ?? 0, h("small", {}, ` of ${tasks.length}`)], others.join(", ") || (tasks.length ? "all landed" : "no plan yet"), progress(states).bar),
+    tile("At work", working.length, working.join(", ") || "no task"),
+    tile("Merge queue", run.queue?.length ?? 0, run.queue?.join(" → ") ?? "empty"),
+    budgetTiles(run));
+}
+
+/** What needs a look comes first. */
+const order = ["bad", "warn", "busy", "near", "idle", "good"];
+
+/** @param {API.Run} run @param {API.TaskStatus[]} tasks @param {URLSearchParams} query */
+function taskTable(run, tasks, query) {
+  const [shown, more] = capped(tasks.toSorted((a, b) => order.indexOf(tone(a.state)) - order.indexOf(tone(b.state))), query);
+  const why = (/** @type {API.TaskStatus} */ t) => t.reason ?? (t.unverified && `unverified by ${t.unverified.join(", ")}`);
+  return [
+    table("Tasks", ["Task", "State", "Goal", ">Spent"], shown.map((t) => [
+      taskLink(run.id, t.id), pill(t.state),
+      h("div.prose", {}, firstLine(t.goal), h("div.muted", {}, firstLine(why(t) ?? ""))),
+      t.attempts > 0 && [duration(t.seconds), h("div.muted", {}, cost(t))],
+    ])),
+    more,
+  ];
+}
+
+/** @type {Record<string, string>} */
+const eventTones = { "land.ended": "good", "attempt.started": "busy", "queue.joined": "near", "task.sent_back": "warn", "person.asked": "warn", "arbiter.clash": "warn" };
+
+/** @param {API.Run} run @param {API.Happening[]} activity */
+const feed = (run, activity) =>
+  scroller("div.feed", "Activity", h("ol", {}, activity.slice(0, 60).map((e) =>
+    h("li", { key: e.seq, class: eventTones[e.type] ?? "idle" },
+      h("time.muted", { datetime: e.time }, timeOfDay(e.time)),
+      h("span.text", {}, e.task && [taskLink(run.id, e.task), " "], e.text)))));

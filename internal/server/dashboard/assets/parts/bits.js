@@ -1,0 +1,85 @@
+// The small pieces that every page is made of.
+import { path } from "../api.js";
+import { h } from "../dom.js";
+
+/** @typedef {import("../dom.js").Child} Child */
+
+const tones = {
+  good: ["done", "passed", "cached"],
+  busy: ["working", "planning", "executing", "held"],
+  near: ["checking", "ready", "queued", "reviewing"],
+  warn: ["escalated", "paused", "degraded", "flaky", "suspect", "minor", "stopped"],
+  bad: ["failed", "must-fix", "refused", "compensated", "breaking"],
+};
+
+/** The class that colours a state. @param {string} state */
+export const tone = (state) => Object.entries(tones).find(([, states]) => states.includes(state))?.[0] ?? "idle";
+
+/** @param {string} state @param {string} [text] */
+export const pill = (state, text = state) => h("span.pill", { class: tone(state) }, text);
+
+/** A run whose process has died is not at work, whatever its state. @param {API.Head} run */
+export const runPill = (run) => pill(!run.live && ["busy", "near"].includes(tone(run.state)) ? "stopped" : run.state);
+
+/** @param {string} run @param {string} task */
+export const taskLink = (run, task) => h("a.id", { href: path`/runs/${run}/tasks/${task}` }, task);
+
+/** @param {string} run @param {string[]} tasks */
+export const taskLinks = (run, tasks) => h("span.row", {}, tasks.map((task) => taskLink(run, task)));
+
+/** @param {string[]} paths */
+export const codes = (paths) => h("span.row", {}, paths.map((text) => h("code", {}, text)));
+
+/** @param {string} text */
+export const empty = (text) => h("p.empty", {}, text);
+
+/** @param {string} title @param {Child[]} body */
+export const card = (title, ...body) => h("section.card", { key: title }, h("h2", {}, title), body);
+
+/** Something that may scroll, which a keyboard must be able to reach. @param {string} tag @param {string} label @param {Child[]} body */
+export const scroller = (tag, label, ...body) => h(tag + ".scroller", { tabindex: 0, role: "group", "aria-label": label }, body);
+
+/** A heading that begins with ">" is that of a column of numbers. @param {string} label @param {string[]} headings @param {Child[][]} rows */
+export function table(label, headings, rows) {
+  const align = headings.map((heading) => heading.startsWith(">") && "number");
+  return scroller("div", label, h("table", {},
+    h("thead", {}, h("tr", {}, headings.map((heading, i) => h("th", { class: align[i] }, heading.replace(">", ""))))),
+    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, i) => h("td", { class: align[i] }, cell)))))));
+}
+
+/** Rows with nothing to say are left out. @param {[string, Child][]} rows */
+export const facts = (rows) =>
+  h("dl.facts", {}, rows.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+
+/** @param {string} label @param {[href: string, text: Child, current: boolean][]} links */
+export const tabs = (label, links) =>
+  h("nav.tabs", { key: label, "aria-label": label }, links.map(([href, text, current]) => h("a", { href, "aria-current": current && "page" }, text)));
+
+/** A bar of parts of a whole, for the eye only: say the numbers beside it. @param {[tone: string, size: number][]} parts @param {number} whole */
+export const bar = (parts, whole) =>
+  h("div.bar", { "aria-hidden": "true" }, parts.filter(([, size]) => size > 0).map(([name, size]) =>
+    h("span", { key: name, class: name, style: { width: `${Math.min(100, (100 * size) / whole)}%` } })));
+
+/** @param {number} used @param {number} limit */
+export const meter = (used, limit) => bar([[used > 0.8 * limit ? "warn" : "accent", used]], limit);
+
+/** @param {Record<string, number>} states how many tasks are in each */
+export function progress(states) {
+  const sum = (/** @type {string} */ name) => Object.entries(states).reduce((n, [state, size]) => n + (!name || tone(state) === name ? size : 0), 0);
+  return { total: sum(""), bar: bar(["good", "near", "busy", "warn", "bad"].map((name) => [name, sum(name)]), sum("")) };
+}
+
+/** @param {API.Finding[]} list */
+export const findings = (list) =>
+  h("ul.list", {}, list.map((f) => h("li", {},
+    h("div.row", {}, pill(f.severity), f.file && h("code", {}, f.file, f.line ? `:${f.line}` : ""), f.role && h("span.muted", {}, f.role)),
+    h("p.text", {}, f.message))));
+
+/** How many rows a long list shows, until the person asks for all. */
+const mostRows = 100;
+
+/** @template T @param {T[]} items @param {URLSearchParams} query @returns {[shown: T[], more: Child]} */
+export function capped(items, query) {
+  if (query.has("all") || items.length <= mostRows) return [items, null];
+  return [items.slice(0, mostRows), h("p.more", {}, h("a", { href: location.pathname + "?all" }, `Show all ${items.length}`))];
+}

@@ -1,0 +1,89 @@
+// One thing that waits for a person: the evidence, and the buttons to decide.
+import { get, path, send } from "../api.js";
+import { h } from "../dom.js";
+import { count, sentence } from "../format.js";
+import { refresh } from "../live.js";
+import { taskLink } from "./bits.js";
+import { field, form } from "./form.js";
+import { block, diff } from "./text.js";
+
+/** What a verb means, where its name does not say. @type {Record<string, Record<string, string>>} */
+const meanings = {
+  plan: { approve: "Approve the plan", reject: "Plan again" },
+  clash: { approve: "Go on as it was", reject: "Give way to the other" },
+  question: { approve: "Yes", reject: "No" },
+  tool: { approve: "Allow the call", reject: "Refuse" },
+  "red-base": { approve: "Go on with red gates", reject: "Stop the run", retry: "Run the gates again" },
+  retries: { reject: "Send back" },
+  approval: { reject: "Send back" },
+  topic: { approve: "Go on without" },
+};
+
+/** The diffs that a person has unfolded, by need. @type {Map<string, string>} */
+const diffs = new Map();
+
+/** @param {API.Need} need */
+export function needCard(need) {
+  return h("section.card.need.stack", { key: `${need.run}/${need.task ?? need.id}` },
+    h("div.row", {},
+      h("span.pill.warn", {}, "needs you"),
+      h("a.id", { href: path`/runs/${need.run}` }, need.run),
+      need.task && [h("span.muted", {}, "/"), taskLink(need.run, need.task)]),
+    h("h2.text", {}, sentence(need.text)),
+    need.kind === "plan" ? planForm(need) : [evidence(need), need.verbs.length ? answerForm(need) : resumeForm(need)]);
+}
+
+/** @param {API.Need} need */
+function evidence(need) {
+  async function ontoggle() {
+    /** @type {API.Text} */
+    const { text } = await get(path`/runs/${need.run}/tasks/${need.task ?? ""}/diff`);
+    diffs.set(need.id, text);
+    refresh();
+  }
+  const patch = diffs.get(need.id);
+  return [
+    need.evidence && block("Evidence", need.evidence),
+    need.sides && h("div.sides", {}, need.sides.map((side) => h("div", {}, h("h3", {}, taskLink(need.run, side.task), " has"), diff(side.patch)))),
+    need.files && h("details", { key: need.id, ontoggle }, h("summary", {}, `Its change to ${count(need.files.length, "file")}`), patch !== undefined && diff(patch)),
+  ];
+}
+
+/** @param {API.Need} need */
+const buttons = (need) =>
+  h("div.row", {}, need.verbs.map((verb, i) =>
+    h("button.button", { name: "verb", value: verb, class: i === 0 && "primary" }, meanings[need.kind]?.[verb] ?? sentence(verb))),
+  need.kind === "question" && h("button.button", { name: "verb", value: "say" }, "Answer with the note alone"));
+
+const note = () => field("Note", h("textarea", { name: "note", rows: 1 }), "for the agent, optional");
+
+/** @param {API.Need} need @param {Record<string, string>} fields */
+const answer = (need, { verb, note }) =>
+  verb === "say"
+    ? send("POST", path`/runs/${need.run}/mail`, { to: need.task, text: note })
+    : send("POST", path`/runs/${need.run}/answer`, { verb, note, need: need.id });
+
+/** @param {API.Need} need */
+const answerForm = (need) => form(need.id, (fields) => answer(need, fields), note(), buttons(need));
+
+/** @param {API.Need} need */
+const resumeForm = (need) =>
+  form(need.id, () => send("POST", path`/runs/${need.run}/resume`), h("div.row", {}, h("button.button.primary", {}, "Resume")));
+
+/** To approve an edited plan saves it first, so what runs is what is on show. @param {API.Need} need */
+function planForm(need) {
+  /** @param {Record<string, string>} fields */
+  async function act(fields) {
+    let current = need;
+    if (fields.verb !== "reject" && fields.plan !== need.evidence) {
+      /** @type {API.Run} */
+      const run = await send("PUT", path`/runs/${need.run}/plan`, { text: fields.plan });
+      current = run.needs.find((n) => n.kind === "plan") ?? need;
+    }
+    if (fields.verb !== "save") await answer(current, fields);
+  }
+  return form(need.id, act,
+    field("Plan", h("textarea.code", { name: "plan", rows: 14, spellcheck: "false" }, need.evidence), "YAML, which you may edit"),
+    note(),
+    h("div.row", {}, buttons(need), h("button.button", { name: "verb", value: "save" }, "Save edits")));
+}

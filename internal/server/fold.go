@@ -1,0 +1,62 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// maxFolds is how many runs' folds stay in memory.
+const maxFolds = 8
+
+type recorder interface{ Record(run.Event) }
+
+// folds keeps what has been made of the logs that were looked at last, so that
+// a page which refreshes pays only for the new events.
+type folds[T recorder] struct {
+	begin func() T
+
+	mu     sync.Mutex
+	recent []*fold[T] // the latest last
+}
+
+type fold[T recorder] struct {
+	id run.ID
+
+	mu    sync.Mutex
+	seq   int64
+	value T
+}
+
+// with calls read with the fold of all the log's events. It must not keep it.
+func (fs *folds[T]) with(ctx context.Context, log *store.Log, read func(T)) error {
+	f := fs.of(log.ID)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for e, err := range log.Events(ctx, f.seq, false) {
+		if err != nil {
+			return err
+		}
+		f.value.Record(e)
+		f.seq = e.Seq
+	}
+	read(f.value)
+	return nil
+}
+
+func (fs *folds[T]) of(id run.ID) (f *fold[T]) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if i := slices.IndexFunc(fs.recent, func(f *fold[T]) bool { return f.id == id }); i >= 0 {
+		f = fs.recent[i]
+		fs.recent = slices.Delete(fs.recent, i, i+1)
+	} else {
+		f = &fold[T]{id: id, value: fs.begin()}
+		fs.recent = slices.Delete(fs.recent, 0, max(len(fs.recent)+1-maxFolds, 0))
+	}
+	fs.recent = append(fs.recent, f)
+	return f
+}

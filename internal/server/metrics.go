@@ -1,0 +1,99 @@
+package server
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/server/view"
+)
+
+// metric is a family of samples, with at most one label. No label is a run or a
+// task, so the number of series stays small.
+type metric struct {
+	name, label, help string
+	samples           map[string]float64
+}
+
+// getMetrics sums the logs, so its counters survive restarts and count other processes' runs.
+func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
+	var all []metric
+	family := func(name, label, help string, zeros ...string) map[string]float64 {
+		m := metric{"symphony_" + name, label, help, map[string]float64{}}
+		if label == "" {
+			zeros = []string{""}
+		}
+		for _, value := range zeros {
+			m.samples[value] = 0
+		}
+		all = append(all, m)
+		return m.samples
+	}
+	runs := family("runs", "state", "Runs.", "pending", "planning", "executing", "reviewing", "done", "failed", "escalated", "paused", "cancelled")
+	tasks := family("tasks", "state", "Tasks of all runs.", "pending", "working", "done", "escalated", "failed")
+	needs := family("needs", "", "Things that wait for a person.")
+	agents := family("agents_working", "", "Agents at work.")
+	queued := family("merge_queue_length", "", "Candidates in the merge queues of live runs.")
+	tokens := family("tokens_total", "role", "Tokens billed.")
+	usd := family("cost_usd_total", "role", "US dollars billed, where prices are known.")
+	attempts := family("attempts_total", "role", "Attempts at tasks.")
+	landings := family("landings_total", "", "Moves of runs' branches.")
+	events := family("events_total", "", "Events in all logs.")
+	family("streams", "", "Open event streams of this server.")[""] = float64(a.feeds.count())
+
+	err := a.eachRun(r.Context(), func(s *run.State, _ time.Time) {
+		runs[string(s.Stage())]++
+		needs[""] += float64(len(view.Needs(s)))
+		landings[""] += float64(len(s.Landings))
+		events[""] += float64(s.Seq)
+		for _, t := range s.Tasks {
+			state, _ := s.Standing(t)
+			tasks[string(state)]++
+			attempts[t.Role] += float64(t.Attempts)
+		}
+		for role, account := range s.Ledger.ByRole {
+			tokens[role] += float64(account.Tokens)
+			usd[role] += account.USD
+		}
+		if !s.Live {
+			return
+		}
+		queued[""] += float64(len(s.Queue))
+		for _, j := range s.Jobs {
+			if j.Hire.Agent != "" {
+				agents[""]++
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", metricsText+"; version=0.0.4; charset=utf-8")
+	for _, m := range all {
+		fmt.Fprint(w, m)
+	}
+	return nil
+}
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func (m metric) String() string {
+	kind := "gauge"
+	if strings.HasSuffix(m.name, "_total") {
+		kind = "counter"
+	}
+	text := fmt.Sprintf("# HELP %s %s\n# TYPE %[1]s %[3]s\n", m.name, m.help, kind)
+	for _, value := range slices.Sorted(maps.Keys(m.samples)) {
+		series := m.name
+		if m.label != "" {
+			series += "{" + m.label + `="` + labelEscaper.Replace(value) + `"}`
+		}
+		text += series + " " + strconv.FormatFloat(m.samples[value], 'f', -1, 64) + "\n"
+	}
+	return text
+}

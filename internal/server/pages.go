@@ -1,0 +1,65 @@
+package server
+
+import (
+	"embed"
+	"net/http"
+	"strings"
+)
+
+//go:embed dashboard/*.html dashboard/assets
+var dashboard embed.FS
+
+// addPages adds the dashboard. It is one page, whose script shows what the address names.
+func (s *Site) addPages() {
+	for _, path := range []string{"/{$}", "/needs", "/new", "/runs/"} {
+		s.Open("GET "+path, handler(s.page))
+		s.Open("POST "+path, handler(s.signIn))
+	}
+	// Assets are the same for everyone, and the sign-in page needs some.
+	s.Open("GET /assets/", handler(func(w http.ResponseWriter, r *http.Request) error {
+		return serveFile(w, http.StatusOK, r.URL.Path)
+	}))
+}
+
+func (s *Site) page(w http.ResponseWriter, r *http.Request) error {
+	switch {
+	case r.URL.Query().Has("token"):
+		return s.signIn(w, r)
+	case s.admits(r):
+		return serveFile(w, http.StatusOK, "/index.html")
+	}
+	return refuseEntry(w, r)
+}
+
+// signIn trades the token for the cookie, and leads to the same page with no token in its address.
+func (s *Site) signIn(w http.ResponseWriter, r *http.Request) error {
+	if !same(strings.TrimSpace(r.FormValue("token")), s.token) {
+		return refuseEntry(w, r)
+	}
+	http.SetCookie(w, s.cookie(r))
+	query := r.URL.Query()
+	query.Del("token")
+	http.Redirect(w, r, strings.TrimSuffix(r.URL.EscapedPath()+"?"+query.Encode(), "?"), http.StatusSeeOther)
+	return nil
+}
+
+func refuseEntry(w http.ResponseWriter, r *http.Request) error {
+	if err := unauthorized(w); !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		return err
+	}
+	return serveFile(w, http.StatusUnauthorized, "/sign-in.html")
+}
+
+// mediaTypes stands in for the machine's own table, which may give scripts a type that browsers refuse.
+var mediaTypes = map[string]string{"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
+
+func serveFile(w http.ResponseWriter, status int, path string) error {
+	data, err := dashboard.ReadFile("dashboard" + path)
+	if err != nil {
+		return problemf(http.StatusNotFound, "there is no file %q", path)
+	}
+	w.Header().Set("Content-Type", mediaTypes[path[strings.LastIndexByte(path, '.')+1:]]+"; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = w.Write(data) // It fails only if the reader has gone.
+	return nil
+}

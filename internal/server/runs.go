@@ -1,0 +1,93 @@
+package server
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/server/view"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+func (a *api) listRuns(r *http.Request) ([]view.Summary, error) {
+	runs := []view.Summary{}
+	err := a.eachRun(r.Context(), func(s *run.State, now time.Time) { runs = append(runs, view.Summarize(s, now)) })
+	slices.Reverse(runs)
+	return runs, err
+}
+
+func (a *api) listNeeds(r *http.Request) ([]view.Need, error) {
+	needs := []view.Need{}
+	err := a.eachRun(r.Context(), func(s *run.State, _ time.Time) { needs = append(needs, view.Needs(s)...) })
+	return needs, err
+}
+
+func (a *api) getRun(r *http.Request) (view.Run, error) {
+	return look(a, r, func(s *run.State) view.Run { return view.OfRun(s, time.Now()) })
+}
+
+func (a *api) listLeases(r *http.Request) ([]view.Lease, error) { return look(a, r, view.Leases) }
+
+func (a *api) listContracts(r *http.Request) ([]view.Contract, error) {
+	return look(a, r, func(s *run.State) []view.Contract { return view.Contracts(s, a.Contracts) })
+}
+
+func (a *api) getPlan(r *http.Request) (Text, error) {
+	return look(a, r, func(s *run.State) Text { return Text{string(s.Plan().YAML())} })
+}
+
+func (a *api) getReport(r *http.Request) (answer report.Report, err error) {
+	log, err := a.log(r)
+	if err == nil {
+		err = a.trackers.with(r.Context(), log, func(t *report.Tracker) { answer = t.Report(time.Now()) })
+	}
+	return answer, err
+}
+
+// lookUp answers from the index of the run that a request names.
+func lookUp[T any](a *api, r *http.Request, read func(*view.Index) T) (answer T, err error) {
+	log, err := a.log(r)
+	if err == nil {
+		err = a.indexes.with(r.Context(), log, func(x *view.Index) { answer = read(x) })
+	}
+	return answer, err
+}
+
+func (a *api) listMail(r *http.Request) ([]view.Mail, error) { return lookUp(a, r, (*view.Index).Mail) }
+
+func (a *api) listJobs(r *http.Request) ([]view.Job, error) {
+	return lookUp(a, r, func(x *view.Index) []view.Job { return x.Past("").Jobs })
+}
+
+// Happening is an event, in the words that the terminal has for it.
+type Happening struct {
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+	Type string    `json:"type"`
+	Task plan.ID   `json:"task,omitempty"`
+	Text string    `json:"text"`
+}
+
+// activityWindow is how many of the latest events are looked at. Not all have words.
+const activityWindow = 300
+
+func (a *api) getActivity(r *http.Request) ([]Happening, error) {
+	seq, err := look(a, r, func(s *run.State) int64 { return s.Seq })
+	if err != nil {
+		return nil, err
+	}
+	happenings := []Happening{}
+	for e, err := range a.Store.Log(run.ID(r.PathValue("id"))).Events(r.Context(), seq-activityWindow, false) {
+		if err != nil {
+			return nil, err
+		}
+		if text := tui.Words(e); text != "" {
+			happenings = append(happenings, Happening{e.Seq, e.Time, e.Type(), e.Task, text})
+		}
+	}
+	slices.Reverse(happenings)
+	return happenings, nil
+}

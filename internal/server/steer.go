@@ -1,0 +1,125 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/server/view"
+)
+
+// Start asks for a run. Its fields are the flags of `symphony run`.
+type Start struct {
+	Goal     string `json:"goal,omitempty"`
+	Plan     string `json:"plan,omitempty" jsonschema:"The text of a written plan, YAML or JSON."`
+	Workflow string `json:"workflow,omitempty"`
+	ID       run.ID `json:"id,omitempty" jsonschema:"With an id, the request is safe to repeat."`
+	Base     string `json:"base,omitempty"`
+	Parallel int    `json:"parallel,omitempty"`
+	Confirm  bool   `json:"confirm,omitempty" jsonschema:"The plan waits for approval."`
+	AllowRed bool   `json:"allowRed,omitempty"`
+}
+
+// Answer is a person's decision.
+type Answer struct {
+	Verb run.Verb `json:"verb" required:"true"`
+	Task plan.ID  `json:"task,omitempty" jsonschema:"Without one, this answers the run's own questions, or else every escalated task."`
+	Note string   `json:"note,omitempty"`
+	Need string   `json:"need,omitempty" jsonschema:"The id of the need that is meant. If that is no longer open, the answer is refused."`
+}
+
+// Message is mail from a person.
+type Message struct {
+	To   plan.ID `json:"to" required:"true"`
+	Text string  `json:"text" required:"true"`
+}
+
+func (a *api) startRun(r *http.Request, s Start) (view.Run, error) {
+	request := launch.Request{
+		ID: s.ID, Goal: strings.TrimSpace(s.Goal), Workflow: s.Workflow, Base: s.Base, Parallel: s.Parallel, Confirm: s.Confirm, AllowRed: s.AllowRed,
+	}
+	if strings.TrimSpace(s.Plan) != "" {
+		request.Plan = &launch.File{Name: "plan", Data: []byte(s.Plan)}
+	}
+	switch {
+	case request.Goal == "" && request.Plan == nil && s.ID == "":
+		return view.Run{}, problemf(http.StatusUnprocessableEntity, "there is nothing to do: give a goal or a plan")
+	case s.Parallel < 0:
+		return view.Run{}, problemf(http.StatusUnprocessableEntity, "parallel must be at least 1")
+	}
+	return a.start(r, request)
+}
+
+func (a *api) resumeRun(r *http.Request) (view.Run, error) {
+	log, err := a.log(r)
+	if err != nil {
+		return view.Run{}, err
+	}
+	return a.start(r, launch.Request{ID: log.ID})
+}
+
+func (a *api) start(r *http.Request, request launch.Request) (view.Run, error) {
+	id, err := a.Runner.Start(r.Context(), request)
+	if _, refused := errors.AsType[run.Refusal](err); refused {
+		return view.Run{}, err
+	} else if err != nil { // as for exit code 2: bad input or set-up
+		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%v", err)
+	}
+	r.SetPathValue("id", string(id))
+	return a.getRun(r)
+}
+
+func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
+	if verbs := []run.Verb{run.Approve, run.Reject, run.Retry, run.Skip, run.Drop}; !slices.Contains(verbs, in.Verb) {
+		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%.40q is no verb: use one of %s", in.Verb, run.List(verbs))
+	}
+	needs, err := look(a, r, view.Needs)
+	if err != nil {
+		return view.Run{}, err
+	}
+	if i := slices.IndexFunc(needs, func(n view.Need) bool { return n.ID == in.Need }); i >= 0 {
+		in.Task = needs[i].Task
+	} else if in.Need != "" {
+		return view.Run{}, run.Refusal("that question has been answered, or has changed: look at it again")
+	}
+	return a.post(r, in.Task, run.Answer{Verb: in.Verb, Task: in.Task, Note: in.Note})
+}
+
+func (a *api) sendMail(r *http.Request, m Message) (view.Run, error) {
+	return a.post(r, m.To, run.Send{To: m.To, Text: m.Text})
+}
+
+func (a *api) cancelRun(r *http.Request) (view.Run, error) {
+	return a.post(r, "", run.Cancel{Reason: "a person cancelled it"})
+}
+
+func (a *api) editPlan(r *http.Request, edited Text) (view.Run, error) {
+	vocabulary, err := look(a, r, func(s *run.State) plan.Vocabulary { return s.Rules.Vocabulary() })
+	if err != nil {
+		return view.Run{}, err
+	}
+	p, err := plan.Parse("plan", []byte(edited.Text), vocabulary)
+	if err != nil {
+		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%v", err)
+	}
+	return a.post(r, "", run.Revise{Plan: p})
+}
+
+// post passes on a person's word about a run or one of its tasks, and returns the run as that leaves it.
+func (a *api) post(r *http.Request, task plan.ID, in run.Input) (view.Run, error) {
+	log, err := a.log(r)
+	if err == nil && task != "" {
+		_, err = a.findTask(r, task)
+	}
+	if err == nil {
+		_, err = a.Runner.Post(r.Context(), log.ID, in)
+	}
+	if err != nil {
+		return view.Run{}, err
+	}
+	return a.getRun(r)
+}

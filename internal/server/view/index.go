@@ -1,0 +1,118 @@
+package view
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// maxListed is how many tool calls of a task, and messages of a run, are kept.
+const maxListed = 500
+
+// Past is what has been done for one task, oldest first.
+type Past struct {
+	Jobs      []Job      `json:"jobs"`
+	ToolCalls []ToolCall `json:"toolCalls" jsonschema:"The latest 500 calls of team tools. An agent's own tools are in its transcript."`
+	Setbacks  []Setback  `json:"setbacks"`
+}
+
+// Job is one turn of an agent, or one run of commands. It has a transcript.
+type Job struct {
+	ID    run.JobID `json:"id"`
+	Time  time.Time `json:"time"`
+	Title string    `json:"title"`
+	Agent string    `json:"agent,omitempty" jsonschema:"Set if an agent did the job, which then has a brief."`
+	Gates []Gate    `json:"gates,omitempty"`
+}
+
+// Gate is how one gate went.
+type Gate struct {
+	Name    string          `json:"name"`
+	Outcome run.GateOutcome `json:"outcome"`
+	Seconds float64         `json:"seconds"`
+}
+
+// ToolCall is a call of a team tool.
+type ToolCall struct {
+	Time time.Time `json:"time"`
+	run.ToolCalled
+}
+
+// Setback is a time that a task went back to its agent.
+type Setback struct {
+	Time time.Time `json:"time"`
+	run.Setback
+}
+
+// Mail is one message to a task.
+type Mail struct {
+	Time time.Time `json:"time"`
+	To   plan.ID   `json:"to"`
+	run.MailSent
+}
+
+// Index files a run's events by task, so that a task's page need not read the whole log.
+type Index struct {
+	pasts map[plan.ID]*Past // the run's own under no name
+	gates map[run.JobID][]Gate
+	mail  []Mail
+}
+
+// NewIndex returns the index of a run with no events yet.
+func NewIndex() *Index { return &Index{pasts: map[plan.ID]*Past{}, gates: map[run.JobID][]Gate{}} }
+
+// Record takes in the run's next event.
+func (x *Index) Record(e run.Event) {
+	past := x.of(e.Task)
+	begin := func(p *Past, agent, title string) {
+		p.Jobs = append(p.Jobs, Job{ID: run.JobID(e.Seq), Time: e.Time, Title: title, Agent: agent})
+	}
+	switch b := e.Body.(type) {
+	case run.AttemptStarted:
+		begin(past, b.Agent, fmt.Sprint("attempt ", b.Attempt))
+	case run.ConsultStarted:
+		begin(past, b.Agent, fmt.Sprintf("%s, round %d", b.Role, b.Round))
+	case run.BaselineStarted:
+		begin(past, "", "gates, on "+b.Commit.Short())
+	case run.UndoStarted:
+		begin(past, "", "undo")
+	case run.VerifyStarted:
+		for _, part := range b.Parts {
+			begin(x.of(part.Task), "", "gates, on top of "+b.Onto.Short())
+		}
+	case run.GateRan:
+		x.gates[b.Job] = append(x.gates[b.Job], Gate{b.Gate, b.Outcome, b.Took.Seconds()})
+	case run.ToolCalled:
+		past.ToolCalls = keep(past.ToolCalls, ToolCall{e.Time, b})
+	case run.SentBack:
+		past.Setbacks = append(past.Setbacks, Setback{e.Time, b.Setback})
+	case run.MailSent:
+		x.mail = keep(x.mail, Mail{e.Time, e.Task, b})
+	case run.Warned:
+		x.mail = keep(x.mail, Mail{e.Time, e.Task, run.MailSent{From: run.Symphony, Text: b.Text}})
+	}
+}
+
+func keep[T any](items []T, item T) []T { return append(items[max(len(items)+1-maxListed, 0):], item) }
+
+func (x *Index) of(task plan.ID) *Past {
+	if x.pasts[task] == nil {
+		x.pasts[task] = &Past{}
+	}
+	return x.pasts[task]
+}
+
+// Past returns a task's past or, for no task, the run's own: planning, the gates on the base, the final review.
+func (x *Index) Past(task plan.ID) Past {
+	p := x.of(task)
+	past := Past{list(p.Jobs), list(p.ToolCalls), list(p.Setbacks)}
+	for i, j := range past.Jobs {
+		past.Jobs[i].Gates = x.gates[j.ID]
+	}
+	return past
+}
+
+// Mail returns the run's latest mail, oldest first.
+func (x *Index) Mail() []Mail { return list(x.mail) }

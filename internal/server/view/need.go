@@ -1,0 +1,106 @@
+package view
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Need is one thing that waits for a person.
+type Need struct {
+	ID       string           `json:"id" jsonschema:"It changes when the question, its evidence or the work does."`
+	Run      run.ID           `json:"run"`
+	Task     plan.ID          `json:"task,omitempty"`
+	Kind     run.QuestionKind `json:"kind"`
+	Text     string           `json:"text"`
+	Evidence string           `json:"evidence,omitempty" jsonschema:"Of a plan, its YAML."`
+	Sides    []Side           `json:"sides,omitempty" jsonschema:"Both sides of a clash, in place of evidence."`
+	Files    []string         `json:"files,omitempty" jsonschema:"What the task's work changes."`
+	Verbs    []run.Verb       `json:"verbs" jsonschema:"The answers that fit, the likeliest first. With none, resume the run."`
+}
+
+// Side is one task's version of the lines that two tasks edit.
+type Side struct {
+	Task  plan.ID `json:"task"`
+	Patch string  `json:"patch"`
+}
+
+// These are no questions: a person resumes the run.
+const (
+	BudgetSpent run.QuestionKind = "budget"
+	Abandoned   run.QuestionKind = "abandoned"
+)
+
+// Needs lists all that a run needs a person for. One that has been stopped needs nothing.
+func Needs(s *run.State) []Need {
+	needs := []Need{}
+	add := func(task plan.ID, q run.Question, verbs []run.Verb, work run.Work) {
+		n := Need{Run: s.ID, Task: task, Kind: q.Kind, Text: q.Text, Evidence: q.Evidence, Files: work.Files, Verbs: list(verbs)}
+		n.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []any{s.ID, task, q, work.Digest})))
+		if n.Sides = sides(q); n.Sides != nil {
+			n.Evidence = ""
+		}
+		needs = append(needs, n)
+	}
+	switch {
+	case Over(s):
+		return needs
+	case s.End.Stage == run.RunPaused:
+		add("", run.Question{Kind: BudgetSpent, Text: s.End.Reason}, nil, run.Work{})
+	case s.End.Stage == "" && !s.Live && !s.Rules.Hosted:
+		add("", run.Question{Kind: Abandoned, Text: "the process that worked on it has ended"}, nil, run.Work{})
+	}
+	for _, q := range s.Questions {
+		if q.Kind == run.ConfirmPlan {
+			q.Evidence = string(s.Plan().YAML())
+		}
+		add("", q, verbs(q), run.Work{})
+	}
+	for _, t := range s.Tasks {
+		if t.Question != nil {
+			add(t.ID, *t.Question, append(verbs(*t.Question), run.Skip), workOf(t))
+		}
+	}
+	return needs
+}
+
+// Over says that a run has ended, and waits for nobody.
+func Over(s *run.State) bool {
+	return slices.Contains([]run.Stage{run.RunDone, run.RunFailed, run.RunCancelled}, s.End.Stage)
+}
+
+func verbs(q run.Question) []run.Verb {
+	if q.Kind == run.Fault || q.Kind == run.AgentDenied {
+		return []run.Verb{run.Retry} // To approve is the same.
+	}
+	return q.Verbs()
+}
+
+// workOf returns the latest that is known of a task's files.
+func workOf(t *run.Task) run.Work {
+	switch {
+	case t.Phase == run.Working && t.Glimpse != nil:
+		return *t.Glimpse
+	case t.Work != nil:
+		return *t.Work
+	}
+	return run.Work{}
+}
+
+// No line of a patch can look like this: git begins each with a mark or a space.
+var sideHeading = regexp.MustCompile(`(?m)^(\w\S*) has:\n`)
+
+func sides(q run.Question) (found []Side) {
+	if q.Kind != run.Clashing {
+		return nil
+	}
+	patches := sideHeading.Split(q.Evidence, -1)
+	for i, heading := range sideHeading.FindAllStringSubmatch(q.Evidence, -1) {
+		found = append(found, Side{plan.ID(heading[1]), patches[i+1]})
+	}
+	return found
+}

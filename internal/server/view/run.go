@@ -1,0 +1,62 @@
+// Package view shapes a run's state and events into what the API answers. It
+// does no I/O, and what it returns shares no memory that the state changes.
+package view
+
+import (
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Summary is a run as a list shows it.
+type Summary struct {
+	ID      run.ID    `json:"id"`
+	Goal    string    `json:"goal"`
+	State   run.Stage `json:"state"`
+	Live    bool      `json:"live"`
+	Branch  string    `json:"branch"`
+	Began   time.Time `json:"began"`
+	Seconds float64   `json:"seconds"`
+	run.Account
+	TaskStates map[run.Phase]int `json:"taskStates" jsonschema:"How many tasks are in each state."`
+	NeedCount  int               `json:"needCount" jsonschema:"How many things wait for a person."`
+}
+
+// Summarize returns the summary of a run at a time.
+func Summarize(s *run.State, now time.Time) Summary {
+	status := s.Status(now)
+	summary := Summary{s.ID, s.Goal, status.State, s.Live, status.Branch, s.Began, status.Seconds, status.Account, map[run.Phase]int{}, len(Needs(s))}
+	for _, t := range status.Tasks {
+		if !s.Task(t.ID).Dropped {
+			summary.TaskStates[t.State]++
+		}
+	}
+	return summary
+}
+
+// Run is what `symphony status ID --json` prints, and more.
+type Run struct {
+	run.Status
+	Seq           int64                 `json:"seq" jsonschema:"The last event that this answer reflects. Stream from here to miss nothing."`
+	Graph         map[plan.ID][]plan.ID `json:"graph" jsonschema:"The tasks of the present plan, each with those that it depends on."`
+	Needs         []Need                `json:"needs"`
+	BudgetSeconds float64               `json:"budgetSeconds" jsonschema:"The budget's time."`
+}
+
+// OfRun returns a run as it stands at a time.
+func OfRun(s *run.State, now time.Time) Run {
+	r := Run{s.Status(now), s.Seq, map[plan.ID][]plan.ID{}, Needs(s), time.Duration(s.Rules.Budget.Time).Seconds()}
+	for _, t := range s.Plan().Tasks {
+		r.Graph[t.ID] = list(t.DependsOn)
+	}
+	return r
+}
+
+// list copies a slice. In JSON an empty one is [], not null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+func distinct[T ~string](items []T) []T {
+	return list(slices.Compact(slices.Sorted(slices.Values(items))))
+}

@@ -1,0 +1,21 @@
+// Usage: open.mjs URL TOKEN
+// Prints the milliseconds from asking for each page of the run "long" until it is painted.
+import { browser, page, see } from "./harness.mjs";
+
+const [url, token] = process.argv.slice(2);
+await page.goto(`${url}/?token=${token}`);
+await see(".runs li");
+for (const [name, path, last] of [
+  ["run", "", "a.node:nth-of-type(1000)"],
+  ["task", "/tasks/t500/tools", ".list li"],
+  ["timeline", "/timeline", ".lane .chain"],
+]) {
+  await page.goto(`${url}/runs/long${path}`);
+  const painted = await page.evaluate(async (selector) => {
+    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    return performance.now();
+  }, last);
+  console.log(name, Math.round(painted));
+}
+await browser.close();
