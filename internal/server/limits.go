@@ -2,7 +2,7 @@ package server
 
 import "time"
 
-// The limits that docs/api.md states.
+// The limits that docs/dashboard.md states.
 const (
 	maxBody   = 2 << 20
 	maxHeader = 64 << 10

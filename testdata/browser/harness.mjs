@@ -10,7 +10,7 @@ const patience = 120_000;
 
 export const browser = await require("puppeteer-core").launch({
   executablePath: process.env.CHROMIUM,
-  args: ["--no-sandbox", "--disable-gpu", "--no-zygote"], // Its sandbox refuses root, and containers.
+  args: ["--disable-gpu", ...(process.getuid() === 0 ? ["--no-sandbox", "--no-zygote"] : [])], // Its sandbox refuses root.
   pipe: true,
   timeout: patience,
 });
