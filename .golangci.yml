@@ -5,6 +5,8 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    nolintlint:
+      allow-unused: true # What staticcheck reports depends on its cache.
     misspell:
       ignore-rules: [cancelled, cancelling]
     depguard:
@@ -88,5 +90,7 @@ linters:
             - {pkg: github.com/symphony/symphony/internal/cli, desc: only cmd/symphony imports it}
   exclusions:
     presets: [std-error-handling]
+issues:
+  max-same-issues: 0
 formatters:
   enable: [gofumpt]

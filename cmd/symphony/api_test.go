@@ -48,8 +48,8 @@ func (c *client) gets(want int, line, body string, patterns ...string) gjson.Res
 	}
 	c.user.expect(line, answer, patterns...)
 	_, pattern := c.operations.Handler(r)
-	operation := c.described[pattern]
-	if operation == nil {
+	operation, described := c.described[pattern]
+	if !described {
 		c.Fatalf("%s is not described", line)
 	}
 	response := operation.Responses.Default()

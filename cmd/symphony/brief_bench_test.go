@@ -83,7 +83,9 @@ func BenchmarkBrief(b *testing.B) {
 // writeMonorepo writes files that each offer eight interfaces, and use the package before theirs.
 func writeMonorepo(repo gittest.Folder) {
 	nouns := strings.Fields("Order Invoice Customer Session Payment Report Address Basket Coupon Parcel Review")
-	name := func(pkg, file, n int) string { return fmt.Sprintf("%s%dx%dx%d", nouns[(file+n)%len(nouns)], pkg, file, n) }
+	name := func(pkg, file, n int) string {
+		return fmt.Sprintf("%s%dx%dx%d", nouns[(file+n)%len(nouns)], pkg, file, n)
+	}
 	repo.Write("pnpm-workspace.yaml", "packages: [packages/*]")
 	repo.Write("AGENTS.md", strings.Repeat("Keep each function short, and test it.\n", 100))
 	for pkg := range 100 {

@@ -86,8 +86,9 @@ func BenchmarkStream(b *testing.B) {
 					response, err := http.DefaultClient.Do(s.request("GET /api/runs/r/events", ""))
 					s.must(err)
 					defer response.Body.Close()
+					lines := bufio.NewScanner(response.Body)
 					go func() {
-						for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+						for lines.Scan() {
 							if strings.Contains(lines.Text(), `"text":"`+b.Name()+`"`) {
 								arrived <- struct{}{}
 							}

@@ -76,10 +76,12 @@ func progress(status run.Status) string {
 	var done int
 	var working []plan.ID
 	for _, t := range status.Tasks {
-		if t.State == run.Done {
+		switch t.State {
+		case run.Done:
 			done++
-		} else if t.State == run.Working {
+		case run.Working:
 			working = append(working, t.ID)
+		default:
 		}
 	}
 	text := fmt.Sprintf("Run %s: %s. Tasks done: %d of %d.", status.ID, status.State, done, len(status.Tasks))

@@ -157,7 +157,9 @@ func (f attemptFacts) Holders() []quotation {
 		}
 		var text strings.Builder
 		for _, part := range []quotation{
-			{"Its paths", run.List(slices.Concat(t.Lease()...))}, {"Changed so far", changed}, {"Interfaces that it changes or removes", moved},
+			{"Its paths", run.List(slices.Concat(t.Lease()...))},
+			{"Changed so far", changed},
+			{"Interfaces that it changes or removes", moved},
 			{"Its approach", Clip(t.Approach, maxName)},
 		} {
 			if part.text != "" {

@@ -90,10 +90,12 @@ func (e *exam) massDeletion() {
 	lines, newNames := 0, map[string]bool{}
 	for _, f := range written {
 		lines += len(f.Removed) - len(f.Added)
-		if f.Status == git.Deleted {
+		switch f.Status {
+		case git.Deleted:
 			deleted = append(deleted, f)
-		} else if f.Status == git.Added {
+		case git.Added:
 			newNames[path.Base(f.Path)] = true
+		default:
 		}
 	}
 	var gone []string

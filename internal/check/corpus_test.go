@@ -90,13 +90,14 @@ func runCase(t *testing.T, text string, in check.Input) {
 	var yaml string
 	var wanted []string
 	for line := range strings.SplitSeq(head, "\n") {
-		if finding, ok := strings.CutPrefix(line, "> "); ok {
+		switch finding, ok := strings.CutPrefix(line, "> "); {
+		case ok:
 			wanted = append(wanted, finding)
-		} else if line == "planned" {
+		case line == "planned":
 			in.Planned = true
-		} else if line == "trusted" {
+		case line == "trusted":
 			in.Trusted = true
-		} else {
+		default:
 			yaml += line + "\n"
 		}
 	}

@@ -83,10 +83,12 @@ func (e *exam) loadBoth(files []git.FileDiff) {
 		return pathsOf(slices.DeleteFunc(slices.Clone(files), func(f git.FileDiff) bool { return f.Status == not }))
 	}
 	for _, f := range files {
-		if f.Status == git.Added {
+		switch f.Status {
+		case git.Added:
 			e.before.blobs[f.Path] = git.Blob{Missing: true}
-		} else if f.Status == git.Deleted {
+		case git.Deleted:
 			e.after.blobs[f.Path] = git.Blob{Missing: true}
+		default:
 		}
 	}
 	e.before.load(having(git.Added)...)

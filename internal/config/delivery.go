@@ -20,7 +20,7 @@ type Delivery struct {
 	Schedules []Schedule `json:"schedules"`
 }
 
-// Writers, in a list of who is allowed, stands for all who have write access.
+// Writers stands, in a list of who is allowed, for all who have write access.
 const Writers = "@writers"
 
 // Tracker is what GitHub's issues and Linear's have in common.

@@ -95,7 +95,7 @@ func (e evidence) summary() string {
 		}
 		rows = append(rows, fmt.Sprintf("- %s (%s, %s): %s", code(string(t.ID)), inline(t.Role), where, what))
 	}
-	return lines(rows, maxRows)
+	return lines(rows)
 }
 
 var outcomes = map[run.GateOutcome]string{
@@ -140,7 +140,7 @@ func (e evidence) impact() string {
 	for _, o := range e.overlaps {
 		rows = append(rows, fmt.Sprintf("- Run %s also works on %s.", code(string(o.Run)), codes(o.Names)))
 	}
-	return lines(rows, maxRows)
+	return lines(rows)
 }
 
 // risks puts what Symphony knows before what agents say.
@@ -176,7 +176,7 @@ func (e evidence) risks() string {
 	for _, f := range e.Findings {
 		add(&said, "Minor finding: ", f.String())
 	}
-	return cmp.Or(lines(append(known, said...), maxRows), "None was found or reported.")
+	return cmp.Or(lines(append(known, said...)), "None was found or reported.")
 }
 
 func (e evidence) cost() string {

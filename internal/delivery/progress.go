@@ -7,9 +7,6 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// maxRows keeps a large plan within the size of a comment.
-const maxRows = 60
-
 // progress is the text of the ticket's one comment on how the work stands.
 func (s situation) progress() string {
 	parts := []string{"**Symphony** " + s.headline()}
@@ -27,7 +24,7 @@ func (s situation) progress() string {
 		for _, t := range s.run.Tasks {
 			rows = append(rows, fmt.Sprintf("- %s %s: %s", code(string(t.ID)), coarse(t.State), inline(clip(firstLine(t.Goal), 120))))
 		}
-		parts = append(parts, lines(rows, maxRows))
+		parts = append(parts, lines(rows))
 	}
 	return paragraphs(parts...)
 }

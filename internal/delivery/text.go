@@ -77,9 +77,12 @@ func codes(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-func lines(rows []string, most int) string {
-	if len(rows) > most {
-		rows = append(rows[:most:most], fmt.Sprintf("- and %d more", len(rows)-most))
+// maxRows keeps a large plan within the size of a comment.
+const maxRows = 60
+
+func lines(rows []string) string {
+	if len(rows) > maxRows {
+		rows = append(rows[:maxRows:maxRows], fmt.Sprintf("- and %d more", len(rows)-maxRows))
 	}
 	return strings.Join(rows, "\n")
 }

@@ -39,7 +39,7 @@ type Relayed struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-func (b Relayed) decide(d *decider) error {
+func (b Relayed) decide(d *decider) error { //nolint:unparam // It is an Input.
 	if d.Outside.Heard(b.Key) {
 		return nil
 	}
@@ -175,7 +175,7 @@ func (o Outside) SharedWith(other ID) (names []string) {
 	return names
 }
 
-func (b Crossing) decide(d *decider) error {
+func (b Crossing) decide(d *decider) error { //nolint:unparam // It is an Input.
 	known := d.Outside.SharedWith(b.Run)
 	if b.Names = slices.DeleteFunc(slices.Clone(b.Names), func(name string) bool { return slices.Contains(known, name) }); len(b.Names) == 0 {
 		return nil

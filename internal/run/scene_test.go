@@ -237,7 +237,7 @@ func (s *scene) verdict(task plan.ID) run.VerifyEnded {
 	order := j.Order.(run.VerifyStarted)
 	verdict := run.VerifyEnded{Job: j.ID, Commit: order.Onto}
 	for _, part := range order.Parts {
-		if files := s.Task(part.Task).Files(); len(files) > 0 {
+		if files := s.Task(part.Task).Files(); len(files) > 0 || order.Merges != "" {
 			verdict.Commit += run.Commit(cmp.Or(when(order.Revert, "-"), "+")) + run.Commit(part.Task)
 			verdict.Files = append(verdict.Files, files...)
 		}

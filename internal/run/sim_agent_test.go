@@ -55,6 +55,9 @@ func (w *world) beginTurn(j *job) {
 		return
 	}
 	files := w.tree(order.Onto)
+	if order.Merge != nil {
+		files, _ = w.merge(files, order.Merge.Theirs)
+	}
 	for _, change := range order.Beneath {
 		var conflicts []string
 		files, conflicts = w.merge(files, change)

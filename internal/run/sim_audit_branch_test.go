@@ -26,7 +26,14 @@ func (w *world) auditCandidate(v verification) {
 	files := w.tree(w.head)
 	for _, part := range v.Parts {
 		t := w.task(part.Task)
-		w.require(part.Change == t.work.Change, "one owner: %s lands the work of a replaced attempt", t.ID)
+		if t.merges == nil {
+			w.require(part.Change == t.work.Change, "one owner: %s lands the work of a replaced attempt", t.ID)
+		} else {
+			untouched := t.attempts == 0 && part.Change == t.merges.Theirs
+			w.require(v.Merges == t.merges.Theirs.After && (untouched || part.Change.After == t.work.After), "nothing lost: %s is not the merge that was ordered", t.ID)
+			w.reach("a merge lands untouched", untouched)
+			w.reach("a merge lands as an agent left it", !untouched)
+		}
 		w.require(!t.runsAcceptance() || w.tree(v.Commit).accepts(t.ID), "green: %s lands unaccepted", t.ID)
 		w.auditFitness(t, files)
 		files, _ = w.merge(files, part.Change)
@@ -62,7 +69,7 @@ func (w *world) auditLanded(e run.Event, landed run.Landed) {
 	for _, part := range v.Parts {
 		t := w.task(part.Task)
 		t.ended, t.landedAt = run.Done, e.Seq
-		if landed.Job != 0 && len(t.work.Files) > 0 {
+		if landed.Job != 0 && (len(t.work.Files) > 0 || t.merges != nil) {
 			t.landedIn = landed.Commit
 		}
 	}

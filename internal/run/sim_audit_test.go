@@ -85,6 +85,9 @@ func (w *world) follow(e run.Event) {
 		if body.Blocks != "" {
 			w.task(body.Blocks).needs = append(w.task(body.Blocks).needs, e.Task)
 		}
+	case run.MergeOrdered:
+		t := w.task(e.Task)
+		t.merges, t.finished, t.work = &body, true, run.Work{Change: run.Change{Before: w.head, After: w.head}}
 	case run.TaskRestored:
 		t := w.task(e.Task)
 		if t.ended != "" {

@@ -55,7 +55,7 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 // fresh says that a task has never started, and lacks at most a slot or a lease.
 func (w *world) fresh(t *taskRecord) bool {
 	ample := w.rules.Budget.Tokens == ampleTokens && w.rules.Budget.USD == 0 && w.state.Spend().Tokens < ampleTokens/10
-	return t.attempts == 0 && t.ended == "" && len(t.WaitFor) == 0 && ample && !w.troubled[w.rules.Roles[t.Role].Agent] &&
+	return t.attempts == 0 && t.merges == nil && t.ended == "" && len(t.WaitFor) == 0 && ample && !w.troubled[w.rules.Roles[t.Role].Agent] &&
 		!slices.ContainsFunc(t.DependsOn, func(id plan.ID) bool { return !w.task(id).settled() })
 }
 

@@ -17,6 +17,12 @@ func (w *world) resume() {
 	for w.risk("meddle while not live", 0.2) {
 		w.meddle()
 	}
+	for w.risk("a word from outside while not live", 0.15) {
+		w.hearFromOutside()
+	}
+	if w.state.End.Stage == run.RunDone && w.risk("the pull request", 0.3) {
+		w.followPullRequest()
+	}
 	for !w.risk("ignore questions", 0.1) && w.answer() {
 		w.reach("answered while not live", true)
 	}

@@ -59,6 +59,7 @@ type taskRecord struct {
 	claims  glob.Set
 	queried []run.Symbol
 	follows plan.ID
+	merges  *run.MergeOrdered
 
 	attempts, failures int
 	work               run.Work // what its last attempt left

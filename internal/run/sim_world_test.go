@@ -82,6 +82,8 @@ func (w *world) step() {
 		w.kill()
 	case w.risk("meddle", 0.03):
 		w.meddle()
+	case w.risk("a word from outside", 0.01):
+		w.hearFromOutside()
 	case w.risk("answer at once", 0.2) && w.answer():
 	case len(w.stale) > 0 && w.risk("late word", 0.03):
 		late := pick(w, w.stale)

@@ -117,7 +117,11 @@ func tell(s *run.State, e run.Event) string {
 	case run.Throttled:
 		return fmt.Sprintf("pause agent %s for %s", b.Agent, b.Until.Sub(e.Time))
 	case run.MailDelivered:
-		return fmt.Sprintf("deliver %v", b.Mail)
+		var mail []string
+		for _, m := range b.Mail {
+			mail = append(mail, "{"+m.From+" "+m.Text+"}")
+		}
+		return fmt.Sprintf("deliver %v", mail)
 	case run.Relayed:
 		return when(b.Refusal != "", "to be replied: "+b.Refusal)
 	case run.EffectStarted:

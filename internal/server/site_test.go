@@ -115,7 +115,10 @@ func TestPagesNeedTheTokenOrItsCookie(t *testing.T) {
 		}
 	}
 	link, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, site.URL()+"/runs/r?token="+token, nil)
-	response := must(http.DefaultTransport.RoundTrip(link))
+	response, err := http.DefaultTransport.RoundTrip(link)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	cookie := response.Cookies()[0]
 	if response.Header.Get("Location") != "/runs/r" || !cookie.HttpOnly || strings.Contains(cookie.Value, token) {

@@ -86,7 +86,8 @@ func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 func TestMigrationCutShortIsFinished(t *testing.T) {
 	dir := t.TempDir()
 	// River's tables are there, and ours are not.
-	must(open(t, dir).db.Exec(`DROP TABLE passes; DROP TABLE events; DROP TABLE runs; DELETE FROM goose_db_version WHERE version_id > 0`))
+	must(open(t, dir).db.Exec(`DROP TABLE webhooks; DROP TABLE cases; DROP TABLE cursors; DROP TABLE passes; DROP TABLE events; DROP TABLE runs;
+		DELETE FROM goose_db_version WHERE version_id > 0`))
 	must(open(t, dir).Log("r").Own(t.Context(), created, opened))
 }
 

@@ -111,7 +111,8 @@ func (v *view) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if msg.pane.of != v.selected {
 			return v, v.Init()
 		}
-		return v, tea.Tick(lookEvery, func(time.Time) tea.Msg { return lookAgain{} })
+		// Bubble Tea reads the size before it listens for resizes, and so can miss one.
+		return v, tea.Batch(tea.RequestWindowSize, tea.Tick(lookEvery, func(time.Time) tea.Msg { return lookAgain{} }))
 	case error:
 		v.err = msg
 		return v, tea.Quit

@@ -102,7 +102,7 @@ writeFileSync("symphony.yaml", `{agents: {default: {command: sh ${process.cwd()}
 await page.evaluate((body) => fetch("/api/runs", { method: "POST", body }), JSON.stringify({
   id: "markup", goal: markup, plan: JSON.stringify({ tasks: [{ id: "one", goal: markup }, { id: "two", goal: markup }] }),
 }));
-const literally = (text) => new RegExp(text.replace(/[()]/g, "\\$&"));
+const literally = (text) => new RegExp(text.replace(/[()+]/g, "\\$&"));
 async function showsAsText(selector, text) {
   await see(selector, literally(text));
   assert.equal(await page.$("main :is(img, script, #bold)"), null);

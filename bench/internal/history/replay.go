@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	runID         run.ID = "replay"
-	exitEscalated        = 3
+	runID         = run.ID("replay")
+	exitEscalated = 3
 )
 
 // agent applies a patch, which fails unless its task starts on top of its dependencies.

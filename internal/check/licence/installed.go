@@ -94,12 +94,12 @@ func ofMetadata(dir string) string {
 	header, _, _ := strings.Cut(strings.ReplaceAll(read(filepath.Join(dir, "METADATA")), "\r", ""), "\n\n")
 	var classified []string
 	for line := range strings.Lines(header) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		if key == "License-Expression" || key == "License" {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+		case "License-Expression", "License":
 			if known, _ := spdxexp.ValidateLicenses([]string{value}); known {
 				return value
 			}
-		} else if key == "Classifier" {
+		case "Classifier":
 			classified = append(classified, recognise(value)...)
 		}
 	}

@@ -133,9 +133,10 @@ func (w words) items() iter.Seq2[int, words] {
 }
 
 func (w words) String() string {
+	const noSpaceBefore, noSpaceAfter = "()[],.:", "([.:"
 	var text strings.Builder
 	for i, word := range w {
-		if i > 0 && !strings.Contains("()[],.:", word) && !strings.Contains("([.:", w[i-1]) {
+		if i > 0 && !strings.Contains(noSpaceBefore, word) && !strings.Contains(noSpaceAfter, w[i-1]) {
 			text.WriteByte(' ')
 		}
 		text.WriteString(strings.TrimPrefix(word, `"`))

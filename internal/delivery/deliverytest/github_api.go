@@ -51,7 +51,7 @@ func (g *GitHub) routes() http.Handler {
 		"GET /check-runs/{x}/annotations": func(call) (int, any) {
 			return ok([]object{{"path": ".github", "start_line": 1, "message": "Process completed with exit code 1."}})
 		},
-		"GET /actions/jobs/{x}/logs": func(c call) (int, any) {
+		"GET /actions/jobs/{x}/logs": func(c call) (int, any) { //nolint:unparam // Every route has this type.
 			c.w.Header().Set("Location", g.URL+"/files/logs/"+c.PathValue("x"))
 			return http.StatusFound, nil
 		},

@@ -79,7 +79,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		by string
 		at time.Time
 	}
-	label, title, body := act{author.Name, issue.GetCreatedAt().Time}, act{}, act{}
+	label, title := act{author.Name, issue.GetCreatedAt().Time}, act{}
 	for _, e := range events {
 		if e.GetEvent() == "labeled" && c.isLabel(e.GetLabel()) {
 			label = act{e.GetActor().GetLogin(), e.GetCreatedAt().Time}
@@ -100,7 +100,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 			Editor       struct{ Login string }
 		}
 	}](ctx, c, editorQuery, map[string]any{"id": t.ID})
-	body = act{edited.Node.Editor.Login, edited.Node.LastEditedAt}
+	body := act{edited.Node.Editor.Login, edited.Node.LastEditedAt}
 	for _, edit := range []act{title, body} {
 		if err == nil && !edit.at.IsZero() {
 			var by delivery.Person
