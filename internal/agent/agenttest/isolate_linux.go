@@ -57,7 +57,7 @@ func Isolated(t *testing.T) bool {
 	}
 	self, err := os.Executable()
 	must(t, err)
-	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+selection(t.Name()))
+	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run="+selection(t.Name()), fmt.Sprint("-test.short=", testing.Short()))
 	if deadline, ok := t.Deadline(); ok {
 		// The inner run gives up first, so that its stacks are shown.
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())

@@ -29,6 +29,9 @@ func Environ(t testing.TB, model *Model, programs ...string) []string {
 	if !inNamespace() {
 		t.Fatal("agent programs run only inside agenttest.Isolated")
 	}
+	if testing.Short() {
+		t.Skip("agent programs are slow")
+	}
 	root := os.Getenv(agentsVariable)
 	if root == "" {
 		unavailable(t, "run .ci/install-agents DIR, and set "+agentsVariable+"=DIR")

@@ -60,3 +60,12 @@ func TestScrubbingMovesNothing(t *testing.T) {
 		t.Errorf("%q, %v, %v", got, held, err)
 	}
 }
+
+func BenchmarkMaskLog(b *testing.B) {
+	var m secret.Masker
+	chunk := strings.Repeat("ok   a line that says nothing of any use to anyone at all, and goes on for a while longer\n", 400)
+	b.SetBytes(int64(len(chunk)))
+	for b.Loop() {
+		m.Mask(chunk)
+	}
+}
