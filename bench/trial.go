@@ -63,7 +63,11 @@ func (b *bench) try(ctx context.Context, l *lab.Lab, c contender, j job) (trial,
 		return trial{}, err
 	}
 	if j.warm && c == symphony { // The baselines keep nothing between runs.
-		if _, err := b.perform(ctx, l, c, j, "warming"); err != nil {
+		// A task that reads something waits for the code map, so that is made too.
+		warming := j
+		warming.tasks = slices.Clone(j.tasks)
+		warming.tasks[0].Reads = []string{"work/README"}
+		if _, err := b.perform(ctx, l, c, warming, "warming"); err != nil {
 			return trial{}, err
 		}
 	}

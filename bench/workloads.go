@@ -128,6 +128,10 @@ func handOff(ctx context.Context, b *bench) ([]reading, error) {
 }
 
 func footprint(ctx context.Context, b *bench) ([]reading, error) {
+	// Linux maps a file that was just written in far larger pieces than one that it reads from disk.
+	if _, err := lab.Output(exec.CommandContext(ctx, "sh", "-c", `sync "$0" && dd if="$0" iflag=nocache count=0`, b.symphony)); err != nil {
+		return nil, err
+	}
 	j := loginJob(0)
 	j.watched = true
 	return b.compare(ctx, j, []contender{symphony, makeJ, ralph}, func(t trial) ([]reading, error) {

@@ -163,7 +163,7 @@ func (u *update) decide(in run.Input) (run.Decision, error) {
 
 // pollEvery is how soon one process sees what another has appended. Followers look
 // on the same beat, since to wake the process costs more than the look.
-const pollEvery = 100 * time.Millisecond
+const pollEvery = 150 * time.Millisecond
 
 // Events yields the events after the given Seq, with no gap or repeat. With
 // follow, it goes on until the run is no longer live.

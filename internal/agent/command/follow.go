@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	pollEvery = 100 * time.Millisecond
+	pollEvery = 150 * time.Millisecond
 	// maxPrinted keeps a command that prints in a loop from filling the disk.
 	maxPrinted = 128 << 20
 )
