@@ -101,7 +101,7 @@ func (s *Screen) Summary(status run.Status) {
 	}
 	s.print(append(table(rows), "")...)
 
-	s.Field("time", fmt.Sprintf("%s, against %s for the tasks one after another", span(status.Seconds), span(sum)))
+	s.Field("time", fmt.Sprintf("%s, against %s for the tasks' agents one after another, without gates", span(status.Seconds), span(sum)))
 	s.Field("cost", cost(status.Account)+byRole(status))
 	s.Field("gates", cmp.Or(run.List(status.Gates), "none, so nothing built or tested the commits"))
 	if len(status.RedGates) > 0 {

@@ -38,6 +38,6 @@ export function duration(seconds) {
 
 /** What something has cost. Turns of unknown cost are never shown as free. @param {API.Account} account */
 export function cost({ tokens, usd, unmeteredTurns }) {
-  if (unmeteredTurns && !tokens) return "unmetered";
+  if (!tokens && !usd) return unmeteredTurns ? "unmetered" : "nothing billed";
   return `${amount(tokens)}${unmeteredTurns ? "+" : ""} tokens${usd ? " · " + money(usd) : ""}`;
 }
