@@ -104,6 +104,9 @@ esac`)
 	same(s, "the labels", s.hub.Issue(n).Labels, []string{"symphony", "In Review"})
 
 	// An edit reopens the run, and the pull request is then rejected.
+	s.kill()
+	s.hub.Unlabel(n) // Nobody sees this, and it asks for no second run.
+	s.hub.Label(n, "ada")
 	s.hub.Edit(n, "ada", "By colour and size.")
 	s.await("the edit is pushed", func() bool { return strings.Contains(s.hub.Issue(3).Body, "`edit-1`") })
 	s.expect("the prompt", s.file("issue-2.edit-1.1"), `By colour and size`)

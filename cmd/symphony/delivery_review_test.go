@@ -10,7 +10,9 @@ import (
 func feedbackIsCapped(open openShop) {
 	s := open("github: {$GITHUB, poll: 200ms, rounds: 2, allow: ['@writers', 'nit[bot]']}", "")
 	s.hub.Do(func() {
-		s.hub.Checks = func(string) []hubCheck { return []hubCheck{{Name: "always-red", State: "failure"}} }
+		s.hub.Checks = func(string) []hubCheck {
+			return []hubCheck{{Name: "always-red", State: "failure"}, {Name: "sibling", State: "cancelled", Log: "stopped"}}
+		}
 	})
 	s.sh(0, "symphony run --id r --pr 'Add a cart'")
 	s.hub.Comment(1,
@@ -76,4 +78,40 @@ esac`, "list.txt", "base\n")
 	s.awaitComment(2, "`afterMerge` command failed.*3")
 	same(s, "the issue", []any{s.hub.Issue(n).Closed, s.hub.Issue(n).Labels}, []any{true, []string{"symphony", "Done"}})
 	s.expect("the memory", s.sh(0, "symphony memory --json"), `Ada had to change extra.txt by hand: Add what it forgot`, `!Makefile by hand`)
+}
+
+// mergesWhileAway has the later merge seen first, and so nothing may run for the earlier.
+func mergesWhileAway(open openShop) {
+	s := open("github: {$GITHUB, poll: 200ms, afterMerge: 'echo $SYMPHONY_RUN >> $WORK/deployed'}", "")
+	s.sh(0, "symphony run --id old --pr One && symphony run --id new --pr Two")
+	s.hub.Merge(1)
+	s.hub.Merge(2)
+	s.hub.Refuse(func(request string) http.HandlerFunc {
+		if strings.HasSuffix(request, "/pulls/1") && s.file("deployed") == "" {
+			return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }
+		}
+		return nil
+	})
+	s.await("the earlier is passed over", func() bool { return strings.Contains(s.file("serve.log"), "run old: afterMerge is left out") })
+	same(s, "what was deployed", s.file("deployed"), "new\n")
+}
+
+func answersOnLinear(open openShop) {
+	s := open("github: {$GITHUB, poll: 1h}\nlinear: {$LINEAR, poll: 200ms}", `
+[ $SYMPHONY_TASK != plan ] || exec echo '{"tasks": [{"id": "a", "goal": "One", "acceptance": [{"manual": "Look"}]}, {"id": "b", "goal": "Two", "acceptance": [{"manual": "Look"}]}]}'`)
+	secret := "ghp_" + "Zq81Lm3VxT0bKc7RwYh5NdJ2sPfA9uEgXo46"
+	s.linear.Add("ENG-1", linearIssue{Title: "Rotate a key", Description: "It was " + secret + " before."})
+	s.linear.Label("ENG-1", "ada")
+	told := func(n int, pattern string) {
+		s.await("the ticket says "+pattern, func() bool { return saying(s.linear.Issue("ENG-1").Comments, pattern) == n })
+	}
+	told(2, "Task `[ab]` needs a person")
+	s.linear.Comment("ENG-1", "ada", "/symphony skip aa since it is wrong")
+	told(1, "`/symphony skip` was not carried out")
+	s.linear.Comment("ENG-1", "ada", "/symphony reject a Make it wider")
+	told(2, "Task `a` needs a person")
+	s.expect("the prompt", s.file("eng-1.a.2"), `Make it wider`)
+	s.linear.Comment("ENG-1", "ada", "/symphony approve")
+	told(1, "waits for review")
+	s.expect("the log", s.sh(0, "symphony events eng-1 --json"), `It was \[secret\] before`, "!"+secret, `!goal.edited`, `!"degraded"`)
 }

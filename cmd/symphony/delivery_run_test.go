@@ -71,6 +71,10 @@ func runWithIssue(open openShop) {
 	same(s, "the runs, the pull requests and the labels", []any{s.runs(), s.hub.Pulls(), s.hub.Issue(n).Labels},
 		[]any{[]string{"eng-1", "issue-2"}, []int{1, 3}, []string{"needs review"}})
 	same(s, "the attachments", s.sh(0, "cat .git/symphony/runs/issue-2/attachments/*"), deliverytest.Picture)
+
+	// Once its pull request has been rejected, a ticket starts afresh.
+	s.hub.Change(3, func(pull *hubIssue) { pull.Closed = true })
+	s.expect("the output", s.sh(0, fmt.Sprint("symphony run --issue ", n)), `^Run issue-2-2: done`, `/pull/4$`)
 }
 
 func badDeliveryInput(open openShop) {
@@ -95,9 +99,10 @@ func badDeliveryInput(open openShop) {
 	s.write(s.work+"/bad.yaml", strings.Join([]string{
 		"env: [GITHUB_TOKEN]", "linear: {url: '" + s.linear.URL + "'}", "schedules: [{cron: 'TZ=x', goal: g}, {cron: '0 0 30 2 *', goal: g}]",
 		"github: {url: '" + s.hub.URL + "', repo: shop, branch: 'a b', autoMerge: sqash, triggers: [{on: pull, goal: g}]}",
+		"agents: {default: {a2a: '" + s.hub.URL + "', headers: {Authorization: 'Bearer ${GH_TOKEN}'}}}",
 	}, "\n"))
 	s.expect("the errors", s.sh(2, "symphony run --config $WORK/bad.yaml goal"), `:1: GITHUB_TOKEN never reaches an agent`, `:2: .*needs a "team"`,
-		`:3: "cron": .*write minute`, `no day fits`, `:4: .*owner/name`, `"branch" must be`, `"squash"`, `unknown event "pull"`)
+		`:3: "cron": .*write minute`, `no day fits`, `:4: .*owner/name`, `"branch" must be`, `"squash"`, `unknown event "pull"`, `:5: GH_TOKEN never reaches`)
 	s.settle("github: {$GITHUB}\nschedules: [{cron: '@daily', goal: g, workflow: bugfx}]")
 	s.expect("the error", s.sh(2, "symphony serve --listen 127.0.0.1:0"), `unknown workflow "bugfx".*bugfix`)
 	same(s, "the runs", s.runs(), []string{})

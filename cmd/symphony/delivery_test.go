@@ -40,6 +40,8 @@ func TestDelivery(t *testing.T) {
 		"pages, limits and edits":        pagesAndLimits,
 		"feedback is capped":             feedbackIsCapped,
 		"others push":                    othersPush,
+		"merges while away":              mergesWhileAway,
+		"answers on Linear":              answersOnLinear,
 		"schedules and triggers":         schedulesAndTriggers,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -134,7 +134,10 @@ func defaultDelivery() Delivery {
 // DeliverySecrets are the variables that no agent or gate may be given.
 var DeliverySecrets = []string{"GITHUB_TOKEN", "GH_TOKEN", "GITHUB_WEBHOOK_SECRET", "LINEAR_API_KEY", "LINEAR_WEBHOOK_SECRET"}
 
-var repoName = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
+var (
+	repoName    = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
+	variableUse = regexp.MustCompile(`\$\{?(\w+)`)
+)
 
 func (c *checker) delivery() {
 	c.github(c.source.At("github"))
@@ -154,7 +157,13 @@ func (c *checker) delivery() {
 	}
 	c.keepsSecrets(c.source, c.Env)
 	for _, name := range sortedKeys(c.Agents) {
-		c.keepsSecrets(c.source.At("agents", name), c.Agents[name].Env)
+		at, agent := c.source.At("agents", name), c.Agents[name]
+		c.keepsSecrets(at, agent.Env)
+		for _, header := range sortedKeys(agent.Headers) {
+			for _, variable := range variableUse.FindAllStringSubmatch(agent.Headers[header], -1) {
+				c.keepsSecret(at.At("headers", header), variable[1])
+			}
+		}
 	}
 }
 
@@ -204,8 +213,12 @@ func (c *checker) errand(at document.Place, e Errand) {
 
 func (c *checker) keepsSecrets(owner document.Place, names []string) {
 	for i, name := range names {
-		if slices.Contains(DeliverySecrets, name) {
-			c.Addf(owner.At("env").Item(i), "%s never reaches an agent or a gate: give them a token of their own, under another name", name)
-		}
+		c.keepsSecret(owner.At("env").Item(i), name)
+	}
+}
+
+func (c *checker) keepsSecret(at document.Place, name string) {
+	if slices.Contains(DeliverySecrets, name) {
+		c.Addf(at, "%s never reaches an agent or a gate: give them a token of their own, under another name", name)
 	}
 }

@@ -20,6 +20,11 @@ func (d *Desk) Request(ctx context.Context, ref Ref, id run.ID) (launch.Request,
 		return launch.Request{}, Case{}, fmt.Errorf("read ticket %s: %w", ref, err)
 	}
 	c, err := d.load(ctx, t.caseKey())
+	if err == nil && c.Open && c.Pull != 0 { // Its pull request may have been closed since.
+		var s situation
+		s, err = d.look(ctx, c.Key)
+		c = s.Case
+	}
 	switch {
 	case err != nil:
 	case t.Closed:

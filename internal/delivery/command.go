@@ -51,24 +51,27 @@ func (s situation) commands() (commands []command) {
 	return commands
 }
 
-// input takes the first word for a task if the run has such a task, and otherwise for the start of the note.
+// input reads the words after the verb as a task, if they begin with one, and a note.
 func (c command) input(status run.Status) run.Input {
 	var task plan.ID
 	note := c.rest
 	if words := strings.Fields(note); len(words) > 0 {
 		named := plan.ID(strings.TrimRight(words[0], ":,"))
-		if c.verb == "say" || slices.ContainsFunc(status.Tasks, func(t run.TaskStatus) bool { return t.ID == named }) {
+		known := slices.ContainsFunc(status.Tasks, func(t run.TaskStatus) bool { return t.ID == named })
+		asking := slices.DeleteFunc(slices.Clone(status.Tasks), func(t run.TaskStatus) bool { return t.Question == nil })
+		// A misspelt task must be refused, and not become a note on an answer to all.
+		if known || c.verb == "say" || len(words) == 1 || len(asking) > 1 && c.verb != "cancel" {
 			task, note = named, strings.TrimSpace(note[len(words[0]):])
 		}
 	}
 	stopped := slices.Contains([]run.Stage{run.RunFailed, run.RunCancelled, run.RunPaused}, status.State)
 	switch {
-	case c.verb == "continue", c.verb == "retry" && stopped:
+	case c.verb == "continue", c.verb == "retry" && stopped && c.rest == "":
 		return run.Continued{}
 	case c.verb == "say":
 		return run.Send{To: task, Text: note}
-	case c.verb == "cancel" && c.rest == "":
-		return run.Cancel{Reason: c.By.Name + " cancelled it"}
+	case c.verb == "cancel" && task == "":
+		return run.Cancel{Reason: strings.TrimSuffix(c.By.Name+" cancelled it: "+clip(note, 400), ": ")}
 	}
 	return run.Answer{Verb: run.Verb(c.verb), Task: task, Note: note}
 }

@@ -21,7 +21,7 @@ func (finish) take(ctx context.Context, l *look) (err error) {
 		return err
 	}
 	if l.merged() && l.settings.AfterMerge != "" {
-		if l.AfterMerge, err = l.afterMerge(ctx); err != nil {
+		if l.AfterMerge, err = l.afterLatestMerge(ctx); err != nil {
 			return fmt.Errorf("run afterMerge: %w", err)
 		}
 	}
@@ -30,6 +30,27 @@ func (finish) take(ctx context.Context, l *look) (err error) {
 	}
 	l.Finished = true
 	return nil
+}
+
+// afterLatestMerge never goes back to an older commit, as it could when several
+// pull requests were merged while no server ran.
+func (l *look) afterLatestMerge(ctx context.Context) (failure string, err error) {
+	l.deploying.Lock()
+	defer l.deploying.Unlock()
+	cursor, merged := "afterMerge "+l.pull.Base, l.pull.Merged
+	last, err := l.Store.Cursor(ctx, cursor)
+	if err := errors.Join(err, l.Remote.FetchCommit(ctx, merged)); err != nil {
+		return "", err
+	}
+	// If git has pruned the last one, it is too old to matter.
+	if behind, _ := l.Engine.Repo.IsAncestor(ctx, merged, run.Commit(last)); behind && merged != run.Commit(last) {
+		l.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", l.name(), run.Commit(last).Short()))
+		return "", nil
+	}
+	if err := l.Store.SetCursor(ctx, cursor, string(merged)); err != nil {
+		return "", err
+	}
+	return l.afterMerge(ctx)
 }
 
 // afterMerge runs the command on the merged commit. It runs again only if a kill cut it short.
@@ -54,7 +75,7 @@ func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
 func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
 	settings, merged := l.Engine.Settings, l.pull.Merged
 	setup := workspace.Setup{Copy: settings.Copy, Env: proc.Allowed(l.Engine.Environ, settings.Env...), Timeout: time.Duration(settings.Timeout)}
-	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Remote.FetchCommit(ctx, merged), l.Store.Log(l.Run).View(ctx, func(s *run.State) {
+	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) {
 		for _, step := range s.Bar.Setup {
 			setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
 		}

@@ -66,8 +66,9 @@ type Note struct {
 
 // Check is a check run or a commit status.
 type Check struct {
-	Name            string
-	Pending, Failed bool
+	Name string
+	// One that was cancelled, or awaits approval, is none of these.
+	Pending, Passed, Failed bool
 	// Summary is what it said of itself, and ID how its log is found.
 	Summary string
 	ID      int64

@@ -41,7 +41,7 @@ func (s situation) end() step {
 		return nil
 	case s.run.stoppable():
 		return post{run.Cancel{Reason: "its pull request was closed"}}
-	case s.run.Live || !s.hosted:
+	case s.run.Live || !s.hosted && s.merged(): // What follows a merge is for a server to do.
 		return nil
 	}
 	return finish{}
@@ -59,6 +59,8 @@ func (s situation) withdraw() step {
 		return setWithdrawn(true)
 	case !wanted && s.run.stoppable():
 		return post{run.Cancel{Reason: "its ticket was closed, or lost its label"}}
+	case wanted && !s.Withdrawn && s.ticket != nil && s.ticket.Labelled != nil && s.ticket.Labelled.At.After(s.Asked):
+		return setWithdrawn(false) // The label came off and on unseen. This case answers it.
 	case !wanted || !s.Withdrawn || s.run != nil && s.run.halting:
 		return nil
 	case s.run != nil && s.run.State == run.RunCancelled:
@@ -78,8 +80,8 @@ func (s situation) work() step {
 			return start{}
 		}
 		return nil
-	case t != nil && t.vouched() && t.Goal() != s.run.Goal && !s.run.compensating:
-		return post{run.GoalEdited{Goal: t.Goal()}}
+	case t != nil && t.vouched() && s.goal != s.run.Goal && !s.run.compensating:
+		return post{run.GoalEdited{Goal: s.goal}}
 	}
 	for _, c := range s.commands() {
 		if !s.run.Heard(c.ID) {
@@ -129,13 +131,13 @@ func (s situation) follow() step {
 		return step
 	}
 	remarks, pending := s.remarks(), slices.ContainsFunc(s.pull.Checks, func(c Check) bool { return c.Pending })
-	failed := slices.ContainsFunc(s.pull.Checks, func(c Check) bool { return c.Failed })
+	green := len(s.pull.Checks) > 0 && !slices.ContainsFunc(s.pull.Checks, func(c Check) bool { return !c.Passed })
 	switch p := s.pull; {
 	case len(remarks) > 0:
 		if !s.capped() && (!pending || s.now.Sub(s.PushedAt) > checksPatience) {
 			return takeUp{remarks}
 		}
-	case s.settings.AutoMerge != "" && p.Clean && !p.Draft && !draft(s.run.Status) && !p.ChangesRequested && len(p.Checks) > 0 && !pending && !failed:
+	case s.settings.AutoMerge != "" && p.Clean && !p.Draft && !draft(s.run.Status) && !p.ChangesRequested && green:
 		return merge{}
 	}
 	return nil

@@ -13,7 +13,7 @@ func (s situation) progress() string {
 	if s.trouble != "" {
 		parts = append(parts, "This failed, and will be tried again: "+inline(clip(s.trouble, 500)))
 	}
-	if !s.ticket.vouched() && !s.over() && !s.Withdrawn && (s.run == nil || s.run.Goal != s.ticket.Goal()) {
+	if !s.ticket.vouched() && !s.over() && !s.Withdrawn && (s.run == nil || s.run.Goal != s.goal) {
 		parts = append(parts, "The ticket was edited by someone who may not steer runs, so the edit is not used. To vouch for it, take the label off and put it on again.")
 	}
 	if s.PullURL != "" {

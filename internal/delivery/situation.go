@@ -21,6 +21,8 @@ type situation struct {
 	ticket *Ticket
 	run    *runView
 	pull   *Pull
+	// goal is the ticket's, with its secrets masked as the run's are.
+	goal string
 	// branch is read only if the run is at rest, and its head may not be the remote's.
 	branch remoteBranch
 	// baseTip is read only if the pull request conflicts.
@@ -80,7 +82,7 @@ func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
 		if err != nil {
 			return s, err
 		}
-		s.ticket = &ticket
+		s.ticket, s.goal = &ticket, d.Engine.Checker.Mask(ticket.Goal())
 	}
 	if c.Pull != 0 {
 		if d.Forge == nil {

@@ -54,7 +54,7 @@ type Issue struct {
 	mergeable         bool
 }
 
-// Check is a job of Actions or, without a Log, a commit status. State is "pending", "success" or "failure".
+// Check is a job of Actions or, without a Log, a commit status. State is "pending", or how it ended.
 type Check struct{ Name, State, Log string }
 
 // NewGitHub starts a GitHub with an empty repository.

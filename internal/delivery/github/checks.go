@@ -30,11 +30,12 @@ func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delive
 			Summary: strings.TrimSpace(strings.Join([]string{r.GetOutput().GetTitle(), r.GetOutput().GetSummary(), r.GetOutput().GetText()}, "\n")),
 		}
 		switch r.GetConclusion() {
+		case "":
+			check.Pending = true
 		case "success", "neutral", "skipped":
+			check.Passed = true
 		case "failure", "timed_out":
 			check.Failed = true
-		default: // One that was cancelled, or awaits approval, has said nothing of the code.
-			check.Pending = true
 		}
 		checks = append(checks, check)
 	}
@@ -46,7 +47,7 @@ func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delive
 		for _, s := range combined.Statuses {
 			checks = append(checks, delivery.Check{
 				Name: s.GetContext(), Summary: strings.TrimSpace(s.GetDescription() + "\n" + s.GetTargetURL()),
-				Pending: s.GetState() == "pending", Failed: s.GetState() == "failure" || s.GetState() == "error",
+				Pending: s.GetState() == "pending", Passed: s.GetState() == "success", Failed: s.GetState() == "failure" || s.GetState() == "error",
 			})
 		}
 		if page.Page = response.NextPage; page.Page == 0 {

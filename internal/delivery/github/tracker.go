@@ -63,8 +63,7 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 
 const editorQuery = `query($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt editor { login } } } }`
 
-// history finds who put the label on and, if the author is not trusted, who last
-// edited. Only the author and those with write access can edit.
+// history finds who put the label on, and who last edited.
 func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticket) error {
 	author, err := c.person(ctx, issue.GetUser().GetLogin())
 	labelled := slices.ContainsFunc(issue.Labels, c.isLabel)
@@ -91,7 +90,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		t.Labelled = &delivery.Act{At: label.at}
 		t.Labelled.By, err = c.person(ctx, label.by)
 	}
-	if err != nil || author.Trusted {
+	if err != nil {
 		return err
 	}
 	edited, err := graphql[struct {
