@@ -126,7 +126,7 @@ func questionsOf(status run.Status) []question {
 	}
 	for _, t := range status.Tasks {
 		if q := t.Question; q != nil {
-			verbs := append(q.Verbs(), run.Skip)
+			verbs := q.VerbsFor(t.ID)
 			if q.Kind == run.AgentAsks {
 				verbs = append(verbs, say)
 			}

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/symphony/symphony/internal/a2aserver"
-	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/tui"
 )
@@ -60,11 +59,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	defer host.Close()
-	checker, err := check.New(host.Settings)
-	if err != nil {
-		return err
-	}
-	site.Show(server.Backend{Runner: host, Store: host.Store, Repo: host.Repo, Contracts: host.Settings.Contracts, Mask: checker.Mask})
+	site.Show(server.Backend{Runner: host, Store: host.Store, Repo: host.Repo, Contracts: host.Settings.Contracts, Mask: host.Mask})
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))

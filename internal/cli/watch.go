@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tmux"
@@ -38,13 +37,11 @@ else the latest. Leaving does not stop the run.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
+			if len(args) == 1 {
+				return a.withRun(ctx, args[0], func(log *store.Log) error { return a.watch(ctx, log, o) })
+			}
 			return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-				switch {
-				case len(args) == 1 && !slices.Contains(ids, run.ID(args[0])):
-					return launch.NoSuchRun(run.ID(args[0]), ids)
-				case len(args) == 1:
-					return a.watch(ctx, s.Log(run.ID(args[0])), o)
-				case len(ids) == 0:
+				if len(ids) == 0 {
 					return errors.New(`there is no run to watch: start one with symphony run "GOAL"`)
 				}
 				return a.watch(ctx, latest(ctx, s, ids), o)

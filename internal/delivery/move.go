@@ -48,7 +48,7 @@ func (s situation) end() step {
 }
 
 func (v *runView) stoppable() bool {
-	return v != nil && !v.halting && !slices.Contains([]run.Stage{run.RunDone, run.RunFailed, run.RunCancelled}, v.State)
+	return v != nil && !v.halting && !v.State.Over()
 }
 
 func (s situation) withdraw() step {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tui"
 )
 
 // news returns the steps that tell people what they have not been told. None depends on another.
@@ -55,7 +56,7 @@ func (s situation) pullNews() (steps []step) {
 
 func (s situation) cappedText() string {
 	return fmt.Sprintf("There is more feedback after %s of changes, which is the limit, so this needs a person. Comment `/symphony continue` to allow as many again.",
-		count(s.run.Rounds, "round"))
+		tui.Count(s.run.Rounds, "round"))
 }
 
 func (s situation) stage() Stage {
@@ -82,9 +83,9 @@ func (s situation) unsaid(all []say) (steps []step) {
 // questions are asked on the ticket if there is one. Each is a comment of its own, so that people are notified.
 func (s situation) questions() (all []say) {
 	ask := func(task plan.ID, attempts int, q run.Question) {
-		subject, verbs := "The run", q.Verbs()
+		subject, verbs := "The run", q.VerbsFor(task)
 		if task != "" {
-			subject, verbs = "Task "+code(string(task)), append(verbs, run.Skip)
+			subject = "Task " + code(string(task))
 		}
 		var answers []string
 		if q.Kind == run.AgentAsks {

@@ -21,6 +21,8 @@ type Host struct {
 	Store *store.Store
 	// Settings are those at its start. Each run reads them again when it is opened.
 	Settings config.Settings
+	// Mask hides the secrets in a text.
+	Mask func(string) string
 
 	warn    func(error)
 	ctx     context.Context
@@ -40,7 +42,7 @@ func (p Project) Host(ctx context.Context, warn func(error)) (*Host, error) {
 		return nil, err
 	}
 	defer e.Memory.Close()
-	h := &Host{Project: p, Repo: e.Repo, Settings: e.Settings, warn: warn, stirred: make(chan struct{}, 1), turns: map[run.ID]*sync.Mutex{}}
+	h := &Host{Project: p, Repo: e.Repo, Settings: e.Settings, Mask: e.Checker.Mask, warn: warn, stirred: make(chan struct{}, 1), turns: map[run.ID]*sync.Mutex{}}
 	if h.Store, err = store.Open(ctx, StoreDir(e.Repo)); err != nil {
 		return nil, err
 	}

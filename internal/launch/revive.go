@@ -44,15 +44,8 @@ func (h *Host) revive() {
 	}
 }
 
-// each reads every run, oldest first. One that cannot be read holds up no other.
 func (h *Host) each(read func(*run.State)) {
-	ids, err := h.Store.Runs(h.ctx)
-	if err != nil && h.ctx.Err() == nil {
+	if err := h.Store.Each(h.ctx, read); err != nil && h.ctx.Err() == nil {
 		h.warn(err)
-	}
-	for _, id := range ids {
-		if log := h.Store.Log(id); log.Reap(h.ctx) == nil {
-			_ = log.View(h.ctx, read)
-		}
 	}
 }

@@ -40,9 +40,9 @@ func about(id run.ID, e run.Event) (n Notification, wanted bool) {
 	n = Notification{Event: e.Type(), Seq: e.Seq, Time: e.Time, Run: id, Task: e.Task}
 	switch b := e.Body.(type) {
 	case run.Asked:
-		n.Text, n.Detail, n.Evidence, n.Answers = fmt.Sprintf("Run %s needs you", id), b.Text, b.Evidence, b.Verbs()
+		n.Text, n.Detail, n.Evidence, n.Answers = fmt.Sprintf("Run %s needs you", id), b.Text, b.Evidence, b.VerbsFor(e.Task)
 		if e.Task != "" {
-			n.Text, n.Answers = fmt.Sprintf("Task %s of run %s needs you", e.Task, id), append(n.Answers, run.Skip)
+			n.Text = fmt.Sprintf("Task %s of run %s needs you", e.Task, id)
 		}
 		return n, true
 	case run.Ended:

@@ -25,6 +25,9 @@ const (
 	RunCancelled Stage = "cancelled"
 )
 
+// Over says that the run has ended, and waits for nobody.
+func (s Stage) Over() bool { return s == RunDone || s == RunFailed || s == RunCancelled }
+
 // Created is a run's first event.
 type Created struct {
 	ID   ID     `json:"id"`

@@ -70,6 +70,14 @@ func (q Question) Verbs() []Verb {
 	}
 }
 
+// VerbsFor lists the answers to a question about a task or, with no task, about the run.
+func (q Question) VerbsFor(task plan.ID) []Verb {
+	if task == "" {
+		return q.Verbs()
+	}
+	return append(q.Verbs(), Skip)
+}
+
 // Asked records a question about a task, or about the run.
 type Asked struct{ Question }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
@@ -103,15 +102,4 @@ func look[T any](a *api, r *http.Request, read func(*run.State) T) (answer T, er
 		err = log.View(r.Context(), func(s *run.State) { answer = read(s) })
 	}
 	return answer, err
-}
-
-// eachRun reads every run, oldest first. One that cannot be read hides no other.
-func (a *api) eachRun(ctx context.Context, read func(*run.State, time.Time)) error {
-	ids, err := a.Store.Runs(ctx)
-	for _, id := range ids {
-		if log := a.Store.Log(id); log.Reap(ctx) == nil {
-			_ = log.View(ctx, func(s *run.State) { read(s, time.Now()) })
-		}
-	}
-	return err
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/server/view"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
 )
@@ -91,7 +90,7 @@ func (f *feed) follow(ctx context.Context, log *store.Log, seq int64) {
 			})
 		}
 		var over bool
-		if log.View(ctx, func(s *run.State) { over = view.Over(s) && s.Seq == seq }) != nil {
+		if log.View(ctx, func(s *run.State) { over = s.End.Stage.Over() && s.Seq == seq }) != nil {
 			return
 		}
 		if over {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
@@ -46,7 +45,7 @@ func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
 	events := family("events_total", "", "Events in all logs.")
 	family("streams", "", "Open event streams of this server.")[""] = float64(a.feeds.count())
 
-	err := a.eachRun(r.Context(), func(s *run.State, _ time.Time) {
+	err := a.Store.Each(r.Context(), func(s *run.State) {
 		runs[string(s.Stage())]++
 		needs[""] += float64(len(view.Needs(s)))
 		landings[""] += float64(len(s.Landings))

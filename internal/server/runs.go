@@ -14,14 +14,14 @@ import (
 
 func (a *api) listRuns(r *http.Request) ([]view.Summary, error) {
 	runs := []view.Summary{}
-	err := a.eachRun(r.Context(), func(s *run.State, now time.Time) { runs = append(runs, view.Summarize(s, now)) })
+	err := a.Store.Each(r.Context(), func(s *run.State) { runs = append(runs, view.Summarize(s, time.Now())) })
 	slices.Reverse(runs)
 	return runs, err
 }
 
 func (a *api) listNeeds(r *http.Request) ([]view.Need, error) {
 	needs := []view.Need{}
-	err := a.eachRun(r.Context(), func(s *run.State, _ time.Time) { needs = append(needs, view.Needs(s)...) })
+	err := a.Store.Each(r.Context(), func(s *run.State) { needs = append(needs, view.Needs(s)...) })
 	return needs, err
 }
 

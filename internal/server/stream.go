@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/server/view"
 	"github.com/symphony/symphony/internal/store"
 )
 
@@ -25,7 +24,7 @@ func (a *api) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	}
 	var seq int64
 	var over bool
-	switch err := log.View(r.Context(), func(s *run.State) { seq, over = s.Seq, view.Over(s) }); {
+	switch err := log.View(r.Context(), func(s *run.State) { seq, over = s.Seq, s.End.Stage.Over() }); {
 	case err != nil:
 		return err
 	case after > seq:

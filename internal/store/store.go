@@ -69,6 +69,17 @@ func (s *Store) Runs(ctx context.Context) ([]run.ID, error) {
 	return column[run.ID](ctx, s.db, `SELECT id FROM runs ORDER BY created, id`)
 }
 
+// Each reads every run, oldest first. One that cannot be read hides no other.
+func (s *Store) Each(ctx context.Context, read func(*run.State)) error {
+	ids, err := s.Runs(ctx)
+	for _, id := range ids {
+		if log := s.Log(id); log.Reap(ctx) == nil {
+			_ = log.View(ctx, read)
+		}
+	}
+	return err
+}
+
 // Log returns the log of a run, which need not exist yet.
 func (s *Store) Log(id run.ID) *Log {
 	s.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -51,9 +52,9 @@ func (s *Screen) Publishing(status run.Status, remotes []string) {
 }
 
 func (s *Screen) question(id run.ID, task string, q run.Question) {
-	subject, verbs := "The run", q.Verbs()
+	subject, verbs := "The run", q.VerbsFor(plan.ID(task))
 	if task != "" {
-		subject, verbs = "Task "+task, append(verbs, run.Skip)
+		subject = "Task " + task
 	}
 	s.print("", s.paint(bad.Bold(), subject+" needs you: ")+Inert(q.Text))
 	s.print(s.quote(q.Evidence, questionLines, 2)...)

@@ -213,7 +213,7 @@ func (v *view) keys() string {
 	if r.unfinished() {
 		keys = append(keys, "m message")
 	}
-	if v.cancellable() {
+	if !v.State.Over() {
 		keys = append(keys, "c cancel")
 	}
 	text := strings.Join(append(keys, "q leave"), "  ")

@@ -65,7 +65,7 @@ func (v *view) act(key string) tea.Cmd {
 		v.prompt = &prompt{label: fmt.Sprintf("To %s:", r.ID), submit: func(text string) tea.Cmd {
 			return v.send(run.Send{To: r.ID, Text: text}, "sent to "+r.name())
 		}}
-	case key == "c" && v.cancellable():
+	case key == "c" && !v.State.Over():
 		v.prompt = &prompt{label: "Cancel, and keep the work?  y the run", choices: map[string]tea.Cmd{
 			"y": v.send(run.Cancel{Reason: "a person cancelled it"}, "cancelled the run"),
 		}}
@@ -75,10 +75,6 @@ func (v *view) act(key string) tea.Cmd {
 		}
 	}
 	return nil
-}
-
-func (v *view) cancellable() bool {
-	return !slices.Contains([]run.Stage{run.RunDone, run.RunFailed, run.RunCancelled}, v.State)
 }
 
 // answer takes one key to let work go on, and asks first before any is thrown out.

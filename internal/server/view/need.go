@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -47,7 +46,7 @@ func Needs(s *run.State) []Need {
 		needs = append(needs, n)
 	}
 	switch {
-	case Over(s):
+	case s.End.Stage.Over():
 		return needs
 	case s.End.Stage == run.RunPaused:
 		add("", run.Question{Kind: BudgetSpent, Text: s.End.Reason}, nil, run.Work{})
@@ -66,11 +65,6 @@ func Needs(s *run.State) []Need {
 		}
 	}
 	return needs
-}
-
-// Over says that a run has ended, and waits for nobody.
-func Over(s *run.State) bool {
-	return slices.Contains([]run.Stage{run.RunDone, run.RunFailed, run.RunCancelled}, s.End.Stage)
 }
 
 func verbs(q run.Question) []run.Verb {
