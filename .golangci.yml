@@ -35,7 +35,7 @@ linters:
         # Imports point downward: see the layers in docs/architecture.md.
         pure:
           list-mode: lax
-          files: ["!$test", "**/internal/run/**", "**/internal/plan/**", "**/internal/workflow/**", "**/internal/report/**", "**/internal/commit/**", "**/internal/config/**", "**/internal/document/**", "**/internal/glob/**"]
+          files: ["!$test", "**/internal/run/**", "**/internal/plan/**", "**/internal/workflow/**", "**/internal/report/**", "**/internal/commit/**", "**/internal/config/**", "**/internal/document/**", "**/internal/glob/**", "**/internal/fleet/**"]
           deny:
             - {pkg: github.com/symphony/symphony/internal, desc: a pure package imports only pure ones}
           allow:
@@ -47,9 +47,10 @@ linters:
             - github.com/symphony/symphony/internal/config
             - github.com/symphony/symphony/internal/document
             - github.com/symphony/symphony/internal/glob
+            - github.com/symphony/symphony/internal/fleet
         effects:
           list-mode: lax
-          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**"]
+          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**", "**/internal/database/**", "**/internal/sandbox/**"]
           deny:
             - {pkg: github.com/symphony/symphony/internal, desc: that is a higher layer}
           allow:
@@ -58,9 +59,11 @@ linters:
             - github.com/symphony/symphony/internal/config
             - github.com/symphony/symphony/internal/document
             - github.com/symphony/symphony/internal/glob
+            - github.com/symphony/symphony/internal/fleet
             - github.com/symphony/symphony/internal/git
             - github.com/symphony/symphony/internal/proc
             - github.com/symphony/symphony/internal/scratch
+            - github.com/symphony/symphony/internal/database
         code:
           files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**"]
           deny:

@@ -37,9 +37,12 @@ func BenchmarkBrief(b *testing.B) {
 	for i := range tasks {
 		written += fmt.Sprintf("- {id: t%d, goal: Let a customer load an invoice by its limit, writes: packages/p%d, reads: packages/p%d/src/m1.ts}\n", i, 50+i, 49+i)
 	}
-	l, err := launch.Project{Dir: repo.Dir, Environ: repo.Env}.Check(ctx, launch.Request{ID: "r", Plan: &launch.File{Name: "plan.yaml", Data: []byte(written)}})
+	project := launch.Project{Dir: repo.Dir, Environ: repo.Env}
+	e, err := project.Engine(ctx)
 	must(err)
-	defer l.Close()
+	l, err := project.Check(e, launch.Request{ID: "r", Plan: &launch.File{Name: "plan.yaml", Data: []byte(written)}})
+	must(err)
+	defer e.Memory.Close()
 	runs, err := store.Open(ctx, launch.StoreDir(l.Engine.Repo))
 	must(err)
 	defer runs.Close()

@@ -100,9 +100,9 @@ func TestMailArrivesWithTheResultOfAnAgentsOwnTool(t *testing.T) {
 			}
 			u.commit(map[string]string{
 				"plan.yaml":     "tasks: [{id: paint, goal: Paint the door}]",
-				"symphony.yaml": "agents: {default: " + c.agent + "}\nreview: false",
+				"symphony.yaml": "agents: {default: " + c.agent + "}\nreview: false\nsandbox: false",
 			})
-			// The agent's own command stands in for a person who speaks while it works.
+			// The agent's own command stands in for a person who speaks while it works, which no confined one can.
 			u.model.On("Your task: paint", agenttest.Shell("cd "+u.repo+" && symphony say r paint \"Make it $(echo blue)\""), agenttest.Say("Painted."))
 			u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
 

@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/symphony/symphony/internal/database/dbtest"
 )
 
 var (
@@ -27,12 +29,15 @@ var (
 )
 
 // patience bounds every wait, so that a script fails where it would hang.
-const patience = 90 * time.Second
+const patience = 25 * time.Second
 
 func TestMain(m *testing.M) {
 	// Scripts spend much of their time waiting. A -parallel flag still overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
-	testscript.Main(m, map[string]func(){"symphony": main})
+	testscript.Main(m, map[string]func(){"symphony": func() {
+		addCommitPoints()
+		main()
+	}})
 }
 
 // TestScripts runs testdata/script through the binary, over real git. See the README there.
@@ -54,6 +59,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PATH", path)
 			env.Setenv("HOME", home)
 			env.Setenv("SYMPHONY_HOME", filepath.Join(home, "symphony"))
+			env.Setenv("SYMPHONY_SANDBOX_WRITE", env.WorkDir) // where agents and scripts leave word for one another
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Setenv("GOCACHE", string(goCache[:len(goCache)-1]))
@@ -65,6 +71,7 @@ func TestScripts(t *testing.T) {
 			"repo": repo, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
 			"event": event, "state": state, "landed": landed, "registry": registry,
+			"postgres": func(ts *testscript.TestScript, _ bool, args []string) { postgres(t, ts, args) },
 		},
 	})
 }
@@ -152,6 +159,16 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 
 type skipKey struct{}
 
+// postgres [bare] points SYMPHONY_DATABASE_URL at a new schema or, if bare, at none.
+func postgres(t *testing.T, ts *testscript.TestScript, args []string) {
+	needs(ts, false, []string{"initdb"})
+	url := dbtest.URL(t)
+	if len(args) > 0 {
+		url, _, _ = strings.Cut(url, "&search_path=")
+	}
+	ts.Setenv("SYMPHONY_DATABASE_URL", url)
+}
+
 // observer returns a program that looks at a run, and leaves the script's latest output as it is.
 func observer(ctx context.Context, ts *testscript.TestScript, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "env", args...) // which searches the script's PATH
@@ -212,7 +229,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	})
 }
 
-// signal INT|TERM|KILL NAME signals what was started. INT goes to its whole group, as Ctrl-C does.
+// signal INT|TERM|STOP|KILL NAME signals what was started. INT goes to its whole group, as Ctrl-C does.
 func signal(ts *testscript.TestScript, _ bool, args []string) {
 	pid := started(ts, args[1]).Process.Pid
 	switch args[0] {
@@ -220,10 +237,12 @@ func signal(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(syscall.Kill(-pid, syscall.SIGINT))
 	case "TERM":
 		ts.Check(syscall.Kill(pid, syscall.SIGTERM))
+	case "STOP":
+		ts.Check(syscall.Kill(pid, syscall.SIGSTOP))
 	case "KILL":
 		ts.Check(syscall.Kill(pid, syscall.SIGKILL))
 	default:
-		ts.Fatalf("usage: signal INT|TERM|KILL NAME")
+		ts.Fatalf("usage: signal INT|TERM|STOP|KILL NAME")
 	}
 }
 

@@ -71,7 +71,7 @@ func (s *shop) settle(settings string) {
 	}
 	s.write(filepath.Join(s.repo, "symphony.yaml"), strings.NewReplacer(
 		"$GITHUB", "repo: "+deliverytest.Repo+", url: '"+s.hub.URL+"'", "$LINEAR", "team: ENG, url: '"+s.linear.URL+"/graphql'",
-	).Replace("agents: {default: {command: $WORK/agent.sh}}\nenv: [WORK]\nreview: false\n"+settings))
+	).Replace("agents: {default: {command: $WORK/agent.sh}}\nenv: [WORK]\nsandbox: {write: $WORK}\nreview: false\n"+settings))
 }
 
 func (s *shop) must(err error) {

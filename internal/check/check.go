@@ -115,6 +115,13 @@ func (c *Checker) Learn(ctx context.Context, in Input) (bool, error) {
 	return slices.ContainsFunc(e.findings, func(f Finding) bool { return !f.NotRun && c.standingWaiver(f) == "" }), e.err
 }
 
+// Know has the secrets among NAME=value settings masked from now on.
+func (c *Checker) Know(settings []string) {
+	for _, value := range secret.InSettings(settings) {
+		c.masker.Remember(value)
+	}
+}
+
 // Holds reports whether a file's content has a learned secret.
 func (c *Checker) Holds(content []byte) bool { return c.masker.Holds(content) }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -69,7 +68,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the findings as JSON")
 	cmd.Flags().BoolVar(&o.planned, "planned", false, "the change is meant to delete or skip tests, or change how they are run")
 	cmd.Flags().StringSliceVar(&o.off, "off", nil, "leave out these `CHECKS`, such as protected")
-	cmd.Flags().StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	settingsFlag(cmd, &o.settingsFile)
 	return cmd
 }
 
@@ -78,7 +77,7 @@ func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport
 	if err != nil {
 		return report, err
 	}
-	settings, err := config.Load(cmp.Or(o.settingsFile, filepath.Join(repo.Root, config.FileName)), o.settingsFile != "")
+	settings, err := a.project(o.settingsFile).Settings(repo)
 	if err != nil {
 		return report, err
 	}

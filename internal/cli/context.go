@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/tui"
 )
 
@@ -17,20 +18,30 @@ func (a *app) contextCommand() *cobra.Command {
 		Short: "Print what a task's agent was last told, or would be told now",
 		Args:  between(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			e, err := a.project(settingsFile).Engine(cmd.Context())
+			ctx := cmd.Context()
+			s, err := a.open(ctx, settingsFile)
 			if err != nil {
 				return err
 			}
-			defer e.Memory.Close()
-			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
-				text, err := e.Context(cmd.Context(), log, plan.ID(args[1]))
-				if err == nil {
-					_, err = fmt.Fprint(a.out, tui.Inert(text))
-				}
+			defer s.close()
+			if !s.HasStore(s.engine.Repo) {
+				return launch.NoSuchRun(run.ID(args[0]), nil)
+			}
+			runs, err := s.openStore(ctx)
+			if err != nil {
 				return err
-			})
+			}
+			log, err := findRun(ctx, runs, args[0])
+			if err != nil {
+				return err
+			}
+			text, err := s.engine.Context(ctx, log, plan.ID(args[1]))
+			if err == nil {
+				_, err = fmt.Fprint(a.out, tui.Inert(text))
+			}
+			return err
 		},
 	}
-	cmd.Flags().StringVar(&settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	settingsFlag(cmd, &settingsFile)
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
 )
 
@@ -26,12 +25,12 @@ var (
 )
 
 // newCourier refuses a missing token before anything is spent. With --issue, it fills in the goal.
-func (a *app) newCourier(ctx context.Context, o *runOptions, screen *tui.Screen) (_ *courier, err error) {
+func newCourier(ctx context.Context, s *session, o *runOptions, screen *tui.Screen) (_ *courier, err error) {
 	if o.issue != "" && o.goal != "" {
 		return nil, errors.New(`give a "GOAL" or an --issue, not both: the ticket is the goal`)
 	}
 	c := &courier{}
-	if c.desk, err = newDesk(ctx, a.project(o.settingsFile), screen); err != nil {
+	if c.desk, err = newDesk(ctx, s.Project, s.engine, screen); err != nil {
 		return nil, err
 	}
 	ticket, err := c.parseTicket(o.issue)
@@ -42,20 +41,18 @@ func (a *app) newCourier(ctx context.Context, o *runOptions, screen *tui.Screen)
 		err = c.reachLinear()
 	}
 	if err == nil {
-		c.Store, err = store.Open(ctx, launch.StoreDir(c.Engine.Repo))
+		c.Store, err = s.openStore(ctx)
 	}
 	if err != nil || o.issue == "" {
 		return c, err
 	}
 	var request launch.Request
 	if request, c.current, err = c.Request(ctx, ticket, run.ID(o.id)); err != nil {
-		return nil, errors.Join(err, c.close())
+		return nil, err
 	}
 	o.id, o.goal, o.images = string(request.ID), request.Goal, request.Attachments
 	return c, nil
 }
-
-func (c *courier) close() error { return errors.Join(c.Engine.Memory.Close(), c.Store.Close()) }
 
 func (c *courier) parseTicket(text string) (delivery.Ref, error) {
 	linear, github := linearTicket.FindStringSubmatch(text), githubTicket.FindStringSubmatch(text)

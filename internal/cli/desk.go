@@ -15,6 +15,7 @@ import (
 	"github.com/symphony/symphony/internal/delivery/github"
 	"github.com/symphony/symphony/internal/delivery/linear"
 	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/proc"
@@ -32,11 +33,7 @@ type desk struct {
 }
 
 // newDesk has no store yet, and reaches no service.
-func newDesk(ctx context.Context, project launch.Project, screen *tui.Screen) (*desk, error) {
-	e, err := project.Engine(ctx)
-	if err != nil {
-		return nil, err
-	}
+func newDesk(ctx context.Context, project launch.Project, e *engine.Engine, screen *tui.Screen) (*desk, error) {
 	d := &desk{project: project, github: e.Settings.GitHub, Desk: &delivery.Desk{
 		Engine: e, Trackers: map[string]delivery.Tracker{}, Warn: func(err error) { screen.Note(err.Error()) },
 	}}
@@ -123,7 +120,7 @@ func (d *desk) onGitHub() bool { return d.remote != nil && d.github.Repo != "" }
 
 // serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
 func serveDelivery(ctx context.Context, host *launch.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
-	d, err := newDesk(ctx, host.Project, screen)
+	d, err := newDesk(ctx, host.Project, host.Engine, screen)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +150,7 @@ func serveDelivery(ctx context.Context, host *launch.Host, site *server.Site, sc
 		if asked {
 			d.Serve(ctx)
 		}
-		return d.Engine.Memory.Close()
+		return nil
 	}, nil
 }
 

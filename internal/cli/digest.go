@@ -23,7 +23,7 @@ func (a *app) digestCommand() *cobra.Command {
 		Short: "List reviewers' minor findings of the past week, by file",
 		Args:  between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			since, err := periodStart(period, time.Now())
+			since, err := periodStart("--since", period, time.Now())
 			if err != nil {
 				return err
 			}
@@ -51,7 +51,7 @@ func (a *app) digestCommand() *cobra.Command {
 }
 
 // periodStart reads a date, or a length of time that ends now.
-func periodStart(period string, now time.Time) (time.Time, error) {
+func periodStart(flag, period string, now time.Time) (time.Time, error) {
 	if date, err := time.ParseInLocation(time.DateOnly, period, now.Location()); err == nil {
 		return date, nil
 	}
@@ -63,7 +63,7 @@ func periodStart(period string, now time.Time) (time.Time, error) {
 	}
 	var length document.Duration
 	if err := length.UnmarshalText([]byte(period)); err != nil || length < 0 {
-		return now, fmt.Errorf("--since %.40q is no period: write 36h, 7d, 2w, or a date such as 2026-01-31", period)
+		return now, fmt.Errorf("%s %.40q is no period: write 36h, 7d, 2w, or a date such as 2026-01-31", flag, period)
 	}
 	return now.Add(-time.Duration(length)), nil
 }

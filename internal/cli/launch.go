@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/symphony/symphony/internal/agent/acp"
@@ -24,7 +23,7 @@ type attendance struct {
 }
 
 // check reads the files that the flags name, and refuses bad input.
-func (a *app) check(ctx context.Context, o runOptions) (*launch.Launch, error) {
+func (s *session) check(o runOptions) (*launch.Launch, error) {
 	r := launch.Request{
 		ID: run.ID(o.id), Goal: o.goal, Workflow: o.workflow, Base: o.base, Attachments: o.images,
 		Parallel: o.parallel, Confirm: o.confirm, AllowRed: o.allowRed, PlanOnly: o.planOnly,
@@ -43,27 +42,25 @@ func (a *app) check(ctx context.Context, o runOptions) (*launch.Launch, error) {
 		}
 		r.Attachments = append(r.Attachments, launch.File{Name: file, Data: data})
 	}
-	return a.project(o.settingsFile).Check(ctx, r)
+	return s.Check(s.engine, r)
 }
 
-func (a *app) prepareLaunch(ctx context.Context, o runOptions, screen *tui.Screen) (l *attendance, err error) {
+func (a *app) prepareLaunch(ctx context.Context, s *session, o runOptions, screen *tui.Screen) (l *attendance, err error) {
 	l = &attendance{app: a, options: o, screen: screen}
-	if l.Launch, err = a.check(ctx, o); err != nil {
+	if l.Launch, err = s.check(o); err != nil {
 		return nil, err
 	}
-	if l.store, err = store.Open(ctx, launch.StoreDir(l.Engine.Repo)); err != nil {
+	if l.store, err = s.openStore(ctx); err != nil {
 		return nil, err
 	}
 	if err := l.Locate(ctx, l.store); err != nil {
-		return nil, errors.Join(err, l.close())
+		return nil, err
 	}
 	if l.Overruled && o.issue == "" { // An edit of the ticket does reach the run.
 		screen.Note("run " + string(l.Created.ID) + " exists, and keeps its own goal, base and attachments: choose another --id for a new one")
 	}
 	return l, nil
 }
-
-func (l *attendance) close() error { return errors.Join(l.Close(), l.store.Close()) }
 
 // checkAgents says who pays for each agent, and offers to install its adapter.
 func (l *attendance) checkAgents(ctx context.Context) error {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -104,7 +103,7 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 			seen = e.Seq
 		}
 		for _, t := range transcripts {
-			if err := t.read(log.Files(), slices.Contains(working, t.job), emit); err != nil {
+			if err := t.read(ctx, log, slices.Contains(working, t.job), emit); err != nil {
 				return err
 			}
 		}
@@ -130,8 +129,8 @@ func logName(task plan.ID, order run.Body) plan.ID {
 }
 
 // read prints the lines that are new. A job at work may be in the middle of one.
-func (t *transcript) read(files store.Files, working bool, emit func(transcriptLine) error) error {
-	f, err := os.Open(files.Transcript(t.job))
+func (t *transcript) read(ctx context.Context, log *store.Log, working bool, emit func(transcriptLine) error) error {
+	f, err := log.Open(ctx, log.Files().Transcript(t.job))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,7 +30,7 @@ func (a *app) memoryCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withMemory(cmd.Context(), func(m *memory.Memory) error {
+			return a.withMemory(cmd.Context(), config.Memory{}, func(m *memory.Memory) error {
 				entries, err := m.Learned(cmd.Context())
 				if err != nil {
 					return err
@@ -71,30 +69,32 @@ func (a *app) memorySearchCommand(asJSON *bool) *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVar(&limit, "limit", 10, "how many entries to show")
-	cmd.Flags().StringVar(&settingsFile, "config", "", "the settings file (default: "+config.FileName+")")
+	settingsFlag(cmd, &settingsFile)
 	return cmd
 }
 
-func (a *app) searchMemory(ctx context.Context, settingsFile, query string, limit int) ([]memory.Entry, error) {
+func (a *app) searchMemory(ctx context.Context, settingsFile, query string, limit int) (entries []memory.Entry, err error) {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.Load(cmp.Or(settingsFile, filepath.Join(repo.Root, config.FileName)), settingsFile != "")
+	settings, err := a.project(settingsFile).Settings(repo)
 	if err != nil {
 		return nil, err
 	}
-	m := memory.Open(launch.StoreDir(repo), repo, settings.Memory, a.environ)
-	defer m.Close()
-	head, err := repo.Resolve(ctx, "HEAD")
-	if err == nil {
-		err = m.Index(ctx, head)
-	}
-	// A server that has failed is not asked again, so Search says the same.
-	if err != nil && !errors.Is(err, memory.ErrWordsOnly) {
-		tui.NewScreen(a.err, a.environ).Note("docs and comments may be missing or out of date: " + err.Error())
-	}
-	return m.Search(ctx, query, limit)
+	err = a.withMemory(ctx, settings.Memory, func(m *memory.Memory) error {
+		head, err := repo.Resolve(ctx, "HEAD")
+		if err == nil {
+			err = m.Index(ctx, head)
+		}
+		// A server that has failed is not asked again, so Search says the same.
+		if err != nil && !errors.Is(err, memory.ErrWordsOnly) {
+			tui.NewScreen(a.err, a.environ).Note("docs and comments may be missing or out of date: " + err.Error())
+		}
+		entries, err = m.Search(ctx, query, limit)
+		return err
+	})
+	return entries, err
 }
 
 func (a *app) memoryForgetCommand(asJSON *bool) *cobra.Command {
@@ -103,7 +103,7 @@ func (a *app) memoryForgetCommand(asJSON *bool) *cobra.Command {
 		Short: "Remove entries, so that no agent is told of them again",
 		Args:  between(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			return a.withMemory(cmd.Context(), func(m *memory.Memory) error {
+			return a.withMemory(cmd.Context(), config.Memory{}, func(m *memory.Memory) error {
 				entries, err := m.Forget(cmd.Context(), ids)
 				if err != nil {
 					return err
@@ -118,13 +118,22 @@ func (a *app) memoryForgetCommand(asJSON *bool) *cobra.Command {
 	}
 }
 
-// withMemory reads no settings, since only a search needs them.
-func (a *app) withMemory(ctx context.Context, do func(*memory.Memory) error) error {
+// withMemory is given its settings, since only a search needs any.
+func (a *app) withMemory(ctx context.Context, settings config.Memory, do func(*memory.Memory) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return err
 	}
-	m := memory.Open(launch.StoreDir(repo), repo, config.Memory{}, a.environ)
+	at := memory.Place{Dir: launch.StoreDir(repo)}
+	if project := a.project(""); project.Shared() {
+		s, err := project.Store(ctx, repo)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		at.Server = s.Server()
+	}
+	m := memory.Open(at, repo, settings, a.environ)
 	defer m.Close()
 	return do(m)
 }

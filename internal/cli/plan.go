@@ -50,19 +50,23 @@ func (a *app) planCommand() *cobra.Command {
 
 // plan reads a written plan, or has the planner make one in a run that stays pending.
 func (a *app) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
+	s, err := a.open(ctx, o.settingsFile)
+	if err != nil {
+		return p, err
+	}
+	defer s.close()
 	if o.planFile != "" || o.workflow != "" {
-		l, err := a.check(ctx, o)
+		l, err := s.check(o)
 		if err != nil {
 			return p, err
 		}
 		return *l.Opened.Plan, nil
 	}
 	screen := tui.NewScreen(a.err, a.environ)
-	l, err := a.prepareLaunch(ctx, o, screen)
+	l, err := a.prepareLaunch(ctx, s, o, screen)
 	if err != nil {
 		return p, err
 	}
-	defer l.close()
 	stored := func(s *run.State) { p = s.Plan() }
 	if err := l.Log.View(ctx, stored); err != nil || len(p.Tasks) > 0 {
 		return p, err

@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
@@ -17,16 +20,49 @@ func (a *app) project(settingsFile string) launch.Project {
 
 func (a *app) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx, a.dir, a.environ) }
 
+func settingsFlag(cmd *cobra.Command, file *string) {
+	cmd.Flags().StringVar(file, "config", "", "read settings from `FILE`, not from symphony.yaml")
+}
+
+// session is a project's engine, and its store once that is wanted. Bad input makes no store.
+type session struct {
+	launch.Project
+	engine *engine.Engine
+	store  *store.Store
+}
+
+func (a *app) open(ctx context.Context, settingsFile string) (s *session, err error) {
+	s = &session{Project: a.project(settingsFile)}
+	s.engine, err = s.Engine(ctx)
+	return s, err
+}
+
+func (s *session) openStore(ctx context.Context) (_ *store.Store, err error) {
+	if s.store == nil {
+		if s.store, err = s.Store(ctx, s.engine.Repo); err == nil {
+			err = s.Attach(ctx, s.engine, s.store)
+		}
+	}
+	return s.store, err
+}
+
+func (s *session) close() {
+	s.engine.Memory.Close()
+	if s.store != nil {
+		s.store.Close()
+	}
+}
+
 // withRuns calls do with the repository's runs, and makes no store if there is none.
 func (a *app) withRuns(ctx context.Context, do func(*store.Store, []run.ID) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return err
 	}
-	if !store.Exists(launch.StoreDir(repo)) {
+	if !a.project("").HasStore(repo) {
 		return do(nil, nil)
 	}
-	s, err := store.Open(ctx, launch.StoreDir(repo))
+	s, err := a.project("").Store(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -46,4 +82,12 @@ func (a *app) withRun(ctx context.Context, id string, do func(*store.Log) error)
 		}
 		return do(s.Log(run.ID(id)))
 	})
+}
+
+func findRun(ctx context.Context, s *store.Store, id string) (*store.Log, error) {
+	ids, err := s.Runs(ctx)
+	if err == nil && !slices.Contains(ids, run.ID(id)) {
+		err = launch.NoSuchRun(run.ID(id), ids)
+	}
+	return s.Log(run.ID(id)), err
 }

@@ -85,10 +85,10 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.demoCommand()}},
+		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.workerCommand(), a.demoCommand()}},
 		{"Look", []*cobra.Command{a.watchCommand(), a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
 		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
-		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand()}},
+		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand(), a.pruneCommand()}},
 		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand(), a.mailHookCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -34,7 +34,7 @@ func (o *runOptions) goalFlags(cmd *cobra.Command) {
 	f.StringVar(&o.workflow, "workflow", "", "follow the workflow `NAME`, with no planner")
 	f.StringVar(&o.id, "id", "", "the run's `ID`; a run that exists is resumed")
 	f.StringVar(&o.base, "base", "HEAD", "the `REF` to start from")
-	f.StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	settingsFlag(cmd, &o.settingsFile)
 	f.StringArrayVar(&o.attachments, "attach", nil, "show the image in `FILE` to agents that accept images")
 }
 
@@ -85,18 +85,21 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 	if o.json {
 		screen = tui.NewScreen(a.err, a.environ)
 	}
-	var c *courier
-	if o.pr || o.issue != "" {
-		if c, err = a.newCourier(ctx, &o, screen); err != nil {
-			return err
-		}
-		defer c.close()
-	}
-	l, err := a.prepareLaunch(ctx, o, screen)
+	s, err := a.open(ctx, o.settingsFile)
 	if err != nil {
 		return err
 	}
-	defer l.close()
+	defer s.close()
+	var c *courier
+	if o.pr || o.issue != "" {
+		if c, err = newCourier(ctx, s, &o, screen); err != nil {
+			return err
+		}
+	}
+	l, err := a.prepareLaunch(ctx, s, o, screen)
+	if err != nil {
+		return err
+	}
 	if o.web {
 		stop, err := l.openWeb(ctx)
 		if err != nil {

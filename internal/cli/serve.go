@@ -40,7 +40,7 @@ Callers need a token: SYMPHONY_TOKEN, or else one that is made up and printed.`,
 	f.StringVar(&o.site.Address, "listen", server.DefaultAddress, "listen on `HOST:PORT`")
 	f.StringVar(&o.site.WebhookAddress, "webhook-listen", "", "serve webhooks, and nothing else, on `HOST:PORT`")
 	f.StringVar(&o.site.PublicURL, "public-url", "", "the `URL` that people use, behind a proxy or by a name")
-	f.StringVar(&o.settingsFile, "config", "", "read settings from `FILE`, not from symphony.yaml")
+	settingsFlag(cmd, &o.settingsFile)
 	return cmd
 }
 
@@ -59,7 +59,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	defer host.Close()
-	site.Show(server.Backend{Runner: host, Store: host.Store, Repo: host.Repo, Contracts: host.Settings.Contracts, Mask: host.Mask})
+	site.Show(server.Backend{Runner: host, Store: host.Store, Patch: host.Engine.Patch, Contracts: host.Engine.Settings.Contracts})
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))
@@ -72,6 +72,9 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 	screen.Field("listening", site.Link("/"))
 	if o.site.WebhookAddress != "" {
 		screen.Field("webhooks", site.WebhookURL())
+	}
+	if host.Engine.Unconfined != nil {
+		screen.Note(host.Engine.Unconfined.Error())
 	}
 	if site.Exposed() {
 		screen.Note("other machines can reach this address, and the token travels in the clear: put a TLS proxy before it, and give --public-url")

@@ -2,21 +2,27 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, workers bool
 	cmd := &cobra.Command{
 		Use:   "status [ID]",
 		Short: "Show one run, or list them all",
 		Args:  between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if workers {
+				return a.listWorkers(cmd.Context(), asJSON)
+			}
 			if len(args) == 0 {
 				return a.listRuns(cmd.Context(), asJSON)
 			}
@@ -24,6 +30,7 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&workers, "workers", false, "list the workers instead")
 	return cmd
 }
 
@@ -58,6 +65,23 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 			return printJSON(a.out, runs)
 		}
 		tui.NewScreen(a.out, a.environ).Runs(runs)
+		return nil
+	})
+}
+
+func (a *app) listWorkers(ctx context.Context, asJSON bool) error {
+	if !a.project("").Shared() {
+		return fmt.Errorf("--workers: only a store that machines share has workers: set %s", launch.DatabaseVariable)
+	}
+	return a.withRuns(ctx, func(s *store.Store, _ []run.ID) error {
+		workers, err := s.Workers(ctx)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(a.out, append([]fleet.Worker{}, workers...))
+		}
+		tui.NewScreen(a.out, a.environ).Workers(workers)
 		return nil
 	})
 }

@@ -20,7 +20,7 @@ func (l *attendance) openWeb(ctx context.Context) (stop func(), err error) {
 		return nil, err
 	}
 	site.Show(server.Backend{
-		Runner: bystander{l.store}, Store: l.store, Repo: l.Engine.Repo, Contracts: l.Engine.Settings.Contracts, Mask: l.Engine.Checker.Mask,
+		Runner: bystander{l.store}, Store: l.store, Patch: l.Engine.Patch, Contracts: l.Engine.Settings.Contracts,
 	})
 	l.screen.Field("dashboard", site.Link("/runs/"+string(l.Log.ID)))
 	ctx, cancel := context.WithCancel(ctx)

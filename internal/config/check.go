@@ -49,6 +49,7 @@ func (s Settings) check() error {
 	c.paths()
 	c.numbers()
 	c.notify()
+	c.machines()
 	c.env(s.source, s.Env)
 	return c.Err()
 }

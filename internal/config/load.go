@@ -25,7 +25,13 @@ func Load(path string, required bool) (Settings, error) {
 	if err != nil {
 		return Settings{}, fmt.Errorf("read settings: %w", err)
 	}
-	s := defaults()
+	return Parse(path, data)
+}
+
+// Parse is [Load] for a file's content.
+func Parse(path string, data []byte) (_ Settings, err error) {
+	s := Defaults()
+	s.Text = string(data)
 	if s.source, err = document.Read(path, data, &s); err != nil {
 		return Settings{}, err
 	}
@@ -46,7 +52,8 @@ func (s Settings) Problem(path []string, format string, args ...any) error {
 	return s.source.At(path...).Errorf(format, args...)
 }
 
-func defaults() Settings {
+// Defaults are the settings of an empty file.
+func Defaults() Settings {
 	return Settings{
 		Delivery:      defaultDelivery(),
 		Review:        Review{Task: []string{"reviewer"}, Final: []string{"red-team"}},

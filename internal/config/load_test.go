@@ -39,7 +39,7 @@ func asJSON(t *testing.T, s config.Settings) string {
 func TestValues(t *testing.T) {
 	for text, want := range map[string][]string{
 		"# nothing": {
-			`"setup":null`, `"gates":null`, `"regenerate":null`, `"parallel":5,`, `"timeout":"30m"`, `"sandbox":false`,
+			`"setup":null`, `"gates":null`, `"regenerate":null`, `"parallel":5,`, `"timeout":"30m"`,
 			`"budget":{"tokens":5000000,"usd":0,"time":"8h"}`, `"review":{"task":["reviewer"],"final":["red-team"]}`,
 		},
 		"setup: ''\ngates: []\nregenerate: {}": {`"setup":[]`, `"gates":[]`, `"regenerate":{}`},

@@ -42,9 +42,12 @@ type Settings struct {
 	Budget        Budget            `json:"budget"`
 	DailyBudget   DailyBudget       `json:"dailyBudget"`
 	Notify        Notify            `json:"notify"`
-	Sandbox       bool              `json:"sandbox"`
+	Sandbox       Sandbox           `json:"sandbox"`
+	Workers       Workers           `json:"workers"`
 	Delivery
 
+	// Text is the file as it was read.
+	Text   string `json:"-"`
 	source document.Place
 }
 
@@ -63,6 +66,8 @@ type Agent struct {
 	// request to it. In a value, $NAME is that variable.
 	A2A     string            `json:"a2a"`
 	Headers map[string]string `json:"headers"`
+	// State are the paths in which it keeps its login and sessions, which the sandbox lets it change.
+	State []string `json:"state"`
 	// Silence ends an attempt in which the agent says nothing for this long.
 	// Zero means the default of the agent's kind.
 	Silence document.Duration `json:"silence"`
@@ -86,6 +91,8 @@ type Role struct {
 	ReadOnly  *bool    `json:"readOnly"`
 	// Subscribe lists topics whose publication starts a task for this role.
 	Subscribe []string `json:"subscribe"`
+	// Labels are what a worker must offer to run its agent.
+	Labels []string `json:"labels"`
 }
 
 // Tool is a command that agents may call. It gets the call's arguments as JSON
@@ -100,6 +107,8 @@ type Tool struct {
 	Idempotent bool `json:"idempotent"`
 	// Approval makes each call wait for a person.
 	Approval bool `json:"approval"`
+	// Unconfined runs it outside the sandbox, with the user's rights.
+	Unconfined bool `json:"unconfined"`
 }
 
 // MCPServer is a server of the user's whose tools agents may call.
@@ -122,6 +131,8 @@ type Gate struct {
 	Inputs glob.Set `json:"inputs,omitempty"`
 	// Exclusive gates never run beside one another.
 	Exclusive bool `json:"exclusive"`
+	// Labels are what a worker must offer to run it, and so all gates.
+	Labels []string `json:"labels,omitempty"`
 }
 
 // Review names the roles that review each task, and the whole run.

@@ -97,7 +97,7 @@ func (d *Desk) enter(ctx context.Context, c Case) error {
 	if err != nil {
 		return err
 	}
-	defer unlock() //nolint:errcheck // Closing the file frees it regardless.
+	defer unlock()
 	stored, err := d.load(ctx, c.Key)
 	switch {
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 // Case is one piece of work on its way to being merged. It holds only what
@@ -110,7 +111,21 @@ func (d *Desk) save(ctx context.Context, c Case) error {
 }
 
 func (d *Desk) openCases(ctx context.Context) ([]Case, error) {
-	records, err := d.Store.OpenCases(ctx)
+	return readCases(d.Store.OpenCases(ctx))
+}
+
+// Awaited lists the runs whose cases may yet be looked at.
+func Awaited(ctx context.Context, s *store.Store) (ids []run.ID, err error) {
+	cases, err := readCases(s.Cases(ctx))
+	for _, c := range cases {
+		if c.Open || !c.Finished && c.Ticket != (Ref{}) {
+			ids = append(ids, c.Run)
+		}
+	}
+	return ids, err
+}
+
+func readCases(records [][]byte, err error) ([]Case, error) {
 	cases := make([]Case, len(records))
 	for i := 0; i < len(records) && err == nil; i++ {
 		err = json.Unmarshal(records[i], &cases[i])

@@ -24,9 +24,8 @@ type Desk struct {
 	// Warn is told of faults that no caller waits for.
 	Warn func(error)
 
-	fetching  sync.Mutex // Two fetches of one branch would fight over its ref.
-	deploying sync.Mutex // afterMerge runs for one pull request at a time.
-	agenda    agenda
+	fetching sync.Mutex // Two fetches of one branch would fight over its ref.
+	agenda   agenda
 }
 
 // Host works on runs.

@@ -45,7 +45,7 @@ func (d *Desk) sendErrand(ctx context.Context, from string, e config.Errand, occ
 	if err != nil {
 		return false, err
 	}
-	defer unlock() //nolint:errcheck // Closing the file frees it regardless.
+	defer unlock()
 	if c, err := d.load(ctx, runKey(id)); err != nil || c.Key != "" {
 		return true, err
 	}

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -94,7 +93,7 @@ func (l *look) gateRuns(ctx context.Context, e *evidence) error {
 			}
 		}
 	}
-	if transcript, err := os.Open(log.Files().Transcript(shown)); err == nil {
+	if transcript, err := log.Open(ctx, log.Files().Transcript(shown)); err == nil {
 		defer transcript.Close()
 		e.output = gate.Excerpt(transcript)
 	}

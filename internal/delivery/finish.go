@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -35,8 +36,11 @@ func (finish) take(ctx context.Context, l *look) (err error) {
 // afterLatestMerge never goes back to an older commit, as it could when several
 // pull requests were merged while no server ran.
 func (l *look) afterLatestMerge(ctx context.Context) (failure string, err error) {
-	l.deploying.Lock()
-	defer l.deploying.Unlock()
+	unlock, err := l.Store.LockDuty(ctx, store.Deploying)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	cursor, merged := "afterMerge "+l.pull.Base, l.pull.Merged
 	last, err := l.Store.Cursor(ctx, cursor)
 	if err := errors.Join(err, l.Remote.FetchCommit(ctx, merged)); err != nil {
@@ -110,14 +114,10 @@ func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit pro
 
 // release removes the idle workspaces, unless a live run would only have to make them again.
 func (l *look) release(ctx context.Context) error {
-	ids, err := l.Store.Runs(ctx)
-	if err != nil {
+	var live bool
+	err := l.Store.Each(ctx, func(s *run.State) { live = live || s.Live })
+	if err != nil || live {
 		return err
-	}
-	for _, id := range ids {
-		if status, err := l.Store.Log(id).Status(ctx); err == nil && status.Live {
-			return nil
-		}
 	}
 	_, err = l.Engine.Pool.Clean(ctx)
 	return err

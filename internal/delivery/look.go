@@ -27,7 +27,7 @@ func (d *Desk) look(ctx context.Context, key string) (situation, error) {
 	if err != nil {
 		return situation{}, err
 	}
-	defer unlock() //nolint:errcheck // Closing the file frees it regardless.
+	defer unlock()
 	l := &look{Desk: d}
 	if l.Case, err = d.load(ctx, key); err != nil {
 		return l.situation, err

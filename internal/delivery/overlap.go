@@ -9,23 +9,19 @@ import (
 
 // tellOverlaps compares the runs that are at work or wait to be merged.
 func (d *Desk) tellOverlaps(ctx context.Context, cases []Case) error {
-	ids, err := d.Store.Runs(ctx)
-	if err != nil {
-		return err
-	}
 	type party struct {
 		id    run.ID
 		print run.Footprint
 		told  run.Outside
 	}
 	var parties []party
-	for _, id := range ids {
-		waits := slices.ContainsFunc(cases, func(c Case) bool { return c.Run == id && !c.Withdrawn && !c.Finished })
-		_ = d.Store.Log(id).View(ctx, func(s *run.State) { // One that cannot be read holds up no other.
-			if s.Live || waits {
-				parties = append(parties, party{id, s.Footprint(), s.Outside})
-			}
-		})
+	err := d.Store.Each(ctx, func(s *run.State) {
+		if s.Live || slices.ContainsFunc(cases, func(c Case) bool { return c.Run == s.ID && !c.Withdrawn && !c.Finished }) {
+			parties = append(parties, party{s.ID, s.Footprint(), s.Outside})
+		}
+	})
+	if err != nil {
+		return err
 	}
 	for _, a := range parties {
 		for _, b := range parties {

@@ -99,6 +99,11 @@ func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
 			return s, err
 		}
 	}
+	if s.run != nil { // Another machine may have landed these.
+		if err := d.Engine.Exchange.Need(ctx, c.Run, s.run.Base, s.run.Head); err != nil {
+			return s, err
+		}
+	}
 	if !s.publishable() || c.Branch == "" {
 		return s, nil
 	}

@@ -9,7 +9,9 @@ package document
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
+	"regexp"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -51,9 +53,17 @@ func (d *decoder) read(data []byte, v reflect.Value) (Place, error) {
 		line := 1 + bytes.Count(text, []byte("\n"))
 		return file, file.on(line).Errorf("this is not UTF-8 text; save the file as UTF-8")
 	}
+	at := file
 	root, err := parse(file, string(text))
-	if err != nil {
-		return file, err
+	if err == nil {
+		at, err = d.document(root, v)
 	}
-	return d.document(root, v)
+	// It looks like any other space, so no other message would make sense.
+	if odd := oddSpace.FindIndex(text); err != nil && odd != nil {
+		line := 1 + bytes.Count(text[:odd[0]], []byte("\n"))
+		err = errors.Join(err, file.on(line).Errorf("this line has a no-break or wide space, as text from a web page may; YAML needs a plain one"))
+	}
+	return at, err
 }
+
+var oddSpace = regexp.MustCompile(`(?m)(^ *-?|:)[\x{a0}\x{202f}\x{3000}]`)

@@ -52,6 +52,8 @@ func parseYAML(file Place, text string) (*yaml.Node, error) {
 	}
 }
 
+const tooDeep = "values are nested more than %d deep"
+
 const cutOff = "the text ends inside a value: it is cut off, or a quote or bracket is not closed"
 
 // explain adds the likely fix to the parser's account of a syntax error.
@@ -64,6 +66,10 @@ func explain(file Place, text string, err error) error {
 	lines := strings.Split(text, "\n")
 	line := lines[min(syntax.Mark.Line, len(lines))-1]
 	switch {
+	case strings.Contains(syntax.Message, "max depth"):
+		return at.Errorf(tooDeep, maxDepth)
+	case strings.HasPrefix(strings.TrimSpace(line), "```"):
+		return at.Errorf("this line is a Markdown fence; remove it, and the one that goes with it")
 	case syntax.Mark.Index >= utf8.RuneCountInString(text):
 		return file.on(syntax.ContextMark.Line).Errorf(cutOff)
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && syntax.Stage == yaml.ScannerStage:
@@ -88,7 +94,7 @@ func (r *resolver) resolve(n *yaml.Node, depth int) (*yaml.Node, error) {
 	r.weight += valueWeight + len(n.Value)
 	switch {
 	case depth > maxDepth:
-		return nil, at.Errorf("values are nested more than %d deep", maxDepth)
+		return nil, at.Errorf(tooDeep, maxDepth)
 	case r.weight > maxWeight:
 		return nil, at.Errorf("too many values, counting those that aliases repeat")
 	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!"):

@@ -41,7 +41,7 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 	}
 	a, err := j.assign(ctx, order, s, c)
 	if err == nil {
-		err = j.begin(s)
+		err = j.begin(ctx, s)
 	}
 	if err == nil {
 		err = c.Track(ref, s.Tree.Before)

@@ -11,6 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -89,6 +90,9 @@ func (b *bench) command(ctx context.Context, g run.Gate, scope codeview.Scope) (
 		return gate.Result{}, err
 	}
 	result, err := b.runner(ctx, b.checkout, b.change.Before, scope).Run(b.stop, g)
+	if result.Failure != "" {
+		result.Output = sandbox.Advise(b.Sandbox, result.Output)
+	}
 	if result.Dirtied {
 		b.release()
 	}

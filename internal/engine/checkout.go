@@ -9,6 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -43,25 +44,27 @@ func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) 
 // acquire gives a task's further attempt the folder of its last, if that is free:
 // its conversation names paths there, and its build caches fit.
 func (j *job) acquire(ctx context.Context) (*workspace.Workspace, error) {
-	if _, attempts := j.Order.(run.AttemptStarted); !attempts {
-		return j.Pool.Acquire(ctx)
-	}
+	_, attempts := j.Order.(run.AttemptStarted)
+	task := string(j.log.ID) + " " + string(j.Task)
 	var preferred []int
-	if last, ok := j.folders.Load(j.Task); ok {
+	if last, ok := j.folders.Load(task); ok && attempts {
 		preferred = []int{last.(int)}
 	}
 	w, err := j.Pool.Acquire(ctx, preferred...)
-	if err == nil {
-		j.folders.Store(j.Task, w.Number)
+	if err != nil {
+		return nil, err
 	}
-	return w, err
+	if w.Sandbox = j.Sandbox; attempts {
+		j.folders.Store(task, w.Number)
+	}
+	return w, nil
 }
 
 func (j *job) fill(ctx context.Context, c *checkout) error {
 	if err := c.Checkout(ctx, c.tree.Before, c.tree.After); err != nil {
 		return err
 	}
-	setup := workspace.Setup{Copy: j.Settings.Copy, Env: j.env, Timeout: time.Duration(j.Settings.Timeout)}
+	setup := workspace.Setup{Copy: j.Settings.Copy, Copying: j.learnCopied, Env: j.env, Timeout: time.Duration(j.Settings.Timeout)}
 	for _, step := range j.bar.Setup {
 		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
 	}
@@ -71,6 +74,7 @@ func (j *job) fill(ctx context.Context, c *checkout) error {
 		return j.stop.Err()
 	}
 	if errors.As(err, &c.unprepared) {
+		c.unprepared.Output = sandbox.Advise(j.Sandbox, c.unprepared.Output)
 		return nil
 	}
 	return err

@@ -49,7 +49,7 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 		return nil, err
 	}
 	j.view(ctx, func(s *run.State) { a.brief = brief.ForConsult(s, s.Task(j.Task), facts) })
-	if err := j.begin(start{Tree: order.Change}); err != nil {
+	if err := j.begin(ctx, start{Tree: order.Change}); err != nil {
 		return nil, err
 	}
 	turn, err := j.takeTurn(ctx, c, a)

@@ -89,7 +89,7 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 		}
 	}
 	for _, job := range slices.Backward(jobs) {
-		if text, err := os.ReadFile(log.Files().Prompt(job)); err == nil {
+		if text, err := log.ReadFile(ctx, log.Files().Prompt(job)); err == nil {
 			return string(text), nil
 		}
 	}
@@ -105,6 +105,9 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 		}
 	})
 	if err = errors.Join(err, unknown); err != nil {
+		return "", err
+	}
+	if err := e.Exchange.Need(ctx, log.ID, head); err != nil {
 		return "", err
 	}
 	facts, err := e.surroundings(ctx, role, about, e.Repo.Root, head, true)
@@ -126,32 +129,32 @@ func (j *job) query(ctx context.Context, commit run.Commit, text string) (string
 }
 
 // index reads the docs into memory, beside the first agents.
-func (d *driver) index(ctx context.Context) {
-	defer close(d.indexed)
+func (s *site) index(ctx context.Context) {
+	defer close(s.indexed)
 	var head run.Commit
-	if d.log.View(ctx, func(s *run.State) { head = s.Head }) != nil {
+	if s.log.View(ctx, func(state *run.State) { head = state.Head }) != nil {
 		return
 	}
-	if err := d.Memory.Index(ctx, head); err != nil && ctx.Err() == nil {
-		_, _ = d.log.Post(ctx, run.Notice{Text: err.Error()}) // Only a run that has gone wrong refuses it.
+	if err := s.Memory.Index(ctx, head); err != nil && ctx.Err() == nil {
+		_, _ = s.log.Post(ctx, run.Notice{Text: err.Error()}) // Only a run that has gone wrong refuses it.
 	}
 }
 
 // awaitIndex waits for the docs, but only for so long after the run was opened.
-func (d *driver) awaitIndex(patience time.Duration) {
+func (s *site) awaitIndex(patience time.Duration) {
 	select {
-	case <-d.indexed:
-	case <-time.After(time.Until(d.opened.Add(patience))):
+	case <-s.indexed:
+	case <-time.After(time.Until(s.opened.Add(patience))):
 	}
 }
 
 // remember keeps what a run has decided, reported and learned.
-func (d *driver) remember(ctx context.Context) {
-	entries, err := memory.FromRun(d.log.Events(ctx, 0, false))
+func (s *site) remember(ctx context.Context) {
+	entries, err := memory.FromRun(s.log.Events(ctx, 0, false))
 	if err == nil {
-		err = d.Memory.Learn(ctx, entries)
+		err = s.Memory.Learn(ctx, entries)
 	}
 	if err != nil {
-		_, _ = d.log.Post(ctx, run.Notice{Text: "remember this run: " + err.Error()})
+		_, _ = s.log.Post(ctx, run.Notice{Text: "remember this run: " + err.Error()})
 	}
 }

@@ -4,31 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/team"
 )
 
-// driver is an engine at work on one run.
+// driver is an engine at work on a run that it owns.
 type driver struct {
-	*Engine
-	log  *store.Owner
-	team *team.Server
-	self string   // this program
-	env  []string // what commands see
-	// abort ends the run's process without a word in the log, which is what is
-	// left when the log cannot be written. Resuming treats it as a crash.
-	abort   context.CancelCauseFunc
-	opened  time.Time
-	indexed chan struct{} // closed once the docs are in memory
-	toMap   chan run.Commit
-	folders sync.Map // plan.ID to the number of the workspace that the task last had
-	stops   sync.Map // run.JobID to the context.CancelFunc of a job at work
+	*site
+	owner *store.Owner
+	stops sync.Map // run.JobID to the context.CancelFunc of a job at work
 }
 
 var errEnded = errors.New("the run has ended")
@@ -37,20 +24,18 @@ var errEnded = errors.New("the run has ended")
 // good order, post [run.Cancel]; ending ctx abandons it.
 func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 	defer func() { err = cmp.Or(err, owner.Release(ctx)) }()
-	d := &driver{Engine: e, log: owner, opened: time.Now(), indexed: make(chan struct{}), toMap: make(chan run.Commit, 1)}
-	if d.self, err = e.exposeSelf(); err != nil {
+	machine, err := owner.Machine()
+	if err != nil {
 		return err
 	}
-	path, _ := proc.LookupEnv("PATH", e.Environ)
-	d.env = proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(d.self) + ":" + path).Env
-	if d.team, err = team.Listen(owner, e.Settings, e.Environ); err != nil {
+	working, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	d := &driver{owner: owner}
+	if d.site, err = e.openSite(runLog{Log: owner.Log, post: owner.Post}, machine, abort); err != nil {
 		return err
 	}
 	defer d.team.Close()
-	d.team.Root, d.team.Mask = e.Repo.Root, e.Checker.Mask
 
-	working, abort := context.WithCancelCause(ctx)
-	d.abort = abort
 	news := make(chan struct{}, 1)
 	var services sync.WaitGroup
 	services.Go(func() { abort(owner.Heartbeat(working)) })
@@ -58,13 +43,51 @@ func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
 	services.Go(func() { abort(d.keepTime(working, news)) })
 	services.Go(func() { d.index(working) })
 	services.Go(func() { d.warmMap(working) })
+	if owner.Shared() {
+		services.Go(func() { abort(owner.WatchWorkers(working)) })
+	}
 	abort(d.follow(working, news))
 	services.Wait()
 	if cause := context.Cause(working); !errors.Is(cause, errEnded) {
 		return cause
 	}
 	d.remember(ctx)
-	return nil
+	return d.gather(ctx)
+}
+
+// work has one job carried out, here or by a worker.
+func (d *driver) work(working context.Context, id run.JobID) {
+	stop, cancel := context.WithCancel(working)
+	defer cancel()
+	if _, duplicate := d.stops.LoadOrStore(id, cancel); duplicate {
+		return
+	}
+	ctx := context.WithoutCancel(working)
+	j := d.newJob(ctx, stop, id)
+	if j.Stop != "" {
+		cancel()
+	}
+	var outcome run.Input
+	var err error
+	away := j.ID == 0
+	if !away {
+		away, err = d.delegate(ctx, j)
+	}
+	if !away && err == nil {
+		outcome, err = j.do(ctx)
+	}
+	if d.stops.Delete(id); !away {
+		j.conclude(working, outcome, err)
+	}
+}
+
+// gather fetches the work that other machines did and that has not landed, for a person to look at.
+func (d *driver) gather(ctx context.Context) error {
+	if d.Exchange == nil {
+		return nil
+	}
+	status, err := d.log.Status(ctx)
+	return cmp.Or(err, d.Exchange.Need(ctx, d.log.ID, run.Commits(status.Tasks)...))
 }
 
 // follow passes on what the log says to jobs at work, whichever process wrote it.
@@ -89,7 +112,7 @@ func (d *driver) follow(ctx context.Context, news chan<- struct{}) error {
 				return err
 			}
 		case run.Answered, run.MailSent:
-			d.log.Wake()
+			d.owner.Wake()
 		}
 		select {
 		case news <- struct{}{}:

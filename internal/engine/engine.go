@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/check"
@@ -20,6 +21,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
@@ -35,11 +37,17 @@ type Engine struct {
 	Workflows map[string]plan.Workflow
 	Checker   *check.Checker
 	Code      codeview.View
-	Memory    *memory.Memory
+	// Memory and Exchange come with the store. Sandbox is nil if nothing is confined, and Unconfined may say why.
+	Memory     *memory.Memory
+	Exchange   *Exchange
+	Sandbox    proc.Sandbox
+	Unconfined error
 	// Environ is the user's whole environment. Commands see an allow-list of it.
 	Environ []string
 	// Home is where Symphony keeps what is not a repository's own.
 	Home string
+
+	folders sync.Map // the number of the workspace that each task last had, by run and task
 }
 
 // Rules returns what the core must know of the settings, for a run from base.

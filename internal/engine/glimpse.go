@@ -80,6 +80,9 @@ func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
 func (j *job) overlaps(ctx context.Context, work run.Work, others map[plan.ID]run.Work) (found []run.Overlap) {
 	for _, id := range slices.Sorted(maps.Keys(others)) {
 		theirs := others[id]
+		if j.Exchange.Need(ctx, j.log.ID, theirs.Before, theirs.After) != nil {
+			continue
+		}
 		merged, _ := j.Repo.Apply(ctx, theirs.After, work.Change)
 		paths, _ := describeConflicts(merged.Conflicts)
 		if paths = slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(theirs.Files, path) }); len(paths) == 0 {

@@ -32,6 +32,15 @@ func (e *Engine) describe(ctx context.Context, change run.Change) (run.Work, git
 	return work, diff, err
 }
 
+// Patch returns a change of a run for people to read, whichever machine made it.
+func (e *Engine) Patch(ctx context.Context, id run.ID, change run.Change, limit int) (string, error) {
+	if err := e.Exchange.Need(ctx, id, change.Before, change.After); err != nil {
+		return "", err
+	}
+	patch, err := e.Repo.Patch(ctx, change, nil, limit)
+	return e.Checker.Mask(patch), err
+}
+
 // examination returns what the checks need to know of a task's change.
 func (j *job) examination(ctx context.Context, task plan.ID, change run.Change, diff git.Diff) check.Input {
 	in := check.Input{
@@ -107,6 +116,7 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 			if w, err = j.Pool.Acquire(ctx); err != nil {
 				return proc.Place{}, err
 			}
+			w.Sandbox = j.Sandbox
 		}
 		return w.Place(j.env), w.Checkout(ctx, commit, commit)
 	})

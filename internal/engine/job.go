@@ -14,7 +14,7 @@ import (
 
 // job is one order being carried out.
 type job struct {
-	*driver
+	*site
 	run.Job
 	bar run.Bar
 	// stop ends when the job is asked to stop. Only what can take long heeds it,
@@ -24,56 +24,82 @@ type job struct {
 	transcript io.Writer
 	// hired says that an agent has been paid, so the job must not be forgotten.
 	hired bool
+	// scrubbed says that a secret was taken out of the transcript, and transcriptShared that a shared store has all of it.
+	scrubbed, transcriptShared bool
 }
 
-// work carries out one job, and posts its outcome.
-func (d *driver) work(working context.Context, id run.JobID) {
-	stop, cancel := context.WithCancel(working)
-	defer cancel()
-	if _, duplicate := d.stops.LoadOrStore(id, cancel); duplicate {
-		return
-	}
-	ctx := context.WithoutCancel(working)
-	j := &job{driver: d, stop: stop, journal: agent.Journal(d.log.Files().Journal(id))}
+// newJob returns a job with no ID if it has ended.
+func (s *site) newJob(ctx, stop context.Context, id run.JobID) *job {
+	j := &job{site: s, stop: stop, journal: agent.Journal(s.log.Files().Journal(id))}
 	j.view(ctx, func(s *run.State) {
 		if current := s.Jobs[id]; current != nil {
 			j.Job, j.bar = *current, s.Bar
 		}
 	})
-	if j.Stop != "" {
-		cancel()
-	}
-	if j.ID == 0 {
-		d.stops.Delete(id)
+	return j
+}
+
+// conclude posts what came of a job.
+func (j *job) conclude(working context.Context, outcome run.Input, err error) {
+	ctx := context.WithoutCancel(working)
+	// The next owner finds whatever there is to find, unless it may be on another machine.
+	if cause := context.Cause(working); cause != nil && (j.machine == "" || err != nil || !errors.Is(cause, context.Canceled)) {
 		return
 	}
-
-	outcome, err := j.do(ctx)
-	d.stops.Delete(id)
-	switch {
-	case working.Err() != nil: // The next owner finds whatever there is to find.
-	case err == nil:
-		if j.post(ctx, outcome) && j.hired {
-			j.tidy()
+	if order, attempts := j.Order.(run.AttemptStarted); attempts && err == nil {
+		err = j.Exchange.publish(ctx, j.log.ID, run.Commits(outcome), WorkRef(j.log.ID, j.Task, order.Attempt))
+	}
+	if err == nil {
+		_, err = j.log.Post(ctx, outcome)
+		if _, unpublished := errors.AsType[errExchange](err); !unpublished {
+			if j.settled(err) {
+				j.tidy()
+			}
+			return
 		}
-	case stop.Err() != nil && !j.hired:
-		j.post(ctx, run.JobDropped{Job: id})
-	default:
-		j.post(ctx, run.JobFailed{Job: id, Error: j.Checker.Mask(err.Error()), Repeat: j.hired})
+	}
+	if j.stop.Err() != nil && !j.hired {
+		j.post(ctx, run.JobDropped{Job: j.ID})
+	} else {
+		j.post(ctx, run.JobFailed{Job: j.ID, Error: j.Checker.Mask(j.here(err.Error())), Repeat: j.hired})
 	}
 }
 
+// here says on which machine something went wrong, where there are several.
+func (s *site) here(fault string) string {
+	if s.machine == "" {
+		return fault
+	}
+	return "on " + s.machine + ": " + fault
+}
+
 func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
+	if j.machine != "" && j.Worker == "" { // Any journal is of a pruned run that had the same id.
+		if err := os.RemoveAll(string(j.journal)); err != nil {
+			return nil, err
+		}
+	}
+	j.hired = j.begun()
+	if j.Exchange != nil {
+		if err := j.Exchange.Need(ctx, j.log.ID, j.commits(ctx)...); err != nil {
+			return nil, err
+		}
+	}
 	if order, ok := j.Order.(run.LandStarted); ok {
 		return j.land(ctx, order)
 	}
-	j.hired = j.begun()
 	if err := j.stop.Err(); err != nil && !j.hired {
 		return nil, err
+	}
+	if j.Hire.Agent == "" {
+		if err := j.take(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := os.MkdirAll(string(j.journal), 0o700); err != nil {
 		return nil, err
 	}
+	defer j.shareTranscript(ctx)()
 	transcript, err := j.openTranscript()
 	if err != nil {
 		return nil, err
@@ -96,38 +122,21 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 	return nil, fmt.Errorf("no worker for %T", j.Order)
 }
 
-// tidy removes what only recovery needed, once the log has the job's outcome.
-// It is the agent's raw output, which may hold secrets.
-func (j *job) tidy() {
-	entries, _ := os.ReadDir(string(j.journal))
-	for _, e := range entries {
-		if path := j.journal.Path(e.Name()); path != j.log.Files().Transcript(j.ID) && path != j.log.Files().Prompt(j.ID) {
-			_ = os.RemoveAll(path)
-		}
+// post tells the rules something that the job can go on without.
+func (j *job) post(ctx context.Context, in run.Input) {
+	_, err := j.log.Post(ctx, in)
+	if _, unpublished := errors.AsType[errExchange](err); !unpublished {
+		j.settled(err)
 	}
 }
 
-// openTranscript returns a writer to the job's transcript that masks secrets.
-// Each writer keeps its own lines whole.
-func (j *job) openTranscript() (io.WriteCloser, error) {
-	f, err := os.OpenFile(j.log.Files().Transcript(j.ID), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	return maskedFile{j.Checker.MaskWriter(f), f}, err
-}
-
-type maskedFile struct {
-	io.WriteCloser
-	file *os.File
-}
-
-func (m maskedFile) Close() error { return errors.Join(m.WriteCloser.Close(), m.file.Close()) }
-
-// post tells the rules, and says whether the log took it. That they no longer care is no fault.
-func (j *job) post(ctx context.Context, in run.Input) bool {
-	_, err := j.log.Post(ctx, in)
+// settled says that the rules have had a word, or no longer care. Otherwise the work ends.
+func (j *job) settled(err error) bool {
 	if _, refused := errors.AsType[run.Refusal](err); err != nil && !refused && !errors.Is(err, run.ErrLate) {
 		j.abort(err)
+		return false
 	}
-	return err == nil
+	return true
 }
 
 func (j *job) view(ctx context.Context, read func(*run.State)) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 // the run is live elsewhere. Pass the owner to [Engine.Drive].
 func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, opened run.Opened, notices []string) (*store.Owner, error) {
 	var known, live, landing bool
+	var formerHeads []run.Commit
 	head := created.Base
 	err := log.Reap(ctx)
 	if err == nil {
@@ -22,11 +24,20 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 			if known, live = s.Seq > 0, s.Live; known {
 				head = s.Head
 			}
+			for _, l := range s.Landings {
+				formerHeads = append(formerHeads, l.Before)
+			}
 			for _, j := range s.Jobs {
 				_, lands := j.Order.(run.LandStarted)
 				landing = landing || lands
 			}
 		})
+	}
+	if err == nil && !live {
+		err = e.Exchange.introduce(ctx, log.ID, head)
+	}
+	if err == nil && !live && log.Shared() {
+		err = e.catchUpBranch(ctx, log.ID, formerHeads, head)
 	}
 	if err != nil {
 		return nil, err
@@ -43,6 +54,9 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 			if err != nil {
 				return nil, err
 			}
+			if err := e.Exchange.publish(ctx, log.ID, []run.Commit{tip}, ""); err != nil {
+				return nil, err
+			}
 			inputs = append(inputs, moved)
 		}
 	}
@@ -50,6 +64,9 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		inputs = append(inputs, run.Notice{Text: text})
 	}
 	owner, err := log.Own(ctx, created, append(inputs, opened)...)
+	if err == nil {
+		err = e.shareFiles(ctx, log, created)
+	}
 	if err == nil {
 		err = e.Repo.SetRef(ctx, RefsOf(log.ID)+"base", created.Base)
 	}
@@ -60,6 +77,32 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		_ = owner.Release(ctx) // The first error is the one that matters.
 	}
 	return owner, err
+}
+
+// catchUpBranch moves this machine's branch up to what others have landed since it last had the run.
+func (e *Engine) catchUpBranch(ctx context.Context, id run.ID, formerHeads []run.Commit, head run.Commit) error {
+	tip, err := e.Repo.Ref(ctx, branchRef(id))
+	if err != nil || !slices.Contains(formerHeads, tip) {
+		return err
+	}
+	if worktree, err := e.Repo.CheckedOut(ctx, id.Branch()); err != nil || worktree != "" {
+		return cmp.Or(err, fmt.Errorf("%s is checked out in %s, so it cannot take what other machines have landed: switch that checkout to another branch", id.Branch(), worktree))
+	}
+	return e.Repo.MoveRef(ctx, branchRef(id), tip, head)
+}
+
+// shareFiles gives workers the settings to work by, and the attachments to show.
+func (e *Engine) shareFiles(ctx context.Context, log *store.Log, created run.Created) error {
+	if !log.Shared() {
+		return nil
+	}
+	files := log.Files()
+	// An empty file would not replace an earlier one.
+	err := cmp.Or(store.WriteFile(files.Settings(), []byte(cmp.Or(e.Settings.Text, "\n"))), log.Copy(files.Settings()).Update(ctx))
+	for _, name := range created.Attachments {
+		err = cmp.Or(err, log.Copy(files.Attachment(name)).Update(ctx))
+	}
+	return err
 }
 
 // CheckNew refuses an id whose branch could not be made.

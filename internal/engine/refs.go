@@ -3,12 +3,13 @@ package engine
 import (
 	"fmt"
 
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // RefsOf is the prefix of the refs that keep a run's commits from being pruned.
-func RefsOf(id run.ID) string { return "refs/symphony/runs/" + string(id) + "/" }
+func RefsOf(id run.ID) string { return git.Own + "runs/" + string(id) + "/" }
 
 // WorkRef holds all that an attempt wrote, as one commit.
 func WorkRef(id run.ID, task plan.ID, attempt int) string {

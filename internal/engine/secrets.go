@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/secret"
@@ -29,6 +30,14 @@ func (e *Engine) learnSecrets(ctx context.Context, change run.Change) (bool, err
 	return e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
 }
 
+// learnCopied has the secrets of a .env file masked, before anything can print them.
+func (e *Engine) learnCopied(path string) {
+	if name := filepath.Base(path); strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") {
+		text, _ := os.ReadFile(path) // The copying reports any error.
+		e.Checker.Know(strings.Split(string(text), "\n"))
+	}
+}
+
 // learnBeforeCall looks at an agent's files if a tool's arguments could repeat a
 // secret from them. If the look fails, the rules' own patterns still mask.
 func (j *job) learnBeforeCall(ctx context.Context, c *checkout, arguments string) {
@@ -44,7 +53,8 @@ func (j *job) learnBeforeCall(ctx context.Context, c *checkout, arguments string
 // conversation that held one is removed, since a provider refuses an edited one.
 func (j *job) scrub() error {
 	files := j.log.Files()
-	if _, err := j.Checker.Scrub(files.Transcript(j.ID)); err != nil {
+	var err error
+	if j.scrubbed, err = j.Checker.Scrub(files.Transcript(j.ID)); err != nil {
 		return err
 	}
 	conversations, err := os.ReadDir(files.Memory(j.Task))

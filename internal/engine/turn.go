@@ -11,7 +11,10 @@ import (
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/team"
 )
 
@@ -24,16 +27,15 @@ func (j *job) begun() bool {
 	return err == nil
 }
 
-func (j *job) begin(s start) error {
+func (j *job) begin(ctx context.Context, s start) error {
 	data, err := json.Marshal(s)
+	if err == nil {
+		err = j.take(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	path := j.journal.Path(beginFile)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	err = os.Rename(path+".new", path)
+	err = store.WriteFile(j.journal.Path(beginFile), data)
 	j.hired = err == nil
 	return err
 }
@@ -62,7 +64,7 @@ type assignment struct {
 func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn, error) {
 	worker, err := j.Agents.Get(j.stop, j.Hire.Agent)
 	if err != nil {
-		turn := run.Turn{Ending: run.Denied, Detail: err.Error()}
+		turn := run.Turn{Ending: run.Denied, Detail: j.here(err.Error())}
 		if j.stop.Err() != nil {
 			turn = run.Turn{Ending: run.Stopped, Usage: &run.Usage{}}
 		}
@@ -76,14 +78,18 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	a.caller.Query = func(ctx context.Context, text string) (string, []run.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)
 	}
-	credentials, revoke := j.team.Admit(a.caller)
+	a.caller.Key = j.journal.Path("key")
+	place, revoke, err := j.team.Admit(a.caller)
+	if err != nil {
+		return run.Turn{}, err
+	}
 	defer revoke()
 
 	request := agent.Request{
-		Place: place.With(credentials...), Journal: j.journal, Memory: string(j.journal),
+		Journal: j.journal, Memory: string(j.journal),
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
 		Policy: a.policy, Concerns: a.concerns, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
-		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, credentials) },
+		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, place.Env) },
 		Timeout: time.Duration(j.Settings.Timeout), Transcript: j.transcript,
 		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },
 	}
@@ -95,13 +101,19 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 			request.Images = append(request.Images, files.Attachment(name))
 		}
 	})
-	if err := cmp.Or(os.MkdirAll(request.Memory, 0o700), os.WriteFile(files.Prompt(j.ID), []byte(request.Brief()), 0o600)); err != nil {
+	request.Place = place.Reaching(proc.Reach{Read: append([]string{string(j.journal)}, request.Images...)})
+	err = cmp.Or(os.MkdirAll(request.Memory, 0o700), store.WriteFile(files.Prompt(j.ID), []byte(request.Brief())), j.log.Copy(files.Prompt(j.ID)).Update(ctx))
+	for _, image := range request.Images {
+		err = cmp.Or(err, j.log.Fetch(ctx, image))
+	}
+	if err != nil {
 		return run.Turn{}, err
 	}
 	turn, err := worker.Run(j.stop, request)
 	if err != nil {
 		return turn, fmt.Errorf("agent %q: %w", j.Hire.Agent, err)
 	}
+	turn.Detail = sandbox.Advise(j.Sandbox, turn.Detail)
 	return turn, nil
 }
 

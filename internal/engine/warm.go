@@ -42,25 +42,25 @@ const quicklyMapped = 3000
 // awaitsMap says whether a task's brief is to wait for the code map. The first map
 // of a large repository takes seconds, so a task that names nothing to read starts
 // without it, and the map is made meanwhile.
-func (d *driver) awaitsMap(ctx context.Context, t plan.Task, commit run.Commit) bool {
-	if d.Code.Warm() || len(t.Reads) > 0 {
+func (s *site) awaitsMap(ctx context.Context, t plan.Task, commit run.Commit) bool {
+	if s.Code.Warm() || len(t.Reads) > 0 {
 		return true
 	}
-	if entries, _ := d.Repo.Entries(ctx, commit); len(entries) <= quicklyMapped { // The map reports any error.
+	if entries, _ := s.Repo.Entries(ctx, commit); len(entries) <= quicklyMapped { // The map reports any error.
 		return true
 	}
 	select {
-	case d.toMap <- commit:
+	case s.toMap <- commit:
 	default:
 	}
 	return false
 }
 
 // warmMap makes the map that a task has started without.
-func (d *driver) warmMap(ctx context.Context) {
+func (s *site) warmMap(ctx context.Context) {
 	select {
-	case commit := <-d.toMap:
-		_, _ = d.Code.At(ctx, commit) // Whoever needs it meets any error again.
+	case commit := <-s.toMap:
+		_, _ = s.Code.At(ctx, commit) // Whoever needs it meets any error again.
 	case <-ctx.Done():
 	}
 }

@@ -13,11 +13,13 @@ import (
 
 const remoteDeadline = 10 * time.Minute
 
-// Remote is one of the user's remotes. Nothing here forces a push or deletes a branch.
+// Remote is one of the user's remotes. Nothing here forces a push to a branch, or deletes one.
 type Remote struct {
 	Name, URL string
 	repo      *Repo
 	git       command
+	// offered are the settings by which git is given a token.
+	offered func(command) command
 }
 
 // Remote returns the remote of that name.
@@ -28,12 +30,24 @@ func (r *Repo) Remote(ctx context.Context, name string) (*Remote, error) {
 	return &Remote{Name: name, URL: url, repo: r, git: git}, err
 }
 
-// Offer has git give a token to one origin, such as https://github.com, if none
-// of the user's credential helpers has anything for it.
+// Offer has git give a token to one origin, such as https://github.com, if the
+// user's own credentials do not open it.
 func (m *Remote) Offer(origin, token string) {
-	// Through the environment, since anyone can read a command line.
-	m.git = m.git.env("SYMPHONY_GIT_TOKEN=" + token).
-		set("credential." + origin + `.helper=!f() { echo username=x-access-token; echo "password=$SYMPHONY_GIT_TOKEN"; }; f`)
+	m.offered = func(git command) command {
+		// The other helpers are left out, or git would have them store the token.
+		// It goes through the environment, since anyone can read a command line.
+		return git.env("SYMPHONY_GIT_TOKEN="+token).set("credential.helper=", "credential."+origin+".helper=",
+			"credential."+origin+`.helper=!f() { echo username=x-access-token; echo "password=$SYMPHONY_GIT_TOKEN"; }; f`)
+	}
+}
+
+// output calls git, and again with the offered token if it was turned away.
+func (m *Remote) output(ctx context.Context, git command, args ...string) (string, error) {
+	out, err := git.output(ctx, args...)
+	if m.offered != nil && (said(err, "could not read Username") || said(err, "Authentication failed") || said(err, "credentials for")) {
+		return m.offered(git).output(ctx, args...)
+	}
+	return out, err
 }
 
 // Fetch brings a branch's remote-tracking ref up to date, and returns its
@@ -57,23 +71,32 @@ func (m *Remote) FetchCommit(ctx context.Context, c run.Commit) error {
 	return m.fetch(ctx, string(c))
 }
 
+// fetch moves only the refs that it is told to, whatever the remote's settings would have it move besides.
 func (m *Remote) fetch(ctx context.Context, what string) error {
-	return m.git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
+	_, err := m.output(ctx, m.git, "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
+	return err
 }
 
 // Push moves a branch of the remote forward to a commit.
-func (m *Remote) Push(ctx context.Context, c run.Commit, branch string) (err error) {
-	// Git LFS uploads from a hook, and no hook runs here.
-	if large, _ := os.ReadDir(filepath.Join(m.repo.Dir, "lfs", "objects")); len(large) > 0 {
-		err = m.git.run(ctx, "lfs", "push", m.Name, string(c))
-	}
-	if err == nil {
-		err = m.git.run(ctx, "push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", m.Name, string(c)+":"+branches+branch)
-	}
-	if err != nil {
+func (m *Remote) Push(ctx context.Context, c run.Commit, branch string) error {
+	if err := m.push(ctx, m.git, []run.Commit{c}, []string{string(c) + ":" + branches + branch}); err != nil {
 		return fmt.Errorf("push %s to %s: %w", branch, m.Name, err)
 	}
 	return nil
+}
+
+func (m *Remote) push(ctx context.Context, git command, commits []run.Commit, specs []string) (err error) {
+	// Git LFS uploads from a hook, and no hook runs here.
+	if large, _ := os.ReadDir(filepath.Join(m.repo.Dir, "lfs", "objects")); len(large) > 0 {
+		for i := 0; i < len(commits) && err == nil; i++ {
+			_, err = m.output(ctx, git, "lfs", "push", m.Name, string(commits[i]))
+		}
+	}
+	if err == nil {
+		_, err = m.output(ctx, git.set("remote."+m.Name+".mirror=false"),
+			append([]string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", m.Name}, specs...)...)
+	}
+	return err
 }
 
 // MergeBase returns the newest commit in the history of both.

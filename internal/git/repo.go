@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -161,6 +162,19 @@ func (r *Repo) IsAncestor(ctx context.Context, a, b run.Commit) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// FirstCommit returns the commit at which the history of HEAD begins.
+func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
+	head, err := r.Resolve(ctx, "HEAD")
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(filepath.Join(r.Dir, "shallow")); err == nil {
+		return "", errors.New("a shallow clone does not know its first commit: run `git fetch --unshallow`")
+	}
+	first, err := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", string(head), "--")
+	return run.Commit(first), err
 }
 
 // Parent returns the first parent of c, or "" if it has none.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/fleet"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -18,8 +19,18 @@ func (l *Launch) CheckAgents(ctx context.Context, install func(*acp.MissingAdapt
 	if err := l.Log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.Opened) }); err != nil {
 		return err
 	}
+	var workers []fleet.Worker
+	if l.Engine.Exchange != nil {
+		var err error
+		if workers, err = l.store.Workers(ctx); err != nil {
+			return err
+		}
+	}
 	var names []string
 	for _, name := range roles {
+		if need := l.Engine.NeedOf(name); l.Engine.NeedsWorker(need) || fleet.Offered(need, workers) {
+			continue // That agent need not be on this machine.
+		}
 		names = append(names, l.Opened.Rules.Roles[name].Agent, l.Opened.Rules.Roles[name].LastAgent)
 	}
 	slices.Sort(names)

@@ -12,16 +12,11 @@ import (
 
 // allocate answers the hosted runs' requests for agent slots, until the host closes.
 func (h *Host) allocate() {
-	daily := h.Settings.DailyBudget
-	commons := run.Commons{Slots: h.Settings.Parallel, Daily: run.Usage{Tokens: daily.Tokens, USD: daily.USD}}
+	daily := h.Engine.Settings.DailyBudget
+	commons := run.Commons{Slots: h.Engine.Settings.Parallel, Daily: run.Usage{Tokens: daily.Tokens, USD: daily.USD}}
 	for h.ctx.Err() == nil {
-		now := time.Now()
-		var shares []run.Share
-		h.each(func(s *run.State) { shares = append(shares, s.Share(now)) })
-		for _, word := range commons.Allocate(shares) {
-			if _, err := h.Store.Log(word.Run).Post(h.ctx, word.Input); err != nil && !errors.Is(err, run.ErrLate) {
-				h.warn(fmt.Errorf("run %s: %w", word.Run, err))
-			}
+		if err := h.allocateOnce(commons); err != nil && h.ctx.Err() == nil {
+			h.warn(err)
 		}
 		select {
 		case <-h.ctx.Done():
@@ -29,6 +24,26 @@ func (h *Host) allocate() {
 		case <-time.After(lookEvery):
 		}
 	}
+}
+
+// allocateOnce takes turns with other hosts, or each would give away the same slots.
+func (h *Host) allocateOnce(commons run.Commons) error {
+	unlock, err := h.Store.LockDuty(h.ctx, store.Allocating)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	now := time.Now()
+	var shares []run.Share
+	if err := h.Store.Each(h.ctx, func(s *run.State) { shares = append(shares, s.Share(now)) }); err != nil {
+		return err
+	}
+	for _, word := range commons.Allocate(shares) {
+		if _, err := h.Store.Log(word.Run).Post(h.ctx, word.Input); err != nil && !errors.Is(err, run.ErrLate) {
+			h.warn(fmt.Errorf("run %s: %w", word.Run, err))
+		}
+	}
+	return nil
 }
 
 // heed wakes the allocator whenever a run's share may have changed.

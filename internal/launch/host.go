@@ -7,8 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -17,12 +16,9 @@ import (
 // slots and its daily budget.
 type Host struct {
 	Project
-	Repo  *git.Repo
-	Store *store.Store
-	// Settings are those at its start. Each run reads them again when it is opened.
-	Settings config.Settings
-	// Mask hides the secrets in a text.
-	Mask func(string) string
+	// Engine has the settings of its start. Each run reads them again when it is opened.
+	Engine *engine.Engine
+	Store  *store.Store
 
 	warn    func(error)
 	ctx     context.Context
@@ -41,10 +37,12 @@ func (p Project) Host(ctx context.Context, warn func(error)) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer e.Memory.Close()
-	h := &Host{Project: p, Repo: e.Repo, Settings: e.Settings, Mask: e.Checker.Mask, warn: warn, stirred: make(chan struct{}, 1), turns: map[run.ID]*sync.Mutex{}}
-	if h.Store, err = store.Open(ctx, StoreDir(e.Repo)); err != nil {
+	h := &Host{Project: p, Engine: e, warn: warn, stirred: make(chan struct{}, 1), turns: map[run.ID]*sync.Mutex{}}
+	if h.Store, err = p.Store(ctx, e.Repo); err != nil {
 		return nil, err
+	}
+	if err := p.Attach(ctx, e, h.Store); err != nil {
+		return nil, errors.Join(err, h.Store.Close())
 	}
 	h.ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
 	h.working.Go(h.revive)
@@ -56,19 +54,22 @@ func (p Project) Host(ctx context.Context, warn func(error)) (*Host, error) {
 func (h *Host) Close() error {
 	h.stop()
 	h.working.Wait()
-	return h.Store.Close()
+	return errors.Join(h.Engine.Memory.Close(), h.Store.Close())
 }
 
 // Start returns once the run is recorded and at work, here or in another
 // process. It is safe to repeat for a request with an ID. The run outlives ctx.
 func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) {
-	l, err := h.Check(ctx, r)
+	e, err := h.Project.Engine(ctx)
+	if err != nil {
+		return "", err
+	}
+	l, err := h.Check(e, r)
 	if err != nil {
 		return "", err
 	}
 	owner, err := h.open(ctx, l)
 	if err != nil {
-		_ = l.Close() // The first error is the one that matters.
 		if errors.Is(err, store.ErrOwned) {
 			return l.Created.ID, nil
 		}
@@ -76,7 +77,7 @@ func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) {
 	}
 	driving, driven := context.WithCancel(h.ctx)
 	h.working.Go(func() {
-		defer l.Close()
+		defer e.Memory.Close()
 		defer driven()
 		if err := l.Drive(h.ctx, owner); err != nil && h.ctx.Err() == nil {
 			h.warn(fmt.Errorf("run %s: %w", l.Created.ID, err))
@@ -92,6 +93,9 @@ func (h *Host) open(ctx context.Context, l *Launch) (*store.Owner, error) {
 		return nil, err
 	} else if status.Live {
 		return nil, store.ErrOwned
+	}
+	if err := h.Attach(ctx, l.Engine, h.Store); err != nil {
+		return nil, err
 	}
 	if err := l.Locate(ctx, h.Store); err != nil {
 		return nil, err

@@ -30,24 +30,22 @@ type Launch struct {
 	Overruled bool
 
 	request Request
-	pages   string
+	project Project
+	store   *store.Store
 	notices []string
 	// before is how long the log was when this launch opened the run.
 	before int64
 }
 
-// Check reads the settings and the request's plan. It needs no store.
-func (p Project) Check(ctx context.Context, r Request) (l *Launch, err error) {
+// Check reads the request's plan, for an engine of the project's. It needs no store.
+func (p Project) Check(e *engine.Engine, r Request) (l *Launch, err error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
 	l = &Launch{
 		Created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
 		Opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
-		request: r, pages: p.Pages,
-	}
-	if l.Engine, err = p.Engine(ctx); err != nil {
-		return nil, err
+		Engine:  e, request: r, project: p,
 	}
 	l.Engine.Settings.Parallel = cmp.Or(r.Parallel, l.Engine.Settings.Parallel)
 	if l.Opened.Plan, err = r.writtenPlan(l.Engine); err != nil {
@@ -81,13 +79,10 @@ func (l *Launch) maskSecrets() {
 	}
 }
 
-// Close frees what the engine has opened.
-func (l *Launch) Close() error { return l.Engine.Memory.Close() }
-
 // Locate finds the run in the store, or else where it is to start from. A run's
 // base is resolved only once.
 func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
-	l.Log = s.Log(l.Created.ID)
+	l.store, l.Log = s, s.Log(l.Created.ID)
 	var stored run.Created
 	err := l.Log.View(ctx, func(s *run.State) { stored = s.Created })
 	switch r := l.request; {
@@ -105,13 +100,25 @@ func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
 			return err
 		}
 	}
-	if l.Engine.Settings.Sandbox {
-		l.notices = append(l.notices, "sandbox is set, but this version confines nothing: agents and gates run with your rights")
+	l.noteSurroundings()
+	if err := l.Engine.Exchange.Need(ctx, l.Created.ID, l.Created.Base); err != nil {
+		return err
 	}
 	if l.Opened.Rules, err = l.Engine.Rules(ctx, l.Created.Base); err == nil {
 		l.Opened.Rules.Usual, err = usualDurations(ctx, s)
 	}
 	return err
+}
+
+func (l *Launch) noteSurroundings() {
+	if l.Engine.Unconfined != nil {
+		l.notices = append(l.notices, l.Engine.Unconfined.Error())
+	}
+	if x := l.Engine.Exchange; x != nil {
+		l.notices = append(l.notices, fmt.Sprintf("agents' work goes to the remote %s before it is reviewed, under %s", x.Remote.Name, engine.RefsOf(l.Created.ID)))
+	} else if l.Log.Shared() {
+		l.notices = append(l.notices, "this repository has no remote, so no other machine can work on the run")
+	}
 }
 
 // NoSuchRun is the error for an id that is not among the known ones.
@@ -136,8 +143,8 @@ func (l *Launch) Open(ctx context.Context) (*store.Owner, error) {
 func (l *Launch) Drive(ctx context.Context, owner *store.Owner) error {
 	e := l.Engine
 	notifier := notify.Notifier{Notify: e.Settings.Notify, Dir: e.Repo.Root, Environ: e.Environ}
-	if l.pages != "" {
-		notifier.Link = l.pages + url.PathEscape(string(l.Log.ID))
+	if l.project.Pages != "" {
+		notifier.Link = l.project.Pages + url.PathEscape(string(l.Log.ID))
 	}
 	defer notifier.Follow(ctx, l.Log, l.before)()
 	return e.Drive(ctx, owner)

@@ -18,6 +18,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/workflow"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -51,41 +52,51 @@ func (p Project) Home() (string, error) {
 	return filepath.Abs(cmp.Or(p.Getenv("SYMPHONY_HOME"), filepath.Join(state, "symphony")))
 }
 
-// StoreDir is the folder of all that Symphony records about a repository.
-func StoreDir(repo *git.Repo) string { return filepath.Join(repo.Dir, "symphony") }
-
 // CodeMap opens a repository's code map.
 func CodeMap(repo *git.Repo) *codemap.Index {
 	return codemap.Open(repo, filepath.Join(StoreDir(repo), "codemap"))
 }
 
-// Engine reads the settings as they are now, and returns an engine that follows
-// them. Close its Memory when done.
+// Settings reads the settings as they are now.
+func (p Project) Settings(repo *git.Repo) (config.Settings, error) {
+	return config.Load(cmp.Or(p.SettingsFile, filepath.Join(repo.Root, config.FileName)), p.SettingsFile != "")
+}
+
+// Engine returns an engine that follows the settings as they are now. Close its Memory when done.
 func (p Project) Engine(ctx context.Context) (*engine.Engine, error) {
-	e := &engine.Engine{Environ: p.Environ}
-	var err error
-	if e.Repo, err = git.Open(ctx, p.Dir, p.Environ); err != nil {
+	repo, err := git.Open(ctx, p.Dir, p.Environ)
+	if err != nil {
 		return nil, err
 	}
-	if e.Settings, err = config.Load(cmp.Or(p.SettingsFile, filepath.Join(e.Repo.Root, config.FileName)), p.SettingsFile != ""); err != nil {
+	settings, err := p.Settings(repo)
+	if err != nil {
 		return nil, err
 	}
-	if e.Roles, err = role.New(e.Settings); err != nil {
+	e, err := p.engineWith(repo, settings)
+	if err != nil {
+		return nil, err
+	}
+	e.Workflows, err = workflow.Load(os.DirFS(repo.Root), run.Rules{Roles: e.Roles.Rules()}.Vocabulary())
+	return e, err
+}
+
+func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine.Engine, err error) {
+	e := &engine.Engine{Repo: repo, Settings: settings, Environ: p.Environ}
+	if e.Roles, err = role.New(settings); err != nil {
 		return nil, err
 	}
 	if e.Home, err = p.Home(); err != nil {
 		return nil, err
 	}
-	if e.Checker, err = check.New(e.Settings); err != nil {
+	if e.Checker, err = check.New(settings); err != nil {
 		return nil, err
 	}
-	if e.Workflows, err = workflow.Load(os.DirFS(e.Repo.Root), run.Rules{Roles: e.Roles.Rules()}.Vocabulary()); err != nil {
-		return nil, err
-	}
-	e.Code = codeview.View{Index: CodeMap(e.Repo), Contracts: e.Settings.Contracts}
+	e.Checker.Know(p.Environ)
+	e.Code = codeview.View{Index: CodeMap(repo), Contracts: settings.Contracts}
 	e.Code.Sensitive = e.Checker.Holds
-	e.Memory = memory.Open(StoreDir(e.Repo), e.Repo, e.Settings.Memory, p.Environ)
-	e.Agents = roster.New(e.Settings, p.Environ, e.Home)
-	e.Pool, err = workspace.NewPool(e.Repo, e.Home)
+	e.Memory = memory.Open(memory.Place{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
+	e.Agents = roster.New(settings, p.Environ, e.Home)
+	e.Sandbox, e.Unconfined = sandbox.New(settings.Sandbox, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Store: StoreDir(repo), Home: e.Home}, p.Environ)
+	e.Pool, err = workspace.NewPool(repo, e.Home)
 	return e, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -104,8 +103,5 @@ func (f File) imageExtension() string { return imageTypes[http.DetectContentType
 // attach copies an image into the run's folder, so that the run can resume without it.
 func (f File) attach(files store.Files, number int) (name string, err error) {
 	name = fmt.Sprintf("%d-%s%s", number, strings.TrimSuffix(filepath.Base(f.Name), filepath.Ext(f.Name)), f.imageExtension())
-	if err := os.MkdirAll(filepath.Dir(files.Attachment(name)), 0o700); err != nil {
-		return "", err
-	}
-	return name, os.WriteFile(files.Attachment(name), f.Data, 0o600)
+	return name, store.WriteFile(files.Attachment(name), f.Data)
 }

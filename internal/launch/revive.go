@@ -24,12 +24,15 @@ func (h *Host) revive() {
 	for h.ctx.Err() == nil {
 		now := time.Now()
 		var due []run.ID
-		h.each(func(s *run.State) {
+		err := h.Store.Each(h.ctx, func(s *run.State) {
 			last := tried[s.ID]
 			if s.Rules.Hosted && s.Due(now) && (now.Sub(last.at) > reviveAfter || s.Answers > last.answers) {
 				due, tried[s.ID] = append(due, s.ID), try{now, s.Answers}
 			}
 		})
+		if err != nil && h.ctx.Err() == nil {
+			h.warn(err)
+		}
 		for _, id := range due {
 			h.working.Go(func() {
 				if err := h.Resume(h.ctx, id); err != nil && h.ctx.Err() == nil {
@@ -41,11 +44,5 @@ func (h *Host) revive() {
 		case <-h.ctx.Done():
 		case <-time.After(lookEvery):
 		}
-	}
-}
-
-func (h *Host) each(read func(*run.State)) {
-	if err := h.Store.Each(h.ctx, read); err != nil && h.ctx.Err() == nil {
-		h.warn(err)
 	}
 }

@@ -60,7 +60,7 @@ func clip(text string, limit int) string {
 		half := (limit - len(gap)) / 2
 		text = text[:half] + gap + text[len(text)-half:]
 	}
-	return strings.ToValidUTF8(text, "")
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "") // PostgreSQL holds no other text.
 }
 
 // Source names the run and task, or the place in the repository.

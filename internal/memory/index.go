@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -29,7 +31,7 @@ const (
 // Index makes the memory's docs and comments those of a commit. It reads only the
 // files that have changed, and keeps what it has done if ctx ends.
 func (m *Memory) Index(ctx context.Context, c run.Commit) error {
-	return m.use(ctx, "index the docs of "+c.Short(), func(db *sql.DB) error {
+	return m.use(ctx, "index the docs of "+c.Short(), func(db tables) error {
 		all, err := m.repo.Entries(ctx, c)
 		if err != nil {
 			return err
@@ -39,7 +41,7 @@ func (m *Memory) Index(ctx context.Context, c run.Commit) error {
 			return err
 		}
 		for batch := range slices.Chunk(gone, fileBatch) {
-			if err := transact(ctx, db, func(tx *sql.Tx) error { return replace(ctx, tx, batch, nil) }); err != nil {
+			if err := db.replace(ctx, batch, nil); err != nil {
 				return err
 			}
 		}
@@ -67,7 +69,7 @@ func choose(all []git.Entry) []git.Entry {
 	for _, e := range all {
 		_, source := commentStyles[extension(e.Path)]
 		switch {
-		case e.Submodule:
+		case e.Submodule, !utf8.ValidString(e.Path):
 		case len(docs) < maxDocs && isDoc(e.Path) && !foreign.MatchString(e.Path):
 			docs = append(docs, e)
 		case len(sources) < maxSources && source && !foreign.MatchString(e.Path):
@@ -81,14 +83,12 @@ func extension(file string) string { return strings.ToLower(path.Ext(file)) }
 
 // compare returns the files that the memory has not read as they are, and, without
 // an ID, those that it has but should not.
-func compare(ctx context.Context, db *sql.DB, files []git.Entry) (changed, gone []git.Entry, err error) {
+func compare(ctx context.Context, db tables, files []git.Entry) (changed, gone []git.Entry, err error) {
 	known := map[string]string{}
-	err = eachRow(ctx, db, func(row *sql.Rows) error {
-		var path, blob string
-		err := row.Scan(&path, &blob)
-		known[path] = blob
-		return err
-	}, `SELECT path, blob FROM files`)
+	read, err := database.Select(ctx, db, func(row *sql.Rows, f *git.Entry) error { return row.Scan(&f.Path, &f.ID) }, `SELECT path, blob FROM files`)
+	for _, f := range read {
+		known[f.Path] = f.ID
+	}
 	for _, f := range files {
 		if known[f.Path] != f.ID {
 			changed = append(changed, f)
@@ -101,7 +101,7 @@ func compare(ctx context.Context, db *sql.DB, files []git.Entry) (changed, gone 
 	return changed, gone, err
 }
 
-func (m *Memory) read(ctx context.Context, db *sql.DB, files []git.Entry) error {
+func (m *Memory) read(ctx context.Context, db tables, files []git.Entry) error {
 	blobs := make([]string, len(files))
 	for i, f := range files {
 		blobs[i] = f.ID
@@ -116,19 +116,24 @@ func (m *Memory) read(ctx context.Context, db *sql.DB, files []git.Entry) error 
 	if err != nil {
 		return err
 	}
-	return transact(ctx, db, func(tx *sql.Tx) error { return replace(ctx, tx, files, entries) })
+	return db.replace(ctx, files, entries)
 }
 
 // replace makes entries all that is known of files. One without an ID counts as unread.
-func replace(ctx context.Context, tx *sql.Tx, files []git.Entry, entries []Entry) error {
-	for _, f := range files {
-		_, err := tx.ExecContext(ctx, `DELETE FROM entries WHERE learned = 0 AND file = ?1; DELETE FROM files WHERE path = ?1;
-			INSERT INTO files SELECT ?1, ?2 WHERE ?2 != ''`, f.Path, f.ID)
-		if err != nil {
-			return err
+func (t tables) replace(ctx context.Context, files []git.Entry, entries []Entry) error {
+	return t.transact(ctx, func(ctx context.Context, tx database.Tx) error {
+		for _, f := range files {
+			err := cmp.Or(
+				database.Exec(ctx, tx, `DELETE FROM entries WHERE learned = 0 AND file = $1`, f.Path),
+				database.Exec(ctx, tx, `DELETE FROM files WHERE path = $1`, f.Path),
+				database.Exec(ctx, tx, `INSERT INTO files SELECT $1, $2 WHERE $2 != ''`, f.Path, f.ID),
+			)
+			if err != nil {
+				return err
+			}
 		}
-	}
-	return insert(ctx, tx, entries)
+		return t.add(ctx, tx, entries)
+	})
 }
 
 // extract returns a file's entries.

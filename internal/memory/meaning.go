@@ -3,18 +3,15 @@ package memory
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/model"
 )
 
@@ -81,15 +78,15 @@ func (m *meaning) call(ctx context.Context, texts []string, wait time.Duration) 
 }
 
 // worthVectors selects entries in the order in which they get vectors.
-const worthVectors = `SELECT n FROM entries ORDER BY learned DESC, kind = 'comment', time DESC, file, line LIMIT ?2`
+const worthVectors = `SELECT n FROM entries ORDER BY learned DESC, kind = 'comment', time DESC, file, line LIMIT $2`
 
 // catchUp embeds those of the first entries that have no vector yet.
-func (m *meaning) catchUp(ctx context.Context, db *sql.DB, first int, wait time.Duration) error {
+func (m *meaning) catchUp(ctx context.Context, db tables, first int, wait time.Duration) error {
 	if m == nil {
 		return nil
 	}
-	lacking, err := selectEntries(ctx, db, `(`+worthVectors+`) JOIN entries USING (n)
-		WHERE id NOT IN (SELECT id FROM vectors WHERE model = ?1) ORDER BY learned DESC`, m.space(), first)
+	lacking, err := selectEntries(ctx, db, `(`+worthVectors+`) AS worth JOIN entries USING (n)
+		WHERE id NOT IN (SELECT id FROM vectors WHERE model = $1) ORDER BY learned DESC`, m.space(), first)
 	if err != nil {
 		return err
 	}
@@ -102,9 +99,9 @@ func (m *meaning) catchUp(ctx context.Context, db *sql.DB, first int, wait time.
 		if err != nil {
 			return err
 		}
-		err = transact(ctx, db, func(tx *sql.Tx) (err error) {
+		err = db.transact(ctx, func(ctx context.Context, tx database.Tx) (err error) {
 			for i := 0; i < len(batch) && err == nil; i++ {
-				_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)`, m.space(), batch[i].ID, pack(vectors[i]))
+				err = db.addVector(ctx, tx, m.space(), batch[i].ID, vectors[i])
 			}
 			return err
 		})
@@ -116,16 +113,15 @@ func (m *meaning) catchUp(ctx context.Context, db *sql.DB, first int, wait time.
 }
 
 // prune drops the vectors of other models, and of entries that are gone or too far down.
-func (m *meaning) prune(ctx context.Context, db *sql.DB) error {
+func (m *meaning) prune(ctx context.Context, db tables) error {
 	if m == nil {
 		return nil
 	}
-	_, err := db.ExecContext(ctx, `DELETE FROM vectors WHERE model != ?1 OR id NOT IN (SELECT id FROM (`+worthVectors+`) JOIN entries USING (n))`,
+	return database.Exec(ctx, db, `DELETE FROM vectors WHERE model != $1 OR id NOT IN (SELECT id FROM (`+worthVectors+`) AS worth JOIN entries USING (n))`,
 		m.space(), maxVectors)
-	return err
 }
 
-func (m *meaning) search(ctx context.Context, db *sql.DB, query string, limit int) ([]Entry, error) {
+func (m *meaning) search(ctx context.Context, db tables, query string, limit int) ([]Entry, error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -133,49 +129,5 @@ func (m *meaning) search(ctx context.Context, db *sql.DB, query string, limit in
 	if err != nil {
 		return nil, err
 	}
-	wanted, near := pack(vectors[0]), map[string]float64{}
-	err = eachRow(ctx, db, func(row *sql.Rows) error {
-		var id string
-		var vector sql.RawBytes
-		err := row.Scan(&id, &vector)
-		if s := similarity(wanted, vector); s >= minSimilarity {
-			near[id] = s
-		}
-		return err
-	}, `SELECT id, vector FROM vectors WHERE model = ?`, m.space())
-	if err != nil || len(near) == 0 {
-		return nil, err
-	}
-	ids := slices.SortedFunc(maps.Keys(near), func(a, b string) int { return cmp.Or(cmp.Compare(near[b], near[a]), cmp.Compare(a, b)) })
-	list, err := json.Marshal(ids[:min(limit, len(ids))])
-	if err != nil {
-		return nil, err
-	}
-	return selectEntries(ctx, db, `(SELECT key, value FROM json_each(?)) JOIN entries ON id = value ORDER BY key`, string(list))
-}
-
-// pack keeps a vector's direction, in a signed byte for each dimension.
-func pack(vector []float64) []byte {
-	largest := math.SmallestNonzeroFloat64
-	for _, x := range vector {
-		largest = max(largest, math.Abs(x))
-	}
-	packed := make([]byte, len(vector))
-	for i, x := range vector {
-		packed[i] = byte(int8(math.Round(x / largest * math.MaxInt8)))
-	}
-	return packed
-}
-
-// similarity is the cosine of two packed vectors, or zero if they cannot be compared.
-func similarity(a, b []byte) float64 {
-	if len(a) != len(b) {
-		return 0
-	}
-	var ab, aa, bb int
-	for i := range a {
-		x, y := int(int8(a[i])), int(int8(b[i]))
-		ab, aa, bb = ab+x*y, aa+x*x, bb+y*y
-	}
-	return float64(ab) / max(math.Sqrt(float64(aa)*float64(bb)), 1)
+	return db.byVector(ctx, db, m.space(), vectors[0], limit)
 }

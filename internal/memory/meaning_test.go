@@ -61,8 +61,8 @@ func serveEmbedder(t *testing.T) *embedder {
 	return e
 }
 
-func (e *embedder) open(t *testing.T, dir string, repo *git.Repo, model string) *memory.Memory {
-	m := memory.Open(dir, repo, config.Memory{Embeddings: &config.Embeddings{Model: model, URL: e.url}}, []string{"OPENAI_API_KEY=dummy"})
+func (e *embedder) open(t *testing.T, at memory.Place, repo *git.Repo, model string) *memory.Memory {
+	m := memory.Open(at, repo, config.Memory{Embeddings: &config.Embeddings{Model: model, URL: e.url}}, []string{"OPENAI_API_KEY=dummy"})
 	t.Cleanup(func() { check(t, m.Close()) })
 	return m
 }
@@ -84,68 +84,74 @@ func (e *embedder) fail(fault http.HandlerFunc) {
 }
 
 func TestSearchByMeaningAndWordsTogether(t *testing.T) {
-	m := serveEmbedder(t).open(t, t.TempDir(), nil, "")
-	const byMeaning, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
-	check(t, m.Learn(t.Context(), decisions(byMeaning, "We ship on Fridays", byBoth, byWords)))
-	wantFound(t, m, "credentials", byMeaning, byBoth)
-	wantFound(t, m, "log credentials", byBoth, byWords, byMeaning)
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		m := serveEmbedder(t).open(t, place(t), nil, "")
+		const byMeaning, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
+		check(t, m.Learn(t.Context(), decisions(byMeaning, "We ship on Fridays", byBoth, byWords)))
+		wantFound(t, m, "credentials", byMeaning, byBoth)
+		wantFound(t, m, "log credentials", byBoth, byWords, byMeaning)
 
-	_, err := m.Forget(t.Context(), []string{search(t, m, "hash")[0].ID})
-	check(t, err)
-	wantFound(t, m, "credentials", byBoth)
+		_, err := m.Forget(t.Context(), []string{search(t, m, "hash")[0].ID})
+		check(t, err)
+		wantFound(t, m, "credentials", byBoth)
+	})
 }
 
 func TestEachTextIsEmbeddedOnceForEachModel(t *testing.T) {
-	e, f, dir := serveEmbedder(t), gittest.New(t), t.TempDir()
-	m := e.open(t, dir, f.Open(), "")
-	for range 2 {
-		check(t, m.Learn(t.Context(), decisions("ship")))
-	}
-	check(t, m.Index(t.Context(), f.Commit(`printf '# A\npaint\n# B\nold\n' > a.md`)))
-	edited := f.Commit(`printf '# A\npaint\n# B\nnew\n' > a.md`)
-	check(t, m.Index(t.Context(), edited))
-	e.wantCalls(t, "text-embedding-3-small: ship", "text-embedding-3-small: A\npaint | A > B\nold", "text-embedding-3-small: A > B\nnew")
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		e, f, at := serveEmbedder(t), gittest.New(t), place(t)
+		m := e.open(t, at, f.Open(), "")
+		for range 2 {
+			check(t, m.Learn(t.Context(), decisions("ship")))
+		}
+		check(t, m.Index(t.Context(), f.Commit(`printf '# A\npaint\n# B\nold\n' > a.md`)))
+		edited := f.Commit(`printf '# A\npaint\n# B\nnew\n' > a.md`)
+		check(t, m.Index(t.Context(), edited))
+		e.wantCalls(t, "text-embedding-3-small: ship", "text-embedding-3-small: A\npaint | A > B\nold", "text-embedding-3-small: A > B\nnew")
 
-	other := e.open(t, dir, f.Open(), "org/other")
-	wantFound(t, other, "colour")
-	check(t, other.Index(t.Context(), edited))
-	wantFound(t, other, "colour", "paint")
-	e.wantCalls(t, "org/other: colour", "org/other: ship | A\npaint | A > B\nnew", "org/other: colour")
+		other := e.open(t, at, f.Open(), "org/other")
+		wantFound(t, other, "colour")
+		check(t, other.Index(t.Context(), edited))
+		wantFound(t, other, "colour", "paint")
+		e.wantCalls(t, "org/other: colour", "org/other: ship | A\npaint | A > B\nnew", "org/other: colour")
+	})
 }
 
 func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
-	answer := func(status int, body string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) {
-			w.WriteHeader(status)
-			fmt.Fprint(w, body)
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		answer := func(status int, body string) http.HandlerFunc {
+			return func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(status)
+				fmt.Fprint(w, body)
+			}
 		}
-	}
-	for name, fault := range map[string]http.HandlerFunc{
-		"hangs up":     func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"overloaded":   answer(503, "busy"),
-		"wrong key":    answer(401, "{}"),
-		"not JSON":     answer(200, "<html>"),
-		"null":         answer(200, "null"),
-		"no vector":    answer(200, `{"data": []}`),
-		"empty vector": answer(200, `{"data": [{"embedding": []}]}`),
-		"wrong index":  answer(200, `{"data": [{"index": 7, "embedding": [1]}]}`),
-	} {
-		t.Run(name, func(t *testing.T) {
-			e, dir := serveEmbedder(t), t.TempDir()
-			e.fail(fault)
-			m := e.open(t, dir, nil, "m")
-			if err := m.Learn(t.Context(), decisions("Hash each password")); !errors.Is(err, memory.ErrWordsOnly) {
-				t.Errorf("got %v", err)
-			}
-			if found, err := m.Search(t.Context(), "password", 5); len(found) != 1 || !errors.Is(err, memory.ErrWordsOnly) {
-				t.Errorf("found %v, %v", found, err)
-			}
-			e.wantCalls(t, "m: Hash each password") // and no more, for a while
+		for name, fault := range map[string]http.HandlerFunc{
+			"hangs up":     func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+			"overloaded":   answer(503, "busy"),
+			"wrong key":    answer(401, "{}"),
+			"not JSON":     answer(200, "<html>"),
+			"null":         answer(200, "null"),
+			"no vector":    answer(200, `{"data": []}`),
+			"empty vector": answer(200, `{"data": [{"embedding": []}]}`),
+			"wrong index":  answer(200, `{"data": [{"index": 7, "embedding": [1]}]}`),
+		} {
+			t.Run(name, func(t *testing.T) {
+				e, at := serveEmbedder(t), place(t)
+				e.fail(fault)
+				m := e.open(t, at, nil, "m")
+				if err := m.Learn(t.Context(), decisions("Hash each password")); !errors.Is(err, memory.ErrWordsOnly) {
+					t.Errorf("got %v", err)
+				}
+				if found, err := m.Search(t.Context(), "password", 5); len(found) != 1 || !errors.Is(err, memory.ErrWordsOnly) {
+					t.Errorf("found %v, %v", found, err)
+				}
+				e.wantCalls(t, "m: Hash each password") // and no more, for a while
 
-			e.fail(nil)
-			m = e.open(t, dir, nil, "m")
-			check(t, m.Learn(t.Context(), decisions("Hash each password")))
-			wantFound(t, m, "credentials", "Hash each password")
-		})
-	}
+				e.fail(nil)
+				m = e.open(t, at, nil, "m")
+				check(t, m.Learn(t.Context(), decisions("Hash each password")))
+				wantFound(t, m, "credentials", "Hash each password")
+			})
+		}
+	})
 }

@@ -5,7 +5,6 @@ package memory
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -13,57 +12,81 @@ import (
 	"sync"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/git"
 )
 
 // Memory is one repository's memory. Its methods may be called at the same time,
 // and from several processes.
 type Memory struct {
-	path    string
+	at      Place
 	repo    *git.Repo
 	meaning *meaning // nil without an embeddings model
 
 	mu     sync.Mutex
-	db     *sql.DB
+	tables tables
 	closed bool
 }
 
-// Open returns the memory in dir. It touches nothing until it is used.
-func Open(dir string, repo *git.Repo, cfg config.Memory, environ []string) *Memory {
-	m := &Memory{path: filepath.Join(dir, "memory.db"), repo: repo}
+// Place is where a memory is kept: on a Server that machines share or, without one, in a file in Dir.
+type Place struct {
+	Dir    string
+	Server *database.DB
+}
+
+func (p Place) file() string { return filepath.Join(p.Dir, "memory.db") }
+
+// Open returns a memory. It touches nothing until it is used.
+func Open(at Place, repo *git.Repo, cfg config.Memory, environ []string) *Memory {
+	m := &Memory{at: at, repo: repo}
 	if cfg.Embeddings != nil {
 		m.meaning = newMeaning(*cfg.Embeddings, environ)
 	}
 	return m
 }
 
-// Close closes the memory. Any later use fails.
+// Close closes the memory, and leaves its server open. Any later use fails.
 func (m *Memory) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.closed = true; m.db == nil {
+	if m.closed = true; m.tables.DB == nil || m.tables.Shared() {
 		return nil
 	}
-	return m.db.Close()
+	return m.tables.Close()
 }
 
-func (m *Memory) database() (db *sql.DB, err error) {
+func (m *Memory) open(ctx context.Context) (_ tables, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed {
-		return nil, errors.New("the memory is closed")
+		return tables{}, errors.New("the memory is closed")
 	}
-	if m.db == nil {
-		if m.db, err = connect(m.path); err != nil {
-			return nil, fmt.Errorf("open %q: %w", m.path, err)
+	if m.tables.DB == nil {
+		m.tables, err = m.connect(ctx)
+	}
+	return m.tables, err
+}
+
+func (m *Memory) connect(ctx context.Context) (tables, error) {
+	if t := (tables{m.at.Server, postgres{}}); t.DB != nil {
+		if err := t.migrate(ctx, t.DB, m.meaning != nil); err != nil {
+			return tables{}, err
 		}
+		return t, nil
 	}
-	return m.db, nil
+	db, err := database.OpenFile(ctx, m.at.file(), 3) // so that a search need not wait for the indexer
+	if err != nil {
+		return tables{}, fmt.Errorf("open %q: %w: move the file away to begin a new memory", m.at.file(), err)
+	}
+	if err := (sqlite{}).migrate(ctx, db, true); err != nil {
+		return tables{}, errors.Join(fmt.Errorf("open %q: %w", m.at.file(), err), db.Close())
+	}
+	return tables{db, sqlite{}}, nil
 }
 
 // use runs one step on the database, and words its error.
-func (m *Memory) use(ctx context.Context, step string, do func(*sql.DB) error) error {
-	db, err := m.database()
+func (m *Memory) use(ctx context.Context, step string, do func(tables) error) error {
+	db, err := m.open(ctx)
 	if err == nil {
 		err = do(db)
 	}
@@ -75,8 +98,8 @@ func (m *Memory) use(ctx context.Context, step string, do func(*sql.DB) error) e
 
 // blank says that nothing was ever stored, so that a look need not make the file.
 func (m *Memory) blank() bool {
-	_, err := os.Stat(m.path)
-	return errors.Is(err, os.ErrNotExist)
+	_, err := os.Stat(m.at.file())
+	return m.at.Server == nil && errors.Is(err, os.ErrNotExist)
 }
 
 // Learn keeps entries, except those that it has or was told to forget. They are
@@ -85,8 +108,8 @@ func (m *Memory) Learn(ctx context.Context, entries []Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	return m.use(ctx, "remember the run", func(db *sql.DB) error {
-		err := transact(ctx, db, func(tx *sql.Tx) error { return insert(ctx, tx, entries) })
+	return m.use(ctx, "remember the run", func(db tables) error {
+		err := db.transact(ctx, func(ctx context.Context, tx database.Tx) error { return db.add(ctx, tx, entries) })
 		if err != nil {
 			return err
 		}
@@ -100,7 +123,7 @@ func (m *Memory) Learned(ctx context.Context) (entries []Entry, err error) {
 	if m.blank() {
 		return []Entry{}, nil
 	}
-	err = m.use(ctx, "list the memory", func(db *sql.DB) (err error) {
+	err = m.use(ctx, "list the memory", func(db tables) (err error) {
 		entries, err = selectEntries(ctx, db, `entries WHERE learned = 1 ORDER BY time, n`)
 		return err
 	})
@@ -112,8 +135,8 @@ func (m *Memory) Latest(ctx context.Context, kind Kind, limit int) (entries []En
 	if m.blank() {
 		return nil, nil
 	}
-	err = m.use(ctx, "list the memory", func(db *sql.DB) (err error) {
-		entries, err = selectEntries(ctx, db, `entries WHERE learned = 1 AND kind = ? ORDER BY time DESC, n DESC LIMIT ?`, kind, limit)
+	err = m.use(ctx, "list the memory", func(db tables) (err error) {
+		entries, err = selectEntries(ctx, db, `entries WHERE learned = 1 AND kind = $1 ORDER BY time DESC, n DESC LIMIT $2`, kind, limit)
 		return err
 	})
 	return entries, err
@@ -122,9 +145,10 @@ func (m *Memory) Latest(ctx context.Context, kind Kind, limit int) (entries []En
 // Forget removes entries for good, and returns them. If one id names nothing that
 // is or was remembered, it removes none.
 func (m *Memory) Forget(ctx context.Context, ids []string) ([]Entry, error) {
-	removed := []Entry{}
-	err := m.use(ctx, "forget", func(db *sql.DB) error {
-		return transact(ctx, db, func(tx *sql.Tx) error {
+	var removed []Entry
+	err := m.use(ctx, "forget", func(db tables) error {
+		return db.transact(ctx, func(ctx context.Context, tx database.Tx) error {
+			removed = []Entry{}
 			for _, id := range ids {
 				entries, err := forget(ctx, tx, id)
 				if err != nil {
@@ -141,18 +165,17 @@ func (m *Memory) Forget(ctx context.Context, ids []string) ([]Entry, error) {
 	return removed, nil
 }
 
-func forget(ctx context.Context, tx *sql.Tx, id string) ([]Entry, error) {
-	var gone bool
-	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM forgotten WHERE id = ?`, id).Scan(&gone); err != nil || gone {
+// forget leaves the entry's vector, which nothing finds without it, for [meaning.prune].
+func forget(ctx context.Context, tx database.Tx, id string) ([]Entry, error) {
+	if gone, err := database.First[bool](ctx, tx, `SELECT TRUE FROM forgotten WHERE id = $1`, id); err != nil || gone {
 		return nil, err
 	}
-	entries, err := selectEntries(ctx, tx, `entries WHERE id = ?`, id)
+	entries, err := selectEntries(ctx, tx, `entries WHERE id = $1`, id)
 	if err != nil {
 		return nil, err
 	}
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("no entry has the id %.40q, so nothing was removed: `symphony memory` shows the ids", id)
 	}
-	_, err = tx.ExecContext(ctx, `INSERT INTO forgotten VALUES (?1); DELETE FROM entries WHERE id = ?1; DELETE FROM vectors WHERE id = ?1`, id)
-	return entries, err
+	return entries, cmp.Or(database.Exec(ctx, tx, `INSERT INTO forgotten VALUES ($1)`, id), database.Exec(ctx, tx, `DELETE FROM entries WHERE id = $1`, id))
 }

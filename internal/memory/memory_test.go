@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/database/dbtest"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 )
@@ -24,10 +25,20 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, dir string, repo *git.Repo) *memory.Memory {
-	m := memory.Open(dir, repo, config.Memory{}, nil)
+func open(t testing.TB, at memory.Place, repo *git.Repo) *memory.Memory {
+	m := memory.Open(at, repo, config.Memory{}, nil)
 	t.Cleanup(func() { check(t, m.Close()) })
 	return m
+}
+
+// onBoth runs a test on each database. place returns a new, empty one.
+func onBoth(t *testing.T, test func(t *testing.T, place func(*testing.T) memory.Place)) {
+	t.Run("SQLite", func(t *testing.T) {
+		test(t, func(t *testing.T) memory.Place { return memory.Place{Dir: filepath.Join(t.TempDir(), "a folder?#%")} })
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		test(t, func(t *testing.T) memory.Place { return memory.Place{Server: dbtest.Connect(t)} })
+	})
 }
 
 func decisions(texts ...string) (entries []memory.Entry) {
@@ -59,107 +70,115 @@ func wantFound(t *testing.T, m *memory.Memory, query string, want ...string) {
 }
 
 func TestNothingIsMadeUntilSomethingIsKept(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "store")
-	m := open(t, dir, nil)
+	at := filepath.Join(t.TempDir(), "store")
+	m := open(t, memory.Place{Dir: at}, nil)
 	check(t, m.Learn(t.Context(), nil))
 	wantFound(t, m, "anything")
 	if learned, err := m.Learned(t.Context()); err != nil || len(learned) > 0 {
 		t.Errorf("got %v, %v", learned, err)
 	}
-	if _, err := os.Stat(dir); err == nil {
+	if _, err := os.Stat(at); err == nil {
 		t.Error("the folder was made")
 	}
 }
 
 func TestSearchByWords(t *testing.T) {
-	const (
-		hashing = "Passwords are hashed with bcrypt"
-		reset   = "A password is reset by mail"
-		camel   = "Call parseHTTPHeader or get_user_name"
-		chinese = "用户登录使用JWT令牌，不用猫"
-		others  = "Le café: ログインはサーバーで, 로그인을, เข้าสู่ระบบ, किताब"
-	)
-	m := open(t, t.TempDir(), nil)
-	check(t, m.Learn(t.Context(), decisions(reset, hashing, camel, chinese, others)))
-	for query, want := range map[string][]string{
-		"How is a password's hashing done?": {hashing, reset},
-		"http header":                       {camel},
-		"parsehttpheader":                   {camel},
-		"getUserName":                       {camel},
-		"实现登录功能":                            {chinese},
-		"猫":                                 {chinese},
-		"ＪＷＴ":                               {chinese},
-		"录像":                                nil,
-		"CAFE":                              {others},
-		"サーバー":                              {others},
-		"로그인":                               {others},
-		"ระบบ":                              {others},
-		"किताब":                             {others},
-		`"bcrypt NEAR( title:* ^ -- AND`:    {hashing},
-		"NOT bcrypt\x00\xff":                {hashing},
-		"the of *":                          nil,
-	} {
-		wantFound(t, m, query, want...)
-	}
-	rapid.Check(t, func(rt *rapid.T) {
-		query := rapid.String().Draw(rt, "query") + " bcrypt"
-		if found, err := m.Search(t.Context(), query, 5); err != nil || !slices.Contains(textsOf(found), hashing) {
-			rt.Fatalf("found %v, %v", found, err)
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		const (
+			hashing = "Passwords are hashed with bcrypt"
+			reset   = "A password is reset by mail"
+			camel   = "Call parseHTTPHeader or get_user_name"
+			chinese = "用户登录使用JWT令牌，不用猫"
+			others  = "Le café: ログインはサーバーで, 로그인을, เข้าสู่ระบบ, किताब"
+		)
+		m := open(t, place(t), nil)
+		check(t, m.Learn(t.Context(), decisions(reset, hashing, camel, chinese, others)))
+		for query, want := range map[string][]string{
+			"How is a password's hashing done?": {hashing, reset},
+			"http header":                       {camel},
+			"parsehttpheader":                   {camel},
+			"getUserName":                       {camel},
+			"实现登录功能":                            {chinese},
+			"猫":                                 {chinese},
+			"ＪＷＴ":                               {chinese},
+			"录像":                                nil,
+			"CAFE":                              {others},
+			"サーバー":                              {others},
+			"로그인":                               {others},
+			"ระบบ":                              {others},
+			"किताब":                             {others},
+			`"bcrypt NEAR( title:* ^ -- AND`:    {hashing},
+			"NOT bcrypt\x00\xff":                {hashing},
+			"the of *":                          nil,
+		} {
+			wantFound(t, m, query, want...)
 		}
+		rapid.Check(t, func(rt *rapid.T) {
+			query := rapid.String().Draw(rt, "query") + " bcrypt"
+			if found, err := m.Search(t.Context(), query, 5); err != nil || !slices.Contains(textsOf(found), hashing) {
+				rt.Fatalf("found %v, %v", found, err)
+			}
+		})
 	})
 }
 
 func TestRareWordsDecideAmongCommonOnes(t *testing.T) {
-	m := open(t, t.TempDir(), nil)
-	texts := []string{"update user session handler: zebra"}
-	for i := range 1600 {
-		texts = append(texts, fmt.Sprint("update user session handler ", i))
-	}
-	check(t, m.Learn(t.Context(), decisions(texts...)))
-	found, err := m.Search(t.Context(), strings.Repeat("update the user session handler ", 1000)+"zebra", 3)
-	if err != nil || len(found) != 3 || found[0].Text != texts[0] {
-		t.Errorf("found %v, %v", found, err)
-	}
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		m := open(t, place(t), nil)
+		texts := []string{"update user session handler: zebra"}
+		for i := range 1600 {
+			texts = append(texts, fmt.Sprint("update user session handler ", i))
+		}
+		check(t, m.Learn(t.Context(), decisions(texts...)))
+		found, err := m.Search(t.Context(), strings.Repeat("update the user session handler ", 1000)+"zebra", 3)
+		if err != nil || len(found) != 3 || found[0].Text != texts[0] {
+			t.Errorf("found %v, %v", found, err)
+		}
+	})
 }
 
 func TestWhatIsForgottenStaysForgotten(t *testing.T) {
-	dir := t.TempDir()
-	m := open(t, dir, nil)
-	check(t, m.Learn(t.Context(), decisions("Use tabs", "Use bcrypt", "Use tabs", " ")))
-	id := search(t, m, "tabs")[0].ID
-	if _, err := m.Forget(t.Context(), []string{id, "nothing"}); err == nil || !strings.Contains(err.Error(), `no entry has the id "nothing"`) {
-		t.Errorf("got %v", err)
-	}
-	wantFound(t, m, "tabs", "Use tabs")
-	if removed, err := m.Forget(t.Context(), []string{id, id}); err != nil || len(removed) != 1 {
-		t.Errorf("removed %v, %v", removed, err)
-	}
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		at := place(t)
+		m := open(t, at, nil)
+		check(t, m.Learn(t.Context(), decisions("Use tabs", "Use bcrypt", "Use tabs", " ")))
+		id := search(t, m, "tabs")[0].ID
+		if _, err := m.Forget(t.Context(), []string{id, "nothing"}); err == nil || !strings.Contains(err.Error(), `no entry has the id "nothing"`) {
+			t.Errorf("got %v", err)
+		}
+		wantFound(t, m, "tabs", "Use tabs")
+		if removed, err := m.Forget(t.Context(), []string{id, id}); err != nil || len(removed) != 1 {
+			t.Errorf("removed %v, %v", removed, err)
+		}
 
-	later := open(t, dir, nil)
-	again := decisions("Use tabs", "Use bcrypt")
-	again[0].Run = "another"
-	check(t, later.Learn(t.Context(), again))
-	wantFound(t, later, "use tabs", "Use bcrypt")
-	if learned, err := later.Learned(t.Context()); err != nil || len(learned) != 1 {
-		t.Errorf("got %v, %v", learned, err)
-	}
+		later := open(t, at, nil)
+		again := decisions("Use tabs", "Use bcrypt")
+		again[0].Run = "another"
+		check(t, later.Learn(t.Context(), again))
+		wantFound(t, later, "use tabs", "Use bcrypt")
+		if learned, err := later.Learned(t.Context()); err != nil || len(learned) != 1 {
+			t.Errorf("got %v, %v", learned, err)
+		}
+	})
 }
 
 func TestManyBeginAtOnce(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "a folder?#%")
-	var all sync.WaitGroup
-	for i := range 8 {
-		m := open(t, dir, nil)
-		all.Go(func() {
-			if err := m.Learn(t.Context(), decisions("shared rule", fmt.Sprint("rule ", i))); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	all.Wait()
-	if found := search(t, open(t, dir, nil), "rule"); len(found) != 9 {
-		t.Errorf("found %q", textsOf(found))
-	}
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		at := place(t)
+		var all sync.WaitGroup
+		for i := range 8 {
+			m := open(t, at, nil)
+			all.Go(func() {
+				if err := m.Learn(t.Context(), decisions("shared rule", fmt.Sprint("rule ", i))); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+		if found := search(t, open(t, at, nil), "rule"); len(found) != 9 {
+			t.Errorf("found %q", textsOf(found))
+		}
+	})
 }
 
 func TestUnreadableFileIsRefusedWithTheNextStep(t *testing.T) {
@@ -173,9 +192,9 @@ func TestUnreadableFileIsRefusedWithTheNextStep(t *testing.T) {
 		},
 		"move the file away": func(path string) { check(t, os.WriteFile(path, []byte(strings.Repeat("junk", 100)), 0o600)) },
 	} {
-		dir := t.TempDir()
-		spoil(filepath.Join(dir, "memory.db"))
-		if _, err := open(t, dir, nil).Search(t.Context(), "word", 1); err == nil || !strings.Contains(err.Error(), advice) {
+		at := t.TempDir()
+		spoil(filepath.Join(at, "memory.db"))
+		if _, err := open(t, memory.Place{Dir: at}, nil).Search(t.Context(), "word", 1); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("got %v, want %q", err, advice)
 		}
 	}

@@ -205,3 +205,18 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzFromAnswer(f *testing.F) {
+	f.Add("Here it is:\n```yaml\n" + written + "\n```\nDone.")
+	f.Add(`A first try {"tasks": []} and {"plan": {"tasks": [{"id": 1, "goal": "g"}, {"id": "b", "goal": "g", "depends_on": 1}]}}`)
+	f.Add(`{"tasks": [{"id": "a", "goal": "g", "dependsOn": ["a"]}, {"id": "../a", "goal": "cut o`)
+	f.Fuzz(func(t *testing.T, text string) {
+		p, err := plan.FromAnswer(text, vocabulary)
+		if err != nil {
+			return
+		}
+		if again, err := plan.Parse("p", p.YAML(), vocabulary); err != nil || len(p.Tasks) == 0 || !reflect.DeepEqual(again, p) {
+			t.Errorf("%s\nread as %+v, %v", p.YAML(), again, err)
+		}
+	})
+}

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Direct runs a command without a supervisor, and so ignores Hold and Outcome.
+// Direct runs a command without a supervisor, and so ignores Hold, Sandbox and Outcome.
 // The command has a session of its own, with no terminal. Its process group is
 // ended on timeout or with ctx, and on Linux it does not outlive Symphony.
 func Direct(ctx context.Context, c Command) (Exit, error) {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"syscall"
 
@@ -29,3 +30,5 @@ func processTable() []entry {
 	}
 	return table
 }
+
+func confineAndExec(string, []string) error { return errors.ErrUnsupported }

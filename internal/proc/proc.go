@@ -26,6 +26,9 @@ type Place struct {
 	// whole tree has ended. A flocked file therefore keeps a workspace locked
 	// while a dying tree can still write to it.
 	Hold []*os.File
+	// Sandbox, if set, confines supervised commands to what it allows and to Reach.
+	Sandbox Sandbox
+	Reach   Reach
 }
 
 // With returns a copy of p with these NAME=value settings. Later values win.

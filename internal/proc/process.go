@@ -42,6 +42,17 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 		close(p.ended)
 		return p, nil //nolint:nilerr // being stopped is an exit
 	}
+	var ruleset *os.File
+	if c.Sandbox != nil {
+		enclosed, rules, err := c.Sandbox.Enclose(c)
+		if err != nil {
+			return nil, c.wrap(err)
+		}
+		if c, ruleset = enclosed, rules; ruleset != nil {
+			defer ruleset.Close()
+			c.Hold = append([]*os.File{ruleset}, c.Hold...)
+		}
+	}
 	program, err := c.program()
 	if err != nil {
 		return nil, err
@@ -55,7 +66,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	// A supervisor that cannot take the order has died, which wait reports.
 	_ = gob.NewEncoder(s.orders).Encode(order{
 		Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env,
-		Held: len(c.Hold), Timeout: c.Timeout, Outcome: c.Outcome,
+		Held: len(c.Hold), Confined: ruleset != nil, Timeout: c.Timeout, Outcome: c.Outcome,
 	})
 	var started report
 	if err := s.reports.Decode(&started); err != nil || started.Err != "" {

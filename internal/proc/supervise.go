@@ -30,6 +30,7 @@ type order struct {
 	Program, Dir string
 	Args, Env    []string
 	Held         int
+	Confined     bool // by the ruleset that is the first file held
 	Timeout      time.Duration
 	Outcome      string
 }
@@ -46,6 +47,9 @@ type report struct {
 // time and memory. Go initialises a package once its imports are, so this one
 // stays clear of those that come late, such as regexp and path/filepath.
 func init() {
+	if len(os.Args) > 3 && os.Args[1] == confineFlag {
+		becomeConfined(os.Args[2], os.Args[3:])
+	}
 	if len(os.Args) != 2 || os.Args[1] != superviseFlag {
 		return
 	}
@@ -75,8 +79,13 @@ func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, erro
 
 	c := Command{Place: Place{Dir: o.Dir, Env: o.Env}, Args: o.Args, Stdin: os.Stdin}
 	c.Stdout, c.Stderr = outputs()
+	var extra []*os.File
+	if o.Confined {
+		c.Args, extra = append([]string{os.Args[0], confineFlag, o.Program}, o.Args...), []*os.File{os.NewFile(firstHeldFD, "ruleset")}
+		o.Program, _ = self() // Where there is Landlock, it cannot fail.
+	}
 	// A group of its own keeps the command's `kill 0` away from the supervisor.
-	p, finish, err := spawn(o.Program, c, dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL))
+	p, finish, err := spawn(o.Program, c, dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL), extra...)
 	if err != nil {
 		return Exit{Code: -1}, err
 	}

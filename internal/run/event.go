@@ -38,6 +38,8 @@ var bodies = map[string]Body{
 	"run.notice":      Notice{},
 	"run.ticked":      Tick{},
 	"plan.accepted":   PlanAccepted{},
+	"job.taken":       Taken{},
+	"job.lost":        Lost{},
 	"job.stopping":    JobStopping{},
 	"job.failed":      JobFailed{},
 	"job.dropped":     JobDropped{},

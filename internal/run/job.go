@@ -27,6 +27,8 @@ type Job struct {
 	Hire Hire
 	Used Usage
 	Stop Stop
+	// Worker is the machine that has taken it, where several share the store.
+	Worker string
 
 	began   time.Duration // the run's Worked at its start
 	stalled bool          // it failed, and runs again once a person has acted

@@ -102,7 +102,7 @@ func (w *world) auditEnd(end run.Ended) {
 	w.reach("ended "+string(end.Stage), true)
 	w.reach("ended with a stalled job", len(w.jobs) > 0)
 	for _, j := range w.jobs {
-		w.require(!j.enqueued, "resume: the run ends while job %d runs", j.id)
+		w.require(!j.enqueued || j.taken && w.unattended, "resume: the run ends while job %d runs", j.id)
 	}
 	status, open := w.state.Status(w.now), len(w.state.Questions)
 	for _, shown := range status.Tasks {

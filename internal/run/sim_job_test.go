@@ -27,6 +27,10 @@ type job struct {
 	suspect  bool
 
 	turn *turn // its journal, which does not
+
+	// taken says that a worker does it, and glimpsed is the last snapshot that it sent.
+	taken    bool
+	glimpsed *run.Work
 }
 
 type phase int
@@ -45,6 +49,9 @@ func (w *world) job(id run.JobID) *job {
 
 func (w *world) enqueue(id run.JobID) {
 	j := w.job(id)
+	if j.taken && j.enqueued { // A new owner leaves it to its worker.
+		return
+	}
 	w.require(!j.enqueued, "one owner: job %d is enqueued twice", id)
 	_, failed := j.outcome.(run.JobFailed)
 	w.reach("a stalled job runs again", failed)
@@ -65,7 +72,7 @@ func (j *job) die(w *world) {
 	unreported := j.enqueued && j.phase == reporting
 	w.reach("killed between the ref's move and its record", unreported && lands)
 	w.reach("killed with a finished turn unreported", unreported && j.turn != nil && j.turn.Ending == run.Finished)
-	j.enqueued = false
+	j.enqueued = j.enqueued && j.taken
 }
 
 // advance takes a job one step further. Anything can happen between two steps.
@@ -82,7 +89,10 @@ func (w *world) advance(j *job) {
 		j.finish(run.JobFailed{Job: j.id, Error: "the disk is full", Repeat: j.turn != nil})
 	case j.stop != "" && j.turn == nil && w.chance(0.7):
 		j.finish(run.JobDropped{Job: j.id})
+	case j.taken && w.state.Live && w.risk("a worker falls silent", 0.05):
+		w.lose(j)
 	default:
+		w.take(j)
 		w.perform(j)
 		j.phase = max(j.phase, working)
 	}

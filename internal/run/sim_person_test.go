@@ -14,6 +14,7 @@ import (
 // resume is what a person does with a run that is not live.
 func (w *world) resume() {
 	w.passTo(w.now.Add(time.Minute))
+	w.workUnattended()
 	for w.risk("meddle while not live", 0.2) {
 		w.meddle()
 	}

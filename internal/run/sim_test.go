@@ -103,6 +103,7 @@ var situations = []string{
 	"agents are stopped for the budget", "time runs out", "a done run reopens", "a changed plan drops a task",
 	"a moved symbol sends a task back", "a stale agent is paused", "a task lands although a body changed under it",
 	"an amendment lands with its follow-ups", "a person amends a contract", "the dependency role is called", "task skipped",
+	"a worker reports while the run has no owner", "a lost attempt goes on from its snapshot",
 	"a merge lands untouched", "a merge lands as an agent left it",
 	"clash: overlap", "clash: moved", "clash: missing", "remedy: mail", "remedy: pause", "remedy: ask", "asked: clash",
 }

@@ -37,6 +37,8 @@ type world struct {
 	jobs     []*job      // those whose outcome the rules have not had
 	stale    []run.Input // what jobs that are gone once said
 	granted  bool        // the allocator's leave is unused
+	// unattended says that the latest input came while the run had no owner.
+	unattended bool
 
 	journal strings.Builder
 	reached map[string]bool
@@ -132,6 +134,7 @@ func (w *world) kill() {
 
 // post is the one way to the rules.
 func (w *world) post(in run.Input) (run.Decision, error) {
+	w.unattended = !w.state.Live
 	decision, err := run.Decide(w.state, in, w.now)
 	fmt.Fprintf(&w.journal, "%T\n", in)
 	if err != nil {
@@ -143,6 +146,7 @@ func (w *world) post(in run.Input) (run.Decision, error) {
 		return decision, err
 	}
 	w.noteInput(in)
+	w.noteSnapshot(in)
 	events := w.store(decision.Events)
 	for _, e := range events {
 		w.audit(e)

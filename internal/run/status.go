@@ -50,6 +50,8 @@ type TaskStatus struct {
 	// Reason says why it ended, or what it waits for.
 	Reason   string    `json:"reason,omitempty"`
 	Question *Question `json:"question,omitempty"`
+	// Worker is the machine of its last attempt, where several share the store.
+	Worker string `json:"worker,omitempty"`
 	// Work is a commit that holds its files, if they have not landed.
 	Work       Commit             `json:"work,omitempty"`
 	Files      []string           `json:"files,omitempty"`
@@ -107,7 +109,7 @@ func minor(reviews map[string]Review) (findings []Finding) {
 func (s *State) taskStatus(t *Task, worked time.Duration) TaskStatus {
 	status := TaskStatus{
 		ID: t.ID, Role: t.Role, Goal: t.Goal, Attempts: t.Attempts, Commit: t.Commit, Output: t.Output, Question: t.Question,
-		Files: t.Files(), Approach: t.Approach, Report: t.Report, Seconds: t.Busy.Seconds(), Account: t.Account,
+		Worker: t.Worker, Files: t.Files(), Approach: t.Approach, Report: t.Report, Seconds: t.Busy.Seconds(), Account: t.Account,
 	}
 	status.State, status.Reason = s.Standing(t)
 	if j := s.attemptOf(t); j != nil {

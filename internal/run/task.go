@@ -70,6 +70,8 @@ type Task struct {
 	startedAt int64 // the Seq of its last attempt's start
 	// beneath is the work of its group that its last attempt was given.
 	beneath map[plan.ID]Work
+	// Worker is the machine of its last attempt, where several share the store.
+	Worker string
 	// Glimpse and Checkpoint are snapshots of the attempt that is working.
 	Glimpse, Checkpoint *Work
 	checkpoints         int

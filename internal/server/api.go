@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/report"
@@ -24,11 +23,10 @@ type Runner interface {
 type Backend struct {
 	Runner Runner
 	Store  *store.Store
-	Repo   *git.Repo
+	// Patch returns the diff of a change of a run, cut at a limit, with its secrets masked.
+	Patch func(ctx context.Context, id run.ID, change run.Change, limit int) (string, error)
 	// Contracts are the files that the settings declare as such.
 	Contracts glob.Set
-	// Mask hides secrets in diffs. Transcripts and briefs are stored masked.
-	Mask func(string) string
 }
 
 type api struct {

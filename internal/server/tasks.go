@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/symphony/symphony/internal/plan"
@@ -56,8 +55,8 @@ func (a *api) getDiff(r *http.Request) (Text, error) {
 	if err != nil || task.Change.After == task.Change.Before {
 		return Text{}, err
 	}
-	patch, err := a.Repo.Patch(r.Context(), task.Change, nil, maxText)
-	return Text{a.Mask(patch)}, err
+	patch, err := a.Patch(r.Context(), run.ID(r.PathValue("id")), task.Change, maxText)
+	return Text{patch}, err
 }
 
 func (a *api) getTranscript(r *http.Request) (Passage, error) {
@@ -82,7 +81,7 @@ func (a *api) readJobFile(r *http.Request, path func(store.Files, run.JobID) str
 	if err != nil {
 		return Passage{}, err
 	}
-	f, err := os.Open(path(log.Files(), run.JobID(job)))
+	f, err := log.Open(r.Context(), path(log.Files(), run.JobID(job)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Passage{}, problemf(http.StatusNotFound, "run %s has no such file for job %d, or not yet: a task lists its jobs", log.ID, job)
 	} else if err != nil {
@@ -93,12 +92,8 @@ func (a *api) readJobFile(r *http.Request, path func(store.Files, run.JobID) str
 }
 
 // readPassage cuts between lines, unless one line is longer than the limit.
-func readPassage(f *os.File, from int64) (Passage, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return Passage{}, err
-	}
-	p := Passage{From: min(from, info.Size()), Size: info.Size()}
+func readPassage(f store.File, from int64) (Passage, error) {
+	p := Passage{From: min(from, f.Size()), Size: f.Size()}
 	if from == fromTheEnd {
 		p.From = max(p.Size-maxText, 0)
 	}

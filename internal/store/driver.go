@@ -7,18 +7,29 @@ import (
 	"sync"
 
 	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
+
+	"github.com/symphony/symphony/internal/database"
 )
 
-// driver is River's SQLite driver, with workers woken from within the process.
-// The stock listener polls a table every 50 ms, which every hop between two
-// jobs would pay for.
+// driver is River's, with workers woken by the store's own [news]. For SQLite the
+// stock listener polls every 50 ms, which every hop between two jobs would pay
+// for. For PostgreSQL it takes a connection for each run.
 type driver struct {
-	*riversqlite.Driver
+	riverdriver.Driver[*sql.Tx]
 	listeners sync.Map // of *listener
 }
 
-func newDriver(db *sql.DB) *driver { return &driver{Driver: riversqlite.New(db)} }
+func newDriver(db *database.DB) *driver {
+	if db.Shared() {
+		return &driver{Driver: riverdatabasesql.New(db.SQL)}
+	}
+	return &driver{Driver: riversqlite.New(db.SQL)}
+}
+
+func (*driver) SupportsListener() bool     { return true }
+func (*driver) SupportsListenNotify() bool { return false }
 
 func (d *driver) GetListener(*riverdriver.GetListenenerParams) riverdriver.Listener {
 	return &listener{driver: d, queues: make(chan string, 64)}

@@ -35,5 +35,8 @@ func (f Files) Memory(task plan.ID) string { return f.join("tasks", string(task)
 // Effects is the folder for the outcomes of tool calls.
 func (f Files) Effects() string { return f.join("effects") }
 
+// Settings is the copy of the settings under which the run was last opened, for workers.
+func (f Files) Settings() string { return f.join("symphony.yaml") }
+
 // Attachment is the stored copy of a file that the user attached.
 func (f Files) Attachment(name string) string { return f.join("attachments", name) }

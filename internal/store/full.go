@@ -32,17 +32,18 @@ func (s *Store) crowded() bool {
 
 // presumeAbandoned shows the run as it will be once its owner's death can be
 // recorded. That lasts until the log grows.
-func (l *Log) presumeAbandoned(ctx context.Context, owner ownerRow) error {
+func (l *Log) presumeAbandoned(ctx context.Context, row runRow) error {
 	replay := &Log{ID: l.ID, store: l.store, state: run.NewState()}
-	if err := replay.catchUp(ctx, l.store.db); err != nil {
+	if err := replay.catchUp(ctx, l.store.db, row); err != nil {
 		return err
 	}
 	logged := replay.state.Seq
-	if _, err := run.Decide(replay.state, run.Abandoned{LastSeen: owner.heartbeat}, time.Now().UTC()); err != nil {
+	if _, err := run.Decide(replay.state, row.owner.abandoned(), time.Now().UTC()); err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	err := l.catchUp(ctx, l.store.db, row)
 	l.presumed, replay.state.Seq = replay.state, logged
-	return nil
+	return err
 }

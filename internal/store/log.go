@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -21,24 +20,43 @@ type Log struct {
 	ID    run.ID
 	store *Store
 	// held is the lock of this process's latest owner. While it lasts, there is no death to look for.
-	held atomic.Pointer[flock.Flock]
+	held  atomic.Pointer[flock.Flock]
+	grown signal
 
-	// mu is taken before the store's one connection, never after.
+	// mu is taken before a connection, never after.
 	mu sync.Mutex
 	// state is a cache. Each use first applies the events that other processes
 	// have added, so its cost does not grow with the log.
 	state *run.State
+	// created tells the cached run from a later one of the same id.
+	created int64
 	// presumed stands in for state while the death of the owner cannot be recorded.
 	presumed *run.State
-	grown    chan struct{} // closed and replaced when this process appends
+}
+
+// Shared says that other machines use the store too.
+func (l *Log) Shared() bool { return l.store.Shared() }
+
+// row is zero if there is no such run.
+func (l *Log) row(ctx context.Context, q database.Querier) (runRow, error) {
+	rows, err := l.store.selectRuns(ctx, q, `WHERE id = $1`, l.ID)
+	return append(rows, runRow{})[0], err
 }
 
 // View calls read with the run's present state, which read must not keep.
 // The state's Seq is zero if there is no such run.
 func (l *Log) View(ctx context.Context, read func(*run.State)) error {
+	row, err := l.row(ctx, l.store.db)
+	if err != nil {
+		return err
+	}
+	return l.viewFrom(ctx, row, read)
+}
+
+func (l *Log) viewFrom(ctx context.Context, row runRow, read func(*run.State)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.catchUp(ctx, l.store.db); err != nil {
+	if err := l.catchUp(ctx, l.store.db, row); err != nil {
 		return err
 	}
 	if l.presumed != nil && l.presumed.Seq == l.state.Seq {
@@ -51,30 +69,44 @@ func (l *Log) View(ctx context.Context, read func(*run.State)) error {
 
 // Status returns the run as it stands now.
 func (l *Log) Status(ctx context.Context) (status run.Status, err error) {
-	if err := l.Reap(ctx); err != nil {
-		return status, err
-	}
-	err = l.View(ctx, func(s *run.State) { status = s.Status(time.Now()) })
+	err = l.look(ctx, func(s *run.State) { status = s.Status(time.Now()) })
 	return status, err
 }
 
-func (l *Log) catchUp(ctx context.Context, q querier) error {
-	for {
+// look is [Log.Reap] and then [Log.View].
+func (l *Log) look(ctx context.Context, read func(*run.State)) error {
+	row, err := l.row(ctx, l.store.db)
+	if err == nil {
+		err = l.reapIfGone(ctx, row)
+	}
+	if err != nil {
+		return err
+	}
+	return l.viewFrom(ctx, row, read)
+}
+
+// catchUp brings the state at least as far as the log was when row was read.
+func (l *Log) catchUp(ctx context.Context, q database.Querier, row runRow) error {
+	if row.created != l.created { // The run is new, or has been pruned.
+		l.state, l.presumed, l.created = run.NewState(), nil, row.created
+	}
+	for l.state.Seq < row.seq {
 		events, err := l.read(ctx, q, l.state.Seq)
+		if len(events) == 0 {
+			return err
+		}
 		for _, e := range events {
 			l.state.Apply(e)
 		}
-		if len(events) < page {
-			return err
-		}
 	}
+	return nil
 }
 
 // page bounds the memory that reading a long log takes.
 const page = 500
 
-func (l *Log) read(ctx context.Context, q querier, after int64) ([]run.Event, error) {
-	rows, err := column[[]byte](ctx, q, `SELECT event FROM events WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT $3`, l.ID, after, page)
+func (l *Log) read(ctx context.Context, q database.Querier, after int64) ([]run.Event, error) {
+	rows, err := database.Column[[]byte](ctx, q, `SELECT event FROM events WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT $3`, l.ID, after, page)
 	events := make([]run.Event, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = events[i].UnmarshalJSON(rows[i])
@@ -85,93 +117,16 @@ func (l *Log) read(ctx context.Context, q querier, after int64) ([]run.Event, er
 	return events, nil
 }
 
-// Post decides on an input from outside the run's owner, such as a person's
-// answer, and stores the events and jobs that follow in one transaction.
-func (l *Log) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
-	err = l.update(ctx, func(u *update) (err error) {
-		if err := u.reap(); err != nil {
-			return err
-		}
-		decision, err = u.decide(in)
-		return err
-	})
-	return decision, err
-}
-
-// update is a transaction on one log.
-type update struct {
-	*Log
-	ctx   context.Context
-	tx    *sql.Tx
-	owner ownerRow
-	// wrote says that the state has moved, and ordered that jobs were enqueued.
-	wrote, ordered bool
-}
-
-func (l *Log) update(ctx context.Context, do func(*update) error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	// An outcome must be stored even though the job that brings it was stopped.
-	u := &update{Log: l, ctx: context.WithoutCancel(ctx)}
-	err := l.store.transact(u.ctx, func(tx *sql.Tx) (err error) {
-		u.tx = tx
-		if u.owner, err = l.readOwner(u.ctx, tx); err != nil {
-			return err
-		}
-		if err := l.catchUp(u.ctx, tx); err != nil {
-			return err
-		}
-		return do(u)
-	})
-	if err != nil {
-		if u.wrote {
-			l.state = run.NewState() // It is ahead of the log now.
-		}
-		return err
-	}
-	if u.wrote {
-		close(l.grown)
-		l.grown = make(chan struct{})
-	}
-	if u.ordered {
-		l.store.driver.wake(u.owner.queue())
-	}
-	return nil
-}
-
-func (u *update) decide(in run.Input) (run.Decision, error) {
-	if _, creates := in.(run.Created); u.state.Seq == 0 && !creates {
-		return run.Decision{}, fmt.Errorf("there is no run %s", u.ID)
-	}
-	// UTC drops the monotonic reading, which replay would not have.
-	decision, err := run.Decide(u.state, in, time.Now().UTC())
-	if err != nil {
-		return decision, err
-	}
-	u.wrote = u.wrote || len(decision.Events) > 0
-	for _, e := range decision.Events {
-		data, err := json.Marshal(e)
-		if err == nil {
-			_, err = u.tx.ExecContext(u.ctx, `INSERT INTO events (run, seq, event) VALUES ($1, $2, $3)`, u.ID, e.Seq, string(data))
-		}
-		if err != nil {
-			return decision, fmt.Errorf("store event %s: %w", e.Type(), err)
-		}
-	}
-	return decision, u.enqueue(decision.Jobs)
-}
-
-// pollEvery is how soon one process sees what another has appended. Followers look
-// on the same beat, since to wake the process costs more than the look.
-const pollEvery = 150 * time.Millisecond
-
 // Events yields the events after the given Seq, with no gap or repeat. With
 // follow, it goes on until the run is no longer live.
 func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[run.Event, error] {
 	return func(yield func(run.Event, error) bool) {
 		for {
 			// Look before reading, so that no event can slip in between.
-			seq, live, grown, err := l.watch(ctx)
+			var seq int64
+			var live bool
+			grown := l.grown.next()
+			err := l.look(ctx, func(s *run.State) { seq, live = s.Seq, s.Live })
 			var events []run.Event
 			if err == nil && seq > after {
 				events, err = l.read(ctx, l.store.db, after)
@@ -191,19 +146,19 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 			if !follow || !live {
 				return
 			}
-			select {
-			case <-grown:
-			case <-time.After(time.Until(time.Now().Truncate(pollEvery).Add(pollEvery))):
-			case <-ctx.Done():
-			}
+			l.store.await(ctx, grown)
 		}
 	}
 }
 
-func (l *Log) watch(ctx context.Context) (seq int64, live bool, grown <-chan struct{}, err error) {
-	if err := l.Reap(ctx); err != nil {
-		return 0, false, nil, err
+// Until looks at the run whenever it changes, and at least once a second, until done says so.
+func (l *Log) Until(ctx context.Context, done func(*run.State) bool) error {
+	for {
+		var over bool
+		grown := l.grown.next()
+		if err := l.look(ctx, func(s *run.State) { over = done(s) }); err != nil || over {
+			return err
+		}
+		l.store.await(ctx, grown)
 	}
-	err = l.View(ctx, func(s *run.State) { seq, live, grown = s.Seq, s.Live, l.grown })
-	return seq, live, grown, err
 }

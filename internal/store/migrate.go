@@ -5,9 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
-	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/rivermigrate"
 )
@@ -19,17 +17,21 @@ var migrations embed.FS
 // leaves a store that the next start finishes.
 func (s *Store) migrate(ctx context.Context) error {
 	// First starts would otherwise race to make the same tables.
-	lock := flock.New(filepath.Join(s.dir, "migrate.lock"))
-	if err := lock.Lock(); err != nil {
+	unlock, err := s.db.Lock(ctx, "migrate")
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer unlock()
 
+	dialect := goose.DialectSQLite3
+	if s.Shared() {
+		dialect = goose.DialectPostgres
+	}
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	ours, err := goose.NewProvider(goose.DialectSQLite3, s.db, files)
+	ours, err := goose.NewProvider(dialect, s.db.SQL, files)
 	if err != nil {
 		return err
 	}
@@ -42,7 +44,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	// River's tables come first, so that our version vouches for both. A River
 	// upgrade that brings a migration needs one of ours beside it.
-	rivers, err := rivermigrate.New(s.driver, &rivermigrate.Config{Logger: quiet})
+	rivers, err := rivermigrate.New(s.driver, &rivermigrate.Config{Logger: quiet, Schema: s.db.Schema()})
 	if err != nil {
 		return err
 	}

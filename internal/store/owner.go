@@ -3,23 +3,17 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/run"
-)
-
-// A run has one owner. Its lock file shows at once that it has died, and its
-// heartbeat shows that it has frozen.
-const (
-	beatEvery  = 3 * time.Second
-	staleAfter = 30 * time.Second
 )
 
 var (
@@ -29,53 +23,60 @@ var (
 	ErrDeposed = errors.New("this process was silent for too long, and no longer owns the run")
 )
 
+// ownerRow is a run's one owner. Its lock file shows its own machine at once
+// that it has died, and its heartbeat shows all that it has died or frozen.
 type ownerRow struct {
 	token     string
-	heartbeat time.Time
+	heartbeat int64
+	silent    bool
 }
 
 // queue names the owner's River queue. A deposed owner cannot fetch its successor's jobs.
 func (o ownerRow) queue() string { return "run-" + o.token }
 
-func (s *Store) lockPath(token string) string { return filepath.Join(s.dir, "owners", token) }
-
-func (l *Log) readOwner(ctx context.Context, q querier) (ownerRow, error) {
-	var owner ownerRow
-	var beat int64
-	err := q.QueryRowContext(ctx, `SELECT owner, heartbeat FROM runs WHERE id = $1`, l.ID).Scan(&owner.token, &beat)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	owner.heartbeat = time.UnixMilli(beat).UTC()
-	return owner, err
+func (o ownerRow) abandoned() run.Abandoned {
+	return run.Abandoned{LastSeen: time.UnixMilli(o.heartbeat).UTC()}
 }
 
-// died says that the owner's process is gone. When in doubt, it is not.
-func (s *Store) died(owner ownerRow) bool {
+func (s *Store) lockPath(token string) string { return filepath.Join(s.dir, "owners", token) }
+
+// gone says that a run has an owner whose process is no more. Silence does not
+// show that on one machine, which may only have slept.
+func (s *Store) gone(owner ownerRow) bool {
+	if owner.token == "" {
+		return false
+	}
 	lock := flock.New(s.lockPath(owner.token), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := lock.TryRLock()
+	if s.Shared() {
+		return free || owner.silent
+	}
 	return free || errors.Is(err, os.ErrNotExist)
 }
 
 // Reap records the death of the run's owner, if it has died. Where nothing can
 // be written, as on a full disk, the run is only shown so.
 func (l *Log) Reap(ctx context.Context) error {
-	if held := l.held.Load(); held != nil && held.Locked() {
-		return nil
-	}
-	owner, err := l.readOwner(ctx, l.store.db)
-	if err != nil || owner.token == "" || !l.store.died(owner) {
+	row, err := l.row(ctx, l.store.db)
+	if err != nil {
 		return err
 	}
+	return l.reapIfGone(ctx, row)
+}
+
+func (l *Log) reapIfGone(ctx context.Context, row runRow) error {
+	if held := l.held.Load(); held != nil && held.Locked() || !l.store.gone(row.owner) {
+		return nil
+	}
 	if l.update(ctx, (*update).reap) != nil {
-		return l.presumeAbandoned(ctx, owner)
+		return l.presumeAbandoned(ctx, row)
 	}
 	return nil
 }
 
 func (u *update) reap() error {
-	if u.owner.token == "" || !u.store.died(u.owner) {
+	if held := u.held.Load(); held != nil && held.Locked() || !u.store.gone(u.owner) {
 		return nil
 	}
 	return u.disown()
@@ -83,50 +84,51 @@ func (u *update) reap() error {
 
 // disown frees the run. Its jobs stay in its state, for the next owner to enqueue.
 func (u *update) disown() error {
-	if _, err := u.decide(run.Abandoned{LastSeen: u.owner.heartbeat}); err != nil {
+	if _, err := u.decide(u.owner.abandoned()); err != nil {
 		return err
 	}
-	if _, err := u.tx.ExecContext(u.ctx, `DELETE FROM river_job WHERE queue = $1`, u.owner.queue()); err != nil {
+	if err := emptyQueue(u.ctx, u.tx, u.owner.queue()); err != nil {
 		return err
 	}
 	_ = os.Remove(u.store.lockPath(u.owner.token)) // A leftover lock file does no harm.
 	u.owner = ownerRow{}
-	_, err := u.tx.ExecContext(u.ctx, `UPDATE runs SET owner = '' WHERE id = $1`, u.ID)
-	return err
+	return u.exec(`UPDATE runs SET owner = '' WHERE id = $1`, u.ID)
 }
 
 // Owner is the one process that may work on a run.
 type Owner struct {
 	*Log
-	row  ownerRow
+	self ownerRow
 	lock *flock.Flock
 }
 
 // Own takes the run on, creating it if it is new, and posts the given inputs.
 // All of that happens, or none. It returns [ErrOwned] if the run is live elsewhere.
 func (l *Log) Own(ctx context.Context, created run.Created, inputs ...run.Input) (*Owner, error) {
-	o := &Owner{Log: l, row: ownerRow{token: strings.ToLower(rand.Text()), heartbeat: time.Now()}}
-	o.lock = flock.New(l.store.lockPath(o.row.token))
+	o := &Owner{Log: l, self: ownerRow{token: strings.ToLower(rand.Text())}}
+	o.lock = flock.New(l.store.lockPath(o.self.token))
 	if err := o.lock.Lock(); err != nil {
 		return nil, err
 	}
-	err := l.update(ctx, func(u *update) error {
+	err := l.update(ctx, func(u *update) (err error) {
 		if u.owner.token != "" {
-			if u.state.Live && !l.store.died(u.owner) && time.Since(u.owner.heartbeat) < staleAfter {
+			if u.state.Live && !l.store.gone(u.owner) && !u.owner.silent {
 				return ErrOwned
 			}
 			if err := u.disown(); err != nil {
 				return err
 			}
 		}
-		u.owner = o.row
-		_, err := u.tx.ExecContext(u.ctx, `INSERT INTO runs (id, created, owner, heartbeat) VALUES ($1, $2, $3, $2)
-			ON CONFLICT (id) DO UPDATE SET owner = $3, heartbeat = $2`, l.ID, o.row.heartbeat.UnixMilli(), o.row.token)
+		u.owner = o.self
+		now := l.store.db.Now()
+		l.created, err = database.First[int64](u.ctx, u.tx, `INSERT INTO runs (id, created, owner, heartbeat) VALUES ($1, `+now+`, $2, `+now+`)
+			ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, heartbeat = excluded.heartbeat RETURNING created`, l.ID, o.self.token)
+		all := inputs
 		if u.state.Seq == 0 {
-			inputs = append([]run.Input{created}, inputs...)
+			all = slices.Concat([]run.Input{created}, inputs)
 		}
-		for i := 0; i < len(inputs) && err == nil; i++ {
-			_, err = u.decide(inputs[i])
+		for i := 0; i < len(all) && err == nil; i++ {
+			_, err = u.decide(all[i])
 		}
 		return err
 	})
@@ -140,7 +142,7 @@ func (l *Log) Own(ctx context.Context, created run.Created, inputs ...run.Input)
 // fenced is a transaction that only the run's present owner can make.
 func (o *Owner) fenced(ctx context.Context, do func(*update) error) error {
 	return o.update(ctx, func(u *update) error {
-		if u.owner.token != o.row.token {
+		if u.owner.token != o.self.token {
 			return ErrDeposed
 		}
 		return do(u)
@@ -158,17 +160,24 @@ func (o *Owner) Post(ctx context.Context, in run.Input) (decision run.Decision, 
 
 // Heartbeat shows that the owner is alive, until ctx ends or it is deposed.
 func (o *Owner) Heartbeat(ctx context.Context) error {
+	return every(ctx, database.Beat, func() error {
+		ours, err := database.First[bool](ctx, o.store.db, `UPDATE runs SET heartbeat = `+o.store.db.Now()+` WHERE id = $1 AND owner = $2 RETURNING TRUE`, o.ID, o.self.token)
+		if err == nil && !ours {
+			return ErrDeposed
+		}
+		return o.store.explain(err)
+	})
+}
+
+// every calls do after each pause, until it fails or ctx ends.
+func every(ctx context.Context, pause time.Duration, do func() error) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(beatEvery):
+		case <-time.After(pause):
 		}
-		err := o.fenced(ctx, func(u *update) error {
-			_, err := u.tx.ExecContext(u.ctx, `UPDATE runs SET heartbeat = $1 WHERE id = $2`, time.Now().UnixMilli(), o.ID)
-			return err
-		})
-		if err != nil {
+		if err := do(); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}

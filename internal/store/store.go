@@ -1,5 +1,5 @@
-// Package store keeps the logs of runs, and the jobs that they order, in one
-// SQLite database that several processes may share.
+// Package store keeps the logs of runs, and the jobs that they order: in a SQLite
+// file that several processes may share, or in PostgreSQL for several machines.
 package store
 
 import (
@@ -7,14 +7,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/riverqueue/river"
-	_ "modernc.org/sqlite" // the database/sql driver
 
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -22,13 +21,16 @@ const fileName = "symphony.db"
 
 // Store is the record of a repository's runs.
 type Store struct {
+	// dir holds this machine's files, and the database too unless that is shared.
 	dir    string
-	db     *sql.DB
+	db     *database.DB
 	driver *driver
 	jobs   *river.Client[*sql.Tx] // inserts, and never works
 
 	mu   sync.Mutex
 	logs map[run.ID]*Log
+
+	bus
 }
 
 // Exists says that dir holds a store.
@@ -39,42 +41,71 @@ func Exists(dir string) bool {
 
 // Open opens the store in dir, making or migrating it as needed.
 func Open(ctx context.Context, dir string) (*Store, error) {
-	if err := os.MkdirAll(filepath.Join(dir, "owners"), 0o700); err != nil {
-		return nil, fmt.Errorf("make the store: %w", err)
-	}
-	source := url.URL{Scheme: "file", Path: filepath.Join(dir, fileName), RawQuery: url.Values{
-		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(ON)"},
-		"_txlock": {"immediate"},
-	}.Encode()}
-	db, err := sql.Open("sqlite", source.String())
+	s := &Store{dir: dir}
+	// SQLite has one writer; more connections only add lock errors.
+	err := s.open(ctx, func() (*database.DB, error) { return database.OpenFile(ctx, filepath.Join(dir, fileName), 1) })
 	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1) // SQLite has one writer; more connections only add lock errors.
-	s := &Store{dir: dir, db: db, driver: newDriver(db), logs: map[run.ID]*Log{}}
-	if err = s.migrate(ctx); err == nil {
-		s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: quiet})
-	}
-	if err != nil {
-		return nil, errors.Join(s.explain(fmt.Errorf("open the store in %s: %w", dir, err)), db.Close())
+		return nil, s.explain(fmt.Errorf("open the store in %s: %w", dir, err))
 	}
 	return s, nil
 }
 
+// Connect opens a store that machines share. This one keeps its own files in dir.
+func Connect(ctx context.Context, dir string, address database.Address) (*Store, error) {
+	s := &Store{dir: dir}
+	if err := s.open(ctx, func() (*database.DB, error) { return database.Connect(ctx, address) }); err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w", address, err)
+	}
+	s.listen()
+	return s, nil
+}
+
+func (s *Store) open(ctx context.Context, connect func() (*database.DB, error)) (err error) {
+	if err := os.MkdirAll(filepath.Join(s.dir, "owners"), 0o700); err != nil {
+		return err
+	}
+	if s.db, err = connect(); err != nil {
+		return err
+	}
+	s.driver, s.logs = newDriver(s.db), map[run.ID]*Log{}
+	if err = s.migrate(ctx); err == nil {
+		s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: quiet, Schema: s.db.Schema()})
+	}
+	if err != nil {
+		return errors.Join(err, s.db.Close())
+	}
+	return nil
+}
+
 // Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	s.stopListening()
+	return s.db.Close()
+}
+
+// Shared says that other machines use the store too.
+func (s *Store) Shared() bool { return s.db.Shared() }
+
+// Server returns the database of a shared store, for others to keep tables in, or else nil.
+func (s *Store) Server() *database.DB {
+	if !s.Shared() {
+		return nil
+	}
+	return s.db
+}
 
 // Runs lists the runs, oldest first.
 func (s *Store) Runs(ctx context.Context) ([]run.ID, error) {
-	return column[run.ID](ctx, s.db, `SELECT id FROM runs ORDER BY created, id`)
+	return database.Column[run.ID](ctx, s.db, `SELECT id FROM runs ORDER BY created, id`)
 }
 
 // Each reads every run, oldest first. One that cannot be read hides no other.
+// Those that have not changed cost no query of their own.
 func (s *Store) Each(ctx context.Context, read func(*run.State)) error {
-	ids, err := s.Runs(ctx)
-	for _, id := range ids {
-		if log := s.Log(id); log.Reap(ctx) == nil {
-			_ = log.View(ctx, read)
+	rows, err := s.selectRuns(ctx, s.db, `ORDER BY created, id`)
+	for _, row := range rows {
+		if log := s.Log(row.id); log.reapIfGone(ctx, row) == nil {
+			_ = log.viewFrom(ctx, row, read)
 		}
 	}
 	return err
@@ -85,43 +116,20 @@ func (s *Store) Log(id run.ID) *Log {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.logs[id] == nil {
-		s.logs[id] = &Log{ID: id, store: s, state: run.NewState(), grown: make(chan struct{})}
+		s.logs[id] = &Log{ID: id, store: s, state: run.NewState()}
 	}
 	return s.logs[id]
 }
 
-// querier is a database or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+// runRow is what the table of runs says, with the length of the run's log.
+type runRow struct {
+	id           run.ID
+	created, seq int64
+	owner        ownerRow
 }
 
-func column[T any](ctx context.Context, q querier, query string, args ...any) ([]T, error) {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var values []T
-	for rows.Next() {
-		var value T
-		if err := rows.Scan(&value); err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, rows.Err()
-}
-
-func (s *Store) transact(ctx context.Context, do func(*sql.Tx) error) (err error) {
-	defer func() { err = s.explain(err) }()
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := do(tx); err != nil {
-		_ = tx.Rollback() // The first error is the one that matters.
-		return err
-	}
-	return tx.Commit()
+func (s *Store) selectRuns(ctx context.Context, q database.Querier, clause string, args ...any) ([]runRow, error) {
+	return database.Select(ctx, q, func(row *sql.Rows, r *runRow) error {
+		return row.Scan(&r.id, &r.created, &r.seq, &r.owner.token, &r.owner.heartbeat, &r.owner.silent)
+	}, `SELECT id, created, (SELECT coalesce(max(seq), 0) FROM events WHERE run = id), owner, heartbeat, `+s.db.Silent("heartbeat")+` FROM runs `+clause, args...)
 }

@@ -1,13 +1,23 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
+	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/database/dbtest"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -31,11 +41,56 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// open stands for one process.
-func open(t *testing.T, dir string) *Store {
-	s := must(Open(t.Context(), dir))
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// An opener opens one store, each time as a further process would.
+type opener func() (*Store, error)
+
+func (o opener) open(t testing.TB) *Store {
+	s := must(o())
 	t.Cleanup(func() { s.Close() })
 	return s
+}
+
+func onServer(dir, url string) opener {
+	return func() (*Store, error) { return Connect(context.Background(), dir, must(database.ParseAddress(url))) }
+}
+
+// onBoth runs a test on a new store in each database.
+func onBoth(t *testing.T, test func(*testing.T, opener)) {
+	t.Parallel()
+	t.Run("SQLite", func(t *testing.T) {
+		dir := t.TempDir() + "/my répo 项目?#"
+		test(t, func() (*Store, error) { return Open(t.Context(), dir) })
+	})
+	t.Run("PostgreSQL", func(t *testing.T) { test(t, onServer(t.TempDir(), dbtest.URL(t))) })
+}
+
+func exec(t testing.TB, s *Store, statement string) {
+	t.Helper()
+	check(t, database.Exec(t.Context(), s.db, statement))
+}
+
+// silence makes every heartbeat of a table too old. Silence counts only from a
+// server's start, so the test waits until the server has been up for a lease.
+func silence(t *testing.T, s *Store, table string) {
+	exec(t, s, `UPDATE `+table+` SET heartbeat = 1`)
+	for !must(database.First[bool](t.Context(), s.db, `SELECT `+s.db.Silent("1"))) {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+func types(t *testing.T, l *Log) (all []string) {
+	for e, err := range l.Events(t.Context(), 0, false) {
+		check(t, err)
+		all = append(all, e.Type())
+	}
+	return all
 }
 
 // work returns the first n jobs that an owner is given.
@@ -57,106 +112,204 @@ func work(t *testing.T, o *Owner, n int) map[run.JobID]bool {
 }
 
 func TestFirstStartsDoNotRace(t *testing.T) {
-	dir := t.TempDir() + "/my répo 项目?#"
-	var starts sync.WaitGroup
-	for range 8 {
-		starts.Go(func() {
-			if s, err := Open(t.Context(), dir); err != nil {
-				t.Error(err)
-			} else {
-				s.Close()
-			}
-		})
-	}
-	starts.Wait()
+	onBoth(t, func(t *testing.T, store opener) {
+		var starts sync.WaitGroup
+		for range 8 {
+			starts.Go(func() {
+				if s, err := store(); err != nil {
+					t.Error(err)
+				} else {
+					s.Close()
+				}
+			})
+		}
+		starts.Wait()
+	})
 }
 
 func TestNewerStoreIsRefusedUntouched(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, dir)
-	must(s.db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)`))
-	if _, err := Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "upgrade Symphony") {
-		t.Fatalf("got %v", err)
-	}
-	if got := must(column[int](t.Context(), s.db, `SELECT max(version_id) FROM goose_db_version`)); got[0] != 999 {
-		t.Errorf("the version is now %d", got[0])
-	}
+	onBoth(t, func(t *testing.T, store opener) {
+		s := store.open(t)
+		exec(t, s, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)`)
+		if _, err := store(); err == nil || !strings.Contains(err.Error(), "upgrade Symphony") {
+			t.Fatalf("got %v", err)
+		}
+		if got := must(database.First[int](t.Context(), s.db, `SELECT max(version_id) FROM goose_db_version`)); got != 999 {
+			t.Errorf("the version is now %d", got)
+		}
+	})
 }
 
-func TestMigrationCutShortIsFinished(t *testing.T) {
-	dir := t.TempDir()
-	// River's tables are there, and ours are not.
-	must(open(t, dir).db.Exec(`DROP TABLE webhooks; DROP TABLE cases; DROP TABLE cursors; DROP TABLE passes; DROP TABLE events; DROP TABLE runs;
-		DELETE FROM goose_db_version WHERE version_id > 0`))
-	must(open(t, dir).Log("r").Own(t.Context(), created, opened))
+func TestMigrationCutShortLosesNothingAndIsFinished(t *testing.T) {
+	onBoth(t, func(t *testing.T, store opener) {
+		s := store.open(t)
+		check(t, must(s.Log("r").Own(t.Context(), created, opened)).Release(t.Context()))
+		before := types(t, s.Log("r"))
+		// Back to the first format, with a table in the way of the last statement of the last migration.
+		exec(t, s, `DROP TABLE webhooks; DROP TABLE cases; DROP TABLE cursors; DROP TABLE workers; DROP TABLE assignments;
+			DELETE FROM goose_db_version WHERE version_id > 1`)
+		if _, err := store(); err == nil {
+			t.Fatal("the migration did not fail")
+		}
+		exec(t, s, `DROP TABLE run_files`)
+		if after := types(t, store.open(t).Log("r")); !slices.Equal(after, before) {
+			t.Errorf("the log was %v, and is %v", before, after)
+		}
+		must(s.Workers(t.Context()))
+	})
 }
 
 func TestEventsAndJobsAreStoredTogetherOrNotAtAll(t *testing.T) {
-	s := open(t, t.TempDir())
-	must(s.db.Exec(`CREATE TRIGGER full BEFORE INSERT ON river_job BEGIN SELECT RAISE(ABORT, 'disk is full'); END`))
-	log := s.Log("r")
-	if _, err := log.Own(t.Context(), created, opened); err == nil || !strings.Contains(err.Error(), "disk is full") {
-		t.Fatalf("got %v", err)
-	}
-	if err := log.View(t.Context(), func(s *run.State) {
-		if s.Seq != 0 {
-			t.Errorf("the state kept %d events that the log lacks", s.Seq)
+	onBoth(t, func(t *testing.T, store opener) {
+		s := store.open(t)
+		exec(t, s, `ALTER TABLE river_job RENAME TO broken`)
+		if _, err := s.Log("r").Own(t.Context(), created, opened); err == nil || !strings.Contains(err.Error(), "enqueue jobs") {
+			t.Fatalf("got %v", err)
 		}
-	}); err != nil {
-		t.Fatal(err)
-	}
+		if status := must(s.Log("r").Status(t.Context())); status.ID != "" || len(types(t, store.open(t).Log("r"))) > 0 {
+			t.Errorf("the run was kept: %+v", status)
+		}
+	})
 }
 
 func TestSuccessorGetsTheJobsOfAnOwner(t *testing.T) {
-	for name, fall := range map[string]func(*Owner){
-		"dead": func(o *Owner) { o.lock.Close() },
-		"frozen": func(o *Owner) {
-			must(o.store.db.Exec(`UPDATE runs SET heartbeat = heartbeat - $1`, staleAfter.Milliseconds()))
-		},
+	t.Parallel()
+	for name, fall := range map[string]func(*testing.T, *Owner){
+		"dead":   func(_ *testing.T, o *Owner) { o.lock.Close() },
+		"frozen": func(t *testing.T, o *Owner) { silence(t, o.store, "runs") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir, ctx := t.TempDir(), t.Context()
-			first := must(open(t, dir).Log("r").Own(ctx, created, opened))
-			jobs := work(t, first, 2) // the base's gates, and the attempt
+			onBoth(t, func(t *testing.T, store opener) {
+				ctx := t.Context()
+				first := must(store.open(t).Log("r").Own(ctx, created, opened))
+				jobs := work(t, first, 2) // the base's gates, and the attempt
 
-			elsewhere := open(t, dir).Log("r")
-			if _, err := elsewhere.Own(ctx, created, opened); !errors.Is(err, ErrOwned) {
-				t.Fatalf("a live run was taken: %v", err)
-			}
-			fall(first)
-			for id := range work(t, must(elsewhere.Own(ctx, created, opened)), 2) {
-				if !jobs[id] {
-					t.Errorf("job %d is new", id)
+				elsewhere := store.open(t).Log("r")
+				if _, err := elsewhere.Own(ctx, created, opened); !errors.Is(err, ErrOwned) {
+					t.Fatalf("a live run was taken: %v", err)
 				}
-				if _, err := first.Post(ctx, run.JobDropped{Job: id}); !errors.Is(err, ErrDeposed) {
-					t.Errorf("the old owner's outcome got %v", err)
+				fall(t, first)
+				for id := range work(t, must(elsewhere.Own(ctx, created, opened)), 2) {
+					if !jobs[id] {
+						t.Errorf("job %d is new", id)
+					}
+					if _, err := first.Post(ctx, run.JobDropped{Job: id}); !errors.Is(err, ErrDeposed) {
+						t.Errorf("the old owner's outcome got %v", err)
+					}
 				}
-			}
+			})
 		})
 	}
 }
 
 func TestFollowerSeesEveryEventOnce(t *testing.T) {
-	dir, ctx := t.TempDir(), t.Context()
-	owner := must(open(t, dir).Log("r").Own(ctx, created, opened))
-	const notices = page + 50
-	go func() {
-		for range notices {
-			must(owner.Post(ctx, run.Notice{Text: "n"}))
+	onBoth(t, func(t *testing.T, store opener) {
+		ctx := t.Context()
+		owner := must(store.open(t).Log("r").Own(ctx, created, opened))
+		const writers, each = 2, page/2 + 25
+		var writing sync.WaitGroup
+		for _, log := range [writers]*Log{owner.Log, store.open(t).Log("r")} {
+			writing.Go(func() {
+				for range each {
+					must(log.Post(ctx, run.Notice{Text: "a\x00b"}))
+				}
+			})
 		}
-		owner.lock.Close()
-	}()
-	var last run.Event
-	seen := 0
-	for e, err := range open(t, dir).Log("r").Events(ctx, 0, true) {
-		if err != nil || e.Seq != last.Seq+1 {
-			t.Fatalf("event %d after %d: %v", e.Seq, last.Seq, err)
+		go func() {
+			writing.Wait()
+			owner.lock.Close()
+		}()
+		var last run.Event
+		seen := 0
+		for e, err := range store.open(t).Log("r").Events(ctx, 0, true) {
+			if err != nil || e.Seq != last.Seq+1 {
+				t.Fatalf("event %d after %d: %v", e.Seq, last.Seq, err)
+			}
+			if last = e; e.Type() == "run.notice" {
+				seen++
+			}
 		}
-		if last = e; e.Type() == "run.notice" {
-			seen++
+		if seen != writers*each || last.Type() != "run.abandoned" {
+			t.Errorf("saw %d notices, and last %s", seen, last.Type())
 		}
-	}
-	if seen != notices || last.Type() != "run.abandoned" {
-		t.Errorf("saw %d notices, and last %s", seen, last.Type())
-	}
+	})
+}
+
+func TestLockKeepsOtherProcessesOut(t *testing.T) {
+	onBoth(t, func(t *testing.T, store opener) {
+		unlock, other := must(store.open(t).Lock(t.Context(), "case")), store.open(t)
+		brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		if _, err := other.Lock(brief, "case"); err == nil {
+			t.Fatal("two hold one lock")
+		}
+		must(other.LockDuty(t.Context(), Allocating))()
+		unlock()
+		must(other.Lock(t.Context(), "case"))()
+	})
+}
+
+func TestRecordsOfDeliveryAndPasses(t *testing.T) {
+	onBoth(t, func(t *testing.T, store opener) {
+		ctx, s, other := t.Context(), store.open(t), store.open(t)
+		coverage := 81.5
+		check(t, errors.Join(
+			s.AddWebhook(ctx, "1", "first"), s.AddWebhook(ctx, "1", "again"), s.SetCursor(ctx, "k", "old"), s.SetCursor(ctx, "k", "new"),
+			s.SaveCase(ctx, "a", true, []byte("open")), s.SaveCase(ctx, "b", true, []byte("open")), s.SaveCase(ctx, "b", false, []byte("shut")),
+			s.Log("r").RecordPass(ctx, "covered", Pass{&coverage}), s.Log("r").RecordPass(ctx, "plain", Pass{}),
+		))
+		got := fmt.Sprintf("%s %s %s %s %s %s %v %v %v",
+			must(other.TakeWebhooks(ctx)), must(s.TakeWebhooks(ctx)), must(other.Cursor(ctx, "k")), must(other.Case(ctx, "b")), must(other.OpenCases(ctx)), must(other.Cases(ctx)),
+			*must(other.Log("q").Passed(ctx, "covered")).Coverage, must(other.Log("q").Passed(ctx, "plain")), must(other.Log("q").Passed(ctx, "none")))
+		if want := "[first] [] new shut [open] [open shut] 81.5 &{<nil>} <nil>"; got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	})
+}
+
+func TestFilesReadBackAsTheyGrow(t *testing.T) {
+	onBoth(t, func(t *testing.T, store opener) {
+		ctx, log := t.Context(), must(store.open(t).Log("r").Own(t.Context(), created, opened)).Log
+		path, reader := log.Files().Transcript(7), store.open(t).Log("r")
+		if _, err := reader.Open(ctx, path); !errors.Is(err, fs.ErrNotExist) {
+			t.Fatalf("got %v", err)
+		}
+		rapid.Check(t, func(t *rapid.T) {
+			var text []byte
+			shared := log.Copy(path) // Each round replaces the last one's file.
+			for i, size := range rapid.SliceOfN(rapid.SampledFrom([]int{1, 7, 4096, maxPiece + 1}), 1, 3).Draw(t, "sizes") {
+				text = append(text, bytes.Repeat([]byte{byte(i), 0xff, 0}, size)[:size]...)
+				if err := errors.Join(WriteFile(path, text), shared.Update(ctx)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			f, from := must(reader.Open(ctx, path)), rapid.IntRange(0, len(text)).Draw(t, "from")
+			defer f.Close()
+			if got := must(io.ReadAll(io.NewSectionReader(f, int64(from), math.MaxInt32))); !bytes.Equal(got, text[from:]) {
+				t.Fatalf("read %d bytes from %d of %d, or the wrong ones", len(got), from, len(text))
+			}
+		})
+	})
+}
+
+func TestPrunedRunIsGoneForEveryProcess(t *testing.T) {
+	onBoth(t, func(t *testing.T, store opener) {
+		ctx, s, other := t.Context(), store.open(t), store.open(t)
+		owner := must(s.Log("r").Own(ctx, created, opened))
+		path := owner.Files().Transcript(1)
+		check(t, errors.Join(WriteFile(path, []byte("said")), owner.Copy(path).Update(ctx)))
+		must(other.Log("r").Status(ctx))
+		if err := other.Log("r").Remove(ctx); !errors.Is(err, ErrOwned) {
+			t.Fatalf("a live run was removed: %v", err)
+		}
+		check(t, errors.Join(owner.Release(ctx), s.Log("r").RemoveTranscripts(ctx)))
+		if _, err := other.Log("r").Open(ctx, path); !errors.Is(err, fs.ErrNotExist) || len(types(t, other.Log("r"))) == 0 {
+			t.Fatalf("the transcript is still there, or the log is not: %v", err)
+		}
+		check(t, errors.Join(s.Log("r").Remove(ctx), s.Tidy(ctx, time.Now())))
+		must(s.Log("r").Own(ctx, run.Created{ID: "r", Goal: "another", Base: "base"}, opened))
+		if goal := must(other.Log("r").Status(ctx)).Goal; goal != "another" {
+			t.Errorf("another process still sees %q", goal)
+		}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -48,15 +49,21 @@ func listTools(ctx context.Context, environ []string) (tools []tool, err error) 
 
 func request(ctx context.Context, environ []string, path string, body []byte) (string, error) {
 	socket, _ := proc.LookupEnv(socketVariable, environ)
-	token, _ := proc.LookupEnv(tokenVariable, environ)
-	if socket == "" || token == "" {
-		return "", fmt.Errorf("the team's tools work only for an agent that a run has started: %s and %s must both be set", socketVariable, tokenVariable)
+	key, _ := proc.LookupEnv(keyVariable, environ)
+	if socket == "" || key == "" {
+		return "", fmt.Errorf("the team's tools work only for an agent that a run has started: %s and %s must both be set", socketVariable, keyVariable)
+	}
+	token, err := os.ReadFile(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", errOver
+	} else if err != nil {
+		return "", fmt.Errorf("read this attempt's key: %w", err)
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://symphony"+path, bytes.NewReader(body))
 	if err != nil {
 		return "", err
 	}
-	req.Header.Set("Authorization", "Bearer "+token)
+	req.Header.Set("Authorization", "Bearer "+string(token))
 	transport := http.Transport{
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {

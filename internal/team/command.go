@@ -16,6 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/sandbox"
 )
 
 // A command's streams are files, so that none depends on Symphony staying alive.
@@ -90,7 +91,9 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 		env = append(env, fmt.Sprint(variable(name), "=", value))
 	}
 	place := c.Place.With(env...)
-	place.Hold = append(place.Hold, hold...)
+	if place.Hold = append(place.Hold, hold...); cmd.Unconfined {
+		place.Sandbox = nil
+	}
 
 	process, err := start(ctx, dir, compact(args)+"\n", proc.Command{
 		Place: place, Args: proc.Shell(cmd.Run), Timeout: time.Duration(c.server.settings.Timeout), Outcome: filepath.Join(dir, outcomeFile),
@@ -102,7 +105,11 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 	if err != nil {
 		return outcome{}, err
 	}
-	return conclude(dir, exit)
+	result, err := conclude(dir, exit)
+	if result.failed {
+		result.text = sandbox.Advise(place.Sandbox, result.text)
+	}
+	return result, err
 }
 
 // start runs a command with its three streams as files in dir.

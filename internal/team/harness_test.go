@@ -214,7 +214,12 @@ func (w *world) admit(id plan.ID, changes ...func(*team.Caller)) *turn {
 		change(&c)
 	}
 	a := &turn{world: w, job: c.Job}
-	a.env, a.revoke = w.server.Admit(c)
+	c.Key = filepath.Join(w.TempDir(), "key")
+	place, revoke, err := w.server.Admit(c)
+	if err != nil {
+		w.Fatal(err)
+	}
+	a.env, a.revoke = place.Env, revoke
 	a.call = func(name, args string) (string, error) { return team.Call(w.Context(), a.env, name, []byte(args)) }
 	return a
 }

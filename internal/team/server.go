@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -26,7 +27,7 @@ import (
 // The variables by which a client finds the server and proves who it is.
 const (
 	socketVariable = "SYMPHONY_SOCKET"
-	tokenVariable  = "SYMPHONY_ATTEMPT_TOKEN"
+	keyVariable    = "SYMPHONY_ATTEMPT_KEY"
 )
 
 // Log is the log of the run that the tools act on.
@@ -46,6 +47,9 @@ type Caller struct {
 	// Journal is a folder of the run's that outlives the process. It keeps the
 	// outcome of each idempotent call until the log has it.
 	Journal string
+	// Key is the file that is to hold its token, where no other turn can read. The
+	// token itself would get onto command lines, which anyone can.
+	Key string
 	// BeforeCall, if set, sees a call's arguments before they are masked and logged.
 	BeforeCall func(ctx context.Context, arguments string)
 	// Each of these, if nil, takes its tool away.
@@ -101,24 +105,28 @@ func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 
 func (s *Server) socket() string { return filepath.Join(s.dir.Path, "team") }
 
-// Admit returns the variables with which a turn reaches its tools.
+// Admit returns the caller's place, with what a turn needs there to reach its tools.
 //
 // Revoke ends that. It stops the turn's calls, except those that are idempotent
 // or approved, and waits for them all: afterwards no tool touches the workspace.
-func (s *Server) Admit(c Caller) (env []string, revoke func()) {
+func (s *Server) Admit(c Caller) (_ proc.Place, revoke func(), err error) {
 	token := rand.Text()
+	if err := os.WriteFile(c.Key, []byte(token), 0o600); err != nil {
+		return proc.Place{}, nil, err
+	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	admitted := &session{Caller: c, server: s, admitted: ctx}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sessions[token] = admitted
-	return []string{socketVariable + "=" + s.socket(), tokenVariable + "=" + token}, func() {
+	place := c.Place.With(socketVariable+"="+s.socket(), keyVariable+"="+c.Key).Reaching(proc.Reach{Read: []string{s.dir.Path, c.Key}})
+	return place, func() {
 		s.mu.Lock()
 		delete(s.sessions, token)
 		s.mu.Unlock()
 		cancel()
 		admitted.requests.Wait()
-	}
+	}, nil
 }
 
 // enter begins a request of the session with that token. Its context ends when

@@ -73,6 +73,8 @@ func Words(e run.Event) string {
 
 func describe(e run.Event) (t tone, text, evidence string) {
 	switch b := e.Body.(type) {
+	case run.Lost:
+		return attention, b.Worker + " has fallen silent, so its job moves", ""
 	case run.Notice:
 		return attention, b.Text, ""
 	case run.PlanAccepted:

@@ -3,7 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
-	"path/filepath"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -71,7 +71,7 @@ func (f *feed) look(ctx context.Context, task plan.ID) (s sight, err error) {
 			jobs = slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return state.Jobs[j.id] == nil })
 		}
 	})
-	s.pane = pane{of: task, lines: f.transcripts(jobs)}
+	s.pane = pane{of: task, lines: f.transcripts(ctx, jobs)}
 	if task == theRun {
 		s.pane.lines = slices.Concat(f.progress, s.pane.lines)
 	}
@@ -91,11 +91,10 @@ func (f *feed) take(e run.Event) {
 }
 
 // transcripts returns the end of what some jobs have printed.
-func (f *feed) transcripts(jobs []job) (lines []line) {
+func (f *feed) transcripts(ctx context.Context, jobs []job) (lines []line) {
 	room := paneBytes
 	for _, j := range slices.Backward(jobs) {
-		folder, name := filepath.Split(f.log.Files().Transcript(j.id))
-		text := agent.Journal(folder).Tail(name, room)
+		text := f.tail(ctx, j.id, room)
 		own := []line{{faint, "· " + j.title}}
 		for printed := range strings.Lines(text) {
 			own = append(own, line{plain, printed})
@@ -105,4 +104,16 @@ func (f *feed) transcripts(jobs []job) (lines []line) {
 		}
 	}
 	return lines
+}
+
+// tail is empty for a job that has printed nothing yet.
+func (f *feed) tail(ctx context.Context, job run.JobID, limit int) string {
+	file, err := f.log.Open(ctx, f.log.Files().Transcript(job))
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	// Reading a little more lets Tail see the cut, and drop a character split by it.
+	text, _ := io.ReadAll(io.NewSectionReader(file, max(file.Size()-int64(limit+8), 0), file.Size()))
+	return agent.Tail(string(text), limit)
 }

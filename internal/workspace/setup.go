@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,8 +17,10 @@ import (
 // Setup is what a workspace needs beyond its tracked files.
 type Setup struct {
 	// Copy picks files that the user's checkout has and does not track.
-	Copy  glob.Set
-	Steps []Step
+	Copy glob.Set
+	// Copying, if set, is told where each of those is, before any step runs.
+	Copying func(path string)
+	Steps   []Step
 	// Env is the environment of the steps, which run again when it changes.
 	Env []string
 	// Timeout is for each step.
@@ -113,6 +116,9 @@ func (w *Workspace) jobs(ctx context.Context, s Setup, log io.Writer) ([]job, er
 	sources, err := w.sources(ctx, s.Copy)
 	if err != nil {
 		return nil, fmt.Errorf("find the files to copy: %w", err)
+	}
+	for i := 0; i < len(sources) && s.Copying != nil; i++ {
+		s.Copying(filepath.Join(w.pool.repo.Root, sources[i].path))
 	}
 	if len(sources) > 0 {
 		jobs = append(jobs, job{sources.key(), func() error { return w.copyIn(sources) }})

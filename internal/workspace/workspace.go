@@ -29,6 +29,8 @@ type Workspace struct {
 	Dir string
 	// Temp is outside Dir, and lasts from Acquire to Release.
 	Temp string
+	// Sandbox, if its holder sets one, confines setup and all other commands.
+	Sandbox proc.Sandbox
 
 	pool  *Pool
 	root  string
@@ -98,10 +100,10 @@ func (w *Workspace) furnish() error {
 	return nil
 }
 
-// Place returns where to run commands in the workspace. To env it adds TMPDIR,
-// PORT, and SYMPHONY_PORTS, the range that begins at PORT, written as FIRST-LAST.
+// Place returns where to run commands in the workspace, in its Sandbox. To env it adds
+// TMPDIR, PORT, and SYMPHONY_PORTS, the range that begins at PORT, written as FIRST-LAST.
 func (w *Workspace) Place(env []string) proc.Place {
-	return proc.Place{Dir: w.Dir, Env: env, Hold: slices.Clone(w.locks)}.With(
+	return proc.Place{Dir: w.Dir, Env: env, Hold: slices.Clone(w.locks), Sandbox: w.Sandbox, Reach: proc.Reach{Write: []string{w.Dir, w.Temp}}}.With(
 		"PWD="+w.Dir,
 		"TMPDIR="+w.Temp,
 		"PORT="+strconv.Itoa(w.port),

@@ -26,7 +26,7 @@ type Team struct {
 func (t Team) settings() map[string]any {
 	s := map[string]any{
 		"agents": map[string]any{"default": map[string]string{"command": t.Agent}},
-		"env":    []string{"LAB"}, "review": false,
+		"env":    []string{"LAB"}, "review": false, "sandbox": map[string]string{"write": "$LAB"},
 		"gates": []string{}, "setup": []string{}, "regenerate": struct{}{},
 	}
 	if t.Gate != "" {

@@ -106,6 +106,7 @@ func launchClaude(s setup) (launch, error) {
 			"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=0",
 		},
 	}
+	l.setIf("CLAUDE_CODE_TMPDIR", s.getenv("TMPDIR")) // It would use /tmp regardless.
 	l.setIf("ANTHROPIC_MODEL", s.cfg.Model)
 	l.setIf("ANTHROPIC_BASE_URL", s.cfg.URL)
 	return l, nil

@@ -70,6 +70,10 @@ func launchCodex(s setup) (launch, error) {
 	if s.policy.Write && s.policy.Shell {
 		mode = "workspace-write"
 	}
+	// Its own sandbox mounts folders, which cannot be done inside Symphony's. That one does its job then.
+	if s.confined {
+		mode = "agent-full-access"
+	}
 	settings := object{}
 	if s.cfg.Model != "" {
 		settings["model"] = s.cfg.Model
@@ -108,7 +112,7 @@ func launchCodex(s setup) (launch, error) {
 		}}
 	}
 	return launch{
-		mode: mode, hasTeam: true,
+		mode: mode, hasTeam: true, readOnly: !s.policy.Write,
 		env: []string{"CODEX_PATH=" + s.binary, "NO_BROWSER=1", "CODEX_CONFIG=" + string(encode(settings))},
 	}, nil
 }

@@ -72,6 +72,8 @@ type setup struct {
 	policy agent.Policy
 	team   *sdk.McpServerStdio
 	hook   []string
+	// confined says that it runs in Symphony's sandbox.
+	confined bool
 }
 
 func (s setup) getenv(name string) string {
@@ -86,6 +88,8 @@ type launch struct {
 	meta sdk.Meta
 	// mode and model are set after either, if not empty.
 	mode, model string
+	// readOnly asks the sandbox to keep the workspace as it is.
+	readOnly bool
 	// hasTeam says that the program's own settings have the team's server.
 	hasTeam bool
 	// ledger, if set, knows more than the program says over ACP.

@@ -90,7 +90,10 @@ func (p *program) prepare(ctx context.Context, req agent.Request, rec *record) (
 	}
 	place := account.enter(req.Place)
 	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn, portable: p.portable}
-	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, env: place.Env, policy: req.Policy, team: c.team, hook: req.MailHook})
+	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, env: place.Env, policy: req.Policy, team: c.team, hook: req.MailHook, confined: place.Sandbox != nil})
+	if c.launch.readOnly {
+		place = place.ReadOnly()
+	}
 	return c, place.With(c.launch.env...), err
 }
 

@@ -22,7 +22,6 @@ const (
 	promptFile  = "prompt"
 	stdoutFile  = "stdout"
 	stderrFile  = "stderr"
-	reportFile  = "report.json"
 	outcomeFile = "outcome.json"
 )
 
@@ -64,7 +63,11 @@ func (c command) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 		return run.Turn{}, err
 	}
 	defer release()
-	place = place.With(proc.Named(c.environ, c.cfg.Env...)...).With("SYMPHONY_REPORT=" + req.Journal.Path(reportFile))
+	place = place.With(proc.Named(c.environ, c.cfg.Env...)...).With("SYMPHONY_REPORT=" + req.Journal.Path(reportFile)).
+		Reaching(proc.Reach{Write: []string{req.Journal.Path(reportFolder)}})
+	if err := os.MkdirAll(req.Journal.Path(reportFolder), 0o700); err != nil {
+		return run.Turn{}, err
+	}
 	if len(req.Images) > 0 {
 		place = place.With("SYMPHONY_ATTACHMENTS=" + strings.Join(req.Images, "\n"))
 	}
@@ -131,7 +134,7 @@ func (c command) Recover(journal agent.Journal) run.Turn {
 func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
 	turn := run.Turn{Ending: run.Finished, Output: journal.Tail(stdoutFile, agent.MaxOutput)}
 	var malformed error
-	turn.Report, turn.Usage, malformed = readReport(journal.Path(reportFile), c.cfg.Price)
+	turn.Report, turn.Usage, malformed = readReport(journal, c.cfg.Price)
 
 	stderr := strings.TrimSpace(journal.Tail(stderrFile, agent.MaxDetail))
 	switch {

@@ -88,7 +88,7 @@ func (f *follower) meter() {
 		return
 	}
 	// A report that is half written is read whole next time.
-	if _, usage, _ := readReport(f.req.Journal.Path(reportFile), f.price); usage != nil && *usage != f.spent {
+	if _, usage, _ := readReport(f.req.Journal, f.price); usage != nil && *usage != f.spent {
 		f.spent = *usage
 		f.req.Spent(f.spent)
 	}

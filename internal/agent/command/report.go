@@ -15,9 +15,19 @@ const (
 	maxReport  = 256 << 10
 )
 
+// reportFolder is the one part of its journal that the command may write to.
+const (
+	reportFolder = "out"
+	reportFile   = reportFolder + "/report.json"
+)
+
 // readReport takes a missing report for an empty one, which is no error.
-func readReport(path string, price *config.Price) (run.Report, *run.Usage, error) {
-	info, err := os.Stat(path)
+func readReport(journal agent.Journal, price *config.Price) (run.Report, *run.Usage, error) {
+	path := journal.Path(reportFile)
+	if _, err := os.Stat(journal.Path(reportFolder)); err != nil {
+		path = journal.Path("report.json") // A store of format 2 or earlier has it here.
+	}
+	info, err := os.Lstat(path) // A link could lead to what the command may not read.
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return run.Report{}, nil, nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/symphony/symphony/internal/agent"
@@ -16,7 +17,9 @@ import (
 	"github.com/symphony/symphony/internal/agent/builtin"
 	"github.com/symphony/symphony/internal/agent/command"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
 )
 
 var errNoneInstalled = errors.New(`no coding agent is installed. Install one, and log in to it:
@@ -76,10 +79,22 @@ func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("agent %q: %w", name, err)
 	}
-	if e.ready = a; r.Checked != nil {
+	e.ready = housed{a, sandbox.State(strings.Join(append([]string{e.Use, e.Command}, e.ACP...), " "), e.State, r.environ)}
+	if r.Checked != nil {
 		r.Checked(name, about)
 	}
-	return a, nil
+	return e.ready, nil
+}
+
+// housed is an agent whose sandbox lets it use its own login and sessions.
+type housed struct {
+	agent.Agent
+	state proc.Reach
+}
+
+func (h housed) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
+	req.Place = req.Place.Reaching(h.state)
+	return h.Agent.Run(ctx, req)
 }
 
 func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tui"
+)
+
+type pruneOptions struct {
+	age, settingsFile string
+	logs, dry         bool
+}
+
+func (a *app) pruneCommand() *cobra.Command {
+	var o pruneOptions
+	cmd := &cobra.Command{
+		Use:   "prune [ID...]",
+		Short: "Remove old runs, or only their logs",
+		Long: `Remove the runs named, or else all that have been done, failed or cancelled for
+long enough: their events, transcripts and refs, and so any work of theirs that
+never landed. Their branches stay, and so does what memory has learned.`,
+		Example: `  symphony prune --dry-run
+  symphony prune --older-than 7d --logs`,
+		Args: between(0, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.prune(cmd.Context(), o, args) },
+	}
+	f := cmd.Flags()
+	f.StringVar(&o.age, "older-than", "30d", "how long a run must have been over: 36h, 7d, 2w, or a date such as 2026-01-31")
+	f.BoolVar(&o.logs, "logs", false, "remove only transcripts and prompts")
+	f.BoolVar(&o.dry, "dry-run", false, "say what would be removed")
+	settingsFlag(cmd, &o.settingsFile)
+	return cmd
+}
+
+func (a *app) prune(ctx context.Context, o pruneOptions, named []string) error {
+	before, err := periodStart("--older-than", o.age, time.Now())
+	if err != nil {
+		return err
+	}
+	s, err := a.open(ctx, o.settingsFile)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	p := launch.Pruner{Engine: s.engine, LogsOnly: o.logs}
+	if p.Store, err = s.openStore(ctx); err != nil {
+		return err
+	}
+	ids, err := chooseRuns(ctx, p, named, before)
+	if err != nil {
+		return err
+	}
+	// To forget such a run would have it started again.
+	awaited, err := delivery.Awaited(ctx, p.Store)
+	if err != nil {
+		return err
+	}
+	screen, verb, count := tui.NewScreen(a.out, a.environ), "pruned", 0
+	if o.dry {
+		verb = "to prune"
+	}
+	for _, id := range ids {
+		if !o.logs && slices.Contains(awaited, id) {
+			screen.Field("kept", fmt.Sprintf("%s: its ticket or pull request may still need it", id))
+			continue
+		}
+		if !o.dry {
+			if err := p.Prune(ctx, id); err != nil {
+				return err
+			}
+		}
+		screen.Field(verb, string(id))
+		count++
+	}
+	if count == 0 {
+		screen.Field(verb, "no run")
+	}
+	if o.dry {
+		return nil
+	}
+	return p.Tidy(ctx, before)
+}
+
+func chooseRuns(ctx context.Context, p launch.Pruner, named []string, before time.Time) (ids []run.ID, err error) {
+	if len(named) == 0 {
+		return p.Old(ctx, before)
+	}
+	for i := 0; i < len(named) && err == nil; i++ {
+		_, err = findRun(ctx, p.Store, named[i])
+		ids = append(ids, run.ID(named[i]))
+	}
+	return ids, err
+}

@@ -1,0 +1,105 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// connections bounds a process's pool. Its listener, and each lock that it holds, take one more.
+const connections = 8
+
+// server is what a shared database has beyond its pool.
+type server struct {
+	config *pgx.ConnConfig
+	schema string
+	// locks is a pool apart, so that those who hold or await a lock starve no query.
+	locks *sql.DB
+	// lastOutage is when a call last had to be tried again, in Unix milliseconds.
+	lastOutage atomic.Int64
+}
+
+// Address is a PostgreSQL server, and a place on it.
+type Address struct {
+	// Schema holds the tables. It is made if need be.
+	Schema string
+	config *pgx.ConnConfig
+}
+
+var plainSchema = regexp.MustCompile(`^([a-z_][a-z0-9_]{0,39})?$`) // River leaves room for no longer one.
+
+// ParseAddress reads a connection URL. Its search_path, if it has one, is the schema.
+func ParseAddress(url string) (Address, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil { // It may quote the password.
+		return Address{}, errors.New("it must look like postgres://USER:PASSWORD@HOST/DATABASE, with special characters in percent form")
+	}
+	schema, _, _ := strings.Cut(config.RuntimeParams["search_path"], ",")
+	if !plainSchema.MatchString(schema) {
+		return Address{}, fmt.Errorf("its search_path, %.60q, must be at most 40 lower-case letters, digits and underscores", schema)
+	}
+	return Address{schema, config}, nil
+}
+
+// String has no password.
+func (a Address) String() string {
+	return fmt.Sprintf("schema %s of the database %s at %s:%d", a.Schema, cmp.Or(a.config.Database, a.config.User), a.config.Host, a.config.Port)
+}
+
+// Connect reaches a server. This first time, it does not wait for one that is down.
+func Connect(ctx context.Context, a Address) (*DB, error) {
+	config := a.config.Copy()
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
+	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, Control: giveUpOnSilence}).DialContext
+	params := config.RuntimeParams
+	params["search_path"] = a.Schema + ",public" // where extensions are
+	params["application_name"] = cmp.Or(params["application_name"], "symphony")
+	params["default_transaction_isolation"] = "read committed" // Whoever gets a lock must see what its last holder wrote.
+	// A process that freezes or is cut off must not keep the others waiting.
+	params["idle_in_transaction_session_timeout"] = "8s"
+	locking := config.Copy()
+	locking.RuntimeParams["idle_session_timeout"] = fmt.Sprint(Lease.Milliseconds())
+
+	db := &DB{SQL: stdlib.OpenDB(*config), server: &server{config: config, schema: a.Schema, locks: stdlib.OpenDB(*locking)}}
+	db.SQL.SetMaxOpenConns(connections)
+	db.SQL.SetMaxIdleConns(connections)
+	db.SQL.SetConnMaxIdleTime(time.Minute)
+	db.server.locks.SetConnMaxIdleTime(Lease / 2)
+	if err := db.makeSchema(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func (db *DB) makeSchema(ctx context.Context) error {
+	// It is asked first, since IF NOT EXISTS needs the right to create all the same.
+	var exists bool
+	if err := db.SQL.QueryRowContext(ctx, `SELECT to_regnamespace($1) IS NOT NULL`, db.Schema()).Scan(&exists); exists || err != nil {
+		return err
+	}
+	return db.Transact(ctx, "schema", func(ctx context.Context, tx Tx) error {
+		return Exec(ctx, tx, `CREATE SCHEMA IF NOT EXISTS `+pgx.Identifier{db.Schema()}.Sanitize())
+	})
+}
+
+// Schema is empty for a file.
+func (db *DB) Schema() string {
+	if !db.Shared() {
+		return ""
+	}
+	return db.server.schema
+}
+
+func millis(timestamp string) string {
+	return "(extract(epoch FROM " + timestamp + ") * 1000)::bigint"
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// delegate hands a job to a worker, and says whether one has it. What no worker
+// offers is done here, unless it needs labels or the settings forbid that.
+func (d *driver) delegate(ctx context.Context, j *job) (bool, error) {
+	if _, lands := j.Order.(run.LandStarted); lands || d.machine == "" {
+		return false, nil
+	}
+	if elsewhere, err := d.owner.Elsewhere(ctx, j.ID, d.machine); elsewhere || err != nil || j.Worker != "" || d.Exchange == nil {
+		return elsewhere, err
+	}
+	need := d.NeedOf(j.Hire.Role)
+	if _, attempts := j.Order.(run.AttemptStarted); attempts {
+		j.view(ctx, func(s *run.State) { need.Prefer = s.Task(j.Task).Worker })
+	}
+	if err := d.Exchange.publish(ctx, d.log.ID, j.commits(ctx), ""); err != nil {
+		return false, err
+	}
+	for {
+		err := d.owner.Assign(j.stop, j.ID, need)
+		if !errors.Is(err, store.ErrUnoffered) {
+			return err == nil, err
+		}
+		if !d.NeedsWorker(need) {
+			return false, nil
+		}
+		j.notice(ctx, fmt.Sprintf("no worker offers %s, so that work waits: start one with `symphony worker`", need))
+		select {
+		case <-j.stop.Done():
+			return false, j.stop.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// NeedOf returns what a worker must offer to run a role's agent or, with no role, the gates.
+func (e *Engine) NeedOf(role string) fleet.Need {
+	if role != "" {
+		return fleet.Need{Role: role, Labels: e.Settings.Roles[role].Labels}
+	}
+	var labels []string
+	for _, g := range e.Settings.Gates {
+		labels = append(labels, g.Labels...)
+	}
+	slices.Sort(labels)
+	return fleet.Need{Labels: slices.Compact(labels)}
+}
+
+// NeedsWorker says that the process which owns a run must not do such a job itself.
+func (e *Engine) NeedsWorker(need fleet.Need) bool {
+	return e.Exchange != nil && (e.Settings.Workers.Only || len(need.Labels) > 0)
+}
+
+// commits returns all that a job may look at.
+func (j *job) commits(ctx context.Context) (commits []run.Commit) {
+	j.view(ctx, func(s *run.State) {
+		commits = append(run.Commits(j.Order), s.Base)
+		if t := s.Task(j.Task); t != nil && t.Seen != "" {
+			commits = append(commits, t.Seen)
+		}
+	})
+	return commits
+}
+
+// take records that this machine does the job.
+func (j *job) take(ctx context.Context) error {
+	if j.machine == "" {
+		return nil
+	}
+	_, err := j.log.Post(ctx, run.Taken{Job: j.ID, Worker: j.machine})
+	return err
+}

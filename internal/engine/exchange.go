@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Exchange carries commits between machines, through a git remote. A commit is
+// published before the log names it, so whoever reads of one can fetch it. Its
+// ref is named after it, and so is never fought over.
+//
+// A nil Exchange, for a store that is not shared, does nothing.
+type Exchange struct {
+	Repo   *git.Repo
+	Remote *git.Remote
+}
+
+// errExchange is a remote's failure, which says nothing about the log.
+type errExchange struct{ error }
+
+func commitRef(id run.ID, c run.Commit) string { return RefsOf(id) + "commits/" + string(c) }
+
+// lookUp sorts out which commits are missing here, and which are here and not known to be published.
+func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []run.Commit) (missing []run.Commit, unpublished map[string]run.Commit, err error) {
+	if len(commits) == 0 {
+		return nil, nil, nil
+	}
+	var names []string
+	for _, c := range commits {
+		names = append(names, string(c), commitRef(id, c))
+	}
+	has, err := x.Repo.Has(ctx, names)
+	unpublished = map[string]run.Commit{}
+	for _, c := range commits {
+		if !has[string(c)] {
+			missing = append(missing, c)
+		} else if !has[commitRef(id, c)] {
+			unpublished[commitRef(id, c)] = c
+		}
+	}
+	return missing, unpublished, err
+}
+
+// publish pushes those of the commits that came from here and, with a prefix, the refs that begin with it.
+func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit, prefix string) error {
+	if x == nil {
+		return nil
+	}
+	_, refs, err := x.lookUp(ctx, id, commits)
+	if err != nil || len(refs) == 0 {
+		return err
+	}
+	return x.persist(ctx, "push to", func() error { return x.Remote.Send(ctx, refs, prefix) })
+}
+
+// fetching has a lock for each run, since two fetches would fight over its refs.
+var fetching sync.Map
+
+// Need fetches a run's commits, unless these are here already.
+func (x *Exchange) Need(ctx context.Context, id run.ID, commits ...run.Commit) error {
+	if x == nil {
+		return nil
+	}
+	commits = slices.DeleteFunc(slices.Clone(commits), func(c run.Commit) bool { return c == "" })
+	lock, _ := fetching.LoadOrStore(id, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	defer lock.(*sync.Mutex).Unlock()
+	for fetched := false; ; fetched = true {
+		missing, _, err := x.lookUp(ctx, id, commits)
+		if err != nil || len(missing) == 0 {
+			return err
+		}
+		if fetched {
+			return errExchange{fmt.Errorf("the remote %s lacks the commit %s of run %s: all machines must reach one repository by the name in `workers.remote`",
+				x.Remote.Name, missing[0].Short(), id)}
+		}
+		if err := x.persist(ctx, "fetch from", func() error { return x.Remote.Receive(ctx, RefsOf(id)) }); err != nil {
+			return err
+		}
+	}
+}
+
+// persist tries for about half a minute, which outlasts a race with another machine and a hitch in the network.
+func (x *Exchange) persist(ctx context.Context, step string, do func() error) error {
+	for pause := 250 * time.Millisecond; ; pause *= 2 {
+		err := do()
+		if err == nil {
+			return nil
+		}
+		if pause > 16*time.Second || ctx.Err() != nil {
+			return errExchange{fmt.Errorf("%s the remote %s: %w", step, x.Remote.Name, err)}
+		}
+		time.Sleep(pause)
+	}
+}
+
+// introduce publishes a run's head, whatever this machine remembers, and without
+// patience: that shows a person at once if the remote cannot be used.
+func (x *Exchange) introduce(ctx context.Context, id run.ID, head run.Commit) error {
+	if x == nil {
+		return nil
+	}
+	if err := x.Need(ctx, id, head); err != nil {
+		return err
+	}
+	if err := x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}, ""); err != nil {
+		return fmt.Errorf("share commits through the remote %s: %w\nLet this machine push to it, or name another under `workers.remote`", x.Remote.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Own begins the name of every ref that is Symphony's alone. Only those are ever
+// replaced or deleted on a remote.
+const Own = "refs/symphony/"
+
+func checkOwn(names ...string) error {
+	for _, name := range names {
+		if !strings.HasPrefix(name, Own) {
+			return fmt.Errorf("%q is not one of Symphony's own refs", name)
+		}
+	}
+	return nil
+}
+
+// Send sets refs of Symphony's own, on the remote and then here. With a prefix,
+// the refs here that begin with it go too.
+func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit, prefix string) error {
+	var specs []string
+	var commits []run.Commit
+	for name, c := range refs {
+		if err := checkOwn(name); err != nil {
+			return err
+		}
+		specs, commits = append(specs, "+"+string(c)+":"+name), append(commits, c)
+	}
+	if prefix != "" {
+		if err := checkOwn(prefix); err != nil {
+			return err
+		}
+		specs = append(specs, "+"+prefix+"*:"+prefix+"*")
+	}
+	return m.push(ctx, m.git.set("remote."+m.Name+".fetch=+"+Own+"*:"+Own+"*"), commits, specs)
+}
+
+// Receive gets the remote's refs that begin with a prefix of Symphony's own.
+func (m *Remote) Receive(ctx context.Context, prefix string) error {
+	if err := checkOwn(prefix); err != nil {
+		return err
+	}
+	return m.fetch(ctx, "+"+prefix+"*:"+prefix+"*")
+}
+
+// Withdraw deletes the remote's refs that begin with a prefix of Symphony's own.
+func (m *Remote) Withdraw(ctx context.Context, prefix string) error {
+	if err := checkOwn(prefix); err != nil {
+		return err
+	}
+	listed, err := m.output(ctx, m.git, "ls-remote", "--refs", "--end-of-options", m.Name, prefix+"*")
+	var specs []string
+	for line := range strings.Lines(listed) {
+		if _, name, _ := strings.Cut(strings.TrimSpace(line), "\t"); strings.HasPrefix(name, prefix) {
+			specs = append(specs, ":"+name)
+		}
+	}
+	for ; len(specs) > 0 && err == nil; specs = specs[min(len(specs), 500):] { // A command line has its limit.
+		err = m.push(ctx, m.git, nil, specs[:min(len(specs), 500)])
+	}
+	return err
+}
+
+// Has says, for each full ref name or id, whether it names a commit that is here.
+func (r *Repo) Has(ctx context.Context, names []string) (map[string]bool, error) {
+	out, err := r.git.env("GIT_NO_LAZY_FETCH=1").input(strings.Join(names, "\n")+"\n").output(ctx, "cat-file", "--batch-check=%(objecttype)")
+	has := map[string]bool{}
+	for i, answer := range strings.Split(out, "\n") {
+		if answer == "commit" {
+			has[names[i]] = true
+		}
+	}
+	return has, err
+}

@@ -1,0 +1,130 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Assignment is a job that a worker is to do. A job has at most one worker in its
+// life, so the rules' refusal of a job that has ended is the only fence it needs.
+type Assignment struct {
+	*Log
+	Job    run.JobID
+	Worker string
+}
+
+// Post is [Log.Post] for the worker. An input that ends the job frees its slot too.
+func (a *Assignment) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
+	err = a.update(ctx, func(u *update) (err error) {
+		if decision, err = u.decide(in); err != nil || u.state.AtWork(a.Job) {
+			return err
+		}
+		return u.unassign(a.Job)
+	})
+	return decision, err
+}
+
+func (u *update) unassign(job run.JobID) error {
+	u.news.Vacancy = true
+	return u.exec(`DELETE FROM assignments WHERE run = $1 AND job = $2`, u.ID, job)
+}
+
+// ErrUnoffered says that no worker would do a job, however long it waited.
+var ErrUnoffered = errors.New("no worker offers it")
+
+// Assign gives a job to a worker, once one that meets its need has a free slot.
+func (o *Owner) Assign(ctx context.Context, job run.JobID, need fleet.Need) error {
+	for {
+		vacancy := o.store.vacancy.next()
+		workers, err := o.store.Workers(ctx)
+		var assigned bool
+		switch {
+		case err != nil:
+		case !fleet.Offered(need, workers):
+			err = ErrUnoffered
+		case fleet.Choose(need, workers) != "": // Only then is it worth taking the lock.
+			err = o.fenced(ctx, func(u *update) (err error) {
+				assigned, err = u.assign(job, func(workers []fleet.Worker) string { return fleet.Choose(need, workers) })
+				return err
+			})
+		}
+		if assigned || err != nil {
+			return err
+		}
+		o.store.await(ctx, vacancy)
+	}
+}
+
+func (u *update) assign(job run.JobID, choose func([]fleet.Worker) string) (bool, error) {
+	if err := u.tx.Lock(u.ctx, workersKey); err != nil {
+		return false, err
+	}
+	workers, err := u.store.workers(u.ctx, u.tx)
+	name := choose(workers)
+	if err != nil || name == "" {
+		return false, err
+	}
+	err = u.exec(`INSERT INTO assignments (run, job, worker, agent) VALUES ($1, $2, $3, $4)`, u.ID, job, name, u.state.Jobs[job].Hire.Agent != "")
+	if err != nil {
+		return false, err
+	}
+	return true, u.enqueue(workerQueue(name), job)
+}
+
+// Elsewhere says whether a job is, or was, in the hands of a machine other than
+// this one. One that has to run again goes back to the worker that has its files,
+// and is lost if that has gone.
+func (o *Owner) Elsewhere(ctx context.Context, job run.JobID, machine string) (elsewhere bool, err error) {
+	err = o.fenced(ctx, func(u *update) error {
+		assigned, err := database.First[bool](u.ctx, u.tx, `SELECT TRUE FROM assignments WHERE run = $1 AND job = $2`, u.ID, job)
+		if elsewhere = assigned || !u.state.AtWork(job); err != nil || elsewhere {
+			return err
+		}
+		holder := u.state.Jobs[job].Worker
+		if elsewhere = holder != "" && holder != machine; !elsewhere {
+			return nil
+		}
+		assigned, err = u.assign(job, func(workers []fleet.Worker) string {
+			if slices.ContainsFunc(workers, func(w fleet.Worker) bool { return w.Name == holder && w.State != fleet.Silent }) {
+				return holder
+			}
+			return ""
+		})
+		if !assigned && err == nil {
+			_, err = u.decide(run.Lost{Job: job, Worker: holder})
+		}
+		return err
+	})
+	return elsewhere, err
+}
+
+// WatchWorkers takes the run's jobs back from workers that fall silent or leave, until ctx ends.
+func (o *Owner) WatchWorkers(ctx context.Context) error {
+	return every(ctx, time.Second, func() error {
+		if lost, err := o.lost(ctx, o.store.db); len(lost) == 0 {
+			return err
+		}
+		return o.fenced(ctx, func(u *update) error {
+			lost, err := o.lost(u.ctx, u.tx)
+			for i := 0; i < len(lost) && err == nil; i++ {
+				if _, err = u.decide(lost[i]); err == nil || errors.Is(err, run.ErrLate) {
+					err = u.unassign(lost[i].Job)
+				}
+			}
+			return err
+		})
+	})
+}
+
+func (l *Log) lost(ctx context.Context, q database.Querier) ([]run.Lost, error) {
+	return database.Select(ctx, q, func(row *sql.Rows, lost *run.Lost) error { return row.Scan(&lost.Job, &lost.Worker) },
+		`SELECT job, worker FROM assignments LEFT JOIN workers ON name = worker
+		WHERE run = $1 AND (name IS NULL OR `+l.store.db.Silent("heartbeat")+`) ORDER BY job`, l.ID)
+}

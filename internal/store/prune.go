@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Remove forgets a run that is not at work: its events, and its files.
+func (l *Log) Remove(ctx context.Context) error {
+	return l.prune(ctx, string(l.Files()),
+		`DELETE FROM run_files WHERE run = $1`, `DELETE FROM assignments WHERE run = $1`, `DELETE FROM events WHERE run = $1`, `DELETE FROM runs WHERE id = $1`)
+}
+
+// RemoveTranscripts forgets what the agents and gates of a run that is not at work said, and were told.
+func (l *Log) RemoveTranscripts(ctx context.Context) error {
+	return l.prune(ctx, l.Files().join("jobs"), `DELETE FROM run_files WHERE run = $1 AND name LIKE 'jobs/%'`)
+}
+
+func (l *Log) prune(ctx context.Context, folder string, statements ...string) error {
+	return l.update(ctx, func(u *update) error {
+		if u.owner.token != "" {
+			return ErrOwned
+		}
+		for _, statement := range statements {
+			if err := u.exec(statement, l.ID); err != nil {
+				return err
+			}
+		}
+		// While the run is locked, and so before any new one can take its id.
+		return os.RemoveAll(folder)
+	})
+}
+
+// Tidy forgets the gate passes and the silent workers from before a time, and
+// gives the room of all that was removed back to the disk.
+func (s *Store) Tidy(ctx context.Context, before time.Time) error {
+	err := errors.Join(
+		database.Exec(ctx, s.db, `DELETE FROM passes WHERE time < $1`, before.UnixMilli()),
+		database.Exec(ctx, s.db, `DELETE FROM workers WHERE heartbeat < $1 AND `+s.db.Silent("heartbeat"), before.UnixMilli()),
+	)
+	if err != nil || s.Shared() { // PostgreSQL vacuums by itself.
+		return err
+	}
+	if live, err := database.First[bool](ctx, s.db, `SELECT TRUE FROM runs WHERE owner != '' LIMIT 1`); live || err != nil {
+		return err // It would hold them up. The room is used again in any case.
+	}
+	return s.explain(database.Exec(ctx, s.db, `VACUUM`))
+}
+
+// Strays lists the runs that have files on this machine, and that another machine has pruned.
+func (s *Store) Strays(ctx context.Context) (strays []run.ID, err error) {
+	folders, err := os.ReadDir(filepath.Join(s.dir, "runs"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list the runs' files: %w", err)
+	}
+	known, err := s.Runs(ctx)
+	for _, folder := range folders {
+		// A new run has its attachments before it has its log.
+		if info, err := folder.Info(); err == nil && time.Since(info.ModTime()) > time.Hour && !slices.Contains(known, run.ID(folder.Name())) {
+			strays = append(strays, run.ID(folder.Name()))
+		}
+	}
+	return strays, err
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Post decides on an input from outside the run's owner, such as a person's
+// answer, and stores the events and jobs that follow in one transaction.
+func (l *Log) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
+	err = l.update(ctx, func(u *update) (err error) {
+		if err := u.reap(); err != nil {
+			return err
+		}
+		decision, err = u.decide(in)
+		return err
+	})
+	return decision, err
+}
+
+// update is a transaction on one log.
+type update struct {
+	*Log
+	ctx   context.Context
+	tx    database.Tx
+	news  *news
+	owner ownerRow
+}
+
+// update may call do again, after an outage.
+func (l *Log) update(ctx context.Context, do func(*update) error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var ahead bool // The state has moved, and the log may not.
+	forget := func() {
+		if ahead {
+			l.state = run.NewState()
+		}
+	}
+	// An outcome must be stored even though the job that brings it was stopped.
+	err := l.store.transact(context.WithoutCancel(ctx), string(l.ID), func(ctx context.Context, tx database.Tx, n *news) error {
+		forget()
+		defer func() { ahead = n.Grown != "" }()
+		row, err := l.row(ctx, tx)
+		if err == nil {
+			err = l.catchUp(ctx, tx, row)
+		}
+		if err != nil {
+			return err
+		}
+		return do(&update{Log: l, ctx: ctx, tx: tx, news: n, owner: row.owner})
+	})
+	if err != nil {
+		forget()
+	}
+	return err
+}
+
+func (u *update) exec(statement string, args ...any) error {
+	return database.Exec(u.ctx, u.tx, statement, args...)
+}
+
+func (u *update) decide(in run.Input) (run.Decision, error) {
+	if _, creates := in.(run.Created); u.state.Seq == 0 && !creates {
+		return run.Decision{}, run.Refusal(fmt.Sprintf("there is no run %s", u.ID))
+	}
+	// UTC drops the monotonic reading, which replay would not have.
+	decision, err := run.Decide(u.state, in, time.Now().UTC())
+	if err != nil {
+		return decision, err
+	}
+	for _, e := range decision.Events {
+		u.news.Grown = u.ID
+		data, err := json.Marshal(e)
+		if err == nil {
+			err = u.exec(`INSERT INTO events (run, seq, event) VALUES ($1, $2, $3)`, u.ID, e.Seq, string(data))
+		}
+		if err != nil {
+			return decision, fmt.Errorf("store event %s: %w", e.Type(), err)
+		}
+	}
+	if u.owner.token == "" { // The next owner enqueues them.
+		return decision, nil
+	}
+	return decision, u.enqueue(u.owner.queue(), decision.Jobs...)
+}
