@@ -12,7 +12,7 @@ linters:
     depguard:
       rules:
         one-door-to-subprocesses:
-          files: ["$all", "!$test", "!**/internal/proc/**", "!**/*test/*.go", "!**/bench/**"]
+          files: ["$all", "!$test", "!**/internal/proc/**", "!**/*test/*.go", "!**/bench/**", "!**/tools/**"]
           deny:
             - {pkg: os/exec, desc: start programs through internal/proc}
         rules-do-no-io:

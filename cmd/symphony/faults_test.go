@@ -18,6 +18,7 @@ import (
 
 	"modernc.org/sqlite"
 
+	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/database/dbtest"
 )
 
@@ -177,7 +178,7 @@ type victim struct {
 }
 
 func (s scenario) begin(t *testing.T, path string) victim {
-	v := victim{user: &user{T: t, repo: t.TempDir(), home: t.TempDir()}, scenario: s, dir: t.TempDir()}
+	v := victim{user: &user{T: t, model: new(agenttest.Model), repo: t.TempDir(), home: t.TempDir()}, scenario: s, dir: t.TempDir()}
 	v.env = []string{"HOME=" + v.home, "PATH=" + path, "GIT_CONFIG_NOSYSTEM=1"}
 	v.write(filepath.Join(v.home, ".gitconfig"), "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
 	v.write(filepath.Join(v.dir, "git"), gitWithPoints)

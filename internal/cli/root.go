@@ -68,6 +68,9 @@ func Main() int {
 	return e.code
 }
 
+// Root returns the commands, for the manual to describe.
+func Root() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "symphony",
@@ -85,10 +88,11 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.workerCommand(), a.demoCommand()}},
+		{"Begin", []*cobra.Command{a.demoCommand(), a.initCommand(), a.doctorCommand()}},
+		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.workerCommand()}},
 		{"Look", []*cobra.Command{a.watchCommand(), a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
 		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
-		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand(), a.pruneCommand()}},
+		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand(), a.pruneCommand(), a.schemaCommand()}},
 		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand(), a.mailHookCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

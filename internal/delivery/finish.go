@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -78,11 +77,9 @@ func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
 
 func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
 	settings, merged := l.Engine.Settings, l.pull.Merged
-	setup := workspace.Setup{Copy: settings.Copy, Env: proc.Allowed(l.Engine.Environ, settings.Env...), Timeout: time.Duration(settings.Timeout)}
+	var setup workspace.Setup
 	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) {
-		for _, step := range s.Bar.Setup {
-			setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
-		}
+		setup = l.Engine.Setup(s.Bar.Setup, proc.Allowed(l.Engine.Environ, settings.Env...))
 	}))
 	if err != nil {
 		return exit, err

@@ -58,3 +58,23 @@ func (fs fields) required() []string {
 	}
 	return keys
 }
+
+// Key is one that a struct is read from.
+type Key struct {
+	Name string
+	// Owner declares the field. It is the struct, or one embedded in it.
+	Owner, Type reflect.Type
+	Required    bool
+}
+
+// Keys returns those of a struct, in order.
+func Keys(t reflect.Type) (keys []Key) {
+	for _, f := range fieldsOf(t) {
+		owner := t
+		if len(f.index) > 1 {
+			owner = t.FieldByIndex(f.index[:len(f.index)-1]).Type
+		}
+		keys = append(keys, Key{f.key, owner, t.FieldByIndex(f.index).Type, f.required})
+	}
+	return keys
+}

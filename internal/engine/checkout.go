@@ -64,12 +64,8 @@ func (j *job) fill(ctx context.Context, c *checkout) error {
 	if err := c.Checkout(ctx, c.tree.Before, c.tree.After); err != nil {
 		return err
 	}
-	setup := workspace.Setup{Copy: j.Settings.Copy, Copying: j.learnCopied, Env: j.env, Timeout: time.Duration(j.Settings.Timeout)}
-	for _, step := range j.bar.Setup {
-		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
-	}
 	c.unprepared = nil
-	err := c.Prepare(j.stop, setup, j.transcript)
+	err := c.Prepare(j.stop, j.Setup(j.bar.Setup, j.env), j.transcript)
 	if j.stop.Err() != nil {
 		return j.stop.Err()
 	}
@@ -82,14 +78,29 @@ func (j *job) fill(ctx context.Context, c *checkout) error {
 
 // runner runs gates in a checkout whose change lies on base.
 func (j *job) runner(ctx context.Context, c *checkout, base run.Commit, scope codeview.Scope) gate.Runner {
+	runner := j.gateRunner(ctx, c.Workspace, j.env, base, scope)
+	runner.Log = j.transcript
+	runner.Ran = func(name string, outcome run.GateOutcome, took time.Duration) {
+		j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
+	}
+	return runner
+}
+
+// Setup is how a workspace is prepared with these steps.
+func (e *Engine) Setup(steps []run.SetupStep, env []string) workspace.Setup {
+	setup := workspace.Setup{Copy: e.Settings.Copy, Copying: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout)}
+	for _, step := range steps {
+		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
+	}
+	return setup
+}
+
+// gateRunner runs gates in a workspace whose change lies on base.
+func (e *Engine) gateRunner(ctx context.Context, w *workspace.Workspace, env []string, base run.Commit, scope codeview.Scope) gate.Runner {
 	return gate.Runner{
-		Place:    c.Place(j.env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED="+scope.Folders()),
-		Timeout:  time.Duration(j.Settings.Timeout),
-		Log:      j.transcript,
-		Lock:     filepath.Join(j.Home, "exclusive.lock"),
-		Modified: func() ([]string, error) { return c.Modified(ctx) },
-		Ran: func(name string, outcome run.GateOutcome, took time.Duration) {
-			j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
-		},
+		Place:    w.Place(env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED="+scope.Folders()),
+		Timeout:  time.Duration(e.Settings.Timeout),
+		Lock:     filepath.Join(e.Home, "exclusive.lock"),
+		Modified: func() ([]string, error) { return w.Modified(ctx) },
 	}
 }

@@ -21,7 +21,7 @@ func (d *driver) delegate(ctx context.Context, j *job) (bool, error) {
 	if elsewhere, err := d.owner.Elsewhere(ctx, j.ID, d.machine); elsewhere || err != nil || j.Worker != "" || d.Exchange == nil {
 		return elsewhere, err
 	}
-	need := d.NeedOf(j.Hire.Role)
+	need := d.needOf(j.Hire.Role)
 	if _, attempts := j.Order.(run.AttemptStarted); attempts {
 		j.view(ctx, func(s *run.State) { need.Prefer = s.Task(j.Task).Worker })
 	}
@@ -33,7 +33,7 @@ func (d *driver) delegate(ctx context.Context, j *job) (bool, error) {
 		if !errors.Is(err, store.ErrUnoffered) {
 			return err == nil, err
 		}
-		if !d.NeedsWorker(need) {
+		if !d.needsWorker(need) {
 			return false, nil
 		}
 		j.notice(ctx, fmt.Sprintf("no worker offers %s, so that work waits: start one with `symphony worker`", need))
@@ -45,8 +45,8 @@ func (d *driver) delegate(ctx context.Context, j *job) (bool, error) {
 	}
 }
 
-// NeedOf returns what a worker must offer to run a role's agent or, with no role, the gates.
-func (e *Engine) NeedOf(role string) fleet.Need {
+// needOf returns what a worker must offer to run a role's agent or, with no role, the gates.
+func (e *Engine) needOf(role string) fleet.Need {
 	if role != "" {
 		return fleet.Need{Role: role, Labels: e.Settings.Roles[role].Labels}
 	}
@@ -58,8 +58,14 @@ func (e *Engine) NeedOf(role string) fleet.Need {
 	return fleet.Need{Labels: slices.Compact(labels)}
 }
 
-// NeedsWorker says that the process which owns a run must not do such a job itself.
-func (e *Engine) NeedsWorker(need fleet.Need) bool {
+// LeftToWorkers says that a role's agent need not be on this machine.
+func (e *Engine) LeftToWorkers(role string, workers []fleet.Worker) bool {
+	need := e.needOf(role)
+	return e.needsWorker(need) || e.Exchange != nil && fleet.Offered(need, workers)
+}
+
+// needsWorker says that the process which owns a run must not do such a job itself.
+func (e *Engine) needsWorker(need fleet.Need) bool {
 	return e.Exchange != nil && (e.Settings.Workers.Only || len(need.Labels) > 0)
 }
 

@@ -82,3 +82,9 @@ func (e *Engine) exposeSelf() (string, error) {
 	}
 	return link, nil
 }
+
+// commandEnv is what commands see, with this program on their PATH.
+func (e *Engine) commandEnv(self string) []string {
+	path, _ := proc.LookupEnv("PATH", e.Environ)
+	return proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(self) + ":" + path).Env
+}

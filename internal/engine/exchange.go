@@ -109,7 +109,14 @@ func (x *Exchange) introduce(ctx context.Context, id run.ID, head run.Commit) er
 	if err := x.Need(ctx, id, head); err != nil {
 		return err
 	}
-	if err := x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}, ""); err != nil {
+	return x.explain(x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}, ""))
+}
+
+// Try shows that the remote would take a push, and changes nothing.
+func (x *Exchange) Try(ctx context.Context) error { return x.explain(x.Remote.TryPush(ctx)) }
+
+func (x *Exchange) explain(err error) error {
+	if err != nil {
 		return fmt.Errorf("share commits through the remote %s: %w\nLet this machine push to it, or name another under `workers.remote`", x.Remote.Name, err)
 	}
 	return nil

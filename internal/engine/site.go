@@ -2,10 +2,8 @@ package engine
 
 import (
 	"context"
-	"path/filepath"
 	"time"
 
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/team"
@@ -53,8 +51,7 @@ func (e *Engine) openSite(log runLog, machine string, abort context.CancelCauseF
 	if s.self, err = e.exposeSelf(); err != nil {
 		return nil, err
 	}
-	path, _ := proc.LookupEnv("PATH", e.Environ)
-	s.env = proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(s.self) + ":" + path).Env
+	s.env = e.commandEnv(s.self)
 	if s.team, err = team.Listen(log, e.Settings, e.Environ); err != nil {
 		return nil, err
 	}

@@ -2,42 +2,44 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/toolchain"
 )
 
 // toolchainAt returns the toolchain of the settings, with the parts that they
-// leave out found in a commit.
+// leave out found in a commit. A gate that is written down just as it would be
+// found, as `symphony init` writes it, is still narrowed to what a change affects.
 func (e *Engine) toolchainAt(ctx context.Context, commit run.Commit) (run.Toolchain, error) {
 	s := e.Settings
-	var chain toolchain.Toolchain
-	if s.Setup == nil || s.Gates == nil || s.Regenerate == nil {
+	var found run.Toolchain
+	if s.Setup == nil || s.Gates == nil || s.Regenerate == nil || len(s.Gates) > 0 {
 		files, err := e.Repo.FS(ctx, commit)
 		if err != nil {
 			return run.Toolchain{}, err
 		}
-		chain = toolchain.Find(files)
+		found = toolchain.Find(files)
 	}
+	chain := found
 	if s.Setup != nil {
 		chain.Setup = nil
 		for _, command := range s.Setup {
-			chain.Setup = append(chain.Setup, toolchain.Step{Run: command})
+			chain.Setup = append(chain.Setup, run.SetupStep{Run: command})
 		}
 	}
 	if s.Gates != nil {
 		chain.Gates = nil
 		for _, g := range s.Gates {
-			chain.Gates = append(chain.Gates, run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs})
+			gate := run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs}
+			if i := slices.IndexFunc(found.Gates, func(f run.Gate) bool { return f.Name == g.Name && f.Run == g.Run }); i >= 0 {
+				gate.Narrow = found.Gates[i].Narrow
+			}
+			chain.Gates = append(chain.Gates, gate)
 		}
 	}
 	if s.Regenerate != nil {
 		chain.Regenerate = s.Regenerate
 	}
-
-	out := run.Toolchain{Gates: chain.Gates, Regenerate: chain.Regenerate}
-	for _, step := range chain.Setup {
-		out.Setup = append(out.Setup, run.SetupStep{Run: step.Run, Inputs: step.Inputs})
-	}
-	return out, nil
+	return chain, nil
 }

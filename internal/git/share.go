@@ -41,6 +41,12 @@ func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit, prefix st
 	return m.push(ctx, m.git.set("remote."+m.Name+".fetch=+"+Own+"*:"+Own+"*"), commits, specs)
 }
 
+// TryPush goes through a push as far as it can without sending anything.
+func (m *Remote) TryPush(ctx context.Context) error {
+	_, err := m.output(ctx, m.git, "push", "--quiet", "--dry-run", "--end-of-options", m.Name, "HEAD:"+Own+"trial")
+	return err
+}
+
 // Receive gets the remote's refs that begin with a prefix of Symphony's own.
 func (m *Remote) Receive(ctx context.Context, prefix string) error {
 	if err := checkOwn(prefix); err != nil {

@@ -28,8 +28,8 @@ func (l *Launch) CheckAgents(ctx context.Context, install func(*acp.MissingAdapt
 	}
 	var names []string
 	for _, name := range roles {
-		if need := l.Engine.NeedOf(name); l.Engine.NeedsWorker(need) || fleet.Offered(need, workers) {
-			continue // That agent need not be on this machine.
+		if l.Engine.LeftToWorkers(name, workers) {
+			continue
 		}
 		names = append(names, l.Opened.Rules.Roles[name].Agent, l.Opened.Rules.Roles[name].LastAgent)
 	}

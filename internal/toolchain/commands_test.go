@@ -26,10 +26,10 @@ func TestFoundCommandsRun(t *testing.T) {
 			before := listing(t, dir)
 			found := toolchain.Find(os.DirFS(dir))
 			for _, step := range found.Setup {
-				run(t, dir, step.Run)
+				runIn(t, dir, step.Run)
 			}
 			for _, gate := range found.Gates {
-				run(t, dir, gate.Run)
+				runIn(t, dir, gate.Run)
 			}
 			if after := listing(t, dir); len(found.Gates) == 0 || !slices.Equal(before, after) {
 				t.Errorf("%d gates turned %q into %q", len(found.Gates), before, after)
@@ -38,7 +38,7 @@ func TestFoundCommandsRun(t *testing.T) {
 	}
 }
 
-func run(t *testing.T, dir, command string) {
+func runIn(t *testing.T, dir, command string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
 	cmd.Dir = dir

@@ -33,7 +33,7 @@ type survey struct {
 	root  fs.FS
 	files []string
 	gates []stagedGate
-	found Toolchain
+	found run.Toolchain
 }
 
 // maxDepth is how many folders down a project is looked for.
@@ -62,7 +62,8 @@ func listFiles(root fs.FS) []string {
 	return files
 }
 
-func isSample(dir string) bool {
+// IsSample says that a folder holds examples or test data, and not the project itself.
+func IsSample(dir string) bool {
 	return slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool {
 		return strings.HasPrefix(name, "_") || slices.Contains(samples, name)
 	})
@@ -73,7 +74,7 @@ func isSample(dir string) bool {
 func (s *survey) projects(manifest string, visit func(folder) (coversNested bool)) {
 	var dirs []string
 	for _, file := range s.files {
-		if dir := path.Dir(file); path.Base(file) == manifest && !isSample(dir) {
+		if dir := path.Dir(file); path.Base(file) == manifest && !IsSample(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -106,7 +107,7 @@ func (s *survey) narrow(in folder, kind, command, flag string) {
 
 // setup takes the inputs as patterns within the folder.
 func (s *survey) setup(in folder, command string, inputs ...string) {
-	step := Step{Run: in.command(command)}
+	step := run.SetupStep{Run: in.command(command)}
 	for _, input := range inputs {
 		step.Inputs = append(step.Inputs, in.pattern(input))
 	}

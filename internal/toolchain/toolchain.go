@@ -10,26 +10,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Toolchain holds shell commands, all to be run from the repository's root.
-type Toolchain struct {
-	Setup []Step
-	// Gates run from fast to slow. A gate's name depends only on its tool, its
-	// job and its folder, so it stays the same as the repository grows.
-	Gates []run.Gate
-	// Regenerate maps a lockfile's pattern to the command that rebuilds it.
-	Regenerate map[string]string
-}
-
-// Step is one command that prepares a workspace.
-type Step struct {
-	Run string
-	// Inputs are the patterns of the files whose change means it must run again.
-	Inputs []string
-}
-
 // Find returns the toolchain of every project in a repository. A file that
 // cannot be read or parsed counts as absent.
-func Find(root fs.FS) Toolchain {
+//
+// Its commands run from the repository's root, and its gates from fast to slow. A gate's name
+// depends only on its tool, its job and its folder, so it stays as the repository grows.
+func Find(root fs.FS) run.Toolchain {
 	s := survey{root: root, files: listFiles(root)}
 	s.projects("go.mod", s.goModule)
 	s.projects("package.json", s.nodePackage)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/toolchain"
 )
 
@@ -23,7 +24,7 @@ func repository(archive *txtar.Archive) fstest.MapFS {
 	return files
 }
 
-func describe(found toolchain.Toolchain) string {
+func describe(found run.Toolchain) string {
 	var text strings.Builder
 	for _, step := range found.Setup {
 		fmt.Fprintf(&text, "setup %s: %s\n", step.Inputs, step.Run)

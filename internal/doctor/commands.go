@@ -1,0 +1,100 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// commands tries the sandbox, setup and the gates, in a workspace.
+func (d *Doctor) commands(ctx context.Context, head run.Commit) {
+	rules, err := d.engine.Rules(ctx, head)
+	if d.failed("gates", err) {
+		return
+	}
+	r, err := d.engine.Rehearse(ctx, head, rules.Toolchain.Setup)
+	if d.failed("workspace", err) {
+		return
+	}
+	defer r.Close()
+	d.sandbox(ctx, r.Place())
+
+	gates := rules.Toolchain.Gates
+	if len(gates) == 0 {
+		d.say("gates", Warning, "none are set or found, so nothing would build or test the commits: add `gates` to symphony.yaml")
+	}
+	if d.SkipGates {
+		d.say("gates", Warning, "setup and the gates were not tried")
+		return
+	}
+	began := time.Now()
+	err = r.Prepare(ctx)
+	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
+		d.say("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, sandbox.Advise(d.engine.Sandbox, ending(failure.Output)))
+		return
+	} else if d.failed("setup", err) {
+		return
+	}
+	if len(rules.Toolchain.Setup) > 0 {
+		d.say("setup", OK, "done in %v", since(began))
+	}
+	for i := 0; i < len(gates) && ctx.Err() == nil; i++ {
+		d.gate(ctx, r, gates[i])
+	}
+}
+
+func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
+	began := time.Now()
+	switch result, err := r.Gate(ctx, g); {
+	case d.failed("gate", err):
+	case result.Failure != "":
+		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\nMend it, change `gates` in symphony.yaml, or run with --allow-red", g.Name, result.Failure, ending(result.Output))
+	case result.Flaky:
+		d.say("gate", Warning, "%s failed once and then passed. Runs allow for that too, but each flake costs time: mend it", g.Name)
+	default:
+		d.say("gate", OK, "%s passed in %v", g.Name, since(began))
+	}
+}
+
+// sandbox has a command try to write where none may.
+func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
+	switch {
+	case d.engine.Unconfined != nil:
+		d.say("sandbox", Warning, "%v", d.engine.Unconfined)
+		return
+	case d.engine.Sandbox == nil:
+		d.say("sandbox", Warning, "it is off, so agents and gates run with your rights: remove `sandbox: false`")
+		return
+	}
+	probe := filepath.Join(d.engine.Repo.Dir, "symphony-probe")
+	var said strings.Builder
+	exit, err := proc.Run(ctx, proc.Command{
+		Place: place, Args: append(proc.Shell(`: > "$TMPDIR/probe" && { (: > "$0") || true; }`), probe), Stdout: &said, Stderr: &said, Timeout: 5 * time.Minute,
+	})
+	switch {
+	case d.failed("sandbox", err):
+	case !exit.OK():
+		d.say("sandbox", Failed, "no command can work in it (%v): mend `sandbox` in symphony.yaml\n%s", exit, ending(said.String()))
+	case os.Remove(probe) == nil:
+		d.say("sandbox", Warning, "it lets commands write to your git directory: narrow what `sandbox` or SYMPHONY_SANDBOX_WRITE grants")
+	default:
+		d.say("sandbox", OK, "a command could write to its workspace, and not to your git directory")
+	}
+}
+
+// ending is the last lines of some output, where its error is.
+func ending(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	return "│ " + strings.Join(lines[max(len(lines)-15, 0):], "\n│ ")
+}
+
+func since(t time.Time) time.Duration { return time.Since(t).Round(100 * time.Millisecond) }
