@@ -131,6 +131,16 @@ review: {task: [reviewer], final: []}`})
 		if status, _, _ := c.do(r); status != 401 {
 			t.Errorf("%s needs no token", pattern)
 		}
+		for what, estrange := range map[string]func(*http.Request){
+			"Origin": func(r *http.Request) { r.Header.Set("Origin", "https://elsewhere.example") },
+			"Host":   func(r *http.Request) { r.Host = "elsewhere.example" },
+		} {
+			r := c.request(regexp.MustCompile(`\{\w+\}`).ReplaceAllString(pattern, "r"), "")
+			estrange(r)
+			if status, _, _ := c.do(r); status != 403 {
+				t.Errorf("%s answers %d to a foreign %s", pattern, status, what)
+			}
+		}
 	}
 }
 

@@ -234,3 +234,46 @@ func BenchmarkWebhooks(b *testing.B) {
 	b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
 	b.ReportMetric(times[len(times)-1].Seconds()*1000, "slowest-ms")
 }
+
+// A delivery is answered although its ticket cannot be read, and no failed read stops the run that it starts.
+func failedReads(open openShop) {
+	s := open("github: {$GITHUB, poll: 200ms}", `[ $SYMPHONY_TASK = plan ] || await go`)
+	url, n := s.serve(), s.hub.Add(hubIssue{Title: "Some work", Author: "ada"})
+	var refusals atomic.Int64
+	failing := func(part string) {
+		before := refusals.Load()
+		s.hub.Refuse(func(request string) http.HandlerFunc {
+			if !strings.HasSuffix(request, part) {
+				return nil
+			}
+			refusals.Add(1)
+			return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }
+		})
+		same(s, "the answer", s.hub.Send(url, "issues", map[string]any{"issue.number": n}), 200)
+		s.await("a read has failed", func() bool { return refusals.Load() > before })
+		s.hub.Refuse(nil)
+	}
+	failing("/issues/1")
+	s.hub.Label(n, "ada")
+	s.await("the agent works", func() bool { return s.file("issue-1.work.1") != "" })
+	failing("/issues")
+	failing("/issues/1")
+	s.touch("go")
+	s.awaitComment(n, "waits for review")
+	s.expect("the log", s.sh(0, "symphony events issue-1"), `!run.halting`)
+
+	// A delivery that cannot be stored is not answered with a success.
+	s.sh(0, `sqlite3 -cmd '.timeout 30000' .git/symphony/symphony.db 'DROP TABLE webhooks'`)
+	same(s, "the answer", s.hub.Send(url, "issues", map[string]any{"issue.number": n}), 503)
+}
+
+func doctorTriesTokens(open openShop) {
+	s := open("github: {$GITHUB}\nlinear: {$LINEAR}", "")
+	s.hub.Label(s.hub.Add(hubIssue{Title: "Some work", Author: "ada"}), "ada")
+	s.expect("the findings", s.sh(0, "LINEAR_WEBHOOK_SECRET= symphony doctor --skip-gates"),
+		`^ok +github +the token works; tickets with the label: 1$`, `^ok +linear +the token works`, `^warning +linear .*set LINEAR_WEBHOOK_SECRET$`, `!GITHUB_WEBHOOK`)
+	s.hub.Refuse(func(string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }
+	})
+	s.expect("the findings", s.sh(2, "symphony doctor --skip-gates"), `^failed +github .*401`, `Check GITHUB_TOKEN`)
+}

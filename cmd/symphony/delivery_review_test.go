@@ -48,6 +48,7 @@ work.*) echo ours > list.txt ;;
 merge-1.1) exit ;;
 merge-1.*) cp list.txt $WORK/marked; printf 'ours\ntheirs\n' > list.txt; exit ;;
 esac`, "list.txt", "base\n")
+	s.sh(0, "git remote rename origin upstream")
 	n := s.hub.Add(hubIssue{Title: "Extend the list", Author: "ada"})
 	s.hub.Label(n, "ada")
 	s.awaitComment(n, "waits for review")
@@ -77,6 +78,7 @@ esac`, "list.txt", "base\n")
 	s.hub.Comment(2, comment{By: "grace", State: "APPROVED"})
 	s.awaitComment(2, "`afterMerge` command failed.*3")
 	same(s, "the issue", []any{s.hub.Issue(n).Closed, s.hub.Issue(n).Labels}, []any{true, []string{"symphony", "Done"}})
+	same(s, "the branch, which is left on the remote", s.hub.Git("log", "-1", "--format=%P", branch), byHand+" "+base)
 	s.expect("the memory", s.sh(0, "symphony memory --json"), `Ada had to change extra.txt by hand: Add what it forgot`, `!Makefile by hand`)
 }
 

@@ -36,6 +36,8 @@ func TestDelivery(t *testing.T) {
 		"run --issue":                    runWithIssue,
 		"bad input":                      badDeliveryInput,
 		"webhooks":                       webhooks,
+		"failed reads":                   failedReads,
+		"doctor":                         doctorTriesTokens,
 		"issues by polling":              issuesByPolling,
 		"pages, limits and edits":        pagesAndLimits,
 		"feedback is capped":             feedbackIsCapped,

@@ -29,7 +29,7 @@ var (
 )
 
 // patience bounds every wait, so that a script fails where it would hang.
-const patience = 25 * time.Second
+const patience = 90 * time.Second
 
 func TestMain(m *testing.M) {
 	// Scripts spend much of their time waiting. A -parallel flag still overrides this.

@@ -23,7 +23,7 @@ func (e *exam) markers() {
 	for _, f := range e.Diff.Files {
 		for _, l := range f.Added {
 			mark, _, _ := strings.Cut(l.Text, " ")
-			if (mark == "<<<<<<<" || mark == ">>>>>>>" || mark == "|||||||" && len(l.Text) > len(mark)) && !e.removed()[strings.TrimSpace(l.Text)] {
+			if (mark == "<<<<<<<" || mark == ">>>>>>>" || mark == "|||||||" && len(l.Text) > len(mark) || git.HasMarker([]byte(l.Text))) && !e.removed()[strings.TrimSpace(l.Text)] {
 				e.report(Finding{
 					Check: config.CheckMarker, File: f.Path, Line: l.Number,
 					Message: "a conflict marker is left", Remedy: "Merge the two sides, and remove the markers",

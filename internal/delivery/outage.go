@@ -18,7 +18,7 @@ func (o Outage) Unwrap() error { return o.error }
 // nothing until the time is up.
 type Courtesy struct {
 	Service string
-	// Limit says how long to wait, if an answer other than success is a rate limit.
+	// Limit says how long to wait, if an answer is a rate limit.
 	Limit func(response *http.Response, body []byte) (wait time.Duration, limited bool)
 
 	mu    sync.Mutex
@@ -36,10 +36,11 @@ func (c *Courtesy) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, Outage{err}
 	}
-	if response.StatusCode < http.StatusBadRequest {
+	// GitHub's GraphQL tells of its limit with a success.
+	if response.StatusCode < http.StatusBadRequest && response.Header.Get("X-RateLimit-Remaining") != "0" {
 		return response, nil
 	}
-	body, err := ReadBody(response, 1<<20)
+	body, err := ReadBody(response, 16<<20)
 	if wait, limited := c.Limit(response, body); limited {
 		c.until = time.Now().Add(min(max(wait, time.Second), time.Hour))
 		return nil, c.limited()

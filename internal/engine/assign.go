@@ -39,6 +39,9 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	if len(s.Muddled) > 0 {
 		facts.Notes = append(facts.Notes, "Other tasks of your group have conflicts, which are theirs to resolve, in: "+run.List(s.Muddled))
 	}
+	if carry := order.Carry; carry != nil && carry.Stash != "" {
+		facts.Notes = append(facts.Notes, fmt.Sprintf("Your last attempt ended with changes in the stash. If you still want them, run `git stash apply %s`.", carry.Stash))
+	}
 	if c.unprepared != nil {
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
@@ -19,6 +20,19 @@ type start struct {
 	Muddled []string
 	// Marked are the files that have conflict markers in Tree.Before.
 	Marked []string
+	// Stranded is what earlier attempts changed inside submodules.
+	Stranded []string
+}
+
+// loose returns what is loose for as long as the agent does nothing about it.
+func (s start) loose() run.Loose {
+	loose := run.Loose{Stranded: s.Stranded}
+	for _, c := range s.Conflicts {
+		if !c.Marked {
+			loose.Unsettled = append(loose.Unsettled, run.Unsettled{Path: c.Path, Message: c.Message})
+		}
+	}
+	return loose
 }
 
 // attempt has an agent work on a task, and saves whatever it wrote.
@@ -35,6 +49,7 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 	if err != nil {
 		return nil, err
 	}
+	c.loose = s.loose()
 	defer c.Release()
 	if c.unprepared != nil && s.Tree.After == order.Onto {
 		return nil, setupFault(c.unprepared)
@@ -82,7 +97,18 @@ func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, err
 		return start{Tree: at(before), Muddled: muddled}, nil
 	}
 	merged, err := j.merge(ctx, before, order.Carry.Change)
-	return start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled}, err
+	s := start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled, Stranded: order.Carry.Stranded}
+	for _, old := range order.Carry.Unsettled {
+		if !slices.ContainsFunc(s.Conflicts, func(c git.Conflict) bool { return c.Path == old.Path }) {
+			s.Conflicts = append(s.Conflicts, git.Conflict{Path: old.Path, Message: old.Message})
+		}
+	}
+	j.view(ctx, func(state *run.State) { // A person who has seen that it cannot land has said what to do instead.
+		if slices.ContainsFunc(state.Task(j.Task).Setbacks, func(b run.Setback) bool { return b.Cause == run.Rejected }) {
+			s.Stranded = nil
+		}
+	})
+	return s, err
 }
 
 // collectAttempt finds what became of an attempt that began before a crash.
@@ -136,10 +162,25 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	if err == nil && turn.Ending == run.Finished {
 		err = j.inspect(ctx, &work, diff, files.place)
 	}
-	work.Muddled = s.Muddled
-	if work.Concerns = append(work.Concerns, unsettled...); len(files.stranded) > 0 {
-		work.Concerns = append(work.Concerns, fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
-			run.List(files.stranded), workspace.StrandedRef(files.ref)))
+	work.Muddled, work.Loose = s.Muddled, run.Loose{Unsettled: unsettled, Stranded: s.Stranded}
+	if err == nil {
+		err = j.noteLooseEnds(ctx, &work, files)
 	}
 	return run.AttemptEnded{Job: j.ID, Turn: j.masked(turn), Work: work}, err
+}
+
+// noteLooseEnds adds what this attempt has left loose, and tells people of it.
+func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) (err error) {
+	if len(files.stranded) > 0 {
+		work.Stranded = append(slices.Clone(work.Stranded), fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
+			run.List(files.stranded), workspace.StrandedRef(files.ref)))
+	}
+	for _, c := range work.Unsettled {
+		work.Concerns = append(work.Concerns, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))
+	}
+	work.Concerns = append(work.Concerns, work.Stranded...)
+	if work.Stash, err = j.Repo.Ref(ctx, workspace.StashRef(files.ref)); work.Stash != "" {
+		j.notice(ctx, fmt.Sprintf("the agent of %s left changes in git's stash, which are kept at %s", j.Task, workspace.StashRef(files.ref)))
+	}
+	return err
 }

@@ -20,6 +20,8 @@ type checkout struct {
 	tree run.Change
 	// unprepared is set if setup failed, which may be the tree's own fault.
 	unprepared *workspace.SetupError
+	// loose goes with each snapshot of an attempt, since any may be its last.
+	loose run.Loose
 }
 
 func at(commit run.Commit) run.Change { return run.Change{Before: commit, After: commit} }
@@ -61,7 +63,7 @@ func (j *job) acquire(ctx context.Context) (*workspace.Workspace, error) {
 }
 
 func (j *job) fill(ctx context.Context, c *checkout) error {
-	if err := c.Checkout(ctx, c.tree.Before, c.tree.After); err != nil {
+	if err := c.Checkout(j.stop, c.tree.Before, c.tree.After); err != nil {
 		return err
 	}
 	c.unprepared = nil

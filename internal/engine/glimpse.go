@@ -48,14 +48,15 @@ type sight struct {
 // glimpse looks again, and tells the arbiter if either side has changed. Of two
 // that look at the same moment, neither sees the other until its next look.
 func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
-	after, err := c.Snapshot(ctx, c.tree.Before)
+	after, err := c.Glimpse(ctx, c.tree.Before)
 	if err != nil {
 		return last
 	}
 	now, change := sight{work: last.work}, run.Change{Before: c.tree.Before, After: after}
 	diff, err := j.Repo.Diff(ctx, change)
 	if err == nil && diff.Digest != last.work.Digest {
-		now.work, _, err = j.describe(ctx, change)
+		now.work, err = j.describeDiff(ctx, change, diff)
+		now.work.Loose = c.loose
 	}
 	if err != nil {
 		return last
@@ -120,5 +121,6 @@ func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
 		}
 	})
 	patch, err := j.Repo.Patch(ctx, run.Change{Before: cmp.Or(since, work.Before), After: work.After}, nil, maxEvidence)
+	work.Loose = c.loose
 	return run.Checkpointed{Job: j.ID, Work: work, Patch: j.Checker.Mask(patch)}, err
 }

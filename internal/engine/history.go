@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"regexp"
 	"slices"
 
 	"github.com/symphony/symphony/internal/git"
@@ -30,8 +29,6 @@ func (j *job) startOfMerge(ctx context.Context, order run.AttemptStarted) (start
 	return s, err
 }
 
-var ourMarker = regexp.MustCompile(`(?m)^(<{7,} landed|>{7,} yours)-0-g[0-9a-f]+`)
-
 // markersLeft finds the markers of a merge, which are in no diff for the checks to see.
 func markersLeft(ctx context.Context, repo *git.Repo, after run.Commit, files []string) (flaws []string, err error) {
 	for _, file := range files {
@@ -39,7 +36,7 @@ func markersLeft(ctx context.Context, repo *git.Repo, after run.Commit, files []
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		if ourMarker.Match(text) {
+		if git.HasMarker(text) {
 			flaws = append(flaws, file+": it still has conflict markers")
 		}
 	}

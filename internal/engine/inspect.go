@@ -18,18 +18,24 @@ import (
 // describe returns what a change is, and what it means for other tasks.
 func (e *Engine) describe(ctx context.Context, change run.Change) (run.Work, git.Diff, error) {
 	diff, err := e.Repo.Diff(ctx, change)
-	if err == nil {
-		_, err = e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
-	}
 	if err != nil {
 		return run.Work{}, diff, err
+	}
+	work, err := e.describeDiff(ctx, change, diff)
+	return work, diff, err
+}
+
+func (e *Engine) describeDiff(ctx context.Context, change run.Change, diff git.Diff) (run.Work, error) {
+	_, err := e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
+	if err != nil {
+		return run.Work{}, err
 	}
 	work := run.Work{Change: change, Files: diff.Paths(), Digest: diff.Digest}
 	work.Impact, err = e.Code.Impact(ctx, change, diff)
 	for symbol, offer := range work.Offers {
 		work.Offers[symbol] = run.Offer{Version: offer.Version, Signature: e.Checker.Mask(offer.Signature)}
 	}
-	return work, diff, err
+	return work, err
 }
 
 // Patch returns a change of a run for people to read, whichever machine made it.

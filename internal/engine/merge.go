@@ -96,8 +96,8 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 // settle looks at the conflicts that git could not mark, and that the agent then
 // did not touch. Regenerated files are rebuilt. The others need a person, since
 // to land them unasked would be to take one side.
-func (j *job) settle(ctx context.Context, s start, after run.Commit) (settled run.Commit, concerns []string, err error) {
-	open := slices.DeleteFunc(slices.Clone(s.Conflicts), func(c git.Conflict) bool { return c.Marked })
+func (j *job) settle(ctx context.Context, s start, after run.Commit) (settled run.Commit, open []run.Unsettled, err error) {
+	open = s.loose().Unsettled
 	if len(open) == 0 {
 		return after, nil, nil
 	}
@@ -105,9 +105,9 @@ func (j *job) settle(ctx context.Context, s start, after run.Commit) (settled ru
 	if err != nil {
 		return after, nil, err
 	}
-	open = slices.DeleteFunc(open, func(c git.Conflict) bool { return slices.Contains(touched, c.Path) })
+	open = slices.DeleteFunc(open, func(c run.Unsettled) bool { return slices.Contains(touched, c.Path) })
 	for _, pattern := range j.regenerated() {
-		matches := func(c git.Conflict) bool { return glob.Set{pattern}.Match(c.Path) }
+		matches := func(c run.Unsettled) bool { return glob.Set{pattern}.Match(c.Path) }
 		if !slices.ContainsFunc(open, matches) {
 			continue
 		}
@@ -116,10 +116,7 @@ func (j *job) settle(ctx context.Context, s start, after run.Commit) (settled ru
 			after, open = rebuilt, slices.DeleteFunc(open, matches)
 		}
 	}
-	for _, c := range open {
-		concerns = append(concerns, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))
-	}
-	return after, concerns, nil
+	return after, open, nil
 }
 
 func describeConflicts(conflicts []git.Conflict) (paths, lines []string) {

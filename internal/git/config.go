@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
@@ -65,6 +66,9 @@ func (r *Repo) shared() config {
 		"gc.auto":                      "0",
 		"maintenance.auto":             "false",
 	}
+	for hook := range r.config.hooks() {
+		c[hook+".enabled"] = "false"
+	}
 	for key, value := range r.config {
 		switch key {
 		case "extensions.objectformat":
@@ -88,13 +92,45 @@ func (r *Repo) shared() config {
 // CommitHooks names the user's hooks that would judge a commit, had they made it.
 func (r *Repo) CommitHooks() []string {
 	dir := filepath.Join(r.Dir, "hooks")
-	if custom := r.config["core.hookspath"]; custom != "" {
+	if custom, inHome := strings.CutPrefix(r.config["core.hookspath"], "~/"); inHome {
+		home, _ := proc.LookupEnv("HOME", r.git.place.Env)
+		dir = filepath.Join(home, custom)
+	} else if custom != "" {
 		dir = absolute(r.Root, custom)
 	}
+	events := slices.Collect(maps.Values(r.config.hooks()))
 	return slices.DeleteFunc([]string{"pre-commit", "commit-msg"}, func(name string) bool {
 		info, err := os.Stat(filepath.Join(dir, name))
-		return err != nil || info.Mode()&0o111 == 0
+		return (err != nil || info.Mode()&0o111 == 0) && !slices.Contains(events, name)
 	})
+}
+
+// hooks returns an event of each hook that is defined in the settings, by its section.
+// From git 2.54 on, those run wherever core.hooksPath leads.
+func (c config) hooks() map[string]string {
+	hooks := map[string]string{}
+	for key, event := range c {
+		if hook, ok := strings.CutSuffix(key, ".event"); ok && strings.HasPrefix(hook, "hook.") {
+			hooks[hook] = event
+		}
+	}
+	return hooks
+}
+
+// forFetching passes on how the user reaches remotes, which may be set for their
+// own folder alone. It goes by the environment, since it may hold a token.
+func (r *Repo) forFetching(git command) command {
+	count, _ := proc.LookupEnv("GIT_CONFIG_COUNT", git.place.Env)
+	n, _ := strconv.Atoi(count)
+	for _, key := range slices.Sorted(maps.Keys(r.config)) {
+		section, _, _ := strings.Cut(key, ".")
+		// An extra header would go twice.
+		if slices.Contains([]string{"url", "credential", "http"}, section) && !strings.HasSuffix(key, ".extraheader") || key == "core.sshcommand" {
+			git = git.env(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, r.config[key]), fmt.Sprint("GIT_CONFIG_COUNT=", n+1))
+			n++
+		}
+	}
+	return git
 }
 
 func absolute(base, path string) string {

@@ -2,13 +2,18 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/run"
 )
@@ -27,6 +32,13 @@ type Conflict struct {
 	// a binary file or one that was deleted and edited, it holds one side.
 	Marked  bool
 	Message string
+}
+
+var ourMarker = regexp.MustCompile(`(?m)^(<+ landed|>+ yours)-0-g[0-9a-f]+`)
+
+// HasMarker finds the markers of [Repo.Apply], whatever size the attributes give them.
+func HasMarker(text []byte) bool {
+	return bytes.Contains(text, []byte("-0-g")) && ourMarker.Match(text)
 }
 
 // Apply lays a change on a commit, merging with c.Before as the base whatever
@@ -61,8 +73,20 @@ func (r *Repo) merge(ctx context.Context, onto run.Commit, c run.Change) (tree s
 	if err != nil {
 		return "", nil, err
 	}
-	git := r.git.set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
+	git, folder, err := r.objects()
+	if err != nil {
+		return "", nil, err
+	}
+	defer folder.Remove()
+	if err := r.layAttributes(ctx, folder.Path, onto, c); err != nil {
+		return "", nil, err
+	}
+	git.timeout = driverDeadline
+	git = git.set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
 	out, err := git.list(ctx, "merge-tree", "--write-tree", "--name-only", "-z", landed, yours)
+	if len(out) > 0 { // What drivers print comes first.
+		out[0] = out[0][strings.LastIndexByte(out[0], '\n')+1:]
+	}
 	switch {
 	case err == nil:
 		return out[0], nil, nil
@@ -83,6 +107,33 @@ func (r *Repo) merge(ctx context.Context, onto run.Commit, c run.Change) (tree s
 		conflicts[i].Message = plain.Replace(conflict.Message)
 	}
 	return tree, conflicts, nil
+}
+
+// driverDeadline bounds the merge drivers of the user's settings.
+const driverDeadline = 10 * time.Minute
+
+// layAttributes puts in a folder those of onto's .gitattributes that bear on a change.
+// Git reads them from the folder that it merges in, which is also where drivers run.
+func (r *Repo) layAttributes(ctx context.Context, dir string, onto run.Commit, c run.Change) error {
+	changed, err := r.Changed(ctx, c)
+	if err != nil {
+		return err
+	}
+	var names, ids []string
+	seen := map[string]bool{}
+	for _, file := range changed {
+		for folder := path.Dir(file); !seen[folder] && filepath.IsLocal(folder) && !strings.Contains(folder, "\n"); folder = path.Dir(folder) {
+			name := path.Join(folder, ".gitattributes")
+			seen[folder], names, ids = true, append(names, name), append(ids, string(onto)+":"+name)
+		}
+	}
+	files := map[string]string{}
+	err = r.ReadBlobs(ctx, ids, 1<<20, func(i int, b Blob) {
+		if !b.Missing {
+			files[names[i]] = string(b.Content)
+		}
+	})
+	return cmp.Or(err, writeFiles(dir, files))
 }
 
 // side makes a child of base with the files of c, which is how git 2.39 can be

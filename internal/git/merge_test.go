@@ -99,3 +99,18 @@ func TestRestore(t *testing.T) {
 	equal(t, must(repo.Restore(ctx, c, from, nil)), c)
 	equal(t, f.Belongings(), before)
 }
+
+func TestMergeGoesByTheBranchsAttributesAndKeepsDriversOutOfTheCheckout(t *testing.T) {
+	f := gittest.New(t)
+	base := f.Commit("mkdir dir; echo 0 | tee dir/lock plain >/dev/null; echo 'lock merge=relock' >dir/.gitattributes")
+	landed := f.Commit("echo landed | tee dir/lock plain >/dev/null")
+	f.Sh("git reset -q --hard HEAD~")
+	yours := f.Commit("echo yours | tee dir/lock plain >/dev/null")
+	f.Sh(`git config merge.relock.driver 'echo rebuilt | tee %A %P'; git config merge.ours.driver true; echo 'plain merge=ours' >.gitattributes`)
+	before := f.Belongings()
+	merged, err := f.Open().Apply(t.Context(), landed, run.Change{Before: base, After: yours})
+	if err != nil || len(merged.Conflicts) != 1 || merged.Conflicts[0].Path != "plain" || f.Belongings() != before {
+		t.Errorf("got %+v, %v, and the checkout is:\n%s", merged, err, f.Belongings())
+	}
+	f.Want("git show "+string(merged.Commit)+":dir/lock; cat dir/lock", "rebuilt", "yours")
+}

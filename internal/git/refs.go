@@ -133,15 +133,28 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 			old, wanted := strings.TrimPrefix(clash[1], branches), strings.TrimPrefix(clash[2], branches)
 			return fmt.Errorf("git cannot keep %q beside %q; rename the latter, for a branch with `git branch -m %s NEW-NAME`", wanted, old, old)
 		}
-		locked := slices.IndexFunc(updates, func(u update) bool { return said(err, u.name+".lock': File exists") })
-		if locked < 0 || ctx.Err() != nil {
+		lock := lockMet(err, updates)
+		if lock == "" || ctx.Err() != nil {
 			return fmt.Errorf("%s %q: %w", updates[0].verb, updates[0].name, errors.Join(err, ctx.Err()))
 		}
-		// Git waits a while for a lock before it gives up, so this does not spin.
-		if err := breakIfStale(filepath.Join(r.Dir, updates[locked].name+".lock")); err != nil {
-			return fmt.Errorf("unlock %q: %w", updates[locked].name, err)
+		if err := breakIfStale(filepath.Join(r.Dir, lock)); err != nil {
+			return fmt.Errorf("unlock %q: %w", lock, err)
+		}
+		time.Sleep(5 * time.Millisecond) // Not every git waits for every lock.
+	}
+}
+
+// lockMet returns the lock file that kept git from some updates, if one did.
+func lockMet(err error, updates []update) string {
+	for _, u := range updates {
+		if said(err, u.name+".lock': File exists") {
+			return u.name + ".lock"
 		}
 	}
+	if said(err, "cannot lock references") { // The reftable format has one for all refs.
+		return "reftable/tables.list.lock"
+	}
+	return ""
 }
 
 func breakIfStale(lock string) error {

@@ -74,6 +74,9 @@ func open(ctx context.Context, git command, ownDir, dir, root string) (*Repo, er
 	if err != nil {
 		return nil, fmt.Errorf("read the git settings of %q: %w", root, err)
 	}
+	for hook := range config.hooks() {
+		git = git.set(hook + ".enabled=false")
+	}
 	return &Repo{Root: root, Dir: dir, ownDir: ownDir, config: config, git: git}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -143,4 +144,13 @@ func TestReadFile(t *testing.T) {
 	}
 	_, err := repo.ReadFile(ctx, run.Commit(strings.Repeat("1", 40)), "café.txt")
 	wantError(t, err, "has no commit")
+}
+
+func TestHooksAreFoundWhereverTheyAreSet(t *testing.T) {
+	f := gittest.New(t)
+	f.Sh(`mkdir ~/hooks; touch ~/hooks/pre-commit; chmod +x ~/hooks/pre-commit; git config --global core.hooksPath '~/hooks'
+		git config hook.lint.event commit-msg; git config hook.lint.command false`)
+	if got := f.Open().CommitHooks(); !slices.Equal(got, []string{"pre-commit", "commit-msg"}) {
+		t.Errorf("got %v", got)
+	}
 }

@@ -32,7 +32,7 @@ type Worktree struct {
 // gitDir. The index of an earlier use is kept.
 func (r *Repo) Worktree(dir, gitDir string) (*Worktree, error) {
 	w := &Worktree{repo: r, dir: dir, gitDir: gitDir, settings: r.shared()}
-	w.git = r.git.env("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
+	w.git = r.forFetching(r.git).env("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
 	w.git.place.Dir = dir
 	if err := w.init(); err != nil {
 		return nil, fmt.Errorf("make a git directory for %q: %w", dir, err)

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/openai/openai-go/v3"
@@ -29,7 +30,8 @@ func (a chatAPI) reply(ctx context.Context, to card, req Request, text io.Writer
 	for stream.Next() {
 		chunk := stream.Current()
 		if u := chunk.Usage; u.PromptTokens > 0 { // a running total
-			reply.Usage = openAIUsage(u.PromptTokens, u.CompletionTokens, u.PromptTokensDetails.CacheWriteTokens, u.PromptTokensDetails.CachedTokens)
+			output := max(u.CompletionTokens, u.TotalTokens-u.PromptTokens) // Some servers count reasoning only in the total.
+			reply.Usage = openAIUsage(u.PromptTokens, output, u.PromptTokensDetails.CacheWriteTokens, u.PromptTokensDetails.CachedTokens)
 		}
 		for _, choice := range chunk.Choices {
 			draft.add(choice.Delta)
@@ -37,7 +39,7 @@ func (a chatAPI) reply(ctx context.Context, to card, req Request, text io.Writer
 			_, _ = io.WriteString(text, choice.Delta.Content)
 		}
 	}
-	if err := stream.Err(); err != nil || finish == "" || finish == "error" {
+	if err := stream.Err(); err != nil || slices.Contains([]string{"", "error", "aborted", "insufficient_system_resource"}, finish) {
 		return reply, cmp.Or(openAIError(err), errUnfinished)
 	}
 
@@ -58,8 +60,10 @@ type chatDraft struct {
 	text, refusal strings.Builder
 	// reasoning is DeepSeek's and Kimi's, which want it back with a call.
 	reasoning strings.Builder
-	calls     []*callDraft
-	open      map[int64]*callDraft
+	// details are OpenRouter's form of the same.
+	details []json.RawMessage
+	calls   []*callDraft
+	open    map[int64]*callDraft
 }
 
 type callDraft struct {
@@ -81,6 +85,9 @@ func (d *chatDraft) add(delta openai.ChatCompletionChunkChoiceDelta) {
 	d.text.WriteString(delta.Content)
 	d.refusal.WriteString(delta.Refusal)
 	d.reasoning.WriteString(gjson.Get(delta.RawJSON(), "reasoning_content").Str)
+	for _, detail := range gjson.Get(delta.RawJSON(), "reasoning_details").Array() {
+		d.details = append(d.details, json.RawMessage(detail.Raw))
+	}
 	for _, part := range delta.ToolCalls {
 		call := d.open[part.Index]
 		if call == nil || call.endsAt(part) {
@@ -98,10 +105,15 @@ func (d *chatDraft) message() (Message, error) {
 	for _, call := range d.calls {
 		m.Calls = append(m.Calls, Call{ID: call.id, Tool: call.tool, Args: call.args.String()})
 	}
-	native, reasoned := chatReply(m), d.reasoning.Len() > 0
-	if reasoned {
-		native.SetExtraFields(map[string]any{"reasoning_content": d.reasoning.String()})
+	extra := map[string]any{}
+	if d.reasoning.Len() > 0 {
+		extra["reasoning_content"] = d.reasoning.String()
 	}
+	if len(d.details) > 0 {
+		extra["reasoning_details"] = d.details
+	}
+	native, reasoned := chatReply(m), len(extra) > 0
+	native.SetExtraFields(extra)
 	for i, call := range d.calls {
 		if call.extra != "" {
 			native.ToolCalls[i].OfFunction.SetExtraFields(map[string]any{"extra_content": json.RawMessage(call.extra)})

@@ -145,12 +145,13 @@ func TestReasoningGoesBackIntact(t *testing.T) {
 	}, {
 		[]string{
 			`{"choices":[{"delta":{"reasoning_content":"if a < b, "}}]}`,
-			`{"choices":[{"delta":{"reasoning_content":"then é\n"}}]}`,
+			`{"choices":[{"delta":{"reasoning_content":"then é\n","reasoning_details":[{"type":"reasoning.encrypted","data":"sealed"}]}}]}`,
 			`{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"1","function":{"name":"look","arguments":"{\"a\":"},"extra_content":{"google":{"thought_signature":"signed"}}}]}}]}`,
 			`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"1}"}}]},"finish_reason":"tool_calls"}]}`,
 		},
 		map[string]string{
 			"messages.2.role": "assistant", "messages.2.reasoning_content": "if a < b, then é\n",
+			"messages.2.reasoning_details.0.data":                            "sealed",
 			"messages.2.tool_calls.0.extra_content.google.thought_signature": "signed",
 			"messages.2.tool_calls.0.function.arguments":                     `{"a":1}`,
 		},
@@ -223,5 +224,21 @@ func TestStops(t *testing.T) {
 		if reply := ask(t, open(t, s.config(c.format)), greeting); reply.Stop != c.want || reply.Text != c.text {
 			t.Errorf("%s: got %+v", c.last, reply)
 		}
+	}
+}
+
+func TestChatCountsReasoningThatIsLeftOutOfTheCompletion(t *testing.T) {
+	t.Parallel()
+	s := serve(t, stream(`{"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":1,"total_tokens":111}}`))
+	if reply := ask(t, open(t, s.config(chat)), greeting); reply.Usage.Output != 101 {
+		t.Errorf("got %+v", reply.Usage)
+	}
+}
+
+func TestChatReplyThatTheServerInterruptedIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	s := serve(t, stream(`{"choices":[{"delta":{"content":"Hel"},"finish_reason":"insufficient_system_resource"}]}`), stream(chat.hello...))
+	if reply := ask(t, open(t, s.config(chat)), greeting); reply.Text != "Hello." {
+		t.Errorf("got %+v", reply)
 	}
 }

@@ -52,8 +52,28 @@ type Work struct {
 	Waivers  []Waiver `json:"waivers,omitempty"`
 	// Muddled lists the files in which the others of its group were in conflict beneath it.
 	Muddled []string `json:"muddled,omitempty"`
+	Loose
 	Impact
 }
+
+// Loose are the ends that an attempt has left outside its diff. They pass to the
+// next attempt, which could not find them again.
+type Loose struct {
+	// Unsettled are conflicts that git could not mark, in files that no agent has touched since.
+	Unsettled []Unsettled `json:"unsettled,omitempty"`
+	// Stranded says what it changed inside submodules, and where that is kept.
+	Stranded []string `json:"stranded,omitempty"`
+	// Stash is what it had put aside with git stash.
+	Stash Commit `json:"stash,omitempty"`
+}
+
+// Unsettled is a conflict in a file that holds one side of it.
+type Unsettled struct {
+	Path    string `json:"path"`
+	Message string `json:"message"`
+}
+
+func (l Loose) any() bool { return len(l.Unsettled)+len(l.Stranded) > 0 || l.Stash != "" }
 
 // AttemptEnded is the outcome of an attempt.
 type AttemptEnded struct {

@@ -2,13 +2,16 @@ package team
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/symphony/symphony/internal/config"
@@ -60,11 +63,10 @@ func (r *remote) connect(ctx context.Context) (*connection, error) {
 
 // keep makes a connection, and holds it until it breaks or is closed.
 func (r *remote) keep(conn *connection) {
-	transport, stop, err := r.transport()
-	if err == nil {
-		if err = r.greet(conn, transport); err != nil {
-			err = fmt.Errorf("%w%s", err, stop())
-		}
+	// The handshake that most servers know comes first. Some end at the sight of the newer one.
+	stop, err := r.open(conn, "2025-11-25")
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		stop, err = r.open(conn, "")
 	}
 	if err != nil {
 		conn.err = fmt.Errorf("the tools of MCP server %q are not available: %w", r.name, err)
@@ -76,6 +78,17 @@ func (r *remote) keep(conn *connection) {
 	_ = conn.session.Wait() // A call that it breaks reports the reason.
 	r.forget()
 	stop()
+}
+
+func (r *remote) open(conn *connection, version string) (stop func() string, err error) {
+	transport, stop, err := r.transport()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.greet(conn, transport, version); err != nil {
+		return nil, fmt.Errorf("%w%s", err, stop())
+	}
+	return stop, nil
 }
 
 func (r *remote) forget() {
@@ -96,11 +109,11 @@ func (r *remote) close() {
 	r.running.Wait()
 }
 
-func (r *remote) greet(conn *connection, transport mcp.Transport) (err error) {
+func (r *remote) greet(conn *connection, transport mcp.Transport, version string) (err error) {
 	ctx, cancel := context.WithTimeout(r.server.ctx, connectTimeout)
 	defer cancel()
 	client := mcp.NewClient(implementation(), &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
-	if conn.session, err = client.Connect(ctx, transport, nil); err != nil {
+	if conn.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return err
 	}
 	defer func() {
@@ -129,6 +142,7 @@ func (r *remote) greet(conn *connection, transport mcp.Transport) (err error) {
 func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 	if r.cfg.URL != "" {
 		client, err := headers.Client(r.cfg.Headers, r.server.environ)
+		client.Transport = sessionEnder{client.Transport}
 		return &mcp.StreamableClientTransport{Endpoint: r.cfg.URL, HTTPClient: client, DisableStandaloneSSE: true}, func() string { return "" }, err
 	}
 	stderr, err := os.CreateTemp(r.server.dir.Path, "stderr-")
@@ -166,4 +180,17 @@ func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 		words, _ := readEnds(stderr.Name(), maxLogged)
 		return strings.TrimRight("\n"+words, "\n")
 	}, nil
+}
+
+// sessionEnder has a 404 end the session, as the protocol demands. The SDK goes on
+// with a dead one if the answer has an error in its body.
+type sessionEnder struct{ http.RoundTripper }
+
+func (s sessionEnder) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := s.RoundTripper.RoundTrip(r)
+	if err == nil && response.StatusCode == http.StatusNotFound && r.Header.Get("Mcp-Session-Id") != "" {
+		response.Body.Close()
+		response.Body = http.NoBody
+	}
+	return response, err
 }

@@ -2,6 +2,7 @@ package team
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"runtime/debug"
 
@@ -24,7 +25,11 @@ func ServeMCP(ctx context.Context, environ []string, in io.Reader, out io.Writer
 		if err != nil {
 			text = err.Error()
 		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}, nil
+		// The SDK says this only for the tools that it knows, and has no other way to set it.
+		result := new(mcp.CallToolResult)
+		unreadable := json.Unmarshal([]byte(`{"resultType": "complete", "content": []}`), result)
+		result.Content, result.IsError = []mcp.Content{&mcp.TextContent{Text: text}}, err != nil
+		return result, unreadable
 	}
 	server := mcp.NewServer(implementation(), &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	offered := map[string]bool{}

@@ -45,12 +45,22 @@ func (o outcome) result() (string, error) {
 func (o outside) tool() tool {
 	schema, properties := object{}, object{}
 	maps.Copy(schema, o.schema)
+	// Model providers refuse a union at the top. The tool's server still holds a call to it.
+	for _, union := range []string{"oneOf", "anyOf", "allOf"} {
+		branches, _ := schema[union].([]any)
+		for _, branch := range branches {
+			fields, _ := branch.(object)
+			theirs, _ := fields["properties"].(object)
+			maps.Copy(properties, theirs)
+		}
+		delete(schema, union)
+	}
 	own, _ := schema["properties"].(object)
 	maps.Copy(properties, own)
 	schema["type"], schema["properties"] = "object", properties
 
 	// A tool's own argument of that name is data, which says nothing of repeats.
-	keyed := o.idempotent && own[keyArgument] == nil
+	keyed := o.idempotent && properties[keyArgument] == nil
 	if keyed {
 		properties[keyArgument] = object{"type": "string", "description": "Names the effect, such as the id of what it is about. " +
 			"A later call with the same key does nothing, and returns the first result. By default the arguments are the key."}

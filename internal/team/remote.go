@@ -78,7 +78,7 @@ func (conn *connection) call(ctx context.Context, name string, args object, time
 	result, err := conn.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
 	if err != nil {
 		answer, answered := errors.AsType[*jsonrpc.Error](err)
-		rejected := answered && answer.Code == jsonrpc.CodeInvalidParams
+		rejected := answered && answer.Code == jsonrpc.CodeInvalidParams || errors.Is(err, mcp.ErrSessionMissing)
 		return outcome{text: brief.Clip("the tool failed: "+err.Error(), maxResult), failed: true, unsure: !rejected}
 	}
 	return outcome{text: brief.Clip(textOf(result), maxResult), failed: result.IsError}

@@ -152,3 +152,47 @@ func TestServerThatCannotBeUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestServerThatForgetsItsSessionIsGreetedAgain(t *testing.T) {
+	desk := ticketDesk()
+	serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return desk }, nil)
+	var forget atomic.Bool
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Session-Id") != "" && forget.Swap(false) {
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusNotFound)
+			fmt.Fprint(w, `{"jsonrpc": "2.0", "id": "server-error", "error": {"code": -32600, "message": "Session not found"}}`)
+			return
+		}
+		serve.ServeHTTP(w, r)
+	}))
+	t.Cleanup(site.Close)
+	w := newWorld(t, fmt.Sprintf("roles: {developer: {tools: [team, desk]}}\nmcpServers: {desk: {url: %q, idempotent: open}}", site.URL))
+	api := w.admit("api")
+	api.ok("desk__open", `{"key": "a"}`, "ticket 1")
+	forget.Store(true)
+	api.refused("desk__open", `{"key": "b"}`, "session")
+	// The call is known not to have run, so no person is asked about it.
+	w.await("a new session", func() bool {
+		text, _ := api.call("desk__open", `{"key": "b"}`)
+		return strings.Contains(text, "ticket 2")
+	})
+}
+
+func TestServerThatKnowsOnlyInitializeWorksAndItsUnionsAreFlattened(t *testing.T) {
+	w := newWorld(t, "roles: {developer: {tools: [team, desk]}}\nmcpServers: {desk: {command: [sh, desk.sh]}}")
+	w.write("desk.sh", `read -r first; case $first in *'"initialize"'*) ;; *) exit 1 ;; esac
+		echo '{"jsonrpc": "2.0", "id": 1, "result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "d", "version": "1"}}}'
+		read -r initialized; read -r list
+		echo '{"jsonrpc": "2.0", "id": 2, "result": {"tools": [{"name": "find", "inputSchema": {"type": "object", "anyOf": [{"properties": {"id": {}}}, {"properties": {"url": {}}}]}}]}}'
+		cat`)
+	var schemas []string
+	for tool, err := range w.admit("api", func(c *team.Caller) { c.Tools = []string{"desk"} }).overMCP().Tools(t.Context(), nil) {
+		w.must(err)
+		schema, _ := json.Marshal(tool.InputSchema)
+		schemas = append(schemas, string(schema))
+	}
+	if want := `{"properties":{"id":{},"url":{}},"type":"object"}`; len(schemas) != 1 || schemas[0] != want {
+		t.Errorf("it is offered %s", schemas)
+	}
+}

@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/symphony/symphony/internal/git/gittest"
@@ -172,4 +173,12 @@ func TestSubmodulesThatTheUserLacks(t *testing.T) {
 
 	ahead := run.Commit(origin.Sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git commit-tree -m ahead $(git write-tree)"))
 	wantError(t, newFixture(t, origin).hold(c).Checkout(t.Context(), ahead, ahead), "git submodule update")
+}
+
+func TestCheckoutFetchesByTheSettingsOfTheUsersOwnFolder(t *testing.T) {
+	origin := gittest.New(t)
+	c := origin.Commit("echo content >a; git config uploadpack.allowFilter true")
+	origin.Sh(`git clone -q --no-checkout --filter=blob:none "file://$PWD" ~/work; git -C ~/work remote set-url origin alias:
+		git config -f ~/for-work "url.file://$PWD.insteadOf" alias:; git config --global 'includeIf.gitdir:~/work/.path' ~/for-work`)
+	newFixture(t, origin.In(strings.TrimSpace(origin.Sh("echo ~/work")))).hold(c).Want("cat a", "content")
 }

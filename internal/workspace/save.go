@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -40,6 +41,9 @@ func (w *Workspace) Track(ref string, before run.Commit) error {
 	return nil
 }
 
+// StashRef names the sibling of ref that keeps what its holder had stashed last.
+func StashRef(ref string) string { return ref + "-stash" }
+
 // Save takes a snapshot, sets the tracked ref to it, and ends the tracking.
 // After an error the workspace is still tracked.
 func (w *Workspace) Save(ctx context.Context) (run.Commit, error) {
@@ -60,21 +64,22 @@ func (w *Workspace) save(ctx context.Context) (run.Commit, error) {
 	if err := makeFolder(w.Dir); err != nil {
 		return "", err
 	}
-	s, err := w.snapshot(ctx, w.claim.Before)
+	s, err := w.snapshot(ctx, w.claim.Before, math.MaxInt64)
 	if errors.Is(err, fs.ErrPermission) {
 		permitAll(w.Dir)
-		s, err = w.snapshot(ctx, w.claim.Before)
+		s, err = w.snapshot(ctx, w.claim.Before, math.MaxInt64)
 	}
 	if err != nil {
 		return "", err
 	}
-	// First, so that whoever finds the ref finds this too.
+	refs := map[string]run.Commit{w.claim.Ref: s.commit}
 	if s.flattened != "" {
-		if err := w.pool.repo.SetRef(ctx, StrandedRef(w.claim.Ref), s.flattened); err != nil {
-			return "", err
-		}
+		refs[StrandedRef(w.claim.Ref)] = s.flattened
 	}
-	if err := w.pool.repo.SetRef(ctx, w.claim.Ref, s.commit); err != nil {
+	if stash := w.layout.parts[0].tree.KeepStash(ctx, w.claim.Before); stash != "" {
+		refs[StashRef(w.claim.Ref)] = stash
+	}
+	if err := w.pool.repo.SetRefs(ctx, refs); err != nil {
 		return "", err
 	}
 	return s.commit, ignoreMissing(os.Remove(filepath.Join(w.root, claimName)))

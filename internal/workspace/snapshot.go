@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/symphony/symphony/internal/git"
@@ -22,7 +25,16 @@ var errUnfilled = errors.New("nothing is checked out")
 func (w *Workspace) Snapshot(ctx context.Context, parent run.Commit) (run.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s, err := w.snapshot(ctx, parent)
+	s, err := w.snapshot(ctx, parent, math.MaxInt64)
+	return s.commit, err
+}
+
+// Glimpse is [Workspace.Snapshot] without changes to large files. It is taken again and
+// again, and each time a growing file would leave another copy in the user's repository.
+func (w *Workspace) Glimpse(ctx context.Context, parent run.Commit) (run.Commit, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s, err := w.snapshot(ctx, parent, 16<<20)
 	return s.commit, err
 }
 
@@ -33,10 +45,10 @@ type snapshot struct {
 	stranded          []string
 }
 
-func (w *Workspace) snapshot(ctx context.Context, parent run.Commit) (s snapshot, err error) {
+func (w *Workspace) snapshot(ctx context.Context, parent run.Commit, largest int64) (s snapshot, err error) {
 	err = errUnfilled
 	for try := 0; err != nil && try < snapshotTries && w.stage != unfilled; try++ {
-		s, err = w.trySnapshot(ctx, parent)
+		s, err = w.trySnapshot(ctx, parent, largest)
 	}
 	if err != nil {
 		return snapshot{}, fmt.Errorf("snapshot %q: %w", w.Dir, err)
@@ -45,7 +57,7 @@ func (w *Workspace) snapshot(ctx context.Context, parent run.Commit) (s snapshot
 	return s, nil
 }
 
-func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit) (snapshot, error) {
+func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit, largest int64) (snapshot, error) {
 	top := w.layout.parts[0]
 	d, err := w.draft(ctx, top)
 	if err != nil {
@@ -56,6 +68,10 @@ func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit) (snapsho
 	if err != nil {
 		return snapshot{}, err
 	}
+	done.written = slices.DeleteFunc(done.written, func(name string) bool {
+		info, err := os.Lstat(w.abs(name))
+		return err == nil && info.Size() > largest
+	})
 	if err := d.Add(ctx, done.written); err != nil {
 		return snapshot{}, err
 	}
@@ -86,6 +102,11 @@ func (w *Workspace) work(ctx context.Context, p part, d *git.Draft) (work, error
 		return work{}, err
 	}
 	added, nested, err := d.Untracked(ctx)
+	for _, name := range p.tree.Forced(ctx) {
+		if w.layout.tracked[p.prefix+name] == untracked && filepath.IsLocal(name) && isFolder(filepath.Dir(w.abs(p.prefix+name))) && !isFolder(w.abs(p.prefix+name)) {
+			added = append(added, name)
+		}
+	}
 	added = slices.DeleteFunc(added, func(name string) bool { return w.placed(p.prefix + name) })
 	return work{append(edited, added...), gone, nested}, err
 }

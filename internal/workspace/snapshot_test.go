@@ -24,6 +24,7 @@ func TestSnapshotHoldsAllThatWasWritten(t *testing.T) {
 		{"echo 2 >café.txt; git add .; git commit -qm work; rm b; chmod +x a; ln -s a link", []string{"M a", "D b", "A café.txt", "A link"}},
 		{"touch ./-n ':(top)x' 'a*' ' '", []string{"A  ", "A -n", "A :(top)x", "A a*"}},
 		{"touch new.log local global; mkfifo pipe; echo 2 >kept.log", []string{"M kept.log"}},
+		{"git mv kept.log moved.log; touch forced.log gone.log; git add -f forced.log gone.log; rm gone.log", []string{"A forced.log", "D kept.log", "A moved.log"}},
 		{"rm -r a dir; mkdir a; touch a/x dir", []string{"D a", "A a/x", "A dir", "D dir/c"}},
 		{"mv dir moved; ln -s moved dir", []string{"A dir", "D dir/c", "A moved/c"}},
 		{"rm -rf .git; touch x; git status 2>/dev/null && exit 1; :", []string{"A x"}},
@@ -100,4 +101,13 @@ func TestModified(t *testing.T) {
 	equal(t, must(h.Modified(t.Context())), nil)
 	h.Sh("echo 2 >a; rm b; chmod +x c; git commit -qam hide")
 	equal(t, must(h.Modified(t.Context())), []string{"a", "b", "c"})
+}
+
+func TestGlimpseLeavesOutLargeFilesAndASaveDoesNot(t *testing.T) {
+	user := gittest.New(t)
+	c := user.Commit("touch a")
+	h := newFixture(t, user).hold(c)
+	h.Sh("echo 2 >a; truncate -s 17M growing.db")
+	user.Want("git diff --name-only "+string(c)+" "+string(must(h.Glimpse(t.Context(), c))), "a")
+	h.wantChange("M a", "A growing.db")
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
@@ -42,6 +43,7 @@ type program struct {
 	home    string
 	// binary is the user's own program, and server what speaks ACP: the same, or its adapter.
 	binary, server string
+	startup        time.Duration
 
 	mu      sync.Mutex
 	account *account  // found at the first start
@@ -56,7 +58,7 @@ func New(cfg config.Agent, environ []string, home string) (agent.Agent, error) {
 	if !ok {
 		return nil, fmt.Errorf("no agent program is called %q", cfg.Use)
 	}
-	p := &program{profile: profile, cfg: cfg, environ: environ, home: home}
+	p := &program{profile: profile, cfg: cfg, environ: environ, home: home, startup: startupLimit}
 	if cfg.Use == "" {
 		p.server = cfg.ACP[0]
 		return p, nil

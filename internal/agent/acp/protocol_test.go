@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -152,9 +153,9 @@ func TestAProgramThatStopsReadingCannotBlockTheDeadline(t *testing.T) {
 
 func TestAProgramThatNeverStartsIsQuoted(t *testing.T) {
 	t.Parallel()
-	req := request(t)
-	req.Timeout = time.Second
-	if got := take(t.Context(), t, fake("$ echo Open this page to sign in >&2\n"+forever), req); got.Ending != run.TimedOut || !strings.Contains(got.Detail, "Open this page") {
+	a := newAgent(t, fake("$ echo Open this page to sign in >&2\n"+forever), nil)
+	acp.SetStartup(a, time.Second)
+	if got, err := a.Run(t.Context(), request(t)); err != nil || got.Ending != run.TimedOut || !regexp.MustCompile(`(?s)did not open a session.*Open this page`).MatchString(got.Detail) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -118,7 +118,7 @@ func (p *program) watch(ctx context.Context, c *conversation, talk func(*convers
 	done := make(chan verdict, 1)
 	go func() { done <- talk(c, calls) }()
 
-	limits := deadlines{startup: startupLimit, silence: cmp.Or(time.Duration(p.cfg.Silence), defaultSilence), total: c.req.Timeout}
+	limits := deadlines{startup: p.startup, silence: cmp.Or(time.Duration(p.cfg.Silence), defaultSilence), total: c.req.Timeout}
 	began := time.Now()
 	tick := time.NewTicker(50 * time.Millisecond)
 	defer tick.Stop()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,12 @@ import (
 // which is pending for ever in a repository that has only check runs.
 func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delivery.Check, err error) {
 	runs, err := all(c.api.Checks.ListCheckRunsForRefIter(ctx, c.owner, c.repo, string(commit), &gh.ListCheckRunsOptions{ListOptions: *fullPages()}))
+	if answered(err, http.StatusForbidden) { // No fine-grained token can. Unseen, they are not green.
+		checks, err = []delivery.Check{{Name: "check runs, which this token cannot read"}}, nil
+	}
+	if err == nil {
+		runs, err = c.current(ctx, commit, runs)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +61,29 @@ func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delive
 			return checks, nil
 		}
 	}
+}
+
+// current drops the check runs of each workflow run that a later one has replaced.
+// A name alone does not show that, since two workflows may have a job of one name.
+func (c *Client) current(ctx context.Context, commit run.Commit, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
+	names := map[string]bool{}
+	for _, r := range runs {
+		names[r.GetName()] = true
+	}
+	if len(names) == len(runs) {
+		return runs, nil
+	}
+	started, err := all(c.api.Actions.ListRepositoryWorkflowRunsIter(ctx, c.owner, c.repo, &gh.ListWorkflowRunsOptions{HeadSHA: string(commit), ListOptions: *fullPages()}))
+	if passing(err) { // After any other error, all of them count.
+		return nil, err
+	}
+	replaced := map[int64]bool{}
+	for _, w := range started {
+		replaced[w.GetCheckSuiteID()] = slices.ContainsFunc(started, func(other *gh.WorkflowRun) bool {
+			return other.GetWorkflowID() == w.GetWorkflowID() && other.GetEvent() == w.GetEvent() && other.GetID() > w.GetID()
+		})
+	}
+	return slices.DeleteFunc(runs, func(r *gh.CheckRun) bool { return replaced[r.GetCheckSuite().GetID()] }), nil
 }
 
 // Log returns a check's summary, its annotations and, for a job of Actions, the part of its log that matters.

@@ -93,7 +93,8 @@ func (t *transport) keep(key string, a answer) {
 }
 
 func limit(response *http.Response, body []byte) (wait time.Duration, limited bool) {
-	if response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusTooManyRequests {
+	refused := response.StatusCode == http.StatusOK && gjson.GetBytes(body, "errors").IsArray()
+	if !refused && response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusTooManyRequests {
 		return 0, false
 	}
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
