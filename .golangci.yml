@@ -84,6 +84,9 @@ linters:
           files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**", "**/internal/agent/**", "**/internal/team/**", "**/internal/brief/**", "**/internal/role/**", "**/internal/engine/**", "**/internal/notify/**", "**/internal/launch/**"]
           deny:
             - {pkg: github.com/symphony/symphony/internal/tui, desc: that is a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/doctor, desc: that is a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/starter, desc: that is a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/schema, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/server, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/a2aserver, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/delivery, desc: that is a higher layer}

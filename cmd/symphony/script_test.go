@@ -70,7 +70,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
-			"event": event, "state": state, "landed": landed, "registry": registry,
+			"event": event, "state": state, "landed": landed, "registry": registry, "example": example,
 			"postgres": func(ts *testscript.TestScript, _ bool, args []string) { postgres(t, ts, args) },
 		},
 	})
@@ -119,6 +119,17 @@ func repo(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.MkdirAll(ts.MkAbs(dir), 0o755))
 	ts.Check(ts.Chdir(dir))
 	ts.Check(ts.Exec("sh", "-c", `find . -name '*.sh' -exec chmod +x {} + && git init -q && git add -A && git commit -q --allow-empty -m base`))
+}
+
+// example PAGE TEXT writes the first fenced example with that text, from a page of the manual, to $WORK/example.
+func example(ts *testscript.TestScript, _ bool, args []string) {
+	for i, part := range strings.Split(readText("..", "..", "docs", args[0]), "```") {
+		if _, code, _ := strings.Cut(part, "\n"); i%2 == 1 && strings.Contains(code, args[1]) {
+			ts.Check(os.WriteFile(inWork(ts, "example"), []byte(code), 0o600))
+			return
+		}
+	}
+	ts.Fatalf("%s has no such example", args[0])
 }
 
 // exits CODE PROGRAM ARGS... is exec, for a program that must end with that code.
