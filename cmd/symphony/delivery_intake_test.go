@@ -123,7 +123,7 @@ esac`)
 }
 
 func pagesAndLimits(open openShop) {
-	s := open("github: {$GITHUB, poll: 1h}\nlinear: {$LINEAR, poll: 500ms}", `[ $SYMPHONY_TASK != work ] || await go`)
+	s := open("github: {$GITHUB, poll: 1h}\nlinear: {$LINEAR, poll: 500ms}", `[ $SYMPHONY_TASK != work ] || await proceed`)
 	// Only the last of each is labelled by someone who may, and that is on the last page of its history.
 	for i := 10; i < 70; i++ {
 		s.linear.Add(fmt.Sprint("ENG-", i), linearIssue{Title: "Some work"})
@@ -148,7 +148,7 @@ func pagesAndLimits(open openShop) {
 	var limited atomic.Int64
 	s.linear.Refuse(func(string) http.HandlerFunc { limited.Add(1); return deliverytest.LinearLimit })
 	s.await("Linear limits us", func() bool { return limited.Load() > 0 })
-	s.touch("go")
+	s.touch("proceed")
 	s.await("the work has gone on", func() bool { return s.file("eng-69.edit-1.1") != "" })
 	s.linear.Refuse(nil)
 	s.await("the ticket is in review", func() bool { return s.linear.Issue("ENG-69").State == "In Review" })
@@ -237,7 +237,7 @@ func BenchmarkWebhooks(b *testing.B) {
 
 // A delivery is answered although its ticket cannot be read, and no failed read stops the run that it starts.
 func failedReads(open openShop) {
-	s := open("github: {$GITHUB, poll: 200ms}", `[ $SYMPHONY_TASK = plan ] || await go`)
+	s := open("github: {$GITHUB, poll: 200ms}", `[ $SYMPHONY_TASK = plan ] || await proceed`)
 	url, n := s.serve(), s.hub.Add(hubIssue{Title: "Some work", Author: "ada"})
 	var refusals atomic.Int64
 	failing := func(part string) {
@@ -258,7 +258,7 @@ func failedReads(open openShop) {
 	s.await("the agent works", func() bool { return s.file("issue-1.work.1") != "" })
 	failing("/issues")
 	failing("/issues/1")
-	s.touch("go")
+	s.touch("proceed")
 	s.awaitComment(n, "waits for review")
 	s.expect("the log", s.sh(0, "symphony events issue-1"), `!run.halting`)
 

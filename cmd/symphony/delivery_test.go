@@ -100,7 +100,7 @@ esac`)
 		return saying(s.linear.Issue("ENG-1").Comments, "(?s)is at work.*`api` working.*`ui` working") > 0 && s.sh(0, "cd $WORK; ls api ui 2>&1; true") == "api\nui\n"
 	})
 	s.kill()
-	s.touch("go")
+	s.touch("proceed")
 	s.await("the ticket is in review", func() bool { return saying(s.linear.Issue("ENG-1").Comments, "waits for review(?s:.*)/pull/1") > 0 })
 	pull := s.hub.Issue(1)
 	same(s, "the title, and whether it is a draft", fmt.Sprint(pull.Title, " ", pull.Draft), "feat(auth): implement user login false")
