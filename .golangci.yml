@@ -85,6 +85,7 @@ linters:
           deny:
             - {pkg: github.com/symphony/symphony/internal/tui, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/doctor, desc: that is a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/demo, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/starter, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/schema, desc: that is a higher layer}
             - {pkg: github.com/symphony/symphony/internal/server, desc: that is a higher layer}

@@ -65,8 +65,8 @@ roles: {api: {paths: [api.txt]}}`, `
 report() { echo "{\"summary\": \"$1\", \"usage\": {\"inputTokens\": 100, \"outputTokens\": 20}}" > "$SYMPHONY_REPORT"; exit; }
 case $SYMPHONY_RUN.$SYMPHONY_TASK in
 eng-1.plan) echo '{"tasks": [{"id": "api", "role": "api", "goal": "Serve login", "writes": ["api.txt"]}, {"id": "ui", "goal": "Show the form", "writes": ["ui.txt"]}]}'; exit ;;
-eng-1.api) touch $WORK/api; await ui go; echo md5 > api.txt; report 'feat(auth): serve login' ;;
-eng-1.ui) touch $WORK/ui; await api go; echo form > ui.txt; report 'feat(auth): show the form' ;;
+eng-1.api) touch $WORK/api; await ui proceed; echo md5 > api.txt; report 'feat(auth): serve login' ;;
+eng-1.ui) touch $WORK/ui; await api proceed; echo form > ui.txt; report 'feat(auth): show the form' ;;
 eng-1.feedback-1) touch $WORK/fixing; await fix; echo argon2 > api.txt; echo 'It uses argon2 now.'; report 'fix(auth): hash with argon2' ;;
 eng-1.feedback-2) echo tidy > ui.txt; report 'style(auth): satisfy the linter' ;;
 esac`)

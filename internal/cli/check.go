@@ -160,12 +160,12 @@ func (a *app) printChecked(report checkReport) {
 			waived++
 		}
 	}
-	summary := fmt.Sprintf("%s in %s", tui.Count(blocking, "finding"), tui.Count(report.Files, "changed file"))
+	summary := fmt.Sprintf("%s in %s", run.Count(blocking, "finding"), run.Count(report.Files, "changed file"))
 	if waived > 0 {
 		summary += fmt.Sprintf(", %d waived", waived)
 	}
 	if notRun > 0 {
-		summary += fmt.Sprintf(", %s not run", tui.Count(notRun, "check"))
+		summary += fmt.Sprintf(", %s not run", run.Count(notRun, "check"))
 	}
 	fmt.Fprintln(a.err, summary)
 	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.Blocks() && !f.Person }) {

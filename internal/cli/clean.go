@@ -44,7 +44,7 @@ func (a *app) cleanCommand() *cobra.Command {
 			for _, kept := range cleaned.Kept {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
-			screen.Field("removed", tui.Count(cleaned.Removed, "workspace"))
+			screen.Field("removed", run.Count(cleaned.Removed, "workspace"))
 			return cmp.Or(err, launch.CodeMap(repo).Forget(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
 				if s == nil {
 					return nil

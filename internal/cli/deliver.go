@@ -3,94 +3,93 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/delivery/connect"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/tui"
 )
 
 // courier does what --issue and --pr ask for, beside a run at a terminal.
 type courier struct {
-	*desk
+	*connect.Desk
 	current delivery.Case
+	// ticket is what --issue asks for.
+	ticket *launch.Request
 }
 
-var (
-	linearTicket = regexp.MustCompile(`^(?:https://linear\.app/[^/]+/issue/)?([A-Za-z][A-Za-z0-9]*-\d+)(?:/.*)?$`)
-	githubTicket = regexp.MustCompile(`^(?:#|https?://[^/]+/([^/]+/[^/]+)/issues/)?([1-9]\d{0,8})(?:[/?#].*)?$`)
-)
-
-// newCourier refuses a missing token before anything is spent. With --issue, it fills in the goal.
-func newCourier(ctx context.Context, s *session, o *runOptions, screen *tui.Screen) (_ *courier, err error) {
+// newCourier refuses a missing token before anything is spent.
+func newCourier(ctx context.Context, s *session, o runOptions, screen *tui.Screen) (_ *courier, err error) {
 	if o.issue != "" && o.goal != "" {
 		return nil, errors.New(`give a "GOAL" or an --issue, not both: the ticket is the goal`)
 	}
 	c := &courier{}
-	if c.desk, err = newDesk(ctx, s.Project, s.engine, screen); err != nil {
+	if c.Desk, err = connect.New(ctx, s.Project, s.engine, noteOn(screen)); err != nil {
 		return nil, err
 	}
-	ticket, err := c.parseTicket(o.issue)
-	if err == nil && (ticket.Tracker == delivery.GitHub || c.onGitHub() || o.pr && c.remote != nil) {
-		err = c.reachGitHub(ctx, true)
-	}
-	if err == nil && (ticket.Tracker == delivery.Linear || c.project.Getenv("LINEAR_API_KEY") != "") {
-		err = c.reachLinear()
-	}
+	ticket, err := c.ForRun(ctx, o.issue, o.pr)
 	if err == nil {
 		c.Store, err = s.openStore(ctx)
 	}
-	if err != nil || o.issue == "" {
-		return c, err
+	if err == nil && o.issue != "" {
+		c.ticket = new(launch.Request)
+		*c.ticket, c.current, err = c.Request(ctx, ticket, run.ID(o.id))
 	}
-	var request launch.Request
-	if request, c.current, err = c.Request(ctx, ticket, run.ID(o.id)); err != nil {
-		return nil, err
-	}
-	o.id, o.goal, o.images = string(request.ID), request.Goal, request.Attachments
-	return c, nil
+	return c, err
 }
 
-func (c *courier) parseTicket(text string) (delivery.Ref, error) {
-	linear, github := linearTicket.FindStringSubmatch(text), githubTicket.FindStringSubmatch(text)
-	switch {
-	case text == "":
-		return delivery.Ref{}, nil
-	case linear != nil:
-		return delivery.Ref{Tracker: delivery.Linear, Key: strings.ToUpper(linear[1])}, nil
-	case github == nil:
-		return delivery.Ref{}, fmt.Errorf("--issue %.80q: give a Linear identifier such as ENG-123, a GitHub issue's number, or the address of either", text)
-	case c.github.Repo == "":
-		c.github.Repo = github[1]
-	case github[1] != "" && !strings.EqualFold(github[1], c.github.Repo):
-		return delivery.Ref{}, fmt.Errorf("--issue: that issue is in %s, and this repository is %s: run Symphony in a checkout of that one", github[1], c.github.Repo)
-	}
-	return delivery.Ref{Tracker: delivery.GitHub, Key: github[2]}, nil
+// receipt says where a branch went, or why it did not.
+type receipt struct {
+	delivery.Outcome
+	undelivered error
 }
 
 // escort keeps the ticket up to date while work runs, and delivers the branch when that returns.
-func (c *courier) escort(ctx context.Context, id run.ID, work func() error) (outcome delivery.Outcome, failure, err error) {
+func (c *courier) escort(ctx context.Context, id run.ID, work func() error) (r receipt, err error) {
 	if c.current.Key == "" {
 		if c.current, err = c.CaseOf(ctx, id); err != nil {
-			return outcome, nil, err
+			return r, err
 		}
 	}
-	for again := true; again; again = failure == nil && outcome.MoreWork {
+	for again := true; again; again = r.undelivered == nil && r.MoreWork {
 		stop, err := c.Attend(ctx, c.current)
 		if err != nil {
-			return outcome, nil, err
+			return r, err
 		}
 		err = work()
 		if stop(); err != nil {
-			return outcome, nil, err
+			return r, err
 		}
-		outcome, failure = c.Deliver(ctx, c.current)
+		r.Outcome, r.undelivered = c.Deliver(ctx, c.current)
 	}
-	return outcome, failure, nil
+	return r, nil
 }
+
+// serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
+func serveDelivery(ctx context.Context, host *launch.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
+	d, err := connect.New(ctx, host.Project, host.Engine, noteOn(screen))
+	if err != nil {
+		return nil, err
+	}
+	webhooks, asked, err := d.ForServer(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	if asked && d.Forge == nil {
+		screen.Note("no remote is on GitHub, so branches stay local, with no pull request")
+	}
+	site.Signed("POST /webhooks/", webhooks)
+	return func() error {
+		if asked {
+			d.Serve(ctx)
+		}
+		return nil
+	}, nil
+}
+
+func noteOn(screen *tui.Screen) func(error) { return func(err error) { screen.Note(err.Error()) } }
 
 func showOutcome(screen *tui.Screen, outcome delivery.Outcome) {
 	switch {

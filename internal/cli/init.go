@@ -82,6 +82,9 @@ func (a *app) survey(ctx context.Context, repo *git.Repo) (f starter.Facts, err 
 }
 
 func create(file, text string) error {
+	if err := config.CheckNoTwin(file); err != nil {
+		return err
+	}
 	f, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and is left as it is: `symphony init --print` shows what would be written", file)

@@ -77,8 +77,8 @@ func (a *app) withRuns(ctx context.Context, do func(*store.Store, []run.ID) erro
 // withRun calls do with the log of a run that exists.
 func (a *app) withRun(ctx context.Context, id string, do func(*store.Log) error) error {
 	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-		if !slices.Contains(ids, run.ID(id)) {
-			return launch.NoSuchRun(run.ID(id), ids)
+		if err := among(ids, id); err != nil {
+			return err
 		}
 		return do(s.Log(run.ID(id)))
 	})
@@ -86,8 +86,15 @@ func (a *app) withRun(ctx context.Context, id string, do func(*store.Log) error)
 
 func findRun(ctx context.Context, s *store.Store, id string) (*store.Log, error) {
 	ids, err := s.Runs(ctx)
-	if err == nil && !slices.Contains(ids, run.ID(id)) {
-		err = launch.NoSuchRun(run.ID(id), ids)
+	if err == nil {
+		err = among(ids, id)
 	}
 	return s.Log(run.ID(id)), err
+}
+
+func among(ids []run.ID, id string) error {
+	if slices.Contains(ids, run.ID(id)) {
+		return nil
+	}
+	return launch.NoSuchRun(run.ID(id), ids)
 }

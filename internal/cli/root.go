@@ -118,7 +118,7 @@ func between(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("%s is missing from `%s`", strings.Fields(cmd.Use)[len(args)+1], cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("%s: too many for `%s`; put quotes around text with spaces", tui.Count(len(args), "argument"), cmd.UseLine())
+			return fmt.Errorf("%s: too many for `%s`; put quotes around text with spaces", run.Count(len(args), "argument"), cmd.UseLine())
 		}
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -92,8 +91,11 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 	defer s.close()
 	var c *courier
 	if o.pr || o.issue != "" {
-		if c, err = newCourier(ctx, s, &o, screen); err != nil {
+		if c, err = newCourier(ctx, s, o, screen); err != nil {
 			return err
+		}
+		if t := c.ticket; t != nil {
+			o.id, o.goal, o.images = string(t.ID), t.Goal, t.Attachments
 		}
 	}
 	l, err := a.prepareLaunch(ctx, s, o, screen)
@@ -110,8 +112,7 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 	defer l.closeView()
 
 	var status run.Status
-	var outcome delivery.Outcome
-	var undelivered error
+	var sent receipt
 	work := func() (err error) {
 		status, err = l.work(ctx)
 		return err
@@ -119,7 +120,7 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 	if c == nil {
 		err = work()
 	} else {
-		outcome, undelivered, err = c.escort(ctx, l.Created.ID, work)
+		sent, err = c.escort(ctx, l.Created.ID, work)
 	}
 	if err != nil {
 		return err
@@ -130,8 +131,8 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 	}
 	screen.Summary(status)
 	screen.NextSteps(status)
-	if outcome.URL != "" {
-		showOutcome(screen, outcome)
+	if sent.URL != "" {
+		showOutcome(screen, sent.Outcome)
 	} else {
 		screen.Publishing(status, remotes)
 	}
@@ -140,8 +141,8 @@ func (a *app) run(ctx context.Context, o runOptions) (err error) {
 			return err
 		}
 	}
-	if undelivered != nil {
-		return exit{code: exitFailed, err: fmt.Errorf("%w\nno work is lost: `symphony run --id %s --pr` tries again", undelivered, status.ID)}
+	if sent.undelivered != nil {
+		return exit{code: exitFailed, err: fmt.Errorf("%w\nno work is lost: `symphony run --id %s --pr` tries again", sent.undelivered, status.ID)}
 	}
 	return exitFor(status.State)
 }

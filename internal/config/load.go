@@ -20,7 +20,7 @@ import (
 func Load(path string, required bool) (Settings, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) && !required {
-		err = checkNoTwin(path)
+		err = CheckNoTwin(path)
 	}
 	if err != nil {
 		return Settings{}, fmt.Errorf("read settings: %w", err)
@@ -77,9 +77,9 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, document.MaxSize+1))
 }
 
-// checkNoTwin keeps a symphony.yml, with its gates and budget, from being
+// CheckNoTwin keeps a symphony.yml, with its gates and budget, from being
 // ignored in silence.
-func checkNoTwin(path string) error {
+func CheckNoTwin(path string) error {
 	twin := strings.TrimSuffix(path, ".yaml") + ".yml"
 	if _, err := os.Stat(twin); err == nil {
 		return fmt.Errorf("%q is not read; rename it to %q", twin, path)

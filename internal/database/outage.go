@@ -21,9 +21,9 @@ const (
 	// tryFor bounds one try, since a cut network gives no error.
 	tryFor = 15 * time.Second
 
-	// A process that holds something shows at each Beat that it is alive. After a
-	// Lease of silence, others may take it.
-	Beat  = 3 * time.Second
+	// Beat is how often a process that holds something shows that it is alive.
+	Beat = 3 * time.Second
+	// Lease is the silence after which others may take what it holds.
 	Lease = 20 * time.Second
 )
 
@@ -40,7 +40,10 @@ func (db *DB) Persist(ctx context.Context, do func(context.Context) error) error
 		if ctx.Err() != nil || !passing(err) {
 			return err
 		}
-		if db.server.lastOutage.Store(time.Now().UnixMilli()); time.Now().After(deadline) {
+		if !hasCode(err, busyCodes) {
+			db.server.lastOutage.Store(time.Now().UnixMilli())
+		}
+		if time.Now().After(deadline) {
 			return fmt.Errorf("the database has been out of reach for %v: %w", Patience, err)
 		}
 		select {
@@ -51,14 +54,22 @@ func (db *DB) Persist(ctx context.Context, do func(context.Context) error) error
 	}
 }
 
-// passingCodes begin the codes of a lost connection, a deadlock, a lack of
-// connections, a shutdown, a session that was ended, and a server that has become a replica.
-var passingCodes = []string{"08", "40", "53300", "57P", "25P03", "25006"}
+var (
+	// busyCodes begin the codes of a deadlock and a lack of connections, which stop nobody's heartbeat.
+	busyCodes = []string{"40", "53300"}
+	// outageCodes are for a lost connection, a shutdown, a session that was ended, and a server that has become a replica.
+	outageCodes = []string{"08", "57P", "25P03", "25006"}
+)
+
+func hasCode(err error, codes []string) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
+}
 
 // passing says that the same call may well succeed later.
 func passing(err error) bool {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return slices.ContainsFunc(passingCodes, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
+	if _, answered := errors.AsType[*pgconn.PgError](err); answered {
+		return hasCode(err, busyCodes) || hasCode(err, outageCodes)
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)

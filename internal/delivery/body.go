@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
 )
 
 // A section of a pull request's body. If the repository's template has a
@@ -181,12 +180,12 @@ func (e evidence) risks() string {
 }
 
 func (e evidence) cost() string {
-	parts := []string{tui.Count(int(e.Tokens), "token")}
+	parts := []string{run.Count(int(e.Tokens), "token")}
 	if e.USD > 0 {
 		parts = append(parts, fmt.Sprintf("$%.2f", e.USD))
 	}
 	if e.Unmetered > 0 {
-		parts = append(parts, tui.Count(e.Unmetered, "turn")+" of unknown cost")
+		parts = append(parts, run.Count(e.Unmetered, "turn")+" of unknown cost")
 	}
 	if e.Tokens == 0 && e.Unmetered > 0 {
 		parts = parts[1:]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -76,11 +77,8 @@ func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
 }
 
 func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
-	settings, merged := l.Engine.Settings, l.pull.Merged
-	var setup workspace.Setup
-	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) {
-		setup = l.Engine.Setup(s.Bar.Setup, proc.Allowed(l.Engine.Environ, settings.Env...))
-	}))
+	var steps []run.SetupStep
+	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) { steps = s.Bar.Setup }))
 	if err != nil {
 		return exit, err
 	}
@@ -89,18 +87,16 @@ func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit pro
 		return exit, err
 	}
 	defer log.Close()
-	w, err := l.Engine.Pool.Acquire(ctx)
+	r, err := l.Engine.Rehearse(ctx, l.pull.Merged, steps)
 	if err != nil {
 		return exit, err
 	}
-	defer w.Release()
-	if err = w.Checkout(ctx, merged, merged); err == nil {
-		err = w.Prepare(ctx, setup, log)
-	}
-	if err == nil {
+	defer r.Close()
+	if err = r.Prepare(ctx, log); err == nil {
+		place := r.Place().With("SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull))
+		place.Sandbox = nil // It deploys, which takes the user's credentials.
 		exit, err = proc.Run(ctx, proc.Command{
-			Place: w.Place(setup.Env).With("SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull)),
-			Args:  proc.Shell(l.settings.AfterMerge), Stdout: log, Stderr: log, Timeout: setup.Timeout, Outcome: outcome,
+			Place: place, Args: proc.Shell(l.settings.AfterMerge), Stdout: log, Stderr: log, Timeout: time.Duration(l.Engine.Settings.Timeout), Outcome: outcome,
 		})
 	}
 	if ctx.Err() != nil {

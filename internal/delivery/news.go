@@ -8,7 +8,6 @@ import (
 
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
 )
 
 // news returns the steps that tell people what they have not been told. None depends on another.
@@ -56,7 +55,7 @@ func (s situation) pullNews() (steps []step) {
 
 func (s situation) cappedText() string {
 	return fmt.Sprintf("There is more feedback after %s of changes, which is the limit, so this needs a person. Comment `/symphony continue` to allow as many again.",
-		tui.Count(s.run.Rounds, "round"))
+		run.Count(s.run.Rounds, "round"))
 }
 
 func (s situation) stage() Stage {

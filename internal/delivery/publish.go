@@ -57,16 +57,8 @@ func (push) take(ctx context.Context, l *look) error {
 type adopt struct{ tip run.Commit }
 
 func (a adopt) take(ctx context.Context, l *look) error {
-	repo, branch := l.Engine.Repo, l.Run.Branch()
-	if worktree, err := repo.CheckedOut(ctx, branch); err != nil || worktree != "" {
-		return cmp.Or(err, fmt.Errorf("%s is checked out, so it cannot take the commits that were pushed: switch that checkout to another branch", branch))
-	}
 	// It is there already if a kill came after the move. Commits added locally go first.
-	local, err := repo.Ref(ctx, "refs/heads/"+branch)
-	if err == nil && (local == l.run.Head || local == "") {
-		err = repo.MoveRef(ctx, "refs/heads/"+branch, local, a.tip)
-	}
-	if err != nil {
+	if err := l.Engine.CatchUpBranch(ctx, l.Run, []run.Commit{"", l.run.Head}, a.tip); err != nil {
 		return err
 	}
 	return resume{}.take(ctx, l)

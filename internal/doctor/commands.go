@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,17 +31,21 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 	d.sandbox(ctx, r.Place())
 
 	gates := rules.Toolchain.Gates
-	if len(gates) == 0 {
-		d.say("gates", Warning, "none are set or found, so nothing would build or test the commits: add `gates` to symphony.yaml")
+	if len(gates) == 0 && rules.FindGates {
+		d.say("gates", Warning, "none are set, or found in your last commit, so nothing would build or test the commits: add `gates` to symphony.yaml")
 	}
 	if d.SkipGates {
 		d.say("gates", Warning, "setup and the gates were not tried")
 		return
 	}
+	if d.engine.GatesAreRemote() {
+		d.say("gates", Warning, "they are left to workers, so try them there: `symphony doctor` without SYMPHONY_DATABASE_URL")
+		return
+	}
 	began := time.Now()
-	err = r.Prepare(ctx)
+	err = r.Prepare(ctx, nil)
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		d.say("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, sandbox.Advise(d.engine.Sandbox, ending(failure.Output)))
+		d.say("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, sandbox.Advise(d.engine.Sandbox, excerpt(failure.Output)))
 		return
 	} else if d.failed("setup", err) {
 		return
@@ -57,7 +63,7 @@ func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
 	switch result, err := r.Gate(ctx, g); {
 	case d.failed("gate", err):
 	case result.Failure != "":
-		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\nMend it, change `gates` in symphony.yaml, or run with --allow-red", g.Name, result.Failure, ending(result.Output))
+		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\nMend it, change `gates` in symphony.yaml, or run with --allow-red", g.Name, result.Failure, excerpt(result.Output))
 	case result.Flaky:
 		d.say("gate", Warning, "%s failed once and then passed. Runs allow for that too, but each flake costs time: mend it", g.Name)
 	default:
@@ -83,7 +89,7 @@ func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
 	switch {
 	case d.failed("sandbox", err):
 	case !exit.OK():
-		d.say("sandbox", Failed, "no command can work in it (%v): mend `sandbox` in symphony.yaml\n%s", exit, ending(said.String()))
+		d.say("sandbox", Failed, "no command can work in it (%v): mend `sandbox` in symphony.yaml\n%s", exit, excerpt(said.String()))
 	case os.Remove(probe) == nil:
 		d.say("sandbox", Warning, "it lets commands write to your git directory: narrow what `sandbox` or SYMPHONY_SANDBOX_WRITE grants")
 	default:
@@ -91,10 +97,19 @@ func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
 	}
 }
 
-// ending is the last lines of some output, where its error is.
-func ending(output string) string {
+var trouble = regexp.MustCompile(`(?i)\b(fail|failed|error|panic)\b`)
+
+// excerpt is where some output first speaks of trouble, and its end.
+func excerpt(output string) string {
+	const part = 8
 	lines := strings.Split(strings.TrimSpace(output), "\n")
-	return "│ " + strings.Join(lines[max(len(lines)-15, 0):], "\n│ ")
+	first, end := slices.IndexFunc(lines, trouble.MatchString), len(lines)-part
+	if first >= 0 && first+part < end {
+		lines = slices.Concat(lines[first:first+part], []string{"…"}, lines[end:])
+	} else {
+		lines = lines[max(end-part, 0):]
+	}
+	return "│ " + strings.Join(lines, "\n│ ")
 }
 
 func since(t time.Time) time.Duration { return time.Since(t).Round(100 * time.Millisecond) }

@@ -3,7 +3,11 @@ package doctor
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,17 +41,18 @@ type Doctor struct {
 	Project launch.Project
 	// SkipGates leaves out setup and the gates, which may take minutes.
 	SkipGates bool
-	// Services checks the tokens of the services that an engine's settings name.
-	Services func(context.Context, *engine.Engine) []Finding
 	// Found is told of each finding as it is made.
 	Found func(Finding)
 
 	engine  *engine.Engine
 	workers []fleet.Worker
+	// interrupted keeps the checks that a signal cut short from being reported as failures.
+	interrupted func() error
 }
 
 // Examine goes as far as it can: a check is left out only if one that it needs has failed.
 func (d *Doctor) Examine(ctx context.Context) {
+	d.interrupted = ctx.Err
 	repo, err := git.Open(ctx, d.Project.Dir, d.Project.Environ)
 	var head run.Commit
 	if err == nil {
@@ -60,6 +65,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	if d.engine, err = d.Project.Engine(ctx); d.failed("settings", err) {
 		return
 	}
+	d.failed("git", d.engine.CheckNew(ctx, run.ID(rand.Text())))
 	if d.engine.Settings.Text == "" {
 		d.say("settings", OK, "there are none, so all is found at each run; `symphony init` writes them down")
 	} else {
@@ -69,10 +75,8 @@ func (d *Doctor) Examine(ctx context.Context) {
 		d.say("parsers", Warning, "TypeScript, JavaScript and Python files count as wholes, since %v", syntax.ErrUnavailable)
 	}
 	d.store(ctx)
-	d.agents(ctx)
-	for _, f := range d.Services(ctx, d.engine) {
-		d.say(f.Subject, f.Verdict, "%s", f.Text)
-	}
+	d.agents(ctx, head)
+	d.services(ctx)
 	d.commands(ctx, head)
 }
 
@@ -81,7 +85,9 @@ func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any
 	if d.engine != nil {
 		text = d.engine.Checker.Mask(text)
 	}
-	d.Found(Finding{subject, verdict, text})
+	if d.interrupted() == nil {
+		d.Found(Finding{subject, verdict, text})
+	}
 }
 
 func (d *Doctor) failed(subject string, err error) bool {
@@ -92,17 +98,16 @@ func (d *Doctor) failed(subject string, err error) bool {
 }
 
 func (d *Doctor) git(ctx context.Context, repo *git.Repo, head run.Commit) {
-	who, fallback := repo.Author()
+	who, _ := repo.Author()
 	// This finds a signer that fails or hangs. No ref keeps the commit.
 	if _, err := repo.Commit(ctx, head, head, "A trial"); d.failed("git", err) {
 		return
 	}
 	d.say("git", OK, "runs start from %s (%s), and commit as %s", repo.Describe(ctx, "HEAD"), head.Short(), who)
-	if fallback {
-		d.say("git", Warning, "it has no name or address of yours: `git config --global user.name NAME`, and the same for user.email")
-	}
-	if hooks := repo.CommitHooks(); len(hooks) > 0 {
-		d.say("git", Warning, "your hooks (%s) do not run on a run's commits: put their checks under `gates`", run.List(hooks))
+	cautions, err := launch.Cautions(ctx, repo)
+	d.failed("git", err)
+	for _, caution := range cautions {
+		d.say("git", Warning, "%s", caution)
 	}
 }
 
@@ -131,7 +136,7 @@ func (d *Doctor) store(ctx context.Context) {
 	}
 }
 
-func (d *Doctor) agents(ctx context.Context) {
+func (d *Doctor) agents(ctx context.Context, head run.Commit) {
 	roles := map[string][]string{} // by agent
 	var names []string
 	for name, role := range d.engine.Roles {
@@ -144,7 +149,10 @@ func (d *Doctor) agents(ctx context.Context) {
 	slices.Sort(names)
 	d.engine.Agents.Checked = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
 	for _, name := range slices.Compact(names) {
-		_, err := d.engine.Agents.Get(ctx, name)
+		err := d.checkScript(ctx, head, name)
+		if err == nil {
+			_, err = d.engine.Agents.Get(ctx, name)
+		}
 		needed := slices.ContainsFunc(roles[name], func(role string) bool { return !d.engine.LeftToWorkers(role, d.workers) })
 		if err != nil && !needed {
 			d.say("agent", Warning, "only workers can run %s, since here: %s", name, strings.TrimPrefix(err.Error(), fmt.Sprintf("agent %q: ", name)))
@@ -152,4 +160,22 @@ func (d *Doctor) agents(ctx context.Context) {
 			d.failed("agent", err)
 		}
 	}
+}
+
+var script = regexp.MustCompile(`^\./([\w./-]+)(\s|$)`)
+
+// checkScript finds a command that starts a script which no workspace would have.
+func (d *Doctor) checkScript(ctx context.Context, head run.Commit, agent string) error {
+	named := script.FindStringSubmatch(d.engine.Settings.Agents[agent].Command)
+	if named == nil || strings.Contains(named[1], "/") { // One in a folder may come from setup.
+		return nil
+	}
+	files, err := d.engine.Repo.FS(ctx, head)
+	if err != nil {
+		return err
+	}
+	if _, err := fs.Stat(files, named[1]); errors.Is(err, fs.ErrNotExist) && !d.engine.Settings.Copy.Match(named[1]) {
+		return fmt.Errorf("agent %q: your last commit has no %s, so no workspace would: commit it, or give its whole path", agent, named[1])
+	}
+	return nil
 }

@@ -119,7 +119,7 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value) Place {
 }
 
 func (d *decoder) unknown(key *yaml.Node, known fields) {
-	if d.allowOtherKeys || strings.HasPrefix(key.Value, "x-") {
+	if d.allowOtherKeys || strings.HasPrefix(key.Value, "x-") || key.Value == "$schema" {
 		return
 	}
 	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, Advise(key.Value, known.keys()))

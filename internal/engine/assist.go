@@ -77,7 +77,7 @@ func Decline(ctx context.Context, a *store.Assignment, why error) error {
 	if err == nil {
 		_, err = a.Post(ctx, run.JobFailed{Job: a.Job, Error: "on " + a.Worker + ": " + why.Error(), Repeat: paid})
 	}
-	if errors.Is(err, run.ErrLate) {
+	if _, refused := errors.AsType[run.Refusal](err); refused || errors.Is(err, run.ErrLate) {
 		return nil
 	}
 	return err

@@ -33,7 +33,7 @@ func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) 
 		return nil, err
 	}
 	c := &checkout{Workspace: w, tree: tree}
-	if err := j.fill(ctx, c); err != nil {
+	if err := j.fill(c); err != nil {
 		w.Release()
 		return nil, err
 	}
@@ -62,12 +62,12 @@ func (j *job) acquire(ctx context.Context) (*workspace.Workspace, error) {
 	return w, nil
 }
 
-func (j *job) fill(ctx context.Context, c *checkout) error {
+func (j *job) fill(c *checkout) error {
 	if err := c.Checkout(j.stop, c.tree.Before, c.tree.After); err != nil {
 		return err
 	}
 	c.unprepared = nil
-	err := c.Prepare(j.stop, j.Setup(j.bar.Setup, j.env), j.transcript)
+	err := c.Prepare(j.stop, j.setup(j.bar.Setup, j.env), j.transcript)
 	if j.stop.Err() != nil {
 		return j.stop.Err()
 	}
@@ -88,8 +88,8 @@ func (j *job) runner(ctx context.Context, c *checkout, base run.Commit, scope co
 	return runner
 }
 
-// Setup is how a workspace is prepared with these steps.
-func (e *Engine) Setup(steps []run.SetupStep, env []string) workspace.Setup {
+// setup is how a workspace is prepared with these steps.
+func (e *Engine) setup(steps []run.SetupStep, env []string) workspace.Setup {
 	setup := workspace.Setup{Copy: e.Settings.Copy, Copying: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout)}
 	for _, step := range steps {
 		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})

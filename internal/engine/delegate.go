@@ -64,6 +64,9 @@ func (e *Engine) LeftToWorkers(role string, workers []fleet.Worker) bool {
 	return e.needsWorker(need) || e.Exchange != nil && fleet.Offered(need, workers)
 }
 
+// GatesAreRemote says that only workers run the gates.
+func (e *Engine) GatesAreRemote() bool { return e.needsWorker(e.needOf("")) }
+
 // needsWorker says that the process which owns a run must not do such a job itself.
 func (e *Engine) needsWorker(need fleet.Need) bool {
 	return e.Exchange != nil && (e.Settings.Workers.Only || len(need.Labels) > 0)

@@ -24,6 +24,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -86,5 +87,12 @@ func (e *Engine) exposeSelf() (string, error) {
 // commandEnv is what commands see, with this program on their PATH.
 func (e *Engine) commandEnv(self string) []string {
 	path, _ := proc.LookupEnv("PATH", e.Environ)
-	return proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(self) + ":" + path).Env
+	place := proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(self) + ":" + path)
+	if e.Sandbox != nil {
+		place = place.With(sandbox.Variables(e.Environ)...)
+	}
+	return place.Env
 }
+
+// Keys is the folder of the keys by which turns reach the team's tools.
+func (e *Engine) Keys() string { return filepath.Join(e.Home, "keys") }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -47,7 +48,11 @@ func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []run.Commit) 
 	return missing, unpublished, err
 }
 
-// publish pushes those of the commits that came from here and, with a prefix, the refs that begin with it.
+// hitch outlasts a race with another machine, and a short break in the network.
+const hitch = 30 * time.Second
+
+// publish pushes those of the commits that came from here and, with a prefix, the
+// refs that begin with it. Those are an attempt's, whose only copy is worth a longer wait.
 func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit, prefix string) error {
 	if x == nil {
 		return nil
@@ -56,7 +61,11 @@ func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit,
 	if err != nil || len(refs) == 0 {
 		return err
 	}
-	return x.persist(ctx, "push to", func() error { return x.Remote.Send(ctx, refs, prefix) })
+	patience := hitch
+	if prefix != "" {
+		patience = database.Patience
+	}
+	return x.persist(ctx, patience, "push to", func() error { return x.Remote.Send(ctx, refs, prefix) })
 }
 
 // fetching has a lock for each run, since two fetches would fight over its refs.
@@ -80,20 +89,20 @@ func (x *Exchange) Need(ctx context.Context, id run.ID, commits ...run.Commit) e
 			return errExchange{fmt.Errorf("the remote %s lacks the commit %s of run %s: all machines must reach one repository by the name in `workers.remote`",
 				x.Remote.Name, missing[0].Short(), id)}
 		}
-		if err := x.persist(ctx, "fetch from", func() error { return x.Remote.Receive(ctx, RefsOf(id)) }); err != nil {
+		if err := x.persist(ctx, hitch, "fetch from", func() error { return x.Remote.Receive(ctx, RefsOf(id)) }); err != nil {
 			return err
 		}
 	}
 }
 
-// persist tries for about half a minute, which outlasts a race with another machine and a hitch in the network.
-func (x *Exchange) persist(ctx context.Context, step string, do func() error) error {
-	for pause := 250 * time.Millisecond; ; pause *= 2 {
+func (x *Exchange) persist(ctx context.Context, patience time.Duration, step string, do func() error) error {
+	began := time.Now()
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 8*time.Second) {
 		err := do()
 		if err == nil {
 			return nil
 		}
-		if pause > 16*time.Second || ctx.Err() != nil {
+		if time.Since(began) > patience || ctx.Err() != nil {
 			return errExchange{fmt.Errorf("%s the remote %s: %w", step, x.Remote.Name, err)}
 		}
 		time.Sleep(pause)
@@ -114,6 +123,14 @@ func (x *Exchange) introduce(ctx context.Context, id run.ID, head run.Commit) er
 
 // Try shows that the remote would take a push, and changes nothing.
 func (x *Exchange) Try(ctx context.Context) error { return x.explain(x.Remote.TryPush(ctx)) }
+
+// Ready is Try for a worker, before it pays for work that it could not hand in.
+func (x *Exchange) Ready(ctx context.Context) error {
+	if x == nil {
+		return nil
+	}
+	return x.persist(ctx, hitch, "push to", func() error { return x.Remote.TryPush(ctx) })
+}
 
 func (x *Exchange) explain(err error) error {
 	if err != nil {

@@ -37,7 +37,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		err = e.Exchange.introduce(ctx, log.ID, head)
 	}
 	if err == nil && !live && log.Shared() {
-		err = e.catchUpBranch(ctx, log.ID, formerHeads, head)
+		err = e.CatchUpBranch(ctx, log.ID, formerHeads, head)
 	}
 	if err != nil {
 		return nil, err
@@ -79,16 +79,34 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 	return owner, err
 }
 
-// catchUpBranch moves this machine's branch up to what others have landed since it last had the run.
-func (e *Engine) catchUpBranch(ctx context.Context, id run.ID, formerHeads []run.Commit, head run.Commit) error {
+// CatchUpBranch moves a run's branch to a head that was made elsewhere, if it is still at one of the former heads.
+func (e *Engine) CatchUpBranch(ctx context.Context, id run.ID, formerHeads []run.Commit, head run.Commit) error {
 	tip, err := e.Repo.Ref(ctx, branchRef(id))
 	if err != nil || !slices.Contains(formerHeads, tip) {
 		return err
 	}
 	if worktree, err := e.Repo.CheckedOut(ctx, id.Branch()); err != nil || worktree != "" {
-		return cmp.Or(err, fmt.Errorf("%s is checked out in %s, so it cannot take what other machines have landed: switch that checkout to another branch", id.Branch(), worktree))
+		return cmp.Or(err, fmt.Errorf("%s is checked out in %s, so it cannot take the commits that were made elsewhere: switch that checkout to another branch", id.Branch(), worktree))
 	}
 	return e.Repo.MoveRef(ctx, branchRef(id), tip, head)
+}
+
+// KeepBranch gives this clone all that a run has landed, whichever machine did.
+func (e *Engine) KeepBranch(ctx context.Context, log *store.Log) error {
+	var head run.Commit
+	formerHeads := []run.Commit{""}
+	err := log.View(ctx, func(s *run.State) {
+		for _, l := range s.Landings {
+			head, formerHeads = s.Head, append(formerHeads, l.Before)
+		}
+	})
+	if err != nil || head == "" {
+		return err
+	}
+	if err := e.Exchange.Need(ctx, log.ID, head); err != nil {
+		return err
+	}
+	return e.CatchUpBranch(ctx, log.ID, formerHeads, head)
 }
 
 // shareFiles gives workers the settings to work by, and the attachments to show.

@@ -13,7 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// Rehearsal is a prepared workspace in which gates run as they would in a run, with no run.
+// Rehearsal is a prepared workspace in which commands run as they would in a run, with no run.
 type Rehearsal struct {
 	engine    *Engine
 	workspace *workspace.Workspace
@@ -29,7 +29,7 @@ func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.Se
 	if err != nil {
 		return nil, err
 	}
-	r = &Rehearsal{engine: e, commit: commit, setup: e.Setup(steps, e.commandEnv(self))}
+	r = &Rehearsal{engine: e, commit: commit, setup: e.setup(steps, e.commandEnv(self))}
 	if r.scope, err = e.Code.Scope(ctx, commit, nil); err != nil {
 		return nil, err
 	}
@@ -44,13 +44,13 @@ func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.Se
 func (r *Rehearsal) Place() proc.Place { return r.workspace.Place(r.setup.Env) }
 
 // Prepare checks the commit out and runs setup, unless the workspace is as those left it.
-func (r *Rehearsal) Prepare(ctx context.Context) error {
+func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
 	if r.prepared {
 		return nil
 	}
 	err := r.workspace.Checkout(ctx, r.commit, r.commit)
 	if err == nil {
-		err = r.workspace.Prepare(ctx, r.setup, nil)
+		err = r.workspace.Prepare(ctx, r.setup, log)
 	}
 	r.prepared = err == nil
 	return err
@@ -58,7 +58,7 @@ func (r *Rehearsal) Prepare(ctx context.Context) error {
 
 // Gate runs one gate in full.
 func (r *Rehearsal) Gate(ctx context.Context, g run.Gate) (result gate.Result, err error) {
-	if err := r.Prepare(ctx); err != nil {
+	if err := r.Prepare(ctx, nil); err != nil {
 		return result, err
 	}
 	runner := r.engine.gateRunner(ctx, r.workspace, r.setup.Env, r.commit, r.scope)

@@ -9,12 +9,12 @@ import (
 )
 
 // toolchainAt returns the toolchain of the settings, with the parts that they
-// leave out found in a commit. A gate that is written down just as it would be
-// found, as `symphony init` writes it, is still narrowed to what a change affects.
+// leave out found in a commit. What is written down just as it would be found, as
+// `symphony init` writes it, keeps what was found of it: a gate's narrowing, a step's inputs.
 func (e *Engine) toolchainAt(ctx context.Context, commit run.Commit) (run.Toolchain, error) {
 	s := e.Settings
 	var found run.Toolchain
-	if s.Setup == nil || s.Gates == nil || s.Regenerate == nil || len(s.Gates) > 0 {
+	if s.Setup == nil || s.Gates == nil || s.Regenerate == nil || len(s.Gates)+len(s.Setup) > 0 {
 		files, err := e.Repo.FS(ctx, commit)
 		if err != nil {
 			return run.Toolchain{}, err
@@ -25,7 +25,11 @@ func (e *Engine) toolchainAt(ctx context.Context, commit run.Commit) (run.Toolch
 	if s.Setup != nil {
 		chain.Setup = nil
 		for _, command := range s.Setup {
-			chain.Setup = append(chain.Setup, run.SetupStep{Run: command})
+			step := run.SetupStep{Run: command}
+			if i := slices.IndexFunc(found.Setup, func(f run.SetupStep) bool { return f.Run == command }); i >= 0 {
+				step = found.Setup[i]
+			}
+			chain.Setup = append(chain.Setup, step)
 		}
 	}
 	if s.Gates != nil {

@@ -3,9 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -78,7 +80,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	a.caller.Query = func(ctx context.Context, text string) (string, []run.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)
 	}
-	a.caller.Key = j.journal.Path("key")
+	a.caller.Key = filepath.Join(j.Keys(), fmt.Sprintf("%.8x", sha256.Sum256([]byte(j.journal))))
 	place, revoke, err := j.team.Admit(a.caller)
 	if err != nil {
 		return run.Turn{}, err

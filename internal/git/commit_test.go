@@ -41,7 +41,7 @@ func TestHooksNeverRun(t *testing.T) {
 		done
 		git config core.fsmonitor .git/hooks/watcher; touch ~/ran`)
 	repo := f.Open()
-	must(repo.Dirty(ctx))
+	must(repo.Dirty(ctx, ""))
 	must(repo.Restore(ctx, b, a, []string{"b"}))
 	check(repo.MoveRef(ctx, branch, "", must(repo.Commit(ctx, b, a, "message"))))
 	f.Want("cat ~/ran")

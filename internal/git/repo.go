@@ -136,10 +136,10 @@ func (r *Repo) Describe(ctx context.Context, rev string) string {
 	return strings.TrimPrefix(ref, branches)
 }
 
-// Dirty reports whether the user's checkout has edited, staged or untracked files.
-func (r *Repo) Dirty(ctx context.Context) (bool, error) {
-	out, err := r.git.output(ctx, "status", "--porcelain", "--untracked-files=normal", "--no-renames")
-	return out != "", err
+// Dirty reports whether the user's checkout has edited, staged or untracked files, other than one at its root.
+func (r *Repo) Dirty(ctx context.Context, except string) (bool, error) {
+	changes, err := r.git.list(ctx, "status", "--porcelain", "-z", "--untracked-files=normal", "--no-renames")
+	return slices.ContainsFunc(changes, func(change string) bool { return change[len("XY "):] != except }), err
 }
 
 // Untracked lists what the user's checkout holds and does not track, ignored or

@@ -76,7 +76,7 @@ func TestOpenFromAnyFolder(t *testing.T) {
 	equal(t, repo.Dir, f.Dir+"/.git")
 	equal(t, must(repo.Resolve(t.Context(), "HEAD")), side)
 	equal(t, repo.Describe(t.Context(), "HEAD"), "side")
-	equal(t, must(repo.Dirty(t.Context())), false)
+	equal(t, must(repo.Dirty(t.Context(), "")), false)
 	equal(t, f.In("a").Open().Root, f.Dir)
 }
 
@@ -117,11 +117,11 @@ func TestDirtyLeavesTheIndexAlone(t *testing.T) {
 	f.Commit("echo 1 >a")
 	f.Sh("touch -t 200101010000 a; git config status.showUntrackedFiles no")
 	repo, before := f.Open(), f.Belongings()
-	equal(t, must(repo.Dirty(t.Context())), false)
+	equal(t, must(repo.Dirty(t.Context(), "")), false)
 	equal(t, f.Belongings(), before)
 	for _, script := range []string{"touch b", "git add b", "git rm -qf b; echo 2 >a"} {
 		f.Sh(script)
-		equal(t, must(repo.Dirty(t.Context())), true)
+		equal(t, must(repo.Dirty(t.Context(), "")), true)
 	}
 }
 

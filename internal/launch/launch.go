@@ -11,8 +11,10 @@ import (
 	"net/url"
 	"os"
 
+	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/notify"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
@@ -171,19 +173,11 @@ func (l *Launch) describeNewRun(ctx context.Context) (err error) {
 		return err
 	}
 	l.Created.BaseName = repo.Describe(ctx, base)
-	dirty, err := repo.Dirty(ctx)
+	cautions, err := Cautions(ctx, repo)
 	if err != nil {
 		return err
 	}
-	if dirty {
-		l.notices = append(l.notices, "your uncommitted edits are not part of the run's base, and stay as they are")
-	}
-	if who, fallback := repo.Author(); fallback {
-		l.notices = append(l.notices, "git has no user.name or user.email here, so commits are by "+who)
-	}
-	if hooks := repo.CommitHooks(); len(hooks) > 0 {
-		l.notices = append(l.notices, "your hooks ("+run.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
-	}
+	l.notices = append(l.notices, cautions...)
 	for i, file := range l.request.Attachments {
 		name, err := file.attach(l.Log.Files(), i+1)
 		if err != nil {
@@ -192,4 +186,19 @@ func (l *Launch) describeNewRun(ctx context.Context) (err error) {
 		l.Created.Attachments = append(l.Created.Attachments, name)
 	}
 	return nil
+}
+
+// Cautions are what may surprise a person about a run from this checkout.
+func Cautions(ctx context.Context, repo *git.Repo) (cautions []string, err error) {
+	dirty, err := repo.Dirty(ctx, config.FileName) // The settings are read as they are, committed or not.
+	if dirty {
+		cautions = append(cautions, "your uncommitted edits are not part of the run's base, and stay as they are")
+	}
+	if who, fallback := repo.Author(); fallback {
+		cautions = append(cautions, "git has no user.name or user.email here, so commits are by "+who+": set them with `git config`")
+	}
+	if hooks := repo.CommitHooks(); len(hooks) > 0 {
+		cautions = append(cautions, "your hooks ("+run.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
+	}
+	return cautions, err
 }

@@ -96,7 +96,7 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	e.Code.Sensitive = e.Checker.Holds
 	e.Memory = memory.Open(memory.Place{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
 	e.Agents = roster.New(settings, p.Environ, e.Home)
-	e.Sandbox, e.Unconfined = sandbox.New(settings.Sandbox, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Store: StoreDir(repo), Home: e.Home}, p.Environ)
+	e.Sandbox, e.Unconfined = sandbox.New(settings.Sandbox, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Store: StoreDir(repo), Home: e.Home, Keys: e.Keys()}, p.Environ)
 	e.Pool, err = workspace.NewPool(repo, e.Home)
 	return e, err
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -41,9 +42,16 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 		return fmt.Errorf("run %s is at work: `symphony cancel %[1]s` stops it", id)
 	}
 	if p.LogsOnly {
-		return log.RemoveTranscripts(ctx)
+		err := log.RemoveTranscripts(ctx)
+		if errors.Is(err, store.ErrUncollected) {
+			return fmt.Errorf("run %s was interrupted, and %w: first `symphony run --id %[1]s`", id, err)
+		}
+		return err
 	}
 	if x := p.Engine.Exchange; x != nil {
+		if err := p.Engine.KeepBranch(ctx, log); err != nil {
+			return fmt.Errorf("keep the branch of run %s: %w", id, err)
+		}
 		if err := x.Remote.Withdraw(ctx, engine.RefsOf(id)); err != nil {
 			return fmt.Errorf("remove the refs of run %s from the remote %s: %w", id, x.Remote.Name, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
@@ -29,6 +30,20 @@ func (p Project) HasStore(repo *git.Repo) bool { return p.Shared() || store.Exis
 
 // Store opens the project's store, making it if need be.
 func (p Project) Store(ctx context.Context, repo *git.Repo) (*store.Store, error) {
+	s, err := p.openStore(ctx, repo)
+	if err == nil {
+		s.Mask = func(text string) string {
+			var masker secret.Masker
+			for _, value := range secret.InSettings(p.Environ) {
+				masker.Remember(value)
+			}
+			return masker.Mask(text)
+		}
+	}
+	return s, err
+}
+
+func (p Project) openStore(ctx context.Context, repo *git.Repo) (*store.Store, error) {
 	if !p.Shared() {
 		return store.Open(ctx, StoreDir(repo))
 	}

@@ -117,6 +117,9 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	if err == nil {
 		err = w.project.Attach(ctx, e, w.store)
 	}
+	if err == nil {
+		err = e.Exchange.Ready(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

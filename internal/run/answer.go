@@ -204,3 +204,16 @@ func (b Answered) apply(s *State, e Event) {
 		s.reindex()
 	}
 }
+
+// Reword applies a change to what a person wrote in an input.
+func Reword(in Input, change func(string) string) Input {
+	switch in := in.(type) {
+	case Answer:
+		in.Note = change(in.Note)
+		return in
+	case Send:
+		in.Text = change(in.Text)
+		return in
+	}
+	return in
+}

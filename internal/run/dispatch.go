@@ -68,7 +68,7 @@ func (s *State) nextAttempt(t *Task, hire Hire) AttemptStarted {
 	for _, m := range s.earlierMembers(t) {
 		next.Beneath = append(next.Beneath, m.Work.Change)
 	}
-	if len(t.Files()) > 0 || t.Work != nil && t.Work.Loose.any() {
+	if len(t.Files()) > 0 || t.Work != nil && t.Work.any() {
 		next.Carry = t.Work
 	}
 	return next

@@ -20,3 +20,11 @@ func List[T ~string](names []T) string {
 	}
 	return text
 }
+
+// Count returns "1 task" or "2 tasks".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

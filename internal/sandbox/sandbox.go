@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,14 +20,19 @@ type Grounds struct {
 	Checkout, GitDir, Store string
 	// Home is Symphony's, with the workspaces in it.
 	Home string
+	// Keys holds the keys of attempts, whatever their repository.
+	Keys string
 }
+
+var refusal = regexp.MustCompile(`(?i).{0,160}(permission denied|eacces).{0,160}`)
 
 // Advise adds to a failed command's output that its sandbox may be the cause, if it looks so.
 func Advise(box proc.Sandbox, output string) string {
-	if said := strings.ToLower(output); box == nil || !strings.Contains(said, "permission denied") && !strings.Contains(said, "eacces") {
+	refused := strings.TrimSpace(refusal.FindString(output))
+	if box == nil || refused == "" {
 		return output
 	}
-	return strings.TrimSpace(output) + "\nIf the sandbox refused something that this needs, list it under `sandbox: {write: […], read: […]}` in the settings."
+	return fmt.Sprintf("%s\nIf the sandbox refused something that this needs (%s), list it under `sandbox: {write: […], read: […]}` in the settings.", strings.TrimSpace(output), refused)
 }
 
 // New returns the sandbox that settings ask for. It is nil if they ask for none,
@@ -35,6 +41,7 @@ func New(settings config.Sandbox, grounds Grounds, environ []string) (proc.Sandb
 	if settings.Off {
 		return nil, nil
 	}
+	_ = os.MkdirAll(grounds.Keys, 0o700) // Only what exists can be hidden. If it cannot be made, no key gets there.
 	u := user(environ)
 	r := rules{
 		hidden:  slices.Concat(u.secrets(grounds), u.paths(grounds.Checkout, settings.Hide)),

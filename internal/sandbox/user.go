@@ -66,7 +66,7 @@ func (u user) fields(paths string) []string { return u.paths("/", strings.Fields
 var cachesOf = map[string]string{
 	"go":       "$GOCACHE $GOMODCACHE $GOPATH/pkg $GOTMPDIR",
 	"npm":      "~/.npm $npm_config_cache $NPM_CONFIG_CACHE $TURBO_CACHE_DIR $COREPACK_HOME $PLAYWRIGHT_BROWSERS_PATH",
-	"pnpm":     "$PNPM_HOME/store $XDG_DATA_HOME/pnpm/store $XDG_DATA_HOME/pnpm/.tools $XDG_STATE_HOME/pnpm $npm_config_store_dir /tmp/pnpm-store-operation-locks-" + strconv.Itoa(os.Getuid()),
+	"pnpm":     "$XDG_STATE_HOME/pnpm $npm_config_store_dir /tmp/pnpm-store-operation-locks-" + strconv.Itoa(os.Getuid()),
 	"yarn":     "~/.yarn/berry $YARN_CACHE_FOLDER",
 	"bun":      "~/.bun/install/cache $BUN_INSTALL_CACHE_DIR",
 	"deno":     "$DENO_DIR",
@@ -94,6 +94,15 @@ func (u user) caches() []string {
 	return caches
 }
 
+// Variables are those that a confined command needs beside its own. pnpm uses its store
+// only if it can write beside it, which is a folder on the user's PATH, so it gets another.
+func Variables(environ []string) []string {
+	if _, installed := proc.LookPath("pnpm", environ); !installed {
+		return nil
+	}
+	return []string{"PNPM_HOME=" + user(environ).path("/", "$XDG_CACHE_HOME/pnpm-confined")}
+}
+
 const credentials = `~/.ssh $GNUPGHOME ~/.netrc ~/.git-credentials $XDG_CONFIG_HOME/git/credentials ~/.pgpass $PGPASSFILE
 	$XDG_CONFIG_HOME/gh $GH_CONFIG_DIR $XDG_CONFIG_HOME/hub $XDG_CONFIG_HOME/glab-cli $XDG_CONFIG_HOME/github-copilot
 	~/.aws ~/.azure $XDG_CONFIG_HOME/gcloud $GOOGLE_APPLICATION_CREDENTIALS ~/.kube $KUBECONFIG ~/.docker/config.json
@@ -107,7 +116,7 @@ var ownTokens = strings.Fields("SYMPHONY_TOKEN SYMPHONY_DATABASE_URL PGPASSWORD 
 // secrets returns what no command may read.
 func (u user) secrets(g Grounds) []string {
 	// A remote's address may hold a token.
-	hidden := append(u.fields(credentials), g.Store, filepath.Join(g.GitDir, "config"), filepath.Join(g.Checkout, ".env"), filepath.Join(g.Checkout, ".envrc"))
+	hidden := append(u.fields(credentials), g.Store, g.Keys, filepath.Join(g.GitDir, "config"), filepath.Join(g.Checkout, ".env"), filepath.Join(g.Checkout, ".envrc"))
 	for _, paths := range stateOf {
 		hidden = append(hidden, u.fields(paths)...)
 	}
@@ -129,14 +138,20 @@ var stateOf = map[string]string{
 	"opencode": "$XDG_DATA_HOME/opencode $XDG_STATE_HOME/opencode $XDG_CONFIG_HOME/opencode",
 }
 
-var word = regexp.MustCompile(`\w+`)
+// known matches an agent program, or its package or adapter, and no model such as claude-sonnet-4.
+var known = regexp.MustCompile(`^(claude|codex|gemini|opencode)(-(code|agent|cli|acp|ai))*(@.*)?$`)
 
 // State returns what an agent may use of its own: the given paths, and the
 // folders of any known program that its command line names.
 func State(commandLine string, given, environ []string) (reach proc.Reach) {
 	u := user(environ)
 	reach.Write = u.paths("/", given)
-	for _, program := range word.FindAllString(commandLine, -1) {
+	for word := range strings.FieldsFuncSeq(commandLine, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"`", r) }) {
+		named := known.FindStringSubmatch(filepath.Base(word))
+		if named == nil {
+			continue
+		}
+		program := named[1]
 		for _, path := range u.fields(stateOf[program]) {
 			if reach.Write = append(reach.Write, path); filepath.Ext(path) != ".json" {
 				_ = os.MkdirAll(path, 0o700) // The program says so if it cannot do without.

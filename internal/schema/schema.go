@@ -37,7 +37,6 @@ func Of(name string) *jsonschema.Schema {
 	}
 	s := describe(files[name])
 	s.Schema, s.Title = "http://json-schema.org/draft-07/schema#", "Symphony "+name
-	s.PatternProperties = map[string]*jsonschema.Schema{"^x-": {}}
 	return s
 }
 
@@ -69,6 +68,7 @@ func describe(t reflect.Type) *jsonschema.Schema {
 
 func object(t reflect.Type) *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	s.PatternProperties = map[string]*jsonschema.Schema{`^(x-|\$schema$)`: {}}
 	for _, key := range document.Keys(t) {
 		property := describe(key.Type)
 		var values string

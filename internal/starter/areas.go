@@ -38,6 +38,9 @@ func roles(packages []manifest.Package) (found []role) {
 	for _, r := range folderNames {
 		// With many, the name says nothing of the layout.
 		if folders := slices.Compact(slices.Sorted(slices.Values(paths[r[0]]))); len(folders) > 0 && len(folders) <= 4 {
+			if r[0] == "db" { // These often lie outside its package, or outside any.
+				folders = append(folders, "**/migrations/**", "**/prisma/**")
+			}
 			found = append(found, role{r[0], folders})
 		}
 	}

@@ -23,7 +23,7 @@ type Facts struct {
 	Copy []string
 }
 
-// mostListed keeps the file short. A longer list is left to be found at each run, which comes to the same.
+// mostListed keeps the file short. A longer list is left to be found at each run.
 const mostListed = 8
 
 //go:embed symphony.yaml.tmpl

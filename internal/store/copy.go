@@ -68,7 +68,7 @@ func (l *Log) addPiece(ctx context.Context, path string, start int64, piece []by
 // File is one of a run's files, as long as it was when it was opened.
 type File struct {
 	*io.SectionReader
-	Close func() error
+	io.Closer
 }
 
 // Open opens one of the run's [Files], whichever machine wrote it. If there is
@@ -82,7 +82,7 @@ func (l *Log) Open(ctx context.Context, path string) (File, error) {
 	if err == nil && size == 0 {
 		err = fs.ErrNotExist
 	}
-	return File{io.NewSectionReader(&pieces{ctx: ctx, log: l, name: l.nameOf(path)}, 0, size), func() error { return nil }}, err
+	return File{io.NewSectionReader(&pieces{ctx: ctx, log: l, name: l.nameOf(path)}, 0, size), io.NopCloser(nil)}, err
 }
 
 func openFile(path string) (File, error) {
@@ -94,7 +94,7 @@ func openFile(path string) (File, error) {
 	if err != nil {
 		return File{}, errors.Join(err, f.Close())
 	}
-	return File{io.NewSectionReader(f, 0, info.Size()), f.Close}, nil
+	return File{io.NewSectionReader(f, 0, info.Size()), f}, nil
 }
 
 // ReadFile returns all of a file that [Log.Open] opens.

@@ -55,7 +55,7 @@ func TestEachEventIsStoredOnceAlthoughTheServerCrashes(t *testing.T) {
 	if got != want {
 		t.Errorf("%d were posted, and %d stored", want, got)
 	}
-	work(t, owner, 2)
+	firstJobs(t, owner)
 }
 
 func TestJobWhoseFetchWentUnansweredIsStillDone(t *testing.T) {
@@ -63,5 +63,5 @@ func TestJobWhoseFetchWentUnansweredIsStillDone(t *testing.T) {
 	s := onServer(t.TempDir(), dbtest.URL(t)).open(t)
 	owner := must(s.Log("r").Own(t.Context(), created, opened))
 	exec(t, s, `UPDATE river_job SET state = 'running', attempt = 1, attempted_at = now()`)
-	work(t, owner, 2)
+	firstJobs(t, owner)
 }

@@ -14,30 +14,41 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
+// ErrUncollected says that a run's files hold what agents have finished, and its log does not yet.
+var ErrUncollected = errors.New("its files hold work that is not yet in its log")
+
+// prunedKey begins the cursor by which other machines know that a run is gone for good.
+const prunedKey = "pruned "
+
 // Remove forgets a run that is not at work: its events, and its files.
 func (l *Log) Remove(ctx context.Context) error {
-	return l.prune(ctx, string(l.Files()),
-		`DELETE FROM run_files WHERE run = $1`, `DELETE FROM assignments WHERE run = $1`, `DELETE FROM events WHERE run = $1`, `DELETE FROM runs WHERE id = $1`)
+	return l.update(ctx, func(u *update) error {
+		return u.prune(string(l.Files()), `INSERT INTO cursors (key, value) VALUES ('`+prunedKey+`' || $1, 'yes') ON CONFLICT DO NOTHING`,
+			`DELETE FROM run_files WHERE run = $1`, `DELETE FROM assignments WHERE run = $1`, `DELETE FROM events WHERE run = $1`, `DELETE FROM runs WHERE id = $1`)
+	})
 }
 
 // RemoveTranscripts forgets what the agents and gates of a run that is not at work said, and were told.
 func (l *Log) RemoveTranscripts(ctx context.Context) error {
-	return l.prune(ctx, l.Files().join("jobs"), `DELETE FROM run_files WHERE run = $1 AND name LIKE 'jobs/%'`)
+	return l.update(ctx, func(u *update) error {
+		if u.owner.token == "" && len(u.state.Jobs) > 0 {
+			return ErrUncollected
+		}
+		return u.prune(l.Files().join("jobs"), `DELETE FROM run_files WHERE run = $1 AND name LIKE 'jobs/%'`)
+	})
 }
 
-func (l *Log) prune(ctx context.Context, folder string, statements ...string) error {
-	return l.update(ctx, func(u *update) error {
-		if u.owner.token != "" {
-			return ErrOwned
+func (u *update) prune(folder string, statements ...string) error {
+	if u.owner.token != "" {
+		return ErrOwned
+	}
+	for _, statement := range statements {
+		if err := u.exec(statement, u.ID); err != nil {
+			return err
 		}
-		for _, statement := range statements {
-			if err := u.exec(statement, l.ID); err != nil {
-				return err
-			}
-		}
-		// While the run is locked, and so before any new one can take its id.
-		return os.RemoveAll(folder)
-	})
+	}
+	// While the run is locked, and so before any new one can take its id.
+	return os.RemoveAll(folder)
 }
 
 // Tidy forgets the gate passes and the silent workers from before a time, and
@@ -57,16 +68,20 @@ func (s *Store) Tidy(ctx context.Context, before time.Time) error {
 }
 
 // Strays lists the runs that have files on this machine, and that another machine has pruned.
+// That the database lacks a run is not enough: it may be another database, or an older backup.
 func (s *Store) Strays(ctx context.Context) (strays []run.ID, err error) {
 	folders, err := os.ReadDir(filepath.Join(s.dir, "runs"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("list the runs' files: %w", err)
 	}
 	known, err := s.Runs(ctx)
-	for _, folder := range folders {
-		// A new run has its attachments before it has its log.
-		if info, err := folder.Info(); err == nil && time.Since(info.ModTime()) > time.Hour && !slices.Contains(known, run.ID(folder.Name())) {
-			strays = append(strays, run.ID(folder.Name()))
+	for i := 0; i < len(folders) && err == nil; i++ {
+		var pruned string
+		id := run.ID(folders[i].Name())
+		pruned, err = s.Cursor(ctx, prunedKey+string(id))
+		// A new run of that id has its attachments before it has its log.
+		if info, gone := folders[i].Info(); gone == nil && pruned != "" && time.Since(info.ModTime()) > time.Hour && !slices.Contains(known, id) {
+			strays = append(strays, id)
 		}
 	}
 	return strays, err

@@ -27,6 +27,9 @@ type Store struct {
 	driver *driver
 	jobs   *river.Client[*sql.Tx] // inserts, and never works
 
+	// Mask, if set, hides secrets in what people post.
+	Mask func(string) string
+
 	mu   sync.Mutex
 	logs map[run.ID]*Log
 

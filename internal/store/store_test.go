@@ -93,8 +93,8 @@ func types(t *testing.T, l *Log) (all []string) {
 	return all
 }
 
-// work returns the first n jobs that an owner is given.
-func work(t *testing.T, o *Owner, n int) map[run.JobID]bool {
+// firstJobs waits for the two jobs that a run begins with: the base's gates, and the attempt.
+func firstJobs(t *testing.T, o *Owner) map[run.JobID]bool {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var mu sync.Mutex
@@ -102,7 +102,7 @@ func work(t *testing.T, o *Owner, n int) map[run.JobID]bool {
 	if err := o.Work(ctx, func(id run.JobID) {
 		mu.Lock()
 		defer mu.Unlock()
-		if jobs[id] = true; len(jobs) == n {
+		if jobs[id] = true; len(jobs) == 2 {
 			cancel()
 		}
 	}); err != nil {
@@ -182,14 +182,14 @@ func TestSuccessorGetsTheJobsOfAnOwner(t *testing.T) {
 			onBoth(t, func(t *testing.T, store opener) {
 				ctx := t.Context()
 				first := must(store.open(t).Log("r").Own(ctx, created, opened))
-				jobs := work(t, first, 2) // the base's gates, and the attempt
+				jobs := firstJobs(t, first)
 
 				elsewhere := store.open(t).Log("r")
 				if _, err := elsewhere.Own(ctx, created, opened); !errors.Is(err, ErrOwned) {
 					t.Fatalf("a live run was taken: %v", err)
 				}
 				fall(t, first)
-				for id := range work(t, must(elsewhere.Own(ctx, created, opened)), 2) {
+				for id := range firstJobs(t, must(elsewhere.Own(ctx, created, opened))) {
 					if !jobs[id] {
 						t.Errorf("job %d is new", id)
 					}

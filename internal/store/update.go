@@ -13,6 +13,9 @@ import (
 // Post decides on an input from outside the run's owner, such as a person's
 // answer, and stores the events and jobs that follow in one transaction.
 func (l *Log) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
+	if l.store.Mask != nil {
+		in = run.Reword(in, l.store.Mask)
+	}
 	err = l.update(ctx, func(u *update) (err error) {
 		if err := u.reap(); err != nil {
 			return err

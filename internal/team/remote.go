@@ -10,12 +10,12 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/brief"
 	"github.com/symphony/symphony/internal/role"
 )
@@ -81,28 +81,5 @@ func (conn *connection) call(ctx context.Context, name string, args object, time
 		rejected := answered && answer.Code == jsonrpc.CodeInvalidParams || errors.Is(err, mcp.ErrSessionMissing)
 		return outcome{text: brief.Clip("the tool failed: "+err.Error(), maxResult), failed: true, unsure: !rejected}
 	}
-	return outcome{text: brief.Clip(textOf(result), maxResult), failed: result.IsError}
-}
-
-// textOf returns what every kind of agent can take of a result.
-func textOf(result *mcp.CallToolResult) string {
-	var parts []string
-	for _, content := range result.Content {
-		text := "[content that is not text is left out]"
-		switch content := content.(type) {
-		case *mcp.TextContent:
-			text = content.Text
-		case *mcp.ResourceLink:
-			text = content.URI
-		case *mcp.EmbeddedResource:
-			if content.Resource != nil && content.Resource.Text != "" {
-				text = content.Resource.Text
-			}
-		}
-		parts = append(parts, text)
-	}
-	if len(parts) == 0 && result.StructuredContent != nil {
-		return compact(result.StructuredContent)
-	}
-	return strings.Join(parts, "\n")
+	return outcome{text: brief.Clip(agent.ToolText(result), maxResult), failed: result.IsError}
 }

@@ -9,6 +9,7 @@ package team
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -111,7 +112,7 @@ func (s *Server) socket() string { return filepath.Join(s.dir.Path, "team") }
 // or approved, and waits for them all: afterwards no tool touches the workspace.
 func (s *Server) Admit(c Caller) (_ proc.Place, revoke func(), err error) {
 	token := rand.Text()
-	if err := os.WriteFile(c.Key, []byte(token), 0o600); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(c.Key), 0o700), os.WriteFile(c.Key, []byte(token), 0o600)); err != nil {
 		return proc.Place{}, nil, err
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
@@ -126,6 +127,7 @@ func (s *Server) Admit(c Caller) (_ proc.Place, revoke func(), err error) {
 		s.mu.Unlock()
 		cancel()
 		admitted.requests.Wait()
+		_ = os.Remove(c.Key) // It opens nothing now.
 	}, nil
 }
 

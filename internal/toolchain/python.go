@@ -1,5 +1,10 @@
 package toolchain
 
+import (
+	"bytes"
+	"slices"
+)
+
 // pythonProject installs only from a lockfile. Without one there is no telling
 // which environment an install would change, so the gates use the one at hand.
 func (s *survey) pythonProject(in folder) (coversNested bool) {
@@ -28,6 +33,9 @@ func (s *survey) pythonProject(in folder) (coversNested bool) {
 		s.setup(in, "poetry install --no-interaction --all-extras", "pyproject.toml", "poetry.lock")
 		// Poetry 1 needs the flag to keep locked versions, and Poetry 2 refuses it.
 		s.regenerate(in, "poetry.lock", "if poetry lock --help | grep -q -e --no-update; then poetry lock --no-update; else poetry lock; fi")
+	case in.first("src") != "":
+		// Or the tests would import what is installed, which is not the code under test.
+		pytest = "PYTHONPATH=src " + pytest
 	}
 
 	before := len(s.gates)
@@ -44,8 +52,14 @@ func (s *survey) pythonProject(in folder) (coversNested bool) {
 		}
 		s.gate(in, typechecking, "python-mypy", run+mypy)
 	}
-	if configured("pytest", "pytest.ini", "pytest.toml", "conftest.py") || in.has("tests/conftest.py") {
+	if configured("pytest", "pytest.ini", "pytest.toml", "conftest.py") || in.has("tests/conftest.py") || namesPytest(in) {
 		s.gate(in, testing, "python-pytest", run+pytest)
 	}
 	return len(s.gates) > before || workspace
+}
+
+// namesPytest finds a project that has tests, and runs them with pytest although it has no settings for it.
+func namesPytest(in folder) bool {
+	return in.first("tests", "test") != "" && slices.ContainsFunc([]string{"pyproject.toml", "tox.ini", "setup.cfg", "requirements-dev.txt"},
+		func(name string) bool { return bytes.Contains(in.read(name), []byte("pytest")) })
 }

@@ -86,7 +86,7 @@ func describe(e run.Event) (t tone, text, evidence string) {
 			return plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(run.List(changed), "none"), cmp.Or(run.List(b.Dropped), "none")), ""
 		}
 		chain := plan.LongestChain(b.Tasks, plan.Task.Cost)
-		return plain, fmt.Sprintf("plan: %s; longest chain: %s", Count(len(b.Tasks), "task"), arrows(chain)), ""
+		return plain, fmt.Sprintf("plan: %s; longest chain: %s", run.Count(len(b.Tasks), "task"), arrows(chain)), ""
 	case run.ConsultStarted:
 		return faint, "asking the " + b.Role, ""
 	case run.Unusable:
@@ -200,5 +200,5 @@ func arrows(chain []plan.ID) string {
 // Plan prints a plan in a form that can be saved and run.
 func (s *Screen) Plan(p plan.Plan) {
 	chain := plan.LongestChain(p.Tasks, plan.Task.Cost)
-	s.print(Inert(strings.TrimSpace(string(p.YAML()))), s.paint(faint, fmt.Sprintf("# %s; longest chain: %s", Count(len(p.Tasks), "task"), arrows(chain))))
+	s.print(Inert(strings.TrimSpace(string(p.YAML()))), s.paint(faint, fmt.Sprintf("# %s; longest chain: %s", run.Count(len(p.Tasks), "task"), arrows(chain))))
 }

@@ -37,7 +37,7 @@ func (s *Screen) Report(r report.Report) {
 	var rows [][]string
 	for _, cause := range slices.Sorted(maps.Keys(r.Rework)) {
 		w := r.Rework[cause]
-		rows = append(rows, []string{" " + s.paint(plain, string(cause)), Count(w.Attempts, "attempt"), span(w.Time.Seconds()), cost(w.Account)})
+		rows = append(rows, []string{" " + s.paint(plain, string(cause)), run.Count(w.Attempts, "attempt"), span(w.Time.Seconds()), cost(w.Account)})
 	}
 	s.section("Rework, by cause", rows)
 }

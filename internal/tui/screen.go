@@ -145,14 +145,6 @@ func (s *Screen) Table(heading []string, rows [][]string) {
 	s.print(table(painted)...)
 }
 
-// Count returns "1 task" or "2 tasks".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func span(seconds float64) string {
 	if seconds < 60 {
 		return fmt.Sprintf("%.1fs", seconds)

@@ -39,7 +39,7 @@ func cost(a run.Account) string {
 		text += ", <$0.01"
 	}
 	if a.Unmetered > 0 {
-		text += fmt.Sprintf(" (%s unreported)", Count(a.Unmetered, "turn"))
+		text += fmt.Sprintf(" (%s unreported)", run.Count(a.Unmetered, "turn"))
 	}
 	return text
 }
@@ -139,7 +139,7 @@ func (s *Screen) taskRow(t run.TaskStatus) []string {
 	}
 	var remarks []string
 	if t.Attempts > 1 {
-		remarks = append(remarks, Count(t.Attempts, "attempt"))
+		remarks = append(remarks, run.Count(t.Attempts, "attempt"))
 	}
 	if len(t.Unverified) > 0 {
 		remarks = append(remarks, "unverified by "+run.List(t.Unverified))

@@ -4,6 +4,7 @@ package manual
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -72,9 +73,10 @@ func usage(cmd *cobra.Command) string { return strings.TrimSuffix(cmd.UseLine(),
 func about(cmd *cobra.Command) string { return cmp.Or(cmd.Long, cmd.Short+".") }
 
 func flagsOf(cmd *cobra.Command) (flags []entry) {
-	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+	cmd.InheritedFlags() // This adds them to its own.
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		value, meaning := pflag.UnquoteUsage(f)
-		if meaning = strings.ToUpper(meaning[:1]) + meaning[1:]; !strings.Contains(" 0 false [] ", " "+f.DefValue+" ") && f.DefValue != "" {
+		if meaning = strings.ToUpper(meaning[:1]) + meaning[1:]; !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
 			meaning += ". Default: `" + f.DefValue + "`"
 		}
 		flags = append(flags, entry{strings.TrimSpace("--" + f.Name + " " + value), meaning})

@@ -38,7 +38,7 @@ func check(t *testing.T, err error) {
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	files := map[string]string{"docs/reference.md": Reference()}
 	for _, name := range schema.Names {
-		data, err := json.Marshal(schema.Of(name))
+		data, err := json.MarshalIndent(schema.Of(name), "", " ")
 		check(t, err)
 		files["schemas/"+name+".json"] = string(data) + "\n"
 		for _, key := range keysOf(schema.Of(name), "") {
@@ -178,7 +178,7 @@ func validate(t *testing.T, kind string, value map[string]any) error {
 
 func TestSchemasRefuseMistakes(t *testing.T) {
 	for text, kind := range map[string]string{
-		"paralel: 2": "settings", "parallel: many": "settings", "agents: {default: {use: clod}}": "settings", "gates: [{rn: make}]": "settings",
+		"agentsAtOnce: 2": "settings", "parallel: many": "settings", "agents: {default: {use: clod}}": "settings", "gates: [{rn: make}]": "settings",
 		"goal: no tasks": "plan", "tasks: [{id: a, goal: g, onFailure: shrug}]": "plan",
 	} {
 		var value map[string]any

@@ -11,11 +11,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/cli"
 	"github.com/symphony/symphony/tools/manual"
@@ -44,7 +46,6 @@ func release() error {
 	if err := os.MkdirAll(*out, 0o755); err != nil {
 		return err
 	}
-	var sums bytes.Buffer
 	for target := range strings.SplitSeq(*targets, ",") {
 		name, archive, err := pack(target)
 		if err == nil {
@@ -53,10 +54,21 @@ func release() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
-		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(archive), name)
 		fmt.Println(filepath.Join(*out, name))
 	}
-	return os.WriteFile(filepath.Join(*out, "SHA256SUMS"), sums.Bytes(), 0o644)
+	return writeSums()
+}
+
+// writeSums covers every archive in the folder, since some may come from other machines.
+func writeSums() error {
+	var sums bytes.Buffer
+	names, err := fs.Glob(os.DirFS(*out), "*.tar.gz")
+	for _, name := range names {
+		archive, readErr := os.ReadFile(filepath.Join(*out, name))
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(archive), name)
+		err = errors.Join(err, readErr)
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(*out, "SHA256SUMS"), sums.Bytes(), 0o644))
 }
 
 // goFor runs the go command for a platform. Only this machine's has a C compiler at hand, and so the parsers that need one.
@@ -90,7 +102,13 @@ func pack(target string) (name string, archive []byte, err error) {
 		return "", nil, err
 	}
 	name = fmt.Sprintf("symphony-%s-%s", version, strings.ReplaceAll(target, "/", "-"))
-	archive, err = tarball(name, files)
+	var committed time.Time
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.time" {
+			committed, _ = time.Parse(time.RFC3339, setting.Value)
+		}
+	}
+	archive, err = tarball(name, committed, files)
 	return name + ".tar.gz", archive, err
 }
 
@@ -131,12 +149,12 @@ func contents(target, binary, version string) ([]file, error) {
 	return files, err
 }
 
-func tarball(folder string, files []file) ([]byte, error) {
+func tarball(folder string, date time.Time, files []file) ([]byte, error) {
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
 	w := tar.NewWriter(zipped)
 	for _, f := range files {
-		header := tar.Header{Name: folder + "/" + f.name, Size: int64(len(f.data)), Mode: 0o644}
+		header := tar.Header{Name: folder + "/" + f.name, Size: int64(len(f.data)), Mode: 0o644, ModTime: date}
 		if strings.HasPrefix(f.name, "bin/") {
 			header.Mode = 0o755
 		}

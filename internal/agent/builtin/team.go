@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/model"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -102,34 +103,11 @@ func (t *team) call(ctx context.Context, name string, args json.RawMessage) (str
 	if err != nil {
 		return "", err
 	}
-	text := clip(textOf(result), maxTeamResult)
+	text := clip(agent.ToolText(result), maxTeamResult)
 	if result.IsError {
 		return "", errors.New(cmp.Or(strings.TrimSpace(text), "the tool failed, and did not say why"))
 	}
 	return text, nil
-}
-
-func textOf(result *mcp.CallToolResult) string {
-	var parts []string
-	for _, content := range result.Content {
-		part := "[content that is not text is left out]"
-		switch content := content.(type) {
-		case *mcp.TextContent:
-			part = content.Text
-		case *mcp.ResourceLink:
-			part = content.URI
-		case *mcp.EmbeddedResource:
-			if content.Resource != nil {
-				part = cmp.Or(content.Resource.Text, part)
-			}
-		}
-		parts = append(parts, part)
-	}
-	if len(parts) == 0 && result.StructuredContent != nil {
-		data, _ := json.Marshal(result.StructuredContent) // it came as JSON
-		return string(data)
-	}
-	return strings.Join(parts, "\n")
 }
 
 // close ends the server's whole tree. It is harmless when repeated.

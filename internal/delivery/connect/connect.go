@@ -1,4 +1,6 @@
-package cli
+// Package connect joins a delivery desk to GitHub and Linear: it finds the remote,
+// the repository and the tokens.
+package connect
 
 import (
 	"cmp"
@@ -6,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -19,12 +22,10 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/launch"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/server"
-	"github.com/symphony/symphony/internal/tui"
 )
 
-// desk is a delivery desk, and what connects it to GitHub and Linear.
-type desk struct {
+// Desk is a delivery desk, and what connects it to GitHub and Linear.
+type Desk struct {
 	*delivery.Desk
 	project launch.Project
 	// remote is nil if there is none. github.Repo is empty if it is neither set nor found.
@@ -32,16 +33,16 @@ type desk struct {
 	github config.GitHub
 }
 
-// newDesk has no store yet, and reaches no service.
-func newDesk(ctx context.Context, project launch.Project, e *engine.Engine, screen *tui.Screen) (*desk, error) {
-	d := &desk{project: project, github: e.Settings.GitHub, Desk: &delivery.Desk{
-		Engine: e, Trackers: map[string]delivery.Tracker{}, Warn: func(err error) { screen.Note(err.Error()) },
+// New has no store yet, and reaches no service.
+func New(ctx context.Context, project launch.Project, e *engine.Engine, warn func(error)) (*Desk, error) {
+	d := &Desk{project: project, github: e.Settings.GitHub, Desk: &delivery.Desk{
+		Engine: e, Trackers: map[string]delivery.Tracker{}, Warn: warn,
 	}}
 	return d, d.findRemote(ctx)
 }
 
 // findRemote prefers the remote of the repository that the settings name, and then origin.
-func (d *desk) findRemote(ctx context.Context) error {
+func (d *Desk) findRemote(ctx context.Context) error {
 	names, err := d.Engine.Repo.Remotes(ctx)
 	if err != nil {
 		return err
@@ -75,8 +76,8 @@ func (d *desk) findRemote(ctx context.Context) error {
 	return nil
 }
 
-// reachGitHub makes GitHub the forge if there is a remote to push to, and a tracker if tracks is set.
-func (d *desk) reachGitHub(ctx context.Context, tracks bool) error {
+// ReachGitHub makes GitHub the forge if there is a remote to push to, and a tracker if tracks is set.
+func (d *Desk) ReachGitHub(ctx context.Context, tracks bool) error {
 	if d.github.Repo == "" {
 		return errors.New("no remote says which GitHub repository this is: write `github: {repo: OWNER/NAME}` in symphony.yaml")
 	}
@@ -106,7 +107,8 @@ func (d *desk) reachGitHub(ctx context.Context, tracks bool) error {
 	return nil
 }
 
-func (d *desk) reachLinear() error {
+// ReachLinear makes Linear a tracker.
+func (d *Desk) ReachLinear() error {
 	key := d.project.Getenv("LINEAR_API_KEY")
 	if key == "" {
 		return errors.New("there is no key for Linear: set LINEAR_API_KEY")
@@ -115,47 +117,47 @@ func (d *desk) reachLinear() error {
 	return nil
 }
 
-// onGitHub says that there is a remote, and a repository to open its pull requests in.
-func (d *desk) onGitHub() bool { return d.remote != nil && d.github.Repo != "" }
+// OnGitHub says that there is a remote, and a repository to open its pull requests in.
+func (d *Desk) OnGitHub() bool { return d.remote != nil && d.github.Repo != "" }
 
-// serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
-func serveDelivery(ctx context.Context, host *launch.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
-	d, err := newDesk(ctx, host.Project, host.Engine, screen)
-	if err != nil {
-		return nil, err
-	}
+// Repo is the repository on GitHub, as OWNER/NAME.
+func (d *Desk) Repo() string { return d.github.Repo }
+
+// ForServer reaches the services that the settings name. It returns the handler of
+// their webhooks, and whether there are any tickets or schedules to work on.
+func (d *Desk) ForServer(ctx context.Context, host *launch.Host) (webhooks http.Handler, asked bool, err error) {
 	d.Store, d.Host = host.Store, host
 	settings := d.Engine.Settings
-	asked := settings.GitHub.Set || settings.Linear.Set || len(settings.Schedules) > 0
-	if settings.GitHub.Set || asked && d.onGitHub() {
-		err = d.reachGitHub(ctx, settings.GitHub.Set)
+	asked = settings.GitHub.Set || settings.Linear.Set || len(settings.Schedules) > 0
+	if settings.GitHub.Set || asked && d.OnGitHub() {
+		err = d.ReachGitHub(ctx, settings.GitHub.Set)
 	}
 	if err == nil && settings.Linear.Set {
-		err = d.reachLinear()
+		err = d.ReachLinear()
 	}
 	if err == nil {
-		err = d.checkErrands()
+		err = d.CheckErrands()
 	}
-	if err != nil {
-		return nil, err
-	}
-	if asked && d.Forge == nil {
-		screen.Note("no remote is on GitHub, so branches stay local, with no pull request")
-	}
-	site.Signed("POST /webhooks/", d.Webhooks(map[string]delivery.Receiver{
+	return d.Webhooks(map[string]delivery.Receiver{
 		delivery.GitHub: github.Receiver(d.github.Repo, host.Getenv("GITHUB_WEBHOOK_SECRET")),
 		delivery.Linear: linear.Receiver(settings.Linear.Team, host.Getenv("LINEAR_WEBHOOK_SECRET")),
-	}))
-	return func() error {
-		if asked {
-			d.Serve(ctx)
-		}
-		return nil
-	}, nil
+	}), asked, err
 }
 
-// checkErrands finds a misspelt workflow now, and not at six on Monday.
-func (d *desk) checkErrands() error {
+// ForRun reaches the services that one run needs, and returns the ticket that issue names, if any.
+func (d *Desk) ForRun(ctx context.Context, issue string, pull bool) (delivery.Ref, error) {
+	ticket, err := d.parseTicket(issue)
+	if err == nil && (ticket.Tracker == delivery.GitHub || d.OnGitHub() || pull && d.remote != nil) {
+		err = d.ReachGitHub(ctx, true)
+	}
+	if err == nil && (ticket.Tracker == delivery.Linear || d.project.Getenv("LINEAR_API_KEY") != "") {
+		err = d.ReachLinear()
+	}
+	return ticket, err
+}
+
+// CheckErrands finds a misspelt workflow now, and not at six on Monday.
+func (d *Desk) CheckErrands() error {
 	settings := d.Engine.Settings
 	check := func(e config.Errand, path ...string) error {
 		if _, known := d.Engine.Workflows[e.Workflow]; e.Workflow == "" || known {
