@@ -60,6 +60,9 @@ func (r Runner) Run(ctx context.Context, g run.Gate) (Result, error) {
 		}
 		r.Ran(g.Name, fail, time.Since(began))
 		pass, fail = run.GateFlaky, run.GateFailed
+		// Turbo's cache brings back only the outputs that turbo.json declares. In a
+		// person's checkout the others are still there, so nobody has missed them.
+		r.Place = r.Place.With("TURBO_FORCE=true")
 	}
 }
 

@@ -32,7 +32,7 @@ func Advise(box proc.Sandbox, output string) string {
 	if box == nil || refused == "" {
 		return output
 	}
-	return fmt.Sprintf("%s\nIf the sandbox refused something that this needs (%s), list it under `sandbox: {write: […], read: […]}` in the settings.", strings.TrimSpace(output), refused)
+	return fmt.Sprintf("%s\nIf the sandbox refused something that this needs (%s), list it under `sandbox: {write: […], read: […]}` in the settings. It must exist.", strings.TrimSpace(output), refused)
 }
 
 // New returns the sandbox that settings ask for. It is nil if they ask for none,

@@ -295,7 +295,11 @@ func TestFilesReadBackAsTheyGrow(t *testing.T) {
 func TestPrunedRunIsGoneForEveryProcess(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx, s, other := t.Context(), store.open(t), store.open(t)
-		owner := must(s.Log("r").Own(ctx, created, opened))
+		check(t, must(s.Log("busy").Own(ctx, run.Created{ID: "busy", Goal: "goal", Base: "base"}, opened)).Release(ctx))
+		if err := other.Log("busy").RemoveTranscripts(ctx); !errors.Is(err, ErrUncollected) {
+			t.Fatalf("the files of open jobs were removed: %v", err)
+		}
+		owner := must(s.Log("r").Own(ctx, created))
 		path := owner.Files().Transcript(1)
 		check(t, errors.Join(WriteFile(path, []byte("said")), owner.Copy(path).Update(ctx)))
 		must(other.Log("r").Status(ctx))

@@ -92,6 +92,7 @@ func connect(ctx context.Context, c proc.Command, to listener) (*link, error) {
 func (l *link) listen(stdout io.Reader, responses io.Writer, to listener) error {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, maxMessage)
+	lines.Split(scanLongLines())
 	for lines.Scan() {
 		// A banner or an escape sequence may share its line with a message.
 		line := lines.Bytes()
@@ -123,6 +124,20 @@ func (l *link) listen(stdout io.Reader, responses io.Writer, to listener) error 
 		return errors.New("the agent sent a message of more than 64 MB")
 	}
 	return lines.Err()
+}
+
+// scanLongLines is [bufio.ScanLines] without its search from the start after each
+// read, which takes a minute over a line that a pipe delivers in thousands of pieces.
+func scanLongLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // answer grants no capability but to ask for permission.
