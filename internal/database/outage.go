@@ -77,9 +77,13 @@ func passing(err error) bool {
 	return network || connecting || slices.ContainsFunc(lost, func(target error) bool { return errors.Is(err, target) })
 }
 
-// Silent is SQL that is true once a column of heartbeats is older than the
-// [Lease]. Nobody can beat during an outage, so the time counts from the last
-// one's end, as far as the server or this process knows of it.
+// Overdue is SQL that is true once a column of heartbeats is older than the [Lease].
+func (db *DB) Overdue(heartbeat string) string {
+	return fmt.Sprintf("%s - %s >= %d", db.Now(), heartbeat, Lease.Milliseconds())
+}
+
+// Silent is [DB.Overdue], with the time counted from the end of the last outage
+// that the server or this process knows of, since nobody can beat during one.
 func (db *DB) Silent(heartbeat string) string {
 	if db.Shared() {
 		if time.Since(time.UnixMilli(db.server.lastOutage.Load())) < Lease {
@@ -87,5 +91,5 @@ func (db *DB) Silent(heartbeat string) string {
 		}
 		heartbeat = "greatest(" + heartbeat + ", " + millis("pg_postmaster_start_time()") + ")"
 	}
-	return fmt.Sprintf("%s - %s >= %d", db.Now(), heartbeat, Lease.Milliseconds())
+	return db.Overdue(heartbeat)
 }

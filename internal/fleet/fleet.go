@@ -55,6 +55,9 @@ type Worker struct {
 	State State  `json:"state"`
 	Offer
 	Busy Load `json:"busy"`
+	// Overdue says that only an outage keeps it from counting as silent. It may have
+	// died long before, so it keeps its jobs, and gets no more until it is heard.
+	Overdue bool `json:"-"`
 }
 
 // State says whether a worker takes jobs.
@@ -83,7 +86,7 @@ func Offered(n Need, workers []Worker) bool {
 // free slot. The preferred one comes first, then the least busy. Of equals, the
 // one with the fewest labels is taken, which keeps the rare ones free.
 func Choose(n Need, workers []Worker) string {
-	free := slices.DeleteFunc(slices.Clone(workers), func(w Worker) bool { return !w.Meets(n) || w.Busy.of(n) >= w.Slots.of(n) })
+	free := slices.DeleteFunc(slices.Clone(workers), func(w Worker) bool { return !w.Meets(n) || w.Overdue || w.Busy.of(n) >= w.Slots.of(n) })
 	if len(free) == 0 {
 		return ""
 	}

@@ -35,8 +35,9 @@ func TestJobsFillEverySlotThatIsOfferedAndNoOther(t *testing.T) {
 		for i := range workers {
 			w := fleet.Worker{Name: fmt.Sprint(i), State: rapid.SampledFrom([]fleet.State{fleet.Ready, fleet.Ready, fleet.Draining, fleet.Silent}).Draw(t, "state")}
 			w.Slots.Agents, w.Roles, w.Labels = rapid.IntRange(0, 3).Draw(t, "slots"), some.Draw(t, "roles"), some.Draw(t, "labels")
+			w.Overdue = rapid.IntRange(0, 4).Draw(t, "overdue") == 4
 			lacking := slices.DeleteFunc(slices.Clone(need.Labels), func(label string) bool { return slices.Contains(w.Labels, label) })
-			if workers[i] = w; w.State == fleet.Ready && len(lacking) == 0 && (len(w.Roles) == 0 || slices.Contains(w.Roles, "a")) {
+			if workers[i] = w; w.State == fleet.Ready && !w.Overdue && len(lacking) == 0 && (len(w.Roles) == 0 || slices.Contains(w.Roles, "a")) {
 				want[w.Name] = w.Slots.Agents
 			}
 		}

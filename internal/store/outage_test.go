@@ -5,7 +5,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/fleet"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -64,4 +66,16 @@ func TestJobWhoseFetchWentUnansweredIsStillDone(t *testing.T) {
 	owner := must(s.Log("r").Own(t.Context(), created, opened))
 	exec(t, s, `UPDATE river_job SET state = 'running', attempt = 1, attempted_at = now()`)
 	firstJobs(t, owner)
+}
+
+func TestRestartBringsNoDeadWorkerBack(t *testing.T) {
+	ctx, server := t.Context(), dbtest.Start(t)
+	s := onServer(t.TempDir(), server.URL()+"&search_path=s").open(t)
+	must(s.Enlist(ctx, fleet.Offer{Slots: fleet.Load{Gates: 1}}))
+	check(t, database.Exec(ctx, s.db, `UPDATE workers SET heartbeat = 0`))
+	server.Stop()
+	check(t, server.Resume())
+	if workers := must(s.Workers(ctx)); len(workers) != 1 || fleet.Choose(fleet.Need{}, workers) != "" {
+		t.Errorf("a job would go to one of %+v", workers)
+	}
 }

@@ -48,11 +48,11 @@ func (s *Store) Workers(ctx context.Context) ([]fleet.Worker, error) { return s.
 func (s *Store) workers(ctx context.Context, q database.Querier) ([]fleet.Worker, error) {
 	return database.Select(ctx, q, func(row *sql.Rows, w *fleet.Worker) error {
 		var offer []byte
-		if err := row.Scan(&w.Name, &offer, &w.State, &w.Busy.Agents, &w.Busy.Gates); err != nil {
+		if err := row.Scan(&w.Name, &offer, &w.State, &w.Overdue, &w.Busy.Agents, &w.Busy.Gates); err != nil {
 			return err
 		}
 		return json.Unmarshal(offer, &w.Offer)
-	}, `SELECT name, offer, CASE WHEN `+s.db.Silent("heartbeat")+` THEN 'silent' WHEN draining THEN 'draining' ELSE 'ready' END,
+	}, `SELECT name, offer, CASE WHEN `+s.db.Silent("heartbeat")+` THEN 'silent' WHEN draining THEN 'draining' ELSE 'ready' END, `+s.db.Overdue("heartbeat")+`,
 		(SELECT count(*) FROM assignments WHERE worker = name AND agent), (SELECT count(*) FROM assignments WHERE worker = name AND NOT agent)
 		FROM workers ORDER BY name`)
 }
