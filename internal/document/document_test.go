@@ -48,6 +48,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"more":       "id: é😀/\ndepends-on:\n- a\n-\ntokens: 5e6\nopen: 'true'",
 		"JSON":       "\t{\n\t\"id\": \"\\u00e9\\ud83d\\ude00\\/\",\n\t\"DependsOn\": [\"a\"], \"tokens\": 5000000, \"open\": true, \"usd\": null\n}",
 		"loose JSON": "{\n\t\"id\": \"é😀/\", # note\n\t\"dependsOn\": [\"a\",], \"tokens\": 5000000, \"open\": true,\n}",
+		"comments":   "// note\n{\"id\": \"é😀/\", /* a\nb */ \"dependsOn\": [\"a\",], \"tokens\": 5000000, \"open\": true} // end",
 		"merges":     "x-a: &a {id: no, depends_on: [b], open: true}\nx-b: &b {open: false, tokens: 5000000}\nid: é😀/\n<<: [*a, *b]\ndependsOn: [a]",
 	} {
 		if got, _, err := read(text); err != nil || !reflect.DeepEqual(got, want) {
@@ -104,6 +105,7 @@ func TestRefusals(t *testing.T) {
 		{"{{id}}", "a key must be text"},
 		{"parts: &a [{parts: *a}]", "nested more than 64 deep"},
 		{"&a {<<: *a}", "nested more than 64 deep"},
+		{strings.Repeat("[", 3<<20) + "//", "nested more than 64 deep"},
 		{strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested more than 64 deep"},
 		{laughs, "too many values"},
 		{strings.Repeat("#", document.MaxSize+1), "f.yaml: larger than the limit of 4 MiB"},

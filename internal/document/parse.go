@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -23,8 +24,8 @@ func parse(file Place, text string) (*yaml.Node, error) {
 	var root *yaml.Node
 	var err error
 	// YAML lacks some of JSON's escapes, such as the pairs that spell an emoji.
-	if json.Valid([]byte(text)) {
-		root, err = parseJSON(text)
+	if plain := withoutComments(text); json.Valid([]byte(plain)) {
+		root, err = parseJSON(plain)
 	} else {
 		root, err = parseYAML(file, text)
 	}
@@ -33,6 +34,18 @@ func parse(file Place, text string) (*yaml.Node, error) {
 	}
 	r := resolver{file: file}
 	return r.resolve(root, 0)
+}
+
+// withoutComments blanks the comments and trailing commas that editors allow in JSON. Other text stays as it is.
+func withoutComments(text string) string {
+	if !strings.Contains(text, "/") || strings.Count(text, "[")+strings.Count(text, "{") > 100_000 { // hujson does not bound its depth.
+		return text
+	}
+	plain, err := hujson.Standardize([]byte(text + "\n"))
+	if err != nil {
+		return text
+	}
+	return string(plain)
 }
 
 func parseYAML(file Place, text string) (*yaml.Node, error) {
