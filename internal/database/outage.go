@@ -73,7 +73,7 @@ func passing(err error) bool {
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	lost := []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, pgconn.ErrConnClosed, context.DeadlineExceeded, errUndecided}
+	lost := []error{io.EOF, io.ErrUnexpectedEOF, driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, pgconn.ErrConnClosed, context.DeadlineExceeded}
 	return network || connecting || slices.ContainsFunc(lost, func(target error) bool { return errors.Is(err, target) })
 }
 

@@ -81,14 +81,23 @@ func Connect(ctx context.Context, a Address) (*DB, error) {
 	return db, nil
 }
 
+// makeSchema makes the schema, and the table that [DB.Transact] needs.
 func (db *DB) makeSchema(ctx context.Context) error {
 	// It is asked first, since IF NOT EXISTS needs the right to create all the same.
-	var exists bool
-	if err := db.SQL.QueryRowContext(ctx, `SELECT to_regnamespace($1) IS NOT NULL`, db.Schema()).Scan(&exists); exists || err != nil {
-		return err
+	unless := func(tx Tx, exists, create string) error {
+		if there, err := First[bool](ctx, tx, `SELECT EXISTS (`+exists+`)`, db.Schema()); there || err != nil {
+			return err
+		}
+		return Exec(ctx, tx, create)
 	}
-	return db.Transact(ctx, "schema", func(ctx context.Context, tx Tx) error {
-		return Exec(ctx, tx, `CREATE SCHEMA IF NOT EXISTS `+pgx.Identifier{db.Schema()}.Sanitize())
+	return db.transact(ctx, func(ctx context.Context, tx Tx) error {
+		if err := tx.Lock(ctx, "schema"); err != nil {
+			return err
+		}
+		if err := unless(tx, `SELECT FROM pg_namespace WHERE nspname = $1`, `CREATE SCHEMA `+pgx.Identifier{db.Schema()}.Sanitize()); err != nil {
+			return err
+		}
+		return unless(tx, `SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'receipts'`, makeReceipts)
 	})
 }
 

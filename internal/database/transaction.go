@@ -2,9 +2,8 @@ package database
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
-	"errors"
-	"fmt"
 )
 
 // Tx is a transaction.
@@ -23,27 +22,27 @@ func (db *DB) Transact(ctx context.Context, key string, do func(context.Context,
 	if !db.Shared() { // SQLite has one writer anyway.
 		return db.transact(ctx, do)
 	}
-	// The id of a transaction whose commit was sent, and not answered.
-	var unanswered string
+	receipt := rand.Text()
 	return db.Persist(ctx, func(ctx context.Context) error {
-		if unanswered != "" {
-			if committed, err := db.committed(ctx, unanswered); committed || err != nil {
+		return db.transact(ctx, func(ctx context.Context, tx Tx) error {
+			if first, err := First[bool](ctx, tx, takeTurn, db.server.lockNumber(key), receipt); !first || err != nil {
 				return err
 			}
-			unanswered = ""
-		}
-		return db.transact(ctx, func(ctx context.Context, tx Tx) error {
-			id, err := First[string](ctx, tx, `SELECT pg_current_xact_id()::text FROM pg_advisory_xact_lock($1)`, db.server.lockNumber(key))
-			if err == nil {
-				err = do(ctx, tx)
-			}
-			if err == nil {
-				unanswered = id
-			}
-			return err
+			return do(ctx, tx)
 		})
 	})
 }
+
+// A transaction leaves a receipt, from which a later try learns that a commit took effect although its
+// answer was lost. The transaction's own id cannot tell: after a crash the server gives it to another.
+const (
+	makeReceipts = `CREATE TABLE receipts (id text PRIMARY KEY, at timestamptz NOT NULL DEFAULT now()); CREATE INDEX ON receipts (at)`
+	// takeTurn waits for a lock, and gives no row if the receipt is there already. It also drops up to two old ones.
+	takeTurn = `WITH dropped AS (
+			DELETE FROM receipts WHERE id = ANY (ARRAY(
+				SELECT id FROM receipts WHERE at < now() - interval '1 day' ORDER BY at LIMIT 2 FOR UPDATE SKIP LOCKED)))
+		INSERT INTO receipts (id) SELECT $2 FROM pg_advisory_xact_lock($1) ON CONFLICT DO NOTHING RETURNING true`
+)
 
 func (db *DB) transact(ctx context.Context, do func(context.Context, Tx) error) error {
 	tx, err := db.SQL.BeginTx(ctx, nil)
@@ -55,21 +54,6 @@ func (db *DB) transact(ctx context.Context, do func(context.Context, Tx) error) 
 		return err
 	}
 	return tx.Commit()
-}
-
-var errUndecided = errors.New("the server has not yet noticed that a connection is lost")
-
-func (db *DB) committed(ctx context.Context, id string) (bool, error) {
-	// A crash may have taken the id itself back, and to ask about that is an error.
-	const query = `SELECT CASE WHEN $1::xid8 < pg_current_xact_id() THEN pg_xact_status($1::xid8) ELSE 'aborted' END`
-	var status string
-	if err := db.SQL.QueryRowContext(ctx, query, id).Scan(&status); err != nil {
-		return false, fmt.Errorf("ask what became of a transaction: %w", err)
-	}
-	if status == "in progress" {
-		return false, errUndecided
-	}
-	return status == "committed", nil
 }
 
 // Lock makes the transaction take turns with those of a further key too.
