@@ -71,6 +71,7 @@ func newScanner(rules []*rule, lists []allowlist) *Scanner {
 func (s *Scanner) Find(file, text string) []Secret {
 	text += "\n" // gitleaks misplaces what it finds on an unfinished line.
 	lowered := lower(text)
+	sieve := sieveOf(lowered)
 	var found []Secret
 	for _, r := range s.rules {
 		if r.Path != "" && file == "" {
@@ -78,7 +79,7 @@ func (s *Scanner) Find(file, text string) []Secret {
 		}
 		var detector *detect.Detector
 		line, counted := 0, 0
-		for start, end := range r.passages(lowered) {
+		for start, end := range r.passages(lowered, sieve) {
 			if detector == nil {
 				compiled, _ := r.compiled() // [With] has refused a broken one.
 				detector = detect.NewDetector(gitleaks.Config{Rules: map[string]gitleaks.Rule{r.ID: compiled}})
@@ -101,16 +102,17 @@ const reach = 64
 
 // passages yields the parts of a text in which a rule can match. They are whole
 // lines, in order, and do not overlap.
-func (r *rule) passages(text string) iter.Seq2[int, int] {
+func (r *rule) passages(text string, sieve *sieve) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
+		keywords := slices.DeleteFunc(slices.Clone(r.Keywords), sieve.lacks)
 		if !r.local {
-			if len(r.Keywords) == 0 || slices.ContainsFunc(r.Keywords, func(k string) bool { return strings.Contains(text, k) }) {
+			if len(r.Keywords) == 0 || slices.ContainsFunc(keywords, func(k string) bool { return strings.Contains(text, k) }) {
 				yield(0, len(text))
 			}
 			return
 		}
 		start, end := 0, 0
-		for _, at := range offsets(text, r.Keywords) {
+		for _, at := range offsets(text, keywords) {
 			if at >= end {
 				if end > 0 && !yield(start, end) {
 					return

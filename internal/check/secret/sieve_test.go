@@ -1,0 +1,25 @@
+package secret
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+func TestSieveLetsEveryPartOfItsTextThrough(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for size := range 60 {
+		text := make([]byte, size)
+		_, _ = random.Read(text)
+		s := sieveOf(string(text))
+		for end := range size + 1 {
+			for start := range end + 1 {
+				if s.lacks(string(text[start:end])) {
+					t.Fatalf("it says that %q lacks %q", text, text[start:end])
+				}
+			}
+		}
+		if !s.lacks("password") {
+			t.Errorf("it lets a word through that %q lacks", text)
+		}
+	}
+}
