@@ -36,9 +36,7 @@ func browserCommand(t testing.TB, script string) []string {
 
 // TestDashboard drives real Chromium against the binary, in the demo's repository.
 func TestDashboard(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the browser is slow")
-	}
+	slow(t)
 	command := browserCommand(t, "dashboard.mjs")
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	if err != nil {

@@ -24,6 +24,7 @@ type (
 // TestDelivery runs where only loopback can be reached. At its end, all that
 // the services were asked and answered is held to their vendors' definitions.
 func TestDelivery(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	if !agenttest.Isolated(t) {
 		return

@@ -11,6 +11,7 @@ import (
 // inExample returns a user who has committed a copy of an example, and has these
 // programs. Like newUser, it is nil outside the network namespace.
 func inExample(t *testing.T, name string, programs ...string) *user {
+	slow(t)
 	for _, program := range programs {
 		gittest.Need(t, program)
 	}

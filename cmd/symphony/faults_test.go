@@ -122,9 +122,7 @@ var scenarios = []scenario{
 // TestFaults kills Symphony at the points of mixed runs. Each run is then resumed,
 // killed again at random, and resumed to its end, where every promise must hold.
 func TestFaults(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it kills and resumes many runs")
-	}
+	slow(t)
 	t.Parallel()
 	path := pathWithoutAgents(t)
 	var mu sync.Mutex

@@ -53,9 +53,7 @@ func (u *user) background(dir string, env []string, args ...string) *exec.Cmd {
 // Three workers have a network and a disk each. PostgreSQL crashes under them. Then one
 // is killed, one is cut off and one is frozen, and the last two come back with a result.
 func TestMachinesFailAndNothingIsLost(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits for leases to run out")
-	}
+	slow(t)
 	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
 		t.Skip("only root can join networks")
 	}

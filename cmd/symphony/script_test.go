@@ -41,14 +41,29 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs testdata/script through the binary, over real git. See the README there.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "script") }
+
+func TestSlowScripts(t *testing.T) {
+	slow(t)
+	t.Parallel()
+	runScripts(t, "script/slow")
+}
+
+// slow leaves a test to a run without -short.
+func slow(t *testing.T) {
+	if t.Helper(); testing.Short() {
+		t.Skip("it is slow")
+	}
+}
+
+func runScripts(t *testing.T, dir string) {
 	path := pathWithoutAgents(t)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir:                 filepath.Join("..", "..", "testdata", "script"),
+		Dir:                 filepath.Join("..", "..", "testdata", dir),
 		UpdateScripts:       *update,
 		ContinueOnError:     *keepGoing,
 		RequireExplicitExec: true,

@@ -37,7 +37,7 @@ func TestSimulation(t *testing.T) {
 	}
 	runs := *simRuns
 	// The race detector is ten times slower, and the rules start no goroutine.
-	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if build, ok := debug.ReadBuildInfo(); testing.Short() || ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		runs /= 10
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
