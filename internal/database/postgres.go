@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -60,7 +61,8 @@ func (a Address) String() string {
 func Connect(ctx context.Context, a Address) (*DB, error) {
 	config := a.config.Copy()
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, Control: giveUpOnSilence}).DialContext
+	control := func(_, _ string, c syscall.RawConn) error { return giveUpOnSilence(c, tryFor) }
+	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, Control: control}).DialContext
 	params := config.RuntimeParams
 	params["search_path"] = a.Schema + ",public" // where extensions are
 	params["application_name"] = cmp.Or(params["application_name"], "symphony")
