@@ -73,6 +73,7 @@ func take(ctx context.Context, t *testing.T, cfg config.Agent, req agent.Request
 func TestEndings(t *testing.T) {
 	t.Parallel()
 	const refused = `? "toolCall":{"toolCallId":"1","kind":"execute"},` + options + "\n= {\"stopReason\":\"cancelled\"}\n< session/prompt\n"
+	const stumbles = "< session/new\n" + `! {"code":-32603,"message":"Internal error: service failure"}` + "\n"
 	for name, c := range map[string]struct {
 		script string
 		ending run.Ending
@@ -86,6 +87,8 @@ func TestEndings(t *testing.T) {
 		"dies in the middle":        {prompted + "$ echo out of memory >&2; kill -9 $PPID", run.Crashed, "SIGKILL)\nout of memory"},
 		"dies at the start":         {"$ echo no such flag >&2", run.Crashed, "no such flag"},
 		"needs a login":             {hello + "< session/new\n" + `! {"code":-32000,"message":"Authentication required"}` + "\n" + forever, run.Denied, "sign in"},
+		"fails to open once":        {hello + stumbles + created + "< session/prompt\n" + say("ok") + endTurn, run.Finished, ""},
+		"fails to open twice":       {hello + stumbles + stumbles + forever, run.Errored, "service failure"},
 		"speaks another version":    {"< initialize\n= {\"protocolVersion\":2}\n" + forever, run.Denied, "version 2"},
 		"sends an endless line":     {prompted + "$ cat /dev/zero", run.Crashed, "64 MB"},
 		"keeps asking":              {prompted + strings.Repeat(refused, 7), run.Errored, "kept asking"},

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -62,6 +63,15 @@ func (c *conversation) loadOrCreate(ctx context.Context) error {
 		}
 		c.record.note("the earlier conversation is gone, so this is a new one")
 	}
+	err := c.create(ctx, servers)
+	// On a busy machine OpenCode now and then fails in this, and asking again costs nothing.
+	if failed, ok := errors.AsType[*sdk.RequestError](err); ok && failed.Code == internalError {
+		return c.create(ctx, servers)
+	}
+	return err
+}
+
+func (c *conversation) create(ctx context.Context, servers []sdk.McpServer) error {
 	created, err := sdk.SendRequest[sdk.NewSessionResponse](c.link.conn, ctx, sdk.AgentMethodSessionNew,
 		sdk.NewSessionRequest{Cwd: c.req.Place.Dir, McpServers: servers, Meta: c.launch.meta})
 	c.session, c.continued = created.SessionId, false

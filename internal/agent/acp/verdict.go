@@ -74,7 +74,11 @@ type fault struct {
 	text   string
 }
 
-const authRequired = -32000
+// Codes of JSON-RPC errors.
+const (
+	authRequired  = -32000
+	internalError = -32603
+)
 
 func faultOf(err *sdk.RequestError, lastWords string) fault {
 	f := fault{text: strings.TrimPrefix(err.Message, "Internal error: ")}
