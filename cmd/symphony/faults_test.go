@@ -36,7 +36,7 @@ const point = `point() {
 	echo "$1" >> "$FAULTS/points"
 	read -r fatal < "$FAULTS/fatal"
 	if [ "$(wc -l < "$FAULTS/points")" -ge "${fatal:-99999}" ]; then
-		echo "$1" > "$FAULTS/due"
+		echo "$1" >> "$FAULTS/due"
 		while [ -e "$FAULTS/due" ]; do sleep 0.01; done
 	fi
 }
@@ -61,15 +61,16 @@ func addCommitPoints() {
 	if dir == "" {
 		return
 	}
-	reach := func() int32 {
-		points, err := os.OpenFile(filepath.Join(dir, "points"), os.O_APPEND|os.O_WRONLY, 0)
-		if err != nil {
-			return 0
+	note := func(name string) {
+		if file, err := os.OpenFile(filepath.Join(dir, name), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600); err == nil {
+			_, _ = file.WriteString("before a commit\n")
+			file.Close()
 		}
-		defer points.Close()
-		_, _ = points.WriteString("before a commit\n")
+	}
+	reach := func() int32 {
+		note("points")
 		if fatal, err := strconv.Atoi(strings.TrimSpace(readText(dir, "fatal"))); err == nil && strings.Count(readText(dir, "points"), "\n") >= fatal {
-			_ = os.WriteFile(filepath.Join(dir, "due"), []byte("before a commit"), 0o600)
+			note("due")
 			select {}
 		}
 		return 0
@@ -215,7 +216,7 @@ func (v victim) live(fatal int, longest time.Duration) (death string) {
 			return ""
 		case <-time.After(2 * time.Millisecond):
 		}
-		if death = strings.TrimSpace(readText(v.dir, "due")); time.Since(began) > min(longest, 2*patience) {
+		if death, _, _ = strings.Cut(readText(v.dir, "due"), "\n"); time.Since(began) > min(longest, 2*patience) {
 			death = "at a random time"
 		}
 	}

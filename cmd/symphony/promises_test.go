@@ -65,24 +65,37 @@ func (u *user) auditPromises(mark string, ledgers ...string) {
 		}
 	}
 
-	var heard, billed int
-	for _, e := range u.events("attempt.ended", "consult.ended") {
-		var ended struct {
-			Turn struct{ Ending string }
-			Bill spending
-		}
-		u.check(json.Unmarshal(e.Data, &ended))
-		if billed += ended.Bill.Tokens; ended.Turn.Ending == "finished" {
-			heard++
-		}
-	}
-	if heard != counts["finished"] {
-		u.Errorf("agents finished %d turns, and the log has %d", counts["finished"], heard)
-	}
-	if turns := len(u.events("attempt.started", "consult.started")); status.Tokens != billed || billed < 100*heard || billed > 100*turns {
-		u.Errorf("%d tokens are spent and %d billed, for %d finished turns of %d", status.Tokens, billed, heard, turns)
-	}
+	u.auditBills(counts["finished"], status.Tokens)
 	u.until("the end of every process", func() bool { return len(processesWith(mark)) == 0 })
+}
+
+// auditBills expects each finished turn to cost the 100 tokens that it reported. One
+// that died before its report may be charged its reservation instead.
+func (u *user) auditBills(finished, spent int) {
+	u.Helper()
+	var heard, billed int
+	reserved := map[int]int{}
+	for _, e := range u.events("attempt.started", "consult.started", "attempt.ended", "consult.ended") {
+		var data struct {
+			Job            int
+			Turn           struct{ Ending string }
+			Reserved, Bill spending
+		}
+		u.check(json.Unmarshal(e.Data, &data))
+		least, most := 0, max(100, reserved[data.Job])
+		switch data.Turn.Ending {
+		case "":
+			reserved[e.Seq] = data.Reserved.Tokens
+		case "finished":
+			heard, least, most = heard+1, 100, 100
+		}
+		if billed += data.Bill.Tokens; data.Bill.Tokens < least || data.Bill.Tokens > most {
+			u.Errorf("job %d is billed %d tokens, not %d to %d", data.Job, data.Bill.Tokens, least, most)
+		}
+	}
+	if heard != finished || spent != billed {
+		u.Errorf("agents finished %d turns, and the log has %d; %d tokens are spent, and %d billed", finished, heard, spent, billed)
+	}
 }
 
 func (u *user) until(what string, holds func() bool) {

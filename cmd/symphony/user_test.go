@@ -151,6 +151,7 @@ func (u *user) status() (s runStatus) {
 }
 
 type loggedEvent struct {
+	Seq        int
 	Time       time.Time
 	Type, Task string
 	Data       json.RawMessage
