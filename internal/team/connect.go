@@ -70,13 +70,13 @@ func (r *remote) keep(conn *connection) {
 	}
 	if err != nil {
 		conn.err = fmt.Errorf("the tools of MCP server %q are not available: %w", r.name, err)
-		r.forget()
+		r.forget(conn)
 		close(conn.ready)
 		return
 	}
 	close(conn.ready)
 	_ = conn.session.Wait() // A call that it breaks reports the reason.
-	r.forget()
+	r.forget(conn)
 	stop()
 }
 
@@ -91,10 +91,13 @@ func (r *remote) open(conn *connection, version string) (stop func() string, err
 	return stop, nil
 }
 
-func (r *remote) forget() {
+// forget has the next call make a new connection, unless one has been made since.
+func (r *remote) forget(conn *connection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.current = nil
+	if r.current == conn {
+		r.current = nil
+	}
 }
 
 func (r *remote) close() {

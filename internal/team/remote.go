@@ -55,7 +55,7 @@ func (r *remote) tools(ctx context.Context, allowed []string) ([]tool, error) {
 			idempotent: slices.Contains(r.cfg.Idempotent, t.Name), approval: slices.Contains(r.cfg.Approval, t.Name),
 			parse: parseObject,
 			act: func(ctx context.Context, c *session, args object, _ string, _ ...*os.File) (outcome, error) {
-				return conn.call(ctx, t.Name, args, time.Duration(c.server.settings.Timeout)), nil
+				return r.call(ctx, conn, t.Name, args, time.Duration(c.server.settings.Timeout)), nil
 			},
 		}.tool())
 	}
@@ -72,13 +72,17 @@ func parseObject(data []byte, _ bool) (args object, err error) {
 	return args, nil
 }
 
-func (conn *connection) call(ctx context.Context, name string, args object, timeout time.Duration) outcome {
+func (r *remote) call(ctx context.Context, conn *connection, name string, args object, timeout time.Duration) outcome {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, err := conn.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
 	if err != nil {
+		ended := errors.Is(err, mcp.ErrSessionMissing)
+		if ended {
+			r.forget(conn) // Now, or a quick second try would meet the same session, and fail in doubt.
+		}
 		answer, answered := errors.AsType[*jsonrpc.Error](err)
-		rejected := answered && answer.Code == jsonrpc.CodeInvalidParams || errors.Is(err, mcp.ErrSessionMissing)
+		rejected := ended || answered && answer.Code == jsonrpc.CodeInvalidParams
 		return outcome{text: brief.Clip("the tool failed: "+err.Error(), maxResult), failed: true, unsure: !rejected}
 	}
 	return outcome{text: brief.Clip(agent.ToolText(result), maxResult), failed: result.IsError}

@@ -173,10 +173,7 @@ func TestServerThatForgetsItsSessionIsGreetedAgain(t *testing.T) {
 	forget.Store(true)
 	api.refused("desk__open", `{"key": "b"}`, "session")
 	// The call is known not to have run, so no person is asked about it.
-	w.await("a new session", func() bool {
-		text, _ := api.call("desk__open", `{"key": "b"}`)
-		return strings.Contains(text, "ticket 2")
-	})
+	api.ok("desk__open", `{"key": "b"}`, "ticket 2")
 }
 
 func TestServerThatKnowsOnlyInitializeWorksAndItsUnionsAreFlattened(t *testing.T) {
