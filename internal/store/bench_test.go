@@ -12,11 +12,10 @@ import (
 // BenchmarkEvents posts one event a transaction, from four processes' worth of
 // stores that all listen, to a server that syncs each commit to disk.
 func BenchmarkEvents(b *testing.B) {
-	server, schemas := dbtest.Start(b), 0
+	server := dbtest.Start(b)
 	for _, runs := range []int{1, 48} {
 		b.Run(fmt.Sprint("runs=", runs), func(b *testing.B) {
-			schemas++
-			store := onServer(b.TempDir(), fmt.Sprintf("%s&search_path=s%d", server.URL(), schemas))
+			store := onServer(b.TempDir(), server.NewSchema())
 			stores := []*Store{store.open(b), store.open(b), store.open(b), store.open(b)}
 			logs := make([]*Log, 48)
 			for i := range logs {

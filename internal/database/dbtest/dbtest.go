@@ -55,7 +55,7 @@ func URL(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s.URL() + "&search_path=t" + strings.ToLower(rand.Text())
+	return s.NewSchema()
 }
 
 // Connect returns the database at a new [URL].
@@ -117,6 +117,11 @@ func (s *Server) path(name string) string { return filepath.Join(s.folder.Path, 
 // URL is the address of the server's one database, by its socket.
 func (s *Server) URL() string {
 	return "postgres:///postgres?user=symphony&host=" + url.QueryEscape(s.folder.Path)
+}
+
+// NewSchema returns the address of a schema that nothing has used.
+func (s *Server) NewSchema() string {
+	return s.URL() + "&search_path=t" + strings.ToLower(rand.Text())
 }
 
 // Resume starts the server on its files, and waits until it answers.
