@@ -73,24 +73,26 @@ func (u *user) auditPromises(mark string, ledgers ...string) {
 // that died before its report may be charged its reservation instead.
 func (u *user) auditBills(finished, spent int) {
 	u.Helper()
+	reserved := map[int]int{} // by job, which is the number of the event that started it
+	for _, e := range u.events("attempt.started", "consult.started") {
+		var started struct{ Reserved spending }
+		u.check(json.Unmarshal(e.Data, &started))
+		reserved[e.Seq] = started.Reserved.Tokens
+	}
 	var heard, billed int
-	reserved := map[int]int{}
-	for _, e := range u.events("attempt.started", "consult.started", "attempt.ended", "consult.ended") {
-		var data struct {
-			Job            int
-			Turn           struct{ Ending string }
-			Reserved, Bill spending
+	for _, e := range u.events("attempt.ended", "consult.ended") {
+		var ended struct {
+			Job  int
+			Turn struct{ Ending string }
+			Bill spending
 		}
-		u.check(json.Unmarshal(e.Data, &data))
-		least, most := 0, max(100, reserved[data.Job])
-		switch data.Turn.Ending {
-		case "":
-			reserved[e.Seq] = data.Reserved.Tokens
-		case "finished":
+		u.check(json.Unmarshal(e.Data, &ended))
+		least, most := 0, max(100, reserved[ended.Job])
+		if ended.Turn.Ending == "finished" {
 			heard, least, most = heard+1, 100, 100
 		}
-		if billed += data.Bill.Tokens; data.Bill.Tokens < least || data.Bill.Tokens > most {
-			u.Errorf("job %d is billed %d tokens, not %d to %d", data.Job, data.Bill.Tokens, least, most)
+		if billed += ended.Bill.Tokens; ended.Bill.Tokens < least || ended.Bill.Tokens > most {
+			u.Errorf("job %d is billed %d tokens, not %d to %d", ended.Job, ended.Bill.Tokens, least, most)
 		}
 	}
 	if heard != finished || spent != billed {
