@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/script"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -92,7 +93,7 @@ func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 	excerpt := make(chan string)
 	go func() { excerpt <- Excerpt(reader) }()
 	output := io.MultiWriter(r.Log, writer)
-	exit, err := proc.Run(ctx, proc.Command{Place: r.Place, Args: proc.Shell(g.Run), Stdout: output, Stderr: output, Timeout: r.Timeout})
+	exit, err := proc.Run(ctx, proc.Command{Place: r.Place, Args: script.Strict(g.Run), Stdout: output, Stderr: output, Timeout: r.Timeout})
 	writer.Close()
 	// The agent has another workspace, where paths from this one would mislead.
 	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), timedOut: exit.TimedOut}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/script"
 )
 
 // Setup is what a workspace needs beyond its tracked files.
@@ -136,22 +137,22 @@ func (w *Workspace) jobs(ctx context.Context, s Setup, log io.Writer) ([]job, er
 	return jobs, nil
 }
 
-func runStep(ctx context.Context, c proc.Command, script string, log io.Writer) error {
+func runStep(ctx context.Context, c proc.Command, command string, log io.Writer) error {
 	var end tail
-	c.Args, c.Stdout = proc.Shell(script), &end
+	c.Args, c.Stdout = script.Strict(command), &end
 	if log != nil {
-		fmt.Fprintf(log, "$ %s\n", script)
+		fmt.Fprintf(log, "$ %s\n", command)
 		c.Stdout = io.MultiWriter(&end, log)
 	}
 	c.Stderr = c.Stdout
 	exit, err := proc.Run(ctx, c)
 	switch {
 	case err != nil:
-		return fmt.Errorf("setup %q: %w", script, err)
+		return fmt.Errorf("setup %q: %w", command, err)
 	case exit.Stopped && ctx.Err() != nil:
-		return fmt.Errorf("setup %q: %w", script, ctx.Err())
+		return fmt.Errorf("setup %q: %w", command, ctx.Err())
 	case !exit.OK():
-		return &SetupError{Run: script, Exit: exit, Output: strings.ToValidUTF8(string(end), "")}
+		return &SetupError{Run: command, Exit: exit, Output: strings.ToValidUTF8(string(end), "")}
 	}
 	return nil
 }
