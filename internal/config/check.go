@@ -74,6 +74,7 @@ func (c *checker) sharedContext() {
 	c.patterns(c.source, "contracts", c.Contracts)
 	for i, g := range c.Gates {
 		c.patterns(c.source.At("gates").Item(i), "inputs", g.Inputs)
+		c.patterns(c.source.At("gates").Item(i), "rewrites", g.Rewrites)
 	}
 	arbiter := c.source.At("arbiter")
 	oneOf := func(key, value string, known ...string) {

@@ -129,6 +129,8 @@ type Gate struct {
 	Run  string `json:"run"`
 	// Inputs, if set, are all the files that the gate's result depends on.
 	Inputs glob.Set `json:"inputs,omitempty"`
+	// Rewrites are the tracked files that the gate may change. They are put back afterwards.
+	Rewrites glob.Set `json:"rewrites,omitempty"`
 	// Exclusive gates never run beside one another.
 	Exclusive bool `json:"exclusive"`
 	// Labels are what a worker must offer to run it, and so all gates.

@@ -35,11 +35,8 @@ func (e *Engine) toolchainAt(ctx context.Context, commit run.Commit) (run.Toolch
 	if s.Gates != nil {
 		chain.Gates = nil
 		for _, g := range s.Gates {
-			gate := run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs}
-			if i := slices.IndexFunc(found.Gates, func(f run.Gate) bool { return f.Name == g.Name && f.Run == g.Run }); i >= 0 {
-				gate.Narrow = found.Gates[i].Narrow
-			}
-			chain.Gates = append(chain.Gates, gate)
+			gate := run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs, Rewrites: g.Rewrites}
+			chain.Gates = append(chain.Gates, toolchain.Recognize(gate, found.Gates))
 		}
 	}
 	if s.Regenerate != nil {

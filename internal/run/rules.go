@@ -72,7 +72,11 @@ type Gate struct {
 	Exclusive bool   `json:"exclusive,omitempty"`
 	// Inputs, if set, are all the files that its result depends on.
 	Inputs glob.Set `json:"inputs,omitempty"`
-	Narrow Narrow   `json:"narrow,omitzero"`
+	// Rewrites are the tracked files that it may change. They are put back afterwards.
+	Rewrites glob.Set `json:"rewrites,omitempty"`
+	Narrow   Narrow   `json:"narrow,omitzero"`
+	// Found says that the gate was found in the repository, or that the settings write it exactly as found.
+	Found bool `json:"found,omitempty"`
 }
 
 // Narrow is how a found gate is run for some packages only.
@@ -86,7 +90,8 @@ type Narrow struct {
 }
 
 func (g Gate) equal(other Gate) bool {
-	return g.Name == other.Name && g.Run == other.Run && g.Exclusive == other.Exclusive && slices.Equal(g.Inputs, other.Inputs)
+	return g.Name == other.Name && g.Run == other.Run && g.Exclusive == other.Exclusive &&
+		slices.Equal(g.Inputs, other.Inputs) && slices.Equal(g.Rewrites, other.Rewrites)
 }
 
 // Vocabulary returns what a plan under these rules may refer to.

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// srcOnPath puts the folder src first on Python's search path.
+const srcOnPath = "PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH} "
+
 // pythonProject installs only from a lockfile. Without one there is no telling
 // which environment an install would change, so the gates use the one at hand.
 func (s *survey) pythonProject(in folder) (coversNested bool) {
@@ -35,7 +38,7 @@ func (s *survey) pythonProject(in folder) (coversNested bool) {
 		s.regenerate(in, "poetry.lock", "if poetry lock --help | grep -q -e --no-update; then poetry lock --no-update; else poetry lock; fi")
 	case in.first("src") != "":
 		// Or the tests would import what is installed, which is not the code under test.
-		pytest = "PYTHONPATH=src " + pytest
+		pytest = srcOnPath + pytest
 	}
 
 	before := len(s.gates)

@@ -96,7 +96,7 @@ func (s *survey) gate(in folder, at stage, name, command string) {
 	if in.dir != "." {
 		name += "-" + dirInName.Replace(in.dir)
 	}
-	s.gates = append(s.gates, stagedGate{run.Gate{Name: name, Run: in.command(command)}, at})
+	s.gates = append(s.gates, stagedGate{run.Gate{Name: name, Run: in.command(command), Found: true}, at})
 }
 
 // narrow says how the last gate is run for some packages of one kind. In the

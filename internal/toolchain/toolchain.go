@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/run"
 )
@@ -29,4 +30,19 @@ func Find(root fs.FS) run.Toolchain {
 		s.found.Gates = append(s.found.Gates, g.Gate)
 	}
 	return s.found
+}
+
+// Recognize completes a gate of the settings whose name and command are those of
+// a found gate, as `symphony init` writes it. The gate gets the found one's narrowing,
+// and its rewrites unless the settings list them.
+func Recognize(g run.Gate, found []run.Gate) run.Gate {
+	// Earlier releases wrote a pytest gate that replaced PYTHONPATH.
+	command := strings.Replace(g.Run, "PYTHONPATH=src ", srcOnPath, 1)
+	if i := slices.IndexFunc(found, func(f run.Gate) bool { return f.Name == g.Name && f.Run == command }); i >= 0 {
+		g.Found, g.Narrow = true, found[i].Narrow
+		if g.Rewrites == nil {
+			g.Rewrites = found[i].Rewrites
+		}
+	}
+	return g
 }
