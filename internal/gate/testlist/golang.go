@@ -1,0 +1,177 @@
+package testlist
+
+import (
+	"bufio"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// goParser reads the output of `go test -v`, and passes on what `go test` would have printed.
+type goParser struct {
+	tally *tally
+	rest  *bufio.Writer
+	// running has the output of each test that has no result yet.
+	running map[string]*goOutput
+	// current is the test that indented lines belong to.
+	current string
+	// ran is the tests with a result. They wait for the line that names their package.
+	ran []string
+	// holding says that a package's tests are under way. Their output is held until it is known whether they pass.
+	holding bool
+	held    []byte
+	// coverage is the line on coverage that follows "PASS". The "ok" line usually repeats it.
+	coverage string
+	passed   bool
+	// size is the number of bytes in the logs and in held. namesSize is what the package's test names take.
+	size, namesSize int
+}
+
+// goOutput is a test's "=== RUN" line, and the lines that the test logged.
+type goOutput struct {
+	start string
+	log   []byte
+}
+
+// read reports whether it took the line, to drop it or to pass it on later.
+func (g *goParser) read(l line) bool {
+	text := l.text
+	if strings.HasPrefix(text, `{"Time":`) {
+		g.readEvent(text)
+		return false
+	}
+	if pkg, ok := packageResult(text); ok {
+		if text[0] == 'o' {
+			g.dropOutput()
+		}
+		if strings.Contains(text, "coverage: ") {
+			g.coverage = ""
+		}
+		g.endPackage(pkg)
+		return false
+	}
+	indented := strings.HasPrefix(text, "    ")
+	// A test may have printed something with no newline, so Go's own words need not start the line.
+	if _, name, ok := strings.Cut(text, "=== RUN   "); ok && !indented {
+		g.start(name, l)
+		return true
+	}
+	switch {
+	case text == "testing: warning: no tests to run":
+		g.holding = true
+	case !g.holding && g.passed && g.coverage == "" && strings.HasPrefix(text, "coverage: "):
+		g.coverage = l.raw
+	case !g.holding:
+		return false
+	case g.readResult(l):
+	case strings.HasPrefix(text, "=== PAUSE "):
+	case strings.HasPrefix(text, "=== CONT  "), strings.HasPrefix(text, "=== NAME  "):
+		g.current = text[len("=== CONT  "):]
+	case text == "PASS" && len(g.running) == 0:
+		g.dropOutput()
+		g.holding, g.passed = false, true
+	case text == "FAIL" && len(g.running) == 0:
+		g.release()
+		g.holding = false
+		return false
+	case indented && g.running[g.current] != nil:
+		g.running[g.current].log = append(g.running[g.current].log, l.raw...)
+		g.size += len(l.raw)
+	default:
+		g.held = append(g.held, l.raw...)
+		g.size += len(l.raw)
+	}
+	return true
+}
+
+// packageResult returns the package of a line such as "ok  \tshop/api\t0.1s" or "FAIL\tshop/api [build failed]".
+func packageResult(text string) (string, bool) {
+	if !strings.HasPrefix(text, "ok  \t") && !strings.HasPrefix(text, "FAIL\t") {
+		return "", false
+	}
+	fields := strings.Fields(text)
+	if len(fields) < 3 {
+		return "", false
+	}
+	return fields[1], true
+}
+
+func (g *goParser) start(name string, l line) {
+	if g.running == nil {
+		g.running = map[string]*goOutput{}
+	}
+	if g.namesSize += len(l.raw) + entrySize; g.namesSize > maxNames {
+		return
+	}
+	g.running[name], g.current, g.holding = &goOutput{start: l.raw}, name, true
+}
+
+// readResult reports whether the line is a running test's result, such as "--- PASS: TestLimit (0.00s)".
+func (g *goParser) readResult(l line) bool {
+	i := strings.LastIndex(l.text, "--- ")
+	if i < 0 {
+		return false
+	}
+	verdict, name, _ := strings.Cut(l.text[i+len("--- "):], ": ")
+	name, _, _ = strings.Cut(name, " (")
+	output, ok := g.running[name]
+	if !ok || !slices.Contains([]string{"PASS", "FAIL", "SKIP"}, verdict) {
+		return false
+	}
+	delete(g.running, name)
+	g.size -= len(output.log)
+	if verdict != "SKIP" {
+		g.ran = append(g.ran, strings.Clone(name))
+	}
+	if verdict == "FAIL" {
+		// Without -v, Go prints a test's log after its result.
+		g.held = append(append(g.held, l.raw...), output.log...)
+		g.size += len(l.raw) + len(output.log)
+	}
+	return true
+}
+
+// readEvent reads a line of `go test -json`.
+func (g *goParser) readEvent(text string) {
+	if action := gjson.Get(text, "Action").Str; action == "pass" || action == "fail" {
+		if name := gjson.Get(text, "Test").Str; name != "" {
+			g.note(gjson.Get(text, "Package").Str, name)
+		}
+	}
+}
+
+func (g *goParser) note(pkg, name string) {
+	// A subtest's own name may have slashes too, so only the first one is sure to be a separator.
+	test, subtest, _ := strings.Cut(name, "/")
+	g.tally.addUnique(pkg, test, subtest)
+}
+
+// endPackage notes the package's tests, and passes on what is still held.
+func (g *goParser) endPackage(pkg string) {
+	// A test that is still running has crashed or timed out.
+	for _, name := range slices.AppendSeq(g.ran, maps.Keys(g.running)) {
+		g.note(pkg, name)
+	}
+	g.release()
+	_, _ = g.rest.WriteString(g.coverage) // Flush returns the error.
+	*g = goParser{tally: g.tally, rest: g.rest}
+}
+
+// release passes on the logs of the running tests, and then the rest of the held output.
+func (g *goParser) release() {
+	for _, name := range slices.Sorted(maps.Keys(g.running)) {
+		_, _ = g.rest.WriteString(g.running[name].start)
+		_, _ = g.rest.Write(g.running[name].log)
+	}
+	_, _ = g.rest.Write(g.held)
+	g.dropOutput()
+}
+
+func (g *goParser) dropOutput() {
+	for _, output := range g.running {
+		*output = goOutput{}
+	}
+	g.held, g.size = nil, 0
+}
