@@ -34,6 +34,7 @@ type Repo struct {
 	config config
 	git    command
 	listed atomic.Pointer[listing]
+	named  atomic.Pointer[userRefs]
 }
 
 // Open finds the repository that dir lies in. Git will run in environ, less the
