@@ -31,4 +31,6 @@ func processTable() []entry {
 	return table
 }
 
-func confineAndExec(string, []string) error { return errors.ErrUnsupported }
+func newMountNamespace(*syscall.SysProcAttr) {}
+
+func (order) confineAndExec() error { return errors.ErrUnsupported }

@@ -56,29 +56,3 @@ func processTable() []entry {
 	}
 	return table
 }
-
-// keptCapabilities are those that root keeps in a sandbox. The others reach
-// around it: into other processes, devices and the kernel.
-const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
-	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_NET_BIND_SERVICE
-
-// confineAndExec must stay on one thread, as it does during initialisation.
-func confineAndExec(program string, args []string) error {
-	// This also keeps root from getting its capabilities back by starting a program.
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	header, had := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, [2]unix.CapUserData{}
-	if err := unix.Capget(&header, &had[0]); err != nil {
-		return err
-	}
-	kept := [2]unix.CapUserData{{Effective: had[0].Effective & keptCapabilities, Permitted: had[0].Permitted & keptCapabilities}}
-	if err := unix.Capset(&header, &kept[0]); err != nil {
-		return err
-	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, rulesetFD, 0, 0); errno != 0 {
-		return errno
-	}
-	syscall.CloseOnExec(rulesetFD)
-	return syscall.Exec(program, args, os.Environ())
-}

@@ -42,15 +42,16 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 		close(p.ended)
 		return p, nil //nolint:nilerr // being stopped is an exit
 	}
-	var ruleset *os.File
+	var confinement Confinement
 	if c.Sandbox != nil {
-		enclosed, rules, err := c.Sandbox.Enclose(c)
+		enclosed, under, err := c.Sandbox.Enclose(c)
 		if err != nil {
 			return nil, c.wrap(err)
 		}
-		if c, ruleset = enclosed, rules; ruleset != nil {
-			defer ruleset.Close()
-			c.Hold = append([]*os.File{ruleset}, c.Hold...)
+		if c = enclosed; under != nil {
+			confinement = *under
+			defer confinement.Ruleset.Close()
+			c.Hold = append([]*os.File{confinement.Ruleset}, c.Hold...)
 		}
 	}
 	program, err := c.program()
@@ -66,7 +67,8 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	// A supervisor that cannot take the order has died, which wait reports.
 	_ = gob.NewEncoder(s.orders).Encode(order{
 		Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env,
-		Held: len(c.Hold), Confined: ruleset != nil, Timeout: c.Timeout, Outcome: c.Outcome,
+		Held: len(c.Hold), Timeout: c.Timeout, Outcome: c.Outcome,
+		Confined: confinement.Ruleset != nil, Mounts: confinement.Mounts, WriteRights: confinement.WriteRights, Scratch: confinement.Scratch,
 	})
 	var started report
 	if err := s.reports.Decode(&started); err != nil || started.Err != "" {

@@ -2,23 +2,51 @@ package proc
 
 import (
 	"os"
+	"path"
 	"slices"
+	"strings"
 )
 
 // Sandbox confines the commands of a [Place].
 type Sandbox interface {
-	// Enclose returns what to run in c's stead and, unless that confines itself,
-	// a Landlock ruleset to run it under, which the caller closes.
-	Enclose(c Command) (enclosed Command, ruleset *os.File, err error)
+	// Enclose returns the command to run in place of c. If that command does not
+	// confine itself, Enclose also returns the confinement to run it under.
+	Enclose(c Command) (Command, *Confinement, error)
 }
 
 // Reach is the files and folders that a place's commands may use, beyond what
 // its sandbox allows every command.
-type Reach struct{ Read, Write []string }
+type Reach struct {
+	Read, Write []string
+	// Hide cannot be read, apart from the paths in Except that lie in it.
+	Hide, Except []string
+	// View, if set, gives the commands their own version of shared folders.
+	View *View
+}
+
+// View replaces folders that all of a user's programs share. It needs a mount
+// namespace, so not every sandbox can provide it.
+type View struct {
+	// Temp holds the private versions of /tmp and the other temporary folders.
+	Temp string
+	// Scratch is for files that matter only while a command runs. It is on the
+	// same file system as each overlay's Upper.
+	Scratch  string
+	Overlays []Overlay
+}
+
+// Overlay is a copy-on-write version of the folder at Path.
+type Overlay struct {
+	Path string
+	// Lower are read-only layers above the real folder, the top one first.
+	Lower []string
+	// Upper receives every change. If it is empty, changes end with the command.
+	Upper string
+}
 
 // Reaching returns a copy of p whose commands may use more.
 func (p Place) Reaching(more Reach) Place {
-	p.Reach = Reach{slices.Concat(p.Reach.Read, more.Read), slices.Concat(p.Reach.Write, more.Write)}
+	p.Reach.Read, p.Reach.Write = slices.Concat(p.Reach.Read, more.Read), slices.Concat(p.Reach.Write, more.Write)
 	return p
 }
 
@@ -29,15 +57,69 @@ func (p Place) ReadOnly() Place {
 	return p
 }
 
-// confineFlag starts this program to put itself under a ruleset, and become a
-// command. The supervisor cannot do that for it, and stay out of its reach.
-const confineFlag = "--internal-confine"
-
-// rulesetFD is the descriptor that such a process is given.
-const rulesetFD = 3
-
-func becomeConfined(program string, args []string) {
-	err := confineAndExec(program, args)
-	_, _ = os.Stderr.WriteString("symphony: run " + program + " in the sandbox: " + err.Error() + "\n")
-	os.Exit(126)
+// Concurrent returns a copy of p for commands that run while a command of p is
+// still running. Only one mount at a time may write to an overlay's upper layer,
+// so these commands read that layer, and their own changes to it are discarded.
+func (p Place) Concurrent() Place {
+	if p.Reach.View == nil {
+		return p
+	}
+	view := View{Temp: p.Reach.View.Temp, Scratch: p.Reach.View.Scratch}
+	for _, o := range p.Reach.View.Overlays {
+		view.Overlays = append(view.Overlays, Overlay{Path: o.Path, Lower: o.layers()})
+	}
+	p.Reach.View = &view
+	return p
 }
+
+// layers returns the layers above the real folder, the top one first.
+func (o Overlay) layers() []string {
+	if o.Upper == "" {
+		return o.Lower
+	}
+	return append([]string{o.Upper}, o.Lower...)
+}
+
+// Versions returns the folders on disk whose content p's commands see in dir,
+// the top layer first. Without an overlay, that is dir alone.
+func (p Place) Versions(dir string) (dirs []string) {
+	for i := 0; p.Reach.View != nil && i < len(p.Reach.View.Overlays); i++ {
+		o := p.Reach.View.Overlays[i]
+		if rest, inside := strings.CutPrefix(dir+"/", o.Path+"/"); inside {
+			for _, layer := range o.layers() {
+				dirs = append(dirs, path.Join(layer, rest))
+			}
+		}
+	}
+	return append(dirs, dir)
+}
+
+// Confinement is what a process applies to itself before it becomes a command.
+type Confinement struct {
+	// Ruleset is a Landlock ruleset. [Start] closes it.
+	Ruleset *os.File
+	// Mounts, if there are any, are made in this order in a new mount namespace.
+	Mounts []Mount
+	// WriteRights are added to the ruleset for each mount that is [MountPrivate] or [MountOverlay].
+	WriteRights uint64
+	// Scratch is a folder for the overlays' own use, which is removed when the command has ended.
+	Scratch string
+}
+
+// Mount says what a confined command finds at a path.
+type Mount struct {
+	Kind MountKind
+	Overlay
+}
+
+// MountKind is one way of showing a path.
+type MountKind int
+
+// The kinds of mount.
+const (
+	MountPrivate  MountKind = iota // the folder Upper, in place of the real one
+	MountOverlay                   // the real folder with layers above it
+	MountReadOnly                  // the real file or folder, which cannot be changed
+	MountHidden                    // an empty folder, or a file that cannot be opened
+	MountWritable                  // the real file or folder
+)

@@ -30,9 +30,13 @@ type order struct {
 	Program, Dir string
 	Args, Env    []string
 	Held         int
-	Confined     bool // by the ruleset that is the first file held
 	Timeout      time.Duration
 	Outcome      string
+	// A confined command's ruleset is the first file held. The rest is as in [Confinement].
+	Confined    bool
+	Mounts      []Mount
+	WriteRights uint64
+	Scratch     string
 }
 
 // report is sent twice: when the command has started, and when its tree has ended.
@@ -47,8 +51,8 @@ type report struct {
 // time and memory. Go initialises a package once its imports are, so this one
 // stays clear of those that come late, such as regexp and path/filepath.
 func init() {
-	if len(os.Args) > 3 && os.Args[1] == confineFlag {
-		becomeConfined(os.Args[2], os.Args[3:])
+	if len(os.Args) == 2 && os.Args[1] == confineFlag {
+		becomeConfined()
 	}
 	if len(os.Args) != 2 || os.Args[1] != superviseFlag {
 		return
@@ -77,15 +81,8 @@ func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, erro
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
-	c := Command{Place: Place{Dir: o.Dir, Env: o.Env}, Args: o.Args, Stdin: os.Stdin}
-	c.Stdout, c.Stderr = outputs()
-	var extra []*os.File
-	if o.Confined {
-		c.Args, extra = append([]string{os.Args[0], confineFlag, o.Program}, o.Args...), []*os.File{os.NewFile(firstHeldFD, "ruleset")}
-		o.Program, _ = self() // Where there is Landlock, it cannot fail.
-	}
-	// A group of its own keeps the command's `kill 0` away from the supervisor.
-	p, finish, err := spawn(o.Program, c, dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL), extra...)
+	defer o.removeScratch()
+	p, finish, err := o.start()
 	if err != nil {
 		return Exit{Code: -1}, err
 	}
@@ -113,6 +110,17 @@ func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, erro
 		return exit, err
 	}
 	return exit, writeOutcome(o.Outcome, exit)
+}
+
+func (o order) start() (*os.Process, func() error, error) {
+	c := Command{Place: Place{Dir: o.Dir, Env: o.Env}, Args: o.Args, Stdin: os.Stdin}
+	c.Stdout, c.Stderr = outputs()
+	// A group of its own keeps the command's `kill 0` away from the supervisor.
+	sys := dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL)
+	if o.Confined {
+		return o.spawnConfined(c, sys)
+	}
+	return spawn(o.Program, c, sys)
 }
 
 // reap collects every child, adopted ones too, and reports the command's exit.

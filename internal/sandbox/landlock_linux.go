@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -39,7 +41,7 @@ func newLandlock(r rules) (proc.Sandbox, error) {
 	return landlock{r, version}, nil
 }
 
-func (l landlock) Enclose(c proc.Command) (proc.Command, *os.File, error) {
+func (l landlock) Enclose(c proc.Command) (proc.Command, *proc.Confinement, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: handled}
 	if l.version < 3 {
 		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
@@ -56,10 +58,14 @@ func (l landlock) Enclose(c proc.Command) (proc.Command, *os.File, error) {
 		// Browsers set up their own sandboxes through it. For root it would open the kernel's settings.
 		reach.Write = append(reach.Write, "/proc")
 	}
-	if err := errors.Join(allow(fd, read, reach.Read), allow(fd, attr.Handled_access_fs&^makeDevices, reach.Write)); err != nil {
+	confinement := &proc.Confinement{Ruleset: ruleset, WriteRights: attr.Handled_access_fs &^ makeDevices}
+	if err := errors.Join(allow(fd, read, reach.Read), allow(fd, confinement.WriteRights, reach.Write)); err != nil {
 		return c, nil, errors.Join(err, ruleset.Close())
 	}
-	return c, ruleset, nil
+	if view := c.Reach.View; view != nil {
+		confinement.Mounts, confinement.Scratch = l.mounts(c), filepath.Join(view.Scratch, rand.Text())
+	}
+	return c, confinement, nil
 }
 
 // allow passes over the paths that are not there, or not for this user.
@@ -69,14 +75,14 @@ func allow(ruleset uintptr, rights uint64, paths []string) error {
 		if err != nil {
 			continue
 		}
-		rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
+		applicable := rights
 		if stat := (unix.Stat_t{}); unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-			rule.Allowed_access &= onFiles
+			applicable &= onFiles
 		}
-		_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+		err = proc.AllowBeneath(ruleset, fd, applicable)
 		unix.Close(fd)
-		if errno != 0 && errno != unix.EBADFD { // That is for what lies outside Landlock's view, such as a namespace.
-			return fmt.Errorf("let its sandbox reach %q: %w", path, errno)
+		if err != nil && !errors.Is(err, unix.EBADFD) { // That is for what lies outside Landlock's view, such as a namespace.
+			return fmt.Errorf("let its sandbox reach %q: %w", path, err)
 		}
 	}
 	return nil

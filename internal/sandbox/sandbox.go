@@ -1,6 +1,6 @@
 // Package sandbox keeps agents and gates in their place. A confined command may
-// read all but what is hidden, and write only to caches and to what its
-// [proc.Place] reaches. docs/security.md says what that does not defend.
+// read all but what is hidden, and write only to what its [proc.Place]
+// reaches. docs/security.md says what that does not defend.
 package sandbox
 
 import (
@@ -42,15 +42,10 @@ func New(settings config.Sandbox, grounds Grounds, environ []string) (proc.Sandb
 		return nil, nil
 	}
 	_ = os.MkdirAll(grounds.Keys, 0o700) // Only what exists can be hidden. If it cannot be made, no key gets there.
-	u := user(environ)
 	r := rules{
-		hidden:  slices.Concat(u.secrets(grounds), u.paths(grounds.Checkout, settings.Hide)),
+		hidden:  slices.Concat(user(environ).secrets(grounds), proc.ExpandAll(environ, grounds.Checkout, settings.Hide...)),
 		guarded: []string{grounds.Checkout, grounds.GitDir, grounds.Home},
-		caches:  u.caches(),
-		granted: proc.Reach{
-			Read:  u.paths(grounds.Checkout, settings.Read),
-			Write: u.paths(grounds.Checkout, slices.Concat(settings.Write, filepath.SplitList(u.get("SYMPHONY_SANDBOX_WRITE")))),
-		},
+		granted: Granted(settings, grounds.Checkout, environ),
 	}
 	if settings.Wrap != "" {
 		return wrapper{r, settings.Wrap, grounds}, nil
@@ -62,10 +57,16 @@ func New(settings config.Sandbox, grounds Grounds, environ []string) (proc.Sandb
 	return box, nil
 }
 
+// Granted returns the paths that the user has opened to every command.
+func Granted(settings config.Sandbox, checkout string, environ []string) proc.Reach {
+	write := slices.Concat(settings.Write, filepath.SplitList(user(environ).get("SYMPHONY_SANDBOX_WRITE")))
+	return proc.Reach{Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, write...)}
+}
+
 // rules are what a sandbox allows every command.
 type rules struct {
-	// hidden cannot be read, and guarded cannot be written even if it lies in a cache.
-	hidden, guarded, caches []string
+	// hidden cannot be read. guarded cannot be written, even if it lies in a cache or a temporary folder.
+	hidden, guarded []string
 	// granted is the user's word, which overrules those.
 	granted proc.Reach
 }
@@ -73,19 +74,13 @@ type rules struct {
 // reach returns all that a command may use. It is worked out for each, since files come and go.
 func (r rules) reach(own proc.Reach) proc.Reach {
 	hidden := existing(r.hidden)
-	all := proc.Reach{
-		Read:  slices.Concat(cover("/", hidden), r.granted.Read, own.Read),
-		Write: slices.Concat(r.granted.Write, own.Write),
-	}
-	spared := append(existing(r.guarded), hidden...)
-	for _, cache := range r.caches {
-		_ = os.MkdirAll(cache, 0o700) // Its tool could not make it. If nobody can, nothing is granted.
-		for _, path := range existing([]string{cache}) {
-			// One inside the checkout, such as CARGO_TARGET_DIR, is there by the user's own choice.
-			all.Write = append(all.Write, cover(path, slices.DeleteFunc(slices.Clone(spared), func(s string) bool { return within(path, s) }))...)
+	read := cover("/", append(existing(own.Hide), hidden...))
+	for _, path := range existing(own.Except) {
+		if !withinAny(path, hidden) {
+			read = append(read, cover(path, hidden)...)
 		}
 	}
-	return all
+	return proc.Reach{Read: slices.Concat(read, r.granted.Read, own.Read), Write: slices.Concat(r.granted.Write, own.Write)}
 }
 
 // existing returns where those of the paths that exist really are.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +17,10 @@ type wrapper struct {
 	grounds Grounds
 }
 
-func (w wrapper) Enclose(c proc.Command) (proc.Command, *os.File, error) {
+func (w wrapper) Enclose(c proc.Command) (proc.Command, *proc.Confinement, error) {
+	if c.Reach.View != nil {
+		return c, nil, errors.New("`sandbox.wrap` decides the mounts")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return c, nil, err

@@ -45,7 +45,7 @@ func BenchmarkHandOver(b *testing.B) {
 				check(f.repo.MoveRef(ctx, branch, tip, landed))
 				base, tip = tip, landed
 
-				w = must(f.pool.Acquire(ctx))
+				w = must(f.pool.Acquire(ctx, workspace.ForAgents))
 				start := time.Now()
 				check(w.Checkout(ctx, base, base))
 				checkouts += time.Since(start)

@@ -17,7 +17,8 @@ const pins = "refs/symphony/_workspaces/"
 // shows there as uncommitted.
 //
 // Of earlier holders only two things remain: what setup made, as far as nobody
-// has changed it, and ignored build caches (see isCache).
+// has changed it, and ignored build caches (see isCache). In a workspace for
+// gates, those keep only what passing gates made.
 func (w *Workspace) Checkout(ctx context.Context, head, files run.Commit) error {
 	if err := w.checkout(ctx, head, files); err != nil {
 		return fmt.Errorf("check out %s in %q: %w", files.Short(), w.Dir, err)
@@ -68,6 +69,10 @@ func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
 		return err
 	}
 	w.baseline = baseline{Files: files, Uninitialised: w.layout.uninitialised()}
+	prepared := w.preparedAt() // The sweep may find that set-up no longer stands.
+	if err := w.clearSurroundings(); err != nil {
+		return err
+	}
 	// Before git runs, since a stray .gitattributes or read-only folder would affect it.
 	if err := w.sweep(); err != nil {
 		return err
@@ -87,5 +92,8 @@ func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
 			return err
 		}
 	}
-	return w.dropVisibleCaches(ctx)
+	if err := errors.Join(w.dropVisibleCaches(ctx), w.writeRedirects()); err != nil || !w.forGates() {
+		return err
+	}
+	return w.removeUnverifiedBuilds(prepared)
 }

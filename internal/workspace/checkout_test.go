@@ -108,7 +108,7 @@ func TestMisuseIsRefused(t *testing.T) {
 	t.Parallel()
 	user, ctx := gittest.New(t), t.Context()
 	c := user.Commit("touch a")
-	w := must(newFixture(t, user).pool.Acquire(ctx))
+	w := must(newFixture(t, user).pool.Acquire(ctx, workspace.ForAgents))
 	wantError(t, w.Track(ref, c), "nothing is checked out")
 	_, err := w.Snapshot(ctx, c)
 	wantError(t, err, "nothing is checked out")

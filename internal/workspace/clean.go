@@ -31,7 +31,7 @@ type Kept struct {
 }
 
 // Clean saves, then removes, every workspace that is not in use. One that cannot
-// be saved is kept.
+// be saved is kept. The shared caches go with the last workspace.
 func (p *Pool) Clean(ctx context.Context) (Cleaned, error) {
 	numbers, err := p.numbers()
 	if err != nil {
@@ -44,10 +44,14 @@ func (p *Pool) Clean(ctx context.Context) (Cleaned, error) {
 			cleaned.Saved = append(cleaned.Saved, *saved)
 		}
 		if err != nil {
-			cleaned.Kept = append(cleaned.Kept, Kept{filepath.Join(p.root(n), filesName), err.Error()})
+			id, _ := identityOf(p.root(n))
+			cleaned.Kept = append(cleaned.Kept, Kept{filepath.Join(p.root(n), id.Folder), err.Error()})
 		} else {
 			cleaned.Removed++
 		}
+	}
+	if len(cleaned.Kept) == 0 && ctx.Err() == nil {
+		return cleaned, remove(filepath.Join(p.dir, cachesName))
 	}
 	return cleaned, ctx.Err()
 }

@@ -142,3 +142,32 @@ func hash(text string) uint64 {
 
 // within reports whether a path lies beneath a folder.
 func within(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }
+
+func isOrWithin(path, dir string) bool { return path == dir || within(path, dir) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if path == filepath.Dir(path) {
+		return path
+	}
+	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+// link makes a symbolic link, and its folder, unless something has that name already.
+func link(target, name string) error {
+	err := os.MkdirAll(filepath.Dir(name), 0o700)
+	if err == nil {
+		err = os.Symlink(target, name)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}

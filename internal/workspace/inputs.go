@@ -36,19 +36,16 @@ func isUsualInput(name string) bool {
 func (l layout) inputs(step Step) []string {
 	words := strings.FieldsFunc(step.Run, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|<>()="'`, r) })
 	var inputs []string
-	for _, p := range l.parts {
-		for _, e := range p.entries {
-			name := p.prefix + e.Path
-			var read bool
-			if step.Inputs != nil {
-				read = step.Inputs.Match(name)
-			} else {
-				read = e.Submodule || isUsualInput(name) || strings.Contains(step.Run, name) ||
-					slices.ContainsFunc(words, func(word string) bool { return names(word, name) })
-			}
-			if read {
-				inputs = append(inputs, name, e.ID)
-			}
+	for name, e := range l.entries() {
+		var read bool
+		if step.Inputs != nil {
+			read = step.Inputs.Match(name)
+		} else {
+			read = e.Submodule || isUsualInput(name) || strings.Contains(step.Run, name) ||
+				slices.ContainsFunc(words, func(word string) bool { return names(word, name) })
+		}
+		if read {
+			inputs = append(inputs, name, e.ID)
 		}
 	}
 	return inputs

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,8 @@ type part struct {
 	// prefix is "" or the submodule's path with a final slash.
 	prefix  string
 	commit  run.Commit
+	// gitDir is the user's git directory, whose objects it borrows.
+	gitDir string
 	entries []git.Entry
 	// tree is nil for a submodule that is left empty.
 	tree *git.Worktree
@@ -48,6 +51,19 @@ func (p part) whole(paths []string) []string {
 		whole = append(whole, p.prefix+name)
 	}
 	return whole
+}
+
+// entries yields every file and submodule, by its path within the workspace.
+func (l layout) entries() iter.Seq2[string, git.Entry] {
+	return func(yield func(string, git.Entry) bool) {
+		for _, p := range l.parts {
+			for _, e := range p.entries {
+				if !yield(p.prefix+e.Path, e) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // owner returns the index of the innermost part that a path lies in.
@@ -108,6 +124,7 @@ func (w *Workspace) layPart(ctx context.Context, repo *git.Repo, p part, leaveEm
 	if p.tree, err = repo.Worktree(w.abs(p.prefix), filepath.Join(w.root, gitName, digest(p.prefix)[:16])); err != nil {
 		return err
 	}
+	p.gitDir = repo.Dir
 	w.layout.parts = append(w.layout.parts, p)
 	for _, e := range p.entries {
 		if !e.Submodule {

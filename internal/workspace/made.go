@@ -28,7 +28,13 @@ type ran struct {
 	Key string
 	// Since is the earliest step whose files it changed, or else itself.
 	Since int
+	// Read are the tracked files and folders that it read, and ReadSum sums up how they were.
+	Read    []string
+	ReadSum string
 }
+
+// stands reports whether a step would do the same again, given its key and the files now.
+func (r ran) stands(key string, l layout) bool { return r.Key == key && r.ReadSum == l.sum(r.Read) }
 
 // mark says which step made a path, and how setup left it.
 type mark struct {
@@ -66,9 +72,10 @@ func (m *made) forget(n int) {
 }
 
 // add records a step, given the stamps of all untracked paths after it.
-func (m *made) add(key string, stamps map[uint64]uint64) {
+func (m *made) add(step ran, stamps map[uint64]uint64) {
 	this := len(m.Steps)
-	step, paths := ran{Key: key, Since: this}, make(map[uint64]mark, len(stamps))
+	step.Since = this
+	paths := make(map[uint64]mark, len(stamps))
 	for path, stamp := range stamps {
 		paths[path] = mark{this, stamp}
 	}
@@ -94,17 +101,24 @@ func loadMade(root string) (made, error) {
 
 func (w *Workspace) forgetSteps(n int) error {
 	w.made.forget(n)
+	// A step may have changed the caches in any way, and no record says which step did.
+	if w.forGates() && holdsNewer(w.layer(setupLayer), 0) {
+		w.made.forget(0)
+		if err := removeSince(0, w.layer(setupLayer)); err != nil {
+			return err
+		}
+	}
 	return store(filepath.Join(w.root, madeName), w.made)
 }
 
-// record takes all that is new in the files for the work of a step.
-func (w *Workspace) record(ctx context.Context, key string) error {
+// record takes all that is new in the files for the work of a step that began at the given moment.
+func (w *Workspace) record(ctx context.Context, step ran, began Moment) error {
 	edited, err := w.edits(ctx)
 	if err != nil {
 		return err
 	}
 	if !maps.Equal(edited, w.baseline.Edited) {
-		key, w.baseline.Edited = "", edited
+		step.Key, w.baseline.Edited = "", edited
 	}
 	stamps := map[uint64]uint64{}
 	err = walk(w.Dir, func(name string, e fs.DirEntry) error {
@@ -119,6 +133,9 @@ func (w *Workspace) record(ctx context.Context, key string) error {
 			return err
 		}
 		if stamps[hash(name)] = stampOf(info); w.layout.isCache(name) {
+			if !slices.Contains(w.caches, name) {
+				w.caches = append(w.caches, name)
+			}
 			return skip(e)
 		}
 		return nil
@@ -126,7 +143,11 @@ func (w *Workspace) record(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	w.made.add(key, stamps)
+	// Each checkout for gates removes the programs that Cargo has built, so a step that builds them runs each time.
+	if w.forGates() && slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return holdsNewer(dir, began) }) {
+		step.Key = ""
+	}
+	w.made.add(step, stamps)
 	name := filepath.Join(w.root, madeName)
 	if err := store(name, w.made); err != nil {
 		return err

@@ -72,7 +72,7 @@ type held struct {
 
 // hold acquires a workspace and checks c out.
 func (f fixture) hold(c run.Commit) held {
-	w := must(f.pool.Acquire(f.t.Context()))
+	w := must(f.pool.Acquire(f.t.Context(), workspace.ForAgents))
 	f.t.Cleanup(w.Release)
 	check(w.Checkout(f.t.Context(), c, c))
 	shell := f.user.In(w.Dir)

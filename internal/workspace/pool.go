@@ -6,11 +6,8 @@
 //
 //	ports/N                 the lock on a range of ports
 //	workspaces/REPO/N.lock  the lock on workspace N; never removed, so all agree on it
-//	workspaces/REPO/N/
-//	    files/              where commands run
-//	    git/                Symphony's own git directories and indexes
-//	    made                what setup made, and from what
-//	    claim               present while files/ may hold work that is saved nowhere else
+//	workspaces/REPO/N/      the folder in which commands run, and Symphony's records of it
+//	workspaces/REPO/caches/ the caches that workspaces share
 package workspace
 
 import (
@@ -22,15 +19,37 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // Pool is one repository's workspaces. It lasts across runs, and any number of
 // goroutines and processes may share it.
 type Pool struct {
+	// Host must be set before the first workspace is acquired.
+	Host Host
+
 	repo      *git.Repo
 	home, dir string
+
+	// These are found out from Host when they are first needed.
+	caches     func() []usersCache
+	shared     func() []string
+	links      func() []lead
+	mountProbe sync.Once
+	mounts     bool
+}
+
+// Host is the user's side of the machine.
+type Host struct {
+	// Sandbox, if set, confines set-up and all other commands.
+	Sandbox proc.Sandbox
+	// Environ is the user's whole environment.
+	Environ []string
+	// Shared are paths that commands may use where they are, even in the user's checkout.
+	Shared []string
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
@@ -44,7 +63,9 @@ func NewPool(repo *git.Repo, home string) (*Pool, error) {
 	// Linked worktrees share a pool.
 	project := unsafeInName.ReplaceAllString(filepath.Base(filepath.Dir(repo.Dir)), "")
 	name := fmt.Sprintf("%.16s-%.10s", project, digest(repo.Dir))
-	return &Pool{repo: repo, home: resolved, dir: filepath.Join(resolved, "workspaces", name)}, nil
+	p := &Pool{repo: repo, home: resolved, dir: filepath.Join(resolved, "workspaces", name)}
+	p.caches, p.shared, p.links = sync.OnceValue(p.findCaches), sync.OnceValue(p.findShared), sync.OnceValue(p.findLinks)
+	return p, nil
 }
 
 func makeHome(home string) (string, error) {
@@ -58,14 +79,17 @@ func makeHome(home string) (string, error) {
 	return filepath.EvalSymlinks(home)
 }
 
-// Acquire takes a free workspace, trying the preferred numbers first, or adds one
-// if none is free. Work that a dead holder left in it is saved first. If that
+// Acquire takes a free workspace for a purpose, trying the preferred numbers first,
+// or adds one if none is free. Work that a dead holder left in it is saved first. If that
 // fails, it is passed over untouched.
-func (p *Pool) Acquire(ctx context.Context, preferred ...int) (*Workspace, error) {
+func (p *Pool) Acquire(ctx context.Context, purpose Purpose, preferred ...int) (*Workspace, error) {
 	for i := 0; ctx.Err() == nil; i++ {
 		n := i + 1 - len(preferred)
 		if i < len(preferred) {
 			n = preferred[i]
+		}
+		if !serves(p.root(n), purpose) {
+			continue
 		}
 		w, err := p.take(n)
 		if errors.Is(err, errBusy) {
@@ -73,11 +97,11 @@ func (p *Pool) Acquire(ctx context.Context, preferred ...int) (*Workspace, error
 		} else if err != nil {
 			return nil, fmt.Errorf("take a workspace: %w", err)
 		}
-		if _, err := w.rescue(ctx); err != nil {
+		if _, err := w.rescue(ctx); err != nil || !serves(w.root, purpose) {
 			w.Release()
 			continue
 		}
-		if err := w.furnish(); err != nil {
+		if err := w.furnish(ctx, purpose); err != nil {
 			w.Release()
 			return nil, fmt.Errorf("take the workspace %q: %w", w.Dir, err)
 		}
@@ -95,8 +119,9 @@ func (p *Pool) take(n int) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	id, _ := identityOf(root)
 	return &Workspace{
-		Number: n, Dir: filepath.Join(root, filesName), Temp: tempOf(root),
+		Number: n, Purpose: id.Purpose, Dir: filepath.Join(root, id.Folder), Temp: tempOf(root),
 		pool: p, root: root, locks: []*os.File{held},
 	}, nil
 }

@@ -26,7 +26,7 @@ func holdUntilKilled(home string) {
 	ctx := context.Background()
 	repo := must(git.Open(ctx, ".", os.Environ()))
 	c := must(repo.Resolve(ctx, "HEAD"))
-	w := must(must(workspace.NewPool(repo, home)).Acquire(ctx))
+	w := must(must(workspace.NewPool(repo, home)).Acquire(ctx, workspace.ForAgents))
 	check(w.Checkout(ctx, c, c))
 	check(w.Track(ref, c))
 	agent := proc.Shell("trap 'touch last; exit' TERM; touch first; echo working; sleep 999 & wait")
@@ -141,7 +141,7 @@ func TestEachWorkspaceHasItsOwnPorts(t *testing.T) {
 	pools := []*workspace.Pool{f.pool, must(workspace.NewPool(gittest.New(t).Open(), f.home))}
 	taken := map[int]bool{}
 	acquire := func(pool *workspace.Pool) (*workspace.Workspace, string) {
-		w := must(pool.Acquire(t.Context()))
+		w := must(pool.Acquire(t.Context(), workspace.ForAgents))
 		t.Cleanup(w.Release)
 		port, _ := proc.LookupEnv("PORT", w.Place([]string{"PORT=3000"}).Env)
 		ports, _ := proc.LookupEnv("SYMPHONY_PORTS", w.Place(nil).Env)

@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,6 +26,8 @@ type Setup struct {
 	Steps   []Step
 	// Env is the environment of the steps, which run again when it changes.
 	Env []string
+	// Tools, if set, returns text that changes when an installed program does. The steps then run again too.
+	Tools func() string
 	// Timeout is for each step.
 	Timeout time.Duration
 }
@@ -31,8 +35,8 @@ type Setup struct {
 // Step is a shell command of setup.
 type Step struct {
 	Run string
-	// Inputs are the tracked files that it reads. Nil stands for the usual
-	// lockfiles and manifests, and the files that Run names.
+	// Inputs are the tracked files that it depends on, beside those that it is seen to
+	// read. Nil stands for the usual lockfiles and manifests, and the files that Run names.
 	Inputs glob.Set
 }
 
@@ -65,9 +69,13 @@ func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
 	if w.stage != checkedOut {
 		return fmt.Errorf("prepare %q: this must come once, after Checkout and before Track", w.Dir)
 	}
-	w.stage = unfilled
+	w.stage = preparing
 	failure, err := w.prepare(ctx, s, log)
+	if err == nil && w.forGates() {
+		err = errors.Join(w.KeepBuilds(), w.expireGoTests())
+	}
 	if err != nil {
+		w.stage = unfilled
 		return fmt.Errorf("prepare %q: %w", w.Dir, err)
 	}
 	w.stage = inUse
@@ -84,12 +92,18 @@ func (w *Workspace) Adopt(files glob.Set) {
 
 // prepare tells a job's failure, after which the record is sound, from an error.
 func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failure, err error) {
-	jobs, err := w.jobs(ctx, s, log)
+	sources, err := w.sources(ctx, s.Copy)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("find the files to copy: %w", err)
 	}
+	place := w.Place(s.Env)
+	surroundings := digest(slices.Sorted(slices.Values(place.Env))...)
+	if s.Tools != nil && (len(s.Steps) > 0 || w.forGates()) {
+		surroundings += s.Tools()
+	}
+	jobs := w.jobs(ctx, s, sources, place, surroundings, log)
 	same := 0
-	for same < min(len(jobs), len(w.made.Steps)) && jobs[same].key == w.made.Steps[same].Key {
+	for same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
 		same++
 	}
 	if same < len(w.made.Steps) {
@@ -99,42 +113,60 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 		if err := w.checkout(ctx, w.head, w.baseline.Files); err != nil {
 			return nil, err
 		}
-		w.stage = unfilled
+		w.stage = preparing
 	}
-	for _, j := range jobs[len(w.made.Steps):] {
-		if failure := j.do(); failure != nil {
-			return failure, w.record(ctx, "")
-		}
-		if err := w.record(ctx, j.key); err != nil {
+	if w.forGates() {
+		if err := w.forgetOutdatedBuilds(surroundings + sources.key()); err != nil {
 			return nil, err
 		}
 	}
-	return nil, nil
+	for _, j := range jobs[len(w.made.Steps):] {
+		if failure, err = w.do(ctx, j); failure != nil || err != nil {
+			break
+		}
+	}
+	return failure, err
 }
 
-func (w *Workspace) jobs(ctx context.Context, s Setup, log io.Writer) ([]job, error) {
-	var jobs []job
-	sources, err := w.sources(ctx, s.Copy)
+// do carries out a job, and records what it read and made.
+func (w *Workspace) do(ctx context.Context, j job) (failure, err error) {
+	read, err := w.watchReads()
 	if err != nil {
-		return nil, fmt.Errorf("find the files to copy: %w", err)
+		return nil, err
 	}
+	began, err := w.Now() // A read in the same tick as the last one would not show either.
+	if err != nil {
+		return nil, err
+	}
+	var step ran
+	if failure = j.do(); failure == nil {
+		step = ran{Key: j.key, Read: read()}
+		step.ReadSum = w.layout.sum(step.Read)
+	}
+	for _, p := range w.layout.parts {
+		if p.tree != nil && err == nil && isFolder(w.abs(p.prefix)) {
+			err = p.tree.Refresh(ctx) // Watching has changed the files' times.
+		}
+	}
+	return failure, cmp.Or(err, w.record(ctx, step, began))
+}
+
+func (w *Workspace) jobs(ctx context.Context, s Setup, sources sources, place proc.Place, surroundings string, log io.Writer) (jobs []job) {
 	for i := 0; i < len(sources) && s.Copying != nil; i++ {
 		s.Copying(filepath.Join(w.pool.repo.Root, sources[i].path))
 	}
 	if len(sources) > 0 {
 		jobs = append(jobs, job{sources.key(), func() error { return w.copyIn(sources) }})
 	}
-	place := w.Place(s.Env)
-	env := digest(slices.Sorted(slices.Values(place.Env))...)
 	for _, step := range s.Steps {
 		jobs = append(jobs, job{
-			key: digest(step.Run, env, digest(w.layout.inputs(step)...)),
+			key: digest(step.Run, surroundings, digest(w.layout.inputs(step)...)),
 			do: func() error {
 				return runStep(ctx, proc.Command{Place: place, Timeout: s.Timeout}, step.Run, log)
 			},
 		})
 	}
-	return jobs, nil
+	return jobs
 }
 
 func runStep(ctx context.Context, c proc.Command, command string, log io.Writer) error {

@@ -59,7 +59,7 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 	if err := makeFolder(w.Dir); err != nil {
 		return nil, err
 	}
-	intact, w.baseline.Caches = make([]int, len(w.made.Steps)), nil
+	intact, w.caches, w.baseline.Caches = make([]int, len(w.made.Steps)), nil, nil
 	// Git restores tracked files, but overlooks one made read-only within a second
 	// of its writing it. Such a file is in a folder that changed at about that time.
 	lately, settled := w.layout.parts[0].tree.LastReset().Add(-time.Second), map[string]bool{}
@@ -83,7 +83,7 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 			intact[m.Step]++
 		}
 		if kind == untracked && e.IsDir() && w.layout.isCache(name) {
-			if !w.placed(name) {
+			if w.caches = append(w.caches, name); !w.placed(name) {
 				w.baseline.Caches = append(w.baseline.Caches, name)
 			}
 			return fs.SkipDir

@@ -1,23 +1,30 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 )
 
-// The names in a workspace's root.
+// The names in a workspace's root, beside the folder in which commands run.
 const (
-	filesName = "files"
-	gitName   = "git"
-	madeName  = "made"
-	claimName = "claim"
+	identityName    = "identity"
+	gitName         = "git"          // Symphony's own git directories and indexes
+	madeName        = "made"         // what set-up made, and from what
+	claimName       = "claim"        // present while there may be work that is saved nowhere else
+	cachesName      = "caches"       // the layers over the user's caches
+	movedCacheName  = "cache"        // stands in for ~/.cache where there are no layers
+	cargoTargetName = "cargo-target" // stands in for the user's CARGO_TARGET_DIR
+	buildsName      = "builds"       // from what, and until when, build tools' results are valid
+	privateTempName = "tmp"          // stands in for /tmp
+	scratchName     = "scratch"      // the overlays' working folders
+	toolsName       = "tools"        // what leads tools from the user's checkout to the workspace
+	clockName       = "clock"        // written to read the file system's time
 )
 
 // Workspace is a folder that one holder has to itself until Release. Snapshot,
@@ -29,19 +36,22 @@ type Workspace struct {
 	Dir string
 	// Temp is outside Dir, and lasts from Acquire to Release.
 	Temp string
-	// Sandbox, if its holder sets one, confines setup and all other commands.
-	Sandbox proc.Sandbox
+	Purpose Purpose
 
 	pool  *Pool
 	root  string
 	locks []*os.File
 	port  int
+	// layered says that commands have overlays and private temporary folders.
+	layered bool
 
 	stage    stage
 	head     run.Commit
 	baseline baseline
 	layout   layout
 	made     made
+	// caches are the build caches that the last checkout found in the tree.
+	caches []string
 
 	mu       sync.Mutex
 	claim    *claim
@@ -54,6 +64,7 @@ type stage int
 const (
 	unfilled stage = iota
 	checkedOut
+	preparing
 	inUse
 )
 
@@ -76,8 +87,8 @@ func tempOf(root string) string {
 }
 
 // furnish readies a workspace that holds no unsaved work for a new holder.
-func (w *Workspace) furnish() error {
-	if err := makeFolder(w.root); err != nil {
+func (w *Workspace) furnish(ctx context.Context, purpose Purpose) error {
+	if err := w.identify(purpose); err != nil {
 		return err
 	}
 	if err := makeFolder(w.Dir); err != nil {
@@ -97,20 +108,8 @@ func (w *Workspace) furnish() error {
 	if w.made, err = loadMade(w.root); err != nil {
 		w.made = made{} // so the next checkout keeps nothing
 	}
+	w.layered = w.canMount(ctx)
 	return nil
-}
-
-// Place returns where to run commands in the workspace, in its Sandbox. To env it adds
-// TMPDIR, PORT, and SYMPHONY_PORTS, the range that begins at PORT, written as FIRST-LAST.
-func (w *Workspace) Place(env []string) proc.Place {
-	return proc.Place{Dir: w.Dir, Env: env, Hold: slices.Clone(w.locks), Sandbox: w.Sandbox, Reach: proc.Reach{Write: []string{w.Dir, w.Temp}}}.With(
-		"PWD="+w.Dir,
-		"TMPDIR="+w.Temp,
-		"PORT="+strconv.Itoa(w.port),
-		fmt.Sprintf("SYMPHONY_PORTS=%d-%d", w.port, w.port+portsEach-1),
-		// With .git deleted, git would otherwise find a repository that holds Symphony's home.
-		"GIT_CEILING_DIRECTORIES="+w.root,
-	)
 }
 
 // Notices returns what a person should know about the last Checkout.
@@ -137,6 +136,9 @@ func (w *Workspace) Release() {
 	}
 	w.locks, w.stage, w.claim = nil, unfilled, nil
 }
+
+// own returns the path of one of Symphony's own files in the workspace's root.
+func (w *Workspace) own(name string) string { return filepath.Join(w.root, name) }
 
 // abs returns where a path of the repository is on disk.
 func (w *Workspace) abs(path string) string { return filepath.Join(w.Dir, path) }

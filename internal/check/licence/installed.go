@@ -35,12 +35,20 @@ func Installed(in proc.Place, l manifest.Library) (licence string, found bool) {
 	if !filepath.IsLocal(l.Name) {
 		return "", false
 	}
+	inCache := func(cache string, look func(dir string) (string, bool)) (string, bool) {
+		for _, dir := range in.Versions(cache) {
+			if licence, found := look(dir); found {
+				return licence, true
+			}
+		}
+		return "", false
+	}
 	switch l.Ecosystem {
 	case manifest.Node:
 		return ofNode(above, l.Name)
 	case manifest.Go:
 		gopath, _, _ := strings.Cut(env("GOPATH", env("HOME"), "go"), ":")
-		return ofModule(above[0], env("GOMODCACHE", gopath, "pkg", "mod"), l)
+		return inCache(env("GOMODCACHE", gopath, "pkg", "mod"), func(dir string) (string, bool) { return ofModule(above[0], dir, l) })
 	case manifest.Python:
 		environments := []string{env("VIRTUAL_ENV")}
 		for _, dir := range above {
@@ -48,7 +56,7 @@ func Installed(in proc.Place, l manifest.Library) (licence string, found bool) {
 		}
 		return ofDistribution(environments, l.Name)
 	case manifest.Cargo:
-		return ofCrate(env("CARGO_HOME", env("HOME"), ".cargo"), l)
+		return inCache(env("CARGO_HOME", env("HOME"), ".cargo"), func(dir string) (string, bool) { return ofCrate(dir, l) })
 	}
 	return "", false
 }

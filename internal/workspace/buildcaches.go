@@ -1,0 +1,184 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+)
+
+// A buildTool keeps results from one tree for the next. In a workspace for gates,
+// its results are reused only if a gate that passed made them, and only while the
+// trees differ in nothing but files that the tool is sure to notice.
+type buildTool struct {
+	name string
+	// folders returns where its results are.
+	folders func(*Workspace) []string
+	// mayMiss reports whether it may overlook a change to a file.
+	mayMiss func(file string) bool
+	// forget makes it build the repository's own code again.
+	forget func(w *Workspace, folder string) error
+}
+
+var buildTools = []buildTool{
+	{"cargo", (*Workspace).cargoTargets, not(hasExtension(".rs")), (*Workspace).forgetCrates},
+	{"turbo", cachesNamed(".turbo"), not(hasExtension(".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte")), emptyFolder},
+	{"mypy", cachesNamed(".mypy_cache"), not(hasExtension(".py .pyi")), emptyFolder},
+	// Go looks only at the C files in a package's own folder.
+	{"go", (*Workspace).goBuildFolders, hasExtension(".h .hh .hpp .inc .c .cc .cpp .a"), emptyFolder},
+}
+
+func hasExtension(list string) func(string) bool {
+	extensions := set(list)
+	return func(file string) bool { return extensions[path.Ext(file)] }
+}
+
+func not(match func(string) bool) func(string) bool {
+	return func(file string) bool { return !match(file) }
+}
+
+func cachesNamed(name string) func(*Workspace) []string {
+	return func(w *Workspace) (folders []string) {
+		for _, cache := range w.caches {
+			if path.Base(cache) == name {
+				folders = append(folders, w.abs(cache))
+			}
+		}
+		return folders
+	}
+}
+
+func emptyFolder(_ *Workspace, folder string) error { return removeSince(0, folder) }
+
+func (w *Workspace) cargoTargets() []string {
+	return append(cachesNamed("target")(w), w.own(cargoTargetName))
+}
+
+func (w *Workspace) goBuildFolders() []string { return []string{w.layer(buildLayer)} }
+
+// buildFolders returns the folders of all build tools.
+func (w *Workspace) buildFolders() (folders []string) {
+	for _, tool := range buildTools {
+		folders = append(folders, tool.folders(w)...)
+	}
+	return folders
+}
+
+// KeepBuilds notes that a gate has passed, so that what build tools have stored
+// until now may serve later trees. The next checkout removes all that is newer.
+func (w *Workspace) KeepBuilds() error { return ignoreMissing(awaitTick(w.own(buildsName))) }
+
+// removeUnverifiedBuilds is for gates. It removes from the caches what no passing
+// gate made. Caches of other tools go back to how set-up left them.
+func (w *Workspace) removeUnverifiedBuilds(prepared Moment) error {
+	folders := w.buildFolders()
+	err := removeSince(momentOf(w.own(buildsName)), folders...)
+	for _, cache := range w.caches {
+		if !slices.Contains(folders, w.abs(cache)) {
+			err = errors.Join(err, removeSince(prepared, w.abs(cache)))
+		}
+	}
+	for _, target := range w.cargoTargets() {
+		err = errors.Join(err, removeCargoOutputs(target))
+	}
+	return errors.Join(err, w.KeepBuilds())
+}
+
+// forgetOutdatedBuilds is for gates. It has each tool build again if something has
+// changed that the tool may overlook. surroundings sums up all that is not in the tree.
+func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
+	last, _ := load[map[string]string](w.own(buildsName)) // If it cannot be read, all are outdated.
+	sums := map[string]string{}
+	for _, tool := range buildTools {
+		parts := []string{surroundings}
+		for name, e := range w.layout.entries() {
+			if tool.mayMiss(name) {
+				parts = append(parts, name, e.ID)
+			}
+		}
+		if sums[tool.name] = digest(parts...); last != nil && (*last)[tool.name] == sums[tool.name] {
+			continue
+		}
+		for _, folder := range tool.folders(w) {
+			if err := tool.forget(w, folder); err != nil {
+				return err
+			}
+		}
+	}
+	return errors.Join(store(w.own(buildsName), sums), w.KeepBuilds())
+}
+
+// expireGoTests does what `go clean -testcache` does. Go would otherwise reuse a
+// test's result although a file outside its module has changed. Results from this
+// checkout still count, so a test that ran for an affected package does not run twice.
+func (w *Workspace) expireGoTests() error {
+	for _, c := range w.pool.caches() {
+		if c.cache != goBuildCache {
+			continue
+		}
+		dir := w.movedCache(c.cache)
+		if w.layered && len(c.paths) > 0 {
+			dir = w.layerOf(buildLayer, c.paths[0])
+		}
+		return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "testexpire.txt"), fmt.Appendln(nil, time.Now().UnixNano()), 0o600))
+	}
+	return nil
+}
+
+// cargoState are the folders, in Cargo's target folder, whose content Cargo checks before it uses it.
+var cargoState = []string{"deps", "build", "incremental", ".fingerprint"}
+
+// removeCargoOutputs removes the programs and other files that a command could
+// use without asking Cargo. Cargo links those that are current in again.
+func removeCargoOutputs(target string) error {
+	return ignoreMissing(walk(target, func(name string, e fs.DirEntry) error {
+		switch {
+		case e.IsDir() && slices.Contains(cargoState, e.Name()):
+			return fs.SkipDir
+		case name == ".rustc_info.json", name == "CACHEDIR.TAG", e.IsDir() && name != "tmp":
+			return nil
+		}
+		if err := remove(filepath.Join(target, name)); err != nil {
+			return err
+		}
+		return skip(e)
+	}))
+}
+
+// forgetCrates makes Cargo build the repository's own crates again, with their
+// build scripts and macros, which may read files without saying so.
+func (w *Workspace) forgetCrates(target string) error {
+	if !exists(target) {
+		return nil
+	}
+	own := map[string]bool{}
+	for name := range w.layout.entries() {
+		var manifest struct{ Package struct{ Name string } }
+		if path.Base(name) == "Cargo.toml" {
+			_, _ = toml.DecodeFile(w.abs(name), &manifest) // Cargo reports a broken one.
+			own[manifest.Package.Name] = true
+		}
+	}
+	return walk(target, func(name string, e fs.DirEntry) error {
+		switch parent := path.Base(path.Dir(name)); {
+		case parent == "build", parent == ".fingerprint":
+			// The entry is named after its crate, usually with a hash after a dash.
+			if own[e.Name()] || own[e.Name()[:max(0, strings.LastIndexByte(e.Name(), '-'))]] {
+				if err := remove(filepath.Join(target, name)); err != nil {
+					return err
+				}
+			}
+			return skip(e)
+		case e.Name() == "deps", e.Name() == "incremental":
+			return skip(e)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,179 @@
+package workspace
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// A cache is a folder outside the tree in which a tool keeps downloads or
+// results. No command writes to the user's own. Where the sandbox can mount, each
+// workspace has copy-on-write layers over it. Elsewhere, a variable sends the
+// tool to a folder of Symphony's.
+type cache struct {
+	// program uses it. A cache counts if that is installed, or if the cache exists.
+	program string
+	// folders are where the user may have it.
+	folders string
+	// variable moves it.
+	variable string
+	// linked are the user's entries, such as settings, that the moved folder must have too.
+	linked string
+}
+
+var (
+	// generalCache may hold anything, so a workspace shares only what set-up puts there.
+	generalCache = cache{"sh", "$XDG_CACHE_HOME", "XDG_CACHE_HOME", "ms-playwright ms-playwright-go puppeteer Cypress huggingface"}
+	// goBuildCache is keyed by content, so it stays from one holder to the next.
+	goBuildCache = cache{"go", "$GOCACHE", "GOCACHE", ""}
+
+	caches = []cache{
+		generalCache,
+		goBuildCache,
+		{"go", "$GOPATH/pkg/sumdb", "GOPATH", "bin src"},
+		{"go", "$GOMODCACHE", "GOMODCACHE", ""},
+		{"npm", "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", "npm_config_cache", ""},
+		{"corepack", "$COREPACK_HOME", "COREPACK_HOME", ""},
+		{"pnpm", "$PNPM_HOME $XDG_STATE_HOME/pnpm $npm_config_store_dir $pnpm_config_store_dir", "PNPM_HOME", ""},
+		{"yarn", "$YARN_CACHE_FOLDER", "YARN_CACHE_FOLDER", ""},
+		{"yarn", "~/.yarn/berry $YARN_GLOBAL_FOLDER", "YARN_GLOBAL_FOLDER", ""},
+		{"bun", "~/.bun/install/cache $BUN_INSTALL_CACHE_DIR", "BUN_INSTALL_CACHE_DIR", ""},
+		{"deno", "$DENO_DIR", "DENO_DIR", ""},
+		{"", "$PLAYWRIGHT_BROWSERS_PATH", "", ""},
+		{"python3", "$PIP_CACHE_DIR", "PIP_CACHE_DIR", ""},
+		{"uv", "$UV_CACHE_DIR", "UV_CACHE_DIR", ""},
+		{"uv", "$XDG_DATA_HOME/uv/python $UV_PYTHON_INSTALL_DIR", "", ""},
+		{"poetry", "$POETRY_CACHE_DIR", "POETRY_CACHE_DIR", ""},
+		{"pipenv", "$XDG_DATA_HOME/virtualenvs", "WORKON_HOME", ""},
+		{"cargo", "$CARGO_HOME", "CARGO_HOME", "bin config config.toml"},
+		{"mvn", "~/.m2", "MAVEN_USER_HOME", ""},
+		{"java", "$GRADLE_USER_HOME", "GRADLE_USER_HOME", "gradle.properties init.d init.gradle init.gradle.kts"},
+		{"dotnet", "~/.nuget/packages $NUGET_PACKAGES", "NUGET_PACKAGES", ""},
+		{"ccache", "$CCACHE_DIR", "CCACHE_DIR", "ccache.conf"},
+		{"composer", "~/.composer/cache", "COMPOSER_CACHE_DIR", ""},
+		{"mise", "$MISE_STATE_DIR $MISE_DATA_DIR $MISE_CACHE_DIR", "MISE_STATE_DIR", ""},
+	}
+)
+
+// usersCache is a cache that this user has, or is about to have.
+type usersCache struct {
+	cache
+	paths []string
+}
+
+// findCaches leaves out the folders in the user's checkout, since variables that
+// point there are redirected to the workspace.
+func (p *Pool) findCaches() (found []usersCache) {
+	env := p.Host.withGoSettings()
+	for _, c := range caches {
+		_, installed := proc.LookPath(c.program, env)
+		paths := slices.DeleteFunc(proc.ExpandAll(env, "/", strings.Fields(c.folders)...), func(path string) bool {
+			_, inCheckout := p.inCheckout(path)
+			return inCheckout || !installed && !exists(path)
+		})
+		for i, path := range paths {
+			paths[i] = resolve(path)
+		}
+		if installed || len(paths) > 0 {
+			found = append(found, usersCache{c, paths})
+		}
+	}
+	return found
+}
+
+// withGoSettings returns the user's environment, beneath which lies what `go env -w` has set.
+func (h Host) withGoSettings() []string {
+	written, _ := os.ReadFile(proc.Expand(h.Environ, "/", "$GOENV"))
+	return slices.Concat(strings.Split(string(written), "\n"), h.Environ)
+}
+
+// canMount tries once whether commands can have this workspace's layers. They
+// cannot without user namespaces, or if Symphony's home is on the wrong file system.
+func (w *Workspace) canMount(ctx context.Context) bool {
+	p := w.pool
+	p.mountProbe.Do(func() {
+		if p.Host.Sandbox != nil {
+			place := proc.Place{Dir: "/", Sandbox: p.Host.Sandbox, Reach: proc.Reach{View: w.view()}}
+			exit, err := proc.Run(context.WithoutCancel(ctx), proc.Command{Place: place, Args: proc.Shell(":")})
+			p.mounts = err == nil && exit.OK()
+		}
+	})
+	return p.mounts
+}
+
+// withCaches returns a place whose commands use the workspace's caches.
+func (w *Workspace) withCaches(place proc.Place) proc.Place {
+	env := w.pool.Host.withGoSettings()
+	if w.layered {
+		place.Reach.View = w.view()
+		if stores := proc.ExpandAll(env, "/", "$pnpm_config_store_dir", "$npm_config_store_dir", "$PNPM_HOME/store"); len(stores) > 0 {
+			place = w.withPnpmStore(place, stores[0])
+		}
+		return place.With("UV_LINK_MODE=copy") // No hard link leads out of an overlay.
+	}
+	for _, c := range w.pool.caches() {
+		if c.variable == "" {
+			continue
+		}
+		dir := w.movedCache(c.cache)
+		place = place.With(c.variable + "=" + dir).Reaching(proc.Reach{Write: []string{dir}})
+		switch c.variable {
+		case "GOMODCACHE": // The user's downloads serve as the first proxy.
+			downloads := filepath.Join(proc.Expand(env, "/", "$GOMODCACHE"), "cache", "download")
+			place = place.With("GOPROXY=" + (&url.URL{Scheme: "file", Path: downloads}).String() + "," + valueOr(env, "GOPROXY", "https://proxy.golang.org,direct"))
+		case "GOCACHE": // Other workspaces put test results there at the same time.
+			if w.forGates() {
+				place = place.With("GOFLAGS=" + strings.TrimSpace(valueOr(env, "GOFLAGS", "")+" -count=1"))
+			}
+		case "PNPM_HOME":
+			place = w.withPnpmStore(place, filepath.Join(dir, "store"))
+		case "MAVEN_USER_HOME":
+			place = withOption(place, "MAVEN_OPTS", "-Dmaven.repo.local="+filepath.Join(dir, "repository"))
+		}
+	}
+	return place
+}
+
+// withPnpmStore names pnpm's store, which pnpm would otherwise move into the
+// workspace. Before version 11 it reads only npm's variable, about which npm warns.
+func (w *Workspace) withPnpmStore(place proc.Place, dir string) proc.Place {
+	if w.layout.tracked["package-lock.json"] == untracked {
+		place = place.With("npm_config_store_dir=" + dir)
+	}
+	return place.With("pnpm_config_store_dir=" + dir)
+}
+
+// movedCache is the folder that stands in for a cache where there are no layers.
+// Agents share one, and gates share another.
+func (w *Workspace) movedCache(c cache) string {
+	if c == generalCache {
+		return w.own(movedCacheName)
+	}
+	return filepath.Join(w.pool.dir, cachesName, string(w.Purpose), c.variable)
+}
+
+// makeMovedCaches makes those folders, with their links.
+func (w *Workspace) makeMovedCaches() error {
+	for _, c := range w.pool.caches() {
+		if c.variable == "" {
+			continue
+		}
+		dir := w.movedCache(c.cache)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		for name := range strings.FieldsSeq(c.linked) {
+			if target := proc.Expand(w.pool.Host.Environ, "/", "$"+c.variable+"/"+name); exists(target) {
+				if err := link(target, filepath.Join(dir, name)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

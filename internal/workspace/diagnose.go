@@ -1,0 +1,103 @@
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// Difference looks in a failed command's output for a way in which the workspace
+// differs from a fresh clone in the user's shell. It returns the cause and what to
+// set, or "" if it finds none. env is what was given to [Workspace.Place].
+func (w *Workspace) Difference(env []string, output string) string {
+	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, w.refusedPath, w.withheldVariable} {
+		if difference := find(env, output); difference != "" {
+			return difference
+		}
+	}
+	return ""
+}
+
+// missingTarget finds a variable that leads to an untracked part of the checkout.
+func (w *Workspace) missingTarget(env []string, output string) string {
+	for _, l := range w.pool.leads(env) {
+		users := filepath.Join(w.pool.repo.Root, l.path)
+		missing := []string{""}
+		if l.link == "" && isFolder(users) {
+			entries, _ := os.ReadDir(users)
+			for _, e := range entries {
+				missing = append(missing, e.Name())
+			}
+		}
+		for _, name := range missing {
+			path := filepath.Join(l.path, name)
+			word := strings.TrimSuffix(name, filepath.Ext(name))
+			mentioned := strings.Contains(output, w.abs(path)) || hasWord(output, word) || hasWord(output, l.link)
+			if mentioned && l.path != "." && exists(filepath.Join(users, name)) && !exists(w.abs(path)) {
+				return fmt.Sprintf("%s leads to %s in your checkout, which git does not track, so no workspace has it. "+
+					"Make it in `setup`. Or, if it is not built from this repository, set `copy: [%[3]s]` or `sandbox: {read: [%[3]s]}`", l.variable, path, l.path)
+			}
+		}
+	}
+	return ""
+}
+
+func hasWord(text, word string) bool {
+	return word != "" && regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(strings.ToValidUTF8(word, ""))+`($|[^\w-])`).MatchString(text)
+}
+
+// hiddenCheckout finds a tool that reaches the user's checkout in a way that is not redirected.
+func (w *Workspace) hiddenCheckout(_ []string, output string) string {
+	for _, path := range CheckoutPaths(w.pool.repo.Root, output) {
+		if relative, ok := w.pool.inCheckout(path); ok && w.pool.Host.Sandbox != nil {
+			return fmt.Sprintf("a tool uses %s, which is in your checkout and not in the tree under test. "+
+				"Install or link the project in `setup` instead. Or, if that is no part of this repository's code, set `sandbox: {read: [%s]}`", path, relative)
+		}
+	}
+	return ""
+}
+
+var (
+	refusal      = regexp.MustCompile(`(?im)^.*(permission denied|eacces|accessdenied|read-only file system|erofs).*$`)
+	absolutePath = regexp.MustCompile(`(?:^|[\s'"‘(=` + "`" + `])(/[^\s:;,'"’)` + "`" + `]+)`)
+)
+
+// refusedPath finds a path that the sandbox refused, although the user may write to it.
+func (w *Workspace) refusedPath(_ []string, output string) string {
+	if w.pool.Host.Sandbox == nil {
+		return ""
+	}
+	for _, line := range refusal.FindAllString(output, -1) {
+		for _, match := range slices.Backward(absolutePath.FindAllStringSubmatch(line, -1)) {
+			path := match[1]
+			for !exists(path) {
+				path = filepath.Dir(path)
+			}
+			if !isOrWithin(path, w.root) && !isOrWithin(path, w.Temp) && unix.Access(path, unix.W_OK) == nil {
+				return fmt.Sprintf("the sandbox refused %s. If the command needs it, list it under `sandbox: {write: […]}` or `sandbox: {read: […]}`. It must exist", match[1])
+			}
+		}
+	}
+	return ""
+}
+
+// withheldVariable finds a variable that the user has, and that commands do not get.
+func (w *Workspace) withheldVariable(env []string, output string) string {
+	given := w.Place(env).Env
+	for _, setting := range w.pool.Host.Environ {
+		name, _, _ := strings.Cut(setting, "=")
+		_, passed := proc.LookupEnv(name, slices.Concat(env, given))
+		// A name without an underscore, such as EDITOR, may be an ordinary word.
+		if !passed && strings.Contains(strings.Trim(name, "_"), "_") && !strings.HasPrefix(name, "SYMPHONY_") && hasWord(output, name) {
+			return fmt.Sprintf("your shell has the variable %s, which commands do not get. If they need it, set `env: [%[1]s]`", name)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,61 @@
+package workspace
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Purpose says who works in a workspace. A workspace keeps its purpose, so that
+// nothing which an agent leaves behind can reach a gate.
+type Purpose string
+
+// The purposes.
+const (
+	ForAgents Purpose = "agents"
+	ForGates  Purpose = "gates"
+)
+
+// identity is what stays the same about a workspace for as long as it exists.
+type identity struct {
+	Purpose Purpose
+	// Folder is the name of the folder in which commands run.
+	Folder string
+}
+
+// identityOf returns the identity of the workspace at root, and whether it has been given one.
+func identityOf(root string) (id identity, given bool) {
+	if stored, _ := load[identity](filepath.Join(root, identityName)); stored != nil {
+		return *stored, true
+	}
+	return identity{ForAgents, "files"}, false // Work that an earlier release left unsaved is there.
+}
+
+var unsafeInFolder = regexp.MustCompile(`[^a-z0-9]+`)
+
+// identify gives a workspace that has no identity its purpose and its folder. The
+// folder's name is unique, since tools such as Docker Compose name things after it.
+func (w *Workspace) identify(purpose Purpose) error {
+	if _, given := identityOf(w.root); given {
+		return nil
+	}
+	project := strings.Trim(unsafeInFolder.ReplaceAllString(strings.ToLower(filepath.Base(w.pool.repo.Root)), "-"), "-")
+	id := identity{purpose, strings.TrimPrefix(fmt.Sprintf("%.24s-%.6s", project, digest(w.root)), "-")}
+	if err := discard(w.root); err != nil {
+		return err
+	}
+	w.Purpose, w.Dir = id.Purpose, w.own(id.Folder)
+	if err := makeFolder(w.root); err != nil {
+		return err
+	}
+	return store(w.own(identityName), id)
+}
+
+// serves reports whether the workspace at root can be used for a purpose.
+func serves(root string, purpose Purpose) bool {
+	id, given := identityOf(root)
+	return !given || id.Purpose == purpose
+}
+
+func (w *Workspace) forGates() bool { return w.Purpose == ForGates }

@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// A workspace sees each of the user's caches through these layers, from the top:
+//
+//	holder  what the agent or the gates wrote; removed at the next checkout
+//	setup   what set-up wrote; kept for as long as its steps are
+//	shared  what set-up and gates downloaded for a run's base, for all workspaces
+//
+// Go's build cache has the layer "build" in place of the first two.
+const (
+	holderLayer = "holder"
+	setupLayer  = "setup"
+	buildLayer  = "build"
+	sharedLayer = "shared"
+)
+
+// layer returns the folder of one layer. It has a subfolder for each cache.
+func (w *Workspace) layer(name string) string {
+	if name == sharedLayer {
+		return filepath.Join(w.pool.dir, cachesName, name)
+	}
+	return filepath.Join(w.root, cachesName, name)
+}
+
+func (w *Workspace) layerOf(name, cachePath string) string {
+	return filepath.Join(w.layer(name), filepath.Base(cachePath)+"-"+digest(cachePath)[:8])
+}
+
+// view returns the private temporary folders and the overlays of the workspace's commands.
+func (w *Workspace) view() *proc.View {
+	view := &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName)}
+	for _, c := range w.pool.caches() {
+		layers := []string{holderLayer, setupLayer, sharedLayer}
+		if c.cache == goBuildCache {
+			layers = []string{buildLayer, sharedLayer}
+		} else if w.stage == preparing {
+			layers = layers[1:]
+		}
+		for _, path := range c.paths {
+			overlay := proc.Overlay{Path: path, Upper: w.layerOf(layers[0], path)}
+			for _, name := range layers[1:] {
+				overlay.Lower = append(overlay.Lower, w.layerOf(name, path))
+			}
+			if !slices.ContainsFunc(view.Overlays, func(o proc.Overlay) bool { return o.Path == path }) {
+				view.Overlays = append(view.Overlays, overlay)
+			}
+		}
+	}
+	return view
+}
+
+// ShareCaches lets all workspaces use what this one has downloaded and compiled.
+// Call it only after gates have passed on a commit that no agent wrote.
+func (w *Workspace) ShareCaches() error {
+	if !w.layered {
+		return nil
+	}
+	held, err := tryLock(w.layer(sharedLayer) + ".lock")
+	if err != nil {
+		return nil //nolint:nilerr // Another workspace is sharing the same things.
+	}
+	defer unlock(held)
+	for _, c := range w.pool.caches() {
+		layers := []string{holderLayer, setupLayer, buildLayer}
+		if c.cache == generalCache {
+			layers = layers[1:]
+		}
+		for _, path := range c.paths {
+			for _, name := range layers {
+				err = errors.Join(err, moveNew(w.layerOf(name, path), w.layerOf(sharedLayer, path)))
+			}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("share the caches of %q: %w", w.Dir, err)
+	}
+	return nil
+}
+
+// moveNew moves the entries of one folder that another lacks. A new folder moves
+// as a whole, so no command sees half a package.
+func moveNew(from, to string) error {
+	entries, err := os.ReadDir(from)
+	if len(entries) == 0 {
+		return ignoreMissing(err)
+	}
+	// Go makes its modules' folders read-only, and such a folder cannot be moved or changed.
+	if err := errors.Join(makeFolder(from), os.MkdirAll(filepath.Dir(to), 0o700), makeFolder(to)); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		source, target := filepath.Join(from, e.Name()), filepath.Join(to, e.Name())
+		switch there, statErr := os.Lstat(target); {
+		case e.Type()&fs.ModeCharDevice != 0: // An overlay marks a deleted file so.
+		case statErr == nil && there.IsDir() && e.IsDir():
+			err = moveNew(source, target)
+		case statErr != nil && e.IsDir():
+			err = errors.Join(makeFolder(source), os.Rename(source, target))
+		case statErr != nil:
+			err = os.Rename(source, target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// Moment is a time by the file system's clock. The zero value is before all others.
+type Moment int64
+
+func changedAt(info fs.FileInfo) Moment { return Moment(changeTime(info.Sys().(*syscall.Stat_t))) }
+
+// momentOf returns when a file last changed, or zero if there is no such file.
+func momentOf(path string) Moment {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return 0
+	}
+	return changedAt(info)
+}
+
+// Now returns a moment that is later than every change to a file so far.
+func (w *Workspace) Now() (Moment, error) {
+	clock := w.own(clockName)
+	err := errors.Join(os.WriteFile(clock, nil, 0o600), awaitTick(clock))
+	return momentOf(clock), err
+}
+
+// preparedAt returns when set-up last ran, or zero if nothing of it stands.
+func (w *Workspace) preparedAt() Moment {
+	if len(w.made.Steps) == 0 {
+		return 0
+	}
+	return momentOf(w.own(madeName))
+}
+
+// Written returns the untracked files that commands have written since a moment,
+// apart from installed packages and build caches. The paths are absolute.
+func (w *Workspace) Written(since Moment) (files []string, err error) {
+	err = w.walkWritten(since, func(path string, info fs.FileInfo) {
+		if info.Mode().IsRegular() {
+			files = append(files, path)
+		}
+	})
+	return files, err
+}
+
+// Undo removes what commands have written since a moment, in the tree and around it.
+// Build caches stay.
+func (w *Workspace) Undo(since Moment) error {
+	var written []string
+	if err := w.walkWritten(since, func(path string, _ fs.FileInfo) { written = append(written, path) }); err != nil {
+		return err
+	}
+	for _, path := range slices.Backward(written) {
+		_ = os.Remove(path) // A folder that still holds older files stays.
+	}
+	return removeSince(since, w.Temp, w.own(privateTempName), w.own(movedCacheName), w.layer(holderLayer))
+}
+
+func (w *Workspace) walkWritten(since Moment, visit func(path string, info fs.FileInfo)) error {
+	return walk(w.Dir, func(name string, e fs.DirEntry) error {
+		if w.layout.tracked[name] != untracked {
+			return nil
+		}
+		if w.layout.isGitDir(name) || w.layout.isForTools(name) {
+			return skip(e)
+		}
+		info, err := e.Info()
+		if err == nil && changedAt(info) >= since && !w.made.has(name) {
+			visit(w.abs(name), info)
+		}
+		if err == nil && e.IsDir() {
+			err = permit(w.abs(name), info)
+		}
+		return err
+	})
+}
+
+// clearSurroundings removes what the last holder's commands left outside the tree.
+func (w *Workspace) clearSurroundings() error {
+	err := errors.Join(
+		removeSince(0, w.Temp, w.own(scratchName), w.layer(holderLayer)),
+		removeSince(w.preparedAt(), w.own(privateTempName), w.own(movedCacheName)),
+	)
+	if err == nil && !w.layered {
+		err = w.makeMovedCaches()
+	}
+	return err
+}
+
+// removeSince removes from some folders all that was made or changed since a moment.
+func removeSince(since Moment, dirs ...string) error {
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
+		if ignoreMissing(err) != nil {
+			return err
+		}
+		for _, e := range entries {
+			path := filepath.Join(dir, e.Name())
+			info, err := e.Info()
+			switch {
+			case err != nil:
+			case e.IsDir() && since > 0:
+				if err = errors.Join(permit(path, info), removeSince(since, path)); changedAt(info) >= since {
+					_ = os.Remove(path) // It stays if it still holds older files.
+				}
+			case changedAt(info) >= since:
+				err = remove(path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// holdsNewer reports whether any file beneath a folder has changed since a moment.
+func holdsNewer(dir string, since Moment) (found bool) {
+	_ = walk(dir, func(_ string, e fs.DirEntry) error {
+		if info, err := e.Info(); err == nil && !e.IsDir() && changedAt(info) >= since {
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}

@@ -1,0 +1,96 @@
+package workspace
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A step of set-up may read any file, as when it builds the project. Its result is
+// out of date once such a file changes. Access times show which files it read.
+
+// watchReads returns a function that lists the tracked files and folders that have
+// been read since. On a file system without access times, gates assume that all were.
+func (w *Workspace) watchReads() (read func() []string, err error) {
+	names := append(slices.Sorted(maps.Keys(w.layout.tracked)), ".")
+	if !w.keepsAccessTimes() {
+		if !w.forGates() {
+			names = nil
+		}
+		return func() []string { return names }, nil
+	}
+	before := make(map[string]int64, len(names))
+	for _, name := range names {
+		info, err := os.Lstat(w.abs(name))
+		// With the usual mount option relatime, only the first read after a change is recorded.
+		if err == nil && accessedAt(info) > info.ModTime().UnixNano() {
+			info, err = forgetAccess(w.abs(name), info)
+		}
+		if err == nil {
+			before[name] = accessedAt(info)
+		} else if ignoreMissing(err) != nil {
+			return nil, err
+		}
+	}
+	return func() []string {
+		return slices.DeleteFunc(names, func(name string) bool {
+			info, err := os.Lstat(w.abs(name))
+			return err == nil && accessedAt(info) == before[name]
+		})
+	}, nil
+}
+
+func accessedAt(info fs.FileInfo) int64 { return accessTime(info.Sys().(*syscall.Stat_t)) }
+
+func forgetAccess(path string, info fs.FileInfo) (fs.FileInfo, error) {
+	times := []unix.Timespec{{}, unix.NsecToTimespec(info.ModTime().UnixNano())}
+	if err := unix.UtimesNanoAt(unix.AT_FDCWD, path, times, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return nil, err
+	}
+	return os.Lstat(path)
+}
+
+func (w *Workspace) keepsAccessTimes() bool {
+	probe := w.own(clockName)
+	if os.WriteFile(probe, []byte("probe"), 0o600) != nil {
+		return false
+	}
+	info, err := os.Lstat(probe)
+	if err == nil {
+		_, err = forgetAccess(probe, info)
+	}
+	if err == nil {
+		_, err = os.ReadFile(probe)
+	}
+	if err == nil {
+		info, err = os.Lstat(probe)
+	}
+	return err == nil && accessedAt(info) > 0
+}
+
+// sum returns text that changes with the content of the files among names, and
+// with the names in the folders among them.
+func (l layout) sum(names []string) string {
+	read := map[string]bool{}
+	for _, name := range names {
+		read[name] = true
+	}
+	var parts []string
+	for name, e := range l.entries() {
+		if read[name] {
+			parts = append(parts, name+"\x00"+e.ID)
+		}
+	}
+	for name := range l.tracked {
+		if read[path.Dir(name)] {
+			parts = append(parts, name)
+		}
+	}
+	slices.Sort(parts)
+	return digest(parts...)
+}

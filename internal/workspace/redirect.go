@@ -1,0 +1,204 @@
+package workspace
+
+import (
+	_ "embed"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// A user's tools often lead into their checkout: by a variable, by a symbolic link
+// on the PATH, or by an editable Python install. A command in a workspace would
+// then use the user's code in place of the workspace's, so each is redirected.
+
+// findShared returns the paths in the user's checkout that are no part of the
+// project's code, and that workspaces use where they are.
+func (p *Pool) findShared() []string {
+	env := p.Host.Environ
+	shared := slices.Concat([]string{p.repo.Dir, p.home}, p.Host.Shared, proc.ExpandAll(env, "/", "~"))
+	for _, dir := range filepath.SplitList(valueOr(env, "PATH", "")) {
+		if isPythonEnvironment(filepath.Dir(dir)) {
+			shared = append(shared, filepath.Dir(dir))
+		}
+	}
+	shared = append(shared, proc.ExpandAll(env, "/", "$VIRTUAL_ENV", "$CONDA_PREFIX")...)
+	for i, path := range shared {
+		shared[i] = resolve(path)
+	}
+	return slices.DeleteFunc(shared, func(path string) bool { return !isOrWithin(path, p.repo.Root) })
+}
+
+func isPythonEnvironment(dir string) bool {
+	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
+}
+
+// inCheckout returns where in the user's checkout a path leads, unless that is a shared path.
+func (p *Pool) inCheckout(path string) (relative string, ok bool) {
+	if !filepath.IsAbs(path) {
+		return "", false
+	}
+	if path = filepath.Clean(path); !isOrWithin(path, p.repo.Root) {
+		path = resolve(path)
+	}
+	if !isOrWithin(path, p.repo.Root) || slices.ContainsFunc(p.shared(), func(dir string) bool { return isOrWithin(path, dir) }) {
+		return "", false
+	}
+	relative, err := filepath.Rel(p.repo.Root, path)
+	return relative, err == nil
+}
+
+// CheckoutPaths returns the paths in the checkout at root that a text mentions.
+func CheckoutPaths(root, text string) (paths []string) {
+	for _, match := range mentionOf(root).FindAllString(text, -1) {
+		if isOrWithin(match, root) {
+			paths = append(paths, match)
+		}
+	}
+	return paths
+}
+
+func mentionOf(root string) *regexp.Regexp {
+	return regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(root, "")) + `[^\s:;,&|<>()'"` + "`]*")
+}
+
+// A lead is a way from the user's environment into their checkout.
+type lead struct {
+	variable string
+	// link is the name of a symbolic link in one of the variable's folders. It is
+	// empty if the variable itself holds the path.
+	link string
+	// path is within the checkout.
+	path string
+}
+
+// rewrite returns a variable's value with each path into the checkout replaced.
+func (p *Pool) rewrite(value string, replace func(relative string) string) string {
+	parts := strings.Split(value, ":")
+	for i, part := range parts {
+		if relative, ok := p.inCheckout(part); ok {
+			parts[i] = replace(relative)
+		} else if strings.Contains(part, p.repo.Root) { // It is among options, as in NODE_OPTIONS.
+			parts[i] = mentionOf(p.repo.Root).ReplaceAllStringFunc(part, func(path string) string {
+				if relative, ok := p.inCheckout(path); ok {
+					return replace(relative)
+				}
+				return path
+			})
+		}
+	}
+	return strings.Join(parts, ":")
+}
+
+func (w *Workspace) redirect(env []string) []string {
+	redirected := make([]string, len(env))
+	for i, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		if value = w.pool.rewrite(value, w.abs); name == "PATH" {
+			value = w.preferOwnPython(value)
+		}
+		redirected[i] = name + "=" + value
+	}
+	return redirected
+}
+
+// preferOwnPython puts the workspace's version of a virtual environment, which
+// set-up may make, ahead of the one in the user's checkout.
+func (w *Workspace) preferOwnPython(path string) string {
+	var dirs []string
+	for _, dir := range strings.Split(path, ":") {
+		if rest, ok := strings.CutPrefix(dir, w.pool.repo.Root+"/"); ok && isPythonEnvironment(filepath.Dir(dir)) && !within(dir, w.pool.home) {
+			dirs = append(dirs, w.abs(rest))
+		}
+		dirs = append(dirs, dir)
+	}
+	return strings.Join(dirs, ":")
+}
+
+// leads returns the ways from env into the user's checkout.
+func (p *Pool) leads(env []string) []lead {
+	leads := slices.Clone(p.links())
+	for _, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		p.rewrite(value, func(relative string) string {
+			leads = append(leads, lead{variable: name, path: relative})
+			return ""
+		})
+	}
+	return leads
+}
+
+// Redirected names the variables of env through which commands could reach the
+// user's checkout. An active virtual environment counts, for its editable installs.
+func (p *Pool) Redirected(env []string) (names []string) {
+	for _, l := range p.leads(env) {
+		names = append(names, l.variable)
+	}
+	if valueOr(env, "VIRTUAL_ENV", "") != "" {
+		names = append(names, "VIRTUAL_ENV")
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// findLinks finds programs and packages that are links into the checkout, as `npm link` makes them.
+func (p *Pool) findLinks() (links []lead) {
+	for variable, patterns := range map[string][]string{"PATH": {""}, "NODE_PATH": {"", "@*"}} {
+		seen := map[string]bool{"symphony": true} // Commands get the running one.
+		for _, dir := range filepath.SplitList(valueOr(p.Host.Environ, variable, "")) {
+			if _, inside := p.inCheckout(dir); inside || !filepath.IsAbs(dir) {
+				continue
+			}
+			for _, pattern := range patterns {
+				folders, _ := filepath.Glob(filepath.Join(dir, pattern))
+				for _, folder := range folders {
+					entries, _ := os.ReadDir(folder)
+					for _, e := range entries {
+						path := filepath.Join(folder, e.Name())
+						name, _ := filepath.Rel(dir, path)
+						if !seen[name] && e.Type() == os.ModeSymlink {
+							if relative, ok := p.inCheckout(path); ok {
+								links = append(links, lead{variable, name, relative})
+							}
+						}
+						seen[name] = true
+					}
+				}
+			}
+		}
+	}
+	return links
+}
+
+//go:embed sitecustomize.py
+var siteCustomize []byte
+
+// writeRedirects fills the folders that [Workspace.Place] puts at the front of
+// PATH, NODE_PATH and PYTHONPATH.
+func (w *Workspace) writeRedirects() error {
+	tools := w.own(toolsName)
+	err := remove(tools)
+	for _, l := range w.pool.links() {
+		err = errors.Join(err, link(w.abs(l.path), filepath.Join(tools, l.variable, l.link)))
+	}
+	if err != nil || !w.layout.hasPython() {
+		return err
+	}
+	paths := strings.Join(append([]string{w.pool.repo.Root, w.Dir}, w.pool.shared()...), "\x00")
+	dir := filepath.Join(tools, "PYTHONPATH")
+	return errors.Join(os.MkdirAll(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, "sitecustomize.py"), siteCustomize, 0o600), os.WriteFile(filepath.Join(dir, "paths"), []byte(paths), 0o600))
+}
+
+func (l layout) hasPython() bool {
+	for name := range l.entries() {
+		if strings.HasSuffix(name, ".py") {
+			return true
+		}
+	}
+	return false
+}
