@@ -64,6 +64,8 @@ linters:
             - github.com/symphony/symphony/internal/proc
             - github.com/symphony/symphony/internal/scratch
             - github.com/symphony/symphony/internal/database
+            - github.com/symphony/symphony/internal/workspace
+            - github.com/symphony/symphony/internal/gate
         code:
           files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**"]
           deny:

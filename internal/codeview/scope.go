@@ -14,6 +14,7 @@ type Scope struct {
 	Packages []codemap.Package
 	// Partial says that the repository has others.
 	Partial bool
+	all     []codemap.Package
 }
 
 // Scope returns what a change to files affects: their packages, and all that
@@ -21,7 +22,7 @@ type Scope struct {
 func (v View) Scope(ctx context.Context, commit run.Commit, files []string) (Scope, error) {
 	graph, err := v.Packages(ctx, commit)
 	if affected, all := graph.Affected(files); len(files) > 0 && !all && len(affected) < len(graph.Packages) {
-		return Scope{Packages: affected, Partial: true}, err
+		return Scope{Packages: affected, Partial: true, all: graph.Packages}, err
 	}
 	return Scope{Packages: graph.Packages}, err
 }
@@ -48,15 +49,17 @@ func (s Scope) Command(g run.Gate) string {
 		return g.Run
 	}
 	var flags []string
+	runs := func(p codemap.Package) bool { return string(p.Ecosystem) == g.Narrow.Kind && p.Root == g.Narrow.Dir }
 	for _, p := range s.Packages {
-		if string(p.Ecosystem) == g.Narrow.Kind && p.Root == g.Narrow.Dir {
+		if runs(p) {
 			flags = append(flags, "'"+strings.ReplaceAll(g.Narrow.Flag+p.Name, "'", `'\''`)+"'")
 		}
 	}
+	own := slices.DeleteFunc(slices.Clone(s.all), func(p codemap.Package) bool { return !runs(p) })
 	switch command := strings.Replace(g.Narrow.Run, "{}", strings.Join(flags, " "), 1); {
 	case len(flags) == 0:
 		return ""
-	case len(command) > maxArgument:
+	case len(flags) == len(own), len(command) > maxArgument:
 		return g.Run
 	default:
 		return command

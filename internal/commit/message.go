@@ -37,6 +37,9 @@ var (
 	}
 )
 
+// AffectedOnly is the last trailer of a commit whose gates did not run in full.
+const AffectedOnly = "Symphony-Gates: affected packages only"
+
 // Message describes the tasks that land as one commit. The last of a group
 // builds on the others, so it gives the subject.
 func Message(id run.ID, tasks []*run.Task, unverified []string) string {

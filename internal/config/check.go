@@ -43,6 +43,7 @@ func (s Settings) check() error {
 		c.server(name, s.MCPServers[name])
 	}
 	c.gates()
+	c.landOn()
 	c.checks()
 	c.sharedContext()
 	c.delivery()
@@ -52,6 +53,12 @@ func (s Settings) check() error {
 	c.machines()
 	c.env(s.source, s.Env)
 	return c.Err()
+}
+
+func (c *checker) landOn() {
+	if known := []string{string(LandOnFull), string(LandOnAffected)}; !slices.Contains(known, string(c.LandOn)) {
+		c.Addf(c.source.At("landOn"), "unknown landOn %.60q%s", c.LandOn, document.Advise(string(c.LandOn), known))
+	}
 }
 
 func (c *checker) paths() {

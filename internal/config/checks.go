@@ -26,12 +26,13 @@ const (
 	CheckDeletedTest  = "deleted-test"
 	CheckSkippedTest  = "skipped-test"
 	CheckTestScript   = "test-script"
+	CheckMissingTest  = "missing-test"
 	CheckProof        = "test-proof"
 )
 
 var builtinChecks = []string{
 	CheckSecret, CheckMarker, CheckLargeFile, CheckMassDeletion, CheckSQL, CheckLog, CheckLoop,
-	CheckLicence, CheckAudit, CheckProtected, CheckDeletedTest, CheckSkippedTest, CheckTestScript, CheckProof,
+	CheckLicence, CheckAudit, CheckProtected, CheckDeletedTest, CheckSkippedTest, CheckTestScript, CheckMissingTest, CheckProof,
 }
 
 // Checks tunes the built-in checks. A limit of zero means the default.

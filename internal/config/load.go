@@ -57,6 +57,7 @@ func Defaults() Settings {
 	return Settings{
 		Delivery:      defaultDelivery(),
 		Review:        Review{Task: []string{"reviewer"}, Final: []string{"red-team"}},
+		LandOn:        LandOnFull,
 		Contracts:     glob.Set{"contracts"},
 		Arbiter:       Arbiter{Every: document.Duration(10 * time.Second), OnClash: "auto", OnStale: "tell"},
 		BriefTokens:   50_000,

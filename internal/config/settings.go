@@ -23,6 +23,7 @@ type Settings struct {
 	Env        []string             `json:"env"`
 	Copy       glob.Set             `json:"copy"`
 	Gates      []Gate               `json:"gates"`
+	LandOn     LandOn               `json:"landOn"`
 	Review     Review               `json:"review"`
 	Rules      Rules                `json:"rules"`
 	Checks     Checks               `json:"checks"`
@@ -136,6 +137,15 @@ type Gate struct {
 	// Labels are what a worker must offer to run it, and so all gates.
 	Labels []string `json:"labels,omitempty"`
 }
+
+// LandOn says how much of the gates a commit must pass before it lands.
+type LandOn string
+
+// The values of LandOn.
+const (
+	LandOnFull     LandOn = "full"
+	LandOnAffected LandOn = "affected"
+)
 
 // Review names the roles that review each task, and the whole run.
 // In the file, false stands for none of either and true for the default.

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -45,7 +45,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 	began := time.Now()
 	err = r.Prepare(ctx, nil)
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		d.say("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, sandbox.Advise(d.engine.Sandbox, excerpt(failure.Output)))
+		d.say("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, excerpt(failure.Output))
 		return
 	} else if d.failed("setup", err) {
 		return
@@ -60,10 +60,14 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 
 func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
 	began := time.Now()
-	switch result, err := r.Gate(ctx, g); {
+	result, err := r.Gate(ctx, g)
+	switch unfaithful, differs := errors.AsType[*engine.UnfaithfulError](err); {
+	case differs:
+		d.say("gate", Failed, "%s cannot run in a workspace as it does in your checkout: %s\n%s", g.Name, unfaithful.Difference, excerpt(result.Output))
 	case d.failed("gate", err):
 	case result.Failure != "":
-		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\nMend it, change `gates` in symphony.yaml, or run with --allow-red", g.Name, result.Failure, excerpt(result.Output))
+		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\n%s", g.Name, result.Failure, excerpt(result.Output),
+			cmp.Or(engine.Remedy(g, result), "Mend it, change `gates` in symphony.yaml, or run with --allow-red"))
 	case result.Flaky:
 		d.say("gate", Warning, "%s failed once and then passed. Runs allow for that too, but each flake costs time: mend it", g.Name)
 	default:

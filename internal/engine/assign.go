@@ -8,6 +8,8 @@ import (
 
 	"github.com/symphony/symphony/internal/brief"
 	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/team"
 )
@@ -122,17 +124,20 @@ func (j *job) tryGates(ctx context.Context, c *checkout) (report string, passed 
 		return "", false, err
 	}
 	defer transcript.Close()
-	runner := j.runner(ctx, c, c.tree.Before, scope)
-	runner.Log = transcript
-	for _, g := range j.bar.Gates {
-		if g.Run = scope.Command(g); g.Run == "" {
-			continue
-		}
-		result, err := runner.Exec(ctx, g)
+	runner := j.runner(c, c.tree.Before, scope)
+	runner.Place, runner.Log = runner.Place.Concurrent(), transcript
+	steps := gate.InFull(j.bar.Gates, scope.Command)
+	if j.Settings.LandOn == config.LandOnAffected {
+		steps = gate.AffectedOnly(j.bar.Gates, scope.Command)
+	}
+	for _, g := range steps {
+		result, err := runner.Exec(ctx, g.Gate)
 		if err != nil || result.Failure != "" {
 			return fmt.Sprintf("%s%s failed: %s\n%s", report, g.Name, result.Failure, j.Checker.Mask(result.Output)), false, err
 		}
-		report += g.Name + " passed\n"
+		if !g.Early {
+			report += g.Name + " passed\n"
+		}
 	}
 	return report, true, nil
 }

@@ -3,9 +3,12 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -18,27 +21,62 @@ func (j *job) baseline(ctx context.Context, order run.BaselineStarted) (run.Inpu
 	j.bar.Toolchain = j.bar.Plus(found)
 	outcome := run.BaselineEnded{Job: j.ID, Found: found}
 	if len(j.bar.Gates) == 0 {
-		return outcome, nil
+		return outcome, j.recordTests(ctx, order.Commit, nil)
 	}
-	everything, err := j.Code.Scope(ctx, order.Commit, nil)
+	b, err := j.bench(ctx, at(order.Commit), nil)
 	if err != nil {
 		return nil, err
 	}
-	b := j.bench(at(order.Commit))
-	defer b.release()
+	var usersOwn bool
+	j.view(ctx, func(s *run.State) { usersOwn = order.Commit == s.Base && len(s.Landings) == 0 })
+	err = b.gatesOnBranch(ctx, usersOwn, &outcome)
+	if err == nil && usersOwn && len(outcome.Red) == 0 {
+		err = b.trust(ctx)
+	}
+	b.release()
+	if err == nil {
+		err = j.recordTests(ctx, order.Commit, b.tests)
+	}
+	red := slices.IndexFunc(j.bar.Gates, func(g run.Gate) bool {
+		return slices.Contains(outcome.Red, g.Name) && !slices.Contains(j.bar.Excused, g.Name)
+	})
+	if err == nil && red >= 0 && order.LastFull != "" {
+		outcome.Culprit, err = j.trace(ctx, j.bar.Gates[red], run.Change{Before: order.LastFull, After: order.Commit}, nil)
+	}
+	return outcome, err
+}
+
+// gatesOnBranch notes the red gates. On the user's own commit, a gate that fails
+// only because it runs in a workspace is an error instead.
+func (b *bench) gatesOnBranch(ctx context.Context, usersOwn bool, outcome *run.BaselineEnded) error {
 	var evidence []string
-	for _, g := range j.bar.Gates {
-		result, err := b.gate(ctx, g, everything)
+	for _, step := range b.steps(false) {
+		result, err := b.gate(ctx, step)
 		if unprepared, ok := errors.AsType[*workspace.SetupError](err); ok {
-			return nil, setupFault(unprepared)
+			return setupFault(unprepared)
 		} else if err != nil {
-			return nil, err
+			return err
 		}
-		if result.Failure != "" {
-			outcome.Red = append(outcome.Red, g.Name)
-			evidence = append(evidence, strings.TrimSpace(result.Failure+"\n"+result.Output))
+		if result.Failure == "" {
+			continue
 		}
+		if err := unfaithful(b.checkout.Workspace, b.env, step.Gate, result); err != nil && usersOwn {
+			return err
+		}
+		outcome.Red = append(outcome.Red, step.Name)
+		evidence = append(evidence, strings.TrimSpace(fmt.Sprintf("%s\n%s\n%s", result.Failure, result.Output, Remedy(step.Gate, result))))
 	}
 	outcome.Evidence = strings.Join(evidence, "\n")
-	return outcome, nil
+	return nil
+}
+
+// trust is for gates that have passed on the user's own commit. Other workspaces
+// may use what they downloaded, and later runs need not wait for them.
+func (b *bench) trust(ctx context.Context) error {
+	if b.checkout != nil {
+		if err := b.checkout.ShareCaches(); err != nil {
+			return err
+		}
+	}
+	return b.log.RecordPass(ctx, b.triedKey(b.bar.Toolchain), store.Pass{})
 }

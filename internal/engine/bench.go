@@ -5,15 +5,16 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
-	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/gate/testlist"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/workspace"
 )
 
 // bench is where one commit is put through its gates. It checks the commit out
@@ -21,56 +22,94 @@ import (
 type bench struct {
 	*job
 	// change.After is under test, and change.Before lies beneath it.
-	change   run.Change
+	change run.Change
+	// scope is the packages that the change affects.
+	scope codeview.Scope
+	// fresh says to use no earlier pass, and no cache of turbo's.
+	fresh bool
+
+	suite    gate.Suite
 	checkout *checkout
+	// surroundings sums up what gates can see beside the tree.
+	surroundings func() (string, error)
+
 	coverage map[string]float64
+	// tests are those that the gates which passed have run.
+	tests []testlist.Test
 }
 
-func (j *job) bench(change run.Change) *bench {
-	return &bench{job: j, change: change, coverage: map[string]float64{}}
+// bench returns a bench for a change to some files. With no files, all packages count as affected.
+func (j *job) bench(ctx context.Context, change run.Change, files []string) (*bench, error) {
+	scope, err := j.Code.Scope(ctx, change.After, files)
+	b := &bench{job: j, change: change, scope: scope, coverage: map[string]float64{}}
+	b.surroundings = sync.OnceValues(func() (string, error) { return b.sumSurroundings(ctx) })
+	b.suite.Open = func() (gate.Runner, error) { return b.open(ctx) }
+	b.suite.Ran = func(name string, outcome run.GateOutcome, took time.Duration) {
+		j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
+	}
+	return b, err
+}
+
+// aside returns a bench for a commit other than the job's own, whose runs are not logged as events.
+func (j *job) aside(ctx context.Context, change run.Change, files []string, why string) (*bench, error) {
+	fmt.Fprintf(j.transcript, "# The gates on %s, %s.\n", change.After.Short(), why)
+	b, err := j.bench(ctx, change, files)
+	b.suite.Ran = func(string, run.GateOutcome, time.Duration) {}
+	return b, err
 }
 
 func (b *bench) release() {
 	if b.checkout != nil {
 		b.checkout.Release()
-		b.checkout = nil
 	}
 }
 
-// ready returns a *[workspace.SetupError] if the commit cannot be prepared.
-func (b *bench) ready(ctx context.Context) (err error) {
+// open returns a *[workspace.SetupError] if the commit cannot be prepared.
+func (b *bench) open(ctx context.Context) (runner gate.Runner, err error) {
 	if b.checkout == nil {
-		if b.checkout, err = b.checkOut(ctx, at(b.change.After)); err != nil {
-			return err
-		}
+		b.checkout, err = b.checkOutForGates(ctx, b.change.After)
+	} else {
+		err = b.fill(b.checkout)
+	}
+	if err != nil {
+		return runner, err
 	}
 	if b.checkout.unprepared != nil {
-		return b.checkout.unprepared
+		return runner, b.checkout.unprepared
 	}
-	return nil
+	runner = b.runner(b.checkout, b.change.Before, b.scope)
+	if runner.Reporters = b.reporters(); b.fresh {
+		runner.Place = runner.Place.With("TURBO_FORCE=true")
+	}
+	return runner, nil
 }
 
-// gate runs a gate for a scope, unless it has passed on all the same inputs.
-func (b *bench) gate(ctx context.Context, g run.Gate, scope codeview.Scope) (gate.Result, error) {
-	if g.Run = scope.Command(g); g.Run == "" {
-		return gate.Result{}, nil
+// steps returns the runs of the gates that a commit needs in order to land.
+func (b *bench) steps(affectedOnly bool) []gate.Step {
+	if affectedOnly {
+		return gate.AffectedOnly(b.bar.Gates, b.scope.Command)
 	}
-	key, err := b.key(ctx, g, scope)
+	return gate.InFull(b.bar.Gates, b.scope.Command)
+}
+
+// gate runs a step, unless it has passed on all the same inputs.
+func (b *bench) gate(ctx context.Context, step gate.Step) (result gate.Result, err error) {
+	key, err := b.key(ctx, step.Gate)
+	var pass *store.Pass
+	if err == nil && !b.fresh {
+		pass, err = b.log.Passed(ctx, key)
+	}
 	if err != nil {
-		return gate.Result{}, err
+		return result, err
 	}
-	pass, err := b.log.Passed(ctx, key)
-	if err != nil {
-		return gate.Result{}, err
-	}
-	var result gate.Result
 	if pass != nil {
-		b.post(ctx, run.GateRan{Job: b.ID, Gate: g.Name, Outcome: run.GateCached})
+		b.suite.Skip(step)
+		b.suite.Ran(step.Name, run.GateCached, 0)
 	} else {
-		if result, err = b.command(ctx, g, scope); err != nil || result.Failure != "" {
+		if result, err = b.command(step); err != nil || result.Failure != "" {
 			return result, err
 		}
-		pass = &store.Pass{}
+		pass = &store.Pass{Tests: convert[string](result.Tests)}
 		if percent, ok := check.Coverage(result.Output); ok {
 			pass.Coverage = &percent
 		}
@@ -78,64 +117,66 @@ func (b *bench) gate(ctx context.Context, g run.Gate, scope codeview.Scope) (gat
 			err = b.log.RecordPass(ctx, key, *pass)
 		}
 	}
-	if pass.Coverage != nil {
-		b.coverage[g.Name] = *pass.Coverage
+	if !step.Early {
+		if b.tests = append(b.tests, convert[testlist.Test](pass.Tests)...); pass.Coverage != nil {
+			b.coverage[step.Name] = *pass.Coverage
+		}
 	}
 	return result, err
 }
 
-// command runs a command as a gate, and leaves the checkout fit for the next.
-func (b *bench) command(ctx context.Context, g run.Gate, scope codeview.Scope) (gate.Result, error) {
-	if err := b.ready(ctx); err != nil {
-		return gate.Result{}, err
+func convert[To, From ~string](from []From) (to []To) {
+	for _, text := range from {
+		to = append(to, To(text))
 	}
-	result, err := b.runner(ctx, b.checkout, b.change.Before, scope).Run(b.stop, g)
+	return to
+}
+
+// command runs a step, whatever has passed before.
+func (b *bench) command(step gate.Step) (gate.Result, error) {
+	result, err := b.suite.Run(b.stop, step)
 	if result.Failure != "" {
 		result.Output = sandbox.Advise(b.Sandbox, result.Output)
-	}
-	if result.Dirtied {
-		b.release()
 	}
 	result.Output = b.Checker.Mask(result.Output)
 	return result, err
 }
 
 // key covers all that a gate can see. One that declares its inputs is taken at
-// its word that the other files, and the commit beneath, do not matter.
-func (b *bench) key(ctx context.Context, g run.Gate, scope codeview.Scope) (string, error) {
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%q", slices.Concat([]string{g.Run, scope.Folders()}, slices.Sorted(slices.Values(b.env))))
-	for _, step := range b.bar.Setup {
-		fmt.Fprintf(hash, "%q", step.Run)
+// its word that the other files, the commit beneath and the user's refs do not matter.
+func (b *bench) key(ctx context.Context, g run.Gate) (string, error) {
+	surroundings, err := b.surroundings()
+	if err != nil {
+		return "", err
 	}
-	commits := []run.Commit{b.change.After, b.change.Before}
-	if len(g.Inputs) > 0 {
-		commits = commits[:1]
+	parts := slices.Concat([]string{g.Run, b.scope.Folders(), surroundings}, g.Rewrites)
+	commits := []run.Commit{b.change.After}
+	if len(g.Inputs) == 0 {
+		refs, err := b.Repo.RefsDigest(ctx)
+		if err != nil {
+			return "", err
+		}
+		parts, commits = append(parts, refs), append(commits, b.change.Before)
 	}
 	for _, commit := range commits {
 		files, err := b.Repo.Fingerprint(ctx, commit, g.Inputs)
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprint(hash, files)
+		parts = append(parts, files)
 	}
-	if len(b.Settings.Copy) > 0 {
-		if err := b.ready(ctx); err != nil {
-			return "", err
-		}
-		copied, err := b.checkout.Copied(ctx, b.Settings.Copy)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprint(hash, copied)
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
+	return digest(parts...), nil
 }
 
-// setupFault is for setup that fails where no agent can be the cause.
-func setupFault(err *workspace.SetupError) error {
-	if agent.Unrunnable(err.Exit, err.Output) {
-		return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs. %s", err, agent.CommitIt)
+func (b *bench) sumSurroundings(ctx context.Context) (string, error) {
+	copied, err := b.Pool.Copied(ctx, b.Settings.Copy)
+	parts := append(slices.Sorted(slices.Values(b.env)), copied, b.installedTools(b.bar.Toolchain), b.reporters())
+	for _, step := range b.bar.Setup {
+		parts = append(parts, step.Run)
 	}
-	return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs", err)
+	return digest(parts...), err
+}
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }

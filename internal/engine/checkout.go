@@ -8,8 +8,9 @@ import (
 
 	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/toolchain"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -26,9 +27,18 @@ type checkout struct {
 
 func at(commit run.Commit) run.Change { return run.Change{Before: commit, After: commit} }
 
-// checkOut takes a workspace from the pool. The caller releases it.
+// checkOut takes a workspace for an agent. The caller releases it.
 func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) {
-	w, err := j.acquire(ctx)
+	return j.checkOutFor(ctx, workspace.ForAgents, tree)
+}
+
+// checkOutForGates takes a workspace in which no agent has ever worked. The caller releases it.
+func (j *job) checkOutForGates(ctx context.Context, commit run.Commit) (*checkout, error) {
+	return j.checkOutFor(ctx, workspace.ForGates, at(commit))
+}
+
+func (j *job) checkOutFor(ctx context.Context, purpose workspace.Purpose, tree run.Change) (*checkout, error) {
+	w, err := j.acquire(ctx, purpose)
 	if err != nil {
 		return nil, err
 	}
@@ -45,20 +55,20 @@ func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) 
 
 // acquire gives a task's further attempt the folder of its last, if that is free:
 // its conversation names paths there, and its build caches fit.
-func (j *job) acquire(ctx context.Context) (*workspace.Workspace, error) {
-	_, attempts := j.Order.(run.AttemptStarted)
+func (j *job) acquire(ctx context.Context, purpose workspace.Purpose) (*workspace.Workspace, error) {
+	if _, attempts := j.Order.(run.AttemptStarted); !attempts || purpose != workspace.ForAgents {
+		return j.Pool.Acquire(ctx, purpose)
+	}
 	task := string(j.log.ID) + " " + string(j.Task)
 	var preferred []int
-	if last, ok := j.folders.Load(task); ok && attempts {
+	if last, ok := j.folders.Load(task); ok {
 		preferred = []int{last.(int)}
 	}
-	w, err := j.Pool.Acquire(ctx, preferred...)
+	w, err := j.Pool.Acquire(ctx, purpose, preferred...)
 	if err != nil {
 		return nil, err
 	}
-	if w.Sandbox = j.Sandbox; attempts {
-		j.folders.Store(task, w.Number)
-	}
+	j.folders.Store(task, w.Number)
 	return w, nil
 }
 
@@ -72,37 +82,52 @@ func (j *job) fill(c *checkout) error {
 		return j.stop.Err()
 	}
 	if errors.As(err, &c.unprepared) {
-		c.unprepared.Output = sandbox.Advise(j.Sandbox, c.unprepared.Output)
+		j.explainSetup(c.Workspace, j.env, c.unprepared)
 		return nil
 	}
 	return err
 }
 
 // runner runs gates in a checkout whose change lies on base.
-func (j *job) runner(ctx context.Context, c *checkout, base run.Commit, scope codeview.Scope) gate.Runner {
-	runner := j.gateRunner(ctx, c.Workspace, j.env, base, scope)
+func (j *job) runner(c *checkout, base run.Commit, scope codeview.Scope) gate.Runner {
+	runner := j.gateRunner(c.Workspace, j.env, base, scope)
 	runner.Log = j.transcript
-	runner.Ran = func(name string, outcome run.GateOutcome, took time.Duration) {
-		j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
-	}
 	return runner
 }
 
 // setup is how a workspace is prepared with these steps.
 func (e *Engine) setup(steps []run.SetupStep, env []string) workspace.Setup {
-	setup := workspace.Setup{Copy: e.Settings.Copy, Copying: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout)}
+	setup := workspace.Setup{
+		Copy: e.Settings.Copy, Copying: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout),
+		Tools: func() string { return e.installedTools(run.Toolchain{Setup: steps}) },
+	}
 	for _, step := range steps {
 		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
 	}
 	return setup
 }
 
+// installedTools returns text that changes when any program does that a toolchain may run.
+func (e *Engine) installedTools(chain run.Toolchain) string {
+	return toolchain.Installed(proc.Allowed(e.Environ, e.Settings.Env...), commandsOf(chain)...)
+}
+
+func commandsOf(chain run.Toolchain) (commands []string) {
+	for _, step := range chain.Setup {
+		commands = append(commands, step.Run)
+	}
+	for _, g := range chain.Gates {
+		commands = append(commands, g.Run)
+	}
+	return commands
+}
+
 // gateRunner runs gates in a workspace whose change lies on base.
-func (e *Engine) gateRunner(ctx context.Context, w *workspace.Workspace, env []string, base run.Commit, scope codeview.Scope) gate.Runner {
+func (e *Engine) gateRunner(w *workspace.Workspace, env []string, base run.Commit, scope codeview.Scope) gate.Runner {
 	return gate.Runner{
-		Place:    w.Place(env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED="+scope.Folders()),
-		Timeout:  time.Duration(e.Settings.Timeout),
-		Lock:     filepath.Join(e.Home, "exclusive.lock"),
-		Modified: func() ([]string, error) { return w.Modified(ctx) },
+		Workspace: w,
+		Place:     w.Place(env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED="+scope.Folders()),
+		Timeout:   time.Duration(e.Settings.Timeout),
+		Lock:      filepath.Join(e.Home, "exclusive.lock"),
 	}
 }

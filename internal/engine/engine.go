@@ -24,7 +24,6 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -54,6 +53,9 @@ type Engine struct {
 // Rules returns what the core must know of the settings, for a run from base.
 func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) {
 	s := e.Settings
+	if err := e.checkCommands(ctx, base); err != nil {
+		return run.Rules{}, err
+	}
 	toolchain, err := e.toolchainAt(ctx, base)
 	return run.Rules{
 		Parallel: s.Parallel, ParallelGates: s.ParallelGates,
@@ -61,6 +63,7 @@ func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) 
 		Roles:     e.Roles.Rules(),
 		Unmetered: e.Agents.Unmetered(),
 		Toolchain: toolchain, FindSetup: s.Setup == nil, FindGates: s.Gates == nil, FindRegenerate: s.Regenerate == nil,
+		LandOnAffected: s.LandOn == config.LandOnAffected,
 		TaskReviewers: s.Review.Task, FinalReviewers: s.Review.Final,
 		Guarded: s.Guarded, Shared: s.Shared, Workflows: e.Workflows,
 		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
@@ -87,11 +90,7 @@ func (e *Engine) exposeSelf() (string, error) {
 // commandEnv is what commands see, with this program on their PATH.
 func (e *Engine) commandEnv(self string) []string {
 	path, _ := proc.LookupEnv("PATH", e.Environ)
-	place := proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(self) + ":" + path)
-	if e.Sandbox != nil {
-		place = place.With(sandbox.Variables(e.Environ)...)
-	}
-	return place.Env
+	return proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(self) + ":" + path).Env
 }
 
 // Keys is the folder of the keys by which turns reach the team's tools.

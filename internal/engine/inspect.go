@@ -119,12 +119,12 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 	}()
 	return j.Checker.Audit(ctx, in, func(commit run.Commit) (_ proc.Place, err error) {
 		if w == nil {
-			if w, err = j.Pool.Acquire(ctx); err != nil {
+			if w, err = j.Pool.Acquire(ctx, workspace.ForGates); err != nil {
 				return proc.Place{}, err
 			}
-			w.Sandbox = j.Sandbox
 		}
-		return w.Place(j.env), w.Checkout(ctx, commit, commit)
+		err = w.Checkout(ctx, commit, commit)
+		return w.Place(j.env), err
 	})
 }
 

@@ -69,12 +69,12 @@ func (j *job) staleFiles(ctx context.Context, onto run.Commit, change run.Change
 // regenerate runs a command on a commit, and keeps what it did to the files of one pattern.
 func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, command string) (rebuilt run.Commit, failure string, err error) {
 	// Setup may well fail here, on the very lockfile that is about to be rebuilt.
-	c, err := j.checkOut(ctx, at(commit))
+	c, err := j.checkOutForGates(ctx, commit)
 	if err != nil {
 		return commit, "", err
 	}
 	defer c.Release()
-	runner := j.runner(ctx, c, commit, codeview.Scope{})
+	runner := j.runner(c, commit, codeview.Scope{})
 	runner.Place = c.Place(j.env) // Under CI=1, package managers refuse to write lockfiles.
 	result, err := runner.Exec(j.stop, run.Gate{Run: command})
 	if err != nil || result.Failure != "" {

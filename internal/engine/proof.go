@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/check"
+	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/syntax"
 	"github.com/symphony/symphony/internal/toolchain"
@@ -89,7 +90,7 @@ func (p proof) trial(ctx context.Context, tests, files []string) (check.Trial, e
 	if err != nil {
 		return check.Trial{}, err
 	}
-	c, err := p.checkOut(ctx, at(commit))
+	c, err := p.checkOutForGates(ctx, commit)
 	if err != nil {
 		return check.Trial{}, err
 	}
@@ -121,12 +122,12 @@ func (p proof) firstRed(ctx context.Context, c *checkout, tests []string) (strin
 	if err != nil {
 		return "", err
 	}
-	for _, g := range p.bar.Gates {
-		if g.Run = scope.Command(g); g.Run == "" || slices.Contains(p.excused, g.Name) {
+	for _, step := range gate.AffectedOnly(p.bar.Gates, scope.Command) {
+		if slices.Contains(p.excused, step.Name) {
 			continue
 		}
-		if result, err := p.runner(ctx, c, p.base, scope).Exec(p.stop, g); err != nil || result.Failure != "" {
-			return g.Name, err
+		if result, err := p.runner(c, p.base, scope).Exec(p.stop, step.Gate); err != nil || result.Failure != "" {
+			return step.Name, err
 		}
 	}
 	return "", nil

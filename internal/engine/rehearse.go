@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -20,7 +21,9 @@ type Rehearsal struct {
 	commit    run.Commit
 	setup     workspace.Setup
 	scope     codeview.Scope
-	prepared  bool
+	suite     gate.Suite
+	// unused says that no gate has run since Prepare.
+	unused bool
 }
 
 // Rehearse takes a workspace, which the caller releases by Close.
@@ -30,41 +33,48 @@ func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.Se
 		return nil, err
 	}
 	r = &Rehearsal{engine: e, commit: commit, setup: e.setup(steps, e.commandEnv(self))}
+	r.suite = gate.Suite{Open: func() (gate.Runner, error) { return r.open(ctx) }, Ran: func(string, run.GateOutcome, time.Duration) {}}
 	if r.scope, err = e.Code.Scope(ctx, commit, nil); err != nil {
 		return nil, err
 	}
-	if r.workspace, err = e.Pool.Acquire(ctx); err != nil {
+	if r.workspace, err = e.Pool.Acquire(ctx, workspace.ForGates); err != nil {
 		return nil, err
 	}
-	r.workspace.Sandbox = e.Sandbox
 	return r, nil
 }
 
 // Place is where its commands run.
 func (r *Rehearsal) Place() proc.Place { return r.workspace.Place(r.setup.Env) }
 
-// Prepare checks the commit out and runs setup, unless the workspace is as those left it.
+// Prepare checks the commit out and runs setup.
 func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
-	if r.prepared {
-		return nil
-	}
 	err := r.workspace.Checkout(ctx, r.commit, r.commit)
 	if err == nil {
 		err = r.workspace.Prepare(ctx, r.setup, log)
 	}
-	r.prepared = err == nil
+	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
+		r.engine.explainSetup(r.workspace, r.setup.Env, failure)
+	}
+	r.unused = err == nil
 	return err
 }
 
-// Gate runs one gate in full.
-func (r *Rehearsal) Gate(ctx context.Context, g run.Gate) (result gate.Result, err error) {
-	if err := r.Prepare(ctx, nil); err != nil {
-		return result, err
+func (r *Rehearsal) open(ctx context.Context) (runner gate.Runner, err error) {
+	if !r.unused {
+		err = r.Prepare(ctx, nil)
 	}
-	runner := r.engine.gateRunner(ctx, r.workspace, r.setup.Env, r.commit, r.scope)
-	runner.Log, runner.Ran = io.Discard, func(string, run.GateOutcome, time.Duration) {}
-	result, err = runner.Run(ctx, g)
-	r.prepared, result.Output = !result.Dirtied, sandbox.Advise(r.engine.Sandbox, result.Output)
+	runner = r.engine.gateRunner(r.workspace, r.setup.Env, r.commit, r.scope)
+	runner.Log, runner.Reporters, r.unused = io.Discard, r.engine.reporters(), false
+	return runner, err
+}
+
+// Gate runs one gate in full. If the workspace is why it fails, the error is an [UnfaithfulError].
+func (r *Rehearsal) Gate(ctx context.Context, g run.Gate) (gate.Result, error) {
+	result, err := r.suite.Run(ctx, gate.Step{Gate: g})
+	if err == nil && result.Failure != "" {
+		result.Output = sandbox.Advise(r.engine.Sandbox, result.Output)
+		err = unfaithful(r.workspace, r.setup.Env, g, result)
+	}
 	return result, err
 }
 

@@ -6,75 +6,109 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
 // try puts a built candidate through its gates and its tasks' acceptance
-// commands, up to the first failure that counts.
+// commands, up to the first failure that counts. Then it looks for missing tests.
 func (j *job) try(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
-	b := j.bench(run.Change{Before: order.Onto, After: verdict.Commit})
-	defer b.release()
-	err := b.gates(ctx, order, verdict)
-	if err == nil && verdict.Setback == nil && !order.Revert {
-		err = b.acceptance(ctx, order, verdict)
+	gated := len(verdict.Files) > 0 && len(j.bar.Gates) > 0
+	commands := j.acceptanceCommands(ctx, order)
+	if !gated && len(commands) == 0 {
+		return nil
 	}
-	if unprepared, ok := errors.AsType[*workspace.SetupError](err); ok {
+	b, err := j.bench(ctx, run.Change{Before: order.Onto, After: verdict.Commit}, affecting(order, verdict.Files))
+	if err != nil {
+		return err
+	}
+	var red *run.Gate
+	if gated {
+		red, err = b.gates(ctx, order, verdict)
+	}
+	if err == nil && verdict.Setback == nil {
+		err = b.acceptance(commands, verdict)
+	}
+	b.release() // What follows may need a workspace of its own.
+
+	switch unprepared, failed := errors.AsType[*workspace.SetupError](err); {
+	case failed:
 		verdict.Setback = &run.Setback{Cause: run.RedGate, Summary: "setup failed on the merged tree", Evidence: j.Checker.Mask(unprepared.Error())}
 		return nil
+	case err != nil:
+	case red != nil && order.LastFull != "":
+		verdict.RedGate = red.Name
+		verdict.Culprit, err = j.trace(ctx, *red, run.Change{Before: order.LastFull, After: order.Onto}, verdict.Files)
+	case gated && verdict.Setback == nil && j.Checker.ComparesTests():
+		err = b.compareTests(ctx, order, verdict)
 	}
 	return err
 }
 
-func (b *bench) gates(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
-	if len(verdict.Files) == 0 || len(b.bar.Gates) == 0 {
+// affecting returns the files whose packages count as affected, or nil if all packages do.
+func affecting(order run.VerifyStarted, changed []string) []string {
+	if order.Full || len(order.Excused) > 0 { // Only a pass in full ends an excuse.
 		return nil
 	}
-	changed := verdict.Files
-	if order.Full || len(order.Excused) > 0 { // Only a pass in full ends an excuse.
-		changed = nil
-	}
-	scope, err := b.Code.Scope(ctx, verdict.Commit, changed)
-	if err != nil {
-		return err
-	}
-	verdict.Partial, verdict.Coverage = scope.Partial, b.coverage
-	for _, g := range b.bar.Gates {
-		result, err := b.gate(ctx, g, scope)
+	return changed
+}
+
+// gates returns the gate that sends the candidate back, if one does.
+func (b *bench) gates(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) (red *run.Gate, err error) {
+	verdict.Coverage = b.coverage
+	for _, step := range b.steps(verdict.Partial) {
+		result, err := b.gate(ctx, step)
 		switch {
 		case err != nil:
-			return err
+			return nil, err
 		case result.Failure == "":
-		case slices.Contains(order.Excused, g.Name):
-			verdict.Red = append(verdict.Red, g.Name)
+		case slices.Contains(order.Excused, step.Name):
+			verdict.Red = append(verdict.Red, step.Name)
 		default:
-			verdict.Setback = &run.Setback{Cause: run.RedGate, Evidence: result.Output, Summary: fmt.Sprintf("gate %s failed on the merged tree: %s", g.Name, result.Failure)}
-			return nil
+			verdict.Setback = &run.Setback{Cause: run.RedGate, Evidence: result.Output, Summary: fmt.Sprintf("gate %s failed on the merged tree: %s", step.Name, result.Failure)}
+			return &b.bar.Gates[slices.IndexFunc(b.bar.Gates, func(g run.Gate) bool { return g.Name == step.Name })], nil
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+// acceptanceCommand is a command that one task's work must pass.
+type acceptanceCommand struct {
+	task plan.ID
+	run  string
+}
+
+func (j *job) acceptanceCommands(ctx context.Context, order run.VerifyStarted) (commands []acceptanceCommand) {
+	if order.Revert {
+		return nil
+	}
+	j.view(ctx, func(s *run.State) {
+		for _, part := range order.Parts {
+			for _, a := range s.Task(part.Task).Acceptance {
+				if a.Run != "" {
+					commands = append(commands, acceptanceCommand{part.Task, a.Run})
+				}
+			}
+		}
+	})
+	return commands
 }
 
 // acceptance is never cached, since it may look at the world outside the tree.
-func (b *bench) acceptance(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
-	for _, part := range order.Parts {
-		var conditions []plan.Acceptance
-		b.view(ctx, func(s *run.State) { conditions = s.Task(part.Task).Acceptance })
-		for _, a := range conditions {
-			if a.Run == "" {
-				continue
-			}
-			scope, err := b.Code.Scope(ctx, verdict.Commit, verdict.Files)
-			if err != nil {
-				return err
-			}
-			result, err := b.command(ctx, run.Gate{Name: "acceptance of " + string(part.Task), Run: a.Run}, scope)
-			if err != nil || result.Failure != "" {
-				verdict.Blamed = part.Task
-				verdict.Setback = &run.Setback{Cause: run.Unaccepted, Evidence: result.Output, Summary: "its acceptance failed on the merged tree: " + result.Failure}
-				return err
-			}
+// Its command may change the files that any gate may, since it often builds too.
+func (b *bench) acceptance(commands []acceptanceCommand, verdict *run.VerifyEnded) error {
+	for _, c := range commands {
+		g := run.Gate{Name: "acceptance of " + string(c.task), Run: c.run}
+		for _, other := range b.bar.Gates {
+			g.Rewrites = append(g.Rewrites, other.Rewrites...)
+		}
+		result, err := b.command(gate.Step{Gate: g})
+		if err != nil || result.Failure != "" {
+			verdict.Blamed = c.task
+			verdict.Setback = &run.Setback{Cause: run.Unaccepted, Evidence: result.Output, Summary: "its acceptance failed on the merged tree: " + result.Failure}
+			return err
 		}
 	}
 	return nil

@@ -9,12 +9,12 @@ import (
 
 // undo runs a finished task's undo command. After a crash it runs it again.
 func (j *job) undo(ctx context.Context, order run.UndoStarted) (run.Input, error) {
-	c, err := j.checkOut(ctx, at(order.Commit))
+	c, err := j.checkOutForGates(ctx, order.Commit)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Release()
-	runner := j.runner(ctx, c, order.Commit, codeview.Scope{})
+	runner := j.runner(c, order.Commit, codeview.Scope{})
 	runner.Place = c.Place(j.env).With("SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+string(j.Task))
 	result, err := runner.Exec(j.stop, run.Gate{Run: order.Command})
 	outcome := run.UndoEnded{Job: j.ID}

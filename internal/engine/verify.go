@@ -33,7 +33,7 @@ func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, e
 	}
 	if err == nil && verdict.Setback == nil && len(verdict.Red) > 0 {
 		// Only now is it known that the commit must say so.
-		verdict.Commit, err = j.Repo.Commit(ctx, verdict.Commit, order.Onto, j.message(ctx, order, verdict.Red), order.Merges)
+		verdict.Commit, err = j.Repo.Commit(ctx, verdict.Commit, order.Onto, j.message(ctx, order, verdict), order.Merges)
 	}
 	return verdict, err
 }
@@ -56,22 +56,32 @@ func (j *job) build(ctx context.Context, order run.VerifyStarted) (run.VerifyEnd
 		tree = merged.Commit
 	}
 	var err error
-	if verdict.Files, err = j.Repo.Changed(ctx, run.Change{Before: order.Onto, After: tree}); err == nil && (len(verdict.Files) > 0 || order.Merges != "") {
-		verdict.Commit, err = j.Repo.Commit(ctx, tree, order.Onto, j.message(ctx, order, nil), order.Merges)
+	if verdict.Files, err = j.Repo.Changed(ctx, run.Change{Before: order.Onto, After: tree}); err != nil || len(verdict.Files) == 0 && order.Merges == "" {
+		return verdict, err
 	}
+	if order.AffectedOnly && len(j.bar.Gates) > 0 {
+		scope, err := j.Code.Scope(ctx, tree, affecting(order, verdict.Files))
+		if verdict.Partial = scope.Partial; err != nil {
+			return verdict, err
+		}
+	}
+	verdict.Commit, err = j.Repo.Commit(ctx, tree, order.Onto, j.message(ctx, order, verdict), order.Merges)
 	return verdict, err
 }
 
-func (j *job) message(ctx context.Context, order run.VerifyStarted, unverified []string) (text string) {
+func (j *job) message(ctx context.Context, order run.VerifyStarted, verdict run.VerifyEnded) (text string) {
 	if order.Revert {
-		return commit.Revert(j.log.ID, order.Parts, unverified)
+		return commit.Revert(j.log.ID, order.Parts, verdict.Red)
 	}
 	j.view(ctx, func(s *run.State) {
 		tasks := make([]*run.Task, len(order.Parts))
 		for i, part := range order.Parts {
 			tasks[i] = s.Task(part.Task)
 		}
-		text = commit.Message(j.log.ID, tasks, unverified)
+		text = commit.Message(j.log.ID, tasks, verdict.Red)
 	})
+	if verdict.Partial {
+		text += commit.AffectedOnly + "\n"
+	}
 	return j.Checker.Mask(text)
 }

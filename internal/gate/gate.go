@@ -3,30 +3,35 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"github.com/symphony/symphony/internal/gate/testlist"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/script"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// Runner runs gates in one checkout.
+// Runner runs commands in one prepared workspace.
 type Runner struct {
-	Place   proc.Place
-	Timeout time.Duration
+	Workspace *workspace.Workspace
+	Place     proc.Place
+	Timeout   time.Duration
 	// Log receives all output.
 	Log io.Writer
 	// Lock is the file that exclusive gates take turns on.
 	Lock string
-	// Modified lists the tracked files that differ from the tree under test.
-	Modified func() ([]string, error)
-	// Ran is told of each run.
-	Ran func(gate string, outcome run.GateOutcome, took time.Duration)
+	// Reporters, if set, is a folder for the files that make test runners name
+	// their tests. Without it, no tests are listed.
+	Reporters string
 }
 
 // Result is how a gate went.
@@ -36,47 +41,51 @@ type Result struct {
 	// Output is the part of the gate's output that matters.
 	Output string
 	Flaky  bool
-	// Dirtied says that the checkout is no longer the tree under test.
-	Dirtied bool
-
-	timedOut bool
+	// Tests are those that it ran, as far as their runners say.
+	Tests []testlist.Test
+	// Changed are the tracked files that it changed and was not allowed to.
+	Changed  []string
+	TimedOut bool
 }
 
-// Run runs a gate. One that fails is run once more, so that no agent is blamed for a flake.
-func (r Runner) Run(ctx context.Context, g run.Gate) (Result, error) {
-	pass, fail := run.GatePassed, run.GateSuspect
-	for {
-		began := time.Now()
-		result, err := r.judge(ctx, g)
-		switch {
-		case err != nil:
-			return result, fmt.Errorf("run gate %q: %w", g.Name, err)
-		case result.Failure == "":
-			r.Ran(g.Name, pass, time.Since(began))
-			result.Flaky = pass == run.GateFlaky
-			return result, nil
-		case fail == run.GateFailed || result.Dirtied || result.timedOut:
-			r.Ran(g.Name, run.GateFailed, time.Since(began))
-			return result, nil
-		}
-		r.Ran(g.Name, fail, time.Since(began))
-		pass, fail = run.GateFlaky, run.GateFailed
-		// Turbo's cache brings back only the outputs that turbo.json declares. In a
-		// person's checkout the others are still there, so nobody has missed them.
-		r.Place = r.Place.With("TURBO_FORCE=true")
-	}
-}
-
+// judge runs a gate once. It fails if its command does, or if it changes tracked files.
 func (r Runner) judge(ctx context.Context, g run.Gate) (Result, error) {
+	began, err := r.Workspace.Now()
+	if err != nil {
+		return Result{}, err
+	}
 	result, err := r.Exec(ctx, g)
 	if err != nil {
 		return result, err
 	}
-	modified, err := r.Modified()
-	if result.Dirtied = len(modified) > 0; result.Dirtied {
-		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, run.List(modified))
+	// Git is not cut short when the gate is asked to stop.
+	if result.Changed, err = r.Workspace.Modified(context.WithoutCancel(ctx)); len(result.Changed) > 0 {
+		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, run.List(result.Changed))
 	}
-	return result, err
+	if err != nil || result.Failure != "" {
+		return result, err
+	}
+	reported, err := r.reportedTests(began)
+	result.Tests = append(result.Tests, reported...)
+	return result, errors.Join(err, r.Workspace.KeepBuilds())
+}
+
+// reportedTests reads the JUnit XML reports that have been written since a moment.
+func (r Runner) reportedTests(since workspace.Moment) (tests []testlist.Test, err error) {
+	if r.Reporters == "" {
+		return nil, nil
+	}
+	files, err := r.Workspace.Written(since)
+	for _, name := range files {
+		if filepath.Ext(name) != ".xml" {
+			continue
+		}
+		if report, err := os.Open(name); err == nil {
+			tests = append(tests, testlist.JUnit(report)...)
+			report.Close()
+		}
+	}
+	return tests, err
 }
 
 // Exec runs a gate's command once, and goes by its exit code alone.
@@ -88,20 +97,40 @@ func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 		}
 		defer lock.Close()
 	}
+	putBack, err := r.Workspace.Preserve(g.Rewrites)
+	if err != nil {
+		return Result{}, err
+	}
 	fmt.Fprintf(r.Log, "$ %s\n", g.Run)
 	reader, writer := io.Pipe()
 	excerpt := make(chan string)
 	go func() { excerpt <- Excerpt(reader) }()
-	output := io.MultiWriter(r.Log, writer)
-	exit, err := proc.Run(ctx, proc.Command{Place: r.Place, Args: script.Strict(g.Run), Stdout: output, Stderr: output, Timeout: r.Timeout})
+	exit, tests, err := r.run(ctx, g.Run, io.MultiWriter(r.Log, writer))
 	writer.Close()
 	// The agent has another workspace, where paths from this one would mislead.
-	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), timedOut: exit.TimedOut}
+	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut}
 	if !exit.OK() {
 		result.Failure = fmt.Sprintf("`%s`: %s", g.Run, exit)
 	}
 	if exit.Stopped {
 		err = ctx.Err()
 	}
-	return result, err
+	return result, errors.Join(err, putBack())
+}
+
+func (r Runner) run(ctx context.Context, command string, output io.Writer) (proc.Exit, []testlist.Test, error) {
+	c := proc.Command{Place: r.Place, Args: script.Strict(command), Stdout: output, Stderr: output, Timeout: r.Timeout}
+	if r.Reporters == "" {
+		exit, err := proc.Run(ctx, c)
+		return exit, nil, err
+	}
+	settings, err := testlist.Ask(r.Reporters, c.Env)
+	if err != nil {
+		return proc.Exit{}, nil, err
+	}
+	recorder := testlist.NewRecorder(output, c.Dir)
+	c.Place, c.Stdout, c.Stderr = c.With(settings...).Reaching(proc.Reach{Read: []string{r.Reporters}}), recorder, recorder
+	exit, err := proc.Run(ctx, c)
+	err = errors.Join(err, recorder.Close())
+	return exit, recorder.Tests(), err
 }

@@ -109,6 +109,9 @@ func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
 	if l.Opened.Rules, err = l.Engine.Rules(ctx, l.Created.Base); err == nil {
 		l.Opened.Rules.Usual, err = usualDurations(ctx, s)
 	}
+	if err == nil {
+		l.Opened.Rules.BaseFirst, err = l.Engine.Untried(ctx, l.Log, l.Opened.Rules.Toolchain)
+	}
 	return err
 }
 

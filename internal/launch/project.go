@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/check"
@@ -97,6 +98,23 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	e.Memory = memory.Open(memory.Place{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
 	e.Agents = roster.New(settings, p.Environ, e.Home)
 	e.Sandbox, e.Unconfined = sandbox.New(settings.Sandbox, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Store: StoreDir(repo), Home: e.Home, Keys: e.Keys()}, p.Environ)
-	e.Pool, err = workspace.NewPool(repo, e.Home)
-	return e, err
+	if e.Pool, err = workspace.NewPool(repo, e.Home); err != nil {
+		return nil, err
+	}
+	e.Pool.Host = workspace.Host{Sandbox: e.Sandbox, Environ: p.Environ, Shared: p.sharedPaths(repo, settings)}
+	return e, nil
+}
+
+// sharedPaths returns the paths that the user wants commands to use where they are:
+// those that the sandbox grants, the files that the settings name, and this program.
+func (p Project) sharedPaths(repo *git.Repo, settings config.Settings) []string {
+	granted := sandbox.Granted(settings.Sandbox, repo.Root, p.Environ)
+	named := slices.DeleteFunc(workspace.CheckoutPaths(repo.Root, settings.Text), func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || info.IsDir()
+	})
+	if self, err := os.Executable(); err == nil {
+		named = append(named, self)
+	}
+	return slices.Concat(granted.Read, granted.Write, named)
 }

@@ -55,6 +55,8 @@ type Bar struct {
 	// the base, so they cannot hold it up.
 	unproven []string
 	partial  bool // the head has passed the gates only for what it affects
+	// lastFull is the last commit of the branch on which the gates ran in full.
+	lastFull Commit
 	allowRed bool
 	edition  int // rises with each change that outdates a verdict
 }
@@ -90,7 +92,9 @@ func (d *decider) checkBase() {
 
 // BaselineStarted orders the gates run on a commit that no task made.
 type BaselineStarted struct {
-	Commit  Commit `json:"commit"`
+	Commit Commit `json:"commit"`
+	// LastFull is as in [VerifyStarted].
+	LastFull Commit `json:"lastFull,omitempty"`
 	Edition int    `json:"edition"`
 }
 
@@ -103,6 +107,8 @@ type BaselineEnded struct {
 	Red   []string  `json:"red,omitempty"`
 	// Evidence is the output of the red gates.
 	Evidence string `json:"evidence,omitempty"`
+	// Culprit, if set, is the commit that made the first of them fail.
+	Culprit Commit `json:"culprit,omitempty"`
 }
 
 func (b BaselineEnded) decide(d *decider) error {
@@ -116,7 +122,7 @@ func (b BaselineEnded) decide(d *decider) error {
 	}
 	ending := d.Bar.partial && d.Bar.checked
 	if red := slices.DeleteFunc(slices.Clone(b.Red), d.Bar.excuses); ending && len(red) > 0 && d.Final.repairs < maxRepairs {
-		d.repair(j.ID, red, b.Evidence)
+		d.repair(RepairRound{Job: j.ID, Red: red, Culprit: b.Culprit}, b.Evidence)
 		return nil
 	}
 	d.emit("", b)
@@ -139,6 +145,7 @@ func (b BaselineEnded) apply(s *State, _ Event) {
 	delete(s.Jobs, b.Job)
 	bar := &s.Bar
 	bar.adopt(b.Found)
+	bar.lastFull = s.Head
 	bar.checked, bar.partial, bar.red = true, false, slices.DeleteFunc(slices.Clone(b.Red), bar.excuses)
 	bar.excuse(slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return !bar.excuses(name) }))
 	if len(bar.red) > 0 {

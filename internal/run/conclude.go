@@ -14,7 +14,7 @@ type Final struct {
 	Reviews map[string]Review // by role
 	// Rounds counts the times that findings have become tasks.
 	Rounds int
-	// repairs counts the times that the full gates have.
+	// repairs counts the repair tasks added because the branch itself failed a gate.
 	repairs int
 
 	// cleared holds the verdicts on the run as it is. New work empties it.
@@ -30,7 +30,7 @@ func (d *decider) conclude() {
 	}
 	if d.Bar.partial {
 		if d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
-			d.emit("", BaselineStarted{Commit: d.Head, Edition: d.Bar.edition})
+			d.emit("", BaselineStarted{Commit: d.Head, LastFull: d.Bar.lastFull, Edition: d.Bar.edition})
 		}
 		return
 	}
@@ -69,28 +69,6 @@ func (d *decider) conclude() {
 
 func (s *State) concernsRun(role string) bool {
 	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.concerns(role, l.Files) })
-}
-
-// maxRepairs is how often a failure of the full gates becomes a task before a person decides.
-const maxRepairs = 2
-
-func (d *decider) repair(job JobID, red []string, evidence string) {
-	d.emit("", RepairRound{Job: job, Red: red})
-	d.addTask("repair", "the full gates", plan.Task{
-		Role: defaultRole, Goal: "Repair the gates that fail in full: " + List(red),
-		Background: "Each task passed the gates for the packages that it seemed to affect. On the whole repository they say:\n" + evidence,
-	})
-}
-
-// RepairRound records that the gates failed in full at the run's end, and that this becomes a task.
-type RepairRound struct {
-	Job JobID    `json:"job"`
-	Red []string `json:"red"`
-}
-
-func (b RepairRound) apply(s *State, _ Event) {
-	delete(s.Jobs, b.Job)
-	s.Final.repairs++
 }
 
 // FinalRound records that the final review's findings become tasks.

@@ -99,6 +99,8 @@ func (d *decider) steps() []func() {
 		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.requestSlot, d.endIfIdle}
 	case d.PlanOnly:
 		return []func(){d.makePlan, d.requestSlot, d.endIfIdle}
+	case d.Rules.BaseFirst && !d.Bar.checked:
+		return []func(){d.checkBase, d.requestSlot, d.endIfIdle}
 	default:
 		return []func(){
 			d.checkBase, d.makePlan, d.warnStale, d.vet, d.skipUnwanted, d.admit, d.parkWaiting,

@@ -15,6 +15,8 @@ type Landing struct {
 	Files []string
 	// Unverified names the excused gates that were red on it.
 	Unverified []string
+	// AffectedOnly says that the gates ran only for the packages that it affects.
+	AffectedOnly bool
 	// Coverage is in percent, by the gates that reported it.
 	Coverage map[string]float64
 	Moved    []Symbol
@@ -70,7 +72,7 @@ func (b Landed) apply(s *State, e Event) {
 	if moved {
 		l := Landing{
 			Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files,
-			Unverified: c.verdict.Red, Coverage: c.verdict.Coverage, Offers: Offers{}, seq: e.Seq,
+			Unverified: c.verdict.Red, AffectedOnly: c.verdict.Partial, Coverage: c.verdict.Coverage, Offers: Offers{}, seq: e.Seq,
 		}
 		for _, id := range c.Tasks {
 			l.Moved = append(l.Moved, s.byID[id].Work.Moved...)
@@ -78,7 +80,9 @@ func (b Landed) apply(s *State, e Event) {
 		}
 		s.record(l)
 		s.Waivers = append(s.Waivers, c.verdict.Waivers...)
-		s.Bar.partial = c.verdict.Partial
+		if s.Bar.partial = c.verdict.Partial; !s.Bar.partial {
+			s.Bar.lastFull = b.Commit
+		}
 		if c.edition == s.Bar.edition {
 			s.Bar.excuse(c.verdict.Red)
 		} else {

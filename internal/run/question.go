@@ -84,6 +84,9 @@ type Asked struct{ Question }
 func (b Asked) apply(s *State, e Event) {
 	if t := s.byID[e.Task]; t != nil {
 		t.Question, t.Holding = &b.Question, false
+		if t.Phase == Ready && b.Kind == NeedsApproval { // Its gates have shown that it lacks one more verdict.
+			t.Phase = Checking
+		}
 	} else {
 		s.Questions = append(s.Questions, b.Question)
 	}

@@ -91,6 +91,9 @@ func (s *State) keptOut(members []*Task) string {
 		return fmt.Sprintf("its group waits for %s", m.ID)
 	}
 	for _, m := range members {
+		if repair := s.awaitedRepair(m); repair != nil {
+			return fmt.Sprintf("%s goes first, since the branch itself fails a gate", repair.ID)
+		}
 		if first := s.precedent(m); first != nil {
 			return fmt.Sprintf("%s goes first, since they have files in common", first.ID)
 		}

@@ -30,6 +30,10 @@ type Rules struct {
 	FindSetup      bool      `json:"findSetup,omitempty"`
 	FindGates      bool      `json:"findGates,omitempty"`
 	FindRegenerate bool      `json:"findRegenerate,omitempty"`
+	// BaseFirst keeps agents from starting until the gates have run on the base.
+	BaseFirst bool `json:"baseFirst,omitempty"`
+	// LandOnAffected lets a commit land once the gates pass for the packages that it affects.
+	LandOnAffected bool `json:"landOnAffected,omitempty"`
 	// TaskReviewers and FinalReviewers are roles.
 	TaskReviewers  []string `json:"taskReviewers,omitempty"`
 	FinalReviewers []string `json:"finalReviewers,omitempty"`

@@ -31,10 +31,15 @@ func (d *decider) advanceQueue() {
 	switch first := d.Queue[0]; {
 	case first.verdict == nil || first.landing:
 	case d.staleUse(first):
-	case first.verdict.Setback != nil:
-		d.blame(first)
-	default:
+	case first.verdict.Setback == nil:
 		d.land(first)
+	case first.verdict.Setback.Cause == MissingTests:
+		d.askAboutTests(first)
+	case first.verdict.Culprit != "" && d.Final.repairs < maxRepairs:
+		v := first.verdict
+		d.repair(RepairRound{Job: v.Job, Red: []string{v.RedGate}, Culprit: v.Culprit}, v.Setback.Evidence)
+	default:
+		d.blame(first)
 	}
 }
 
@@ -62,6 +67,13 @@ func (s *State) noteVerdict(red bool) {
 	if red {
 		s.redVerdicts++
 	}
+}
+
+// askAboutTests takes a candidate out of the queue, so that nobody waits behind a person.
+func (d *decider) askAboutTests(c *Candidate) {
+	setback := c.verdict.Setback
+	d.dequeue(c, Left{})
+	d.emit(c.lead(), Asked{Question{Kind: NeedsApproval, Check: setback.Waiver, Text: "it needs approval, since " + setback.Summary, Evidence: setback.Evidence}})
 }
 
 func (d *decider) blame(c *Candidate) {

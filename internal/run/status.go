@@ -56,6 +56,8 @@ type TaskStatus struct {
 	Work       Commit             `json:"work,omitempty"`
 	Files      []string           `json:"files,omitempty"`
 	Unverified []string           `json:"unverified,omitempty"`
+	// AffectedOnly says that its commit passed the gates only for the packages that it affects.
+	AffectedOnly bool `json:"affectedOnly,omitempty"`
 	Coverage   map[string]float64 `json:"coverage,omitempty"`
 	Breaking   []string           `json:"breaking,omitempty"`
 	Approach   string             `json:"approach,omitempty"`
@@ -88,7 +90,8 @@ func (s *State) Status(now time.Time) Status {
 	}
 	for _, t := range s.Tasks {
 		task := s.taskStatus(t, worked)
-		task.Unverified, task.Coverage = landings[t.Commit].Unverified, landings[t.Commit].Coverage
+		landing := landings[t.Commit]
+		task.Unverified, task.AffectedOnly, task.Coverage = landing.Unverified, landing.AffectedOnly, landing.Coverage
 		if t.Commit != "" {
 			task.Breaking, status.Waivers = t.Work.Breaking, append(status.Waivers, t.Work.Waivers...)
 		}

@@ -1,6 +1,10 @@
 package run
 
-import "github.com/symphony/symphony/internal/plan"
+import (
+	"cmp"
+
+	"github.com/symphony/symphony/internal/plan"
+)
 
 // VerifyStarted orders a candidate built on a commit, and put through the gates.
 type VerifyStarted struct {
@@ -11,9 +15,14 @@ type VerifyStarted struct {
 	// Revert says that the parts undo the run's landings.
 	Revert  bool     `json:"revert,omitempty"`
 	Excused []string `json:"excused,omitempty"`
-	// Full says to run the gates on every package, whatever the change affects.
-	Full    bool `json:"full,omitempty"`
-	Edition int  `json:"edition"`
+	// Full says that every package counts as affected.
+	Full bool `json:"full,omitempty"`
+	// AffectedOnly says that gates which pass for the affected packages need not run in full.
+	AffectedOnly bool `json:"affectedOnly,omitempty"`
+	// LastFull, if set, is the last commit that passed the gates in full. A red
+	// gate may be the fault of any commit after it.
+	LastFull Commit `json:"lastFull,omitempty"`
+	Edition  int    `json:"edition"`
 }
 
 // Part is one task's share of a candidate.
@@ -26,6 +35,8 @@ func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
 	order := VerifyStarted{Onto: onto, Full: s.Final.repairs > 0 || len(c.Tasks) == 0, Excused: s.Bar.Excused, Edition: s.Bar.edition}
 	if len(c.Tasks) == 0 {
 		order.Parts, order.Revert, order.Excused = s.reverts(), true, s.Bar.unproven
+	} else if s.Rules.LandOnAffected && !order.Full || s.Bar.partial && !s.byID[c.lead()].repairsBranch() {
+		order.AffectedOnly, order.LastFull = s.Rules.LandOnAffected, cmp.Or(s.Bar.lastFull, s.Base)
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]
@@ -40,6 +51,17 @@ func (b VerifyStarted) apply(s *State, e Event) {
 	c := s.candidateLedBy(e.Task)
 	c.job, c.onto, c.edition = JobID(e.Seq), b.Onto, b.Edition
 	s.begin(e, Hire{})
+}
+
+// Verifying says that a job is running the gates on a commit.
+func (s *State) Verifying(commit Commit) bool {
+	return s.countJobs(func(j *Job) bool {
+		if order, ok := j.Order.(BaselineStarted); ok {
+			return order.Commit == commit
+		}
+		c := s.candidateFor(j.ID)
+		return is[VerifyStarted](j) && c != nil && c.commit == commit && c.onto != commit
+	}) > 0
 }
 
 // Built says that a candidate's commit exists, so that the next can be built on
@@ -79,6 +101,9 @@ type VerifyEnded struct {
 	// Setback is nil if it may land. Blamed is the one part at fault, if that is known.
 	Setback *Setback `json:"setback,omitempty"`
 	Blamed  plan.ID  `json:"blamed,omitempty"`
+	// Culprit, if set, is a commit beneath the candidate on which the gate RedGate fails already.
+	Culprit Commit `json:"culprit,omitempty"`
+	RedGate string `json:"redGate,omitempty"`
 }
 
 func (b VerifyEnded) decide(d *decider) error { return d.fromJob(b.Job, b) }

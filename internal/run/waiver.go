@@ -13,6 +13,20 @@ var (
 	ProofWaived = Check{Kind: Approval, About: "proof"}
 )
 
+// MissingTests is the cause of a setback that goes to a person, not to the agent:
+// tests that ran before the candidate do not run with it.
+const MissingTests Cause = "missing-tests"
+
+const missingTestsPrefix = "missing-tests "
+
+// MissingTestsApproval lets a candidate land without the tests that have this digest.
+func MissingTestsApproval(digest string) Check {
+	return Check{Kind: Approval, About: missingTestsPrefix + digest}
+}
+
+// ChecksWaived says that a person has overruled the built-in checks for the task's present patch.
+func (t *Task) ChecksWaived() bool { return t.cleared[flawsWaived] || t.cleared[Check{Kind: Approval}] }
+
 // Waiver is a finding that was let through, and why.
 type Waiver struct {
 	Finding string `json:"finding"`
@@ -28,7 +42,7 @@ func (s *State) waive(q Question, reason string) {
 	switch {
 	case q.Check == findingsWaived:
 		findings = strings.Split(strings.TrimPrefix(q.Evidence, "- "), "\n- ")
-	case q.Check == flawsWaived, q.Check == ProofWaived, q.Check == Check{Kind: Approval}:
+	case q.Check == flawsWaived, q.Check == ProofWaived, q.Check == Check{Kind: Approval}, strings.HasPrefix(q.Check.About, missingTestsPrefix):
 		findings = strings.Split(q.Evidence, "\n")
 	case q.Check.Kind == Reviewing, q.Check.Kind == Judging:
 		findings = []string{q.Text}

@@ -24,7 +24,7 @@ type Grounds struct {
 	Keys string
 }
 
-var refusal = regexp.MustCompile(`(?i).{0,160}(permission denied|eacces).{0,160}`)
+var refusal = regexp.MustCompile(`(?i).{0,160}(permission denied|eacces|read-only file system).{0,160}`)
 
 // Advise adds to a failed command's output that its sandbox may be the cause, if it looks so.
 func Advise(box proc.Sandbox, output string) string {

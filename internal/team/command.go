@@ -90,7 +90,7 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 	for name, value := range args {
 		env = append(env, fmt.Sprint(variable(name), "=", value))
 	}
-	place := c.Place.With(env...)
+	place := c.Place.With(env...).Concurrent() // The agent that calls it is still running.
 	if place.Hold = append(place.Hold, hold...); cmd.Unconfined {
 		place.Sandbox = nil
 	}

@@ -144,6 +144,9 @@ func (s *Screen) taskRow(t run.TaskStatus) []string {
 	if len(t.Unverified) > 0 {
 		remarks = append(remarks, "unverified by "+run.List(t.Unverified))
 	}
+	if t.AffectedOnly {
+		remarks = append(remarks, "gates ran for affected packages only")
+	}
 	for _, gate := range slices.Sorted(maps.Keys(t.Coverage)) {
 		remarks = append(remarks, fmt.Sprintf("%s covers %.1f%%", gate, t.Coverage[gate]))
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 // Copied returns text that changes whenever a file that patterns copy does.
-func (w *Workspace) Copied(ctx context.Context, patterns glob.Set) (string, error) {
-	files, err := w.sources(ctx, patterns)
+func (p *Pool) Copied(ctx context.Context, patterns glob.Set) (string, error) {
+	empty := Workspace{pool: p}
+	files, err := empty.sources(ctx, patterns)
 	return files.key(), err
 }

@@ -1,0 +1,28 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// ComparesTests reports whether the tests that the gates run are compared with those that they ran before.
+func (c *Checker) ComparesTests() bool { return c.on(config.CheckMissingTest) }
+
+// AllowsDeletedTests reports whether the settings let a change delete tests anywhere.
+func (c *Checker) AllowsDeletedTests() bool {
+	return !c.on(config.CheckDeletedTest) ||
+		slices.ContainsFunc(c.settings.Waive, func(w config.Waiver) bool { return w.Check == config.CheckDeletedTest })
+}
+
+// MissingTests returns the finding for tests that ran before a change and do not run after it.
+func (c *Checker) MissingTests(names []string) Finding {
+	f := Finding{
+		Check: config.CheckMissingTest, Person: true,
+		Message: c.Mask(fmt.Sprintf("%s ran before this change and no longer: %s", run.Count(len(names), "test"), run.List(names))),
+	}
+	f.Waived = c.standingWaiver(f)
+	return f
+}

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// A workspace is faithful if gates give the same verdict in it as in a fresh clone.
+// This file finds the cases in which it is not, before anything is spent.
+
+// checkCommands refuses set-up and gates that name the user's own copy of the code.
+func (e *Engine) checkCommands(ctx context.Context, base run.Commit) error {
+	granted := sandbox.Granted(e.Settings.Sandbox, e.Repo.Root, e.Environ)
+	check := func(key string, position int, command string) error {
+		for _, path := range workspace.CheckoutPaths(e.Repo.Root, command) {
+			files, err := e.Repo.FS(ctx, base)
+			if err != nil {
+				return err
+			}
+			relative, _ := filepath.Rel(e.Repo.Root, path)
+			if _, err := fs.Stat(files, relative); err == nil && !slices.Contains(granted.Read, path) {
+				return e.Settings.Problem([]string{key, fmt.Sprint(position)}, "this command names %s, which is in your checkout and not in the tree "+
+					"under test: write %q, since commands start in the root of that tree, or list the path under `sandbox: {read: […]}`", path, relative)
+			}
+		}
+		return nil
+	}
+	for i, command := range e.Settings.Setup {
+		if err := check("setup", i, command); err != nil {
+			return err
+		}
+	}
+	for i, g := range e.Settings.Gates {
+		if err := check("gates", i, g.Run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Untried reports whether the gates should pass on the base before any agent
+// starts. They should the first time that they were found and not written, or that
+// they run with variables which lead into the user's checkout.
+func (e *Engine) Untried(ctx context.Context, log *store.Log, chain run.Toolchain) (bool, error) {
+	found := slices.ContainsFunc(chain.Gates, func(g run.Gate) bool { return g.Found })
+	if len(chain.Gates) == 0 || !found && len(e.redirected()) == 0 {
+		return false, nil
+	}
+	pass, err := log.Passed(ctx, e.triedKey(chain))
+	return pass == nil, err
+}
+
+func (e *Engine) redirected() []string {
+	return e.Pool.Redirected(proc.Allowed(e.Environ, e.Settings.Env...))
+}
+
+func (e *Engine) triedKey(chain run.Toolchain) string {
+	return digest(slices.Concat([]string{"tried"}, commandsOf(chain), e.redirected())...)
+}
+
+// UnfaithfulError is a gate that failed because of how a workspace differs from a fresh clone.
+type UnfaithfulError struct {
+	Gate string
+	// Difference gives the cause, and what to set.
+	Difference string
+	Result     gate.Result
+}
+
+func (e *UnfaithfulError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("the gate %s cannot run in a workspace as it does in your checkout: %s\n%s\n%s", e.Gate, e.Difference, e.Result.Failure, e.Result.Output))
+}
+
+// unfaithful returns an [UnfaithfulError] if that explains a failure, and otherwise nil.
+func unfaithful(w *workspace.Workspace, env []string, g run.Gate, result gate.Result) error {
+	if difference := w.Difference(env, g.Run+"\n"+result.Output); difference != "" && len(result.Changed) == 0 {
+		return &UnfaithfulError{g.Name, difference, result}
+	}
+	return nil
+}
+
+// Remedy says how the settings can mend a gate that fails on the user's own commit, if they can.
+func Remedy(g run.Gate, result gate.Result) string {
+	switch {
+	case len(result.Changed) > 0:
+		return fmt.Sprintf("If the gate %s always rewrites these files, give it `rewrites: [%s]` in the settings, and they are put back after it. "+
+			"If it formats or fixes code, use the form of its command that only checks.", g.Name, run.List(result.Changed))
+	case result.TimedOut:
+		return fmt.Sprintf("If the gate %s watches files or serves until it is stopped, set `gates` to a command that ends by itself. If it is only slow, raise `timeout`.", g.Name)
+	}
+	return ""
+}
+
+// explainSetup adds to the output of a failed step what the workspace may have to do with it.
+func (e *Engine) explainSetup(w *workspace.Workspace, env []string, failure *workspace.SetupError) {
+	if difference := w.Difference(env, failure.Run+"\n"+failure.Output); difference != "" {
+		failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + difference + "."
+	} else {
+		failure.Output = sandbox.Advise(e.Sandbox, failure.Output)
+	}
+}
+
+// setupFault is for setup that fails where no agent can be the cause.
+func setupFault(err *workspace.SetupError) error {
+	if agent.Unrunnable(err.Exit, err.Output) {
+		return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs. %s", err, agent.CommitIt)
+	}
+	return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs", err)
+}

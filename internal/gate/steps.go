@@ -1,0 +1,35 @@
+package gate
+
+import "github.com/symphony/symphony/internal/run"
+
+// Narrowing returns a gate's command for the affected packages alone. That is the
+// gate's own command if it cannot be narrowed, and "" if none of its packages is affected.
+type Narrowing func(run.Gate) string
+
+// InFull returns the steps that run every gate in full. For quick feedback, each
+// row of gates that can be narrowed first runs for the affected packages.
+func InFull(gates []run.Gate, narrow Narrowing) (steps []Step) {
+	var waiting []Step
+	for _, g := range gates {
+		if g.Narrow.Run == "" { // The gates after it may need what it makes.
+			steps, waiting = append(append(steps, waiting...), Step{Gate: g}), nil
+			continue
+		}
+		waiting = append(waiting, Step{Gate: g})
+		if command := narrow(g); command != "" && command != g.Run {
+			g.Run = command
+			steps = append(steps, Step{Gate: g, Early: true})
+		}
+	}
+	return append(steps, waiting...)
+}
+
+// AffectedOnly returns the steps that run the gates for the affected packages alone.
+func AffectedOnly(gates []run.Gate, narrow Narrowing) (steps []Step) {
+	for _, g := range gates {
+		if g.Run = narrow(g); g.Run != "" {
+			steps = append(steps, Step{Gate: g})
+		}
+	}
+	return steps
+}

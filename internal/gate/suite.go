@@ -1,0 +1,113 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// Step is one run of a gate.
+type Step struct {
+	run.Gate
+	// Early says that the command covers only some packages, and that the whole gate
+	// follows. What an early step leaves behind is removed before then.
+	Early bool
+}
+
+// Suite runs gates on one tree, one after another, as a person would in a fresh
+// clone. A gate sees what the gates that passed before it have made, and nothing
+// that a failed one has left.
+type Suite struct {
+	// Open checks the tree out afresh, and prepares it. It is not called until a gate has to run.
+	Open func() (Runner, error)
+	// Ran is told of each run.
+	Ran func(gate string, outcome run.GateOutcome, took time.Duration)
+
+	// runner is nil while there is no checkout that can be trusted.
+	runner *Runner
+	// passed are the steps that a new checkout must go through again.
+	passed []Step
+	// failed says that some run has failed, so that the first checkout is gone.
+	failed bool
+	// earlySince is when the early steps began, if the last step was one.
+	earlySince workspace.Moment
+}
+
+// Skip notes a step that need not run, since it has passed before. It still runs
+// if a later step fails, which may be for lack of what this one makes.
+func (s *Suite) Skip(step Step) {
+	if !step.Early {
+		s.passed = append(s.passed, step)
+	}
+}
+
+// Run runs a step. One that fails is run once more in a new checkout, so that no
+// agent is blamed for a flake.
+func (s *Suite) Run(ctx context.Context, step Step) (Result, error) {
+	result, took, err := s.try(ctx, step)
+	outcome := run.GatePassed
+	if err == nil && result.Failure != "" && len(result.Changed) == 0 && !result.TimedOut {
+		s.Ran(step.Name, run.GateSuspect, took)
+		// Turbo's cache brings back only the outputs that turbo.json declares. In a
+		// person's checkout the others are still there, so nobody has missed them.
+		result, took, err = s.try(ctx, step, "TURBO_FORCE=true")
+		outcome, result.Flaky = run.GateFlaky, result.Failure == ""
+	}
+	if err != nil {
+		return result, fmt.Errorf("run gate %q: %w", step.Name, err)
+	}
+	if result.Failure != "" {
+		outcome = run.GateFailed
+	}
+	s.Ran(step.Name, outcome, took)
+	return result, nil
+}
+
+// try runs a step once, with further variables. It returns how long the step itself took.
+func (s *Suite) try(ctx context.Context, step Step, env ...string) (result Result, took time.Duration, err error) {
+	steps := []Step{step}
+	if s.runner == nil {
+		runner, err := s.Open()
+		if err != nil {
+			return result, 0, err
+		}
+		if s.runner, s.earlySince = &runner, 0; s.failed {
+			steps = append(s.prerequisites(step), step)
+		}
+	}
+	runner := *s.runner
+	runner.Place = runner.Place.With(env...)
+	for _, next := range steps {
+		if err = s.separate(next); err == nil {
+			began := time.Now()
+			result, err = runner.judge(ctx, next.Gate)
+			took = time.Since(began)
+		}
+		if err != nil || result.Failure != "" {
+			s.runner, s.failed = nil, true
+			return result, took, err
+		}
+	}
+	s.passed = append(s.passed, step)
+	return result, took, nil
+}
+
+// prerequisites returns the passed steps whose outputs a step may need.
+func (s *Suite) prerequisites(step Step) []Step {
+	return slices.DeleteFunc(slices.Clone(s.passed), func(earlier Step) bool { return earlier.Early && !step.Early })
+}
+
+// separate keeps what early steps leave from the first step after them.
+func (s *Suite) separate(next Step) (err error) {
+	switch {
+	case next.Early && s.earlySince == 0:
+		s.earlySince, err = s.runner.Workspace.Now()
+	case !next.Early && s.earlySince != 0:
+		s.earlySince, err = 0, s.runner.Workspace.Undo(s.earlySince)
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Where commits land on their affected packages alone, a gate may turn out to fail
+// on the branch itself. That becomes a repair task, and no other task is blamed.
+
+const (
+	// maxRepairs is how often such a failure becomes a task before a person decides.
+	maxRepairs = 2
+	// repairAuthor is who a repair task is added by.
+	repairAuthor = "the full gates"
+)
+
+func (t *Task) repairsBranch() bool { return t.AddedBy == repairAuthor }
+
+// repair adds the task. The candidates in the queue leave it, since they would fail for the same cause.
+func (d *decider) repair(round RepairRound, evidence string) {
+	for len(d.Queue) > 0 {
+		d.dequeue(d.Queue[0], Left{})
+	}
+	d.emit("", round)
+	background := "Each task passed the gates for the packages that it seemed to affect. "
+	if round.Culprit != "" {
+		cause := d.describeCulprit(round)
+		d.emit("", Notice{Text: cause})
+		background += "However, " + cause + ". "
+	}
+	d.addTask("repair", repairAuthor, plan.Task{
+		Role: defaultRole, Goal: "Repair the gates that fail in full: " + List(round.Red),
+		Background: background + "On the whole repository they say:\n" + evidence,
+	})
+}
+
+func (s *State) describeCulprit(round RepairRound) string {
+	text := fmt.Sprintf("the gate %s has failed since commit %s", round.Red[0], round.Culprit.Short())
+	if i := slices.IndexFunc(s.Landings, func(l Landing) bool { return l.After == round.Culprit }); i >= 0 && len(s.Landings[i].Tasks) > 0 {
+		text += ", which landed " + List(s.Landings[i].Tasks)
+	}
+	return text
+}
+
+// awaitedRepair returns the repair that must land before t may queue, or nil. A
+// task that was added during the run does not wait, since the repair may need it.
+func (s *State) awaitedRepair(t *Task) *Task {
+	if s.Final.repairs == 0 || t.AddedBy != "" {
+		return nil
+	}
+	if i := slices.IndexFunc(s.Tasks, func(r *Task) bool { return r.repairsBranch() && !r.Ended() }); i >= 0 {
+		return s.Tasks[i]
+	}
+	return nil
+}
+
+// RepairRound records that gates fail on the branch itself, and that this becomes a task.
+type RepairRound struct {
+	Job JobID    `json:"job"`
+	Red []string `json:"red"`
+	// Culprit, if it is known, is the commit that made the first of them fail.
+	Culprit Commit `json:"culprit,omitempty"`
+}
+
+func (b RepairRound) apply(s *State, _ Event) {
+	delete(s.Jobs, b.Job)
+	s.Final.repairs++
+}
