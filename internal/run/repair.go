@@ -21,8 +21,10 @@ func (t *Task) repairsBranch() bool { return t.AddedBy == repairAuthor }
 
 // repair adds the task. The candidates in the queue leave it, since they would fail for the same cause.
 func (d *decider) repair(round RepairRound, evidence string) {
-	for len(d.Queue) > 0 {
-		d.dequeue(d.Queue[0], Left{})
+	for _, c := range d.Queue {
+		if !c.landing {
+			d.dequeue(c, Left{})
+		}
 	}
 	d.emit("", round)
 	background := "Each task passed the gates for the packages that it seemed to affect. "
