@@ -215,6 +215,10 @@ func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
 		s.post(verdict)
 	case "fail":
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.RedGate, Summary: cmp.Or(text, "red")}})
+	case "inherit": // then the commit beneath on which the gate fails already
+		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Culprit: run.Commit(text), RedGate: "test", Setback: &run.Setback{Cause: run.RedGate, Summary: "red"}})
+	case "lose-tests":
+		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.MissingTests, Summary: "tests have stopped running", Waiver: run.MissingTestsApproval(text)}})
 	case "conflict":
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Blamed: task, Setback: &run.Setback{Cause: run.Conflict, Summary: "it conflicts"}})
 	case "land":
@@ -235,7 +239,7 @@ func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
 func (s *scene) verdict(task plan.ID) run.VerifyEnded {
 	j := find[run.VerifyStarted](s, task)
 	order := j.Order.(run.VerifyStarted)
-	verdict := run.VerifyEnded{Job: j.ID, Commit: order.Onto}
+	verdict := run.VerifyEnded{Job: j.ID, Commit: order.Onto, Partial: order.AffectedOnly && !order.Full}
 	for _, part := range order.Parts {
 		if files := s.Task(part.Task).Files(); len(files) > 0 || order.Merges != "" {
 			verdict.Commit += run.Commit(cmp.Or(when(order.Revert, "-"), "+")) + run.Commit(part.Task)

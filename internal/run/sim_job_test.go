@@ -180,6 +180,9 @@ func (w *world) verify(j *job, order run.VerifyStarted) {
 				j.verdict.Setback, j.verdict.Blamed = &run.Setback{Cause: run.Unaccepted, Summary: acceptanceFailed}, part.Task
 			}
 		}
+		if j.verdict.Setback == nil && !order.Revert && len(j.verdict.Files) > 0 && w.risk("tests stop running", 0.03) {
+			j.verdict.Setback = &run.Setback{Cause: run.MissingTests, Summary: "tests have stopped running", Waiver: run.MissingTestsApproval("x")}
+		}
 		j.finish(j.verdict)
 		return
 	}
@@ -201,6 +204,9 @@ func (w *world) verify(j *job, order run.VerifyStarted) {
 		j.verdict.Red = append(j.verdict.Red, gate)
 	} else if ran.Outcome == run.GateFailed {
 		j.verdict.Setback = &run.Setback{Cause: run.RedGate, Summary: gate}
+		if order.LastFull != "" && order.LastFull != order.Onto && w.risk("red beneath the candidate", 0.3) {
+			j.verdict.Culprit, j.verdict.RedGate = order.Onto, gate
+		}
 		j.finish(j.verdict)
 	}
 	// Passes are most of the log, and tell the rules nothing.
@@ -225,7 +231,7 @@ func (w *world) buildCandidate(j *job, order run.VerifyStarted) {
 			built.tasks = append(built.tasks, part.Task)
 		}
 		j.verdict.Commit, j.verdict.Found, j.gates = w.commit(built), w.found(files), w.gatesFor(files)
-		j.verdict.Partial = !order.Full && len(order.Excused) == 0 && w.risk("narrow gates", 0.3)
+		j.verdict.Partial = order.AffectedOnly && !order.Full && len(order.Excused) == 0 && w.risk("narrow gates", 0.7)
 	}
 	_, err := w.post(run.Built{Job: j.id, Commit: j.verdict.Commit})
 	w.require(err == nil || j.stop == run.Recall, "refusal: a wanted commit was refused: %v", err)

@@ -55,7 +55,7 @@ func (w *world) randomRules() run.Rules {
 		},
 		Unmetered: []string{"script"},
 		Toolchain: run.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
-		FindGates: w.chance(0.3), Hosted: w.chance(0.15),
+		FindGates: w.chance(0.3), Hosted: w.chance(0.15), BaseFirst: w.chance(0.2), LandOnAffected: w.chance(0.4),
 		Guarded: glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
 		OnClash: pick(w, []run.Remedy{"", "", "", run.ByMail, run.ByPause, run.ByPerson}), PauseStale: w.chance(0.3),
 		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),

@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -36,26 +38,32 @@ func TestCoverHoldsAllButTheExceptions(t *testing.T) {
 	})
 }
 
-func TestCheckoutInACacheStaysGuarded(t *testing.T) {
-	cache := existing([]string{t.TempDir()})[0]
-	for _, name := range []string{"checkout/target", "tool"} {
-		if err := os.MkdirAll(filepath.Join(cache, name), 0o700); err != nil {
+func TestMountsRepeatTheRulesInsideAnOverlay(t *testing.T) {
+	root := existing([]string{t.TempDir()})[0]
+	for _, name := range []string{"cache/checkout/.git/store", "cache/checkout/src", "cache/granted", "cache/secret", "elsewhere/secret"} {
+		if err := os.MkdirAll(filepath.Join(root, name), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	r := rules{guarded: []string{cache + "/checkout"}, caches: []string{cache, cache + "/checkout/target"}}
-	if got := r.reach(proc.Reach{}).Write; !slices.Equal(got, []string{cache + "/tool", cache + "/checkout/target"}) {
-		t.Errorf("it may write %v", got)
+	in := func(names ...string) []string { return proc.ExpandAll(nil, root, names...) }
+	r := rules{
+		hidden:  in("cache/secret", "cache/checkout/.git/store", "elsewhere/secret"),
+		guarded: in("cache/checkout"), granted: proc.Reach{Write: in("cache/granted")},
 	}
-}
+	var c proc.Command
+	c.Reach = proc.Reach{Hide: in("cache/checkout"), Except: in("cache/checkout/.git"), View: &proc.View{Temp: t.TempDir(), Overlays: []proc.Overlay{{Path: root + "/cache"}}}}
 
-func TestPathsFollowTheUsersVariables(t *testing.T) {
-	u := user{"HOME=/home/ada", "GOPATH=/first:/second", "XDG_CACHE_HOME=relative", "CODEX_HOME=/srv/codex"}
-	got := u.paths("/repo", []string{"~", "~/x", "$GOPATH/pkg", "$XDG_CACHE_HOME", "$CODEX_HOME", "$UNSET/x", "build", "/abs"})
-	if want := []string{"/home/ada", "/home/ada/x", "/first/pkg", "/home/ada/.cache", "/srv/codex", "/repo/build", "/abs"}; !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
+	got := map[string]proc.MountKind{}
+	for _, m := range r.mounts(c) { // The last mount at a path is the one that shows.
+		if name, ok := strings.CutPrefix(m.Path, root+"/cache"); ok {
+			got[name] = m.Kind
+		}
 	}
-	if got := (user{}).fields("~/.cache $XDG_CACHE_HOME"); len(got) > 0 {
-		t.Errorf("with no home, got %v", got)
+	want := map[string]proc.MountKind{
+		"": proc.MountOverlay, "/secret": proc.MountHidden, "/granted": proc.MountWritable,
+		"/checkout": proc.MountHidden, "/checkout/.git": proc.MountReadOnly, "/checkout/.git/store": proc.MountHidden,
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

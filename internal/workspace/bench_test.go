@@ -9,6 +9,7 @@ import (
 
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
 // BenchmarkHandOver is all the git work between the end of one task and the start
