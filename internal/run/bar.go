@@ -90,6 +90,9 @@ func (d *decider) checkBase() {
 	}
 }
 
+// AwaitsBase says that no agent may start yet, since the gates have never been tried.
+func (s *State) AwaitsBase() bool { return s.Rules.BaseFirst && !s.Bar.checked && len(s.Landings) == 0 }
+
 // BaselineStarted orders the gates run on a commit that no task made.
 type BaselineStarted struct {
 	Commit Commit `json:"commit"`

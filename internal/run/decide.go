@@ -99,7 +99,7 @@ func (d *decider) steps() []func() {
 		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.requestSlot, d.endIfIdle}
 	case d.PlanOnly:
 		return []func(){d.makePlan, d.requestSlot, d.endIfIdle}
-	case d.Rules.BaseFirst && !d.Bar.checked:
+	case d.AwaitsBase():
 		return []func(){d.checkBase, d.requestSlot, d.endIfIdle}
 	default:
 		return []func(){

@@ -63,7 +63,7 @@ func (w *world) fresh(t *taskRecord) bool {
 // So a task starts in the very decision that lands its last dependency.
 func (w *world) auditIdleness(events []run.Event) {
 	s := w.state
-	if s.Halt != nil || s.Compensating || s.PlanOnly || len(s.Questions) > 0 {
+	if s.Halt != nil || s.Compensating || s.PlanOnly || s.AwaitsBase() || len(s.Questions) > 0 {
 		return
 	}
 	for _, e := range events {

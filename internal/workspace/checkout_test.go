@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/git/gittest"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
 func TestEarlierWorkShowsAsUncommitted(t *testing.T) {
