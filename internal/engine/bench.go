@@ -30,8 +30,8 @@ type bench struct {
 
 	suite    gate.Suite
 	checkout *checkout
-	// surroundings sums up what gates can see beside the tree.
-	surroundings func() (string, error)
+	// surroundings and refs sum up what gates can see beside the tree.
+	surroundings, refs func() (string, error)
 
 	coverage map[string]float64
 	// tests are those that the gates which passed have run.
@@ -43,6 +43,7 @@ func (j *job) bench(ctx context.Context, change run.Change, files []string) (*be
 	scope, err := j.Code.Scope(ctx, change.After, files)
 	b := &bench{job: j, change: change, scope: scope, coverage: map[string]float64{}}
 	b.surroundings = sync.OnceValues(func() (string, error) { return b.sumSurroundings(ctx) })
+	b.refs = sync.OnceValues(func() (string, error) { return j.Repo.RefsDigest(ctx) })
 	b.suite.Open = func() (gate.Runner, error) { return b.open(ctx) }
 	b.suite.Ran = func(name string, outcome run.GateOutcome, took time.Duration) {
 		j.post(ctx, run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
@@ -152,7 +153,7 @@ func (b *bench) key(ctx context.Context, g run.Gate) (string, error) {
 	parts := slices.Concat([]string{g.Run, b.scope.Folders(), surroundings}, g.Rewrites)
 	commits := []run.Commit{b.change.After}
 	if len(g.Inputs) == 0 {
-		refs, err := b.Repo.RefsDigest(ctx)
+		refs, err := b.refs()
 		if err != nil {
 			return "", err
 		}

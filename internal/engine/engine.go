@@ -64,7 +64,7 @@ func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) 
 		Unmetered: e.Agents.Unmetered(),
 		Toolchain: toolchain, FindSetup: s.Setup == nil, FindGates: s.Gates == nil, FindRegenerate: s.Regenerate == nil,
 		LandOnAffected: s.LandOn == config.LandOnAffected,
-		TaskReviewers: s.Review.Task, FinalReviewers: s.Review.Final,
+		TaskReviewers:  s.Review.Task, FinalReviewers: s.Review.Final,
 		Guarded: s.Guarded, Shared: s.Shared, Workflows: e.Workflows,
 		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
 	}, err

@@ -98,7 +98,7 @@ type BaselineStarted struct {
 	Commit Commit `json:"commit"`
 	// LastFull is as in [VerifyStarted].
 	LastFull Commit `json:"lastFull,omitempty"`
-	Edition int    `json:"edition"`
+	Edition  int    `json:"edition"`
 }
 
 func (BaselineStarted) apply(s *State, e Event) { s.begin(e, Hire{}) }

@@ -53,16 +53,16 @@ type TaskStatus struct {
 	// Worker is the machine of its last attempt, where several share the store.
 	Worker string `json:"worker,omitempty"`
 	// Work is a commit that holds its files, if they have not landed.
-	Work       Commit             `json:"work,omitempty"`
-	Files      []string           `json:"files,omitempty"`
-	Unverified []string           `json:"unverified,omitempty"`
+	Work       Commit   `json:"work,omitempty"`
+	Files      []string `json:"files,omitempty"`
+	Unverified []string `json:"unverified,omitempty"`
 	// AffectedOnly says that its commit passed the gates only for the packages that it affects.
-	AffectedOnly bool `json:"affectedOnly,omitempty"`
-	Coverage   map[string]float64 `json:"coverage,omitempty"`
-	Breaking   []string           `json:"breaking,omitempty"`
-	Approach   string             `json:"approach,omitempty"`
-	Report     Report             `json:"report,omitzero"`
-	Seconds    float64            `json:"seconds"`
+	AffectedOnly bool               `json:"affectedOnly,omitempty"`
+	Coverage     map[string]float64 `json:"coverage,omitempty"`
+	Breaking     []string           `json:"breaking,omitempty"`
+	Approach     string             `json:"approach,omitempty"`
+	Report       Report             `json:"report,omitzero"`
+	Seconds      float64            `json:"seconds"`
 	Account
 }
 

@@ -33,10 +33,10 @@ const (
 // part is the repository, or one of its submodules.
 type part struct {
 	// prefix is "" or the submodule's path with a final slash.
-	prefix  string
-	commit  run.Commit
+	prefix string
+	commit run.Commit
 	// gitDir is the user's git directory, whose objects it borrows.
-	gitDir string
+	gitDir  string
 	entries []git.Entry
 	// tree is nil for a submodule that is left empty.
 	tree *git.Worktree

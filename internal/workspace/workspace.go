@@ -35,7 +35,7 @@ type Workspace struct {
 	// Dir holds the files.
 	Dir string
 	// Temp is outside Dir, and lasts from Acquire to Release.
-	Temp string
+	Temp    string
 	Purpose Purpose
 
 	pool  *Pool
