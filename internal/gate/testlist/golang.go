@@ -9,6 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// goIndent starts each line that a test logs.
+const goIndent = "    "
+
 // goParser reads the output of `go test -v`, and passes on what `go test` would have printed.
 type goParser struct {
 	tally *tally
@@ -52,7 +55,7 @@ func (g *goParser) read(l line) bool {
 		g.endPackage(pkg)
 		return false
 	}
-	indented := strings.HasPrefix(text, "    ")
+	indented := strings.HasPrefix(text, goIndent)
 	// A test may have printed something with no newline, so Go's own words need not start the line.
 	if _, name, ok := strings.Cut(text, "=== RUN   "); ok && !indented {
 		g.start(name, l)
@@ -77,8 +80,10 @@ func (g *goParser) read(l line) bool {
 		g.holding = false
 		return false
 	case indented && g.running[g.current] != nil:
-		g.running[g.current].log = append(g.running[g.current].log, l.raw...)
-		g.size += len(l.raw)
+		// Without -v, Go indents the log of a subtest further.
+		entry := strings.Replace(l.raw, goIndent, strings.Repeat(goIndent, 1+strings.Count(g.current, "/")), 1)
+		g.running[g.current].log = append(g.running[g.current].log, entry...)
+		g.size += len(entry)
 	default:
 		g.held = append(g.held, l.raw...)
 		g.size += len(l.raw)

@@ -66,7 +66,7 @@ function watchJest() {
       });
       return loaded.addResult(all, file);
     };
-    return Object.create(loaded, { addResult: { value: addResult } });
+    return Object.create(loaded, { ...Object.getOwnPropertyDescriptors(loaded), addResult: { value: addResult } });
   };
 }
 
