@@ -3,6 +3,7 @@ package testlist
 import (
 	"bufio"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 
 // goIndent starts each line that a test logs.
 const goIndent = "    "
+
+// goPathStart matches the first slash of an absolute path in a subtest's name, where a space has become an underscore.
+var goPathStart = regexp.MustCompile(`[/_=:]/`)
 
 // goParser reads the output of `go test -v`, and passes on what `go test` would have printed.
 type goParser struct {
@@ -148,9 +152,12 @@ func (g *goParser) readEvent(text string) {
 }
 
 func (g *goParser) note(pkg, name string) {
-	// A subtest's own name may have slashes too, so only the first one is sure to be a separator.
-	test, subtest, _ := strings.Cut(name, "/")
-	g.tally.addUnique(pkg, test, subtest)
+	// Slashes separate subtests, except in an absolute path, which must stay whole to be recognized later.
+	end := len(name)
+	if at := goPathStart.FindStringIndex(name); at != nil {
+		end = at[1] - 1
+	}
+	g.tally.addUnique(pkg, strings.ReplaceAll(name[:end], "/", separator)+name[end:])
 }
 
 // endPackage notes the package's tests, and passes on what is still held.
@@ -167,8 +174,11 @@ func (g *goParser) endPackage(pkg string) {
 // release passes on the logs of the running tests, and then the rest of the held output.
 func (g *goParser) release() {
 	for _, name := range slices.Sorted(maps.Keys(g.running)) {
-		_, _ = g.rest.WriteString(g.running[name].start)
-		_, _ = g.rest.Write(g.running[name].log)
+		// Leave out the parallel tests that only wait for their turn.
+		if output := g.running[name]; len(output.log) > 0 || name == g.current {
+			_, _ = g.rest.WriteString(output.start)
+			_, _ = g.rest.Write(output.log)
+		}
 	}
 	_, _ = g.rest.Write(g.held)
 	g.dropOutput()

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,8 @@ import (
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/proc"
 )
+
+var numbers = regexp.MustCompile(`[\d.]+`)
 
 // project is a small repository in which real test runners run.
 type project struct {
@@ -58,7 +61,7 @@ func (p project) gate(command string, wantPass bool, want ...testlist.Test) stri
 		p.t.Fatal(err)
 	}
 	output, passed := p.run(command, settings...)
-	tests, log := record(p.t, output, p.Dir)
+	tests, log := record(p.t, p.Dir, output)
 	if slices.Sort(want); passed != wantPass || !slices.Equal(tests, want) {
 		p.t.Errorf("`%s` passed: %t, want %t\n ran %q\nwant %q\n%s", command, passed, wantPass, tests, want, output)
 	}

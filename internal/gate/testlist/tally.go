@@ -12,7 +12,7 @@ var unstable = regexp.MustCompile(`0x[0-9a-fA-F]{6,}` + // a pointer
 	`|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}` + // a UUID
 	`|\d{4}-\d\d-\d\d[T _]\d\d:\d\d:\d\d[\d.]*(.*m=\+[\d.]+)?|\d{9,}` + // a time or a random seed
 	`|(127\.0\.0\.1|localhost|\[::1?\]):\d{5}` + // a free port
-	`|\B(/[\w.@-]+)*/(tmp|var/folders)/[^\s\])'"]*`) // a temporary path
+	`|(\B|_)(/[\w.@-]+)*/(tmp|var/folders)/[^\s\])'"]*`) // a temporary path
 
 // Limits on the memory that names take, in bytes.
 const (

@@ -51,7 +51,7 @@ function inRepository(file) {
 // A reporter on jest's command line would replace the project's own. So this
 // wraps addResult, to which jest passes the results of each file.
 function watchJest() {
-  const Module = require("module");
+  const Module = /** @type {any} */ (require("module")); // Its _load is not in the published types.
   const load = Module._load;
   Module._load = function (/** @type {string} */ request) {
     const loaded = load.apply(this, arguments);
