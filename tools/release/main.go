@@ -139,7 +139,7 @@ func contents(target, binary, version string) ([]file, error) {
 		{"share/doc/symphony/VERSION", []byte(version + "\n")},
 		{"share/doc/symphony/THIRD-PARTY-NOTICES", thirdParty},
 	}
-	for _, pattern := range []string{"README.md", "docs/*", "schemas/*"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*", "schemas/*"} {
 		names, _ := filepath.Glob(pattern)
 		for _, name := range names {
 			data, readErr := os.ReadFile(name)
