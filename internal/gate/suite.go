@@ -48,14 +48,13 @@ func (s *Suite) Skip(step Step) {
 // Run runs a step. One that fails is run once more in a new checkout, so that no
 // agent is blamed for a flake.
 func (s *Suite) Run(ctx context.Context, step Step) (Result, error) {
-	result, took, err := s.try(ctx, step)
+	result, took, err := s.try(ctx, step, func(*Runner) {})
 	outcome := run.GatePassed
 	if err == nil && result.Failure != "" && len(result.Changed) == 0 && !result.TimedOut {
 		s.Ran(step.Name, run.GateSuspect, took)
-		// Turbo's cache brings back only the outputs that turbo.json declares. In a
-		// person's checkout the others are still there, so nobody has missed them.
-		result, took, err = s.try(ctx, step, "TURBO_FORCE=true")
-		outcome, result.Flaky = run.GateFlaky, result.Failure == ""
+		tests := result.Tests
+		result, took, err = s.try(ctx, step, plainly)
+		outcome, result.Flaky, result.Tests = run.GateFlaky, result.Failure == "", tests
 	}
 	if err != nil {
 		return result, fmt.Errorf("run gate %q: %w", step.Name, err)
@@ -67,8 +66,14 @@ func (s *Suite) Run(ctx context.Context, step Step) (Result, error) {
 	return result, nil
 }
 
-// try runs a step once, with further variables. It returns how long the step itself took.
-func (s *Suite) try(ctx context.Context, step Step, env ...string) (result Result, took time.Duration, err error) {
+// plainly takes away what could fail a gate that passes in a fresh clone: the
+// additions that list tests, and turbo's cache, which restores only declared outputs.
+func plainly(r *Runner) {
+	r.Reporters, r.Place = "", r.Place.With("TURBO_FORCE=true")
+}
+
+// try runs a step once, with an adjusted runner. It returns how long the step itself took.
+func (s *Suite) try(ctx context.Context, step Step, adjust func(*Runner)) (result Result, took time.Duration, err error) {
 	steps := []Step{step}
 	if s.runner == nil {
 		runner, err := s.Open()
@@ -80,7 +85,7 @@ func (s *Suite) try(ctx context.Context, step Step, env ...string) (result Resul
 		}
 	}
 	runner := *s.runner
-	runner.Place = runner.Place.With(env...)
+	adjust(&runner)
 	for _, next := range steps {
 		if err = s.separate(next); err == nil {
 			began := time.Now()

@@ -38,6 +38,7 @@ type Pool struct {
 	caches     func() []usersCache
 	shared     func() []string
 	links      func() []lead
+	editable   func() bool
 	mountProbe sync.Once
 	mounts     bool
 }
@@ -64,7 +65,8 @@ func NewPool(repo *git.Repo, home string) (*Pool, error) {
 	project := unsafeInName.ReplaceAllString(filepath.Base(filepath.Dir(repo.Dir)), "")
 	name := fmt.Sprintf("%.16s-%.10s", project, digest(repo.Dir))
 	p := &Pool{repo: repo, home: resolved, dir: filepath.Join(resolved, "workspaces", name)}
-	p.caches, p.shared, p.links = sync.OnceValue(p.findCaches), sync.OnceValue(p.findShared), sync.OnceValue(p.findLinks)
+	p.caches, p.shared = sync.OnceValue(p.findCaches), sync.OnceValue(p.findShared)
+	p.links, p.editable = sync.OnceValue(p.findLinks), sync.OnceValue(p.findEditableInstall)
 	return p, nil
 }
 

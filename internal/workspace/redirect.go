@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	_ "embed"
 	"errors"
 	"os"
 	"path/filepath"
@@ -132,14 +131,13 @@ func (p *Pool) leads(env []string) []lead {
 	return leads
 }
 
-// Redirected names the variables of env through which commands could reach the
-// user's checkout. An active virtual environment counts, for its editable installs.
+// Redirected names the variables that workspaces change, so that commands given env do not reach the user's checkout.
 func (p *Pool) Redirected(env []string) (names []string) {
 	for _, l := range p.leads(env) {
 		names = append(names, l.variable)
 	}
-	if valueOr(env, "VIRTUAL_ENV", "") != "" {
-		names = append(names, "VIRTUAL_ENV")
+	if p.editable() {
+		names = append(names, "PYTHONPATH")
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -174,9 +172,6 @@ func (p *Pool) findLinks() (links []lead) {
 	return links
 }
 
-//go:embed sitecustomize.py
-var siteCustomize []byte
-
 // writeRedirects fills the folders that [Workspace.Place] puts at the front of
 // PATH, NODE_PATH and PYTHONPATH.
 func (w *Workspace) writeRedirects() error {
@@ -185,20 +180,8 @@ func (w *Workspace) writeRedirects() error {
 	for _, l := range w.pool.links() {
 		err = errors.Join(err, link(w.abs(l.path), filepath.Join(tools, l.variable, l.link)))
 	}
-	if err != nil || !w.layout.hasPython() {
-		return err
+	if err == nil && w.pool.editable() {
+		err = w.writePythonRedirect(filepath.Join(tools, "PYTHONPATH"))
 	}
-	paths := strings.Join(append([]string{w.pool.repo.Root, w.Dir}, w.pool.shared()...), "\x00")
-	dir := filepath.Join(tools, "PYTHONPATH")
-	return errors.Join(os.MkdirAll(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, "sitecustomize.py"), siteCustomize, 0o600), os.WriteFile(filepath.Join(dir, "paths"), []byte(paths), 0o600))
-}
-
-func (l layout) hasPython() bool {
-	for name := range l.entries() {
-		if strings.HasSuffix(name, ".py") {
-			return true
-		}
-	}
-	return false
+	return err
 }
