@@ -66,6 +66,7 @@ linters:
             - github.com/symphony/symphony/internal/database
             - github.com/symphony/symphony/internal/workspace
             - github.com/symphony/symphony/internal/gate
+            - github.com/symphony/symphony/internal/tooltest
         code:
           files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**"]
           deny:

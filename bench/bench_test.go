@@ -9,8 +9,8 @@ import (
 
 	"github.com/symphony/symphony/bench/internal/lab"
 	"github.com/symphony/symphony/internal/cli"
-	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // In a lab, the test's binary is Symphony's.
@@ -26,8 +26,8 @@ func newBench(t *testing.T) *bench {
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmarks need Linux")
 	}
-	gittest.Need(t, "make")
-	gittest.Need(t, "flock")
+	tooltest.Need(t, "make")
+	tooltest.Need(t, "flock")
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)

@@ -8,11 +8,13 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/demo"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // browserCommand returns the command line that runs one file of testdata/browser. Its
 // npm packages are those whose programs are on the PATH, as .ci/run leaves it.
 func browserCommand(t testing.TB, script string) []string {
+	tooltest.Need(t, "node", "chromium")
 	var modules []string
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if _, err := os.Stat(filepath.Join(dir, "..", "puppeteer-core")); err == nil {
@@ -21,11 +23,7 @@ func browserCommand(t testing.TB, script string) []string {
 	}
 	chromium, err := exec.LookPath("chromium")
 	if err != nil || modules == nil {
-		giveUp := t.Skip
-		if os.Getenv("CI") != "" {
-			giveUp = t.Fatal
-		}
-		giveUp("chromium or puppeteer-core is not installed: see .ci/install-tools")
+		tooltest.Unavailable(t, "chromium or puppeteer-core is not installed: see .ci/install-tools")
 	}
 	path, err := filepath.Abs(filepath.Join("..", "..", "testdata", "browser", script))
 	if err != nil {

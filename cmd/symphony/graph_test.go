@@ -15,6 +15,7 @@ import (
 
 	"github.com/symphony/symphony/internal/demo"
 	"github.com/symphony/symphony/internal/git/gittest"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 var checkout = flag.String("checkout", "", "also compare the graph of this clean checkout with what its tools say")
@@ -71,7 +72,7 @@ var offline = strings.Fields(`GOTOOLCHAIN=local pnpm_config_pm_on_fail=ignore pn
 
 func (s survey) output(program string, args ...string) string {
 	s.Helper()
-	gittest.Need(s, program)
+	tooltest.Need(s, program)
 	var complaint strings.Builder
 	cmd := exec.CommandContext(s.Context(), program, args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, slices.Concat(s.env, offline), &complaint

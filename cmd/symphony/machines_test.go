@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // A first attempt waits to be told to go on, and only then writes its last file.
@@ -54,9 +55,7 @@ func (u *user) background(dir string, env []string, args ...string) *exec.Cmd {
 // is killed, one is cut off and one is frozen, and the last two come back with a result.
 func TestMachinesFailAndNothingIsLost(t *testing.T) {
 	slow(t)
-	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
-		t.Skip("only root can join networks")
-	}
+	tooltest.Need(t, "root", "ip", "mounts")
 	u := newUser(t)
 	if u == nil {
 		return

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/codemap"
-	"github.com/symphony/symphony/internal/git/gittest"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // describe gives a line for each package, in order of name.
@@ -26,7 +26,7 @@ func sorted(names []string) []string { return slices.Compact(slices.Sorted(slice
 // ask runs a package manager without the network, and decodes what it prints.
 func ask[T any](p *project, env string, args ...string) (answers []T) {
 	p.t.Helper()
-	gittest.Need(p.t, args[0])
+	tooltest.Need(p.t, args[0])
 	cmd := exec.CommandContext(p.t.Context(), args[0], args[1:]...)
 	var said strings.Builder
 	cmd.Dir, cmd.Env, cmd.Stderr = p.Dir, slices.Concat(p.Env, strings.Fields(env)), &said

@@ -7,6 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 func TestCommitIsTheUsersOrSaysItIsNot(t *testing.T) {
@@ -48,7 +49,7 @@ func TestHooksNeverRun(t *testing.T) {
 }
 
 func TestSigning(t *testing.T) {
-	gittest.Need(t, "ssh-keygen")
+	tooltest.Need(t, "ssh-keygen")
 	f, ctx := gittest.New(t), t.Context()
 	a, b := f.Commit("touch a"), f.Commit("touch b")
 	signed := func(c run.Commit) bool { return f.Sh("git cat-file commit "+string(c)+" | sed -n /^gpgsig/p") != "" }

@@ -11,6 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // withRemote returns a repository whose one remote, upstream, is ~/remote.git.
@@ -60,7 +61,7 @@ func TestFetchMovesNoBranchOfTheUsers(t *testing.T) {
 }
 
 func TestLargeFilesGoWithAPush(t *testing.T) {
-	gittest.Need(t, "git-lfs")
+	tooltest.Need(t, "git-lfs")
 	f, _ := withRemote(t)
 	c := f.Commit("git lfs install >/dev/null; git lfs track big >/dev/null; echo content >big")
 	if err := upstream(t, f).Push(t.Context(), c, "main"); err != nil {

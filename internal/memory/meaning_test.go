@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/database/dbtest"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/memory"
@@ -83,8 +84,18 @@ func (e *embedder) fail(fault http.HandlerFunc) {
 	e.calls, e.fault = nil, fault
 }
 
-func TestSearchByMeaningAndWordsTogether(t *testing.T) {
+// onBothWithVectors is [onBoth] for a test that stores vectors, for which PostgreSQL needs an extension.
+func onBothWithVectors(t *testing.T, test func(t *testing.T, place func(*testing.T) memory.Place)) {
 	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+		if place(t).Server != nil {
+			dbtest.NeedPgvector(t)
+		}
+		test(t, place)
+	})
+}
+
+func TestSearchByMeaningAndWordsTogether(t *testing.T) {
+	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Place) {
 		m := serveEmbedder(t).open(t, place(t), nil, "")
 		const byMeaning, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
 		check(t, m.Learn(t.Context(), decisions(byMeaning, "We ship on Fridays", byBoth, byWords)))
@@ -98,7 +109,7 @@ func TestSearchByMeaningAndWordsTogether(t *testing.T) {
 }
 
 func TestEachTextIsEmbeddedOnceForEachModel(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Place) {
 		e, f, at := serveEmbedder(t), gittest.New(t), place(t)
 		m := e.open(t, at, f.Open(), "")
 		for range 2 {
@@ -118,7 +129,7 @@ func TestEachTextIsEmbeddedOnceForEachModel(t *testing.T) {
 }
 
 func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Place) {
 		answer := func(status int, body string) http.HandlerFunc {
 			return func(w http.ResponseWriter, _ *http.Request) {
 				w.WriteHeader(status)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // The commands that are found pass on a sound repository, and leave no file in
@@ -16,9 +17,7 @@ func TestFoundCommandsRun(t *testing.T) {
 	for name, program := range map[string]string{"go-modules": "go", "go-work": "go", "npm-workspaces": "npm"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "" {
-				t.Skip(err)
-			}
+			tooltest.Need(t, program)
 			dir := t.TempDir()
 			if err := os.CopyFS(dir, repository(load(t, name))); err != nil {
 				t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tooltest"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -73,7 +74,7 @@ func TestAFilterWithAKeyInTheGitDirectory(t *testing.T) {
 
 func TestLFS(t *testing.T) {
 	t.Parallel()
-	gittest.Need(t, "git-lfs")
+	tooltest.Need(t, "git-lfs")
 	origin := gittest.New(t)
 	base := origin.Commit("git lfs install --skip-repo; git lfs track '*.bin'; echo large >a.bin")
 	// This clone has yet to fetch the file's content.

@@ -1,11 +1,15 @@
 package agenttest
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/symphony/symphony/internal/tooltest"
+)
 
 // Isolated needs Linux. Here it skips the test, or fails it under CI.
 func Isolated(t *testing.T) bool {
 	t.Helper()
-	unavailable(t, "agent programs are tested in a network namespace, which needs Linux")
+	tooltest.Unavailable(t, "agent programs are tested in a network namespace, which needs Linux")
 	return false
 }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // isolatedVariable marks the process that Isolated has started: as entering the
@@ -80,9 +81,9 @@ func Isolated(t *testing.T) bool {
 	verdict := func(word string) bool { return strings.Contains(string(output), "--- "+word+": "+t.Name()+" (") }
 	switch {
 	case cmd.Process == nil:
-		unavailable(t, "make a network namespace: "+err.Error())
+		tooltest.Unavailable(t, "make a network namespace: "+err.Error())
 	case cmd.ProcessState.ExitCode() == notEntered:
-		unavailable(t, string(output))
+		tooltest.Unavailable(t, string(output))
 	case err == nil && verdict("SKIP"):
 		t.Skipf("in the namespace:\n%s", output)
 	case err == nil && verdict("PASS"):

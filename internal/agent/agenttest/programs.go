@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // agentsVariable names the folder that .ci/install-agents has filled.
@@ -34,7 +36,7 @@ func Environ(t testing.TB, model *Model, programs ...string) []string {
 	}
 	root := os.Getenv(agentsVariable)
 	if root == "" {
-		unavailable(t, "run .ci/install-agents DIR, and set "+agentsVariable+"=DIR")
+		tooltest.Unavailable(t, "run .ci/install-agents DIR, and set "+agentsVariable+"=DIR")
 	}
 	home, bin := t.TempDir(), t.TempDir()
 	env := []string{"HOME=" + home, "TMPDIR=" + t.TempDir(), "SHELL=/bin/bash", "LANG=C.UTF-8", "PATH=" + bin + ":" + systemPath(t)}
@@ -164,15 +166,6 @@ func systemPath(t testing.TB) string {
 		}
 	}
 	return strings.Join(dirs, ":")
-}
-
-// unavailable skips a test that lacks what it needs, except under CI.
-func unavailable(t testing.TB, why string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatal(why)
-	}
-	t.Skip(why)
 }
 
 func must(t testing.TB, err error) {

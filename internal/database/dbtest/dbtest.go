@@ -20,6 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // Server is a PostgreSQL server that does not outlive the test's process.
@@ -33,10 +34,10 @@ type Server struct {
 // and on any address that the settings, each NAME=VALUE, give.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	need(t)
+	tooltest.Need(t, "postgres")
 	s, err := start(settings)
 	if err != nil {
-		t.Fatal(err)
+		tooltest.Unavailable(t, "PostgreSQL does not start: "+err.Error())
 	}
 	t.Cleanup(func() {
 		s.Stop()
@@ -50,10 +51,10 @@ var common = sync.OnceValues(func() (*Server, error) { return start([]string{"fs
 // URL returns the address of a new schema, on a server that all tests of a package share.
 func URL(t testing.TB) string {
 	t.Helper()
-	need(t)
+	tooltest.Need(t, "postgres")
 	s, err := common()
 	if err != nil {
-		t.Fatal(err)
+		tooltest.Unavailable(t, "PostgreSQL does not start: "+err.Error())
 	}
 	return s.NewSchema()
 }
@@ -73,19 +74,18 @@ func Connect(t testing.TB) *database.DB {
 	return db
 }
 
-// Installed says that a server can be started.
-func Installed() bool {
-	_, err := exec.LookPath("initdb")
-	return err == nil
-}
-
-func need(t testing.TB) {
+// NeedPgvector ends the test unless the shared server can load pgvector, as [tooltest.Need] does.
+func NeedPgvector(t testing.TB) {
 	t.Helper()
-	const lack = "PostgreSQL's initdb is not on the PATH: .ci/install-tools installs it"
-	if !Installed() && os.Getenv("CI") != "" {
-		t.Fatal(lack)
-	} else if !Installed() {
-		t.Skip(lack)
+	conn, err := pgx.Connect(t.Context(), URL(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	// The rollback leaves it to the code under test to create the extension.
+	if _, err := conn.Exec(t.Context(), `BEGIN; SELECT pg_advisory_xact_lock(hashtext('pgvector'));
+		CREATE EXTENSION IF NOT EXISTS vector WITH SCHEMA public; ROLLBACK`); err != nil {
+		tooltest.Unavailable(t, "this test needs pgvector (see .ci/install-tools): "+err.Error())
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // Record is all that some services were asked, answered and sent.
@@ -32,17 +34,18 @@ type exchange struct {
 
 // NewRecord needs the vendors' packages, where .ci/run has .ci/install-tools put them.
 func NewRecord(t testing.TB) *Record {
+	tooltest.Need(t, "node")
 	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
 	r := &Record{modules: filepath.Join(cache, "symphony-ci", "vendors", "node_modules"), Examples: map[string][]json.RawMessage{}, exchanges: map[exchange]bool{}}
 	data, err := os.ReadFile(filepath.Join(r.modules, "@octokit", "webhooks-examples", "api.github.com", "index.json"))
-	if err != nil && os.Getenv("CI") == "" {
-		t.Skip("the vendors' packages are missing: run .ci/install-tools ~/.cache/symphony-ci")
+	if err != nil {
+		tooltest.Unavailable(t, "the vendors' packages are missing: run .ci/install-tools ~/.cache/symphony-ci")
 	}
 	var events []struct {
 		Name     string
 		Examples []json.RawMessage
 	}
-	if err = cmp.Or(err, json.Unmarshal(data, &events)); err != nil {
+	if err := json.Unmarshal(data, &events); err != nil {
 		t.Fatal(err)
 	}
 	for _, event := range events {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // Folder is a place to run git, cut off from the settings of whoever runs the tests.
@@ -31,6 +32,7 @@ func New(t testing.TB, initOptions ...string) Folder {
 // Empty is [New] without the repository.
 func Empty(t testing.TB) Folder {
 	t.Helper()
+	tooltest.Need(t, "git")
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -115,12 +117,8 @@ func (f Folder) Belongings() string {
 			\( -name index -o -name HEAD -o -name 'config*' -o -path '*/hooks/*' \) -exec cksum {} + | sort`)
 }
 
-// Need skips a test whose program is missing, or fails it if CI is set.
+// Need is [tooltest.Need].
 func Need(t testing.TB, program string) {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
+	tooltest.Need(t, program)
 }
