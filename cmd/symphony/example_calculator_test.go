@@ -13,4 +13,5 @@ func TestCalculatorExampleIsAcceptedInChromium(t *testing.T) {
 	u.expect("what the browser showed", u.exits(0, "symphony", "logs", "r", "accept"),
 		`^not ok 6 × 7 = shows 67, want 42$(?s:.*)^ok 6 × 7 = shows 42$`)
 	u.expect("the page", u.onBranch("index.html"), `value="\*">×`)
+	u.expectGreenClones("npm test")
 }

@@ -5,16 +5,14 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/symphony/symphony/internal/git/gittest"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // inExample returns a user who has committed a copy of an example, and has these
 // programs. Like newUser, it is nil outside the network namespace.
 func inExample(t *testing.T, name string, programs ...string) *user {
 	slow(t)
-	for _, program := range programs {
-		gittest.Need(t, program)
-	}
+	tooltest.Need(t, programs...)
 	u := newUser(t)
 	if u != nil {
 		u.check(os.CopyFS(u.repo, os.DirFS(filepath.Join("../../examples", name))))
@@ -22,6 +20,8 @@ func inExample(t *testing.T, name string, programs ...string) *user {
 	}
 	return u
 }
+
+var loginGates = []string{"pnpm install --frozen-lockfile", "pnpm exec turbo run build test"}
 
 func inLoginExample(t *testing.T) *user {
 	u := inExample(t, "login", "node", "pnpm", "turbo", "tsc")
@@ -42,6 +42,8 @@ func TestLoginExampleLandsSevenTasksThroughTurbo(t *testing.T) {
 	u.expect("the commits", u.exits(0, "git", "log", "--format=%(trailers:key=Symphony-Task,valueonly,separator=+)", "main..symphony/r"),
 		`\A(.+\n){6}\z`, `^endpoint\+endpoint-tests$`)
 
+	u.expectGreenClones(loginGates...)
+
 	u.expect("the gates of a table", u.exits(0, "symphony", "logs", "r", "users"),
 		`^\$ pnpm exec turbo run build '--filter=@shop/api' '--filter=@shop/db' '--filter=@shop/web'$`)
 	u.expect("the gates of the last tests", u.exits(0, "symphony", "logs", "r", "journey"),
@@ -61,4 +63,5 @@ func TestLoginExampleCorrectsTheFormWhenTheAPIChanges(t *testing.T) {
 		`^-  token: string;$`, `^\+  session: \{`, `error TS2339: Property 'token' does not exist on type 'LoginReply'`)
 	u.expect("all that landed in the frontend", u.exits(0, "git", "log", "--patch", "symphony/r", "--", "packages/web"),
 		`reply\.session\.token`, `!reply\.token`)
+	u.expectGreenClones(loginGates...)
 }

@@ -24,19 +24,16 @@ finish() {
 }
 `
 
-// redWords make a tree fail the gate of such a run.
-const (
-	redWords = `-e BUG -e '^<<<<<<<'`
-	noRed    = `if grep -r --include='*.txt' ` + redWords + ` .; then exit 1; fi`
-)
+// noRed is the gate of such a run.
+const noRed = `if grep -r --include='*.txt' -e BUG -e '^<<<<<<<' .; then exit 1; fi`
 
 // auditPromises holds the finished run "r" against what its agents wrote in their
 // ledgers. Every process of theirs has mark in its environment.
 func (u *user) auditPromises(mark string, ledgers ...string) {
 	u.Helper()
+	u.expectGreenClones(noRed)
 	status, landed := u.status(), map[string]int{}
 	for commit := range strings.FieldsSeq(u.exits(0, "git", "rev-list", "main..symphony/r")) {
-		u.exits(1, "sh", "-c", "git grep "+redWords+" "+commit+" -- '*.txt'") // Every commit is green.
 		for task := range strings.FieldsSeq(u.exits(0, "git", "log", "-1", "--format=%(trailers:key=Symphony-Task,valueonly)", commit)) {
 			landed[task]++
 		}

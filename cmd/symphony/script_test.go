@@ -21,6 +21,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/oracletest"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 var (
@@ -56,7 +58,9 @@ func slow(t *testing.T) {
 	}
 }
 
-func runScripts(t *testing.T, dir string) {
+// runScripts runs the scripts of a folder, each with these further variables.
+func runScripts(t *testing.T, dir string, variables ...string) {
+	tooltest.Need(t, "git")
 	path := pathWithoutAgents(t)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	if err != nil {
@@ -69,7 +73,7 @@ func runScripts(t *testing.T, dir string) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
-			env.Values[skipKey{}] = env.T()
+			env.Values[testKey{}] = env.T()
 			env.Values[startedKey{}] = map[string]*process{}
 			env.Setenv("PATH", path)
 			env.Setenv("HOME", home)
@@ -78,15 +82,18 @@ func runScripts(t *testing.T, dir string) {
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Setenv("GOCACHE", string(goCache[:len(goCache)-1]))
+			for _, variable := range variables {
+				name, value, _ := strings.Cut(variable, "=")
+				env.Setenv(name, os.Expand(value, env.Getenv))
+			}
 			return errors.Join(os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, ".gitconfig"),
 				[]byte("[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
 		},
-		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
 			"event": event, "state": state, "landed": landed, "registry": registry, "example": example,
-			"postgres": func(ts *testscript.TestScript, _ bool, args []string) { postgres(t, ts, args) },
+			"postgres": postgres, "oracle": oracle(path),
 		},
 	})
 }
@@ -98,18 +105,11 @@ for name; do
 done
 `
 
-// condition knows [mounts]: a script can make a mount namespace, and a small disk in it.
-func condition(name string) (bool, error) {
-	if name != "mounts" {
-		return false, fmt.Errorf("unknown condition %q", name)
-	}
-	return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", os.TempDir()).Run() == nil, nil
-}
-
-var agentProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|gh$)`)
+var hiddenProgram = regexp.MustCompile(`^(claude|codex|gemini|opencode|(gh|osv-scanner|govulncheck)$)`)
 
 // pathWithoutAgents returns a PATH with all of this machine's programs but its
-// coding agents, which Symphony would otherwise find and spend money on.
+// coding agents, which Symphony would otherwise find and spend money on. It also lacks
+// gh and the optional auditors, which Symphony would use to reach the network.
 func pathWithoutAgents(t testing.TB) string {
 	bin := t.TempDir()
 	for name, text := range map[string]string{"await": await, "mux": mux, "shows": shows} {
@@ -120,7 +120,7 @@ func pathWithoutAgents(t testing.TB) string {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		entries, _ := os.ReadDir(dir)
 		for _, e := range entries {
-			if !agentProgram.MatchString(e.Name()) {
+			if !hiddenProgram.MatchString(e.Name()) {
 				_ = os.Symlink(filepath.Join(dir, e.Name()), filepath.Join(bin, e.Name())) // The first of a name wins.
 			}
 		}
@@ -172,23 +172,33 @@ func until(ts *testscript.TestScript, _ bool, args []string) {
 		done`, "until", args[0], fmt.Sprint(patience.Seconds())))
 }
 
-// needs PROGRAM... skips the script if one is missing. In CI, it fails it.
-func needs(ts *testscript.TestScript, _ bool, args []string) {
-	for _, program := range args {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
-			ts.Fatalf("%s is not installed", program)
-		} else if err != nil {
-			ts.Value(skipKey{}).(testscript.T).Skip(program + " is not installed")
+// needs NAME... skips the script if a program or a feature is not usable. In CI, it fails it.
+func needs(ts *testscript.TestScript, _ bool, args []string) { tooltest.Need(testOf(ts), args...) }
+
+type testKey struct{}
+
+// testOf returns the subtest in which a script runs.
+func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
+
+// oracle ID COMMAND... runs the set-up and the gates in a fresh clone of each commit that a run landed.
+// They get the PATH that the script began with. After "!", one of those commits must be red.
+func oracle(path string) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, wantRed bool, args []string) {
+		s := statusOf(ts, args[0])
+		err := oracletest.Oracle{Repo: ts.MkAbs("."), Path: path, Commands: args[1:]}.Check(testOf(ts).Context(), s.Base+".."+s.Branch)
+		if !wantRed {
+			ts.Check(err)
+		} else if err == nil {
+			ts.Fatalf("every commit is green")
+		} else {
+			fmt.Fprintln(ts.Stderr(), err)
 		}
 	}
 }
 
-type skipKey struct{}
-
 // postgres [bare] points SYMPHONY_DATABASE_URL at a new schema or, if bare, at none.
-func postgres(t *testing.T, ts *testscript.TestScript, args []string) {
-	needs(ts, false, []string{"initdb"})
-	url := dbtest.URL(t)
+func postgres(ts *testscript.TestScript, _ bool, args []string) {
+	url := dbtest.URL(testOf(ts))
 	if len(args) > 0 {
 		url, _, _ = strings.Cut(url, "&search_path=")
 	}
@@ -249,7 +259,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	}()
 	ts.Value(startedKey{}).(map[string]*process)[args[0]] = p
 	ts.Defer(func() {
-		if ts.Value(skipKey{}).(interface{ Failed() bool }).Failed() {
+		if testOf(ts).Failed() {
 			ts.Logf("[%s]\n%s%s", args[0], ts.ReadFile(stdout.Name()), ts.ReadFile(stderr.Name()))
 		}
 	})

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
+	"github.com/symphony/symphony/internal/oracletest"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 // user is someone at a shell, with a new home and a repository of their own.
@@ -28,6 +30,7 @@ type user struct {
 // namespace, and then the test has run already, inside.
 func newUser(t *testing.T, programs ...string) *user {
 	t.Parallel()
+	tooltest.Need(t, "git")
 	if !agenttest.Isolated(t) {
 		return nil
 	}
@@ -107,6 +110,15 @@ func (u *user) expect(what, text string, patterns ...string) {
 func (u *user) onBranch(path string) string {
 	u.Helper()
 	return u.exits(0, "git", "show", "symphony/r:"+path)
+}
+
+// expectGreenClones runs the set-up and the gates in a fresh clone of each commit that the run "r" landed.
+func (u *user) expectGreenClones(commands ...string) {
+	u.Helper()
+	oracle := oracletest.Oracle{Repo: u.repo, Path: u.getenv("PATH"), Commands: commands}
+	if err := oracle.Check(u.Context(), "main..symphony/r"); err != nil {
+		u.Error(err)
+	}
 }
 
 // asked returns the model's requests under one script, of which there must be some.
