@@ -41,8 +41,8 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	if len(s.Muddled) > 0 {
 		facts.Notes = append(facts.Notes, "Other tasks of your group have conflicts, which are theirs to resolve, in: "+run.List(s.Muddled))
 	}
-	if carry := order.Carry; carry != nil && carry.Stash != "" {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("Your last attempt ended with changes in the stash. If you still want them, run `git stash apply %s`.", carry.Stash))
+	if order.Carry != nil {
+		facts.Notes = append(facts.Notes, j.leftoverNotes(ctx, order.Carry.Loose)...)
 	}
 	if c.unprepared != nil {
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
@@ -75,6 +75,22 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	}
 	j.view(ctx, func(state *run.State) { a.brief = brief.ForAttempt(state, state.Task(j.Task), facts) })
 	return a, nil
+}
+
+// leftoverNotes tells an agent how to bring in the work that it left outside its change.
+func (j *job) leftoverNotes(ctx context.Context, loose run.Loose) (notes []string) {
+	if len(loose.Leftovers) == 0 && loose.Stash != "" { // An older release recorded only this.
+		return []string{fmt.Sprintf("Your last attempt ended with changes in the stash. If you still want them, run `git stash apply %s`.", loose.Stash)}
+	}
+	for _, l := range loose.Leftovers {
+		note := fmt.Sprintf("You left work in %s (%s). Only the files in your workspace land, and of ignored files only those added with `git add -f`. ", l.What, run.List(l.Files))
+		if kept, err := j.Repo.Ref(ctx, l.Ref); kept == "" && l.Commit == "" && err == nil {
+			notes = append(notes, note+"That work stays on another machine, because it may hold secrets. If it belongs to the task, write it again.")
+		} else {
+			notes = append(notes, note+fmt.Sprintf("If that work belongs to the task, bring it in with `%s`. If it does not, finish without it.", l.Restore))
+		}
+	}
+	return notes
 }
 
 // underneath returns what has changed beneath a task since its agent last

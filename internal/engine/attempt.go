@@ -22,11 +22,13 @@ type start struct {
 	Marked []string
 	// Stranded is what earlier attempts changed inside submodules.
 	Stranded []string
+	// Leftovers is the work that earlier attempts left outside their change.
+	Leftovers []run.Leftover
 }
 
 // loose returns what is loose for as long as the agent does nothing about it.
 func (s start) loose() run.Loose {
-	loose := run.Loose{Stranded: s.Stranded}
+	loose := run.Loose{Stranded: s.Stranded, Leftovers: s.Leftovers}
 	for _, c := range s.Conflicts {
 		if !c.Marked {
 			loose.Unsettled = append(loose.Unsettled, run.Unsettled{Path: c.Path, Message: c.Message})
@@ -59,7 +61,9 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 		err = j.begin(ctx, s)
 	}
 	if err == nil {
-		err = c.Track(ref, s.Tree.Before)
+		var writes []string
+		j.view(ctx, func(state *run.State) { writes = state.Task(j.Task).Writes })
+		err = c.Track(ref, s.Tree.Before, writes...)
 	}
 	if err != nil {
 		return nil, err
@@ -97,7 +101,7 @@ func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, err
 		return start{Tree: at(before), Muddled: muddled}, nil
 	}
 	merged, err := j.merge(ctx, before, order.Carry.Change)
-	s := start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled, Stranded: order.Carry.Stranded}
+	s := start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled, Stranded: order.Carry.Stranded, Leftovers: order.Carry.Leftovers}
 	for _, old := range order.Carry.Unsettled {
 		if !slices.ContainsFunc(s.Conflicts, func(c git.Conflict) bool { return c.Path == old.Path }) {
 			s.Conflicts = append(s.Conflicts, git.Conflict{Path: old.Path, Message: old.Message})
@@ -163,6 +167,9 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 		err = j.inspect(ctx, &work, diff, files.place)
 	}
 	work.Muddled, work.Loose = s.Muddled, run.Loose{Unsettled: unsettled, Stranded: s.Stranded}
+	if turn.Ending != run.Finished { // The agent may not have got as far as bringing them in.
+		work.Leftovers = s.Leftovers
+	}
 	if err == nil {
 		err = j.noteLooseEnds(ctx, &work, files)
 	}
@@ -170,7 +177,7 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 }
 
 // noteLooseEnds adds what this attempt has left loose, and tells people of it.
-func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) (err error) {
+func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) error {
 	if len(files.stranded) > 0 {
 		work.Stranded = append(slices.Clone(work.Stranded), fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
 			run.List(files.stranded), workspace.StrandedRef(files.ref)))
@@ -179,8 +186,10 @@ func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) (e
 		work.Concerns = append(work.Concerns, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))
 	}
 	work.Concerns = append(work.Concerns, work.Stranded...)
-	if work.Stash, err = j.Repo.Ref(ctx, workspace.StashRef(files.ref)); work.Stash != "" {
-		j.notice(ctx, fmt.Sprintf("the agent of %s left changes in git's stash, which are kept at %s", j.Task, workspace.StashRef(files.ref)))
+	leftovers, stash, err := j.Pool.Leftovers(ctx, files.ref, work.Change, j.Settings.Copy)
+	work.Leftovers, work.Stash = slices.Concat(work.Leftovers, leftovers), stash
+	for _, l := range leftovers {
+		j.notice(ctx, fmt.Sprintf("the agent of %s left work in %s", j.Task, l))
 	}
 	return err
 }

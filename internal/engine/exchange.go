@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
 // Exchange carries commits between machines, through a git remote. A commit is
@@ -51,9 +53,9 @@ func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []run.Commit) 
 // hitch outlasts a race with another machine, and a short break in the network.
 const hitch = 30 * time.Second
 
-// publish pushes those of the commits that came from here and, with a prefix, the
-// refs that begin with it. Those are an attempt's, whose only copy is worth a longer wait.
-func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit, prefix string) error {
+// publish pushes those of the commits that came from here, and with them the refs of an
+// attempt. An attempt's work has no other copy, so it is worth a longer wait.
+func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit, attempt map[string]run.Commit) error {
 	if x == nil {
 		return nil
 	}
@@ -62,10 +64,28 @@ func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit,
 		return err
 	}
 	patience := hitch
-	if prefix != "" {
+	if len(attempt) > 0 {
 		patience = database.Patience
 	}
-	return x.persist(ctx, patience, "push to", func() error { return x.Remote.Send(ctx, refs, prefix) })
+	maps.Copy(refs, attempt)
+	return x.persist(ctx, patience, "push to", func() error { return x.Remote.Send(ctx, refs) })
+}
+
+// publishAttempt pushes an attempt's work, which is saved at ref. Of what is kept beside
+// that ref, it leaves out the leftovers that may hold secrets.
+func (x *Exchange) publishAttempt(ctx context.Context, id run.ID, ref string, ended run.AttemptEnded) error {
+	if x == nil {
+		return nil
+	}
+	refs, err := x.Repo.Refs(ctx, ref)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(refs, func(name string, _ run.Commit) bool {
+		shared := func(l run.Leftover) bool { return l.Ref == name && l.Commit != "" }
+		return name != ref && name != workspace.StrandedRef(ref) && !slices.ContainsFunc(ended.Work.Leftovers, shared)
+	})
+	return x.publish(ctx, id, run.Commits(ended), refs)
 }
 
 // fetching has a lock for each run, since two fetches would fight over its refs.
@@ -118,7 +138,7 @@ func (x *Exchange) introduce(ctx context.Context, id run.ID, head run.Commit) er
 	if err := x.Need(ctx, id, head); err != nil {
 		return err
 	}
-	return x.explain(x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}, ""))
+	return x.explain(x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}))
 }
 
 // Try shows that the remote would take a push, and changes nothing.

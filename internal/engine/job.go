@@ -47,7 +47,8 @@ func (j *job) conclude(working context.Context, outcome run.Input, err error) {
 		return
 	}
 	if order, attempts := j.Order.(run.AttemptStarted); attempts && err == nil {
-		err = j.Exchange.publish(ctx, j.log.ID, run.Commits(outcome), WorkRef(j.log.ID, j.Task, order.Attempt))
+		ended, _ := outcome.(run.AttemptEnded)
+		err = j.Exchange.publishAttempt(ctx, j.log.ID, WorkRef(j.log.ID, j.Task, order.Attempt), ended)
 	}
 	if err == nil {
 		_, err = j.log.Post(ctx, outcome)

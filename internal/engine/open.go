@@ -54,7 +54,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 			if err != nil {
 				return nil, err
 			}
-			if err := e.Exchange.publish(ctx, log.ID, []run.Commit{tip}, ""); err != nil {
+			if err := e.Exchange.publish(ctx, log.ID, []run.Commit{tip}, nil); err != nil {
 				return nil, err
 			}
 			inputs = append(inputs, moved)

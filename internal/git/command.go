@@ -43,6 +43,7 @@ type command struct {
 	settings []string
 	stdin    string
 	timeout  time.Duration
+	backup   backup
 }
 
 func (c command) env(env ...string) command {

@@ -43,7 +43,7 @@ func (c command) scratch(ctx context.Context, tree string, parent run.Commit, me
 
 // commitIndex makes a scratch commit of the index.
 func (c command) commitIndex(ctx context.Context, parent run.Commit, message string) (run.Commit, error) {
-	tree, err := c.line(ctx, "write-tree")
+	tree, err := c.writing().line(ctx, "write-tree")
 	if err != nil {
 		return "", err
 	}
@@ -51,6 +51,15 @@ func (c command) commitIndex(ctx context.Context, parent run.Commit, message str
 }
 
 func (c command) commit(ctx context.Context, tree string, parent run.Commit, message, signing string, merges ...run.Commit) (run.Commit, error) {
+	id, err := c.commitTree(ctx, tree, parent, message, signing, merges...)
+	if err != nil {
+		return "", err
+	}
+	return id, c.recordCommit(ctx, id)
+}
+
+// commitTree makes a commit that only the backup has, so no ref may point at it.
+func (c command) commitTree(ctx context.Context, tree string, parent run.Commit, message, signing string, merges ...run.Commit) (run.Commit, error) {
 	args := []string{"commit-tree", signing}
 	for _, p := range append([]run.Commit{parent}, merges...) {
 		if p != "" {
@@ -58,7 +67,7 @@ func (c command) commit(ctx context.Context, tree string, parent run.Commit, mes
 		}
 	}
 	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD")
-	c = c.set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")
+	c = c.writing().set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")
 	id, err := c.line(ctx, append(args, "--end-of-options", tree)...)
 	return run.Commit(id), err
 }

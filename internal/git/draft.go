@@ -34,7 +34,7 @@ func (w *Worktree) Draft(ctx context.Context, submodules []string) (*Draft, erro
 		return nil, err
 	}
 	index := filepath.Join(folder, "index")
-	d := &Draft{dir: w.dir, folder: folder, git: w.git.env("GIT_INDEX_FILE=" + index)}
+	d := &Draft{dir: w.dir, folder: folder, git: w.git.writing().env("GIT_INDEX_FILE=" + index)}
 	if err = w.copyIndex(index); err == nil {
 		err = d.update(ctx, submodules, "--assume-unchanged")
 	}

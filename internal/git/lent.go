@@ -2,22 +2,39 @@ package git
 
 import (
 	"context"
+	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/run"
 )
 
-// The .git that a worktree lends is its holder's to ruin. Git is given single files
-// of it as data, never the folder, and what cannot be read counts as absent.
+// An agent can corrupt its workspace's .git, so Symphony reads single files from it
+// and never runs git on it. A file that cannot be read counts as absent.
 
 func (w *Worktree) lent(name string) (path string, info os.FileInfo, ok bool) {
 	path = filepath.Join(w.dir, ".git", name)
 	info, err := os.Lstat(path)
 	return path, info, err == nil && info.Mode().IsRegular()
+}
+
+func (w *Worktree) readLent(name string) string {
+	file, info, ok := w.lent(name)
+	if !ok || info.Size() > 256<<20 {
+		return ""
+	}
+	text, _ := os.ReadFile(file)
+	return string(text)
+}
+
+// withLentObjects calls git with the objects that the holder wrote in sight.
+func (w *Worktree) withLentObjects() command {
+	return w.git.borrowing(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
 }
 
 // Forced returns the ignored files that the holder tracks, as after `git add -f` or `git mv`.
@@ -32,20 +49,106 @@ func (w *Worktree) Forced(ctx context.Context) []string {
 
 var objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 
-// KeepStash copies the holder's latest stash into the repository, and returns it, or "" if there is none.
-func (w *Worktree) KeepStash(ctx context.Context, beneath run.Commit) run.Commit {
-	file, info, ok := w.lent("refs/stash")
-	if !ok || info.Size() > 100 {
+func parsePackedRefs(text string) map[string]string {
+	refs := map[string]string{}
+	for line := range strings.Lines(text) {
+		if id, name, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(name, "refs/") {
+			refs[name] = id
+		}
+	}
+	return refs
+}
+
+// refsAsLent returns the packed-refs that Lend wrote. It is empty if an older release lent the .git.
+func (w *Worktree) refsAsLent() string {
+	text, _ := os.ReadFile(filepath.Join(w.gitDir, lentRefs))
+	return string(text)
+}
+
+// writtenRefs returns, by full name, the refs that the holder may have made or moved.
+func (w *Worktree) writtenRefs() map[string]string {
+	refs := map[string]string{}
+	if packed, lent := w.readLent("packed-refs"), w.refsAsLent(); packed != lent {
+		was := parsePackedRefs(lent)
+		refs = parsePackedRefs(packed)
+		maps.DeleteFunc(refs, func(name, id string) bool { return was[name] == id })
+	}
+	_ = fs.WalkDir(os.DirFS(filepath.Join(w.dir, ".git")), "refs", func(name string, _ fs.DirEntry, _ error) error {
+		if id := strings.TrimSpace(w.readLent(name)); id != "" && !strings.HasSuffix(name, ".lock") {
+			refs[name] = id
+		}
+		return nil
+	})
+	maps.DeleteFunc(refs, func(_, id string) bool { return !objectName.MatchString(id) })
+	return refs
+}
+
+// lentHead returns the commit at the holder's HEAD, or "" if there is none.
+func (w *Worktree) lentHead(written map[string]string) string {
+	head := strings.TrimSpace(w.readLent("HEAD"))
+	if name, onBranch := strings.CutPrefix(head, "ref: "); onBranch {
+		if head = written[name]; head == "" {
+			head = parsePackedRefs(w.refsAsLent())[name]
+		}
+	}
+	return objectName.FindString(head)
+}
+
+// move is an entry of a reflog.
+type move struct{ from, to, message string }
+
+// reflog returns the entries of a log in the lent .git, newest first.
+func (w *Worktree) reflog(name string) []move {
+	var moves []move
+	for line := range strings.Lines(w.readLent(name)) {
+		facts, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if ids := strings.Fields(facts); len(ids) > 2 && objectName.MatchString(ids[0]) && objectName.MatchString(ids[1]) {
+			moves = append(moves, move{ids[0], ids[1], message})
+		}
+	}
+	slices.Reverse(moves)
+	return moves
+}
+
+// detachedHeads returns the commits that the holder left by checking out something
+// else from a detached HEAD, and the detached HEADs of the worktrees that it added.
+func (w *Worktree) detachedHeads() []string {
+	var ids []string
+	dirs := []string{"."}
+	added, _ := fs.Glob(os.DirFS(filepath.Join(w.dir, ".git")), "worktrees/*")
+	for _, dir := range added {
+		if id := strings.TrimSpace(w.readLent(path.Join(dir, "HEAD"))); objectName.MatchString(id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, dir := range append(dirs, added...) {
+		for _, m := range w.reflog(path.Join(dir, "logs/HEAD")) {
+			if strings.HasPrefix(m.message, "checkout: moving from "+m.from) {
+				ids = append(ids, m.from)
+			}
+		}
+	}
+	return ids
+}
+
+// switches matches the reflog's entries for checking out a commit, or resetting to one by another name than HEAD.
+var switches = regexp.MustCompile(`^checkout: |^reset: moving to [^H@]`)
+
+// SwitchedBase finds out whether the holder switched to a commit of the user's that
+// lacks head, as with `git checkout main`. The files then lack what head added, although
+// the holder never meant to undo that. It returns the commit at which the holder's
+// history and head part, or "" if the holder stayed on head's history.
+func (w *Worktree) SwitchedBase(ctx context.Context, head run.Commit) run.Commit {
+	moves := w.reflog("logs/HEAD")
+	last := slices.IndexFunc(moves, func(m move) bool { return m.from != m.to && switches.MatchString(m.message) })
+	if last < 0 || moves[last].to == string(head) {
 		return ""
 	}
-	text, _ := os.ReadFile(file)
-	stash := strings.TrimSpace(string(text))
-	if !objectName.MatchString(stash) {
-		return ""
+	for _, tip := range []string{moves[last].to, moves[0].to} {
+		if !saidNo(w.withLentObjects().run(ctx, "merge-base", "--is-ancestor", string(head), tip)) {
+			return ""
+		}
 	}
-	git := w.git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strconv.Quote(filepath.Join(w.dir, ".git", "objects"))).input(stash + "\n^" + string(beneath) + "\n")
-	if git.run(ctx, "pack-objects", "--quiet", "--revs", filepath.Join(w.repo.Dir, "objects", "pack", "pack")) != nil {
-		return ""
-	}
-	return run.Commit(stash)
+	base, _ := w.withLentObjects().line(ctx, "merge-base", string(head), moves[0].to)
+	return run.Commit(base)
 }

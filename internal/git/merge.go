@@ -82,7 +82,7 @@ func (r *Repo) merge(ctx context.Context, onto run.Commit, c run.Change) (tree s
 		return "", nil, err
 	}
 	git.timeout = driverDeadline
-	git = git.set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
+	git = git.writing().set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
 	out, err := git.list(ctx, "merge-tree", "--write-tree", "--name-only", "-z", landed, yours)
 	if len(out) > 0 { // What drivers print comes first.
 		out[0] = out[0][strings.LastIndexByte(out[0], '\n')+1:]
@@ -142,7 +142,7 @@ func (r *Repo) layAttributes(ctx context.Context, dir string, onto run.Commit, c
 func (r *Repo) side(ctx context.Context, label string, c, base run.Commit) (string, error) {
 	// With a fixed date, repeating a merge gives the same labels and so the same tree.
 	const date = "@1000000000 +0000"
-	id, err := r.git.env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).scratch(ctx, treeOf(c), base, label)
+	id, err := r.git.env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).by(symphony, symphony).commitTree(ctx, treeOf(c), base, label, "--no-gpg-sign")
 	return fmt.Sprintf("%s-0-g%.16s", label, id), err
 }
 

@@ -112,7 +112,7 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 		return ctx.Err()
 	}
 	// Git applies nothing unless it reads the last word, so a kill cannot leave half.
-	script := []string{"start"}
+	script, targets := []string{"start"}, map[string]run.Commit{}
 	for _, u := range updates {
 		if !strings.HasPrefix(u.name, "refs/") || strings.ContainsRune(u.name, 0) {
 			return fmt.Errorf("%s %q: a ref's full name begins with refs/", u.verb, u.name)
@@ -121,8 +121,14 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 			return fmt.Errorf("%s %q: no commit was given", u.verb, u.name)
 		}
 		script = append(append(script, u.verb+" "+u.name), u.values...)
+		targets[u.name] = run.Commit(u.values[0])
 	}
-	git := r.git.input(joinNUL(append(script, "commit"))).by(symphony, symphony).set("core.filesRefLockTimeout=100")
+	return r.git.guard(ctx, targets, func() error { return r.updateRefs(ctx, joinNUL(append(script, "commit")), updates) })
+}
+
+// updateRefs runs a script of updates, and waits for the locks that other git commands hold.
+func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) error {
+	git := r.git.input(script).by(symphony, symphony).set("core.filesRefLockTimeout=100", "core.packedRefsTimeout=30000")
 	for {
 		// Once begun it runs to its end, so that the caller knows what happened.
 		err := git.run(context.WithoutCancel(ctx), "update-ref", "-m", "symphony", "--no-deref", "-z", "--stdin")

@@ -72,8 +72,9 @@ func (m *Remote) FetchCommit(ctx context.Context, c run.Commit) error {
 }
 
 // fetch moves only the refs that it is told to, whatever the remote's settings would have it move besides.
+// It hides the backup, or git would not fetch an object that only the backup has.
 func (m *Remote) fetch(ctx context.Context, what string) error {
-	_, err := m.output(ctx, m.git, "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
+	_, err := m.output(ctx, m.git.borrowing(), "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
 	return err
 }
 

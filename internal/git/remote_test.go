@@ -37,7 +37,7 @@ func TestNoBranchOfARemoteIsForcedOrDeleted(t *testing.T) {
 	ours, remote := f.Commit("echo 3 >a"), upstream(t, f)
 	for what, err := range map[string]error{
 		"a push":       remote.Push(t.Context(), ours, "main"),
-		"a sending":    remote.Send(t.Context(), map[string]run.Commit{"refs/heads/main": ours}, ""),
+		"a sending":    remote.Send(t.Context(), map[string]run.Commit{"refs/heads/main": ours}),
 		"a withdrawal": remote.Withdraw(t.Context(), "refs/heads/"),
 	} {
 		if err == nil {

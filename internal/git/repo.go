@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/symphony/symphony/internal/proc"
@@ -35,6 +36,8 @@ type Repo struct {
 	git    command
 	listed atomic.Pointer[listing]
 	named  atomic.Pointer[userRefs]
+	// prefetched has a sync.Once for each comparison whose files a partial clone fetches.
+	prefetched sync.Map
 }
 
 // Open finds the repository that dir lies in. Git will run in environ, less the
@@ -70,7 +73,10 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 
 func open(ctx context.Context, git command, ownDir, dir, root string) (*Repo, error) {
 	git = git.env("GIT_DIR="+ownDir, "GIT_WORK_TREE="+root)
-	git.place.Dir = root
+	git.place.Dir, git.backup = root, backup{dir}
+	if git.backup.mkdir(git.backup.dir()) == nil { // A read-only repository has no backup, and needs none.
+		git = git.borrowing(git.backup.dir())
+	}
 	config, err := readConfig(ctx, git)
 	if err != nil {
 		return nil, fmt.Errorf("read the git settings of %q: %w", root, err)
@@ -151,6 +157,15 @@ func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
 		paths[i] = strings.TrimSuffix(path, "/")
 	}
 	return paths, err
+}
+
+// HasRef reports whether the git directory at dir, which need not exist, has a ref.
+func (r *Repo) HasRef(ctx context.Context, dir, name string) (bool, error) {
+	err := r.git.env("GIT_DIR="+dir).run(ctx, "show-ref", "--verify", "--quiet", name)
+	if saidNo(err) || said(err, "not a git repository") {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // Remotes returns the names of the remotes.

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/run"
@@ -21,9 +22,8 @@ func checkOwn(names ...string) error {
 	return nil
 }
 
-// Send sets refs of Symphony's own, on the remote and then here. With a prefix,
-// the refs here that begin with it go too.
-func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit, prefix string) error {
+// Send sets refs of Symphony's own, on the remote and then here.
+func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit) error {
 	var specs []string
 	var commits []run.Commit
 	for name, c := range refs {
@@ -32,13 +32,11 @@ func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit, prefix st
 		}
 		specs, commits = append(specs, "+"+string(c)+":"+name), append(commits, c)
 	}
-	if prefix != "" {
-		if err := checkOwn(prefix); err != nil {
-			return err
-		}
-		specs = append(specs, "+"+prefix+"*:"+prefix+"*")
+	slices.Sort(commits)
+	if err := m.push(ctx, m.git, slices.Compact(commits), specs); err != nil {
+		return err
 	}
-	return m.push(ctx, m.git.set("remote."+m.Name+".fetch=+"+Own+"*:"+Own+"*"), commits, specs)
+	return m.repo.SetRefs(ctx, refs)
 }
 
 // TryPush goes through a push as far as it can without sending anything.

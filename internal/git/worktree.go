@@ -70,12 +70,34 @@ func (w *Worktree) init() error {
 	}
 	// The user's excludes and attributes, a shallow clone's boundary, and what filters keep.
 	for _, name := range []string{"info", "shallow", "lfs", "git-crypt"} {
-		err := os.Symlink(filepath.Join(w.repo.Dir, name), filepath.Join(w.gitDir, name))
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := relink(filepath.Join(w.repo.Dir, name), filepath.Join(w.gitDir, name)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// relink makes a symbolic link. It replaces one that leads elsewhere, as after the repository has moved.
+func relink(target, link string) error {
+	if old, err := os.Readlink(link); err == nil && old != target {
+		if err := os.Remove(link); err != nil {
+			return err
+		}
+	}
+	if err := os.Symlink(target, link); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// LastRepo returns the git directory of the repository that last used a worktree's
+// private git directory, or "" if none has.
+func LastRepo(gitDir string) string {
+	info, err := os.Readlink(filepath.Join(gitDir, "info"))
+	if err != nil {
+		return ""
+	}
+	return filepath.Dir(info)
 }
 
 // Reset makes every file of c, whose entries are given, be in the folder as it
@@ -119,46 +141,6 @@ func (w *Worktree) conversion(entries []Entry) string {
 		}
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
-}
-
-// Lend gives the folder, which has just been reset to files, a .git for others
-// to use. It borrows the user's objects and has one branch, at head. It has no
-// remote, so nothing done in it reaches the user.
-func (w *Worktree) Lend(ctx context.Context, head, files run.Commit) error {
-	dotGit := filepath.Join(w.dir, ".git")
-	settings := maps.Clone(w.settings)
-	author := w.repo.author()
-	maps.Copy(settings, config{
-		"user.name":      author.name,
-		"user.email":     author.email,
-		"commit.gpgsign": "false",
-		"tag.gpgsign":    "false",
-		"core.hookspath": filepath.Join(dotGit, "hooks"),
-	})
-	contents := map[string]string{
-		"config":                  settings.String(),
-		"HEAD":                    "ref: refs/heads/work\n",
-		"refs/heads/work":         string(head) + "\n",
-		"objects/info/alternates": filepath.Join(w.repo.Dir, "objects") + "\n",
-	}
-	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
-		if content, err := os.ReadFile(filepath.Join(w.repo.Dir, name)); err == nil {
-			contents[name] = string(content)
-		}
-	}
-	if err := writeFiles(dotGit, contents); err != nil {
-		return err
-	}
-	// Without its keys, git-crypt's filter fails even `git status`.
-	err := os.CopyFS(filepath.Join(dotGit, "git-crypt"), os.DirFS(filepath.Join(w.repo.Dir, "git-crypt")))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	index := filepath.Join(dotGit, "index")
-	if err := w.copyIndex(index); err != nil || head == files {
-		return err
-	}
-	return w.git.env("GIT_INDEX_FILE="+index).run(ctx, "read-tree", "--reset", "--no-recurse-submodules", "--end-of-options", string(head))
 }
 
 // copyIndex keeps the index's time, by which git knows which files may have

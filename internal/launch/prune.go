@@ -70,8 +70,8 @@ func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
 	return p.Engine.Repo.DeleteRefs(ctx, slices.Collect(maps.Keys(refs))...)
 }
 
-// Tidy removes what this machine still has of runs that another has pruned, and
-// the gate passes and silent workers from before a time.
+// Tidy removes what this machine still has of runs that another has pruned, the
+// backup of Symphony's git objects, and the gate passes and silent workers from before a time.
 func (p Pruner) Tidy(ctx context.Context, before time.Time) error {
 	strays, err := p.Store.Strays(ctx)
 	for i := 0; i < len(strays) && err == nil; i++ {
@@ -82,5 +82,6 @@ func (p Pruner) Tidy(ctx context.Context, before time.Time) error {
 	if err != nil {
 		return err
 	}
+	p.Engine.Repo.DropBackup()
 	return p.Store.Tidy(ctx, before)
 }

@@ -63,8 +63,10 @@ type Loose struct {
 	Unsettled []Unsettled `json:"unsettled,omitempty"`
 	// Stranded says what it changed inside submodules, and where that is kept.
 	Stranded []string `json:"stranded,omitempty"`
-	// Stash is what it had put aside with git stash.
+	// Stash is its newest stash entry, which Leftovers describes too.
 	Stash Commit `json:"stash,omitempty"`
+	// Leftovers are the side branches, stash entries and ignored files whose work the change lacks.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 }
 
 // Unsettled is a conflict in a file that holds one side of it.
@@ -73,7 +75,9 @@ type Unsettled struct {
 	Message string `json:"message"`
 }
 
-func (l Loose) any() bool { return len(l.Unsettled)+len(l.Stranded) > 0 || l.Stash != "" }
+func (l Loose) any() bool {
+	return len(l.Unsettled)+len(l.Stranded)+len(l.Leftovers) > 0 || l.Stash != ""
+}
 
 // AttemptEnded is the outcome of an attempt.
 type AttemptEnded struct {
@@ -146,7 +150,7 @@ func (t *Task) endAttempt(finished bool) {
 
 // submit makes the checks that need neither a model nor a command.
 func (d *decider) submit(t *Task) {
-	if setback := cmp.Or(d.staleRead(t), unreadMail(t), d.trespass(t), flawed(t), unaccepted(t)); setback != nil {
+	if setback := cmp.Or(d.staleRead(t), unreadMail(t), d.trespass(t), leftBehind(t), flawed(t), unaccepted(t)); setback != nil {
 		d.sendBack(t, *setback)
 		return
 	}

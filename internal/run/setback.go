@@ -48,6 +48,7 @@ const (
 	StaleRead   Cause = "stale-read"
 	NewMail     Cause = "mail"
 	Crash       Cause = "crash"
+	LeftBehind  Cause = "left-behind"
 	Parking     Cause = "parked"
 	Findings    Cause = "findings"
 	Rejected    Cause = "rejected"
@@ -59,7 +60,7 @@ const (
 // Zero means without end: something else bounds those, or a person causes them.
 var allowance = map[Cause]int{
 	Conflict: 20, StaleRead: 20, NewMail: 20, Parking: 20, Crash: 10,
-	Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0,
+	LeftBehind: 0, Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0,
 }
 
 func (c Cause) usesRetry() bool {

@@ -16,16 +16,17 @@ import (
 // of the task that depends on it, with a merge because the branch has moved. It
 // reports the warm Checkout by itself, and as a share of `git worktree add`.
 func BenchmarkHandOver(b *testing.B) {
-	for _, files := range []int{20, 12000} {
-		b.Run(fmt.Sprint(files, "-files"), func(b *testing.B) {
+	for name, size := range map[string]struct{ files, refs int }{"20-files": {20, 1}, "12000-files": {12000, 1}, "50000-refs": {20, 50000}} {
+		b.Run(name, func(b *testing.B) {
 			const branch = "refs/heads/symphony/bench"
 			user, ctx := gittest.New(b), b.Context()
-			for i := range files {
+			for i := range size.files {
 				user.Write(fmt.Sprintf("pkg%d/sub%d/file%d.go", i/100, i/10, i), fmt.Sprintf("%02000d\n", i))
 			}
 			user.Write("package.json", "{}")
 			base := user.Commit("git config gc.auto 0")
 			user.Sh("git repack -adq")
+			user.Sh(fmt.Sprintf(`seq -f '%s refs/tags/v%%06g' %d >.git/packed-refs; find .git -exec touch -t 202001010000 {} +`, base, size.refs))
 			start := time.Now()
 			user.Sh("git worktree add -q ../fresh")
 			fresh := time.Since(start)

@@ -38,7 +38,7 @@ func TestNothingOfTheLastHolderRemains(t *testing.T) {
 	equal(t, next.Workspace.Dir, h.Workspace.Dir)
 	next.wantFiles(".gitignore", "a", "away", "away/f", "b", "c", "d", "dir", "dir/e", "ro", "ro/g")
 	next.Want(`cat a d; test ! -x b; test ! -L away; find c ro ! -perm -200; ls "$TMPDIR"`, "1", "1")
-	next.Want("git status --porcelain; git stash list; git branch; git config alias.mine || test ! -e .git/hooks/pre-commit", "* work")
+	next.Want("git status --porcelain; git stash list; git branch; git config alias.mine || test ! -e .git/hooks/pre-commit", "  main", "* work")
 	next.wantChange()
 	equal(t, user.Belongings(), before)
 }

@@ -2,7 +2,7 @@ package workspace
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"path/filepath"
 
 	"github.com/symphony/symphony/internal/run"
@@ -33,27 +33,32 @@ type Kept struct {
 // Clean saves, then removes, every workspace that is not in use. One that cannot
 // be saved is kept. The shared caches go with the last workspace.
 func (p *Pool) Clean(ctx context.Context) (Cleaned, error) {
-	numbers, err := p.numbers()
+	places, err := p.places(ctx)
 	if err != nil {
-		return Cleaned{}, fmt.Errorf("list the workspaces: %w", err)
+		return Cleaned{}, err
 	}
 	var cleaned Cleaned
-	for _, n := range numbers {
-		saved, err := p.clean(ctx, n)
+	for _, at := range places {
+		saved, err := at.pool.clean(ctx, at.number)
 		if saved != nil {
 			cleaned.Saved = append(cleaned.Saved, *saved)
 		}
 		if err != nil {
-			id, _ := identityOf(p.root(n))
-			cleaned.Kept = append(cleaned.Kept, Kept{filepath.Join(p.root(n), id.Folder), err.Error()})
+			id, _ := identityOf(at.root())
+			cleaned.Kept = append(cleaned.Kept, Kept{filepath.Join(at.root(), id.Folder), err.Error()})
 		} else {
 			cleaned.Removed++
 		}
 	}
-	if len(cleaned.Kept) == 0 && ctx.Err() == nil {
-		return cleaned, remove(filepath.Join(p.dir, cachesName))
+	if len(cleaned.Kept) > 0 || ctx.Err() != nil {
+		return cleaned, ctx.Err()
 	}
-	return cleaned, ctx.Err()
+	for _, at := range places {
+		if left, _ := at.pool.numbers(); at.pool != p && len(left) == 0 {
+			err = errors.Join(err, remove(filepath.Join(at.pool.dir, cachesName)))
+		}
+	}
+	return cleaned, errors.Join(err, remove(filepath.Join(p.dir, cachesName)))
 }
 
 func (p *Pool) clean(ctx context.Context, n int) (*Saved, error) {

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -21,16 +23,19 @@ type claim struct {
 	Ref      string
 	Before   run.Commit
 	Baseline baseline
+	// Writes are the paths that the holder is meant to write.
+	Writes glob.Set
 }
 
 func loadClaim(root string) (*claim, error) { return load[claim](filepath.Join(root, claimName)) }
 
 // Track notes that from now on the files must be saved to ref, as a child of
-// before, ahead of any reuse or removal, even if this process is killed.
-func (w *Workspace) Track(ref string, before run.Commit) error {
+// before, ahead of any reuse or removal, even if this process is killed. The
+// patterns that the holder writes help to tell its ignored files from build output.
+func (w *Workspace) Track(ref string, before run.Commit, writes ...string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c, err := &claim{ref, before, w.baseline}, errUnfilled
+	c, err := &claim{ref, before, w.baseline, writes}, errUnfilled
 	if w.stage != unfilled {
 		err = store(filepath.Join(w.root, claimName), c)
 	}
@@ -40,9 +45,6 @@ func (w *Workspace) Track(ref string, before run.Commit) error {
 	w.claim, w.stage = c, inUse
 	return nil
 }
-
-// StashRef names the sibling of ref that keeps what its holder had stashed last.
-func StashRef(ref string) string { return ref + "-stash" }
 
 // Save takes a snapshot, sets the tracked ref to it, and ends the tracking.
 // After an error the workspace is still tracked.
@@ -64,25 +66,37 @@ func (w *Workspace) save(ctx context.Context) (run.Commit, error) {
 	if err := makeFolder(w.Dir); err != nil {
 		return "", err
 	}
-	s, err := w.snapshot(ctx, w.claim.Before, math.MaxInt64)
+	refs, err := w.commitAll(ctx)
 	if errors.Is(err, fs.ErrPermission) {
 		permitAll(w.Dir)
-		s, err = w.snapshot(ctx, w.claim.Before, math.MaxInt64)
+		refs, err = w.commitAll(ctx)
 	}
 	if err != nil {
 		return "", err
 	}
-	refs := map[string]run.Commit{w.claim.Ref: s.commit}
-	if s.flattened != "" {
-		refs[StrandedRef(w.claim.Ref)] = s.flattened
-	}
-	if stash := w.layout.parts[0].tree.KeepStash(ctx, w.claim.Before); stash != "" {
-		refs[StashRef(w.claim.Ref)] = stash
-	}
 	if err := w.pool.repo.SetRefs(ctx, refs); err != nil {
 		return "", err
 	}
-	return s.commit, ignoreMissing(os.Remove(filepath.Join(w.root, claimName)))
+	return refs[w.claim.Ref], ignoreMissing(os.Remove(filepath.Join(w.root, claimName)))
+}
+
+// commitAll returns all that the holder did as commits, by the refs that are to keep them.
+func (w *Workspace) commitAll(ctx context.Context) (map[string]run.Commit, error) {
+	listed := make(chan []string, 1)
+	go func() { listed <- w.untrackedFiles() }()
+	s, err := w.snapshot(ctx, w.claim.Before, math.MaxInt64)
+	untracked := <-listed
+	if err != nil {
+		return nil, err
+	}
+	refs, err := w.keepCommits(ctx, s.commit)
+	if err != nil {
+		return nil, err
+	}
+	refs[w.claim.Ref], refs[StrandedRef(w.claim.Ref)] = s.commit, s.flattened
+	refs[ignoredRef(w.claim.Ref)], err = w.keepIgnored(ctx, untracked, s.written)
+	maps.DeleteFunc(refs, func(_ string, c run.Commit) bool { return c == "" })
+	return refs, err
 }
 
 // rescue saves what an earlier holder left tracked, and returns nil if it left nothing.
@@ -91,6 +105,13 @@ func (w *Workspace) rescue(ctx context.Context) (*Saved, error) {
 	if c == nil {
 		return nil, err
 	}
+	if err := w.checkOwner(ctx); err != nil {
+		return nil, err
+	}
+	return w.saveClaimed(ctx, c)
+}
+
+func (w *Workspace) saveClaimed(ctx context.Context, c *claim) (_ *Saved, err error) {
 	if w.made, err = loadMade(w.root); err != nil {
 		return nil, err
 	}
@@ -110,9 +131,9 @@ func (w *Workspace) rescue(ctx context.Context) (*Saved, error) {
 // holder's processes have ended. If there is none, it has been saved already or
 // never began.
 func (p *Pool) Salvage(ctx context.Context, ref string) error {
-	numbers, err := p.numbers()
-	for _, n := range numbers {
-		err = errors.Join(err, p.salvage(ctx, n, ref))
+	places, err := p.places(ctx)
+	for _, at := range places {
+		err = errors.Join(err, at.pool.salvage(ctx, at.number, ref))
 	}
 	if err != nil {
 		return fmt.Errorf("salvage %q: %w", ref, err)
@@ -130,7 +151,10 @@ func (p *Pool) salvage(ctx context.Context, n int, ref string) error {
 		switch {
 		case err == nil:
 			defer w.Release()
-			_, err := w.rescue(ctx)
+			c, err := loadClaim(w.root)
+			if c != nil && c.Ref == ref {
+				_, err = w.saveClaimed(ctx, c)
+			}
 			return err
 		case !errors.Is(err, errBusy):
 			return err

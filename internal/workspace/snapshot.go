@@ -43,6 +43,8 @@ func (w *Workspace) Glimpse(ctx context.Context, parent run.Commit) (run.Commit,
 type snapshot struct {
 	commit, flattened run.Commit
 	stranded          []string
+	// written are the files that the holder edited or added.
+	written []string
 }
 
 func (w *Workspace) snapshot(ctx context.Context, parent run.Commit, largest int64) (s snapshot, err error) {
@@ -76,10 +78,36 @@ func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit, largest 
 		return snapshot{}, err
 	}
 	commit, err := d.Commit(ctx, parent, "Snapshot of a workspace")
+	if err == nil {
+		commit, err = w.rebase(ctx, commit, parent)
+	}
 	if err != nil {
 		return snapshot{}, err
 	}
-	return w.addStranded(ctx, d, commit, done.nested)
+	s, err := w.addStranded(ctx, d, commit, done.nested)
+	s.written = done.written
+	return s, err
+}
+
+// rebase lays the holder's changes on parent, if it made them on an older commit, as after
+// `git checkout main`. Otherwise the snapshot would undo the tasks that have landed since.
+// Where the two conflict and git cannot mark that, the file stays as the holder has it.
+func (w *Workspace) rebase(ctx context.Context, files, parent run.Commit) (run.Commit, error) {
+	base := w.layout.parts[0].tree.SwitchedBase(ctx, parent)
+	if base == "" {
+		return files, nil
+	}
+	merged, err := w.pool.repo.Apply(ctx, parent, run.Change{Before: base, After: files})
+	if err != nil {
+		return "", err
+	}
+	var unmarked []string
+	for _, c := range merged.Conflicts {
+		if !c.Marked {
+			unmarked = append(unmarked, c.Path)
+		}
+	}
+	return w.pool.repo.Restore(ctx, merged.Commit, files, unmarked)
 }
 
 // work is what the holder did in a part, by paths within that part.

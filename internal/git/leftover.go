@@ -1,0 +1,174 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Left are the commits that the holder of a worktree made and did not merge into its HEAD.
+type Left struct {
+	// Stashes has the newest entry first.
+	Stashes []run.Commit
+	// Tips has the last commit of each line of work, by a name such as "heads/topic",
+	// "tags/v1" or "detached/1a2b3c4d".
+	Tips map[string]run.Commit
+	// Head is the holder's HEAD. It is set only if there are Tips.
+	Head run.Commit
+}
+
+// ImportLeft copies the commits that the holder left behind into the repository.
+// The worktree was lent at head. A commit that the holder has corrupted is skipped.
+func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error) {
+	refs := w.writtenRefs()
+	now := w.lentHead(refs)
+	var tips []namedRef
+	merged := []string{now}
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		if strings.HasPrefix(name, branches) || strings.HasPrefix(name, "refs/tags/") {
+			tips = append(tips, namedRef{name: strings.TrimPrefix(name, "refs/"), id: refs[name]})
+		} else if strings.HasPrefix(name, "refs/remotes/") { // What the holder fetched is not its work.
+			merged = append(merged, refs[name])
+		}
+	}
+	for _, id := range w.detachedHeads() {
+		tips = append(tips, namedRef{name: "detached/" + run.Commit(id).Short(), id: id})
+	}
+	tips = slices.DeleteFunc(tips, func(tip namedRef) bool { return tip.id == now || tip.id == string(head) })
+	stashes := w.stashes(refs)
+	if len(tips)+len(stashes) == 0 {
+		return Left{}, nil
+	}
+
+	known := slices.AppendSeq([]string{string(head)}, maps.Values(parsePackedRefs(w.refsAsLent())))
+	left := Left{Tips: map[string]run.Commit{}}
+	for _, id := range stashes {
+		if ok, err := w.importCommit(ctx, id, known); err != nil {
+			return left, err
+		} else if ok {
+			left.Stashes = append(left.Stashes, run.Commit(id))
+		}
+	}
+	for _, tip := range tips {
+		id, err := w.withLentObjects().line(ctx, "rev-parse", "--verify", "--quiet", tip.id+"^{commit}")
+		if err != nil || !w.standsAlone(ctx, id, tips, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(left.Tips)), run.Commit(id)) {
+			continue
+		}
+		if ok, err := w.importCommit(ctx, id, known); err != nil {
+			return left, err
+		} else if ok {
+			left.Tips[tip.name] = run.Commit(id)
+		}
+	}
+	if len(left.Tips) > 0 && now != "" {
+		if ok, err := w.importCommit(ctx, now, known); err != nil {
+			return left, err
+		} else if ok {
+			left.Head = run.Commit(now)
+		}
+	}
+	return left, ctx.Err()
+}
+
+// stashes returns the holder's stash entries, newest first.
+func (w *Worktree) stashes(refs map[string]string) []string {
+	if refs["refs/stash"] == "" {
+		return nil
+	}
+	ids := []string{refs["refs/stash"]}
+	for _, m := range w.reflog("logs/refs/stash") {
+		if !slices.Contains(ids, m.to) {
+			ids = append(ids, m.to)
+		}
+	}
+	return ids
+}
+
+// standsAlone reports whether a commit is neither an ancestor of one of the tips, nor in the history of one of the others.
+func (w *Worktree) standsAlone(ctx context.Context, id string, tips []namedRef, others []string) bool {
+	for _, tip := range tips {
+		others = append(others, tip.id+"^@") // its parents
+	}
+	out, _ := w.withLentObjects().input(excluding(id, others)).line(ctx, "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
+	return out != ""
+}
+
+// excluding returns the input that makes `git rev-list --stdin` list the history of id without that of the others.
+func excluding(id string, others []string) string {
+	others = slices.DeleteFunc(others, func(other string) bool { return other == "" })
+	return id + "\n^" + strings.Join(others, "\n^") + "\n"
+}
+
+// importCommit copies a commit from the lent .git, with its history back to the known
+// commits, of which the first is the commit that was lent. It reports false if the lent .git does not have all of that.
+func (w *Worktree) importCommit(ctx context.Context, id string, known []string) (bool, error) {
+	from := w.withLentObjects()
+	if from.run(ctx, "cat-file", "-e", id) != nil {
+		return false, ctx.Err()
+	}
+	ids, err := from.input(excluding(id, known)).output(ctx, "rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin")
+	if err != nil || ids == "" {
+		return err == nil, ctx.Err()
+	}
+	pack, err := from.input(ids).output(ctx, "pack-objects", "--quiet", "--window=0", "--stdout")
+	if err != nil {
+		return false, ctx.Err()
+	}
+	// With nothing to borrow from, git unpacks even the objects that the user has.
+	if err := w.git.writing().borrowing().input(pack).run(ctx, "unpack-objects", "-q"); err != nil {
+		return false, fmt.Errorf("copy the commit %s from the workspace: %w", run.Commit(id).Short(), err)
+	}
+	return true, w.git.backup.record(run.Commit(id), known[:1], strings.Fields(ids))
+}
+
+// CommitFiles makes a scratch commit, with no parent, of these files of the folder alone.
+func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message string) (run.Commit, error) {
+	d, err := w.Draft(ctx, nil)
+	if err != nil {
+		return "", err
+	}
+	defer d.Close()
+	if err := os.Remove(filepath.Join(d.folder, "index")); err != nil {
+		return "", err
+	}
+	if err := d.Add(ctx, paths); err != nil {
+		return "", err
+	}
+	return d.Commit(ctx, "", message)
+}
+
+// Contains reports whether the files of c have all that a change does, so that applying it would change nothing.
+func (r *Repo) Contains(ctx context.Context, c run.Commit, change run.Change) (bool, error) {
+	tree, conflicts, err := r.merge(ctx, c, change)
+	if err != nil || len(conflicts) > 0 {
+		return false, err
+	}
+	own, err := r.objectID(ctx, treeOf(c))
+	return own == tree, err
+}
+
+// ForkPoint returns the newest commit in the history of tip that one of the others has too, or "" if there is none.
+func (r *Repo) ForkPoint(ctx context.Context, tip run.Commit, others ...run.Commit) (run.Commit, error) {
+	args := []string{"merge-base", "--end-of-options", string(tip)}
+	for _, other := range others {
+		args = append(args, string(other))
+	}
+	id, err := r.git.line(ctx, args...)
+	if saidNo(err) {
+		return "", nil
+	}
+	return run.Commit(id), err
+}
+
+// StashParts returns the commit that a stash entry was made on, and the commit of its untracked files, if it has any.
+func (r *Repo) StashParts(ctx context.Context, stash run.Commit) (base, untracked run.Commit, err error) {
+	out, err := r.git.line(ctx, "rev-parse", string(stash)+"^@")
+	parents := append(strings.Fields(out), "", "", "")
+	return run.Commit(parents[0]), run.Commit(parents[2]), err
+}

@@ -1,0 +1,87 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/symphony/symphony/internal/git"
+)
+
+// A pool's folder is named after the repository's path, so a repository that has moved gets
+// a new pool. It finds its earlier workspaces by their pins, which are refs and moved with it.
+
+// place is where a workspace is, whether or not anyone holds it.
+type place struct {
+	pool   *Pool
+	number int
+}
+
+func (at place) root() string { return at.pool.root(at.number) }
+
+// places returns the pool's workspaces, and those that the repository used before it moved.
+func (p *Pool) places(ctx context.Context) ([]place, error) {
+	numbers, err := p.numbers()
+	if err != nil {
+		return nil, fmt.Errorf("list the workspaces: %w", err)
+	}
+	var places []place
+	for _, n := range numbers {
+		places = append(places, place{p, n})
+	}
+	earlier, err := p.earlierPlaces(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("look for the workspaces that this repository had before it moved: %w", err)
+	}
+	return append(places, earlier...), nil
+}
+
+func (p *Pool) earlierPlaces(ctx context.Context) ([]place, error) {
+	pinned, err := p.repo.Refs(ctx, pins)
+	if err != nil {
+		return nil, err
+	}
+	pools, err := os.ReadDir(filepath.Dir(p.dir))
+	if err != nil {
+		return nil, ignoreMissing(err)
+	}
+	var places []place
+	for _, e := range pools {
+		other := &Pool{repo: p.repo, home: p.home, dir: filepath.Join(filepath.Dir(p.dir), e.Name())}
+		if other.dir == p.dir {
+			continue
+		}
+		numbers, _ := other.numbers() // Another repository's pool need not be readable.
+		for _, n := range numbers {
+			pin := (&Workspace{root: other.root(n)}).pin("head")
+			if pinned[pin] == "" {
+				continue
+			}
+			// A copy has the pins too, but then the original is still where it was.
+			if last := git.LastRepo(topGitDir(other.root(n))); last != p.repo.Dir {
+				if original, err := p.repo.HasRef(ctx, last, pin); last == "" || original || err != nil {
+					continue
+				}
+			}
+			places = append(places, place{other, n})
+		}
+	}
+	return places, nil
+}
+
+// topGitDir returns the private git directory of a workspace's top part.
+func topGitDir(root string) string { return filepath.Join(root, gitName, digest("")[:16]) }
+
+var errForeign = errors.New("it has unsaved work of a repository that was at this path before; run `symphony clean` in that repository")
+
+// checkOwner fails if a claimed workspace belongs to another repository, such as
+// one that has moved away from the path where a new clone now is.
+func (w *Workspace) checkOwner(ctx context.Context) error {
+	pinned, err := w.pool.repo.Ref(ctx, w.pin("head"))
+	if err == nil && pinned == "" {
+		return errForeign
+	}
+	return err
+}
