@@ -30,6 +30,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 	defer r.Close()
 	d.sandbox(ctx, r.Place())
 
+	d.flaws(rules.Toolchain.Flaws)
 	gates := rules.Toolchain.Gates
 	if len(gates) == 0 && rules.FindGates {
 		d.say("gates", Warning, "none are set, or found in your last commit, so nothing would build or test the commits: add `gates` to symphony.yaml")

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/symphony/symphony/internal/run"
@@ -38,9 +39,29 @@ func (e *Engine) toolchainAt(ctx context.Context, commit run.Commit) (run.Toolch
 			gate := run.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs, Rewrites: g.Rewrites}
 			chain.Gates = append(chain.Gates, toolchain.Recognize(gate, found.Gates))
 		}
+		chain.Flaws = toolchain.ListedFlaws(found.Flaws, chain.Gates)
 	}
 	if s.Regenerate != nil {
 		chain.Regenerate = s.Regenerate
 	}
 	return chain, nil
+}
+
+// grownToolchain returns the toolchain of a candidate, and tells of the flaws in the
+// gates that the candidate brings. A gate that would be the only one to run tests is
+// kept as it was found, so the candidate fails it and does not land untested.
+func (j *job) grownToolchain(ctx context.Context, commit run.Commit) (run.Toolchain, error) {
+	chain, err := j.toolchainAt(ctx, commit)
+	for _, flaw := range chain.Flaws {
+		switch {
+		case slices.ContainsFunc(j.bar.Gates, func(g run.Gate) bool { return g.Name == flaw.Gate }):
+		case flaw.OnlyTests:
+			chain.Gates = append(chain.Gates, run.Gate{Name: flaw.Gate, Run: flaw.Run, Found: true})
+			j.notice(ctx, fmt.Sprintf("a task adds the gate %s, but %s. %s", flaw.Gate, flaw.Problem, flaw.Remedy))
+		default:
+			j.notice(ctx, flaw.String())
+		}
+	}
+	chain.Flaws = nil
+	return chain, err
 }

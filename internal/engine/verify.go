@@ -23,7 +23,7 @@ func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, e
 	j.post(ctx, run.Built{Job: j.ID, Commit: verdict.Commit})
 
 	if slices.ContainsFunc(verdict.Files, toolchain.Telltale) {
-		if verdict.Found, err = j.toolchainAt(ctx, verdict.Commit); err != nil {
+		if verdict.Found, err = j.grownToolchain(ctx, verdict.Commit); err != nil {
 			return nil, err
 		}
 		j.bar.Toolchain = j.bar.Plus(verdict.Found)

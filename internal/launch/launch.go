@@ -112,7 +112,7 @@ func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
 	if err == nil {
 		l.Opened.Rules.BaseFirst, err = l.Engine.Untried(ctx, l.Log, l.Opened.Rules.Toolchain)
 	}
-	return err
+	return cmp.Or(err, l.noteFlaws())
 }
 
 func (l *Launch) noteSurroundings() {

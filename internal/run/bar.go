@@ -15,6 +15,8 @@ type Toolchain struct {
 	Gates []Gate      `json:"gates,omitempty"`
 	// Regenerate maps a pattern to the command that rebuilds its files.
 	Regenerate map[string]string `json:"regenerate,omitempty"`
+	// Flaws are those of the found gates, for a person to read.
+	Flaws []Flaw `json:"flaws,omitempty"`
 }
 
 // SetupStep is a command that prepares a workspace.

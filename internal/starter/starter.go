@@ -3,6 +3,7 @@ package starter
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -23,6 +24,12 @@ type Facts struct {
 	Copy []string
 }
 
+// Untested reports whether the repository's only tests were left out of the gates.
+// A list of the other gates would then let commits land untested.
+func (f Facts) Untested() bool {
+	return slices.ContainsFunc(f.Flaws, func(flaw run.Flaw) bool { return flaw.OnlyTests })
+}
+
 // mostListed keeps the file short. A longer list is left to be found at each run.
 const mostListed = 8
 
@@ -30,9 +37,10 @@ const mostListed = 8
 var text string
 
 var layout = template.Must(template.New("").Funcs(template.FuncMap{
-	"yaml": quote,
-	"list": list,
-	"long": func(n int) bool { return n > mostListed },
+	"yaml":    quote,
+	"list":    list,
+	"comment": func(text string) string { return strings.Join(strings.Fields(text), " ") },
+	"long":    func(n int) bool { return n > mostListed },
 }).Parse(text))
 
 // Settings returns the text of the file.

@@ -1,10 +1,10 @@
 package toolchain
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,31 +14,49 @@ import (
 
 // A folder is one directory of the repository.
 type folder struct {
-	root fs.FS
+	root *tree
 	dir  string
 }
+
+// A tree is a repository's files. It keeps what is read, since each read may start git.
+type tree struct {
+	fs.FS
+	contents map[string][]byte
+}
+
+func rootFolder(root fs.FS) folder { return folder{&tree{root, map[string][]byte{}}, "."} }
 
 // path returns a name's path from the root. It is not valid in the file system
 // if the name is absolute or leads out of the repository.
 func (f folder) path(name string) string {
-	if path.IsAbs(name) {
+	if within, ok := strings.CutPrefix(name, rootPath); ok {
+		return path.Join(".", "./"+within)
+	} else if path.IsAbs(name) {
 		return name
 	}
 	return path.Join(f.dir, name)
+}
+
+// absolute returns a name's path as a command that runs in the repository would see it.
+func (f folder) absolute(name string) string {
+	if file := f.path(name); !path.IsAbs(file) {
+		return path.Join(rootPath, file)
+	}
+	return unknown
 }
 
 func (f folder) sub(name string) folder { return folder{f.root, f.path(name)} }
 
 // has reports whether a regular file has the name.
 func (f folder) has(name string) bool {
-	info, err := fs.Stat(f.root, f.path(name))
+	info, err := fs.Stat(f.root.FS, f.path(name))
 	return err == nil && info.Mode().IsRegular()
 }
 
 // first returns the first of the files that the folder lists, or "". Even on a
 // disk that ignores case, it does not take Makefile for makefile.
 func (f folder) first(names ...string) string {
-	entries, _ := fs.ReadDir(f.root, f.dir)
+	entries, _ := fs.ReadDir(f.root.FS, f.dir)
 	for _, name := range names {
 		if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name }) {
 			return name
@@ -49,8 +67,8 @@ func (f folder) first(names ...string) string {
 
 // read returns a file's first megabytes, or nothing if it cannot be read.
 func (f folder) read(name string) []byte {
-	if !f.has(name) {
-		return nil
+	if data, ok := f.root.contents[f.path(name)]; ok || !f.has(name) {
+		return data
 	}
 	file, err := f.root.Open(f.path(name))
 	if err != nil {
@@ -58,22 +76,18 @@ func (f folder) read(name string) []byte {
 	}
 	defer file.Close()
 	data, _ := io.ReadAll(io.LimitReader(file, document.MaxSize))
-	return []byte(strings.TrimPrefix(string(data), "\ufeff"))
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	f.root.contents[f.path(name)] = data
+	return data
 }
 
 // pattern turns a pattern within the folder into one from the root.
 func (f folder) pattern(within string) string { return path.Join(glob.Literal(f.dir), within) }
-
-var needsNoQuotes = regexp.MustCompile(`^[\w./-]+$`)
 
 // command makes a command run in the folder when it is started from the root.
 func (f folder) command(run string) string {
 	if f.dir == "." {
 		return run
 	}
-	dir := "./" + f.dir
-	if !needsNoQuotes.MatchString(dir) {
-		dir = "'" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
-	}
-	return "cd " + dir + " && " + run
+	return "cd " + quote("./"+f.dir) + " && " + run
 }

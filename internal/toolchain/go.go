@@ -10,11 +10,13 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/symphony/symphony/internal/glob"
 )
 
 // goModule gives each module gates of its own, since ./... never leaves one.
 func (s *survey) goModule(in folder) (coversNested bool) {
-	workspace, member := goWorkspace(in)
+	root, workspace, member := goWorkspace(in)
 	if workspace && !member || modfile.ModulePath(in.read("go.mod")) == "" {
 		return false
 	}
@@ -29,25 +31,30 @@ func (s *survey) goModule(in folder) (coversNested bool) {
 			s.setup(in, "go mod download", "go.mod", "go.sum")
 		}
 	}
+	var sums glob.Set
+	if workspace && root.has("go.work.sum") {
+		// The go command adds missing checksums to this file without being asked.
+		sums = glob.Set{root.pattern("go.work.sum")}
+	}
 	if hasGoPackage(in) {
 		// Without -o, a lone main package would leave its binary in the tree.
-		s.gate(in, building, "go-build", "go build -o /dev/null ./...")
-		s.gate(in, testing, "go-test", "go test ./...")
+		s.gate(in, building, "go-build", "go build -o /dev/null ./...").Rewrites = sums
+		s.gate(in, testing, "go-test", "go test ./...").Rewrites = sums
 		// A package that ./... leaves out, by its build tags, would fail by name.
 		s.narrow(in, "Go", `all=$(go list -e ./...) && echo "$all" | grep -Fx {} | xargs -r go test`, "-e")
 	}
 	return false
 }
 
-// goWorkspace reports whether a go.work governs the module, and whether it
+// goWorkspace reports whether a go.work governs the module, from which folder, and whether it
 // lists the module. The go command refuses to work in one that it does not.
-func goWorkspace(module folder) (governed, listed bool) {
+func goWorkspace(module folder) (root folder, governed, listed bool) {
 	for at := module; ; at = at.sub("..") {
 		if work, err := modfile.ParseWork("go.work", at.read("go.work"), nil); err == nil && at.has("go.work") {
-			return true, slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return at.path(use.Path) == module.dir })
+			return at, true, slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return at.path(use.Path) == module.dir })
 		}
 		if at.dir == "." {
-			return false, false
+			return at, false, false
 		}
 	}
 }
@@ -59,7 +66,7 @@ func hasGoPackage(module folder) (found bool) {
 	context.OpenFile = func(name string) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(folder{module.root, "."}.read(name))), nil
 	}
-	_ = fs.WalkDir(module.root, module.dir, func(name string, entry fs.DirEntry, _ error) error {
+	_ = fs.WalkDir(module.root.FS, module.dir, func(name string, entry fs.DirEntry, _ error) error {
 		switch base := path.Base(name); {
 		case name == module.dir:
 		case entry.IsDir():

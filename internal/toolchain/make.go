@@ -1,17 +1,20 @@
 package toolchain
 
-import "regexp"
+// Makefiles are the names of makefiles, in the order in which make looks for them.
+var Makefiles = []string{"GNUmakefile", "makefile", "Makefile"}
 
-// makefiles are in the order in which make looks for them.
-var makefiles = []string{"GNUmakefile", "makefile", "Makefile"}
-
-func (s *survey) makefile(in folder) {
-	text := in.read(in.first(makefiles...))
+func (s *survey) makeGates(in folder) {
+	m := newMakefile(in)
+	m.read(in.first(Makefiles...))
 	for _, target := range []string{"check", "test"} {
-		// A rule, perhaps for several targets, and not an assignment by := or ::=.
-		rule := regexp.MustCompile(`(?m)^([\w.-]+ +)*` + target + `( +[\w.-]+)* *::?([^:=]|$)`)
-		if rule.Match(text) {
-			s.gate(in, testing, "make-"+target, "make "+target)
+		if m.rules[target] == nil {
+			continue
 		}
+		// Beside a target named test, check usually runs linters.
+		at := testing
+		if target == "check" && m.rules["test"] != nil {
+			at = linting
+		}
+		s.reviewedGate(in, at, "make-"+target, "make "+target)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/document"
@@ -13,6 +14,7 @@ import (
 
 // A manifest is a package.json.
 type manifest struct {
+	Name            string
 	PackageManager  string
 	Scripts         map[string]json.RawMessage // some hold comments, as lists
 	Workspaces      json.RawMessage
@@ -28,6 +30,25 @@ func readManifest(in folder) (m manifest, ok bool) {
 func (m manifest) script(name string) (command string) {
 	_ = json.Unmarshal(m.Scripts[name], &command)
 	return command
+}
+
+// A step is a package script, or one of its hooks.
+type step struct{ name, code string }
+
+// steps returns what a package manager runs for a script that is given some arguments.
+func (m manifest) steps(name string, args []string) []step {
+	if m.script(name) == "" {
+		return nil
+	}
+	return slices.DeleteFunc([]step{
+		{"pre" + name, m.script("pre" + name)},
+		{name, strings.TrimSpace(m.script(name) + " " + quote(args...))},
+		{"post" + name, m.script("post" + name)},
+	}, func(s step) bool { return s.code == "" })
+}
+
+func (m manifest) dependsOn(library string) bool {
+	return m.Dependencies[library] != nil || m.DevDependencies[library] != nil
 }
 
 // isPlaceholder knows the failing test script that npm init writes.
@@ -52,7 +73,7 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 	if !ok {
 		return false
 	}
-	pm, members := managerOf(in, m), s.members(in, m)
+	pm, members := managerOf(in, m), members(in, m, s.files)
 	inputs := append([]string{"**/package.json"}, pm.settings...)
 	if lockfile := in.first(pm.lockfiles...); lockfile != "" {
 		s.setup(in, pm.installLocked, append(inputs, lockfile)...)
@@ -61,7 +82,7 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 		s.setup(in, pm.installUnlocked, inputs...)
 	}
 
-	before := len(s.gates)
+	before := len(s.gates) + len(s.found.Flaws)
 	for _, script := range gateScripts {
 		at, name := script.stage, pm.name+"-"+script.name
 		if at == building && len(members) > 0 {
@@ -69,18 +90,19 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 		}
 		switch {
 		case m.runs(script.name):
-			s.gate(in, at, name, pm.name+" run "+script.name)
-			if own := m.script(script.name); plainTurbo.MatchString(own) {
+			unchanged := s.reviewedGate(in, at, name, pm.name+" run "+script.name)
+			if own := m.script(script.name); unchanged && plainTurbo.MatchString(own) {
 				s.narrow(in, "npm", pm.exec+" "+own+" {}", "--filter=")
 			}
 		case hasTurboTask(in, script.name):
-			s.gate(in, at, name, pm.exec+" turbo run "+script.name)
-			s.narrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
+			if s.reviewedGate(in, at, name, pm.exec+" turbo run "+script.name) {
+				s.narrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
+			}
 		default:
 			s.memberGates(in, pm, members, at, script.name)
 		}
 	}
-	return len(s.gates) > before || len(members) > 0
+	return len(s.gates)+len(s.found.Flaws) > before || len(members) > 0
 }
 
 // plainTurbo matches a script that only hands its job to turbo.
@@ -95,11 +117,12 @@ func (s *survey) memberGates(in folder, pm manager, members []member, at stage, 
 		if m.runs(script) {
 			runners = append(runners, m)
 		}
-		together = together && !isPlaceholder(m.script(script))
+		together = together && !isPlaceholder(m.script(script)) &&
+			len(offences(trace(pm.name+" run "+script, m.folder, s.files).calls, at)) == 0
 	}
 	name := pm.name + "-" + script
 	if together && len(runners) > 0 {
-		s.gate(in, at, name, fmt.Sprintf(pm.runInMembers, script))
+		s.gate(in, at, name, fmt.Sprintf(pm.runInMembers, script)).Rewrites = s.generatedFiles(in)
 		switch {
 		case at == buildingWorkspace: // The affected packages need the output of the others.
 		case pm.name == pnpm.name:
@@ -110,7 +133,7 @@ func (s *survey) memberGates(in folder, pm manager, members []member, at stage, 
 		return
 	}
 	for _, m := range runners {
-		s.gate(m.folder, at, name, pm.name+" run "+script)
+		s.reviewedGate(m.folder, at, name, pm.name+" run "+script)
 	}
 }
 
@@ -119,8 +142,8 @@ func hasTurboTask(in folder, task string) bool {
 	return regexp.MustCompile(`["#]` + task + `"\s*:\s*\{`).Match(in.read(in.first("turbo.json", "turbo.jsonc")))
 }
 
-// members returns the packages of a workspace, other than its root.
-func (s *survey) members(in folder, m manifest) []member {
+// members returns the packages of a workspace, other than its root, whose manifests are among the files.
+func members(in folder, m manifest, files []string) []member {
 	var listed struct {
 		Packages []string `json:"packages"`
 	}
@@ -138,8 +161,8 @@ func (s *survey) members(in folder, m manifest) []member {
 		}
 	}
 	var members []member
-	for _, file := range manifests.Select(s.files) {
-		at := folder{s.root, path.Dir(file)}
+	for _, file := range manifests.Select(files) {
+		at := folder{in.root, path.Dir(file)}
 		if m, ok := readManifest(at); ok && at.dir != in.dir {
 			members = append(members, member{at, m})
 		}

@@ -4,100 +4,65 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
+	"unicode"
 )
 
-// Scripts returns, sorted, the paths of the files in the repository that a
-// shell command runs as scripts. Whoever can edit one decides the command's
-// verdict. Files that are only arguments, or tests given to a test runner, are
-// not among them.
-//
-// It follows cd, sh -c, symbolic links and the scripts of package.json, but
-// does not read the scripts that it finds, nor expand variables.
+// Scripts returns, sorted, the files that decide a shell command's verdict: the
+// scripts and makefiles that it runs, also through package scripts, recipes and
+// other scripts. The code under test is not among them, nor are build inputs or
+// the test files that a runner is given. package.json is not among them either,
+// since every new dependency changes it.
 func Scripts(command string, root fs.FS) []string {
-	t := tracer{scripts: map[string]bool{}}
-	t.shell(command, folder{root, "."})
-	return slices.Sorted(maps.Keys(t.scripts))
+	return slices.Sorted(maps.Keys(trace(command, rootFolder(root), nil).scripts))
 }
 
-// maxCommands ends the trace of scripts that call each other without end.
-const maxCommands = 200
+const (
+	testFolders    = "test tests e2e spec t qa"
+	toolingFolders = "script scripts tools hack ci .ci .github build-aux"
+	sourceFolders  = "src lib libexec app cmd pkg internal"
+	// checkWords are the words in the names of files that exist to check something.
+	checkWords = "test tests runtests check checks lint typecheck verify ci e2e unit integration smoke spec suite runner gate coverage"
+)
 
-type tracer struct {
-	scripts  map[string]bool
-	commands int
-}
-
-func (t *tracer) shell(command string, in folder) {
-	if t.commands++; t.commands > maxCommands {
-		return
-	}
-	// A shell runs the lines before a syntax error, so those count. The sequence
-	// ends by itself at an error, and can panic if the loop is left early.
-	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(command)) {
-		if err == nil {
-			in = t.walk(statement, in)
-		}
-	}
-}
-
-// walk returns the folder that the shell is in afterwards.
-func (t *tracer) walk(node syntax.Node, in folder) folder {
-	syntax.Walk(node, func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.Subshell, *syntax.CmdSubst:
-			if n != node {
-				t.walk(n, in)
-				return false
-			}
-		case *syntax.CallExpr:
-			words := make([]string, len(n.Args))
-			for i, word := range n.Args {
-				words[i] = literal(word.Parts)
-			}
-			if len(words) > 1 && words[0] == "cd" {
-				in = in.sub(words[len(words)-1])
-			} else {
-				t.call(words, in)
-			}
-		}
+// decidesVerdict tells a part of the test harness from the code under test. A harness
+// runs both, so the answer comes from the file's name, its folder and how it is run.
+func (e execution) decidesVerdict() bool {
+	file := e.path()
+	name, folders := nameWords(file), strings.Split(path.Dir(file), "/")
+	// The outermost folder counts, so scripts/lib is tooling.
+	kind := first(slices.DeleteFunc(slices.Clone(folders), func(f string) bool { return !isOneOf(f, toolingFolders+" "+sourceFolders) }))
+	tooling := hasAny(folders, testFolders) || isOneOf(kind, toolingFolders)
+	switch {
+	case e.depth > inGate && IsSample(path.Dir(file)), isTestOf(e.script, file):
+		return false
+	case !tooling && isOneOf(kind, sourceFolders):
+		return hasAny(name, "test tests")
+	case hasAny(name, checkWords):
 		return true
-	})
-	return in
+	case e.depth == inGate:
+		return !e.observed || tooling || path.Ext(file) == ".sh"
+	case e.observed:
+		return false
+	case tooling:
+		return true
+	case e.sourced || slices.Contains(folders, "bin") || !e.isShell():
+		return false
+	}
+	// A script hands work on to another script as it is, but gives arguments to a program that it tests.
+	return e.depth == inRecipe || !slices.ContainsFunc(e.args, func(arg string) bool { return arg != unknown })
 }
 
-var escape = regexp.MustCompile(`\\(.)`)
-
-// literal returns a word's text, with "$" for what only running it would tell.
-func literal(parts []syntax.WordPart) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text.WriteString(escape.ReplaceAllString(part.Value, "$1"))
-		case *syntax.SglQuoted:
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			text.WriteString(literal(part.Parts))
-		default:
-			text.WriteString("$")
-		}
-	}
-	return text.String()
+// isTestOf reports whether a script is named as the test of a file, as deploy_test.sh is of deploy.sh.
+func isTestOf(script, file string) bool {
+	name := nameWords(script)
+	subject := slices.DeleteFunc(slices.Clone(name), func(word string) bool { return isOneOf(word, "test tests spec") })
+	return len(subject) < len(name) && len(subject) > 0 && slices.Equal(subject, nameWords(file))
 }
 
-// add records a file, and the files that it links to.
-func (t *tracer) add(name string, in folder) {
-	file := in.path(name)
-	if !in.has(name) || t.scripts[file] || slices.Contains(strings.Split(file, "/"), "node_modules") {
-		return
-	}
-	t.scripts[file] = true
-	if target, err := fs.ReadLink(in.root, file); err == nil {
-		t.add(target, folder{in.root, path.Dir(file)})
-	}
+// nameWords returns the words of a file's name, without its extension.
+func nameWords(file string) []string {
+	name := strings.TrimSuffix(path.Base(file), path.Ext(file))
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }

@@ -23,6 +23,8 @@ const (
 	testing
 )
 
+func (s stage) builds() bool { return s == building || s == buildingWorkspace }
+
 type stagedGate struct {
 	run.Gate
 	stage stage
@@ -30,10 +32,12 @@ type stagedGate struct {
 
 // A survey gathers the toolchain of a repository.
 type survey struct {
-	root  fs.FS
+	root  *tree
 	files []string
-	gates []stagedGate
-	found run.Toolchain
+	// generated are the files for which [isGenerated] holds.
+	generated []string
+	gates     []stagedGate
+	found     run.Toolchain
 }
 
 // maxDepth is how many folders down a project is looked for.
@@ -92,11 +96,21 @@ func (s *survey) projects(manifest string, visit func(folder) (coversNested bool
 // dirInName keeps names distinct, and free of slashes.
 var dirInName = strings.NewReplacer("/", ".", ".", "%2E", "%", "%25")
 
-func (s *survey) gate(in folder, at stage, name, command string) {
-	if in.dir != "." {
-		name += "-" + dirInName.Replace(in.dir)
+func gateName(in folder, name string) string {
+	if in.dir == "." {
+		return name
 	}
-	s.gates = append(s.gates, stagedGate{run.Gate{Name: name, Run: in.command(command), Found: true}, at})
+	return name + "-" + dirInName.Replace(in.dir)
+}
+
+// gate adds a gate, and returns it for the caller to complete at once.
+func (s *survey) gate(in folder, at stage, name, command string) *run.Gate {
+	s.gates = append(s.gates, stagedGate{run.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, at})
+	return &s.gates[len(s.gates)-1].Gate
+}
+
+func (s *survey) hasTests() bool {
+	return slices.ContainsFunc(s.gates, func(g stagedGate) bool { return g.stage == testing })
 }
 
 // narrow says how the last gate is run for some packages of one kind. In the

@@ -8,7 +8,7 @@ import (
 
 var (
 	telltaleNames    = []string{"GNUmakefile", "Makefile", "makefile", "go.mod", "go.sum", "go.work", "conftest.py", "package.json", "pnpm-workspace.yaml", "turbo.json", "turbo.jsonc"}
-	telltaleSuffixes = []string{".toml", ".ini", ".lock", ".lockb", "-lock.json", "-lock.yaml", "-shrinkwrap.json", "rc", "rc.yml", ".go"}
+	telltaleSuffixes = []string{".toml", ".ini", ".lock", ".lockb", "-lock.json", "-lock.yaml", "-shrinkwrap.json", "rc", "rc.yml", ".go", ".mk"}
 )
 
 // Telltale says that a change to this file could change what [Find] returns.

@@ -16,14 +16,20 @@ import (
 //
 // Its commands run from the repository's root, and its gates from fast to slow. A gate's name
 // depends only on its tool, its job and its folder, so it stays as the repository grows.
+// A gate that would change source files or never end is adapted or left out, and has a [run.Flaw].
 func Find(root fs.FS) run.Toolchain {
-	s := survey{root: root, files: listFiles(root)}
+	top := rootFolder(root)
+	s := survey{root: top.root, files: listFiles(root)}
+	s.generated = slices.DeleteFunc(slices.Clone(s.files), func(file string) bool { return !isGenerated(file) })
 	s.projects("go.mod", s.goModule)
 	s.projects("package.json", s.nodePackage)
 	s.projects("Cargo.toml", s.crate)
 	s.projects("pyproject.toml", s.pythonProject)
-	if !slices.ContainsFunc(s.gates, func(g stagedGate) bool { return g.stage == testing }) {
-		s.makefile(folder{root, "."})
+	if !s.hasTests() {
+		s.makeGates(top)
+	}
+	for i := range s.found.Flaws {
+		s.found.Flaws[i].OnlyTests = s.found.Flaws[i].OnlyTests && !s.hasTests()
 	}
 	slices.SortStableFunc(s.gates, func(a, b stagedGate) int { return cmp.Compare(a.stage, b.stage) })
 	for _, g := range s.gates {
@@ -45,4 +51,14 @@ func Recognize(g run.Gate, found []run.Gate) run.Gate {
 		}
 	}
 	return g
+}
+
+// ListedFlaws returns the flaws of the found gates that the settings list unadapted.
+func ListedFlaws(flaws []run.Flaw, listed []run.Gate) (kept []run.Flaw) {
+	for _, f := range flaws {
+		if i := slices.IndexFunc(listed, func(g run.Gate) bool { return g.Run == f.Run }); i >= 0 {
+			kept = append(kept, run.Flaw{Gate: listed[i].Name, Run: f.Run, Problem: f.Problem, Remedy: f.Remedy, Listed: true})
+		}
+	}
+	return kept
 }

@@ -31,6 +31,12 @@ func describe(found run.Toolchain) string {
 	}
 	for _, g := range found.Gates {
 		fmt.Fprintf(&text, "gate %s: %s\n", g.Name, g.Run)
+		if g.Rewrites != nil {
+			fmt.Fprintf(&text, "  rewrites %s\n", g.Rewrites)
+		}
+	}
+	for _, flaw := range found.Flaws {
+		fmt.Fprintln(&text, flaw)
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(found.Regenerate)) {
 		fmt.Fprintf(&text, "regenerate %s: %s\n", pattern, found.Regenerate[pattern])
@@ -49,7 +55,7 @@ func load(t *testing.T, name string) *txtar.Archive {
 
 // Each archive is a repository, beneath what should be found in it.
 func TestFind(t *testing.T) {
-	for _, name := range []string{"go-modules", "go-work", "npm", "npm-workspaces", "managers", "turbo", "cargo", "python", "make", "broken"} {
+	for _, name := range []string{"go-modules", "go-work", "npm", "npm-workspaces", "managers", "turbo", "cargo", "python", "make", "make-formats", "rewrites", "flawed-members", "flawed-turbo", "broken"} {
 		t.Run(name, func(t *testing.T) {
 			archive := load(t, name)
 			if got := describe(toolchain.Find(repository(archive))); got != string(archive.Comment) {

@@ -1,0 +1,190 @@
+package toolchain
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A tracer follows a shell command without running it: through cd, sh -c, package
+// scripts, make targets, just recipes and the shell scripts that decide its verdict.
+type tracer struct {
+	// files lists the repository. If it is nil, the trace does not enter workspace members.
+	files []string
+	// calls are the simple commands that the trace met, in order.
+	calls []call
+	// scripts are the files that decide the command's verdict.
+	scripts map[string]bool
+	traced  map[string]bool
+}
+
+// A call is a simple command. A wrapper such as env or npx is one call, and what it runs is another.
+type call struct {
+	site
+	words []string
+}
+
+// A site is the place from which a command is run.
+type site struct {
+	in    folder
+	depth depth
+	// nesting counts the pieces of shell code that lead here.
+	nesting int
+	// origin names the package script, target or file that holds the command.
+	origin string
+	// target is the target of the gate's own makefile that leads to the command, if it has no prerequisites.
+	target string
+	// script is the shell script that holds the command, if any.
+	script    string
+	variables map[string]string
+
+	// observed says that the command's output is examined or kept, or that it is fed input.
+	observed bool
+	// optional says that the command runs only under some condition.
+	optional bool
+	// supervised says that something else ends the command, or does not wait for it.
+	supervised bool
+}
+
+// A depth is how far a command is from the gate.
+type depth int
+
+const (
+	inGate   depth = iota // in the gate's command, or in a package script
+	inRecipe              // in a recipe of make or just
+	inScript              // in a shell script
+)
+
+// These limits end the trace of scripts that call each other without end.
+const (
+	maxNesting = 32
+	maxTraced  = 20000
+)
+
+func trace(command string, in folder, files []string) *tracer {
+	t := &tracer{files: files, scripts: map[string]bool{}, traced: map[string]bool{}}
+	t.shell(command, site{in: in})
+	return t
+}
+
+// once reports whether the trace should enter something that it has met.
+func (t *tracer) once(what string, at site) bool {
+	key := fmt.Sprint(what, at.in.dir, at.origin, at.depth, at.observed, at.optional, at.supervised)
+	if t.traced[key] || at.nesting > maxNesting || len(t.traced) >= maxTraced {
+		return false
+	}
+	t.traced[key] = true
+	return true
+}
+
+// shell traces shell code, and returns the site as the code leaves it.
+func (t *tracer) shell(code string, at site) site {
+	if !t.once(code, at) {
+		return at
+	}
+	at.nesting++
+	// A shell runs the lines before a syntax error, so those count. The sequence
+	// ends by itself at an error, and can panic if the loop is left early.
+	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(code)) {
+		if err == nil {
+			at = t.walk(statement, at)
+		}
+	}
+	return at
+}
+
+// walk traces a node, and returns the site with the folder and variables that the node leaves.
+func (t *tracer) walk(node syntax.Node, at site) site {
+	inner := at
+	switch n := node.(type) {
+	case *syntax.Stmt:
+		inner.supervised = at.supervised || n.Background
+		inner.observed = at.observed || slices.ContainsFunc(n.Redirs, carriesData)
+		inner = t.children(n, inner)
+	case *syntax.Subshell:
+		t.children(n, inner)
+		return at
+	case *syntax.CmdSubst, *syntax.ProcSubst:
+		inner.observed = true
+		t.children(n, inner)
+		return at
+	case *syntax.FuncDecl:
+		inner.optional = true
+		t.children(n, inner)
+		return at
+	case *syntax.IfClause, *syntax.CaseClause, *syntax.WhileClause:
+		inner.optional = true
+		inner = t.children(n, inner)
+	case *syntax.BinaryCmd:
+		inner = t.binary(n, inner)
+	case *syntax.Assign:
+		t.children(n, inner)
+		if n.Name != nil && n.Value != nil {
+			inner = inner.with(n.Name.Value, at.text(n.Value.Parts))
+		}
+	case *syntax.CallExpr:
+		inner = t.command(at.words(n.Args), t.children(n, inner))
+	default:
+		inner = t.children(n, inner)
+	}
+	at.in, at.variables = inner.in, inner.variables
+	return at
+}
+
+func (t *tracer) children(node syntax.Node, at site) site {
+	syntax.Walk(node, func(child syntax.Node) bool {
+		if child != node && child != nil {
+			at = t.walk(child, at)
+		}
+		return child == node
+	})
+	return at
+}
+
+func (t *tracer) binary(c *syntax.BinaryCmd, at site) site {
+	if c.Op == syntax.AndStmt || c.Op == syntax.OrStmt {
+		at = t.walk(c.X, at)
+		at.optional = at.optional || c.Op == syntax.OrStmt || isCondition(c.X)
+		return t.walk(c.Y, at)
+	}
+	left, right := at, at
+	left.observed, right.observed = at.observed || !runs(c.Y, "tee", "cat"), true
+	t.walk(c.X, left)
+	t.walk(c.Y, right)
+	return at
+}
+
+func isCondition(s *syntax.Stmt) bool {
+	switch c := s.Cmd.(type) {
+	case *syntax.TestClause:
+		return true
+	case *syntax.BinaryCmd:
+		return isCondition(c.X) || isCondition(c.Y)
+	}
+	return runs(s, "test", "[", "command", "which")
+}
+
+// runs reports whether a statement is a call of one of the programs.
+func runs(s *syntax.Stmt, programs ...string) bool {
+	c, ok := s.Cmd.(*syntax.CallExpr)
+	return ok && len(c.Args) > 0 && slices.Contains(programs, c.Args[0].Lit())
+}
+
+// carriesData reports whether a redirection feeds a command, or keeps its output as more than a log.
+func carriesData(r *syntax.Redirect) bool {
+	file := site{}.text(r.Word.Parts)
+	return r.N == nil && r.Op != syntax.DplOut && file != "/dev/null" && !strings.Contains(path.Base(file), "log")
+}
+
+// with returns the site with a shell variable set.
+func (s site) with(name, value string) site {
+	variables := map[string]string{}
+	maps.Copy(variables, s.variables)
+	variables[name] = value
+	s.variables = variables
+	return s
+}
