@@ -1,11 +1,9 @@
 package check
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"testing/fstest"
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
@@ -47,37 +45,35 @@ func firstLine(f git.FileDiff) int {
 	return 0
 }
 
-// gateScripts maps the changed files that a gate runs to that gate. A new script
-// is not among them, since someone has to write it, unless it hides a Makefile.
+// gateScripts maps the files that decide a gate's verdict to that gate, as they were
+// before the change. A new script is not among them, since someone has to write it,
+// unless it hides a Makefile.
 func (e *exam) gateScripts() map[string]string {
-	tree := changedFS{files: fstest.MapFS{}}
-	for _, f := range e.Diff.Files {
-		if name := path.Base(f.Path); f.Status != git.Added || name == "GNUmakefile" || name == "makefile" {
-			tree.files[f.Path] = &fstest.MapFile{}
-			if slices.Contains(strings.Fields(".sh .bash .js .cjs .mjs .ts .cts .mts .py .rb .pl .mk"), path.Ext(name)) || path.Ext(name) == "" {
-				tree.manifests = e.before
-			}
-		}
+	if len(e.Gates) == 0 || !slices.ContainsFunc(e.Diff.Files, mayBeScript) {
+		return nil
+	}
+	before, err := e.Repo.FS(e.ctx, e.Change.Before)
+	if e.fail(err); err != nil {
+		return nil
 	}
 	gateOf := map[string]string{}
 	for _, g := range e.Gates {
-		for _, script := range toolchain.Scripts(g.Run, tree) {
+		for _, script := range toolchain.Scripts(g.Run, before) {
 			gateOf[script] = g.Name
+			if i := slices.Index(toolchain.Makefiles, path.Base(script)); i >= 0 {
+				for _, preferred := range toolchain.Makefiles[:i] {
+					gateOf[path.Join(path.Dir(script), preferred)] = g.Name
+				}
+			}
 		}
 	}
 	return gateOf
 }
 
-// changedFS is as much of a commit as it takes to trace a command to a changed
-// file: those files, and each package.json if one of them could be a script.
-type changedFS struct {
-	files     fstest.MapFS
-	manifests *side
-}
-
-func (c changedFS) Open(name string) (fs.File, error) {
-	if c.manifests != nil && path.Base(name) == "package.json" && fs.ValidPath(name) {
-		return fstest.MapFS{name: {Data: c.manifests.blob(name).Content}}.Open(name)
+// mayBeScript spares the trace of the gates for a change that cannot touch a script.
+func mayBeScript(f git.FileDiff) bool {
+	if f.Status == git.Added {
+		return slices.Contains(toolchain.Makefiles, path.Base(f.Path))
 	}
-	return c.files.Open(name)
+	return !slices.Contains(strings.Fields(".go .rs .java .kt .c .h .cc .cpp .tsx .jsx .css .html .md .txt .json .yaml .yml .toml .lock"), path.Ext(f.Path))
 }
