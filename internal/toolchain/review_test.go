@@ -2,6 +2,7 @@ package toolchain_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -127,7 +128,7 @@ func TestYarnBerryRunsAnAdaptedScriptItself(t *testing.T) {
 }
 
 func TestRecognize(t *testing.T) {
-	found := append(toolchain.Find(repository(load(t, "rewrites"))).Gates, toolchain.Find(repository(load(t, "python"))).Gates...)
+	found := slices.Concat(toolchain.Find(repository(load(t, "rewrites"))).Gates, toolchain.Find(repository(load(t, "python"))).Gates)
 	for _, c := range []struct {
 		gate     run.Gate
 		found    bool
