@@ -51,6 +51,16 @@ func TestSlowScripts(t *testing.T) {
 	runScripts(t, "script/slow")
 }
 
+// TestToolchainScripts runs real compilers and test runners under the default sandbox.
+// Of a script's files, only the folder $WORK/signals is opened to agents and gates.
+func TestToolchainScripts(t *testing.T) {
+	slow(t)
+	t.Parallel()
+	tooltest.Need(t, "landlock", "mounts")
+	runScripts(t, "script/toolchains", "SYMPHONY_SANDBOX_WRITE=$WORK/signals",
+		"npm_config_offline=true", "npm_config_update_notifier=false", "npm_config_audit=false", "MISE_OFFLINE=1")
+}
+
 // slow leaves a test to a run without -short.
 func slow(t *testing.T) {
 	if t.Helper(); testing.Short() {
