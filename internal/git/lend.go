@@ -40,19 +40,18 @@ func (w *Worktree) Lend(ctx context.Context, head, files run.Commit) error {
 		"core.logallrefupdates": "true", // Only the reflog remembers a detached HEAD that was left.
 	})
 	own := branches + freeBranch(refs)
-	contents := refFiles(refs)
-	maps.Copy(contents, map[string]string{
+	contents := map[string]string{
 		"config":                  settings.String(),
 		"HEAD":                    "ref: " + own + "\n",
 		own:                       string(head) + "\n",
 		"objects/info/alternates": w.git.backup.users() + "\n" + w.git.backup.dir() + "\n",
-	})
+	}
 	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
 		if content, err := os.ReadFile(filepath.Join(w.repo.Dir, name)); err == nil {
 			contents[name] = string(content)
 		}
 	}
-	if err := errors.Join(writeFiles(dotGit, contents), writeFiles(w.gitDir, map[string]string{lentRefs: contents["packed-refs"]})); err != nil {
+	if err := errors.Join(writeFiles(dotGit, contents), w.lendRefs(dotGit, refs)); err != nil {
 		return err
 	}
 	// Without its keys, git-crypt's filter fails even `git status`.
@@ -107,23 +106,28 @@ func freeBranch(refs []namedRef) string {
 	}
 }
 
-// refFiles returns the files of a git directory that has the sorted refs.
-func refFiles(refs []namedRef) map[string]string {
-	files := map[string]string{}
-	var packed strings.Builder
-	packed.Grow(80 * len(refs))
-	packed.WriteString("# pack-refs with: sorted \n")
+// lendRefs writes the sorted refs into the lent .git. Its packed-refs is a hard link to the
+// private copy. Git replaces that file to change it, so the link shows whether it has.
+func (w *Worktree) lendRefs(dotGit string, refs []namedRef) error {
+	symbolic := map[string]string{}
+	packed := append(make([]byte, 0, 80*len(refs)), "# pack-refs with: sorted \n"...)
 	for _, ref := range refs {
 		if ref.target != "" {
-			files[ref.name] = "ref: " + ref.target + "\n"
+			symbolic[ref.name] = "ref: " + ref.target + "\n"
 			continue
 		}
 		for _, text := range [...]string{ref.id, " ", ref.name, "\n"} {
-			packed.WriteString(text)
+			packed = append(packed, text...)
 		}
 	}
-	files["packed-refs"] = packed.String()
-	return files
+	private, lent := filepath.Join(w.gitDir, lentRefs), filepath.Join(dotGit, "packed-refs")
+	if err := errors.Join(writeFiles(dotGit, symbolic), os.RemoveAll(private), os.RemoveAll(lent), os.WriteFile(private, packed, 0o644)); err != nil {
+		return err
+	}
+	if os.Link(private, lent) != nil {
+		return os.WriteFile(lent, packed, 0o644)
+	}
+	return nil
 }
 
 // prefetch makes a partial clone fetch the files that are needed to compare head with the

@@ -68,9 +68,10 @@ func (w *Worktree) refsAsLent() string {
 // writtenRefs returns, by full name, the refs that the holder may have made or moved.
 func (w *Worktree) writtenRefs() map[string]string {
 	refs := map[string]string{}
-	if packed, lent := w.readLent("packed-refs"), w.refsAsLent(); packed != lent {
-		was := parsePackedRefs(lent)
-		refs = parsePackedRefs(packed)
+	_, packed, _ := w.lent("packed-refs")
+	if private, _ := os.Stat(filepath.Join(w.gitDir, lentRefs)); !os.SameFile(packed, private) {
+		was := parsePackedRefs(w.refsAsLent())
+		refs = parsePackedRefs(w.readLent("packed-refs"))
 		maps.DeleteFunc(refs, func(name, id string) bool { return was[name] == id })
 	}
 	_ = fs.WalkDir(os.DirFS(filepath.Join(w.dir, ".git")), "refs", func(name string, _ fs.DirEntry, _ error) error {

@@ -26,7 +26,8 @@ func BenchmarkHandOver(b *testing.B) {
 			user.Write("package.json", "{}")
 			base := user.Commit("git config gc.auto 0")
 			user.Sh("git repack -adq")
-			user.Sh(fmt.Sprintf(`seq -f '%s refs/tags/v%%06g' %d >.git/packed-refs; find .git -exec touch -t 202001010000 {} +`, base, size.refs))
+			user.Sh(fmt.Sprintf(`{ echo '# pack-refs with: peeled fully-peeled sorted '; seq -f '%s refs/tags/v%%06g' %d; } >.git/packed-refs
+				find .git -exec touch -t 202001010000 {} +`, base, size.refs))
 			start := time.Now()
 			user.Sh("git worktree add -q ../fresh")
 			fresh := time.Since(start)
