@@ -42,9 +42,9 @@ func memberOf(items []string) func(string) bool {
 // not look into submodules, installed packages, caches or folders that cannot be read.
 func (w *Workspace) untrackedFiles() []string {
 	var files []string
-	_ = fs.WalkDir(os.DirFS(w.Dir), ".", func(name string, e fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(w.Dir), ".", func(name string, e fs.DirEntry, _ error) error {
 		switch kind := w.layout.tracked[name]; {
-		case err != nil || name == "." || kind == file:
+		case name == "." || kind == file:
 		case kind == folder && w.layout.owner(name+"/") == 0:
 		case kind == folder || e.Name() == ".git" || e.IsDir() && (w.layout.isForTools(name) || toolFolders[path.Base(name)]):
 			return skip(e)
