@@ -196,11 +196,12 @@ func oracle(path string) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, wantRed bool, args []string) {
 		s := statusOf(ts, args[0])
 		err := oracletest.Oracle{Repo: ts.MkAbs("."), Path: path, Commands: args[1:]}.Check(testOf(ts).Context(), s.Base+".."+s.Branch)
-		if !wantRed {
+		switch {
+		case !wantRed:
 			ts.Check(err)
-		} else if err == nil {
+		case err == nil:
 			ts.Fatalf("every commit is green")
-		} else {
+		default:
 			fmt.Fprintln(ts.Stderr(), err)
 		}
 	}

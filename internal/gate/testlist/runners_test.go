@@ -14,6 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/gate/testlist"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/tooltest"
 )
 
 var numbers = regexp.MustCompile(`[\d.]+`)
@@ -31,9 +32,7 @@ func newProject(t *testing.T, name string, programs ...string) project {
 	if testing.Short() && name != "go" {
 		t.Skip("it runs a slow test runner")
 	}
-	for _, program := range programs {
-		gittest.Need(t, program)
-	}
+	tooltest.Need(t, programs...)
 	p := project{Folder: gittest.New(t), t: t, helpers: filepath.Join(t.TempDir(), "our helpers")}
 	archive, err := txtar.ParseFile(filepath.Join("testdata", "projects", name+".txtar"))
 	if err != nil {

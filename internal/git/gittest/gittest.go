@@ -116,9 +116,3 @@ func (f Folder) Belongings() string {
 		find "$(git rev-parse --git-common-dir)" -name objects -prune -o -type f \
 			\( -name index -o -name HEAD -o -name 'config*' -o -path '*/hooks/*' \) -exec cksum {} + | sort`)
 }
-
-// Need is [tooltest.Need].
-func Need(t testing.TB, program string) {
-	t.Helper()
-	tooltest.Need(t, program)
-}
