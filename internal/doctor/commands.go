@@ -61,11 +61,10 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 
 func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
 	began := time.Now()
-	result, err := r.Gate(ctx, g)
-	switch unfaithful, differs := errors.AsType[*engine.UnfaithfulError](err); {
-	case differs:
-		d.say("gate", Failed, "%s cannot run in a workspace as it does in your checkout: %s\n%s", g.Name, unfaithful.Difference, excerpt(result.Output))
+	switch result, err := r.Gate(ctx, g); {
 	case d.failed("gate", err):
+	case result.Failure != "" && r.Difference(g, result) != "":
+		d.say("gate", Failed, "%s\n%s", r.Difference(g, result), excerpt(result.Output))
 	case result.Failure != "":
 		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\n%s", g.Name, result.Failure, excerpt(result.Output),
 			cmp.Or(engine.Remedy(g, result), "Mend it, change `gates` in symphony.yaml, or run with --allow-red"))

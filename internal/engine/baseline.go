@@ -46,8 +46,8 @@ func (j *job) baseline(ctx context.Context, order run.BaselineStarted) (run.Inpu
 	return outcome, err
 }
 
-// gatesOnBranch notes the red gates. On the user's own commit, a gate that fails
-// only because it runs in a workspace is an error instead.
+// gatesOnBranch notes the red gates. On the user's own commit, it also
+// looks for a cause in the workspace.
 func (b *bench) gatesOnBranch(ctx context.Context, usersOwn bool, outcome *run.BaselineEnded) error {
 	var evidence []string
 	for _, step := range b.steps(false) {
@@ -60,8 +60,8 @@ func (b *bench) gatesOnBranch(ctx context.Context, usersOwn bool, outcome *run.B
 		if result.Failure == "" {
 			continue
 		}
-		if err := unfaithful(b.checkout.Workspace, b.env, step.Gate, result); err != nil && usersOwn {
-			return err
+		if usersOwn && outcome.Difference == "" {
+			outcome.Difference = b.Checker.Mask(difference(b.checkout.Workspace, b.env, step.Gate, result))
 		}
 		outcome.Red = append(outcome.Red, step.Name)
 		evidence = append(evidence, strings.TrimSpace(fmt.Sprintf("%s\n%s\n%s", result.Failure, result.Output, Remedy(step.Gate, result))))

@@ -104,13 +104,13 @@ func (b *bench) gate(ctx context.Context, step gate.Step) (result gate.Result, e
 		return result, err
 	}
 	if pass != nil {
-		b.suite.Skip(step)
+		b.suite.Skip(step, pass.LeftOutputs)
 		b.suite.Ran(step.Name, run.GateCached, 0)
 	} else {
 		if result, err = b.command(step); err != nil || result.Failure != "" {
 			return result, err
 		}
-		pass = &store.Pass{Tests: convert[string](result.Tests)}
+		pass = &store.Pass{Tests: convert[string](result.Tests), LeftOutputs: result.LeftOutputs}
 		if percent, ok := check.Coverage(result.Output); ok {
 			pass.Coverage = &percent
 		}

@@ -70,24 +70,12 @@ func (e *Engine) triedKey(chain run.Toolchain) string {
 	return digest(slices.Concat([]string{"tried"}, commandsOf(chain), e.redirected())...)
 }
 
-// UnfaithfulError is a gate that failed because of how a workspace differs from a fresh clone.
-type UnfaithfulError struct {
-	Gate string
-	// Difference gives the cause, and what to set.
-	Difference string
-	Result     gate.Result
-}
-
-func (e *UnfaithfulError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("the gate %s cannot run in a workspace as it does in your checkout: %s\n%s\n%s", e.Gate, e.Difference, e.Result.Failure, e.Result.Output))
-}
-
-// unfaithful returns an [UnfaithfulError] if that explains a failure, and otherwise nil.
-func unfaithful(w *workspace.Workspace, env []string, g run.Gate, result gate.Result) error {
-	if difference := w.Difference(env, g.Run+"\n"+result.Output); difference != "" && len(result.Changed) == 0 {
-		return &UnfaithfulError{g.Name, difference, result}
+// difference says how a workspace has made a gate fail and what to set, or nothing if it does not seem to have.
+func difference(w *workspace.Workspace, env []string, g run.Gate, result gate.Result) string {
+	if cause := w.Difference(env, g.Run+"\n"+result.Output); cause != "" && len(result.Changed) == 0 {
+		return fmt.Sprintf("the gate %s cannot run in a workspace as it does in your checkout: %s", g.Name, cause)
 	}
-	return nil
+	return ""
 }
 
 // Remedy says how the settings can mend a gate that fails on the user's own commit, if they can.
@@ -104,8 +92,8 @@ func Remedy(g run.Gate, result gate.Result) string {
 
 // explainSetup adds to the output of a failed step what the workspace may have to do with it.
 func (e *Engine) explainSetup(w *workspace.Workspace, env []string, failure *workspace.SetupError) {
-	if difference := w.Difference(env, failure.Run+"\n"+failure.Output); difference != "" {
-		failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + difference + "."
+	if cause := w.Difference(env, failure.Run+"\n"+failure.Output); cause != "" {
+		failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + cause + "."
 	} else {
 		failure.Output = sandbox.Advise(e.Sandbox, failure.Output)
 	}

@@ -68,14 +68,16 @@ func (r *Rehearsal) open(ctx context.Context) (runner gate.Runner, err error) {
 	return runner, err
 }
 
-// Gate runs one gate in full. If the workspace is why it fails, the error is an [UnfaithfulError].
+// Gate runs one gate in full.
 func (r *Rehearsal) Gate(ctx context.Context, g run.Gate) (gate.Result, error) {
 	result, err := r.suite.Run(ctx, gate.Step{Gate: g})
-	if err == nil && result.Failure != "" {
-		result.Output = sandbox.Advise(r.engine.Sandbox, result.Output)
-		err = unfaithful(r.workspace, r.setup.Env, g, result)
-	}
+	result.Output = sandbox.Advise(r.engine.Sandbox, result.Output)
 	return result, err
+}
+
+// Difference says how the workspace has made a gate fail and what to set, or nothing if it does not seem to have.
+func (r *Rehearsal) Difference(g run.Gate, failed gate.Result) string {
+	return difference(r.workspace, r.setup.Env, g, failed)
 }
 
 // Close gives the workspace back, prepared for the first run.

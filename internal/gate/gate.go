@@ -44,16 +44,16 @@ type Result struct {
 	// Tests are those that it ran, as far as their runners say.
 	Tests []testlist.Test
 	// Changed are the tracked files that it changed and was not allowed to.
-	Changed  []string
-	TimedOut bool
+	Changed []string
+	// LeftOutputs says that it passed, and left files that a later gate may use.
+	LeftOutputs bool
+	TimedOut    bool
+
+	began workspace.Moment
 }
 
 // judge runs a gate once. It fails if its command does, or if it changes tracked files.
 func (r Runner) judge(ctx context.Context, g run.Gate) (Result, error) {
-	began, err := r.Workspace.Now()
-	if err != nil {
-		return Result{}, err
-	}
 	result, err := r.Exec(ctx, g)
 	if err != nil {
 		return result, err
@@ -65,17 +65,17 @@ func (r Runner) judge(ctx context.Context, g run.Gate) (Result, error) {
 	if err != nil || result.Failure != "" {
 		return result, err
 	}
-	reported, err := r.reportedTests(began)
-	result.Tests = append(result.Tests, reported...)
+	written, err := r.Workspace.Written(result.began)
+	if r.Reporters != "" {
+		result.Tests = append(result.Tests, reportedTests(written)...)
+	}
+	// Nearly every command leaves a log in some cache, so one that declares its inputs is judged by the tree alone.
+	result.LeftOutputs = len(written) > 0 || r.Workspace.Built(result.began) || len(g.Inputs) == 0 && r.Workspace.WrittenOutside(result.began)
 	return result, errors.Join(err, r.Workspace.KeepBuilds())
 }
 
-// reportedTests reads the JUnit XML reports that have been written since a moment.
-func (r Runner) reportedTests(since workspace.Moment) (tests []testlist.Test, err error) {
-	if r.Reporters == "" {
-		return nil, nil
-	}
-	files, err := r.Workspace.Written(since)
+// reportedTests returns the tests in those of the files that are JUnit XML reports.
+func reportedTests(files []string) (tests []testlist.Test) {
 	for _, name := range files {
 		if filepath.Ext(name) != ".xml" {
 			continue
@@ -85,7 +85,7 @@ func (r Runner) reportedTests(since workspace.Moment) (tests []testlist.Test, er
 			report.Close()
 		}
 	}
-	return tests, err
+	return tests
 }
 
 // Exec runs a gate's command once, and goes by its exit code alone.
@@ -101,6 +101,10 @@ func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	began, err := r.Workspace.Now()
+	if err != nil {
+		return Result{}, err
+	}
 	fmt.Fprintf(r.Log, "$ %s\n", g.Run)
 	reader, writer := io.Pipe()
 	excerpt := make(chan string)
@@ -108,7 +112,7 @@ func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 	exit, tests, err := r.run(ctx, g.Run, io.MultiWriter(r.Log, writer))
 	writer.Close()
 	// The agent has another workspace, where paths from this one would mislead.
-	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut}
+	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut, began: began}
 	if !exit.OK() {
 		result.Failure = fmt.Sprintf("`%s`: %s", g.Run, exit)
 	}

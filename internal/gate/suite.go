@@ -29,18 +29,17 @@ type Suite struct {
 
 	// runner is nil while there is no checkout that can be trusted.
 	runner *Runner
-	// passed are the steps that a new checkout must go through again.
+	// passed are the steps whose outputs later ones may use. The first `done` of them have run in this checkout.
 	passed []Step
-	// failed says that some run has failed, so that the first checkout is gone.
-	failed bool
+	done   int
 	// earlySince is when the early steps began, if the last step was one.
 	earlySince workspace.Moment
 }
 
-// Skip notes a step that need not run, since it has passed before. It still runs
-// if a later step fails, which may be for lack of what this one makes.
-func (s *Suite) Skip(step Step) {
-	if !step.Early {
+// Skip notes a step that need not run for its own verdict, since it has passed before.
+// If it leaves outputs, it still runs before any later step that does.
+func (s *Suite) Skip(step Step, leavesOutputs bool) {
+	if leavesOutputs && !step.Early {
 		s.passed = append(s.passed, step)
 	}
 }
@@ -74,36 +73,30 @@ func plainly(r *Runner) {
 
 // try runs a step once, with an adjusted runner. It returns how long the step itself took.
 func (s *Suite) try(ctx context.Context, step Step, adjust func(*Runner)) (result Result, took time.Duration, err error) {
-	steps := []Step{step}
 	if s.runner == nil {
 		runner, err := s.Open()
 		if err != nil {
 			return result, 0, err
 		}
-		if s.runner, s.earlySince = &runner, 0; s.failed {
-			steps = append(s.prerequisites(step), step)
-		}
+		s.runner, s.done, s.earlySince = &runner, 0, 0
 	}
 	runner := *s.runner
 	adjust(&runner)
-	for _, next := range steps {
+	steps := slices.DeleteFunc(slices.Clone(s.passed[s.done:]), func(earlier Step) bool { return earlier.Early && !step.Early })
+	for _, next := range append(steps, step) {
 		if err = s.separate(next); err == nil {
 			began := time.Now()
 			result, err = runner.judge(ctx, next.Gate)
 			took = time.Since(began)
 		}
 		if err != nil || result.Failure != "" {
-			s.runner, s.failed = nil, true
+			s.runner = nil
 			return result, took, err
 		}
 	}
 	s.passed = append(s.passed, step)
+	s.done = len(s.passed)
 	return result, took, nil
-}
-
-// prerequisites returns the passed steps whose outputs a step may need.
-func (s *Suite) prerequisites(step Step) []Step {
-	return slices.DeleteFunc(slices.Clone(s.passed), func(earlier Step) bool { return earlier.Early && !step.Early })
 }
 
 // separate keeps what early steps leave from the first step after them.

@@ -25,6 +25,8 @@ type Entry struct {
 	// ID names the file's content, or the submodule's commit.
 	ID        string
 	Submodule bool
+	// Mode is as git records it, such as 100755. Only [Repo.Entries] sets it.
+	Mode string
 }
 
 // Entries returns everything in c, by path.
@@ -56,7 +58,7 @@ func (r *Repo) listTree(ctx context.Context, c run.Commit) ([]Entry, error) {
 	entries := make([]Entry, len(items))
 	for i, item := range items {
 		facts, path, _ := strings.Cut(item, "\t")
-		entries[i] = Entry{path, facts[strings.LastIndexByte(facts, ' ')+1:], strings.HasPrefix(facts, submoduleMode)}
+		entries[i] = Entry{path, facts[strings.LastIndexByte(facts, ' ')+1:], strings.HasPrefix(facts, submoduleMode), facts[:len(submoduleMode)]}
 	}
 	return entries, nil
 }

@@ -145,7 +145,7 @@ func (d *decider) answerRun(q Question, a Answer) {
 	}
 	d.emit("", Answered{Verb: a.Verb, Note: a.Note, Question: q})
 	switch {
-	case q.Kind == RedBase && a.Verb == Approve:
+	case q.Kind.aboutBase() && a.Verb == Approve:
 		d.emit("", Excused{Gates: d.Bar.red})
 	case q.Kind == NeedsApproval && a.Verb == Approve:
 		d.emit("", Cleared{Check: q.Check})
@@ -159,7 +159,7 @@ func (d *decider) answerRun(q Question, a Answer) {
 		d.endCompensation()
 	case q.Kind == UndoFailed && a.Verb == Skip:
 		d.emit("", Notice{Text: fmt.Sprintf("a person skipped the undo command of task %s, which had failed", q.Undo)})
-	case q.Kind == RedBase && a.Verb == Reject:
+	case q.Kind.aboutBase() && a.Verb == Reject:
 		d.halt(RunCancelled, withNote("a person chose not to build on a red base", a.Note))
 	}
 }
@@ -189,7 +189,7 @@ func (b Answered) apply(s *State, e Event) {
 	}
 	s.Questions = slices.DeleteFunc(s.Questions, q.same)
 	switch {
-	case q.Kind == RedBase && b.Verb != Approve:
+	case q.Kind.aboutBase() && b.Verb != Approve:
 		s.Bar.red, s.Bar.checked = nil, false
 	case q.Kind == Fault:
 		s.unstall()

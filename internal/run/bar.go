@@ -35,8 +35,11 @@ func (t Toolchain) Plus(more Toolchain) Toolchain {
 		}
 	}
 	for _, gate := range more.Gates {
-		if !slices.ContainsFunc(t.Gates, func(g Gate) bool { return g.Name == gate.Name || g.Run == gate.Run }) {
+		if i := slices.IndexFunc(t.Gates, func(g Gate) bool { return g.Name == gate.Name || g.Run == gate.Run }); i < 0 {
 			sum.Gates = append(sum.Gates, gate)
+		} else if len(gate.Rewrites) > 0 && gate.Found { // The branch may have gained a generated file.
+			added := slices.DeleteFunc(slices.Clone(gate.Rewrites), func(file string) bool { return slices.Contains(t.Gates[i].Rewrites, file) })
+			sum.Gates[i].Rewrites = slices.Concat(t.Gates[i].Rewrites, added)
 		}
 	}
 	maps.Copy(sum.Regenerate, more.Regenerate)
@@ -112,6 +115,8 @@ type BaselineEnded struct {
 	Red   []string  `json:"red,omitempty"`
 	// Evidence is the output of the red gates.
 	Evidence string `json:"evidence,omitempty"`
+	// Difference, if set, says how a workspace seems to be the cause, and what to set.
+	Difference string `json:"difference,omitempty"`
 	// Culprit, if set, is the commit that made the first of them fail.
 	Culprit Commit `json:"culprit,omitempty"`
 }
@@ -136,6 +141,8 @@ func (b BaselineEnded) decide(d *decider) error {
 		d.ask(Question{Kind: RedBase, Text: fmt.Sprintf("these gates still fail in full, after %d repairs: %s", maxRepairs, List(red)), Evidence: b.Evidence})
 	case len(red) > 0 && d.Bar.allowRed:
 		d.emit("", Excused{Gates: red})
+	case len(red) > 0 && b.Difference != "":
+		d.ask(Question{Kind: Unfaithful, Text: b.Difference, Evidence: b.Evidence})
 	case len(red) > 0 && d.Final.repairs > 0:
 		d.ask(Question{Kind: RedBase, Text: "these gates fail on the branch as it is: " + List(red), Evidence: b.Evidence})
 	case len(red) > 0:

@@ -98,7 +98,7 @@ func (b Opened) apply(s *State, _ Event) {
 	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
 	// Resuming is a person's way to say that the surroundings have been mended.
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {
-		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, UndoFailed}, q.Kind)
+		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, Unfaithful, UndoFailed}, q.Kind)
 	})
 	s.reindex()
 	s.unstall()

@@ -25,6 +25,7 @@ type QuestionKind string
 const (
 	ConfirmPlan   QuestionKind = "plan"
 	RedBase       QuestionKind = "red-base"
+	Unfaithful    QuestionKind = "workspace" // gates fail on the base, but seemingly only in a workspace
 	Fault         QuestionKind = "fault"
 	AgentDenied   QuestionKind = "agent"
 	UndoFailed    QuestionKind = "undo"
@@ -35,6 +36,9 @@ const (
 	ToolCall      QuestionKind = "tool"
 	Unpublished   QuestionKind = "topic"
 )
+
+// aboutBase says that the question is about gates that failed before any task.
+func (k QuestionKind) aboutBase() bool { return k == RedBase || k == Unfaithful }
 
 // Verb is a person's answer.
 type Verb string
@@ -57,6 +61,8 @@ func (q Question) Verbs() []Verb {
 			return []Verb{Retry, Reject, Approve}
 		}
 		return []Verb{Retry, Reject} // Nobody can approve a red gate.
+	case Unfaithful:
+		return []Verb{Retry, Approve, Reject}
 	case Fault, AgentDenied:
 		return []Verb{Retry, Approve}
 	case Unpublished:

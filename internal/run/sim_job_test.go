@@ -165,6 +165,9 @@ func (w *world) baseline(j *job, order run.BaselineStarted) {
 			outcome.Red = append(outcome.Red, gate)
 		}
 	}
+	if len(outcome.Red) > 0 && w.risk("the workspace differs", 0.3) {
+		outcome.Difference = "a variable is missing"
+	}
 	j.finish(outcome)
 }
 

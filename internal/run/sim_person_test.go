@@ -80,7 +80,7 @@ func (w *world) answer() bool {
 	if task != "" && w.risk("skip", 0.15) {
 		a.Verb = run.Skip
 	}
-	if q.Kind == run.RedBase && a.Verb == run.Retry {
+	if (q.Kind == run.RedBase || q.Kind == run.Unfaithful) && a.Verb == run.Retry {
 		w.outage = false
 	}
 	if q.Kind == run.UndoFailed && q.Undo == "" && (w.calm || a.Verb == run.Skip) {

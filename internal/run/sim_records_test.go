@@ -219,7 +219,7 @@ func (w *world) noteAnswer(task plan.ID, a run.Answered) {
 	case a.Verb == run.Reject && q.Kind == run.ConfirmPlan:
 		w.tasks = nil
 	case a.Verb != run.Approve:
-	case q.Kind == run.RedBase:
+	case q.Kind == run.RedBase, q.Kind == run.Unfaithful:
 		w.giveLeave(w.redBase)
 	case q.Kind == run.ToolCall:
 		w.repeatsAllowed[q.Call]++

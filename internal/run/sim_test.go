@@ -91,7 +91,7 @@ var situations = []string{
 	"sent back: error", "sent back: timeout", "sent back: conflict", "sent back: stale-read", "sent back: mail",
 	"sent back: crash", "sent back: parked", "sent back: findings", "sent back: rejected", "sent back: replanned",
 	"sent back: interrupted",
-	"asked: plan", "asked: red-base", "asked: fault", "asked: agent", "asked: undo", "asked: approval",
+	"asked: plan", "asked: red-base", "asked: workspace", "asked: fault", "asked: agent", "asked: undo", "asked: approval",
 	"asked: retries", "asked: question", "asked: tool", "asked: topic",
 	"a waived check lands", "a group lands", "a revert lands", "a speculative verdict lands", "an unverified commit lands",
 	"a clean merge breaks the build", "a red speculative verdict is discarded", "the window narrows", "a flake",

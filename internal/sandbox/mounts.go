@@ -105,6 +105,10 @@ func namedBy(c proc.Command) []string {
 		return err != nil || info.IsDir()
 	})
 	paths = append(paths, absolutePath.FindAllString(strings.Join(c.Env, " "), -1)...)
+	for _, setting := range c.Env { // A whole value may be a path with spaces.
+		_, value, _ := strings.Cut(setting, "=")
+		paths = append(paths, slices.DeleteFunc(filepath.SplitList(value), func(path string) bool { return !filepath.IsAbs(path) })...)
+	}
 	if self, err := os.Executable(); err == nil {
 		paths = append(paths, self)
 	}

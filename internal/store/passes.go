@@ -17,11 +17,13 @@ type Pass struct {
 	Coverage *float64
 	// Tests names the tests that ran.
 	Tests []string
+	// LeftOutputs says that the gate left files that a later gate may use.
+	LeftOutputs bool
 }
 
 // Passed returns the pass with that key, or nil.
 func (l *Log) Passed(ctx context.Context, key string) (*Pass, error) {
-	passes, err := database.Select(ctx, l.store.db, scanPass, `SELECT coverage, tests FROM passes WHERE key = $1`, key)
+	passes, err := database.Select(ctx, l.store.db, scanPass, `SELECT coverage, tests, left_outputs FROM passes WHERE key = $1`, key)
 	if len(passes) == 0 {
 		return nil, err
 	}
@@ -30,7 +32,7 @@ func (l *Log) Passed(ctx context.Context, key string) (*Pass, error) {
 
 func scanPass(row *sql.Rows, p *Pass) error {
 	var packed []byte
-	if err := row.Scan(&p.Coverage, &packed); err != nil || len(packed) == 0 {
+	if err := row.Scan(&p.Coverage, &packed, &p.LeftOutputs); err != nil || len(packed) == 0 {
 		return err
 	}
 	tests, err := gzip.NewReader(bytes.NewReader(packed))
@@ -49,8 +51,8 @@ func (l *Log) RecordPass(ctx context.Context, key string, pass Pass) error {
 			return err
 		}
 	}
-	return database.Exec(ctx, l.store.db, `INSERT INTO passes (key, time, coverage, tests) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		key, time.Now().UnixMilli(), pass.Coverage, packed.Bytes())
+	return database.Exec(ctx, l.store.db, `INSERT INTO passes (key, time, coverage, tests, left_outputs) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		key, time.Now().UnixMilli(), pass.Coverage, packed.Bytes(), pass.LeftOutputs)
 }
 
 // ForgetPasses makes every gate run again.

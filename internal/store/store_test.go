@@ -256,13 +256,13 @@ func TestRecordsOfDeliveryAndPasses(t *testing.T) {
 		check(t, errors.Join(
 			s.AddWebhook(ctx, "1", "first"), s.AddWebhook(ctx, "1", "again"), s.SetCursor(ctx, "k", "old"), s.SetCursor(ctx, "k", "new"),
 			s.SaveCase(ctx, "a", true, []byte("open")), s.SaveCase(ctx, "b", true, []byte("open")), s.SaveCase(ctx, "b", false, []byte("shut")),
-			s.Log("r").RecordPass(ctx, "covered", Pass{&coverage, []string{"a > b", "é"}}), s.Log("r").RecordPass(ctx, "plain", Pass{}),
+			s.Log("r").RecordPass(ctx, "covered", Pass{&coverage, []string{"a > b", "é"}, true}), s.Log("r").RecordPass(ctx, "plain", Pass{}),
 		))
-		got := fmt.Sprintf("%s %s %s %s %s %s %v %q %v %v",
+		got := fmt.Sprintf("%s %s %s %s %s %s %v %v %v %v",
 			must(other.TakeWebhooks(ctx)), must(s.TakeWebhooks(ctx)), must(other.Cursor(ctx, "k")), must(other.Case(ctx, "b")), must(other.OpenCases(ctx)), must(other.Cases(ctx)),
-			*must(other.Log("q").Passed(ctx, "covered")).Coverage, must(other.Log("q").Passed(ctx, "covered")).Tests,
+			*must(other.Log("q").Passed(ctx, "covered")).Coverage, fmt.Sprint(must(other.Log("q").Passed(ctx, "covered")).Tests, must(other.Log("q").Passed(ctx, "covered")).LeftOutputs),
 			must(other.Log("q").Passed(ctx, "plain")), must(other.Log("q").Passed(ctx, "none")))
-		if want := `[first] [] new shut [open] [open shut] 81.5 ["a > b" "é"] &{<nil> []} <nil>`; got != want {
+		if want := `[first] [] new shut [open] [open shut] 81.5 [a > b é] true &{<nil> [] false} <nil>`; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	})

@@ -31,8 +31,6 @@ var buildTools = []buildTool{
 	{"cargo", (*Workspace).cargoTargets, not(hasExtension(".rs")), (*Workspace).forgetCrates},
 	{"turbo", cachesNamed(".turbo"), not(hasExtension(".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte")), emptyFolder},
 	{"mypy", cachesNamed(".mypy_cache"), not(hasExtension(".py .pyi")), emptyFolder},
-	// Go looks only at the C files in a package's own folder.
-	{"go", (*Workspace).goBuildFolders, hasExtension(".h .hh .hpp .inc .c .cc .cpp .a"), emptyFolder},
 }
 
 func hasExtension(list string) func(string) bool {
@@ -61,14 +59,36 @@ func (w *Workspace) cargoTargets() []string {
 	return append(cachesNamed("target")(w), w.own(cargoTargetName))
 }
 
-func (w *Workspace) goBuildFolders() []string { return []string{w.layer(buildLayer)} }
+// Built reports whether Cargo has built anything since a moment.
+func (w *Workspace) Built(since Moment) bool {
+	return slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return holdsNewer(dir, since) })
+}
 
-// buildFolders returns the folders of all build tools.
-func (w *Workspace) buildFolders() (folders []string) {
+// keptFolders returns the folders whose content outlasts a gate that passes.
+func (w *Workspace) keptFolders() []string {
+	folders := []string{w.layer(buildLayer), w.layer(movedLayer)}
 	for _, tool := range buildTools {
 		folders = append(folders, tool.folders(w)...)
 	}
 	return folders
+}
+
+var isCSource = hasExtension(".h .hh .hpp .hxx .inc .c .cc .cpp .a")
+
+// cgoSum returns text that changes with the repository's C files, or "" if it has
+// none or no Go module. Go's cache notices only those in a package's own folder.
+func (l layout) cgoSum() string {
+	var parts []string
+	var usesGo bool
+	for name, e := range l.entries() {
+		if usesGo = usesGo || path.Base(name) == "go.mod"; isCSource(name) {
+			parts = append(parts, name, e.ID)
+		}
+	}
+	if !usesGo || len(parts) == 0 {
+		return ""
+	}
+	return digest(parts...)[:16]
 }
 
 // KeepBuilds notes that a gate has passed, so that what build tools have stored
@@ -77,9 +97,12 @@ func (w *Workspace) KeepBuilds() error { return ignoreMissing(awaitTick(w.own(bu
 
 // removeUnverifiedBuilds is for gates. It removes from the caches what no passing
 // gate made. Caches of other tools go back to how set-up left them.
-func (w *Workspace) removeUnverifiedBuilds(prepared Moment) error {
-	folders := w.buildFolders()
-	err := removeSince(momentOf(w.own(buildsName)), folders...)
+func (w *Workspace) removeUnverifiedBuilds(prepared Moment) (err error) {
+	folders := w.keptFolders()
+	// Each command begins by reading the clock. If none has since the last pass, these large folders need no walk.
+	if passed := momentOf(w.own(buildsName)); momentOf(w.own(clockName)) >= passed {
+		err = removeSince(passed, folders...)
+	}
 	for _, cache := range w.caches {
 		if !slices.Contains(folders, w.abs(cache)) {
 			err = errors.Join(err, removeSince(prepared, w.abs(cache)))
@@ -100,7 +123,7 @@ func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
 		parts := []string{surroundings}
 		for name, e := range w.layout.entries() {
 			if tool.mayMiss(name) {
-				parts = append(parts, name, e.ID)
+				parts = append(parts, name, e.Mode, e.ID)
 			}
 		}
 		if sums[tool.name] = digest(parts...); last != nil && (*last)[tool.name] == sums[tool.name] {

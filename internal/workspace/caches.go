@@ -24,39 +24,48 @@ type cache struct {
 	variable string
 	// linked are the user's entries, such as settings, that the moved folder must have too.
 	linked string
+	// downloads are patterns for the parts that hold nothing of the repository's own, or
+	// only under the hash of its content. One workspace may share those with the others.
+	downloads string
 }
 
 var (
-	// generalCache may hold anything, so a workspace shares only what set-up puts there.
-	generalCache = cache{"sh", "$XDG_CACHE_HOME", "XDG_CACHE_HOME", "ms-playwright ms-playwright-go puppeteer Cypress huggingface"}
+	generalCache = cache{
+		program: "sh", folders: "$XDG_CACHE_HOME", variable: "XDG_CACHE_HOME",
+		linked:    "ms-playwright ms-playwright-go puppeteer Cypress huggingface",
+		downloads: "ms-playwright* puppeteer Cypress node/corepack node-gyp pip/http* pnpm pypoetry/artifacts uv/archive-* uv/wheels-* yarn composer",
+	}
 	// goBuildCache is keyed by content, so it stays from one holder to the next.
-	goBuildCache = cache{"go", "$GOCACHE", "GOCACHE", ""}
+	goBuildCache = cache{program: "go", folders: "$GOCACHE", variable: "GOCACHE", downloads: "."}
+	// Of this cache, [mavenDownloads] are shared.
+	mavenCache = cache{program: "mvn", folders: "~/.m2", variable: "MAVEN_USER_HOME", downloads: "wrapper"}
 
 	caches = []cache{
-		generalCache,
-		goBuildCache,
-		{"go", "$GOPATH/pkg/sumdb", "GOPATH", "bin src"},
-		{"go", "$GOMODCACHE", "GOMODCACHE", ""},
-		{"npm", "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", "npm_config_cache", ""},
-		{"corepack", "$COREPACK_HOME", "COREPACK_HOME", ""},
-		{"pnpm", "$PNPM_HOME $XDG_STATE_HOME/pnpm $npm_config_store_dir $pnpm_config_store_dir", "PNPM_HOME", ""},
-		{"yarn", "$YARN_CACHE_FOLDER", "YARN_CACHE_FOLDER", ""},
-		{"yarn", "~/.yarn/berry $YARN_GLOBAL_FOLDER", "YARN_GLOBAL_FOLDER", ""},
-		{"bun", "~/.bun/install/cache $BUN_INSTALL_CACHE_DIR", "BUN_INSTALL_CACHE_DIR", ""},
-		{"deno", "$DENO_DIR", "DENO_DIR", ""},
-		{"", "$PLAYWRIGHT_BROWSERS_PATH", "", ""},
-		{"python3", "$PIP_CACHE_DIR", "PIP_CACHE_DIR", ""},
-		{"uv", "$UV_CACHE_DIR", "UV_CACHE_DIR", ""},
-		{"uv", "$XDG_DATA_HOME/uv/python $UV_PYTHON_INSTALL_DIR", "", ""},
-		{"poetry", "$POETRY_CACHE_DIR", "POETRY_CACHE_DIR", ""},
-		{"pipenv", "$XDG_DATA_HOME/virtualenvs", "WORKON_HOME", ""},
-		{"cargo", "$CARGO_HOME", "CARGO_HOME", "bin config config.toml"},
-		{"mvn", "~/.m2", "MAVEN_USER_HOME", ""},
-		{"java", "$GRADLE_USER_HOME", "GRADLE_USER_HOME", "gradle.properties init.d init.gradle init.gradle.kts"},
-		{"dotnet", "~/.nuget/packages $NUGET_PACKAGES", "NUGET_PACKAGES", ""},
-		{"ccache", "$CCACHE_DIR", "CCACHE_DIR", "ccache.conf"},
-		{"composer", "~/.composer/cache", "COMPOSER_CACHE_DIR", ""},
-		{"mise", "$MISE_STATE_DIR $MISE_DATA_DIR $MISE_CACHE_DIR", "MISE_STATE_DIR", ""},
+		generalCache, goBuildCache, mavenCache,
+		{program: "go", folders: "$GOPATH/pkg/sumdb", variable: "GOPATH", linked: "bin src"},
+		{program: "go", folders: "$GOMODCACHE", variable: "GOMODCACHE", downloads: "."},
+		{program: "npm", folders: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", variable: "npm_config_cache", downloads: "_cacache"},
+		{program: "corepack", folders: "$COREPACK_HOME", variable: "COREPACK_HOME", downloads: "."},
+		{program: "pnpm", folders: "$PNPM_HOME $XDG_STATE_HOME/pnpm $npm_config_store_dir $pnpm_config_store_dir", variable: "PNPM_HOME", downloads: "store .tools v[0-9]*"},
+		{program: "yarn", folders: "$YARN_CACHE_FOLDER", variable: "YARN_CACHE_FOLDER", downloads: "."},
+		{program: "yarn", folders: "~/.yarn/berry $YARN_GLOBAL_FOLDER", variable: "YARN_GLOBAL_FOLDER", downloads: "cache"},
+		{program: "bun", folders: "~/.bun/install/cache $BUN_INSTALL_CACHE_DIR", variable: "BUN_INSTALL_CACHE_DIR", downloads: "."},
+		{program: "deno", folders: "$DENO_DIR", variable: "DENO_DIR", downloads: "npm remote"},
+		{folders: "$PLAYWRIGHT_BROWSERS_PATH", downloads: "."},
+		{program: "python3", folders: "$PIP_CACHE_DIR", variable: "PIP_CACHE_DIR", downloads: "http*"},
+		{program: "uv", folders: "$UV_CACHE_DIR", variable: "UV_CACHE_DIR", downloads: "archive-* wheels-*"},
+		{program: "uv", folders: "$XDG_DATA_HOME/uv/python $UV_PYTHON_INSTALL_DIR", downloads: "."},
+		{program: "poetry", folders: "$POETRY_CACHE_DIR", variable: "POETRY_CACHE_DIR", downloads: "artifacts"},
+		{program: "pipenv", folders: "$XDG_DATA_HOME/virtualenvs", variable: "WORKON_HOME"},
+		{program: "cargo", folders: "$CARGO_HOME", variable: "CARGO_HOME", linked: "bin config config.toml", downloads: "registry git"},
+		{
+			program: "java", folders: "$GRADLE_USER_HOME", variable: "GRADLE_USER_HOME",
+			linked: "gradle.properties init.d init.gradle init.gradle.kts", downloads: "caches/modules-* wrapper jdks",
+		},
+		{program: "dotnet", folders: "~/.nuget/packages $NUGET_PACKAGES", variable: "NUGET_PACKAGES", downloads: "."},
+		{program: "ccache", folders: "$CCACHE_DIR", variable: "CCACHE_DIR", linked: "ccache.conf"},
+		{program: "composer", folders: "~/.composer/cache", variable: "COMPOSER_CACHE_DIR", downloads: "."},
+		{program: "mise", folders: "$MISE_STATE_DIR $MISE_DATA_DIR $MISE_CACHE_DIR", variable: "MISE_STATE_DIR", downloads: "installs"},
 	}
 )
 
@@ -114,6 +123,9 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 		if stores := proc.ExpandAll(env, "/", "$pnpm_config_store_dir", "$npm_config_store_dir", "$PNPM_HOME/store"); len(stores) > 0 {
 			place = w.withPnpmStore(place, stores[0])
 		}
+		if w.forGates() && slices.Contains(w.pool.Host.Shared, proc.Expand(env, "/", "$GOCACHE")) { // The user has opened it, so it has no layer.
+			place = place.With("GOFLAGS=" + strings.TrimSpace(valueOr(env, "GOFLAGS", "")+" -count=1"))
+		}
 		return place.With("UV_LINK_MODE=copy") // No hard link leads out of an overlay.
 	}
 	for _, c := range w.pool.caches() {
@@ -126,10 +138,6 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 		case "GOMODCACHE": // The user's downloads serve as the first proxy.
 			downloads := filepath.Join(proc.Expand(env, "/", "$GOMODCACHE"), "cache", "download")
 			place = place.With("GOPROXY=" + (&url.URL{Scheme: "file", Path: downloads}).String() + "," + valueOr(env, "GOPROXY", "https://proxy.golang.org,direct"))
-		case "GOCACHE": // Other workspaces put test results there at the same time.
-			if w.forGates() {
-				place = place.With("GOFLAGS=" + strings.TrimSpace(valueOr(env, "GOFLAGS", "")+" -count=1"))
-			}
 		case "PNPM_HOME":
 			place = w.withPnpmStore(place, filepath.Join(dir, "store"))
 		case "MAVEN_USER_HOME":
@@ -149,10 +157,13 @@ func (w *Workspace) withPnpmStore(place proc.Place, dir string) proc.Place {
 }
 
 // movedCache is the folder that stands in for a cache where there are no layers.
-// Agents share one, and gates share another.
+// Agents share one. Each workspace for gates has its own, so that what a failed gate wrote can be removed.
 func (w *Workspace) movedCache(c cache) string {
 	if c == generalCache {
 		return w.own(movedCacheName)
+	}
+	if w.forGates() {
+		return filepath.Join(w.layer(movedLayer), c.variable)
 	}
 	return filepath.Join(w.pool.dir, cachesName, string(w.Purpose), c.variable)
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,8 +93,12 @@ func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
 			return err
 		}
 	}
-	if err := errors.Join(w.dropVisibleCaches(ctx), w.writeRedirects()); err != nil || !w.forGates() {
-		return err
+	err := w.dropVisibleCaches(ctx)
+	if err == nil && w.forGates() {
+		err = w.removeUnverifiedBuilds(prepared)
 	}
-	return w.removeUnverifiedBuilds(prepared)
+	if err == nil && !w.layered {
+		err = w.makeMovedCaches()
+	}
+	return cmp.Or(err, w.writeRedirects())
 }

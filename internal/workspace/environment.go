@@ -55,6 +55,9 @@ func (w *Workspace) withToolSettings(place proc.Place) proc.Place {
 		target := w.own(cargoTargetName)
 		place = place.With("CARGO_TARGET_DIR="+target, "CARGO_BUILD_BUILD_DIR="+target).Reaching(proc.Reach{Write: []string{target}})
 	}
+	if sum := w.layout.cgoSum(); sum != "" && w.forGates() { // These flags are part of the key of Go's cache.
+		place = place.With("CGO_CPPFLAGS=" + strings.TrimSpace(valueOr(w.pool.Host.withGoSettings(), "CGO_CPPFLAGS", "")+" -DSYMPHONY_C_FILES_"+sum))
+	}
 	if toolchain := rustupOverride(env, w.pool.repo.Root); toolchain != "" {
 		place = place.With("RUSTUP_TOOLCHAIN=" + valueOr(place.Env, "RUSTUP_TOOLCHAIN", toolchain))
 	}
@@ -94,7 +97,8 @@ func usesSharedCargoTarget(env []string) bool {
 func rustupOverride(env []string, dir string) string {
 	var settings struct{ Overrides map[string]string }
 	_, _ = toml.DecodeFile(proc.Expand(env, "/", "$RUSTUP_HOME/settings.toml"), &settings) // Most users have none.
-	for ; settings.Overrides[dir] == "" && dir != "/"; dir = filepath.Dir(dir) {
+	for settings.Overrides[dir] == "" && dir != "/" {
+		dir = filepath.Dir(dir)
 	}
 	return settings.Overrides[dir]
 }

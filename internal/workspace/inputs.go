@@ -45,7 +45,7 @@ func (l layout) inputs(step Step) []string {
 				slices.ContainsFunc(words, func(word string) bool { return names(word, name) })
 		}
 		if read {
-			inputs = append(inputs, name, e.ID)
+			inputs = append(inputs, name, e.Mode, e.ID)
 		}
 	}
 	return inputs

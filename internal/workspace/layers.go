@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
 )
@@ -17,12 +18,14 @@ import (
 //	setup   what set-up wrote; kept for as long as its steps are
 //	shared  what set-up and gates downloaded for a run's base, for all workspaces
 //
-// Go's build cache has the layer "build" in place of the first two.
+// Go's build cache has the layer "build" in place of the first two. Where there
+// can be no overlays, the caches of a workspace for gates are in "moved".
 const (
 	holderLayer = "holder"
 	setupLayer  = "setup"
 	buildLayer  = "build"
 	sharedLayer = "shared"
+	movedLayer  = "moved"
 )
 
 // layer returns the folder of one layer. It has a subfolder for each cache.
@@ -60,7 +63,7 @@ func (w *Workspace) view() *proc.View {
 	return view
 }
 
-// ShareCaches lets all workspaces use what this one has downloaded and compiled.
+// ShareCaches lets all workspaces use what this one has downloaded, and what Go has compiled.
 // Call it only after gates have passed on a commit that no agent wrote.
 func (w *Workspace) ShareCaches() error {
 	if !w.layered {
@@ -72,13 +75,12 @@ func (w *Workspace) ShareCaches() error {
 	}
 	defer unlock(held)
 	for _, c := range w.pool.caches() {
-		layers := []string{holderLayer, setupLayer, buildLayer}
-		if c.cache == generalCache {
-			layers = layers[1:]
-		}
 		for _, path := range c.paths {
-			for _, name := range layers {
-				err = errors.Join(err, moveNew(w.layerOf(name, path), w.layerOf(sharedLayer, path)))
+			for _, name := range []string{holderLayer, setupLayer, buildLayer} {
+				from := w.layerOf(name, path)
+				for _, part := range c.downloadsIn(from) {
+					err = errors.Join(err, moveNew(filepath.Join(from, part), filepath.Join(w.layerOf(sharedLayer, path), part)))
+				}
 			}
 		}
 	}
@@ -86,6 +88,29 @@ func (w *Workspace) ShareCaches() error {
 		return fmt.Errorf("share the caches of %q: %w", w.Dir, err)
 	}
 	return nil
+}
+
+// downloadsIn returns the folders of a layer that may be shared, by their paths within it.
+func (c cache) downloadsIn(layer string) (parts []string) {
+	for pattern := range strings.FieldsSeq(c.downloads) {
+		matches, _ := fs.Glob(os.DirFS(layer), pattern)
+		parts = append(parts, matches...)
+	}
+	if c == mavenCache {
+		parts = append(parts, mavenDownloads(layer)...)
+	}
+	return parts
+}
+
+// mavenDownloads returns the artifacts that came from a remote repository, and not from `mvn install`.
+func mavenDownloads(layer string) (parts []string) {
+	_ = walk(layer, func(name string, e fs.DirEntry) error { // What cannot be read is not shared.
+		if version := filepath.Dir(name); e.Name() == "_remote.repositories" && !exists(filepath.Join(layer, version, "..", "maven-metadata-local.xml")) {
+			parts = append(parts, version)
+		}
+		return nil
+	})
+	return parts
 }
 
 // moveNew moves the entries of one folder that another lacks. A new folder moves

@@ -49,6 +49,16 @@ func (w *Workspace) Written(since Moment) (files []string, err error) {
 	return files, err
 }
 
+// WrittenOutside reports whether commands have written to temporary folders or caches since a moment.
+func (w *Workspace) WrittenOutside(since Moment) bool {
+	return slices.ContainsFunc(w.surroundings(), func(dir string) bool { return holdsNewer(dir, since) })
+}
+
+// surroundings are the folders outside the tree in which a holder's commands leave files.
+func (w *Workspace) surroundings() []string {
+	return []string{w.Temp, w.own(privateTempName), w.own(movedCacheName), w.layer(holderLayer)}
+}
+
 // Undo removes what commands have written since a moment, in the tree and around it.
 // Build caches stay.
 func (w *Workspace) Undo(since Moment) error {
@@ -59,7 +69,7 @@ func (w *Workspace) Undo(since Moment) error {
 	for _, path := range slices.Backward(written) {
 		_ = os.Remove(path) // A folder that still holds older files stays.
 	}
-	return removeSince(since, w.Temp, w.own(privateTempName), w.own(movedCacheName), w.layer(holderLayer))
+	return removeSince(since, w.surroundings()...)
 }
 
 func (w *Workspace) walkWritten(since Moment, visit func(path string, info fs.FileInfo)) error {
@@ -87,10 +97,23 @@ func (w *Workspace) clearSurroundings() error {
 		removeSince(0, w.Temp, w.own(scratchName), w.layer(holderLayer)),
 		removeSince(w.preparedAt(), w.own(privateTempName), w.own(movedCacheName)),
 	)
-	if err == nil && !w.layered {
-		err = w.makeMovedCaches()
+	if err == nil && len(w.made.Steps) > 0 && w.countOutside() < w.made.Outside { // A command has changed what set-up put there.
+		err = errors.Join(w.forgetSteps(0), removeSince(0, w.own(privateTempName), w.own(movedCacheName)))
 	}
 	return err
+}
+
+// countOutside counts the files that outlast a holder outside the tree, if set-up made them.
+func (w *Workspace) countOutside() (files int) {
+	for _, dir := range []string{w.own(privateTempName), w.own(movedCacheName)} {
+		_ = walk(dir, func(_ string, e fs.DirEntry) error { // What cannot be read is as good as gone.
+			if e.Type().IsRegular() {
+				files++
+			}
+			return nil
+		})
+	}
+	return files
 }
 
 // removeSince removes from some folders all that was made or changed since a moment.

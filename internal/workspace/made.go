@@ -19,6 +19,8 @@ type made struct {
 	// Paths has every file and folder that the steps made, by the hash of its
 	// path: a node_modules can hold hundreds of thousands.
 	Paths map[uint64]mark
+	// Outside is how many files the steps left in folders such as the private /tmp.
+	Outside int
 }
 
 // ran is a step that has been run.
@@ -28,13 +30,13 @@ type ran struct {
 	Key string
 	// Since is the earliest step whose files it changed, or else itself.
 	Since int
-	// Read are the tracked files and folders that it read, and ReadSum sums up how they were.
-	Read    []string
-	ReadSum string
+	// Used is what it was seen to depend on, and UsedSum sums up how that was.
+	Used    used
+	UsedSum string
 }
 
 // stands reports whether a step would do the same again, given its key and the files now.
-func (r ran) stands(key string, l layout) bool { return r.Key == key && r.ReadSum == l.sum(r.Read) }
+func (r ran) stands(key string, l layout) bool { return r.Key == key && r.UsedSum == l.sum(r.Used) }
 
 // mark says which step made a path, and how setup left it.
 type mark struct {
@@ -144,10 +146,11 @@ func (w *Workspace) record(ctx context.Context, step ran, began Moment) error {
 		return err
 	}
 	// Each checkout for gates removes the programs that Cargo has built, so a step that builds them runs each time.
-	if w.forGates() && slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return holdsNewer(dir, began) }) {
+	if w.forGates() && w.Built(began) {
 		step.Key = ""
 	}
 	w.made.add(step, stamps)
+	w.made.Outside = w.countOutside()
 	name := filepath.Join(w.root, madeName)
 	if err := store(name, w.made); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -14,10 +15,46 @@ import (
 // A step of set-up may read any file, as when it builds the project. Its result is
 // out of date once such a file changes. Access times show which files it read.
 
+// gitIndex is read by a step that asks git for the files, which may be any of them.
+const gitIndex = ".git/index"
+
+// used is what a step was seen to depend on.
+type used struct {
+	// Read are the tracked files and folders that it read.
+	Read []string
+	// Named are the file names in the scripts that it read. Only looking whether
+	// such a file exists leaves no access time.
+	Named []string
+}
+
+// Limits on the scripts that are searched for file names.
+const (
+	maxScripts    = 100
+	maxScriptSize = 32 << 10
+)
+
+var fileName = regexp.MustCompile(`[\pL\pN_.-]+`)
+
+func (w *Workspace) usedBy(read []string) used {
+	u := used{Read: read}
+	for _, name := range read[:min(len(read), maxScripts)] {
+		// Manifests and lockfiles name many files that no step looks for.
+		if info, err := os.Lstat(w.abs(name)); err == nil && info.Mode().IsRegular() && info.Size() <= maxScriptSize && name != gitIndex && !isData(name) {
+			text, _ := os.ReadFile(w.abs(name))
+			u.Named = append(u.Named, fileName.FindAllString(string(text), -1)...)
+		}
+	}
+	slices.Sort(u.Named)
+	u.Named = slices.Compact(u.Named)
+	return u
+}
+
+var isData = hasExtension(".json .lock .yaml .yml .toml .sum .mod .md")
+
 // watchReads returns a function that lists the tracked files and folders that have
 // been read since. On a file system without access times, gates assume that all were.
 func (w *Workspace) watchReads() (read func() []string, err error) {
-	names := append(slices.Sorted(maps.Keys(w.layout.tracked)), ".")
+	names := append(slices.Sorted(maps.Keys(w.layout.tracked)), ".", gitIndex)
 	if !w.keepsAccessTimes() {
 		if !w.forGates() {
 			names = nil
@@ -73,21 +110,21 @@ func (w *Workspace) keepsAccessTimes() bool {
 	return err == nil && accessedAt(info) > 0
 }
 
-// sum returns text that changes with the content of the files among names, and
-// with the names in the folders among them.
-func (l layout) sum(names []string) string {
+// sum returns text that changes with the files that were read, with the names in
+// the folders that were read, and when a file that was named comes or goes.
+func (l layout) sum(u used) string {
 	read := map[string]bool{}
-	for _, name := range names {
+	for _, name := range u.Read {
 		read[name] = true
 	}
 	var parts []string
 	for name, e := range l.entries() {
-		if read[name] {
-			parts = append(parts, name+"\x00"+e.ID)
+		if read[name] || read[gitIndex] {
+			parts = append(parts, name+"\x00"+e.Mode+e.ID)
 		}
 	}
 	for name := range l.tracked {
-		if read[path.Dir(name)] {
+		if _, named := slices.BinarySearch(u.Named, path.Base(name)); named || read[path.Dir(name)] {
 			parts = append(parts, name)
 		}
 	}

@@ -53,16 +53,28 @@ func (p *Pool) inCheckout(path string) (relative string, ok bool) {
 
 // CheckoutPaths returns the paths in the checkout at root that a text mentions.
 func CheckoutPaths(root, text string) (paths []string) {
-	for _, match := range mentionOf(root).FindAllString(text, -1) {
-		if isOrWithin(match, root) {
-			paths = append(paths, match)
-		}
-	}
+	replaceMentions(root, text, func(path string) string {
+		paths = append(paths, path)
+		return path
+	})
 	return paths
 }
 
-func mentionOf(root string) *regexp.Regexp {
-	return regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(root, "")) + `[^\s:;,&|<>()'"` + "`]*")
+// replaceMentions replaces each path in text that is root or lies beneath it. Such a
+// path begins a word, or follows a short option as in -I/root/include, or file://.
+func replaceMentions(root, text string, replace func(path string) string) string {
+	if !strings.Contains(text, root) {
+		return text
+	}
+	const separators = `\s:;,=&|<>()'"\[\]{}` + "`"
+	mention := regexp.MustCompile(`((?:^|[` + separators + `])(?:-\w|//)?)(` + regexp.QuoteMeta(strings.ToValidUTF8(root, "")) + `[^` + separators + `]*)`)
+	return mention.ReplaceAllStringFunc(text, func(match string) string {
+		parts := mention.FindStringSubmatch(match)
+		if !isOrWithin(parts[2], root) {
+			return match
+		}
+		return parts[1] + replace(parts[2])
+	})
 }
 
 // A lead is a way from the user's environment into their checkout.
@@ -81,8 +93,8 @@ func (p *Pool) rewrite(value string, replace func(relative string) string) strin
 	for i, part := range parts {
 		if relative, ok := p.inCheckout(part); ok {
 			parts[i] = replace(relative)
-		} else if strings.Contains(part, p.repo.Root) { // It is among options, as in NODE_OPTIONS.
-			parts[i] = mentionOf(p.repo.Root).ReplaceAllStringFunc(part, func(path string) string {
+		} else { // It may be among options, as in NODE_OPTIONS.
+			parts[i] = replaceMentions(p.repo.Root, part, func(path string) string {
 				if relative, ok := p.inCheckout(path); ok {
 					return replace(relative)
 				}

@@ -71,8 +71,8 @@ func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
 	}
 	w.stage = preparing
 	failure, err := w.prepare(ctx, s, log)
-	if err == nil && w.forGates() {
-		err = errors.Join(w.KeepBuilds(), w.expireGoTests())
+	if err == nil && failure == nil && w.forGates() {
+		err = errors.Join(w.expireGoTests(), w.KeepBuilds())
 	}
 	if err != nil {
 		w.stage = unfilled
@@ -140,8 +140,8 @@ func (w *Workspace) do(ctx context.Context, j job) (failure, err error) {
 	}
 	var step ran
 	if failure = j.do(); failure == nil {
-		step = ran{Key: j.key, Read: read()}
-		step.ReadSum = w.layout.sum(step.Read)
+		step = ran{Key: j.key, Used: w.usedBy(read())}
+		step.UsedSum = w.layout.sum(step.Used)
 	}
 	for _, p := range w.layout.parts {
 		if p.tree != nil && err == nil && isFolder(w.abs(p.prefix)) {

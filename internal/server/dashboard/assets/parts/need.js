@@ -13,6 +13,7 @@ const meanings = {
   clash: { approve: "Go on as it was", reject: "Give way to the other" },
   question: { approve: "Yes", reject: "No" },
   tool: { approve: "Allow the call", reject: "Refuse" },
+  workspace: { approve: "Go on without these gates", reject: "Stop the run", retry: "Run the gates again" },
   "red-base": { approve: "Go on with red gates", reject: "Stop the run", retry: "Run the gates again" },
   retries: { reject: "Send back" },
   approval: { reject: "Send back" },
