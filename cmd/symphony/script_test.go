@@ -100,7 +100,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 				[]byte("[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"repo": repo, "exits": exits, "until": until, "needs": needs,
+			"repo": repo, "outside": outside, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
 			"event": event, "state": state, "landed": landed, "registry": registry, "example": example,
 			"postgres": postgres, "oracle": oracle(path),
@@ -144,6 +144,14 @@ func repo(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.MkdirAll(ts.MkAbs(dir), 0o755))
 	ts.Check(ts.Chdir(dir))
 	ts.Check(ts.Exec("sh", "-c", `find . -name '*.sh' -exec chmod +x {} + && git init -q && git add -A && git commit -q --allow-empty -m base`))
+}
+
+// outside NAME sets a variable to a new folder in /tmp, apart from the script's own.
+func outside(ts *testscript.TestScript, _ bool, args []string) {
+	dir, err := os.MkdirTemp("/tmp", "outside")
+	ts.Check(err)
+	ts.Defer(func() { os.RemoveAll(dir) })
+	ts.Setenv(args[0], dir)
 }
 
 // example PAGE TEXT writes the first fenced example with that text, from a page of the manual, to $WORK/example.

@@ -29,6 +29,8 @@ type Reach struct {
 type View struct {
 	// Temp holds the private versions of /tmp and the other temporary folders.
 	Temp string
+	// Needs are paths that must stay visible if they lie in the real ones.
+	Needs []string
 	// Scratch is for files that matter only while a command runs. It is on the
 	// same file system as each overlay's Upper.
 	Scratch  string

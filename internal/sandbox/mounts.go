@@ -33,7 +33,7 @@ func (r rules) mounts(c proc.Command) []proc.Mount {
 			}
 		}
 	}
-	needed := slices.Concat(granted, guarded, namedBy(c))
+	needed := slices.Concat(granted, guarded, view.Needs, namedBy(c))
 	for _, o := range view.Overlays {
 		wanted, needed = append(wanted, proc.Mount{Kind: proc.MountOverlay, Overlay: o}), append(needed, o.Path)
 	}
@@ -78,10 +78,16 @@ func necessary(wanted []proc.Mount) (mounts []proc.Mount) {
 // private one: those that hold a needed path, and the sockets of servers.
 // Symbolic links among them are copied to the private folder instead.
 func visibleIn(dir, private string, needed []string) (paths []string) {
+	names := map[string]bool{}
+	for _, path := range needed {
+		if rest, inside := strings.CutPrefix(path, dir+"/"); inside {
+			name, _, _ := strings.Cut(rest, "/")
+			names[name] = true
+		}
+	}
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
-		path := filepath.Join(dir, e.Name())
-		holdsNeeded := slices.ContainsFunc(needed, func(n string) bool { return n == path || within(n, path) })
+		path, holdsNeeded := filepath.Join(dir, e.Name()), names[e.Name()]
 		switch {
 		case holdsNeeded && e.Type() == os.ModeSymlink:
 			target, _ := os.Readlink(path)

@@ -100,5 +100,6 @@ func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
 	if err == nil && !w.layered {
 		err = w.makeMovedCaches()
 	}
-	return cmp.Or(err, w.writeRedirects())
+	// Cargo could not make its folder, since it writes beside it to do so.
+	return cmp.Or(err, makeFolder(w.own(cargoTargetName)), w.writeRedirects())
 }

@@ -17,7 +17,7 @@ import (
 // differs from a fresh clone in the user's shell. It returns the cause and what to
 // set, or "" if it finds none. env is what was given to [Workspace.Place].
 func (w *Workspace) Difference(env []string, output string) string {
-	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, w.refusedPath, w.withheldVariable} {
+	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, w.refusedPath, w.hiddenTemp, w.withheldVariable} {
 		if difference := find(env, output); difference != "" {
 			return difference
 		}
@@ -82,6 +82,20 @@ func (w *Workspace) refusedPath(_ []string, output string) string {
 			}
 			if !isOrWithin(path, w.root) && !isOrWithin(path, w.Temp) && unix.Access(path, unix.W_OK) == nil {
 				return fmt.Sprintf("the sandbox refused %s. If the command needs it, list it under `sandbox: {write: […]}` or `sandbox: {read: […]}`. It must exist", match[1])
+			}
+		}
+	}
+	return ""
+}
+
+var notFound = regexp.MustCompile(`(?im)^.*(no such file|not found|enoent|cannot open|can't (cd|open)).*$`)
+
+// hiddenTemp finds a file that exists in the real /tmp, and not in the private one.
+func (w *Workspace) hiddenTemp(_ []string, output string) string {
+	for _, line := range notFound.FindAllString(output, -1) {
+		for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
+			if path := match[1]; w.layered && (within(path, "/tmp") || within(path, "/var/tmp")) && !within(path, w.root) && !within(path, w.Temp) && exists(path) {
+				return fmt.Sprintf("each workspace has temporary folders of its own, so it lacks %s. If the command needs that, set `sandbox: {read: [%[1]s]}`", path)
 			}
 		}
 	}

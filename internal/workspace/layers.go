@@ -43,6 +43,9 @@ func (w *Workspace) layerOf(name, cachePath string) string {
 // view returns the private temporary folders and the overlays of the workspace's commands.
 func (w *Workspace) view() *proc.View {
 	view := &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName)}
+	for _, l := range w.pool.links() {
+		view.Needs = append(view.Needs, l.target)
+	}
 	for _, c := range w.pool.caches() {
 		layers := []string{holderLayer, setupLayer, sharedLayer}
 		if c.cache == goBuildCache {

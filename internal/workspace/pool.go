@@ -37,7 +37,7 @@ type Pool struct {
 	// These are found out from Host when they are first needed.
 	caches     func() []usersCache
 	shared     func() []string
-	links      func() []lead
+	links      func() []installedLink
 	editable   func() bool
 	mountProbe sync.Once
 	mounts     bool

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -132,7 +131,7 @@ func (w *Workspace) preferOwnPython(path string) string {
 
 // leads returns the ways from env into the user's checkout.
 func (p *Pool) leads(env []string) []lead {
-	leads := slices.Clone(p.links())
+	leads := p.linkedLeads()
 	for _, setting := range env {
 		name, value, _ := strings.Cut(setting, "=")
 		p.rewrite(value, func(relative string) string {
@@ -155,33 +154,17 @@ func (p *Pool) Redirected(env []string) (names []string) {
 	return slices.Compact(names)
 }
 
-// findLinks finds programs and packages that are links into the checkout, as `npm link` makes them.
-func (p *Pool) findLinks() (links []lead) {
-	for variable, patterns := range map[string][]string{"PATH": {""}, "NODE_PATH": {"", "@*"}} {
-		seen := map[string]bool{"symphony": true} // Commands get the running one.
-		for _, dir := range filepath.SplitList(valueOr(p.Host.Environ, variable, "")) {
-			if _, inside := p.inCheckout(dir); inside || !filepath.IsAbs(dir) {
-				continue
-			}
-			for _, pattern := range patterns {
-				folders, _ := filepath.Glob(filepath.Join(dir, pattern))
-				for _, folder := range folders {
-					entries, _ := os.ReadDir(folder)
-					for _, e := range entries {
-						path := filepath.Join(folder, e.Name())
-						name, _ := filepath.Rel(dir, path)
-						if !seen[name] && e.Type() == os.ModeSymlink {
-							if relative, ok := p.inCheckout(path); ok {
-								links = append(links, lead{variable, name, relative})
-							}
-						}
-						seen[name] = true
-					}
-				}
+// linkedLeads returns the programs and packages that are links into the checkout, as `npm link` makes them.
+func (p *Pool) linkedLeads() (leads []lead) {
+	for _, l := range p.links() {
+		// Commands get the running symphony, whichever is on the PATH.
+		if isOrWithin(l.target, p.repo.Root) && l.name != "symphony" {
+			if relative, ok := p.inCheckout(l.target); ok {
+				leads = append(leads, lead{l.variable, l.name, relative})
 			}
 		}
 	}
-	return links
+	return leads
 }
 
 // writeRedirects fills the folders that [Workspace.Place] puts at the front of
@@ -189,7 +172,7 @@ func (p *Pool) findLinks() (links []lead) {
 func (w *Workspace) writeRedirects() error {
 	tools := w.own(toolsName)
 	err := remove(tools)
-	for _, l := range w.pool.links() {
+	for _, l := range w.pool.linkedLeads() {
 		err = errors.Join(err, link(w.abs(l.path), filepath.Join(tools, l.variable, l.link)))
 	}
 	if err == nil && w.pool.editable() {
