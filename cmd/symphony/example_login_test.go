@@ -24,11 +24,7 @@ func inExample(t *testing.T, name string, programs ...string) *user {
 var loginGates = []string{"pnpm install --frozen-lockfile", "pnpm exec turbo run build test"}
 
 func inLoginExample(t *testing.T) *user {
-	u := inExample(t, "login", "node", "pnpm", "turbo", "tsc")
-	if u != nil {
-		u.env = append(u.env, "TURBO_CACHE_DIR="+t.TempDir()) // one for all workspaces
-	}
-	return u
+	return inExample(t, "login", "node", "pnpm", "turbo", "tsc")
 }
 
 func TestLoginExampleLandsSevenTasksThroughTurbo(t *testing.T) {
@@ -38,7 +34,7 @@ func TestLoginExampleLandsSevenTasksThroughTurbo(t *testing.T) {
 	}
 	u.expect("the output", u.exits(0, "symphony", "run", "Implement user login", "--id", "r"),
 		`plan: 7 tasks`, `^ users +db +done`, `^ endpoint +api +done`, `^ form +frontend +done`, `^ journey +test +done`,
-		`pnpm-test, on the branch as it is, passed(?s:.*)journey +landed(?s:.*)pnpm-test, on the branch as it is, passed`, `!failed`, `!form +sent back`)
+		`pnpm-test, on the branch as it is, passed(?s:.*)asking the planner`, `!failed`, `!flaky`, `!form +sent back`)
 	u.expect("the commits", u.exits(0, "git", "log", "--format=%(trailers:key=Symphony-Task,valueonly,separator=+)", "main..symphony/r"),
 		`\A(.+\n){6}\z`, `^endpoint\+endpoint-tests$`)
 
@@ -47,7 +43,7 @@ func TestLoginExampleLandsSevenTasksThroughTurbo(t *testing.T) {
 	u.expect("the gates of a table", u.exits(0, "symphony", "logs", "r", "users"),
 		`^\$ pnpm exec turbo run build '--filter=@shop/api' '--filter=@shop/db' '--filter=@shop/web'$`)
 	u.expect("the gates of the last tests", u.exits(0, "symphony", "logs", "r", "journey"),
-		`^\$ pnpm exec turbo run test '--filter=@shop/web'$`, `!--filter=@shop/api`, `^@shop/web:test: . pass 2$`)
+		`^\$ pnpm exec turbo run test '--filter=@shop/web'$(?s:.*)^\$ pnpm exec turbo run test$`, `!--filter=@shop/api`, `^@shop/web:test: . pass 2$`)
 }
 
 func TestLoginExampleCorrectsTheFormWhenTheAPIChanges(t *testing.T) {
