@@ -19,8 +19,10 @@ type project struct {
 	files map[string]string
 	// lock writes the lockfile, and installs what the checkout needs.
 	lock string
-	// changed is the file of the first package in which each change replaces the stamp.
+	// changed is the file in which each change replaces the stamp. It is in the first package.
 	changed string
+	// leaf is such a file in a package that no other depends on.
+	leaf string
 	// gates are the commands that Symphony finds, as a user runs them with uncached tests.
 	gates string
 }
@@ -44,7 +46,8 @@ func Work() int {
 `
 		files[fmt.Sprintf("p%d/p_test.go", i)] = "package p\n\nimport \"testing\"\n\nfunc TestWork(t *testing.T) {\n\tif Work() < 0 {\n\t\tt.Fail()\n\t}\n}\n"
 	}
-	return project{"go", files, "go mod tidy", "base/base.go", "go build ./... && go test -count=1 ./..."}
+	files["p0/stamp.go"] = "package p\n\nvar Stamp = \"stamp-0\"\n"
+	return project{"go", files, "go mod tidy", "base/base.go", "p0/stamp.go", "go build ./... && go test -count=1 ./..."}
 }
 
 func cargoProject() project {
@@ -66,7 +69,8 @@ fn works() {
 }
 `
 	}
-	return project{"cargo", files, "cargo generate-lockfile --offline -q", "crates/base/src/lib.rs", "cargo build -q --workspace && cargo test -q --workspace"}
+	files["crates/p0/src/lib.rs"] += "pub const STAMP: &str = \"stamp-0\";\n"
+	return project{"cargo", files, "cargo generate-lockfile --offline -q", "crates/base/src/lib.rs", "crates/p0/src/lib.rs", "cargo build -q --workspace && cargo test -q --workspace"}
 }
 
 func npmProject() project {
@@ -84,7 +88,8 @@ func npmProject() project {
 });
 `
 	}
-	return project{"npm", files, "npm install --offline --no-audit --silent", "packages/base/index.js", "npm run test --workspaces --if-present"}
+	files["packages/p0/index.js"] = `exports.stamp = "stamp-0";`
+	return project{"npm", files, "npm install --offline --no-audit --silent", "packages/base/index.js", "packages/p0/index.js", "npm run test --workspaces --if-present"}
 }
 
 // BenchmarkGates compares a candidate's gates with the same commands in the user's warm checkout.
@@ -92,27 +97,31 @@ func npmProject() project {
 // x-verification that of the whole verification, each divided by the time in the checkout.
 func BenchmarkGates(b *testing.B) {
 	for _, p := range []project{goProject(), cargoProject(), npmProject()} {
-		b.Run(p.tool, func(b *testing.B) {
-			tooltest.Need(b, p.tool)
-			w := p.checkOut(b)
-			p.timeInCheckout(b, w, "warm")
-			timeInSymphony(b, w, "warm")
-			var checkout, gates, verification time.Duration
-			for round := 0; b.Loop(); round++ {
-				id := fmt.Sprint("r", round)
-				checkout += p.timeInCheckout(b, w, id)
-				g, v := timeInSymphony(b, w, id)
-				gates, verification = gates+g, verification+v
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(checkout.Seconds()/float64(b.N), "checkout-s")
-			b.ReportMetric(gates.Seconds()/checkout.Seconds(), "x-gates")
-			b.ReportMetric(verification.Seconds()/checkout.Seconds(), "x-verification")
-		})
+		b.Run(p.tool+"/all-affected", p.compare)
+		p.changed = p.leaf
+		b.Run(p.tool+"/one-affected", p.compare)
 	}
 }
 
-// change returns a command that gives the first package a new stamp.
+func (p project) compare(b *testing.B) {
+	tooltest.Need(b, p.tool)
+	w := p.checkOut(b)
+	p.timeInCheckout(b, w, "warm")
+	timeInSymphony(b, w, "warm")
+	var checkout, gates, verification time.Duration
+	for round := 0; b.Loop(); round++ {
+		id := fmt.Sprint("r", round)
+		checkout += p.timeInCheckout(b, w, id)
+		g, v := timeInSymphony(b, w, id)
+		gates, verification = gates+g, verification+v
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(checkout.Seconds()/float64(b.N), "checkout-s")
+	b.ReportMetric(gates.Seconds()/checkout.Seconds(), "x-gates")
+	b.ReportMetric(verification.Seconds()/checkout.Seconds(), "x-verification")
+}
+
+// change returns a command that gives the changed file a new stamp.
 func (p project) change(stamp string) string {
 	return fmt.Sprintf(`sed "s/stamp-[a-z0-9-]*/stamp-%s/" %s > draft && mv draft %[2]s`, stamp, p.changed)
 }

@@ -11,7 +11,7 @@ var defaultFolders = map[string]string{
 	"GOPATH": "~/go", "GOMODCACHE": "$GOPATH/pkg/mod", "GOCACHE": "$XDG_CACHE_HOME/go-build", "GOENV": "$XDG_CONFIG_HOME/go/env",
 	"PNPM_HOME": "$XDG_DATA_HOME/pnpm", "CARGO_HOME": "~/.cargo", "RUSTUP_HOME": "~/.rustup", "GRADLE_USER_HOME": "~/.gradle",
 	"PYENV_ROOT": "~/.pyenv", "RBENV_ROOT": "~/.rbenv", "ASDF_DATA_DIR": "~/.asdf", "VOLTA_HOME": "~/.volta",
-	"MISE_DATA_DIR": "$XDG_DATA_HOME/mise", "MISE_STATE_DIR": "$XDG_STATE_HOME/mise",
+	"UV_PYTHON_INSTALL_DIR": "$XDG_DATA_HOME/uv/python", "MISE_DATA_DIR": "$XDG_DATA_HOME/mise", "MISE_STATE_DIR": "$XDG_STATE_HOME/mise",
 	"GNUPGHOME": "~/.gnupg", "CLAUDE_CONFIG_DIR": "~/.claude", "CODEX_HOME": "~/.codex", "GEMINI_CLI_HOME": "~",
 }
 

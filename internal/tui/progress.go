@@ -75,6 +75,10 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	switch b := e.Body.(type) {
 	case run.Lost:
 		return attention, b.Worker + " has fallen silent, so its job moves", ""
+	case run.Opened:
+		if b.Rules.BaseFirst && !b.PlanOnly {
+			return faint, "these gates have never passed here, so agents start once they have run on the base", ""
+		}
 	case run.Notice:
 		return attention, b.Text, ""
 	case run.PlanAccepted:

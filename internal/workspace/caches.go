@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"context"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
@@ -22,7 +24,7 @@ type cache struct {
 	folders string
 	// variable moves it.
 	variable string
-	// linked are the user's entries, such as settings, that the moved folder must have too.
+	// linked are patterns for the user's entries, such as settings, that the moved folder must have too.
 	linked string
 	// downloads are patterns for the parts that hold nothing of the repository's own, or
 	// only under the hash of its content. One workspace may share those with the others.
@@ -32,7 +34,7 @@ type cache struct {
 var (
 	generalCache = cache{
 		program: "sh", folders: "$XDG_CACHE_HOME", variable: "XDG_CACHE_HOME",
-		linked:    "ms-playwright ms-playwright-go puppeteer Cypress huggingface",
+		linked:    "ms-playwright* puppeteer Cypress huggingface",
 		downloads: "ms-playwright* puppeteer Cypress node/corepack node-gyp pip/http* pnpm pypoetry/artifacts uv/archive-* uv/wheels-* yarn composer",
 	}
 	// goBuildCache is keyed by content, so it stays from one holder to the next.
@@ -54,7 +56,7 @@ var (
 		{folders: "$PLAYWRIGHT_BROWSERS_PATH", downloads: "."},
 		{program: "python3", folders: "$PIP_CACHE_DIR", variable: "PIP_CACHE_DIR", downloads: "http*"},
 		{program: "uv", folders: "$UV_CACHE_DIR", variable: "UV_CACHE_DIR", downloads: "archive-* wheels-*"},
-		{program: "uv", folders: "$XDG_DATA_HOME/uv/python $UV_PYTHON_INSTALL_DIR", downloads: "."},
+		{program: "uv", folders: "$UV_PYTHON_INSTALL_DIR", variable: "UV_PYTHON_INSTALL_DIR", linked: "*python-* pypy-*", downloads: "."},
 		{program: "poetry", folders: "$POETRY_CACHE_DIR", variable: "POETRY_CACHE_DIR", downloads: "artifacts"},
 		{program: "pipenv", folders: "$XDG_DATA_HOME/virtualenvs", variable: "WORKON_HOME"},
 		{program: "cargo", folders: "$CARGO_HOME", variable: "CARGO_HOME", linked: "bin config config.toml", downloads: "registry git"},
@@ -139,7 +141,10 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 			downloads := filepath.Join(proc.Expand(env, "/", "$GOMODCACHE"), "cache", "download")
 			place = place.With("GOPROXY=" + (&url.URL{Scheme: "file", Path: downloads}).String() + "," + valueOr(env, "GOPROXY", "https://proxy.golang.org,direct"))
 		case "PNPM_HOME":
-			place = w.withPnpmStore(place, filepath.Join(dir, "store"))
+			// pnpm keeps its locks in /tmp, whatever TMPDIR says.
+			locks := "/tmp/pnpm-store-operation-locks-" + strconv.Itoa(os.Getuid())
+			_ = os.Mkdir(locks, 0o700) // Only what exists can be granted. pnpm says so if it cannot do without.
+			place = w.withPnpmStore(place, filepath.Join(dir, "store")).With("pnpm_config_state_dir=" + dir).Reaching(proc.Reach{Write: []string{locks}})
 		case "MAVEN_USER_HOME":
 			place = withOption(place, "MAVEN_OPTS", "-Dmaven.repo.local="+filepath.Join(dir, "repository"))
 		}
@@ -178,13 +183,21 @@ func (w *Workspace) makeMovedCaches() error {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
-		for name := range strings.FieldsSeq(c.linked) {
-			if target := proc.Expand(w.pool.Host.Environ, "/", "$"+c.variable+"/"+name); exists(target) {
-				if err := link(target, filepath.Join(dir, name)); err != nil {
-					return err
-				}
+		users := proc.Expand(w.pool.Host.Environ, "/", "$"+c.variable)
+		for _, name := range matching(users, c.linked) {
+			if err := link(filepath.Join(users, name), filepath.Join(dir, name)); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// matching returns the paths within a folder that match any of some patterns.
+func matching(dir, patterns string) (paths []string) {
+	for pattern := range strings.FieldsSeq(patterns) {
+		matches, _ := fs.Glob(os.DirFS(dir), pattern) // The patterns are valid.
+		paths = append(paths, matches...)
+	}
+	return paths
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
 )
@@ -94,11 +93,8 @@ func (w *Workspace) ShareCaches() error {
 }
 
 // downloadsIn returns the folders of a layer that may be shared, by their paths within it.
-func (c cache) downloadsIn(layer string) (parts []string) {
-	for pattern := range strings.FieldsSeq(c.downloads) {
-		matches, _ := fs.Glob(os.DirFS(layer), pattern)
-		parts = append(parts, matches...)
-	}
+func (c cache) downloadsIn(layer string) []string {
+	parts := matching(layer, c.downloads)
 	if c == mavenCache {
 		parts = append(parts, mavenDownloads(layer)...)
 	}
