@@ -17,7 +17,7 @@ import (
 // differs from a fresh clone in the user's shell. It returns the cause and what to
 // set, or "" if it finds none. env is what was given to [Workspace.Place].
 func (w *Workspace) Difference(env []string, output string) string {
-	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, w.refusedPath, w.hiddenTemp, w.withheldVariable} {
+	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, w.refusedPath, w.hiddenTemp, refusingTool, w.withheldVariable} {
 		if difference := find(env, output); difference != "" {
 			return difference
 		}
@@ -97,6 +97,21 @@ func (w *Workspace) hiddenTemp(_ []string, output string) string {
 			if path := match[1]; w.layered && (within(path, "/tmp") || within(path, "/var/tmp")) && !within(path, w.root) && !within(path, w.Temp) && exists(path) {
 				return fmt.Sprintf("each workspace has temporary folders of its own, so it lacks %s. If the command needs that, set `sandbox: {read: [%[1]s]}`", path)
 			}
+		}
+	}
+	return ""
+}
+
+// toolRefusals are the messages of tools that work in the user's checkout alone, each with what to do.
+var toolRefusals = []struct{ message, advice string }{
+	{"does not appear to be a git repository", "git has no remote there. Leave out `git fetch`: your remote-tracking branches, such as origin/main, are there already"},
+	{"is blocked. Run `direnv allow`", "direnv trusts only your checkout's path. Start Symphony in a shell where direnv has run, and list the variables under `env`"},
+}
+
+func refusingTool(_ []string, output string) string {
+	for _, r := range toolRefusals {
+		if strings.Contains(output, r.message) {
+			return r.advice
 		}
 	}
 	return ""
