@@ -145,9 +145,9 @@ func TestMigrationCutShortLosesNothingAndIsFinished(t *testing.T) {
 		s := store.open(t)
 		check(t, must(s.Log("r").Own(t.Context(), created, opened)).Release(t.Context()))
 		before := types(t, s.Log("r"))
-		// Back to the first format, with a table in the way of the last statement of the last migration.
+		// Back to the first format, with a table in the way of the last statement of the third migration.
 		exec(t, s, `DROP TABLE webhooks; DROP TABLE cases; DROP TABLE cursors; DROP TABLE workers; DROP TABLE assignments;
-			DELETE FROM goose_db_version WHERE version_id > 1`)
+			ALTER TABLE passes DROP COLUMN tests; ALTER TABLE passes DROP COLUMN left_outputs; DELETE FROM goose_db_version WHERE version_id > 1`)
 		if _, err := store(); err == nil {
 			t.Fatal("the migration did not fail")
 		}
