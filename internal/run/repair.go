@@ -49,14 +49,29 @@ func (s *State) describeCulprit(round RepairRound) string {
 
 // awaitedRepair returns the repair that must land before t may queue, or nil. A
 // task that was added during the run does not wait, since the repair may need it.
+// Neither does any other, once the repair itself waits and nothing else can move.
 func (s *State) awaitedRepair(t *Task) *Task {
 	if s.Final.repairs == 0 || t.AddedBy != "" {
 		return nil
 	}
-	if i := slices.IndexFunc(s.Tasks, func(r *Task) bool { return r.repairsBranch() && !r.Ended() }); i >= 0 {
-		return s.Tasks[i]
+	i := slices.IndexFunc(s.Tasks, func(r *Task) bool { return r.repairsBranch() && !r.Ended() })
+	if i < 0 || !slices.ContainsFunc(s.Tasks, s.canMove) {
+		return nil
 	}
-	return nil
+	return s.Tasks[i]
+}
+
+// canMove says that a task goes on without any of those that wait for a repair, or that it waits for a person.
+func (s *State) canMove(t *Task) bool {
+	switch {
+	case t.Ended():
+		return false
+	case t.Phase == Pending:
+		return t.Question != nil || s.attemptOf(t) != nil || s.unblocked(t) && t.leaseWaits == 0
+	case t.Phase == Ready:
+		return t.AddedBy != "" && straggler(s.members(t)) == nil && s.precedent(t) == nil
+	}
+	return true
 }
 
 // RepairRound records that gates fail on the branch itself, and that this becomes a task.

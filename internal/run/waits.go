@@ -24,7 +24,12 @@ func (s *State) WaitsFor(t *Task) []plan.ID {
 	}
 	for _, id := range t.Behind {
 		// A holder that has ended, or that waits for a person, is in nobody's way.
-		if holder := s.byID[id]; !met(t, holder) && !holder.Ended() && holder.Question == nil {
+		// Neither is finished work in the way of the repair that it waits for.
+		holder := s.byID[id]
+		if t.repairsBranch() && holder.Phase == Ready {
+			continue
+		}
+		if !met(t, holder) && !holder.Ended() && holder.Question == nil {
 			waits = append(waits, id)
 		}
 	}
