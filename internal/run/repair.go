@@ -69,7 +69,7 @@ func (s *State) canMove(t *Task) bool {
 	case t.Phase == Pending:
 		return t.Question != nil || s.attemptOf(t) != nil || s.unblocked(t) && t.leaseWaits == 0
 	case t.Phase == Ready:
-		return t.AddedBy != "" && straggler(s.members(t)) == nil && s.precedent(t) == nil
+		return !slices.ContainsFunc(s.members(t), func(m *Task) bool { return m.AddedBy == "" || m.Phase != Ready || s.precedent(m) != nil })
 	}
 	return true
 }
