@@ -63,9 +63,11 @@ func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
 	began := time.Now()
 	switch result, err := r.Gate(ctx, g); {
 	case d.failed("gate", err):
-	case result.Failure != "" && r.Difference(g, result) != "":
-		d.say("gate", Failed, "%s\n%s", r.Difference(g, result), excerpt(result.Output))
 	case result.Failure != "":
+		if difference := r.Difference(g, result); difference != "" {
+			d.say("gate", Failed, "%s\n%s", difference, excerpt(result.Output))
+			return
+		}
 		d.say("gate", Failed, "%s is red before any agent has worked: %s\n%s\n%s", g.Name, result.Failure, excerpt(result.Output),
 			cmp.Or(engine.Remedy(g, result), "Mend it, change `gates` in symphony.yaml, or run with --allow-red"))
 	case result.Flaky:

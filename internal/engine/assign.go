@@ -142,11 +142,7 @@ func (j *job) tryGates(ctx context.Context, c *checkout) (report string, passed 
 	defer transcript.Close()
 	runner := j.runner(c, c.tree.Before, scope)
 	runner.Place, runner.Log = runner.Place.Concurrent(), transcript
-	steps := gate.InFull(j.bar.Gates, scope.Command)
-	if j.Settings.LandOn == config.LandOnAffected {
-		steps = gate.AffectedOnly(j.bar.Gates, scope.Command)
-	}
-	for _, g := range steps {
+	for _, g := range gate.Steps(j.bar.Gates, scope.Command, j.Settings.LandOn == config.LandOnAffected) {
 		result, err := runner.Exec(ctx, g.Gate)
 		if err != nil || result.Failure != "" {
 			return fmt.Sprintf("%s%s failed: %s\n%s", report, g.Name, result.Failure, j.Checker.Mask(result.Output)), false, err

@@ -87,10 +87,7 @@ func (b *bench) open(ctx context.Context) (runner gate.Runner, err error) {
 
 // steps returns the runs of the gates that a commit needs in order to land.
 func (b *bench) steps(affectedOnly bool) []gate.Step {
-	if affectedOnly {
-		return gate.AffectedOnly(b.bar.Gates, b.scope.Command)
-	}
-	return gate.InFull(b.bar.Gates, b.scope.Command)
+	return gate.Steps(b.bar.Gates, b.scope.Command, affectedOnly)
 }
 
 // gate runs a step, unless it has passed on all the same inputs.

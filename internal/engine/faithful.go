@@ -51,8 +51,8 @@ func (e *Engine) checkCommands(ctx context.Context, base run.Commit) error {
 }
 
 // Untried reports whether the gates should pass on the base before any agent
-// starts. They should the first time that they were found and not written, or that
-// they run with variables which lead into the user's checkout.
+// starts. That is so if they have never passed in this repository, and either
+// Symphony found them or some variable leads into the user's checkout.
 func (e *Engine) Untried(ctx context.Context, log *store.Log, chain run.Toolchain) (bool, error) {
 	found := slices.ContainsFunc(chain.Gates, func(g run.Gate) bool { return g.Found })
 	if len(chain.Gates) == 0 || !found && len(e.redirected()) == 0 {

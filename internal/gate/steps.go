@@ -6,9 +6,17 @@ import "github.com/symphony/symphony/internal/run"
 // gate's own command if it cannot be narrowed, and "" if none of its packages is affected.
 type Narrowing func(run.Gate) string
 
-// InFull returns the steps that run every gate in full. For quick feedback, each
-// row of gates that can be narrowed first runs for the affected packages.
-func InFull(gates []run.Gate, narrow Narrowing) (steps []Step) {
+// Steps returns the runs of the gates that a commit needs in order to land.
+func Steps(gates []run.Gate, narrow Narrowing, affectedOnly bool) []Step {
+	if affectedOnly {
+		return AffectedOnly(gates, narrow)
+	}
+	return inFull(gates, narrow)
+}
+
+// inFull returns the steps that run every gate in full. For quick feedback, consecutive
+// gates that can be narrowed all run for the affected packages before any of them runs in full.
+func inFull(gates []run.Gate, narrow Narrowing) (steps []Step) {
 	var waiting []Step
 	for _, g := range gates {
 		if g.Narrow.Run == "" { // The gates after it may need what it makes.
