@@ -87,12 +87,26 @@ func (u *user) exits(code int, args ...string) string {
 	cmd.Dir, cmd.Env = u.repo, u.env
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != code {
-		u.Fatalf("%s: %v, want exit code %d\n%s", args, err, code, out)
+		u.Errorf("%s: %v, want exit code %d\n%s", args, err, code, out)
+		if ctx.Err() != nil && args[1] == "run" {
+			u.logUnfinishedTasks()
+		}
+		u.FailNow()
 	}
 	if args[0] == "symphony" && args[1] == "run" {
 		u.Logf("%s\n%s", args, out)
 	}
 	return string(out)
+}
+
+// logUnfinishedTasks shows how far each agent of the run "r" got before the run hung.
+func (u *user) logUnfinishedTasks() {
+	u.Helper()
+	for _, task := range u.status().Tasks {
+		if task.State != "done" {
+			u.Logf("task %s is %s, and its transcript is:\n%s", task.ID, task.State, u.exits(0, "symphony", "logs", "r", task.ID))
+		}
+	}
 }
 
 // expect checks that text matches each pattern, line by line, or none that begins with "!".
