@@ -79,6 +79,7 @@ review: false
 	}
 	u.expect("the branch", u.exits(0, "git", "diff", "--shortstat", "main", "symphony/r"), "^ 5 files changed")
 	u.expect("the checkout", u.exits(0, "git", "status", "--porcelain", "--ignored"), "!.")
+	u.expect("OpenCode's own data", u.exits(0, "ls", filepath.Join(u.home, ".local/share/opencode")), `^opencode\.db$`, "!^snapshot$")
 }
 
 func TestEveryKindOfAgentIsConfined(t *testing.T) {

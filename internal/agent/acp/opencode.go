@@ -44,6 +44,9 @@ func launchOpenCode(s setup) (launch, error) {
 		return launch{}, errors.New("OPENCODE_CONFIG_CONTENT must be a JSON object")
 	}
 	set(settings, "disabled", "share")
+	// Symphony saves the workspace itself. OpenCode's snapshots run git around every
+	// model call, and can hang it on a busy machine (anomalyco/opencode issue 40439).
+	set(settings, false, "snapshot")
 	set(settings, teamToolTimeout.Milliseconds(), "experimental", "mcp_timeout")
 	set(settings, true, "agent", "title", "disable")
 	if s.cfg.URL != "" {
