@@ -29,7 +29,7 @@ type Reach struct {
 type View struct {
 	// Temp holds the private versions of /tmp and the other temporary folders.
 	Temp string
-	// Needs are paths that must stay visible if they lie in the real ones.
+	// Needs are paths that must stay visible even if they lie in the machine's own temporary folders.
 	Needs []string
 	// Scratch is for files that matter only while a command runs. It is on the
 	// same file system as each overlay's Upper.

@@ -61,7 +61,8 @@ func (s *State) awaitedRepair(t *Task) *Task {
 	return s.Tasks[i]
 }
 
-// canMove says that a task goes on without any of those that wait for a repair, or that it waits for a person.
+// canMove reports whether a task can make progress while others wait for a repair.
+// A task that waits for a person counts as one that can.
 func (s *State) canMove(t *Task) bool {
 	switch {
 	case t.Ended():

@@ -92,9 +92,15 @@ var notFound = regexp.MustCompile(`(?im)^.*(no such file|not found|enoent|cannot
 
 // hiddenTemp finds a file that exists in the real /tmp, and not in the private one.
 func (w *Workspace) hiddenTemp(_ []string, output string) string {
+	if !w.layered {
+		return ""
+	}
 	for _, line := range notFound.FindAllString(output, -1) {
 		for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
-			if path := match[1]; w.layered && (within(path, "/tmp") || within(path, "/var/tmp")) && !within(path, w.root) && !within(path, w.Temp) && exists(path) {
+			path := match[1]
+			temporary := within(path, "/tmp") || within(path, "/var/tmp")
+			own := within(path, w.root) || within(path, w.Temp)
+			if temporary && !own && exists(path) {
 				return fmt.Sprintf("each workspace has temporary folders of its own, so it lacks %s. If the command needs that, set `sandbox: {read: [%[1]s]}`", path)
 			}
 		}
