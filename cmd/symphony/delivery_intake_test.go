@@ -63,6 +63,8 @@ func webhooks(open openShop) {
 	send(linearHook{Key: "ENG-1", Type: "Comment"})
 	looks(before + 1)
 
+	// A task that is stopped before its agent starts is shown as pending, not as cancelled.
+	s.await("the agent works", func() bool { return s.file("eng-1.work.1") != "" })
 	s.linear.Do(func() { s.linear.Issues["ENG-1"].State = "Canceled" })
 	send(linearHook{Key: "ENG-1"})
 	s.await("the run is cancelled", func() bool { return saying(s.linear.Issue("ENG-1").Comments, "(?s)has stopped.*`work` cancelled") > 0 })
