@@ -129,6 +129,7 @@ await see(".heading .pill", /cancelled/);
 const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 const light = await background();
 await page.click("[aria-label^=Switch]");
+await page.goto("about:blank"); // A live page that loses its cookie reloads, which would abort the next visit.
 await browser.deleteCookie(...(await browser.cookies()));
 await page.goto(origin + "/runs/nothing?token=open-sesame&all");
 await see("main", /there is no run "nothing"/);
