@@ -29,6 +29,9 @@ type Place struct {
 	// Sandbox, if set, confines supervised commands to what it allows and to Reach.
 	Sandbox Sandbox
 	Reach   Reach
+	// Refused, if set, is told of each host and socket that the sandbox refuses, as it
+	// happens. It may be called from several goroutines, and more than once for a target.
+	Refused func(Refusal)
 }
 
 // With returns a copy of p with these NAME=value settings. Later values win.

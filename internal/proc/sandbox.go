@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/symphony/symphony/internal/sandbox/host"
 )
 
 // Sandbox confines the commands of a [Place].
@@ -12,12 +14,39 @@ type Sandbox interface {
 	// Enclose returns the command to run in place of c. If that command does not
 	// confine itself, Enclose also returns the confinement to run it under.
 	Enclose(c Command) (Command, *Confinement, error)
+	// Refusals returns the files that a command of p was refused, as far as its output shows them.
+	Refusals(p Place, output string) []Refusal
 }
+
+// Refusal is something that a sandbox kept from a command.
+type Refusal struct {
+	Access Access
+	// Target is a path or a host, as the settings would name it.
+	Target string
+}
+
+// Access is a kind of thing that a sandbox refuses. Its value is the key under `sandbox` that allows it.
+type Access string
+
+// The kinds of access.
+const (
+	AccessRead    Access = "read"
+	AccessWrite   Access = "write"
+	AccessNetwork Access = "network"
+	AccessSocket  Access = "sockets"
+)
+
+// Replacement is a file that commands read in place of one in the user's home.
+type Replacement struct{ Path, With string }
 
 // Reach is the files and folders that a place's commands may use, beyond what
 // its sandbox allows every command.
 type Reach struct {
 	Read, Write []string
+	Replace     []Replacement
+	Hosts       host.List
+	// Sockets are unix sockets. Those in folders that the commands may write to need no mention.
+	Sockets []string
 	// Hide cannot be read, apart from the paths in Except that lie in it.
 	Hide, Except []string
 	// View, if set, gives the commands their own version of shared folders.
@@ -49,6 +78,8 @@ type Overlay struct {
 // Reaching returns a copy of p whose commands may use more.
 func (p Place) Reaching(more Reach) Place {
 	p.Reach.Read, p.Reach.Write = slices.Concat(p.Reach.Read, more.Read), slices.Concat(p.Reach.Write, more.Write)
+	p.Reach.Hosts, p.Reach.Sockets = slices.Concat(p.Reach.Hosts, more.Hosts), slices.Concat(p.Reach.Sockets, more.Sockets)
+	p.Reach.Replace = slices.Concat(p.Reach.Replace, more.Replace)
 	return p
 }
 
