@@ -19,7 +19,6 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
 )
 
 var errNoneInstalled = errors.New(`no coding agent is installed. Install one, and log in to it:
@@ -30,6 +29,8 @@ Or name a model or a command under agents.default in symphony.yaml. "symphony de
 type Roster struct {
 	// Checked, if set, is told what each agent is and who pays, before its first turn.
 	Checked func(name, about string)
+	// Refused, if set, is told what the sandbox keeps from an agent during its check.
+	Refused func(agent string, r proc.Refusal)
 
 	environ []string
 	home    string
@@ -79,7 +80,7 @@ func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("agent %q: %w", name, err)
 	}
-	e.ready = housed{a, sandbox.State(strings.Join(append([]string{e.Use, e.Command}, e.ACP...), " "), e.State, r.environ)}
+	e.ready = housed{a, state(strings.Join(append([]string{e.Use, e.Command}, e.ACP...), " "), e.State, r.environ)}
 	if r.Checked != nil {
 		r.Checked(name, about)
 	}
