@@ -67,6 +67,7 @@ linters:
             - github.com/symphony/symphony/internal/workspace
             - github.com/symphony/symphony/internal/gate
             - github.com/symphony/symphony/internal/tooltest
+            - github.com/symphony/symphony/internal/sandbox
         code:
           files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**"]
           deny:
