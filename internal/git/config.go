@@ -120,17 +120,21 @@ func (c config) hooks() map[string]string {
 // forFetching passes on how the user reaches remotes, which may be set for their
 // own folder alone. It goes by the environment, since it may hold a token.
 func (r *Repo) forFetching(git command) command {
-	count, _ := proc.LookupEnv("GIT_CONFIG_COUNT", git.place.Env)
-	n, _ := strconv.Atoi(count)
 	for _, key := range slices.Sorted(maps.Keys(r.config)) {
 		section, _, _ := strings.Cut(key, ".")
 		// An extra header would go twice.
 		if slices.Contains([]string{"url", "credential", "http"}, section) && !strings.HasSuffix(key, ".extraheader") || key == "core.sshcommand" {
-			git = git.env(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, r.config[key]), fmt.Sprint("GIT_CONFIG_COUNT=", n+1))
-			n++
+			git = git.setByVariable(key, r.config[key])
 		}
 	}
 	return git
+}
+
+// setByVariable overrides a setting through the environment, which takes any key and shows in no command line.
+func (c command) setByVariable(key, value string) command {
+	count, _ := proc.LookupEnv("GIT_CONFIG_COUNT", c.place.Env)
+	n, _ := strconv.Atoi(count)
+	return c.env(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, value), fmt.Sprint("GIT_CONFIG_COUNT=", n+1))
 }
 
 func absolute(base, path string) string {

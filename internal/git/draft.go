@@ -3,6 +3,7 @@ package git
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -163,6 +164,9 @@ func (d *Draft) readAll(ctx context.Context, git command, args ...string) (strin
 		// An excludes file outside the folder may be out of reach, and that loses nothing.
 		if what, ok := strings.CutSuffix(warning, ": Permission denied"); ok && !strings.HasPrefix(what, "warning: unable to access '/") {
 			return "", fmt.Errorf("git %s: %s: %w", args[0], what, fs.ErrPermission)
+		}
+		if warning == unreadInput {
+			return "", errors.New(warning)
 		}
 		if name, ok := strings.CutPrefix(warning, "Ignoring path "); ok {
 			return "", fmt.Errorf("git cannot store a file called %q; rename it in %q", name, d.dir)

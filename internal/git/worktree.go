@@ -32,7 +32,7 @@ type Worktree struct {
 // gitDir. The index of an earlier use is kept.
 func (r *Repo) Worktree(dir, gitDir string) (*Worktree, error) {
 	w := &Worktree{repo: r, dir: dir, gitDir: gitDir, settings: r.shared()}
-	w.git = r.forFetching(r.git).env("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
+	w.git = w.withUsersFilters(r.forFetching(r.git)).env("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
 	w.git.place.Dir = dir
 	if err := w.init(); err != nil {
 		return nil, fmt.Errorf("make a git directory for %q: %w", dir, err)
@@ -59,7 +59,7 @@ func (w *Worktree) init() error {
 	// The user's own settings name the remotes that partial clones and LFS fetch from.
 	users := config{"include.path": filepath.Join(w.repo.Dir, "config")}
 	err := writeFiles(w.gitDir, map[string]string{"HEAD": "ref: refs/heads/none\n", "refs/": "", "config": users.String() + own.String()})
-	if err != nil {
+	if err := errors.Join(err, w.makeLFSHome()); err != nil {
 		return err
 	}
 	if own["filter.lfs.process"] != "" || own["filter.lfs.clean"] != "" {
