@@ -32,14 +32,14 @@ type Attempt struct {
 // ForAttempt returns the brief of the agent that works on a task.
 func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 	facts := attemptFacts{Attempt: a, Run: s, Task: t}
-	news := []string{"setbacks", "conflicts", "underneath", "notes", "mail", "closing"}
+	news := []string{"setbacks", "conflicts", "underneath", "refused", "notes", "mail", "closing"}
 	described := []string{"task", "acceptance", "bounds", "upstream", "topics"}
 	followUp := []string{"continue", "added", "awaited"}
 	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
 		followUp = slices.Concat([]string{"continue"}, described)
 	}
 	return compose(facts, a.Limit,
-		[]string{"role", "working", "tools", "quoting", "rules", "guide"},
+		[]string{"role", "working", "tools", "sandbox", "quoting", "rules", "guide"},
 		slices.Concat(described, []string{"run", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "holders", "earlier"}, news),
 		slices.Concat(followUp, []string{"decisions", "holders"}, news))
 }

@@ -37,6 +37,8 @@ type Context struct {
 	Interfaces string
 	// Memories are what earlier runs and the docs say on the subject.
 	Memories string
+	// Confined says that the agent works in a sandbox.
+	Confined bool
 }
 
 // Guide is the repository's AGENTS.md or CLAUDE.md. It may be empty.
@@ -52,7 +54,7 @@ var templates = sync.OnceValue(func() *template.Template {
 // quoting returns the templates' functions, for parts of at most room bytes each.
 func quoting(room int) template.FuncMap {
 	return template.FuncMap{
-		"code": code, "trim": strings.TrimSpace, "hasOwnGoal": hasOwnGoal,
+		"code": code, "trim": strings.TrimSpace, "hasOwnGoal": hasOwnGoal, "refusals": run.ExplainRefusals,
 		"quote":    func(text string) string { return fence(Clip(text, room)) },
 		"quoteAll": func(all []quotation) string { return quoteWithin(all, room) },
 		"list":     func(names []string) string { return fence(Clip(lines(names), room)) },

@@ -133,7 +133,7 @@ func TestFirstAttempt(t *testing.T) {
 	apply(s, "api", run.MailSent{From: "web", Text: "Please return the user's name."})
 	attempt(s, "api", nil)
 	apply(s, "api", run.MailSent{From: "web", Text: "This has not been delivered."})
-	b := ForAttempt(s, s.Task("api"), Attempt{Role: roles["api"], Context: Context{Guide: guide}})
+	b := ForAttempt(s, s.Task("api"), Attempt{Role: roles["api"], Context: Context{Guide: guide, Confined: true}})
 	golden(t, "first-attempt", b.Instructions+"=== prompt\n"+b.Prompt)
 
 	for _, other := range []plan.ID{"contract", "api-tests", "web", "lookup"} {
@@ -155,6 +155,7 @@ func TestFurtherAttempt(t *testing.T) {
 		run.TopicAwaited{Topic: "schema.ready"},
 		run.SentBack{Setback: run.Setback{Cause: run.RedGate, Summary: "the gate test failed", Evidence: "login.ts:3: no such name\n"}},
 		run.SentBack{Setback: run.Setback{Cause: run.Conflict, Summary: "it conflicts with client"}},
+		run.SandboxRefused{SandboxRefusal: run.SandboxRefusal{Access: "network", Target: "db:5432", By: "the gate test", Setting: `sandbox: {network: ["db:5432"]}`}},
 		run.MailSent{From: run.Person, Text: "Use a blue button."})
 	attempt(s, "web", nil)
 	b := ForAttempt(s, s.Task("web"), Attempt{

@@ -40,7 +40,7 @@ type Consult struct {
 // agent that only repeats its prompt has approved nothing.
 func ForConsult(s *run.State, t *run.Task, c Consult) Brief {
 	facts := consultFacts{Consult: c, Role: c.Roles[c.Order.Role], Run: s, Task: t}
-	instructions := []string{"role", "consulting", "quoting", "rules", "guide"}
+	instructions := []string{"role", "consulting", "sandbox", "quoting", "rules", "guide"}
 	var prompt []string
 	switch {
 	case c.Order.Check.Kind == run.Planning:

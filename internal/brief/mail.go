@@ -12,6 +12,15 @@ import (
 // once shown, so one that does not fit says how to get the whole of it.
 func Mail(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, maxText) }
 
+// Refused tells a working agent what the sandbox has just refused it, or nothing if none of that matters.
+func Refused(refusals []run.SandboxRefusal) string {
+	explanation := run.ExplainRefusals(refusals)
+	if explanation == "" {
+		return ""
+	}
+	return "From Symphony: the sandbox refused what follows. Only a person can allow it. If your task needs it, put the setting in your answer.\n" + Quote(explanation)
+}
+
 func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
 	texts := make([]string, len(mail))
 	for i, m := range mail {

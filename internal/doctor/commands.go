@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -28,6 +29,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 		return
 	}
 	defer r.Close()
+	r.Refusals = d.engine.Refusals(d.noteRefusal)
 	d.sandbox(ctx, r.Place())
 
 	d.flaws(rules.Toolchain.Flaws)
@@ -44,7 +46,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 		return
 	}
 	began := time.Now()
-	err = r.Prepare(ctx, nil)
+	err = r.Prepare(ctx, io.Discard)
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
 		d.say("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, excerpt(failure.Output))
 		return

@@ -10,11 +10,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/fleet"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/syntax"
 )
@@ -48,6 +50,9 @@ type Doctor struct {
 	workers []fleet.Worker
 	// interrupted keeps the checks that a signal cut short from being reported as failures.
 	interrupted func() error
+
+	mu      sync.Mutex
+	refused []run.SandboxRefusal
 }
 
 // Examine goes as far as it can: a check is left out only if one that it needs has failed.
@@ -78,6 +83,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	d.agents(ctx, head)
 	d.services(ctx)
 	d.commands(ctx, head)
+	d.refusals()
 }
 
 func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any) {
@@ -148,6 +154,9 @@ func (d *Doctor) agents(ctx context.Context, head run.Commit) {
 	}
 	slices.Sort(names)
 	d.engine.Agents.Checked = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
+	d.engine.Agents.Refused = func(name string, r proc.Refusal) {
+		d.engine.Refusals(d.noteRefusal).Watch(proc.Place{}, "the agent "+name).Add(r)
+	}
 	for _, name := range slices.Compact(names) {
 		err := d.checkScript(ctx, head, name)
 		if err == nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/gate/testlist"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/store"
 )
 
@@ -133,9 +132,6 @@ func convert[To, From ~string](from []From) (to []To) {
 // command runs a step, whatever has passed before.
 func (b *bench) command(step gate.Step) (gate.Result, error) {
 	result, err := b.suite.Run(b.stop, step)
-	if result.Failure != "" {
-		result.Output = sandbox.Advise(b.Sandbox, result.Output)
-	}
 	result.Output = b.Checker.Mask(result.Output)
 	return result, err
 }

@@ -3,13 +3,16 @@ package engine
 import (
 	"context"
 	"errors"
+	"io"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/codeview"
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 	"github.com/symphony/symphony/internal/toolchain"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -77,13 +80,28 @@ func (j *job) fill(c *checkout) error {
 		return err
 	}
 	c.unprepared = nil
-	err := c.Prepare(j.stop, j.setup(j.bar.Setup, j.env), j.transcript)
+	err := prepare(j.stop, c.Workspace, j.setup(j.bar.Setup, j.env), j.refusals, j.transcript)
 	if j.stop.Err() != nil {
 		return j.stop.Err()
 	}
 	if errors.As(err, &c.unprepared) {
-		j.explainSetup(c.Workspace, j.env, c.unprepared)
 		return nil
+	}
+	return err
+}
+
+// prepare runs setup in a workspace. If a step fails, it adds to the step's
+// output what the workspace or the sandbox may have to do with that.
+func prepare(ctx context.Context, w *workspace.Workspace, setup workspace.Setup, refusals refusal.Reporter, log io.Writer) error {
+	watch := refusals.Watch(w.Place(setup.Env), "setup")
+	setup.Refused = watch.Add
+	err := w.Prepare(ctx, setup, io.MultiWriter(log, watch))
+	refused := watch.End()
+	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
+		if cause := w.Difference(setup.Env, failure.Run+"\n"+failure.Output); cause != "" {
+			failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + cause + "."
+		}
+		failure.Output = refusal.Explain(failure.Output, refused)
 	}
 	return err
 }
@@ -91,7 +109,7 @@ func (j *job) fill(c *checkout) error {
 // runner runs gates in a checkout whose change lies on base.
 func (j *job) runner(c *checkout, base run.Commit, scope codeview.Scope) gate.Runner {
 	runner := j.gateRunner(c.Workspace, j.env, base, scope)
-	runner.Log = j.transcript
+	runner.Log, runner.Refusals = j.transcript, j.refusals
 	return runner
 }
 
@@ -107,9 +125,10 @@ func (e *Engine) setup(steps []run.SetupStep, env []string) workspace.Setup {
 	return setup
 }
 
-// installedTools returns text that changes when any program does that a toolchain may run.
+// installedTools returns text that changes when any program does that a toolchain
+// may run, or when the sandbox lets them reach something else.
 func (e *Engine) installedTools(chain run.Toolchain) string {
-	return toolchain.Installed(proc.Allowed(e.Environ, e.Settings.Env...), commandsOf(chain)...)
+	return toolchain.Installed(proc.Allowed(e.Environ, e.Settings.Env...), commandsOf(chain)...) + e.sandboxKey()
 }
 
 func commandsOf(chain run.Toolchain) (commands []string) {

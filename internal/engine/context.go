@@ -20,7 +20,7 @@ const maxMemories = 6
 
 // context returns what any agent that works in dir is told of the repository.
 func (e *Engine) context(dir string) brief.Context {
-	return brief.Context{Limit: e.Settings.BriefTokens, Guide: guide(dir), Rules: e.Checker.Describe()}
+	return brief.Context{Limit: e.Settings.BriefTokens, Guide: guide(dir), Rules: e.Checker.Describe(), Confined: e.Sandbox != nil}
 }
 
 // guide returns the repository's own instructions for agents.

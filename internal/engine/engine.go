@@ -67,6 +67,7 @@ func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) 
 		TaskReviewers:  s.Review.Task, FinalReviewers: s.Review.Final,
 		Guarded: s.Guarded, Shared: s.Shared, Workflows: e.Workflows,
 		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
+		Sandbox: e.sandboxKey(),
 	}, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/gate"
@@ -72,8 +71,14 @@ func (e *Engine) triedKey(chain run.Toolchain) string {
 
 // difference says how a workspace has made a gate fail and what to set, or nothing if it does not seem to have.
 func difference(w *workspace.Workspace, env []string, g run.Gate, result gate.Result) string {
-	if cause := w.Difference(env, g.Run+"\n"+result.Output); cause != "" && len(result.Changed) == 0 {
+	if len(result.Changed) > 0 {
+		return ""
+	}
+	if cause := w.Difference(env, g.Run+"\n"+result.Output); cause != "" {
 		return fmt.Sprintf("the gate %s cannot run in a workspace as it does in your checkout: %s", g.Name, cause)
+	}
+	if refused := run.Foreground(result.Refused); len(refused) > 0 {
+		return fmt.Sprintf("the gate %s fails before any agent has worked, perhaps because %s", g.Name, refused[0])
 	}
 	return ""
 }
@@ -88,15 +93,6 @@ func Remedy(g run.Gate, result gate.Result) string {
 		return fmt.Sprintf("If the gate %s watches files or serves until it is stopped, set `gates` to a command that ends by itself. If it is only slow, raise `timeout`.", g.Name)
 	}
 	return ""
-}
-
-// explainSetup adds to the output of a failed step what the workspace may have to do with it.
-func (e *Engine) explainSetup(w *workspace.Workspace, env []string, failure *workspace.SetupError) {
-	if cause := w.Difference(env, failure.Run+"\n"+failure.Output); cause != "" {
-		failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + cause + "."
-	} else {
-		failure.Output = sandbox.Advise(e.Sandbox, failure.Output)
-	}
 }
 
 // setupFault is for setup that fails where no agent can be the cause.

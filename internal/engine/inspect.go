@@ -124,7 +124,7 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 			}
 		}
 		err = w.Checkout(ctx, commit, commit)
-		return w.Place(j.env), err
+		return j.refusals.Watch(w.Place(j.env), "the audit").Place, err
 	})
 }
 

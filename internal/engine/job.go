@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 )
 
 // job is one order being carried out.
@@ -22,6 +23,7 @@ type job struct {
 	stop       context.Context
 	journal    agent.Journal
 	transcript io.Writer
+	refusals   refusal.Reporter
 	// hired says that an agent has been paid, so the job must not be forgotten.
 	hired bool
 	// scrubbed says that a secret was taken out of the transcript, and transcriptShared that a shared store has all of it.
@@ -31,6 +33,7 @@ type job struct {
 // newJob returns a job with no ID if it has ended.
 func (s *site) newJob(ctx, stop context.Context, id run.JobID) *job {
 	j := &job{site: s, stop: stop, journal: agent.Journal(s.log.Files().Journal(id))}
+	j.refusals = j.recordRefusals(ctx)
 	j.view(ctx, func(s *run.State) {
 		if current := s.Jobs[id]; current != nil {
 			j.Job, j.bar = *current, s.Bar

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"io"
 	"time"
 
@@ -10,12 +9,15 @@ import (
 	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
 // Rehearsal is a prepared workspace in which commands run as they would in a run, with no run.
 type Rehearsal struct {
+	// Refusals is told what the sandbox refuses to setup and to the gates.
+	Refusals refusal.Reporter
+
 	engine    *Engine
 	workspace *workspace.Workspace
 	commit    run.Commit
@@ -32,7 +34,7 @@ func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.Se
 	if err != nil {
 		return nil, err
 	}
-	r = &Rehearsal{engine: e, commit: commit, setup: e.setup(steps, e.commandEnv(self))}
+	r = &Rehearsal{Refusals: e.Refusals(nil), engine: e, commit: commit, setup: e.setup(steps, e.commandEnv(self))}
 	r.suite = gate.Suite{Open: func() (gate.Runner, error) { return r.open(ctx) }, Ran: func(string, run.GateOutcome, time.Duration) {}}
 	if r.scope, err = e.Code.Scope(ctx, commit, nil); err != nil {
 		return nil, err
@@ -50,10 +52,7 @@ func (r *Rehearsal) Place() proc.Place { return r.workspace.Place(r.setup.Env) }
 func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
 	err := r.workspace.Checkout(ctx, r.commit, r.commit)
 	if err == nil {
-		err = r.workspace.Prepare(ctx, r.setup, log)
-	}
-	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		r.engine.explainSetup(r.workspace, r.setup.Env, failure)
+		err = prepare(ctx, r.workspace, r.setup, r.Refusals, log)
 	}
 	r.unused = err == nil
 	return err
@@ -61,18 +60,16 @@ func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
 
 func (r *Rehearsal) open(ctx context.Context) (runner gate.Runner, err error) {
 	if !r.unused {
-		err = r.Prepare(ctx, nil)
+		err = r.Prepare(ctx, io.Discard)
 	}
 	runner = r.engine.gateRunner(r.workspace, r.setup.Env, r.commit, r.scope)
-	runner.Log, runner.Reporters, r.unused = io.Discard, r.engine.reporters(), false
+	runner.Log, runner.Reporters, runner.Refusals, r.unused = io.Discard, r.engine.reporters(), r.Refusals, false
 	return runner, err
 }
 
 // Gate runs one gate in full.
 func (r *Rehearsal) Gate(ctx context.Context, g run.Gate) (gate.Result, error) {
-	result, err := r.suite.Run(ctx, gate.Step{Gate: g})
-	result.Output = sandbox.Advise(r.engine.Sandbox, result.Output)
-	return result, err
+	return r.suite.Run(ctx, gate.Step{Gate: g})
 }
 
 // Difference says how the workspace has made a gate fail and what to set, or nothing if it does not seem to have.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/brief"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/team"
 )
@@ -76,7 +77,9 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	files := j.log.Files()
 	place := c.Place(j.env).With(
 		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Hire.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
-	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, place, files.Effects()
+	watch := j.refusals.Watch(place, "the "+j.Hire.Role+" agent")
+	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, watch.Place, files.Effects()
+	a.caller.Refusals, a.caller.News = j.refusals, func() string { return brief.Refused(watch.News()) }
 	a.caller.Query = func(ctx context.Context, text string) (string, []run.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)
 	}
@@ -92,7 +95,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
 		Policy: a.policy, Concerns: a.concerns, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
 		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, place.Env) },
-		Timeout: time.Duration(j.Settings.Timeout), Transcript: j.transcript,
+		Timeout: time.Duration(j.Settings.Timeout), Transcript: io.MultiWriter(j.transcript, watch),
 		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },
 	}
 	if _, attempts := j.Order.(run.AttemptStarted); attempts {
@@ -115,7 +118,9 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	if err != nil {
 		return turn, fmt.Errorf("agent %q: %w", j.Hire.Agent, err)
 	}
-	turn.Detail = sandbox.Advise(j.Sandbox, turn.Detail)
+	if refused := watch.End(turn.Detail); turn.Detail != "" {
+		turn.Detail = refusal.Explain(turn.Detail, refused)
+	}
 	return turn, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/script"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -32,6 +33,8 @@ type Runner struct {
 	// Reporters, if set, is a folder for the files that make test runners name
 	// their tests. Without it, no tests are listed.
 	Reporters string
+	// Refusals is told what the sandbox refuses to the commands.
+	Refusals refusal.Reporter
 }
 
 // Result is how a gate went.
@@ -48,6 +51,8 @@ type Result struct {
 	// LeftOutputs says that it passed, and left files that a later gate may use.
 	LeftOutputs bool
 	TimedOut    bool
+	// Refused is what the sandbox kept from it. If it failed, Output says so too.
+	Refused []run.SandboxRefusal
 
 	began workspace.Moment
 }
@@ -109,17 +114,27 @@ func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 	reader, writer := io.Pipe()
 	excerpt := make(chan string)
 	go func() { excerpt <- Excerpt(reader) }()
-	exit, tests, err := r.run(ctx, g.Run, io.MultiWriter(r.Log, writer))
+	watch := r.Refusals.Watch(r.Place, title(g))
+	r.Place = watch.Place
+	exit, tests, err := r.run(ctx, g.Run, io.MultiWriter(r.Log, writer, watch))
 	writer.Close()
 	// The agent has another workspace, where paths from this one would mislead.
-	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut, began: began}
+	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut, Refused: watch.End(), began: began}
 	if !exit.OK() {
-		result.Failure = fmt.Sprintf("`%s`: %s", g.Run, exit)
+		result.Failure, result.Output = fmt.Sprintf("`%s`: %s", g.Run, exit), refusal.Explain(result.Output, result.Refused)
 	}
 	if exit.Stopped {
 		err = ctx.Err()
 	}
 	return result, errors.Join(err, putBack())
+}
+
+// title names a gate for people. A command that undoes or regenerates has no name.
+func title(g run.Gate) string {
+	if g.Name == "" {
+		return fmt.Sprintf("the command %.60q", g.Run)
+	}
+	return "the gate " + g.Name
 }
 
 func (r Runner) run(ctx context.Context, command string, output io.Writer) (proc.Exit, []testlist.Test, error) {

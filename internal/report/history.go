@@ -84,7 +84,7 @@ func (h *history) record(e run.Event) {
 // such, and drawing costs a look at every task.
 func (h *history) chatter(e run.Event) bool {
 	switch e.Body.(type) {
-	case run.Spent, run.ToolCalled, run.GateRan:
+	case run.Spent, run.ToolCalled, run.GateRan, run.SandboxRefused:
 		return len(h.Throttles) == 0
 	}
 	return false

@@ -50,6 +50,8 @@ var bodies = map[string]Body{
 	"slot.returned":   SlotReturned{},
 	"slot.refused":    SlotsRefused{},
 
+	"sandbox.refused": SandboxRefused{},
+
 	"task.added":      TaskAdded{},
 	"task.sent_back":  SentBack{},
 	"task.submitted":  Submitted{},

@@ -95,6 +95,9 @@ func (b Opened) decide(d *decider) error {
 
 func (b Opened) apply(s *State, _ Event) {
 	s.Bar.reopen(s.Rules, b)
+	if s.Rules.Sandbox != b.Rules.Sandbox {
+		s.Refusals = nil // What is still refused is recorded again.
+	}
 	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
 	// Resuming is a person's way to say that the surroundings have been mended.
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {

@@ -44,6 +44,8 @@ type Rules struct {
 	// PauseStale stops an agent whose reads change, rather than telling it.
 	PauseStale bool                     `json:"pauseStale,omitempty"`
 	Workflows  map[string]plan.Workflow `json:"workflows,omitempty"`
+	// Sandbox is a digest of the sandbox's settings.
+	Sandbox string `json:"sandbox,omitempty"`
 }
 
 // Role is what the rules know of a role.

@@ -145,6 +145,8 @@ func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
 		s.post(run.Ask{Job: attempt(), Text: text})
 	case "call": // an idempotent tool, by its key
 		s.post(run.EffectStarted{Job: attempt(), Call: first, Key: first, Approval: rest == "needs-approval"})
+	case "refused": // by the sandbox: an access, then a target
+		s.post(run.SandboxRefused{Job: attempt(), SandboxRefusal: run.SandboxRefusal{Access: first, Target: rest, By: "the agent"}})
 	case "called":
 		s.post(run.EffectEnded{Key: first})
 	default:

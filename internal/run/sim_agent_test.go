@@ -198,6 +198,7 @@ func (w *world) useTool(j *job) bool {
 			run.Noted{Job: j.id, Text: "thus"},
 			run.Reported{Job: j.id, Report: run.Report{Summary: "that"}},
 			run.ToolCalled{Job: j.id, Task: j.task, Tool: "tasks"},
+			run.SandboxRefused{Job: j.id, SandboxRefusal: run.SandboxRefusal{Access: "read", Target: "/srv"}},
 		})
 	case w.risk("effect", 0.08):
 		w.callEffect(j)

@@ -37,6 +37,8 @@ type State struct {
 	Jobs       map[JobID]*Job
 	Questions  []Question // the run's own; each task holds its own too
 	Notices    []string
+	// Refusals are those since the settings of the sandbox last changed.
+	Refusals []SandboxRefusal
 	// Answers counts the answers that people have given.
 	Answers      int
 	answersAtEnd int

@@ -36,6 +36,7 @@ type Status struct {
 	Findings  []Finding          `json:"findings,omitempty"`
 	Waivers   []Waiver           `json:"waivers,omitempty"`
 	Notices   []string           `json:"notices,omitempty"`
+	Refusals  []SandboxRefusal   `json:"refusals,omitempty"`
 }
 
 // TaskStatus is a task as every view shows it.
@@ -76,7 +77,7 @@ func (s *State) Status(now time.Time) Status {
 		Account: Account{Usage: s.Spend(), Unmetered: s.Ledger.Total.Unmetered}, Budget: s.Rules.Budget, Roles: maps.Clone(s.Ledger.ByRole),
 		Tasks: []TaskStatus{}, Gates: []string{}, RedGates: s.Bar.Excused, Flakes: slices.Clone(s.Flakes),
 		Questions: slices.Clone(s.Questions), Findings: minor(s.Final.Reviews), Notices: slices.Clone(s.Notices),
-		Stage: s.step(), Waivers: slices.Clone(s.Waivers),
+		Stage: s.step(), Waivers: slices.Clone(s.Waivers), Refusals: slices.Clone(s.Refusals),
 	}
 	for _, gate := range s.Bar.Gates {
 		status.Gates = append(status.Gates, gate.Name)

@@ -128,6 +128,8 @@ func tell(s *run.State, e run.Event) string {
 		return "call " + b.Call
 	case run.Excused:
 		return "excuse " + run.List(b.Gates)
+	case run.SandboxRefused:
+		return b.String()
 	case run.Notice:
 		return "notice: " + b.Text
 	case run.Ended:

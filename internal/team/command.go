@@ -16,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 )
 
 // A command's streams are files, so that none depends on Symphony staying alive.
@@ -32,21 +32,24 @@ const maxValue = 100 << 10
 
 // command is one of the user's command tools. Each of its arguments is text, and
 // is required: a script should never meet a variable that is unset.
-type command config.Tool
+type command struct {
+	config.Tool
+	name string
+}
 
 func commandTool(name string, cfg config.Tool) tool {
-	properties := object{}
+	cmd, properties := command{cfg, name}, object{}
 	for param, description := range cfg.Params {
 		properties[param] = object{"type": "string", "description": description}
 	}
 	schema := object{"properties": properties}
 	if len(cfg.Params) > 0 {
-		schema["required"] = command(cfg).params()
+		schema["required"] = cmd.params()
 	}
 	return outside{
 		name: name, description: cmp.Or(cfg.Description, "A command of this project's."), schema: schema,
 		idempotent: cfg.Idempotent, approval: cfg.Approval,
-		parse: command(cfg).parse, act: command(cfg).act,
+		parse: cmd.parse, act: cmd.act,
 	}.tool()
 }
 
@@ -94,9 +97,10 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 	if place.Hold = append(place.Hold, hold...); cmd.Unconfined {
 		place.Sandbox = nil
 	}
+	watch := c.Refusals.Watch(place, "the tool "+cmd.name)
 
 	process, err := start(ctx, dir, compact(args)+"\n", proc.Command{
-		Place: place, Args: proc.Shell(cmd.Run), Timeout: time.Duration(c.server.settings.Timeout), Outcome: filepath.Join(dir, outcomeFile),
+		Place: watch.Place, Args: proc.Shell(cmd.Run), Timeout: time.Duration(c.server.settings.Timeout), Outcome: filepath.Join(dir, outcomeFile),
 	})
 	if err != nil {
 		return outcome{text: fmt.Sprintf("the tool did not start: %v", err), failed: true}, nil
@@ -106,8 +110,9 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 		return outcome{}, err
 	}
 	result, err := conclude(dir, exit)
-	if result.failed {
-		result.text = sandbox.Advise(place.Sandbox, result.text)
+	stderr, _ := readEnds(filepath.Join(dir, stderrFile), maxResult) // The result of a tool that succeeded lacks it.
+	if refused := watch.End(result.text, stderr); result.failed {
+		result.text = refusal.Explain(result.text, refused)
 	}
 	return result, err
 }

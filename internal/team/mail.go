@@ -63,11 +63,15 @@ func (c *session) withMail(ctx context.Context, result string) (string, error) {
 }
 
 func (c *session) newMail(ctx context.Context) (string, error) {
+	var text string
 	fresh, err := c.collect(ctx)
-	if err != nil || len(fresh) == 0 {
-		return "", err
+	if err == nil && len(fresh) > 0 {
+		text, err = c.show(ctx, fresh)
 	}
-	return c.show(ctx, fresh)
+	if err == nil && c.News != nil {
+		text = strings.TrimSpace(text + "\n\n" + c.News())
+	}
+	return text, err
 }
 
 // collect takes delivery of the mail that the caller has not been shown. For a

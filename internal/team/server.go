@@ -22,6 +22,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 	"github.com/symphony/symphony/internal/scratch"
 )
 
@@ -51,6 +52,10 @@ type Caller struct {
 	// Key is the file that is to hold its token, where no other turn can read. The
 	// token itself would get onto command lines, which anyone can.
 	Key string
+	// Refusals is told what the sandbox refuses to those tools.
+	Refusals refusal.Reporter
+	// News, if set, returns what else the agent should be told with its next mail, or nothing.
+	News func() string
 	// BeforeCall, if set, sees a call's arguments before they are masked and logged.
 	BeforeCall func(ctx context.Context, arguments string)
 	// Each of these, if nil, takes its tool away.

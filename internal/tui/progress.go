@@ -81,6 +81,10 @@ func describe(e run.Event) (t tone, text, evidence string) {
 		}
 	case run.Notice:
 		return attention, b.Text, ""
+	case run.SandboxRefused:
+		if b.Task = ""; !b.Background { // The line begins with the task.
+			return attention, b.String(), ""
+		}
 	case run.PlanAccepted:
 		if b.Revised {
 			changed := make([]plan.ID, len(b.Tasks))

@@ -119,6 +119,7 @@ func (s *Screen) Summary(status run.Status) {
 	for _, notice := range status.Notices {
 		s.Note(notice)
 	}
+	s.refusals(status.Refusals)
 	for _, t := range status.Tasks {
 		for _, breaking := range t.Breaking {
 			s.field(attention, "breaking", brief(breaking, 300))
@@ -129,6 +130,16 @@ func (s *Screen) Summary(status run.Status) {
 		if t.Work != "" && !status.Live {
 			s.Field("kept", fmt.Sprintf("%s: git show %s", t.ID, t.Work.Short()))
 		}
+	}
+}
+
+// refusals prints each setting whole and on its own line, so that it can be pasted.
+func (s *Screen) refusals(all []run.SandboxRefusal) {
+	for _, r := range run.Foreground(all) {
+		s.field(attention, "refused", r.String()+"\n"+r.Advice())
+	}
+	if hosts := run.BackgroundHosts(all); hosts != "" {
+		s.Field("refused", hosts)
 	}
 }
 

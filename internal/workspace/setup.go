@@ -30,6 +30,8 @@ type Setup struct {
 	Tools func() string
 	// Timeout is for each step.
 	Timeout time.Duration
+	// Refused is that of the steps' [proc.Place].
+	Refused func(proc.Refusal)
 }
 
 // Step is a shell command of setup.
@@ -97,6 +99,7 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 		return nil, fmt.Errorf("find the files to copy: %w", err)
 	}
 	place := w.Place(s.Env)
+	place.Refused = s.Refused
 	surroundings := digest(slices.Sorted(slices.Values(place.Env))...)
 	if s.Tools != nil && (len(s.Steps) > 0 || w.forGates()) {
 		surroundings += s.Tools()

@@ -7,7 +7,7 @@ declare namespace API {
     seq: number; reason?: string; stage?: string; base: string; baseName: string;
     budget: Account & { time: string }; budgetSeconds: number;
     tasks: TaskStatus[]; graph: Record<string, string[]>; queue?: string[]; needs: Need[];
-    findings?: Finding[]; notices?: string[]; redGates?: string[]; flakyGates?: string[];
+    findings?: Finding[]; notices?: string[]; redGates?: string[]; flakyGates?: string[]; refusals?: SandboxRefusal[];
   }
   interface TaskStatus extends Account {
     id: string; role: string; goal: string; state: string; attempts: number; seconds: number;
@@ -19,6 +19,7 @@ declare namespace API {
     sides?: { task: string; patch: string }[]; files?: string[]; verbs: string[];
   }
   interface Finding { severity: string; file?: string; line?: number; message: string; role?: string }
+  interface SandboxRefusal { access: string; target: string; by: string; task?: string; setting?: string; risk?: string; background?: boolean }
   interface Task {
     status: TaskStatus;
     spec: { background?: string; constraints?: string[]; dependsOn?: string[]; reads?: string[]; writes?: string[]; group?: string; acceptance?: Record<string, string | string[]>[] };

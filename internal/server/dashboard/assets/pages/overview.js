@@ -28,6 +28,7 @@ export async function overview(run, query) {
       h("div.stack.wide", {},
         tasks.length > 0 && card("Tasks", taskTable(run, tasks, query)),
         run.findings && card("Findings", findings(run.findings)),
+        run.refusals && card("Refused by the sandbox", refusals(run.refusals)),
         notices.length > 0 && card("Notices", h("ul.list", {}, notices.map((text) => h("li.text", {}, text))))),
       card("Activity", activity.length ? feed(run, activity) : empty("Nothing has happened yet."))),
   ];
@@ -61,6 +62,19 @@ function tiles(run, tasks) {
     tile("At work", working.length, working.join(", ") || "no task"),
     tile("Merge queue", run.queue?.length ?? 0, run.queue?.join(" → ") ?? "empty"),
     budgetTiles(run));
+}
+
+/** @type {Record<string, string>} */
+const acts = { read: "Reading", write: "Writing to", network: "Connecting to", sockets: "Connecting to the socket" };
+
+/** @param {API.SandboxRefusal[]} list */
+function refusals(list) {
+  const background = list.filter((r) => r.background).map((r) => r.target);
+  return h("ul.list", {},
+    list.filter((r) => !r.background).map((r) => h("li", {},
+      h("p.text", {}, `${acts[r.access]} ${r.target}, by ${r.by}`, r.task && ` (task ${r.task})`),
+      h("p.text", {}, r.setting ? [r.risk && `${r.risk} `, "To allow it: ", h("code", {}, r.setting)] : "No setting can allow that."))),
+    background.length > 0 && h("li.text.muted", {}, `Telemetry and update checks, which programs work without: ${background.join(", ")}`));
 }
 
 /** What needs a look comes first. */

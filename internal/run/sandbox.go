@@ -1,0 +1,121 @@
+package run
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// An agent decides what it asks the sandbox for, so the log keeps a bounded number of
+// refusals. The bound for each source keeps room for the others, such as the gates.
+const (
+	maxRefusalsOfSource = 20
+	maxRefusals         = 200
+)
+
+// SandboxRefusal is a file, a host or a socket that the sandbox kept from a command.
+type SandboxRefusal struct {
+	// Access is the key under `sandbox` that allows it: read, write, network or sockets.
+	Access string `json:"access"`
+	Target string `json:"target"`
+	// By names the first command that was refused it, such as "the gate test".
+	By   string  `json:"by"`
+	Task plan.ID `json:"task,omitempty"`
+	// Setting is the line of YAML that allows it. It is empty if no setting could name the target.
+	Setting string `json:"setting,omitempty"`
+	// Risk says what the setting would give away, if that is more than the target's name shows.
+	Risk string `json:"risk,omitempty"`
+	// Background says that programs try this host by themselves, for telemetry or
+	// updates, and work without it.
+	Background bool `json:"background,omitempty"`
+}
+
+var refusedActs = map[string]string{"read": "reading", "write": "writing to", "network": "connecting to", "sockets": "connecting to the socket"}
+
+// String says who was refused what.
+func (r SandboxRefusal) String() string {
+	by := r.By
+	if r.Task != "" {
+		by += " (task " + string(r.Task) + ")"
+	}
+	return "the sandbox kept " + by + " from " + refusedActs[r.Access] + " " + r.Target
+}
+
+// Advice says how to allow it. The setting ends the text, so that it is easy to copy.
+func (r SandboxRefusal) Advice() string {
+	if r.Setting == "" {
+		return "No setting can allow that."
+	}
+	return strings.TrimSpace(r.Risk + " To allow it: " + r.Setting)
+}
+
+// Same reports whether one setting would allow both.
+func (r SandboxRefusal) Same(other SandboxRefusal) bool {
+	return r.Access == other.Access && r.Target == other.Target
+}
+
+// Foreground returns the refusals that may have kept a command from its work.
+func Foreground(refusals []SandboxRefusal) []SandboxRefusal {
+	return slices.DeleteFunc(slices.Clone(refusals), func(r SandboxRefusal) bool { return r.Background })
+}
+
+// BackgroundHosts says which hosts of telemetry and updates were refused, or nothing if none was.
+func BackgroundHosts(refusals []SandboxRefusal) string {
+	var hosts []string
+	for _, r := range refusals {
+		if r.Background {
+			hosts = append(hosts, r.Target)
+		}
+	}
+	if len(hosts) == 0 {
+		return ""
+	}
+	return "telemetry and update checks, which programs work without: " + List(hosts)
+}
+
+// ExplainRefusals has a line for each refusal in the foreground, with its advice.
+func ExplainRefusals(refusals []SandboxRefusal) string {
+	var lines []string
+	for _, r := range Foreground(refusals) {
+		lines = append(lines, "T"+strings.TrimPrefix(r.String(), "t")+". "+r.Advice())
+	}
+	return strings.Join(lines[:min(len(lines), maxRefusalsOfSource)], "\n")
+}
+
+// SandboxRefused records a refusal, the first time that it happens in a run.
+type SandboxRefused struct {
+	// Job is zero for afterMerge, which runs when the run has ended.
+	Job JobID `json:"job,omitempty"`
+	SandboxRefusal
+}
+
+func (b SandboxRefused) decide(d *decider) error {
+	if b.Task = ""; b.Job != 0 {
+		j, err := d.job(b.Job)
+		if err != nil {
+			return err
+		}
+		b.Task = j.Task
+	}
+	if d.Keeps(b.SandboxRefusal) {
+		d.emit(b.Task, b)
+	}
+	return nil
+}
+
+func (b SandboxRefused) apply(s *State, _ Event) { s.Refusals = append(s.Refusals, b.SandboxRefusal) }
+
+// Keeps reports whether the log would record a refusal: it is new, and there is room for it.
+func (s *State) Keeps(r SandboxRefusal) bool {
+	var ofSource int
+	for _, earlier := range s.Refusals {
+		if earlier.Same(r) {
+			return false
+		}
+		if earlier.Task == r.Task && earlier.By == r.By && earlier.Background == r.Background {
+			ofSource++
+		}
+	}
+	return ofSource < maxRefusalsOfSource && len(s.Refusals) < maxRefusals
+}
