@@ -50,7 +50,7 @@ linters:
             - github.com/symphony/symphony/internal/fleet
         effects:
           list-mode: lax
-          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**", "**/internal/database/**", "**/internal/sandbox/**"]
+          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**", "**/internal/pinned/**", "**/internal/database/**", "**/internal/sandbox/**"]
           deny:
             - {pkg: github.com/symphony/symphony/internal, desc: that is a higher layer}
           allow:
@@ -63,6 +63,7 @@ linters:
             - github.com/symphony/symphony/internal/git
             - github.com/symphony/symphony/internal/proc
             - github.com/symphony/symphony/internal/scratch
+            - github.com/symphony/symphony/internal/pinned
             - github.com/symphony/symphony/internal/database
             - github.com/symphony/symphony/internal/workspace
             - github.com/symphony/symphony/internal/gate

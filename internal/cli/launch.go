@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/pinned"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/tui"
@@ -65,10 +65,15 @@ func (a *app) prepareLaunch(ctx context.Context, s *session, o runOptions, scree
 // checkAgents says who pays for each agent, and offers to install its adapter.
 func (l *attendance) checkAgents(ctx context.Context) error {
 	l.Engine.Agents.Checked = func(name, about string) { l.screen.Field("agent", name+": "+about) }
-	return l.CheckAgents(ctx, func(missing *acp.MissingAdapter) error {
-		if !l.agree(fmt.Sprintf("Symphony drives that agent through the npm package %s@%s. Install it?", missing.Package, missing.Version)) {
-			return missing
-		}
-		return acp.Install(ctx, missing, l.environ, l.err)
+	return l.CheckAgents(ctx, func(missing *pinned.Missing) error {
+		return l.offer(ctx, missing, "Symphony drives that agent through", missing)
 	})
+}
+
+// offer installs a package if a person at a terminal agrees, and otherwise returns declined.
+func (a *app) offer(ctx context.Context, missing *pinned.Missing, why string, declined error) error {
+	if !a.agree(fmt.Sprintf("%s the npm package %s@%s. Install it?", why, missing.Name, missing.Version)) {
+		return declined
+	}
+	return missing.Install(ctx, a.environ, a.err)
 }

@@ -29,7 +29,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 		return
 	}
 	defer r.Close()
-	r.Refusals = d.engine.Refusals(d.noteRefusal)
+	r.Refusals = d.engine.Refusals(d.refused.add)
 	d.sandbox(ctx, r.Place())
 
 	d.flaws(rules.Toolchain.Flaws)

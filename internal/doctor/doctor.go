@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/fleet"
@@ -51,13 +50,12 @@ type Doctor struct {
 	// interrupted keeps the checks that a signal cut short from being reported as failures.
 	interrupted func() error
 
-	mu      sync.Mutex
-	refused []run.SandboxRefusal
+	refused *refusals
 }
 
 // Examine goes as far as it can: a check is left out only if one that it needs has failed.
 func (d *Doctor) Examine(ctx context.Context) {
-	d.interrupted = ctx.Err
+	d.interrupted, d.refused = ctx.Err, new(refusals)
 	repo, err := git.Open(ctx, d.Project.Dir, d.Project.Environ)
 	var head run.Commit
 	if err == nil {
@@ -83,7 +81,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	d.agents(ctx, head)
 	d.services(ctx)
 	d.commands(ctx, head)
-	d.refusals()
+	d.listRefusals()
 }
 
 func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any) {
@@ -155,7 +153,7 @@ func (d *Doctor) agents(ctx context.Context, head run.Commit) {
 	slices.Sort(names)
 	d.engine.Agents.Checked = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
 	d.engine.Agents.Refused = func(name string, r proc.Refusal) {
-		d.engine.Refusals(d.noteRefusal).Watch(proc.Place{}, "the agent "+name).Add(r)
+		d.engine.Refusals(d.refused.add).Watch(proc.Place{}, "the agent "+name).Add(r)
 	}
 	for _, name := range slices.Compact(names) {
 		err := d.checkScript(ctx, head, name)

@@ -2,26 +2,33 @@ package doctor
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/symphony/symphony/internal/run"
 )
 
-func (d *Doctor) noteRefusal(r run.SandboxRefusal) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !slices.ContainsFunc(d.refused, r.Same) {
-		d.refused = append(d.refused, r)
+// refusals collects what the sandbox refuses during an examination.
+type refusals struct {
+	mu  sync.Mutex
+	all []run.SandboxRefusal
+}
+
+func (r *refusals) add(refused run.SandboxRefusal) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.ContainsFunc(r.all, refused.Same) {
+		r.all = append(r.all, refused)
 	}
 }
 
-// refusals lists all that the sandbox refused, also to the commands that worked without it.
-func (d *Doctor) refusals() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, r := range run.Foreground(d.refused) {
+// listRefusals lists all that the sandbox refused, also to the commands that worked without it.
+func (d *Doctor) listRefusals() {
+	d.refused.mu.Lock()
+	defer d.refused.mu.Unlock()
+	for _, r := range run.Foreground(d.refused.all) {
 		d.say("refused", Warning, "%s\n%s", r, r.Advice())
 	}
-	if hosts := run.BackgroundHosts(d.refused); hosts != "" {
+	if hosts := run.BackgroundHosts(d.refused.all); hosts != "" {
 		d.say("refused", OK, "%s", hosts)
 	}
 }

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/pinned"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // CheckAgents shakes hands with each agent that the run will need, before
 // anything is spent. If install is set, it may supply a missing adapter.
-func (l *Launch) CheckAgents(ctx context.Context, install func(*acp.MissingAdapter) error) error {
+func (l *Launch) CheckAgents(ctx context.Context, install func(*pinned.Missing) error) error {
 	var roles []string
 	if err := l.Log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.Opened) }); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (l *Launch) CheckAgents(ctx context.Context, install func(*acp.MissingAdapt
 			continue
 		}
 		_, err := l.Engine.Agents.Get(ctx, name)
-		if missing, ok := errors.AsType[*acp.MissingAdapter](err); ok && install != nil {
+		if missing, ok := errors.AsType[*pinned.Missing](err); ok && install != nil {
 			if err = install(missing); err == nil {
 				_, err = l.Engine.Agents.Get(ctx, name)
 			}

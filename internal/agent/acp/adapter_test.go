@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/pinned"
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -43,10 +44,10 @@ func TestPriced(t *testing.T) {
 	}
 }
 
-func missingAdapter(t *testing.T, use string, environ []string, home string) *acp.MissingAdapter {
+func missingAdapter(t *testing.T, use string, environ []string, home string) *pinned.Missing {
 	t.Helper()
 	_, err := acp.New(config.Agent{Use: use}, environ, home)
-	missing, ok := errors.AsType[*acp.MissingAdapter](err)
+	missing, ok := errors.AsType[*pinned.Missing](err)
 	if err != nil && !ok {
 		t.Fatal(err)
 	}
@@ -64,10 +65,10 @@ func TestAnAdapterIsInstalledOnceAndWhole(t *testing.T) {
 	if missing == nil {
 		t.Fatal("nothing is missing")
 	}
-	if err := acp.Install(t.Context(), missing, installed(t, nil), nil); err == nil || !strings.Contains(err.Error(), "install Node.js") {
+	if err := missing.Install(t.Context(), installed(t, nil), nil); err == nil || !strings.Contains(err.Error(), "install Node.js") {
 		t.Errorf("without npm: %v", err)
 	}
-	if err := acp.Install(t.Context(), missing, failing, nil); err == nil || !strings.Contains(err.Error(), "no network") {
+	if err := missing.Install(t.Context(), failing, nil); err == nil || !strings.Contains(err.Error(), "no network") {
 		t.Errorf("when npm fails: %v", err)
 	}
 	if missingAdapter(t, "claude", failing, home) == nil {
@@ -78,7 +79,7 @@ func TestAnAdapterIsInstalledOnceAndWhole(t *testing.T) {
 	var all sync.WaitGroup
 	for range 3 {
 		all.Go(func() {
-			if err := acp.Install(t.Context(), missing, environ, nil); err != nil {
+			if err := missing.Install(t.Context(), environ, nil); err != nil {
 				t.Error(err)
 			}
 		})
@@ -86,7 +87,7 @@ func TestAnAdapterIsInstalledOnceAndWhole(t *testing.T) {
 	all.Wait()
 	npm, _ := proc.LookPath("npm", environ)
 	log, _ := os.ReadFile(npm + ".log")
-	expectAll(t, "npm's arguments", string(log), "--ignore-scripts", missing.Package+"@"+missing.Version+" \n")
+	expectAll(t, "npm's arguments", string(log), "--ignore-scripts", missing.Name+"@"+missing.Version+" \n")
 	if strings.Count(string(log), "\n") != 1 || missingAdapter(t, "claude", environ, home) != nil {
 		t.Errorf("it was not installed exactly once:\n%s", log)
 	}
@@ -95,7 +96,7 @@ func TestAnAdapterIsInstalledOnceAndWhole(t *testing.T) {
 func TestTheAdvisedCommandInstallsTheAdapter(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "it's home")
 	environ := installed(t, map[string]string{"claude": "", "npm": fakeNPM})
-	command := missingAdapter(t, "claude", environ, home).Command
+	command := missingAdapter(t, "claude", environ, home).Command()
 	exit, err := proc.Run(t.Context(), proc.Command{Place: proc.Place{Dir: t.TempDir(), Env: environ}, Args: []string{"/bin/sh", "-c", command}})
 	if !exit.OK() || missingAdapter(t, "claude", environ, home) != nil {
 		t.Errorf("%s: %v, %v", command, exit, err)
@@ -109,6 +110,6 @@ func TestThePinnedAdaptersAreTheTestedOnes(t *testing.T) {
 	}
 	for _, use := range []string{"claude", "codex"} {
 		missing := missingAdapter(t, use, installed(t, map[string]string{use: ""}), t.TempDir())
-		expectAll(t, ".ci/install-agents", string(script), missing.Package+"@"+missing.Version+" ")
+		expectAll(t, ".ci/install-agents", string(script), missing.Name+"@"+missing.Version+" ")
 	}
 }
