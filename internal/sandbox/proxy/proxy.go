@@ -36,19 +36,23 @@ type Proxy struct {
 // of each host that the proxy refuses, as the settings would name it.
 func New(rules Rules, refused func(host.Host)) *Proxy {
 	p := &Proxy{rules: rules, refused: refused, dial: dialChecked}
+	if refused == nil {
+		p.refused = func(host.Host) {}
+	}
 	p.open, p.close = context.WithCancel(context.Background())
 	return p
 }
 
 // Serve answers HTTP proxy requests on l until the proxy is closed. It returns at once.
 func (p *Proxy) Serve(l net.Listener) {
-	p.accept(l, func(client net.Conn) { p.serveHTTP(client, p.answer) })
+	p.accept(l, len(p.rules.Credentials) > 0 || p.rules.Upstream != nil, func(client net.Conn) { p.serveHTTP(client, p.answer) })
 }
 
 // Forward connects each client of l to a host until the proxy is closed. It returns at once.
 func (p *Proxy) Forward(l net.Listener, to host.Host) {
-	p.accept(l, func(client net.Conn) {
-		if site, ok := p.rules.inspected(to); ok {
+	site, inspected := p.rules.inspected(to)
+	p.accept(l, inspected, func(client net.Conn) {
+		if inspected {
 			p.inspect(client, site)
 		} else if server, err := p.dial(p.open, to.String(), anyAddress); err == nil {
 			p.join(client, server)
@@ -75,7 +79,9 @@ func (p *Proxy) hold(c io.Closer) (release func()) {
 	}
 }
 
-func (p *Proxy) accept(l net.Listener, serve func(net.Conn)) {
+// accept serves each client of l. If serving lends a credential, other users of the machine are turned away.
+func (p *Proxy) accept(l net.Listener, lends bool, serve func(net.Conn)) {
+	guarded := sync.OnceValue(func() bool { return lends && !inOtherNamespace(l) })
 	p.goroutines.Go(func() {
 		defer p.hold(l)()
 		for {
@@ -89,7 +95,9 @@ func (p *Proxy) accept(l net.Listener, serve func(net.Conn)) {
 			}
 			p.goroutines.Go(func() {
 				defer p.hold(client)()
-				serve(client)
+				if !guarded() || isOwn(p.open, client) {
+					serve(client)
+				}
 			})
 		}
 	})
@@ -136,9 +144,17 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 // inspect plays the server of a site to a client, and relays each request.
 func (p *Proxy) inspect(client net.Conn, site Prefix) {
 	if site.TLS {
-		client = tls.Server(client, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		secured := tls.Server(client, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return p.rules.Authority.certificate(site.Host.Name)
 		}})
+		if err := secured.HandshakeContext(p.open); err != nil {
+			// The client does not trust the proxy. If its host were allowed, it would meet the real server.
+			if !p.rules.Allows(site.Host) && !errors.Is(err, io.EOF) && p.open.Err() == nil {
+				p.refused(refuse(site.Host).Host)
+			}
+			return
+		}
+		client = secured
 	}
 	p.serveHTTP(client, func(w http.ResponseWriter, r *http.Request) { p.relay(w, r, site) })
 }
@@ -158,7 +174,7 @@ func (r refusal) setting() string {
 }
 
 // refuse returns the refusal of a host, without a port that goes without saying.
-func refuse(target host.Host) error {
+func refuse(target host.Host) refusal {
 	if (target.Port == 80 || target.Port == 443) && target.Name != host.Localhost {
 		target.Port = 0
 	}
@@ -172,9 +188,7 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 		http.Error(w, "Symphony's proxy: "+err.Error(), http.StatusBadGateway)
 		return
 	}
-	if p.refused != nil {
-		p.refused(refused.Host)
-	}
+	p.refused(refused.Host)
 	// Closing a connection with unread data would reset it, and lose the answer.
 	if r.Body != nil {
 		_, _ = io.CopyN(io.Discard, r.Body, 1<<20)

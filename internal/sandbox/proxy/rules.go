@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,14 +107,14 @@ var (
 	// queries are the requests that read although their method is POST: git's fetch and npm's audit.
 	queries = regexp.MustCompile(`^(/[^/]+)+\.git/git-upload-pack$|^(/[^/]+){2}/git-upload-pack$|/-/npm/v1/security/(advisories/bulk|audits(/quick)?)$`)
 	// accountPages answer a GET with the user's credential, or with a new one.
-	accountPages = regexp.MustCompile(`(?i)/-/(npm/v1/(tokens|user)|user)(/|$)|/api/+(npm/+([^/]+/+)?auth|security)(/|$)`)
+	accountPages = regexp.MustCompile(`(?i)/-/(npm/v1/(tokens|user)|user)(/|$)|/api/(npm/([^/]+/)?auth|security)(/|$)`)
 )
 
-func reads(method, path string) bool {
+func reads(method, page string) bool {
 	if method == http.MethodPost {
-		return queries.MatchString(path)
+		return queries.MatchString(page)
 	}
-	return (method == http.MethodGet || method == http.MethodHead) && !accountPages.MatchString(path)
+	return (method == http.MethodGet || method == http.MethodHead) && !accountPages.MatchString(path.Clean(page))
 }
 
 // metadataServers are the cloud metadata addresses that are not link-local.
@@ -122,8 +123,7 @@ var metadataServers = []netip.Addr{netip.MustParseAddr("fd00:ec2::254"), netip.M
 // mayLeadTo reports whether a connection to target may go to the address that its name has.
 func (r Rules) mayLeadTo(target host.Host, ip netip.Addr) bool {
 	ip = ip.Unmap().WithZone("")
-	_, configured := r.inspected(target)
 	listed := slices.ContainsFunc(r.Hosts, func(h host.Host) bool { return !h.Wildcard() && h.Covers(target) })
 	remote := ip.IsGlobalUnicast() && !slices.Contains(metadataServers, ip)
-	return r.Open || configured || listed || remote || r.Hosts.Covers(host.New(ip.String(), target.Port))
+	return r.Open || listed || remote || r.Hosts.Covers(host.New(ip.String(), target.Port))
 }

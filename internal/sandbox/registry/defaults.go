@@ -1,13 +1,11 @@
 package registry
 
 import (
-	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/sandbox/host"
 )
 
 // publicRegistries are the hosts that each toolchain uses unless it is told otherwise.
@@ -33,21 +31,22 @@ var publicRegistries = []struct{ programs, hosts string }{
 func (s *Settings) findDefaults() {
 	for _, toolchain := range publicRegistries {
 		if slices.ContainsFunc(strings.Fields(toolchain.programs), s.installed) {
-			for name := range strings.FieldsSeq(toolchain.hosts) {
-				s.rules.Defaults = append(s.rules.Defaults, host.New(name, 443))
-			}
+			s.rules.Defaults = append(s.rules.Defaults, hostList(toolchain.hosts, 443)...)
 		}
 	}
 }
 
-func (s *Settings) installed(program string) bool {
-	return slices.ContainsFunc(filepath.SplitList(s.getenv("PATH")), func(dir string) bool {
-		_, err := os.Stat(filepath.Join(dir, program))
-		return err == nil
-	})
-}
+// registryVariable matches the variables of toolchains that name a registry or a mirror.
+var registryVariable = regexp.MustCompile(`(?i)registr|index|mirror|goproxy|gosumdb|find_links|dist_?url|dist_server|update_root|channel`)
 
-func (s *Settings) getenv(name string) string {
-	value, _ := proc.LookupEnv(name, s.environ)
-	return value
+func (s *Settings) findInVariables() {
+	for _, variable := range proc.Allowed(s.environ) {
+		name, value, _ := strings.Cut(variable, "=")
+		if s.noteUserInfo(value); registryVariable.MatchString(name) {
+			s.add(registry, value)
+		}
+	}
+	for name := range strings.FieldsSeq(authorityVariables) {
+		s.addAuthority(s.getenv(name))
+	}
 }

@@ -3,7 +3,11 @@
 package registry
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/sandbox/proxy"
@@ -11,15 +15,51 @@ import (
 
 // Settings is what the user's configuration says about registries.
 type Settings struct {
-	environ        []string
-	rules          proxy.Rules
+	environ  []string
+	checkout string
+	// manifests are the checkout's tracked files that may name a registry or a download.
+	manifests []string
+
+	// The readers of each toolchain's files fill these in.
+	addresses []address
+	logins    []login
+	// hostLogins are npm's logins, for the tarballs that no other login covers.
+	hostLogins []login
+	git        gitSettings
+	toolProxy  toolProxy
+	// authorities are the files with the certificates that the user trusts.
+	authorities []string
+	// npmHasAuthority says that npm has a file of its own, and so ignores Node's.
+	npmHasAuthority, hasJava bool
+	// readable are the files that commands may read as they are, and copies stand in for the others.
+	readable []string
+	copies   []cleanCopy
+	// standIns are variables that the configuration refers to, for commands that lack them.
+	standIns       []string
 	files, secrets []string
+
+	rules proxy.Rules
+	// trust returns the files that make commands trust the proxy. It is nil if they need none.
+	trust func() (trustFiles, error)
 }
 
 // Find reads the user's configuration, and that of their checkout. It skips what it cannot read.
 func Find(environ []string, checkout string) *Settings {
-	s := &Settings{environ: environ}
-	s.findDefaults()
+	s := &Settings{environ: environ, checkout: checkout}
+	s.hasJava = s.installed("java") || s.getenv("JAVA_HOME") != ""
+	s.listManifests()
+	for _, find := range []func(){
+		s.findDefaults, s.findNetrc, s.findGit, s.findInVariables, s.findNode, s.findGo, s.findCargo,
+		s.findPython, s.findMaven, s.findGradle, s.findInManifests,
+	} {
+		find()
+	}
+	s.decide()
+	s.copyGit()
+	s.rules.Upstream, s.rules.Roots = s.upstream(), sync.OnceValue(s.roots)
+	if s.rules.Authority != nil {
+		s.trust = sync.OnceValues(s.makeTrustFiles)
+	}
 	return s
 }
 
@@ -30,18 +70,50 @@ func (s *Settings) Rules() proxy.Rules {
 	return rules
 }
 
-// Files returns the user's files that hold credentials.
-func (s *Settings) Files() []string { return slices.Clone(s.files) }
+// Files returns the user's files that may hold credentials. No command may read them.
+func (s *Settings) Files() []string { return distinct(s.files) }
 
 // Secrets returns the values of the credentials.
-func (s *Settings) Secrets() []string { return slices.Clone(s.secrets) }
+func (s *Settings) Secrets() []string { return distinct(s.secrets) }
 
-// Apply returns a copy of place whose commands use the proxy at proxyAddress, if that is not empty.
-func (s *Settings) Apply(place proc.Place, dir, proxyAddress string) (proc.Place, error) {
-	if proxyAddress == "" {
-		return place, nil
+// distinct returns a sorted copy without repeats or empty strings.
+func distinct(items []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(items))), func(item string) bool { return item == "" })
+}
+
+// getenv returns the first of these variables of the user's that has a value.
+func (s *Settings) getenv(names ...string) string {
+	for _, name := range names {
+		if value, _ := proc.LookupEnv(name, s.environ); value != "" {
+			return value
+		}
 	}
-	address, local := "http://"+proxyAddress, "localhost,127.0.0.1,::1"
-	return place.With("HTTP_PROXY="+address, "HTTPS_PROXY="+address, "http_proxy="+address, "https_proxy="+address,
-		"NO_PROXY="+local, "no_proxy="+local, "NODE_USE_ENV_PROXY=1"), nil
+	return ""
+}
+
+// path makes a path of the user's absolute. A relative one is in the checkout.
+func (s *Settings) path(name string) string { return proc.Expand(s.environ, s.checkout, name) }
+
+func (s *Settings) installed(program string) bool {
+	_, ok := proc.LookPath(program, s.environ)
+	return ok
+}
+
+// besideProgram returns a path relative to the folder that a program really is in, or "".
+func (s *Settings) besideProgram(program, name string) string {
+	found, _ := proc.LookPath(program, s.environ)
+	resolved, err := filepath.EvalSymlinks(found)
+	if found == "" || err != nil {
+		return ""
+	}
+	return filepath.Join(filepath.Dir(resolved), name)
+}
+
+// read returns the text of a regular file, or "".
+func read(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := os.ReadFile(path) // The toolchain reports a file that it needs and cannot read.
+	return strings.TrimPrefix(string(data), "\ufeff")
 }
