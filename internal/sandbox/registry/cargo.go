@@ -2,6 +2,8 @@ package registry
 
 import (
 	"cmp"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -32,7 +34,7 @@ func (s *Settings) findCargo() {
 		s.addAuthority(config.at("http").text("cainfo"))
 	}
 	for _, name := range []string{"config.toml", "config"} {
-		merge(s.open(usersFile{path: "$CARGO_HOME/" + name}, cleanTOML), true)
+		merge(s.openIf(usersFile{path: "$CARGO_HOME/" + name}, cleanTOML, setsSecret), true)
 	}
 	for _, path := range s.inCheckout(".cargo/config.toml", ".cargo/config") {
 		merge(read(path), false)
@@ -55,6 +57,16 @@ func (s *Settings) findCargo() {
 			s.standIns = append(s.standIns, name+"_TOKEN="+standIn, name+"_CREDENTIAL_PROVIDER=cargo:token")
 		}
 	}
+}
+
+var assigned = regexp.MustCompile(`[\w-]+["']?\s*=`)
+
+// setsSecret is narrower than the usual test. Cargo reads .cargo/config.toml in every folder above a
+// workspace, and fails on one that it may not read. Variables override the file's proxy and providers.
+func setsSecret(text string) bool {
+	return slices.ContainsFunc(assigned.FindAllString(text, -1), func(key string) bool {
+		return secretName.MatchString(key) && !strings.Contains(key, "credential-provider")
+	})
 }
 
 // addCargoIndex notes an index, and reports whether its registry has a credential.

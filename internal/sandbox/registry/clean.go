@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -56,17 +57,22 @@ func (s *Settings) noteUserInfo(text string) {
 // open returns the text of one of the user's files. Commands get that file as it is if nothing
 // in it hints at a credential or a proxy. Otherwise, they get what clean makes of it.
 func (s *Settings) open(f usersFile, clean func(string) string) string {
+	return s.openIf(f, clean, func(text string) bool {
+		return slices.ContainsFunc(word.FindAllString(text, -1), func(w string) bool {
+			return secretName.MatchString(w) || proxyName.MatchString(w) && !strings.HasPrefix(w, "proxy.") // That is a host.
+		})
+	})
+}
+
+// openIf is [Settings.open] with another test for a credential.
+func (s *Settings) openIf(f usersFile, clean func(string) string, sensitive func(string) bool) string {
 	original := s.path(f.path)
 	if elsewhere := s.getenv(f.variables...); elsewhere != "" {
 		s.files = append(s.files, original) // The tool does not read it, so commands need not.
 		original = s.path(elsewhere)
 	}
 	text := read(original)
-	sensitive := userInfo.MatchString(text)
-	for _, w := range word.FindAllString(text, -1) {
-		sensitive = sensitive || secretName.MatchString(w) || proxyName.MatchString(w) && !strings.HasPrefix(w, "proxy.")
-	}
-	if sensitive {
+	if userInfo.MatchString(text) || sensitive(text) {
 		s.noteUserInfo(text)
 		s.files, s.copies = append(s.files, original), append(s.copies, cleanCopy{f, original, withoutUserInfo(clean(text))})
 	} else if text != "" {
