@@ -3,6 +3,7 @@ package tooltest
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"runtime"
 	"slices"
@@ -68,6 +69,11 @@ var requirements = map[string]requirement{
 	// A user namespace with a mount namespace, in which file systems can be mounted.
 	"mounts": {probe: "mkdir disk; unshare -rm mount -t tmpfs none disk"},
 	"bwrap":  {probe: "bwrap --version; bwrap --unshare-uts --ro-bind / / --dev /dev --proc /proc true", oldest: "0.8"},
+	// .ci/install-agents installs it.
+	"sandbox-runtime": {
+		probe: `test -d '` + os.Getenv("SYMPHONY_TEST_AGENTS") + `/sandbox-runtime'; [ "$(uname)" = Darwin ] || { command -v socat; command -v rg; bwrap --unshare-all --ro-bind / / true; }`,
+		needs: []string{"node"},
+	},
 }
 
 // sameMajorAsServer returns a command that succeeds if a program belongs to the PostgreSQL server on the PATH.
