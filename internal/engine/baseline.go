@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/gate"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
@@ -74,9 +75,38 @@ func (b *bench) gatesOnBranch(ctx context.Context, usersOwn bool, outcome *run.B
 // may use what they downloaded, and later runs need not wait for them.
 func (b *bench) trust(ctx context.Context) error {
 	if b.checkout != nil {
-		if err := b.checkout.ShareCaches(); err != nil {
+		if err := errors.Join(b.checkout.TrustBuilds(), b.checkout.ShareCaches()); err != nil {
 			return err
 		}
 	}
 	return b.log.RecordPass(ctx, b.triedKey(b.bar.Toolchain), store.Pass{})
+}
+
+// buildBase runs the gates on the run's base, and then checks the bench's commit out again. The
+// commit would have had to build everything anyway, and this way the workspace may keep the results.
+func (b *bench) buildBase(ctx context.Context) error {
+	base, job := &checkout{Workspace: b.checkout.Workspace}, *b.job
+	b.view(ctx, func(s *run.State) { base.tree, job.bar.Toolchain = at(s.Base), s.Rules.Toolchain })
+	if base.tree == b.checkout.tree {
+		return nil
+	}
+	fmt.Fprintf(b.transcript, "# The gates on %s, to fill this workspace's build caches.\n", base.tree.After.Short())
+	scope, err := b.Code.Scope(ctx, base.tree.After, nil)
+	if err == nil {
+		err = job.fill(base)
+	}
+	for i, red := 0, base.unprepared != nil; i < len(job.bar.Gates) && !red && err == nil; i++ {
+		var result gate.Result
+		result, err = job.runner(base, base.tree.After, scope).Exec(b.stop, job.bar.Gates[i])
+		if red = result.Failure != ""; err == nil && !red {
+			err = base.KeepBuilds()
+		}
+	}
+	if err == nil {
+		err = base.TrustBuilds()
+	}
+	if err != nil {
+		return err
+	}
+	return b.fill(b.checkout)
 }

@@ -26,6 +26,8 @@ type bench struct {
 	scope codeview.Scope
 	// fresh says to use no earlier pass, and no cache of turbo's.
 	fresh bool
+	// partial says that gates run for the affected packages alone, so the declared dependencies are trusted.
+	partial bool
 
 	suite    gate.Suite
 	checkout *checkout
@@ -70,6 +72,12 @@ func (b *bench) open(ctx context.Context) (runner gate.Runner, err error) {
 		b.checkout, err = b.checkOutForGates(ctx, b.change.After)
 	} else {
 		err = b.fill(b.checkout)
+	}
+	if err == nil && b.checkout.LostBuilds() {
+		err = b.buildBase(ctx)
+	}
+	if err == nil && !b.partial {
+		err = b.checkout.ForgetTurboResults()
 	}
 	if err != nil {
 		return runner, err

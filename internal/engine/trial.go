@@ -24,6 +24,7 @@ func (j *job) try(ctx context.Context, order run.VerifyStarted, verdict *run.Ver
 	if err != nil {
 		return err
 	}
+	b.partial = verdict.Partial
 	var red *run.Gate
 	if gated {
 		red, err = b.gates(ctx, order, verdict)

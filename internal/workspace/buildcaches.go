@@ -15,7 +15,7 @@ import (
 )
 
 // A buildTool keeps results from one tree for the next. In a workspace for gates,
-// its results are reused only if a gate that passed made them, and only while the
+// its results are reused only if a gate that passed made them (see [builds]), and only while the
 // trees differ in nothing but files that the tool is sure to notice.
 type buildTool struct {
 	name string
@@ -91,18 +91,15 @@ func (l layout) cgoSum() string {
 	return digest(parts...)[:16]
 }
 
-// KeepBuilds notes that a gate has passed, so that what build tools have stored
-// until now may serve later trees. The next checkout removes all that is newer.
-func (w *Workspace) KeepBuilds() error { return ignoreMissing(awaitTick(w.own(buildsName))) }
+// ForgetTurboResults empties turbo's cache. Turbo reuses a task's result as long as the inputs that
+// the repository declares are the same, although the task may read any file.
+func (w *Workspace) ForgetTurboResults() error { return removeSince(0, cachesNamed(".turbo")(w)...) }
 
 // removeUnverifiedBuilds is for gates. It removes from the caches what no passing
 // gate made. Caches of other tools go back to how set-up left them.
-func (w *Workspace) removeUnverifiedBuilds(prepared Moment) (err error) {
-	folders := w.keptFolders()
-	// Each command begins by reading the clock. If none has since the last pass, these large folders need no walk.
-	if passed := momentOf(w.own(buildsName)); momentOf(w.own(clockName)) >= passed {
-		err = removeSince(passed, folders...)
-	}
+func (w *Workspace) removeUnverifiedBuilds(prepared Moment) error {
+	w.loadBuilds()
+	folders, err := w.keptFolders(), w.removeNewBuilds()
 	for _, cache := range w.caches {
 		if !slices.Contains(folders, w.abs(cache)) {
 			err = errors.Join(err, removeSince(prepared, w.abs(cache)))
@@ -111,13 +108,12 @@ func (w *Workspace) removeUnverifiedBuilds(prepared Moment) (err error) {
 	for _, target := range w.cargoTargets() {
 		err = errors.Join(err, removeCargoOutputs(target))
 	}
-	return errors.Join(err, w.KeepBuilds())
+	return err
 }
 
 // forgetOutdatedBuilds is for gates. It has each tool build again if something has
 // changed that the tool may overlook. surroundings sums up all that is not in the tree.
 func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
-	last, _ := load[map[string]string](w.own(buildsName)) // If it cannot be read, all are outdated.
 	sums := map[string]string{}
 	for _, tool := range buildTools {
 		parts := []string{surroundings}
@@ -126,7 +122,7 @@ func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
 				parts = append(parts, name, e.Mode, e.ID)
 			}
 		}
-		if sums[tool.name] = digest(parts...); last != nil && (*last)[tool.name] == sums[tool.name] {
+		if sums[tool.name] = digest(parts...); w.builds.Sums[tool.name] == sums[tool.name] {
 			continue
 		}
 		for _, folder := range tool.folders(w) {
@@ -135,7 +131,8 @@ func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
 			}
 		}
 	}
-	return errors.Join(store(w.own(buildsName), sums), w.KeepBuilds())
+	w.builds.Sums = sums
+	return w.storeBuilds()
 }
 
 // expireGoTests does what `go clean -testcache` does. Go would otherwise reuse a

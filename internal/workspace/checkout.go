@@ -19,7 +19,8 @@ const pins = "refs/symphony/_workspaces/"
 //
 // Of earlier holders only two things remain: what setup made, as far as nobody
 // has changed it, and ignored build caches (see isCache). In a workspace for
-// gates, those keep only what passing gates made.
+// gates, those keep only what passing gates made. Prepare then removes what was made for
+// commits outside head's history.
 func (w *Workspace) Checkout(ctx context.Context, head, files run.Commit) error {
 	if err := w.checkout(ctx, head, files); err != nil {
 		return fmt.Errorf("check out %s in %q: %w", files.Short(), w.Dir, err)

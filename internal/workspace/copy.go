@@ -26,7 +26,7 @@ type sources []source
 func (s sources) key() string {
 	var parts []string
 	for _, file := range s {
-		parts = append(parts, file.path, fmt.Sprint(stampOf(file.info)))
+		parts = append(parts, file.path, fmt.Sprint(stampOf(file.info, ForAgents)))
 	}
 	return digest(parts...)
 }

@@ -134,7 +134,7 @@ func (w *Workspace) record(ctx context.Context, step ran, began Moment) error {
 		if err != nil {
 			return err
 		}
-		if stamps[hash(name)] = stampOf(info); w.layout.isCache(name) {
+		if stamps[hash(name)] = stampOf(info, w.Purpose); w.layout.isCache(name) {
 			if !slices.Contains(w.caches, name) {
 				w.caches = append(w.caches, name)
 			}
@@ -159,14 +159,15 @@ func (w *Workspace) record(ctx context.Context, step ran, began Moment) error {
 }
 
 // stampOf changes when a file does. A folder's stamp leaves out what it holds.
-func stampOf(info fs.FileInfo) uint64 {
+func stampOf(info fs.FileInfo, purpose Purpose) uint64 {
 	if info.IsDir() {
 		return uint64(info.Mode())
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	var changed int64
 	// pnpm and uv link files from a store, and each further link counts as a change.
-	if stat.Nlink == 1 {
+	// Gates have a store of their own, and only this time shows an edit that keeps the size and the date.
+	if stat.Nlink == 1 || purpose == ForGates {
 		changed = changeTime(stat)
 	}
 	return hash(fmt.Sprintln(uint32(info.Mode()), info.Size(), info.ModTime().UnixNano(), stat.Ino, changed))

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -74,7 +73,7 @@ func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
 	w.stage = preparing
 	failure, err := w.prepare(ctx, s, log)
 	if err == nil && failure == nil && w.forGates() {
-		err = errors.Join(w.expireGoTests(), w.KeepBuilds())
+		err = w.expireGoTests()
 	}
 	if err != nil {
 		w.stage = unfilled
@@ -109,6 +108,11 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	for same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
 		same++
 	}
+	if w.forGates() {
+		if same, err = w.removeForeignBuilds(ctx, same); err != nil {
+			return nil, err
+		}
+	}
 	if same < len(w.made.Steps) {
 		if err := w.forgetSteps(same); err != nil {
 			return nil, err
@@ -124,7 +128,10 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 		}
 	}
 	for _, j := range jobs[len(w.made.Steps):] {
-		if failure, err = w.do(ctx, j); failure != nil || err != nil {
+		if failure, err = w.do(ctx, j); err == nil {
+			err = w.endPeriod(period{Commit: w.head, Step: len(w.made.Steps), Failed: failure != nil})
+		}
+		if failure != nil || err != nil {
 			break
 		}
 	}

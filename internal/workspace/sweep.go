@@ -79,7 +79,7 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 			return permit(w.abs(name), info)
 		}
 		m, made := w.made.Paths[hash(name)]
-		if made = made && kind == untracked && m.Stamp == stampOf(info); made {
+		if made = made && kind == untracked && m.Stamp == stampOf(info, w.Purpose); made {
 			intact[m.Step]++
 		}
 		if kind == untracked && e.IsDir() && w.layout.isCache(name) {

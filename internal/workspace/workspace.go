@@ -52,6 +52,9 @@ type Workspace struct {
 	made     made
 	// caches are the build caches that the last checkout found in the tree.
 	caches []string
+	builds builds
+	// lostBuilds is what [Workspace.LostBuilds] reports.
+	lostBuilds bool
 
 	mu       sync.Mutex
 	claim    *claim
