@@ -17,7 +17,7 @@ type Left struct {
 	// Stashes has the newest entry first.
 	Stashes []run.Commit
 	// Tips has the last commit of each line of work, by a name such as "heads/topic",
-	// "tags/v1" or "detached/1a2b3c4d".
+	// "tags/v1" or "detached/1a2b3c4d". One that the holder deleted or reset is "discarded/1a2b3c4d".
 	Tips map[string]run.Commit
 	// Head is the holder's HEAD. It is set only if there are Tips.
 	Head run.Commit
@@ -40,7 +40,14 @@ func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error
 	for _, id := range w.detachedHeads() {
 		tips = append(tips, namedRef{name: "detached/" + run.Commit(id).Short(), id: id})
 	}
-	tips = slices.DeleteFunc(tips, func(tip namedRef) bool { return tip.id == now || tip.id == string(head) })
+	isHead := func(tip namedRef) bool { return tip.id == now || tip.id == string(head) }
+	tips = slices.DeleteFunc(tips, isHead)
+	live := len(tips)
+	for _, id := range w.formerHeads() {
+		if tip := (namedRef{name: "discarded/" + run.Commit(id).Short(), id: id}); !isHead(tip) {
+			tips = append(tips, tip)
+		}
+	}
 	stashes := w.stashes(refs)
 	if len(tips)+len(stashes) == 0 {
 		return Left{}, nil
@@ -55,9 +62,13 @@ func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error
 			left.Stashes = append(left.Stashes, run.Commit(id))
 		}
 	}
-	for _, tip := range tips {
+	for i, tip := range tips {
+		rivals := tips
+		if i < live { // A branch is still the holder's work if a discarded one continues it.
+			rivals = tips[:live]
+		}
 		id, err := w.withLentObjects().line(ctx, "rev-parse", "--verify", "--quiet", tip.id+"^{commit}")
-		if err != nil || !w.standsAlone(ctx, id, tips, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(left.Tips)), run.Commit(id)) {
+		if err != nil || !w.standsAlone(ctx, id, rivals, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(left.Tips)), run.Commit(id)) {
 			continue
 		}
 		if ok, err := w.importCommit(ctx, id, known); err != nil {

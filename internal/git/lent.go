@@ -132,6 +132,18 @@ func (w *Worktree) detachedHeads() []string {
 	return ids
 }
 
+// formerHeads returns the commits that HEAD has left by a checkout or a reset. They are
+// all that remains of a branch that the holder deleted.
+func (w *Worktree) formerHeads() []string {
+	var ids []string
+	for _, m := range w.reflog("logs/HEAD") {
+		if (strings.HasPrefix(m.message, "checkout: ") || strings.HasPrefix(m.message, "reset: ")) && !slices.Contains(ids, m.from) {
+			ids = append(ids, m.from)
+		}
+	}
+	return ids
+}
+
 // switches matches the reflog's entries for checking out a commit, or resetting to one by another name than HEAD.
 var switches = regexp.MustCompile(`^checkout: |^reset: moving to [^H@]`)
 

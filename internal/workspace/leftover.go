@@ -19,7 +19,8 @@ func StashRef(ref string) string { return ref + "-stash" }
 // ignoredRef names the sibling of ref that keeps the ignored files that look like work.
 func ignoredRef(ref string) string { return ref + "-ignored" }
 
-// tipKinds describes the lines of work that are kept at REF-KIND/NAME.
+// tipKinds describes the lines of work that are kept at REF-KIND/NAME. What the
+// holder discarded is kept too, but is not described, since nobody is asked to bring it back.
 var tipKinds = map[string]string{"heads": "the branch", "tags": "the tag", "detached": "the detached commit"}
 
 // keepCommits returns, by the refs that are to keep them, the holder's stash entries

@@ -27,6 +27,7 @@ func TestLeftoversAreKeptAndCanBeRestored(t *testing.T) {
 		`git worktree add -q "$TMPDIR/w"; cd "$TMPDIR/w"; c p`:                                               "-heads/w p",
 		"git checkout -q --orphan x; git rm -qrf .; c p; git checkout -q work":                               "-heads/x p",
 		"echo 2 >a; git stash -q; touch p; git stash -qu; git gc -q":                                         "-stash p, -stash-1 a",
+		"git checkout -qb x; c p; git checkout -qb y; c q; git checkout -q work; git branch -qD y":           "-heads/x p",
 		"touch .env; git stash -qa":                                                                          "-stash private .env",
 		"mkdir build; echo text >build/p.md; touch .env":                                                     "-ignored private build/p.md",
 		"git checkout -qb x; c p; echo more >>p":                                                             "",
