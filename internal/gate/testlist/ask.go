@@ -12,7 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-//go:embed helpers/bin/go helpers/testlist.cjs helpers/python/*.py helpers/python/*.dist-info
+//go:embed helpers/bin/go helpers/rust/cargo helpers/testlist.cjs helpers/python/*.py helpers/python/*.dist-info
 var helpers embed.FS
 
 // Ask returns the NAME=value settings that make runners name each test that they
@@ -33,8 +33,14 @@ func Ask(dir string, env []string) ([]string, error) {
 		return settings, nil // A search path cannot hold this directory.
 	}
 	settings = append(settings, prepend(env, "PYTHONPATH", filepath.Join(dir, "python"), ":"))
-	if _, ok := proc.LookPath("go", env); ok {
-		settings = append(settings, prepend(env, "PATH", filepath.Join(dir, "bin"), ":"))
+	var scripts []string // Each has a folder of its own, so that a program that is not installed does not seem to be.
+	for _, script := range []string{"bin/go", "rust/cargo"} {
+		if _, ok := proc.LookPath(filepath.Base(script), env); ok {
+			scripts = append(scripts, filepath.Join(dir, filepath.Dir(script)))
+		}
+	}
+	if len(scripts) > 0 {
+		settings = append(settings, prepend(env, "PATH", strings.Join(scripts, ":"), ":"))
 	}
 	return settings, nil
 }

@@ -98,7 +98,9 @@ func TestGo(t *testing.T) {
 	p.gate("go test -json ./api", true, api...)
 	p.logsAsUsual("go build $GOFLAGS ./... && go vet ./api && go list ./... && go run .", true)
 	// A gate that reads the output gets the usual one.
-	p.gate(`[ "$(go test ./api | wc -l)" -eq 1 ]`, true)
+	p.gate(`[ "$(go test ./api | wc -l)" -eq 1 ]`, true, api...)
+	p.gate(`go test ./broken >log; [ $? = 1 ] && grep -q 'FAIL: TestBad' log && ! grep -e === log`, true,
+		"shop/broken > TestBad", "shop/broken > TestBad > row", "shop/broken > TestGood")
 }
 
 func TestPytest(t *testing.T) {
@@ -170,7 +172,7 @@ func TestCargo(t *testing.T) {
 	p.Env = append(p.Env, "RUSTUP_HOME="+filepath.Join(home, ".rustup"))
 	p.Env = append(p.Env, proc.Named(os.Environ(), "RUSTUP_*")...)
 
-	p.gate("cargo test --offline", true,
+	p.gate("cargo test -q --offline", true,
 		"src/lib.rs (shop) > tests > holds", "src/lib.rs (shop) > tests > panics", "tests/api.rs (api) > holds",
 		"Doc-tests shop > src/lib.rs > limit", "Doc-tests shop > src/lib.rs > limit [#2]")
 }
