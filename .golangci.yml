@@ -48,6 +48,7 @@ linters:
             - github.com/symphony/symphony/internal/document
             - github.com/symphony/symphony/internal/glob
             - github.com/symphony/symphony/internal/fleet
+            - github.com/symphony/symphony/internal/sandbox/host
         effects:
           list-mode: lax
           files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**", "**/internal/pinned/**", "**/internal/database/**", "**/internal/sandbox/**"]

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +24,7 @@ import (
 
 	"github.com/symphony/symphony/internal/database/dbtest"
 	"github.com/symphony/symphony/internal/oracletest"
+	"github.com/symphony/symphony/internal/sandbox/sandboxtest"
 	"github.com/symphony/symphony/internal/tooltest"
 )
 
@@ -37,6 +40,7 @@ func TestMain(m *testing.M) {
 	// Scripts spend much of their time waiting. A -parallel flag still overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
 	testscript.Main(m, map[string]func(){"symphony": func() {
+		sandboxtest.Enter()
 		addCommitPoints()
 		main()
 	}})
@@ -59,6 +63,17 @@ func TestToolchainScripts(t *testing.T) {
 	tooltest.Need(t, "landlock", "mounts")
 	runScripts(t, "script/toolchains", "SYMPHONY_SANDBOX_WRITE=$WORK/signals",
 		"npm_config_offline=true", "npm_config_update_notifier=false", "npm_config_audit=false", "MISE_OFFLINE=1")
+}
+
+// TestTierScripts runs testdata/script/tiers in each tier of the sandbox, as root and as an ordinary
+// user. $TIER is the tier's name. Of a script's files, only the folder $WORK/said is opened to commands.
+func TestTierScripts(t *testing.T) {
+	slow(t)
+	t.Parallel()
+	sandboxtest.EachTier(t, func(t *testing.T, m sandboxtest.Machine) {
+		t.Parallel()
+		runScripts(t, "script/tiers", m.Setting, "TIER="+m.Tier, "SYMPHONY_SANDBOX_WRITE=$WORK/said")
+	})
 }
 
 // slow leaves a test to a run without -short.
@@ -103,7 +118,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			"repo": repo, "outside": outside, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
 			"event": event, "state": state, "landed": landed, "registry": registry, "example": example,
-			"postgres": postgres, "oracle": oracle(path),
+			"postgres": postgres, "serves": serves, "oracle": oracle(path),
 		},
 	})
 }
@@ -152,6 +167,22 @@ func outside(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	ts.Defer(func() { os.RemoveAll(dir) })
 	ts.Setenv(args[0], dir)
+}
+
+// serves NAME starts a web server on a loopback port, and sets the variable to the port.
+// serves -unix PATH starts one on a socket. Both answer "outside".
+func serves(ts *testscript.TestScript, _ bool, args []string) {
+	network, address := "tcp", "127.0.0.1:0"
+	if args[0] == "-unix" {
+		network, address = "unix", args[1]
+	}
+	listener, err := net.Listen(network, address)
+	ts.Check(err)
+	ts.Defer(func() { listener.Close() })
+	if tcp, ok := listener.Addr().(*net.TCPAddr); ok {
+		ts.Setenv(args[0], strconv.Itoa(tcp.Port))
+	}
+	go func() { _ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "outside") })) }()
 }
 
 // example PAGE TEXT writes the first fenced example with that text, from a page of the manual, to $WORK/example.

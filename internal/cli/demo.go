@@ -44,6 +44,12 @@ func (a *app) demo(ctx context.Context, dir string, web bool) (err error) {
 	screen.Field("watch", "db renames a method while web adds a call to the old name.\nGit merges the two cleanly, and the result does not build.")
 	fmt.Fprintln(a.out)
 
+	// The demo's agent is a script of Symphony's own, so it may run without a sandbox.
+	if e, err := inside.project("").Engine(ctx); err == nil {
+		_, err = e.Confinement()
+		inside.unconfined = err != nil
+		e.Memory.Close()
+	}
 	err = inside.run(ctx, runOptions{goal: demo.Goal, id: "login", base: "HEAD", web: web, confirm: web})
 
 	fmt.Fprintln(a.out)

@@ -62,8 +62,13 @@ func (a *app) prepareLaunch(ctx context.Context, s *session, o runOptions, scree
 	return l, nil
 }
 
-// checkAgents says who pays for each agent, and offers to install its adapter.
+// checkAgents says how agents are confined and who pays for each agent, and offers to install its adapter.
 func (l *attendance) checkAgents(ctx context.Context) error {
+	confinement, err := l.Engine.Confinement()
+	if err != nil {
+		return err
+	}
+	l.screen.Field("sandbox", confinement)
 	l.Engine.Agents.Checked = func(name, about string) { l.screen.Field("agent", name+": "+about) }
 	return l.CheckAgents(ctx, func(missing *pinned.Missing) error {
 		return l.offer(ctx, missing, "Symphony drives that agent through", missing)

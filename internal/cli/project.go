@@ -15,7 +15,7 @@ import (
 
 // project reads its settings from the file given, or else from the user's checkout.
 func (a *app) project(settingsFile string) launch.Project {
-	return launch.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ}
+	return launch.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, Unconfined: a.unconfined}
 }
 
 func (a *app) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx, a.dir, a.environ) }

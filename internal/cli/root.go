@@ -52,6 +52,8 @@ type app struct {
 	environ  []string
 	in       *os.File
 	out, err *os.File
+	// unconfined is for the demo, on a machine that has no sandbox.
+	unconfined bool
 }
 
 // Main runs the command line, and returns the exit code.

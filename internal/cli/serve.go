@@ -59,6 +59,10 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	defer host.Close()
+	confinement, err := host.Engine.Confinement()
+	if err != nil {
+		return err
+	}
 	site.Show(server.Backend{Runner: host, Store: host.Store, Patch: host.Engine.Patch, Contracts: host.Engine.Settings.Contracts})
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
@@ -73,9 +77,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 	if o.site.WebhookAddress != "" {
 		screen.Field("webhooks", site.WebhookURL())
 	}
-	if host.Engine.Unconfined != nil {
-		screen.Note(host.Engine.Unconfined.Error())
-	}
+	screen.Field("sandbox", confinement)
 	if site.Exposed() {
 		screen.Note("other machines can reach this address, and the token travels in the clear: put a TLS proxy before it, and give --public-url")
 	}

@@ -50,7 +50,7 @@ func (s Settings) check() error {
 	c.paths()
 	c.numbers()
 	c.notify()
-	c.machines()
+	c.sandbox()
 	c.env(s.source, s.Env)
 	return c.Err()
 }

@@ -79,14 +79,12 @@ func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
 	}
 }
 
-// sandbox has a command try to write where none may.
+// sandbox says which tier is in force. Since the user's settings may undo what the probe has
+// shown, it also has a command in a workspace try to write where none may.
 func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
-	switch {
-	case d.engine.Unconfined != nil:
-		d.say("sandbox", Warning, "%v", d.engine.Unconfined)
-		return
-	case d.engine.Sandbox == nil:
-		d.say("sandbox", Warning, "it is off, so agents and gates run with your rights: remove `sandbox: false`")
+	confinement, _ := d.engine.Confinement() // Examine has reported any error.
+	if d.engine.Sandbox == nil {
+		d.say("sandbox", Warning, "it is %s: remove `sandbox: false`", confinement)
 		return
 	}
 	probe := filepath.Join(d.engine.Repo.Dir, "symphony-probe")
@@ -101,7 +99,7 @@ func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
 	case os.Remove(probe) == nil:
 		d.say("sandbox", Warning, "it lets commands write to your git directory: narrow what `sandbox` or SYMPHONY_SANDBOX_WRITE grants")
 	default:
-		d.say("sandbox", OK, "a command could write to its workspace, and not to your git directory")
+		d.say("sandbox", OK, "%s", confinement)
 	}
 }
 

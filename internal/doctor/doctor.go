@@ -78,8 +78,11 @@ func (d *Doctor) Examine(ctx context.Context) {
 		d.say("parsers", Warning, "TypeScript, JavaScript and Python files count as wholes, since %v", syntax.ErrUnavailable)
 	}
 	d.store(ctx)
-	d.agents(ctx, head)
 	d.services(ctx)
+	if _, err := d.engine.Confinement(); d.failed("sandbox", err) {
+		return
+	}
+	d.agents(ctx, head)
 	d.commands(ctx, head)
 	d.listRefusals()
 }

@@ -34,9 +34,6 @@ func (e *Engine) Assist(ctx context.Context, a *store.Assignment) error {
 	if j.ID == 0 {
 		return context.Cause(working)
 	}
-	if e.Unconfined != nil {
-		j.notice(working, s.here(e.Unconfined.Error()))
-	}
 	if j.Stop != "" {
 		cancel()
 	}

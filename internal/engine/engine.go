@@ -24,6 +24,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -37,11 +38,11 @@ type Engine struct {
 	Workflows map[string]plan.Workflow
 	Checker   *check.Checker
 	Code      codeview.View
-	// Memory and Exchange come with the store. Sandbox is nil if nothing is confined, and Unconfined may say why.
-	Memory     *memory.Memory
-	Exchange   *Exchange
-	Sandbox    proc.Sandbox
-	Unconfined error
+	// Memory and Exchange come with the store.
+	Memory   *memory.Memory
+	Exchange *Exchange
+	// Sandbox is nil if the settings turn it off.
+	Sandbox *sandbox.Sandbox
 	// Environ is the user's whole environment. Commands see an allow-list of it.
 	Environ []string
 	// Home is where Symphony keeps what is not a repository's own.
@@ -69,6 +70,14 @@ func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) 
 		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
 		Sandbox: e.sandboxKey(),
 	}, err
+}
+
+// Confinement proves that the sandbox works, and says which tier is in force and what that leaves open.
+func (e *Engine) Confinement() (string, error) {
+	if e.Sandbox == nil {
+		return "off, so agents and gates run with all your rights", nil
+	}
+	return e.Sandbox.Describe()
 }
 
 // exposeSelf returns a path to this program in a folder that holds nothing

@@ -156,3 +156,18 @@ func (w *Worktree) prefetch(ctx context.Context, head run.Commit) {
 		}
 	}
 }
+
+// ObjectFolders returns the folders from which a lent .git reads the objects of a git
+// directory: its own, and those of the repositories from which it borrows in turn.
+func ObjectFolders(gitDir string) []string {
+	folders := []string{filepath.Join(gitDir, "objects")}
+	for i := 0; i < len(folders); i++ {
+		alternates, _ := os.ReadFile(filepath.Join(folders[i], "info", "alternates")) // Most have none.
+		for line := range strings.Lines(string(alternates)) {
+			if folder := absolute(folders[i], strings.TrimSpace(line)); filepath.Base(folder) == "objects" && !slices.Contains(folders, folder) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return append(folders, filepath.Join(gitDir, "lfs", "objects"))
+}

@@ -12,9 +12,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// CheckAgents shakes hands with each agent that the run will need, before
-// anything is spent. If install is set, it may supply a missing adapter.
+// CheckAgents proves that the sandbox works, and shakes hands with each agent that the run
+// will need, before anything is spent. If install is set, it may supply a missing adapter.
 func (l *Launch) CheckAgents(ctx context.Context, install func(*pinned.Missing) error) error {
+	if _, err := l.Engine.Confinement(); err != nil {
+		return err
+	}
 	var roles []string
 	if err := l.Log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.Opened) }); err != nil {
 		return err

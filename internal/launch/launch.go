@@ -116,9 +116,6 @@ func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
 }
 
 func (l *Launch) noteSurroundings() {
-	if l.Engine.Unconfined != nil {
-		l.notices = append(l.notices, l.Engine.Unconfined.Error())
-	}
 	if x := l.Engine.Exchange; x != nil {
 		l.notices = append(l.notices, fmt.Sprintf("agents' work goes to the remote %s before it is reviewed, under %s", x.Remote.Name, engine.RefsOf(l.Created.ID)))
 	} else if l.Log.Shared() {

@@ -33,6 +33,8 @@ type Project struct {
 	Environ      []string
 	// Pages, if set, is the address beneath which each run has a page.
 	Pages string
+	// Unconfined is `sandbox: false`, whatever the settings say.
+	Unconfined bool
 }
 
 // Getenv returns the value of one of the user's variables.
@@ -97,11 +99,14 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	e.Code.Sensitive = e.Checker.Holds
 	e.Memory = memory.Open(memory.Place{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
 	e.Agents = roster.New(settings, p.Environ, e.Home)
-	e.Sandbox, e.Unconfined = sandbox.New(settings.Sandbox, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Store: StoreDir(repo), Home: e.Home, Keys: e.Keys()}, p.Environ)
 	if e.Pool, err = workspace.NewPool(repo, e.Home); err != nil {
 		return nil, err
 	}
-	e.Pool.Host = workspace.Host{Sandbox: e.Sandbox, Environ: p.Environ, Shared: p.sharedPaths(repo, settings)}
+	e.Pool.Host = workspace.Host{Environ: p.Environ, Shared: p.sharedPaths(repo, settings)}
+	if !settings.Sandbox.Off && !p.Unconfined {
+		e.Sandbox = sandbox.New(settings, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Home: e.Home}, p.Environ)
+		e.Pool.Host.Sandbox = e.Sandbox
+	}
 	return e, nil
 }
 

@@ -120,9 +120,14 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	if err == nil {
 		err = e.Exchange.Ready(ctx)
 	}
+	var confinement string
+	if err == nil {
+		confinement, err = e.Confinement()
+	}
 	if err != nil {
 		return nil, err
 	}
+	w.Said("sandbox", confinement)
 	e.Agents.Checked = func(name, about string) { w.Said("agent", name+": "+about) }
 	if len(w.engines) == maxEngines {
 		clear(w.engines)

@@ -1,12 +1,11 @@
 package proc
 
 import (
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"io"
 	"os"
-	"path"
-	"strconv"
 	"syscall"
 )
 
@@ -14,33 +13,29 @@ import (
 // The supervisor cannot do that for it and still stay out of the command's reach.
 const confineFlag = "--internal-confine"
 
-// The descriptors that such a process is given.
+// The sockets that such a process is given.
 const (
-	rulesetFD = 3 + iota
-	// supervisorFD is a socket. It brings the order, and takes back any error.
+	// insideFD takes the files of an [Inside] to Symphony.
+	insideFD = 3 + iota
+	// supervisorFD brings the order, and takes back any error.
 	supervisorFD
 )
 
 // spawnConfined starts the command of an order under its confinement. It returns
 // once the command runs, so that a sandbox that fails is never taken for a command that fails.
 func (o order) spawnConfined(c Command, sys *syscall.SysProcAttr) (*os.Process, func() error, error) {
-	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, nil, err
 	}
-	syscall.CloseOnExec(ends[0])
-	syscall.CloseOnExec(ends[1])
-	ours, theirs := os.NewFile(uintptr(ends[0]), "command"), os.NewFile(uintptr(ends[1]), "supervisor")
 	defer ours.Close()
-	if len(o.Mounts) > 0 {
-		newMountNamespace(sys)
-	}
-	program, _ := self() // Where there is Landlock, it cannot fail.
+	o.Confinement.unshare(sys)
+	program, _ := self() // On Linux it cannot fail.
 	c.Args, c.Env = []string{os.Args[0], confineFlag}, Named(os.Environ(), "GOCOVERDIR", "GOMAXPROCS")
-	p, finish, err := spawn(program, c, sys, os.NewFile(firstHeldFD, "ruleset"), theirs)
+	p, finish, err := spawn(program, c, sys, os.NewFile(firstHeldFD, "inside"), theirs)
 	theirs.Close()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, errors.New("set up its sandbox: " + err.Error())
 	}
 	err = gob.NewEncoder(ours).Encode(o)
 	if failure, _ := io.ReadAll(ours); len(failure) > 0 {
@@ -52,7 +47,7 @@ func (o order) spawnConfined(c Command, sys *syscall.SysProcAttr) (*os.Process, 
 func becomeConfined() {
 	supervisor := os.NewFile(supervisorFD, "supervisor")
 	syscall.CloseOnExec(supervisorFD)
-	syscall.CloseOnExec(rulesetFD)
+	syscall.CloseOnExec(insideFD)
 	var o order
 	err := gob.NewDecoder(supervisor).Decode(&o)
 	if err == nil {
@@ -62,10 +57,37 @@ func becomeConfined() {
 	os.Exit(126)
 }
 
-// removeScratch leaves what it cannot remove to the owner of the [View].
-func (o order) removeScratch() {
-	for i := range o.Mounts {
-		_ = os.Chmod(path.Join(o.Scratch, strconv.Itoa(i), "work", "work"), 0o700) // The kernel makes it with no permissions.
+func socketPair() (ours, theirs *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
 	}
-	_ = os.RemoveAll(o.Scratch)
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return os.NewFile(uintptr(ends[0]), "ours"), os.NewFile(uintptr(ends[1]), "theirs"), nil
+}
+
+// sendInside sends a file with its position: that of its endpoint, or the next after those for the filter's.
+func sendInside(position, fd int) error {
+	return syscall.Sendmsg(insideFD, binary.NativeEndian.AppendUint32(nil, uint32(position)), syscall.UnixRights(fd), nil, syscall.MSG_DONTWAIT)
+}
+
+// receiveInside takes the files that were sent before the command started.
+func receiveInside(socket *os.File, listeners, supervisor int) Inside {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	files := make([]*os.File, listeners+1)
+	for {
+		position, control := make([]byte, 4), make([]byte, syscall.CmsgSpace(4))
+		_, n, _, _, err := syscall.Recvmsg(int(socket.Fd()), position, control, syscall.MSG_DONTWAIT)
+		if err != nil || n == 0 {
+			return Inside{Listeners: files[:listeners], Notifications: files[listeners], supervisor: supervisor}
+		}
+		fd := int(binary.NativeEndian.Uint32(control[syscall.CmsgLen(0):]))
+		syscall.CloseOnExec(fd)
+		_ = syscall.SetNonblock(fd, true) // So that closing the file ends a wait on it.
+		files[binary.NativeEndian.Uint32(position)] = os.NewFile(uintptr(fd), "inside")
+	}
 }

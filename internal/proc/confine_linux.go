@@ -3,10 +3,7 @@ package proc
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
-	"strconv"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -19,23 +16,62 @@ import (
 const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_NET_BIND_SERVICE
 
-// newMountNamespace gives an ordinary user a user namespace too, in which they
-// keep their ids and may mount.
-func newMountNamespace(sys *syscall.SysProcAttr) {
-	sys.Cloneflags = unix.CLONE_NEWNS
+// unshare has the process start in the namespaces that c needs.
+func (c *Confinement) unshare(sys *syscall.SysProcAttr) {
+	if len(c.Mounts) > 0 {
+		sys.Cloneflags |= unix.CLONE_NEWNS
+	}
+	if c.OwnNetwork {
+		sys.Cloneflags |= unix.CLONE_NEWNET
+	}
+	if !c.UserNamespace {
+		return
+	}
+	sys.Cloneflags |= unix.CLONE_NEWUSER
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
-		sys.Cloneflags |= unix.CLONE_NEWUSER
 		sys.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		sys.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
+		sys.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
+		return
 	}
+	// Root keeps every id, since package managers give files to other users.
+	setgroups, _ := os.ReadFile("/proc/self/setgroups")
+	sys.UidMappings, sys.GidMappings, sys.GidMappingsEnableSetgroups = allIDs("/proc/self/uid_map"), allIDs("/proc/self/gid_map"), string(setgroups) == "allow\n"
+}
+
+// allIDs maps each id of this user namespace to itself.
+func allIDs(mapFile string) (ids []syscall.SysProcIDMap) {
+	text, _ := os.ReadFile(mapFile) // Without it, the new namespace is refused.
+	for line := range strings.Lines(string(text)) {
+		var first, outside, count int
+		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
+			ids = append(ids, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: count})
+		}
+	}
+	return ids
 }
 
 // confineAndExec must stay on one thread, as it does during initialisation.
 func (o order) confineAndExec() error {
-	if err := o.mountAll(); err != nil {
-		return err
+	c := o.Confinement
+	for _, step := range []struct {
+		name string
+		do   func() error
+	}{
+		{"mount its files", c.mountAll},
+		{"set up its network", c.listenAll},
+		{"drop its privileges", dropPrivileges},
+		{"apply Landlock", c.Landlock.restrict},
+		{"apply seccomp", func() error { return c.Seccomp.install(len(c.Listen)) }},
+	} {
+		if err := step.do(); err != nil {
+			return fmt.Errorf("%s: %w", step.name, err)
+		}
 	}
+	return fmt.Errorf("start %s: %w", o.Program, syscall.Exec(o.Program, o.Args, lastOfEach(o.Env)))
+}
+
+func dropPrivileges() error {
 	// This also keeps root from getting its capabilities back by starting a program.
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
@@ -46,143 +82,66 @@ func (o order) confineAndExec() error {
 	}
 	// None is inheritable, so an ordinary user's command gets none.
 	kept := [2]unix.CapUserData{{Effective: had[0].Effective & keptCapabilities, Permitted: had[0].Permitted & keptCapabilities}}
-	if err := unix.Capset(&header, &kept[0]); err != nil {
-		return err
-	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, rulesetFD, 0, 0); errno != 0 {
-		return errno
-	}
-	return fmt.Errorf("start %s: %w", o.Program, syscall.Exec(o.Program, o.Args, lastOfEach(o.Env)))
+	return unix.Capset(&header, &kept[0])
 }
 
-// mountAll first makes each mount detached, while every path still leads to the
-// real file. Then it attaches them in order.
-func (o order) mountAll() error {
-	if len(o.Mounts) == 0 {
+func (l *Landlock) restrict() error {
+	if l == nil {
 		return nil
 	}
-	dir, err := unix.Getwd()
-	if err == nil {
-		err = unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: l.Handled, Scoped: l.Scoped}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return errno
 	}
-	if err != nil {
-		return fmt.Errorf("make a mount namespace: %w", err)
-	}
-	detached := make([]int, len(o.Mounts))
-	for i, m := range o.Mounts {
-		if detached[i], err = m.detached(path.Join(o.Scratch, strconv.Itoa(i))); err != nil {
-			return fmt.Errorf("mount %s: %w", m.Path, err)
+	for _, rule := range l.Rules {
+		for _, path := range rule.Paths {
+			if err := rule.add(ruleset, path); err != nil {
+				return fmt.Errorf("allow %s: %w", path, err)
+			}
 		}
 	}
-	for i, m := range o.Mounts {
-		if err := attach(detached[i], m.Path); err != nil {
-			return fmt.Errorf("mount %s: %w", m.Path, err)
-		}
-	}
-	for i, m := range o.Mounts {
-		switch m.Kind {
-		case MountHidden: // It had to be writable until it had its mount points.
-			err = unix.MountSetattr(detached[i], "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV})
-		case MountPrivate, MountOverlay:
-			err = AllowBeneath(rulesetFD, detached[i], o.WriteRights)
-		default:
-		}
-		if err != nil {
-			return fmt.Errorf("mount %s: %w", m.Path, err)
-		}
-	}
-	return os.Chdir(dir) // The old working directory lies beneath the new mounts.
-}
-
-// AllowBeneath adds to a Landlock ruleset the rights to an open file or folder.
-func AllowBeneath(ruleset uintptr, file int, rights uint64) error {
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(file)}
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
 }
 
-// detached returns the descriptor of a mount that is not yet attached anywhere.
-func (m Mount) detached(scratch string) (int, error) {
-	switch m.Kind {
-	case MountPrivate:
-		if err := os.MkdirAll(m.Upper, 0o700); err != nil {
-			return 0, err
-		}
-		return cloneTree(m.Upper)
-	case MountOverlay:
-		return m.overlay(scratch)
-	case MountHidden:
-		if info, err := os.Stat(m.Path); err == nil && !info.IsDir() {
-			return cloneTree(os.DevNull) // No device can be opened once the mount is nodev.
-		}
-		return newFileSystem("tmpfs", "mode=0755")
-	default:
-		tree, err := cloneTree(m.Path)
-		if errors.Is(err, fs.ErrNotExist) { // It has been removed since the plan was made.
-			return Mount{Kind: MountHidden}.detached(scratch)
-		}
-		if err == nil && m.Kind == MountReadOnly {
-			err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-		}
-		return tree, err
-	}
-}
-
-func cloneTree(path string) (int, error) {
-	return unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-}
-
-func (o Overlay) overlay(scratch string) (int, error) {
-	if o.Upper == "" {
-		o.Upper = path.Join(scratch, "upper")
-	}
-	// The options name descriptors, since a path may be too long for them, or hold a comma or a colon.
-	var names []string
-	for _, dir := range append(append([]string{path.Join(scratch, "work"), o.Upper}, o.Lower...), o.Path) {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return 0, err
-		}
-		fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
-		if err != nil {
-			return 0, err
-		}
-		names = append(names, "/proc/self/fd/"+strconv.Itoa(fd))
-	}
-	// Without volatile, each command's end would wait for the whole disk to be synced.
-	return newFileSystem("overlay", "workdir="+names[0], "upperdir="+names[1], "lowerdir="+strings.Join(names[2:], ":"), "index=off", "xino=off", "userxattr", "volatile")
-}
-
-func newFileSystem(kind string, options ...string) (int, error) {
-	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
-	for i := 0; i < len(options) && err == nil; i++ {
-		if key, value, ok := strings.Cut(options[i], "="); ok {
-			err = unix.FsconfigSetString(config, key, value)
-		} else {
-			err = unix.FsconfigSetFlag(config, key)
-		}
-	}
-	if err == nil {
-		err = unix.FsconfigCreate(config)
-	}
+func (r LandlockRule) add(ruleset uintptr, path string) error {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", kind, err)
+		return nil //nolint:nilerr // It is not there, or not for this user.
 	}
-	return unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
+	defer unix.Close(fd)
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: r.OnFile, Parent_fd: int32(fd)}
+	if isFolder(fd) {
+		rule.Allowed_access = r.OnFolder
+	}
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	// EBADFD is for what lies outside Landlock's view, such as a namespace. ENOMSG is for a rule without rights.
+	if errno != 0 && !errors.Is(errno, unix.EBADFD) && !errors.Is(errno, unix.ENOMSG) {
+		return errno
+	}
+	return nil
 }
 
-// attach makes the mount point if it is missing, as it is in a private or hidden folder.
-func attach(mount int, target string) error {
-	var root unix.Stat_t
-	if err := errors.Join(unix.Fstat(mount, &root), os.MkdirAll(path.Dir(target), 0o755)); err != nil {
-		return err
+func isFolder(fd int) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+// install sends the filter's listener, if it has one, at that position.
+func (s *Seccomp) install(position int) error {
+	if s == nil {
+		return nil
 	}
-	// If neither can be made, the mount point is there already, or MoveMount says what is wrong.
-	if root.Mode&unix.S_IFMT == unix.S_IFDIR {
-		_ = unix.Mkdir(target, 0o755)
-	} else {
-		_ = unix.Mknod(target, unix.S_IFREG|0o644, 0)
+	program := unix.SockFprog{Len: uint16(len(s.Program)), Filter: (*unix.SockFilter)(unsafe.Pointer(&s.Program[0]))}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, s.Flags, uintptr(unsafe.Pointer(&program)))
+	switch {
+	case errno != 0:
+		return errno
+	case s.Flags&unix.SECCOMP_FILTER_FLAG_NEW_LISTENER != 0:
+		return sendInside(position, int(listener))
 	}
-	return unix.MoveMount(mount, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	return nil
 }

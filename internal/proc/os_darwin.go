@@ -31,6 +31,6 @@ func processTable() []entry {
 	return table
 }
 
-func newMountNamespace(*syscall.SysProcAttr) {}
+func (*Confinement) unshare(*syscall.SysProcAttr) {}
 
 func (order) confineAndExec() error { return errors.ErrUnsupported }

@@ -42,49 +42,71 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 		close(p.ended)
 		return p, nil //nolint:nilerr // being stopped is an exit
 	}
-	var confinement Confinement
+	e := Enclosure{Command: c}
 	if c.Sandbox != nil {
-		enclosed, under, err := c.Sandbox.Enclose(c)
-		if err != nil {
+		var err error
+		if e, err = c.Sandbox.Enclose(c); err != nil {
 			return nil, c.wrap(err)
 		}
-		if c = enclosed; under != nil {
-			confinement = *under
-			defer confinement.Ruleset.Close()
-			c.Hold = append([]*os.File{confinement.Ruleset}, c.Hold...)
-		}
 	}
+	s, pid, err := e.start()
+	if err != nil {
+		e.close()
+		return nil, err
+	}
+	p.stop = sync.OnceFunc(s.stop)
+	go func() {
+		defer close(p.ended)
+		defer e.close()
+		defer context.AfterFunc(ctx, p.stop)()
+		exit, err := s.wait(pid)
+		p.exit, p.err = exit, c.wrap(err)
+	}()
+	return p, nil
+}
+
+func (e Enclosure) close() {
+	if e.Close != nil {
+		e.Close()
+	}
+}
+
+// start returns once the command runs, with its supervisor and its process id.
+func (e Enclosure) start() (_ *supervisor, pid int, err error) {
+	c := e.Command
 	program, err := c.program()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
+	}
+	o := order{Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env, Timeout: c.Timeout, Outcome: c.Outcome, Confinement: e.Confinement}
+	var inside *os.File
+	if e.Confinement != nil {
+		var theirs *os.File
+		if inside, theirs, err = socketPair(); err != nil {
+			return nil, 0, c.wrap(err)
+		}
+		defer inside.Close()
+		defer theirs.Close()
+		c.Hold = append([]*os.File{theirs}, c.Hold...)
 	}
 	s, err := startSupervisor(c)
 	if err != nil {
-		return nil, c.wrap(fmt.Errorf("start its supervisor: %w", err))
+		return nil, 0, c.wrap(fmt.Errorf("start its supervisor: %w", err))
 	}
-	p.stop = sync.OnceFunc(s.stop)
-
-	// A supervisor that cannot take the order has died, which wait reports.
-	_ = gob.NewEncoder(s.orders).Encode(order{
-		Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env,
-		Held: len(c.Hold), Timeout: c.Timeout, Outcome: c.Outcome,
-		Confined: confinement.Ruleset != nil, Mounts: confinement.Mounts, WriteRights: confinement.WriteRights, Scratch: confinement.Scratch,
-	})
+	o.Held = len(c.Hold)
+	_ = gob.NewEncoder(s.orders).Encode(o) // A supervisor that cannot take the order has died, which the next line finds.
 	var started report
 	if err := s.reports.Decode(&started); err != nil || started.Err != "" {
 		exit, _ := s.release()
 		if err != nil {
 			started.Err = "its supervisor ended early: " + exit.String()
 		}
-		return nil, c.wrap(errors.New(started.Err))
+		return nil, 0, c.wrap(errors.New(started.Err))
 	}
-	go func() {
-		defer close(p.ended)
-		defer context.AfterFunc(ctx, p.stop)()
-		exit, err := s.wait(started.Pid)
-		p.exit, p.err = exit, c.wrap(err)
-	}()
-	return p, nil
+	if e.Started != nil {
+		e.Started(receiveInside(inside, len(e.Confinement.Listen), s.process.Pid))
+	}
+	return s, started.Pid, nil
 }
 
 // Wait returns once the whole tree has ended and its output has been written.

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -11,11 +10,21 @@ import (
 
 // Sandbox confines the commands of a [Place].
 type Sandbox interface {
-	// Enclose returns the command to run in place of c. If that command does not
-	// confine itself, Enclose also returns the confinement to run it under.
-	Enclose(c Command) (Command, *Confinement, error)
+	// Enclose returns what to run in place of c.
+	Enclose(c Command) (Enclosure, error)
 	// Refusals returns the files that a command of p was refused, as far as its output shows them.
 	Refusals(p Place, output string) []Refusal
+}
+
+// Enclosure is a command as a sandbox wants it run.
+type Enclosure struct {
+	Command
+	// Confinement is nil if the command confines itself.
+	Confinement *Confinement
+	// Started, if set, is called once the command runs under its Confinement.
+	Started func(Inside)
+	// Close, if set, is called when the command's tree has ended, or could not start.
+	Close func()
 }
 
 // Refusal is something that a sandbox kept from a command.
@@ -39,30 +48,26 @@ const (
 // Replacement is a file that commands read in place of one in the user's home.
 type Replacement struct{ Path, With string }
 
-// Reach is the files and folders that a place's commands may use, beyond what
-// its sandbox allows every command.
+// Reach is what a place's commands may use, beyond what its sandbox allows every command.
 type Reach struct {
 	Read, Write []string
 	Replace     []Replacement
 	Hosts       host.List
-	// Sockets are unix sockets. Those in folders that the commands may write to need no mention.
+	// Variables are the user's own NAME=value settings, as in a .env file. The services that they name may be reached.
+	Variables []string
+	// Sockets are unix sockets. Those that the commands make themselves need no mention.
 	Sockets []string
-	// Hide cannot be read, apart from the paths in Except that lie in it.
-	Hide, Except []string
-	// View, if set, gives the commands their own version of shared folders.
+	// View, if set, lasts from one command to the next. Otherwise each command gets a new one.
 	View *View
 }
 
-// View replaces folders that all of a user's programs share. It needs a mount
-// namespace, so not every sandbox can provide it.
+// View holds the commands' own versions of the folders that all of a user's programs share.
 type View struct {
 	// Temp holds the private versions of /tmp and the other temporary folders.
 	Temp string
-	// Needs are paths that must stay visible even if they lie in the machine's own temporary folders.
-	Needs []string
-	// Scratch is for files that matter only while a command runs. It is on the
-	// same file system as each overlay's Upper.
-	Scratch  string
+	// Scratch is for the sandbox's own files. It is on the same file system as each overlay's Upper.
+	Scratch string
+	// Overlays need a mount namespace, so not every sandbox accepts them.
 	Overlays []Overlay
 }
 
@@ -73,13 +78,15 @@ type Overlay struct {
 	Lower []string
 	// Upper receives every change. If it is empty, changes end with the command.
 	Upper string
+	// Omit names the entries of the real folder that do not show.
+	Omit []string
 }
 
 // Reaching returns a copy of p whose commands may use more.
 func (p Place) Reaching(more Reach) Place {
 	p.Reach.Read, p.Reach.Write = slices.Concat(p.Reach.Read, more.Read), slices.Concat(p.Reach.Write, more.Write)
 	p.Reach.Hosts, p.Reach.Sockets = slices.Concat(p.Reach.Hosts, more.Hosts), slices.Concat(p.Reach.Sockets, more.Sockets)
-	p.Reach.Replace = slices.Concat(p.Reach.Replace, more.Replace)
+	p.Reach.Replace, p.Reach.Variables = slices.Concat(p.Reach.Replace, more.Replace), slices.Concat(p.Reach.Variables, more.Variables)
 	return p
 }
 
@@ -99,7 +106,7 @@ func (p Place) Concurrent() Place {
 	}
 	view := View{Temp: p.Reach.View.Temp, Scratch: p.Reach.View.Scratch}
 	for _, o := range p.Reach.View.Overlays {
-		view.Overlays = append(view.Overlays, Overlay{Path: o.Path, Lower: o.layers()})
+		view.Overlays = append(view.Overlays, Overlay{Path: o.Path, Lower: o.layers(), Omit: o.Omit})
 	}
 	p.Reach.View = &view
 	return p
@@ -126,33 +133,3 @@ func (p Place) Versions(dir string) (dirs []string) {
 	}
 	return append(dirs, dir)
 }
-
-// Confinement is what a process applies to itself before it becomes a command.
-type Confinement struct {
-	// Ruleset is a Landlock ruleset. [Start] closes it.
-	Ruleset *os.File
-	// Mounts, if there are any, are made in this order in a new mount namespace.
-	Mounts []Mount
-	// WriteRights are added to the ruleset for each mount that is [MountPrivate] or [MountOverlay].
-	WriteRights uint64
-	// Scratch is a folder for the overlays' own use, which is removed when the command has ended.
-	Scratch string
-}
-
-// Mount says what a confined command finds at a path.
-type Mount struct {
-	Kind MountKind
-	Overlay
-}
-
-// MountKind is one way of showing a path.
-type MountKind int
-
-// The kinds of mount.
-const (
-	MountPrivate  MountKind = iota // the folder Upper, in place of the real one
-	MountOverlay                   // the real folder with layers above it
-	MountReadOnly                  // the real file or folder, which cannot be changed
-	MountHidden                    // an empty folder, or a file that cannot be opened
-	MountWritable                  // the real file or folder
-)

@@ -32,11 +32,8 @@ type order struct {
 	Held         int
 	Timeout      time.Duration
 	Outcome      string
-	// A confined command's ruleset is the first file held. The rest is as in [Confinement].
-	Confined    bool
-	Mounts      []Mount
-	WriteRights uint64
-	Scratch     string
+	// With a Confinement, the first file held is the socket through which Symphony gets the [Inside].
+	Confinement *Confinement
 }
 
 // report is sent twice: when the command has started, and when its tree has ended.
@@ -81,7 +78,6 @@ func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, erro
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
-	defer o.removeScratch()
 	p, finish, err := o.start()
 	if err != nil {
 		return Exit{Code: -1}, err
@@ -117,7 +113,7 @@ func (o order) start() (*os.Process, func() error, error) {
 	c.Stdout, c.Stderr = outputs()
 	// A group of its own keeps the command's `kill 0` away from the supervisor.
 	sys := dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL)
-	if o.Confined {
+	if o.Confinement != nil {
 		return o.spawnConfined(c, sys)
 	}
 	return spawn(o.Program, c, sys)

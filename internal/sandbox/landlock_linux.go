@@ -1,89 +1,99 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
+	"net"
 	"os"
-	"path/filepath"
-	"unsafe"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/sandbox/host"
 )
 
-// landlock confines with the kernel's Landlock, which needs no privilege and no
-// other program. The ruleset is made here and enforced by the command's own
-// process, which the usual library, acting on its caller, has no way to do.
+// landlock needs no namespace and no privilege. Landlock confines a command's files, and a guard its connections.
 type landlock struct {
-	rules
-	version uintptr
+	abi     abi
+	guarded bool
 }
 
 // Rights, as Landlock counts them.
 const (
-	read = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
-	// onFiles are all that apply to anything but a folder.
-	onFiles     = read | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	readRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
+	// fileRights are all that apply to anything but a folder.
+	fileRights  = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	makeDevices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
-	// Folders can always be listed, or none above a hidden one could be.
-	handled = (unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1) &^ unix.LANDLOCK_ACCESS_FS_READ_DIR
+	// Folders can always be listed, since Bun and others list each one above the workspace.
+	basicRights = (unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1) &^ unix.LANDLOCK_ACCESS_FS_READ_DIR
 )
 
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"}
-
-func newLandlock(r rules) (proc.Sandbox, error) {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 || version < 2 { // The first lets no file move to another folder.
-		return nil, errors.New("this kernel does not offer Landlock as Linux 5.19 and later can")
+func (l landlock) traits() traits {
+	open := []string{"the names, modes and times of your files", "your terminals and /dev/shm"}
+	if l.abi < abiTruncate {
+		open = append(open, "emptying a file of yours")
 	}
-	return landlock{r, version}, nil
+	switch {
+	case !l.guarded && l.abi < abiSockets:
+		open = append(open, "the network", "unix sockets")
+	case !l.guarded:
+		open = append(open, "the network")
+	case canBorrowSockets():
+		open = append(open, "UDP and name lookups", "fixed ports, which can clash")
+	default:
+		open = append(open, "UDP and name lookups", "fixed ports, which can clash", "connections by a program that races the check")
+	}
+	return traits{name: "landlock", closes: l.guarded, leavesOpen: append(open, l.abi.leavesOpen()...)}
 }
 
-func (l landlock) Enclose(c proc.Command) (proc.Command, *proc.Confinement, error) {
-	attr := unix.LandlockRulesetAttr{Handled_access_fs: handled}
-	if l.version < 3 {
-		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+func (l landlock) prepareNetwork(p *policy) error {
+	switch {
+	case l.abi == 0:
+		return errors.New("this kernel does not offer Landlock as Linux 5.19 and later can")
+	case len(p.Reach.View.Overlays) > 0:
+		return errors.New("overlays need a mount namespace")
 	}
-	if l.version >= 6 {
-		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL
-	}
-	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
-	if errno != 0 {
-		return c, nil, fmt.Errorf("make its sandbox: %w", errno)
-	}
-	ruleset, reach := os.NewFile(fd, "ruleset"), l.reach(c.Reach)
-	if reach.Write = append(reach.Write, devices...); os.Geteuid() != 0 {
-		// Browsers set up their own sandboxes through it. For root it would open the kernel's settings.
-		reach.Write = append(reach.Write, "/proc")
-	}
-	confinement := &proc.Confinement{Ruleset: ruleset, WriteRights: attr.Handled_access_fs &^ makeDevices}
-	if err := errors.Join(allow(fd, read, reach.Read), allow(fd, confinement.WriteRights, reach.Write)); err != nil {
-		return c, nil, errors.Join(err, ruleset.Close())
-	}
-	if view := c.Reach.View; view != nil {
-		confinement.Mounts, confinement.Scratch = l.mounts(c), filepath.Join(view.Scratch, rand.Text())
-	}
-	return c, confinement, nil
+	return p.serveOnMachine()
 }
 
-// allow passes over the paths that are not there, or not for this user.
-func allow(ruleset uintptr, rights uint64, paths []string) error {
-	for _, path := range paths {
-		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
-		if err != nil {
-			continue
-		}
-		applicable := rights
-		if stat := (unix.Stat_t{}); unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-			applicable &= onFiles
-		}
-		err = proc.AllowBeneath(ruleset, fd, applicable)
-		unix.Close(fd)
-		if err != nil && !errors.Is(err, unix.EBADFD) { // That is for what lies outside Landlock's view, such as a namespace.
-			return fmt.Errorf("let its sandbox reach %q: %w", path, err)
+func (l landlock) enclose(p *policy) (proc.Enclosure, error) {
+	if err := p.useStandInHome(); err != nil {
+		return proc.Enclosure{}, err
+	}
+	var read []string
+	except := p.files.with(denied)
+	for _, path := range p.files.with(readable) {
+		read = append(read, cover(path, except)...)
+	}
+	write := slices.Concat(p.files.with(writable), devices, fields("/dev/ptmx /dev/pts /dev/shm"))
+	if os.Geteuid() != 0 { // Browsers set up their own sandboxes through it. For root it would open the kernel's settings.
+		write = append(write, "/proc")
+	}
+	connect := l.abi.since(abiSockets, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+	handled := basicRights | l.abi.since(abiTruncate, unix.LANDLOCK_ACCESS_FS_TRUNCATE) | connect
+
+	g := &guard{policy: p, enforcing: true, foreign: p.foreignSockets(), detours: map[uint16]uint16{}}
+	// The proxy must see what goes to a registry on this machine, to add its credential.
+	for _, credential := range p.network.rules.Credentials {
+		if to := credential.Host; to.Name == host.Localhost && g.detours[to.Port] == 0 {
+			listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+			if err != nil {
+				return proc.Enclosure{}, err
+			}
+			p.network.proxy.Forward(listener, to)
+			g.detours[to.Port] = listener.Addr().(*net.TCPAddr).AddrPort().Port()
 		}
 	}
-	return nil
+	return proc.Enclosure{
+		Command: p.Command,
+		Confinement: &proc.Confinement{
+			Landlock: &proc.Landlock{Handled: handled, Scoped: l.abi.scopes(), Rules: []proc.LandlockRule{
+				{Paths: read, OnFolder: readRights, OnFile: readRights},
+				{Paths: write, OnFolder: handled &^ makeDevices, OnFile: handled & fileRights},
+				{Paths: p.files.sockets, OnFolder: connect, OnFile: connect},
+			}},
+			Seccomp: filter{notify: l.guarded, strict: true}.compile(l.abi),
+		},
+		Started: g.serve,
+	}, nil
 }

@@ -1,18 +1,78 @@
 package sandbox
 
 import (
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/symphony/symphony/internal/proc"
 )
 
-var deniedLine = regexp.MustCompile(`(?im)^.*(permission denied|eacces|read-only file system).*$`)
+// A file that the sandbox denies is missing in one tier, and forbidden in another.
+var (
+	missingOrForbidden = regexp.MustCompile(`(?i)no such file|not found|enoent|cannot (open|find|access)|can't (cd|open)|does not exist|nosuchfile|filenotfound|` +
+		`nonexistent|permission denied|eacces|accessdenied|not permitted|read-only file system|erofs`)
+	triedToWrite = regexp.MustCompile(`(?i)read-only file system|erofs|\b(create|mkdir|touch|write|writing|remove)\b`)
+	forbidden    = regexp.MustCompile(`(?i)permission denied|eacces|accessdenied|not permitted`)
+	standInHome  = regexp.MustCompile(`^/.*/` + standInPrefix + `[0-9a-f]+(/|$)`)
+)
 
-func (r rules) Refusals(_ proc.Place, output string) (refusals []proc.Refusal) {
-	for _, line := range deniedLine.FindAllString(output, -1) {
-		for _, path := range absolutePath.FindAllString(line, -1) {
-			refusals = append(refusals, proc.Refusal{Access: proc.AccessRead, Target: path})
+// Refusals implements [proc.Sandbox]. It finds the paths in error messages that the user could have used.
+func (s *Sandbox) Refusals(place proc.Place, output string) (refusals []proc.Refusal) {
+	if s.settings.Sandbox.Wrap != "" || !missingOrForbidden.MatchString(output) {
+		return nil
+	}
+	if place.Reach.View == nil {
+		place.Reach.View = &proc.View{}
+	}
+	f := s.filesOf(proc.Command{Place: place, Args: []string{""}})
+	for line := range strings.Lines(output) {
+		if !missingOrForbidden.MatchString(line) {
+			continue
+		}
+		for _, path := range mentions(line) {
+			path = filepath.Clean(standInHome.ReplaceAllLiteralString(strings.TrimRight(path, "."), s.home()+"/"))
+			if r, ok := s.refusalOf(f, place.Reach.View.Overlays, path, line); ok && !slices.Contains(refusals, r) {
+				refusals = append(refusals, r)
+			}
 		}
 	}
 	return refusals
+}
+
+// refusalOf returns how the sandbox has caused an error about a path, if it has.
+func (s *Sandbox) refusalOf(f files, overlays []proc.Overlay, path, message string) (proc.Refusal, bool) {
+	nearest := path
+	for filepath.IsAbs(nearest) && !exists(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	resolved, err := filepath.EvalSymlinks(nearest)
+	if err != nil || !filepath.IsAbs(path) || strings.ContainsAny(path[len(nearest):], ":\t") || withinAny(resolved, []string{"/proc", "/sys"}) {
+		return proc.Refusal{}, false
+	}
+	has := f.at(resolved)
+	for _, o := range overlays {
+		if has != denied && withinAny(resolved, []string{o.Path}) {
+			if has = writable; withinAny(resolved, proc.ExpandAll(nil, o.Path, o.Omit...)) {
+				has = denied
+			}
+		}
+	}
+	// What could be read, or does not exist, can only have been forbidden to write.
+	writing := triedToWrite.MatchString(message) || forbidden.MatchString(message) && (has == readable || nearest != path)
+	switch {
+	case isSocket(path):
+		return proc.Refusal{Access: proc.AccessSocket, Target: path}, !slices.Contains(f.sockets, resolved) && has != writable
+	case writing:
+		// Only what exists can be allowed. For a new file, that is its folder, unless that would open too much.
+		if !s.tooWide(nearest) {
+			path = nearest
+		}
+		return proc.Refusal{Access: proc.AccessWrite, Target: path}, has != writable && nearest != "/" && unix.Access(resolved, unix.W_OK) == nil
+	default:
+		return proc.Refusal{Access: proc.AccessRead, Target: path}, has == denied && nearest == path && !s.tooWide(path) && unix.Access(resolved, unix.R_OK) == nil
+	}
 }

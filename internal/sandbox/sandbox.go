@@ -1,126 +1,171 @@
-// Package sandbox keeps agents and gates in their place. A confined command may
-// read all but what is hidden, and write only to what its [proc.Place]
-// reaches. docs/security.md says what that does not defend.
+// Package sandbox confines agents and gates. A confined command may use only the
+// files, hosts and sockets that its [proc.Place] and the user's settings allow.
+//
+// What a command may use is worked out once, as a policy. A tier then enforces
+// that policy with what the machine offers. docs/security.md says what each leaves open.
 package sandbox
 
 import (
-	"fmt"
+	"cmp"
+	"crypto/rand"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
+	"sync"
+	"time"
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/sandbox/registry"
+	"github.com/symphony/symphony/internal/scratch"
 )
 
 // Grounds are the folders that a sandbox is there to protect.
 type Grounds struct {
-	Checkout, GitDir, Store string
+	Checkout, GitDir string
 	// Home is Symphony's, with the workspaces in it.
 	Home string
-	// Keys holds the keys of attempts, whatever their repository.
-	Keys string
 }
 
-var refusal = regexp.MustCompile(`(?i).{0,160}(permission denied|eacces|read-only file system).{0,160}`)
+// Sandbox is the [proc.Sandbox] of one repository and its settings.
+type Sandbox struct {
+	settings   config.Settings
+	grounds    Grounds
+	environ    []string
+	registries *registry.Settings
+	tier       func() (tier, error)
 
-// Advise adds to a failed command's output that its sandbox may be the cause, if it looks so.
-func Advise(box proc.Sandbox, output string) string {
-	refused := strings.TrimSpace(refusal.FindString(output))
-	if box == nil || refused == "" {
-		return output
-	}
-	return fmt.Sprintf("%s\nIf the sandbox refused something that this needs (%s), list it under `sandbox: {write: […], read: […]}` in the settings. It must exist.", strings.TrimSpace(output), refused)
+	mu sync.Mutex
+	// installed is what every command may read, as it was found at that time.
+	installed files
+	foundAt   time.Time
 }
 
-// New returns the sandbox that settings ask for. It is nil if they ask for none,
-// and also, with an error that says why, if this machine has none to give.
-func New(settings config.Sandbox, grounds Grounds, environ []string) (proc.Sandbox, error) {
-	if settings.Off {
-		return nil, nil
-	}
-	_ = os.MkdirAll(grounds.Keys, 0o700) // Only what exists can be hidden. If it cannot be made, no key gets there.
-	r := rules{
-		hidden:  slices.Concat(user(environ).secrets(grounds), proc.ExpandAll(environ, grounds.Checkout, settings.Hide...)),
-		guarded: []string{grounds.Checkout, grounds.GitDir, grounds.Home},
-		granted: Granted(settings, grounds.Checkout, environ),
-	}
-	if settings.Wrap != "" {
-		return wrapper{r, settings.Wrap, grounds}, nil
-	}
-	box, err := newLandlock(r)
-	if err != nil {
-		return nil, fmt.Errorf("nothing is confined, since %w: agents and gates run with your rights. `sandbox: {wrap: …}` can put them in a container", err)
-	}
-	return box, nil
+// New returns a sandbox that chooses its tier when it is first used.
+func New(settings config.Settings, grounds Grounds, environ []string) *Sandbox {
+	s := &Sandbox{settings: settings, grounds: grounds, environ: environ, registries: registry.Find(environ, grounds.Checkout)}
+	s.tier = sync.OnceValues(s.chooseTier)
+	return s
 }
+
+// Secrets returns the credentials that the sandbox adds to requests, and keeps from commands.
+func (s *Sandbox) Secrets() []string { return s.registries.Secrets() }
 
 // Granted returns the paths that the user has opened to every command.
 func Granted(settings config.Sandbox, checkout string, environ []string) proc.Reach {
-	write := slices.Concat(settings.Write, filepath.SplitList(user(environ).get("SYMPHONY_SANDBOX_WRITE")))
-	return proc.Reach{Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, write...)}
+	more, _ := proc.LookupEnv("SYMPHONY_SANDBOX_WRITE", environ)
+	return proc.Reach{
+		Read:    proc.ExpandAll(environ, checkout, settings.Read...),
+		Write:   proc.ExpandAll(environ, checkout, slices.Concat(settings.Write, filepath.SplitList(more))...),
+		Sockets: proc.ExpandAll(environ, checkout, settings.Sockets...),
+	}
 }
 
-// rules are what a sandbox allows every command.
-type rules struct {
-	// hidden cannot be read. guarded cannot be written, even if it lies in a cache or a temporary folder.
-	hidden, guarded []string
-	// granted is the user's word, which overrules those.
-	granted proc.Reach
+// Enclose implements [proc.Sandbox].
+func (s *Sandbox) Enclose(c proc.Command) (proc.Enclosure, error) {
+	t, err := s.tier()
+	if err != nil {
+		return proc.Enclosure{}, err
+	}
+	return s.enclose(t, c)
 }
 
-// reach returns all that a command may use. It is worked out for each, since files come and go.
-func (r rules) reach(own proc.Reach) proc.Reach {
-	hidden := existing(r.hidden)
-	read := cover("/", append(existing(own.Hide), hidden...))
-	for _, path := range existing(own.Except) {
-		if !withinAny(path, hidden) {
-			read = append(read, cover(path, hidden)...)
+// A policy is one command, with all that it may use and all that must be released after it.
+type policy struct {
+	proc.Command
+	files   files
+	network network
+	// home is the user's, and own are Symphony's own folders. Their links are resolved.
+	home string
+	own  []string
+	// scratch is a folder for this command alone, which it cannot use. It is not made until it is needed.
+	scratch  string
+	cleanups []func()
+}
+
+func (s *Sandbox) enclose(t tier, c proc.Command) (proc.Enclosure, error) {
+	p := &policy{Command: c, home: s.home(), own: existing([]string{s.grounds.Home, s.grounds.GitDir})}
+	enclosure, err := s.fill(p, t)
+	if err != nil {
+		p.close()
+		return proc.Enclosure{}, err
+	}
+	enclosure.Close = p.close
+	return enclosure, nil
+}
+
+func (s *Sandbox) fill(p *policy, t tier) (_ proc.Enclosure, err error) {
+	if err := p.ensureView(); err != nil {
+		return proc.Enclosure{}, err
+	}
+	p.scratch = filepath.Join(p.Reach.View.Scratch, rand.Text())
+	p.onClose(func() { removeScratch(p.scratch) })
+
+	p.network = s.networkOf(p.Command)
+	p.onClose(p.network.proxy.Close)
+	if err := t.prepareNetwork(p); err != nil {
+		return proc.Enclosure{}, err
+	}
+	if p.network.filtered {
+		// The settings name the proxy, so commands that run at once may need different ones.
+		dir := filepath.Join(p.Reach.View.Scratch, "settings"+p.network.proxyPort())
+		if p.Place, err = s.registries.Apply(p.Place, dir, p.network.proxyAddress); err != nil {
+			return proc.Enclosure{}, err
 		}
 	}
-	return proc.Reach{Read: slices.Concat(read, r.granted.Read, own.Read), Write: slices.Concat(r.granted.Write, own.Write)}
+	p.files = s.filesOf(p.Command)
+	return t.enclose(p)
 }
 
-// existing returns where those of the paths that exist really are.
-func existing(paths []string) (found []string) {
-	for _, path := range paths {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			found = append(found, resolved)
-		}
-	}
-	return found
-}
-
-// cover returns paths that together hold all beneath root but the exceptions,
-// since Landlock can only allow. Links are left out: what they lead to has its own place.
-func cover(root string, except []string) (paths []string) {
-	if slices.Contains(except, root) {
+// ensureView gives a command that has no view of its own a new one, with a temporary folder.
+func (p *policy) ensureView() error {
+	if p.Reach.View != nil {
 		return nil
 	}
-	if !slices.ContainsFunc(except, func(path string) bool { return within(path, root) }) {
-		return []string{root}
+	folder, err := scratch.New()
+	if err != nil {
+		return err
 	}
-	entries, _ := os.ReadDir(root)
-	var names []string
-	for _, e := range entries {
-		if e.Type() != os.ModeSymlink {
-			names = append(names, e.Name())
-		}
+	p.onClose(folder.Remove)
+	p.Reach.View = &proc.View{Temp: filepath.Join(folder.Path, "view"), Scratch: filepath.Join(folder.Path, "scratch")}
+	if given, _ := proc.LookupEnv("TMPDIR", p.Env); withinAny(given, p.Reach.Write) {
+		return nil
 	}
-	for _, path := range except { // The way to them may be through a folder that cannot be listed.
-		if rest, below := strings.CutPrefix(path, strings.TrimSuffix(root, "/")+"/"); below {
-			names = append(names, strings.Split(rest, "/")[0])
-		}
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		paths = append(paths, cover(filepath.Join(root, name), except)...)
-	}
-	return paths
+	temp := filepath.Join(folder.Path, "tmp")
+	p.Place = p.With("TMPDIR=" + temp).Reaching(proc.Reach{Write: []string{temp}})
+	return os.Mkdir(temp, 0o700)
 }
 
-func within(path, dir string) bool {
-	return strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+func (p *policy) onClose(cleanup func()) { p.cleanups = append(p.cleanups, cleanup) }
+
+func (p *policy) close() {
+	for _, cleanup := range slices.Backward(p.cleanups) {
+		cleanup()
+	}
+}
+
+func (p *policy) refuse(access proc.Access, target string) {
+	if p.Refused != nil {
+		p.Refused(proc.Refusal{Access: access, Target: target})
+	}
+}
+
+// removeScratch leaves what it cannot remove to the owner of the view.
+func removeScratch(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		_ = os.Chmod(filepath.Join(dir, e.Name(), "work", "work"), 0o700) // The kernel makes an overlay's with no permissions.
+	}
+	_ = os.RemoveAll(dir)
+}
+
+func (s *Sandbox) home() string {
+	home := proc.Expand(s.environ, "/", "~")
+	resolved, _ := filepath.EvalSymlinks(home)
+	return cmp.Or(resolved, home)
+}
+
+// expand returns the paths of a list that is written with spaces between them.
+func (s *Sandbox) expand(list string) []string {
+	return proc.ExpandAll(s.environ, "/", fields(list)...)
 }

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,21 +11,29 @@ import (
 
 // wrapper hands each command to a script of the user's, which runs it in a container.
 type wrapper struct {
-	rules
 	script  string
-	grounds Grounds
+	sandbox *Sandbox
 }
 
-func (w wrapper) Enclose(c proc.Command) (proc.Command, *proc.Confinement, error) {
-	if c.Reach.View != nil {
-		return c, nil, errors.New("`sandbox.wrap` decides the mounts")
+func (wrapper) traits() traits {
+	return traits{name: "your `wrap` script", leavesOpen: []string{"whatever your container does"}}
+}
+
+func (wrapper) prepareNetwork(p *policy) error {
+	if len(p.Reach.View.Overlays) > 0 {
+		return errors.New("`sandbox.wrap` decides the mounts")
 	}
+	return nil
+}
+
+func (w wrapper) enclose(p *policy) (proc.Enclosure, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return c, nil, err
+		return proc.Enclosure{}, err
 	}
-	// A workspace borrows the repository's objects, and agents call Symphony through its link.
-	read := slices.Concat(c.Reach.Read, w.granted.Read, []string{filepath.Join(w.grounds.GitDir, "objects"), filepath.Join(w.grounds.Home, "bin"), self})
+	c, s := p.Command, w.sandbox
+	granted := Granted(s.settings.Sandbox, s.grounds.Checkout, s.environ)
+	read := slices.Concat(c.Reach.Read, c.Reach.Sockets, granted.Read, granted.Sockets, []string{self})
 	var names []string
 	for _, setting := range c.Env {
 		name, _, _ := strings.Cut(setting, "=")
@@ -34,11 +41,11 @@ func (w wrapper) Enclose(c proc.Command) (proc.Command, *proc.Confinement, error
 	}
 	c.Place = c.With(
 		"WRAP_READ="+lines(read),
-		"WRAP_WRITE="+lines(slices.Concat(c.Reach.Write, w.granted.Write)),
+		"WRAP_WRITE="+lines(slices.Concat(c.Reach.Write, granted.Write)),
 		"WRAP_ENV="+strings.Join(names, "\n"),
 	)
 	c.Args = slices.Concat(proc.Shell(w.script), []string{"sandbox"}, c.Args)
-	return c, nil, nil
+	return proc.Enclosure{Command: c}, nil
 }
 
 // lines lists the paths that exist, each folder before what it holds, as mounts must come.

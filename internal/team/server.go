@@ -125,7 +125,7 @@ func (s *Server) Admit(c Caller) (_ proc.Place, revoke func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sessions[token] = admitted
-	place := c.Place.With(socketVariable+"="+s.socket(), keyVariable+"="+c.Key).Reaching(proc.Reach{Read: []string{s.dir.Path, c.Key}})
+	place := c.Place.With(socketVariable+"="+s.socket(), keyVariable+"="+c.Key).Reaching(proc.Reach{Read: []string{c.Key}, Sockets: []string{s.socket()}})
 	return place, func() {
 		s.mu.Lock()
 		delete(s.sessions, token)

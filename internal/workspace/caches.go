@@ -29,6 +29,8 @@ type cache struct {
 	// downloads are patterns for the parts that hold nothing of the repository's own, or
 	// only under the hash of its content. One workspace may share those with the others.
 	downloads string
+	// only, if set, are patterns for all that commands may see of the user's folder.
+	only string
 }
 
 var (
@@ -36,6 +38,10 @@ var (
 		program: "sh", folders: "$XDG_CACHE_HOME", variable: "XDG_CACHE_HOME",
 		linked:    "ms-playwright* puppeteer Cypress huggingface",
 		downloads: "ms-playwright* puppeteer Cypress node/corepack node-gyp pip/http* pnpm pypoetry/artifacts uv/archive-* uv/wheels-* yarn composer",
+		// Browsers, mail programs and command-line clients keep private things here too.
+		only: `go go-build go-mod golangci-lint gopls staticcheck ms-playwright* puppeteer Cypress selenium electron* prisma node node-gyp typescript
+			pnpm yarn deno pip pip-tools pipenv pypoetry uv pdm hatch virtualenv pre-commit huggingface torch composer mise
+			ccache sccache bazel* zig coursier fontconfig`,
 	}
 	// goBuildCache is keyed by content, so it stays from one holder to the next.
 	goBuildCache = cache{program: "go", folders: "$GOCACHE", variable: "GOCACHE", downloads: "."}
@@ -44,7 +50,7 @@ var (
 
 	caches = []cache{
 		generalCache, goBuildCache, mavenCache,
-		{program: "go", folders: "$GOPATH/pkg/sumdb", variable: "GOPATH", linked: "bin src"},
+		{program: "go", folders: "$GOPATH/pkg/sumdb", variable: "GOPATH", linked: "bin"},
 		{program: "go", folders: "$GOMODCACHE", variable: "GOMODCACHE", downloads: "."},
 		{program: "npm", folders: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", variable: "npm_config_cache", downloads: "_cacache"},
 		{program: "corepack", folders: "$COREPACK_HOME", variable: "COREPACK_HOME", downloads: "."},
@@ -109,7 +115,8 @@ func (w *Workspace) canMount(ctx context.Context) bool {
 	p := w.pool
 	p.mountProbe.Do(func() {
 		if p.Host.Sandbox != nil {
-			place := proc.Place{Dir: "/", Sandbox: p.Host.Sandbox, Reach: proc.Reach{View: w.view()}}
+			view := &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName), Overlays: w.overlays()}
+			place := proc.Place{Dir: "/", Sandbox: p.Host.Sandbox, Reach: proc.Reach{View: view}}
 			exit, err := proc.Run(context.WithoutCancel(ctx), proc.Command{Place: place, Args: proc.Shell(":")})
 			p.mounts = err == nil && exit.OK()
 		}
@@ -121,7 +128,7 @@ func (w *Workspace) canMount(ctx context.Context) bool {
 func (w *Workspace) withCaches(place proc.Place) proc.Place {
 	env := w.pool.Host.withGoSettings()
 	if w.layered {
-		place.Reach.View = w.view()
+		place.Reach.View.Overlays = w.overlays()
 		if stores := proc.ExpandAll(env, "/", "$pnpm_config_store_dir", "$npm_config_store_dir", "$PNPM_HOME/store"); len(stores) > 0 {
 			place = w.withPnpmStore(place, stores[0])
 		}
@@ -135,11 +142,12 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 			continue
 		}
 		dir := w.movedCache(c.cache)
-		place = place.With(c.variable + "=" + dir).Reaching(proc.Reach{Write: []string{dir}})
+		place = place.With(c.variable + "=" + dir).Reaching(proc.Reach{Read: w.pool.linkedFolders(c.cache), Write: []string{dir}})
 		switch c.variable {
 		case "GOMODCACHE": // The user's downloads serve as the first proxy.
 			downloads := filepath.Join(proc.Expand(env, "/", "$GOMODCACHE"), "cache", "download")
 			place = place.With("GOPROXY=" + (&url.URL{Scheme: "file", Path: downloads}).String() + "," + valueOr(env, "GOPROXY", "https://proxy.golang.org,direct"))
+			place = place.Reaching(proc.Reach{Read: []string{downloads}})
 		case "PNPM_HOME":
 			// pnpm keeps its locks in /tmp, whatever TMPDIR says.
 			locks := "/tmp/pnpm-store-operation-locks-" + strconv.Itoa(os.Getuid())
@@ -191,6 +199,12 @@ func (w *Workspace) makeMovedCaches() error {
 		}
 	}
 	return nil
+}
+
+// linkedFolders returns the folders of the user's to which a moved cache has links. The sandbox decides about their settings files.
+func (p *Pool) linkedFolders(c cache) []string {
+	users := proc.Expand(p.Host.Environ, "/", "$"+c.variable)
+	return slices.DeleteFunc(proc.ExpandAll(nil, users, matching(users, c.linked)...), func(path string) bool { return !isFolder(path) })
 }
 
 // matching returns the paths within a folder that match any of some patterns.

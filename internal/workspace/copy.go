@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,21 @@ func (s sources) key() string {
 		parts = append(parts, file.path, fmt.Sprint(stampOf(file.info, ForAgents)))
 	}
 	return digest(parts...)
+}
+
+var envLine = regexp.MustCompile(`(?m)^[\s\x{feff}]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']*)`)
+
+// variables returns the settings in those of the files that are .env files, each with the first word of its value.
+func (s sources) variables(root string) (settings []string) {
+	for _, file := range s {
+		if name := path.Base(file.path); strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") {
+			text, _ := os.ReadFile(filepath.Join(root, file.path)) // The copying reports any error.
+			for _, match := range envLine.FindAllStringSubmatch(string(text), -1) {
+				settings = append(settings, match[1]+"="+match[2])
+			}
+		}
+	}
+	return settings
 }
 
 // sources finds the untracked files of the user's checkout that patterns match.

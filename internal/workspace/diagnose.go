@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -17,7 +15,7 @@ import (
 // differs from a fresh clone in the user's shell. It returns the cause and what to
 // set, or "" if it finds none. env is what was given to [Workspace.Place].
 func (w *Workspace) Difference(env []string, output string) string {
-	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, w.refusedPath, w.hiddenTemp, refusingTool, w.withheldVariable} {
+	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, refusingTool, w.withheldVariable} {
 		if difference := find(env, output); difference != "" {
 			return difference
 		}
@@ -59,50 +57,6 @@ func (w *Workspace) hiddenCheckout(_ []string, output string) string {
 		if relative, ok := w.pool.inCheckout(path); ok && w.pool.Host.Sandbox != nil {
 			return fmt.Sprintf("a tool uses %s, which is in your checkout and not in the tree under test. "+
 				"Install or link the project in `setup` instead. Or, if that is no part of this repository's code, set `sandbox: {read: [%s]}`", path, relative)
-		}
-	}
-	return ""
-}
-
-var (
-	refusal      = regexp.MustCompile(`(?im)^.*(permission denied|eacces|accessdenied|read-only file system|erofs).*$`)
-	absolutePath = regexp.MustCompile(`(?:^|[\s'"‘(=` + "`" + `])(/[^\s:;,'"’)` + "`" + `]+)`)
-)
-
-// refusedPath finds a path that the sandbox refused, although the user may write to it.
-func (w *Workspace) refusedPath(_ []string, output string) string {
-	if w.pool.Host.Sandbox == nil {
-		return ""
-	}
-	for _, line := range refusal.FindAllString(output, -1) {
-		for _, match := range slices.Backward(absolutePath.FindAllStringSubmatch(line, -1)) {
-			path := match[1]
-			for !exists(path) {
-				path = filepath.Dir(path)
-			}
-			if !isOrWithin(path, w.root) && !isOrWithin(path, w.Temp) && unix.Access(path, unix.W_OK) == nil {
-				return fmt.Sprintf("the sandbox refused %s. If the command needs it, list it under `sandbox: {write: […]}` or `sandbox: {read: […]}`. It must exist", match[1])
-			}
-		}
-	}
-	return ""
-}
-
-var notFound = regexp.MustCompile(`(?im)^.*(no such file|not found|enoent|cannot open|can't (cd|open)).*$`)
-
-// hiddenTemp finds a file that exists in the real /tmp, and not in the private one.
-func (w *Workspace) hiddenTemp(_ []string, output string) string {
-	if !w.layered {
-		return ""
-	}
-	for _, line := range notFound.FindAllString(output, -1) {
-		for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
-			path := match[1]
-			temporary := within(path, "/tmp") || within(path, "/var/tmp")
-			own := within(path, w.root) || within(path, w.Temp)
-			if temporary && !own && exists(path) {
-				return fmt.Sprintf("each workspace has temporary folders of its own, so it lacks %s. If the command needs that, set `sandbox: {read: [%[1]s]}`", path)
-			}
 		}
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -20,13 +21,14 @@ import (
 func (w *Workspace) Place(env []string) proc.Place {
 	place := proc.Place{
 		Dir: w.Dir, Env: w.redirect(env), Hold: slices.Clone(w.locks), Sandbox: w.pool.Host.Sandbox,
-		Reach: proc.Reach{Read: []string{w.own(toolsName)}, Write: []string{w.Dir, w.Temp}},
+		Reach: proc.Reach{
+			Read:  append(w.pool.pythonEnvironments(), w.own(toolsName), filepath.Join(w.pool.home, "bin")),
+			Write: []string{w.Dir, w.Temp}, Variables: w.copiedVariables,
+			View: &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName)},
+		},
 	}
-	if w.forGates() {
-		place.Reach.Hide, place.Reach.Except = []string{w.pool.repo.Root}, w.pool.shared()
-		for _, p := range w.layout.parts {
-			place.Reach.Except = append(place.Reach.Except, p.gitDir)
-		}
+	for _, p := range w.layout.parts {
+		place.Reach.Read = append(place.Reach.Read, git.ObjectFolders(p.gitDir)...)
 	}
 	return w.withToolSettings(w.withCaches(place)).With(
 		"PWD="+w.Dir,

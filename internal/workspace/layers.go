@@ -39,12 +39,8 @@ func (w *Workspace) layerOf(name, cachePath string) string {
 	return filepath.Join(w.layer(name), filepath.Base(cachePath)+"-"+digest(cachePath)[:8])
 }
 
-// view returns the private temporary folders and the overlays of the workspace's commands.
-func (w *Workspace) view() *proc.View {
-	view := &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName)}
-	for _, l := range w.pool.links() {
-		view.Needs = append(view.Needs, l.target)
-	}
+// overlays returns the workspace's versions of the user's caches.
+func (w *Workspace) overlays() (overlays []proc.Overlay) {
 	for _, c := range w.pool.caches() {
 		layers := []string{holderLayer, setupLayer, sharedLayer}
 		if c.cache == goBuildCache {
@@ -53,16 +49,25 @@ func (w *Workspace) view() *proc.View {
 			layers = layers[1:]
 		}
 		for _, path := range c.paths {
-			overlay := proc.Overlay{Path: path, Upper: w.layerOf(layers[0], path)}
+			overlay := proc.Overlay{Path: path, Upper: w.layerOf(layers[0], path), Omit: c.omitted(path)}
 			for _, name := range layers[1:] {
 				overlay.Lower = append(overlay.Lower, w.layerOf(name, path))
 			}
-			if !slices.ContainsFunc(view.Overlays, func(o proc.Overlay) bool { return o.Path == path }) {
-				view.Overlays = append(view.Overlays, overlay)
+			if !slices.ContainsFunc(overlays, func(o proc.Overlay) bool { return o.Path == path }) {
+				overlays = append(overlays, overlay)
 			}
 		}
 	}
-	return view
+	return overlays
+}
+
+// omitted returns the entries of a cache's folder that belong to other programs than toolchains.
+func (c cache) omitted(dir string) []string {
+	if c.only == "" {
+		return nil
+	}
+	wanted := matching(dir, c.only)
+	return slices.DeleteFunc(matching(dir, "*"), func(name string) bool { return slices.Contains(wanted, name) })
 }
 
 // ShareCaches lets all workspaces use what this one has downloaded, and what Go has compiled.

@@ -17,18 +17,20 @@ import (
 // findShared returns the paths in the user's checkout that are no part of the
 // project's code, and that workspaces use where they are.
 func (p *Pool) findShared() []string {
-	env := p.Host.Environ
-	shared := slices.Concat([]string{p.repo.Dir, p.home}, p.Host.Shared, proc.ExpandAll(env, "/", "~"))
-	for _, dir := range filepath.SplitList(valueOr(env, "PATH", "")) {
-		if isPythonEnvironment(filepath.Dir(dir)) {
-			shared = append(shared, filepath.Dir(dir))
-		}
-	}
-	shared = append(shared, proc.ExpandAll(env, "/", "$VIRTUAL_ENV", "$CONDA_PREFIX")...)
+	shared := slices.Concat([]string{p.repo.Dir, p.home}, p.Host.Shared, proc.ExpandAll(p.Host.Environ, "/", "~"), p.pythonEnvironments())
 	for i, path := range shared {
 		shared[i] = resolve(path)
 	}
 	return slices.DeleteFunc(shared, func(path string) bool { return !isOrWithin(path, p.repo.Root) })
+}
+
+// pythonEnvironments returns the user's active ones, which often lie in their checkout.
+func (p *Pool) pythonEnvironments() []string {
+	dirs := proc.ExpandAll(p.Host.Environ, "/", "$VIRTUAL_ENV", "$CONDA_PREFIX")
+	for _, dir := range filepath.SplitList(valueOr(p.Host.Environ, "PATH", "")) {
+		dirs = append(dirs, filepath.Dir(dir))
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !isPythonEnvironment(dir) || dir == p.repo.Root })
 }
 
 func isPythonEnvironment(dir string) bool {

@@ -97,6 +97,7 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	if err != nil {
 		return nil, fmt.Errorf("find the files to copy: %w", err)
 	}
+	w.copiedVariables = sources.variables(w.pool.repo.Root)
 	place := w.Place(s.Env)
 	place.Refused = s.Refused
 	surroundings := digest(slices.Sorted(slices.Values(place.Env))...)

@@ -22,7 +22,7 @@ const (
 	cargoTargetName = "cargo-target" // stands in for the user's CARGO_TARGET_DIR
 	buildsName      = "builds"       // from what, and until when, build tools' results are valid
 	privateTempName = "tmp"          // stands in for /tmp
-	scratchName     = "scratch"      // the overlays' working folders
+	scratchName     = "scratch"      // the sandbox's own files
 	toolsName       = "tools"        // what leads tools from the user's checkout to the workspace
 	clockName       = "clock"        // written to read the file system's time
 )
@@ -42,8 +42,10 @@ type Workspace struct {
 	root  string
 	locks []*os.File
 	port  int
-	// layered says that commands have overlays and private temporary folders.
+	// layered says that commands have overlays.
 	layered bool
+	// copiedVariables are the settings in the .env files that were copied from the user's checkout.
+	copiedVariables []string
 
 	stage    stage
 	head     run.Commit

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// standInPrefix begins the name of a stand-in home.
+const standInPrefix = "home-"
+
+// useStandInHome points HOME at a folder with links to what a command may use of the user's home. It is
+// for tiers that cannot mount: most tools pass over a file that is missing, and fail on one that is forbidden.
+func (p *policy) useStandInHome() error {
+	given, _ := proc.LookupEnv("HOME", p.Env)
+	if resolved, _ := filepath.EvalSymlinks(given); resolved != p.home || p.home == "" || p.files.at(p.home) == writable {
+		return nil
+	}
+	links := p.homeLinks()
+	// A name that follows from the content lets commands share one, and keeps it from changing under them.
+	dir := filepath.Join(p.Reach.View.Scratch, fmt.Sprintf("%s%.6x", standInPrefix, sha256.Sum256(fmt.Append(nil, links))))
+	if !exists(dir) {
+		draft := filepath.Join(p.scratch, "home")
+		err := os.MkdirAll(draft, 0o700)
+		for name, target := range links {
+			link := filepath.Join(draft, name)
+			err = cmp.Or(err, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(target, link))
+		}
+		if err := cmp.Or(err, os.Rename(draft, dir)); err != nil && !exists(dir) { // Another command may have been first.
+			return fmt.Errorf("make its home folder: %w", err)
+		}
+	}
+	p.files.set(readable, dir)
+	p.Place = p.With("HOME=" + dir)
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"} {
+		if value, _ := proc.LookupEnv(name, p.Env); within(value, given) && p.files.at(value) == denied {
+			p.Place = p.With(name + "=" + filepath.Join(dir, value[len(given):]))
+		}
+	}
+	return nil
+}
+
+// homeLinks returns the target of each link, by its path within the home. No link lies in another.
+func (p *policy) homeLinks() map[string]string {
+	except := slices.Concat(p.files.with(denied), slices.Collect(maps.Keys(p.files.replaced)))
+	targets := map[string]string{}
+	allowed := slices.Concat(p.files.with(readable), p.files.with(writable), p.files.sockets, slices.Collect(maps.Keys(p.files.links)))
+	if p.files.at(p.home) == readable {
+		allowed = append(allowed, p.home)
+	}
+	for _, path := range allowed {
+		if withinAny(path, []string{p.home}) && !withinAny(path, p.own) {
+			for _, part := range cover(path, except) {
+				targets[part] = part
+			}
+		}
+	}
+	maps.Copy(targets, p.files.replaced)
+
+	links := map[string]string{}
+	var linked []string
+	for _, path := range slices.Sorted(maps.Keys(targets)) {
+		if within(path, p.home) && !withinAny(path, linked) {
+			links[path[len(p.home):]], linked = targets[path], append(linked, path)
+		}
+	}
+	return links
+}

@@ -1,0 +1,90 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+// machineListeners returns the TCP listeners of Symphony's own network.
+func machineListeners() listeners { return listenersOf(os.Getpid()) }
+
+// listenersOf returns the TCP listeners in the network namespace of a process.
+func listenersOf(pid int) listeners {
+	const listening = 0x0a
+	found := listeners{}
+	view, err := procfs.NewFS(fmt.Sprint("/proc/", pid))
+	if err != nil {
+		return found
+	}
+	four, _ := view.NetTCP()
+	six, _ := view.NetTCP6() // Some machines have no IPv6.
+	for _, socket := range slices.Concat(four, six) {
+		if socket.St == listening {
+			found[uint16(socket.LocalPort)] = append(found[uint16(socket.LocalPort)], socket.Inode)
+		}
+	}
+	return found
+}
+
+// boundSockets returns the unix sockets of Symphony's own network by their names. An abstract name begins with @.
+func boundSockets() map[string][]uint64 {
+	table, _ := os.ReadFile("/proc/self/net/unix")
+	found := map[string][]uint64{}
+	for line := range strings.Lines(string(table)) {
+		// procfs would cut a path at its first space.
+		var skipped string
+		var inode uint64
+		if _, err := fmt.Sscan(line, &skipped, &skipped, &skipped, &skipped, &skipped, &skipped, &inode); err == nil {
+			if i := strings.IndexAny(line, "/@"); i >= 0 {
+				name := strings.TrimSuffix(line[i:], "\n")
+				found[name] = append(found[name], inode)
+			}
+		}
+	}
+	return found
+}
+
+// foreignSockets returns the sockets of other programs that lie among the files that a command may use.
+func (p *policy) foreignSockets() (paths []string) {
+	own := existing(p.Reach.Write)
+	for name := range boundSockets() {
+		path, err := filepath.EvalSymlinks(name)
+		if err == nil && filepath.IsAbs(path) && p.files.at(path) != denied && !withinAny(path, slices.Concat(own, p.files.sockets)) && isSocket(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// holds reports whether some processes have all of these sockets open between them.
+func holds(pids []int, sockets []uint64) bool {
+	missing := map[string]bool{}
+	for _, inode := range sockets {
+		missing[fmt.Sprintf("socket:[%d]", inode)] = true
+	}
+	for i := 0; i < len(pids) && len(missing) > 0; i++ {
+		if process, err := procfs.NewProc(pids[i]); err == nil {
+			targets, _ := process.FileDescriptorTargets()
+			for _, target := range targets {
+				delete(missing, target)
+			}
+		}
+	}
+	return len(missing) == 0
+}
+
+// processesIn returns the other processes that work in a folder.
+func processesIn(dir string) (pids []int) {
+	processes, _ := procfs.AllProcs()
+	for _, process := range processes {
+		if cwd, err := process.Cwd(); err == nil && withinAny(cwd, []string{dir}) && process.PID != os.Getpid() {
+			pids = append(pids, process.PID)
+		}
+	}
+	return pids
+}

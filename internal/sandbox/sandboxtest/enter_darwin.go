@@ -1,0 +1,4 @@
+package sandboxtest
+
+// Enter does nothing, since only Linux can play another machine.
+func Enter() {}

@@ -1,0 +1,75 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// A tier is one way of enforcing a policy.
+type tier interface {
+	traits() traits
+	// prepareNetwork decides where the command finds the proxy. The policy's files are not known yet.
+	prepareNetwork(*policy) error
+	enclose(*policy) (proc.Enclosure, error)
+}
+
+// traits describe a tier.
+type traits struct {
+	// name selects it in SYMPHONY_SANDBOX.
+	name string
+	// closes says that it refuses outside hosts and sockets, as well as files.
+	closes bool
+	// leavesOpen lists what it cannot keep from a command.
+	leavesOpen []string
+}
+
+// tierVariable makes Symphony use one tier, and no other.
+const tierVariable = "SYMPHONY_SANDBOX"
+
+// Describe proves that the sandbox works. It says which tier is in force and what that leaves open.
+func (s *Sandbox) Describe() (string, error) {
+	t, err := s.tier()
+	if err != nil {
+		return "", err
+	}
+	traits := t.traits()
+	if _, open := s.settings.Sandbox.Network.Hosts(); open && traits.closes {
+		traits.leavesOpen = append([]string{"the network, as your settings ask"}, traits.leavesOpen...)
+	}
+	if len(traits.leavesOpen) == 0 {
+		return traits.name + ", which leaves no file, host or socket open unless it is needed or listed", nil
+	}
+	return traits.name + ", which leaves open " + strings.Join(traits.leavesOpen, "; "), nil
+}
+
+// chooseTier returns the strongest tier that passes the probe.
+func (s *Sandbox) chooseTier() (tier, error) {
+	if script := s.settings.Sandbox.Wrap; script != "" {
+		return wrapper{script, s}, nil
+	}
+	only, _ := proc.LookupEnv(tierVariable, s.environ)
+	reasons, names := map[string]error{}, []string{}
+	for _, t := range nativeTiers() {
+		name := t.traits().name
+		if names = append(names, name); only != "" && only != name {
+			continue
+		}
+		if reasons[name] = s.probe(t); reasons[name] == nil {
+			return t, nil
+		}
+	}
+	names = slices.Compact(names)
+	if only != "" && !slices.Contains(names, only) {
+		return nil, fmt.Errorf("%s is %.60q, and must be one of: %s", tierVariable, only, strings.Join(names, ", "))
+	}
+	var why strings.Builder
+	for _, name := range names {
+		if reasons[name] != nil {
+			fmt.Fprintf(&why, "\n  %s: %v", name, reasons[name])
+		}
+	}
+	return nil, fmt.Errorf("this machine cannot confine agents and gates:%s\nTo run them with all your rights, set `sandbox: false`. To use a container of your own, set `sandbox: {wrap: …}`", why.String())
+}

@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// nativeTiers returns the tiers that this kernel may offer, the strongest first.
+// Each comes with a guard and without, since a container's runtime may have taken the one that a process can have.
+func nativeTiers() (tiers []tier) {
+	abi := landlockABI()
+	for _, guarded := range []bool{true, false} {
+		// Without Landlock, only a user namespace keeps root's commands out of one another's processes.
+		if os.Geteuid() == 0 && abi > 0 {
+			tiers = append(tiers, namespaces{abi: abi, guarded: guarded})
+		}
+		tiers = append(tiers, namespaces{abi: abi, guarded: guarded, user: true})
+	}
+	return append(tiers, landlock{abi: abi, guarded: true}, landlock{abi: abi})
+}
+
+// abi is a version of Landlock, or 0 for none.
+type abi int
+
+// The versions that brought something which a tier uses.
+const (
+	abiRefer    abi = 2 // Linux 5.19
+	abiTruncate abi = 3 // Linux 6.2
+	abiScopes   abi = 6 // Linux 6.12
+	abiSockets  abi = 9 // Linux 7.1
+)
+
+// landlockABI counts the first version as none, since it lets no file move to another folder.
+func landlockABI() abi {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 || abi(version) < abiRefer {
+		return 0
+	}
+	return abi(version)
+}
+
+// since returns rights if the kernel has the version that brought them.
+func (a abi) since(version abi, rights uint64) uint64 {
+	if a < version {
+		return 0
+	}
+	return rights
+}
+
+func (a abi) scopes() uint64 {
+	return a.since(abiScopes, unix.LANDLOCK_SCOPE_SIGNAL|unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET)
+}
+
+func (a abi) leavesOpen() []string {
+	if a < abiScopes {
+		return []string{"signals to your other processes"}
+	}
+	return nil
+}
+
+// devices are those that any program may use.
+var devices = fields("/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty")
