@@ -104,6 +104,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			env.Setenv("HOME", home)
 			env.Setenv("SYMPHONY_HOME", filepath.Join(home, "symphony"))
 			env.Setenv("SYMPHONY_SANDBOX_WRITE", env.WorkDir) // where agents and scripts leave word for one another
+			env.Setenv("SANDBOX_RUNTIME", filepath.Join(os.Getenv("SYMPHONY_TEST_AGENTS"), "sandbox-runtime"))
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Setenv("GOCACHE", string(goCache[:len(goCache)-1]))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/symphony/symphony/internal/document"
@@ -65,6 +66,11 @@ func (a *app) prepareLaunch(ctx context.Context, s *session, o runOptions, scree
 // checkAgents says how agents are confined and who pays for each agent, and offers to install its adapter.
 func (l *attendance) checkAgents(ctx context.Context) error {
 	confinement, err := l.Engine.Confinement()
+	if missing, ok := errors.AsType[*pinned.Missing](err); ok {
+		if err = l.offer(ctx, missing, "Symphony confines agents and gates with", err); err == nil {
+			confinement, err = l.Engine.Confinement()
+		}
+	}
 	if err != nil {
 		return err
 	}

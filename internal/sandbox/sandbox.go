@@ -44,7 +44,7 @@ type Sandbox struct {
 // New returns a sandbox that chooses its tier when it is first used.
 func New(settings config.Settings, grounds Grounds, environ []string) *Sandbox {
 	s := &Sandbox{settings: settings, grounds: grounds, environ: environ, registries: registry.Find(environ, grounds.Checkout)}
-	s.tier = sync.OnceValues(s.chooseTier)
+	s.tier = s.rememberTier()
 	return s
 }
 

@@ -1,10 +1,13 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/symphony/symphony/internal/pinned"
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -45,6 +48,20 @@ func (s *Sandbox) Describe() (string, error) {
 	return traits.name + ", which leaves open " + strings.Join(traits.leavesOpen, "; "), nil
 }
 
+// rememberTier returns a function that chooses the tier once. After a failure it tries again, since what was missing may have been installed.
+func (s *Sandbox) rememberTier() func() (tier, error) {
+	var mu sync.Mutex
+	var chosen tier
+	return func() (_ tier, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if chosen == nil {
+			chosen, err = s.chooseTier()
+		}
+		return chosen, err
+	}
+}
+
 // chooseTier returns the strongest tier that passes the probe.
 func (s *Sandbox) chooseTier() (tier, error) {
 	if script := s.settings.Sandbox.Wrap; script != "" {
@@ -52,13 +69,20 @@ func (s *Sandbox) chooseTier() (tier, error) {
 	}
 	only, _ := proc.LookupEnv(tierVariable, s.environ)
 	reasons, names := map[string]error{}, []string{}
-	for _, t := range nativeTiers() {
+	tiers := nativeTiers()
+	if len(tiers) == 0 || only != "" {
+		tiers = append(tiers, sandboxRuntime{s})
+	}
+	for _, t := range tiers {
 		name := t.traits().name
 		if names = append(names, name); only != "" && only != name {
 			continue
 		}
 		if reasons[name] = s.probe(t); reasons[name] == nil {
 			return t, nil
+		}
+		if missing, ok := errors.AsType[*pinned.Missing](reasons[name]); ok {
+			return nil, fmt.Errorf("%w\nOr, to run agents and gates with all your rights, set `sandbox: false`", missing)
 		}
 	}
 	names = slices.Compact(names)

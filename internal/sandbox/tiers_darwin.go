@@ -8,3 +8,5 @@ func machineListeners() listeners { return nil }
 func processesIn(string) []int { return nil }
 
 func holds([]int, []uint64) bool { return false }
+
+func (*policy) foreignSockets() []string { return nil }
