@@ -45,6 +45,10 @@ func TestDelivery(t *testing.T) {
 		"others push":                    othersPush,
 		"merges while away":              mergesWhileAway,
 		"answers on Linear":              answersOnLinear,
+		"hidden text":                    hiddenText,
+		"an enterprise remote":           enterpriseRemote,
+		"afterMerge is confined":         afterMergeIsConfined,
+		"no secret is posted":            noSecretIsPosted,
 		"schedules and triggers":         schedulesAndTriggers,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -15,7 +15,7 @@ tools:
     run: ./tools/open_ticket.sh
     env: [TICKETS]
     idempotent: true
-    unconfined: true   # It writes outside the workspace. The role cannot edit its script.
+    unconfined: true   # It writes outside the workspace.
 
 # There is no code to test or review.
 gates: []

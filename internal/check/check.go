@@ -25,6 +25,8 @@ type Checker struct {
 	rules     []rule
 	masker    secret.Masker
 	scanners  sync.Map // by the text of a .gitleaks.toml
+	// credentials names the variables that the user gives to tools, and not to agents.
+	credentials []string
 }
 
 // New compiles the rules, and refuses a broken one by its line in the settings.
@@ -33,7 +35,7 @@ func New(s config.Settings) (*Checker, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Checker{settings: s.Checks, protected: s.Protected}
+	c := &Checker{settings: s.Checks, protected: s.Protected, credentials: s.Credentials()}
 	c.rules = slices.DeleteFunc(rules, func(r rule) bool { return !c.on(r.Check()) })
 	return c, nil
 }
@@ -44,6 +46,12 @@ type Input struct {
 	Change run.Change
 	Diff   git.Diff
 	Gates  []run.Gate
+	// Base, if set, replaces the change's start as the commit whose settings for gitleaks count.
+	// A secret that Base or any commit in Public holds already is no finding.
+	Base   run.Commit
+	Public []run.Commit
+	// Text is published with the change, such as its commit's message.
+	Text string
 	// Graph returns the packages after the change. It is called at most once, and
 	// only for rules and licences. Without it, no package is known by name.
 	Graph func() (manifest.Graph, error)
@@ -97,8 +105,11 @@ func (e *exam) conclude() ([]Finding, error) {
 	findings = slices.Compact(findings)
 	e.waive(findings)
 	for i, f := range findings {
-		// Both can quote the diff.
+		// Each can quote the diff.
 		findings[i].Message, findings[i].Waived = e.Mask(f.Message), e.Mask(f.Waived)
+		if f.Check == config.CheckSecret {
+			findings[i].File = e.Mask(f.File)
+		}
 	}
 	if e.err != nil {
 		return nil, e.err
@@ -112,14 +123,13 @@ func (c *Checker) Learn(ctx context.Context, in Input) (bool, error) {
 	e := c.examine(ctx, in)
 	e.completeLines()
 	e.secrets()
-	return slices.ContainsFunc(e.findings, func(f Finding) bool { return !f.NotRun && c.standingWaiver(f) == "" }), e.err
+	return len(e.leaked) > 0, e.err
 }
 
-// Know has the secrets among NAME=value settings masked from now on.
+// Know has the secrets among NAME=value settings masked, and refused in changes, from now on.
 func (c *Checker) Know(settings []string) {
-	for _, value := range secret.InSettings(settings) {
-		c.masker.Remember(value)
-	}
+	c.masker.Remember(secret.InSettings(settings)...)
+	c.masker.Remember(secret.InCredentials(proc.Named(settings, c.credentials...))...)
 }
 
 // Holds reports whether a file's content has a learned secret.
@@ -133,6 +143,9 @@ func (c *Checker) on(check string) bool { return !slices.Contains(c.settings.Off
 // Mask replaces every secret that gitleaks finds in text, and those that
 // it has learned or reported. No setting turns it off.
 func (c *Checker) Mask(text string) string { return c.masker.Mask(text) }
+
+// Masks returns the parts of a text that [Checker.Mask] replaces, the longest first.
+func (c *Checker) Masks(text string) []string { return c.masker.Masks(text) }
 
 // MaskWriter masks what is written to w, a line at a time. Close writes what is
 // held back, and leaves w open.

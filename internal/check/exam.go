@@ -35,7 +35,9 @@ type exam struct {
 	// removed returns the lines that the diff takes away anywhere, trimmed.
 	removed  func() map[string]bool
 	findings []Finding
-	err      error
+	// leaked are the secrets in the change that no setting waives.
+	leaked []leak
+	err    error
 }
 
 // A side is the repository before or after the change.
@@ -167,7 +169,6 @@ func (e *exam) completeLines() {
 			continue
 		}
 		if e.after.blob(f.Path).Cut {
-			e.report(notRun(config.CheckSecret, f.Path, errTooLarge))
 			e.report(notRun(config.CheckMarker, f.Path, errTooLarge))
 		}
 		was, is := e.before.text(f.Path), e.after.text(f.Path)

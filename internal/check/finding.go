@@ -25,6 +25,8 @@ type Finding struct {
 	Waived string `json:"waived,omitempty"`
 	// NotRun says that the check could not be made. That stops nothing, and is no pass.
 	NotRun bool `json:"notRun,omitempty"`
+	// certain says that no comment can excuse it.
+	certain bool
 }
 
 // notRun says that a check could not be made. A lack of parsers is no one file's.

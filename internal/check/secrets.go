@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"os"
@@ -12,19 +13,43 @@ import (
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
 )
 
-// These count as they were before the change, so that it cannot excuse itself.
+// These count as they are in [Input.Base], so that a change cannot excuse itself.
 const (
 	gitleaksRules  = ".gitleaks.toml"
 	gitleaksIgnore = ".gitleaksignore"
 )
 
+// seenBefore is the rule of a secret that a rule has found in another place.
+const seenBefore = "seen before"
+
+// A leak is a secret in a change.
 type leak struct {
-	secret.Secret
+	// Either a rule has found it, or it is the value of the variable that has this name.
+	rule, name string
+	// text is empty if the file's name alone gives it away.
+	text string
+	// file is empty for the text that goes with the change. line is 0 in a name and in binary data.
 	file    string
-	number  int
+	line    int
 	allowed bool // by a gitleaks:allow comment
+}
+
+func (l leak) finding() Finding {
+	f := Finding{
+		Check: config.CheckSecret, File: l.file, Line: l.line,
+		Message: fmt.Sprintf("a secret is added (%s)", l.rule),
+		Remedy:  "Take it out and read it from the environment; in a test, use a value that is plainly not real",
+	}
+	if l.name != "" {
+		f.Message, f.certain = fmt.Sprintf("a secret is added (from %s)", l.name), true
+	}
+	if l.file == "" {
+		f.Message += " in a commit's message or a ref's name"
+	}
+	return f
 }
 
 func (e *exam) secrets() {
@@ -33,33 +58,34 @@ func (e *exam) secrets() {
 	if _, err := os.Stat(filepath.Join(e.Repo.Root, gitleaksRules)); err != nil && len(leaks) == 0 {
 		return
 	}
-	e.before.load(gitleaksRules, gitleaksIgnore)
-	if own := e.before.text(gitleaksRules); own != "" {
+	base := &side{exam: e, commit: cmp.Or(e.Base, e.Change.Before), blobs: map[string]git.Blob{}}
+	base.load(gitleaksRules, gitleaksIgnore)
+	if own := base.text(gitleaksRules); own != "" {
 		if scanner, err := e.scannerFor(own); err != nil {
 			e.report(notRun(config.CheckSecret, gitleaksRules, fmt.Errorf("only the built-in rules were used: %w", err)))
 		} else {
 			leaks = e.leaks(scanner)
 		}
 	}
-	ignored := strings.Fields(e.before.text(gitleaksIgnore))
+	ignored, old := strings.Fields(base.text(gitleaksIgnore)), e.oldSecrets()
 	var last leak
-	for _, l := range leaks {
-		if slices.Contains(ignored, fmt.Sprintf("%s:%s:%d", l.file, l.Rule, l.number)) {
+	for i, l := range leaks {
+		if l.text != "" && old(l.text) {
+			continue
+		}
+		if slices.Contains(ignored, fmt.Sprintf("%s:%s:%d", l.file, l.rule, l.line)) {
 			last = l
 			continue
 		}
-		f := Finding{
-			Check: config.CheckSecret, File: l.file, Line: l.number,
-			Message: fmt.Sprintf("a secret is added (%s)", l.Rule),
-			Remedy:  "Take it out and read it from the environment; in a test, use a value that is plainly not real",
-		}
-		if l.allowed {
+		f := l.finding()
+		if l.allowed && !f.certain {
 			e.excuse(&f, "gitleaks:allow")
 		}
 		if e.standingWaiver(f) == "" {
-			e.masker.Remember(l.Text)
+			e.masker.Remember(secret.Known{Text: l.text})
+			e.leaked = append(e.leaked, l)
 		}
-		if l.file != last.file || l.number != last.number {
+		if i == 0 || l.file != last.file || l.line != last.line || l.line == 0 {
 			e.report(f)
 		}
 		last = l
@@ -79,31 +105,106 @@ func (c *Checker) scannerFor(rules string) (*secret.Scanner, error) {
 	return scanner, err
 }
 
-// leaks returns the secrets in added lines that were not merely moved there.
+// leaks returns the secrets in all that the change adds: names, lines, binary data and its own text.
 func (e *exam) leaks(scanner *secret.Scanner) (leaks []leak) {
-	removed := sync.OnceValue(func() string {
-		var all strings.Builder
-		for _, f := range e.Diff.Files {
-			all.WriteString(join(f.Removed) + "\n")
-		}
-		return all.String()
-	})
-	for _, f := range e.files(func(f git.FileDiff) bool { return f.Status != git.Deleted }) {
-		if f.Binary {
-			for _, s := range scanner.Find(f.Path, "") {
-				leaks = append(leaks, leak{Secret: s, file: f.Path})
+	if e.Text != "" {
+		leaks = e.find(scanner, "", []byte(e.Text), e.Text, nil)
+	}
+	for _, f := range e.Diff.Files {
+		if f.Status == git.Added {
+			for _, l := range e.find(scanner, "", []byte(f.Path), f.Path, nil) {
+				l.file = f.Path
+				leaks = append(leaks, l)
 			}
 		}
 		for lines := range passages(f.Added) {
-			for _, s := range scanner.Find(f.Path, join(lines)) {
-				if s.Text == "" || !strings.Contains(removed(), s.Text) {
-					l := lines[min(s.Line, len(lines)-1)]
-					leaks = append(leaks, leak{s, f.Path, l.Number, strings.Contains(l.Text, "gitleaks:allow")})
-				}
-			}
+			text := join(lines)
+			leaks = append(leaks, e.find(scanner, f.Path, []byte(text), strings.ReplaceAll(text, "\x00", ""), lines)...)
 		}
 	}
+	e.after.readUnlined(func(file string, data []byte) {
+		leaks = append(leaks, e.find(scanner, file, data, secret.Readable(data), nil)...)
+	})
+	// Where a rule finds a secret, the repository's exceptions to that rule decide.
+	byRule := map[[2]string]bool{}
+	for _, l := range leaks {
+		if l.name == "" && l.rule != seenBefore {
+			byRule[[2]string{l.file, l.text}] = true
+		}
+	}
+	return slices.DeleteFunc(leaks, func(l leak) bool {
+		return l.rule == seenBefore && (e.Trusted || byRule[[2]string{l.file, l.text}])
+	})
+}
+
+// find searches data for known secrets, and its text by the rules. lines, if set, are the text's.
+func (e *exam) find(scanner *secret.Scanner, file string, data []byte, text string, lines []git.Line) (leaks []leak) {
+	add := func(l leak, index int) {
+		if l.file = file; lines != nil {
+			line := lines[min(index, len(lines)-1)]
+			l.line, l.allowed = line.Number, strings.Contains(line.Text, "gitleaks:allow")
+		}
+		leaks = append(leaks, l)
+	}
+	var learned []secret.Sighting
+	for _, s := range e.masker.Search(data) {
+		if s.Name == "" {
+			learned = append(learned, s)
+		} else {
+			add(leak{name: s.Name, text: s.Text}, s.Line)
+		}
+	}
+	for _, s := range scanner.Find(file, text) {
+		add(leak{rule: s.Rule, text: s.Text}, s.Line)
+	}
+	for _, s := range learned {
+		if !scanner.Exempts(file) {
+			add(leak{rule: seenBefore, text: s.Text}, s.Line)
+		}
+	}
+	slices.SortStableFunc(leaks, func(a, b leak) int { return a.line - b.line })
 	return leaks
+}
+
+// oldSecrets returns a test for a secret that the repository has already, so that to repeat it discloses nothing.
+func (e *exam) oldSecrets() func(text string) bool {
+	commits := slices.Compact(slices.DeleteFunc(append([]run.Commit{e.Change.Before, e.Base}, e.Public...), func(c run.Commit) bool { return c == "" }))
+	// What the change removes may hold a secret in another encoding, which git's search does not find.
+	removed := sync.OnceValue(func() string {
+		var all strings.Builder
+		note := func(data []byte, text string) {
+			all.WriteString(text + "\n")
+			for _, s := range e.masker.Search(data) {
+				all.WriteString(s.Text + "\n")
+			}
+		}
+		for _, f := range e.Diff.Files {
+			text := f.Path + "\n" + join(f.Removed)
+			if f.Status != git.Added {
+				note([]byte(text), text)
+			}
+		}
+		e.before.readUnlined(func(_ string, data []byte) {
+			note(data, "")
+			for _, s := range secret.Builtin().Find("", secret.Readable(data)) {
+				note(nil, s.Text)
+			}
+		})
+		return all.String()
+	})
+	answers := map[string]bool{}
+	return func(text string) bool {
+		old, asked := answers[text]
+		if !asked {
+			var err error
+			if old = strings.Contains(removed(), text); !old {
+				old, err = e.Repo.Mentions(e.ctx, text, commits...)
+			}
+			e.fail(err)
+			answers[text] = old
+		}
+		return old
+	}
 }
 
 // passages yields each run of neighbouring lines.

@@ -37,7 +37,7 @@ func (e *exam) waive(findings []Finding) {
 	var lines []string
 	for i := range findings {
 		f := &findings[i]
-		if !f.Blocks() || f.Person {
+		if !f.Blocks() || f.Person || f.certain {
 			continue
 		}
 		if !f.onLine() {

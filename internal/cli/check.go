@@ -88,6 +88,7 @@ func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport
 	if err != nil {
 		return report, err
 	}
+	checker.Know(a.environ)
 	in := check.Input{Repo: repo, Planned: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
 	in.Graph = func() (codemap.Graph, error) { return launch.CodeMap(repo).Packages(ctx, in.Change.After) }
 	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {

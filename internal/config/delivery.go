@@ -61,9 +61,27 @@ type GitHub struct {
 	// Rounds caps how often feedback becomes tasks before a person is told.
 	Rounds int `json:"rounds"`
 	// AutoMerge, if set, is "merge", "squash" or "rebase".
-	AutoMerge  string    `json:"autoMerge"`
-	AfterMerge string    `json:"afterMerge"`
-	Triggers   []Trigger `json:"triggers"`
+	AutoMerge  string     `json:"autoMerge"`
+	AfterMerge AfterMerge `json:"afterMerge"`
+	Triggers   []Trigger  `json:"triggers"`
+	// URLSet says that the settings give the API's address. Otherwise it follows from the remote.
+	URLSet bool `json:"-"`
+}
+
+// AfterMerge is a command to run on the merged commit. It is confined, and has what it lists beyond what gates have.
+type AfterMerge struct {
+	Run     string   `json:"run" required:"true"`
+	Env     []string `json:"env"`
+	Network Network  `json:"network"`
+	Read    []string `json:"read"`
+	Write   []string `json:"write"`
+	Sockets []string `json:"sockets"`
+}
+
+// FromShorthand reads a command alone.
+func (a *AfterMerge) FromShorthand(text string) error {
+	a.Run = text
+	return nil
 }
 
 // Errand is what a trigger or a schedule asks for.
@@ -132,7 +150,7 @@ func defaultDelivery() Delivery {
 }
 
 // DeliverySecrets are the variables that no agent or gate may be given.
-var DeliverySecrets = []string{"GITHUB_TOKEN", "GH_TOKEN", "GITHUB_WEBHOOK_SECRET", "LINEAR_API_KEY", "LINEAR_WEBHOOK_SECRET"}
+var DeliverySecrets = []string{"GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_WEBHOOK_SECRET", "LINEAR_API_KEY", "LINEAR_WEBHOOK_SECRET"}
 
 var (
 	repoName    = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
@@ -182,6 +200,7 @@ func (c *checker) github(at document.Place) {
 	if methods := []string{"merge", "squash", "rebase"}; g.AutoMerge != "" && !slices.Contains(methods, g.AutoMerge) {
 		c.Addf(at.At("autoMerge"), `unknown "autoMerge" %.60q%s`, g.AutoMerge, document.Advise(g.AutoMerge, methods))
 	}
+	c.afterMerge(at.At("afterMerge"), g.AfterMerge)
 	for i, t := range g.Triggers {
 		at := at.At("triggers").Item(i)
 		c.errand(at, t.Errand)
@@ -192,6 +211,18 @@ func (c *checker) github(at document.Place) {
 		case t.On == OnPush && t.Check != "", t.On == OnFailedCheck && len(t.Paths) > 0:
 			c.Addf(at, `"paths" goes with %s, and "check" with %s`, OnPush, OnFailedCheck)
 		}
+	}
+}
+
+func (c *checker) afterMerge(at document.Place, a AfterMerge) {
+	c.env(at, a.Env)
+	c.keepsSecrets(at, a.Env)
+	c.sandboxPaths(at, "read", a.Read)
+	c.sandboxPaths(at, "write", a.Write)
+	c.sockets(at, a.Sockets)
+	c.network(at, a.Network)
+	if _, open := a.Network.Hosts(); open {
+		c.Addf(at.At("network"), `"afterMerge" holds secrets, so list each host that it may reach`)
 	}
 }
 

@@ -39,6 +39,7 @@ func Parse(path string, data []byte) (_ Settings, err error) {
 	s.Setup = slices.DeleteFunc(s.Setup, blank)
 	nameGates(s.Gates)
 	s.GitHub.Set, s.Linear.Set = s.source.Has("github"), s.source.Has("linear")
+	s.GitHub.URLSet = s.source.At("github").Has("url")
 	if err := s.check(); err != nil {
 		return Settings{}, err
 	}

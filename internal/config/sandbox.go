@@ -67,7 +67,7 @@ func (s Settings) Commands() (checking, others []string) {
 	for _, t := range s.Tools {
 		others = append(others, t.Run)
 	}
-	return checking, append(others, s.GitHub.AfterMerge)
+	return checking, append(others, s.GitHub.AfterMerge.Run)
 }
 
 func (c *checker) sandbox() {

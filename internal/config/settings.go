@@ -2,6 +2,8 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 )
@@ -110,6 +112,26 @@ type Tool struct {
 	Approval bool `json:"approval"`
 	// Unconfined runs it outside the sandbox, with the user's rights.
 	Unconfined bool `json:"unconfined"`
+}
+
+// Privileged says that the tool has something that its caller lacks, so it must not run the caller's code.
+func (t Tool) Privileged() bool { return len(t.Env) > 0 || t.Unconfined }
+
+// Credentials returns the names of the variables that are given to tools, MCP servers or afterMerge, and not to every command.
+func (s Settings) Credentials() []string {
+	names := slices.Clone(s.GitHub.AfterMerge.Env)
+	for _, t := range s.Tools {
+		names = append(names, t.Env...)
+	}
+	for _, server := range s.MCPServers {
+		names = append(names, server.Env...)
+		for _, value := range server.Headers {
+			for _, variable := range variableUse.FindAllStringSubmatch(value, -1) {
+				names = append(names, variable[1])
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(s.Env, name) })
 }
 
 // MCPServer is a server of the user's whose tools agents may call.

@@ -45,10 +45,9 @@ func (l *look) proposal(ctx context.Context) (Proposal, error) {
 	for _, c := range commits {
 		subjects = append(subjects, firstLine(c.Message))
 	}
-	mask := l.Engine.Checker.Mask
 	return Proposal{
 		Branch: l.Branch, Base: l.Base, Mark: l.mark("pull"), Draft: draft(e.Status),
-		Title: inert(commit.Title(mask(e.Goal), subjects)), Body: mask(e.body()),
+		Title: l.mask(inert(commit.Title(l.mask(e.Goal), subjects))), Body: l.mask(e.body()),
 	}, err
 }
 

@@ -36,6 +36,18 @@ func Download(ctx context.Context, addresses []string, vouch func(*url.URL) (aut
 	return images, nil
 }
 
+// KeepKeyAtHome is an [http.Client]'s CheckRedirect. It keeps a key from following a redirect to another
+// origin. By default, Go sends it on to a subdomain, to another port, and over plain HTTP.
+func KeepKeyAtHome(next *http.Request, earlier []*http.Request) error {
+	if home := earlier[0].URL; next.URL.Scheme != home.Scheme || next.URL.Host != home.Host {
+		next.Header.Del("Authorization")
+	}
+	if len(earlier) >= 10 {
+		return errors.New("it was redirected 10 times")
+	}
+	return nil
+}
+
 func download(ctx context.Context, address, authorization string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -44,7 +56,7 @@ func download(ctx context.Context, address, authorization string) ([]byte, error
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
-	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
+	response, err := (&http.Client{Timeout: time.Minute, CheckRedirect: KeepKeyAtHome}).Do(request)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the address, which may be signed
 	}

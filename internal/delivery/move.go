@@ -115,7 +115,7 @@ func (s situation) publish() step {
 }
 
 func (s situation) mergeIn(tip run.Commit, branch string, base bool) step {
-	if tip == "" || !s.run.done() || slices.Contains(s.run.merges, tip) {
+	if tip == "" || !s.run.done() || slices.Contains(s.run.origin.Merged, tip) {
 		return nil
 	}
 	return mergeIn{tip: tip, branch: branch, base: base}

@@ -204,7 +204,7 @@ type say struct {
 }
 
 func (c say) take(ctx context.Context, l *look) (err error) {
-	comment := Comment{Mark: l.mark(c.topic), Text: l.Engine.Checker.Mask(c.text)}
+	comment := Comment{Mark: l.mark(c.topic), Text: l.mask(c.text)}
 	if c.onPull {
 		if i := slices.IndexFunc(l.pull.Notes, func(n Note) bool { return n.Mark == comment.Mark }); i >= 0 {
 			comment.ID = l.pull.Notes[i].ID

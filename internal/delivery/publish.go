@@ -45,7 +45,7 @@ func (l *look) baseOfRun(ctx context.Context) (string, error) {
 type push struct{}
 
 func (push) take(ctx context.Context, l *look) error {
-	if err := l.Remote.Push(ctx, l.run.Head, l.Branch); err != nil {
+	if err := l.Remote.Push(ctx, l.run.Head, l.Branch, l.run.origin); err != nil {
 		return err
 	}
 	l.Pushed, l.PushedAt = l.run.Head, l.now

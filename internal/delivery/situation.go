@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -39,7 +41,7 @@ type runView struct {
 	answers int
 	// due says that it has work and no process.
 	due    bool
-	merges []run.Commit
+	origin git.Origin
 	// A run that is on its way to stopping, or that undoes its work, takes no more.
 	halting, compensating bool
 }
@@ -59,11 +61,7 @@ func (d *Desk) view(ctx context.Context, id run.ID) (v *runView, err error) {
 	err = log.View(ctx, func(s *run.State) {
 		if now := time.Now(); s.Seq > 0 {
 			v = &runView{Status: s.Status(now), Outside: s.Outside, seq: s.Seq, answers: s.Answers, due: s.Due(now), halting: s.Halt != nil, compensating: s.Compensating}
-			for _, t := range s.Tasks {
-				if t.Merge != nil {
-					v.merges = append(v.merges, t.Merge.Theirs.After)
-				}
-			}
+			v.origin = engine.OriginOf(s)
 		}
 	})
 	return v, err

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/commit"
 )
 
@@ -40,6 +41,16 @@ func inert(text string) string {
 }
 
 func escape(text string) string { return markup.ReplaceAllString(inert(text), `\$0`) }
+
+var unescape = regexp.MustCompile(`\\(.)|` + zeroWidth)
+
+// mask takes the secrets out of text that is about to be posted, in which [escape] or [inert] may have changed their spelling.
+func (d *Desk) mask(text string) string {
+	for _, found := range d.Engine.Checker.Masks(unescape.ReplaceAllString(text, "$1")) {
+		text = strings.NewReplacer(escape(found), escape(secret.Masked), inert(found), secret.Masked).Replace(text)
+	}
+	return d.Engine.Checker.Mask(text)
+}
 
 // inline shows others' text within a line of ours.
 func inline(text string) string { return escape(strings.Join(strings.Fields(text), " ")) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/delivery/visible"
 	"github.com/symphony/symphony/internal/launch"
 )
 
@@ -51,9 +52,11 @@ func (r Ref) String() string {
 type Ticket struct {
 	Ref
 	// ID is the tracker's own.
-	ID               string
-	Title, Body, URL string
-	Closed           bool
+	ID, URL string
+	// Title and Body are what the ticket's page shows.
+	Title  string
+	Body   visible.Page
+	Closed bool
 	// Labelled is when the label was last put on, if it is on.
 	Labelled *Act
 	// Edits holds the last change to the title, and the last to the body.
@@ -77,8 +80,9 @@ type Person struct {
 
 // Comment is one comment on a ticket or a pull request.
 type Comment struct {
-	ID   string
-	By   Person
+	ID string
+	By Person
+	// Text is what the page shows.
 	Text string
 	// Mark is set on our own comments.
 	Mark Mark
@@ -119,5 +123,5 @@ func (t Ticket) asksForWork() bool { return !t.Closed && t.Labelled != nil && t.
 // Goal is the ticket as a run's goal. Briefs quote it.
 func (t Ticket) Goal() string {
 	title := strings.Join(strings.Fields(t.Title), " ")
-	return strings.TrimSpace(fmt.Sprintf("%s\n\n%s", title, clip(strings.ReplaceAll(t.Body, "\r\n", "\n"), launch.MaxGoal-len(title)-100)))
+	return strings.TrimSpace(fmt.Sprintf("%s\n\n%s", title, clip(t.Body.Text, launch.MaxGoal-len(title)-100)))
 }

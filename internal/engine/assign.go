@@ -44,6 +44,9 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	if order.Carry != nil {
 		facts.Notes = append(facts.Notes, j.leftoverNotes(ctx, order.Carry.Loose)...)
 	}
+	if len(s.Withheld) > 0 {
+		facts.Notes, leaked = append(facts.Notes, withheldNote(s.Withheld)), true
+	}
 	if c.unprepared != nil {
 		facts.Notes = append(facts.Notes, "The workspace is not prepared: "+c.unprepared.Error())
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,11 +25,13 @@ type start struct {
 	Stranded []string
 	// Leftovers is the work that earlier attempts left outside their change.
 	Leftovers []run.Leftover
+	// Withheld describes the secrets that were taken out of the last attempt's work.
+	Withheld []string
 }
 
 // loose returns what is loose for as long as the agent does nothing about it.
 func (s start) loose() run.Loose {
-	loose := run.Loose{Stranded: s.Stranded, Leftovers: s.Leftovers}
+	loose := run.Loose{Stranded: s.Stranded, Leftovers: s.Leftovers, Withheld: s.Withheld}
 	for _, c := range s.Conflicts {
 		if !c.Marked {
 			loose.Unsettled = append(loose.Unsettled, run.Unsettled{Path: c.Path, Message: c.Message})
@@ -102,6 +105,7 @@ func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, err
 	}
 	merged, err := j.merge(ctx, before, order.Carry.Change)
 	s := start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled, Stranded: order.Carry.Stranded, Leftovers: order.Carry.Leftovers}
+	s.Withheld = order.Carry.Withheld
 	for _, old := range order.Carry.Unsettled {
 		if !slices.ContainsFunc(s.Conflicts, func(c git.Conflict) bool { return c.Path == old.Path }) {
 			s.Conflicts = append(s.Conflicts, git.Conflict{Path: old.Path, Message: old.Message})
@@ -124,10 +128,11 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 	if err != nil {
 		return nil, err
 	}
-	after, err := j.Repo.Ref(ctx, ref)
+	refs, err := j.Repo.Refs(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
+	after := cmp.Or(refs[withheldRef(ref)], refs[ref])
 	turn := j.Agents.Recover(j.Hire.Agent, j.journal)
 	if after == "" { // The agent never started, or someone has removed its workspace.
 		after, turn.Ending = s.Tree.After, run.Crashed
@@ -150,6 +155,10 @@ type saved struct {
 
 func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files saved) (run.Input, error) {
 	after, unsettled, err := j.settle(ctx, s, files.commit)
+	var withheld []string
+	if err == nil {
+		after, withheld, err = j.withhold(ctx, files.ref, run.Change{Before: s.Tree.Before, After: after})
+	}
 	if err == nil && after != files.commit {
 		err = j.Repo.SetRef(ctx, files.ref, after)
 	}
@@ -166,9 +175,11 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	if err == nil && turn.Ending == run.Finished {
 		err = j.inspect(ctx, &work, diff, files.place)
 	}
-	work.Muddled, work.Loose = s.Muddled, run.Loose{Unsettled: unsettled, Stranded: s.Stranded}
-	if turn.Ending != run.Finished { // The agent may not have got as far as bringing them in.
-		work.Leftovers = s.Leftovers
+	work.Muddled, work.Loose = s.Muddled, run.Loose{Unsettled: unsettled, Stranded: s.Stranded, Withheld: withheld}
+	if turn.Ending != run.Finished { // The agent may not have got as far as dealing with them.
+		work.Leftovers, work.Withheld = s.Leftovers, slices.Concat(s.Withheld, withheld)
+	} else if len(withheld) > 0 {
+		work.Flaws, work.Waivable = slices.Concat(withheld, work.Flaws), false
 	}
 	if err == nil {
 		err = j.noteLooseEnds(ctx, &work, files)
@@ -187,6 +198,9 @@ func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) er
 	}
 	work.Concerns = append(work.Concerns, work.Stranded...)
 	leftovers, stash, err := j.Pool.Leftovers(ctx, files.ref, work.Change, j.Settings.Copy)
+	if err == nil {
+		stash, err = j.withholdLeftovers(ctx, leftovers, stash)
+	}
 	work.Leftovers, work.Stash = slices.Concat(work.Leftovers, leftovers), stash
 	for _, l := range leftovers {
 		j.notice(ctx, fmt.Sprintf("the agent of %s left work in %s", j.Task, l))

@@ -40,6 +40,15 @@ func (j *job) checkOutForGates(ctx context.Context, commit run.Commit) (*checkou
 	return j.checkOutFor(ctx, workspace.ForGates, at(commit))
 }
 
+// original returns a prepared place with the run's base, which holds nothing that the run's agents wrote.
+func (j *job) original(ctx context.Context) (_ proc.Place, release func(), err error) {
+	c, err := j.checkOutForGates(ctx, j.origin(ctx).Base)
+	if err != nil {
+		return proc.Place{}, nil, err
+	}
+	return c.Place(j.env), c.Release, nil
+}
+
 func (j *job) checkOutFor(ctx context.Context, purpose workspace.Purpose, tree run.Change) (*checkout, error) {
 	w, err := j.acquire(ctx, purpose)
 	if err != nil {

@@ -25,7 +25,7 @@ func (d *driver) delegate(ctx context.Context, j *job) (bool, error) {
 	if _, attempts := j.Order.(run.AttemptStarted); attempts {
 		j.view(ctx, func(s *run.State) { need.Prefer = s.Task(j.Task).Worker })
 	}
-	if err := d.Exchange.publish(ctx, d.log.ID, j.commits(ctx), nil); err != nil {
+	if err := d.Exchange.publish(ctx, d.log.Log, j.commits(ctx), nil); err != nil {
 		return false, err
 	}
 	for {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/database"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -55,12 +57,16 @@ const hitch = 30 * time.Second
 
 // publish pushes those of the commits that came from here, and with them the refs of an
 // attempt. An attempt's work has no other copy, so it is worth a longer wait.
-func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit, attempt map[string]run.Commit) error {
+func (x *Exchange) publish(ctx context.Context, log *store.Log, commits []run.Commit, attempt map[string]run.Commit) error {
 	if x == nil {
 		return nil
 	}
-	_, refs, err := x.lookUp(ctx, id, commits)
+	_, refs, err := x.lookUp(ctx, log.ID, commits)
 	if err != nil || len(refs) == 0 {
+		return err
+	}
+	var origin git.Origin
+	if err := log.View(ctx, func(s *run.State) { origin = OriginOf(s) }); err != nil {
 		return err
 	}
 	patience := hitch
@@ -68,24 +74,31 @@ func (x *Exchange) publish(ctx context.Context, id run.ID, commits []run.Commit,
 		patience = database.Patience
 	}
 	maps.Copy(refs, attempt)
-	return x.persist(ctx, patience, "push to", func() error { return x.Remote.Send(ctx, refs) })
+	return x.persist(ctx, patience, "push to", func() error { return x.Remote.Send(ctx, refs, origin) })
 }
 
 // publishAttempt pushes an attempt's work, which is saved at ref. Of what is kept beside
-// that ref, it leaves out the leftovers that may hold secrets.
-func (x *Exchange) publishAttempt(ctx context.Context, id run.ID, ref string, ended run.AttemptEnded) error {
-	if x == nil {
+// that ref, it leaves out all that may hold secrets.
+func (j *job) publishAttempt(ctx context.Context, ref string, ended run.AttemptEnded) error {
+	if j.Exchange == nil {
 		return nil
 	}
-	refs, err := x.Repo.Refs(ctx, ref)
+	refs, err := j.Repo.Refs(ctx, ref)
 	if err != nil {
 		return err
+	}
+	if stranded := workspace.StrandedRef(ref); refs[stranded] != "" {
+		if clean, err := j.mayLeave(ctx, stranded, refs[stranded]); err != nil {
+			return err
+		} else if !clean {
+			delete(refs, stranded)
+		}
 	}
 	maps.DeleteFunc(refs, func(name string, _ run.Commit) bool {
 		shared := func(l run.Leftover) bool { return l.Ref == name && l.Commit != "" }
 		return name != ref && name != workspace.StrandedRef(ref) && !slices.ContainsFunc(ended.Work.Leftovers, shared)
 	})
-	return x.publish(ctx, id, run.Commits(ended), refs)
+	return j.Exchange.publish(ctx, j.log.Log, run.Commits(ended), refs)
 }
 
 // fetching has a lock for each run, since two fetches would fight over its refs.
@@ -122,7 +135,7 @@ func (x *Exchange) persist(ctx context.Context, patience time.Duration, step str
 		if err == nil {
 			return nil
 		}
-		if time.Since(began) > patience || ctx.Err() != nil {
+		if _, leaks := errors.AsType[errLeak](err); leaks || time.Since(began) > patience || ctx.Err() != nil {
 			return errExchange{fmt.Errorf("%s the remote %s: %w", step, x.Remote.Name, err)}
 		}
 		time.Sleep(pause)
@@ -131,14 +144,14 @@ func (x *Exchange) persist(ctx context.Context, patience time.Duration, step str
 
 // introduce publishes a run's head, whatever this machine remembers, and without
 // patience: that shows a person at once if the remote cannot be used.
-func (x *Exchange) introduce(ctx context.Context, id run.ID, head run.Commit) error {
+func (x *Exchange) introduce(ctx context.Context, id run.ID, base, head run.Commit) error {
 	if x == nil {
 		return nil
 	}
 	if err := x.Need(ctx, id, head); err != nil {
 		return err
 	}
-	return x.explain(x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}))
+	return x.explain(x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}, git.Origin{Base: base}))
 }
 
 // Try shows that the remote would take a push, and changes nothing.
@@ -153,8 +166,8 @@ func (x *Exchange) Ready(ctx context.Context) error {
 }
 
 func (x *Exchange) explain(err error) error {
-	if err != nil {
+	if _, leaks := errors.AsType[errLeak](err); err != nil && !leaks {
 		return fmt.Errorf("share commits through the remote %s: %w\nLet this machine push to it, or name another under `workers.remote`", x.Remote.Name, err)
 	}
-	return nil
+	return err
 }

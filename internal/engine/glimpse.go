@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/check"
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -41,6 +42,8 @@ func (j *job) observe(ctx context.Context, c *checkout) (stop func()) {
 
 // A sight is an agent's work, and that of the others who change the same files.
 type sight struct {
+	// digest is that of the agent's own files, which work may have without their secrets.
+	digest string
 	work   run.Work
 	rivals map[plan.ID]run.Work
 }
@@ -52,11 +55,11 @@ func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
 	if err != nil {
 		return last
 	}
-	now, change := sight{work: last.work}, run.Change{Before: c.tree.Before, After: after}
+	change := run.Change{Before: c.tree.Before, After: after}
 	diff, err := j.Repo.Diff(ctx, change)
-	if err == nil && diff.Digest != last.work.Digest {
-		now.work, err = j.describeDiff(ctx, change, diff)
-		now.work.Loose = c.loose
+	now := sight{digest: diff.Digest, work: last.work}
+	if err == nil && now.digest != last.digest {
+		now.work, err = j.describeGlimpse(ctx, c, change, diff)
 	}
 	if err != nil {
 		return last
@@ -66,6 +69,18 @@ func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
 		j.post(ctx, run.Glimpsed{Job: j.ID, Work: now.work, Overlaps: j.overlaps(ctx, now.work, now.rivals)})
 	}
 	return now
+}
+
+func (j *job) describeGlimpse(ctx context.Context, c *checkout, change run.Change, diff git.Diff) (work run.Work, err error) {
+	after, withheld, err := j.redact(ctx, change)
+	if err == nil && len(withheld) > 0 {
+		work, _, err = j.describe(ctx, run.Change{Before: change.Before, After: after})
+	} else if err == nil {
+		work, err = j.describeDiff(ctx, change, diff)
+	}
+	work.Loose = c.loose
+	work.Withheld = slices.Concat(work.Withheld, withheld)
+	return work, err
 }
 
 func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {

@@ -53,7 +53,7 @@ func (j *job) examination(ctx context.Context, task plan.ID, change run.Change, 
 		Repo: j.Repo, Change: change, Diff: diff, Gates: j.bar.Gates,
 		Graph: func() (codemap.Graph, error) { return j.Code.Packages(ctx, change.After) },
 	}
-	j.view(ctx, func(s *run.State) { in.Planned = s.Task(task).ChangesTests })
+	j.view(ctx, func(s *run.State) { in.Base, in.Planned = s.Base, s.Task(task).ChangesTests })
 	return in
 }
 

@@ -51,7 +51,7 @@ func (j *job) conclude(working context.Context, outcome run.Input, err error) {
 	}
 	if order, attempts := j.Order.(run.AttemptStarted); attempts && err == nil {
 		ended, _ := outcome.(run.AttemptEnded)
-		err = j.Exchange.publishAttempt(ctx, j.log.ID, WorkRef(j.log.ID, j.Task, order.Attempt), ended)
+		err = j.publishAttempt(ctx, WorkRef(j.log.ID, j.Task, order.Attempt), ended)
 	}
 	if err == nil {
 		_, err = j.log.Post(ctx, outcome)

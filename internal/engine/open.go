@@ -34,7 +34,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		})
 	}
 	if err == nil && !live {
-		err = e.Exchange.introduce(ctx, log.ID, head)
+		err = e.Exchange.introduce(ctx, log.ID, created.Base, head)
 	}
 	if err == nil && !live && log.Shared() {
 		err = e.CatchUpBranch(ctx, log.ID, formerHeads, head)
@@ -54,7 +54,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 			if err != nil {
 				return nil, err
 			}
-			if err := e.Exchange.publish(ctx, log.ID, []run.Commit{tip}, nil); err != nil {
+			if err := e.Exchange.publish(ctx, log, []run.Commit{tip}, nil); err != nil {
 				return nil, err
 			}
 			inputs = append(inputs, moved)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/secret"
+	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -30,9 +31,21 @@ func (e *Engine) learnSecrets(ctx context.Context, change run.Change) (bool, err
 	return e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
 }
 
-// learnCopied has the secrets of a .env file masked, before anything can print them.
+// LearnCopied has the secrets in the files that workspaces are given masked and refused,
+// even in a process that never prepares a workspace.
+func (e *Engine) LearnCopied(ctx context.Context) {
+	paths, _ := e.Pool.CopiedPaths(ctx, e.Settings.Copy) // The copying reports any error.
+	for _, path := range paths {
+		e.learnCopied(path)
+	}
+}
+
+// settingsFiles are the names of files that hold NAME=value lines.
+var settingsFiles = glob.Set{".env*", "*.env", ".dev.vars", ".npmrc", ".pypirc", "*.properties"}
+
+// learnCopied has the secrets of such a file masked, before anything can print them.
 func (e *Engine) learnCopied(path string) {
-	if name := filepath.Base(path); strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") {
+	if settingsFiles.Match(filepath.Base(path)) {
 		text, _ := os.ReadFile(path) // The copying reports any error.
 		e.Checker.Know(strings.Split(string(text), "\n"))
 	}

@@ -37,7 +37,7 @@ type runLog struct {
 // Post first publishes the commits that the input names.
 func (l runLog) Post(ctx context.Context, in run.Input) (run.Decision, error) {
 	if l.exchange != nil {
-		if err := l.exchange.publish(ctx, l.ID, run.Commits(in), nil); err != nil {
+		if err := l.exchange.publish(ctx, l.Log, run.Commits(in), nil); err != nil {
 			return run.Decision{}, err
 		}
 	}

@@ -80,6 +80,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	watch := j.refusals.Watch(place, "the "+j.Hire.Role+" agent")
 	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, watch.Place, files.Effects()
 	a.caller.Refusals, a.caller.News = j.refusals, func() string { return brief.Refused(watch.News()) }
+	a.caller.Original = func() (proc.Place, func(), error) { return j.original(ctx) }
 	a.caller.Query = func(ctx context.Context, text string) (string, []run.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)
 	}

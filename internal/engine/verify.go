@@ -15,6 +15,9 @@ import (
 func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, error) {
 	verdict, err := j.build(ctx, order)
 	if err == nil && verdict.Setback == nil {
+		err = j.screenCandidate(ctx, order, &verdict)
+	}
+	if err == nil && verdict.Setback == nil {
 		err = j.checkLinks(ctx, order, &verdict)
 	}
 	if err != nil || verdict.Setback != nil {

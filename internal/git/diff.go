@@ -29,6 +29,15 @@ func (d Diff) Paths() []string {
 	return paths
 }
 
+// Only returns the part of the diff that is about these paths. It has no digest.
+func (d Diff) Only(paths []string) Diff {
+	paths = slices.Sorted(slices.Values(paths))
+	return Diff{Files: slices.DeleteFunc(slices.Clone(d.Files), func(f FileDiff) bool {
+		_, found := slices.BinarySearch(paths, f.Path)
+		return !found
+	})}
+}
+
 // Status says what happened to a path. A rename is a deletion and an addition.
 type Status string
 

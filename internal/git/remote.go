@@ -3,8 +3,9 @@ package git
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,16 +19,17 @@ type Remote struct {
 	Name, URL string
 	repo      *Repo
 	git       command
+	screen    Screen
 	// offered are the settings by which git is given a token.
 	offered func(command) command
 }
 
-// Remote returns the remote of that name.
-func (r *Repo) Remote(ctx context.Context, name string) (*Remote, error) {
+// Remote returns the remote of that name. It sends no commit that screen has not passed.
+func (r *Repo) Remote(ctx context.Context, name string, screen Screen) (*Remote, error) {
 	url, err := r.git.line(ctx, "remote", "get-url", "--", name)
 	git := r.git
 	git.timeout = remoteDeadline
-	return &Remote{Name: name, URL: url, repo: r, git: git}, err
+	return &Remote{Name: name, URL: url, repo: r, git: git, screen: screen}, err
 }
 
 // Offer has git give a token to one origin, such as https://github.com, if the
@@ -79,24 +81,40 @@ func (m *Remote) fetch(ctx context.Context, what string) error {
 }
 
 // Push moves a branch of the remote forward to a commit.
-func (m *Remote) Push(ctx context.Context, c run.Commit, branch string) error {
-	if err := m.push(ctx, m.git, []run.Commit{c}, []string{string(c) + ":" + branches + branch}); err != nil {
+func (m *Remote) Push(ctx context.Context, c run.Commit, branch string, origin Origin) error {
+	if err := m.push(ctx, Outgoing{map[string]run.Commit{branches + branch: c}, origin}); err != nil {
 		return fmt.Errorf("push %s to %s: %w", branch, m.Name, err)
 	}
 	return nil
 }
 
-func (m *Remote) push(ctx context.Context, git command, commits []run.Commit, specs []string) (err error) {
+// push is the only way in which commits reach a remote. It replaces refs of Symphony's own, and moves others only forward.
+func (m *Remote) push(ctx context.Context, push Outgoing) error {
+	if err := m.screen(ctx, push); err != nil {
+		return err
+	}
 	// Git LFS uploads from a hook, and no hook runs here.
-	if large, _ := os.ReadDir(filepath.Join(m.repo.Dir, "lfs", "objects")); len(large) > 0 {
-		for i := 0; i < len(commits) && err == nil; i++ {
-			_, err = m.output(ctx, git, "lfs", "push", m.Name, string(commits[i]))
+	if large, _ := os.ReadDir(m.repo.lfsObjects()); len(large) > 0 {
+		for _, c := range slices.Compact(slices.Sorted(maps.Values(push.Refs))) {
+			if _, err := m.output(ctx, m.git, "lfs", "push", m.Name, string(c)); err != nil {
+				return err
+			}
 		}
 	}
-	if err == nil {
-		_, err = m.output(ctx, git.set("remote."+m.Name+".mirror=false"),
-			append([]string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", m.Name}, specs...)...)
+	var specs []string
+	for name, c := range push.Refs {
+		spec := string(c) + ":" + name
+		if strings.HasPrefix(name, Own) {
+			spec = "+" + spec
+		}
+		specs = append(specs, spec)
 	}
+	return m.update(ctx, specs)
+}
+
+func (m *Remote) update(ctx context.Context, specs []string) error {
+	_, err := m.output(ctx, m.git.set("remote."+m.Name+".mirror=false"),
+		append([]string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", m.Name}, specs...)...)
 	return err
 }
 

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,17 +24,11 @@ func checkOwn(names ...string) error {
 }
 
 // Send sets refs of Symphony's own, on the remote and then here.
-func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit) error {
-	var specs []string
-	var commits []run.Commit
-	for name, c := range refs {
-		if err := checkOwn(name); err != nil {
-			return err
-		}
-		specs, commits = append(specs, "+"+string(c)+":"+name), append(commits, c)
+func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit, origin Origin) error {
+	if err := checkOwn(slices.Collect(maps.Keys(refs))...); err != nil {
+		return err
 	}
-	slices.Sort(commits)
-	if err := m.push(ctx, m.git, slices.Compact(commits), specs); err != nil {
+	if err := m.push(ctx, Outgoing{refs, origin}); err != nil {
 		return err
 	}
 	return m.repo.SetRefs(ctx, refs)
@@ -66,7 +61,7 @@ func (m *Remote) Withdraw(ctx context.Context, prefix string) error {
 		}
 	}
 	for ; len(specs) > 0 && err == nil; specs = specs[min(len(specs), 500):] { // A command line has its limit.
-		err = m.push(ctx, m.git, nil, specs[:min(len(specs), 500)])
+		err = m.update(ctx, specs[:min(len(specs), 500)])
 	}
 	return err
 }

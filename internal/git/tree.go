@@ -126,6 +126,30 @@ func (r *Repo) restore(ctx context.Context, c, from run.Commit, paths []string) 
 			entries = append(entries, change.newMode+" "+change.newID+"\t"+change.path)
 		}
 	}
+	return r.amend(ctx, c, entries, "Restore files")
+}
+
+// Rewrite returns a scratch commit like c, with the same parent, in which some of its files have these texts.
+func (r *Repo) Rewrite(ctx context.Context, c run.Commit, texts map[string]string) (run.Commit, error) {
+	files, err := r.Entries(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	var entries []string
+	for _, file := range files {
+		if text, ok := texts[file.Path]; ok {
+			id, err := r.git.writing().input(text).line(ctx, "hash-object", "-w", "--no-filters", "--stdin")
+			if err != nil {
+				return "", err
+			}
+			entries = append(entries, file.Mode+" "+id+"\t"+file.Path)
+		}
+	}
+	return r.amend(ctx, c, entries, "Rewrite files")
+}
+
+// amend makes a scratch commit like c, with the same parent, after setting entries in the form of git's --index-info.
+func (r *Repo) amend(ctx context.Context, c run.Commit, entries []string, message string) (run.Commit, error) {
 	if len(entries) == 0 {
 		return c, nil
 	}
@@ -144,5 +168,5 @@ func (r *Repo) restore(ctx context.Context, c, from run.Commit, paths []string) 
 	if err := git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info"); err != nil {
 		return "", err
 	}
-	return git.commitIndex(ctx, parent, "Restore files")
+	return git.commitIndex(ctx, parent, message)
 }

@@ -32,13 +32,9 @@ func (p Project) HasStore(repo *git.Repo) bool { return p.Shared() || store.Exis
 func (p Project) Store(ctx context.Context, repo *git.Repo) (*store.Store, error) {
 	s, err := p.openStore(ctx, repo)
 	if err == nil {
-		s.Mask = func(text string) string {
-			var masker secret.Masker
-			for _, value := range secret.InSettings(p.Environ) {
-				masker.Remember(value)
-			}
-			return masker.Mask(text)
-		}
+		masker := new(secret.Masker)
+		masker.Remember(secret.InSettings(p.Environ)...)
+		s.Mask = masker.Mask
 	}
 	return s, err
 }
@@ -94,7 +90,7 @@ func (p Project) Attach(ctx context.Context, e *engine.Engine, s *store.Store) e
 	}
 	switch {
 	case slices.Contains(names, name):
-		remote, err := e.Repo.Remote(ctx, name)
+		remote, err := e.Remote(ctx, name)
 		e.Exchange = &engine.Exchange{Repo: e.Repo, Remote: remote}
 		return err
 	case len(names) > 0 || workers.Remote != "" || workers.Only:

@@ -115,6 +115,7 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	}
 	e, err := w.project.engineWith(repo, settings)
 	if err == nil {
+		e.LearnCopied(ctx)
 		err = w.project.Attach(ctx, e, w.store)
 	}
 	if err == nil {

@@ -67,6 +67,8 @@ type Loose struct {
 	Stash Commit `json:"stash,omitempty"`
 	// Leftovers are the side branches, stash entries and ignored files whose work the change lacks.
 	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Withheld describes the secrets that were taken out of the change before it was sent to other machines.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // Unsettled is a conflict in a file that holds one side of it.
@@ -76,7 +78,7 @@ type Unsettled struct {
 }
 
 func (l Loose) any() bool {
-	return len(l.Unsettled)+len(l.Stranded)+len(l.Leftovers) > 0 || l.Stash != ""
+	return len(l.Unsettled)+len(l.Stranded)+len(l.Leftovers)+len(l.Withheld) > 0 || l.Stash != ""
 }
 
 // AttemptEnded is the outcome of an attempt.

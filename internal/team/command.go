@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc"
@@ -88,22 +89,41 @@ func variable(param string) string {
 	return "SYMPHONY_ARG_" + strings.ToUpper(strings.ReplaceAll(param, "-", "_"))
 }
 
-func (cmd command) act(ctx context.Context, c *session, args object, dir string, hold ...*os.File) (outcome, error) {
-	env := proc.Named(c.server.environ, cmd.Env...)
-	for name, value := range args {
-		env = append(env, fmt.Sprint(variable(name), "=", value))
+// place returns where the tool runs. A privileged tool starts in a copy of the user's own
+// code, since its caller can change any script, module or program in the workspace.
+func (cmd command) place(c *session) (place proc.Place, release func(), err error) {
+	if !cmd.Privileged() {
+		return c.Place.Concurrent(), func() {}, nil // The agent that calls it is still running.
 	}
-	place := c.Place.With(env...).Concurrent() // The agent that calls it is still running.
-	if place.Hold = append(place.Hold, hold...); cmd.Unconfined {
+	if place, release, err = c.Original(); err != nil {
+		return place, nil, err
+	}
+	place = place.With(proc.Named(c.Place.Env, "SYMPHONY_RUN", "SYMPHONY_TASK", "SYMPHONY_ROLE", "SYMPHONY_ATTEMPT")...)
+	if place.Hold = slices.Concat(place.Hold, c.Place.Hold); cmd.Unconfined {
 		place.Sandbox = nil
 	}
+	return place.Reaching(proc.Reach{Write: []string{c.Place.Dir}}), release, nil
+}
+
+func (cmd command) act(ctx context.Context, c *session, args object, dir string, hold ...*os.File) (outcome, error) {
+	place, release, err := cmd.place(c)
+	if err != nil {
+		return notStarted(err), nil
+	}
+	defer release()
+	own := proc.Named(c.server.environ, cmd.Env...)
+	place = place.With(own...).With("SYMPHONY_WORKSPACE=" + c.Place.Dir)
+	for name, value := range args {
+		place = place.With(fmt.Sprint(variable(name), "=", value))
+	}
+	place.Hold = slices.Concat(place.Hold, hold)
 	watch := c.Refusals.Watch(place, "the tool "+cmd.name)
 
 	process, err := start(ctx, dir, compact(args)+"\n", proc.Command{
 		Place: watch.Place, Args: proc.Shell(cmd.Run), Timeout: time.Duration(c.server.settings.Timeout), Outcome: filepath.Join(dir, outcomeFile),
 	})
 	if err != nil {
-		return outcome{text: fmt.Sprintf("the tool did not start: %v", err), failed: true}, nil
+		return notStarted(err), nil
 	}
 	exit, err := process.Wait()
 	if err != nil {
@@ -114,7 +134,15 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 	if refused := watch.End(result.text, stderr); result.failed {
 		result.text = refusal.Explain(result.text, refused)
 	}
+	// A tool may print its own token by accident, as `curl -v` does.
+	for _, token := range slices.Concat(secret.InSettings(own), secret.InCredentials(own)) {
+		result.text = secret.Redact(result.text, token.Text)
+	}
 	return result, err
+}
+
+func notStarted(err error) outcome {
+	return outcome{text: fmt.Sprintf("the tool did not start: %v", err), failed: true}
 }
 
 // start runs a command with its three streams as files in dir.

@@ -200,6 +200,7 @@ type turn struct {
 func (w *world) admit(id plan.ID, changes ...func(*team.Caller)) *turn {
 	w.Helper()
 	c := team.Caller{Task: id, Place: proc.Place{Dir: w.dir, Env: proc.Allowed(os.Environ())}, Journal: w.path("effects")}
+	c.Original = func() (proc.Place, func(), error) { return c.Place, func() {}, nil }
 	w.must(w.log.View(context.Background(), func(s *run.State) {
 		for _, j := range s.Jobs {
 			if j.Task == id && j.Hire.Role != "" {

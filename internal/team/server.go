@@ -46,6 +46,8 @@ type Caller struct {
 	Tools []string
 	// Place is where the user's command tools run.
 	Place proc.Place
+	// Original returns a place with the code as the user has it, for the tools that hold a secret or are not confined.
+	Original func() (_ proc.Place, release func(), err error)
 	// Journal is a folder of the run's that outlives the process. It keeps the
 	// outcome of each idempotent call until the log has it.
 	Journal string

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/symphony/symphony/internal/glob"
 )
@@ -11,4 +12,14 @@ func (p *Pool) Copied(ctx context.Context, patterns glob.Set) (string, error) {
 	empty := Workspace{pool: p}
 	files, err := empty.sources(ctx, patterns)
 	return files.key(), err
+}
+
+// CopiedPaths returns the absolute paths of the files that patterns copy.
+func (p *Pool) CopiedPaths(ctx context.Context, patterns glob.Set) (paths []string, err error) {
+	empty := Workspace{pool: p}
+	files, err := empty.sources(ctx, patterns)
+	for _, file := range files {
+		paths = append(paths, filepath.Join(p.repo.Root, file.path))
+	}
+	return paths, err
 }

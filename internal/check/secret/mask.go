@@ -16,15 +16,29 @@ const Masked = "[secret]"
 
 // Masker hides secrets. The zero value is ready, and safe for concurrent use.
 type Masker struct {
-	mu    sync.Mutex
+	mu      sync.Mutex
+	secrets []sought
+	// known holds every text that is masked: each secret's spellings, and its lines.
 	known []string
 }
 
 // Remember has a secret masked from now on, even where no rule would know it
 // for want of its file or its name.
-func (m *Masker) Remember(secret string) {
+func (m *Masker) Remember(secrets ...Known) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for _, k := range secrets {
+		// A name is worth adding to a secret that a rule has found, and not the other way round.
+		has := func(s sought) bool { return s.Text == k.Text && (s.Name != "" || k.Name == "") }
+		if len(k.Text) >= shortestValue && !slices.ContainsFunc(m.secrets, has) {
+			m.secrets = append(m.secrets, seek(k))
+			m.mask(k.Text)
+		}
+	}
+}
+
+func (m *Masker) mask(secret string) {
+	m.known = append(m.known, spellings(secret)...)
 	// A diff that is cut, or a program that prints it, may show only some lines of a key.
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
@@ -32,15 +46,12 @@ func (m *Masker) Remember(secret string) {
 			m.known = append(m.known, line)
 		}
 	}
-	if len(secret) >= shortestValue && !slices.Contains(m.known, secret) {
-		m.known = append(m.known, secret)
-	}
 }
 
 func (m *Masker) remembered() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Clone(m.known)
+	return slices.Clip(m.known) // The list only ever grows.
 }
 
 // Holds reports whether a text has a remembered secret.
@@ -88,8 +99,20 @@ var unescape = strings.NewReplacer(`\\`, ` `, `\"`, `"`, `\n`, "\n", `\r`, " ", 
 
 // Mask returns text with every secret in it replaced.
 func (m *Masker) Mask(text string) string {
-	if len(text) < shortestValue {
+	var pairs []string
+	for _, s := range m.Masks(text) {
+		pairs = append(pairs, s, Masked)
+	}
+	if len(pairs) == 0 {
 		return text
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Masks returns the parts of a text that [Masker.Mask] replaces. The longest is first, in case one holds another.
+func (m *Masker) Masks(text string) (secrets []string) {
+	if len(text) < shortestValue {
+		return nil
 	}
 	found := Builtin().Find("", text)
 	if strings.Contains(text, `\`) {
@@ -97,20 +120,16 @@ func (m *Masker) Mask(text string) string {
 			found = append(found, Builtin().Find("", plain)...)
 		}
 	}
-	secrets := slices.DeleteFunc(m.remembered(), func(s string) bool { return !strings.Contains(text, s) })
+	for _, s := range m.remembered() {
+		if strings.Contains(text, s) {
+			secrets = append(secrets, s)
+		}
+	}
 	for _, s := range found {
 		secrets = append(secrets, s.Text)
 	}
-	if len(secrets) == 0 {
-		return text
-	}
-	// The longest goes first, in case one holds another.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, s := range slices.Compact(secrets) {
-		pairs = append(pairs, s, Masked)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return slices.Compact(secrets)
 }
 
 // Writer masks what is written to w, a line at a time. It holds back an

@@ -51,6 +51,22 @@ func (e exceptions) all() []allowlist {
 	return e.Allowlists
 }
 
+// byPathAlone says that the list exempts whole files.
+func (a allowlist) byPathAlone() bool { return len(a.Paths) > 0 && !a.needsAll() }
+
+func (a allowlist) needsAll() bool {
+	return strings.EqualFold(a.Condition, "and") || a.Condition == "&&"
+}
+
+// goChecksum is the end of a line of go.sum, which looks like a key if the module's name has "auth" or "api".
+const goChecksum = ` h1:[\w+/]{43}=\s*$`
+
+// urlCredential finds a long and random password in an address, such as that of a private registry in a lockfile.
+var urlCredential = &rule{
+	ID: "url-credential", Regex: `://[^/\s:@"']*:([\w.~+=-]{20,})@`, Entropy: 3.5, Keywords: []string{"://"}, local: true,
+	exceptions: exceptions{Allowlists: []allowlist{{Regexes: []string{`^\D+\d*$`}}}},
+}
+
 // anyNamePrefix opens the rules of the form NAME = VALUE. With those whose
 // keywords are so short that any text has them, they take nearly all the time.
 const anyNamePrefix = `[\w.-]{0,50}?`
@@ -60,9 +76,14 @@ var builtinRules = sync.OnceValue(func() rulebook {
 	if _, err := toml.Decode(gitleaks.DefaultConfig, &book); err != nil {
 		panic(err) // It is part of the binary.
 	}
+	// gitleaks skips lockfiles, vendored code, images and more. Here only the user exempts a path.
+	book.Allowlist.Paths = nil
+	book.Allowlists = append(book.Allowlists, allowlist{RegexTarget: "match", Regexes: []string{goChecksum}})
 	for _, r := range book.Rules {
+		r.Allowlists = slices.DeleteFunc(r.Allowlists, allowlist.byPathAlone)
 		r.local = strings.Contains(r.Regex, anyNamePrefix) || slices.ContainsFunc(r.Keywords, func(k string) bool { return len(k) <= 2 })
 	}
+	book.Rules = append(book.Rules, urlCredential)
 	return book
 })
 
@@ -134,7 +155,7 @@ func (c *compiler) allowlists(lists []allowlist) (all []*gitleaks.Allowlist) {
 		for _, word := range a.StopWords {
 			compiled.StopWords = append(compiled.StopWords, strings.ToLower(word))
 		}
-		if strings.EqualFold(a.Condition, "and") || a.Condition == "&&" {
+		if a.needsAll() {
 			compiled.MatchCondition = gitleaks.AllowlistMatchAnd
 		}
 		all = append(all, compiled)

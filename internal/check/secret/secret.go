@@ -5,6 +5,7 @@ package secret
 import (
 	"cmp"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,11 @@ type Secret struct {
 }
 
 // Scanner looks for secrets. It is safe for concurrent use.
-type Scanner struct{ rules []*rule }
+type Scanner struct {
+	rules []*rule
+	// exempt matches the files that the repository's own settings exempt from every rule.
+	exempt []*regexp.Regexp
+}
 
 // Builtin returns the scanner of gitleaks' own rules.
 var Builtin = sync.OnceValue(func() *Scanner {
@@ -44,7 +49,18 @@ func With(settings string) (*Scanner, error) {
 			return nil, err
 		}
 	}
-	return s, nil
+	var c compiler
+	for _, list := range own.all() {
+		if list.byPathAlone() && len(list.TargetRules) == 0 {
+			s.exempt = append(s.exempt, c.patterns(list.Paths)...)
+		}
+	}
+	return s, c.err
+}
+
+// Exempts reports whether the repository's own settings exempt a file from every rule.
+func (s *Scanner) Exempts(file string) bool {
+	return slices.ContainsFunc(s.exempt, func(path *regexp.Regexp) bool { return path.MatchString(file) })
 }
 
 func newScanner(rules []*rule, lists []allowlist) *Scanner {

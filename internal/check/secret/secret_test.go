@@ -42,7 +42,7 @@ func TestAStreamIsMaskedHoweverItIsCut(t *testing.T) {
 
 func TestOneLineOfARememberedKeyIsMasked(t *testing.T) {
 	var masker secret.Masker
-	masker.Remember(secret.Builtin().Find("", privateKey())[0].Text)
+	masker.Remember(secret.Known{Text: secret.Builtin().Find("", privateKey())[0].Text})
 	if got := masker.Mask("+" + madeUp(64) + "\n[The diff is cut here]"); got != "+[secret]\n[The diff is cut here]" {
 		t.Error(got)
 	}
@@ -50,7 +50,7 @@ func TestOneLineOfARememberedKeyIsMasked(t *testing.T) {
 
 func TestScrubbingMovesNothing(t *testing.T) {
 	var masker secret.Masker
-	masker.Remember(madeUp(12))
+	masker.Remember(secret.Known{Text: madeUp(12)})
 	name := filepath.Join(t.TempDir(), "transcript")
 	if err := os.WriteFile(name, []byte("a "+madeUp(12)+" b"), 0o600); err != nil {
 		t.Fatal(err)

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery"
@@ -21,7 +20,6 @@ import (
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/launch"
-	"github.com/symphony/symphony/internal/proc"
 )
 
 // Desk is a delivery desk, and what connects it to GitHub and Linear.
@@ -31,6 +29,8 @@ type Desk struct {
 	// remote is nil if there is none. github.Repo is empty if it is neither set nor found.
 	remote *git.Remote
 	github config.GitHub
+	// issueHost is the host in the address that --issue gives, if it gives one.
+	issueHost string
 }
 
 // New has no store yet, and reaches no service.
@@ -54,7 +54,7 @@ func (d *Desk) findRemote(ctx context.Context) error {
 	}
 	best, found := -1, ""
 	for _, name := range names {
-		remote, err := d.Engine.Repo.Remote(ctx, name)
+		remote, err := d.Engine.Remote(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -81,17 +81,15 @@ func (d *Desk) ReachGitHub(ctx context.Context, tracks bool) error {
 	if d.github.Repo == "" {
 		return errors.New("no remote says which GitHub repository this is: write `github: {repo: OWNER/NAME}` in symphony.yaml")
 	}
-	host := github.Host(d.github.URL)
-	token := cmp.Or(d.project.Getenv("GITHUB_TOKEN"), d.project.Getenv("GH_TOKEN"))
-	if token == "" {
-		var out strings.Builder
-		exit, err := proc.Direct(ctx, proc.Command{
-			Place: proc.Place{Dir: d.Engine.Repo.Root, Env: d.project.Environ},
-			Args:  []string{"gh", "auth", "token", "--hostname", host}, Stdout: &out, Timeout: 30 * time.Second,
-		})
-		if token = strings.TrimSpace(out.String()); err != nil || !exit.OK() || token == "" {
-			return errors.New("there is no token for GitHub: set GITHUB_TOKEN, or run `gh auth login`")
-		}
+	if err := d.locateAPI(ctx); err != nil {
+		return err
+	}
+	if d.issueHost != "" && !d.github.URLSet && d.issueHost != github.Host(d.github.URL) {
+		return fmt.Errorf("--issue: that issue is on %s, and this repository is on %s: run Symphony in a checkout of that one, or set `github.url`", d.issueHost, github.Host(d.github.URL))
+	}
+	token, err := d.token(ctx)
+	if err != nil {
+		return err
 	}
 	client, err := github.New(d.github, token)
 	if err != nil {
@@ -101,7 +99,7 @@ func (d *Desk) ReachGitHub(ctx context.Context, tracks bool) error {
 		d.Trackers[delivery.GitHub] = client
 	}
 	if d.remote != nil {
-		d.remote.Offer("https://"+host, token)
+		d.remote.Offer(github.Site(d.github.URL), token)
 		d.Forge, d.Remote = client, d.remote
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 
 var (
 	linearTicket = regexp.MustCompile(`^(?:https://linear\.app/[^/]+/issue/)?([A-Za-z][A-Za-z0-9]*-\d+)(?:/.*)?$`)
-	githubTicket = regexp.MustCompile(`^(?:#|https?://[^/]+/([^/]+/[^/]+)/issues/)?([1-9]\d{0,8})(?:[/?#].*)?$`)
+	githubTicket = regexp.MustCompile(`^(?:#|https?://(?:www\.)?([^/:]+)[^/]*/([^/]+/[^/]+)/issues/)?([1-9]\d{0,8})(?:[/?#].*)?$`)
 )
 
 func (d *Desk) parseTicket(text string) (delivery.Ref, error) {
@@ -23,9 +23,10 @@ func (d *Desk) parseTicket(text string) (delivery.Ref, error) {
 	case github == nil:
 		return delivery.Ref{}, fmt.Errorf("--issue %.80q: give a Linear identifier such as ENG-123, a GitHub issue's number, or the address of either", text)
 	case d.github.Repo == "":
-		d.github.Repo = github[1]
-	case github[1] != "" && !strings.EqualFold(github[1], d.github.Repo):
-		return delivery.Ref{}, fmt.Errorf("--issue: that issue is in %s, and this repository is %s: run Symphony in a checkout of that one", github[1], d.github.Repo)
+		d.github.Repo = github[2]
+	case github[2] != "" && !strings.EqualFold(github[2], d.github.Repo):
+		return delivery.Ref{}, fmt.Errorf("--issue: that issue is in %s, and this repository is %s: run Symphony in a checkout of that one", github[2], d.github.Repo)
 	}
-	return delivery.Ref{Tracker: delivery.GitHub, Key: github[2]}, nil
+	d.issueHost = strings.ToLower(github[1])
+	return delivery.Ref{Tracker: delivery.GitHub, Key: github[3]}, nil
 }

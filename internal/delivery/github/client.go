@@ -17,6 +17,7 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/delivery/visible"
 )
 
 const pageSize = 100
@@ -49,18 +50,27 @@ func New(settings config.GitHub, token string) (*Client, error) {
 	if c.base, err = url.Parse(strings.TrimSuffix(settings.URL, "/") + "/"); err != nil {
 		return nil, err
 	}
-	c.api, err = gh.NewClient(gh.WithURLs(new(c.base.String()), nil), gh.WithAuthToken(token), gh.WithUserAgent("symphony"),
+	// The library gives the token to the address for uploads too, which is github.com's by default.
+	c.api, err = gh.NewClient(gh.WithURLs(new(c.base.String()), new(c.base.String())), gh.WithAuthToken(token), gh.WithUserAgent("symphony"),
 		gh.WithTransport(newTransport()), gh.WithTimeout(time.Minute), gh.WithDisableRateLimitCheck())
 	return c, err
 }
 
 // Host returns the host of the site whose API is at an address.
-func Host(api string) string {
+func Host(api string) string { return site(api).Hostname() }
+
+// Site returns the origin of the site whose API is at an address, such as https://github.com.
+func Site(api string) string { return site(api).String() }
+
+func site(api string) *url.URL {
 	u, err := url.Parse(api)
 	if err != nil {
-		return ""
+		return new(url.URL)
 	}
-	return strings.TrimPrefix(u.Hostname(), "api.")
+	if strings.Trim(u.Path, "/") == "" { // Enterprise Server has its API under a path instead.
+		u.Host = strings.TrimPrefix(u.Host, "api.")
+	}
+	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
 }
 
 var remoteForm = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
@@ -108,7 +118,7 @@ func markOf(text string) delivery.Mark {
 
 // comment names an id by its kind, since each kind is numbered by itself.
 func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.User, text string) (delivery.Comment, error) {
-	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(text), Mark: markOf(text)}
+	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(visible.Markdown(text).Text), Mark: markOf(text)}
 	var err error
 	if comment.Mark == "" {
 		comment.By, err = c.person(ctx, author.GetLogin())

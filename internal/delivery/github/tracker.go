@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"html"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	gh "github.com/google/go-github/v93/github"
 
 	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/delivery/visible"
 	"github.com/symphony/symphony/internal/launch"
 )
 
@@ -45,7 +47,8 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	case err != nil:
 		return t, err
 	}
-	t.ID, t.Title, t.Body, t.URL, t.Closed = issue.GetNodeID(), issue.GetTitle(), issue.GetBody(), issue.GetHTMLURL(), issue.GetState() == "closed"
+	t.ID, t.URL, t.Closed = issue.GetNodeID(), issue.GetHTMLURL(), issue.GetState() == "closed"
+	t.Title, t.Body = visible.Text(issue.GetTitle()), visible.Markdown(issue.GetBody())
 	if t.Comments, err = c.conversation(ctx, n); err != nil || t.Closed {
 		return t, err
 	}
@@ -117,19 +120,23 @@ var imageTag = regexp.MustCompile(`<img\b[^>]*?\ssrc="([^"]+)"`)
 // Images reads the issue as HTML, in which GitHub has signed the addresses of
 // private images and put its own proxy before those of other hosts.
 func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]launch.File, error) {
-	if !strings.Contains(t.Body, "![") && !strings.Contains(t.Body, "<img") {
+	if len(t.Body.Images) == 0 {
 		return nil, nil
 	}
 	request, err := c.api.NewRequest(ctx, http.MethodGet, fmt.Sprintf("repos/%s/%s/issues/%s", c.owner, c.repo, t.Key), nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Accept", "application/vnd.github.html+json")
+	request.Header.Set("Accept", "application/vnd.github.full+json")
 	var issue struct {
+		Body string `json:"body"`
 		HTML string `json:"body_html"`
 	}
 	if _, err := c.api.Do(request, &issue); err != nil {
 		return nil, err
+	}
+	if !slices.Equal(visible.Markdown(issue.Body).Images, t.Body.Images) {
+		return nil, errors.New("the issue's images were changed while it was being read")
 	}
 	var addresses []string
 	for _, tag := range imageTag.FindAllStringSubmatch(issue.HTML, -1) {

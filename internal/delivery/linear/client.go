@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +33,7 @@ type Client struct {
 
 // New returns a client that signs in with an API key. It sends nothing yet.
 func New(settings config.Linear, key string) *Client {
-	sender := http.Client{Timeout: time.Minute, Transport: &delivery.Courtesy{Service: "Linear", Limit: limit}}
+	sender := http.Client{Timeout: time.Minute, CheckRedirect: delivery.KeepKeyAtHome, Transport: &delivery.Courtesy{Service: "Linear", Limit: limit}}
 	return &Client{settings: settings, key: key, api: graphql.NewClient(settings.URL, signer{sender, key})}
 }
 
@@ -79,19 +78,13 @@ func (c *Client) Labelled(ctx context.Context) (keys []string, err error) {
 	return keys, nil
 }
 
-var image = regexp.MustCompile(`!\[[^\]]*\]\(<?([^\s)>]+)`)
-
 // Images gets those that were uploaded to Linear, which needs the key for them.
 func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]launch.File, error) {
-	var addresses []string
-	for _, found := range image.FindAllStringSubmatch(t.Body, -1) {
-		addresses = append(addresses, found[1])
-	}
 	api, err := url.Parse(c.settings.URL)
 	if err != nil {
 		return nil, err
 	}
-	return delivery.Download(ctx, addresses, func(u *url.URL) (string, bool) {
+	return delivery.Download(ctx, t.Body.Images, func(u *url.URL) (string, bool) {
 		return c.key, u.Scheme == api.Scheme && u.Host == strings.Replace(api.Host, "api.", "uploads.", 1)
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/delivery/visible"
 )
 
 // Ticket implements [delivery.Tracker].
@@ -17,7 +18,7 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	}
 	t := delivery.Ticket{
 		Ref: delivery.Ref{Tracker: delivery.Linear, Key: key}, ID: issue.Id,
-		Title: issue.Title, Body: issue.Description, URL: issue.Url,
+		Title: visible.Text(issue.Title), Body: visible.Markdown(issue.Description), URL: issue.Url,
 		// An issue that moves to another team is no longer ours, and there it has another identifier.
 		Closed: issue.Trashed || closed(issue.State.Type) || issue.Identifier != key,
 	}
@@ -28,7 +29,7 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	}
 	slices.SortStableFunc(issue.Comments.Nodes, func(a, b CommentsNodesComment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, raw := range issue.Comments.Nodes {
-		comment := delivery.Comment{ID: raw.Id, By: c.person(raw.User), Text: raw.Body}
+		comment := delivery.Comment{ID: raw.Id, By: c.person(raw.User), Text: visible.Markdown(raw.Body).Text}
 		if delivery.Ours(raw.Id) {
 			comment.Mark = delivery.Mark(raw.Id)
 		}

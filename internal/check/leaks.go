@@ -1,0 +1,72 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/symphony/symphony/internal/check/secret"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Leaks makes the secret check alone, and returns the findings that block. It reads the diff itself.
+func (c *Checker) Leaks(ctx context.Context, in Input) ([]Finding, error) {
+	findings, _, err := c.search(ctx, in)
+	return findings, err
+}
+
+func (c *Checker) search(ctx context.Context, in Input) (_ []Finding, _ []leak, err error) {
+	if !c.on(config.CheckSecret) {
+		return nil, nil, nil
+	}
+	if in.Diff, err = in.Repo.Diff(ctx, in.Change); err != nil {
+		return nil, nil, err
+	}
+	for _, public := range in.Public { // A file that a merge takes over as it is adds nothing.
+		differing, err := in.Repo.Changed(ctx, run.Change{Before: public, After: in.Change.After})
+		if err != nil {
+			return nil, nil, err
+		}
+		in.Diff = in.Diff.Only(differing)
+	}
+	e := c.examine(ctx, in)
+	e.completeLines()
+	e.secrets()
+	findings, err := e.conclude()
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Check != config.CheckSecret || !f.Blocks() }), e.leaked, err
+}
+
+// Redact returns a scratch commit like the change's last, without the secrets that the change adds, and the findings
+// about them. A mark replaces each secret. Where that is not possible, the whole file is as it was before the change.
+func (c *Checker) Redact(ctx context.Context, in Input) (run.Commit, []Finding, error) {
+	findings, leaks, err := c.search(ctx, in)
+	if err != nil || len(findings) == 0 {
+		return in.Change.After, nil, err
+	}
+	texts := map[string]string{}
+	for _, l := range leaks {
+		if l.line == 0 || l.text == "" {
+			continue
+		}
+		if _, read := texts[l.file]; !read {
+			content, err := in.Repo.ReadFile(ctx, in.Change.After, l.file)
+			if err != nil {
+				return "", nil, err
+			}
+			texts[l.file] = string(content)
+		}
+		texts[l.file] = secret.Redact(texts[l.file], l.text)
+	}
+	if in.Change.After, err = in.Repo.Rewrite(ctx, in.Change.After, texts); err != nil {
+		return "", nil, err
+	}
+	if _, leaks, err = c.search(ctx, in); err != nil {
+		return "", nil, err
+	}
+	var files []string
+	for _, l := range leaks {
+		files = append(files, l.file)
+	}
+	redacted, err := in.Repo.Restore(ctx, in.Change.After, in.Change.Before, files)
+	return redacted, findings, err
+}

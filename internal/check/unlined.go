@@ -1,0 +1,80 @@
+package check
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// A file of any size is read in pieces, which overlap by more than any secret's length.
+const (
+	pieceSize    = 4 << 20
+	pieceOverlap = 128 << 10
+)
+
+// lfsPointer captures the id of the content that Git LFS keeps outside a commit.
+var lfsPointer = lazyPattern(`oid sha256:([0-9a-f]{64})`)
+
+// readUnlined passes to visit, in pieces, the content of this side that the diff has no lines for:
+// binary files, files that are too large, and what Git LFS keeps.
+func (s *side) readUnlined(visit func(file string, piece []byte)) {
+	wanted := map[string]bool{}
+	for _, f := range s.Diff.Files {
+		if f.Binary || f.Cut && s.blob(f.Path).Cut {
+			wanted[f.Path] = true
+		}
+		s.readLFS(f.Path, s.lines(f), visit)
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	entries, err := s.Repo.ChangedEntries(s.ctx, run.Change{Before: s.other().commit, After: s.commit})
+	s.fail(err)
+	var paths, ids []string
+	for _, entry := range entries {
+		if wanted[entry.Path] && entry.ID != "" && !entry.Submodule {
+			paths, ids = append(paths, entry.Path), append(ids, entry.ID)
+		}
+	}
+	s.fail(s.Repo.ReadBlobs(s.ctx, ids, pieceSize, func(i int, b git.Blob) {
+		if b.Cut {
+			s.readPieces(paths[i], s.Repo.OpenBlob(s.ctx, ids[i]), visit)
+		} else {
+			visit(paths[i], b.Content)
+		}
+	}))
+}
+
+func (s *side) readLFS(file string, lines []git.Line, visit func(file string, piece []byte)) {
+	for _, line := range lines {
+		if !strings.Contains(line.Text, "oid sha256:") {
+			continue
+		}
+		if id := lfsPointer().FindStringSubmatch(line.Text); id != nil {
+			if content, err := s.Repo.OpenLFS(id[1]); err == nil {
+				s.readPieces(file, content, visit)
+			} else if !errors.Is(err, fs.ErrNotExist) { // Content that is not here cannot be pushed from here.
+				s.fail(err)
+			}
+		}
+	}
+}
+
+func (s *side) readPieces(file string, content io.ReadCloser, visit func(file string, piece []byte)) {
+	defer content.Close()
+	piece := make([]byte, pieceSize)
+	for kept := 0; ; kept = copy(piece, piece[pieceSize-pieceOverlap:]) {
+		n, err := io.ReadFull(content, piece[kept:])
+		visit(file, piece[:kept+n])
+		if err != nil {
+			if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+				s.fail(err)
+			}
+			return
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// afterLatestMerge never goes back to an older commit, as it could when several
+// pull requests were merged while no server ran.
+func (l *look) afterLatestMerge(ctx context.Context) (failure string, err error) {
+	unlock, err := l.Store.LockDuty(ctx, store.Deploying)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	cursor, merged := "afterMerge "+l.pull.Base, l.pull.Merged
+	last, err := l.Store.Cursor(ctx, cursor)
+	if err := errors.Join(err, l.Remote.FetchCommit(ctx, merged)); err != nil {
+		return "", err
+	}
+	// If git has pruned the last one, it is too old to matter.
+	if behind, _ := l.Engine.Repo.IsAncestor(ctx, merged, run.Commit(last)); behind && merged != run.Commit(last) {
+		l.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", l.name(), run.Commit(last).Short()))
+		return "", nil
+	}
+	if err := l.Store.SetCursor(ctx, cursor, string(merged)); err != nil {
+		return "", err
+	}
+	return l.afterMerge(ctx)
+}
+
+// afterMerge runs the command on the merged commit. It runs again only if a kill cut it short.
+func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
+	dir := filepath.Join(string(l.Store.Log(l.Run).Files()), "after-merge")
+	outcome, logFile := filepath.Join(dir, "exit.json"), filepath.Join(dir, "output.log")
+	exit, ended := proc.ReadOutcome(outcome)
+	if !ended {
+		exit, err = l.runMerged(ctx, outcome, logFile)
+	}
+	if _, unprepared := errors.AsType[*workspace.SetupError](err); unprepared {
+		failure, err = "setup failed", nil
+	} else if err == nil && !exit.OK() {
+		failure = exit.String()
+	}
+	if failure != "" {
+		l.Warn(fmt.Errorf("%s: afterMerge failed (%s): see %s", l.name(), failure, logFile))
+	}
+	return failure, err
+}
+
+func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
+	var steps []run.SetupStep
+	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) { steps = s.Bar.Setup }))
+	if err != nil {
+		return exit, err
+	}
+	log, err := os.OpenFile(logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return exit, err
+	}
+	defer log.Close()
+	r, err := l.Engine.Rehearse(ctx, l.pull.Merged, steps)
+	if err != nil {
+		return exit, err
+	}
+	defer r.Close()
+	if err = r.Prepare(ctx, log); err == nil {
+		watch := r.Refusals.Watch(l.deploying(r.Place()), "afterMerge")
+		exit, err = proc.Run(ctx, proc.Command{
+			Place: watch.Place, Args: proc.Shell(l.settings.AfterMerge.Run), Stdout: log, Stderr: log, Timeout: time.Duration(l.Engine.Settings.Timeout), Outcome: outcome,
+		})
+		// It writes straight to the file, so that it can outlive this process.
+		if _, scrubbing := l.Engine.Checker.Scrub(logFile); scrubbing != nil {
+			l.Warn(scrubbing)
+		}
+		if output, _ := os.ReadFile(logFile); !exit.OK() {
+			l.explainRefusals(watch.End(string(output)))
+		}
+	}
+	if ctx.Err() != nil {
+		return exit, ctx.Err()
+	}
+	return exit, err
+}
+
+// deploying adds to a place what the settings give to afterMerge alone.
+func (l *look) deploying(place proc.Place) proc.Place {
+	settings, environ, checkout := l.settings.AfterMerge, l.Engine.Environ, l.Engine.Repo.Root
+	reach := proc.Reach{
+		Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, settings.Write...),
+		Sockets: proc.ExpandAll(environ, checkout, settings.Sockets...),
+	}
+	reach.Hosts, _ = settings.Network.Hosts()
+	return place.Reaching(reach).With(proc.Named(environ, settings.Env...)...).With(
+		"SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull))
+}
+
+// explainRefusals names the keys of afterMerge, since those under `sandbox` would give agents the same access.
+func (l *look) explainRefusals(refusals []run.SandboxRefusal) {
+	for _, r := range refusals {
+		l.Warn(fmt.Errorf("%s: the sandbox refused %s to afterMerge: to allow it, list it under `github.afterMerge.%s`", l.name(), r.Target, r.Access))
+	}
+}

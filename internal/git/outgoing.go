@@ -1,0 +1,98 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Outgoing is what one push would send.
+type Outgoing struct {
+	// Refs has the commit for each full name on the remote.
+	Refs map[string]run.Commit
+	Origin
+}
+
+// Origin is the commits of a run that are the user's own, and none of its agents'.
+type Origin struct {
+	// Base is where the run began.
+	Base run.Commit
+	// Merged are the tips of the branches that the run merges in.
+	Merged []run.Commit
+}
+
+// Screen looks at a push before anything is sent. An error stops the push.
+type Screen func(context.Context, Outgoing) error
+
+// Unsent is a commit that a push may send.
+type Unsent struct {
+	Commit  run.Commit
+	Parents []run.Commit
+	// Text is its message, with the names and addresses of its author and its committer.
+	Text string
+}
+
+// Unsent returns the commits in the history of a push's refs, oldest first. It leaves out the history of the
+// push's origin, of all remote-tracking branches, and of the refs that match the patterns in sent.
+func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Unsent, error) {
+	var tips strings.Builder
+	for _, c := range push.Refs {
+		fmt.Fprintln(&tips, c)
+	}
+	for _, c := range append([]run.Commit{push.Base}, push.Merged...) {
+		fmt.Fprintf(&tips, "^%s\n", c)
+	}
+	args := []string{"rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %P%x00%an %ae%n%cn %ce%n%B%x00", "--stdin", "--not", "--remotes"}
+	for _, pattern := range sent {
+		args = append(args, "--glob="+pattern)
+	}
+	out, err := r.git.input(tips.String()).output(ctx, append(args, "--")...)
+	var commits []Unsent
+	for fields := strings.Split(out, "\x00"); len(fields) > 2; fields = fields[2:] {
+		var ids []run.Commit
+		for id := range strings.FieldsSeq(fields[0]) {
+			ids = append(ids, run.Commit(id))
+		}
+		commits = append(commits, Unsent{ids[0], ids[1:], fields[1]})
+	}
+	return commits, err
+}
+
+// Mentions reports whether any file of these commits holds a text. Of several lines, one file must hold them all.
+func (r *Repo) Mentions(ctx context.Context, text string, commits ...run.Commit) (bool, error) {
+	args := []string{"grep", "--quiet", "--fixed-strings", "--all-match", "--no-textconv", "--no-recurse-submodules", "-f", "-"}
+	for _, c := range commits {
+		args = append(args, string(c))
+	}
+	// The text goes through standard input, since anyone can read a command line.
+	err := r.git.input(text+"\n").run(ctx, append(args, "--")...)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// OpenBlob streams a blob of any size.
+func (r *Repo) OpenBlob(ctx context.Context, id string) io.ReadCloser {
+	from, to := io.Pipe()
+	go func() {
+		_, err := r.git.stream(ctx, to, "cat-file", "blob", "--end-of-options", id)
+		to.CloseWithError(err)
+	}()
+	return from
+}
+
+// OpenLFS opens the content that Git LFS keeps under a SHA-256 sum.
+func (r *Repo) OpenLFS(sum string) (io.ReadCloser, error) {
+	return os.Open(filepath.Join(r.lfsObjects(), sum[:2], sum[2:4], sum))
+}
+
+func (r *Repo) lfsObjects() string {
+	return filepath.Join(absolute(r.Dir, cmp.Or(r.config["lfs.storage"], "lfs")), "objects")
+}
