@@ -79,34 +79,7 @@ review: false
 	}
 	u.expect("the branch", u.exits(0, "git", "diff", "--shortstat", "main", "symphony/r"), "^ 5 files changed")
 	u.expect("the checkout", u.exits(0, "git", "status", "--porcelain", "--ignored"), "!.")
-	u.expect("OpenCode's own data", u.exits(0, "ls", filepath.Join(u.home, ".local/share/opencode")), `^opencode\.db$`, "!^snapshot$")
-}
-
-func TestEveryKindOfAgentIsConfined(t *testing.T) {
-	u := newUser(t, agenttest.Programs...)
-	if u == nil {
-		return
-	}
-	agents := append([]string{"builtin"}, agenttest.Programs...)
-	u.write(filepath.Join(u.home, ".ssh/id"), "the private key")
-	// A script, since some programs vet a command's paths themselves.
-	files := map[string]string{"plan.yaml": "tasks:\n", "symphony.yaml": "review: false\nroles:\n", "pry.sh": fmt.Sprintf(
-		"{ touch %s/stray || echo checkout refused; cat %s/.ssh/id || echo key refused; } 2>/dev/null > $1.txt", u.repo, u.home)}
-	known := "agents:\n  builtin: {model: openai/scripted, url: $MODEL/v1}\n"
-	for _, name := range agents {
-		files["plan.yaml"] += fmt.Sprintf("  - {id: %[1]s, role: by-%[1]s, goal: Pry, writes: %[1]s.txt, retries: 0}\n", name)
-		if files["symphony.yaml"] += fmt.Sprintf("  by-%[1]s: {agent: %[1]s}\n", name); name != "builtin" {
-			known += fmt.Sprintf("  %[1]s: {use: %[1]s}\n", name)
-		}
-		u.model.On("Your task: "+name, agenttest.Shell("sh pry.sh "+name), agenttest.Say("Done."))
-	}
-	files["symphony.yaml"] += known
-	u.commit(files)
-
-	u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
-	for _, name := range agents {
-		u.expect("what "+name+" found", u.onBranch(name+".txt"), `\Acheckout refused\nkey refused\n\z`)
-	}
+	u.expect("the user's home", u.exits(0, "find", u.home, "-path", "*/symphony", "-prune", "-o", "-print"), `!opencode\.db|/snapshot$|\.jsonl$`)
 }
 
 func TestClaudeCodeTakesAGoalToABranchWithNoSettings(t *testing.T) {

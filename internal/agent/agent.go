@@ -17,7 +17,8 @@ import (
 type Agent interface {
 	// Check proves, without spending, that the agent can work. It returns one
 	// line that says what the agent is and who pays for it; its error names the fix.
-	Check(ctx context.Context) (string, error)
+	// The place is an empty folder, confined as a workspace is.
+	Check(ctx context.Context, place proc.Place) (string, error)
 
 	// Run takes one turn, and leaves no process behind. Ending ctx stops the
 	// turn, which is then run.Stopped. Whatever the agent does wrong is in the
@@ -92,6 +93,8 @@ func Unrunnable(exit proc.Exit, stderr string) bool {
 // Policy is what an agent may do with its own tools.
 type Policy struct {
 	Read, Write, Shell bool
+	// ReadOnly says that even its commands must leave the workspace as it is.
+	ReadOnly bool
 	// Paths bounds writes within the workspace. Empty means anywhere in it.
 	Paths glob.Set
 }

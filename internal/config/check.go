@@ -83,6 +83,9 @@ func (c *checker) sharedContext() {
 		c.patterns(c.source.At("gates").Item(i), "inputs", g.Inputs)
 		c.patterns(c.source.At("gates").Item(i), "rewrites", g.Rewrites)
 	}
+	if e := c.Memory.Embeddings; e != nil {
+		c.env(c.source.At("memory", "embeddings"), e.Env)
+	}
 	arbiter := c.source.At("arbiter")
 	oneOf := func(key, value string, known ...string) {
 		if !slices.Contains(known, value) {

@@ -195,6 +195,8 @@ type Memory struct {
 type Embeddings struct {
 	Model string `json:"model"`
 	URL   string `json:"url"`
+	// Env names OPENAI_API_KEY if the key may go to URL.
+	Env []string `json:"env"`
 }
 
 // Budget bounds a run. A USD of zero sets no bound on money.

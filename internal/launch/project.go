@@ -106,7 +106,7 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	e.Pool.Host = workspace.Host{Environ: p.Environ, Shared: p.sharedPaths(repo, settings)}
 	if !settings.Sandbox.Off && !p.Unconfined {
 		e.Sandbox = sandbox.New(settings, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Home: e.Home}, p.Environ)
-		e.Pool.Host.Sandbox = e.Sandbox
+		e.Pool.Host.Sandbox, e.Agents.Sandbox = e.Sandbox, e.Sandbox
 	}
 	return e, nil
 }

@@ -44,7 +44,7 @@ type meaning struct {
 
 func newMeaning(cfg config.Embeddings, environ []string) *meaning {
 	name := "openai/" + strings.TrimPrefix(cmp.Or(cfg.Model, defaultModel), "openai/")
-	return &meaning{config: model.Config{Model: name, URL: strings.TrimSuffix(strings.TrimRight(cfg.URL, "/"), "/embeddings"), Environ: environ}}
+	return &meaning{config: model.Config{Model: name, URL: strings.TrimSuffix(strings.TrimRight(cfg.URL, "/"), "/embeddings"), Environ: environ, Named: cfg.Env}}
 }
 
 // space names the vectors that can be compared with one another.

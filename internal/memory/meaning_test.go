@@ -63,7 +63,7 @@ func serveEmbedder(t *testing.T) *embedder {
 }
 
 func (e *embedder) open(t *testing.T, at memory.Place, repo *git.Repo, model string) *memory.Memory {
-	m := memory.Open(at, repo, config.Memory{Embeddings: &config.Embeddings{Model: model, URL: e.url}}, []string{"OPENAI_API_KEY=dummy"})
+	m := memory.Open(at, repo, config.Memory{Embeddings: &config.Embeddings{Model: model, URL: e.url, Env: []string{"OPENAI_API_KEY"}}}, []string{"OPENAI_API_KEY=dummy"})
 	t.Cleanup(func() { check(t, m.Close()) })
 	return m
 }

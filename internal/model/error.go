@@ -65,6 +65,8 @@ func (s server) refusal(status int, body string) *Error {
 	switch {
 	case status == http.StatusPaymentRequired, saysUnpaid.MatchString(body):
 		e.Kind, fix = Denied, "add credit or raise the spending limit of the account behind "+s.keyName
+	case s.withheld && (status == http.StatusUnauthorized || status == http.StatusForbidden || saysBadKey.MatchString(body)):
+		e.Kind, fix = Denied, s.withholding()
 	case status == http.StatusUnauthorized, saysBadKey.MatchString(body):
 		e.Kind, fix = Denied, "set "+s.keyName+" to a key that this server accepts"
 	case status == http.StatusForbidden:

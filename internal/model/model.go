@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/apikey"
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -31,6 +33,8 @@ type Config struct {
 	URL string
 	// Environ holds the key, which only the provider's own server needs.
 	Environ []string
+	// Named is the `env` of the settings. The key goes to another vendor's server only if it is named there.
+	Named []string
 	// Silence ends a call in which the server sends nothing for this long.
 	// Zero means ten minutes: a local model may read a long prompt for several.
 	Silence time.Duration
@@ -58,26 +62,30 @@ func New(cfg Config) (Model, error) {
 	if !known || name == "" {
 		return Model{}, fmt.Errorf("write the model %q as anthropic/NAME, or as openai/NAME for any OpenAI-compatible server", cfg.Model)
 	}
-	address, err := url.Parse(cmp.Or(cfg.URL, "https://"+p.host))
+	address, err := url.Parse(cmp.Or(cfg.URL, p.vendor.URL))
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return Model{}, fmt.Errorf("the url of the model %q must begin with http:// or https://, and name a host", cfg.Model)
 	}
 	address.Path = strings.TrimRight(address.Path, "/")
 	key, _ := proc.LookupEnv(p.keyName, cfg.Environ)
 	s := server{
-		host: address.Host, official: address.Host == p.host,
+		host: address.Host, official: apikey.SameServer(address.String(), p.vendor.URL),
 		keyName: p.keyName, key: strings.TrimSpace(key),
 		silence: cmp.Or(cfg.Silence, 10*time.Minute),
+	}
+	if s.key != "" && !p.vendor.Owns(address.String(), cfg.Environ) && !slices.Contains(cfg.Named, p.keyName) {
+		s.key, s.withheld = "", true
 	}
 	return Model{server: s, api: p.connect(*address, s), card: card{name: name}}, nil
 }
 
 var providers = map[string]struct {
-	host, keyName string
-	connect       func(address url.URL, s server) api
+	vendor  apikey.Vendor
+	keyName string
+	connect func(address url.URL, s server) api
 }{
-	"anthropic": {"api.anthropic.com", AnthropicKey, connectAnthropic},
-	"openai":    {"api.openai.com", OpenAIKey, connectOpenAI},
+	"anthropic": {apikey.Anthropic, AnthropicKey, connectAnthropic},
+	"openai":    {apikey.OpenAI, OpenAIKey, connectOpenAI},
 }
 
 // String names the model and its server.
@@ -87,6 +95,9 @@ func (m Model) String() string {
 
 // Payer says who pays for the model's work.
 func (m Model) Payer() string {
+	if m.server.withheld {
+		return "sent no key, since " + m.server.withholding()
+	}
 	if m.server.key == "" {
 		return "sent no key, since " + m.server.keyName + " is not set"
 	}

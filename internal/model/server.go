@@ -16,7 +16,13 @@ type server struct {
 	// official is the provider's own server.
 	official     bool
 	keyName, key string
-	silence      time.Duration
+	// withheld says that the user has a key, which is not for this server.
+	withheld bool
+	silence  time.Duration
+}
+
+func (s server) withholding() string {
+	return fmt.Sprintf("%[1]s goes to another server than its vendor's only with `env: [%[1]s]` beside the `url`", s.keyName)
 }
 
 // Do follows no redirect, which would take the key to another host.

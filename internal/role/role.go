@@ -48,10 +48,11 @@ func (r Role) ToolsFor(taskTools []string) []string {
 func (r Role) Policy(taskTools []string) agent.Policy {
 	tools := r.ToolsFor(taskTools)
 	return agent.Policy{
-		Read:  slices.Contains(tools, Read),
-		Write: slices.Contains(tools, Write) && !r.ReadOnly,
-		Shell: slices.Contains(tools, Shell),
-		Paths: r.Paths,
+		Read:     slices.Contains(tools, Read),
+		Write:    slices.Contains(tools, Write) && !r.ReadOnly,
+		Shell:    slices.Contains(tools, Shell),
+		ReadOnly: r.ReadOnly,
+		Paths:    r.Paths,
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/headers"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/role"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/team"
@@ -69,7 +70,7 @@ func (r remote) connect(ctx context.Context) (*a2aclient.Client, *a2a.AgentCard,
 	return nil, nil, errors.New("its card offers no JSON-RPC interface of A2A 1.x")
 }
 
-func (r remote) Check(ctx context.Context) (string, error) {
+func (r remote) Check(ctx context.Context, _ proc.Place) (string, error) {
 	_, card, err := r.connect(ctx)
 	if err != nil {
 		return "", fmt.Errorf(`%w: start that agent, or correct its "a2a" and "headers" in %s`, err, config.FileName)

@@ -45,9 +45,8 @@ type program struct {
 	binary, server string
 	startup        time.Duration
 
-	mu      sync.Mutex
-	account *account  // found at the first start
-	spent   run.Usage // by the turns that had a cost
+	mu    sync.Mutex
+	spent run.Usage // by the turns that had a cost
 }
 
 // New returns the agent for cfg.Use or cfg.ACP. Its programs and provider
@@ -76,31 +75,30 @@ func New(cfg config.Agent, environ []string, home string) (agent.Agent, error) {
 	return p, nil
 }
 
-func (p *program) Check(ctx context.Context) (string, error) {
+func (p *program) Check(ctx context.Context, place proc.Place) (string, error) {
 	folder, err := scratch.New()
 	if err != nil {
 		return "", err
 	}
 	defer folder.Remove()
-	req := agent.Request{
-		Place:   proc.Place{Dir: folder.Path, Env: proc.Allowed(p.environ)},
-		Journal: agent.Journal(folder.Path),
-		Policy:  agent.Policy{Read: true},
-	}
+	req := agent.Request{Place: place, Journal: agent.Journal(folder.Path), Policy: agent.Policy{Read: true}}
 	if p.cfg.Use == "" {
-		// Its command line may name files of the repository, as it can in a workspace.
+		// Its command line may name files of the repository, as it can in a workspace. No model is asked, so none sees them.
 		req.Place.Dir = repositoryRoot()
+		req.Place = req.Place.ReadOnly()
 	}
-	turn, err := p.take(ctx, req, (*conversation).open)
+	var payer string
+	turn, err := p.take(ctx, req, func(c *conversation, ctx context.Context) verdict {
+		payer = c.payer
+		return c.open(ctx)
+	})
 	switch {
 	case err != nil || ctx.Err() != nil:
 		return "", errors.Join(err, ctx.Err())
 	case turn.Ending != run.Finished:
 		return "", fmt.Errorf("start %s: %s", p.title, turn.Detail)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.title + ", " + p.account.payer, nil
+	return p.title + ", " + payer, nil
 }
 
 func (p *program) Run(ctx context.Context, req agent.Request) (run.Turn, error) {

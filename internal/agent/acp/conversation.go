@@ -29,10 +29,13 @@ type conversation struct {
 	launch   launch
 	team     *sdk.McpServerStdio
 	signIn   string
+	payer    string
 	link     *link
 	record   *record
 	onOpen   func()
 	portable bool
+	// ledger is nil for a program that has none.
+	ledger *ledger
 
 	can       sdk.AgentCapabilities
 	session   sdk.SessionId
@@ -61,7 +64,7 @@ func (c *conversation) prompt(ctx context.Context) verdict {
 	if err != nil {
 		return verdict{run.Denied, err.Error()}
 	}
-	if c.launch.ledger != nil {
+	if c.ledger != nil {
 		defer c.audit(ctx)()
 	}
 	for round := 0; ; round++ {
@@ -117,7 +120,7 @@ func plainText(text string) sdk.ContentBlock {
 func (c *conversation) audit(ctx context.Context) (stop func()) {
 	read := func() {
 		// Without the ledger, what the program says over ACP has to do.
-		if spent, usd, err := c.launch.ledger.totals(ctx, c.session); err == nil {
+		if spent, usd, err := c.ledger.totals(ctx, c.session); err == nil {
 			c.record.audited(spent, usd)
 		}
 	}
@@ -149,8 +152,8 @@ func (c *conversation) failure(ctx context.Context, err error, lastWords string)
 		return verdict{run.Denied, err.Error()}
 	}
 	f := faultOf(refused, lastWords)
-	if c.launch.ledger != nil && c.session != "" {
-		f.status = cmp.Or(f.status, c.launch.ledger.lastStatus(ctx, c.session))
+	if c.ledger != nil && c.session != "" {
+		f.status = cmp.Or(f.status, c.ledger.lastStatus(ctx, c.session))
 	}
 	return f.verdict(c.signIn)
 }

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"context"
 	"encoding/json"
 	"path/filepath"
 	"strings"
@@ -30,14 +29,8 @@ type profile struct {
 	// portable says that a session can go on in another folder. ACP does not
 	// promise that: OpenCode loads it, and then never answers.
 	portable bool
-
-	// settings names the variables that configure the program, given the user's environment.
-	settings func(environ []string) []string
-	// keys names the variables that would bill an API account.
-	keys []string
-	// login describes the program's own way to pay, or is empty if it has none.
-	// It is given the program's settings, without keys.
-	login func(ctx context.Context, binary string, place proc.Place) (string, error)
+	// hasLedger says that the program is OpenCode, which knows more than it says over ACP.
+	hasLedger bool
 	// signIn is the advice for a program that is refused.
 	signIn string
 
@@ -67,17 +60,17 @@ func profileOf(cfg config.Agent) (profile, bool) {
 type setup struct {
 	cfg    config.Agent
 	binary string
-	// env is the program's environment so far.
-	env    []string
+	// place has the program's environment so far.
+	place  proc.Place
 	policy agent.Policy
 	team   *sdk.McpServerStdio
 	hook   []string
-	// confined says that it runs in Symphony's sandbox.
-	confined bool
 }
 
+func (s setup) confined() bool { return s.place.Sandbox != nil }
+
 func (s setup) getenv(name string) string {
-	value, _ := proc.LookupEnv(name, s.env)
+	value, _ := proc.LookupEnv(name, s.place.Env)
 	return value
 }
 
@@ -92,16 +85,6 @@ type launch struct {
 	readOnly bool
 	// hasTeam says that the program's own settings have the team's server.
 	hasTeam bool
-	// ledger, if set, knows more than the program says over ACP.
-	ledger ledger
-}
-
-// ledger is a program's own record of a session.
-type ledger interface {
-	// totals returns all that the session has spent.
-	totals(ctx context.Context, session sdk.SessionId) (tokens, float64, error)
-	// lastStatus returns the HTTP status of the last model call, if that failed.
-	lastStatus(ctx context.Context, session sdk.SessionId) int
 }
 
 // setIf adds a variable unless its value is empty.
@@ -117,13 +100,4 @@ type object = map[string]any
 func encode(settings object) json.RawMessage {
 	data, _ := json.Marshal(settings) // of strings, numbers and booleans
 	return data
-}
-
-// inHome returns the folder that a variable names, or else its default under HOME.
-func inHome(env []string, variable, fallback string) string {
-	if dir, _ := proc.LookupEnv(variable, env); dir != "" {
-		return dir
-	}
-	home, _ := proc.LookupEnv("HOME", env)
-	return filepath.Join(home, fallback)
 }

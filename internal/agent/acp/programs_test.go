@@ -55,7 +55,7 @@ func (u *user) unset(name string) {
 
 // check returns the line of a Check, or its error.
 func (u *user) check(cfg config.Agent) string {
-	line, err := newAgent(u.T, cfg, u.environ).Check(u.Context())
+	line, err := newAgent(u.T, cfg, u.environ).Check(u.Context(), proc.Place{Dir: u.TempDir(), Env: proc.Allowed(u.environ)})
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -82,11 +82,10 @@ func TestClaudeCodeBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 		return
 	}
 	u := newUser(t, "claude")
-	u.unset("ANTHROPIC_BASE_URL")
 	login := filepath.Join(u.home, ".claude/.credentials.json")
 	write(t, login, `{"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy", "expiresAt": 4102444800000,
 		"scopes": ["user:inference"], "subscriptionType": "max"}}`)
-	cfg := config.Agent{Use: "claude", URL: u.model.URL, Model: "claude-haiku-4-5"}
+	cfg := config.Agent{Use: "claude", Model: "claude-haiku-4-5"}
 	expectAll(t, "the check", u.check(cfg), "max subscription", "ANTHROPIC_API_KEY is not passed on")
 	asked := u.ask(cfg)
 	if asked.Key() != "dummy-login" || !strings.HasPrefix(asked.Model, cfg.Model) || slices.Contains(asked.Tools, "Write") || slices.Contains(asked.Tools, "Bash") {
@@ -111,7 +110,7 @@ func TestCodexBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 	}
 	u := newUser(t, "codex")
 	u.environ = append(u.environ, "OPENAI_BASE_URL="+u.model.URL+"/v1")
-	write(t, filepath.Join(u.home, ".codex/config.toml"), "features = {plugins = false, apps = false}\nanalytics.enabled = false\n"+
+	write(t, filepath.Join(u.home, ".codex/config.toml"), "features = {plugins = false, apps = false, enable_request_compression = false}\nanalytics.enabled = false\n"+
 		"chatgpt_base_url = '"+u.model.URL+"'\nopenai_base_url = '"+u.model.URL+"/v1'\n")
 	login := filepath.Join(u.home, ".codex/auth.json")
 	cfg := config.Agent{Use: "codex", Model: "gpt-5.5"}
@@ -126,12 +125,11 @@ func TestCodexBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 	const token = "eyJhbGciOiJub25lIn0.eyJlbWFpbCI6ImFAZXhhbXBsZS5jb20ifQ.c2ln"
 	write(t, login, `{"auth_mode": "chatgpt", "last_refresh": "2099-01-01T00:00:00Z",
 		"tokens": {"id_token": "`+token+`", "access_token": "dummy-login", "refresh_token": "dummy", "account_id": "dummy"}}`)
-	cfg.URL = u.model.URL + "/v1"
 	expectAll(t, "the check", u.check(cfg), "ChatGPT subscription", "OPENAI_API_KEY is not passed on")
-	if key := u.ask(cfg).Key(); key == agenttest.Key {
-		t.Error("the exported key was used")
+	if key := u.ask(cfg).Key(); key != "dummy-login" {
+		t.Errorf("the login was passed over for %q", key)
 	}
-	cfg.URL, cfg.Env = "", []string{"OPENAI_API_KEY"}
+	cfg.Env = []string{"OPENAI_API_KEY"}
 	if key := u.ask(cfg).Key(); key != agenttest.Key {
 		t.Errorf("the named key was passed over for %q", key)
 	}

@@ -108,7 +108,7 @@ func TestAProgramThatIsNotInstalledGoesToAPerson(t *testing.T) {
 	if got := take(t.Context(), t, cfg, request(t)); got.Ending != run.Denied {
 		t.Errorf("got %+v", got)
 	}
-	if _, err := newAgent(t, cfg, nil).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "install it") {
+	if _, err := newAgent(t, cfg, nil).Check(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "install it") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -133,49 +130,5 @@ func TestDeadlinesAreSeparate(t *testing.T) {
 		if v := limits.check(c.elapsed, c.activity); (v.ending == run.TimedOut) != (c.want != "") || !strings.Contains(v.detail, c.want) {
 			t.Errorf("%+v: got %v", c, v)
 		}
-	}
-}
-
-func TestAKeyPassesOnlyIfNamedOrThereIsNoLogin(t *testing.T) {
-	keys := []string{"KEY", "SECOND_KEY"}
-	rapid.Check(t, func(t *rapid.T) {
-		settings := rapid.SliceOfDistinct(rapid.SampledFrom([]string{"KEY=k", "SECOND_KEY=s"}), rapid.ID)
-		environ, forGates := settings.Draw(t, "environ"), settings.Draw(t, "for gates")
-		named := proc.Named(environ, rapid.SliceOf(rapid.SampledFrom(keys)).Draw(t, "named")...)
-		login := rapid.SampledFrom([]string{"", "a login"}).Draw(t, "login")
-
-		want := named
-		if login == "" && len(named) == 0 {
-			want = environ
-		}
-		a := chooseAccount(keys, environ, named, login)
-		got := a.enter(proc.Place{Env: proc.Named(environ, present(forGates, keys)...)}).Env
-		if !slices.Equal(present(got, keys), present(want, keys)) {
-			t.Fatalf("it gets %q, not %q", got, want)
-		}
-		if byKey := strings.HasPrefix(a.payer, "paid for by the API key"); byKey != (login == "" && len(want) > 0) {
-			t.Fatalf("it gets %q, and is %s", got, a.payer)
-		}
-	})
-}
-
-func TestCloudCredentialsPassOnlyWhereTheCloudIsTheProvider(t *testing.T) {
-	environ := []string{"AWS_SECRET_ACCESS_KEY=x", "CLAUDE_CODE_ENTRYPOINT=cli", "ANTHROPIC_ADMIN_KEY=x", "CLAUDE_CONFIG_DIR=d"}
-	if got := proc.Named(environ, claudeSettings(environ)...); !slices.Equal(got, environ[3:]) {
-		t.Errorf("got %q", got)
-	}
-	environ = append(environ, "CLAUDE_CODE_USE_BEDROCK=1")
-	if got := proc.Named(environ, claudeSettings(environ)...); !slices.Contains(got, environ[0]) {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestOpenCodeKeepsTheUsersOwnSettings(t *testing.T) {
-	l, err := launchOpenCode(setup{
-		cfg: config.Agent{Model: "local/m", URL: "http://localhost/v1"},
-		env: []string{`OPENCODE_CONFIG_CONTENT={"provider":{"local":{"options":{"apiKey":"k"}}}}`},
-	})
-	if got, _ := proc.LookupEnv("OPENCODE_CONFIG_CONTENT", l.env); err != nil || !strings.Contains(got, `{"apiKey":"k","baseURL":"http://localhost/v1"}`) {
-		t.Errorf("got %s, %v", got, err)
 	}
 }

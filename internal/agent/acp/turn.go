@@ -12,6 +12,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/access"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -30,7 +31,7 @@ const (
 
 // take starts the program, has talk hold a conversation with it under the
 // turn's deadlines, and ends its tree.
-func (p *program) take(ctx context.Context, req agent.Request, talk func(*conversation, context.Context) verdict) (run.Turn, error) {
+func (p *program) take(ctx context.Context, req agent.Request, talk func(*conversation, context.Context) verdict) (_ run.Turn, err error) {
 	rec := newRecord(req, p.price())
 	letNextStart, err := lock(ctx, filepath.Join(p.home, "agents", p.use+".lock"))
 	if ctx.Err() != nil && err != nil {
@@ -41,24 +42,36 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	}
 	defer letNextStart()
 
-	c, place, err := p.prepare(ctx, req, rec)
-	if ctx.Err() != nil {
-		return rec.end(verdict{ending: run.Stopped})
-	}
-	if err != nil {
-		return rec.end(verdict{run.Denied, err.Error()})
-	}
-	place, release, err := req.Journal.Watch(place)
+	place, release, err := req.Journal.Watch(req.Place)
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer release()
+	grant, err := access.Open(p.cfg, p.environ, place, req.Memory)
+	if err != nil {
+		return rec.end(verdict{run.Denied, err.Error()})
+	}
+	defer func() { err = errors.Join(err, grant.Close()) }()
+	c, command, err := p.prepare(req, grant, rec)
+	if err != nil {
+		return rec.end(verdict{run.Denied, err.Error()})
+	}
+	if p.hasLedger {
+		if c.ledger, err = openLedger(); err != nil {
+			return run.Turn{}, err
+		}
+		defer c.ledger.close()
+		if command, err = c.ledger.bridged(command); err != nil {
+			return run.Turn{}, err
+		}
+	}
 	stderr, err := os.Create(req.Journal.Path(stderrFile))
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer stderr.Close()
-	c.link, err = connect(ctx, proc.Command{Place: place, Args: append([]string{p.server}, c.launch.args...), Stderr: stderr}, rec)
+	command.Stderr = stderr
+	c.link, err = connect(ctx, command, rec)
 	if errors.Is(err, proc.ErrNotFound) {
 		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`. " + agent.CommitIt})
 	}
@@ -83,18 +96,17 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 }
 
 // prepare works out how to start the program. Its error is for the user to mend.
-func (p *program) prepare(ctx context.Context, req agent.Request, rec *record) (*conversation, proc.Place, error) {
-	account, err := p.findAccount(ctx)
-	if err != nil {
-		return nil, proc.Place{}, err
+func (p *program) prepare(req agent.Request, grant *access.Grant, rec *record) (_ *conversation, _ proc.Command, err error) {
+	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn, portable: p.portable, payer: grant.Payer}
+	place := grant.Place
+	if p.adapter != nil {
+		place = place.Reaching(proc.Reach{Read: access.Installation(p.server)})
 	}
-	place := account.enter(req.Place)
-	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn, portable: p.portable}
-	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, env: place.Env, policy: req.Policy, team: c.team, hook: req.MailHook, confined: place.Sandbox != nil})
+	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, place: place, policy: req.Policy, team: c.team, hook: req.MailHook})
 	if c.launch.readOnly {
 		place = place.ReadOnly()
 	}
-	return c, place.With(c.launch.env...), err
+	return c, proc.Command{Place: place.With(c.launch.env...), Args: append([]string{p.server}, c.launch.args...)}, err
 }
 
 func teamOf(req agent.Request) *sdk.McpServerStdio {

@@ -127,7 +127,7 @@ func expectReplies(t *testing.T, turn run.Turn, replies int64, output string) {
 }
 
 func (s *suite) check(t *testing.T) {
-	line, err := s.agent.Check(t.Context())
+	line, err := s.agent.Check(t.Context(), s.place)
 	if err != nil || line == "" || strings.Contains(line, "\n") {
 		t.Errorf("got %q, %v", line, err)
 	}

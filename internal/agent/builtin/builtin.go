@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/apikey"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/model"
 	"github.com/symphony/symphony/internal/proc"
@@ -31,7 +32,7 @@ type builtin struct {
 // New returns the agent that works with cfg.Model. It takes the provider's key,
 // and the variables that cfg.Env names, from environ.
 func New(cfg config.Agent, environ []string) (agent.Agent, error) {
-	m, err := model.New(model.Config{Model: cfg.Model, URL: cfg.URL, Environ: environ, Silence: time.Duration(cfg.Silence)})
+	m, err := model.New(model.Config{Model: cfg.Model, URL: cfg.URL, Environ: environ, Named: cfg.Env, Silence: time.Duration(cfg.Silence)})
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func New(cfg config.Agent, environ []string) (agent.Agent, error) {
 // from the settings alone, since a list of our own would go stale.
 func Priced(cfg config.Agent) bool { return cfg.Price != nil }
 
-func (b builtin) Check(ctx context.Context) (string, error) {
+func (b builtin) Check(ctx context.Context, _ proc.Place) (string, error) {
 	m, err := b.model.Inspect(ctx)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
@@ -87,7 +88,7 @@ func (b builtin) shellPlace(workspace proc.Place) proc.Place {
 	place := workspace.With(b.env...)
 	place.Env = slices.DeleteFunc(place.Env, func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
-		return name == model.AnthropicKey || name == model.OpenAIKey
+		return apikey.IsKey(name)
 	})
 	return place
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/symphony/symphony/internal/agent/builtin"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -40,10 +41,13 @@ func TestConformanceOverResponses(t *testing.T) {
 
 func TestCheckSaysWhoPaysAndWhatIsUnproven(t *testing.T) {
 	withEachProvider(t, func(r *rig) {
-		about, err := r.agent().Check(r.Context())
+		about, _ := r.agent().Check(r.Context(), proc.Place{})
+		r.expect(about, "…sent no key, since …_API_KEY goes to another server…")
+		r.cfg.Env = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY"}
+		about, err := r.agent().Check(r.Context(), proc.Place{})
 		r.expect(fmt.Sprint(about, err), "the built-in agent with scripted at 127.0.0.1:…, paid for by the owner of …_API_KEY; …first call will prove…<nil>")
 		keyless, _ := builtin.New(r.cfg, nil)
-		about, _ = keyless.Check(r.Context())
+		about, _ = keyless.Check(r.Context(), proc.Place{})
 		r.expect(about, "…sent no key…")
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/access"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -36,7 +37,7 @@ func New(cfg config.Agent, environ []string) agent.Agent {
 	return command{cfg, environ}
 }
 
-func (c command) Check(ctx context.Context) (string, error) {
+func (c command) Check(ctx context.Context, _ proc.Place) (string, error) {
 	var complaint strings.Builder
 	exit, err := proc.Direct(ctx, proc.Command{
 		Place:  proc.Place{Env: proc.Allowed(c.environ)},
@@ -57,13 +58,18 @@ func (c command) Check(ctx context.Context) (string, error) {
 	return fmt.Sprintf("the command %q, unmetered unless it reports its usage", name), nil
 }
 
-func (c command) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
+func (c command) Run(ctx context.Context, req agent.Request) (_ run.Turn, err error) {
 	place, release, err := req.Journal.Watch(req.Place)
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer release()
-	place = place.With(proc.Named(c.environ, c.cfg.Env...)...).With("SYMPHONY_REPORT=" + req.Journal.Path(reportFile)).
+	grant, err := access.Open(c.cfg, c.environ, place, req.Memory)
+	if err != nil {
+		return run.Turn{}, err
+	}
+	defer func() { err = errors.Join(err, grant.Close()) }()
+	place = grant.Place.With("SYMPHONY_REPORT=" + req.Journal.Path(reportFile)).
 		Reaching(proc.Reach{Write: []string{req.Journal.Path(reportFolder)}})
 	if err := os.MkdirAll(req.Journal.Path(reportFolder), 0o700); err != nil {
 		return run.Turn{}, err

@@ -209,11 +209,11 @@ func TestRecoverAfterSymphonyIsKilled(t *testing.T) {
 func TestCheckReadsTheCommandWithoutRunningIt(t *testing.T) {
 	t.Parallel()
 	ran := filepath.Join(t.TempDir(), "ran")
-	line, err := command.New(config.Agent{Command: "touch " + ran + "\necho"}, nil).Check(t.Context())
+	line, err := command.New(config.Agent{Command: "touch " + ran + "\necho"}, nil).Check(t.Context(), proc.Place{})
 	if _, statErr := os.Stat(ran); err != nil || statErr == nil || !strings.Contains(line, "unmetered") {
 		t.Errorf("got %q, %v; or it ran", line, err)
 	}
-	if _, err := command.New(config.Agent{Command: "echo 'open"}, nil).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "not valid shell") {
+	if _, err := command.New(config.Agent{Command: "echo 'open"}, nil).Check(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "not valid shell") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,8 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/symphony/symphony/internal/agent"
@@ -19,6 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/scratch"
 )
 
 var errNoneInstalled = errors.New(`no coding agent is installed. Install one, and log in to it:
@@ -32,8 +34,13 @@ type Roster struct {
 	// Refused, if set, is told what the sandbox keeps from an agent during its check.
 	Refused func(agent string, r proc.Refusal)
 
+	// Sandbox, if set, confines each agent's check.
+	Sandbox proc.Sandbox
+
 	environ []string
-	home    string
+	// env names the variables that the settings pass to every command.
+	env  []string
+	home string
 	// countsMoney says that some budget is in dollars.
 	countsMoney bool
 	entries     map[string]*entry
@@ -47,7 +54,7 @@ type entry struct {
 
 // New takes an installed program as the default agent, if the settings have none.
 func New(s config.Settings, environ []string, home string) *Roster {
-	r := &Roster{environ: environ, home: home, countsMoney: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
+	r := &Roster{environ: environ, env: s.Env, home: home, countsMoney: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
 	if use, found := acp.Find(environ); found {
 		r.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
 	}
@@ -75,27 +82,52 @@ func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
 	}
 	var about string
 	if err == nil {
-		about, err = a.Check(ctx)
+		a = confined{a, proc.Reach{Write: proc.ExpandAll(r.environ, "/", e.State...)}}
+		about, err = r.check(ctx, name, a)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("agent %q: %w", name, err)
 	}
-	e.ready = housed{a, state(strings.Join(append([]string{e.Use, e.Command}, e.ACP...), " "), e.State, r.environ)}
+	e.ready = a
 	if r.Checked != nil {
 		r.Checked(name, about)
 	}
 	return e.ready, nil
 }
 
-// housed is an agent whose sandbox lets it use its own login and sessions.
-type housed struct {
-	agent.Agent
-	state proc.Reach
+// check checks an agent in an empty folder, in the sandbox that its turns will have.
+func (r *Roster) check(ctx context.Context, name string, a agent.Agent) (string, error) {
+	folder, err := scratch.New()
+	if err != nil {
+		return "", err
+	}
+	defer folder.Remove()
+	dir, temp := filepath.Join(folder.Path, "work"), filepath.Join(folder.Path, "tmp")
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(temp, 0o700)); err != nil {
+		return "", err
+	}
+	place := proc.Place{Dir: dir, Env: proc.Allowed(r.environ, r.env...), Sandbox: r.Sandbox, Reach: proc.Reach{Write: []string{dir, temp}}}
+	if r.Refused != nil {
+		place.Refused = func(refusal proc.Refusal) { r.Refused(name, refusal) }
+	}
+	return a.Check(ctx, place.With("TMPDIR="+temp))
 }
 
-func (h housed) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
-	req.Place = req.Place.Reaching(h.state)
-	return h.Agent.Run(ctx, req)
+// confined is an agent of any kind, whose sandbox follows its settings and its role.
+type confined struct {
+	agent.Agent
+	reach proc.Reach
+}
+
+func (c confined) Check(ctx context.Context, place proc.Place) (string, error) {
+	return c.Agent.Check(ctx, place.Reaching(c.reach))
+}
+
+func (c confined) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
+	if req.Place = req.Place.Reaching(c.reach); req.Policy.ReadOnly {
+		req.Place = req.Place.ReadOnly()
+	}
+	return c.Agent.Run(ctx, req)
 }
 
 func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {

@@ -1,0 +1,69 @@
+package access
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// A cloud's credentials sign each request or are traded for tokens, so no proxy
+// can stand in for them. They open far more than a model, and therefore pass
+// only where the cloud is the provider.
+
+var awsRegionLine = regexp.MustCompile(`(?m)^\s*(?:sso_)?region\s*=\s*([a-z0-9-]+)`)
+
+func awsRegion(env []string) string {
+	return cmp.Or(getenv(env, "AWS_REGION"), getenv(env, "AWS_DEFAULT_REGION"), "us-east-1")
+}
+
+// useAWS lets the agent call Bedrock with the user's credentials, and reports whether there are any.
+func (g *Grant) useAWS(env []string) bool {
+	g.pass(env, "AWS_*")
+	config := cmp.Or(getenv(env, "AWS_CONFIG_FILE"), g.path("~/.aws/config"))
+	files := []string{config, cmp.Or(getenv(env, "AWS_SHARED_CREDENTIALS_FILE"), g.path("~/.aws/credentials")), getenv(env, "AWS_WEB_IDENTITY_TOKEN_FILE")}
+	g.read(append(files, g.path("~/.aws/sso/cache"), g.path("~/.aws/login/cache"), getenv(env, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"))...)
+
+	regions := []string{awsRegion(env)}
+	text, _ := os.ReadFile(config)
+	for _, line := range awsRegionLine.FindAllStringSubmatch(string(text), -1) {
+		regions = append(regions, line[1])
+	}
+	for _, region := range regions {
+		for service := range strings.FieldsSeq("bedrock-runtime bedrock sts portal.sso oidc") {
+			g.allow(service + "." + region + ".amazonaws.com")
+		}
+		g.allow("bedrock-mantle." + region + ".api.aws")
+	}
+	g.allow("sts.amazonaws.com")
+	g.allowAddressesIn(proc.Named(env, "AWS_*"))
+
+	for _, path := range files {
+		if _, err := os.Stat(path); err == nil {
+			return true
+		}
+	}
+	return len(proc.Named(env, "AWS_ACCESS_KEY_ID", "AWS_CONTAINER_CREDENTIALS_*", "AWS_EC2_METADATA_SERVICE_ENDPOINT")) > 0
+}
+
+// useGoogleCloud lets the agent call Vertex AI with the user's default credentials.
+func (g *Grant) useGoogleCloud(env []string) {
+	g.pass(env, "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* CLOUDSDK_CONFIG CLOUD_ML_REGION VERTEX_REGION_* VERTEX_LOCATION")
+	g.read(cmp.Or(getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), cmp.Or(getenv(env, "CLOUDSDK_CONFIG"), g.path("~/.config/gcloud"))+"/application_default_credentials.json"))
+	g.allow("aiplatform.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com", "sts.googleapis.com", "iamcredentials.googleapis.com")
+	for _, setting := range append(proc.Named(env, "GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION", "VERTEX_REGION_*", "VERTEX_LOCATION"), "=us-east5", "=us-central1") {
+		_, region, _ := strings.Cut(setting, "=")
+		g.allow(region+"-aiplatform.googleapis.com", "aiplatform."+region+".rep.googleapis.com")
+	}
+}
+
+// allowAddressesIn lets the agent reach the addresses among the values of these variables.
+func (g *Grant) allowAddressesIn(env []string) {
+	for _, setting := range env {
+		if _, value, _ := strings.Cut(setting, "="); strings.Contains(value, "://") {
+			g.allow(value)
+		}
+	}
+}

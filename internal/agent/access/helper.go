@@ -1,0 +1,81 @@
+package access
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/proc"
+)
+
+// This file does outside the sandbox what a program would do to reach its server.
+
+const (
+	helperTimeout = time.Minute
+	// helperKeyLife is how long Claude Code and Codex keep a key that a command printed.
+	helperKeyLife = 5 * time.Minute
+)
+
+// keyFrom returns the source of the key that a command in the user's own settings prints.
+func keyFrom(environ []string, setting string, args []string) apikey.Source {
+	var (
+		mu      sync.Mutex
+		key     string
+		expires time.Time
+	)
+	return func(ctx context.Context) (string, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Now().After(expires) {
+			printed, err := output(ctx, environ, "", args...)
+			if err != nil {
+				return "", fmt.Errorf("%s gave no API key: %w", setting, err)
+			}
+			key, expires = printed, time.Now().Add(helperKeyLife)
+		}
+		return key, nil
+	}
+}
+
+// output runs a command in the user's home with the user's rights, and returns what it printed.
+func output(ctx context.Context, environ []string, input string, args ...string) (string, error) {
+	var stdout strings.Builder
+	exit, err := proc.Run(ctx, proc.Command{
+		Place: proc.Place{Dir: proc.Expand(environ, "/", "~"), Env: environ},
+		Args:  args, Stdin: strings.NewReader(input), Stdout: &stdout, Timeout: helperTimeout,
+	})
+	if err == nil && !exit.OK() {
+		err = errors.New(exit.String())
+	}
+	return strings.TrimSpace(stdout.String()), err
+}
+
+// transportFor uses the certificates that the user has given the programs. It is nil if there are none.
+func transportFor(environ []string) http.RoundTripper {
+	files := exported(environ, []string{"NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_CLIENT_CERT"})
+	roots, err := x509.SystemCertPool()
+	if len(files) == 0 || err != nil {
+		return nil
+	}
+	config := &tls.Config{RootCAs: roots}
+	// A file that cannot be read shows as a failed handshake.
+	for _, name := range files {
+		if name != "CLAUDE_CODE_CLIENT_CERT" {
+			pem, _ := os.ReadFile(getenv(environ, name))
+			roots.AppendCertsFromPEM(pem)
+		} else if own, err := tls.LoadX509KeyPair(getenv(environ, name), getenv(environ, "CLAUDE_CODE_CLIENT_KEY")); err == nil {
+			config.Certificates = []tls.Certificate{own}
+		}
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = config
+	return transport
+}

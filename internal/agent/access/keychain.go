@@ -1,0 +1,51 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"time"
+)
+
+// keychainEvery is how often an entry is read again. Each time starts a process.
+const keychainEvery = 2 * time.Second
+
+// keychain is a vault in macOS's keychain. The sandbox hides the keychain, since it holds much else.
+type keychain struct {
+	environ []string
+	service string
+
+	data   []byte
+	loaded time.Time
+}
+
+// claudeKeychain returns one of Claude Code's entries. Their names depend on its folder, if the user has moved that.
+func claudeKeychain(environ []string, suffix string) *keychain {
+	k := &keychain{environ: environ, service: "Claude Code" + suffix}
+	if dir := getenv(environ, "CLAUDE_CONFIG_DIR"); dir != "" {
+		k.service += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(dir)))
+	}
+	return k
+}
+
+func (k *keychain) account() string { return cmp.Or(getenv(k.environ, "USER"), "claude-code-user") }
+
+func (k *keychain) load() ([]byte, error) {
+	if time.Since(k.loaded) > keychainEvery {
+		text, err := output(context.Background(), k.environ, "", "security", "find-generic-password", "-a", k.account(), "-s", k.service, "-w")
+		if err != nil {
+			return nil, os.ErrNotExist
+		}
+		k.data, k.loaded = []byte(text), time.Now()
+	}
+	return k.data, nil
+}
+
+// store sends the login on standard input, since other users can see a command's arguments.
+func (k *keychain) store(data []byte) error {
+	k.loaded = time.Time{}
+	_, err := output(context.Background(), k.environ, fmt.Sprintf("add-generic-password -U -a %q -s %q -X %x\n", k.account(), k.service, data), "security", "-i")
+	return err
+}

@@ -1,0 +1,163 @@
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
+)
+
+func setUpOpenCode(g *Grant) error {
+	from := g.path("$XDG_CONFIG_HOME/opencode")
+	g.install("opencode")
+	g.pass(g.environ, "OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL* OPENCODE_MODELS_*")
+	g.unset("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT")
+	g.set("OPENCODE_DB", filepath.Join(g.kept("opencode"), "opencode.db"))
+	if g.confined() {
+		g.set("OPENCODE_DISABLE_MODELS_FETCH", "1")
+		g.set("OPENCODE_DISABLE_LSP_DOWNLOAD", "1")
+	}
+	// If it sees the folder of its installation, it stops unless it finds or can write this file there.
+	g.read(g.path("~/.opencode/.gitignore"), getenv(g.environ, "OPENCODE_MODELS_PATH"))
+
+	outer := g.Place.Env
+	home, data, cache := g.moveXDG("XDG_CONFIG_HOME"), g.moveXDG("XDG_DATA_HOME"), g.moveXDG("XDG_CACHE_HOME")
+	g.copy(g.path("$XDG_STATE_HOME/opencode"), g.moveXDG("XDG_STATE_HOME"), "model.json")
+	g.share(from, home, "AGENTS.md command commands skill skills plugin plugins node_modules")
+	g.copy(from, home, "package.json package-lock.json")
+	g.share(g.path("$XDG_CACHE_HOME/opencode"), cache, "models.json bin/* packages/*")
+
+	settings, err := openCodeSettings(g, from)
+	if err != nil {
+		return err
+	}
+	settings["shell"] = g.shellWith(outer, cmp.Or(at[string](settings, "shell"), getenv(outer, "SHELL")))
+	err = payOpenCode(g, settings, data)
+	g.writeJSON(filepath.Join(home, "opencode.json"), settings)
+	return err
+}
+
+// moveXDG points an XDG variable at a private folder, and returns OpenCode's folder in it. Formatters
+// and version managers see the variable too, so the other programs' folders are links to the user's.
+func (g *Grant) moveXDG(variable string) string {
+	private := g.private(strings.ToLower(variable))
+	from := cmp.Or(getenv(g.Place.Env, variable), g.path("$"+variable))
+	entries, _ := os.ReadDir(from)
+	for _, entry := range entries {
+		if entry.Name() != "opencode" {
+			g.link(filepath.Join(from, entry.Name()), filepath.Join(private, entry.Name()))
+		}
+	}
+	g.set(variable, private)
+	return filepath.Join(private, "opencode")
+}
+
+// shellWith returns a script that runs a shell with the XDG variables of env, where toolchains have their settings and caches.
+func (g *Grant) shellWith(env []string, shell string) string {
+	if !slices.Contains([]string{"bash", "zsh", "sh"}, filepath.Base(shell)) {
+		shell = "bash"
+	}
+	if _, ok := proc.LookPath(shell, env); !ok {
+		shell = "/bin/sh"
+	}
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	script := "#!/bin/sh\nunset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME\n"
+	for _, setting := range proc.Named(env, "XDG_*") {
+		script += "export " + quote(setting) + "\n"
+	}
+	// OpenCode tells a shell's kind by its name.
+	path := filepath.Join(g.private("shell"), filepath.Base(shell))
+	g.write(path, []byte(script+"exec "+quote(shell)+` "$@"`+"\n"))
+	g.note(os.Chmod(path, 0o700))
+	return path
+}
+
+// openCodeSettings merges the user's settings as OpenCode would, without the MCP servers.
+func openCodeSettings(g *Grant, from string) (object, error) {
+	paths := []string{from + "/config.json", from + "/opencode.json", from + "/opencode.jsonc", getenv(g.environ, "OPENCODE_CONFIG")}
+	for _, dir := range []string{g.path("~/.opencode"), getenv(g.environ, "OPENCODE_CONFIG_DIR")} {
+		if dir != "" {
+			paths = append(paths, dir+"/opencode.json", dir+"/opencode.jsonc")
+		}
+	}
+	settings := object{}
+	add := func(more object, dir string) {
+		delete(more, "mcp")
+		for key, value := range more {
+			more[key] = substitute(g, value, dir, key == "provider")
+		}
+		merge(settings, more)
+	}
+	for _, path := range paths {
+		more, err := readJSON(path)
+		if err != nil {
+			return nil, err
+		}
+		add(more, filepath.Dir(path))
+	}
+	more, err := parseJSON("OPENCODE_CONFIG_CONTENT", []byte(getenv(g.environ, "OPENCODE_CONFIG_CONTENT")))
+	add(more, from)
+	for _, name := range at[[]any](settings, "instructions") {
+		if path := fmt.Sprint(name); strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~/") {
+			g.read(g.path(path))
+		}
+	}
+	return settings, err
+}
+
+var placeholder = regexp.MustCompile(`\{(env|file):([^}]+)\}`)
+
+// substitute fills in OpenCode's {file:PATH}, and its {env:NAME} if variables is set. The sandbox has neither.
+func substitute(g *Grant, value any, dir string, variables bool) any {
+	switch value := value.(type) {
+	case object:
+		for key, inner := range value {
+			value[key] = substitute(g, inner, dir, variables)
+		}
+	case string:
+		return placeholder.ReplaceAllStringFunc(value, func(text string) string {
+			match := placeholder.FindStringSubmatch(text)
+			if match[1] == "file" {
+				content, _ := os.ReadFile(g.expandIn(dir, match[2])) // A missing key shows when it is needed.
+				return strings.TrimSpace(string(content))
+			}
+			if !variables {
+				return text
+			}
+			g.unset(match[2])
+			return getenv(g.environ, match[2])
+		})
+	}
+	return value
+}
+
+// OpenCodeProject returns the settings of a workspace that OpenCode may follow. It is kept from reading
+// them itself, since they can add MCP servers, tools and permissions.
+func OpenCodeProject(workspace string) map[string]any {
+	settings := object{}
+	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
+		data, _ := readInWorkspace(workspace, name)
+		more, _ := parseJSON(name, data) // What cannot be read is left out, like the rest.
+		merge(settings, pick(more, "model small_model instructions formatter lsp"))
+	}
+	var instructions []string
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		if _, err := readInWorkspace(workspace, name); err == nil && instructions == nil {
+			instructions = []string{filepath.Join(workspace, name)}
+		}
+	}
+	for _, name := range at[[]any](settings, "instructions") {
+		if path := fmt.Sprint(name); filepath.IsLocal(path) {
+			instructions = append(instructions, filepath.Join(workspace, path))
+		}
+	}
+	if delete(settings, "instructions"); instructions != nil {
+		settings["instructions"] = instructions
+	}
+	return settings
+}

@@ -1,0 +1,163 @@
+package access
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/symphony/symphony/internal/apikey"
+)
+
+// openCodeProvider is what is known of a provider apart from the user's settings.
+type openCodeProvider struct {
+	url  string
+	keys []string
+	// loginHosts are the further hosts that a subscription needs.
+	loginHosts string
+}
+
+// openCodeProviders has the commonest providers, and those whose address is not in OpenCode's catalogue.
+var openCodeProviders = map[string]openCodeProvider{
+	"anthropic":      {apikey.Anthropic.URL + "/v1", []string{"ANTHROPIC_API_KEY"}, "platform.claude.com console.anthropic.com"},
+	"openai":         {apikey.OpenAI.URL, []string{"OPENAI_API_KEY"}, "chatgpt.com auth.openai.com"},
+	"google":         {url: apikey.Google.URL + "/v1beta", keys: apikey.Google.Keys},
+	"opencode":       {url: "https://opencode.ai/inference/openai/v1", keys: []string{"OPENCODE_API_KEY"}},
+	"openrouter":     {url: "https://openrouter.ai/api/v1", keys: []string{"OPENROUTER_API_KEY"}},
+	"github-copilot": {url: "https://api.githubcopilot.com", loginHosts: "*.githubcopilot.com api.github.com"},
+	"cerebras":       {url: "https://api.cerebras.ai/v1", keys: []string{"CEREBRAS_API_KEY"}},
+	"deepinfra":      {url: "https://api.deepinfra.com/v1", keys: []string{"DEEPINFRA_API_KEY"}},
+	"deepseek":       {url: "https://api.deepseek.com", keys: []string{"DEEPSEEK_API_KEY"}},
+	"groq":           {url: "https://api.groq.com/openai/v1", keys: []string{"GROQ_API_KEY"}},
+	"mistral":        {url: "https://api.mistral.ai/v1", keys: []string{"MISTRAL_API_KEY"}},
+	"togetherai":     {url: "https://api.together.xyz/v1", keys: []string{"TOGETHER_API_KEY"}},
+	"xai":            {url: "https://api.x.ai/v1", keys: []string{"XAI_API_KEY"}},
+}
+
+// openCodeFallbacks are the providers whose exported key is used if nothing else is set up.
+var openCodeFallbacks = []string{"opencode", "anthropic", "openai", "google", "openrouter"}
+
+// openCodeAccounts is all that says how OpenCode reaches its providers.
+type openCodeAccounts struct {
+	*Grant
+	settings object
+	// stored is what `opencode auth login` stored, and logins the part of it that the agent gets.
+	stored, logins object
+	catalogue      []byte
+	// chosen is the provider of the agent's model, if that is known, and model the rest of its name.
+	chosen, model string
+}
+
+// payOpenCode puts a proxy before each provider that is paid by key, and copies the logins of the others.
+func payOpenCode(g *Grant, settings object, data string) error {
+	user := file(g.path("$XDG_DATA_HOME/opencode/auth.json"))
+	a := openCodeAccounts{Grant: g, settings: settings, logins: object{}}
+	a.stored, _ = readJSON(string(user)) // One that cannot be read is none.
+	a.catalogue, _ = os.ReadFile(cmp.Or(getenv(g.environ, "OPENCODE_MODELS_PATH"), g.path("$XDG_CACHE_HOME/opencode/models.json")))
+	a.chosen, a.model, _ = strings.Cut(cmp.Or(g.cfg.Model, at[string](settings, "model")), "/")
+	if g.cfg.URL != "" && !strings.Contains(g.cfg.Model, "/") {
+		return errors.New("its `url` needs a `model` beside it, as provider/name")
+	}
+
+	ids := slices.Concat(slices.Collect(maps.Keys(at[object](settings, "provider"))), slices.Collect(maps.Keys(a.stored)), []string{a.chosen})
+	for id, known := range openCodeProviders {
+		if m := g.means("", "", known.keys...); m.named != nil || m.exported != nil && a.chosen == "" && len(a.stored) == 0 && slices.Contains(openCodeFallbacks, id) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	var err error
+	for _, id := range slices.Compact(ids) {
+		// Without a model in any settings, it may pick one of its own free ones.
+		err = cmp.Or(err, a.connect(cmp.Or(id, "opencode")))
+	}
+	path := filepath.Join(data, "auth.json")
+	g.writeJSON(path, a.logins)
+	for id := range a.logins {
+		g.keepLogin(user, path, gjson.Escape(id)+".", "access refresh expires")
+	}
+	return err
+}
+
+func (a openCodeAccounts) connect(id string) error {
+	options := at[object](a.settings, "provider", id, "options")
+	m := a.meansFor(id, options)
+	p := m.choose()
+	if id == a.chosen || a.chosen == "" && !p.none() {
+		a.Payer = p.payer
+	}
+	upstream := p.upstream()
+	upstream.Header = http.Header{}
+	for name, value := range at[object](options, "headers") {
+		if !p.foreign {
+			upstream.Header.Set(name, fmt.Sprint(value))
+		}
+	}
+	delete(options, "apiKey")
+	switch {
+	case id == "amazon-bedrock" && m.url == "":
+		a.useAWS(append(slices.Clip(a.environ), "AWS_REGION="+cmp.Or(at[string](options, "region"), awsRegion(a.environ))))
+		a.allow(at[string](options, "endpoint"), m.server)
+	case strings.HasPrefix(id, "google-vertex") && m.url == "":
+		a.useGoogleCloud(append(slices.Clip(a.environ), "VERTEX_LOCATION="+cmp.Or(at[string](options, "location"), getenv(a.environ, "VERTEX_LOCATION"))))
+	case p.login:
+		a.logins[id] = a.stored[id]
+		a.allow(append(strings.Fields(openCodeProviders[id].loginHosts), p.server)...)
+	case p.none() && len(upstream.Header) == 0:
+		a.allow(p.server)
+	case p.server == "" || strings.Contains(p.server, "${"):
+		if delete(options, "headers"); id == a.chosen {
+			return fmt.Errorf("the address of the provider %s is not known, so its key cannot be added outside the sandbox: set provider.%[1]s.options.baseURL in OpenCode's settings", id)
+		}
+	default:
+		delete(options, "headers")
+		proxy := a.proxy(upstream)
+		put(a.settings, proxy.URL, "provider", id, "options", "baseURL")
+		put(a.settings, proxy.StandIn, "provider", id, "options", "apiKey")
+	}
+	return nil
+}
+
+func (a openCodeAccounts) meansFor(id string, options object) means {
+	known, listed := openCodeProviders[id], gjson.GetBytes(a.catalogue, gjson.Escape(id))
+	keys := slices.Clone(known.keys)
+	for _, name := range at[[]any](a.settings, "provider", id, "env") {
+		keys = append(keys, fmt.Sprint(name))
+	}
+	for _, name := range listed.Get("env").Array() {
+		// The others are settings, or tokens that open more than a model.
+		if strings.HasSuffix(name.Str, "API_KEY") {
+			keys = append(keys, name.Str)
+		}
+	}
+	a.unset(keys...)
+	vendor := cmp.Or(listed.Get("api").Str, known.url)
+	if id == a.chosen {
+		// A provider that sells the models of several vendors has an address for each vendor's API.
+		vendor = cmp.Or(listed.Get("models."+gjson.Escape(a.model)+".provider.api").Str, vendor)
+	}
+	m := a.means(vendor, cmp.Or(at[string](options, "baseURL"), at[string](a.settings, "provider", id, "api")), keys...)
+	if id != a.chosen {
+		m.url = ""
+	}
+	for _, v := range apikey.Vendors {
+		if apikey.SameServer(vendor, v.URL) && m.server == "" && m.url != "" && v.Owns(m.url, a.environ) {
+			m.server = m.url
+		}
+	}
+	m.stored = storedKey("", "the API key in its own settings", at[string](options, "apiKey"))
+	switch at[string](a.stored, id, "type") {
+	case "api":
+		m.stored = cmp.Or(m.stored, storedKey("", "the API key that `opencode auth login` stored", at[string](a.stored, id, "key")))
+	case "oauth":
+		m.login = "the account that `opencode auth login` stored"
+	}
+	return m
+}

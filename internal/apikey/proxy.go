@@ -1,0 +1,145 @@
+package apikey
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Source returns a key. An empty key is for a server that needs none.
+type Source func(context.Context) (string, error)
+
+// Fixed is the source of a key that does not change.
+func Fixed(key string) Source {
+	return func(context.Context) (string, error) { return strings.TrimSpace(key), nil }
+}
+
+// Upstream is a model's server, and what a [Proxy] adds to each request for it.
+type Upstream struct {
+	// URL is the base address of the API.
+	URL string
+	Key Source
+	// Header holds further headers, which may be secret too.
+	Header http.Header
+	// Transport is [http.DefaultTransport] if it is nil.
+	Transport http.RoundTripper
+}
+
+// Proxy listens on loopback for requests that carry a stand-in key, and sends
+// them to one server with the real key.
+type Proxy struct {
+	// URL and StandIn are what a client gets in place of the server's address and key.
+	URL, StandIn string
+
+	upstream Upstream
+	target   *url.URL
+	server   *http.Server
+}
+
+// keyHeaders are the only places where the stand-in is replaced. A server may
+// quote any other part of a request in its answer.
+var keyHeaders = []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"}
+
+// modelPath matches the calls that use or list models, and not those that
+// reach the account's files, batches, stored responses or settings.
+var modelPath = regexp.MustCompile(`/(messages(/count_tokens)?|responses(/compact|/input_tokens)?|(chat/)?completions|embeddings|` +
+	`language-model|models(/[^/]+)?|model/.+/(invoke|converse|count-tokens)[a-z-]*)$`)
+
+// accountPath matches what is kept in the account, even where its path ends like a model's.
+var accountPath = regexp.MustCompile(`/(threads|conversations|files|batches|organizations?)/`)
+
+// Listen starts a proxy, which runs until it is closed.
+func Listen(upstream Upstream) (*Proxy, error) {
+	target, err := url.Parse(upstream.URL)
+	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
+		return nil, fmt.Errorf("the model's address %q must begin with http:// or https://, and name a host", upstream.URL)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("start the proxy that adds the model's key: %w", err)
+	}
+	local := url.URL{Scheme: "http", Host: listener.Addr().String(), Path: target.Path, RawQuery: target.RawQuery}
+	p := &Proxy{URL: local.String(), StandIn: "symphony-stand-in-" + rand.Text(), upstream: upstream, target: target}
+	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	go func() { _ = p.server.Serve(listener) }() // It ends when the proxy is closed.
+	return p, nil
+}
+
+// Close ends the proxy and the requests that are under way.
+func (p *Proxy) Close() { _ = p.server.Close() }
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	schemes := p.standInHeaders(r.Header)
+	if len(schemes) == 0 {
+		refuse(w, http.StatusUnauthorized, "this request lacks the stand-in for the API key")
+		return
+	}
+	if !p.passes(r) {
+		refuse(w, http.StatusNotFound, fmt.Sprintf("only calls to a model are passed on, and %s %s is not one", r.Method, r.URL.Path))
+		return
+	}
+	key, err := p.upstream.Key(r.Context())
+	if err != nil {
+		refuse(w, http.StatusUnauthorized, err.Error())
+		return
+	}
+	// The answer may begin before the transport has seen the end of the request's body.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	forward := httputil.ReverseProxy{
+		Transport: p.upstream.Transport, FlushInterval: -1, ErrorLog: p.server.ErrorLog,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host = p.target.Scheme, p.target.Host, ""
+			for name, scheme := range schemes {
+				if r.Out.Header.Del(name); key != "" {
+					r.Out.Header.Set(name, scheme+key)
+				}
+			}
+			maps.Copy(r.Out.Header, p.upstream.Header)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			refuse(w, http.StatusBadGateway, fmt.Sprintf("%s cannot be reached: %v", p.target.Host, err))
+		},
+	}
+	forward.ServeHTTP(w, r)
+}
+
+// standInHeaders returns the headers that hold the stand-in, each with the text that comes before it.
+func (p *Proxy) standInHeaders(header http.Header) map[string]string {
+	schemes := map[string]string{}
+	for _, name := range keyHeaders {
+		for _, scheme := range []string{"", "Bearer "} {
+			if subtle.ConstantTimeCompare([]byte(header.Get(name)), []byte(scheme+p.StandIn)) == 1 {
+				schemes[name] = scheme
+			}
+		}
+	}
+	return schemes
+}
+
+func (p *Proxy) passes(r *http.Request) bool {
+	base := strings.TrimRight(p.target.Path, "/")
+	rest, beneath := strings.CutPrefix(r.URL.Path, base+"/")
+	lists := r.Method == http.MethodGet && strings.Contains("/"+rest, "/models")
+	return (r.Method == http.MethodPost || lists) && beneath && path.Clean(r.URL.Path) == r.URL.Path &&
+		modelPath.MatchString("/"+rest) && !accountPath.MatchString("/"+rest)
+}
+
+// refuse answers in a form that the clients of all vendors can read.
+func refuse(w http.ResponseWriter, status int, reason string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]any{"type": "error", "error": map[string]string{"type": "api_error", "message": "Symphony's proxy: " + reason}})
+}
