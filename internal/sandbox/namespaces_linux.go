@@ -111,7 +111,7 @@ func mountsOf(f files, view proc.View) []proc.Mount {
 		}
 	}
 	for _, o := range view.Overlays {
-		if f.at(o.Path) != writable {
+		if f.at(o.Path) == readable {
 			wanted[o.Path] = proc.Mount{Kind: proc.MountOverlay, Overlay: o}
 		}
 	}

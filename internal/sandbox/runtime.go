@@ -14,7 +14,7 @@ import (
 )
 
 // sandboxRuntime leaves the work to Anthropic's sandbox-runtime. It is the one tier of
-// macOS. On Linux the others do more, so it is used there only when it is asked for.
+// macOS, and of Linux before 5.12. Elsewhere the others do more, so it is used only when it is asked for.
 type sandboxRuntime struct{ sandbox *Sandbox }
 
 const onMac = runtime.GOOS == "darwin"

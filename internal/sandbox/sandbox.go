@@ -67,7 +67,14 @@ func (s *Sandbox) Enclose(c proc.Command) (proc.Enclosure, error) {
 	if err != nil {
 		return proc.Enclosure{}, err
 	}
-	return s.enclose(t, c)
+	p := &policy{Command: c, home: s.home(), own: existing([]string{s.grounds.Home, s.grounds.GitDir})}
+	enclosure, err := s.enclose(p, t)
+	if err != nil {
+		p.close()
+		return proc.Enclosure{}, err
+	}
+	enclosure.Close = p.close
+	return enclosure, nil
 }
 
 // A policy is one command, with all that it may use and all that must be released after it.
@@ -83,18 +90,8 @@ type policy struct {
 	cleanups []func()
 }
 
-func (s *Sandbox) enclose(t tier, c proc.Command) (proc.Enclosure, error) {
-	p := &policy{Command: c, home: s.home(), own: existing([]string{s.grounds.Home, s.grounds.GitDir})}
-	enclosure, err := s.fill(p, t)
-	if err != nil {
-		p.close()
-		return proc.Enclosure{}, err
-	}
-	enclosure.Close = p.close
-	return enclosure, nil
-}
-
-func (s *Sandbox) fill(p *policy, t tier) (_ proc.Enclosure, err error) {
+// enclose works out the rest of a policy, and hands it to a tier.
+func (s *Sandbox) enclose(p *policy, t tier) (_ proc.Enclosure, err error) {
 	if err := p.ensureView(); err != nil {
 		return proc.Enclosure{}, err
 	}

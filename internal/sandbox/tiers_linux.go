@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -10,6 +11,9 @@ import (
 // Each comes with a guard and without, since a container's runtime may have taken the one that a process can have.
 func nativeTiers() (tiers []tier) {
 	abi := landlockABI()
+	if abi == 0 && errors.Is(unix.MountSetattr(-1, "", 0, &unix.MountAttr{}), unix.ENOSYS) { // That came with Linux 5.12.
+		return nil
+	}
 	for _, guarded := range []bool{true, false} {
 		// Without Landlock, only a user namespace keeps root's commands out of one another's processes.
 		if os.Geteuid() == 0 && abi > 0 {

@@ -55,6 +55,9 @@ func refuse(lacks []string) error {
 	if slices.Contains(lacks, NoLandlock) {
 		fail(unix.SYS_LANDLOCK_CREATE_RULESET, unix.ENOSYS)
 	}
+	if slices.Contains(lacks, NoMountAttributes) {
+		fail(unix.SYS_MOUNT_SETATTR, unix.ENOSYS)
+	}
 	if slices.Contains(lacks, NoBorrowing) {
 		fail(unix.SYS_PIDFD_GETFD, unix.EPERM)
 	}

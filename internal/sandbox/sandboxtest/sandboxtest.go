@@ -20,8 +20,9 @@ const (
 	// NoNamespaces is Ubuntu 24.04. With NoBorrowing too, it is a Docker container.
 	NoNamespaces = "no-namespaces"
 	NoBorrowing  = "no-pidfd-getfd"
-	// NoLandlock is a kernel before 5.19.
-	NoLandlock = "no-landlock"
+	// NoLandlock is a kernel before 5.19. With NoMountAttributes too, it is one before 5.12.
+	NoLandlock        = "no-landlock"
+	NoMountAttributes = "no-mount-setattr"
 )
 
 // Machine is one kind of machine.
