@@ -99,7 +99,7 @@ func (l *look) deploying(place proc.Place) proc.Place {
 		Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, settings.Write...),
 		Sockets: proc.ExpandAll(environ, checkout, settings.Sockets...),
 	}
-	reach.Hosts, _ = settings.Network.Hosts()
+	reach.Hosts = settings.Network
 	return place.Reaching(reach).With(proc.Named(environ, settings.Env...)...).With(
 		"SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull))
 }

@@ -87,6 +87,7 @@ func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
 		d.say("sandbox", Warning, "it is %s: remove `sandbox: false`", confinement)
 		return
 	}
+	d.say("sandbox", OK, "%s", confinement)
 	probe := filepath.Join(d.engine.Repo.Dir, "symphony-probe")
 	var said strings.Builder
 	exit, err := proc.Run(ctx, proc.Command{
@@ -98,8 +99,6 @@ func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
 		d.say("sandbox", Failed, "no command can work in it (%v): mend `sandbox` in symphony.yaml\n%s", exit, excerpt(said.String()))
 	case os.Remove(probe) == nil:
 		d.say("sandbox", Warning, "it lets commands write to your git directory: narrow what `sandbox` or SYMPHONY_SANDBOX_WRITE grants")
-	default:
-		d.say("sandbox", OK, "%s", confinement)
 	}
 }
 

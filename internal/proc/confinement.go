@@ -1,9 +1,6 @@
 package proc
 
-import (
-	"net/netip"
-	"os"
-)
+import "os"
 
 // Confinement is what a process on Linux applies to itself before it becomes a
 // command. The parts are applied in the order of these fields, and each is optional.
@@ -45,8 +42,10 @@ const (
 
 // Endpoint is an address to listen on.
 type Endpoint struct {
-	Address netip.AddrPort
-	UDP     bool
+	// IP has 4 or 16 bytes.
+	IP   []byte
+	Port uint16
+	UDP  bool
 }
 
 // Landlock is a ruleset, in the kernel's terms.

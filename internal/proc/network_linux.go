@@ -22,9 +22,9 @@ func (c *Confinement) listenAll() error {
 		return err
 	}
 	for i, e := range c.Listen {
-		if ip := e.Address.Addr(); ip.Is4() && !ip.IsLoopback() { // The device needs that address too.
+		if len(e.IP) == 4 && e.IP[0] != 127 { // The device needs that address too.
 			alias, _ := unix.NewIfreq("lo:" + strconv.Itoa(i))
-			_ = cmp.Or(alias.SetInet4Addr(ip.AsSlice()), unix.IoctlIfreq(control, unix.SIOCSIFADDR, alias))
+			_ = cmp.Or(alias.SetInet4Addr(e.IP), unix.IoctlIfreq(control, unix.SIOCSIFADDR, alias))
 		}
 		// One that fails, as IPv6 does on some machines, is left out.
 		if socket, err := e.listen(); err == nil {
@@ -37,10 +37,9 @@ func (c *Confinement) listenAll() error {
 }
 
 func (e Endpoint) listen() (int, error) {
-	ip, port := e.Address.Addr(), int(e.Address.Port())
-	family, address := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: ip.As16(), Port: port})
-	if ip.Is4() {
-		family, address = unix.AF_INET, &unix.SockaddrInet4{Addr: ip.As4(), Port: port}
+	family, address := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Addr: [4]byte(e.IP), Port: int(e.Port)})
+	if len(e.IP) == 16 {
+		family, address = unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte(e.IP), Port: int(e.Port)}
 	}
 	kind := unix.SOCK_STREAM
 	if e.UDP {

@@ -4,8 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/symphony/symphony/internal/sandbox/host"
 )
 
 // Sandbox confines the commands of a [Place].
@@ -52,7 +50,8 @@ type Replacement struct{ Path, With string }
 type Reach struct {
 	Read, Write []string
 	Replace     []Replacement
-	Hosts       host.List
+	// Hosts are written as in the settings, such as example.com:443.
+	Hosts []string
 	// Variables are the user's own NAME=value settings, as in a .env file. The services that they name may be reached.
 	Variables []string
 	// Sockets are unix sockets. Those that the commands make themselves need no mention.

@@ -46,7 +46,7 @@ type report struct {
 // A supervisor is this same program. It does its job here and not in main, since
 // to initialise the other packages would cost each command several times the
 // time and memory. Go initialises a package once its imports are, so this one
-// stays clear of those that come late, such as regexp and path/filepath.
+// stays clear of those that come late, such as regexp, path/filepath and net/netip.
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == confineFlag {
 		becomeConfined()

@@ -61,9 +61,12 @@ func (l loopback) endpoints() []proc.Endpoint {
 	if l.names == nil {
 		return nil
 	}
-	endpoints := []proc.Endpoint{{Address: proxyInside}, {Address: resolverInside, UDP: true}}
+	at := func(address netip.AddrPort) proc.Endpoint {
+		return proc.Endpoint{IP: address.Addr().AsSlice(), Port: address.Port(), UDP: address == resolverInside}
+	}
+	endpoints := []proc.Endpoint{at(proxyInside), at(resolverInside)}
 	for _, f := range l.forwards {
-		endpoints = append(endpoints, proc.Endpoint{Address: f.from})
+		endpoints = append(endpoints, at(f.from))
 	}
 	return endpoints
 }

@@ -28,7 +28,12 @@ type network struct {
 
 func (s *Sandbox) networkOf(c proc.Command) network {
 	listed, open := s.settings.Sandbox.Network.Hosts()
-	listed = slices.Concat(listed, c.Reach.Hosts, s.services(c))
+	for _, text := range c.Reach.Hosts {
+		if h, err := host.Parse(text); err == nil {
+			listed = append(listed, h)
+		}
+	}
+	listed = append(listed, s.services(c)...)
 	n := network{rules: s.registries.Rules()}
 	for _, h := range n.rules.Hosts {
 		if h.Name == host.Localhost { // Clients never send these to a proxy.

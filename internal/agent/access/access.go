@@ -160,7 +160,7 @@ func (g *Grant) allow(addresses ...string) {
 			ok = err == nil
 		}
 		if ok {
-			g.Place = g.Place.Reaching(proc.Reach{Hosts: host.List{h}})
+			g.Place = g.Place.Reaching(proc.Reach{Hosts: []string{h.String()}})
 		}
 	}
 }
