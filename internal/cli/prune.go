@@ -73,6 +73,12 @@ func (a *app) prune(ctx context.Context, o pruneOptions, named []string) error {
 			screen.Field("kept", fmt.Sprintf("%s: its ticket or pull request may still need it", id))
 			continue
 		}
+		if counts, err := p.CountsToday(ctx, id); err != nil {
+			return err
+		} else if counts && !o.logs {
+			screen.Field("kept", fmt.Sprintf("%s: what it spent today counts towards dailyBudget", id))
+			continue
+		}
 		if !o.dry {
 			if err := p.Prune(ctx, id); err != nil {
 				return err

@@ -136,12 +136,27 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 	turn := j.Agents.Recover(j.Hire.Agent, j.journal)
 	if after == "" { // The agent never started, or someone has removed its workspace.
 		after, turn.Ending = s.Tree.After, run.Crashed
+	} else if turn.Patch != "" && j.mayWrite(ctx) {
+		if after, err = j.Repo.ApplyPatch(ctx, s.Tree.After, turn.Patch); err != nil { // A further attempt finds out why.
+			after, turn.Ending = s.Tree.After, run.Crashed
+		}
+		if err := j.Repo.SetRef(ctx, ref, after); err != nil {
+			return nil, err
+		}
 	}
 	stranded, err := j.Pool.Stranded(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
 	return j.attemptEnded(ctx, s, turn, saved{ref, after, stranded, proc.Place{Env: j.env}})
+}
+
+func (j *job) mayWrite(ctx context.Context) (may bool) {
+	j.view(ctx, func(s *run.State) {
+		t := s.Task(j.Task)
+		may = j.Roles[t.Role].Policy(t.Tools).Write
+	})
+	return may
 }
 
 // saved is where an attempt's files are.

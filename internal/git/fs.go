@@ -8,18 +8,19 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
 )
 
 // FS returns the files of a commit, for code that looks at a tree and has no
-// need of a checkout. A file's content is fetched when it is read.
+// need of a checkout. A file's content is fetched when it is first read.
 func (r *Repo) FS(ctx context.Context, c run.Commit) (fs.FS, error) {
 	files, err := r.Files(ctx, c)
 	tree := treeFS{".": {name: ".", folder: true}}
 	for _, name := range files {
-		tree.add(name, &node{fetch: func() ([]byte, error) { return r.ReadFile(ctx, c, name) }})
+		tree.add(name, &node{fetch: sync.OnceValues(func() ([]byte, error) { return r.ReadFile(ctx, c, name) })})
 	}
 	return tree, err
 }

@@ -63,7 +63,7 @@ func (w *Worktree) Lend(ctx context.Context, head, files run.Commit) error {
 	if err := w.copyIndex(index); err != nil || head == files {
 		return err
 	}
-	return w.git.env("GIT_INDEX_FILE="+index).run(ctx, "read-tree", "--reset", "--no-recurse-submodules", "--end-of-options", string(head))
+	return w.fromCheckout().env("GIT_INDEX_FILE="+index).run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", "--end-of-options", string(head))
 }
 
 // refsToLend returns the user's refs, sorted by name. The branches of runs are among
@@ -134,11 +134,7 @@ func (w *Worktree) lendRefs(dotGit string, refs []namedRef) error {
 // remote's default branch and with the user's upstream branch. A workspace has no remote,
 // so it cannot fetch them itself. Most gates never ask for them, so a failure is ignored.
 func (w *Worktree) prefetch(ctx context.Context, head run.Commit) {
-	for key := range w.repo.config {
-		remote, ok := strings.CutSuffix(strings.TrimPrefix(key, "remote."), ".promisor")
-		if !ok || !w.repo.config.enabled(key) {
-			continue
-		}
+	for _, remote := range w.repo.promisors() {
 		git := w.repo.git
 		git.timeout = remoteDeadline
 		for _, base := range []string{"refs/remotes/" + remote + "/HEAD", "@{upstream}"} {

@@ -34,7 +34,7 @@ func (w *Worktree) readLent(name string) string {
 
 // withLentObjects calls git with the objects that the holder wrote in sight.
 func (w *Worktree) withLentObjects() command {
-	return w.git.borrowing(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
+	return w.fromCheckout().borrowing(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
 }
 
 // Forced returns the ignored files that the holder tracks, as after `git add -f` or `git mv`.

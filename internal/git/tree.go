@@ -153,6 +153,13 @@ func (r *Repo) amend(ctx context.Context, c run.Commit, entries []string, messag
 	if len(entries) == 0 {
 		return c, nil
 	}
+	return r.rewrite(ctx, c, "Restore files", func(git command) error {
+		return git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info")
+	})
+}
+
+// rewrite returns a scratch commit like c, with the same parent, whose files are as edit leaves them in an index.
+func (r *Repo) rewrite(ctx context.Context, c run.Commit, message string, edit func(command) error) (run.Commit, error) {
 	parent, err := r.Parent(ctx, c)
 	if err != nil {
 		return "", err
@@ -165,7 +172,7 @@ func (r *Repo) amend(ctx context.Context, c run.Commit, entries []string, messag
 	if err := git.run(ctx, "read-tree", "--end-of-options", string(c)); err != nil {
 		return "", err
 	}
-	if err := git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+	if err := edit(git); err != nil {
 		return "", err
 	}
 	return git.commitIndex(ctx, parent, message)

@@ -32,7 +32,8 @@ type Worktree struct {
 // gitDir. The index of an earlier use is kept.
 func (r *Repo) Worktree(dir, gitDir string) (*Worktree, error) {
 	w := &Worktree{repo: r, dir: dir, gitDir: gitDir, settings: r.shared()}
-	w.git = w.withUsersFilters(r.forFetching(r.git)).env("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
+	w.git = w.withUsersFilters(r.forFetching(r.git)).env("GIT_NO_LAZY_FETCH=1",
+		"GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
 	w.git.place.Dir = dir
 	if err := w.init(); err != nil {
 		return nil, fmt.Errorf("make a git directory for %q: %w", dir, err)
@@ -115,6 +116,9 @@ func (w *Worktree) Reset(ctx context.Context, c run.Commit, entries []Entry) err
 		}
 	}
 	if err := writeFiles(w.gitDir, map[string]string{"conversion": conversion}); err != nil {
+		return err
+	}
+	if err := w.repo.fetchFiles(ctx, c); err != nil {
 		return err
 	}
 	return w.git.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", "--end-of-options", string(c))

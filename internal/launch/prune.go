@@ -62,6 +62,17 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 	return log.Remove(ctx)
 }
 
+// CountsToday reports whether removing a run would give back a part of today's daily budget.
+func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err error) {
+	if daily := p.Engine.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
+		err = p.Store.Log(id).View(ctx, func(s *run.State) {
+			spent := s.Share(time.Now()).Spent
+			counts = spent.Tokens > 0 || spent.USD > 0
+		})
+	}
+	return counts, err
+}
+
 func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
 	refs, err := p.Engine.Repo.Refs(ctx, engine.RefsOf(id))
 	if err != nil {

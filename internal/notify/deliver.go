@@ -29,7 +29,7 @@ func (n Notifier) deliver(ctx context.Context, notification Notification) (failu
 		}
 	}
 	if n.URL != "" {
-		if err := n.post(ctx, body); err != nil {
+		if err := n.postPatiently(ctx, body); err != nil {
 			failures = append(failures, fmt.Errorf("the notify webhook failed: %w", err))
 		}
 	}
@@ -48,21 +48,35 @@ func (n Notifier) runCommand(ctx context.Context, notification Notification, bod
 	return err
 }
 
-func (n Notifier) post(ctx context.Context, body []byte) error {
+// pauses are the waits before the webhook is tried again.
+var pauses = []time.Duration{300 * time.Millisecond, 2 * time.Second}
+
+// postPatiently tries again after a failure that may pass.
+func (n Notifier) postPatiently(ctx context.Context, body []byte) error {
+	final, err := n.post(ctx, body)
+	for i := 0; i < len(pauses) && !final && ctx.Err() == nil; i++ {
+		time.Sleep(pauses[i])
+		final, err = n.post(ctx, body)
+	}
+	return err
+}
+
+func (n Notifier) post(ctx context.Context, body []byte) (final bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.URL, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return true, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// Following a redirect would drop the body, and look like success.
 	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // A webhook's path is often its secret.
+		return false, failure.Err // A webhook's path is often its secret.
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	code := response.StatusCode
+	if code/100 != 2 {
+		err = fmt.Errorf("it answered %d %s", code, http.StatusText(code))
 	}
-	return nil
+	return code/100 != 5 && code != http.StatusTooManyRequests, err
 }

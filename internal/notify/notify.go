@@ -66,7 +66,7 @@ type Notifier struct {
 
 // Follow notifies of a live run's events after the given Seq, in order and
 // beside the run, which never waits for it. Call finish when the run has been
-// given up. A failure becomes a notice on the run, and is not tried again.
+// given up. A failure becomes a notice on the run.
 func (n Notifier) Follow(ctx context.Context, log *store.Log, after int64) (finish func()) {
 	if n.Command == "" && n.URL == "" {
 		return func() {}

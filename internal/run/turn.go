@@ -12,6 +12,8 @@ type Turn struct {
 	Usage *Usage `json:"usage,omitempty"`
 	// Session lets a further attempt continue the conversation.
 	Session string `json:"session,omitempty"`
+	// Patch is a change that a remote agent finished while no Symphony ran, so that no workspace has it. It is not logged.
+	Patch string `json:"-"`
 }
 
 // Ending tells apart the ways a turn can end, since each is retried differently.

@@ -10,12 +10,19 @@ import (
 )
 
 // Scripts returns, sorted, the files that decide a shell command's verdict: the
-// scripts and makefiles that it runs, also through package scripts, recipes and
-// other scripts. The code under test is not among them, nor are build inputs or
+// scripts and makefiles that it runs, also through package scripts, workspace members,
+// recipes and other scripts. The code under test is not among them, nor are build inputs or
 // the test files that a runner is given. package.json is not among them either,
 // since every new dependency changes it.
 func Scripts(command string, root fs.FS) []string {
-	return slices.Sorted(maps.Keys(trace(command, rootFolder(root), nil).scripts))
+	var manifests []string
+	_ = fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, _ error) error { // What cannot be read is no member.
+		if path.Base(name) == "package.json" {
+			manifests = append(manifests, name)
+		}
+		return nil
+	})
+	return slices.Sorted(maps.Keys(trace(command, rootFolder(root), manifests).scripts))
 }
 
 const (
@@ -41,7 +48,7 @@ func (e execution) decidesVerdict() bool {
 		return hasAny(name, "test tests")
 	case hasAny(name, checkWords):
 		return true
-	case e.depth == inGate:
+	case e.depth == inGate && !e.inMember: // A member's script often runs the package itself.
 		return !e.observed || tooling || path.Ext(file) == ".sh"
 	case e.observed:
 		return false

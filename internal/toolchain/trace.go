@@ -42,6 +42,8 @@ type site struct {
 	script    string
 	variables map[string]string
 
+	// inMember says that a script of a workspace member leads to the command.
+	inMember bool
 	// observed says that the command's output is examined or kept, or that it is fed input.
 	observed bool
 	// optional says that the command runs only under some condition.

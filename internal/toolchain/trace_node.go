@@ -81,7 +81,7 @@ func (t *tracer) packageScript(name string, args []string, at site) bool {
 // memberScripts traces a script in the members of a workspace that the filters select.
 func (t *tracer) memberScripts(filters []string, name string, args []string, at site) {
 	for _, m := range t.selectMembers(filters, at.in) {
-		at.in = m.folder
+		at.in, at.inMember = m.folder, true
 		t.packageScript(name, args, at)
 	}
 }
@@ -191,7 +191,7 @@ func (t *tracer) turboTask(name string, filters []string, at site) {
 			t.turboTask(strings.TrimPrefix(dependency, "^"), filters, at)
 		}
 		inside := at
-		inside.in = p.folder
+		inside.in, inside.inMember = p.folder, at.inMember || p.dir != at.in.dir
 		if t.packageScript(name, nil, inside) && task.Persistent != nil && *task.Persistent {
 			inside.origin = at.in.path(at.in.first("turbo.json", "turbo.jsonc"))
 			t.calls = append(t.calls, call{inside, []string{persistentTask, name}})

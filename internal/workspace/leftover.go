@@ -69,6 +69,10 @@ func (p *Pool) Leftovers(ctx context.Context, ref string, saved run.Change, priv
 		case name == ignoredRef(ref):
 			l.What, l.Restore = "files that git ignores", fmt.Sprintf("git checkout %s -- .", l.Commit)
 			l.Files, err = p.repo.Files(ctx, l.Commit)
+		case name == patchesRef(ref):
+			l.What = "branches or the stash of a submodule"
+			l.Restore = fmt.Sprintf(`git ls-tree -r --name-only %s | while read -r p; do git cat-file blob %[1]s:"$p" | git -C "${p%%/*}" apply; done`, l.Commit)
+			l.Files, err = p.repo.Files(ctx, l.Commit)
 		case strings.HasPrefix(name, StashRef(ref)):
 			l.What, l.Restore = "git's stash", "git stash apply "+string(l.Commit)
 			l.Files, err = p.stashedFiles(ctx, l.Commit, saved.After)
@@ -79,7 +83,7 @@ func (p *Pool) Leftovers(ctx context.Context, ref string, saved run.Change, priv
 		if err != nil {
 			return nil, "", fmt.Errorf("read %s: %w", name, err)
 		}
-		if name == ignoredRef(ref) || slices.ContainsFunc(l.Files, func(file string) bool { return private.Match(file) || mayHoldSecrets(file) }) {
+		if name == ignoredRef(ref) || name == patchesRef(ref) || slices.ContainsFunc(l.Files, func(file string) bool { return private.Match(file) || mayHoldSecrets(file) }) {
 			l.Commit = ""
 		}
 		if len(l.Files) == 0 {

@@ -93,6 +93,9 @@ func (w *Workspace) commitAll(ctx context.Context) (map[string]run.Commit, error
 	if err != nil {
 		return nil, err
 	}
+	if refs[patchesRef(w.claim.Ref)], err = w.keepSubmoduleCommits(ctx); err != nil {
+		return nil, err
+	}
 	refs[w.claim.Ref], refs[StrandedRef(w.claim.Ref)] = s.commit, s.flattened
 	refs[ignoredRef(w.claim.Ref)], err = w.keepIgnored(ctx, untracked, s.written)
 	maps.DeleteFunc(refs, func(_ string, c run.Commit) bool { return c == "" })

@@ -88,11 +88,16 @@ func (r remote) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 	turn := c.conclude(ctx, c.make(ctx, message))
 	turn.Session, turn.Detail = c.session(), agent.Tail(turn.Detail, agent.MaxDetail)
 	if c.task != nil {
-		// Metadata is the agent's own affair, so what is not in a report's form is no error.
-		metadata, _ := json.Marshal(c.task.Metadata)
-		turn.Report, turn.Usage, _ = agent.ParseReport(metadata, r.cfg.Price)
+		turn.Report, turn.Usage = r.reportOf(c.task)
 	}
 	return turn, req.Journal.Save(turn)
+}
+
+// reportOf reads a task's metadata. That is the agent's own affair, so what is not in a report's form is no error.
+func (r remote) reportOf(task *a2a.Task) (run.Report, *run.Usage) {
+	metadata, _ := json.Marshal(task.Metadata)
+	report, usage, _ := agent.ParseReport(metadata, r.cfg.Price)
+	return report, usage
 }
 
 // conclude acts on how the call ended.
@@ -128,13 +133,40 @@ func (c *call) conclude(ctx context.Context, err error) run.Turn {
 	}
 }
 
-// Recover cancels what the agent still does, since nobody is left to collect it.
+// Recover collects the answer of an agent that has finished meanwhile. Otherwise it cancels what the agent still does.
 func (r remote) Recover(journal agent.Journal) run.Turn {
 	turn, ended := journal.Load()
-	if !ended {
-		r.abandon(turn.Session)
+	if ended {
+		return turn
 	}
+	task := r.completed(turn.Session)
+	if task == nil {
+		r.abandon(turn.Session)
+		return turn
+	}
+	output, patch := readAnswer(task)
+	turn = run.Turn{Ending: run.Finished, Output: agent.Tail(output, agent.MaxOutput), Session: turn.Session, Patch: patch}
+	turn.Report, turn.Usage = r.reportOf(task)
 	return turn
+}
+
+// completed returns a session's task, or nil unless the agent says that it has completed it.
+func (r remote) completed(session string) *a2a.Task {
+	id := parseSession(session).TaskID
+	if id == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	client, _, err := r.connect(ctx)
+	if err != nil {
+		return nil
+	}
+	task, err := client.GetTask(ctx, &a2a.GetTaskRequest{ID: id})
+	if err != nil || !wellFormed(task) || task.Status.State != a2a.TaskStateCompleted {
+		return nil
+	}
+	return task
 }
 
 func (r remote) abandon(session string) {

@@ -157,9 +157,10 @@ func apply(ctx context.Context, place proc.Place, patch string) error {
 	return nil
 }
 
+// git is confined, since set-up may have put any filter into the workspace's .git.
 func git(ctx context.Context, place proc.Place, input string, args ...string) (string, error) {
 	var out, complaint strings.Builder
-	exit, err := proc.Direct(ctx, proc.Command{
+	exit, err := proc.Run(ctx, proc.Command{
 		Place: place, Args: append([]string{"git", "-c", "core.fsmonitor=false"}, args...),
 		Stdin: strings.NewReader(input), Stdout: &out, Stderr: &complaint,
 	})

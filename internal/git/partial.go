@@ -1,0 +1,47 @@
+package git
+
+import (
+	"context"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// A partial clone fetches what it lacks when a command needs it. That starts the user's ssh
+// command and credential helpers, which must not find an agent's files in their directory.
+
+// promisors returns the remotes from which a partial clone fetches.
+func (r *Repo) promisors() (remotes []string) {
+	for key := range r.config {
+		if remote, ok := strings.CutSuffix(strings.TrimPrefix(key, "remote."), ".promisor"); ok && r.config.enabled(key) {
+			remotes = append(remotes, remote)
+		}
+	}
+	if remote := r.config["extensions.partialclone"]; remote != "" && len(remotes) == 0 {
+		return []string{remote}
+	}
+	return remotes
+}
+
+// fetchFiles makes a partial clone fetch the files of a commit whose entries have been listed.
+func (r *Repo) fetchFiles(ctx context.Context, c run.Commit) (err error) {
+	for _, remote := range r.promisors() {
+		var listed string
+		if listed, err = r.git.output(ctx, "rev-list", "--objects", "--quiet", "--missing=print", treeOf(c), "--"); err != nil || listed == "" {
+			return err
+		}
+		git := r.git.set("fetch.negotiationAlgorithm=noop").input(strings.ReplaceAll(listed, "?", ""))
+		git.timeout = remoteDeadline
+		if err = git.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--filter=blob:none", "--stdin", "--", remote); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// fromCheckout returns git for commands that do not enter the worktree, and so may fetch.
+func (w *Worktree) fromCheckout() command {
+	git := w.git.env("GIT_NO_LAZY_FETCH=0")
+	git.place.Dir = w.repo.Root
+	return git
+}

@@ -1,0 +1,34 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// patchesRef names the sibling of ref that keeps the holder's branches and stash entries inside
+// submodules. Their commits belong to other repositories, so each is kept as a file SUBMODULE/NAME.patch.
+func patchesRef(ref string) string { return ref + "-submodule-patches" }
+
+// keepSubmoduleCommits returns the commit for [patchesRef], or "" if there is nothing to keep.
+func (w *Workspace) keepSubmoduleCommits(ctx context.Context) (run.Commit, error) {
+	patches := map[string]string{}
+	for _, p := range w.layout.parts[1:] {
+		if p.tree == nil || !isFolder(w.abs(p.prefix)) {
+			continue
+		}
+		left, err := p.tree.LeftPatches(ctx, p.commit)
+		if err != nil {
+			return "", fmt.Errorf("submodule %q: %w", p.path(), err)
+		}
+		for name, patch := range left {
+			patches[p.prefix+strings.ReplaceAll(name, "/", "-")+".patch"] = patch
+		}
+	}
+	if len(patches) == 0 {
+		return "", nil
+	}
+	return w.pool.repo.CommitTexts(ctx, patches, "Branches and stash entries inside submodules, as patches")
+}
