@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
@@ -23,18 +22,15 @@ func (p *policy) useStandInHome() error {
 		return nil
 	}
 	links := p.homeLinks()
-	// A name that follows from the content lets commands share one, and keeps it from changing under them.
-	dir := filepath.Join(p.Reach.View.Scratch, fmt.Sprintf("%s%.6x", standInPrefix, sha256.Sum256(fmt.Append(nil, links))))
-	if !exists(dir) {
-		draft := filepath.Join(p.scratch, "home")
-		err := os.MkdirAll(draft, 0o700)
+	dir, err := p.shared(standInPrefix, fmt.Sprint(links), func(dir string) (err error) {
 		for name, target := range links {
-			link := filepath.Join(draft, name)
+			link := filepath.Join(dir, name)
 			err = cmp.Or(err, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(target, link))
 		}
-		if err := cmp.Or(err, os.Rename(draft, dir)); err != nil && !exists(dir) { // Another command may have been first.
-			return fmt.Errorf("make its home folder: %w", err)
-		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("make its home folder: %w", err)
 	}
 	p.files.set(readable, dir)
 	p.Place = p.With("HOME=" + dir)

@@ -3,10 +3,12 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -74,8 +76,8 @@ func (l loopback) endpoints() []proc.Endpoint {
 // replaceResolver gives the command a hosts file with the made-up addresses, and the machine's own names for its loopback.
 func (l loopback) replaceResolver(p *policy) error {
 	var hosts strings.Builder
-	for ip, name := range l.names {
-		fmt.Fprintln(&hosts, ip, name)
+	for _, ip := range slices.SortedFunc(maps.Keys(l.names), netip.Addr.Compare) {
+		fmt.Fprintln(&hosts, ip, l.names[ip])
 	}
 	hostname, _ := os.Hostname()
 	fmt.Fprintln(&hosts, "127.0.0.1 localhost", hostname)
@@ -85,12 +87,13 @@ func (l loopback) replaceResolver(p *policy) error {
 			hosts.WriteString(line)
 		}
 	}
-	err := os.MkdirAll(p.scratch, 0o700)
-	for name, text := range map[string]string{"hosts": hosts.String(), "resolv.conf": fmt.Sprintln("nameserver", resolverInside.Addr())} {
-		file := filepath.Join(p.scratch, name)
-		err = cmp.Or(err, os.WriteFile(file, []byte(text), 0o644))
-		p.files.replaced["/etc/"+name] = file
-	}
+	dir, err := p.shared("etc-", hosts.String(), func(dir string) error {
+		return cmp.Or(
+			os.WriteFile(filepath.Join(dir, "hosts"), []byte(hosts.String()), 0o644),
+			os.WriteFile(filepath.Join(dir, "resolv.conf"), fmt.Appendln(nil, "nameserver", resolverInside.Addr()), 0o644),
+		)
+	})
+	p.files.replaced["/etc/hosts"], p.files.replaced["/etc/resolv.conf"] = filepath.Join(dir, "hosts"), filepath.Join(dir, "resolv.conf")
 	return err
 }
 

@@ -8,6 +8,8 @@ package sandbox
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -131,6 +133,23 @@ func (p *policy) ensureView() error {
 	temp := filepath.Join(folder.Path, "tmp")
 	p.Place = p.With("TMPDIR=" + temp).Reaching(proc.Reach{Write: []string{temp}})
 	return os.Mkdir(temp, 0o700)
+}
+
+// shared returns a folder of the view's that fill has filled. Its name follows from
+// a description of its content, so commands can share it and it never changes under them.
+func (p *policy) shared(prefix, content string, fill func(dir string) error) (string, error) {
+	dir := filepath.Join(p.Reach.View.Scratch, fmt.Sprintf("%s%.6x", prefix, sha256.Sum256([]byte(content))))
+	if exists(dir) {
+		return dir, nil
+	}
+	draft := filepath.Join(p.scratch, prefix)
+	if err := cmp.Or(os.MkdirAll(draft, 0o700), fill(draft)); err != nil {
+		return "", err
+	}
+	if err := os.Rename(draft, dir); err != nil && !exists(dir) { // Another command may have been first.
+		return "", err
+	}
+	return dir, nil
 }
 
 func (p *policy) onClose(cleanup func()) { p.cleanups = append(p.cleanups, cleanup) }
