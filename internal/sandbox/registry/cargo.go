@@ -39,9 +39,8 @@ func (s *Settings) findCargo() {
 	for _, path := range s.inCheckout(".cargo/config.toml", ".cargo/config") {
 		merge(read(path), false)
 	}
-	for _, name := range []string{"credentials.toml", "credentials"} {
-		s.files = append(s.files, s.path("$CARGO_HOME/"+name))
-		merge(read(s.path("$CARGO_HOME/"+name)), true)
+	for _, name := range []string{"credentials.toml", "credentials"} { // Cargo fails on a hidden one, so it gets an empty one.
+		merge(s.openIf(usersFile{path: "$CARGO_HOME/" + name}, func(string) string { return "" }, func(text string) bool { return text != "" }), true)
 	}
 	for _, variable := range s.environ {
 		name, _, _ := strings.Cut(variable, "=")
