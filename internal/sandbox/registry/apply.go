@@ -39,6 +39,10 @@ func (s *Settings) Apply(place proc.Place, dir, proxyAddress string) (proc.Place
 			return place, err
 		}
 	}
+	place, err := s.withYarnRedirect(place, dir)
+	if err != nil {
+		return place, err
+	}
 	if home, _ := proc.LookupEnv("HOME", place.Env); home != "" { // Java would take it from /etc/passwd.
 		place = s.withJavaOptions(place, "-Duser.home="+home)
 	}

@@ -30,7 +30,8 @@ type Settings struct {
 	// authorities are the files with the certificates that the user trusts.
 	authorities []string
 	// npmHasAuthority says that npm has a file of its own, and so ignores Node's.
-	npmHasAuthority, hasJava bool
+	npmHasAuthority   bool
+	hasJava, usesYarn bool
 	// readable are the files that commands may read as they are, and copies stand in for the others.
 	readable []string
 	copies   []cleanCopy

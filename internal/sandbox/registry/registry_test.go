@@ -192,6 +192,24 @@ func TestMovedCacheGetsTheCleanCopyInPlaceOfItsLink(t *testing.T) {
 	}
 }
 
+func TestYarnReadsTheCleanCopyAtTheRealPath(t *testing.T) {
+	tooltest.Need(t, "node")
+	u := newUser(t, "", txtar.Parse([]byte(`-- .npmrc --
+//r.test/:_authToken=SECRET
+fund=false
+-- repo/yarn.lock --
+-- repo/yarn.js --
+process.stdout.write(require("fs").readFileSync("~/.npmrc"))
+`)).Files...)
+	place, err := u.find().Apply(proc.Place{}, t.TempDir(), "")
+	u.check(err)
+	node := exec.Command("node", u.spell("~/repo/yarn.js"))
+	node.Env = place.Env
+	if out, err := node.CombinedOutput(); string(out) != "fund=false\n" {
+		t.Errorf("it read %q: %v", out, err)
+	}
+}
+
 func FuzzBrokenFilesAreSkipped(f *testing.F) {
 	for _, seed := range []string{"", "\x00[", "<settings><servers>", "machine", "a: [", "//:_auth=\n:_password=x\nregistry=https://@", "git+https://a.test/\nresolved \"ssh://git@"} {
 		f.Add(seed)
