@@ -119,7 +119,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			"repo": repo, "outside": outside, "exits": exits, "until": until, "needs": needs,
 			"start": start, "signal": signal, "ends": ends, "gone": gone,
 			"event": event, "state": state, "landed": landed, "registry": registry, "example": example,
-			"postgres": postgres, "serves": serves, "oracle": oracle(path),
+			"company": companyCommand, "postgres": postgres, "serves": serves, "oracle": oracle(path),
 		},
 	})
 }

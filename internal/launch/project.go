@@ -107,6 +107,9 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	if !settings.Sandbox.Off && !p.Unconfined {
 		e.Sandbox = sandbox.New(settings, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Home: e.Home}, p.Environ)
 		e.Pool.Host.Sandbox, e.Agents.Sandbox = e.Sandbox, e.Sandbox
+		for _, secret := range e.Sandbox.Secrets() {
+			e.Checker.Know([]string{"REGISTRY_PASSWORD=" + secret})
+		}
 	}
 	return e, nil
 }

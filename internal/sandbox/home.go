@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
 )
@@ -34,6 +35,9 @@ func (p *policy) useStandInHome() error {
 	}
 	p.files.set(readable, dir)
 	p.Place = p.With("HOME=" + dir)
+	for i, variable := range p.Env { // Java is told of its home by an option.
+		p.Env[i] = strings.ReplaceAll(variable, "-Duser.home="+given, "-Duser.home="+dir)
+	}
 	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"} {
 		if value, _ := proc.LookupEnv(name, p.Env); within(value, given) && p.files.at(value) == denied {
 			p.Place = p.With(name + "=" + filepath.Join(dir, value[len(given):]))

@@ -75,7 +75,9 @@ func (n *network) addDirect(h host.Host) {
 }
 
 // needsProxy is false if the proxy would neither refuse nor add anything.
-func (n *network) needsProxy() bool { return !n.rules.Open || len(n.rules.Credentials) > 0 }
+func (n *network) needsProxy() bool {
+	return !n.rules.Open || len(n.rules.Credentials) > 0 || n.rules.Upstream != nil
+}
 
 func (n *network) proxyPort() string {
 	return n.proxyAddress[strings.LastIndexByte(n.proxyAddress, ':')+1:]

@@ -42,6 +42,7 @@ var requirements = map[string]requirement{
 	"gofmt": {probe: "echo 'package p' | gofmt"},
 	"cargo": {probe: "cargo --version; rustc --version", oldest: "1.85", needs: []string{"cc"}},
 	"javac": {probe: "javac -version; java -version", oldest: "17"},
+	"mvn":   {probe: "mvn --version | grep -o 'Maven [0-9][0-9.]*'; ls /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin", oldest: "3.8", needs: []string{"javac"}},
 	"junit": {probe: "junit --jars; junit --help", needs: []string{"javac"}},
 
 	"node":   {probe: "node --version", oldest: "20.19", newest: "24"},

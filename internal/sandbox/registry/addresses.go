@@ -72,10 +72,15 @@ func (s *Settings) add(k kind, text string) (prefix proxy.Prefix, found bool) {
 	return prefix, found
 }
 
+const shortestToken = 20
+
 // addLoginIn notes the user and password of an address, if it has any.
 func (s *Settings) addLoginIn(address string, scope proxy.Prefix) {
 	if u, err := url.Parse(address); err == nil && u.User != nil {
 		password, _ := u.User.Password()
+		if password == "" && len(u.User.Username()) < shortestToken {
+			return // It only says whose password to look up.
+		}
 		if password == "" || password == "x-oauth-basic" { // The user's name is a token.
 			s.secrets = append(s.secrets, u.User.Username())
 		}
@@ -89,8 +94,10 @@ func (s *Settings) addLogin(scope proxy.Prefix, authorization string) {
 }
 
 func (s *Settings) addHeader(scope proxy.Prefix, header http.Header) {
-	for _, values := range header {
-		s.secrets = append(s.secrets, values[0][strings.LastIndexByte(values[0], ' ')+1:])
+	for name, values := range header {
+		if secretName.MatchString(name) || strings.HasSuffix(name, "-Api") {
+			s.secrets = append(s.secrets, values[0][strings.LastIndexByte(values[0], ' ')+1:])
+		}
 	}
 	s.logins = append(s.logins, login{scope, func() http.Header { return header }})
 }
@@ -204,7 +211,7 @@ func (s *Settings) findNetrc() {
 				i++
 				entry[key] = strings.Trim(words[i], `"`)
 			}
-			if h, err := host.Parse(entry["machine"]); err == nil && entry["login"] != "" && entry["password"] != "" {
+			if h, err := host.Parse(entry["machine"]); err == nil && entry["login"] != "" && entry["login"] != "anonymous" && entry["password"] != "" {
 				s.addLogin(proxy.Prefix{TLS: true, Host: h}, s.basic(entry["login"], entry["password"]))
 				clear(entry)
 			}

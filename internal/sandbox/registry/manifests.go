@@ -33,6 +33,25 @@ var binaries = map[string]string{
 	"services.gradle.org": "https://github.com/gradle/gradle-distributions/releases/download",
 }
 
+// notTheProjects matches the folders whose manifests are only data.
+var notTheProjects = regexp.MustCompile(`(^|/)(testdata|_*fixtures?_*|node_modules|vendor)/`)
+
+// forgetCommitted takes what the repository already holds, such as a test's dummy token, for no secret.
+func (s *Settings) forgetCommitted() {
+	if s.secrets = distinct(s.secrets); len(s.secrets) == 0 {
+		return
+	}
+	for _, name := range s.tracked {
+		if slices.ContainsFunc(s.secrets, holds(read(filepath.Join(s.checkout, name)))) { // The secret may be in an edit that is not staged.
+			s.secrets = slices.DeleteFunc(s.secrets, holds(s.output(s.checkout, "", "git", "cat-file", "blob", ":0:"+name)))
+		}
+	}
+}
+
+func holds(text string) func(string) bool {
+	return func(part string) bool { return strings.Contains(text, part) }
+}
+
 // listManifests asks git, so that installed packages are not searched. Those nearest the root come last.
 func (s *Settings) listManifests() {
 	args, names := []string{"git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--"}, configurations
@@ -45,7 +64,8 @@ func (s *Settings) listManifests() {
 			s.manifests = append(s.manifests, name)
 		}
 	}
-	s.manifests = distinct(append(s.manifests, strings.Split(s.output(s.checkout, "", args...), "\x00")...))
+	s.tracked = distinct(strings.Split(s.output(s.checkout, "", args...), "\x00"))
+	s.manifests = slices.DeleteFunc(distinct(append(s.manifests, s.tracked...)), notTheProjects.MatchString)
 	slices.SortStableFunc(s.manifests, func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") })
 }
 

@@ -67,8 +67,11 @@ func (s *Settings) readNpmrc(text string) map[string]string {
 	config := map[string]string{}
 	for key, value := range settings(text) {
 		key = s.expand("", key)
-		if config[key] = s.expand(key, value); registryKey.MatchString(key) {
-			s.add(registry, config[key])
+		if value = s.expand(key, value); value != "" { // A project's unset variable leaves the user's own login in force.
+			config[key] = value
+		}
+		if registryKey.MatchString(key) {
+			s.add(registry, value)
 		}
 	}
 	return config

@@ -17,8 +17,8 @@ import (
 type Settings struct {
 	environ  []string
 	checkout string
-	// manifests are the checkout's tracked files that may name a registry or a download.
-	manifests []string
+	// manifests are the checkout's files that may name a registry or a download. Git knows those in tracked.
+	manifests, tracked []string
 
 	// The readers of each toolchain's files fill these in.
 	addresses []address
@@ -56,6 +56,7 @@ func Find(environ []string, checkout string) *Settings {
 		find()
 	}
 	s.decide()
+	s.forgetCommitted()
 	s.copyGit()
 	s.rules.Upstream, s.rules.Roots = s.upstream(), sync.OnceValue(s.roots)
 	if s.rules.Authority != nil {

@@ -107,7 +107,7 @@ func seenBy(place proc.Place) string {
 
 // Each file in testdata is a home. Every credential in it has SECRET in its value. Its section
 // "variables" is the user's environment, "rules" is all that the proxy is told, "seen" is
-// some of what a command can read or, after "!", cannot, and "hidden" is some of the hidden files.
+// some of what a command can read or, after "!", cannot, and "hidden" and "masked" are some of the files and secrets.
 func TestCredentialsGoToTheProxyAndTheRestToCommands(t *testing.T) {
 	names, _ := filepath.Glob("testdata/*.txtar")
 	for _, name := range names {
@@ -142,8 +142,8 @@ func TestCredentialsGoToTheProxyAndTheRestToCommands(t *testing.T) {
 				}
 			}
 			for secret := range strings.FieldsSeq(section("masked")) {
-				if !slices.Contains(s.Secrets(), secret) {
-					t.Errorf("%s is not among the secrets %q", secret, s.Secrets())
+				if text, absent := strings.CutPrefix(secret, "!"); slices.Contains(s.Secrets(), text) == absent {
+					t.Errorf("%s does not fit the secrets %q", secret, s.Secrets())
 				}
 			}
 		})
