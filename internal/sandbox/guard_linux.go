@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"os"
@@ -82,7 +83,9 @@ func (g *guard) enforce(c call) {
 	case (family == unix.AF_INET || family == unix.AF_INET6) && !isUDP(path):
 		to := address.ip()
 		if allowed = to.IsValid() && g.allowsHost(c, to); allowed && g.detours[to.Port()] != 0 && onThisMachine(to.Addr()) {
-			address.toLoopback(g.detours[to.Port()])
+			if address.toLoopback(g.detours[to.Port()]); socket < 0 { // The kernel will read the caller's own copy.
+				allowed = c.setAddress(address) == nil
+			}
 		}
 	case family == unix.AF_UNIX:
 		name, abstract := address.name()
@@ -142,6 +145,8 @@ func (g *guard) allowsHost(c call, to netip.AddrPort) bool {
 	switch name, madeUp := g.names[to.Addr()]; {
 	case g.network.rules.Allows(target) || to.String() == g.network.proxyAddress || target.Name == host.Localhost && g.network.direct.Covers(target):
 		return true
+	case target.Name == host.Localhost && slices.Contains(slices.Collect(maps.Values(g.detours)), to.Port()):
+		return true // The caller uses an address again that was changed for it.
 	case madeUp:
 		target.Name = name
 		allowed = g.network.direct.Covers(target)

@@ -95,6 +95,21 @@ func (c call) address() (sockaddr, error) {
 	return address, err
 }
 
+// setAddress changes the address in the caller's memory.
+func (c call) setAddress(address sockaddr) error {
+	memory, err := os.OpenFile(c.proc("mem"), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer memory.Close()
+	// If the call is still waiting, its thread's id has not passed to another process.
+	if closed := c.listener.Control(func(fd uintptr) { err = ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id) }); closed != nil || err != nil {
+		return errors.Join(closed, err)
+	}
+	_, err = memory.WriteAt(address, int64(c.args[1]))
+	return err
+}
+
 // borrowSocket returns a descriptor of the caller's own socket.
 func (c call) borrowSocket() (int, error) {
 	status, _ := os.ReadFile(c.proc("status"))
