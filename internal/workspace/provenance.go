@@ -134,7 +134,11 @@ func (w *Workspace) removeForeignBuilds(ctx context.Context, standing int) (int,
 	for _, cache := range w.caches {
 		folders = append(folders, w.abs(cache))
 	}
-	if err := removeSince(since, folders...); err != nil {
+	err := removeSince(since, folders...)
+	if err == nil && !w.layered { // Their folders may have gone too, and a command could not make them.
+		err = w.makeMovedCaches()
+	}
+	if err != nil {
 		return 0, err
 	}
 	return standing, w.storeBuilds()
