@@ -46,6 +46,7 @@ func TestDelivery(t *testing.T) {
 		"merges while away":              mergesWhileAway,
 		"answers on Linear":              answersOnLinear,
 		"hidden text":                    hiddenText,
+		"a stranger's edit":              strangersEdit,
 		"an enterprise remote":           enterpriseRemote,
 		"afterMerge is confined":         afterMergeIsConfined,
 		"no secret is posted":            noSecretIsPosted,

@@ -183,7 +183,9 @@ func serves(ts *testscript.TestScript, _ bool, args []string) {
 	if tcp, ok := listener.Addr().(*net.TCPAddr); ok {
 		ts.Setenv(args[0], strconv.Itoa(tcp.Port))
 	}
-	go func() { _ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "outside") })) }()
+	go func() {
+		_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "outside") }))
+	}()
 }
 
 // example PAGE TEXT writes the first fenced example with that text, from a page of the manual, to $WORK/example.

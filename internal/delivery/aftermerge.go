@@ -68,7 +68,7 @@ func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit pro
 		return exit, err
 	}
 	defer log.Close()
-	r, err := l.Engine.Rehearse(ctx, l.pull.Merged, steps)
+	r, err := l.Engine.RehearseFor(ctx, workspace.ForSecrets, l.pull.Merged, steps)
 	if err != nil {
 		return exit, err
 	}

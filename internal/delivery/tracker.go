@@ -59,10 +59,10 @@ type Ticket struct {
 	Closed bool
 	// Labelled is when the label was last put on, if it is on.
 	Labelled *Act
-	// Edits holds the last change to the title, and the last to the body.
-	Edits     []Act
-	BlockedBy []string
-	Comments  []Comment
+	// Edits holds the last change to the title, and the last to the body. History may hold any change to either.
+	Edits, History []Act
+	BlockedBy      []string
+	Comments       []Comment
 }
 
 // Act is who did something, and when.
@@ -111,11 +111,12 @@ func Listed(allow []string, names ...string) bool {
 }
 
 // vouched says that the text is what a trusted person wrote, or saw when they
-// put the label on.
+// put the label on. A later edit of theirs does not vouch for a stranger's: it may only have ticked a box.
 func (t Ticket) vouched() bool {
-	return !slices.ContainsFunc(t.Edits, func(edit Act) bool {
-		return !edit.By.Trusted && (!t.asksForWork() || !edit.At.Before(t.Labelled.At))
-	})
+	if !t.asksForWork() {
+		return !slices.ContainsFunc(t.Edits, func(edit Act) bool { return !edit.By.Trusted })
+	}
+	return !slices.ContainsFunc(slices.Concat(t.Edits, t.History), func(edit Act) bool { return !edit.By.Trusted && !edit.At.Before(t.Labelled.At) })
 }
 
 func (t Ticket) asksForWork() bool { return !t.Closed && t.Labelled != nil && t.Labelled.By.Trusted }

@@ -29,7 +29,12 @@ type Rehearsal struct {
 }
 
 // Rehearse takes a workspace, which the caller releases by Close.
-func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.SetupStep) (r *Rehearsal, err error) {
+func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.SetupStep) (*Rehearsal, error) {
+	return e.RehearseFor(ctx, workspace.ForGates, commit, steps)
+}
+
+// RehearseFor is [Engine.Rehearse] in a workspace for any purpose.
+func (e *Engine) RehearseFor(ctx context.Context, purpose workspace.Purpose, commit run.Commit, steps []run.SetupStep) (r *Rehearsal, err error) {
 	self, err := e.exposeSelf()
 	if err != nil {
 		return nil, err
@@ -39,7 +44,7 @@ func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.Se
 	if r.scope, err = e.Code.Scope(ctx, commit, nil); err != nil {
 		return nil, err
 	}
-	if r.workspace, err = e.Pool.Acquire(ctx, workspace.ForGates); err != nil {
+	if r.workspace, err = e.Pool.Acquire(ctx, purpose); err != nil {
 		return nil, err
 	}
 	return r, nil

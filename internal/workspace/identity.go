@@ -15,6 +15,9 @@ type Purpose string
 const (
 	ForAgents Purpose = "agents"
 	ForGates  Purpose = "gates"
+	// ForSecrets is for commands that hold a secret. Such a workspace is kept like one
+	// for gates, but no code that still awaits review ever runs in it.
+	ForSecrets Purpose = "secrets"
 )
 
 // identity is what stays the same about a workspace for as long as it exists.
@@ -58,4 +61,4 @@ func serves(root string, purpose Purpose) bool {
 	return !given || id.Purpose == purpose
 }
 
-func (w *Workspace) forGates() bool { return w.Purpose == ForGates }
+func (w *Workspace) forGates() bool { return w.Purpose == ForGates || w.Purpose == ForSecrets }

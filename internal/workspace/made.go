@@ -167,7 +167,7 @@ func stampOf(info fs.FileInfo, purpose Purpose) uint64 {
 	var changed int64
 	// pnpm and uv link files from a store, and each further link counts as a change.
 	// Gates have a store of their own, and only this time shows an edit that keeps the size and the date.
-	if stat.Nlink == 1 || purpose == ForGates {
+	if stat.Nlink == 1 || purpose == ForGates || purpose == ForSecrets {
 		changed = changeTime(stat)
 	}
 	return hash(fmt.Sprintln(uint32(info.Mode()), info.Size(), info.ModTime().UnixNano(), stat.Ino, changed))

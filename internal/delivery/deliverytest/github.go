@@ -44,10 +44,10 @@ type Issue struct {
 	Merged          string
 	Inline, Reviews []Comment
 
-	number          int
-	events          []object
-	editor          string
-	created, edited time.Time
+	number  int
+	events  []object
+	edits   []object // the newest first
+	created time.Time
 
 	// Whether it can be merged is found out again when a branch has moved.
 	compared, baseTip string
@@ -136,7 +136,9 @@ func (issue *Issue) unlabel(name string) {
 
 // Edit has someone change an issue's body.
 func (g *GitHub) Edit(number int, by, body string) {
-	g.Change(number, func(issue *Issue) { issue.Body, issue.editor, issue.edited = body, by, g.now() })
+	g.Change(number, func(issue *Issue) {
+		issue.Body, issue.edits = body, slices.Insert(issue.edits, 0, object{"editedAt": g.now(), "editor": object{"login": by}})
+	})
 }
 
 // Comment adds comments, all at one moment, each to the list in which it belongs.

@@ -203,10 +203,10 @@ func (g *GitHub) graphql(c call) (int, any) {
 	n, _ := strconv.Atoi(request.Variables.ID)
 	issue, data := g.Issues[n-1], object{}
 	switch has := func(text string) bool { return strings.Contains(request.Query, text) }; {
-	case has("lastEditedAt") && issue.editor == "":
-		data["node"] = object{"lastEditedAt": nil, "editor": nil}
+	case has("lastEditedAt") && len(issue.edits) == 0:
+		data["node"] = object{"lastEditedAt": nil, "editor": nil, "userContentEdits": object{"nodes": []object{}}}
 	case has("lastEditedAt"):
-		data["node"] = object{"lastEditedAt": issue.edited, "editor": object{"login": issue.editor}}
+		data["node"] = object{"lastEditedAt": issue.edits[0]["editedAt"], "editor": issue.edits[0]["editor"], "userContentEdits": object{"nodes": issue.edits}}
 	case has("reviewThreads"):
 		firsts := slices.DeleteFunc(slices.Clone(issue.Inline), func(c Comment) bool { return c.ReplyTo != "" })
 		data["node"] = object{"reviewThreads": connection(each(firsts, func(c Comment) object {

@@ -64,7 +64,8 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	return t, c.history(ctx, issue, &t)
 }
 
-const editorQuery = `query($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt editor { login } } } }`
+const editorQuery = `query($id: ID!) { node(id: $id) { ... on Issue {
+	lastEditedAt editor { login } userContentEdits(first: 100) { nodes { editedAt editor { login } } } } } }`
 
 // history finds who put the label on, and who last edited.
 func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticket) error {
@@ -98,8 +99,14 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 	}
 	edited, err := graphql[struct {
 		Node struct {
-			LastEditedAt time.Time
-			Editor       struct{ Login string }
+			LastEditedAt     time.Time
+			Editor           struct{ Login string }
+			UserContentEdits struct {
+				Nodes []struct {
+					EditedAt time.Time
+					Editor   struct{ Login string }
+				}
+			}
 		}
 	}](ctx, c, editorQuery, map[string]any{"id": t.ID})
 	body := act{edited.Node.Editor.Login, edited.Node.LastEditedAt}
@@ -108,6 +115,14 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 			var by delivery.Person
 			by, err = c.person(ctx, edit.by)
 			t.Edits = append(t.Edits, delivery.Act{By: by, At: edit.at})
+		}
+	}
+	for _, edit := range edited.Node.UserContentEdits.Nodes {
+		// The list has the issue's first text too.
+		if err == nil && labelled && !edit.EditedAt.Before(label.at) && edit.EditedAt.After(issue.GetCreatedAt().Time) {
+			var by delivery.Person
+			by, err = c.person(ctx, edit.Editor.Login)
+			t.History = append(t.History, delivery.Act{By: by, At: edit.EditedAt})
 		}
 	}
 	return err

@@ -87,6 +87,7 @@ func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
 			for _, editor := range e.DescriptionUpdatedBy {
 				body = append(body, delivery.Act{By: c.person(editor), At: act.At})
 			}
+			t.History = append(t.History, body...)
 		}
 	}
 	if t.Edits = slices.Concat(title, body); len(issue.Labels.Nodes) > 0 {
