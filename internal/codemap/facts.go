@@ -47,7 +47,8 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 		if blob := files.blobs[file]; old[file] != nil && oldBlobs[file] == blob {
 			all[file] = old[file]
 		} else {
-			fresh = append(fresh, &entry{file: file, format: format, blob: blob, kept: filepath.Join(folder, blob[:2], blob[2:]+"."+r.sort+"."+format)})
+			// The name does not end in the format, or `gofmt .` in the checkout would take the file for source.
+			fresh = append(fresh, &entry{file: file, format: format, blob: blob, kept: filepath.Join(folder, blob[:2], blob[2:]+"."+format+"."+r.sort)})
 		}
 	}
 
