@@ -153,7 +153,7 @@ func (r *Repo) amend(ctx context.Context, c run.Commit, entries []string, messag
 	if len(entries) == 0 {
 		return c, nil
 	}
-	return r.rewrite(ctx, c, "Restore files", func(git command) error {
+	return r.rewrite(ctx, c, message, func(git command) error {
 		return git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info")
 	})
 }
