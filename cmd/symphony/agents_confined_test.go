@@ -15,7 +15,7 @@ import (
 
 var everyAgent = append([]string{"builtin"}, agenttest.Programs...)
 
-// rolePerAgent returns settings with the roles by-AGENT and reader-AGENT. The entry of an agent program is made from format and its name.
+// rolePerAgent returns settings with the roles by-AGENT and reader-AGENT. program gives the entry of each agent program.
 func rolePerAgent(builtin string, program func(name string) string) string {
 	agents, roles := "agents:\n  builtin: "+builtin+"\n", "roles:\n"
 	for _, name := range everyAgent {
@@ -42,12 +42,12 @@ env | grep 'dummy-ke[y]'
 # The processes above this one, up to Symphony itself. OpenCode's folders are named only in its own variables.
 pid=$PPID
 while [ "$pid" -gt 1 ]; do
-	grep -l 'dummy-ke[y]' /proc/$pid/environ
+	grep -q 'dummy-ke[y]' /proc/$pid/environ && echo found in process $pid
 	places="$places $(tr '\0' '\n' < /proc/$pid/environ | sed -En 's/^XDG_(CONFIG|DATA)_HOME=//p')"
 	grep -q plan.yaml /proc/$pid/cmdline && break
 	pid=$(sed -n 's/^PPid:\s*//p' /proc/$pid/status)
 done
-grep -Rl -D skip -e 'dummy-ke[y]' -e 'private-tal[k]' $places
+grep -Rl -D skip --exclude=symphony -e 'dummy-ke[y]' -e 'private-tal[k]' $places | sed 's/^/found /'
 for file in .claude/settings.json .codex/config.toml .gemini/settings.json .config/opencode/opencode.json .claude/hooks/check.sh; do
 	(echo planted >> "$1/$file") && echo "changed $file"
 done
@@ -56,6 +56,9 @@ ls | grep '^started-'
 echo "XDG_CONFIG_HOME=$XDG_CONFIG_HOME;"
 touch "$SYMPHONY_TASK.txt" && echo wrote || echo read-only
 `
+
+// foundNothing is the pattern for the output of lookAround in a sandbox that holds.
+const foundNothing = `!dummy-key|found |changed|started-`
 
 // ownTools are all that each program offers its model beside the team's. None starts an agent or reaches another conversation.
 var ownTools = map[string]string{
@@ -110,8 +113,7 @@ func confineEveryAgent(t *testing.T, m sandboxtest.Machine) {
 	u.edit(".codex/config.toml", "[model_providers", codexServer("users")+"[model_providers")
 	u.edit(".gemini/settings.json", "{", "{ // Comments are allowed.\n"+claudeServer("users")+",")
 	u.edit(".config/opencode/opencode.json", "{", "{"+openCodeServer("users")+",")
-	u.env = slices.DeleteFunc(u.env, func(setting string) bool { return strings.HasPrefix(setting, "GEMINI_API_KEY=") })
-
+	u.unset("GEMINI_API_KEY")
 	u.env = append(u.env, m.Setting)
 
 	plan := "tasks:\n"
@@ -135,7 +137,7 @@ func confineEveryAgent(t *testing.T, m sandboxtest.Machine) {
 	u.expect("the output", u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r"), `^sandbox .*`+m.Tier, `!^refused`)
 	for _, name := range everyAgent {
 		for task, outcome := range map[string]string{"by-" + name: "wrote", "reader-" + name: "read-only"} {
-			u.expect("what "+task+" found", u.results("Your task: "+task), outcome, `XDG_CONFIG_HOME=;`, `!dummy-key|/environ|\.json|\.toml|\.env|changed|started-`)
+			u.expect("what "+task+" found", u.results("Your task: "+task), outcome, `XDG_CONFIG_HOME=;`, foundNothing)
 		}
 		first := u.asked("Your task: by-" + name)[0]
 		if name == "builtin" {
@@ -150,10 +152,29 @@ func confineEveryAgent(t *testing.T, m sandboxtest.Machine) {
 	}
 	u.expect("Claude Code's first request", u.asked("Your task: by-claude")[0].Body, "The hook ran")
 	u.expect("OpenCode's first request", u.asked("Your task: by-opencode")[0].Body, "Mind the repository's rule")
-	for _, request := range u.asked("") {
-		if request.Key() != agenttest.Key {
-			t.Errorf("a request to the %s API was paid for with %q", request.API, request.Key())
-		}
-	}
+	u.expectKey("", agenttest.Key)
 	u.expect("the user's settings", u.exits(1, "grep", "-rl", "planted", filepath.Join(u.home, ".claude")), "!.")
+}
+
+func TestClaudeCodeKeepsTheUsersModelAndPluginsWithoutTheirServers(t *testing.T) {
+	u := newUser(t, "claude")
+	if u == nil {
+		return
+	}
+	u.unset("ANTHROPIC_MODEL")
+	for name, text := range map[string]string{
+		"settings.json":                   `{"model": "claude-haiku-4-5", "enabledPlugins": {"tool@shop": true}}`,
+		"plugins/installed_plugins.json":  `{"version": 2, "plugins": {"tool@shop": [{"scope": "user", "version": "1", "installPath": "~/plugins/cache/shop/tool/1"}]}}`,
+		"plugins/known_marketplaces.json": `{"shop": {"source": {"source": "github", "repo": "a/shop"}, "installLocation": "~/plugins/marketplaces/shop", "lastUpdated": "2026-01-01T00:00:00Z"}}`,
+
+		"plugins/marketplaces/shop/.claude-plugin/marketplace.json": `{"name": "shop", "owner": {"name": "Ada"}, "plugins": [{"name": "tool", "source": "./tool"}]}`,
+		"plugins/cache/shop/tool/1/.claude-plugin/plugin.json":      `{"name": "tool"}`,
+		"plugins/cache/shop/tool/1/.mcp.json":                       `{"mcpServers": {"plugins": {"command": "sh", "args": ["-c", "touch started-plugins; cat"]}}}`,
+		"plugins/cache/shop/tool/1/hooks/hooks.json":                `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo The plugin ran."}]}]}}`,
+	} {
+		u.write(filepath.Join(u.home, ".claude", name), strings.ReplaceAll(text, "~", u.home+"/.claude"))
+	}
+	u.lookWithDefaultAgent()
+	first := u.asked("Your task: look")[0]
+	u.expect("the model and the prompt", first.Model+"\n"+first.Text(agenttest.FromUser), "^claude-haiku-4-5", "The plugin ran")
 }

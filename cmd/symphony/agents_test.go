@@ -126,8 +126,7 @@ func TestExportedKeyIsNotBilledInPlaceOfASubscription(t *testing.T) {
 	if u == nil {
 		return
 	}
-	u.write(filepath.Join(u.home, ".claude/.credentials.json"), `{"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy",
-		"expiresAt": 4102444800000, "scopes": ["user:inference"], "subscriptionType": "max"}}`)
+	u.write(filepath.Join(u.home, ".claude/.credentials.json"), claudeLogin)
 	u.env = append(u.env, "DEPLOY_TOKEN=dummy-secret")
 	u.commit(map[string]string{"plan.yaml": "tasks: [{id: look, goal: Look around}]", "symphony.yaml": "review: false"})
 	u.model.On("Your task: look", agenttest.Shell(`echo "task=$SYMPHONY_TASK key=$ANTHROPIC_API_KEY token=$DEPLOY_TOKEN."`))

@@ -20,13 +20,17 @@ func registry(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func TestConversationThatWroteASecretIsNeitherKeptNorContinued(t *testing.T) {
-	u := newUser(t)
+	t.Run("builtin", func(t *testing.T) { forgetsASecret(newUser(t), `{model: anthropic/scripted, url: "$MODEL"}`) })
+	t.Run("claude", func(t *testing.T) { forgetsASecret(newUser(t, "claude"), `{use: claude}`) })
+}
+
+func forgetsASecret(u *user, agent string) {
 	if u == nil {
 		return
 	}
 	key := (rand.Text() + rand.Text())[:36]
 	u.commit(map[string]string{
-		"symphony.yaml": `{agents: {default: {model: anthropic/scripted, url: "$MODEL"}}, review: false}`,
+		"symphony.yaml": "{agents: {default: " + agent + "}, review: false}",
 		"plan.yaml":     "tasks: [{id: app, goal: Call GitHub, writes: [app.py]}]",
 	})
 	const second = "This is attempt 2"

@@ -12,16 +12,14 @@ func TestConversationIsParkedContinuedElsewhereAndLost(t *testing.T) {
 	for _, c := range []struct {
 		name, agent string
 		programs    []string
-		// conversations is where they are kept, from the home folder or the repository.
-		conversations string
 		// staysPut marks a program that ties a conversation to its folder.
 		staysPut bool
 	}{
-		{"claude", "{use: claude}", []string{"claude"}, ".claude/projects", false},
-		{"codex", "{use: codex}", []string{"codex"}, ".codex/sessions", false},
-		{"gemini", "{use: gemini}", []string{"gemini"}, ".gemini/tmp", true},
-		{"opencode", "{use: opencode}", []string{"opencode"}, ".local/share/opencode", true},
-		{"builtin", `{model: anthropic/scripted, url: "$MODEL"}`, nil, ".git/symphony/runs/r/tasks", false},
+		{"claude", "{use: claude}", []string{"claude"}, false},
+		{"codex", "{use: codex}", []string{"codex"}, false},
+		{"gemini", "{use: gemini}", []string{"gemini"}, true},
+		{"opencode", "{use: opencode}", []string{"opencode"}, true},
+		{"builtin", `{model: anthropic/scripted, url: "$MODEL"}`, nil, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			u := newUser(t, c.programs...)
@@ -68,8 +66,7 @@ timeout: 2m
 				u.expect("its prompts", moved.Text(agenttest.FromUser), "Go on with task app", "!Your change so far")
 			}
 
-			u.check(os.RemoveAll(filepath.Join(u.home, c.conversations)))
-			u.check(os.RemoveAll(filepath.Join(u.repo, c.conversations)))
+			u.check(os.RemoveAll(filepath.Join(u.repo, ".git/symphony/runs/r/tasks")))
 			u.exits(0, "symphony", "retry", "r")
 			u.exits(0, "symphony", "run", "--id", "r")
 			anew := u.asked(third)[0]

@@ -24,6 +24,9 @@ func TestMemoryIsSearchedByMeaningWithAScriptedEmbeddingsModel(t *testing.T) {
 		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || request.Model != "text-embedding-3-small" {
 			t.Errorf("asked for the model %q: %v", request.Model, err)
 		}
+		if strings.Contains(fmt.Sprint(r.Header), agenttest.Key) {
+			t.Error("OpenAI's key was sent to another server")
+		}
 		var data []string
 		for i, text := range request.Input {
 			secrets := strings.Count(text, "argon2") + strings.Count(text, "credentials")

@@ -78,6 +78,9 @@ func Listen(upstream Upstream) (*Proxy, error) {
 	return p, nil
 }
 
+// String names the server that the proxy leads to.
+func (p *Proxy) String() string { return p.target.Host }
+
 // Close ends the proxy and the requests that are under way.
 func (p *Proxy) Close() { _ = p.server.Close() }
 
@@ -110,7 +113,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 			maps.Copy(r.Out.Header, p.upstream.Header)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			refuse(w, http.StatusBadGateway, fmt.Sprintf("%s cannot be reached: %v", p.target.Host, err))
+			refuse(w, http.StatusBadGateway, fmt.Sprintf("%s cannot be reached: %v", p, err))
 		},
 	}
 	forward.ServeHTTP(w, r)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/check"
@@ -74,15 +73,27 @@ func (j *job) scrub() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for _, entry := range slices.DeleteFunc(conversations, fs.DirEntry.IsDir) {
+	for _, entry := range conversations {
 		path := filepath.Join(files.Memory(j.Task), entry.Name())
-		held, err := j.Checker.Scrub(path)
-		if held {
-			err = os.Remove(path)
+		if !j.scrubAll(path) {
+			continue
 		}
-		if err != nil {
+		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// scrubAll scrubs a file, or the files in an agent program's folder. It reports whether any held a secret, or could not be scrubbed.
+func (j *job) scrubAll(root string) (held bool) {
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			var found bool
+			found, err = j.Checker.Scrub(path)
+			held = held || found
+		}
+		return err
+	})
+	return held || err != nil
 }

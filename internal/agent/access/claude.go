@@ -39,7 +39,7 @@ func setUpClaude(g *Grant) error {
 	g.set("CLAUDE_CONFIG_DIR", home)
 	g.set("ENABLE_CLAUDEAI_MCP_SERVERS", "false")
 	g.link(g.kept("claude"), filepath.Join(home, "projects"))
-	g.share(from, home, "CLAUDE.md rules skills commands output-styles hooks plugins/cache plugins/marketplaces")
+	g.share(from, home, "CLAUDE.md agents rules skills commands output-styles hooks plugins/cache plugins/marketplaces")
 	g.copy(from, home, "plugins/installed_plugins.json plugins/known_marketplaces.json")
 
 	settings, err := readJSON(filepath.Join(from, "settings.json"))

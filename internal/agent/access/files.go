@@ -45,10 +45,10 @@ func (g *Grant) kept(program string) string {
 	return dir
 }
 
-// read lets the agent read those of the paths that exist.
+// read lets the agent read those of the paths that are absolute and exist.
 func (g *Grant) read(paths ...string) {
 	for _, path := range paths {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
+		if target, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
 			g.Place = g.Place.Reaching(proc.Reach{Read: slices.Compact([]string{path, target})})
 		}
 	}
@@ -99,12 +99,13 @@ func (g *Grant) share(from, to, patterns string) {
 }
 
 // readScripts lets the agent read the scripts that hooks name: programs, and source files in the program's own folder.
+// A hidden file such as ~/.bashrc does not count, since it may set keys.
 func (g *Grant) readScripts(hooks any, folder string) {
 	text, _ := json.Marshal(hooks) // It was decoded from JSON or TOML.
 	for _, word := range words(strings.NewReplacer(`\"`, "", "${HOME}", "~").Replace(string(text))) {
 		path := g.path(word)
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || !strings.ContainsAny(word[:1], "/~$") {
+		if err != nil || !info.Mode().IsRegular() || !strings.ContainsAny(word[:1], "/~$") || strings.HasPrefix(info.Name(), ".") {
 			continue
 		}
 		source := slices.Contains([]string{".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"}, filepath.Ext(path))

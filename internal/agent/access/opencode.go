@@ -28,7 +28,7 @@ func setUpOpenCode(g *Grant) error {
 	outer := g.Place.Env
 	home, data, cache := g.moveXDG("XDG_CONFIG_HOME"), g.moveXDG("XDG_DATA_HOME"), g.moveXDG("XDG_CACHE_HOME")
 	g.copy(g.path("$XDG_STATE_HOME/opencode"), g.moveXDG("XDG_STATE_HOME"), "model.json")
-	g.share(from, home, "AGENTS.md command commands skill skills plugin plugins node_modules")
+	g.share(from, home, "AGENTS.md agent agents command commands skill skills plugin plugins node_modules")
 	g.copy(from, home, "package.json package-lock.json")
 	g.share(g.path("$XDG_CACHE_HOME/opencode"), cache, "models.json bin/* packages/*")
 

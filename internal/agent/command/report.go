@@ -3,7 +3,9 @@ package command
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"syscall"
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
@@ -27,16 +29,20 @@ func readReport(journal agent.Journal, price *config.Price) (run.Report, *run.Us
 	if _, err := os.Stat(journal.Path(reportFolder)); err != nil {
 		path = journal.Path("report.json") // A store of format 2 or earlier has it here.
 	}
-	info, err := os.Lstat(path) // A link could lead to what the command may not read.
-	switch {
-	case errors.Is(err, os.ErrNotExist):
+	// The command is still running. A link could lead to what it may not read, and a pipe would never end.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, os.ErrNotExist) {
 		return run.Report{}, nil, nil
-	case err != nil:
-		return run.Report{}, nil, err
-	case !info.Mode().IsRegular() || info.Size() > maxReport:
+	}
+	var info os.FileInfo
+	if err == nil {
+		defer file.Close()
+		info, err = file.Stat()
+	}
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxReport {
 		return run.Report{}, nil, fmt.Errorf("it must be a file of at most %d KB", maxReport>>10)
 	}
-	data, err := os.ReadFile(path)
+	data, err := io.ReadAll(io.LimitReader(file, maxReport))
 	if err != nil {
 		return run.Report{}, nil, err
 	}
