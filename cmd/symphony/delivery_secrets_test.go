@@ -133,7 +133,9 @@ cp "$listed/key" "$unlisted/key" "$listed/out"
 	s.awaitComment(2, "`afterMerge` command failed")
 	same(s, "what it deployed", s.file("deployed")+s.sh(0, "cat "+folders[0]+"/out/key"), "plum-orchard-lantern alone\nlisted")
 	same(s, "the hosts that it reached", []bool{reached[0].Load(), reached[1].Load()}, []bool{true, false})
-	s.expect("the advice", s.file("serve.log"), "refused localhost:\\d+ to afterMerge.*`github.afterMerge.network`")
+	const advice = `kept afterMerge from connecting to localhost:\d+\.?\s+To allow it: github: \{afterMerge: \{network: \["localhost:\d+"\]\}\}`
+	s.expect("the server's advice", s.file("serve.log"), advice)
+	s.expect("the run's advice", s.sh(0, "symphony status issue-1"), advice)
 	s.expect("its log", s.sh(0, "cat .git/symphony/runs/*/after-merge/output.log"), `^deploying with \[secret\]`, `key.*(No such file|Permission denied)`)
 	s.expect("other environments", s.file("agent.env")+s.file("gate.env"), `!DEPLOY_TOKEN`)
 

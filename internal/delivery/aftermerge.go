@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/sandbox/refusal"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -73,8 +74,11 @@ func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit pro
 		return exit, err
 	}
 	defer r.Close()
+	r.Refusals = l.recordRefusals(ctx)
 	if err = r.Prepare(ctx, log); err == nil {
-		watch := r.Refusals.Watch(l.deploying(r.Place()), "afterMerge")
+		own := r.Refusals
+		own.Under = []string{"github", "afterMerge"} // A key under `sandbox` would give agents the same access.
+		watch := own.Watch(l.deploying(r.Place()), "afterMerge")
 		exit, err = proc.Run(ctx, proc.Command{
 			Place: watch.Place, Args: proc.Shell(l.settings.AfterMerge.Run), Stdout: log, Stderr: log, Timeout: time.Duration(l.Engine.Settings.Timeout), Outcome: outcome,
 		})
@@ -82,9 +86,8 @@ func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit pro
 		if _, scrubbing := l.Engine.Checker.Scrub(logFile); scrubbing != nil {
 			l.Warn(scrubbing)
 		}
-		if output, _ := os.ReadFile(logFile); !exit.OK() {
-			l.explainRefusals(watch.End(string(output)))
-		}
+		output, _ := os.ReadFile(logFile) // Without it, only refused files go unreported.
+		watch.End(string(output))
 	}
 	if ctx.Err() != nil {
 		return exit, ctx.Err()
@@ -104,9 +107,14 @@ func (l *look) deploying(place proc.Place) proc.Place {
 		"SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull))
 }
 
-// explainRefusals names the keys of afterMerge, since those under `sandbox` would give agents the same access.
-func (l *look) explainRefusals(refusals []run.SandboxRefusal) {
-	for _, r := range refusals {
-		l.Warn(fmt.Errorf("%s: the sandbox refused %s to afterMerge: to allow it, list it under `github.afterMerge.%s`", l.name(), r.Target, r.Access))
-	}
+// recordRefusals returns a reporter that writes to the run's log, and tells the server's operator.
+func (l *look) recordRefusals(ctx context.Context) refusal.Reporter {
+	return l.Engine.Refusals(func(r run.SandboxRefusal) {
+		if _, err := l.Store.Log(l.Run).Post(ctx, run.SandboxRefused{SandboxRefusal: r}); err != nil {
+			l.Warn(err)
+		}
+		if !r.Background {
+			l.Warn(fmt.Errorf("%s: %s. %s", l.name(), r, r.Advice()))
+		}
+	})
 }

@@ -16,7 +16,7 @@ const (
 
 // SandboxRefusal is a file, a host or a socket that the sandbox kept from a command.
 type SandboxRefusal struct {
-	// Access is the key under `sandbox` that allows it: read, write, network or sockets.
+	// Access is the key that allows it: read, write, network or sockets.
 	Access string `json:"access"`
 	Target string `json:"target"`
 	// By names the first command that was refused it, such as "the gate test".
@@ -52,7 +52,7 @@ func (r SandboxRefusal) Advice() string {
 
 // Same reports whether one setting would allow both.
 func (r SandboxRefusal) Same(other SandboxRefusal) bool {
-	return r.Access == other.Access && r.Target == other.Target
+	return r.Access == other.Access && r.Target == other.Target && r.Setting == other.Setting
 }
 
 // Foreground returns the refusals that may have kept a command from its work.

@@ -42,11 +42,19 @@ func (r Reporter) describe(refused proc.Refusal) run.SandboxRefusal {
 	// YAML reads Go's escapes the same way, for valid UTF-8.
 	quoted := strconv.Quote(shown)
 	if described.Target = quoted[1 : len(quoted)-1]; nameable && shown == target && utf8.ValidString(target) {
-		described.Setting = fmt.Sprintf("sandbox: {%s: [%s]}", refused.Access, quoted)
+		described.Setting = r.setting(refused.Access, quoted)
 	} else {
 		described.Risk = ""
 	}
 	return described
+}
+
+func (r Reporter) setting(access proc.Access, value string) string {
+	keys := r.Under
+	if keys == nil {
+		keys = []string{"sandbox"}
+	}
+	return fmt.Sprintf("%s: {%s: [%s]%s", strings.Join(keys, ": {"), access, value, strings.Repeat("}", len(keys)))
 }
 
 // locate returns the absolute path that a target names, or "" for an abstract socket.

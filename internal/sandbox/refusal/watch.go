@@ -24,6 +24,8 @@ type Reporter struct {
 	// Environ is the user's, and Checkout is the folder in which the settings' relative paths start.
 	Environ  []string
 	Checkout string
+	// Under, if set, leads to the keys that a setting should name in place of those under `sandbox`.
+	Under []string
 	// Mask, if set, takes the secrets out of a target.
 	Mask func(string) string
 	// Found, if set, is told of each refusal once for each watch. It may be called from several goroutines.
