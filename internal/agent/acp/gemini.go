@@ -15,6 +15,7 @@ func launchGemini(s setup) (launch, error) {
 		env: []string{
 			"GEMINI_CLI_TRUST_WORKSPACE=true", // or it drops the team's server without a word
 			"GEMINI_CLI_NO_RELAUNCH=true",     // a second Node process
+			"GEMINI_PTY_INFO=child_process",   // A terminal would wrap its commands' output, and with it the paths of refused files.
 			"NO_BROWSER=true",
 		},
 	}
