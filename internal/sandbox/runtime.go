@@ -57,11 +57,10 @@ func (r sandboxRuntime) enclose(p *policy) (proc.Enclosure, error) {
 	}
 	allowed := p.files.forRuntime()
 	allowed.Hide, allowed.OpenNetwork = append(allowed.Hide, p.foreignSockets()...), p.network.rules.Open
-	proxy, _ := netip.ParseAddrPort(p.network.proxyAddress) // An open network may need none.
-	if allowed.ProxyPort = proxy.Port(); onMac {
+	if onMac {
 		allowed.Read = append(allowed.Read, fields(macFolders)...)
 	} else if !allowed.OpenNetwork {
-		allowed.Serve = p.network.onOwnLoopback(proxy)
+		allowed.Serve = p.network.onOwnLoopback()
 	}
 	c, release, err := installed.Enclose(p.Command, allowed)
 	if err != nil {
@@ -84,7 +83,7 @@ func (f files) forRuntime() srt.Policy {
 			p.Hide = append(p.Hide, path)
 		}
 	}
-	paths := slices.Collect(maps.Keys(f.links))
+	paths := slices.DeleteFunc(slices.Collect(maps.Keys(f.links)), func(link string) bool { return f.at(link) != denied })
 	for _, path := range f.with(readable) {
 		paths = append(paths, cover(path, holders)...)
 	}
@@ -97,7 +96,8 @@ func (f files) forRuntime() srt.Policy {
 }
 
 // onOwnLoopback returns what to serve in a command's own network: the proxy, and the allowed ports of this machine.
-func (n network) onOwnLoopback(proxy netip.AddrPort) map[netip.AddrPort]func(net.Listener) {
+func (n network) onOwnLoopback() map[netip.AddrPort]func(net.Listener) {
+	proxy := netip.MustParseAddrPort(n.proxyAddress)
 	serve := map[netip.AddrPort]func(net.Listener){}
 	for _, h := range n.direct {
 		if h.Name == host.Localhost {

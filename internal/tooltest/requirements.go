@@ -72,7 +72,7 @@ var requirements = map[string]requirement{
 	"bwrap":  {probe: "bwrap --version; bwrap --unshare-uts --ro-bind / / --dev /dev --proc /proc true", oldest: "0.8"},
 	// .ci/install-agents installs it.
 	"sandbox-runtime": {
-		probe: `test -d '` + os.Getenv("SYMPHONY_TEST_AGENTS") + `/sandbox-runtime'; [ "$(uname)" = Darwin ] || { command -v socat; command -v rg; bwrap --unshare-all --ro-bind / / true; }`,
+		probe: `test -d '` + os.Getenv("SYMPHONY_TEST_AGENTS") + `/sandbox-runtime'; [ "$(uname)" = Darwin ] || bwrap --unshare-all --ro-bind / / true`,
 		needs: []string{"node"},
 	},
 }

@@ -13,7 +13,8 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => (child ? ch
 
 try {
   const { SandboxManager } = await import(pathToFileURL(library));
-  await SandboxManager.initialize(settings);
+  // initialize() would also start proxies and relays. Commands use Symphony's proxy, on their loopback.
+  SandboxManager.updateConfig(settings);
   child = spawn(await SandboxManager.wrapWithSandbox(command), { shell: true, stdio: "inherit" });
   child.on("exit", exit);
 } catch (error) {

@@ -17,11 +17,9 @@ type settings struct {
 		DenyWrite  []any `json:"denyWrite"`
 	} `json:"filesystem"`
 	Network struct {
-		// Any list of domains closes the network. The proxy decides which hosts are allowed.
+		// Any list of domains closes the network. Symphony's proxy decides which hosts are allowed.
 		AllowedDomains      []string `json:"allowedDomains,omitzero"`
 		DeniedDomains       []string `json:"deniedDomains"`
-		HTTPProxyPort       uint16   `json:"httpProxyPort,omitempty"`
-		SOCKSProxyPort      uint16   `json:"socksProxyPort,omitempty"`
 		AllowLocalBinding   bool     `json:"allowLocalBinding"`
 		AllowUnixSockets    []string `json:"allowUnixSockets"`
 		AllowAllUnixSockets bool     `json:"allowAllUnixSockets"`
@@ -30,6 +28,9 @@ type settings struct {
 	Credentials struct {
 		Files []credential `json:"files,omitempty"`
 	} `json:"credentials"`
+	Ripgrep struct {
+		Command string `json:"command"`
+	} `json:"ripgrep"`
 	// Trustd lets programs on macOS check certificates, as all that are written in Go must.
 	Trustd bool `json:"enableWeakerNetworkIsolation"`
 }
@@ -68,9 +69,9 @@ func (p Policy) settings() (s settings) {
 	files.DenyRead, files.AllowRead = literals(hide), literals(slices.Concat(read, p.Sockets))
 	files.AllowWrite, files.DenyWrite = literals(p.Write), literals(readOnly)
 
-	// With both ports set, the runtime starts no proxy of its own.
-	network.DeniedDomains, network.HTTPProxyPort, network.SOCKSProxyPort = []string{}, p.ProxyPort, p.ProxyPort
-	if !p.OpenNetwork {
+	s.Ripgrep.Command = "true" // It would only search the runtime's own folder, for files to protect.
+
+	if network.DeniedDomains = []string{}; !p.OpenNetwork {
 		network.AllowedDomains = []string{}
 	}
 	// Tests start servers on any port, and make sockets in the folders that they write to.

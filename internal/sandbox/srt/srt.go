@@ -50,7 +50,7 @@ func Find(home string, environ []string) (*Runtime, error) {
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
 	}
-	// Its shell and relays also run inside the sandbox, where the system's own copies can be read.
+	// Its shell also runs inside the sandbox, where the system's own copy can be read.
 	path, _ := proc.LookupEnv("PATH", environ)
 	dirs := slices.DeleteFunc(filepath.SplitList("/usr/bin:/bin:"+path), func(dir string) bool { return !filepath.IsAbs(dir) })
 	library := filepath.Join(Package.Dir(home), "node_modules", Package.Name, "dist", "index.js")
@@ -65,8 +65,6 @@ type Policy struct {
 	Sockets           []string
 	// OpenNetwork leaves the network as it is. Otherwise only the loopback can be reached.
 	OpenNetwork bool
-	// ProxyPort is that of Symphony's proxy, on the machine's loopback.
-	ProxyPort uint16
 	// Serve is for Linux, where the command has a loopback of its own. Each function
 	// is given a listener at its address there, before the command starts.
 	Serve map[netip.AddrPort]func(net.Listener)

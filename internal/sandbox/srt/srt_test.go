@@ -42,7 +42,6 @@ func run(t *testing.T, dir string, p srt.Policy, c proc.Command) (string, proc.E
 	var output strings.Builder
 	c.Dir, c.Stdout, c.Stderr, c.Env = dir, &output, &output, append([]string{"PATH=/usr/bin:/bin"}, c.Env...)
 	p.Read, p.Write = append(p.Read, "/usr", "/etc", "/bin", "/lib", "/lib64", "/System", "/private/etc", "/private/var/select"), append(p.Write, dir)
-	p.ProxyPort = max(p.ProxyPort, 1)
 	c, release, err := installed(t).Enclose(c, p)
 	check(t, err)
 	defer release()
@@ -143,7 +142,7 @@ func TestThePinnedRuntimeIsTheTestedOne(t *testing.T) {
 // The launcher passes settings to the library unchecked, since its schema has no way to leave the network open.
 func TestTheSettingsFitTheRuntimesSchema(t *testing.T) {
 	r, dir := installed(t), tempDir(t)
-	c, release, err := r.Enclose(proc.Command{Args: proc.Shell("true")}, srt.Policy{Read: []string{"/usr"}, Write: []string{dir}, Hide: []string{"/usr/share"}, ProxyPort: 1})
+	c, release, err := r.Enclose(proc.Command{Args: proc.Shell("true")}, srt.Policy{Read: []string{"/usr"}, Write: []string{dir}, Hide: []string{"/usr/share"}})
 	check(t, err)
 	defer release()
 	const script = `const { library, settings } = require("./launch.json");
