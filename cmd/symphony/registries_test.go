@@ -81,7 +81,7 @@ func company(t testing.TB, dir string) []string {
 	}
 	return []string{
 		"LOCAL=" + local.Listener.Addr().String(), "HTTPS_PROXY=http://ada:" + companySecret + "@" + gateway.Listener.Addr().String(),
-		"SSL_CERT_FILE=" + authority, "NODE_EXTRA_CA_CERTS=" + authority,
+		"SSL_CERT_FILE=" + authority, "npm_config_cafile=" + authority,
 	}
 }
 
@@ -122,7 +122,7 @@ func BenchmarkInstall(b *testing.B) {
 						".gitignore": "node_modules\n", "stamp": "stamp-0\n", "package.json": manifest, "package-lock.json": lockfile,
 						".npmrc": "registry=https://registry.test/" + registry + "/\n//registry.test/private/:_authToken=${NPM_TOKEN}\n",
 					}}.checkOut(b)
-					w.env = append(append(w.env, variables...), "npm_config_offline=false", sandboxtest.Variable+"="+sandboxtest.Root+","+tier.lacks)
+					w.env = append(append(w.env, variables...), "npm_config_offline=false", "npm_config_fetch_retries=0", sandboxtest.Variable+"="+sandboxtest.Root+","+tier.lacks)
 					if registry == "private" {
 						w.env = append(w.env, "NPM_TOKEN="+companySecret)
 					}
