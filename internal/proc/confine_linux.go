@@ -19,7 +19,7 @@ const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.
 // unshare has the process start in the namespaces that c needs.
 func (c *Confinement) unshare(sys *syscall.SysProcAttr) {
 	if len(c.Mounts) > 0 {
-		sys.Cloneflags |= unix.CLONE_NEWNS
+		sys.Cloneflags |= unix.CLONE_NEWNS | unix.CLONE_NEWIPC
 	}
 	if c.OwnNetwork {
 		sys.Cloneflags |= unix.CLONE_NEWNET

@@ -7,7 +7,7 @@ import "os"
 type Confinement struct {
 	// UserNamespace lets a process without privilege make the other namespaces. Its ids stay the same.
 	UserNamespace bool
-	// Mounts are all that a new root holds. Each comes after those that it lies in.
+	// Mounts are all that a new root holds. Each comes after those that it lies in. With them, shared memory is private too.
 	Mounts []Mount
 	// Scratch is a folder for the overlays' own use, which the caller removes.
 	Scratch string

@@ -46,8 +46,8 @@ func (e Endpoint) listen() (int, error) {
 		kind = unix.SOCK_DGRAM
 	}
 	socket, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
-	if err == nil {
-		err = unix.Bind(socket, address)
+	if err == nil { // With that option, connections that are still open do not keep a later server from the port.
+		err = cmp.Or(unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(socket, address))
 	}
 	if err == nil && !e.UDP {
 		err = unix.Listen(socket, unix.SOMAXCONN)

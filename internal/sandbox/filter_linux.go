@@ -12,8 +12,8 @@ import (
 // filter describes a command's seccomp filter. Every filter refuses the ways around namespaces and
 // Landlock: the kernel's key store, io_uring, and sockets such as those that lead to a virtual machine's host.
 type filter struct {
-	// notify hands each connect to a [guard].
-	notify bool
+	// notify hands each connect to a [guard], and binds each bind too.
+	notify, binds bool
 	// strict also refuses the ways to connect that the guard would not see.
 	strict bool
 }
@@ -27,7 +27,20 @@ const (
 	firstArg  = 16
 )
 
-var architectures = map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}
+// An architecture is a kind of processor, as a filter sees it.
+type architecture struct {
+	id uint32
+	// refused32 are the numbers that 32-bit programs have for the calls that make a socket, use the key store or set up io_uring.
+	refused32 []uint32
+}
+
+var architectures = map[string]architecture{
+	"amd64": {unix.AUDIT_ARCH_X86_64, []uint32{102, 359, 286, 287, 288, 425}},
+	"arm64": {unix.AUDIT_ARCH_AARCH64, []uint32{281, 309, 310, 311, 425}},
+}
+
+// x32 marks the calls of a third set of numbers on amd64.
+const x32 = 0x40000000
 
 func (f filter) compile(a abi) *proc.Seccomp {
 	arch, known := architectures[runtime.GOARCH]
@@ -35,8 +48,8 @@ func (f filter) compile(a abi) *proc.Seccomp {
 		return nil
 	}
 	allow, missing := result(unix.SECCOMP_RET_ALLOW), fail(unix.ENOSYS)
-	otherArch, internet := allow, allow
-	var calls program
+	otherArch, internet := slices.Concat(load(callField), ifAny(missing, arch.refused32...), allow), allow
+	calls := ifBits(missing, x32)
 	if f.strict {
 		otherArch = missing
 		// Protocols such as SCTP and MPTCP have other ways to connect. So has TCP, with a flag of the calls that send.
@@ -46,9 +59,8 @@ func (f filter) compile(a abi) *proc.Seccomp {
 		noFastOpen := func(arg uint32) program {
 			return slices.Concat(load(firstArg+arg*8), ifBits(fail(unix.EOPNOTSUPP), unix.MSG_FASTOPEN), allow)
 		}
-		const x32 = 0x40000000
 		calls = slices.Concat(
-			ifBits(missing, x32),
+			calls,
 			ifAny(noFastOpen(3), unix.SYS_SENDTO, unix.SYS_SENDMMSG),
 			ifAny(noFastOpen(2), unix.SYS_SENDMSG),
 			// The guard could not read the memory of a process that cannot be dumped, so that request does nothing.
@@ -57,13 +69,17 @@ func (f filter) compile(a abi) *proc.Seccomp {
 	}
 	s := &proc.Seccomp{Flags: unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW} // Older kernels would slow the command down without it.
 	if f.notify {
-		calls = slices.Concat(calls, ifAny(result(unix.SECCOMP_RET_USER_NOTIF), unix.SYS_CONNECT))
+		handedOver := []uint32{unix.SYS_CONNECT}
+		if f.binds {
+			handedOver = append(handedOver, unix.SYS_BIND)
+		}
+		calls = slices.Concat(calls, ifAny(result(unix.SECCOMP_RET_USER_NOTIF), handedOver...))
 		s.Flags |= uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | a.since(abiRefer, unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)) // Both came with Linux 5.19.
 	}
 	socket := slices.Concat(load(firstArg), ifAny(allow, unix.AF_UNIX, unix.AF_NETLINK), ifAny(internet, unix.AF_INET, unix.AF_INET6), fail(unix.EAFNOSUPPORT))
 	native := slices.Concat(load(callField), calls, ifAny(socket, unix.SYS_SOCKET),
 		ifAny(missing, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_IO_URING_SETUP), allow)
-	s.Program = slices.Concat(load(archField), ifAny(native, arch), otherArch)
+	s.Program = slices.Concat(load(archField), ifAny(native, arch.id), otherArch)
 	return s
 }
 

@@ -29,12 +29,16 @@ type guard struct {
 	foreign []string
 	// detours has the port of the proxy's listener that stands in for a port of this machine.
 	detours map[uint16]uint16
-	// names are as in [loopback].
-	names map[netip.Addr]string
+	// loopback is the command's own network, if it has one.
+	loopback loopback
 
 	inside proc.Inside
 	// allowedAt has the time at which each address was last found to be allowed.
 	allowedAt sync.Map
+
+	mu     sync.Mutex
+	seen   listeners
+	seenAt time.Time
 }
 
 func (g *guard) serve(in proc.Inside) {
@@ -49,17 +53,21 @@ func (g *guard) serve(in proc.Inside) {
 	}
 }
 
-// watch looks at a call only to report it.
+// watch refuses nothing. It reports a connection that the namespace will refuse, and frees a port for a bind.
 func (g *guard) watch(c call) {
 	defer c.proceed()
 	address, _ := c.address() // One that cannot be read has no family.
 	switch address.family() {
 	case unix.AF_INET, unix.AF_INET6:
-		if !isUDP(c.proc(fmt.Sprint("fd/", int32(c.args[0])))) {
+		switch {
+		case isUDP(c.proc(fmt.Sprint("fd/", int32(c.args[0])))):
+		case c.number == unix.SYS_BIND:
+			g.loopback.makeWay(address.ip())
+		default:
 			g.allowsHost(c, address.ip())
 		}
 	case unix.AF_UNIX:
-		if path, _ := address.name(); filepath.IsAbs(path) && !isSocket(c.proc("root")+path) {
+		if path, _ := address.name(); c.number == unix.SYS_CONNECT && filepath.IsAbs(path) && !isSocket(c.proc("root")+path) {
 			resolved, _ := filepath.EvalSymlinks(path)
 			g.refuseSocket(resolved)
 		}
@@ -142,8 +150,8 @@ func (g *guard) allowsHost(c call, to netip.AddrPort) bool {
 	}
 	target := host.New(to.Addr().String(), to.Port())
 	var allowed bool
-	switch name, madeUp := g.names[to.Addr()]; {
-	case g.network.rules.Allows(target) || to.String() == g.network.proxyAddress || target.Name == host.Localhost && g.network.direct.Covers(target):
+	switch name, madeUp := g.loopback.names[to.Addr()]; {
+	case g.network.rules.Open || to.String() == g.network.proxyAddress || g.network.direct.Covers(target) || g.enforcing && g.network.rules.Allows(target):
 		return true
 	case target.Name == host.Localhost && slices.Contains(slices.Collect(maps.Values(g.detours)), to.Port()):
 		return true // The caller uses an address again that was changed for it.
@@ -151,11 +159,8 @@ func (g *guard) allowsHost(c call, to netip.AddrPort) bool {
 		target.Name = name
 		allowed = g.network.direct.Covers(target)
 	case onThisMachine(to.Addr()):
-		sockets := machineListeners()[to.Port()]
+		sockets := g.listeners()[to.Port()]
 		if len(sockets) == 0 { // The command has a network of its own, or is waiting for its server. Nothing is refused.
-			if !g.enforcing {
-				g.allowedAt.Store(to, time.Now())
-			}
 			return false
 		}
 		allowed = g.owns(c, to.Port(), sockets) || g.enforcing && g.isAddressOfListed(to)
@@ -168,6 +173,16 @@ func (g *guard) allowsHost(c call, to netip.AddrPort) bool {
 		g.refuse(proc.AccessNetwork, target.String())
 	}
 	return allowed
+}
+
+// listeners returns the machine's. To read them takes milliseconds, so a guard that only watches does it once a second.
+func (g *guard) listeners() listeners {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.enforcing || time.Since(g.seenAt) > time.Second {
+		g.seen, g.seenAt = machineListeners(), time.Now()
+	}
+	return g.seen
 }
 
 // owns reports whether a connection to a port reaches a server of the command's own, although these sockets of the machine listen there.

@@ -29,7 +29,8 @@ const (
 )
 
 func (l landlock) traits() traits {
-	open := []string{"the names, modes and times of your files", "your terminals and /dev/shm"}
+	const sharedPorts = "fixed ports, which can clash and can accept other machines"
+	open := []string{"the names, modes, owners and times of your files", "your terminals and shared memory"}
 	if l.abi < abiTruncate {
 		open = append(open, "emptying a file of yours")
 	}
@@ -38,10 +39,13 @@ func (l landlock) traits() traits {
 		open = append(open, "the network", "unix sockets")
 	case !l.guarded:
 		open = append(open, "the network")
-	case canBorrowSockets():
-		open = append(open, "UDP and name lookups", "fixed ports, which can clash")
+	case l.abi < abiSockets:
+		open = append(open, "name lookups, UDP and datagrams to unix sockets", sharedPorts)
 	default:
-		open = append(open, "UDP and name lookups", "fixed ports, which can clash", "connections by a program that races the check")
+		open = append(open, "name lookups and UDP", sharedPorts)
+	}
+	if l.guarded && !canBorrowSockets() {
+		open = append(open, "connections by a program that races the check")
 	}
 	return traits{name: "landlock", closes: l.guarded, leavesOpen: append(open, l.abi.leavesOpen()...)}
 }

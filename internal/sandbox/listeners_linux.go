@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
@@ -15,18 +17,26 @@ func machineListeners() listeners { return listenersOf(os.Getpid()) }
 
 // listenersOf returns the TCP listeners in the network namespace of a process.
 func listenersOf(pid int) listeners {
-	const listening = 0x0a
 	found := listeners{}
-	view, err := procfs.NewFS(fmt.Sprint("/proc/", pid))
-	if err != nil {
-		return found
-	}
-	four, _ := view.NetTCP()
-	six, _ := view.NetTCP6() // Some machines have no IPv6.
-	for _, socket := range slices.Concat(four, six) {
-		if socket.St == listening {
-			found[uint16(socket.LocalPort)] = append(found[uint16(socket.LocalPort)], socket.Inode)
+	for _, name := range []string{"tcp", "tcp6"} {
+		table, err := os.Open(fmt.Sprint("/proc/", pid, "/net/", name))
+		if err != nil { // Some machines have no IPv6.
+			continue
 		}
+		// Listeners come first. The rest may be thousands of connections, which procfs would read too.
+		const local, state, inode, listening = 1, 3, 9, "0A"
+		lines := bufio.NewScanner(table)
+		for lines.Scan(); lines.Scan(); {
+			row := fields(lines.Text())
+			if len(row) <= inode || row[state] != listening {
+				break
+			}
+			_, hex, _ := strings.Cut(row[local], ":")
+			port, _ := strconv.ParseUint(hex, 16, 16)
+			socket, _ := strconv.ParseUint(row[inode], 10, 64)
+			found[uint16(port)] = append(found[uint16(port)], socket)
+		}
+		table.Close()
 	}
 	return found
 }

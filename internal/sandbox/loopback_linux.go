@@ -37,6 +37,8 @@ type loopback struct {
 type forward struct {
 	from netip.AddrPort
 	to   host.Host
+	// listener is set once the command runs.
+	listener net.Listener
 }
 
 func planLoopback(direct host.List) loopback {
@@ -51,7 +53,7 @@ func planLoopback(direct host.List) loopback {
 			addresses[h.Name], l.names[last] = []netip.Addr{last}, h.Name
 		}
 		for _, ip := range addresses[h.Name] {
-			l.forwards = append(l.forwards, forward{netip.AddrPortFrom(ip, h.Port), h})
+			l.forwards = append(l.forwards, forward{from: netip.AddrPortFrom(ip, h.Port), to: h})
 		}
 	}
 	l.forwards = l.forwards[:min(len(l.forwards), maxForwards)]
@@ -112,9 +114,21 @@ func (l loopback) serve(p *policy, sockets []*os.File) {
 		} else if listener, err := net.FileListener(socket); err == nil && i == 0 {
 			p.network.proxy.Serve(listener)
 		} else if err == nil {
+			l.forwards[i-2].listener = listener
 			p.network.proxy.Forward(listener, l.forwards[i-2].to)
 		}
 		socket.Close()
+	}
+}
+
+// makeWay ends the forwards whose port a server of the command's own is about to take.
+func (l loopback) makeWay(server netip.AddrPort) {
+	isLocalhost := host.New(server.Addr().String(), 0).Name == host.Localhost
+	for _, f := range l.forwards {
+		clashes := server.Addr().IsUnspecified() || server.Addr() == f.from.Addr() || isLocalhost && f.to.Name == host.Localhost
+		if clashes && server.Port() == f.from.Port() && f.listener != nil {
+			f.listener.Close()
+		}
 	}
 }
 

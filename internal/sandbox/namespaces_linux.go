@@ -57,12 +57,12 @@ func (n namespaces) enclose(p *policy) (proc.Enclosure, error) {
 			}
 		}
 	}
-	g := &guard{policy: p, names: inside.names}
+	g := &guard{policy: p, loopback: inside}
 	return proc.Enclosure{
 		Command: p.Command,
 		Confinement: &proc.Confinement{
 			UserNamespace: n.user, Mounts: mounts, Scratch: p.scratch, OwnNetwork: !p.network.rules.Open, Listen: inside.endpoints(),
-			Landlock: n.ruleset(slices.Concat(usable, p.files.sockets)), Seccomp: filter{notify: n.guarded}.compile(n.abi),
+			Landlock: n.ruleset(slices.Concat(usable, p.files.sockets)), Seccomp: filter{notify: n.guarded, binds: len(inside.forwards) > 0}.compile(n.abi),
 		},
 		Started: func(in proc.Inside) {
 			inside.serve(p, in.Listeners)

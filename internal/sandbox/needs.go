@@ -29,6 +29,7 @@ const (
 		$XDG_CONFIG_HOME/gh $GH_CONFIG_DIR $XDG_CONFIG_HOME/hub $XDG_CONFIG_HOME/glab-cli $XDG_CONFIG_HOME/github-copilot
 		~/.aws ~/.azure $XDG_CONFIG_HOME/gcloud $GOOGLE_APPLICATION_CREDENTIALS ~/.kube $KUBECONFIG ~/.docker/config.json
 		~/.terraform.d/credentials.tfrc.json ~/.vault-token ~/.npmrc ~/.pypirc $CARGO_HOME/credentials $CARGO_HOME/credentials.toml ~/.gem/credentials
+		$XDG_DATA_HOME/gem/credentials $XDG_CONFIG_HOME/mise/age.txt
 		~/.password-store $XDG_DATA_HOME/keyrings $XDG_CONFIG_HOME/op ~/.mozilla $XDG_CONFIG_HOME/google-chrome $XDG_CONFIG_HOME/chromium
 		$XDG_CACHE_HOME/huggingface/token $XDG_CACHE_HOME/huggingface/stored_tokens
 		~/.profile ~/.bashrc ~/.bash_profile ~/.zshrc ~/.zshenv ~/.zprofile ~/.bash_history ~/.zsh_history $XDG_CONFIG_HOME/fish $XDG_DATA_HOME/fish
@@ -103,9 +104,17 @@ func (s *Sandbox) installedFiles() files {
 	f, personal := newFiles(), s.personalFolders()
 	f.set(readable, fields(systemFolders)...)
 	system := f.with(readable)
+	personal = slices.DeleteFunc(personal, func(dir string) bool { return dir == "/" || slices.Contains(system, dir) })
 	// What the user's own variables name is allowed, unless it is personal.
-	f.set(readable, slices.DeleteFunc(pathsIn(proc.Named(s.environ, s.settings.Env...)), func(path string) bool { return s.tooWide(path) || isSocket(path) })...)
-	f.set(denied, slices.DeleteFunc(personal, func(dir string) bool { return slices.Contains(system, dir) })...)
+	for _, path := range pathsIn(proc.Named(s.environ, s.settings.Env...)) {
+		if resolved, ok := f.follow(path, f.links); ok && !withinAny(resolved, personal) && !s.tooWide(resolved) && !isSocket(resolved) {
+			f.rules[resolved] = readable
+		}
+	}
+	f.set(denied, personal...)
+	if parent := filepath.Dir(s.grounds.Checkout); f.at(parent) == readable {
+		f.deny(projectsIn(parent)...)
+	}
 	f.deny(privateIn("/etc")...)
 	s.allowToolchains(f)
 	maps.DeleteFunc(f.links, func(link, _ string) bool { return f.at(link) != denied })
@@ -121,6 +130,18 @@ func (s *Sandbox) personalFolders() []string {
 		folders = append(folders, account.HomeDir)
 	}
 	return existing(folders)
+}
+
+// projectsIn returns the repositories and .env files in the folders of a system folder such as /opt.
+func projectsIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		folder := filepath.Join(dir, e.Name())
+		if paths = append(paths, envFilesIn(folder)...); exists(filepath.Join(folder, ".git")) && e.Name() != "homebrew" {
+			paths = append(paths, folder)
+		}
+	}
+	return paths
 }
 
 // privateIn returns the entries beneath a folder that not every user may read, since root could.

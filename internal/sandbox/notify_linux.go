@@ -18,7 +18,9 @@ import (
 type notification struct {
 	id     uint64
 	thread uint32
-	_      [5]uint32
+	_      uint32
+	number uint32
+	_      [3]uint32
 	args   [6]uint64
 }
 
@@ -30,7 +32,7 @@ type response struct {
 	flags uint32
 }
 
-// A call is a connect that waits for its answer.
+// A call is a connect or a bind that waits for its answer.
 type call struct {
 	notification
 	listener syscall.RawConn
@@ -83,7 +85,7 @@ func (c call) respond(r response) {
 // proc returns the path of one of the caller's files in /proc.
 func (c call) proc(name string) string { return fmt.Sprint("/proc/", c.thread, "/", name) }
 
-// address returns a copy of the address to connect to.
+// address returns a copy of the address that the call was given.
 func (c call) address() (sockaddr, error) {
 	memory, err := os.Open(c.proc("mem"))
 	if err != nil {

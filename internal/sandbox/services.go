@@ -69,8 +69,12 @@ func servicesIn(variables []string) (found []service) {
 			if number, err := strconv.ParseUint(port, 10, 16); err == nil && h.Port == 0 {
 				h.Port = uint16(number)
 			}
-			if err == nil && !h.Wildcard() {
+			switch {
+			case err != nil || h.Wildcard():
+			case h.Port != 0:
 				found = append(found, service{Host: h})
+			case h.Name != host.Localhost:
+				found = append(found, service{host.New(h.Name, 80), true}, service{host.New(h.Name, 443), true})
 			}
 		}
 	}

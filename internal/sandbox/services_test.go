@@ -13,6 +13,7 @@ func TestServicesInVariables(t *testing.T) {
 		"DB_PORT=6543 DB_HOST=127.0.0.1":                        "[localhost:6543]",
 		"PGHOST=db":                                             "[db:5432]",
 		"KAFKA_BROKERS=one:9092,two:9092":                       "[one:9092 two:9092]",
+		"API_HOST=example.com APP_HOST=localhost":               "[example.com:80 example.com:443]",
 		"HOST=0.0.0.0 PORT=3000":                                "[]",
 		"PGHOST=/var/run/postgresql NAME=example.com":           "[]",
 		"ALLOWED_HOSTS=* API_HOST=*.example.com":                "[]",

@@ -42,9 +42,6 @@ func (s *Sandbox) Describe() (string, error) {
 	if _, open := s.settings.Sandbox.Network.Hosts(); open && traits.closes {
 		traits.leavesOpen = append([]string{"the network, as your settings ask"}, traits.leavesOpen...)
 	}
-	if len(traits.leavesOpen) == 0 {
-		return traits.name + ", which leaves no file, host or socket open unless it is needed or listed", nil
-	}
 	return traits.name + ", which leaves open " + strings.Join(traits.leavesOpen, "; "), nil
 }
 

@@ -58,9 +58,9 @@ func (a abi) scopes() uint64 {
 
 func (a abi) leavesOpen() []string {
 	if a < abiScopes {
-		return []string{"signals to your other processes"}
+		return []string{"signals to your other processes, and their command lines"}
 	}
-	return nil
+	return []string{"the command lines of your other processes"}
 }
 
 // devices are those that any program may use.

@@ -52,15 +52,15 @@ func (s *Sandbox) allowInstalled(f files, paths []string) {
 		inCheckout := withinAny(path, []string{s.grounds.Checkout}) && !withinAny(s.home(), []string{s.grounds.Checkout}) && path != self
 		if ok && f.at(path) == denied && !inCheckout && !within(path, "/dev") && !s.tooWide(path) && !isSocket(path) {
 			f.rules[path] = readable
-			f.deny(envFilesIn(path)...)
+			f.deny(append(envFilesIn(path), filepath.Join(path, "conda-meta", "state"))...) // That holds a conda environment's variables.
 		}
 	}
 }
 
 // tooWide reports whether a folder is one that all of a user's programs share, or holds one.
 func (s *Sandbox) tooWide(dir string) bool {
-	shared := slices.Concat(tempFolders, s.expand("~ ~/.local $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_CACHE_HOME $TMPDIR"), []string{s.home(), s.grounds.Checkout, s.grounds.Home})
-	return slices.ContainsFunc(shared, func(path string) bool { return withinAny(path, []string{filepath.Clean(dir)}) })
+	shared := slices.Concat(tempFolders, s.expand("~ ~/.local $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $XDG_CACHE_HOME $TMPDIR"), []string{s.grounds.Checkout, s.grounds.Home})
+	return slices.ContainsFunc(append(shared, existing(shared)...), func(path string) bool { return withinAny(path, []string{filepath.Clean(dir)}) })
 }
 
 // installationOfProgram returns what a program needs to run, as far as its path tells.

@@ -116,6 +116,7 @@ var background = func() (hosts host.List) {
 		statsig.anthropic.com statsigapi.net *.statsigapi.net *.statsig.com cdn.growthbook.io downloads.claude.ai
 		ab.chatgpt.com play.googleapis.com models.dev models.opencode.ai
 		*.ingest.sentry.io *.ingest.us.sentry.io *.logs.datadoghq.com *.logs.us5.datadoghq.com *.i.posthog.com api.segment.io
+		clients2.google.com update.googleapis.com redirector.gvt1.com optimizationguide-pa.googleapis.com content-autofill.googleapis.com
 		telemetry.go.dev telemetry.nextjs.org telemetry.vercel.com telemetry.astro.build telemetry.nuxt.com
 		checkpoint.prisma.io checkpoint-api.hashicorp.com scarf.sh *.scarf.sh dc.services.visualstudio.com mise-versions.jdx.dev`) {
 		hosts = append(hosts, host.New(name, 0))
