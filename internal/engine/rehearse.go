@@ -28,9 +28,14 @@ type Rehearsal struct {
 	unused bool
 }
 
-// Rehearse takes a workspace, which the caller releases by Close.
+// Rehearse takes a workspace, which the caller releases by Close. Its first
+// Prepare runs every step of set-up, to show what the sandbox refuses them.
 func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.SetupStep) (*Rehearsal, error) {
-	return e.RehearseFor(ctx, workspace.ForGates, commit, steps)
+	r, err := e.RehearseFor(ctx, workspace.ForGates, commit, steps)
+	if err == nil {
+		r.setup.Again = true
+	}
+	return r, err
 }
 
 // RehearseFor is [Engine.Rehearse] in a workspace for any purpose.
@@ -59,7 +64,7 @@ func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
 	if err == nil {
 		err = prepare(ctx, r.workspace, r.setup, r.Refusals, log)
 	}
-	r.unused = err == nil
+	r.unused, r.setup.Again = err == nil, false
 	return err
 }
 

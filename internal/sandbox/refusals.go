@@ -34,7 +34,7 @@ func (s *Sandbox) Refusals(place proc.Place, output string) (refusals []proc.Ref
 			continue
 		}
 		for _, path := range mentions(line) {
-			path = filepath.Clean(standInHome.ReplaceAllLiteralString(strings.TrimRight(path, "."), s.home()+"/"))
+			path = filepath.Clean(standInHome.ReplaceAllLiteralString(strings.TrimRight(path, "."), proc.Expand(s.environ, "/", "~")+"/"))
 			if r, ok := s.refusalOf(f, place.Reach.View.Overlays, path, line); ok && !slices.Contains(refusals, r) {
 				refusals = append(refusals, r)
 			}

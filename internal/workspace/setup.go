@@ -29,6 +29,8 @@ type Setup struct {
 	Tools func() string
 	// Timeout is for each step.
 	Timeout time.Duration
+	// Again runs the steps that are up to date too.
+	Again bool
 	// Refused is that of the steps' [proc.Place].
 	Refused func(proc.Refusal)
 }
@@ -106,7 +108,7 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	}
 	jobs := w.jobs(ctx, s, sources, place, surroundings, log)
 	same := 0
-	for same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
+	for !s.Again && same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
 		same++
 	}
 	if w.forGates() {
