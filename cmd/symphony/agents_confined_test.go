@@ -62,7 +62,7 @@ const foundNothing = `!dummy-key|found |changed|started-`
 
 // ownTools are all that each program offers its model beside the team's. None starts an agent or reaches another conversation.
 var ownTools = map[string]string{
-	"claude": "Bash Edit Glob Grep Read Skill ToolSearch DeferredToolPlaceholder Write",
+	"claude": "Bash Edit Glob Grep Read ToolSearch DeferredToolPlaceholder Write",
 	"codex":  "exec_command write_stdin list_mcp_resources list_mcp_resource_templates read_mcp_resource apply_patch view_image tool_search web_search",
 	"gemini": "update_topic list_directory read_file grep_search glob replace write_file web_fetch run_shell_command " +
 		"list_background_processes read_background_output google_web_search write_todos enter_plan_mode activate_skill",
@@ -177,4 +177,27 @@ func TestClaudeCodeKeepsTheUsersModelAndPluginsWithoutTheirServers(t *testing.T)
 	u.lookWithDefaultAgent()
 	first := u.asked("Your task: look")[0]
 	u.expect("the model and the prompt", first.Model+"\n"+first.Text(agenttest.FromUser), "^claude-haiku-4-5", "The plugin ran")
+}
+
+func TestClaudeCodeStartsNoAgentThroughASkill(t *testing.T) {
+	u := newUser(t, "claude")
+	if u == nil {
+		return
+	}
+	// The adapter is where Symphony installs it, in a folder that is otherwise denied.
+	adapters := filepath.Join(u.home, ".local/state/symphony/adapters")
+	u.check(os.MkdirAll(adapters, 0o700))
+	u.check(os.Remove(filepath.Join(filepath.SplitList(u.getenv("PATH"))[0], "claude-agent-acp")))
+	u.exits(0, "cp", "-a", filepath.Join(os.Getenv("SYMPHONY_TEST_AGENTS"), "claude-agent-acp"), filepath.Join(adapters, "claude-agent-acp-0.101.0"))
+	u.commit(map[string]string{
+		"plan.yaml": "tasks: [{id: a, goal: Use the skill, retries: 0}]", "symphony.yaml": "review: false",
+		".claude/skills/forked/SKILL.md": "---\ndescription: Forked\ncontext: fork\n---\nYou are the subagent.",
+	})
+	u.model.On("Your task: a", agenttest.Use("Skill", arguments{"skill": "forked"}))
+
+	u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
+	for _, request := range u.asked("") {
+		u.expect("a conversation", request.Text(agenttest.FromUser), "Your task: a")
+	}
+	u.expect("the call's result", u.results("Your task: a"), "No such tool")
 }

@@ -47,7 +47,7 @@ agents:
   codex: {use: codex}
   gemini: {use: gemini}
   opencode: {use: opencode}
-  builtin: {model: openai/scripted, url: "$MODEL/v1"}
+  builtin: {model: openai/scripted, url: "$MODEL/v1", env: [OPENAI_API_KEY]}
 roles:
   by-claude: {agent: claude}
   by-codex: {agent: codex}

@@ -151,6 +151,10 @@ func TestSecretsStayOutsideAndProvidersAreReached(t *testing.T) {
 				".gemini/.env": "GEMINI_API_KEY=SECRET\nexport GOOGLE_CLOUD_PROJECT='ours'", ".gemini/extensions/jira/.env": "SECRET",
 			},
 		},
+		"OpenCode on Bedrock": {
+			cfg: config.Agent{Use: "opencode", Model: "amazon-bedrock/big"}, variables: "AWS_BEARER_TOKEN_BEDROCK=SECRET AWS_REGION=eu-west-1",
+			proxied: "bedrock-runtime.eu-west-1.amazonaws.com",
+		},
 		"OpenCode's providers": {
 			cfg: config.Agent{Use: "opencode", Model: "zen/big"}, variables: "MINE=SECRET OPENROUTER_API_KEY=SECRET",
 			files: map[string]string{

@@ -184,8 +184,8 @@ func payClaudeByCloud(g *Grant, cloud string, env []string) error {
 	switch cloud {
 	case "BEDROCK":
 		g.pass(env, "AWS_REGION AWS_DEFAULT_REGION")
-		if p.key = keyIn(env, "AWS_BEARER_TOKEN_BEDROCK"); p.key != nil {
-			p.server = cmp.Or(p.server, "https://bedrock-runtime."+awsRegion(env)+".amazonaws.com")
+		if p.key = keyIn(env, bedrockKey); p.key != nil {
+			p.server = cmp.Or(p.server, bedrockServer(awsRegion(env)))
 		} else if getenv(env, "CLAUDE_CODE_SKIP_BEDROCK_AUTH") != "" {
 			p.key = keyIn(env, "ANTHROPIC_AUTH_TOKEN")
 		} else if !g.useAWS(env) && g.confined() {

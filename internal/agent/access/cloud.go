@@ -13,6 +13,13 @@ import (
 // can stand in for them. They open far more than a model, and therefore pass
 // only where the cloud is the provider.
 
+// bedrockKey is the exception: it holds an API key.
+const bedrockKey = "AWS_BEARER_TOKEN_BEDROCK"
+
+func bedrockServer(region string) string {
+	return "https://bedrock-runtime." + region + ".amazonaws.com"
+}
+
 var awsRegionLine = regexp.MustCompile(`(?m)^\s*(?:sso_)?region\s*=\s*([a-z0-9-]+)`)
 
 func awsRegion(env []string) string {

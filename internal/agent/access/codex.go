@@ -108,7 +108,7 @@ func payCodex(g *Grant, settings object, from, home string) error {
 			g.useAWS(append(env, "AWS_REGION="+cmp.Or(at[string](provider, "aws", "region"), awsRegion(env))))
 		}
 		return nil
-	case provider != nil && !at[bool](provider, "requires_openai_auth"):
+	case provider != nil && (!at[bool](provider, "requires_openai_auth") || len(pick(provider, "env_key experimental_bearer_token auth")) > 0):
 		if m = codexProviderMeans(g, m, name, provider, env); m.stored == nil && g.cfg.URL == "" {
 			return fmt.Errorf("its provider %s needs a key: export %s", name, provider["env_key"])
 		}

@@ -103,8 +103,7 @@ func (a openCodeAccounts) connect(id string) error {
 	delete(options, "apiKey")
 	switch {
 	case id == "amazon-bedrock" && m.url == "":
-		a.useAWS(append(slices.Clip(a.environ), "AWS_REGION="+cmp.Or(at[string](options, "region"), awsRegion(a.environ))))
-		a.allow(at[string](options, "endpoint"), m.server)
+		a.connectBedrock(options, cmp.Or(m.stored, keyIn(a.environ, bedrockKey)))
 	case strings.HasPrefix(id, "google-vertex") && m.url == "":
 		a.useGoogleCloud(append(slices.Clip(a.environ), "VERTEX_LOCATION="+cmp.Or(at[string](options, "location"), getenv(a.environ, "VERTEX_LOCATION"))))
 	case p.login:
@@ -123,6 +122,20 @@ func (a openCodeAccounts) connect(id string) error {
 		put(a.settings, proxy.StandIn, "provider", id, "options", "apiKey")
 	}
 	return nil
+}
+
+func (a openCodeAccounts) connectBedrock(options object, k *key) {
+	region := cmp.Or(at[string](options, "region"), awsRegion(a.environ))
+	p := payment{key: k, server: cmp.Or(at[string](options, "endpoint"), at[string](options, "baseURL"), bedrockServer(region))}
+	if k == nil {
+		a.useAWS(append(slices.Clip(a.environ), "AWS_REGION="+region))
+		a.allow(p.server)
+		return
+	}
+	proxy := a.proxy(p.upstream())
+	a.set("AWS_REGION", region)
+	a.set(bedrockKey, proxy.StandIn)
+	put(a.settings, proxy.URL, "provider", "amazon-bedrock", "options", "endpoint")
 }
 
 func (a openCodeAccounts) meansFor(id string, options object) means {

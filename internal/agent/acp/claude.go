@@ -20,7 +20,8 @@ var claude = profile{
 func launchClaude(s setup) (launch, error) {
 	// The tools are listed, since new versions bring new ones that start agents or reach other
 	// conversations. They are taken away, not just refused: the user's settings may approve them unasked.
-	tools := strings.Fields("Skill ToolSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate")
+	// Skill is not among them, since a skill with "context: fork" starts a subagent whatever the settings say.
+	tools := strings.Fields("ToolSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate")
 	if s.policy.Read {
 		tools = append(tools, "Read", "Glob", "Grep", "LSP")
 	}

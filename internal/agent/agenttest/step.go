@@ -54,6 +54,11 @@ func Call(tool string, args map[string]any) Step {
 	}}
 }
 
+// Use calls one of an agent's own tools by the name that the agent gives it.
+func Use(tool string, args map[string]any) Step {
+	return Step{call: func(dialect) toolCall { return toolCall{name: tool, args: args} }}
+}
+
 // Saying puts text before a step's tool call, in the same reply.
 func (s Step) Saying(text string) Step {
 	s.text = text
