@@ -62,7 +62,14 @@ func isOwn(ctx context.Context, conn net.Conn) bool {
 	if !ok {
 		return true // A unix socket is guarded by its folder.
 	}
-	server, user := conn.LocalAddr().(*net.TCPAddr), strconv.Itoa(os.Geteuid())
+	server := conn.LocalAddr().(*net.TCPAddr)
+	if user, ok := askKernel(client, server); ok {
+		return user == os.Geteuid()
+	}
+	return listedInTables(ctx, strconv.Itoa(os.Geteuid()), client, server)
+}
+
+func listedInTables(ctx context.Context, user string, client, server *net.TCPAddr) bool {
 	from, to := inTable(client), inTable(server)
 	for range 3 { // A table that changes while it is read can skip a line.
 		socket, err := findSocket(func(columns []string) bool { return from(columns[localColumn]) && to(columns[remoteColumn]) })

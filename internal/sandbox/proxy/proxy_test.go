@@ -405,12 +405,19 @@ func TestAnotherUserCannotBorrowACredential(t *testing.T) {
 	}
 }
 
-func TestLsofTellsWhoseAConnectionIs(t *testing.T) {
+func TestEachSourceTellsWhoseAConnectionIs(t *testing.T) {
 	tooltest.Need(t, "lsof")
 	conn := dial(t, listen(t).Addr().String())
+	client, server := conn.LocalAddr().(*net.TCPAddr), conn.RemoteAddr().(*net.TCPAddr)
+	if user, ok := askKernel(client, server); ok && user != os.Geteuid() {
+		t.Errorf("the kernel says user %d", user)
+	} else if !ok {
+		t.Log("this kernel cannot be asked")
+	}
 	for _, user := range []int{os.Geteuid(), os.Geteuid() + 1} {
-		if got := listedByLsof(t.Context(), strconv.Itoa(user), conn.LocalAddr().(*net.TCPAddr), conn.RemoteAddr().(*net.TCPAddr)); got != (user == os.Geteuid()) {
-			t.Errorf("for user %d, got %v", user, got)
+		tables, lsof := listedInTables(t.Context(), strconv.Itoa(user), client, server), listedByLsof(t.Context(), strconv.Itoa(user), client, server)
+		if own := user == os.Geteuid(); tables != own || lsof != own {
+			t.Errorf("for user %d, the tables say %v and lsof says %v", user, tables, lsof)
 		}
 	}
 }

@@ -149,8 +149,8 @@ func (s *Settings) withTrust(place proc.Place, dir string) (proc.Place, error) {
 	}
 	bundle, store, node := filepath.Join(dir, "certificates.pem"), filepath.Join(dir, "certificates.jks"), filepath.Join(dir, "certificates.node.pem")
 	place = withAll(place, authorityVariables, bundle).With("NODE_EXTRA_CA_CERTS=" + node).Reaching(proc.Reach{Read: []string{bundle, store, node}})
-	if s.npmHasAuthority {
-		place = withAll(place, "npm_config_cafile NPM_CONFIG_CAFILE", bundle)
+	if s.npmAuthority != "" {
+		place = withAll(place, "npm_config_cafile NPM_CONFIG_CAFILE", node)
 	}
 	place = s.withJavaOptions(place, "-Djavax.net.ssl.trustStore="+store, "-Djavax.net.ssl.trustStoreType=JKS", "-Djavax.net.ssl.trustStorePassword="+storePassword)
 	return place, errors.Join(write(bundle, files.pem), write(store, files.java), write(node, files.node))

@@ -57,7 +57,7 @@ func (s *Settings) findNode() {
 	s.addNpmLogins(config)
 	s.toolProxy.note(cmp.Or(config["https-proxy"], config["proxy"]), config["noproxy"])
 	s.addAuthority(config["cafile"])
-	s.npmHasAuthority = config["cafile"] != ""
+	s.npmAuthority = s.path(config["cafile"])
 	s.usesYarn = slices.ContainsFunc(s.inCheckout("yarn.lock"), func(path string) bool { return !missing(path) })
 	s.findYarn()
 	s.findBun(cmp.Or(config["registry"], npmjs))

@@ -29,8 +29,8 @@ type Settings struct {
 	toolProxy  toolProxy
 	// authorities are the files with the certificates that the user trusts.
 	authorities []string
-	// npmHasAuthority says that npm has a file of its own, and so ignores Node's.
-	npmHasAuthority   bool
+	// npmAuthority is npm's own such file. If it has one, it ignores Node's.
+	npmAuthority      string
 	hasJava, usesYarn bool
 	// readable are the files that commands may read as they are, and copies stand in for the others.
 	readable []string

@@ -23,7 +23,7 @@ var javaTrustStore = regexp.MustCompile(`-Djavax\.net\.ssl\.trustStore=(\S+)`)
 // trustFiles hold the certificates that the user trusts, and the proxy's.
 type trustFiles struct {
 	pem, java []byte
-	// node has only what Node adds to its own certificates, since it parses them at every start.
+	// node has only those that the user gave Node or npm, which parse them at every start or connection.
 	node []byte
 }
 
@@ -91,7 +91,7 @@ func (s *Settings) makeTrustFiles() (trustFiles, error) {
 		return trustFiles{}, err
 	}
 	all := append([][]byte{root.Raw}, s.certificates()...)
-	return trustFiles{asPEM(all), asJKS(all), asPEM(append(certificatesIn(s.path(s.getenv("NODE_EXTRA_CA_CERTS"))), root.Raw))}, nil
+	return trustFiles{asPEM(all), asJKS(all), asPEM(append(certificatesIn(s.path(s.getenv("NODE_EXTRA_CA_CERTS")), s.npmAuthority), root.Raw))}, nil
 }
 
 func asPEM(certificates [][]byte) (text []byte) {
