@@ -54,13 +54,17 @@ func TestFollowAgreesWithTheSystem(t *testing.T) {
 	})
 }
 
+func newSandbox(t *testing.T) *Sandbox {
+	return New(config.Settings{}, Grounds{Checkout: t.TempDir(), GitDir: t.TempDir(), Home: t.TempDir()}, proc.Named(os.Environ(), "PATH"))
+}
+
 func TestALinkThatACommandPlantedOpensNothing(t *testing.T) {
 	workspace, secrets := existing([]string{t.TempDir()})[0], existing([]string{t.TempDir()})[0]
 	planted := filepath.Join(workspace, "state")
 	if err := os.Symlink(secrets, planted); err != nil {
 		t.Fatal(err)
 	}
-	s := New(config.Settings{}, Grounds{Checkout: t.TempDir(), GitDir: t.TempDir(), Home: t.TempDir()}, nil)
+	s := newSandbox(t)
 	accessWith := func(reach proc.Reach) access {
 		reach.View = &proc.View{}
 		return s.filesOf(proc.Command{Place: proc.Place{Reach: reach}, Args: []string{"sh"}}).at(secrets)

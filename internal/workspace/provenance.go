@@ -92,9 +92,9 @@ func (w *Workspace) endPeriod(p period) (err error) {
 	}
 	periods := w.builds.Periods
 	if last := len(periods) - 1; last >= 0 && periods[last].Commit == p.Commit && periods[last].Step == p.Step {
-		periods = periods[:last]
+		w.builds.Periods = periods[:last]
 	}
-	w.builds.Periods = append(periods, p)
+	w.builds.Periods = append(w.builds.Periods, p)
 	return w.storeBuilds()
 }
 
