@@ -72,10 +72,10 @@ var ownTools = map[string]string{
 func TestEveryKindOfAgentIsConfined(t *testing.T) {
 	t.Parallel()
 	sandboxtest.EachTier(t, func(t *testing.T, m sandboxtest.Machine) {
-		// Each run takes a minute, so half of the machines stand for the rest. Each tier gets both kinds of user.
-		if slices.Contains([]string{"recent-root", "old-kernel-user", "no-namespaces-user", "container-root"}, path.Base(t.Name())) {
-			confineEveryAgent(t, m)
+		if !slices.Contains([]string{"recent-root", "old-kernel-user", "no-namespaces-user", "container-root"}, path.Base(t.Name())) {
+			t.Skip("each run takes a minute, and each tier is tried with both kinds of user on the other machines")
 		}
+		confineEveryAgent(t, m)
 	})
 }
 
