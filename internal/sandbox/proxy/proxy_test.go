@@ -55,16 +55,16 @@ func echo(w http.ResponseWriter, r *http.Request) {
 }
 
 func newWorld(t *testing.T, rules Rules) *world {
-	real := &Authority{}
+	public := &Authority{}
 	plain, secure := httptest.NewServer(http.HandlerFunc(echo)), httptest.NewUnstartedServer(http.HandlerFunc(echo))
 	secure.TLS, secure.Config.ErrorLog = &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		return real.certificate(hello.ServerName)
+		return public.certificate(hello.ServerName)
 	}}, silent
 	secure.StartTLS()
 	t.Cleanup(plain.Close)
 	t.Cleanup(secure.Close)
 	if rules.Authority = (&Authority{}); rules.Roots == nil {
-		rules.Roots = func() *x509.CertPool { return poolOf(real) }
+		rules.Roots = func() *x509.CertPool { return poolOf(public) }
 	}
 	w := &world{T: t, resolves: map[string]string{}}
 	w.Proxy = New(rules, func(h host.Host) {
@@ -94,7 +94,7 @@ func newWorld(t *testing.T, rules Rules) *world {
 	t.Cleanup(w.Close)
 	w.address = l.Addr().String()
 	w.client = &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: w.address}), TLSClientConfig: &tls.Config{RootCAs: poolOf(real, rules.Authority)},
+		Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: w.address}), TLSClientConfig: &tls.Config{RootCAs: poolOf(public, rules.Authority)},
 	}}
 	return w
 }
@@ -145,7 +145,7 @@ func credential(address, value string) Credential {
 }
 
 // expect makes a request such as "GET ADDRESS", and checks that the status, the body or the error has some text.
-func (w *world) expect(request, want string, headers ...string) *http.Response {
+func (w *world) expect(request, want string, headers ...string) (header http.Header) {
 	w.Helper()
 	method, address, _ := strings.Cut(request, " ")
 	r, _ := http.NewRequest(method, address, nil)
@@ -158,12 +158,12 @@ func (w *world) expect(request, want string, headers ...string) *http.Response {
 	if err == nil {
 		body, _ := io.ReadAll(response.Body)
 		response.Body.Close()
-		got = response.Status + "\n" + string(body)
+		header, got = response.Header, response.Status+"\n"+string(body)
 	}
 	if !strings.Contains(got, want) {
 		w.Errorf("%s: got %q, want %q in it", request, got, want)
 	}
-	return response
+	return header
 }
 
 func (w *world) expectRefusals(want ...string) {
@@ -252,9 +252,9 @@ func TestCredentialGoesOnlyWithReadsOfItsRegistry(t *testing.T) {
 	} {
 		w.expect(request, want)
 	}
-	response := w.expect("GET https://r.test/npm/a", "GET r.test:443/npm/a [outer]", //nolint:bodyclose // expect has closed it.
+	header := w.expect("GET https://r.test/npm/a", "GET r.test:443/npm/a [outer]",
 		"Authorization", "stand-in", "Host", "other.test", "X-HTTP-Method-Override", "DELETE")
-	if cookie := response.Header.Get("Set-Cookie"); cookie != "" {
+	if cookie := header.Get("Set-Cookie"); cookie != "" {
 		t.Errorf("the command got the session %s", cookie)
 	}
 }

@@ -31,7 +31,10 @@ func (s *Settings) findNode() {
 		{s.besideProgram("node", "../etc/npmrc"), []string{"npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"}},
 		{"~/.yarnrc", nil},
 		{"~/.npmrc", []string{"npm_config_userconfig", "NPM_CONFIG_USERCONFIG"}},
-		{pnpm + "rc", nil}, {pnpmOnMac + "rc", nil}, {pnpm + "auth.ini", nil}, {pnpmOnMac + "auth.ini", nil},
+		{pnpm + "rc", nil},
+		{pnpmOnMac + "rc", nil},
+		{pnpm + "auth.ini", nil},
+		{pnpmOnMac + "auth.ini", nil},
 	} {
 		maps.Copy(config, s.readNpmrc(s.open(f, cleanLines)))
 	}
