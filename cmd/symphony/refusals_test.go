@@ -34,7 +34,7 @@ func TestEveryKindOfAgentWorksUnderSandboxRuntime(t *testing.T) {
 func askForRefusedFiles(u *user) (output string) {
 	agents := append([]string{"builtin"}, agenttest.Programs...)
 	// A script, since some programs vet a command's paths themselves.
-	files := map[string]string{"plan.yaml": "tasks:\n", "symphony.yaml": "review: false\nroles:\n", "ask.sh": "cat ~/notes/$1; touch $1.txt"}
+	files := map[string]string{"plan.yaml": "tasks:\n", "symphony.yaml": "review: false\nroles:\n", "ask.sh": "cat ~/notes/$1; touch $1.txt", "pause.sh": "sleep 1"}
 	known := "agents:\n  builtin: {model: openai/scripted, url: $MODEL/v1}\n"
 	for _, name := range agents {
 		u.write(filepath.Join(u.home, "notes", name), "private")
@@ -42,7 +42,8 @@ func askForRefusedFiles(u *user) (output string) {
 		if files["symphony.yaml"] += fmt.Sprintf("  by-%[1]s: {agent: %[1]s}\n", name); name != "builtin" {
 			known += fmt.Sprintf("  %[1]s: {use: %[1]s}\n", name)
 		}
-		u.model.On("Your task: "+name, agenttest.Shell("sh ask.sh "+name), agenttest.Call("list_tasks", nil), agenttest.Say("Done."))
+		// A program may report a command's output after it has begun its next call, so another command comes between.
+		u.model.On("Your task: "+name, agenttest.Shell("sh ask.sh "+name), agenttest.Shell("sh pause.sh"), agenttest.Call("list_tasks", nil), agenttest.Say("Done."))
 	}
 	files["symphony.yaml"] += known
 	u.commit(files)
