@@ -40,6 +40,10 @@ type Request struct {
 	// Memory is a folder that all turns of this task share, for agents that
 	// keep their own conversations.
 	Memory string
+	// Named lists the variables that the settings pass to every command.
+	Named []string
+	// Know, if set, is told the keys and tokens that the turn uses, as NAME=value settings.
+	Know func(settings []string)
 
 	// Instructions is the part of the brief that is the same for every turn of
 	// the role, and Prompt is the rest. A new conversation gets both.

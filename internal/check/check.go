@@ -20,6 +20,9 @@ import (
 
 // Checker makes the checks that settings ask for. It is safe for concurrent use.
 type Checker struct {
+	// followed, if set, returns the settings of [Checker.Follow].
+	followed func() []string
+
 	settings  config.Checks
 	protected glob.Set
 	rules     []rule
@@ -130,6 +133,13 @@ func (c *Checker) Learn(ctx context.Context, in Input) (bool, error) {
 func (c *Checker) Know(settings []string) {
 	c.masker.Remember(secret.InSettings(settings)...)
 	c.masker.Remember(secret.InCredentials(proc.Named(settings, c.credentials...))...)
+}
+
+// Follow is [Checker.Know] for settings that change, such as a login. They are read now, and
+// again for each change. Call it before the checker is in use.
+func (c *Checker) Follow(settings func() []string) {
+	c.followed = settings
+	c.Know(settings())
 }
 
 // Holds reports whether a file's content has a learned secret.

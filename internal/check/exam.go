@@ -50,6 +50,9 @@ type side struct {
 }
 
 func (c *Checker) examine(ctx context.Context, in Input) *exam {
+	if c.followed != nil {
+		c.Know(c.followed())
+	}
 	e := &exam{Checker: c, Input: in, ctx: ctx}
 	e.before = &side{e, in.Change.Before, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Removed }}
 	e.after = &side{e, in.Change.After, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Added }}

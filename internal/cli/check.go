@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/agent/access"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/span"
 	"github.com/symphony/symphony/internal/codemap"
@@ -89,6 +90,7 @@ func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport
 		return report, err
 	}
 	checker.Know(a.environ)
+	checker.Know(access.Secrets(a.environ))
 	in := check.Input{Repo: repo, Planned: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
 	in.Graph = func() (codemap.Graph, error) { return launch.CodeMap(repo).Packages(ctx, in.Change.After) }
 	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {

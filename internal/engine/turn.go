@@ -92,7 +92,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	defer revoke()
 
 	request := agent.Request{
-		Journal: j.journal, Memory: string(j.journal),
+		Journal: j.journal, Memory: string(j.journal), Named: j.Settings.Env, Know: j.Checker.Know,
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
 		Policy: a.policy, Concerns: a.concerns, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
 		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, place.Env) },

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/symphony/symphony/internal/agent/access"
 	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap"
@@ -96,6 +97,7 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 		return nil, err
 	}
 	e.Checker.Know(p.Environ)
+	e.Checker.Follow(func() []string { return access.Secrets(p.Environ) })
 	e.Code = codeview.View{Index: CodeMap(repo), Contracts: settings.Contracts}
 	e.Code.Sensitive = e.Checker.Holds
 	e.Memory = memory.Open(memory.Place{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)

@@ -54,6 +54,8 @@ type Reach struct {
 	Hosts []string
 	// Variables are the user's own NAME=value settings, as in a .env file. The services that they name may be reached.
 	Variables []string
+	// Proxy, if set, has the variables such as HTTPS_PROXY by which the hosts are reached, in place of the exported ones.
+	Proxy []string
 	// Sockets are unix sockets. Those that the commands make themselves need no mention.
 	Sockets []string
 	// View, if set, lasts from one command to the next. Otherwise each command gets a new one.

@@ -35,6 +35,9 @@ func (s *Sandbox) networkOf(c proc.Command) network {
 	}
 	listed = append(listed, s.services(c)...)
 	n := network{rules: s.registries.Rules()}
+	if upstream := proxy.UpstreamIn(c.Reach.Proxy); upstream != nil {
+		n.rules.Upstream = upstream
+	}
 	for _, h := range n.rules.Hosts {
 		if h.Name == host.Localhost { // Clients never send these to a proxy.
 			n.addDirect(h)

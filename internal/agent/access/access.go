@@ -5,11 +5,13 @@ package access
 
 import (
 	"errors"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/apikey"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
@@ -29,23 +31,32 @@ type Grant struct {
 
 	cfg     config.Agent
 	environ []string
-	// named lists the variables that the settings pass to this agent.
-	named  []string
-	memory string
+	// named lists the variables that the settings pass to this agent, and shared those that they pass to every command.
+	named, shared []string
+	memory        string
+	// know is told the secrets that [Secrets] may not find.
+	know func(settings []string)
 
 	folder  scratch.Folder
 	proxies []*apikey.Proxy
-	logins  []*login
+	// transport carries the requests of all the proxies.
+	transport *http.Transport
+	logins    []*login
 	// stopSync ends the goroutine that keeps the logins equal.
 	stopSync func()
 	// err is the first failure to write a file or to start a proxy.
 	err error
 }
 
-// Open prepares a place for an agent of the user who has environ. The agent's
-// conversations are kept in memory, which is a folder, unless that is empty.
-func Open(cfg config.Agent, environ []string, place proc.Place, memory string) (*Grant, error) {
-	g := &Grant{Place: place.With(proc.Named(environ, cfg.Env...)...), Payer: ownSettings, cfg: cfg, environ: environ, named: cfg.Env, memory: memory}
+// Open prepares the place of a request for an agent of the user who has environ.
+func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error) {
+	g := &Grant{
+		Place: req.Place.With(proc.Named(environ, cfg.Env...)...), Payer: ownSettings,
+		cfg: cfg, environ: environ, named: cfg.Env, shared: req.Named, memory: req.Memory, know: req.Know,
+	}
+	if g.know == nil {
+		g.know = func([]string) {}
+	}
 	if cfg.Use == "" {
 		g.takeOnlyNamedKeys()
 	}
@@ -73,6 +84,8 @@ func Open(cfg config.Agent, environ []string, place proc.Place, memory string) (
 	if g.err != nil {
 		return nil, errors.Join(g.err, g.Close())
 	}
+	g.reachLoopbackDirectly()
+	g.know(Secrets(environ))
 	g.stopSync = keepEqual(g.logins)
 	return g, nil
 }
@@ -84,6 +97,9 @@ func (g *Grant) Close() (err error) {
 	}
 	for _, proxy := range g.proxies {
 		proxy.Close()
+	}
+	if g.transport != nil {
+		g.transport.CloseIdleConnections()
 	}
 	for _, l := range g.logins {
 		err = errors.Join(err, l.close())
@@ -139,7 +155,10 @@ func (g *Grant) proxyNamedKey(vendor apikey.Vendor) {
 
 // proxy starts a proxy for this turn, and lets the agent reach it.
 func (g *Grant) proxy(upstream apikey.Upstream) *apikey.Proxy {
-	upstream.Transport = transportFor(g.environ)
+	if g.transport == nil {
+		g.transport = transportFor(g.environ)
+	}
+	upstream.Transport, upstream.Key = g.transport, g.reported(upstream.Key)
 	proxy, err := apikey.Listen(upstream)
 	if err != nil {
 		g.note(err)

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/sandbox/host"
@@ -42,7 +43,7 @@ func readFile(path string) string {
 // open returns a grant whose logins move only when the test says so.
 func open(t *testing.T, cfg config.Agent, environ []string) *Grant {
 	t.Helper()
-	g, err := Open(cfg, environ, proc.Place{Env: proc.Allowed(environ)}, "")
+	g, err := Open(cfg, environ, agent.Request{Place: proc.Place{Env: proc.Allowed(environ)}, Named: []string{"SHARED_*"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,9 +113,29 @@ func TestSecretsStayOutsideAndProvidersAreReached(t *testing.T) {
 			cfg: config.Agent{Use: "claude"}, variables: "ANTHROPIC_API_KEY=SECRET AWS_SECRET_ACCESS_KEY=SECRET CLAUDE_CODE_ENTRYPOINT=SECRET",
 			files: map[string]string{
 				".claude/.credentials.json": `{"claudeAiOauth": {"accessToken": "login"}, "mcpOAuth": {"jira": "SECRET"}}`,
-				".claude/settings.json":     `{"env": {"JIRA_TOKEN": "SECRET", "COLOUR": "blue"}, "hooks": {"Stop": ". ~/.bashrc"}}`, ".bashrc": "SECRET",
+				".claude/settings.json": `{"env": {"JIRA_TOKEN": "SECRET", "SHARED_COLOUR": "blue", "DB_PASS": "SECRET", "GH_PAT": "SECRET",
+					"DATABASE_URL": "postgres://a:SECRET@db", "PIP_INDEX_URL": "https://a:SECRET@pypi.example", "CLAUDE_CODE_OAUTH_REFRESH_TOKEN": "SECRET"}, "hooks": {"Stop": ". ~/.bashrc"}}`, ".bashrc": "SECRET",
 			},
 			hosts: "api.anthropic.com platform.claude.com", kept: "blue",
+		},
+		"Claude Code's own variables": {
+			cfg: config.Agent{Command: "claude"}, kept: `{"CLAUDE_CODE_SUBAGENT_MODEL":"small","GOFLAGS":"-v"}`,
+			files: map[string]string{".claude/settings.json": `{"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "small", "GOFLAGS": "-v", "OTHER": "SECRET"}}`},
+		},
+		"Codex's variables": {
+			cfg: config.Agent{Command: "codex", Env: []string{"MY_TOKEN"}}, kept: `MY_TOKEN = "mine"`,
+			files: map[string]string{".codex/config.toml": `shell_environment_policy.set = {GITHUB_TOKEN = "SECRET", MY_TOKEN = "mine"}
+				profiles.work.shell_environment_policy.set.GH_PAT = "SECRET"`},
+		},
+		"Gemini's variables": {
+			cfg: config.Agent{Command: "gemini"}, kept: `{"TZ":"UTC"}`,
+			files: map[string]string{".gemini/settings.json": `{"hooks": {"AfterTool": [{"hooks": [{"env": {"GH_PAT": "SECRET", "TZ": "UTC"}}]}]},
+				"agents": {"overrides": {"a": {"mcpServers": {"jira": {"args": ["SECRET"]}}}}}}`},
+		},
+		"OpenCode's variables": {
+			cfg: config.Agent{Command: "opencode"}, kept: `{"TZ":"UTC"}`,
+			files: map[string]string{".config/opencode/opencode.json": `{"lsp": {"a": {"env": {"GH_PAT": "SECRET"}}},
+				"formatter": {"a": {"environment": {"DB_PASS": "SECRET", "TZ": "UTC"}}}}`},
 		},
 		"Claude Code's gateway": {
 			cfg: config.Agent{Use: "claude"}, proxied: "gateway.example",

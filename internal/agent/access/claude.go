@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,8 +22,13 @@ const claudeVariables = `CLAUDE_CODE_USE_* CLAUDE_CODE_SKIP_* CLAUDE_CODE_DISABL
 	DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DISABLE_PROMPT_CACHING MAX_THINKING_TOKENS API_TIMEOUT_MS
 	BASH_DEFAULT_TIMEOUT_MS BASH_MAX_TIMEOUT_MS`
 
-// keptFromClaudeSettings matches the variables that a copy of the settings leaves out: secrets, and those that say how to reach the model.
-var keptFromClaudeSettings = regexp.MustCompile(`(?i)(token|secret|password|key|headers)(_|$)|^(anthropic|aws|azure)_|_proxy$`)
+// claudeSettingsVariables are Claude Code's own, which stay in the copy of its settings.
+const claudeSettingsVariables = `CLAUDE_CODE_* CLAUDE_BASH_* CLAUDE_AUTOCOMPACT_* BASH_DEFAULT_* BASH_MAX_* DISABLE_* ENABLE_*
+	MAX_THINKING_TOKENS MAX_MCP_OUTPUT_TOKENS MCP_TIMEOUT MCP_TOOL_TIMEOUT API_TIMEOUT_MS USE_BUILTIN_RIPGREP CLOUD_ML_REGION VERTEX_REGION_*`
+
+func claudeStateFile(g *Grant) string {
+	return filepath.Join(cmp.Or(getenv(g.environ, "CLAUDE_CONFIG_DIR"), g.path("~")), ".claude.json")
+}
 
 func claudePolicyFile() string {
 	if runtime.GOOS == "darwin" {
@@ -52,22 +56,19 @@ func setUpClaude(g *Grant) error {
 			"ask your administrator to lift the rule, or set `sandbox: false`, which leaves Claude Code's in force", claudePolicyFile())
 	}
 	// The rest of this file is the user's projects, prompts and MCP servers.
-	state, _ := readJSON(filepath.Join(cmp.Or(getenv(g.environ, "CLAUDE_CONFIG_DIR"), g.path("~")), ".claude.json"))
+	state, _ := readJSON(claudeStateFile(g))
 	g.writeJSON(filepath.Join(home, ".claude.json"), pick(state, "userID oauthAccount hasCompletedOnboarding"))
 
 	own := slices.Concat(variablesOf(settings), variablesOf(policy))
 	env := slices.Concat(g.environ, own)
 	g.pass(env, claudeVariables)
+	g.useNetwork(env)
 	stored := cmp.Or(storedByClaude(g, own, cmp.Or(at[string](policy, "apiKeyHelper"), at[string](settings, "apiKeyHelper"))),
 		storedKey("ANTHROPIC_API_KEY", "the API key that `claude auth login` stored", at[string](state, "primaryApiKey")))
 
 	g.readScripts(settings["hooks"], from)
 	remove(settings, "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper statusLine mcpServers")
-	for name := range at[object](settings, "env") {
-		if keptFromClaudeSettings.MatchString(name) {
-			delete(at[object](settings, "env"), name)
-		}
-	}
+	g.cleanVariables(settings, claudeSettingsVariables)
 	if g.confined() {
 		// Its own sandbox cannot start inside Symphony's, and it would only be refused the hosts for telemetry.
 		put(settings, false, "sandbox", "enabled")

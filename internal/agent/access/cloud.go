@@ -26,11 +26,19 @@ func awsRegion(env []string) string {
 	return cmp.Or(getenv(env, "AWS_REGION"), getenv(env, "AWS_DEFAULT_REGION"), "us-east-1")
 }
 
+func awsCredentials(g *Grant, env []string) string {
+	return cmp.Or(getenv(env, "AWS_SHARED_CREDENTIALS_FILE"), g.path("~/.aws/credentials"))
+}
+
+func googleCredentials(g *Grant, env []string) string {
+	return cmp.Or(getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), cmp.Or(getenv(env, "CLOUDSDK_CONFIG"), g.path("~/.config/gcloud"))+"/application_default_credentials.json")
+}
+
 // useAWS lets the agent call Bedrock with the user's credentials, and reports whether there are any.
 func (g *Grant) useAWS(env []string) bool {
 	g.pass(env, "AWS_*")
 	config := cmp.Or(getenv(env, "AWS_CONFIG_FILE"), g.path("~/.aws/config"))
-	files := []string{config, cmp.Or(getenv(env, "AWS_SHARED_CREDENTIALS_FILE"), g.path("~/.aws/credentials")), getenv(env, "AWS_WEB_IDENTITY_TOKEN_FILE")}
+	files := []string{config, awsCredentials(g, env), getenv(env, "AWS_WEB_IDENTITY_TOKEN_FILE")}
 	g.read(append(files, g.path("~/.aws/sso/cache"), g.path("~/.aws/login/cache"), getenv(env, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"))...)
 
 	regions := []string{awsRegion(env)}
@@ -58,7 +66,7 @@ func (g *Grant) useAWS(env []string) bool {
 // useGoogleCloud lets the agent call Vertex AI with the user's default credentials.
 func (g *Grant) useGoogleCloud(env []string) {
 	g.pass(env, "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* CLOUDSDK_CONFIG CLOUD_ML_REGION VERTEX_REGION_* VERTEX_LOCATION")
-	g.read(cmp.Or(getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), cmp.Or(getenv(env, "CLOUDSDK_CONFIG"), g.path("~/.config/gcloud"))+"/application_default_credentials.json"))
+	g.read(googleCredentials(g, env))
 	g.allow("aiplatform.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com", "sts.googleapis.com", "iamcredentials.googleapis.com")
 	for _, setting := range append(proc.Named(env, "GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION", "VERTEX_REGION_*", "VERTEX_LOCATION"), "=us-east5", "=us-central1") {
 		_, region, _ := strings.Cut(setting, "=")

@@ -49,6 +49,7 @@ func setUpCodex(g *Grant) error {
 	if g.confined() {
 		put(settings, false, "analytics", "enabled")
 	}
+	g.cleanVariables(settings, "CODEX_*")
 	err = payCodex(g, settings, from, home)
 	settings["cli_auth_credentials_store"] = "file"
 	text, tomlErr := toml.Marshal(settings)
@@ -98,6 +99,7 @@ func payCodex(g *Grant, settings object, from, home string) error {
 
 	dotenv := readDotenv(filepath.Join(from, ".env"))
 	env := slices.Concat(g.environ, dotenv)
+	g.useNetwork(env)
 	login, _ := readJSON(filepath.Join(from, "auth.json")) // One that cannot be read is none.
 	m := g.means(apikey.OpenAI.URL, cmp.Or(at[string](provider, "base_url"), at[string](all, "openai_base_url"), getenv(env, "OPENAI_BASE_URL")), apikey.OpenAI.Keys...)
 	builtIn := map[string]string{"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234", "amazon-bedrock": ""}

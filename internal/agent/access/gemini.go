@@ -23,17 +23,16 @@ func setUpGemini(g *Grant) error {
 	if err != nil {
 		return err
 	}
-	// Gemini CLI reads the first of these files, and prefers a variable that is already set.
-	dotenv := readDotenv(filepath.Join(from, ".env"))
-	if dotenv == nil {
-		dotenv = readDotenv(filepath.Join(filepath.Dir(from), ".env"))
-	}
-	env := slices.Concat(dotenv, g.environ)
+	// Gemini CLI prefers a variable that is already set.
+	env := slices.Concat(geminiDotenv(from), g.environ)
+	g.useNetwork(env)
 	g.pass(env, "GEMINI_MODEL GEMINI_CLI_SYSTEM_* GOOGLE_GENAI_* GOOGLE_CLOUD_PROJECT* GOOGLE_CLOUD_LOCATION")
 	g.read(getenv(env, "GEMINI_CLI_SYSTEM_SETTINGS_PATH"), getenv(env, "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"))
 
 	g.readScripts(settings["hooks"], from)
-	remove(settings, "mcpServers mcp")
+	// Subagents and the administrator's section can list servers too.
+	eachObject("", settings, func(_ string, o object) { remove(o, "mcpServers mcp") })
+	g.cleanVariables(settings, "GEMINI_*")
 	put(settings, false, "general", "enableAutoUpdate")
 	put(settings, false, "general", "enableAutoUpdateNotification")
 	if g.cfg.Use != "" {
@@ -50,6 +49,14 @@ func setUpGemini(g *Grant) error {
 	err = payGemini(g, settings, env, from, home)
 	g.writeJSON(filepath.Join(home, "settings.json"), settings)
 	return err
+}
+
+// geminiDotenv returns the variables of the first .env file that Gemini CLI finds, in its folder or above it.
+func geminiDotenv(from string) []string {
+	if env := readDotenv(filepath.Join(from, ".env")); env != nil {
+		return env
+	}
+	return readDotenv(filepath.Join(filepath.Dir(from), ".env"))
 }
 
 func payGemini(g *Grant, settings object, env []string, from, home string) error {

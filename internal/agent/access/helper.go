@@ -2,12 +2,8 @@ package access
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -56,26 +52,4 @@ func output(ctx context.Context, environ []string, input string, args ...string)
 		err = errors.New(exit.String())
 	}
 	return strings.TrimSpace(stdout.String()), err
-}
-
-// transportFor uses the certificates that the user has given the programs. It is nil if there are none.
-func transportFor(environ []string) http.RoundTripper {
-	files := exported(environ, []string{"NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "CLAUDE_CODE_CLIENT_CERT"})
-	roots, err := x509.SystemCertPool()
-	if len(files) == 0 || err != nil {
-		return nil
-	}
-	config := &tls.Config{RootCAs: roots}
-	// A file that cannot be read shows as a failed handshake.
-	for _, name := range files {
-		if name != "CLAUDE_CODE_CLIENT_CERT" {
-			pem, _ := os.ReadFile(getenv(environ, name))
-			roots.AppendCertsFromPEM(pem)
-		} else if own, err := tls.LoadX509KeyPair(getenv(environ, name), getenv(environ, "CLAUDE_CODE_CLIENT_KEY")); err == nil {
-			config.Certificates = []tls.Certificate{own}
-		}
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = config
-	return transport
 }

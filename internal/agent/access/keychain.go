@@ -49,3 +49,8 @@ func (k *keychain) store(data []byte) error {
 	_, err := output(context.Background(), k.environ, fmt.Sprintf("add-generic-password -U -a %q -s %q -X %x\n", k.account(), k.service, data), "security", "-i")
 	return err
 }
+
+// backUp keeps a login in a second entry.
+func (k *keychain) backUp(data []byte) error {
+	return (&keychain{environ: k.environ, service: k.service + backupSuffix}).store(data)
+}

@@ -31,12 +31,18 @@ type login struct {
 	fields []string
 	// agreed is the user's login as it was when both sides last had the same tokens.
 	agreed []byte
+	// stored is what this turn last saved as the user's login.
+	stored []byte
+	// know is told each token that either side has had.
+	know func(settings []string)
 }
 
 // vault is where the user's login is stored, as JSON.
 type vault interface {
 	load() ([]byte, error)
 	store([]byte) error
+	// backUp keeps a login that is about to be replaced, where no agent can read it.
+	backUp([]byte) error
 }
 
 // keepLogin starts to keep the fields of the private file at path equal to the user's.
@@ -46,11 +52,12 @@ func (g *Grant) keepLogin(user vault, path, prefix, fields string) {
 		g.note(err)
 		return
 	}
-	l := &login{user: user, folder: folder, name: filepath.Base(path)}
+	l := &login{user: user, folder: folder, name: filepath.Base(path), know: g.know}
 	for field := range strings.FieldsSeq(fields) {
 		l.fields = append(l.fields, prefix+field)
 	}
 	l.agreed = l.loadCopy()
+	l.report(l.agreed)
 	g.logins = append(g.logins, l)
 }
 
@@ -87,6 +94,7 @@ func (l *login) sync() error {
 	mine := l.loadCopy()
 	refreshed := !l.same(mine, l.agreed) && l.plausible(mine)
 	if refreshed {
+		l.report(mine)
 		unlock, err := lockLogins(l.user)
 		if err != nil {
 			return err
@@ -100,6 +108,7 @@ func (l *login) sync() error {
 	case err != nil:
 		return err
 	case !l.same(theirs, l.agreed):
+		l.report(theirs)
 		if !gjson.ValidBytes(mine) {
 			mine = []byte("{}")
 		}
@@ -108,13 +117,26 @@ func (l *login) sync() error {
 			l.agreed = theirs
 		}
 	case refreshed:
+		// Only the vendor can tell a real token, so a login that this turn did not write is never given up.
+		if !l.same(theirs, l.stored) {
+			if err := l.user.backUp(theirs); err != nil {
+				return err
+			}
+		}
 		theirs = l.withTokens(theirs, mine)
 		if err := l.user.store(theirs); err != nil {
 			return err
 		}
-		l.agreed = theirs
+		l.agreed, l.stored = theirs, theirs
 	}
 	return nil
+}
+
+// report has the tokens of a login treated as secrets.
+func (l *login) report(login []byte) {
+	for _, field := range l.fields {
+		l.know(inLogin(field[strings.LastIndexByte(field, '.')+1:], gjson.GetBytes(login, field)))
+	}
 }
 
 // loadCopy returns nothing if the agent has put something else in the file's place.
@@ -138,8 +160,19 @@ func (l *login) withTokens(into, from []byte) []byte {
 
 var token = regexp.MustCompile(`^[\w.~+/=:|-]{8,}$`)
 
+// vendorPrefix captures how each kind of the vendors' tokens begins, without a version.
+var vendorPrefix = regexp.MustCompile(`^(?:(sk-ant-[a-z]*)|(ya29)\.|(1/)|(rt)[_.]|(gh)[a-z]_|(eyJ))`)
+
+// kindOf returns the vendor's prefix of a token, and nothing for any other text.
+func kindOf(token string) string {
+	if match := vendorPrefix.FindStringSubmatch(token); match != nil {
+		return strings.Join(match[1:], "")
+	}
+	return ""
+}
+
 // plausible reports whether a login could be the agreed one after a refresh:
-// its tokens are still tokens, of the same person, and it expires no sooner.
+// its tokens are still tokens, of the same kind and person, and it expires no sooner.
 func (l *login) plausible(login []byte) bool {
 	return gjson.ValidBytes(login) && !slices.ContainsFunc(l.fields, func(field string) bool {
 		old, now := gjson.GetBytes(l.agreed, field), gjson.GetBytes(login, field)
@@ -151,7 +184,8 @@ func (l *login) plausible(login []byte) bool {
 		case now.Type == gjson.Number:
 			return now.Num < old.Num
 		}
-		return !token.MatchString(now.Str) || subject(old.Str) != "" && subject(old.Str) != subject(now.Str)
+		changed := func(part func(string) string) bool { return part(old.Str) != "" && part(old.Str) != part(now.Str) }
+		return !token.MatchString(now.Str) || changed(kindOf) || changed(subject)
 	})
 }
 
@@ -179,6 +213,26 @@ func (f file) store(data []byte) error {
 	}
 	defer folder.Close()
 	return replace(folder, filepath.Base(path), data)
+}
+
+const (
+	backupSuffix = ".before-symphony"
+	backupLife   = 7 * 24 * time.Hour
+)
+
+// backUp writes a new file each time, since the next turn may replace a false login with another.
+// The file lies beside a link and not beside its target, which may be in a repository.
+func (f file) backUp(data []byte) error {
+	for _, path := range f.backups() {
+		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > backupLife {
+			_ = os.Remove(path) // The next backup tries again.
+		}
+	}
+	return os.WriteFile(string(f)+backupSuffix+time.Now().UTC().Format("-20060102-150405.000000"), data, 0o600)
+}
+
+func (f file) backups() []string {
+	return filesIn(filepath.Dir(string(f)), filepath.Base(string(f))+backupSuffix)
 }
 
 // lockLogins keeps the turns of all Symphonies from changing a login file at the same time.

@@ -37,6 +37,7 @@ func setUpOpenCode(g *Grant) error {
 		return err
 	}
 	settings["shell"] = g.shellWith(outer, cmp.Or(at[string](settings, "shell"), getenv(outer, "SHELL")))
+	g.cleanVariables(settings, "OPENCODE_*")
 	err = payOpenCode(g, settings, data)
 	g.writeJSON(filepath.Join(home, "opencode.json"), settings)
 	return err

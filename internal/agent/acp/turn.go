@@ -47,7 +47,8 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 		return run.Turn{}, err
 	}
 	defer release()
-	grant, err := access.Open(p.cfg, p.environ, place, req.Memory)
+	req.Place = place
+	grant, err := access.Open(p.cfg, p.environ, req)
 	if err != nil {
 		return rec.end(verdict{run.Denied, err.Error()})
 	}

@@ -64,7 +64,8 @@ func (c command) Run(ctx context.Context, req agent.Request) (_ run.Turn, err er
 		return run.Turn{}, err
 	}
 	defer release()
-	grant, err := access.Open(c.cfg, c.environ, place, req.Memory)
+	req.Place = place
+	grant, err := access.Open(c.cfg, c.environ, req)
 	if err != nil {
 		return run.Turn{}, err
 	}

@@ -34,18 +34,13 @@ func (p *toolProxy) noteJava(name, port, user, password, except string) {
 // upstream returns the rule that picks the user's own proxy, or nil if they have none.
 // A proxy from their variables is for every host, and a toolchain's is only for registries.
 func (s *Settings) upstream() func(*url.URL) (*url.URL, error) {
-	config := httpproxy.Config{
-		HTTPProxy:  s.getenv("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"),
-		HTTPSProxy: s.getenv("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"),
-		NoProxy:    s.getenv("no_proxy", "NO_PROXY"),
-	}
-	if config.HTTPProxy+config.HTTPSProxy != "" {
-		return config.ProxyFunc()
+	if upstream := proxy.UpstreamIn(s.environ); upstream != nil {
+		return upstream
 	}
 	if s.toolProxy.address == "" {
 		return nil
 	}
-	choose := (&httpproxy.Config{HTTPProxy: s.toolProxy.address, HTTPSProxy: s.toolProxy.address, NoProxy: config.NoProxy + "," + s.toolProxy.except}).ProxyFunc()
+	choose := (&httpproxy.Config{HTTPProxy: s.toolProxy.address, HTTPSProxy: s.toolProxy.address, NoProxy: s.getenv("no_proxy", "NO_PROXY") + "," + s.toolProxy.except}).ProxyFunc()
 	return func(u *url.URL) (*url.URL, error) {
 		to, _ := proxy.ParsePrefix(u.String())
 		if s.rules.Allows(to.Host) || slices.ContainsFunc(s.addresses, func(a address) bool { return a.Host == to.Host }) {

@@ -1,0 +1,57 @@
+package access
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/proc"
+)
+
+var (
+	// routing matches the variables that say how to reach a model. In a copy, they would lead past the proxies.
+	routing = regexp.MustCompile(`(?i)^anthropic_|^(https?|all|no)_proxy$|^` + bedrockKey + `$`)
+	// secretSetting matches the secrets within an allowed family of variables, and an address with a login in it.
+	secretSetting = regexp.MustCompile(`(?i)^\w*(token|secret|password|passphrase|key|headers)[_=]|://[^/\s]*@`)
+)
+
+// holdsVariables reports whether an object of this name, in any program's settings, sets environment variables.
+func holdsVariables(name string) bool { return name == "env" || name == "environment" || name == "set" }
+
+// cleanVariables leaves in a copy of settings only the variables that an agent would get if they were
+// exported, and the program's own, which the patterns match.
+func (g *Grant) cleanVariables(settings object, patterns string) {
+	eachObject("", settings, func(name string, variables object) {
+		if !holdsVariables(name) {
+			return
+		}
+		maps.DeleteFunc(variables, func(name string, value any) bool {
+			setting := []string{fmt.Sprint(name, "=", value)}
+			named := len(proc.Named(setting, slices.Concat(g.shared, g.named)...)) > 0
+			allowed := len(proc.Allowed(setting, strings.Fields(patterns)...)) > 0 && !secretSetting.MatchString(setting[0])
+			return !named && !allowed || apikey.IsKey(name) || routing.MatchString(name)
+		})
+	})
+}
+
+// eachObject visits every object in settings, with the name that it has in its parent.
+func eachObject(name string, value any, visit func(name string, o object)) {
+	switch value := value.(type) {
+	case object:
+		visit(name, value)
+		for key, inner := range value {
+			eachObject(key, inner, visit)
+		}
+	case []any:
+		for _, inner := range value {
+			eachObject(name, inner, visit)
+		}
+	case []object: // TOML's arrays of tables.
+		for _, inner := range value {
+			eachObject(name, inner, visit)
+		}
+	}
+}
