@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,10 +12,16 @@ import (
 
 // toolchainFolders are where version managers and installers keep toolchains and their settings. The PATH leads to the rest.
 const toolchainFolders = `~/.tool-versions ~/.editorconfig ~/.nvmrc ~/.node-version ~/.python-version ~/.ruby-version
-	$MISE_DATA_DIR $MISE_STATE_DIR $XDG_CONFIG_HOME/mise $ASDF_DATA_DIR ~/.asdfrc ~/.proto ~/.nix-profile ~/.pixi/envs
+	$MISE_DATA_DIR $MISE_STATE_DIR $XDG_CONFIG_HOME/mise/tasks $ASDF_DATA_DIR ~/.asdfrc ~/.proto ~/.nix-profile ~/.pixi/envs
 	$GOENV ~/sdk $CARGO_HOME $RUSTUP_HOME ~/.nvm $VOLTA_HOME $XDG_DATA_HOME/fnm ~/.fnm ~/.nodenv $PNPM_HOME ~/.bun $XDG_CONFIG_HOME/yarn/global
 	$PYENV_ROOT $UV_PYTHON_INSTALL_DIR $XDG_DATA_HOME/uv/tools $XDG_DATA_HOME/pipx ~/.local/pipx $XDG_DATA_HOME/pypoetry
 	~/.sdkman ~/.jdks ~/.jenv ~/.m2/toolchains.xml $RBENV_ROOT ~/.rvm ~/.gem $XDG_DATA_HOME/gem ~/.dotnet ~/.ghcup ~/.opam ~/.mix`
+
+var (
+	// mixedFolder matches the variables whose folders hold private files too. Workspaces give commands the caches in them.
+	mixedFolder = regexp.MustCompile(`(?i)^(XDG_\w+|GRADLE_USER_HOME|MAVEN_USER_HOME|npm_config_cache)=`)
+	cargosOwn   = regexp.MustCompile(`^(env|config|config\.toml|\.crates.*|\..*-cache.*|.*\.lock)$`)
+)
 
 // allowToolchains allows the programs on the user's PATH, and what their toolchains' variables name.
 func (s *Sandbox) allowToolchains(f files) {
@@ -32,11 +39,20 @@ func (s *Sandbox) allowToolchains(f files) {
 			}
 		}
 	}
-	variables := slices.DeleteFunc(proc.Allowed(s.environ), func(setting string) bool { return strings.HasPrefix(setting, "XDG_") })
+	variables := slices.DeleteFunc(proc.Allowed(s.environ), mixedFolder.MatchString)
 	self, _ := os.Executable() // Agents call it.
 	installs = slices.Concat(installs, s.expand(toolchainFolders), pathsIn(variables), []string{self})
 	slices.Sort(installs)
 	s.allowInstalled(f, slices.Compact(installs))
+	f.deny(s.expand("$MISE_CONFIG_DIR/age.txt $MISE_CONFIG_DIR/github_tokens.toml")...)
+	for _, home := range s.expand("$CARGO_HOME") { // People keep the credentials of other accounts beside those in use.
+		entries, _ := os.ReadDir(home)
+		for _, e := range entries {
+			if e.Type().IsRegular() && !cargosOwn.MatchString(e.Name()) {
+				f.deny(filepath.Join(home, e.Name()))
+			}
+		}
+	}
 }
 
 // allowProgram allows the program that a command starts, and the rest of its installation.

@@ -46,13 +46,13 @@ var (
 	// goBuildCache is keyed by content, so it stays from one holder to the next.
 	goBuildCache = cache{program: "go", folders: "$GOCACHE", variable: "GOCACHE", downloads: "."}
 	// Of this cache, [mavenDownloads] are shared.
-	mavenCache = cache{program: "mvn", folders: "~/.m2", variable: "MAVEN_USER_HOME", downloads: "wrapper"}
+	mavenCache = cache{program: "mvn", folders: "~/.m2", variable: "MAVEN_USER_HOME", downloads: "wrapper", only: "repository wrapper settings.xml toolchains.xml extensions.xml"}
 
 	caches = []cache{
 		generalCache, goBuildCache, mavenCache,
 		{program: "go", folders: "$GOPATH/pkg/sumdb", variable: "GOPATH", linked: "bin"},
 		{program: "go", folders: "$GOMODCACHE", variable: "GOMODCACHE", downloads: "."},
-		{program: "npm", folders: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", variable: "npm_config_cache", downloads: "_cacache"},
+		{program: "npm", folders: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", variable: "npm_config_cache", downloads: "_cacache", only: "_cacache _npx _prebuilds _libvips"},
 		{program: "corepack", folders: "$COREPACK_HOME", variable: "COREPACK_HOME", downloads: "."},
 		{program: "pnpm", folders: "$PNPM_HOME $XDG_STATE_HOME/pnpm $npm_config_store_dir $pnpm_config_store_dir", variable: "PNPM_HOME", downloads: "store .tools v[0-9]*"},
 		{program: "yarn", folders: "$YARN_CACHE_FOLDER", variable: "YARN_CACHE_FOLDER", downloads: "."},
@@ -65,10 +65,14 @@ var (
 		{program: "uv", folders: "$UV_PYTHON_INSTALL_DIR", variable: "UV_PYTHON_INSTALL_DIR", linked: "*python-* pypy-*", downloads: "."},
 		{program: "poetry", folders: "$POETRY_CACHE_DIR", variable: "POETRY_CACHE_DIR", downloads: "artifacts"},
 		{program: "pipenv", folders: "$XDG_DATA_HOME/virtualenvs", variable: "WORKON_HOME"},
-		{program: "cargo", folders: "$CARGO_HOME", variable: "CARGO_HOME", linked: "bin config config.toml", downloads: "registry git"},
+		{
+			program: "cargo", folders: "$CARGO_HOME", variable: "CARGO_HOME", linked: "bin config config.toml", downloads: "registry git",
+			only: "bin env config config.toml credentials credentials.toml registry git advisory-db* .crates* .global-cache",
+		},
 		{
 			program: "java", folders: "$GRADLE_USER_HOME", variable: "GRADLE_USER_HOME",
 			linked: "gradle.properties init.d init.gradle init.gradle.kts", downloads: "caches/modules-* wrapper jdks",
+			only: "gradle.properties init.d init.gradle init.gradle.kts caches wrapper jdks native nodejs yarn",
 		},
 		{program: "dotnet", folders: "~/.nuget/packages $NUGET_PACKAGES", variable: "NUGET_PACKAGES", downloads: "."},
 		{program: "ccache", folders: "$CCACHE_DIR", variable: "CCACHE_DIR", linked: "ccache.conf"},

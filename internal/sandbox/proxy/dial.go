@@ -64,6 +64,9 @@ func (p *Proxy) connect(ctx context.Context, target host.Host) (net.Conn, error)
 	if via == nil {
 		return p.dialDirect(ctx, target)
 	}
+	if !p.rules.mayPassOn(target) {
+		return nil, refuse(target)
+	}
 	if strings.HasPrefix(via.Scheme, "socks") {
 		dialer, err := socks.FromURL(via, socks.Direct)
 		if err != nil {

@@ -328,6 +328,26 @@ func TestUsersOwnProxyCarriesTheOutwardLeg(t *testing.T) {
 	}
 }
 
+func TestUsersOwnProxyIsNotAskedForALocalName(t *testing.T) {
+	gate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // It connects to nothing.
+		if r.Method == http.MethodConnect {
+			w.WriteHeader(http.StatusTeapot)
+		} else {
+			echo(w, r)
+		}
+	}))
+	defer gate.Close()
+	w := newWorld(t, Rules{
+		Hosts: hosts("*.localhost", "exact.localhost", "*.wild.test"), Defaults: hosts("localhost", "127.0.0.2", "0x7f000001"), Downloads: []Prefix{prefix("http://files.test")},
+		Upstream: func(*url.URL) (*url.URL, error) { return url.Parse(gate.URL) },
+	})
+	for name, local := range map[string]bool{"a.localhost": true, "LOCALHOST.": true, "[::1]": true, "127.0.0.2": true, "0x7f000001": true, "exact.localhost": false, "a.wild.test": false} {
+		w.expect("GET https://"+name+"/", map[bool]string{true: "sandbox refused", false: "Bad Gateway"}[local])
+		w.expect("GET http://"+name+"/", map[bool]string{true: "sandbox refused", false: "200"}[local])
+	}
+	w.expect("GET http://files.test/redirect?http://ip6-localhost/", "sandbox refused")
+}
+
 // counter starts a server that reads to the end of its input, and then says how much there was.
 func counter(t *testing.T) host.Host {
 	l := listen(t)

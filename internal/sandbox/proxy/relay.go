@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/netip"
 	"net/url"
 	"strings"
 
@@ -104,11 +103,8 @@ func (p *Proxy) send(r *http.Request) (*http.Response, error) {
 	if p.upstream(r.URL) == nil {
 		return p.direct.RoundTrip(r)
 	}
-	// The user's proxy resolves names, so only an address can be checked here.
-	if ip, err := netip.ParseAddr(r.URL.Hostname()); err == nil {
-		if to, _ := ParsePrefix(r.URL.String()); !p.rules.mayLeadTo(to.Host, ip) {
-			return nil, refuse(to.Host)
-		}
+	if to, _ := ParsePrefix(r.URL.String()); !p.rules.mayPassOn(to.Host) {
+		return nil, refuse(to.Host)
 	}
 	return p.relayed.RoundTrip(r)
 }

@@ -127,3 +127,16 @@ func (r Rules) mayLeadTo(target host.Host, ip netip.Addr) bool {
 	remote := ip.IsGlobalUnicast() && !slices.Contains(metadataServers, ip)
 	return r.Open || listed || remote || r.Hosts.Covers(host.New(ip.String(), target.Port))
 }
+
+// localName matches the names that lead to a machine's loopback wherever they are resolved, and
+// those that end in a hexadecimal number, which many resolvers read as an address.
+var localName = regexp.MustCompile(`(^|\.)(localhost(\.localdomain)?|ip6-(localhost|loopback)|0x[0-9a-f]*)$`)
+
+// mayPassOn is mayLeadTo for the user's own proxy. That resolves names itself, so only their spelling can be checked.
+func (r Rules) mayPassOn(target host.Host) bool {
+	ip, ok := target.IP()
+	if localName.MatchString(target.Name) {
+		ip, ok = netip.IPv6Loopback(), true
+	}
+	return !ok || r.mayLeadTo(target, ip)
+}

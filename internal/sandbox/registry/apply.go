@@ -43,6 +43,12 @@ func (s *Settings) Apply(place proc.Place, dir, proxyAddress string) (proc.Place
 	if err != nil {
 		return place, err
 	}
+	if place, err = s.withMavenSettings(s.withoutMiseOriginals(place), dir); err != nil {
+		return place, err
+	}
+	if err := s.moveInitScripts(place); err != nil {
+		return place, err
+	}
 	if home, _ := proc.LookupEnv("HOME", place.Env); home != "" { // Java would take it from /etc/passwd.
 		place = s.withJavaOptions(place, "-Duser.home="+home)
 	}
@@ -50,6 +56,11 @@ func (s *Settings) Apply(place proc.Place, dir, proxyAddress string) (proc.Place
 		return place, nil
 	}
 	return s.withTrust(s.withProxy(place, proxyAddress), dir)
+}
+
+// canMount reports whether a command is sure to find each clean copy at the path of its original.
+func canMount(place proc.Place) bool {
+	return place.Reach.View != nil && len(place.Reach.View.Overlays) > 0
 }
 
 func missing(path string) bool {
@@ -82,13 +93,18 @@ func (s *Settings) withCopy(place proc.Place, dir string, c cleanCopy) (proc.Pla
 		place.Env = slices.DeleteFunc(slices.Clone(place.Env), func(variable string) bool { return len(proc.Named([]string{variable}, c.variables...)) > 0 })
 		return place.With(c.variables[0] + "=" + file).Reaching(proc.Reach{Read: []string{file}}), nil
 	}
-	// A workspace may have a folder of its own in place of one such as $CARGO_HOME, with a link to the user's file.
 	if variable, name, _ := strings.Cut(c.path, "/"); variable == "$CARGO_HOME" || variable == "$GRADLE_USER_HOME" {
-		if moved := proc.Expand(place.Env, "/", variable); slices.Contains(place.Reach.Write, moved) && moved != s.path(variable) {
+		if moved, ok := s.moved(place, variable); ok {
 			return place, write(filepath.Join(moved, name), []byte(c.text))
 		}
 	}
 	return place.Reaching(proc.Reach{Replace: []proc.Replacement{{Path: c.original, With: file}}}), nil
+}
+
+// moved returns the folder that a workspace may have in place of one such as $CARGO_HOME. It has links to the user's settings.
+func (s *Settings) moved(place proc.Place, variable string) (string, bool) {
+	dir := proc.Expand(place.Env, "/", variable)
+	return dir, slices.Contains(place.Reach.Write, dir) && dir != s.path(variable)
 }
 
 // movable reports whether a tool finds path by a variable of the user's, and so not through HOME.

@@ -57,10 +57,12 @@ func (s *Settings) noteUserInfo(text string) {
 // open returns the text of one of the user's files. Commands get that file as it is if nothing
 // in it hints at a credential or a proxy. Otherwise, they get what clean makes of it.
 func (s *Settings) open(f usersFile, clean func(string) string) string {
-	return s.openIf(f, clean, func(text string) bool {
-		return slices.ContainsFunc(word.FindAllString(text, -1), func(w string) bool {
-			return secretName.MatchString(w) || proxyName.MatchString(w) && !strings.HasPrefix(w, "proxy.") // That is a host.
-		})
+	return s.openIf(f, clean, hintsAtSecret)
+}
+
+func hintsAtSecret(text string) bool {
+	return slices.ContainsFunc(word.FindAllString(text, -1), func(w string) bool {
+		return secretName.MatchString(w) || proxyName.MatchString(w) && !strings.HasPrefix(w, "proxy.") // That is a host.
 	})
 }
 
@@ -136,14 +138,18 @@ func parseTOML(text string) (t map[string]any) {
 	return t
 }
 
-func cleanYAML(text string) string {
-	data, _ := yaml.Marshal(cleanTree(parseYAML(text))) // What was parsed can be written.
+func cleanYAML(text string) string { return writeYAML(cleanTree(parseYAML(text))) }
+
+func cleanTOML(text string) string { return writeTOML(cleanTree(parseTOML(text))) }
+
+func writeYAML(node any) string {
+	data, _ := yaml.Marshal(node) // What was parsed can be written.
 	return string(data)
 }
 
-func cleanTOML(text string) string {
+func writeTOML(node any) string {
 	var data bytes.Buffer
-	_ = toml.NewEncoder(&data).Encode(cleanTree(parseTOML(text))) // What was parsed can be written.
+	_ = toml.NewEncoder(&data).Encode(node) // What was parsed can be written.
 	return data.String()
 }
 

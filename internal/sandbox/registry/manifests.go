@@ -10,7 +10,7 @@ import (
 
 // configurations are the files in a checkout that the toolchains' readers look for.
 const configurations = `.npmrc .yarnrc .yarnrc.yml pnpm-workspace.yaml bunfig.toml go.mod go.sum .cargo/config .cargo/config.toml
-	uv.toml pyproject.toml pom.xml settings.xml *.gradle *.gradle.kts`
+	uv.toml pyproject.toml pom.xml settings.xml *.gradle *.gradle.kts nuget.config NuGet.config NuGet.Config`
 
 // lockfiles say where dependencies come from. A pattern's group matches an address in a line.
 var lockfiles = []struct {

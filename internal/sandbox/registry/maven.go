@@ -8,9 +8,13 @@ import (
 	"encoding/xml"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
 )
 
 type mavenRepository struct {
@@ -51,15 +55,20 @@ type mavenFile struct {
 }
 
 func parseMaven(text string) (f mavenFile, ok bool) {
+	ok = parseXML(text, &f)
+	return f, ok
+}
+
+func parseXML(text string, into any) bool {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil } // Addresses are ASCII in any of them.
-	err := decoder.Decode(&f)
-	return f, err == nil
+	return decoder.Decode(into) == nil
 }
 
 var (
 	mavenSecrets  = regexp.MustCompile(`(?s)<!--.*?-->|<servers[\s>].*?</servers\s*>|<proxies[\s>].*?</proxies\s*>`)
 	mavenElement  = regexp.MustCompile(`(?s)<([\w.-]+)>(?:<!\[CDATA\[.*?\]\]>|[^<])+</`)
+	mavenExamples = regexp.MustCompile(`>(proxypass|repopwd|/path/to/private/key|optional; leave empty if not used\.)<`)
 	mavenProperty = regexp.MustCompile(`\$\{[\w.-]+\}`)
 )
 
@@ -75,11 +84,40 @@ func cleanMaven(text string) string {
 	})
 }
 
+// hasMavenSecret passes over the examples in the comments of the file that comes with Maven.
+func hasMavenSecret(text string) bool {
+	return strings.Contains(text, "<httpHeaders") || slices.ContainsFunc(mavenElement.FindAllStringSubmatch(mavenExamples.ReplaceAllString(text, "><"), -1), func(element []string) bool {
+		return secretName.MatchString(element[1])
+	})
+}
+
+// withMavenSettings is for a sandbox that cannot mount. Maven fails if it may not read the settings in its installation.
+func (s *Settings) withMavenSettings(place proc.Place, dir string) (proc.Place, error) {
+	i := slices.IndexFunc(s.copies, func(c cleanCopy) bool { return c.original == s.mavenSettings })
+	if i < 0 || canMount(place) {
+		return place, nil
+	}
+	conf := filepath.Join(dir, "maven")
+	if err := os.MkdirAll(conf, 0o700); err != nil {
+		return place, err
+	}
+	for _, name := range []string{"logging", "toolchains.xml"} {
+		_ = os.Symlink(s.besideProgram("mvn", "../conf/"+name), filepath.Join(conf, name)) // It may be there already.
+	}
+	place = s.withJavaOptions(place, "-Dmaven.conf="+conf).Reaching(proc.Reach{Read: []string{conf}})
+	return place, write(filepath.Join(conf, "settings.xml"), []byte(s.copies[i].text))
+}
+
 func (s *Settings) findMaven() {
 	security := s.path("~/.m2/settings-security.xml")
 	s.files = append(s.files, security)
 	s.readable = append(s.readable, s.path("~/.m2/toolchains.xml"))
-	texts := []string{read(s.besideProgram("mvn", "../conf/settings.xml")), s.open(usersFile{path: "~/.m2/settings.xml"}, cleanMaven)}
+	s.mavenSettings = resolved(s.besideProgram("mvn", "../conf/settings.xml"))
+	versions := append(installsOf("m*v*n*"), "~/.sdkman/candidates/m*v*n*/*", "$SDKMAN_DIR/candidates/m*v*n*/*", "$MAVEN_HOME", "$M2_HOME", s.besideProgram("mvn", ".."))
+	for _, path := range s.installedFiles(versions, "conf/settings*.xml*", "*/conf/settings*.xml*") {
+		s.openIf(usersFile{path: path}, cleanMaven, hasMavenSecret)
+	}
+	texts := []string{read(s.mavenSettings), s.open(usersFile{path: "~/.m2/settings.xml"}, cleanMaven)}
 	for _, path := range s.inCheckout("settings.xml", "pom.xml") {
 		texts = append(texts, read(path))
 	}

@@ -20,6 +20,12 @@ var (
 	npmVariable = regexp.MustCompile(`(?i)^p?npm_config_([^=]+)=(.+)`)
 )
 
+// nodeVersions are where version managers install Node. Commands can read all of them, and each has settings of its own.
+var nodeVersions = slices.Concat(installsOf("node*"), []string{
+	"~/.nvm/versions/*/*", "$NVM_DIR/versions/*/*", "$VOLTA_HOME/tools/image/node/*", "~/.nodenv/versions/*", "~/.proto/tools/node/*", "$PNPM_HOME/nodejs/*",
+	"$XDG_DATA_HOME/fnm/node-versions/*/*", "~/.fnm/node-versions/*/*", "$FNM_DIR/node-versions/*/*",
+})
+
 // findNode reads the configuration of npm, pnpm, Yarn and Bun. Later files win.
 func (s *Settings) findNode() {
 	const pnpm, pnpmOnMac = "$XDG_CONFIG_HOME/pnpm/", "~/Library/Preferences/pnpm/"
@@ -37,6 +43,11 @@ func (s *Settings) findNode() {
 		{pnpmOnMac + "auth.ini", nil},
 	} {
 		maps.Copy(config, s.readNpmrc(s.open(f, cleanLines)))
+	}
+	for _, path := range s.installedFiles(nodeVersions, "etc/npmrc") {
+		if path != resolved(s.besideProgram("node", "../etc/npmrc")) {
+			s.open(usersFile{path: path}, cleanLines)
+		}
 	}
 	for _, path := range s.inCheckout(".yarnrc", ".npmrc") {
 		project := s.readNpmrc(read(path))

@@ -35,6 +35,10 @@ type Settings struct {
 	// readable are the files that commands may read as they are, and copies stand in for the others.
 	readable []string
 	copies   []cleanCopy
+	// mavenSettings is the file in the installation of the Maven on the PATH, with its links resolved.
+	mavenSettings string
+	// initScripts has the clean text of each script in Gradle's init.d.
+	initScripts map[string]string
 	// standIns are variables that the configuration refers to, for commands that lack them.
 	standIns       []string
 	files, secrets []string
@@ -51,7 +55,7 @@ func Find(environ []string, checkout string) *Settings {
 	s.listManifests()
 	for _, find := range []func(){
 		s.findDefaults, s.findNetrc, s.findGit, s.findInVariables, s.findNode, s.findGo, s.findCargo,
-		s.findPython, s.findMaven, s.findGradle, s.findInManifests,
+		s.findPython, s.findMaven, s.findGradle, s.findMise, s.findConda, s.findRuby, s.findNuGet, s.findComposer, s.findInManifests,
 	} {
 		find()
 	}
@@ -104,11 +108,32 @@ func (s *Settings) installed(program string) bool {
 // besideProgram returns a path relative to the folder that a program really is in, or "".
 func (s *Settings) besideProgram(program, name string) string {
 	found, _ := proc.LookPath(program, s.environ)
-	resolved, err := filepath.EvalSymlinks(found)
-	if found == "" || err != nil {
+	if found = resolved(found); found == "" {
 		return ""
 	}
-	return filepath.Join(filepath.Dir(resolved), name)
+	return filepath.Join(filepath.Dir(found), name)
+}
+
+// glob returns the files that match some patterns in folders of the user's. A folder may be a pattern too.
+func (s *Settings) glob(folders []string, patterns ...string) (paths []string) {
+	for _, folder := range distinct(folders) {
+		for _, pattern := range patterns {
+			if dir := s.path(folder); dir != "" {
+				matches, _ := filepath.Glob(filepath.Join(dir, pattern)) // A folder whose name is a broken pattern has none.
+				paths = append(paths, matches...)
+			}
+		}
+	}
+	return distinct(paths)
+}
+
+// installedFiles is [Settings.glob] for the versions of a tool. It returns each file once, whatever links lead to it.
+func (s *Settings) installedFiles(folders []string, patterns ...string) []string {
+	paths := s.glob(folders, patterns...)
+	for i, path := range paths {
+		paths[i] = resolved(path)
+	}
+	return distinct(paths)
 }
 
 // read returns the text of a regular file, or "".
@@ -118,4 +143,12 @@ func read(path string) string {
 	}
 	data, _ := os.ReadFile(path) // The toolchain reports a file that it needs and cannot read.
 	return strings.TrimPrefix(string(data), "\ufeff")
+}
+
+// resolved returns where a file really is, or "".
+func resolved(path string) string {
+	if path != "" {
+		path, _ = filepath.EvalSymlinks(path) // One that is missing is nowhere.
+	}
+	return path
 }

@@ -217,7 +217,8 @@ func FuzzBrokenFilesAreSkipped(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var files []txtar.File
 		for name := range strings.FieldsSeq(`.npmrc .netrc .gitconfig .yarnrc.yml .bunfig.toml .m2/settings.xml .cargo/config.toml .gradle/gradle.properties
-			.config/go/env .config/pip/pip.conf repo/yarn.lock repo/Cargo.lock repo/go.mod repo/build.gradle repo/pyproject.toml`) {
+			.config/go/env .config/pip/pip.conf .config/mise/config.toml .condarc .gemrc .bundle/config .composer/config.json
+			.nuget/NuGet/NuGet.Config .gradle/init.gradle repo/yarn.lock repo/Cargo.lock repo/go.mod repo/build.gradle repo/pyproject.toml`) {
 			files = append(files, txtar.File{Name: name, Data: []byte(text)})
 		}
 		if _, err := newUser(t, "", files...).find().Apply(proc.Place{}, t.TempDir(), "127.0.0.1:3128"); err != nil {

@@ -23,7 +23,7 @@ const yarnRedirect = `if (/yarn/.test(process.argv[1])) {
 // withYarnRedirect is for a sandbox that cannot mount. Yarn reads its settings in every folder above
 // a workspace, the user's real home among them, and fails on a file there that it may not read.
 func (s *Settings) withYarnRedirect(place proc.Place, dir string) (proc.Place, error) {
-	if view := place.Reach.View; !s.usesYarn || view != nil && len(view.Overlays) > 0 {
+	if !s.usesYarn || canMount(place) {
 		return place, nil
 	}
 	replacements := map[string]string{}
