@@ -24,7 +24,7 @@ type SandboxRefusal struct {
 	Task plan.ID `json:"task,omitempty"`
 	// Setting is the line of YAML that allows it. It is empty if no setting could name the target.
 	Setting string `json:"setting,omitempty"`
-	// Risk says what the setting would give away, if that is more than the target's name shows.
+	// Risk says what the setting would give away, if that is more than the target's name shows, and what to do first.
 	Risk string `json:"risk,omitempty"`
 	// Background says that programs try this host by themselves, for telemetry or
 	// updates, and work without it.

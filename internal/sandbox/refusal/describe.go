@@ -2,6 +2,7 @@ package refusal
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,6 +29,9 @@ func (r Reporter) describe(refused proc.Refusal) run.SandboxRefusal {
 	} else if path := r.locate(target); path != "" {
 		target, nameable = r.shorten(path), !strings.Contains(path, "*") // The settings take no patterns.
 		described.Risk = pathRisk(refused.Access, path, target, r.home())
+		if _, err := os.Lstat(path); err != nil && refused.Access == proc.AccessWrite {
+			described.Risk = strings.TrimSpace(described.Risk + " Create it first, since only what exists can be allowed.")
+		}
 	}
 
 	shown := target
