@@ -94,7 +94,9 @@ func (u *user) exits(code int, args ...string) string {
 		u.FailNow()
 	}
 	if args[0] == "symphony" && args[1] == "run" {
-		u.Logf("%s\n%s", args, out)
+		if u.Logf("%s\n%s", args, out); strings.Contains(string(out), "ran out of time") {
+			u.logUnfinishedTasks()
+		}
 	}
 	return string(out)
 }

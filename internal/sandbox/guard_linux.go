@@ -45,7 +45,7 @@ func (g *guard) serve(in proc.Inside) {
 	if g.inside = in; in.Notifications == nil {
 		return
 	}
-	g.onClose(func() { in.Notifications.Close() })
+	g.onClose(func() { go in.Notifications.Close() }) // That may have to wait for [eachCall].
 	if g.enforcing {
 		go eachCall(in.Notifications, g.enforce)
 	} else {

@@ -39,26 +39,22 @@ type call struct {
 }
 
 // eachCall handles each call in a goroutine of its own, until the listener is closed or its processes have ended.
+//
+// It waits in a thread of its own. The kernel reports POLLERR when a signal merely
+// interrupts a look at the listener, and Go's poller would take that for the end.
 func eachCall(listener *os.File, handle func(call)) {
 	conn, err := listener.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = conn.Read(func(fd uintptr) (done bool) {
-		for {
-			// The request that receives would wait, so this asks first.
+	for ended := false; err == nil && !ended; {
+		err = conn.Control(func(fd uintptr) {
+			// The request that receives would wait for ever, so this asks first. After a second it checks whether the listener is closed.
 			ready := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-			if _, err := unix.Poll(ready, 0); errors.Is(err, unix.EINTR) {
-				continue
-			}
-			if ready[0].Revents&unix.POLLIN == 0 {
-				return ready[0].Revents != 0
-			}
-			if c := (call{listener: conn}); ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification) == nil {
+			_, _ = unix.Poll(ready, 1000)
+			ended = ready[0].Revents&unix.POLLHUP != 0
+			if c := (call{listener: conn}); ready[0].Revents&unix.POLLIN != 0 && ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, &c.notification) == nil {
 				go handle(c)
 			}
-		}
-	})
+		})
+	}
 }
 
 func ioctl[T any](fd, request uintptr, argument *T) error {
