@@ -60,7 +60,7 @@ func (g *guard) watch(c call) {
 	switch address.family() {
 	case unix.AF_INET, unix.AF_INET6:
 		switch {
-		case isUDP(c.proc(fmt.Sprint("fd/", int32(c.args[0])))):
+		case isUDP(c.socketPath()):
 		case c.number == unix.SYS_BIND:
 			g.loopback.makeWay(address.ip())
 		default:
@@ -78,7 +78,7 @@ func (g *guard) watch(c call) {
 // went on with the call, another thread could change the address after the check.
 func (g *guard) enforce(c call) {
 	address, err := c.address()
-	socket, path := -1, c.proc(fmt.Sprint("fd/", int32(c.args[0])))
+	socket, path := -1, c.socketPath()
 	if err == nil && canBorrowSockets() {
 		if socket, err = c.borrowSocket(); err == nil {
 			defer unix.Close(socket)

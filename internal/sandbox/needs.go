@@ -54,7 +54,7 @@ func (s *Sandbox) filesOf(c proc.Command) files {
 
 	f.untrusted = existing(c.Reach.Write)
 	if program := c.Args[0]; filepath.IsAbs(program) {
-		s.allowProgram(f, program)
+		s.allowInstalled(f, s.installationOfProgram(f, program))
 	}
 	for _, path := range c.Reach.Read {
 		if path, ok := f.follow(path, f.links); ok {
@@ -164,12 +164,12 @@ func privateIn(dir string) (paths []string) {
 // the gates are for every command, since agents run the same. Any other is only for a command
 // that names it too. A folder does not count: it is more likely one that the command is about to fill.
 func (s *Sandbox) namedFiles(c proc.Command) (paths []string) {
-	everyones, others := s.settings.Commands()
+	checking, others := s.settings.Commands()
 	arguments := strings.Join(c.Args, "\n")
-	for i, command := range slices.Concat(everyones, others) {
+	for i, command := range slices.Concat(checking, others) {
 		for _, name := range mentions(command) {
 			path := proc.Expand(s.environ, "/", strings.NewReplacer("{", "", "}", "").Replace(name))
-			wanted := i < len(everyones) || strings.Contains(arguments, name)
+			wanted := i < len(checking) || strings.Contains(arguments, name)
 			if info, err := os.Stat(path); wanted && err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
 			}

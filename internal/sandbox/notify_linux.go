@@ -81,6 +81,9 @@ func (c call) respond(r response) {
 // proc returns the path of one of the caller's files in /proc.
 func (c call) proc(name string) string { return fmt.Sprint("/proc/", c.thread, "/", name) }
 
+// socketPath returns the path in /proc of the socket that the call is about.
+func (c call) socketPath() string { return c.proc(fmt.Sprint("fd/", int32(c.args[0]))) }
+
 // address returns a copy of the address that the call was given.
 func (c call) address() (sockaddr, error) {
 	memory, err := os.Open(c.proc("mem"))

@@ -55,12 +55,8 @@ func (s *Sandbox) allowToolchains(f files) {
 	}
 }
 
-// allowProgram allows the program that a command starts, and the rest of its installation.
-func (s *Sandbox) allowProgram(f files, program string) {
-	s.allowInstalled(f, s.installationOfProgram(f, program))
-}
-
-// allowInstalled leaves out the checkout, to which workspaces have their own answer, and folders that hold much else.
+// allowInstalled makes installed toolchains readable. It leaves out paths in the checkout, which
+// are redirected to the workspace, and folders that all of the user's programs share.
 func (s *Sandbox) allowInstalled(f files, paths []string) {
 	self, _ := os.Executable()
 	for _, path := range paths {
