@@ -10,7 +10,7 @@ import (
 	"github.com/symphony/symphony/bench/internal/lab"
 	"github.com/symphony/symphony/internal/cli"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // In a lab, the test's binary is Symphony's.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
-	"github.com/symphony/symphony/internal/sandbox/sandboxtest"
+	"github.com/symphony/symphony/internal/proc/sandbox/sandboxtest"
 )
 
 var everyAgent = append([]string{"builtin"}, agenttest.Programs...)

@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // These tests follow keys and logins through the real agent programs.

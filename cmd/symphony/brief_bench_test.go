@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -37,13 +37,13 @@ func BenchmarkBrief(b *testing.B) {
 	for i := range tasks {
 		written += fmt.Sprintf("- {id: t%d, goal: Let a customer load an invoice by its limit, writes: packages/p%d, reads: packages/p%d/src/m1.ts}\n", i, 50+i, 49+i)
 	}
-	project := launch.Project{Dir: repo.Dir, Environ: repo.Env}
+	project := app.Project{Dir: repo.Dir, Environ: repo.Env}
 	e, err := project.Engine(ctx)
 	must(err)
-	l, err := project.Check(e, launch.Request{ID: "r", Plan: &launch.File{Name: "plan.yaml", Data: []byte(written)}})
+	l, err := project.Check(e, app.Request{ID: "r", Plan: &app.File{Name: "plan.yaml", Data: []byte(written)}})
 	must(err)
 	defer e.Memory.Close()
-	runs, err := store.Open(ctx, launch.StoreDir(l.Engine.Repo))
+	runs, err := store.Open(ctx, app.StoreDir(l.Engine.Repo))
 	must(err)
 	defer runs.Close()
 	must(l.Locate(ctx, runs))

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/symphony/symphony/internal/demo"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/cli/demo"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // browserCommand returns the command line that runs one file of testdata/browser. Its

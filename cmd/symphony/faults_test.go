@@ -19,7 +19,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
-	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 var (

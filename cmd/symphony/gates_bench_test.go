@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // A project is a generated workspace, whose packages all depend on the first.

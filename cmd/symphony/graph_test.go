@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/symphony/symphony/internal/demo"
+	"github.com/symphony/symphony/internal/cli/demo"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 var checkout = flag.String("checkout", "", "also compare the graph of this clean checkout with what its tools say")

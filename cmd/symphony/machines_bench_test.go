@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 var fleetSleep = flag.Duration("fleet.sleep", 2*time.Minute, "how long each agent of BenchmarkFleet works")

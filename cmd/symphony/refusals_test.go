@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
-	"github.com/symphony/symphony/internal/sandbox/srt"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/sandbox/srt"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 func TestEveryKindOfAgentIsToldWhatIsRefused(t *testing.T) {

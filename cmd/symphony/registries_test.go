@@ -27,9 +27,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/symphony/symphony/internal/sandbox/proxy"
-	"github.com/symphony/symphony/internal/sandbox/sandboxtest"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/sandbox/proxy"
+	"github.com/symphony/symphony/internal/proc/sandbox/sandboxtest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // companySecret is the password of ada at a company's registry and proxy, and also her token.

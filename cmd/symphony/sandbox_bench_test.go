@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // BenchmarkCommandStart runs `true` in a gate's workspace, confined and unconfined by
@@ -21,7 +21,7 @@ func BenchmarkCommandStart(b *testing.B) {
 			repo.Write("file", "text")
 			base := repo.Commit("")
 			environ := []string{"HOME=" + b.TempDir(), "PATH=" + pathWithoutAgents(b), "SYMPHONY_SANDBOX=" + tier}
-			e, err := launch.Project{Dir: repo.Dir, Environ: environ}.Engine(b.Context())
+			e, err := app.Project{Dir: repo.Dir, Environ: environ}.Engine(b.Context())
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -22,10 +22,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/symphony/symphony/internal/database/dbtest"
-	"github.com/symphony/symphony/internal/oracletest"
-	"github.com/symphony/symphony/internal/sandbox/sandboxtest"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
+	"github.com/symphony/symphony/cmd/symphony/oracletest"
+	"github.com/symphony/symphony/internal/proc/sandbox/sandboxtest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 var (

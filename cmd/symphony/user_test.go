@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
-	"github.com/symphony/symphony/internal/oracletest"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/cmd/symphony/oracletest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // user is someone at a shell, with a new home and a repository of their own.

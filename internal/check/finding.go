@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // Finding is one thing that a check has to say about a diff.

@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // A dependency is a library that a manifest asks for anew, or in another version.

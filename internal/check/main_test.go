@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 func needParsers(t testing.TB) {

@@ -8,7 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 // alwaysProtected are the files that decide how work is verified.

@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/check/code"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 type rule struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/check/code"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // A probe is a check that reads a file's syntax tree.

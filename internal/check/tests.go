@@ -10,7 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // A test is a case in a file.

@@ -18,11 +18,11 @@ import (
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/toolchain"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 type checkOptions struct {
@@ -92,7 +92,7 @@ func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport
 	checker.Know(a.environ)
 	checker.Know(access.Secrets(a.environ))
 	in := check.Input{Repo: repo, Planned: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
-	in.Graph = func() (codemap.Graph, error) { return launch.CodeMap(repo).Packages(ctx, in.Change.After) }
+	in.Graph = func() (codemap.Graph, error) { return app.CodeMap(repo).Packages(ctx, in.Change.After) }
 	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {
 		return report, err
 	}

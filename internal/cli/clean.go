@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/proc/scratch"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -45,7 +45,7 @@ func (a *app) cleanCommand() *cobra.Command {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
 			screen.Field("removed", run.Count(cleaned.Removed, "workspace"))
-			return cmp.Or(err, launch.CodeMap(repo).Forget(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
+			return cmp.Or(err, app.CodeMap(repo).Forget(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
 				if s == nil {
 					return nil
 				}

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) contextCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func (a *app) contextCommand() *cobra.Command {
 			}
 			defer s.close()
 			if !s.HasStore(s.engine.Repo) {
-				return launch.NoSuchRun(run.ID(args[0]), nil)
+				return app.NoSuchRun(run.ID(args[0]), nil)
 			}
 			runs, err := s.openStore(ctx)
 			if err != nil {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/delivery/connect"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // courier does what --issue and --pr ask for, beside a run at a terminal.
@@ -17,7 +17,7 @@ type courier struct {
 	*connect.Desk
 	current delivery.Case
 	// ticket is what --issue asks for.
-	ticket *launch.Request
+	ticket *app.Request
 }
 
 // newCourier refuses a missing token before anything is spent.
@@ -34,7 +34,7 @@ func newCourier(ctx context.Context, s *session, o runOptions, screen *tui.Scree
 		c.Store, err = s.openStore(ctx)
 	}
 	if err == nil && o.issue != "" {
-		c.ticket = new(launch.Request)
+		c.ticket = new(app.Request)
 		*c.ticket, c.current, err = c.Request(ctx, ticket, run.ID(o.id))
 	}
 	return c, err
@@ -68,7 +68,7 @@ func (c *courier) escort(ctx context.Context, id run.ID, work func() error) (r r
 }
 
 // serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
-func serveDelivery(ctx context.Context, host *launch.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
+func serveDelivery(ctx context.Context, host *app.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
 	d, err := connect.New(ctx, host.Project, host.Engine, noteOn(screen))
 	if err != nil {
 		return nil, err

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/symphony/symphony/internal/demo"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/demo"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) demoCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/doctor"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/doctor"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/codemap"
-	"github.com/symphony/symphony/internal/launch"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) graphCommand() *cobra.Command {
@@ -26,7 +26,7 @@ func (a *app) graphCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			graph, err := launch.CodeMap(repo).Packages(ctx, commit)
+			graph, err := app.CodeMap(repo).Packages(ctx, commit)
 			if err != nil {
 				return err
 			}

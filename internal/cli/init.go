@@ -16,10 +16,10 @@ import (
 	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/launch"
-	"github.com/symphony/symphony/internal/starter"
-	"github.com/symphony/symphony/internal/toolchain"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/starter"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -68,7 +68,7 @@ func (a *app) survey(ctx context.Context, repo *git.Repo) (f starter.Facts, err 
 	if err != nil {
 		return f, err
 	}
-	graph, err := launch.CodeMap(repo).Packages(ctx, head)
+	graph, err := app.CodeMap(repo).Packages(ctx, head)
 	if err != nil {
 		return f, err
 	}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 )
 
 func (a *app) readGoal(args []string) (string, error) {
@@ -29,7 +29,7 @@ func (a *app) readGoal(args []string) (string, error) {
 	if args[0] == "-" {
 		source = a.in
 	}
-	data, err := readAtMost(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), launch.MaxGoal)
+	data, err := readAtMost(transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder())), app.MaxGoal)
 	if err != nil {
 		return "", fmt.Errorf("read the goal: %w; commit the details as a file, and name it in the goal", err)
 	}

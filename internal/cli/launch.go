@@ -6,17 +6,17 @@ import (
 	"fmt"
 
 	"github.com/symphony/symphony/internal/document"
-	"github.com/symphony/symphony/internal/launch"
-	"github.com/symphony/symphony/internal/pinned"
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // attendance is one run that this process works on, or follows, for a person.
 type attendance struct {
 	*app
-	*launch.Launch
+	*app.Launch
 	options runOptions
 	screen  *tui.Screen
 	store   *store.Store
@@ -24,8 +24,8 @@ type attendance struct {
 }
 
 // check reads the files that the flags name, and refuses bad input.
-func (s *session) check(o runOptions) (*launch.Launch, error) {
-	r := launch.Request{
+func (s *session) check(o runOptions) (*app.Launch, error) {
+	r := app.Request{
 		ID: run.ID(o.id), Goal: o.goal, Workflow: o.workflow, Base: o.base, Attachments: o.images,
 		Parallel: o.parallel, Confirm: o.confirm, AllowRed: o.allowRed, PlanOnly: o.planOnly,
 	}
@@ -34,14 +34,14 @@ func (s *session) check(o runOptions) (*launch.Launch, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the plan: %w", err)
 		}
-		r.Plan = &launch.File{Name: o.planFile, Data: data}
+		r.Plan = &app.File{Name: o.planFile, Data: data}
 	}
 	for _, file := range o.attachments {
-		data, err := readLimited(file, launch.MaxAttachment)
+		data, err := readLimited(file, app.MaxAttachment)
 		if err != nil {
 			return nil, fmt.Errorf("--attach %s: %w", file, err)
 		}
-		r.Attachments = append(r.Attachments, launch.File{Name: file, Data: data})
+		r.Attachments = append(r.Attachments, app.File{Name: file, Data: data})
 	}
 	return s.Check(s.engine, r)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/memory"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) memoryCommand() *cobra.Command {
@@ -124,7 +124,7 @@ func (a *app) withMemory(ctx context.Context, settings config.Memory, do func(*m
 	if err != nil {
 		return err
 	}
-	at := memory.Place{Dir: launch.StoreDir(repo)}
+	at := memory.Place{Dir: app.StoreDir(repo)}
 	if project := a.project(""); project.Shared() {
 		s, err := project.Store(ctx, repo)
 		if err != nil {

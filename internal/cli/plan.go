@@ -10,7 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) planCommand() *cobra.Command {

@@ -8,14 +8,14 @@ import (
 
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
 // project reads its settings from the file given, or else from the user's checkout.
-func (a *app) project(settingsFile string) launch.Project {
-	return launch.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, Unconfined: a.unconfined}
+func (a *app) project(settingsFile string) app.Project {
+	return app.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, Unconfined: a.unconfined}
 }
 
 func (a *app) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx, a.dir, a.environ) }
@@ -26,7 +26,7 @@ func settingsFlag(cmd *cobra.Command, file *string) {
 
 // session is a project's engine, and its store once that is wanted. Bad input makes no store.
 type session struct {
-	launch.Project
+	app.Project
 	engine *engine.Engine
 	store  *store.Store
 }
@@ -96,5 +96,5 @@ func among(ids []run.ID, id string) error {
 	if slices.Contains(ids, run.ID(id)) {
 		return nil
 	}
-	return launch.NoSuchRun(run.ID(id), ids)
+	return app.NoSuchRun(run.ID(id), ids)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/delivery"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 type pruneOptions struct {
@@ -51,7 +51,7 @@ func (a *app) prune(ctx context.Context, o pruneOptions, named []string) error {
 		return err
 	}
 	defer s.close()
-	p := launch.Pruner{Engine: s.engine, LogsOnly: o.logs}
+	p := app.Pruner{Engine: s.engine, LogsOnly: o.logs}
 	if p.Store, err = s.openStore(ctx); err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (a *app) prune(ctx context.Context, o pruneOptions, named []string) error {
 	return p.Tidy(ctx, before)
 }
 
-func chooseRuns(ctx context.Context, p launch.Pruner, named []string, before time.Time) (ids []run.ID, err error) {
+func chooseRuns(ctx context.Context, p app.Pruner, named []string, before time.Time) (ids []run.ID, err error) {
 	if len(named) == 0 {
 		return p.Old(ctx, before)
 	}

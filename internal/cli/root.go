@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // The exit codes.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 type runOptions struct {
@@ -23,7 +23,7 @@ type runOptions struct {
 	trace, json, confirm, allowRed, web              bool
 	plain, planOnly, pr                              bool
 	issue                                            string
-	images                                           []launch.File // the ticket's
+	images                                           []app.File // the ticket's
 }
 
 // goalFlags are those that `run` and `plan` share.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/document"
-	"github.com/symphony/symphony/internal/schema"
+	"github.com/symphony/symphony/internal/config/schema"
 )
 
 func (a *app) schemaCommand() *cobra.Command {

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/fleet"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -71,7 +71,7 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 
 func (a *app) listWorkers(ctx context.Context, asJSON bool) error {
 	if !a.project("").Shared() {
-		return fmt.Errorf("--workers: only a store that machines share has workers: set %s", launch.DatabaseVariable)
+		return fmt.Errorf("--workers: only a store that machines share has workers: set %s", app.DatabaseVariable)
 	}
 	return a.withRuns(ctx, func(s *store.Store, _ []run.ID) error {
 		workers, err := s.Workers(ctx)

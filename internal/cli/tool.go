@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/agent/acp"
-	"github.com/symphony/symphony/internal/team"
+	"github.com/symphony/symphony/internal/agent/team"
 )
 
 func (a *app) toolCommand() *cobra.Command {

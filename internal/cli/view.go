@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // viewing is the full-screen view over a run that this process attends.

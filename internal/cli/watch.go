@@ -17,8 +17,8 @@ import (
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/tmux"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tmux"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // lookEvery is how soon a command that waits on a run's state notices a change.

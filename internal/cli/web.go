@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/store"
@@ -42,6 +42,6 @@ func (b bystander) Post(ctx context.Context, id run.ID, in run.Input) (run.Decis
 	return b.store.Log(id).Post(ctx, in)
 }
 
-func (bystander) Start(context.Context, launch.Request) (run.ID, error) {
+func (bystander) Start(context.Context, app.Request) (run.ID, error) {
 	return "", run.Refusal("this dashboard lasts only as long as one run: to start or resume runs from a browser, use `symphony serve`")
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *app) workerCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/symphony/symphony/internal/codemap/outline"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // factsVersion must rise whenever some content would be read differently.

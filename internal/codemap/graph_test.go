@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/codemap"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // describe gives a line for each package, in order of name.

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/symphony/symphony/internal/document"
-	"github.com/symphony/symphony/internal/sandbox/host"
+	"github.com/symphony/symphony/internal/proc/sandbox/host"
 )
 
 // Sandbox says how agents and gates are confined. In the file, true stands for

@@ -10,7 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox/refusal"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )

@@ -7,17 +7,17 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // Request turns a ticket into the request for its run, which exists already if
 // the ticket's work is under way. An id, if given, names a new run.
-func (d *Desk) Request(ctx context.Context, ref Ref, id run.ID) (launch.Request, Case, error) {
+func (d *Desk) Request(ctx context.Context, ref Ref, id run.ID) (app.Request, Case, error) {
 	tracker := d.Trackers[ref.Tracker]
 	t, err := tracker.Ticket(ctx, ref.Key)
 	if err != nil {
-		return launch.Request{}, Case{}, fmt.Errorf("read ticket %s: %w", ref, err)
+		return app.Request{}, Case{}, fmt.Errorf("read ticket %s: %w", ref, err)
 	}
 	c, err := d.load(ctx, t.caseKey())
 	if err == nil && c.Open && c.Pull != 0 { // Its pull request may have been closed since.
@@ -38,11 +38,11 @@ func (d *Desk) Request(ctx context.Context, ref Ref, id run.ID) (launch.Request,
 		err = fmt.Errorf("ticket %s has the run %s already: leave out --id to go on with it", ref, c.Run)
 	}
 	if err != nil {
-		return launch.Request{}, c, err
+		return app.Request{}, c, err
 	}
 	c.ByHand, c.Withdrawn = true, false
 	images, err := tracker.Images(ctx, t)
-	return launch.Request{ID: c.Run, Goal: t.Goal(), Attachments: images}, c, err
+	return app.Request{ID: c.Run, Goal: t.Goal(), Attachments: images}, c, err
 }
 
 func (c Case) underWay() bool { return c.Open || c.Withdrawn && !c.Finished }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -31,7 +31,7 @@ type Desk struct {
 // Host works on runs.
 type Host interface {
 	// Start is safe to repeat, and resumes a run that exists.
-	Start(ctx context.Context, r launch.Request) (run.ID, error)
+	Start(ctx context.Context, r app.Request) (run.ID, error)
 }
 
 func (d *Desk) fetch(ctx context.Context, branch string) (run.Commit, error) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/agent/brief"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -100,7 +100,7 @@ func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
 		return err
 	}
 	if cause != "" {
-		t.Goal = clip(t.Goal+"\n\n"+d.Engine.Checker.Mask(cause), launch.MaxGoal-100)
+		t.Goal = clip(t.Goal+"\n\n"+d.Engine.Checker.Mask(cause), app.MaxGoal-100)
 		if sent, err := d.sendErrand(ctx, from, t.Errand, tip.Short(), t.Branch); !sent || err != nil {
 			return err
 		}

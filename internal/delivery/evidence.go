@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/commit"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/report/commit"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 )
 
 const maxImages = 10
@@ -17,14 +17,14 @@ const maxImages = 10
 // Download gets the images at those addresses that the tracker vouches for,
 // since anyone can write an address into a ticket. What is gone, too large or
 // no image is left out.
-func Download(ctx context.Context, addresses []string, vouch func(*url.URL) (authorization string, ok bool)) (images []launch.File, err error) {
+func Download(ctx context.Context, addresses []string, vouch func(*url.URL) (authorization string, ok bool)) (images []app.File, err error) {
 	for _, address := range addresses {
 		u, err := url.Parse(address)
 		if err != nil || len(images) == maxImages {
 			continue
 		}
 		if authorization, ok := vouch(u); ok {
-			image := launch.File{Name: "ticket"}
+			image := app.File{Name: "ticket"}
 			if image.Data, err = download(ctx, address, authorization); err != nil {
 				return nil, Outage{fmt.Errorf("get an image from %s: %w", u.Host, err)}
 			}
@@ -67,5 +67,5 @@ func download(ctx context.Context, address, authorization string) ([]byte, error
 	case response.StatusCode != http.StatusOK:
 		return nil, nil
 	}
-	return io.ReadAll(io.LimitReader(response.Body, launch.MaxAttachment+1))
+	return io.ReadAll(io.LimitReader(response.Body, app.MaxAttachment+1))
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -51,7 +51,7 @@ func (w setWithdrawn) take(_ context.Context, l *look) error {
 type start struct{}
 
 func (start) take(ctx context.Context, l *look) (err error) {
-	request := launch.Request{ID: l.Run, Goal: l.Goal, Workflow: l.Workflow}
+	request := app.Request{ID: l.Run, Goal: l.Goal, Workflow: l.Workflow}
 	if l.ticket != nil {
 		request.Goal = l.ticket.Goal()
 		if request.Attachments, err = l.Trackers[l.Ticket.Tracker].Images(ctx, *l.ticket); err != nil {
@@ -76,7 +76,7 @@ func (start) take(ctx context.Context, l *look) (err error) {
 type resume struct{}
 
 func (resume) take(ctx context.Context, l *look) error {
-	_, err := l.Host.Start(ctx, launch.Request{ID: l.Run})
+	_, err := l.Host.Start(ctx, app.Request{ID: l.Run})
 	return err
 }
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/agent/brief"
 	"github.com/symphony/symphony/internal/check/secret"
-	"github.com/symphony/symphony/internal/commit"
+	"github.com/symphony/symphony/internal/report/commit"
 )
 
 // Limits in bytes. GitHub refuses a body of more than 65,536 characters.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery/visible"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 )
 
 // Tracker holds tickets.
@@ -19,7 +19,7 @@ type Tracker interface {
 	Labelled(ctx context.Context) ([]string, error)
 	Ticket(ctx context.Context, key string) (Ticket, error)
 	// Images returns what it can get of a ticket's images.
-	Images(ctx context.Context, t Ticket) ([]launch.File, error)
+	Images(ctx context.Context, t Ticket) ([]app.File, error)
 	// Say adds a comment or, if it has an ID, replaces that one's text.
 	Say(ctx context.Context, t Ticket, c Comment) error
 	Move(ctx context.Context, t Ticket, to Stage) error
@@ -124,5 +124,5 @@ func (t Ticket) asksForWork() bool { return !t.Closed && t.Labelled != nil && t.
 // Goal is the ticket as a run's goal. Briefs quote it.
 func (t Ticket) Goal() string {
 	title := strings.Join(strings.Fields(t.Title), " ")
-	return strings.TrimSpace(fmt.Sprintf("%s\n\n%s", title, clip(t.Body.Text, launch.MaxGoal-len(title)-100)))
+	return strings.TrimSpace(fmt.Sprintf("%s\n\n%s", title, clip(t.Body.Text, app.MaxGoal-len(title)-100)))
 }

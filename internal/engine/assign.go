@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/brief"
-	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/team"
+	"github.com/symphony/symphony/internal/agent/team"
 )
 
 const (

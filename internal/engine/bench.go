@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/codeview"
-	"github.com/symphony/symphony/internal/gate"
-	"github.com/symphony/symphony/internal/gate/testlist"
+	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/engine/gate"
+	"github.com/symphony/symphony/internal/engine/gate/testlist"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/codeview"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox/refusal"
-	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 	"github.com/symphony/symphony/internal/workspace"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/agent/brief"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/team"
+	"github.com/symphony/symphony/internal/agent/team"
 )
 
 // What stands for a task's id, in SYMPHONY_TASK and `symphony logs`, when an

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/brief"
-	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )

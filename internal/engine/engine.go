@@ -16,15 +16,15 @@ import (
 
 	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/role"
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/proc/sandbox"
 	"github.com/symphony/symphony/internal/workspace"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox"
+	"github.com/symphony/symphony/internal/proc/sandbox"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )

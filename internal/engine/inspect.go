@@ -7,7 +7,7 @@ import (
 
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap"
-	"github.com/symphony/symphony/internal/contract"
+	"github.com/symphony/symphony/internal/check/contract"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox/refusal"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 )
 
 // job is one order being carried out.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"

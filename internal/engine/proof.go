@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/syntax"
-	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 // prove holds a test role's new tests to failing without the code that they

@@ -6,7 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox/refusal"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 )
 
 // Refusals returns a reporter that passes on to found what the sandbox refuses.

@@ -5,11 +5,11 @@ import (
 	"io"
 	"time"
 
-	"github.com/symphony/symphony/internal/codeview"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox/refusal"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/workspace"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/team"
+	"github.com/symphony/symphony/internal/agent/team"
 )
 
 // site is what the jobs of one run have around them, in its owner or in a worker.

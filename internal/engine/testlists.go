@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/gate/testlist"
+	"github.com/symphony/symphony/internal/engine/gate/testlist"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 // toolchainAt returns the toolchain of the settings, with the parts that they

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/brief"
+	"github.com/symphony/symphony/internal/agent/brief"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/sandbox/refusal"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/team"
+	"github.com/symphony/symphony/internal/agent/team"
 )
 
 // beginFile in a job's journal says that its agent may have started. A job

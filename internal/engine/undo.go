@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/symphony/symphony/internal/codeview"
+	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/commit"
+	"github.com/symphony/symphony/internal/report/commit"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/toolchain"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 // verify builds a candidate's commit, and runs the gates and its tasks'

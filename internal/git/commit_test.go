@@ -7,7 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 func TestCommitIsTheUsersOrSaysItIsNot(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // withRemote returns a repository whose one remote, upstream, is ~/remote.git.

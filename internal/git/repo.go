@@ -17,7 +17,7 @@ import (
 
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
 // oldest is the major and minor version of the oldest git that will do.

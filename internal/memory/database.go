@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // format is the version of the schemas, and of the way that text becomes words.

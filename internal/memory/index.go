@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 )

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/model"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/memory"

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/git"
 )
 

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 )

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // sqlite searches words with FTS5, and compares vectors here.

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/proc"
 )
 

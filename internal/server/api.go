@@ -6,16 +6,16 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
 	"github.com/symphony/symphony/internal/store"
 )
 
-// Runner starts and steers runs, as [launch.Host] does.
+// Runner starts and steers runs, as [app.Host] does.
 type Runner interface {
-	Start(context.Context, launch.Request) (run.ID, error)
+	Start(context.Context, app.Request) (run.ID, error)
 	Post(context.Context, run.ID, run.Input) (run.Decision, error)
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tui"
+	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // Problem is the body of every answer that is not a success.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
@@ -39,11 +39,11 @@ type Message struct {
 }
 
 func (a *api) startRun(r *http.Request, s Start) (view.Run, error) {
-	request := launch.Request{
+	request := app.Request{
 		ID: s.ID, Goal: strings.TrimSpace(s.Goal), Workflow: s.Workflow, Base: s.Base, Parallel: s.Parallel, Confirm: s.Confirm, AllowRed: s.AllowRed,
 	}
 	if strings.TrimSpace(s.Plan) != "" {
-		request.Plan = &launch.File{Name: "plan", Data: []byte(s.Plan)}
+		request.Plan = &app.File{Name: "plan", Data: []byte(s.Plan)}
 	}
 	switch {
 	case request.Goal == "" && request.Plan == nil && s.ID == "":
@@ -59,10 +59,10 @@ func (a *api) resumeRun(r *http.Request) (view.Run, error) {
 	if err != nil {
 		return view.Run{}, err
 	}
-	return a.start(r, launch.Request{ID: log.ID})
+	return a.start(r, app.Request{ID: log.ID})
 }
 
-func (a *api) start(r *http.Request, request launch.Request) (view.Run, error) {
+func (a *api) start(r *http.Request, request app.Request) (view.Run, error) {
 	id, err := a.Runner.Start(r.Context(), request)
 	if _, refused := errors.AsType[run.Refusal](err); refused {
 		return view.Run{}, err

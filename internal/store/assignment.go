@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
-	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/run"
 )
 

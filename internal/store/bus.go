@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
 )
 

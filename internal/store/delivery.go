@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // AddWebhook stores a delivery, unless it has come before.

@@ -10,7 +10,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // driver is River's, with workers woken by the store's own [news]. For SQLite the

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/symphony/symphony/internal/database"
-	"github.com/symphony/symphony/internal/database/dbtest"
-	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // Pass is the record of gates that passed. All runs of a store share them.

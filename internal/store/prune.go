@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
 )
 

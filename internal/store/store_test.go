@@ -16,8 +16,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/symphony/symphony/internal/database"
-	"github.com/symphony/symphony/internal/database/dbtest"
+	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/symphony/symphony/internal/database"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/fleet"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/run"
 )
 

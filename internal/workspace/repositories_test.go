@@ -6,7 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 	"github.com/symphony/symphony/internal/workspace"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/symphony/symphony/internal/cli"
-	"github.com/symphony/symphony/internal/schema"
+	"github.com/symphony/symphony/internal/config/schema"
 )
 
 // Reference is a Markdown page of every command, flag and key.

@@ -18,10 +18,10 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/role"
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/schema"
-	"github.com/symphony/symphony/internal/workflow"
+	"github.com/symphony/symphony/internal/config/schema"
+	"github.com/symphony/symphony/internal/plan/workflow"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated files")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -78,7 +78,7 @@ func (h *History) stamps(ctx context.Context, events []run.Event) (s Stamps, err
 	if err != nil {
 		return s, err
 	}
-	index := launch.CodeMap(repo)
+	index := app.CodeMap(repo)
 	for _, try := range firstTries(events) {
 		read, err := filesRead(ctx, index, try.work)
 		if err != nil {

@@ -20,11 +20,11 @@ import (
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/headers"
+	"github.com/symphony/symphony/internal/agent/headers"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/role"
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/team"
+	"github.com/symphony/symphony/internal/agent/team"
 )
 
 // patience is for calls that need no work of the agent: its card, and cancelling.

@@ -12,11 +12,11 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/sandbox/host"
-	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/proc/sandbox/host"
+	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
 // programs holds the set-up of each program that `use` can name. Its error is for the user to mend.

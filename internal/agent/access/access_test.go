@@ -16,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/sandbox/host"
+	"github.com/symphony/symphony/internal/proc/sandbox/host"
 )
 
 // newHome returns the environment of a user whose home has these files.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/proc"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/proc"
 )
 

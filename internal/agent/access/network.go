@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/sandbox/proxy"
+	"github.com/symphony/symphony/internal/proc/sandbox/proxy"
 )
 
 var (

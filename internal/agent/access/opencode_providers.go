@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 )
 
 // openCodeProvider is what is known of a provider apart from the user's settings.

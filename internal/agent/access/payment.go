@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 )
 
 const ownSettings = "paid for as its own settings say"

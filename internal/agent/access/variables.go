@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/proc"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
 // Find returns the first agent program on the PATH of environ, as `use` names it.

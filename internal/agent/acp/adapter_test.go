@@ -10,7 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/pinned"
+	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc"
 )
 

@@ -20,7 +20,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
 const (

@@ -3,7 +3,7 @@ package agenttest
 import (
 	"testing"
 
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // Isolated needs Linux. Here it skips the test, or fails it under CI.

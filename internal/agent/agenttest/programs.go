@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // agentsVariable names the folder that .ci/install-agents has filled.

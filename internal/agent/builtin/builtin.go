@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/apikey"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/model"
 	"github.com/symphony/symphony/internal/proc"

@@ -20,7 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/scratch"
+	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
 var errNoneInstalled = errors.New(`no coding agent is installed. Install one, and log in to it:

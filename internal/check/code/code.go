@@ -10,7 +10,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // Spot is something found in a file.

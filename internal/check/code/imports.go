@@ -3,7 +3,7 @@ package code
 import (
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // Imports returns what a file imports. Python's `from a import b` is "a.b", since

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 const logLevels = "log debug info warn warning error exception critical fatal panic trace print println msg dir"

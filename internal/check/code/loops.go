@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // CallsInLoops returns the queries and requests that are made once for each

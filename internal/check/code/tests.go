@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // Suite is what a file of tests holds.

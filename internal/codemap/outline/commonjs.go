@@ -3,7 +3,7 @@ package outline
 import (
 	"cmp"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // required returns the module that require() or import() names, or "".

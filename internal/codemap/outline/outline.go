@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // File is the outline of a source file.

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/codemap/outline"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // Each case declares X. Its version must be the same in all of same, and differ

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // readPython outlines a module. What a package's __init__.py imports from

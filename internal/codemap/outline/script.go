@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 const defaultExport = "default"

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/codemap/openapi"
-	"github.com/symphony/symphony/internal/syntax"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // gatherUses records what a script or a Python module uses, once its imports

@@ -19,13 +19,13 @@ import (
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 )
 
 // Desk is a delivery desk, and what connects it to GitHub and Linear.
 type Desk struct {
 	*delivery.Desk
-	project launch.Project
+	project app.Project
 	// remote is nil if there is none. github.Repo is empty if it is neither set nor found.
 	remote *git.Remote
 	github config.GitHub
@@ -34,7 +34,7 @@ type Desk struct {
 }
 
 // New has no store yet, and reaches no service.
-func New(ctx context.Context, project launch.Project, e *engine.Engine, warn func(error)) (*Desk, error) {
+func New(ctx context.Context, project app.Project, e *engine.Engine, warn func(error)) (*Desk, error) {
 	d := &Desk{project: project, github: e.Settings.GitHub, Desk: &delivery.Desk{
 		Engine: e, Trackers: map[string]delivery.Tracker{}, Warn: warn,
 	}}
@@ -123,7 +123,7 @@ func (d *Desk) Repo() string { return d.github.Repo }
 
 // ForServer reaches the services that the settings name. It returns the handler of
 // their webhooks, and whether there are any tickets or schedules to work on.
-func (d *Desk) ForServer(ctx context.Context, host *launch.Host) (webhooks http.Handler, asked bool, err error) {
+func (d *Desk) ForServer(ctx context.Context, host *app.Host) (webhooks http.Handler, asked bool, err error) {
 	d.Store, d.Host = host.Store, host
 	settings := d.Engine.Settings
 	asked = settings.GitHub.Set || settings.Linear.Set || len(settings.Schedules) > 0

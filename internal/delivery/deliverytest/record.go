@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // Record is all that some services were asked, answered and sent.

@@ -14,7 +14,7 @@ import (
 	gh "github.com/google/go-github/v93/github"
 
 	"github.com/symphony/symphony/internal/delivery"
-	"github.com/symphony/symphony/internal/gate"
+	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/delivery/visible"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 )
 
 // Labelled implements [delivery.Tracker].
@@ -134,7 +134,7 @@ var imageTag = regexp.MustCompile(`<img\b[^>]*?\ssrc="([^"]+)"`)
 
 // Images reads the issue as HTML, in which GitHub has signed the addresses of
 // private images and put its own proxy before those of other hosts.
-func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]launch.File, error) {
+func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, error) {
 	if len(t.Body.Images) == 0 {
 		return nil, nil
 	}

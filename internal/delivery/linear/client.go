@@ -21,7 +21,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/document"
-	"github.com/symphony/symphony/internal/launch"
+	"github.com/symphony/symphony/internal/app"
 )
 
 // Client reaches one team's issues.
@@ -79,7 +79,7 @@ func (c *Client) Labelled(ctx context.Context) (keys []string, err error) {
 }
 
 // Images gets those that were uploaded to Linear, which needs the key for them.
-func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]launch.File, error) {
+func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, error) {
 	api, err := url.Parse(c.settings.URL)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/tooltest"
+	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // Folder is a place to run git, cut off from the settings of whoever runs the tests.

@@ -1,0 +1,226 @@
+package brief
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Attempt is what a task's brief needs beyond the state of its run.
+type Attempt struct {
+	Context
+	Role role.Role
+	// Fixtures are the files of test data that its packages can share.
+	Fixtures []string
+	// Conflicts reads "path: what happened" for each file in which the task's
+	// earlier work clashes with the branch.
+	Conflicts []string
+	// Underneath is the diff of what changed beneath its earlier work.
+	Underneath string
+	// Earlier is the diff of its earlier work, which only a new conversation gets.
+	Earlier string
+	// Notes are further facts about this attempt.
+	Notes []string
+}
+
+// ForAttempt returns the brief of the agent that works on a task.
+func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
+	facts := attemptFacts{Attempt: a, Run: s, Task: t}
+	news := []string{"setbacks", "conflicts", "underneath", "refused", "notes", "mail", "closing"}
+	described := []string{"task", "acceptance", "bounds", "upstream", "topics"}
+	followUp := []string{"continue", "added", "awaited"}
+	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
+		followUp = slices.Concat([]string{"continue"}, described)
+	}
+	return compose(facts, a.Limit,
+		[]string{"role", "working", "tools", "sandbox", "quoting", "rules", "guide"},
+		slices.Concat(described, []string{"run", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "holders", "earlier"}, news),
+		slices.Concat(followUp, []string{"decisions", "holders"}, news))
+}
+
+// attemptFacts is what the templates of an attempt see.
+type attemptFacts struct {
+	Attempt
+	Run  *run.State
+	Task *run.Task
+}
+
+// RoleHas looks at the role alone, as the instructions must.
+func (f attemptFacts) RoleHas(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
+
+func (f attemptFacts) Has(tool string) bool { return slices.Contains(f.Tools(), tool) }
+
+func (f attemptFacts) Tools() []string { return f.Role.ToolsFor(f.Task.Tools) }
+
+func (f attemptFacts) TeamTools() []string { return teamTools(f.Role) }
+
+func (f attemptFacts) Constraints() string { return bullets(f.Task.Constraints) }
+
+func (f attemptFacts) Acceptance() []quotation { return acceptance(f.Task) }
+
+func (f attemptFacts) Claims() string { return claims(f.Task) }
+
+func (f attemptFacts) Gates() []quotation { return gates(f.Run) }
+
+func (f attemptFacts) Regenerated() []string {
+	var all []string
+	for _, pattern := range slices.Sorted(maps.Keys(f.Run.Bar.Regenerate)) {
+		all = append(all, pattern+": "+f.Run.Bar.Regenerate[pattern])
+	}
+	return all
+}
+
+// Group names the other tasks that land with this one.
+func (f attemptFacts) Group() string {
+	var others []plan.ID
+	for _, t := range f.Run.Tasks {
+		if t.Group != "" && t.Group == f.Task.Group && t.ID != f.Task.ID && !t.Ended() {
+			others = append(others, t.ID)
+		}
+	}
+	return run.List(others)
+}
+
+func (f attemptFacts) Upstream() []quotation { return f.outcomes(f.Task.Upstream()) }
+
+func (f attemptFacts) Added() []quotation { return f.outcomes(f.Task.Needs) }
+
+// outcomes gives the goal of a task only if it is unmet, and then says whose it
+// is. Gaps come first, so that no bound hides one.
+func (f attemptFacts) outcomes(ids []plan.ID) []quotation {
+	var gaps, done []quotation
+	for _, id := range ids {
+		t := f.Run.Task(id)
+		if t.Phase == run.Skipped {
+			gaps = append(gaps, quotation{fmt.Sprintf("Task %s was not needed, and did not run. The reason", id), t.Reason})
+			continue
+		}
+		if t.Phase != run.Degraded && !t.Dropped {
+			done = append(done, results(t)...)
+			continue
+		}
+		gaps = append(gaps,
+			quotation{fmt.Sprintf("Task %s was degraded, and none of its work is there. Do without it, and say what that leaves undone. The reason", id), t.Reason},
+			quotation{fmt.Sprintf("What task %s was to provide, which is missing and is not your task", id), t.Goal},
+			quotation{fmt.Sprintf("What task %s was to write", id), lines(t.Writes)},
+		)
+	}
+	return append(gaps, done...)
+}
+
+func (f attemptFacts) Topics() []quotation {
+	return f.publications(slices.Concat(f.Task.WaitFor, f.Task.Topics))
+}
+
+func (f attemptFacts) Awaited() []quotation { return f.publications(f.Task.Topics) }
+
+func (f attemptFacts) publications(topics []string) []quotation {
+	var all []quotation
+	for _, topic := range slices.Compact(slices.Sorted(slices.Values(topics))) {
+		if p, published := f.Run.Topics[topic]; published {
+			all = append(all, quotation{fmt.Sprintf("Task %s published", p.Task), strings.TrimSpace(topic + "\n" + p.Text)})
+		}
+	}
+	return all
+}
+
+func (f attemptFacts) Decisions() []quotation { return decisions(f.Run) }
+
+// Landed lists what the run has put on the branch, latest first.
+func (f attemptFacts) Landed() []string {
+	var all []string
+	for _, l := range slices.Backward(f.Run.Landings[max(len(f.Run.Landings)-maxLandings, 0):]) {
+		all = append(all, cmp.Or(run.List(l.Tasks), l.After.Short())+": "+run.List(l.Files))
+	}
+	return all
+}
+
+const maxLandings = 20
+
+// Holders says what the other tasks under way may change, mean to, and have so far.
+func (f attemptFacts) Holders() []quotation {
+	var all []quotation
+	for _, t := range f.Run.Tasks {
+		work := t.Unlanded()
+		if t.ID == f.Task.ID || !t.Holding && work == nil {
+			continue
+		}
+		var changed, moved string
+		if work != nil {
+			changed, moved = run.List(work.Files), run.List(work.Moved)
+		}
+		var text strings.Builder
+		for _, part := range []quotation{
+			{"Its paths", run.List(slices.Concat(t.Lease()...))},
+			{"Changed so far", changed},
+			{"Interfaces that it changes or removes", moved},
+			{"Its approach", Clip(t.Approach, maxName)},
+		} {
+			if part.text != "" {
+				text.WriteString(part.label + ": " + part.text + "\n")
+			}
+		}
+		all = append(all, quotation{fmt.Sprintf("Task %s (%s)", t.ID, t.Role), cmp.Or(text.String(), "It has not said which files it will change.")})
+	}
+	return all
+}
+
+// Said is what its earlier attempts said.
+func (f attemptFacts) Said() []quotation {
+	return []quotation{
+		{"The approach that you stated", f.Task.Approach},
+		{"Your last report", report(f.Task.EarlierReport)},
+		{"Your last answer", f.Task.Output},
+	}
+}
+
+// Setbacks are latest first, so that a bound drops only the oldest.
+func (f attemptFacts) Setbacks() []quotation {
+	var all []quotation
+	for _, b := range slices.Backward(f.Task.Setbacks) {
+		label := "Before that"
+		if all == nil {
+			label = "What happened"
+		}
+		all = append(all, quotation{label, b.Summary}, quotation{"The evidence", b.Evidence})
+	}
+	return all
+}
+
+// Parked says that its last turn ended in a wait.
+func (f attemptFacts) Parked() bool {
+	return slices.ContainsFunc(f.Task.Setbacks, func(b run.Setback) bool { return b.Cause == run.Parking })
+}
+
+func (f attemptFacts) NoteText() string { return strings.Join(f.Notes, "\n\n") }
+
+func (f attemptFacts) Mail() []run.MailSent {
+	var mail []run.MailSent
+	for _, m := range f.Task.Unread() {
+		if m.Delivered {
+			mail = append(mail, run.MailSent{From: m.From, Text: m.Text})
+		}
+	}
+	return mail
+}
+
+func decisions(s *run.State) []quotation {
+	var all []quotation
+	for _, note := range s.Decisions {
+		all = append(all, quotation{fmt.Sprintf("Task %s decided", note.Task), note.Text})
+	}
+	return all
+}
+
+// teamTools returns the tools of a role that Symphony serves.
+func teamTools(r role.Role) []string {
+	return slices.DeleteFunc(slices.Clone(r.Tools), func(tool string) bool {
+		return tool == role.Read || tool == role.Write || tool == role.Shell
+	})
+}

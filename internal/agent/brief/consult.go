@@ -1,0 +1,154 @@
+package brief
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Consult is what the brief of a planner, judge or reviewer needs beyond the
+// state of its run.
+type Consult struct {
+	Context
+	Order run.ConsultStarted
+	Roles role.Registry
+	// Files is every path in the repository, for the planner.
+	Files []string
+	// Common describes the packages and files that most others use, for the planner.
+	Common    string
+	Workflows map[string]plan.Workflow
+	// Patch is the change under review.
+	Patch string
+	// Since is what has changed since this reviewer last looked. If it is set, it
+	// is shown in place of Patch.
+	Since string
+	// Unchanged says that nothing has, so neither is shown.
+	Unchanged bool
+}
+
+// ForConsult returns the brief of an agent that answers with data. The task is
+// nil for the planner and the final review. There is no FollowUp, since each
+// consultation is a new conversation.
+//
+// The form of the answer is given here and not by the role, so it holds for a
+// prompt that the user wrote. It comes last, in a shape that does not parse: an
+// agent that only repeats its prompt has approved nothing.
+func ForConsult(s *run.State, t *run.Task, c Consult) Brief {
+	facts := consultFacts{Consult: c, Role: c.Roles[c.Order.Role], Run: s, Task: t}
+	instructions := []string{"role", "consulting", "sandbox", "quoting", "rules", "guide"}
+	var prompt []string
+	switch {
+	case c.Order.Check.Kind == run.Planning:
+		instructions = slices.Insert(instructions, 1, "plan-format")
+		prompt = []string{"plan", "layout", "map", "memories", "plan-gates", "plan-bounds", "roles", "workflows", "repair", "plan-answer"}
+	case c.Order.Check.Kind == run.Judging:
+		prompt = []string{"judge", "change", "repair", "verdict"}
+	case t != nil:
+		prompt = []string{"review", "run", "decisions", "change", "open", "repair", "findings"}
+	default:
+		prompt = []string{"final", "outcomes", "decisions", "change", "open", "repair", "findings"}
+	}
+	return compose(facts, c.Limit, instructions, prompt, nil)
+}
+
+// consultFacts is what the templates of a consultation see.
+type consultFacts struct {
+	Consult
+	Role role.Role
+	Run  *run.State
+	Task *run.Task
+}
+
+func (f consultFacts) Layout() string { return layout(f.Files) }
+
+func (f consultFacts) Gates() []quotation { return gates(f.Run) }
+
+func (f consultFacts) Decisions() []quotation { return decisions(f.Run) }
+
+func (f consultFacts) Spec() []quotation { return spec(f.Task) }
+
+// Registry describes the roles that can take tasks.
+func (f consultFacts) Registry() string {
+	var all []string
+	for _, name := range slices.Sorted(maps.Keys(f.Roles)) {
+		r := f.Roles[name]
+		if !r.TakesTasks() {
+			continue
+		}
+		entry := name + ": " + r.GoodAt
+		if r.ReadOnly {
+			entry += " (read-only)"
+		}
+		own := slices.DeleteFunc(slices.Clone(r.Tools), role.BuiltInTool)
+		for _, detail := range []struct {
+			label string
+			names []string
+		}{{"paths", r.Paths}, {"further tools", own}, {"starts a task by itself on the topics", r.Subscribe}} {
+			if len(detail.names) > 0 {
+				entry += "\n  " + detail.label + ": " + strings.Join(detail.names, ", ")
+			}
+		}
+		all = append(all, entry)
+	}
+	return strings.Join(all, "\n")
+}
+
+// Procedures describes each workflow by its steps.
+func (f consultFacts) Procedures() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(f.Workflows)) {
+		fmt.Fprintf(&text, "%s: %s\n", name, f.Workflows[name].Description)
+		for _, step := range f.Workflows[name].Steps {
+			fmt.Fprintf(&text, "  %s (%s", step.ID, step.Role)
+			if len(step.DependsOn) > 0 {
+				fmt.Fprintf(&text, ", after %s", run.List(step.DependsOn))
+			}
+			fmt.Fprintf(&text, "): %s\n", step.Goal)
+		}
+	}
+	return text.String()
+}
+
+// Outcomes says how each task ended. Gaps come first, so that no bound hides one.
+func (f consultFacts) Outcomes() []quotation {
+	var gaps, done []quotation
+	for _, t := range f.Run.Tasks {
+		asked := quotation{fmt.Sprintf("Task %s (%s) is %s. Its goal was", t.ID, t.Role, t.Phase), t.Goal}
+		if t.Phase == run.Done {
+			done = append(done, asked, quotation{"Its final answer", t.Output}, quotation{"The risks that it reported", bullets(t.Report.Risks)})
+		} else if !t.Dropped {
+			gaps = append(gaps, asked, quotation{"The reason", t.Reason})
+		}
+	}
+	return append(gaps, done...)
+}
+
+// Open lists the reviewer's must-fix findings of its last round.
+func (f consultFacts) Open() string {
+	reviews := f.Run.Final.Reviews
+	if f.Task != nil {
+		reviews = f.Task.Reviews
+	}
+	var open []string
+	for _, finding := range reviews[f.Role.Name].Open {
+		open = append(open, finding.String())
+	}
+	return bullets(open)
+}
+
+// Repair is nil unless an earlier answer could not be used. A crash is no answer.
+func (f consultFacts) Repair() *run.Repair {
+	subject := run.Subject{Check: f.Order.Check}
+	if f.Task != nil {
+		subject.Task = f.Task.ID
+	}
+	if repair := f.Run.Repairs[subject]; repair.Tries > 0 || repair.Answer != "" {
+		return &repair
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Pruner removes runs. Their branches stay, and so does what memory has learned from them.
+type Pruner struct {
+	Engine *engine.Engine
+	Store  *store.Store
+	// LogsOnly removes only their transcripts and prompts.
+	LogsOnly bool
+}
+
+// Old lists the runs that were over before a time.
+func (p Pruner) Old(ctx context.Context, before time.Time) (ids []run.ID, err error) {
+	err = p.Store.Each(ctx, func(s *run.State) {
+		// A job that a dead owner left may yet be collected.
+		if s.End.Stage.Over() && s.Now.Before(before) && (!p.LogsOnly || len(s.Jobs) == 0) {
+			ids = append(ids, s.ID)
+		}
+	})
+	return ids, err
+}
+
+// Prune removes one run. Its refs go first, so that pruning it again finishes whatever a failure leaves.
+func (p Pruner) Prune(ctx context.Context, id run.ID) error {
+	log := p.Store.Log(id)
+	if status, err := log.Status(ctx); err != nil {
+		return err
+	} else if status.Live {
+		return fmt.Errorf("run %s is at work: `symphony cancel %[1]s` stops it", id)
+	}
+	if p.LogsOnly {
+		err := log.RemoveTranscripts(ctx)
+		if errors.Is(err, store.ErrUncollected) {
+			return fmt.Errorf("run %s was interrupted, and %w: first `symphony run --id %[1]s`", id, err)
+		}
+		return err
+	}
+	if x := p.Engine.Exchange; x != nil {
+		if err := p.Engine.KeepBranch(ctx, log); err != nil {
+			return fmt.Errorf("keep the branch of run %s: %w", id, err)
+		}
+		if err := x.Remote.Withdraw(ctx, engine.RefsOf(id)); err != nil {
+			return fmt.Errorf("remove the refs of run %s from the remote %s: %w", id, x.Remote.Name, err)
+		}
+	}
+	if err := p.removeRefs(ctx, id); err != nil {
+		return err
+	}
+	return log.Remove(ctx)
+}
+
+// CountsToday reports whether removing a run would give back a part of today's daily budget.
+func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err error) {
+	if daily := p.Engine.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
+		err = p.Store.Log(id).View(ctx, func(s *run.State) {
+			spent := s.Share(time.Now()).Spent
+			counts = spent.Tokens > 0 || spent.USD > 0
+		})
+	}
+	return counts, err
+}
+
+func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
+	refs, err := p.Engine.Repo.Refs(ctx, engine.RefsOf(id))
+	if err != nil {
+		return err
+	}
+	return p.Engine.Repo.DeleteRefs(ctx, slices.Collect(maps.Keys(refs))...)
+}
+
+// Tidy removes what this machine still has of runs that another has pruned, the
+// backup of Symphony's git objects, and the gate passes and silent workers from before a time.
+func (p Pruner) Tidy(ctx context.Context, before time.Time) error {
+	strays, err := p.Store.Strays(ctx)
+	for i := 0; i < len(strays) && err == nil; i++ {
+		if err = p.removeRefs(ctx, strays[i]); err == nil {
+			err = os.RemoveAll(string(p.Store.Log(strays[i]).Files()))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	p.Engine.Repo.DropBackup()
+	return p.Store.Tidy(ctx, before)
+}

@@ -1,0 +1,107 @@
+package app
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Limits on what a request holds, in bytes.
+const (
+	MaxGoal       = 64 << 10
+	MaxAttachment = 5 << 20
+)
+
+// Request asks for a run. If a run has its ID, that run is resumed, and keeps
+// its own goal, base and attachments.
+type Request struct {
+	// ID, if empty, is made from the goal.
+	ID   run.ID
+	Goal string
+	// Plan or Workflow, if set, stands in for the planner.
+	Plan     *File
+	Workflow string
+	// Base is the ref to start from, by default HEAD.
+	Base        string
+	Attachments []File
+	// Parallel, if set, overrides the setting.
+	Parallel                    int
+	Confirm, AllowRed, PlanOnly bool
+}
+
+// File is something that a user handed in, and the name that errors call it by.
+type File struct {
+	Name string
+	Data []byte
+}
+
+func (r Request) check() error {
+	if r.Goal == "" && r.Plan == nil && r.ID == "" {
+		return errors.New(`there is nothing to do: give a "GOAL", a --plan FILE, or the --id of a run to resume`)
+	}
+	if err := plan.ID(r.ID).Check(); r.ID != "" && err != nil {
+		return fmt.Errorf("--id %q: an id %w", r.ID, err)
+	}
+	if len(r.Goal) > MaxGoal {
+		return fmt.Errorf("the goal is larger than the limit of %d KiB: commit the details as a file, and name it in the goal", MaxGoal>>10)
+	}
+	for _, file := range r.Attachments {
+		if len(file.Data) > MaxAttachment {
+			return fmt.Errorf("attach %s: it is larger than the limit of %d KiB", file.Name, MaxAttachment>>10)
+		}
+		if file.imageExtension() == "" {
+			return fmt.Errorf("attach %s: it is not a PNG, JPEG, GIF or WebP image; put text in the goal", file.Name)
+		}
+	}
+	return nil
+}
+
+// writtenPlan returns the plan of a file or a workflow, or nil if it is the planner's to make.
+func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {
+	vocabulary := run.Rules{Roles: e.Roles.Rules(), Workflows: e.Workflows}.Vocabulary()
+	vocabulary.Goal = r.Goal
+	switch {
+	case r.Workflow != "" && (r.Plan != nil || r.Goal == ""):
+		return nil, errors.New(`--workflow needs a "GOAL", and no --plan: a plan names its workflow itself`)
+	case r.Workflow != "":
+		p, err := plan.FromWorkflow(r.Workflow, r.Goal, vocabulary)
+		return &p, err
+	case r.Plan != nil:
+		p, err := plan.Parse(r.Plan.Name, r.Plan.Data, vocabulary)
+		return &p, err
+	}
+	return nil, nil
+}
+
+var word = regexp.MustCompile(`[a-z0-9]{1,12}`)
+
+// newID makes an id that recalls the goal, and differs each time.
+func newID(goal string) run.ID {
+	words := word.FindAllString(strings.ToLower(goal), 3)
+	if len(words) == 0 {
+		words = []string{"run"}
+	}
+	return run.ID(strings.Join(words, "-") + "-" + strings.ToLower(rand.Text()[:5]))
+}
+
+var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
+
+// Attachable says that the file is an image that a request may hold.
+func (f File) Attachable() bool { return len(f.Data) <= MaxAttachment && f.imageExtension() != "" }
+
+func (f File) imageExtension() string { return imageTypes[http.DetectContentType(f.Data)] }
+
+// attach copies an image into the run's folder, so that the run can resume without it.
+func (f File) attach(files store.Files, number int) (name string, err error) {
+	name = fmt.Sprintf("%d-%s%s", number, strings.TrimSuffix(filepath.Base(f.Name), filepath.Ext(f.Name)), f.imageExtension())
+	return name, store.WriteFile(files.Attachment(name), f.Data)
+}

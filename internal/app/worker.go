@@ -1,0 +1,138 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Worker does agents' and gates' jobs for runs that other processes own. It goes
+// by each run's settings, and takes programs, variables and copied files from its own machine.
+type Worker struct {
+	*store.Worker
+	// Began and Said, which must be set, are told of each job, and of what a person should know.
+	Began func(*store.Assignment)
+	Said  func(label, text string)
+
+	project Project
+	store   *store.Store
+	offer   fleet.Offer
+
+	mu      sync.Mutex
+	engines map[string]*engine.Engine // by the text of their settings
+}
+
+// maxEngines is more than the versions of the settings that are in use at one time.
+const maxEngines = 8
+
+// Enlist makes this process a worker. Call [Worker.Serve] next.
+func (p Project) Enlist(ctx context.Context, offer fleet.Offer) (*Worker, error) {
+	if !p.Shared() {
+		return nil, fmt.Errorf("a worker needs the database that the other machines use: set %s", DatabaseVariable)
+	}
+	repo, err := git.Open(ctx, p.Dir, p.Environ)
+	if err != nil {
+		return nil, err
+	}
+	if remotes, err := repo.Remotes(ctx); err != nil || len(remotes) == 0 {
+		return nil, errors.Join(err, errors.New("a worker gets and sends commits through a git remote, and this repository has none: start it in a clone"))
+	}
+	w := &Worker{project: p, offer: offer, engines: map[string]*engine.Engine{}}
+	if w.store, err = p.Store(ctx, repo); err != nil {
+		return nil, err
+	}
+	if w.Worker, err = w.store.Enlist(ctx, offer); err != nil {
+		return nil, errors.Join(err, w.store.Close())
+	}
+	return w, nil
+}
+
+// Serve works until draining is done, and then until its jobs have ended. Ending
+// ctx as well stops those in good order, for other workers to go on with.
+func (w *Worker) Serve(ctx context.Context, draining <-chan struct{}) error {
+	defer w.store.Close()
+	jobs, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	alive, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	var services sync.WaitGroup
+	services.Go(func() { end(w.Heartbeat(alive)) })
+	services.Go(func() {
+		end(w.Work(alive, func(a *store.Assignment) {
+			if err := w.assist(jobs, a); err != nil {
+				end(fmt.Errorf("run %s: %w", a.ID, err))
+			}
+		}))
+	})
+	select {
+	case <-draining:
+		end(w.Drain(alive))
+	case <-alive.Done():
+	}
+	interrupt()
+	services.Wait()
+	if cause := context.Cause(alive); !errors.Is(cause, context.Canceled) {
+		return cause // It does not leave: started again soon, it can still hand in what it has finished.
+	}
+	return w.Leave(ctx)
+}
+
+func (w *Worker) assist(ctx context.Context, a *store.Assignment) error {
+	w.Began(a)
+	e, err := w.engineFor(context.WithoutCancel(ctx), a.Log)
+	if err != nil {
+		w.Said("note", err.Error())
+		return engine.Decline(ctx, a, err)
+	}
+	return e.Assist(ctx, a)
+}
+
+// engineFor keeps engines, and with them agents that have been checked and code maps that are warm.
+func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine, error) {
+	text, err := log.ReadFile(ctx, log.Files().Settings())
+	if err != nil {
+		return nil, fmt.Errorf("read the run's settings: %w", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if e := w.engines[string(text)]; e != nil {
+		return e, nil
+	}
+	settings, err := config.Parse(config.FileName, text)
+	if err != nil {
+		return nil, err
+	}
+	settings.Parallel = min(settings.Parallel, w.offer.Slots.Agents) // It prepares that many workspaces.
+	repo, err := git.Open(ctx, w.project.Dir, w.project.Environ)
+	if err != nil {
+		return nil, err
+	}
+	e, err := w.project.engineWith(repo, settings)
+	if err == nil {
+		e.LearnCopied(ctx)
+		err = w.project.Attach(ctx, e, w.store)
+	}
+	if err == nil {
+		err = e.Exchange.Ready(ctx)
+	}
+	var confinement string
+	if err == nil {
+		confinement, err = e.Confinement()
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.Said("sandbox", confinement)
+	e.Agents.Checked = func(name, about string) { w.Said("agent", name+": "+about) }
+	if len(w.engines) == maxEngines {
+		clear(w.engines)
+	}
+	w.engines[string(text)] = e
+	return e, nil
+}

@@ -1,0 +1,191 @@
+// Package doctor checks that a repository and its machine are ready for a run. It asks no model anything.
+package doctor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/codemap/syntax"
+)
+
+// Finding is the result of one check. If all is not well, its text names the fix.
+type Finding struct {
+	Subject string  `json:"subject"`
+	Verdict Verdict `json:"verdict"`
+	Text    string  `json:"text"`
+}
+
+// Verdict says whether a run can work.
+type Verdict string
+
+// The verdicts.
+const (
+	OK      Verdict = "ok"
+	Warning Verdict = "warning" // A run works, with less than it could.
+	Failed  Verdict = "failed"
+)
+
+// Doctor examines a project.
+type Doctor struct {
+	Project app.Project
+	// SkipGates leaves out setup and the gates, which may take minutes.
+	SkipGates bool
+	// Found is told of each finding as it is made.
+	Found func(Finding)
+
+	engine  *engine.Engine
+	workers []fleet.Worker
+	// interrupted keeps the checks that a signal cut short from being reported as failures.
+	interrupted func() error
+
+	refused *refusals
+}
+
+// Examine goes as far as it can: a check is left out only if one that it needs has failed.
+func (d *Doctor) Examine(ctx context.Context) {
+	d.interrupted, d.refused = ctx.Err, new(refusals)
+	repo, err := git.Open(ctx, d.Project.Dir, d.Project.Environ)
+	var head run.Commit
+	if err == nil {
+		head, err = repo.Resolve(ctx, "HEAD")
+	}
+	if d.failed("git", err) {
+		return
+	}
+	d.git(ctx, repo, head)
+	if d.engine, err = d.Project.Engine(ctx); d.failed("settings", err) {
+		return
+	}
+	d.failed("git", d.engine.CheckNew(ctx, run.ID(rand.Text())))
+	if d.engine.Settings.Text == "" {
+		d.say("settings", OK, "there are none, so all is found at each run; `symphony init` writes them down")
+	} else {
+		d.say("settings", OK, "valid")
+	}
+	if !syntax.Available {
+		d.say("parsers", Warning, "TypeScript, JavaScript and Python files count as wholes, since %v", syntax.ErrUnavailable)
+	}
+	d.store(ctx)
+	d.services(ctx)
+	if _, err := d.engine.Confinement(); d.failed("sandbox", err) {
+		return
+	}
+	d.agents(ctx, head)
+	d.commands(ctx, head)
+	d.listRefusals()
+}
+
+func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if d.engine != nil {
+		text = d.engine.Checker.Mask(text)
+	}
+	if d.interrupted() == nil {
+		d.Found(Finding{subject, verdict, text})
+	}
+}
+
+func (d *Doctor) failed(subject string, err error) bool {
+	if err != nil {
+		d.say(subject, Failed, "%v", err)
+	}
+	return err != nil
+}
+
+func (d *Doctor) git(ctx context.Context, repo *git.Repo, head run.Commit) {
+	who, _ := repo.Author()
+	// This finds a signer that fails or hangs. No ref keeps the commit.
+	if _, err := repo.Commit(ctx, head, head, "A trial"); d.failed("git", err) {
+		return
+	}
+	d.say("git", OK, "runs start from %s (%s), and commit as %s", repo.Describe(ctx, "HEAD"), head.Short(), who)
+	cautions, err := app.Cautions(ctx, repo)
+	d.failed("git", err)
+	for _, caution := range cautions {
+		d.say("git", Warning, "%s", caution)
+	}
+}
+
+func (d *Doctor) store(ctx context.Context) {
+	if !d.Project.HasStore(d.engine.Repo) {
+		return
+	}
+	s, err := d.Project.Store(ctx, d.engine.Repo)
+	if d.failed("store", err) {
+		return
+	}
+	defer s.Close()
+	if !s.Shared() {
+		d.say("store", OK, "on this machine, in %s", app.StoreDir(d.engine.Repo))
+		return
+	}
+	if d.workers, err = s.Workers(ctx); d.failed("store", err) || d.failed("remote", d.Project.Attach(ctx, d.engine, s)) {
+		return
+	}
+	ready := slices.DeleteFunc(slices.Clone(d.workers), func(w fleet.Worker) bool { return w.State != fleet.Ready })
+	d.say("store", OK, "on PostgreSQL; workers that are ready: %d", len(ready))
+	if x := d.engine.Exchange; x == nil {
+		d.say("remote", Warning, "there is none, so no other machine can take part: `git remote add origin URL`")
+	} else if !d.failed("remote", x.Try(ctx)) {
+		d.say("remote", OK, "commits can travel through %s", x.Remote.Name)
+	}
+}
+
+func (d *Doctor) agents(ctx context.Context, head run.Commit) {
+	roles := map[string][]string{} // by agent
+	var names []string
+	for name, role := range d.engine.Roles {
+		for _, agent := range []string{role.Agent, role.LastAgent} {
+			if agent != "" {
+				names, roles[agent] = append(names, agent), append(roles[agent], name)
+			}
+		}
+	}
+	slices.Sort(names)
+	d.engine.Agents.Checked = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
+	d.engine.Agents.Refused = func(name string, r proc.Refusal) {
+		d.engine.Refusals(d.refused.add).Watch(proc.Place{}, "the agent "+name).Add(r)
+	}
+	for _, name := range slices.Compact(names) {
+		err := d.checkScript(ctx, head, name)
+		if err == nil {
+			_, err = d.engine.Agents.Get(ctx, name)
+		}
+		needed := slices.ContainsFunc(roles[name], func(role string) bool { return !d.engine.LeftToWorkers(role, d.workers) })
+		if err != nil && !needed {
+			d.say("agent", Warning, "only workers can run %s, since here: %s", name, strings.TrimPrefix(err.Error(), fmt.Sprintf("agent %q: ", name)))
+		} else {
+			d.failed("agent", err)
+		}
+	}
+}
+
+var script = regexp.MustCompile(`^\./([\w./-]+)(\s|$)`)
+
+// checkScript finds a command that starts a script which no workspace would have.
+func (d *Doctor) checkScript(ctx context.Context, head run.Commit, agent string) error {
+	named := script.FindStringSubmatch(d.engine.Settings.Agents[agent].Command)
+	if named == nil || strings.Contains(named[1], "/") { // One in a folder may come from setup.
+		return nil
+	}
+	files, err := d.engine.Repo.FS(ctx, head)
+	if err != nil {
+		return err
+	}
+	if _, err := fs.Stat(files, named[1]); errors.Is(err, fs.ErrNotExist) && !d.engine.Settings.Copy.Match(named[1]) {
+		return fmt.Errorf("agent %q: your last commit has no %s, so no workspace would: commit it, or give its whole path", agent, named[1])
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+// Package starter writes a repository's first symphony.yaml, from what has been found in it.
+package starter
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"text/template"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/schema"
+)
+
+// Facts are what is known of a repository and its machine.
+type Facts struct {
+	// Agent is the program that is installed, if any.
+	Agent string
+	run.Toolchain
+	Packages []manifest.Package
+	// Copy are ignored files that the project seems to need.
+	Copy []string
+}
+
+// Untested reports whether the repository's only tests were left out of the gates.
+// A list of the other gates would then let commits land untested.
+func (f Facts) Untested() bool {
+	return slices.ContainsFunc(f.Flaws, func(flaw run.Flaw) bool { return flaw.OnlyTests })
+}
+
+// mostListed keeps the file short. A longer list is left to be found at each run.
+const mostListed = 8
+
+//go:embed symphony.yaml.tmpl
+var text string
+
+var layout = template.Must(template.New("").Funcs(template.FuncMap{
+	"yaml":    quote,
+	"list":    list,
+	"comment": func(text string) string { return strings.Join(strings.Fields(text), " ") },
+	"long":    func(n int) bool { return n > mostListed },
+}).Parse(text))
+
+// Settings returns the text of the file.
+func Settings(f Facts) (string, error) {
+	var out strings.Builder
+	err := layout.Execute(&out, struct {
+		Facts
+		Schema  string
+		Roles   []role
+		Guarded []guard
+	}{f, schema.URL("settings"), roles(f.Packages), guards(f.Packages)})
+	return out.String(), err
+}
+
+// list writes texts as a list on one line.
+func list(texts []string) (string, error) {
+	n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, text := range texts {
+		n.Content = append(n.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text})
+	}
+	data, err := yaml.Dump(n, yaml.WithLineWidth(-1))
+	return strings.TrimSpace(string(data)), err
+}
+
+// quote writes a text so that it stays one value, within brackets too.
+func quote(text string) (string, error) {
+	listed, err := list([]string{text})
+	return strings.TrimSuffix(strings.TrimPrefix(listed, "["), "]"), err
+}
