@@ -38,7 +38,7 @@ type checkReport struct {
 	Findings []check.Finding `json:"findings"`
 }
 
-func (a *app) checkCommand() *cobra.Command {
+func (a *invocation) checkCommand() *cobra.Command {
 	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "check [REF | A..B]",
@@ -73,7 +73,7 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) checkDiff(ctx context.Context, o checkOptions) (report checkReport, err error) {
+func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report checkReport, err error) {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return report, err
@@ -150,7 +150,7 @@ func auditInScratch(ctx context.Context, checker *check.Checker, in check.Input)
 	})
 }
 
-func (a *app) printChecked(report checkReport) {
+func (a *invocation) printChecked(report checkReport) {
 	var blocking, waived, notRun int
 	for _, f := range report.Findings {
 		fmt.Fprintln(a.out, tui.Inert(strings.ReplaceAll(f.String(), "\n", `\n`)))

@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-func (a *app) cleanCommand() *cobra.Command {
+func (a *invocation) cleanCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "clean",
 		Short: "Remove idle workspaces, after saving what agents left in them, and empty the caches",

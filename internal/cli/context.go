@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) contextCommand() *cobra.Command {
+func (a *invocation) contextCommand() *cobra.Command {
 	var settingsFile string
 	cmd := &cobra.Command{
 		Use:   "context ID TASK",

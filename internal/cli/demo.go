@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) demoCommand() *cobra.Command {
+func (a *invocation) demoCommand() *cobra.Command {
 	var web bool
 	cmd := &cobra.Command{
 		Use:   "demo [DIR]",
@@ -28,7 +28,7 @@ is needed. The rest is an ordinary run. It needs git and Go.`,
 	return cmd
 }
 
-func (a *app) demo(ctx context.Context, dir string, web bool) (err error) {
+func (a *invocation) demo(ctx context.Context, dir string, web bool) (err error) {
 	inside := *a
 	inside.environ = demo.Environ(a.environ)
 	if inside.dir, err = demo.Create(ctx, dir, inside.environ); err != nil {

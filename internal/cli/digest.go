@@ -15,7 +15,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) digestCommand() *cobra.Command {
+func (a *invocation) digestCommand() *cobra.Command {
 	var asJSON bool
 	var period string
 	cmd := &cobra.Command{

@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func (a *invocation) doctorCommand() *cobra.Command {
 	var d doctor.Doctor
 	var settingsFile string
 	var asJSON bool
@@ -35,7 +35,7 @@ no model anything. It exits with 2 if a check has failed.`,
 	return cmd
 }
 
-func (a *app) doctor(ctx context.Context, d doctor.Doctor, asJSON bool) (err error) {
+func (a *invocation) doctor(ctx context.Context, d doctor.Doctor, asJSON bool) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var findings []doctor.Finding

@@ -7,7 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) eventsCommand() *cobra.Command {
+func (a *invocation) eventsCommand() *cobra.Command {
 	var asJSON, follow bool
 	cmd := &cobra.Command{
 		Use:   "events ID",

@@ -10,7 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) graphCommand() *cobra.Command {
+func (a *invocation) graphCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "graph [REF]",

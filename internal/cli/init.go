@@ -22,7 +22,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func (a *invocation) initCommand() *cobra.Command {
 	var printOnly bool
 	cmd := &cobra.Command{
 		Use:   "init",
@@ -34,7 +34,7 @@ func (a *app) initCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) init(ctx context.Context, printOnly bool) error {
+func (a *invocation) init(ctx context.Context, printOnly bool) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (a *app) init(ctx context.Context, printOnly bool) error {
 	return err
 }
 
-func (a *app) survey(ctx context.Context, repo *git.Repo) (f starter.Facts, err error) {
+func (a *invocation) survey(ctx context.Context, repo *git.Repo) (f starter.Facts, err error) {
 	head, err := repo.Resolve(ctx, "HEAD")
 	if err != nil {
 		return f, err

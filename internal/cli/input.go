@@ -18,7 +18,7 @@ import (
 	"github.com/symphony/symphony/internal/app"
 )
 
-func (a *app) readGoal(args []string) (string, error) {
+func (a *invocation) readGoal(args []string) (string, error) {
 	if len(args) == 0 {
 		return "", nil
 	}
@@ -57,7 +57,7 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 }
 
 // agree asks a person at the terminal. Without one, the answer is no.
-func (a *app) agree(question string) bool {
+func (a *invocation) agree(question string) bool {
 	if !term.IsTerminal(int(a.in.Fd())) {
 		return false
 	}

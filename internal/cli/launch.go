@@ -15,7 +15,7 @@ import (
 
 // attendance is one run that this process works on, or follows, for a person.
 type attendance struct {
-	*app
+	*invocation
 	*app.Launch
 	options runOptions
 	screen  *tui.Screen
@@ -46,8 +46,8 @@ func (s *session) check(o runOptions) (*app.Launch, error) {
 	return s.Check(s.engine, r)
 }
 
-func (a *app) prepareLaunch(ctx context.Context, s *session, o runOptions, screen *tui.Screen) (l *attendance, err error) {
-	l = &attendance{app: a, options: o, screen: screen}
+func (a *invocation) prepareLaunch(ctx context.Context, s *session, o runOptions, screen *tui.Screen) (l *attendance, err error) {
+	l = &attendance{invocation: a, options: o, screen: screen}
 	if l.Launch, err = s.check(o); err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (l *attendance) checkAgents(ctx context.Context) error {
 }
 
 // offer installs a package if a person at a terminal agrees, and otherwise returns declined.
-func (a *app) offer(ctx context.Context, missing *pinned.Missing, why string, declined error) error {
+func (a *invocation) offer(ctx context.Context, missing *pinned.Missing, why string, declined error) error {
 	if !a.agree(fmt.Sprintf("%s the npm package %s@%s. Install it?", why, missing.Name, missing.Version)) {
 		return declined
 	}

@@ -24,7 +24,7 @@ import (
 
 const baseTask = "base"
 
-func (a *app) logsCommand() *cobra.Command {
+func (a *invocation) logsCommand() *cobra.Command {
 	var asJSON, follow bool
 	var only int64
 	cmd := &cobra.Command{

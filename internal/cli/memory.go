@@ -15,7 +15,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) memoryCommand() *cobra.Command {
+func (a *invocation) memoryCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "memory",
@@ -44,7 +44,7 @@ func (a *app) memoryCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) memorySearchCommand(asJSON *bool) *cobra.Command {
+func (a *invocation) memorySearchCommand(asJSON *bool) *cobra.Command {
 	var limit int
 	var settingsFile string
 	cmd := &cobra.Command{
@@ -73,7 +73,7 @@ func (a *app) memorySearchCommand(asJSON *bool) *cobra.Command {
 	return cmd
 }
 
-func (a *app) searchMemory(ctx context.Context, settingsFile, query string, limit int) (entries []memory.Entry, err error) {
+func (a *invocation) searchMemory(ctx context.Context, settingsFile, query string, limit int) (entries []memory.Entry, err error) {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (a *app) searchMemory(ctx context.Context, settingsFile, query string, limi
 	return entries, err
 }
 
-func (a *app) memoryForgetCommand(asJSON *bool) *cobra.Command {
+func (a *invocation) memoryForgetCommand(asJSON *bool) *cobra.Command {
 	return &cobra.Command{
 		Use:   "forget ID...",
 		Short: "Remove entries, so that no agent is told of them again",
@@ -119,7 +119,7 @@ func (a *app) memoryForgetCommand(asJSON *bool) *cobra.Command {
 }
 
 // withMemory is given its settings, since only a search needs any.
-func (a *app) withMemory(ctx context.Context, settings config.Memory, do func(*memory.Memory) error) error {
+func (a *invocation) withMemory(ctx context.Context, settings config.Memory, do func(*memory.Memory) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func (a *app) withMemory(ctx context.Context, settings config.Memory, do func(*m
 	return do(m)
 }
 
-func (a *app) showEntries(entries []memory.Entry, asJSON bool, ifNone string) error {
+func (a *invocation) showEntries(entries []memory.Entry, asJSON bool, ifNone string) error {
 	if asJSON {
 		return printJSON(a.out, entries)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) planCommand() *cobra.Command {
+func (a *invocation) planCommand() *cobra.Command {
 	o := runOptions{planOnly: true}
 	var asMermaid bool
 	cmd := &cobra.Command{
@@ -49,7 +49,7 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 // plan reads a written plan, or has the planner make one in a run that stays pending.
-func (a *app) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
+func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
 	s, err := a.open(ctx, o.settingsFile)
 	if err != nil {
 		return p, err

@@ -14,11 +14,11 @@ import (
 )
 
 // project reads its settings from the file given, or else from the user's checkout.
-func (a *app) project(settingsFile string) app.Project {
+func (a *invocation) project(settingsFile string) app.Project {
 	return app.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, Unconfined: a.unconfined}
 }
 
-func (a *app) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx, a.dir, a.environ) }
+func (a *invocation) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx, a.dir, a.environ) }
 
 func settingsFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().StringVar(file, "config", "", "read settings from `FILE`, not from symphony.yaml")
@@ -31,7 +31,7 @@ type session struct {
 	store  *store.Store
 }
 
-func (a *app) open(ctx context.Context, settingsFile string) (s *session, err error) {
+func (a *invocation) open(ctx context.Context, settingsFile string) (s *session, err error) {
 	s = &session{Project: a.project(settingsFile)}
 	s.engine, err = s.Engine(ctx)
 	return s, err
@@ -54,7 +54,7 @@ func (s *session) close() {
 }
 
 // withRuns calls do with the repository's runs, and makes no store if there is none.
-func (a *app) withRuns(ctx context.Context, do func(*store.Store, []run.ID) error) error {
+func (a *invocation) withRuns(ctx context.Context, do func(*store.Store, []run.ID) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (a *app) withRuns(ctx context.Context, do func(*store.Store, []run.ID) erro
 }
 
 // withRun calls do with the log of a run that exists.
-func (a *app) withRun(ctx context.Context, id string, do func(*store.Log) error) error {
+func (a *invocation) withRun(ctx context.Context, id string, do func(*store.Log) error) error {
 	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
 		if err := among(ids, id); err != nil {
 			return err

@@ -20,7 +20,7 @@ type pruneOptions struct {
 	logs, dry         bool
 }
 
-func (a *app) pruneCommand() *cobra.Command {
+func (a *invocation) pruneCommand() *cobra.Command {
 	var o pruneOptions
 	cmd := &cobra.Command{
 		Use:   "prune [ID...]",
@@ -41,7 +41,7 @@ never landed. Their branches stay, and so does what memory has learned.`,
 	return cmd
 }
 
-func (a *app) prune(ctx context.Context, o pruneOptions, named []string) error {
+func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) error {
 	before, err := periodStart("--older-than", o.age, time.Now())
 	if err != nil {
 		return err

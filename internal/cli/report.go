@@ -14,7 +14,7 @@ import (
 
 var errTwoFormats = errors.New("--json and --mermaid are two formats: give one")
 
-func (a *app) reportCommand() *cobra.Command {
+func (a *invocation) reportCommand() *cobra.Command {
 	var asJSON, asMermaid bool
 	cmd := &cobra.Command{
 		Use:   "report ID",

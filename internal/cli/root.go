@@ -46,8 +46,8 @@ func exitFor(stage run.Stage) error {
 	}
 }
 
-// app is the process as commands see it.
-type app struct {
+// invocation is the process as commands see it.
+type invocation struct {
 	dir      string
 	environ  []string
 	in       *os.File
@@ -58,7 +58,7 @@ type app struct {
 
 // Main runs the command line, and returns the exit code.
 func Main() int {
-	a := &app{dir: ".", environ: os.Environ(), in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	a := &invocation{dir: ".", environ: os.Environ(), in: os.Stdin, out: os.Stdout, err: os.Stderr}
 	err := a.root().ExecuteContext(context.Background())
 	if err == nil {
 		return exitDone
@@ -73,7 +73,7 @@ func Main() int {
 // Root returns the commands, for the manual to describe.
 func Root() *cobra.Command { return new(app).root() }
 
-func (a *app) root() *cobra.Command {
+func (a *invocation) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "symphony",
 		Short: "Turn one goal into one verified branch, with coding agents working at once",

@@ -37,7 +37,7 @@ func (o *runOptions) goalFlags(cmd *cobra.Command) {
 	f.StringArrayVar(&o.attachments, "attach", nil, "show the image in `FILE` to agents that accept images")
 }
 
-func (a *app) runCommand() *cobra.Command {
+func (a *invocation) runCommand() *cobra.Command {
 	var o runOptions
 	cmd := &cobra.Command{
 		Use:   `run ["GOAL"]`,
@@ -77,7 +77,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, o runOptions) (err error) {
+func (a *invocation) run(ctx context.Context, o runOptions) (err error) {
 	// A closed pipe, as after `| head`, is no reason to stop agents.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	screen := tui.NewScreen(a.out, a.environ)
@@ -171,7 +171,7 @@ func (l *attendance) work(ctx context.Context) (status run.Status, err error) {
 }
 
 // confirmPlan asks at the terminal, if there is one, and says whether to go on.
-func (a *app) confirmPlan(ctx context.Context, log *store.Log, status run.Status, screen *tui.Screen) (bool, error) {
+func (a *invocation) confirmPlan(ctx context.Context, log *store.Log, status run.Status, screen *tui.Screen) (bool, error) {
 	if len(status.Questions) == 0 || status.Questions[0].Kind != run.ConfirmPlan {
 		return false, nil
 	}

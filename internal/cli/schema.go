@@ -9,7 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/config/schema"
 )
 
-func (a *app) schemaCommand() *cobra.Command {
+func (a *invocation) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:       "schema settings|plan|workflow",
 		Short:     "Print a JSON Schema, for completion in editors",

@@ -19,7 +19,7 @@ type serveOptions struct {
 	settingsFile string
 }
 
-func (a *app) serveCommand() *cobra.Command {
+func (a *invocation) serveCommand() *cobra.Command {
 	var o serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -44,7 +44,7 @@ Callers need a token: SYMPHONY_TOKEN, or else one that is made up and printed.`,
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, o serveOptions) error {
+func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 	screen := tui.NewScreen(a.err, a.environ)
 	project := a.project(o.settingsFile)
 	o.site.Token = project.Getenv("SYMPHONY_TOKEN")

@@ -13,7 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func (a *invocation) statusCommand() *cobra.Command {
 	var asJSON, workers bool
 	cmd := &cobra.Command{
 		Use:   "status [ID]",
@@ -34,7 +34,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showRun(ctx context.Context, id string, asJSON bool) error {
+func (a *invocation) showRun(ctx context.Context, id string, asJSON bool) error {
 	return a.withRun(ctx, id, func(log *store.Log) error {
 		status, err := log.Status(ctx)
 		if err != nil {
@@ -51,7 +51,7 @@ func (a *app) showRun(ctx context.Context, id string, asJSON bool) error {
 	})
 }
 
-func (a *app) listRuns(ctx context.Context, asJSON bool) error {
+func (a *invocation) listRuns(ctx context.Context, asJSON bool) error {
 	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
 		runs := []run.Status{}
 		for _, id := range ids {
@@ -69,7 +69,7 @@ func (a *app) listRuns(ctx context.Context, asJSON bool) error {
 	})
 }
 
-func (a *app) listWorkers(ctx context.Context, asJSON bool) error {
+func (a *invocation) listWorkers(ctx context.Context, asJSON bool) error {
 	if !a.project("").Shared() {
 		return fmt.Errorf("--workers: only a store that machines share has workers: set %s", app.DatabaseVariable)
 	}

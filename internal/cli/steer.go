@@ -12,7 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) answerCommands() []*cobra.Command {
+func (a *invocation) answerCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.answerCommand(run.Approve, "Let waiting work go on, without running its agent again"),
 		a.answerCommand(run.Reject, "Send waiting work back to its agent, with a note"),
@@ -21,7 +21,7 @@ func (a *app) answerCommands() []*cobra.Command {
 	}
 }
 
-func (a *app) answerCommand(verb run.Verb, short string) *cobra.Command {
+func (a *invocation) answerCommand(verb run.Verb, short string) *cobra.Command {
 	answer := run.Answer{Verb: verb}
 	cmd := &cobra.Command{
 		Use:   string(verb) + " ID [TASK]",
@@ -39,7 +39,7 @@ func (a *app) answerCommand(verb run.Verb, short string) *cobra.Command {
 	return cmd
 }
 
-func (a *app) sayCommand() *cobra.Command {
+func (a *invocation) sayCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   `say ID TASK "TEXT"`,
 		Short: "Send mail to a task's agent; the task does not land until it is read",
@@ -51,7 +51,7 @@ func (a *app) sayCommand() *cobra.Command {
 }
 
 // steer posts a person's word. A live run goes on at once.
-func (a *app) steer(ctx context.Context, id string, in run.Input) error {
+func (a *invocation) steer(ctx context.Context, id string, in run.Input) error {
 	return a.withRun(ctx, id, func(log *store.Log) error {
 		decision, err := log.Post(ctx, in)
 		if err != nil {
@@ -69,7 +69,7 @@ func (a *app) steer(ctx context.Context, id string, in run.Input) error {
 	})
 }
 
-func (a *app) cancelCommand() *cobra.Command {
+func (a *invocation) cancelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel ID [TASK]",
 		Short: "Stop a run, or one task, and keep its work",
@@ -84,7 +84,7 @@ func (a *app) cancelCommand() *cobra.Command {
 }
 
 // cancel returns once the run's agents have stopped and their work is saved.
-func (a *app) cancel(ctx context.Context, log *store.Log) error {
+func (a *invocation) cancel(ctx context.Context, log *store.Log) error {
 	decision, err := log.Post(ctx, run.Cancel{Reason: "a person cancelled it"})
 	if err != nil {
 		return err

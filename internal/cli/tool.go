@@ -9,7 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/agent/team"
 )
 
-func (a *app) toolCommand() *cobra.Command {
+func (a *invocation) toolCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "tool [NAME ['JSON']]",
 		Short:   "Call a team tool, from within an attempt",
@@ -28,7 +28,7 @@ func (a *app) toolCommand() *cobra.Command {
 	}
 }
 
-func (a *app) mcpCommand() *cobra.Command {
+func (a *invocation) mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "mcp",
 		Short:  "Serve the team's tools to an agent, over standard input and output",
@@ -40,7 +40,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	}
 }
 
-func (a *app) mailHookCommand() *cobra.Command {
+func (a *invocation) mailHookCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "mail-hook",
 		Short:  "Hand Claude Code its new mail, after one of its own tools",

@@ -26,7 +26,7 @@ const lookEvery = 100 * time.Millisecond
 
 type watchOptions struct{ tmux, plain bool }
 
-func (a *app) watchCommand() *cobra.Command {
+func (a *invocation) watchCommand() *cobra.Command {
 	var o watchOptions
 	cmd := &cobra.Command{
 		Use:   "watch [ID]",
@@ -62,7 +62,7 @@ func latest(ctx context.Context, s *store.Store, ids []run.ID) *store.Log {
 	return s.Log(ids[len(ids)-1])
 }
 
-func (a *app) watch(ctx context.Context, log *store.Log, o watchOptions) error {
+func (a *invocation) watch(ctx context.Context, log *store.Log, o watchOptions) error {
 	screen := tui.NewScreen(a.out, a.environ)
 	if o.tmux {
 		window, err := tmux.Open(ctx, a.dir, a.environ)

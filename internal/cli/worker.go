@@ -16,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 )
 
-func (a *app) workerCommand() *cobra.Command {
+func (a *invocation) workerCommand() *cobra.Command {
 	var offer fleet.Offer
 	cmd := &cobra.Command{
 		Use:   "worker",
@@ -45,7 +45,7 @@ own. At a second one it stops them, and other workers go on from their files.`,
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, offer fleet.Offer) error {
+func (a *invocation) work(ctx context.Context, offer fleet.Offer) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	w, err := a.project("").Enlist(ctx, offer)
