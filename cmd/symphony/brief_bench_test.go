@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )

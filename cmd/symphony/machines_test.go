@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/proc/tooltest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 // A first attempt waits to be told to go on, and only then writes its last file.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )

@@ -22,10 +22,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/cmd/symphony/oracletest"
 	"github.com/symphony/symphony/internal/proc/sandbox/sandboxtest"
 	"github.com/symphony/symphony/internal/proc/tooltest"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 var (

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
@@ -75,7 +76,7 @@ func BenchmarkStream(b *testing.B) {
 			s.do(s.request("POST /api/runs/r/mail", asJSON(arguments{"to": "a", "text": text})))
 		}},
 		{"from another process", func(text string) {
-			_, err := w.store.Log("r").Post(b.Context(), run.Send{To: "a", Text: text})
+			_, err := w.store.Log("r").Post(b.Context(), run.SendMail{To: "a", Text: text})
 			s.must(err)
 		}},
 	} {
@@ -166,12 +167,12 @@ func longLog(b *testing.B, tasks, least int) (events []run.Event) {
 	}})
 	for ; len(jobs) > 0; jobs = jobs[1:] {
 		j := state.Jobs[jobs[0]]
-		commit, files := run.Commit(j.Task), []string{"src/" + string(j.Task) + "/main.go"}
+		commit, files := change.Commit(j.Task), []string{"src/" + string(j.Task) + "/main.go"}
 		switch j.Order.(type) {
 		case run.AttemptStarted:
 			for step := range int64(least/tasks-8) / 2 {
 				post(run.ToolCalled{Job: j.ID, Task: j.Task, Tool: "query_context", Arguments: `{"query":"login"}`, Result: strings.Repeat("src/auth.ts ", 10)})
-				post(run.Spent{Job: j.ID, Usage: run.Usage{Tokens: 1000 * (step + 1)}})
+				post(run.UsageReported{Job: j.ID, Usage: run.Usage{Tokens: 1000 * (step + 1)}})
 			}
 			post(run.AttemptEnded{Job: j.ID, Turn: run.Turn{Ending: run.Finished, Usage: &j.Used}, Work: run.Work{Files: files, Digest: string(commit)}})
 		case run.VerifyStarted:
@@ -182,8 +183,8 @@ func longLog(b *testing.B, tasks, least int) (events []run.Event) {
 			post(run.BaselineEnded{Job: j.ID})
 		}
 	}
-	if state.Stage() != run.RunDone || len(events) < least {
-		b.Fatalf("the run is %s after %d events", state.Stage(), len(events))
+	if state.Status() != run.RunDone || len(events) < least {
+		b.Fatalf("the run is %s after %d events", state.Status(), len(events))
 	}
 	return events
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/cmd/symphony/oracletest"
+	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/run/fleet"
-	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
 )
 
 // CheckAgents proves that the sandbox works, and shakes hands with each agent that the run
@@ -63,7 +63,7 @@ func rolesNeeded(s *run.State, opened run.Opened) []string {
 	switch {
 	case opened.PlanOnly:
 		return []string{run.PlannerRole}
-	case s.End.Stage == run.RunDone && opened.Plan == nil:
+	case s.End.Status == run.RunDone && opened.Plan == nil:
 		return nil
 	}
 	roles := slices.Concat(rules.TaskReviewers, rules.FinalReviewers)

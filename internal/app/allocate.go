@@ -13,7 +13,7 @@ import (
 // allocate answers the hosted runs' requests for agent slots, until the host closes.
 func (h *Host) allocate() {
 	daily := h.Engine.Settings.DailyBudget
-	commons := run.Commons{Slots: h.Engine.Settings.Parallel, Daily: run.Usage{Tokens: daily.Tokens, USD: daily.USD}}
+	commons := run.SharedLimits{Slots: h.Engine.Settings.Parallel, Daily: run.Usage{Tokens: daily.Tokens, USD: daily.USD}}
 	for h.ctx.Err() == nil {
 		if err := h.allocateOnce(commons); err != nil && h.ctx.Err() == nil {
 			h.warn(err)
@@ -27,15 +27,15 @@ func (h *Host) allocate() {
 }
 
 // allocateOnce takes turns with other hosts, or each would give away the same slots.
-func (h *Host) allocateOnce(commons run.Commons) error {
+func (h *Host) allocateOnce(commons run.SharedLimits) error {
 	unlock, err := h.Store.LockDuty(h.ctx, store.Allocating)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	now := time.Now()
-	var shares []run.Share
-	if err := h.Store.Each(h.ctx, func(s *run.State) { shares = append(shares, s.Share(now)) }); err != nil {
+	var shares []run.RunUsage
+	if err := h.Store.Each(h.ctx, func(s *run.State) { shares = append(shares, s.RunUsage(now)) }); err != nil {
 		return err
 	}
 	for _, word := range commons.Allocate(shares) {
@@ -57,7 +57,7 @@ func (h *Host) heed(ctx context.Context, log *store.Log) {
 			return
 		}
 		switch e.Body.(type) {
-		case run.SlotRequested, run.SlotReturned, run.AttemptEnded, run.ConsultEnded, run.Spent:
+		case run.SlotRequested, run.SlotReturned, run.AttemptEnded, run.RoleAnswered, run.UsageReported:
 			h.stir()
 		}
 	}

@@ -11,11 +11,12 @@ import (
 	"net/url"
 	"os"
 
+	"github.com/symphony/symphony/internal/app/notify"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/app/notify"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -107,7 +108,7 @@ func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	if l.Opened.Rules, err = l.Engine.Rules(ctx, l.Created.Base); err == nil {
-		l.Opened.Rules.Usual, err = usualDurations(ctx, s)
+		l.Opened.Rules.TypicalDuration, err = usualDurations(ctx, s)
 	}
 	if err == nil {
 		l.Opened.Rules.BaseFirst, err = l.Engine.Untried(ctx, l.Log, l.Opened.Rules.Toolchain)
@@ -155,7 +156,7 @@ func (l *Launch) Drive(ctx context.Context, owner *store.Owner) error {
 // usualDurations tells how long each role's attempts took in the last few runs.
 func usualDurations(ctx context.Context, s *store.Store) (map[string]document.Duration, error) {
 	ids, err := s.Runs(ctx)
-	var recent []run.Status
+	var recent []report.Status
 	for _, id := range ids[max(len(ids)-3, 0):] {
 		if status, err := s.Log(id).Status(ctx); err == nil { // One that cannot be read teaches nothing.
 			recent = append(recent, status)
@@ -198,7 +199,7 @@ func Cautions(ctx context.Context, repo *git.Repo) (cautions []string, err error
 		cautions = append(cautions, "git has no user.name or user.email here, so commits are by "+who+": set them with `git config`")
 	}
 	if hooks := repo.CommitHooks(); len(hooks) > 0 {
-		cautions = append(cautions, "your hooks ("+run.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
+		cautions = append(cautions, "your hooks ("+english.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
 	}
 	return cautions, err
 }

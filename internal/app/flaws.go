@@ -6,7 +6,7 @@ import "errors"
 // whose commits no test would verify because of that.
 func (l *Launch) noteFlaws() error {
 	var refusals []error
-	for _, flaw := range l.Opened.Rules.Toolchain.Flaws {
+	for _, flaw := range l.Opened.Rules.Toolchain.Problems {
 		if flaw.OnlyTests && !l.Opened.PlanOnly {
 			refusals = append(refusals, errors.New(flaw.String()))
 		}

@@ -132,7 +132,7 @@ func (h *Host) Post(ctx context.Context, id run.ID, in run.Input) (run.Decision,
 		return decision, err
 	}
 	var due bool
-	if err := log.View(ctx, func(s *run.State) { due = s.Due(time.Now()) }); err != nil || !due {
+	if err := log.View(ctx, func(s *run.State) { due = s.NeedsResume(time.Now()) }); err != nil || !due {
 		return decision, err
 	}
 	return decision, h.Resume(ctx, id)

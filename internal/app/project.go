@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/agent/access"
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap"
@@ -17,11 +18,10 @@ import (
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
-	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/agent/role"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/proc/sandbox"
 	"github.com/symphony/symphony/internal/plan/workflow"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/sandbox"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 

@@ -26,7 +26,7 @@ type Pruner struct {
 func (p Pruner) Old(ctx context.Context, before time.Time) (ids []run.ID, err error) {
 	err = p.Store.Each(ctx, func(s *run.State) {
 		// A job that a dead owner left may yet be collected.
-		if s.End.Stage.Over() && s.Now.Before(before) && (!p.LogsOnly || len(s.Jobs) == 0) {
+		if s.End.Status.Over() && s.Now.Before(before) && (!p.LogsOnly || len(s.Jobs) == 0) {
 			ids = append(ids, s.ID)
 		}
 	})
@@ -66,7 +66,7 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err error) {
 	if daily := p.Engine.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
 		err = p.Store.Log(id).View(ctx, func(s *run.State) {
-			spent := s.Share(time.Now()).Spent
+			spent := s.RunUsage(time.Now()).Spent
 			counts = spent.Tokens > 0 || spent.USD > 0
 		})
 	}

@@ -26,7 +26,7 @@ func (h *Host) revive() {
 		var due []run.ID
 		err := h.Store.Each(h.ctx, func(s *run.State) {
 			last := tried[s.ID]
-			if s.Rules.Hosted && s.Due(now) && (now.Sub(last.at) > reviveAfter || s.Answers > last.answers) {
+			if s.Rules.Hosted && s.NeedsResume(now) && (now.Sub(last.at) > reviveAfter || s.Answers > last.answers) {
 				due, tried[s.ID] = append(due, s.ID), try{now, s.Answers}
 			}
 		})

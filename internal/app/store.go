@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/check/secret"
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // DatabaseVariable names the PostgreSQL server of a store that machines share.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/engine"
-	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
 )
 

@@ -7,12 +7,12 @@ import (
 	"path"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check/audit"
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Audit runs the ecosystem's audit for each lockfile that a change edits, and
@@ -21,12 +21,14 @@ import (
 //
 // It calls checkout only when there is something to audit. A place is done with
 // by the next call, so one folder can serve every commit. It needs no set-up.
-func (c *Checker) Audit(ctx context.Context, in Input, checkout func(run.Commit) (proc.Place, error)) ([]Finding, error) {
+func (c *Checker) Audit(ctx context.Context, in Input, checkout func(change.Commit) (proc.Place, error)) ([]Finding, error) {
 	if !c.on(config.CheckAudit) {
 		return nil, nil
 	}
 	e := c.examine(ctx, in)
-	at := func(commit run.Commit) audit.Checkout { return func() (proc.Place, error) { return checkout(commit) } }
+	at := func(commit change.Commit) audit.Checkout {
+		return func() (proc.Place, error) { return checkout(commit) }
+	}
 	files := e.files(func(f git.FileDiff) bool { return len(f.Added) > 0 || f.Cut && f.Status != git.Deleted })
 	audits := audit.For(pathsOf(files))
 	for _, a := range audits {

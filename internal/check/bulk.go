@@ -6,9 +6,10 @@ import (
 	"path"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // The limits that settings can replace.
@@ -48,7 +49,7 @@ func (e *exam) largeFiles() {
 	if len(suspects) == 0 {
 		return
 	}
-	is, was := e.over(limit, e.Change), e.over(limit, run.Change{Before: e.Change.After, After: e.Change.Before})
+	is, was := e.over(limit, e.Change), e.over(limit, change.Change{Before: e.Change.After, After: e.Change.Before})
 	moved := map[string]bool{}
 	for _, id := range was {
 		moved[id] = true
@@ -64,7 +65,7 @@ func (e *exam) largeFiles() {
 }
 
 // over returns the ids, by path, of the changed files that end up past a size.
-func (e *exam) over(limit int, change run.Change) map[string]string {
+func (e *exam) over(limit int, change change.Change) map[string]string {
 	entries, err := e.Repo.ChangedEntries(e.ctx, change)
 	e.fail(err)
 	var paths, ids []string
@@ -110,7 +111,7 @@ func (e *exam) massDeletion() {
 	f := Finding{Check: config.CheckMassDeletion, Remedy: "Restore what the task does not need gone"}
 	switch {
 	case len(gone) > maxFiles:
-		f.Message = fmt.Sprintf("%d files are deleted, and the limit is %d: %s", len(gone), maxFiles, run.List(gone))
+		f.Message = fmt.Sprintf("%d files are deleted, and the limit is %d: %s", len(gone), maxFiles, english.List(gone))
 	case lines > maxLines:
 		f.Message = fmt.Sprintf("%d more lines are removed than added, and the limit is %d", lines, maxLines)
 	default:

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Checker makes the checks that settings ask for. It is safe for concurrent use.
@@ -46,13 +47,13 @@ func New(s config.Settings) (*Checker, error) {
 // Input is a change, and what is known around it.
 type Input struct {
 	Repo   *git.Repo
-	Change run.Change
+	Change change.Change
 	Diff   git.Diff
-	Gates  []run.Gate
+	Gates  []gatespec.Gate
 	// Base, if set, replaces the change's start as the commit whose settings for gitleaks count.
 	// A secret that Base or any commit in Public holds already is no finding.
-	Base   run.Commit
-	Public []run.Commit
+	Base   change.Commit
+	Public []change.Commit
 	// Text is published with the change, such as its commit's message.
 	Text string
 	// Graph returns the packages after the change. It is called at most once, and

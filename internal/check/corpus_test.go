@@ -11,7 +11,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
 // sketches reads an archive of diffs, and commits them.
@@ -103,7 +103,7 @@ func runCase(t *testing.T, text string, in check.Input) {
 	}
 	settings, _ := load(t, yaml)
 	for _, g := range settings.Gates {
-		in.Gates = append(in.Gates, run.Gate{Name: g.Name, Run: g.Run})
+		in.Gates = append(in.Gates, gatespec.Gate{Name: g.Name, Run: g.Run})
 	}
 	found := findings(t, checker(t, yaml), in)
 	want(t, found, wanted...)

@@ -11,11 +11,11 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // The bounds on what is read from git: of one file, and of all in one request.
@@ -43,7 +43,7 @@ type exam struct {
 // A side is the repository before or after the change.
 type side struct {
 	*exam
-	commit run.Commit
+	commit change.Commit
 	blobs  map[string]git.Blob
 	// lines returns what the diff shows of this side of a file.
 	lines func(git.FileDiff) []git.Line

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/config"
 )
 
 // Finding is one thing that a check has to say about a diff.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Leaks makes the secret check alone, and returns the findings that block. It reads the diff itself.
@@ -23,7 +23,7 @@ func (c *Checker) search(ctx context.Context, in Input) (_ []Finding, _ []leak, 
 		return nil, nil, err
 	}
 	for _, public := range in.Public { // A file that a merge takes over as it is adds nothing.
-		differing, err := in.Repo.Changed(ctx, run.Change{Before: public, After: in.Change.After})
+		differing, err := in.Repo.Changed(ctx, change.Change{Before: public, After: in.Change.After})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -38,7 +38,7 @@ func (c *Checker) search(ctx context.Context, in Input) (_ []Finding, _ []leak, 
 
 // Redact returns a scratch commit like the change's last, without the secrets that the change adds, and the findings
 // about them. A mark replaces each secret. Where that is not possible, the whole file is as it was before the change.
-func (c *Checker) Redact(ctx context.Context, in Input) (run.Commit, []Finding, error) {
+func (c *Checker) Redact(ctx context.Context, in Input) (change.Commit, []Finding, error) {
 	findings, leaks, err := c.search(ctx, in)
 	if err != nil || len(findings) == 0 {
 		return in.Change.After, nil, err

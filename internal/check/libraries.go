@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // A dependency is a library that a manifest asks for anew, or in another version.
@@ -87,7 +87,7 @@ func (r rule) objection(to target) string {
 		return fmt.Sprintf("the library %s is banned", r.Ban[i])
 	}
 	if to.thirdParty && r.Allow != nil && !slices.ContainsFunc(r.Allow, to.is) {
-		return fmt.Sprintf("the library %s is not among those allowed here (%s)", to.library, cmp.Or(run.List(r.Allow), "none"))
+		return fmt.Sprintf("the library %s is not among those allowed here (%s)", to.library, cmp.Or(english.List(r.Allow), "none"))
 	}
 	return ""
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/check/licence"
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // licences judges what manifests add, and what package-lock.json adds beneath that.
@@ -52,12 +52,12 @@ func (e *exam) licences() {
 		}
 	}
 	for file, names := range absent {
-		e.report(notRun(config.CheckLicence, file, fmt.Errorf("the licence is unknown of what is not installed: %s", run.List(names))))
+		e.report(notRun(config.CheckLicence, file, fmt.Errorf("the licence is unknown of what is not installed: %s", english.List(names))))
 	}
 }
 
 func (e *exam) judgeLicence(file string, line int, library, name string) {
-	f := Finding{Check: config.CheckLicence, File: file, Line: line, Remedy: "Use a library under one of " + run.List(e.settings.Licences)}
+	f := Finding{Check: config.CheckLicence, File: file, Line: line, Remedy: "Use a library under one of " + english.List(e.settings.Licences)}
 	switch allowed, err := licence.Allowed(name, e.settings.Licences); {
 	case err != nil:
 		f.Message = fmt.Sprintf("the licence of %s is unknown", library)

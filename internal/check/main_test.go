@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap/manifest"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 func needParsers(t testing.TB) {
@@ -82,7 +82,7 @@ func inputs(t testing.TB, trees ...files) (all []check.Input) {
 	commits := strings.Fields(folder.Sh("git fast-import --quiet < ../stream; git for-each-ref --format='%(objectname)'"))
 	repo := folder.Open()
 	for i := 0; i < len(trees); i += 2 {
-		in := check.Input{Repo: repo, Change: run.Change{Before: run.Commit(commits[i]), After: run.Commit(commits[i+1])}}
+		in := check.Input{Repo: repo, Change: change.Change{Before: change.Commit(commits[i]), After: change.Commit(commits[i+1])}}
 		var err error
 		if in.Diff, err = repo.Diff(t.Context(), in.Change); err != nil {
 			t.Fatal(err)

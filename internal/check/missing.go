@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/english"
 )
 
 // ComparesTests reports whether the tests that the gates run are compared with those that they ran before.
@@ -21,7 +21,7 @@ func (c *Checker) AllowsDeletedTests() bool {
 func (c *Checker) MissingTests(names []string) Finding {
 	f := Finding{
 		Check: config.CheckMissingTest, Person: true,
-		Message: c.Mask(fmt.Sprintf("%s ran before this change and no longer: %s", run.Count(len(names), "test"), run.List(names))),
+		Message: c.Mask(fmt.Sprintf("%s ran before this change and no longer: %s", english.Count(len(names), "test"), english.List(names))),
 	}
 	f.Waived = c.standingWaiver(f)
 	return f

@@ -8,8 +8,8 @@ import (
 
 	"github.com/symphony/symphony/internal/check/code"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Trial is how tests fare without the code that they cover.
@@ -51,7 +51,7 @@ func (c *Checker) Prove(ctx context.Context, in Input, covered []string, try fun
 			} else if trial.Pass {
 				e.report(Finding{
 					Check: config.CheckProof, File: file, Line: lines[file],
-					Message: fmt.Sprintf("its tests pass with the code that they cover taken out (%s)", run.List(covered)),
+					Message: fmt.Sprintf("its tests pass with the code that they cover taken out (%s)", english.List(covered)),
 					Remedy:  "Call that code, and assert what it does",
 				})
 			}

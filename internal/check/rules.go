@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/check/code"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 type rule struct {

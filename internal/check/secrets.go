@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // These count as they are in [Input.Base], so that a change cannot excuse itself.
@@ -168,7 +168,7 @@ func (e *exam) find(scanner *secret.Scanner, file string, data []byte, text stri
 
 // oldSecrets returns a test for a secret that the repository has already, so that to repeat it discloses nothing.
 func (e *exam) oldSecrets() func(text string) bool {
-	commits := slices.Compact(slices.DeleteFunc(append([]run.Commit{e.Change.Before, e.Base}, e.Public...), func(c run.Commit) bool { return c == "" }))
+	commits := slices.Compact(slices.DeleteFunc(append([]change.Commit{e.Change.Before, e.Base}, e.Public...), func(c change.Commit) bool { return c == "" }))
 	// What the change removes may hold a secret in another encoding, which git's search does not find.
 	removed := sync.OnceValue(func() string {
 		var all strings.Builder

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/check/code"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // A probe is a check that reads a file's syntax tree.

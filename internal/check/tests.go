@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/check/code"
-	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/git"
 )
 
 // A test is a case in a file.
@@ -149,7 +149,7 @@ func (e *exam) deletedTests(gone []*test) {
 		}
 		message := "the test " + names[0] + " is deleted"
 		if len(names) > 1 {
-			message = fmt.Sprintf("%d tests are deleted: %s", len(names), run.List(names))
+			message = fmt.Sprintf("%d tests are deleted: %s", len(names), english.List(names))
 		}
 		e.report(Finding{Check: config.CheckDeletedTest, File: first.file, Line: first.First, Message: message, Remedy: restoreRemedy})
 	}

@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // A file of any size is read in pieces, which overlap by more than any secret's length.
@@ -32,7 +32,7 @@ func (s *side) readUnlined(visit func(file string, piece []byte)) {
 	if len(wanted) == 0 {
 		return
 	}
-	entries, err := s.Repo.ChangedEntries(s.ctx, run.Change{Before: s.other().commit, After: s.commit})
+	entries, err := s.Repo.ChangedEntries(s.ctx, change.Change{Before: s.other().commit, After: s.commit})
 	s.fail(err)
 	var paths, ids []string
 	for _, entry := range entries {

@@ -7,12 +7,13 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
 // attend works on the run, or follows the process that does, until it is no longer live.
-func (l *attendance) attend(ctx context.Context) (run.Status, error) {
+func (l *attendance) attend(ctx context.Context) (report.Status, error) {
 	before, err := l.Log.Status(ctx)
 	if err != nil {
 		return before, err

@@ -13,16 +13,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/agent/access"
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/span"
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 type checkOptions struct {
@@ -112,7 +114,7 @@ func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report chec
 }
 
 // gatesToGuard returns the gates of the settings, or else those found in a commit.
-func gatesToGuard(ctx context.Context, repo *git.Repo, commit run.Commit, set []config.Gate) (gates []run.Gate, err error) {
+func gatesToGuard(ctx context.Context, repo *git.Repo, commit change.Commit, set []config.Gate) (gates []gatespec.Gate, err error) {
 	if set == nil {
 		files, err := repo.FS(ctx, commit)
 		if err != nil {
@@ -121,7 +123,7 @@ func gatesToGuard(ctx context.Context, repo *git.Repo, commit run.Commit, set []
 		return toolchain.Find(files).Gates, nil
 	}
 	for _, g := range set {
-		gates = append(gates, run.Gate{Name: g.Name, Run: g.Run})
+		gates = append(gates, gatespec.Gate{Name: g.Name, Run: g.Run})
 	}
 	return gates, nil
 }
@@ -133,7 +135,7 @@ func auditInScratch(ctx context.Context, checker *check.Checker, in check.Input)
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	return checker.Audit(ctx, in, func(commit run.Commit) (proc.Place, error) {
+	return checker.Audit(ctx, in, func(commit change.Commit) (proc.Place, error) {
 		place := proc.Place{Dir: filepath.Join(scratch, "files"), Env: in.Installed.Env}
 		if err := os.MkdirAll(place.Dir, 0o700); err != nil {
 			return place, err
@@ -163,12 +165,12 @@ func (a *invocation) printChecked(report checkReport) {
 			waived++
 		}
 	}
-	summary := fmt.Sprintf("%s in %s", run.Count(blocking, "finding"), run.Count(report.Files, "changed file"))
+	summary := fmt.Sprintf("%s in %s", english.Count(blocking, "finding"), english.Count(report.Files, "changed file"))
 	if waived > 0 {
 		summary += fmt.Sprintf(", %d waived", waived)
 	}
 	if notRun > 0 {
-		summary += fmt.Sprintf(", %s not run", run.Count(notRun, "check"))
+		summary += fmt.Sprintf(", %s not run", english.Count(notRun, "check"))
 	}
 	fmt.Fprintln(a.err, summary)
 	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.Blocks() && !f.Person }) {

@@ -7,10 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/proc/scratch"
-	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/proc/scratch"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -36,15 +37,15 @@ func (a *invocation) cleanCommand() *cobra.Command {
 			cleaned, err := pool.Clean(cmd.Context())
 			screen := tui.NewScreen(a.out, a.environ)
 			for _, saved := range cleaned.Saved {
-				screen.Field("saved", fmt.Sprintf("%s: %s", saved.Ref, cmp.Or(run.List(saved.Files), "no changes")))
+				screen.Field("saved", fmt.Sprintf("%s: %s", saved.Ref, cmp.Or(english.List(saved.Files), "no changes")))
 				if len(saved.Stranded) > 0 {
-					screen.Field("saved", fmt.Sprintf("%s: %s", workspace.StrandedRef(saved.Ref), run.List(saved.Stranded)))
+					screen.Field("saved", fmt.Sprintf("%s: %s", workspace.StrandedRef(saved.Ref), english.List(saved.Stranded)))
 				}
 			}
 			for _, kept := range cleaned.Kept {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
-			screen.Field("removed", run.Count(cleaned.Removed, "workspace"))
+			screen.Field("removed", english.Count(cleaned.Removed, "workspace"))
 			return cmp.Or(err, app.CodeMap(repo).Forget(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
 				if s == nil {
 					return nil

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *invocation) contextCommand() *cobra.Command {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/delivery/connect"
-	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // courier does what --issue and --pr ask for, beside a run at a terminal.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *invocation) digestCommand() *cobra.Command {

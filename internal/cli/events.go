@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/store"
 )
 
 func (a *invocation) eventsCommand() *cobra.Command {

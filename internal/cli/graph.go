@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/codemap"
 )
 
 func (a *invocation) graphCommand() *cobra.Command {

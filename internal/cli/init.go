@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/agent/acp"
-	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/starter"
-	"github.com/symphony/symphony/internal/workspace/toolchain"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 func (a *invocation) initCommand() *cobra.Command {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 // attendance is one run that this process works on, or follows, for a person.

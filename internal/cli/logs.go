@@ -15,11 +15,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 const baseTask = "base"
@@ -119,8 +119,8 @@ func logName(task plan.ID, order run.Body) plan.ID {
 	switch order := order.(type) {
 	case run.BaselineStarted:
 		return baseTask
-	case run.ConsultStarted:
-		if order.Check.Kind == run.Planning {
+	case run.RoleAsked:
+		if order.Verdict.Kind == run.FromPlanner {
 			return engine.PlannerTask
 		}
 		return cmp.Or(task, engine.FinalTask)

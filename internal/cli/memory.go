@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/app"
-	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/memory"
 )
 
 func (a *invocation) memoryCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *invocation) planCommand() *cobra.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -18,7 +18,9 @@ func (a *invocation) project(settingsFile string) app.Project {
 	return app.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, Unconfined: a.unconfined}
 }
 
-func (a *invocation) repo(ctx context.Context) (*git.Repo, error) { return git.Open(ctx, a.dir, a.environ) }
+func (a *invocation) repo(ctx context.Context) (*git.Repo, error) {
+	return git.Open(ctx, a.dir, a.environ)
+}
 
 func settingsFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().StringVar(file, "config", "", "read settings from `FILE`, not from symphony.yaml")

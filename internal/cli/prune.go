@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/app"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/delivery"
+	"github.com/symphony/symphony/internal/run"
 )
 
 type pruneOptions struct {

@@ -12,8 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // The exit codes.
@@ -33,7 +34,7 @@ type exit struct {
 
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
-func exitFor(stage run.Stage) error {
+func exitFor(stage run.Status) error {
 	switch stage {
 	case run.RunDone:
 		return nil
@@ -71,7 +72,7 @@ func Main() int {
 }
 
 // Root returns the commands, for the manual to describe.
-func Root() *cobra.Command { return new(app).root() }
+func Root() *cobra.Command { return new(invocation).root() }
 
 func (a *invocation) root() *cobra.Command {
 	root := &cobra.Command{
@@ -120,7 +121,7 @@ func between(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("%s is missing from `%s`", strings.Fields(cmd.Use)[len(args)+1], cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("%s: too many for `%s`; put quotes around text with spaces", run.Count(len(args), "argument"), cmd.UseLine())
+			return fmt.Errorf("%s: too many for `%s`; put quotes around text with spaces", english.Count(len(args), "argument"), cmd.UseLine())
 		}
 		return nil
 	}

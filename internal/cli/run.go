@@ -11,9 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 type runOptions struct {
@@ -111,7 +112,7 @@ func (a *invocation) run(ctx context.Context, o runOptions) (err error) {
 	}
 	defer l.closeView()
 
-	var status run.Status
+	var status report.Status
 	var sent receipt
 	work := func() (err error) {
 		status, err = l.work(ctx)
@@ -148,7 +149,7 @@ func (a *invocation) run(ctx context.Context, o runOptions) (err error) {
 }
 
 // work returns once the run has stopped, and no answer at the terminal moves it on.
-func (l *attendance) work(ctx context.Context) (status run.Status, err error) {
+func (l *attendance) work(ctx context.Context) (status report.Status, err error) {
 	for again := true; again; {
 		if status, err = l.attend(ctx); err != nil {
 			return status, err
@@ -171,7 +172,7 @@ func (l *attendance) work(ctx context.Context) (status run.Status, err error) {
 }
 
 // confirmPlan asks at the terminal, if there is one, and says whether to go on.
-func (a *invocation) confirmPlan(ctx context.Context, log *store.Log, status run.Status, screen *tui.Screen) (bool, error) {
+func (a *invocation) confirmPlan(ctx context.Context, log *store.Log, status report.Status, screen *tui.Screen) (bool, error) {
 	if len(status.Questions) == 0 || status.Questions[0].Kind != run.ConfirmPlan {
 		return false, nil
 	}

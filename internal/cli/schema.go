@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/config/schema"
+	"github.com/symphony/symphony/internal/document"
 )
 
 func (a *invocation) schemaCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/symphony/symphony/internal/server/a2aserver"
-	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/server"
+	"github.com/symphony/symphony/internal/server/a2aserver"
 )
 
 type serveOptions struct {

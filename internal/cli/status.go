@@ -6,11 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/app"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/store"
 )
 
 func (a *invocation) statusCommand() *cobra.Command {
@@ -53,7 +54,7 @@ func (a *invocation) showRun(ctx context.Context, id string, asJSON bool) error 
 
 func (a *invocation) listRuns(ctx context.Context, asJSON bool) error {
 	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-		runs := []run.Status{}
+		runs := []report.Status{}
 		for _, id := range ids {
 			if status, err := s.Log(id).Status(ctx); err != nil {
 				tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.

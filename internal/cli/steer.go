@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *invocation) answerCommands() []*cobra.Command {
@@ -45,7 +45,7 @@ func (a *invocation) sayCommand() *cobra.Command {
 		Short: "Send mail to a task's agent; the task does not land until it is read",
 		Args:  between(3, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.steer(cmd.Context(), args[0], run.Send{To: plan.ID(args[1]), Text: args[2]})
+			return a.steer(cmd.Context(), args[0], run.SendMail{To: plan.ID(args[1]), Text: args[2]})
 		},
 	}
 }
@@ -76,7 +76,7 @@ func (a *invocation) cancelCommand() *cobra.Command {
 		Args:  between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 2 {
-				return a.steer(cmd.Context(), args[0], run.Answer{Verb: run.Drop, Task: plan.ID(args[1])})
+				return a.steer(cmd.Context(), args[0], run.Answer{Verb: run.CancelTask, Task: plan.ID(args[1])})
 			}
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error { return a.cancel(cmd.Context(), log) })
 		},

@@ -8,8 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // viewing is the full-screen view over a run that this process attends.
@@ -51,7 +52,7 @@ func (l *attendance) closeView() {
 
 // stayForAnswer keeps the view or the dashboard open over an escalated run, and
 // says whether an answer has given the run work. If none has, the view is closed.
-func (l *attendance) stayForAnswer(ctx context.Context, status *run.Status) (again bool, err error) {
+func (l *attendance) stayForAnswer(ctx context.Context, status *report.Status) (again bool, err error) {
 	var left <-chan struct{}
 	if l.view != nil {
 		left = l.view.left
@@ -68,7 +69,7 @@ func (l *attendance) stayForAnswer(ctx context.Context, status *run.Status) (aga
 		case <-time.After(lookEvery):
 		}
 		err = l.Log.View(ctx, func(s *run.State) {
-			*status, again = s.Status(time.Now()), s.Live || s.Due(time.Now())
+			*status, again = report.StatusOf(s, time.Now()), s.Live || s.NeedsResume(time.Now())
 		})
 		if again {
 			return true, nil

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/cli/tmux"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 // lookEvery is how soon a command that waits on a run's state notices a change.
@@ -125,12 +125,12 @@ func showAgents(ctx context.Context, log *store.Log, window *tmux.Window) error 
 func agentPanes(s *run.State, self string) (panes []tmux.Pane) {
 	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
 		job := s.Jobs[id]
-		if job.Hire.Agent == "" || !s.Live {
+		if job.Reservation.Agent == "" || !s.Live {
 			continue
 		}
 		task := logName(job.Task, job.Order)
 		panes = append(panes, tmux.Pane{
-			Title: fmt.Sprintf("%s: %s (job %d)", task, job.Hire.Role, id),
+			Title: fmt.Sprintf("%s: %s (job %d)", task, job.Reservation.Role, id),
 			Args:  []string{self, "logs", string(s.ID), string(task), "--follow", fmt.Sprint("--job=", id)},
 		})
 	}

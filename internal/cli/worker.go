@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *invocation) workerCommand() *cobra.Command {

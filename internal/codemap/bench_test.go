@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // BenchmarkTenThousandFiles maps 100 packages of 100 files: 70 in TypeScript,
@@ -38,7 +38,7 @@ func BenchmarkTenThousandFiles(b *testing.B) {
 	for i := range edits {
 		file := fmt.Sprintf("packages/p%d/src/m%d.ts", 40+i, i)
 		p.replace(file, "limit: number", "limit: bigint").replace(file, "", "export function added() {}")
-		c := run.Change{Before: p.head, After: p.Commit("")}
+		c := change.Change{Before: p.head, After: p.Commit("")}
 		d, _ := p.repo.Diff(b.Context(), c)
 		p.head = c.After
 		oneFile += timed(func() { p.mapped() })

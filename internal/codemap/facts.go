@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/symphony/symphony/internal/codemap/outline"
-	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/git"
 )
 
 // factsVersion must rise whenever some content would be read differently.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/codemap/outline"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Impact is what a change means for the rest of the repository. Each list is in order.
@@ -41,7 +41,7 @@ type Missing struct {
 
 // Impact works out what a change means, given its diff. It does no more than
 // the names of the changed files call for.
-func (x *Index) Impact(ctx context.Context, c run.Change, d git.Diff) (Impact, error) {
+func (x *Index) Impact(ctx context.Context, c change.Change, d git.Diff) (Impact, error) {
 	var impact Impact
 	files := slices.DeleteFunc(slices.Clone(d.Files), func(f git.FileDiff) bool { return manifest.Installed(f.Path) })
 	err := x.addLibraries(ctx, c, files, &impact)
@@ -55,14 +55,14 @@ func (x *Index) Impact(ctx context.Context, c run.Change, d git.Diff) (Impact, e
 }
 
 // both returns something of the commits before and after a change.
-func both[T any](ctx context.Context, c run.Change, of func(context.Context, run.Commit) (T, error)) (before, after T, err error) {
+func both[T any](ctx context.Context, c change.Change, of func(context.Context, change.Commit) (T, error)) (before, after T, err error) {
 	if before, err = of(ctx, c.Before); err == nil {
 		after, err = of(ctx, c.After)
 	}
 	return before, after, err
 }
 
-func (x *Index) addLibraries(ctx context.Context, c run.Change, files []git.FileDiff, impact *Impact) error {
+func (x *Index) addLibraries(ctx context.Context, c change.Change, files []git.FileDiff, impact *Impact) error {
 	for _, f := range files {
 		if !manifest.ListsLibraries(f.Path) {
 			continue
@@ -81,7 +81,7 @@ func (x *Index) addLibraries(ctx context.Context, c run.Change, files []git.File
 	return nil
 }
 
-func (x *Index) addInterfaces(ctx context.Context, c run.Change, files []git.FileDiff, impact *Impact) error {
+func (x *Index) addInterfaces(ctx context.Context, c change.Change, files []git.FileDiff, impact *Impact) error {
 	if !slices.ContainsFunc(files, func(f git.FileDiff) bool { return outline.FormatOf(f.Path) != "" }) {
 		if !slices.ContainsFunc(files, mayChangeSchemas) {
 			return nil

@@ -14,10 +14,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/locate"
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 type (
@@ -53,7 +53,7 @@ func (x *Index) Forget() error { return os.RemoveAll(x.cacheDir) }
 
 // Packages returns a commit's package graph. It reads only manifests, and the
 // imports of Go files and of an Nx workspace's scripts.
-func (x *Index) Packages(ctx context.Context, c run.Commit) (Graph, error) {
+func (x *Index) Packages(ctx context.Context, c change.Commit) (Graph, error) {
 	s, err := x.survey(ctx, c)
 	if err != nil {
 		return Graph{}, fmt.Errorf("find the packages of %s: %w", c.Short(), err)
@@ -63,16 +63,16 @@ func (x *Index) Packages(ctx context.Context, c run.Commit) (Graph, error) {
 
 // A listing is a commit's files, without installed libraries.
 type listing struct {
-	commit run.Commit
+	commit change.Commit
 	paths  []string // in order
 	blobs  map[string]string
 }
 
-func (x *Index) list(ctx context.Context, c run.Commit) (*listing, error) {
+func (x *Index) list(ctx context.Context, c change.Commit) (*listing, error) {
 	return x.listings.get(ctx, c, func(last *listing) (*listing, error) {
 		if last.commit != "" {
 			// The last commit may have been pruned, which is no reason to stop.
-			if entries, err := x.repo.ChangedEntries(ctx, run.Change{Before: last.commit, After: c}); err == nil {
+			if entries, err := x.repo.ChangedEntries(ctx, change.Change{Before: last.commit, After: c}); err == nil {
 				return last.with(c, entries), nil
 			}
 		}
@@ -81,7 +81,7 @@ func (x *Index) list(ctx context.Context, c run.Commit) (*listing, error) {
 	})
 }
 
-func (l *listing) with(c run.Commit, entries []git.Entry) *listing {
+func (l *listing) with(c change.Commit, entries []git.Entry) *listing {
 	next := &listing{commit: c, blobs: maps.Clone(l.blobs)}
 	var added []string
 	for _, e := range entries {
@@ -105,7 +105,7 @@ type survey struct {
 	nx bool
 }
 
-func (x *Index) survey(ctx context.Context, c run.Commit) (*survey, error) {
+func (x *Index) survey(ctx context.Context, c change.Commit) (*survey, error) {
 	return x.surveys.get(ctx, c, func(last *survey) (*survey, error) {
 		files, err := x.list(ctx, c)
 		if err != nil {

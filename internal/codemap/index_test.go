@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // everything returns all that a map says.
@@ -27,7 +27,7 @@ func everything(m *codemap.Map) []any {
 func TestAMapDoesNotDependOnWhatWasMappedBefore(t *testing.T) {
 	t.Parallel()
 	p := load(t, "shop")
-	commits := []run.Commit{p.head}
+	commits := []change.Commit{p.head}
 	for _, script := range []string{
 		"git mv packages/shared/src/user.ts packages/shared/src/user.tsx",
 		"echo 'Login: {type: string}' > contracts/schemas.yaml; rm packages/api/migrations/10_email.sql",
@@ -37,7 +37,7 @@ func TestAMapDoesNotDependOnWhatWasMappedBefore(t *testing.T) {
 	} {
 		commits = append(commits, p.Commit(script))
 	}
-	cold := map[run.Commit][]any{}
+	cold := map[change.Commit][]any{}
 	for _, c := range commits {
 		p.head, p.index = c, codemap.Open(p.repo, t.TempDir())
 		cold[c] = everything(p.mapped())
@@ -124,7 +124,7 @@ func TestBadFilesCountAsWholes(t *testing.T) {
 	want(t, "an odd name", ids(m.In(glob.Set{"user*"})), "user #1.ts#café")
 	want(t, "any edit moves", p.replace("bad/huge.ts", "", "// more").impact().Moved, "bad/huge.ts")
 
-	if _, err := p.index.At(t.Context(), run.Commit(strings.Repeat("1", 40))); err == nil {
+	if _, err := p.index.At(t.Context(), change.Commit(strings.Repeat("1", 40))); err == nil {
 		t.Error("a commit that does not exist was mapped")
 	}
 }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/codemap/syntax"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
 // A project is a repository with an index.
@@ -23,7 +23,7 @@ type project struct {
 	repo  *git.Repo
 	index *codemap.Index
 	cache string
-	head  run.Commit
+	head  change.Commit
 }
 
 // load commits an archive from testdata.
@@ -82,9 +82,9 @@ func (p *project) replace(file, old, with string) *project {
 }
 
 // change commits the edits so far, and then puts the checkout back.
-func (p *project) change() (run.Change, git.Diff) {
+func (p *project) change() (change.Change, git.Diff) {
 	p.t.Helper()
-	c := run.Change{Before: p.head, After: p.Commit("")}
+	c := change.Change{Before: p.head, After: p.Commit("")}
 	p.Sh("git reset -q --hard " + string(p.head))
 	d, err := p.repo.Diff(p.t.Context(), c)
 	if err != nil {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/locate"
 	"github.com/symphony/symphony/internal/codemap/outline"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Map is the code map of one commit. It never changes, and is safe for
@@ -40,7 +40,7 @@ var outliner = factReader[outline.File]{
 }
 
 // At returns the map of a commit. No file's content can make it fail.
-func (x *Index) At(ctx context.Context, c run.Commit) (*Map, error) {
+func (x *Index) At(ctx context.Context, c change.Commit) (*Map, error) {
 	m, err := x.maps.get(ctx, c, func(last *Map) (*Map, error) {
 		s, err := x.survey(ctx, c)
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // keptCommits is enough for a branch's head and the snapshots of a few agents.
@@ -22,13 +22,13 @@ type recent[T any] struct {
 }
 
 type made[T any] struct {
-	commit run.Commit
+	commit change.Commit
 	value  *T
 }
 
 // get returns the value for a commit. If need be it calls build with the value
 // last used, or an empty one, to start from.
-func (r *recent[T]) get(ctx context.Context, c run.Commit, build func(last *T) (*T, error)) (*T, error) {
+func (r *recent[T]) get(ctx context.Context, c change.Commit, build func(last *T) (*T, error)) (*T, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for {

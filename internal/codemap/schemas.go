@@ -10,13 +10,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/manifest"
 	"github.com/symphony/symphony/internal/codemap/openapi"
 	"github.com/symphony/symphony/internal/codemap/outline"
 	"github.com/symphony/symphony/internal/codemap/table"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Schemas are the contracts and tables of a commit. They must not be changed.
@@ -90,7 +90,7 @@ func schemaFormat(file string) string {
 }
 
 // Schemas returns a commit's contracts and tables, without reading any code.
-func (x *Index) Schemas(ctx context.Context, c run.Commit) (*Schemas, error) {
+func (x *Index) Schemas(ctx context.Context, c change.Commit) (*Schemas, error) {
 	s, err := x.schemas.get(ctx, c, func(last *Schemas) (*Schemas, error) {
 		files, err := x.list(ctx, c)
 		if err != nil {
@@ -146,7 +146,7 @@ func (x *Index) contract(ctx context.Context, file string, files *listing, last 
 
 // Documents returns those of the named files that a commit has, unless they are
 // larger than [document.MaxSize].
-func (x *Index) Documents(ctx context.Context, c run.Commit, names []string) (map[string][]byte, error) {
+func (x *Index) Documents(ctx context.Context, c change.Commit, names []string) (map[string][]byte, error) {
 	files, err := x.list(ctx, c)
 	if err != nil {
 		return nil, err

@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -29,8 +31,8 @@ func (l *look) afterLatestMerge(ctx context.Context) (failure string, err error)
 		return "", err
 	}
 	// If git has pruned the last one, it is too old to matter.
-	if behind, _ := l.Engine.Repo.IsAncestor(ctx, merged, run.Commit(last)); behind && merged != run.Commit(last) {
-		l.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", l.name(), run.Commit(last).Short()))
+	if behind, _ := l.Engine.Repo.IsAncestor(ctx, merged, change.Commit(last)); behind && merged != change.Commit(last) {
+		l.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", l.name(), change.Commit(last).Short()))
 		return "", nil
 	}
 	if err := l.Store.SetCursor(ctx, cursor, string(merged)); err != nil {
@@ -59,8 +61,8 @@ func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
 }
 
 func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
-	var steps []run.SetupStep
-	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) { steps = s.Bar.Setup }))
+	var steps []gatespec.SetupStep
+	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) { steps = s.GateSet.Setup }))
 	if err != nil {
 		return exit, err
 	}

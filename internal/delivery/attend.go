@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -30,7 +31,7 @@ func (d *Desk) Request(ctx context.Context, ref Ref, id run.ID) (app.Request, Ca
 	case t.Closed:
 		err = fmt.Errorf("ticket %s is closed: reopen it first", ref)
 	case len(t.BlockedBy) > 0:
-		err = fmt.Errorf("ticket %s is blocked by %s: finish that first, or remove the link", ref, run.List(t.BlockedBy))
+		err = fmt.Errorf("ticket %s is blocked by %s: finish that first, or remove the link", ref, english.List(t.BlockedBy))
 	case !c.underWay():
 		c, err = d.caseFor(ctx, t)
 		c.Run = cmp.Or(id, c.Run)

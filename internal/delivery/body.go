@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -154,21 +155,21 @@ func (e evidence) risks() string {
 		add(&known, "**Unverified:** ", "no gate builds or tests this repository.")
 	}
 	if len(e.RedGates) > 0 {
-		add(&known, "**Unverified:** these gates are red: ", run.List(e.RedGates))
+		add(&known, "**Unverified:** these gates are red: ", english.List(e.RedGates))
 	}
 	for _, t := range e.Tasks {
 		if t.State != run.Done && t.State != run.Skipped {
 			add(&known, fmt.Sprintf("**Task %s is %s.** ", code(string(t.ID)), t.State), t.Reason)
 		}
 		if len(t.Unverified) > 0 {
-			add(&known, "Commit "+t.Commit.Short()+" landed while these gates were red: ", run.List(t.Unverified))
+			add(&known, "Commit "+t.Commit.Short()+" landed while these gates were red: ", english.List(t.Unverified))
 		}
 		for _, risk := range t.Report.Risks {
 			add(&said, code(string(t.ID))+" says: ", risk)
 		}
 	}
-	if len(e.Flakes) > 0 {
-		add(&known, "Flaky gates: ", run.List(e.Flakes))
+	if len(e.FlakyGates) > 0 {
+		add(&known, "Flaky gates: ", english.List(e.FlakyGates))
 	}
 	for _, w := range e.Waivers {
 		add(&known, "Waived: ", w.Finding+" ("+w.Reason+")")
@@ -180,12 +181,12 @@ func (e evidence) risks() string {
 }
 
 func (e evidence) cost() string {
-	parts := []string{run.Count(int(e.Tokens), "token")}
+	parts := []string{english.Count(int(e.Tokens), "token")}
 	if e.USD > 0 {
 		parts = append(parts, fmt.Sprintf("$%.2f", e.USD))
 	}
 	if e.Unmetered > 0 {
-		parts = append(parts, run.Count(e.Unmetered, "turn")+" of unknown cost")
+		parts = append(parts, english.Count(e.Unmetered, "turn")+" of unknown cost")
 	}
 	if e.Tokens == 0 && e.Unmetered > 0 {
 		parts = parts[1:]

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -38,12 +39,12 @@ type Case struct {
 	// Withdrawn says that the ticket was closed, or lost its label.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 
-	Base     string     `json:"base,omitempty"`
-	Branch   string     `json:"branch,omitempty"`
-	Pushed   run.Commit `json:"pushed,omitempty"`
-	PushedAt time.Time  `json:"pushedAt,omitzero"`
-	Pull     int        `json:"pull,omitempty"`
-	PullURL  string     `json:"pullUrl,omitempty"`
+	Base     string        `json:"base,omitempty"`
+	Branch   string        `json:"branch,omitempty"`
+	Pushed   change.Commit `json:"pushed,omitempty"`
+	PushedAt time.Time     `json:"pushedAt,omitzero"`
+	Pull     int           `json:"pull,omitempty"`
+	PullURL  string        `json:"pullUrl,omitempty"`
 
 	// What people have been told: the run's Seq that the pull request describes,
 	// whether as a draft, the ticket's stage, and a digest of each comment by its topic. Going by

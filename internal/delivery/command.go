@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -52,24 +53,24 @@ func (s situation) commands() (commands []command) {
 }
 
 // input reads the words after the verb as a task, if they begin with one, and a note.
-func (c command) input(status run.Status) run.Input {
+func (c command) input(status report.Status) run.Input {
 	var task plan.ID
 	note := c.rest
 	if words := strings.Fields(note); len(words) > 0 {
 		named := plan.ID(strings.TrimRight(words[0], ":,"))
-		known := slices.ContainsFunc(status.Tasks, func(t run.TaskStatus) bool { return t.ID == named })
-		asking := slices.DeleteFunc(slices.Clone(status.Tasks), func(t run.TaskStatus) bool { return t.Question == nil })
+		known := slices.ContainsFunc(status.Tasks, func(t report.TaskStatus) bool { return t.ID == named })
+		asking := slices.DeleteFunc(slices.Clone(status.Tasks), func(t report.TaskStatus) bool { return t.Question == nil })
 		// A misspelt task must be refused, and not become a note on an answer to all.
 		if known || c.verb == "say" || len(words) == 1 || len(asking) > 1 && c.verb != "cancel" {
 			task, note = named, strings.TrimSpace(note[len(words[0]):])
 		}
 	}
-	stopped := slices.Contains([]run.Stage{run.RunFailed, run.RunCancelled, run.RunPaused}, status.State)
+	stopped := slices.Contains([]run.Status{run.RunFailed, run.RunCancelled, run.RunPaused}, status.State)
 	switch {
 	case c.verb == "continue", c.verb == "retry" && stopped && c.rest == "":
 		return run.Continued{}
 	case c.verb == "say":
-		return run.Send{To: task, Text: note}
+		return run.SendMail{To: task, Text: note}
 	case c.verb == "cancel" && task == "":
 		return run.Cancel{Reason: strings.TrimSuffix(c.By.Name+" cancelled it: "+clip(note, 400), ": ")}
 	}

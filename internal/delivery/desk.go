@@ -4,9 +4,10 @@ import (
 	"context"
 	"sync"
 
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -34,7 +35,7 @@ type Host interface {
 	Start(ctx context.Context, r app.Request) (run.ID, error)
 }
 
-func (d *Desk) fetch(ctx context.Context, branch string) (run.Commit, error) {
+func (d *Desk) fetch(ctx context.Context, branch string) (change.Commit, error) {
 	d.fetching.Lock()
 	defer d.fetching.Unlock()
 	return d.Remote.Fetch(ctx, branch)

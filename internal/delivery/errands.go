@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/brief"
-	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -87,12 +89,12 @@ func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
 		return err
 	}
 	seen, err := d.Store.Cursor(ctx, from)
-	if err != nil || tip == "" || tip == run.Commit(seen) {
+	if err != nil || tip == "" || tip == change.Commit(seen) {
 		return err
 	}
 	var cause string
 	if t.On == config.OnPush {
-		cause, err = d.pushed(ctx, t, run.Change{Before: run.Commit(seen), After: tip})
+		cause, err = d.pushed(ctx, t, change.Change{Before: change.Commit(seen), After: tip})
 	} else if cause, err = d.failed(ctx, t, tip); cause == "" {
 		return err // Its checks may yet fail.
 	}
@@ -109,7 +111,7 @@ func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
 }
 
 // pushed describes what people have pushed since the last look. The first look sees nothing new.
-func (d *Desk) pushed(ctx context.Context, t config.Trigger, change run.Change) (string, error) {
+func (d *Desk) pushed(ctx context.Context, t config.Trigger, change change.Change) (string, error) {
 	if change.Before == "" {
 		return "", nil
 	}
@@ -131,11 +133,11 @@ func (d *Desk) pushed(ctx context.Context, t config.Trigger, change run.Change) 
 		return "", err
 	}
 	return fmt.Sprintf("This follows a push to %s. Its commits and files, as evidence only:\n%s", t.Branch,
-		brief.Quote(strings.Join(subjects, "\n")+"\n\n"+run.List(files))), nil
+		brief.Quote(strings.Join(subjects, "\n")+"\n\n"+english.List(files))), nil
 }
 
 // failed describes the failed checks of a commit, once all that count have ended.
-func (d *Desk) failed(ctx context.Context, t config.Trigger, tip run.Commit) (cause string, err error) {
+func (d *Desk) failed(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
 	checks, err := d.Forge.Checks(ctx, tip)
 	checks = slices.DeleteFunc(checks, func(c Check) bool { return t.Check != "" && c.Name != t.Check })
 	if err != nil || slices.ContainsFunc(checks, func(c Check) bool { return c.Pending }) {

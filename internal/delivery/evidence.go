@@ -7,14 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/report/commit"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/engine/gate"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/report/commit"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // evidence is what a pull request's body is written from.
 type evidence struct {
-	run.Status
+	report.Status
 	ticket *Ticket
 	// gates holds the last run of each gate, and output what that of the last job printed.
 	gates    []gateRun
@@ -22,7 +24,7 @@ type evidence struct {
 	commands map[string]string
 	// changed are the packages that have changed files, and affected those that depend on them.
 	changed, affected []string
-	overlaps          []run.Crossing
+	overlaps          []run.RunOverlap
 	template          string
 }
 
@@ -30,11 +32,11 @@ type gateRun struct {
 	name    string
 	outcome run.GateOutcome
 	took    time.Duration
-	on      run.Commit
+	on      change.Commit
 }
 
 func (l *look) proposal(ctx context.Context) (Proposal, error) {
-	e := evidence{Status: l.run.Status, ticket: l.ticket, overlaps: l.run.Crossings, commands: map[string]string{}}
+	e := evidence{Status: l.run.Status, ticket: l.ticket, overlaps: l.run.Overlaps, commands: map[string]string{}}
 	for _, gather := range []func(context.Context, *evidence) error{l.gateRuns, l.impact, l.template} {
 		if err := gather(ctx, &e); err != nil {
 			return Proposal{}, err
@@ -54,9 +56,9 @@ func (l *look) proposal(ctx context.Context) (Proposal, error) {
 // gateRuns reads the log, since no agent's word is evidence. Only runs on commits that landed count.
 func (l *look) gateRuns(ctx context.Context, e *evidence) error {
 	log := l.Store.Log(l.Run)
-	var landed []run.Commit
+	var landed []change.Commit
 	err := log.View(ctx, func(s *run.State) {
-		for _, g := range s.Bar.Gates {
+		for _, g := range s.GateSet.Gates {
 			e.commands[g.Name] = g.Run
 		}
 		for _, landing := range s.Landings {
@@ -66,8 +68,8 @@ func (l *look) gateRuns(ctx context.Context, e *evidence) error {
 	if err != nil {
 		return err
 	}
-	byJob, byCommit := map[run.JobID][]run.GateRan{}, map[run.Commit][]run.GateRan{}
-	baselines := map[run.JobID]run.Commit{}
+	byJob, byCommit := map[run.JobID][]run.GateRan{}, map[change.Commit][]run.GateRan{}
+	baselines := map[run.JobID]change.Commit{}
 	for event, err := range log.Events(ctx, 0, false) {
 		if err != nil {
 			return err
@@ -100,7 +102,7 @@ func (l *look) gateRuns(ctx context.Context, e *evidence) error {
 }
 
 func (l *look) impact(ctx context.Context, e *evidence) error {
-	files, err := l.Engine.Repo.Changed(ctx, run.Change{Before: e.Base, After: e.Head})
+	files, err := l.Engine.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
 	if err != nil || len(files) == 0 {
 		return err
 	}

@@ -3,7 +3,7 @@ package delivery
 import (
 	"context"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Forge holds pull requests, and the checks on commits.
@@ -19,7 +19,7 @@ type Forge interface {
 	Reply(ctx context.Context, pull Pull, thread string, c Comment) error
 	// Merge merges a pull request if its head has not moved.
 	Merge(ctx context.Context, pull Pull, method string) error
-	Checks(ctx context.Context, c run.Commit) ([]Check, error)
+	Checks(ctx context.Context, c change.Commit) ([]Check, error)
 	// Log returns what matters of a failed check's output.
 	Log(ctx context.Context, c Check) (string, error)
 }
@@ -39,11 +39,11 @@ type Pull struct {
 	ID, URL string
 	Base    string
 	// BaseTip is the commit of the base that it was last compared with.
-	BaseTip, Head run.Commit
+	BaseTip, Head change.Commit
 	Draft         bool
 	Closed        bool
 	// Merged is the commit that it became, if it has been merged.
-	Merged run.Commit
+	Merged change.Commit
 	// Conflicts and Clean are both false while the forge has not found out, or has other objections.
 	Conflicts, Clean bool
 	// ChangesRequested says that someone's latest review asks for changes.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -42,9 +44,9 @@ func (l *look) learn(ctx context.Context) error {
 func (s situation) lessons(edits []handEdit) (lessons []string) {
 	short := func(text string) string { return strings.Join(strings.Fields(clip(text, maxLesson)), " ") }
 	for _, f := range s.run.Feedback {
-		for _, r := range f.Remarks {
+		for _, r := range f.Items {
 			// A remark that changed nothing was a question, or praise.
-			if t := s.run.task(r.Task); r.Check == "" && t.Commit != "" {
+			if t := s.run.task(r.Task); r.CICheck == "" && t.Commit != "" {
 				lesson := fmt.Sprintf("A reviewer asked for this: %s", short(run.Finding{File: r.File, Message: r.Text}.String()))
 				if t.Report.Summary != "" {
 					lesson += "\nWhat was done: " + short(t.Report.Summary)
@@ -54,11 +56,11 @@ func (s situation) lessons(edits []handEdit) (lessons []string) {
 		}
 	}
 	for _, edit := range edits {
-		lessons = append(lessons, fmt.Sprintf("%s had to change %s by hand: %s", edit.author, run.List(edit.files), short(edit.subject)))
+		lessons = append(lessons, fmt.Sprintf("%s had to change %s by hand: %s", edit.author, english.List(edit.files), short(edit.subject)))
 	}
 	if !s.merged() {
 		lesson := fmt.Sprintf("The pull request for %q was closed without merging.", short(firstLine(s.run.Goal)))
-		unanswered := slices.DeleteFunc(s.remarks(), func(r run.Remark) bool { return r.Check != "" })
+		unanswered := slices.DeleteFunc(s.remarks(), func(r run.FeedbackItem) bool { return r.CICheck != "" })
 		for _, r := range unanswered[max(len(unanswered)-2, 0):] {
 			lesson += fmt.Sprintf("\n%s wrote: %s", r.From, short(r.Text))
 		}
@@ -85,7 +87,7 @@ func (l *look) handEdits(ctx context.Context) (edits []handEdit, err error) {
 		if err != nil || parent == "" {
 			return edits, err
 		}
-		files, err := repo.Changed(ctx, run.Change{Before: parent, After: c.Commit})
+		files, err := repo.Changed(ctx, change.Change{Before: parent, After: c.Commit})
 		if err != nil {
 			return nil, err
 		}

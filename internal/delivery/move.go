@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -84,8 +85,8 @@ func (s situation) work() step {
 		return post{run.GoalEdited{Goal: s.goal}}
 	}
 	for _, c := range s.commands() {
-		if !s.run.Heard(c.ID) {
-			return post{run.Relayed{Key: c.ID, From: c.By.Name, Word: c.input(s.run.Status)}}
+		if !s.run.WasRelayed(c.ID) {
+			return post{run.Relayed{Key: c.ID, From: c.By.Name, Input: c.input(s.run.Status)}}
 		}
 	}
 	if s.hosted && s.run.due {
@@ -114,7 +115,7 @@ func (s situation) publish() step {
 	return nil
 }
 
-func (s situation) mergeIn(tip run.Commit, branch string, base bool) step {
+func (s situation) mergeIn(tip change.Commit, branch string, base bool) step {
 	if tip == "" || !s.run.done() || slices.Contains(s.run.origin.Merged, tip) {
 		return nil
 	}
@@ -146,18 +147,18 @@ func (s situation) follow() step {
 func (s situation) capped() bool { return s.run.Rounds >= s.settings.Rounds }
 
 // remarks returns what trusted people and failed checks ask for, and no task has yet.
-func (s situation) remarks() (remarks []run.Remark) {
+func (s situation) remarks() (remarks []run.FeedbackItem) {
 	for _, n := range s.pull.Notes {
 		if _, command := parseCommand(n.Comment); n.By.Trusted && n.Mark == "" && !n.Settled && !command && n.Text != "" {
-			remarks = append(remarks, run.Remark{Key: n.ID, From: n.By.Name, Thread: n.Thread, File: n.File, Line: n.Line, Text: clip(n.Text, maxRemark)})
+			remarks = append(remarks, run.FeedbackItem{Key: n.ID, From: n.By.Name, Thread: n.Thread, File: n.File, Line: n.Line, Text: clip(n.Text, maxRemark)})
 		}
 	}
 	for _, c := range s.pull.Checks {
 		if c.Failed {
-			remarks = append(remarks, run.Remark{Key: string(s.pull.Head) + ":" + c.Name, Check: c.Name})
+			remarks = append(remarks, run.FeedbackItem{Key: string(s.pull.Head) + ":" + c.Name, CICheck: c.Name})
 		}
 	}
-	return slices.DeleteFunc(remarks, func(r run.Remark) bool { return s.run.TookUp(r.Key) })
+	return slices.DeleteFunc(remarks, func(r run.FeedbackItem) bool { return s.run.HasTaskFor(r.Key) })
 }
 
 // maxRemark bounds a comment or a log in a task, in bytes.

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -35,7 +37,7 @@ func (s situation) pullNews() (steps []step) {
 		return nil
 	}
 	var all []say
-	for _, o := range s.run.Crossings {
+	for _, o := range s.run.Overlaps {
 		if topic := "overlap " + string(o.Run); !slices.ContainsFunc(all, func(c say) bool { return c.topic == topic }) {
 			all = append(all, say{topic: topic, onPull: true, text: fmt.Sprintf("Run %s, which is not merged either, also works on %s. Whichever is merged second may need changes.",
 				code(string(o.Run)), codes(s.run.SharedWith(o.Run)))})
@@ -55,7 +57,7 @@ func (s situation) pullNews() (steps []step) {
 
 func (s situation) cappedText() string {
 	return fmt.Sprintf("There is more feedback after %s of changes, which is the limit, so this needs a person. Comment `/symphony continue` to allow as many again.",
-		run.Count(s.run.Rounds, "round"))
+		english.Count(s.run.Rounds, "round"))
 }
 
 func (s situation) stage() Stage {
@@ -137,7 +139,7 @@ func (s situation) replies() (all []say) {
 	for round, f := range s.run.Feedback {
 		var tasks []plan.ID
 		about := map[plan.ID][]string{}
-		for _, r := range f.Remarks {
+		for _, r := range f.Items {
 			switch outcome := s.outcome(r.Task); {
 			case outcome == "":
 			case r.Thread != "":
@@ -161,9 +163,9 @@ func (s situation) replies() (all []say) {
 	})
 }
 
-func source(r run.Remark) string {
-	if r.Check != "" {
-		return "the failed check " + code(r.Check)
+func source(r run.FeedbackItem) string {
+	if r.CICheck != "" {
+		return "the failed check " + code(r.CICheck)
 	}
 	return "what " + inline(r.From) + " wrote"
 }
@@ -182,14 +184,14 @@ func (s situation) outcome(id plan.ID) string {
 	return paragraphs("Changed in "+string(t.Commit)+".", quoted(answer(t), maxEvidence))
 }
 
-func (v *runView) task(id plan.ID) run.TaskStatus {
-	if i := slices.IndexFunc(v.Tasks, func(t run.TaskStatus) bool { return t.ID == id }); i >= 0 {
+func (v *runView) task(id plan.ID) report.TaskStatus {
+	if i := slices.IndexFunc(v.Tasks, func(t report.TaskStatus) bool { return t.ID == id }); i >= 0 {
 		return v.Tasks[i]
 	}
-	return run.TaskStatus{}
+	return report.TaskStatus{}
 }
 
-func answer(t run.TaskStatus) string {
+func answer(t report.TaskStatus) string {
 	if strings.TrimSpace(t.Output) != "" {
 		return t.Output
 	}

@@ -12,12 +12,12 @@ func (d *Desk) tellOverlaps(ctx context.Context, cases []Case) error {
 	type party struct {
 		id    run.ID
 		print run.Footprint
-		told  run.Outside
+		told  run.External
 	}
 	var parties []party
 	err := d.Store.Each(ctx, func(s *run.State) {
 		if s.Live || slices.ContainsFunc(cases, func(c Case) bool { return c.Run == s.ID && !c.Withdrawn && !c.Finished }) {
-			parties = append(parties, party{s.ID, s.Footprint(), s.Outside})
+			parties = append(parties, party{s.ID, s.Footprint(), s.External})
 		}
 	})
 	if err != nil {
@@ -28,9 +28,9 @@ func (d *Desk) tellOverlaps(ctx context.Context, cases []Case) error {
 			if a.id == b.id {
 				continue
 			}
-			names, known := a.print.Shares(b.print), a.told.SharedWith(b.id)
+			names, known := a.print.Overlap(b.print), a.told.SharedWith(b.id)
 			if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) }) {
-				if _, err := d.Store.Log(a.id).Post(ctx, run.Crossing{Run: b.id, Names: names}); err != nil {
+				if _, err := d.Store.Log(a.id).Post(ctx, run.RunOverlap{Run: b.id, Names: names}); err != nil {
 					return err
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -59,7 +60,7 @@ func (s situation) headline() string {
 
 // coarse hides the phases that pass too quickly to be worth an edit each.
 func coarse(p run.Phase) run.Phase {
-	if p == run.Checking || p == run.Queued || p == run.Waiting {
+	if p == run.InReview || p == run.Queued || p == report.Waiting {
 		return run.Working
 	}
 	return p
@@ -73,7 +74,7 @@ func (v *runView) pulse() string {
 	if !v.Live {
 		return fmt.Sprint(v.seq, v.due)
 	}
-	pulse := fmt.Sprint(len(v.Questions), len(v.Crossings))
+	pulse := fmt.Sprint(len(v.Questions), len(v.Overlaps))
 	for _, t := range v.Tasks {
 		pulse += " " + string(coarse(t.State))
 	}

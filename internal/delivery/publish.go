@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -54,11 +55,11 @@ func (push) take(ctx context.Context, l *look) error {
 
 // adopt moves the run's branch up to commits that a person pushed. Resuming the
 // run then puts them through the gates.
-type adopt struct{ tip run.Commit }
+type adopt struct{ tip change.Commit }
 
 func (a adopt) take(ctx context.Context, l *look) error {
 	// It is there already if a kill came after the move. Commits added locally go first.
-	if err := l.Engine.CatchUpBranch(ctx, l.Run, []run.Commit{"", l.run.Head}, a.tip); err != nil {
+	if err := l.Engine.CatchUpBranch(ctx, l.Run, []change.Commit{"", l.run.Head}, a.tip); err != nil {
 		return err
 	}
 	return resume{}.take(ctx, l)
@@ -66,7 +67,7 @@ func (a adopt) take(ctx context.Context, l *look) error {
 
 // mergeIn has the run merge a branch of the remote, through its gates.
 type mergeIn struct {
-	tip    run.Commit
+	tip    change.Commit
 	branch string
 	base   bool
 }
@@ -77,7 +78,7 @@ func (m mergeIn) take(ctx context.Context, l *look) error {
 		return err
 	}
 	return post{run.MergeOrdered{
-		Head: l.run.Head, Theirs: run.Change{Before: fork, After: m.tip}, Name: l.Remote.Name + "/" + m.branch, Base: m.base,
+		Head: l.run.Head, Theirs: change.Change{Before: fork, After: m.tip}, Name: l.Remote.Name + "/" + m.branch, Base: m.base,
 	}}.take(ctx, l)
 }
 

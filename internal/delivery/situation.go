@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -28,15 +30,15 @@ type situation struct {
 	// branch is read only if the run is at rest, and its head may not be the remote's.
 	branch remoteBranch
 	// baseTip is read only if the pull request conflicts.
-	baseTip run.Commit
+	baseTip change.Commit
 	// trouble says why the last move failed.
 	trouble string
 }
 
 // runView is what delivery needs of a run's state.
 type runView struct {
-	run.Status
-	run.Outside
+	report.Status
+	run.External
 	seq     int64
 	answers int
 	// due says that it has work and no process.
@@ -48,7 +50,7 @@ type runView struct {
 
 // remoteBranch is how the remote's branch stands to the run's head.
 type remoteBranch struct {
-	tip run.Commit // empty if there is no such branch
+	tip change.Commit // empty if there is no such branch
 	// lacksOurs and hasTheirs say that each side has commits which the other lacks.
 	lacksOurs, hasTheirs bool
 }
@@ -60,7 +62,7 @@ func (d *Desk) view(ctx context.Context, id run.ID) (v *runView, err error) {
 	}
 	err = log.View(ctx, func(s *run.State) {
 		if now := time.Now(); s.Seq > 0 {
-			v = &runView{Status: s.Status(now), Outside: s.Outside, seq: s.Seq, answers: s.Answers, due: s.Due(now), halting: s.Halt != nil, compensating: s.Compensating}
+			v = &runView{Status: report.StatusOf(s, now), External: s.External, seq: s.Seq, answers: s.Answers, due: s.NeedsResume(now), halting: s.Halt != nil, compensating: s.Compensating}
 			v.origin = engine.OriginOf(s)
 		}
 	})
@@ -113,7 +115,7 @@ func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
 	return s, err
 }
 
-func (d *Desk) readBranch(ctx context.Context, name string, head run.Commit) (remoteBranch, error) {
+func (d *Desk) readBranch(ctx context.Context, name string, head change.Commit) (remoteBranch, error) {
 	tip, err := d.fetch(ctx, name)
 	if err != nil || tip == "" || tip == head {
 		return remoteBranch{tip: tip, lacksOurs: tip == ""}, err
@@ -162,7 +164,7 @@ func (s situation) rests() bool {
 }
 
 // draft says that something about the run is unfinished, degraded or unverified.
-func draft(status run.Status) bool {
+func draft(status report.Status) bool {
 	for _, t := range status.Tasks {
 		if t.State == run.Degraded {
 			return true

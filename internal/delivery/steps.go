@@ -89,12 +89,12 @@ func (p post) take(ctx context.Context, l *look) error {
 }
 
 // takeUp turns feedback into tasks, with the logs of the checks that failed.
-type takeUp struct{ remarks []run.Remark }
+type takeUp struct{ remarks []run.FeedbackItem }
 
 func (t takeUp) take(ctx context.Context, l *look) error {
 	for i, r := range t.remarks {
 		for _, c := range l.pull.Checks {
-			if c.Failed && c.Name == r.Check {
+			if c.Failed && c.Name == r.CICheck {
 				log, err := l.Forge.Log(ctx, c)
 				if err != nil {
 					return err
@@ -104,7 +104,7 @@ func (t takeUp) take(ctx context.Context, l *look) error {
 		}
 		t.remarks[i].Text = l.Engine.Checker.Mask(r.Text)
 	}
-	return post{run.Feedback{Head: l.run.Head, Remarks: t.remarks}}.take(ctx, l)
+	return post{run.Feedback{Head: l.run.Head, Items: t.remarks}}.take(ctx, l)
 }
 
 type merge struct{}

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -39,12 +40,12 @@ func TestOthersTextStaysText(t *testing.T) {
 func TestBodyFitsGitHubsLimitAndKeepsEverySection(t *testing.T) {
 	long := strings.Repeat("@<*>\n", 20_000)
 	e := evidence{
-		Status:   run.Status{Goal: long, Reason: long},
+		Status:   report.Status{Goal: long, Reason: long},
 		ticket:   &Ticket{Ref: Ref{Linear, "ENG-1"}, URL: "https://linear.app/acme/issue/ENG-1"},
 		template: strings.Repeat("Fill this in.\n", 10_000), output: long, affected: strings.Fields(long),
 	}
 	for range 100 {
-		e.Tasks = append(e.Tasks, run.TaskStatus{Reason: long[:2000], Breaking: []string{long[:2000]}, Report: run.Report{Summary: long[:2000], Why: long[:2000]}})
+		e.Tasks = append(e.Tasks, report.TaskStatus{Reason: long[:2000], Breaking: []string{long[:2000]}, Report: run.Report{Summary: long[:2000], Why: long[:2000]}})
 		e.gates = append(e.gates, gateRun{name: long[:2000]})
 	}
 	body := e.body()

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery/visible"
-	"github.com/symphony/symphony/internal/app"
 )
 
 // Tracker holds tickets.

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/engine/gate"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/agent/team"
 )
 
 const (
@@ -28,9 +30,9 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	if err != nil {
 		return assignment{}, err
 	}
-	var task run.Task
+	var task *run.Task
 	var about codeview.Focus
-	j.view(ctx, func(state *run.State) { task, about = *state.Task(j.Task), focus(state, state.Task(j.Task)) })
+	j.view(ctx, func(state *run.State) { task, about = state.Task(j.Task).Copy(), focus(state, state.Task(j.Task)) })
 	j.awaitIndex(100 * time.Millisecond)
 	facts, err := j.surroundings(ctx, task.Role, about, c.Dir, s.Tree.After, j.awaitsMap(ctx, task.Task, s.Tree.Before))
 	if err != nil {
@@ -39,10 +41,10 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	role := facts.Role
 	_, facts.Conflicts = describeConflicts(s.Conflicts)
 	if len(s.Muddled) > 0 {
-		facts.Notes = append(facts.Notes, "Other tasks of your group have conflicts, which are theirs to resolve, in: "+run.List(s.Muddled))
+		facts.Notes = append(facts.Notes, "Other tasks of your group have conflicts, which are theirs to resolve, in: "+english.List(s.Muddled))
 	}
 	if order.Carry != nil {
-		facts.Notes = append(facts.Notes, j.leftoverNotes(ctx, order.Carry.Loose)...)
+		facts.Notes = append(facts.Notes, j.leftoverNotes(ctx, order.Carry.Leftovers)...)
 	}
 	if len(s.Withheld) > 0 {
 		facts.Notes, leaked = append(facts.Notes, withheldNote(s.Withheld)), true
@@ -61,15 +63,16 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 		BeforeCall: func(ctx context.Context, arguments string) { j.learnBeforeCall(ctx, c, arguments) },
 	}
 
+	previous := task.LastEnded()
 	var beneath []string
-	if task.Seen != "" && task.Seen != s.Tree.Before {
-		if beneath, facts.Underneath, err = j.underneath(ctx, &task, s.Tree.Before); err != nil {
+	if previous.Seen != "" && previous.Seen != s.Tree.Before {
+		if beneath, facts.Underneath, err = j.underneath(ctx, task, s.Tree.Before); err != nil {
 			return a, err
 		}
 	}
 	// To go on with a conversation that wrote a secret would send it again.
-	if task.Conversation.Agent == order.Agent && len(beneath) < largeChange && !leaked {
-		a.session = task.Conversation.Session
+	if previous.Conversation.Agent == order.Agent && len(beneath) < largeChange && !leaked {
+		a.session = previous.Conversation.Session
 	}
 	if order.Carry != nil {
 		if facts.Earlier, err = j.Repo.Patch(ctx, s.Tree, nil, maxPatch); err != nil {
@@ -81,12 +84,12 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 }
 
 // leftoverNotes tells an agent how to bring in the work that it left outside its change.
-func (j *job) leftoverNotes(ctx context.Context, loose run.Loose) (notes []string) {
-	if len(loose.Leftovers) == 0 && loose.Stash != "" { // An older release recorded only this.
+func (j *job) leftoverNotes(ctx context.Context, loose run.Leftovers) (notes []string) {
+	if len(loose.SideWork) == 0 && loose.Stash != "" { // An older release recorded only this.
 		return []string{fmt.Sprintf("Your last attempt ended with changes in the stash. If you still want them, run `git stash apply %s`.", loose.Stash)}
 	}
-	for _, l := range loose.Leftovers {
-		note := fmt.Sprintf("You left work in %s (%s). Only the files in your workspace land, and of ignored files only those added with `git add -f`. ", l.What, run.List(l.Files))
+	for _, l := range loose.SideWork {
+		note := fmt.Sprintf("You left work in %s (%s). Only the files in your workspace land, and of ignored files only those added with `git add -f`. ", l.What, english.List(l.Files))
 		if kept, err := j.Repo.Ref(ctx, l.Ref); kept == "" && l.Commit == "" && err == nil {
 			notes = append(notes, note+"That work stays on another machine, because it may hold secrets. If it belongs to the task, write it again.")
 		} else {
@@ -98,15 +101,15 @@ func (j *job) leftoverNotes(ctx context.Context, loose run.Loose) (notes []strin
 
 // underneath returns what has changed beneath a task since its agent last
 // looked. The files that concern it come first, in case the diff is cut.
-func (j *job) underneath(ctx context.Context, t *run.Task, before run.Commit) (files []string, patch string, err error) {
-	change := run.Change{Before: t.Seen, After: before}
-	if files, err = j.Repo.Changed(ctx, change); err != nil {
+func (j *job) underneath(ctx context.Context, t *run.Task, before change.Commit) (files []string, patch string, err error) {
+	edit := change.Change{Before: t.LastEnded().Seen, After: before}
+	if files, err = j.Repo.Changed(ctx, edit); err != nil {
 		return nil, "", err
 	}
 	var near, far []string
 	regenerated := j.regenerated()
 	for _, file := range files {
-		if t.BuildsOn(file) {
+		if t.NeedsFile(file) {
 			near = append(near, file)
 		} else if !regenerated.Match(file) && len(far) < 10*largeChange {
 			far = append(far, file)
@@ -114,7 +117,7 @@ func (j *job) underneath(ctx context.Context, t *run.Task, before run.Commit) (f
 	}
 	for _, paths := range [][]string{near, far} {
 		if len(paths) > 0 && len(patch) < maxPatch {
-			part, err := j.Repo.Patch(ctx, change, paths, maxPatch-len(patch))
+			part, err := j.Repo.Patch(ctx, edit, paths, maxPatch-len(patch))
 			if err != nil {
 				return nil, "", err
 			}

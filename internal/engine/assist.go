@@ -44,7 +44,7 @@ func (e *Engine) Assist(ctx context.Context, a *store.Assignment) error {
 		}
 	})
 	services.Go(func() { s.warmMap(stop) })
-	if order, ok := j.Order.(run.ConsultStarted); ok && order.Check.Kind == run.Planning && s.Exchange.Need(stop, a.ID, order.Change.After) == nil {
+	if order, ok := j.Order.(run.RoleAsked); ok && order.Verdict.Kind == run.FromPlanner && s.Exchange.Need(stop, a.ID, order.Change.After) == nil {
 		services.Go(func() { s.index(stop) }) // The owner does this too, but the planner must know when it is done.
 	} else {
 		close(s.indexed)
@@ -61,7 +61,7 @@ func unwanted(job run.JobID) func(*run.State) bool {
 		if s.Live {
 			attended = time.Now()
 		}
-		return !s.AtWork(job) || s.Jobs[job].Stop != "" || time.Since(attended) > unattendedFor
+		return !s.JobRunning(job) || s.Jobs[job].Stop != "" || time.Since(attended) > unattendedFor
 	}
 }
 
@@ -69,7 +69,7 @@ func unwanted(job run.JobID) func(*run.State) bool {
 func Decline(ctx context.Context, a *store.Assignment, why error) error {
 	var paid bool
 	err := a.View(context.WithoutCancel(ctx), func(s *run.State) {
-		paid = s.Jobs[a.Job] != nil && s.Jobs[a.Job].Worker != "" && s.Jobs[a.Job].Hire.Agent != ""
+		paid = s.Jobs[a.Job] != nil && s.Jobs[a.Job].Worker != "" && s.Jobs[a.Job].Reservation.Agent != ""
 	})
 	if err == nil {
 		_, err = a.Post(ctx, run.JobFailed{Job: a.Job, Error: "on " + a.Worker + ": " + why.Error(), Repeat: paid})

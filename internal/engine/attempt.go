@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -15,7 +17,7 @@ import (
 // start is what an agent was given to work on.
 type start struct {
 	// Tree.Before is what the task builds on. Tree.After adds its earlier work.
-	Tree      run.Change
+	Tree      change.Change
 	Conflicts []git.Conflict
 	// Muddled are the files in which the others of its group conflict, in Tree.Before.
 	Muddled []string
@@ -24,17 +26,17 @@ type start struct {
 	// Stranded is what earlier attempts changed inside submodules.
 	Stranded []string
 	// Leftovers is the work that earlier attempts left outside their change.
-	Leftovers []run.Leftover
+	Leftovers []change.Leftover
 	// Withheld describes the secrets that were taken out of the last attempt's work.
 	Withheld []string
 }
 
 // loose returns what is loose for as long as the agent does nothing about it.
-func (s start) loose() run.Loose {
-	loose := run.Loose{Stranded: s.Stranded, Leftovers: s.Leftovers, Withheld: s.Withheld}
+func (s start) loose() run.Leftovers {
+	loose := run.Leftovers{SubmoduleChanges: s.Stranded, SideWork: s.Leftovers, RemovedSecrets: s.Withheld}
 	for _, c := range s.Conflicts {
 		if !c.Marked {
-			loose.Unsettled = append(loose.Unsettled, run.Unsettled{Path: c.Path, Message: c.Message})
+			loose.UnresolvedConflicts = append(loose.UnresolvedConflicts, run.UnresolvedConflict{Path: c.Path, Message: c.Message})
 		}
 	}
 	return loose
@@ -91,9 +93,9 @@ func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, err
 	}
 	before := order.Onto
 	var muddled []string
-	for _, change := range order.Beneath {
+	for _, edit := range order.Beneath {
 		// Conflicts among the others of its group are theirs to settle.
-		merged, err := j.merge(ctx, before, change)
+		merged, err := j.merge(ctx, before, edit)
 		if err != nil {
 			return start{}, err
 		}
@@ -104,9 +106,9 @@ func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, err
 		return start{Tree: at(before), Muddled: muddled}, nil
 	}
 	merged, err := j.merge(ctx, before, order.Carry.Change)
-	s := start{Tree: run.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled, Stranded: order.Carry.Stranded, Leftovers: order.Carry.Leftovers}
-	s.Withheld = order.Carry.Withheld
-	for _, old := range order.Carry.Unsettled {
+	s := start{Tree: change.Change{Before: before, After: merged.Commit}, Conflicts: merged.Conflicts, Muddled: muddled, Stranded: order.Carry.SubmoduleChanges, Leftovers: order.Carry.SideWork}
+	s.Withheld = order.Carry.RemovedSecrets
+	for _, old := range order.Carry.UnresolvedConflicts {
 		if !slices.ContainsFunc(s.Conflicts, func(c git.Conflict) bool { return c.Path == old.Path }) {
 			s.Conflicts = append(s.Conflicts, git.Conflict{Path: old.Path, Message: old.Message})
 		}
@@ -133,7 +135,7 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 		return nil, err
 	}
 	after := cmp.Or(refs[withheldRef(ref)], refs[ref])
-	turn := j.Agents.Recover(j.Hire.Agent, j.journal)
+	turn := j.Agents.Recover(j.Reservation.Agent, j.journal)
 	if after == "" { // The agent never started, or someone has removed its workspace.
 		after, turn.Ending = s.Tree.After, run.Crashed
 	} else if turn.Patch != "" && j.mayWrite(ctx) {
@@ -162,7 +164,7 @@ func (j *job) mayWrite(ctx context.Context) (may bool) {
 // saved is where an attempt's files are.
 type saved struct {
 	ref    string
-	commit run.Commit
+	commit change.Commit
 	// stranded are the submodules that it changed.
 	stranded []string
 	place    proc.Place
@@ -172,7 +174,7 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	after, unsettled, err := j.settle(ctx, s, files.commit)
 	var withheld []string
 	if err == nil {
-		after, withheld, err = j.withhold(ctx, files.ref, run.Change{Before: s.Tree.Before, After: after})
+		after, withheld, err = j.withhold(ctx, files.ref, change.Change{Before: s.Tree.Before, After: after})
 	}
 	if err == nil && after != files.commit {
 		err = j.Repo.SetRef(ctx, files.ref, after)
@@ -180,21 +182,21 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	if err != nil {
 		return nil, err
 	}
-	work, diff, err := j.describe(ctx, run.Change{Before: s.Tree.Before, After: after})
+	work, diff, err := j.describe(ctx, change.Change{Before: s.Tree.Before, After: after})
 	if err == nil {
 		err = j.scrub()
 	}
 	if err == nil {
-		work.Flaws, err = markersLeft(ctx, j.Repo, after, s.Marked)
+		work.CheckFailures, err = markersLeft(ctx, j.Repo, after, s.Marked)
 	}
 	if err == nil && turn.Ending == run.Finished {
 		err = j.inspect(ctx, &work, diff, files.place)
 	}
-	work.Muddled, work.Loose = s.Muddled, run.Loose{Unsettled: unsettled, Stranded: s.Stranded, Withheld: withheld}
+	work.BaseConflicts, work.Leftovers = s.Muddled, run.Leftovers{UnresolvedConflicts: unsettled, SubmoduleChanges: s.Stranded, RemovedSecrets: withheld}
 	if turn.Ending != run.Finished { // The agent may not have got as far as dealing with them.
-		work.Leftovers, work.Withheld = s.Leftovers, slices.Concat(s.Withheld, withheld)
+		work.SideWork, work.RemovedSecrets = s.Leftovers, slices.Concat(s.Withheld, withheld)
 	} else if len(withheld) > 0 {
-		work.Flaws, work.Waivable = slices.Concat(withheld, work.Flaws), false
+		work.CheckFailures, work.Waivable = slices.Concat(withheld, work.CheckFailures), false
 	}
 	if err == nil {
 		err = j.noteLooseEnds(ctx, &work, files)
@@ -205,18 +207,18 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 // noteLooseEnds adds what this attempt has left loose, and tells people of it.
 func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) error {
 	if len(files.stranded) > 0 {
-		work.Stranded = append(slices.Clone(work.Stranded), fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
-			run.List(files.stranded), workspace.StrandedRef(files.ref)))
+		work.SubmoduleChanges = append(slices.Clone(work.SubmoduleChanges), fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
+			english.List(files.stranded), workspace.StrandedRef(files.ref)))
 	}
-	for _, c := range work.Unsettled {
-		work.Concerns = append(work.Concerns, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))
+	for _, c := range work.UnresolvedConflicts {
+		work.ApprovalReasons = append(work.ApprovalReasons, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))
 	}
-	work.Concerns = append(work.Concerns, work.Stranded...)
+	work.ApprovalReasons = append(work.ApprovalReasons, work.SubmoduleChanges...)
 	leftovers, stash, err := j.Pool.Leftovers(ctx, files.ref, work.Change, j.Settings.Copy)
 	if err == nil {
 		stash, err = j.withholdLeftovers(ctx, leftovers, stash)
 	}
-	work.Leftovers, work.Stash = slices.Concat(work.Leftovers, leftovers), stash
+	work.SideWork, work.Stash = slices.Concat(work.SideWork, leftovers), stash
 	for _, l := range leftovers {
 		j.notice(ctx, fmt.Sprintf("the agent of %s left work in %s", j.Task, l))
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -38,11 +40,11 @@ func (j *job) baseline(ctx context.Context, order run.BaselineStarted) (run.Inpu
 	if err == nil {
 		err = j.recordTests(ctx, order.Commit, b.tests)
 	}
-	red := slices.IndexFunc(j.bar.Gates, func(g run.Gate) bool {
-		return slices.Contains(outcome.Red, g.Name) && !slices.Contains(j.bar.Excused, g.Name)
+	red := slices.IndexFunc(j.bar.Gates, func(g gatespec.Gate) bool {
+		return slices.Contains(outcome.Red, g.Name) && !slices.Contains(j.bar.AllowedFailures, g.Name)
 	})
 	if err == nil && red >= 0 && order.LastFull != "" {
-		outcome.Culprit, err = j.trace(ctx, j.bar.Gates[red], run.Change{Before: order.LastFull, After: order.Commit}, nil)
+		outcome.FirstBadCommit, err = j.trace(ctx, j.bar.Gates[red], change.Change{Before: order.LastFull, After: order.Commit}, nil)
 	}
 	return outcome, err
 }

@@ -8,8 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/engine/gate/testlist"
 	"github.com/symphony/symphony/internal/run"
@@ -21,7 +23,7 @@ import (
 type bench struct {
 	*job
 	// change.After is under test, and change.Before lies beneath it.
-	change run.Change
+	change change.Change
 	// scope is the packages that the change affects.
 	scope codeview.Scope
 	// fresh says to use no earlier pass, and no cache of turbo's.
@@ -40,9 +42,9 @@ type bench struct {
 }
 
 // bench returns a bench for a change to some files. With no files, all packages count as affected.
-func (j *job) bench(ctx context.Context, change run.Change, files []string) (*bench, error) {
-	scope, err := j.Code.Scope(ctx, change.After, files)
-	b := &bench{job: j, change: change, scope: scope, coverage: map[string]float64{}}
+func (j *job) bench(ctx context.Context, edit change.Change, files []string) (*bench, error) {
+	scope, err := j.Code.Scope(ctx, edit.After, files)
+	b := &bench{job: j, change: edit, scope: scope, coverage: map[string]float64{}}
 	b.surroundings = sync.OnceValues(func() (string, error) { return b.sumSurroundings(ctx) })
 	b.refs = sync.OnceValues(func() (string, error) { return j.Repo.RefsDigest(ctx) })
 	b.suite.Open = func() (gate.Runner, error) { return b.open(ctx) }
@@ -53,9 +55,9 @@ func (j *job) bench(ctx context.Context, change run.Change, files []string) (*be
 }
 
 // aside returns a bench for a commit other than the job's own, whose runs are not logged as events.
-func (j *job) aside(ctx context.Context, change run.Change, files []string, why string) (*bench, error) {
-	fmt.Fprintf(j.transcript, "# The gates on %s, %s.\n", change.After.Short(), why)
-	b, err := j.bench(ctx, change, files)
+func (j *job) aside(ctx context.Context, edit change.Change, files []string, why string) (*bench, error) {
+	fmt.Fprintf(j.transcript, "# The gates on %s, %s.\n", edit.After.Short(), why)
+	b, err := j.bench(ctx, edit, files)
 	b.suite.Ran = func(string, run.GateOutcome, time.Duration) {}
 	return b, err
 }
@@ -146,13 +148,13 @@ func (b *bench) command(step gate.Step) (gate.Result, error) {
 
 // key covers all that a gate can see. One that declares its inputs is taken at
 // its word that the other files, the commit beneath and the user's refs do not matter.
-func (b *bench) key(ctx context.Context, g run.Gate) (string, error) {
+func (b *bench) key(ctx context.Context, g gatespec.Gate) (string, error) {
 	surroundings, err := b.surroundings()
 	if err != nil {
 		return "", err
 	}
 	parts := slices.Concat([]string{g.Run, b.scope.Folders(), surroundings}, g.Rewrites)
-	commits := []run.Commit{b.change.After}
+	commits := []change.Commit{b.change.After}
 	if len(g.Inputs) == 0 {
 		refs, err := b.refs()
 		if err != nil {

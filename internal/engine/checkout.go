@@ -8,35 +8,37 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
-	"github.com/symphony/symphony/internal/workspace/toolchain"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 // checkout is a workspace with one tree in it, prepared.
 type checkout struct {
 	*workspace.Workspace
 	// tree.After is what the files are, and tree.Before is their HEAD.
-	tree run.Change
+	tree change.Change
 	// unprepared is set if setup failed, which may be the tree's own fault.
 	unprepared *workspace.SetupError
 	// loose goes with each snapshot of an attempt, since any may be its last.
-	loose run.Loose
+	loose run.Leftovers
 }
 
-func at(commit run.Commit) run.Change { return run.Change{Before: commit, After: commit} }
+func at(commit change.Commit) change.Change { return change.Change{Before: commit, After: commit} }
 
 // checkOut takes a workspace for an agent. The caller releases it.
-func (j *job) checkOut(ctx context.Context, tree run.Change) (*checkout, error) {
+func (j *job) checkOut(ctx context.Context, tree change.Change) (*checkout, error) {
 	return j.checkOutFor(ctx, workspace.ForAgents, tree)
 }
 
 // checkOutForGates takes a workspace in which no agent has ever worked. The caller releases it.
-func (j *job) checkOutForGates(ctx context.Context, commit run.Commit) (*checkout, error) {
+func (j *job) checkOutForGates(ctx context.Context, commit change.Commit) (*checkout, error) {
 	return j.checkOutFor(ctx, workspace.ForGates, at(commit))
 }
 
@@ -49,7 +51,7 @@ func (j *job) original(ctx context.Context) (_ proc.Place, release func(), err e
 	return c.Place(j.env), c.Release, nil
 }
 
-func (j *job) checkOutFor(ctx context.Context, purpose workspace.Purpose, tree run.Change) (*checkout, error) {
+func (j *job) checkOutFor(ctx context.Context, purpose workspace.Purpose, tree change.Change) (*checkout, error) {
 	w, err := j.acquire(ctx, purpose)
 	if err != nil {
 		return nil, err
@@ -116,17 +118,17 @@ func prepare(ctx context.Context, w *workspace.Workspace, setup workspace.Setup,
 }
 
 // runner runs gates in a checkout whose change lies on base.
-func (j *job) runner(c *checkout, base run.Commit, scope codeview.Scope) gate.Runner {
+func (j *job) runner(c *checkout, base change.Commit, scope codeview.Scope) gate.Runner {
 	runner := j.gateRunner(c.Workspace, j.env, base, scope)
 	runner.Log, runner.Refusals = j.transcript, j.refusals
 	return runner
 }
 
 // setup is how a workspace is prepared with these steps.
-func (e *Engine) setup(steps []run.SetupStep, env []string) workspace.Setup {
+func (e *Engine) setup(steps []gatespec.SetupStep, env []string) workspace.Setup {
 	setup := workspace.Setup{
 		Copy: e.Settings.Copy, Copying: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout),
-		Tools: func() string { return e.installedTools(run.Toolchain{Setup: steps}) },
+		Tools: func() string { return e.installedTools(gatespec.Toolchain{Setup: steps}) },
 	}
 	for _, step := range steps {
 		setup.Steps = append(setup.Steps, workspace.Step{Run: step.Run, Inputs: step.Inputs})
@@ -136,11 +138,11 @@ func (e *Engine) setup(steps []run.SetupStep, env []string) workspace.Setup {
 
 // installedTools returns text that changes when any program does that a toolchain
 // may run, or when the sandbox lets them reach something else.
-func (e *Engine) installedTools(chain run.Toolchain) string {
+func (e *Engine) installedTools(chain gatespec.Toolchain) string {
 	return toolchain.Installed(proc.Allowed(e.Environ, e.Settings.Env...), commandsOf(chain)...) + e.sandboxKey()
 }
 
-func commandsOf(chain run.Toolchain) (commands []string) {
+func commandsOf(chain gatespec.Toolchain) (commands []string) {
 	for _, step := range chain.Setup {
 		commands = append(commands, step.Run)
 	}
@@ -151,7 +153,7 @@ func commandsOf(chain run.Toolchain) (commands []string) {
 }
 
 // gateRunner runs gates in a workspace whose change lies on base.
-func (e *Engine) gateRunner(w *workspace.Workspace, env []string, base run.Commit, scope codeview.Scope) gate.Runner {
+func (e *Engine) gateRunner(w *workspace.Workspace, env []string, base change.Commit, scope codeview.Scope) gate.Runner {
 	return gate.Runner{
 		Workspace: w,
 		Place:     w.Place(env).With("CI=1", "SYMPHONY_BASE="+string(base), "SYMPHONY_AFFECTED="+scope.Folders()),

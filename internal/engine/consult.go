@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/brief"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // What stands for a task's id, in SYMPHONY_TASK and `symphony logs`, when an
@@ -22,9 +23,9 @@ const (
 const maxReviewed = 160 << 10
 
 // consult asks a planner, judge or reviewer. Its workspace is not saved.
-func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input, error) {
+func (j *job) consult(ctx context.Context, order run.RoleAsked) (run.Input, error) {
 	if j.hired {
-		return run.ConsultEnded{Job: j.ID, Turn: j.masked(j.Agents.Recover(order.Agent, j.journal))}, nil
+		return run.RoleAnswered{Job: j.ID, Turn: j.masked(j.Agents.Recover(order.Agent, j.journal))}, nil
 	}
 	c, err := j.checkOut(ctx, order.Change)
 	if err != nil {
@@ -38,7 +39,7 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 	a.policy.Write = false
 	facts := brief.Consult{Context: j.context(c.Dir), Order: order, Roles: j.Roles}
 	var hubs []string
-	if order.Check.Kind == run.Planning {
+	if order.Verdict.Kind == run.FromPlanner {
 		a.task = PlannerTask
 		defer j.warm(ctx, order.Change.After)()
 		hubs, err = j.surveyFor(ctx, &facts)
@@ -53,7 +54,7 @@ func (j *job) consult(ctx context.Context, order run.ConsultStarted) (run.Input,
 		return nil, err
 	}
 	turn, err := j.takeTurn(ctx, c, a)
-	return run.ConsultEnded{Job: j.ID, Turn: j.masked(turn), Hubs: hubs}, err
+	return run.RoleAnswered{Job: j.ID, Turn: j.masked(turn), Hubs: hubs}, err
 }
 
 // surveyFor gathers what the planner is shown, and returns the hub files among it.
@@ -76,19 +77,19 @@ func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (hubs []strin
 
 // changeFor gathers what a judge or reviewer is shown.
 func (j *job) changeFor(ctx context.Context, facts *brief.Consult) (err error) {
-	change, earlier := facts.Order.Change, facts.Order.Since
-	if _, err := j.learnSecrets(ctx, change); err != nil {
+	edit, earlier := facts.Order.Change, facts.Order.Since
+	if _, err := j.learnSecrets(ctx, edit); err != nil {
 		return err
 	}
-	if facts.Patch, err = j.Repo.Patch(ctx, change, nil, maxReviewed); err != nil || earlier.After == "" {
+	if facts.Patch, err = j.Repo.Patch(ctx, edit, nil, maxReviewed); err != nil || earlier.After == "" {
 		return err
 	}
 	// The earlier work is laid on today's base, so that others' landings do not show as news.
-	then, err := j.Repo.Apply(ctx, change.Before, earlier)
+	then, err := j.Repo.Apply(ctx, edit.Before, earlier)
 	if err != nil || len(then.Conflicts) > 0 {
 		return nil //nolint:nilerr // The whole patch serves too.
 	}
-	facts.Since, err = j.Repo.Patch(ctx, run.Change{Before: then.Commit, After: change.After}, nil, maxReviewed)
-	facts.Unchanged = facts.Since == "" && facts.Order.Check.Kind == run.Reviewing
+	facts.Since, err = j.Repo.Patch(ctx, change.Change{Before: then.Commit, After: edit.After}, nil, maxReviewed)
+	facts.Unchanged = facts.Since == "" && facts.Order.Verdict.Kind == run.FromReviewer
 	return err
 }

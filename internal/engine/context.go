@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
@@ -57,14 +58,14 @@ func focus(s *run.State, t *run.Task) codeview.Focus {
 	if len(f.Paths) == 0 {
 		f.Paths = s.Rules.Roles[t.Role].Paths
 	}
-	for _, id := range t.Upstream() {
+	for _, id := range t.Dependencies() {
 		f.Upstream = append(f.Upstream, s.Task(id).Files()...)
 	}
 	return f
 }
 
 // surroundings returns what a task is told of the code at a commit.
-func (e *Engine) surroundings(ctx context.Context, role string, f codeview.Focus, dir string, commit run.Commit, mapped bool) (brief.Attempt, error) {
+func (e *Engine) surroundings(ctx context.Context, role string, f codeview.Focus, dir string, commit change.Commit, mapped bool) (brief.Attempt, error) {
 	facts := brief.Attempt{Context: e.context(dir), Role: e.Roles[role]}
 	facts.Memories = e.recall(ctx, f.Goal)
 	if !mapped {
@@ -96,7 +97,7 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 
 	var role string
 	var about codeview.Focus
-	var head run.Commit
+	var head change.Commit
 	var unknown error
 	err := log.View(ctx, func(s *run.State) {
 		var t *run.Task
@@ -120,7 +121,7 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 }
 
 // query answers query_context, from the code that the agent was given and from memory.
-func (j *job) query(ctx context.Context, commit run.Commit, text string) (string, []run.Symbol, error) {
+func (j *job) query(ctx context.Context, commit change.Commit, text string) (string, []change.Symbol, error) {
 	code, symbols, err := j.Code.Query(ctx, commit, text)
 	if memories := j.recall(ctx, text); memories != "" {
 		code += "\nFrom earlier runs and the docs:\n" + memories
@@ -131,7 +132,7 @@ func (j *job) query(ctx context.Context, commit run.Commit, text string) (string
 // index reads the docs into memory, beside the first agents.
 func (s *site) index(ctx context.Context) {
 	defer close(s.indexed)
-	var head run.Commit
+	var head change.Commit
 	if s.log.View(ctx, func(state *run.State) { head = state.Head }) != nil {
 		return
 	}

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
 )
 
@@ -21,9 +22,9 @@ func (d *driver) delegate(ctx context.Context, j *job) (bool, error) {
 	if elsewhere, err := d.owner.Elsewhere(ctx, j.ID, d.machine); elsewhere || err != nil || j.Worker != "" || d.Exchange == nil {
 		return elsewhere, err
 	}
-	need := d.needOf(j.Hire.Role)
+	need := d.needOf(j.Reservation.Role)
 	if _, attempts := j.Order.(run.AttemptStarted); attempts {
-		j.view(ctx, func(s *run.State) { need.Prefer = s.Task(j.Task).Worker })
+		j.view(ctx, func(s *run.State) { need.Prefer = s.Task(j.Task).Worker() })
 	}
 	if err := d.Exchange.publish(ctx, d.log.Log, j.commits(ctx), nil); err != nil {
 		return false, err
@@ -73,11 +74,11 @@ func (e *Engine) needsWorker(need fleet.Need) bool {
 }
 
 // commits returns all that a job may look at.
-func (j *job) commits(ctx context.Context) (commits []run.Commit) {
+func (j *job) commits(ctx context.Context) (commits []change.Commit) {
 	j.view(ctx, func(s *run.State) {
 		commits = append(run.Commits(j.Order), s.Base)
-		if t := s.Task(j.Task); t != nil && t.Seen != "" {
-			commits = append(commits, t.Seen)
+		if t := s.Task(j.Task); t != nil && t.LastEnded().Seen != "" {
+			commits = append(commits, t.LastEnded().Seen)
 		}
 	})
 	return commits
@@ -88,6 +89,6 @@ func (j *job) take(ctx context.Context) error {
 	if j.machine == "" {
 		return nil
 	}
-	_, err := j.log.Post(ctx, run.Taken{Job: j.ID, Worker: j.machine})
+	_, err := j.log.Post(ctx, run.JobTaken{Job: j.ID, Worker: j.machine})
 	return err
 }

@@ -111,7 +111,7 @@ func (d *driver) follow(ctx context.Context, news chan<- struct{}) error {
 			if err := d.stopAsked(ctx); err != nil {
 				return err
 			}
-		case run.Answered, run.MailSent:
+		case run.PersonAnswered, run.MailSent:
 			d.owner.Wake()
 		}
 		select {

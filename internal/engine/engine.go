@@ -14,7 +14,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/agent/roster"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config"
@@ -22,9 +24,8 @@ import (
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/agent/role"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -52,7 +53,7 @@ type Engine struct {
 }
 
 // Rules returns what the core must know of the settings, for a run from base.
-func (e *Engine) Rules(ctx context.Context, base run.Commit) (run.Rules, error) {
+func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, error) {
 	s := e.Settings
 	if err := e.checkCommands(ctx, base); err != nil {
 		return run.Rules{}, err

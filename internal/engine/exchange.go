@@ -9,10 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -29,10 +30,10 @@ type Exchange struct {
 // errExchange is a remote's failure, which says nothing about the log.
 type errExchange struct{ error }
 
-func commitRef(id run.ID, c run.Commit) string { return RefsOf(id) + "commits/" + string(c) }
+func commitRef(id run.ID, c change.Commit) string { return RefsOf(id) + "commits/" + string(c) }
 
 // lookUp sorts out which commits are missing here, and which are here and not known to be published.
-func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []run.Commit) (missing []run.Commit, unpublished map[string]run.Commit, err error) {
+func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []change.Commit) (missing []change.Commit, unpublished map[string]change.Commit, err error) {
 	if len(commits) == 0 {
 		return nil, nil, nil
 	}
@@ -41,7 +42,7 @@ func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []run.Commit) 
 		names = append(names, string(c), commitRef(id, c))
 	}
 	has, err := x.Repo.Has(ctx, names)
-	unpublished = map[string]run.Commit{}
+	unpublished = map[string]change.Commit{}
 	for _, c := range commits {
 		if !has[string(c)] {
 			missing = append(missing, c)
@@ -57,7 +58,7 @@ const hitch = 30 * time.Second
 
 // publish pushes those of the commits that came from here, and with them the refs of an
 // attempt. An attempt's work has no other copy, so it is worth a longer wait.
-func (x *Exchange) publish(ctx context.Context, log *store.Log, commits []run.Commit, attempt map[string]run.Commit) error {
+func (x *Exchange) publish(ctx context.Context, log *store.Log, commits []change.Commit, attempt map[string]change.Commit) error {
 	if x == nil {
 		return nil
 	}
@@ -94,9 +95,9 @@ func (j *job) publishAttempt(ctx context.Context, ref string, ended run.AttemptE
 			delete(refs, stranded)
 		}
 	}
-	maps.DeleteFunc(refs, func(name string, _ run.Commit) bool {
-		shared := func(l run.Leftover) bool { return l.Ref == name && l.Commit != "" }
-		return name != ref && name != workspace.StrandedRef(ref) && !slices.ContainsFunc(ended.Work.Leftovers, shared)
+	maps.DeleteFunc(refs, func(name string, _ change.Commit) bool {
+		shared := func(l change.Leftover) bool { return l.Ref == name && l.Commit != "" }
+		return name != ref && name != workspace.StrandedRef(ref) && !slices.ContainsFunc(ended.Work.SideWork, shared)
 	})
 	return j.Exchange.publish(ctx, j.log.Log, run.Commits(ended), refs)
 }
@@ -105,11 +106,11 @@ func (j *job) publishAttempt(ctx context.Context, ref string, ended run.AttemptE
 var fetching sync.Map
 
 // Need fetches a run's commits, unless these are here already.
-func (x *Exchange) Need(ctx context.Context, id run.ID, commits ...run.Commit) error {
+func (x *Exchange) Need(ctx context.Context, id run.ID, commits ...change.Commit) error {
 	if x == nil {
 		return nil
 	}
-	commits = slices.DeleteFunc(slices.Clone(commits), func(c run.Commit) bool { return c == "" })
+	commits = slices.DeleteFunc(slices.Clone(commits), func(c change.Commit) bool { return c == "" })
 	lock, _ := fetching.LoadOrStore(id, new(sync.Mutex))
 	lock.(*sync.Mutex).Lock()
 	defer lock.(*sync.Mutex).Unlock()
@@ -144,14 +145,14 @@ func (x *Exchange) persist(ctx context.Context, patience time.Duration, step str
 
 // introduce publishes a run's head, whatever this machine remembers, and without
 // patience: that shows a person at once if the remote cannot be used.
-func (x *Exchange) introduce(ctx context.Context, id run.ID, base, head run.Commit) error {
+func (x *Exchange) introduce(ctx context.Context, id run.ID, base, head change.Commit) error {
 	if x == nil {
 		return nil
 	}
 	if err := x.Need(ctx, id, head); err != nil {
 		return err
 	}
-	return x.explain(x.Remote.Send(ctx, map[string]run.Commit{commitRef(id, head): head}, git.Origin{Base: base}))
+	return x.explain(x.Remote.Send(ctx, map[string]change.Commit{commitRef(id, head): head}, git.Origin{Base: base}))
 }
 
 // Try shows that the remote would take a push, and changes nothing.

@@ -8,10 +8,13 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -20,7 +23,7 @@ import (
 // This file finds the cases in which it is not, before anything is spent.
 
 // checkCommands refuses set-up and gates that name the user's own copy of the code.
-func (e *Engine) checkCommands(ctx context.Context, base run.Commit) error {
+func (e *Engine) checkCommands(ctx context.Context, base change.Commit) error {
 	granted := sandbox.Granted(e.Settings.Sandbox, e.Repo.Root, e.Environ)
 	check := func(key string, position int, command string) error {
 		for _, path := range workspace.CheckoutPaths(e.Repo.Root, command) {
@@ -52,8 +55,8 @@ func (e *Engine) checkCommands(ctx context.Context, base run.Commit) error {
 // Untried reports whether the gates should pass on the base before any agent
 // starts. That is so if they have never passed in this repository, and either
 // Symphony found them or some variable leads into the user's checkout.
-func (e *Engine) Untried(ctx context.Context, log *store.Log, chain run.Toolchain) (bool, error) {
-	found := slices.ContainsFunc(chain.Gates, func(g run.Gate) bool { return g.Found })
+func (e *Engine) Untried(ctx context.Context, log *store.Log, chain gatespec.Toolchain) (bool, error) {
+	found := slices.ContainsFunc(chain.Gates, func(g gatespec.Gate) bool { return g.Found })
 	if len(chain.Gates) == 0 || !found && len(e.redirected()) == 0 {
 		return false, nil
 	}
@@ -65,12 +68,12 @@ func (e *Engine) redirected() []string {
 	return e.Pool.Redirected(proc.Allowed(e.Environ, e.Settings.Env...))
 }
 
-func (e *Engine) triedKey(chain run.Toolchain) string {
+func (e *Engine) triedKey(chain gatespec.Toolchain) string {
 	return digest(slices.Concat([]string{"tried"}, commandsOf(chain), e.redirected())...)
 }
 
 // difference says how a workspace has made a gate fail and what to set, or nothing if it does not seem to have.
-func difference(w *workspace.Workspace, env []string, g run.Gate, result gate.Result) string {
+func difference(w *workspace.Workspace, env []string, g gatespec.Gate, result gate.Result) string {
 	if len(result.Changed) > 0 {
 		return ""
 	}
@@ -84,11 +87,11 @@ func difference(w *workspace.Workspace, env []string, g run.Gate, result gate.Re
 }
 
 // Remedy says how the settings can mend a gate that fails on the user's own commit, if they can.
-func Remedy(g run.Gate, result gate.Result) string {
+func Remedy(g gatespec.Gate, result gate.Result) string {
 	switch {
 	case len(result.Changed) > 0:
 		return fmt.Sprintf("If the gate %s always rewrites these files, give it `rewrites: [%s]` in the settings, and they are put back after it. "+
-			"If it formats or fixes code, use the form of its command that only checks.", g.Name, run.List(result.Changed))
+			"If it formats or fixes code, use the form of its command that only checks.", g.Name, english.List(result.Changed))
 	case result.TimedOut:
 		return fmt.Sprintf("If the gate %s watches files or serves until it is stopped, set `gates` to a command that ends by itself. If it is only slow, raise `timeout`.", g.Name)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/plan"
@@ -55,31 +56,31 @@ func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
 	if err != nil {
 		return last
 	}
-	change := run.Change{Before: c.tree.Before, After: after}
-	diff, err := j.Repo.Diff(ctx, change)
+	edit := change.Change{Before: c.tree.Before, After: after}
+	diff, err := j.Repo.Diff(ctx, edit)
 	now := sight{digest: diff.Digest, work: last.work}
 	if err == nil && now.digest != last.digest {
-		now.work, err = j.describeGlimpse(ctx, c, change, diff)
+		now.work, err = j.describeGlimpse(ctx, c, edit, diff)
 	}
 	if err != nil {
 		return last
 	}
-	j.view(ctx, func(s *run.State) { now.rivals = s.Rivals(s.Task(j.Task), now.work.Files) })
+	j.view(ctx, func(s *run.State) { now.rivals = s.CompetingWork(s.Task(j.Task), now.work.Files) })
 	if same := func(a, b run.Work) bool { return a.Digest == b.Digest }; !same(now.work, last.work) || !maps.EqualFunc(now.rivals, last.rivals, same) {
-		j.post(ctx, run.Glimpsed{Job: j.ID, Work: now.work, Overlaps: j.overlaps(ctx, now.work, now.rivals)})
+		j.post(ctx, run.SnapshotTaken{Job: j.ID, Work: now.work, Overlaps: j.overlaps(ctx, now.work, now.rivals)})
 	}
 	return now
 }
 
-func (j *job) describeGlimpse(ctx context.Context, c *checkout, change run.Change, diff git.Diff) (work run.Work, err error) {
-	after, withheld, err := j.redact(ctx, change)
+func (j *job) describeGlimpse(ctx context.Context, c *checkout, edit change.Change, diff git.Diff) (work run.Work, err error) {
+	after, withheld, err := j.redact(ctx, edit)
 	if err == nil && len(withheld) > 0 {
-		work, _, err = j.describe(ctx, run.Change{Before: change.Before, After: after})
+		work, _, err = j.describe(ctx, change.Change{Before: edit.Before, After: after})
 	} else if err == nil {
-		work, err = j.describeDiff(ctx, change, diff)
+		work, err = j.describeDiff(ctx, edit, diff)
 	}
-	work.Loose = c.loose
-	work.Withheld = slices.Concat(work.Withheld, withheld)
+	work.Leftovers = c.loose
+	work.RemovedSecrets = slices.Concat(work.RemovedSecrets, withheld)
 	return work, err
 }
 
@@ -88,7 +89,7 @@ func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
 	if err != nil {
 		return run.Work{}, err
 	}
-	work, _, err := j.describe(ctx, run.Change{Before: c.tree.Before, After: after})
+	work, _, err := j.describe(ctx, change.Change{Before: c.tree.Before, After: after})
 	return work, err
 }
 
@@ -118,7 +119,7 @@ func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	work, diff, err := j.describe(ctx, run.Change{Before: c.tree.Before, After: after})
+	work, diff, err := j.describe(ctx, change.Change{Before: c.tree.Before, After: after})
 	if err != nil {
 		return nil, err
 	}
@@ -129,13 +130,13 @@ func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
 	if findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !f.Blocks() || f.Person }); len(findings) > 0 {
 		return nil, run.Refusal("this part does not pass the built-in checks, so it is not handed in:\n" + oneALine(findings))
 	}
-	var since run.Commit
+	var since change.Commit
 	j.view(ctx, func(s *run.State) {
-		if last := s.Task(j.Task).Checkpoint; last != nil {
+		if last := s.Task(j.Task).Latest().Checkpoint; last != nil {
 			since = last.After
 		}
 	})
-	patch, err := j.Repo.Patch(ctx, run.Change{Before: cmp.Or(since, work.Before), After: work.After}, nil, maxEvidence)
-	work.Loose = c.loose
+	patch, err := j.Repo.Patch(ctx, change.Change{Before: cmp.Or(since, work.Before), After: work.After}, nil, maxEvidence)
+	work.Leftovers = c.loose
 	return run.Checkpointed{Job: j.ID, Work: work, Patch: j.Checker.Mask(patch)}, err
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -30,7 +31,7 @@ func (j *job) startOfMerge(ctx context.Context, order run.AttemptStarted) (start
 }
 
 // markersLeft finds the markers of a merge, which are in no diff for the checks to see.
-func markersLeft(ctx context.Context, repo *git.Repo, after run.Commit, files []string) (flaws []string, err error) {
+func markersLeft(ctx context.Context, repo *git.Repo, after change.Commit, files []string) (flaws []string, err error) {
 	for _, file := range files {
 		text, err := repo.ReadFile(ctx, after, file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

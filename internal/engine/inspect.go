@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/check/contract"
+	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
@@ -16,42 +17,42 @@ import (
 )
 
 // describe returns what a change is, and what it means for other tasks.
-func (e *Engine) describe(ctx context.Context, change run.Change) (run.Work, git.Diff, error) {
-	diff, err := e.Repo.Diff(ctx, change)
+func (e *Engine) describe(ctx context.Context, edit change.Change) (run.Work, git.Diff, error) {
+	diff, err := e.Repo.Diff(ctx, edit)
 	if err != nil {
 		return run.Work{}, diff, err
 	}
-	work, err := e.describeDiff(ctx, change, diff)
+	work, err := e.describeDiff(ctx, edit, diff)
 	return work, diff, err
 }
 
-func (e *Engine) describeDiff(ctx context.Context, change run.Change, diff git.Diff) (run.Work, error) {
-	_, err := e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
+func (e *Engine) describeDiff(ctx context.Context, edit change.Change, diff git.Diff) (run.Work, error) {
+	_, err := e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
 	if err != nil {
 		return run.Work{}, err
 	}
-	work := run.Work{Change: change, Files: diff.Paths(), Digest: diff.Digest}
-	work.Impact, err = e.Code.Impact(ctx, change, diff)
-	for symbol, offer := range work.Offers {
-		work.Offers[symbol] = run.Offer{Version: offer.Version, Signature: e.Checker.Mask(offer.Signature)}
+	work := run.Work{Change: edit, Files: diff.Paths(), Digest: diff.Digest}
+	work.Impact, err = e.Code.Impact(ctx, edit, diff)
+	for symbol, offer := range work.Exports {
+		work.Exports[symbol] = change.Export{Version: offer.Version, Signature: e.Checker.Mask(offer.Signature)}
 	}
 	return work, err
 }
 
 // Patch returns a change of a run for people to read, whichever machine made it.
-func (e *Engine) Patch(ctx context.Context, id run.ID, change run.Change, limit int) (string, error) {
-	if err := e.Exchange.Need(ctx, id, change.Before, change.After); err != nil {
+func (e *Engine) Patch(ctx context.Context, id run.ID, edit change.Change, limit int) (string, error) {
+	if err := e.Exchange.Need(ctx, id, edit.Before, edit.After); err != nil {
 		return "", err
 	}
-	patch, err := e.Repo.Patch(ctx, change, nil, limit)
+	patch, err := e.Repo.Patch(ctx, edit, nil, limit)
 	return e.Checker.Mask(patch), err
 }
 
 // examination returns what the checks need to know of a task's change.
-func (j *job) examination(ctx context.Context, task plan.ID, change run.Change, diff git.Diff) check.Input {
+func (j *job) examination(ctx context.Context, task plan.ID, edit change.Change, diff git.Diff) check.Input {
 	in := check.Input{
-		Repo: j.Repo, Change: change, Diff: diff, Gates: j.bar.Gates,
-		Graph: func() (codemap.Graph, error) { return j.Code.Packages(ctx, change.After) },
+		Repo: j.Repo, Change: edit, Diff: diff, Gates: j.bar.Gates,
+		Graph: func() (codemap.Graph, error) { return j.Code.Packages(ctx, edit.After) },
 	}
 	j.view(ctx, func(s *run.State) { in.Base, in.Planned = s.Base, s.Task(task).ChangesTests })
 	return in
@@ -74,13 +75,13 @@ func (j *job) inspect(ctx context.Context, work *run.Work, diff git.Diff, instal
 	work.Waivers = waivers
 	for _, f := range blocking {
 		if f.Person {
-			work.Concerns = append(work.Concerns, f.String())
+			work.ApprovalReasons = append(work.ApprovalReasons, f.String())
 		} else {
-			work.Flaws = append(work.Flaws, f.String())
+			work.CheckFailures = append(work.CheckFailures, f.String())
 		}
 	}
 	err = j.checkContracts(ctx, work)
-	work.Waivable = len(work.Flaws) > 0 && !slices.ContainsFunc(blocking, func(f check.Finding) bool { return !f.Person && !f.Waivable() })
+	work.Waivable = len(work.CheckFailures) > 0 && !slices.ContainsFunc(blocking, func(f check.Finding) bool { return !f.Person && !f.Waivable() })
 	return err
 }
 
@@ -117,7 +118,7 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 			w.Release()
 		}
 	}()
-	return j.Checker.Audit(ctx, in, func(commit run.Commit) (_ proc.Place, err error) {
+	return j.Checker.Audit(ctx, in, func(commit change.Commit) (_ proc.Place, err error) {
 		if w == nil {
 			if w, err = j.Pool.Acquire(ctx, workspace.ForGates); err != nil {
 				return proc.Place{}, err
@@ -131,7 +132,7 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 func (j *job) checkContracts(ctx context.Context, work *run.Work) error {
 	found, err := contract.Check(ctx, j.Code.Index, work.Change, work.Files)
 	for _, f := range found.Flaws {
-		work.Flaws = append(work.Flaws, j.Checker.Mask(f.String()))
+		work.CheckFailures = append(work.CheckFailures, j.Checker.Mask(f.String()))
 	}
 	for _, f := range found.Breaking {
 		work.Breaking = append(work.Breaking, j.Checker.Mask(f.String()))
@@ -145,7 +146,7 @@ func (j *job) checkContracts(ctx context.Context, work *run.Work) error {
 // checkLinks holds a candidate's tables and contracts to agreeing. It cannot be
 // asked of one task, since another may change the other side.
 func (j *job) checkLinks(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
-	found, err := contract.Check(ctx, j.Code.Index, run.Change{Before: order.Onto, After: verdict.Commit}, verdict.Files)
+	found, err := contract.Check(ctx, j.Code.Index, change.Change{Before: order.Onto, After: verdict.Commit}, verdict.Files)
 	if len(found.Mismatches) > 0 && !order.Revert {
 		var evidence []string
 		for _, f := range found.Mismatches {

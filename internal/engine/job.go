@@ -9,15 +9,15 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // job is one order being carried out.
 type job struct {
 	*site
 	run.Job
-	bar run.Bar
+	bar run.GateSet
 	// stop ends when the job is asked to stop. Only what can take long heeds it,
 	// so that git is never cut short while it saves.
 	stop       context.Context
@@ -36,7 +36,7 @@ func (s *site) newJob(ctx, stop context.Context, id run.JobID) *job {
 	j.refusals = j.recordRefusals(ctx)
 	j.view(ctx, func(s *run.State) {
 		if current := s.Jobs[id]; current != nil {
-			j.Job, j.bar = *current, s.Bar
+			j.Job, j.bar = *current, s.GateSet
 		}
 	})
 	return j
@@ -95,7 +95,7 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 	if err := j.stop.Err(); err != nil && !j.hired {
 		return nil, err
 	}
-	if j.Hire.Agent == "" {
+	if j.Reservation.Agent == "" {
 		if err := j.take(ctx); err != nil {
 			return nil, err
 		}
@@ -114,7 +114,7 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 	switch order := j.Order.(type) {
 	case run.AttemptStarted:
 		return j.attempt(ctx, order)
-	case run.ConsultStarted:
+	case run.RoleAsked:
 		return j.consult(ctx, order)
 	case run.BaselineStarted:
 		return j.baseline(ctx, order)

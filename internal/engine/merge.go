@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"
@@ -14,15 +16,15 @@ import (
 
 // merge lays a change on a commit. Regenerated files that both sides changed
 // are not merged but rebuilt; where that cannot be done, they are conflicts.
-func (j *job) merge(ctx context.Context, onto run.Commit, change run.Change) (git.Merged, error) {
-	if change.Before == onto {
-		return git.Merged{Commit: change.After}, nil
+func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change) (git.Merged, error) {
+	if edit.Before == onto {
+		return git.Merged{Commit: edit.After}, nil
 	}
-	merged, err := j.Repo.Apply(ctx, onto, change)
+	merged, err := j.Repo.Apply(ctx, onto, edit)
 	if err != nil {
 		return merged, err
 	}
-	stale, err := j.staleFiles(ctx, onto, change)
+	stale, err := j.staleFiles(ctx, onto, edit)
 	if err != nil || len(stale) == 0 {
 		return merged, err
 	}
@@ -53,21 +55,21 @@ func (j *job) merge(ctx context.Context, onto run.Commit, change run.Change) (gi
 func (j *job) regenerated() glob.Set { return slices.Sorted(maps.Keys(j.bar.Regenerate)) }
 
 // staleFiles returns the regenerated files that both sides changed.
-func (j *job) staleFiles(ctx context.Context, onto run.Commit, change run.Change) ([]string, error) {
+func (j *job) staleFiles(ctx context.Context, onto change.Commit, edit change.Change) ([]string, error) {
 	if len(j.bar.Regenerate) == 0 {
 		return nil, nil
 	}
-	ours, err := j.Repo.Changed(ctx, change)
+	ours, err := j.Repo.Changed(ctx, edit)
 	ours = j.regenerated().Select(ours)
 	if err != nil || len(ours) == 0 {
 		return nil, err
 	}
-	theirs, err := j.Repo.Changed(ctx, run.Change{Before: change.Before, After: onto})
+	theirs, err := j.Repo.Changed(ctx, change.Change{Before: edit.Before, After: onto})
 	return slices.DeleteFunc(ours, func(file string) bool { return !slices.Contains(theirs, file) }), err
 }
 
 // regenerate runs a command on a commit, and keeps what it did to the files of one pattern.
-func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, command string) (rebuilt run.Commit, failure string, err error) {
+func (j *job) regenerate(ctx context.Context, commit change.Commit, pattern, command string) (rebuilt change.Commit, failure string, err error) {
 	// Setup may well fail here, on the very lockfile that is about to be rebuilt.
 	c, err := j.checkOutForGates(ctx, commit)
 	if err != nil {
@@ -76,7 +78,7 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 	defer c.Release()
 	runner := j.runner(c, commit, codeview.Scope{})
 	runner.Place = c.Place(j.env) // Under CI=1, package managers refuse to write lockfiles.
-	result, err := runner.Exec(j.stop, run.Gate{Run: command})
+	result, err := runner.Exec(j.stop, gatespec.Gate{Run: command})
 	if err != nil || result.Failure != "" {
 		return commit, ", which failed:\n" + j.Checker.Mask(result.Output), err
 	}
@@ -85,7 +87,7 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 	if err != nil {
 		return commit, "", err
 	}
-	changed, err := j.Repo.Changed(ctx, run.Change{Before: commit, After: after})
+	changed, err := j.Repo.Changed(ctx, change.Change{Before: commit, After: after})
 	if changed = (glob.Set{pattern}).Select(changed); err != nil || len(changed) == 0 {
 		return commit, "", err
 	}
@@ -96,18 +98,18 @@ func (j *job) regenerate(ctx context.Context, commit run.Commit, pattern, comman
 // settle looks at the conflicts that git could not mark, and that the agent then
 // did not touch. Regenerated files are rebuilt. The others need a person, since
 // to land them unasked would be to take one side.
-func (j *job) settle(ctx context.Context, s start, after run.Commit) (settled run.Commit, open []run.Unsettled, err error) {
-	open = s.loose().Unsettled
+func (j *job) settle(ctx context.Context, s start, after change.Commit) (settled change.Commit, open []run.UnresolvedConflict, err error) {
+	open = s.loose().UnresolvedConflicts
 	if len(open) == 0 {
 		return after, nil, nil
 	}
-	touched, err := j.Repo.Changed(ctx, run.Change{Before: s.Tree.After, After: after})
+	touched, err := j.Repo.Changed(ctx, change.Change{Before: s.Tree.After, After: after})
 	if err != nil {
 		return after, nil, err
 	}
-	open = slices.DeleteFunc(open, func(c run.Unsettled) bool { return slices.Contains(touched, c.Path) })
+	open = slices.DeleteFunc(open, func(c run.UnresolvedConflict) bool { return slices.Contains(touched, c.Path) })
 	for _, pattern := range j.regenerated() {
-		matches := func(c run.Unsettled) bool { return glob.Set{pattern}.Match(c.Path) }
+		matches := func(c run.UnresolvedConflict) bool { return glob.Set{pattern}.Match(c.Path) }
 		if !slices.ContainsFunc(open, matches) {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -16,7 +17,7 @@ import (
 // the run is live elsewhere. Pass the owner to [Engine.Drive].
 func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, opened run.Opened, notices []string) (*store.Owner, error) {
 	var known, live, landing bool
-	var formerHeads []run.Commit
+	var formerHeads []change.Commit
 	head := created.Base
 	err := log.Reap(ctx)
 	if err == nil {
@@ -44,7 +45,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 	}
 	var inputs []run.Input
 	// A landing that was under way reconciles the branch itself.
-	var tip run.Commit
+	var tip change.Commit
 	if !live && !landing && !opened.PlanOnly {
 		if tip, err = e.Repo.Ref(ctx, branchRef(log.ID)); err != nil {
 			return nil, err
@@ -54,7 +55,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 			if err != nil {
 				return nil, err
 			}
-			if err := e.Exchange.publish(ctx, log, []run.Commit{tip}, nil); err != nil {
+			if err := e.Exchange.publish(ctx, log, []change.Commit{tip}, nil); err != nil {
 				return nil, err
 			}
 			inputs = append(inputs, moved)
@@ -80,7 +81,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 }
 
 // CatchUpBranch moves a run's branch to a head that was made elsewhere, if it is still at one of the former heads.
-func (e *Engine) CatchUpBranch(ctx context.Context, id run.ID, formerHeads []run.Commit, head run.Commit) error {
+func (e *Engine) CatchUpBranch(ctx context.Context, id run.ID, formerHeads []change.Commit, head change.Commit) error {
 	tip, err := e.Repo.Ref(ctx, branchRef(id))
 	if err != nil || !slices.Contains(formerHeads, tip) {
 		return err
@@ -93,8 +94,8 @@ func (e *Engine) CatchUpBranch(ctx context.Context, id run.ID, formerHeads []run
 
 // KeepBranch gives this clone all that a run has landed, whichever machine did.
 func (e *Engine) KeepBranch(ctx context.Context, log *store.Log) error {
-	var head run.Commit
-	formerHeads := []run.Commit{""}
+	var head change.Commit
+	formerHeads := []change.Commit{""}
 	err := log.View(ctx, func(s *run.State) {
 		for _, l := range s.Landings {
 			head, formerHeads = s.Head, append(formerHeads, l.Before)
@@ -139,7 +140,7 @@ func (e *Engine) CheckNew(ctx context.Context, id run.ID) error {
 }
 
 // adopt accepts commits that a person added to the branch, and nothing else.
-func (e *Engine) adopt(ctx context.Context, id run.ID, head, tip run.Commit) (run.BranchMoved, error) {
+func (e *Engine) adopt(ctx context.Context, id run.ID, head, tip change.Commit) (run.BranchMoved, error) {
 	added, err := e.Repo.IsAncestor(ctx, head, tip)
 	if err != nil {
 		return run.BranchMoved{}, err
@@ -148,6 +149,6 @@ func (e *Engine) adopt(ctx context.Context, id run.ID, head, tip run.Commit) (ru
 		return run.BranchMoved{}, fmt.Errorf("the branch %[1]s was rewritten, and no longer has what the run landed: "+
 			"keep your version under another name, then `git branch -f %[1]s %[2]s`", id.Branch(), head)
 	}
-	work, _, err := e.describe(ctx, run.Change{Before: head, After: tip})
+	work, _, err := e.describe(ctx, change.Change{Before: head, After: tip})
 	return run.BranchMoved{Commit: tip, Files: work.Files, Impact: work.Impact}, err
 }

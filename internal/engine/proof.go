@@ -7,10 +7,13 @@ import (
 	"os"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/engine/gate"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/engine/gate"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
@@ -22,10 +25,10 @@ func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.V
 	}
 	for _, part := range order.Parts {
 		var covered []string
-		p := proof{job: j, candidate: verdict.Commit, excused: order.Excused}
+		p := proof{job: j, candidate: verdict.Commit, excused: order.AllowedFailures}
 		j.view(ctx, func(s *run.State) {
 			if t := s.Task(part.Task); t.Role == run.TestRole && !t.Waived(run.ProofWaived) {
-				covered, p.base, p.greenOnBase = s.Covered(t), s.Base, s.Rules.Toolchain.Gates
+				covered, p.base, p.greenOnBase = s.FilesUnderTest(t), s.Base, s.Rules.Toolchain.Gates
 			}
 		})
 		if covered = slices.DeleteFunc(covered, isManifest); len(covered) == 0 {
@@ -55,8 +58,8 @@ func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.V
 // fail. Were the code taken out of the branch instead, its callers would break too.
 type proof struct {
 	*job
-	base, candidate run.Commit
-	greenOnBase     []run.Gate
+	base, candidate change.Commit
+	greenOnBase     []gatespec.Gate
 	excused         []string
 }
 
@@ -74,7 +77,7 @@ func (p proof) try(ctx context.Context, tests, files []string) (check.Trial, err
 	if err != nil || trial.Unknown == nil {
 		return trial, err
 	}
-	changed, err := p.Repo.Changed(ctx, run.Change{Before: p.base, After: p.candidate})
+	changed, err := p.Repo.Changed(ctx, change.Change{Before: p.base, After: p.candidate})
 	manifests := slices.DeleteFunc(changed, func(file string) bool { return !isManifest(file) || slices.Contains(files, file) })
 	if err != nil || len(manifests) == 0 {
 		return trial, err
@@ -98,9 +101,9 @@ func (p proof) trial(ctx context.Context, tests, files []string) (check.Trial, e
 	if c.unprepared != nil {
 		return check.Trial{Unknown: errors.New("setup fails without the code that these tests cover")}, nil
 	}
-	fmt.Fprintf(p.transcript, "# %s, without the code that it covers. A gate should fail.\n", run.List(tests))
+	fmt.Fprintf(p.transcript, "# %s, without the code that it covers. A gate should fail.\n", english.List(tests))
 	switch red, err := p.firstRed(ctx, c, tests); {
-	case err != nil, slices.ContainsFunc(p.greenOnBase, func(g run.Gate) bool { return g.Name == red }):
+	case err != nil, slices.ContainsFunc(p.greenOnBase, func(g gatespec.Gate) bool { return g.Name == red }):
 		return check.Trial{}, err
 	case red != "":
 		return check.Trial{Unknown: fmt.Errorf("the gate %s came with this run, so without the code it may fail whatever the tests do", red)}, nil

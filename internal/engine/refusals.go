@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // Refusals returns a reporter that passes on to found what the sandbox refuses.

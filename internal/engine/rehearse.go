@@ -5,11 +5,13 @@ import (
 	"io"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -20,7 +22,7 @@ type Rehearsal struct {
 
 	engine    *Engine
 	workspace *workspace.Workspace
-	commit    run.Commit
+	commit    change.Commit
 	setup     workspace.Setup
 	scope     codeview.Scope
 	suite     gate.Suite
@@ -30,7 +32,7 @@ type Rehearsal struct {
 
 // Rehearse takes a workspace, which the caller releases by Close. Its first
 // Prepare runs every step of set-up, to show what the sandbox refuses them.
-func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.SetupStep) (*Rehearsal, error) {
+func (e *Engine) Rehearse(ctx context.Context, commit change.Commit, steps []gatespec.SetupStep) (*Rehearsal, error) {
 	r, err := e.RehearseFor(ctx, workspace.ForGates, commit, steps)
 	if err == nil {
 		r.setup.Again = true
@@ -39,7 +41,7 @@ func (e *Engine) Rehearse(ctx context.Context, commit run.Commit, steps []run.Se
 }
 
 // RehearseFor is [Engine.Rehearse] in a workspace for any purpose.
-func (e *Engine) RehearseFor(ctx context.Context, purpose workspace.Purpose, commit run.Commit, steps []run.SetupStep) (r *Rehearsal, err error) {
+func (e *Engine) RehearseFor(ctx context.Context, purpose workspace.Purpose, commit change.Commit, steps []gatespec.SetupStep) (r *Rehearsal, err error) {
 	self, err := e.exposeSelf()
 	if err != nil {
 		return nil, err
@@ -78,12 +80,12 @@ func (r *Rehearsal) open(ctx context.Context) (runner gate.Runner, err error) {
 }
 
 // Gate runs one gate in full.
-func (r *Rehearsal) Gate(ctx context.Context, g run.Gate) (gate.Result, error) {
+func (r *Rehearsal) Gate(ctx context.Context, g gatespec.Gate) (gate.Result, error) {
 	return r.suite.Run(ctx, gate.Step{Gate: g})
 }
 
 // Difference says how the workspace has made a gate fail and what to set, or nothing if it does not seem to have.
-func (r *Rehearsal) Difference(g run.Gate, failed gate.Result) string {
+func (r *Rehearsal) Difference(g gatespec.Gate, failed gate.Result) string {
 	return difference(r.workspace, r.setup.Env, g, failed)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
@@ -30,7 +31,7 @@ func OriginOf(s *run.State) git.Origin {
 
 // errLeak is a push that is refused because of the secrets in one of its commits.
 type errLeak struct {
-	commit   run.Commit
+	commit   change.Commit
 	findings []check.Finding
 }
 
@@ -43,7 +44,7 @@ func (e errLeak) Error() string {
 func (e *Engine) screen(ctx context.Context, push git.Outgoing) (err error) {
 	// What goes to a branch has landed, so a person has approved any comment that excuses a secret.
 	landed := true
-	names := map[run.Commit]string{}
+	names := map[change.Commit]string{}
 	for name, c := range push.Refs {
 		landed = landed && !strings.HasPrefix(name, git.Own)
 		names[c] += "\n" + strings.TrimSuffix(name, string(c))
@@ -58,7 +59,7 @@ func (e *Engine) screen(ctx context.Context, push git.Outgoing) (err error) {
 	commits, err := e.Repo.Unsent(ctx, push, sent...)
 	for _, c := range commits {
 		in := check.Input{Repo: e.Repo, Base: push.Base, Text: c.Text + names[c.Commit], Trusted: landed}
-		in.Change, in.Public = run.Change{Before: push.Base, After: c.Commit}, push.Merged
+		in.Change, in.Public = change.Change{Before: push.Base, After: c.Commit}, push.Merged
 		if len(c.Parents) > 0 {
 			in.Change.Before, in.Public = c.Parents[0], slices.Concat(c.Parents[1:], push.Merged)
 		}
@@ -72,12 +73,12 @@ func (e *Engine) screen(ctx context.Context, push git.Outgoing) (err error) {
 }
 
 // present returns those of some commits that this machine has.
-func (e *Engine) present(ctx context.Context, commits []run.Commit) ([]run.Commit, error) {
+func (e *Engine) present(ctx context.Context, commits []change.Commit) ([]change.Commit, error) {
 	if len(commits) == 0 {
 		return nil, nil
 	}
 	has, err := e.Repo.Has(ctx, convert[string](commits))
-	return slices.DeleteFunc(slices.Clone(commits), func(c run.Commit) bool { return !has[string(c)] }), err
+	return slices.DeleteFunc(slices.Clone(commits), func(c change.Commit) bool { return !has[string(c)] }), err
 }
 
 func (j *job) origin(ctx context.Context) (origin git.Origin) {
@@ -86,8 +87,8 @@ func (j *job) origin(ctx context.Context) (origin git.Origin) {
 }
 
 // mayLeave reports whether a commit could be pushed under a ref of Symphony's own.
-func (j *job) mayLeave(ctx context.Context, ref string, c run.Commit) (bool, error) {
-	err := j.screen(ctx, git.Outgoing{Refs: map[string]run.Commit{ref: c}, Origin: j.origin(ctx)})
+func (j *job) mayLeave(ctx context.Context, ref string, c change.Commit) (bool, error) {
+	err := j.screen(ctx, git.Outgoing{Refs: map[string]change.Commit{ref: c}, Origin: j.origin(ctx)})
 	if _, leaks := errors.AsType[errLeak](err); leaks {
 		return false, nil
 	}
@@ -104,11 +105,11 @@ func (j *job) screenCandidate(ctx context.Context, order run.VerifyStarted, verd
 		return err
 	}
 	in := check.Input{
-		Repo: j.Repo, Change: run.Change{Before: order.Onto, After: verdict.Commit}, Base: j.origin(ctx).Base, Text: message,
+		Repo: j.Repo, Change: change.Change{Before: order.Onto, After: verdict.Commit}, Base: j.origin(ctx).Base, Text: message,
 		Trusted: j.Exchange == nil,
 	}
 	if order.Merges != "" {
-		in.Public = []run.Commit{order.Merges}
+		in.Public = []change.Commit{order.Merges}
 	}
 	findings, err := j.Checker.Leaks(ctx, in)
 	if len(findings) > 0 {

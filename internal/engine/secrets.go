@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Many a secret is known only by the name beside it, and an agent may repeat it
@@ -19,15 +19,15 @@ import (
 
 // learnSecrets has those of a change masked from now on, and says whether it has
 // any. They are kept in memory alone, so each process learns them anew.
-func (e *Engine) learnSecrets(ctx context.Context, change run.Change) (bool, error) {
-	if change.Before == change.After {
+func (e *Engine) learnSecrets(ctx context.Context, edit change.Change) (bool, error) {
+	if edit.Before == edit.After {
 		return false, nil
 	}
-	diff, err := e.Repo.Diff(ctx, change)
+	diff, err := e.Repo.Diff(ctx, edit)
 	if err != nil {
 		return false, err
 	}
-	return e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: change, Diff: diff})
+	return e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
 }
 
 // LearnCopied has the secrets in the files that workspaces are given masked and refused,
@@ -57,7 +57,7 @@ func (j *job) learnBeforeCall(ctx context.Context, c *checkout, arguments string
 		return
 	}
 	if after, err := c.Snapshot(ctx, c.tree.Before); err == nil {
-		_, _ = j.learnSecrets(ctx, run.Change{Before: c.tree.Before, After: after})
+		_, _ = j.learnSecrets(ctx, change.Change{Before: c.tree.Before, After: after})
 	}
 }
 

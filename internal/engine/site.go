@@ -4,9 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/agent/team"
 )
 
 // site is what the jobs of one run have around them, in its owner or in a worker.
@@ -24,7 +25,7 @@ type site struct {
 
 	opened  time.Time
 	indexed chan struct{} // closed once the docs are in memory
-	toMap   chan run.Commit
+	toMap   chan change.Commit
 }
 
 // runLog is a log, with the way in which its holder may write to it.
@@ -47,7 +48,7 @@ func (l runLog) Post(ctx context.Context, in run.Input) (run.Decision, error) {
 // openSite returns a site whose team the caller closes.
 func (e *Engine) openSite(log runLog, machine string, abort context.CancelCauseFunc) (s *site, err error) {
 	log.exchange = e.Exchange
-	s = &site{Engine: e, log: log, machine: machine, abort: abort, opened: time.Now(), indexed: make(chan struct{}), toMap: make(chan run.Commit, 1)}
+	s = &site{Engine: e, log: log, machine: machine, abort: abort, opened: time.Now(), indexed: make(chan struct{}), toMap: make(chan change.Commit, 1)}
 	if s.self, err = e.exposeSelf(); err != nil {
 		return nil, err
 	}

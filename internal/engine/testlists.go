@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/engine/gate/testlist"
 	"github.com/symphony/symphony/internal/run"
@@ -83,7 +84,7 @@ func (b *bench) askAbout(ctx context.Context, missing []testlist.Test, removed [
 	return nil
 }
 
-func approvalOf(missing []testlist.Test) run.Check {
+func approvalOf(missing []testlist.Test) run.VerdictKey {
 	return run.MissingTestsApproval(digest(convert[string](missing)...)[:12])
 }
 
@@ -112,19 +113,19 @@ func among(tests, others []testlist.Test) []testlist.Test {
 }
 
 // listTests runs a candidate's gates afresh on a tree, and returns the tests that they ran.
-func (j *job) listTests(ctx context.Context, change run.Change, order run.VerifyStarted, verdict *run.VerifyEnded) ([]testlist.Test, error) {
-	b, err := j.aside(ctx, change, affecting(order, verdict.Files), "to see which tests they run")
+func (j *job) listTests(ctx context.Context, edit change.Change, order run.VerifyStarted, verdict *run.VerifyEnded) ([]testlist.Test, error) {
+	b, err := j.aside(ctx, edit, affecting(order, verdict.Files), "to see which tests they run")
 	if err != nil {
 		return nil, err
 	}
 	defer b.release()
 	b.fresh = true
-	if change.After == order.Onto { // The set-up and gates that came with the candidate may not work without it.
+	if edit.After == order.Onto { // The set-up and gates that came with the candidate may not work without it.
 		before := *j
 		b.job = &before
-		j.view(ctx, func(s *run.State) { before.bar = s.Bar })
+		j.view(ctx, func(s *run.State) { before.bar = s.GateSet })
 	}
-	for _, step := range b.steps(verdict.Partial) {
+	for _, step := range b.steps(verdict.AffectedOnly) {
 		if step.Early || slices.Contains(verdict.Red, step.Name) {
 			continue
 		}
@@ -147,7 +148,7 @@ func (b *bench) removedLines(ctx context.Context) (lines []string, err error) {
 
 // awaitTests returns the tests that are known to run on a commit. It waits while
 // another job runs the gates there, since the candidate cannot land before that one ends.
-func (j *job) awaitTests(ctx context.Context, commit run.Commit) (tests []testlist.Test, listed bool, err error) {
+func (j *job) awaitTests(ctx context.Context, commit change.Commit) (tests []testlist.Test, listed bool, err error) {
 	key, err := j.testsKey(ctx, commit)
 	for deadline := time.Now().Add(time.Duration(j.Settings.Timeout)); err == nil; {
 		var coming bool
@@ -168,7 +169,7 @@ func (j *job) awaitTests(ctx context.Context, commit run.Commit) (tests []testli
 	return nil, false, err
 }
 
-func (j *job) recordTests(ctx context.Context, commit run.Commit, tests []testlist.Test) error {
+func (j *job) recordTests(ctx context.Context, commit change.Commit, tests []testlist.Test) error {
 	key, err := j.testsKey(ctx, commit)
 	if err != nil {
 		return err
@@ -176,7 +177,7 @@ func (j *job) recordTests(ctx context.Context, commit run.Commit, tests []testli
 	return j.log.RecordPass(ctx, key, store.Pass{Tests: convert[string](tests)})
 }
 
-func (j *job) testsKey(ctx context.Context, commit run.Commit) (string, error) {
+func (j *job) testsKey(ctx context.Context, commit change.Commit) (string, error) {
 	tree, err := j.Repo.Fingerprint(ctx, commit, nil)
 	var began time.Time
 	j.view(ctx, func(s *run.State) { began = s.Began })

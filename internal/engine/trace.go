@@ -6,8 +6,9 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -15,8 +16,8 @@ import (
 // for the packages that they affect. They lie after commits.Before, up to commits.After.
 // The gate runs for the packages of some files, or in full. If it passes on the
 // last of the commits, there is no culprit.
-func (j *job) trace(ctx context.Context, red run.Gate, commits run.Change, files []string) (culprit run.Commit, err error) {
-	var suspects []run.Commit // the newest first
+func (j *job) trace(ctx context.Context, red gatespec.Gate, commits change.Change, files []string) (culprit change.Commit, err error) {
+	var suspects []change.Commit // the newest first
 	for c := commits.After; c != commits.Before && c != "" && err == nil; c, err = j.Repo.Parent(ctx, c) {
 		suspects = append(suspects, c)
 	}
@@ -34,13 +35,13 @@ func (j *job) trace(ctx context.Context, red run.Gate, commits run.Change, files
 }
 
 // passesOn runs a gate on a commit, after the gates before it.
-func (j *job) passesOn(ctx context.Context, commit run.Commit, g run.Gate, files []string) (bool, error) {
+func (j *job) passesOn(ctx context.Context, commit change.Commit, g gatespec.Gate, files []string) (bool, error) {
 	b, err := j.aside(ctx, at(commit), files, "to find the commit that broke "+g.Name)
 	if err != nil {
 		return false, err
 	}
 	defer b.release()
-	upTo := slices.IndexFunc(j.bar.Gates, func(other run.Gate) bool { return other.Name == g.Name })
+	upTo := slices.IndexFunc(j.bar.Gates, func(other gatespec.Gate) bool { return other.Name == g.Name })
 	for _, step := range gate.AffectedOnly(j.bar.Gates[:upTo+1], b.scope.Command) {
 		result, err := b.gate(ctx, step)
 		if _, unprepared := errors.AsType[*workspace.SetupError](err); unprepared {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -20,12 +22,12 @@ func (j *job) try(ctx context.Context, order run.VerifyStarted, verdict *run.Ver
 	if !gated && len(commands) == 0 {
 		return nil
 	}
-	b, err := j.bench(ctx, run.Change{Before: order.Onto, After: verdict.Commit}, affecting(order, verdict.Files))
+	b, err := j.bench(ctx, change.Change{Before: order.Onto, After: verdict.Commit}, affecting(order, verdict.Files))
 	if err != nil {
 		return err
 	}
-	b.partial = verdict.Partial
-	var red *run.Gate
+	b.partial = verdict.AffectedOnly
+	var red *gatespec.Gate
 	if gated {
 		red, err = b.gates(ctx, order, verdict)
 	}
@@ -41,7 +43,7 @@ func (j *job) try(ctx context.Context, order run.VerifyStarted, verdict *run.Ver
 	case err != nil:
 	case red != nil && order.LastFull != "":
 		verdict.RedGate = red.Name
-		verdict.Culprit, err = j.trace(ctx, *red, run.Change{Before: order.LastFull, After: order.Onto}, verdict.Files)
+		verdict.FirstBadCommit, err = j.trace(ctx, *red, change.Change{Before: order.LastFull, After: order.Onto}, verdict.Files)
 	case gated && verdict.Setback == nil && j.Checker.ComparesTests():
 		err = b.compareTests(ctx, order, verdict)
 	}
@@ -50,26 +52,26 @@ func (j *job) try(ctx context.Context, order run.VerifyStarted, verdict *run.Ver
 
 // affecting returns the files whose packages count as affected, or nil if all packages do.
 func affecting(order run.VerifyStarted, changed []string) []string {
-	if order.Full || len(order.Excused) > 0 { // Only a pass in full ends an excuse.
+	if order.Full || len(order.AllowedFailures) > 0 { // Only a pass in full ends an excuse.
 		return nil
 	}
 	return changed
 }
 
 // gates returns the gate that sends the candidate back, if one does.
-func (b *bench) gates(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) (red *run.Gate, err error) {
+func (b *bench) gates(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) (red *gatespec.Gate, err error) {
 	verdict.Coverage = b.coverage
-	for _, step := range b.steps(verdict.Partial) {
+	for _, step := range b.steps(verdict.AffectedOnly) {
 		result, err := b.gate(ctx, step)
 		switch {
 		case err != nil:
 			return nil, err
 		case result.Failure == "":
-		case slices.Contains(order.Excused, step.Name):
+		case slices.Contains(order.AllowedFailures, step.Name):
 			verdict.Red = append(verdict.Red, step.Name)
 		default:
 			verdict.Setback = &run.Setback{Cause: run.RedGate, Evidence: result.Output, Summary: fmt.Sprintf("gate %s failed on the merged tree: %s", step.Name, result.Failure)}
-			return &b.bar.Gates[slices.IndexFunc(b.bar.Gates, func(g run.Gate) bool { return g.Name == step.Name })], nil
+			return &b.bar.Gates[slices.IndexFunc(b.bar.Gates, func(g gatespec.Gate) bool { return g.Name == step.Name })], nil
 		}
 	}
 	return nil, nil
@@ -101,7 +103,7 @@ func (j *job) acceptanceCommands(ctx context.Context, order run.VerifyStarted) (
 // Its command may change the files that any gate may, since it often builds too.
 func (b *bench) acceptance(commands []acceptanceCommand, verdict *run.VerifyEnded) error {
 	for _, c := range commands {
-		g := run.Gate{Name: "acceptance of " + string(c.task), Run: c.run}
+		g := gatespec.Gate{Name: "acceptance of " + string(c.task), Run: c.run}
 		for _, other := range b.bar.Gates {
 			g.Rewrites = append(g.Rewrites, other.Rewrites...)
 		}

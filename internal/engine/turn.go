@@ -14,11 +14,12 @@ import (
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/agent/brief"
-	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
-	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 // beginFile in a job's journal says that its agent may have started. A job
@@ -65,7 +66,7 @@ type assignment struct {
 
 // takeTurn has the job's agent work in a checkout.
 func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn, error) {
-	worker, err := j.Agents.Get(j.stop, j.Hire.Agent)
+	worker, err := j.Agents.Get(j.stop, j.Reservation.Agent)
 	if err != nil {
 		turn := run.Turn{Ending: run.Denied, Detail: j.here(err.Error())}
 		if j.stop.Err() != nil {
@@ -76,12 +77,12 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	}
 	files := j.log.Files()
 	place := c.Place(j.env).With(
-		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Hire.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
-	watch := j.refusals.Watch(place, "the "+j.Hire.Role+" agent")
+		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Reservation.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
+	watch := j.refusals.Watch(place, "the "+j.Reservation.Role+" agent")
 	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, watch.Place, files.Effects()
 	a.caller.Refusals, a.caller.News = j.refusals, func() string { return brief.Refused(watch.News()) }
 	a.caller.Original = func() (proc.Place, func(), error) { return j.original(ctx) }
-	a.caller.Query = func(ctx context.Context, text string) (string, []run.Symbol, error) {
+	a.caller.Query = func(ctx context.Context, text string) (string, []change.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)
 	}
 	a.caller.Key = filepath.Join(j.Keys(), fmt.Sprintf("%.8x", sha256.Sum256([]byte(j.journal))))
@@ -97,7 +98,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 		Policy: a.policy, Concerns: a.concerns, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
 		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, place.Env) },
 		Timeout: time.Duration(j.Settings.Timeout), Transcript: io.MultiWriter(j.transcript, watch),
-		Spent: func(usage run.Usage) { j.post(ctx, run.Spent{Job: j.ID, Usage: usage}) },
+		Spent: func(usage run.Usage) { j.post(ctx, run.UsageReported{Job: j.ID, Usage: usage}) },
 	}
 	if _, attempts := j.Order.(run.AttemptStarted); attempts {
 		request.Memory = files.Memory(j.Task)
@@ -117,7 +118,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	}
 	turn, err := worker.Run(j.stop, request)
 	if err != nil {
-		return turn, fmt.Errorf("agent %q: %w", j.Hire.Agent, err)
+		return turn, fmt.Errorf("agent %q: %w", j.Reservation.Agent, err)
 	}
 	if refused := watch.End(turn.Detail); turn.Detail != "" {
 		turn.Detail = refusal.Explain(turn.Detail, refused)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -16,7 +17,7 @@ func (j *job) undo(ctx context.Context, order run.UndoStarted) (run.Input, error
 	defer c.Release()
 	runner := j.runner(c, order.Commit, codeview.Scope{})
 	runner.Place = c.Place(j.env).With("SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+string(j.Task))
-	result, err := runner.Exec(j.stop, run.Gate{Run: order.Command})
+	result, err := runner.Exec(j.stop, gatespec.Gate{Run: order.Command})
 	outcome := run.UndoEnded{Job: j.ID}
 	if result.Failure != "" {
 		outcome.Failure = j.Checker.Mask(result.Failure + "\n" + result.Output)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/report/commit"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
@@ -23,7 +25,7 @@ func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, e
 	if err != nil || verdict.Setback != nil {
 		return verdict, err
 	}
-	j.post(ctx, run.Built{Job: j.ID, Commit: verdict.Commit})
+	j.post(ctx, run.CandidateBuilt{Job: j.ID, Commit: verdict.Commit})
 
 	if slices.ContainsFunc(verdict.Files, toolchain.Telltale) {
 		if verdict.Found, err = j.grownToolchain(ctx, verdict.Commit); err != nil {
@@ -52,19 +54,19 @@ func (j *job) build(ctx context.Context, order run.VerifyStarted) (run.VerifyEnd
 		if paths, lines := describeConflicts(merged.Conflicts); len(paths) > 0 {
 			verdict.Blamed, verdict.Setback = part.Task, &run.Setback{
 				Cause: run.Conflict, Paths: paths, Evidence: strings.Join(lines, "\n"),
-				Summary: "it conflicts with the branch in " + run.List(paths),
+				Summary: "it conflicts with the branch in " + english.List(paths),
 			}
 			return verdict, nil
 		}
 		tree = merged.Commit
 	}
 	var err error
-	if verdict.Files, err = j.Repo.Changed(ctx, run.Change{Before: order.Onto, After: tree}); err != nil || len(verdict.Files) == 0 && order.Merges == "" {
+	if verdict.Files, err = j.Repo.Changed(ctx, change.Change{Before: order.Onto, After: tree}); err != nil || len(verdict.Files) == 0 && order.Merges == "" {
 		return verdict, err
 	}
 	if order.AffectedOnly && len(j.bar.Gates) > 0 {
 		scope, err := j.Code.Scope(ctx, tree, affecting(order, verdict.Files))
-		if verdict.Partial = scope.Partial; err != nil {
+		if verdict.AffectedOnly = scope.Partial; err != nil {
 			return verdict, err
 		}
 	}
@@ -83,7 +85,7 @@ func (j *job) message(ctx context.Context, order run.VerifyStarted, verdict run.
 		}
 		text = commit.Message(j.log.ID, tasks, verdict.Red)
 	})
-	if verdict.Partial {
+	if verdict.AffectedOnly {
 		text += commit.AffectedOnly + "\n"
 	}
 	return j.Checker.Mask(text)

@@ -5,13 +5,13 @@ import (
 	"io"
 	"sync"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // warm prepares workspaces for the first tasks while the planner thinks, until
 // stop is called. What fails here, a task will meet again and report.
-func (j *job) warm(ctx context.Context, commit run.Commit) (stop func()) {
+func (j *job) warm(ctx context.Context, commit change.Commit) (stop func()) {
 	warmer := *j
 	warmer.transcript = io.Discard
 	var cancel context.CancelFunc
@@ -42,7 +42,7 @@ const quicklyMapped = 3000
 // awaitsMap says whether a task's brief is to wait for the code map. The first map
 // of a large repository takes seconds, so a task that names nothing to read starts
 // without it, and the map is made meanwhile.
-func (s *site) awaitsMap(ctx context.Context, t plan.Task, commit run.Commit) bool {
+func (s *site) awaitsMap(ctx context.Context, t plan.Task, commit change.Commit) bool {
 	if s.Code.Warm() || len(t.Reads) > 0 {
 		return true
 	}

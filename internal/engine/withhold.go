@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Where machines share commits, an attempt's work has to reach the remote, and its secrets
@@ -16,11 +16,11 @@ import (
 func withheldRef(ref string) string { return ref + "-withheld" }
 
 // redact returns work that may be pushed, and a line about each secret that it took out.
-func (j *job) redact(ctx context.Context, change run.Change) (after run.Commit, withheld []string, err error) {
+func (j *job) redact(ctx context.Context, edit change.Change) (after change.Commit, withheld []string, err error) {
 	if j.Exchange == nil {
-		return change.After, nil, nil
+		return edit.After, nil, nil
 	}
-	after, findings, err := j.Checker.Redact(ctx, check.Input{Repo: j.Repo, Change: change, Base: j.origin(ctx).Base})
+	after, findings, err := j.Checker.Redact(ctx, check.Input{Repo: j.Repo, Change: edit, Base: j.origin(ctx).Base})
 	for _, f := range findings {
 		f.Remedy = "Read it from the environment; in a test, use a value that is plainly not real. Only `checks.waive` in the settings can allow it"
 		withheld = append(withheld, f.String())
@@ -29,16 +29,16 @@ func (j *job) redact(ctx context.Context, change run.Change) (after run.Commit, 
 }
 
 // withhold is redact for an attempt's last snapshot, which is saved at ref.
-func (j *job) withhold(ctx context.Context, ref string, change run.Change) (after run.Commit, withheld []string, err error) {
-	if after, withheld, err = j.redact(ctx, change); err != nil || len(withheld) == 0 {
+func (j *job) withhold(ctx context.Context, ref string, edit change.Change) (after change.Commit, withheld []string, err error) {
+	if after, withheld, err = j.redact(ctx, edit); err != nil || len(withheld) == 0 {
 		return after, nil, err
 	}
 	j.notice(ctx, j.here(fmt.Sprintf("the work of %s holds a secret, so only a copy without it is pushed; the original is kept at %s", j.Task, withheldRef(ref))))
-	return after, withheld, j.Repo.SetRef(ctx, withheldRef(ref), change.After)
+	return after, withheld, j.Repo.SetRef(ctx, withheldRef(ref), edit.After)
 }
 
 // withholdLeftovers keeps on this machine the side branches and stash entries that hold a secret.
-func (j *job) withholdLeftovers(ctx context.Context, leftovers []run.Leftover, stash run.Commit) (run.Commit, error) {
+func (j *job) withholdLeftovers(ctx context.Context, leftovers []change.Leftover, stash change.Commit) (change.Commit, error) {
 	for i, l := range leftovers {
 		if j.Exchange == nil || l.Commit == "" {
 			continue

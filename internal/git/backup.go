@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // backup protects the objects that Symphony writes from `git gc --prune=now`, which
@@ -73,7 +73,7 @@ func (c command) writing() command {
 }
 
 // recordCommit records a commit that Symphony has just made.
-func (c command) recordCommit(ctx context.Context, commit run.Commit) error {
+func (c command) recordCommit(ctx context.Context, commit change.Commit) error {
 	out, err := c.env("GIT_INDEX_FILE=").output(ctx, "diff-tree", "-r", "-t", "--root", "--always", "--no-renames", "--no-abbrev",
 		"--diff-merges=first-parent", "--raw", "--format=%T %P", string(commit), "--")
 	if err != nil {
@@ -92,7 +92,7 @@ func (c command) recordCommit(ctx context.Context, commit run.Commit) error {
 
 // record links the objects that a commit adds to its parents, and writes its
 // manifest: a line with the parents, then a line with the objects.
-func (b backup) record(commit run.Commit, parents, ids []string) error {
+func (b backup) record(commit change.Commit, parents, ids []string) error {
 	b.expireDaily()
 	// Git does not write an object that the user has already, so that one is linked the
 	// other way. What is loose in neither place came from the user's own packs.
@@ -149,7 +149,7 @@ func (b backup) atRisk(ids []string) bool {
 
 // guard calls set, which must point the refs at their commits, and makes sure that
 // the user's repository ends up with every object of those commits.
-func (c command) guard(ctx context.Context, refs map[string]run.Commit, set func() error) error {
+func (c command) guard(ctx context.Context, refs map[string]change.Commit, set func() error) error {
 	var tips, lasting []string
 	for name, commit := range refs {
 		if tips = append(tips, string(commit)); !strings.HasPrefix(name, pins) {

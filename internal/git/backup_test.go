@@ -3,8 +3,8 @@ package git_test
 import (
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 func TestACommitOutlivesGCUntilARefHoldsIt(t *testing.T) {
@@ -23,7 +23,7 @@ func TestACommitOutlivesGCUntilARefHoldsIt(t *testing.T) {
 	}
 	const gc = "git gc -q --prune=now"
 
-	merged, err := repo.Apply(ctx, theirs, run.Change{Before: base, After: ours})
+	merged, err := repo.Apply(ctx, theirs, change.Change{Before: base, After: ours})
 	ok(err)
 	f.Sh(gc + "; ! git cat-file -e " + string(merged.Commit))
 	child, err := repo.Commit(ctx, merged.Commit, merged.Commit, "child")

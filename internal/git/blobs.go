@@ -8,18 +8,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // ChangedEntries returns the entries that a change touches, as they are after
 // it. One that was deleted has no ID.
-func (r *Repo) ChangedEntries(ctx context.Context, c run.Change) ([]Entry, error) {
+func (r *Repo) ChangedEntries(ctx context.Context, c change.Change) ([]Entry, error) {
 	changes, err := r.changes(ctx, c)
 	entries := make([]Entry, len(changes))
-	for i, change := range changes {
-		entries[i] = Entry{Path: change.path, Submodule: change.newMode == submoduleMode}
-		if change.newMode != absentMode {
-			entries[i].ID = change.newID
+	for i, edit := range changes {
+		entries[i] = Entry{Path: edit.path, Submodule: edit.newMode == submoduleMode}
+		if edit.newMode != absentMode {
+			entries[i].ID = edit.newID
 		}
 	}
 	return entries, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // signingDeadline is a variable so that tests need not wait for it.
@@ -16,7 +16,7 @@ var signingDeadline = 20 * time.Second
 // Commit makes the commit that people will see: the user's own, with the files
 // of tree, on top of parent, and of any that it merges. It is signed if commit.gpgsign is set, and if that
 // cannot be done there is no commit.
-func (r *Repo) Commit(ctx context.Context, tree, parent run.Commit, message string, merges ...run.Commit) (run.Commit, error) {
+func (r *Repo) Commit(ctx context.Context, tree, parent change.Commit, message string, merges ...change.Commit) (change.Commit, error) {
 	git := r.git.by(r.author(), r.configured("committer").or(r.author()))
 	if !r.config.enabled("commit.gpgsign") {
 		return git.commit(ctx, treeOf(tree), parent, message, "--no-gpg-sign", merges...)
@@ -34,15 +34,15 @@ func (r *Repo) Commit(ctx context.Context, tree, parent run.Commit, message stri
 		"so unlock the key in its agent, or turn signing off with `git config commit.gpgsign false`", err)
 }
 
-func treeOf(c run.Commit) string { return string(c) + "^{tree}" }
+func treeOf(c change.Commit) string { return string(c) + "^{tree}" }
 
 // scratch makes a commit that only carries a tree from one step to the next.
-func (c command) scratch(ctx context.Context, tree string, parent run.Commit, message string) (run.Commit, error) {
+func (c command) scratch(ctx context.Context, tree string, parent change.Commit, message string) (change.Commit, error) {
 	return c.by(symphony, symphony).commit(ctx, tree, parent, message, "--no-gpg-sign")
 }
 
 // commitIndex makes a scratch commit of the index.
-func (c command) commitIndex(ctx context.Context, parent run.Commit, message string) (run.Commit, error) {
+func (c command) commitIndex(ctx context.Context, parent change.Commit, message string) (change.Commit, error) {
 	tree, err := c.writing().line(ctx, "write-tree")
 	if err != nil {
 		return "", err
@@ -50,7 +50,7 @@ func (c command) commitIndex(ctx context.Context, parent run.Commit, message str
 	return c.scratch(ctx, tree, parent, message)
 }
 
-func (c command) commit(ctx context.Context, tree string, parent run.Commit, message, signing string, merges ...run.Commit) (run.Commit, error) {
+func (c command) commit(ctx context.Context, tree string, parent change.Commit, message, signing string, merges ...change.Commit) (change.Commit, error) {
 	id, err := c.commitTree(ctx, tree, parent, message, signing, merges...)
 	if err != nil {
 		return "", err
@@ -59,9 +59,9 @@ func (c command) commit(ctx context.Context, tree string, parent run.Commit, mes
 }
 
 // commitTree makes a commit that only the backup has, so no ref may point at it.
-func (c command) commitTree(ctx context.Context, tree string, parent run.Commit, message, signing string, merges ...run.Commit) (run.Commit, error) {
+func (c command) commitTree(ctx context.Context, tree string, parent change.Commit, message, signing string, merges ...change.Commit) (change.Commit, error) {
 	args := []string{"commit-tree", signing}
-	for _, p := range append([]run.Commit{parent}, merges...) {
+	for _, p := range append([]change.Commit{parent}, merges...) {
 		if p != "" {
 			args = append(args, "-p", string(p))
 		}
@@ -69,11 +69,11 @@ func (c command) commitTree(ctx context.Context, tree string, parent run.Commit,
 	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD")
 	c = c.writing().set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")
 	id, err := c.line(ctx, append(args, "--end-of-options", tree)...)
-	return run.Commit(id), err
+	return change.Commit(id), err
 }
 
 // Message returns the message of a commit.
-func (r *Repo) Message(ctx context.Context, c run.Commit) (string, error) {
+func (r *Repo) Message(ctx context.Context, c change.Commit) (string, error) {
 	out, err := r.git.output(ctx, "cat-file", "commit", "--end-of-options", string(c))
 	_, message, _ := strings.Cut(out, "\n\n")
 	return message, err

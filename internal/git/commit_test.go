@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
@@ -52,13 +52,13 @@ func TestSigning(t *testing.T) {
 	tooltest.Need(t, "ssh-keygen")
 	f, ctx := gittest.New(t), t.Context()
 	a, b := f.Commit("touch a"), f.Commit("touch b")
-	signed := func(c run.Commit) bool { return f.Sh("git cat-file commit "+string(c)+" | sed -n /^gpgsig/p") != "" }
+	signed := func(c change.Commit) bool { return f.Sh("git cat-file commit "+string(c)+" | sed -n /^gpgsig/p") != "" }
 	equal(t, signed(must(f.Open().Commit(ctx, b, a, "message"))), false)
 
 	f.Sh(`ssh-keygen -q -t ed25519 -N '' -f ~/key
 		git config commit.gpgsign yes; git config gpg.format ssh; git config user.signingkey ~/key`)
 	equal(t, signed(must(f.Open().Commit(ctx, b, a, "message"))), true)
-	equal(t, signed(must(f.Open().Apply(ctx, a, run.Change{Before: a, After: b})).Commit), false)
+	equal(t, signed(must(f.Open().Apply(ctx, a, change.Change{Before: a, After: b})).Commit), false)
 
 	git.SetSigningDeadline(t, 500*time.Millisecond)
 	for signer, want := range map[string]string{"echo no such key >&2; exit 1": "no such key", "sleep 999": "no answer", "read pin </dev/tty": "/dev/tty"} {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Diff is what a change does, line by line.
@@ -70,7 +70,7 @@ var plainDiff = []string{"--no-ext-diff", "--no-textconv", "--no-color", "--diff
 
 // diffTree compares two commits. It reads no .gitattributes, where "-diff"
 // would hide a file's lines from checks and reviewers.
-func (r *Repo) diffTree(ctx context.Context, out io.Writer, c run.Change, options, paths []string) error {
+func (r *Repo) diffTree(ctx context.Context, out io.Writer, c change.Change, options, paths []string) error {
 	git, folder, err := r.objects()
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func (r *Repo) diffTree(ctx context.Context, out io.Writer, c run.Change, option
 }
 
 // Diff returns what a change does.
-func (r *Repo) Diff(ctx context.Context, c run.Change) (Diff, error) {
+func (r *Repo) Diff(ctx context.Context, c change.Change) (Diff, error) {
 	from, to := io.Pipe()
 	go func() {
 		options := []string{"-z", "--raw", "--no-renames", "--patch", "--unified=0", "--inter-hunk-context=0"}
@@ -96,16 +96,16 @@ func (r *Repo) Diff(ctx context.Context, c run.Change) (Diff, error) {
 }
 
 // Changed returns the paths that a change touches.
-func (r *Repo) Changed(ctx context.Context, c run.Change) ([]string, error) {
+func (r *Repo) Changed(ctx context.Context, c change.Change) ([]string, error) {
 	changes, err := r.changes(ctx, c)
 	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.path)
+	for _, edit := range changes {
+		paths = append(paths, edit.path)
 	}
 	return paths, err
 }
 
-func (r *Repo) changes(ctx context.Context, c run.Change) ([]rawChange, error) {
+func (r *Repo) changes(ctx context.Context, c change.Change) ([]rawChange, error) {
 	var out strings.Builder
 	if err := r.diffTree(ctx, &out, c, []string{"-z", "--raw", "--no-renames"}, nil); err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (r *Repo) changes(ctx context.Context, c run.Change) ([]rawChange, error) {
 // Patch returns a change as a unified diff for a model or a person to read.
 // Paths are files or folders, never patterns, and nil means all. After limit
 // bytes, if limit is positive, it ends with a line that says what was left out.
-func (r *Repo) Patch(ctx context.Context, c run.Change, paths []string, limit int) (string, error) {
+func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit int) (string, error) {
 	if paths != nil && len(paths) == 0 {
 		return "", nil
 	}

@@ -98,7 +98,7 @@ func (p *diffParser) read(line []byte) error {
 	if len(p.files) == 0 {
 		return errors.New("it belongs to no file")
 	}
-	file, change := &p.files[len(p.files)-1], p.changes[len(p.files)-1]
+	file, edit := &p.files[len(p.files)-1], p.changes[len(p.files)-1]
 	switch {
 	case bytes.HasPrefix(line, []byte("@@ ")):
 		p.inHunk = true
@@ -116,7 +116,7 @@ func (p *diffParser) read(line []byte) error {
 		}
 	case bytes.HasPrefix(line, []byte("Binary files ")):
 		file.Binary = true
-		fmt.Fprintln(p.digest, change.newID)
+		fmt.Fprintln(p.digest, edit.newID)
 	}
 	return nil
 }

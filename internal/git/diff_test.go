@@ -7,9 +7,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 const fussySettings = `
@@ -24,7 +24,7 @@ const fussySettings = `
 func TestDiff(t *testing.T) {
 	t.Parallel()
 	f, ctx := gittest.New(t), t.Context()
-	change := run.Change{
+	edit := change.Change{
 		Before: f.Commit(`printf '1\n2\n\n-- a\n5\n' >café.txt; echo same >old; echo text >link; touch tool`),
 		After: f.Commit(`printf '1\r\n2\n\n++ b\ndiff --git a b\n5' >café.txt; mv old 'new "name"'; ln -sf there link; chmod +x tool
 			printf '\0' >binary; touch empty; git init -q sub; git -C sub commit -q --allow-empty -m sub`),
@@ -43,16 +43,16 @@ func TestDiff(t *testing.T) {
 		{Path: "sub", Status: git.Added, Submodule: true},
 		{Path: "tool", Status: git.Modified},
 	}
-	diff, patch := must(f.Open().Diff(ctx, change)), must(f.Open().Patch(ctx, change, nil, 0))
+	diff, patch := must(f.Open().Diff(ctx, edit)), must(f.Open().Patch(ctx, edit, nil, 0))
 	equal(t, diff.Files, want)
-	equal(t, must(f.Open().Changed(ctx, change)), diff.Paths())
-	equal(t, must(f.Open().Diff(ctx, run.Change{Before: change.After, After: change.After})), git.Diff{})
-	_, err := f.Open().Diff(ctx, run.Change{Before: change.After, After: "abc123"})
+	equal(t, must(f.Open().Changed(ctx, edit)), diff.Paths())
+	equal(t, must(f.Open().Diff(ctx, change.Change{Before: edit.After, After: edit.After})), git.Diff{})
+	_, err := f.Open().Diff(ctx, change.Change{Before: edit.After, After: "abc123"})
 	wantError(t, err, "abc123")
 
 	f.Sh(fussySettings)
-	equal(t, must(f.Open().Diff(ctx, change)), diff)
-	equal(t, must(f.Open().Patch(ctx, change, nil, 0)), patch)
+	equal(t, must(f.Open().Diff(ctx, edit)), diff)
+	equal(t, must(f.Open().Patch(ctx, edit, nil, 0)), patch)
 }
 
 func TestDigestFollowsThePatch(t *testing.T) {
@@ -60,7 +60,7 @@ func TestDigestFollowsThePatch(t *testing.T) {
 	f := gittest.New(t)
 	repo := f.Open()
 	digest := func(base, script string) string {
-		return must(repo.Diff(t.Context(), run.Change{Before: f.Commit("rm -f *; " + base), After: f.Commit(script)})).Digest
+		return must(repo.Diff(t.Context(), change.Change{Before: f.Commit("rm -f *; " + base), After: f.Commit(script)})).Digest
 	}
 	seen := map[string]string{}
 	for _, script := range []string{
@@ -79,8 +79,8 @@ func TestDigestFollowsThePatch(t *testing.T) {
 func TestDiffIsBounded(t *testing.T) {
 	t.Parallel()
 	f := gittest.New(t)
-	change := run.Change{Before: f.Commit(""), After: f.Commit("seq 200000 >long; printf '%0200000d\nnext\n' 0 >wide; echo z >z")}
-	files := must(f.Open().Diff(t.Context(), change)).Files
+	edit := change.Change{Before: f.Commit(""), After: f.Commit("seq 200000 >long; printf '%0200000d\nnext\n' 0 >wide; echo z >z")}
+	files := must(f.Open().Diff(t.Context(), edit)).Files
 	equal(t, []bool{files[0].Cut, files[1].Cut, files[2].Cut}, []bool{true, true, false})
 	equal(t, len(files[0].Added) < 200000 && len(files[1].Added[0].Text) < 200000, true)
 	equal(t, files[1].Added[1], git.Line{Number: 2, Text: "next"})
@@ -93,7 +93,7 @@ func TestDiffLinesRebuildTheFile(t *testing.T) {
 	repo := f.Open()
 	awkward := rapid.SliceOfN(rapid.SampledFrom([]string{"", "a", "é", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a b", `\ No newline`, "Binary files differ"}), 0, 12)
 	versions := make([][]string, 30)
-	write := func(seed int) run.Commit {
+	write := func(seed int) change.Commit {
 		for i := range versions {
 			versions[i] = awkward.Example(seed + i)
 			f.Write(string(rune('一'+i)), strings.Join(append(versions[i], ""), "\n"))
@@ -102,7 +102,7 @@ func TestDiffLinesRebuildTheFile(t *testing.T) {
 	}
 	before := write(0)
 	old := slices.Clone(versions)
-	files := must(repo.Diff(t.Context(), run.Change{Before: before, After: write(100)})).Files
+	files := must(repo.Diff(t.Context(), change.Change{Before: before, After: write(100)})).Files
 	for _, file := range files {
 		lines := &old[[]rune(file.Path)[0]-'一']
 		for _, line := range slices.Backward(file.Removed) {
@@ -119,15 +119,15 @@ func TestDiffLinesRebuildTheFile(t *testing.T) {
 func TestPatch(t *testing.T) {
 	t.Parallel()
 	f, ctx := gittest.New(t), t.Context()
-	change := run.Change{Before: f.Commit(""), After: f.Commit("echo star >'a*'; echo plain >ab; seq 1000 >é")}
+	edit := change.Change{Before: f.Commit(""), After: f.Commit("echo star >'a*'; echo plain >ab; seq 1000 >é")}
 	repo := f.Open()
-	star := must(repo.Patch(ctx, change, []string{"a*"}, 1000))
+	star := must(repo.Patch(ctx, edit, []string{"a*"}, 1000))
 	if !strings.HasSuffix(star, "+star\n") {
 		t.Errorf("the patch of one file is\n%s", star)
 	}
-	cut := must(repo.Patch(ctx, change, []string{"é"}, 200))
+	cut := must(repo.Patch(ctx, edit, []string{"é"}, 200))
 	if !strings.HasPrefix(cut, "diff --git a/é b/é") || !strings.Contains(cut, "\n[The diff is cut here") || len(cut) > 270 {
 		t.Errorf("the cut patch is\n%s", cut)
 	}
-	equal(t, must(repo.Patch(ctx, change, []string{}, 1000)), "")
+	equal(t, must(repo.Patch(ctx, edit, []string{}, 1000)), "")
 }

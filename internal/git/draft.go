@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // drafts is the folder, in a worktree's git directory, of its drafts' indexes.
@@ -142,7 +142,7 @@ func (d *Draft) Remove(ctx context.Context, paths []string) error {
 }
 
 // Commit makes a scratch commit of the draft.
-func (d *Draft) Commit(ctx context.Context, parent run.Commit, message string) (run.Commit, error) {
+func (d *Draft) Commit(ctx context.Context, parent change.Commit, message string) (change.Commit, error) {
 	return d.git.commitIndex(ctx, parent, message)
 }
 

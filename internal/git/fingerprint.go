@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Fingerprint returns text that is the same for two commits exactly when the
 // files that paths match are. With no paths, all files count.
-func (r *Repo) Fingerprint(ctx context.Context, c run.Commit, paths glob.Set) (string, error) {
+func (r *Repo) Fingerprint(ctx context.Context, c change.Commit, paths glob.Set) (string, error) {
 	if len(paths) == 0 {
 		return r.git.line(ctx, "rev-parse", "--verify", "--end-of-options", string(c)+"^{tree}")
 	}

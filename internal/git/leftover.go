@@ -9,23 +9,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Left are the commits that the holder of a worktree made and did not merge into its HEAD.
 type Left struct {
 	// Stashes has the newest entry first.
-	Stashes []run.Commit
+	Stashes []change.Commit
 	// Tips has the last commit of each line of work, by a name such as "heads/topic",
 	// "tags/v1" or "detached/1a2b3c4d". One that the holder deleted or reset is "discarded/1a2b3c4d".
-	Tips map[string]run.Commit
+	Tips map[string]change.Commit
 	// Head is the holder's HEAD. It is set only if there are Tips.
-	Head run.Commit
+	Head change.Commit
 }
 
 // ImportLeft copies the commits that the holder left behind into the repository.
 // The worktree was lent at head. A commit that the holder has corrupted is skipped.
-func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error) {
+func (w *Worktree) ImportLeft(ctx context.Context, head change.Commit) (Left, error) {
 	refs := w.writtenRefs()
 	now := w.lentHead(refs)
 	var tips []namedRef
@@ -38,13 +38,13 @@ func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error
 		}
 	}
 	for _, id := range w.detachedHeads() {
-		tips = append(tips, namedRef{name: "detached/" + run.Commit(id).Short(), id: id})
+		tips = append(tips, namedRef{name: "detached/" + change.Commit(id).Short(), id: id})
 	}
 	isHead := func(tip namedRef) bool { return tip.id == now || tip.id == string(head) }
 	tips = slices.DeleteFunc(tips, isHead)
 	live := len(tips)
 	for _, id := range w.formerHeads() {
-		if tip := (namedRef{name: "discarded/" + run.Commit(id).Short(), id: id}); !isHead(tip) {
+		if tip := (namedRef{name: "discarded/" + change.Commit(id).Short(), id: id}); !isHead(tip) {
 			tips = append(tips, tip)
 		}
 	}
@@ -54,12 +54,12 @@ func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error
 	}
 
 	known := slices.AppendSeq([]string{string(head)}, maps.Values(parsePackedRefs(w.refsAsLent())))
-	left := Left{Tips: map[string]run.Commit{}}
+	left := Left{Tips: map[string]change.Commit{}}
 	for _, id := range stashes {
 		if ok, err := w.importCommit(ctx, id, known); err != nil {
 			return left, err
 		} else if ok {
-			left.Stashes = append(left.Stashes, run.Commit(id))
+			left.Stashes = append(left.Stashes, change.Commit(id))
 		}
 	}
 	for i, tip := range tips {
@@ -68,20 +68,20 @@ func (w *Worktree) ImportLeft(ctx context.Context, head run.Commit) (Left, error
 			rivals = tips[:live]
 		}
 		id, err := w.withLentObjects().line(ctx, "rev-parse", "--verify", "--quiet", tip.id+"^{commit}")
-		if err != nil || !w.standsAlone(ctx, id, rivals, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(left.Tips)), run.Commit(id)) {
+		if err != nil || !w.standsAlone(ctx, id, rivals, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(left.Tips)), change.Commit(id)) {
 			continue
 		}
 		if ok, err := w.importCommit(ctx, id, known); err != nil {
 			return left, err
 		} else if ok {
-			left.Tips[tip.name] = run.Commit(id)
+			left.Tips[tip.name] = change.Commit(id)
 		}
 	}
 	if len(left.Tips) > 0 && now != "" {
 		if ok, err := w.importCommit(ctx, now, known); err != nil {
 			return left, err
 		} else if ok {
-			left.Head = run.Commit(now)
+			left.Head = change.Commit(now)
 		}
 	}
 	return left, ctx.Err()
@@ -133,13 +133,13 @@ func (w *Worktree) importCommit(ctx context.Context, id string, known []string) 
 	}
 	// With nothing to borrow from, git unpacks even the objects that the user has.
 	if err := w.git.writing().borrowing().input(pack).run(ctx, "unpack-objects", "-q"); err != nil {
-		return false, fmt.Errorf("copy the commit %s from the workspace: %w", run.Commit(id).Short(), err)
+		return false, fmt.Errorf("copy the commit %s from the workspace: %w", change.Commit(id).Short(), err)
 	}
-	return true, w.git.backup.record(run.Commit(id), known[:1], strings.Fields(ids))
+	return true, w.git.backup.record(change.Commit(id), known[:1], strings.Fields(ids))
 }
 
 // CommitFiles makes a scratch commit, with no parent, of these files of the folder alone.
-func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message string) (run.Commit, error) {
+func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message string) (change.Commit, error) {
 	d, err := w.Draft(ctx, nil)
 	if err != nil {
 		return "", err
@@ -155,8 +155,8 @@ func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message stri
 }
 
 // Contains reports whether the files of c have all that a change does, so that applying it would change nothing.
-func (r *Repo) Contains(ctx context.Context, c run.Commit, change run.Change) (bool, error) {
-	tree, conflicts, err := r.merge(ctx, c, change)
+func (r *Repo) Contains(ctx context.Context, c change.Commit, edit change.Change) (bool, error) {
+	tree, conflicts, err := r.merge(ctx, c, edit)
 	if err != nil || len(conflicts) > 0 {
 		return false, err
 	}
@@ -165,7 +165,7 @@ func (r *Repo) Contains(ctx context.Context, c run.Commit, change run.Change) (b
 }
 
 // ForkPoint returns the newest commit in the history of tip that one of the others has too, or "" if there is none.
-func (r *Repo) ForkPoint(ctx context.Context, tip run.Commit, others ...run.Commit) (run.Commit, error) {
+func (r *Repo) ForkPoint(ctx context.Context, tip change.Commit, others ...change.Commit) (change.Commit, error) {
 	args := []string{"merge-base", "--end-of-options", string(tip)}
 	for _, other := range others {
 		args = append(args, string(other))
@@ -174,12 +174,12 @@ func (r *Repo) ForkPoint(ctx context.Context, tip run.Commit, others ...run.Comm
 	if saidNo(err) {
 		return "", nil
 	}
-	return run.Commit(id), err
+	return change.Commit(id), err
 }
 
 // StashParts returns the commit that a stash entry was made on, and the commit of its untracked files, if it has any.
-func (r *Repo) StashParts(ctx context.Context, stash run.Commit) (base, untracked run.Commit, err error) {
+func (r *Repo) StashParts(ctx context.Context, stash change.Commit) (base, untracked change.Commit, err error) {
 	out, err := r.git.line(ctx, "rev-parse", string(stash)+"^@")
 	parents := append(strings.Fields(out), "", "", "")
-	return run.Commit(parents[0]), run.Commit(parents[2]), err
+	return change.Commit(parents[0]), change.Commit(parents[2]), err
 }

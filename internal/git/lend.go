@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // lentRefs is the file, in the private git directory, that has the packed-refs as Lend wrote it.
@@ -22,7 +22,7 @@ const lentRefs = "lent-refs"
 // use. It borrows the user's objects, has copies of their branches, remote-tracking
 // branches and tags, and is on a branch of its own at head. It has no remote, so
 // nothing done in it reaches the user.
-func (w *Worktree) Lend(ctx context.Context, head, files run.Commit) error {
+func (w *Worktree) Lend(ctx context.Context, head, files change.Commit) error {
 	refs, err := w.repo.refsToLend(ctx)
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (w *Worktree) lendRefs(dotGit string, refs []namedRef) error {
 // prefetch makes a partial clone fetch the files that are needed to compare head with the
 // remote's default branch and with the user's upstream branch. A workspace has no remote,
 // so it cannot fetch them itself. Most gates never ask for them, so a failure is ignored.
-func (w *Worktree) prefetch(ctx context.Context, head run.Commit) {
+func (w *Worktree) prefetch(ctx context.Context, head change.Commit) {
 	for _, remote := range w.repo.promisors() {
 		git := w.repo.git
 		git.timeout = remoteDeadline

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // An agent can corrupt its workspace's .git, so Symphony reads single files from it
@@ -151,7 +151,7 @@ var switches = regexp.MustCompile(`^checkout: |^reset: moving to [^H@]`)
 // lacks head, as with `git checkout main`. The files then lack what head added, although
 // the holder never meant to undo that. It returns the commit at which the holder's
 // history and head part, or "" if the holder stayed on head's history.
-func (w *Worktree) SwitchedBase(ctx context.Context, head run.Commit) run.Commit {
+func (w *Worktree) SwitchedBase(ctx context.Context, head change.Commit) change.Commit {
 	moves := w.reflog("logs/HEAD")
 	last := slices.IndexFunc(moves, func(m move) bool { return m.from != m.to && switches.MatchString(m.message) })
 	if last < 0 || moves[last].to == string(head) {
@@ -163,5 +163,5 @@ func (w *Worktree) SwitchedBase(ctx context.Context, head run.Commit) run.Commit
 		}
 	}
 	base, _ := w.withLentObjects().line(ctx, "merge-base", string(head), moves[0].to)
-	return run.Commit(base)
+	return change.Commit(base)
 }

@@ -15,13 +15,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Merged is the outcome of [Repo.Apply].
 type Merged struct {
 	// Commit is a scratch commit whose parent is the one applied onto.
-	Commit    run.Commit
+	Commit    change.Commit
 	Conflicts []Conflict
 }
 
@@ -46,7 +46,7 @@ func HasMarker(text []byte) bool {
 //
 // In conflict markers, the label of onto's side begins with "landed" and that of
 // the change with "yours".
-func (r *Repo) Apply(ctx context.Context, onto run.Commit, c run.Change) (Merged, error) {
+func (r *Repo) Apply(ctx context.Context, onto change.Commit, c change.Change) (Merged, error) {
 	var (
 		merged Merged
 		err    error
@@ -64,7 +64,7 @@ func (r *Repo) Apply(ctx context.Context, onto run.Commit, c run.Change) (Merged
 	return merged, nil
 }
 
-func (r *Repo) merge(ctx context.Context, onto run.Commit, c run.Change) (tree string, conflicts []Conflict, err error) {
+func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (tree string, conflicts []Conflict, err error) {
 	landed, err := r.side(ctx, "landed", onto, c.Before)
 	if err != nil {
 		return "", nil, err
@@ -99,7 +99,7 @@ func (r *Repo) merge(ctx context.Context, onto run.Commit, c run.Change) (tree s
 	}
 	plain := strings.NewReplacer("~"+landed, "~"+landed, "~"+yours, "~"+yours, landed, "the landed code", yours, "your change")
 	for i, conflict := range conflicts {
-		content, err := r.readFile(ctx, run.Commit(tree), conflict.Path)
+		content, err := r.readFile(ctx, change.Commit(tree), conflict.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", nil, err
 		}
@@ -114,7 +114,7 @@ const driverDeadline = 10 * time.Minute
 
 // layAttributes puts in a folder those of onto's .gitattributes that bear on a change.
 // Git reads them from the folder that it merges in, which is also where drivers run.
-func (r *Repo) layAttributes(ctx context.Context, dir string, onto run.Commit, c run.Change) error {
+func (r *Repo) layAttributes(ctx context.Context, dir string, onto change.Commit, c change.Change) error {
 	changed, err := r.Changed(ctx, c)
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (r *Repo) layAttributes(ctx context.Context, dir string, onto run.Commit, c
 // side makes a child of base with the files of c, which is how git 2.39 can be
 // told the base of a merge. Git labels conflicts with the names that it was
 // given, so the child is named in the form of `git describe`, which allows a word.
-func (r *Repo) side(ctx context.Context, label string, c, base run.Commit) (string, error) {
+func (r *Repo) side(ctx context.Context, label string, c, base change.Commit) (string, error) {
 	// With a fixed date, repeating a merge gives the same labels and so the same tree.
 	const date = "@1000000000 +0000"
 	id, err := r.git.env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).by(symphony, symphony).commitTree(ctx, treeOf(c), base, label, "--no-gpg-sign")

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 func TestApplyBringsOnlyItsOwnChange(t *testing.T) {
@@ -14,24 +14,24 @@ func TestApplyBringsOnlyItsOwnChange(t *testing.T) {
 		f, ctx := gittest.New(t, "--object-format="+format), t.Context()
 		base := f.Commit("seq 9 >list")
 		rejected := f.Commit("touch rejected")
-		change := run.Change{Before: rejected, After: f.Commit("seq 10 >list; touch mine")}
+		edit := change.Change{Before: rejected, After: f.Commit("seq 10 >list; touch mine")}
 		onto := f.Commit("git checkout -q " + string(base) + "; rm list; seq 0 9 >renamed")
 		repo, before := f.Open(), f.Belongings()
 
-		merged := must(repo.Apply(ctx, onto, change))
+		merged := must(repo.Apply(ctx, onto, edit))
 		equal(t, merged.Conflicts, nil)
 		equal(t, must(repo.Parent(ctx, merged.Commit)), onto)
 		equal(t, must(repo.Files(ctx, merged.Commit)), []string{"mine", "renamed"})
 		f.Want("git show "+string(merged.Commit)+":renamed | xargs", "0 1 2 3 4 5 6 7 8 9 10")
 
-		reverted := must(repo.Apply(ctx, merged.Commit, run.Change{Before: change.After, After: change.Before}))
-		equal(t, must(repo.Changed(ctx, run.Change{Before: onto, After: reverted.Commit})), nil)
+		reverted := must(repo.Apply(ctx, merged.Commit, change.Change{Before: edit.After, After: edit.Before}))
+		equal(t, must(repo.Changed(ctx, change.Change{Before: onto, After: reverted.Commit})), nil)
 
-		direct := must(repo.Apply(ctx, rejected, change))
-		equal(t, must(repo.Changed(ctx, run.Change{Before: change.After, After: direct.Commit})), nil)
+		direct := must(repo.Apply(ctx, rejected, edit))
+		equal(t, must(repo.Changed(ctx, change.Change{Before: edit.After, After: direct.Commit})), nil)
 		equal(t, f.Belongings(), before)
 
-		_, err := repo.Apply(ctx, "abc123", change)
+		_, err := repo.Apply(ctx, "abc123", edit)
 		wantError(t, err, "abc123")
 	}
 }
@@ -40,14 +40,14 @@ func TestConflicts(t *testing.T) {
 	t.Parallel()
 	f, ctx := gittest.New(t), t.Context()
 	base := f.Commit(`echo base >café.txt; printf '\0base' >binary; echo doomed >deleted; ln -s base link; seq 9 >clean`)
-	change := run.Change{Before: base, After: f.Commit(
+	edit := change.Change{Before: base, After: f.Commit(
 		`echo mine >café.txt; printf '\0mine' >binary; echo more >>deleted; ln -sf mine link; echo mine >both; seq 10 >clean`)}
 	onto := f.Commit("git checkout -q " + string(base) +
 		`; echo theirs >café.txt; printf '\0theirs' >binary; rm deleted; ln -sf theirs link; echo theirs >both; seq 0 9 >clean`)
 	f.Sh("git config merge.conflictStyle diff3")
 	repo := f.Open()
 
-	merged := must(repo.Apply(ctx, onto, change))
+	merged := must(repo.Apply(ctx, onto, edit))
 	marked := map[string]bool{}
 	for _, c := range merged.Conflicts {
 		marked[c.Path] = c.Marked
@@ -73,7 +73,7 @@ func TestConflictsOfNamesAreReported(t *testing.T) {
 		f := gittest.New(t)
 		base := f.Commit("mkdir dir; seq 10 >dir/a; seq 20 30 >dir/b")
 		onto, after := f.Commit(c[0]), f.Commit("git checkout -q "+string(base)+"; "+c[1])
-		conflicts := must(f.Open().Apply(t.Context(), onto, run.Change{Before: base, After: after})).Conflicts
+		conflicts := must(f.Open().Apply(t.Context(), onto, change.Change{Before: base, After: after})).Conflicts
 		if len(conflicts) == 0 {
 			t.Errorf("%q gave no conflict", c)
 		}
@@ -94,7 +94,7 @@ func TestRestore(t *testing.T) {
 	repo, before := f.Open(), f.Belongings()
 
 	restored := must(repo.Restore(ctx, c, from, []string{"lock", "gen/", "gone", "a*", "nowhere"}))
-	equal(t, must(repo.Changed(ctx, run.Change{Before: from, After: restored})), []string{"ab", "lock2"})
+	equal(t, must(repo.Changed(ctx, change.Change{Before: from, After: restored})), []string{"ab", "lock2"})
 	equal(t, must(repo.Parent(ctx, restored)), parent)
 	equal(t, must(repo.Restore(ctx, c, from, nil)), c)
 	equal(t, f.Belongings(), before)
@@ -108,7 +108,7 @@ func TestMergeGoesByTheBranchsAttributesAndKeepsDriversOutOfTheCheckout(t *testi
 	yours := f.Commit("echo yours | tee dir/lock plain >/dev/null")
 	f.Sh(`git config merge.relock.driver 'echo rebuilt | tee %A %P'; git config merge.ours.driver true; echo 'plain merge=ours' >.gitattributes`)
 	before := f.Belongings()
-	merged, err := f.Open().Apply(t.Context(), landed, run.Change{Before: base, After: yours})
+	merged, err := f.Open().Apply(t.Context(), landed, change.Change{Before: base, After: yours})
 	if err != nil || len(merged.Conflicts) != 1 || merged.Conflicts[0].Path != "plain" || f.Belongings() != before {
 		t.Errorf("got %+v, %v, and the checkout is:\n%s", merged, err, f.Belongings())
 	}

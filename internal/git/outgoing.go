@@ -9,22 +9,22 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Outgoing is what one push would send.
 type Outgoing struct {
 	// Refs has the commit for each full name on the remote.
-	Refs map[string]run.Commit
+	Refs map[string]change.Commit
 	Origin
 }
 
 // Origin is the commits of a run that are the user's own, and none of its agents'.
 type Origin struct {
 	// Base is where the run began.
-	Base run.Commit
+	Base change.Commit
 	// Merged are the tips of the branches that the run merges in.
-	Merged []run.Commit
+	Merged []change.Commit
 }
 
 // Screen looks at a push before anything is sent. An error stops the push.
@@ -32,8 +32,8 @@ type Screen func(context.Context, Outgoing) error
 
 // Unsent is a commit that a push may send.
 type Unsent struct {
-	Commit  run.Commit
-	Parents []run.Commit
+	Commit  change.Commit
+	Parents []change.Commit
 	// Text is its message, with the names and addresses of its author and its committer.
 	Text string
 }
@@ -45,7 +45,7 @@ func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Uns
 	for _, c := range push.Refs {
 		fmt.Fprintln(&tips, c)
 	}
-	for _, c := range append([]run.Commit{push.Base}, push.Merged...) {
+	for _, c := range append([]change.Commit{push.Base}, push.Merged...) {
 		fmt.Fprintf(&tips, "^%s\n", c)
 	}
 	args := []string{"rev-list", "--reverse", "--topo-order", "--no-commit-header", "--format=%H %P%x00%an %ae%n%cn %ce%n%B%x00", "--stdin", "--not", "--remotes"}
@@ -55,9 +55,9 @@ func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Uns
 	out, err := r.git.input(tips.String()).output(ctx, append(args, "--")...)
 	var commits []Unsent
 	for fields := strings.Split(out, "\x00"); len(fields) > 2; fields = fields[2:] {
-		var ids []run.Commit
+		var ids []change.Commit
 		for id := range strings.FieldsSeq(fields[0]) {
-			ids = append(ids, run.Commit(id))
+			ids = append(ids, change.Commit(id))
 		}
 		commits = append(commits, Unsent{ids[0], ids[1:], fields[1]})
 	}
@@ -65,7 +65,7 @@ func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Uns
 }
 
 // Mentions reports whether any file of these commits holds a text. Of several lines, one file must hold them all.
-func (r *Repo) Mentions(ctx context.Context, text string, commits ...run.Commit) (bool, error) {
+func (r *Repo) Mentions(ctx context.Context, text string, commits ...change.Commit) (bool, error) {
 	args := []string{"grep", "--quiet", "--fixed-strings", "--all-match", "--no-textconv", "--no-recurse-submodules", "-f", "-"}
 	for _, c := range commits {
 		args = append(args, string(c))

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // A partial clone fetches what it lacks when a command needs it. That starts the user's ssh
@@ -24,7 +24,7 @@ func (r *Repo) promisors() (remotes []string) {
 }
 
 // fetchFiles makes a partial clone fetch the files of a commit whose entries have been listed.
-func (r *Repo) fetchFiles(ctx context.Context, c run.Commit) (err error) {
+func (r *Repo) fetchFiles(ctx context.Context, c change.Commit) (err error) {
 	for _, remote := range r.promisors() {
 		var listed string
 		if listed, err = r.git.output(ctx, "rev-list", "--objects", "--quiet", "--missing=print", treeOf(c), "--"); err != nil || listed == "" {

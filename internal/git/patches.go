@@ -6,37 +6,37 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // LeftPatches returns what [Worktree.ImportLeft] finds, apart from what the
 // holder discarded. Each is a patch, by a name such as "heads/topic" or "stash/0".
-func (w *Worktree) LeftPatches(ctx context.Context, head run.Commit) (map[string]string, error) {
+func (w *Worktree) LeftPatches(ctx context.Context, head change.Commit) (map[string]string, error) {
 	left, err := w.ImportLeft(ctx, head)
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(left.Tips, func(name string, _ run.Commit) bool { return strings.HasPrefix(name, "discarded/") })
-	changes := map[string]run.Change{}
+	maps.DeleteFunc(left.Tips, func(name string, _ change.Commit) bool { return strings.HasPrefix(name, "discarded/") })
+	changes := map[string]change.Change{}
 	for name, tip := range left.Tips {
 		fork, err := w.repo.ForkPoint(ctx, tip, head)
 		if err != nil {
 			return nil, err
 		}
-		changes[name] = run.Change{Before: fork, After: tip}
+		changes[name] = change.Change{Before: fork, After: tip}
 	}
 	for i, stash := range left.Stashes {
 		base, untracked, err := w.repo.StashParts(ctx, stash)
 		if err != nil {
 			return nil, err
 		}
-		if changes[fmt.Sprint("stash/", i)] = (run.Change{Before: base, After: stash}); untracked != "" {
-			changes[fmt.Sprint("stash/", i, "/untracked")] = run.Change{After: untracked}
+		if changes[fmt.Sprint("stash/", i)] = (change.Change{Before: base, After: stash}); untracked != "" {
+			changes[fmt.Sprint("stash/", i, "/untracked")] = change.Change{After: untracked}
 		}
 	}
 	patches := map[string]string{}
-	for name, change := range changes {
-		patch, err := w.repo.binaryPatch(ctx, change)
+	for name, edit := range changes {
+		patch, err := w.repo.binaryPatch(ctx, edit)
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func (w *Worktree) LeftPatches(ctx context.Context, head run.Commit) (map[string
 }
 
 // binaryPatch returns a change as `git apply` takes it. With no Before, the change adds all the files of After.
-func (r *Repo) binaryPatch(ctx context.Context, c run.Change) (_ string, err error) {
+func (r *Repo) binaryPatch(ctx context.Context, c change.Change) (_ string, err error) {
 	before := string(c.Before)
 	if before == "" {
 		if before, err = r.git.line(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
@@ -59,7 +59,7 @@ func (r *Repo) binaryPatch(ctx context.Context, c run.Change) (_ string, err err
 }
 
 // CommitTexts makes a scratch commit, with no parent, of these files alone.
-func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message string) (run.Commit, error) {
+func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message string) (change.Commit, error) {
 	git, folder, err := r.objects()
 	if err != nil {
 		return "", err
@@ -80,7 +80,7 @@ func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message
 }
 
 // ApplyPatch returns a scratch commit like c, with the same parent, to whose files a patch has been applied.
-func (r *Repo) ApplyPatch(ctx context.Context, c run.Commit, patch string) (run.Commit, error) {
+func (r *Repo) ApplyPatch(ctx context.Context, c change.Commit, patch string) (change.Commit, error) {
 	return r.rewrite(ctx, c, "Apply a patch", func(git command) error {
 		return git.writing().input(patch).run(ctx, "apply", "--cached", "--whitespace=nowarn")
 	})

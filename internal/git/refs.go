@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 const branches = "refs/heads/"
@@ -27,13 +27,13 @@ var ErrMoved = errors.New("it has been moved")
 
 // Ref returns the commit at a full name, such as refs/heads/main, or "" if
 // there is no such ref.
-func (r *Repo) Ref(ctx context.Context, name string) (run.Commit, error) {
+func (r *Repo) Ref(ctx context.Context, name string) (change.Commit, error) {
 	refs, err := r.listRefs(ctx, name)
 	return refs[name], err
 }
 
 // Refs returns, by full name, the refs whose names begin with prefix.
-func (r *Repo) Refs(ctx context.Context, prefix string) (map[string]run.Commit, error) {
+func (r *Repo) Refs(ctx context.Context, prefix string) (map[string]change.Commit, error) {
 	folder, _ := path.Split(prefix)
 	refs, err := r.listRefs(ctx, folder)
 	for name := range refs {
@@ -44,7 +44,7 @@ func (r *Repo) Refs(ctx context.Context, prefix string) (map[string]run.Commit, 
 	return refs, err
 }
 
-func (r *Repo) listRefs(ctx context.Context, name string) (map[string]run.Commit, error) {
+func (r *Repo) listRefs(ctx context.Context, name string) (map[string]change.Commit, error) {
 	if !strings.HasPrefix(name, "refs/") {
 		return nil, fmt.Errorf("read %q: a ref's full name begins with refs/", name)
 	}
@@ -52,21 +52,21 @@ func (r *Repo) listRefs(ctx context.Context, name string) (map[string]run.Commit
 	if err != nil {
 		return nil, fmt.Errorf("read %q: %w", name, err)
 	}
-	refs := map[string]run.Commit{}
+	refs := map[string]change.Commit{}
 	for line := range strings.Lines(out) {
 		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		refs[name] = run.Commit(id)
+		refs[name] = change.Commit(id)
 	}
 	return refs, nil
 }
 
 // SetRef points a ref at a commit, wherever it was.
-func (r *Repo) SetRef(ctx context.Context, name string, to run.Commit) error {
-	return r.SetRefs(ctx, map[string]run.Commit{name: to})
+func (r *Repo) SetRef(ctx context.Context, name string, to change.Commit) error {
+	return r.SetRefs(ctx, map[string]change.Commit{name: to})
 }
 
 // SetRefs sets all of the refs, or none.
-func (r *Repo) SetRefs(ctx context.Context, refs map[string]run.Commit) error {
+func (r *Repo) SetRefs(ctx context.Context, refs map[string]change.Commit) error {
 	var updates []update
 	for name, to := range refs {
 		updates = append(updates, update{"update", name, []string{string(to), ""}})
@@ -85,7 +85,7 @@ func (r *Repo) DeleteRefs(ctx context.Context, names ...string) error {
 
 // MoveRef points a ref at to if it is still at from, and otherwise returns
 // [ErrMoved]. With an empty from, the ref must not exist.
-func (r *Repo) MoveRef(ctx context.Context, name string, from, to run.Commit) error {
+func (r *Repo) MoveRef(ctx context.Context, name string, from, to change.Commit) error {
 	move := update{"update", name, []string{string(to), string(from)}}
 	if from == "" {
 		move = update{"create", name, []string{string(to)}}
@@ -112,7 +112,7 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 		return ctx.Err()
 	}
 	// Git applies nothing unless it reads the last word, so a kill cannot leave half.
-	script, targets := []string{"start"}, map[string]run.Commit{}
+	script, targets := []string{"start"}, map[string]change.Commit{}
 	for _, u := range updates {
 		if !strings.HasPrefix(u.name, "refs/") || strings.ContainsRune(u.name, 0) {
 			return fmt.Errorf("%s %q: a ref's full name begins with refs/", u.verb, u.name)
@@ -121,7 +121,7 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 			return fmt.Errorf("%s %q: no commit was given", u.verb, u.name)
 		}
 		script = append(append(script, u.verb+" "+u.name), u.values...)
-		targets[u.name] = run.Commit(u.values[0])
+		targets[u.name] = change.Commit(u.values[0])
 	}
 	return r.git.guard(ctx, targets, func() error { return r.updateRefs(ctx, joinNUL(append(script, "commit")), updates) })
 }

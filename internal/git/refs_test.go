@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 const branch = "refs/heads/symphony/x"
@@ -23,7 +23,7 @@ func TestRefs(t *testing.T) {
 	}
 	equal(t, must(repo.Ref(ctx, "refs/symphony/a/1")), c)
 	equal(t, must(repo.Ref(ctx, "refs/symphony/a")), "")
-	equal(t, must(repo.Refs(ctx, "refs/symphony/a/")), map[string]run.Commit{"refs/symphony/a/1": c})
+	equal(t, must(repo.Refs(ctx, "refs/symphony/a/")), map[string]change.Commit{"refs/symphony/a/1": c})
 	equal(t, len(must(repo.Refs(ctx, "refs/symphony/a"))), 2)
 
 	wantError(t, repo.SetRef(ctx, "HEAD", c), "begins with refs/")

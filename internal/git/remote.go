@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 const remoteDeadline = 10 * time.Minute
@@ -54,7 +54,7 @@ func (m *Remote) output(ctx context.Context, git command, args ...string) (strin
 
 // Fetch brings a branch's remote-tracking ref up to date, and returns its
 // commit, or "" if the remote has no such branch.
-func (m *Remote) Fetch(ctx context.Context, branch string) (run.Commit, error) {
+func (m *Remote) Fetch(ctx context.Context, branch string) (change.Commit, error) {
 	tracking := "refs/remotes/" + m.Name + "/" + branch
 	err := m.fetch(ctx, "+"+branches+branch+":"+tracking)
 	if said(err, "couldn't find remote ref") {
@@ -66,7 +66,7 @@ func (m *Remote) Fetch(ctx context.Context, branch string) (run.Commit, error) {
 }
 
 // FetchCommit gets a commit that need not be on any branch.
-func (m *Remote) FetchCommit(ctx context.Context, c run.Commit) error {
+func (m *Remote) FetchCommit(ctx context.Context, c change.Commit) error {
 	if id, err := m.repo.objectID(ctx, string(c)+"^{commit}"); id != "" || err != nil {
 		return err
 	}
@@ -81,8 +81,8 @@ func (m *Remote) fetch(ctx context.Context, what string) error {
 }
 
 // Push moves a branch of the remote forward to a commit.
-func (m *Remote) Push(ctx context.Context, c run.Commit, branch string, origin Origin) error {
-	if err := m.push(ctx, Outgoing{map[string]run.Commit{branches + branch: c}, origin}); err != nil {
+func (m *Remote) Push(ctx context.Context, c change.Commit, branch string, origin Origin) error {
+	if err := m.push(ctx, Outgoing{map[string]change.Commit{branches + branch: c}, origin}); err != nil {
 		return fmt.Errorf("push %s to %s: %w", branch, m.Name, err)
 	}
 	return nil
@@ -119,22 +119,22 @@ func (m *Remote) update(ctx context.Context, specs []string) error {
 }
 
 // MergeBase returns the newest commit in the history of both.
-func (r *Repo) MergeBase(ctx context.Context, a, b run.Commit) (run.Commit, error) {
+func (r *Repo) MergeBase(ctx context.Context, a, b change.Commit) (change.Commit, error) {
 	id, err := r.git.line(ctx, "merge-base", "--end-of-options", string(a), string(b))
 	if saidNo(err) {
 		err = fmt.Errorf("%s and %s have no history in common; in a shallow clone, run `git fetch --unshallow`", a.Short(), b.Short())
 	}
-	return run.Commit(id), err
+	return change.Commit(id), err
 }
 
 // Logged is one commit of a history.
 type Logged struct {
-	Commit          run.Commit
+	Commit          change.Commit
 	Author, Message string
 }
 
 // Log returns the newest commits, other than merges, that head has and the others lack.
-func (r *Repo) Log(ctx context.Context, most int, head run.Commit, others ...run.Commit) ([]Logged, error) {
+func (r *Repo) Log(ctx context.Context, most int, head change.Commit, others ...change.Commit) ([]Logged, error) {
 	args := []string{"rev-list", "--no-merges", "--ignore-missing", "--no-commit-header", fmt.Sprint("--max-count=", most), "--format=%H%x00%an%x00%B%x00", "--end-of-options", string(head)}
 	for _, other := range others {
 		args = append(args, "^"+string(other))
@@ -142,7 +142,7 @@ func (r *Repo) Log(ctx context.Context, most int, head run.Commit, others ...run
 	fields, err := r.git.list(ctx, append(args, "--")...)
 	var log []Logged
 	for ; len(fields) >= 3; fields = fields[3:] {
-		log = append(log, Logged{Commit: run.Commit(strings.TrimSpace(fields[0])), Author: fields[1], Message: strings.TrimSpace(fields[2])})
+		log = append(log, Logged{Commit: change.Commit(strings.TrimSpace(fields[0])), Author: fields[1], Message: strings.TrimSpace(fields[2])})
 	}
 	return log, err
 }

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
 // withRemote returns a repository whose one remote, upstream, is ~/remote.git.
-func withRemote(t *testing.T) (gittest.Folder, run.Commit) {
+func withRemote(t *testing.T) (gittest.Folder, change.Commit) {
 	f := gittest.New(t)
 	base := f.Commit("echo 1 >a")
 	f.Sh("git branch -M main; git clone -q --bare . ~/remote.git; git remote add upstream ~/remote.git")
@@ -38,7 +38,7 @@ func TestNoBranchOfARemoteIsForcedOrDeleted(t *testing.T) {
 	ours, remote := f.Commit("echo 3 >a"), upstream(t, f)
 	for what, err := range map[string]error{
 		"a push":       remote.Push(t.Context(), ours, "main", git.Origin{}),
-		"a sending":    remote.Send(t.Context(), map[string]run.Commit{"refs/heads/main": ours}, git.Origin{}),
+		"a sending":    remote.Send(t.Context(), map[string]change.Commit{"refs/heads/main": ours}, git.Origin{}),
 		"a withdrawal": remote.Withdraw(t.Context(), "refs/heads/"),
 	} {
 		if err == nil {

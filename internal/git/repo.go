@@ -15,8 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
@@ -102,7 +102,7 @@ func checkVersion(ctx context.Context, git command) error {
 }
 
 // Resolve returns the commit that rev names.
-func (r *Repo) Resolve(ctx context.Context, rev string) (run.Commit, error) {
+func (r *Repo) Resolve(ctx context.Context, rev string) (change.Commit, error) {
 	// In two steps, since a suffix would become part of a search such as ":/fix".
 	id, err := r.objectID(ctx, rev)
 	if err == nil && id != "" {
@@ -112,7 +112,7 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (run.Commit, error) {
 	case err != nil:
 		return "", fmt.Errorf("resolve %q: %w", rev, err)
 	case id != "":
-		return run.Commit(id), nil
+		return change.Commit(id), nil
 	case rev == "HEAD":
 		return "", errors.New("this branch has no commits yet; make one with `git add -A && git commit --allow-empty -m 'First commit'`")
 	}
@@ -146,7 +146,7 @@ func (r *Repo) Describe(ctx context.Context, rev string) string {
 // Dirty reports whether the user's checkout has edited, staged or untracked files, other than one at its root.
 func (r *Repo) Dirty(ctx context.Context, except string) (bool, error) {
 	changes, err := r.git.list(ctx, "status", "--porcelain", "-z", "--untracked-files=normal", "--no-renames")
-	return slices.ContainsFunc(changes, func(change string) bool { return change[len("XY "):] != except }), err
+	return slices.ContainsFunc(changes, func(edit string) bool { return edit[len("XY "):] != except }), err
 }
 
 // Untracked lists what the user's checkout holds and does not track, ignored or
@@ -175,7 +175,7 @@ func (r *Repo) Remotes(ctx context.Context) ([]string, error) {
 }
 
 // IsAncestor reports whether a is b or lies in its history.
-func (r *Repo) IsAncestor(ctx context.Context, a, b run.Commit) (bool, error) {
+func (r *Repo) IsAncestor(ctx context.Context, a, b change.Commit) (bool, error) {
 	err := r.git.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(a), string(b))
 	if saidNo(err) {
 		return false, nil
@@ -184,7 +184,7 @@ func (r *Repo) IsAncestor(ctx context.Context, a, b run.Commit) (bool, error) {
 }
 
 // FirstCommit returns the commit at which the history of HEAD begins.
-func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
+func (r *Repo) FirstCommit(ctx context.Context) (change.Commit, error) {
 	head, err := r.Resolve(ctx, "HEAD")
 	if err != nil {
 		return "", err
@@ -193,14 +193,14 @@ func (r *Repo) FirstCommit(ctx context.Context) (run.Commit, error) {
 		return "", errors.New("a shallow clone does not know its first commit: run `git fetch --unshallow`")
 	}
 	first, err := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", string(head), "--")
-	return run.Commit(first), err
+	return change.Commit(first), err
 }
 
 // Parent returns the first parent of c, or "" if it has none.
-func (r *Repo) Parent(ctx context.Context, c run.Commit) (run.Commit, error) {
+func (r *Repo) Parent(ctx context.Context, c change.Commit) (change.Commit, error) {
 	out, err := r.git.line(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%P", "--end-of-options", string(c), "--")
 	first, _, _ := strings.Cut(out, " ")
-	return run.Commit(first), err
+	return change.Commit(first), err
 }
 
 // objects calls git on the repository's objects with none of the user's files

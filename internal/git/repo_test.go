@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // must panics, which fails the test at the line of the call.
@@ -90,7 +90,7 @@ func TestResolve(t *testing.T) {
 	first := f.Commit("touch a")
 	f.Sh("git tag -a -m release v1")
 	second := f.Commit("touch b")
-	for rev, want := range map[string]run.Commit{"HEAD": second, "v1": first, "main~": first, ":/change": second, first.Short(): first} {
+	for rev, want := range map[string]change.Commit{"HEAD": second, "v1": first, "main~": first, ":/change": second, first.Short(): first} {
 		equal(t, must(repo.Resolve(ctx, rev)), want)
 	}
 	for _, rev := range []string{"nope", "", "--help", "--all", "v1..main", "^main", "main:a", "修复"} {
@@ -142,7 +142,7 @@ func TestReadFile(t *testing.T) {
 			t.Errorf("reading %q gave %v", name, err)
 		}
 	}
-	_, err := repo.ReadFile(ctx, run.Commit(strings.Repeat("1", 40)), "café.txt")
+	_, err := repo.ReadFile(ctx, change.Commit(strings.Repeat("1", 40)), "café.txt")
 	wantError(t, err, "has no commit")
 }
 

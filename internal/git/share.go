@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Own begins the name of every ref that is Symphony's alone. Only those are ever
@@ -24,7 +24,7 @@ func checkOwn(names ...string) error {
 }
 
 // Send sets refs of Symphony's own, on the remote and then here.
-func (m *Remote) Send(ctx context.Context, refs map[string]run.Commit, origin Origin) error {
+func (m *Remote) Send(ctx context.Context, refs map[string]change.Commit, origin Origin) error {
 	if err := checkOwn(slices.Collect(maps.Keys(refs))...); err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // ErrNotInitialised means that the user has no clone of a submodule.
@@ -16,7 +16,7 @@ var ErrNotInitialised = errors.New("submodule is not initialised")
 
 // Submodule returns the user's own clone of the submodule that c has at path.
 // It is good for reading commits and for [Repo.Worktree].
-func (r *Repo) Submodule(ctx context.Context, c run.Commit, path string) (*Repo, error) {
+func (r *Repo) Submodule(ctx context.Context, c change.Commit, path string) (*Repo, error) {
 	names, err := r.SubmoduleNames(ctx, c)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (r *Repo) Submodule(ctx context.Context, c run.Commit, path string) (*Repo,
 }
 
 // SubmoduleNames maps each path that c's .gitmodules declares to its name.
-func (r *Repo) SubmoduleNames(ctx context.Context, c run.Commit) (map[string]string, error) {
+func (r *Repo) SubmoduleNames(ctx context.Context, c change.Commit) (map[string]string, error) {
 	declared, err := readConfig(ctx, r.git, "--no-includes", "--blob", string(c)+":.gitmodules")
 	if err != nil && !said(err, "unable to resolve config blob") {
 		return nil, fmt.Errorf("read .gitmodules in %s: %w", c.Short(), err)

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // The modes that git records, other than those of plain files.
@@ -30,7 +30,7 @@ type Entry struct {
 }
 
 // Entries returns everything in c, by path.
-func (r *Repo) Entries(ctx context.Context, c run.Commit) (entries []Entry, err error) {
+func (r *Repo) Entries(ctx context.Context, c change.Commit) (entries []Entry, err error) {
 	if last := r.listed.Load(); last != nil && last.commit == c {
 		return slices.Clone(last.entries), nil
 	}
@@ -43,14 +43,14 @@ func (r *Repo) Entries(ctx context.Context, c run.Commit) (entries []Entry, err 
 // listing is kept for the commit last listed, since a task's workspace, brief and
 // code map each ask for the same one.
 type listing struct {
-	commit  run.Commit
+	commit  change.Commit
 	entries []Entry
 }
 
 // fullID tells an id, whose files never change, from a name such as HEAD.
 var fullID = regexp.MustCompile(`^[0-9a-f]{40,}$`)
 
-func (r *Repo) listTree(ctx context.Context, c run.Commit) ([]Entry, error) {
+func (r *Repo) listTree(ctx context.Context, c change.Commit) ([]Entry, error) {
 	items, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", string(c))
 	if err != nil {
 		return nil, fmt.Errorf("list the files of %s: %w", c.Short(), err)
@@ -64,7 +64,7 @@ func (r *Repo) listTree(ctx context.Context, c run.Commit) ([]Entry, error) {
 }
 
 // Files returns the paths of the files in c. Submodules are not files.
-func (r *Repo) Files(ctx context.Context, c run.Commit) ([]string, error) {
+func (r *Repo) Files(ctx context.Context, c change.Commit) ([]string, error) {
 	entries, err := r.Entries(ctx, c)
 	var paths []string
 	for _, e := range entries {
@@ -77,7 +77,7 @@ func (r *Repo) Files(ctx context.Context, c run.Commit) ([]string, error) {
 
 // ReadFile returns a file of c as git stores it, before any filter. If c has no
 // such file, the error is [fs.ErrNotExist].
-func (r *Repo) ReadFile(ctx context.Context, c run.Commit, name string) ([]byte, error) {
+func (r *Repo) ReadFile(ctx context.Context, c change.Commit, name string) ([]byte, error) {
 	content, err := r.readFile(ctx, c, path.Clean(name))
 	if err != nil {
 		return nil, fmt.Errorf("read %q in %s: %w", name, c.Short(), err)
@@ -85,7 +85,7 @@ func (r *Repo) ReadFile(ctx context.Context, c run.Commit, name string) ([]byte,
 	return content, nil
 }
 
-func (r *Repo) readFile(ctx context.Context, c run.Commit, name string) ([]byte, error) {
+func (r *Repo) readFile(ctx context.Context, c change.Commit, name string) ([]byte, error) {
 	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) || strings.ContainsRune(name, 0) {
 		return nil, fs.ErrNotExist
 	}
@@ -107,7 +107,7 @@ func (r *Repo) readFile(ctx context.Context, c run.Commit, name string) ([]byte,
 
 // Restore returns a scratch commit like c, with the same parent, in which these
 // files and folders are as in from. What from lacks is removed.
-func (r *Repo) Restore(ctx context.Context, c, from run.Commit, paths []string) (run.Commit, error) {
+func (r *Repo) Restore(ctx context.Context, c, from change.Commit, paths []string) (change.Commit, error) {
 	restored, err := r.restore(ctx, c, from, paths)
 	if err != nil {
 		return "", fmt.Errorf("restore %q from %s: %w", paths, from.Short(), err)
@@ -115,22 +115,22 @@ func (r *Repo) Restore(ctx context.Context, c, from run.Commit, paths []string) 
 	return restored, nil
 }
 
-func (r *Repo) restore(ctx context.Context, c, from run.Commit, paths []string) (run.Commit, error) {
-	changes, err := r.changes(ctx, run.Change{Before: c, After: from})
+func (r *Repo) restore(ctx context.Context, c, from change.Commit, paths []string) (change.Commit, error) {
+	changes, err := r.changes(ctx, change.Change{Before: c, After: from})
 	if err != nil {
 		return "", err
 	}
 	var entries []string
-	for _, change := range changes {
-		if slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(change.path+"/", path.Clean(p)+"/") }) {
-			entries = append(entries, change.newMode+" "+change.newID+"\t"+change.path)
+	for _, edit := range changes {
+		if slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(edit.path+"/", path.Clean(p)+"/") }) {
+			entries = append(entries, edit.newMode+" "+edit.newID+"\t"+edit.path)
 		}
 	}
 	return r.amend(ctx, c, entries, "Restore files")
 }
 
 // Rewrite returns a scratch commit like c, with the same parent, in which some of its files have these texts.
-func (r *Repo) Rewrite(ctx context.Context, c run.Commit, texts map[string]string) (run.Commit, error) {
+func (r *Repo) Rewrite(ctx context.Context, c change.Commit, texts map[string]string) (change.Commit, error) {
 	files, err := r.Entries(ctx, c)
 	if err != nil {
 		return "", err
@@ -149,7 +149,7 @@ func (r *Repo) Rewrite(ctx context.Context, c run.Commit, texts map[string]strin
 }
 
 // amend makes a scratch commit like c, with the same parent, after setting entries in the form of git's --index-info.
-func (r *Repo) amend(ctx context.Context, c run.Commit, entries []string, message string) (run.Commit, error) {
+func (r *Repo) amend(ctx context.Context, c change.Commit, entries []string, message string) (change.Commit, error) {
 	if len(entries) == 0 {
 		return c, nil
 	}
@@ -159,7 +159,7 @@ func (r *Repo) amend(ctx context.Context, c run.Commit, entries []string, messag
 }
 
 // rewrite returns a scratch commit like c, with the same parent, whose files are as edit leaves them in an index.
-func (r *Repo) rewrite(ctx context.Context, c run.Commit, message string, edit func(command) error) (run.Commit, error) {
+func (r *Repo) rewrite(ctx context.Context, c change.Commit, message string, edit func(command) error) (change.Commit, error) {
 	parent, err := r.Parent(ctx, c)
 	if err != nil {
 		return "", err

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Worktree is a folder that Symphony fills from a repository and reads back.
@@ -103,7 +103,7 @@ func LastRepo(gitDir string) string {
 
 // Reset makes every file of c, whose entries are given, be in the folder as it
 // is in c. It leaves other files alone, unless the last Reset put them there.
-func (w *Worktree) Reset(ctx context.Context, c run.Commit, entries []Entry) error {
+func (w *Worktree) Reset(ctx context.Context, c change.Commit, entries []Entry) error {
 	index, conversion := filepath.Join(w.gitDir, "index"), w.conversion(entries)
 	stale := []string{index + ".lock", filepath.Join(w.gitDir, drafts)}
 	// Git would not rewrite a file merely because its line endings or filter have changed.

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // The limits on what is read of a repository.
@@ -30,7 +30,7 @@ const (
 
 // Index makes the memory's docs and comments those of a commit. It reads only the
 // files that have changed, and keeps what it has done if ctx ends.
-func (m *Memory) Index(ctx context.Context, c run.Commit) error {
+func (m *Memory) Index(ctx context.Context, c change.Commit) error {
 	return m.use(ctx, "index the docs of "+c.Short(), func(db tables) error {
 		all, err := m.repo.Entries(ctx, c)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -23,7 +24,7 @@ func FromRun(log iter.Seq2[run.Event, error]) ([]Entry, error) {
 		}
 		s.Apply(e)
 		switch b := e.Body.(type) {
-		case run.Answered:
+		case run.PersonAnswered:
 			// The mail that answers an agent's question holds both sides.
 			if b.Question.Kind != run.AgentAsks {
 				answer, telling = e, append(telling, e)
@@ -32,7 +33,7 @@ func FromRun(log iter.Seq2[run.Event, error]) ([]Entry, error) {
 			if echo := answer.Task == e.Task && answer.Time.Equal(e.Time); b.From == run.Person && !echo {
 				telling = append(telling, e)
 			}
-		case run.Noted, run.Reviewed, run.SentBack:
+		case run.DecisionRecorded, run.Reviewed, run.SentBack:
 			telling = append(telling, e)
 		}
 	}
@@ -53,19 +54,19 @@ func FromRun(log iter.Seq2[run.Event, error]) ([]Entry, error) {
 var instructive = []run.Cause{run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds}
 
 func fromEvent(s *run.State, e run.Event) (entries []Entry) {
-	t, goal, reviews := s.Task(e.Task), s.Goal, s.Final.Reviews
+	t, goal, reviews := s.Task(e.Task), s.Goal, s.FinalReview.Reviews
 	if t != nil {
-		goal, reviews = t.Goal, t.Reviews
+		goal, reviews = t.Goal, t.Latest().Reviews
 	}
 	add := func(kind Kind, text string) {
 		entries = append(entries, Entry{Kind: kind, Title: goal, Text: text, Run: s.ID, Task: e.Task, Time: e.Time})
 	}
 	switch b := e.Body.(type) {
-	case run.Noted:
+	case run.DecisionRecorded:
 		if t.Phase == run.Done || !t.Ended() {
 			add(Decision, b.Text)
 		}
-	case run.Answered:
+	case run.PersonAnswered:
 		if strings.TrimSpace(b.Note) != "" {
 			add(Lesson, fmt.Sprintf("A person answered %q: %s", b.Verb, b.Note))
 		}
@@ -89,11 +90,11 @@ func fromEvent(s *run.State, e run.Event) (entries []Entry) {
 
 // account is a task's report, or else its final answer.
 func account(t *run.Task) string {
-	lines := []string{strings.TrimSpace(cmp.Or(t.Report.Summary, t.Output))}
+	lines := []string{strings.TrimSpace(cmp.Or(t.Report().Summary, t.Output()))}
 	if lines[0] == "" {
 		return ""
 	}
-	for _, part := range [][2]string{{"Why", t.Report.Why}, {"Risks", strings.Join(t.Report.Risks, "; ")}, {"Files", run.List(t.Files())}} {
+	for _, part := range [][2]string{{"Why", t.Report().Why}, {"Risks", strings.Join(t.Report().Risks, "; ")}, {"Files", english.List(t.Files())}} {
 		if part[1] != "" {
 			lines = append(lines, part[0]+": "+part[1])
 		}

@@ -26,16 +26,16 @@ func TestFromRun(t *testing.T) {
 		return run.Finding{Severity: run.MustFix, File: "a.go", Line: 3, Message: message}
 	}
 	emit("", run.Created{ID: "r", Goal: "Login"}, run.PlanAccepted{Tasks: []plan.Task{{ID: "a", Goal: "API"}, {ID: "b", Goal: "UI"}, {ID: "c", Goal: "Docs"}}})
-	emit("", run.Answered{Verb: run.Reject, Note: "Fewer tasks"})
-	emit("a", run.Noted{Text: "Use bcrypt"}, red, run.SentBack{Setback: run.Setback{Cause: run.Conflict, Summary: "a conflict"}})
+	emit("", run.PersonAnswered{Verb: run.Reject, Note: "Fewer tasks"})
+	emit("a", run.DecisionRecorded{Text: "Use bcrypt"}, red, run.SentBack{Setback: run.Setback{Cause: run.Conflict, Summary: "a conflict"}})
 	emit("a", run.Reviewed{Role: "reviewer", Findings: []run.Finding{mustFix("Injection"), mustFix("Overruled"), {Severity: run.Minor, Message: "Naming"}}})
 	emit("a", run.Reviewed{Role: "reviewer", Findings: []run.Finding{mustFix("Overruled")}})
-	emit("a", run.Answered{Verb: run.Approve})
-	emit("a", run.Reported{Report: run.Report{Summary: "Added login", Why: "Asked for", Risks: []string{"No limit"}}}, run.TaskEnded{Phase: run.Done})
-	emit("b", run.Answered{Verb: run.Retry, Note: "Start the database"}, run.MailSent{From: run.Person, Text: "Try again: Start the database"})
+	emit("a", run.PersonAnswered{Verb: run.Approve})
+	emit("a", run.ReportGiven{Report: run.Report{Summary: "Added login", Why: "Asked for", Risks: []string{"No limit"}}}, run.TaskEnded{Phase: run.Done})
+	emit("b", run.PersonAnswered{Verb: run.Retry, Note: "Start the database"}, run.MailSent{From: run.Person, Text: "Try again: Start the database"})
 	emit("b", run.MailSent{From: run.Person, Text: "Make it blue"}, run.MailSent{From: "a", Text: "From an agent"})
-	emit("b", run.Answered{Verb: run.Approve, Note: "Red", Question: run.Question{Kind: run.AgentAsks}}, run.MailSent{From: run.Person, Text: "You asked: Which? Red"})
-	emit("c", run.Noted{Text: "Never landed"}, red, run.Reported{Report: run.Report{Summary: "Tried"}}, run.TaskEnded{Phase: run.Failed})
+	emit("b", run.PersonAnswered{Verb: run.Approve, Note: "Red", Question: run.Question{Kind: run.AgentAsks}}, run.MailSent{From: run.Person, Text: "You asked: Which? Red"})
+	emit("c", run.DecisionRecorded{Text: "Never landed"}, red, run.ReportGiven{Report: run.Report{Summary: "Tried"}}, run.TaskEnded{Phase: run.Failed})
 
 	entries, err := memory.FromRun(func(yield func(run.Event, error) bool) {
 		for _, e := range events {

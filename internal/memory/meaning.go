@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/model"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // ErrWordsOnly says that all was done but the part that needs the embeddings model.

@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 // embedder is a scripted model with a dimension for each subject. It answers in reverse order.

@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // Memory is one repository's memory. Its methods may be called at the same time,

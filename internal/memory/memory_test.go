@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 func check(t testing.TB, err error) {

@@ -65,7 +65,7 @@ func (h *history) record(e run.Event) {
 		h.running[b.Job].stopped = h.now
 	case run.AttemptEnded:
 		bill = &b.Bill
-	case run.ConsultEnded:
+	case run.RoleAnswered:
 		bill = &b.Bill
 	}
 	if j := h.Jobs[run.JobID(e.Seq)]; j != nil {
@@ -84,7 +84,7 @@ func (h *history) record(e run.Event) {
 // such, and drawing costs a look at every task.
 func (h *history) chatter(e run.Event) bool {
 	switch e.Body.(type) {
-	case run.Spent, run.ToolCalled, run.GateRan, run.SandboxRefused:
+	case run.UsageReported, run.ToolCalled, run.GateRan, run.SandboxRefused:
 		return len(h.Throttles) == 0
 	}
 	return false
@@ -141,7 +141,7 @@ func (h *history) timeline(task plan.ID) timeline {
 }
 
 func (h *history) begin(started *run.Job) {
-	j := &job{Span: Span{Start: h.now, End: h.now}, task: started.Task, role: started.Hire.Role}
+	j := &job{Span: Span{Start: h.now, End: h.now}, task: started.Task, role: started.Reservation.Role}
 	switch order := started.Order.(type) {
 	case run.AttemptStarted:
 		j.Doing = Doing{Activity: Agent, Attempt: order.Attempt}
@@ -150,9 +150,9 @@ func (h *history) begin(started *run.Job) {
 		}
 		delete(h.causes, j.task)
 		delete(h.holders, j.task)
-	case run.ConsultStarted:
+	case run.RoleAsked:
 		j.Activity = Review
-		if order.Check.Kind == run.Planning {
+		if order.Verdict.Kind == run.FromPlanner {
 			j.Activity = Planning
 		}
 	case run.BaselineStarted, run.VerifyStarted:

@@ -17,9 +17,9 @@ type Log = iter.Seq2[run.Event, error]
 
 // Report is where a run's time and tokens went.
 type Report struct {
-	ID    run.ID    `json:"id"`
-	State run.Stage `json:"state"`
-	Live  bool      `json:"live"`
+	ID    run.ID     `json:"id"`
+	State run.Status `json:"state"`
+	Live  bool       `json:"live"`
 	// Took is how long the run has been live. Stopped is the rest of the time
 	// between its first event and its last, which counts nowhere.
 	Took    Duration `json:"seconds"`
@@ -95,7 +95,7 @@ func (t *Tracker) Record(e run.Event) { t.history.record(e) }
 func (t *Tracker) Report(now time.Time) Report {
 	h := t.history.upTo(now)
 	r := Report{
-		ID: h.ID, State: h.Stage(), Live: h.Live, Took: h.now, Stopped: Duration(h.Now.Sub(h.Began) - h.Worked),
+		ID: h.ID, State: h.Status(), Live: h.Live, Took: h.now, Stopped: Duration(h.Now.Sub(h.Began) - h.Worked),
 		Chain: h.chain(), Share: newShare(), Tasks: []Task{}, Roles: []Role{}, Spans: h.timeline(""),
 	}
 	byTask, byRole := shares[plan.ID]{}, shares[string]{}
@@ -120,8 +120,8 @@ func (t *Tracker) Report(now time.Time) Report {
 				role.spend(span)
 			}
 		}
-		state, _ := h.Standing(t)
-		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, t.Attempts, *share, spans})
+		state, _ := TaskState(h.State, t)
+		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, t.AttemptCount(), *share, spans})
 	}
 	for _, name := range slices.Sorted(maps.Keys(byRole)) {
 		r.Roles = append(r.Roles, Role{name, *byRole[name]})

@@ -165,7 +165,7 @@ func TestReportAddsUp(t *testing.T) {
 		w := anyWorld(t)
 		w.until = time.Duration(rapid.IntRange(0, 100).Draw(t, "until")) * sec
 		played := w.play(t)
-		r, status := played.report(t), played.state.Status(played.now)
+		r, status := played.report(t), report.StatusOf(played.state, played.now)
 		var at report.Duration
 		for _, step := range r.Chain {
 			if step.Start != at || step.End <= at || step.Activity == report.Other {
@@ -225,12 +225,12 @@ func TestReportsOnTheWayChangeNothing(t *testing.T) {
 }
 
 func TestUsualIsTheMedianOfDoneTasks(t *testing.T) {
-	task := func(role string, state run.Phase, attempts int, seconds float64) run.TaskStatus {
-		return run.TaskStatus{Role: role, State: state, Attempts: attempts, Seconds: seconds}
+	task := func(role string, state run.Phase, attempts int, seconds float64) report.TaskStatus {
+		return report.TaskStatus{Role: role, State: state, Attempts: attempts, Seconds: seconds}
 	}
 	got := report.Usual(
-		run.Status{Tasks: []run.TaskStatus{task("api", run.Done, 1, 10), task("api", run.Done, 1, 900), task("db", run.Failed, 1, 5), task("qa", run.Done, 1, 0)}},
-		run.Status{Tasks: []run.TaskStatus{task("api", run.Done, 3, 60), task("ui", run.Done, 1, 2), task("ui", run.Done, 1, 4), task("ui", run.Done, 0, 0)}},
+		report.Status{Tasks: []report.TaskStatus{task("api", run.Done, 1, 10), task("api", run.Done, 1, 900), task("db", run.Failed, 1, 5), task("qa", run.Done, 1, 0)}},
+		report.Status{Tasks: []report.TaskStatus{task("api", run.Done, 3, 60), task("ui", run.Done, 1, 2), task("ui", run.Done, 1, 4), task("ui", run.Done, 0, 0)}},
 	)
 	want := map[string]document.Duration{"api": document.Duration(20 * sec), "ui": document.Duration(3 * sec), "qa": document.Duration(time.Millisecond)}
 	if !reflect.DeepEqual(got, want) {

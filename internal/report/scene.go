@@ -21,7 +21,7 @@ func (h *history) scene() scene {
 	agents := 0
 	for _, id := range h.runningInOrder() {
 		j, order := h.running[id], h.Jobs[id]
-		if order.Hire.Agent != "" {
+		if order.Reservation.Agent != "" {
 			agents++
 		}
 		if j.Activity == Gates && order.Stop != "" {
@@ -69,7 +69,7 @@ func (s scene) of(t *run.Task) Doing {
 		return s.ofPending(t)
 	case s.held:
 		return Doing{Activity: Person}
-	case t.Phase == run.Checking:
+	case t.Phase == run.InReview:
 		return s.awaitingAgent(len(s.Throttles) > 0)
 	case t.Phase == run.Ready:
 		return s.ofReady(t)
@@ -79,7 +79,7 @@ func (s scene) of(t *run.Task) Doing {
 
 func (s scene) ofPending(t *run.Task) Doing {
 	if waits := s.WaitsFor(t); len(waits) > 0 {
-		if slices.Contains(t.Behind, waits[0]) {
+		if slices.Contains(t.BlockedBy, waits[0]) {
 			return Doing{Activity: Lease, For: waits[0]}
 		}
 		return Doing{Activity: Dependency, For: waits[0]}
@@ -95,7 +95,7 @@ func (s scene) ofPending(t *run.Task) Doing {
 		return Doing{Activity: Person}
 	case t.NotBefore.After(s.Now):
 		return Doing{Activity: Backoff}
-	case holder != nil && holder.Holding:
+	case holder != nil && holder.HoldsLease:
 		return Doing{Activity: Lease, For: holder.ID}
 	case holder != nil && s.slotFree && !throttled: // The log names only the first in its way.
 		return Doing{Activity: Lease}

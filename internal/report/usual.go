@@ -10,7 +10,7 @@ import (
 
 // Usual returns how long an attempt of each role takes: the median over the done
 // tasks of these runs, each counted by the mean of its attempts.
-func Usual(runs ...run.Status) map[string]document.Duration {
+func Usual(runs ...Status) map[string]document.Duration {
 	took := map[string][]time.Duration{}
 	for _, r := range runs {
 		for _, t := range r.Tasks {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
@@ -128,7 +129,7 @@ func (w *world) time(name string) time.Duration {
 func (w *world) start(j *run.Job) {
 	var attempt string
 	if t := w.state.Task(j.Task); t != nil {
-		attempt = fmt.Sprintf("%s.%d", t.ID, t.Attempts)
+		attempt = fmt.Sprintf("%s.%d", t.ID, t.AttemptCount())
 	}
 	end := func(name string, in run.Input) { w.due = append(w.due, arrival{w.now.Add(w.time(name)), j.ID, in}) }
 	switch order := j.Order.(type) {
@@ -140,23 +141,23 @@ func (w *world) start(j *run.Job) {
 			turn.Ending = run.Errored
 		}
 		files := append([]string{}, w.state.Task(j.Task).Writes...)
-		work := run.Work{Change: run.Change{Before: order.Onto, After: run.Commit(attempt)}, Files: files, Digest: attempt}
+		work := run.Work{Change: change.Change{Before: order.Onto, After: change.Commit(attempt)}, Files: files, Digest: attempt}
 		end(attempt, run.AttemptEnded{Job: j.ID, Turn: turn, Work: work})
-	case run.ConsultStarted:
+	case run.RoleAsked:
 		name, answer := attempt+" review", `{"findings": []}`
-		if order.Check.Kind == run.Planning {
+		if order.Verdict.Kind == run.FromPlanner {
 			name, answer = "plan", w.plan()
 		} else if slices.Contains(w.fails, name) {
 			answer = `{"findings": [{"severity": "must-fix", "message": "wrong"}]}`
 		}
-		end(name, run.ConsultEnded{Job: j.ID, Turn: run.Turn{Ending: run.Finished, Output: answer, Usage: &run.Usage{Tokens: 7}}})
+		end(name, run.RoleAnswered{Job: j.ID, Turn: run.Turn{Ending: run.Finished, Output: answer, Usage: &run.Usage{Tokens: 7}}})
 	case run.VerifyStarted:
 		name := attempt + " gates"
-		ended := run.VerifyEnded{Job: j.ID, Commit: order.Onto + run.Commit("+"+attempt)}
+		ended := run.VerifyEnded{Job: j.ID, Commit: order.Onto + change.Commit("+"+attempt)}
 		if slices.Contains(w.fails, name) {
 			ended.Setback = &run.Setback{Cause: run.RedGate, Summary: "red"}
 		}
-		w.due = append(w.due, arrival{w.now.Add(w.time(name) / 10), j.ID, run.Built{Job: j.ID, Commit: ended.Commit}})
+		w.due = append(w.due, arrival{w.now.Add(w.time(name) / 10), j.ID, run.CandidateBuilt{Job: j.ID, Commit: ended.Commit}})
 		end(name, ended)
 	case run.LandStarted:
 		end(attempt+" landing", run.Landed{Job: j.ID, Commit: order.After})

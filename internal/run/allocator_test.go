@@ -13,33 +13,33 @@ import (
 func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		commons := run.Commons{Slots: 1 + r.IntN(6), Daily: run.Usage{Tokens: r.Int64N(4) * 400}}
+		commons := run.SharedLimits{Slots: 1 + r.IntN(6), Daily: run.Usage{Tokens: r.Int64N(4) * 400}}
 		shares, line := randomShares(r)
 		var slots int
 		var spent, promised int64
 		for _, s := range shares {
 			slots, spent, promised = slots+s.Slots, spent+s.Spent.Tokens, promised+s.Spent.Tokens+s.Reserved.Tokens
 		}
-		fits := func(s run.Share) bool {
-			affordable := commons.Daily.Tokens == 0 || promised+s.Wants.Reserved.Tokens <= commons.Daily.Tokens
+		fits := func(s run.RunUsage) bool {
+			affordable := commons.Daily.Tokens == 0 || promised+s.Request.Reserved.Tokens <= commons.Daily.Tokens
 			return slots < commons.Slots && (slots == 0 || affordable)
 		}
 
-		words := commons.Allocate(shares)
+		allocations := commons.Allocate(shares)
 		if commons.Daily.Tokens > 0 && spent >= commons.Daily.Tokens {
 			for _, s := range shares {
-				i := slices.IndexFunc(words, func(a run.Allocation) bool { return a.Run == s.Run })
-				if (i >= 0) != s.Heeds || i >= 0 && words[i].Input == (run.SlotGranted{}) {
-					t.Fatalf("seed %d: the budget is spent, yet the words are %v", seed, words)
+				i := slices.IndexFunc(allocations, func(a run.Allocation) bool { return a.Run == s.Run })
+				if (i >= 0) != s.Eligible || i >= 0 && allocations[i].Input == (run.SlotGranted{}) {
+					t.Fatalf("seed %d: the budget is spent, yet the words are %v", seed, allocations)
 				}
 			}
 			continue
 		}
-		for _, word := range words {
+		for _, word := range allocations {
 			if len(line) == 0 || word != (run.Allocation{Run: line[0].Run, Input: run.SlotGranted{}}) || !fits(line[0]) {
 				t.Fatalf("seed %d: %v is out of turn or out of bounds", seed, word)
 			}
-			slots, promised, line = slots+1, promised+line[0].Wants.Reserved.Tokens, line[1:]
+			slots, promised, line = slots+1, promised+line[0].Request.Reserved.Tokens, line[1:]
 		}
 		if len(line) > 0 && fits(line[0]) {
 			t.Fatalf("seed %d: run %s is left waiting, though it fits", seed, line[0].Run)
@@ -48,12 +48,12 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 }
 
 // randomShares also returns those that wait for a slot, in the order in which they asked.
-func randomShares(r *rand.Rand) (shares, line []run.Share) {
+func randomShares(r *rand.Rand) (shares, line []run.RunUsage) {
 	for i := range 1 + r.IntN(5) {
-		s := run.Share{Run: run.ID(strconv.Itoa(i)), Slots: r.IntN(2), Spent: run.Usage{Tokens: r.Int64N(200)}, Heeds: r.IntN(4) > 0}
+		s := run.RunUsage{Run: run.ID(strconv.Itoa(i)), Slots: r.IntN(2), Spent: run.Usage{Tokens: r.Int64N(200)}, Eligible: r.IntN(4) > 0}
 		s.Reserved.Tokens = int64(s.Slots) * r.Int64N(200)
-		if s.Heeds && r.IntN(4) > 0 {
-			s.Wants, s.Since = &run.SlotRequested{Reserved: run.Usage{Tokens: r.Int64N(300)}}, epoch.Add(time.Duration(i))
+		if s.Eligible && r.IntN(4) > 0 {
+			s.Request, s.Since = &run.SlotRequested{Reserved: run.Usage{Tokens: r.Int64N(300)}}, epoch.Add(time.Duration(i))
 			line = append(line, s)
 		}
 		shares = append(shares, s)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -65,7 +66,7 @@ func (s *State) checkAnswer(t *Task, verb Verb) error {
 		return refuse("task %s is landing, which nothing can stop", t.ID)
 	case s.Compensating:
 		return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %s`", s.ID, s.ID)
-	case verb == Skip || verb == Drop:
+	case verb == Skip || verb == CancelTask:
 		return nil
 	case !roleKnown:
 		return refuse("task %s has the role %q, which the settings no longer define: put the role back, and resume the run first", t.ID, t.Role)
@@ -74,7 +75,7 @@ func (s *State) checkAnswer(t *Task, verb Verb) error {
 	case t.Question == nil:
 		return refuse("task %s is %s, and waits for no answer", t.ID, t.Phase)
 	case !slices.Contains(t.Question.Verbs(), verb):
-		return refuse("%q does not answer task %s (%s): use %s or skip", verb, t.ID, t.Question.Text, List(t.Question.Verbs()))
+		return refuse("%q does not answer task %s (%s): use %s or skip", verb, t.ID, t.Question.Text, english.List(t.Question.Verbs()))
 	}
 	return nil
 }
@@ -84,7 +85,7 @@ func (d *decider) answerTask(t *Task, a Answer) {
 	if t.Question != nil {
 		q = *t.Question
 	}
-	d.emit(t.ID, Answered{Verb: a.Verb, Note: a.Note, Question: q})
+	d.emit(t.ID, PersonAnswered{Verb: a.Verb, Note: a.Note, Question: q})
 	tell := func(text string) {
 		if a.Note != "" {
 			text += ": " + a.Note
@@ -95,7 +96,7 @@ func (d *decider) answerTask(t *Task, a Answer) {
 	case a.Verb == Skip:
 		d.withdraw(t)
 		d.emit(t.ID, TaskEnded{Phase: Degraded, Reason: withNote("a person skipped it", a.Note)})
-	case a.Verb == Drop:
+	case a.Verb == CancelTask:
 		d.withdraw(t)
 		d.emit(t.ID, TaskEnded{Phase: Cancelled, Reason: withNote("a person cancelled it", a.Note)})
 	case q.Kind == AgentAsks && a.Verb == Approve:
@@ -113,12 +114,12 @@ func (d *decider) answerTask(t *Task, a Answer) {
 		tell(q.Text + ". Give way to the other task")
 	case q.Kind == Unpublished:
 		tell("Go on without the topics that you waited for")
-	case q.Kind == RetriesSpent && a.Verb == Approve:
+	case q.Kind == RetriesExhausted && a.Verb == Approve:
 		d.emit(t.ID, TaskRestored{})
-		d.emit(t.ID, Cleared{Check: q.Check})
+		d.emit(t.ID, VerdictPassed{Verdict: q.Verdict})
 		d.submit(t)
 	case a.Verb == Approve:
-		d.emit(t.ID, Cleared{Check: q.Check})
+		d.emit(t.ID, VerdictPassed{Verdict: q.Verdict})
 	case a.Verb == Reject:
 		d.emit(t.ID, TaskRestored{})
 		d.sendBack(t, Setback{Cause: Rejected, Summary: withNote("a person sent it back", a.Note), Evidence: q.Evidence})
@@ -143,16 +144,16 @@ func (d *decider) answerRun(q Question, a Answer) {
 			d.decision.Jobs = append(d.decision.Jobs, j.ID)
 		}
 	}
-	d.emit("", Answered{Verb: a.Verb, Note: a.Note, Question: q})
+	d.emit("", PersonAnswered{Verb: a.Verb, Note: a.Note, Question: q})
 	switch {
 	case q.Kind.aboutBase() && a.Verb == Approve:
-		d.emit("", Excused{Gates: d.Bar.red})
+		d.emit("", FailuresAllowed{Gates: d.GateSet.redOnBase})
 	case q.Kind == NeedsApproval && a.Verb == Approve:
-		d.emit("", Cleared{Check: q.Check})
-	case q.Kind == NeedsApproval && a.Verb == Retry && q.Check != redEndApproved:
+		d.emit("", VerdictPassed{Verdict: q.Verdict})
+	case q.Kind == NeedsApproval && a.Verb == Retry && q.Verdict != redEndApproved:
 		d.emit("", FinalRound{Round: 0})
 	case q.Kind == NeedsApproval:
-		d.emit("", FinalRound{Round: d.Final.Rounds})
+		d.emit("", FinalRound{Round: d.FinalReview.Rounds})
 		d.addTask("fix", Person, plan.Task{Role: defaultRole, Goal: cmp.Or(a.Note, "Mend what keeps the run from ending"), Background: q.Text + "\n" + q.Evidence})
 	case q.Kind == UndoFailed && q.Undo == "" && a.Verb == Skip:
 		d.emit("", Notice{Text: "a person skipped the commit that reverts the compensated tasks, so the branch may still have their changes"})
@@ -164,14 +165,14 @@ func (d *decider) answerRun(q Question, a Answer) {
 	}
 }
 
-// Answered records a person's answer to a question.
-type Answered struct {
+// PersonAnswered records a person's answer to a question.
+type PersonAnswered struct {
 	Verb     Verb     `json:"verb"`
 	Note     string   `json:"note,omitempty"`
 	Question Question `json:"question,omitzero"`
 }
 
-func (b Answered) apply(s *State, e Event) {
+func (b PersonAnswered) apply(s *State, e Event) {
 	s.Answers++
 	q := b.Question
 	if b.Verb == Approve {
@@ -179,9 +180,9 @@ func (b Answered) apply(s *State, e Event) {
 	}
 	if t := s.byID[e.Task]; t != nil {
 		t.Question = nil
-		s.forgetRepairs(t.ID)
+		s.forgetUnusable(t.ID)
 		if q.Kind == ToolCall && b.Verb == Approve {
-			t.allowed = append(t.allowed, q.Call)
+			t.approvedCalls = append(t.approvedCalls, q.Call)
 		} else if q.Kind == Unpublished {
 			t.Topics, t.topicsWaived = nil, true
 		}
@@ -190,7 +191,7 @@ func (b Answered) apply(s *State, e Event) {
 	s.Questions = slices.DeleteFunc(s.Questions, q.same)
 	switch {
 	case q.Kind.aboutBase() && b.Verb != Approve:
-		s.Bar.red, s.Bar.checked = nil, false
+		s.GateSet.redOnBase, s.GateSet.baseChecked = nil, false
 	case q.Kind == Fault:
 		s.unstall()
 	case q.Kind == UndoFailed && q.Undo != "":
@@ -199,19 +200,19 @@ func (b Answered) apply(s *State, e Event) {
 		delete(s.Throttles, q.Agent)
 	case q.Kind == ConfirmPlan && b.Verb == Reject:
 		// No task has started, so the planner can begin again.
-		s.Repairs[Subject{Check: planCheck}] = Repair{Answer: string(s.Plan().YAML()), Problem: withNote("a person rejected this plan", b.Note)}
+		s.Unusable[Subject{Verdict: planVerdict}] = UnusableAnswers{Answer: string(s.Plan().YAML()), Problem: withNote("a person rejected this plan", b.Note)}
 		s.Tasks, s.byID = nil, map[plan.ID]*Task{}
-		s.reindex()
+		s.rebuildIndex()
 	}
 }
 
-// Reword applies a change to what a person wrote in an input.
-func Reword(in Input, change func(string) string) Input {
+// MapText applies a change to what a person wrote in an input.
+func MapText(in Input, change func(string) string) Input {
 	switch in := in.(type) {
 	case Answer:
 		in.Note = change(in.Note)
 		return in
-	case Send:
+	case SendMail:
 		in.Text = change(in.Text)
 		return in
 	}

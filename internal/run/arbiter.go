@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Glimpsed is a look at the files of an agent that is still working. The rules
+// SnapshotTaken is a look at the files of an agent that is still working. The rules
 // compare it with the others' work, to find conflicts while they are cheap.
-type Glimpsed struct {
+type SnapshotTaken struct {
 	Job  JobID `json:"job"`
 	Work Work  `json:"work"`
 	// Overlaps are the others' snapshots that it would not merge with.
@@ -26,8 +28,8 @@ type Overlap struct {
 	Evidence string `json:"evidence"`
 }
 
-func (b Glimpsed) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+func (b SnapshotTaken) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
 	if err != nil {
 		return err
 	}
@@ -40,28 +42,28 @@ func (b Glimpsed) decide(d *decider) error {
 	return nil
 }
 
-func (b Glimpsed) apply(s *State, e Event) { s.byID[e.Task].Glimpse = &b.Work }
+func (b SnapshotTaken) apply(s *State, e Event) { s.byID[e.Task].Latest().LiveSnapshot = &b.Work }
 
 // Unlanded returns the latest that is known of a task's files on their way to
 // the branch, or nil.
 func (t *Task) Unlanded() *Work {
 	switch {
 	case t.Phase == Working:
-		return t.Glimpse
+		return t.Latest().LiveSnapshot
 	case t.submitted():
-		return t.Work
+		return t.Work()
 	}
 	return nil
 }
 
-// Rivals returns the unlanded work of the others that change one of these files,
+// CompetingWork returns the unlanded work of the others that change one of these files,
 // leaving out t's group and the files that are merged or rebuilt anyway.
-func (s *State) Rivals(t *Task, files []string) map[plan.ID]Work {
-	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.Bar.regenerated()).Match)
+func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
+	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.GateSet.regenerated()).Match)
 	rivals := map[plan.ID]Work{}
 	for _, other := range s.open {
-		if work := other.Unlanded(); work != nil && other != t && !sameGroup(t, other) {
-			if rival := (Work{Change: work.Change, Digest: work.Digest, Files: common(work.Files, files)}); len(rival.Files) > 0 {
+		if work := other.Unlanded(); work != nil && other != t && !landsWith(t, other) {
+			if rival := (Work{Change: work.Change, Digest: work.Digest, Files: intersection(work.Files, files)}); len(rival.Files) > 0 {
 				rivals[other.ID] = rival
 			}
 		}
@@ -74,9 +76,9 @@ type Remedy string
 
 // The remedies. By default, the arbiter chooses by the kind of clash.
 const (
-	ByMail   Remedy = "mail"
-	ByPause  Remedy = "pause"
-	ByPerson Remedy = "ask"
+	RemedyMail  Remedy = "mail"
+	RemedyPause Remedy = "pause"
+	RemedyAsk   Remedy = "ask"
 )
 
 // Clash is trouble that lies ahead for two tasks. Later is the one to give way.
@@ -97,8 +99,8 @@ func (c Clash) key() string {
 func (c Clash) apply(s *State, e Event) {
 	s.arbitrated[c.key()] = true
 	t := s.byID[e.Task]
-	if t.clash = c; c.Remedy == ByPause {
-		t.Behind = append(t.Behind, c.Earlier)
+	if t.clash = c; c.Remedy == RemedyPause {
+		t.BlockedBy = append(t.BlockedBy, c.Earlier)
 	}
 }
 
@@ -108,55 +110,55 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 		if earlier == nil || earlier.Unlanded() == nil {
 			continue
 		}
-		if later.goesBefore(earlier, o.Paths) {
+		if later.hasPriorityOn(earlier, o.Paths) {
 			earlier, later = later, earlier
 		}
 		clashes = append(clashes, Clash{
-			Earlier: earlier.ID, Later: later.ID, Remedy: ByPause, About: "overlap", Evidence: o.Evidence,
-			Text: fmt.Sprintf("%s and %s edit the same lines of %s", earlier.ID, later.ID, List(o.Paths)),
+			Earlier: earlier.ID, Later: later.ID, Remedy: RemedyPause, About: "overlap", Evidence: o.Evidence,
+			Text: fmt.Sprintf("%s and %s edit the same lines of %s", earlier.ID, later.ID, english.List(o.Paths)),
 		})
 	}
 	for _, other := range s.open {
-		if other == t || sameGroup(t, other) { // A group is green only together, and knows it.
+		if other == t || landsWith(t, other) { // A group is green only together, and knows it.
 			continue
 		}
-		clashes = append(clashes, reliance(t, other)...)
-		if other.Phase == Working && other.Glimpse != nil {
-			clashes = append(clashes, reliance(other, t)...)
+		clashes = append(clashes, dependencyClashes(t, other)...)
+		if other.Phase == Working && other.Latest().LiveSnapshot != nil {
+			clashes = append(clashes, dependencyClashes(other, t)...)
 		}
 	}
 	return clashes
 }
 
-// goesBefore says that a working task has the better right to files that it and
+// hasPriorityOn says that a working task has the better right to files that it and
 // another both edit: by its lease, or else by having begun first.
-func (t *Task) goesBefore(other *Task, files []string) bool {
+func (t *Task) hasPriorityOn(other *Task, files []string) bool {
 	if ours, theirs := slices.ContainsFunc(files, t.granted), slices.ContainsFunc(files, other.granted); ours != theirs {
 		return ours
 	}
-	return other.Phase == Working && t.startedAt < other.startedAt
+	return other.Phase == Working && t.startedAt() < other.startedAt()
 }
 
-// reliance finds what a working user builds on that a provider is changing, or has yet to write.
-func reliance(user, provider *Task) (clashes []Clash) {
+// dependencyClashes finds what a working user builds on that a provider is changing, or has yet to write.
+func dependencyClashes(user, provider *Task) (clashes []Clash) {
 	var theirs Work
 	if work := provider.Unlanded(); work != nil {
 		theirs = *work
 	}
-	if moved := common(user.Glimpse.Uses, theirs.Moved); len(moved) > 0 {
+	if moved := intersection(user.Latest().LiveSnapshot.Uses, theirs.ChangedSymbols); len(moved) > 0 {
 		clashes = append(clashes, Clash{
-			Earlier: provider.ID, Later: user.ID, Remedy: ByMail, About: List(moved), Evidence: theirs.Offers.describe(moved),
-			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, List(moved), user.ID),
+			Earlier: provider.ID, Later: user.ID, Remedy: RemedyMail, About: english.List(moved), Evidence: theirs.Exports.DescribeAll(moved),
+			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, english.List(moved), user.ID),
 		})
 	}
-	awaited := slices.DeleteFunc(slices.Clone(user.Glimpse.Missing), func(symbol Symbol) bool {
-		place, _ := symbol.parts()
-		return !slices.ContainsFunc(keys(theirs.Offers), symbol.metBy) && (!provider.mayWrite(place) || user.mayWrite(place))
+	awaited := slices.DeleteFunc(slices.Clone(user.Latest().LiveSnapshot.Missing), func(symbol change.Symbol) bool {
+		place, _ := symbol.Split()
+		return !slices.ContainsFunc(keys(theirs.Exports), symbol.ProvidedBy) && (!provider.mayWrite(place) || user.mayWrite(place))
 	})
 	if len(awaited) > 0 {
 		clashes = append(clashes, Clash{
-			Earlier: provider.ID, Later: user.ID, Remedy: ByPause, About: "missing from " + string(provider.ID),
-			Text: fmt.Sprintf("%s uses %s, which %s has yet to land", user.ID, List(awaited), provider.ID),
+			Earlier: provider.ID, Later: user.ID, Remedy: RemedyPause, About: "missing from " + string(provider.ID),
+			Text: fmt.Sprintf("%s uses %s, which %s has yet to land", user.ID, english.List(awaited), provider.ID),
 		})
 	}
 	return clashes
@@ -171,17 +173,17 @@ func (d *decider) arbitrate(c Clash) {
 		return
 	}
 	switch c.Remedy = cmp.Or(d.Rules.OnClash, c.Remedy); {
-	case c.Remedy != ByPause:
+	case c.Remedy != RemedyPause:
 	case earlier.Question != nil: // Nobody waits behind a person.
-		c.Remedy = ByMail
+		c.Remedy = RemedyMail
 	case d.checkWait(later, earlier) != nil: // Each needs the other first.
-		c.Remedy = ByPerson
+		c.Remedy = RemedyAsk
 	}
 	d.emit(later.ID, c)
 	switch {
-	case c.Remedy == ByPause:
+	case c.Remedy == RemedyPause:
 		d.sendBack(later, Setback{Cause: Parking, Summary: fmt.Sprintf("it waited for %s, since %s", earlier.ID, c.Text), Evidence: c.Evidence})
-	case c.Remedy == ByPerson:
+	case c.Remedy == RemedyAsk:
 		d.askAndPark(later, Question{Kind: Clashing, Text: c.Text, Evidence: c.Evidence})
 	case earlier.Phase == Working:
 		for _, t := range []*Task{earlier, later} {
@@ -195,7 +197,7 @@ func (d *decider) arbitrate(c Clash) {
 // giveWay has a task wait for the other side of its clash, if that wait can end.
 func (d *decider) giveWay(t *Task) {
 	if c := t.clash; d.checkWait(t, d.byID[c.Earlier]) == nil {
-		c.Remedy, c.Evidence = ByPause, ""
+		c.Remedy, c.Evidence = RemedyPause, ""
 		d.emit(t.ID, c)
 	}
 }

@@ -1,198 +1,163 @@
 package run
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
+	"maps"
 	"time"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/plan"
 )
 
-// AttemptStarted orders an agent to work on a task.
-type AttemptStarted struct {
-	Hire
-	Attempt int `json:"attempt"`
-	// The workspace is Onto, then the changes of its group that lie Beneath,
-	// then the work that it Carries from its last attempt.
-	Onto    Commit   `json:"onto"`
-	Beneath []Change `json:"beneath,omitempty"`
-	Carry   *Work    `json:"carry,omitempty"`
-	// Merge, if set, is merged into Onto first.
-	Merge *MergeOrdered `json:"merge,omitempty"`
+// Attempt is one try at a task. It owns the work that it produced, and every verdict on that work.
+type Attempt struct {
+	// Number counts a task's attempts from 1. It is 0 for a merge that Symphony tries before any agent.
+	Number int
+	// Job runs the attempt. Its id is also the Seq at which the attempt started.
+	Job    JobID
+	Author Author
+
+	// Base is the commit of the branch that the attempt started from.
+	Base change.Commit
+	// BuildsOn holds the attempts of other tasks whose work was applied to Base first.
+	BuildsOn map[plan.ID]*Attempt
+	// queried are the symbols that the agent has asked about, in this attempt or an earlier one. With
+	// the task's Reads and the symbols that the work uses, they are the read set.
+	queried []change.Symbol
+
+	// LiveSnapshot and Checkpoint are the latest snapshots taken while the agent worked.
+	LiveSnapshot, Checkpoint *Work
+	checkpoints              int
+	// Work is set when the attempt ends, whether or not the agent finished.
+	Work *Work
+	// Seen is the base of the work that the agent last called finished. The next attempt is shown what
+	// has changed since then.
+	Seen change.Commit
+
+	Approach     string
+	Report       Report
+	Output       string // the agent's final answer
+	Conversation Conversation
+
+	// Cost includes the reviews of the attempt. WorkTime counts only its own agent.
+	Cost     Account
+	WorkTime time.Duration
+
+	Verdicts
+
+	dropped  bool // It ended before its agent started, so it does not count.
+	reverted bool // Its work landed and was undone, so the next attempt starts without it.
 }
 
-func (b AttemptStarted) apply(s *State, e Event) {
-	t := s.byID[e.Task]
-	t.Phase, t.Attempts, t.Holding, t.startedAt = Working, b.Attempt, true, e.Seq
-	if t.Report.Summary != "" {
-		t.EarlierReport = t.Report
+// Author says who made an attempt. It is empty if no agent did.
+type Author struct {
+	Role, Agent string
+	// Worker is the machine that ran the agent, if several machines share the store.
+	Worker string
+}
+
+// Conversation is an agent's session, which a later attempt may continue.
+type Conversation struct{ Agent, Session string }
+
+// Verdicts are the judgements of one attempt. Those of the built-in checks are in its [Work].
+type Verdicts struct {
+	// Reviews holds each role's latest review. It starts with those of the attempt before, so that a
+	// reviewer is shown only what has changed.
+	Reviews map[string]Review
+	// Gates is the latest result of the gates and the acceptance commands.
+	Gates *VerifyEnded
+	// passed holds the verdicts that judges and people have given in favour of the work.
+	passed      map[VerdictKey]bool
+	submittedAt int64 // the Seq at which the work went to review
+}
+
+// addAttempt appends an attempt that goes on from the task's previous attempt.
+func (t *Task) addAttempt(a *Attempt) {
+	a.queried = t.queried()
+	a.Verdicts = Verdicts{Reviews: map[string]Review{}, passed: map[VerdictKey]bool{}}
+	maps.Copy(a.Reviews, t.Latest().Reviews)
+	t.Attempts = append(t.Attempts, a)
+}
+
+// lastAttempt returns the last attempt that matches. If there is none, it returns an empty attempt, so
+// that callers need not check for nil.
+func (t *Task) lastAttempt(match func(*Attempt) bool) *Attempt {
+	for i := len(t.Attempts) - 1; i >= 0; i-- {
+		if match(t.Attempts[i]) {
+			return t.Attempts[i]
+		}
 	}
-	t.leaseWaits, t.Behind, t.NotBefore, t.Report = 0, nil, time.Time{}, Report{}
-	t.startedOn, t.beneath = b.Onto, s.workBeneath(t)
-	t.Glimpse, t.Checkpoint = nil, nil
-	t.deliverMail()
-	s.begin(e, b.Hire)
+	return &Attempt{}
 }
 
-func (s *State) attemptOf(t *Task) *Job {
-	return s.Jobs[JobID(t.startedAt)]
-}
-
-// Work is the state of a task's files, and what a look at their diff found.
-type Work struct {
-	Change
-	Files []string `json:"files,omitempty"`
-	// Digest is the same for the same patch, whatever lies beneath it.
-	Digest string `json:"digest,omitempty"`
-	// Flaws send the work back; Concerns need a person's approval. Waivable says
-	// that a person may let the flaws through, once the author has had its tries.
-	Flaws    []string `json:"flaws,omitempty"`
-	Waivable bool     `json:"waivable,omitempty"`
-	Concerns []string `json:"concerns,omitempty"`
-	Waivers  []Waiver `json:"waivers,omitempty"`
-	// Muddled lists the files in which the others of its group were in conflict beneath it.
-	Muddled []string `json:"muddled,omitempty"`
-	Loose
-	Impact
-}
-
-// Loose are the ends that an attempt has left outside its diff. They pass to the
-// next attempt, which could not find them again.
-type Loose struct {
-	// Unsettled are conflicts that git could not mark, in files that no agent has touched since.
-	Unsettled []Unsettled `json:"unsettled,omitempty"`
-	// Stranded says what it changed inside submodules, and where that is kept.
-	Stranded []string `json:"stranded,omitempty"`
-	// Stash is its newest stash entry, which Leftovers describes too.
-	Stash Commit `json:"stash,omitempty"`
-	// Leftovers are the side branches, stash entries and ignored files whose work the change lacks.
-	Leftovers []Leftover `json:"leftovers,omitempty"`
-	// Withheld describes the secrets that were taken out of the change before it was sent to other machines.
-	Withheld []string `json:"withheld,omitempty"`
-}
-
-// Unsettled is a conflict in a file that holds one side of it.
-type Unsettled struct {
-	Path    string `json:"path"`
-	Message string `json:"message"`
-}
-
-func (l Loose) any() bool {
-	return len(l.Unsettled)+len(l.Stranded)+len(l.Leftovers)+len(l.Withheld) > 0 || l.Stash != ""
-}
-
-// AttemptEnded is the outcome of an attempt.
-type AttemptEnded struct {
-	Job  JobID `json:"job"`
-	Turn Turn  `json:"turn"`
-	Work Work  `json:"work"`
-	// Bill is filled in by the rules.
-	Bill Bill `json:"bill"`
-}
-
-func (b AttemptEnded) decide(d *decider) error {
-	j, err := d.job(b.Job)
-	if err != nil {
-		return err
+// Latest returns the attempt that started last, which may still be running. It is empty if none has started.
+func (t *Task) Latest() *Attempt {
+	if len(t.Attempts) == 0 {
+		return &Attempt{}
 	}
-	t := d.byID[j.Task]
-	b.Bill = bill(j, b.Turn)
-	d.emit(t.ID, b)
-	d.heedProvider(j, b.Turn)
-	switch ending := b.Turn.Ending; {
-	case j.Stop == Recall: // Whoever recalled it has said what comes next.
-	case ending == Finished:
-		d.submit(t)
-	case ending == Errored:
-		d.sendBack(t, Setback{Cause: AgentError, Summary: "the agent failed", Evidence: b.Turn.Detail})
-	case ending == TimedOut:
-		d.sendBack(t, Setback{Cause: Timeout, Summary: "the agent ran out of time", Evidence: b.Turn.Detail})
-	case ending == Crashed:
-		d.sendBack(t, Setback{Cause: Crash, Summary: "the attempt was cut short by a crash", Evidence: b.Turn.Detail})
-	default:
-		d.sendBack(t, Setback{Cause: Interrupted, Summary: interruptions[ending]})
+	return t.Attempts[len(t.Attempts)-1]
+}
+
+// LastEnded returns the attempt whose work is the task's current work. It is empty if no attempt has
+// ended, or if that work was reverted.
+func (t *Task) LastEnded() *Attempt {
+	if a := t.lastAttempt(func(a *Attempt) bool { return a.Work != nil }); !a.reverted {
+		return a
+	}
+	return &Attempt{}
+}
+
+// AttemptCount returns how many attempts agents have started.
+func (t *Task) AttemptCount() int {
+	return t.lastAttempt(func(a *Attempt) bool { return !a.dropped }).Number
+}
+
+// Work returns the task's current work, or nil.
+func (t *Task) Work() *Work { return t.LastEnded().Work }
+
+// Files lists the paths that the task's current work changes.
+func (t *Task) Files() []string {
+	if work := t.Work(); work != nil {
+		return work.Files
 	}
 	return nil
 }
 
-var interruptions = map[Ending]string{
-	Stopped:     "the attempt was interrupted",
-	RateLimited: "its provider limited the agent's rate",
-	Denied:      "its provider refused the agent",
+// Output returns the final answer that came with the task's current work.
+func (t *Task) Output() string { return t.LastEnded().Output }
+
+// Report returns the report of the latest attempt.
+func (t *Task) Report() Report { return t.Latest().Report }
+
+// EarlierReport returns the last report from before the latest attempt.
+func (t *Task) EarlierReport() Report {
+	latest := t.Latest()
+	return t.lastAttempt(func(a *Attempt) bool { return a != latest && a.Report.Summary != "" }).Report
 }
 
-func (b AttemptEnded) apply(s *State, e Event) {
-	j, t := s.Jobs[b.Job], s.byID[e.Task]
-	finished := b.Turn.Ending == Finished && j.Stop != Recall
-	s.settle(j, b.Turn, b.Bill)
-	t.Busy += s.Worked - j.began
-	t.endAttempt(finished)
-	t.Conversation = Conversation{Agent: j.Hire.Agent, Session: b.Turn.Session}
-	if b.Turn.Report.Summary != "" {
-		t.Report = b.Turn.Report
-	}
-	patched := t.Work == nil || t.Work.Digest != b.Work.Digest
-	// A verdict is bound to the patch, or to the answer where there is no patch.
-	if patched || len(b.Work.Files) == 0 && t.Output != b.Turn.Output {
-		clear(t.cleared)
-		s.forgetRepairs(t.ID)
-	}
-	t.Work, t.Output, t.Seen = &b.Work, b.Turn.Output, cmp.Or(t.Seen, b.Work.Before)
-	if finished {
-		t.Seen, t.Setbacks = b.Work.Before, nil
-	}
+// Approach returns the approach that the task's agent stated last.
+func (t *Task) Approach() string {
+	return t.lastAttempt(func(a *Attempt) bool { return a.Approach != "" }).Approach
 }
 
-func (t *Task) endAttempt(finished bool) {
-	if t.Phase == Working {
-		t.Phase = Pending
+// Worker returns the machine that last ran an attempt, if several machines share the store.
+func (t *Task) Worker() string {
+	return t.lastAttempt(func(a *Attempt) bool { return a.Author.Worker != "" }).Author.Worker
+}
+
+// Spent returns the cost and the working time of all attempts at a task, including a running one.
+func (s *State) Spent(t *Task, now time.Time) (cost Account, worked time.Duration) {
+	for _, a := range t.Attempts {
+		cost.Usage, cost.Unmetered = cost.Plus(a.Cost.Usage), cost.Unmetered+a.Cost.Unmetered
+		worked += a.WorkTime
 	}
-	t.acknowledgeMail(finished)
-}
-
-// submit makes the checks that need neither a model nor a command.
-func (d *decider) submit(t *Task) {
-	if setback := cmp.Or(d.staleRead(t), unreadMail(t), d.trespass(t), leftBehind(t), flawed(t), unaccepted(t)); setback != nil {
-		d.sendBack(t, *setback)
-		return
+	if j := s.attemptJob(t); j != nil {
+		cost.Usage = cost.Plus(j.Used)
+		worked += s.WorkedAt(now) - j.began
 	}
-	d.widen(t)
-	d.emit(t.ID, Submitted{})
-	d.announce(t, *t.Work, "")
-	d.reconcileLibraries(t)
+	return cost, worked
 }
 
-func flawed(t *Task) *Setback {
-	switch {
-	case len(t.Work.Flaws) > 0 && !t.Waived(flawsWaived):
-		setback := &Setback{Cause: FailedCheck, Summary: "the change did not pass the built-in checks", Evidence: strings.Join(t.Work.Flaws, "\n")}
-		if t.Work.Waivable {
-			setback.Waiver = flawsWaived
-		}
-		return setback
-	case len(t.Writes) > 0 && len(t.Work.Files)+len(t.Work.Concerns) == 0:
-		return &Setback{Cause: NoChange, Summary: "the task is to write " + List(t.Writes) + ", but no file changed"}
-	}
-	return nil
-}
+func (t *Task) startedAt() int64 { return int64(t.Latest().Job) }
 
-func unaccepted(t *Task) *Setback {
-	said := func(text string) bool { return strings.Contains(t.Output, text) }
-	for _, a := range t.Acceptance {
-		if missing := slices.DeleteFunc(slices.Clone(a.Contains), said); len(missing) > 0 {
-			return &Setback{Cause: Unaccepted, Summary: fmt.Sprintf("the final answer must contain %q", missing)}
-		}
-		if len(a.AnyOf) > 0 && !slices.ContainsFunc(a.AnyOf, said) {
-			return &Setback{Cause: Unaccepted, Summary: fmt.Sprintf("the final answer must contain one of %q", a.AnyOf)}
-		}
-	}
-	return nil
-}
-
-// Submitted records that an attempt's work goes on to judges and reviewers.
-type Submitted struct{}
-
-func (Submitted) apply(s *State, e Event) {
-	t := s.byID[e.Task]
-	t.Phase, t.submittedAt, t.Setbacks = Checking, e.Seq, nil
-}
+// attemptJob returns the job of the task's latest attempt, or nil if that job has ended.
+func (s *State) attemptJob(t *Task) *Job { return s.Jobs[t.Latest().Job] }

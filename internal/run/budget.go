@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Hire is the engagement of an agent for one turn, with its share of the budget.
-type Hire struct {
+// Reservation is the engagement of an agent for one turn, with its share of the budget.
+type Reservation struct {
 	Role     string `json:"role"`
 	Agent    string `json:"agent"`
 	Reserved Usage  `json:"reserved,omitzero"`
@@ -39,9 +39,9 @@ func (a Account) plus(b Bill) Account {
 type Ledger struct {
 	Total  Account
 	ByRole map[string]Account
-	// Dearest is the most that one attempt has reported, and DearestConsult the
+	// HighestAttemptCost is the most that one attempt has reported, and HighestAnswerCost the
 	// most that a planner, judge or reviewer has.
-	Dearest, DearestConsult Usage
+	HighestAttemptCost, HighestAnswerCost Usage
 	// Reporting holds the agents that have reported a cost.
 	Reporting map[string]bool
 
@@ -69,20 +69,20 @@ func bill(j *Job, turn Turn) Bill {
 	case ending == Finished:
 		return Bill{Usage: known, Unknown: true}
 	default: // It died without a full report.
-		return Bill{Usage: larger(known, j.Hire.Reserved), Unknown: true}
+		return Bill{Usage: larger(known, j.Reservation.Reserved), Unknown: true}
 	}
 }
 
-// settle ends a job that ran an agent.
-func (s *State) settle(j *Job, turn Turn, b Bill) {
+// endAgentJob ends a job that ran an agent.
+func (s *State) endAgentJob(j *Job, turn Turn, b Bill) {
 	delete(s.Jobs, j.ID)
 	s.charge(j, b)
 	if usage := reported(j, turn); usage != (Usage{}) {
-		dearest := &s.Ledger.DearestConsult
+		highest := &s.Ledger.HighestAnswerCost
 		if is[AttemptStarted](j) {
-			dearest = &s.Ledger.Dearest
+			highest = &s.Ledger.HighestAttemptCost
 		}
-		*dearest, s.Ledger.Reporting[j.Hire.Agent] = larger(*dearest, usage), true
+		*highest, s.Ledger.Reporting[j.Reservation.Agent] = larger(*highest, usage), true
 	}
 	if turn.Ending == Finished || turn.Ending == Errored {
 		s.unthrottle(j)
@@ -91,19 +91,19 @@ func (s *State) settle(j *Job, turn Turn, b Bill) {
 
 func (s *State) charge(j *Job, b Bill) {
 	ledger := &s.Ledger
-	ledger.Total, ledger.ByRole[j.Hire.Role] = ledger.Total.plus(b), ledger.ByRole[j.Hire.Role].plus(b)
+	ledger.Total, ledger.ByRole[j.Reservation.Role] = ledger.Total.plus(b), ledger.ByRole[j.Reservation.Role].plus(b)
 	ledger.byDay[dayOf(s.Now)] = ledger.byDay[dayOf(s.Now)].Plus(b.Usage)
 	if t := s.byID[j.Task]; t != nil {
-		t.Account = t.Account.plus(b)
+		t.Latest().Cost = t.Latest().Cost.plus(b)
 	}
 }
 
-// reservation is what an agent's next turn is expected to cost at most.
-func (s *State) reservation(agent string, dearest Usage) Usage {
+// expectedCost is what an agent's next turn is expected to cost at most.
+func (s *State) expectedCost(agent string, highest Usage) Usage {
 	if slices.Contains(s.Rules.Unmetered, agent) && !s.Ledger.Reporting[agent] {
 		return Usage{}
 	}
-	reserved := dearest
+	reserved := highest
 	if reserved.Tokens == 0 {
 		reserved.Tokens = s.Rules.Budget.Tokens / 10
 	}
@@ -113,29 +113,29 @@ func (s *State) reservation(agent string, dearest Usage) Usage {
 	return reserved
 }
 
-// hire reserves the budget for one turn, if the agent may start now.
-func (d *decider) hire(role, agent string, dearest Usage) (Hire, bool) {
+// reserve reserves the budget for one turn, if the agent may start now.
+func (d *decider) reserve(role, agent string, highest Usage) (Reservation, bool) {
 	if !d.available(agent) {
-		return Hire{}, false
+		return Reservation{}, false
 	}
-	hire := Hire{Role: role, Agent: agent, Reserved: d.reservation(agent, dearest)}
-	committed := d.Ledger.Total.Plus(hire.Reserved)
+	reservation := Reservation{Role: role, Agent: agent, Reserved: d.expectedCost(agent, highest)}
+	committed := d.Ledger.Total.Plus(reservation.Reserved)
 	for _, j := range d.jobsWhere(runsAgent) {
-		committed = committed.Plus(larger(j.Hire.Reserved, j.Used))
+		committed = committed.Plus(larger(j.Reservation.Reserved, j.Used))
 	}
 	const tooLittle = "which leaves too little for another attempt"
 	spent, limit := d.Spend(), d.Rules.Budget
 	switch {
 	case d.outOfTime():
-		d.hindered.budget = d.timeSpent()
+		d.blockers.budget = d.outOfTimeReason()
 	case spent.Tokens >= limit.Tokens || committed.Tokens > limit.Tokens:
-		d.hindered.budget = fmt.Sprintf("%d of the budget of %d tokens are spent, %s: raise budget.tokens in symphony.yaml", spent.Tokens, limit.Tokens, tooLittle)
+		d.blockers.budget = fmt.Sprintf("%d of the budget of %d tokens are spent, %s: raise budget.tokens in symphony.yaml", spent.Tokens, limit.Tokens, tooLittle)
 	case limit.USD > 0 && (spent.USD >= limit.USD || committed.USD > limit.USD):
-		d.hindered.budget = fmt.Sprintf("$%.2f of the budget of $%.2f is spent, %s: raise budget.usd in symphony.yaml", spent.USD, limit.USD, tooLittle)
+		d.blockers.budget = fmt.Sprintf("$%.2f of the budget of $%.2f is spent, %s: raise budget.usd in symphony.yaml", spent.USD, limit.USD, tooLittle)
 	default:
-		return hire, d.slotGranted(hire.Reserved)
+		return reservation, d.slotGranted(reservation.Reserved)
 	}
-	return Hire{}, false
+	return Reservation{}, false
 }
 
 // Spend is what has been billed, and what working agents have reported so far.
@@ -147,7 +147,7 @@ func (s *State) Spend() Usage {
 	return spent
 }
 
-func (s *State) exhausted() bool {
+func (s *State) budgetSpent() bool {
 	spent, limit := s.Spend(), s.Rules.Budget
 	return spent.Tokens >= limit.Tokens || limit.USD > 0 && spent.USD >= limit.USD || s.slot.refusal != ""
 }
@@ -155,30 +155,30 @@ func (s *State) exhausted() bool {
 // enforceBudget stops everything when time is up. When tokens or money are, it
 // stops only agents: work that is paid for may still land.
 func (d *decider) enforceBudget() {
-	if d.outOfTime() && (!d.complete() || len(d.Jobs) > 0) {
-		d.halt(RunPaused, d.timeSpent())
-	} else if d.exhausted() {
-		d.stopJobs(Halt, runsAgent)
+	if d.outOfTime() && (!d.allTasksFinished() || len(d.Jobs) > 0) {
+		d.halt(RunPaused, d.outOfTimeReason())
+	} else if d.budgetSpent() {
+		d.stopJobs(KeepResult, runsAgent)
 	}
 }
 
 func (d *decider) outOfTime() bool {
-	return d.workedAt(d.now) >= time.Duration(d.Rules.Budget.Time)
+	return d.WorkedAt(d.now) >= time.Duration(d.Rules.Budget.Time)
 }
 
-func (s *State) timeSpent() string {
+func (s *State) outOfTimeReason() string {
 	return fmt.Sprintf("the time budget of %s is spent: raise budget.time in symphony.yaml", s.Rules.Budget.Time)
 }
 
-// Spent is a working agent's running total.
-type Spent struct {
+// UsageReported is a working agent's running total.
+type UsageReported struct {
 	Job   JobID `json:"job"`
 	Usage Usage `json:"usage"`
 }
 
-func (b Spent) decide(d *decider) error { return d.fromJob(b.Job, b) }
+func (b UsageReported) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
-func (b Spent) apply(s *State, _ Event) {
+func (b UsageReported) apply(s *State, _ Event) {
 	j := s.Jobs[b.Job]
 	j.Used = b.Usage
 	if j.Used != (Usage{}) {

@@ -15,13 +15,13 @@ type Checkpointed struct {
 }
 
 func (b Checkpointed) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+	t, err := d.callingTask(b.Job)
 	switch {
 	case err != nil:
 		return err
-	case len(b.Work.Files) == 0 || t.Checkpoint != nil && t.Checkpoint.Digest == b.Work.Digest:
+	case len(b.Work.Files) == 0 || t.Latest().Checkpoint != nil && t.Latest().Checkpoint.Digest == b.Work.Digest:
 		return refuse("nothing has changed since you began, or since your last checkpoint")
-	case t.checkpoints >= maxCheckpoints:
+	case t.checkpointCount() >= maxCheckpoints:
 		return refuse("a task has at most %d checkpoints: go on, and the rest is reviewed when you finish", maxCheckpoints)
 	}
 	patch := b.Patch
@@ -33,23 +33,32 @@ func (b Checkpointed) decide(d *decider) error {
 
 func (b Checkpointed) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Checkpoint, t.Glimpse = &b.Work, &b.Work
-	t.checkpoints++
+	a := t.Latest()
+	a.Checkpoint, a.LiveSnapshot = &b.Work, &b.Work
+	a.checkpoints++
 	t.Mail = slices.DeleteFunc(t.Mail, func(m *Mail) bool { return m.onCheckpoint && !m.Delivered })
 }
 
 // reviewCheckpoints comes after dispatch, so it takes only slots that no task wants.
 func (d *decider) reviewCheckpoints() {
 	for _, t := range d.active {
-		if t.Phase != Working || t.Checkpoint == nil {
+		a := t.Latest()
+		if t.Phase != Working || a.Checkpoint == nil {
 			continue
 		}
 		for _, role := range d.Rules.TaskReviewers {
-			subject := Subject{Task: t.ID, Check: Check{Kind: Reviewing, About: role}}
+			subject := Subject{Task: t.ID, Verdict: VerdictKey{Kind: FromReviewer, About: role}}
 			// An unusable answer is left for the review of the finished work to mend.
-			if d.concerns(role, t.Checkpoint.Files) && t.Reviews[role].Digest != t.Checkpoint.Digest && d.Repairs[subject].Problem == "" {
-				d.consult(subject, role, *t.Checkpoint)
+			if d.reviewsFiles(role, a.Checkpoint.Files) && a.Reviews[role].Digest != a.Checkpoint.Digest && d.Unusable[subject].Problem == "" {
+				d.askRole(subject, role, *a.Checkpoint)
 			}
 		}
 	}
+}
+
+func (t *Task) checkpointCount() (n int) {
+	for _, a := range t.Attempts {
+		n += a.checkpoints
+	}
+	return n
 }

@@ -24,7 +24,7 @@ func (s *State) NextTick() time.Time {
 			due = t
 		}
 	}
-	if s.working() {
+	if s.clockRuns() {
 		consider(due.Add(-s.Worked))
 	}
 	for _, t := range s.active {
@@ -36,11 +36,11 @@ func (s *State) NextTick() time.Time {
 	return due
 }
 
-// working says that the run's time counts. Waiting for other runs is not work.
-func (s *State) working() bool { return s.Live && (len(s.Jobs) > 0 || !s.slot.awaited()) }
+// clockRuns says that the run's time counts. Waiting for other runs is not work.
+func (s *State) clockRuns() bool { return s.Live && (len(s.Jobs) > 0 || !s.slot.awaited()) }
 
-func (s *State) workedAt(now time.Time) time.Duration {
-	if s.working() && now.After(s.Now) {
+func (s *State) WorkedAt(now time.Time) time.Duration {
+	if s.clockRuns() && now.After(s.Now) {
 		return s.Worked + now.Sub(s.Now)
 	}
 	return s.Worked

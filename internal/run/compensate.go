@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -24,7 +25,7 @@ func (d *decider) compensate() {
 		return
 	}
 	if len(d.reverts()) > 0 {
-		d.emit("", Joined{})
+		d.emit("", Enqueued{})
 	} else {
 		d.endCompensation()
 	}
@@ -37,9 +38,10 @@ func (d *decider) endCompensation() {
 
 func (s *State) markCompensated() {
 	for _, t := range s.finishedLatestFirst() {
-		t.Phase, t.undone = Compensated, true
+		s.setPhase(t, Compensated)
+		t.undone = true
 	}
-	s.reindex()
+	s.rebuildIndex()
 }
 
 func (s *State) finishedLatestFirst() []*Task {
@@ -55,7 +57,7 @@ func (s *State) reverts() []Part {
 	for _, l := range slices.Backward(s.Landings) {
 		current := func(id plan.ID) bool { return s.byID[id].Phase == Done && s.byID[id].Commit == l.After }
 		if i := slices.IndexFunc(l.Tasks, current); i >= 0 {
-			parts = append(parts, Part{Task: l.Tasks[i], Change: Change{Before: l.After, After: l.Before}})
+			parts = append(parts, Part{Task: l.Tasks[i], Change: change.Change{Before: l.After, After: l.Before}})
 		}
 	}
 	return parts
@@ -66,7 +68,7 @@ type CompensationStarted struct{}
 
 func (CompensationStarted) apply(s *State, _ Event) {
 	s.Compensating = true
-	if s.Halt != nil && s.Halt.Stage == RunFailed {
+	if s.Halt != nil && s.Halt.Status == RunFailed {
 		s.Halt = nil // The run fails once all is undone, and no sooner.
 	}
 }
@@ -81,11 +83,11 @@ func (CompensationEnded) apply(s *State, _ Event) {
 
 // UndoStarted orders a task's undo command run in a checkout of a commit.
 type UndoStarted struct {
-	Command string `json:"command"`
-	Commit  Commit `json:"commit"`
+	Command string        `json:"command"`
+	Commit  change.Commit `json:"commit"`
 }
 
-func (UndoStarted) apply(s *State, e Event) { s.begin(e, Hire{}) }
+func (UndoStarted) apply(s *State, e Event) { s.startJob(e, Reservation{}) }
 
 // UndoEnded is the outcome of an undo command.
 type UndoEnded struct {

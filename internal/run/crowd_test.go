@@ -58,7 +58,7 @@ func TestTwoFailuresAmongSixteenCostLittle(t *testing.T) {
 				case is[run.AttemptStarted](j.Order):
 					s.do("finish " + id + " " + id + ".go")
 				case !is[run.VerifyStarted](j.Order):
-				case !slices.Contains(faulty, j.Task) || s.Task(j.Task).Attempts > 1:
+				case !slices.Contains(faulty, j.Task) || s.Task(j.Task).AttemptCount() > 1:
 					s.do("pass " + id)
 				case suspected[j.ID]:
 					s.do("fail " + id)
@@ -67,17 +67,17 @@ func TestTwoFailuresAmongSixteenCostLittle(t *testing.T) {
 					s.do("suspect " + id)
 				}
 			})
-			if s.Window() != 17 {
-				t.Fatalf("%v: the window narrowed to %d", faulty, s.Window())
+			if s.VerifyWindow() != 17 {
+				t.Fatalf("%v: the window narrowed to %d", faulty, s.VerifyWindow())
 			}
 		}
 		// Two rounds are the ideal, and a serial queue needs 21.
-		if s.Stage() != run.RunDone || rounds > 6 {
-			t.Errorf("%v: the run is %s after %d rounds", faulty, s.Stage(), rounds)
+		if s.Status() != run.RunDone || rounds > 6 {
+			t.Errorf("%v: the run is %s after %d rounds", faulty, s.Status(), rounds)
 		}
 		for _, task := range s.Tasks {
-			if again := task.Attempts > 1; again != slices.Contains(faulty, task.ID) {
-				t.Errorf("%v: %s made %d attempts", faulty, task.ID, task.Attempts)
+			if again := task.AttemptCount() > 1; again != slices.Contains(faulty, task.ID) {
+				t.Errorf("%v: %s made %d attempts", faulty, task.ID, task.AttemptCount())
 			}
 		}
 	}
@@ -96,10 +96,10 @@ func TestWindowNarrowsAndWidens(t *testing.T) {
 		}
 		s.do(verdict + string(s.Tasks[i].ID))
 		s.round(func(*run.Job) {})
-		windows = append(windows, s.Window())
+		windows = append(windows, s.VerifyWindow())
 		verifying := len(slices.DeleteFunc(slices.Collect(maps.Values(s.Jobs)), func(j *run.Job) bool { return !is[run.VerifyStarted](j.Order) }))
-		if verifying != min(s.Window(), len(s.Queue)) {
-			t.Errorf("%d of %d candidates are verified in a window of %d", verifying, len(s.Queue), s.Window())
+		if verifying != min(s.VerifyWindow(), len(s.Queue)) {
+			t.Errorf("%d of %d candidates are verified in a window of %d", verifying, len(s.Queue), s.VerifyWindow())
 		}
 	}
 	if want := []int{32, 32, 16, 8, 4, 2, 1, 1, 1, 1, 2, 4, 8, 16, 32, 32}; !slices.Equal(windows, want) {
@@ -123,8 +123,8 @@ func TestTasksThatAllChangeOneFileTakeTurns(t *testing.T) {
 		})
 	}
 	for _, task := range s.Tasks {
-		if task.Phase != run.Done || task.Attempts > 4 {
-			t.Errorf("%s is %s after %d attempts", task.ID, task.Phase, task.Attempts)
+		if task.Phase != run.Done || task.AttemptCount() > 4 {
+			t.Errorf("%s is %s after %d attempts", task.ID, task.Phase, task.AttemptCount())
 		}
 	}
 }
@@ -142,11 +142,11 @@ func TestSetbacksThatUseNoRetryAreBounded(t *testing.T) {
 	} {
 		s := newScene(t)
 		s.play(`rules {"budget": {"time": "8h"}}`, "task a retries: 0, reads: [api.yaml]", "start")
-		for s.Live && s.Task("a").Attempts < 100 {
+		for s.Live && s.Task("a").AttemptCount() < 100 {
 			s.play(c.commands...)
 		}
-		if got := s.Task("a").Attempts; got != c.attempts || s.Stage() != run.RunEscalated {
-			t.Errorf("%s: the run is %s after %d attempts, want %d", name, s.Stage(), got, c.attempts)
+		if got := s.Task("a").AttemptCount(); got != c.attempts || s.Status() != run.RunEscalated {
+			t.Errorf("%s: the run is %s after %d attempts, want %d", name, s.Status(), got, c.attempts)
 		}
 	}
 }

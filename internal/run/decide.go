@@ -43,8 +43,8 @@ func Decide(s *State, in Input, now time.Time) (Decision, error) {
 		return Decision{}, err
 	}
 	d.advance()
-	if d.End.Stage == RunDone && (!d.complete() || !d.Bar.checked) {
-		d.emit("", Ended{Stage: RunPending}) // A person has given it more to do.
+	if d.End.Status == RunDone && (!d.allTasksFinished() || !d.GateSet.baseChecked) {
+		d.emit("", Ended{Status: RunPending}) // A person has given it more to do.
 	}
 	return d.decision, nil
 }
@@ -53,11 +53,11 @@ type decider struct {
 	*State
 	now      time.Time
 	decision Decision
-	hindered hindrances
+	blockers blockers
 }
 
-// hindrances are what kept an agent from starting, in the last pass over the rules.
-type hindrances struct {
+// blockers are what kept an agent from starting, in the last pass over the rules.
+type blockers struct {
 	backoff, denial bool
 	budget          string // why it is too small
 	slot            *SlotRequested
@@ -66,7 +66,10 @@ type hindrances struct {
 // emit applies an event at once, so that the rules after it see its effect.
 func (d *decider) emit(task plan.ID, body Body) {
 	e := Event{Seq: d.Seq + 1, Time: d.now, Task: task, Body: body}
-	d.Apply(e)
+	d.badTransition = nil
+	if d.Apply(e); d.badTransition != nil {
+		panic(fmt.Errorf("event %s: %w", e.Type(), d.badTransition))
+	}
 	d.decision.Events = append(d.decision.Events, e)
 	if d.Jobs[JobID(e.Seq)] != nil {
 		d.decision.Jobs = append(d.decision.Jobs, JobID(e.Seq))
@@ -77,7 +80,7 @@ func (d *decider) emit(task plan.ID, body Body) {
 // no rule here depends on which one came last.
 func (d *decider) advance() {
 	for before := int64(-1); d.Live && before != d.Seq; {
-		before, d.hindered = d.Seq, hindrances{}
+		before, d.blockers = d.Seq, blockers{}
 		d.enforceBudget()
 		for _, step := range d.steps() {
 			// A step that changes something sends us back to the start, so that
@@ -93,7 +96,7 @@ func (d *decider) advance() {
 // before new work, so that a task starts on top of all that can land.
 func (d *decider) steps() []func() {
 	switch {
-	case d.Halt != nil || d.held():
+	case d.Halt != nil || d.waitsForPerson():
 		return []func(){d.requestSlot, d.endIfIdle}
 	case d.Compensating:
 		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.requestSlot, d.endIfIdle}
@@ -103,8 +106,8 @@ func (d *decider) steps() []func() {
 		return []func(){d.checkBase, d.requestSlot, d.endIfIdle}
 	default:
 		return []func(){
-			d.checkBase, d.makePlan, d.warnStale, d.vet, d.skipUnwanted, d.admit, d.parkWaiting,
-			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.conclude, d.requestSlot, d.endIfIdle,
+			d.checkBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.enqueueReady, d.parkWaiting,
+			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.finishRun, d.requestSlot, d.endIfIdle,
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -75,14 +76,14 @@ func (c *cost) add(b *testing.B, shape string, size int) {
 		*next = (*next)[1:]
 		post(success(j))
 	}
-	if s.Stage() != run.RunDone {
-		b.Fatalf("the run is %s", s.Stage())
+	if s.Status() != run.RunDone {
+		b.Fatalf("the run is %s", s.Status())
 	}
 	c.took, c.events = c.took+time.Since(began), c.events+s.Seq
 }
 
 func success(j *run.Job) run.Input {
-	commit, files := run.Commit(j.Task), []string{"src/" + string(j.Task) + "/main.go"}
+	commit, files := change.Commit(j.Task), []string{"src/" + string(j.Task) + "/main.go"}
 	switch j.Order.(type) {
 	case run.AttemptStarted:
 		return run.AttemptEnded{Job: j.ID, Turn: run.Turn{Ending: run.Finished}, Work: run.Work{Files: files, Digest: string(commit)}}

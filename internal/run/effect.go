@@ -24,11 +24,11 @@ type EffectStarted struct {
 }
 
 func (b EffectStarted) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+	t, err := d.callingTask(b.Job)
 	if err != nil {
 		return err
 	}
-	earlier, granted := d.Effects[b.Key], slices.Contains(t.allowed, b.Call)
+	earlier, granted := d.Effects[b.Key], slices.Contains(t.approvedCalls, b.Call)
 	switch {
 	case earlier != nil && earlier.Done:
 	case earlier != nil && d.Jobs[earlier.Job] != nil:
@@ -48,7 +48,7 @@ func (b EffectStarted) decide(d *decider) error {
 
 func (b EffectStarted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.allowed = slices.DeleteFunc(t.allowed, func(call string) bool { return call == b.Call })
+	t.approvedCalls = slices.DeleteFunc(t.approvedCalls, func(call string) bool { return call == b.Call })
 	if b.Key != "" {
 		s.Effects[b.Key] = &Effect{Job: b.Job}
 	}

@@ -104,7 +104,7 @@ func TestAnswerFindsItsQuestionDespiteBadBytes(t *testing.T) {
 	s := newScene(t)
 	s.play("task a", "task b", "start", "fault a caf\xe9")
 	var answered run.Event
-	stored := toJSON(run.Event{Seq: s.Seq + 1, Time: s.now, Body: run.Answered{Verb: run.Retry, Question: s.Questions[0]}})
+	stored := toJSON(run.Event{Seq: s.Seq + 1, Time: s.now, Body: run.PersonAnswered{Verb: run.Retry, Question: s.Questions[0]}})
 	s.check(json.Unmarshal([]byte(stored), &answered))
 	if s.Apply(answered); len(s.Questions) > 0 {
 		t.Errorf("still open: %v", s.Questions)

@@ -5,16 +5,17 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Remark is something that a review or a failed check asks of finished work.
-type Remark struct {
+// FeedbackItem is something that a review or a failed check asks of finished work.
+type FeedbackItem struct {
 	// Key tells it from every other, so that it is taken up once.
 	Key string `json:"key"`
 	// From is a person, or else Check is the name of a check that failed.
-	From  string `json:"from,omitempty"`
-	Check string `json:"check,omitempty"`
+	From    string `json:"from,omitempty"`
+	CICheck string `json:"check,omitempty"`
 	// Thread is where it is to be answered, if it has a place of its own.
 	Thread string `json:"thread,omitempty"`
 	File   string `json:"file,omitempty"`
@@ -24,9 +25,9 @@ type Remark struct {
 	Task plan.ID `json:"task,omitempty"`
 }
 
-func (r Remark) String() string {
-	if r.Check != "" {
-		return fmt.Sprintf("The check %q failed:\n%s", r.Check, r.Text)
+func (r FeedbackItem) String() string {
+	if r.CICheck != "" {
+		return fmt.Sprintf("The check %q failed:\n%s", r.CICheck, r.Text)
 	}
 	return fmt.Sprintf("%s wrote: %s", r.From, Finding{File: r.File, Line: r.Line, Message: r.Text})
 }
@@ -35,22 +36,22 @@ func (r Remark) String() string {
 // with a task for each role that owns some of their files.
 type Feedback struct {
 	// Head is the commit that they are about.
-	Head    Commit   `json:"head"`
-	Remarks []Remark `json:"remarks"`
+	Head  change.Commit  `json:"head"`
+	Items []FeedbackItem `json:"remarks"`
 }
 
 func (b Feedback) decide(d *decider) error {
 	if err := d.checkFinished(b.Head); err != nil {
 		return err
 	}
-	byOwner := map[string][]Remark{}
-	for _, r := range b.Remarks {
-		if !d.Outside.TookUp(r.Key) {
-			owner := d.ownerOfRemark(r)
+	byOwner := map[string][]FeedbackItem{}
+	for _, r := range b.Items {
+		if !d.External.HasTaskFor(r.Key) {
+			owner := d.ownerOfFeedback(r)
 			byOwner[owner] = append(byOwner[owner], r)
 		}
 	}
-	b.Remarks = nil
+	b.Items = nil
 	for _, role := range slices.Sorted(maps.Keys(byOwner)) {
 		// It has no writes, since the right response to a question is an answer.
 		spec := plan.Task{Role: role, Goal: "Address the feedback on the pull request", Constraints: []string{
@@ -63,28 +64,28 @@ func (b Feedback) decide(d *decider) error {
 		task := d.addTask("feedback", "the pull request", spec)
 		for _, r := range byOwner[role] {
 			r.Task = task
-			b.Remarks = append(b.Remarks, r)
+			b.Items = append(b.Items, r)
 		}
 	}
-	if len(b.Remarks) > 0 {
+	if len(b.Items) > 0 {
 		d.emit("", b)
 	}
 	return nil
 }
 
 func (b Feedback) apply(s *State, _ Event) {
-	s.Outside.Feedback = append(s.Outside.Feedback, b)
-	s.Outside.Rounds++
+	s.External.Feedback = append(s.External.Feedback, b)
+	s.External.Rounds++
 }
 
-func (s *State) checkFinished(head Commit) error {
-	if s.End.Stage != RunDone || s.Head != head {
+func (s *State) checkFinished(head change.Commit) error {
+	if s.End.Status != RunDone || s.Head != head {
 		return refuse("run %s is not done at %s", s.ID, head.Short())
 	}
 	return nil
 }
 
-func (s *State) ownerOfRemark(r Remark) string {
+func (s *State) ownerOfFeedback(r FeedbackItem) string {
 	if r.File == "" {
 		return defaultRole
 	}

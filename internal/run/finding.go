@@ -40,7 +40,7 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Message)
 }
 
-func describe(findings []Finding) string {
+func listFindings(findings []Finding) string {
 	lines := make([]string, len(findings))
 	for i, f := range findings {
 		lines[i] = "- " + f.String()
@@ -48,8 +48,8 @@ func describe(findings []Finding) string {
 	return strings.Join(lines, "\n")
 }
 
-// distinct drops the findings that repeat an earlier one, in whatever case and spacing.
-func distinct(findings []Finding) []Finding {
+// DistinctFindings drops the findings that repeat an earlier one, in whatever case and spacing.
+func DistinctFindings(findings []Finding) []Finding {
 	seen := map[Finding]bool{}
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
 		f.Message = strings.TrimRight(strings.ToLower(strings.Join(strings.Fields(f.Message), " ")), ".!")
@@ -91,9 +91,9 @@ func (f *Finding) locate() {
 	}
 }
 
-// sift parts the findings about a change from those about code that it does not
+// splitByRelevance parts the findings about a change from those about code that it does not
 // affect. One with no line may be about what was left out of a file that was due.
-func sift(findings []Finding, affected []string, due func(file string) bool) (kept, dropped []Finding) {
+func splitByRelevance(findings []Finding, affected []string, due func(file string) bool) (kept, dropped []Finding) {
 	for _, f := range findings {
 		// Reviewers also write a path as a diff does, in full, or by its last parts.
 		i := slices.Index(affected, f.File)

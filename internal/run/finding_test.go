@@ -22,7 +22,7 @@ func FuzzFindings(f *testing.F) {
 				t.Fatalf("read %+v", f)
 			}
 		}
-		kept, dropped := sift(findings, []string{"a.go"}, func(string) bool { return false })
+		kept, dropped := splitByRelevance(findings, []string{"a.go"}, func(string) bool { return false })
 		if len(kept)+len(dropped) != len(findings) || slices.ContainsFunc(kept, func(f Finding) bool { return f.File != "" && f.File != "a.go" }) {
 			t.Fatalf("of %v, kept %v and dropped %v", findings, kept, dropped)
 		}

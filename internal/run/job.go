@@ -20,13 +20,13 @@ var ErrLate = errors.New("this job has ended or been replaced")
 type Job struct {
 	ID   JobID
 	Task plan.ID
-	// Order is the event that started it: an [AttemptStarted], [ConsultStarted],
+	// Order is the event that started it: an [AttemptStarted], [RoleAsked],
 	// [BaselineStarted], [VerifyStarted], [LandStarted] or [UndoStarted].
 	Order Body
-	// Hire is set on the jobs that run an agent, and Used is its spend so far.
-	Hire Hire
-	Used Usage
-	Stop Stop
+	// Reservation is set on the jobs that run an agent, and Used is its spend so far.
+	Reservation Reservation
+	Used        Usage
+	Stop        Stop
 	// Worker is the machine that has taken it, where several share the store.
 	Worker string
 
@@ -38,16 +38,16 @@ type Job struct {
 type Stop string
 
 const (
-	// Halt stops a job, but accepts its result if it finishes first.
-	Halt Stop = "halt"
-	// Recall stops a job whose result is no longer wanted. Its files and its
+	// KeepResult stops a job, but accepts its result if it finishes first.
+	KeepResult Stop = "halt"
+	// DiscardResult stops a job whose result is no longer wanted. Its files and its
 	// bill still count.
-	Recall Stop = "recall"
+	DiscardResult Stop = "recall"
 )
 
-func (s *State) begin(e Event, hire Hire) {
-	s.Jobs[JobID(e.Seq)] = &Job{ID: JobID(e.Seq), Task: e.Task, Order: e.Body, Hire: hire, began: s.Worked}
-	if hire.Agent != "" {
+func (s *State) startJob(e Event, reservation Reservation) {
+	s.Jobs[JobID(e.Seq)] = &Job{ID: JobID(e.Seq), Task: e.Task, Order: e.Body, Reservation: reservation, began: s.Worked}
+	if reservation.Agent != "" {
 		s.slot.use()
 	}
 }
@@ -91,7 +91,7 @@ func (s *State) countJobs(match func(*Job) bool) (n int) {
 
 func anyJob(*Job) bool { return true }
 
-func runsAgent(j *Job) bool { return j.Hire.Agent != "" }
+func runsAgent(j *Job) bool { return j.Reservation.Agent != "" }
 
 func is[Order Body](j *Job) bool {
 	_, ok := j.Order.(Order)
@@ -109,7 +109,7 @@ func (b JobStopping) apply(s *State, _ Event) { s.Jobs[b.Job].Stop = b.Why }
 // stopJobs spares a landing and an undo: once recorded, they are seen through.
 func (d *decider) stopJobs(why Stop, match func(*Job) bool) {
 	for _, j := range d.jobsWhere(match) {
-		if j.Stop != why && j.Stop != Recall && !is[LandStarted](j) && !is[UndoStarted](j) {
+		if j.Stop != why && j.Stop != DiscardResult && !is[LandStarted](j) && !is[UndoStarted](j) {
 			d.emit(j.Task, JobStopping{Job: j.ID, Why: why})
 		}
 	}
@@ -122,7 +122,7 @@ type JobDropped struct {
 
 func (b JobDropped) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
-func (b JobDropped) apply(s *State, _ Event) { s.forget(b.Job) }
+func (b JobDropped) apply(s *State, _ Event) { s.forgetJob(b.Job) }
 
 // JobFailed is the outcome of a job that met a fault which is no agent's doing,
 // such as a full disk. The run waits for a person.
@@ -149,7 +149,7 @@ func (b JobFailed) apply(s *State, _ Event) {
 	if b.Repeat {
 		s.Jobs[b.Job].stalled = true
 	} else {
-		s.forget(b.Job)
+		s.forgetJob(b.Job)
 	}
 }
 
@@ -161,16 +161,17 @@ func (s *State) unstall() {
 	}
 }
 
-// forget ends a job as if it had never been started, but for what it spent.
-func (s *State) forget(id JobID) {
+// forgetJob ends a job as if it had never been started, but for what it spent.
+func (s *State) forgetJob(id JobID) {
 	j := s.Jobs[id]
 	delete(s.Jobs, id)
 	if j.Used != (Usage{}) {
 		s.charge(j, Bill{Usage: j.Used, Unknown: true})
 	}
 	if is[AttemptStarted](j) {
-		s.byID[j.Task].endAttempt(false)
-		s.byID[j.Task].Attempts-- // No agent had started.
+		t := s.byID[j.Task]
+		s.stopWorking(t, false)
+		t.Latest().dropped = true
 	}
 	if c := s.candidateFor(id); c != nil {
 		c.reset()

@@ -4,23 +4,18 @@ import (
 	"maps"
 	"sort"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
 // Landing is one move of the branch.
 type Landing struct {
-	Change
+	change.Change
 	// Tasks is empty for a revert, and for commits that a person made.
-	Tasks []plan.ID
-	Files []string
-	// Unverified names the excused gates that were red on it.
-	Unverified []string
-	// AffectedOnly says that the gates ran only for the packages that it affects.
-	AffectedOnly bool
-	// Coverage is in percent, by the gates that reported it.
-	Coverage map[string]float64
-	Moved    []Symbol
-	Offers   Offers
+	Tasks          []plan.ID
+	Files          []string
+	ChangedSymbols []change.Symbol
+	Exports        change.Exports
 
 	seq int64
 }
@@ -35,23 +30,23 @@ func (d *decider) land(c *Candidate) {
 		d.emit(c.lead(), Landed{Commit: c.commit})
 		return
 	}
-	d.emit(c.lead(), LandStarted{Change{Before: d.Head, After: c.commit}})
+	d.emit(c.lead(), LandStarted{change.Change{Before: d.Head, After: c.commit}})
 }
 
 // LandStarted orders the branch moved. It is the point of no return: from here
 // on, nothing stops the candidate from landing.
-type LandStarted struct{ Change }
+type LandStarted struct{ change.Change }
 
 func (LandStarted) apply(s *State, e Event) {
 	s.Queue[0].job, s.Queue[0].landing = JobID(e.Seq), true
-	s.begin(e, Hire{})
+	s.startJob(e, Reservation{})
 }
 
 // Landed records that the first candidate is on the branch, and its tasks done.
 type Landed struct {
 	// Job is zero if the candidate changed no file, so that no ref had to move.
-	Job    JobID  `json:"job,omitempty"`
-	Commit Commit `json:"commit"`
+	Job    JobID         `json:"job,omitempty"`
+	Commit change.Commit `json:"commit"`
 }
 
 func (b Landed) decide(d *decider) error {
@@ -67,28 +62,28 @@ func (b Landed) apply(s *State, e Event) {
 	c := s.Queue[0]
 	s.Queue = s.Queue[1:]
 	delete(s.Jobs, b.Job)
-	s.noteVerdict(false)
+	s.noteResult(false)
 	moved := b.Commit != s.Head
 	if moved {
 		l := Landing{
-			Change: Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.verdict.Files,
-			Unverified: c.verdict.Red, AffectedOnly: c.verdict.Partial, Coverage: c.verdict.Coverage, Offers: Offers{}, seq: e.Seq,
+			Change: change.Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.result.Files,
+			Exports: change.Exports{}, seq: e.Seq,
 		}
 		for _, id := range c.Tasks {
-			l.Moved = append(l.Moved, s.byID[id].Work.Moved...)
-			maps.Copy(l.Offers, s.byID[id].Work.Offers)
+			l.ChangedSymbols = append(l.ChangedSymbols, s.byID[id].Work().ChangedSymbols...)
+			maps.Copy(l.Exports, s.byID[id].Work().Exports)
 		}
-		s.record(l)
-		s.Waivers = append(s.Waivers, c.verdict.Waivers...)
-		if s.Bar.partial = c.verdict.Partial; !s.Bar.partial {
-			s.Bar.lastFull = b.Commit
+		s.recordLanding(l)
+		s.Waivers = append(s.Waivers, c.result.Waivers...)
+		if s.GateSet.affectedOnly = c.result.AffectedOnly; !s.GateSet.affectedOnly {
+			s.GateSet.lastFull = b.Commit
 		}
-		if c.edition == s.Bar.edition {
-			s.Bar.excuse(c.verdict.Red)
+		if c.generation == s.GateSet.generation {
+			s.GateSet.allowFailures(c.result.Red)
 		} else {
-			s.Bar.checked = false // The gates changed while it was landing.
+			s.GateSet.baseChecked = false // The gates changed while it was landing.
 		}
-		s.Bar.adopt(c.verdict.Found)
+		s.GateSet.addFound(c.result.Found)
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]
@@ -98,26 +93,26 @@ func (b Landed) apply(s *State, e Event) {
 		if t.Merge != nil && t.Merge.Base {
 			s.Base = t.Merge.Theirs.After // What lies between it and the head is still the run's own work.
 		}
-		s.end(t, Done, "")
+		s.endTask(t, Done, "")
 	}
 	if len(c.Tasks) == 0 {
 		s.markCompensated()
 	}
 }
 
-func (s *State) record(l Landing) {
+func (s *State) recordLanding(l Landing) {
 	s.Head, s.Landings = l.After, append(s.Landings, l)
-	s.reopenFinal()
+	s.reopenFinalReview()
 }
 
 // BranchMoved says that a person added commits to the branch. They are kept
 // and built upon, and the gates run on them as on a base.
 type BranchMoved struct {
 	// Job is the landing that found this out, if any.
-	Job    JobID    `json:"job,omitempty"`
-	Commit Commit   `json:"commit"`
-	Files  []string `json:"files"`
-	Impact Impact   `json:"impact,omitzero"`
+	Job    JobID         `json:"job,omitempty"`
+	Commit change.Commit `json:"commit"`
+	Files  []string      `json:"files"`
+	Impact change.Impact `json:"impact,omitzero"`
 }
 
 func (b BranchMoved) decide(d *decider) error {
@@ -133,14 +128,14 @@ func (b BranchMoved) decide(d *decider) error {
 		return nil
 	}
 	d.emit("", b)
-	d.followPerson(b.Impact)
+	d.followUpPerson(b.Impact)
 	return nil
 }
 
 func (b BranchMoved) apply(s *State, e Event) {
 	if b.Job != 0 {
-		s.forget(b.Job)
+		s.forgetJob(b.Job)
 	}
-	s.record(Landing{Change: Change{Before: s.Head, After: b.Commit}, Files: b.Files, Moved: b.Impact.Moved, Offers: b.Impact.Offers, seq: e.Seq})
-	s.Bar.checked = false
+	s.recordLanding(Landing{Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports, seq: e.Seq})
+	s.GateSet.baseChecked = false
 }

@@ -4,43 +4,53 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Lease returns the patterns that the task may write. Each set stands alone, so
-// that an exclusion in its plan cannot cancel a later claim.
-func (t *Task) Lease() []glob.Set { return []glob.Set{t.Writes, t.Extra} }
+// Lease is a task's right to write some paths: the Writes of its plan, and ExtraPaths.
+type Lease struct {
+	// HoldsLease is true while other tasks must keep away from those paths.
+	HoldsLease bool
+	// ExtraPaths were claimed by the agent, or were added because it changed them.
+	ExtraPaths glob.Set
+	Claims     []LeaseClaimed
+}
 
-func (t *Task) covers(path string) bool { return t.Writes.Match(path) || t.Extra.Match(path) }
+// LeasePatterns returns the patterns that the task may write. Each set stands alone, so
+// that an exclusion in its plan cannot cancel a later claim.
+func (t *Task) LeasePatterns() []glob.Set { return []glob.Set{t.Writes, t.ExtraPaths} }
+
+func (t *Task) covers(path string) bool { return t.Writes.Match(path) || t.ExtraPaths.Match(path) }
 
 // granted says that a path is in the lease by plan or claim, not by widening.
 func (t *Task) granted(path string) bool {
-	return t.Writes.Match(path) || slices.ContainsFunc(t.Claims, func(c Claimed) bool { return c.Paths.Match(path) })
+	return t.Writes.Match(path) || slices.ContainsFunc(t.Claims, func(c LeaseClaimed) bool { return c.Paths.Match(path) })
 }
 
-// clashes says that t's lease and paths can match one file that leases apply to.
-func (s *State) clashes(t *Task, paths glob.Set) bool {
-	if !t.Writes.Overlaps(paths) && !t.Extra.Overlaps(paths) {
+// leaseOverlaps says that t's lease and paths can match one file that leases apply to.
+func (s *State) leaseOverlaps(t *Task, paths glob.Set) bool {
+	if !t.Writes.Overlaps(paths) && !t.ExtraPaths.Overlaps(paths) {
 		return false
 	}
-	return slices.ContainsFunc(t.Lease(), func(lease glob.Set) bool { return s.leased(lease).Overlaps(s.leased(paths)) })
+	return slices.ContainsFunc(t.LeasePatterns(), func(lease glob.Set) bool { return s.leased(lease).Overlaps(s.leased(paths)) })
 }
 
 // leased leaves out the patterns that name only shared or regenerated files.
 func (s *State) leased(set glob.Set) glob.Set {
-	exempt := slices.Concat(s.Rules.Shared, s.Bar.regenerated())
+	exempt := slices.Concat(s.Rules.Shared, s.GateSet.regenerated())
 	return slices.DeleteFunc(slices.Clone(set), func(pattern string) bool {
 		return slices.Contains(exempt, pattern) || glob.Literal(pattern) == pattern && exempt.Match(pattern)
 	})
 }
 
-// rival returns a task that keeps t from starting, or nil. Those that are
+// leaseBlocker returns a task that keeps t from starting, or nil. Those that are
 // waiting came before it in line.
-func (s *State) rival(t *Task, waiting []*Task) *Task {
+func (s *State) leaseBlocker(t *Task, waiting []*Task) *Task {
 	for _, tasks := range [][]*Task{s.active, waiting, s.queued} {
 		for _, other := range tasks {
-			if other != t && s.obstructs(other, t, waiting) {
+			if other != t && s.blocksStart(other, t, waiting) {
 				return other
 			}
 		}
@@ -48,21 +58,21 @@ func (s *State) rival(t *Task, waiting []*Task) *Task {
 	return nil
 }
 
-func (s *State) obstructs(other, t *Task, waiting []*Task) bool {
-	if t.favouredAt > 0 && other.Holding && (other.Phase == Queued || other.outranks(t)) && t.fears(other) {
+func (s *State) blocksStart(other, t *Task, waiting []*Task) bool {
+	if t.prioritySince > 0 && other.HoldsLease && (other.Phase == Queued || other.outranks(t)) && t.invalidatedBy(other) {
 		return true // It would only lose again.
 	}
-	if !s.clashes(other, t.Writes) && !s.clashes(other, t.Extra) {
+	if !s.leaseOverlaps(other, t.Writes) && !s.leaseOverlaps(other, t.ExtraPaths) {
 		return false
 	}
 	switch {
-	case s.attemptOf(other) != nil: // even one that is being stopped
+	case s.attemptJob(other) != nil: // even one that is being stopped
 		return true
-	case t.Holding: // Two holders can overlap, once one has widened. They take turns to work.
+	case t.HoldsLease: // Two holders can overlap, once one has widened. They take turns to work.
 		return false
 	}
 	// Finished work that lets a holder go first is next in line for those paths.
-	return other.Holding || other.Phase == Ready && straggler(s.members(other)) == nil || slices.Contains(waiting, other)
+	return other.HoldsLease || other.Phase == Ready && firstNotReady(s.GroupOf(other)) == nil || slices.Contains(waiting, other)
 }
 
 // leasedFiles returns the files of t's work that leases apply to.
@@ -72,24 +82,24 @@ func (s *State) leasedFiles(t *Task) []string {
 
 // ownFiles returns the files of t's work that no command regenerates.
 func (s *State) ownFiles(t *Task) []string {
-	return slices.DeleteFunc(slices.Clone(t.Files()), s.Bar.regenerated().Match)
+	return slices.DeleteFunc(slices.Clone(t.Files()), s.GateSet.regenerated().Match)
 }
 
-// trespass returns the setback for work that changes what it may not.
-func (s *State) trespass(t *Task) *Setback {
+// forbiddenChanges returns the setback for work that changes what it may not.
+func (s *State) forbiddenChanges(t *Task) *Setback {
 	role := s.Rules.Roles[t.Role]
 	if role.ReadOnly && len(t.Files()) > 0 {
 		return &Setback{Cause: OutOfBounds, Paths: t.Files(), Summary: fmt.Sprintf(
-			"the %s role changes no files, but these changed: %s. Put them back, and answer in text", t.Role, List(t.Files()))}
+			"the %s role changes no files, but these changed: %s. Put them back, and answer in text", t.Role, english.List(t.Files()))}
 	}
 	if outside := slices.DeleteFunc(s.ownFiles(t), role.Paths.Match); len(role.Paths) > 0 && len(outside) > 0 {
 		return &Setback{Cause: OutOfBounds, Paths: outside, Summary: fmt.Sprintf(
 			"the %s role may change only %s, but these changed: %s. Put them back; use add_task if another role must change them",
-			t.Role, List(role.Paths), List(outside))}
+			t.Role, english.List(role.Paths), english.List(outside))}
 	}
 	if guarded := slices.DeleteFunc(s.Rules.Guarded.Select(s.leasedFiles(t)), t.covers); len(guarded) > 0 {
 		return &Setback{Cause: OutOfBounds, Paths: guarded, Summary: fmt.Sprintf(
-			"these files are guarded, and outside the task's writes: %s. Put them back, or claim them with a reason", List(guarded))}
+			"these files are guarded, and outside the task's writes: %s. Put them back, or claim them with a reason", english.List(guarded))}
 	}
 	return nil
 }
@@ -108,7 +118,7 @@ type LeaseWidened struct {
 
 func (b LeaseWidened) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Extra = append(t.Extra, literals(b.Paths)...)
+	t.ExtraPaths = append(t.ExtraPaths, literals(b.Paths)...)
 }
 
 func literals(paths []string) (set glob.Set) {
@@ -123,38 +133,38 @@ type LeaseAwaited struct {
 	Holder plan.ID `json:"holder"`
 }
 
-func (LeaseAwaited) apply(s *State, e Event) { s.byID[e.Task].leaseWaits = e.Seq }
+func (LeaseAwaited) apply(s *State, e Event) { s.byID[e.Task].leaseWaitSince = e.Seq }
 
-// favouredAfter is how often a task may lose to others' landings before it goes first.
-const favouredAfter = 2
+// priorityAfter is how often a task may lose to others' landings before it goes first.
+const priorityAfter = 2
 
 // outranks says that t goes first because it keeps losing. Losers take turns.
 func (t *Task) outranks(other *Task) bool {
-	return t.favouredAt > 0 && (other.favouredAt == 0 || t.favouredAt < other.favouredAt)
+	return t.prioritySince > 0 && (other.prioritySince == 0 || t.prioritySince < other.prioritySince)
 }
 
-// precedent returns a task that must finish before t's work may queue: one that
+// mustQueueAfter returns a task that must finish before t's work may queue: one that
 // holds a path which t changed, or that keeps losing and would lose to t again.
-func (s *State) precedent(t *Task) *Task {
+func (s *State) mustQueueAfter(t *Task) *Task {
 	leased := s.leasedFiles(t)
 	for _, h := range s.active {
-		if h == t || !h.Holding || h.Phase == Queued || sameGroup(t, h) {
+		if h == t || !h.HoldsLease || h.Phase == Queued || landsWith(t, h) {
 			continue
 		}
 		holds := func(path string) bool { return h.covers(path) && (h.granted(path) || !t.granted(path)) }
-		if slices.ContainsFunc(leased, holds) || h.outranks(t) && h.fears(t) {
+		if slices.ContainsFunc(leased, holds) || h.outranks(t) && h.invalidatedBy(t) {
 			return h
 		}
 	}
 	return nil
 }
 
-// fears says that the landing of another's work could send t back.
-func (t *Task) fears(other *Task) bool {
-	return other.Work != nil && (slices.ContainsFunc(other.Files(), t.minds) || len(common(other.Work.Moved, t.stamps())) > 0)
+// invalidatedBy says that the landing of another's work could send t back.
+func (t *Task) invalidatedBy(other *Task) bool {
+	return other.Work() != nil && (slices.ContainsFunc(other.Files(), t.dependsOnPath) || len(intersection(other.Work().ChangedSymbols, t.readSet())) > 0)
 }
 
-// minds says that a change to path could send the task back.
-func (t *Task) minds(path string) bool {
+// dependsOnPath says that a change to path could send the task back.
+func (t *Task) dependsOnPath(path string) bool {
 	return t.Reads.Match(path) || slices.Contains(t.Files(), path)
 }

@@ -5,15 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
-
-// Library is an outside dependency, at the version that a change wants.
-type Library struct {
-	Name     string `json:"name"`
-	Version  string `json:"version"`
-	Manifest string `json:"manifest"`
-}
 
 // reconcileLibraries calls on the dependency role when t and another task want
 // different versions of one library.
@@ -21,10 +15,10 @@ func (d *decider) reconcileLibraries(t *Task) {
 	if _, known := d.Rules.Roles[DependencyRole]; !known || t.Role == DependencyRole {
 		return
 	}
-	for _, ours := range t.Work.Libraries {
+	for _, ours := range t.Work().Libraries {
 		spec := plan.Task{Role: DependencyRole, Goal: "Settle on one version of " + ours.Name, DependsOn: []plan.ID{t.ID}}
-		for _, w := range d.wishes(ours.Name, t) {
-			upgrade := w.Manifest == ours.Manifest && w.by.Phase == Done && w.by.endedAt < t.startedAt
+		for _, w := range d.versionRequests(ours.Name, t) {
+			upgrade := w.Manifest == ours.Manifest && w.by.Phase == Done && w.by.endedAt < t.startedAt()
 			if w.Version != ours.Version && !upgrade {
 				spec.DependsOn = append(spec.DependsOn, w.by.ID)
 				spec.Background += w.String()
@@ -37,34 +31,34 @@ func (d *decider) reconcileLibraries(t *Task) {
 			}
 		}
 		if spec.Background != "" && !called {
-			spec.Background, spec.DependsOn = spec.Background+wish{ours, t}.String(), union(spec.DependsOn)
+			spec.Background, spec.DependsOn = spec.Background+versionRequest{ours, t}.String(), union(spec.DependsOn)
 			d.addTask(DependencyRole, string(t.ID), spec)
 		}
 	}
 }
 
-// A wish is a task's version of a library.
-type wish struct {
-	Library
+// A versionRequest is a task's version of a library.
+type versionRequest struct {
+	change.Library
 	by *Task
 }
 
-func (w wish) String() string {
+func (w versionRequest) String() string {
 	return fmt.Sprintf("Task %s wants %s in %s.\n", w.by.ID, w.Version, w.Manifest)
 }
 
-// wishes returns what other tasks want of a library, less what later landings have replaced.
-func (s *State) wishes(name string, except *Task) (all []wish) {
+// versionRequests returns what other tasks want of a library, less what later landings have replaced.
+func (s *State) versionRequests(name string, except *Task) (all []versionRequest) {
 	tasks := slices.Clone(s.Tasks)
 	slices.SortStableFunc(tasks, func(a, b *Task) int { return cmp.Compare(a.endedAt, b.endedAt) })
 	for _, t := range tasks {
 		if t == except || t.Phase != Done && !t.submitted() {
 			continue
 		}
-		for _, l := range t.Work.Libraries {
+		for _, l := range t.Work().Libraries {
 			if l.Name == name {
-				all = slices.DeleteFunc(all, func(w wish) bool { return w.Manifest == l.Manifest && w.by.Phase == Done && t.Phase == Done })
-				all = append(all, wish{l, t})
+				all = slices.DeleteFunc(all, func(w versionRequest) bool { return w.Manifest == l.Manifest && w.by.Phase == Done && t.Phase == Done })
+				all = append(all, versionRequest{l, t})
 			}
 		}
 	}

@@ -6,33 +6,34 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Stage is the state of a run as a whole.
-type Stage string
+// Status is the state of a run as a whole.
+type Status string
 
 // The stages of a run.
 const (
-	RunPending   Stage = "pending"
-	RunPlanning  Stage = "planning"
-	RunExecuting Stage = "executing"
-	RunReviewing Stage = "reviewing"
-	RunDone      Stage = "done"
-	RunFailed    Stage = "failed"
-	RunEscalated Stage = "escalated"
-	RunPaused    Stage = "paused"
-	RunCancelled Stage = "cancelled"
+	RunPending   Status = "pending"
+	RunPlanning  Status = "planning"
+	RunExecuting Status = "executing"
+	RunReviewing Status = "reviewing"
+	RunDone      Status = "done"
+	RunFailed    Status = "failed"
+	RunEscalated Status = "escalated"
+	RunPaused    Status = "paused"
+	RunCancelled Status = "cancelled"
 )
 
 // Over says that the run has ended, and waits for nobody.
-func (s Stage) Over() bool { return s == RunDone || s == RunFailed || s == RunCancelled }
+func (s Status) Over() bool { return s == RunDone || s == RunFailed || s == RunCancelled }
 
 // Created is a run's first event.
 type Created struct {
-	ID   ID     `json:"id"`
-	Goal string `json:"goal"`
-	Base Commit `json:"base"`
+	ID   ID            `json:"id"`
+	Goal string        `json:"goal"`
+	Base change.Commit `json:"base"`
 	// BaseName is how the user knows the base, such as "main".
 	BaseName string `json:"baseName"`
 	// Confirm makes the plan wait for a person's approval.
@@ -50,7 +51,7 @@ func (b Created) decide(d *decider) error {
 }
 
 func (b Created) apply(s *State, e Event) {
-	s.Created, s.Head, s.Began, s.End = b, b.Base, e.Time, Ended{Stage: RunPending}
+	s.Created, s.Head, s.Began, s.End = b, b.Base, e.Time, Ended{Status: RunPending}
 }
 
 // Opened says that a process has taken the run on, for the first time or again.
@@ -67,7 +68,7 @@ type Opened struct {
 func (b Opened) decide(d *decider) error {
 	for _, t := range d.Tasks {
 		replaced := b.Plan != nil && t.AddedBy == ""
-		if _, known := b.Rules.Roles[t.Role]; !known && !replaced && !t.settled() {
+		if _, known := b.Rules.Roles[t.Role]; !known && !replaced && !t.unblocksDependants() {
 			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or give a changed --plan", t.ID, t.Role)
 		}
 	}
@@ -86,7 +87,7 @@ func (b Opened) decide(d *decider) error {
 		d.revise(*written)
 	}
 	for _, t := range d.Tasks {
-		if t.Ended() && !t.settled() && !d.Compensating {
+		if t.Ended() && !t.unblocksDependants() && !d.Compensating {
 			d.emit(t.ID, TaskRestored{})
 		}
 	}
@@ -94,21 +95,21 @@ func (b Opened) decide(d *decider) error {
 }
 
 func (b Opened) apply(s *State, _ Event) {
-	s.Bar.reopen(s.Rules, b)
+	s.GateSet.reopen(s.Rules, b)
 	if s.Rules.Sandbox != b.Rules.Sandbox {
 		s.Refusals = nil // What is still refused is recorded again.
 	}
 	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
 	// Resuming is a person's way to say that the surroundings have been mended.
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {
-		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, Unfaithful, UndoFailed}, q.Kind)
+		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, WorkspaceDiffers, UndoFailed}, q.Kind)
 	})
-	s.reindex()
+	s.rebuildIndex()
 	s.unstall()
 	s.slot = slot{}
 	clear(s.Throttles)
-	if s.Repairs[Subject{Check: planCheck}].spent() {
-		s.forgetRepairs("")
+	if s.Unusable[Subject{Verdict: planVerdict}].exhausted() {
+		s.forgetUnusable("")
 	}
 }
 
@@ -139,7 +140,7 @@ func (Abandoned) apply(s *State, _ Event) {
 type Cancel struct{ Reason string }
 
 func (b Cancel) decide(d *decider) error {
-	if d.End.Stage == RunDone {
+	if d.End.Status == RunDone {
 		return refuse("run %s is done: there is nothing to cancel", d.ID)
 	}
 	d.halt(RunCancelled, b.Reason)
@@ -152,25 +153,25 @@ type Halting Ended
 func (b Halting) apply(s *State, _ Event) { s.Halt = &b }
 
 // halt stops all work. The first reason stands, unless a person cancels.
-func (d *decider) halt(stage Stage, reason string) {
-	d.stopJobs(Halt, anyJob)
+func (d *decider) halt(status Status, reason string) {
+	d.stopJobs(KeepResult, anyJob)
 	switch {
 	case !d.Live:
-		d.emit("", Ended{Stage: stage, Reason: reason})
-	case d.Halt == nil || stage == RunCancelled && d.Halt.Stage != stage:
-		d.emit("", Halting{Stage: stage, Reason: reason})
+		d.emit("", Ended{Status: status, Reason: reason})
+	case d.Halt == nil || status == RunCancelled && d.Halt.Status != status:
+		d.emit("", Halting{Status: status, Reason: reason})
 	}
 }
 
 // Ended says that nothing more happens until the run is opened again.
 type Ended struct {
-	Stage  Stage  `json:"state"`
+	Status Status `json:"state"`
 	Reason string `json:"reason,omitempty"`
 }
 
 func (b Ended) apply(s *State, _ Event) {
 	s.End, s.Live, s.Halt, s.answersAtEnd = b, false, nil, s.Answers
-	if b.Stage == RunDone {
+	if b.Status == RunDone {
 		s.Questions = nil // about agents that were not needed after all
 	}
 }
@@ -179,37 +180,37 @@ func (b Ended) apply(s *State, _ Event) {
 func (d *decider) endIfIdle() {
 	asking := func(t *Task) bool { return t.Question != nil }
 	switch {
-	case len(d.Jobs) > d.countJobs(stalled), d.hindered.backoff, d.hindered.slot != nil:
+	case len(d.Jobs) > d.countJobs(stalled), d.blockers.backoff, d.blockers.slot != nil:
 	case d.Halt != nil:
 		d.emit("", Ended(*d.Halt))
-	case d.hindered.budget != "":
-		d.emit("", Ended{Stage: RunPaused, Reason: d.hindered.budget})
-	case d.held() || d.hindered.denial || slices.ContainsFunc(d.open, asking):
-		d.emit("", Ended{Stage: RunEscalated})
+	case d.blockers.budget != "":
+		d.emit("", Ended{Status: RunPaused, Reason: d.blockers.budget})
+	case d.waitsForPerson() || d.blockers.denial || slices.ContainsFunc(d.open, asking):
+		d.emit("", Ended{Status: RunEscalated})
 	case d.PlanOnly:
-		d.emit("", Ended{Stage: RunPending})
-	case d.complete():
-		d.emit("", Ended{Stage: RunDone})
+		d.emit("", Ended{Status: RunPending})
+	case d.allTasksFinished():
+		d.emit("", Ended{Status: RunDone})
 	case !d.askAboutTopics():
 		// What is left waits on tasks that a person cancelled.
-		d.emit("", Ended{Stage: RunCancelled, Reason: "a task was cancelled"})
+		d.emit("", Ended{Status: RunCancelled, Reason: "a task was cancelled"})
 	}
 }
 
-// complete says that every task is done, or degraded by leave.
-func (s *State) complete() bool {
-	return len(s.Tasks) > 0 && len(s.open) == 0 && !slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.settled() })
+// allTasksFinished says that every task is done, or degraded by leave.
+func (s *State) allTasksFinished() bool {
+	return len(s.Tasks) > 0 && len(s.open) == 0 && !slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.unblocksDependants() })
 }
 
-// Stage returns the state of the run as a whole.
-func (s *State) Stage() Stage {
+// Status returns the state of the run as a whole.
+func (s *State) Status() Status {
 	working := RunExecuting
 	if len(s.Tasks) == 0 {
 		working = RunPlanning
-	} else if s.complete() {
+	} else if s.allTasksFinished() {
 		working = RunReviewing
 	}
-	return cmp.Or(s.End.Stage, working)
+	return cmp.Or(s.End.Status, working)
 }
 
 // Notice is something that a person should know, and that changes no decision.

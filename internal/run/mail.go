@@ -26,7 +26,7 @@ type Mail struct {
 	// Read only once that attempt finishes, so a crash loses nothing.
 	Delivered, Read bool
 
-	fleeting     bool // see [Warned]
+	expires      bool // see [Warned]
 	onCheckpoint bool
 }
 
@@ -43,7 +43,7 @@ func (t *Task) deliverMail() {
 
 func (t *Task) acknowledgeMail(finished bool) {
 	for _, m := range t.Mail {
-		m.Read = m.Read || m.fleeting || m.Delivered && finished
+		m.Read = m.Read || m.expires || m.Delivered && finished
 		m.Delivered = m.Read
 	}
 }
@@ -65,17 +65,17 @@ func checkText(text string) error {
 	return nil
 }
 
-// Send is mail from the agent of a job or, if Job is zero, from a person.
-type Send struct {
+// SendMail is mail from the agent of a job or, if Job is zero, from a person.
+type SendMail struct {
 	Job  JobID
 	To   plan.ID
 	Text string
 }
 
-func (in Send) decide(d *decider) error {
+func (in SendMail) decide(d *decider) error {
 	from := Person
 	if in.Job != 0 {
-		sender, err := d.caller(in.Job)
+		sender, err := d.callingTask(in.Job)
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (in Send) decide(d *decider) error {
 	}
 	if from == Person && to.Question != nil && to.Question.Kind == AgentAsks {
 		in.Text = "You asked: " + to.Question.Text + "\n" + in.Text
-		d.emit(to.ID, Answered{Verb: Approve, Question: *to.Question})
+		d.emit(to.ID, PersonAnswered{Verb: Approve, Question: *to.Question})
 	}
 	d.emit(to.ID, MailSent{From: from, Text: in.Text})
 	return nil
@@ -114,15 +114,15 @@ type MailSent struct {
 
 func (b MailSent) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text, fleeting: b.OnCheckpoint, onCheckpoint: b.OnCheckpoint})
+	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text, expires: b.OnCheckpoint, onCheckpoint: b.OnCheckpoint})
 }
 
-// Collect hands a working agent the mail that it has not been shown. The mail
+// CollectMail hands a working agent the mail that it has not been shown. The mail
 // is in the [MailDelivered] event that follows, if there is any.
-type Collect struct{ Job JobID }
+type CollectMail struct{ Job JobID }
 
-func (in Collect) decide(d *decider) error {
-	t, err := d.caller(in.Job)
+func (in CollectMail) decide(d *decider) error {
+	t, err := d.callingTask(in.Job)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -11,9 +12,9 @@ import (
 // it only if it conflicts or fails the gates, and the agent's work is then only
 // what it changes in the merged tree.
 type MergeOrdered struct {
-	Head Commit `json:"head"`
+	Head change.Commit `json:"head"`
 	// Theirs runs from the merge base to the commit that is merged.
-	Theirs Change `json:"theirs"`
+	Theirs change.Change `json:"theirs"`
 	// Name is how people know that commit, such as "origin/main".
 	Name string `json:"name"`
 	// Base says that it is the run's base, which has moved.
@@ -35,11 +36,13 @@ func (b MergeOrdered) decide(d *decider) error {
 
 func (b MergeOrdered) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Merge, t.Phase, t.Work = &b, Ready, &Work{Change: Change{Before: s.Head, After: s.Head}}
+	t.Merge = &b
+	t.addAttempt(&Attempt{Base: s.Head, Work: &Work{Change: change.Change{Before: s.Head, After: s.Head}}})
+	s.setPhase(t, Ready)
 }
 
 // Merged says that a merge of that commit has been ordered, whatever came of it.
-func (s *State) Merged(theirs Commit) bool {
+func (s *State) Merged(theirs change.Commit) bool {
 	for _, t := range s.Tasks {
 		if t.Merge != nil && t.Merge.Theirs.After == theirs {
 			return true
@@ -49,12 +52,12 @@ func (s *State) Merged(theirs Commit) bool {
 }
 
 // change is what landing the task does to the branch.
-func (t *Task) change() Change {
+func (t *Task) change() change.Change {
 	switch {
 	case t.Merge == nil:
-		return t.Work.Change
-	case t.Attempts == 0:
+		return t.Work().Change
+	case t.AttemptCount() == 0:
 		return t.Merge.Theirs
 	}
-	return Change{Before: t.startedOn, After: t.Work.After}
+	return change.Change{Before: t.Latest().Base, After: t.Work().After}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -15,12 +16,12 @@ func (d *decider) makePlan() {
 	if len(d.Tasks) > 0 {
 		return
 	}
-	subject := Subject{Check: planCheck}
-	if repair := d.Repairs[subject]; repair.spent() {
+	subject := Subject{Verdict: planVerdict}
+	if repair := d.Unusable[subject]; repair.exhausted() {
 		d.halt(RunFailed, fmt.Sprintf("the planner gave no usable plan in %d tries: %s", repair.Tries, repair.Problem))
 		return
 	}
-	d.consult(subject, PlannerRole, Work{Change: Change{Before: d.Head, After: d.Head}})
+	d.askRole(subject, PlannerRole, Work{Change: change.Change{Before: d.Head, After: d.Head}})
 }
 
 func (d *decider) readPlan(answer string, hubs []string) error {
@@ -28,7 +29,7 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	vocabulary.Goal = d.Goal
 	p, err := plan.FromAnswer(answer, vocabulary)
 	// Leases keep even a plan that shares a hub safe, so only the first is refused for it.
-	if err == nil && d.Repairs[Subject{Check: planCheck}].Answer == "" {
+	if err == nil && d.Unusable[Subject{Verdict: planVerdict}].Answer == "" {
 		err = p.CheckOwners(slices.DeleteFunc(slices.Clone(hubs), d.Rules.Shared.Match))
 	}
 	if err == nil {
@@ -37,10 +38,10 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	return err
 }
 
-// Revise is a person's edit of a plan that waits for approval. It goes on waiting.
-type Revise struct{ Plan plan.Plan }
+// RevisePlan is a person's edit of a plan that waits for approval. It goes on waiting.
+type RevisePlan struct{ Plan plan.Plan }
 
-func (in Revise) decide(d *decider) error {
+func (in RevisePlan) decide(d *decider) error {
 	if !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Kind == ConfirmPlan }) {
 		return refuse("the plan of run %s waits for no approval: to change its unfinished tasks, stop the run and resume it with the new plan", d.ID)
 	}
@@ -64,9 +65,9 @@ func (s *State) checkRevision(p plan.Plan) error {
 	for _, t := range s.Tasks {
 		switch spec, named := planned[t.ID]; {
 		case !s.changeable(t), !named && t.AddedBy != "":
-			add(t.Task, t.Needs)
+			add(t.Task, t.AddedDependencies)
 		case named:
-			add(spec, t.Needs)
+			add(spec, t.AddedDependencies)
 		default:
 			add(plan.Task{ID: t.ID}, nil)
 		}
@@ -106,12 +107,12 @@ func (d *decider) revise(p plan.Plan) {
 		return
 	}
 	for _, spec := range accepted.Tasks {
-		if t := d.byID[spec.ID]; t != nil && t.Attempts > 0 && !t.Ended() {
+		if t := d.byID[spec.ID]; t != nil && t.AttemptCount() > 0 && !t.Ended() {
 			d.sendBack(t, Setback{Cause: Replanned, Summary: "the task's description has changed"})
 			d.emit(t.ID, TaskRestored{})
 		}
 	}
-	d.stopJobs(Recall, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
+	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
 	d.emit("", accepted)
 	if first && d.Confirm {
 		d.ask(Question{Kind: ConfirmPlan, Text: "the plan waits for approval"})
@@ -142,28 +143,28 @@ func (b PlanAccepted) apply(s *State, _ Event) {
 	for _, spec := range b.Tasks {
 		t := s.byID[spec.ID]
 		if t == nil {
-			s.add(newTask(spec))
+			s.insertTask(newTask(spec))
 			continue
 		}
-		t.Task, t.Dropped, t.Question, t.Holding, t.leaseWaits = spec, false, nil, false, 0
-		clear(t.cleared)
+		t.Task, t.Dropped, t.Question, t.HoldsLease, t.leaseWaitSince = spec, false, nil, false, 0
+		clear(t.LastEnded().passed)
 		if t.Phase == Degraded {
-			t.Phase = Cancelled // and so restored, like every unsettled task
+			s.setPhase(t, Cancelled) // Opening the run restores a cancelled task.
 		}
 	}
 	for _, id := range b.Dropped {
 		t := s.byID[id]
-		t.Dropped, t.DependsOn, t.Needs, t.Group = true, nil, nil, ""
-		s.end(t, Cancelled, "the plan no longer has it")
+		t.Dropped, t.DependsOn, t.AddedDependencies, t.Group = true, nil, nil, ""
+		s.endTask(t, Cancelled, "the plan no longer has it")
 	}
 	for _, t := range s.Tasks {
-		t.Behind = nil // It might close a cycle now. The lease still keeps the two apart.
+		t.BlockedBy = nil // It might close a cycle now. The lease still keeps the two apart.
 	}
-	s.reopenFinal()
-	s.reindex()
+	s.reopenFinalReview()
+	s.rebuildIndex()
 }
 
-func (s *State) add(t *Task) {
+func (s *State) insertTask(t *Task) {
 	s.Tasks = append(s.Tasks, t)
 	s.byID[t.ID] = t
 }
@@ -180,11 +181,11 @@ type TaskAdded struct {
 func (b TaskAdded) apply(s *State, _ Event) {
 	t := newTask(b.Spec)
 	t.AddedBy = b.By
-	s.add(t)
+	s.insertTask(t)
 	if blocked := s.byID[b.Blocks]; blocked != nil {
-		blocked.Needs = append(blocked.Needs, t.ID)
+		blocked.AddedDependencies = append(blocked.AddedDependencies, t.ID)
 	}
-	s.reindex()
+	s.rebuildIndex()
 }
 
 // addTask adds a task of Symphony's own making, under an id that is free.

@@ -8,16 +8,16 @@ import (
 
 // Throttle is a pause in the use of an agent whose provider limits its rate.
 type Throttle struct {
-	Until   time.Time `json:"until"`
-	Strikes int       `json:"strikes"`
+	Until time.Time `json:"until"`
+	Count int       `json:"strikes"`
 
 	seq int64
 }
 
 const (
 	firstThrottle = 2 * time.Second
-	// maxStrikes comes to about five hours, the window of the usual subscriptions.
-	maxStrikes = 70
+	// maxRateLimits comes to about five hours, the window of the usual subscriptions.
+	maxRateLimits = 70
 )
 
 // available says that an agent may take a turn. After a pause, one turn probes alone.
@@ -25,11 +25,11 @@ func (d *decider) available(agent string) bool {
 	throttle, throttled := d.Throttles[agent]
 	switch {
 	case d.denied(agent):
-		d.hindered.denial = true
+		d.blockers.denial = true
 	case throttle.Until.After(d.now):
-		d.hindered.backoff = true
+		d.blockers.backoff = true
 	default:
-		return !throttled || d.countJobs(func(j *Job) bool { return j.Hire.Agent == agent && int64(j.ID) > throttle.seq }) == 0
+		return !throttled || d.countJobs(func(j *Job) bool { return j.Reservation.Agent == agent && int64(j.ID) > throttle.seq }) == 0
 	}
 	return false
 }
@@ -38,19 +38,19 @@ func (s *State) denied(agent string) bool {
 	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind == AgentDenied && q.Agent == agent })
 }
 
-// heedProvider acts on the endings that are about the agent, not about its task.
-func (d *decider) heedProvider(j *Job, turn Turn) {
-	agent := j.Hire.Agent
+// handleProviderErrors acts on the endings that are about the agent, not about its task.
+func (d *decider) handleProviderErrors(j *Job, turn Turn) {
+	agent := j.Reservation.Agent
 	throttle := d.Throttles[agent]
 	switch {
 	case turn.Ending == Denied:
 		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q was refused by its provider", agent), Evidence: turn.Detail})
 	case turn.Ending != RateLimited || int64(j.ID) < throttle.seq: // Turns that began before the pause add no news.
-	case throttle.Strikes >= maxStrikes:
-		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q has been rate limited %d times in a row", agent, maxStrikes), Evidence: turn.Detail})
+	case throttle.Count >= maxRateLimits:
+		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q has been rate limited %d times in a row", agent, maxRateLimits), Evidence: turn.Detail})
 	default:
-		until := d.now.Add(backoff(firstThrottle, throttle.Strikes))
-		d.emit("", Throttled{Agent: agent, Throttle: Throttle{Until: until, Strikes: throttle.Strikes + 1}})
+		until := d.now.Add(backoff(firstThrottle, throttle.Count))
+		d.emit("", Throttled{Agent: agent, Throttle: Throttle{Until: until, Count: throttle.Count + 1}})
 	}
 }
 
@@ -67,7 +67,7 @@ func (b Throttled) apply(s *State, e Event) {
 
 // unthrottle ends a pause, if j was its probe.
 func (s *State) unthrottle(j *Job) {
-	if int64(j.ID) > s.Throttles[j.Hire.Agent].seq {
-		delete(s.Throttles, j.Hire.Agent)
+	if int64(j.ID) > s.Throttles[j.Reservation.Agent].seq {
+		delete(s.Throttles, j.Reservation.Agent)
 	}
 }

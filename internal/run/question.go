@@ -12,10 +12,10 @@ type Question struct {
 	Text     string       `json:"text"`
 	Evidence string       `json:"evidence,omitempty"`
 	// What an approval would clear, for the kinds that need to say so.
-	Check Check   `json:"check,omitzero"`
-	Agent string  `json:"agent,omitempty"`
-	Call  string  `json:"call,omitempty"`
-	Undo  plan.ID `json:"undo,omitempty"` // empty if it is the revert that failed
+	Verdict VerdictKey `json:"check,omitzero"`
+	Agent   string     `json:"agent,omitempty"`
+	Call    string     `json:"call,omitempty"`
+	Undo    plan.ID    `json:"undo,omitempty"` // empty if it is the revert that failed
 }
 
 // QuestionKind says what a question is about, and so which answers fit it.
@@ -23,45 +23,45 @@ type QuestionKind string
 
 // The kinds of question.
 const (
-	ConfirmPlan   QuestionKind = "plan"
-	RedBase       QuestionKind = "red-base"
-	Unfaithful    QuestionKind = "workspace" // gates fail on the base, but seemingly only in a workspace
-	Fault         QuestionKind = "fault"
-	AgentDenied   QuestionKind = "agent"
-	UndoFailed    QuestionKind = "undo"
-	NeedsApproval QuestionKind = "approval"
-	RetriesSpent  QuestionKind = "retries"
-	AgentAsks     QuestionKind = "question"
-	Clashing      QuestionKind = "clash"
-	ToolCall      QuestionKind = "tool"
-	Unpublished   QuestionKind = "topic"
+	ConfirmPlan      QuestionKind = "plan"
+	RedBase          QuestionKind = "red-base"
+	WorkspaceDiffers QuestionKind = "workspace" // gates fail on the base, but seemingly only in a workspace
+	Fault            QuestionKind = "fault"
+	AgentDenied      QuestionKind = "agent"
+	UndoFailed       QuestionKind = "undo"
+	NeedsApproval    QuestionKind = "approval"
+	RetriesExhausted QuestionKind = "retries"
+	AgentAsks        QuestionKind = "question"
+	Clashing         QuestionKind = "clash"
+	ToolCall         QuestionKind = "tool"
+	Unpublished      QuestionKind = "topic"
 )
 
 // aboutBase says that the question is about gates that failed before any task.
-func (k QuestionKind) aboutBase() bool { return k == RedBase || k == Unfaithful }
+func (k QuestionKind) aboutBase() bool { return k == RedBase || k == WorkspaceDiffers }
 
 // Verb is a person's answer.
 type Verb string
 
 // The verbs.
 const (
-	Approve Verb = "approve"
-	Reject  Verb = "reject"
-	Retry   Verb = "retry"
-	Skip    Verb = "skip"
-	Drop    Verb = "cancel"
+	Approve    Verb = "approve"
+	Reject     Verb = "reject"
+	Retry      Verb = "retry"
+	Skip       Verb = "skip"
+	CancelTask Verb = "cancel"
 )
 
 // Verbs lists the answers that fit the question, the likeliest first. A task
 // can be skipped besides.
 func (q Question) Verbs() []Verb {
 	switch q.Kind {
-	case RetriesSpent:
-		if q.Check != (Check{}) {
+	case RetriesExhausted:
+		if q.Verdict != (VerdictKey{}) {
 			return []Verb{Retry, Reject, Approve}
 		}
 		return []Verb{Retry, Reject} // Nobody can approve a red gate.
-	case Unfaithful:
+	case WorkspaceDiffers:
 		return []Verb{Retry, Approve, Reject}
 	case Fault, AgentDenied:
 		return []Verb{Retry, Approve}
@@ -84,14 +84,14 @@ func (q Question) VerbsFor(task plan.ID) []Verb {
 	return append(q.Verbs(), Skip)
 }
 
-// Asked records a question about a task, or about the run.
-type Asked struct{ Question }
+// PersonAsked records a question about a task, or about the run.
+type PersonAsked struct{ Question }
 
-func (b Asked) apply(s *State, e Event) {
+func (b PersonAsked) apply(s *State, e Event) {
 	if t := s.byID[e.Task]; t != nil {
-		t.Question, t.Holding = &b.Question, false
+		t.Question, t.HoldsLease = &b.Question, false
 		if t.Phase == Ready && b.Kind == NeedsApproval { // Its gates have shown that it lacks one more verdict.
-			t.Phase = Checking
+			s.setPhase(t, InReview)
 		}
 	} else {
 		s.Questions = append(s.Questions, b.Question)
@@ -101,15 +101,15 @@ func (b Asked) apply(s *State, e Event) {
 // ask puts a question about the run, once.
 func (d *decider) ask(q Question) {
 	if !slices.ContainsFunc(d.Questions, q.same) {
-		d.emit("", Asked{q})
+		d.emit("", PersonAsked{q})
 	}
 }
 
 func (q Question) same(other Question) bool {
-	return q.Kind == other.Kind && q.Agent == other.Agent && q.Check == other.Check
+	return q.Kind == other.Kind && q.Agent == other.Agent && q.Verdict == other.Verdict
 }
 
-// held says that nothing new may start until a person has answered.
-func (s *State) held() bool {
+// waitsForPerson says that nothing new may start until a person has answered.
+func (s *State) waitsForPerson() bool {
 	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind != AgentDenied })
 }

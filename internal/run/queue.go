@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -13,13 +14,13 @@ type Candidate struct {
 	Tasks []plan.ID
 
 	// What is known of it on top of one commit. Another commit beneath resets it all.
-	job     JobID
-	onto    Commit
-	edition int
-	commit  Commit
-	suspect bool
-	verdict *VerifyEnded
-	landing bool
+	job        JobID
+	onto       change.Commit
+	generation int
+	commit     change.Commit
+	gateFailed bool
+	result     *VerifyEnded
+	landing    bool
 }
 
 func (c *Candidate) reset() { *c = Candidate{Tasks: c.Tasks} }
@@ -32,12 +33,12 @@ func (c *Candidate) lead() plan.ID {
 	return c.Tasks[0]
 }
 
-// doubtful says that those behind it should not be built on top of it.
-func (c *Candidate) doubtful() bool {
-	if c.verdict != nil {
-		return c.verdict.Setback != nil
+// likelyToFail says that those behind it should not be built on top of it.
+func (c *Candidate) likelyToFail() bool {
+	if c.result != nil {
+		return c.result.Setback != nil
 	}
-	return c.suspect
+	return c.gateFailed
 }
 
 func (s *State) candidateWhere(match func(*Candidate) bool) *Candidate {
@@ -64,19 +65,19 @@ func (s *State) landing(t *Task) bool {
 	return len(s.Queue) > 0 && s.Queue[0].landing && slices.Contains(s.Queue[0].Tasks, t.ID)
 }
 
-// admit moves vetted work into the queue, or parks it.
-func (d *decider) admit() {
+// enqueueReady moves vetted work into the queue, or parks it.
+func (d *decider) enqueueReady() {
 	for _, t := range slices.Clone(d.active) {
 		if t.Phase != Ready {
 			continue
 		}
-		members := d.members(t)
-		if why := d.keptOut(members); why != "" {
-			if t.Holding {
+		members := d.GroupOf(t)
+		if why := d.whyGroupWaits(members); why != "" {
+			if t.HoldsLease {
 				d.emit(t.ID, Parked{Why: why})
 			}
 		} else if slices.ContainsFunc(members, needsVerifying) {
-			d.emit(members[0].ID, Joined{Tasks: ids(members)})
+			d.emit(members[0].ID, Enqueued{Tasks: ids(members)})
 		} else {
 			for _, m := range members {
 				d.emit(m.ID, TaskEnded{Phase: Done})
@@ -85,24 +86,24 @@ func (d *decider) admit() {
 	}
 }
 
-// keptOut says why a group cannot queue yet, or nothing.
-func (s *State) keptOut(members []*Task) string {
-	if m := straggler(members); m != nil {
+// whyGroupWaits says why a group cannot queue yet, or nothing.
+func (s *State) whyGroupWaits(members []*Task) string {
+	if m := firstNotReady(members); m != nil {
 		return fmt.Sprintf("its group waits for %s", m.ID)
 	}
 	for _, m := range members {
 		if repair := s.awaitedRepair(m); repair != nil {
 			return fmt.Sprintf("%s goes first, since the branch itself fails a gate", repair.ID)
 		}
-		if first := s.precedent(m); first != nil {
+		if first := s.mustQueueAfter(m); first != nil {
 			return fmt.Sprintf("%s goes first, since they have files in common", first.ID)
 		}
 	}
 	return ""
 }
 
-// straggler returns a member that is not ready, or nil.
-func straggler(members []*Task) *Task {
+// firstNotReady returns a member that is not ready, or nil.
+func firstNotReady(members []*Task) *Task {
 	if i := slices.IndexFunc(members, func(m *Task) bool { return m.Phase != Ready }); i >= 0 {
 		return members[i]
 	}
@@ -113,39 +114,40 @@ func needsVerifying(t *Task) bool {
 	return len(t.Files()) > 0 || t.Merge != nil || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
 }
 
-func (d *decider) dequeue(c *Candidate, left Left) {
-	d.stopJobs(Recall, func(j *Job) bool { return j.ID == c.job })
+func (d *decider) dequeue(c *Candidate, left Dequeued) {
+	d.stopJobs(DiscardResult, func(j *Job) bool { return j.ID == c.job })
 	d.emit(c.lead(), left)
 }
 
-// Joined records a candidate's entry into the queue.
-type Joined struct {
+// Enqueued records a candidate's entry into the queue.
+type Enqueued struct {
 	Tasks []plan.ID `json:"tasks"`
 }
 
-func (b Joined) apply(s *State, _ Event) {
+func (b Enqueued) apply(s *State, _ Event) {
 	s.Queue = append(s.Queue, &Candidate{Tasks: b.Tasks})
 	for _, id := range b.Tasks {
 		t := s.byID[id]
-		t.Phase, t.Holding = Queued, true
-		s.refile(t)
+		s.setPhase(t, Queued)
+		t.HoldsLease = true
+		s.reindexTask(t)
 	}
 }
 
-// Left records that a candidate left the queue without landing.
-type Left struct {
+// Dequeued records that a candidate left the queue without landing.
+type Dequeued struct {
 	// Red says that it failed a gate or an acceptance command.
 	Red bool `json:"red,omitempty"`
 }
 
-func (b Left) apply(s *State, e Event) {
+func (b Dequeued) apply(s *State, e Event) {
 	if b.Red {
-		s.noteVerdict(true)
+		s.noteResult(true)
 	}
 	c := s.candidateLedBy(e.Task)
 	s.Queue = slices.DeleteFunc(slices.Clone(s.Queue), func(other *Candidate) bool { return other == c })
 	for _, id := range c.Tasks {
-		s.byID[id].Phase = Ready
-		s.refile(s.byID[id])
+		s.setPhase(s.byID[id], Ready)
+		s.reindexTask(s.byID[id])
 	}
 }

@@ -1,4 +1,4 @@
-package run
+package run_test
 
 import (
 	"cmp"
@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
 )
 
 var release = flag.Bool("release", false, "add new fields to testdata/released.fields")
@@ -19,8 +22,8 @@ var release = flag.Bool("release", false, "add new fields to testdata/released.f
 func TestReleasedFieldsStay(t *testing.T) {
 	const file = "testdata/released.fields"
 	now := fields{}
-	now.add("status", reflect.TypeFor[Status]())
-	for name, body := range bodies {
+	now.add("status", reflect.TypeFor[report.Status]())
+	for name, body := range run.Bodies {
 		now.add(name, reflect.TypeOf(body))
 	}
 	text, err := os.ReadFile(file)

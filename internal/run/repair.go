@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -19,30 +21,30 @@ const (
 
 func (t *Task) repairsBranch() bool { return t.AddedBy == repairAuthor }
 
-// repair adds the task. The candidates in the queue leave it, since they would fail for the same cause.
-func (d *decider) repair(round RepairRound, evidence string) {
+// addRepairTask adds the task. The candidates in the queue leave it, since they would fail for the same cause.
+func (d *decider) addRepairTask(round RepairRound, evidence string) {
 	for _, c := range d.Queue {
 		if !c.landing {
-			d.dequeue(c, Left{})
+			d.dequeue(c, Dequeued{})
 		}
 	}
 	d.emit("", round)
 	background := "Each task passed the gates for the packages that it seemed to affect. "
-	if round.Culprit != "" {
-		cause := d.describeCulprit(round)
+	if round.FirstBadCommit != "" {
+		cause := d.describeFirstBadCommit(round)
 		d.emit("", Notice{Text: cause})
 		background += "However, " + cause + ". "
 	}
 	d.addTask("repair", repairAuthor, plan.Task{
-		Role: defaultRole, Goal: "Repair the gates that fail in full: " + List(round.Red),
+		Role: defaultRole, Goal: "Repair the gates that fail in full: " + english.List(round.Red),
 		Background: background + "On the whole repository they say:\n" + evidence,
 	})
 }
 
-func (s *State) describeCulprit(round RepairRound) string {
-	text := fmt.Sprintf("the gate %s has failed since commit %s", round.Red[0], round.Culprit.Short())
-	if i := slices.IndexFunc(s.Landings, func(l Landing) bool { return l.After == round.Culprit }); i >= 0 && len(s.Landings[i].Tasks) > 0 {
-		text += ", which landed " + List(s.Landings[i].Tasks)
+func (s *State) describeFirstBadCommit(round RepairRound) string {
+	text := fmt.Sprintf("the gate %s has failed since commit %s", round.Red[0], round.FirstBadCommit.Short())
+	if i := slices.IndexFunc(s.Landings, func(l Landing) bool { return l.After == round.FirstBadCommit }); i >= 0 && len(s.Landings[i].Tasks) > 0 {
+		text += ", which landed " + english.List(s.Landings[i].Tasks)
 	}
 	return text
 }
@@ -51,7 +53,7 @@ func (s *State) describeCulprit(round RepairRound) string {
 // task that was added during the run does not wait, since the repair may need it.
 // Neither does any other, once the repair itself waits and nothing else can move.
 func (s *State) awaitedRepair(t *Task) *Task {
-	if s.Final.repairs == 0 || t.AddedBy != "" {
+	if s.FinalReview.repairs == 0 || t.AddedBy != "" {
 		return nil
 	}
 	i := slices.IndexFunc(s.Tasks, func(r *Task) bool { return r.repairsBranch() && !r.Ended() })
@@ -68,9 +70,9 @@ func (s *State) canMove(t *Task) bool {
 	case t.Ended():
 		return false
 	case t.Phase == Pending:
-		return t.Question != nil || s.attemptOf(t) != nil || s.unblocked(t) && t.leaseWaits == 0
+		return t.Question != nil || s.attemptJob(t) != nil || s.unblocked(t) && t.leaseWaitSince == 0
 	case t.Phase == Ready:
-		return !slices.ContainsFunc(s.members(t), func(m *Task) bool { return m.AddedBy == "" || m.Phase != Ready || s.precedent(m) != nil })
+		return !slices.ContainsFunc(s.GroupOf(t), func(m *Task) bool { return m.AddedBy == "" || m.Phase != Ready || s.mustQueueAfter(m) != nil })
 	}
 	return true
 }
@@ -79,11 +81,11 @@ func (s *State) canMove(t *Task) bool {
 type RepairRound struct {
 	Job JobID    `json:"job"`
 	Red []string `json:"red"`
-	// Culprit, if it is known, is the commit that made the first of them fail.
-	Culprit Commit `json:"culprit,omitempty"`
+	// FirstBadCommit, if it is known, is the commit that made the first of them fail.
+	FirstBadCommit change.Commit `json:"culprit,omitempty"`
 }
 
 func (b RepairRound) apply(s *State, _ Event) {
 	delete(s.Jobs, b.Job)
-	s.Final.repairs++
+	s.FinalReview.repairs++
 }

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
 // Review is where one role's review of a task, or of the run, stands.
 type Review struct {
 	// Change and Digest are what the role last saw, and Open its must-fix findings on that.
-	Change Change
+	Change change.Change
 	Digest string
 	Open   []Finding
 	Minor  []Finding
@@ -21,34 +22,34 @@ type Review struct {
 // maxReviewRounds is how often findings send a task back before a person decides.
 const maxReviewRounds = 2
 
-func (d *decider) readFindings(t *Task, order ConsultStarted, answer string) error {
+func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	findings, err := parseFindings(answer)
 	if err != nil {
 		return err
 	}
-	reviewed := Reviewed{Role: order.Check.About, Change: order.Change, Digest: order.Digest}
+	reviewed := Reviewed{Role: order.Verdict.About, Change: order.Change, Digest: order.Digest}
 	if t == nil {
 		// The goal is under review too, so any file may lack something.
-		findings, reviewed.Dropped = sift(findings, d.affected(), func(string) bool { return true })
-		reviewed.Findings = distinct(findings)
+		findings, reviewed.Dropped = splitByRelevance(findings, d.affected(), func(string) bool { return true })
+		reviewed.Findings = DistinctFindings(findings)
 		d.emit("", reviewed)
-		if d.complete() && order.Change.After == d.Head {
-			d.emit("", Cleared{Check: order.Check})
+		if d.allTasksFinished() && order.Change.After == d.Head {
+			d.emit("", VerdictPassed{Verdict: order.Verdict})
 		}
 		return nil
 	}
-	latest := t.Work
-	if t.Phase == Working && t.Checkpoint != nil {
-		latest = t.Checkpoint
+	latest := t.Work()
+	if t.Phase == Working && t.Latest().Checkpoint != nil {
+		latest = t.Latest().Checkpoint
 	}
 	if latest != nil {
-		findings, reviewed.Dropped = sift(findings, slices.Concat(latest.Files, latest.Affects), t.covers)
+		findings, reviewed.Dropped = splitByRelevance(findings, slices.Concat(latest.Files, latest.Affects), t.covers)
 	}
-	reviewed.Findings = distinct(findings)
+	reviewed.Findings = DistinctFindings(findings)
 	d.emit(t.ID, reviewed)
 	// Findings on an outdated checkpoint reach no author. The next round says which still hold.
 	if open, _ := d.openFindings(t, reviewed.Role); t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
-		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + describe(open), OnCheckpoint: true})
+		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + listFindings(open), OnCheckpoint: true})
 	}
 	return nil
 }
@@ -58,7 +59,7 @@ func (s *State) affected() (files []string) {
 	for _, l := range s.Landings {
 		files = append(files, l.Files...)
 		for _, id := range l.Tasks {
-			if work := s.byID[id].Work; work != nil {
+			if work := s.byID[id].Work(); work != nil {
 				files = append(files, work.Affects...)
 			}
 		}
@@ -74,20 +75,20 @@ func (s *State) reviewersOf(t *Task) []string {
 // reviewed says that a role has had its say on t's present work. Open findings
 // are looked at again even if the patch is the same, since the author has answered.
 func (t *Task) reviewed(role string) bool {
-	r, seen := t.Reviews[role]
-	return seen && r.Digest == t.Work.Digest && (len(r.Open) == 0 || r.seq > t.submittedAt)
+	r, seen := t.Latest().Reviews[role]
+	return seen && r.Digest == t.Work().Digest && (len(r.Open) == 0 || r.seq > t.LastEnded().submittedAt)
 }
 
-// heedFindings acts once every reviewer has answered, so that the author gets
+// actOnFindings acts once every reviewer has answered, so that the author gets
 // all findings at once. It says whether any is open.
-func (d *decider) heedFindings(t *Task) bool {
+func (d *decider) actOnFindings(t *Task) bool {
 	switch open, _ := d.openFindings(t, d.reviewersOf(t)...); {
 	case len(open) == 0, t.Waived(findingsWaived):
 		return false
-	case t.tally[Findings] < maxReviewRounds:
-		d.sendBack(t, Setback{Cause: Findings, Summary: "review found what must be fixed", Evidence: describe(open)})
+	case t.setbackCounts[Findings] < maxReviewRounds:
+		d.sendBack(t, Setback{Cause: Findings, Summary: "review found what must be fixed", Evidence: listFindings(open)})
 	default:
-		d.emit(t.ID, Asked{Question{Kind: NeedsApproval, Check: findingsWaived, Evidence: describe(open), Text: fmt.Sprintf(
+		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(open), Text: fmt.Sprintf(
 			"findings are still open after %d rounds", maxReviewRounds)}})
 	}
 	return true
@@ -95,23 +96,23 @@ func (d *decider) heedFindings(t *Task) bool {
 
 // Reviewed records a role's findings on a task's change, or on the whole run's.
 type Reviewed struct {
-	Role     string    `json:"role"`
-	Change   Change    `json:"change"`
-	Digest   string    `json:"digest,omitempty"`
-	Findings []Finding `json:"findings"`
+	Role     string        `json:"role"`
+	Change   change.Change `json:"change"`
+	Digest   string        `json:"digest,omitempty"`
+	Findings []Finding     `json:"findings"`
 	// Dropped are about code that the change does not affect.
 	Dropped []Finding `json:"dropped,omitempty"`
 }
 
 func (b Reviewed) apply(s *State, e Event) {
-	delete(s.Repairs, Subject{Task: e.Task, Check: Check{Kind: Reviewing, About: b.Role}})
+	delete(s.Unusable, Subject{Task: e.Task, Verdict: VerdictKey{Kind: FromReviewer, About: b.Role}})
 	reviews := s.reviewsOf(e.Task)
 	review := Review{Change: b.Change, Digest: b.Digest, Minor: reviews[b.Role].Minor, seq: e.Seq}
 	for _, f := range b.Findings {
 		if f.Severity == MustFix {
 			review.Open = append(review.Open, f)
 		} else {
-			review.Minor = distinct(append(slices.Clip(review.Minor), f))
+			review.Minor = DistinctFindings(append(slices.Clip(review.Minor), f))
 		}
 	}
 	reviews[b.Role] = review
@@ -119,7 +120,7 @@ func (b Reviewed) apply(s *State, e Event) {
 
 func (s *State) reviewsOf(task plan.ID) map[string]Review {
 	if t := s.byID[task]; t != nil {
-		return t.Reviews
+		return t.Latest().Reviews
 	}
-	return s.Final.Reviews
+	return s.FinalReview.Reviews
 }

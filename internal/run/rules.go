@@ -2,9 +2,9 @@ package run
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
@@ -19,17 +19,17 @@ type Rules struct {
 	Roles         map[string]Role `json:"roles"`
 	// Hosted says that the run asks a host's allocator before each agent starts.
 	Hosted bool `json:"hosted,omitempty"`
-	// Usual is how long each role's attempts took in earlier runs. It stands in
+	// TypicalDuration is how long each role's attempts took in earlier runs. It stands in
 	// for the estimate of a task that has none.
-	Usual map[string]document.Duration `json:"usual,omitempty"`
+	TypicalDuration map[string]document.Duration `json:"usual,omitempty"`
 	// Unmetered names the agents that need not report what they spend.
 	Unmetered []string `json:"unmetered,omitempty"`
 	// Toolchain is that of the settings. The parts that they leave out are
 	// found in the repository.
-	Toolchain      Toolchain `json:"toolchain"`
-	FindSetup      bool      `json:"findSetup,omitempty"`
-	FindGates      bool      `json:"findGates,omitempty"`
-	FindRegenerate bool      `json:"findRegenerate,omitempty"`
+	Toolchain      gatespec.Toolchain `json:"toolchain"`
+	FindSetup      bool               `json:"findSetup,omitempty"`
+	FindGates      bool               `json:"findGates,omitempty"`
+	FindRegenerate bool               `json:"findRegenerate,omitempty"`
 	// BaseFirst keeps agents from starting until the gates have run on the base.
 	BaseFirst bool `json:"baseFirst,omitempty"`
 	// LandOnAffected lets a commit land once the gates pass for the packages that it affects.
@@ -71,35 +71,6 @@ type Budget struct {
 	Time document.Duration `json:"time"`
 }
 
-// Gate is a command that every commit on the branch must pass.
-type Gate struct {
-	Name      string `json:"name"`
-	Run       string `json:"run"`
-	Exclusive bool   `json:"exclusive,omitempty"`
-	// Inputs, if set, are all the files that its result depends on.
-	Inputs glob.Set `json:"inputs,omitempty"`
-	// Rewrites are the tracked files that it may change. They are put back afterwards.
-	Rewrites glob.Set `json:"rewrites,omitempty"`
-	Narrow   Narrow   `json:"narrow,omitzero"`
-	// Found says that the gate was found in the repository, or that the settings write it exactly as found.
-	Found bool `json:"found,omitempty"`
-}
-
-// Narrow is how a found gate is run for some packages only.
-type Narrow struct {
-	// Run has {} where the packages go, each as Flag and its name.
-	Run  string `json:"run"`
-	Flag string `json:"flag"`
-	// Only packages of this Kind within Dir are its to run.
-	Kind string `json:"kind"`
-	Dir  string `json:"dir"`
-}
-
-func (g Gate) equal(other Gate) bool {
-	return g.Name == other.Name && g.Run == other.Run && g.Exclusive == other.Exclusive &&
-		slices.Equal(g.Inputs, other.Inputs) && slices.Equal(g.Rewrites, other.Rewrites)
-}
-
 // Vocabulary returns what a plan under these rules may refer to.
 func (r Rules) Vocabulary() plan.Vocabulary {
 	roles := make(map[string]plan.Role, len(r.Roles))
@@ -111,6 +82,6 @@ func (r Rules) Vocabulary() plan.Vocabulary {
 
 // Cost is how long a task is expected to take.
 func (r Rules) Cost(t plan.Task) time.Duration {
-	t.Estimate = cmp.Or(t.Estimate, r.Usual[t.Role])
+	t.Estimate = cmp.Or(t.Estimate, r.TypicalDuration[t.Role])
 	return t.Cost()
 }

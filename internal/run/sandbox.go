@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -71,7 +72,7 @@ func BackgroundHosts(refusals []SandboxRefusal) string {
 	if len(hosts) == 0 {
 		return ""
 	}
-	return "telemetry and update checks, which programs work without: " + List(hosts)
+	return "telemetry and update checks, which programs work without: " + english.List(hosts)
 }
 
 // ExplainRefusals has a line for each refusal in the foreground, with its advice.

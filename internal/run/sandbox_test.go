@@ -3,6 +3,8 @@ package run_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/symphony/symphony/internal/report"
 )
 
 func TestRefusalsAreBoundedAndNoTaskTakesAllTheRoom(t *testing.T) {
@@ -16,7 +18,7 @@ func TestRefusalsAreBoundedAndNoTaskTakesAllTheRoom(t *testing.T) {
 		for file := range 30 {
 			s.do(fmt.Sprintf("refused t%d read /srv/%d/%d", task, task, file))
 		}
-		if got, want := len(s.Status(s.now).Refusals), min(20*(task+1), 200); got != want {
+		if got, want := len(report.StatusOf(s.State, s.now).Refusals), min(20*(task+1), 200); got != want {
 			t.Fatalf("after %d tasks the run has %d refusals, want %d", task+1, got, want)
 		}
 	}

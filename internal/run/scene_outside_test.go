@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -15,21 +16,21 @@ func (s *scene) fromOutside(verb, rest string) bool {
 		feedback := run.Feedback{Head: s.Head}
 		for word := range strings.FieldsSeq(rest) {
 			key, file, _ := strings.Cut(word, "=")
-			feedback.Remarks = append(feedback.Remarks, run.Remark{Key: key, File: file})
+			feedback.Items = append(feedback.Items, run.FeedbackItem{Key: key, File: file})
 		}
 		s.post(feedback)
 	case "base-moves": // to a commit
-		s.post(run.MergeOrdered{Head: s.Head, Theirs: run.Change{Before: s.Base, After: run.Commit(rest)}, Name: "main", Base: true})
+		s.post(run.MergeOrdered{Head: s.Head, Theirs: change.Change{Before: s.Base, After: change.Commit(rest)}, Name: "main", Base: true})
 	case "edit":
 		s.post(run.GoalEdited{Goal: rest})
 	case "comment": // its key, and a verb
-		s.post(run.Relayed{Key: first, Word: run.Answer{Verb: run.Verb(more)}})
+		s.post(run.Relayed{Key: first, Input: run.Answer{Verb: run.Verb(more)}})
 	case "continue":
 		s.post(run.Continued{})
 	case "crosses": // another run, and files
-		s.post(run.Crossing{Run: run.ID(first), Names: strings.Fields(more)})
+		s.post(run.RunOverlap{Run: run.ID(first), Names: strings.Fields(more)})
 	case "outside":
-		s.told = append(s.told, fmt.Sprintf("base %s, goal %q, %d rounds of %d", s.Base, s.Goal, s.Outside.Rounds, len(s.Outside.Feedback)))
+		s.told = append(s.told, fmt.Sprintf("base %s, goal %q, %d rounds of %d", s.Base, s.Goal, s.External.Rounds, len(s.External.Feedback)))
 	default:
 		return false
 	}

@@ -11,9 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -33,7 +37,7 @@ func newScene(t testing.TB) *scene {
 	rules := run.Rules{
 		Parallel: 5, ParallelGates: 4, Roles: map[string]run.Role{}, Unmetered: []string{"script"},
 		Budget:    run.Budget{Usage: run.Usage{Tokens: 1000}, Time: document.Duration(time.Hour)},
-		Toolchain: run.Toolchain{Gates: []run.Gate{{Name: "test", Run: "make test"}}},
+		Toolchain: gatespec.Toolchain{Gates: []gatespec.Gate{{Name: "test", Run: "make test"}}},
 	}
 	for _, role := range []string{"developer", "planner", "judge", "reviewer", "red-team", "test", "dependency"} {
 		rules.Roles[role] = run.Role{Agent: "script"}
@@ -88,11 +92,11 @@ func (s *scene) arrange(verb, rest string) bool {
 	case "kill":
 		s.post(run.Abandoned{LastSeen: s.now})
 	case "status":
-		status := s.Status(s.now)
+		status := report.StatusOf(s.State, s.now)
 		s.told = append(s.told, fmt.Sprint("run: ", status.State, when(status.Tokens > 0, fmt.Sprintf(", %d tokens", status.Tokens))))
 		for _, t := range status.Tasks {
 			s.told = append(s.told, fmt.Sprint(t.ID, ": ", t.State, when(t.Reason != "", " ("+t.Reason+")"),
-				when(t.Work != "", ", kept at "+string(t.Work)), when(t.Unverified != nil, ", unverified by "+run.List(t.Unverified))))
+				when(t.Work != "", ", kept at "+string(t.Work)), when(t.Unverified != nil, ", unverified by "+english.List(t.Unverified))))
 		}
 	default:
 		return false
@@ -126,23 +130,23 @@ func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
 		if text == "429" {
 			turn = run.Turn{Ending: run.RateLimited}
 		}
-		s.post(run.ConsultEnded{Job: find[run.ConsultStarted](s, task).ID, Turn: turn})
+		s.post(run.RoleAnswered{Job: find[run.RoleAsked](s, task).ID, Turn: turn})
 	case "glimpse": // as for finish
-		s.post(run.Glimpsed{Job: attempt(), Work: s.outcome(task, run.Finished, text).Work})
+		s.post(run.SnapshotTaken{Job: attempt(), Work: s.outcome(task, run.Finished, text).Work})
 	case "spend":
-		s.post(run.Spent{Job: attempt(), Usage: *s.usage(text)})
+		s.post(run.UsageReported{Job: attempt(), Usage: *s.usage(text)})
 	case "send":
-		s.post(run.Send{Job: attempt(), To: plan.ID(first), Text: rest})
+		s.post(run.SendMail{Job: attempt(), To: plan.ID(first), Text: rest})
 	case "inbox":
-		s.post(run.Collect{Job: attempt()})
+		s.post(run.CollectMail{Job: attempt()})
 	case "claim":
-		s.post(run.Claimed{Job: attempt(), Paths: glob.Set{text}, Why: "needed"})
+		s.post(run.LeaseClaimed{Job: attempt(), Paths: glob.Set{text}, Why: "needed"})
 	case "add":
 		s.post(run.AddTask{Job: attempt(), Spec: []byte(text)})
 	case "publish":
-		s.post(run.Published{Job: attempt(), Topic: text})
+		s.post(run.TopicPublished{Job: attempt(), Topic: text})
 	case "ask":
-		s.post(run.Ask{Job: attempt(), Text: text})
+		s.post(run.AskPerson{Job: attempt(), Text: text})
 	case "call": // an idempotent tool, by its key
 		s.post(run.EffectStarted{Job: attempt(), Call: first, Key: first, Approval: rest == "needs-approval"})
 	case "refused": // by the sandbox: an access, then a target
@@ -164,7 +168,7 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 	j := find[run.AttemptStarted](s, task)
 	order := j.Order.(run.AttemptStarted)
 	after := fmt.Sprintf("%s.%d", task, order.Attempt)
-	turn, work := run.Turn{Ending: ending}, run.Work{Change: run.Change{Before: order.Onto, After: run.Commit(after)}}
+	turn, work := run.Turn{Ending: ending}, run.Work{Change: change.Change{Before: order.Onto, After: change.Commit(after)}}
 	for word := range strings.FieldsSeq(text) {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "says":
@@ -174,26 +178,26 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 		case "patch": // Without it, each attempt's patch is new.
 			work.Digest = value
 		case "flaw":
-			work.Flaws = []string{value}
+			work.CheckFailures = []string{value}
 		case "waivable":
-			work.Flaws, work.Waivable = []string{value}, true
+			work.CheckFailures, work.Waivable = []string{value}, true
 		case "affects":
 			work.Affects = []string{value}
 		case "moves", "amends": // a symbol, and after a colon its signature
 			name, signature, _ := strings.Cut(value, ":")
-			symbol, file := run.Symbol(name), strings.Split(name, "#")[0]
-			work.Moved, work.Offers = []run.Symbol{symbol}, run.Offers{symbol: {Version: signature, Signature: signature}}
+			symbol, file := change.Symbol(name), strings.Split(name, "#")[0]
+			work.ChangedSymbols, work.Exports = []change.Symbol{symbol}, change.Exports{symbol: {Version: signature, Signature: signature}}
 			if key == "amends" {
-				work.Amends = map[run.Symbol]string{symbol: file}
+				work.Amends = map[change.Symbol]string{symbol: file}
 			}
 		case "uses":
-			work.Uses = append(work.Uses, run.Symbol(value))
+			work.Uses = append(work.Uses, change.Symbol(value))
 		case "lacks":
-			work.Missing = append(work.Missing, run.Symbol(value))
+			work.Missing = append(work.Missing, change.Symbol(value))
 		case "wants": // a version of one library, in the task's own manifest
-			work.Libraries = []run.Library{{Name: "zod", Version: value, Manifest: string(task)}}
+			work.Libraries = []change.Library{{Name: "zod", Version: value, Manifest: string(task)}}
 		case "concern":
-			work.Concerns = []string{value}
+			work.ApprovalReasons = []string{value}
 		default:
 			work.Files, work.Digest = append(work.Files, word), cmp.Or(work.Digest, after)
 		}
@@ -208,7 +212,7 @@ func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
 	case "build":
 		verdict := s.verdict(task)
 		s.built[verdict.Job] = true
-		s.post(run.Built{Job: verdict.Job, Commit: verdict.Commit})
+		s.post(run.CandidateBuilt{Job: verdict.Job, Commit: verdict.Commit})
 	case "suspect", "flaky":
 		s.post(run.GateRan{Job: s.verdict(task).Job, Gate: "test", Outcome: run.GateOutcome(verb)})
 	case "pass": // then the excused gates that are still red
@@ -218,7 +222,7 @@ func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
 	case "fail":
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.RedGate, Summary: cmp.Or(text, "red")}})
 	case "inherit": // then the commit beneath on which the gate fails already
-		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Culprit: run.Commit(text), RedGate: "test", Setback: &run.Setback{Cause: run.RedGate, Summary: "red"}})
+		s.post(run.VerifyEnded{Job: s.verdict(task).Job, FirstBadCommit: change.Commit(text), RedGate: "test", Setback: &run.Setback{Cause: run.RedGate, Summary: "red"}})
 	case "lose-tests":
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.MissingTests, Summary: "tests have stopped running", Waiver: run.MissingTestsApproval(text)}})
 	case "conflict":
@@ -241,10 +245,10 @@ func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
 func (s *scene) verdict(task plan.ID) run.VerifyEnded {
 	j := find[run.VerifyStarted](s, task)
 	order := j.Order.(run.VerifyStarted)
-	verdict := run.VerifyEnded{Job: j.ID, Commit: order.Onto, Partial: order.AffectedOnly && !order.Full}
+	verdict := run.VerifyEnded{Job: j.ID, Commit: order.Onto, AffectedOnly: order.AffectedOnly && !order.Full}
 	for _, part := range order.Parts {
 		if files := s.Task(part.Task).Files(); len(files) > 0 || order.Merges != "" {
-			verdict.Commit += run.Commit(cmp.Or(when(order.Revert, "-"), "+")) + run.Commit(part.Task)
+			verdict.Commit += change.Commit(cmp.Or(when(order.Revert, "-"), "+")) + change.Commit(part.Task)
 			verdict.Files = append(verdict.Files, files...)
 		}
 	}
@@ -258,7 +262,7 @@ func (s *scene) asPerson(verb string, task plan.ID, text string) bool {
 	case slices.Contains([]string{"approve", "reject", "retry", "skip", "cancel"}, verb):
 		s.post(run.Answer{Verb: run.Verb(verb), Task: task, Note: text})
 	case verb == "say":
-		s.post(run.Send{To: task, Text: text})
+		s.post(run.SendMail{To: task, Text: text})
 	case verb == "push": // as found by the landing of a task, or else by none
 		moved := run.BranchMoved{Commit: s.Head + "+person", Files: strings.Fields(text)}
 		if task != "" {
@@ -289,7 +293,7 @@ func (s *scene) post(in run.Input) {
 	}
 	// Gates stop at once. An agent stops when the scenario says so.
 	for _, id := range slices.Sorted(maps.Keys(s.Jobs)) {
-		if j := s.Jobs[id]; j != nil && j.Stop != "" && j.Hire.Agent == "" && s.Live {
+		if j := s.Jobs[id]; j != nil && j.Stop != "" && j.Reservation.Agent == "" && s.Live {
 			s.post(run.JobDropped{Job: id})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -14,11 +15,11 @@ type Setback struct {
 	Cause   Cause  `json:"cause"`
 	Summary string `json:"summary"`
 	// Evidence is what the agent needs to see, such as a gate's output.
-	Evidence string   `json:"evidence,omitempty"`
-	Paths    []string `json:"paths,omitempty"`
-	Symbols  []Symbol `json:"symbols,omitempty"`
+	Evidence string          `json:"evidence,omitempty"`
+	Paths    []string        `json:"paths,omitempty"`
+	Symbols  []change.Symbol `json:"symbols,omitempty"`
 	// Waiver, if set, is the approval by which a person may overrule it.
-	Waiver Check `json:"waiver,omitzero"`
+	Waiver VerdictKey `json:"waiver,omitzero"`
 }
 
 func (s Setback) String() string {
@@ -56,15 +57,15 @@ const (
 	Interrupted Cause = "interrupted"
 )
 
-// allowance is how often each cause that uses no retry may send a task back.
+// maxSetbacks is how often each cause that uses no retry may send a task back.
 // Zero means without end: something else bounds those, or a person causes them.
-var allowance = map[Cause]int{
+var maxSetbacks = map[Cause]int{
 	Conflict: 20, StaleRead: 20, NewMail: 20, Parking: 20, Crash: 10,
 	LeftBehind: 0, Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0,
 }
 
 func (c Cause) usesRetry() bool {
-	_, free := allowance[c]
+	_, free := maxSetbacks[c]
 	return !free
 }
 
@@ -77,6 +78,16 @@ func backoff(first time.Duration, earlier int) time.Duration {
 	return min(first<<min(earlier, 16), maxBackoff)
 }
 
+// setbackHistory counts a task's setbacks since it was last restored.
+type setbackHistory struct {
+	setbackCounts map[Cause]int
+	// failures counts the setbacks that used a retry, and lastFailure is the fingerprint of the last one.
+	failures    int
+	lastFailure string
+	// prioritySince is the Seq at which other tasks' landings had sent the task back so often that it goes first.
+	prioritySince int64
+}
+
 // SentBack records a setback. The task is pending again.
 type SentBack struct {
 	Setback
@@ -87,15 +98,19 @@ type SentBack struct {
 
 func (b SentBack) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Phase, t.NotBefore, t.Setbacks = Pending, b.NotBefore, append(t.Setbacks, b.Setback)
-	t.tally[b.Cause]++
+	s.setPhase(t, Pending)
+	t.NotBefore, t.Setbacks = b.NotBefore, append(t.Setbacks, b.Setback)
+	if t.setbackCounts == nil {
+		t.setbackCounts = map[Cause]int{}
+	}
+	t.setbackCounts[b.Cause]++
 	if b.Failure != "" {
 		t.failures, t.lastFailure = t.failures+1, b.Failure
 	}
-	if t.favouredAt == 0 && t.tally[Conflict]+t.tally[StaleRead] >= favouredAfter {
-		t.favouredAt = e.Seq
+	if t.prioritySince == 0 && t.setbackCounts[Conflict]+t.setbackCounts[StaleRead] >= priorityAfter {
+		t.prioritySince = e.Seq
 	}
-	t.Holding = t.Holding && b.Cause != Parking
+	t.HoldsLease = t.HoldsLease && b.Cause != Parking
 }
 
 // sendBack gives a task to its agent again, or takes its failure branch.
@@ -110,11 +125,11 @@ func (d *decider) sendBack(t *Task, setback Setback) {
 		} else if event.Failure == t.lastFailure {
 			spent = "two attempts in a row made the same change and failed in the same way"
 		}
-	} else if limit := allowance[setback.Cause]; limit > 0 && t.tally[setback.Cause] >= limit {
+	} else if limit := maxSetbacks[setback.Cause]; limit > 0 && t.setbackCounts[setback.Cause] >= limit {
 		spent = fmt.Sprintf("it has been sent back %d times for the same cause (%s)", limit, setback.Cause)
 	}
 	if setback.Cause == AgentError && spent == "" {
-		event.NotBefore = d.now.Add(backoff(firstBackoff, t.tally[AgentError]))
+		event.NotBefore = d.now.Add(backoff(firstBackoff, t.setbackCounts[AgentError]))
 	}
 	d.emit(t.ID, event)
 	if spent != "" {
@@ -128,11 +143,11 @@ var noise = regexp.MustCompile(`\d+\.\d+|\d+ ?(ms|s)\b|\d\d:\d\d:\d\d|0x[0-9a-f]
 func (s *State) fingerprint(t *Task, setback Setback) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, setback.Cause, noise.ReplaceAllString(setback.String(), ""))
-	for _, m := range s.members(t) {
+	for _, m := range s.GroupOf(t) {
 		if len(m.Files()) > 0 {
-			fmt.Fprintln(hash, m.Work.Digest)
+			fmt.Fprintln(hash, m.Work().Digest)
 		} else if len(m.Writes) == 0 {
-			fmt.Fprintln(hash, m.Output)
+			fmt.Fprintln(hash, m.Output())
 		}
 	}
 	return fmt.Sprintf("%.8x", hash.Sum(nil))
@@ -154,6 +169,6 @@ func (d *decider) giveUp(t *Task, last Setback, spent string) {
 			d.emit(t.ID, CompensationStarted{})
 		}
 	default:
-		d.emit(t.ID, Asked{Question{Kind: RetriesSpent, Text: reason, Evidence: last.Evidence, Check: last.Waiver}})
+		d.emit(t.ID, PersonAsked{Question{Kind: RetriesExhausted, Text: reason, Evidence: last.Evidence, Verdict: last.Waiver}})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -16,7 +17,7 @@ import (
 type turn struct {
 	run.Turn
 	spent, reported run.Usage
-	before          run.Commit
+	before          change.Commit
 	files           tree
 	muddled         []string
 	mail            int  // how much of its task's mail it has been shown
@@ -42,7 +43,7 @@ func (w *world) takeTurn(j *job) {
 		w.endTurn(j)
 	}
 	if j.turn.files == nil {
-		j.finish(run.ConsultEnded{Job: j.id, Turn: j.turn.Turn})
+		j.finish(run.RoleAnswered{Job: j.id, Turn: j.turn.Turn})
 		return
 	}
 	j.finish(run.AttemptEnded{Job: j.id, Turn: j.turn.Turn, Work: w.snapshot(j)})
@@ -125,7 +126,7 @@ func (w *world) spend(j *job) {
 	j.turn.spent = j.turn.spent.Plus(run.Usage{Tokens: tokens, USD: float64(tokens) / 1024})
 	if w.metered(j) && w.chance(0.5) {
 		j.turn.reported = j.turn.spent
-		w.must(run.Spent{Job: j.id, Usage: j.turn.spent})
+		w.must(run.UsageReported{Job: j.id, Usage: j.turn.spent})
 	}
 }
 
@@ -140,7 +141,7 @@ func (w *world) endTurn(j *job) {
 			t.Ending, t.Detail = ending, fmt.Sprint("trouble ", w.IntN(3))
 		}
 	}
-	if order, consulted := j.order.(run.ConsultStarted); w.risk("babble", 0.1) {
+	if order, consulted := j.order.(run.RoleAsked); w.risk("babble", 0.1) {
 		t.Output = "I would rather not say."
 	} else if consulted {
 		t.approves = !w.risk("disapprove", 0.3)
@@ -148,13 +149,13 @@ func (w *world) endTurn(j *job) {
 	}
 }
 
-func (w *world) opinion(task plan.ID, order run.ConsultStarted, approves bool) string {
-	switch kind := order.Check.Kind; {
-	case kind == run.Planning && approves:
+func (w *world) opinion(task plan.ID, order run.RoleAsked, approves bool) string {
+	switch kind := order.Verdict.Kind; {
+	case kind == run.FromPlanner && approves:
 		return toJSON(w.plan)
-	case kind == run.Planning:
+	case kind == run.FromPlanner:
 		return `{"tasks": [{"id": "a", "goal": "goal", "dependsOn": ["a"]}]}`
-	case kind == run.Judging:
+	case kind == run.FromJudge:
 		return fmt.Sprintf(`{"pass": %t}`, approves)
 	case approves && task != "" && w.chance(0.3):
 		return `{"findings": [{"severity": "must-fix", "file": "untouched", "line": 1, "message": "noise"}]}`
@@ -171,7 +172,7 @@ func (w *world) useTool(j *job) bool {
 	var in run.Input
 	switch {
 	case w.risk("send", 0.08):
-		in = run.Send{Job: j.id, To: pick(w, w.tasks).ID, Text: "hello"}
+		in = run.SendMail{Job: j.id, To: pick(w, w.tasks).ID, Text: "hello"}
 	case w.risk("glimpse", 0.25):
 		in = w.glimpse(j)
 	case w.risk("query", 0.1):
@@ -179,7 +180,7 @@ func (w *world) useTool(j *job) bool {
 	case w.risk("checkpoint", 0.04):
 		in = run.Checkpointed{Job: j.id, Work: w.snapshot(j), Patch: "a patch"}
 	case w.risk("claim", 0.1):
-		in = run.Claimed{Job: j.id, Paths: glob.Set{pick(w, everyFile)}, Why: "needed"}
+		in = run.LeaseClaimed{Job: j.id, Paths: glob.Set{pick(w, everyFile)}, Why: "needed"}
 	case w.risk("add", 0.04):
 		spec := w.randomTask(plan.ID(fmt.Sprint("added", w.IntN(4))), w.plan.Tasks)
 		if w.chance(0.5) {
@@ -187,16 +188,16 @@ func (w *world) useTool(j *job) bool {
 		}
 		in = run.AddTask{Job: j.id, Spec: []byte(toJSON(spec))}
 	case w.risk("publish", 0.08):
-		in = run.Published{Job: j.id, Topic: pick(w, topics)}
+		in = run.TopicPublished{Job: j.id, Topic: pick(w, topics)}
 	case w.risk("await", 0.02):
 		in = run.TopicAwaited{Job: j.id, Topic: pick(w, topics)}
 	case w.risk("ask", 0.02):
-		in = run.Ask{Job: j.id, Text: "may I?"}
+		in = run.AskPerson{Job: j.id, Text: "may I?"}
 	case w.risk("chatter", 0.05):
 		in = pick(w, []run.Input{
-			run.Approach{Job: j.id, Text: "so", Paths: glob.Set{pick(w, everyFile)}},
-			run.Noted{Job: j.id, Text: "thus"},
-			run.Reported{Job: j.id, Report: run.Report{Summary: "that"}},
+			run.ApproachStated{Job: j.id, Text: "so", Paths: glob.Set{pick(w, everyFile)}},
+			run.DecisionRecorded{Job: j.id, Text: "thus"},
+			run.ReportGiven{Job: j.id, Report: run.Report{Summary: "that"}},
 			run.ToolCalled{Job: j.id, Task: j.task, Tool: "tasks"},
 			run.SandboxRefused{Job: j.id, SandboxRefusal: run.SandboxRefusal{Access: "read", Target: "/srv"}},
 		})
@@ -204,7 +205,7 @@ func (w *world) useTool(j *job) bool {
 		w.callEffect(j)
 		return true
 	case j.turn.mail < t.mail && w.chance(0.5):
-		if _, err := w.post(run.Collect{Job: j.id}); err == nil {
+		if _, err := w.post(run.CollectMail{Job: j.id}); err == nil {
 			j.turn.mail = t.mail
 		}
 		return true

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -53,7 +54,7 @@ func (w *world) auditLanded(e run.Event, landed run.Landed) {
 		w.auditCandidate(v)
 	} else {
 		w.require(w.contains(w.branch, landed.Commit), "honest endings: %s is not on the branch", landed.Commit)
-		w.head, w.narrow = landed.Commit, v.Partial
+		w.head, w.narrow = landed.Commit, v.VerifyEnded.AffectedOnly
 		w.noteGates(v.Found)
 		maps.DeleteFunc(w.leave, func(gate string, _ bool) bool { return w.runGate(w.tree(w.head), gate) })
 		w.giveLeave(v.Red)
@@ -99,12 +100,12 @@ func (w *world) auditCompensation() {
 }
 
 func (w *world) auditEnd(end run.Ended) {
-	w.reach("ended "+string(end.Stage), true)
+	w.reach("ended "+string(end.Status), true)
 	w.reach("ended with a stalled job", len(w.jobs) > 0)
 	for _, j := range w.jobs {
 		w.require(!j.enqueued || j.taken && w.unattended, "resume: the run ends while job %d runs", j.id)
 	}
-	status, open := w.state.Status(w.now), len(w.state.Questions)
+	status, open := report.StatusOf(w.state, w.now), len(w.state.Questions)
 	for _, shown := range status.Tasks {
 		t := w.task(shown.ID)
 		w.require((shown.State == run.Done) == (t.ended == run.Done), "honest endings: %s is shown as %s", t.ID, shown.State)
@@ -116,7 +117,7 @@ func (w *world) auditEnd(end run.Ended) {
 			open++
 		}
 	}
-	switch end.Stage {
+	switch end.Status {
 	case run.RunDone:
 		w.auditDone()
 	case run.RunEscalated:

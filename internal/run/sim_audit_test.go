@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -12,10 +13,10 @@ import (
 func (w *world) audit(e run.Event) {
 	switch body := e.Body.(type) {
 	case run.AttemptStarted:
-		w.auditHire(body.Hire)
+		w.auditHire(body.Reservation)
 		w.auditAttempt(e, body)
-	case run.ConsultStarted:
-		w.auditHire(body.Hire)
+	case run.RoleAsked:
+		w.auditHire(body.Reservation)
 	case run.BaselineStarted, run.VerifyStarted:
 		w.require(count[run.BaselineStarted](w)+count[run.VerifyStarted](w) < w.rules.ParallelGates, "slots: too many trees are verified at once")
 	case run.LandStarted:
@@ -41,7 +42,7 @@ func (w *world) audit(e run.Event) {
 // follow keeps up with what the rules order and announce.
 func (w *world) follow(e run.Event) {
 	switch body := e.Body.(type) {
-	case run.AttemptStarted, run.ConsultStarted, run.BaselineStarted, run.VerifyStarted, run.LandStarted, run.UndoStarted:
+	case run.AttemptStarted, run.RoleAsked, run.BaselineStarted, run.VerifyStarted, run.LandStarted, run.UndoStarted:
 		w.require(!w.cancelled, "cancel: %s follows a cancel", e.Type())
 		w.jobs = append(w.jobs, &job{id: run.JobID(e.Seq), task: e.Task, order: body, head: w.head})
 	case run.SlotGranted:
@@ -53,15 +54,15 @@ func (w *world) follow(e run.Event) {
 	case run.BaselineEnded:
 		w.noteGates(body.Found)
 		w.narrow = false
-	case run.Queried:
+	case run.SymbolsQueried:
 		w.task(e.Task).queried = append(w.task(e.Task).queried, body.Symbols...)
-	case run.Amended:
+	case run.ContractAmended:
 		if w.reach("a person amends a contract", e.Task == ""); e.Task != "" {
 			w.task(e.Task).Group = body.Group
 		}
-	case run.Follows:
+	case run.FollowUpLinked:
 		w.task(e.Task).follows, w.task(e.Task).queried = body.Consumer, body.Symbols
-	case run.Discarded:
+	case run.VerifyDiscarded:
 		if e.Task != "" {
 			v := w.task(e.Task).lastVerified
 			w.reach("a red speculative verdict is discarded", v.Setback != nil && v.Onto != v.ordered)
@@ -87,25 +88,25 @@ func (w *world) follow(e run.Event) {
 		}
 	case run.MergeOrdered:
 		t := w.task(e.Task)
-		t.merges, t.finished, t.work = &body, true, run.Work{Change: run.Change{Before: w.head, After: w.head}}
+		t.merges, t.finished, t.work = &body, true, run.Work{Change: change.Change{Before: w.head, After: w.head}}
 	case run.TaskRestored:
 		t := w.task(e.Task)
 		if t.ended != "" {
 			t.finished, t.awaitsLease = false, 0
 		}
 		t.ended, t.skipped, t.failures = "", false, 0
-	case run.Claimed:
+	case run.LeaseClaimed:
 		w.task(e.Task).claims = append(w.task(e.Task).claims, body.Paths...)
-		w.reach("a claim waits", len(body.Behind) > 0)
+		w.reach("a claim waits", len(body.BlockedBy) > 0)
 	case run.LeaseAwaited:
 		w.task(e.Task).awaitsLease = e.Seq
 	case run.MailSent:
 		if !body.OnCheckpoint {
 			w.task(e.Task).mail++
 		}
-	case run.Asked:
+	case run.PersonAsked:
 		w.reach("asked: "+string(body.Kind), true)
-	case run.Answered:
+	case run.PersonAnswered:
 		w.noteAnswer(e.Task, body)
 	}
 }
@@ -120,20 +121,20 @@ func count[Order run.Body](w *world) (n int) {
 }
 
 func (w *world) agentsAtWork() int {
-	return count[run.AttemptStarted](w) + count[run.ConsultStarted](w)
+	return count[run.AttemptStarted](w) + count[run.RoleAsked](w)
 }
 
-func (w *world) auditHire(hire run.Hire) {
+func (w *world) auditHire(reservation run.Reservation) {
 	w.require(w.agentsAtWork() < w.rules.Parallel, "slots: too many agents work at once")
 	w.require(w.granted || !w.rules.Hosted, "slots: an agent starts without the allocator's leave")
 	w.granted = false
-	budget, committed := w.rules.Budget, w.billed.Plus(hire.Reserved)
+	budget, committed := w.rules.Budget, w.billed.Plus(reservation.Reserved)
 	for _, j := range w.jobs {
 		committed = committed.Plus(atLeast(hireOf(j.order).Reserved, j.reported()))
 	}
 	w.require(committed.Tokens <= budget.Tokens && (budget.USD == 0 || committed.USD <= budget.USD+1e-9), "budget: %v is committed, of %v", committed, budget)
 	w.require(w.worked < time.Duration(budget.Time), "budget: an agent starts after the time is spent")
-	w.require(hire.Reserved.Tokens > 0 || hire.Agent == "script", "budget: nothing is reserved for agent %s", hire.Agent)
+	w.require(reservation.Reserved.Tokens > 0 || reservation.Agent == "script", "budget: nothing is reserved for agent %s", reservation.Agent)
 }
 
 func (j *job) reported() run.Usage {
@@ -163,6 +164,6 @@ func (w *world) auditRest(events []run.Event) {
 			w.reach("time runs out", late)
 		}
 	}
-	w.reach("the window narrows", w.state.Window() < w.rules.ParallelGates)
+	w.reach("the window narrows", w.state.VerifyWindow() < w.rules.ParallelGates)
 	w.auditIdleness(events)
 }

@@ -71,7 +71,7 @@ func (w *world) auditIdleness(events []run.Event) {
 			w.reach("a task starts as its dependency lands", slices.Contains(w.task(e.Task).DependsOn, events[0].Task))
 		}
 	}
-	if share := s.Share(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (share.Wants != nil || !share.Heeds) {
+	if share := s.RunUsage(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (share.Request != nil || !share.Eligible) {
 		return
 	}
 	for _, t := range w.tasks {
@@ -81,7 +81,7 @@ func (w *world) auditIdleness(events []run.Event) {
 		inTheWay := func(other *taskRecord) bool {
 			working := slices.ContainsFunc(w.jobs, func(j *job) bool { return j.task == other.ID })
 			begun := other.ended == "" && (other.attempts > 0 || other.awaitsLease > 0)
-			return other != t && (working || begun) && slices.ContainsFunc(w.state.Task(other.ID).Lease(), t.Writes.Overlaps)
+			return other != t && (working || begun) && slices.ContainsFunc(w.state.Task(other.ID).LeasePatterns(), t.Writes.Overlaps)
 		}
 		w.require(slices.ContainsFunc(w.tasks, inTheWay), "promptness: %s could start, and a slot is free", t.ID)
 	}
@@ -96,7 +96,7 @@ func (w *world) auditSetback(t *taskRecord, setback run.SentBack) {
 		w.reach("a stale agent is paused", w.rules.PauseStale && !t.finished)
 		w.require(len(t.Reads) > 0 || len(setback.Paths) == 0, "stamps: %s names no file, and goes back for %v", t.ID, setback.Paths)
 	case run.Crash, run.Interrupted:
-		w.require(!t.finished || w.state.Compensating || w.state.End.Stage == run.RunFailed, "paid once: the finished work of %s is thrown away", t.ID)
+		w.require(!t.finished || w.state.Compensating || w.state.End.Status == run.RunFailed, "paid once: the finished work of %s is thrown away", t.ID)
 	case run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds, run.NoChange, run.AgentError, run.Timeout:
 		t.failures++
 	default:
@@ -141,28 +141,28 @@ func (w *world) auditTaskEnd(e run.Event, end run.TaskEnded) {
 // auditFitness holds that a task may land on the given files.
 func (w *world) auditFitness(t *taskRecord, beneath tree) {
 	w.require(t.ended == "" && !t.skipped, "cancel: %s lands although it is %s", t.ID, t.ended)
-	waived := t.work.Waivable && t.approved[t.verdict(run.Check{Kind: run.Approval, About: "checks"})]
+	waived := t.work.Waivable && t.approved[t.verdict(run.VerdictKey{Kind: run.FromPerson, About: "checks"})]
 	w.reach("a waived check lands", waived)
-	w.require(t.finished && (len(t.work.Flaws) == 0 || waived), "honest endings: %s lands unfinished", t.ID)
+	w.require(t.finished && (len(t.work.CheckFailures) == 0 || waived), "honest endings: %s lands unfinished", t.ID)
 	w.require(t.mailRead == t.mail, "mail: %s lands with unread mail", t.ID)
 	stale := t.Reads.Select(w.tree(t.work.Before).changed(beneath))
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)
 	w.auditStamps(t, beneath)
 
-	var checks []run.Check
+	var checks []run.VerdictKey
 	for _, a := range t.Acceptance {
 		if a.Judge != "" {
-			checks = append(checks, run.Check{Kind: run.Judging, About: a.Judge})
+			checks = append(checks, run.VerdictKey{Kind: run.FromJudge, About: a.Judge})
 		}
 	}
-	if len(t.work.Concerns) > 0 || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Manual != "" }) {
-		checks = append(checks, run.Check{Kind: run.Approval})
+	if len(t.work.ApprovalReasons) > 0 || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Manual != "" }) {
+		checks = append(checks, run.VerdictKey{Kind: run.FromPerson})
 	}
 	if len(t.work.Files) > 0 && w.alwaysReviewed {
-		checks = append(checks, run.Check{Kind: run.Reviewing, About: "reviewer"})
+		checks = append(checks, run.VerdictKey{Kind: run.FromReviewer, About: "reviewer"})
 	}
-	for _, check := range checks {
-		w.require(t.approved[t.verdict(check)], "verdicts: %s lands without %v", t.ID, check)
+	for _, verdict := range checks {
+		w.require(t.approved[t.verdict(verdict)], "verdicts: %s lands without %v", t.ID, verdict)
 	}
 	role := w.rules.Roles[t.Role]
 	for _, file := range t.work.Files {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -15,7 +17,7 @@ type job struct {
 	task  plan.ID
 	order run.Body
 	stop  run.Stop
-	head  run.Commit // the branch when it was ordered
+	head  change.Commit // the branch when it was ordered
 
 	// These die with the process.
 	enqueued bool
@@ -107,10 +109,10 @@ func (w *world) report(j *job) {
 		w.noteOutcome(j)
 		w.jobs = slices.DeleteFunc(w.jobs, func(other *job) bool { return other == j })
 		w.stale = append(w.stale, j.outcome, pick(w, []run.Input{
-			run.Spent{Job: j.id, Usage: run.Usage{Tokens: 1}},
-			run.Built{Job: j.id, Commit: w.base},
+			run.UsageReported{Job: j.id, Usage: run.Usage{Tokens: 1}},
+			run.CandidateBuilt{Job: j.id, Commit: w.base},
 			run.GateRan{Job: j.id},
-			run.Ask{Job: j.id, Text: "late"},
+			run.AskPerson{Job: j.id, Text: "late"},
 			run.JobDropped{Job: j.id},
 			run.JobFailed{Job: j.id},
 		}))
@@ -120,7 +122,7 @@ func (w *world) report(j *job) {
 
 func (w *world) perform(j *job) {
 	switch order := j.order.(type) {
-	case run.AttemptStarted, run.ConsultStarted:
+	case run.AttemptStarted, run.RoleAsked:
 		w.takeTurn(j)
 	case run.BaselineStarted:
 		w.baseline(j, order)
@@ -137,16 +139,16 @@ func (w *world) perform(j *job) {
 	}
 }
 
-func (w *world) found(files tree) run.Toolchain {
+func (w *world) found(files tree) gatespec.Toolchain {
 	if !w.rules.FindGates || files[makeFile] == "" {
-		return run.Toolchain{}
+		return gatespec.Toolchain{}
 	}
-	return run.Toolchain{Gates: []run.Gate{{Name: "make", Run: "make"}}}
+	return gatespec.Toolchain{Gates: []gatespec.Gate{{Name: "make", Run: "make"}}}
 }
 
 // gatesFor returns the gates that the engine would run on a tree.
 func (w *world) gatesFor(files tree) (names []string) {
-	for _, gate := range w.state.Bar.Plus(w.found(files)).Gates {
+	for _, gate := range w.state.GateSet.Plus(w.found(files)).Gates {
 		names = append(names, gate.Name)
 	}
 	return names
@@ -203,12 +205,12 @@ func (w *world) verify(j *job, order run.VerifyStarted) {
 	if j.suspect = ran.Outcome == run.GateSuspect; !j.suspect {
 		j.gates = j.gates[1:]
 	}
-	if ran.Outcome == run.GateFailed && slices.Contains(order.Excused, gate) {
+	if ran.Outcome == run.GateFailed && slices.Contains(order.AllowedFailures, gate) {
 		j.verdict.Red = append(j.verdict.Red, gate)
 	} else if ran.Outcome == run.GateFailed {
 		j.verdict.Setback = &run.Setback{Cause: run.RedGate, Summary: gate}
 		if order.LastFull != "" && order.LastFull != order.Onto && w.risk("red beneath the candidate", 0.3) {
-			j.verdict.Culprit, j.verdict.RedGate = order.Onto, gate
+			j.verdict.FirstBadCommit, j.verdict.RedGate = order.Onto, gate
 		}
 		j.finish(j.verdict)
 	}
@@ -234,10 +236,10 @@ func (w *world) buildCandidate(j *job, order run.VerifyStarted) {
 			built.tasks = append(built.tasks, part.Task)
 		}
 		j.verdict.Commit, j.verdict.Found, j.gates = w.commit(built), w.found(files), w.gatesFor(files)
-		j.verdict.Partial = order.AffectedOnly && !order.Full && len(order.Excused) == 0 && w.risk("narrow gates", 0.7)
+		j.verdict.AffectedOnly = order.AffectedOnly && !order.Full && len(order.AllowedFailures) == 0 && w.risk("narrow gates", 0.7)
 	}
-	_, err := w.post(run.Built{Job: j.id, Commit: j.verdict.Commit})
-	w.require(err == nil || j.stop == run.Recall, "refusal: a wanted commit was refused: %v", err)
+	_, err := w.post(run.CandidateBuilt{Job: j.id, Commit: j.verdict.Commit})
+	w.require(err == nil || j.stop == run.DiscardResult, "refusal: a wanted commit was refused: %v", err)
 }
 
 // land is a compare-and-swap that may have happened already.
@@ -257,8 +259,8 @@ func (w *world) movedByPerson(job run.JobID) run.BranchMoved {
 	return run.BranchMoved{Job: job, Commit: w.branch, Files: before.changed(after), Impact: impact(before, after)}
 }
 
-func hireOf(order run.Body) run.Hire {
+func hireOf(order run.Body) run.Reservation {
 	attempt, _ := order.(run.AttemptStarted)
-	consult, _ := order.(run.ConsultStarted)
-	return cmp.Or(attempt.Hire, consult.Hire)
+	consult, _ := order.(run.RoleAsked)
+	return cmp.Or(attempt.Reservation, consult.Reservation)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -12,25 +13,25 @@ func (w *world) hearFromOutside() {
 	key := fmt.Sprint("word ", len(w.log))
 	w.postTwice(pick(w, []run.Input{
 		run.GoalEdited{Goal: key},
-		run.Crossing{Run: "other", Names: some(w, 0.3, sourceFiles...)},
-		run.Relayed{Key: key, From: "ada", Word: run.Continued{}},
-		run.Relayed{Key: key, From: "ada", Word: run.Answer{Verb: run.Retry}},
+		run.RunOverlap{Run: "other", Names: some(w, 0.3, sourceFiles...)},
+		run.Relayed{Key: key, From: "ada", Input: run.Continued{}},
+		run.Relayed{Key: key, From: "ada", Input: run.Answer{Verb: run.Retry}},
 	}))
 }
 
 // followPullRequest is what may come of a run that is done.
 func (w *world) followPullRequest() {
 	if w.chance(0.5) {
-		w.postTwice(run.Feedback{Head: w.head, Remarks: []run.Remark{
+		w.postTwice(run.Feedback{Head: w.head, Items: []run.FeedbackItem{
 			{Key: fmt.Sprint("comment ", len(w.log)), From: "ada", File: pick(w, sourceFiles)},
-			{Key: fmt.Sprint("check ", w.head), Check: "ci"},
+			{Key: fmt.Sprint("check ", w.head), CICheck: "ci"},
 		}})
 		return
 	}
 	files := maps.Clone(w.tree(w.base))
 	files[pick(w, sourceFiles)] = fmt.Sprint("theirs.", len(w.commits))
 	w.personCommits = true
-	w.postTwice(run.MergeOrdered{Head: w.head, Theirs: run.Change{Before: w.base, After: w.commit(commit{tree: files, parent: w.base})}, Name: "origin/main"})
+	w.postTwice(run.MergeOrdered{Head: w.head, Theirs: change.Change{Before: w.base, After: w.commit(commit{tree: files, parent: w.base})}, Name: "origin/main"})
 }
 
 // postTwice stands for a look that is killed before it has recorded its step.

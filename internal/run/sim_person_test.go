@@ -21,7 +21,7 @@ func (w *world) resume() {
 	for w.risk("a word from outside while not live", 0.15) {
 		w.hearFromOutside()
 	}
-	if w.state.End.Stage == run.RunDone && w.risk("the pull request", 0.3) {
+	if w.state.End.Status == run.RunDone && w.risk("the pull request", 0.3) {
 		w.followPullRequest()
 	}
 	for !w.risk("ignore questions", 0.1) && w.answer() {
@@ -47,7 +47,7 @@ func (w *world) resume() {
 }
 
 func (w *world) changeSettings() {
-	if budget := &w.rules.Budget; w.state.End.Stage == run.RunPaused && !w.risk("stingy", 0.2) {
+	if budget := &w.rules.Budget; w.state.End.Status == run.RunPaused && !w.risk("stingy", 0.2) {
 		budget.Tokens, budget.USD, budget.Time = min(2*budget.Tokens, 1000*ampleTokens), 2*budget.USD, min(2*budget.Time, ampleTime)
 	}
 	if w.risk("new settings", 0.1) {
@@ -71,7 +71,7 @@ func (w *world) answer() bool {
 		return false
 	}
 	a := run.Answer{Verb: q.Verbs()[0], Task: task, Note: pick(w, []string{"", "a note"})}
-	if q.Kind == run.RetriesSpent && slices.Contains(q.Verbs(), run.Approve) {
+	if q.Kind == run.RetriesExhausted && slices.Contains(q.Verbs(), run.Approve) {
 		a.Verb = run.Approve
 	}
 	if w.risk("contrary", 0.3) {
@@ -80,7 +80,7 @@ func (w *world) answer() bool {
 	if task != "" && w.risk("skip", 0.15) {
 		a.Verb = run.Skip
 	}
-	if (q.Kind == run.RedBase || q.Kind == run.Unfaithful) && a.Verb == run.Retry {
+	if (q.Kind == run.RedBase || q.Kind == run.WorkspaceDiffers) && a.Verb == run.Retry {
 		w.outage = false
 	}
 	if q.Kind == run.UndoFailed && q.Undo == "" && (w.calm || a.Verb == run.Skip) {
@@ -104,13 +104,13 @@ func (w *world) meddle() {
 		w.reach("cancelled with jobs left by a dead owner", !w.state.Live && len(w.jobs) > 0)
 		_, _ = w.post(run.Cancel{Reason: "enough"})
 	case 1:
-		_, _ = w.post(run.Send{To: task, Text: "mind this"})
+		_, _ = w.post(run.SendMail{To: task, Text: "mind this"})
 	case 2:
 		files := maps.Clone(w.tree(w.branch))
 		files[pick(w, sourceFiles)] = fmt.Sprint("person.", len(w.commits), pick(w, []string{"", "", ",bug"}), w.code(""))
 		w.pushCommit(files)
 	default:
-		verb := pick(w, []run.Verb{run.Approve, run.Reject, run.Retry, run.Retry, run.Skip, run.Drop})
+		verb := pick(w, []run.Verb{run.Approve, run.Reject, run.Retry, run.Retry, run.Skip, run.CancelTask})
 		_, _ = w.post(run.Answer{Verb: verb, Task: pick(w, []plan.ID{task, task, ""})})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -14,13 +16,13 @@ import (
 type records struct {
 	tasks []*taskRecord
 	// head is the branch, as far as the rules have been told.
-	head          run.Commit
+	head          change.Commit
 	personCommits bool
-	narrow        bool                        // the head has passed the gates only for what it affects
-	verified      map[run.Commit]verification // by the commit that passed
+	narrow        bool                           // the head has passed the gates only for what it affects
+	verified      map[change.Commit]verification // by the commit that passed
 
 	gates     []string // those in force
-	settings  []run.Gate
+	settings  []gatespec.Gate
 	redBase   []string        // at the last baseline
 	leave     map[string]bool // gates that may be red, until they first pass
 	everLeave map[string]bool
@@ -29,8 +31,8 @@ type records struct {
 	cancelled bool
 	// alwaysReviewed says that the settings have never been without the reviewer.
 	alwaysReviewed bool
-	finalVerdicts  map[string]run.Commit // what each role last reviewed, or was excused from
-	redEndAt       run.Commit            // the head at which a person approved a red end
+	finalVerdicts  map[string]change.Commit // what each role last reviewed, or was excused from
+	redEndAt       change.Commit            // the head at which a person approved a red end
 
 	worked   time.Duration
 	billed   run.Usage
@@ -43,13 +45,13 @@ type records struct {
 type verification struct {
 	run.VerifyStarted
 	run.VerifyEnded
-	ordered run.Commit // the head when it was ordered
+	ordered change.Commit // the head when it was ordered
 }
 
-func newRecords(base run.Commit) records {
+func newRecords(base change.Commit) records {
 	return records{
-		head: base, alwaysReviewed: true, verified: map[run.Commit]verification{}, leave: map[string]bool{}, everLeave: map[string]bool{},
-		finalVerdicts: map[string]run.Commit{}, troubled: map[string]bool{}, effects: map[string]int{}, repeatsAllowed: map[string]int{},
+		head: base, alwaysReviewed: true, verified: map[change.Commit]verification{}, leave: map[string]bool{}, everLeave: map[string]bool{},
+		finalVerdicts: map[string]change.Commit{}, troubled: map[string]bool{}, effects: map[string]int{}, repeatsAllowed: map[string]int{},
 	}
 }
 
@@ -57,7 +59,7 @@ type taskRecord struct {
 	plan.Task
 	needs   []plan.ID
 	claims  glob.Set
-	queried []run.Symbol
+	queried []change.Symbol
 	follows plan.ID
 	merges  *run.MergeOrdered
 
@@ -73,21 +75,21 @@ type taskRecord struct {
 	skipped, dropped bool
 	ended            run.Phase
 	landedAt         int64
-	landedIn         run.Commit
+	landedIn         change.Commit
 	undone           bool
 }
 
 // verdict is a check passed by one patch, or by one answer where there is no patch.
 type verdict struct {
-	check run.Check
+	check run.VerdictKey
 	patch string
 }
 
-func (t *taskRecord) verdict(check run.Check) verdict {
+func (t *taskRecord) verdict(key run.VerdictKey) verdict {
 	if len(t.work.Files) == 0 {
-		return verdict{check, t.output}
+		return verdict{key, t.output}
 	}
-	return verdict{check, t.work.Digest}
+	return verdict{key, t.work.Digest}
 }
 
 func (t *taskRecord) runsAcceptance() bool {
@@ -110,7 +112,7 @@ func (r *records) task(id plan.ID) *taskRecord {
 func (w *world) noteInput(in run.Input) {
 	switch in := in.(type) {
 	case run.Opened:
-		w.reach("a done run reopens", w.replayed.End.Stage == run.RunDone)
+		w.reach("a done run reopens", w.replayed.End.Status == run.RunDone)
 		w.cancelled, w.allowRed = false, w.allowRed || in.AllowRed
 		w.alwaysReviewed = w.alwaysReviewed && slices.Contains(in.Rules.TaskReviewers, "reviewer")
 		clear(w.troubled)
@@ -127,7 +129,7 @@ func (w *world) noteInput(in run.Input) {
 	}
 }
 
-func (w *world) noteGates(found run.Toolchain) {
+func (w *world) noteGates(found gatespec.Toolchain) {
 	for _, gate := range found.Gates {
 		if !slices.Contains(w.gates, gate.Name) {
 			w.gates = append(w.gates, gate.Name)
@@ -144,19 +146,19 @@ func (w *world) noteOutcome(j *job) {
 	case run.AttemptEnded:
 		t := w.task(j.task)
 		t.work, t.output = outcome.Work, outcome.Turn.Output
-		if t.finished = outcome.Turn.Ending == run.Finished && j.stop != run.Recall; t.finished {
+		if t.finished = outcome.Turn.Ending == run.Finished && j.stop != run.DiscardResult; t.finished {
 			t.mailRead = j.turn.mail
 		}
-	case run.ConsultEnded:
-		order := j.order.(run.ConsultStarted)
+	case run.RoleAnswered:
+		order := j.order.(run.RoleAsked)
 		switch {
 		case outcome.Turn.Ending != run.Finished:
 		case j.task == "":
-			w.finalVerdicts[order.Check.About] = order.Change.After
-		case j.turn.approves && order.Check.Kind == run.Reviewing: // perhaps of a checkpoint
-			w.task(j.task).approved[verdict{order.Check, w.inspect(order.Change).Digest}] = true
+			w.finalVerdicts[order.Verdict.About] = order.Change.After
+		case j.turn.approves && order.Verdict.Kind == run.FromReviewer: // perhaps of a checkpoint
+			w.task(j.task).approved[verdict{order.Verdict, w.inspect(order.Change).Digest}] = true
 		case j.turn.approves && order.Change == w.task(j.task).work.Change:
-			w.task(j.task).approved[w.task(j.task).verdict(order.Check)] = true
+			w.task(j.task).approved[w.task(j.task).verdict(order.Verdict)] = true
 		}
 	case run.BaselineEnded:
 		if j.order.(run.BaselineStarted).Commit == w.head {
@@ -170,7 +172,7 @@ func (w *world) noteOutcome(j *job) {
 			w.verified[outcome.Commit] = v
 		}
 		for _, part := range v.Parts {
-			if !v.Revert && j.stop != run.Recall {
+			if !v.Revert && j.stop != run.DiscardResult {
 				w.task(part.Task).lastVerified = v
 			}
 		}
@@ -187,7 +189,7 @@ func (w *world) giveLeave(gates []string) {
 
 // noteBill adds the least that a turn must be charged.
 func (w *world) noteBill(j *job) {
-	hire, bill := hireOf(j.order), j.turn.reported
+	reservation, bill := hireOf(j.order), j.turn.reported
 	if j.turn.Usage != nil {
 		bill = *j.turn.Usage
 	}
@@ -195,11 +197,11 @@ func (w *world) noteBill(j *job) {
 		w.dearest = max(w.dearest, bill.Tokens)
 	}
 	if j.turn.Ending == run.Crashed {
-		bill = atLeast(bill, hire.Reserved)
+		bill = atLeast(bill, reservation.Reserved)
 	}
 	w.billed = w.billed.Plus(bill)
 	if j.turn.Ending == run.RateLimited || j.turn.Ending == run.Denied {
-		w.troubled[hire.Agent] = true
+		w.troubled[reservation.Agent] = true
 	}
 }
 
@@ -208,31 +210,31 @@ func atLeast(a, b run.Usage) run.Usage {
 }
 
 // noteAnswer records the leave that a person's answer gives.
-func (w *world) noteAnswer(task plan.ID, a run.Answered) {
+func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 	switch q := a.Question; {
 	case a.Verb == run.Skip && q.Kind == run.UndoFailed:
 		if q.Undo != "" {
 			w.task(q.Undo).undone = true
 		}
-	case a.Verb == run.Skip || a.Verb == run.Drop:
+	case a.Verb == run.Skip || a.Verb == run.CancelTask:
 		w.task(task).skipped = true
 	case a.Verb == run.Reject && q.Kind == run.ConfirmPlan:
 		w.tasks = nil
 	case a.Verb != run.Approve:
-	case q.Kind == run.RedBase, q.Kind == run.Unfaithful:
+	case q.Kind == run.RedBase, q.Kind == run.WorkspaceDiffers:
 		w.giveLeave(w.redBase)
 	case q.Kind == run.ToolCall:
 		w.repeatsAllowed[q.Call]++
-	case q.Kind == run.NeedsApproval && task != "" && q.Check.About == "findings":
-		w.task(task).approved[w.task(task).verdict(run.Check{Kind: run.Reviewing, About: "reviewer"})] = true
-	case q.Kind == run.RetriesSpent:
+	case q.Kind == run.NeedsApproval && task != "" && q.Verdict.About == "findings":
+		w.task(task).approved[w.task(task).verdict(run.VerdictKey{Kind: run.FromReviewer, About: "reviewer"})] = true
+	case q.Kind == run.RetriesExhausted:
 		t := w.task(task)
-		t.finished, t.failures, t.approved[t.verdict(q.Check)] = true, 0, true
+		t.finished, t.failures, t.approved[t.verdict(q.Verdict)] = true, 0, true
 	case q.Kind == run.NeedsApproval && task != "":
-		w.task(task).approved[w.task(task).verdict(q.Check)] = true
-	case q.Kind == run.NeedsApproval && q.Check.Kind == run.Reviewing:
-		w.finalVerdicts[q.Check.About] = w.head
-	case q.Kind == run.NeedsApproval && q.Check.About == "red":
+		w.task(task).approved[w.task(task).verdict(q.Verdict)] = true
+	case q.Kind == run.NeedsApproval && q.Verdict.Kind == run.FromReviewer:
+		w.finalVerdicts[q.Verdict.About] = w.head
+	case q.Kind == run.NeedsApproval && q.Verdict.About == "red":
 		w.redEndAt = w.head
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -66,27 +67,27 @@ func (t tree) changed(to tree) (files []string) {
 
 type commit struct {
 	tree
-	parent run.Commit
+	parent change.Commit
 	tasks  []plan.ID // its trailers
 	revert bool
 }
 
 // repo is an abstract git.
 type repo struct {
-	commits map[run.Commit]commit
-	base    run.Commit
-	branch  run.Commit
+	commits map[change.Commit]commit
+	base    change.Commit
+	branch  change.Commit
 }
 
-func (r *repo) commit(c commit) run.Commit {
-	id := run.Commit(fmt.Sprint("c", len(r.commits)))
+func (r *repo) commit(c commit) change.Commit {
+	id := change.Commit(fmt.Sprint("c", len(r.commits)))
 	r.commits[id] = c
 	return id
 }
 
-func (r *repo) tree(id run.Commit) tree { return r.commits[id].tree }
+func (r *repo) tree(id change.Commit) tree { return r.commits[id].tree }
 
-func (r *repo) contains(tip, ancestor run.Commit) bool {
+func (r *repo) contains(tip, ancestor change.Commit) bool {
 	for tip != "" && tip != ancestor {
 		tip = r.commits[tip].parent
 	}
@@ -94,7 +95,7 @@ func (r *repo) contains(tip, ancestor run.Commit) bool {
 }
 
 // merge lays a change on a tree, three ways.
-func (r *repo) merge(onto tree, change run.Change) (merged tree, conflicts []string) {
+func (r *repo) merge(onto tree, change change.Change) (merged tree, conflicts []string) {
 	before, after := r.tree(change.Before), r.tree(change.After)
 	merged = maps.Clone(onto)
 	for _, file := range before.changed(after) {
@@ -102,8 +103,8 @@ func (r *repo) merge(onto tree, change run.Change) (merged tree, conflicts []str
 		case onto[file] == before[file] || onto[file] == after[file]:
 			merged[file] = after[file]
 		case merges(file):
-			words := slices.Concat(without(onto[file], strings.Join(without(before[file], after[file]), " ")), without(after[file], before[file]))
-			merged[file] = strings.Join(slices.Compact(slices.Sorted(slices.Values(words))), " ")
+			allocations := slices.Concat(without(onto[file], strings.Join(without(before[file], after[file]), " ")), without(after[file], before[file]))
+			merged[file] = strings.Join(slices.Compact(slices.Sorted(slices.Values(allocations))), " ")
 		default:
 			merged[file], conflicts = "<<< "+onto[file]+" === "+after[file], append(conflicts, file)
 		}
@@ -111,12 +112,12 @@ func (r *repo) merge(onto tree, change run.Change) (merged tree, conflicts []str
 	return merged, conflicts
 }
 
-func without(words, others string) []string {
-	return slices.DeleteFunc(strings.Fields(words), func(word string) bool { return slices.Contains(strings.Fields(others), word) })
+func without(allocations, others string) []string {
+	return slices.DeleteFunc(strings.Fields(allocations), func(word string) bool { return slices.Contains(strings.Fields(others), word) })
 }
 
 // build lays the parts of a candidate on a commit, up to the first that conflicts.
-func (r *repo) build(onto run.Commit, parts []run.Part) (built tree, conflicting plan.ID) {
+func (r *repo) build(onto change.Commit, parts []run.Part) (built tree, conflicting plan.ID) {
 	built = r.tree(onto)
 	for _, part := range parts {
 		var conflicts []string
@@ -128,20 +129,20 @@ func (r *repo) build(onto run.Commit, parts []run.Part) (built tree, conflicting
 }
 
 // inspect is the look at a diff that follows an attempt.
-func (r *repo) inspect(change run.Change) run.Work {
+func (r *repo) inspect(change change.Change) run.Work {
 	before, after := r.tree(change.Before), r.tree(change.After)
 	work := run.Work{Change: change, Files: before.changed(after), Impact: impact(before, after)}
 	for _, file := range work.Files {
 		work.Digest += fmt.Sprint(file, without(before[file], after[file]), without(after[file], before[file]))
 		if strings.Contains(after[file], "<<<") {
-			work.Flaws = append(work.Flaws, "conflict markers in "+file)
+			work.CheckFailures = append(work.CheckFailures, "conflict markers in "+file)
 		}
 		if file == protectedFile {
-			work.Concerns = append(work.Concerns, file+" is protected")
+			work.ApprovalReasons = append(work.ApprovalReasons, file+" is protected")
 		}
 	}
-	if work.Flaws == nil && slices.Contains(work.Files, legacyFile) && slices.Contains(work.Files, sourceFiles[0]) {
-		work.Flaws, work.Waivable = []string{"a test is deleted"}, true
+	if work.CheckFailures == nil && slices.Contains(work.Files, legacyFile) && slices.Contains(work.Files, sourceFiles[0]) {
+		work.CheckFailures, work.Waivable = []string{"a test is deleted"}, true
 	}
 	return work
 }

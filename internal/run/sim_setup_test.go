@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
@@ -23,7 +25,7 @@ var topics = []string{"schema", "ready"}
 
 func newWorld(seed uint64) *world {
 	w := &world{
-		Rand: rand.New(rand.NewPCG(seed, 0)), repo: repo{commits: map[run.Commit]commit{}},
+		Rand: rand.New(rand.NewPCG(seed, 0)), repo: repo{commits: map[change.Commit]commit{}},
 		now: epoch, risks: map[string]float64{}, reached: map[string]bool{},
 		state: run.NewState(), replayed: run.NewState(),
 	}
@@ -54,10 +56,10 @@ func (w *world) randomRules() run.Rules {
 			"security": {Agent: "main", Role: plan.Role{Paths: glob.Set{"a/**"}}},
 		},
 		Unmetered: []string{"script"},
-		Toolchain: run.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
+		Toolchain: gatespec.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
 		FindGates: w.chance(0.3), Hosted: w.chance(0.15), BaseFirst: w.chance(0.2), LandOnAffected: w.chance(0.4),
 		Guarded: glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
-		OnClash: pick(w, []run.Remedy{"", "", "", run.ByMail, run.ByPause, run.ByPerson}), PauseStale: w.chance(0.3),
+		OnClash: pick(w, []run.Remedy{"", "", "", run.RemedyMail, run.RemedyPause, run.RemedyAsk}), PauseStale: w.chance(0.3),
 		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),
 	}
 	if w.risk("few tokens", 0.2) {
@@ -72,9 +74,9 @@ func (w *world) randomRules() run.Rules {
 	return rules
 }
 
-func (w *world) randomGates() (gates []run.Gate) {
+func (w *world) randomGates() (gates []gatespec.Gate) {
 	for _, name := range some(w, 0.9, "build", "test", "lint") {
-		gates = append(gates, run.Gate{Name: name, Run: name})
+		gates = append(gates, gatespec.Gate{Name: name, Run: name})
 	}
 	return gates
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -20,9 +21,9 @@ var (
 	library       = regexp.MustCompile(`lib\(([^)]*)\)`)
 )
 
-func symbolOf(file string) run.Symbol { return run.Symbol(file + "#f") }
+func symbolOf(file string) change.Symbol { return change.Symbol(file + "#f") }
 
-func fileOf(symbol run.Symbol) string { return strings.TrimSuffix(string(symbol), "#f") }
+func fileOf(symbol change.Symbol) string { return strings.TrimSuffix(string(symbol), "#f") }
 
 // version is empty if the file is not there.
 func (t tree) version(file string) string {
@@ -33,18 +34,18 @@ func (t tree) version(file string) string {
 }
 
 // impact is the code map.
-func impact(before, after tree) run.Impact {
-	i := run.Impact{Offers: run.Offers{}, Amends: map[run.Symbol]string{}}
+func impact(before, after tree) change.Impact {
+	i := change.Impact{Exports: change.Exports{}, Amends: map[change.Symbol]string{}}
 	for _, file := range before.changed(after) {
 		if !slices.Contains(sourceFiles, file) {
 			continue
 		}
 		symbol, old, now := symbolOf(file), before.version(file), after.version(file)
 		if old != now && now != "" {
-			i.Offers[symbol] = run.Offer{Version: now}
+			i.Exports[symbol] = change.Export{Version: now}
 		}
 		if old != now && old != "" {
-			if i.Moved = append(i.Moved, symbol); slices.Contains(contractFiles, file) {
+			if i.ChangedSymbols = append(i.ChangedSymbols, symbol); slices.Contains(contractFiles, file) {
 				i.Amends[symbol] = file
 			}
 		}
@@ -56,12 +57,12 @@ func impact(before, after tree) run.Impact {
 			}
 		}
 		if m := library.FindStringSubmatch(after[file]); m != nil {
-			i.Libraries = append(i.Libraries, run.Library{Name: "lib", Version: m[1], Manifest: file})
+			i.Libraries = append(i.Libraries, change.Library{Name: "lib", Version: m[1], Manifest: file})
 		}
 	}
 	// The log keeps no empty map.
-	if len(i.Offers) == 0 {
-		i.Offers = nil
+	if len(i.Exports) == 0 {
+		i.Exports = nil
 	}
 	if len(i.Amends) == 0 {
 		i.Amends = nil
@@ -71,29 +72,29 @@ func impact(before, after tree) run.Impact {
 
 // code returns what an edit of a source file says of symbols and libraries.
 func (w *world) code(old string) string {
-	words := signature.FindString(old)
+	allocations := signature.FindString(old)
 	if w.risk("new signature", 0.3) {
-		words = fmt.Sprintf(",sig(%d)", w.IntN(3))
+		allocations = fmt.Sprintf(",sig(%d)", w.IntN(3))
 	}
 	if w.risk("use", 0.3) {
-		words += ",uses(" + pick(w, slices.Concat(sourceFiles, contractFiles)) + ")"
+		allocations += ",uses(" + pick(w, slices.Concat(sourceFiles, contractFiles)) + ")"
 	}
 	if w.risk("library", 0.1) {
-		words += fmt.Sprintf(",lib(%d)", w.IntN(2))
+		allocations += fmt.Sprintf(",lib(%d)", w.IntN(2))
 	}
-	return words
+	return allocations
 }
 
 func (w *world) snapshot(j *job) run.Work {
-	work := w.inspect(run.Change{Before: j.turn.before, After: w.commit(commit{tree: j.turn.files})})
-	work.Muddled = j.turn.muddled
+	work := w.inspect(change.Change{Before: j.turn.before, After: w.commit(commit{tree: j.turn.files})})
+	work.BaseConflicts = j.turn.muddled
 	return work
 }
 
 // glimpse is the engine's look at a working agent's files.
-func (w *world) glimpse(j *job) run.Glimpsed {
-	g := run.Glimpsed{Job: j.id, Work: w.snapshot(j)}
-	rivals := w.state.Rivals(w.state.Task(j.task), g.Work.Files)
+func (w *world) glimpse(j *job) run.SnapshotTaken {
+	g := run.SnapshotTaken{Job: j.id, Work: w.snapshot(j)}
+	rivals := w.state.CompetingWork(w.state.Task(j.task), g.Work.Files)
 	for _, other := range w.tasks {
 		if theirs, ok := rivals[other.ID]; ok {
 			g.Overlaps = append(g.Overlaps, run.Overlap{Task: other.ID, Paths: theirs.Files})
@@ -102,15 +103,15 @@ func (w *world) glimpse(j *job) run.Glimpsed {
 	return g
 }
 
-func (w *world) query(j *job) run.Queried {
-	q := run.Queried{Job: j.id}
+func (w *world) query(j *job) run.SymbolsQueried {
+	q := run.SymbolsQueried{Job: j.id}
 	if file := pick(w, sourceFiles); w.tree(j.turn.before)[file] != "" {
-		q.Symbols = []run.Symbol{symbolOf(file)}
+		q.Symbols = []change.Symbol{symbolOf(file)}
 	}
 	return q
 }
 
-func (t *taskRecord) symbols() []run.Symbol { return slices.Concat(t.queried, t.work.Uses) }
+func (t *taskRecord) symbols() []change.Symbol { return slices.Concat(t.queried, t.work.Uses) }
 
 // auditStamps holds that each symbol which a task reads is as it last saw it.
 func (w *world) auditStamps(t *taskRecord, beneath tree) {

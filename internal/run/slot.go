@@ -70,16 +70,16 @@ func (d *decider) slotGranted(reserved Usage) bool {
 	case !d.Rules.Hosted || d.slot.granted:
 		return true
 	case d.slot.refusal != "":
-		d.hindered.budget = d.slot.refusal
-	case d.hindered.slot == nil:
-		d.hindered.slot = &SlotRequested{Reserved: reserved}
+		d.blockers.budget = d.slot.refusal
+	case d.blockers.slot == nil:
+		d.blockers.slot = &SlotRequested{Reserved: reserved}
 	}
 	return false
 }
 
 // requestSlot comes after every step that could use one.
 func (d *decider) requestSlot() {
-	switch wanted := d.hindered.slot; {
+	switch wanted := d.blockers.slot; {
 	case wanted != nil && d.slot.request == nil:
 		d.emit("", *wanted)
 	case wanted == nil && d.slot.request != nil:
@@ -87,10 +87,10 @@ func (d *decider) requestSlot() {
 	}
 }
 
-// Due says that the run has work to do and no process: its owner died, a person
+// NeedsResume says that the run has work to do and no process: its owner died, a person
 // has answered, or the day whose budget it ran out of is over.
-func (s *State) Due(now time.Time) bool {
-	switch s.End.Stage {
+func (s *State) NeedsResume(now time.Time) bool {
+	switch s.End.Status {
 	case "":
 		return s.Seq > 0 && !s.Live
 	case RunPending:

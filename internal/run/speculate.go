@@ -12,32 +12,32 @@ func (d *decider) advanceQueue() {
 	onto := d.Head // empty while the commit ahead is still being built
 	for _, c := range d.Queue {
 		started := c.onto != ""
-		if started && !c.landing && (c.onto != onto || c.edition != d.Bar.edition) {
-			d.stopJobs(Recall, func(j *Job) bool { return j.ID == c.job })
-			d.emit(c.lead(), Discarded{})
+		if started && !c.landing && (c.onto != onto || c.generation != d.GateSet.generation) {
+			d.stopJobs(DiscardResult, func(j *Job) bool { return j.ID == c.job })
+			d.emit(c.lead(), VerifyDiscarded{})
 		}
-		if c.onto == "" && onto != "" && d.gateFree() && d.countJobs(speculates) < d.Window() {
+		if c.onto == "" && onto != "" && d.gateFree() && d.countJobs(speculates) < d.VerifyWindow() {
 			d.emit(c.lead(), d.verification(c, onto))
 		} else if !started {
 			break // Nothing behind it can start either.
 		}
-		if !c.doubtful() {
+		if !c.likelyToFail() {
 			onto = c.commit
 		}
 	}
-	if len(d.Queue) == 0 || !d.Bar.checked {
+	if len(d.Queue) == 0 || !d.GateSet.baseChecked {
 		return
 	}
 	switch first := d.Queue[0]; {
-	case first.verdict == nil || first.landing:
+	case first.result == nil || first.landing:
 	case d.staleUse(first):
-	case first.verdict.Setback == nil:
+	case first.result.Setback == nil:
 		d.land(first)
-	case first.verdict.Setback.Cause == MissingTests:
+	case first.result.Setback.Cause == MissingTests:
 		d.askAboutTests(first)
-	case first.verdict.Culprit != "" && d.Final.repairs < maxRepairs:
-		v := first.verdict
-		d.repair(RepairRound{Job: v.Job, Red: []string{v.RedGate}, Culprit: v.Culprit}, v.Setback.Evidence)
+	case first.result.FirstBadCommit != "" && d.FinalReview.repairs < maxRepairs:
+		v := first.result
+		d.addRepairTask(RepairRound{Job: v.Job, Red: []string{v.RedGate}, FirstBadCommit: v.FirstBadCommit}, v.Setback.Evidence)
 	default:
 		d.blame(first)
 	}
@@ -52,33 +52,33 @@ func speculates(j *Job) bool { return is[VerifyStarted](j) && j.Stop == "" }
 
 // Each failure among the latest verdicts, beyond those tolerated, halves the window.
 const (
-	latestVerdicts    = 10
+	recentResults     = 10
 	toleratedFailures = 2
 )
 
-// Window is how many candidates may be verified at once. A failure wastes the
+// VerifyWindow is how many candidates may be verified at once. A failure wastes the
 // work of all behind it, so the window narrows while failures are frequent.
-func (s *State) Window() int {
-	return max(1, s.Rules.ParallelGates>>max(0, bits.OnesCount(s.redVerdicts)-toleratedFailures))
+func (s *State) VerifyWindow() int {
+	return max(1, s.Rules.ParallelGates>>max(0, bits.OnesCount(s.recentFailures)-toleratedFailures))
 }
 
-func (s *State) noteVerdict(red bool) {
-	s.redVerdicts = s.redVerdicts << 1 % (1 << latestVerdicts)
+func (s *State) noteResult(red bool) {
+	s.recentFailures = s.recentFailures << 1 % (1 << recentResults)
 	if red {
-		s.redVerdicts++
+		s.recentFailures++
 	}
 }
 
 // askAboutTests takes a candidate out of the queue, so that nobody waits behind a person.
 func (d *decider) askAboutTests(c *Candidate) {
-	setback := c.verdict.Setback
-	d.dequeue(c, Left{})
-	d.emit(c.lead(), Asked{Question{Kind: NeedsApproval, Check: setback.Waiver, Text: "it needs approval, since " + setback.Summary, Evidence: setback.Evidence}})
+	setback := c.result.Setback
+	d.dequeue(c, Dequeued{})
+	d.emit(c.lead(), PersonAsked{Question{Kind: NeedsApproval, Verdict: setback.Waiver, Text: "it needs approval, since " + setback.Summary, Evidence: setback.Evidence}})
 }
 
 func (d *decider) blame(c *Candidate) {
-	setback, blamed := *c.verdict.Setback, c.verdict.Blamed
-	d.dequeue(c, Left{Red: setback.Cause != Conflict}) // A conflict is found before anything is built on it.
+	setback, blamed := *c.result.Setback, c.result.Blamed
+	d.dequeue(c, Dequeued{Red: setback.Cause != Conflict}) // A conflict is found before anything is built on it.
 	if len(c.Tasks) == 0 {
 		d.ask(Question{Kind: UndoFailed, Evidence: setback.String(), Text: fmt.Sprintf(
 			"the commit that reverts the finished tasks cannot land: mend %s and retry, or revert them yourself and skip", d.ID.Branch())})
@@ -91,7 +91,7 @@ func (d *decider) blame(c *Candidate) {
 	}
 }
 
-// Discarded records that what was known of a candidate is outdated, through no fault of its own.
-type Discarded struct{}
+// VerifyDiscarded records that what was known of a candidate is outdated, through no fault of its own.
+type VerifyDiscarded struct{}
 
-func (Discarded) apply(s *State, e Event) { s.candidateLedBy(e.Task).reset() }
+func (VerifyDiscarded) apply(s *State, e Event) { s.candidateLedBy(e.Task).reset() }

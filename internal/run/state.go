@@ -1,10 +1,11 @@
 package run
 
 import (
-	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -43,61 +44,64 @@ type State struct {
 	Answers      int
 	answersAtEnd int
 
-	Head     Commit
-	Bar      Bar
-	Queue    []*Candidate
-	Landings []Landing
-	Flakes   []string
-	// redVerdicts has a bit for each of the latest verdicts in the queue, set if it was red.
-	redVerdicts uint
+	Head       change.Commit
+	GateSet    GateSet
+	Queue      []*Candidate
+	Landings   []Landing
+	FlakyGates []string
+	// recentFailures has a bit for each of the latest verdicts in the queue, set if it was red.
+	recentFailures uint
 
-	Ledger    Ledger
-	slot      slot
-	Throttles map[string]Throttle // by agent
-	Repairs   map[Subject]Repair
-	Final     Final
-	rounds    map[Subject]int // how often each has been asked about
+	Ledger      Ledger
+	slot        slot
+	Throttles   map[string]Throttle // by agent
+	Unusable    map[Subject]UnusableAnswers
+	FinalReview FinalReview
+	rounds      map[Subject]int // how often each has been asked about
 
 	// Waivers are the findings that a person let through.
 	Waivers    []Waiver
 	arbitrated map[string]bool // by a clash's key
 
-	Outside Outside
+	External External
 
 	Compensating bool
 	Topics       map[string]Publication
-	Decisions    []Note
+	Decisions    []TeamDecision
 	Effects      map[string]*Effect // by key
 
+	// badTransition is set by an event that changed a phase against the table of transitions.
+	badTransition error
+
 	byID map[plan.ID]*Task
-	index
+	taskIndex
 }
 
 // NewState returns the state before a run's first event.
 func NewState() *State {
 	return &State{
-		Jobs:       map[JobID]*Job{},
-		Ledger:     Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}, byDay: map[day]Usage{}},
-		Throttles:  map[string]Throttle{},
-		Repairs:    map[Subject]Repair{},
-		Final:      Final{Reviews: map[string]Review{}},
-		rounds:     map[Subject]int{},
-		arbitrated: map[string]bool{},
-		Topics:     map[string]Publication{},
-		Effects:    map[string]*Effect{},
-		byID:       map[plan.ID]*Task{},
+		Jobs:        map[JobID]*Job{},
+		Ledger:      Ledger{ByRole: map[string]Account{}, Reporting: map[string]bool{}, byDay: map[day]Usage{}},
+		Throttles:   map[string]Throttle{},
+		Unusable:    map[Subject]UnusableAnswers{},
+		FinalReview: FinalReview{Reviews: map[string]Review{}},
+		rounds:      map[Subject]int{},
+		arbitrated:  map[string]bool{},
+		Topics:      map[string]Publication{},
+		Effects:     map[string]*Effect{},
+		byID:        map[plan.ID]*Task{},
 	}
 }
 
 // Apply folds the log's next event into the state.
 func (s *State) Apply(e Event) {
-	if s.working() {
+	if s.clockRuns() {
 		s.Worked += e.Time.Sub(s.Now)
 	}
 	s.Seq, s.Now = e.Seq, e.Time
 	e.Body.apply(s, e)
 	if t := s.byID[e.Task]; t != nil {
-		s.refile(t)
+		s.reindexTask(t)
 	}
 }
 
@@ -113,7 +117,7 @@ func (s *State) Lookup(id plan.ID) (*Task, error) {
 	for i, t := range s.Tasks {
 		names[i] = string(t.ID)
 	}
-	return nil, refuse("run %s has no task %q%s; its tasks are: %s", s.ID, id, document.Suggest(string(id), names), List(names))
+	return nil, refuse("run %s has no task %q%s; its tasks are: %s", s.ID, id, document.Suggest(string(id), names), english.List(names))
 }
 
 // Plan returns the run's tasks as a plan.
@@ -133,14 +137,6 @@ func (s *State) specs() []plan.Task {
 		specs[i] = t.spec()
 	}
 	return specs
-}
-
-// members returns the tasks that land together with t, t included.
-func (s *State) members(t *Task) []*Task {
-	if t.Group == "" {
-		return []*Task{t}
-	}
-	return slices.DeleteFunc(slices.Clone(s.groups[t.Group]), func(m *Task) bool { return m != t && m.settled() })
 }
 
 func ids(tasks []*Task) []plan.ID {

@@ -4,197 +4,133 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Phase is where a task is on its way to the branch.
-type Phase string
-
-// A task goes pending, working, checking, ready, queued, done. Any setback
-// makes it pending again.
-const (
-	Pending  Phase = "pending"
-	Working  Phase = "working"
-	Checking Phase = "checking" // with judges, reviewers or a person
-	Ready    Phase = "ready"    // waiting for its group, or for a lease that it crossed
-	Queued   Phase = "queued"
-
-	Done        Phase = "done"
-	Degraded    Phase = "degraded"
-	Skipped     Phase = "skipped" // its condition did not hold
-	Failed      Phase = "failed"
-	Compensated Phase = "compensated"
-	Cancelled   Phase = "cancelled"
-
-	// Escalated and Waiting are shown, not stored. See [State.Status].
-	Escalated Phase = "escalated"
-	Waiting   Phase = "waiting"
-)
-
-// Task is a task of the plan, with all that has become of it.
+// Task is one task of a run: what it was asked to do, where it stands, and the attempts made at it.
 type Task struct {
 	plan.Task
-	// AddedBy is set on a task that was not in the plan.
+	Origin
+	Schedule
+	// Attempts are in the order in which they started.
+	Attempts []*Attempt
+	Inbox
+}
+
+// Origin says why a task is in the run, if the plan does not.
+type Origin struct {
+	// AddedBy names who added a task that was not in the plan.
 	AddedBy string
 	// Dropped marks a task that a changed plan no longer has.
 	Dropped bool
-	rank    int // its place in the order of urgency
 	// Merge is set on a task that merges another line of history.
-	Merge     *MergeOrdered
-	startedOn Commit
-
-	Phase    Phase
-	Attempts int
-	Question *Question
-	// Reason says why the task ended other than done.
-	Reason string
-
-	// What it waits for, beyond its plan.
-	Needs        []plan.ID // tasks that it added
-	Behind       []plan.ID // holders of paths that it claimed
-	Topics       []string
-	NotBefore    time.Time
-	topicsWaived bool
-	leaseWaits   int64 // the Seq at which a lease first kept it from starting
-
-	// Holding says that it holds its lease: its Writes and Extra.
-	Holding bool
-	Extra   glob.Set
-	Claims  []Claimed
-
-	// Work is what its last attempt left, finished or not.
-	Work *Work
-	// Seen is the commit beneath the work that the agent last called finished.
-	Seen      Commit
-	startedAt int64 // the Seq of its last attempt's start
-	// beneath is the work of its group that its last attempt was given.
-	beneath map[plan.ID]Work
-	// Worker is the machine of its last attempt, where several share the store.
-	Worker string
-	// Glimpse and Checkpoint are snapshots of the attempt that is working.
-	Glimpse, Checkpoint *Work
-	checkpoints         int
-	submittedAt         int64
-
-	queried   []Symbol
-	clash     Clash // the latest in which it is the one to give way
-	announced Offers
-	amending  bool    // its group holds follow-ups to its amendment
-	follows   plan.ID // the consumer whose follow-up it is
-
-	Output       string
-	Report       Report
-	Approach     string
-	Conversation Conversation
-	Mail         []*Mail
-	// EarlierReport is the latest from before this attempt, which makes its own.
-	EarlierReport Report
-
-	// Setbacks are what its next attempt must be told.
-	Setbacks    []Setback
-	tally       map[Cause]int
-	failures    int
-	lastFailure string
-	favouredAt  int64 // the Seq at which it had lost often enough to go first
-
-	cleared map[Check]bool
-	Reviews map[string]Review // by role
-	allowed []string          // calls that a person has approved
-
-	Commit  Commit
-	Account Account
-	// Busy is the time that agents have worked on it.
-	Busy    time.Duration
-	endedAt int64
-	undone  bool
+	Merge *MergeOrdered
+	// followUp is set on a task that updates finished work after a contract was amended.
+	followUp FollowUpLinked
 }
 
-// Conversation is an agent's session that a further attempt may continue.
-type Conversation struct{ Agent, Session string }
+// Schedule is what the rules need in order to decide what happens to a task next.
+type Schedule struct {
+	// Phase is changed only by [State.setPhase].
+	Phase Phase
+	// Reason says why the task ended without being done.
+	Reason string
+	// Commit is the commit in which the task landed.
+	Commit change.Commit
+	// Question is set while the task waits for a person.
+	Question *Question
+	Waits
+	Lease
+	setbackHistory
+
+	rank     int   // The most urgent task has rank 0.
+	endedAt  int64 // the Seq at which the task ended
+	undone   bool  // Its undo command has run or was skipped, or its commit was reverted.
+	amending bool  // It amends a contract, and its group holds the follow-up tasks.
+	clash    Clash // the latest clash in which this task was to give way
+}
+
+// Inbox holds what a task's agent has been told, or has yet to be told.
+type Inbox struct {
+	Mail []*Mail
+	// Setbacks are the reasons why the task was sent back since its agent last finished.
+	Setbacks []Setback
+	// approvedCalls are the tool calls that a person has approved, and that the agent has yet to repeat.
+	approvedCalls []string
+	// announced holds the task's exports as the test writers of its group were last told of them.
+	announced change.Exports
+}
 
 func newTask(spec plan.Task) *Task {
-	return &Task{
-		Task: spec, Phase: Pending, tally: map[Cause]int{}, cleared: map[Check]bool{}, Reviews: map[string]Review{},
-		announced: Offers{},
+	return &Task{Task: spec, Schedule: Schedule{Phase: Pending}, Inbox: Inbox{announced: change.Exports{}}}
+}
+
+// Copy returns the task with copies of its attempts. A caller may read its spec, its phase and its
+// attempts' work after it has released the lock on the state. Maps and mail are still shared.
+func (t *Task) Copy() *Task {
+	copied := *t
+	copied.Attempts = make([]*Attempt, len(t.Attempts))
+	for i, a := range t.Attempts {
+		copied.Attempts[i] = new(*a)
 	}
+	return &copied
 }
 
-// Ended says that nothing more will happen to the task unless it is restored.
-func (t *Task) Ended() bool {
-	return slices.Contains([]Phase{Done, Degraded, Skipped, Failed, Compensated, Cancelled}, t.Phase)
-}
-
-// submitted says that its agent has finished, and its work is on its way.
-func (t *Task) submitted() bool { return t.Phase == Checking || t.Phase == Ready || t.Phase == Queued }
-
-// settled says that the task's dependants need not wait for it.
-func (t *Task) settled() bool {
-	return t.Phase == Done || t.Phase == Degraded || t.Phase == Skipped || t.Dropped
-}
-
-// Upstream lists the tasks that it depends on, planned or added.
-func (t *Task) Upstream() []plan.ID {
-	if len(t.Needs) == 0 {
+// Dependencies lists the tasks that this task depends on, whether they were planned or added.
+func (t *Task) Dependencies() []plan.ID {
+	if len(t.AddedDependencies) == 0 {
 		return t.DependsOn
 	}
-	return slices.Concat(t.DependsOn, t.Needs)
+	return slices.Concat(t.DependsOn, t.AddedDependencies)
 }
 
+// spec returns the task as a plan would describe it now.
 func (t *Task) spec() plan.Task {
 	spec := t.Task
-	spec.DependsOn = t.Upstream()
+	spec.DependsOn = t.Dependencies()
 	return spec
 }
 
-// Files lists the paths that its work changes.
-func (t *Task) Files() []string {
-	if t.Work == nil {
-		return nil
-	}
-	return t.Work.Files
-}
-
-// TaskEnded records a task's end, other than by landing.
+// TaskEnded records that a task ended without going through the merge queue.
 type TaskEnded struct {
 	Phase  Phase  `json:"state"`
 	Reason string `json:"reason,omitempty"`
 }
 
-func (b TaskEnded) apply(s *State, e Event) { s.end(s.byID[e.Task], b.Phase, b.Reason) }
+func (b TaskEnded) apply(s *State, e Event) { s.endTask(s.byID[e.Task], b.Phase, b.Reason) }
 
-func (s *State) end(t *Task, phase Phase, reason string) {
-	t.Phase, t.Reason, t.endedAt = phase, reason, s.Seq
-	t.Holding, t.Question, t.Behind, t.leaseWaits = false, nil, nil, 0
-	s.refile(t)
-	for _, dependant := range s.dependants[t.ID] {
-		s.refile(dependant)
-	}
+func (s *State) endTask(t *Task, phase Phase, reason string) {
+	s.setPhase(t, phase)
+	t.Reason, t.endedAt = reason, s.Seq
+	t.HoldsLease, t.Question, t.BlockedBy, t.leaseWaitSince = false, nil, nil, 0
+	s.reindexTask(t)
+	s.reindexDependants(t)
 }
 
-// TaskRestored gives a task its retries back, and lets one that ended try again.
+// TaskRestored gives a task its retries back. A task that has ended is pending again.
 type TaskRestored struct{}
 
 func (TaskRestored) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.failures, t.lastFailure, t.tally, t.NotBefore, t.favouredAt = 0, "", map[Cause]int{}, time.Time{}, 0
+	t.setbackHistory, t.NotBefore = setbackHistory{}, time.Time{}
 	if t.undone {
-		t.Work, t.Seen, t.Commit, t.Conversation, t.undone = nil, "", "", Conversation{}, false
+		t.LastEnded().reverted = true
+		t.Commit, t.undone = "", false
 	}
 	if t.Ended() {
-		t.Phase, t.Reason = Pending, ""
-		s.reopenFinal()
-		for _, dependant := range s.dependants[t.ID] {
-			s.refile(dependant)
-		}
+		s.setPhase(t, Pending)
+		t.Reason = ""
+		s.reopenFinalReview()
+		s.reindexDependants(t)
 	}
 }
 
-// withdraw takes a task out of whatever it is doing. The caller has checked
-// that it is not landing, and says what comes next.
+// withdraw takes a task out of the queue and stops its jobs. The caller has made sure that the task is
+// not landing, and decides what happens to it next.
 func (d *decider) withdraw(t *Task) {
 	if t.Phase == Queued {
-		d.dequeue(d.candidateOf(t), Left{})
+		d.dequeue(d.candidateOf(t), Dequeued{})
 	}
-	d.stopJobs(Recall, func(j *Job) bool { return j.Task == t.ID })
+	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == t.ID })
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -14,16 +15,16 @@ type Publication struct {
 	Text string
 }
 
-// Published announces a topic, such as "api.interface.defined", to the tasks
+// TopicPublished announces a topic, such as "api.interface.defined", to the tasks
 // that wait for it and the roles that subscribe to it.
-type Published struct {
+type TopicPublished struct {
 	Job   JobID  `json:"job"`
 	Topic string `json:"topic"`
 	Text  string `json:"text,omitempty"`
 }
 
-func (b Published) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+func (b TopicPublished) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
 	if err == nil {
 		err = checkText(b.Topic)
 	}
@@ -58,7 +59,7 @@ func (b Published) decide(d *decider) error {
 	return nil
 }
 
-func (b Published) apply(s *State, e Event) {
+func (b TopicPublished) apply(s *State, e Event) {
 	s.Topics[b.Topic] = Publication{Task: e.Task, Text: b.Text}
 	for _, t := range s.open {
 		if t.Question != nil && t.Question.Kind == Unpublished && len(s.missingTopics(t)) == 0 {
@@ -74,7 +75,7 @@ type TopicAwaited struct {
 }
 
 func (b TopicAwaited) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+	t, err := d.callingTask(b.Job)
 	if err == nil {
 		err = checkText(b.Topic)
 	}
@@ -109,7 +110,7 @@ func (s *State) missingTopics(t *Task) []string {
 func (d *decider) askAboutTopics() (asked bool) {
 	for _, t := range d.open {
 		if missing := d.missingTopics(t); len(missing) > 0 {
-			d.emit(t.ID, Asked{Question{Kind: Unpublished, Text: "it waits for " + List(missing) + ", which no task is left to publish"}})
+			d.emit(t.ID, PersonAsked{Question{Kind: Unpublished, Text: "it waits for " + english.List(missing) + ", which no task is left to publish"}})
 			asked = true
 		}
 	}

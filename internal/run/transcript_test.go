@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -72,9 +73,9 @@ func tell(s *run.State, e run.Event) string {
 		if b.Carry != nil {
 			text += " with " + string(b.Carry.After)
 		}
-		return text + tellHire(b.Hire)
-	case run.ConsultStarted:
-		return strings.TrimSuffix(fmt.Sprintf("consult %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellHire(b.Hire)
+		return text + tellHire(b.Reservation)
+	case run.RoleAsked:
+		return strings.TrimSuffix(fmt.Sprintf("consult %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellHire(b.Reservation)
 	case run.BaselineStarted:
 		return "check " + string(b.Commit)
 	case run.VerifyStarted:
@@ -82,8 +83,8 @@ func tell(s *run.State, e run.Event) string {
 		for _, part := range b.Parts {
 			parts = append(parts, string(part.Task)+when(b.Merges != "", fmt.Sprintf(" (%s..%s, merging %s)", part.Change.Before, part.Change.After, b.Merges)))
 		}
-		return fmt.Sprintf("verify %s%s on %s%s", when(b.Revert, "the revert of "), run.List(parts), b.Onto, when(len(b.Excused) > 0, " excusing "+run.List(b.Excused)))
-	case run.Discarded:
+		return fmt.Sprintf("verify %s%s on %s%s", when(b.Revert, "the revert of "), english.List(parts), b.Onto, when(len(b.AllowedFailures) > 0, " excusing "+english.List(b.AllowedFailures)))
+	case run.VerifyDiscarded:
 		return "discard the verification of " + cmp.Or(string(e.Task), "the revert")
 	case run.Landed:
 		return "the branch is " + string(b.Commit)
@@ -93,26 +94,26 @@ func tell(s *run.State, e run.Event) string {
 		return fmt.Sprintf("send back %s (%s%s%s): %s", e.Task, b.Cause, when(b.Failure != "", ", a retry"),
 			when(!b.NotBefore.IsZero(), ", in "+b.NotBefore.Sub(e.Time).String()), b.Summary)
 	case run.JobStopping:
-		if j := s.Jobs[b.Job]; j != nil && j.Hire.Agent != "" {
-			return strings.TrimSpace(fmt.Sprintf("%s the %s of %s", b.Why, j.Hire.Role, e.Task))
+		if j := s.Jobs[b.Job]; j != nil && j.Reservation.Agent != "" {
+			return strings.TrimSpace(fmt.Sprintf("%s the %s of %s", b.Why, j.Reservation.Role, e.Task))
 		}
 	case run.LeaseAwaited:
 		return fmt.Sprintf("%s waits for the lease of %s", e.Task, b.Holder)
 	case run.LeaseWidened:
-		return fmt.Sprintf("widen the lease of %s to %s", e.Task, run.List(b.Paths))
+		return fmt.Sprintf("widen the lease of %s to %s", e.Task, english.List(b.Paths))
 	case run.Parked:
 		return fmt.Sprintf("park %s: %s", e.Task, b.Why)
 	case run.TaskAdded:
-		return fmt.Sprintf("add %s (%s, by %s)%s", e.Task, b.Spec.Role, b.By, when(len(b.Spec.Writes) > 0, " to write "+run.List(b.Spec.Writes)))
+		return fmt.Sprintf("add %s (%s, by %s)%s", e.Task, b.Spec.Role, b.By, when(len(b.Spec.Writes) > 0, " to write "+english.List(b.Spec.Writes)))
 	case run.TaskEnded:
 		return fmt.Sprintf("%s is %s%s", e.Task, b.Phase, when(b.Reason != "", ": "+b.Reason))
-	case run.Asked:
+	case run.PersonAsked:
 		return fmt.Sprintf("ask%s (%s): %s", when(e.Task != "", " about "+string(e.Task)), b.Kind, b.Text)
-	case run.Warned:
+	case run.ChangeWarning:
 		return fmt.Sprintf("warn %s: %s", e.Task, strings.Split(b.Text, "\n")[0])
 	case run.Clash:
 		return fmt.Sprintf("clash (%s): %s", b.Remedy, b.Text)
-	case run.Unusable:
+	case run.AnswerUnusable:
 		return "unusable: " + b.Problem
 	case run.Throttled:
 		return fmt.Sprintf("pause agent %s for %s", b.Agent, b.Until.Sub(e.Time))
@@ -126,19 +127,19 @@ func tell(s *run.State, e run.Event) string {
 		return when(b.Refusal != "", "to be replied: "+b.Refusal)
 	case run.EffectStarted:
 		return "call " + b.Call
-	case run.Excused:
-		return "excuse " + run.List(b.Gates)
+	case run.FailuresAllowed:
+		return "excuse " + english.List(b.Gates)
 	case run.SandboxRefused:
 		return b.String()
 	case run.Notice:
 		return "notice: " + b.Text
 	case run.Ended:
-		return fmt.Sprintf("the run is %s%s", b.Stage, when(b.Reason != "", ": "+b.Reason))
+		return fmt.Sprintf("the run is %s%s", b.Status, when(b.Reason != "", ": "+b.Reason))
 	}
 	return ""
 }
 
-func tellHire(h run.Hire) string {
+func tellHire(h run.Reservation) string {
 	return when(h.Agent != "script", " by "+h.Agent) + when(h.Reserved.Tokens > 0, fmt.Sprint(", reserving ", h.Reserved.Tokens))
 }
 

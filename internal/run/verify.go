@@ -3,40 +3,42 @@ package run
 import (
 	"cmp"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/plan"
 )
 
 // VerifyStarted orders a candidate built on a commit, and put through the gates.
 type VerifyStarted struct {
-	Onto  Commit `json:"onto"`
-	Parts []Part `json:"parts"`
+	Onto  change.Commit `json:"onto"`
+	Parts []Part        `json:"parts"`
 	// Merges is the commit's second parent, if it has one.
-	Merges Commit `json:"merges,omitempty"`
+	Merges change.Commit `json:"merges,omitempty"`
 	// Revert says that the parts undo the run's landings.
-	Revert  bool     `json:"revert,omitempty"`
-	Excused []string `json:"excused,omitempty"`
+	Revert          bool     `json:"revert,omitempty"`
+	AllowedFailures []string `json:"excused,omitempty"`
 	// Full says that every package counts as affected.
 	Full bool `json:"full,omitempty"`
 	// AffectedOnly says that gates which pass for the affected packages need not run in full.
 	AffectedOnly bool `json:"affectedOnly,omitempty"`
 	// LastFull, if set, is the last commit that passed the gates in full. A red
 	// gate may be the fault of any commit after it.
-	LastFull Commit `json:"lastFull,omitempty"`
-	Edition  int    `json:"edition"`
+	LastFull   change.Commit `json:"lastFull,omitempty"`
+	Generation int           `json:"edition"`
 }
 
 // Part is one task's share of a candidate.
 type Part struct {
-	Task   plan.ID `json:"task"`
-	Change Change  `json:"change"`
+	Task   plan.ID       `json:"task"`
+	Change change.Change `json:"change"`
 }
 
-func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
-	order := VerifyStarted{Onto: onto, Full: s.Final.repairs > 0 || len(c.Tasks) == 0, Excused: s.Bar.Excused, Edition: s.Bar.edition}
+func (s *State) verification(c *Candidate, onto change.Commit) VerifyStarted {
+	order := VerifyStarted{Onto: onto, Full: s.FinalReview.repairs > 0 || len(c.Tasks) == 0, AllowedFailures: s.GateSet.AllowedFailures, Generation: s.GateSet.generation}
 	if len(c.Tasks) == 0 {
-		order.Parts, order.Revert, order.Excused = s.reverts(), true, s.Bar.unproven
-	} else if s.Rules.LandOnAffected && !order.Full || s.Bar.partial && !s.byID[c.lead()].repairsBranch() {
-		order.AffectedOnly, order.LastFull = s.Rules.LandOnAffected, cmp.Or(s.Bar.lastFull, s.Base)
+		order.Parts, order.Revert, order.AllowedFailures = s.reverts(), true, s.GateSet.neverPassedOnBase
+	} else if s.Rules.LandOnAffected && !order.Full || s.GateSet.affectedOnly && !s.byID[c.lead()].repairsBranch() {
+		order.AffectedOnly, order.LastFull = s.Rules.LandOnAffected, cmp.Or(s.GateSet.lastFull, s.Base)
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]
@@ -49,12 +51,12 @@ func (s *State) verification(c *Candidate, onto Commit) VerifyStarted {
 
 func (b VerifyStarted) apply(s *State, e Event) {
 	c := s.candidateLedBy(e.Task)
-	c.job, c.onto, c.edition = JobID(e.Seq), b.Onto, b.Edition
-	s.begin(e, Hire{})
+	c.job, c.onto, c.generation = JobID(e.Seq), b.Onto, b.Generation
+	s.startJob(e, Reservation{})
 }
 
 // Verifying says that a job is running the gates on a commit.
-func (s *State) Verifying(commit Commit) bool {
+func (s *State) Verifying(commit change.Commit) bool {
 	return s.countJobs(func(j *Job) bool {
 		if order, ok := j.Order.(BaselineStarted); ok {
 			return order.Commit == commit
@@ -64,14 +66,14 @@ func (s *State) Verifying(commit Commit) bool {
 	}) > 0
 }
 
-// Built says that a candidate's commit exists, so that the next can be built on
+// CandidateBuilt says that a candidate's commit exists, so that the next can be built on
 // it while its gates run.
-type Built struct {
-	Job    JobID  `json:"job"`
-	Commit Commit `json:"commit"`
+type CandidateBuilt struct {
+	Job    JobID         `json:"job"`
+	Commit change.Commit `json:"commit"`
 }
 
-func (b Built) decide(d *decider) error {
+func (b CandidateBuilt) decide(d *decider) error {
 	c := d.candidateFor(b.Job)
 	if c == nil || d.Jobs[b.Job] == nil {
 		return ErrLate
@@ -80,30 +82,30 @@ func (b Built) decide(d *decider) error {
 	return nil
 }
 
-func (b Built) apply(s *State, _ Event) {
+func (b CandidateBuilt) apply(s *State, _ Event) {
 	c := s.candidateFor(b.Job)
-	c.commit, c.suspect = b.Commit, false
+	c.commit, c.gateFailed = b.Commit, false
 }
 
 // VerifyEnded is the outcome of a verification.
 type VerifyEnded struct {
 	Job JobID `json:"job"`
 	// Commit is what would land. It is the commit beneath if no file changes.
-	Commit Commit    `json:"commit,omitempty"`
-	Files  []string  `json:"files,omitempty"`
-	Found  Toolchain `json:"found,omitzero"`
-	// Partial says that the gates ran only for the packages that it affects.
-	Partial  bool               `json:"partial,omitempty"`
-	Coverage map[string]float64 `json:"coverage,omitempty"`
-	Waivers  []Waiver           `json:"waivers,omitempty"`
+	Commit change.Commit      `json:"commit,omitempty"`
+	Files  []string           `json:"files,omitempty"`
+	Found  gatespec.Toolchain `json:"found,omitzero"`
+	// AffectedOnly says that the gates ran only for the packages that it affects.
+	AffectedOnly bool               `json:"partial,omitempty"`
+	Coverage     map[string]float64 `json:"coverage,omitempty"`
+	Waivers      []Waiver           `json:"waivers,omitempty"`
 	// Red names the excused gates that still fail.
 	Red []string `json:"red,omitempty"`
 	// Setback is nil if it may land. Blamed is the one part at fault, if that is known.
 	Setback *Setback `json:"setback,omitempty"`
 	Blamed  plan.ID  `json:"blamed,omitempty"`
-	// Culprit, if set, is a commit beneath the candidate on which the gate RedGate fails already.
-	Culprit Commit `json:"culprit,omitempty"`
-	RedGate string `json:"redGate,omitempty"`
+	// FirstBadCommit, if set, is a commit beneath the candidate on which the gate RedGate fails already.
+	FirstBadCommit change.Commit `json:"culprit,omitempty"`
+	RedGate        string        `json:"redGate,omitempty"`
 }
 
 func (b VerifyEnded) decide(d *decider) error { return d.fromJob(b.Job, b) }
@@ -111,6 +113,9 @@ func (b VerifyEnded) decide(d *decider) error { return d.fromJob(b.Job, b) }
 func (b VerifyEnded) apply(s *State, _ Event) {
 	delete(s.Jobs, b.Job)
 	if c := s.candidateFor(b.Job); c != nil {
-		c.verdict, c.commit = &b, b.Commit
+		c.result, c.commit = &b, b.Commit
+		for _, id := range c.Tasks {
+			s.byID[id].LastEnded().Gates = &b
+		}
 	}
 }

@@ -4,45 +4,60 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
+
+// Waits holds what a task waits for, in addition to what its plan says.
+type Waits struct {
+	// AddedDependencies are the tasks that its agent added.
+	AddedDependencies []plan.ID
+	// BlockedBy are the tasks that hold paths which it claimed, or that it gives way to after a clash.
+	BlockedBy []plan.ID
+	// Topics are those that its agent asked to wait for.
+	Topics []string
+	// NotBefore is the end of its backoff.
+	NotBefore time.Time
+
+	topicsWaived   bool  // A person told it to go on without its topics.
+	leaseWaitSince int64 // the Seq at which another task's lease first kept it from starting
+}
 
 // unblocked says that t waits for no task, topic or person, and that its last
 // attempt is out of the way.
 func (s *State) unblocked(t *Task) bool {
-	return t.Question == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptOf(t) == nil
+	return t.Question == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptJob(t) == nil
 }
 
 // WaitsFor lists the tasks that keep t from starting.
 func (s *State) WaitsFor(t *Task) []plan.ID {
 	var waits []plan.ID
-	for _, id := range t.Upstream() {
-		if !met(t, s.byID[id]) {
+	for _, id := range t.Dependencies() {
+		if !dependencyMet(t, s.byID[id]) {
 			waits = append(waits, id)
 		}
 	}
-	for _, id := range t.Behind {
+	for _, id := range t.BlockedBy {
 		// A holder that has ended, or that waits for a person, is in nobody's way.
 		// Neither is finished work in the way of the repair that it waits for.
 		holder := s.byID[id]
 		if t.repairsBranch() && holder.Phase == Ready {
 			continue
 		}
-		if !met(t, holder) && !holder.Ended() && holder.Question == nil {
+		if !dependencyMet(t, holder) && !holder.Ended() && holder.Question == nil {
 			waits = append(waits, id)
 		}
 	}
 	return waits
 }
 
-// met says that t can build on dep: it has landed, or they land together and
+// dependencyMet says that t can build on dep: it has landed, or they land together and
 // its snapshot is ready.
-func met(t, dep *Task) bool {
-	return dep.settled() || sameGroup(t, dep) && dep.Phase == Ready
+func dependencyMet(t, dep *Task) bool {
+	return dep.unblocksDependants() || mayBuildOn(t, dep) && dep.Phase == Ready
 }
-
-func sameGroup(a, b *Task) bool { return a.Group != "" && a.Group == b.Group }
 
 // checkWait refuses to let t wait for other, if other can only finish after t.
 // Tasks that have ended count too, since they can be restored.
@@ -53,7 +68,7 @@ func (s *State) checkWait(t, other *Task) error {
 	leadsBack = func(from, to *Task) bool {
 		// To wait for a member of another group is to wait for all of that group.
 		next := []*Task{to}
-		if to.Group != "" && !sameGroup(from, to) {
+		if to.Group != "" && !landsWith(from, to) {
 			next = s.groups[to.Group]
 		}
 		for _, n := range next {
@@ -62,7 +77,7 @@ func (s *State) checkWait(t, other *Task) error {
 			}
 			visited[n] = true
 			path = append(path, string(n.ID))
-			if n == t || slices.ContainsFunc(slices.Concat(n.Upstream(), n.Behind), func(id plan.ID) bool { return leadsBack(n, s.byID[id]) }) {
+			if n == t || slices.ContainsFunc(slices.Concat(n.Dependencies(), n.BlockedBy), func(id plan.ID) bool { return leadsBack(n, s.byID[id]) }) {
 				return true
 			}
 			path = path[:len(path)-1]
@@ -86,23 +101,23 @@ func (d *decider) park(t *Task, why string) {
 // since what it waits for may need that lease.
 func (d *decider) parkWaiting() {
 	for _, t := range d.active {
-		if t.Phase != Pending || !t.Holding {
+		if t.Phase != Pending || !t.HoldsLease {
 			continue
 		}
-		if why := d.waitOf(t); why != "" {
+		if why := d.whyWaiting(t); why != "" {
 			d.emit(t.ID, Parked{Why: why})
 			return
 		}
 	}
 }
 
-// waitOf says what a pending task waits for, other than its turn.
-func (s *State) waitOf(t *Task) string {
+// whyWaiting says what a pending task waits for, other than its turn.
+func (s *State) whyWaiting(t *Task) string {
 	if tasks := s.WaitsFor(t); len(tasks) > 0 {
-		return "waits for " + List(tasks)
+		return "waits for " + english.List(tasks)
 	}
 	if topics := s.missingTopics(t); len(topics) > 0 {
-		return "waits for the topic " + List(topics)
+		return "waits for the topic " + english.List(topics)
 	}
 	if agent := s.agentFor(t); s.denied(agent) {
 		return fmt.Sprintf("waits for agent %q to be mended", agent)
@@ -115,4 +130,20 @@ type Parked struct {
 	Why string `json:"why"`
 }
 
-func (Parked) apply(s *State, e Event) { s.byID[e.Task].Holding = false }
+func (Parked) apply(s *State, e Event) { s.byID[e.Task].HoldsLease = false }
+
+func (s *State) WhyPending(t *Task) string {
+	if wait := s.whyWaiting(t); wait != "" {
+		return wait
+	}
+	if t.leaseWaitSince > 0 {
+		return "waits for its lease"
+	}
+	if len(t.Setbacks) > 0 {
+		return t.Setbacks[len(t.Setbacks)-1].Summary
+	}
+	return ""
+}
+
+// WhyNotQueued says why a task that is ready has not entered the merge queue.
+func (s *State) WhyNotQueued(t *Task) string { return s.whyGroupWaits(s.GroupOf(t)) }

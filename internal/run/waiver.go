@@ -7,10 +7,10 @@ import (
 
 // The approvals by which a person overrules a reviewer or a check.
 var (
-	findingsWaived = Check{Kind: Approval, About: "findings"}
-	flawsWaived    = Check{Kind: Approval, About: "checks"}
+	findingsWaived = VerdictKey{Kind: FromPerson, About: "findings"}
+	checksWaived   = VerdictKey{Kind: FromPerson, About: "checks"}
 	// ProofWaived lets through tests that pass without the code that they cover.
-	ProofWaived = Check{Kind: Approval, About: "proof"}
+	ProofWaived = VerdictKey{Kind: FromPerson, About: "proof"}
 )
 
 // MissingTests is the cause of a setback that goes to a person, not to the agent:
@@ -20,12 +20,14 @@ const MissingTests Cause = "missing-tests"
 const missingTestsPrefix = "missing-tests "
 
 // MissingTestsApproval lets a candidate land without the tests that have this digest.
-func MissingTestsApproval(digest string) Check {
-	return Check{Kind: Approval, About: missingTestsPrefix + digest}
+func MissingTestsApproval(digest string) VerdictKey {
+	return VerdictKey{Kind: FromPerson, About: missingTestsPrefix + digest}
 }
 
 // ChecksWaived says that a person has overruled the built-in checks for the task's present patch.
-func (t *Task) ChecksWaived() bool { return t.cleared[flawsWaived] || t.cleared[Check{Kind: Approval}] }
+func (t *Task) ChecksWaived() bool {
+	return t.LastEnded().passed[checksWaived] || t.LastEnded().passed[VerdictKey{Kind: FromPerson}]
+}
 
 // Waiver is a finding that was let through, and why.
 type Waiver struct {
@@ -34,17 +36,17 @@ type Waiver struct {
 }
 
 // Waived says that a person has given this approval for the task's present patch.
-func (t *Task) Waived(approval Check) bool { return t.cleared[approval] }
+func (t *Task) Waived(approval VerdictKey) bool { return t.LastEnded().passed[approval] }
 
 // waive notes, for the summary, each thing that approving q lets through.
 func (s *State) waive(q Question, reason string) {
 	var findings []string
 	switch {
-	case q.Check == findingsWaived:
+	case q.Verdict == findingsWaived:
 		findings = strings.Split(strings.TrimPrefix(q.Evidence, "- "), "\n- ")
-	case q.Check == flawsWaived, q.Check == ProofWaived, q.Check == Check{Kind: Approval}, strings.HasPrefix(q.Check.About, missingTestsPrefix):
+	case q.Verdict == checksWaived, q.Verdict == ProofWaived, q.Verdict == VerdictKey{Kind: FromPerson}, strings.HasPrefix(q.Verdict.About, missingTestsPrefix):
 		findings = strings.Split(q.Evidence, "\n")
-	case q.Check.Kind == Reviewing, q.Check.Kind == Judging:
+	case q.Verdict.Kind == FromReviewer, q.Verdict.Kind == FromJudge:
 		findings = []string{q.Text}
 	}
 	for _, finding := range findings {

@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/symphony/symphony/internal/change"
 )
 
-// Taken says which machine does a job, where several share a store. An agent's
+// JobTaken says which machine does a job, where several share a store. An agent's
 // job is taken just before the agent starts, so one that is not has cost nothing.
-type Taken struct {
+type JobTaken struct {
 	Job    JobID  `json:"job"`
 	Worker string `json:"worker"`
 }
 
-func (b Taken) decide(d *decider) error {
+func (b JobTaken) decide(d *decider) error {
 	j, err := d.job(b.Job)
 	switch {
 	case err != nil || j.Worker == b.Worker:
@@ -26,22 +28,22 @@ func (b Taken) decide(d *decider) error {
 	return nil
 }
 
-func (b Taken) apply(s *State, e Event) {
+func (b JobTaken) apply(s *State, e Event) {
 	j := s.Jobs[b.Job]
 	if j.Worker = b.Worker; is[AttemptStarted](j) {
-		s.byID[e.Task].Worker = b.Worker
+		s.byID[e.Task].Latest().Author.Worker = b.Worker
 	}
 }
 
-// Lost says that the machine with a job has fallen silent. The job ends here, so
+// JobLost says that the machine with a job has fallen silent. The job ends here, so
 // whatever that machine says of it later is refused. An attempt ends as after a
 // crash, with its last snapshot for its work; any other job is decided afresh.
-type Lost struct {
+type JobLost struct {
 	Job    JobID  `json:"job"`
 	Worker string `json:"worker"`
 }
 
-func (b Lost) decide(d *decider) error {
+func (b JobLost) decide(d *decider) error {
 	j, err := d.job(b.Job)
 	if err != nil {
 		return err
@@ -53,30 +55,30 @@ func (b Lost) decide(d *decider) error {
 	turn := Turn{Ending: Crashed, Detail: fmt.Sprintf("its machine, %s, fell silent; what it wrote after its last snapshot stays there", b.Worker)}
 	order, attempts := j.Order.(AttemptStarted)
 	if !attempts {
-		return ConsultEnded{Job: j.ID, Turn: turn}.decide(d)
+		return RoleAnswered{Job: j.ID, Turn: turn}.decide(d)
 	}
-	nothing := &Work{Change: Change{Before: order.Onto, After: order.Onto}}
-	return AttemptEnded{Job: j.ID, Turn: turn, Work: *cmp.Or(d.byID[j.Task].Glimpse, order.Carry, nothing)}.decide(d)
+	nothing := &Work{Change: change.Change{Before: order.Onto, After: order.Onto}}
+	return AttemptEnded{Job: j.ID, Turn: turn, Work: *cmp.Or(d.byID[j.Task].Latest().LiveSnapshot, order.Carry, nothing)}.decide(d)
 }
 
-func (Lost) apply(*State, Event) {}
+func (JobLost) apply(*State, Event) {}
 
-// AtWork says that a job has not ended, and does not wait for a person.
-func (s *State) AtWork(id JobID) bool { return s.Jobs[id] != nil && !s.Jobs[id].stalled }
+// JobRunning says that a job has not ended, and does not wait for a person.
+func (s *State) JobRunning(id JobID) bool { return s.Jobs[id] != nil && !s.Jobs[id].stalled }
 
 // Commits returns those that an input or the body of an event names, at any
 // depth. They are what another machine needs before it can act on it.
-func Commits(message any) []Commit {
+func Commits(message any) []change.Commit {
 	found := appendCommits(nil, reflect.ValueOf(message))
 	slices.Sort(found)
 	return slices.Compact(found)
 }
 
-func appendCommits(found []Commit, v reflect.Value) []Commit {
+func appendCommits(found []change.Commit, v reflect.Value) []change.Commit {
 	switch v.Kind() {
 	case reflect.String:
-		if v.Type() == reflect.TypeFor[Commit]() && v.Len() > 0 {
-			found = append(found, Commit(v.String()))
+		if v.Type() == reflect.TypeFor[change.Commit]() && v.Len() > 0 {
+			found = append(found, change.Commit(v.String()))
 		}
 	case reflect.Pointer:
 		found = appendCommits(found, v.Elem())

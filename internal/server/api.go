@@ -5,8 +5,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
@@ -24,7 +25,7 @@ type Backend struct {
 	Runner Runner
 	Store  *store.Store
 	// Patch returns the diff of a change of a run, cut at a limit, with its secrets masked.
-	Patch func(ctx context.Context, id run.ID, change run.Change, limit int) (string, error)
+	Patch func(ctx context.Context, id run.ID, change change.Change, limit int) (string, error)
 	// Contracts are the files that the settings declare as such.
 	Contracts glob.Set
 }

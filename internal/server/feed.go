@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 const (
@@ -90,7 +90,7 @@ func (f *feed) follow(ctx context.Context, log *store.Log, seq int64) {
 			})
 		}
 		var over bool
-		if log.View(ctx, func(s *run.State) { over = s.End.Stage.Over() && s.Seq == seq }) != nil {
+		if log.View(ctx, func(s *run.State) { over = s.End.Status.Over() && s.Seq == seq }) != nil {
 			return
 		}
 		if over {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
 )
@@ -46,14 +47,14 @@ func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
 	family("streams", "", "Open event streams of this server.")[""] = float64(a.feeds.count())
 
 	err := a.Store.Each(r.Context(), func(s *run.State) {
-		runs[string(s.Stage())]++
+		runs[string(s.Status())]++
 		needs[""] += float64(len(view.Needs(s)))
 		landings[""] += float64(len(s.Landings))
 		events[""] += float64(s.Seq)
 		for _, t := range s.Tasks {
-			state, _ := s.Standing(t)
+			state, _ := report.TaskState(s, t)
 			tasks[string(state)]++
-			attempts[t.Role] += float64(t.Attempts)
+			attempts[t.Role] += float64(t.AttemptCount())
 		}
 		for role, account := range s.Ledger.ByRole {
 			tokens[role] += float64(account.Tokens)
@@ -64,7 +65,7 @@ func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
 		}
 		queued[""] += float64(len(s.Queue))
 		for _, j := range s.Jobs {
-			if j.Hire.Agent != "" {
+			if j.Reservation.Agent != "" {
 				agents[""]++
 			}
 		}

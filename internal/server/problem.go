@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // Problem is the body of every answer that is not a success.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
-	"github.com/symphony/symphony/internal/cli/tui"
 )
 
 func (a *api) listRuns(r *http.Request) ([]view.Summary, error) {

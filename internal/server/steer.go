@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
@@ -74,8 +75,8 @@ func (a *api) start(r *http.Request, request app.Request) (view.Run, error) {
 }
 
 func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
-	if verbs := []run.Verb{run.Approve, run.Reject, run.Retry, run.Skip, run.Drop}; !slices.Contains(verbs, in.Verb) {
-		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%.40q is no verb: use one of %s", in.Verb, run.List(verbs))
+	if verbs := []run.Verb{run.Approve, run.Reject, run.Retry, run.Skip, run.CancelTask}; !slices.Contains(verbs, in.Verb) {
+		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%.40q is no verb: use one of %s", in.Verb, english.List(verbs))
 	}
 	needs, err := look(a, r, view.Needs)
 	if err != nil {
@@ -90,7 +91,7 @@ func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
 }
 
 func (a *api) sendMail(r *http.Request, m Message) (view.Run, error) {
-	return a.post(r, m.To, run.Send{To: m.To, Text: m.Text})
+	return a.post(r, m.To, run.SendMail{To: m.To, Text: m.Text})
 }
 
 func (a *api) cancelRun(r *http.Request) (view.Run, error) {
@@ -106,7 +107,7 @@ func (a *api) editPlan(r *http.Request, edited Text) (view.Run, error) {
 	if err != nil {
 		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%v", err)
 	}
-	return a.post(r, "", run.Revise{Plan: p})
+	return a.post(r, "", run.RevisePlan{Plan: p})
 }
 
 // post passes on a person's word about a run or one of its tasks, and returns the run as that leaves it.

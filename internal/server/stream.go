@@ -24,7 +24,7 @@ func (a *api) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	}
 	var seq int64
 	var over bool
-	switch err := log.View(r.Context(), func(s *run.State) { seq, over = s.Seq, s.End.Stage.Over() }); {
+	switch err := log.View(r.Context(), func(s *run.State) { seq, over = s.Seq, s.End.Status.Over() }); {
 	case err != nil:
 		return err
 	case after > seq:

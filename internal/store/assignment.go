@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/store/database"
-	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // Assignment is a job that a worker is to do. A job has at most one worker in its
@@ -23,7 +23,7 @@ type Assignment struct {
 // Post is [Log.Post] for the worker. An input that ends the job frees its slot too.
 func (a *Assignment) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
 	err = a.update(ctx, func(u *update) (err error) {
-		if decision, err = u.decide(in); err != nil || u.state.AtWork(a.Job) {
+		if decision, err = u.decide(in); err != nil || u.state.JobRunning(a.Job) {
 			return err
 		}
 		return u.unassign(a.Job)
@@ -71,7 +71,7 @@ func (u *update) assign(job run.JobID, choose func([]fleet.Worker) string) (bool
 	if err != nil || name == "" {
 		return false, err
 	}
-	err = u.exec(`INSERT INTO assignments (run, job, worker, agent) VALUES ($1, $2, $3, $4)`, u.ID, job, name, u.state.Jobs[job].Hire.Agent != "")
+	err = u.exec(`INSERT INTO assignments (run, job, worker, agent) VALUES ($1, $2, $3, $4)`, u.ID, job, name, u.state.Jobs[job].Reservation.Agent != "")
 	if err != nil {
 		return false, err
 	}
@@ -84,7 +84,7 @@ func (u *update) assign(job run.JobID, choose func([]fleet.Worker) string) (bool
 func (o *Owner) Elsewhere(ctx context.Context, job run.JobID, machine string) (elsewhere bool, err error) {
 	err = o.fenced(ctx, func(u *update) error {
 		assigned, err := database.First[bool](u.ctx, u.tx, `SELECT TRUE FROM assignments WHERE run = $1 AND job = $2`, u.ID, job)
-		if elsewhere = assigned || !u.state.AtWork(job); err != nil || elsewhere {
+		if elsewhere = assigned || !u.state.JobRunning(job); err != nil || elsewhere {
 			return err
 		}
 		holder := u.state.Jobs[job].Worker
@@ -98,7 +98,7 @@ func (o *Owner) Elsewhere(ctx context.Context, job run.JobID, machine string) (e
 			return ""
 		})
 		if !assigned && err == nil {
-			_, err = u.decide(run.Lost{Job: job, Worker: holder})
+			_, err = u.decide(run.JobLost{Job: job, Worker: holder})
 		}
 		return err
 	})
@@ -123,8 +123,8 @@ func (o *Owner) WatchWorkers(ctx context.Context) error {
 	})
 }
 
-func (l *Log) lost(ctx context.Context, q database.Querier) ([]run.Lost, error) {
-	return database.Select(ctx, q, func(row *sql.Rows, lost *run.Lost) error { return row.Scan(&lost.Job, &lost.Worker) },
+func (l *Log) lost(ctx context.Context, q database.Querier) ([]run.JobLost, error) {
+	return database.Select(ctx, q, func(row *sql.Rows, lost *run.JobLost) error { return row.Scan(&lost.Job, &lost.Worker) },
 		`SELECT job, worker FROM assignments LEFT JOIN workers ON name = worker
 		WHERE run = $1 AND (name IS NULL OR `+l.store.db.Silent("heartbeat")+`) ORDER BY job`, l.ID)
 }

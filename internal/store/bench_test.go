@@ -5,8 +5,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 // BenchmarkEvents posts one event a transaction, from four processes' worth of

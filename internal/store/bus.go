@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // news is what a transaction has done that others may be waiting for. It only

@@ -11,8 +11,8 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

@@ -11,8 +11,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // Log is one run's events, and the state that they fold to.
@@ -68,8 +69,8 @@ func (l *Log) viewFrom(ctx context.Context, row runRow, read func(*run.State)) e
 }
 
 // Status returns the run as it stands now.
-func (l *Log) Status(ctx context.Context) (status run.Status, err error) {
-	err = l.look(ctx, func(s *run.State) { status = s.Status(time.Now()) })
+func (l *Log) Status(ctx context.Context) (status report.Status, err error) {
+	err = l.look(ctx, func(s *run.State) { status = report.StatusOf(s, time.Now()) })
 	return status, err
 }
 

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/store/database/dbtest"
-	"github.com/symphony/symphony/internal/run/fleet"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // The crashes fall wherever the writers are: before, in and after their commits.

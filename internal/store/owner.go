@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // ErrUncollected says that a run's files hold what agents have finished, and its log does not yet.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 const fileName = "symphony.db"

@@ -16,11 +16,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/symphony/symphony/internal/store/database"
-	"github.com/symphony/symphony/internal/store/database/dbtest"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
+	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
 var (

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // Post decides on an input from outside the run's owner, such as a person's
 // answer, and stores the events and jobs that follow in one transaction.
 func (l *Log) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
 	if l.store.Mask != nil {
-		in = run.Reword(in, l.store.Mask)
+		in = run.MapText(in, l.store.Mask)
 	}
 	err = l.update(ctx, func(u *update) (err error) {
 		if err := u.reap(); err != nil {

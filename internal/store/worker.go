@@ -15,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // workersKey is held by whoever changes who has which job, so that no slot is given twice.

@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
 )
 
 var (
@@ -21,7 +22,7 @@ func attemptOf(t *testing.T, s *Store, id run.ID) (o *Owner, job run.JobID) {
 	o = must(s.Log(id).Own(t.Context(), run.Created{ID: id, Goal: "goal", Base: "base"}, opened))
 	check(t, o.View(t.Context(), func(s *run.State) {
 		for id, j := range s.Jobs {
-			if j.Hire.Agent != "" {
+			if j.Reservation.Agent != "" {
 				job = id
 			}
 		}
@@ -76,12 +77,12 @@ func TestJobOfAWorkerThatIsGoneEndsAndItsResultIsRefused(t *testing.T) {
 				w := must(store.open(t).Enlist(ctx, oneAgent))
 				check(t, owner.Assign(ctx, job, developer))
 				a := next(t, w)
-				must(a.Post(ctx, run.Taken{Job: job, Worker: w.Name}))
-				must(a.Post(ctx, run.Glimpsed{Job: job, Work: run.Work{Change: run.Change{Before: "base", After: "snapshot"}, Files: []string{"f"}}}))
+				must(a.Post(ctx, run.JobTaken{Job: job, Worker: w.Name}))
+				must(a.Post(ctx, run.SnapshotTaken{Job: job, Work: run.Work{Change: change.Change{Before: "base", After: "snapshot"}, Files: []string{"f"}}}))
 
 				fall(t, w)
 				go func() { _ = owner.WatchWorkers(ctx) }()
-				check(t, owner.Until(ctx, func(s *run.State) bool { return s.Task("a").Attempts == 2 }))
+				check(t, owner.Until(ctx, func(s *run.State) bool { return s.Task("a").AttemptCount() == 2 }))
 				if _, err := a.Post(ctx, run.AttemptEnded{Job: job, Turn: run.Turn{Ending: run.Finished}}); !errors.Is(err, run.ErrLate) {
 					t.Errorf("its result got %v", err)
 				}
@@ -118,7 +119,7 @@ func TestJobThatMustRunAgainGoesWhereItsFilesAre(t *testing.T) {
 		check(t, owner.Assign(ctx, job, developer))
 		stall := func() {
 			a := next(t, w)
-			must(a.Post(ctx, run.Taken{Job: job, Worker: w.Name}))
+			must(a.Post(ctx, run.JobTaken{Job: job, Worker: w.Name}))
 			must(a.Post(ctx, run.JobFailed{Job: job, Error: "the disk is full", Repeat: true}))
 			must(owner.Post(ctx, run.Answer{Verb: run.Retry}))
 		}

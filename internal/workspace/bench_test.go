@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -40,10 +40,10 @@ func BenchmarkHandOver(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				check(w.Track(ref, base))
 				check(os.WriteFile(filepath.Join(w.Dir, fmt.Sprint("new", i)), []byte("work\n"), 0o644))
-				change := run.Change{Before: base, After: must(w.Save(ctx))}
+				edit := change.Change{Before: base, After: must(w.Save(ctx))}
 				w.Release()
-				must(f.repo.Diff(ctx, change))
-				landed := must(f.repo.Commit(ctx, must(f.repo.Apply(ctx, tip, change)).Commit, tip, "feat: work"))
+				must(f.repo.Diff(ctx, edit))
+				landed := must(f.repo.Commit(ctx, must(f.repo.Apply(ctx, tip, edit)).Commit, tip, "feat: work"))
 				must(f.repo.CheckedOut(ctx, branch))
 				check(f.repo.MoveRef(ctx, branch, tip, landed))
 				base, tip = tip, landed

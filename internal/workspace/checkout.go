@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // pins is where refs keep git from pruning the commits that workspaces borrow.
@@ -21,21 +21,21 @@ const pins = "refs/symphony/_workspaces/"
 // has changed it, and ignored build caches (see isCache). In a workspace for
 // gates, those keep only what passing gates made. Prepare then removes what was made for
 // commits outside head's history.
-func (w *Workspace) Checkout(ctx context.Context, head, files run.Commit) error {
+func (w *Workspace) Checkout(ctx context.Context, head, files change.Commit) error {
 	if err := w.checkout(ctx, head, files); err != nil {
 		return fmt.Errorf("check out %s in %q: %w", files.Short(), w.Dir, err)
 	}
 	return nil
 }
 
-func (w *Workspace) checkout(ctx context.Context, head, files run.Commit) error {
+func (w *Workspace) checkout(ctx context.Context, head, files change.Commit) error {
 	if err := w.mayOverwrite(); err != nil {
 		return err
 	}
 	w.stage, w.head, w.stranded = unfilled, head, nil
 	pinned := make(chan error, 1)
 	go func() {
-		pinned <- w.pool.repo.SetRefs(ctx, map[string]run.Commit{w.pin("head"): head, w.pin("files"): files})
+		pinned <- w.pool.repo.SetRefs(ctx, map[string]change.Commit{w.pin("head"): head, w.pin("files"): files})
 	}()
 	err := w.fill(ctx, files)
 	if err := <-pinned; err != nil {
@@ -66,7 +66,7 @@ func (w *Workspace) mayOverwrite() error {
 // pin names a ref that no other workspace has, under any home.
 func (w *Workspace) pin(name string) string { return pins + digest(w.root)[:16] + "-" + name }
 
-func (w *Workspace) fill(ctx context.Context, files run.Commit) error {
+func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
 	if err := w.lay(ctx, files, nil); err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Cleaned is what [Pool.Clean] did.
@@ -18,7 +18,7 @@ type Cleaned struct {
 // Saved is work that a dead holder had left.
 type Saved struct {
 	Ref    string
-	Commit run.Commit
+	Commit change.Commit
 	// Files are the paths that the work changed.
 	Files []string
 	// Stranded are the submodules whose files are at [StrandedRef].

@@ -9,12 +9,12 @@ import (
 	"path"
 	"slices"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // keepIgnored commits the ignored files that look like work. It returns "" if there are none.
 // Of the untracked files, those that the snapshot has not added are the ignored ones.
-func (w *Workspace) keepIgnored(ctx context.Context, untracked, added []string) (run.Commit, error) {
+func (w *Workspace) keepIgnored(ctx context.Context, untracked, added []string) (change.Commit, error) {
 	ignored := slices.DeleteFunc(untracked, memberOf(added))
 	if len(ignored) == 0 {
 		return "", nil

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // layout is what a commit puts in a workspace, its submodules included.
@@ -34,7 +34,7 @@ const (
 type part struct {
 	// prefix is "" or the submodule's path with a final slash.
 	prefix string
-	commit run.Commit
+	commit change.Commit
 	// gitDir is the user's git directory, whose objects it borrows.
 	gitDir  string
 	entries []git.Entry
@@ -93,7 +93,7 @@ func (l layout) uninitialised() []string {
 
 // lay works out the layout of a commit. The submodules in leaveEmpty count as
 // uninitialised, whatever the user has done since.
-func (w *Workspace) lay(ctx context.Context, c run.Commit, leaveEmpty []string) error {
+func (w *Workspace) lay(ctx context.Context, c change.Commit, leaveEmpty []string) error {
 	w.layout = layout{}
 	if err := w.layPart(ctx, w.pool.repo, part{commit: c}, leaveEmpty); err != nil {
 		return err
@@ -130,7 +130,7 @@ func (w *Workspace) layPart(ctx context.Context, repo *git.Repo, p part, leaveEm
 		if !e.Submodule {
 			continue
 		}
-		child := part{prefix: p.prefix + e.Path + "/", commit: run.Commit(e.ID)}
+		child := part{prefix: p.prefix + e.Path + "/", commit: change.Commit(e.ID)}
 		clone, err := repo.Submodule(ctx, p.commit, e.Path)
 		switch {
 		case errors.Is(err, git.ErrNotInitialised) || slices.Contains(leaveEmpty, child.path()):

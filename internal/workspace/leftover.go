@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // StashRef names the sibling of ref that keeps the holder's newest stash entry.
@@ -25,12 +25,12 @@ var tipKinds = map[string]string{"heads": "the branch", "tags": "the tag", "deta
 
 // keepCommits returns, by the refs that are to keep them, the holder's stash entries
 // and those of its unmerged commits whose changes are not in the final files.
-func (w *Workspace) keepCommits(ctx context.Context, final run.Commit) (map[string]run.Commit, error) {
+func (w *Workspace) keepCommits(ctx context.Context, final change.Commit) (map[string]change.Commit, error) {
 	left, err := w.layout.parts[0].tree.ImportLeft(ctx, w.claim.Before)
 	if err != nil {
 		return nil, err
 	}
-	refs := map[string]run.Commit{}
+	refs := map[string]change.Commit{}
 	for i, stash := range left.Stashes {
 		refs[strings.TrimSuffix(fmt.Sprint(StashRef(w.claim.Ref), "-", i), "-0")] = stash
 	}
@@ -42,9 +42,9 @@ func (w *Workspace) keepCommits(ctx context.Context, final run.Commit) (map[stri
 		}
 		// HEAD counts too, because the holder may have squashed a branch into it and then edited the same lines.
 		merged := false
-		for _, into := range []run.Commit{final, head} {
+		for _, into := range []change.Commit{final, head} {
 			if fork != "" && !merged {
-				if merged, err = w.pool.repo.Contains(ctx, into, run.Change{Before: fork, After: tip}); err != nil {
+				if merged, err = w.pool.repo.Contains(ctx, into, change.Change{Before: fork, After: tip}); err != nil {
 					return nil, err
 				}
 			}
@@ -58,13 +58,13 @@ func (w *Workspace) keepCommits(ctx context.Context, final run.Commit) (map[stri
 
 // Leftovers returns the work that was kept beside ref because the saved change lacks
 // it, and the newest stash entry. Files that match private may hold secrets.
-func (p *Pool) Leftovers(ctx context.Context, ref string, saved run.Change, private glob.Set) (leftovers []run.Leftover, stash run.Commit, err error) {
+func (p *Pool) Leftovers(ctx context.Context, ref string, saved change.Change, private glob.Set) (leftovers []change.Leftover, stash change.Commit, err error) {
 	refs, err := p.repo.Refs(ctx, ref+"-")
 	if err != nil {
 		return nil, "", err
 	}
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
-		l := run.Leftover{Ref: name, Commit: refs[name]}
+		l := change.Leftover{Ref: name, Commit: refs[name]}
 		switch kind, short, _ := strings.Cut(strings.TrimPrefix(name, ref+"-"), "/"); {
 		case name == ignoredRef(ref):
 			l.What, l.Restore = "files that git ignores", fmt.Sprintf("git checkout %s -- .", l.Commit)
@@ -97,7 +97,7 @@ func (p *Pool) Leftovers(ctx context.Context, ref string, saved run.Change, priv
 }
 
 // branchFiles returns the files that a line of work changes, and a command that makes the same changes.
-func (p *Pool) branchFiles(ctx context.Context, tip, before run.Commit) (files []string, restore string, err error) {
+func (p *Pool) branchFiles(ctx context.Context, tip, before change.Commit) (files []string, restore string, err error) {
 	fork, err := p.repo.ForkPoint(ctx, tip, before)
 	if err != nil {
 		return nil, "", err
@@ -106,27 +106,27 @@ func (p *Pool) branchFiles(ctx context.Context, tip, before run.Commit) (files [
 		files, err = p.repo.Files(ctx, tip)
 		return files, fmt.Sprintf("git checkout %s -- .", tip), err
 	}
-	files, err = p.repo.Changed(ctx, run.Change{Before: fork, After: tip})
+	files, err = p.repo.Changed(ctx, change.Change{Before: fork, After: tip})
 	// Unlike merge and cherry-pick, this works on top of uncommitted changes, and whatever the history is.
 	return files, fmt.Sprintf("git add -A && git diff-tree -p --binary %s %s | git apply --3way", fork, tip), err
 }
 
 // stashedFiles returns the files of a stash entry, or none if the final files have all of its changes.
-func (p *Pool) stashedFiles(ctx context.Context, stash, final run.Commit) ([]string, error) {
+func (p *Pool) stashedFiles(ctx context.Context, stash, final change.Commit) ([]string, error) {
 	base, untracked, err := p.repo.StashParts(ctx, stash)
 	if err != nil || base == "" {
 		return nil, err
 	}
-	change := run.Change{Before: base, After: stash}
-	files, err := p.repo.Changed(ctx, change)
+	edit := change.Change{Before: base, After: stash}
+	files, err := p.repo.Changed(ctx, edit)
 	if err != nil {
 		return nil, err
 	}
-	applied, err := p.repo.Contains(ctx, final, change)
+	applied, err := p.repo.Contains(ctx, final, edit)
 	if err == nil && untracked != "" {
 		var added, differing []string
 		if added, err = p.repo.Files(ctx, untracked); err == nil {
-			differing, err = p.repo.Changed(ctx, run.Change{Before: untracked, After: final})
+			differing, err = p.repo.Changed(ctx, change.Change{Before: untracked, After: final})
 		}
 		files = append(files, added...)
 		applied = applied && !slices.ContainsFunc(added, func(file string) bool { return slices.Contains(differing, file) })

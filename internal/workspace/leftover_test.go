@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 func TestLeftoversAreKeptAndCanBeRestored(t *testing.T) {
@@ -42,7 +42,7 @@ func TestLeftoversAreKeptAndCanBeRestored(t *testing.T) {
 		h := f.hold(c)
 		check(h.Track(ref, c))
 		h.Sh(commit + script)
-		saved := run.Change{Before: c, After: must(h.Save(ctx))}
+		saved := change.Change{Before: c, After: must(h.Save(ctx))}
 		h.Release()
 		user.Sh("git gc -q --prune=now; git fsck --no-dangling")
 

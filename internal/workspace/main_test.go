@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -67,11 +67,11 @@ type held struct {
 	*workspace.Workspace
 	gittest.Folder
 	f    fixture
-	base run.Commit
+	base change.Commit
 }
 
 // hold acquires a workspace and checks c out.
-func (f fixture) hold(c run.Commit) held {
+func (f fixture) hold(c change.Commit) held {
 	w := must(f.pool.Acquire(f.t.Context(), workspace.ForAgents))
 	f.t.Cleanup(w.Release)
 	check(w.Checkout(f.t.Context(), c, c))
@@ -82,7 +82,7 @@ func (f fixture) hold(c run.Commit) held {
 
 // wantChange takes a snapshot, which must differ from the base by these lines of
 // `git diff --name-status`.
-func (h held) wantChange(lines ...string) run.Commit {
+func (h held) wantChange(lines ...string) change.Commit {
 	h.f.t.Helper()
 	c := must(h.Snapshot(h.f.t.Context(), h.base))
 	h.f.user.Want("git diff --name-status --no-renames "+string(h.base)+" "+string(c)+" | tr '\t' ' '", lines...)

@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Whatever an agent does, its snapshot brings back the same files later, over
@@ -29,14 +29,14 @@ func TestAnyFilesSurviveTheRoundTrip(t *testing.T) {
 	user := gittest.New(t)
 	c := user.Commit("")
 	h := newFixture(t, user).hold(c)
-	commits, files := []run.Commit{c}, map[run.Commit]string{c: ""}
+	commits, files := []change.Commit{c}, map[change.Commit]string{c: ""}
 	for seed := range 25 {
 		work := strings.Join(script.Example(seed), "\n")
 		h.Sh(work)
 		c = must(h.Snapshot(t.Context(), c))
 		commits, files[c] = append(commits, c), h.Sh(describe)
 
-		for _, c = range []run.Commit{commits[len(commits)/2], c} {
+		for _, c = range []change.Commit{commits[len(commits)/2], c} {
 			check(h.Checkout(t.Context(), c, c))
 			if h.Want(describe, files[c]); t.Failed() {
 				t.Fatalf("after\n%s", work)

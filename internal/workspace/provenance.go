@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Code that runs in a gate can write anything into the caches, and still pass. So a
@@ -28,7 +28,7 @@ type builds struct {
 // A period is a time in which only one commit's code ran.
 type period struct {
 	// Commit is "" for the user's own commits, whose results serve any tree.
-	Commit run.Commit
+	Commit change.Commit
 	Until  Moment
 	// Step is the step of set-up that ran, counted from 1, or 0 if gates ran.
 	Step int
@@ -113,7 +113,7 @@ func (w *Workspace) removeNewBuilds() error {
 // this one. It is told how many steps of set-up still stand, and returns how many do afterwards.
 func (w *Workspace) removeForeignBuilds(ctx context.Context, standing int) (int, error) {
 	before := len(w.builds.Periods)
-	periods, standing := inherited(w.builds.Periods, w.head, standing, func(c run.Commit) bool {
+	periods, standing := inherited(w.builds.Periods, w.head, standing, func(c change.Commit) bool {
 		is, _ := w.pool.repo.IsAncestor(ctx, c, w.head) // A commit that git has pruned is no ancestor.
 		return is
 	})
@@ -146,7 +146,7 @@ func (w *Workspace) removeForeignBuilds(ctx context.Context, standing int) (int,
 
 // inherited returns the periods whose results may serve head, and how many
 // of the steps of set-up that stood until now still stand without the others.
-func inherited(periods []period, head run.Commit, standing int, isAncestor func(run.Commit) bool) ([]period, int) {
+func inherited(periods []period, head change.Commit, standing int, isAncestor func(change.Commit) bool) ([]period, int) {
 	n := len(periods)
 	serves := func(p period) bool { return !p.Failed && (p.Commit == "" || p.Commit == head || isAncestor(p.Commit)) }
 	for n > 0 && !serves(periods[n-1]) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 func TestATreeInheritsOnlyFromItsOwnHistory(t *testing.T) {
@@ -25,7 +25,7 @@ func TestATreeInheritsOnlyFromItsOwnHistory(t *testing.T) {
 		"not a failed step of its own":  {[]period{user, {Commit: "head", Step: 2, Failed: true}}, 1, "/0, 1 steps"},
 		"no step without a record":      {nil, 2, ", 0 steps"},
 	} {
-		kept, standing := inherited(c.periods, "head", c.standing, func(c run.Commit) bool { return c == "landed" })
+		kept, standing := inherited(c.periods, "head", c.standing, func(c change.Commit) bool { return c == "landed" })
 		var names []string
 		for _, p := range kept {
 			names = append(names, fmt.Sprint(p.Commit, "/", p.Step))

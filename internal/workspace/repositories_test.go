@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -39,7 +39,7 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 			one := h.wantChange("M dir/café.txt", "A new/x", "M top")
 			check(h.Checkout(ctx, base, base))
 			h.Sh("seq 0 5 >dir/café.txt")
-			merged := must(f.repo.Apply(ctx, one, run.Change{Before: base, After: h.wantChange("M dir/café.txt")}))
+			merged := must(f.repo.Apply(ctx, one, change.Change{Before: base, After: h.wantChange("M dir/café.txt")}))
 			check(h.Checkout(ctx, base, must(f.repo.Restore(ctx, merged.Commit, base, []string{"new"}))))
 			h.Want("xargs <dir/café.txt; git status --porcelain", "0 1 2 3 4 5 6", " M dir/café.txt", " M top")
 			equal(t, user.Belongings(), before)
@@ -54,7 +54,7 @@ func TestLineEndings(t *testing.T) {
 	// Git calls old.txt modified in every checkout of this commit.
 	user.Sh(`echo '*.txt text' >.gitattributes; git add .gitattributes; git commit -qm normalise
 		printf '[core]\nautocrlf = true\nsafecrlf = true\n' >~/work; git config --global "includeIf.gitdir:$PWD/.path" ~/work`)
-	h := newFixture(t, user).hold(run.Commit(user.Sh("git rev-parse HEAD")))
+	h := newFixture(t, user).hold(change.Commit(user.Sh("git rev-parse HEAD")))
 	h.Want("cat lf", "1\r")
 	equal(t, must(h.Modified(t.Context())), nil)
 	h.Sh(`printf '2\r\n' >>lf; printf '3\n' >new`)
@@ -93,7 +93,7 @@ func TestLFS(t *testing.T) {
 }
 
 // withSubmodules returns a repository with the submodule vendor/lib, which has the submodule deep.
-func withSubmodules(t *testing.T) (gittest.Folder, run.Commit) {
+func withSubmodules(t *testing.T) (gittest.Folder, change.Commit) {
 	user := gittest.New(t)
 	user.Sh("git init -q ../deep; git init -q ../lib")
 	user.In("../deep").Commit("echo deep >d")
@@ -172,7 +172,7 @@ func TestSubmodulesThatTheUserLacks(t *testing.T) {
 	equal(t, h.Stranded(), []string{"vendor/lib"})
 	user.Want("git show "+workspace.StrandedRef(ref)+":vendor/lib/new", "1")
 
-	ahead := run.Commit(origin.Sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git commit-tree -m ahead $(git write-tree)"))
+	ahead := change.Commit(origin.Sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git commit-tree -m ahead $(git write-tree)"))
 	wantError(t, newFixture(t, origin).hold(c).Checkout(t.Context(), ahead, ahead), "git submodule update")
 }
 

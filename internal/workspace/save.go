@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // salvageWait is how long a dead holder's processes get to end.
@@ -21,7 +21,7 @@ const salvageWait = 30 * time.Second
 // claim is all that another process needs to save a workspace.
 type claim struct {
 	Ref      string
-	Before   run.Commit
+	Before   change.Commit
 	Baseline baseline
 	// Writes are the paths that the holder is meant to write.
 	Writes glob.Set
@@ -32,7 +32,7 @@ func loadClaim(root string) (*claim, error) { return load[claim](filepath.Join(r
 // Track notes that from now on the files must be saved to ref, as a child of
 // before, ahead of any reuse or removal, even if this process is killed. The
 // patterns that the holder writes help to tell its ignored files from build output.
-func (w *Workspace) Track(ref string, before run.Commit, writes ...string) error {
+func (w *Workspace) Track(ref string, before change.Commit, writes ...string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	c, err := &claim{ref, before, w.baseline, writes}, errUnfilled
@@ -48,7 +48,7 @@ func (w *Workspace) Track(ref string, before run.Commit, writes ...string) error
 
 // Save takes a snapshot, sets the tracked ref to it, and ends the tracking.
 // After an error the workspace is still tracked.
-func (w *Workspace) Save(ctx context.Context) (run.Commit, error) {
+func (w *Workspace) Save(ctx context.Context) (change.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.claim == nil {
@@ -62,7 +62,7 @@ func (w *Workspace) Save(ctx context.Context) (run.Commit, error) {
 	return commit, nil
 }
 
-func (w *Workspace) save(ctx context.Context) (run.Commit, error) {
+func (w *Workspace) save(ctx context.Context) (change.Commit, error) {
 	if err := makeFolder(w.Dir); err != nil {
 		return "", err
 	}
@@ -81,7 +81,7 @@ func (w *Workspace) save(ctx context.Context) (run.Commit, error) {
 }
 
 // commitAll returns all that the holder did as commits, by the refs that are to keep them.
-func (w *Workspace) commitAll(ctx context.Context) (map[string]run.Commit, error) {
+func (w *Workspace) commitAll(ctx context.Context) (map[string]change.Commit, error) {
 	listed := make(chan []string, 1)
 	go func() { listed <- w.untrackedFiles() }()
 	s, err := w.snapshot(ctx, w.claim.Before, math.MaxInt64)
@@ -98,7 +98,7 @@ func (w *Workspace) commitAll(ctx context.Context) (map[string]run.Commit, error
 	}
 	refs[w.claim.Ref], refs[StrandedRef(w.claim.Ref)] = s.commit, s.flattened
 	refs[ignoredRef(w.claim.Ref)], err = w.keepIgnored(ctx, untracked, s.written)
-	maps.DeleteFunc(refs, func(_ string, c run.Commit) bool { return c == "" })
+	maps.DeleteFunc(refs, func(_ string, c change.Commit) bool { return c == "" })
 	return refs, err
 }
 
@@ -126,7 +126,7 @@ func (w *Workspace) saveClaimed(ctx context.Context, c *claim) (_ *Saved, err er
 	if err != nil {
 		return nil, err
 	}
-	files, err := w.pool.repo.Changed(ctx, run.Change{Before: c.Before, After: commit})
+	files, err := w.pool.repo.Changed(ctx, change.Change{Before: c.Before, After: commit})
 	return &Saved{Ref: c.Ref, Commit: commit, Files: files, Stranded: w.stranded}, err
 }
 

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -21,7 +21,7 @@ func setup(user gittest.Folder, scripts ...string) workspace.Setup {
 }
 
 // prepare holds a prepared workspace, and returns what the steps printed.
-func (f fixture) prepare(c run.Commit, s workspace.Setup) (held, string) {
+func (f fixture) prepare(c change.Commit, s workspace.Setup) (held, string) {
 	h := f.hold(c)
 	var log strings.Builder
 	check(h.Prepare(f.t.Context(), s, &log))

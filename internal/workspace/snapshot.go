@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // snapshotTries allows for files that change while git reads them.
@@ -22,7 +22,7 @@ var errUnfilled = errors.New("nothing is checked out")
 // Snapshot returns a new scratch commit, a child of parent, with the files as they
 // are, committed or not. It leaves out what is ignored and what Prepare placed.
 // An agent may be working meanwhile.
-func (w *Workspace) Snapshot(ctx context.Context, parent run.Commit) (run.Commit, error) {
+func (w *Workspace) Snapshot(ctx context.Context, parent change.Commit) (change.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s, err := w.snapshot(ctx, parent, math.MaxInt64)
@@ -31,7 +31,7 @@ func (w *Workspace) Snapshot(ctx context.Context, parent run.Commit) (run.Commit
 
 // Glimpse is [Workspace.Snapshot] without changes to large files. It is taken again and
 // again, and each time a growing file would leave another copy in the user's repository.
-func (w *Workspace) Glimpse(ctx context.Context, parent run.Commit) (run.Commit, error) {
+func (w *Workspace) Glimpse(ctx context.Context, parent change.Commit) (change.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s, err := w.snapshot(ctx, parent, 16<<20)
@@ -41,13 +41,13 @@ func (w *Workspace) Glimpse(ctx context.Context, parent run.Commit) (run.Commit,
 // snapshot is a commit of the files. If any are stranded in submodules, it has a
 // child that holds those as well.
 type snapshot struct {
-	commit, flattened run.Commit
+	commit, flattened change.Commit
 	stranded          []string
 	// written are the files that the holder edited or added.
 	written []string
 }
 
-func (w *Workspace) snapshot(ctx context.Context, parent run.Commit, largest int64) (s snapshot, err error) {
+func (w *Workspace) snapshot(ctx context.Context, parent change.Commit, largest int64) (s snapshot, err error) {
 	err = errUnfilled
 	for try := 0; err != nil && try < snapshotTries && w.stage != unfilled; try++ {
 		s, err = w.trySnapshot(ctx, parent, largest)
@@ -59,7 +59,7 @@ func (w *Workspace) snapshot(ctx context.Context, parent run.Commit, largest int
 	return s, nil
 }
 
-func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit, largest int64) (snapshot, error) {
+func (w *Workspace) trySnapshot(ctx context.Context, parent change.Commit, largest int64) (snapshot, error) {
 	top := w.layout.parts[0]
 	d, err := w.draft(ctx, top)
 	if err != nil {
@@ -92,12 +92,12 @@ func (w *Workspace) trySnapshot(ctx context.Context, parent run.Commit, largest 
 // rebase lays the holder's changes on parent, if it made them on an older commit, as after
 // `git checkout main`. Otherwise the snapshot would undo the tasks that have landed since.
 // Where the two conflict and git cannot mark that, the file stays as the holder has it.
-func (w *Workspace) rebase(ctx context.Context, files, parent run.Commit) (run.Commit, error) {
+func (w *Workspace) rebase(ctx context.Context, files, parent change.Commit) (change.Commit, error) {
 	base := w.layout.parts[0].tree.SwitchedBase(ctx, parent)
 	if base == "" {
 		return files, nil
 	}
-	merged, err := w.pool.repo.Apply(ctx, parent, run.Change{Before: base, After: files})
+	merged, err := w.pool.repo.Apply(ctx, parent, change.Change{Before: base, After: files})
 	if err != nil {
 		return "", err
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // StrandedRef names the sibling of ref that keeps work done inside submodules,
@@ -47,7 +47,7 @@ func (p *Pool) Stranded(ctx context.Context, ref string) ([]string, error) {
 
 // addStranded completes a snapshot, given the draft that it was made from and the
 // nested repositories in it.
-func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit run.Commit, nested []string) (snapshot, error) {
+func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit change.Commit, nested []string) (snapshot, error) {
 	s := snapshot{commit: commit}
 	if len(nested) > 0 {
 		declared, err := w.pool.repo.SubmoduleNames(ctx, commit)

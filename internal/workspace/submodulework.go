@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // patchesRef names the sibling of ref that keeps the holder's branches and stash entries inside
@@ -13,7 +13,7 @@ import (
 func patchesRef(ref string) string { return ref + "-submodule-patches" }
 
 // keepSubmoduleCommits returns the commit for [patchesRef], or "" if there is nothing to keep.
-func (w *Workspace) keepSubmoduleCommits(ctx context.Context) (run.Commit, error) {
+func (w *Workspace) keepSubmoduleCommits(ctx context.Context) (change.Commit, error) {
 	patches := map[string]string{}
 	for _, p := range w.layout.parts[1:] {
 		if p.tree == nil || !isFolder(w.abs(p.prefix)) {

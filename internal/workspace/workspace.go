@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/change"
 )
 
 // The names in a workspace's root, beside the folder in which commands run.
@@ -48,7 +48,7 @@ type Workspace struct {
 	copiedVariables []string
 
 	stage    stage
-	head     run.Commit
+	head     change.Commit
 	baseline baseline
 	layout   layout
 	made     made
@@ -76,7 +76,7 @@ const (
 // baseline is how Checkout and Prepare left the files, apart from what setup
 // made. Whatever differs from it is the holder's work.
 type baseline struct {
-	Files run.Commit
+	Files change.Commit
 	// Uninitialised are the submodules that were left empty.
 	Uninitialised []string
 	// Caches were kept from earlier holders.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -46,7 +46,7 @@ func firstTries(events []run.Event) (ended []*firstTry) {
 		switch body := e.Body.(type) {
 		case run.TaskAdded:
 			added[e.Task] = true
-		case run.Joined:
+		case run.Enqueued:
 			landsWith[e.Task] = body.Tasks
 		case run.AttemptStarted:
 			if body.Attempt == 1 && !added[e.Task] {

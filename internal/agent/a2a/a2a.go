@@ -19,12 +19,12 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient/agentcard"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/agent/headers"
-	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/agent/role"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // patience is for calls that need no work of the agent: its card, and cancelling.

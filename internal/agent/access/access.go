@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/sandbox/host"
 	"github.com/symphony/symphony/internal/proc/scratch"

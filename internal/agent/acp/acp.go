@@ -15,8 +15,8 @@ import (
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/scratch"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // Find returns the first agent program on the PATH of environ, as `use` names it.

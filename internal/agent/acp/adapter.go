@@ -9,8 +9,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/pinned"
 )
 
 // adapter is an npm package that speaks ACP for a program that does not.

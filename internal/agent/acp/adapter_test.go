@@ -10,8 +10,8 @@ import (
 
 	"github.com/symphony/symphony/internal/agent/acp"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/pinned"
 )
 
 // installed returns an environment whose PATH has just these scripts.

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -70,8 +71,8 @@ func (f attemptFacts) Gates() []quotation { return gates(f.Run) }
 
 func (f attemptFacts) Regenerated() []string {
 	var all []string
-	for _, pattern := range slices.Sorted(maps.Keys(f.Run.Bar.Regenerate)) {
-		all = append(all, pattern+": "+f.Run.Bar.Regenerate[pattern])
+	for _, pattern := range slices.Sorted(maps.Keys(f.Run.GateSet.Regenerate)) {
+		all = append(all, pattern+": "+f.Run.GateSet.Regenerate[pattern])
 	}
 	return all
 }
@@ -84,12 +85,12 @@ func (f attemptFacts) Group() string {
 			others = append(others, t.ID)
 		}
 	}
-	return run.List(others)
+	return english.List(others)
 }
 
-func (f attemptFacts) Upstream() []quotation { return f.outcomes(f.Task.Upstream()) }
+func (f attemptFacts) Upstream() []quotation { return f.outcomes(f.Task.Dependencies()) }
 
-func (f attemptFacts) Added() []quotation { return f.outcomes(f.Task.Needs) }
+func (f attemptFacts) Added() []quotation { return f.outcomes(f.Task.AddedDependencies) }
 
 // outcomes gives the goal of a task only if it is unmet, and then says whose it
 // is. Gaps come first, so that no bound hides one.
@@ -136,7 +137,7 @@ func (f attemptFacts) Decisions() []quotation { return decisions(f.Run) }
 func (f attemptFacts) Landed() []string {
 	var all []string
 	for _, l := range slices.Backward(f.Run.Landings[max(len(f.Run.Landings)-maxLandings, 0):]) {
-		all = append(all, cmp.Or(run.List(l.Tasks), l.After.Short())+": "+run.List(l.Files))
+		all = append(all, cmp.Or(english.List(l.Tasks), l.After.Short())+": "+english.List(l.Files))
 	}
 	return all
 }
@@ -148,19 +149,19 @@ func (f attemptFacts) Holders() []quotation {
 	var all []quotation
 	for _, t := range f.Run.Tasks {
 		work := t.Unlanded()
-		if t.ID == f.Task.ID || !t.Holding && work == nil {
+		if t.ID == f.Task.ID || !t.HoldsLease && work == nil {
 			continue
 		}
 		var changed, moved string
 		if work != nil {
-			changed, moved = run.List(work.Files), run.List(work.Moved)
+			changed, moved = english.List(work.Files), english.List(work.ChangedSymbols)
 		}
 		var text strings.Builder
 		for _, part := range []quotation{
-			{"Its paths", run.List(slices.Concat(t.Lease()...))},
+			{"Its paths", english.List(slices.Concat(t.LeasePatterns()...))},
 			{"Changed so far", changed},
 			{"Interfaces that it changes or removes", moved},
-			{"Its approach", Clip(t.Approach, maxName)},
+			{"Its approach", Clip(t.Approach(), maxName)},
 		} {
 			if part.text != "" {
 				text.WriteString(part.label + ": " + part.text + "\n")
@@ -174,9 +175,9 @@ func (f attemptFacts) Holders() []quotation {
 // Said is what its earlier attempts said.
 func (f attemptFacts) Said() []quotation {
 	return []quotation{
-		{"The approach that you stated", f.Task.Approach},
-		{"Your last report", report(f.Task.EarlierReport)},
-		{"Your last answer", f.Task.Output},
+		{"The approach that you stated", f.Task.Approach()},
+		{"Your last report", describeReport(f.Task.EarlierReport())},
+		{"Your last answer", f.Task.Output()},
 	}
 }
 

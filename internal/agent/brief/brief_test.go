@@ -11,11 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -85,8 +86,8 @@ func scene(t testing.TB) (*run.State, role.Registry) {
 	s := run.NewState()
 	apply(s, "", run.Created{ID: "login", Goal: "Implement user login"})
 	s.Rules = run.Rules{Parallel: 5, Roles: roles.Rules(), Guarded: glob.Set{"packages/shared/**"}, Shared: glob.Set{"routes.ts"}}
-	s.Bar.Gates, s.Bar.Excused = []run.Gate{{Name: "test", Run: "pnpm test"}, {Name: "lint", Run: "pnpm lint"}}, []string{"lint"}
-	s.Bar.Regenerate = map[string]string{"pnpm-lock.yaml": "pnpm install --lockfile-only"}
+	s.GateSet.Gates, s.GateSet.AllowedFailures = []gatespec.Gate{{Name: "test", Run: "pnpm test"}, {Name: "lint", Run: "pnpm lint"}}, []string{"lint"}
+	s.GateSet.Regenerate = map[string]string{"pnpm-lock.yaml": "pnpm install --lockfile-only"}
 	return s, roles
 }
 
@@ -98,7 +99,7 @@ func apply(s *run.State, task plan.ID, bodies ...run.Body) {
 
 // attempt starts a task, and ends its turn if one is given.
 func attempt(s *run.State, id plan.ID, turn *run.Turn, files ...string) {
-	apply(s, id, run.AttemptStarted{Attempt: s.Task(id).Attempts + 1})
+	apply(s, id, run.AttemptStarted{Attempt: s.Task(id).AttemptCount() + 1})
 	if turn != nil {
 		apply(s, id, run.AttemptEnded{Job: run.JobID(s.Seq), Turn: *turn, Work: run.Work{Files: files}})
 	}
@@ -117,8 +118,8 @@ func midway(t testing.TB) (*run.State, role.Registry) {
 	attempt(s, "contract", &run.Turn{Ending: run.Finished, Output: "POST /login returns a token.", Report: run.Report{
 		Summary: "feat(auth): define login", Why: "It matches /logout.", Dependencies: []string{"sessions"}, Risks: []string{"No rate limit"},
 	}}, "contracts/auth.yaml")
-	apply(s, "contract", run.Approach{Text: "Extend the OpenAPI file."}, run.Noted{Text: "Times are UTC."},
-		run.Published{Topic: "schema.ready", Text: "See users.sql"}, run.TaskEnded{Phase: run.Done})
+	apply(s, "contract", run.ApproachStated{Text: "Extend the OpenAPI file."}, run.DecisionRecorded{Text: "Times are UTC."},
+		run.TopicPublished{Topic: "schema.ready", Text: "See users.sql"}, run.TaskEnded{Phase: run.Done})
 	apply(s, "audit", run.TaskEnded{Phase: run.Degraded, Reason: "a person skipped it"})
 	attempt(s, "web", nil)
 	return s, roles
@@ -151,7 +152,7 @@ func TestFurtherAttempt(t *testing.T) {
 	attempt(s, "client", &run.Turn{Ending: run.Finished, Output: "Call client.login()."}, "client.ts")
 	apply(s, "client", run.TaskEnded{Phase: run.Done})
 	apply(s, "web",
-		run.Approach{Text: "One component."}, run.Claimed{Paths: glob.Set{"packages/shared/form.ts"}, Why: "It lacks a password field."},
+		run.ApproachStated{Text: "One component."}, run.LeaseClaimed{Paths: glob.Set{"packages/shared/form.ts"}, Why: "It lacks a password field."},
 		run.TopicAwaited{Topic: "schema.ready"},
 		run.SentBack{Setback: run.Setback{Cause: run.RedGate, Summary: "the gate test failed", Evidence: "login.ts:3: no such name\n"}},
 		run.SentBack{Setback: run.Setback{Cause: run.Conflict, Summary: "it conflicts with client"}},
@@ -186,21 +187,21 @@ func TestInstructionsDependOnRoleAndGuideAlone(t *testing.T) {
 	a := Attempt{Role: roles["api"], Context: Context{Guide: guide}}
 	first := ForAttempt(s, s.Task("api"), a).Instructions
 	attempt(s, "lookup", nil)
-	s.Bar, a.Notes = run.Bar{}, []string{"a note"}
+	s.GateSet, a.Notes = run.GateSet{}, []string{"a note"}
 	if second := ForAttempt(s, s.Task("lookup"), a).Instructions; second != first {
 		t.Errorf("they differ:\n%s\n%s", first, second)
 	}
 }
 
-func consult(roles role.Registry, name string, kind run.CheckKind, about string) Consult {
-	return Consult{Roles: roles, Patch: diff, Order: run.ConsultStarted{Hire: run.Hire{Role: name}, Check: run.Check{Kind: kind, About: about}}}
+func consult(roles role.Registry, name string, kind run.VerdictKind, about string) Consult {
+	return Consult{Roles: roles, Patch: diff, Order: run.RoleAsked{Reservation: run.Reservation{Role: name}, Verdict: run.VerdictKey{Kind: kind, About: about}}}
 }
 
 func TestPlanner(t *testing.T) {
 	s, roles := scene(t)
-	c := consult(roles, "planner", run.Planning, "")
+	c := consult(roles, "planner", run.FromPlanner, "")
 	c.Files, c.Guide = []string{"apps/web/login.ts", "odd\nname", "package.json"}, guide
-	apply(s, "", run.Unusable{Check: c.Order.Check, Answer: `{"tasks": []}`, Problem: "the plan has no tasks"})
+	apply(s, "", run.AnswerUnusable{Verdict: c.Order.Verdict, Answer: `{"tasks": []}`, Problem: "the plan has no tasks"})
 	b := ForConsult(s, nil, c)
 	golden(t, "planner", show(b))
 
@@ -224,9 +225,9 @@ func TestPlanner(t *testing.T) {
 		t.Error("repeating the brief gives a plan")
 	}
 
-	s.Bar, s.Rules.Guarded, s.Rules.Shared, c.Files = run.Bar{}, nil, nil, nil
-	clear(s.Repairs)
-	apply(s, "", run.Unusable{Check: c.Order.Check, Problem: "it was killed", Crash: true})
+	s.GateSet, s.Rules.Guarded, s.Rules.Shared, c.Files = run.GateSet{}, nil, nil, nil
+	clear(s.Unusable)
+	apply(s, "", run.AnswerUnusable{Verdict: c.Order.Verdict, Problem: "it was killed", Crash: true})
 	c.Roles = role.Registry{"planner": roles["planner"], "developer": roles["developer"]}
 	golden(t, "bare-planner", ForConsult(s, nil, c).Prompt)
 }
@@ -239,17 +240,17 @@ func TestJudgesAndReviewers(t *testing.T) {
 	apply(s, "api", run.Reviewed{Role: "security", Findings: open})
 	apply(s, "", run.Reviewed{Role: "red-team", Findings: open})
 
-	judge := consult(roles, "judge", run.Judging, "Wrong passwords get 401")
+	judge := consult(roles, "judge", run.FromJudge, "Wrong passwords get 401")
 	judge.Patch = ""
-	apply(s, "api", run.Unusable{Check: judge.Order.Check, Problem: "the agent timed-out"})
-	again := consult(roles, "security", run.Reviewing, "security")
+	apply(s, "api", run.AnswerUnusable{Verdict: judge.Order.Verdict, Problem: "the agent timed-out"})
+	again := consult(roles, "security", run.FromReviewer, "security")
 	again.Since = strings.ReplaceAll(diff, "new", "newer")
-	final := consult(roles, "red-team", run.Reviewing, "red-team")
-	apply(s, "", run.Unusable{Check: final.Order.Check, Answer: "Looks good!", Problem: `no JSON or YAML with the key "findings"`})
+	final := consult(roles, "red-team", run.FromReviewer, "red-team")
+	apply(s, "", run.AnswerUnusable{Verdict: final.Order.Verdict, Answer: "Looks good!", Problem: `no JSON or YAML with the key "findings"`})
 
 	briefs := map[string]Brief{
 		"judge":        ForConsult(s, s.Task("api"), judge),
-		"review":       ForConsult(s, s.Task("api"), consult(roles, "reviewer", run.Reviewing, "reviewer")),
+		"review":       ForConsult(s, s.Task("api"), consult(roles, "reviewer", run.FromReviewer, "reviewer")),
 		"review-again": ForConsult(s, s.Task("api"), again),
 	}
 	apply(s, "api", run.TaskEnded{Phase: run.Done})
@@ -296,15 +297,15 @@ func TestEveryPartIsBounded(t *testing.T) {
 		Acceptance: []plan.Acceptance{{Run: huge}, {AnyOf: many}},
 	})})
 	for _, id := range ids {
-		s.Task(id).Output, s.Task(id).Phase = huge[:9000], run.Done
+		s.Task(id).Attempts, s.Task(id).Phase = []*run.Attempt{{Work: &run.Work{}, Output: huge[:9000]}}, run.Done
 	}
 	apply(s, "t299", run.TaskEnded{Phase: run.Degraded, Reason: "no retries are left"})
-	apply(s, "last", run.SentBack{Setback: run.Setback{Summary: huge, Evidence: huge}}, run.Noted{Text: huge}, run.MailSent{From: "t1", Text: huge})
+	apply(s, "last", run.SentBack{Setback: run.Setback{Summary: huge, Evidence: huge}}, run.DecisionRecorded{Text: huge}, run.MailSent{From: "t1", Text: huge})
 	attempt(s, "last", &run.Turn{Output: huge})
 	attempt(s, "last", nil)
 
 	big := Guide{Name: "AGENTS.md", Text: huge}
-	review := consult(roles, "reviewer", run.Reviewing, "reviewer")
+	review := consult(roles, "reviewer", run.FromReviewer, "reviewer")
 	review.Patch, review.Guide = huge, big
 	large := Attempt{Role: roles["api"], Context: Context{Guide: big}, Conflicts: many, Underneath: huge, Earlier: huge, Notes: []string{huge}}
 	for _, limit := range []int{8000, 50_000} {

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -15,7 +16,7 @@ import (
 // state of its run.
 type Consult struct {
 	Context
-	Order run.ConsultStarted
+	Order run.RoleAsked
 	Roles role.Registry
 	// Files is every path in the repository, for the planner.
 	Files []string
@@ -43,10 +44,10 @@ func ForConsult(s *run.State, t *run.Task, c Consult) Brief {
 	instructions := []string{"role", "consulting", "sandbox", "quoting", "rules", "guide"}
 	var prompt []string
 	switch {
-	case c.Order.Check.Kind == run.Planning:
+	case c.Order.Verdict.Kind == run.FromPlanner:
 		instructions = slices.Insert(instructions, 1, "plan-format")
 		prompt = []string{"plan", "layout", "map", "memories", "plan-gates", "plan-bounds", "roles", "workflows", "repair", "plan-answer"}
-	case c.Order.Check.Kind == run.Judging:
+	case c.Order.Verdict.Kind == run.FromJudge:
 		prompt = []string{"judge", "change", "repair", "verdict"}
 	case t != nil:
 		prompt = []string{"review", "run", "decisions", "change", "open", "repair", "findings"}
@@ -106,7 +107,7 @@ func (f consultFacts) Procedures() string {
 		for _, step := range f.Workflows[name].Steps {
 			fmt.Fprintf(&text, "  %s (%s", step.ID, step.Role)
 			if len(step.DependsOn) > 0 {
-				fmt.Fprintf(&text, ", after %s", run.List(step.DependsOn))
+				fmt.Fprintf(&text, ", after %s", english.List(step.DependsOn))
 			}
 			fmt.Fprintf(&text, "): %s\n", step.Goal)
 		}
@@ -120,7 +121,7 @@ func (f consultFacts) Outcomes() []quotation {
 	for _, t := range f.Run.Tasks {
 		asked := quotation{fmt.Sprintf("Task %s (%s) is %s. Its goal was", t.ID, t.Role, t.Phase), t.Goal}
 		if t.Phase == run.Done {
-			done = append(done, asked, quotation{"Its final answer", t.Output}, quotation{"The risks that it reported", bullets(t.Report.Risks)})
+			done = append(done, asked, quotation{"Its final answer", t.Output()}, quotation{"The risks that it reported", bullets(t.Report().Risks)})
 		} else if !t.Dropped {
 			gaps = append(gaps, asked, quotation{"The reason", t.Reason})
 		}
@@ -130,9 +131,9 @@ func (f consultFacts) Outcomes() []quotation {
 
 // Open lists the reviewer's must-fix findings of its last round.
 func (f consultFacts) Open() string {
-	reviews := f.Run.Final.Reviews
+	reviews := f.Run.FinalReview.Reviews
 	if f.Task != nil {
-		reviews = f.Task.Reviews
+		reviews = f.Task.Latest().Reviews
 	}
 	var open []string
 	for _, finding := range reviews[f.Role.Name].Open {
@@ -142,12 +143,12 @@ func (f consultFacts) Open() string {
 }
 
 // Repair is nil unless an earlier answer could not be used. A crash is no answer.
-func (f consultFacts) Repair() *run.Repair {
-	subject := run.Subject{Check: f.Order.Check}
+func (f consultFacts) Repair() *run.UnusableAnswers {
+	subject := run.Subject{Verdict: f.Order.Verdict}
 	if f.Task != nil {
 		subject.Task = f.Task.ID
 	}
-	if repair := f.Run.Repairs[subject]; repair.Tries > 0 || repair.Answer != "" {
+	if repair := f.Run.Unusable[subject]; repair.Tries > 0 || repair.Answer != "" {
 		return &repair
 	}
 	return nil

@@ -5,17 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // Task describes a task, and what has become of it, to any agent that asks.
 func Task(s *run.State, t *run.Task) string {
 	var upstream []string
-	for _, id := range t.Upstream() {
+	for _, id := range t.Dependencies() {
 		upstream = append(upstream, string(id))
 	}
 	parts := append(spec(t), quotation{"It depends on", lines(upstream)}, quotation{"It reads", lines(t.Reads)})
-	phase, reason := s.Standing(t)
+	phase, reason := report.TaskState(s, t)
 	parts = append(parts, quotation{"Why it is " + string(phase), reason})
 	return fmt.Sprintf("Task %s, of the %s role, is %s.\n\n%s", t.ID, t.Role, phase, quoteAll(append(parts, results(t)...)))
 }
@@ -57,19 +58,19 @@ func claims(t *run.Task) string {
 func results(t *run.Task) []quotation {
 	of := " of task " + string(t.ID)
 	var breaking []string
-	if t.Work != nil {
-		breaking = t.Work.Breaking
+	if t.Work() != nil {
+		breaking = t.Work().Breaking
 	}
 	return []quotation{
-		{"The final answer" + of, t.Output},
-		{"The report" + of, report(t.Report)},
-		{"The approach" + of, t.Approach},
+		{"The final answer" + of, t.Output()},
+		{"The report" + of, describeReport(t.Report())},
+		{"The approach" + of, t.Approach()},
 		{"The changed files" + of, lines(t.Files())},
 		{"The breaking changes" + of, bullets(breaking)},
 	}
 }
 
-func report(r run.Report) string {
+func describeReport(r run.Report) string {
 	text := r.Summary
 	for _, part := range []quotation{{"Why", r.Why}, {"Dependencies", bullets(r.Dependencies)}, {"Risks", bullets(r.Risks)}} {
 		if part.text != "" {
@@ -89,9 +90,9 @@ func bullets(items []string) string {
 // gates returns each gate's command, and whether it is red already.
 func gates(s *run.State) []quotation {
 	var all []quotation
-	for _, g := range s.Bar.Gates {
+	for _, g := range s.GateSet.Gates {
 		label := "The gate " + code(g.Name)
-		if slices.Contains(s.Bar.Excused, g.Name) {
+		if slices.Contains(s.GateSet.AllowedFailures, g.Name) {
 			label += ", which failed before this run began, and blocks nothing until it first passes"
 		}
 		all = append(all, quotation{label, g.Run})

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/model"
+	"github.com/symphony/symphony/internal/model/apikey"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 )

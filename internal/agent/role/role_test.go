@@ -12,10 +12,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
 )
 

@@ -19,8 +19,8 @@ import (
 	"github.com/symphony/symphony/internal/agent/command"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/scratch"
+	"github.com/symphony/symphony/internal/run"
 )
 
 var errNoneInstalled = errors.New(`no coding agent is installed. Install one, and log in to it:

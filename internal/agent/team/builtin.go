@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/document"
 )
 
 // builtIn returns the team's own tools.

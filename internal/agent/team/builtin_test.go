@@ -12,10 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/agent/team"
 )
 
 type admitter = func(plan.ID, ...func(*team.Caller)) *turn
@@ -42,10 +43,10 @@ func TestToolsThatAnswerAtOnce(t *testing.T) {
 		web.refused("run_gates", "{}", "test failed")
 
 		want := run.Report{Summary: "feat: add a cart", Why: "Asked.", Dependencies: []string{"zod"}, Risks: []string{"Slow"}}
-		if got := w.task("api").Report; !reflect.DeepEqual(got, want) {
+		if got := w.task("api").Report(); !reflect.DeepEqual(got, want) {
 			w.Errorf("the report is %+v", got)
 		}
-		if notes := logged[run.Noted](w); len(notes) != 1 || notes[0].Text != "Times are UTC." {
+		if notes := logged[run.DecisionRecorded](w); len(notes) != 1 || notes[0].Text != "Times are UTC." {
 			w.Errorf("the decisions are %+v", notes)
 		}
 		calls := logged[run.ToolCalled](w)
@@ -114,7 +115,7 @@ func TestCallerHasOnlyItsTools(t *testing.T) {
 	w := newWorld(t, settings)
 	all := slices.Sorted(slices.Values(w.roles["developer"].ToolsFor([]string{"team"})))
 	equipped := func(c *team.Caller) {
-		c.Query = func(context.Context, string) (string, []run.Symbol, error) { return "", nil, nil }
+		c.Query = func(context.Context, string) (string, []change.Symbol, error) { return "", nil, nil }
 		c.Checkpoint = func(context.Context) (run.Input, error) { return nil, errors.ErrUnsupported }
 	}
 	if got := names(w.admit("api", gates("", true, nil), equipped)); !slices.Equal(got, all) {
@@ -142,7 +143,7 @@ func TestMail(t *testing.T) {
 		api, web := admit("api"), admit("web")
 		api.ok("send", `{"to": "web", "text": "The route is /cart."}`)
 		web.ok("list_tasks", "{}", "Mail from task api:\n```\nThe route is /cart.\n```")
-		w.post(run.Send{To: "web", Text: "Make it blue."})
+		w.post(run.SendMail{To: "web", Text: "Make it blue."})
 		if text := web.refused("read_task", "{}", "Mail from a person", "Make it blue."); strings.Contains(text, "/cart") {
 			w.Errorf("mail came with two results:\n%s", text)
 		}
@@ -168,7 +169,7 @@ func TestMailIsNotTakenForACallerThatHasGone(t *testing.T) {
 			return "stopped", false, nil
 		}
 	})
-	w.post(run.Send{To: "api", Text: "Make it blue."})
+	w.post(run.SendMail{To: "api", Text: "Make it blue."})
 	if _, err := team.Call(ctx, api.env, "run_gates", nil); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
@@ -183,12 +184,12 @@ func TestCallsThatPark(t *testing.T) {
 	const shared = `{"id": "shared", "goal": "Add a type", "writes": ["shared/**"]}`
 	for _, c := range []struct {
 		tool, args string
-		waits      func(run.Task) bool
+		waits      func(*run.Task) bool
 	}{
-		{"claim", `{"paths": ["web/a.ts"], "why": "It calls me."}`, func(t run.Task) bool { return slices.Contains(t.Behind, "web") }},
-		{"ask", `{"question": "Which tax?"}`, func(t run.Task) bool { return t.Question != nil && t.Question.Text == "Which tax?" }},
-		{"wait_for", `{"topic": "db.ready"}`, func(t run.Task) bool { return slices.Contains(t.Topics, "db.ready") }},
-		{"add_task", shared, func(t run.Task) bool { return slices.Contains(t.Needs, "shared") }},
+		{"claim", `{"paths": ["web/a.ts"], "why": "It calls me."}`, func(t *run.Task) bool { return slices.Contains(t.BlockedBy, "web") }},
+		{"ask", `{"question": "Which tax?"}`, func(t *run.Task) bool { return t.Question != nil && t.Question.Text == "Which tax?" }},
+		{"wait_for", `{"topic": "db.ready"}`, func(t *run.Task) bool { return slices.Contains(t.Topics, "db.ready") }},
+		{"add_task", shared, func(t *run.Task) bool { return slices.Contains(t.AddedDependencies, "shared") }},
 	} {
 		t.Run(c.tool, func(t *testing.T) {
 			bothWays(t, "", func(w *world, admit admitter) {

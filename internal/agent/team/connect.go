@@ -14,9 +14,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/symphony/symphony/internal/agent/headers"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
-	"github.com/symphony/symphony/internal/agent/headers"
 	"github.com/symphony/symphony/internal/proc"
 )
 

@@ -18,7 +18,7 @@ func (c *session) queryContext(ctx context.Context, a queryArgs) (string, error)
 		return "Nothing matches. Try other words, or a path.", err
 	}
 	if c.Checkpoint != nil { // Only a task has reads.
-		_, err = c.post(ctx, run.Queried{Job: c.Job, Symbols: symbols})
+		_, err = c.post(ctx, run.SymbolsQueried{Job: c.Job, Symbols: symbols})
 	}
 	return brief.Quote(text), err
 }

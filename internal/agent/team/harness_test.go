@@ -15,13 +15,13 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/agent/team"
 )
 
 // The test binary also plays a user's MCP server.
@@ -167,8 +167,8 @@ func (w *world) post(in run.Input) {
 	w.must(err)
 }
 
-func (w *world) task(id plan.ID) (t run.Task) {
-	w.must(w.log.View(context.Background(), func(s *run.State) { t = *s.Task(id) }))
+func (w *world) task(id plan.ID) (t *run.Task) {
+	w.must(w.log.View(context.Background(), func(s *run.State) { t = s.Task(id).Copy() }))
 	return t
 }
 
@@ -203,8 +203,8 @@ func (w *world) admit(id plan.ID, changes ...func(*team.Caller)) *turn {
 	c.Original = func() (proc.Place, func(), error) { return c.Place, func() {}, nil }
 	w.must(w.log.View(context.Background(), func(s *run.State) {
 		for _, j := range s.Jobs {
-			if j.Task == id && j.Hire.Role != "" {
-				c.Job, c.Tools = j.ID, w.roles[j.Hire.Role].Tools
+			if j.Task == id && j.Reservation.Role != "" {
+				c.Job, c.Tools = j.ID, w.roles[j.Reservation.Role].Tools
 			}
 		}
 	}))

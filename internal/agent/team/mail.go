@@ -17,7 +17,7 @@ type sendArgs struct {
 }
 
 func (c *session) send(ctx context.Context, a sendArgs) (string, error) {
-	_, err := c.post(ctx, run.Send{Job: c.Job, To: a.To, Text: a.Text})
+	_, err := c.post(ctx, run.SendMail{Job: c.Job, To: a.To, Text: a.Text})
 	return "Sent.", err
 }
 
@@ -82,7 +82,7 @@ func (c *session) collect(ctx context.Context) ([]run.MailSent, error) {
 		return nil, nil
 	default:
 	}
-	decision, err := c.record(ctx, run.Collect{Job: c.Job})
+	decision, err := c.record(ctx, run.CollectMail{Job: c.Job})
 	if _, hasNoInbox := errors.AsType[run.Refusal](err); hasNoInbox || errors.Is(err, run.ErrLate) {
 		return nil, nil
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // ticketDesk is an MCP server such as a user might have.

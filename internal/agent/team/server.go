@@ -18,12 +18,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/proc/scratch"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // The variables by which a client finds the server and proves who it is.
@@ -61,7 +62,7 @@ type Caller struct {
 	// BeforeCall, if set, sees a call's arguments before they are masked and logged.
 	BeforeCall func(ctx context.Context, arguments string)
 	// Each of these, if nil, takes its tool away.
-	Query      func(ctx context.Context, text string) (answer string, symbols []run.Symbol, err error)
+	Query      func(ctx context.Context, text string) (answer string, symbols []change.Symbol, err error)
 	Checkpoint func(ctx context.Context) (run.Input, error)
 	RunGates   func(ctx context.Context) (report string, passed bool, err error)
 }

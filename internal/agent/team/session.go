@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/symphony/symphony/internal/agent/brief"
-	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/agent/role"
+	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -135,7 +135,7 @@ func (c *session) tools(ctx context.Context) ([]tool, error) {
 func (c *session) offer(ctx context.Context, remotes []string) (tools []tool, down []error, err error) {
 	var live, working bool
 	if err := c.view(ctx, func(s *run.State) {
-		if j := s.Jobs[c.Job]; j != nil && j.Stop != run.Recall {
+		if j := s.Jobs[c.Job]; j != nil && j.Stop != run.DiscardResult {
 			_, working = j.Order.(run.AttemptStarted)
 			live = true
 		}
@@ -189,7 +189,7 @@ func (c *session) post(ctx context.Context, in run.Input) (run.Decision, error) 
 		return decision, errOver
 	}
 	for _, e := range decision.Events {
-		if e.Body == (run.JobStopping{Job: c.Job, Why: run.Recall}) {
+		if e.Body == (run.JobStopping{Job: c.Job, Why: run.DiscardResult}) {
 			return decision, errParked
 		}
 	}

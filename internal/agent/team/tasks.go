@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -34,7 +36,7 @@ func (c *session) listTasks(ctx context.Context, _ struct{}) (string, error) {
 		// Those at work come first, in case the list is cut.
 		var holding, others []*run.Task
 		for _, t := range s.Tasks {
-			if t.Holding {
+			if t.HoldsLease {
 				holding = append(holding, t)
 			} else {
 				others = append(others, t)
@@ -48,9 +50,9 @@ func (c *session) listTasks(ctx context.Context, _ struct{}) (string, error) {
 			}
 			goal, _, _ := strings.Cut(strings.TrimSpace(t.Goal), "\n")
 			line := taskLine{ID: t.ID, You: t.ID == c.Task, Role: t.Role, Goal: fmt.Sprintf("%.160s", goal)}
-			line.State, _ = s.Standing(t)
-			if t.Holding {
-				line.Holds = run.List(slices.Concat(t.Lease()...))
+			line.State, _ = report.TaskState(s, t)
+			if t.HoldsLease {
+				line.Holds = english.List(slices.Concat(t.LeasePatterns()...))
 			}
 			text.WriteString(compact(line) + "\n")
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -16,8 +17,8 @@ type approachArgs struct {
 }
 
 func (c *session) approach(ctx context.Context, a approachArgs) (string, error) {
-	decision, err := c.post(ctx, run.Approach{Job: c.Job, Text: a.Text, Paths: a.Paths})
-	if stated, _ := emitted[run.Approach](decision); len(stated.Clashes) > 0 {
+	decision, err := c.post(ctx, run.ApproachStated{Job: c.Job, Text: a.Text, Paths: a.Paths})
+	if stated, _ := emitted[run.ApproachStated](decision); len(stated.Clashes) > 0 {
 		return "Recorded, but mind these before you write:\n- " + brief.Clip(strings.Join(stated.Clashes, "\n- "), maxResult), err
 	}
 	return "Recorded. Nothing stands in your way.", err
@@ -29,8 +30,8 @@ type claimArgs struct {
 }
 
 func (c *session) claim(ctx context.Context, a claimArgs) (string, error) {
-	_, err := c.post(ctx, run.Claimed{Job: c.Job, Paths: a.Paths, Why: a.Why})
-	return "Granted: " + run.List(a.Paths), err
+	_, err := c.post(ctx, run.LeaseClaimed{Job: c.Job, Paths: a.Paths, Why: a.Why})
+	return "Granted: " + english.List(a.Paths), err
 }
 
 func (c *session) runGates(ctx context.Context, _ struct{}) (string, error) {
@@ -48,7 +49,7 @@ type noteArgs struct {
 }
 
 func (c *session) noteDecision(ctx context.Context, a noteArgs) (string, error) {
-	_, err := c.post(ctx, run.Noted{Job: c.Job, Text: a.Text})
+	_, err := c.post(ctx, run.DecisionRecorded{Job: c.Job, Text: a.Text})
 	return "Recorded. To tell a task that is working now, send it mail.", err
 }
 
@@ -58,7 +59,7 @@ type askArgs struct {
 
 // ask has no result: it is either refused or parked.
 func (c *session) ask(ctx context.Context, a askArgs) (string, error) {
-	_, err := c.post(ctx, run.Ask{Job: c.Job, Text: a.Question})
+	_, err := c.post(ctx, run.AskPerson{Job: c.Job, Text: a.Question})
 	return "", err
 }
 
@@ -70,7 +71,7 @@ type reportArgs struct {
 }
 
 func (c *session) report(ctx context.Context, a reportArgs) (string, error) {
-	_, err := c.post(ctx, run.Reported{Job: c.Job, Report: run.Report(a)})
+	_, err := c.post(ctx, run.ReportGiven{Job: c.Job, Report: run.Report(a)})
 	return "Recorded. End your turn with your final answer.", err
 }
 
@@ -80,7 +81,7 @@ type publishArgs struct {
 }
 
 func (c *session) publish(ctx context.Context, a publishArgs) (string, error) {
-	_, err := c.post(ctx, run.Published{Job: c.Job, Topic: a.Topic, Text: a.Text})
+	_, err := c.post(ctx, run.TopicPublished{Job: c.Job, Topic: a.Topic, Text: a.Text})
 	return "Published.", err
 }
 

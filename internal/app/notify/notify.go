@@ -19,12 +19,12 @@ const grace = 30 * time.Second
 // Notification is the JSON that a command reads and a webhook is sent.
 type Notification struct {
 	// Event is the type of the event that caused it, and Seq its place in the log.
-	Event string    `json:"event"`
-	Seq   int64     `json:"seq"`
-	Time  time.Time `json:"time"`
-	Run   run.ID    `json:"run"`
-	Task  plan.ID   `json:"task,omitempty"`
-	State run.Stage `json:"state,omitempty"`
+	Event string     `json:"event"`
+	Seq   int64      `json:"seq"`
+	Time  time.Time  `json:"time"`
+	Run   run.ID     `json:"run"`
+	Task  plan.ID    `json:"task,omitempty"`
+	State run.Status `json:"state,omitempty"`
 	// Text has only Symphony's words and ids, because chat services read it as
 	// markup. What an agent may have written is in Detail and Evidence.
 	Text     string `json:"text"`
@@ -39,15 +39,15 @@ type Notification struct {
 func about(id run.ID, e run.Event) (n Notification, wanted bool) {
 	n = Notification{Event: e.Type(), Seq: e.Seq, Time: e.Time, Run: id, Task: e.Task}
 	switch b := e.Body.(type) {
-	case run.Asked:
+	case run.PersonAsked:
 		n.Text, n.Detail, n.Evidence, n.Answers = fmt.Sprintf("Run %s needs you", id), b.Text, b.Evidence, b.VerbsFor(e.Task)
 		if e.Task != "" {
 			n.Text = fmt.Sprintf("Task %s of run %s needs you", e.Task, id)
 		}
 		return n, true
 	case run.Ended:
-		n.Text, n.Detail, n.State = fmt.Sprintf("Run %s: %s", id, b.Stage), b.Reason, b.Stage
-		return n, b.Stage != run.RunPending // It was only asked for a plan.
+		n.Text, n.Detail, n.State = fmt.Sprintf("Run %s: %s", id, b.Status), b.Reason, b.Status
+		return n, b.Status != run.RunPending // It was only asked for a plan.
 	case run.Abandoned:
 		n.Text = fmt.Sprintf("Run %s has stopped on an error, and needs resuming", id)
 		return n, true

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/codemap/openapi"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Report is what a check found. No flaw or mismatch was already so before the change.
@@ -43,7 +43,7 @@ const timeLimit = time.Minute
 
 // Check looks at the contracts that a change to these paths bears on. If no path
 // can be a contract or a table's definition, it starts no process.
-func Check(ctx context.Context, x *codemap.Index, c run.Change, changed []string) (Report, error) {
+func Check(ctx context.Context, x *codemap.Index, c change.Change, changed []string) (Report, error) {
 	changed = slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !codemap.MayBeSchema(file) })
 	if len(changed) == 0 {
 		return Report{}, nil
@@ -61,10 +61,10 @@ func Check(ctx context.Context, x *codemap.Index, c run.Change, changed []string
 	return report, nil
 }
 
-func check(ctx context.Context, x *codemap.Index, c run.Change, changed []string) (report Report, err error) {
+func check(ctx context.Context, x *codemap.Index, c change.Change, changed []string) (report Report, err error) {
 	var schemas [2]*codemap.Schemas
 	var files []string
-	commits := [2]run.Commit{c.Before, c.After}
+	commits := [2]change.Commit{c.Before, c.After}
 	for i, commit := range commits {
 		if schemas[i], err = x.Schemas(ctx, commit); err != nil {
 			return Report{}, err

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check/contract"
+	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git/gittest"
-	"github.com/symphony/symphony/internal/run"
 )
 
 const (
@@ -53,7 +53,7 @@ func TestCheck(t *testing.T) {
 	defer server.Close()
 	f := gittest.New(t)
 	files := map[string]string{root: rootText, part: partText, "migrations/1.sql": "create table users (\nid int,\ncreated_at timestamp, name text, flags int, age int);"}
-	commit := func(edits []string) run.Commit {
+	commit := func(edits []string) change.Commit {
 		f.Sh("rm -rf ./*")
 		for name, text := range files {
 			f.Write(name, text)
@@ -65,7 +65,7 @@ func TestCheck(t *testing.T) {
 	}
 	base, repo := commit(nil), f.Open()
 	x := codemap.Open(repo, t.TempDir())
-	check := func(name string, c run.Change, want string) {
+	check := func(name string, c change.Change, want string) {
 		changed, _ := repo.Changed(t.Context(), c)
 		report, err := contract.Check(t.Context(), x, c, changed)
 		var got string
@@ -105,16 +105,16 @@ func TestCheck(t *testing.T) {
 		"a column to come": {[]string{part, "x-column: name", "x-column: label"}, `unchecked .*the column "users.label", which does not exist yet`},
 		"a Prisma model":   {[]string{"schema.prisma", "", "model Person {\n id String @id\n @@map(\"users\")\n}"}, `flaw .*users.id is String \(schema.prisma:2\).*`},
 	} {
-		check(name, run.Change{Before: base, After: commit(c.edit)}, c.want)
+		check(name, change.Change{Before: base, After: commit(c.edit)}, c.want)
 	}
 
 	files[root] = strings.Replace(rootText, "title: Users, ", "", 1)
 	files[part] = strings.Replace(partText, "type: integer", "type: boolean", 1)
-	check("old faults", run.Change{Before: commit(nil), After: commit([]string{part, "  type: object", "  # A comment.\n  type: object"})}, ``)
+	check("old faults", change.Change{Before: commit(nil), After: commit([]string{part, "  type: object", "  # A comment.\n  type: object"})}, ``)
 
 	ended, cancel := context.WithCancel(t.Context()) // in which any work would fail
 	cancel()
-	if _, err := contract.Check(ended, x, run.Change{Before: "a", After: "b"}, []string{"main.go", "package.json"}); err != nil {
+	if _, err := contract.Check(ended, x, change.Change{Before: "a", After: "b"}, []string{"main.go", "package.json"}); err != nil {
 		t.Errorf("other files took work: %v", err)
 	}
 }

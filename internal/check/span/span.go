@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Of returns the change that a text names:
@@ -25,35 +25,35 @@ import (
 //	A..B    from where B parted from A, to B; three dots mean the same
 //
 // It adds objects to the repository, and changes nothing else.
-func Of(ctx context.Context, repo *git.Repo, environ []string, text string) (run.Change, error) {
+func Of(ctx context.Context, repo *git.Repo, environ []string, text string) (change.Change, error) {
 	from, to, ranged := strings.Cut(text, "..")
 	from, to = cmp.Or(from, "HEAD"), cmp.Or(strings.TrimPrefix(to, "."), "HEAD")
 	base, err := repo.Resolve(ctx, from)
 	if err != nil {
-		return run.Change{}, err
+		return change.Change{}, err
 	}
 	tip, err := repo.Resolve(ctx, to)
 	if err != nil {
-		return run.Change{}, err
+		return change.Change{}, err
 	}
 	env := slices.Concat(proc.Allowed(environ, "GIT_CONFIG_*"), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"})
 	in := checkout{Dir: repo.Root, Env: env}
 	parted, err := in.git(ctx, "merge-base", string(base), string(tip))
 	if err != nil {
-		return run.Change{}, fmt.Errorf("%q and %q have no history in common; in a shallow clone, run `git fetch --unshallow`", from, to)
+		return change.Change{}, fmt.Errorf("%q and %q have no history in common; in a shallow clone, run `git fetch --unshallow`", from, to)
 	}
 	if !ranged {
 		if tip, err = in.snapshot(ctx, tip); err != nil {
-			return run.Change{}, fmt.Errorf("read the uncommitted changes: %w", err)
+			return change.Change{}, fmt.Errorf("read the uncommitted changes: %w", err)
 		}
 	}
-	return run.Change{Before: run.Commit(parted), After: tip}, nil
+	return change.Change{Before: change.Commit(parted), After: tip}, nil
 }
 
 type checkout proc.Place
 
 // snapshot commits the files, on no branch, through a copy of the index.
-func (c checkout) snapshot(ctx context.Context, head run.Commit) (run.Commit, error) {
+func (c checkout) snapshot(ctx context.Context, head change.Commit) (change.Commit, error) {
 	index, err := c.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index")
 	if err != nil {
 		return "", err
@@ -77,7 +77,7 @@ func (c checkout) snapshot(ctx context.Context, head run.Commit) (run.Commit, er
 		return "", err
 	}
 	commit, err := c.git(ctx, "commit-tree", "--no-gpg-sign", "-p", string(head), "-m", "Uncommitted changes", tree)
-	return run.Commit(commit), err
+	return change.Commit(commit), err
 }
 
 // copyIndex keeps the file's time, by which git knows the entries to distrust.

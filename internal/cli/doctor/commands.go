@@ -12,14 +12,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
 // commands tries the sandbox, setup and the gates, in a workspace.
-func (d *Doctor) commands(ctx context.Context, head run.Commit) {
+func (d *Doctor) commands(ctx context.Context, head change.Commit) {
 	rules, err := d.engine.Rules(ctx, head)
 	if d.failed("gates", err) {
 		return
@@ -32,7 +33,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 	r.Refusals = d.engine.Refusals(d.refused.add)
 	d.sandbox(ctx, r.Place())
 
-	d.flaws(rules.Toolchain.Flaws)
+	d.flaws(rules.Toolchain.Problems)
 	gates := rules.Toolchain.Gates
 	if len(gates) == 0 && rules.FindGates {
 		d.say("gates", Warning, "none are set, or found in your last commit, so nothing would build or test the commits: add `gates` to symphony.yaml")
@@ -61,7 +62,7 @@ func (d *Doctor) commands(ctx context.Context, head run.Commit) {
 	}
 }
 
-func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g run.Gate) {
+func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g gatespec.Gate) {
 	began := time.Now()
 	switch result, err := r.Gate(ctx, g); {
 	case d.failed("gate", err):

@@ -11,13 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/engine"
-	"github.com/symphony/symphony/internal/run/fleet"
-	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/codemap/syntax"
+	"github.com/symphony/symphony/internal/run/fleet"
 )
 
 // Finding is the result of one check. If all is not well, its text names the fix.
@@ -57,7 +58,7 @@ type Doctor struct {
 func (d *Doctor) Examine(ctx context.Context) {
 	d.interrupted, d.refused = ctx.Err, new(refusals)
 	repo, err := git.Open(ctx, d.Project.Dir, d.Project.Environ)
-	var head run.Commit
+	var head change.Commit
 	if err == nil {
 		head, err = repo.Resolve(ctx, "HEAD")
 	}
@@ -104,7 +105,7 @@ func (d *Doctor) failed(subject string, err error) bool {
 	return err != nil
 }
 
-func (d *Doctor) git(ctx context.Context, repo *git.Repo, head run.Commit) {
+func (d *Doctor) git(ctx context.Context, repo *git.Repo, head change.Commit) {
 	who, _ := repo.Author()
 	// This finds a signer that fails or hangs. No ref keeps the commit.
 	if _, err := repo.Commit(ctx, head, head, "A trial"); d.failed("git", err) {
@@ -143,7 +144,7 @@ func (d *Doctor) store(ctx context.Context) {
 	}
 }
 
-func (d *Doctor) agents(ctx context.Context, head run.Commit) {
+func (d *Doctor) agents(ctx context.Context, head change.Commit) {
 	roles := map[string][]string{} // by agent
 	var names []string
 	for name, role := range d.engine.Roles {
@@ -175,7 +176,7 @@ func (d *Doctor) agents(ctx context.Context, head run.Commit) {
 var script = regexp.MustCompile(`^\./([\w./-]+)(\s|$)`)
 
 // checkScript finds a command that starts a script which no workspace would have.
-func (d *Doctor) checkScript(ctx context.Context, head run.Commit, agent string) error {
+func (d *Doctor) checkScript(ctx context.Context, head change.Commit, agent string) error {
 	named := script.FindStringSubmatch(d.engine.Settings.Agents[agent].Command)
 	if named == nil || strings.Contains(named[1], "/") { // One in a folder may come from setup.
 		return nil

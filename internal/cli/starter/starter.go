@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/symphony/symphony/internal/codemap/manifest"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/config/schema"
 )
 
@@ -18,7 +18,7 @@ import (
 type Facts struct {
 	// Agent is the program that is installed, if any.
 	Agent string
-	run.Toolchain
+	gatespec.Toolchain
 	Packages []manifest.Package
 	// Copy are ignored files that the project seems to need.
 	Copy []string
@@ -27,7 +27,7 @@ type Facts struct {
 // Untested reports whether the repository's only tests were left out of the gates.
 // A list of the other gates would then let commits land untested.
 func (f Facts) Untested() bool {
-	return slices.ContainsFunc(f.Flaws, func(flaw run.Flaw) bool { return flaw.OnlyTests })
+	return slices.ContainsFunc(f.Problems, func(flaw gatespec.Problem) bool { return flaw.OnlyTests })
 }
 
 // mostListed keeps the file short. A longer list is left to be found at each run.

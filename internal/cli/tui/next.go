@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -13,7 +14,7 @@ import (
 const questionLines = 20
 
 // NextSteps shows what waits for a person, and the commands that they will want.
-func (s *Screen) NextSteps(status run.Status) {
+func (s *Screen) NextSteps(status report.Status) {
 	for _, q := range status.Questions {
 		s.question(status.ID, "", q)
 	}
@@ -40,7 +41,7 @@ func (s *Screen) NextSteps(status run.Status) {
 }
 
 // Publishing says how the branch can become a pull request, or why it cannot.
-func (s *Screen) Publishing(status run.Status, remotes []string) {
+func (s *Screen) Publishing(status report.Status, remotes []string) {
 	switch {
 	case status.Head == status.Base:
 	case len(remotes) == 0:

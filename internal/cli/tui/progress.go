@@ -7,12 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // Heading says what is about to run, and from where.
-func (s *Screen) Heading(created run.Created, chain run.Toolchain, resumed bool) {
+func (s *Screen) Heading(created run.Created, chain gatespec.Toolchain, resumed bool) {
 	verb := "run"
 	if resumed {
 		verb = "resume"
@@ -65,7 +67,7 @@ func (s *Screen) quote(text string, most, indent int) []string {
 // Words says what an event means, or nothing if people would not care about it.
 func Words(e run.Event) string {
 	_, text, _ := describe(e)
-	if asked, ok := e.Body.(run.Asked); ok {
+	if asked, ok := e.Body.(run.PersonAsked); ok {
 		text = "needs you: " + asked.Text // without the command to type
 	}
 	return brief(text, 400)
@@ -73,7 +75,7 @@ func Words(e run.Event) string {
 
 func describe(e run.Event) (t tone, text, evidence string) {
 	switch b := e.Body.(type) {
-	case run.Lost:
+	case run.JobLost:
 		return attention, b.Worker + " has fallen silent, so its job moves", ""
 	case run.Opened:
 		if b.Rules.BaseFirst && !b.PlanOnly {
@@ -91,13 +93,13 @@ func describe(e run.Event) (t tone, text, evidence string) {
 			for i, t := range b.Tasks {
 				changed[i] = t.ID
 			}
-			return plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(run.List(changed), "none"), cmp.Or(run.List(b.Dropped), "none")), ""
+			return plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(english.List(changed), "none"), cmp.Or(english.List(b.Dropped), "none")), ""
 		}
 		chain := plan.LongestChain(b.Tasks, plan.Task.Cost)
-		return plain, fmt.Sprintf("plan: %s; longest chain: %s", run.Count(len(b.Tasks), "task"), arrows(chain)), ""
-	case run.ConsultStarted:
+		return plain, fmt.Sprintf("plan: %s; longest chain: %s", english.Count(len(b.Tasks), "task"), arrows(chain)), ""
+	case run.RoleAsked:
 		return faint, "asking the " + b.Role, ""
-	case run.Unusable:
+	case run.AnswerUnusable:
 		return attention, "the answer cannot be used", b.Problem
 	case run.AttemptStarted:
 		if b.Attempt > 1 {
@@ -107,14 +109,14 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	case run.LeaseAwaited:
 		return faint, fmt.Sprintf("waits for the lease of %s", b.Holder), ""
 	case run.LeaseWidened:
-		return faint, "also changed " + run.List(b.Paths), ""
+		return faint, "also changed " + english.List(b.Paths), ""
 	case run.Parked:
 		return faint, "parked: " + b.Why, ""
 	case run.TaskAdded:
 		return plain, fmt.Sprintf("added by %s: %s", b.By, b.Spec.Goal), ""
 	case run.GoalEdited:
 		return attention, "the goal was edited", ""
-	case run.Joined:
+	case run.Enqueued:
 		return faint, "in the merge queue", ""
 	case run.GateRan:
 		return describeGate(b, e.Task)
@@ -127,26 +129,26 @@ func describe(e run.Event) (t tone, text, evidence string) {
 		return good, "landed, at " + b.Commit.Short(), ""
 	case run.TaskEnded:
 		return toneOf(b.Phase), strings.TrimSuffix(string(b.Phase)+": "+b.Reason, ": "), ""
-	case run.Asked:
+	case run.PersonAsked:
 		return bad, fmt.Sprintf("needs you: %s (answer with symphony %s)", b.Text, b.Verbs()[0]), b.Evidence
-	case run.Answered:
+	case run.PersonAnswered:
 		return plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
 	case run.MailSent:
 		return faint, fmt.Sprintf("mail from %s: %s", b.From, brief(b.Text, 80)), ""
-	case run.Warned:
+	case run.ChangeWarning:
 		return attention, "told that " + strings.SplitN(b.Text, "\n", 2)[0], ""
 	case run.Clash:
 		return attention, "the arbiter sees that " + b.Text + ", so " + remedies[b.Remedy], ""
-	case run.Amended:
-		return attention, fmt.Sprintf("amends %s, so %s must follow", run.List(b.Symbols), run.List(b.Consumers)), ""
+	case run.ContractAmended:
+		return attention, fmt.Sprintf("amends %s, so %s must follow", english.List(b.Symbols), english.List(b.Consumers)), ""
 	case run.RepairRound:
-		return attention, "these gates fail in full: " + run.List(b.Red), ""
-	case run.Published:
+		return attention, "these gates fail in full: " + english.List(b.Red), ""
+	case run.TopicPublished:
 		return faint, "published " + b.Topic, ""
 	case run.Throttled:
 		return attention, fmt.Sprintf("agent %s is rate limited, and rests until %s", b.Agent, b.Until.Local().Format(time.TimeOnly)), ""
-	case run.Excused:
-		return attention, "going on with red gates: " + run.List(b.Gates), ""
+	case run.FailuresAllowed:
+		return attention, "going on with red gates: " + english.List(b.Gates), ""
 	case run.BranchMoved:
 		return attention, "the branch has gained commits, up to " + b.Commit.Short() + "; the run builds on them", ""
 	case run.CompensationStarted:
@@ -159,7 +161,7 @@ func describe(e run.Event) (t tone, text, evidence string) {
 	return plain, "", ""
 }
 
-var remedies = map[run.Remedy]string{run.ByMail: "it sends mail", run.ByPause: "this task waits", run.ByPerson: "it asks you"}
+var remedies = map[run.Remedy]string{run.RemedyMail: "it sends mail", run.RemedyPause: "this task waits", run.RemedyAsk: "it asks you"}
 
 func describeGate(b run.GateRan, task plan.ID) (t tone, text, evidence string) {
 	name := b.Gate
@@ -186,7 +188,7 @@ func DescribeJob(e run.Event) (title string, tasks []plan.ID) {
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
 		return fmt.Sprintf("attempt %d, by agent %s", b.Attempt, b.Agent), []plan.ID{e.Task}
-	case run.ConsultStarted:
+	case run.RoleAsked:
 		return fmt.Sprintf("%s, round %d", b.Role, b.Round), []plan.ID{e.Task}
 	case run.VerifyStarted:
 		for _, part := range b.Parts {
@@ -202,11 +204,11 @@ func DescribeJob(e run.Event) (title string, tasks []plan.ID) {
 }
 
 func arrows(chain []plan.ID) string {
-	return strings.ReplaceAll(run.List(chain), ", ", " → ")
+	return strings.ReplaceAll(english.List(chain), ", ", " → ")
 }
 
 // Plan prints a plan in a form that can be saved and run.
 func (s *Screen) Plan(p plan.Plan) {
 	chain := plan.LongestChain(p.Tasks, plan.Task.Cost)
-	s.print(Inert(strings.TrimSpace(string(p.YAML()))), s.paint(faint, fmt.Sprintf("# %s; longest chain: %s", run.Count(len(p.Tasks), "task"), arrows(chain))))
+	s.print(Inert(strings.TrimSpace(string(p.YAML()))), s.paint(faint, fmt.Sprintf("# %s; longest chain: %s", english.Count(len(p.Tasks), "task"), arrows(chain))))
 }

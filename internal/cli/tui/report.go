@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // Report shows where a run's time and tokens went.
 func (s *Screen) Report(r report.Report) {
-	stage := stageOf(run.Status{State: r.State, Live: r.Live})
+	stage := stageOf(report.Status{State: r.State, Live: r.Live})
 	s.print(s.paint(toneOf(r.State).Bold(), fmt.Sprintf("Run %s: %s", r.ID, stage)))
 	took := span(r.Took.Seconds())
 	if r.Stopped.Seconds() >= 1 {
@@ -37,7 +37,7 @@ func (s *Screen) Report(r report.Report) {
 	var rows [][]string
 	for _, cause := range slices.Sorted(maps.Keys(r.Rework)) {
 		w := r.Rework[cause]
-		rows = append(rows, []string{" " + s.paint(plain, string(cause)), run.Count(w.Attempts, "attempt"), span(w.Time.Seconds()), cost(w.Account)})
+		rows = append(rows, []string{" " + s.paint(plain, string(cause)), english.Count(w.Attempts, "attempt"), span(w.Time.Seconds()), cost(w.Account)})
 	}
 	s.section("Rework, by cause", rows)
 }
@@ -140,9 +140,9 @@ func (s *Screen) Digest(d report.Digest) {
 			}
 			message := brief(f.Message, 1000)
 			if len(lines) > 0 {
-				message = run.List(lines) + ": " + message
+				message = english.List(lines) + ": " + message
 			}
-			s.print("  "+message, "    "+s.paint(faint, run.List(sources)))
+			s.print("  "+message, "    "+s.paint(faint, english.List(sources)))
 		}
 	}
 }

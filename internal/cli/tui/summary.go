@@ -7,18 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
-func toneOf[T run.Phase | run.Stage](state T) tone {
+func toneOf[T run.Phase | run.Status](state T) tone {
 	switch run.Phase(state) {
 	case run.Done:
 		return good
-	case run.Failed, run.Escalated:
+	case run.Failed, report.Escalated:
 		return bad
 	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
 		return attention
-	case run.Pending, run.Waiting, run.Skipped:
+	case run.Pending, report.Waiting, run.Skipped:
 		return faint
 	default:
 		return busy
@@ -39,17 +41,17 @@ func cost(a run.Account) string {
 		text += ", <$0.01"
 	}
 	if a.Unmetered > 0 {
-		text += fmt.Sprintf(" (%s unreported)", run.Count(a.Unmetered, "turn"))
+		text += fmt.Sprintf(" (%s unreported)", english.Count(a.Unmetered, "turn"))
 	}
 	return text
 }
 
 // Abandoned says that the run's process died while it worked.
-func Abandoned(status run.Status) bool {
-	return !status.Live && slices.Contains([]run.Stage{run.RunPlanning, run.RunExecuting, run.RunReviewing}, status.State)
+func Abandoned(status report.Status) bool {
+	return !status.Live && slices.Contains([]run.Status{run.RunPlanning, run.RunExecuting, run.RunReviewing}, status.State)
 }
 
-func stageOf(status run.Status) string {
+func stageOf(status report.Status) string {
 	if Abandoned(status) {
 		return string(status.State) + ", but its process has died"
 	}
@@ -60,7 +62,7 @@ func stageOf(status run.Status) string {
 }
 
 // Runs lists runs, one a line.
-func (s *Screen) Runs(runs []run.Status) {
+func (s *Screen) Runs(runs []report.Status) {
 	if len(runs) == 0 {
 		s.print(`No runs yet. Start one with: symphony run "GOAL"`)
 		return
@@ -75,7 +77,7 @@ func (s *Screen) Runs(runs []run.Status) {
 	s.print(table(rows)...)
 }
 
-func tasksIn(status run.Status, phase run.Phase) (ids []string) {
+func tasksIn(status report.Status, phase run.Phase) (ids []string) {
 	for _, t := range status.Tasks {
 		if t.State == phase {
 			ids = append(ids, string(t.ID))
@@ -85,10 +87,10 @@ func tasksIn(status run.Status, phase run.Phase) (ids []string) {
 }
 
 // Summary says what landed, what did not and why, and what it took.
-func (s *Screen) Summary(status run.Status) {
+func (s *Screen) Summary(status report.Status) {
 	headline := fmt.Sprintf("Run %s: %s", status.ID, stageOf(status))
 	if degraded := tasksIn(status, run.Degraded); len(degraded) > 0 {
-		headline += ", with degraded tasks (" + run.List(degraded) + ")"
+		headline += ", with degraded tasks (" + english.List(degraded) + ")"
 	}
 	s.print("", s.paint(toneOf(status.State).Bold(), headline))
 	if status.Reason != "" {
@@ -103,12 +105,12 @@ func (s *Screen) Summary(status run.Status) {
 
 	s.Field("time", fmt.Sprintf("%s, against %s for the tasks' agents one after another, without gates", span(status.Seconds), span(sum)))
 	s.Field("cost", cost(status.Account)+byRole(status))
-	s.Field("gates", cmp.Or(run.List(status.Gates), "none, so nothing built or tested the commits"))
+	s.Field("gates", cmp.Or(english.List(status.Gates), "none, so nothing built or tested the commits"))
 	if len(status.RedGates) > 0 {
-		s.field(attention, "red", run.List(status.RedGates)+", as on the base")
+		s.field(attention, "red", english.List(status.RedGates)+", as on the base")
 	}
-	if len(status.Flakes) > 0 {
-		s.field(attention, "flaky", run.List(status.Flakes))
+	if len(status.FlakyGates) > 0 {
+		s.field(attention, "flaky", english.List(status.FlakyGates))
 	}
 	for _, f := range status.Findings {
 		s.Field(string(f.Severity), brief(f.String(), 300))
@@ -143,17 +145,17 @@ func (s *Screen) refusals(all []run.SandboxRefusal) {
 	}
 }
 
-func (s *Screen) taskRow(t run.TaskStatus) []string {
+func (s *Screen) taskRow(t report.TaskStatus) []string {
 	row := []string{" " + s.paint(strong, string(t.ID)), s.paint(faint, t.Role), s.paint(toneOf(t.State), string(t.State)), t.Commit.Short(), "", "", ""}
 	if t.Attempts > 0 {
 		row[4], row[5] = span(t.Seconds), s.paint(faint, cost(t.Account))
 	}
 	var remarks []string
 	if t.Attempts > 1 {
-		remarks = append(remarks, run.Count(t.Attempts, "attempt"))
+		remarks = append(remarks, english.Count(t.Attempts, "attempt"))
 	}
 	if len(t.Unverified) > 0 {
-		remarks = append(remarks, "unverified by "+run.List(t.Unverified))
+		remarks = append(remarks, "unverified by "+english.List(t.Unverified))
 	}
 	if t.AffectedOnly {
 		remarks = append(remarks, "gates ran for affected packages only")
@@ -168,7 +170,7 @@ func (s *Screen) taskRow(t run.TaskStatus) []string {
 	return row
 }
 
-func byRole(status run.Status) string {
+func byRole(status report.Status) string {
 	var parts []string
 	for _, role := range slices.Sorted(maps.Keys(status.Roles)) {
 		parts = append(parts, role+" "+cost(status.Roles[role]))

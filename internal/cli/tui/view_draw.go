@@ -8,6 +8,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -51,7 +53,7 @@ func (v *view) header() []string {
 }
 
 // budgetUsed is the share that is spent of the tokens or the dollars, whichever is larger.
-func budgetUsed(status run.Status) float64 {
+func budgetUsed(status report.Status) float64 {
 	used := float64(status.Tokens) / float64(max(status.Budget.Tokens, 1))
 	if status.Budget.USD > 0 {
 		used = max(used, status.USD/status.Budget.USD)
@@ -114,7 +116,7 @@ func tokens(n int64) string {
 }
 
 func (v *view) queue() string {
-	return v.paint(faint, "merge queue: ") + cmp.Or(brief(run.List(v.Queue), v.width), v.paint(faint, "empty"))
+	return v.paint(faint, "merge queue: ") + cmp.Or(brief(english.List(v.Queue), v.width), v.paint(faint, "empty"))
 }
 
 func (v *view) paneTitle() string {
@@ -189,7 +191,7 @@ func (v *view) news(rows []row) string {
 		parts = append(parts, v.paint(good, v.outcome.text))
 	}
 	if len(waiting) > 0 {
-		parts = append(parts, v.paint(bad.Bold(), fmt.Sprintf("waiting for you (%d): %s", len(waiting), run.List(waiting))))
+		parts = append(parts, v.paint(bad.Bold(), fmt.Sprintf("waiting for you (%d): %s", len(waiting), english.List(waiting))))
 	} else if !v.Live && v.State != run.RunDone {
 		parts = append(parts, v.paint(attention, "to go on: symphony run --id "+string(v.ID)))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -22,7 +23,7 @@ const (
 
 // sight is one look at a run.
 type sight struct {
-	run.Status
+	report.Status
 	pane pane
 	// plan is in YAML, and set only while it waits for approval.
 	plan string
@@ -63,7 +64,7 @@ func (f *feed) look(ctx context.Context, task plan.ID) (s sight, err error) {
 	// The run's pane has, below its progress, the planner or the final review at work.
 	jobs := f.jobs[task]
 	err = f.log.View(ctx, func(state *run.State) {
-		s.Status = state.Status(time.Now())
+		s.Status = report.StatusOf(state, time.Now())
 		if slices.ContainsFunc(s.Questions, func(q run.Question) bool { return q.Kind == run.ConfirmPlan }) {
 			s.plan = string(state.Plan().YAML())
 		}

@@ -63,7 +63,7 @@ func (v *view) act(key string) tea.Cmd {
 	switch {
 	case key == "m" && r.unfinished():
 		v.prompt = &prompt{label: fmt.Sprintf("To %s:", r.ID), submit: func(text string) tea.Cmd {
-			return v.send(run.Send{To: r.ID, Text: text}, "sent to "+r.name())
+			return v.send(run.SendMail{To: r.ID, Text: text}, "sent to "+r.name())
 		}}
 	case key == "c" && !v.State.Over():
 		v.prompt = &prompt{label: "Cancel, and keep the work?  y the run", choices: map[string]tea.Cmd{
@@ -71,7 +71,7 @@ func (v *view) act(key string) tea.Cmd {
 		}}
 		if r.unfinished() {
 			v.prompt.label += "  t only " + r.name()
-			v.prompt.choices["t"] = v.send(run.Answer{Verb: run.Drop, Task: r.ID}, "cancelled "+r.name())
+			v.prompt.choices["t"] = v.send(run.Answer{Verb: run.CancelTask, Task: r.ID}, "cancelled "+r.name())
 		}
 	}
 	return nil

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // row is a task, or the run as a whole, and what it asks of a person.
 type row struct {
-	run.TaskStatus
+	report.TaskStatus
 	questions []run.Question
 }
 
@@ -35,9 +36,9 @@ func (r row) urgency() urgency {
 	switch r.State {
 	case run.Working:
 		return atWork
-	case run.Checking, run.Queued, run.Failed:
+	case run.InReview, run.Queued, run.Failed:
 		return onItsWay
-	case run.Pending, run.Waiting, run.Ready:
+	case run.Pending, report.Waiting, run.Ready:
 		return notStarted
 	default:
 		return over
@@ -65,7 +66,7 @@ func (r row) unfinished() bool { return r.ID != theRun && r.urgency() != over &&
 
 // rows returns the run and then its tasks: in the plan's order if they all fit, and else the urgent first.
 func (v *view) rows() []row {
-	rows := []row{{questions: v.Questions, TaskStatus: run.TaskStatus{
+	rows := []row{{questions: v.Questions, TaskStatus: report.TaskStatus{
 		State: run.Phase(v.State), Reason: v.Reason, Seconds: v.Seconds, Account: v.Account,
 	}}}
 	for _, t := range v.Tasks {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -37,15 +38,15 @@ func letter(r rune) tea.KeyPressMsg { return tea.KeyPressMsg{Code: r, Text: stri
 func anySight(t *rapid.T, of plan.ID) sight {
 	text := func() string { return hostile.Draw(t, "text") }
 	s := sight{
-		Status: run.Status{ID: "r", State: run.RunExecuting, Goal: text(), Reason: text(), Stage: text()},
+		Status: report.Status{ID: "r", State: run.RunExecuting, Goal: text(), Reason: text(), Stage: text()},
 		pane:   pane{of: of, lines: []line{{plain, text()}, {plain, text()}}},
 	}
 	for i := range rapid.IntRange(0, 12).Draw(t, "tasks") {
-		task := run.TaskStatus{
+		task := report.TaskStatus{
 			ID: plan.ID(fmt.Sprint("t", i)), Goal: text(), Reason: text(),
-			State: rapid.SampledFrom([]run.Phase{run.Pending, run.Working, run.Done, run.Escalated}).Draw(t, "state"),
+			State: rapid.SampledFrom([]run.Phase{run.Pending, run.Working, run.Done, report.Escalated}).Draw(t, "state"),
 		}
-		if task.State == run.Escalated {
+		if task.State == report.Escalated {
 			task.Question = &run.Question{Kind: run.NeedsApproval, Text: text(), Evidence: text()}
 		}
 		s.Tasks = append(s.Tasks, task)
@@ -78,10 +79,10 @@ func TestViewFitsAnyTerminalAndIsInert(t *testing.T) {
 func TestViewOfManyTasksShowsTheUrgentFirst(t *testing.T) {
 	var s sight
 	for i := range 1000 {
-		s.Tasks = append(s.Tasks, run.TaskStatus{ID: plan.ID(fmt.Sprint("t", i)), State: run.Done})
+		s.Tasks = append(s.Tasks, report.TaskStatus{ID: plan.ID(fmt.Sprint("t", i)), State: run.Done})
 	}
 	s.Tasks[700].State = run.Working
-	s.Tasks[900].State, s.Tasks[900].Question = run.Escalated, &run.Question{Text: "which one?"}
+	s.Tasks[900].State, s.Tasks[900].Question = report.Escalated, &run.Question{Text: "which one?"}
 	v := &view{Screen: &Screen{}, width: 80, height: 24}
 	v.see(s)
 	for _, want := range []string{">!  t900", "t700", "1-8 of 1001", "998/1000", "needs you: which one?"} {
@@ -92,8 +93,8 @@ func TestViewOfManyTasksShowsTheUrgentFirst(t *testing.T) {
 }
 
 func TestKeyAnswersOnlyTheQuestionOnShow(t *testing.T) {
-	asking := func(id plan.ID) run.TaskStatus {
-		return run.TaskStatus{ID: id, State: run.Escalated, Question: &run.Question{Kind: run.NeedsApproval}}
+	asking := func(id plan.ID) report.TaskStatus {
+		return report.TaskStatus{ID: id, State: report.Escalated, Question: &run.Question{Kind: run.NeedsApproval}}
 	}
 	var posted []run.Input
 	v := &view{Screen: &Screen{}, width: 80, height: 24, post: func(in run.Input) error { posted = append(posted, in); return nil }}
@@ -102,9 +103,9 @@ func TestKeyAnswersOnlyTheQuestionOnShow(t *testing.T) {
 			cmd()
 		}
 	}
-	v.see(sight{Status: run.Status{Tasks: []run.TaskStatus{asking("one"), asking("two")}}})
+	v.see(sight{Status: report.Status{Tasks: []report.TaskStatus{asking("one"), asking("two")}}})
 	approve()
-	v.see(sight{Status: run.Status{Tasks: []run.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
+	v.see(sight{Status: report.Status{Tasks: []report.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
 	approve()
 	v.choose(theRun) // An answer without a task would go to every task that waits.
 	approve()

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run/fleet"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // DescribeOffer says what a worker takes on.
 func DescribeOffer(o fleet.Offer) string {
-	text := fmt.Sprintf("%s and %s at once", run.Count(o.Slots.Agents, "agent"), run.Count(o.Slots.Gates, "gate job"))
+	text := fmt.Sprintf("%s and %s at once", english.Count(o.Slots.Agents, "agent"), english.Count(o.Slots.Gates, "gate job"))
 	if len(o.Roles) > 0 {
 		text += "; roles " + strings.Join(o.Roles, ", ")
 	}

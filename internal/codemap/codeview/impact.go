@@ -6,10 +6,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // View looks at one repository.
@@ -23,24 +23,24 @@ type View struct {
 const maxSignatures = 200
 
 // Impact returns what a change means for other tasks.
-func (v View) Impact(ctx context.Context, change run.Change, diff git.Diff) (run.Impact, error) {
-	found, err := v.Index.Impact(ctx, change, diff)
+func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (change.Impact, error) {
+	found, err := v.Index.Impact(ctx, edit, diff)
 	if err != nil {
-		return run.Impact{}, err
+		return change.Impact{}, err
 	}
-	impact := run.Impact{
-		Moved: symbols(found.Moved), Uses: symbols(found.Uses), Affects: found.Affects,
-		Offers: run.Offers{}, Amends: map[run.Symbol]string{},
+	impact := change.Impact{
+		ChangedSymbols: symbols(found.Moved), Uses: symbols(found.Uses), Affects: found.Affects,
+		Exports: change.Exports{}, Amends: map[change.Symbol]string{},
 	}
 	for _, m := range found.Missing {
-		impact.Missing = append(impact.Missing, run.Symbol(m.ID))
+		impact.Missing = append(impact.Missing, change.Symbol(m.ID))
 	}
 	for _, l := range found.Libraries {
 		if l.Version != "" {
-			impact.Libraries = append(impact.Libraries, run.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest})
+			impact.Libraries = append(impact.Libraries, change.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest})
 		}
 	}
-	after, err := v.interfaces(ctx, change.After, slices.Concat(found.Moved, found.Added))
+	after, err := v.interfaces(ctx, edit.After, slices.Concat(found.Moved, found.Added))
 	if err != nil {
 		return impact, err
 	}
@@ -48,45 +48,45 @@ func (v View) Impact(ctx context.Context, change run.Change, diff git.Diff) (run
 		if n >= maxSignatures {
 			i.Signature = ""
 		}
-		impact.Offers[run.Symbol(i.ID)] = run.Offer{Version: i.Version, Signature: i.Signature}
+		impact.Exports[change.Symbol(i.ID)] = change.Export{Version: i.Version, Signature: i.Signature}
 	}
-	before, err := v.interfaces(ctx, change.Before, found.Moved)
+	before, err := v.interfaces(ctx, edit.Before, found.Moved)
 	if err != nil {
 		return impact, err
 	}
 	for _, i := range before {
 		if i.Kind == codemap.Operation || v.Contracts.Match(i.File) {
-			impact.Amends[run.Symbol(i.ID)] = i.File
+			impact.Amends[change.Symbol(i.ID)] = i.File
 		}
 	}
-	return impact, v.addOpaqueContracts(ctx, change, diff, &impact)
+	return impact, v.addOpaqueContracts(ctx, edit, diff, &impact)
 }
 
 // addOpaqueContracts counts a contract in which the map finds no interface, such
 // as a .proto file, as one symbol. Any change moves it.
-func (v View) addOpaqueContracts(ctx context.Context, change run.Change, diff git.Diff, impact *run.Impact) error {
+func (v View) addOpaqueContracts(ctx context.Context, edit change.Change, diff git.Diff, impact *change.Impact) error {
 	for _, f := range diff.Files {
 		if f.Status == git.Added || !v.Contracts.Match(f.Path) {
 			continue
 		}
-		m, err := v.At(ctx, change.Before)
+		m, err := v.At(ctx, edit.Before)
 		if err != nil {
 			return err
 		}
 		if len(m.In(glob.Set{glob.Literal(f.Path)})) > 0 {
 			continue
 		}
-		whole := run.Symbol(f.Path)
-		impact.Moved, impact.Amends[whole] = append(impact.Moved, whole), f.Path
+		whole := change.Symbol(f.Path)
+		impact.ChangedSymbols, impact.Amends[whole] = append(impact.ChangedSymbols, whole), f.Path
 		if f.Status != git.Deleted {
-			impact.Offers[whole] = run.Offer{Version: diff.Digest[:12]}
+			impact.Exports[whole] = change.Export{Version: diff.Digest[:12]}
 		}
 	}
 	return nil
 }
 
 // interfaces returns those of the ids that a commit has.
-func (v View) interfaces(ctx context.Context, commit run.Commit, ids []codemap.ID) (found []codemap.Interface, err error) {
+func (v View) interfaces(ctx context.Context, commit change.Commit, ids []codemap.ID) (found []codemap.Interface, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -102,9 +102,9 @@ func (v View) interfaces(ctx context.Context, commit run.Commit, ids []codemap.I
 	return found, nil
 }
 
-func symbols(ids []codemap.ID) (all []run.Symbol) {
+func symbols(ids []codemap.ID) (all []change.Symbol) {
 	for _, id := range ids {
-		all = append(all, run.Symbol(id))
+		all = append(all, change.Symbol(id))
 	}
 	return all
 }

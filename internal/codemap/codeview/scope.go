@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
 // Scope is the packages that the gates must cover.
@@ -19,7 +20,7 @@ type Scope struct {
 
 // Scope returns what a change to files affects: their packages, and all that
 // depend on those. With no files, it is everything.
-func (v View) Scope(ctx context.Context, commit run.Commit, files []string) (Scope, error) {
+func (v View) Scope(ctx context.Context, commit change.Commit, files []string) (Scope, error) {
 	graph, err := v.Packages(ctx, commit)
 	if affected, all := graph.Affected(files); len(files) > 0 && !all && len(affected) < len(graph.Packages) {
 		return Scope{Packages: affected, Partial: true, all: graph.Packages}, err
@@ -44,7 +45,7 @@ const maxArgument = 100 << 10
 
 // Command returns a gate's command for this scope, or nothing if none of its
 // packages is affected. Only found gates can be narrowed.
-func (s Scope) Command(g run.Gate) string {
+func (s Scope) Command(g gatespec.Gate) string {
 	if !s.Partial || g.Narrow.Run == "" {
 		return g.Run
 	}

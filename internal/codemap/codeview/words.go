@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // How much of each kind a brief or an answer lists.
@@ -38,7 +39,7 @@ type Surroundings struct {
 }
 
 // Around describes the code that a task works in and builds on.
-func (v View) Around(ctx context.Context, commit run.Commit, f Focus) (Surroundings, error) {
+func (v View) Around(ctx context.Context, commit change.Commit, f Focus) (Surroundings, error) {
 	if len(f.Paths) > 0 && !slices.ContainsFunc(slices.Concat(f.Paths, f.Reads), mayBeCode) {
 		return Surroundings{}, nil
 	}
@@ -116,7 +117,7 @@ type Overview struct {
 }
 
 // Overview describes a commit for the planner of a goal.
-func (v View) Overview(ctx context.Context, commit run.Commit, goal string) (Overview, error) {
+func (v View) Overview(ctx context.Context, commit change.Commit, goal string) (Overview, error) {
 	m, err := v.At(ctx, commit)
 	if err != nil {
 		return Overview{}, err
@@ -147,7 +148,7 @@ func describeCommon(packages []codemap.Package) string {
 // Query answers an agent that asks about a symbol, a path or a subject. It also
 // returns the symbols that were asked for by name or path, on which the agent
 // means to build. Those that a subject turns up count only once it uses them.
-func (v View) Query(ctx context.Context, commit run.Commit, query string) (string, []run.Symbol, error) {
+func (v View) Query(ctx context.Context, commit change.Commit, query string) (string, []change.Symbol, error) {
 	m, err := v.At(ctx, commit)
 	if err != nil {
 		return "", nil, err
@@ -160,9 +161,9 @@ func (v View) Query(ctx context.Context, commit run.Commit, query string) (strin
 	if len(named) == 0 {
 		return describeInterfaces(related, m.Users), nil, nil
 	}
-	var asked []run.Symbol
+	var asked []change.Symbol
 	for _, i := range named {
-		asked = append(asked, run.Symbol(i.ID))
+		asked = append(asked, change.Symbol(i.ID))
 	}
 	return describeInterfaces(named, m.Users), asked, nil
 }
@@ -172,7 +173,7 @@ func describePackages(packages []codemap.Package) string {
 	for _, p := range packages {
 		fmt.Fprintf(&text, "%s in %s", p.Name, p.Dir)
 		if len(p.DependsOn) > 0 {
-			fmt.Fprintf(&text, ", depends on %s", run.List(p.DependsOn))
+			fmt.Fprintf(&text, ", depends on %s", english.List(p.DependsOn))
 		}
 		text.WriteString("\n")
 	}
@@ -192,7 +193,7 @@ func describeInterfaces(interfaces []codemap.Interface, users func(codemap.ID) [
 			continue
 		}
 		if files := users(i.ID); len(files) > 0 {
-			fmt.Fprintf(&text, "  used by %d: %s\n", len(files), run.List(first(files, maxUsers)))
+			fmt.Fprintf(&text, "  used by %d: %s\n", len(files), english.List(first(files, maxUsers)))
 		}
 	}
 	return text.String()

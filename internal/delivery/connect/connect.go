@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/delivery/github"
@@ -19,7 +20,6 @@ import (
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/app"
 )
 
 // Desk is a delivery desk, and what connects it to GitHub and Linear.

@@ -13,6 +13,7 @@ import (
 
 	gh "github.com/google/go-github/v93/github"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/engine/gate"
 	"github.com/symphony/symphony/internal/run"
@@ -20,7 +21,7 @@ import (
 
 // Checks reads both check runs and statuses. It ignores the combined state,
 // which is pending for ever in a repository that has only check runs.
-func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delivery.Check, err error) {
+func (c *Client) Checks(ctx context.Context, commit change.Commit) (checks []delivery.Check, err error) {
 	runs, err := all(c.api.Checks.ListCheckRunsForRefIter(ctx, c.owner, c.repo, string(commit), &gh.ListCheckRunsOptions{ListOptions: *fullPages()}))
 	if answered(err, http.StatusForbidden) { // No fine-grained token can. Unseen, they are not green.
 		checks, err = []delivery.Check{{Name: "check runs, which this token cannot read"}}, nil
@@ -65,7 +66,7 @@ func (c *Client) Checks(ctx context.Context, commit run.Commit) (checks []delive
 
 // current drops the check runs of each workflow run that a later one has replaced.
 // A name alone does not show that, since two workflows may have a job of one name.
-func (c *Client) current(ctx context.Context, commit run.Commit, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
+func (c *Client) current(ctx context.Context, commit change.Commit, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
 	names := map[string]bool{}
 	for _, r := range runs {
 		names[r.GetName()] = true

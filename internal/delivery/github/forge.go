@@ -8,8 +8,8 @@ import (
 
 	gh "github.com/google/go-github/v93/github"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/delivery"
-	"github.com/symphony/symphony/internal/run"
 )
 
 // DefaultBranch implements [delivery.Forge].
@@ -53,11 +53,11 @@ func (c *Client) find(ctx context.Context, p delivery.Proposal) (*gh.PullRequest
 func pullOf(p *gh.PullRequest) delivery.Pull {
 	pull := delivery.Pull{
 		Number: p.GetNumber(), ID: p.GetNodeID(), URL: p.GetHTMLURL(), Draft: p.GetDraft(), Closed: p.GetState() == "closed",
-		Base: p.GetBase().GetRef(), BaseTip: run.Commit(p.GetBase().GetSHA()), Head: run.Commit(p.GetHead().GetSHA()),
+		Base: p.GetBase().GetRef(), BaseTip: change.Commit(p.GetBase().GetSHA()), Head: change.Commit(p.GetHead().GetSHA()),
 		Conflicts: p.Mergeable != nil && !*p.Mergeable, Clean: p.GetMergeableState() == "clean" || p.GetMergeableState() == "has_hooks",
 	}
 	if p.GetMerged() {
-		pull.Merged = run.Commit(p.GetMergeCommitSHA())
+		pull.Merged = change.Commit(p.GetMergeCommitSHA())
 	}
 	return pull
 }

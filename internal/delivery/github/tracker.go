@@ -15,9 +15,9 @@ import (
 
 	gh "github.com/google/go-github/v93/github"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/delivery/visible"
-	"github.com/symphony/symphony/internal/app"
 )
 
 // Labelled implements [delivery.Tracker].

@@ -18,10 +18,10 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/document"
-	"github.com/symphony/symphony/internal/app"
 )
 
 // Client reaches one team's issues.

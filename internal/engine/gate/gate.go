@@ -13,11 +13,13 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate/testlist"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/proc/script"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -58,14 +60,14 @@ type Result struct {
 }
 
 // judge runs a gate once. It fails if its command does, or if it changes tracked files.
-func (r Runner) judge(ctx context.Context, g run.Gate) (Result, error) {
+func (r Runner) judge(ctx context.Context, g gatespec.Gate) (Result, error) {
 	result, err := r.Exec(ctx, g)
 	if err != nil {
 		return result, err
 	}
 	// Git is not cut short when the gate is asked to stop.
 	if result.Changed, err = r.Workspace.Modified(context.WithoutCancel(ctx)); len(result.Changed) > 0 {
-		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, run.List(result.Changed))
+		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, english.List(result.Changed))
 	}
 	if err != nil || result.Failure != "" {
 		return result, err
@@ -94,7 +96,7 @@ func reportedTests(files []string) (tests []testlist.Test) {
 }
 
 // Exec runs a gate's command once, and goes by its exit code alone.
-func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
+func (r Runner) Exec(ctx context.Context, g gatespec.Gate) (Result, error) {
 	if g.Exclusive {
 		lock := flock.New(r.Lock)
 		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
@@ -130,7 +132,7 @@ func (r Runner) Exec(ctx context.Context, g run.Gate) (Result, error) {
 }
 
 // title names a gate for people. A command that undoes or regenerates has no name.
-func title(g run.Gate) string {
+func title(g gatespec.Gate) string {
 	if g.Name == "" {
 		return fmt.Sprintf("the command %.60q", g.Run)
 	}

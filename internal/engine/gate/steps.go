@@ -1,13 +1,15 @@
 package gate
 
-import "github.com/symphony/symphony/internal/run"
+import (
+	"github.com/symphony/symphony/internal/config/gatespec"
+)
 
 // Narrowing returns a gate's command for the affected packages alone. That is the
 // gate's own command if it cannot be narrowed, and "" if none of its packages is affected.
-type Narrowing func(run.Gate) string
+type Narrowing func(gatespec.Gate) string
 
 // Steps returns the runs of the gates that a commit needs in order to land.
-func Steps(gates []run.Gate, narrow Narrowing, affectedOnly bool) []Step {
+func Steps(gates []gatespec.Gate, narrow Narrowing, affectedOnly bool) []Step {
 	if affectedOnly {
 		return AffectedOnly(gates, narrow)
 	}
@@ -16,7 +18,7 @@ func Steps(gates []run.Gate, narrow Narrowing, affectedOnly bool) []Step {
 
 // inFull returns the steps that run every gate in full. For quick feedback, consecutive
 // gates that can be narrowed all run for the affected packages before any of them runs in full.
-func inFull(gates []run.Gate, narrow Narrowing) (steps []Step) {
+func inFull(gates []gatespec.Gate, narrow Narrowing) (steps []Step) {
 	var waiting []Step
 	for _, g := range gates {
 		if g.Narrow.Run == "" { // The gates after it may need what it makes.
@@ -33,7 +35,7 @@ func inFull(gates []run.Gate, narrow Narrowing) (steps []Step) {
 }
 
 // AffectedOnly returns the steps that run the gates for the affected packages alone.
-func AffectedOnly(gates []run.Gate, narrow Narrowing) (steps []Step) {
+func AffectedOnly(gates []gatespec.Gate, narrow Narrowing) (steps []Step) {
 	for _, g := range gates {
 		if g.Run = narrow(g); g.Run != "" {
 			steps = append(steps, Step{Gate: g})

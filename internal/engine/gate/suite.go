@@ -6,13 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
 // Step is one run of a gate.
 type Step struct {
-	run.Gate
+	gatespec.Gate
 	// Early says that the command covers only some packages, and that the whole gate
 	// follows. What an early step leaves behind is removed before then.
 	Early bool

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
@@ -92,9 +92,9 @@ func (f Folder) Write(name, content string) {
 }
 
 // Commit runs a script, and commits all that is there afterwards.
-func (f Folder) Commit(script string) run.Commit {
+func (f Folder) Commit(script string) change.Commit {
 	f.t.Helper()
-	return run.Commit(f.Sh("{ :\n" + script + "\n} >&2\ngit add -A\ngit commit -q --allow-empty -m change\ngit rev-parse HEAD"))
+	return change.Commit(f.Sh("{ :\n" + script + "\n} >&2\ngit add -A\ngit commit -q --allow-empty -m change\ngit rev-parse HEAD"))
 }
 
 // Open opens the repository as Symphony does.

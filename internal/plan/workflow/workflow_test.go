@@ -7,9 +7,9 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/run"
 )
 

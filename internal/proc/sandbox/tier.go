@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/pinned"
 )
 
 // A tier is one way of enforcing a policy.

@@ -51,8 +51,8 @@ func Message(id run.ID, tasks []*run.Task, unverified []string) string {
 		} else if !strings.Contains(strings.ToLower(paragraphs[0]), strings.ToLower(strings.TrimRight(about, "."))) {
 			paragraphs = append(paragraphs, paragraph(about))
 		}
-		if t.Report.Why != "" {
-			paragraphs = append(paragraphs, paragraph(t.Report.Why))
+		if t.Report().Why != "" {
+			paragraphs = append(paragraphs, paragraph(t.Report().Why))
 		}
 	}
 	trailers := "Symphony-Run: " + string(id)
@@ -110,7 +110,7 @@ func unverifiedTrailers(gates []string) (text string) {
 }
 
 func account(t *run.Task) string {
-	if summary := strings.TrimSpace(t.Report.Summary); !vague.MatchString(summary) {
+	if summary := strings.TrimSpace(t.Report().Summary); !vague.MatchString(summary) {
 		return summary
 	}
 	return strings.TrimSpace(t.Goal)

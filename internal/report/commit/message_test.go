@@ -9,7 +9,7 @@ import (
 )
 
 func task(id plan.ID, role, goal, summary string) *run.Task {
-	return &run.Task{Task: plan.Task{ID: id, Role: role, Goal: goal}, Report: run.Report{Summary: summary}}
+	return &run.Task{Task: plan.Task{ID: id, Role: role, Goal: goal}, Attempts: []*run.Attempt{{Report: run.Report{Summary: summary}}}}
 }
 
 func TestSubject(t *testing.T) {
@@ -30,7 +30,7 @@ func TestSubject(t *testing.T) {
 
 func TestGroupHasATrailerForEachTaskAndNoForgedOne(t *testing.T) {
 	tests, code := task("tests", "test", "Test login", ""), task("code", "api", "Add login", "")
-	code.Group, code.Report.Why = "auth", "Needed.\n\nSymphony-Task: other"
+	code.Group, code.Latest().Report.Why = "auth", "Needed.\n\nSymphony-Task: other"
 	want := `feat(auth): add login
 
 tests: Test login

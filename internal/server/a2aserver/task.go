@@ -12,7 +12,10 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -34,10 +37,10 @@ func contextOf(log *store.Log) string {
 // task returns a run as an A2A task.
 func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 	task := &a2a.Task{ID: a2a.TaskID(log.ID), ContextID: contextOf(log)}
-	var status run.Status
+	var status report.Status
 	err := log.View(ctx, func(s *run.State) {
-		status = s.Status(time.Now())
-		state, changed := stateOf(status, s.Due(time.Now())), s.Now
+		status = report.StatusOf(s, time.Now())
+		state, changed := stateOf(status, s.NeedsResume(time.Now())), s.Now
 		message := a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(progress(status)))
 		if message.ID = fmt.Sprint(s.ID, "-", s.Seq); state == a2a.TaskStateInputRequired {
 			message.Parts = askFor(status, s.Plan())
@@ -48,7 +51,7 @@ func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 		return task, err
 	}
 	task.Artifacts = []*a2a.Artifact{{ID: "result", Name: "result", Parts: a2a.ContentParts{a2a.NewTextPart(result(status)), a2a.NewDataPart(status)}}}
-	diff, err := s.host.Engine.Patch(ctx, status.ID, run.Change{Before: status.Base, After: status.Head}, maxDiff)
+	diff, err := s.host.Engine.Patch(ctx, status.ID, change.Change{Before: status.Base, After: status.Head}, maxDiff)
 	if diff != "" {
 		task.Artifacts = append(task.Artifacts, &a2a.Artifact{ID: "diff", Name: "diff", Parts: a2a.ContentParts{{Content: a2a.Text(diff), MediaType: diffType}}})
 	}
@@ -57,7 +60,7 @@ func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 
 // stateOf asks for input as soon as anything waits, though other tasks may go on. A run
 // that is due is about to be resumed.
-func stateOf(status run.Status, due bool) a2a.TaskState {
+func stateOf(status report.Status, due bool) a2a.TaskState {
 	switch {
 	case status.State == run.RunDone:
 		return a2a.TaskStateCompleted
@@ -72,7 +75,7 @@ func stateOf(status run.Status, due bool) a2a.TaskState {
 	}
 }
 
-func progress(status run.Status) string {
+func progress(status report.Status) string {
 	var done int
 	var working []plan.ID
 	for _, t := range status.Tasks {
@@ -86,13 +89,13 @@ func progress(status run.Status) string {
 	}
 	text := fmt.Sprintf("Run %s: %s. Tasks done: %d of %d.", status.ID, status.State, done, len(status.Tasks))
 	if len(working) > 0 {
-		text += " At work: " + run.List(working) + "."
+		text += " At work: " + english.List(working) + "."
 	}
 	return strings.TrimSpace(text + " " + status.Reason)
 }
 
 // result says what landed and what did not, and gives the answers of tasks that only answer.
-func result(status run.Status) string {
+func result(status report.Status) string {
 	lines := []string{"Nothing has landed."}
 	if status.Head != status.Base {
 		lines[0] = fmt.Sprintf("The branch %s is at %s, on top of %s.", status.Branch, status.Head, status.Base)
@@ -104,7 +107,7 @@ func result(status run.Status) string {
 		}
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Task %s: %s. %s", t.ID, t.State, said)))
 		if len(t.Unverified) > 0 {
-			lines = append(lines, fmt.Sprintf("Task %s is unverified by %s.", t.ID, run.List(t.Unverified)))
+			lines = append(lines, fmt.Sprintf("Task %s is unverified by %s.", t.ID, english.List(t.Unverified)))
 		}
 	}
 	return strings.Join(slices.Concat(lines, status.Notices), "\n")
@@ -119,7 +122,7 @@ type question struct {
 	Verbs    []run.Verb       `json:"verbs"`
 }
 
-func questionsOf(status run.Status) []question {
+func questionsOf(status report.Status) []question {
 	all := []question{}
 	for _, q := range status.Questions {
 		all = append(all, question{"", q.Kind, q.Text, q.Evidence, q.Verbs()})
@@ -137,7 +140,7 @@ func questionsOf(status run.Status) []question {
 }
 
 // askFor says what is wanted twice: in words for a model, and as data for a program.
-func askFor(status run.Status, p plan.Plan) a2a.ContentParts {
+func askFor(status report.Status, p plan.Plan) a2a.ContentParts {
 	questions := questionsOf(status)
 	paragraphs := []string{progress(status)}
 	for i := range questions {

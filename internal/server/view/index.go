@@ -72,7 +72,7 @@ func (x *Index) Record(e run.Event) {
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
 		begin(past, b.Agent, fmt.Sprint("attempt ", b.Attempt))
-	case run.ConsultStarted:
+	case run.RoleAsked:
 		begin(past, b.Agent, fmt.Sprintf("%s, round %d", b.Role, b.Round))
 	case run.BaselineStarted:
 		begin(past, "", "gates, on "+b.Commit.Short())
@@ -90,7 +90,7 @@ func (x *Index) Record(e run.Event) {
 		past.Setbacks = append(past.Setbacks, Setback{e.Time, b.Setback})
 	case run.MailSent:
 		x.mail = keep(x.mail, Mail{e.Time, e.Task, b})
-	case run.Warned:
+	case run.ChangeWarning:
 		x.mail = keep(x.mail, Mail{e.Time, e.Task, run.MailSent{From: run.Symphony, Text: b.Text}})
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -23,9 +25,9 @@ type Lease struct {
 func Leases(s *run.State) []Lease {
 	leases := []Lease{}
 	for _, t := range s.Tasks {
-		if !t.Dropped && len(t.Writes)+len(t.Extra) > 0 {
-			state, reason := s.Standing(t)
-			leases = append(leases, Lease{t.ID, state, reason, t.Holding, list(t.Writes), list(t.Extra)})
+		if !t.Dropped && len(t.Writes)+len(t.ExtraPaths) > 0 {
+			state, reason := report.TaskState(s, t)
+			leases = append(leases, Lease{t.ID, state, reason, t.HoldsLease, list(t.Writes), list(t.ExtraPaths)})
 		}
 	}
 	return leases
@@ -40,9 +42,9 @@ type Contract struct {
 
 // Version is one landing that changed a contract.
 type Version struct {
-	Commit   run.Commit `json:"commit"`
-	Tasks    []plan.ID  `json:"tasks" jsonschema:"Empty for a revert, and for a person's commits."`
-	Breaking []string   `json:"breaking"`
+	Commit   change.Commit `json:"commit"`
+	Tasks    []plan.ID     `json:"tasks" jsonschema:"Empty for a revert, and for a person's commits."`
+	Breaking []string      `json:"breaking"`
 }
 
 // Contracts lists the landed files that the settings declare as contracts,

@@ -46,11 +46,11 @@ func Needs(s *run.State) []Need {
 		needs = append(needs, n)
 	}
 	switch {
-	case s.End.Stage.Over():
+	case s.End.Status.Over():
 		return needs
-	case s.End.Stage == run.RunPaused:
+	case s.End.Status == run.RunPaused:
 		add("", run.Question{Kind: BudgetSpent, Text: s.End.Reason}, nil, run.Work{})
-	case s.End.Stage == "" && !s.Live && !s.Rules.Hosted:
+	case s.End.Status == "" && !s.Live && !s.Rules.Hosted:
 		add("", run.Question{Kind: Abandoned, Text: "the process that worked on it has ended"}, nil, run.Work{})
 	}
 	for _, q := range s.Questions {
@@ -77,10 +77,10 @@ func verbs(q run.Question) []run.Verb {
 // workOf returns the latest that is known of a task's files.
 func workOf(t *run.Task) run.Work {
 	switch {
-	case t.Phase == run.Working && t.Glimpse != nil:
-		return *t.Glimpse
-	case t.Work != nil:
-		return *t.Work
+	case t.Phase == run.Working && t.Latest().LiveSnapshot != nil:
+		return *t.Latest().LiveSnapshot
+	case t.Work() != nil:
+		return *t.Work()
 	}
 	return run.Work{}
 }

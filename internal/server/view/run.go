@@ -7,18 +7,19 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // Summary is a run as a list shows it.
 type Summary struct {
-	ID      run.ID    `json:"id"`
-	Goal    string    `json:"goal"`
-	State   run.Stage `json:"state"`
-	Live    bool      `json:"live"`
-	Branch  string    `json:"branch"`
-	Began   time.Time `json:"began"`
-	Seconds float64   `json:"seconds"`
+	ID      run.ID     `json:"id"`
+	Goal    string     `json:"goal"`
+	State   run.Status `json:"state"`
+	Live    bool       `json:"live"`
+	Branch  string     `json:"branch"`
+	Began   time.Time  `json:"began"`
+	Seconds float64    `json:"seconds"`
 	run.Account
 	TaskStates map[run.Phase]int `json:"taskStates" jsonschema:"How many tasks are in each state."`
 	NeedCount  int               `json:"needCount" jsonschema:"How many things wait for a person."`
@@ -26,7 +27,7 @@ type Summary struct {
 
 // Summarize returns the summary of a run at a time.
 func Summarize(s *run.State, now time.Time) Summary {
-	status := s.Status(now)
+	status := report.StatusOf(s, now)
 	summary := Summary{s.ID, s.Goal, status.State, s.Live, status.Branch, s.Began, status.Seconds, status.Account, map[run.Phase]int{}, len(Needs(s))}
 	for _, t := range status.Tasks {
 		if !s.Task(t.ID).Dropped {
@@ -38,7 +39,7 @@ func Summarize(s *run.State, now time.Time) Summary {
 
 // Run is what `symphony status ID --json` prints, and more.
 type Run struct {
-	run.Status
+	report.Status
 	Seq           int64                 `json:"seq" jsonschema:"The last event that this answer reflects. Stream from here to miss nothing."`
 	Graph         map[plan.ID][]plan.ID `json:"graph" jsonschema:"The tasks of the present plan, each with those that it depends on."`
 	Needs         []Need                `json:"needs"`
@@ -47,7 +48,7 @@ type Run struct {
 
 // OfRun returns a run as it stands at a time.
 func OfRun(s *run.State, now time.Time) Run {
-	r := Run{s.Status(now), s.Seq, map[plan.ID][]plan.ID{}, Needs(s), time.Duration(s.Rules.Budget.Time).Seconds()}
+	r := Run{report.StatusOf(s, now), s.Seq, map[plan.ID][]plan.ID{}, Needs(s), time.Duration(s.Rules.Budget.Time).Seconds()}
 	for _, t := range s.Plan().Tasks {
 		r.Graph[t.ID] = list(t.DependsOn)
 	}

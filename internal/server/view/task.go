@@ -5,18 +5,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // Task is all that is known of one task, but for what is kept in files.
 type Task struct {
-	Status run.TaskStatus `json:"status"`
-	Spec   plan.Task      `json:"spec"`
+	Status report.TaskStatus `json:"status"`
+	Spec   plan.Task         `json:"spec"`
 	// Change is its work so far, landed or not.
-	Change   run.Change `json:"change,omitzero"`
-	Findings []Finding  `json:"findings" jsonschema:"Those of each role's latest review."`
-	Flaws    []string   `json:"flaws" jsonschema:"What the built-in checks hold against its work."`
+	Change   change.Change `json:"change,omitzero"`
+	Findings []Finding     `json:"findings" jsonschema:"Those of each role's latest review."`
+	Flaws    []string      `json:"flaws" jsonschema:"What the built-in checks hold against its work."`
 	Past
 }
 
@@ -30,12 +32,12 @@ type Finding struct {
 func OfTask(s *run.State, t *run.Task, now time.Time) Task {
 	work := workOf(t)
 	task := Task{
-		Status: s.Status(now).Tasks[slices.Index(s.Tasks, t)], Spec: t.Task, Change: work.Change,
-		Findings: []Finding{}, Flaws: list(slices.Concat(work.Flaws, work.Concerns)),
+		Status: report.StatusOf(s, now).Tasks[slices.Index(s.Tasks, t)], Spec: t.Task, Change: work.Change,
+		Findings: []Finding{}, Flaws: list(slices.Concat(work.CheckFailures, work.ApprovalReasons)),
 	}
-	task.Spec.DependsOn = t.Upstream()
-	for _, role := range slices.Sorted(maps.Keys(t.Reviews)) {
-		for _, f := range slices.Concat(t.Reviews[role].Open, t.Reviews[role].Minor) {
+	task.Spec.DependsOn = t.Dependencies()
+	for _, role := range slices.Sorted(maps.Keys(t.Latest().Reviews)) {
+		for _, f := range slices.Concat(t.Latest().Reviews[role].Open, t.Latest().Reviews[role].Minor) {
 			task.Findings = append(task.Findings, Finding{role, f})
 		}
 	}

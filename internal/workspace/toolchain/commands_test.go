@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/symphony/symphony/internal/workspace/toolchain"
 	"github.com/symphony/symphony/internal/proc/tooltest"
+	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
 // The commands that are found pass on a sound repository, and leave no file in

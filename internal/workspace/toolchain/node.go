@@ -82,7 +82,7 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 		s.setup(in, pm.installUnlocked, inputs...)
 	}
 
-	before := len(s.gates) + len(s.found.Flaws)
+	before := len(s.gates) + len(s.found.Problems)
 	for _, script := range gateScripts {
 		at, name := script.stage, pm.name+"-"+script.name
 		if at == building && len(members) > 0 {
@@ -102,7 +102,7 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 			s.memberGates(in, pm, members, at, script.name)
 		}
 	}
-	return len(s.gates)+len(s.found.Flaws) > before || len(members) > 0
+	return len(s.gates)+len(s.found.Problems) > before || len(members) > 0
 }
 
 // plainTurbo matches a script that only hands its job to turbo.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
 // An offence is a call that makes a gate unfit.
@@ -44,7 +44,7 @@ func (s *survey) reviewedGate(in folder, at stage, name, command string) (unchan
 		s.gate(in, at, name, command).Rewrites = s.generatedFiles(in)
 		return true
 	}
-	flaw := run.Flaw{Gate: gateName(in, name), Run: in.command(command)}
+	flaw := gatespec.Problem{Gate: gateName(in, name), Run: in.command(command)}
 	if adapted, ok := (adapter{in, at, s.files, found}).adapt(command, traced.calls); ok {
 		s.gate(in, at, name, adapted).Rewrites = s.generatedFiles(in)
 		flaw.Adapted = in.command(adapted)
@@ -53,8 +53,8 @@ func (s *survey) reviewedGate(in folder, at stage, name, command string) (unchan
 		// The worst offence is the likeliest reason that the gate could not be adapted.
 		slices.SortStableFunc(found, func(a, b offence) int { return cmp.Compare(b.habit, a.habit) })
 	}
-	flaw.Problem, flaw.Remedy = found[0].problem(), found[0].remedy()
-	s.found.Flaws = append(s.found.Flaws, flaw)
+	flaw.Reason, flaw.Remedy = found[0].problem(), found[0].remedy()
+	s.found.Problems = append(s.found.Problems, flaw)
 	return false
 }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
@@ -26,11 +26,11 @@ func reviewOf(t *testing.T, name, code string, files fstest.MapFS) string {
 	data, _ := json.Marshal(map[string]any{"scripts": scripts})
 	files["package.json"] = &fstest.MapFile{Data: data}
 	switch found := toolchain.Find(files); {
-	case len(found.Gates) == 1 && len(found.Flaws) == 0:
+	case len(found.Gates) == 1 && len(found.Problems) == 0:
 		return asFound
-	case len(found.Gates) == 0 && len(found.Flaws) == 1 && found.Flaws[0].OnlyTests == (name == "test"):
+	case len(found.Gates) == 0 && len(found.Problems) == 1 && found.Problems[0].OnlyTests == (name == "test"):
 		return leftOut
-	case len(found.Gates) == 1 && len(found.Flaws) == 1 && found.Flaws[0].Adapted == found.Gates[0].Run:
+	case len(found.Gates) == 1 && len(found.Problems) == 1 && found.Problems[0].Adapted == found.Gates[0].Run:
 		return strings.TrimPrefix(found.Gates[0].Run, `PATH="$PWD/node_modules/.bin:$PATH" `)
 	default:
 		return describe(found)
@@ -130,15 +130,15 @@ func TestYarnBerryRunsAnAdaptedScriptItself(t *testing.T) {
 func TestRecognize(t *testing.T) {
 	found := slices.Concat(toolchain.Find(repository(load(t, "rewrites"))).Gates, toolchain.Find(repository(load(t, "python"))).Gates)
 	for _, c := range []struct {
-		gate     run.Gate
+		gate     gatespec.Gate
 		found    bool
 		rewrites int
 	}{
-		{run.Gate{Name: "npm-lint", Run: "npm run lint"}, true, 3},
-		{run.Gate{Name: "npm-lint", Run: "npm run lint", Rewrites: []string{"own"}}, true, 1},
-		{run.Gate{Name: "npm-lint", Run: "npm run lint", Rewrites: []string{}}, true, 0},
-		{run.Gate{Name: "npm-lint", Run: "npm run lint -- src"}, false, 0},
-		{run.Gate{Name: "python-pytest-tox", Run: "cd ./tox && PYTHONPATH=src python3 -m pytest"}, true, 0},
+		{gatespec.Gate{Name: "npm-lint", Run: "npm run lint"}, true, 3},
+		{gatespec.Gate{Name: "npm-lint", Run: "npm run lint", Rewrites: []string{"own"}}, true, 1},
+		{gatespec.Gate{Name: "npm-lint", Run: "npm run lint", Rewrites: []string{}}, true, 0},
+		{gatespec.Gate{Name: "npm-lint", Run: "npm run lint -- src"}, false, 0},
+		{gatespec.Gate{Name: "python-pytest-tox", Run: "cd ./tox && PYTHONPATH=src python3 -m pytest"}, true, 0},
 	} {
 		if got := toolchain.Recognize(c.gate, found); got.Found != c.found || len(got.Rewrites) != c.rewrites || got.Run != c.gate.Run {
 			t.Errorf("%+v became %+v", c.gate, got)
@@ -152,7 +152,7 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script, makefile string) {
 		data, _ := json.Marshal(map[string]any{"scripts": map[string]string{"lint": "make; just; tsc --watch\n" + script}})
 		found := toolchain.Find(fstest.MapFS{"package.json": {Data: data}, "Makefile": {Data: []byte(makefile)}, "justfile": {Data: []byte(makefile)}})
-		if len(found.Gates)+len(found.Flaws) == 0 && !strings.Contains(script, "no test specified") {
+		if len(found.Gates)+len(found.Problems) == 0 && !strings.Contains(script, "no test specified") {
 			t.Error("the lint script is neither a gate nor named")
 		}
 	})

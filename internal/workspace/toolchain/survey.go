@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
 // A stage orders gates across languages.
@@ -26,7 +26,7 @@ const (
 func (s stage) builds() bool { return s == building || s == buildingWorkspace }
 
 type stagedGate struct {
-	run.Gate
+	gatespec.Gate
 	stage stage
 }
 
@@ -37,7 +37,7 @@ type survey struct {
 	// generated are the files for which [isGenerated] holds.
 	generated []string
 	gates     []stagedGate
-	found     run.Toolchain
+	found     gatespec.Toolchain
 }
 
 // maxDepth is how many folders down a project is looked for.
@@ -104,8 +104,8 @@ func gateName(in folder, name string) string {
 }
 
 // gate adds a gate, and returns it for the caller to complete at once.
-func (s *survey) gate(in folder, at stage, name, command string) *run.Gate {
-	s.gates = append(s.gates, stagedGate{run.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, at})
+func (s *survey) gate(in folder, at stage, name, command string) *gatespec.Gate {
+	s.gates = append(s.gates, stagedGate{gatespec.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, at})
 	return &s.gates[len(s.gates)-1].Gate
 }
 
@@ -116,12 +116,12 @@ func (s *survey) hasTests() bool {
 // narrow says how the last gate is run for some packages of one kind. In the
 // command, {} stands for a flag with each one's name.
 func (s *survey) narrow(in folder, kind, command, flag string) {
-	s.gates[len(s.gates)-1].Narrow = run.Narrow{Run: in.command(command), Flag: flag, Kind: kind, Dir: in.dir}
+	s.gates[len(s.gates)-1].Narrow = gatespec.Narrow{Run: in.command(command), Flag: flag, Kind: kind, Dir: in.dir}
 }
 
 // setup takes the inputs as patterns within the folder.
 func (s *survey) setup(in folder, command string, inputs ...string) {
-	step := run.SetupStep{Run: in.command(command)}
+	step := gatespec.SetupStep{Run: in.command(command)}
 	for _, input := range inputs {
 		step.Inputs = append(step.Inputs, in.pattern(input))
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
 // Find returns the toolchain of every project in a repository. A file that
@@ -17,7 +17,7 @@ import (
 // Its commands run from the repository's root, and its gates from fast to slow. A gate's name
 // depends only on its tool, its job and its folder, so it stays as the repository grows.
 // A gate that would change source files or never end is adapted or left out, and has a [run.Flaw].
-func Find(root fs.FS) run.Toolchain {
+func Find(root fs.FS) gatespec.Toolchain {
 	top := rootFolder(root)
 	s := survey{root: top.root, files: listFiles(root)}
 	s.generated = slices.DeleteFunc(slices.Clone(s.files), func(file string) bool { return !isGenerated(file) })
@@ -28,8 +28,8 @@ func Find(root fs.FS) run.Toolchain {
 	if !s.hasTests() {
 		s.makeGates(top)
 	}
-	for i := range s.found.Flaws {
-		s.found.Flaws[i].OnlyTests = s.found.Flaws[i].OnlyTests && !s.hasTests()
+	for i := range s.found.Problems {
+		s.found.Problems[i].OnlyTests = s.found.Problems[i].OnlyTests && !s.hasTests()
 	}
 	slices.SortStableFunc(s.gates, func(a, b stagedGate) int { return cmp.Compare(a.stage, b.stage) })
 	for _, g := range s.gates {
@@ -41,10 +41,10 @@ func Find(root fs.FS) run.Toolchain {
 // Recognize completes a gate of the settings whose name and command are those of
 // a found gate, as `symphony init` writes it. The gate gets the found one's narrowing,
 // and its rewrites unless the settings list them.
-func Recognize(g run.Gate, found []run.Gate) run.Gate {
+func Recognize(g gatespec.Gate, found []gatespec.Gate) gatespec.Gate {
 	// Earlier releases wrote a pytest gate that replaced PYTHONPATH.
 	command := strings.Replace(g.Run, "PYTHONPATH=src ", srcOnPath, 1)
-	if i := slices.IndexFunc(found, func(f run.Gate) bool { return f.Name == g.Name && f.Run == command }); i >= 0 {
+	if i := slices.IndexFunc(found, func(f gatespec.Gate) bool { return f.Name == g.Name && f.Run == command }); i >= 0 {
 		g.Found, g.Narrow = true, found[i].Narrow
 		if g.Rewrites == nil {
 			g.Rewrites = found[i].Rewrites
@@ -54,10 +54,10 @@ func Recognize(g run.Gate, found []run.Gate) run.Gate {
 }
 
 // ListedFlaws returns the flaws of the found gates that the settings list unadapted.
-func ListedFlaws(flaws []run.Flaw, listed []run.Gate) (kept []run.Flaw) {
+func ListedFlaws(flaws []gatespec.Problem, listed []gatespec.Gate) (kept []gatespec.Problem) {
 	for _, f := range flaws {
-		if i := slices.IndexFunc(listed, func(g run.Gate) bool { return g.Run == f.Run }); i >= 0 {
-			kept = append(kept, run.Flaw{Gate: listed[i].Name, Run: f.Run, Problem: f.Problem, Remedy: f.Remedy, Listed: true})
+		if i := slices.IndexFunc(listed, func(g gatespec.Gate) bool { return g.Run == f.Run }); i >= 0 {
+			kept = append(kept, gatespec.Problem{Gate: listed[i].Name, Run: f.Run, Reason: f.Reason, Remedy: f.Remedy, Listed: true})
 		}
 	}
 	return kept

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
@@ -24,7 +24,7 @@ func repository(archive *txtar.Archive) fstest.MapFS {
 	return files
 }
 
-func describe(found run.Toolchain) string {
+func describe(found gatespec.Toolchain) string {
 	var text strings.Builder
 	for _, step := range found.Setup {
 		fmt.Fprintf(&text, "setup %s: %s\n", step.Inputs, step.Run)
@@ -35,7 +35,7 @@ func describe(found run.Toolchain) string {
 			fmt.Fprintf(&text, "  rewrites %s\n", g.Rewrites)
 		}
 	}
-	for _, flaw := range found.Flaws {
+	for _, flaw := range found.Problems {
 		fmt.Fprintln(&text, flaw)
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(found.Regenerate)) {

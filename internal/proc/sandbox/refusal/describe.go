@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/host"
+	"github.com/symphony/symphony/internal/run"
 )
 
 // maxTarget is in bytes. It has room for the longest host name.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/run"
 )
 
 var reporter = refusal.Reporter{

@@ -19,8 +19,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc/scratch"
 )
 

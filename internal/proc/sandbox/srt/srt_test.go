@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/proc/pinned"
 	"github.com/symphony/symphony/internal/proc/sandbox/srt"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )

@@ -17,10 +17,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/symphony/symphony/internal/store/database"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/scratch"
 	"github.com/symphony/symphony/internal/proc/tooltest"
+	"github.com/symphony/symphony/internal/store/database"
 )
 
 // Server is a PostgreSQL server that does not outlive the test's process.

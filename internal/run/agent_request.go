@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// caller returns the task whose working agent makes a request.
-func (s *State) caller(id JobID) (*Task, error) {
+// callingTask returns the task whose working agent makes a request.
+func (s *State) callingTask(id JobID) (*Task, error) {
 	j := s.Jobs[id]
 	switch {
-	case j == nil || j.Stop == Recall:
+	case j == nil || j.Stop == DiscardResult:
 		return nil, ErrLate
 	case !is[AttemptStarted](j):
 		return nil, refuse("only an agent that works on a task can do that")
@@ -34,8 +35,8 @@ func (s *State) checkPatterns(t *Task, paths glob.Set) error {
 			return refuse("%q is an exclusion: name only the paths that you want", pattern)
 		case role.ReadOnly:
 			return refuse("the %s role changes no files", t.Role)
-		case len(role.Paths) > 0 && !role.Paths.Overlaps(glob.Set{pattern}) && !s.Bar.regenerated().Match(pattern):
-			return refuse("%s is outside the %s role's paths (%s): use add_task to have another role change it", pattern, t.Role, List(role.Paths))
+		case len(role.Paths) > 0 && !role.Paths.Overlaps(glob.Set{pattern}) && !s.GateSet.regenerated().Match(pattern):
+			return refuse("%s is outside the %s role's paths (%s): use add_task to have another role change it", pattern, t.Role, english.List(role.Paths))
 		}
 	}
 	return nil
@@ -43,21 +44,21 @@ func (s *State) checkPatterns(t *Task, paths glob.Set) error {
 
 func (s *State) holdersOf(paths glob.Set, except *Task) []*Task {
 	active := slices.DeleteFunc(slices.Clone(s.active), func(h *Task) bool { return h.Phase == Queued })
-	return slices.DeleteFunc(append(active, s.queued...), func(h *Task) bool { return h == except || !h.Holding || !s.clashes(h, paths) })
+	return slices.DeleteFunc(append(active, s.queued...), func(h *Task) bool { return h == except || !h.HoldsLease || !s.leaseOverlaps(h, paths) })
 }
 
-// Claimed asks for more paths, and records that they were added to the task's
+// LeaseClaimed asks for more paths, and records that they were added to the task's
 // lease. If others hold them, the task is parked until those are done.
-type Claimed struct {
+type LeaseClaimed struct {
 	Job   JobID    `json:"job"`
 	Paths glob.Set `json:"paths"`
 	Why   string   `json:"why"`
-	// Behind is filled in by the rules.
-	Behind []plan.ID `json:"behind,omitempty"`
+	// BlockedBy is filled in by the rules.
+	BlockedBy []plan.ID `json:"behind,omitempty"`
 }
 
-func (b Claimed) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+func (b LeaseClaimed) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
 	if err != nil {
 		return err
 	}
@@ -68,24 +69,24 @@ func (b Claimed) decide(d *decider) error {
 		return err
 	}
 	// Paths that it was granted are its own, even if another has crossed into them.
-	wanted := slices.DeleteFunc(slices.Clone(b.Paths), func(p string) bool { return slices.Contains(t.Extra, p) || slices.Contains(t.Writes, p) })
+	wanted := slices.DeleteFunc(slices.Clone(b.Paths), func(p string) bool { return slices.Contains(t.ExtraPaths, p) || slices.Contains(t.Writes, p) })
 	holders := d.holdersOf(wanted, t)
 	for _, h := range holders {
 		if err := d.checkWait(t, h); err != nil {
 			return err
 		}
 	}
-	b.Behind = ids(holders)
+	b.BlockedBy = ids(holders)
 	d.emit(t.ID, b)
 	if len(holders) > 0 {
-		d.park(t, fmt.Sprintf("it waited for %s, to be granted %s", List(b.Behind), List(b.Paths)))
+		d.park(t, fmt.Sprintf("it waited for %s, to be granted %s", english.List(b.BlockedBy), english.List(b.Paths)))
 	}
 	return nil
 }
 
-func (b Claimed) apply(s *State, e Event) {
+func (b LeaseClaimed) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Extra, t.Claims, t.Behind = slices.Concat(t.Extra, b.Paths), append(t.Claims, b), b.Behind
+	t.ExtraPaths, t.Claims, t.BlockedBy = slices.Concat(t.ExtraPaths, b.Paths), append(t.Claims, b), b.BlockedBy
 }
 
 // AddTask asks for a task that must land before the caller's can go on.
@@ -96,7 +97,7 @@ type AddTask struct {
 }
 
 func (in AddTask) decide(d *decider) error {
-	t, err := d.caller(in.Job)
+	t, err := d.callingTask(in.Job)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (in AddTask) decide(d *decider) error {
 	var named struct {
 		ID plan.ID `json:"id"`
 	}
-	if json.Unmarshal(in.Spec, &named) == nil && slices.Contains(t.Needs, named.ID) {
+	if json.Unmarshal(in.Spec, &named) == nil && slices.Contains(t.AddedDependencies, named.ID) {
 		return nil
 	}
 	spec, err := plan.ParseTask(in.Spec, d.specs(), d.Rules.Vocabulary())
@@ -128,14 +129,14 @@ func (in AddTask) decide(d *decider) error {
 	return nil
 }
 
-// Ask puts an agent's question to a person, and parks its task until the answer.
-type Ask struct {
+// AskPerson puts an agent's question to a person, and parks its task until the answer.
+type AskPerson struct {
 	Job  JobID
 	Text string
 }
 
-func (in Ask) decide(d *decider) error {
-	t, err := d.caller(in.Job)
+func (in AskPerson) decide(d *decider) error {
+	t, err := d.callingTask(in.Job)
 	if err == nil {
 		err = checkText(in.Text)
 	}
@@ -148,6 +149,6 @@ func (in Ask) decide(d *decider) error {
 func (d *decider) askAndPark(t *Task, q Question) {
 	d.park(t, "it waited for a person's answer")
 	if !t.Ended() && t.Question == nil {
-		d.emit(t.ID, Asked{q})
+		d.emit(t.ID, PersonAsked{q})
 	}
 }

@@ -1,4 +1,6 @@
-package run
+// Package change describes commits, the changes between them, and what a change means for the code
+// around it. It holds only data, so that git, workspaces and the code map need not import the rules.
+package change
 
 // Commit is the id of a git commit.
 type Commit string

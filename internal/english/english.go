@@ -1,4 +1,5 @@
-package run
+// Package english formats lists and counts for messages.
+package english
 
 import (
 	"fmt"

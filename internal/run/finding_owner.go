@@ -15,7 +15,7 @@ import (
 func (s *State) openFindings(t *Task, roles ...string) (own, others []Finding) {
 	paths := s.Rules.Roles[t.Role].Paths
 	for _, role := range roles {
-		for _, f := range t.Reviews[role].Open {
+		for _, f := range t.Latest().Reviews[role].Open {
 			if t.AddedBy == "" && len(paths) > 0 && f.File != "" && !paths.Match(f.File) && !slices.Contains(t.Files(), f.File) {
 				others = append(others, f)
 			} else {
@@ -23,20 +23,20 @@ func (s *State) openFindings(t *Task, roles ...string) (own, others []Finding) {
 			}
 		}
 	}
-	return distinct(own), distinct(others)
+	return DistinctFindings(own), DistinctFindings(others)
 }
 
 // passOnFindings waits for a landing, so that no role mends what never lands.
 func (d *decider) passOnFindings(l Landing) {
 	for _, id := range l.Tasks {
 		if _, others := d.openFindings(d.byID[id], d.reviewersOf(d.byID[id])...); !d.Compensating {
-			d.fix(others, "the review of "+string(id))
+			d.addFixTasks(others, "the review of "+string(id))
 		}
 	}
 }
 
-// fix turns a review's findings into tasks, one for each role that owns some of their files.
-func (d *decider) fix(findings []Finding, review string) {
+// addFixTasks turns a review's findings into tasks, one for each role that owns some of their files.
+func (d *decider) addFixTasks(findings []Finding, review string) {
 	byOwner := map[string][]Finding{}
 	for _, f := range findings {
 		owner := d.owner(f.File)
@@ -52,7 +52,7 @@ func (d *decider) fix(findings []Finding, review string) {
 		d.addTask("fix", review, plan.Task{
 			Role:       role,
 			Goal:       "Fix the findings of " + review,
-			Background: describe(byOwner[role]),
+			Background: listFindings(byOwner[role]),
 			Writes:     literals(files),
 		})
 	}

@@ -1,9 +1,9 @@
-package run
+package change
 
 import (
 	"fmt"
-	"slices"
-	"strings"
+
+	"github.com/symphony/symphony/internal/english"
 )
 
 // Leftover is work that an attempt did and that its change lacks, such as commits on
@@ -22,18 +22,5 @@ type Leftover struct {
 }
 
 func (l Leftover) String() string {
-	return fmt.Sprintf("%s (%s), kept at %s", l.What, List(l.Files), l.Ref)
-}
-
-// leftBehind sends a task back the first time that it finishes with leftovers. After
-// that the agent has been told, and leaving them is its own decision.
-func leftBehind(t *Task) *Setback {
-	if len(t.Work.Leftovers) == 0 || t.tally[LeftBehind] > 0 {
-		return nil
-	}
-	var what, details []string
-	for _, l := range t.Work.Leftovers {
-		what, details = append(what, l.What), append(details, l.String())
-	}
-	return &Setback{Cause: LeftBehind, Summary: "its change lacks the work that it left in " + List(slices.Compact(what)), Evidence: strings.Join(details, "\n")}
+	return fmt.Sprintf("%s (%s), kept at %s", l.What, english.List(l.Files), l.Ref)
 }

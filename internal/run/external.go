@@ -4,54 +4,56 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Outside is what has reached a run from its ticket, its pull request and other
+// External is what has reached a run from its ticket, its pull request and other
 // runs. Each input that adds to it has no effect when it is repeated. Its lists
 // only grow, so a copy may outlive the state.
-type Outside struct {
+type External struct {
 	Feedback []Feedback
 	// Rounds counts the feedback since a person last said to continue.
-	Rounds    int
-	Relayed   []Relayed
-	Crossings []Crossing
+	Rounds   int
+	Relayed  []Relayed
+	Overlaps []RunOverlap
 }
 
-// TookUp says that a remark has become part of a task.
-func (o Outside) TookUp(key string) bool {
+// HasTaskFor says that a remark has become part of a task.
+func (o External) HasTaskFor(key string) bool {
 	return slices.ContainsFunc(o.Feedback, func(f Feedback) bool {
-		return slices.ContainsFunc(f.Remarks, func(r Remark) bool { return r.Key == key })
+		return slices.ContainsFunc(f.Items, func(r FeedbackItem) bool { return r.Key == key })
 	})
 }
 
-// Heard says that the word with that key has been relayed.
-func (o Outside) Heard(key string) bool {
+// WasRelayed says that the word with that key has been relayed.
+func (o External) WasRelayed(key string) bool {
 	return slices.ContainsFunc(o.Relayed, func(r Relayed) bool { return r.Key == key })
 }
 
 // Relayed is a person's word that was given elsewhere, such as in a comment.
 type Relayed struct {
-	Key  string `json:"key"`
-	From string `json:"from"`
-	Word Input  `json:"-"`
+	Key   string `json:"key"`
+	From  string `json:"from"`
+	Input Input  `json:"-"`
 	// Refusal is filled in by the rules, since the person is not there to be told.
 	Refusal string `json:"refusal,omitempty"`
 }
 
 func (b Relayed) decide(d *decider) error { //nolint:unparam // It is an Input.
-	if d.Outside.Heard(b.Key) {
+	if d.External.WasRelayed(b.Key) {
 		return nil
 	}
-	if err := b.Word.decide(d); err != nil {
+	if err := b.Input.decide(d); err != nil {
 		b.Refusal = err.Error()
 	}
-	b.Word = nil
+	b.Input = nil
 	d.emit("", b)
 	return nil
 }
 
-func (b Relayed) apply(s *State, _ Event) { s.Outside.Relayed = append(s.Outside.Relayed, b) }
+func (b Relayed) apply(s *State, _ Event) { s.External.Relayed = append(s.External.Relayed, b) }
 
 // Continued is a person's word to go on: with a run that has stopped short, or
 // with further rounds of feedback.
@@ -62,13 +64,13 @@ func (b Continued) decide(d *decider) error {
 		return refuse("run %s is still stopping: say it again in a moment", d.ID)
 	}
 	d.emit("", b)
-	if !d.Live && d.End.Stage != RunDone {
-		d.emit("", Ended{Stage: RunPending})
+	if !d.Live && d.End.Status != RunDone {
+		d.emit("", Ended{Status: RunPending})
 	}
 	return nil
 }
 
-func (Continued) apply(s *State, _ Event) { s.Outside.Rounds = 0 }
+func (Continued) apply(s *State, _ Event) { s.External.Rounds = 0 }
 
 // GoalEdited replaces the run's goal, as when its ticket is edited. A planner
 // at work begins again. Once there is a plan, unfinished tasks are told, and a
@@ -89,15 +91,15 @@ func (b GoalEdited) decide(d *decider) error {
 	before := d.Goal
 	d.emit("", b)
 	// Whoever plans or reviews the whole has the old goal.
-	d.stopJobs(Recall, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
+	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
 	var unsettled []plan.ID
 	coming := false
 	for _, t := range d.Tasks {
-		if t.settled() {
+		if t.unblocksDependants() {
 			continue
 		}
 		unsettled = append(unsettled, t.ID)
-		coming = coming || t.AddedBy == editedGoal && t.Attempts == 0
+		coming = coming || t.AddedBy == editedGoal && t.AttemptCount() == 0
 		if t.Phase == Working {
 			d.emit(t.ID, MailSent{From: Symphony, Text: "The goal of the whole run was edited. Allow for whatever concerns your task. It now reads:\n" + b.Goal})
 		}
@@ -114,13 +116,13 @@ func (b GoalEdited) decide(d *decider) error {
 
 func (b GoalEdited) apply(s *State, _ Event) {
 	s.Goal = b.Goal
-	s.reopenFinal()
+	s.reopenFinalReview()
 }
 
 // Footprint is what a run changes and relies on.
 type Footprint struct {
 	Files        []string
-	Amends, Uses []Symbol
+	Amends, Uses []change.Symbol
 }
 
 // Footprint covers the work that has landed, and the work that is under way.
@@ -134,7 +136,7 @@ func (s *State) Footprint() (f Footprint) {
 }
 
 func (f *Footprint) add(t *Task) {
-	for _, w := range []*Work{t.Work, t.Glimpse} {
+	for _, w := range []*Work{t.Work(), t.Latest().LiveSnapshot} {
 		if w != nil {
 			f.Files, f.Uses = append(f.Files, w.Files...), append(f.Uses, w.Uses...)
 			for symbol := range w.Amends {
@@ -144,30 +146,30 @@ func (f *Footprint) add(t *Task) {
 	}
 }
 
-// Shares names the files that both change, and the parts of contracts that one
+// Overlap names the files that both change, and the parts of contracts that one
 // changes and the other changes or uses.
-func (f Footprint) Shares(g Footprint) []string {
-	names := common(f.Files, g.Files)
-	symbols := slices.Concat(common(f.Amends, slices.Concat(g.Amends, g.Uses)), common(g.Amends, f.Uses))
-	for _, symbol := range common(symbols, symbols) {
+func (f Footprint) Overlap(g Footprint) []string {
+	names := intersection(f.Files, g.Files)
+	symbols := slices.Concat(intersection(f.Amends, slices.Concat(g.Amends, g.Uses)), intersection(g.Amends, f.Uses))
+	for _, symbol := range intersection(symbols, symbols) {
 		names = append(names, string(symbol))
 	}
 	return names
 }
 
 func (f Footprint) has(name string) bool {
-	return slices.Contains(f.Files, name) || slices.Contains(f.Amends, Symbol(name)) || slices.Contains(f.Uses, Symbol(name))
+	return slices.Contains(f.Files, name) || slices.Contains(f.Amends, change.Symbol(name)) || slices.Contains(f.Uses, change.Symbol(name))
 }
 
-// Crossing says that another run, which is not merged yet, works on the same things.
-type Crossing struct {
+// RunOverlap says that another run, which is not merged yet, works on the same things.
+type RunOverlap struct {
 	Run   ID       `json:"run"`
 	Names []string `json:"names"`
 }
 
 // SharedWith returns all that is known to overlap with another run.
-func (o Outside) SharedWith(other ID) (names []string) {
-	for _, known := range o.Crossings {
+func (o External) SharedWith(other ID) (names []string) {
+	for _, known := range o.Overlaps {
 		if known.Run == other {
 			names = append(names, known.Names...)
 		}
@@ -175,12 +177,12 @@ func (o Outside) SharedWith(other ID) (names []string) {
 	return names
 }
 
-func (b Crossing) decide(d *decider) error { //nolint:unparam // It is an Input.
-	known := d.Outside.SharedWith(b.Run)
+func (b RunOverlap) decide(d *decider) error { //nolint:unparam // It is an Input.
+	known := d.External.SharedWith(b.Run)
 	if b.Names = slices.DeleteFunc(slices.Clone(b.Names), func(name string) bool { return slices.Contains(known, name) }); len(b.Names) == 0 {
 		return nil
 	}
-	text := fmt.Sprintf("run %s also works on %s", b.Run, List(b.Names))
+	text := fmt.Sprintf("run %s also works on %s", b.Run, english.List(b.Names))
 	d.emit("", b)
 	d.emit("", Notice{Text: text})
 	for _, t := range d.Tasks {
@@ -192,4 +194,4 @@ func (b Crossing) decide(d *decider) error { //nolint:unparam // It is an Input.
 	return nil
 }
 
-func (b Crossing) apply(s *State, _ Event) { s.Outside.Crossings = append(s.Outside.Crossings, b) }
+func (b RunOverlap) apply(s *State, _ Event) { s.External.Overlaps = append(s.External.Overlaps, b) }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Approach is an agent's statement of what it means to do, before it does it.
-type Approach struct {
+// ApproachStated is an agent's statement of what it means to do, before it does it.
+type ApproachStated struct {
 	Job   JobID    `json:"job"`
 	Text  string   `json:"text"`
 	Paths glob.Set `json:"paths,omitempty"`
@@ -17,8 +18,8 @@ type Approach struct {
 	Clashes []string `json:"clashes,omitempty"`
 }
 
-func (b Approach) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+func (b ApproachStated) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
 	if err == nil {
 		err = checkText(b.Text)
 	}
@@ -30,8 +31,8 @@ func (b Approach) decide(d *decider) error {
 		if err := d.checkPatterns(t, one); err != nil {
 			b.Clashes = append(b.Clashes, err.Error())
 		} else if holders := d.holdersOf(one, t); len(holders) > 0 {
-			b.Clashes = append(b.Clashes, fmt.Sprintf("%s is held by %s: leave it alone, send mail, or claim it and wait", pattern, List(ids(holders))))
-		} else if d.Rules.Guarded.Overlaps(one) && !d.clashes(t, one) {
+			b.Clashes = append(b.Clashes, fmt.Sprintf("%s is held by %s: leave it alone, send mail, or claim it and wait", pattern, english.List(ids(holders))))
+		} else if d.Rules.Guarded.Overlaps(one) && !d.leaseOverlaps(t, one) {
 			b.Clashes = append(b.Clashes, pattern+" is guarded: claim it with a reason before you change it")
 		}
 	}
@@ -39,16 +40,16 @@ func (b Approach) decide(d *decider) error {
 	return nil
 }
 
-func (b Approach) apply(s *State, e Event) { s.byID[e.Task].Approach = b.Text }
+func (b ApproachStated) apply(s *State, e Event) { s.byID[e.Task].Latest().Approach = b.Text }
 
-// Reported is an agent's account of its work, given through the team's tools.
-type Reported struct {
+// ReportGiven is an agent's account of its work, given through the team's tools.
+type ReportGiven struct {
 	Job    JobID  `json:"job"`
 	Report Report `json:"report"`
 }
 
-func (b Reported) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+func (b ReportGiven) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
 	if err == nil {
 		err = checkText(b.Report.Summary)
 	}
@@ -58,33 +59,33 @@ func (b Reported) decide(d *decider) error {
 	return err
 }
 
-func (b Reported) apply(s *State, e Event) { s.byID[e.Task].Report = b.Report }
+func (b ReportGiven) apply(s *State, e Event) { s.byID[e.Task].Latest().Report = b.Report }
 
-// Note is a decision that an agent wants the whole team to keep to.
-type Note struct {
+// TeamDecision is a decision that an agent wants the whole team to keep to.
+type TeamDecision struct {
 	Task plan.ID
 	Text string
 }
 
-// Noted records a decision.
-type Noted struct {
+// DecisionRecorded records a decision.
+type DecisionRecorded struct {
 	Job  JobID  `json:"job"`
 	Text string `json:"text"`
 }
 
-func (b Noted) decide(d *decider) error {
-	t, err := d.caller(b.Job)
+func (b DecisionRecorded) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
 	if err == nil {
 		err = checkText(b.Text)
 	}
-	if err == nil && !slices.Contains(d.Decisions, Note{Task: t.ID, Text: b.Text}) {
+	if err == nil && !slices.Contains(d.Decisions, TeamDecision{Task: t.ID, Text: b.Text}) {
 		d.emit(t.ID, b)
 	}
 	return err
 }
 
-func (b Noted) apply(s *State, e Event) {
-	s.Decisions = append(s.Decisions, Note{Task: e.Task, Text: b.Text})
+func (b DecisionRecorded) apply(s *State, e Event) {
+	s.Decisions = append(s.Decisions, TeamDecision{Task: e.Task, Text: b.Text})
 }
 
 // ToolCalled records a call of a team tool, whatever came of it.

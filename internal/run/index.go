@@ -7,11 +7,11 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// A roster is a set of tasks, most urgent first. Events change it in place, so
+// A taskList is a set of tasks, most urgent first. Events change it in place, so
 // a rule that emits while it ranges over one ranges over a copy.
-type roster []*Task
+type taskList []*Task
 
-func (r *roster) put(t *Task, belongs bool) {
+func (r *taskList) put(t *Task, belongs bool) {
 	i, listed := slices.BinarySearchFunc(*r, t.rank, func(other *Task, rank int) int { return other.rank - rank })
 	switch {
 	case belongs && !listed:
@@ -23,46 +23,46 @@ func (r *roster) put(t *Task, belongs bool) {
 	}
 }
 
-// index is derived from the tasks. It lets each rule look only at those that
+// taskIndex is derived from the tasks. It lets each rule look only at those that
 // it can move, so that an event's cost does not grow with the plan.
-type index struct {
+type taskIndex struct {
 	groups     map[string][]*Task // members in the order in which their changes are laid
 	dependants map[plan.ID][]*Task
 
-	open     roster // not ended
-	frontier roster // pending, with nothing left to land before it
-	queued   roster
+	open     taskList // not ended
+	frontier taskList // pending, with nothing left to land before it
+	queued   taskList
 	// conditional is the part of the frontier whose condition is still to be weighed.
-	conditional roster
+	conditional taskList
 	// active holds what is under way, except the queued tasks that nothing but
 	// their verdict can send back.
-	active roster
+	active taskList
 }
 
-// refile puts a task that has changed on the right rosters.
-func (s *State) refile(t *Task) {
-	awaited := func(id plan.ID) bool { return !s.byID[id].settled() && !sameGroup(t, s.byID[id]) }
-	active := s.attemptOf(t) != nil
+// reindexTask puts a task that has changed on the right rosters.
+func (s *State) reindexTask(t *Task) {
+	awaited := func(id plan.ID) bool { return !s.byID[id].unblocksDependants() && !mayBuildOn(t, s.byID[id]) }
+	active := s.attemptJob(t) != nil
 	switch t.Phase {
 	case Pending:
-		active = active || t.Holding || t.leaseWaits > 0 || !t.NotBefore.IsZero()
-	case Checking, Ready:
+		active = active || t.HoldsLease || t.leaseWaitSince > 0 || !t.NotBefore.IsZero()
+	case InReview, Ready:
 		active = true
 	case Queued:
-		active = len(t.Reads)+len(t.queried)+len(t.Work.Amends) > 0 || unreadMail(t) != nil
+		active = len(t.Reads)+len(t.queried())+len(t.Work().Amends) > 0 || unreadMail(t) != nil
 	default:
 	}
 	s.open.put(t, !t.Ended())
-	frontier := t.Phase == Pending && !slices.ContainsFunc(t.Upstream(), awaited)
+	frontier := t.Phase == Pending && !slices.ContainsFunc(t.Dependencies(), awaited)
 	s.frontier.put(t, frontier)
-	s.conditional.put(t, frontier && t.When != nil && t.Attempts == 0)
+	s.conditional.put(t, frontier && t.When != nil && t.AttemptCount() == 0)
 	s.queued.put(t, t.Phase == Queued)
 	s.active.put(t, active)
 }
 
-// reindex derives the whole index. It runs when the graph of tasks changes.
-func (s *State) reindex() {
-	s.index = index{groups: map[string][]*Task{}, dependants: map[plan.ID][]*Task{}}
+// rebuildIndex derives the whole index. It runs when the graph of tasks changes.
+func (s *State) rebuildIndex() {
+	s.taskIndex = taskIndex{groups: map[string][]*Task{}, dependants: map[plan.ID][]*Task{}}
 	specs := s.specs()
 	for _, spec := range plan.Order(specs) {
 		t := s.byID[spec.ID]
@@ -78,6 +78,12 @@ func (s *State) reindex() {
 	slices.SortStableFunc(ranked, func(a, b *Task) int { return cmp.Compare(remaining[b.ID], remaining[a.ID]) })
 	for rank, t := range ranked {
 		t.rank = rank
-		s.refile(t)
+		s.reindexTask(t)
+	}
+}
+
+func (s *State) reindexDependants(t *Task) {
+	for _, dependant := range s.dependants[t.ID] {
+		s.reindexTask(dependant)
 	}
 }

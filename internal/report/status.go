@@ -1,0 +1,170 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Status is a run as every view shows it. It shares no memory that the state changes.
+type Status struct {
+	ID     run.ID     `json:"id"`
+	Goal   string     `json:"goal"`
+	State  run.Status `json:"state"`
+	Reason string     `json:"reason,omitempty"`
+	// Stage is the part of its workflow that the run has come to.
+	Stage string `json:"stage,omitempty"`
+	// Live is false in a working state if the run's process has died.
+	Live     bool          `json:"live"`
+	Branch   string        `json:"branch"`
+	Base     change.Commit `json:"base"`
+	BaseName string        `json:"baseName"`
+	Head     change.Commit `json:"head"`
+	Began    time.Time     `json:"began"`
+	Seconds  float64       `json:"seconds"`
+	run.Account
+	Budget     run.Budget             `json:"budget"`
+	Roles      map[string]run.Account `json:"roles"`
+	Tasks      []TaskStatus           `json:"tasks"`
+	Queue      []plan.ID              `json:"queue,omitempty"`
+	Gates      []string               `json:"gates"`
+	RedGates   []string               `json:"redGates,omitempty"`
+	FlakyGates []string               `json:"flakyGates,omitempty"`
+	Questions  []run.Question         `json:"questions,omitempty"`
+	Findings   []run.Finding          `json:"findings,omitempty"`
+	Waivers    []run.Waiver           `json:"waivers,omitempty"`
+	Notices    []string               `json:"notices,omitempty"`
+	Refusals   []run.SandboxRefusal   `json:"refusals,omitempty"`
+}
+
+// TaskStatus is a task as every view shows it.
+type TaskStatus struct {
+	ID       plan.ID       `json:"id"`
+	Role     string        `json:"role"`
+	Goal     string        `json:"goal"`
+	State    run.Phase     `json:"state"`
+	Attempts int           `json:"attempts"`
+	Commit   change.Commit `json:"commit,omitempty"`
+	Output   string        `json:"output"`
+	// Reason says why it ended, or what it waits for.
+	Reason   string        `json:"reason,omitempty"`
+	Question *run.Question `json:"question,omitempty"`
+	// Worker is the machine of its last attempt, where several share the store.
+	Worker string `json:"worker,omitempty"`
+	// Work is a commit that holds its files, if they have not landed.
+	Work       change.Commit `json:"work,omitempty"`
+	Files      []string      `json:"files,omitempty"`
+	Unverified []string      `json:"unverified,omitempty"`
+	// AffectedOnly says that its commit passed the gates only for the packages that it affects.
+	AffectedOnly bool               `json:"affectedOnly,omitempty"`
+	Coverage     map[string]float64 `json:"coverage,omitempty"`
+	Breaking     []string           `json:"breaking,omitempty"`
+	Approach     string             `json:"approach,omitempty"`
+	Report       run.Report         `json:"report,omitzero"`
+	Seconds      float64            `json:"seconds"`
+	run.Account
+}
+
+// People see two states that are not phases of a task.
+const (
+	Escalated run.Phase = "escalated" // It waits for a person.
+	Waiting   run.Phase = "waiting"   // It has had an attempt, and cannot go on yet.
+)
+
+// StatusOf returns the status of a run at the given time.
+func StatusOf(s *run.State, now time.Time) Status {
+	status := Status{
+		ID: s.ID, Goal: s.Goal, State: s.Status(), Reason: s.End.Reason, Stage: workflowStage(s), Live: s.Live,
+		Branch: s.ID.Branch(), Base: s.Base, BaseName: s.BaseName, Head: s.Head,
+		Began: s.Began, Seconds: s.WorkedAt(now).Seconds(),
+		Account: run.Account{Usage: s.Spend(), Unmetered: s.Ledger.Total.Unmetered},
+		Budget:  s.Rules.Budget, Roles: maps.Clone(s.Ledger.ByRole),
+		Tasks: []TaskStatus{}, Gates: []string{}, RedGates: s.GateSet.AllowedFailures, FlakyGates: slices.Clone(s.FlakyGates),
+		Questions: slices.Clone(s.Questions), Findings: minorFindings(s.FinalReview.Reviews), Notices: slices.Clone(s.Notices),
+		Waivers: slices.Clone(s.Waivers), Refusals: slices.Clone(s.Refusals),
+	}
+	for _, gate := range s.GateSet.Gates {
+		status.Gates = append(status.Gates, gate.Name)
+	}
+	for _, c := range s.Queue {
+		status.Queue = append(status.Queue, c.Tasks...)
+	}
+	for _, t := range s.Tasks {
+		status.Tasks = append(status.Tasks, TaskStatusOf(s, t, now))
+		status.Findings = append(status.Findings, minorFindings(t.Latest().Reviews)...)
+		if t.Commit != "" {
+			status.Waivers = append(status.Waivers, t.Work().Waivers...)
+		}
+	}
+	status.Findings = run.DistinctFindings(status.Findings)
+	return status
+}
+
+func minorFindings(reviews map[string]run.Review) (findings []run.Finding) {
+	for _, role := range slices.Sorted(maps.Keys(reviews)) {
+		findings = slices.Concat(findings, reviews[role].Minor)
+	}
+	return findings
+}
+
+// TaskStatusOf returns the status of one task at the given time.
+func TaskStatusOf(s *run.State, t *run.Task, now time.Time) TaskStatus {
+	cost, worked := s.Spent(t, now)
+	status := TaskStatus{
+		ID: t.ID, Role: t.Role, Goal: t.Goal, Attempts: t.AttemptCount(), Commit: t.Commit, Output: t.Output(), Question: t.Question,
+		Worker: t.Worker(), Files: t.Files(), Approach: t.Approach(), Report: t.Report(), Seconds: worked.Seconds(), Account: cost,
+	}
+	status.State, status.Reason = TaskState(s, t)
+	if t.Phase != run.Done && len(t.Files()) > 0 {
+		status.Work = t.Work().After
+	}
+	if landed := t.LastEnded(); t.Commit != "" {
+		status.Breaking = landed.Work.Breaking
+		status.Unverified, status.AffectedOnly, status.Coverage = landed.Gates.Red, landed.Gates.AffectedOnly, landed.Gates.Coverage
+	}
+	return status
+}
+
+// TaskState returns a task's state as people see it, and the reason for that state.
+func TaskState(s *run.State, t *run.Task) (run.Phase, string) {
+	switch {
+	case t.Ended():
+		return t.Phase, t.Reason
+	case t.Question != nil:
+		return Escalated, t.Question.Text
+	case t.AttemptCount() == 0:
+		return run.Pending, s.WhyPending(t)
+	case s.End.Status == run.RunCancelled || s.End.Status == run.RunFailed:
+		return run.Cancelled, "the run stopped before it landed"
+	case t.Phase == run.Pending:
+		return Waiting, s.WhyPending(t)
+	case t.Phase == run.Ready:
+		return Waiting, s.WhyNotQueued(t)
+	}
+	return t.Phase, ""
+}
+
+// workflowStage returns the stage that the run has reached: that of its first task which has not ended.
+// If that task only waits for its group, it is the stage of the member that the group waits for.
+func workflowStage(s *run.State) string {
+	for _, t := range s.Tasks {
+		if t.Ended() || t.Stage == "" {
+			continue
+		}
+		if t.Phase == run.Ready || t.Phase == run.Queued {
+			members := s.GroupOf(t)
+			at := slices.IndexFunc(members, func(m *run.Task) bool { return m.Phase != t.Phase })
+			if at < 0 {
+				at = len(members) - 1
+			}
+			return cmp.Or(members[at].Stage, t.Stage)
+		}
+		return t.Stage
+	}
+	return ""
+}

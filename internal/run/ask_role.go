@@ -1,0 +1,167 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// Subject is what a consultation is about: a check of one task, or of the run.
+type Subject struct {
+	Task    plan.ID
+	Verdict VerdictKey
+}
+
+// RoleAsked orders an agent to answer with data: a plan, a verdict or
+// findings. Whatever it writes to its workspace is thrown away.
+type RoleAsked struct {
+	Reservation
+	Verdict VerdictKey `json:"check"`
+	// Change is what it is to look at. Its workspace is Change.After.
+	Change change.Change `json:"change"`
+	Digest string        `json:"digest,omitempty"`
+	// Since is the change that this reviewer saw last time, if it has seen one.
+	Since change.Change `json:"since,omitzero"`
+	// Checkpoint says that the change is only a part of the task's work.
+	Checkpoint bool `json:"checkpoint,omitempty"`
+	// Round counts the times that the subject has been asked about, from 1.
+	Round int `json:"round"`
+}
+
+func (b RoleAsked) apply(s *State, e Event) {
+	s.rounds[Subject{Task: e.Task, Verdict: b.Verdict}] = b.Round
+	s.startJob(e, b.Reservation)
+}
+
+// askRole asks a role about a subject, unless it is being asked already.
+func (d *decider) askRole(subject Subject, role string, work Work) {
+	asking := func(j *Job) bool {
+		order, ok := j.Order.(RoleAsked)
+		return ok && subject == Subject{Task: j.Task, Verdict: order.Verdict}
+	}
+	if d.countJobs(asking) > 0 || !d.slotFree() {
+		return
+	}
+	if reservation, ok := d.reserve(role, d.Rules.Roles[role].Agent, d.Ledger.HighestAnswerCost); ok {
+		t := d.byID[subject.Task]
+		d.emit(subject.Task, RoleAsked{
+			Reservation: reservation, Verdict: subject.Verdict, Checkpoint: t != nil && t.Phase == Working, Round: d.rounds[subject] + 1,
+			Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change,
+		})
+	}
+}
+
+// RoleAnswered is the outcome of a consultation.
+type RoleAnswered struct {
+	Job  JobID `json:"job"`
+	Turn Turn  `json:"turn"`
+	// Bill is filled in by the rules.
+	Bill Bill `json:"bill"`
+	// Hubs are the files that most others use, if the planner was asked.
+	Hubs []string `json:"-"`
+}
+
+func (b RoleAnswered) decide(d *decider) error {
+	j, err := d.job(b.Job)
+	if err != nil {
+		return err
+	}
+	hubs := b.Hubs
+	b.Bill, b.Hubs = bill(j, b.Turn), nil
+	d.emit(j.Task, b)
+	d.handleProviderErrors(j, b.Turn)
+	if j.Stop == DiscardResult {
+		return nil
+	}
+	order := j.Order.(RoleAsked)
+	var problem error
+	switch b.Turn.Ending {
+	case Finished:
+		problem = d.readAnswer(d.byID[j.Task], order, b.Turn.Output, hubs)
+	case Errored, TimedOut, Crashed:
+		problem = errors.New(cmp.Or(b.Turn.Detail, "the agent "+string(b.Turn.Ending)))
+	default: // It is asked again, as if for the first time.
+	}
+	if problem != nil {
+		d.emit(j.Task, AnswerUnusable{Verdict: order.Verdict, Answer: b.Turn.Output, Problem: problem.Error(), Crash: b.Turn.Ending == Crashed})
+	}
+	return nil
+}
+
+func (b RoleAnswered) apply(s *State, _ Event) { s.endAgentJob(s.Jobs[b.Job], b.Turn, b.Bill) }
+
+func (d *decider) readAnswer(t *Task, order RoleAsked, answer string, hubs []string) error {
+	switch order.Verdict.Kind {
+	case FromPlanner:
+		return d.readPlan(answer, hubs)
+	case FromJudge:
+		return d.readJudgement(t, order.Verdict, answer)
+	default:
+		return d.readFindings(t, order, answer)
+	}
+}
+
+func (d *decider) readJudgement(t *Task, verdict VerdictKey, answer string) error {
+	judgement, err := document.Answer[struct {
+		Pass   bool   `json:"pass" required:"true"`
+		Reason string `json:"reason"`
+	}](answer)
+	switch {
+	case err != nil:
+		return err
+	case judgement.Pass:
+		d.emit(t.ID, VerdictPassed{Verdict: verdict})
+	default:
+		d.sendBack(t, Setback{Cause: Unaccepted, Summary: "the judge found that this does not hold: " + verdict.About, Evidence: judgement.Reason})
+	}
+	return nil
+}
+
+// UnusableAnswers is the record of a subject's unusable answers.
+type UnusableAnswers struct {
+	Tries           int
+	Answer, Problem string
+
+	crashes int
+}
+
+// maxTries allows a first answer and two repairs.
+const maxTries = 3
+
+func (r UnusableAnswers) exhausted() bool {
+	return r.Tries >= maxTries || r.crashes > maxSetbacks[Crash]
+}
+
+func (r UnusableAnswers) question(verdict VerdictKey) Question {
+	return Question{Kind: NeedsApproval, Verdict: verdict, Text: fmt.Sprintf("the %s gave no usable answer", verdict.role()), Evidence: r.Problem}
+}
+
+// AnswerUnusable records an answer that could not be read. It is never taken as approval.
+type AnswerUnusable struct {
+	Verdict VerdictKey `json:"check"`
+	Answer  string     `json:"answer"`
+	Problem string     `json:"problem"`
+	Crash   bool       `json:"crash,omitempty"`
+}
+
+func (b AnswerUnusable) apply(s *State, e Event) {
+	subject := Subject{Task: e.Task, Verdict: b.Verdict}
+	repair := s.Unusable[subject]
+	if b.Crash {
+		repair.crashes++
+		repair.Problem = cmp.Or(repair.Problem, b.Problem)
+	} else {
+		repair.Tries, repair.Answer, repair.Problem = repair.Tries+1, b.Answer, b.Problem
+	}
+	s.Unusable[subject] = repair
+}
+
+// forgetUnusable gives a task's subjects, or the run's, their tries back.
+func (s *State) forgetUnusable(task plan.ID) {
+	maps.DeleteFunc(s.Unusable, func(subject Subject, _ UnusableAnswers) bool { return subject.Task == task })
+}

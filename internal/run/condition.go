@@ -1,0 +1,45 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// skipUnmetConditions ends a task whose condition does not hold, once it could start.
+func (d *decider) skipUnmetConditions() {
+	for _, t := range d.conditional {
+		if len(d.WaitsFor(t)) > 0 {
+			continue
+		}
+		if holds, allocations := d.evaluate(*t.When); holds == t.When.Not {
+			d.emit(t.ID, TaskEnded{Phase: Skipped, Reason: allocations})
+			return
+		}
+	}
+}
+
+// evaluate says whether a condition holds, leaving its Not aside, and why.
+func (s *State) evaluate(c plan.Condition) (holds bool, allocations string) {
+	if c.Topic != "" {
+		if _, published := s.Topics[c.Topic]; published {
+			return true, c.Topic + " was published"
+		}
+		return false, c.Topic + " was not published"
+	}
+	t := s.byID[c.Task]
+	phase := t.Phase
+	if phase == Ready { // It waits for its group, of which the asker is one.
+		phase = Done
+	}
+	switch {
+	case c.Is != "" && c.Is != string(phase):
+		return false, fmt.Sprintf("%s is %s", t.ID, phase)
+	case c.Says == "":
+		return true, fmt.Sprintf("%s is %s", t.ID, phase)
+	case strings.Contains(t.Output(), c.Says):
+		return true, fmt.Sprintf("%s said %q", t.ID, c.Says)
+	}
+	return false, fmt.Sprintf("%s did not say %q", t.ID, c.Says)
+}

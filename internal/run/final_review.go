@@ -1,0 +1,91 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
+)
+
+const defaultRole = plan.DefaultRole
+
+// FinalReview is where the review of the whole run against its goal stands.
+type FinalReview struct {
+	Reviews map[string]Review // by role
+	// Rounds counts the times that findings have become tasks.
+	Rounds int
+	// repairs counts the repair tasks added because the branch itself failed a gate.
+	repairs int
+
+	// passed holds the verdicts on the run as it is. New work empties it.
+	passed []VerdictKey
+}
+
+var redEndApproved = VerdictKey{Kind: FromPerson, About: "red"}
+
+// finishRun stands between the last task's end and the run's.
+func (d *decider) finishRun() {
+	if !d.allTasksFinished() {
+		return
+	}
+	if d.GateSet.affectedOnly {
+		if d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
+			d.emit("", BaselineStarted{Commit: d.Head, LastFull: d.GateSet.lastFull, Generation: d.GateSet.generation})
+		}
+		return
+	}
+	var open []Finding
+	reviewing := false
+	for _, role := range d.Rules.FinalReviewers {
+		subject := Subject{Verdict: VerdictKey{Kind: FromReviewer, About: role}}
+		switch repair := d.Unusable[subject]; {
+		case slices.Contains(d.FinalReview.passed, subject.Verdict):
+			// A person may have waived this review. An earlier one's findings then no longer count.
+			if review := d.FinalReview.Reviews[role]; review.Change.After == d.Head {
+				open = append(open, review.Open...)
+			}
+		case !d.reviewsRun(role):
+		case repair.exhausted():
+			d.ask(repair.question(subject.Verdict))
+			return
+		default:
+			d.askRole(subject, role, Work{Change: change.Change{Before: d.Base, After: d.Head}})
+			reviewing = true
+		}
+	}
+	unfixed := len(open) > 0 && !slices.Contains(d.FinalReview.passed, findingsWaived)
+	switch {
+	case reviewing:
+	case unfixed && d.FinalReview.Rounds < maxReviewRounds:
+		d.emit("", FinalRound{Round: d.FinalReview.Rounds + 1})
+		d.addFixTasks(DistinctFindings(open), "the final review")
+	case unfixed:
+		d.ask(Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(DistinctFindings(open)), Text: fmt.Sprintf(
+			"the final review's findings are still open after %d rounds", maxReviewRounds)})
+	case d.GateSet.baseChecked && len(d.GateSet.AllowedFailures) > 0 && !slices.Contains(d.FinalReview.passed, redEndApproved):
+		d.ask(Question{Kind: NeedsApproval, Verdict: redEndApproved, Text: "the branch ends with these gates still red: " + english.List(d.GateSet.AllowedFailures)})
+	}
+}
+
+func (s *State) reviewsRun(role string) bool {
+	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.reviewsFiles(role, l.Files) })
+}
+
+// FinalRound records that the final review's findings become tasks.
+type FinalRound struct {
+	Round int `json:"round"`
+}
+
+func (b FinalRound) apply(s *State, _ Event) {
+	s.FinalReview.Rounds = b.Round
+	s.reopenFinalReview()
+}
+
+// reopenFinalReview forgets all that was settled or asked about the run's end, since there is new work.
+func (s *State) reopenFinalReview() {
+	s.FinalReview.passed = nil
+	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })
+	s.forgetUnusable("")
+}

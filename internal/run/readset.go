@@ -1,0 +1,193 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
+)
+
+// A task reads the files in its Reads, the symbols that its agent asked about,
+// and those that its diff uses. It does not land if one has changed since its
+// last attempt began, on the branch or in the work of its group beneath its own.
+
+// SymbolsQueried records the symbols that an agent asked about.
+type SymbolsQueried struct {
+	Job     JobID           `json:"job"`
+	Symbols []change.Symbol `json:"symbols"`
+}
+
+func (b SymbolsQueried) decide(d *decider) error {
+	t, err := d.callingTask(b.Job)
+	if err == nil && len(b.Symbols) > 0 {
+		d.emit(t.ID, b)
+	}
+	return err
+}
+
+func (b SymbolsQueried) apply(s *State, e Event) {
+	a := s.byID[e.Task].Latest()
+	a.queried = union(a.queried, b.Symbols)
+}
+
+// queried returns the symbols that the task's agent has asked about. A follow-up task starts with the amended symbols.
+func (t *Task) queried() []change.Symbol {
+	if len(t.Attempts) == 0 {
+		return t.followUp.Symbols
+	}
+	return t.Latest().queried
+}
+
+// readSet returns the symbols that t reads, as far as its latest files show.
+func (t *Task) readSet() []change.Symbol {
+	switch {
+	case t.Phase == Working && t.Latest().LiveSnapshot != nil:
+		return slices.Concat(t.queried(), t.Latest().LiveSnapshot.Uses)
+	case t.Work() != nil:
+		return slices.Concat(t.queried(), t.Work().Uses)
+	}
+	return t.queried()
+}
+
+// NeedsFile says that a file is one that the task reads or changes, or may hold a symbol that it needs.
+func (t *Task) NeedsFile(file string) bool {
+	holds := func(s change.Symbol) bool { return s.MayBeIn(file) }
+	return t.dependsOnPath(file) || slices.ContainsFunc(t.readSet(), holds) || t.Work() != nil && slices.ContainsFunc(t.Work().Missing, holds)
+}
+
+// sawWithoutConflict says that a symbol's file had no conflict beneath t's work, as far as is known.
+func (t *Task) sawWithoutConflict(s change.Symbol) bool {
+	return t.Phase == Working || t.Work() == nil || !slices.ContainsFunc(t.Work().BaseConflicts, s.MayBeIn)
+}
+
+// staleness gathers what has changed of a task's reads, and who changed it.
+type staleness struct {
+	paths []string
+	// symbols says what each has become.
+	symbols map[change.Symbol]string
+	by      []string
+}
+
+func (st *staleness) note(paths []string, symbols []change.Symbol, fate func(change.Symbol) string, by ...plan.ID) {
+	if len(paths)+len(symbols) == 0 {
+		return
+	}
+	if st.symbols == nil {
+		st.symbols = map[change.Symbol]string{}
+	}
+	st.paths, st.by = append(st.paths, paths...), append(st.by, cmp.Or(english.List(by), Person))
+	for _, symbol := range symbols {
+		st.symbols[symbol] = fate(symbol)
+	}
+}
+
+func (st *staleness) setback() *Setback {
+	if len(st.by) == 0 {
+		return nil
+	}
+	paths, symbols := union(st.paths), keys(st.symbols)
+	what, news := slices.Clone(paths), make([]string, len(symbols))
+	for i, symbol := range symbols {
+		what, news[i] = append(what, string(symbol)), st.symbols[symbol]
+	}
+	return &Setback{
+		Cause: StaleRead, Paths: paths, Symbols: symbols, Evidence: strings.Join(news, "\n"),
+		Summary: fmt.Sprintf("%s changed what it reads: %s", english.List(union(st.by)), english.List(union(what))),
+	}
+}
+
+// stale returns the setback for a change to the files that t reads, or to some
+// of its symbols: those given for the branch, and all of them for its group.
+func (s *State) stale(t *Task, onBranch []change.Symbol) *Setback {
+	var st staleness
+	if len(t.Reads)+len(onBranch) > 0 {
+		for _, l := range s.LandedSince(t.startedAt()) {
+			st.note(t.Reads.Select(l.Files), intersection(l.ChangedSymbols, onBranch), l.Exports.Describe, l.Tasks...)
+		}
+	}
+	builtOn := t.Latest().BuildsOn
+	if t.Group == "" && len(builtOn) == 0 {
+		return st.setback()
+	}
+	current := s.attemptsToBuildOn(t)
+	for _, id := range union(keys(builtOn), keys(current)) {
+		then, now := workOf(builtOn[id]), workOf(current[id])
+		// A task that is working again may still come back with the same patch.
+		if then.Digest != now.Digest && (current[id] == nil || s.byID[id].submitted()) {
+			changed := slices.DeleteFunc(slices.Clone(t.readSet()), func(s change.Symbol) bool {
+				return then.AgreesOn(now.Impact, s) && t.sawWithoutConflict(s)
+			})
+			st.note(t.Reads.Select(slices.Concat(then.Files, now.Files)), changed, now.DescribeSymbol, id)
+		}
+	}
+	return st.setback()
+}
+
+// workOf returns the work of an attempt that has ended, or no work if the attempt is nil.
+func workOf(a *Attempt) Work {
+	if a == nil {
+		return Work{}
+	}
+	return *a.Work
+}
+
+// staleRead leaves out the landings that only t's diff is at odds with. Those
+// are for [decider.staleUse].
+func (s *State) staleRead(t *Task) *Setback { return s.stale(t, t.queried()) }
+
+// staleUse sends back a member of the first candidate whose diff uses a symbol
+// that has moved. It is asked only once the gates have run, so that the agent
+// sees what broke beside what changed.
+func (d *decider) staleUse(c *Candidate) (sent bool) {
+	for _, id := range c.Tasks {
+		t := d.byID[id]
+		if setback := d.stale(t, t.readSet()); setback != nil {
+			if red := c.result.Setback; red != nil {
+				setback.Evidence += "\n" + red.String()
+			}
+			d.sendBack(t, *setback)
+			return true
+		}
+	}
+	return false
+}
+
+// warnStale tells working agents at once that what they build on has changed.
+func (d *decider) warnStale() {
+	for _, t := range d.active {
+		if t.Phase != Working {
+			continue
+		}
+		setback := d.stale(t, t.readSet())
+		if setback == nil {
+			continue
+		}
+		if d.Rules.PauseStale {
+			d.sendBack(t, *setback)
+			return
+		}
+		d.warn(t, setback.String()+"\nYour files do not have that change yet. Allow for it, and finish: you will then be shown it, before your work lands.")
+	}
+}
+
+// warn tells a working agent something, once in an attempt.
+func (d *decider) warn(t *Task, text string) {
+	if !slices.ContainsFunc(t.Mail, func(m *Mail) bool { return m.expires && !m.Read && m.Text == text }) {
+		d.emit(t.ID, ChangeWarning{Text: text})
+	}
+}
+
+// ChangeWarning is mail about a change that a working agent's files lack. It lapses
+// with the attempt, read or not: the next one is shown the change itself.
+type ChangeWarning struct {
+	Text string `json:"text"`
+}
+
+func (b ChangeWarning) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.Mail = append(t.Mail, &Mail{From: Symphony, Text: b.Text, expires: true})
+}

@@ -1,0 +1,135 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// VerdictKey is one verdict that work needs before it may queue.
+type VerdictKey struct {
+	Kind VerdictKind `json:"kind"`
+	// About is a judge's criterion, or a reviewer's role.
+	About string `json:"about,omitempty"`
+}
+
+// VerdictKind says who gives a verdict.
+type VerdictKind string
+
+// The kinds of check. FromPlanner is one too, since it is asked for in the same way.
+const (
+	FromPlanner  VerdictKind = "plan"
+	FromJudge    VerdictKind = "judge"
+	FromReviewer VerdictKind = "review"
+	FromPerson   VerdictKind = "approval"
+)
+
+var planVerdict = VerdictKey{Kind: FromPlanner}
+
+// reviewSubmitted takes finished work through all that is slow or human. It happens before
+// the queue, so that nobody waits behind a model or a person.
+func (d *decider) reviewSubmitted() {
+	for _, t := range slices.Clone(d.active) {
+		if !t.submitted() || t.Question != nil || d.landing(t) {
+			continue
+		}
+		if setback := cmp.Or(d.staleRead(t), unreadMail(t)); setback != nil {
+			d.sendBack(t, *setback)
+			return // It may have ended the run.
+		}
+		if d.followUp(t) {
+			return
+		}
+		if t.Phase == InReview {
+			if d.collectVerdicts(t); d.Halt != nil || d.Compensating {
+				return
+			}
+		}
+	}
+}
+
+func (d *decider) collectVerdicts(t *Task) {
+	awaited := d.missingVerdicts(t)
+	for _, verdict := range awaited {
+		subject := Subject{Task: t.ID, Verdict: verdict}
+		if repair := d.Unusable[subject]; repair.exhausted() {
+			d.withdraw(t)
+			d.emit(t.ID, PersonAsked{repair.question(verdict)})
+			return
+		}
+		d.askRole(subject, verdict.role(), *t.Work())
+	}
+	if len(awaited) > 0 {
+		return
+	}
+	d.withdraw(t) // from a reviewer that the settings no longer name
+	if d.actOnFindings(t) {
+		return
+	}
+	if reasons := approvalReasons(t); len(reasons) > 0 && !t.LastEnded().passed[VerdictKey{Kind: FromPerson}] {
+		if stale := d.stale(t, t.readSet()); stale != nil { // Nobody is asked about work that cannot land.
+			d.sendBack(t, *stale)
+			return
+		}
+		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: VerdictKey{Kind: FromPerson}, Text: "it needs approval", Evidence: strings.Join(reasons, "\n")}})
+		return
+	}
+	d.emit(t.ID, ReviewPassed{})
+}
+
+func (c VerdictKey) role() string {
+	if c.Kind == FromJudge {
+		return JudgeRole
+	}
+	return c.About
+}
+
+// missingVerdicts lists the verdicts of models that t's work still lacks.
+func (s *State) missingVerdicts(t *Task) []VerdictKey {
+	var checks []VerdictKey
+	for _, a := range t.Acceptance {
+		if a.Judge != "" {
+			checks = append(checks, VerdictKey{Kind: FromJudge, About: a.Judge})
+		}
+	}
+	for _, role := range s.Rules.TaskReviewers {
+		if s.reviewsFiles(role, t.Files()) && !t.reviewed(role) {
+			checks = append(checks, VerdictKey{Kind: FromReviewer, About: role})
+		}
+	}
+	return slices.DeleteFunc(checks, func(c VerdictKey) bool { return t.LastEnded().passed[c] })
+}
+
+// reviewsFiles says that a reviewing role has something to look at among files.
+func (s *State) reviewsFiles(role string, files []string) bool {
+	paths := s.Rules.Roles[role].Paths
+	return slices.ContainsFunc(files, func(file string) bool { return len(paths) == 0 || paths.Match(file) })
+}
+
+func approvalReasons(t *Task) []string {
+	reasons := slices.Clone(t.Work().ApprovalReasons)
+	for _, a := range t.Acceptance {
+		if a.Manual != "" {
+			reasons = append(reasons, "check by hand: "+a.Manual)
+		}
+	}
+	return reasons
+}
+
+// VerdictPassed records a verdict in favour of a task's present work.
+type VerdictPassed struct {
+	Verdict VerdictKey `json:"check"`
+}
+
+func (b VerdictPassed) apply(s *State, e Event) {
+	if t := s.byID[e.Task]; t != nil {
+		t.LastEnded().passed[b.Verdict] = true
+	} else {
+		s.FinalReview.passed = append(s.FinalReview.passed, b.Verdict)
+	}
+}
+
+// ReviewPassed records that a task's work has every verdict that it needs.
+type ReviewPassed struct{}
+
+func (ReviewPassed) apply(s *State, e Event) { s.setPhase(s.byID[e.Task], Ready) }
