@@ -52,7 +52,7 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 		if err := p.Engine.KeepBranch(ctx, log); err != nil {
 			return fmt.Errorf("keep the branch of run %s: %w", id, err)
 		}
-		if err := x.Remote.Withdraw(ctx, engine.RefsOf(id)); err != nil {
+		if err := x.Remote.DeleteRefs(ctx, engine.RefsOf(id)); err != nil {
 			return fmt.Errorf("remove the refs of run %s from the remote %s: %w", id, x.Remote.Name, err)
 		}
 	}

@@ -29,7 +29,7 @@ func (c *Checker) Audit(ctx context.Context, in Input, checkout func(change.Comm
 	at := func(commit change.Commit) audit.Checkout {
 		return func() (proc.Place, error) { return checkout(commit) }
 	}
-	files := e.files(func(f git.FileDiff) bool { return len(f.Added) > 0 || f.Cut && f.Status != git.Deleted })
+	files := e.files(func(f git.FileDiff) bool { return len(f.Added) > 0 || f.Truncated && f.Status != git.Deleted })
 	audits := audit.For(pathsOf(files))
 	for _, a := range audits {
 		f := files[slices.IndexFunc(files, func(f git.FileDiff) bool { return f.Path == a.File })]

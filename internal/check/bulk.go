@@ -44,7 +44,7 @@ func (e *exam) largeFiles() {
 		for _, l := range f.Added {
 			size += len(l.Text) + 1
 		}
-		return f.Status != git.Deleted && !isLockfile(f.Path) && (f.Binary || f.Cut || size > limit)
+		return f.Status != git.Deleted && !isLockfile(f.Path) && (f.Binary || f.Truncated || size > limit)
 	})
 	if len(suspects) == 0 {
 		return
@@ -76,7 +76,7 @@ func (e *exam) over(limit int, change change.Change) map[string]string {
 	}
 	large := map[string]string{}
 	e.fail(e.Repo.ReadBlobs(e.ctx, ids, limit, func(i int, b git.Blob) {
-		if b.Cut {
+		if b.Truncated {
 			large[paths[i]] = ids[i]
 		}
 	}))

@@ -121,7 +121,7 @@ func (s *side) load(paths ...string) {
 	room := maxBatchRead
 	s.fail(s.Repo.ReadBlobs(s.ctx, ids, maxFileRead, func(i int, b git.Blob) {
 		if room -= len(b.Content); room < 0 {
-			b = git.Blob{Cut: true}
+			b = git.Blob{Truncated: true}
 		}
 		s.blobs[wanted[i]] = b
 	}))
@@ -147,7 +147,7 @@ func (s *side) text(file string) string {
 // parse returns a source file's tree, which the caller closes.
 func (s *side) parse(file string) (*syntax.Tree, error) {
 	language, _ := syntax.LanguageOf(file)
-	if s.blob(file).Cut {
+	if s.blob(file).Truncated {
 		return nil, syntax.ErrTooLarge
 	}
 	return syntax.Parse(language, []byte(s.text(file)))
@@ -165,13 +165,13 @@ func (s *side) lineSet(files []git.FileDiff) map[string]bool {
 
 // completeLines puts back the lines that git's diff left out to bound its size.
 func (e *exam) completeLines() {
-	e.loadBoth(e.files(func(f git.FileDiff) bool { return f.Cut }))
+	e.loadBoth(e.files(func(f git.FileDiff) bool { return f.Truncated }))
 	e.Diff.Files = slices.Clone(e.Diff.Files)
 	for i, f := range e.Diff.Files {
-		if !f.Cut {
+		if !f.Truncated {
 			continue
 		}
-		if e.after.blob(f.Path).Cut {
+		if e.after.blob(f.Path).Truncated {
 			e.report(notRun(config.CheckMarker, f.Path, errTooLarge))
 		}
 		was, is := e.before.text(f.Path), e.after.text(f.Path)

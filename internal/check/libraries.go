@@ -27,7 +27,7 @@ type dependency struct {
 func (e *exam) dependencies() (added []dependency) {
 	files := e.files(func(f git.FileDiff) bool {
 		_, source := syntax.LanguageOf(f.Path)
-		return len(f.Added) > 0 && !source && manifest.FormatOf(f.Path, false) != "" && !manifest.Installed(f.Path)
+		return len(f.Added) > 0 && !source && manifest.FormatOf(f.Path, false) != "" && !manifest.IsVendored(f.Path)
 	})
 	e.loadBoth(files)
 	for _, f := range files {

@@ -30,7 +30,7 @@ func inTestFolder(file string) bool {
 }
 
 func isTestData(file string) bool {
-	return manifest.Sample(file) || within(file, "__snapshots__", "__mocks__")
+	return manifest.IsTestData(file) || within(file, "__snapshots__", "__mocks__")
 }
 
 func isLockfile(file string) bool {
@@ -41,7 +41,7 @@ func isLockfile(file string) bool {
 
 // byTools reports whether a file is installed, built or generated.
 func byTools(file string) bool {
-	return manifest.Installed(file) || isLockfile(file) || within(file, "dist", "generated", "__generated__", "__snapshots__") ||
+	return manifest.IsVendored(file) || isLockfile(file) || within(file, "dist", "generated", "__generated__", "__snapshots__") ||
 		slices.ContainsFunc([]string{".min.js", ".pb.go", "_pb2.py", ".gen.go", ".gen.ts"}, func(end string) bool { return strings.HasSuffix(file, end) })
 }
 

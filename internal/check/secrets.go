@@ -198,7 +198,7 @@ func (e *exam) oldSecrets() func(text string) bool {
 		if !asked {
 			var err error
 			if old = strings.Contains(removed(), text); !old {
-				old, err = e.Repo.Mentions(e.ctx, text, commits...)
+				old, err = e.Repo.ContainsText(e.ctx, text, commits...)
 			}
 			e.fail(err)
 			answers[text] = old

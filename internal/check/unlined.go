@@ -24,7 +24,7 @@ var lfsPointer = lazyPattern(`oid sha256:([0-9a-f]{64})`)
 func (s *side) readUnlined(visit func(file string, piece []byte)) {
 	wanted := map[string]bool{}
 	for _, f := range s.Diff.Files {
-		if f.Binary || f.Cut && s.blob(f.Path).Cut {
+		if f.Binary || f.Truncated && s.blob(f.Path).Truncated {
 			wanted[f.Path] = true
 		}
 		s.readLFS(f.Path, s.lines(f), visit)
@@ -41,7 +41,7 @@ func (s *side) readUnlined(visit func(file string, piece []byte)) {
 		}
 	}
 	s.fail(s.Repo.ReadBlobs(s.ctx, ids, pieceSize, func(i int, b git.Blob) {
-		if b.Cut {
+		if b.Truncated {
 			s.readPieces(paths[i], s.Repo.OpenBlob(s.ctx, ids[i]), visit)
 		} else {
 			visit(paths[i], b.Content)

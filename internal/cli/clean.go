@@ -38,15 +38,15 @@ func (a *invocation) cleanCommand() *cobra.Command {
 			screen := tui.NewScreen(a.out, a.environ)
 			for _, saved := range cleaned.Saved {
 				screen.Field("saved", fmt.Sprintf("%s: %s", saved.Ref, cmp.Or(english.List(saved.Files), "no changes")))
-				if len(saved.Stranded) > 0 {
-					screen.Field("saved", fmt.Sprintf("%s: %s", workspace.StrandedRef(saved.Ref), english.List(saved.Stranded)))
+				if len(saved.SubmoduleChanges) > 0 {
+					screen.Field("saved", fmt.Sprintf("%s: %s", workspace.SubmodulesRef(saved.Ref), english.List(saved.SubmoduleChanges)))
 				}
 			}
 			for _, kept := range cleaned.Kept {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
 			screen.Field("removed", english.Count(cleaned.Removed, "workspace"))
-			return cmp.Or(err, app.CodeMap(repo).Forget(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
+			return cmp.Or(err, app.CodeMap(repo).ClearCache(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
 				if s == nil {
 					return nil
 				}

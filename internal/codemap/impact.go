@@ -17,8 +17,8 @@ import (
 // Impact is what a change means for the rest of the repository. Each list is in order.
 type Impact struct {
 	// Added are the new interfaces, and Moved those that have another version or are gone.
-	Added []ID `json:"added,omitempty"`
-	Moved []ID `json:"moved,omitempty"`
+	Added   []ID `json:"added,omitempty"`
+	Changed []ID `json:"moved,omitempty"`
 	// Uses are what the added lines name, and the types that its signatures import.
 	Uses []ID `json:"uses,omitempty"`
 	// Missing are the names on added lines that should be in the repository and are not.
@@ -43,7 +43,7 @@ type Missing struct {
 // the names of the changed files call for.
 func (x *Index) Impact(ctx context.Context, c change.Change, d git.Diff) (Impact, error) {
 	var impact Impact
-	files := slices.DeleteFunc(slices.Clone(d.Files), func(f git.FileDiff) bool { return manifest.Installed(f.Path) })
+	files := slices.DeleteFunc(slices.Clone(d.Files), func(f git.FileDiff) bool { return manifest.IsVendored(f.Path) })
 	err := x.addLibraries(ctx, c, files, &impact)
 	if err == nil {
 		err = x.addInterfaces(ctx, c, files, &impact)
@@ -109,7 +109,7 @@ func (x *Index) addInterfaces(ctx context.Context, c change.Change, files []git.
 // mayChangeSchemas rules out a new file of YAML or JSON that is no contract. It
 // can become part of one only if a contract changes too.
 func mayChangeSchemas(f git.FileDiff) bool {
-	if schemaFormat(f.Path) == documentFormat && f.Status == git.Added && !f.Cut {
+	if schemaFormat(f.Path) == documentFormat && f.Status == git.Added && !f.Truncated {
 		return slices.ContainsFunc(f.Added, func(l git.Line) bool {
 			return strings.Contains(l.Text, "openapi") || strings.Contains(l.Text, "swagger")
 		})
@@ -137,7 +137,7 @@ func (impact *Impact) compare(before, after *Map, files []git.FileDiff) {
 		case !existed:
 			impact.Added = append(impact.Added, id)
 		case old.Version != now.Version:
-			impact.Moved, changed = append(impact.Moved, id), append(changed, id)
+			impact.Changed, changed = append(impact.Changed, id), append(changed, id)
 		case before.body(id) != after.body(id):
 			changed = append(changed, id)
 		}
@@ -162,7 +162,7 @@ func (impact *Impact) addUses(l *linker, s *source, f git.FileDiff) {
 		added[int32(line.Number)] = true
 	}
 	// Where the diff lacks lines, any may be new.
-	isAdded := func(line int32) bool { return added[line] || f.Cut || f.Binary }
+	isAdded := func(line int32) bool { return added[line] || f.Truncated || f.Binary }
 
 	uses := slices.DeleteFunc(l.uses(s), func(u use) bool { return !slices.ContainsFunc(u.lines, isAdded) })
 	for _, u := range l.withTypes(uses) {

@@ -48,8 +48,8 @@ type Index struct {
 // writes nothing until it is used.
 func Open(repo *git.Repo, cacheDir string) *Index { return &Index{repo: repo, cacheDir: cacheDir} }
 
-// Forget removes what is kept on disk, which otherwise grows with each blob read.
-func (x *Index) Forget() error { return os.RemoveAll(x.cacheDir) }
+// ClearCache removes what is kept on disk, which otherwise grows with each blob read.
+func (x *Index) ClearCache() error { return os.RemoveAll(x.cacheDir) }
 
 // Packages returns a commit's package graph. It reads only manifests, and the
 // imports of Go files and of an Nx workspace's scripts.
@@ -85,7 +85,7 @@ func (l *listing) with(c change.Commit, entries []git.Entry) *listing {
 	next := &listing{commit: c, blobs: maps.Clone(l.blobs)}
 	var added []string
 	for _, e := range entries {
-		if e.ID == "" || e.Submodule || manifest.Installed(e.Path) {
+		if e.ID == "" || e.Submodule || manifest.IsVendored(e.Path) {
 			delete(next.blobs, e.Path)
 			continue
 		}

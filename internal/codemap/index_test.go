@@ -18,7 +18,7 @@ import (
 // everything returns all that a map says.
 func everything(m *codemap.Map) []any {
 	all := []any{m.Graph(), m.Hubs(100)}
-	for _, i := range m.In(glob.Set{"**"}) {
+	for _, i := range m.DeclaredIn(glob.Set{"**"}) {
 		all = append(all, i, m.Users(i.ID), m.UsedBy(glob.Set{glob.Literal(i.File)}))
 	}
 	return all
@@ -89,7 +89,7 @@ func TestIndexesShareAFolderWhateverStateItIsIn(t *testing.T) {
 		}
 	}
 	p.index = codemap.Open(p.repo, t.TempDir())
-	want(t, "without the blob or the disk", ids(p.mapped().In(glob.Set{"db/db.go"})), "db/db.go")
+	want(t, "without the blob or the disk", ids(p.mapped().DeclaredIn(glob.Set{"db/db.go"})), "db/db.go")
 }
 
 func TestBadFilesCountAsWholes(t *testing.T) {
@@ -118,11 +118,11 @@ func TestBadFilesCountAsWholes(t *testing.T) {
 	p.Write("user #1.ts", "\ufeffimport { a, b } from './bad/huge'\r\nimport * as c from './bad/circle'\r\nexport const caf\u00e9 = [c, c.a, c.z] // \xe9\r\n")
 	p.head = p.Commit("ln -s nowhere bad/link.sql; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),bad/module.ts; mkdir bad/module.ts")
 	m := p.mapped()
-	want(t, "wholes", ids(m.In(glob.Set{"bad"})),
+	want(t, "wholes", ids(m.DeclaredIn(glob.Set{"bad"})),
 		"bad/binary.py", "bad/bomb.yaml", "bad/broken.go", "bad/broken.ts", "bad/broken.yaml", "bad/deep.js", "bad/generated.ts", "bad/huge.ts", "bad/min.js")
 	want(t, "users", m.Users("bad/huge.ts"), "user #1.ts")
-	want(t, "an odd name", ids(m.In(glob.Set{"user*"})), "user #1.ts#café")
-	want(t, "any edit moves", p.replace("bad/huge.ts", "", "// more").impact().Moved, "bad/huge.ts")
+	want(t, "an odd name", ids(m.DeclaredIn(glob.Set{"user*"})), "user #1.ts#café")
+	want(t, "any edit moves", p.replace("bad/huge.ts", "", "// more").impact().Changed, "bad/huge.ts")
 
 	if _, err := p.index.At(t.Context(), change.Commit(strings.Repeat("1", 40))); err == nil {
 		t.Error("a commit that does not exist was mapped")

@@ -17,7 +17,7 @@ type linker struct {
 }
 
 func (m *Map) linker() *linker {
-	return &linker{m, locate.In(m.tree), map[lookup]resolution{}, map[goScopeKey]*goScope{}}
+	return &linker{m, locate.New(m.tree), map[lookup]resolution{}, map[goScopeKey]*goScope{}}
 }
 
 // A resolution is what a name stands for.

@@ -120,7 +120,7 @@ func (l *linker) resolveGo(in *source, n outline.Name) resolution {
 func (l *linker) goMembers(in *source, named []symbol, visit func(symbol, []int32)) {
 	selected := map[string][]int32{}
 	for _, m := range in.Mentions {
-		if m.As == outline.AMember {
+		if m.As == outline.MaybeMember {
 			selected[m.Text] = m.Lines
 		}
 	}

@@ -32,7 +32,7 @@ var outliner = factReader[outline.File]{
 	sort:   "outline",
 	format: func(file string) string { return string(outline.FormatOf(file)) },
 	read: func(format string, b git.Blob) (*outline.File, bool) {
-		if b.Cut || b.Missing {
+		if b.Truncated || b.Missing {
 			return outline.Opaque(), true
 		}
 		return outline.Format(format).Read(b.Content)

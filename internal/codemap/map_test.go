@@ -19,7 +19,7 @@ func TestScriptsContractsAndTables(t *testing.T) {
 	needParsers(t)
 	t.Parallel()
 	m := load(t, "shop").mapped()
-	want(t, "offered", signatures(m.In(glob.Set{"contracts", "packages/api", "!**/*js", "packages/shared/src/{index,user}.ts"})),
+	want(t, "offered", signatures(m.DeclaredIn(glob.Set{"contracts", "packages/api", "!**/*js", "packages/shared/src/{index,user}.ts"})),
 		"operation contracts/shop.yaml:6 POST /api/login; body: {description: string, email: string, inviter?: {description: string, email: string, inviter?: {description: string, email: string, inviter?: Login}}}; 204",
 		"operation contracts/shop.yaml:16 GET /api/orders/{id}; path id: integer; 200",
 		"operation contracts/shop.yaml:19 DELETE /api/orders/{id} (cancelOrder); path id: integer; 204",
@@ -66,7 +66,7 @@ func asText(all []codemap.ID) (texts []string) {
 func TestGo(t *testing.T) {
 	t.Parallel()
 	m := load(t, "depot").mapped()
-	want(t, "offered", signatures(m.In(glob.Set{"db/db.go", "wire", "store/*.go"})),
+	want(t, "offered", signatures(m.DeclaredIn(glob.Set{"db/db.go", "wire", "store/*.go"})),
 		"type db/db.go:3 type Row struct { Name string }",
 		"type db/db.go:8 type Conn struct{ Base }",
 		"function db/db.go:10 func Open(address string) (*Conn, error)",

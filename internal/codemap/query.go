@@ -7,9 +7,9 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// In returns what some files offer, in order of file and line. It leaves out
+// DeclaredIn returns what some files offer, in order of file and line. It leaves out
 // re-exports, and what is private to a Go or Python package.
-func (m *Map) In(paths glob.Set) []Interface {
+func (m *Map) DeclaredIn(paths glob.Set) []Interface {
 	var ids []ID
 	files := m.matching(paths)
 	for file := range files {

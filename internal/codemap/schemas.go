@@ -52,8 +52,8 @@ var schemaReader = factReader[schemaFacts]{
 	sort:   "schema",
 	format: schemaFormat,
 	read: func(format string, b git.Blob) (*schemaFacts, bool) {
-		if format == documentFormat || b.Cut {
-			return &schemaFacts{Contract: format == documentFormat && openapi.Suspect(b.Content)}, true
+		if format == documentFormat || b.Truncated {
+			return &schemaFacts{Contract: format == documentFormat && openapi.LooksLikeContract(b.Content)}, true
 		}
 		var script table.Script
 		if text := strings.ToValidUTF8(strings.TrimPrefix(string(b.Content), "\ufeff"), "?"); format == sqlFormat {
@@ -83,7 +83,7 @@ func schemaFormat(file string) string {
 			format = documentFormat
 		}
 	}
-	if format == "" || manifest.Sample(file) {
+	if format == "" || manifest.IsTestData(file) {
 		return ""
 	}
 	return format
@@ -163,7 +163,7 @@ func (x *Index) read(ctx context.Context, files *listing, names []string) (map[s
 	}
 	contents := map[string][]byte{}
 	return contents, x.repo.ReadBlobs(ctx, blobs, document.MaxSize, func(i int, b git.Blob) {
-		if !b.Cut && !b.Missing {
+		if !b.Truncated && !b.Missing {
 			contents[present[i]] = b.Content
 		}
 	})
@@ -206,14 +206,14 @@ func (s *Schemas) register() {
 func (s *Schemas) meant(m outline.Mention, visit func(ID)) {
 	var positions []int
 	switch m.As {
-	case outline.ATable:
+	case outline.MaybeTable:
 		if id := s.tables[m.Text]; id != "" {
 			visit(id)
 		}
-	case outline.ARoute:
-		positions = s.router.Routed(m.Text)
-	case outline.AnOperation, outline.AMember:
-		positions = s.router.Named(m.Text)
+	case outline.MaybeRoute:
+		positions = s.router.ByRoute(m.Text)
+	case outline.MaybeOperation, outline.MaybeMember:
+		positions = s.router.ByOperationID(m.Text)
 	}
 	for _, i := range positions {
 		visit(s.operations[i])

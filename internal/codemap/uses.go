@@ -142,7 +142,7 @@ func (q suspects) include(s *source) bool {
 	}
 	found := false
 	for i := 0; i < len(s.Mentions) && !found && len(q.members)+len(q.ids) > 0; i++ {
-		if m := s.Mentions[i]; m.As == outline.AMember && q.members[m.Text] {
+		if m := s.Mentions[i]; m.As == outline.MaybeMember && q.members[m.Text] {
 			found = true
 		} else if len(q.ids) > 0 {
 			q.schemas.meant(m, func(id ID) { found = found || q.ids[id] })

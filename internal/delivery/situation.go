@@ -43,7 +43,7 @@ type runView struct {
 	answers int
 	// due says that it has work and no process.
 	due    bool
-	origin git.Origin
+	origin git.UserCommits
 	// A run that is on its way to stopping, or that undoes its work, takes no more.
 	halting, compensating bool
 }

@@ -83,7 +83,7 @@ func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input,
 	if err != nil {
 		return nil, err
 	}
-	return j.attemptEnded(ctx, s, turn, saved{ref, after, c.Stranded(), c.Place(j.env)})
+	return j.attemptEnded(ctx, s, turn, saved{ref, after, c.SubmoduleChanges(), c.Place(j.env)})
 }
 
 // startOf brings a task's earlier work up to date.
@@ -146,7 +146,7 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 			return nil, err
 		}
 	}
-	stranded, err := j.Pool.Stranded(ctx, ref)
+	stranded, err := j.Pool.SubmoduleChanges(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +208,7 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) error {
 	if len(files.stranded) > 0 {
 		work.SubmoduleChanges = append(slices.Clone(work.SubmoduleChanges), fmt.Sprintf("it changed the submodules %s, which cannot land with it; those files are kept at %s",
-			english.List(files.stranded), workspace.StrandedRef(files.ref)))
+			english.List(files.stranded), workspace.SubmodulesRef(files.ref)))
 	}
 	for _, c := range work.UnresolvedConflicts {
 		work.ApprovalReasons = append(work.ApprovalReasons, fmt.Sprintf("it did not touch %s, which was in conflict (%s)", c.Path, c.Message))

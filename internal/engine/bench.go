@@ -173,7 +173,7 @@ func (b *bench) key(ctx context.Context, g gatespec.Gate) (string, error) {
 }
 
 func (b *bench) sumSurroundings(ctx context.Context) (string, error) {
-	copied, err := b.Pool.Copied(ctx, b.Settings.Copy)
+	copied, err := b.Pool.CopyDigest(ctx, b.Settings.Copy)
 	parts := append(slices.Sorted(slices.Values(b.env)), copied, b.installedTools(b.bar.Toolchain), b.reporters())
 	for _, step := range b.bar.Setup {
 		parts = append(parts, step.Run)

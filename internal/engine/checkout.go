@@ -109,7 +109,7 @@ func prepare(ctx context.Context, w *workspace.Workspace, setup workspace.Setup,
 	err := w.Prepare(ctx, setup, io.MultiWriter(log, watch))
 	refused := watch.End()
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		if cause := w.Difference(setup.Env, failure.Run+"\n"+failure.Output); cause != "" {
+		if cause := w.Diagnose(setup.Env, failure.Run+"\n"+failure.Output); cause != "" {
 			failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + cause + "."
 		}
 		failure.Output = refusal.Explain(failure.Output, refused)
@@ -127,7 +127,7 @@ func (j *job) runner(c *checkout, base change.Commit, scope codeview.Scope) gate
 // setup is how a workspace is prepared with these steps.
 func (e *Engine) setup(steps []gatespec.SetupStep, env []string) workspace.Setup {
 	setup := workspace.Setup{
-		Copy: e.Settings.Copy, Copying: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout),
+		Copy: e.Settings.Copy, OnCopy: e.learnCopied, Env: env, Timeout: time.Duration(e.Settings.Timeout),
 		Tools: func() string { return e.installedTools(gatespec.Toolchain{Setup: steps}) },
 	}
 	for _, step := range steps {
@@ -139,7 +139,7 @@ func (e *Engine) setup(steps []gatespec.SetupStep, env []string) workspace.Setup
 // installedTools returns text that changes when any program does that a toolchain
 // may run, or when the sandbox lets them reach something else.
 func (e *Engine) installedTools(chain gatespec.Toolchain) string {
-	return toolchain.Installed(proc.Allowed(e.Environ, e.Settings.Env...), commandsOf(chain)...) + e.sandboxKey()
+	return toolchain.InstalledDigest(proc.Allowed(e.Environ, e.Settings.Env...), commandsOf(chain)...) + e.sandboxKey()
 }
 
 func commandsOf(chain gatespec.Toolchain) (commands []string) {

@@ -59,7 +59,7 @@ func focus(s *run.State, t *run.Task) codeview.Focus {
 		f.Paths = s.Rules.Roles[t.Role].Paths
 	}
 	for _, id := range t.Dependencies() {
-		f.Upstream = append(f.Upstream, s.Task(id).Files()...)
+		f.DependencyFiles = append(f.DependencyFiles, s.Task(id).Files()...)
 	}
 	return f
 }
@@ -72,7 +72,7 @@ func (e *Engine) surroundings(ctx context.Context, role string, f codeview.Focus
 		facts.Notes = []string{"The code map is still being read, so no packages or interfaces are listed here. Ask query_context for them."}
 		return facts, nil
 	}
-	code, err := e.Code.Around(ctx, commit, f)
+	code, err := e.Code.ForTask(ctx, commit, f)
 	facts.Packages, facts.Interfaces, facts.Fixtures = code.Packages, code.Interfaces, code.Fixtures
 	return facts, err
 }

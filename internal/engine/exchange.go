@@ -41,7 +41,7 @@ func (x *Exchange) lookUp(ctx context.Context, id run.ID, commits []change.Commi
 	for _, c := range commits {
 		names = append(names, string(c), commitRef(id, c))
 	}
-	has, err := x.Repo.Has(ctx, names)
+	has, err := x.Repo.HasCommits(ctx, names)
 	unpublished = map[string]change.Commit{}
 	for _, c := range commits {
 		if !has[string(c)] {
@@ -66,7 +66,7 @@ func (x *Exchange) publish(ctx context.Context, log *store.Log, commits []change
 	if err != nil || len(refs) == 0 {
 		return err
 	}
-	var origin git.Origin
+	var origin git.UserCommits
 	if err := log.View(ctx, func(s *run.State) { origin = OriginOf(s) }); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (x *Exchange) publish(ctx context.Context, log *store.Log, commits []change
 		patience = database.Patience
 	}
 	maps.Copy(refs, attempt)
-	return x.persist(ctx, patience, "push to", func() error { return x.Remote.Send(ctx, refs, origin) })
+	return x.persist(ctx, patience, "push to", func() error { return x.Remote.PushRefs(ctx, refs, origin) })
 }
 
 // publishAttempt pushes an attempt's work, which is saved at ref. Of what is kept beside
@@ -88,7 +88,7 @@ func (j *job) publishAttempt(ctx context.Context, ref string, ended run.AttemptE
 	if err != nil {
 		return err
 	}
-	if stranded := workspace.StrandedRef(ref); refs[stranded] != "" {
+	if stranded := workspace.SubmodulesRef(ref); refs[stranded] != "" {
 		if clean, err := j.mayLeave(ctx, stranded, refs[stranded]); err != nil {
 			return err
 		} else if !clean {
@@ -97,7 +97,7 @@ func (j *job) publishAttempt(ctx context.Context, ref string, ended run.AttemptE
 	}
 	maps.DeleteFunc(refs, func(name string, _ change.Commit) bool {
 		shared := func(l change.Leftover) bool { return l.Ref == name && l.Commit != "" }
-		return name != ref && name != workspace.StrandedRef(ref) && !slices.ContainsFunc(ended.Work.SideWork, shared)
+		return name != ref && name != workspace.SubmodulesRef(ref) && !slices.ContainsFunc(ended.Work.SideWork, shared)
 	})
 	return j.Exchange.publish(ctx, j.log.Log, run.Commits(ended), refs)
 }
@@ -123,7 +123,7 @@ func (x *Exchange) Need(ctx context.Context, id run.ID, commits ...change.Commit
 			return errExchange{fmt.Errorf("the remote %s lacks the commit %s of run %s: all machines must reach one repository by the name in `workers.remote`",
 				x.Remote.Name, missing[0].Short(), id)}
 		}
-		if err := x.persist(ctx, hitch, "fetch from", func() error { return x.Remote.Receive(ctx, RefsOf(id)) }); err != nil {
+		if err := x.persist(ctx, hitch, "fetch from", func() error { return x.Remote.FetchRefs(ctx, RefsOf(id)) }); err != nil {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (x *Exchange) introduce(ctx context.Context, id run.ID, base, head change.C
 	if err := x.Need(ctx, id, head); err != nil {
 		return err
 	}
-	return x.explain(x.Remote.Send(ctx, map[string]change.Commit{commitRef(id, head): head}, git.Origin{Base: base}))
+	return x.explain(x.Remote.PushRefs(ctx, map[string]change.Commit{commitRef(id, head): head}, git.UserCommits{Base: base}))
 }
 
 // Try shows that the remote would take a push, and changes nothing.

@@ -77,7 +77,7 @@ func difference(w *workspace.Workspace, env []string, g gatespec.Gate, result ga
 	if len(result.Changed) > 0 {
 		return ""
 	}
-	if cause := w.Difference(env, g.Run+"\n"+result.Output); cause != "" {
+	if cause := w.Diagnose(env, g.Run+"\n"+result.Output); cause != "" {
 		return fmt.Sprintf("the gate %s cannot run in a workspace as it does in your checkout: %s", g.Name, cause)
 	}
 	if refused := run.Foreground(result.Refused); len(refused) > 0 {

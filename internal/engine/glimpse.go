@@ -52,7 +52,7 @@ type sight struct {
 // glimpse looks again, and tells the arbiter if either side has changed. Of two
 // that look at the same moment, neither sees the other until its next look.
 func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
-	after, err := c.Glimpse(ctx, c.tree.Before)
+	after, err := c.LiveSnapshot(ctx, c.tree.Before)
 	if err != nil {
 		return last
 	}

@@ -82,7 +82,7 @@ func (j *job) regenerate(ctx context.Context, commit change.Commit, pattern, com
 	if err != nil || result.Failure != "" {
 		return commit, ", which failed:\n" + j.Checker.Mask(result.Output), err
 	}
-	c.Adopt(glob.Set{pattern}) // Setup may have rebuilt them already.
+	c.KeepSetupChanges(glob.Set{pattern}) // Setup may have rebuilt them already.
 	after, err := c.Snapshot(ctx, commit)
 	if err != nil {
 		return commit, "", err

@@ -66,7 +66,7 @@ type proof struct {
 // isManifest says that a file tells how code is built and tested, and is none itself.
 func isManifest(file string) bool {
 	_, source := syntax.LanguageOf(file)
-	return toolchain.Telltale(file) && !source
+	return toolchain.AffectsToolchain(file) && !source
 }
 
 // try runs tests with some files of the candidate. If that shows nothing, their

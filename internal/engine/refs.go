@@ -9,7 +9,7 @@ import (
 )
 
 // RefsOf is the prefix of the refs that keep a run's commits from being pruned.
-func RefsOf(id run.ID) string { return git.Own + "runs/" + string(id) + "/" }
+func RefsOf(id run.ID) string { return git.RefPrefix + "runs/" + string(id) + "/" }
 
 // WorkRef holds all that an attempt wrote, as one commit.
 func WorkRef(id run.ID, task plan.ID, attempt int) string {

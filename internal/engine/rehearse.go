@@ -35,7 +35,7 @@ type Rehearsal struct {
 func (e *Engine) Rehearse(ctx context.Context, commit change.Commit, steps []gatespec.SetupStep) (*Rehearsal, error) {
 	r, err := e.RehearseFor(ctx, workspace.ForGates, commit, steps)
 	if err == nil {
-		r.setup.Again = true
+		r.setup.Force = true
 	}
 	return r, err
 }
@@ -66,7 +66,7 @@ func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
 	if err == nil {
 		err = prepare(ctx, r.workspace, r.setup, r.Refusals, log)
 	}
-	r.unused, r.setup.Again = err == nil, false
+	r.unused, r.setup.Force = err == nil, false
 	return err
 }
 

@@ -19,8 +19,8 @@ func (e *Engine) Remote(ctx context.Context, name string) (*git.Remote, error) {
 }
 
 // OriginOf returns the commits that a run takes over from its user.
-func OriginOf(s *run.State) git.Origin {
-	origin := git.Origin{Base: s.Base}
+func OriginOf(s *run.State) git.UserCommits {
+	origin := git.UserCommits{Base: s.Base}
 	for _, t := range s.Tasks {
 		if t.Merge != nil {
 			origin.Merged = append(origin.Merged, t.Merge.Theirs.After)
@@ -46,7 +46,7 @@ func (e *Engine) screen(ctx context.Context, push git.Outgoing) (err error) {
 	landed := true
 	names := map[change.Commit]string{}
 	for name, c := range push.Refs {
-		landed = landed && !strings.HasPrefix(name, git.Own)
+		landed = landed && !strings.HasPrefix(name, git.RefPrefix)
 		names[c] += "\n" + strings.TrimSuffix(name, string(c))
 	}
 	var sent []string
@@ -77,18 +77,18 @@ func (e *Engine) present(ctx context.Context, commits []change.Commit) ([]change
 	if len(commits) == 0 {
 		return nil, nil
 	}
-	has, err := e.Repo.Has(ctx, convert[string](commits))
+	has, err := e.Repo.HasCommits(ctx, convert[string](commits))
 	return slices.DeleteFunc(slices.Clone(commits), func(c change.Commit) bool { return !has[string(c)] }), err
 }
 
-func (j *job) origin(ctx context.Context) (origin git.Origin) {
+func (j *job) origin(ctx context.Context) (origin git.UserCommits) {
 	j.view(ctx, func(s *run.State) { origin = OriginOf(s) })
 	return origin
 }
 
 // mayLeave reports whether a commit could be pushed under a ref of Symphony's own.
 func (j *job) mayLeave(ctx context.Context, ref string, c change.Commit) (bool, error) {
-	err := j.screen(ctx, git.Outgoing{Refs: map[string]change.Commit{ref: c}, Origin: j.origin(ctx)})
+	err := j.screen(ctx, git.Outgoing{Refs: map[string]change.Commit{ref: c}, UserCommits: j.origin(ctx)})
 	if _, leaks := errors.AsType[errLeak](err); leaks {
 		return false, nil
 	}

@@ -40,7 +40,7 @@ func (e *Engine) toolchainAt(ctx context.Context, commit change.Commit) (gatespe
 			gate := gatespec.Gate{Name: g.Name, Run: g.Run, Exclusive: g.Exclusive, Inputs: g.Inputs, Rewrites: g.Rewrites}
 			chain.Gates = append(chain.Gates, toolchain.Recognize(gate, found.Gates))
 		}
-		chain.Problems = toolchain.ListedFlaws(found.Problems, chain.Gates)
+		chain.Problems = toolchain.ListedProblems(found.Problems, chain.Gates)
 	}
 	if s.Regenerate != nil {
 		chain.Regenerate = s.Regenerate

@@ -27,7 +27,7 @@ func (j *job) verify(ctx context.Context, order run.VerifyStarted) (run.Input, e
 	}
 	j.post(ctx, run.CandidateBuilt{Job: j.ID, Commit: verdict.Commit})
 
-	if slices.ContainsFunc(verdict.Files, toolchain.Telltale) {
+	if slices.ContainsFunc(verdict.Files, toolchain.AffectsToolchain) {
 		if verdict.Found, err = j.grownToolchain(ctx, verdict.Commit); err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (j *job) build(ctx context.Context, order run.VerifyStarted) (run.VerifyEnd
 	}
 	if order.AffectedOnly && len(j.bar.Gates) > 0 {
 		scope, err := j.Code.Scope(ctx, tree, affecting(order, verdict.Files))
-		if verdict.AffectedOnly = scope.Partial; err != nil {
+		if verdict.AffectedOnly = scope.AffectedOnly; err != nil {
 			return verdict, err
 		}
 	}

@@ -33,7 +33,7 @@ const (
 	// longestGC is the age at which git itself takes gc.pid for the remains of a killed gc.
 	longestGC = 12 * time.Hour
 	// pins begins the refs that hold a commit only while a workspace has it checked out.
-	pins = Own + "_workspaces/"
+	pins = RefPrefix + "_workspaces/"
 )
 
 func (b backup) users() string { return filepath.Join(b.gitDir, "objects") }

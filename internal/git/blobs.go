@@ -28,8 +28,8 @@ func (r *Repo) ChangedEntries(ctx context.Context, c change.Change) ([]Entry, er
 // Blob is a file's content as git stores it.
 type Blob struct {
 	Content []byte
-	// Cut says that Content is only the beginning.
-	Cut bool
+	// Truncated says that Content is only the beginning.
+	Truncated bool
 	// Missing says that the repository lacks the object.
 	Missing bool
 }
@@ -68,7 +68,7 @@ func readBlob(in *bufio.Reader, limit int) (Blob, error) {
 	if err != nil {
 		return Blob{}, err
 	}
-	blob := Blob{Content: make([]byte, min(size, limit)), Cut: size > limit}
+	blob := Blob{Content: make([]byte, min(size, limit)), Truncated: size > limit}
 	if _, err := io.ReadFull(in, blob.Content); err != nil {
 		return Blob{}, err
 	}

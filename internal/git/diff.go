@@ -54,8 +54,8 @@ type FileDiff struct {
 	Status            Status
 	Binary, Submodule bool
 	Added, Removed    []Line
-	// Cut says that lines were left out or shortened to bound the diff's size.
-	Cut bool
+	// Truncated says that lines were left out or shortened to bound the diff's size.
+	Truncated bool
 }
 
 // Line is a line without its ending. An added line has its number in the new

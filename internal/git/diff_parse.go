@@ -83,7 +83,7 @@ func parseDiff(in *bufio.Reader) (Diff, error) {
 		}
 		if continued {
 			p.digest.Write(piece)
-			p.files[len(p.files)-1].Cut = true
+			p.files[len(p.files)-1].Truncated = true
 		} else if err := p.read(piece); err != nil {
 			return Diff{}, fmt.Errorf("read git's diff at %.80q: %w", piece, err)
 		}
@@ -145,7 +145,7 @@ func (p *diffParser) keep(file *FileDiff, lines *[]Line, number *int, line []byt
 	switch {
 	case file.Submodule && bytes.HasPrefix(line[1:], []byte("Subproject commit ")):
 	case p.fileBytes+cost > maxFileBytes || p.diffBytes+cost > maxDiffBytes:
-		file.Cut = true
+		file.Truncated = true
 	default:
 		p.fileBytes += cost
 		p.diffBytes += cost

@@ -81,7 +81,7 @@ func TestDiffIsBounded(t *testing.T) {
 	f := gittest.New(t)
 	edit := change.Change{Before: f.Commit(""), After: f.Commit("seq 200000 >long; printf '%0200000d\nnext\n' 0 >wide; echo z >z")}
 	files := must(f.Open().Diff(t.Context(), edit)).Files
-	equal(t, []bool{files[0].Cut, files[1].Cut, files[2].Cut}, []bool{true, true, false})
+	equal(t, []bool{files[0].Truncated, files[1].Truncated, files[2].Truncated}, []bool{true, true, false})
 	equal(t, len(files[0].Added) < 200000 && len(files[1].Added[0].Text) < 200000, true)
 	equal(t, files[1].Added[1], git.Line{Number: 2, Text: "next"})
 	equal(t, files[2].Added, []git.Line{{1, "z"}})

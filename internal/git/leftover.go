@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// Left are the commits that the holder of a worktree made and did not merge into its HEAD.
-type Left struct {
+// Leftovers are the commits that the holder of a worktree made and did not merge into its HEAD.
+type Leftovers struct {
 	// Stashes has the newest entry first.
 	Stashes []change.Commit
 	// Tips has the last commit of each line of work, by a name such as "heads/topic",
@@ -23,9 +23,9 @@ type Left struct {
 	Head change.Commit
 }
 
-// ImportLeft copies the commits that the holder left behind into the repository.
+// ImportLeftovers copies the commits that the holder left behind into the repository.
 // The worktree was lent at head. A commit that the holder has corrupted is skipped.
-func (w *Worktree) ImportLeft(ctx context.Context, head change.Commit) (Left, error) {
+func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Leftovers, error) {
 	refs := w.writtenRefs()
 	now := w.lentHead(refs)
 	var tips []namedRef
@@ -50,11 +50,11 @@ func (w *Worktree) ImportLeft(ctx context.Context, head change.Commit) (Left, er
 	}
 	stashes := w.stashes(refs)
 	if len(tips)+len(stashes) == 0 {
-		return Left{}, nil
+		return Leftovers{}, nil
 	}
 
 	known := slices.AppendSeq([]string{string(head)}, maps.Values(parsePackedRefs(w.refsAsLent())))
-	left := Left{Tips: map[string]change.Commit{}}
+	left := Leftovers{Tips: map[string]change.Commit{}}
 	for _, id := range stashes {
 		if ok, err := w.importCommit(ctx, id, known); err != nil {
 			return left, err
@@ -154,8 +154,8 @@ func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message stri
 	return d.Commit(ctx, "", message)
 }
 
-// Contains reports whether the files of c have all that a change does, so that applying it would change nothing.
-func (r *Repo) Contains(ctx context.Context, c change.Commit, edit change.Change) (bool, error) {
+// ContainsChange reports whether the files of c have all that a change does, so that applying it would change nothing.
+func (r *Repo) ContainsChange(ctx context.Context, c change.Commit, edit change.Change) (bool, error) {
 	tree, conflicts, err := r.merge(ctx, c, edit)
 	if err != nil || len(conflicts) > 0 {
 		return false, err

@@ -16,7 +16,7 @@ func TestApplyBringsOnlyItsOwnChange(t *testing.T) {
 		rejected := f.Commit("touch rejected")
 		edit := change.Change{Before: rejected, After: f.Commit("seq 10 >list; touch mine")}
 		onto := f.Commit("git checkout -q " + string(base) + "; rm list; seq 0 9 >renamed")
-		repo, before := f.Open(), f.Belongings()
+		repo, before := f.Open(), f.UserState()
 
 		merged := must(repo.Apply(ctx, onto, edit))
 		equal(t, merged.Conflicts, nil)
@@ -29,7 +29,7 @@ func TestApplyBringsOnlyItsOwnChange(t *testing.T) {
 
 		direct := must(repo.Apply(ctx, rejected, edit))
 		equal(t, must(repo.Changed(ctx, change.Change{Before: edit.After, After: direct.Commit})), nil)
-		equal(t, f.Belongings(), before)
+		equal(t, f.UserState(), before)
 
 		_, err := repo.Apply(ctx, "abc123", edit)
 		wantError(t, err, "abc123")
@@ -91,13 +91,13 @@ func TestRestore(t *testing.T) {
 	from := f.Commit("mkdir gen; echo old | tee lock lock2 gen/a gone; chmod +x gone")
 	parent := f.Commit("")
 	c := f.Commit("echo new | tee lock lock2 gen/a gen/b 'a*' ab; rm gone")
-	repo, before := f.Open(), f.Belongings()
+	repo, before := f.Open(), f.UserState()
 
 	restored := must(repo.Restore(ctx, c, from, []string{"lock", "gen/", "gone", "a*", "nowhere"}))
 	equal(t, must(repo.Changed(ctx, change.Change{Before: from, After: restored})), []string{"ab", "lock2"})
 	equal(t, must(repo.Parent(ctx, restored)), parent)
 	equal(t, must(repo.Restore(ctx, c, from, nil)), c)
-	equal(t, f.Belongings(), before)
+	equal(t, f.UserState(), before)
 }
 
 func TestMergeGoesByTheBranchsAttributesAndKeepsDriversOutOfTheCheckout(t *testing.T) {
@@ -107,10 +107,10 @@ func TestMergeGoesByTheBranchsAttributesAndKeepsDriversOutOfTheCheckout(t *testi
 	f.Sh("git reset -q --hard HEAD~")
 	yours := f.Commit("echo yours | tee dir/lock plain >/dev/null")
 	f.Sh(`git config merge.relock.driver 'echo rebuilt | tee %A %P'; git config merge.ours.driver true; echo 'plain merge=ours' >.gitattributes`)
-	before := f.Belongings()
+	before := f.UserState()
 	merged, err := f.Open().Apply(t.Context(), landed, change.Change{Before: base, After: yours})
-	if err != nil || len(merged.Conflicts) != 1 || merged.Conflicts[0].Path != "plain" || f.Belongings() != before {
-		t.Errorf("got %+v, %v, and the checkout is:\n%s", merged, err, f.Belongings())
+	if err != nil || len(merged.Conflicts) != 1 || merged.Conflicts[0].Path != "plain" || f.UserState() != before {
+		t.Errorf("got %+v, %v, and the checkout is:\n%s", merged, err, f.UserState())
 	}
 	f.Want("git show "+string(merged.Commit)+":dir/lock; cat dir/lock", "rebuilt", "yours")
 }

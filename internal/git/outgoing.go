@@ -16,11 +16,11 @@ import (
 type Outgoing struct {
 	// Refs has the commit for each full name on the remote.
 	Refs map[string]change.Commit
-	Origin
+	UserCommits
 }
 
-// Origin is the commits of a run that are the user's own, and none of its agents'.
-type Origin struct {
+// UserCommits is the commits of a run that are the user's own, and none of its agents'.
+type UserCommits struct {
 	// Base is where the run began.
 	Base change.Commit
 	// Merged are the tips of the branches that the run merges in.
@@ -64,8 +64,8 @@ func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Uns
 	return commits, err
 }
 
-// Mentions reports whether any file of these commits holds a text. Of several lines, one file must hold them all.
-func (r *Repo) Mentions(ctx context.Context, text string, commits ...change.Commit) (bool, error) {
+// ContainsText reports whether any file of these commits holds a text. Of several lines, one file must hold them all.
+func (r *Repo) ContainsText(ctx context.Context, text string, commits ...change.Commit) (bool, error) {
 	args := []string{"grep", "--quiet", "--fixed-strings", "--all-match", "--no-textconv", "--no-recurse-submodules", "-f", "-"}
 	for _, c := range commits {
 		args = append(args, string(c))

@@ -9,10 +9,10 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// LeftPatches returns what [Worktree.ImportLeft] finds, apart from what the
+// LeftoverPatches returns what [Worktree.ImportLeftovers] finds, apart from what the
 // holder discarded. Each is a patch, by a name such as "heads/topic" or "stash/0".
-func (w *Worktree) LeftPatches(ctx context.Context, head change.Commit) (map[string]string, error) {
-	left, err := w.ImportLeft(ctx, head)
+func (w *Worktree) LeftoverPatches(ctx context.Context, head change.Commit) (map[string]string, error) {
+	left, err := w.ImportLeftovers(ctx, head)
 	if err != nil {
 		return nil, err
 	}

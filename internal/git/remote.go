@@ -32,9 +32,9 @@ func (r *Repo) Remote(ctx context.Context, name string, screen Screen) (*Remote,
 	return &Remote{Name: name, URL: url, repo: r, git: git, screen: screen}, err
 }
 
-// Offer has git give a token to one origin, such as https://github.com, if the
+// SetFallbackToken has git give a token to one origin, such as https://github.com, if the
 // user's own credentials do not open it.
-func (m *Remote) Offer(origin, token string) {
+func (m *Remote) SetFallbackToken(origin, token string) {
 	m.offered = func(git command) command {
 		// The other helpers are left out, or git would have them store the token.
 		// It goes through the environment, since anyone can read a command line.
@@ -81,7 +81,7 @@ func (m *Remote) fetch(ctx context.Context, what string) error {
 }
 
 // Push moves a branch of the remote forward to a commit.
-func (m *Remote) Push(ctx context.Context, c change.Commit, branch string, origin Origin) error {
+func (m *Remote) Push(ctx context.Context, c change.Commit, branch string, origin UserCommits) error {
 	if err := m.push(ctx, Outgoing{map[string]change.Commit{branches + branch: c}, origin}); err != nil {
 		return fmt.Errorf("push %s to %s: %w", branch, m.Name, err)
 	}
@@ -104,7 +104,7 @@ func (m *Remote) push(ctx context.Context, push Outgoing) error {
 	var specs []string
 	for name, c := range push.Refs {
 		spec := string(c) + ":" + name
-		if strings.HasPrefix(name, Own) {
+		if strings.HasPrefix(name, RefPrefix) {
 			spec = "+" + spec
 		}
 		specs = append(specs, spec)
@@ -127,22 +127,22 @@ func (r *Repo) MergeBase(ctx context.Context, a, b change.Commit) (change.Commit
 	return change.Commit(id), err
 }
 
-// Logged is one commit of a history.
-type Logged struct {
+// LogEntry is one commit of a history.
+type LogEntry struct {
 	Commit          change.Commit
 	Author, Message string
 }
 
 // Log returns the newest commits, other than merges, that head has and the others lack.
-func (r *Repo) Log(ctx context.Context, most int, head change.Commit, others ...change.Commit) ([]Logged, error) {
+func (r *Repo) Log(ctx context.Context, most int, head change.Commit, others ...change.Commit) ([]LogEntry, error) {
 	args := []string{"rev-list", "--no-merges", "--ignore-missing", "--no-commit-header", fmt.Sprint("--max-count=", most), "--format=%H%x00%an%x00%B%x00", "--end-of-options", string(head)}
 	for _, other := range others {
 		args = append(args, "^"+string(other))
 	}
 	fields, err := r.git.list(ctx, append(args, "--")...)
-	var log []Logged
+	var log []LogEntry
 	for ; len(fields) >= 3; fields = fields[3:] {
-		log = append(log, Logged{Commit: change.Commit(strings.TrimSpace(fields[0])), Author: fields[1], Message: strings.TrimSpace(fields[2])})
+		log = append(log, LogEntry{Commit: change.Commit(strings.TrimSpace(fields[0])), Author: fields[1], Message: strings.TrimSpace(fields[2])})
 	}
 	return log, err
 }

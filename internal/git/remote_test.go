@@ -37,15 +37,15 @@ func TestNoBranchOfARemoteIsForcedOrDeleted(t *testing.T) {
 	f.Sh("git push -q upstream main; git reset -q --hard HEAD~; git config remote.upstream.mirror true")
 	ours, remote := f.Commit("echo 3 >a"), upstream(t, f)
 	for what, err := range map[string]error{
-		"a push":       remote.Push(t.Context(), ours, "main", git.Origin{}),
-		"a sending":    remote.Send(t.Context(), map[string]change.Commit{"refs/heads/main": ours}, git.Origin{}),
-		"a withdrawal": remote.Withdraw(t.Context(), "refs/heads/"),
+		"a push":       remote.Push(t.Context(), ours, "main", git.UserCommits{}),
+		"a sending":    remote.PushRefs(t.Context(), map[string]change.Commit{"refs/heads/main": ours}, git.UserCommits{}),
+		"a withdrawal": remote.DeleteRefs(t.Context(), "refs/heads/"),
 	} {
 		if err == nil {
 			t.Errorf("%s succeeded", what)
 		}
 	}
-	if err := remote.Push(t.Context(), ours, "other", git.Origin{}); err != nil {
+	if err := remote.Push(t.Context(), ours, "other", git.UserCommits{}); err != nil {
 		t.Error(err)
 	}
 	f.Want("git -C ~/remote.git rev-parse main other", string(theirs), string(ours))
@@ -65,7 +65,7 @@ func TestLargeFilesGoWithAPush(t *testing.T) {
 	tooltest.Need(t, "git-lfs")
 	f, _ := withRemote(t)
 	c := f.Commit("git lfs install >/dev/null; git lfs track big >/dev/null; echo content >big")
-	if err := upstream(t, f).Push(t.Context(), c, "main", git.Origin{}); err != nil {
+	if err := upstream(t, f).Push(t.Context(), c, "main", git.UserCommits{}); err != nil {
 		t.Fatal(err)
 	}
 	f.Want("git clone -q ~/remote.git ~/clone && cat ~/clone/big", "content")
@@ -88,8 +88,8 @@ func TestOfferedTokenOpensARemoteAndIsNotStored(t *testing.T) {
 	defer site.Close()
 	f.Sh("git config --global credential.helper store; git remote set-url upstream " + site.URL + "/remote.git")
 	c, remote := f.Commit("echo 2 >a"), upstream(t, f)
-	remote.Offer(site.URL, "dummy-token")
-	if err := remote.Push(t.Context(), c, "main", git.Origin{}); err != nil {
+	remote.SetFallbackToken(site.URL, "dummy-token")
+	if err := remote.Push(t.Context(), c, "main", git.UserCommits{}); err != nil {
 		t.Fatal(err)
 	}
 	f.Want("test ! -s ~/.git-credentials && git -C ~/remote.git rev-parse main", string(c))

@@ -116,9 +116,9 @@ func TestDirtyLeavesTheIndexAlone(t *testing.T) {
 	f := gittest.New(t)
 	f.Commit("echo 1 >a")
 	f.Sh("touch -t 200101010000 a; git config status.showUntrackedFiles no")
-	repo, before := f.Open(), f.Belongings()
+	repo, before := f.Open(), f.UserState()
 	equal(t, must(repo.Dirty(t.Context(), "")), false)
-	equal(t, f.Belongings(), before)
+	equal(t, f.UserState(), before)
 	for _, script := range []string{"touch b", "git add b", "git rm -qf b; echo 2 >a"} {
 		f.Sh(script)
 		equal(t, must(repo.Dirty(t.Context(), "")), true)

@@ -59,8 +59,8 @@ func (w *Workspace) cargoTargets() []string {
 	return append(cachesNamed("target")(w), w.own(cargoTargetName))
 }
 
-// Built reports whether Cargo has built anything since a moment.
-func (w *Workspace) Built(since Moment) bool {
+// CargoBuilt reports whether Cargo has built anything since a moment.
+func (w *Workspace) CargoBuilt(since FileTime) bool {
 	return slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return holdsNewer(dir, since) })
 }
 
@@ -97,7 +97,7 @@ func (w *Workspace) ForgetTurboResults() error { return removeSince(0, cachesNam
 
 // removeUnverifiedBuilds is for gates. It removes from the caches what no passing
 // gate made. Caches of other tools go back to how set-up left them.
-func (w *Workspace) removeUnverifiedBuilds(prepared Moment) error {
+func (w *Workspace) removeUnverifiedBuilds(prepared FileTime) error {
 	w.loadBuilds()
 	folders, err := w.keptFolders(), w.removeNewBuilds()
 	for _, cache := range w.caches {

@@ -90,7 +90,7 @@ func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
 		if err := p.tree.Reset(ctx, p.commit, p.entries); err != nil {
 			return err
 		}
-		if err := p.tree.Lend(ctx, head, p.commit); err != nil {
+		if err := p.tree.CreateDotGit(ctx, head, p.commit); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ func TestNothingOfTheLastHolderRemains(t *testing.T) {
 	t.Parallel()
 	user := gittest.New(t)
 	c := user.Commit(`mkdir dir away ro; echo 1 | tee a b c d dir/e away/f ro/g; printf 'ignored\nnode_modules\ntarget\n' >.gitignore`)
-	f, before := newFixture(t, user), user.Belongings()
+	f, before := newFixture(t, user), user.UserState()
 	h := f.hold(c)
 	h.Sh(`echo 2 >a; git stash -q; git branch mine; git config alias.mine log; mkdir .git/hooks; touch .git/hooks/pre-commit
 		echo 3 >a; chmod +x b; chmod 444 c; rm d; mkdir -p d/e empty locked/deep node_modules/x target
@@ -40,7 +40,7 @@ func TestNothingOfTheLastHolderRemains(t *testing.T) {
 	next.Want(`cat a d; test ! -x b; test ! -L away; find c ro ! -perm -200; ls "$TMPDIR"`, "1", "1")
 	next.Want("git status --porcelain; git stash list; git branch; git config alias.mine || test ! -e .git/hooks/pre-commit", "  main", "* work")
 	next.wantChange()
-	equal(t, user.Belongings(), before)
+	equal(t, user.UserState(), before)
 }
 
 func TestOnlyIgnoredCachesAreKept(t *testing.T) {
@@ -76,7 +76,7 @@ func TestABrokenWorkspaceIsRebuilt(t *testing.T) {
 	t.Parallel()
 	user := gittest.New(t)
 	c := user.Commit("echo 1 >a")
-	f, before := newFixture(t, user), user.Belongings()
+	f, before := newFixture(t, user), user.UserState()
 	h := f.hold(c)
 	for _, damage := range []string{
 		"for index in ../git/*/index; do echo junk >$index; done",
@@ -92,7 +92,7 @@ func TestABrokenWorkspaceIsRebuilt(t *testing.T) {
 		h = next
 		h.Want("cat a; git status --porcelain", "1")
 	}
-	equal(t, user.Belongings(), before)
+	equal(t, user.UserState(), before)
 }
 
 func TestBorrowedCommitsSurvivePruning(t *testing.T) {

@@ -21,8 +21,8 @@ type Saved struct {
 	Commit change.Commit
 	// Files are the paths that the work changed.
 	Files []string
-	// Stranded are the submodules whose files are at [StrandedRef].
-	Stranded []string
+	// SubmoduleChanges are the submodules whose files are at [SubmodulesRef].
+	SubmoduleChanges []string
 }
 
 // Kept is a workspace that was not removed.

@@ -11,10 +11,10 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Difference looks in a failed command's output for a way in which the workspace
+// Diagnose looks in a failed command's output for a way in which the workspace
 // differs from a fresh clone in the user's shell. It returns the cause and what to
 // set, or "" if it finds none. env is what was given to [Workspace.Place].
-func (w *Workspace) Difference(env []string, output string) string {
+func (w *Workspace) Diagnose(env []string, output string) string {
 	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, refusingTool, w.withheldVariable} {
 		if difference := find(env, output); difference != "" {
 			return difference

@@ -26,7 +26,7 @@ var tipKinds = map[string]string{"heads": "the branch", "tags": "the tag", "deta
 // keepCommits returns, by the refs that are to keep them, the holder's stash entries
 // and those of its unmerged commits whose changes are not in the final files.
 func (w *Workspace) keepCommits(ctx context.Context, final change.Commit) (map[string]change.Commit, error) {
-	left, err := w.layout.parts[0].tree.ImportLeft(ctx, w.claim.Before)
+	left, err := w.layout.parts[0].tree.ImportLeftovers(ctx, w.claim.Before)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (w *Workspace) keepCommits(ctx context.Context, final change.Commit) (map[s
 		merged := false
 		for _, into := range []change.Commit{final, head} {
 			if fork != "" && !merged {
-				if merged, err = w.pool.repo.Contains(ctx, into, change.Change{Before: fork, After: tip}); err != nil {
+				if merged, err = w.pool.repo.ContainsChange(ctx, into, change.Change{Before: fork, After: tip}); err != nil {
 					return nil, err
 				}
 			}
@@ -122,7 +122,7 @@ func (p *Pool) stashedFiles(ctx context.Context, stash, final change.Commit) ([]
 	if err != nil {
 		return nil, err
 	}
-	applied, err := p.repo.Contains(ctx, final, edit)
+	applied, err := p.repo.ContainsChange(ctx, final, edit)
 	if err == nil && untracked != "" {
 		var added, differing []string
 		if added, err = p.repo.Files(ctx, untracked); err == nil {

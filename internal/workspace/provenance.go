@@ -29,7 +29,7 @@ type builds struct {
 type period struct {
 	// Commit is "" for the user's own commits, whose results serve any tree.
 	Commit change.Commit
-	Until  Moment
+	Until  FileTime
 	// Step is the step of set-up that ran, counted from 1, or 0 if gates ran.
 	Step int
 	// Failed marks a step whose results serve no tree. No period follows it.
@@ -120,7 +120,7 @@ func (w *Workspace) removeForeignBuilds(ctx context.Context, standing int) (int,
 	if w.lostBuilds = false; ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
-	var since Moment
+	var since FileTime
 	if w.builds.Periods = periods; len(periods) > 0 {
 		if since = periods[len(periods)-1].Until; len(periods) == before {
 			return standing, nil

@@ -30,7 +30,7 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 			base := origin.Commit("seq 5 >dir/café.txt; touch top")
 			origin.Sh(c.clone)
 			user := origin.In("../clone")
-			f, before := newFixture(t, user), user.Belongings()
+			f, before := newFixture(t, user), user.UserState()
 
 			h := f.hold(base)
 			h.wantFiles("dir", "dir/café.txt", "top")
@@ -42,7 +42,7 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 			merged := must(f.repo.Apply(ctx, one, change.Change{Before: base, After: h.wantChange("M dir/café.txt")}))
 			check(h.Checkout(ctx, base, must(f.repo.Restore(ctx, merged.Commit, base, []string{"new"}))))
 			h.Want("xargs <dir/café.txt; git status --porcelain", "0 1 2 3 4 5 6", " M dir/café.txt", " M top")
-			equal(t, user.Belongings(), before)
+			equal(t, user.UserState(), before)
 		})
 	}
 }
@@ -80,7 +80,7 @@ func TestLFS(t *testing.T) {
 	// This clone has yet to fetch the file's content.
 	origin.Sh(`git clone -q --no-checkout "file://$PWD" ../clone`)
 	user := origin.In("../clone")
-	f, before := newFixture(t, user), user.Belongings()
+	f, before := newFixture(t, user), user.UserState()
 
 	h := f.hold(base)
 	h.Want("cat a.bin; git status --porcelain", "large")
@@ -88,7 +88,7 @@ func TestLFS(t *testing.T) {
 	c := string(h.wantChange("A b.bin", "A c.bin"))
 	h.Release()
 	equal(t, must(f.pool.Clean(t.Context())).Removed, 1)
-	equal(t, user.Belongings(), before)
+	equal(t, user.UserState(), before)
 	user.Want("git cat-file blob "+c+":b.bin | grep -c '^oid sha256:'; git checkout -q "+c+"; cat b.bin c.bin", "1", "larger", "largest")
 }
 
@@ -108,13 +108,13 @@ func TestSubmodulesArePresent(t *testing.T) {
 	user, first := withSubmodules(t)
 	user.In("vendor/lib").Commit("echo 2 >l")
 	second := user.Commit("")
-	f, before := newFixture(t, user), user.Belongings()
+	f, before := newFixture(t, user), user.UserState()
 
 	h := f.hold(first)
 	h.Want("git submodule -q update --init --recursive; cat vendor/lib/l vendor/lib/deep/d; git status --porcelain", "1", "deep")
 	h.Sh("touch vendor/lib/built.o; echo '[broken' >vendor/lib/.git/config; rm -rf vendor/lib/deep/.git")
 	h.wantChange()
-	equal(t, h.Stranded(), nil)
+	equal(t, h.SubmoduleChanges(), nil)
 	equal(t, h.Notices(), nil)
 
 	check(h.Checkout(t.Context(), second, second))
@@ -127,7 +127,7 @@ func TestSubmodulesArePresent(t *testing.T) {
 	check(h.Checkout(t.Context(), first, first))
 	check(h.Checkout(t.Context(), removed, removed))
 	h.wantFiles(".gitmodules", "top")
-	equal(t, user.Belongings(), before)
+	equal(t, user.UserState(), before)
 }
 
 func TestWorkInASubmoduleIsKept(t *testing.T) {
@@ -139,23 +139,23 @@ func TestWorkInASubmoduleIsKept(t *testing.T) {
 	check(h.Track(ref, c))
 	h.Sh("echo 1 >top; cd vendor/lib; echo 2 >l; git commit -qam work; rm m; echo 3 >deep/new")
 	h.wantChange("M top")
-	equal(t, h.Stranded(), stranded)
+	equal(t, h.SubmoduleChanges(), stranded)
 	h.Release()
 
 	check(f.pool.Salvage(ctx, ref))
-	equal(t, must(f.pool.Stranded(ctx, ref)), stranded)
-	sibling := workspace.StrandedRef(ref)
+	equal(t, must(f.pool.SubmoduleChanges(ctx, ref)), stranded)
+	sibling := workspace.SubmodulesRef(ref)
 	user.Want("git diff --name-only main "+ref, "top")
 	user.Want("git grep . "+sibling+":vendor/lib -- l m deep | cut -d: -f3-", "deep/d:deep", "deep/new:3", "l:2")
 
 	h = f.hold(c)
 	check(h.Track(ref, c))
 	must(h.Save(ctx))
-	equal(t, must(f.pool.Stranded(ctx, ref)), nil)
+	equal(t, must(f.pool.SubmoduleChanges(ctx, ref)), nil)
 
 	h.Sh(`git submodule -q add "$HOME/deep.gone" added`)
 	h.wantChange("M .gitmodules", "A added/d")
-	equal(t, h.Stranded(), []string{"added"})
+	equal(t, h.SubmoduleChanges(), []string{"added"})
 }
 
 func TestSubmodulesThatTheUserLacks(t *testing.T) {
@@ -169,8 +169,8 @@ func TestSubmodulesThatTheUserLacks(t *testing.T) {
 	check(h.Track(ref, c))
 	h.Sh("echo 1 >vendor/lib/new")
 	must(h.Save(t.Context()))
-	equal(t, h.Stranded(), []string{"vendor/lib"})
-	user.Want("git show "+workspace.StrandedRef(ref)+":vendor/lib/new", "1")
+	equal(t, h.SubmoduleChanges(), []string{"vendor/lib"})
+	user.Want("git show "+workspace.SubmodulesRef(ref)+":vendor/lib/new", "1")
 
 	ahead := change.Commit(origin.Sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),vendor/lib; git commit-tree -m ahead $(git write-tree)"))
 	wantError(t, newFixture(t, origin).hold(c).Checkout(t.Context(), ahead, ahead), "git submodule update")

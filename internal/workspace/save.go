@@ -96,7 +96,7 @@ func (w *Workspace) commitAll(ctx context.Context) (map[string]change.Commit, er
 	if refs[patchesRef(w.claim.Ref)], err = w.keepSubmoduleCommits(ctx); err != nil {
 		return nil, err
 	}
-	refs[w.claim.Ref], refs[StrandedRef(w.claim.Ref)] = s.commit, s.flattened
+	refs[w.claim.Ref], refs[SubmodulesRef(w.claim.Ref)] = s.commit, s.flattened
 	refs[ignoredRef(w.claim.Ref)], err = w.keepIgnored(ctx, untracked, s.written)
 	maps.DeleteFunc(refs, func(_ string, c change.Commit) bool { return c == "" })
 	return refs, err
@@ -127,7 +127,7 @@ func (w *Workspace) saveClaimed(ctx context.Context, c *claim) (_ *Saved, err er
 		return nil, err
 	}
 	files, err := w.pool.repo.Changed(ctx, change.Change{Before: c.Before, After: commit})
-	return &Saved{Ref: c.Ref, Commit: commit, Files: files, Stranded: w.stranded}, err
+	return &Saved{Ref: c.Ref, Commit: commit, Files: files, SubmoduleChanges: w.stranded}, err
 }
 
 // Salvage saves the workspace that a dead holder left tracked for ref, once that

@@ -20,17 +20,17 @@ import (
 type Setup struct {
 	// Copy picks files that the user's checkout has and does not track.
 	Copy glob.Set
-	// Copying, if set, is told where each of those is, before any step runs.
-	Copying func(path string)
-	Steps   []Step
+	// OnCopy, if set, is told where each of those is, before any step runs.
+	OnCopy func(path string)
+	Steps  []Step
 	// Env is the environment of the steps, which run again when it changes.
 	Env []string
 	// Tools, if set, returns text that changes when an installed program does. The steps then run again too.
 	Tools func() string
 	// Timeout is for each step.
 	Timeout time.Duration
-	// Again runs the steps that are up to date too.
-	Again bool
+	// Force runs the steps that are up to date too.
+	Force bool
 	// Refused is that of the steps' [proc.Place].
 	Refused func(proc.Refusal)
 }
@@ -85,9 +85,9 @@ func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
 	return failure
 }
 
-// Adopt lets what setup did to these tracked files count as the holder's work.
+// KeepSetupChanges lets what setup did to these tracked files count as the holder's work.
 // It is for rebuilding a lockfile, which setup may already have done.
-func (w *Workspace) Adopt(files glob.Set) {
+func (w *Workspace) KeepSetupChanges(files glob.Set) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.baseline.Edited, func(name, _ string) bool { return files.Match(name) })
@@ -108,7 +108,7 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	}
 	jobs := w.jobs(ctx, s, sources, place, surroundings, log)
 	same := 0
-	for !s.Again && same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
+	for !s.Force && same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
 		same++
 	}
 	if w.forGates() {
@@ -165,8 +165,8 @@ func (w *Workspace) do(ctx context.Context, j job) (failure, err error) {
 }
 
 func (w *Workspace) jobs(ctx context.Context, s Setup, sources sources, place proc.Place, surroundings string, log io.Writer) (jobs []job) {
-	for i := 0; i < len(sources) && s.Copying != nil; i++ {
-		s.Copying(filepath.Join(w.pool.repo.Root, sources[i].path))
+	for i := 0; i < len(sources) && s.OnCopy != nil; i++ {
+		s.OnCopy(filepath.Join(w.pool.repo.Root, sources[i].path))
 	}
 	if len(sources) > 0 {
 		jobs = append(jobs, job{sources.key(), func() error { return w.copyIn(sources) }})

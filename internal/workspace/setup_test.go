@@ -142,7 +142,7 @@ func TestNothingOfSetupEntersASnapshot(t *testing.T) {
 	h, ran := f.prepare(c, s)
 	equal(t, ran, "install")
 	h.Want("cat lock .env", "1", "setup", "secret")
-	h.Adopt(glob.Set{"lock"})
+	h.KeepSetupChanges(glob.Set{"lock"})
 	h.wantChange("M lock")
 }
 

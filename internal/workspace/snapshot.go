@@ -29,9 +29,9 @@ func (w *Workspace) Snapshot(ctx context.Context, parent change.Commit) (change.
 	return s.commit, err
 }
 
-// Glimpse is [Workspace.Snapshot] without changes to large files. It is taken again and
+// LiveSnapshot is [Workspace.Snapshot] without changes to large files. It is taken again and
 // again, and each time a growing file would leave another copy in the user's repository.
-func (w *Workspace) Glimpse(ctx context.Context, parent change.Commit) (change.Commit, error) {
+func (w *Workspace) LiveSnapshot(ctx context.Context, parent change.Commit) (change.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s, err := w.snapshot(ctx, parent, 16<<20)
@@ -130,7 +130,7 @@ func (w *Workspace) work(ctx context.Context, p part, d *git.Draft) (work, error
 		return work{}, err
 	}
 	added, nested, err := d.Untracked(ctx)
-	for _, name := range p.tree.Forced(ctx) {
+	for _, name := range p.tree.ForceAdded(ctx) {
 		if w.layout.tracked[p.prefix+name] == untracked && filepath.IsLocal(name) && isFolder(filepath.Dir(w.abs(p.prefix+name))) && !isFolder(w.abs(p.prefix+name)) {
 			added = append(added, name)
 		}

@@ -14,7 +14,7 @@ func TestSnapshotHoldsAllThatWasWritten(t *testing.T) {
 	c := user.Commit(`mkdir dir; echo 1 | tee a b dir/c kept.log; git add kept.log; echo '*.log' >.gitignore
 		echo local >>.git/info/exclude; echo global >~/ignore; git config --global core.excludesFile ~/ignore`)
 	user.Sh("echo stashed >a; git stash -q; echo staged >a; git add a; echo edited >b; touch untracked")
-	f, before := newFixture(t, user), user.Belongings()
+	f, before := newFixture(t, user), user.UserState()
 	for _, step := range []struct {
 		script string
 		want   []string
@@ -41,11 +41,11 @@ func TestSnapshotHoldsAllThatWasWritten(t *testing.T) {
 		h.Sh(step.script)
 		snapshot := h.wantChange(step.want...)
 		equal(t, must(f.repo.Parent(t.Context(), snapshot)), c)
-		equal(t, h.Stranded(), nil)
+		equal(t, h.SubmoduleChanges(), nil)
 		h.Release()
 	}
 	user.Want("test ! -e ~/ran; git fsck --no-dangling")
-	equal(t, user.Belongings(), before)
+	equal(t, user.UserState(), before)
 }
 
 func TestASnapshotDoesNotColourTheNext(t *testing.T) {
@@ -108,6 +108,6 @@ func TestGlimpseLeavesOutLargeFilesAndASaveDoesNot(t *testing.T) {
 	c := user.Commit("touch a")
 	h := newFixture(t, user).hold(c)
 	h.Sh("echo 2 >a; truncate -s 17M growing.db")
-	user.Want("git diff --name-only "+string(c)+" "+string(must(h.Glimpse(t.Context(), c))), "a")
+	user.Want("git diff --name-only "+string(c)+" "+string(must(h.LiveSnapshot(t.Context(), c))), "a")
 	h.wantChange("M a", "A growing.db")
 }

@@ -47,7 +47,7 @@ func For(changed []string) (audits []Audit) {
 		if isRequirements(file) {
 			ecosystem = manifest.Python
 		}
-		if ecosystem != "" && !manifest.Installed(file) && !manifest.Sample(file) {
+		if ecosystem != "" && !manifest.IsVendored(file) && !manifest.IsTestData(file) {
 			audits = append(audits, Audit{file, ecosystem})
 		}
 	}

@@ -49,8 +49,8 @@ func (e edition) unsupported() string {
 		return fmt.Sprintf("it is larger than %d MiB; split it into files joined by $ref", document.MaxSize>>20)
 	case e.Swagger:
 		return "it is Swagger 2; convert it to OpenAPI 3"
-	case e.Outside != "":
-		return fmt.Sprintf("it refers to %q, which is not fetched; copy that into the repository", e.Outside)
+	case e.ExternalRef != "":
+		return fmt.Sprintf("it refers to %q, which is not fetched; copy that into the repository", e.ExternalRef)
 	}
 	return ""
 }

@@ -29,7 +29,7 @@ func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (ch
 		return change.Impact{}, err
 	}
 	impact := change.Impact{
-		ChangedSymbols: symbols(found.Moved), Uses: symbols(found.Uses), Affects: found.Affects,
+		ChangedSymbols: symbols(found.Changed), Uses: symbols(found.Uses), Affects: found.Affects,
 		Exports: change.Exports{}, Amends: map[change.Symbol]string{},
 	}
 	for _, m := range found.Missing {
@@ -40,7 +40,7 @@ func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (ch
 			impact.Libraries = append(impact.Libraries, change.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest})
 		}
 	}
-	after, err := v.interfaces(ctx, edit.After, slices.Concat(found.Moved, found.Added))
+	after, err := v.interfaces(ctx, edit.After, slices.Concat(found.Changed, found.Added))
 	if err != nil {
 		return impact, err
 	}
@@ -50,7 +50,7 @@ func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (ch
 		}
 		impact.Exports[change.Symbol(i.ID)] = change.Export{Version: i.Version, Signature: i.Signature}
 	}
-	before, err := v.interfaces(ctx, edit.Before, found.Moved)
+	before, err := v.interfaces(ctx, edit.Before, found.Changed)
 	if err != nil {
 		return impact, err
 	}
@@ -73,7 +73,7 @@ func (v View) addOpaqueContracts(ctx context.Context, edit change.Change, diff g
 		if err != nil {
 			return err
 		}
-		if len(m.In(glob.Set{glob.Literal(f.Path)})) > 0 {
+		if len(m.DeclaredIn(glob.Set{glob.Literal(f.Path)})) > 0 {
 			continue
 		}
 		whole := change.Symbol(f.Path)

@@ -13,9 +13,9 @@ import (
 // Scope is the packages that the gates must cover.
 type Scope struct {
 	Packages []codemap.Package
-	// Partial says that the repository has others.
-	Partial bool
-	all     []codemap.Package
+	// AffectedOnly says that the repository has others.
+	AffectedOnly bool
+	all          []codemap.Package
 }
 
 // Scope returns what a change to files affects: their packages, and all that
@@ -23,7 +23,7 @@ type Scope struct {
 func (v View) Scope(ctx context.Context, commit change.Commit, files []string) (Scope, error) {
 	graph, err := v.Packages(ctx, commit)
 	if affected, all := graph.Affected(files); len(files) > 0 && !all && len(affected) < len(graph.Packages) {
-		return Scope{Packages: affected, Partial: true, all: graph.Packages}, err
+		return Scope{Packages: affected, AffectedOnly: true, all: graph.Packages}, err
 	}
 	return Scope{Packages: graph.Packages}, err
 }
@@ -46,7 +46,7 @@ const maxArgument = 100 << 10
 // Command returns a gate's command for this scope, or nothing if none of its
 // packages is affected. Only found gates can be narrowed.
 func (s Scope) Command(g gatespec.Gate) string {
-	if !s.Partial || g.Narrow.Run == "" {
+	if !s.AffectedOnly || g.Narrow.Run == "" {
 		return g.Run
 	}
 	var flags []string

@@ -48,8 +48,8 @@ type named struct {
 	name string
 }
 
-// In returns a locator for a tree.
-func In(t Tree) *Locator {
+// New returns a locator for a tree.
+func New(t Tree) *Locator {
 	l := &Locator{Tree: t, places: map[question]Place{}, aliases: map[string][]aliasing{}, packages: map[named]string{}}
 	for _, p := range slices.Backward(t.Graph.Packages) {
 		if p.Ecosystem != manifest.Go {
@@ -78,7 +78,7 @@ func (l *Locator) Find(importer, specifier string) Place {
 	default:
 		place = l.script(dir, specifier, q.extension)
 	}
-	if strings.HasPrefix(place.Path, "../") || manifest.Installed(place.Path) {
+	if strings.HasPrefix(place.Path, "../") || manifest.IsVendored(place.Path) {
 		place = Place{}
 	}
 	l.places[q] = place

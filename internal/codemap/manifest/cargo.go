@@ -78,7 +78,7 @@ func (fs Files) crates() []Package {
 	var packages []Package
 	for _, dir := range fs.folders(cargoTOML) {
 		crate := fs.in(dir, cargoTOML)
-		if crate.Name == "" || Sample(dir+"/") {
+		if crate.Name == "" || IsTestData(dir+"/") {
 			continue
 		}
 		p := Package{Name: crate.Name, Dir: dir, Ecosystem: Cargo, Root: fs.workspaceOf(dir, cargoTOML)}

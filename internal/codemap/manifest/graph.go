@@ -71,7 +71,7 @@ func (g Graph) owners(file string) []int {
 		i, _ := slices.BinarySearchFunc(g.Packages, dir, func(p Package, dir string) int { return cmp.Compare(p.Dir, dir) })
 		for ; i < len(g.Packages) && g.Packages[i].Dir == dir; i++ {
 			switch p := g.Packages[i]; {
-			case p.Ecosystem == Go && language == Go && dir != home && !Sample(file):
+			case p.Ecosystem == Go && language == Go && dir != home && !IsTestData(file):
 				// Its own package is gone, and others may still import that.
 			case p.Ecosystem == language:
 				return []int{i}

@@ -15,7 +15,7 @@ type Library struct {
 }
 
 // ListsLibraries reports whether a file is a manifest that can ask for libraries.
-func ListsLibraries(file string) bool { return ecosystemOf(file) != "" && !Sample(file) }
+func ListsLibraries(file string) bool { return ecosystemOf(file) != "" && !IsTestData(file) }
 
 func ecosystemOf(file string) Ecosystem {
 	switch FormatOf(file, false) {

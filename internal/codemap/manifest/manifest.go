@@ -152,14 +152,14 @@ func sourceOf(file string) Ecosystem {
 	return ""
 }
 
-// Installed reports whether a file is other people's code, checked in.
+// IsVendored reports whether a file is other people's code, checked in.
 // A vendor folder among its own sources is imported like them.
-func Installed(file string) bool {
+func IsVendored(file string) bool {
 	return within(file, "node_modules", "site-packages") || within(file, "vendor") && (sourceOf(file) == Go || !within(file, "src"))
 }
 
-// Sample reports whether a file is data for tests, which may be wrong on purpose.
-func Sample(file string) bool { return within(file, "testdata", "fixtures", "__fixtures__") }
+// IsTestData reports whether a file is data for tests, which may be wrong on purpose.
+func IsTestData(file string) bool { return within(file, "testdata", "fixtures", "__fixtures__") }
 
 func within(file string, folders ...string) bool {
 	for {

@@ -18,7 +18,7 @@ func (fs Files) nodePackages() []Package {
 	var packages []Package
 	var roots, alone []string
 	for _, dir := range slices.Concat(fs.folders(pnpmWorkspace), manifests) {
-		if Sample(dir+"/") || slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(dir+"/", prefix(root)) }) {
+		if IsTestData(dir+"/") || slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(dir+"/", prefix(root)) }) {
 			continue
 		}
 		switch pnpm, npm := fs.in(dir, pnpmWorkspace), fs.in(dir, packageJSON); {

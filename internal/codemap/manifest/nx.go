@@ -34,7 +34,7 @@ func readScriptImports(content []byte) *File {
 // Nx finds in imports and in implicitDependencies. Elsewhere it adds nothing,
 // since no project or script has been read.
 func (fs Files) withNx(packages []Package) []Package {
-	projects := slices.DeleteFunc(fs.folders(nxProject), func(dir string) bool { return Sample(dir + "/") })
+	projects := slices.DeleteFunc(fs.folders(nxProject), func(dir string) bool { return IsTestData(dir + "/") })
 	if projects != nil && projects[0] != "." {
 		packages = slices.DeleteFunc(packages, func(p Package) bool { return p.Dir == "." })
 	}

@@ -86,7 +86,7 @@ func readPyproject(content []byte) *File {
 // pythonProjects links by name as well as by path, since there are many ways to
 // install a sibling, and not all of them show in a manifest.
 func (fs Files) pythonProjects() []Package {
-	dirs := slices.DeleteFunc(fs.folders(pyproject), func(dir string) bool { return fs.in(dir, pyproject).Name == "" || Sample(dir+"/") })
+	dirs := slices.DeleteFunc(fs.folders(pyproject), func(dir string) bool { return fs.in(dir, pyproject).Name == "" || IsTestData(dir+"/") })
 	ours := map[string]bool{}
 	for _, dir := range dirs {
 		ours[fs.in(dir, pyproject).Name] = true

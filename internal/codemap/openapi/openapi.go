@@ -23,9 +23,9 @@ type Contract struct {
 	Broken bool
 	// Swagger says that it has the format that came before OpenAPI 3.
 	Swagger bool
-	// Outside is one of its references that lead out of the repository, if any do.
-	Outside    string
-	Operations []Operation
+	// ExternalRef is one of its references that lead out of the repository, if any do.
+	ExternalRef string
+	Operations  []Operation
 }
 
 // Operation is one method on one path.
@@ -70,7 +70,7 @@ func Load(file string, read Reader) (Contract, error) {
 	for _, part := range c.Parts {
 		value{docs[part], part}.eachRef(func(target, address string) {
 			if target == "" {
-				c.Outside = address
+				c.ExternalRef = address
 			}
 		})
 	}

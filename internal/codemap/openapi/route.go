@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Hole stands for what a program puts into a string.
-const Hole = "{}"
+// Placeholder stands for what a program puts into a string.
+const Placeholder = "{}"
 
 // RouteIn returns the route that a string in a program spells, such as
 // "GET /users/*", or "". The method may be unknown, and is then left empty.
@@ -18,7 +18,7 @@ func RouteIn(text, method string) string {
 	if _, address, ok := strings.Cut(text, "://"); ok {
 		text = strings.TrimLeftFunc(address, func(r rune) bool { return r != '/' })
 	}
-	text = strings.TrimPrefix(strings.TrimPrefix(text, Hole), "%s")
+	text = strings.TrimPrefix(strings.TrimPrefix(text, Placeholder), "%s")
 	if end := strings.IndexAny(text, "?#"); end >= 0 {
 		text = text[:end]
 	}
@@ -42,7 +42,7 @@ func segments(route string) []string {
 		if strings.ContainsAny(part[:1], ":{<[%*$") {
 			parts[i] = "*"
 		} else {
-			parts[i] = strings.TrimSuffix(part, Hole) // a query string, probably
+			parts[i] = strings.TrimSuffix(part, Placeholder) // a query string, probably
 		}
 	}
 	return parts
@@ -87,17 +87,17 @@ func fold(to []byte, name string) []byte {
 	return to
 }
 
-// Named returns the operations whose operationId a word is.
-func (r *Router) Named(word string) []int {
+// ByOperationID returns the operations whose operationId a word is.
+func (r *Router) ByOperationID(word string) []int {
 	if len(r.byID) == 0 {
 		return nil
 	}
 	return r.byID[string(fold(make([]byte, 0, 64), word))]
 }
 
-// Routed returns the operations that best fit a route from [RouteIn]. Paths are
+// ByRoute returns the operations that best fit a route from [RouteIn]. Paths are
 // compared from their ends, since clients add a base and servers mount routers.
-func (r *Router) Routed(route string) (best []int) {
+func (r *Router) ByRoute(route string) (best []int) {
 	if len(r.operations) == 0 {
 		return nil
 	}

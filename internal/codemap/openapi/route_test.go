@@ -33,7 +33,7 @@ func TestRoutesFindTheirOperations(t *testing.T) {
 		{"/etc/hosts", "open", nil},
 		{"/users", "delete", nil},
 	} {
-		if got := router.Routed(openapi.RouteIn(c.text, c.callee)); !slices.Equal(got, c.want) {
+		if got := router.ByRoute(openapi.RouteIn(c.text, c.callee)); !slices.Equal(got, c.want) {
 			t.Errorf("%s(%q): got %v, want %v", c.callee, c.text, got, c.want)
 		}
 	}

@@ -15,9 +15,9 @@ import (
 
 var marker = regexp.MustCompile(`(?m)^\x{feff}?["']?(openapi|swagger)["']?[ \t]*:[ \t]*["']?\d|"(openapi|swagger)"\s*:\s*"\d`)
 
-// Suspect reports whether a file of YAML or JSON looks like the root of a
+// LooksLikeContract reports whether a file of YAML or JSON looks like the root of a
 // contract, even if it is broken.
-func Suspect(content []byte) bool {
+func LooksLikeContract(content []byte) bool {
 	return (bytes.Contains(content, []byte("openapi")) || bytes.Contains(content, []byte("swagger"))) && marker.Match(content)
 }
 

@@ -27,7 +27,7 @@ type export struct {
 }
 
 type mentioned struct {
-	Guess
+	MentionKind
 	text string
 }
 
@@ -103,7 +103,7 @@ func addLine(lines []int32, line int) []int32 {
 	return append(lines, int32(line))
 }
 
-func (b *builder) mention(as Guess, text string, first, last int) {
+func (b *builder) mention(as MentionKind, text string, first, last int) {
 	if text == "" {
 		return
 	}

@@ -92,9 +92,9 @@ func (g goReader) use(n ast.Node) bool {
 	if name, ok := g.name(n); ok {
 		g.refer(name, g.line(n))
 		if selector, ok := n.(*ast.SelectorExpr); ok {
-			as := AMember
+			as := MaybeMember
 			if name.From != "" {
-				as = AnOperation
+				as = MaybeOperation
 			}
 			g.mention(as, selector.Sel.Name, g.line(n), g.line(n))
 		}
@@ -104,9 +104,9 @@ func (g goReader) use(n ast.Node) bool {
 	case *ast.ImportSpec:
 		return false
 	case *ast.FuncDecl:
-		g.mention(AnOperation, n.Name.Name, g.line(n), g.line(n))
+		g.mention(MaybeOperation, n.Name.Name, g.line(n), g.line(n))
 	case *ast.SelectorExpr:
-		g.mention(AMember, n.Sel.Name, g.line(n.Sel), g.line(n.Sel))
+		g.mention(MaybeMember, n.Sel.Name, g.line(n.Sel), g.line(n.Sel))
 	case *ast.CompositeLit:
 		g.keys(n)
 	case *ast.CallExpr:
@@ -128,7 +128,7 @@ func (g goReader) keys(n *ast.CompositeLit) {
 				g.unresolved[key] = key.Obj == nil
 			case ok:
 				key.Obj = nil
-				g.mention(AMember, key.Name, g.line(key), g.line(key))
+				g.mention(MaybeMember, key.Name, g.line(key), g.line(key))
 			}
 		}
 	}
@@ -165,7 +165,7 @@ func (g goReader) markHoles(sum *ast.BinaryExpr) {
 		left = inner.Y
 	}
 	if text, ok := left.(*ast.BasicLit); ok && strings.HasSuffix(text.Value, `/"`) {
-		text.Value = strings.TrimSuffix(text.Value, `"`) + openapi.Hole + `"`
+		text.Value = strings.TrimSuffix(text.Value, `"`) + openapi.Placeholder + `"`
 	}
 }
 

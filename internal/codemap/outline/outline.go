@@ -105,22 +105,22 @@ type Ref struct {
 // Mention is text that may stand for something, depending on what else the
 // repository holds.
 type Mention struct {
-	As    Guess
+	As    MentionKind
 	Text  string
 	Lines []int32
 }
 
-// Guess is what a mention may be.
-type Guess uint8
+// MentionKind is what a mention may be.
+type MentionKind uint8
 
 // The things that a mention may be.
 const (
-	// AnOperation is the name of a function, which an operationId may share.
-	AnOperation Guess = iota
-	// AMember follows a dot in Go. It may also be an operationId.
-	AMember
-	ARoute
-	ATable
+	// MaybeOperation is the name of a function, which an operationId may share.
+	MaybeOperation MentionKind = iota
+	// MaybeMember follows a dot in Go. It may also be an operationId.
+	MaybeMember
+	MaybeRoute
+	MaybeTable
 )
 
 // Declared returns the declarations whose names begin with a prefix.

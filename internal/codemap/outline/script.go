@@ -29,7 +29,7 @@ func readScript(b *builder, root syntax.Node) {
 	b.gatherUses(root, true)
 	for _, ref := range b.file.Refs {
 		if name, _, _ := strings.Cut(ref.Path, "."); ref.From == "@prisma/client" {
-			b.mention(ATable, strings.ToLower(name), int(ref.Lines[0]), int(ref.Lines[0]))
+			b.mention(MaybeTable, strings.ToLower(name), int(ref.Lines[0]), int(ref.Lines[0]))
 		}
 	}
 }

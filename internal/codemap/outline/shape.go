@@ -160,7 +160,7 @@ func stringValue(n syntax.Node) (text string, ok bool) {
 		switch part.Kind() {
 		case "string_start", "string_end":
 		case "template_substitution", "interpolation":
-			all.WriteString(openapi.Hole)
+			all.WriteString(openapi.Placeholder)
 		default:
 			all.WriteString(part.Text())
 		}

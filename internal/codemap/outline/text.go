@@ -70,18 +70,18 @@ var tableTakers = strings.Fields("from from_ into table Table knex selectFrom in
 func (b *builder) notice(s literal) {
 	if len(s.text) > 2 && len(s.text) < 64 && !strings.ContainsFunc(s.text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }) {
 		if slices.Contains(tableTakers, s.callee) {
-			b.mention(ATable, strings.ToLower(s.text), s.first, s.last)
+			b.mention(MaybeTable, strings.ToLower(s.text), s.first, s.last)
 		} else if s.text[1:] != strings.ToLower(s.text[1:]) && s.text != strings.ToUpper(s.text) {
-			b.mention(AnOperation, s.text, s.first, s.last) // as in operations["createUser"]
+			b.mention(MaybeOperation, s.text, s.first, s.last) // as in operations["createUser"]
 		}
 		return
 	}
 	if s.method == "" {
 		s.method = s.callee
 	}
-	b.mention(ARoute, openapi.RouteIn(s.text, s.method), s.first, s.last)
+	b.mention(MaybeRoute, openapi.RouteIn(s.text, s.method), s.first, s.last)
 	for _, name := range table.NamedIn(s.text) {
-		b.mention(ATable, name, s.first, s.last)
+		b.mention(MaybeTable, name, s.first, s.last)
 	}
 }
 
@@ -90,9 +90,9 @@ var prismaActions = strings.Fields("find create update upsert delete count aggre
 
 // call records a function that is called on an object, as in db.user.findMany().
 func (b *builder) call(object, function string, line int) {
-	b.mention(AnOperation, function, line, line)
+	b.mention(MaybeOperation, function, line, line)
 	if slices.ContainsFunc(prismaActions, func(action string) bool { return strings.HasPrefix(function, action) }) {
-		b.mention(ATable, strings.ToLower(object), line, line)
+		b.mention(MaybeTable, strings.ToLower(object), line, line)
 	}
 }
 
@@ -100,7 +100,7 @@ func readSQL(source string) *File {
 	b := newBuilder(source)
 	_, uses := table.ReadSQL(source)
 	for _, use := range uses {
-		b.mention(ATable, use.Table, use.First, use.Last)
+		b.mention(MaybeTable, use.Table, use.First, use.Last)
 	}
 	return b.finish()
 }

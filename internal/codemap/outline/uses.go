@@ -29,7 +29,7 @@ func (b *builder) gatherUses(root syntax.Node, wholeModules bool) {
 			}
 			b.call(lastName(function.Field("object")), lastName(function), function.EndLine())
 		case "function_declaration", "method_definition", "function_definition":
-			b.mention(AnOperation, n.Field("name").Text(), n.Line(), n.Line())
+			b.mention(MaybeOperation, n.Field("name").Text(), n.Line(), n.Line())
 		default:
 			if !isName(n) || b.locals[n.Text()] == nil || declares(n) {
 				break
@@ -71,7 +71,7 @@ func (b *builder) noticeString(n syntax.Node) {
 	argument := n
 	for argument.Parent().Field("operator").Kind() == "+" {
 		if argument.Role() == "left" && strings.HasSuffix(s.text, "/") {
-			s.text += openapi.Hole
+			s.text += openapi.Placeholder
 		}
 		argument = argument.Parent()
 	}

@@ -99,7 +99,7 @@ func (d *Desk) ReachGitHub(ctx context.Context, tracks bool) error {
 		d.Trackers[delivery.GitHub] = client
 	}
 	if d.remote != nil {
-		d.remote.Offer(github.Site(d.github.URL), token)
+		d.remote.SetFallbackToken(github.Site(d.github.URL), token)
 		d.Forge, d.Remote = client, d.remote
 	}
 	return nil

@@ -56,7 +56,7 @@ type Result struct {
 	// Refused is what the sandbox kept from it. If it failed, Output says so too.
 	Refused []run.SandboxRefusal
 
-	began workspace.Moment
+	began workspace.FileTime
 }
 
 // judge runs a gate once. It fails if its command does, or if it changes tracked files.
@@ -77,7 +77,7 @@ func (r Runner) judge(ctx context.Context, g gatespec.Gate) (Result, error) {
 		result.Tests = append(result.Tests, reportedTests(written)...)
 	}
 	// Nearly every command leaves a log in some cache, so one that declares its inputs is judged by the tree alone.
-	result.LeftOutputs = len(written) > 0 || r.Workspace.Built(result.began) || len(g.Inputs) == 0 && r.Workspace.WrittenOutside(result.began)
+	result.LeftOutputs = len(written) > 0 || r.Workspace.CargoBuilt(result.began) || len(g.Inputs) == 0 && r.Workspace.WrittenOutside(result.began)
 	return result, errors.Join(err, r.Workspace.KeepBuilds())
 }
 

@@ -34,7 +34,7 @@ type Suite struct {
 	passed []Step
 	done   int
 	// earlySince is when the early steps began, if the last step was one.
-	earlySince workspace.Moment
+	earlySince workspace.FileTime
 }
 
 // Skip notes a step that need not run for its own verdict, since it has passed before.
@@ -106,7 +106,7 @@ func (s *Suite) separate(next Step) (err error) {
 	case next.Early && s.earlySince == 0:
 		s.earlySince, err = s.runner.Workspace.Now()
 	case !next.Early && s.earlySince != 0:
-		s.earlySince, err = 0, s.runner.Workspace.Undo(s.earlySince)
+		s.earlySince, err = 0, s.runner.Workspace.RemoveWritten(s.earlySince)
 	}
 	return err
 }

@@ -107,9 +107,9 @@ func (f Folder) Open() *git.Repo {
 	return repo
 }
 
-// Belongings describes all that Symphony promises not to change: the user's files,
+// UserState describes all that Symphony promises not to change: the user's files,
 // index, HEAD, stash, config, hooks and branches.
-func (f Folder) Belongings() string {
+func (f Folder) UserState() string {
 	f.t.Helper()
 	return f.Sh(`find . -name .git -prune -o -type f -exec cksum {} + | sort
 		git for-each-ref refs/heads refs/tags refs/stash

@@ -19,10 +19,10 @@ const behindPrograms = `$GOENV $GOROOT/VERSION $JAVA_HOME/release /var/lib/dpkg/
 	~/.local/lib/python*/site-packages $PYENV_ROOT/versions/*/lib/python*/site-packages
 	~/.npmrc ~/.m2/settings.xml $GRADLE_USER_HOME/gradle.properties`
 
-// Installed returns text that changes when a tool is installed, upgraded, removed
+// InstalledDigest returns text that changes when a tool is installed, upgraded, removed
 // or configured. It covers the programs on the PATH of env, and those that env or
 // the commands name by their whole path.
-func Installed(env []string, commands ...string) string {
+func InstalledDigest(env []string, commands ...string) string {
 	hash := sha256.New()
 	note := func(path string, onlyPrograms bool) {
 		if info, err := os.Stat(path); err == nil && (!onlyPrograms || info.Mode().IsRegular() && info.Mode()&0o111 != 0) {

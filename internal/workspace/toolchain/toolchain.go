@@ -53,8 +53,8 @@ func Recognize(g gatespec.Gate, found []gatespec.Gate) gatespec.Gate {
 	return g
 }
 
-// ListedFlaws returns the flaws of the found gates that the settings list unadapted.
-func ListedFlaws(flaws []gatespec.Problem, listed []gatespec.Gate) (kept []gatespec.Problem) {
+// ListedProblems returns the flaws of the found gates that the settings list unadapted.
+func ListedProblems(flaws []gatespec.Problem, listed []gatespec.Gate) (kept []gatespec.Problem) {
 	for _, f := range flaws {
 		if i := slices.IndexFunc(listed, func(g gatespec.Gate) bool { return g.Run == f.Run }); i >= 0 {
 			kept = append(kept, gatespec.Problem{Gate: listed[i].Name, Run: f.Run, Reason: f.Reason, Remedy: f.Remedy, Listed: true})

@@ -18,11 +18,11 @@ import (
 // lentRefs is the file, in the private git directory, that has the packed-refs as Lend wrote it.
 const lentRefs = "lent-refs"
 
-// Lend gives the folder, which has just been reset to files, a .git for others to
+// CreateDotGit gives the folder, which has just been reset to files, a .git for others to
 // use. It borrows the user's objects, has copies of their branches, remote-tracking
 // branches and tags, and is on a branch of its own at head. It has no remote, so
 // nothing done in it reaches the user.
-func (w *Worktree) Lend(ctx context.Context, head, files change.Commit) error {
+func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) error {
 	refs, err := w.repo.refsToLend(ctx)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func TestAWorkspaceHasCopiesOfTheUsersRefs(t *testing.T) {
 	c := user.Commit("touch b")
 	user.Sh(`git branch work/x; git branch work-2; git branch symphony/run; git update-ref refs/symphony/runs/run/base HEAD
 		git remote set-url origin https://ada:hunter2@example.invalid/x.git`)
-	before := user.Belongings()
+	before := user.UserState()
 	h := newFixture(t, user).hold(c)
 
 	const list = "git for-each-ref --format='%(refname) %(objectname) %(symref)'"
@@ -24,7 +24,7 @@ func TestAWorkspaceHasCopiesOfTheUsersRefs(t *testing.T) {
 		"work-3", string(first), "v1", "b")
 	h.Want("git fsck --no-dangling; git remote; grep -rl hunter2 .git || :")
 	h.Sh("git branch -D main; git tag -d v1; git update-ref -d refs/remotes/origin/main")
-	equal(t, user.Belongings(), before)
+	equal(t, user.UserState(), before)
 }
 
 func TestRefsResolveInSubmodulesAndInIncompleteClones(t *testing.T) {

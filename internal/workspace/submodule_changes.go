@@ -12,23 +12,23 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// StrandedRef names the sibling of ref that keeps work done inside submodules,
+// SubmodulesRef names the sibling of ref that keeps work done inside submodules,
 // which no commit of this repository can land. It is a child of the commit at
 // ref, and holds each such submodule as a plain folder.
-func StrandedRef(ref string) string { return ref + "-submodules" }
+func SubmodulesRef(ref string) string { return ref + "-submodules" }
 
-// Stranded returns the submodules that the holder had changed or added at the
-// last Save or Snapshot. Save keeps their files at [StrandedRef].
-func (w *Workspace) Stranded() []string {
+// SubmoduleChanges returns the submodules that the holder had changed or added at the
+// last Save or Snapshot. Save keeps their files at [SubmodulesRef].
+func (w *Workspace) SubmoduleChanges() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.stranded
 }
 
-// Stranded is [Workspace.Stranded] for work that any process has saved to ref.
-func (p *Pool) Stranded(ctx context.Context, ref string) ([]string, error) {
+// SubmoduleChanges is [Workspace.Stranded] for work that any process has saved to ref.
+func (p *Pool) SubmoduleChanges(ctx context.Context, ref string) ([]string, error) {
 	refs, err := p.repo.Refs(ctx, ref)
-	flattened := refs[StrandedRef(ref)]
+	flattened := refs[SubmodulesRef(ref)]
 	if err != nil || flattened == "" {
 		return nil, err
 	}

@@ -10,21 +10,21 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// Own begins the name of every ref that is Symphony's alone. Only those are ever
+// RefPrefix begins the name of every ref that is Symphony's alone. Only those are ever
 // replaced or deleted on a remote.
-const Own = "refs/symphony/"
+const RefPrefix = "refs/symphony/"
 
 func checkOwn(names ...string) error {
 	for _, name := range names {
-		if !strings.HasPrefix(name, Own) {
+		if !strings.HasPrefix(name, RefPrefix) {
 			return fmt.Errorf("%q is not one of Symphony's own refs", name)
 		}
 	}
 	return nil
 }
 
-// Send sets refs of Symphony's own, on the remote and then here.
-func (m *Remote) Send(ctx context.Context, refs map[string]change.Commit, origin Origin) error {
+// PushRefs sets refs of Symphony's own, on the remote and then here.
+func (m *Remote) PushRefs(ctx context.Context, refs map[string]change.Commit, origin UserCommits) error {
 	if err := checkOwn(slices.Collect(maps.Keys(refs))...); err != nil {
 		return err
 	}
@@ -36,20 +36,20 @@ func (m *Remote) Send(ctx context.Context, refs map[string]change.Commit, origin
 
 // TryPush goes through a push as far as it can without sending anything.
 func (m *Remote) TryPush(ctx context.Context) error {
-	_, err := m.output(ctx, m.git, "push", "--quiet", "--dry-run", "--end-of-options", m.Name, "HEAD:"+Own+"trial")
+	_, err := m.output(ctx, m.git, "push", "--quiet", "--dry-run", "--end-of-options", m.Name, "HEAD:"+RefPrefix+"trial")
 	return err
 }
 
-// Receive gets the remote's refs that begin with a prefix of Symphony's own.
-func (m *Remote) Receive(ctx context.Context, prefix string) error {
+// FetchRefs gets the remote's refs that begin with a prefix of Symphony's own.
+func (m *Remote) FetchRefs(ctx context.Context, prefix string) error {
 	if err := checkOwn(prefix); err != nil {
 		return err
 	}
 	return m.fetch(ctx, "+"+prefix+"*:"+prefix+"*")
 }
 
-// Withdraw deletes the remote's refs that begin with a prefix of Symphony's own.
-func (m *Remote) Withdraw(ctx context.Context, prefix string) error {
+// DeleteRefs deletes the remote's refs that begin with a prefix of Symphony's own.
+func (m *Remote) DeleteRefs(ctx context.Context, prefix string) error {
 	if err := checkOwn(prefix); err != nil {
 		return err
 	}
@@ -66,8 +66,8 @@ func (m *Remote) Withdraw(ctx context.Context, prefix string) error {
 	return err
 }
 
-// Has says, for each full ref name or id, whether it names a commit that is here.
-func (r *Repo) Has(ctx context.Context, names []string) (map[string]bool, error) {
+// HasCommits says, for each full ref name or id, whether it names a commit that is here.
+func (r *Repo) HasCommits(ctx context.Context, names []string) (map[string]bool, error) {
 	out, err := r.git.env("GIT_NO_LAZY_FETCH=1").input(strings.Join(names, "\n")+"\n").output(ctx, "cat-file", "--batch-check=%(objecttype)")
 	has := map[string]bool{}
 	for i, answer := range strings.Split(out, "\n") {

@@ -11,8 +11,8 @@ var (
 	telltaleSuffixes = []string{".toml", ".ini", ".lock", ".lockb", "-lock.json", "-lock.yaml", "-shrinkwrap.json", "rc", "rc.yml", ".go", ".mk"}
 )
 
-// Telltale says that a change to this file could change what [Find] returns.
-func Telltale(file string) bool {
+// AffectsToolchain says that a change to this file could change what [Find] returns.
+func AffectsToolchain(file string) bool {
 	name := path.Base(file)
 	return slices.Contains(telltaleNames, name) || slices.ContainsFunc(telltaleSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }

@@ -19,7 +19,7 @@ func (w *Workspace) keepSubmoduleCommits(ctx context.Context) (change.Commit, er
 		if p.tree == nil || !isFolder(w.abs(p.prefix)) {
 			continue
 		}
-		left, err := p.tree.LeftPatches(ctx, p.commit)
+		left, err := p.tree.LeftoverPatches(ctx, p.commit)
 		if err != nil {
 			return "", fmt.Errorf("submodule %q: %w", p.path(), err)
 		}

@@ -9,13 +9,13 @@ import (
 	"syscall"
 )
 
-// Moment is a time by the file system's clock. The zero value is before all others.
-type Moment int64
+// FileTime is a time by the file system's clock. The zero value is before all others.
+type FileTime int64
 
-func changedAt(info fs.FileInfo) Moment { return Moment(changeTime(info.Sys().(*syscall.Stat_t))) }
+func changedAt(info fs.FileInfo) FileTime { return FileTime(changeTime(info.Sys().(*syscall.Stat_t))) }
 
 // momentOf returns when a file last changed, or zero if there is no such file.
-func momentOf(path string) Moment {
+func momentOf(path string) FileTime {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return 0
@@ -24,14 +24,14 @@ func momentOf(path string) Moment {
 }
 
 // Now returns a moment that is later than every change to a file so far.
-func (w *Workspace) Now() (Moment, error) {
+func (w *Workspace) Now() (FileTime, error) {
 	clock := w.own(clockName)
 	err := errors.Join(os.WriteFile(clock, nil, 0o600), awaitTick(clock))
 	return momentOf(clock), err
 }
 
 // preparedAt returns when set-up last ran, or zero if nothing of it stands.
-func (w *Workspace) preparedAt() Moment {
+func (w *Workspace) preparedAt() FileTime {
 	if len(w.made.Steps) == 0 {
 		return 0
 	}
@@ -40,7 +40,7 @@ func (w *Workspace) preparedAt() Moment {
 
 // Written returns the untracked files that commands have written since a moment,
 // apart from installed packages and build caches. The paths are absolute.
-func (w *Workspace) Written(since Moment) (files []string, err error) {
+func (w *Workspace) Written(since FileTime) (files []string, err error) {
 	err = w.walkWritten(since, func(path string, info fs.FileInfo) {
 		if info.Mode().IsRegular() {
 			files = append(files, path)
@@ -50,7 +50,7 @@ func (w *Workspace) Written(since Moment) (files []string, err error) {
 }
 
 // WrittenOutside reports whether commands have written to temporary folders or caches since a moment.
-func (w *Workspace) WrittenOutside(since Moment) bool {
+func (w *Workspace) WrittenOutside(since FileTime) bool {
 	return slices.ContainsFunc(w.surroundings(), func(dir string) bool { return holdsNewer(dir, since) })
 }
 
@@ -59,9 +59,9 @@ func (w *Workspace) surroundings() []string {
 	return []string{w.Temp, w.own(privateTempName), w.own(movedCacheName), w.layer(holderLayer)}
 }
 
-// Undo removes what commands have written since a moment, in the tree and around it.
+// RemoveWritten removes what commands have written since a moment, in the tree and around it.
 // Build caches stay.
-func (w *Workspace) Undo(since Moment) error {
+func (w *Workspace) RemoveWritten(since FileTime) error {
 	var written []string
 	if err := w.walkWritten(since, func(path string, _ fs.FileInfo) { written = append(written, path) }); err != nil {
 		return err
@@ -72,7 +72,7 @@ func (w *Workspace) Undo(since Moment) error {
 	return removeSince(since, w.surroundings()...)
 }
 
-func (w *Workspace) walkWritten(since Moment, visit func(path string, info fs.FileInfo)) error {
+func (w *Workspace) walkWritten(since FileTime, visit func(path string, info fs.FileInfo)) error {
 	return walk(w.Dir, func(name string, e fs.DirEntry) error {
 		if w.layout.tracked[name] != untracked {
 			return nil
@@ -117,7 +117,7 @@ func (w *Workspace) countOutside() (files int) {
 }
 
 // removeSince removes from some folders all that was made or changed since a moment.
-func removeSince(since Moment, dirs ...string) error {
+func removeSince(since FileTime, dirs ...string) error {
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
 		if ignoreMissing(err) != nil {
@@ -144,7 +144,7 @@ func removeSince(since Moment, dirs ...string) error {
 }
 
 // holdsNewer reports whether any file beneath a folder has changed since a moment.
-func holdsNewer(dir string, since Moment) (found bool) {
+func holdsNewer(dir string, since FileTime) (found bool) {
 	_ = walk(dir, func(_ string, e fs.DirEntry) error {
 		if info, err := e.Info(); err == nil && !e.IsDir() && changedAt(info) >= since {
 			found = true

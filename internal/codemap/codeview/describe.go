@@ -27,31 +27,31 @@ type Focus struct {
 	Goal string
 	// Paths are where it works, and Reads what its plan says that it builds on.
 	Paths, Reads glob.Set
-	// Upstream lists the files that the tasks before it changed.
-	Upstream []string
+	// DependencyFiles lists the files that the tasks before it changed.
+	DependencyFiles []string
 }
 
-// Surroundings is the code around a task.
-type Surroundings struct {
+// TaskContext is the code around a task.
+type TaskContext struct {
 	Packages, Interfaces string
 	// Fixtures are the files, or else the folders, of test data that it can share.
 	Fixtures []string
 }
 
-// Around describes the code that a task works in and builds on.
-func (v View) Around(ctx context.Context, commit change.Commit, f Focus) (Surroundings, error) {
+// ForTask describes the code that a task works in and builds on.
+func (v View) ForTask(ctx context.Context, commit change.Commit, f Focus) (TaskContext, error) {
 	if len(f.Paths) > 0 && !slices.ContainsFunc(slices.Concat(f.Paths, f.Reads), mayBeCode) {
-		return Surroundings{}, nil
+		return TaskContext{}, nil
 	}
 	m, err := v.At(ctx, commit)
 	if err != nil {
-		return Surroundings{}, err
+		return TaskContext{}, err
 	}
 	var upstream glob.Set
-	for _, file := range first(f.Upstream, maxInterfaces) {
+	for _, file := range first(f.DependencyFiles, maxInterfaces) {
 		upstream = append(upstream, glob.Literal(file))
 	}
-	needed := first(slices.Concat(m.In(f.Reads), m.In(upstream), m.UsedBy(f.Paths)), maxInterfaces)
+	needed := first(slices.Concat(m.DeclaredIn(f.Reads), m.DeclaredIn(upstream), m.UsedBy(f.Paths)), maxInterfaces)
 	needed = append(needed, m.Search(f.Goal, maxRelated)...)
 
 	graph, paths := m.Graph(), f.Paths
@@ -64,7 +64,7 @@ func (v View) Around(ctx context.Context, commit change.Commit, f Focus) (Surrou
 	near := slices.DeleteFunc(slices.Clone(graph.Packages), func(p codemap.Package) bool {
 		return !slices.ContainsFunc(own, func(o codemap.Package) bool { return o.Dir == p.Dir || slices.Contains(o.DependsOn, p.Name) })
 	})
-	return Surroundings{Packages: describePackages(near), Interfaces: describeInterfaces(needed, nil), Fixtures: fixturesNear(m, near)}, nil
+	return TaskContext{Packages: describePackages(near), Interfaces: describeInterfaces(needed, nil), Fixtures: fixturesNear(m, near)}, nil
 }
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
@@ -156,7 +156,7 @@ func (v View) Query(ctx context.Context, commit change.Commit, query string) (st
 	related := m.Search(query, maxRelated)
 	named := slices.DeleteFunc(slices.Clone(related), func(i codemap.Interface) bool { return i.Name != query && string(i.ID) != query })
 	if len(named) == 0 && glob.Check(query) == nil {
-		named = first(m.In(glob.Set{query}), maxInterfaces)
+		named = first(m.DeclaredIn(glob.Set{query}), maxInterfaces)
 	}
 	if len(named) == 0 {
 		return describeInterfaces(related, m.Users), nil, nil

@@ -114,7 +114,7 @@ func (w *Workspace) forgetSteps(n int) error {
 }
 
 // record takes all that is new in the files for the work of a step that began at the given moment.
-func (w *Workspace) record(ctx context.Context, step ran, began Moment) error {
+func (w *Workspace) record(ctx context.Context, step ran, began FileTime) error {
 	edited, err := w.edits(ctx)
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (w *Workspace) record(ctx context.Context, step ran, began Moment) error {
 		return err
 	}
 	// Each checkout for gates removes the programs that Cargo has built, so a step that builds them runs each time.
-	if w.forGates() && w.Built(began) {
+	if w.forGates() && w.CargoBuilt(began) {
 		step.Key = ""
 	}
 	w.made.add(step, stamps)

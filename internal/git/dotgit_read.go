@@ -37,8 +37,8 @@ func (w *Worktree) withLentObjects() command {
 	return w.fromCheckout().borrowing(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
 }
 
-// Forced returns the ignored files that the holder tracks, as after `git add -f` or `git mv`.
-func (w *Worktree) Forced(ctx context.Context) []string {
+// ForceAdded returns the ignored files that the holder tracks, as after `git add -f` or `git mv`.
+func (w *Worktree) ForceAdded(ctx context.Context) []string {
 	index, info, ok := w.lent("index")
 	if !ok || info.ModTime().Equal(w.LastReset()) { // It is as it was lent.
 		return nil
