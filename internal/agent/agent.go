@@ -15,10 +15,10 @@ import (
 
 // Agent takes turns. Its methods may be called at the same time.
 type Agent interface {
-	// Check proves, without spending, that the agent can work. It returns one
+	// Probe proves, without spending, that the agent can work. It returns one
 	// line that says what the agent is and who pays for it; its error names the fix.
 	// The place is an empty folder, confined as a workspace is.
-	Check(ctx context.Context, place proc.Place) (string, error)
+	Probe(ctx context.Context, place proc.Place) (string, error)
 
 	// Run takes one turn, and leaves no process behind. Ending ctx stops the
 	// turn, which is then run.Stopped. Whatever the agent does wrong is in the
@@ -37,13 +37,13 @@ type Request struct {
 	Place proc.Place
 	// Journal belongs to this turn alone.
 	Journal Journal
-	// Memory is a folder that all turns of this task share, for agents that
+	// ConversationDir is a folder that all turns of this task share, for agents that
 	// keep their own conversations.
-	Memory string
-	// Named lists the variables that the settings pass to every command.
-	Named []string
-	// Know, if set, is told the keys and tokens that the turn uses, as NAME=value settings.
-	Know func(settings []string)
+	ConversationDir string
+	// SharedEnv lists the variables that the settings pass to every command.
+	SharedEnv []string
+	// OnSecrets, if set, is told the keys and tokens that the turn uses, as NAME=value settings.
+	OnSecrets func(settings []string)
 
 	// Instructions is the part of the brief that is the same for every turn of
 	// the role, and Prompt is the rest. A new conversation gets both.
@@ -55,25 +55,25 @@ type Request struct {
 	FollowUp string
 	// Images are files for agents that accept them.
 	Images []string
-	// Concerns, if set, picks the files to send to an agent that cannot see the workspace.
-	Concerns func(path string) bool
+	// IsRelevant, if set, picks the files to send to an agent that cannot see the workspace.
+	IsRelevant func(path string) bool
 
 	Policy Policy
-	// Team is the command line of the MCP server that offers the team's tools on
+	// TeamCommand is the command line of the MCP server that offers the team's tools on
 	// standard input and output. It needs the SYMPHONY_ variables of Place.
-	Team []string
-	// Mail, if set, takes delivery of the task's new mail. MailHook is a command
+	TeamCommand []string
+	// ReadMail, if set, takes delivery of the task's new mail. MailHook is a command
 	// line that does so for Claude Code.
-	Mail     func(context.Context) (string, error)
+	ReadMail func(context.Context) (string, error)
 	MailHook []string
 
 	// Timeout of zero is none.
 	Timeout time.Duration
 	// Transcript, if set, receives a readable account of the turn as it goes.
 	Transcript io.Writer
-	// Spent, if set, is told the turn's running total whenever that is known. A
+	// OnUsage, if set, is told the turn's running total whenever that is known. A
 	// total may be an estimate that a later one lowers. The turn waits for it.
-	Spent func(run.Usage)
+	OnUsage func(run.Usage)
 }
 
 // Brief is all that a new conversation is told.
@@ -84,13 +84,13 @@ func (r Request) Brief() string {
 	return strings.TrimRight(r.Instructions, "\n") + "\n\n" + r.Prompt
 }
 
-// CommitIt is advice for a program that a workspace could not run.
-const CommitIt = "A workspace holds only committed files: if the program is a script of this repository, " +
+// CannotRunAdvice is advice for a program that a workspace could not run.
+const CannotRunAdvice = "A workspace holds only committed files: if the program is a script of this repository, " +
 	"commit it with its executable bit and start a new run, or give its absolute path."
 
-// Unrunnable reports whether a shell seems to have ended so because it could not
+// CouldNotRun reports whether a shell seems to have ended so because it could not
 // find or run its program. Given a missing script, dash exits with 2.
-func Unrunnable(exit proc.Exit, stderr string) bool {
+func CouldNotRun(exit proc.Exit, stderr string) bool {
 	return exit.Code == 126 || exit.Code == 127 || exit.Code == 2 && strings.Contains(stderr, ": 0: ")
 }
 

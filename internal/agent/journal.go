@@ -62,9 +62,9 @@ func (j Journal) Load() (turn run.Turn, ended bool) {
 	return turn, false
 }
 
-// Watch returns a place whose processes [Journal.Settle] waits for. Call release
+// TrackProcesses returns a place whose processes [Journal.Settle] waits for. Call release
 // when they have ended.
-func (j Journal) Watch(place proc.Place) (watched proc.Place, release func(), err error) {
+func (j Journal) TrackProcesses(place proc.Place) (watched proc.Place, release func(), err error) {
 	lock, err := j.lock()
 	if err != nil {
 		return proc.Place{}, nil, fmt.Errorf("lock the journal %q: %w", j, err)
@@ -74,9 +74,9 @@ func (j Journal) Watch(place proc.Place) (watched proc.Place, release func(), er
 	return watched, func() { lock.Close() }, nil
 }
 
-// Settle waits for the watched processes of a Symphony that has died: their
+// WaitForProcesses waits for the watched processes of a Symphony that has died: their
 // supervisor needs a moment to end them and record how they ended.
-func (j Journal) Settle() {
+func (j Journal) WaitForProcesses() {
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 	defer cancel()
 	for ctx.Err() == nil {

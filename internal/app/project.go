@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/symphony/symphony/internal/agent/access"
+	"github.com/symphony/symphony/internal/agent/credentials"
+	"github.com/symphony/symphony/internal/agent/loader"
 	"github.com/symphony/symphony/internal/agent/role"
-	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/codemap/codeview"
@@ -97,11 +97,11 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 		return nil, err
 	}
 	e.Checker.Know(p.Environ)
-	e.Checker.Follow(func() []string { return access.Secrets(p.Environ) })
+	e.Checker.Follow(func() []string { return credentials.Secrets(p.Environ) })
 	e.Code = codeview.View{Index: CodeMap(repo), Contracts: settings.Contracts}
 	e.Code.Sensitive = e.Checker.Holds
-	e.Memory = memory.Open(memory.Place{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
-	e.Agents = roster.New(settings, p.Environ, e.Home)
+	e.Memory = memory.Open(memory.Location{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
+	e.Agents = loader.New(settings, p.Environ, e.Home)
 	if e.Pool, err = workspace.NewPool(repo, e.Home); err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (p Project) Attach(ctx context.Context, e *engine.Engine, s *store.Store) e
 	if !s.Shared() {
 		return nil
 	}
-	e.Memory = memory.Open(memory.Place{Server: s.Server()}, e.Repo, e.Settings.Memory, p.Environ)
+	e.Memory = memory.Open(memory.Location{Server: s.Server()}, e.Repo, e.Settings.Memory, p.Environ)
 	names, err := e.Repo.Remotes(ctx)
 	if err != nil {
 		return err

@@ -129,7 +129,7 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 		return nil, err
 	}
 	w.Said("sandbox", confinement)
-	e.Agents.Checked = func(name, about string) { w.Said("agent", name+": "+about) }
+	e.Agents.OnReady = func(name, about string) { w.Said("agent", name+": "+about) }
 	if len(w.engines) == maxEngines {
 		clear(w.engines)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/agent/access"
+	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
@@ -92,7 +92,7 @@ func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report chec
 		return report, err
 	}
 	checker.Know(a.environ)
-	checker.Know(access.Secrets(a.environ))
+	checker.Know(credentials.Secrets(a.environ))
 	in := check.Input{Repo: repo, Planned: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
 	in.Graph = func() (codemap.Graph, error) { return app.CodeMap(repo).Packages(ctx, in.Change.After) }
 	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {

@@ -75,7 +75,7 @@ func (l *attendance) checkAgents(ctx context.Context) error {
 		return err
 	}
 	l.screen.Field("sandbox", confinement)
-	l.Engine.Agents.Checked = func(name, about string) { l.screen.Field("agent", name+": "+about) }
+	l.Engine.Agents.OnReady = func(name, about string) { l.screen.Field("agent", name+": "+about) }
 	return l.CheckAgents(ctx, func(missing *pinned.Missing) error {
 		return l.offer(ctx, missing, "Symphony drives that agent through", missing)
 	})

@@ -60,7 +60,7 @@ func (a *invocation) memorySearchCommand(asJSON *bool) *cobra.Command {
 				return fmt.Errorf("--limit is %d, and must be from 1 to 1000", limit)
 			}
 			entries, err := a.searchMemory(cmd.Context(), settingsFile, query, limit)
-			if errors.Is(err, memory.ErrWordsOnly) {
+			if errors.Is(err, memory.ErrKeywordsOnly) {
 				tui.NewScreen(a.err, a.environ).Note(err.Error())
 			} else if err != nil {
 				return err
@@ -88,7 +88,7 @@ func (a *invocation) searchMemory(ctx context.Context, settingsFile, query strin
 			err = m.Index(ctx, head)
 		}
 		// A server that has failed is not asked again, so Search says the same.
-		if err != nil && !errors.Is(err, memory.ErrWordsOnly) {
+		if err != nil && !errors.Is(err, memory.ErrKeywordsOnly) {
 			tui.NewScreen(a.err, a.environ).Note("docs and comments may be missing or out of date: " + err.Error())
 		}
 		entries, err = m.Search(ctx, query, limit)
@@ -124,7 +124,7 @@ func (a *invocation) withMemory(ctx context.Context, settings config.Memory, do 
 	if err != nil {
 		return err
 	}
-	at := memory.Place{Dir: app.StoreDir(repo)}
+	at := memory.Location{Dir: app.StoreDir(repo)}
 	if project := a.project(""); project.Shared() {
 		s, err := project.Store(ctx, repo)
 		if err != nil {

@@ -47,7 +47,7 @@ func (a *invocation) mailHookCommand() *cobra.Command {
 		Hidden: true,
 		Args:   between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			mail := func() (string, error) { return team.NewMail(cmd.Context(), a.environ) }
+			mail := func() (string, error) { return team.FetchMail(cmd.Context(), a.environ) }
 			if err := acp.ServeHook(a.in, a.out, mail); err != nil {
 				return exit{code: exitFailed, err: err} // Claude Code takes 2 for a rebuke.
 			}

@@ -34,7 +34,7 @@ func (l *look) learn(ctx context.Context) error {
 	for _, text := range l.lessons(edits) {
 		entries = append(entries, memory.Entry{Kind: memory.Review, Title: firstLine(l.run.Goal), Text: l.Engine.Checker.Mask(text), Run: l.Run, Time: l.now})
 	}
-	if err := l.Engine.Memory.Learn(ctx, entries); !errors.Is(err, memory.ErrWordsOnly) {
+	if err := l.Engine.Memory.Learn(ctx, entries); !errors.Is(err, memory.ErrKeywordsOnly) {
 		return err
 	}
 	return nil

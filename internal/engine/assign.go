@@ -66,7 +66,7 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 	previous := task.LastEnded()
 	var beneath []string
 	if previous.Seen != "" && previous.Seen != s.Tree.Before {
-		if beneath, facts.Underneath, err = j.underneath(ctx, task, s.Tree.Before); err != nil {
+		if beneath, facts.BaseDiff, err = j.underneath(ctx, task, s.Tree.Before); err != nil {
 			return a, err
 		}
 	}
@@ -75,7 +75,7 @@ func (j *job) assign(ctx context.Context, order run.AttemptStarted, s start, c *
 		a.session = previous.Conversation.Session
 	}
 	if order.Carry != nil {
-		if facts.Earlier, err = j.Repo.Patch(ctx, s.Tree, nil, maxPatch); err != nil {
+		if facts.EarlierDiff, err = j.Repo.Patch(ctx, s.Tree, nil, maxPatch); err != nil {
 			return a, err
 		}
 	}

@@ -37,7 +37,7 @@ func (j *job) consult(ctx context.Context, order run.RoleAsked) (run.Input, erro
 	role.ReadOnly = true
 	a := assignment{task: cmp.Or(string(j.Task), FinalTask), number: order.Round, policy: role.Policy(nil), caller: team.Caller{Tools: role.ToolsFor(nil)}}
 	a.policy.Write = false
-	facts := brief.Consult{Context: j.context(c.Dir), Order: order, Roles: j.Roles}
+	facts := brief.RoleRequest{Context: j.context(c.Dir), Asked: order, Roles: j.Roles}
 	var hubs []string
 	if order.Verdict.Kind == run.FromPlanner {
 		a.task = PlannerTask
@@ -49,7 +49,7 @@ func (j *job) consult(ctx context.Context, order run.RoleAsked) (run.Input, erro
 	if err != nil {
 		return nil, err
 	}
-	j.view(ctx, func(s *run.State) { a.brief = brief.ForConsult(s, s.Task(j.Task), facts) })
+	j.view(ctx, func(s *run.State) { a.brief = brief.ForRoleRequest(s, s.Task(j.Task), facts) })
 	if err := j.begin(ctx, start{Tree: order.Change}); err != nil {
 		return nil, err
 	}
@@ -58,17 +58,17 @@ func (j *job) consult(ctx context.Context, order run.RoleAsked) (run.Input, erro
 }
 
 // surveyFor gathers what the planner is shown, and returns the hub files among it.
-func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (hubs []string, err error) {
-	commit := facts.Order.Change.After
+func (j *job) surveyFor(ctx context.Context, facts *brief.RoleRequest) (hubs []string, err error) {
+	commit := facts.Asked.Change.After
 	if facts.Files, err = j.Repo.Files(ctx, commit); err != nil {
 		return nil, err
 	}
 	var goal string
 	j.view(ctx, func(s *run.State) { goal, facts.Workflows = s.Goal, s.Rules.Workflows })
 	code, err := j.Code.Overview(ctx, commit, goal)
-	facts.Packages, facts.Interfaces, facts.Common = code.Packages, code.Interfaces, code.Common
+	facts.Packages, facts.Interfaces, facts.CommonCode = code.Packages, code.Interfaces, code.Common
 	for _, hub := range code.Hubs {
-		hubs, facts.Common = append(hubs, hub.File), facts.Common+fmt.Sprintf("%s: a hub, which %d files use\n", hub.File, hub.Users)
+		hubs, facts.CommonCode = append(hubs, hub.File), facts.CommonCode+fmt.Sprintf("%s: a hub, which %d files use\n", hub.File, hub.Users)
 	}
 	j.awaitIndex(5 * time.Second)
 	facts.Memories = j.recall(ctx, goal)
@@ -76,8 +76,8 @@ func (j *job) surveyFor(ctx context.Context, facts *brief.Consult) (hubs []strin
 }
 
 // changeFor gathers what a judge or reviewer is shown.
-func (j *job) changeFor(ctx context.Context, facts *brief.Consult) (err error) {
-	edit, earlier := facts.Order.Change, facts.Order.Since
+func (j *job) changeFor(ctx context.Context, facts *brief.RoleRequest) (err error) {
+	edit, earlier := facts.Asked.Change, facts.Asked.Since
 	if _, err := j.learnSecrets(ctx, edit); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (j *job) changeFor(ctx context.Context, facts *brief.Consult) (err error) {
 	if err != nil || len(then.Conflicts) > 0 {
 		return nil //nolint:nilerr // The whole patch serves too.
 	}
-	facts.Since, err = j.Repo.Patch(ctx, change.Change{Before: then.Commit, After: edit.After}, nil, maxReviewed)
-	facts.Unchanged = facts.Since == "" && facts.Order.Verdict.Kind == run.FromReviewer
+	facts.PatchSinceReview, err = j.Repo.Patch(ctx, change.Change{Before: then.Commit, After: edit.After}, nil, maxReviewed)
+	facts.Unchanged = facts.PatchSinceReview == "" && facts.Asked.Verdict.Kind == run.FromReviewer
 	return err
 }

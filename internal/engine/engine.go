@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/symphony/symphony/internal/agent/loader"
 	"github.com/symphony/symphony/internal/agent/role"
-	"github.com/symphony/symphony/internal/agent/roster"
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap/codeview"
@@ -35,7 +35,7 @@ type Engine struct {
 	Pool      *workspace.Pool
 	Settings  config.Settings
 	Roles     role.Registry
-	Agents    *roster.Roster
+	Agents    *loader.Loader
 	Workflows map[string]plan.Workflow
 	Checker   *check.Checker
 	Code      codeview.View

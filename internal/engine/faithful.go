@@ -100,8 +100,8 @@ func Remedy(g gatespec.Gate, result gate.Result) string {
 
 // setupFault is for setup that fails where no agent can be the cause.
 func setupFault(err *workspace.SetupError) error {
-	if agent.Unrunnable(err.Exit, err.Output) {
-		return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs. %s", err, agent.CommitIt)
+	if agent.CouldNotRun(err.Exit, err.Output) {
+		return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs. %s", err, agent.CannotRunAdvice)
 	}
 	return fmt.Errorf("%w\nMend `setup` in the settings, or install what it needs", err)
 }

@@ -79,29 +79,29 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	place := c.Place(j.env).With(
 		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Reservation.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
 	watch := j.refusals.Watch(place, "the "+j.Reservation.Role+" agent")
-	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.Journal = j.ID, j.Task, watch.Place, files.Effects()
-	a.caller.Refusals, a.caller.News = j.refusals, func() string { return brief.Refused(watch.News()) }
-	a.caller.Original = func() (proc.Place, func(), error) { return j.original(ctx) }
+	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.OutcomeDir = j.ID, j.Task, watch.Place, files.Effects()
+	a.caller.Refusals, a.caller.Notices = j.refusals, func() string { return brief.SandboxRefusals(watch.News()) }
+	a.caller.PrivilegedPlace = func() (proc.Place, func(), error) { return j.original(ctx) }
 	a.caller.Query = func(ctx context.Context, text string) (string, []change.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)
 	}
-	a.caller.Key = filepath.Join(j.Keys(), fmt.Sprintf("%.8x", sha256.Sum256([]byte(j.journal))))
-	place, revoke, err := j.team.Admit(a.caller)
+	a.caller.TokenFile = filepath.Join(j.Keys(), fmt.Sprintf("%.8x", sha256.Sum256([]byte(j.journal))))
+	place, revoke, err := j.team.Register(a.caller)
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer revoke()
 
 	request := agent.Request{
-		Journal: j.journal, Memory: string(j.journal), Named: j.Settings.Env, Know: j.Checker.Know,
+		Journal: j.journal, ConversationDir: string(j.journal), SharedEnv: j.Settings.Env, OnSecrets: j.Checker.Know,
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
-		Policy: a.policy, Concerns: a.concerns, Team: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
-		Mail:    func(ctx context.Context) (string, error) { return team.NewMail(ctx, place.Env) },
-		Timeout: time.Duration(j.Settings.Timeout), Transcript: io.MultiWriter(j.transcript, watch),
-		Spent: func(usage run.Usage) { j.post(ctx, run.UsageReported{Job: j.ID, Usage: usage}) },
+		Policy: a.policy, IsRelevant: a.concerns, TeamCommand: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
+		ReadMail: func(ctx context.Context) (string, error) { return team.FetchMail(ctx, place.Env) },
+		Timeout:  time.Duration(j.Settings.Timeout), Transcript: io.MultiWriter(j.transcript, watch),
+		OnUsage: func(usage run.Usage) { j.post(ctx, run.UsageReported{Job: j.ID, Usage: usage}) },
 	}
 	if _, attempts := j.Order.(run.AttemptStarted); attempts {
-		request.Memory = files.Memory(j.Task)
+		request.ConversationDir = files.Memory(j.Task)
 	}
 	j.view(ctx, func(s *run.State) {
 		for _, name := range s.Attachments {
@@ -109,7 +109,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 		}
 	})
 	request.Place = place.Reaching(proc.Reach{Read: append([]string{string(j.journal)}, request.Images...)})
-	err = cmp.Or(os.MkdirAll(request.Memory, 0o700), store.WriteFile(files.Prompt(j.ID), []byte(request.Brief())), j.log.Copy(files.Prompt(j.ID)).Update(ctx))
+	err = cmp.Or(os.MkdirAll(request.ConversationDir, 0o700), store.WriteFile(files.Prompt(j.ID), []byte(request.Brief())), j.log.Copy(files.Prompt(j.ID)).Update(ctx))
 	for _, image := range request.Images {
 		err = cmp.Or(err, j.log.Fetch(ctx, image))
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func TestIndexFindsSectionsAndDocComments(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		f := gittest.New(t)
 		const long = " zebra, and enough words to be worth keeping"
 		for name, content := range map[string]string{
@@ -58,7 +58,7 @@ func TestIndexFindsSectionsAndDocComments(t *testing.T) {
 }
 
 func TestIndexReadsOnlyWhatChanged(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		f := gittest.New(t)
 		m := open(t, place(t), f.Open())
 		check(t, m.Index(t.Context(), f.Commit(`echo zebra kept > a.md; echo zebra old > b.md; echo zebra gone > c.md; echo zebra wrong > d.md`)))
@@ -76,7 +76,7 @@ func TestIndexReadsOnlyWhatChanged(t *testing.T) {
 }
 
 func TestLongDocsAreSplitAndBounded(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		f := gittest.New(t)
 		f.Write("long.md", strings.Repeat("zebra paragraph of some length\n\n", 60)+"the end")
 		f.Write("line.md", strings.Repeat("斑马", 400)+"尾巴")
@@ -100,7 +100,7 @@ func TestLongDocsAreSplitAndBounded(t *testing.T) {
 }
 
 func TestCancelledIndexKeepsItsProgress(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		f := gittest.New(t)
 		const files = 900
 		for i := range files {
@@ -140,11 +140,11 @@ func BenchmarkGoSource(b *testing.B) {
 	check(b, err)
 	f := gittest.New(b)
 	commit := f.Commit(fmt.Sprintf("cp -RL %q/src/. . && chmod -R u+w .", strings.TrimSpace(string(root))))
-	m := open(b, memory.Place{Dir: b.TempDir()}, f.Open())
+	m := open(b, memory.Location{Dir: b.TempDir()}, f.Open())
 	check(b, m.Index(b.Context(), commit))
 	b.Run("index cold", func(b *testing.B) {
 		for b.Loop() {
-			check(b, open(b, memory.Place{Dir: b.TempDir()}, f.Open()).Index(b.Context(), commit))
+			check(b, open(b, memory.Location{Dir: b.TempDir()}, f.Open()).Index(b.Context(), commit))
 		}
 	})
 	b.Run("index warm", func(b *testing.B) {

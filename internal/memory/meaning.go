@@ -15,8 +15,8 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// ErrWordsOnly says that all was done but the part that needs the embeddings model.
-var ErrWordsOnly = errors.New("memory is searched by words only, since memory.embeddings cannot be used")
+// ErrKeywordsOnly says that all was done but the part that needs the embeddings model.
+var ErrKeywordsOnly = errors.New("memory is searched by words only, since memory.embeddings cannot be used")
 
 const (
 	defaultModel = "text-embedding-3-small"
@@ -44,7 +44,7 @@ type meaning struct {
 
 func newMeaning(cfg config.Embeddings, environ []string) *meaning {
 	name := "openai/" + strings.TrimPrefix(cmp.Or(cfg.Model, defaultModel), "openai/")
-	return &meaning{config: model.Config{Model: name, URL: strings.TrimSuffix(strings.TrimRight(cfg.URL, "/"), "/embeddings"), Environ: environ, Named: cfg.Env}}
+	return &meaning{config: model.Config{Model: name, URL: strings.TrimSuffix(strings.TrimRight(cfg.URL, "/"), "/embeddings"), Environ: environ, NamedEnv: cfg.Env}}
 }
 
 // space names the vectors that can be compared with one another.
@@ -63,7 +63,7 @@ func (m *meaning) embed(ctx context.Context, texts []string, wait time.Duration)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.fault, m.faultyAt = fmt.Errorf("%w: %w", ErrWordsOnly, err), time.Now()
+	m.fault, m.faultyAt = fmt.Errorf("%w: %w", ErrKeywordsOnly, err), time.Now()
 	return nil, m.fault
 }
 

@@ -62,7 +62,7 @@ func serveEmbedder(t *testing.T) *embedder {
 	return e
 }
 
-func (e *embedder) open(t *testing.T, at memory.Place, repo *git.Repo, model string) *memory.Memory {
+func (e *embedder) open(t *testing.T, at memory.Location, repo *git.Repo, model string) *memory.Memory {
 	m := memory.Open(at, repo, config.Memory{Embeddings: &config.Embeddings{Model: model, URL: e.url, Env: []string{"OPENAI_API_KEY"}}}, []string{"OPENAI_API_KEY=dummy"})
 	t.Cleanup(func() { check(t, m.Close()) })
 	return m
@@ -85,8 +85,8 @@ func (e *embedder) fail(fault http.HandlerFunc) {
 }
 
 // onBothWithVectors is [onBoth] for a test that stores vectors, for which PostgreSQL needs an extension.
-func onBothWithVectors(t *testing.T, test func(t *testing.T, place func(*testing.T) memory.Place)) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+func onBothWithVectors(t *testing.T, test func(t *testing.T, place func(*testing.T) memory.Location)) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		if place(t).Server != nil {
 			dbtest.NeedPgvector(t)
 		}
@@ -95,7 +95,7 @@ func onBothWithVectors(t *testing.T, test func(t *testing.T, place func(*testing
 }
 
 func TestSearchByMeaningAndWordsTogether(t *testing.T) {
-	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		m := serveEmbedder(t).open(t, place(t), nil, "")
 		const byMeaning, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
 		check(t, m.Learn(t.Context(), decisions(byMeaning, "We ship on Fridays", byBoth, byWords)))
@@ -109,7 +109,7 @@ func TestSearchByMeaningAndWordsTogether(t *testing.T) {
 }
 
 func TestEachTextIsEmbeddedOnceForEachModel(t *testing.T) {
-	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		e, f, at := serveEmbedder(t), gittest.New(t), place(t)
 		m := e.open(t, at, f.Open(), "")
 		for range 2 {
@@ -129,7 +129,7 @@ func TestEachTextIsEmbeddedOnceForEachModel(t *testing.T) {
 }
 
 func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
-	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		answer := func(status int, body string) http.HandlerFunc {
 			return func(w http.ResponseWriter, _ *http.Request) {
 				w.WriteHeader(status)
@@ -150,10 +150,10 @@ func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
 				e, at := serveEmbedder(t), place(t)
 				e.fail(fault)
 				m := e.open(t, at, nil, "m")
-				if err := m.Learn(t.Context(), decisions("Hash each password")); !errors.Is(err, memory.ErrWordsOnly) {
+				if err := m.Learn(t.Context(), decisions("Hash each password")); !errors.Is(err, memory.ErrKeywordsOnly) {
 					t.Errorf("got %v", err)
 				}
-				if found, err := m.Search(t.Context(), "password", 5); len(found) != 1 || !errors.Is(err, memory.ErrWordsOnly) {
+				if found, err := m.Search(t.Context(), "password", 5); len(found) != 1 || !errors.Is(err, memory.ErrKeywordsOnly) {
 					t.Errorf("found %v, %v", found, err)
 				}
 				e.wantCalls(t, "m: Hash each password") // and no more, for a while

@@ -19,7 +19,7 @@ import (
 // Memory is one repository's memory. Its methods may be called at the same time,
 // and from several processes.
 type Memory struct {
-	at      Place
+	at      Location
 	repo    *git.Repo
 	meaning *meaning // nil without an embeddings model
 
@@ -28,16 +28,16 @@ type Memory struct {
 	closed bool
 }
 
-// Place is where a memory is kept: on a Server that machines share or, without one, in a file in Dir.
-type Place struct {
+// Location is where a memory is kept: on a Server that machines share or, without one, in a file in Dir.
+type Location struct {
 	Dir    string
 	Server *database.DB
 }
 
-func (p Place) file() string { return filepath.Join(p.Dir, "memory.db") }
+func (p Location) file() string { return filepath.Join(p.Dir, "memory.db") }
 
 // Open returns a memory. It touches nothing until it is used.
-func Open(at Place, repo *git.Repo, cfg config.Memory, environ []string) *Memory {
+func Open(at Location, repo *git.Repo, cfg config.Memory, environ []string) *Memory {
 	m := &Memory{at: at, repo: repo}
 	if cfg.Embeddings != nil {
 		m.meaning = newMeaning(*cfg.Embeddings, environ)
@@ -90,7 +90,7 @@ func (m *Memory) use(ctx context.Context, step string, do func(tables) error) er
 	if err == nil {
 		err = do(db)
 	}
-	if err == nil || ctx.Err() == nil && errors.Is(err, ErrWordsOnly) {
+	if err == nil || ctx.Err() == nil && errors.Is(err, ErrKeywordsOnly) {
 		return err
 	}
 	return fmt.Errorf("%s: %w", step, cmp.Or(ctx.Err(), err))
@@ -103,7 +103,7 @@ func (m *Memory) blank() bool {
 }
 
 // Learn keeps entries, except those that it has or was told to forget. They are
-// kept even if the error is [ErrWordsOnly].
+// kept even if the error is [ErrKeywordsOnly].
 func (m *Memory) Learn(ctx context.Context, entries []Entry) error {
 	if len(entries) == 0 {
 		return nil

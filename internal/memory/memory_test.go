@@ -25,19 +25,21 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, at memory.Place, repo *git.Repo) *memory.Memory {
+func open(t testing.TB, at memory.Location, repo *git.Repo) *memory.Memory {
 	m := memory.Open(at, repo, config.Memory{}, nil)
 	t.Cleanup(func() { check(t, m.Close()) })
 	return m
 }
 
 // onBoth runs a test on each database. place returns a new, empty one.
-func onBoth(t *testing.T, test func(t *testing.T, place func(*testing.T) memory.Place)) {
+func onBoth(t *testing.T, test func(t *testing.T, place func(*testing.T) memory.Location)) {
 	t.Run("SQLite", func(t *testing.T) {
-		test(t, func(t *testing.T) memory.Place { return memory.Place{Dir: filepath.Join(t.TempDir(), "a folder?#%")} })
+		test(t, func(t *testing.T) memory.Location {
+			return memory.Location{Dir: filepath.Join(t.TempDir(), "a folder?#%")}
+		})
 	})
 	t.Run("PostgreSQL", func(t *testing.T) {
-		test(t, func(t *testing.T) memory.Place { return memory.Place{Server: dbtest.Connect(t)} })
+		test(t, func(t *testing.T) memory.Location { return memory.Location{Server: dbtest.Connect(t)} })
 	})
 }
 
@@ -71,7 +73,7 @@ func wantFound(t *testing.T, m *memory.Memory, query string, want ...string) {
 
 func TestNothingIsMadeUntilSomethingIsKept(t *testing.T) {
 	at := filepath.Join(t.TempDir(), "store")
-	m := open(t, memory.Place{Dir: at}, nil)
+	m := open(t, memory.Location{Dir: at}, nil)
 	check(t, m.Learn(t.Context(), nil))
 	wantFound(t, m, "anything")
 	if learned, err := m.Learned(t.Context()); err != nil || len(learned) > 0 {
@@ -83,7 +85,7 @@ func TestNothingIsMadeUntilSomethingIsKept(t *testing.T) {
 }
 
 func TestSearchByWords(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		const (
 			hashing = "Passwords are hashed with bcrypt"
 			reset   = "A password is reset by mail"
@@ -123,7 +125,7 @@ func TestSearchByWords(t *testing.T) {
 }
 
 func TestRareWordsDecideAmongCommonOnes(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		m := open(t, place(t), nil)
 		texts := []string{"update user session handler: zebra"}
 		for i := range 1600 {
@@ -138,7 +140,7 @@ func TestRareWordsDecideAmongCommonOnes(t *testing.T) {
 }
 
 func TestWhatIsForgottenStaysForgotten(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		at := place(t)
 		m := open(t, at, nil)
 		check(t, m.Learn(t.Context(), decisions("Use tabs", "Use bcrypt", "Use tabs", " ")))
@@ -163,7 +165,7 @@ func TestWhatIsForgottenStaysForgotten(t *testing.T) {
 }
 
 func TestManyBeginAtOnce(t *testing.T) {
-	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Place) {
+	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		at := place(t)
 		var all sync.WaitGroup
 		for i := range 8 {
@@ -194,7 +196,7 @@ func TestUnreadableFileIsRefusedWithTheNextStep(t *testing.T) {
 	} {
 		at := t.TempDir()
 		spoil(filepath.Join(at, "memory.db"))
-		if _, err := open(t, memory.Place{Dir: at}, nil).Search(t.Context(), "word", 1); err == nil || !strings.Contains(err.Error(), advice) {
+		if _, err := open(t, memory.Location{Dir: at}, nil).Search(t.Context(), "word", 1); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("got %v, want %q", err, advice)
 		}
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // Search returns the entries that fit any text best, the best first. If the error
-// is [ErrWordsOnly], the entries are still good.
+// is [ErrKeywordsOnly], the entries are still good.
 func (m *Memory) Search(ctx context.Context, query string, limit int) ([]Entry, error) {
 	found := []Entry{}
 	if query = clip(query, maxQuery); query == "" || limit <= 0 || m.blank() {
@@ -33,7 +33,7 @@ func (m *Memory) Search(ctx context.Context, query string, limit int) ([]Entry, 
 			return err
 		}
 		byMeaning, err := m.meaning.search(ctx, db, query, max(limit, shortlist))
-		if err == nil || errors.Is(err, ErrWordsOnly) {
+		if err == nil || errors.Is(err, ErrKeywordsOnly) {
 			found = append(found, fuse(byWords, byMeaning)...)
 		}
 		return err

@@ -27,7 +27,7 @@ func (m Model) Ask(ctx context.Context, req Request, progress io.Writer) (Reply,
 		reply, err := m.api.reply(ctx, m.card, req, progress)
 		spent = spent.plus(reply.Usage)
 		if err == nil {
-			reply.Size = reply.Usage.Tokens() + reply.Usage.CacheRead
+			reply.ContextTokens = reply.Usage.Tokens() + reply.Usage.CacheRead
 			reply.From, reply.Usage = FromModel, spent
 			return reply, nil
 		}

@@ -30,13 +30,13 @@ type Kind int
 
 // The kinds of error.
 const (
-	Broken      Kind = iota // the server or the way to it failed
-	Silent                  // the server stopped sending
-	RateLimited             // it says "later"
-	Denied                  // a wrong key, name or bill: only a person can help
-	TooLong                 // the conversation does not fit the model
-	Blind                   // the model takes no images
-	Invalid                 // the server will never accept this request
+	ServerFailed      Kind = iota // the server or the way to it failed
+	TimedOut                      // the server stopped sending
+	RateLimited                   // it says "later"
+	Denied                        // a wrong key, name or bill: only a person can help
+	TooLong                       // the conversation does not fit the model
+	ImagesUnsupported             // the model takes no images
+	Invalid                       // the server will never accept this request
 )
 
 // errUnfinished is a stream that ended before its last event.
@@ -74,7 +74,7 @@ func (s server) refusal(status int, body string) *Error {
 	case status == http.StatusRequestEntityTooLarge, saysTooLong.MatchString(body):
 		e.Kind = TooLong
 	case saysBlind.MatchString(body):
-		e.Kind = Blind
+		e.Kind = ImagesUnsupported
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status/100 == 3, strings.Contains(body, "model_not_found"):
 		e.Kind, fix = Denied, "correct the agent's model or url"
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable, status == statusOverloaded,
@@ -82,7 +82,7 @@ func (s server) refusal(status int, body string) *Error {
 		e.Kind, e.passing = RateLimited, true
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status/100 == 5,
 		streamed && !saysInvalid.MatchString(body):
-		e.Kind, e.passing = Broken, true
+		e.Kind, e.passing = ServerFailed, true
 	default:
 		e.Kind = Invalid
 	}
@@ -129,5 +129,5 @@ func (s server) explain(err error) *Error {
 	if body, ok := errors.AsType[streamError](err); ok {
 		return s.refusal(http.StatusOK, string(body))
 	}
-	return &Error{Kind: Broken, passing: true, text: fmt.Sprintf("call %s: %v", s.host, err)}
+	return &Error{Kind: ServerFailed, passing: true, text: fmt.Sprintf("call %s: %v", s.host, err)}
 }

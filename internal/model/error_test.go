@@ -36,13 +36,13 @@ func TestRefusals(t *testing.T) {
 		{429, `{"error":{"message":"over your quota for a minute: see /account/billing"}}`, model.RateLimited, 3, "429"},
 		{529, `{"error":{"type":"overloaded_error"}}`, model.RateLimited, 3, "529"},
 		{503, ``, model.RateLimited, 3, "503"},
-		{500, `{"error":{"type":"api_error"}}`, model.Broken, 3, "500"},
-		{502, "<html>\x1b[2J" + strings.Repeat("x", 1<<20), model.Broken, 3, `<html>\x1b[2J`},
+		{500, `{"error":{"type":"api_error"}}`, model.ServerFailed, 3, "500"},
+		{502, "<html>\x1b[2J" + strings.Repeat("x", 1<<20), model.ServerFailed, 3, `<html>\x1b[2J`},
 		{413, ``, model.TooLong, 1, "413"},
 		{400, `{"error":{"message":"prompt is too long: 9 tokens > 8"}}`, model.TooLong, 1, "9 tokens"},
 		{400, `{"error":{"code":"context_length_exceeded"}}`, model.TooLong, 1, "400"},
 		{429, `{"error":{"code":"rate_limit_exceeded","message":"Request too large for one minute"}}`, model.TooLong, 1, "429"},
-		{404, `{"error":{"message":"none of them support image input"}}`, model.Blind, 1, "image"},
+		{404, `{"error":{"message":"none of them support image input"}}`, model.ImagesUnsupported, 1, "image"},
 		{400, `{"message":"this model does not support tools"}`, model.Invalid, 1, `"this model does not support tools"`},
 	} {
 		for _, f := range formats {
@@ -82,16 +82,16 @@ func TestErrorsInsideAStream(t *testing.T) {
 		says   string
 	}{
 		{messages, `{"type":"error","error":{"type":"overloaded_error","message":"busy"}}`, model.RateLimited, `"busy"`},
-		{messages, `{"type":"error","error":{"type":"api_error","message":"oops"}}`, model.Broken, `"oops"`},
-		{messages, `{"type":"ping"}`, model.Broken, "broke off"},
+		{messages, `{"type":"error","error":{"type":"api_error","message":"oops"}}`, model.ServerFailed, `"oops"`},
+		{messages, `{"type":"ping"}`, model.ServerFailed, "broke off"},
 		{chat, `{"error":{"code":429,"message":"busy"}}`, model.RateLimited, `"busy"`},
 		{chat, `{"error":{"type":"invalid_request_error","message":"never"}}`, model.Invalid, `"never"`},
-		{chat, `{"choices":[{"delta":{"content":`, model.Broken, "JSON"},
-		{chat, `[DONE]`, model.Broken, "broke off"},
+		{chat, `{"choices":[{"delta":{"content":`, model.ServerFailed, "JSON"},
+		{chat, `[DONE]`, model.ServerFailed, "broke off"},
 		{responses, `{"type":"error","code":"rate_limit_exceeded","message":"busy"}`, model.RateLimited, `"busy"`},
 		{responses, `{"type":"error","error":{"type":"insufficient_quota","message":"none left"}}`, model.Denied, "add credit"},
 		{responses, `{"type":"response.failed","response":{"error":{"code":"context_length_exceeded","message":"long"}}}`, model.TooLong, `"long"`},
-		{responses, `{"type":"response.in_progress"}`, model.Broken, "broke off"},
+		{responses, `{"type":"response.in_progress"}`, model.ServerFailed, "broke off"},
 	} {
 		m := open(t, serve(t, stream(c.format.hello[0], c.event)).config(c.format))
 		group.Go(func() {
@@ -104,7 +104,7 @@ func TestErrorsInsideAStream(t *testing.T) {
 func TestEveryTryIsPaidFor(t *testing.T) {
 	t.Parallel()
 	s := serve(t, stream(messages.hello[:3]...), answer(529, ""), stream(messages.hello...))
-	if reply := ask(t, open(t, s.config(messages)), greeting); reply.Text != "Hello." || reply.Usage.Tokens() != 141+160 || reply.Size != 1160 {
+	if reply := ask(t, open(t, s.config(messages)), greeting); reply.Text != "Hello." || reply.Usage.Tokens() != 141+160 || reply.ContextTokens != 1160 {
 		t.Errorf("got %+v", reply)
 	}
 }
@@ -123,7 +123,7 @@ func TestSilenceEndsACall(t *testing.T) {
 			cfg := serve(t, handler).config(f)
 			cfg.Silence = 50 * time.Millisecond
 			_, err := open(t, cfg).Ask(t.Context(), greeting, io.Discard)
-			expectFault(t, err, model.Silent, "sent nothing for 50ms")
+			expectFault(t, err, model.TimedOut, "sent nothing for 50ms")
 		}
 	}
 }

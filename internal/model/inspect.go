@@ -61,7 +61,7 @@ func (s server) bars(err error) error {
 	fault, answered := errors.AsType[*Error](err)
 	_, unreachable := errors.AsType[net.Error](err)
 	switch {
-	case !answered && unreachable, answered && fault.Kind == Silent:
+	case !answered && unreachable, answered && fault.Kind == TimedOut:
 		return fmt.Errorf("%w; start the server, or correct the agent's url", s.explain(err))
 	case !answered, fault.Kind != Denied, fault.status == http.StatusNotFound, fault.status == http.StatusMethodNotAllowed:
 		return nil

@@ -92,8 +92,8 @@ type Reply struct {
 	Stop Stop
 	// Usage is zero if the server did not say, and so is Size: the tokens in
 	// the conversation, this reply included.
-	Usage Usage
-	Size  int64
+	Usage         Usage
+	ContextTokens int64
 }
 
 // Stop is why a reply ends.

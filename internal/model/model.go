@@ -33,8 +33,8 @@ type Config struct {
 	URL string
 	// Environ holds the key, which only the provider's own server needs.
 	Environ []string
-	// Named is the `env` of the settings. The key goes to another vendor's server only if it is named there.
-	Named []string
+	// NamedEnv is the `env` of the settings. The key goes to another vendor's server only if it is named there.
+	NamedEnv []string
 	// Silence ends a call in which the server sends nothing for this long.
 	// Zero means ten minutes: a local model may read a long prompt for several.
 	Silence time.Duration
@@ -73,7 +73,7 @@ func New(cfg Config) (Model, error) {
 		keyName: p.keyName, key: strings.TrimSpace(key),
 		silence: cmp.Or(cfg.Silence, 10*time.Minute),
 	}
-	if s.key != "" && !p.vendor.Owns(address.String(), cfg.Environ) && !slices.Contains(cfg.Named, p.keyName) {
+	if s.key != "" && !p.vendor.TrustsServer(address.String(), cfg.Environ) && !slices.Contains(cfg.NamedEnv, p.keyName) {
 		s.key, s.withheld = "", true
 	}
 	return Model{server: s, api: p.connect(*address, s), card: card{name: name}}, nil

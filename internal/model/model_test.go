@@ -21,7 +21,7 @@ func TestTextStreamsAndUsageLeavesOutCacheReads(t *testing.T) {
 			t.Fatalf("%s: got %+v, %q, %v", f.name, reply, &streamed, err)
 		}
 		// Input is 100 + 1.25×40 + 0.1×1000 tokens at $4, and output 20 at $50.
-		if u := reply.Usage; u.Tokens() != 160 || reply.Size != 1160 || math.Abs(u.USD(4, 50)-0.002) > 1e-12 {
+		if u := reply.Usage; u.Tokens() != 160 || reply.ContextTokens != 1160 || math.Abs(u.USD(4, 50)-0.002) > 1e-12 {
 			t.Errorf("%s: the usage is %+v", f.name, u)
 		}
 		s.last().expect(t, map[string]string{"model": "org/big", "stream": "true"})

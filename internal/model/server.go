@@ -33,7 +33,7 @@ func (s server) Do(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	body := &watchedBody{ctx: ctx, cancel: cancel, silence: s.silence}
 	body.timer = time.AfterFunc(s.silence, func() {
-		cancel(&Error{Kind: Silent, text: fmt.Sprintf("%s sent nothing for %s", s.host, s.silence)})
+		cancel(&Error{Kind: TimedOut, text: fmt.Sprintf("%s sent nothing for %s", s.host, s.silence)})
 	})
 	res, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
 	if err != nil {

@@ -89,7 +89,7 @@ func (s *server) seen() []call {
 func (s *server) last() call { return s.seen()[len(s.seen())-1] }
 
 func (s *server) config(f format) model.Config {
-	return model.Config{Model: f.model, URL: s.url + f.path, Named: []string{model.AnthropicKey, model.OpenAIKey}, Environ: []string{model.AnthropicKey + "=" + key, model.OpenAIKey + "=" + key + "\n"}}
+	return model.Config{Model: f.model, URL: s.url + f.path, NamedEnv: []string{model.AnthropicKey, model.OpenAIKey}, Environ: []string{model.AnthropicKey + "=" + key, model.OpenAIKey + "=" + key + "\n"}}
 }
 
 func open(t *testing.T, cfg model.Config) model.Model {

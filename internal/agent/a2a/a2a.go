@@ -19,7 +19,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient/agentcard"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/agent/headers"
+	"github.com/symphony/symphony/internal/agent/httpclient"
 	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/config"
@@ -37,7 +37,7 @@ type remote struct {
 
 // New returns the agent at cfg.A2A. It fills in cfg.Headers from environ.
 func New(cfg config.Agent, environ []string) (agent.Agent, error) {
-	client, err := headers.Client(cfg.Headers, environ)
+	client, err := httpclient.WithHeaders(cfg.Headers, environ)
 	client.Transport = strict{client.Transport}
 	return remote{cfg, client}, err
 }
@@ -70,7 +70,7 @@ func (r remote) connect(ctx context.Context) (*a2aclient.Client, *a2a.AgentCard,
 	return nil, nil, errors.New("its card offers no JSON-RPC interface of A2A 1.x")
 }
 
-func (r remote) Check(ctx context.Context, _ proc.Place) (string, error) {
+func (r remote) Probe(ctx context.Context, _ proc.Place) (string, error) {
 	_, card, err := r.connect(ctx)
 	if err != nil {
 		return "", fmt.Errorf(`%w: start that agent, or correct its "a2a" and "headers" in %s`, err, config.FileName)

@@ -139,7 +139,7 @@ func TestPatchIsAppliedOnlyWhereItMayBe(t *testing.T) {
 
 func TestOnlyTextFilesThatFitAreSent(t *testing.T) {
 	req := request(t)
-	req.Concerns = func(string) bool { return true }
+	req.IsRelevant = func(string) bool { return true }
 	for name, text := range map[string]string{"a.md": "```go\nbare", "big": strings.Repeat("x", 50<<10), "binary": "\x00", ".gitignore": ".env\n", ".env": "hunter2"} {
 		if err := os.WriteFile(filepath.Join(req.Place.Dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -53,7 +53,7 @@ func compose(ctx context.Context, req agent.Request) (*a2a.Message, error) {
 // quoteFiles returns the files that concern the task. It reads no link and no
 // ignored file, so a copied .env stays on this machine.
 func quoteFiles(ctx context.Context, req agent.Request) (string, error) {
-	if req.Concerns == nil || !req.Policy.Read {
+	if req.IsRelevant == nil || !req.Policy.Read {
 		return "", nil
 	}
 	list, err := git(ctx, req.Place, "", "ls-files", "-z", "--deduplicate", "--cached", "--others", "--exclude-standard")
@@ -68,7 +68,7 @@ func quoteFiles(ctx context.Context, req agent.Request) (string, error) {
 	var quoted strings.Builder
 	var leftOut []string
 	for _, path := range slices.Sorted(strings.SplitSeq(list, "\x00")) {
-		if path == "" || !req.Concerns(path) {
+		if path == "" || !req.IsRelevant(path) {
 			continue
 		}
 		info, err := root.Lstat(path)

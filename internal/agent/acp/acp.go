@@ -75,7 +75,7 @@ func New(cfg config.Agent, environ []string, home string) (agent.Agent, error) {
 	return p, nil
 }
 
-func (p *program) Check(ctx context.Context, place proc.Place) (string, error) {
+func (p *program) Probe(ctx context.Context, place proc.Place) (string, error) {
 	folder, err := scratch.New()
 	if err != nil {
 		return "", err
@@ -125,7 +125,7 @@ func (p *program) price() *config.Price {
 }
 
 func (p *program) Recover(journal agent.Journal) run.Turn {
-	journal.Settle()
+	journal.WaitForProcesses()
 	turn, _ := journal.Load()
 	return turn
 }

@@ -1,6 +1,6 @@
 package acp
 
-import "github.com/symphony/symphony/internal/agent/access"
+import "github.com/symphony/symphony/internal/agent/credentials"
 
 var codex = profile{
 	use: "codex", title: "Codex", npmPackage: "@openai/codex",
@@ -36,7 +36,7 @@ func launchCodex(s setup) (launch, error) {
 		features["shell_tool"] = false
 	}
 
-	others, err := access.CodexServers(s.place.Dir)
+	others, err := credentials.CodexMCPServers(s.place.Dir)
 	if err != nil {
 		return launch{}, err
 	}

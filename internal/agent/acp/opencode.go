@@ -1,6 +1,6 @@
 package acp
 
-import "github.com/symphony/symphony/internal/agent/access"
+import "github.com/symphony/symphony/internal/agent/credentials"
 
 var opencode = profile{
 	use: "opencode", title: "OpenCode", npmPackage: "opencode-ai",
@@ -19,7 +19,7 @@ func launchOpenCode(s setup) (launch, error) {
 	if !s.policy.Read {
 		permissions["read"], permissions["glob"], permissions["grep"] = "deny", "deny", "deny"
 	}
-	settings := access.OpenCodeProject(s.place.Dir)
+	settings := credentials.OpenCodeProjectSettings(s.place.Dir)
 	settings["share"] = "disabled"
 	// Symphony saves the workspace itself. OpenCode's snapshots run git around every
 	// model call, and can hang it on a busy machine (anomalyco/opencode issue 40439).

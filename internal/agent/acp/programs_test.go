@@ -55,7 +55,7 @@ func (u *user) unset(name string) {
 
 // check returns the line of a Check, or its error.
 func (u *user) check(cfg config.Agent) string {
-	line, err := newAgent(u.T, cfg, u.environ).Check(u.Context(), proc.Place{Dir: u.TempDir(), Env: proc.Allowed(u.environ)})
+	line, err := newAgent(u.T, cfg, u.environ).Probe(u.Context(), proc.Place{Dir: u.TempDir(), Env: proc.Allowed(u.environ)})
 	if err != nil {
 		return "error: " + err.Error()
 	}

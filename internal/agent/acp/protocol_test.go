@@ -108,7 +108,7 @@ func TestAProgramThatIsNotInstalledGoesToAPerson(t *testing.T) {
 	if got := take(t.Context(), t, cfg, request(t)); got.Ending != run.Denied {
 		t.Errorf("got %+v", got)
 	}
-	if _, err := newAgent(t, cfg, nil).Check(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "install it") {
+	if _, err := newAgent(t, cfg, nil).Probe(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "install it") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -167,7 +167,7 @@ func TestAStoppedTurnStillCountsWhatItSpent(t *testing.T) {
 	t.Parallel()
 	ctx, stop := context.WithCancel(t.Context())
 	req := request(t)
-	req.Policy.Shell, req.Spent = true, func(run.Usage) { stop() }
+	req.Policy.Shell, req.OnUsage = true, func(run.Usage) { stop() }
 	cfg := fake(prompted + total(5, 0) + "< session/cancel\n" + `? "toolCall":{"toolCallId":"1"},` + options + "\n" +
 		`= {"stopReason":"cancelled","usage":{"inputTokens":30,"outputTokens":10,"cachedReadTokens":60,"totalTokens":100}}`)
 	cfg.Price = &config.Price{Input: 1e6, Output: 2e6}
@@ -182,7 +182,7 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 	t.Parallel()
 	var told []run.Usage
 	req := request(t)
-	req.Spent = func(u run.Usage) { told = append(told, u) }
+	req.OnUsage = func(u run.Usage) { told = append(told, u) }
 	place := req.Place
 	first := take(t.Context(), t, fake(prompted+say("ok")+total(1, 1)+total(3, 3)+total(6, 6)+endTurn), req)
 	if want := []run.Usage{{Tokens: 1, USD: 1}, {Tokens: 3, USD: 3}, {Tokens: 6, USD: 6}}; !slices.Equal(told, want) || *first.Usage != want[2] {
@@ -209,7 +209,7 @@ func TestUntilItsCostIsKnownATurnIsPricedLikeTheEarlierOnes(t *testing.T) {
 	var told []float64
 	for range 2 {
 		req := request(t)
-		req.Spent = func(u run.Usage) { told = append(told, u.USD) }
+		req.OnUsage = func(u run.Usage) { told = append(told, u.USD) }
 		if _, err := a.Run(t.Context(), req); err != nil {
 			t.Fatal(err)
 		}
@@ -288,7 +288,7 @@ func TestWhatAProgramIsGiven(t *testing.T) {
 	t.Parallel()
 	req := request(t)
 	req.Place = req.Place.With("SYMPHONY_TASK=api", "DATABASE_URL=db")
-	req.Team, req.Images = []string{"sh", "mcp"}, []string{filepath.Join(req.Place.Dir, "a.gif")}
+	req.TeamCommand, req.Images = []string{"sh", "mcp"}, []string{filepath.Join(req.Place.Dir, "a.gif")}
 	write(t, req.Images[0], "GIF89a")
 	cfg := fake(prompted + "$ echo keys:$MY_KEY:$OTHER_KEY:\n" + say("ok") + endTurn)
 	cfg.Env = []string{"MY_KEY"}

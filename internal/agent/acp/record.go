@@ -185,8 +185,8 @@ func (r *record) save() {
 	}
 	if spent {
 		r.savedUsage = *turn.Usage
-		if r.req.Spent != nil {
-			r.req.Spent(r.savedUsage)
+		if r.req.OnUsage != nil {
+			r.req.OnUsage(r.savedUsage)
 		}
 	}
 }

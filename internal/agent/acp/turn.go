@@ -12,7 +12,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/agent/access"
+	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -42,13 +42,13 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	}
 	defer letNextStart()
 
-	place, release, err := req.Journal.Watch(req.Place)
+	place, release, err := req.Journal.TrackProcesses(req.Place)
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer release()
 	req.Place = place
-	grant, err := access.Open(p.cfg, p.environ, req)
+	grant, err := credentials.Open(p.cfg, p.environ, req)
 	if err != nil {
 		return rec.end(verdict{run.Denied, err.Error()})
 	}
@@ -74,7 +74,7 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	command.Stderr = stderr
 	c.link, err = connect(ctx, command, rec)
 	if errors.Is(err, proc.ErrNotFound) {
-		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`. " + agent.CommitIt})
+		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`. " + agent.CannotRunAdvice})
 	}
 	if err != nil {
 		return run.Turn{}, err
@@ -97,11 +97,11 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 }
 
 // prepare works out how to start the program. Its error is for the user to mend.
-func (p *program) prepare(req agent.Request, grant *access.Grant, rec *record) (_ *conversation, _ proc.Command, err error) {
+func (p *program) prepare(req agent.Request, grant *credentials.Grant, rec *record) (_ *conversation, _ proc.Command, err error) {
 	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn, portable: p.portable, payer: grant.Payer}
 	place := grant.Place
 	if p.adapter != nil {
-		place = place.Reaching(proc.Reach{Read: access.Installation(p.server)})
+		place = place.Reaching(proc.Reach{Read: credentials.InstallationPaths(p.server)})
 	}
 	c.launch, err = p.launch(setup{cfg: p.cfg, binary: p.binary, place: place, policy: req.Policy, team: c.team, hook: req.MailHook})
 	if c.launch.readOnly {
@@ -111,11 +111,11 @@ func (p *program) prepare(req agent.Request, grant *access.Grant, rec *record) (
 }
 
 func teamOf(req agent.Request) *sdk.McpServerStdio {
-	if len(req.Team) == 0 {
+	if len(req.TeamCommand) == 0 {
 		return nil
 	}
-	path, _ := proc.LookPath(req.Team[0], req.Place.Env)
-	team := &sdk.McpServerStdio{Name: teamServer, Command: cmp.Or(path, req.Team[0]), Args: req.Team[1:], Env: []sdk.EnvVariable{}}
+	path, _ := proc.LookPath(req.TeamCommand[0], req.Place.Env)
+	team := &sdk.McpServerStdio{Name: teamServer, Command: cmp.Or(path, req.TeamCommand[0]), Args: req.TeamCommand[1:], Env: []sdk.EnvVariable{}}
 	for _, setting := range proc.Named(req.Place.Env, "SYMPHONY_*") {
 		name, value, _ := strings.Cut(setting, "=")
 		team.Env = append(team.Env, sdk.EnvVariable{Name: name, Value: value})

@@ -89,7 +89,7 @@ func faultOf(err *sdk.RequestError, lastWords string) fault {
 	case err.Code == authRequired:
 		f.status = http.StatusUnauthorized
 		// Claude Code gives the reason as a message.
-		if words := strings.TrimSpace(lastWords); credentials.MatchString(words) && len(words) < 200 {
+		if words := strings.TrimSpace(lastWords); saysBadLogin.MatchString(words) && len(words) < 200 {
 			f.text += ": " + words
 		}
 	case err.Code >= 400 && err.Code < 600: // Gemini
@@ -104,7 +104,7 @@ var (
 	passing      = regexp.MustCompile(`(?i)retry in|try again (at|in)|\bresets\b|usage limit|per.?minute`)
 	billing      = regexp.MustCompile(`(?i)billing|insufficient.(quota|credit|balance|funds)|credit balance|payment required|account_on_hold`)
 	unknownModel = regexp.MustCompile(`(?i)not_found_error|(unknown|invalid|unsupported) model|model.{0,80}(not.?found|not exist|not supported)`)
-	credentials  = regexp.MustCompile(`(?i)api.?key|authenticat|unauthori[sz]ed|\blog.?in\b|oauth|verification_required|credential`)
+	saysBadLogin = regexp.MustCompile(`(?i)api.?key|authenticat|unauthori[sz]ed|\blog.?in\b|oauth|verification_required|credential`)
 	busy         = regexp.MustCompile(`(?i)rate.?limit|too many requests|overloaded|resource.exhausted|high demand|at capacity`)
 )
 
@@ -127,7 +127,7 @@ func (f fault) verdict(signIn string) verdict {
 		return verdict{run.RateLimited, f.text}
 	case says(unknownModel) || status == http.StatusNotFound:
 		return denied("Check the agent's `model` and `url`, or the program's own settings.")
-	case says(credentials) || status == http.StatusUnauthorized || status == http.StatusForbidden:
+	case says(saysBadLogin) || status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return denied("To mend that, " + signIn + ".")
 	}
 	return verdict{run.Errored, f.text}

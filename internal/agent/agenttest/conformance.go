@@ -75,9 +75,9 @@ type suite struct {
 
 func (s *suite) request(t *testing.T, prompt string) agent.Request {
 	return agent.Request{
-		Place: s.place, Journal: agent.Journal(t.TempDir()), Memory: s.memory,
+		Place: s.place, Journal: agent.Journal(t.TempDir()), ConversationDir: s.memory,
 		Instructions: "These are the instructions.", Prompt: "This is the task: " + prompt,
-		Policy: agent.Policy{Read: true, Write: true, Shell: true}, Team: Team(t), Timeout: 3 * time.Minute,
+		Policy: agent.Policy{Read: true, Write: true, Shell: true}, TeamCommand: Team(t), Timeout: 3 * time.Minute,
 	}
 }
 
@@ -127,7 +127,7 @@ func expectReplies(t *testing.T, turn run.Turn, replies int64, output string) {
 }
 
 func (s *suite) check(t *testing.T) {
-	line, err := s.agent.Check(t.Context(), s.place)
+	line, err := s.agent.Probe(t.Context(), s.place)
 	if err != nil || line == "" || strings.Contains(line, "\n") {
 		t.Errorf("got %q, %v", line, err)
 	}
@@ -140,7 +140,7 @@ func (s *suite) check(t *testing.T) {
 func (s *suite) works(t *testing.T) {
 	var spent run.Usage
 	req := s.request(t, "[work]")
-	req.Spent = func(total run.Usage) { spent = total }
+	req.OnUsage = func(total run.Usage) { spent = total }
 	req.Images = []string{picture(t)}
 	first, transcript := s.take(t.Context(), t, req, run.Finished)
 	expectReplies(t, first, 4, "All done.")
@@ -187,7 +187,7 @@ func (s *suite) keepsToPolicy(t *testing.T) {
 	req.Policy = agent.Policy{Read: true, Write: true, Paths: glob.Set{"src/**"}}
 	// Well formed, and of no conversation that there is.
 	req.Session = strings.NewReplacer("1", "2", "2", "3", "3", "4", "4", "5", "5", "1").Replace(s.session)
-	req.Memory, req.FollowUp = t.TempDir(), "[hang]"
+	req.ConversationDir, req.FollowUp = t.TempDir(), "[hang]"
 	turn, _ := s.take(t.Context(), t, req, run.Finished)
 	expectReplies(t, turn, 4, "Kept within bounds.")
 	s.expectFile(t, "src/link/escaped.txt", "")

@@ -22,10 +22,10 @@ type Attempt struct {
 	// Conflicts reads "path: what happened" for each file in which the task's
 	// earlier work clashes with the branch.
 	Conflicts []string
-	// Underneath is the diff of what changed beneath its earlier work.
-	Underneath string
-	// Earlier is the diff of its earlier work, which only a new conversation gets.
-	Earlier string
+	// BaseDiff is the diff of what changed beneath its earlier work.
+	BaseDiff string
+	// EarlierDiff is the diff of its earlier work, which only a new conversation gets.
+	EarlierDiff string
 	// Notes are further facts about this attempt.
 	Notes []string
 }
@@ -39,7 +39,7 @@ func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
 		followUp = slices.Concat([]string{"continue"}, described)
 	}
-	return compose(facts, a.Limit,
+	return compose(facts, a.MaxTokens,
 		[]string{"role", "working", "tools", "sandbox", "quoting", "rules", "guide"},
 		slices.Concat(described, []string{"run", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "holders", "earlier"}, news),
 		slices.Concat(followUp, []string{"decisions", "holders"}, news))

@@ -26,9 +26,9 @@ type Brief struct {
 
 // Context is what any brief can say of the repository. Each part may be empty.
 type Context struct {
-	// Limit bounds the brief, in tokens.
-	Limit int
-	Guide Guide
+	// MaxTokens bounds the brief, in tokens.
+	MaxTokens int
+	Guide     Guide
 	// Rules are the architecture rules, in words.
 	Rules string
 	// Packages describes the packages that concern the agent.

@@ -161,7 +161,7 @@ func TestFurtherAttempt(t *testing.T) {
 	attempt(s, "web", nil)
 	b := ForAttempt(s, s.Task("web"), Attempt{
 		Role: roles["frontend"], Conflicts: []string{"apps/web/login.ts: both changed it"},
-		Underneath: strings.ReplaceAll(diff, "login", "client"), Earlier: diff, Notes: []string{"The workspace is not prepared."},
+		BaseDiff: strings.ReplaceAll(diff, "login", "client"), EarlierDiff: diff, Notes: []string{"The workspace is not prepared."},
 	})
 	golden(t, "further-attempt", b.Prompt+"=== follow-up\n"+b.FollowUp)
 
@@ -193,16 +193,16 @@ func TestInstructionsDependOnRoleAndGuideAlone(t *testing.T) {
 	}
 }
 
-func consult(roles role.Registry, name string, kind run.VerdictKind, about string) Consult {
-	return Consult{Roles: roles, Patch: diff, Order: run.RoleAsked{Reservation: run.Reservation{Role: name}, Verdict: run.VerdictKey{Kind: kind, About: about}}}
+func consult(roles role.Registry, name string, kind run.VerdictKind, about string) RoleRequest {
+	return RoleRequest{Roles: roles, Patch: diff, Asked: run.RoleAsked{Reservation: run.Reservation{Role: name}, Verdict: run.VerdictKey{Kind: kind, About: about}}}
 }
 
 func TestPlanner(t *testing.T) {
 	s, roles := scene(t)
 	c := consult(roles, "planner", run.FromPlanner, "")
 	c.Files, c.Guide = []string{"apps/web/login.ts", "odd\nname", "package.json"}, guide
-	apply(s, "", run.AnswerUnusable{Verdict: c.Order.Verdict, Answer: `{"tasks": []}`, Problem: "the plan has no tasks"})
-	b := ForConsult(s, nil, c)
+	apply(s, "", run.AnswerUnusable{Verdict: c.Asked.Verdict, Answer: `{"tasks": []}`, Problem: "the plan has no tasks"})
+	b := ForRoleRequest(s, nil, c)
 	golden(t, "planner", show(b))
 
 	anywhere := plan.Vocabulary{Roles: map[string]plan.Role{"architect": {}, "api": {}, "frontend": {}}}
@@ -227,9 +227,9 @@ func TestPlanner(t *testing.T) {
 
 	s.GateSet, s.Rules.Guarded, s.Rules.Shared, c.Files = run.GateSet{}, nil, nil, nil
 	clear(s.Unusable)
-	apply(s, "", run.AnswerUnusable{Verdict: c.Order.Verdict, Problem: "it was killed", Crash: true})
+	apply(s, "", run.AnswerUnusable{Verdict: c.Asked.Verdict, Problem: "it was killed", Crash: true})
 	c.Roles = role.Registry{"planner": roles["planner"], "developer": roles["developer"]}
-	golden(t, "bare-planner", ForConsult(s, nil, c).Prompt)
+	golden(t, "bare-planner", ForRoleRequest(s, nil, c).Prompt)
 }
 
 func TestJudgesAndReviewers(t *testing.T) {
@@ -242,20 +242,20 @@ func TestJudgesAndReviewers(t *testing.T) {
 
 	judge := consult(roles, "judge", run.FromJudge, "Wrong passwords get 401")
 	judge.Patch = ""
-	apply(s, "api", run.AnswerUnusable{Verdict: judge.Order.Verdict, Problem: "the agent timed-out"})
+	apply(s, "api", run.AnswerUnusable{Verdict: judge.Asked.Verdict, Problem: "the agent timed-out"})
 	again := consult(roles, "security", run.FromReviewer, "security")
-	again.Since = strings.ReplaceAll(diff, "new", "newer")
+	again.PatchSinceReview = strings.ReplaceAll(diff, "new", "newer")
 	final := consult(roles, "red-team", run.FromReviewer, "red-team")
-	apply(s, "", run.AnswerUnusable{Verdict: final.Order.Verdict, Answer: "Looks good!", Problem: `no JSON or YAML with the key "findings"`})
+	apply(s, "", run.AnswerUnusable{Verdict: final.Asked.Verdict, Answer: "Looks good!", Problem: `no JSON or YAML with the key "findings"`})
 
 	briefs := map[string]Brief{
-		"judge":        ForConsult(s, s.Task("api"), judge),
-		"review":       ForConsult(s, s.Task("api"), consult(roles, "reviewer", run.FromReviewer, "reviewer")),
-		"review-again": ForConsult(s, s.Task("api"), again),
+		"judge":        ForRoleRequest(s, s.Task("api"), judge),
+		"review":       ForRoleRequest(s, s.Task("api"), consult(roles, "reviewer", run.FromReviewer, "reviewer")),
+		"review-again": ForRoleRequest(s, s.Task("api"), again),
 	}
 	apply(s, "api", run.TaskEnded{Phase: run.Done})
 	apply(s, "", run.PlanAccepted{Dropped: []plan.ID{"api-tests", "web", "lookup"}})
-	briefs["final-review"] = ForConsult(s, nil, final)
+	briefs["final-review"] = ForRoleRequest(s, nil, final)
 
 	for name, b := range briefs {
 		golden(t, name, b.Prompt)
@@ -307,10 +307,10 @@ func TestEveryPartIsBounded(t *testing.T) {
 	big := Guide{Name: "AGENTS.md", Text: huge}
 	review := consult(roles, "reviewer", run.FromReviewer, "reviewer")
 	review.Patch, review.Guide = huge, big
-	large := Attempt{Role: roles["api"], Context: Context{Guide: big}, Conflicts: many, Underneath: huge, Earlier: huge, Notes: []string{huge}}
+	large := Attempt{Role: roles["api"], Context: Context{Guide: big}, Conflicts: many, BaseDiff: huge, EarlierDiff: huge, Notes: []string{huge}}
 	for _, limit := range []int{8000, 50_000} {
 		limited := large
-		limited.Limit = limit
+		limited.MaxTokens = limit
 		b := ForAttempt(s, s.Task("last"), limited)
 		if size := Tokens(b.Instructions + b.Prompt); size > limit || size < limit/2 || !strings.Contains(b.Prompt, "Why the task is back") {
 			t.Errorf("within %d tokens, the brief has %d, or has lost a section", limit, size)
@@ -318,8 +318,8 @@ func TestEveryPartIsBounded(t *testing.T) {
 	}
 	for name, b := range map[string]Brief{
 		"attempt": ForAttempt(s, s.Task("last"), large),
-		"review":  ForConsult(s, s.Task("last"), review),
-		"final":   ForConsult(s, nil, review),
+		"review":  ForRoleRequest(s, s.Task("last"), review),
+		"final":   ForRoleRequest(s, nil, review),
 	} {
 		text := b.Instructions + b.Prompt
 		if len(text) >= len(huge) || !strings.Contains(text, " bytes cut …]") {

@@ -12,54 +12,54 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Consult is what the brief of a planner, judge or reviewer needs beyond the
+// RoleRequest is what the brief of a planner, judge or reviewer needs beyond the
 // state of its run.
-type Consult struct {
+type RoleRequest struct {
 	Context
-	Order run.RoleAsked
+	Asked run.RoleAsked
 	Roles role.Registry
 	// Files is every path in the repository, for the planner.
 	Files []string
-	// Common describes the packages and files that most others use, for the planner.
-	Common    string
-	Workflows map[string]plan.Workflow
+	// CommonCode describes the packages and files that most others use, for the planner.
+	CommonCode string
+	Workflows  map[string]plan.Workflow
 	// Patch is the change under review.
 	Patch string
-	// Since is what has changed since this reviewer last looked. If it is set, it
+	// PatchSinceReview is what has changed since this reviewer last looked. If it is set, it
 	// is shown in place of Patch.
-	Since string
+	PatchSinceReview string
 	// Unchanged says that nothing has, so neither is shown.
 	Unchanged bool
 }
 
-// ForConsult returns the brief of an agent that answers with data. The task is
+// ForRoleRequest returns the brief of an agent that answers with data. The task is
 // nil for the planner and the final review. There is no FollowUp, since each
 // consultation is a new conversation.
 //
 // The form of the answer is given here and not by the role, so it holds for a
 // prompt that the user wrote. It comes last, in a shape that does not parse: an
 // agent that only repeats its prompt has approved nothing.
-func ForConsult(s *run.State, t *run.Task, c Consult) Brief {
-	facts := consultFacts{Consult: c, Role: c.Roles[c.Order.Role], Run: s, Task: t}
+func ForRoleRequest(s *run.State, t *run.Task, c RoleRequest) Brief {
+	facts := consultFacts{RoleRequest: c, Role: c.Roles[c.Asked.Role], Run: s, Task: t}
 	instructions := []string{"role", "consulting", "sandbox", "quoting", "rules", "guide"}
 	var prompt []string
 	switch {
-	case c.Order.Verdict.Kind == run.FromPlanner:
+	case c.Asked.Verdict.Kind == run.FromPlanner:
 		instructions = slices.Insert(instructions, 1, "plan-format")
 		prompt = []string{"plan", "layout", "map", "memories", "plan-gates", "plan-bounds", "roles", "workflows", "repair", "plan-answer"}
-	case c.Order.Verdict.Kind == run.FromJudge:
+	case c.Asked.Verdict.Kind == run.FromJudge:
 		prompt = []string{"judge", "change", "repair", "verdict"}
 	case t != nil:
 		prompt = []string{"review", "run", "decisions", "change", "open", "repair", "findings"}
 	default:
 		prompt = []string{"final", "outcomes", "decisions", "change", "open", "repair", "findings"}
 	}
-	return compose(facts, c.Limit, instructions, prompt, nil)
+	return compose(facts, c.MaxTokens, instructions, prompt, nil)
 }
 
 // consultFacts is what the templates of a consultation see.
 type consultFacts struct {
-	Consult
+	RoleRequest
 	Role role.Role
 	Run  *run.State
 	Task *run.Task
@@ -85,7 +85,7 @@ func (f consultFacts) Registry() string {
 		if r.ReadOnly {
 			entry += " (read-only)"
 		}
-		own := slices.DeleteFunc(slices.Clone(r.Tools), role.BuiltInTool)
+		own := slices.DeleteFunc(slices.Clone(r.Tools), role.IsBuiltInTool)
 		for _, detail := range []struct {
 			label string
 			names []string
@@ -144,7 +144,7 @@ func (f consultFacts) Open() string {
 
 // Repair is nil unless an earlier answer could not be used. A crash is no answer.
 func (f consultFacts) Repair() *run.UnusableAnswers {
-	subject := run.Subject{Verdict: f.Order.Verdict}
+	subject := run.Subject{Verdict: f.Asked.Verdict}
 	if f.Task != nil {
 		subject.Task = f.Task.ID
 	}

@@ -12,8 +12,8 @@ import (
 // once shown, so one that does not fit says how to get the whole of it.
 func Mail(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, maxText) }
 
-// Refused tells a working agent what the sandbox has just refused it, or nothing if none of that matters.
-func Refused(refusals []run.SandboxRefusal) string {
+// SandboxRefusals tells a working agent what the sandbox has just refused it, or nothing if none of that matters.
+func SandboxRefusals(refusals []run.SandboxRefusal) string {
 	explanation := run.ExplainRefusals(refusals)
 	if explanation == "" {
 		return ""

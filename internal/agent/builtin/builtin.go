@@ -32,7 +32,7 @@ type builtin struct {
 // New returns the agent that works with cfg.Model. It takes the provider's key,
 // and the variables that cfg.Env names, from environ.
 func New(cfg config.Agent, environ []string) (agent.Agent, error) {
-	m, err := model.New(model.Config{Model: cfg.Model, URL: cfg.URL, Environ: environ, Named: cfg.Env, Silence: time.Duration(cfg.Silence)})
+	m, err := model.New(model.Config{Model: cfg.Model, URL: cfg.URL, Environ: environ, NamedEnv: cfg.Env, Silence: time.Duration(cfg.Silence)})
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func New(cfg config.Agent, environ []string) (agent.Agent, error) {
 // from the settings alone, since a list of our own would go stale.
 func Priced(cfg config.Agent) bool { return cfg.Price != nil }
 
-func (b builtin) Check(ctx context.Context, _ proc.Place) (string, error) {
+func (b builtin) Probe(ctx context.Context, _ proc.Place) (string, error) {
 	m, err := b.model.Inspect(ctx)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
@@ -64,7 +64,7 @@ func (b builtin) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, req.Timeout, end(run.TimedOut, "the agent did not finish within %s", req.Timeout))
 		defer cancel()
 	}
-	place, release, err := req.Journal.Watch(req.Place)
+	place, release, err := req.Journal.TrackProcesses(req.Place)
 	if err != nil {
 		return run.Turn{}, err
 	}
@@ -77,7 +77,7 @@ func (b builtin) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 }
 
 func (builtin) Recover(journal agent.Journal) run.Turn {
-	journal.Settle()
+	journal.WaitForProcesses()
 	turn, _ := journal.Load()
 	return turn
 }
@@ -88,7 +88,7 @@ func (b builtin) shellPlace(workspace proc.Place) proc.Place {
 	place := workspace.With(b.env...)
 	place.Env = slices.DeleteFunc(place.Env, func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
-		return apikey.IsKey(name)
+		return apikey.IsKeyVariable(name)
 	})
 	return place
 }

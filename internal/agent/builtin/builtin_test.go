@@ -41,13 +41,13 @@ func TestConformanceOverResponses(t *testing.T) {
 
 func TestCheckSaysWhoPaysAndWhatIsUnproven(t *testing.T) {
 	withEachProvider(t, func(r *rig) {
-		about, _ := r.agent().Check(r.Context(), proc.Place{})
+		about, _ := r.agent().Probe(r.Context(), proc.Place{})
 		r.expect(about, "…sent no key, since …_API_KEY goes to another server…")
 		r.cfg.Env = []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY"}
-		about, err := r.agent().Check(r.Context(), proc.Place{})
+		about, err := r.agent().Probe(r.Context(), proc.Place{})
 		r.expect(fmt.Sprint(about, err), "the built-in agent with scripted at 127.0.0.1:…, paid for by the owner of …_API_KEY; …first call will prove…<nil>")
 		keyless, _ := builtin.New(r.cfg, nil)
-		about, _ = keyless.Check(r.Context(), proc.Place{})
+		about, _ = keyless.Probe(r.Context(), proc.Place{})
 		r.expect(about, "…sent no key…")
 	})
 }
@@ -59,7 +59,7 @@ func TestSpendingIsReportedAfterEachCall(t *testing.T) {
 		}
 		r.cfg.Price = &config.Price{Input: 1e6, Output: 2e6}
 		var totals []int64
-		r.req.Spent = func(u run.Usage) { totals = append(totals, u.Tokens) }
+		r.req.OnUsage = func(u run.Usage) { totals = append(totals, u.Tokens) }
 		r.model.On(task, agenttest.Read("."))
 		// Two replies of 100 + 2×20, and a tenth for each of the 120 tokens read from the cache.
 		if usage := r.take(run.Finished, "").Usage; !slices.Equal(totals, []int64{120, 240}) || math.Abs(usage.USD-292) > 1e-6 || !builtin.Priced(r.cfg) {
@@ -125,7 +125,7 @@ func TestALoopIsWarnedOnceAndThenStopped(t *testing.T) {
 		if n := strings.Count(r.lastRequest().Text(agenttest.FromTool), "three times running"); n != 1 || turn.Usage.Tokens != 8*agenttest.TokensPerReply {
 			r.Errorf("after %d warnings, got %+v", n, turn.Usage)
 		}
-		if stored, _ := os.ReadDir(r.req.Memory); turn.Session != "" || len(stored) > 0 {
+		if stored, _ := os.ReadDir(r.req.ConversationDir); turn.Session != "" || len(stored) > 0 {
 			r.Errorf("the next turn would continue the loop: %q, %v", turn.Session, stored)
 		}
 	})

@@ -34,7 +34,7 @@ type conversation struct {
 
 // converse continues the conversation that req names, or begins one if that cannot be read.
 func converse(req agent.Request) (*conversation, error) {
-	c := locate(req.Memory, req.Session)
+	c := locate(req.ConversationDir, req.Session)
 	if req.Session != "" && c.load() {
 		c.closeCalls()
 		c.FollowUp = cmp.Or(strings.TrimSpace(req.FollowUp), c.FollowUp)
@@ -45,7 +45,7 @@ func converse(req agent.Request) (*conversation, error) {
 	if err != nil {
 		return nil, err
 	}
-	c = locate(req.Memory, rand.Text())
+	c = locate(req.ConversationDir, rand.Text())
 	c.tell(cmp.Or(strings.TrimSpace(req.Prompt), prompt("go_on")))
 	c.Messages[0].Images = images
 	return c, nil
@@ -94,8 +94,8 @@ func (c *conversation) hear(reply model.Reply) {
 		return
 	}
 	c.Messages = append(c.Messages, reply.Message)
-	if reply.Size > 0 {
-		c.Size, c.Measured = reply.Size, len(c.Messages)
+	if reply.ContextTokens > 0 {
+		c.Size, c.Measured = reply.ContextTokens, len(c.Messages)
 	}
 }
 

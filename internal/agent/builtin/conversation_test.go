@@ -28,7 +28,7 @@ func (r *rig) crash() run.Turn {
 	r.Helper()
 	r.req.Journal = agent.Journal(r.TempDir())
 	turn, _ := json.Marshal(args{"cfg": r.cfg, "req": args{
-		"place": args{"dir": r.req.Place.Dir, "env": r.req.Place.Env}, "journal": r.req.Journal, "memory": r.req.Memory, "prompt": r.req.Prompt, "policy": r.req.Policy,
+		"place": args{"dir": r.req.Place.Dir, "env": r.req.Place.Env}, "journal": r.req.Journal, "memory": r.req.ConversationDir, "prompt": r.req.Prompt, "policy": r.req.Policy,
 	}})
 	out, err := exec.CommandContext(r.Context(), os.Args[0], asSymphony, string(turn)).CombinedOutput()
 	crashed := r.agent().Recover(r.req.Journal)
@@ -89,7 +89,7 @@ func TestACorruptConversationStartsAnew(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "anthropic")
 	for _, stored := range []string{"", `{"messages": [{"from": "user", "te`, "null", `{"messages": [{"from": "user"}], "measured": 7}`} {
-		if err := os.WriteFile(filepath.Join(r.req.Memory, "old.json"), []byte(stored), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(r.req.ConversationDir, "old.json"), []byte(stored), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		r.req.Session, r.req.FollowUp = "old", "Go on."
@@ -103,7 +103,7 @@ func TestACorruptConversationStartsAnew(t *testing.T) {
 func TestEachRequestExtendsTheLast(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
-	r.req.Team = []string{os.Args[0], asTeam}
+	r.req.TeamCommand = []string{os.Args[0], asTeam}
 	r.model.On(task, agenttest.Read("."), agenttest.Write("a", "b"))
 	r.req.Session = r.take(run.Finished, "").Session
 	r.req.FollowUp, r.req.Place.Dir = "More.", t.TempDir()
@@ -161,7 +161,7 @@ func TestAMemoryThatCannotBeWrittenIsSymphonysFault(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	r.repo.Write("file", "")
-	r.req.Journal, r.req.Memory = agent.Journal(t.TempDir()), filepath.Join(r.repo.Dir, "file")
+	r.req.Journal, r.req.ConversationDir = agent.Journal(t.TempDir()), filepath.Join(r.repo.Dir, "file")
 	_, err := r.agent().Run(t.Context(), r.req)
 	r.expect(fmt.Sprint(err), "save the conversation: …")
 }

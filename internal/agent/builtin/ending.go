@@ -51,11 +51,11 @@ func endingOf(ctx context.Context, err error) (ending, bool) {
 		e.as = run.RateLimited
 	case model.Denied:
 		e.as = run.Denied
-	case model.Silent:
+	case model.TimedOut:
 		e.as = run.TimedOut
-	case model.Invalid, model.TooLong, model.Blind:
+	case model.Invalid, model.TooLong, model.ImagesUnsupported:
 		e = e.spoilt()
-	case model.Broken:
+	case model.ServerFailed:
 	}
 	return e, true
 }

@@ -68,7 +68,7 @@ func newRig(t *testing.T, provider string) *rig {
 	r := &rig{T: t, repo: gittest.New(t), model: agenttest.NewModel(t)}
 	r.cfg = config.Agent{Model: provider + "/scripted", URL: r.model.URL}
 	r.req = agent.Request{
-		Place: proc.Place{Dir: r.repo.Dir, Env: r.repo.Env}, Memory: t.TempDir(),
+		Place: proc.Place{Dir: r.repo.Dir, Env: r.repo.Env}, ConversationDir: t.TempDir(),
 		Prompt: "Do the " + task, Policy: agent.Policy{Read: true, Write: true, Shell: true},
 	}
 	return r

@@ -42,7 +42,7 @@ func serveTeam() {
 func TestTeamTools(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
-	r.req.Policy, r.req.Team = agent.Policy{}, []string{os.Args[0], asTeam}
+	r.req.Policy, r.req.TeamCommand = agent.Policy{}, []string{os.Args[0], asTeam}
 	r.try(
 		use{"shell_2", nil, "the user's own"},
 		use{"db_schema", nil, `{"tables":2}`},
@@ -57,12 +57,12 @@ func TestTeamTools(t *testing.T) {
 func TestATeamServerThatDies(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
-	r.req.Team = []string{os.Args[0], asTeam}
+	r.req.TeamCommand = []string{os.Args[0], asTeam}
 	r.model.On(task, agenttest.Call("die", nil))
 	r.take(run.Crashed, "last words")
 
 	for _, team := range [][]string{{"sh", "-c", "echo no socket >&2"}, {"sh", "-c", "echo no socket >&2; echo banner; sleep 999"}} {
-		r.req.Journal, r.req.Team = agent.Journal(t.TempDir()), team
+		r.req.Journal, r.req.TeamCommand = agent.Journal(t.TempDir()), team
 		_, err := r.agent().Run(t.Context(), r.req)
 		r.expect(fmt.Sprint(err), "start the team's tools: …no socket…")
 	}

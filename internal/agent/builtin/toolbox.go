@@ -79,11 +79,11 @@ func (b *toolbox) open(ctx context.Context, req agent.Request, commands proc.Pla
 			b.add(own.tool)
 		}
 	}
-	if len(req.Team) == 0 {
+	if len(req.TeamCommand) == 0 {
 		return nil
 	}
 
-	if b.team, err = joinTeam(ctx, req.Place, req.Team); err != nil {
+	if b.team, err = joinTeam(ctx, req.Place, req.TeamCommand); err != nil {
 		return fmt.Errorf("start the team's tools: %w", err)
 	}
 	for _, t := range b.team.tools {

@@ -127,8 +127,8 @@ func (t *turn) ask(ctx context.Context, req model.Request) (model.Reply, error) 
 	if saveErr := t.req.Journal.Save(t.soFar()); saveErr != nil {
 		return reply, saveErr
 	}
-	if t.req.Spent != nil {
-		t.req.Spent(spent)
+	if t.req.OnUsage != nil {
+		t.req.OnUsage(spent)
 	}
 	return reply, err
 }
@@ -138,7 +138,7 @@ func (t *turn) mend(ctx context.Context, fault *model.Error) error {
 	switch {
 	case fault.Kind == model.TooLong:
 		return t.shrink(ctx, fault)
-	case fault.Kind == model.Blind && t.talk.dropImages():
+	case fault.Kind == model.ImagesUnsupported && t.talk.dropImages():
 		t.note("going on without the images: %v", fault)
 		return t.save()
 	}
@@ -190,10 +190,10 @@ func (t *turn) act(ctx context.Context, calls []model.Call) error {
 
 // readMail adds the task's new mail to a result.
 func (t *turn) readMail(ctx context.Context, result *model.Result) error {
-	if t.req.Mail == nil {
+	if t.req.ReadMail == nil {
 		return nil
 	}
-	mail, err := t.req.Mail(ctx)
+	mail, err := t.req.ReadMail(ctx)
 	if err != nil || mail == "" {
 		return err
 	}

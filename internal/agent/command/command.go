@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/agent"
-	"github.com/symphony/symphony/internal/agent/access"
+	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/run"
@@ -37,7 +37,7 @@ func New(cfg config.Agent, environ []string) agent.Agent {
 	return command{cfg, environ}
 }
 
-func (c command) Check(ctx context.Context, _ proc.Place) (string, error) {
+func (c command) Probe(ctx context.Context, _ proc.Place) (string, error) {
 	var complaint strings.Builder
 	exit, err := proc.Direct(ctx, proc.Command{
 		Place:  proc.Place{Env: proc.Allowed(c.environ)},
@@ -59,13 +59,13 @@ func (c command) Check(ctx context.Context, _ proc.Place) (string, error) {
 }
 
 func (c command) Run(ctx context.Context, req agent.Request) (_ run.Turn, err error) {
-	place, release, err := req.Journal.Watch(req.Place)
+	place, release, err := req.Journal.TrackProcesses(req.Place)
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer release()
 	req.Place = place
-	grant, err := access.Open(c.cfg, c.environ, req)
+	grant, err := credentials.Open(c.cfg, c.environ, req)
 	if err != nil {
 		return run.Turn{}, err
 	}
@@ -123,7 +123,7 @@ func (c command) execute(ctx context.Context, place proc.Place, req agent.Reques
 }
 
 func (c command) Recover(journal agent.Journal) run.Turn {
-	journal.Settle()
+	journal.WaitForProcesses()
 	saved, ended := journal.Load()
 	if ended {
 		return saved
@@ -151,8 +151,8 @@ func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
 		turn.Ending = run.TimedOut
 	case exit.Signal != "":
 		turn.Ending, turn.Detail = run.Crashed, fmt.Sprintf("the agent was %s\n%s", exit, stderr)
-	case agent.Unrunnable(exit, stderr):
-		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the agent ended with %s\n%s\n%s", exit, stderr, agent.CommitIt)
+	case agent.CouldNotRun(exit, stderr):
+		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the agent ended with %s\n%s\n%s", exit, stderr, agent.CannotRunAdvice)
 	case !exit.OK():
 		turn.Ending, turn.Detail = run.Errored, fmt.Sprintf("the agent ended with %s\n%s", exit, stderr)
 	case malformed != nil:

@@ -97,9 +97,9 @@ func TestEndings(t *testing.T) {
 	}{
 		"never reads its input": {script: "sleep 999 & exit 0", ending: run.Finished},
 		"fails":                 {script: "seq 99999 >&2; echo no key >&2; exit 3", ending: run.Errored, detail: "99999\nno key"},
-		"is not committed":      {script: "./agent.sh", ending: run.Errored, detail: agent.CommitIt},
-		"is not executable":     {script: ": >agent.sh; ./agent.sh", ending: run.Errored, detail: agent.CommitIt},
-		"lacks its script":      {script: "sh agent.sh", ending: run.Errored, detail: agent.CommitIt},
+		"is not committed":      {script: "./agent.sh", ending: run.Errored, detail: agent.CannotRunAdvice},
+		"is not executable":     {script: ": >agent.sh; ./agent.sh", ending: run.Errored, detail: agent.CannotRunAdvice},
+		"lacks its script":      {script: "sh agent.sh", ending: run.Errored, detail: agent.CannotRunAdvice},
 		"is killed":             {script: "kill -9 $$", ending: run.Crashed, detail: "killed by SIGKILL"},
 		"reads the terminal":    {script: "read -r x </dev/tty", ending: run.Errored, detail: "/dev/tty"},
 		"goes silent":           {script: "sleep 999", silence: 200 * time.Millisecond, ending: run.TimedOut, detail: "nothing for 200ms"},
@@ -159,7 +159,7 @@ func TestUsageIsPassedOnAsItGrowsAndKeptAfterAFailure(t *testing.T) {
 	t.Parallel()
 	var totals []int64
 	req := request(t)
-	req.Spent = func(u run.Usage) {
+	req.OnUsage = func(u run.Usage) {
 		totals = append(totals, u.Tokens)
 		_ = os.WriteFile(filepath.Join(req.Place.Dir, "seen"), nil, 0o600)
 	}
@@ -209,11 +209,11 @@ func TestRecoverAfterSymphonyIsKilled(t *testing.T) {
 func TestCheckReadsTheCommandWithoutRunningIt(t *testing.T) {
 	t.Parallel()
 	ran := filepath.Join(t.TempDir(), "ran")
-	line, err := command.New(config.Agent{Command: "touch " + ran + "\necho"}, nil).Check(t.Context(), proc.Place{})
+	line, err := command.New(config.Agent{Command: "touch " + ran + "\necho"}, nil).Probe(t.Context(), proc.Place{})
 	if _, statErr := os.Stat(ran); err != nil || statErr == nil || !strings.Contains(line, "unmetered") {
 		t.Errorf("got %q, %v; or it ran", line, err)
 	}
-	if _, err := command.New(config.Agent{Command: "echo 'open"}, nil).Check(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "not valid shell") {
+	if _, err := command.New(config.Agent{Command: "echo 'open"}, nil).Probe(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "not valid shell") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -84,12 +84,12 @@ func (f *follower) breach() breach {
 
 // meter lets a command that rewrites its report as it goes be held to the budget.
 func (f *follower) meter() {
-	if f.req.Spent == nil {
+	if f.req.OnUsage == nil {
 		return
 	}
 	// A report that is half written is read whole next time.
 	if _, usage, _ := readReport(f.req.Journal, f.price); usage != nil && *usage != f.spent {
 		f.spent = *usage
-		f.req.Spent(f.spent)
+		f.req.OnUsage(f.spent)
 	}
 }

@@ -68,7 +68,7 @@ func (c *checker) refuse(at []string, format string, args ...any) {
 // reserved keeps each name in a role's list of tools to one meaning.
 func (c *checker) reserved(key string, defined, taken []string) {
 	for _, name := range defined {
-		if name == Team || BuiltInTool(name) || slices.Contains(taken, name) {
+		if name == Team || IsBuiltInTool(name) || slices.Contains(taken, name) {
 			c.refuse([]string{key, name}, "%q: the name %q belongs to another tool; choose a different one", key, name)
 		}
 	}

@@ -48,8 +48,8 @@ func Grants(tools []string, tool string) bool {
 	return slices.Contains(tools, tool) || slices.Contains(tools, server)
 }
 
-// BuiltInTool tells Symphony's tools from the user's.
-func BuiltInTool(name string) bool { return slices.Contains(builtInTools, name) }
+// IsBuiltInTool tells Symphony's tools from the user's.
+func IsBuiltInTool(name string) bool { return slices.Contains(builtInTools, name) }
 
 func defaultTools(readOnly bool) []string {
 	return slices.DeleteFunc(slices.Clone(builtInTools), func(tool string) bool {

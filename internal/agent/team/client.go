@@ -33,9 +33,9 @@ func Call(ctx context.Context, environ []string, name string, args []byte) (text
 	return request(ctx, environ, callPath+"?name="+url.QueryEscape(name), args[:min(len(args), maxArguments+1)])
 }
 
-// NewMail takes delivery of the mail that the turn has not been shown, if there
+// FetchMail takes delivery of the mail that the turn has not been shown, if there
 // is any. Unlike the tool inbox, it is no call of the agent's.
-func NewMail(ctx context.Context, environ []string) (string, error) {
+func FetchMail(ctx context.Context, environ []string) (string, error) {
 	return request(ctx, environ, mailPath, nil)
 }
 

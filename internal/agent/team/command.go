@@ -95,7 +95,7 @@ func (cmd command) place(c *session) (place proc.Place, release func(), err erro
 	if !cmd.Privileged() {
 		return c.Place.Concurrent(), func() {}, nil // The agent that calls it is still running.
 	}
-	if place, release, err = c.Original(); err != nil {
+	if place, release, err = c.PrivilegedPlace(); err != nil {
 		return place, nil, err
 	}
 	place = place.With(proc.Named(c.Place.Env, "SYMPHONY_RUN", "SYMPHONY_TASK", "SYMPHONY_ROLE", "SYMPHONY_ATTEMPT")...)
@@ -179,8 +179,8 @@ func conclude(dir string, exit proc.Exit) (outcome, error) {
 	}
 	stderr, err := readEnds(filepath.Join(dir, stderrFile), maxResult/4)
 	parts := []string{fmt.Sprintf("the tool failed (%s)", exit), strings.TrimSpace(stdout), strings.TrimSpace(stderr)}
-	if agent.Unrunnable(exit, stderr) {
-		parts = append(parts, agent.CommitIt)
+	if agent.CouldNotRun(exit, stderr) {
+		parts = append(parts, agent.CannotRunAdvice)
 	}
 	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 	return outcome{text: text, failed: true, unsure: exit.Code < 0}, err

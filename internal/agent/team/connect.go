@@ -14,7 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/symphony/symphony/internal/agent/headers"
+	"github.com/symphony/symphony/internal/agent/httpclient"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/proc"
@@ -144,7 +144,7 @@ func (r *remote) greet(conn *connection, transport mcp.Transport, version string
 // its last words for an error message.
 func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 	if r.cfg.URL != "" {
-		client, err := headers.Client(r.cfg.Headers, r.server.environ)
+		client, err := httpclient.WithHeaders(r.cfg.Headers, r.server.environ)
 		client.Transport = sessionEnder{client.Transport}
 		return &mcp.StreamableClientTransport{Endpoint: r.cfg.URL, HTTPClient: client, DisableStandaloneSSE: true}, func() string { return "" }, err
 	}

@@ -28,7 +28,7 @@ func effectKey(tool, key string) string {
 // the key finishes the record. Without an outcome nobody knows, so the rules ask
 // a person.
 func (o outside) once(ctx context.Context, c *session, start run.EffectStarted, args object) (outcome, error) {
-	dir := filepath.Join(c.Journal, start.Key)
+	dir := filepath.Join(c.OutcomeDir, start.Key)
 	lock, err := lockFile(ctx, dir+".lock")
 	if err != nil {
 		return outcome{}, fmt.Errorf("lock the key %q: %w", start.Key, err)

@@ -199,8 +199,8 @@ type turn struct {
 // admit lets in the agent of a task, or the planner, with its role's tools.
 func (w *world) admit(id plan.ID, changes ...func(*team.Caller)) *turn {
 	w.Helper()
-	c := team.Caller{Task: id, Place: proc.Place{Dir: w.dir, Env: proc.Allowed(os.Environ())}, Journal: w.path("effects")}
-	c.Original = func() (proc.Place, func(), error) { return c.Place, func() {}, nil }
+	c := team.Caller{Task: id, Place: proc.Place{Dir: w.dir, Env: proc.Allowed(os.Environ())}, OutcomeDir: w.path("effects")}
+	c.PrivilegedPlace = func() (proc.Place, func(), error) { return c.Place, func() {}, nil }
 	w.must(w.log.View(context.Background(), func(s *run.State) {
 		for _, j := range s.Jobs {
 			if j.Task == id && j.Reservation.Role != "" {
@@ -215,8 +215,8 @@ func (w *world) admit(id plan.ID, changes ...func(*team.Caller)) *turn {
 		change(&c)
 	}
 	a := &turn{world: w, job: c.Job}
-	c.Key = filepath.Join(w.TempDir(), "key")
-	place, revoke, err := w.server.Admit(c)
+	c.TokenFile = filepath.Join(w.TempDir(), "key")
+	place, revoke, err := w.server.Register(c)
 	if err != nil {
 		w.Fatal(err)
 	}

@@ -68,8 +68,8 @@ func (c *session) newMail(ctx context.Context) (string, error) {
 	if err == nil && len(fresh) > 0 {
 		text, err = c.show(ctx, fresh)
 	}
-	if err == nil && c.News != nil {
-		text = strings.TrimSpace(text + "\n\n" + c.News())
+	if err == nil && c.Notices != nil {
+		text = strings.TrimSpace(text + "\n\n" + c.Notices())
 	}
 	return text, err
 }

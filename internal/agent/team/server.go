@@ -47,18 +47,18 @@ type Caller struct {
 	Tools []string
 	// Place is where the user's command tools run.
 	Place proc.Place
-	// Original returns a place with the code as the user has it, for the tools that hold a secret or are not confined.
-	Original func() (_ proc.Place, release func(), err error)
-	// Journal is a folder of the run's that outlives the process. It keeps the
+	// PrivilegedPlace returns a place with the code as the user has it, for the tools that hold a secret or are not confined.
+	PrivilegedPlace func() (_ proc.Place, release func(), err error)
+	// OutcomeDir is a folder of the run's that outlives the process. It keeps the
 	// outcome of each idempotent call until the log has it.
-	Journal string
-	// Key is the file that is to hold its token, where no other turn can read. The
+	OutcomeDir string
+	// TokenFile is the file that is to hold its token, where no other turn can read. The
 	// token itself would get onto command lines, which anyone can.
-	Key string
+	TokenFile string
 	// Refusals is told what the sandbox refuses to those tools.
 	Refusals refusal.Reporter
-	// News, if set, returns what else the agent should be told with its next mail, or nothing.
-	News func() string
+	// Notices, if set, returns what else the agent should be told with its next mail, or nothing.
+	Notices func() string
 	// BeforeCall, if set, sees a call's arguments before they are masked and logged.
 	BeforeCall func(ctx context.Context, arguments string)
 	// Each of these, if nil, takes its tool away.
@@ -114,13 +114,13 @@ func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 
 func (s *Server) socket() string { return filepath.Join(s.dir.Path, "team") }
 
-// Admit returns the caller's place, with what a turn needs there to reach its tools.
+// Register returns the caller's place, with what a turn needs there to reach its tools.
 //
 // Revoke ends that. It stops the turn's calls, except those that are idempotent
 // or approved, and waits for them all: afterwards no tool touches the workspace.
-func (s *Server) Admit(c Caller) (_ proc.Place, revoke func(), err error) {
+func (s *Server) Register(c Caller) (_ proc.Place, revoke func(), err error) {
 	token := rand.Text()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(c.Key), 0o700), os.WriteFile(c.Key, []byte(token), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(c.TokenFile), 0o700), os.WriteFile(c.TokenFile, []byte(token), 0o600)); err != nil {
 		return proc.Place{}, nil, err
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
@@ -128,14 +128,14 @@ func (s *Server) Admit(c Caller) (_ proc.Place, revoke func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sessions[token] = admitted
-	place := c.Place.With(socketVariable+"="+s.socket(), keyVariable+"="+c.Key).Reaching(proc.Reach{Read: []string{c.Key}, Sockets: []string{s.socket()}})
+	place := c.Place.With(socketVariable+"="+s.socket(), keyVariable+"="+c.TokenFile).Reaching(proc.Reach{Read: []string{c.TokenFile}, Sockets: []string{s.socket()}})
 	return place, func() {
 		s.mu.Lock()
 		delete(s.sessions, token)
 		s.mu.Unlock()
 		cancel()
 		admitted.requests.Wait()
-		_ = os.Remove(c.Key) // It opens nothing now.
+		_ = os.Remove(c.TokenFile) // It opens nothing now.
 	}, nil
 }
 

@@ -76,7 +76,7 @@ func (c *session) dispatch(ctx context.Context, name string, args []byte) (strin
 	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
 		args = []byte("{}")
 	}
-	if role.BuiltInTool(name) {
+	if role.IsBuiltInTool(name) {
 		args = []byte(c.server.Mask(string(args)))
 	}
 	text, err := t.call(ctx, c, args)

@@ -155,8 +155,8 @@ func (d *Doctor) agents(ctx context.Context, head change.Commit) {
 		}
 	}
 	slices.Sort(names)
-	d.engine.Agents.Checked = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
-	d.engine.Agents.Refused = func(name string, r proc.Refusal) {
+	d.engine.Agents.OnReady = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
+	d.engine.Agents.OnRefusal = func(name string, r proc.Refusal) {
 		d.engine.Refusals(d.refused.add).Watch(proc.Place{}, "the agent "+name).Add(r)
 	}
 	for _, name := range slices.Compact(names) {

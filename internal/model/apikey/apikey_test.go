@@ -17,7 +17,7 @@ func TestVendorOwnsOnlyItsServerAndTheUsers(t *testing.T) {
 		"http://api.openai.com/v1": false, "https://api.openai.com:8443": false, "https://api.openai.com.example/v1": false,
 		"https://api.openai.com@other.example": false, "https://api.anthropic.com": false, "": false, "api.openai.com": false,
 	} {
-		if OpenAI.Owns(address, environ) != want {
+		if OpenAI.TrustsServer(address, environ) != want {
 			t.Errorf("Owns(%q) is not %v", address, want)
 		}
 	}

@@ -17,8 +17,8 @@ type Vendor struct {
 	URL string
 	// URLVariable, if set, names the environment variable that sends its clients to another server.
 	URLVariable string
-	// Keys names the environment variables that hold its keys, in order of preference.
-	Keys []string
+	// KeyVariables names the environment variables that hold its keys, in order of preference.
+	KeyVariables []string
 }
 
 // The vendors whose clients take both a key and a server from environment variables.
@@ -36,15 +36,15 @@ func (v Vendor) Server(environ []string) string {
 	return cmp.Or(address, v.URL)
 }
 
-// Owns reports whether the vendor's keys may go to an address without being
+// TrustsServer reports whether the vendor's keys may go to an address without being
 // named: it is the vendor's own server, or the one in its variable in environ.
-func (v Vendor) Owns(address string, environ []string) bool {
+func (v Vendor) TrustsServer(address string, environ []string) bool {
 	return SameServer(address, v.URL) || SameServer(address, v.Server(environ))
 }
 
-// IsKey reports whether an environment variable is for a key of one of the [Vendors].
-func IsKey(name string) bool {
-	return slices.ContainsFunc(Vendors, func(v Vendor) bool { return slices.Contains(v.Keys, name) })
+// IsKeyVariable reports whether an environment variable is for a key of one of the [Vendors].
+func IsKeyVariable(name string) bool {
+	return slices.ContainsFunc(Vendors, func(v Vendor) bool { return slices.Contains(v.KeyVariables, name) })
 }
 
 // SameServer reports whether two addresses have the same scheme, host and port.

@@ -1,7 +1,7 @@
 // Package access gives an agent what it needs for one turn, and no more: a way
 // to its model, and cleaned copies of its program's settings and login. API keys
 // stay outside, with a proxy that adds them.
-package access
+package credentials
 
 import (
 	"errors"
@@ -52,7 +52,7 @@ type Grant struct {
 func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error) {
 	g := &Grant{
 		Place: req.Place.With(proc.Named(environ, cfg.Env...)...), Payer: ownSettings,
-		cfg: cfg, environ: environ, named: cfg.Env, shared: req.Named, memory: req.Memory, know: req.Know,
+		cfg: cfg, environ: environ, named: cfg.Env, shared: req.SharedEnv, memory: req.ConversationDir, know: req.OnSecrets,
 	}
 	if g.know == nil {
 		g.know = func([]string) {}
@@ -60,7 +60,7 @@ func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error)
 	if cfg.Use == "" {
 		g.takeOnlyNamedKeys()
 	}
-	g.Place.Env = without(g.Place.Env, apikey.IsKey)
+	g.Place.Env = without(g.Place.Env, apikey.IsKeyVariable)
 	for _, name := range programsOf(cfg) {
 		if g.folder.Path == "" {
 			if g.folder, g.err = scratch.New(); g.err != nil {
@@ -77,7 +77,7 @@ func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error)
 	}
 	// The clients of the other providers have no variable for their server, so a named key reaches the agent.
 	for _, provider := range openCodeProviders {
-		if len(exported(without(g.Place.Env, apikey.IsKey), provider.keys)) > 0 {
+		if len(exported(without(g.Place.Env, apikey.IsKeyVariable), provider.keys)) > 0 {
 			g.allow(provider.url)
 		}
 	}
@@ -132,18 +132,18 @@ func words(line string) []string {
 // only the keys that its own `env` or the top-level one names.
 func (g *Grant) takeOnlyNamedKeys() {
 	for _, setting := range g.Place.Env {
-		if name, _, _ := strings.Cut(setting, "="); apikey.IsKey(name) {
+		if name, _, _ := strings.Cut(setting, "="); apikey.IsKeyVariable(name) {
 			g.named = append(slices.Clip(g.named), name)
 		}
 	}
-	g.environ = without(g.environ, func(name string) bool { return apikey.IsKey(name) && !slices.Contains(g.named, name) })
+	g.environ = without(g.environ, func(name string) bool { return apikey.IsKeyVariable(name) && !slices.Contains(g.named, name) })
 }
 
 // proxyNamedKey gives the agent stand-ins for the vendor's keys that the settings
 // name, unless the set-up of its program has decided how that vendor is reached.
 func (g *Grant) proxyNamedKey(vendor apikey.Vendor) {
-	names := exported(g.environ, slices.DeleteFunc(slices.Clone(vendor.Keys), func(name string) bool { return !slices.Contains(g.named, name) }))
-	if len(names) == 0 || len(exported(g.Place.Env, vendor.Keys)) > 0 {
+	names := exported(g.environ, slices.DeleteFunc(slices.Clone(vendor.KeyVariables), func(name string) bool { return !slices.Contains(g.named, name) }))
+	if len(names) == 0 || len(exported(g.Place.Env, vendor.KeyVariables)) > 0 {
 		return
 	}
 	proxy := g.proxy(apikey.Upstream{URL: vendor.Server(g.environ), Key: apikey.Fixed(getenv(g.environ, names[0]))})
@@ -192,7 +192,7 @@ func (g *Grant) unset(names ...string) {
 
 // pass gives the agent those variables of env that the patterns match, apart from the vendors' keys.
 func (g *Grant) pass(env []string, patterns string) {
-	g.Place = g.Place.With(without(proc.Named(env, strings.Fields(patterns)...), apikey.IsKey)...)
+	g.Place = g.Place.With(without(proc.Named(env, strings.Fields(patterns)...), apikey.IsKeyVariable)...)
 }
 
 func (g *Grant) confined() bool { return g.Place.Sandbox != nil }

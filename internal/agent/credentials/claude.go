@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"cmp"
@@ -93,7 +93,7 @@ func variablesOf(settings object) (env []string) {
 
 // storedByClaude returns the key that the user has set up for Claude Code in particular, or nil.
 func storedByClaude(g *Grant, own []string, helper string) *key {
-	if k := keyIn(own, apikey.Anthropic.Keys...); k != nil {
+	if k := keyIn(own, apikey.Anthropic.KeyVariables...); k != nil {
 		k.about = "the API key in its own settings (" + k.variable + ")"
 		return k
 	}

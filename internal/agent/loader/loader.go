@@ -1,6 +1,6 @@
 // Package roster turns the agents of the settings into agents that work. Each
 // is checked once, before it is first asked for anything.
-package roster
+package loader
 
 import (
 	"context"
@@ -27,12 +27,12 @@ var errNoneInstalled = errors.New(`no coding agent is installed. Install one, an
   npm install -g @anthropic-ai/claude-code    (or @openai/codex, @google/gemini-cli, opencode-ai)
 Or name a model or a command under agents.default in symphony.yaml. "symphony demo" needs no agent`)
 
-// Roster holds the agents by their names in the settings.
-type Roster struct {
-	// Checked, if set, is told what each agent is and who pays, before its first turn.
-	Checked func(name, about string)
-	// Refused, if set, is told what the sandbox keeps from an agent during its check.
-	Refused func(agent string, r proc.Refusal)
+// Loader holds the agents by their names in the settings.
+type Loader struct {
+	// OnReady, if set, is told what each agent is and who pays, before its first turn.
+	OnReady func(name, about string)
+	// OnRefusal, if set, is told what the sandbox keeps from an agent during its check.
+	OnRefusal func(agent string, r proc.Refusal)
 
 	// Sandbox, if set, confines each agent's check.
 	Sandbox proc.Sandbox
@@ -53,8 +53,8 @@ type entry struct {
 }
 
 // New takes an installed program as the default agent, if the settings have none.
-func New(s config.Settings, environ []string, home string) *Roster {
-	r := &Roster{environ: environ, env: s.Env, home: home, countsMoney: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
+func New(s config.Settings, environ []string, home string) *Loader {
+	r := &Loader{environ: environ, env: s.Env, home: home, countsMoney: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
 	if use, found := acp.Find(environ); found {
 		r.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
 	}
@@ -66,7 +66,7 @@ func New(s config.Settings, environ []string, home string) *Roster {
 
 // Get returns an agent that has passed its check. A failure is not remembered,
 // since a person may mend its cause.
-func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
+func (r *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
 	e := r.entries[name]
 	if e == nil {
 		return nil, errNoneInstalled
@@ -89,14 +89,14 @@ func (r *Roster) Get(ctx context.Context, name string) (agent.Agent, error) {
 		return nil, fmt.Errorf("agent %q: %w", name, err)
 	}
 	e.ready = a
-	if r.Checked != nil {
-		r.Checked(name, about)
+	if r.OnReady != nil {
+		r.OnReady(name, about)
 	}
 	return e.ready, nil
 }
 
 // check checks an agent in an empty folder, in the sandbox that its turns will have.
-func (r *Roster) check(ctx context.Context, name string, a agent.Agent) (string, error) {
+func (r *Loader) check(ctx context.Context, name string, a agent.Agent) (string, error) {
 	folder, err := scratch.New()
 	if err != nil {
 		return "", err
@@ -107,10 +107,10 @@ func (r *Roster) check(ctx context.Context, name string, a agent.Agent) (string,
 		return "", err
 	}
 	place := proc.Place{Dir: dir, Env: proc.Allowed(r.environ, r.env...), Sandbox: r.Sandbox, Reach: proc.Reach{Write: []string{dir, temp}}}
-	if r.Refused != nil {
-		place.Refused = func(refusal proc.Refusal) { r.Refused(name, refusal) }
+	if r.OnRefusal != nil {
+		place.Refused = func(refusal proc.Refusal) { r.OnRefusal(name, refusal) }
 	}
-	return a.Check(ctx, place.With("TMPDIR="+temp))
+	return a.Probe(ctx, place.With("TMPDIR="+temp))
 }
 
 // confined is an agent of any kind, whose sandbox follows its settings and its role.
@@ -119,8 +119,8 @@ type confined struct {
 	reach proc.Reach
 }
 
-func (c confined) Check(ctx context.Context, place proc.Place) (string, error) {
-	return c.Agent.Check(ctx, place.Reaching(c.reach))
+func (c confined) Probe(ctx context.Context, place proc.Place) (string, error) {
+	return c.Agent.Probe(ctx, place.Reaching(c.reach))
 }
 
 func (c confined) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
@@ -130,7 +130,7 @@ func (c confined) Run(ctx context.Context, req agent.Request) (run.Turn, error) 
 	return c.Agent.Run(ctx, req)
 }
 
-func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
+func (r *Loader) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
 	switch {
 	case cfg.Command != "":
 		return command.New(cfg, r.environ), true, nil // It may report dollars itself.
@@ -147,7 +147,7 @@ func (r *Roster) build(cfg config.Agent) (a agent.Agent, priced bool, err error)
 }
 
 // Recover is [agent.Agent.Recover], even for an agent that the settings have lost.
-func (r *Roster) Recover(name string, journal agent.Journal) run.Turn {
+func (r *Loader) Recover(name string, journal agent.Journal) run.Turn {
 	if e := r.entries[name]; e != nil {
 		if a, _, err := r.build(e.Agent); err == nil {
 			return a.Recover(journal)
@@ -158,6 +158,6 @@ func (r *Roster) Recover(name string, journal agent.Journal) run.Turn {
 }
 
 // Unmetered names the agents that need not report what they spend.
-func (r *Roster) Unmetered() []string {
+func (r *Loader) Unmetered() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.entries)), func(name string) bool { return r.entries[name].Command+r.entries[name].A2A == "" })
 }

@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"encoding/json"
@@ -137,8 +137,8 @@ func readInWorkspace(workspace, name string) ([]byte, error) {
 	return readWithin(folder, name)
 }
 
-// Installation returns what must be readable to run the program at path.
-func Installation(path string) []string {
+// InstallationPaths returns what must be readable to run the program at path.
+func InstallationPaths(path string) []string {
 	file, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil
@@ -157,7 +157,7 @@ func Installation(path string) []string {
 // install lets the agent run a program that is on the user's PATH.
 func (g *Grant) install(program string) {
 	if path, ok := proc.LookPath(program, g.environ); ok {
-		g.Place = g.Place.Reaching(proc.Reach{Read: Installation(path)})
+		g.Place = g.Place.Reaching(proc.Reach{Read: InstallationPaths(path)})
 	}
 }
 

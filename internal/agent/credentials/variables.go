@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"fmt"
@@ -32,7 +32,7 @@ func (g *Grant) cleanVariables(settings object, patterns string) {
 			setting := []string{fmt.Sprint(name, "=", value)}
 			named := len(proc.Named(setting, slices.Concat(g.shared, g.named)...)) > 0
 			allowed := len(proc.Allowed(setting, strings.Fields(patterns)...)) > 0 && !secretSetting.MatchString(setting[0])
-			return !named && !allowed || apikey.IsKey(name) || routing.MatchString(name)
+			return !named && !allowed || apikey.IsKeyVariable(name) || routing.MatchString(name)
 		})
 	})
 }

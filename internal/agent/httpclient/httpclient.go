@@ -1,5 +1,5 @@
 // Package headers sends a user's server the headers that the settings give for it.
-package headers
+package httpclient
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Client returns a client that sends a server its headers, with the
+// WithHeaders returns a client that sends a server its headers, with the
 // variables in them filled in from environ.
-func Client(templates map[string]string, environ []string) (_ *http.Client, err error) {
-	headers := withHeaders{}
+func WithHeaders(templates map[string]string, environ []string) (_ *http.Client, err error) {
+	headers := headerTransport{}
 	for name, template := range templates {
 		headers[name] = os.Expand(template, func(variable string) string {
 			value, _ := proc.LookupEnv(variable, environ)
@@ -22,12 +22,12 @@ func Client(templates map[string]string, environ []string) (_ *http.Client, err 
 			return value
 		})
 	}
-	return &http.Client{Transport: headers, CheckRedirect: stayOnSite}, err
+	return &http.Client{Transport: headers, CheckRedirect: sameServerOnly}, err
 }
 
-type withHeaders map[string]string
+type headerTransport map[string]string
 
-func (h withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
+func (h headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	for name, value := range h {
 		req.Header.Set(name, value)
@@ -35,8 +35,8 @@ func (h withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(req)
 }
 
-// stayOnSite keeps the headers from any server but the one that they are for.
-func stayOnSite(next *http.Request, earlier []*http.Request) error {
+// sameServerOnly keeps the headers from any server but the one that they are for.
+func sameServerOnly(next *http.Request, earlier []*http.Request) error {
 	if first := earlier[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(earlier) > 5 {
 		return fmt.Errorf(`it redirects to %s: if that is right, put that address in the settings`, next.URL.Redacted())
 	}

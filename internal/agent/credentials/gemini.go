@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"cmp"
@@ -65,8 +65,8 @@ func payGemini(g *Grant, settings object, env []string, from, home string) error
 		payGeminiByVertex(g, env)
 		return nil
 	}
-	m := g.means(apikey.Google.URL, getenv(env, "GOOGLE_GEMINI_BASE_URL"), apikey.Google.Keys...)
-	m.exported = cmp.Or(m.exported, keyIn(env, apikey.Google.Keys...))
+	m := g.means(apikey.Google.URL, getenv(env, "GOOGLE_GEMINI_BASE_URL"), apikey.Google.KeyVariables...)
+	m.exported = cmp.Or(m.exported, keyIn(env, apikey.Google.KeyVariables...))
 	user := file(filepath.Join(from, "oauth_creds.json"))
 	login, _ := readJSON(string(user)) // One that cannot be read is none.
 	if method == "oauth-personal" && len(login) > 0 {

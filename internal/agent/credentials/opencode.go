@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"cmp"
@@ -137,9 +137,9 @@ func substitute(g *Grant, value any, dir string, variables bool) any {
 	return value
 }
 
-// OpenCodeProject returns the settings of a workspace that OpenCode may follow. It is kept from reading
+// OpenCodeProjectSettings returns the settings of a workspace that OpenCode may follow. It is kept from reading
 // them itself, since they can add MCP servers, tools and permissions.
-func OpenCodeProject(workspace string) map[string]any {
+func OpenCodeProjectSettings(workspace string) map[string]any {
 	settings := object{}
 	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
 		data, _ := readInWorkspace(workspace, name)

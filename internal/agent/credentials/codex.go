@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"cmp"
@@ -101,7 +101,7 @@ func payCodex(g *Grant, settings object, from, home string) error {
 	env := slices.Concat(g.environ, dotenv)
 	g.useNetwork(env)
 	login, _ := readJSON(filepath.Join(from, "auth.json")) // One that cannot be read is none.
-	m := g.means(apikey.OpenAI.URL, cmp.Or(at[string](provider, "base_url"), at[string](all, "openai_base_url"), getenv(env, "OPENAI_BASE_URL")), apikey.OpenAI.Keys...)
+	m := g.means(apikey.OpenAI.URL, cmp.Or(at[string](provider, "base_url"), at[string](all, "openai_base_url"), getenv(env, "OPENAI_BASE_URL")), apikey.OpenAI.KeyVariables...)
 	builtIn := map[string]string{"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234", "amazon-bedrock": ""}
 	switch address, isBuiltIn := builtIn[name]; {
 	case isBuiltIn && g.cfg.URL == "":
@@ -117,7 +117,7 @@ func payCodex(g *Grant, settings object, from, home string) error {
 	case at[string](login, "tokens", "access_token") != "" && at[string](login, "auth_mode") != "apikey":
 		m.login = "your ChatGPT subscription"
 	default:
-		m.stored = cmp.Or(storedKey("", "the API key that `codex login` stored", at[string](login, "OPENAI_API_KEY")), keyIn(dotenv, apikey.OpenAI.Keys...))
+		m.stored = cmp.Or(storedKey("", "the API key that `codex login` stored", at[string](login, "OPENAI_API_KEY")), keyIn(dotenv, apikey.OpenAI.KeyVariables...))
 	}
 
 	p := m.choose()
@@ -192,8 +192,8 @@ func proxyCodex(g *Grant, p payment, settings, own object, env []string) {
 	settings["model_provider"], settings["model_providers"] = "symphony", object{"symphony": provider}
 }
 
-// CodexServers names the MCP servers in the settings of the machine and of a workspace, which have no cleaned copy.
-func CodexServers(workspace string) (names []string, err error) {
+// CodexMCPServers names the MCP servers in the settings of the machine and of a workspace, which have no cleaned copy.
+func CodexMCPServers(workspace string) (names []string, err error) {
 	settings, _ := readTOML(codexSystemFolder + "/config.toml") // Codex itself says what is wrong with it.
 	project := object{}
 	text, err := readInWorkspace(workspace, ".codex/config.toml")

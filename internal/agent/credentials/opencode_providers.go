@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ type openCodeProvider struct {
 var openCodeProviders = map[string]openCodeProvider{
 	"anthropic":      {apikey.Anthropic.URL + "/v1", []string{"ANTHROPIC_API_KEY"}, "platform.claude.com console.anthropic.com"},
 	"openai":         {apikey.OpenAI.URL, []string{"OPENAI_API_KEY"}, "chatgpt.com auth.openai.com"},
-	"google":         {url: apikey.Google.URL + "/v1beta", keys: apikey.Google.Keys},
+	"google":         {url: apikey.Google.URL + "/v1beta", keys: apikey.Google.KeyVariables},
 	"opencode":       {url: "https://opencode.ai/inference/openai/v1", keys: []string{"OPENCODE_API_KEY"}},
 	"openrouter":     {url: "https://openrouter.ai/api/v1", keys: []string{"OPENROUTER_API_KEY"}},
 	"github-copilot": {url: "https://api.githubcopilot.com", loginHosts: "*.githubcopilot.com api.github.com"},
@@ -161,7 +161,7 @@ func (a openCodeAccounts) meansFor(id string, options object) means {
 		m.url = ""
 	}
 	for _, v := range apikey.Vendors {
-		if apikey.SameServer(vendor, v.URL) && m.server == "" && m.url != "" && v.Owns(m.url, a.environ) {
+		if apikey.SameServer(vendor, v.URL) && m.server == "" && m.url != "" && v.TrustsServer(m.url, a.environ) {
 			m.server = m.url
 		}
 	}

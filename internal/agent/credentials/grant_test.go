@@ -1,4 +1,4 @@
-package access
+package credentials
 
 import (
 	"encoding/base64"
@@ -43,7 +43,7 @@ func readFile(path string) string {
 // open returns a grant whose logins move only when the test says so.
 func open(t *testing.T, cfg config.Agent, environ []string) *Grant {
 	t.Helper()
-	g, err := Open(cfg, environ, agent.Request{Place: proc.Place{Env: proc.Allowed(environ)}, Named: []string{"SHARED_*"}})
+	g, err := Open(cfg, environ, agent.Request{Place: proc.Place{Env: proc.Allowed(environ)}, SharedEnv: []string{"SHARED_*"}})
 	if err != nil {
 		t.Fatal(err)
 	}
