@@ -14,8 +14,8 @@ import (
 
 // courier does what --issue and --pr ask for, beside a run at a terminal.
 type courier struct {
-	*connect.Desk
-	current delivery.Case
+	*connect.Reconciler
+	current delivery.WorkItem
 	// ticket is what --issue asks for.
 	ticket *app.Request
 }
@@ -26,7 +26,7 @@ func newCourier(ctx context.Context, s *session, o runOptions, screen *tui.Scree
 		return nil, errors.New(`give a "GOAL" or an --issue, not both: the ticket is the goal`)
 	}
 	c := &courier{}
-	if c.Desk, err = connect.New(ctx, s.Project, s.engine, noteOn(screen)); err != nil {
+	if c.Reconciler, err = connect.New(ctx, s.Project, s.engine, noteOn(screen)); err != nil {
 		return nil, err
 	}
 	ticket, err := c.ForRun(ctx, o.issue, o.pr)
@@ -49,7 +49,7 @@ type receipt struct {
 // escort keeps the ticket up to date while work runs, and delivers the branch when that returns.
 func (c *courier) escort(ctx context.Context, id run.ID, work func() error) (r receipt, err error) {
 	if c.current.Key == "" {
-		if c.current, err = c.CaseOf(ctx, id); err != nil {
+		if c.current, err = c.ItemOf(ctx, id); err != nil {
 			return r, err
 		}
 	}

@@ -60,7 +60,7 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 		return err
 	}
 	// To forget such a run would have it started again.
-	awaited, err := delivery.Awaited(ctx, p.Store)
+	awaited, err := delivery.RunsInUse(ctx, p.Store)
 	if err != nil {
 		return err
 	}

@@ -84,8 +84,8 @@ func (a *AfterMerge) FromShorthand(text string) error {
 	return nil
 }
 
-// Errand is what a trigger or a schedule asks for.
-type Errand struct {
+// RunTemplate is what a trigger or a schedule asks for.
+type RunTemplate struct {
 	Goal     string `json:"goal" required:"true"`
 	Workflow string `json:"workflow"`
 }
@@ -98,7 +98,7 @@ const (
 
 // Trigger starts a run when something happens to a branch.
 type Trigger struct {
-	Errand
+	RunTemplate
 	On string `json:"on" required:"true"`
 	// Branch is by default the base.
 	Branch string `json:"branch"`
@@ -109,7 +109,7 @@ type Trigger struct {
 
 // Schedule starts a run at set times.
 type Schedule struct {
-	Errand
+	RunTemplate
 	Cron string `json:"cron" required:"true"`
 }
 
@@ -166,7 +166,7 @@ func (c *checker) delivery() {
 	}
 	for i, s := range c.Schedules {
 		at := c.source.At("schedules").Item(i)
-		c.errand(at, s.Errand)
+		c.runTemplate(at, s.RunTemplate)
 		if _, err := s.parse(); err != nil {
 			c.Addf(at.At("cron"), `"cron": %v; write minute, hour, day, month and weekday, as in "0 6 * * 1"`, err)
 		} else if s.Next(time.Now()).IsZero() {
@@ -203,7 +203,7 @@ func (c *checker) github(at document.Place) {
 	c.afterMerge(at.At("afterMerge"), g.AfterMerge)
 	for i, t := range g.Triggers {
 		at := at.At("triggers").Item(i)
-		c.errand(at, t.Errand)
+		c.runTemplate(at, t.RunTemplate)
 		c.patterns(at, "paths", t.Paths)
 		switch events := []string{OnPush, OnFailedCheck}; {
 		case !slices.Contains(events, t.On):
@@ -236,7 +236,7 @@ func (c *checker) tracker(at document.Place, t Tracker) {
 	}
 }
 
-func (c *checker) errand(at document.Place, e Errand) {
+func (c *checker) runTemplate(at document.Place, e RunTemplate) {
 	if at.Has("goal") && blank(e.Goal) {
 		c.Addf(at.At("goal"), `"goal" is empty: say what is to be done`)
 	}

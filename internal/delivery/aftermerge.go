@@ -19,7 +19,7 @@ import (
 
 // afterLatestMerge never goes back to an older commit, as it could when several
 // pull requests were merged while no server ran.
-func (l *look) afterLatestMerge(ctx context.Context) (failure string, err error) {
+func (l *reconciliation) afterLatestMerge(ctx context.Context) (failure string, err error) {
 	unlock, err := l.Store.LockDuty(ctx, store.Deploying)
 	if err != nil {
 		return "", err
@@ -42,7 +42,7 @@ func (l *look) afterLatestMerge(ctx context.Context) (failure string, err error)
 }
 
 // afterMerge runs the command on the merged commit. It runs again only if a kill cut it short.
-func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
+func (l *reconciliation) afterMerge(ctx context.Context) (failure string, err error) {
 	dir := filepath.Join(string(l.Store.Log(l.Run).Files()), "after-merge")
 	outcome, logFile := filepath.Join(dir, "exit.json"), filepath.Join(dir, "output.log")
 	exit, ended := proc.ReadOutcome(outcome)
@@ -60,7 +60,7 @@ func (l *look) afterMerge(ctx context.Context) (failure string, err error) {
 	return failure, err
 }
 
-func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
+func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
 	var steps []gatespec.SetupStep
 	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) { steps = s.GateSet.Setup }))
 	if err != nil {
@@ -98,7 +98,7 @@ func (l *look) runMerged(ctx context.Context, outcome, logFile string) (exit pro
 }
 
 // deploying adds to a place what the settings give to afterMerge alone.
-func (l *look) deploying(place proc.Place) proc.Place {
+func (l *reconciliation) deploying(place proc.Place) proc.Place {
 	settings, environ, checkout := l.settings.AfterMerge, l.Engine.Environ, l.Engine.Repo.Root
 	reach := proc.Reach{
 		Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, settings.Write...),
@@ -106,11 +106,11 @@ func (l *look) deploying(place proc.Place) proc.Place {
 	}
 	reach.Hosts = settings.Network
 	return place.Reaching(reach).With(proc.Named(environ, settings.Env...)...).With(
-		"SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.Pull))
+		"SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.PullNumber))
 }
 
 // recordRefusals returns a reporter that writes to the run's log, and tells the server's operator.
-func (l *look) recordRefusals(ctx context.Context) refusal.Reporter {
+func (l *reconciliation) recordRefusals(ctx context.Context) refusal.Reporter {
 	return l.Engine.Refusals(func(r run.SandboxRefusal) {
 		if _, err := l.Store.Log(l.Run).Post(ctx, run.SandboxRefused{SandboxRefusal: r}); err != nil {
 			l.Warn(err)

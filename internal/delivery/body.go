@@ -39,7 +39,7 @@ var heading = regexp.MustCompile(`^#{1,6}\s`)
 // body fills in the template, and adds the sections that it has no place for.
 func (e evidence) body() string {
 	var parts []string
-	if draft(e.Status) {
+	if needsDraft(e.Status) {
 		parts = append(parts, "**This is a draft**, since some of it is unfinished, degraded or unverified: see the risks.")
 	}
 	left := slices.Clone(sections)

@@ -32,9 +32,9 @@ func parseCommand(c Comment) (command, bool) {
 }
 
 // commands returns those of trusted people, on the ticket and on the pull request.
-func (s situation) commands() (commands []command) {
+func (s itemState) commands() (commands []command) {
 	add := func(c Comment, onPull bool) {
-		if cmd, ok := parseCommand(c); ok && c.By.Trusted && c.Mark == "" && !slices.Contains(s.Earlier, c.ID) {
+		if cmd, ok := parseCommand(c); ok && c.By.Trusted && c.Marker == "" && !slices.Contains(s.OldCommands, c.ID) {
 			cmd.onPull = onPull
 			commands = append(commands, cmd)
 		}
@@ -45,7 +45,7 @@ func (s situation) commands() (commands []command) {
 		}
 	}
 	if s.pull != nil {
-		for _, n := range s.pull.Notes {
+		for _, n := range s.pull.Comments {
 			add(n.Comment, true)
 		}
 	}

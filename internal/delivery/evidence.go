@@ -35,11 +35,11 @@ type gateRun struct {
 	on      change.Commit
 }
 
-func (l *look) proposal(ctx context.Context) (Proposal, error) {
+func (l *reconciliation) pullSpec(ctx context.Context) (PullSpec, error) {
 	e := evidence{Status: l.run.Status, ticket: l.ticket, overlaps: l.run.Overlaps, commands: map[string]string{}}
 	for _, gather := range []func(context.Context, *evidence) error{l.gateRuns, l.impact, l.template} {
 		if err := gather(ctx, &e); err != nil {
-			return Proposal{}, err
+			return PullSpec{}, err
 		}
 	}
 	commits, err := l.Engine.Repo.Log(ctx, 200, e.Head, e.Base)
@@ -47,14 +47,14 @@ func (l *look) proposal(ctx context.Context) (Proposal, error) {
 	for _, c := range commits {
 		subjects = append(subjects, firstLine(c.Message))
 	}
-	return Proposal{
-		Branch: l.Branch, Base: l.Base, Mark: l.mark("pull"), Draft: draft(e.Status),
+	return PullSpec{
+		Branch: l.Branch, Base: l.Base, Marker: l.marker("pull"), Draft: needsDraft(e.Status),
 		Title: l.mask(inert(commit.Title(l.mask(e.Goal), subjects))), Body: l.mask(e.body()),
 	}, err
 }
 
 // gateRuns reads the log, since no agent's word is evidence. Only runs on commits that landed count.
-func (l *look) gateRuns(ctx context.Context, e *evidence) error {
+func (l *reconciliation) gateRuns(ctx context.Context, e *evidence) error {
 	log := l.Store.Log(l.Run)
 	var landed []change.Commit
 	err := log.View(ctx, func(s *run.State) {
@@ -101,7 +101,7 @@ func (l *look) gateRuns(ctx context.Context, e *evidence) error {
 	return nil
 }
 
-func (l *look) impact(ctx context.Context, e *evidence) error {
+func (l *reconciliation) impact(ctx context.Context, e *evidence) error {
 	files, err := l.Engine.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
 	if err != nil || len(files) == 0 {
 		return err
@@ -118,7 +118,7 @@ func (l *look) impact(ctx context.Context, e *evidence) error {
 }
 
 // template looks where GitHub does. It reads the base, which no agent has written.
-func (l *look) template(ctx context.Context, e *evidence) error {
+func (l *reconciliation) template(ctx context.Context, e *evidence) error {
 	files, err := l.Engine.Repo.Files(ctx, e.Base)
 	for _, dir := range []string{".github", ".", "docs"} {
 		for _, file := range files {

@@ -7,15 +7,15 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// finish does what follows once the pull request is merged or closed.
-type finish struct{}
+// finishItem does what follows once the pull request is merged or closed.
+type finishItem struct{}
 
-func (finish) take(ctx context.Context, l *look) (err error) {
+func (finishItem) apply(ctx context.Context, l *reconciliation) (err error) {
 	if err := l.learn(ctx); err != nil {
 		return err
 	}
-	if l.merged() && l.settings.AfterMerge.Run != "" {
-		if l.AfterMerge, err = l.afterLatestMerge(ctx); err != nil {
+	if l.pullMerged() && l.settings.AfterMerge.Run != "" {
+		if l.AfterMergeFailure, err = l.afterLatestMerge(ctx); err != nil {
 			return fmt.Errorf("run afterMerge: %w", err)
 		}
 	}
@@ -27,7 +27,7 @@ func (finish) take(ctx context.Context, l *look) (err error) {
 }
 
 // release removes the idle workspaces, unless a live run would only have to make them again.
-func (l *look) release(ctx context.Context) error {
+func (l *reconciliation) release(ctx context.Context) error {
 	var live bool
 	err := l.Store.Each(ctx, func(s *run.State) { live = live || s.Live })
 	if err != nil || live {

@@ -9,31 +9,31 @@ import (
 // Forge holds pull requests, and the checks on commits.
 type Forge interface {
 	DefaultBranch(ctx context.Context) (string, error)
-	// Propose opens a pull request, unless the branch has one that is open or has the mark.
-	Propose(ctx context.Context, p Proposal) (Pull, error)
+	// OpenPull opens a pull request, unless the branch has one that is open or has the mark.
+	OpenPull(ctx context.Context, p PullSpec) (PullRequest, error)
 	// Pull returns a pull request with its feedback and checks.
-	Pull(ctx context.Context, number int) (Pull, error)
-	// Revise brings the body, and whether it is a draft, up to date.
-	Revise(ctx context.Context, pull Pull, p Proposal) error
-	// Reply adds a comment, to a thread if one is named. If the comment has an ID, it replaces that one's text.
-	Reply(ctx context.Context, pull Pull, thread string, c Comment) error
+	Pull(ctx context.Context, number int) (PullRequest, error)
+	// UpdatePull brings the body, and whether it is a draft, up to date.
+	UpdatePull(ctx context.Context, pull PullRequest, p PullSpec) error
+	// PostPullComment adds a comment, to a thread if one is named. If the comment has an ID, it replaces that one's text.
+	PostPullComment(ctx context.Context, pull PullRequest, thread string, c Comment) error
 	// Merge merges a pull request if its head has not moved.
-	Merge(ctx context.Context, pull Pull, method string) error
-	Checks(ctx context.Context, c change.Commit) ([]Check, error)
-	// Log returns what matters of a failed check's output.
-	Log(ctx context.Context, c Check) (string, error)
+	Merge(ctx context.Context, pull PullRequest, method string) error
+	CIChecks(ctx context.Context, c change.Commit) ([]CICheck, error)
+	// CILog returns what matters of a failed check's output.
+	CILog(ctx context.Context, c CICheck) (string, error)
 }
 
-// Proposal is what we want a pull request to be.
-type Proposal struct {
+// PullSpec is what we want a pull request to be.
+type PullSpec struct {
 	Branch, Base string
 	Title, Body  string
-	Mark         Mark
+	Marker       Marker
 	Draft        bool
 }
 
-// Pull is a pull request as it stands.
-type Pull struct {
+// PullRequest is a pull request as it stands.
+type PullRequest struct {
 	Number int
 	// ID is the forge's own.
 	ID, URL string
@@ -48,24 +48,24 @@ type Pull struct {
 	Conflicts, Clean bool
 	// ChangesRequested says that someone's latest review asks for changes.
 	ChangesRequested bool
-	// Notes are its comments and reviews of all kinds.
-	Notes  []Note
-	Checks []Check
+	// Comments are its comments and reviews of all kinds.
+	Comments []PullComment
+	CIChecks []CICheck
 }
 
-// Note is a comment or a review on a pull request.
-type Note struct {
+// PullComment is a comment or a review on a pull request.
+type PullComment struct {
 	Comment
 	// Thread, File and Line are set on a comment about the code.
 	Thread string
 	File   string
 	Line   int
-	// Settled marks an approval, a dismissed review, or a comment in a resolved thread.
-	Settled bool
+	// Resolved marks an approval, a dismissed review, or a comment in a resolved thread.
+	Resolved bool
 }
 
-// Check is a check run or a commit status.
-type Check struct {
+// CICheck is a check run or a commit status.
+type CICheck struct {
 	Name string
 	// One that was cancelled, or awaits approval, is none of these.
 	Pending, Passed, Failed bool

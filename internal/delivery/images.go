@@ -14,10 +14,10 @@ import (
 
 const maxImages = 10
 
-// Download gets the images at those addresses that the tracker vouches for,
+// DownloadImages gets the images at those addresses that the tracker vouches for,
 // since anyone can write an address into a ticket. What is gone, too large or
 // no image is left out.
-func Download(ctx context.Context, addresses []string, vouch func(*url.URL) (authorization string, ok bool)) (images []app.File, err error) {
+func DownloadImages(ctx context.Context, addresses []string, vouch func(*url.URL) (authorization string, ok bool)) (images []app.File, err error) {
 	for _, address := range addresses {
 		u, err := url.Parse(address)
 		if err != nil || len(images) == maxImages {
@@ -36,9 +36,9 @@ func Download(ctx context.Context, addresses []string, vouch func(*url.URL) (aut
 	return images, nil
 }
 
-// KeepKeyAtHome is an [http.Client]'s CheckRedirect. It keeps a key from following a redirect to another
+// DropAuthOnRedirect is an [http.Client]'s CheckRedirect. It keeps a key from following a redirect to another
 // origin. By default, Go sends it on to a subdomain, to another port, and over plain HTTP.
-func KeepKeyAtHome(next *http.Request, earlier []*http.Request) error {
+func DropAuthOnRedirect(next *http.Request, earlier []*http.Request) error {
 	if home := earlier[0].URL; next.URL.Scheme != home.Scheme || next.URL.Host != home.Host {
 		next.Header.Del("Authorization")
 	}
@@ -56,7 +56,7 @@ func download(ctx context.Context, address, authorization string) ([]byte, error
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
-	response, err := (&http.Client{Timeout: time.Minute, CheckRedirect: KeepKeyAtHome}).Do(request)
+	response, err := (&http.Client{Timeout: time.Minute, CheckRedirect: DropAuthOnRedirect}).Do(request)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the address, which may be signed
 	}

@@ -25,7 +25,7 @@ type handEdit struct {
 	files           []string
 }
 
-func (l *look) learn(ctx context.Context) error {
+func (l *reconciliation) learn(ctx context.Context) error {
 	edits, err := l.handEdits(ctx)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (l *look) learn(ctx context.Context) error {
 }
 
 // lessons keeps what people asked for and got, what they changed by hand, and why they rejected the work.
-func (s situation) lessons(edits []handEdit) (lessons []string) {
+func (s itemState) lessons(edits []handEdit) (lessons []string) {
 	short := func(text string) string { return strings.Join(strings.Fields(clip(text, maxLesson)), " ") }
 	for _, f := range s.run.Feedback {
 		for _, r := range f.Items {
@@ -58,9 +58,9 @@ func (s situation) lessons(edits []handEdit) (lessons []string) {
 	for _, edit := range edits {
 		lessons = append(lessons, fmt.Sprintf("%s had to change %s by hand: %s", edit.author, english.List(edit.files), short(edit.subject)))
 	}
-	if !s.merged() {
+	if !s.pullMerged() {
 		lesson := fmt.Sprintf("The pull request for %q was closed without merging.", short(firstLine(s.run.Goal)))
-		unanswered := slices.DeleteFunc(s.remarks(), func(r run.FeedbackItem) bool { return r.CICheck != "" })
+		unanswered := slices.DeleteFunc(s.newFeedback(), func(r run.FeedbackItem) bool { return r.CICheck != "" })
 		for _, r := range unanswered[max(len(unanswered)-2, 0):] {
 			lesson += fmt.Sprintf("\n%s wrote: %s", r.From, short(r.Text))
 		}
@@ -69,7 +69,7 @@ func (s situation) lessons(edits []handEdit) (lessons []string) {
 	return lessons
 }
 
-func (l *look) handEdits(ctx context.Context) (edits []handEdit, err error) {
+func (l *reconciliation) handEdits(ctx context.Context) (edits []handEdit, err error) {
 	repo, head := l.Engine.Repo, l.pull.Head
 	if err := l.Remote.FetchCommit(ctx, head); err != nil {
 		l.Warn(fmt.Errorf("%s: commits that were pushed last teach nothing: %w", l.name(), err))
@@ -80,7 +80,7 @@ func (l *look) handEdits(ctx context.Context) (edits []handEdit, err error) {
 		return nil, err
 	}
 	for _, c := range commits {
-		if ours(c.Message) || len(edits) == maxHandEdits {
+		if madeBySymphony(c.Message) || len(edits) == maxHandEdits {
 			continue
 		}
 		parent, err := repo.Parent(ctx, c.Commit)
@@ -96,5 +96,5 @@ func (l *look) handEdits(ctx context.Context) (edits []handEdit, err error) {
 	return edits, nil
 }
 
-// ours says that a commit is a run's, or a squash of a run's.
-func ours(message string) bool { return strings.Contains(message, "Symphony-Run: ") }
+// madeBySymphony says that a commit is a run's, or a squash of a run's.
+func madeBySymphony(message string) bool { return strings.Contains(message, "Symphony-Run: ") }

@@ -14,9 +14,9 @@ type Outage struct{ error }
 
 func (o Outage) Unwrap() error { return o.error }
 
-// Courtesy is an HTTP transport for one service. Once told to wait, it sends
+// RateLimitTransport is an HTTP transport for one service. Once told to wait, it sends
 // nothing until the time is up.
-type Courtesy struct {
+type RateLimitTransport struct {
 	Service string
 	// Limit says how long to wait, if an answer is a rate limit.
 	Limit func(response *http.Response, body []byte) (wait time.Duration, limited bool)
@@ -26,7 +26,7 @@ type Courtesy struct {
 }
 
 // RoundTrip turns rate limits, server errors and network errors into an [Outage].
-func (c *Courtesy) RoundTrip(r *http.Request) (*http.Response, error) {
+func (c *RateLimitTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	c.mu.Lock() // GitHub asks for one request at a time.
 	defer c.mu.Unlock()
 	if time.Now().Before(c.until) {
@@ -51,7 +51,7 @@ func (c *Courtesy) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func (c *Courtesy) limited() error {
+func (c *RateLimitTransport) limited() error {
 	return Outage{fmt.Errorf("%s limits our requests until %s", c.Service, c.until.Format(time.TimeOnly))}
 }
 

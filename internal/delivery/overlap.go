@@ -7,8 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// tellOverlaps compares the runs that are at work or wait to be merged.
-func (d *Desk) tellOverlaps(ctx context.Context, cases []Case) error {
+// postOverlaps compares the runs that are at work or wait to be merged.
+func (d *Reconciler) postOverlaps(ctx context.Context, cases []WorkItem) error {
 	type party struct {
 		id    run.ID
 		print run.Footprint
@@ -16,7 +16,7 @@ func (d *Desk) tellOverlaps(ctx context.Context, cases []Case) error {
 	}
 	var parties []party
 	err := d.Store.Each(ctx, func(s *run.State) {
-		if s.Live || slices.ContainsFunc(cases, func(c Case) bool { return c.Run == s.ID && !c.Withdrawn && !c.Finished }) {
+		if s.Live || slices.ContainsFunc(cases, func(c WorkItem) bool { return c.Run == s.ID && !c.Withdrawn && !c.Finished }) {
 			parties = append(parties, party{s.ID, s.Footprint(), s.External})
 		}
 	})

@@ -8,13 +8,13 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// progress is the text of the ticket's one comment on how the work stands.
-func (s situation) progress() string {
+// progressText is the text of the ticket's one comment on how the work stands.
+func (s itemState) progressText() string {
 	parts := []string{"**Symphony** " + s.headline()}
-	if s.trouble != "" {
-		parts = append(parts, "This failed, and will be tried again: "+inline(clip(s.trouble, 500)))
+	if s.stepError != "" {
+		parts = append(parts, "This failed, and will be tried again: "+inline(clip(s.stepError, 500)))
 	}
-	if !s.ticket.vouched() && !s.over() && !s.Withdrawn && (s.run == nil || s.run.Goal != s.goal) {
+	if !s.ticket.textTrusted() && !s.workEnded() && !s.Withdrawn && (s.run == nil || s.run.Goal != s.goal) {
 		parts = append(parts, "The ticket was edited by someone who may not steer runs, so the edit is not used. To vouch for it, take the label off and put it on again.")
 	}
 	if s.PullURL != "" {
@@ -23,20 +23,20 @@ func (s situation) progress() string {
 	if s.run != nil {
 		var rows []string
 		for _, t := range s.run.Tasks {
-			rows = append(rows, fmt.Sprintf("- %s %s: %s", code(string(t.ID)), coarse(t.State), inline(clip(firstLine(t.Goal), 120))))
+			rows = append(rows, fmt.Sprintf("- %s %s: %s", code(string(t.ID)), displayPhase(t.State), inline(clip(firstLine(t.Goal), 120))))
 		}
 		parts = append(parts, lines(rows))
 	}
 	return paragraphs(parts...)
 }
 
-func (s situation) headline() string {
+func (s itemState) headline() string {
 	const goOn = " Comment `/symphony continue` to go on."
 	id := code(string(s.Run))
 	switch {
-	case s.merged():
+	case s.pullMerged():
 		return "is done: the pull request of run " + id + " is merged."
-	case s.closed():
+	case s.pullClosed():
 		return "has stopped: the pull request was closed. To start afresh, take the label off and put it on again."
 	case s.Withdrawn:
 		return "has stopped, since the ticket was closed or lost its label. Undo that, and run " + id + " goes on."
@@ -44,7 +44,7 @@ func (s situation) headline() string {
 		return "waits, since this is blocked by " + codes(s.ticket.BlockedBy) + "."
 	case s.run == nil:
 		return "has not started."
-	case !s.run.atRest():
+	case !s.run.idle():
 		return "is at work, as run " + id + "."
 	case s.run.State == run.RunEscalated:
 		return "needs a person, in run " + id + "."
@@ -52,31 +52,31 @@ func (s situation) headline() string {
 		return strings.TrimSuffix(fmt.Sprintf("has stopped: run %s is %s: %s", id, s.run.State, inline(s.run.Reason)), ": ") + "." + goOn
 	case s.run.Head == s.run.Base:
 		return "has finished run " + id + ", which changed no file."
-	case !s.publishes:
+	case !s.hasForge:
 		return "has finished run " + id + ". There is no GitHub remote, so the work is on the local branch " + code(s.run.Branch) + "."
 	}
 	return "has finished run " + id + ", and waits for review."
 }
 
-// coarse hides the phases that pass too quickly to be worth an edit each.
-func coarse(p run.Phase) run.Phase {
+// displayPhase hides the phases that pass too quickly to be worth an edit each.
+func displayPhase(p run.Phase) run.Phase {
 	if p == run.InReview || p == run.Queued || p == report.Waiting {
 		return run.Working
 	}
 	return p
 }
 
-// pulse changes whenever the run has done something that calls for a look.
-func (v *runView) pulse() string {
+// fingerprint changes whenever the run has done something that calls for a look.
+func (v *runView) fingerprint() string {
 	if v == nil {
 		return ""
 	}
 	if !v.Live {
-		return fmt.Sprint(v.seq, v.due)
+		return fmt.Sprint(v.seq, v.needsResume)
 	}
 	pulse := fmt.Sprint(len(v.Questions), len(v.Overlaps))
 	for _, t := range v.Tasks {
-		pulse += " " + string(coarse(t.State))
+		pulse += " " + string(displayPhase(t.State))
 	}
 	return pulse
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// nameBranch settles the remote branch and its base, before anything is pushed.
-type nameBranch struct{}
+// chooseBranch settles the remote branch and its base, before anything is pushed.
+type chooseBranch struct{}
 
-func (nameBranch) take(ctx context.Context, l *look) (err error) {
+func (chooseBranch) apply(ctx context.Context, l *reconciliation) (err error) {
 	if l.Base == "" {
 		if l.Base, err = l.baseOfRun(ctx); err != nil {
 			return err
@@ -33,7 +33,7 @@ func (nameBranch) take(ctx context.Context, l *look) (err error) {
 }
 
 // baseOfRun prefers the branch that a run at a terminal began on, if the remote has it.
-func (l *look) baseOfRun(ctx context.Context) (string, error) {
+func (l *reconciliation) baseOfRun(ctx context.Context) (string, error) {
 	name := strings.TrimPrefix(l.run.BaseName, l.Remote.Name+"/")
 	if l.settings.Base == "" && name != "HEAD" && !strings.ContainsAny(name, " ~^:?*[\\{") {
 		if tip, err := l.fetch(ctx, name); err != nil || tip != "" {
@@ -43,9 +43,9 @@ func (l *look) baseOfRun(ctx context.Context) (string, error) {
 	return l.baseBranch(ctx)
 }
 
-type push struct{}
+type pushBranch struct{}
 
-func (push) take(ctx context.Context, l *look) error {
+func (pushBranch) apply(ctx context.Context, l *reconciliation) error {
 	if err := l.Remote.Push(ctx, l.run.Head, l.Branch, l.run.origin); err != nil {
 		return err
 	}
@@ -53,16 +53,16 @@ func (push) take(ctx context.Context, l *look) error {
 	return nil
 }
 
-// adopt moves the run's branch up to commits that a person pushed. Resuming the
+// adoptCommits moves the run's branch up to commits that a person pushed. Resuming the
 // run then puts them through the gates.
-type adopt struct{ tip change.Commit }
+type adoptCommits struct{ tip change.Commit }
 
-func (a adopt) take(ctx context.Context, l *look) error {
+func (a adoptCommits) apply(ctx context.Context, l *reconciliation) error {
 	// It is there already if a kill came after the move. Commits added locally go first.
 	if err := l.Engine.CatchUpBranch(ctx, l.Run, []change.Commit{"", l.run.Head}, a.tip); err != nil {
 		return err
 	}
-	return resume{}.take(ctx, l)
+	return resumeRun{}.apply(ctx, l)
 }
 
 // mergeIn has the run merge a branch of the remote, through its gates.
@@ -72,35 +72,35 @@ type mergeIn struct {
 	base   bool
 }
 
-func (m mergeIn) take(ctx context.Context, l *look) error {
+func (m mergeIn) apply(ctx context.Context, l *reconciliation) error {
 	fork, err := l.Engine.Repo.MergeBase(ctx, l.run.Head, m.tip)
 	if err != nil {
 		return err
 	}
-	return post{run.MergeOrdered{
+	return postInput{run.MergeOrdered{
 		Head: l.run.Head, Theirs: change.Change{Before: fork, After: m.tip}, Name: l.Remote.Name + "/" + m.branch, Base: m.base,
-	}}.take(ctx, l)
+	}}.apply(ctx, l)
 }
 
-type propose struct{}
+type openPull struct{}
 
-func (propose) take(ctx context.Context, l *look) error {
-	p, err := l.proposal(ctx)
+func (openPull) apply(ctx context.Context, l *reconciliation) error {
+	p, err := l.pullSpec(ctx)
 	if err != nil {
 		return err
 	}
-	pull, err := l.Forge.Propose(ctx, p)
+	pull, err := l.Forge.OpenPull(ctx, p)
 	if err == nil {
-		l.Pull, l.PullURL, l.Described, l.Draft = pull.Number, pull.URL, l.run.seq, p.Draft
+		l.PullNumber, l.PullURL, l.BodySeq, l.Draft = pull.Number, pull.URL, l.run.seq, p.Draft
 	}
 	return err
 }
 
-// revise brings the pull request's body up to date.
-type revise struct{}
+// updatePull brings the pull request's body up to date.
+type updatePull struct{}
 
-func (revise) take(ctx context.Context, l *look) error {
-	p, err := l.proposal(ctx)
+func (updatePull) apply(ctx context.Context, l *reconciliation) error {
+	p, err := l.pullSpec(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,8 +108,8 @@ func (revise) take(ctx context.Context, l *look) error {
 	if draft == l.Draft {
 		p.Draft = l.pull.Draft
 	}
-	if err = l.Forge.Revise(ctx, *l.pull, p); err == nil {
-		l.Described, l.Draft = l.run.seq, draft
+	if err = l.Forge.UpdatePull(ctx, *l.pull, p); err == nil {
+		l.BodySeq, l.Draft = l.run.seq, draft
 	}
 	return err
 }

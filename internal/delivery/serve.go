@@ -19,8 +19,8 @@ const (
 )
 
 // Serve works on cases until ctx ends. It begins with a poll, which catches up on all that was missed.
-func (d *Desk) Serve(ctx context.Context) {
-	defer d.agenda.all.Wait()
+func (d *Reconciler) Serve(ctx context.Context) {
+	defer d.queue.wg.Wait()
 	settings, pulses := d.Engine.Settings, map[string]string{}
 	type routine struct {
 		name  string
@@ -30,25 +30,25 @@ func (d *Desk) Serve(ctx context.Context) {
 	}
 	routines := []*routine{
 		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return d.watch(ctx, pulses) }},
-		{name: "keep schedules", every: watchEvery, do: d.keepSchedules},
+		{name: "keep schedules", every: watchEvery, do: d.startDueSchedules},
 		{name: "poll GitHub", every: time.Duration(settings.GitHub.Poll), do: func(ctx context.Context) error { return d.poll(ctx, GitHub) }},
 		{name: "poll Linear", every: time.Duration(settings.Linear.Poll), do: func(ctx context.Context) error { return d.poll(ctx, Linear) }},
 		{name: "forget old webhooks", every: 24 * time.Hour, do: func(ctx context.Context) error {
 			return d.Store.ForgetWebhooks(ctx, time.Now().Add(-webhookMemory))
 		}},
 	}
-	d.agenda.received.Store(true)
+	d.queue.hasWebhooks.Store(true)
 	for ctx.Err() == nil {
-		if d.agenda.received.Swap(false) {
-			d.plan("read webhooks", d.readWebhooks)
+		if d.queue.hasWebhooks.Swap(false) {
+			d.enqueue("read webhooks", d.readWebhooks)
 		}
 		for _, r := range routines {
 			if now := time.Now(); !now.Before(r.next) {
 				r.next = now.Add(r.every)
-				d.plan(r.name, r.do)
+				d.enqueue(r.name, r.do)
 			}
 		}
-		d.agenda.dispatch(ctx, d.Warn)
+		d.queue.dispatch(ctx, d.Warn)
 		select {
 		case <-ctx.Done():
 		case <-time.After(tick):
@@ -56,8 +56,8 @@ func (d *Desk) Serve(ctx context.Context) {
 	}
 }
 
-func (d *Desk) plan(name string, do func(context.Context) error) {
-	d.agenda.mark(name, func(ctx context.Context) error {
+func (d *Reconciler) enqueue(name string, do func(context.Context) error) {
+	d.queue.add(name, func(ctx context.Context) error {
 		if err := do(ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -65,39 +65,39 @@ func (d *Desk) plan(name string, do func(context.Context) error) {
 	})
 }
 
-func (d *Desk) planLook(key string) {
-	d.agenda.mark(key, func(ctx context.Context) error {
-		_, err := d.look(ctx, key)
+func (d *Reconciler) enqueueItem(key string) {
+	d.queue.add(key, func(ctx context.Context) error {
+		_, err := d.reconcile(ctx, key)
 		return err
 	})
 }
 
 // poll marks all that a webhook from one sender could have.
-func (d *Desk) poll(ctx context.Context, sender string) error {
-	cases, err := d.openCases(ctx)
+func (d *Reconciler) poll(ctx context.Context, sender string) error {
+	cases, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
 	for _, c := range cases {
-		if c.Ticket.Tracker == sender || sender == GitHub && (c.Pull != 0 || c.Ticket.Tracker == "") {
-			d.planLook(c.Key)
+		if c.Ticket.Tracker == sender || sender == GitHub && (c.PullNumber != 0 || c.Ticket.Tracker == "") {
+			d.enqueueItem(c.Key)
 		}
 	}
 	if sender == GitHub {
-		d.planTriggers(func(config.Trigger) bool { return true })
+		d.enqueueTriggers(func(config.Trigger) bool { return true })
 	}
 	if d.Trackers[sender] == nil {
 		return nil
 	}
 	keys, err := d.Trackers[sender].Labelled(ctx)
 	for _, key := range keys {
-		d.planLook(Ref{sender, key}.caseKey())
+		d.enqueueItem(Ref{sender, key}.itemKey())
 	}
 	return err
 }
 
-func (d *Desk) readWebhooks(ctx context.Context) error {
-	cases, err := d.openCases(ctx)
+func (d *Reconciler) readWebhooks(ctx context.Context) error {
+	cases, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
@@ -105,15 +105,15 @@ func (d *Desk) readWebhooks(ctx context.Context) error {
 	for _, subject := range subjects {
 		switch kind, _, _ := strings.Cut(subject, ":"); {
 		case d.Trackers[kind] != nil:
-			d.planLook(subject)
+			d.enqueueItem(subject)
 		case kind == "branch":
-			d.planTriggers(func(t config.Trigger) bool { return t.Branch == "" || BranchSubject(t.Branch) == Subject(subject) })
+			d.enqueueTriggers(func(t config.Trigger) bool { return t.Branch == "" || BranchSubject(t.Branch) == Subject(subject) })
 		case kind == "commit":
-			d.planTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCheck })
+			d.enqueueTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCheck })
 		}
 		for _, c := range cases {
-			if slices.Contains([]Subject{PullSubject(c.Pull), BranchSubject(c.Base), CommitSubject(string(c.Pushed))}, Subject(subject)) {
-				d.planLook(c.Key)
+			if slices.Contains([]Subject{PullSubject(c.PullNumber), BranchSubject(c.Base), CommitSubject(string(c.Pushed))}, Subject(subject)) {
+				d.enqueueItem(c.Key)
 			}
 		}
 	}
@@ -121,25 +121,25 @@ func (d *Desk) readWebhooks(ctx context.Context) error {
 }
 
 // watch marks the cases whose runs have moved on, and tells runs that overlap.
-func (d *Desk) watch(ctx context.Context, pulses map[string]string) error {
-	cases, err := d.openCases(ctx)
+func (d *Reconciler) watch(ctx context.Context, pulses map[string]string) error {
+	cases, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
 	moved := false
 	for _, c := range cases {
-		v, err := d.view(ctx, c.Run)
+		v, err := d.readRun(ctx, c.Run)
 		if err != nil {
 			return err
 		}
-		if last, known := pulses[c.Key]; !known || last != v.pulse() {
-			pulses[c.Key], moved = v.pulse(), true
-			d.planLook(c.Key)
+		if last, known := pulses[c.Key]; !known || last != v.fingerprint() {
+			pulses[c.Key], moved = v.fingerprint(), true
+			d.enqueueItem(c.Key)
 		}
 		moved = moved || v != nil && v.Live
 	}
 	if !moved {
 		return nil
 	}
-	return d.tellOverlaps(ctx, cases)
+	return d.postOverlaps(ctx, cases)
 }

@@ -9,30 +9,30 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// openCase gives a ticket its run's id, before there is such a run.
-type openCase struct{}
+// openItem gives a ticket its run's id, before there is such a run.
+type openItem struct{}
 
-func (openCase) take(ctx context.Context, l *look) error {
-	c, err := l.caseFor(ctx, *l.ticket)
+func (openItem) apply(ctx context.Context, l *reconciliation) error {
+	c, err := l.newItemFor(ctx, *l.ticket)
 	if err == nil {
-		l.Case = c
+		l.WorkItem = c
 	}
 	return err
 }
 
-func (d *Desk) caseFor(ctx context.Context, t Ticket) (Case, error) {
+func (d *Reconciler) newItemFor(ctx context.Context, t Ticket) (WorkItem, error) {
 	stem := slug(t.Key, 2)
 	if t.Tracker == GitHub {
 		stem = "issue-" + stem
 	}
-	id, err := d.freeID(ctx, stem)
-	c := newCase(t.caseKey(), id)
+	id, err := d.unusedRunID(ctx, stem)
+	c := newWorkItem(t.itemKey(), id)
 	if c.Ticket = t.Ref; t.Labelled != nil {
-		c.Asked = t.Labelled.At
+		c.LabelledAt = t.Labelled.At
 	}
 	for _, comment := range t.Comments {
 		if _, ok := parseCommand(comment); ok {
-			c.Earlier = append(c.Earlier, comment.ID)
+			c.OldCommands = append(c.OldCommands, comment.ID)
 		}
 	}
 	return c, err
@@ -40,17 +40,17 @@ func (d *Desk) caseFor(ctx context.Context, t Ticket) (Case, error) {
 
 type setWithdrawn bool
 
-func (w setWithdrawn) take(_ context.Context, l *look) error {
+func (w setWithdrawn) apply(_ context.Context, l *reconciliation) error {
 	if l.Withdrawn = bool(w); l.ticket.Labelled != nil {
-		l.Asked = l.ticket.Labelled.At
+		l.LabelledAt = l.ticket.Labelled.At
 	}
 	return nil
 }
 
-// start begins the run from the base as the remote has it now.
-type start struct{}
+// startRun begins the run from the base as the remote has it now.
+type startRun struct{}
 
-func (start) take(ctx context.Context, l *look) (err error) {
+func (startRun) apply(ctx context.Context, l *reconciliation) (err error) {
 	request := app.Request{ID: l.Run, Goal: l.Goal, Workflow: l.Workflow}
 	if l.ticket != nil {
 		request.Goal = l.ticket.Goal()
@@ -58,7 +58,7 @@ func (start) take(ctx context.Context, l *look) (err error) {
 			return err
 		}
 	}
-	if l.publishes {
+	if l.hasForge {
 		if l.Base == "" {
 			if l.Base, err = l.baseBranch(ctx); err != nil {
 				return err
@@ -73,42 +73,42 @@ func (start) take(ctx context.Context, l *look) (err error) {
 	return err
 }
 
-type resume struct{}
+type resumeRun struct{}
 
-func (resume) take(ctx context.Context, l *look) error {
+func (resumeRun) apply(ctx context.Context, l *reconciliation) error {
 	_, err := l.Host.Start(ctx, app.Request{ID: l.Run})
 	return err
 }
 
-// post gives the run an input. The next move resumes it, if that gives it work.
-type post struct{ input run.Input }
+// postInput gives the run an input. The next move resumes it, if that gives it work.
+type postInput struct{ input run.Input }
 
-func (p post) take(ctx context.Context, l *look) error {
+func (p postInput) apply(ctx context.Context, l *reconciliation) error {
 	_, err := l.Store.Log(l.Run).Post(ctx, p.input)
 	return err
 }
 
-// takeUp turns feedback into tasks, with the logs of the checks that failed.
-type takeUp struct{ remarks []run.FeedbackItem }
+// startFeedbackRound turns feedback into tasks, with the logs of the checks that failed.
+type startFeedbackRound struct{ items []run.FeedbackItem }
 
-func (t takeUp) take(ctx context.Context, l *look) error {
-	for i, r := range t.remarks {
-		for _, c := range l.pull.Checks {
+func (t startFeedbackRound) apply(ctx context.Context, l *reconciliation) error {
+	for i, r := range t.items {
+		for _, c := range l.pull.CIChecks {
 			if c.Failed && c.Name == r.CICheck {
-				log, err := l.Forge.Log(ctx, c)
+				log, err := l.Forge.CILog(ctx, c)
 				if err != nil {
 					return err
 				}
-				r.Text += clip(log, maxRemark) + "\n"
+				r.Text += clip(log, maxFeedback) + "\n"
 			}
 		}
-		t.remarks[i].Text = l.Engine.Checker.Mask(r.Text)
+		t.items[i].Text = l.Engine.Checker.Mask(r.Text)
 	}
-	return post{run.Feedback{Head: l.run.Head, Items: t.remarks}}.take(ctx, l)
+	return postInput{run.Feedback{Head: l.run.Head, Items: t.items}}.apply(ctx, l)
 }
 
-type merge struct{}
+type mergePull struct{}
 
-func (merge) take(ctx context.Context, l *look) error {
+func (mergePull) apply(ctx context.Context, l *reconciliation) error {
 	return l.Forge.Merge(ctx, *l.pull, l.settings.AutoMerge)
 }

@@ -45,7 +45,7 @@ func escape(text string) string { return markup.ReplaceAllString(inert(text), `\
 var unescape = regexp.MustCompile(`\\(.)|` + zeroWidth)
 
 // mask takes the secrets out of text that is about to be posted, in which [escape] or [inert] may have changed their spelling.
-func (d *Desk) mask(text string) string {
+func (d *Reconciler) mask(text string) string {
 	for _, found := range d.Engine.Checker.Masks(unescape.ReplaceAllString(text, "$1")) {
 		text = strings.NewReplacer(escape(found), escape(secret.Masked), inert(found), secret.Masked).Replace(text)
 	}

@@ -20,9 +20,9 @@ type Tracker interface {
 	Ticket(ctx context.Context, key string) (Ticket, error)
 	// Images returns what it can get of a ticket's images.
 	Images(ctx context.Context, t Ticket) ([]app.File, error)
-	// Say adds a comment or, if it has an ID, replaces that one's text.
-	Say(ctx context.Context, t Ticket, c Comment) error
-	Move(ctx context.Context, t Ticket, to Stage) error
+	// PostComment adds a comment or, if it has an ID, replaces that one's text.
+	PostComment(ctx context.Context, t Ticket, c Comment) error
+	SetStatus(ctx context.Context, t Ticket, to TicketStatus) error
 }
 
 // The names of the trackers, which are part of stored keys.
@@ -58,15 +58,15 @@ type Ticket struct {
 	Body   visible.Page
 	Closed bool
 	// Labelled is when the label was last put on, if it is on.
-	Labelled *Act
+	Labelled *Action
 	// Edits holds the last change to the title, and the last to the body. History may hold any change to either.
-	Edits, History []Act
+	Edits, History []Action
 	BlockedBy      []string
 	Comments       []Comment
 }
 
-// Act is who did something, and when.
-type Act struct {
+// Action is who did something, and when.
+type Action struct {
 	By Person
 	At time.Time
 }
@@ -84,39 +84,39 @@ type Comment struct {
 	By Person
 	// Text is what the page shows.
 	Text string
-	// Mark is set on our own comments.
-	Mark Mark
+	// Marker is set on our own comments.
+	Marker Marker
 }
 
-// Stage is how far a ticket has come.
-type Stage string
+// TicketStatus is how far a ticket has come.
+type TicketStatus string
 
 // The stages of a ticket.
 const (
-	InProgress Stage = "in progress"
-	InReview   Stage = "in review"
-	Done       Stage = "done"
+	InProgress TicketStatus = "in progress"
+	InReview   TicketStatus = "in review"
+	Done       TicketStatus = "done"
 )
 
 // Name returns what a team calls the stage.
-func (s Stage) Name(names config.States) string {
-	return map[Stage]string{InProgress: names.InProgress, InReview: names.InReview, Done: names.Done}[s]
+func (s TicketStatus) Name(names config.States) string {
+	return map[TicketStatus]string{InProgress: names.InProgress, InReview: names.InReview, Done: names.Done}[s]
 }
 
-// Listed says that a list of who is allowed has one of these names.
-func Listed(allow []string, names ...string) bool {
+// Allowed says that a list of who is allowed has one of these names.
+func Allowed(allow []string, names ...string) bool {
 	return slices.ContainsFunc(allow, func(allowed string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, allowed) })
 	})
 }
 
-// vouched says that the text is what a trusted person wrote, or saw when they
+// textTrusted says that the text is what a trusted person wrote, or saw when they
 // put the label on. A later edit of theirs does not vouch for a stranger's: it may only have ticked a box.
-func (t Ticket) vouched() bool {
+func (t Ticket) textTrusted() bool {
 	if !t.asksForWork() {
-		return !slices.ContainsFunc(t.Edits, func(edit Act) bool { return !edit.By.Trusted })
+		return !slices.ContainsFunc(t.Edits, func(edit Action) bool { return !edit.By.Trusted })
 	}
-	return !slices.ContainsFunc(slices.Concat(t.Edits, t.History), func(edit Act) bool { return !edit.By.Trusted && !edit.At.Before(t.Labelled.At) })
+	return !slices.ContainsFunc(slices.Concat(t.Edits, t.History), func(edit Action) bool { return !edit.By.Trusted && !edit.At.Before(t.Labelled.At) })
 }
 
 func (t Ticket) asksForWork() bool { return !t.Closed && t.Labelled != nil && t.Labelled.By.Trusted }

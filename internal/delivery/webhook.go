@@ -29,7 +29,7 @@ var ErrUnverified = errors.New("the delivery is not verified")
 type Subject string
 
 // Subject of a ticket.
-func (r Ref) Subject() Subject { return Subject(r.caseKey()) }
+func (r Ref) Subject() Subject { return Subject(r.itemKey()) }
 
 // PullSubject is the subject of a pull request.
 func PullSubject(number int) Subject { return Subject("pull:" + strconv.Itoa(number)) }
@@ -41,7 +41,7 @@ func BranchSubject(name string) Subject { return Subject("branch:" + name) }
 func CommitSubject(id string) Subject { return Subject("commit:" + id) }
 
 // Webhooks answers POST /webhooks/NAME for each receiver. A delivery is answered once it is stored.
-func (d *Desk) Webhooks(receivers map[string]Receiver) http.Handler {
+func (d *Reconciler) Webhooks(receivers map[string]Receiver) http.Handler {
 	mux := http.NewServeMux()
 	for name, receive := range receivers {
 		mux.HandleFunc("POST /webhooks/"+name, func(w http.ResponseWriter, r *http.Request) {
@@ -54,7 +54,7 @@ func (d *Desk) Webhooks(receivers map[string]Receiver) http.Handler {
 	return mux
 }
 
-func (d *Desk) receive(r *http.Request, sender string, receive Receiver) (code int, text string) {
+func (d *Reconciler) receive(r *http.Request, sender string, receive Receiver) (code int, text string) {
 	var body []byte
 	var err error
 	if r.ContentLength <= maxWebhook {
@@ -79,6 +79,6 @@ func (d *Desk) receive(r *http.Request, sender string, receive Receiver) (code i
 		d.Warn(fmt.Errorf("store a webhook: %w", err))
 		return http.StatusServiceUnavailable, "the delivery could not be stored"
 	}
-	d.agenda.received.Store(true)
+	d.queue.hasWebhooks.Store(true)
 	return http.StatusOK, "stored"
 }

@@ -25,23 +25,23 @@ func (s *Store) ForgetWebhooks(ctx context.Context, before time.Time) error {
 	return database.Exec(ctx, s.db, `DELETE FROM webhooks WHERE taken AND received < $1`, before.UnixMilli())
 }
 
-// Case returns the record of a ticket or a run on its way to being merged, or nil.
-func (s *Store) Case(ctx context.Context, key string) ([]byte, error) {
+// WorkItem returns the record of a ticket or a run on its way to being merged, or nil.
+func (s *Store) WorkItem(ctx context.Context, key string) ([]byte, error) {
 	return database.First[[]byte](ctx, s.db, `SELECT record FROM cases WHERE key = $1`, key)
 }
 
-// OpenCases returns the records that were last saved as open.
-func (s *Store) OpenCases(ctx context.Context) ([][]byte, error) {
+// OpenWorkItems returns the records that were last saved as open.
+func (s *Store) OpenWorkItems(ctx context.Context) ([][]byte, error) {
 	return database.Column[[]byte](ctx, s.db, `SELECT record FROM cases WHERE open ORDER BY key`)
 }
 
-// Cases returns all records.
-func (s *Store) Cases(ctx context.Context) ([][]byte, error) {
+// WorkItems returns all records.
+func (s *Store) WorkItems(ctx context.Context) ([][]byte, error) {
 	return database.Column[[]byte](ctx, s.db, `SELECT record FROM cases ORDER BY key`)
 }
 
-// SaveCase adds or replaces a record. Hold its lock.
-func (s *Store) SaveCase(ctx context.Context, key string, open bool, record []byte) error {
+// SaveWorkItem adds or replaces a record. Hold its lock.
+func (s *Store) SaveWorkItem(ctx context.Context, key string, open bool, record []byte) error {
 	return database.Exec(ctx, s.db, `INSERT INTO cases (key, open, record) VALUES ($1, $2, $3)
 		ON CONFLICT (key) DO UPDATE SET open = excluded.open, record = excluded.record`, key, open, string(record))
 }

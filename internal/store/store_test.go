@@ -255,11 +255,11 @@ func TestRecordsOfDeliveryAndPasses(t *testing.T) {
 		coverage := 81.5
 		check(t, errors.Join(
 			s.AddWebhook(ctx, "1", "first"), s.AddWebhook(ctx, "1", "again"), s.SetCursor(ctx, "k", "old"), s.SetCursor(ctx, "k", "new"),
-			s.SaveCase(ctx, "a", true, []byte("open")), s.SaveCase(ctx, "b", true, []byte("open")), s.SaveCase(ctx, "b", false, []byte("shut")),
+			s.SaveWorkItem(ctx, "a", true, []byte("open")), s.SaveWorkItem(ctx, "b", true, []byte("open")), s.SaveWorkItem(ctx, "b", false, []byte("shut")),
 			s.Log("r").RecordPass(ctx, "covered", Pass{&coverage, []string{"a > b", "é"}, true}), s.Log("r").RecordPass(ctx, "plain", Pass{}),
 		))
 		got := fmt.Sprintf("%s %s %s %s %s %s %v %v %v %v",
-			must(other.TakeWebhooks(ctx)), must(s.TakeWebhooks(ctx)), must(other.Cursor(ctx, "k")), must(other.Case(ctx, "b")), must(other.OpenCases(ctx)), must(other.Cases(ctx)),
+			must(other.TakeWebhooks(ctx)), must(s.TakeWebhooks(ctx)), must(other.Cursor(ctx, "k")), must(other.WorkItem(ctx, "b")), must(other.OpenWorkItems(ctx)), must(other.WorkItems(ctx)),
 			*must(other.Log("q").Passed(ctx, "covered")).Coverage, fmt.Sprint(must(other.Log("q").Passed(ctx, "covered")).Tests, must(other.Log("q").Passed(ctx, "covered")).LeftOutputs),
 			must(other.Log("q").Passed(ctx, "plain")), must(other.Log("q").Passed(ctx, "none")))
 		if want := `[first] [] new shut [open] [open shut] 81.5 [a > b é] true &{<nil> [] false} <nil>`; got != want {

@@ -15,7 +15,7 @@ func (d *Doctor) services(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	desk, err := connect.New(ctx, d.Project, d.engine, func(err error) { d.say("tickets", Warning, "%v", err) })
-	d.failed("settings", desk.CheckErrands())
+	d.failed("settings", desk.ValidateTemplates())
 	switch {
 	case d.failed(delivery.GitHub, err):
 	case d.engine.Settings.GitHub.Set:
@@ -33,7 +33,7 @@ func (d *Doctor) services(ctx context.Context) {
 	}
 }
 
-func (d *Doctor) tracker(ctx context.Context, desk *connect.Desk, name, variable string) {
+func (d *Doctor) tracker(ctx context.Context, desk *connect.Reconciler, name, variable string) {
 	labelled, err := desk.Trackers[name].Labelled(ctx)
 	if err != nil {
 		d.say(name, Failed, "%v\nCheck %s, and `%s` in symphony.yaml", err, variable, name)

@@ -22,9 +22,9 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// Desk is a delivery desk, and what connects it to GitHub and Linear.
-type Desk struct {
-	*delivery.Desk
+// Reconciler is a delivery desk, and what connects it to GitHub and Linear.
+type Reconciler struct {
+	*delivery.Reconciler
 	project app.Project
 	// remote is nil if there is none. github.Repo is empty if it is neither set nor found.
 	remote *git.Remote
@@ -34,15 +34,15 @@ type Desk struct {
 }
 
 // New has no store yet, and reaches no service.
-func New(ctx context.Context, project app.Project, e *engine.Engine, warn func(error)) (*Desk, error) {
-	d := &Desk{project: project, github: e.Settings.GitHub, Desk: &delivery.Desk{
+func New(ctx context.Context, project app.Project, e *engine.Engine, warn func(error)) (*Reconciler, error) {
+	d := &Reconciler{project: project, github: e.Settings.GitHub, Reconciler: &delivery.Reconciler{
 		Engine: e, Trackers: map[string]delivery.Tracker{}, Warn: warn,
 	}}
 	return d, d.findRemote(ctx)
 }
 
 // findRemote prefers the remote of the repository that the settings name, and then origin.
-func (d *Desk) findRemote(ctx context.Context) error {
+func (d *Reconciler) findRemote(ctx context.Context) error {
 	names, err := d.Engine.Repo.Remotes(ctx)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (d *Desk) findRemote(ctx context.Context) error {
 }
 
 // ReachGitHub makes GitHub the forge if there is a remote to push to, and a tracker if tracks is set.
-func (d *Desk) ReachGitHub(ctx context.Context, tracks bool) error {
+func (d *Reconciler) ReachGitHub(ctx context.Context, tracks bool) error {
 	if d.github.Repo == "" {
 		return errors.New("no remote says which GitHub repository this is: write `github: {repo: OWNER/NAME}` in symphony.yaml")
 	}
@@ -106,7 +106,7 @@ func (d *Desk) ReachGitHub(ctx context.Context, tracks bool) error {
 }
 
 // ReachLinear makes Linear a tracker.
-func (d *Desk) ReachLinear() error {
+func (d *Reconciler) ReachLinear() error {
 	key := d.project.Getenv("LINEAR_API_KEY")
 	if key == "" {
 		return errors.New("there is no key for Linear: set LINEAR_API_KEY")
@@ -116,14 +116,14 @@ func (d *Desk) ReachLinear() error {
 }
 
 // OnGitHub says that there is a remote, and a repository to open its pull requests in.
-func (d *Desk) OnGitHub() bool { return d.remote != nil && d.github.Repo != "" }
+func (d *Reconciler) OnGitHub() bool { return d.remote != nil && d.github.Repo != "" }
 
 // Repo is the repository on GitHub, as OWNER/NAME.
-func (d *Desk) Repo() string { return d.github.Repo }
+func (d *Reconciler) Repo() string { return d.github.Repo }
 
 // ForServer reaches the services that the settings name. It returns the handler of
 // their webhooks, and whether there are any tickets or schedules to work on.
-func (d *Desk) ForServer(ctx context.Context, host *app.Host) (webhooks http.Handler, asked bool, err error) {
+func (d *Reconciler) ForServer(ctx context.Context, host *app.Host) (webhooks http.Handler, asked bool, err error) {
 	d.Store, d.Host = host.Store, host
 	settings := d.Engine.Settings
 	asked = settings.GitHub.Set || settings.Linear.Set || len(settings.Schedules) > 0
@@ -134,7 +134,7 @@ func (d *Desk) ForServer(ctx context.Context, host *app.Host) (webhooks http.Han
 		err = d.ReachLinear()
 	}
 	if err == nil {
-		err = d.CheckErrands()
+		err = d.ValidateTemplates()
 	}
 	return d.Webhooks(map[string]delivery.Receiver{
 		delivery.GitHub: github.Receiver(d.github.Repo, host.Getenv("GITHUB_WEBHOOK_SECRET")),
@@ -143,7 +143,7 @@ func (d *Desk) ForServer(ctx context.Context, host *app.Host) (webhooks http.Han
 }
 
 // ForRun reaches the services that one run needs, and returns the ticket that issue names, if any.
-func (d *Desk) ForRun(ctx context.Context, issue string, pull bool) (delivery.Ref, error) {
+func (d *Reconciler) ForRun(ctx context.Context, issue string, pull bool) (delivery.Ref, error) {
 	ticket, err := d.parseTicket(issue)
 	if err == nil && (ticket.Tracker == delivery.GitHub || d.OnGitHub() || pull && d.remote != nil) {
 		err = d.ReachGitHub(ctx, true)
@@ -154,10 +154,10 @@ func (d *Desk) ForRun(ctx context.Context, issue string, pull bool) (delivery.Re
 	return ticket, err
 }
 
-// CheckErrands finds a misspelt workflow now, and not at six on Monday.
-func (d *Desk) CheckErrands() error {
+// ValidateTemplates finds a misspelt workflow now, and not at six on Monday.
+func (d *Reconciler) ValidateTemplates() error {
 	settings := d.Engine.Settings
-	check := func(e config.Errand, path ...string) error {
+	check := func(e config.RunTemplate, path ...string) error {
 		if _, known := d.Engine.Workflows[e.Workflow]; e.Workflow == "" || known {
 			return nil
 		}
@@ -165,10 +165,10 @@ func (d *Desk) CheckErrands() error {
 	}
 	var problems []error
 	for i, s := range settings.Schedules {
-		problems = append(problems, check(s.Errand, "schedules", fmt.Sprint(i)))
+		problems = append(problems, check(s.RunTemplate, "schedules", fmt.Sprint(i)))
 	}
 	for i, t := range settings.GitHub.Triggers {
-		problems = append(problems, check(t.Errand, "github", "triggers", fmt.Sprint(i)))
+		problems = append(problems, check(t.RunTemplate, "github", "triggers", fmt.Sprint(i)))
 	}
 	return errors.Join(problems...)
 }

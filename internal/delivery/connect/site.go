@@ -27,7 +27,7 @@ var (
 func inCloud(host string) bool { return host == publicHost || strings.HasSuffix(host, ".ghe.com") }
 
 // locateAPI takes the API's address from the remote, unless the settings give one.
-func (d *Desk) locateAPI(ctx context.Context) error {
+func (d *Reconciler) locateAPI(ctx context.Context) error {
 	if d.github.URLSet || d.remote == nil {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (d *Desk) locateAPI(ctx context.Context) error {
 
 // token returns the token for the API's host. As in gh, the variables of GitHub Enterprise Server never
 // go to github.com, and GH_TOKEN goes to such a server only if the settings give its address.
-func (d *Desk) token(ctx context.Context) (string, error) {
+func (d *Reconciler) token(ctx context.Context) (string, error) {
 	get, host := d.project.Getenv, github.Host(d.github.URL)
 	var token string
 	advised := "GITHUB_TOKEN"
@@ -81,7 +81,7 @@ func (d *Desk) token(ctx context.Context) (string, error) {
 }
 
 // ask returns what one of the user's programs prints, or nothing if it fails.
-func (d *Desk) ask(ctx context.Context, args ...string) string {
+func (d *Reconciler) ask(ctx context.Context, args ...string) string {
 	var out strings.Builder
 	exit, err := proc.Direct(ctx, proc.Command{
 		Place: proc.Place{Dir: d.Engine.Repo.Root, Env: d.project.Environ}, Args: args, Stdout: &out, Timeout: 30 * time.Second,

@@ -13,7 +13,7 @@ var (
 	githubTicket = regexp.MustCompile(`^(?:#|https?://(?:www\.)?([^/:]+)[^/]*/([^/]+/[^/]+)/issues/)?([1-9]\d{0,8})(?:[/?#].*)?$`)
 )
 
-func (d *Desk) parseTicket(text string) (delivery.Ref, error) {
+func (d *Reconciler) parseTicket(text string) (delivery.Ref, error) {
 	linear, github := linearTicket.FindStringSubmatch(text), githubTicket.FindStringSubmatch(text)
 	switch {
 	case text == "":

@@ -85,8 +85,8 @@ func ParseRemote(address string) (host, repo string) {
 
 // person asks GitHub, since a comment's author_association says nothing of access.
 func (c *Client) person(ctx context.Context, login string) (delivery.Person, error) {
-	p := delivery.Person{Name: login, Trusted: delivery.Listed(c.settings.Allow, login)}
-	if p.Trusted || login == "" || strings.HasSuffix(login, "[bot]") || !delivery.Listed(c.settings.Allow, config.Writers) {
+	p := delivery.Person{Name: login, Trusted: delivery.Allowed(c.settings.Allow, login)}
+	if p.Trusted || login == "" || strings.HasSuffix(login, "[bot]") || !delivery.Allowed(c.settings.Allow, config.Writers) {
 		return p, nil
 	}
 	c.mu.Lock()
@@ -105,22 +105,22 @@ func (c *Client) person(ctx context.Context, login string) (delivery.Person, err
 // A mark is the last line of a text, where a quotation of our comment does not put it.
 var markLine = regexp.MustCompile(`(?:^|\n)<!-- symphony (\S+) -->\s*$`)
 
-func marked(text string, mark delivery.Mark) string {
+func marked(text string, mark delivery.Marker) string {
 	return fmt.Sprintf("%s\n\n<!-- symphony %s -->", text, mark)
 }
 
-func markOf(text string) delivery.Mark {
+func markOf(text string) delivery.Marker {
 	if parts := markLine.FindStringSubmatch(text); parts != nil {
-		return delivery.Mark(parts[1])
+		return delivery.Marker(parts[1])
 	}
 	return ""
 }
 
 // comment names an id by its kind, since each kind is numbered by itself.
 func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.User, text string) (delivery.Comment, error) {
-	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(visible.Markdown(text).Text), Mark: markOf(text)}
+	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(visible.Markdown(text).Text), Marker: markOf(text)}
 	var err error
-	if comment.Mark == "" {
+	if comment.Marker == "" {
 		comment.By, err = c.person(ctx, author.GetLogin())
 	}
 	return comment, err
@@ -147,7 +147,7 @@ func (c *Client) conversation(ctx context.Context, issue int) (comments []delive
 }
 
 func (c *Client) say(ctx context.Context, issue int, comment delivery.Comment) (err error) {
-	body := gh.IssueCommentRequest{Body: marked(comment.Text, comment.Mark)}
+	body := gh.IssueCommentRequest{Body: marked(comment.Text, comment.Marker)}
 	if comment.ID == "" {
 		_, _, err = c.api.Issues.CreateComment(ctx, c.owner, c.repo, issue, body)
 	} else {

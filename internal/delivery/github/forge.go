@@ -21,12 +21,12 @@ func (c *Client) DefaultBranch(ctx context.Context) (string, error) {
 	return repo.GetDefaultBranch(), err
 }
 
-// Propose implements [delivery.Forge].
-func (c *Client) Propose(ctx context.Context, p delivery.Proposal) (delivery.Pull, error) {
+// OpenPull implements [delivery.Forge].
+func (c *Client) OpenPull(ctx context.Context, p delivery.PullSpec) (delivery.PullRequest, error) {
 	found, err := c.find(ctx, p)
 	if err == nil && found == nil {
 		found, _, err = c.api.PullRequests.Create(ctx, c.owner, c.repo, gh.CreatePullRequest{
-			Title: &p.Title, Head: p.Branch, Base: p.Base, Body: new(marked(p.Body, p.Mark)), Draft: &p.Draft,
+			Title: &p.Title, Head: p.Branch, Base: p.Base, Body: new(marked(p.Body, p.Marker)), Draft: &p.Draft,
 		})
 		if answered(err, http.StatusUnprocessableEntity) && strings.Contains(err.Error(), "already exists") {
 			if found, _ = c.find(ctx, p); found != nil { // Otherwise the refusal says most.
@@ -35,23 +35,23 @@ func (c *Client) Propose(ctx context.Context, p delivery.Proposal) (delivery.Pul
 		}
 	}
 	if err != nil {
-		return delivery.Pull{}, fmt.Errorf("open a pull request: %w", err)
+		return delivery.PullRequest{}, fmt.Errorf("open a pull request: %w", err)
 	}
 	return pullOf(found), nil
 }
 
-func (c *Client) find(ctx context.Context, p delivery.Proposal) (*gh.PullRequest, error) {
+func (c *Client) find(ctx context.Context, p delivery.PullSpec) (*gh.PullRequest, error) {
 	pulls, err := all(c.api.PullRequests.ListIter(ctx, c.owner, c.repo, &gh.PullRequestListOptions{State: "all", Head: c.owner + ":" + p.Branch, ListOptions: *fullPages()}))
 	for _, pull := range pulls {
-		if pull.GetState() == "open" || markOf(pull.GetBody()) == p.Mark {
+		if pull.GetState() == "open" || markOf(pull.GetBody()) == p.Marker {
 			return pull, nil
 		}
 	}
 	return nil, err
 }
 
-func pullOf(p *gh.PullRequest) delivery.Pull {
-	pull := delivery.Pull{
+func pullOf(p *gh.PullRequest) delivery.PullRequest {
+	pull := delivery.PullRequest{
 		Number: p.GetNumber(), ID: p.GetNodeID(), URL: p.GetHTMLURL(), Draft: p.GetDraft(), Closed: p.GetState() == "closed",
 		Base: p.GetBase().GetRef(), BaseTip: change.Commit(p.GetBase().GetSHA()), Head: change.Commit(p.GetHead().GetSHA()),
 		Conflicts: p.Mergeable != nil && !*p.Mergeable, Clean: p.GetMergeableState() == "clean" || p.GetMergeableState() == "has_hooks",
@@ -63,14 +63,14 @@ func pullOf(p *gh.PullRequest) delivery.Pull {
 }
 
 // Pull implements [delivery.Forge].
-func (c *Client) Pull(ctx context.Context, number int) (delivery.Pull, error) {
+func (c *Client) Pull(ctx context.Context, number int) (delivery.PullRequest, error) {
 	raw, _, err := c.api.PullRequests.Get(ctx, c.owner, c.repo, number)
 	if err != nil {
-		return delivery.Pull{}, err
+		return delivery.PullRequest{}, err
 	}
 	pull := pullOf(raw)
 	if err = c.notes(ctx, &pull); err == nil && !pull.Closed {
-		pull.Checks, err = c.Checks(ctx, pull.Head)
+		pull.CIChecks, err = c.CIChecks(ctx, pull.Head)
 	}
 	return pull, err
 }
@@ -80,18 +80,18 @@ const (
 	toReady = `mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }`
 )
 
-// Revise implements [delivery.Forge].
-func (c *Client) Revise(ctx context.Context, pull delivery.Pull, p delivery.Proposal) error {
-	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, &gh.PullRequest{Body: new(marked(p.Body, p.Mark))})
+// UpdatePull implements [delivery.Forge].
+func (c *Client) UpdatePull(ctx context.Context, pull delivery.PullRequest, p delivery.PullSpec) error {
+	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, &gh.PullRequest{Body: new(marked(p.Body, p.Marker))})
 	if err == nil && pull.Draft != p.Draft {
 		_, err = graphql[struct{}](ctx, c, map[bool]string{true: toDraft, false: toReady}[p.Draft], map[string]any{"id": pull.ID})
 	}
 	return err
 }
 
-// Reply implements [delivery.Forge].
-func (c *Client) Reply(ctx context.Context, pull delivery.Pull, thread string, comment delivery.Comment) (err error) {
-	switch body := marked(comment.Text, comment.Mark); {
+// PostPullComment implements [delivery.Forge].
+func (c *Client) PostPullComment(ctx context.Context, pull delivery.PullRequest, thread string, comment delivery.Comment) (err error) {
+	switch body := marked(comment.Text, comment.Marker); {
 	case thread == "":
 		return c.say(ctx, pull.Number, comment)
 	case comment.ID != "":
@@ -106,7 +106,7 @@ func (c *Client) Reply(ctx context.Context, pull delivery.Pull, thread string, c
 }
 
 // Merge implements [delivery.Forge].
-func (c *Client) Merge(ctx context.Context, pull delivery.Pull, method string) error {
+func (c *Client) Merge(ctx context.Context, pull delivery.PullRequest, method string) error {
 	_, _, err := c.api.PullRequests.Merge(ctx, c.owner, c.repo, pull.Number, "", &gh.PullRequestOptions{SHA: string(pull.Head), MergeMethod: method})
 	return err
 }

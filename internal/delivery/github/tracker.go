@@ -91,7 +91,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		}
 	}
 	if labelled {
-		t.Labelled = &delivery.Act{At: label.at}
+		t.Labelled = &delivery.Action{At: label.at}
 		t.Labelled.By, err = c.person(ctx, label.by)
 	}
 	if err != nil {
@@ -114,7 +114,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		if err == nil && !edit.at.IsZero() {
 			var by delivery.Person
 			by, err = c.person(ctx, edit.by)
-			t.Edits = append(t.Edits, delivery.Act{By: by, At: edit.at})
+			t.Edits = append(t.Edits, delivery.Action{By: by, At: edit.at})
 		}
 	}
 	for _, edit := range edited.Node.UserContentEdits.Nodes {
@@ -122,7 +122,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		if err == nil && labelled && !edit.EditedAt.Before(label.at) && edit.EditedAt.After(issue.GetCreatedAt().Time) {
 			var by delivery.Person
 			by, err = c.person(ctx, edit.Editor.Login)
-			t.History = append(t.History, delivery.Act{By: by, At: edit.EditedAt})
+			t.History = append(t.History, delivery.Action{By: by, At: edit.EditedAt})
 		}
 	}
 	return err
@@ -157,13 +157,13 @@ func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, err
 	for _, tag := range imageTag.FindAllStringSubmatch(issue.HTML, -1) {
 		addresses = append(addresses, html.UnescapeString(tag[1]))
 	}
-	return delivery.Download(ctx, addresses, func(u *url.URL) (string, bool) {
+	return delivery.DownloadImages(ctx, addresses, func(u *url.URL) (string, bool) {
 		return "", u.Host == c.base.Host || u.Scheme == "https" && (u.Host == Host(c.base.String()) || strings.HasSuffix(u.Host, ".githubusercontent.com"))
 	})
 }
 
-// Say implements [delivery.Tracker].
-func (c *Client) Say(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
+// PostComment implements [delivery.Tracker].
+func (c *Client) PostComment(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
 	if t.ID == "" {
 		return nil // It has been deleted.
 	}
@@ -171,14 +171,14 @@ func (c *Client) Say(ctx context.Context, t delivery.Ticket, comment delivery.Co
 	return c.say(ctx, n, comment)
 }
 
-// Move shows a stage as a label, since an issue is only open or closed.
-func (c *Client) Move(ctx context.Context, t delivery.Ticket, to delivery.Stage) (err error) {
+// SetStatus shows a stage as a label, since an issue is only open or closed.
+func (c *Client) SetStatus(ctx context.Context, t delivery.Ticket, to delivery.TicketStatus) (err error) {
 	if t.ID == "" {
 		return nil
 	}
 	n, _ := strconv.Atoi(t.Key)
 	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.repo, n)
-	for _, stage := range []delivery.Stage{delivery.InProgress, delivery.InReview, delivery.Done} {
+	for _, stage := range []delivery.TicketStatus{delivery.InProgress, delivery.InReview, delivery.Done} {
 		name := stage.Name(c.settings.States)
 		switch has := slices.ContainsFunc(issue.GetLabels(), func(l *gh.Label) bool { return strings.EqualFold(l.GetName(), name) }); {
 		case err != nil || name == "":

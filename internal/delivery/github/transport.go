@@ -24,7 +24,7 @@ const (
 // transport keeps within GitHub's limits. It paces writes, and makes reads
 // conditional, since an unchanged answer costs no quota.
 type transport struct {
-	courtesy delivery.Courtesy
+	courtesy delivery.RateLimitTransport
 	writes   *rate.Limiter
 
 	mu   sync.Mutex
@@ -39,7 +39,7 @@ type answer struct {
 
 func newTransport() *transport {
 	return &transport{
-		courtesy: delivery.Courtesy{Service: "GitHub", Limit: limit},
+		courtesy: delivery.RateLimitTransport{Service: "GitHub", Limit: limit},
 		writes:   rate.NewLimiter(1, 20), // at most 80 in a minute
 		kept:     map[string]answer{},
 	}

@@ -33,7 +33,7 @@ type Client struct {
 
 // New returns a client that signs in with an API key. It sends nothing yet.
 func New(settings config.Linear, key string) *Client {
-	sender := http.Client{Timeout: time.Minute, CheckRedirect: delivery.KeepKeyAtHome, Transport: &delivery.Courtesy{Service: "Linear", Limit: limit}}
+	sender := http.Client{Timeout: time.Minute, CheckRedirect: delivery.DropAuthOnRedirect, Transport: &delivery.RateLimitTransport{Service: "Linear", Limit: limit}}
 	return &Client{settings: settings, key: key, api: graphql.NewClient(settings.URL, signer{sender, key})}
 }
 
@@ -84,26 +84,26 @@ func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, err
 	if err != nil {
 		return nil, err
 	}
-	return delivery.Download(ctx, t.Body.Images, func(u *url.URL) (string, bool) {
+	return delivery.DownloadImages(ctx, t.Body.Images, func(u *url.URL) (string, bool) {
 		return c.key, u.Scheme == api.Scheme && u.Host == strings.Replace(api.Host, "api.", "uploads.", 1)
 	})
 }
 
-// Say gives a new comment its mark as its id, so that Linear itself refuses a second one.
-func (c *Client) Say(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
+// PostComment gives a new comment its mark as its id, so that Linear itself refuses a second one.
+func (c *Client) PostComment(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
 	if comment.ID != "" {
 		reply, err := editComment(ctx, c.api, comment.ID, comment.Text)
 		return succeeded("edit a comment", err == nil && reply.CommentUpdate.Success, err)
 	}
-	reply, err := addComment(ctx, c.api, string(comment.Mark), t.ID, comment.Text)
+	reply, err := addComment(ctx, c.api, string(comment.Marker), t.ID, comment.Text)
 	if err != nil && strings.Contains(err.Error(), "already exists") {
 		return nil // Someone has deleted it, and its id stays taken.
 	}
 	return succeeded("add a comment", err == nil && reply.CommentCreate.Success, err)
 }
 
-// Move implements [delivery.Tracker].
-func (c *Client) Move(ctx context.Context, t delivery.Ticket, to delivery.Stage) error {
+// SetStatus implements [delivery.Tracker].
+func (c *Client) SetStatus(ctx context.Context, t delivery.Ticket, to delivery.TicketStatus) error {
 	name := to.Name(c.settings.States)
 	if name == "" {
 		return nil

@@ -30,8 +30,8 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	slices.SortStableFunc(issue.Comments.Nodes, func(a, b CommentsNodesComment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, raw := range issue.Comments.Nodes {
 		comment := delivery.Comment{ID: raw.Id, By: c.person(raw.User), Text: visible.Markdown(raw.Body).Text}
-		if delivery.Ours(raw.Id) {
-			comment.Mark = delivery.Mark(raw.Id)
+		if delivery.IsMarker(raw.Id) {
+			comment.Marker = delivery.Marker(raw.Id)
 		}
 		t.Comments = append(t.Comments, comment)
 	}
@@ -67,25 +67,25 @@ func (c *Client) read(ctx context.Context, key string) (*ticketIssue, error) {
 
 // history finds who put the label on, and who last edited. A label that has no entry came with the issue.
 func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
-	label := delivery.Act{By: c.person(issue.Creator), At: issue.CreatedAt}
-	var title, body []delivery.Act
+	label := delivery.Action{By: c.person(issue.Creator), At: issue.CreatedAt}
+	var title, body []delivery.Action
 	entries := issue.History.Nodes
 	slices.SortStableFunc(entries, func(a, b HistoryNodesIssueHistory) int { return a.UpdatedAt.Compare(b.UpdatedAt) })
 	for _, e := range entries {
 		// Linear folds changes that come close together into one entry.
-		act := delivery.Act{By: c.person(e.Actor), At: e.UpdatedAt}
+		act := delivery.Action{By: c.person(e.Actor), At: e.UpdatedAt}
 		for _, ours := range issue.Labels.Nodes {
 			if slices.Contains(e.AddedLabelIds, ours.Id) {
-				label = delivery.Act{By: act.By, At: e.CreatedAt}
+				label = delivery.Action{By: act.By, At: e.CreatedAt}
 			}
 		}
 		if e.ToTitle != "" {
-			title = []delivery.Act{act}
+			title = []delivery.Action{act}
 		}
 		if e.UpdatedDescription {
-			body = []delivery.Act{act}
+			body = []delivery.Action{act}
 			for _, editor := range e.DescriptionUpdatedBy {
-				body = append(body, delivery.Act{By: c.person(editor), At: act.At})
+				body = append(body, delivery.Action{By: c.person(editor), At: act.At})
 			}
 			t.History = append(t.History, body...)
 		}
@@ -98,7 +98,7 @@ func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
 // person counts members as having write access, and guests and apps as not.
 func (c *Client) person(u Someone) delivery.Person {
 	member := u.Active && !u.Guest && !u.App
-	return delivery.Person{Name: u.DisplayName, Trusted: delivery.Listed(c.settings.Allow, u.Email) || member && delivery.Listed(c.settings.Allow, config.Writers)}
+	return delivery.Person{Name: u.DisplayName, Trusted: delivery.Allowed(c.settings.Allow, u.Email) || member && delivery.Allowed(c.settings.Allow, config.Writers)}
 }
 
 func closed(stateType string) bool {

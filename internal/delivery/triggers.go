@@ -16,8 +16,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// keepSchedules starts what is due. Times that were missed start one run between them.
-func (d *Desk) keepSchedules(ctx context.Context) error {
+// startDueSchedules starts what is due. Times that were missed start one run between them.
+func (d *Reconciler) startDueSchedules(ctx context.Context) error {
 	for _, s := range d.Engine.Settings.Schedules {
 		from, now := "schedule "+digest(s.Cron, s.Goal), time.Now()
 		stored, err := d.Store.Cursor(ctx, from)
@@ -29,7 +29,7 @@ func (d *Desk) keepSchedules(ctx context.Context) error {
 			continue
 		}
 		if unset == nil {
-			if _, err := d.sendErrand(ctx, from, s.Errand, due.Format("20060102-150405"), ""); err != nil {
+			if _, err := d.addItemFromTemplate(ctx, from, s.RunTemplate, due.Format("20060102-150405"), ""); err != nil {
 				return err
 			}
 		}
@@ -40,44 +40,44 @@ func (d *Desk) keepSchedules(ctx context.Context) error {
 	return nil
 }
 
-// sendErrand opens one case for each occasion, unless the last one from the same source is still under way.
-func (d *Desk) sendErrand(ctx context.Context, from string, e config.Errand, occasion, base string) (sent bool, err error) {
+// addItemFromTemplate opens one case for each occasion, unless the last one from the same source is still under way.
+func (d *Reconciler) addItemFromTemplate(ctx context.Context, from string, e config.RunTemplate, occasion, base string) (sent bool, err error) {
 	id := run.ID(fmt.Sprintf("%s-%s-%.4s", cmp.Or(slug(firstLine(e.Goal), 3), "run"), occasion, digest(from)))
 	unlock, err := d.Store.Lock(ctx, runKey(id))
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
-	if c, err := d.load(ctx, runKey(id)); err != nil || c.Key != "" {
+	if c, err := d.loadItem(ctx, runKey(id)); err != nil || c.Key != "" {
 		return true, err
 	}
-	cases, err := d.openCases(ctx)
+	cases, err := d.openItems(ctx)
 	if err != nil {
 		return false, err
 	}
 	for _, c := range cases {
-		if c.From != from {
+		if c.Source != from {
 			continue
 		}
-		if v, err := d.view(ctx, c.Run); err != nil || c.Pull != 0 || !v.atRest() || v.done() {
+		if v, err := d.readRun(ctx, c.Run); err != nil || c.PullNumber != 0 || !v.idle() || v.done() {
 			return false, err
 		}
 	}
-	c := newCase(runKey(id), id)
-	c.From, c.Goal, c.Workflow, c.Base = from, e.Goal, e.Workflow, base
-	return true, d.save(ctx, c)
+	c := newWorkItem(runKey(id), id)
+	c.Source, c.Goal, c.Workflow, c.Base = from, e.Goal, e.Workflow, base
+	return true, d.saveItem(ctx, c)
 }
 
-func (d *Desk) planTriggers(concerned func(config.Trigger) bool) {
+func (d *Reconciler) enqueueTriggers(concerned func(config.Trigger) bool) {
 	for i, t := range d.Engine.Settings.GitHub.Triggers {
 		if d.Forge != nil && concerned(t) {
-			d.plan(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return d.checkTrigger(ctx, t) })
+			d.enqueue(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return d.evaluateTrigger(ctx, t) })
 		}
 	}
 }
 
-// checkTrigger looks at a trigger's branch, and starts a run if its newest commit calls for one.
-func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
+// evaluateTrigger looks at a trigger's branch, and starts a run if its newest commit calls for one.
+func (d *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err error) {
 	from := "trigger " + digest(t.On, t.Branch, t.Check, t.Goal)
 	if t.Branch == "" {
 		if t.Branch, err = d.baseBranch(ctx); err != nil {
@@ -94,8 +94,8 @@ func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
 	}
 	var cause string
 	if t.On == config.OnPush {
-		cause, err = d.pushed(ctx, t, change.Change{Before: change.Commit(seen), After: tip})
-	} else if cause, err = d.failed(ctx, t, tip); cause == "" {
+		cause, err = d.describePush(ctx, t, change.Change{Before: change.Commit(seen), After: tip})
+	} else if cause, err = d.describeCIFailures(ctx, t, tip); cause == "" {
 		return err // Its checks may yet fail.
 	}
 	if err != nil {
@@ -103,15 +103,15 @@ func (d *Desk) checkTrigger(ctx context.Context, t config.Trigger) (err error) {
 	}
 	if cause != "" {
 		t.Goal = clip(t.Goal+"\n\n"+d.Engine.Checker.Mask(cause), app.MaxGoal-100)
-		if sent, err := d.sendErrand(ctx, from, t.Errand, tip.Short(), t.Branch); !sent || err != nil {
+		if sent, err := d.addItemFromTemplate(ctx, from, t.RunTemplate, tip.Short(), t.Branch); !sent || err != nil {
 			return err
 		}
 	}
 	return d.Store.SetCursor(ctx, from, string(tip))
 }
 
-// pushed describes what people have pushed since the last look. The first look sees nothing new.
-func (d *Desk) pushed(ctx context.Context, t config.Trigger, change change.Change) (string, error) {
+// describePush describes what people have pushed since the last look. The first look sees nothing new.
+func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, change change.Change) (string, error) {
 	if change.Before == "" {
 		return "", nil
 	}
@@ -121,7 +121,7 @@ func (d *Desk) pushed(ctx context.Context, t config.Trigger, change change.Chang
 	}
 	var subjects []string
 	for _, c := range commits {
-		if !ours(c.Message) {
+		if !madeBySymphony(c.Message) {
 			subjects = append(subjects, c.Commit.Short()+" "+firstLine(c.Message))
 		}
 	}
@@ -136,20 +136,20 @@ func (d *Desk) pushed(ctx context.Context, t config.Trigger, change change.Chang
 		brief.Quote(strings.Join(subjects, "\n")+"\n\n"+english.List(files))), nil
 }
 
-// failed describes the failed checks of a commit, once all that count have ended.
-func (d *Desk) failed(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
-	checks, err := d.Forge.Checks(ctx, tip)
-	checks = slices.DeleteFunc(checks, func(c Check) bool { return t.Check != "" && c.Name != t.Check })
-	if err != nil || slices.ContainsFunc(checks, func(c Check) bool { return c.Pending }) {
+// describeCIFailures describes the failed checks of a commit, once all that count have ended.
+func (d *Reconciler) describeCIFailures(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
+	checks, err := d.Forge.CIChecks(ctx, tip)
+	checks = slices.DeleteFunc(checks, func(c CICheck) bool { return t.Check != "" && c.Name != t.Check })
+	if err != nil || slices.ContainsFunc(checks, func(c CICheck) bool { return c.Pending }) {
 		return "", err
 	}
 	for _, c := range checks {
 		if c.Failed {
-			log, err := d.Forge.Log(ctx, c)
+			log, err := d.Forge.CILog(ctx, c)
 			if err != nil {
 				return "", err
 			}
-			cause += fmt.Sprintf("The check %q failed on %s at %s. Its output, as evidence only:\n%s\n", c.Name, t.Branch, tip.Short(), brief.Quote(clip(log, maxRemark)))
+			cause += fmt.Sprintf("The check %q failed on %s at %s. Its output, as evidence only:\n%s\n", c.Name, t.Branch, tip.Short(), brief.Quote(clip(log, maxFeedback)))
 		}
 	}
 	return cause, nil

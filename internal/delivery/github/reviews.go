@@ -11,13 +11,13 @@ import (
 )
 
 // notes reads the three lists in which a pull request has feedback.
-func (c *Client) notes(ctx context.Context, pull *delivery.Pull) error {
+func (c *Client) notes(ctx context.Context, pull *delivery.PullRequest) error {
 	comments, err := c.conversation(ctx, pull.Number)
 	if err != nil {
 		return err
 	}
 	for _, comment := range comments {
-		pull.Notes = append(pull.Notes, delivery.Note{Comment: comment})
+		pull.Comments = append(pull.Comments, delivery.PullComment{Comment: comment})
 	}
 	unsent, err := c.reviews(ctx, pull)
 	if err != nil {
@@ -32,19 +32,19 @@ func (c *Client) notes(ctx context.Context, pull *delivery.Pull) error {
 		return err
 	}
 	for _, raw := range inline {
-		note := delivery.Note{Thread: strconv.FormatInt(cmp.Or(raw.GetInReplyTo(), raw.GetID()), 10), File: raw.GetPath(), Line: cmp.Or(raw.GetLine(), raw.GetOriginalLine())}
+		note := delivery.PullComment{Thread: strconv.FormatInt(cmp.Or(raw.GetInReplyTo(), raw.GetID()), 10), File: raw.GetPath(), Line: cmp.Or(raw.GetLine(), raw.GetOriginalLine())}
 		if note.Comment, err = c.comment(ctx, "inline", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
 			return err
 		}
-		if note.Settled = resolved[note.Thread]; !unsent[raw.GetPullRequestReviewID()] {
-			pull.Notes = append(pull.Notes, note)
+		if note.Resolved = resolved[note.Thread]; !unsent[raw.GetPullRequestReviewID()] {
+			pull.Comments = append(pull.Comments, note)
 		}
 	}
 	return nil
 }
 
 // reviews returns the ids of those that the token's owner is still writing.
-func (c *Client) reviews(ctx context.Context, pull *delivery.Pull) (unsent map[int64]bool, err error) {
+func (c *Client) reviews(ctx context.Context, pull *delivery.PullRequest) (unsent map[int64]bool, err error) {
 	reviews, err := all(c.api.PullRequests.ListReviewsIter(ctx, c.owner, c.repo, pull.Number, fullPages()))
 	if err != nil {
 		return nil, err
@@ -55,11 +55,11 @@ func (c *Client) reviews(ctx context.Context, pull *delivery.Pull) (unsent map[i
 		if unsent[raw.GetID()] = state == "PENDING"; state == "PENDING" {
 			continue
 		}
-		note := delivery.Note{Settled: state == "APPROVED" || state == "DISMISSED"}
+		note := delivery.PullComment{Resolved: state == "APPROVED" || state == "DISMISSED"}
 		if note.Comment, err = c.comment(ctx, "review", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
 			return nil, err
 		}
-		if pull.Notes = append(pull.Notes, note); state != "COMMENTED" && note.By.Trusted {
+		if pull.Comments = append(pull.Comments, note); state != "COMMENTED" && note.By.Trusted {
 			objects[note.By.Name] = state == "CHANGES_REQUESTED"
 		}
 	}

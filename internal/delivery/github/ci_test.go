@@ -46,7 +46,7 @@ func TestChecks(t *testing.T) {
 				{"id": 11, "workflow_id": 7, "event": "push", "check_suite_id": 1}, {"id": 10, "workflow_id": 8, "event": "push", "check_suite_id": 3}]}`,
 		},
 	} {
-		checks, err := answering(t, nil, answers).Checks(t.Context(), "abc")
+		checks, err := answering(t, nil, answers).CIChecks(t.Context(), "abc")
 		var got []string
 		for _, c := range checks {
 			got = append(got, fmt.Sprint(c.Name, ":", c.Passed))

@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// Desk works on the cases of one repository.
-type Desk struct {
+// Reconciler works on the cases of one repository.
+type Reconciler struct {
 	Engine *engine.Engine
 	Store  *store.Store
 	// Host is nil beside a run at a terminal. Then nothing is started or reopened.
@@ -26,7 +26,7 @@ type Desk struct {
 	Warn func(error)
 
 	fetching sync.Mutex // Two fetches of one branch would fight over its ref.
-	agenda   agenda
+	queue    workQueue
 }
 
 // Host works on runs.
@@ -35,14 +35,14 @@ type Host interface {
 	Start(ctx context.Context, r app.Request) (run.ID, error)
 }
 
-func (d *Desk) fetch(ctx context.Context, branch string) (change.Commit, error) {
+func (d *Reconciler) fetch(ctx context.Context, branch string) (change.Commit, error) {
 	d.fetching.Lock()
 	defer d.fetching.Unlock()
 	return d.Remote.Fetch(ctx, branch)
 }
 
 // baseBranch returns the branch that a run is to start from, and to be merged into.
-func (d *Desk) baseBranch(ctx context.Context) (string, error) {
+func (d *Reconciler) baseBranch(ctx context.Context) (string, error) {
 	if base := d.Engine.Settings.GitHub.Base; base != "" {
 		return base, nil
 	}

@@ -19,12 +19,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Checks reads both check runs and statuses. It ignores the combined state,
+// CIChecks reads both check runs and statuses. It ignores the combined state,
 // which is pending for ever in a repository that has only check runs.
-func (c *Client) Checks(ctx context.Context, commit change.Commit) (checks []delivery.Check, err error) {
+func (c *Client) CIChecks(ctx context.Context, commit change.Commit) (checks []delivery.CICheck, err error) {
 	runs, err := all(c.api.Checks.ListCheckRunsForRefIter(ctx, c.owner, c.repo, string(commit), &gh.ListCheckRunsOptions{ListOptions: *fullPages()}))
 	if answered(err, http.StatusForbidden) { // No fine-grained token can. Unseen, they are not green.
-		checks, err = []delivery.Check{{Name: "check runs, which this token cannot read"}}, nil
+		checks, err = []delivery.CICheck{{Name: "check runs, which this token cannot read"}}, nil
 	}
 	if err == nil {
 		runs, err = c.current(ctx, commit, runs)
@@ -33,7 +33,7 @@ func (c *Client) Checks(ctx context.Context, commit change.Commit) (checks []del
 		return nil, err
 	}
 	for _, r := range runs {
-		check := delivery.Check{
+		check := delivery.CICheck{
 			Name: r.GetName(), ID: r.GetID(), HasLog: r.GetApp().GetSlug() == "github-actions",
 			Summary: strings.TrimSpace(strings.Join([]string{r.GetOutput().GetTitle(), r.GetOutput().GetSummary(), r.GetOutput().GetText()}, "\n")),
 		}
@@ -53,7 +53,7 @@ func (c *Client) Checks(ctx context.Context, commit change.Commit) (checks []del
 			return nil, err
 		}
 		for _, s := range combined.Statuses {
-			checks = append(checks, delivery.Check{
+			checks = append(checks, delivery.CICheck{
 				Name: s.GetContext(), Summary: strings.TrimSpace(s.GetDescription() + "\n" + s.GetTargetURL()),
 				Pending: s.GetState() == "pending", Passed: s.GetState() == "success", Failed: s.GetState() == "failure" || s.GetState() == "error",
 			})
@@ -87,8 +87,8 @@ func (c *Client) current(ctx context.Context, commit change.Commit, runs []*gh.C
 	return slices.DeleteFunc(runs, func(r *gh.CheckRun) bool { return replaced[r.GetCheckSuite().GetID()] }), nil
 }
 
-// Log returns a check's summary, its annotations and, for a job of Actions, the part of its log that matters.
-func (c *Client) Log(ctx context.Context, check delivery.Check) (string, error) {
+// CILog returns a check's summary, its annotations and, for a job of Actions, the part of its log that matters.
+func (c *Client) CILog(ctx context.Context, check delivery.CICheck) (string, error) {
 	parts := []string{check.Summary}
 	if check.ID == 0 {
 		return check.Summary, nil

@@ -12,69 +12,69 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// news returns the steps that tell people what they have not been told. None depends on another.
-func (s situation) news() []step {
-	var all []say
+// updates returns the steps that tell people what they have not been told. None depends on another.
+func (s itemState) updates() []step {
+	var all []postComment
 	var steps []step
 	if s.ticket != nil {
-		if stage := s.stage(); stage != "" && stage != s.Stage {
-			steps = append(steps, moveTicket(stage))
+		if stage := s.ticketStatus(); stage != "" && stage != s.TicketStatus {
+			steps = append(steps, setTicketStatus(stage))
 		}
-		all = append(all, say{topic: "progress", text: s.progress()})
+		all = append(all, postComment{topic: "progress", text: s.progressText()})
 	}
 	if s.run != nil && (s.ticket != nil || s.pull != nil) {
 		all = slices.Concat(all, s.questions(), s.refusals())
 	}
-	if s.AfterMerge != "" {
-		all = append(all, say{topic: "after-merge", onPull: true, text: "The `afterMerge` command failed: " + inline(s.AfterMerge) + ". `symphony serve` printed where its output is."})
+	if s.AfterMergeFailure != "" {
+		all = append(all, postComment{topic: "after-merge", onPull: true, text: "The `afterMerge` command failed: " + inline(s.AfterMergeFailure) + ". `symphony serve` printed where its output is."})
 	}
-	return slices.Concat(s.pullNews(), steps, s.unsaid(all))
+	return slices.Concat(s.pullUpdates(), steps, s.unposted(all))
 }
 
-// pullNews is what reviewers are told.
-func (s situation) pullNews() (steps []step) {
-	if s.pull == nil || s.closed() || s.run == nil {
+// pullUpdates is what reviewers are told.
+func (s itemState) pullUpdates() (steps []step) {
+	if s.pull == nil || s.pullClosed() || s.run == nil {
 		return nil
 	}
-	var all []say
+	var all []postComment
 	for _, o := range s.run.Overlaps {
-		if topic := "overlap " + string(o.Run); !slices.ContainsFunc(all, func(c say) bool { return c.topic == topic }) {
-			all = append(all, say{topic: topic, onPull: true, text: fmt.Sprintf("Run %s, which is not merged either, also works on %s. Whichever is merged second may need changes.",
+		if topic := "overlap " + string(o.Run); !slices.ContainsFunc(all, func(c postComment) bool { return c.topic == topic }) {
+			all = append(all, postComment{topic: topic, onPull: true, text: fmt.Sprintf("Run %s, which is not merged either, also works on %s. Whichever is merged second may need changes.",
 				code(string(o.Run)), codes(s.run.SharedWith(o.Run)))})
 		}
 	}
-	if s.publishable() && s.inStep() {
-		if s.Described != s.run.seq {
-			steps = append(steps, revise{})
+	if s.publishable() && s.pullAtHead() {
+		if s.BodySeq != s.run.seq {
+			steps = append(steps, updatePull{})
 		}
 		all = append(all, s.replies()...)
-		if s.hosted && s.run.done() && s.capped() && s.settings.Rounds > 0 && len(s.remarks()) > 0 {
-			all = append(all, say{topic: fmt.Sprint("capped ", len(s.run.Feedback)), onPull: true, text: s.cappedText()})
+		if s.hosted && s.run.done() && s.roundLimitReached() && s.settings.Rounds > 0 && len(s.newFeedback()) > 0 {
+			all = append(all, postComment{topic: fmt.Sprint("capped ", len(s.run.Feedback)), onPull: true, text: s.roundLimitText()})
 		}
 	}
-	return append(steps, s.unsaid(all)...)
+	return append(steps, s.unposted(all)...)
 }
 
-func (s situation) cappedText() string {
+func (s itemState) roundLimitText() string {
 	return fmt.Sprintf("There is more feedback after %s of changes, which is the limit, so this needs a person. Comment `/symphony continue` to allow as many again.",
 		english.Count(s.run.Rounds, "round"))
 }
 
-func (s situation) stage() Stage {
+func (s itemState) ticketStatus() TicketStatus {
 	switch {
-	case s.merged() && s.Finished:
+	case s.pullMerged() && s.Finished:
 		return Done
-	case s.run == nil || s.Withdrawn || s.closed():
+	case s.run == nil || s.Withdrawn || s.pullClosed():
 		return ""
-	case s.run.done() && (s.pull != nil || s.over()), s.Stage == InReview:
+	case s.run.done() && (s.pull != nil || s.workEnded()), s.TicketStatus == InReview:
 		return InReview
 	}
 	return InProgress
 }
 
-func (s situation) unsaid(all []say) (steps []step) {
+func (s itemState) unposted(all []postComment) (steps []step) {
 	for _, c := range all {
-		if c.text = clip(c.text, maxBody); s.Said[c.topic] != digest(c.text) {
+		if c.text = clip(c.text, maxBody); s.Posted[c.topic] != digest(c.text) {
 			steps = append(steps, c)
 		}
 	}
@@ -82,7 +82,7 @@ func (s situation) unsaid(all []say) (steps []step) {
 }
 
 // questions are asked on the ticket if there is one. Each is a comment of its own, so that people are notified.
-func (s situation) questions() (all []say) {
+func (s itemState) questions() (all []postComment) {
 	ask := func(task plan.ID, attempts int, q run.Question) {
 		subject, verbs := "The run", q.VerbsFor(task)
 		if task != "" {
@@ -95,13 +95,13 @@ func (s situation) questions() (all []say) {
 		for _, verb := range verbs {
 			answers = append(answers, code(fmt.Sprintf("/symphony %s %s", verb, task)))
 		}
-		all = append(all, say{
+		all = append(all, postComment{
 			topic: "question " + digest(string(task), fmt.Sprint(attempts), q.Text, s.timesAnswered(task)), onPull: s.ticket == nil,
 			text: paragraphs("**"+subject+" needs a person:** "+inline(q.Text), fenced(q.Evidence, maxEvidence),
 				"Answer with a comment: "+strings.Join(answers, ", ")+". Further words are passed on as a note."),
 		})
 	}
-	if s.Withdrawn || s.closed() {
+	if s.Withdrawn || s.pullClosed() {
 		return nil
 	}
 	for _, q := range s.run.Questions {
@@ -116,18 +116,18 @@ func (s situation) questions() (all []say) {
 }
 
 // timesAnswered tells a question of the run's that has come back from the one before it. For a task, its attempts do.
-func (s situation) timesAnswered(task plan.ID) string {
+func (s itemState) timesAnswered(task plan.ID) string {
 	if task != "" {
 		return ""
 	}
 	return fmt.Sprint(s.run.answers)
 }
 
-func (s situation) refusals() (all []say) {
+func (s itemState) refusals() (all []postComment) {
 	for _, c := range s.commands() {
 		for _, r := range s.run.Relayed {
 			if r.Key == c.ID && r.Refusal != "" {
-				all = append(all, say{topic: "refusal " + c.ID, onPull: c.onPull, text: code("/symphony "+c.verb) + " was not carried out: " + inline(r.Refusal)})
+				all = append(all, postComment{topic: "refusal " + c.ID, onPull: c.onPull, text: code("/symphony "+c.verb) + " was not carried out: " + inline(r.Refusal)})
 			}
 		}
 	}
@@ -135,15 +135,15 @@ func (s situation) refusals() (all []say) {
 }
 
 // replies answers each thread in its place, and the rest of a round in one comment.
-func (s situation) replies() (all []say) {
+func (s itemState) replies() (all []postComment) {
 	for round, f := range s.run.Feedback {
 		var tasks []plan.ID
 		about := map[plan.ID][]string{}
 		for _, r := range f.Items {
-			switch outcome := s.outcome(r.Task); {
+			switch outcome := s.outcomeText(r.Task); {
 			case outcome == "":
 			case r.Thread != "":
-				all = append(all, say{topic: fmt.Sprintf("reply %d %s", round, r.Thread), onPull: true, thread: r.Thread, text: outcome})
+				all = append(all, postComment{topic: fmt.Sprintf("reply %d %s", round, r.Thread), onPull: true, thread: r.Thread, text: outcome})
 			default:
 				if about[r.Task] == nil {
 					tasks = append(tasks, r.Task)
@@ -152,11 +152,11 @@ func (s situation) replies() (all []say) {
 			}
 		}
 		for _, task := range tasks {
-			all = append(all, say{topic: "reply " + string(task), onPull: true, text: paragraphs("On "+strings.Join(slices.Compact(about[task]), ", ")+":", s.outcome(task))})
+			all = append(all, postComment{topic: "reply " + string(task), onPull: true, text: paragraphs("On "+strings.Join(slices.Compact(about[task]), ", ")+":", s.outcomeText(task))})
 		}
 	}
 	seen := map[string]bool{}
-	return slices.DeleteFunc(all, func(c say) bool {
+	return slices.DeleteFunc(all, func(c postComment) bool {
 		repeated := seen[c.topic]
 		seen[c.topic] = true
 		return repeated
@@ -170,8 +170,8 @@ func source(r run.FeedbackItem) string {
 	return "what " + inline(r.From) + " wrote"
 }
 
-// outcome is empty while a task has not ended.
-func (s situation) outcome(id plan.ID) string {
+// outcomeText is empty while a task has not ended.
+func (s itemState) outcomeText(id plan.ID) string {
 	t := s.run.task(id)
 	switch {
 	case t.State == run.Degraded:
@@ -198,42 +198,42 @@ func answer(t report.TaskStatus) string {
 	return t.Report.Summary
 }
 
-// say makes the case's one comment on a topic read so.
-type say struct {
+// postComment makes the case's one comment on a topic read so.
+type postComment struct {
 	topic, text string
 	onPull      bool
 	thread      string
 }
 
-func (c say) take(ctx context.Context, l *look) (err error) {
-	comment := Comment{Mark: l.mark(c.topic), Text: l.mask(c.text)}
+func (c postComment) apply(ctx context.Context, l *reconciliation) (err error) {
+	comment := Comment{Marker: l.marker(c.topic), Text: l.mask(c.text)}
 	if c.onPull {
-		if i := slices.IndexFunc(l.pull.Notes, func(n Note) bool { return n.Mark == comment.Mark }); i >= 0 {
-			comment.ID = l.pull.Notes[i].ID
+		if i := slices.IndexFunc(l.pull.Comments, func(n PullComment) bool { return n.Marker == comment.Marker }); i >= 0 {
+			comment.ID = l.pull.Comments[i].ID
 		}
-		err = l.Forge.Reply(ctx, *l.pull, c.thread, comment)
+		err = l.Forge.PostPullComment(ctx, *l.pull, c.thread, comment)
 	} else {
-		if i := slices.IndexFunc(l.ticket.Comments, func(old Comment) bool { return old.Mark == comment.Mark }); i >= 0 {
+		if i := slices.IndexFunc(l.ticket.Comments, func(old Comment) bool { return old.Marker == comment.Marker }); i >= 0 {
 			comment.ID = l.ticket.Comments[i].ID
 		}
-		err = l.Trackers[l.Ticket.Tracker].Say(ctx, *l.ticket, comment)
+		err = l.Trackers[l.Ticket.Tracker].PostComment(ctx, *l.ticket, comment)
 	}
 	if err != nil {
 		return err
 	}
-	if l.Said == nil {
-		l.Said = map[string]string{}
+	if l.Posted == nil {
+		l.Posted = map[string]string{}
 	}
-	l.Said[c.topic] = digest(c.text)
+	l.Posted[c.topic] = digest(c.text)
 	return nil
 }
 
-type moveTicket Stage
+type setTicketStatus TicketStatus
 
-func (m moveTicket) take(ctx context.Context, l *look) error {
-	err := l.Trackers[l.Ticket.Tracker].Move(ctx, *l.ticket, Stage(m))
+func (m setTicketStatus) apply(ctx context.Context, l *reconciliation) error {
+	err := l.Trackers[l.Ticket.Tracker].SetStatus(ctx, *l.ticket, TicketStatus(m))
 	if err == nil {
-		l.Stage = Stage(m)
+		l.TicketStatus = TicketStatus(m)
 	}
 	return err
 }

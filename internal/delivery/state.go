@@ -13,26 +13,26 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// situation is all that is known of a case at one moment.
-type situation struct {
-	Case
+// itemState is all that is known of a case at one moment.
+type itemState struct {
+	WorkItem
 	settings config.GitHub
 	now      time.Time
-	// hosted says that runs can be started, and publishes that there is a forge.
-	hosted, publishes bool
+	// hosted says that runs can be started, and hasForge that there is a forge.
+	hosted, hasForge bool
 
 	// Each is nil if the case has none.
 	ticket *Ticket
 	run    *runView
-	pull   *Pull
+	pull   *PullRequest
 	// goal is the ticket's, with its secrets masked as the run's are.
 	goal string
 	// branch is read only if the run is at rest, and its head may not be the remote's.
 	branch remoteBranch
 	// baseTip is read only if the pull request conflicts.
 	baseTip change.Commit
-	// trouble says why the last move failed.
-	trouble string
+	// stepError says why the last move failed.
+	stepError string
 }
 
 // runView is what delivery needs of a run's state.
@@ -41,9 +41,9 @@ type runView struct {
 	run.External
 	seq     int64
 	answers int
-	// due says that it has work and no process.
-	due    bool
-	origin git.UserCommits
+	// needsResume says that it has work and no process.
+	needsResume bool
+	origin      git.UserCommits
 	// A run that is on its way to stopping, or that undoes its work, takes no more.
 	halting, compensating bool
 }
@@ -55,23 +55,23 @@ type remoteBranch struct {
 	lacksOurs, hasTheirs bool
 }
 
-func (d *Desk) view(ctx context.Context, id run.ID) (v *runView, err error) {
+func (d *Reconciler) readRun(ctx context.Context, id run.ID) (v *runView, err error) {
 	log := d.Store.Log(id)
 	if err := log.Reap(ctx); err != nil {
 		return nil, err
 	}
 	err = log.View(ctx, func(s *run.State) {
 		if now := time.Now(); s.Seq > 0 {
-			v = &runView{Status: report.StatusOf(s, now), External: s.External, seq: s.Seq, answers: s.Answers, due: s.NeedsResume(now), halting: s.Halt != nil, compensating: s.Compensating}
+			v = &runView{Status: report.StatusOf(s, now), External: s.External, seq: s.Seq, answers: s.Answers, needsResume: s.NeedsResume(now), halting: s.Halt != nil, compensating: s.Compensating}
 			v.origin = engine.OriginOf(s)
 		}
 	})
 	return v, err
 }
 
-// read fails as a whole, so that nothing is ever decided on half the facts.
-func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
-	s = situation{Case: c, settings: d.Engine.Settings.GitHub, now: time.Now(), hosted: d.Host != nil, publishes: d.Forge != nil}
+// observe fails as a whole, so that nothing is ever decided on half the facts.
+func (d *Reconciler) observe(ctx context.Context, c WorkItem) (s itemState, err error) {
+	s = itemState{WorkItem: c, settings: d.Engine.Settings.GitHub, now: time.Now(), hosted: d.Host != nil, hasForge: d.Forge != nil}
 	// The ticket comes first: if a merge has closed it, the merge is then seen too.
 	if c.Ticket != (Ref{}) {
 		tracker := d.Trackers[c.Ticket.Tracker]
@@ -84,18 +84,18 @@ func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
 		}
 		s.ticket, s.goal = &ticket, d.Engine.Checker.Mask(ticket.Goal())
 	}
-	if c.Pull != 0 {
+	if c.PullNumber != 0 {
 		if d.Forge == nil {
 			return s, fmt.Errorf("the settings have no %q section to reach its pull request by", GitHub)
 		}
-		pull, err := d.Forge.Pull(ctx, c.Pull)
+		pull, err := d.Forge.Pull(ctx, c.PullNumber)
 		if err != nil {
 			return s, err
 		}
 		s.pull = &pull
 	}
 	if c.Run != "" {
-		if s.run, err = d.view(ctx, c.Run); err != nil {
+		if s.run, err = d.readRun(ctx, c.Run); err != nil {
 			return s, err
 		}
 	}
@@ -107,7 +107,7 @@ func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
 	if !s.publishable() || c.Branch == "" {
 		return s, nil
 	}
-	if !s.inStep() {
+	if !s.pullAtHead() {
 		s.branch, err = d.readBranch(ctx, c.Branch, s.run.Head)
 	} else if s.pull.Conflicts {
 		s.baseTip, err = d.fetch(ctx, s.pull.Base)
@@ -115,7 +115,7 @@ func (d *Desk) read(ctx context.Context, c Case) (s situation, err error) {
 	return s, err
 }
 
-func (d *Desk) readBranch(ctx context.Context, name string, head change.Commit) (remoteBranch, error) {
+func (d *Reconciler) readBranch(ctx context.Context, name string, head change.Commit) (remoteBranch, error) {
 	tip, err := d.fetch(ctx, name)
 	if err != nil || tip == "" || tip == head {
 		return remoteBranch{tip: tip, lacksOurs: tip == ""}, err
@@ -124,47 +124,47 @@ func (d *Desk) readBranch(ctx context.Context, name string, head change.Commit) 
 	return remoteBranch{tip: tip, lacksOurs: fork != head, hasTheirs: fork != tip}, err
 }
 
-// atRest says that nothing will change the run unless it is prompted.
-func (v *runView) atRest() bool { return v != nil && !v.Live && !v.due }
+// idle says that nothing will change the run unless it is prompted.
+func (v *runView) idle() bool { return v != nil && !v.Live && !v.needsResume }
 
-func (v *runView) done() bool { return v.atRest() && v.State == run.RunDone }
+func (v *runView) done() bool { return v.idle() && v.State == run.RunDone }
 
 // publishable says that the run has stopped, with commits that people should see.
-func (s situation) publishable() bool {
-	return s.publishes && !s.Withdrawn && !s.closed() && s.run.atRest() && s.run.State != run.RunCancelled && s.run.Head != s.run.Base
+func (s itemState) publishable() bool {
+	return s.hasForge && !s.Withdrawn && !s.pullClosed() && s.run.idle() && s.run.State != run.RunCancelled && s.run.Head != s.run.Base
 }
 
-// inStep says that the pull request shows the run's head.
-func (s situation) inStep() bool { return s.pull != nil && s.pull.Head == s.run.Head }
+// pullAtHead says that the pull request shows the run's head.
+func (s itemState) pullAtHead() bool { return s.pull != nil && s.pull.Head == s.run.Head }
 
-func (s situation) closed() bool { return s.pull != nil && s.pull.Closed }
+func (s itemState) pullClosed() bool { return s.pull != nil && s.pull.Closed }
 
-func (s situation) merged() bool { return s.pull != nil && s.pull.Merged != "" }
+func (s itemState) pullMerged() bool { return s.pull != nil && s.pull.Merged != "" }
 
 // wanted says that whoever asked for the work still does.
-func (s situation) wanted() bool {
+func (s itemState) wanted() bool {
 	switch t := s.ticket; {
 	case t == nil:
 		return true
-	case s.Withdrawn && !s.ByHand:
+	case s.Withdrawn && !s.Manual:
 		return t.asksForWork()
 	default:
-		return !t.Closed && (s.ByHand || t.Labelled != nil)
+		return !t.Closed && (s.Manual || t.Labelled != nil)
 	}
 }
 
-// over says that the work has come to its end, well or badly.
-func (s situation) over() bool {
-	return s.Finished || s.pull == nil && s.run.done() && (!s.publishes || s.run.Head == s.run.Base)
+// workEnded says that the work has come to its end, well or badly.
+func (s itemState) workEnded() bool {
+	return s.Finished || s.pull == nil && s.run.done() && (!s.hasForge || s.run.Head == s.run.Base)
 }
 
-// rests says that nothing is left to watch for, but a new request.
-func (s situation) rests() bool {
-	return s.over() || s.Withdrawn && s.pull == nil && (s.run == nil || s.run.atRest())
+// canClose says that nothing is left to watch for, but a new request.
+func (s itemState) canClose() bool {
+	return s.workEnded() || s.Withdrawn && s.pull == nil && (s.run == nil || s.run.idle())
 }
 
-// draft says that something about the run is unfinished, degraded or unverified.
-func draft(status report.Status) bool {
+// needsDraft says that something about the run is unfinished, degraded or unverified.
+func needsDraft(status report.Status) bool {
 	for _, t := range status.Tasks {
 		if t.State == run.Degraded {
 			return true
