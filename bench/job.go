@@ -71,7 +71,7 @@ func independent(n int, sleep time.Duration) (tasks []plan.Task) {
 
 // longestChain is the least time that the job can take, with a gate after each task.
 func (j job) longestChain() time.Duration {
-	remaining := plan.Remaining(j.tasks, func(t plan.Task) time.Duration { return sleepOf(t) + j.gate })
+	remaining := plan.ChainLengths(j.tasks, func(t plan.Task) time.Duration { return sleepOf(t) + j.gate })
 	return slices.Max(slices.Collect(maps.Values(remaining)))
 }
 
@@ -94,7 +94,7 @@ func inWaves(tasks []plan.Task) []plan.Task {
 // simulate returns how long some agents would take if nothing but their work
 // took time. As in Symphony, the longest remaining chain goes first.
 func simulate(tasks []plan.Task, agents int) (now time.Duration) {
-	remaining := plan.Remaining(tasks, sleepOf)
+	remaining := plan.ChainLengths(tasks, sleepOf)
 	pending := slices.SortedStableFunc(slices.Values(tasks), func(a, b plan.Task) int { return int(remaining[b.ID] - remaining[a.ID]) })
 	ends := map[plan.ID]time.Duration{}
 	unfinished := func(id plan.ID) bool {

@@ -96,10 +96,10 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	if e.Checker, err = check.New(settings); err != nil {
 		return nil, err
 	}
-	e.Checker.Know(p.Environ)
-	e.Checker.Follow(func() []string { return credentials.Secrets(p.Environ) })
+	e.Checker.RememberSecrets(p.Environ)
+	e.Checker.FollowSecrets(func() []string { return credentials.Secrets(p.Environ) })
 	e.Code = codeview.View{Index: CodeMap(repo), Contracts: settings.Contracts}
-	e.Code.Sensitive = e.Checker.Holds
+	e.Code.Sensitive = e.Checker.ContainsSecret
 	e.Memory = memory.Open(memory.Location{Dir: StoreDir(repo)}, repo, settings.Memory, p.Environ)
 	e.Agents = loader.New(settings, p.Environ, e.Home)
 	if e.Pool, err = workspace.NewPool(repo, e.Home); err != nil {
@@ -110,7 +110,7 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 		e.Sandbox = sandbox.New(settings, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Home: e.Home}, p.Environ)
 		e.Pool.Host.Sandbox, e.Agents.Sandbox = e.Sandbox, e.Sandbox
 		for _, secret := range e.Sandbox.Secrets() {
-			e.Checker.Know([]string{"REGISTRY_PASSWORD=" + secret})
+			e.Checker.RememberSecrets([]string{"REGISTRY_PASSWORD=" + secret})
 		}
 	}
 	return e, nil

@@ -48,7 +48,7 @@ func (r Request) check() error {
 	if r.Goal == "" && r.Plan == nil && r.ID == "" {
 		return errors.New(`there is nothing to do: give a "GOAL", a --plan FILE, or the --id of a run to resume`)
 	}
-	if err := plan.ID(r.ID).Check(); r.ID != "" && err != nil {
+	if err := plan.ID(r.ID).Validate(); r.ID != "" && err != nil {
 		return fmt.Errorf("--id %q: an id %w", r.ID, err)
 	}
 	if len(r.Goal) > MaxGoal {

@@ -94,7 +94,7 @@ func (p Project) Attach(ctx context.Context, e *engine.Engine, s *store.Store) e
 		e.Exchange = &engine.Exchange{Repo: e.Repo, Remote: remote}
 		return err
 	case len(names) > 0 || workers.Remote != "" || workers.Only:
-		return e.Settings.Problem([]string{"workers", "remote"}, "this clone has no remote %q, through which machines would share commits: add it, or name another under `workers.remote`", name)
+		return e.Settings.ErrorAt([]string{"workers", "remote"}, "this clone has no remote %q, through which machines would share commits: add it, or name another under `workers.remote`", name)
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func BenchmarkChecks(b *testing.B) {
 		if in.Diff, err = in.Repo.Diff(b.Context(), in.Change); err != nil {
 			b.Fatal(err)
 		}
-		if _, err := c.Learn(b.Context(), in); err != nil {
+		if _, err := c.LearnSecrets(b.Context(), in); err != nil {
 			b.Fatal(err)
 		}
 		want(b, findings(b, c, in), "jobs/bad.py:2 secret", "jobs/bad.py:3 sensitive-log", "jobs/bad.py:4 sql-string")

@@ -40,7 +40,7 @@ func New(s config.Settings) (*Checker, error) {
 		return nil, err
 	}
 	c := &Checker{settings: s.Checks, protected: s.Protected, credentials: s.Credentials()}
-	c.rules = slices.DeleteFunc(rules, func(r rule) bool { return !c.on(r.Check()) })
+	c.rules = slices.DeleteFunc(rules, func(r rule) bool { return !c.on(r.CheckName()) })
 	return c, nil
 }
 
@@ -59,9 +59,9 @@ type Input struct {
 	// Graph returns the packages after the change. It is called at most once, and
 	// only for rules and licences. Without it, no package is known by name.
 	Graph func() (manifest.Graph, error)
-	// Planned says that the task was planned to delete or skip tests, or change
+	// ChangesTests says that the task was planned to delete or skip tests, or change
 	// how they are run.
-	Planned bool
+	ChangesTests bool
 	// Trusted says that a person answers for the change, so that its comments may
 	// waive any check. An agent's may waive only those that guess.
 	Trusted bool
@@ -94,7 +94,7 @@ func (c *Checker) Run(ctx context.Context, in Input) ([]Finding, error) {
 	e.placement()
 	e.declaredLibraries()
 	e.sources()
-	if !in.Planned {
+	if !in.ChangesTests {
 		e.tests()
 		e.testScripts()
 	}
@@ -121,30 +121,30 @@ func (e *exam) conclude() ([]Finding, error) {
 	return findings, nil
 }
 
-// Learn has the secrets that a change adds masked from now on, even where they
+// LearnSecrets has the secrets that a change adds masked from now on, even where they
 // stand bare. It says whether there are any.
-func (c *Checker) Learn(ctx context.Context, in Input) (bool, error) {
+func (c *Checker) LearnSecrets(ctx context.Context, in Input) (bool, error) {
 	e := c.examine(ctx, in)
 	e.completeLines()
 	e.secrets()
 	return len(e.leaked) > 0, e.err
 }
 
-// Know has the secrets among NAME=value settings masked, and refused in changes, from now on.
-func (c *Checker) Know(settings []string) {
+// RememberSecrets has the secrets among NAME=value settings masked, and refused in changes, from now on.
+func (c *Checker) RememberSecrets(settings []string) {
 	c.masker.Remember(secret.InSettings(settings)...)
 	c.masker.Remember(secret.InCredentials(proc.Named(settings, c.credentials...))...)
 }
 
-// Follow is [Checker.Know] for settings that change, such as a login. They are read now, and
+// FollowSecrets is [Checker.Know] for settings that change, such as a login. They are read now, and
 // again for each change. Call it before the checker is in use.
-func (c *Checker) Follow(settings func() []string) {
+func (c *Checker) FollowSecrets(settings func() []string) {
 	c.followed = settings
-	c.Know(settings())
+	c.RememberSecrets(settings())
 }
 
-// Holds reports whether a file's content has a learned secret.
-func (c *Checker) Holds(content []byte) bool { return c.masker.Holds(content) }
+// ContainsSecret reports whether a file's content has a learned secret.
+func (c *Checker) ContainsSecret(content []byte) bool { return c.masker.Contains(content) }
 
 // Scrub overwrites the learned secrets in a file, and says whether it held any.
 func (c *Checker) Scrub(file string) (bool, error) { return c.masker.Scrub(file) }
@@ -155,8 +155,8 @@ func (c *Checker) on(check string) bool { return !slices.Contains(c.settings.Off
 // it has learned or reported. No setting turns it off.
 func (c *Checker) Mask(text string) string { return c.masker.Mask(text) }
 
-// Masks returns the parts of a text that [Checker.Mask] replaces, the longest first.
-func (c *Checker) Masks(text string) []string { return c.masker.Masks(text) }
+// SecretsIn returns the parts of a text that [Checker.Mask] replaces, the longest first.
+func (c *Checker) SecretsIn(text string) []string { return c.masker.SecretsIn(text) }
 
 // MaskWriter masks what is written to w, a line at a time. Close writes what is
 // held back, and leaves w open.

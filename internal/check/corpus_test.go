@@ -94,7 +94,7 @@ func runCase(t *testing.T, text string, in check.Input) {
 		case ok:
 			wanted = append(wanted, finding)
 		case line == "planned":
-			in.Planned = true
+			in.ChangesTests = true
 		case line == "trusted":
 			in.Trusted = true
 		default:

@@ -51,7 +51,7 @@ type side struct {
 
 func (c *Checker) examine(ctx context.Context, in Input) *exam {
 	if c.followed != nil {
-		c.Know(c.followed())
+		c.RememberSecrets(c.followed())
 	}
 	e := &exam{Checker: c, Input: in, ctx: ctx}
 	e.before = &side{e, in.Change.Before, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Removed }}

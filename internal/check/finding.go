@@ -19,8 +19,8 @@ type Finding struct {
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
-	// Person says that it needs a person's approval, and does not go back to the author.
-	Person bool `json:"person,omitempty"`
+	// NeedsApproval says that it needs a person's approval, and does not go back to the author.
+	NeedsApproval bool `json:"person,omitempty"`
 	// Waived is the reason for which it was let through.
 	Waived string `json:"waived,omitempty"`
 	// NotRun says that the check could not be made. That stops nothing, and is no pass.

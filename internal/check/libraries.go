@@ -64,7 +64,7 @@ func (e *exam) declaredLibraries() {
 		for _, r := range rules {
 			to := target{ecosystem: d.Ecosystem, library: d.Name, thirdParty: true}
 			if objection := r.objection(to); objection != "" && d.fresh && !d.indirect && r.covers(d.Manifest) {
-				e.report(Finding{Check: r.Check(), File: d.Manifest, Line: d.line, Message: objection, Remedy: r.remedy("Do without it")})
+				e.report(Finding{Check: r.CheckName(), File: d.Manifest, Line: d.line, Message: objection, Remedy: r.remedy("Do without it")})
 			}
 		}
 	}

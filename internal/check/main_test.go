@@ -148,7 +148,7 @@ func brief(found []check.Finding) string {
 			line += " waived: " + f.Waived
 		case f.NotRun:
 			line += " not run"
-		case f.Person:
+		case f.NeedsApproval:
 			line += " person"
 		}
 		lines = append(lines, line)

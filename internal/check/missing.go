@@ -20,7 +20,7 @@ func (c *Checker) AllowsDeletedTests() bool {
 // MissingTests returns the finding for tests that ran before a change and do not run after it.
 func (c *Checker) MissingTests(names []string) Finding {
 	f := Finding{
-		Check: config.CheckMissingTest, Person: true,
+		Check: config.CheckMissingTest, NeedsApproval: true,
 		Message: c.Mask(fmt.Sprintf("%s ran before this change and no longer: %s", english.Count(len(names), "test"), english.List(names))),
 	}
 	f.Waived = c.standingWaiver(f)

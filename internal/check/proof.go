@@ -15,8 +15,8 @@ import (
 // Trial is how tests fare without the code that they cover.
 type Trial struct {
 	Pass bool
-	// Unknown, if set, says why the trial shows nothing.
-	Unknown error
+	// Inconclusive, if set, says why the trial shows nothing.
+	Inconclusive error
 }
 
 // maxTrials bounds the runs of the gates for one task. Past it, files share a trial.
@@ -46,8 +46,8 @@ func (c *Checker) Prove(ctx context.Context, in Input, covered []string, try fun
 			return nil, err
 		}
 		for _, file := range batch {
-			if trial.Unknown != nil {
-				e.report(notRun(config.CheckProof, file, trial.Unknown))
+			if trial.Inconclusive != nil {
+				e.report(notRun(config.CheckProof, file, trial.Inconclusive))
 			} else if trial.Pass {
 				e.report(Finding{
 					Check: config.CheckProof, File: file, Line: lines[file],

@@ -29,7 +29,7 @@ func (e *exam) protectedPaths() {
 			continue
 		}
 		e.report(Finding{
-			Check: config.CheckProtected, File: f.Path, Line: firstLine(f), Person: true,
+			Check: config.CheckProtected, File: f.Path, Line: firstLine(f), NeedsApproval: true,
 			Message: what + " is " + string(f.Status), Remedy: "Only a person can approve that",
 		})
 	}

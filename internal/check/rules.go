@@ -26,7 +26,7 @@ func compileRules(s config.Settings) ([]rule, error) {
 	for i, r := range s.Rules {
 		compiled, err := compileRule(r)
 		if err != nil {
-			problems = append(problems, s.Problem([]string{"rules", strconv.Itoa(i), "pattern"}, "rule %q: %v", r.Name, err))
+			problems = append(problems, s.ErrorAt([]string{"rules", strconv.Itoa(i), "pattern"}, "rule %q: %v", r.Name, err))
 		}
 		rules = append(rules, compiled)
 	}
@@ -59,8 +59,8 @@ func (r rule) covers(file string) bool {
 
 func (r rule) remedy(otherwise string) string { return cmp.Or(oneLine(r.Message), otherwise) }
 
-// Describe returns the architecture rules in words, one to a line, or "" if there are none.
-func (c *Checker) Describe() string {
+// DescribeRules returns the architecture rules in words, one to a line, or "" if there are none.
+func (c *Checker) DescribeRules() string {
 	var lines []string
 	for _, r := range c.rules {
 		var clauses []string
@@ -100,7 +100,7 @@ func (e *exam) placement() {
 		for _, f := range e.files(func(f git.FileDiff) bool { return f.Status == git.Added }) {
 			if len(r.LiveIn) > 0 && r.covers(f.Path) && !r.LiveIn.Match(f.Path) {
 				e.report(Finding{
-					Check: r.Check(), File: f.Path, Line: firstLine(f),
+					Check: r.CheckName(), File: f.Path, Line: firstLine(f),
 					Message: "a file of this kind belongs in " + strings.Join(r.LiveIn, " or "), Remedy: r.remedy("Move it there"),
 				})
 			}
@@ -112,11 +112,11 @@ func (e *exam) ruleProbes() (probes []probe) {
 	locator := newLocator(e)
 	for _, r := range e.rules {
 		if r.Pattern != "" {
-			probes = append(probes, probe{check: r.Check(), remedy: r.remedy(""), wants: r.hasPatternFor, find: r.matches})
+			probes = append(probes, probe{check: r.CheckName(), remedy: r.remedy(""), wants: r.hasPatternFor, find: r.matches})
 		}
 		if r.Allow != nil || r.MayImport != nil || len(r.Ban)+len(r.MayNotImport) > 0 {
 			probes = append(probes, probe{
-				check: r.Check(), remedy: r.remedy("Do without it"),
+				check: r.CheckName(), remedy: r.remedy("Do without it"),
 				wants: func(file string, _ []git.Line) bool { return r.covers(file) },
 				find: func(file string, tree *syntax.Tree) (flaws []flaw, _ error) {
 					for _, spot := range code.Imports(tree.Root()) {
@@ -153,7 +153,7 @@ func (r rule) matches(file string, tree *syntax.Tree) (flaws []flaw, err error) 
 	for _, m := range matches {
 		if len(m.Captures) > 0 {
 			node := slices.MaxFunc(m.Captures, func(a, b syntax.Capture) int { return width(a) - width(b) }).Node
-			flaws = append(flaws, flaw{code.Spot{Line: node.Line(), Spans: []code.Span{code.SpanOf(node)}}, "this code breaks the rule " + r.Name})
+			flaws = append(flaws, flaw{code.Match{Line: node.Line(), Spans: []code.Span{code.SpanOf(node)}}, "this code breaks the rule " + r.Name})
 		}
 	}
 	return flaws, err

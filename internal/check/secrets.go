@@ -97,7 +97,7 @@ func (c *Checker) scannerFor(rules string) (*secret.Scanner, error) {
 	if kept, ok := c.scanners.Load(rules); ok {
 		return kept.(*secret.Scanner), nil
 	}
-	scanner, err := secret.With(rules)
+	scanner, err := secret.NewScanner(rules)
 	if err == nil {
 		c.scanners.Clear()
 		c.scanners.Store(rules, scanner)
@@ -123,7 +123,7 @@ func (e *exam) leaks(scanner *secret.Scanner) (leaks []leak) {
 		}
 	}
 	e.after.readUnlined(func(file string, data []byte) {
-		leaks = append(leaks, e.find(scanner, file, data, secret.Readable(data), nil)...)
+		leaks = append(leaks, e.find(scanner, file, data, secret.PrintableText(data), nil)...)
 	})
 	// Where a rule finds a secret, the repository's exceptions to that rule decide.
 	byRule := map[[2]string]bool{}
@@ -146,7 +146,7 @@ func (e *exam) find(scanner *secret.Scanner, file string, data []byte, text stri
 		}
 		leaks = append(leaks, l)
 	}
-	var learned []secret.Sighting
+	var learned []secret.Occurrence
 	for _, s := range e.masker.Search(data) {
 		if s.Name == "" {
 			learned = append(learned, s)
@@ -186,7 +186,7 @@ func (e *exam) oldSecrets() func(text string) bool {
 		}
 		e.before.readUnlined(func(_ string, data []byte) {
 			note(data, "")
-			for _, s := range secret.Builtin().Find("", secret.Readable(data)) {
+			for _, s := range secret.Builtin().Find("", secret.PrintableText(data)) {
 				note(nil, s.Text)
 			}
 		})

@@ -21,7 +21,7 @@ type probe struct {
 
 // A flaw is told from others by its message, wherever it moves.
 type flaw struct {
-	code.Spot
+	code.Match
 	message string
 }
 
@@ -36,7 +36,7 @@ var builtinProbes = []probe{
 
 // mistake makes the probe for a fault of a product's code. It wants the lines
 // that hold one of the hints.
-func mistake(check string, find func(syntax.Node) []code.Spot, message, remedy, hints string) probe {
+func mistake(check string, find func(syntax.Node) []code.Match, message, remedy, hints string) probe {
 	return probe{
 		check: check, remedy: remedy,
 		wants: func(file string, lines []git.Line) bool {

@@ -65,7 +65,7 @@ func (e *exam) tests() {
 	}
 	e.deletedTests(pair(before, after))
 	for _, t := range after {
-		if t.Hollow && t.was != nil && !t.was.Hollow {
+		if t.Empty && t.was != nil && !t.was.Empty {
 			e.report(Finding{
 				Check: config.CheckDeletedTest, File: t.file, Line: t.First,
 				Message: fmt.Sprintf("the test %.80q is emptied", e.Mask(t.Name)), Remedy: restoreRemedy,
@@ -125,7 +125,7 @@ func pair(before, after []*test) (gone []*test) {
 			most := -1.0
 			for _, t := range candidates {
 				if t.was == nil && (!round.sameFile || t.file == old.file) {
-					if likeness := t.Likeness(old.Case); likeness >= round.likeness && likeness > most {
+					if likeness := t.Similarity(old.Case); likeness >= round.likeness && likeness > most {
 						best, most = t, likeness
 					}
 				}

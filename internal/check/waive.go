@@ -28,7 +28,7 @@ var guesses = []string{config.CheckSQL, config.CheckLog, config.CheckLoop}
 func (e *exam) waive(findings []Finding) {
 	var commented []string
 	for i, f := range findings {
-		if findings[i].Waived = cmp.Or(e.standingWaiver(f), f.Waived); findings[i].Blocks() && !f.Person && f.onLine() {
+		if findings[i].Waived = cmp.Or(e.standingWaiver(f), f.Waived); findings[i].Blocks() && !f.NeedsApproval && f.onLine() {
 			commented = append(commented, f.File)
 		}
 	}
@@ -37,7 +37,7 @@ func (e *exam) waive(findings []Finding) {
 	var lines []string
 	for i := range findings {
 		f := &findings[i]
-		if !f.Blocks() || f.Person || f.certain {
+		if !f.Blocks() || f.NeedsApproval || f.certain {
 			continue
 		}
 		if !f.onLine() {
@@ -67,7 +67,7 @@ func (e *exam) excuse(f *Finding, reason string) {
 	case e.Trusted, guess && reason != "":
 		f.Waived = reason
 	case reason != "":
-		f.Person, f.Message = true, fmt.Sprintf("%s, which a comment asks to allow (%s)", f.Message, reason)
+		f.NeedsApproval, f.Message = true, fmt.Sprintf("%s, which a comment asks to allow (%s)", f.Message, reason)
 		f.Remedy = "Only a person can approve that"
 	case !guess && f.Waivable():
 		f.Remedy = sentences(f.Remedy, "If it must be so, leave it and say why: only a person can approve it")

@@ -16,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
-	"github.com/symphony/symphony/internal/check/span"
+	"github.com/symphony/symphony/internal/check/revrange"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/config"
@@ -91,11 +91,11 @@ func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report chec
 	if err != nil {
 		return report, err
 	}
-	checker.Know(a.environ)
-	checker.Know(credentials.Secrets(a.environ))
-	in := check.Input{Repo: repo, Planned: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
+	checker.RememberSecrets(a.environ)
+	checker.RememberSecrets(credentials.Secrets(a.environ))
+	in := check.Input{Repo: repo, ChangesTests: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
 	in.Graph = func() (codemap.Graph, error) { return app.CodeMap(repo).Packages(ctx, in.Change.After) }
-	if in.Change, err = span.Of(ctx, repo, a.environ, o.span); err != nil {
+	if in.Change, err = revrange.Resolve(ctx, repo, a.environ, o.span); err != nil {
 		return report, err
 	}
 	if in.Diff, err = repo.Diff(ctx, in.Change); err != nil {
@@ -173,7 +173,7 @@ func (a *invocation) printChecked(report checkReport) {
 		summary += fmt.Sprintf(", %s not run", english.Count(notRun, "check"))
 	}
 	fmt.Fprintln(a.err, summary)
-	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.Blocks() && !f.Person }) {
+	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.Blocks() && !f.NeedsApproval }) {
 		fmt.Fprintln(a.err, "To waive one, write the comment `symphony:allow CHECK REASON` on or above its line.")
 	}
 }

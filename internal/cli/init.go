@@ -82,7 +82,7 @@ func (a *invocation) survey(ctx context.Context, repo *git.Repo) (f starter.Fact
 }
 
 func create(file, text string) error {
-	if err := config.CheckNoTwin(file); err != nil {
+	if err := config.RejectYMLExtension(file); err != nil {
 		return err
 	}
 	f, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)

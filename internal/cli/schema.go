@@ -18,7 +18,7 @@ func (a *invocation) schemaCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			s := schema.Of(args[0])
 			if s == nil {
-				return fmt.Errorf("there is no schema %.40q%s", args[0], document.Advise(args[0], schema.Names))
+				return fmt.Errorf("there is no schema %.40q%s", args[0], document.SuggestOrList(args[0], schema.Names))
 			}
 			return printJSON(a.out, s)
 		},

@@ -57,7 +57,7 @@ func (s Settings) check() error {
 
 func (c *checker) landOn() {
 	if known := []string{string(LandOnFull), string(LandOnAffected)}; !slices.Contains(known, string(c.LandOn)) {
-		c.Addf(c.source.At("landOn"), "unknown landOn %.60q%s", c.LandOn, document.Advise(string(c.LandOn), known))
+		c.Addf(c.source.At("landOn"), "unknown landOn %.60q%s", c.LandOn, document.SuggestOrList(string(c.LandOn), known))
 	}
 }
 
@@ -68,7 +68,7 @@ func (c *checker) paths() {
 	c.patterns(c.source, "shared", c.Shared)
 	for _, pattern := range sortedKeys(c.Regenerate) {
 		at := c.source.At("regenerate", pattern)
-		for _, err := range (glob.Set{pattern}).Faults() {
+		for _, err := range (glob.Set{pattern}).Problems() {
 			c.Addf(at, `"regenerate": %v`, err)
 		}
 		if blank(c.Regenerate[pattern]) {
@@ -89,7 +89,7 @@ func (c *checker) sharedContext() {
 	arbiter := c.source.At("arbiter")
 	oneOf := func(key, value string, known ...string) {
 		if !slices.Contains(known, value) {
-			c.Addf(arbiter.At(key), "unknown %s %.60q%s", key, value, document.Advise(value, known))
+			c.Addf(arbiter.At(key), "unknown %s %.60q%s", key, value, document.SuggestOrList(value, known))
 		}
 	}
 	oneOf("onClash", c.Arbiter.OnClash, "auto", "mail", "pause", "ask")
@@ -134,14 +134,14 @@ func (c *checker) numbers() {
 	}
 }
 
-func (c *checker) patterns(owner document.Place, key string, patterns glob.Set) {
-	for i, err := range patterns.Faults() {
+func (c *checker) patterns(owner document.Position, key string, patterns glob.Set) {
+	for i, err := range patterns.Problems() {
 		c.Addf(owner.At(key).Item(i), "%q: %v", key, err)
 	}
 }
 
 // env never repeats a value, which may be a secret.
-func (c *checker) env(owner document.Place, names []string) {
+func (c *checker) env(owner document.Position, names []string) {
 	for i, entry := range names {
 		at := owner.At("env").Item(i)
 		if name, _, hasValue := strings.Cut(entry, "="); hasValue {
@@ -152,7 +152,7 @@ func (c *checker) env(owner document.Place, names []string) {
 	}
 }
 
-func (c *checker) url(owner document.Place, address string) {
+func (c *checker) url(owner document.Position, address string) {
 	if address != "" && !webAddress(address) {
 		c.Addf(owner.At("url"), `"url" must be an address that begins with http:// or https://`)
 	}
@@ -164,7 +164,7 @@ func webAddress(text string) bool {
 }
 
 // argv checks a program and its arguments, which no shell splits.
-func (c *checker) argv(owner document.Place, key string, words []string) {
+func (c *checker) argv(owner document.Position, key string, words []string) {
 	if len(words) > 0 && (blank(words[0]) || strings.Contains(words[0], " ") && !filepath.IsAbs(words[0])) {
 		c.Addf(owner.At(key), "%q must be a list of the program and each argument, such as [my-program, --flag]", key)
 	}

@@ -26,7 +26,7 @@ func (c *checker) agent(name string, a Agent) {
 	case kinds != 1:
 		c.Addf(at, "agent %.60q needs exactly one of use, acp, a2a, command and model; only use may have a model beside it", name)
 	case a.Use != "" && !slices.Contains(programs, a.Use):
-		c.Addf(at.At("use"), "agent %.60q: unknown program %.60q%s", name, a.Use, document.Advise(a.Use, programs))
+		c.Addf(at.At("use"), "agent %.60q: unknown program %.60q%s", name, a.Use, document.SuggestOrList(a.Use, programs))
 	case a.Use == "" && a.Model != "" && !builtInModel.MatchString(a.Model):
 		c.Addf(at.At("model"), "agent %.60q: write the model %.60q as anthropic/NAME, or as openai/NAME for any OpenAI-compatible server", name, a.Model)
 	case a.URL != "" && a.Use == "" && a.Model == "":
@@ -63,7 +63,7 @@ func (c *checker) role(name string, r Role) {
 }
 
 // knownAgent lets the default pass undefined: an installed agent is found for it.
-func (c *checker) knownAgent(at document.Place, role, agent string) {
+func (c *checker) knownAgent(at document.Position, role, agent string) {
 	if _, defined := c.Agents[agent]; defined || agent == "" || agent == DefaultAgent {
 		return
 	}
@@ -103,13 +103,13 @@ func (c *checker) server(name string, s MCPServer) {
 	c.env(at, s.Env)
 }
 
-func (c *checker) name(at document.Place, kind, name string) {
+func (c *checker) name(at document.Position, kind, name string) {
 	if !plainName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		c.Addf(at, `%s %.60q: a name has up to 64 letters, digits, "_", "-" and ".", and does not begin with the last two`, kind, name)
 	}
 }
 
-func (c *checker) toolName(at document.Place, kind, name string) {
+func (c *checker) toolName(at document.Position, kind, name string) {
 	if !toolName.MatchString(name) {
 		c.Addf(at, `%s %.60q: a name has up to 64 ASCII letters, digits, "_" and "-"`, kind, name)
 	}

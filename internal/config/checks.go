@@ -78,18 +78,18 @@ type Rule struct {
 	Pattern  string `json:"pattern"`
 }
 
-// Check is the rule's name among the checks.
-func (r Rule) Check() string { return "rule:" + r.Name }
+// CheckName is the rule's name among the checks.
+func (r Rule) CheckName() string { return "rule:" + r.Name }
 
 // TurnOff adds to the checks that are off.
 func (s *Settings) TurnOff(names []string) error {
 	known := slices.Clone(builtinChecks)
 	for _, r := range s.Rules {
-		known = append(known, r.Check())
+		known = append(known, r.CheckName())
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("no check is called %.60q%s", name, document.Advise(name, known))
+			return fmt.Errorf("no check is called %.60q%s", name, document.SuggestOrList(name, known))
 		}
 	}
 	s.Checks.Off = append(s.Checks.Off, names...)
@@ -100,16 +100,16 @@ func (c *checker) checks() {
 	known := slices.Clone(builtinChecks)
 	for i, r := range c.Rules {
 		at := c.source.At("rules").Item(i)
-		if slices.Contains(known, r.Check()) {
+		if slices.Contains(known, r.CheckName()) {
 			c.Addf(at.At("name"), "rule name %.60q is repeated; give each rule its own", r.Name)
 		}
-		known = append(known, r.Check())
+		known = append(known, r.CheckName())
 		c.rule(at, r)
 	}
 	at := c.source.At("checks")
-	named := func(at document.Place, name string) {
+	named := func(at document.Position, name string) {
 		if !slices.Contains(known, name) {
-			c.Addf(at, "no check is called %.60q%s", name, document.Advise(name, known))
+			c.Addf(at, "no check is called %.60q%s", name, document.SuggestOrList(name, known))
 		}
 	}
 	for i, name := range c.Checks.Off {
@@ -133,7 +133,7 @@ func (c *checker) checks() {
 	}
 }
 
-func (c *checker) licences(at document.Place) {
+func (c *checker) licences(at document.Position) {
 	if c.Checks.Licences != nil && len(c.Checks.Licences) == 0 {
 		c.Addf(at, `"licences" is empty; list those that you allow, or leave it out to allow all`)
 	}
@@ -144,7 +144,7 @@ func (c *checker) licences(at document.Place) {
 	}
 }
 
-func (c *checker) rule(at document.Place, r Rule) {
+func (c *checker) rule(at document.Position, r Rule) {
 	if !plainName.MatchString(r.Name) {
 		c.Addf(at.At("name"), `rule %.60q: a name has only letters, digits, "_", "-" and "."`, r.Name)
 	}
@@ -170,7 +170,7 @@ func (c *checker) rule(at document.Place, r Rule) {
 }
 
 // scope checks "paths" that stand for every file when they are left out.
-func (c *checker) scope(owner document.Place, paths glob.Set) {
+func (c *checker) scope(owner document.Position, paths glob.Set) {
 	c.patterns(owner, "paths", paths)
 	if paths != nil && len(paths) == 0 {
 		c.Addf(owner.At("paths"), `"paths" is empty and matches nothing; leave it out to mean every file`)

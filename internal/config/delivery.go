@@ -32,8 +32,8 @@ type Tracker struct {
 	Allow  []string          `json:"allow"`
 	Poll   document.Duration `json:"poll"`
 	States States            `json:"states"`
-	// Set says that the settings have this section.
-	Set bool `json:"-"`
+	// Configured says that the settings have this section.
+	Configured bool `json:"-"`
 }
 
 // States are the names of a ticket's states. An empty one is not used.
@@ -64,8 +64,8 @@ type GitHub struct {
 	AutoMerge  string     `json:"autoMerge"`
 	AfterMerge AfterMerge `json:"afterMerge"`
 	Triggers   []Trigger  `json:"triggers"`
-	// URLSet says that the settings give the API's address. Otherwise it follows from the remote.
-	URLSet bool `json:"-"`
+	// URLConfigured says that the settings give the API's address. Otherwise it follows from the remote.
+	URLConfigured bool `json:"-"`
 }
 
 // AfterMerge is a command to run on the merged commit. It is confined, and has what it lists beyond what gates have.
@@ -92,8 +92,8 @@ type RunTemplate struct {
 
 // The events that a trigger can be on.
 const (
-	OnPush        = "push"
-	OnFailedCheck = "failed-check"
+	OnPush          = "push"
+	OnFailedCICheck = "failed-check"
 )
 
 // Trigger starts a run when something happens to a branch.
@@ -103,8 +103,8 @@ type Trigger struct {
 	// Branch is by default the base.
 	Branch string `json:"branch"`
 	// Paths narrows a push, and Check a failed check.
-	Paths glob.Set `json:"paths"`
-	Check string   `json:"check"`
+	Paths   glob.Set `json:"paths"`
+	CICheck string   `json:"check"`
 }
 
 // Schedule starts a run at set times.
@@ -185,36 +185,36 @@ func (c *checker) delivery() {
 	}
 }
 
-func (c *checker) github(at document.Place) {
+func (c *checker) github(at document.Position) {
 	g := c.GitHub
 	c.tracker(at, g.Tracker)
 	if g.Repo != "" && !repoName.MatchString(g.Repo) {
 		c.Addf(at.At("repo"), `write "repo" as owner/name, not %.60q`, g.Repo)
 	}
-	if slices.ContainsFunc(strings.Split(g.BranchFor("x", "x", "x"), "/"), func(part string) bool { return plan.ID(part).Check() != nil }) {
+	if slices.ContainsFunc(strings.Split(g.BranchFor("x", "x", "x"), "/"), func(part string) bool { return plan.ID(part).Validate() != nil }) {
 		c.Addf(at.At("branch"), `"branch" must be a branch's name, in which {id}, {ticket} and {slug} may stand; %.60q is not`, g.Branch)
 	}
 	if g.Rounds < 0 {
 		c.Addf(at.At("rounds"), `"rounds" may not be negative`)
 	}
 	if methods := []string{"merge", "squash", "rebase"}; g.AutoMerge != "" && !slices.Contains(methods, g.AutoMerge) {
-		c.Addf(at.At("autoMerge"), `unknown "autoMerge" %.60q%s`, g.AutoMerge, document.Advise(g.AutoMerge, methods))
+		c.Addf(at.At("autoMerge"), `unknown "autoMerge" %.60q%s`, g.AutoMerge, document.SuggestOrList(g.AutoMerge, methods))
 	}
 	c.afterMerge(at.At("afterMerge"), g.AfterMerge)
 	for i, t := range g.Triggers {
 		at := at.At("triggers").Item(i)
 		c.runTemplate(at, t.RunTemplate)
 		c.patterns(at, "paths", t.Paths)
-		switch events := []string{OnPush, OnFailedCheck}; {
+		switch events := []string{OnPush, OnFailedCICheck}; {
 		case !slices.Contains(events, t.On):
-			c.Addf(at.At("on"), "unknown event %.60q%s", t.On, document.Advise(t.On, events))
-		case t.On == OnPush && t.Check != "", t.On == OnFailedCheck && len(t.Paths) > 0:
-			c.Addf(at, `"paths" goes with %s, and "check" with %s`, OnPush, OnFailedCheck)
+			c.Addf(at.At("on"), "unknown event %.60q%s", t.On, document.SuggestOrList(t.On, events))
+		case t.On == OnPush && t.CICheck != "", t.On == OnFailedCICheck && len(t.Paths) > 0:
+			c.Addf(at, `"paths" goes with %s, and "check" with %s`, OnPush, OnFailedCICheck)
 		}
 	}
 }
 
-func (c *checker) afterMerge(at document.Place, a AfterMerge) {
+func (c *checker) afterMerge(at document.Position, a AfterMerge) {
 	c.env(at, a.Env)
 	c.keepsSecrets(at, a.Env)
 	c.sandboxPaths(at, "read", a.Read)
@@ -226,7 +226,7 @@ func (c *checker) afterMerge(at document.Place, a AfterMerge) {
 	}
 }
 
-func (c *checker) tracker(at document.Place, t Tracker) {
+func (c *checker) tracker(at document.Position, t Tracker) {
 	c.url(at, t.URL)
 	if blank(t.URL) || blank(t.Label) {
 		c.Addf(at, `"url" and "label" may be left out, but not empty`)
@@ -236,19 +236,19 @@ func (c *checker) tracker(at document.Place, t Tracker) {
 	}
 }
 
-func (c *checker) runTemplate(at document.Place, e RunTemplate) {
+func (c *checker) runTemplate(at document.Position, e RunTemplate) {
 	if at.Has("goal") && blank(e.Goal) {
 		c.Addf(at.At("goal"), `"goal" is empty: say what is to be done`)
 	}
 }
 
-func (c *checker) keepsSecrets(owner document.Place, names []string) {
+func (c *checker) keepsSecrets(owner document.Position, names []string) {
 	for i, name := range names {
 		c.keepsSecret(owner.At("env").Item(i), name)
 	}
 }
 
-func (c *checker) keepsSecret(at document.Place, name string) {
+func (c *checker) keepsSecret(at document.Position, name string) {
 	if slices.Contains(DeliverySecrets, name) {
 		c.Addf(at, "%s never reaches an agent or a gate: give them a token of their own, under another name", name)
 	}

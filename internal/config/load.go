@@ -20,7 +20,7 @@ import (
 func Load(path string, required bool) (Settings, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) && !required {
-		err = CheckNoTwin(path)
+		err = RejectYMLExtension(path)
 	}
 	if err != nil {
 		return Settings{}, fmt.Errorf("read settings: %w", err)
@@ -38,18 +38,18 @@ func Parse(path string, data []byte) (_ Settings, err error) {
 	s.Review = Review{Task: unlessFalse(s.Review.Task), Final: unlessFalse(s.Review.Final)}
 	s.Setup = slices.DeleteFunc(s.Setup, blank)
 	nameGates(s.Gates)
-	s.GitHub.Set, s.Linear.Set = s.source.Has("github"), s.source.Has("linear")
-	s.GitHub.URLSet = s.source.At("github").Has("url")
+	s.GitHub.Configured, s.Linear.Configured = s.source.Has("github"), s.source.Has("linear")
+	s.GitHub.URLConfigured = s.source.At("github").Has("url")
 	if err := s.check(); err != nil {
 		return Settings{}, err
 	}
 	return s, nil
 }
 
-// Problem returns an error at the line of a value, for the checks that need
+// ErrorAt returns an error at the line of a value, for the checks that need
 // more than the file. The path holds keys and list positions, such as
 // "review", "task", "0". Where the file lacks it, the nearest value serves.
-func (s Settings) Problem(path []string, format string, args ...any) error {
+func (s Settings) ErrorAt(path []string, format string, args ...any) error {
 	return s.source.At(path...).Errorf(format, args...)
 }
 
@@ -79,9 +79,9 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, document.MaxSize+1))
 }
 
-// CheckNoTwin keeps a symphony.yml, with its gates and budget, from being
+// RejectYMLExtension keeps a symphony.yml, with its gates and budget, from being
 // ignored in silence.
-func CheckNoTwin(path string) error {
+func RejectYMLExtension(path string) error {
 	twin := strings.TrimSuffix(path, ".yaml") + ".yml"
 	if _, err := os.Stat(twin); err == nil {
 		return fmt.Errorf("%q is not read; rename it to %q", twin, path)

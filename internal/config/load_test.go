@@ -155,7 +155,7 @@ func TestProblem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := s.Problem([]string{"review", "task", "1"}, "unknown role %q", "chef").Error(); got != `symphony.yaml:5: unknown role "chef"` {
+	if got := s.ErrorAt([]string{"review", "task", "1"}, "unknown role %q", "chef").Error(); got != `symphony.yaml:5: unknown role "chef"` {
 		t.Error(got)
 	}
 }

@@ -88,7 +88,7 @@ func (c *checker) sandbox() {
 	c.network(at, s.Network)
 }
 
-func (c *checker) network(at document.Place, hosts Network) {
+func (c *checker) network(at document.Position, hosts Network) {
 	for i, text := range hosts {
 		_, err := host.Parse(text)
 		if _, switched := document.Bool(text); switched || text == "*" || slices.Contains([]string{"all", "any", "none", "closed"}, text) {
@@ -102,7 +102,7 @@ func (c *checker) network(at document.Place, hosts Network) {
 	}
 }
 
-func (c *checker) sockets(at document.Place, paths []string) {
+func (c *checker) sockets(at document.Position, paths []string) {
 	for i, path := range paths {
 		if err := checkPath(path); err != nil {
 			c.Addf(at.At("sockets").Item(i), `"sockets" takes paths such as /var/run/docker.sock, not %.60q: %v`, path, err)
@@ -112,7 +112,7 @@ func (c *checker) sockets(at document.Place, paths []string) {
 	}
 }
 
-func (c *checker) sandboxPaths(at document.Place, key string, paths []string) {
+func (c *checker) sandboxPaths(at document.Position, key string, paths []string) {
 	for i, path := range paths {
 		if strings.Contains(path, "*") {
 			c.Addf(at.At(key).Item(i), "%q takes files and folders, not a pattern such as %.60q", key, path)

@@ -51,7 +51,7 @@ type Settings struct {
 
 	// Text is the file as it was read.
 	Text   string `json:"-"`
-	source document.Place
+	source document.Position
 }
 
 // Agent says how to reach one agent. It is of one kind: Use, ACP, A2A, Command, or

@@ -109,7 +109,7 @@ func (d *Reconciler) readWebhooks(ctx context.Context) error {
 		case kind == "branch":
 			d.enqueueTriggers(func(t config.Trigger) bool { return t.Branch == "" || BranchSubject(t.Branch) == Subject(subject) })
 		case kind == "commit":
-			d.enqueueTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCheck })
+			d.enqueueTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCICheck })
 		}
 		for _, c := range cases {
 			if slices.Contains([]Subject{PullSubject(c.PullNumber), BranchSubject(c.Base), CommitSubject(string(c.Pushed))}, Subject(subject)) {

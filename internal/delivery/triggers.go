@@ -78,7 +78,7 @@ func (d *Reconciler) enqueueTriggers(concerned func(config.Trigger) bool) {
 
 // evaluateTrigger looks at a trigger's branch, and starts a run if its newest commit calls for one.
 func (d *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err error) {
-	from := "trigger " + digest(t.On, t.Branch, t.Check, t.Goal)
+	from := "trigger " + digest(t.On, t.Branch, t.CICheck, t.Goal)
 	if t.Branch == "" {
 		if t.Branch, err = d.baseBranch(ctx); err != nil {
 			return err
@@ -139,7 +139,7 @@ func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, change 
 // describeCIFailures describes the failed checks of a commit, once all that count have ended.
 func (d *Reconciler) describeCIFailures(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
 	checks, err := d.Forge.CIChecks(ctx, tip)
-	checks = slices.DeleteFunc(checks, func(c CICheck) bool { return t.Check != "" && c.Name != t.Check })
+	checks = slices.DeleteFunc(checks, func(c CICheck) bool { return t.CICheck != "" && c.Name != t.CICheck })
 	if err != nil || slices.ContainsFunc(checks, func(c CICheck) bool { return c.Pending }) {
 		return "", err
 	}

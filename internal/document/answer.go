@@ -25,14 +25,14 @@ func Answer[T any](text string) (T, error) {
 
 // ReadAnswer finds the data as [Answer] does, and reads it as strictly as
 // [Read]. Lines count from the start of the text.
-func ReadAnswer[T any](text string, into *T) (Place, error) {
+func ReadAnswer[T any](text string, into *T) (Position, error) {
 	d := decoder{file: answerFile}
 	return d.answer(text, reflect.ValueOf(into).Elem())
 }
 
-var answerFile = Place{file: "answer"}
+var answerFile = Position{file: "answer"}
 
-func (d *decoder) answer(text string, v reflect.Value) (Place, error) {
+func (d *decoder) answer(text string, v reflect.Value) (Position, error) {
 	known := fieldsOf(v.Type())
 	keys := known.required()
 	if len(keys) == 0 {

@@ -14,12 +14,12 @@ import (
 // A decoder fills values from a tree, guided by their types. Its methods take
 // the subject of their complaints, and return the place of what they read.
 type decoder struct {
-	file           Place
+	file           Position
 	allowOtherKeys bool
 	problems       Problems
 }
 
-func (d *decoder) document(root *yaml.Node, v reflect.Value) (Place, error) {
+func (d *decoder) document(root *yaml.Node, v reflect.Value) (Position, error) {
 	if isNull(root) {
 		root = &yaml.Node{Kind: yaml.MappingNode}
 	}
@@ -27,7 +27,7 @@ func (d *decoder) document(root *yaml.Node, v reflect.Value) (Place, error) {
 	return at, d.problems.Err()
 }
 
-func (d *decoder) value(subject string, n *yaml.Node, v reflect.Value) Place {
+func (d *decoder) value(subject string, n *yaml.Node, v reflect.Value) Position {
 	at := d.file.on(n.Line)
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
@@ -64,7 +64,7 @@ func textReader(v reflect.Value) func(string) error {
 	}
 }
 
-func (d *decoder) list(subject string, n *yaml.Node, v reflect.Value) Place {
+func (d *decoder) list(subject string, n *yaml.Node, v reflect.Value) Position {
 	items := n.Content
 	blank := n.Kind == yaml.ScalarNode && n.Value == "" && v.Type().Elem().Kind() == reflect.String
 	if n.Kind != yaml.SequenceNode && !blank {
@@ -80,7 +80,7 @@ func (d *decoder) list(subject string, n *yaml.Node, v reflect.Value) Place {
 	return at
 }
 
-func (d *decoder) table(n *yaml.Node, v reflect.Value) Place {
+func (d *decoder) table(n *yaml.Node, v reflect.Value) Position {
 	at := d.file.on(n.Line)
 	v.Set(reflect.MakeMap(v.Type()))
 	for _, e := range d.entries(n, func(key string) string { return key }) {
@@ -93,7 +93,7 @@ func (d *decoder) table(n *yaml.Node, v reflect.Value) Place {
 	return at
 }
 
-func (d *decoder) fields(n *yaml.Node, v reflect.Value) Place {
+func (d *decoder) fields(n *yaml.Node, v reflect.Value) Position {
 	at := d.file.on(n.Line)
 	known := fieldsOf(v.Type())
 	for _, e := range d.entries(n, fold) {
@@ -122,13 +122,13 @@ func (d *decoder) unknown(key *yaml.Node, known fields) {
 	if d.allowOtherKeys || strings.HasPrefix(key.Value, "x-") || key.Value == "$schema" {
 		return
 	}
-	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, Advise(key.Value, known.keys()))
+	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, SuggestOrList(key.Value, known.keys()))
 }
 
 type entry struct{ key, value *yaml.Node }
 
 // entry reads a value, and places it on the line of its key.
-func (d *decoder) entry(e entry, v reflect.Value) Place {
+func (d *decoder) entry(e entry, v reflect.Value) Position {
 	at := d.value(fmt.Sprintf("%.60q", e.key.Value), e.value, v)
 	at.line = e.key.Line
 	return at

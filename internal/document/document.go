@@ -31,19 +31,19 @@ type Shorthand interface {
 // Read fills a struct from the contents of the named file. What the file
 // leaves out keeps its value, so defaults can be set beforehand. The place
 // that it returns leads to the line of every value.
-func Read[T any](name string, data []byte, into *T) (Place, error) {
-	d := decoder{file: Place{file: name}}
+func Read[T any](name string, data []byte, into *T) (Position, error) {
+	d := decoder{file: Position{file: name}}
 	return d.read(data, reflect.ValueOf(into).Elem())
 }
 
-// Skim is [Read] for another program's file: it ignores keys that T lacks.
-func Skim[T any](name string, data []byte, into *T) error {
-	d := decoder{file: Place{file: name}, allowOtherKeys: true}
+// ReadLenient is [Read] for another program's file: it ignores keys that T lacks.
+func ReadLenient[T any](name string, data []byte, into *T) error {
+	d := decoder{file: Position{file: name}, allowOtherKeys: true}
 	_, err := d.read(data, reflect.ValueOf(into).Elem())
 	return err
 }
 
-func (d *decoder) read(data []byte, v reflect.Value) (Place, error) {
+func (d *decoder) read(data []byte, v reflect.Value) (Position, error) {
 	file := d.file
 	if len(data) > MaxSize {
 		return file, file.Errorf(tooLarge, MaxSize>>20)

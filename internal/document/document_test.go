@@ -25,7 +25,7 @@ type sample struct {
 	Parts     []sample          `json:"parts"`
 }
 
-func read(text string) (sample, document.Place, error) {
+func read(text string) (sample, document.Position, error) {
 	var s sample
 	at, err := document.Read("f.yaml", []byte(text), &s)
 	return s, at, err
@@ -132,7 +132,7 @@ func TestPlaces(t *testing.T) {
 			}
 		}
 	}
-	if got := (document.Place{}).Item(1).Errorf("x").Error(); got != "x" {
+	if got := (document.Position{}).Item(1).Errorf("x").Error(); got != "x" {
 		t.Errorf("an error from nowhere reads %q", got)
 	}
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // parse returns the tree of a text, in which aliases are resolved.
-func parse(file Place, text string) (*yaml.Node, error) {
+func parse(file Position, text string) (*yaml.Node, error) {
 	var root *yaml.Node
 	var err error
 	// YAML lacks some of JSON's escapes, such as the pairs that spell an emoji.
@@ -48,7 +48,7 @@ func withoutComments(text string) string {
 	return string(plain)
 }
 
-func parseYAML(file Place, text string) (*yaml.Node, error) {
+func parseYAML(file Position, text string) (*yaml.Node, error) {
 	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	for stream := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
@@ -70,7 +70,7 @@ const tooDeep = "values are nested more than %d deep"
 const cutOff = "the text ends inside a value: it is cut off, or a quote or bracket is not closed"
 
 // explain adds the likely fix to the parser's account of a syntax error.
-func explain(file Place, text string, err error) error {
+func explain(file Position, text string, err error) error {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok || syntax.Mark.Line == 0 {
 		return file.Errorf("not YAML or JSON: %w", err)
@@ -95,7 +95,7 @@ func explain(file Place, text string, err error) error {
 // A resolver replaces aliases with what they name. It refuses a tree that is
 // too large or deep that way, so nothing that walks the tree needs a bound.
 type resolver struct {
-	file   Place
+	file   Position
 	weight int
 }
 

@@ -8,17 +8,17 @@ import (
 	"strconv"
 )
 
-// Place is where a value was written, and leads to the values within it.
+// Position is where a value was written, and leads to the values within it.
 // The zero Place is nowhere: its errors carry no position.
-type Place struct {
+type Position struct {
 	file   string
 	line   int
-	within map[string]Place
+	within map[string]Position
 }
 
 // At follows keys, spelt as in the json tags, and list positions from "0".
 // It stops at the last one that the document gives.
-func (p Place) At(path ...string) Place {
+func (p Position) At(path ...string) Position {
 	for _, key := range path {
 		next, ok := p.within[key]
 		if !ok {
@@ -30,24 +30,24 @@ func (p Place) At(path ...string) Place {
 }
 
 // Item is the place of an element of a list.
-func (p Place) Item(i int) Place { return p.At(strconv.Itoa(i)) }
+func (p Position) Item(i int) Position { return p.At(strconv.Itoa(i)) }
 
 // Has reports whether the document gives the key a value here.
-func (p Place) Has(key string) bool {
+func (p Position) Has(key string) bool {
 	_, ok := p.within[key]
 	return ok
 }
 
 // Errorf returns an error that reads "file:line: message".
-func (p Place) Errorf(format string, args ...any) error {
+func (p Position) Errorf(format string, args ...any) error {
 	return problem{p.file, p.line, fmt.Errorf(format, args...)}
 }
 
-func (p Place) on(line int) Place { return Place{file: p.file, line: line} }
+func (p Position) on(line int) Position { return Position{file: p.file, line: line} }
 
-func (p *Place) put(key string, child Place) {
+func (p *Position) put(key string, child Position) {
 	if p.within == nil {
-		p.within = map[string]Place{}
+		p.within = map[string]Position{}
 	}
 	p.within[key] = child
 }
@@ -81,7 +81,7 @@ type Problems struct {
 }
 
 // Addf records a problem at a place.
-func (ps *Problems) Addf(at Place, format string, args ...any) {
+func (ps *Problems) Addf(at Position, format string, args ...any) {
 	if len(ps.kept) == maxProblems {
 		ps.more++
 		return

@@ -33,9 +33,9 @@ func Suggest(word string, known []string) string {
 	return fmt.Sprintf(" (did you mean %q?)", best)
 }
 
-// Advise is [Suggest] for a short list, which it names in full when no word of
+// SuggestOrList is [Suggest] for a short list, which it names in full when no word of
 // it is close.
-func Advise(word string, known []string) string {
+func SuggestOrList(word string, known []string) string {
 	if suggestion := Suggest(word, known); suggestion != "" || len(known) == 0 {
 		return suggestion
 	}

@@ -21,7 +21,7 @@ const maxMemories = 6
 
 // context returns what any agent that works in dir is told of the repository.
 func (e *Engine) context(dir string) brief.Context {
-	return brief.Context{MaxTokens: e.Settings.BriefTokens, Guide: guide(dir), Rules: e.Checker.Describe(), Confined: e.Sandbox != nil}
+	return brief.Context{MaxTokens: e.Settings.BriefTokens, Guide: guide(dir), Rules: e.Checker.DescribeRules(), Confined: e.Sandbox != nil}
 }
 
 // guide returns the repository's own instructions for agents.

@@ -33,7 +33,7 @@ func (e *Engine) checkCommands(ctx context.Context, base change.Commit) error {
 			}
 			relative, _ := filepath.Rel(e.Repo.Root, path)
 			if _, err := fs.Stat(files, relative); err == nil && !slices.Contains(granted.Read, path) {
-				return e.Settings.Problem([]string{key, fmt.Sprint(position)}, "this command names %s, which is in your checkout and not in the tree "+
+				return e.Settings.ErrorAt([]string{key, fmt.Sprint(position)}, "this command names %s, which is in your checkout and not in the tree "+
 					"under test: write %q, since commands start in the root of that tree, or list the path under `sandbox: {read: […]}`", path, relative)
 			}
 		}

@@ -127,7 +127,7 @@ func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !f.Blocks() || f.Person }); len(findings) > 0 {
+	if findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !f.Blocks() || f.NeedsApproval }); len(findings) > 0 {
 		return nil, run.Refusal("this part does not pass the built-in checks, so it is not handed in:\n" + oneALine(findings))
 	}
 	var since change.Commit

@@ -27,7 +27,7 @@ func (e *Engine) describe(ctx context.Context, edit change.Change) (run.Work, gi
 }
 
 func (e *Engine) describeDiff(ctx context.Context, edit change.Change, diff git.Diff) (run.Work, error) {
-	_, err := e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
+	_, err := e.Checker.LearnSecrets(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
 	if err != nil {
 		return run.Work{}, err
 	}
@@ -54,7 +54,7 @@ func (j *job) examination(ctx context.Context, task plan.ID, edit change.Change,
 		Repo: j.Repo, Change: edit, Diff: diff, Gates: j.bar.Gates,
 		Graph: func() (codemap.Graph, error) { return j.Code.Packages(ctx, edit.After) },
 	}
-	j.view(ctx, func(s *run.State) { in.Base, in.Planned = s.Base, s.Task(task).ChangesTests })
+	j.view(ctx, func(s *run.State) { in.Base, in.ChangesTests = s.Base, s.Task(task).ChangesTests })
 	return in
 }
 
@@ -74,14 +74,14 @@ func (j *job) inspect(ctx context.Context, work *run.Work, diff git.Diff, instal
 	blocking, waivers := j.triage(ctx, append(findings, advisories...))
 	work.Waivers = waivers
 	for _, f := range blocking {
-		if f.Person {
+		if f.NeedsApproval {
 			work.ApprovalReasons = append(work.ApprovalReasons, f.String())
 		} else {
 			work.CheckFailures = append(work.CheckFailures, f.String())
 		}
 	}
 	err = j.checkContracts(ctx, work)
-	work.Waivable = len(work.CheckFailures) > 0 && !slices.ContainsFunc(blocking, func(f check.Finding) bool { return !f.Person && !f.Waivable() })
+	work.Waivable = len(work.CheckFailures) > 0 && !slices.ContainsFunc(blocking, func(f check.Finding) bool { return !f.NeedsApproval && !f.Waivable() })
 	return err
 }
 
@@ -131,7 +131,7 @@ func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error
 
 func (j *job) checkContracts(ctx context.Context, work *run.Work) error {
 	found, err := contract.Check(ctx, j.Code.Index, work.Change, work.Files)
-	for _, f := range found.Flaws {
+	for _, f := range found.Errors {
 		work.CheckFailures = append(work.CheckFailures, j.Checker.Mask(f.String()))
 	}
 	for _, f := range found.Breaking {

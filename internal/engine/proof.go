@@ -74,7 +74,7 @@ func isManifest(file string) bool {
 // a gate may fail for any reason, so then only a pass counts.
 func (p proof) try(ctx context.Context, tests, files []string) (check.Trial, error) {
 	trial, err := p.trial(ctx, tests, files)
-	if err != nil || trial.Unknown == nil {
+	if err != nil || trial.Inconclusive == nil {
 		return trial, err
 	}
 	changed, err := p.Repo.Changed(ctx, change.Change{Before: p.base, After: p.candidate})
@@ -82,8 +82,8 @@ func (p proof) try(ctx context.Context, tests, files []string) (check.Trial, err
 	if err != nil || len(manifests) == 0 {
 		return trial, err
 	}
-	if trial, err = p.trial(ctx, tests, slices.Concat(files, manifests)); !trial.Pass && trial.Unknown == nil {
-		trial.Unknown = errors.New("their package came with this run, so without its code a gate may fail whatever the tests do")
+	if trial, err = p.trial(ctx, tests, slices.Concat(files, manifests)); !trial.Pass && trial.Inconclusive == nil {
+		trial.Inconclusive = errors.New("their package came with this run, so without its code a gate may fail whatever the tests do")
 	}
 	return trial, err
 }
@@ -99,14 +99,14 @@ func (p proof) trial(ctx context.Context, tests, files []string) (check.Trial, e
 	}
 	defer c.Release()
 	if c.unprepared != nil {
-		return check.Trial{Unknown: errors.New("setup fails without the code that these tests cover")}, nil
+		return check.Trial{Inconclusive: errors.New("setup fails without the code that these tests cover")}, nil
 	}
 	fmt.Fprintf(p.transcript, "# %s, without the code that it covers. A gate should fail.\n", english.List(tests))
 	switch red, err := p.firstRed(ctx, c, tests); {
 	case err != nil, slices.ContainsFunc(p.greenOnBase, func(g gatespec.Gate) bool { return g.Name == red }):
 		return check.Trial{}, err
 	case red != "":
-		return check.Trial{Unknown: fmt.Errorf("the gate %s came with this run, so without the code it may fail whatever the tests do", red)}, nil
+		return check.Trial{Inconclusive: fmt.Errorf("the gate %s came with this run, so without the code it may fail whatever the tests do", red)}, nil
 	}
 	if err := ruin(c.Dir, tests); err != nil {
 		return check.Trial{}, err
@@ -114,7 +114,7 @@ func (p proof) trial(ctx context.Context, tests, files []string) (check.Trial, e
 	fmt.Fprintln(p.transcript, "# The same with the tests ruined, to see whether a gate runs them at all.")
 	red, err := p.firstRed(ctx, c, tests)
 	if red == "" { // That is not their author's fault.
-		return check.Trial{Unknown: errors.New("no gate runs these tests")}, err
+		return check.Trial{Inconclusive: errors.New("no gate runs these tests")}, err
 	}
 	return check.Trial{Pass: true}, err
 }

@@ -27,7 +27,7 @@ func (e *Engine) learnSecrets(ctx context.Context, edit change.Change) (bool, er
 	if err != nil {
 		return false, err
 	}
-	return e.Checker.Learn(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
+	return e.Checker.LearnSecrets(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
 }
 
 // LearnCopied has the secrets in the files that workspaces are given masked and refused,
@@ -46,14 +46,14 @@ var settingsFiles = glob.Set{".env*", "*.env", ".dev.vars", ".npmrc", ".pypirc",
 func (e *Engine) learnCopied(path string) {
 	if settingsFiles.Match(filepath.Base(path)) {
 		text, _ := os.ReadFile(path) // The copying reports any error.
-		e.Checker.Know(strings.Split(string(text), "\n"))
+		e.Checker.RememberSecrets(strings.Split(string(text), "\n"))
 	}
 }
 
 // learnBeforeCall looks at an agent's files if a tool's arguments could repeat a
 // secret from them. If the look fails, the rules' own patterns still mask.
 func (j *job) learnBeforeCall(ctx context.Context, c *checkout, arguments string) {
-	if !secret.MayHold(arguments) {
+	if !secret.MayContain(arguments) {
 		return
 	}
 	if after, err := c.Snapshot(ctx, c.tree.Before); err == nil {

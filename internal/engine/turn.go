@@ -93,7 +93,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 	defer revoke()
 
 	request := agent.Request{
-		Journal: j.journal, ConversationDir: string(j.journal), SharedEnv: j.Settings.Env, OnSecrets: j.Checker.Know,
+		Journal: j.journal, ConversationDir: string(j.journal), SharedEnv: j.Settings.Env, OnSecrets: j.Checker.RememberSecrets,
 		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
 		Policy: a.policy, IsRelevant: a.concerns, TeamCommand: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
 		ReadMail: func(ctx context.Context) (string, error) { return team.FetchMail(ctx, place.Env) },

@@ -15,21 +15,21 @@ const (
 	maxAlternatives = 256
 )
 
-// Check says what is wrong with a pattern, if anything is.
-func Check(pattern string) error {
+// Validate says what is wrong with a pattern, if anything is.
+func Validate(pattern string) error {
 	if _, err := parse(pattern); err != nil {
 		return fmt.Errorf("pattern %.200q %w", pattern, err)
 	}
 	return nil
 }
 
-// Faults yields what is wrong with a set, by the position of the pattern.
-func (s Set) Faults() iter.Seq2[int, error] {
+// Problems yields what is wrong with a set, by the position of the pattern.
+func (s Set) Problems() iter.Seq2[int, error] {
 	return func(yield func(int, error) bool) {
 		includes := false
 		for i, pattern := range s {
 			includes = includes || !excludes(pattern)
-			if err := Check(pattern); err != nil && !yield(i, err) {
+			if err := Validate(pattern); err != nil && !yield(i, err) {
 				return
 			}
 		}

@@ -105,7 +105,7 @@ func TestCheck(t *testing.T) {
 		`src\api`:                   "separate folders with /",
 		`a\`:                        "escapes nothing",
 	} {
-		err := glob.Check(pattern)
+		err := glob.Validate(pattern)
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("Check(%.40q) = %v, want %q", pattern, err, want)
 		}

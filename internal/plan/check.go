@@ -11,8 +11,8 @@ type checker struct {
 	vocabulary Vocabulary
 	tasks      []Task
 	firstNew   int // the tasks before it have passed already
-	list       document.Place
-	place      func(task int) document.Place
+	list       document.Position
+	place      func(task int) document.Position
 	problems   document.Problems
 }
 
@@ -66,7 +66,7 @@ func (c *checker) checkUnique() (ok bool) {
 type subject struct {
 	Task
 	number   int
-	at       document.Place
+	at       document.Position
 	problems *document.Problems
 }
 
@@ -74,7 +74,7 @@ func (c *checker) task(i int) subject {
 	return subject{c.tasks[i], i + 1, c.place(i), &c.problems}
 }
 
-func (t subject) refuse(at document.Place, format string, args ...any) {
+func (t subject) refuse(at document.Position, format string, args ...any) {
 	name := fmt.Sprintf("%.60q", t.ID)
 	if t.ID == "" {
 		name = fmt.Sprint("number ", t.number)

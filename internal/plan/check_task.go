@@ -15,13 +15,13 @@ var failureBranches = []string{string(Escalate), string(Degrade), string(Compens
 func (t subject) checkFields() {
 	if t.ID == "" {
 		t.refuse(t.at, `"id" is missing`)
-	} else if err := t.ID.Check(); err != nil {
+	} else if err := t.ID.Validate(); err != nil {
 		t.refuse(t.at.At("id"), "an id %v", err)
 	}
 	if blank(t.Goal) {
 		t.refuse(t.at.At("goal"), `"goal" is missing; say what the task should achieve`)
 	}
-	if err := ID(t.Group).Check(); err != nil && t.Group != "" {
+	if err := ID(t.Group).Validate(); err != nil && t.Group != "" {
 		t.refuse(t.at.At("group"), "a group's name %v", err)
 	}
 	if t.Retries < 0 || t.Retries > maxRetries {
@@ -31,7 +31,7 @@ func (t subject) checkFields() {
 		t.refuse(t.at.At("estimate"), `"estimate" must be from 0s to %v, not %v`, maxEstimate, t.Estimate)
 	}
 	if branch := string(cmp.Or(t.OnFailure, Escalate)); !slices.Contains(failureBranches, branch) {
-		t.refuse(t.at.At("onFailure"), "unknown onFailure %.60q%s", branch, document.Advise(branch, failureBranches))
+		t.refuse(t.at.At("onFailure"), "unknown onFailure %.60q%s", branch, document.SuggestOrList(branch, failureBranches))
 	}
 	if slices.ContainsFunc(t.WaitFor, blank) {
 		t.refuse(t.at.At("waitFor"), `"waitFor" holds an empty topic, which nobody can publish`)
@@ -47,12 +47,12 @@ func (t subject) checkFields() {
 }
 
 func (t subject) checkPatterns(key string, patterns glob.Set) {
-	for i, err := range patterns.Faults() {
+	for i, err := range patterns.Problems() {
 		t.refuse(t.at.At(key).Item(i), "%q: %v", key, err)
 	}
 }
 
-func (t subject) checkAcceptance(at document.Place, a Acceptance) {
+func (t subject) checkAcceptance(at document.Position, a Acceptance) {
 	kinds := 0
 	for _, given := range []bool{!blank(a.Run), len(a.Contains) > 0, len(a.AnyOf) > 0, !blank(a.Judge), !blank(a.Manual)} {
 		if given {
@@ -69,7 +69,7 @@ func (t subject) checkAcceptance(at document.Place, a Acceptance) {
 
 var outcomes = []string{"done", "degraded", "skipped"}
 
-func (t subject) checkCondition(at document.Place, c Condition) {
+func (t subject) checkCondition(at document.Position, c Condition) {
 	switch aboutTask := c.Is != "" || c.Says != ""; {
 	case aboutTask != (c.Task != "") || aboutTask == (c.Topic != ""):
 		t.refuse(at, `"when" takes a task with "is" or "says", or else a topic`)
@@ -78,7 +78,7 @@ func (t subject) checkCondition(at document.Place, c Condition) {
 	case len(t.DependsOn) == 0:
 		t.refuse(at, `"when" is decided once the dependencies have ended, so add the topic's publisher to "dependsOn"`)
 	case c.Is != "" && !slices.Contains(outcomes, c.Is):
-		t.refuse(at.At("is"), "unknown outcome %.60q%s", c.Is, document.Advise(c.Is, outcomes))
+		t.refuse(at.At("is"), "unknown outcome %.60q%s", c.Is, document.SuggestOrList(c.Is, outcomes))
 	}
 }
 
@@ -86,12 +86,12 @@ func (t subject) checkRole(v Vocabulary) {
 	name := cmp.Or(t.Role, DefaultRole)
 	role, ok := v.Roles[name]
 	if !ok {
-		t.refuse(t.at.At("role"), "unknown role %.60q%s", name, document.Advise(name, slices.Sorted(maps.Keys(v.Roles))))
+		t.refuse(t.at.At("role"), "unknown role %.60q%s", name, document.SuggestOrList(name, slices.Sorted(maps.Keys(v.Roles))))
 		return
 	}
 	for i, tool := range t.Tools {
 		if !slices.Contains(role.Tools, tool) {
-			t.refuse(t.at.At("tools").Item(i), "role %q has no tool %.60q%s", name, tool, document.Advise(tool, role.Tools))
+			t.refuse(t.at.At("tools").Item(i), "role %q has no tool %.60q%s", name, tool, document.SuggestOrList(tool, role.Tools))
 		}
 	}
 	switch {

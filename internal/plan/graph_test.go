@@ -55,10 +55,10 @@ func canFinish(tasks []plan.Task) bool {
 func TestAPlanPassesExactlyIfItCanFinish(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tasks := graph(t, rapid.Bool().Draw(t, "cycles"))
-		if err := plan.Check(tasks, vocabulary); (err == nil) != canFinish(tasks) {
+		if err := plan.Validate(tasks, vocabulary); (err == nil) != canFinish(tasks) {
 			t.Fatalf("Check = %v", err)
 		}
-		if len(plan.Order(tasks)) != len(tasks) || len(plan.LongestChain(tasks, plan.Task.Cost)) > len(tasks) {
+		if len(plan.Order(tasks)) != len(tasks) || len(plan.LongestChain(tasks, plan.Task.ExpectedDuration)) > len(tasks) {
 			t.Fatal("a task was lost or repeated")
 		}
 	})
@@ -90,19 +90,19 @@ func TestChainsAgreeWithExhaustiveSearch(t *testing.T) {
 					rest = max(rest, longest(next))
 				}
 			}
-			return from.Cost() + rest
+			return from.ExpectedDuration() + rest
 		}
 		var want, got time.Duration
-		byID, remaining := map[plan.ID]plan.Task{}, plan.Remaining(tasks, plan.Task.Cost)
+		byID, remaining := map[plan.ID]plan.Task{}, plan.ChainLengths(tasks, plan.Task.ExpectedDuration)
 		for _, task := range tasks {
 			if remaining[task.ID] != longest(task) {
 				t.Fatalf("%s has %v left, want %v", task.ID, remaining[task.ID], longest(task))
 			}
 			byID[task.ID], want = task, max(want, longest(task))
 		}
-		chain := plan.LongestChain(tasks, plan.Task.Cost)
+		chain := plan.LongestChain(tasks, plan.Task.ExpectedDuration)
 		for i, id := range chain {
-			if got += byID[id].Cost(); i > 0 && !slices.Contains(byID[id].DependsOn, chain[i-1]) {
+			if got += byID[id].ExpectedDuration(); i > 0 && !slices.Contains(byID[id].DependsOn, chain[i-1]) {
 				t.Fatalf("%v is no chain", chain)
 			}
 		}

@@ -15,9 +15,9 @@ const maxIDLength = 128
 
 var idForm = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 
-// Check says why an id is not safe as a file name, as one part of a git ref
+// Validate says why an id is not safe as a file name, as one part of a git ref
 // and as a command's argument, if it is not.
-func (id ID) Check() error {
+func (id ID) Validate() error {
 	switch s := string(id); {
 	case len(s) > maxIDLength:
 		return fmt.Errorf("may be at most %d bytes long", maxIDLength)

@@ -6,8 +6,10 @@ import (
 	"time"
 )
 
-// Cost is how long the task is expected to take.
-func (t Task) Cost() time.Duration { return cmp.Or(time.Duration(t.Estimate), DefaultCost) }
+// ExpectedDuration is how long the task is expected to take.
+func (t Task) ExpectedDuration() time.Duration {
+	return cmp.Or(time.Duration(t.Estimate), DefaultEstimate)
+}
 
 // Order returns the tasks in their given order, except that dependencies move
 // up to come before the first task that needs them. Dependencies that are not
@@ -36,9 +38,9 @@ func Order(tasks []Task) []Task {
 	return ordered
 }
 
-// Remaining returns the length of the longest chain that starts at each task,
+// ChainLengths returns the length of the longest chain that starts at each task,
 // itself included.
-func Remaining(tasks []Task, cost func(Task) time.Duration) map[ID]time.Duration {
+func ChainLengths(tasks []Task, cost func(Task) time.Duration) map[ID]time.Duration {
 	length, _ := chains(Order(tasks), cost)
 	return length
 }

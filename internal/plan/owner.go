@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// CheckOwners refuses a checked plan in which two tasks may write one hub file,
+// ValidateOwners refuses a checked plan in which two tasks may write one hub file,
 // and neither comes after the other.
-func (p Plan) CheckOwners(hubs []string) error {
+func (p Plan) ValidateOwners(hubs []string) error {
 	var problems []error
 	for _, hub := range hubs {
 		owners := slices.DeleteFunc(Order(p.Tasks), func(t Task) bool { return !t.Writes.Match(hub) })

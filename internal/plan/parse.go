@@ -41,7 +41,7 @@ func ParseTask(data []byte, existing []Task, v Vocabulary) (Task, error) {
 		vocabulary: v,
 		tasks:      slices.Concat(existing, []Task{t}),
 		firstNew:   len(existing),
-		place:      func(int) document.Place { return at },
+		place:      func(int) document.Position { return at },
 	}
 	if err := c.check(); err != nil {
 		return Task{}, err
@@ -49,9 +49,9 @@ func ParseTask(data []byte, existing []Task, v Vocabulary) (Task, error) {
 	return t, nil
 }
 
-// Check holds tasks that were built in code to the rules of a written plan.
+// Validate holds tasks that were built in code to the rules of a written plan.
 // An empty Role or OnFailure stands for the default.
-func Check(tasks []Task, v Vocabulary) error { return checkAt(document.Place{}, tasks, v) }
+func Validate(tasks []Task, v Vocabulary) error { return checkAt(document.Position{}, tasks, v) }
 
 // YAML returns the plan in a form that [Parse] reads back.
 func (p Plan) YAML() []byte {
@@ -62,7 +62,7 @@ func (p Plan) YAML() []byte {
 	return data
 }
 
-func (p Plan) checked(at document.Place, v Vocabulary) (Plan, error) {
+func (p Plan) checked(at document.Position, v Vocabulary) (Plan, error) {
 	list := at.At("tasks")
 	for i, t := range p.Tasks {
 		p.Tasks[i] = t.withDefaults(list.Item(i))
@@ -79,12 +79,12 @@ func (p Plan) checked(at document.Place, v Vocabulary) (Plan, error) {
 	return p, nil
 }
 
-func checkAt(list document.Place, tasks []Task, v Vocabulary) error {
+func checkAt(list document.Position, tasks []Task, v Vocabulary) error {
 	c := checker{vocabulary: v, tasks: tasks, list: list, place: list.Item}
 	return c.check()
 }
 
-func (t Task) withDefaults(written document.Place) Task {
+func (t Task) withDefaults(written document.Position) Task {
 	t.Role = cmp.Or(t.Role, DefaultRole)
 	t.OnFailure = cmp.Or(t.OnFailure, Escalate)
 	if !written.Has("retries") {

@@ -126,12 +126,12 @@ func TestPlannerMistakes(t *testing.T) {
 
 func TestIDs(t *testing.T) {
 	for _, id := range []plan.ID{"plan", "final", "修复", "café", "हिंदी", "1.10", "_a-b"} {
-		if err := plan.Check([]plan.Task{{ID: id, Goal: "g"}}, vocabulary); err != nil {
+		if err := plan.Validate([]plan.Task{{ID: id, Goal: "g"}}, vocabulary); err != nil {
 			t.Error(err)
 		}
 	}
 	for _, id := range []plan.ID{"", ".", ".a", "-a", "a.", "a..b", "a.lock", "a b", "a\n", "a:b", "@", "a@{", "a*", `a\b`, "\xff", "a\u202e", plan.ID(strings.Repeat("a", 129))} {
-		if id.Check() == nil {
+		if id.Validate() == nil {
 			t.Errorf("%q passed", id)
 		}
 	}
@@ -172,10 +172,10 @@ func TestLargePlans(t *testing.T) {
 		t.Error(err)
 	}
 	tasks[0].DependsOn = []plan.ID{tasks[len(tasks)-1].ID}
-	if err := plan.Check(tasks, vocabulary); err == nil || !strings.Contains(err.Error(), "→ 4981 more →") {
+	if err := plan.Validate(tasks, vocabulary); err == nil || !strings.Contains(err.Error(), "→ 4981 more →") {
 		t.Errorf("a long cycle: %.500v", err)
 	}
-	if err := plan.Check(chain(plan.MaxTasks+1), vocabulary); err == nil || !strings.Contains(err.Error(), "the limit is 5000") {
+	if err := plan.Validate(chain(plan.MaxTasks+1), vocabulary); err == nil || !strings.Contains(err.Error(), "the limit is 5000") {
 		t.Errorf("too many tasks: %v", err)
 	}
 }

@@ -91,8 +91,8 @@ const (
 const (
 	DefaultRole    = "developer"
 	DefaultRetries = 2
-	// DefaultCost stands in for the estimate of a task that has none.
-	DefaultCost = 10 * time.Minute
+	// DefaultEstimate stands in for the estimate of a task that has none.
+	DefaultEstimate = 10 * time.Minute
 )
 
 // Limits of a plan.

@@ -33,17 +33,17 @@ func ParseWorkflow(name string, data []byte, v Vocabulary) (Workflow, error) {
 
 // FromWorkflow returns the plan that a workflow makes of a goal, unaided.
 func FromWorkflow(name, goal string, v Vocabulary) (Plan, error) {
-	return Plan{Goal: goal, Workflow: name}.compiled(document.Place{}, v)
+	return Plan{Goal: goal, Workflow: name}.compiled(document.Position{}, v)
 }
 
 // compiled returns the workflow's steps, with the plan's own tasks laid over them.
-func (p Plan) compiled(at document.Place, v Vocabulary) (Plan, error) {
+func (p Plan) compiled(at document.Position, v Vocabulary) (Plan, error) {
 	w, known := v.Workflows[p.Workflow]
 	if !known {
-		return Plan{}, at.At("workflow").Errorf("unknown workflow %.60q%s", p.Workflow, document.Advise(p.Workflow, slices.Sorted(maps.Keys(v.Workflows))))
+		return Plan{}, at.At("workflow").Errorf("unknown workflow %.60q%s", p.Workflow, document.SuggestOrList(p.Workflow, slices.Sorted(maps.Keys(v.Workflows))))
 	}
 	steps := slices.Clone(w.Steps)
-	places := map[ID]document.Place{}
+	places := map[ID]document.Position{}
 	goal, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(v.Goal, p.Goal)), "\n")
 	if goal = strings.TrimSpace(goal); goal == "" {
 		return Plan{}, at.At("workflow").Errorf(`a workflow needs a goal: add "goal" to the plan`)
@@ -67,7 +67,7 @@ func (p Plan) compiled(at document.Place, v Vocabulary) (Plan, error) {
 		}
 		steps = without(steps, id)
 	}
-	c := checker{vocabulary: v, tasks: steps, list: at, place: func(i int) document.Place { return places[steps[i].ID] }}
+	c := checker{vocabulary: v, tasks: steps, list: at, place: func(i int) document.Position { return places[steps[i].ID] }}
 	if err := c.check(); err != nil {
 		return Plan{}, err
 	}
@@ -75,7 +75,7 @@ func (p Plan) compiled(at document.Place, v Vocabulary) (Plan, error) {
 }
 
 // overlaid returns t with those fields of over that were written.
-func (t Task) overlaid(over Task, written document.Place) Task {
+func (t Task) overlaid(over Task, written document.Position) Task {
 	into, from := reflect.ValueOf(&t).Elem(), reflect.ValueOf(over)
 	for i := range into.NumField() {
 		if key, _, _ := strings.Cut(into.Type().Field(i).Tag.Get("json"), ","); written.Has(key) {

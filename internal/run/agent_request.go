@@ -27,7 +27,7 @@ func (s *State) callingTask(id JobID) (*Task, error) {
 func (s *State) checkPatterns(t *Task, paths glob.Set) error {
 	role := s.Rules.Roles[t.Role]
 	for _, pattern := range paths {
-		if err := glob.Check(pattern); err != nil {
+		if err := glob.Validate(pattern); err != nil {
 			return Refusal(err.Error())
 		}
 		switch {

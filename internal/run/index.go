@@ -73,7 +73,7 @@ func (s *State) rebuildIndex() {
 			s.dependants[id] = append(s.dependants[id], t)
 		}
 	}
-	remaining := plan.Remaining(specs, s.Rules.Cost)
+	remaining := plan.ChainLengths(specs, s.Rules.Cost)
 	ranked := slices.Clone(s.Tasks)
 	slices.SortStableFunc(ranked, func(a, b *Task) int { return cmp.Compare(remaining[b.ID], remaining[a.ID]) })
 	for rank, t := range ranked {

@@ -30,7 +30,7 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	p, err := plan.FromAnswer(answer, vocabulary)
 	// Leases keep even a plan that shares a hub safe, so only the first is refused for it.
 	if err == nil && d.Unusable[Subject{Verdict: planVerdict}].Answer == "" {
-		err = p.CheckOwners(slices.DeleteFunc(slices.Clone(hubs), d.Rules.Shared.Match))
+		err = p.ValidateOwners(slices.DeleteFunc(slices.Clone(hubs), d.Rules.Shared.Match))
 	}
 	if err == nil {
 		d.revise(p)
@@ -77,7 +77,7 @@ func (s *State) checkRevision(p plan.Plan) error {
 			add(spec, nil)
 		}
 	}
-	if err := plan.Check(graph, plan.Vocabulary{Roles: map[string]plan.Role{defaultRole: {}}}); err != nil {
+	if err := plan.Validate(graph, plan.Vocabulary{Roles: map[string]plan.Role{defaultRole: {}}}); err != nil {
 		return refuse("the plan does not fit the tasks that run %s has finished or added: %v", s.ID, err)
 	}
 	return nil

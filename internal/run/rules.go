@@ -83,5 +83,5 @@ func (r Rules) Vocabulary() plan.Vocabulary {
 // Cost is how long a task is expected to take.
 func (r Rules) Cost(t plan.Task) time.Duration {
 	t.Estimate = cmp.Or(t.Estimate, r.TypicalDuration[t.Role])
-	return t.Cost()
+	return t.ExpectedDuration()
 }

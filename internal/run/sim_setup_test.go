@@ -156,7 +156,7 @@ func (w *world) changePlan() {
 	default:
 		tasks = slices.Delete(tasks, i, i+1)
 	}
-	if plan.Check(tasks, w.rules.Vocabulary()) == nil {
+	if plan.Validate(tasks, w.rules.Vocabulary()) == nil {
 		w.plan.Tasks, w.written = tasks, true
 	}
 }

@@ -66,7 +66,7 @@ func replay(ctx context.Context, symphony, repo string, n, agents int) (err erro
 func describe(w io.Writer, r history.Result) {
 	field := func(label string, value any) { fmt.Fprintf(w, "%-15s%v\n", label, value) }
 	field("tasks", len(r.Tasks))
-	field("longest chain", len(plan.LongestChain(r.Tasks, plan.Task.Cost)))
+	field("longest chain", len(plan.LongestChain(r.Tasks, plan.Task.ExpectedDuration)))
 	field("added tasks", r.Added)
 	field("attempts", r.Attempts)
 	var causes []string

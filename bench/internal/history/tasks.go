@@ -25,7 +25,7 @@ func tasks(commits []commit, aside setAside, pace func() time.Duration) []plan.T
 		paths, _ := aside.split(c)
 		for _, name := range paths {
 			// A plan is text. For a name that is not, the lease widens instead.
-			if pattern := glob.Literal(name); utf8.ValidString(name) && glob.Check(pattern) == nil {
+			if pattern := glob.Literal(name); utf8.ValidString(name) && glob.Validate(pattern) == nil {
 				t.Writes = append(t.Writes, pattern)
 			}
 			t.DependsOn = append(t.DependsOn, wroteBeneath[name]...)

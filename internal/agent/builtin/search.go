@@ -73,7 +73,7 @@ func (w workspace) pick(ctx context.Context, pattern string) ([]string, error) {
 	if pattern = w.relative(pattern); err != nil || pattern == "." {
 		return names, err
 	}
-	if err := glob.Check(pattern); err != nil {
+	if err := glob.Validate(pattern); err != nil {
 		return nil, fmt.Errorf(`"files": %w`, err)
 	}
 	pattern, excluding := strings.CutPrefix(pattern, "!")

@@ -123,7 +123,7 @@ func (b *toolbox) call(ctx context.Context, call model.Call) (model.Result, erro
 func (b *toolbox) run(ctx context.Context, call model.Call) (string, error) {
 	t, offered := b.byName[call.Tool]
 	if !offered {
-		return "", fmt.Errorf("you have no tool %.80q%s", call.Tool, document.Advise(call.Tool, slices.Sorted(maps.Keys(b.byName))))
+		return "", fmt.Errorf("you have no tool %.80q%s", call.Tool, document.SuggestOrList(call.Tool, slices.Sorted(maps.Keys(b.byName))))
 	}
 	args := json.RawMessage(cmp.Or(strings.TrimSpace(call.Args), "{}"))
 	if err := json.Unmarshal(args, new(map[string]json.RawMessage)); err != nil {

@@ -166,10 +166,10 @@ func TestTaskHasExactlyWhatBothAllow(t *testing.T) {
 func TestPlansAreCheckedAgainstRoles(t *testing.T) {
 	vocabulary := run.Rules{Roles: mustLoad(t, "").Rules()}.Vocabulary()
 	task := plan.Task{ID: "a", Goal: "Look", Role: "reviewer", Tools: []string{"read", "team"}}
-	if err := plan.Check([]plan.Task{task}, vocabulary); err != nil {
+	if err := plan.Validate([]plan.Task{task}, vocabulary); err != nil {
 		t.Error(err)
 	}
-	if task.Tools = []string{"shell"}; plan.Check([]plan.Task{task}, vocabulary) == nil {
+	if task.Tools = []string{"shell"}; plan.Validate([]plan.Task{task}, vocabulary) == nil {
 		t.Error("a task gained a tool that its role lacks")
 	}
 }

@@ -62,7 +62,7 @@ type checker struct {
 }
 
 func (c *checker) refuse(at []string, format string, args ...any) {
-	c.problems = append(c.problems, c.settings.Problem(at, format, args...))
+	c.problems = append(c.problems, c.settings.ErrorAt(at, format, args...))
 }
 
 // reserved keeps each name in a role's list of tools to one meaning.
@@ -88,7 +88,7 @@ func (c *checker) role(r Role, listed []string) {
 		case dotted && !serves:
 			c.refuse(at, `role %q: unknown MCP server %.60q%s; define it under "mcpServers"`, r.Name, server, document.Suggest(server, names(c.settings.MCPServers)))
 		case member == "" && !slices.Contains(known, tool):
-			c.refuse(at, "role %q: unknown tool %.60q%s", r.Name, tool, document.Advise(tool, known))
+			c.refuse(at, "role %q: unknown tool %.60q%s", r.Name, tool, document.SuggestOrList(tool, known))
 		case tool == Write && r.ReadOnly:
 			c.refuse(at, "role %q is read-only, as every reviewing role is; remove the tool %q", r.Name, Write)
 		}
@@ -101,7 +101,7 @@ func (c *checker) reviewers(key string, listed []string) {
 		at := []string{"review", key, strconv.Itoa(i)}
 		switch r, known := c.roles[name]; {
 		case !known:
-			c.refuse(at, `"review": unknown role %.60q%s`, name, document.Advise(name, fit))
+			c.refuse(at, `"review": unknown role %.60q%s`, name, document.SuggestOrList(name, fit))
 		case !r.TakesTasks():
 			c.refuse(at, `"review": role %q gives no findings; choose from %s`, name, strings.Join(fit, ", "))
 		case !r.mayReview():

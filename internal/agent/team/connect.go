@@ -134,7 +134,7 @@ func (r *remote) greet(conn *connection, transport mcp.Transport, version string
 	// A misspelt name would leave the real tool without its safeguard.
 	for _, name := range slices.Concat(r.cfg.Idempotent, r.cfg.Approval) {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("%s marks the tool %.60q, which the server lacks%s", config.FileName, name, document.Advise(name, names))
+			return fmt.Errorf("%s marks the tool %.60q, which the server lacks%s", config.FileName, name, document.SuggestOrList(name, names))
 		}
 	}
 	return nil

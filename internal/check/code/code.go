@@ -13,8 +13,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
-// Spot is something found in a file.
-type Spot struct {
+// Match is something found in a file.
+type Match struct {
 	// Subject is a name, or an import's specifier. It is never a longer piece of code.
 	Subject string
 	// Line is where to point. An edit within any of Spans may have caused it.
@@ -28,7 +28,7 @@ type Span struct{ First, Last int }
 // SpanOf returns the lines of a node.
 func SpanOf(n syntax.Node) Span { return Span{n.Line(), n.EndLine()} }
 
-func spotAt(n syntax.Node, subject string) Spot { return Spot{subject, n.Line(), []Span{SpanOf(n)}} }
+func spotAt(n syntax.Node, subject string) Match { return Match{subject, n.Line(), []Span{SpanOf(n)}} }
 
 func lazyPattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })

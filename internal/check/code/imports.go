@@ -8,7 +8,7 @@ import (
 
 // Imports returns what a file imports. Python's `from a import b` is "a.b", since
 // b may be a module.
-func Imports(root syntax.Node) (imports []Spot) {
+func Imports(root syntax.Node) (imports []Match) {
 	literal := func(n syntax.Node) {
 		if isString(n) && !interpolated(n) {
 			imports = append(imports, spotAt(n, unquoted(n)))
@@ -31,7 +31,7 @@ func Imports(root syntax.Node) (imports []Spot) {
 	return imports
 }
 
-func pythonImports(statement syntax.Node) (imports []Spot) {
+func pythonImports(statement syntax.Node) (imports []Match) {
 	from := statement.Field("module_name").Text()
 	for n := range statement.Children() {
 		if n.Role() != "name" && !is(n, "wildcard_import") {
@@ -44,7 +44,7 @@ func pythonImports(statement syntax.Node) (imports []Spot) {
 		if from != "" && !strings.HasSuffix(from, ".") {
 			name = "." + name
 		}
-		imports = append(imports, Spot{strings.TrimSuffix(from+name, ".*"), statement.Line(), []Span{SpanOf(statement)}})
+		imports = append(imports, Match{strings.TrimSuffix(from+name, ".*"), statement.Line(), []Span{SpanOf(statement)}})
 	}
 	return imports
 }

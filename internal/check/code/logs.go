@@ -31,7 +31,7 @@ var aboutLogins = lazyPattern(`(?i)auth(?:[^o]|oriz)|log_?in|sign_?in|bearer|jwt
 
 // LoggedSecrets returns the places where a value with a credential's name, or a
 // person's number, is printed or logged as it is.
-func LoggedSecrets(root syntax.Node) (spots []Spot) {
+func LoggedSecrets(root syntax.Node) (spots []Match) {
 	sensitive := func(name string) bool {
 		all := words(name)
 		if len(all) == 0 || among(all[0], "has is use need needs require requires with no show hashed masked redacted encrypted") {

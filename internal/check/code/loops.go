@@ -11,7 +11,7 @@ import (
 // CallsInLoops returns the queries and requests that are made once for each
 // element of a collection. Loops that retry, poll, turn pages or work in batches
 // are meant to repeat, and do not count.
-func CallsInLoops(root syntax.Node) (spots []Spot) {
+func CallsInLoops(root syntax.Node) (spots []Match) {
 	root.Walk(func(n syntax.Node) bool {
 		if !isCall(n) {
 			return true

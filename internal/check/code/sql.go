@@ -21,7 +21,7 @@ var (
 // SplicedSQL returns the places where a value is made part of a statement's text.
 // A table's or a column's name cannot be a parameter, so one counts only if it
 // plainly comes from a request.
-func SplicedSQL(root syntax.Node) (spots []Spot) {
+func SplicedSQL(root syntax.Node) (spots []Match) {
 	var visit func(n syntax.Node) bool
 	visit = func(n syntax.Node) bool {
 		if isCall(n) && (isLog(n) || among(lastName(n), "Errorf")) || is(n, "throw_statement", "raise_statement") {

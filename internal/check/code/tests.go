@@ -18,8 +18,8 @@ type Suite struct {
 type Case struct {
 	Name string
 	Span
-	// Hollow says that it calls and asserts nothing.
-	Hollow bool
+	// Empty says that it calls and asserts nothing.
+	Empty bool
 	// tokens counts the names and literals of its body.
 	tokens map[string]int
 }
@@ -47,9 +47,9 @@ func Tests(root syntax.Node) Suite {
 	return s
 }
 
-// Likeness is 1 for two cases whose bodies have the same names and literals, and
+// Similarity is 1 for two cases whose bodies have the same names and literals, and
 // 0 for two that share none.
-func (c Case) Likeness(other Case) float64 {
+func (c Case) Similarity(other Case) float64 {
 	shared, all := 0, 0
 	for token, n := range c.tokens {
 		shared, all = shared+2*min(n, other.tokens[token]), all+n
@@ -64,9 +64,9 @@ func (c Case) Likeness(other Case) float64 {
 }
 
 func (s *Suite) addCase(name string, whole, body syntax.Node) {
-	c := Case{Name: name, Span: SpanOf(whole), Hollow: !is(body, "identifier"), tokens: map[string]int{}}
+	c := Case{Name: name, Span: SpanOf(whole), Empty: !is(body, "identifier"), tokens: map[string]int{}}
 	body.Walk(func(n syntax.Node) bool {
-		c.Hollow = c.Hollow && !isCall(n) && !is(n, "assert_statement", "raise_statement", "throw_statement", "new_expression", "import_statement", "import_from_statement")
+		c.Empty = c.Empty && !isCall(n) && !is(n, "assert_statement", "raise_statement", "throw_statement", "new_expression", "import_statement", "import_from_statement")
 		if n.Leaf() && n.Named() && !n.Comment() && !is(n, "string_start", "string_end") {
 			c.tokens[n.Text()]++
 		}

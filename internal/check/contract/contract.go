@@ -17,8 +17,8 @@ import (
 
 // Report is what a check found. No flaw or mismatch was already so before the change.
 type Report struct {
-	// Flaws must be mended.
-	Flaws []Finding
+	// Errors must be mended.
+	Errors []Finding
 	// Mismatches between a contract and its tables must be mended too, but perhaps
 	// by another change that lands with this one.
 	Mismatches []Finding
@@ -52,7 +52,7 @@ func Check(ctx context.Context, x *codemap.Index, c change.Change, changed []str
 	if err != nil {
 		return Report{}, fmt.Errorf("check the contracts of %s: %w", c.After.Short(), err)
 	}
-	for _, findings := range []*[]Finding{&report.Flaws, &report.Mismatches, &report.Breaking, &report.Unchecked} {
+	for _, findings := range []*[]Finding{&report.Errors, &report.Mismatches, &report.Breaking, &report.Unchecked} {
 		slices.SortFunc(*findings, func(a, b Finding) int {
 			return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Message, b.Message))
 		})
@@ -104,7 +104,7 @@ func check(ctx context.Context, x *codemap.Index, c change.Change, changed []str
 }
 
 func (r *Report) add(more Report) {
-	r.Flaws = append(r.Flaws, more.Flaws...)
+	r.Errors = append(r.Errors, more.Errors...)
 	r.Mismatches = append(r.Mismatches, more.Mismatches...)
 	r.Breaking = append(r.Breaking, more.Breaking...)
 	r.Unchecked = append(r.Unchecked, more.Unchecked...)
@@ -153,11 +153,11 @@ func compare(ctx context.Context, before, after edition, edited bool) (r Report)
 	after.load(ctx)
 	for _, flaw := range after.flaws {
 		if !slices.ContainsFunc(before.flaws, func(old Finding) bool { return gist(old) == gist(flaw) }) {
-			r.Flaws = append(r.Flaws, flaw)
+			r.Errors = append(r.Errors, flaw)
 		}
 	}
 	if after.spec == nil {
-		if r.Flaws == nil {
+		if r.Errors == nil {
 			return unchecked(after.File, "it could not be read before this change either: "+after.flaws[0].Message)
 		}
 		return r

@@ -69,7 +69,7 @@ func TestCheck(t *testing.T) {
 		changed, _ := repo.Changed(t.Context(), c)
 		report, err := contract.Check(t.Context(), x, c, changed)
 		var got string
-		for i, findings := range [][]contract.Finding{append(report.Flaws, report.Mismatches...), report.Breaking, report.Unchecked} {
+		for i, findings := range [][]contract.Finding{append(report.Errors, report.Mismatches...), report.Breaking, report.Unchecked} {
 			for _, finding := range findings {
 				got += []string{"flaw ", "breaking ", "unchecked "}[i] + finding.String() + "\n"
 			}

@@ -54,8 +54,8 @@ func (m *Masker) remembered() []string {
 	return slices.Clip(m.known) // The list only ever grows.
 }
 
-// Holds reports whether a text has a remembered secret.
-func (m *Masker) Holds(text []byte) bool {
+// Contains reports whether a text has a remembered secret.
+func (m *Masker) Contains(text []byte) bool {
 	return slices.ContainsFunc(m.remembered(), func(secret string) bool { return bytes.Contains(text, []byte(secret)) })
 }
 
@@ -88,8 +88,8 @@ func (m *Masker) Scrub(name string) (held bool, err error) {
 
 var keyLike = regexp.MustCompile(`[\w+/=.-]{10,}`)
 
-// MayHold reports whether a text has a word that could be a secret out of its setting.
-func MayHold(text string) bool {
+// MayContain reports whether a text has a word that could be a secret out of its setting.
+func MayContain(text string) bool {
 	return slices.ContainsFunc(keyLike.FindAllString(text, -1), func(word string) bool { return strings.ContainsAny(word, "0123456789+=") })
 }
 
@@ -100,7 +100,7 @@ var unescape = strings.NewReplacer(`\\`, ` `, `\"`, `"`, `\n`, "\n", `\r`, " ", 
 // Mask returns text with every secret in it replaced.
 func (m *Masker) Mask(text string) string {
 	var pairs []string
-	for _, s := range m.Masks(text) {
+	for _, s := range m.SecretsIn(text) {
 		pairs = append(pairs, s, Masked)
 	}
 	if len(pairs) == 0 {
@@ -109,8 +109,8 @@ func (m *Masker) Mask(text string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// Masks returns the parts of a text that [Masker.Mask] replaces. The longest is first, in case one holds another.
-func (m *Masker) Masks(text string) (secrets []string) {
+// SecretsIn returns the parts of a text that [Masker.Mask] replaces. The longest is first, in case one holds another.
+func (m *Masker) SecretsIn(text string) (secrets []string) {
 	if len(text) < shortestValue {
 		return nil
 	}

@@ -33,17 +33,17 @@ type Scanner struct {
 // Builtin returns the scanner of gitleaks' own rules.
 var Builtin = sync.OnceValue(func() *Scanner {
 	book := builtinRules()
-	return newScanner(book.Rules, book.all())
+	return scannerOf(book.Rules, book.all())
 })
 
-// With returns the scanner of gitleaks' own rules and those of a .gitleaks.toml.
-func With(settings string) (*Scanner, error) {
+// NewScanner returns the scanner of gitleaks' own rules and those of a .gitleaks.toml.
+func NewScanner(settings string) (*Scanner, error) {
 	var own rulebook
 	if _, err := toml.Decode(settings, &own); err != nil {
 		return nil, err
 	}
 	book := builtinRules()
-	s := newScanner(overlay(book.Rules, own), slices.Concat(book.all(), own.all()))
+	s := scannerOf(overlay(book.Rules, own), slices.Concat(book.all(), own.all()))
 	for _, r := range s.rules {
 		if _, err := r.compiled(); err != nil {
 			return nil, err
@@ -63,7 +63,7 @@ func (s *Scanner) Exempts(file string) bool {
 	return slices.ContainsFunc(s.exempt, func(path *regexp.Regexp) bool { return path.MatchString(file) })
 }
 
-func newScanner(rules []*rule, lists []allowlist) *Scanner {
+func scannerOf(rules []*rule, lists []allowlist) *Scanner {
 	shared := sync.OnceValues(func() ([]*gitleaks.Allowlist, error) {
 		var c compiler
 		compiled := c.allowlists(slices.DeleteFunc(slices.Clone(lists), func(a allowlist) bool { return len(a.TargetRules) > 0 }))

@@ -104,15 +104,15 @@ func (s squeezed) line(secret sought) (line int, found bool) {
 	return 0, false
 }
 
-// Sighting is a place where a text holds a known secret.
-type Sighting struct {
+// Occurrence is a place where a text holds a known secret.
+type Occurrence struct {
 	Known
 	// Line counts from 0.
 	Line int
 }
 
 // Search returns each remembered secret that a text holds, in any spelling, once.
-func (m *Masker) Search(text []byte) (found []Sighting) {
+func (m *Masker) Search(text []byte) (found []Occurrence) {
 	m.mu.Lock()
 	secrets := m.secrets
 	m.mu.Unlock()
@@ -126,7 +126,7 @@ func (m *Masker) Search(text []byte) (found []Sighting) {
 	for _, secret := range secrets {
 		for _, view := range views {
 			if line, ok := view.line(secret); ok {
-				found = append(found, Sighting{secret.Known, line})
+				found = append(found, Occurrence{secret.Known, line})
 				break
 			}
 		}
@@ -134,8 +134,8 @@ func (m *Masker) Search(text []byte) (found []Sighting) {
 	return found
 }
 
-// Readable returns the runs of printable ASCII in binary data, one a line. It reads UTF-16 and UTF-32 too.
-func Readable(data []byte) string {
+// PrintableText returns the runs of printable ASCII in binary data, one a line. It reads UTF-16 and UTF-32 too.
+func PrintableText(data []byte) string {
 	views := [][]byte{data}
 	if bytes.IndexByte(data, 0) >= 0 {
 		views = append(views, bytes.ReplaceAll(data, []byte{0}, nil))

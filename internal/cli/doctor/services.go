@@ -18,7 +18,7 @@ func (d *Doctor) services(ctx context.Context) {
 	d.failed("settings", desk.ValidateTemplates())
 	switch {
 	case d.failed(delivery.GitHub, err):
-	case d.engine.Settings.GitHub.Set:
+	case d.engine.Settings.GitHub.Configured:
 		if !d.failed(delivery.GitHub, desk.ReachGitHub(ctx, true)) {
 			d.tracker(ctx, desk, delivery.GitHub, "GITHUB_TOKEN")
 		}
@@ -28,7 +28,7 @@ func (d *Doctor) services(ctx context.Context) {
 	default:
 		d.say(delivery.GitHub, OK, "there is a token for pull requests on %s; it is tried once the settings have `github`", desk.Repo())
 	}
-	if d.engine.Settings.Linear.Set && !d.failed(delivery.Linear, desk.ReachLinear()) {
+	if d.engine.Settings.Linear.Configured && !d.failed(delivery.Linear, desk.ReachLinear()) {
 		d.tracker(ctx, desk, delivery.Linear, "LINEAR_API_KEY")
 	}
 }

@@ -95,7 +95,7 @@ func describe(e run.Event) (t tone, text, evidence string) {
 			}
 			return plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(english.List(changed), "none"), cmp.Or(english.List(b.Dropped), "none")), ""
 		}
-		chain := plan.LongestChain(b.Tasks, plan.Task.Cost)
+		chain := plan.LongestChain(b.Tasks, plan.Task.ExpectedDuration)
 		return plain, fmt.Sprintf("plan: %s; longest chain: %s", english.Count(len(b.Tasks), "task"), arrows(chain)), ""
 	case run.RoleAsked:
 		return faint, "asking the " + b.Role, ""
@@ -209,6 +209,6 @@ func arrows(chain []plan.ID) string {
 
 // Plan prints a plan in a form that can be saved and run.
 func (s *Screen) Plan(p plan.Plan) {
-	chain := plan.LongestChain(p.Tasks, plan.Task.Cost)
+	chain := plan.LongestChain(p.Tasks, plan.Task.ExpectedDuration)
 	s.print(Inert(strings.TrimSpace(string(p.YAML()))), s.paint(faint, fmt.Sprintf("# %s; longest chain: %s", english.Count(len(p.Tasks), "task"), arrows(chain))))
 }

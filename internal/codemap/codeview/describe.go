@@ -155,7 +155,7 @@ func (v View) Query(ctx context.Context, commit change.Commit, query string) (st
 	}
 	related := m.Search(query, maxRelated)
 	named := slices.DeleteFunc(slices.Clone(related), func(i codemap.Interface) bool { return i.Name != query && string(i.ID) != query })
-	if len(named) == 0 && glob.Check(query) == nil {
+	if len(named) == 0 && glob.Validate(query) == nil {
 		named = first(m.DeclaredIn(glob.Set{query}), maxInterfaces)
 	}
 	if len(named) == 0 {

@@ -112,7 +112,7 @@ func readPnpmWorkspace(content []byte) *File {
 		Catalog  map[string]string            `json:"catalog"`
 		Catalogs map[string]map[string]string `json:"catalogs"`
 	}
-	_ = document.Skim(string(pnpmWorkspace), content, &w)
+	_ = document.ReadLenient(string(pnpmWorkspace), content, &w)
 	f := &File{Workspace: len(w.Packages) > 0, Members: w.Packages, LinksByVersion: w.Link == "true" || w.Link == "deep"}
 	f.Shared = append(nodeDependencies(w.Catalog), nodeDependencies(w.Catalogs["default"])...)
 	for _, name := range slices.Sorted(maps.Keys(w.Catalogs)) {

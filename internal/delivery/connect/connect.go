@@ -48,7 +48,7 @@ func (d *Reconciler) findRemote(ctx context.Context) error {
 		return err
 	}
 	if wanted := d.github.Remote; wanted != "" && !slices.Contains(names, wanted) {
-		return d.Engine.Settings.Problem([]string{"github", "remote"}, "this repository has no remote %q: `git remote` lists them", wanted)
+		return d.Engine.Settings.ErrorAt([]string{"github", "remote"}, "this repository has no remote %q: `git remote` lists them", wanted)
 	} else if wanted != "" {
 		names = []string{wanted}
 	}
@@ -84,7 +84,7 @@ func (d *Reconciler) ReachGitHub(ctx context.Context, tracks bool) error {
 	if err := d.locateAPI(ctx); err != nil {
 		return err
 	}
-	if d.issueHost != "" && !d.github.URLSet && d.issueHost != github.Host(d.github.URL) {
+	if d.issueHost != "" && !d.github.URLConfigured && d.issueHost != github.Host(d.github.URL) {
 		return fmt.Errorf("--issue: that issue is on %s, and this repository is on %s: run Symphony in a checkout of that one, or set `github.url`", d.issueHost, github.Host(d.github.URL))
 	}
 	token, err := d.token(ctx)
@@ -126,11 +126,11 @@ func (d *Reconciler) Repo() string { return d.github.Repo }
 func (d *Reconciler) ForServer(ctx context.Context, host *app.Host) (webhooks http.Handler, asked bool, err error) {
 	d.Store, d.Host = host.Store, host
 	settings := d.Engine.Settings
-	asked = settings.GitHub.Set || settings.Linear.Set || len(settings.Schedules) > 0
-	if settings.GitHub.Set || asked && d.OnGitHub() {
-		err = d.ReachGitHub(ctx, settings.GitHub.Set)
+	asked = settings.GitHub.Configured || settings.Linear.Configured || len(settings.Schedules) > 0
+	if settings.GitHub.Configured || asked && d.OnGitHub() {
+		err = d.ReachGitHub(ctx, settings.GitHub.Configured)
 	}
-	if err == nil && settings.Linear.Set {
+	if err == nil && settings.Linear.Configured {
 		err = d.ReachLinear()
 	}
 	if err == nil {
@@ -161,7 +161,7 @@ func (d *Reconciler) ValidateTemplates() error {
 		if _, known := d.Engine.Workflows[e.Workflow]; e.Workflow == "" || known {
 			return nil
 		}
-		return settings.Problem(append(path, "workflow"), "unknown workflow %q%s", e.Workflow, document.Advise(e.Workflow, slices.Sorted(maps.Keys(d.Engine.Workflows))))
+		return settings.ErrorAt(append(path, "workflow"), "unknown workflow %q%s", e.Workflow, document.SuggestOrList(e.Workflow, slices.Sorted(maps.Keys(d.Engine.Workflows))))
 	}
 	var problems []error
 	for i, s := range settings.Schedules {

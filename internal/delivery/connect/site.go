@@ -28,7 +28,7 @@ func inCloud(host string) bool { return host == publicHost || strings.HasSuffix(
 
 // locateAPI takes the API's address from the remote, unless the settings give one.
 func (d *Reconciler) locateAPI(ctx context.Context) error {
-	if d.github.URLSet || d.remote == nil {
+	if d.github.URLConfigured || d.remote == nil {
 		return nil
 	}
 	parts := remoteHost.FindStringSubmatch(d.remote.URL)
@@ -65,7 +65,7 @@ func (d *Reconciler) token(ctx context.Context) (string, error) {
 	if !inCloud(host) {
 		token = cmp.Or(get("GH_ENTERPRISE_TOKEN"), get("GITHUB_ENTERPRISE_TOKEN"))
 	}
-	if inCloud(host) || d.github.URLSet {
+	if inCloud(host) || d.github.URLConfigured {
 		token = cmp.Or(token, get("GITHUB_TOKEN"), get("GH_TOKEN"))
 	} else {
 		advised = "GH_ENTERPRISE_TOKEN"
@@ -76,7 +76,7 @@ func (d *Reconciler) token(ctx context.Context) (string, error) {
 	if token == "" {
 		return "", fmt.Errorf("there is no token for %s: set %s, or run `gh auth login`", host, advised)
 	}
-	d.Engine.Checker.Know([]string{"GITHUB_TOKEN=" + token}) // One from gh is in no variable.
+	d.Engine.Checker.RememberSecrets([]string{"GITHUB_TOKEN=" + token}) // One from gh is in no variable.
 	return token, nil
 }
 

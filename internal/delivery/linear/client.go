@@ -120,7 +120,7 @@ func (c *Client) SetStatus(ctx context.Context, t delivery.Ticket, to delivery.T
 		}
 	}
 	slices.Sort(names)
-	return fmt.Errorf("its team has no state %q, which linear.states names%s", name, document.Advise(name, names))
+	return fmt.Errorf("its team has no state %q, which linear.states names%s", name, document.SuggestOrList(name, names))
 }
 
 func succeeded(what string, success bool, err error) error {

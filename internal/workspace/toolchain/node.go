@@ -148,7 +148,7 @@ func members(in folder, m manifest, files []string) []member {
 		Packages []string `json:"packages"`
 	}
 	if in.has("pnpm-workspace.yaml") {
-		_ = document.Skim("pnpm-workspace.yaml", in.read("pnpm-workspace.yaml"), &listed)
+		_ = document.ReadLenient("pnpm-workspace.yaml", in.read("pnpm-workspace.yaml"), &listed)
 	} else if json.Unmarshal(m.Workspaces, &listed.Packages) != nil {
 		_ = json.Unmarshal(m.Workspaces, &listed)
 	}

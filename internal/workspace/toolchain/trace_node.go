@@ -144,7 +144,7 @@ func readTurboTasks(in folder) map[string]turboTask {
 		Pipeline map[string]turboTask `json:"pipeline"`
 	}
 	if name := in.first("turbo.json", "turbo.jsonc"); name != "" {
-		_ = document.Skim("turbo.json", in.read(name), &settings)
+		_ = document.ReadLenient("turbo.json", in.read(name), &settings)
 	}
 	if settings.Tasks == nil {
 		return settings.Pipeline

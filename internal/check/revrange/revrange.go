@@ -1,5 +1,5 @@
-// Package span turns what a person calls a diff into a change.
-package span
+// Package revrange turns what a person calls a diff into a change.
+package revrange
 
 import (
 	"bytes"
@@ -18,14 +18,14 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Of returns the change that a text names:
+// Resolve returns the change that a text names:
 //
 //	""      from HEAD to the checkout's files, untracked ones included
 //	REF     from where HEAD parted from REF, to the checkout's files
 //	A..B    from where B parted from A, to B; three dots mean the same
 //
 // It adds objects to the repository, and changes nothing else.
-func Of(ctx context.Context, repo *git.Repo, environ []string, text string) (change.Change, error) {
+func Resolve(ctx context.Context, repo *git.Repo, environ []string, text string) (change.Change, error) {
 	from, to, ranged := strings.Cut(text, "..")
 	from, to = cmp.Or(from, "HEAD"), cmp.Or(strings.TrimPrefix(to, "."), "HEAD")
 	base, err := repo.Resolve(ctx, from)
