@@ -8,8 +8,8 @@ type Commit string
 // Short abbreviates the id for people.
 func (c Commit) Short() string { return string(c[:min(len(c), 8)]) }
 
-// Change is a patch, held as the trees before and after it, so that it can be
-// laid on any commit without bringing along what lay beneath it.
+// Change is a patch, stored as the commits before and after it. It can be applied to any commit without
+// bringing along the history below Before.
 type Change struct {
 	Before Commit `json:"before"`
 	After  Commit `json:"after"`

@@ -7,27 +7,28 @@ import (
 
 // Impact is what a change means for the code around it.
 type Impact struct {
-	// ChangedSymbols holds the symbols whose version it changes, or that it removes.
+	// ChangedSymbols are the symbols that the change removes or gives a new version.
 	ChangedSymbols []Symbol `json:"moved,omitempty"`
 	Exports        Exports  `json:"offers,omitempty"`
-	// Uses holds what its new lines rely on, and Missing what they rely on in vain.
+	// Uses are the symbols that the new lines rely on. Missing are those that they rely on and that do not
+	// exist.
 	Uses    []Symbol `json:"uses,omitempty"`
 	Missing []Symbol `json:"missing,omitempty"`
-	// Amends maps the moved symbols that are part of a contract to their files.
-	// Breaking says in words how it breaks them.
+	// Amends maps each changed symbol that is part of a contract to the contract's file. Breaking describes
+	// how the change breaks those contracts.
 	Amends   map[Symbol]string `json:"amends,omitempty"`
 	Breaking []string          `json:"breaking,omitempty"`
-	// Affects lists unchanged files that use something which it changes.
+	// Affects lists the unchanged files that use a changed symbol.
 	Affects   []string  `json:"affects,omitempty"`
 	Libraries []Library `json:"libraries,omitempty"`
 }
 
-// AgreesOn says that two editions of one change make the same of a symbol.
+// AgreesOn reports whether two versions of one change have the same effect on a symbol.
 func (i Impact) AgreesOn(other Impact, s Symbol) bool {
 	return i.Exports[s].Version == other.Exports[s].Version && slices.Contains(i.ChangedSymbols, s) == slices.Contains(other.ChangedSymbols, s)
 }
 
-// DescribeSymbol says what the change makes of any symbol.
+// DescribeSymbol says what the change does to a symbol, which may be nothing.
 func (i Impact) DescribeSymbol(s Symbol) string {
 	if _, offered := i.Exports[s]; !offered && !slices.Contains(i.ChangedSymbols, s) {
 		return fmt.Sprintf("%s is as on the branch", s)
@@ -39,7 +40,7 @@ func (i Impact) ReliesOn(symbol Symbol) bool {
 	return slices.Contains(i.Uses, symbol) || slices.ContainsFunc(i.Missing, func(missing Symbol) bool { return missing.ProvidedBy(symbol) })
 }
 
-// Library is an outside dependency, at the version that a change wants.
+// Library is an external dependency, with the version that a change asks for.
 type Library struct {
 	Name     string `json:"name"`
 	Version  string `json:"version"`

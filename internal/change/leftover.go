@@ -6,18 +6,18 @@ import (
 	"github.com/symphony/symphony/internal/english"
 )
 
-// Leftover is work that an attempt did and that its change lacks, such as commits on
-// a side branch. It cannot land unless the agent brings it in.
+// Leftover is work that an attempt did outside its change, such as commits on a side branch. The work lands
+// only if the agent brings it into the change.
 type Leftover struct {
-	// What describes it for people, such as "the branch topic".
+	// What describes the work for people, such as "the branch topic".
 	What  string   `json:"what"`
 	Files []string `json:"files,omitempty"`
-	// Ref is where it is kept.
+	// Ref is the git ref that keeps the work.
 	Ref string `json:"ref"`
 	// Commit is the commit at Ref. It is empty for a leftover that may hold
 	// secrets, which is never sent to another machine.
 	Commit Commit `json:"commit,omitempty"`
-	// Restore is a shell command that brings it into a workspace.
+	// Restore is a shell command that brings the work into a workspace.
 	Restore string `json:"restore"`
 }
 

@@ -6,25 +6,24 @@ import (
 	"strings"
 )
 
-// Symbol names an interface: a function, a type, an API operation, a table, or
-// a file that counts as a whole. It moves when its signature or schema does,
-// and not when its body does.
+// Symbol names an interface: a function, a type, an API operation, a table, or a whole file. A symbol
+// changes when its signature or schema changes, and not when only its body does.
 type Symbol string
 
-// Split splits "src/auth.ts#login" into where the symbol lives, and its name.
+// Split splits a symbol such as "src/auth.ts#login" into its file or directory, and its name.
 func (s Symbol) Split() (place, name string) {
 	place, name, _ = strings.Cut(string(s), "#")
 	return place, name
 }
 
-// MayBeIn says that a file may hold the symbol. A Go package's are placed by its folder.
+// MayBeIn reports whether a file may define the symbol. A Go symbol names only its package's directory.
 func (s Symbol) MayBeIn(file string) bool {
 	place, _ := s.Split()
 	return place == file || path.Clean(place) == path.Dir(file)
 }
 
-// ProvidedBy says that an offer is probably this missing symbol: it has the name,
-// and lies where it was sought or, as behind a barrel, beneath there.
+// ProvidedBy reports whether an exported symbol is probably this missing symbol. It must have the same name,
+// and be in the file where it was expected or, as with an index file that re-exports, below that path.
 func (s Symbol) ProvidedBy(offer Symbol) bool {
 	sought, name := s.Split()
 	holder, offered := offer.Split()
@@ -36,18 +35,17 @@ func (s Symbol) ProvidedBy(offer Symbol) bool {
 	return near && (name == "" || offered == name)
 }
 
-// Export is what a change makes of a symbol.
+// Export is the version of a symbol after a change.
 type Export struct {
 	Version string `json:"version"`
-	// Signature is empty for a whole file, and for most of a very large change.
+	// Signature is empty for a whole file, and for most symbols of a very large change.
 	Signature string `json:"signature,omitempty"`
 }
 
-// Exports holds the symbols that a change adds or changes. One that it moves and
-// does not offer is gone.
+// Exports holds the symbols that a change adds or changes. A changed symbol that is not listed was removed.
 type Exports map[Symbol]Export
 
-// Describe says what has become of a symbol that the change moves or adds.
+// Describe says what has happened to a symbol that the change adds, changes or removes.
 func (o Exports) Describe(symbol Symbol) string {
 	switch offer, stays := o[symbol]; {
 	case !stays:

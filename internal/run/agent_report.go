@@ -9,12 +9,12 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// ApproachStated is an agent's statement of what it means to do, before it does it.
+// ApproachStated records what an agent plans to do, before it starts.
 type ApproachStated struct {
 	Job   JobID    `json:"job"`
 	Text  string   `json:"text"`
 	Paths glob.Set `json:"paths,omitempty"`
-	// Clashes is filled in by the rules.
+	// Clashes lists the planned paths that the agent may not change now. The rules fill it in.
 	Clashes []string `json:"clashes,omitempty"`
 }
 
@@ -42,7 +42,7 @@ func (b ApproachStated) decide(d *decider) error {
 
 func (b ApproachStated) apply(s *State, e Event) { s.byID[e.Task].Latest().Approach = b.Text }
 
-// ReportGiven is an agent's account of its work, given through the team's tools.
+// ReportGiven records an agent's own description of its work.
 type ReportGiven struct {
 	Job    JobID  `json:"job"`
 	Report Report `json:"report"`
@@ -61,13 +61,13 @@ func (b ReportGiven) decide(d *decider) error {
 
 func (b ReportGiven) apply(s *State, e Event) { s.byID[e.Task].Latest().Report = b.Report }
 
-// TeamDecision is a decision that an agent wants the whole team to keep to.
+// TeamDecision is a decision of one agent that all other agents should follow.
 type TeamDecision struct {
 	Task plan.ID
 	Text string
 }
 
-// DecisionRecorded records a decision.
+// DecisionRecorded records a [TeamDecision].
 type DecisionRecorded struct {
 	Job  JobID  `json:"job"`
 	Text string `json:"text"`
@@ -88,14 +88,15 @@ func (b DecisionRecorded) apply(s *State, e Event) {
 	s.Decisions = append(s.Decisions, TeamDecision{Task: e.Task, Text: b.Text})
 }
 
-// ToolCalled records a call of a team tool, whatever came of it.
+// ToolCalled records a call of a team tool, whether or not it succeeded.
 type ToolCalled struct {
 	Job       JobID  `json:"job"`
 	Tool      string `json:"tool"`
 	Arguments string `json:"arguments,omitempty"`
 	Result    string `json:"result,omitempty"`
 	Refused   bool   `json:"refused,omitempty"`
-	// Task is the caller's, since a call that parks it can outlive its job.
+	// Task is the calling task. The job cannot supply it, because a call that parks the task can outlive the
+	// job.
 	Task plan.ID `json:"-"`
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// callingTask returns the task whose working agent makes a request.
+// callingTask returns the task of the agent that makes a request from the given job.
 func (s *State) callingTask(id JobID) (*Task, error) {
 	j := s.Jobs[id]
 	switch {
@@ -23,7 +23,7 @@ func (s *State) callingTask(id JobID) (*Task, error) {
 	return s.byID[j.Task], nil
 }
 
-// checkPatterns refuses paths that could never be t's to write.
+// checkPatterns refuses paths that t's role is never allowed to write.
 func (s *State) checkPatterns(t *Task, paths glob.Set) error {
 	role := s.Rules.Roles[t.Role]
 	for _, pattern := range paths {
@@ -47,13 +47,13 @@ func (s *State) holdersOf(paths glob.Set, except *Task) []*Task {
 	return slices.DeleteFunc(append(active, s.queued...), func(h *Task) bool { return h == except || !h.HoldsLease || !s.leaseOverlaps(h, paths) })
 }
 
-// LeaseClaimed asks for more paths, and records that they were added to the task's
-// lease. If others hold them, the task is parked until those are done.
+// LeaseClaimed is an agent's request for more paths, and records that they were added to its lease. If other
+// tasks hold the paths, the task is parked until those tasks are done.
 type LeaseClaimed struct {
 	Job   JobID    `json:"job"`
 	Paths glob.Set `json:"paths"`
 	Why   string   `json:"why"`
-	// BlockedBy is filled in by the rules.
+	// BlockedBy lists the tasks that hold the paths. The rules fill it in.
 	BlockedBy []plan.ID `json:"behind,omitempty"`
 }
 
@@ -68,7 +68,7 @@ func (b LeaseClaimed) decide(d *decider) error {
 	if err := d.checkPatterns(t, b.Paths); err != nil {
 		return err
 	}
-	// Paths that it was granted are its own, even if another has crossed into them.
+	// The task keeps the paths that it already has, even if another task has since changed them.
 	wanted := slices.DeleteFunc(slices.Clone(b.Paths), func(p string) bool { return slices.Contains(t.ExtraPaths, p) || slices.Contains(t.Writes, p) })
 	holders := d.holdersOf(wanted, t)
 	for _, h := range holders {
@@ -89,7 +89,7 @@ func (b LeaseClaimed) apply(s *State, e Event) {
 	t.ExtraPaths, t.Claims, t.BlockedBy = slices.Concat(t.ExtraPaths, b.Paths), append(t.Claims, b), b.BlockedBy
 }
 
-// AddTask asks for a task that must land before the caller's can go on.
+// AddTask is an agent's request for a new task, which must land before the agent's own task goes on.
 type AddTask struct {
 	Job JobID
 	// Spec is the task as the agent wrote it.

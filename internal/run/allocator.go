@@ -6,28 +6,28 @@ import (
 	"time"
 )
 
-// SharedLimits is what the runs of one repository share.
+// SharedLimits are the limits that the hosted runs of one repository share.
 type SharedLimits struct {
 	Slots int
-	// Daily bounds what they spend in a day. A zero part sets no bound.
+	// Daily limits what the runs spend in one day. A field that is zero sets no limit.
 	Daily Usage
 }
 
-// RunUsage is what one run has taken of the commons, and what more it wants.
+// RunUsage is how much of the [SharedLimits] one run uses, and what more it asks for.
 type RunUsage struct {
 	Run ID
-	// Slots counts its agents at work, and an unused grant.
+	// Slots counts the run's working agents, plus a granted slot that it has not used yet.
 	Slots int
-	// Spent is today's, and Reserved what those agents may yet add to it.
+	// Spent is what the run has spent today. Reserved is what its working agents may still add.
 	Spent, Reserved Usage
-	// Eligible says that the run is live, hosted, and not yet refused.
+	// Eligible is true if the run is live and hosted, and the allocator has not refused it.
 	Eligible bool
-	// Request is its open request, made at Since.
+	// Request is the run's open request for a slot, which it made at Since.
 	Request *SlotRequested
 	Since   time.Time
 }
 
-// RunUsage returns the run's share at the given time. A turn counts towards the day on which it ends.
+// RunUsage returns the run's usage at the given time. A turn counts towards the day on which it ends.
 func (s *State) RunUsage(now time.Time) RunUsage {
 	share := RunUsage{Run: s.ID, Spent: s.Ledger.byDay[dayOf(now)]}
 	if !s.Live {
@@ -48,15 +48,14 @@ func (s *State) RunUsage(now time.Time) RunUsage {
 	return share
 }
 
-// Allocation is the allocator's word to one run.
+// Allocation is the allocator's answer to one run.
 type Allocation struct {
 	Run   ID
 	Input Input
 }
 
-// Allocate grants requests in the order in which they were made. An agent whose
-// reservation does not fit the day's budget may still work alone, so a small
-// budget is not left unspent.
+// Allocate grants requests in the order in which they were made. An agent whose reservation exceeds the
+// day's remaining budget may still start if no other agent is working, so that a small budget can be used.
 func (c SharedLimits) Allocate(shares []RunUsage) (allocations []Allocation) {
 	var slots int
 	var spent, reserved Usage

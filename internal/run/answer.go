@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Answer is a person's word on a task. Without a task it answers the run's own
-// questions or, if it fits none of those, every escalated task that it fits.
+// Answer is a person's answer to a task. If it names no task, it answers the run's own questions. If its
+// verb fits none of those, it answers every escalated task that the verb fits.
 type Answer struct {
 	Verb Verb
 	Task plan.ID
@@ -18,7 +18,7 @@ type Answer struct {
 }
 
 func (a Answer) decide(d *decider) error {
-	// A failed undo holds up the whole run, but people will name its task.
+	// A failed undo is a question about the whole run, but people will answer it by naming its task.
 	if a.Task != "" && !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Undo == a.Task }) {
 		t, err := d.Lookup(a.Task)
 		if err == nil {
@@ -206,7 +206,7 @@ func (b PersonAnswered) apply(s *State, e Event) {
 	}
 }
 
-// MapText applies a change to what a person wrote in an input.
+// MapText applies a function to the text that a person wrote in an input.
 func MapText(in Input, change func(string) string) Input {
 	switch in := in.(type) {
 	case Answer:

@@ -11,12 +11,12 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// SnapshotTaken is a look at the files of an agent that is still working. The rules
-// compare it with the others' work, to find conflicts while they are cheap.
+// SnapshotTaken records a live snapshot: the files of an agent that is still working. The rules compare it
+// with the work of other tasks, to find conflicts while they are cheap to fix.
 type SnapshotTaken struct {
 	Job  JobID `json:"job"`
 	Work Work  `json:"work"`
-	// Overlaps are the others' snapshots that it would not merge with.
+	// Overlaps are the conflicts between this snapshot and the work of other tasks.
 	Overlaps []Overlap `json:"overlaps,omitempty"`
 }
 
@@ -44,8 +44,8 @@ func (b SnapshotTaken) decide(d *decider) error {
 
 func (b SnapshotTaken) apply(s *State, e Event) { s.byID[e.Task].Latest().LiveSnapshot = &b.Work }
 
-// Unlanded returns the latest that is known of a task's files on their way to
-// the branch, or nil.
+// Unlanded returns the task's latest work that is on its way to the branch, or nil. While the agent works,
+// that is the live snapshot.
 func (t *Task) Unlanded() *Work {
 	switch {
 	case t.Phase == Working:
@@ -56,8 +56,8 @@ func (t *Task) Unlanded() *Work {
 	return nil
 }
 
-// CompetingWork returns the unlanded work of the others that change one of these files,
-// leaving out t's group and the files that are merged or rebuilt anyway.
+// CompetingWork returns the unlanded work of other tasks that change one of these files. It leaves out t's
+// group, and the files that are shared or regenerated.
 func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
 	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.GateSet.regenerated()).Match)
 	rivals := map[plan.ID]Work{}
@@ -81,14 +81,14 @@ const (
 	RemedyAsk   Remedy = "ask"
 )
 
-// Clash is trouble that lies ahead for two tasks. Later is the one to give way.
+// Clash is a conflict that two tasks will have if both go on. The Later task gives way.
 type Clash struct {
 	Earlier  plan.ID `json:"earlier"`
 	Later    plan.ID `json:"later"`
 	Text     string  `json:"text"`
 	Evidence string  `json:"evidence,omitempty"`
 	Remedy   Remedy  `json:"remedy"`
-	// About tells this clash from others between the same two.
+	// About distinguishes this clash from other clashes between the same two tasks.
 	About string `json:"about"`
 }
 
@@ -119,7 +119,7 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 		})
 	}
 	for _, other := range s.open {
-		if other == t || landsWith(t, other) { // A group is green only together, and knows it.
+		if other == t || landsWith(t, other) { // The members of a group are verified together, so they may depend on each other.
 			continue
 		}
 		clashes = append(clashes, dependencyClashes(t, other)...)
@@ -130,8 +130,8 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 	return clashes
 }
 
-// hasPriorityOn says that a working task has the better right to files that it and
-// another both edit: by its lease, or else by having begun first.
+// hasPriorityOn reports whether a working task goes first on files that it and another task both edit. The
+// task whose lease has the files goes first, or else the task that started first.
 func (t *Task) hasPriorityOn(other *Task, files []string) bool {
 	if ours, theirs := slices.ContainsFunc(files, t.granted), slices.ContainsFunc(files, other.granted); ours != theirs {
 		return ours
@@ -139,7 +139,8 @@ func (t *Task) hasPriorityOn(other *Task, files []string) bool {
 	return other.Phase == Working && t.startedAt() < other.startedAt()
 }
 
-// dependencyClashes finds what a working user builds on that a provider is changing, or has yet to write.
+// dependencyClashes finds the symbols that a working task uses, and that the provider task is changing or
+// has not written yet.
 func dependencyClashes(user, provider *Task) (clashes []Clash) {
 	var theirs Work
 	if work := provider.Unlanded(); work != nil {
@@ -164,7 +165,7 @@ func dependencyClashes(user, provider *Task) (clashes []Clash) {
 	return clashes
 }
 
-// mayWrite says that a task's lease covers a symbol's file, or its Go package's folder.
+// mayWrite reports whether the task's lease covers a symbol's file, or the directory of its Go package.
 func (t *Task) mayWrite(place string) bool { return t.covers(place) || t.covers(place+"/_.go") }
 
 func (d *decider) arbitrate(c Clash) {
@@ -174,9 +175,9 @@ func (d *decider) arbitrate(c Clash) {
 	}
 	switch c.Remedy = cmp.Or(d.Rules.OnClash, c.Remedy); {
 	case c.Remedy != RemedyPause:
-	case earlier.Question != nil: // Nobody waits behind a person.
+	case earlier.Question != nil: // No task is paused for a task that waits for a person.
 		c.Remedy = RemedyMail
-	case d.checkWait(later, earlier) != nil: // Each needs the other first.
+	case d.checkWait(later, earlier) != nil: // Each task would wait for the other.
 		c.Remedy = RemedyAsk
 	}
 	d.emit(later.ID, c)
@@ -194,7 +195,7 @@ func (d *decider) arbitrate(c Clash) {
 	}
 }
 
-// giveWay has a task wait for the other side of its clash, if that wait can end.
+// giveWay makes a task wait for the other task of its clash, unless that would be a deadlock.
 func (d *decider) giveWay(t *Task) {
 	if c := t.clash; d.checkWait(t, d.byID[c.Earlier]) == nil {
 		c.Remedy, c.Evidence = RemedyPause, ""

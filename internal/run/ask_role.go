@@ -11,23 +11,24 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Subject is what a consultation is about: a check of one task, or of the run.
+// Subject is what a planner, judge or reviewer is asked for: one verdict on a task or, with no task, on the
+// run.
 type Subject struct {
 	Task    plan.ID
 	Verdict VerdictKey
 }
 
-// RoleAsked orders an agent to answer with data: a plan, a verdict or
-// findings. Whatever it writes to its workspace is thrown away.
+// RoleAsked starts a job that asks the planner for a plan, a judge for a judgement, or a reviewer for
+// findings. Whatever the agent writes to its workspace is thrown away.
 type RoleAsked struct {
 	Reservation
 	Verdict VerdictKey `json:"check"`
-	// Change is what it is to look at. Its workspace is Change.After.
+	// Change is what the agent is to look at. Its workspace is a checkout of Change.After.
 	Change change.Change `json:"change"`
 	Digest string        `json:"digest,omitempty"`
 	// Since is the change that this reviewer saw last time, if it has seen one.
 	Since change.Change `json:"since,omitzero"`
-	// Checkpoint says that the change is only a part of the task's work.
+	// Checkpoint is true if the change is only the first part of the task's work.
 	Checkpoint bool `json:"checkpoint,omitempty"`
 	// Round counts the times that the subject has been asked about, from 1.
 	Round int `json:"round"`
@@ -38,7 +39,7 @@ func (b RoleAsked) apply(s *State, e Event) {
 	s.startJob(e, b.Reservation)
 }
 
-// askRole asks a role about a subject, unless it is being asked already.
+// askRole asks a role about a subject, unless a job is already asking about that subject.
 func (d *decider) askRole(subject Subject, role string, work Work) {
 	asking := func(j *Job) bool {
 		order, ok := j.Order.(RoleAsked)
@@ -56,13 +57,13 @@ func (d *decider) askRole(subject Subject, role string, work Work) {
 	}
 }
 
-// RoleAnswered is the outcome of a consultation.
+// RoleAnswered is the outcome of a [RoleAsked] job.
 type RoleAnswered struct {
 	Job  JobID `json:"job"`
 	Turn Turn  `json:"turn"`
 	// Bill is filled in by the rules.
 	Bill Bill `json:"bill"`
-	// Hubs are the files that most others use, if the planner was asked.
+	// Hubs are the files that most other files use. They are set only if the planner was asked.
 	Hubs []string `json:"-"`
 }
 
@@ -85,7 +86,7 @@ func (b RoleAnswered) decide(d *decider) error {
 		problem = d.readAnswer(d.byID[j.Task], order, b.Turn.Output, hubs)
 	case Errored, TimedOut, Crashed:
 		problem = errors.New(cmp.Or(b.Turn.Detail, "the agent "+string(b.Turn.Ending)))
-	default: // It is asked again, as if for the first time.
+	default: // The agent was stopped or refused. It will be asked again, and this try does not count.
 	}
 	if problem != nil {
 		d.emit(j.Task, AnswerUnusable{Verdict: order.Verdict, Answer: b.Turn.Output, Problem: problem.Error(), Crash: b.Turn.Ending == Crashed})
@@ -122,7 +123,7 @@ func (d *decider) readJudgement(t *Task, verdict VerdictKey, answer string) erro
 	return nil
 }
 
-// UnusableAnswers is the record of a subject's unusable answers.
+// UnusableAnswers counts the answers about one subject that could not be read, and keeps the last one.
 type UnusableAnswers struct {
 	Tries           int
 	Answer, Problem string
@@ -130,7 +131,7 @@ type UnusableAnswers struct {
 	crashes int
 }
 
-// maxTries allows a first answer and two repairs.
+// maxTries allows a first answer and two corrections.
 const maxTries = 3
 
 func (r UnusableAnswers) exhausted() bool {
@@ -161,7 +162,7 @@ func (b AnswerUnusable) apply(s *State, e Event) {
 	s.Unusable[subject] = repair
 }
 
-// forgetUnusable gives a task's subjects, or the run's, their tries back.
+// forgetUnusable resets the counts of unusable answers about a task or, with no task, about the run.
 func (s *State) forgetUnusable(task plan.ID) {
 	maps.DeleteFunc(s.Unusable, func(subject Subject, _ UnusableAnswers) bool { return subject.Task == task })
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// AttemptStarted orders an agent to work on a task.
+// AttemptStarted starts a job in which an agent works on a task.
 type AttemptStarted struct {
 	Reservation
 	Attempt int `json:"attempt"`
-	// The workspace is Onto, then the changes of its group that lie Beneath,
-	// then the work that it Carries from its last attempt.
+	// The workspace starts as the commit Onto. The changes of other tasks in BuildsOn are applied to it, and
+	// then Carry, which is the work of the task's previous attempt.
 	Onto    change.Commit   `json:"onto"`
 	Beneath []change.Change `json:"beneath,omitempty"`
 	Carry   *Work           `json:"carry,omitempty"`
@@ -52,7 +52,7 @@ func (b AttemptEnded) decide(d *decider) error {
 	d.emit(t.ID, b)
 	d.handleProviderErrors(j, b.Turn)
 	switch ending := b.Turn.Ending; {
-	case j.Stop == DiscardResult: // Whoever recalled it has said what comes next.
+	case j.Stop == DiscardResult: // The rule that stopped the job has already decided what happens to the task.
 	case ending == Finished:
 		d.submit(t)
 	case ending == Errored:

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Reservation is the engagement of an agent for one turn, with its share of the budget.
+// Reservation sets aside a part of the budget for one turn of an agent.
 type Reservation struct {
 	Role     string `json:"role"`
 	Agent    string `json:"agent"`
@@ -16,7 +16,7 @@ type Reservation struct {
 // Bill is what one turn is charged.
 type Bill struct {
 	Usage
-	// Unknown says that the agent did not report it all.
+	// Unknown is true if the agent did not report all that it spent.
 	Unknown bool `json:"unknown,omitempty"`
 }
 
@@ -39,8 +39,8 @@ func (a Account) plus(b Bill) Account {
 type Ledger struct {
 	Total  Account
 	ByRole map[string]Account
-	// HighestAttemptCost is the most that one attempt has reported, and HighestAnswerCost the
-	// most that a planner, judge or reviewer has.
+	// HighestAttemptCost is the highest cost that one attempt has reported. HighestAnswerCost is the highest
+	// that one planner, judge or reviewer has reported.
 	HighestAttemptCost, HighestAnswerCost Usage
 	// Reporting holds the agents that have reported a cost.
 	Reporting map[string]bool
@@ -50,7 +50,7 @@ type Ledger struct {
 
 func larger(a, b Usage) Usage { return Usage{Tokens: max(a.Tokens, b.Tokens), USD: max(a.USD, b.USD)} }
 
-// reported returns all that the agent of a job has said that it spent.
+// reported returns the cost that the agent of a job has reported.
 func reported(j *Job, turn Turn) Usage {
 	switch {
 	case turn.Usage == nil:
@@ -58,7 +58,7 @@ func reported(j *Job, turn Turn) Usage {
 	case turn.Ending == Crashed:
 		return larger(j.Used, *turn.Usage)
 	}
-	return *turn.Usage // Running totals may have been estimates.
+	return *turn.Usage // The final figure replaces the running totals, which may have been estimates.
 }
 
 func bill(j *Job, turn Turn) Bill {
@@ -68,12 +68,12 @@ func bill(j *Job, turn Turn) Bill {
 		return Bill{Usage: known}
 	case ending == Finished:
 		return Bill{Usage: known, Unknown: true}
-	default: // It died without a full report.
+	default: // The agent died without a full report, so it is charged at least its reservation.
 		return Bill{Usage: larger(known, j.Reservation.Reserved), Unknown: true}
 	}
 }
 
-// endAgentJob ends a job that ran an agent.
+// endAgentJob removes a job that ran an agent, and charges its bill.
 func (s *State) endAgentJob(j *Job, turn Turn, b Bill) {
 	delete(s.Jobs, j.ID)
 	s.charge(j, b)
@@ -98,7 +98,7 @@ func (s *State) charge(j *Job, b Bill) {
 	}
 }
 
-// expectedCost is what an agent's next turn is expected to cost at most.
+// expectedCost returns the most that an agent's next turn is expected to cost.
 func (s *State) expectedCost(agent string, highest Usage) Usage {
 	if slices.Contains(s.Rules.Unmetered, agent) && !s.Ledger.Reporting[agent] {
 		return Usage{}
@@ -138,7 +138,7 @@ func (d *decider) reserve(role, agent string, highest Usage) (Reservation, bool)
 	return Reservation{}, false
 }
 
-// Spend is what has been billed, and what working agents have reported so far.
+// Spend returns what has been billed, plus what working agents have reported so far.
 func (s *State) Spend() Usage {
 	spent := s.Ledger.Total.Usage
 	for _, j := range s.jobsWhere(runsAgent) {
@@ -152,8 +152,8 @@ func (s *State) budgetSpent() bool {
 	return spent.Tokens >= limit.Tokens || limit.USD > 0 && spent.USD >= limit.USD || s.slot.refusal != ""
 }
 
-// enforceBudget stops everything when time is up. When tokens or money are, it
-// stops only agents: work that is paid for may still land.
+// enforceBudget stops all jobs when the time budget is spent. When the tokens or the money are spent, it
+// stops only the agents, so that work which is already paid for can still land.
 func (d *decider) enforceBudget() {
 	if d.outOfTime() && (!d.allTasksFinished() || len(d.Jobs) > 0) {
 		d.halt(RunPaused, d.outOfTimeReason())
@@ -170,7 +170,7 @@ func (s *State) outOfTimeReason() string {
 	return fmt.Sprintf("the time budget of %s is spent: raise budget.time in symphony.yaml", s.Rules.Budget.Time)
 }
 
-// UsageReported is a working agent's running total.
+// UsageReported records a working agent's running total.
 type UsageReported struct {
 	Job   JobID `json:"job"`
 	Usage Usage `json:"usage"`
@@ -182,6 +182,6 @@ func (b UsageReported) apply(s *State, _ Event) {
 	j := s.Jobs[b.Job]
 	j.Used = b.Usage
 	if j.Used != (Usage{}) {
-		s.unthrottle(j) // Its provider answers, so the others need not wait for its end.
+		s.unthrottle(j) // The provider answers again, so other tasks need not wait for this turn to end.
 	}
 }

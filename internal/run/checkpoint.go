@@ -2,11 +2,11 @@ package run
 
 import "slices"
 
-// maxCheckpoints bounds the reviews that one task can ask for while it works.
+// maxCheckpoints limits the reviews that one task can ask for while it works.
 const maxCheckpoints = 10
 
-// Checkpointed is a finished part of a task's work. It is reviewed while the
-// agent goes on, and the test writers of its group are shown it.
+// Checkpointed records a finished part of a task's work. Reviewers look at that part while the agent goes
+// on, and the test writers of its group are shown it.
 type Checkpointed struct {
 	Job  JobID `json:"job"`
 	Work Work  `json:"work"`
@@ -39,7 +39,8 @@ func (b Checkpointed) apply(s *State, e Event) {
 	t.Mail = slices.DeleteFunc(t.Mail, func(m *Mail) bool { return m.onCheckpoint && !m.Delivered })
 }
 
-// reviewCheckpoints comes after dispatch, so it takes only slots that no task wants.
+// reviewCheckpoints asks reviewers about checkpoints. It runs after dispatch, so it uses only slots that no
+// task wants.
 func (d *decider) reviewCheckpoints() {
 	for _, t := range d.active {
 		a := t.Latest()
@@ -48,7 +49,7 @@ func (d *decider) reviewCheckpoints() {
 		}
 		for _, role := range d.Rules.TaskReviewers {
 			subject := Subject{Task: t.ID, Verdict: VerdictKey{Kind: FromReviewer, About: role}}
-			// An unusable answer is left for the review of the finished work to mend.
+			// After an unusable answer, the reviewer is not asked again until the work is finished.
 			if d.reviewsFiles(role, a.Checkpoint.Files) && a.Reviews[role].Digest != a.Checkpoint.Digest && d.Unusable[subject].Problem == "" {
 				d.askRole(subject, role, *a.Checkpoint)
 			}

@@ -2,8 +2,8 @@ package run
 
 import "time"
 
-// Tick is the input that says only that time has passed. One that was due is
-// logged even if it moves nothing, or [State.NextTick] would stay in the past.
+// Tick is the input that says only that time has passed. A tick that was due is logged even if nothing
+// follows from it, because [State.NextTick] would otherwise stay in the past.
 type Tick struct{}
 
 func (b Tick) decide(d *decider) error {
@@ -15,8 +15,8 @@ func (b Tick) decide(d *decider) error {
 
 func (Tick) apply(*State, Event) {}
 
-// NextTick returns when a [Tick] is next due, if the run is live: when a backoff,
-// a pause or the time budget runs out. It is later than the last event.
+// NextTick returns when a live run next needs a [Tick]: when a backoff, a throttle or the time budget runs
+// out. The result is always later than the last event.
 func (s *State) NextTick() time.Time {
 	due := s.Now.Add(time.Duration(s.Rules.Budget.Time))
 	consider := func(t time.Time) {
@@ -36,7 +36,8 @@ func (s *State) NextTick() time.Time {
 	return due
 }
 
-// clockRuns says that the run's time counts. Waiting for other runs is not work.
+// clockRuns reports whether time counts against the run's budget. It does not while the run only waits for a
+// slot.
 func (s *State) clockRuns() bool { return s.Live && (len(s.Jobs) > 0 || !s.slot.awaited()) }
 
 func (s *State) WorkedAt(now time.Time) time.Duration {

@@ -8,8 +8,8 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// compensate stops all work, and then undoes the finished tasks: each one's undo
-// command, latest first, then one commit that reverts them all.
+// compensate stops all work, and then undoes the finished tasks. It runs each task's undo command, latest
+// task first, and then lands one commit that reverts them all.
 func (d *decider) compensate() {
 	for _, t := range slices.Concat(d.active, d.queued) {
 		if (t.Phase == Working || t.submitted()) && !d.landing(t) {
@@ -46,12 +46,12 @@ func (s *State) markCompensated() {
 
 func (s *State) finishedLatestFirst() []*Task {
 	finished := slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return t.Phase != Done })
-	slices.Reverse(finished) // The members of a group end together.
+	slices.Reverse(finished) // The members of a group end at the same Seq, so this orders them.
 	slices.SortStableFunc(finished, func(a, b *Task) int { return int(b.endedAt - a.endedAt) })
 	return finished
 }
 
-// reverts returns the landings of finished tasks, reversed and latest first.
+// reverts returns the changes that undo the finished tasks' landings, latest first.
 func (s *State) reverts() []Part {
 	var parts []Part
 	for _, l := range slices.Backward(s.Landings) {
@@ -69,7 +69,7 @@ type CompensationStarted struct{}
 func (CompensationStarted) apply(s *State, _ Event) {
 	s.Compensating = true
 	if s.Halt != nil && s.Halt.Status == RunFailed {
-		s.Halt = nil // The run fails once all is undone, and no sooner.
+		s.Halt = nil // The run fails only after everything is undone.
 	}
 }
 
@@ -81,7 +81,7 @@ func (CompensationEnded) apply(s *State, _ Event) {
 	s.markCompensated()
 }
 
-// UndoStarted orders a task's undo command run in a checkout of a commit.
+// UndoStarted starts a job that runs a task's undo command in a checkout of Commit.
 type UndoStarted struct {
 	Command string        `json:"command"`
 	Commit  change.Commit `json:"commit"`
@@ -92,7 +92,7 @@ func (UndoStarted) apply(s *State, e Event) { s.startJob(e, Reservation{}) }
 // UndoEnded is the outcome of an undo command.
 type UndoEnded struct {
 	Job JobID `json:"job"`
-	// Failure is empty if it succeeded.
+	// Failure is empty if the command succeeded.
 	Failure string `json:"failure,omitempty"`
 }
 

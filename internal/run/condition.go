@@ -7,7 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// skipUnmetConditions ends a task whose condition does not hold, once it could start.
+// skipUnmetConditions skips a task that could start, if its condition does not hold.
 func (d *decider) skipUnmetConditions() {
 	for _, t := range d.conditional {
 		if len(d.WaitsFor(t)) > 0 {
@@ -20,7 +20,7 @@ func (d *decider) skipUnmetConditions() {
 	}
 }
 
-// evaluate says whether a condition holds, leaving its Not aside, and why.
+// evaluate reports whether a condition holds, and why. It ignores the condition's Not field.
 func (s *State) evaluate(c plan.Condition) (holds bool, allocations string) {
 	if c.Topic != "" {
 		if _, published := s.Topics[c.Topic]; published {
@@ -30,7 +30,7 @@ func (s *State) evaluate(c plan.Condition) (holds bool, allocations string) {
 	}
 	t := s.byID[c.Task]
 	phase := t.Phase
-	if phase == Ready { // It waits for its group, of which the asker is one.
+	if phase == Ready { // The task only waits for its group, which includes the task with the condition.
 		phase = Done
 	}
 	switch {

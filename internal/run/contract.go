@@ -12,11 +12,12 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// followUp gives each finished consumer of a contract that t amends a new task,
-// which lands in one group with t. Unfinished ones go back as stale reads.
+// followUp adds a follow-up task for each finished consumer of a contract that t amends. The follow-ups land
+// in one group with t. An unfinished consumer needs none, since it is sent back for a stale read.
 func (d *decider) followUp(t *Task) (added bool) {
 	consumers := slices.DeleteFunc(d.consumers(t.Work().Amends), func(c *Task) bool {
-		// One follow-up is enough for a landing, whichever member amends, and even if a person gives it up.
+		// A consumer gets one follow-up for each landing, even if several members amend or a person cancels
+		// the follow-up.
 		return slices.ContainsFunc(d.groups[t.Group], func(m *Task) bool { return m.followUp.Consumer == c.ID && m.Phase != Done && m.Phase != Skipped })
 	})
 	if len(consumers) == 0 {
@@ -32,7 +33,7 @@ func (d *decider) followUp(t *Task) (added bool) {
 	return true
 }
 
-// followUpPerson does the same for an amendment that a person has put on the branch.
+// followUpPerson adds the follow-up tasks for an amendment that a person has committed to the branch.
 func (d *decider) followUpPerson(amendment change.Impact) {
 	if consumers := d.consumers(amendment.Amends); len(consumers) > 0 && !d.Compensating {
 		group := "amended-at-" + d.Head.Short()
@@ -41,8 +42,8 @@ func (d *decider) followUpPerson(amendment change.Impact) {
 	}
 }
 
-// consumers returns the landed tasks that built on these parts of contracts,
-// themselves or through a follow-up. A contract's author is not among them.
+// consumers returns the landed tasks that use the amended symbols, themselves or through a follow-up. A task
+// that changed only the contract's files is not a consumer.
 func (s *State) consumers(amends map[change.Symbol]string) (found []*Task) {
 	if len(amends) == 0 {
 		return nil
@@ -61,8 +62,8 @@ func (s *State) consumers(amends map[change.Symbol]string) (found []*Task) {
 	return found
 }
 
-// addFollowUps completes spec for each consumer. It has no writes, so that one
-// which finds nothing to change is done.
+// addFollowUps adds a task like spec for each consumer. The tasks declare no writes, so a follow-up that
+// finds nothing to change is done.
 func (d *decider) addFollowUps(consumers []*Task, by string, amendment change.Impact, spec plan.Task) {
 	symbols := keys(amendment.Amends)
 	news := strings.Join(append([]string{amendment.Exports.DescribeAll(symbols)}, amendment.Breaking...), "\n")
@@ -75,8 +76,8 @@ func (d *decider) addFollowUps(consumers []*Task, by string, amendment change.Im
 	}
 }
 
-// ContractAmended records that a task, or a person, changes a contract on which finished
-// tasks were built. The task joins Group, where their follow-ups will be.
+// ContractAmended records that a task or a person changes a contract that finished tasks use. The amending
+// task joins Group, which will also hold the follow-up tasks.
 type ContractAmended struct {
 	Symbols   []change.Symbol `json:"symbols"`
 	Consumers []plan.ID       `json:"consumers"`
@@ -90,7 +91,7 @@ func (b ContractAmended) apply(s *State, e Event) {
 	}
 }
 
-// keepGroup keeps a changed plan from parting an amendment from its follow-ups.
+// keepGroup stops a changed plan from moving an amending task out of the group of its follow-ups.
 func (s *State) keepGroup(spec plan.Task) plan.Task {
 	if t := s.byID[spec.ID]; t != nil && t.amending {
 		spec.Group = t.Group
@@ -98,8 +99,8 @@ func (s *State) keepGroup(spec plan.Task) plan.Task {
 	return spec
 }
 
-// FollowUpLinked records whose work a follow-up task brings up to date, and with which
-// symbols. It reads those, so it goes back if the amendment changes again.
+// FollowUpLinked records which consumer a follow-up task updates, and for which symbols. The symbols are in
+// the follow-up's read set, so it is sent back if the amendment changes again.
 type FollowUpLinked struct {
 	Consumer plan.ID         `json:"consumer"`
 	Symbols  []change.Symbol `json:"symbols"`
@@ -107,8 +108,8 @@ type FollowUpLinked struct {
 
 func (b FollowUpLinked) apply(s *State, e Event) { s.byID[e.Task].followUp = b }
 
-// announce tells the test writers of t's group how its interfaces have changed
-// since they were last told. With a patch, it shows them that too.
+// announce tells the test writers of t's group how t's interfaces have changed since they were last told. If
+// patch is set, they are shown it too.
 func (d *decider) announce(t *Task, work Work, patch string) {
 	if t.Group == "" || t.Role == TestRole {
 		return
@@ -130,23 +131,23 @@ func (d *decider) announce(t *Task, work Work, patch string) {
 	}
 	d.emit(t.ID, ExportsAnnounced{Exports: told})
 	for _, w := range writers {
-		// One who has finished is called back only for a change to what its tests use.
+		// A test writer that has finished is told only about changes to symbols that its tests use.
 		if !w.submitted() || slices.ContainsFunc(changed, w.Work().ReliesOn) {
 			d.emit(w.ID, MailSent{From: string(t.ID), Text: strings.TrimSpace("The code that you test has changed.\n" + work.Exports.DescribeAll(news) + "\n" + patch)})
 		}
 	}
 }
 
-// ExportsAnnounced records what a task's test writers have been told of its symbols.
-// One that is gone has no version.
+// ExportsAnnounced records what the test writers of a group were told about a task's symbols. A symbol that
+// was removed has no version.
 type ExportsAnnounced struct {
 	Exports change.Exports `json:"offers,omitempty"`
 }
 
 func (b ExportsAnnounced) apply(s *State, e Event) { maps.Copy(s.byID[e.Task].announced, b.Exports) }
 
-// FilesUnderTest returns the files that a test task's tests are about, as far as this
-// run wrote them: those of its group, and of all that it depends on.
+// FilesUnderTest returns the files that a test task's tests should cover: those that this run's other tasks
+// changed, in its group or among its direct and indirect dependencies.
 func (s *State) FilesUnderTest(t *Task) (files []string) {
 	seen := map[*Task]bool{t: true}
 	for next := s.GroupOf(t); len(next) > 0; next = next[1:] {

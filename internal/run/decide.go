@@ -7,10 +7,11 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Input is something that happened outside the rules: a job's outcome, a
-// person's word, an agent's request, or the passing of time.
+// Input is something that happened outside the rules: a job's outcome, a person's command, an agent's
+// request, or the passing of time.
 type Input interface {
-	// decide either refuses before it has emitted anything, or succeeds.
+	// decide validates the input, records it, and emits its direct consequences. If it returns an error, it
+	// has emitted nothing.
 	decide(*decider) error
 }
 
@@ -24,8 +25,8 @@ type Decision struct {
 	Jobs []JobID
 }
 
-// Refusal is the error for an input that the rules do not allow. It says why,
-// in words meant for the person or agent who sent it.
+// Refusal is the error for an input that the rules do not allow. Its text is meant for the person or agent
+// who sent the input.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
@@ -44,7 +45,7 @@ func Decide(s *State, in Input, now time.Time) (Decision, error) {
 	}
 	d.advance()
 	if d.End.Status == RunDone && (!d.allTasksFinished() || !d.GateSet.baseChecked) {
-		d.emit("", Ended{Status: RunPending}) // A person has given it more to do.
+		d.emit("", Ended{Status: RunPending}) // A person has added work to a run that was done.
 	}
 	return d.decision, nil
 }
@@ -56,10 +57,10 @@ type decider struct {
 	blockers blockers
 }
 
-// blockers are what kept an agent from starting, in the last pass over the rules.
+// blockers are the reasons why an agent could not start, in the last pass over the rules.
 type blockers struct {
 	backoff, denial bool
-	budget          string // why it is too small
+	budget          string // why the budget is too small
 	slot            *SlotRequested
 }
 
@@ -76,15 +77,15 @@ func (d *decider) emit(task plan.ID, body Body) {
 	}
 }
 
-// advance moves everything that can move. Inputs only record what happened;
-// no rule here depends on which one came last.
+// advance applies the rules until none has anything left to do. These rules look only at the state, never at
+// the last input, so resuming a run needs no code of its own.
 func (d *decider) advance() {
 	for before := int64(-1); d.Live && before != d.Seq; {
 		before, d.blockers = d.Seq, blockers{}
 		d.enforceBudget()
 		for _, step := range d.steps() {
-			// A step that changes something sends us back to the start, so that
-			// each step may rely on those before it having nothing left to do.
+			// After a step has emitted an event, start again from the first step. Each step can then rely on
+			// the steps before it having nothing left to do.
 			if step(); before != d.Seq {
 				break
 			}
@@ -92,8 +93,8 @@ func (d *decider) advance() {
 	}
 }
 
-// steps lists the rules in force, in order of precedence. Finished work comes
-// before new work, so that a task starts on top of all that can land.
+// steps lists the rules that apply now, in order of precedence. Finished work comes before new work, so that
+// a task starts on top of everything that can land.
 func (d *decider) steps() []func() {
 	switch {
 	case d.Halt != nil || d.waitsForPerson():

@@ -11,8 +11,8 @@ func (d *decider) dispatch() {
 	if !d.slotFree() {
 		return
 	}
-	// Nobody takes a path that one before it in line waits for. So narrow leases
-	// cannot starve a wide one.
+	// A task may not take a path that a task ahead of it is waiting for. Otherwise tasks with small leases
+	// could starve a task with a large lease.
 	var waiting []*Task
 	for t := range d.dispatchOrder() {
 		if !d.unblocked(t) {
@@ -32,8 +32,8 @@ func (d *decider) dispatch() {
 	}
 }
 
-// dispatchOrder yields the pending tasks that have had to wait for a lease, in turn, and
-// then the others, longest remaining chain first.
+// dispatchOrder yields the pending tasks that have waited for a lease, longest wait first. It then yields
+// the others, starting with the one that has the longest chain of work after it.
 func (s *State) dispatchOrder() iter.Seq[*Task] {
 	waiters := slices.DeleteFunc(slices.Clone(s.active), func(t *Task) bool { return t.leaseWaitSince == 0 })
 	slices.SortFunc(waiters, func(a, b *Task) int { return cmp.Compare(a.leaseWaitSince, b.leaseWaitSince) })

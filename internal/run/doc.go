@@ -1,13 +1,17 @@
 // Package run holds every rule of a run, and does no I/O.
 //
-// A run is its log of events. [State.Apply] folds one event into the state, and
-// is all that replay needs. [Decide] takes an [Input], something that happened
-// outside, and returns the events that follow from it and the jobs to start.
-// The caller stores both in one transaction. Each job later ends in an input
-// of its own.
+// A run is its log of events. [State.Apply] adds one event to the state, and is all that replay needs.
+// [Decide] takes an [Input], something that happened outside, and returns the events that follow from it and
+// the jobs to start. The caller stores both in one transaction. Each job later ends with an input of its
+// own.
 //
-// An event lives in the file of its subject, beside its apply method and the
-// rules that emit it. Only apply methods change the state.
+// A run has tasks. A [Task] has a spec, a [Phase] and a list of attempts. An [Attempt] owns one version of
+// the work and the verdicts on it. Work that has every verdict joins the merge queue as a [Candidate], and
+// lands when it passes the [GateSet]. Work that fails at any step gets a [Setback], and the task gets
+// another attempt. A task is parked when it gives up its agent and its [Lease] in order to wait. A gate is
+// red when it fails.
 //
-// The transcripts in testdata show each rule at work.
+// Each event is in the file of its subject, beside its apply method and the rules that emit it. Only apply
+// methods change the state. Start reading at decide.go, phase.go and attempt.go. The transcripts in testdata
+// show each rule at work.
 package run

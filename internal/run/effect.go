@@ -2,21 +2,21 @@ package run
 
 import "slices"
 
-// Effect is a call of an idempotent tool, which acts on the world outside.
+// Effect is a call of an idempotent tool, which changes something outside the run.
 type Effect struct {
 	Job JobID
-	// Done says that it has succeeded, with this Result. Until then, a job that
-	// is gone may or may not have had its effect.
+	// Done is true once the call has succeeded, with this Result. If the job is gone and Done is false,
+	// nobody knows whether the call had its effect.
 	Done   bool
 	Result string
 }
 
-// EffectStarted asks leave to call a tool that is idempotent or needs approval,
-// and records that the call goes ahead. If no such event follows, the caller
-// has been parked, or the result is in [State.Effects] already.
+// EffectStarted asks for permission to call a tool that is idempotent or needs approval, and records that
+// the call goes ahead. If the decision has no such event, then the calling task was parked, or the result is
+// already in [State.Effects].
 type EffectStarted struct {
 	Job JobID `json:"job"`
-	// Call is the tool and its arguments. An approval is bound to it.
+	// Call is the tool and its arguments. An approval holds for exactly this call.
 	Call     string `json:"call"`
 	Approval bool   `json:"approval,omitempty"`
 	// Key is empty unless the tool is idempotent.

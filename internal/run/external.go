@@ -9,35 +9,34 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// External is what has reached a run from its ticket, its pull request and other
-// runs. Each input that adds to it has no effect when it is repeated. Its lists
-// only grow, so a copy may outlive the state.
+// External holds what has reached a run from its ticket, its pull request and other runs. Repeating an input
+// that adds to it has no effect. Its lists only grow, so a copy stays valid while the state changes.
 type External struct {
 	Feedback []Feedback
-	// Rounds counts the feedback since a person last said to continue.
+	// Rounds counts the rounds of feedback since a person last told the run to continue.
 	Rounds   int
 	Relayed  []Relayed
 	Overlaps []RunOverlap
 }
 
-// HasTaskFor says that a remark has become part of a task.
+// HasTaskFor reports whether a task was added for the feedback item with that key.
 func (o External) HasTaskFor(key string) bool {
 	return slices.ContainsFunc(o.Feedback, func(f Feedback) bool {
 		return slices.ContainsFunc(f.Items, func(r FeedbackItem) bool { return r.Key == key })
 	})
 }
 
-// WasRelayed says that the word with that key has been relayed.
+// WasRelayed reports whether the command with that key has been relayed.
 func (o External) WasRelayed(key string) bool {
 	return slices.ContainsFunc(o.Relayed, func(r Relayed) bool { return r.Key == key })
 }
 
-// Relayed is a person's word that was given elsewhere, such as in a comment.
+// Relayed is a person's command that was given elsewhere, such as in a comment on a ticket.
 type Relayed struct {
 	Key   string `json:"key"`
 	From  string `json:"from"`
 	Input Input  `json:"-"`
-	// Refusal is filled in by the rules, since the person is not there to be told.
+	// Refusal says why the rules refused the command. It is stored so that the person can be told later.
 	Refusal string `json:"refusal,omitempty"`
 }
 
@@ -55,8 +54,7 @@ func (b Relayed) decide(d *decider) error { //nolint:unparam // It is an Input.
 
 func (b Relayed) apply(s *State, _ Event) { s.External.Relayed = append(s.External.Relayed, b) }
 
-// Continued is a person's word to go on: with a run that has stopped short, or
-// with further rounds of feedback.
+// Continued is a person's command to go on with a run that has stopped, or to allow more rounds of feedback.
 type Continued struct{}
 
 func (b Continued) decide(d *decider) error {
@@ -72,9 +70,9 @@ func (b Continued) decide(d *decider) error {
 
 func (Continued) apply(s *State, _ Event) { s.External.Rounds = 0 }
 
-// GoalEdited replaces the run's goal, as when its ticket is edited. A planner
-// at work begins again. Once there is a plan, unfinished tasks are told, and a
-// last task makes up for what the plan could not know.
+// GoalEdited replaces the run's goal, for example because its ticket was edited. A planner that is working
+// starts again. If the run has a plan, working agents are told, and a last task is added to adapt the work
+// to the new goal.
 type GoalEdited struct {
 	Goal string `json:"goal"`
 }
@@ -90,7 +88,7 @@ func (b GoalEdited) decide(d *decider) error {
 	}
 	before := d.Goal
 	d.emit("", b)
-	// Whoever plans or reviews the whole has the old goal.
+	// The planner and the final reviewers were given the old goal.
 	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
 	var unsettled []plan.ID
 	coming := false
@@ -146,8 +144,8 @@ func (f *Footprint) add(t *Task) {
 	}
 }
 
-// Overlap names the files that both change, and the parts of contracts that one
-// changes and the other changes or uses.
+// Overlap names the files that both runs change, and the parts of contracts that one run changes and the
+// other changes or uses.
 func (f Footprint) Overlap(g Footprint) []string {
 	names := intersection(f.Files, g.Files)
 	symbols := slices.Concat(intersection(f.Amends, slices.Concat(g.Amends, g.Uses)), intersection(g.Amends, f.Uses))
@@ -161,13 +159,13 @@ func (f Footprint) has(name string) bool {
 	return slices.Contains(f.Files, name) || slices.Contains(f.Amends, change.Symbol(name)) || slices.Contains(f.Uses, change.Symbol(name))
 }
 
-// RunOverlap says that another run, which is not merged yet, works on the same things.
+// RunOverlap records that another run, which is not merged yet, works on the same files or contracts.
 type RunOverlap struct {
 	Run   ID       `json:"run"`
 	Names []string `json:"names"`
 }
 
-// SharedWith returns all that is known to overlap with another run.
+// SharedWith returns the files and symbols that are known to overlap with another run.
 func (o External) SharedWith(other ID) (names []string) {
 	for _, known := range o.Overlaps {
 		if known.Run == other {

@@ -11,7 +11,7 @@ import (
 
 const defaultRole = plan.DefaultRole
 
-// FinalReview is where the review of the whole run against its goal stands.
+// FinalReview is the state of the review of the whole run against its goal.
 type FinalReview struct {
 	Reviews map[string]Review // by role
 	// Rounds counts the times that findings have become tasks.
@@ -19,13 +19,14 @@ type FinalReview struct {
 	// repairs counts the repair tasks added because the branch itself failed a gate.
 	repairs int
 
-	// passed holds the verdicts on the run as it is. New work empties it.
+	// passed holds the verdicts in favour of the run as it is now. New work empties it.
 	passed []VerdictKey
 }
 
 var redEndApproved = VerdictKey{Kind: FromPerson, About: "red"}
 
-// finishRun stands between the last task's end and the run's.
+// finishRun takes the steps between the end of the last task and the end of the run: the full gates if only
+// affected packages were tested, the final review, and a person's approval of gates that still fail.
 func (d *decider) finishRun() {
 	if !d.allTasksFinished() {
 		return
@@ -42,7 +43,7 @@ func (d *decider) finishRun() {
 		subject := Subject{Verdict: VerdictKey{Kind: FromReviewer, About: role}}
 		switch repair := d.Unusable[subject]; {
 		case slices.Contains(d.FinalReview.passed, subject.Verdict):
-			// A person may have waived this review. An earlier one's findings then no longer count.
+			// A person may have waived this review. The findings on an earlier head then no longer count.
 			if review := d.FinalReview.Reviews[role]; review.Change.After == d.Head {
 				open = append(open, review.Open...)
 			}
@@ -83,7 +84,7 @@ func (b FinalRound) apply(s *State, _ Event) {
 	s.reopenFinalReview()
 }
 
-// reopenFinalReview forgets all that was settled or asked about the run's end, since there is new work.
+// reopenFinalReview forgets the verdicts and questions about the end of the run, because there is new work.
 func (s *State) reopenFinalReview() {
 	s.FinalReview.passed = nil
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })

@@ -13,7 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// Finding is one remark of a reviewer.
+// Finding is one comment of a reviewer.
 type Finding struct {
 	Severity Severity `json:"severity" required:"true"`
 	File     string   `json:"file,omitempty"`
@@ -48,7 +48,7 @@ func listFindings(findings []Finding) string {
 	return strings.Join(lines, "\n")
 }
 
-// DistinctFindings drops the findings that repeat an earlier one, in whatever case and spacing.
+// DistinctFindings drops the findings that repeat an earlier one, ignoring case and spacing.
 func DistinctFindings(findings []Finding) []Finding {
 	seen := map[Finding]bool{}
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
@@ -79,7 +79,8 @@ func parseFindings(answer string) ([]Finding, error) {
 
 var fileAndLine = regexp.MustCompile(`^(.+?):(\d{1,9})(?:[-:]\d+)*$`)
 
-// locate tidies a finding's place. Were "a.go:12" taken for a name, the finding would be dropped.
+// locate normalizes a finding's file and line. If "a.go:12" were taken as a file name, the finding would be
+// dropped.
 func (f *Finding) locate() {
 	f.File = strings.TrimSpace(f.File)
 	if m := fileAndLine.FindStringSubmatch(f.File); m != nil {
@@ -91,11 +92,13 @@ func (f *Finding) locate() {
 	}
 }
 
-// splitByRelevance parts the findings about a change from those about code that it does not
-// affect. One with no line may be about what was left out of a file that was due.
+// splitByRelevance separates the findings about a change from those about code that it does not affect. A
+// finding with no line is also kept if the task was expected to change its file, since it may be about an
+// omission.
 func splitByRelevance(findings []Finding, affected []string, due func(file string) bool) (kept, dropped []Finding) {
 	for _, f := range findings {
-		// Reviewers also write a path as a diff does, in full, or by its last parts.
+		// Reviewers may also write a path with a diff's a/ or b/, as an absolute path, or as only its last
+		// parts.
 		i := slices.Index(affected, f.File)
 		if i < 0 {
 			i = slices.IndexFunc(affected, func(file string) bool {

@@ -9,9 +9,9 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// openFindings parts the must-fix findings on t into those for its author, and
-// those in files that its role may not change. A task that was not in the plan
-// keeps them all, or two roles could pass findings to and fro without end.
+// openFindings splits the must-fix findings on t into those for its own agent, and those in files that its
+// role may not change. A task that was not in the plan keeps all its findings. Otherwise two roles could
+// pass findings back and forth forever.
 func (s *State) openFindings(t *Task, roles ...string) (own, others []Finding) {
 	paths := s.Rules.Roles[t.Role].Paths
 	for _, role := range roles {
@@ -26,7 +26,8 @@ func (s *State) openFindings(t *Task, roles ...string) (own, others []Finding) {
 	return DistinctFindings(own), DistinctFindings(others)
 }
 
-// passOnFindings waits for a landing, so that no role mends what never lands.
+// passOnFindings adds tasks for the findings that belong to other roles. It runs after the landing, so that
+// no role fixes work that never lands.
 func (d *decider) passOnFindings(l Landing) {
 	for _, id := range l.Tasks {
 		if _, others := d.openFindings(d.byID[id], d.reviewersOf(d.byID[id])...); !d.Compensating {
@@ -58,8 +59,8 @@ func (d *decider) addFixTasks(findings []Finding, review string) {
 	}
 }
 
-// owner returns the role that should fix a file: one whose paths hold it, or
-// else that of the task which last changed it. That one also settles a tie.
+// owner returns the role that should fix a file: a role whose paths include the file, or else the role that
+// changed it last. If the paths of several roles include it, the role that changed it last is preferred.
 func (s *State) owner(file string) string {
 	var last *Task
 	for _, t := range s.Tasks {
@@ -74,7 +75,7 @@ func (s *State) owner(file string) string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Rules.Roles)) {
 		role := s.Rules.Roles[name]
-		// A reviewer's paths say what it looks at.
+		// A reviewer's paths say what it reviews, not what it owns.
 		reviews := slices.Contains(s.Rules.TaskReviewers, name) || slices.Contains(s.Rules.FinalReviewers, name)
 		if !role.ReadOnly && role.Paths.Match(file) && (name == author || holder == "" && !reviews) {
 			holder = name

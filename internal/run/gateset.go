@@ -12,23 +12,23 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// GateSet is what a commit must clear to land.
+// GateSet holds the gates that a commit must pass in order to land, and what is known about them.
 type GateSet struct {
 	gatespec.Toolchain
-	// AllowedFailures names gates that were red on the base, by a person's leave. Each
-	// blocks nothing until it first passes.
+	// AllowedFailures names the gates that failed on the base, and that a person has allowed to fail. Such a
+	// gate blocks nothing until it has passed once.
 	AllowedFailures []string
 
-	baseChecked bool // the gates have run on the base
+	baseChecked bool // The gates have run on the base.
 	redOnBase   []string
-	// neverPassedOnBase names the gates that the base has not passed. A revert returns to
-	// the base, so they cannot hold it up.
+	// neverPassedOnBase names the gates that the base has not passed. A revert returns to the base, so these
+	// gates do not block a revert.
 	neverPassedOnBase []string
-	affectedOnly      bool // the head has passed the gates only for what it affects
+	affectedOnly      bool // The head has passed the gates only for the packages that it affects.
 	// lastFull is the last commit of the branch on which the gates ran in full.
 	lastFull   change.Commit
 	allowRed   bool
-	generation int // rises with each change that outdates a verdict
+	generation int // It increases whenever the gates change, which makes earlier results invalid.
 }
 
 func (b *GateSet) regenerated() glob.Set { return slices.Sorted(maps.Keys(b.Regenerate)) }
@@ -40,7 +40,7 @@ func (b *GateSet) reopen(earlier Rules, opened Opened) {
 		b.Gates, b.AllowedFailures, b.baseChecked = rules.Toolchain.Gates, nil, false
 		b.generation++
 	}
-	// Settings replace what was known; what is found only adds to it.
+	// The settings replace the known steps. Steps that are found in the repository are only ever added.
 	if !rules.FindSetup || !earlier.FindSetup {
 		b.Setup = rules.Toolchain.Setup
 	}
@@ -52,23 +52,23 @@ func (b *GateSet) reopen(earlier Rules, opened Opened) {
 	}
 }
 
-// checkBase runs the gates on the branch as it is, so that no agent is blamed
-// for a gate that was red before it began.
+// checkBase runs the gates on the branch as it is, so that no agent is blamed for a gate that failed before
+// it started.
 func (d *decider) checkBase() {
 	if !d.GateSet.baseChecked && d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
 		d.emit("", BaselineStarted{Commit: d.Head, Generation: d.GateSet.generation})
 	}
 }
 
-// AwaitsBase says that no agent may start yet, since the gates have never been tried.
+// AwaitsBase reports whether agents must wait to start, because the gates have never been tried.
 func (s *State) AwaitsBase() bool {
 	return s.Rules.BaseFirst && !s.GateSet.baseChecked && len(s.Landings) == 0
 }
 
-// BaselineStarted orders the gates run on a commit that no task made.
+// BaselineStarted starts a job that runs the gates on the branch's head, without any candidate.
 type BaselineStarted struct {
 	Commit change.Commit `json:"commit"`
-	// LastFull is as in [VerifyStarted].
+	// LastFull has the same meaning as in [VerifyStarted].
 	LastFull   change.Commit `json:"lastFull,omitempty"`
 	Generation int           `json:"edition"`
 }
@@ -82,9 +82,10 @@ type BaselineEnded struct {
 	Red   []string           `json:"red,omitempty"`
 	// Evidence is the output of the red gates.
 	Evidence string `json:"evidence,omitempty"`
-	// Difference, if set, says how a workspace seems to be the cause, and what to set.
+	// Difference is set if the gates seem to fail only because a workspace differs from the user's checkout.
+	// It says how, and which setting helps.
 	Difference string `json:"difference,omitempty"`
-	// FirstBadCommit, if set, is the commit that made the first of them fail.
+	// FirstBadCommit, if set, is the commit that made the first red gate fail.
 	FirstBadCommit change.Commit `json:"culprit,omitempty"`
 }
 
@@ -128,13 +129,13 @@ func (b BaselineEnded) apply(s *State, _ Event) {
 	bar.baseChecked, bar.affectedOnly, bar.redOnBase = true, false, slices.DeleteFunc(slices.Clone(b.Red), bar.allowsFailure)
 	bar.allowFailures(slices.DeleteFunc(slices.Clone(b.Red), func(name string) bool { return !bar.allowsFailure(name) }))
 	if len(bar.redOnBase) > 0 {
-		bar.generation++ // What failed meanwhile may have failed for the same cause.
+		bar.generation++ // Candidates that failed in the meantime may have failed for the same cause.
 	}
 }
 
 func (b *GateSet) allowsFailure(gate string) bool { return slices.Contains(b.AllowedFailures, gate) }
 
-// addFound adds what was found in a commit of the branch.
+// addFound adds the set-up steps and gates that were found in a commit of the branch.
 func (b *GateSet) addFound(found gatespec.Toolchain) {
 	known := len(b.Gates)
 	b.Toolchain = b.Plus(found)
@@ -144,7 +145,7 @@ func (b *GateSet) addFound(found gatespec.Toolchain) {
 	}
 }
 
-// allowFailures makes these the excused gates, and ends the excuse of every other.
+// allowFailures makes these gates the only ones that are allowed to fail.
 func (b *GateSet) allowFailures(gates []string) {
 	gates = slices.Compact(slices.Sorted(slices.Values(gates)))
 	if !slices.Equal(gates, b.AllowedFailures) {
@@ -153,7 +154,7 @@ func (b *GateSet) allowFailures(gates []string) {
 	}
 }
 
-// FailuresAllowed records leave to go on although these gates are red.
+// FailuresAllowed records a person's permission to go on although these gates fail.
 type FailuresAllowed struct {
 	Gates []string `json:"gates"`
 }
@@ -172,7 +173,7 @@ const (
 	GateSuspect GateOutcome = "suspect"
 	GateFlaky   GateOutcome = "flaky"
 	GateFailed  GateOutcome = "failed"
-	// GateCached did not run, since it has passed on all the same inputs.
+	// GateCached means that the gate did not run, because it has already passed with the same inputs.
 	GateCached GateOutcome = "cached"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// A taskList is a set of tasks, most urgent first. Events change it in place, so
-// a rule that emits while it ranges over one ranges over a copy.
+// A taskList is a set of tasks, most urgent first. Events change it in place, so a rule that emits events in
+// a loop must range over a copy.
 type taskList []*Task
 
 func (r *taskList) put(t *Task, belongs bool) {
@@ -17,29 +17,29 @@ func (r *taskList) put(t *Task, belongs bool) {
 	case belongs && !listed:
 		*r = slices.Insert(*r, i, t)
 	case listed && !belongs && i == 0:
-		*r = (*r)[1:] // The usual case, and it moves nothing.
+		*r = (*r)[1:] // This is the usual case, and it copies nothing.
 	case listed && !belongs:
 		*r = slices.Delete(*r, i, i+1)
 	}
 }
 
-// taskIndex is derived from the tasks. It lets each rule look only at those that
-// it can move, so that an event's cost does not grow with the plan.
+// taskIndex is derived from the tasks. It lets each rule look only at the tasks that it can affect, so that
+// the cost of an event does not grow with the size of the plan.
 type taskIndex struct {
-	groups     map[string][]*Task // members in the order in which their changes are laid
+	groups     map[string][]*Task // members in the order in which their changes are applied
 	dependants map[plan.ID][]*Task
 
 	open     taskList // not ended
-	frontier taskList // pending, with nothing left to land before it
+	frontier taskList // pending, and not waiting for another task to land
 	queued   taskList
-	// conditional is the part of the frontier whose condition is still to be weighed.
+	// conditional holds the tasks of the frontier whose condition has not been evaluated yet.
 	conditional taskList
-	// active holds what is under way, except the queued tasks that nothing but
-	// their verdict can send back.
+	// active holds the tasks that are under way. It leaves out the queued tasks that only their gates can
+	// send back.
 	active taskList
 }
 
-// reindexTask puts a task that has changed on the right rosters.
+// reindexTask puts a task that has changed on the right lists.
 func (s *State) reindexTask(t *Task) {
 	awaited := func(id plan.ID) bool { return !s.byID[id].unblocksDependants() && !mayBuildOn(t, s.byID[id]) }
 	active := s.attemptJob(t) != nil

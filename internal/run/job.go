@@ -9,29 +9,29 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// JobID is the Seq of the event that started a job. It is the fence: an outcome
-// counts only while its job is in [State.Jobs].
+// JobID is the Seq of the event that started a job. It fences off late results: an outcome counts only while
+// its job is in [State.Jobs].
 type JobID int64
 
-// ErrLate refuses word from a job that has ended or been replaced.
+// ErrLate refuses an input from a job that has ended or been replaced.
 var ErrLate = errors.New("this job has ended or been replaced")
 
-// Job is an effect that was asked for and has not yet ended.
+// Job is work outside the rules that was started and has not ended yet.
 type Job struct {
 	ID   JobID
 	Task plan.ID
 	// Order is the event that started it: an [AttemptStarted], [RoleAsked],
 	// [BaselineStarted], [VerifyStarted], [LandStarted] or [UndoStarted].
 	Order Body
-	// Reservation is set on the jobs that run an agent, and Used is its spend so far.
+	// Reservation is set if the job runs an agent. Used is what that agent has spent so far.
 	Reservation Reservation
 	Used        Usage
 	Stop        Stop
-	// Worker is the machine that has taken it, where several share the store.
+	// Worker is the machine that has taken the job, if several machines share the store.
 	Worker string
 
-	began   time.Duration // the run's Worked at its start
-	stalled bool          // it failed, and runs again once a person has acted
+	began   time.Duration // the value of [State.Worked] when the job started
+	stalled bool          // The job failed, and runs again after a person has answered.
 }
 
 // Stop says why a job was asked to stop.
@@ -59,7 +59,7 @@ func (s *State) job(id JobID) (*Job, error) {
 	return nil, ErrLate
 }
 
-// fromJob records a job's word, unless it comes too late.
+// fromJob records an event that a job sent, unless the job has ended.
 func (d *decider) fromJob(id JobID, b Body) error {
 	j, err := d.job(id)
 	if err == nil {
@@ -106,7 +106,7 @@ type JobStopping struct {
 
 func (b JobStopping) apply(s *State, _ Event) { s.Jobs[b.Job].Stop = b.Why }
 
-// stopJobs spares a landing and an undo: once recorded, they are seen through.
+// stopJobs asks the matching jobs to stop. A landing or an undo is never stopped once it has started.
 func (d *decider) stopJobs(why Stop, match func(*Job) bool) {
 	for _, j := range d.jobsWhere(match) {
 		if j.Stop != why && j.Stop != DiscardResult && !is[LandStarted](j) && !is[UndoStarted](j) {
@@ -124,13 +124,13 @@ func (b JobDropped) decide(d *decider) error { return d.fromJob(b.Job, b) }
 
 func (b JobDropped) apply(s *State, _ Event) { s.forgetJob(b.Job) }
 
-// JobFailed is the outcome of a job that met a fault which is no agent's doing,
-// such as a full disk. The run waits for a person.
+// JobFailed is the outcome of a job that failed for a reason that is not an agent's fault, such as a full
+// disk. The run waits for a person.
 type JobFailed struct {
 	Job   JobID  `json:"job"`
 	Error string `json:"error"`
-	// Repeat says that an agent has worked, so this very job must run again, to
-	// collect what it did. So must a landing. Any other is forgotten, and decided afresh.
+	// Repeat is true if this same job must run again: a landing, or a job whose agent has done work that must
+	// be collected. Any other failed job is forgotten, and the rules decide again.
 	Repeat bool `json:"repeat,omitempty"`
 }
 
@@ -161,7 +161,7 @@ func (s *State) unstall() {
 	}
 }
 
-// forgetJob ends a job as if it had never been started, but for what it spent.
+// forgetJob ends a job as if it had never started, except that its cost is charged.
 func (s *State) forgetJob(id JobID) {
 	j := s.Jobs[id]
 	delete(s.Jobs, id)

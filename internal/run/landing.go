@@ -33,8 +33,8 @@ func (d *decider) land(c *Candidate) {
 	d.emit(c.lead(), LandStarted{change.Change{Before: d.Head, After: c.commit}})
 }
 
-// LandStarted orders the branch moved. It is the point of no return: from here
-// on, nothing stops the candidate from landing.
+// LandStarted starts a job that moves the branch. From this event on, nothing stops the candidate from
+// landing.
 type LandStarted struct{ change.Change }
 
 func (LandStarted) apply(s *State, e Event) {
@@ -42,7 +42,7 @@ func (LandStarted) apply(s *State, e Event) {
 	s.startJob(e, Reservation{})
 }
 
-// Landed records that the first candidate is on the branch, and its tasks done.
+// Landed records that the first candidate is on the branch, and that its tasks are done.
 type Landed struct {
 	// Job is zero if the candidate changed no file, so that no ref had to move.
 	Job    JobID         `json:"job,omitempty"`
@@ -91,7 +91,7 @@ func (b Landed) apply(s *State, e Event) {
 			t.Commit = b.Commit
 		}
 		if t.Merge != nil && t.Merge.Base {
-			s.Base = t.Merge.Theirs.After // What lies between it and the head is still the run's own work.
+			s.Base = t.Merge.Theirs.After // The change from the new base to the head is still only the run's own work.
 		}
 		s.endTask(t, Done, "")
 	}
@@ -105,8 +105,8 @@ func (s *State) recordLanding(l Landing) {
 	s.reopenFinalReview()
 }
 
-// BranchMoved says that a person added commits to the branch. They are kept
-// and built upon, and the gates run on them as on a base.
+// BranchMoved records that a person added commits to the branch. The run keeps them and builds on them, and
+// the gates run on them as they do on a base.
 type BranchMoved struct {
 	// Job is the landing that found this out, if any.
 	Job    JobID         `json:"job,omitempty"`
@@ -116,7 +116,7 @@ type BranchMoved struct {
 }
 
 func (b BranchMoved) decide(d *decider) error {
-	// While a landing is under way, only it can tell its commit from a person's.
+	// While a landing is under way, only that job can tell its own commit from a person's.
 	var landing JobID
 	if len(d.Queue) > 0 && d.Queue[0].landing {
 		landing = d.Queue[0].job

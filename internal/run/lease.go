@@ -18,18 +18,20 @@ type Lease struct {
 	Claims     []LeaseClaimed
 }
 
-// LeasePatterns returns the patterns that the task may write. Each set stands alone, so
-// that an exclusion in its plan cannot cancel a later claim.
+// LeasePatterns returns the patterns that the task may write. The sets are separate, so that an exclusion in
+// the plan cannot cancel a later claim.
 func (t *Task) LeasePatterns() []glob.Set { return []glob.Set{t.Writes, t.ExtraPaths} }
 
 func (t *Task) covers(path string) bool { return t.Writes.Match(path) || t.ExtraPaths.Match(path) }
 
-// granted says that a path is in the lease by plan or claim, not by widening.
+// granted reports whether the plan or a claim put a path in the lease. A path that the agent merely changed
+// is not granted.
 func (t *Task) granted(path string) bool {
 	return t.Writes.Match(path) || slices.ContainsFunc(t.Claims, func(c LeaseClaimed) bool { return c.Paths.Match(path) })
 }
 
-// leaseOverlaps says that t's lease and paths can match one file that leases apply to.
+// leaseOverlaps reports whether t's lease and paths can match the same file. Shared and regenerated files do
+// not count.
 func (s *State) leaseOverlaps(t *Task, paths glob.Set) bool {
 	if !t.Writes.Overlaps(paths) && !t.ExtraPaths.Overlaps(paths) {
 		return false
@@ -45,8 +47,8 @@ func (s *State) leased(set glob.Set) glob.Set {
 	})
 }
 
-// leaseBlocker returns a task that keeps t from starting, or nil. Those that are
-// waiting came before it in line.
+// leaseBlocker returns a task that keeps t from starting, or nil. The waiting tasks are ahead of t in the
+// dispatch order.
 func (s *State) leaseBlocker(t *Task, waiting []*Task) *Task {
 	for _, tasks := range [][]*Task{s.active, waiting, s.queued} {
 		for _, other := range tasks {
@@ -60,18 +62,18 @@ func (s *State) leaseBlocker(t *Task, waiting []*Task) *Task {
 
 func (s *State) blocksStart(other, t *Task, waiting []*Task) bool {
 	if t.prioritySince > 0 && other.HoldsLease && (other.Phase == Queued || other.outranks(t)) && t.invalidatedBy(other) {
-		return true // It would only lose again.
+		return true // The other task's landing would only send t back again.
 	}
 	if !s.leaseOverlaps(other, t.Writes) && !s.leaseOverlaps(other, t.ExtraPaths) {
 		return false
 	}
 	switch {
-	case s.attemptJob(other) != nil: // even one that is being stopped
+	case s.attemptJob(other) != nil: // This includes an attempt that is being stopped.
 		return true
-	case t.HoldsLease: // Two holders can overlap, once one has widened. They take turns to work.
+	case t.HoldsLease: // Two leases can overlap after one was widened. The tasks then take turns to work.
 		return false
 	}
-	// Finished work that lets a holder go first is next in line for those paths.
+	// A finished group that only waits for a lease holder is next in line for those paths.
 	return other.HoldsLease || other.Phase == Ready && firstNotReady(s.GroupOf(other)) == nil || slices.Contains(waiting, other)
 }
 
@@ -85,7 +87,7 @@ func (s *State) ownFiles(t *Task) []string {
 	return slices.DeleteFunc(slices.Clone(t.Files()), s.GateSet.regenerated().Match)
 }
 
-// forbiddenChanges returns the setback for work that changes what it may not.
+// forbiddenChanges returns a setback if t's work changes files that it may not change, or else nil.
 func (s *State) forbiddenChanges(t *Task) *Setback {
 	role := s.Rules.Roles[t.Role]
 	if role.ReadOnly && len(t.Files()) > 0 {
@@ -104,7 +106,8 @@ func (s *State) forbiddenChanges(t *Task) *Setback {
 	return nil
 }
 
-// widen extends a lease to what the task really changed. A task without writes holds nothing.
+// widen adds the files that a task really changed to its lease. A task that declares no writes has no lease
+// to widen.
 func (d *decider) widen(t *Task) {
 	if beyond := slices.DeleteFunc(d.leasedFiles(t), t.covers); len(t.Writes) > 0 && len(beyond) > 0 {
 		d.emit(t.ID, LeaseWidened{Paths: beyond})
@@ -128,23 +131,24 @@ func literals(paths []string) (set glob.Set) {
 	return set
 }
 
-// LeaseAwaited records that only another's lease keeps a task from starting.
+// LeaseAwaited records that only another task's lease keeps a task from starting.
 type LeaseAwaited struct {
 	Holder plan.ID `json:"holder"`
 }
 
 func (LeaseAwaited) apply(s *State, e Event) { s.byID[e.Task].leaseWaitSince = e.Seq }
 
-// priorityAfter is how often a task may lose to others' landings before it goes first.
+// priorityAfter is how often other tasks' landings may send a task back before that task gets priority.
 const priorityAfter = 2
 
-// outranks says that t goes first because it keeps losing. Losers take turns.
+// outranks reports whether t has priority over another task. If both have priority, the task that got it
+// first wins.
 func (t *Task) outranks(other *Task) bool {
 	return t.prioritySince > 0 && (other.prioritySince == 0 || t.prioritySince < other.prioritySince)
 }
 
-// mustQueueAfter returns a task that must finish before t's work may queue: one that
-// holds a path which t changed, or that keeps losing and would lose to t again.
+// mustQueueAfter returns a task that must finish before t may enter the queue, or nil. That task either
+// holds a path which t changed, or has priority and would be sent back if t landed.
 func (s *State) mustQueueAfter(t *Task) *Task {
 	leased := s.leasedFiles(t)
 	for _, h := range s.active {
@@ -159,12 +163,12 @@ func (s *State) mustQueueAfter(t *Task) *Task {
 	return nil
 }
 
-// invalidatedBy says that the landing of another's work could send t back.
+// invalidatedBy reports whether the landing of another task's work could send t back.
 func (t *Task) invalidatedBy(other *Task) bool {
 	return other.Work() != nil && (slices.ContainsFunc(other.Files(), t.dependsOnPath) || len(intersection(other.Work().ChangedSymbols, t.readSet())) > 0)
 }
 
-// dependsOnPath says that a change to path could send the task back.
+// dependsOnPath reports whether a change to path could send the task back.
 func (t *Task) dependsOnPath(path string) bool {
 	return t.Reads.Match(path) || slices.Contains(t.Files(), path)
 }

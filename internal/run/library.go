@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// reconcileLibraries calls on the dependency role when t and another task want
-// different versions of one library.
+// reconcileLibraries adds a task for the dependency role if t and another task want different versions of
+// one library.
 func (d *decider) reconcileLibraries(t *Task) {
 	if _, known := d.Rules.Roles[DependencyRole]; !known || t.Role == DependencyRole {
 		return
@@ -26,7 +26,7 @@ func (d *decider) reconcileLibraries(t *Task) {
 		}
 		called := false
 		for _, other := range d.open {
-			if other.Goal == spec.Goal { // They take turns, so the later may find nothing left to do.
+			if other.Goal == spec.Goal { // Such tasks run one after another, so the later one may find nothing left to do.
 				called, spec.DependsOn = called || slices.Contains(other.DependsOn, t.ID), append(spec.DependsOn, other.ID)
 			}
 		}
@@ -37,7 +37,7 @@ func (d *decider) reconcileLibraries(t *Task) {
 	}
 }
 
-// A versionRequest is a task's version of a library.
+// A versionRequest is the version of a library that one task wants.
 type versionRequest struct {
 	change.Library
 	by *Task
@@ -47,7 +47,8 @@ func (w versionRequest) String() string {
 	return fmt.Sprintf("Task %s wants %s in %s.\n", w.by.ID, w.Version, w.Manifest)
 }
 
-// versionRequests returns what other tasks want of a library, less what later landings have replaced.
+// versionRequests returns the versions of a library that other tasks want. It leaves out versions that a
+// later landing has replaced.
 func (s *State) versionRequests(name string, except *Task) (all []versionRequest) {
 	tasks := slices.Clone(s.Tasks)
 	slices.SortStableFunc(tasks, func(a, b *Task) int { return cmp.Compare(a.endedAt, b.endedAt) })

@@ -13,7 +13,7 @@ import (
 // Status is the state of a run as a whole.
 type Status string
 
-// The stages of a run.
+// The statuses of a run.
 const (
 	RunPending   Status = "pending"
 	RunPlanning  Status = "planning"
@@ -26,7 +26,7 @@ const (
 	RunCancelled Status = "cancelled"
 )
 
-// Over says that the run has ended, and waits for nobody.
+// Over reports whether the run has ended and waits for nobody.
 func (s Status) Over() bool { return s == RunDone || s == RunFailed || s == RunCancelled }
 
 // Created is a run's first event.
@@ -54,14 +54,14 @@ func (b Created) apply(s *State, e Event) {
 	s.Created, s.Head, s.Began, s.End = b, b.Base, e.Time, Ended{Status: RunPending}
 }
 
-// Opened says that a process has taken the run on, for the first time or again.
+// Opened records that a process has become the run's owner, to start the run or to resume it.
 type Opened struct {
 	Rules Rules `json:"rules"`
-	// AllowRed excuses the gates that are red on the base.
+	// AllowRed allows the gates that fail on the base to go on failing.
 	AllowRed bool `json:"allowRed,omitempty"`
 	// PlanOnly ends the run, still pending, as soon as it has a plan.
 	PlanOnly bool `json:"planOnly,omitempty"`
-	// Plan is a written plan. It is logged by an event of its own.
+	// Plan is a plan that a person wrote. It is logged in a [PlanAccepted] event.
 	Plan *plan.Plan `json:"-"`
 }
 
@@ -78,8 +78,8 @@ func (b Opened) decide(d *decider) error {
 			return err
 		}
 	}
-	// Whatever the last owner left unfinished is enqueued again. Each job first
-	// looks for a result of its own, so nothing is done twice.
+	// The jobs that the last owner left unfinished are enqueued again. Each job first looks for its own
+	// earlier result, so nothing is done twice.
 	d.decision.Jobs = slices.Sorted(maps.Keys(d.Jobs))
 	b.Plan = nil
 	d.emit("", b)
@@ -100,7 +100,7 @@ func (b Opened) apply(s *State, _ Event) {
 		s.Refusals = nil // What is still refused is recorded again.
 	}
 	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
-	// Resuming is a person's way to say that the surroundings have been mended.
+	// By resuming, a person says that the problems behind these questions are fixed.
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {
 		return slices.Contains([]QuestionKind{Fault, AgentDenied, RedBase, WorkspaceDiffers, UndoFailed}, q.Kind)
 	})
@@ -113,7 +113,7 @@ func (b Opened) apply(s *State, _ Event) {
 	}
 }
 
-// Abandoned records that the run's owner died. The time since is not work.
+// Abandoned records that the run's owner died. The time after LastSeen does not count against the budget.
 type Abandoned struct {
 	LastSeen time.Time `json:"lastSeen"`
 }
@@ -147,12 +147,12 @@ func (b Cancel) decide(d *decider) error {
 	return nil
 }
 
-// Halting says that the run will end so, once its jobs have stopped.
+// Halting records how the run will end, once its jobs have stopped.
 type Halting Ended
 
 func (b Halting) apply(s *State, _ Event) { s.Halt = &b }
 
-// halt stops all work. The first reason stands, unless a person cancels.
+// halt stops all work. A second call does not change the reason, unless a person cancels the run.
 func (d *decider) halt(status Status, reason string) {
 	d.stopJobs(KeepResult, anyJob)
 	switch {
@@ -163,7 +163,7 @@ func (d *decider) halt(status Status, reason string) {
 	}
 }
 
-// Ended says that nothing more happens until the run is opened again.
+// Ended records that nothing more happens until the run is opened again.
 type Ended struct {
 	Status Status `json:"state"`
 	Reason string `json:"reason,omitempty"`
@@ -172,11 +172,12 @@ type Ended struct {
 func (b Ended) apply(s *State, _ Event) {
 	s.End, s.Live, s.Halt, s.answersAtEnd = b, false, nil, s.Answers
 	if b.Status == RunDone {
-		s.Questions = nil // about agents that were not needed after all
+		s.Questions = nil // Any that remain are about agents that the run did not need after all.
 	}
 }
 
-// endIfIdle is the last step, so no other has anything left to start.
+// endIfIdle ends a run that has nothing left to do. It is the last step, so no other step can start
+// anything.
 func (d *decider) endIfIdle() {
 	asking := func(t *Task) bool { return t.Question != nil }
 	switch {
@@ -192,12 +193,12 @@ func (d *decider) endIfIdle() {
 	case d.allTasksFinished():
 		d.emit("", Ended{Status: RunDone})
 	case !d.askAboutTopics():
-		// What is left waits on tasks that a person cancelled.
+		// The remaining tasks depend on tasks that a person cancelled.
 		d.emit("", Ended{Status: RunCancelled, Reason: "a task was cancelled"})
 	}
 }
 
-// allTasksFinished says that every task is done, or degraded by leave.
+// allTasksFinished reports whether every task is done, degraded, skipped or dropped.
 func (s *State) allTasksFinished() bool {
 	return len(s.Tasks) > 0 && len(s.open) == 0 && !slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.unblocksDependants() })
 }

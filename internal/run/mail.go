@@ -7,10 +7,10 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Person is the sender of what a person says.
+// Person is the sender of a person's messages.
 const Person = "a person"
 
-// Symphony is the sender of what the rules have to say.
+// Symphony is the sender of the messages that the rules write.
 const Symphony = "Symphony"
 
 // Limits on what agents and people write to one another.
@@ -22,11 +22,11 @@ const (
 // Mail is one message to a task.
 type Mail struct {
 	From, Text string
-	// Delivered says that the working attempt has been shown it. It counts as
-	// Read only once that attempt finishes, so a crash loses nothing.
+	// Delivered is true once the working attempt has been shown the message. Read becomes true only when that
+	// attempt finishes, so a crash loses no mail.
 	Delivered, Read bool
 
-	expires      bool // see [Warned]
+	expires      bool // It expires when the attempt ends, as a [ChangeWarning] does.
 	onCheckpoint bool
 }
 
@@ -107,8 +107,8 @@ func (in SendMail) decide(d *decider) error {
 type MailSent struct {
 	From string `json:"from"`
 	Text string `json:"text"`
-	// OnCheckpoint says that it is about the task's latest checkpoint. Unread, it
-	// lapses with that: the next review says what still holds.
+	// OnCheckpoint is true if the mail is about the task's latest checkpoint. If it is still unread at the
+	// next checkpoint, it is deleted, because the next review says which findings still hold.
 	OnCheckpoint bool `json:"onCheckpoint,omitempty"`
 }
 

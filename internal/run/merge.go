@@ -7,17 +7,16 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// MergeOrdered reopens a run that was done, to merge another line of history
-// into its branch. The merge is a task that begins in the queue: an agent gets
-// it only if it conflicts or fails the gates, and the agent's work is then only
-// what it changes in the merged tree.
+// MergeOrdered reopens a run that was done, to merge another line of history into its branch. The merge is a
+// task that goes straight to the queue. An agent works on it only if the merge conflicts or fails the gates.
+// The agent's work is then only what it changes in the merged tree.
 type MergeOrdered struct {
 	Head change.Commit `json:"head"`
-	// Theirs runs from the merge base to the commit that is merged.
+	// Theirs is the change from the merge base to the commit that is merged.
 	Theirs change.Change `json:"theirs"`
 	// Name is how people know that commit, such as "origin/main".
 	Name string `json:"name"`
-	// Base says that it is the run's base, which has moved.
+	// Base is true if that commit is the new tip of the run's base branch.
 	Base bool `json:"base,omitempty"`
 }
 
@@ -41,7 +40,7 @@ func (b MergeOrdered) apply(s *State, e Event) {
 	s.setPhase(t, Ready)
 }
 
-// Merged says that a merge of that commit has been ordered, whatever came of it.
+// Merged reports whether a merge of that commit has been ordered, whether or not it succeeded.
 func (s *State) Merged(theirs change.Commit) bool {
 	for _, t := range s.Tasks {
 		if t.Merge != nil && t.Merge.Theirs.After == theirs {
@@ -51,7 +50,7 @@ func (s *State) Merged(theirs change.Commit) bool {
 	return false
 }
 
-// change is what landing the task does to the branch.
+// change returns what landing the task does to the branch.
 func (t *Task) change() change.Change {
 	switch {
 	case t.Merge == nil:

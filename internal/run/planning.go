@@ -28,7 +28,8 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	vocabulary := d.Rules.Vocabulary()
 	vocabulary.Goal = d.Goal
 	p, err := plan.FromAnswer(answer, vocabulary)
-	// Leases keep even a plan that shares a hub safe, so only the first is refused for it.
+	// Only the planner's first answer is refused for letting several tasks write a hub file. Leases make such
+	// a plan safe, if slower.
 	if err == nil && d.Unusable[Subject{Verdict: planVerdict}].Answer == "" {
 		err = p.ValidateOwners(slices.DeleteFunc(slices.Clone(hubs), d.Rules.Shared.Match))
 	}
@@ -38,7 +39,7 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	return err
 }
 
-// RevisePlan is a person's edit of a plan that waits for approval. It goes on waiting.
+// RevisePlan is a person's edit of a plan that waits for approval. The edited plan still needs approval.
 type RevisePlan struct{ Plan plan.Plan }
 
 func (in RevisePlan) decide(d *decider) error {
@@ -52,7 +53,7 @@ func (in RevisePlan) decide(d *decider) error {
 	return err
 }
 
-// checkRevision refuses a plan that, with the tasks that it cannot change, would never finish.
+// checkRevision refuses a plan that could never finish, given the tasks that it cannot change.
 func (s *State) checkRevision(p plan.Plan) error {
 	planned := map[plan.ID]plan.Task{}
 	for _, spec := range p.Tasks {
@@ -121,7 +122,7 @@ func (d *decider) revise(p plan.Plan) {
 
 func (s *State) changeable(t *Task) bool { return t.Phase != Done && !s.landing(t) }
 
-// sameSpec compares as the log would store them, where nil and empty are one.
+// sameSpec compares two tasks as the log would store them, so a nil list equals an empty one.
 func sameSpec(a, b plan.Task) bool {
 	x, _ := json.Marshal(a)
 	y, _ := json.Marshal(b)
@@ -158,7 +159,7 @@ func (b PlanAccepted) apply(s *State, _ Event) {
 		s.endTask(t, Cancelled, "the plan no longer has it")
 	}
 	for _, t := range s.Tasks {
-		t.BlockedBy = nil // It might close a cycle now. The lease still keeps the two apart.
+		t.BlockedBy = nil // Under the new plan this wait might be a deadlock. The leases still keep the tasks apart.
 	}
 	s.reopenFinalReview()
 	s.rebuildIndex()
@@ -172,9 +173,9 @@ func (s *State) insertTask(t *Task) {
 // TaskAdded records a task that was not in the plan.
 type TaskAdded struct {
 	Spec plan.Task `json:"spec"`
-	// By says who asked for it: a task, or a reviewing role.
+	// By names who asked for the task, such as another task or a review.
 	By string `json:"by"`
-	// Blocks is the task that now depends on it, if any.
+	// Blocks is the task that now depends on the new task, if any.
 	Blocks plan.ID `json:"blocks,omitempty"`
 }
 
@@ -188,7 +189,7 @@ func (b TaskAdded) apply(s *State, _ Event) {
 	s.rebuildIndex()
 }
 
-// addTask adds a task of Symphony's own making, under an id that is free.
+// addTask adds a task that the rules wrote, under an unused id that starts with stem.
 func (d *decider) addTask(stem, by string, spec plan.Task) plan.ID {
 	for n := 1; spec.ID == "" || d.byID[spec.ID] != nil; n++ {
 		spec.ID = plan.ID(fmt.Sprintf("%s-%d", stem, n))
@@ -198,7 +199,7 @@ func (d *decider) addTask(stem, by string, spec plan.Task) plan.ID {
 	return spec.ID
 }
 
-// Limits on the tasks that agents bring about, which could otherwise feed on themselves.
+// These limit the tasks that agents add, since added tasks could otherwise add more without end.
 const (
 	maxAddedByTask = 5
 	maxAddedInRun  = 50

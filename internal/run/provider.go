@@ -16,11 +16,12 @@ type Throttle struct {
 
 const (
 	firstThrottle = 2 * time.Second
-	// maxRateLimits comes to about five hours, the window of the usual subscriptions.
+	// maxRateLimits in a row take about five hours, which is the usage window of common subscriptions.
 	maxRateLimits = 70
 )
 
-// available says that an agent may take a turn. After a pause, one turn probes alone.
+// available reports whether an agent may take a turn. After a pause, a single turn runs first, to test
+// whether the provider answers.
 func (d *decider) available(agent string) bool {
 	throttle, throttled := d.Throttles[agent]
 	switch {
@@ -38,14 +39,15 @@ func (s *State) denied(agent string) bool {
 	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind == AgentDenied && q.Agent == agent })
 }
 
-// handleProviderErrors acts on the endings that are about the agent, not about its task.
+// handleProviderErrors throttles an agent that was rate limited, and asks a person about an agent that was
+// refused.
 func (d *decider) handleProviderErrors(j *Job, turn Turn) {
 	agent := j.Reservation.Agent
 	throttle := d.Throttles[agent]
 	switch {
 	case turn.Ending == Denied:
 		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q was refused by its provider", agent), Evidence: turn.Detail})
-	case turn.Ending != RateLimited || int64(j.ID) < throttle.seq: // Turns that began before the pause add no news.
+	case turn.Ending != RateLimited || int64(j.ID) < throttle.seq: // A turn that started before the pause does not extend the pause.
 	case throttle.Count >= maxRateLimits:
 		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q has been rate limited %d times in a row", agent, maxRateLimits), Evidence: turn.Detail})
 	default:
@@ -65,7 +67,7 @@ func (b Throttled) apply(s *State, e Event) {
 	s.Throttles[b.Agent] = b.Throttle
 }
 
-// unthrottle ends a pause, if j was its probe.
+// unthrottle ends the pause of j's agent, if j started after the pause began.
 func (s *State) unthrottle(j *Job) {
 	if int64(j.ID) > s.Throttles[j.Reservation.Agent].seq {
 		delete(s.Throttles, j.Reservation.Agent)

@@ -6,16 +6,16 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Question is something that only a person can settle.
+// Question is something that only a person can decide.
 type Question struct {
 	Kind     QuestionKind `json:"kind"`
 	Text     string       `json:"text"`
 	Evidence string       `json:"evidence,omitempty"`
-	// What an approval would clear, for the kinds that need to say so.
+	// These fields say what an answer applies to. Each kind of question sets only those that it needs.
 	Verdict VerdictKey `json:"check,omitzero"`
 	Agent   string     `json:"agent,omitempty"`
 	Call    string     `json:"call,omitempty"`
-	Undo    plan.ID    `json:"undo,omitempty"` // empty if it is the revert that failed
+	Undo    plan.ID    `json:"undo,omitempty"` // It is empty if the commit that reverts the tasks failed.
 }
 
 // QuestionKind says what a question is about, and so which answers fit it.
@@ -25,7 +25,7 @@ type QuestionKind string
 const (
 	ConfirmPlan      QuestionKind = "plan"
 	RedBase          QuestionKind = "red-base"
-	WorkspaceDiffers QuestionKind = "workspace" // gates fail on the base, but seemingly only in a workspace
+	WorkspaceDiffers QuestionKind = "workspace" // Gates fail on the base, but apparently only in a workspace.
 	Fault            QuestionKind = "fault"
 	AgentDenied      QuestionKind = "agent"
 	UndoFailed       QuestionKind = "undo"
@@ -37,7 +37,7 @@ const (
 	Unpublished      QuestionKind = "topic"
 )
 
-// aboutBase says that the question is about gates that failed before any task.
+// aboutBase reports whether the question is about gates that failed before any task.
 func (k QuestionKind) aboutBase() bool { return k == RedBase || k == WorkspaceDiffers }
 
 // Verb is a person's answer.
@@ -52,8 +52,7 @@ const (
 	CancelTask Verb = "cancel"
 )
 
-// Verbs lists the answers that fit the question, the likeliest first. A task
-// can be skipped besides.
+// Verbs lists the answers that fit the question, the most likely first. A task can also always be skipped.
 func (q Question) Verbs() []Verb {
 	switch q.Kind {
 	case RetriesExhausted:
@@ -90,7 +89,7 @@ type PersonAsked struct{ Question }
 func (b PersonAsked) apply(s *State, e Event) {
 	if t := s.byID[e.Task]; t != nil {
 		t.Question, t.HoldsLease = &b.Question, false
-		if t.Phase == Ready && b.Kind == NeedsApproval { // Its gates have shown that it lacks one more verdict.
+		if t.Phase == Ready && b.Kind == NeedsApproval { // The gates have shown that the task needs one more approval.
 			s.setPhase(t, InReview)
 		}
 	} else {
@@ -98,7 +97,7 @@ func (b PersonAsked) apply(s *State, e Event) {
 	}
 }
 
-// ask puts a question about the run, once.
+// ask asks a person a question about the run, unless the same question is already open.
 func (d *decider) ask(q Question) {
 	if !slices.ContainsFunc(d.Questions, q.same) {
 		d.emit("", PersonAsked{q})
@@ -109,7 +108,7 @@ func (q Question) same(other Question) bool {
 	return q.Kind == other.Kind && q.Agent == other.Agent && q.Verdict == other.Verdict
 }
 
-// waitsForPerson says that nothing new may start until a person has answered.
+// waitsForPerson reports whether nothing new may start until a person has answered.
 func (s *State) waitsForPerson() bool {
 	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind != AgentDenied })
 }

@@ -13,7 +13,8 @@ type Candidate struct {
 	// Tasks is one task, or a group. It is empty for the revert of a compensation.
 	Tasks []plan.ID
 
-	// What is known of it on top of one commit. Another commit beneath resets it all.
+	// These fields describe one verification, on top of the commit onto. They are reset if that commit
+	// changes.
 	job        JobID
 	onto       change.Commit
 	generation int
@@ -25,7 +26,7 @@ type Candidate struct {
 
 func (c *Candidate) reset() { *c = Candidate{Tasks: c.Tasks} }
 
-// lead is the task under which the candidate's events are logged.
+// lead returns the task under which the candidate's events are logged.
 func (c *Candidate) lead() plan.ID {
 	if len(c.Tasks) == 0 {
 		return ""
@@ -33,7 +34,7 @@ func (c *Candidate) lead() plan.ID {
 	return c.Tasks[0]
 }
 
-// likelyToFail says that those behind it should not be built on top of it.
+// likelyToFail reports whether the candidates behind this one should be built without it.
 func (c *Candidate) likelyToFail() bool {
 	if c.result != nil {
 		return c.result.Setback != nil
@@ -60,12 +61,12 @@ func (s *State) candidateFor(job JobID) *Candidate {
 	return s.candidateWhere(func(c *Candidate) bool { return c.job == job })
 }
 
-// landing says that t is past the point of no return.
+// landing reports whether t's landing has started, which nothing can stop.
 func (s *State) landing(t *Task) bool {
 	return len(s.Queue) > 0 && s.Queue[0].landing && slices.Contains(s.Queue[0].Tasks, t.ID)
 }
 
-// enqueueReady moves vetted work into the queue, or parks it.
+// enqueueReady moves tasks that are ready into the queue. It parks those that must wait.
 func (d *decider) enqueueReady() {
 	for _, t := range slices.Clone(d.active) {
 		if t.Phase != Ready {
@@ -86,7 +87,7 @@ func (d *decider) enqueueReady() {
 	}
 }
 
-// whyGroupWaits says why a group cannot queue yet, or nothing.
+// whyGroupWaits says why a group cannot enter the queue yet. It returns "" if the group can.
 func (s *State) whyGroupWaits(members []*Task) string {
 	if m := firstNotReady(members); m != nil {
 		return fmt.Sprintf("its group waits for %s", m.ID)
@@ -136,7 +137,7 @@ func (b Enqueued) apply(s *State, _ Event) {
 
 // Dequeued records that a candidate left the queue without landing.
 type Dequeued struct {
-	// Red says that it failed a gate or an acceptance command.
+	// Red is true if the candidate failed a gate or an acceptance command.
 	Red bool `json:"red,omitempty"`
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// A task reads the files in its Reads, the symbols that its agent asked about,
-// and those that its diff uses. It does not land if one has changed since its
-// last attempt began, on the branch or in the work of its group beneath its own.
+// A task's read set is the files in its Reads, the symbols that its agent asked about, and the symbols that
+// its diff uses. The task does not land if one of these has changed since its last attempt started, either
+// on the branch or in the work that the attempt builds on. That is called a stale read.
 
 // SymbolsQueried records the symbols that an agent asked about.
 type SymbolsQueried struct {
@@ -42,7 +42,7 @@ func (t *Task) queried() []change.Symbol {
 	return t.Latest().queried
 }
 
-// readSet returns the symbols that t reads, as far as its latest files show.
+// readSet returns the symbols of t's read set, going by its latest work or live snapshot.
 func (t *Task) readSet() []change.Symbol {
 	switch {
 	case t.Phase == Working && t.Latest().LiveSnapshot != nil:
@@ -53,21 +53,22 @@ func (t *Task) readSet() []change.Symbol {
 	return t.queried()
 }
 
-// NeedsFile says that a file is one that the task reads or changes, or may hold a symbol that it needs.
+// NeedsFile reports whether the task reads or changes a file, or uses a symbol that the file may define.
 func (t *Task) NeedsFile(file string) bool {
 	holds := func(s change.Symbol) bool { return s.MayBeIn(file) }
 	return t.dependsOnPath(file) || slices.ContainsFunc(t.readSet(), holds) || t.Work() != nil && slices.ContainsFunc(t.Work().Missing, holds)
 }
 
-// sawWithoutConflict says that a symbol's file had no conflict beneath t's work, as far as is known.
+// sawWithoutConflict reports whether a symbol's file was free of conflicts in the work that t built on, as
+// far as is known.
 func (t *Task) sawWithoutConflict(s change.Symbol) bool {
 	return t.Phase == Working || t.Work() == nil || !slices.ContainsFunc(t.Work().BaseConflicts, s.MayBeIn)
 }
 
-// staleness gathers what has changed of a task's reads, and who changed it.
+// staleness collects the changes to a task's read set, and who made them.
 type staleness struct {
 	paths []string
-	// symbols says what each has become.
+	// symbols describes the change to each symbol.
 	symbols map[change.Symbol]string
 	by      []string
 }
@@ -100,8 +101,8 @@ func (st *staleness) setback() *Setback {
 	}
 }
 
-// stale returns the setback for a change to the files that t reads, or to some
-// of its symbols: those given for the branch, and all of them for its group.
+// stale returns a setback if t's read set has changed, or else nil. In commits that have landed, it looks at
+// t's Reads and only the symbols onBranch. In the work that t builds on, it looks at the whole read set.
 func (s *State) stale(t *Task, onBranch []change.Symbol) *Setback {
 	var st staleness
 	if len(t.Reads)+len(onBranch) > 0 {
@@ -135,13 +136,12 @@ func workOf(a *Attempt) Work {
 	return *a.Work
 }
 
-// staleRead leaves out the landings that only t's diff is at odds with. Those
-// are for [decider.staleUse].
+// staleRead is [State.stale] without the landed changes to symbols that only t's diff uses.
+// [decider.staleUse] handles those later.
 func (s *State) staleRead(t *Task) *Setback { return s.stale(t, t.queried()) }
 
-// staleUse sends back a member of the first candidate whose diff uses a symbol
-// that has moved. It is asked only once the gates have run, so that the agent
-// sees what broke beside what changed.
+// staleUse sends back a member of the first candidate if its diff uses a symbol that has changed. It is
+// called only after the gates have run, so that the agent sees both what changed and what broke.
 func (d *decider) staleUse(c *Candidate) (sent bool) {
 	for _, id := range c.Tasks {
 		t := d.byID[id]
@@ -174,15 +174,15 @@ func (d *decider) warnStale() {
 	}
 }
 
-// warn tells a working agent something, once in an attempt.
+// warn sends a working agent a [ChangeWarning], at most once in an attempt.
 func (d *decider) warn(t *Task, text string) {
 	if !slices.ContainsFunc(t.Mail, func(m *Mail) bool { return m.expires && !m.Read && m.Text == text }) {
 		d.emit(t.ID, ChangeWarning{Text: text})
 	}
 }
 
-// ChangeWarning is mail about a change that a working agent's files lack. It lapses
-// with the attempt, read or not: the next one is shown the change itself.
+// ChangeWarning is mail about a change that a working agent's files do not have yet. It expires when the
+// attempt ends, read or not, because the next attempt is shown the change itself.
 type ChangeWarning struct {
 	Text string `json:"text"`
 }

@@ -9,19 +9,20 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Where commits land on their affected packages alone, a gate may turn out to fail
-// on the branch itself. That becomes a repair task, and no other task is blamed.
+// If commits land after gates on only their affected packages, a gate may later turn out to fail on the
+// branch itself. The rules then add a repair task, and blame no other task.
 
 const (
 	// maxRepairs is how often such a failure becomes a task before a person decides.
 	maxRepairs = 2
-	// repairAuthor is who a repair task is added by.
+	// repairAuthor is the AddedBy of a repair task.
 	repairAuthor = "the full gates"
 )
 
 func (t *Task) repairsBranch() bool { return t.AddedBy == repairAuthor }
 
-// addRepairTask adds the task. The candidates in the queue leave it, since they would fail for the same cause.
+// addRepairTask adds a repair task. It empties the queue, because the candidates would fail for the same
+// cause.
 func (d *decider) addRepairTask(round RepairRound, evidence string) {
 	for _, c := range d.Queue {
 		if !c.landing {
@@ -49,9 +50,9 @@ func (s *State) describeFirstBadCommit(round RepairRound) string {
 	return text
 }
 
-// awaitedRepair returns the repair that must land before t may queue, or nil. A
-// task that was added during the run does not wait, since the repair may need it.
-// Neither does any other, once the repair itself waits and nothing else can move.
+// awaitedRepair returns the repair task that must land before t may enter the queue, or nil. A task that was
+// added during the run does not wait, because the repair may depend on it. No task waits once the repair
+// itself is waiting and no other task can make progress.
 func (s *State) awaitedRepair(t *Task) *Task {
 	if s.FinalReview.repairs == 0 || t.AddedBy != "" {
 		return nil
@@ -81,7 +82,7 @@ func (s *State) canMove(t *Task) bool {
 type RepairRound struct {
 	Job JobID    `json:"job"`
 	Red []string `json:"red"`
-	// FirstBadCommit, if it is known, is the commit that made the first of them fail.
+	// FirstBadCommit, if it is known, is the commit that made the first red gate fail.
 	FirstBadCommit change.Commit `json:"culprit,omitempty"`
 }
 

@@ -8,9 +8,9 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Review is where one role's review of a task, or of the run, stands.
+// Review is one role's latest review of a task, or of the run.
 type Review struct {
-	// Change and Digest are what the role last saw, and Open its must-fix findings on that.
+	// Change and Digest identify the work that the role saw. Open holds its must-fix findings on that work.
 	Change change.Change
 	Digest string
 	Open   []Finding
@@ -29,7 +29,8 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	}
 	reviewed := Reviewed{Role: order.Verdict.About, Change: order.Change, Digest: order.Digest}
 	if t == nil {
-		// The goal is under review too, so any file may lack something.
+		// The final review also asks whether the goal is met, so a finding may be about an omission in any
+		// file.
 		findings, reviewed.Dropped = splitByRelevance(findings, d.affected(), func(string) bool { return true })
 		reviewed.Findings = DistinctFindings(findings)
 		d.emit("", reviewed)
@@ -47,7 +48,7 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	}
 	reviewed.Findings = DistinctFindings(findings)
 	d.emit(t.ID, reviewed)
-	// Findings on an outdated checkpoint reach no author. The next round says which still hold.
+	// Findings on an outdated checkpoint are not sent. The next review says which of them still hold.
 	if open, _ := d.openFindings(t, reviewed.Role); t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
 		d.emit(t.ID, MailSent{From: "the " + reviewed.Role, Text: "These must be fixed in your checkpoint:\n" + listFindings(open), OnCheckpoint: true})
 	}
@@ -67,20 +68,20 @@ func (s *State) affected() (files []string) {
 	return files
 }
 
-// reviewersOf returns the roles that have had their say on t's present work.
+// reviewersOf returns the roles that have reviewed t's current work.
 func (s *State) reviewersOf(t *Task) []string {
 	return slices.DeleteFunc(slices.Clone(s.Rules.TaskReviewers), func(role string) bool { return !t.reviewed(role) })
 }
 
-// reviewed says that a role has had its say on t's present work. Open findings
-// are looked at again even if the patch is the same, since the author has answered.
+// reviewed reports whether a role has reviewed t's current work. A review with open findings is repeated
+// even if the patch is the same, because the agent has answered them.
 func (t *Task) reviewed(role string) bool {
 	r, seen := t.Latest().Reviews[role]
 	return seen && r.Digest == t.Work().Digest && (len(r.Open) == 0 || r.seq > t.LastEnded().submittedAt)
 }
 
-// actOnFindings acts once every reviewer has answered, so that the author gets
-// all findings at once. It says whether any is open.
+// actOnFindings sends a task back with its open findings, or asks a person, and reports whether it did. It
+// is called after every reviewer has answered, so that the agent gets all findings at once.
 func (d *decider) actOnFindings(t *Task) bool {
 	switch open, _ := d.openFindings(t, d.reviewersOf(t)...); {
 	case len(open) == 0, t.Waived(findingsWaived):

@@ -17,15 +17,15 @@ type Rules struct {
 	ParallelGates int             `json:"parallelGates"`
 	Budget        Budget          `json:"budget"`
 	Roles         map[string]Role `json:"roles"`
-	// Hosted says that the run asks a host's allocator before each agent starts.
+	// Hosted is true if the run asks the allocator of `symphony serve` for a slot before each agent starts.
 	Hosted bool `json:"hosted,omitempty"`
-	// TypicalDuration is how long each role's attempts took in earlier runs. It stands in
-	// for the estimate of a task that has none.
+	// TypicalDuration is how long each role's tasks took in earlier runs. It is used for a task that has no
+	// estimate.
 	TypicalDuration map[string]document.Duration `json:"usual,omitempty"`
 	// Unmetered names the agents that need not report what they spend.
 	Unmetered []string `json:"unmetered,omitempty"`
-	// Toolchain is that of the settings. The parts that they leave out are
-	// found in the repository.
+	// Toolchain comes from the settings. The Find fields mark the parts that the settings leave out, which
+	// are found in the repository.
 	Toolchain      gatespec.Toolchain `json:"toolchain"`
 	FindSetup      bool               `json:"findSetup,omitempty"`
 	FindGates      bool               `json:"findGates,omitempty"`
@@ -39,9 +39,9 @@ type Rules struct {
 	FinalReviewers []string `json:"finalReviewers,omitempty"`
 	Guarded        glob.Set `json:"guarded,omitempty"`
 	Shared         glob.Set `json:"shared,omitempty"`
-	// OnClash, if set, is the arbiter's one remedy.
+	// OnClash, if set, is the remedy for every clash.
 	OnClash Remedy `json:"onClash,omitempty"`
-	// PauseStale stops an agent whose reads change, rather than telling it.
+	// PauseStale stops an agent when its read set changes, instead of only warning it.
 	PauseStale bool                     `json:"pauseStale,omitempty"`
 	Workflows  map[string]plan.Workflow `json:"workflows,omitempty"`
 	// Sandbox is a digest of the sandbox's settings.
@@ -57,7 +57,7 @@ type Role struct {
 	Subscribe []string `json:"subscribe,omitempty"`
 }
 
-// The roles that the rules call on by name.
+// The rules use these roles by name.
 const (
 	PlannerRole    = "planner"
 	JudgeRole      = "judge"
@@ -65,7 +65,7 @@ const (
 	DependencyRole = "dependency"
 )
 
-// Budget bounds a run. A USD of zero sets no bound on money.
+// Budget limits a run. A USD of zero sets no limit on money.
 type Budget struct {
 	Usage
 	Time document.Duration `json:"time"`
@@ -80,7 +80,7 @@ func (r Rules) Vocabulary() plan.Vocabulary {
 	return plan.Vocabulary{Roles: roles, Workflows: r.Workflows}
 }
 
-// Cost is how long a task is expected to take.
+// Cost returns how long a task is expected to take.
 func (r Rules) Cost(t plan.Task) time.Duration {
 	t.Estimate = cmp.Or(t.Estimate, r.TypicalDuration[t.Role])
 	return t.ExpectedDuration()

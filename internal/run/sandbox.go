@@ -8,27 +8,27 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// An agent decides what it asks the sandbox for, so the log keeps a bounded number of
-// refusals. The bound for each source keeps room for the others, such as the gates.
+// An agent can cause any number of refusals, so the log keeps only some. The limit for each source leaves
+// room for the other sources, such as the gates.
 const (
 	maxRefusalsOfSource = 20
 	maxRefusals         = 200
 )
 
-// SandboxRefusal is a file, a host or a socket that the sandbox kept from a command.
+// SandboxRefusal is a file, a host or a socket that the sandbox did not let a command use.
 type SandboxRefusal struct {
-	// Access is the key that allows it: read, write, network or sockets.
+	// Access is the key of the setting that would allow the target: read, write, network or sockets.
 	Access string `json:"access"`
 	Target string `json:"target"`
-	// By names the first command that was refused it, such as "the gate test".
+	// By names the first command that was refused, such as "the gate test".
 	By   string  `json:"by"`
 	Task plan.ID `json:"task,omitempty"`
-	// Setting is the line of YAML that allows it. It is empty if no setting could name the target.
+	// Setting is the line of YAML that allows the target. It is empty if no setting can name the target.
 	Setting string `json:"setting,omitempty"`
-	// Risk says what the setting would give away, if that is more than the target's name shows, and what to do first.
+	// Risk says what the setting would expose, if the target's name does not show that, and what to do first.
 	Risk string `json:"risk,omitempty"`
-	// Background says that programs try this host by themselves, for telemetry or
-	// updates, and work without it.
+	// Background is true for a host that programs contact by themselves, for telemetry or updates, and do not
+	// need.
 	Background bool `json:"background,omitempty"`
 }
 
@@ -43,7 +43,7 @@ func (r SandboxRefusal) String() string {
 	return "the sandbox kept " + by + " from " + refusedActs[r.Access] + " " + r.Target
 }
 
-// Advice says how to allow it. The setting ends the text, so that it is easy to copy.
+// Advice says how to allow the target. The setting ends the text, so that it is easy to copy.
 func (r SandboxRefusal) Advice() string {
 	if r.Setting == "" {
 		return "No setting can allow that."
@@ -51,7 +51,7 @@ func (r SandboxRefusal) Advice() string {
 	return strings.TrimSpace(r.Risk + " To allow it: " + r.Setting)
 }
 
-// Same reports whether one setting would allow both.
+// Same reports whether one setting would allow both refusals.
 func (r SandboxRefusal) Same(other SandboxRefusal) bool {
 	return r.Access == other.Access && r.Target == other.Target && r.Setting == other.Setting
 }
@@ -75,7 +75,7 @@ func BackgroundHosts(refusals []SandboxRefusal) string {
 	return "telemetry and update checks, which programs work without: " + english.List(hosts)
 }
 
-// ExplainRefusals has a line for each refusal in the foreground, with its advice.
+// ExplainRefusals returns a line with advice for each refusal that [Foreground] keeps.
 func ExplainRefusals(refusals []SandboxRefusal) string {
 	var lines []string
 	for _, r := range Foreground(refusals) {

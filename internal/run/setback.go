@@ -18,7 +18,7 @@ type Setback struct {
 	Evidence string          `json:"evidence,omitempty"`
 	Paths    []string        `json:"paths,omitempty"`
 	Symbols  []change.Symbol `json:"symbols,omitempty"`
-	// Waiver, if set, is the approval by which a person may overrule it.
+	// Waiver, if set, is the approval with which a person can overrule the setback.
 	Waiver VerdictKey `json:"waiver,omitzero"`
 }
 
@@ -32,7 +32,7 @@ func (s Setback) String() string {
 // Cause is the kind of a setback.
 type Cause string
 
-// These are the work's own fault, and use a retry.
+// These causes are the fault of the work, and use a retry.
 const (
 	RedGate     Cause = "gate"
 	Unaccepted  Cause = "acceptance"
@@ -43,7 +43,7 @@ const (
 	Timeout     Cause = "timeout"
 )
 
-// These use none.
+// These causes use no retry.
 const (
 	Conflict    Cause = "conflict"
 	StaleRead   Cause = "stale-read"
@@ -57,8 +57,8 @@ const (
 	Interrupted Cause = "interrupted"
 )
 
-// maxSetbacks is how often each cause that uses no retry may send a task back.
-// Zero means without end: something else bounds those, or a person causes them.
+// maxSetbacks is how often each cause that uses no retry may send a task back. Zero means no limit: either
+// another rule limits that cause, or a person causes it.
 var maxSetbacks = map[Cause]int{
 	Conflict: 20, StaleRead: 20, NewMail: 20, Parking: 20, Crash: 10,
 	LeftBehind: 0, Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0,
@@ -91,7 +91,7 @@ type setbackHistory struct {
 // SentBack records a setback. The task is pending again.
 type SentBack struct {
 	Setback
-	// Failure, set when a retry is used, tells this diff and failure from others.
+	// Failure is a fingerprint of the diff and the failure. It is set only if a retry is used.
 	Failure   string    `json:"failure,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
@@ -113,7 +113,8 @@ func (b SentBack) apply(s *State, e Event) {
 	t.HoldsLease = t.HoldsLease && b.Cause != Parking
 }
 
-// sendBack gives a task to its agent again, or takes its failure branch.
+// sendBack makes a task pending again, for another attempt. If the task has had too many setbacks, it does
+// what the task's OnFailure says.
 func (d *decider) sendBack(t *Task, setback Setback) {
 	d.withdraw(t)
 	event := SentBack{Setback: setback}
@@ -137,7 +138,7 @@ func (d *decider) sendBack(t *Task, setback Setback) {
 	}
 }
 
-// noise is what differs between two runs of one failing command.
+// noise matches the times, addresses and ids that differ between two runs of one failing command.
 var noise = regexp.MustCompile(`\d+\.\d+|\d+ ?(ms|s)\b|\d\d:\d\d:\d\d|0x[0-9a-f]+|\d{5,}`)
 
 func (s *State) fingerprint(t *Task, setback Setback) string {
@@ -160,7 +161,7 @@ func (d *decider) giveUp(t *Task, last Setback, spent string) {
 		d.emit(t.ID, TaskEnded{Phase: Degraded, Reason: reason})
 	case plan.Fail:
 		d.emit(t.ID, TaskEnded{Phase: Failed, Reason: reason})
-		if !d.Compensating { // That ends in failure too, and must get there.
+		if !d.Compensating { // A compensation also ends the run as failed, but must finish first.
 			d.halt(RunFailed, fmt.Sprintf("task %s failed", t.ID))
 		}
 	case plan.Compensate:

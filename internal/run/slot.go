@@ -2,8 +2,8 @@ package run
 
 import "time"
 
-// slot is a hosted run's dealings with the allocator. A run asks for one slot
-// at a time, so runs that compete take turns.
+// slot holds a hosted run's open request to the allocator. A run asks for one slot at a time, so runs that
+// compete take turns.
 type slot struct {
 	request *SlotRequested
 	since   time.Time
@@ -18,14 +18,14 @@ type day string
 
 func dayOf(t time.Time) day { return day(t.UTC().Format(time.DateOnly)) }
 
-// SlotRequested asks the allocator for leave to start one more agent.
+// SlotRequested asks the allocator for permission to start one more agent.
 type SlotRequested struct {
 	Reserved Usage `json:"reserved,omitzero"`
 }
 
 func (b SlotRequested) apply(s *State, e Event) { s.slot.request, s.slot.since = &b, e.Time }
 
-// SlotGranted is the allocator's leave. The next agent to start uses it up.
+// SlotGranted is the allocator's permission. The next agent that starts uses it.
 type SlotGranted struct{}
 
 func (b SlotGranted) decide(d *decider) error {
@@ -43,7 +43,7 @@ type SlotReturned struct{}
 
 func (SlotReturned) apply(s *State, _ Event) { s.slot.use() }
 
-// SlotsRefused says that the day's budget is spent. The run's agents stop.
+// SlotsRefused records that the day's budget is spent. The run's agents stop.
 type SlotsRefused struct {
 	Reason string `json:"reason"`
 }
@@ -64,7 +64,8 @@ func (s slot) awaited() bool { return s.request != nil && !s.granted }
 
 func (s *slot) use() { s.request, s.granted = nil, false }
 
-// slotGranted says that the allocator, if the run has one, lets an agent start.
+// slotGranted reports whether the allocator lets an agent start. A run that is not hosted needs no
+// permission.
 func (d *decider) slotGranted(reserved Usage) bool {
 	switch {
 	case !d.Rules.Hosted || d.slot.granted:
@@ -77,7 +78,7 @@ func (d *decider) slotGranted(reserved Usage) bool {
 	return false
 }
 
-// requestSlot comes after every step that could use one.
+// requestSlot asks for a slot, or returns an unused one. It runs after every step that could use a slot.
 func (d *decider) requestSlot() {
 	switch wanted := d.blockers.slot; {
 	case wanted != nil && d.slot.request == nil:
@@ -87,8 +88,8 @@ func (d *decider) requestSlot() {
 	}
 }
 
-// NeedsResume says that the run has work to do and no process: its owner died, a person
-// has answered, or the day whose budget it ran out of is over.
+// NeedsResume reports whether the run has work to do and no process: its owner died, a person has answered,
+// or it ran out of a day's budget and that day is over.
 func (s *State) NeedsResume(now time.Time) bool {
 	switch s.End.Status {
 	case "":

@@ -5,9 +5,9 @@ import (
 	"math/bits"
 )
 
-// advanceQueue verifies candidates at the same time, each on top of those ahead
-// that look sound. Only the first is landed or blamed: what lies beneath it is
-// the branch itself, so its verdict is its own.
+// advanceQueue verifies several candidates at once, each on top of the candidates ahead of it that are
+// likely to pass. Only the first candidate is landed or blamed. It is built on the branch itself, so no
+// other candidate can have caused its result.
 func (d *decider) advanceQueue() {
 	onto := d.Head // empty while the commit ahead is still being built
 	for _, c := range d.Queue {
@@ -19,7 +19,7 @@ func (d *decider) advanceQueue() {
 		if c.onto == "" && onto != "" && d.gateFree() && d.countJobs(speculates) < d.VerifyWindow() {
 			d.emit(c.lead(), d.verification(c, onto))
 		} else if !started {
-			break // Nothing behind it can start either.
+			break // The candidates behind this one cannot start either.
 		}
 		if !c.likelyToFail() {
 			onto = c.commit
@@ -43,21 +43,22 @@ func (d *decider) advanceQueue() {
 	}
 }
 
-// gateFree counts the jobs that are being stopped too, since their gates still run.
+// gateFree reports whether another job may run gates. It also counts the jobs that are being stopped, since
+// their gates still run.
 func (s *State) gateFree() bool {
 	return s.countJobs(is[VerifyStarted])+s.countJobs(is[BaselineStarted]) < s.Rules.ParallelGates
 }
 
 func speculates(j *Job) bool { return is[VerifyStarted](j) && j.Stop == "" }
 
-// Each failure among the latest verdicts, beyond those tolerated, halves the window.
+// Each failure among the recent results, beyond the tolerated number, halves the [State.VerifyWindow].
 const (
 	recentResults     = 10
 	toleratedFailures = 2
 )
 
-// VerifyWindow is how many candidates may be verified at once. A failure wastes the
-// work of all behind it, so the window narrows while failures are frequent.
+// VerifyWindow returns how many candidates may be verified at once. A failure wastes the work on every
+// candidate behind it, so the window shrinks while failures are frequent.
 func (s *State) VerifyWindow() int {
 	return max(1, s.Rules.ParallelGates>>max(0, bits.OnesCount(s.recentFailures)-toleratedFailures))
 }
@@ -69,7 +70,8 @@ func (s *State) noteResult(red bool) {
 	}
 }
 
-// askAboutTests takes a candidate out of the queue, so that nobody waits behind a person.
+// askAboutTests asks a person about tests that a candidate removes. The candidate leaves the queue, so that
+// other candidates need not wait for the person.
 func (d *decider) askAboutTests(c *Candidate) {
 	setback := c.result.Setback
 	d.dequeue(c, Dequeued{})
@@ -78,12 +80,12 @@ func (d *decider) askAboutTests(c *Candidate) {
 
 func (d *decider) blame(c *Candidate) {
 	setback, blamed := *c.result.Setback, c.result.Blamed
-	d.dequeue(c, Dequeued{Red: setback.Cause != Conflict}) // A conflict is found before anything is built on it.
+	d.dequeue(c, Dequeued{Red: setback.Cause != Conflict}) // A conflict wastes no work, since nothing was built on the candidate yet.
 	if len(c.Tasks) == 0 {
 		d.ask(Question{Kind: UndoFailed, Evidence: setback.String(), Text: fmt.Sprintf(
 			"the commit that reverts the finished tasks cannot land: mend %s and retry, or revert them yourself and skip", d.ID.Branch())})
 	}
-	// A red gate cannot be laid at one member's door, so a group answers together.
+	// A failed gate does not show which member is at fault, so the whole group goes back.
 	for _, id := range c.Tasks {
 		if blamed == "" || blamed == id {
 			d.sendBack(d.byID[id], setback)
@@ -91,7 +93,8 @@ func (d *decider) blame(c *Candidate) {
 	}
 }
 
-// VerifyDiscarded records that what was known of a candidate is outdated, through no fault of its own.
+// VerifyDiscarded records that a candidate must be verified again, because the commit below it or the gates
+// have changed.
 type VerifyDiscarded struct{}
 
 func (VerifyDiscarded) apply(s *State, e Event) { s.candidateLedBy(e.Task).reset() }

@@ -15,7 +15,7 @@ type ID string
 // Branch is the name of the branch on which the run lands its work.
 func (id ID) Branch() string { return "symphony/" + string(id) }
 
-// State is a run's log, folded. Callers read it and never write to it.
+// State is the result of applying a run's events in order. Callers read it and never write to it.
 type State struct {
 	Created
 	Rules Rules
@@ -26,19 +26,19 @@ type State struct {
 	// Began is the time of the first event, and Worked how long the run has been live.
 	Began  time.Time
 	Worked time.Duration
-	// Live says that a process is working on the run.
+	// Live is true while a process is working on the run.
 	Live     bool
 	PlanOnly bool
-	// Halt is set while a live run winds down, and End once it has.
+	// Halt is set while a live run is stopping. End is set once it has stopped.
 	Halt *Halting
 	End  Ended
 
 	Assessment string
 	Tasks      []*Task // in the plan's order
 	Jobs       map[JobID]*Job
-	Questions  []Question // the run's own; each task holds its own too
+	Questions  []Question // about the run; a task holds its own question
 	Notices    []string
-	// Refusals are those since the settings of the sandbox last changed.
+	// Refusals are the sandbox's refusals since its settings last changed.
 	Refusals []SandboxRefusal
 	// Answers counts the answers that people have given.
 	Answers      int
@@ -49,7 +49,7 @@ type State struct {
 	Queue      []*Candidate
 	Landings   []Landing
 	FlakyGates []string
-	// recentFailures has a bit for each of the latest verdicts in the queue, set if it was red.
+	// recentFailures has a bit for each of the queue's recent results. The bit is set for a failure.
 	recentFailures uint
 
 	Ledger      Ledger
@@ -57,7 +57,7 @@ type State struct {
 	Throttles   map[string]Throttle // by agent
 	Unusable    map[Subject]UnusableAnswers
 	FinalReview FinalReview
-	rounds      map[Subject]int // how often each has been asked about
+	rounds      map[Subject]int // how often a role has been asked about each subject
 
 	// Waivers are the findings that a person let through.
 	Waivers    []Waiver
@@ -93,7 +93,7 @@ func NewState() *State {
 	}
 }
 
-// Apply folds the log's next event into the state.
+// Apply adds the log's next event to the state.
 func (s *State) Apply(e Event) {
 	if s.clockRuns() {
 		s.Worked += e.Time.Sub(s.Now)

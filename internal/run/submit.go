@@ -9,7 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/english"
 )
 
-// submit makes the checks that need neither a model nor a command.
+// submit runs the tests of finished work that need neither a model nor a command. It then sends the task
+// back, or on to review.
 func (d *decider) submit(t *Task) {
 	if setback := cmp.Or(d.staleRead(t), unreadMail(t), d.forbiddenChanges(t), leftBehind(t), failedChecks(t), failedAcceptance(t)); setback != nil {
 		d.sendBack(t, *setback)
@@ -57,8 +58,8 @@ func (Submitted) apply(s *State, e Event) {
 	t.LastEnded().submittedAt, t.Setbacks = e.Seq, nil
 }
 
-// leftBehind sends a task back the first time that it finishes with leftovers. After
-// that the agent has been told, and leaving them is its own decision.
+// leftBehind returns a setback the first time that a task finishes with work outside its change. After that
+// the agent has been told, and it may decide to leave that work out.
 func leftBehind(t *Task) *Setback {
 	if len(t.Work().SideWork) == 0 || t.setbackCounts[LeftBehind] > 0 {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Publication is the latest word on a topic.
+// Publication is the latest message on a topic.
 type Publication struct {
 	Task plan.ID
 	Text string
@@ -36,7 +36,7 @@ func (b TopicPublished) decide(d *decider) error {
 	}
 	var subscribers []string
 	for _, role := range slices.Sorted(maps.Keys(d.Rules.Roles)) {
-		// A retry publishes again, and that starts no second task.
+		// A retry publishes the topic again, which must not start a second task.
 		answered := func(other *Task) bool {
 			return other.Role == role && other.AddedBy == string(t.ID) && slices.Contains(other.WaitFor, b.Topic)
 		}
@@ -105,8 +105,8 @@ func (s *State) missingTopics(t *Task) []string {
 	})
 }
 
-// askAboutTopics escalates the tasks of an idle run that wait for a topic.
-// Nobody can tell beforehand who will publish, so such a wait is not refused.
+// askAboutTopics asks a person about the tasks that still wait for a topic when the run is idle. Such a wait
+// cannot be refused earlier, because any task might publish the topic.
 func (d *decider) askAboutTopics() (asked bool) {
 	for _, t := range d.open {
 		if missing := d.missingTopics(t); len(missing) > 0 {

@@ -1,22 +1,23 @@
 package run
 
-// Turn is what came of asking an agent once.
+// Turn is the result of running an agent once.
 type Turn struct {
 	Ending Ending `json:"ending"`
-	// Detail says what went wrong, and how to mend it where that is known.
+	// Detail says what went wrong, and how to fix it if that is known.
 	Detail string `json:"detail,omitempty"`
 	// Output is the agent's final answer.
 	Output string `json:"output,omitempty"`
 	Report Report `json:"report,omitzero"`
 	// Usage is nil when the agent did not say what it spent.
 	Usage *Usage `json:"usage,omitempty"`
-	// Session lets a further attempt continue the conversation.
+	// Session lets a later attempt continue the conversation.
 	Session string `json:"session,omitempty"`
-	// Patch is a change that a remote agent finished while no Symphony ran, so that no workspace has it. It is not logged.
+	// Patch is a change that a remote agent finished while Symphony was not running, so no workspace has it.
+	// It is not logged.
 	Patch string `json:"-"`
 }
 
-// Ending tells apart the ways a turn can end, since each is retried differently.
+// Ending is how a turn ended. Each ending is retried differently.
 type Ending string
 
 // The endings of a turn.
@@ -26,8 +27,8 @@ const (
 	TimedOut    Ending = "timed-out"    // it passed a deadline
 	Crashed     Ending = "crashed"      // it, or Symphony, died in the middle
 	Stopped     Ending = "stopped"      // Symphony asked it to stop
-	RateLimited Ending = "rate-limited" // its provider says "later"
-	Denied      Ending = "denied"       // a wrong key, model or bill: only a person can help
+	RateLimited Ending = "rate-limited" // its provider asked it to try later
+	Denied      Ending = "denied"       // the key, model or billing is wrong, which only a person can fix
 )
 
 // Usage is what an agent spent. Tokens are input plus output, without cache reads.

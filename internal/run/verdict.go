@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// VerdictKey is one verdict that work needs before it may queue.
+// VerdictKey names one verdict that work needs before it may enter the queue.
 type VerdictKey struct {
 	Kind VerdictKind `json:"kind"`
 	// About is a judge's criterion, or a reviewer's role.
@@ -16,7 +16,8 @@ type VerdictKey struct {
 // VerdictKind says who gives a verdict.
 type VerdictKind string
 
-// The kinds of check. FromPlanner is one too, since it is asked for in the same way.
+// The kinds of verdict. A plan counts as one, because the planner is asked in the same way as judges and
+// reviewers.
 const (
 	FromPlanner  VerdictKind = "plan"
 	FromJudge    VerdictKind = "judge"
@@ -26,8 +27,8 @@ const (
 
 var planVerdict = VerdictKey{Kind: FromPlanner}
 
-// reviewSubmitted takes finished work through all that is slow or human. It happens before
-// the queue, so that nobody waits behind a model or a person.
+// reviewSubmitted collects the verdicts of judges, reviewers and people on finished work. This happens
+// before the queue, so that no candidate waits there for a model or a person.
 func (d *decider) reviewSubmitted() {
 	for _, t := range slices.Clone(d.active) {
 		if !t.submitted() || t.Question != nil || d.landing(t) {
@@ -35,7 +36,7 @@ func (d *decider) reviewSubmitted() {
 		}
 		if setback := cmp.Or(d.staleRead(t), unreadMail(t)); setback != nil {
 			d.sendBack(t, *setback)
-			return // It may have ended the run.
+			return // The setback may have ended the run.
 		}
 		if d.followUp(t) {
 			return
@@ -62,7 +63,7 @@ func (d *decider) collectVerdicts(t *Task) {
 	if len(awaited) > 0 {
 		return
 	}
-	d.withdraw(t) // from a reviewer that the settings no longer name
+	d.withdraw(t) // This stops any reviewer that the settings no longer name.
 	if d.actOnFindings(t) {
 		return
 	}
@@ -84,7 +85,7 @@ func (c VerdictKey) role() string {
 	return c.About
 }
 
-// missingVerdicts lists the verdicts of models that t's work still lacks.
+// missingVerdicts lists the verdicts of judges and reviewers that t's work still needs.
 func (s *State) missingVerdicts(t *Task) []VerdictKey {
 	var checks []VerdictKey
 	for _, a := range t.Acceptance {
@@ -100,7 +101,7 @@ func (s *State) missingVerdicts(t *Task) []VerdictKey {
 	return slices.DeleteFunc(checks, func(c VerdictKey) bool { return t.LastEnded().passed[c] })
 }
 
-// reviewsFiles says that a reviewing role has something to look at among files.
+// reviewsFiles reports whether a reviewing role is responsible for any of the files.
 func (s *State) reviewsFiles(role string, files []string) bool {
 	paths := s.Rules.Roles[role].Paths
 	return slices.ContainsFunc(files, func(file string) bool { return len(paths) == 0 || paths.Match(file) })
@@ -116,7 +117,7 @@ func approvalReasons(t *Task) []string {
 	return reasons
 }
 
-// VerdictPassed records a verdict in favour of a task's present work.
+// VerdictPassed records a verdict in favour of a task's current work or, with no task, of the run.
 type VerdictPassed struct {
 	Verdict VerdictKey `json:"check"`
 }

@@ -8,21 +8,21 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// VerifyStarted orders a candidate built on a commit, and put through the gates.
+// VerifyStarted starts a job that builds a candidate on top of Onto, and runs the gates on it.
 type VerifyStarted struct {
 	Onto  change.Commit `json:"onto"`
 	Parts []Part        `json:"parts"`
 	// Merges is the commit's second parent, if it has one.
 	Merges change.Commit `json:"merges,omitempty"`
-	// Revert says that the parts undo the run's landings.
+	// Revert is true if the parts undo the run's landings.
 	Revert          bool     `json:"revert,omitempty"`
 	AllowedFailures []string `json:"excused,omitempty"`
-	// Full says that every package counts as affected.
+	// Full is true if every package counts as affected.
 	Full bool `json:"full,omitempty"`
-	// AffectedOnly says that gates which pass for the affected packages need not run in full.
+	// AffectedOnly is true if it is enough that the gates pass for the affected packages.
 	AffectedOnly bool `json:"affectedOnly,omitempty"`
-	// LastFull, if set, is the last commit that passed the gates in full. A red
-	// gate may be the fault of any commit after it.
+	// LastFull, if set, is the last commit that passed the gates in full. Any commit after it may be the
+	// cause of a red gate.
 	LastFull   change.Commit `json:"lastFull,omitempty"`
 	Generation int           `json:"edition"`
 }
@@ -55,7 +55,7 @@ func (b VerifyStarted) apply(s *State, e Event) {
 	s.startJob(e, Reservation{})
 }
 
-// Verifying says that a job is running the gates on a commit.
+// Verifying reports whether a job is running the gates on a commit.
 func (s *State) Verifying(commit change.Commit) bool {
 	return s.countJobs(func(j *Job) bool {
 		if order, ok := j.Order.(BaselineStarted); ok {
@@ -66,8 +66,8 @@ func (s *State) Verifying(commit change.Commit) bool {
 	}) > 0
 }
 
-// CandidateBuilt says that a candidate's commit exists, so that the next can be built on
-// it while its gates run.
+// CandidateBuilt records that a candidate's commit exists. The next candidate can then be built on it while
+// its gates run.
 type CandidateBuilt struct {
 	Job    JobID         `json:"job"`
 	Commit change.Commit `json:"commit"`
@@ -90,20 +90,20 @@ func (b CandidateBuilt) apply(s *State, _ Event) {
 // VerifyEnded is the outcome of a verification.
 type VerifyEnded struct {
 	Job JobID `json:"job"`
-	// Commit is what would land. It is the commit beneath if no file changes.
+	// Commit is what would land. If no file changes, it is the commit that the candidate was built on.
 	Commit change.Commit      `json:"commit,omitempty"`
 	Files  []string           `json:"files,omitempty"`
 	Found  gatespec.Toolchain `json:"found,omitzero"`
-	// AffectedOnly says that the gates ran only for the packages that it affects.
+	// AffectedOnly is true if the gates ran only for the affected packages.
 	AffectedOnly bool               `json:"partial,omitempty"`
 	Coverage     map[string]float64 `json:"coverage,omitempty"`
 	Waivers      []Waiver           `json:"waivers,omitempty"`
-	// Red names the excused gates that still fail.
+	// Red names the gates that are allowed to fail and still do.
 	Red []string `json:"red,omitempty"`
-	// Setback is nil if it may land. Blamed is the one part at fault, if that is known.
+	// Setback is nil if the candidate may land. Blamed is the one task at fault, if that is known.
 	Setback *Setback `json:"setback,omitempty"`
 	Blamed  plan.ID  `json:"blamed,omitempty"`
-	// FirstBadCommit, if set, is a commit beneath the candidate on which the gate RedGate fails already.
+	// FirstBadCommit, if set, is an earlier commit of the branch on which the gate RedGate already fails.
 	FirstBadCommit change.Commit `json:"culprit,omitempty"`
 	RedGate        string        `json:"redGate,omitempty"`
 }

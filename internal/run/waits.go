@@ -25,8 +25,7 @@ type Waits struct {
 	leaseWaitSince int64 // the Seq at which another task's lease first kept it from starting
 }
 
-// unblocked says that t waits for no task, topic or person, and that its last
-// attempt is out of the way.
+// unblocked reports whether t waits for no task, topic or person, and the job of its last attempt has ended.
 func (s *State) unblocked(t *Task) bool {
 	return t.Question == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptJob(t) == nil
 }
@@ -40,8 +39,8 @@ func (s *State) WaitsFor(t *Task) []plan.ID {
 		}
 	}
 	for _, id := range t.BlockedBy {
-		// A holder that has ended, or that waits for a person, is in nobody's way.
-		// Neither is finished work in the way of the repair that it waits for.
+		// A holder blocks nobody once it has ended or waits for a person. A ready task also does not block the
+		// repair task that it is waiting for.
 		holder := s.byID[id]
 		if t.repairsBranch() && holder.Phase == Ready {
 			continue
@@ -53,14 +52,14 @@ func (s *State) WaitsFor(t *Task) []plan.ID {
 	return waits
 }
 
-// dependencyMet says that t can build on dep: it has landed, or they land together and
-// its snapshot is ready.
+// dependencyMet reports whether t need not wait for dep: either dep has ended well, or its work is ready and
+// t may build on it.
 func dependencyMet(t, dep *Task) bool {
 	return dep.unblocksDependants() || mayBuildOn(t, dep) && dep.Phase == Ready
 }
 
-// checkWait refuses to let t wait for other, if other can only finish after t.
-// Tasks that have ended count too, since they can be restored.
+// checkWait refuses to let t wait for other, if that would be a deadlock. Tasks that have ended count too,
+// since they can be restored.
 func (s *State) checkWait(t, other *Task) error {
 	visited := map[*Task]bool{}
 	var path []string
@@ -91,14 +90,13 @@ func (s *State) checkWait(t, other *Task) error {
 		t.ID, strings.Join(path, " → "))
 }
 
-// park ends a working task's attempt, so that it waits without a slot, a
-// workspace or a lease.
+// park ends a working task's attempt, so that the task waits without a slot, a workspace or a lease.
 func (d *decider) park(t *Task, why string) {
 	d.sendBack(t, Setback{Cause: Parking, Summary: why})
 }
 
-// parkWaiting takes the lease from a task that was sent back and cannot start,
-// since what it waits for may need that lease.
+// parkWaiting takes the lease from a task that was sent back and cannot start, because the task that it
+// waits for may need those paths.
 func (d *decider) parkWaiting() {
 	for _, t := range d.active {
 		if t.Phase != Pending || !t.HoldsLease {
@@ -111,7 +109,7 @@ func (d *decider) parkWaiting() {
 	}
 }
 
-// whyWaiting says what a pending task waits for, other than its turn.
+// whyWaiting says which task, topic or agent a pending task waits for. It returns "" if there is none.
 func (s *State) whyWaiting(t *Task) string {
 	if tasks := s.WaitsFor(t); len(tasks) > 0 {
 		return "waits for " + english.List(tasks)

@@ -13,8 +13,8 @@ var (
 	ProofWaived = VerdictKey{Kind: FromPerson, About: "proof"}
 )
 
-// MissingTests is the cause of a setback that goes to a person, not to the agent:
-// tests that ran before the candidate do not run with it.
+// MissingTests is the cause of a setback that goes to a person instead of the agent: some tests that ran
+// before the candidate no longer run with it.
 const MissingTests Cause = "missing-tests"
 
 const missingTestsPrefix = "missing-tests "
@@ -24,7 +24,7 @@ func MissingTestsApproval(digest string) VerdictKey {
 	return VerdictKey{Kind: FromPerson, About: missingTestsPrefix + digest}
 }
 
-// ChecksWaived says that a person has overruled the built-in checks for the task's present patch.
+// ChecksWaived reports whether a person has overruled the built-in checks for the task's current work.
 func (t *Task) ChecksWaived() bool {
 	return t.LastEnded().passed[checksWaived] || t.LastEnded().passed[VerdictKey{Kind: FromPerson}]
 }
@@ -35,10 +35,10 @@ type Waiver struct {
 	Reason  string `json:"reason"`
 }
 
-// Waived says that a person has given this approval for the task's present patch.
+// Waived reports whether a person has given this approval for the task's current work.
 func (t *Task) Waived(approval VerdictKey) bool { return t.LastEnded().passed[approval] }
 
-// waive notes, for the summary, each thing that approving q lets through.
+// waive records each finding that the approval of q lets through, so that the run's summary can list it.
 func (s *State) waive(q Question, reason string) {
 	var findings []string
 	switch {

@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// JobTaken says which machine does a job, where several share a store. An agent's
-// job is taken just before the agent starts, so one that is not has cost nothing.
+// JobTaken records which machine does a job, if several machines share a store. An agent's job is taken just
+// before the agent starts, so a job that was never taken has cost nothing.
 type JobTaken struct {
 	Job    JobID  `json:"job"`
 	Worker string `json:"worker"`
@@ -35,9 +35,9 @@ func (b JobTaken) apply(s *State, e Event) {
 	}
 }
 
-// JobLost says that the machine with a job has fallen silent. The job ends here, so
-// whatever that machine says of it later is refused. An attempt ends as after a
-// crash, with its last snapshot for its work; any other job is decided afresh.
+// JobLost records that the machine with a job has stopped sending heartbeats. The job ends here, so any
+// later result from that machine is refused. An attempt ends as after a crash, with its last live snapshot
+// as its work. Any other job is forgotten, and the rules decide again.
 type JobLost struct {
 	Job    JobID  `json:"job"`
 	Worker string `json:"worker"`
@@ -63,11 +63,11 @@ func (b JobLost) decide(d *decider) error {
 
 func (JobLost) apply(*State, Event) {}
 
-// JobRunning says that a job has not ended, and does not wait for a person.
+// JobRunning reports whether a job has not ended, and does not wait for a person.
 func (s *State) JobRunning(id JobID) bool { return s.Jobs[id] != nil && !s.Jobs[id].stalled }
 
-// Commits returns those that an input or the body of an event names, at any
-// depth. They are what another machine needs before it can act on it.
+// Commits returns the commits that an input or the body of an event names, at any depth. Another machine
+// needs them before it can act on that message.
 func Commits(message any) []change.Commit {
 	found := appendCommits(nil, reflect.ValueOf(message))
 	slices.Sort(found)

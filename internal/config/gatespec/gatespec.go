@@ -15,7 +15,7 @@ type Toolchain struct {
 	Gates []Gate      `json:"gates,omitempty"`
 	// Regenerate maps a pattern to the command that rebuilds its files.
 	Regenerate map[string]string `json:"regenerate,omitempty"`
-	// Problems are those of the found gates, for a person to read.
+	// Problems are for a person to read. They concern gates that were found in the repository.
 	Problems []Problem `json:"flaws,omitempty"`
 }
 
@@ -30,21 +30,22 @@ type Gate struct {
 	Name      string `json:"name"`
 	Run       string `json:"run"`
 	Exclusive bool   `json:"exclusive,omitempty"`
-	// Inputs, if set, are all the files that its result depends on.
+	// Inputs, if set, are all the files that the gate's result depends on.
 	Inputs glob.Set `json:"inputs,omitempty"`
-	// Rewrites are the tracked files that it may change. They are put back afterwards.
+	// Rewrites are the tracked files that the gate may change. They are restored afterwards.
 	Rewrites glob.Set `json:"rewrites,omitempty"`
 	Narrow   Narrow   `json:"narrow,omitzero"`
-	// Found says that the gate was found in the repository, or that the settings write it exactly as found.
+	// Found is true if the gate was found in the repository, or if the settings list it exactly as it was
+	// found.
 	Found bool `json:"found,omitempty"`
 }
 
 // Narrow is how a found gate is run for some packages only.
 type Narrow struct {
-	// Run has {} where the packages go, each as Flag and its name.
+	// Run is the command. Its {} is replaced by the packages, each as Flag followed by the package's name.
 	Run  string `json:"run"`
 	Flag string `json:"flag"`
-	// Only packages of this Kind within Dir are its to run.
+	// The gate runs only packages of this Kind that are within Dir.
 	Kind string `json:"kind"`
 	Dir  string `json:"dir"`
 }
@@ -54,8 +55,8 @@ func (g Gate) Equal(other Gate) bool {
 		slices.Equal(g.Inputs, other.Inputs) && slices.Equal(g.Rewrites, other.Rewrites)
 }
 
-// Plus returns t with whatever of more it lacks. Nothing is ever taken away, so
-// an agent cannot shed a gate by deleting what it was found from.
+// Plus returns t with the steps, gates and generators of more that t lacks. It never removes one, so an
+// agent cannot get rid of a gate by deleting the file in which it was found.
 func (t Toolchain) Plus(more Toolchain) Toolchain {
 	sum := Toolchain{Setup: slices.Clone(t.Setup), Gates: slices.Clone(t.Gates), Regenerate: map[string]string{}}
 	for _, step := range more.Setup {

@@ -2,7 +2,8 @@ package gatespec
 
 import "fmt"
 
-// Problem says why a found gate is not run as it was found: it changes files in place, or never ends.
+// Problem says why a gate that was found in the repository cannot run as it is: it changes files, or it
+// never exits.
 type Problem struct {
 	Gate string `json:"gate"`
 	// Run is the gate's command as it was found.
@@ -12,9 +13,9 @@ type Problem struct {
 	Remedy string `json:"remedy"`
 	// Adapted is the command that runs instead. If it is empty, the gate is left out.
 	Adapted string `json:"adapted,omitempty"`
-	// OnlyTests says that the gate is left out, and that no other gate runs tests.
+	// OnlyTests is true if the gate is left out and no other gate runs tests.
 	OnlyTests bool `json:"onlyTests,omitempty"`
-	// Listed says that the settings list the gate, so it runs as it is.
+	// Listed is true if the settings list the gate, which therefore runs as it is.
 	Listed bool `json:"listed,omitempty"`
 }
 

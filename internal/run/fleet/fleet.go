@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// Offer is what a worker takes on.
+// Offer describes the jobs that a worker accepts.
 type Offer struct {
-	// Slots is how many jobs of each kind it does at once.
+	// Slots is how many jobs of each kind the worker runs at once.
 	Slots Load `json:"slots"`
-	// Roles, if set, are the only ones whose agents it runs.
+	// Roles, if set, are the only roles whose agents the worker runs.
 	Roles  []string `json:"roles,omitempty"`
 	Labels []string `json:"labels,omitempty"`
 }
@@ -55,8 +55,8 @@ type Worker struct {
 	State State  `json:"state"`
 	Offer
 	Busy Load `json:"busy"`
-	// Overdue says that only an outage keeps it from counting as silent. It may have
-	// died long before, so it keeps its jobs, and gets no more until it is heard.
+	// Overdue is true if the worker would count as silent, had the store not just had an outage. The worker
+	// may have died long before. It keeps its jobs, and gets no more until its next heartbeat.
 	Overdue bool `json:"-"`
 }
 
@@ -70,21 +70,21 @@ const (
 	Silent   State = "silent"   // it has died, frozen or been cut off
 )
 
-// Meets says that the worker would do such a job, once it has a free slot.
+// Meets reports whether the worker would accept such a job when it has a free slot.
 func (w Worker) Meets(n Need) bool {
 	lacks := func(label string) bool { return !slices.Contains(w.Labels, label) }
 	return w.State == Ready && w.Slots.of(n) > 0 && !slices.ContainsFunc(n.Labels, lacks) &&
 		(n.Role == "" || len(w.Roles) == 0 || slices.Contains(w.Roles, n.Role))
 }
 
-// Offered says that some worker meets a need.
+// Offered reports whether any worker meets a need.
 func Offered(n Need, workers []Worker) bool {
 	return slices.ContainsFunc(workers, func(w Worker) bool { return w.Meets(n) })
 }
 
-// Choose returns the worker for a job, or "" if none that meets its need has a
-// free slot. The preferred one comes first, then the least busy. Of equals, the
-// one with the fewest labels is taken, which keeps the rare ones free.
+// Choose returns the worker for a job, or "" if no suitable worker has a free slot. It takes the preferred
+// worker, or else the least busy one. Among equals it takes the worker with the fewest labels, which keeps
+// workers with rare labels free.
 func Choose(n Need, workers []Worker) string {
 	free := slices.DeleteFunc(slices.Clone(workers), func(w Worker) bool { return !w.Meets(n) || w.Overdue || w.Busy.of(n) >= w.Slots.of(n) })
 	if len(free) == 0 {
