@@ -30,12 +30,13 @@ func (i Impact) AgreesOn(other Impact, s Symbol) bool {
 
 // DescribeSymbol says what the change does to a symbol, which may be nothing.
 func (i Impact) DescribeSymbol(s Symbol) string {
-	if _, offered := i.Exports[s]; !offered && !slices.Contains(i.ChangedSymbols, s) {
+	if _, exported := i.Exports[s]; !exported && !slices.Contains(i.ChangedSymbols, s) {
 		return fmt.Sprintf("%s is as on the branch", s)
 	}
 	return i.Exports.Describe(s)
 }
 
+// ReliesOn reports whether the change uses a symbol, or misses a symbol that this one would provide.
 func (i Impact) ReliesOn(symbol Symbol) bool {
 	return slices.Contains(i.Uses, symbol) || slices.ContainsFunc(i.Missing, func(missing Symbol) bool { return missing.ProvidedBy(symbol) })
 }

@@ -24,15 +24,15 @@ func (s Symbol) MayBeIn(file string) bool {
 
 // ProvidedBy reports whether an exported symbol is probably this missing symbol. It must have the same name,
 // and be in the file where it was expected or, as with an index file that re-exports, below that path.
-func (s Symbol) ProvidedBy(offer Symbol) bool {
-	sought, name := s.Split()
-	holder, offered := offer.Split()
-	place := strings.TrimSuffix(sought, path.Ext(sought))
+func (s Symbol) ProvidedBy(export Symbol) bool {
+	expected, name := s.Split()
+	holder, exported := export.Split()
+	place := strings.TrimSuffix(expected, path.Ext(expected))
 	if base := path.Base(place); base == "index" || base == "__init__" {
 		place = path.Dir(place)
 	}
-	near := place == "." || holder == sought || strings.HasPrefix(holder, place+"/") || strings.HasPrefix(holder, place+".")
-	return near && (name == "" || offered == name)
+	near := place == "." || holder == expected || strings.HasPrefix(holder, place+"/") || strings.HasPrefix(holder, place+".")
+	return near && (name == "" || exported == name)
 }
 
 // Export is the version of a symbol after a change.
@@ -46,21 +46,22 @@ type Export struct {
 type Exports map[Symbol]Export
 
 // Describe says what has happened to a symbol that the change adds, changes or removes.
-func (o Exports) Describe(symbol Symbol) string {
-	switch offer, stays := o[symbol]; {
-	case !stays:
+func (e Exports) Describe(symbol Symbol) string {
+	switch export, exists := e[symbol]; {
+	case !exists:
 		return fmt.Sprintf("%s is gone", symbol)
-	case offer.Signature == "":
+	case export.Signature == "":
 		return fmt.Sprintf("%s has changed", symbol)
 	default:
-		return fmt.Sprintf("%s is now: %s", symbol, offer.Signature)
+		return fmt.Sprintf("%s is now: %s", symbol, export.Signature)
 	}
 }
 
-func (o Exports) DescribeAll(symbols []Symbol) string {
+// DescribeAll describes each symbol on a line of its own.
+func (e Exports) DescribeAll(symbols []Symbol) string {
 	lines := make([]string, len(symbols))
 	for i, symbol := range symbols {
-		lines[i] = o.Describe(symbol)
+		lines[i] = e.Describe(symbol)
 	}
 	return strings.Join(lines, "\n")
 }

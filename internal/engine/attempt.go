@@ -93,7 +93,7 @@ func (j *job) startOf(ctx context.Context, order run.AttemptStarted) (start, err
 	}
 	before := order.Onto
 	var muddled []string
-	for _, edit := range order.Beneath {
+	for _, edit := range order.BuildsOn {
 		// Conflicts among the others of its group are theirs to settle.
 		merged, err := j.merge(ctx, before, edit)
 		if err != nil {

@@ -19,7 +19,7 @@ func (j *job) recordRefusals(ctx context.Context) refusal.Reporter {
 	return j.Refusals(func(r run.SandboxRefusal) {
 		var keeps bool
 		r.Task = j.Task
-		j.view(ctx, func(s *run.State) { keeps = s.Keeps(r) })
+		j.view(ctx, func(s *run.State) { keeps = s.WouldRecord(r) })
 		if keeps {
 			j.post(ctx, run.SandboxRefused{Job: j.ID, SandboxRefusal: r})
 		}

@@ -21,14 +21,14 @@ type ApproachStated struct {
 func (b ApproachStated) decide(d *decider) error {
 	t, err := d.callingTask(b.Job)
 	if err == nil {
-		err = checkText(b.Text)
+		err = validateText(b.Text)
 	}
 	if err != nil {
 		return err
 	}
 	for _, pattern := range b.Paths {
 		one := glob.Set{pattern}
-		if err := d.checkPatterns(t, one); err != nil {
+		if err := d.validatePatterns(t, one); err != nil {
 			b.Clashes = append(b.Clashes, err.Error())
 		} else if holders := d.holdersOf(one, t); len(holders) > 0 {
 			b.Clashes = append(b.Clashes, fmt.Sprintf("%s is held by %s: leave it alone, send mail, or claim it and wait", pattern, english.List(ids(holders))))
@@ -51,7 +51,7 @@ type ReportGiven struct {
 func (b ReportGiven) decide(d *decider) error {
 	t, err := d.callingTask(b.Job)
 	if err == nil {
-		err = checkText(b.Report.Summary)
+		err = validateText(b.Report.Summary)
 	}
 	if err == nil {
 		d.emit(t.ID, b)
@@ -76,7 +76,7 @@ type DecisionRecorded struct {
 func (b DecisionRecorded) decide(d *decider) error {
 	t, err := d.callingTask(b.Job)
 	if err == nil {
-		err = checkText(b.Text)
+		err = validateText(b.Text)
 	}
 	if err == nil && !slices.Contains(d.Decisions, TeamDecision{Task: t.ID, Text: b.Text}) {
 		d.emit(t.ID, b)

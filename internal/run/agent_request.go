@@ -23,8 +23,8 @@ func (s *State) callingTask(id JobID) (*Task, error) {
 	return s.byID[j.Task], nil
 }
 
-// checkPatterns refuses paths that t's role is never allowed to write.
-func (s *State) checkPatterns(t *Task, paths glob.Set) error {
+// validatePatterns refuses paths that t's role is never allowed to write.
+func (s *State) validatePatterns(t *Task, paths glob.Set) error {
 	role := s.Rules.Roles[t.Role]
 	for _, pattern := range paths {
 		if err := glob.Validate(pattern); err != nil {
@@ -62,17 +62,17 @@ func (b LeaseClaimed) decide(d *decider) error {
 	if err != nil {
 		return err
 	}
-	if len(b.Paths) == 0 || checkText(b.Why) != nil {
+	if len(b.Paths) == 0 || validateText(b.Why) != nil {
 		return refuse("a claim needs paths, and a short reason in why")
 	}
-	if err := d.checkPatterns(t, b.Paths); err != nil {
+	if err := d.validatePatterns(t, b.Paths); err != nil {
 		return err
 	}
 	// The task keeps the paths that it already has, even if another task has since changed them.
 	wanted := slices.DeleteFunc(slices.Clone(b.Paths), func(p string) bool { return slices.Contains(t.ExtraPaths, p) || slices.Contains(t.Writes, p) })
 	holders := d.holdersOf(wanted, t)
 	for _, h := range holders {
-		if err := d.checkWait(t, h); err != nil {
+		if err := d.validateWait(t, h); err != nil {
 			return err
 		}
 	}
@@ -118,7 +118,7 @@ func (in AddTask) decide(d *decider) error {
 	if spec.ChangesTests && !t.ChangesTests {
 		return refuse("only the plan can let a task delete or skip tests: leave out changesTests, and a person will be asked")
 	}
-	if err := d.checkWait(t, newTask(spec)); err != nil {
+	if err := d.validateWait(t, newTask(spec)); err != nil {
 		return err
 	}
 	if err := d.mayAdd(t); err != nil {
@@ -138,7 +138,7 @@ type AskPerson struct {
 func (in AskPerson) decide(d *decider) error {
 	t, err := d.callingTask(in.Job)
 	if err == nil {
-		err = checkText(in.Text)
+		err = validateText(in.Text)
 	}
 	if err == nil {
 		d.askAndPark(t, Question{Kind: AgentAsks, Text: in.Text})

@@ -29,23 +29,23 @@ type RunUsage struct {
 
 // RunUsage returns the run's usage at the given time. A turn counts towards the day on which it ends.
 func (s *State) RunUsage(now time.Time) RunUsage {
-	share := RunUsage{Run: s.ID, Spent: s.Ledger.byDay[dayOf(now)]}
+	usage := RunUsage{Run: s.ID, Spent: s.Ledger.byDay[dayOf(now)]}
 	if !s.Live {
-		return share
+		return usage
 	}
-	share.Eligible = s.Rules.Hosted && s.slot.refusal == ""
+	usage.Eligible = s.Rules.Hosted && s.slot.refusal == ""
 	for _, j := range s.jobsWhere(runsAgent) {
-		share.Slots++
-		share.Spent = share.Spent.Plus(j.Used)
-		share.Reserved = share.Reserved.Plus(Usage{Tokens: max(j.Reservation.Reserved.Tokens-j.Used.Tokens, 0), USD: max(j.Reservation.Reserved.USD-j.Used.USD, 0)})
+		usage.Slots++
+		usage.Spent = usage.Spent.Plus(j.Used)
+		usage.Reserved = usage.Reserved.Plus(Usage{Tokens: max(j.Reservation.Reserved.Tokens-j.Used.Tokens, 0), USD: max(j.Reservation.Reserved.USD-j.Used.USD, 0)})
 	}
 	if s.slot.granted {
-		share.Slots++
-		share.Reserved = share.Reserved.Plus(s.slot.request.Reserved)
+		usage.Slots++
+		usage.Reserved = usage.Reserved.Plus(s.slot.request.Reserved)
 	} else {
-		share.Request, share.Since = s.slot.request, s.slot.since
+		usage.Request, usage.Since = s.slot.request, s.slot.since
 	}
-	return share
+	return usage
 }
 
 // Allocation is the allocator's answer to one run.
@@ -56,13 +56,13 @@ type Allocation struct {
 
 // Allocate grants requests in the order in which they were made. An agent whose reservation exceeds the
 // day's remaining budget may still start if no other agent is working, so that a small budget can be used.
-func (c SharedLimits) Allocate(shares []RunUsage) (allocations []Allocation) {
+func (c SharedLimits) Allocate(usages []RunUsage) (allocations []Allocation) {
 	var slots int
 	var spent, reserved Usage
-	for _, s := range shares {
+	for _, s := range usages {
 		slots, spent, reserved = slots+s.Slots, spent.Plus(s.Spent), reserved.Plus(s.Reserved)
 	}
-	line := slices.DeleteFunc(slices.Clone(shares), func(s RunUsage) bool { return !s.Eligible })
+	line := slices.DeleteFunc(slices.Clone(usages), func(s RunUsage) bool { return !s.Eligible })
 	slices.SortStableFunc(line, func(a, b RunUsage) int { return a.Since.Compare(b.Since) })
 	for _, s := range line {
 		if reason := c.refusal(spent); reason != "" {

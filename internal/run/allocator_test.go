@@ -14,10 +14,10 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		commons := run.SharedLimits{Slots: 1 + r.IntN(6), Daily: run.Usage{Tokens: r.Int64N(4) * 400}}
-		shares, line := randomShares(r)
+		usages, line := randomShares(r)
 		var slots int
 		var spent, promised int64
-		for _, s := range shares {
+		for _, s := range usages {
 			slots, spent, promised = slots+s.Slots, spent+s.Spent.Tokens, promised+s.Spent.Tokens+s.Reserved.Tokens
 		}
 		fits := func(s run.RunUsage) bool {
@@ -25,9 +25,9 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 			return slots < commons.Slots && (slots == 0 || affordable)
 		}
 
-		allocations := commons.Allocate(shares)
+		allocations := commons.Allocate(usages)
 		if commons.Daily.Tokens > 0 && spent >= commons.Daily.Tokens {
-			for _, s := range shares {
+			for _, s := range usages {
 				i := slices.IndexFunc(allocations, func(a run.Allocation) bool { return a.Run == s.Run })
 				if (i >= 0) != s.Eligible || i >= 0 && allocations[i].Input == (run.SlotGranted{}) {
 					t.Fatalf("seed %d: the budget is spent, yet the words are %v", seed, allocations)
@@ -48,7 +48,7 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 }
 
 // randomShares also returns those that wait for a slot, in the order in which they asked.
-func randomShares(r *rand.Rand) (shares, line []run.RunUsage) {
+func randomShares(r *rand.Rand) (usages, line []run.RunUsage) {
 	for i := range 1 + r.IntN(5) {
 		s := run.RunUsage{Run: run.ID(strconv.Itoa(i)), Slots: r.IntN(2), Spent: run.Usage{Tokens: r.Int64N(200)}, Eligible: r.IntN(4) > 0}
 		s.Reserved.Tokens = int64(s.Slots) * r.Int64N(200)
@@ -56,8 +56,8 @@ func randomShares(r *rand.Rand) (shares, line []run.RunUsage) {
 			s.Request, s.Since = &run.SlotRequested{Reserved: run.Usage{Tokens: r.Int64N(300)}}, epoch.Add(time.Duration(i))
 			line = append(line, s)
 		}
-		shares = append(shares, s)
+		usages = append(usages, s)
 	}
-	r.Shuffle(len(shares), func(i, j int) { shares[i], shares[j] = shares[j], shares[i] })
-	return shares, line
+	r.Shuffle(len(usages), func(i, j int) { usages[i], usages[j] = usages[j], usages[i] })
+	return usages, line
 }

@@ -22,7 +22,7 @@ func (a Answer) decide(d *decider) error {
 	if a.Task != "" && !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Undo == a.Task }) {
 		t, err := d.Lookup(a.Task)
 		if err == nil {
-			err = d.checkAnswer(t, a.Verb)
+			err = d.validateAnswer(t, a.Verb)
 		}
 		if err == nil {
 			d.answerTask(t, a)
@@ -42,7 +42,7 @@ func (a Answer) decide(d *decider) error {
 		if t.Question == nil && (a.Verb != Retry || t.Phase != Failed) {
 			continue
 		}
-		if err := d.checkAnswer(t, a.Verb); err != nil {
+		if err := d.validateAnswer(t, a.Verb); err != nil {
 			refusal = err
 			continue
 		}
@@ -55,14 +55,14 @@ func (a Answer) decide(d *decider) error {
 	return nil
 }
 
-func (s *State) checkAnswer(t *Task, verb Verb) error {
+func (s *State) validateAnswer(t *Task, verb Verb) error {
 	_, roleKnown := s.Rules.Roles[t.Role]
 	switch {
 	case t.Dropped:
 		return refuse("task %s is no longer in the plan", t.ID)
 	case t.Phase == Done:
 		return refuse("task %s is done already", t.ID)
-	case s.landing(t):
+	case s.isLanding(t):
 		return refuse("task %s is landing, which nothing can stop", t.ID)
 	case s.Compensating:
 		return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %s`", s.ID, s.ID)
@@ -154,7 +154,7 @@ func (d *decider) answerRun(q Question, a Answer) {
 		d.emit("", FinalRound{Round: 0})
 	case q.Kind == NeedsApproval:
 		d.emit("", FinalRound{Round: d.FinalReview.Rounds})
-		d.addTask("fix", Person, plan.Task{Role: defaultRole, Goal: cmp.Or(a.Note, "Mend what keeps the run from ending"), Background: q.Text + "\n" + q.Evidence})
+		d.addTask("fix", Person, plan.Task{Role: defaultRole, Goal: cmp.Or(a.Note, "Fix what keeps the run from ending"), Background: q.Text + "\n" + q.Evidence})
 	case q.Kind == UndoFailed && q.Undo == "" && a.Verb == Skip:
 		d.emit("", Notice{Text: "a person skipped the commit that reverts the compensated tasks, so the branch may still have their changes"})
 		d.endCompensation()
@@ -191,7 +191,7 @@ func (b PersonAnswered) apply(s *State, e Event) {
 	s.Questions = slices.DeleteFunc(s.Questions, q.same)
 	switch {
 	case q.Kind.aboutBase() && b.Verb != Approve:
-		s.GateSet.redOnBase, s.GateSet.baseChecked = nil, false
+		s.GateSet.redOnBase, s.GateSet.baseVerified = nil, false
 	case q.Kind == Fault:
 		s.unstall()
 	case q.Kind == UndoFailed && q.Undo != "":

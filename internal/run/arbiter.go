@@ -60,15 +60,15 @@ func (t *Task) Unlanded() *Work {
 // group, and the files that are shared or regenerated.
 func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
 	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.GateSet.regenerated()).Match)
-	rivals := map[plan.ID]Work{}
+	competing := map[plan.ID]Work{}
 	for _, other := range s.open {
 		if work := other.Unlanded(); work != nil && other != t && !landsWith(t, other) {
-			if rival := (Work{Change: work.Change, Digest: work.Digest, Files: intersection(work.Files, files)}); len(rival.Files) > 0 {
-				rivals[other.ID] = rival
+			if both := intersection(work.Files, files); len(both) > 0 {
+				competing[other.ID] = Work{Change: work.Change, Digest: work.Digest, Files: both}
 			}
 		}
 	}
-	return rivals
+	return competing
 }
 
 // Remedy is what the arbiter does about a clash.
@@ -146,10 +146,10 @@ func dependencyClashes(user, provider *Task) (clashes []Clash) {
 	if work := provider.Unlanded(); work != nil {
 		theirs = *work
 	}
-	if moved := intersection(user.Latest().LiveSnapshot.Uses, theirs.ChangedSymbols); len(moved) > 0 {
+	if changed := intersection(user.Latest().LiveSnapshot.Uses, theirs.ChangedSymbols); len(changed) > 0 {
 		clashes = append(clashes, Clash{
-			Earlier: provider.ID, Later: user.ID, Remedy: RemedyMail, About: english.List(moved), Evidence: theirs.Exports.DescribeAll(moved),
-			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, english.List(moved), user.ID),
+			Earlier: provider.ID, Later: user.ID, Remedy: RemedyMail, About: english.List(changed), Evidence: theirs.Exports.DescribeAll(changed),
+			Text: fmt.Sprintf("%s changes or removes %s, which %s has begun to use", provider.ID, english.List(changed), user.ID),
 		})
 	}
 	awaited := slices.DeleteFunc(slices.Clone(user.Latest().LiveSnapshot.Missing), func(symbol change.Symbol) bool {
@@ -177,7 +177,7 @@ func (d *decider) arbitrate(c Clash) {
 	case c.Remedy != RemedyPause:
 	case earlier.Question != nil: // No task is paused for a task that waits for a person.
 		c.Remedy = RemedyMail
-	case d.checkWait(later, earlier) != nil: // Each task would wait for the other.
+	case d.validateWait(later, earlier) != nil: // Each task would wait for the other.
 		c.Remedy = RemedyAsk
 	}
 	d.emit(later.ID, c)
@@ -191,13 +191,13 @@ func (d *decider) arbitrate(c Clash) {
 			d.emit(t.ID, MailSent{From: Symphony, Text: strings.TrimSpace(c.Text + ". Agree on it by mail now, before both go further.\n" + c.Evidence)})
 		}
 	default:
-		d.warn(later, strings.TrimSpace(fmt.Sprintf("%s. %s is not at work now, so allow for its change yourself.\n%s", c.Text, earlier.ID, c.Evidence)))
+		d.warn(later, strings.TrimSpace(fmt.Sprintf("%s. %s is not working now, so adapt your work to its change yourself.\n%s", c.Text, earlier.ID, c.Evidence)))
 	}
 }
 
 // giveWay makes a task wait for the other task of its clash, unless that would be a deadlock.
 func (d *decider) giveWay(t *Task) {
-	if c := t.clash; d.checkWait(t, d.byID[c.Earlier]) == nil {
+	if c := t.clash; d.validateWait(t, d.byID[c.Earlier]) == nil {
 		c.Remedy, c.Evidence = RemedyPause, ""
 		d.emit(t.ID, c)
 	}

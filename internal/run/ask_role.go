@@ -152,14 +152,14 @@ type AnswerUnusable struct {
 
 func (b AnswerUnusable) apply(s *State, e Event) {
 	subject := Subject{Task: e.Task, Verdict: b.Verdict}
-	repair := s.Unusable[subject]
+	unusable := s.Unusable[subject]
 	if b.Crash {
-		repair.crashes++
-		repair.Problem = cmp.Or(repair.Problem, b.Problem)
+		unusable.crashes++
+		unusable.Problem = cmp.Or(unusable.Problem, b.Problem)
 	} else {
-		repair.Tries, repair.Answer, repair.Problem = repair.Tries+1, b.Answer, b.Problem
+		unusable.Tries, unusable.Answer, unusable.Problem = unusable.Tries+1, b.Answer, b.Problem
 	}
-	s.Unusable[subject] = repair
+	s.Unusable[subject] = unusable
 }
 
 // forgetUnusable resets the counts of unusable answers about a task or, with no task, about the run.

@@ -14,9 +14,9 @@ type AttemptStarted struct {
 	Attempt int `json:"attempt"`
 	// The workspace starts as the commit Onto. The changes of other tasks in BuildsOn are applied to it, and
 	// then Carry, which is the work of the task's previous attempt.
-	Onto    change.Commit   `json:"onto"`
-	Beneath []change.Change `json:"beneath,omitempty"`
-	Carry   *Work           `json:"carry,omitempty"`
+	Onto     change.Commit   `json:"onto"`
+	BuildsOn []change.Change `json:"beneath,omitempty"`
+	Carry    *Work           `json:"carry,omitempty"`
 	// Merge, if set, is merged into Onto first.
 	Merge *MergeOrdered `json:"merge,omitempty"`
 }

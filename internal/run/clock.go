@@ -18,14 +18,14 @@ func (Tick) apply(*State, Event) {}
 // NextTick returns when a live run next needs a [Tick]: when a backoff, a throttle or the time budget runs
 // out. The result is always later than the last event.
 func (s *State) NextTick() time.Time {
-	due := s.Now.Add(time.Duration(s.Rules.Budget.Time))
+	expected := s.Now.Add(time.Duration(s.Rules.Budget.Time))
 	consider := func(t time.Time) {
-		if t.After(s.Now) && t.Before(due) {
-			due = t
+		if t.After(s.Now) && t.Before(expected) {
+			expected = t
 		}
 	}
 	if s.clockRuns() {
-		consider(due.Add(-s.Worked))
+		consider(expected.Add(-s.Worked))
 	}
 	for _, t := range s.active {
 		consider(t.NotBefore)
@@ -33,13 +33,14 @@ func (s *State) NextTick() time.Time {
 	for _, throttle := range s.Throttles {
 		consider(throttle.Until)
 	}
-	return due
+	return expected
 }
 
 // clockRuns reports whether time counts against the run's budget. It does not while the run only waits for a
 // slot.
 func (s *State) clockRuns() bool { return s.Live && (len(s.Jobs) > 0 || !s.slot.awaited()) }
 
+// WorkedAt returns how much of the time budget the run has used at the given time.
 func (s *State) WorkedAt(now time.Time) time.Duration {
 	if s.clockRuns() && now.After(s.Now) {
 		return s.Worked + now.Sub(s.Now)

@@ -12,7 +12,7 @@ import (
 // task first, and then lands one commit that reverts them all.
 func (d *decider) compensate() {
 	for _, t := range slices.Concat(d.active, d.queued) {
-		if (t.Phase == Working || t.submitted()) && !d.landing(t) {
+		if (t.Phase == Working || t.submitted()) && !d.isLanding(t) {
 			d.sendBack(t, Setback{Cause: Interrupted, Summary: "another task failed, and all that had landed was undone"})
 		}
 	}

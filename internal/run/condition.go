@@ -13,15 +13,15 @@ func (d *decider) skipUnmetConditions() {
 		if len(d.WaitsFor(t)) > 0 {
 			continue
 		}
-		if holds, allocations := d.evaluate(*t.When); holds == t.When.Not {
-			d.emit(t.ID, TaskEnded{Phase: Skipped, Reason: allocations})
+		if holds, reason := d.evaluate(*t.When); holds == t.When.Not {
+			d.emit(t.ID, TaskEnded{Phase: Skipped, Reason: reason})
 			return
 		}
 	}
 }
 
 // evaluate reports whether a condition holds, and why. It ignores the condition's Not field.
-func (s *State) evaluate(c plan.Condition) (holds bool, allocations string) {
+func (s *State) evaluate(c plan.Condition) (holds bool, reason string) {
 	if c.Topic != "" {
 		if _, published := s.Topics[c.Topic]; published {
 			return true, c.Topic + " was published"

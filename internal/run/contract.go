@@ -12,9 +12,9 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// followUp adds a follow-up task for each finished consumer of a contract that t amends. The follow-ups land
+// addFollowUpsFor adds a follow-up task for each finished consumer of a contract that t amends. The follow-ups land
 // in one group with t. An unfinished consumer needs none, since it is sent back for a stale read.
-func (d *decider) followUp(t *Task) (added bool) {
+func (d *decider) addFollowUpsFor(t *Task) (added bool) {
 	consumers := slices.DeleteFunc(d.consumers(t.Work().Amends), func(c *Task) bool {
 		// A consumer gets one follow-up for each landing, even if several members amend or a person cancels
 		// the follow-up.
@@ -27,18 +27,18 @@ func (d *decider) followUp(t *Task) (added bool) {
 		d.withdraw(t)
 	}
 	d.emit(t.ID, ContractAmended{Symbols: keys(t.Work().Amends), Consumers: ids(consumers), Group: cmp.Or(t.Group, "amended-by-"+string(t.ID))})
-	d.addFollowUps(consumers, string(t.ID), t.Work().Impact, plan.Task{
+	d.addFollowUpTasks(consumers, string(t.ID), t.Work().Impact, plan.Task{
 		Group: t.Group, Stage: t.Stage, DependsOn: []plan.ID{t.ID}, When: &plan.Condition{Task: t.ID, Is: string(Done)},
 	})
 	return true
 }
 
-// followUpPerson adds the follow-up tasks for an amendment that a person has committed to the branch.
-func (d *decider) followUpPerson(amendment change.Impact) {
+// addFollowUpsForPerson adds the follow-up tasks for an amendment that a person has committed to the branch.
+func (d *decider) addFollowUpsForPerson(amendment change.Impact) {
 	if consumers := d.consumers(amendment.Amends); len(consumers) > 0 && !d.Compensating {
 		group := "amended-at-" + d.Head.Short()
 		d.emit("", ContractAmended{Symbols: keys(amendment.Amends), Consumers: ids(consumers), Group: group})
-		d.addFollowUps(consumers, Person, amendment, plan.Task{Group: group})
+		d.addFollowUpTasks(consumers, Person, amendment, plan.Task{Group: group})
 	}
 }
 
@@ -62,16 +62,16 @@ func (s *State) consumers(amends map[change.Symbol]string) (found []*Task) {
 	return found
 }
 
-// addFollowUps adds a task like spec for each consumer. The tasks declare no writes, so a follow-up that
+// addFollowUpTasks adds a task like spec for each consumer. The tasks declare no writes, so a follow-up that
 // finds nothing to change is done.
-func (d *decider) addFollowUps(consumers []*Task, by string, amendment change.Impact, spec plan.Task) {
+func (d *decider) addFollowUpTasks(consumers []*Task, by string, amendment change.Impact, spec plan.Task) {
 	symbols := keys(amendment.Amends)
-	news := strings.Join(append([]string{amendment.Exports.DescribeAll(symbols)}, amendment.Breaking...), "\n")
+	updates := strings.Join(append([]string{amendment.Exports.DescribeAll(symbols)}, amendment.Breaking...), "\n")
 	for _, c := range consumers {
 		spec.Role, spec.Reads, spec.Tools, spec.Constraints = c.Role, c.Reads, c.Tools, c.Constraints
 		spec.Goal = fmt.Sprintf("Bring the work of %s in line with the amended contract", c.ID)
 		spec.Background = fmt.Sprintf("The contract is amended by %s:\n%s\n\nTask %s built on it, and wrote %s. If that still fits, change nothing. Its goal was: %s",
-			by, news, c.ID, english.List(c.Files()), c.Goal)
+			by, updates, c.ID, english.List(c.Files()), c.Goal)
 		d.emit(d.addTask(string(c.ID)+"-follow-up", by, spec), FollowUpLinked{Consumer: c.ID, Symbols: symbols})
 	}
 }
@@ -114,26 +114,26 @@ func (d *decider) announce(t *Task, work Work, patch string) {
 	if t.Group == "" || t.Role == TestRole {
 		return
 	}
-	var news, changed []change.Symbol
+	var updates, changed []change.Symbol
 	told := change.Exports{}
 	for _, symbol := range union(keys(work.Exports), work.ChangedSymbols, keys(t.announced)) {
 		earlier, known := t.announced[symbol]
 		if known && earlier.Version == work.Exports[symbol].Version {
 			continue
 		}
-		if news, told[symbol] = append(news, symbol), work.Exports[symbol]; known || slices.Contains(work.ChangedSymbols, symbol) {
+		if updates, told[symbol] = append(updates, symbol), work.Exports[symbol]; known || slices.Contains(work.ChangedSymbols, symbol) {
 			changed = append(changed, symbol)
 		}
 	}
 	writers := slices.DeleteFunc(d.GroupOf(t), func(m *Task) bool { return m.Role != TestRole || m.Ended() })
-	if len(writers) == 0 || len(news) == 0 && patch == "" {
+	if len(writers) == 0 || len(updates) == 0 && patch == "" {
 		return
 	}
 	d.emit(t.ID, ExportsAnnounced{Exports: told})
 	for _, w := range writers {
 		// A test writer that has finished is told only about changes to symbols that its tests use.
 		if !w.submitted() || slices.ContainsFunc(changed, w.Work().ReliesOn) {
-			d.emit(w.ID, MailSent{From: string(t.ID), Text: strings.TrimSpace("The code that you test has changed.\n" + work.Exports.DescribeAll(news) + "\n" + patch)})
+			d.emit(w.ID, MailSent{From: string(t.ID), Text: strings.TrimSpace("The code that you test has changed.\n" + work.Exports.DescribeAll(updates) + "\n" + patch)})
 		}
 	}
 }

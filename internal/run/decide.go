@@ -44,7 +44,7 @@ func Decide(s *State, in Input, now time.Time) (Decision, error) {
 		return Decision{}, err
 	}
 	d.advance()
-	if d.End.Status == RunDone && (!d.allTasksFinished() || !d.GateSet.baseChecked) {
+	if d.End.Status == RunDone && (!d.allTasksFinished() || !d.GateSet.baseVerified) {
 		d.emit("", Ended{Status: RunPending}) // A person has added work to a run that was done.
 	}
 	return d.decision, nil
@@ -100,14 +100,14 @@ func (d *decider) steps() []func() {
 	case d.Halt != nil || d.waitsForPerson():
 		return []func(){d.requestSlot, d.endIfIdle}
 	case d.Compensating:
-		return []func(){d.checkBase, d.compensate, d.advanceQueue, d.requestSlot, d.endIfIdle}
+		return []func(){d.verifyBase, d.compensate, d.advanceQueue, d.requestSlot, d.endIfIdle}
 	case d.PlanOnly:
 		return []func(){d.makePlan, d.requestSlot, d.endIfIdle}
 	case d.AwaitsBase():
-		return []func(){d.checkBase, d.requestSlot, d.endIfIdle}
+		return []func(){d.verifyBase, d.requestSlot, d.endIfIdle}
 	default:
 		return []func(){
-			d.checkBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.enqueueReady, d.parkWaiting,
+			d.verifyBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.enqueueReady, d.parkWaiting,
 			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.finishRun, d.requestSlot, d.endIfIdle,
 		}
 	}

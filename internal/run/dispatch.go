@@ -20,9 +20,9 @@ func (d *decider) dispatch() {
 		}
 		if t.NotBefore.After(d.now) {
 			d.blockers.backoff = true
-		} else if rival := d.leaseBlocker(t, waiting); rival != nil {
+		} else if blocker := d.leaseBlocker(t, waiting); blocker != nil {
 			if t.leaseWaitSince == 0 {
-				d.emit(t.ID, LeaseAwaited{Holder: rival.ID})
+				d.emit(t.ID, LeaseAwaited{Holder: blocker.ID})
 			}
 			waiting = append(waiting, t)
 		} else if reservation, ok := d.reserve(t.Role, d.agentFor(t), d.Ledger.HighestAttemptCost); ok {
@@ -64,7 +64,7 @@ func (s *State) agentFor(t *Task) string {
 func (s *State) nextAttempt(t *Task, reservation Reservation) AttemptStarted {
 	next := AttemptStarted{Reservation: reservation, Attempt: t.AttemptCount() + 1, Onto: s.Head, Merge: t.Merge}
 	for _, m := range s.tasksToBuildOn(t) {
-		next.Beneath = append(next.Beneath, m.Work().Change)
+		next.BuildsOn = append(next.BuildsOn, m.Work().Change)
 	}
 	if len(t.Files()) > 0 || t.Work() != nil && t.Work().any() {
 		next.Carry = t.Work()

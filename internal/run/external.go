@@ -1,11 +1,8 @@
 package run
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/symphony/symphony/internal/change"
-	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -90,21 +87,21 @@ func (b GoalEdited) decide(d *decider) error {
 	d.emit("", b)
 	// The planner and the final reviewers were given the old goal.
 	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == "" && runsAgent(j) })
-	var unsettled []plan.ID
-	coming := false
+	var unfinished []plan.ID
+	adaptPending := false
 	for _, t := range d.Tasks {
 		if t.unblocksDependants() {
 			continue
 		}
-		unsettled = append(unsettled, t.ID)
-		coming = coming || t.AddedBy == editedGoal && t.AttemptCount() == 0
+		unfinished = append(unfinished, t.ID)
+		adaptPending = adaptPending || t.AddedBy == editedGoal && t.AttemptCount() == 0
 		if t.Phase == Working {
-			d.emit(t.ID, MailSent{From: Symphony, Text: "The goal of the whole run was edited. Allow for whatever concerns your task. It now reads:\n" + b.Goal})
+			d.emit(t.ID, MailSent{From: Symphony, Text: "The goal of the whole run was edited. Adapt your work if the edit concerns your task. It now reads:\n" + b.Goal})
 		}
 	}
-	if len(d.Tasks) > 0 && !coming {
+	if len(d.Tasks) > 0 && !adaptPending {
 		d.addTask("edit", editedGoal, plan.Task{
-			Role: defaultRole, DependsOn: unsettled,
+			Role: defaultRole, DependsOn: unfinished,
 			Goal:       "Bring the work in line with the edited goal of the run",
 			Background: "If the branch achieves the edited goal already, change nothing. The other tasks were planned for this earlier goal:\n" + before,
 		})
@@ -116,80 +113,3 @@ func (b GoalEdited) apply(s *State, _ Event) {
 	s.Goal = b.Goal
 	s.reopenFinalReview()
 }
-
-// Footprint is what a run changes and relies on.
-type Footprint struct {
-	Files        []string
-	Amends, Uses []change.Symbol
-}
-
-// Footprint covers the work that has landed, and the work that is under way.
-func (s *State) Footprint() (f Footprint) {
-	for _, t := range s.Tasks {
-		if !t.Ended() || t.Phase == Done {
-			f.add(t)
-		}
-	}
-	return f
-}
-
-func (f *Footprint) add(t *Task) {
-	for _, w := range []*Work{t.Work(), t.Latest().LiveSnapshot} {
-		if w != nil {
-			f.Files, f.Uses = append(f.Files, w.Files...), append(f.Uses, w.Uses...)
-			for symbol := range w.Amends {
-				f.Amends = append(f.Amends, symbol)
-			}
-		}
-	}
-}
-
-// Overlap names the files that both runs change, and the parts of contracts that one run changes and the
-// other changes or uses.
-func (f Footprint) Overlap(g Footprint) []string {
-	names := intersection(f.Files, g.Files)
-	symbols := slices.Concat(intersection(f.Amends, slices.Concat(g.Amends, g.Uses)), intersection(g.Amends, f.Uses))
-	for _, symbol := range intersection(symbols, symbols) {
-		names = append(names, string(symbol))
-	}
-	return names
-}
-
-func (f Footprint) has(name string) bool {
-	return slices.Contains(f.Files, name) || slices.Contains(f.Amends, change.Symbol(name)) || slices.Contains(f.Uses, change.Symbol(name))
-}
-
-// RunOverlap records that another run, which is not merged yet, works on the same files or contracts.
-type RunOverlap struct {
-	Run   ID       `json:"run"`
-	Names []string `json:"names"`
-}
-
-// SharedWith returns the files and symbols that are known to overlap with another run.
-func (o External) SharedWith(other ID) (names []string) {
-	for _, known := range o.Overlaps {
-		if known.Run == other {
-			names = append(names, known.Names...)
-		}
-	}
-	return names
-}
-
-func (b RunOverlap) decide(d *decider) error { //nolint:unparam // It is an Input.
-	known := d.External.SharedWith(b.Run)
-	if b.Names = slices.DeleteFunc(slices.Clone(b.Names), func(name string) bool { return slices.Contains(known, name) }); len(b.Names) == 0 {
-		return nil
-	}
-	text := fmt.Sprintf("run %s also works on %s", b.Run, english.List(b.Names))
-	d.emit("", b)
-	d.emit("", Notice{Text: text})
-	for _, t := range d.Tasks {
-		var own Footprint
-		if own.add(t); t.Phase == Working && slices.ContainsFunc(b.Names, own.has) {
-			d.emit(t.ID, MailSent{From: Symphony, Text: "On another branch, " + text + ". Keep your change there small, so that the two can be merged."})
-		}
-	}
-	return nil
-}
-
-func (b RunOverlap) apply(s *State, _ Event) { s.External.Overlaps = append(s.External.Overlaps, b) }

@@ -41,7 +41,7 @@ type Feedback struct {
 }
 
 func (b Feedback) decide(d *decider) error {
-	if err := d.checkFinished(b.Head); err != nil {
+	if err := d.requireDoneAt(b.Head); err != nil {
 		return err
 	}
 	byOwner := map[string][]FeedbackItem{}
@@ -78,7 +78,7 @@ func (b Feedback) apply(s *State, _ Event) {
 	s.External.Rounds++
 }
 
-func (s *State) checkFinished(head change.Commit) error {
+func (s *State) requireDoneAt(head change.Commit) error {
 	if s.End.Status != RunDone || s.Head != head {
 		return refuse("run %s is not done at %s", s.ID, head.Short())
 	}

@@ -41,15 +41,15 @@ func (d *decider) finishRun() {
 	reviewing := false
 	for _, role := range d.Rules.FinalReviewers {
 		subject := Subject{Verdict: VerdictKey{Kind: FromReviewer, About: role}}
-		switch repair := d.Unusable[subject]; {
+		switch unusable := d.Unusable[subject]; {
 		case slices.Contains(d.FinalReview.passed, subject.Verdict):
 			// A person may have waived this review. The findings on an earlier head then no longer count.
 			if review := d.FinalReview.Reviews[role]; review.Change.After == d.Head {
 				open = append(open, review.Open...)
 			}
 		case !d.reviewsRun(role):
-		case repair.exhausted():
-			d.ask(repair.question(subject.Verdict))
+		case unusable.exhausted():
+			d.ask(unusable.question(subject.Verdict))
 			return
 		default:
 			d.askRole(subject, role, Work{Change: change.Change{Before: d.Base, After: d.Head}})
@@ -65,7 +65,7 @@ func (d *decider) finishRun() {
 	case unfixed:
 		d.ask(Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(DistinctFindings(open)), Text: fmt.Sprintf(
 			"the final review's findings are still open after %d rounds", maxReviewRounds)})
-	case d.GateSet.baseChecked && len(d.GateSet.AllowedFailures) > 0 && !slices.Contains(d.FinalReview.passed, redEndApproved):
+	case d.GateSet.baseVerified && len(d.GateSet.AllowedFailures) > 0 && !slices.Contains(d.FinalReview.passed, redEndApproved):
 		d.ask(Question{Kind: NeedsApproval, Verdict: redEndApproved, Text: "the branch ends with these gates still red: " + english.List(d.GateSet.AllowedFailures)})
 	}
 }

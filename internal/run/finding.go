@@ -70,7 +70,7 @@ func parseFindings(answer string) ([]Finding, error) {
 			err = fmt.Errorf("a finding's severity is %q: it must be %q or %q", f.Severity, MustFix, Minor)
 		}
 		if strings.TrimSpace(f.Message) == "" && err == nil {
-			err = errors.New("a finding's message is empty: say what goes wrong, and how to mend it")
+			err = errors.New("a finding's message is empty: say what goes wrong, and how to fix it")
 		}
 		f.locate()
 	}
@@ -95,7 +95,7 @@ func (f *Finding) locate() {
 // splitByRelevance separates the findings about a change from those about code that it does not affect. A
 // finding with no line is also kept if the task was expected to change its file, since it may be about an
 // omission.
-func splitByRelevance(findings []Finding, affected []string, due func(file string) bool) (kept, dropped []Finding) {
+func splitByRelevance(findings []Finding, affected []string, expected func(file string) bool) (kept, dropped []Finding) {
 	for _, f := range findings {
 		// Reviewers may also write a path with a diff's a/ or b/, as an absolute path, or as only its last
 		// parts.
@@ -109,7 +109,7 @@ func splitByRelevance(findings []Finding, affected []string, due func(file strin
 		case i >= 0:
 			f.File = affected[i]
 			kept = append(kept, f)
-		case f.File == "" || f.Line == 0 && due(f.File):
+		case f.File == "" || f.Line == 0 && expected(f.File):
 			kept = append(kept, f)
 		default:
 			dropped = append(dropped, f)

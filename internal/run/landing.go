@@ -63,8 +63,8 @@ func (b Landed) apply(s *State, e Event) {
 	s.Queue = s.Queue[1:]
 	delete(s.Jobs, b.Job)
 	s.noteResult(false)
-	moved := b.Commit != s.Head
-	if moved {
+	changed := b.Commit != s.Head
+	if changed {
 		l := Landing{
 			Change: change.Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.result.Files,
 			Exports: change.Exports{}, seq: e.Seq,
@@ -81,13 +81,13 @@ func (b Landed) apply(s *State, e Event) {
 		if c.generation == s.GateSet.generation {
 			s.GateSet.allowFailures(c.result.Red)
 		} else {
-			s.GateSet.baseChecked = false // The gates changed while it was landing.
+			s.GateSet.baseVerified = false // The gates changed while it was landing.
 		}
 		s.GateSet.addFound(c.result.Found)
 	}
 	for _, id := range c.Tasks {
 		t := s.byID[id]
-		if moved && (len(t.Files()) > 0 || t.Merge != nil) {
+		if changed && (len(t.Files()) > 0 || t.Merge != nil) {
 			t.Commit = b.Commit
 		}
 		if t.Merge != nil && t.Merge.Base {
@@ -128,7 +128,7 @@ func (b BranchMoved) decide(d *decider) error {
 		return nil
 	}
 	d.emit("", b)
-	d.followUpPerson(b.Impact)
+	d.addFollowUpsForPerson(b.Impact)
 	return nil
 }
 
@@ -137,5 +137,5 @@ func (b BranchMoved) apply(s *State, e Event) {
 		s.forgetJob(b.Job)
 	}
 	s.recordLanding(Landing{Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports, seq: e.Seq})
-	s.GateSet.baseChecked = false
+	s.GateSet.baseVerified = false
 }

@@ -74,7 +74,7 @@ func (b Opened) decide(d *decider) error {
 	}
 	written := b.Plan
 	if written != nil {
-		if err := d.checkRevision(*written); err != nil {
+		if err := d.validateRevision(*written); err != nil {
 			return err
 		}
 	}

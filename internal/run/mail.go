@@ -55,7 +55,7 @@ func unreadMail(t *Task) *Setback {
 	return &Setback{Cause: NewMail, Summary: "mail has arrived that it must read before it lands"}
 }
 
-func checkText(text string) error {
+func validateText(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return refuse("the text is empty")
 	}
@@ -87,12 +87,12 @@ func (in SendMail) decide(d *decider) error {
 		return err
 	case to.Ended():
 		return refuse("task %s is %s, and reads no more mail", to.ID, to.Phase)
-	case d.landing(to), to.Phase == Queued && from != Person:
+	case d.isLanding(to), to.Phase == Queued && from != Person:
 		return refuse("task %s has finished and is being merged, so it reads no more mail", to.ID)
 	case len(to.Mail) >= maxMailToTask && from != Person:
 		return refuse("task %s has had %d messages, which is the limit", to.ID, maxMailToTask)
 	}
-	if err := checkText(in.Text); err != nil {
+	if err := validateText(in.Text); err != nil {
 		return err
 	}
 	if from == Person && to.Question != nil && to.Question.Kind == AgentAsks {

@@ -21,7 +21,7 @@ type MergeOrdered struct {
 }
 
 func (b MergeOrdered) decide(d *decider) error {
-	if err := d.checkFinished(b.Head); err != nil || d.Merged(b.Theirs.After) {
+	if err := d.requireDoneAt(b.Head); err != nil || d.Merged(b.Theirs.After) {
 		return err
 	}
 	d.emit(d.addTask("merge", "the pull request", plan.Task{

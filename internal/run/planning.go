@@ -17,8 +17,8 @@ func (d *decider) makePlan() {
 		return
 	}
 	subject := Subject{Verdict: planVerdict}
-	if repair := d.Unusable[subject]; repair.exhausted() {
-		d.halt(RunFailed, fmt.Sprintf("the planner gave no usable plan in %d tries: %s", repair.Tries, repair.Problem))
+	if unusable := d.Unusable[subject]; unusable.exhausted() {
+		d.halt(RunFailed, fmt.Sprintf("the planner gave no usable plan in %d tries: %s", unusable.Tries, unusable.Problem))
 		return
 	}
 	d.askRole(subject, PlannerRole, Work{Change: change.Change{Before: d.Head, After: d.Head}})
@@ -46,15 +46,15 @@ func (in RevisePlan) decide(d *decider) error {
 	if !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Kind == ConfirmPlan }) {
 		return refuse("the plan of run %s waits for no approval: to change its unfinished tasks, stop the run and resume it with the new plan", d.ID)
 	}
-	err := d.checkRevision(in.Plan)
+	err := d.validateRevision(in.Plan)
 	if err == nil {
 		d.revise(in.Plan)
 	}
 	return err
 }
 
-// checkRevision refuses a plan that could never finish, given the tasks that it cannot change.
-func (s *State) checkRevision(p plan.Plan) error {
+// validateRevision refuses a plan that could never finish, given the tasks that it cannot change.
+func (s *State) validateRevision(p plan.Plan) error {
 	planned := map[plan.ID]plan.Task{}
 	for _, spec := range p.Tasks {
 		planned[spec.ID] = s.keepGroup(spec)
@@ -120,7 +120,7 @@ func (d *decider) revise(p plan.Plan) {
 	}
 }
 
-func (s *State) changeable(t *Task) bool { return t.Phase != Done && !s.landing(t) }
+func (s *State) changeable(t *Task) bool { return t.Phase != Done && !s.isLanding(t) }
 
 // sameSpec compares two tasks as the log would store them, so a nil list equals an empty one.
 func sameSpec(a, b plan.Task) bool {
@@ -210,7 +210,7 @@ func (s *State) mayAdd(by *Task) error {
 		return len(slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return !match(t) }))
 	}
 	if count(func(t *Task) bool { return t.AddedBy == string(by.ID) }) >= maxAddedByTask {
-		return refuse("a task may bring about at most %d others: do the work yourself, or ask a person", maxAddedByTask)
+		return refuse("a task may add at most %d others: do the work yourself, or ask a person", maxAddedByTask)
 	}
 	if count(func(t *Task) bool { return t.AddedBy != "" }) >= maxAddedInRun {
 		return refuse("a run may gain at most %d tasks beyond its plan: do the work yourself, or ask a person", maxAddedInRun)

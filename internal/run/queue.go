@@ -61,8 +61,8 @@ func (s *State) candidateFor(job JobID) *Candidate {
 	return s.candidateWhere(func(c *Candidate) bool { return c.job == job })
 }
 
-// landing reports whether t's landing has started, which nothing can stop.
-func (s *State) landing(t *Task) bool {
+// isLanding reports whether t's landing has started, which nothing can stop.
+func (s *State) isLanding(t *Task) bool {
 	return len(s.Queue) > 0 && s.Queue[0].landing && slices.Contains(s.Queue[0].Tasks, t.ID)
 }
 
@@ -93,8 +93,8 @@ func (s *State) whyGroupWaits(members []*Task) string {
 		return fmt.Sprintf("its group waits for %s", m.ID)
 	}
 	for _, m := range members {
-		if repair := s.awaitedRepair(m); repair != nil {
-			return fmt.Sprintf("%s goes first, since the branch itself fails a gate", repair.ID)
+		if unusable := s.awaitedRepair(m); unusable != nil {
+			return fmt.Sprintf("%s goes first, since the branch itself fails a gate", unusable.ID)
 		}
 		if first := s.mustQueueAfter(m); first != nil {
 			return fmt.Sprintf("%s goes first, since they have files in common", first.ID)

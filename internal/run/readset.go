@@ -73,7 +73,7 @@ type staleness struct {
 	by      []string
 }
 
-func (st *staleness) note(paths []string, symbols []change.Symbol, fate func(change.Symbol) string, by ...plan.ID) {
+func (st *staleness) note(paths []string, symbols []change.Symbol, describe func(change.Symbol) string, by ...plan.ID) {
 	if len(paths)+len(symbols) == 0 {
 		return
 	}
@@ -82,7 +82,7 @@ func (st *staleness) note(paths []string, symbols []change.Symbol, fate func(cha
 	}
 	st.paths, st.by = append(st.paths, paths...), append(st.by, cmp.Or(english.List(by), Person))
 	for _, symbol := range symbols {
-		st.symbols[symbol] = fate(symbol)
+		st.symbols[symbol] = describe(symbol)
 	}
 }
 
@@ -91,12 +91,12 @@ func (st *staleness) setback() *Setback {
 		return nil
 	}
 	paths, symbols := union(st.paths), keys(st.symbols)
-	what, news := slices.Clone(paths), make([]string, len(symbols))
+	what, updates := slices.Clone(paths), make([]string, len(symbols))
 	for i, symbol := range symbols {
-		what, news[i] = append(what, string(symbol)), st.symbols[symbol]
+		what, updates[i] = append(what, string(symbol)), st.symbols[symbol]
 	}
 	return &Setback{
-		Cause: StaleRead, Paths: paths, Symbols: symbols, Evidence: strings.Join(news, "\n"),
+		Cause: StaleRead, Paths: paths, Symbols: symbols, Evidence: strings.Join(updates, "\n"),
 		Summary: fmt.Sprintf("%s changed what it reads: %s", english.List(union(st.by)), english.List(union(what))),
 	}
 }
@@ -170,7 +170,7 @@ func (d *decider) warnStale() {
 			d.sendBack(t, *setback)
 			return
 		}
-		d.warn(t, setback.String()+"\nYour files do not have that change yet. Allow for it, and finish: you will then be shown it, before your work lands.")
+		d.warn(t, setback.String()+"\nYour files do not have that change yet. Adapt your work to it, and finish: you will then be shown it, before your work lands.")
 	}
 }
 

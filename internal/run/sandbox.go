@@ -99,7 +99,7 @@ func (b SandboxRefused) decide(d *decider) error {
 		}
 		b.Task = j.Task
 	}
-	if d.Keeps(b.SandboxRefusal) {
+	if d.WouldRecord(b.SandboxRefusal) {
 		d.emit(b.Task, b)
 	}
 	return nil
@@ -107,8 +107,8 @@ func (b SandboxRefused) decide(d *decider) error {
 
 func (b SandboxRefused) apply(s *State, _ Event) { s.Refusals = append(s.Refusals, b.SandboxRefusal) }
 
-// Keeps reports whether the log would record a refusal: it is new, and there is room for it.
-func (s *State) Keeps(r SandboxRefusal) bool {
+// WouldRecord reports whether the log would record a refusal: it is new, and there is room for it.
+func (s *State) WouldRecord(r SandboxRefusal) bool {
 	var ofSource int
 	for _, earlier := range s.Refusals {
 		if earlier.Same(r) {

@@ -264,11 +264,11 @@ func (s *scene) asPerson(verb string, task plan.ID, text string) bool {
 	case verb == "say":
 		s.post(run.SendMail{To: task, Text: text})
 	case verb == "push": // as found by the landing of a task, or else by none
-		moved := run.BranchMoved{Commit: s.Head + "+person", Files: strings.Fields(text)}
+		changed := run.BranchMoved{Commit: s.Head + "+person", Files: strings.Fields(text)}
 		if task != "" {
-			moved.Job = find[run.LandStarted](s, task).ID
+			changed.Job = find[run.LandStarted](s, task).ID
 		}
-		s.post(moved)
+		s.post(changed)
 	default:
 		return false
 	}

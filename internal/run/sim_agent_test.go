@@ -59,7 +59,7 @@ func (w *world) beginTurn(j *job) {
 	if order.Merge != nil {
 		files, _ = w.merge(files, order.Merge.Theirs)
 	}
-	for _, change := range order.Beneath {
+	for _, change := range order.BuildsOn {
 		var conflicts []string
 		files, conflicts = w.merge(files, change)
 		j.turn.muddled = append(j.turn.muddled, conflicts...)

@@ -31,7 +31,7 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 
 	for _, id := range slices.Concat(t.DependsOn, t.needs) {
 		dep := w.task(id)
-		snapshot := dep.Group != "" && dep.Group == t.Group && dep.finished && (len(dep.work.Files) == 0 || slices.Contains(order.Beneath, dep.work.Change))
+		snapshot := dep.Group != "" && dep.Group == t.Group && dep.finished && (len(dep.work.Files) == 0 || slices.Contains(order.BuildsOn, dep.work.Change))
 		w.require(dep.settled() || snapshot, "order: %s starts before %s", t.ID, id)
 		w.reach("a task starts on its group's snapshot", !dep.settled())
 	}
@@ -71,7 +71,7 @@ func (w *world) auditIdleness(events []run.Event) {
 			w.reach("a task starts as its dependency lands", slices.Contains(w.task(e.Task).DependsOn, events[0].Task))
 		}
 	}
-	if share := s.RunUsage(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (share.Request != nil || !share.Eligible) {
+	if usage := s.RunUsage(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (usage.Request != nil || !usage.Eligible) {
 		return
 	}
 	for _, t := range w.tasks {
@@ -149,19 +149,19 @@ func (w *world) auditFitness(t *taskRecord, beneath tree) {
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)
 	w.auditStamps(t, beneath)
 
-	var checks []run.VerdictKey
+	var verdicts []run.VerdictKey
 	for _, a := range t.Acceptance {
 		if a.Judge != "" {
-			checks = append(checks, run.VerdictKey{Kind: run.FromJudge, About: a.Judge})
+			verdicts = append(verdicts, run.VerdictKey{Kind: run.FromJudge, About: a.Judge})
 		}
 	}
 	if len(t.work.ApprovalReasons) > 0 || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Manual != "" }) {
-		checks = append(checks, run.VerdictKey{Kind: run.FromPerson})
+		verdicts = append(verdicts, run.VerdictKey{Kind: run.FromPerson})
 	}
 	if len(t.work.Files) > 0 && w.alwaysReviewed {
-		checks = append(checks, run.VerdictKey{Kind: run.FromReviewer, About: "reviewer"})
+		verdicts = append(verdicts, run.VerdictKey{Kind: run.FromReviewer, About: "reviewer"})
 	}
-	for _, verdict := range checks {
+	for _, verdict := range verdicts {
 		w.require(t.approved[t.verdict(verdict)], "verdicts: %s lands without %v", t.ID, verdict)
 	}
 	role := w.rules.Roles[t.Role]

@@ -94,9 +94,9 @@ func (w *world) snapshot(j *job) run.Work {
 // glimpse is the engine's look at a working agent's files.
 func (w *world) glimpse(j *job) run.SnapshotTaken {
 	g := run.SnapshotTaken{Job: j.id, Work: w.snapshot(j)}
-	rivals := w.state.CompetingWork(w.state.Task(j.task), g.Work.Files)
+	competing := w.state.CompetingWork(w.state.Task(j.task), g.Work.Files)
 	for _, other := range w.tasks {
-		if theirs, ok := rivals[other.ID]; ok {
+		if theirs, ok := competing[other.ID]; ok {
 			g.Overlaps = append(g.Overlaps, run.Overlap{Task: other.ID, Paths: theirs.Files})
 		}
 	}

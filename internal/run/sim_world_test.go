@@ -78,7 +78,7 @@ func simulate(seed uint64) (w *world) {
 func (w *world) step() {
 	tick := w.state.NextTick()
 	w.require(tick.After(w.state.Now), "progress: the next tick is in the past")
-	j, share := w.nextJob(), w.state.RunUsage(w.now)
+	j, usage := w.nextJob(), w.state.RunUsage(w.now)
 	switch {
 	case w.risk("kill", 0.015) || j != nil && j.phase == reporting && w.risk("kill before a report", 0.03):
 		w.kill()
@@ -92,9 +92,9 @@ func (w *world) step() {
 		_, err := w.post(late)
 		w.require(errors.Is(err, run.ErrLate), "one owner: a late %T was heard", late)
 		w.reach("a late word is refused", true)
-	case share.Eligible && w.risk("the day's budget", 0.02):
+	case usage.Eligible && w.risk("the day's budget", 0.02):
 		w.must(run.SlotsRefused{Reason: "spent"})
-	case share.Request != nil && (j == nil || w.chance(0.5)):
+	case usage.Request != nil && (j == nil || w.chance(0.5)):
 		w.must(run.SlotGranted{})
 	case j != nil && j.due.Before(tick):
 		w.passTo(j.due)

@@ -16,7 +16,7 @@ func (d *decider) advanceQueue() {
 			d.stopJobs(DiscardResult, func(j *Job) bool { return j.ID == c.job })
 			d.emit(c.lead(), VerifyDiscarded{})
 		}
-		if c.onto == "" && onto != "" && d.gateFree() && d.countJobs(speculates) < d.VerifyWindow() {
+		if c.onto == "" && onto != "" && d.gateFree() && d.countJobs(verifiesCandidate) < d.VerifyWindow() {
 			d.emit(c.lead(), d.verification(c, onto))
 		} else if !started {
 			break // The candidates behind this one cannot start either.
@@ -25,7 +25,7 @@ func (d *decider) advanceQueue() {
 			onto = c.commit
 		}
 	}
-	if len(d.Queue) == 0 || !d.GateSet.baseChecked {
+	if len(d.Queue) == 0 || !d.GateSet.baseVerified {
 		return
 	}
 	switch first := d.Queue[0]; {
@@ -49,7 +49,7 @@ func (s *State) gateFree() bool {
 	return s.countJobs(is[VerifyStarted])+s.countJobs(is[BaselineStarted]) < s.Rules.ParallelGates
 }
 
-func speculates(j *Job) bool { return is[VerifyStarted](j) && j.Stop == "" }
+func verifiesCandidate(j *Job) bool { return is[VerifyStarted](j) && j.Stop == "" }
 
 // Each failure among the recent results, beyond the tolerated number, halves the [State.VerifyWindow].
 const (
@@ -83,7 +83,7 @@ func (d *decider) blame(c *Candidate) {
 	d.dequeue(c, Dequeued{Red: setback.Cause != Conflict}) // A conflict wastes no work, since nothing was built on the candidate yet.
 	if len(c.Tasks) == 0 {
 		d.ask(Question{Kind: UndoFailed, Evidence: setback.String(), Text: fmt.Sprintf(
-			"the commit that reverts the finished tasks cannot land: mend %s and retry, or revert them yourself and skip", d.ID.Branch())})
+			"the commit that reverts the finished tasks cannot land: fix %s and retry, or revert them yourself and skip", d.ID.Branch())})
 	}
 	// A failed gate does not show which member is at fault, so the whole group goes back.
 	for _, id := range c.Tasks {

@@ -26,10 +26,10 @@ type TopicPublished struct {
 func (b TopicPublished) decide(d *decider) error {
 	t, err := d.callingTask(b.Job)
 	if err == nil {
-		err = checkText(b.Topic)
+		err = validateText(b.Topic)
 	}
 	if err == nil {
-		err = checkText(b.Topic + b.Text)
+		err = validateText(b.Topic + b.Text)
 	}
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ type TopicAwaited struct {
 func (b TopicAwaited) decide(d *decider) error {
 	t, err := d.callingTask(b.Job)
 	if err == nil {
-		err = checkText(b.Topic)
+		err = validateText(b.Topic)
 	}
 	if err != nil {
 		return err

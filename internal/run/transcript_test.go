@@ -67,7 +67,7 @@ func tell(s *run.State, e run.Event) string {
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
 		text := fmt.Sprintf("start %s #%d on %s", e.Task, b.Attempt, b.Onto)
-		for _, change := range b.Beneath {
+		for _, change := range b.BuildsOn {
 			text += " over " + string(change.After)
 		}
 		if b.Carry != nil {

@@ -31,14 +31,14 @@ var planVerdict = VerdictKey{Kind: FromPlanner}
 // before the queue, so that no candidate waits there for a model or a person.
 func (d *decider) reviewSubmitted() {
 	for _, t := range slices.Clone(d.active) {
-		if !t.submitted() || t.Question != nil || d.landing(t) {
+		if !t.submitted() || t.Question != nil || d.isLanding(t) {
 			continue
 		}
 		if setback := cmp.Or(d.staleRead(t), unreadMail(t)); setback != nil {
 			d.sendBack(t, *setback)
 			return // The setback may have ended the run.
 		}
-		if d.followUp(t) {
+		if d.addFollowUpsFor(t) {
 			return
 		}
 		if t.Phase == InReview {
@@ -53,9 +53,9 @@ func (d *decider) collectVerdicts(t *Task) {
 	awaited := d.missingVerdicts(t)
 	for _, verdict := range awaited {
 		subject := Subject{Task: t.ID, Verdict: verdict}
-		if repair := d.Unusable[subject]; repair.exhausted() {
+		if unusable := d.Unusable[subject]; unusable.exhausted() {
 			d.withdraw(t)
-			d.emit(t.ID, PersonAsked{repair.question(verdict)})
+			d.emit(t.ID, PersonAsked{unusable.question(verdict)})
 			return
 		}
 		d.askRole(subject, verdict.role(), *t.Work())
@@ -87,18 +87,18 @@ func (c VerdictKey) role() string {
 
 // missingVerdicts lists the verdicts of judges and reviewers that t's work still needs.
 func (s *State) missingVerdicts(t *Task) []VerdictKey {
-	var checks []VerdictKey
+	var verdicts []VerdictKey
 	for _, a := range t.Acceptance {
 		if a.Judge != "" {
-			checks = append(checks, VerdictKey{Kind: FromJudge, About: a.Judge})
+			verdicts = append(verdicts, VerdictKey{Kind: FromJudge, About: a.Judge})
 		}
 	}
 	for _, role := range s.Rules.TaskReviewers {
 		if s.reviewsFiles(role, t.Files()) && !t.reviewed(role) {
-			checks = append(checks, VerdictKey{Kind: FromReviewer, About: role})
+			verdicts = append(verdicts, VerdictKey{Kind: FromReviewer, About: role})
 		}
 	}
-	return slices.DeleteFunc(checks, func(c VerdictKey) bool { return t.LastEnded().passed[c] })
+	return slices.DeleteFunc(verdicts, func(c VerdictKey) bool { return t.LastEnded().passed[c] })
 }
 
 // reviewsFiles reports whether a reviewing role is responsible for any of the files.

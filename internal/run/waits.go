@@ -58,9 +58,9 @@ func dependencyMet(t, dep *Task) bool {
 	return dep.unblocksDependants() || mayBuildOn(t, dep) && dep.Phase == Ready
 }
 
-// checkWait refuses to let t wait for other, if that would be a deadlock. Tasks that have ended count too,
+// validateWait refuses to let t wait for other, if that would be a deadlock. Tasks that have ended count too,
 // since they can be restored.
-func (s *State) checkWait(t, other *Task) error {
+func (s *State) validateWait(t, other *Task) error {
 	visited := map[*Task]bool{}
 	var path []string
 	var leadsBack func(from, to *Task) bool
@@ -118,7 +118,7 @@ func (s *State) whyWaiting(t *Task) string {
 		return "waits for the topic " + english.List(topics)
 	}
 	if agent := s.agentFor(t); s.denied(agent) {
-		return fmt.Sprintf("waits for agent %q to be mended", agent)
+		return fmt.Sprintf("waits for agent %q to be fixed", agent)
 	}
 	return ""
 }
@@ -130,6 +130,7 @@ type Parked struct {
 
 func (Parked) apply(s *State, e Event) { s.byID[e.Task].HoldsLease = false }
 
+// WhyPending says why a pending task has not started, or returns "" if it only waits for its turn.
 func (s *State) WhyPending(t *Task) string {
 	if wait := s.whyWaiting(t); wait != "" {
 		return wait

@@ -50,6 +50,7 @@ type Narrow struct {
 	Dir  string `json:"dir"`
 }
 
+// Equal reports whether two gates have the same settings.
 func (g Gate) Equal(other Gate) bool {
 	return g.Name == other.Name && g.Run == other.Run && g.Exclusive == other.Exclusive &&
 		slices.Equal(g.Inputs, other.Inputs) && slices.Equal(g.Rewrites, other.Rewrites)
