@@ -162,7 +162,7 @@ func usualDurations(ctx context.Context, s *store.Store) (map[string]document.Du
 			recent = append(recent, status)
 		}
 	}
-	return report.Usual(recent...), err
+	return report.TypicalDurations(recent...), err
 }
 
 func (l *Launch) describeNewRun(ctx context.Context) (err error) {

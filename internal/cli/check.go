@@ -17,13 +17,13 @@ import (
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/revrange"
-	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
@@ -152,10 +152,10 @@ func auditInScratch(ctx context.Context, checker *check.Checker, in check.Input)
 	})
 }
 
-func (a *invocation) printChecked(report checkReport) {
+func (a *invocation) printChecked(result checkReport) {
 	var blocking, waived, notRun int
-	for _, f := range report.Findings {
-		fmt.Fprintln(a.out, tui.Inert(strings.ReplaceAll(f.String(), "\n", `\n`)))
+	for _, f := range result.Findings {
+		fmt.Fprintln(a.out, report.Inert(strings.ReplaceAll(f.String(), "\n", `\n`)))
 		switch {
 		case f.NotRun:
 			notRun++
@@ -165,7 +165,7 @@ func (a *invocation) printChecked(report checkReport) {
 			waived++
 		}
 	}
-	summary := fmt.Sprintf("%s in %s", english.Count(blocking, "finding"), english.Count(report.Files, "changed file"))
+	summary := fmt.Sprintf("%s in %s", english.Count(blocking, "finding"), english.Count(result.Files, "changed file"))
 	if waived > 0 {
 		summary += fmt.Sprintf(", %d waived", waived)
 	}
@@ -173,7 +173,7 @@ func (a *invocation) printChecked(report checkReport) {
 		summary += fmt.Sprintf(", %s not run", english.Count(notRun, "check"))
 	}
 	fmt.Fprintln(a.err, summary)
-	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.Blocks() && !f.NeedsApproval }) {
+	if slices.ContainsFunc(result.Findings, func(f check.Finding) bool { return f.Blocks() && !f.NeedsApproval }) {
 		fmt.Fprintln(a.err, "To waive one, write the comment `symphony:allow CHECK REASON` on or above its line.")
 	}
 }

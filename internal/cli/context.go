@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
-	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -37,7 +37,7 @@ func (a *invocation) contextCommand() *cobra.Command {
 			}
 			text, err := s.engine.Context(ctx, log, plan.ID(args[1]))
 			if err == nil {
-				_, err = fmt.Fprint(a.out, tui.Inert(text))
+				_, err = fmt.Fprint(a.out, report.Inert(text))
 			}
 			return err
 		},

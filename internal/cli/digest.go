@@ -28,15 +28,15 @@ func (a *invocation) digestCommand() *cobra.Command {
 				return err
 			}
 			return a.withRuns(cmd.Context(), func(s *store.Store, ids []run.ID) error {
-				var all []report.Remark
+				var all []report.MinorFinding
 				for _, id := range ids {
-					remarks, err := report.Remarks(id, s.Log(id).Events(cmd.Context(), 0, false))
+					remarks, err := report.MinorFindings(id, s.Log(id).Events(cmd.Context(), 0, false))
 					if err != nil {
 						tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.
 					}
 					all = append(all, remarks...)
 				}
-				digest := report.Collate(all, since)
+				digest := report.NewDigest(all, since)
 				if asJSON {
 					return printJSON(a.out, digest)
 				}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/store"
 )
 
@@ -14,7 +15,7 @@ func (a *invocation) eventsCommand() *cobra.Command {
 		Short: "Print a run's event log",
 		Args:  between(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			screen, encoder := tui.NewScreen(a.out, a.environ), tui.JSON(a.out)
+			screen, encoder := tui.NewScreen(a.out, a.environ), report.NewJSONEncoder(a.out)
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
 				for e, err := range log.Events(cmd.Context(), 0, follow) {
 					if err == nil && asJSON {

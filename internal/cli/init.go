@@ -19,6 +19,7 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
@@ -48,7 +49,7 @@ func (a *invocation) init(ctx context.Context, printOnly bool) error {
 		err = create(filepath.Join(repo.Root, config.FileName), text)
 	}
 	if err == nil {
-		_, err = io.WriteString(a.out, tui.Inert(text))
+		_, err = io.WriteString(a.out, report.Inert(text))
 	}
 	if err == nil && !printOnly {
 		fmt.Fprintln(a.err)

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -34,7 +34,7 @@ func (a *invocation) logsCommand() *cobra.Command {
 planner, "final" the final review, and "base" the gates on the base.`,
 		Args: between(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			encoder := tui.JSON(a.out)
+			encoder := report.NewJSONEncoder(a.out)
 			var last run.JobID
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
 				return transcribe(cmd.Context(), log, plan.ID(args[1]), follow, func(line transcriptLine) error {
@@ -45,10 +45,10 @@ planner, "final" the final review, and "base" the gates on the base.`,
 						return encoder.Encode(line)
 					}
 					if line.Job != last {
-						fmt.Fprintf(a.out, "── %s\n", tui.Inert(line.Title))
+						fmt.Fprintf(a.out, "── %s\n", report.Inert(line.Title))
 					}
 					last = line.Job
-					_, err := fmt.Fprintln(a.out, tui.Inert(line.Text))
+					_, err := fmt.Fprintln(a.out, report.Inert(line.Text))
 					return err
 				})
 			})
@@ -96,7 +96,7 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 			if err != nil {
 				return err
 			}
-			title, owners := tui.DescribeJob(e)
+			title, owners := report.DescribeJob(e)
 			if slices.ContainsFunc(owners, func(owner plan.ID) bool { return logName(owner, e.Body) == task }) && isTask == (e.Task != "") {
 				transcripts = append(transcripts, &transcript{job: run.JobID(e.Seq), title: title})
 			}

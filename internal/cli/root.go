@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -66,7 +66,7 @@ func Main() int {
 	}
 	e := exit{code: exitBadInput, err: err}
 	if errors.As(err, &e); e.err != nil {
-		fmt.Fprintln(a.err, "symphony:", tui.Inert(e.err.Error()))
+		fmt.Fprintln(a.err, "symphony:", report.Inert(e.err.Error()))
 	}
 	return e.code
 }
@@ -128,7 +128,7 @@ func between(least, most int) cobra.PositionalArgs {
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoder := tui.JSON(w)
+	encoder := report.NewJSONEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

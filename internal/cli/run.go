@@ -155,7 +155,7 @@ func (l *attendance) work(ctx context.Context) (status report.Status, err error)
 			return status, err
 		}
 		// A run that another process abandoned is ours to finish.
-		again = tui.Abandoned(status)
+		again = status.Abandoned()
 		if !again {
 			if again, err = l.stayForAnswer(ctx, &status); err != nil {
 				return status, err

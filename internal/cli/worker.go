@@ -12,6 +12,7 @@ import (
 
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -57,7 +58,7 @@ func (a *invocation) work(ctx context.Context, offer fleet.Offer) error {
 	w.Said = screen.Field
 	w.Began = func(job *store.Assignment) {
 		for e, err := range job.Events(ctx, int64(job.Job)-1, false) {
-			if title, _ := tui.DescribeJob(e); err == nil {
+			if title, _ := report.DescribeJob(e); err == nil {
 				screen.Field("job", fmt.Sprintf("%s %s: %s", job.ID, logName(e.Task, e.Body), title))
 			}
 			break

@@ -38,14 +38,14 @@ type Source struct {
 	Time time.Time `json:"time"`
 }
 
-// Remark is a minor finding as one review gave it.
-type Remark struct {
+// MinorFinding is a minor finding as one review gave it.
+type MinorFinding struct {
 	run.Finding
 	Source
 }
 
-// Remarks returns the minor findings in a log. The only error is the log's.
-func Remarks(id run.ID, log Log) (remarks []Remark, err error) {
+// MinorFindings returns the minor findings in a log. The only error is the log's.
+func MinorFindings(id run.ID, log Log) (remarks []MinorFinding, err error) {
 	for e, err := range log {
 		if err != nil {
 			return nil, err
@@ -53,18 +53,18 @@ func Remarks(id run.ID, log Log) (remarks []Remark, err error) {
 		review, _ := e.Body.(run.Reviewed)
 		for _, f := range review.Findings {
 			if f.Severity == run.Minor {
-				remarks = append(remarks, Remark{f, Source{id, e.Task, review.Role, e.Time}})
+				remarks = append(remarks, MinorFinding{f, Source{id, e.Task, review.Role, e.Time}})
 			}
 		}
 	}
 	return remarks, nil
 }
 
-// Collate returns the digest of the remarks made since a time. Two on one file
+// NewDigest returns the digest of the remarks made since a time. Two on one file
 // are the same if they differ only in line, case, spacing or a full stop.
-func Collate(remarks []Remark, since time.Time) Digest {
-	remarks = slices.DeleteFunc(slices.Clone(remarks), func(r Remark) bool { return r.Time.Before(since) })
-	slices.SortStableFunc(remarks, func(a, b Remark) int {
+func NewDigest(remarks []MinorFinding, since time.Time) Digest {
+	remarks = slices.DeleteFunc(slices.Clone(remarks), func(r MinorFinding) bool { return r.Time.Before(since) })
+	slices.SortStableFunc(remarks, func(a, b MinorFinding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Time.Compare(b.Time), cmp.Compare(a.Line, b.Line))
 	})
 	d := Digest{Since: since, Files: []File{}}
@@ -84,7 +84,7 @@ func Collate(remarks []Remark, since time.Time) Digest {
 }
 
 // add takes remarks in the order of their times.
-func (f *Finding) add(r Remark) {
+func (f *Finding) add(r MinorFinding) {
 	if n := len(f.Sources); n > 0 && r.Time.After(f.Sources[n-1].Time) {
 		f.Lines = nil
 	}

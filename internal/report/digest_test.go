@@ -17,7 +17,7 @@ func TestDigestHasEachMinorFindingOfThePeriodOnce(t *testing.T) {
 	review := func(day int, task plan.ID, findings ...run.Finding) run.Event {
 		return run.Event{Time: epoch.AddDate(0, 0, day), Task: task, Body: run.Reviewed{Role: "reviewer", Findings: findings}}
 	}
-	var all []report.Remark
+	var all []report.MinorFinding
 	for id, log := range map[run.ID]report.Log{
 		"one": logOf(
 			review(0, "a", minor("old.go", 1, "Too old")),
@@ -26,14 +26,14 @@ func TestDigestHasEachMinorFindingOfThePeriodOnce(t *testing.T) {
 		),
 		"two": logOf(review(4, "", minor("z.go", 9, "name  it"), minor("z.go", 7, "Name it"), minor("", 0, "No docs"))),
 	} {
-		remarks, err := report.Remarks(id, log)
+		remarks, err := report.MinorFindings(id, log)
 		if err != nil {
 			t.Fatal(err)
 		}
 		all = append(all, remarks...)
 	}
 	var got []string
-	for _, file := range report.Collate(all, epoch.AddDate(0, 0, 1)).Files {
+	for _, file := range report.NewDigest(all, epoch.AddDate(0, 0, 1)).Files {
 		for _, f := range file.Findings {
 			line := fmt.Sprint(file.Path, f.Lines, f.Message)
 			for _, s := range f.Sources {

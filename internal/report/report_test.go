@@ -228,7 +228,7 @@ func TestUsualIsTheMedianOfDoneTasks(t *testing.T) {
 	task := func(role string, state run.Phase, attempts int, seconds float64) report.TaskStatus {
 		return report.TaskStatus{Role: role, State: state, Attempts: attempts, Seconds: seconds}
 	}
-	got := report.Usual(
+	got := report.TypicalDurations(
 		report.Status{Tasks: []report.TaskStatus{task("api", run.Done, 1, 10), task("api", run.Done, 1, 900), task("db", run.Failed, 1, 5), task("qa", run.Done, 1, 0)}},
 		report.Status{Tasks: []report.TaskStatus{task("api", run.Done, 3, 60), task("ui", run.Done, 1, 2), task("ui", run.Done, 1, 4), task("ui", run.Done, 0, 0)}},
 	)

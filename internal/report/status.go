@@ -42,6 +42,11 @@ type Status struct {
 	Refusals   []run.SandboxRefusal   `json:"refusals,omitempty"`
 }
 
+// Abandoned reports whether the run's process died while it worked on the run.
+func (s Status) Abandoned() bool {
+	return !s.Live && slices.Contains([]run.Status{run.RunPlanning, run.RunExecuting, run.RunReviewing}, s.State)
+}
+
 // TaskStatus is a task as every view shows it.
 type TaskStatus struct {
 	ID       plan.ID       `json:"id"`
@@ -85,7 +90,7 @@ func StatusOf(s *run.State, now time.Time) Status {
 		Account: run.Account{Usage: s.Spend(), Unmetered: s.Ledger.Total.Unmetered},
 		Budget:  s.Rules.Budget, Roles: maps.Clone(s.Ledger.ByRole),
 		Tasks: []TaskStatus{}, Gates: []string{}, RedGates: s.GateSet.AllowedFailures, FlakyGates: slices.Clone(s.FlakyGates),
-		Questions: slices.Clone(s.Questions), Findings: minorFindings(s.FinalReview.Reviews), Notices: slices.Clone(s.Notices),
+		Questions: slices.Clone(s.Questions), Findings: openMinorFindings(s.FinalReview.Reviews), Notices: slices.Clone(s.Notices),
 		Waivers: slices.Clone(s.Waivers), Refusals: slices.Clone(s.Refusals),
 	}
 	for _, gate := range s.GateSet.Gates {
@@ -96,7 +101,7 @@ func StatusOf(s *run.State, now time.Time) Status {
 	}
 	for _, t := range s.Tasks {
 		status.Tasks = append(status.Tasks, TaskStatusOf(s, t, now))
-		status.Findings = append(status.Findings, minorFindings(t.Latest().Reviews)...)
+		status.Findings = append(status.Findings, openMinorFindings(t.Latest().Reviews)...)
 		if t.Commit != "" {
 			status.Waivers = append(status.Waivers, t.Work().Waivers...)
 		}
@@ -105,7 +110,7 @@ func StatusOf(s *run.State, now time.Time) Status {
 	return status
 }
 
-func minorFindings(reviews map[string]run.Review) (findings []run.Finding) {
+func openMinorFindings(reviews map[string]run.Review) (findings []run.Finding) {
 	for _, role := range slices.Sorted(maps.Keys(reviews)) {
 		findings = slices.Concat(findings, reviews[role].Minor)
 	}

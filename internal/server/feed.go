@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -117,6 +117,6 @@ func (f *feed) latest() news {
 // frame has no event name, so that an EventSource's onmessage gets every type.
 func frame(e run.Event) []byte {
 	b := bytes.NewBuffer(fmt.Appendf(nil, "id: %d\ndata: ", e.Seq))
-	_ = tui.JSON(b).Encode(e) // It came out of JSON.
+	_ = report.NewJSONEncoder(b).Encode(e) // It came out of JSON.
 	return append(b.Bytes(), '\n')
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/server/view"
 )
 
 // metric is a family of samples, with at most one label. No label is a run or a
@@ -48,7 +47,7 @@ func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
 
 	err := a.Store.Each(r.Context(), func(s *run.State) {
 		runs[string(s.Status())]++
-		needs[""] += float64(len(view.Needs(s)))
+		needs[""] += float64(len(report.Needs(s)))
 		landings[""] += float64(len(s.Landings))
 		events[""] += float64(s.Seq)
 		for _, t := range s.Tasks {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -43,7 +43,7 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // Every real connection has deadlines.
 	w.Header().Set("Content-Type", jsonText)
 	w.WriteHeader(status)
-	_ = tui.JSON(w).Encode(value) // It fails only if the reader has gone.
+	_ = report.NewJSONEncoder(w).Encode(value) // It fails only if the reader has gone.
 }
 
 // unrouted answers what no route does, as JSON.

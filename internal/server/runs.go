@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
@@ -19,9 +18,9 @@ func (a *api) listRuns(r *http.Request) ([]view.Summary, error) {
 	return runs, err
 }
 
-func (a *api) listNeeds(r *http.Request) ([]view.Need, error) {
-	needs := []view.Need{}
-	err := a.Store.Each(r.Context(), func(s *run.State) { needs = append(needs, view.Needs(s)...) })
+func (a *api) listNeeds(r *http.Request) ([]report.Need, error) {
+	needs := []report.Need{}
+	err := a.Store.Each(r.Context(), func(s *run.State) { needs = append(needs, report.Needs(s)...) })
 	return needs, err
 }
 
@@ -84,7 +83,7 @@ func (a *api) getActivity(r *http.Request) ([]Happening, error) {
 		if err != nil {
 			return nil, err
 		}
-		if text := tui.Words(e); text != "" {
+		if text := report.EventLine(e); text != "" {
 			happenings = append(happenings, Happening{e.Seq, e.Time, e.Type(), e.Task, text})
 		}
 	}

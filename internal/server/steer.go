@@ -9,6 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
 )
@@ -78,11 +79,11 @@ func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
 	if verbs := []run.Verb{run.Approve, run.Reject, run.Retry, run.Skip, run.CancelTask}; !slices.Contains(verbs, in.Verb) {
 		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%.40q is no verb: use one of %s", in.Verb, english.List(verbs))
 	}
-	needs, err := look(a, r, view.Needs)
+	needs, err := look(a, r, report.Needs)
 	if err != nil {
 		return view.Run{}, err
 	}
-	if i := slices.IndexFunc(needs, func(n view.Need) bool { return n.ID == in.Need }); i >= 0 {
+	if i := slices.IndexFunc(needs, func(n report.Need) bool { return n.ID == in.Need }); i >= 0 {
 		in.Task = needs[i].Task
 	} else if in.Need != "" {
 		return view.Run{}, run.Refusal("that question has been answered, or has changed: look at it again")

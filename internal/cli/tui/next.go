@@ -57,10 +57,10 @@ func (s *Screen) question(id run.ID, task string, q run.Question) {
 	if task != "" {
 		subject = "Task " + task
 	}
-	s.print("", s.paint(bad.Bold(), subject+" needs you: ")+Inert(q.Text))
+	s.print("", s.paint(bad.Bold(), subject+" needs you: ")+report.Inert(q.Text))
 	s.print(s.quote(q.Evidence, questionLines, 2)...)
 	if q.Kind == run.AgentAsks {
-		s.print(Inert(fmt.Sprintf(`  symphony say %s %s "ANSWER"`, id, task)))
+		s.print(report.Inert(fmt.Sprintf(`  symphony say %s %s "ANSWER"`, id, task)))
 	}
 	for _, verb := range verbs {
 		command := strings.TrimSpace(fmt.Sprintf("symphony %s %s %s", verb, id, task))
@@ -68,7 +68,7 @@ func (s *Screen) question(id run.ID, task string, q run.Question) {
 			command += ` --note "WHY"`
 		}
 		if q.Kind != run.Fault && q.Kind != run.AgentDenied || verb == run.Retry {
-			s.print("  " + Inert(command))
+			s.print("  " + report.Inert(command))
 		}
 	}
 }

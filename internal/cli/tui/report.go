@@ -16,9 +16,9 @@ import (
 func (s *Screen) Report(r report.Report) {
 	stage := stageOf(report.Status{State: r.State, Live: r.Live})
 	s.print(s.paint(toneOf(r.State).Bold(), fmt.Sprintf("Run %s: %s", r.ID, stage)))
-	took := span(r.Took.Seconds())
+	took := report.FormatSeconds(r.Took.Seconds())
 	if r.Stopped.Seconds() >= 1 {
-		took += ", without " + span(r.Stopped.Seconds()) + " in which it was not running"
+		took += ", without " + report.FormatSeconds(r.Stopped.Seconds()) + " in which it was not running"
 	}
 	s.Field("time", took)
 	s.Field("cost", cost(r.Account))
@@ -37,7 +37,7 @@ func (s *Screen) Report(r report.Report) {
 	var rows [][]string
 	for _, cause := range slices.Sorted(maps.Keys(r.Rework)) {
 		w := r.Rework[cause]
-		rows = append(rows, []string{" " + s.paint(plain, string(cause)), english.Count(w.Attempts, "attempt"), span(w.Time.Seconds()), cost(w.Account)})
+		rows = append(rows, []string{" " + s.paint(plain, string(cause)), english.Count(w.Attempts, "attempt"), report.FormatSeconds(w.Time.Seconds()), cost(w.Account)})
 	}
 	s.section("Rework, by cause", rows)
 }
@@ -59,8 +59,8 @@ func (s *Screen) chain(r report.Report) {
 		}
 		sums[step.Activity] += step.Length()
 		rows = append(rows, []string{
-			" " + s.paint(faint, "at "+span(step.Start.Seconds())), s.paint(strong, cmp.Or(string(step.Task), "(run)")),
-			s.paint(plain, step.String()), span(step.Length().Seconds()), after,
+			" " + s.paint(faint, "at "+report.FormatSeconds(step.Start.Seconds())), s.paint(strong, cmp.Or(string(step.Task), "(run)")),
+			s.paint(plain, step.String()), report.FormatSeconds(step.Length().Seconds()), after,
 		})
 	}
 	s.section("The chain that decided the duration", rows)
@@ -101,7 +101,7 @@ func (s *Screen) shares(heading string, shares []shareRow) {
 	for _, activity := range slices.Concat(report.Works, report.Waits) {
 		column(string(activity), func(share report.Share) string {
 			if seconds := share.Time[activity].Seconds(); seconds >= 0.05 {
-				return span(seconds)
+				return report.FormatSeconds(seconds)
 			}
 			return ""
 		})
@@ -115,7 +115,7 @@ func (s *Screen) shares(heading string, shares []shareRow) {
 		if sum.Attempts == 0 {
 			return ""
 		}
-		return span(sum.Time.Seconds()) + ", " + cost(sum.Account)
+		return report.FormatSeconds(sum.Time.Seconds()) + ", " + cost(sum.Account)
 	})
 	s.section(heading, rows)
 }
@@ -129,7 +129,7 @@ func (s *Screen) Digest(d report.Digest) {
 	}
 	s.print("Minor findings since " + since)
 	for _, file := range d.Files {
-		s.print("", s.paint(strong, cmp.Or(brief(file.Path, 300), "(no file)")))
+		s.print("", s.paint(strong, cmp.Or(report.OneLine(file.Path, 300), "(no file)")))
 		for _, f := range file.Findings {
 			var lines, sources []string
 			for _, line := range f.Lines {
@@ -138,7 +138,7 @@ func (s *Screen) Digest(d report.Digest) {
 			for _, source := range f.Sources {
 				sources = append(sources, fmt.Sprintf("%s on %s/%s", source.Role, source.Run, cmp.Or(source.Task, "final")))
 			}
-			message := brief(f.Message, 1000)
+			message := report.OneLine(f.Message, 1000)
 			if len(lines) > 0 {
 				message = english.List(lines) + ": " + message
 			}
@@ -153,8 +153,8 @@ func (s *Screen) Entries(entries []memory.Entry, ifNone string) {
 		s.print(ifNone)
 	}
 	for _, e := range entries {
-		head := []string{s.paint(strong, e.ID), s.paint(busy, string(e.Kind)), s.paint(faint, brief(e.Source(), 300)), brief(e.Title, 60)}
-		s.print(strings.TrimSpace(strings.Join(head, "  ")), "  "+brief(e.Text, 300))
+		head := []string{s.paint(strong, e.ID), s.paint(busy, string(e.Kind)), s.paint(faint, report.OneLine(e.Source(), 300)), report.OneLine(e.Title, 60)}
+		s.print(strings.TrimSpace(strings.Join(head, "  ")), "  "+report.OneLine(e.Text, 300))
 	}
 }
 
@@ -164,6 +164,6 @@ func (s *Screen) Forgotten(entries []memory.Entry) {
 		s.print("That was forgotten already.")
 	}
 	for _, e := range entries {
-		s.Field("forgot", e.ID+"  "+brief(e.Text, 100))
+		s.Field("forgot", e.ID+"  "+report.OneLine(e.Text, 100))
 	}
 }

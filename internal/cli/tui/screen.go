@@ -2,18 +2,16 @@
 package tui
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
-	"time"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/report"
 )
 
 // Screen is somewhere to print. Its methods may be called at the same time.
@@ -71,27 +69,16 @@ var (
 	strong    = tone{}.Bold()
 )
 
+var styles = map[report.Tone]tone{
+	report.Plain: plain, report.Faint: faint, report.Busy: busy, report.Good: good, report.Attention: attention, report.Bad: bad,
+}
+
 // paint is the one way from text to the screen, so that all text is made inert.
 func (s *Screen) paint(t tone, text string) string {
-	if text = Inert(text); s.colour && len(t) > 0 {
+	if text = report.Inert(text); s.colour && len(t) > 0 {
 		return t.Styled(text)
 	}
 	return text
-}
-
-// Inert returns text without whatever could steer a terminal or reorder a line.
-func Inert(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
-			return -1
-		}
-		return r
-	}, ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")))
-}
-
-// brief returns the start of text, on one line.
-func brief(text string, width int) string {
-	return ansi.Truncate(strings.Join(strings.Fields(Inert(text)), " "), width, "…")
 }
 
 const labelWidth = 10
@@ -103,7 +90,7 @@ func (s *Screen) Field(label, value string) { s.field(faint, label, value) }
 func (s *Screen) Note(text string) { s.field(attention, "note", text) }
 
 func (s *Screen) field(t tone, label, value string) {
-	s.print(s.paint(t, pad(label, labelWidth)) + strings.ReplaceAll(Inert(value), "\n", "\n"+pad("", labelWidth)))
+	s.print(s.paint(t, pad(label, labelWidth)) + strings.ReplaceAll(report.Inert(value), "\n", "\n"+pad("", labelWidth)))
 }
 
 func pad(text string, width int) string {
@@ -136,18 +123,11 @@ func (s *Screen) Table(heading []string, rows [][]string) {
 	for i, row := range append([][]string{heading}, rows...) {
 		cells := make([]string, len(row))
 		for j, cell := range row {
-			if cells[j] = Inert(cell); i == 0 {
+			if cells[j] = report.Inert(cell); i == 0 {
 				cells[j] = s.paint(faint, cell)
 			}
 		}
 		painted = append(painted, cells)
 	}
 	s.print(table(painted)...)
-}
-
-func span(seconds float64) string {
-	if seconds < 60 {
-		return fmt.Sprintf("%.1fs", seconds)
-	}
-	return (time.Duration(seconds) * time.Second).String()
 }

@@ -12,20 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-func toneOf[T run.Phase | run.Status](state T) tone {
-	switch run.Phase(state) {
-	case run.Done:
-		return good
-	case run.Failed, report.Escalated:
-		return bad
-	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
-		return attention
-	case run.Pending, report.Waiting, run.Skipped:
-		return faint
-	default:
-		return busy
-	}
-}
+func toneOf[T run.Phase | run.Status](state T) tone { return styles[report.ToneOf(state)] }
 
 // cost never shows what is unknown as zero.
 func cost(a run.Account) string {
@@ -46,17 +33,12 @@ func cost(a run.Account) string {
 	return text
 }
 
-// Abandoned says that the run's process died while it worked.
-func Abandoned(status report.Status) bool {
-	return !status.Live && slices.Contains([]run.Status{run.RunPlanning, run.RunExecuting, run.RunReviewing}, status.State)
-}
-
 func stageOf(status report.Status) string {
-	if Abandoned(status) {
+	if status.Abandoned() {
 		return string(status.State) + ", but its process has died"
 	}
 	if status.Stage != "" {
-		return fmt.Sprintf("%s, at the stage %s", status.State, brief(status.Stage, 40))
+		return fmt.Sprintf("%s, at the stage %s", status.State, report.OneLine(status.Stage, 40))
 	}
 	return string(status.State)
 }
@@ -71,7 +53,7 @@ func (s *Screen) Runs(runs []report.Status) {
 	for _, r := range runs {
 		rows = append(rows, []string{
 			s.paint(strong, string(r.ID)), s.paint(toneOf(r.State), stageOf(r)), fmt.Sprintf("%d/%d", len(tasksIn(r, run.Done)), len(r.Tasks)),
-			s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), brief(r.Goal, 50),
+			s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), report.OneLine(r.Goal, 50),
 		})
 	}
 	s.print(table(rows)...)
@@ -94,7 +76,7 @@ func (s *Screen) Summary(status report.Status) {
 	}
 	s.print("", s.paint(toneOf(status.State).Bold(), headline))
 	if status.Reason != "" {
-		s.print(Inert(status.Reason))
+		s.print(report.Inert(status.Reason))
 	}
 	var rows [][]string
 	var sum float64
@@ -103,7 +85,7 @@ func (s *Screen) Summary(status report.Status) {
 	}
 	s.print(append(table(rows), "")...)
 
-	s.Field("time", fmt.Sprintf("%s, against %s for the tasks' agents one after another, without gates", span(status.Seconds), span(sum)))
+	s.Field("time", fmt.Sprintf("%s, against %s for the tasks' agents one after another, without gates", report.FormatSeconds(status.Seconds), report.FormatSeconds(sum)))
 	s.Field("cost", cost(status.Account)+byRole(status))
 	s.Field("gates", cmp.Or(english.List(status.Gates), "none, so nothing built or tested the commits"))
 	if len(status.RedGates) > 0 {
@@ -113,10 +95,10 @@ func (s *Screen) Summary(status report.Status) {
 		s.field(attention, "flaky", english.List(status.FlakyGates))
 	}
 	for _, f := range status.Findings {
-		s.Field(string(f.Severity), brief(f.String(), 300))
+		s.Field(string(f.Severity), report.OneLine(f.String(), 300))
 	}
 	for _, w := range status.Waivers {
-		s.field(attention, "waived", brief(w.Finding, 200)+": "+brief(w.Reason, 200))
+		s.field(attention, "waived", report.OneLine(w.Finding, 200)+": "+report.OneLine(w.Reason, 200))
 	}
 	for _, notice := range status.Notices {
 		s.Note(notice)
@@ -124,10 +106,10 @@ func (s *Screen) Summary(status report.Status) {
 	s.refusals(status.Refusals)
 	for _, t := range status.Tasks {
 		for _, breaking := range t.Breaking {
-			s.field(attention, "breaking", brief(breaking, 300))
+			s.field(attention, "breaking", report.OneLine(breaking, 300))
 		}
 		if t.State == run.Done && len(t.Files) == 0 && strings.TrimSpace(t.Output) != "" {
-			s.Field("answer", string(t.ID)+": "+brief(t.Output, 300))
+			s.Field("answer", string(t.ID)+": "+report.OneLine(t.Output, 300))
 		}
 		if t.Work != "" && !status.Live {
 			s.Field("kept", fmt.Sprintf("%s: git show %s", t.ID, t.Work.Short()))
@@ -148,7 +130,7 @@ func (s *Screen) refusals(all []run.SandboxRefusal) {
 func (s *Screen) taskRow(t report.TaskStatus) []string {
 	row := []string{" " + s.paint(strong, string(t.ID)), s.paint(faint, t.Role), s.paint(toneOf(t.State), string(t.State)), t.Commit.Short(), "", "", ""}
 	if t.Attempts > 0 {
-		row[4], row[5] = span(t.Seconds), s.paint(faint, cost(t.Account))
+		row[4], row[5] = report.FormatSeconds(t.Seconds), s.paint(faint, cost(t.Account))
 	}
 	var remarks []string
 	if t.Attempts > 1 {
@@ -166,7 +148,7 @@ func (s *Screen) taskRow(t report.TaskStatus) []string {
 	if t.Reason != "" && t.Question == nil {
 		remarks = append(remarks, t.Reason)
 	}
-	row[6] = brief(strings.Join(remarks, "; "), 200)
+	row[6] = report.OneLine(strings.Join(remarks, "; "), 200)
 	return row
 }
 

@@ -46,9 +46,9 @@ func (v *view) header() []string {
 		spend += fmt.Sprintf(" · %.0f%% of budget", 100*budgetUsed(v.Status))
 	}
 	return []string{
-		v.paint(strong, string(v.ID)) + "  " + v.paint(toneOf(v.State), stageOf(v.Status)) + "  " + brief(v.Goal, v.width),
+		v.paint(strong, string(v.ID)) + "  " + v.paint(toneOf(v.State), stageOf(v.Status)) + "  " + report.OneLine(v.Goal, v.width),
 		v.paint(good, strings.Repeat("█", filled)) + v.paint(faint, strings.Repeat("░", barWidth-filled)) +
-			fmt.Sprintf(" %d/%d · %s · %s", finished, len(v.Tasks), span(v.Seconds), spend),
+			fmt.Sprintf(" %d/%d · %s · %s", finished, len(v.Tasks), report.FormatSeconds(v.Seconds), spend),
 	}
 }
 
@@ -93,11 +93,11 @@ func (v *view) cells(r row) []string {
 	}
 	var took, spent string
 	if r.Attempts > 0 || r.ID == theRun {
-		took, spent = span(r.Seconds), tokens(r.Tokens)
+		took, spent = report.FormatSeconds(r.Seconds), tokens(r.Tokens)
 	}
 	return []string{
-		cursor + flag, v.paint(name, brief(r.name(), max(v.width/4, 8))), v.paint(toneOf(r.State), string(r.State)),
-		brief(r.Role, 12), took, spent, v.paint(faint, brief(remark, v.width)),
+		cursor + flag, v.paint(name, report.OneLine(r.name(), max(v.width/4, 8))), v.paint(toneOf(r.State), string(r.State)),
+		report.OneLine(r.Role, 12), took, spent, v.paint(faint, report.OneLine(remark, v.width)),
 	}
 }
 
@@ -116,7 +116,7 @@ func tokens(n int64) string {
 }
 
 func (v *view) queue() string {
-	return v.paint(faint, "merge queue: ") + cmp.Or(brief(english.List(v.Queue), v.width), v.paint(faint, "empty"))
+	return v.paint(faint, "merge queue: ") + cmp.Or(report.OneLine(english.List(v.Queue), v.width), v.paint(faint, "empty"))
 }
 
 func (v *view) paneTitle() string {
@@ -128,7 +128,7 @@ func (v *view) paneTitle() string {
 	if r.Goal != "" {
 		title += ": " + r.Goal
 	}
-	title = brief(title, max(v.width-6, 1))
+	title = report.OneLine(title, max(v.width-6, 1))
 	return v.paint(faint, "── ") + v.paint(strong, title) + v.paint(faint, " "+strings.Repeat("─", max(v.width-4-ansi.StringWidth(title), 0)))
 }
 
@@ -159,7 +159,7 @@ func (v *view) paneTail(n int) []string {
 	}
 	var tail []string
 	for i := len(text) - 1; i >= 0 && len(tail) < n; i-- {
-		clean := strings.ReplaceAll(strings.TrimRight(Inert(text[i].text), " \t\n"), "\t", "    ")
+		clean := strings.ReplaceAll(strings.TrimRight(report.Inert(text[i].text), " \t\n"), "\t", "    ")
 		for _, part := range slices.Backward(strings.Split(ansi.Wrap(clean, v.width, ""), "\n")) {
 			tail = append(tail, v.paint(text[i].tone, part))
 		}
@@ -184,7 +184,7 @@ func (v *view) news(rows []row) string {
 	case v.prompt != nil:
 		return v.paint(attention, v.prompt.label)
 	case v.outcome.failed:
-		return v.paint(bad, brief(v.outcome.text, v.width))
+		return v.paint(bad, report.OneLine(v.outcome.text, v.width))
 	}
 	var parts []string
 	if v.outcome.text != "" {

@@ -81,11 +81,11 @@ func (f *feed) look(ctx context.Context, task plan.ID) (s sight, err error) {
 
 func (f *feed) take(e run.Event) {
 	f.seen = e.Seq
-	if t, text, _ := describe(e); text != "" {
-		text = e.Time.Local().Format(time.TimeOnly) + "  " + string(cmp.Or(e.Task, "·")) + "  " + brief(text, 400)
-		f.progress = append(f.progress[max(len(f.progress)-paneEvents, 0):], line{t, text})
+	if d := report.DescribeEvent(e); d.Text != "" {
+		text := e.Time.Local().Format(time.TimeOnly) + "  " + string(cmp.Or(e.Task, "·")) + "  " + report.OneLine(d.Text, 400)
+		f.progress = append(f.progress[max(len(f.progress)-paneEvents, 0):], line{styles[d.Tone], text})
 	}
-	title, tasks := DescribeJob(e)
+	title, tasks := report.DescribeJob(e)
 	for _, task := range tasks {
 		f.jobs[task] = append(f.jobs[task], job{run.JobID(e.Seq), title})
 	}

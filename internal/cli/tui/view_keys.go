@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -108,7 +109,7 @@ type prompt struct {
 // write adds to the text, if any is being asked for.
 func (p *prompt) write(text string) {
 	if p != nil && p.submit != nil {
-		p.text += Inert(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+		p.text += report.Inert(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 	}
 }
 

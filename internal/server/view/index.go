@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -65,23 +66,14 @@ func NewIndex() *Index { return &Index{pasts: map[plan.ID]*Past{}, gates: map[ru
 
 // Record takes in the run's next event.
 func (x *Index) Record(e run.Event) {
+	title, tasks := report.DescribeJob(e)
+	job := Job{ID: run.JobID(e.Seq), Time: e.Time, Title: title}
 	past := x.of(e.Task)
-	begin := func(p *Past, agent, title string) {
-		p.Jobs = append(p.Jobs, Job{ID: run.JobID(e.Seq), Time: e.Time, Title: title, Agent: agent})
-	}
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
-		begin(past, b.Agent, fmt.Sprint("attempt ", b.Attempt))
+		job.Title, job.Agent = fmt.Sprint("attempt ", b.Attempt), b.Agent // The agent has a field of its own.
 	case run.RoleAsked:
-		begin(past, b.Agent, fmt.Sprintf("%s, round %d", b.Role, b.Round))
-	case run.BaselineStarted:
-		begin(past, "", "gates, on "+b.Commit.Short())
-	case run.UndoStarted:
-		begin(past, "", "undo")
-	case run.VerifyStarted:
-		for _, part := range b.Parts {
-			begin(x.of(part.Task), "", "gates, on top of "+b.Onto.Short())
-		}
+		job.Agent = b.Agent
 	case run.GateRan:
 		x.gates[b.Job] = append(x.gates[b.Job], Gate{b.Gate, b.Outcome, b.Took.Seconds()})
 	case run.ToolCalled:
@@ -92,6 +84,9 @@ func (x *Index) Record(e run.Event) {
 		x.mail = keep(x.mail, Mail{e.Time, e.Task, b})
 	case run.ChangeWarning:
 		x.mail = keep(x.mail, Mail{e.Time, e.Task, run.MailSent{From: run.Symphony, Text: b.Text}})
+	}
+	for _, task := range tasks {
+		x.of(task).Jobs = append(x.of(task).Jobs, job)
 	}
 }
 

@@ -54,7 +54,7 @@ func Contracts(s *run.State, declared glob.Set) []Contract {
 	for _, l := range s.Landings {
 		breaking := map[string][]string{}
 		for _, id := range l.Tasks {
-			work := workOf(s.Task(id))
+			work := report.LatestWork(s.Task(id))
 			for _, file := range work.Amends {
 				amended[file], breaking[file] = true, append(breaking[file], work.Breaking...)
 			}

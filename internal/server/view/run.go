@@ -28,7 +28,7 @@ type Summary struct {
 // Summarize returns the summary of a run at a time.
 func Summarize(s *run.State, now time.Time) Summary {
 	status := report.StatusOf(s, now)
-	summary := Summary{s.ID, s.Goal, status.State, s.Live, status.Branch, s.Began, status.Seconds, status.Account, map[run.Phase]int{}, len(Needs(s))}
+	summary := Summary{s.ID, s.Goal, status.State, s.Live, status.Branch, s.Began, status.Seconds, status.Account, map[run.Phase]int{}, len(report.Needs(s))}
 	for _, t := range status.Tasks {
 		if !s.Task(t.ID).Dropped {
 			summary.TaskStates[t.State]++
@@ -42,13 +42,13 @@ type Run struct {
 	report.Status
 	Seq           int64                 `json:"seq" jsonschema:"The last event that this answer reflects. Stream from here to miss nothing."`
 	Graph         map[plan.ID][]plan.ID `json:"graph" jsonschema:"The tasks of the present plan, each with those that it depends on."`
-	Needs         []Need                `json:"needs"`
+	Needs         []report.Need         `json:"needs"`
 	BudgetSeconds float64               `json:"budgetSeconds" jsonschema:"The budget's time."`
 }
 
 // OfRun returns a run as it stands at a time.
 func OfRun(s *run.State, now time.Time) Run {
-	r := Run{report.StatusOf(s, now), s.Seq, map[plan.ID][]plan.ID{}, Needs(s), time.Duration(s.Rules.Budget.Time).Seconds()}
+	r := Run{report.StatusOf(s, now), s.Seq, map[plan.ID][]plan.ID{}, report.Needs(s), time.Duration(s.Rules.Budget.Time).Seconds()}
 	for _, t := range s.Plan().Tasks {
 		r.Graph[t.ID] = list(t.DependsOn)
 	}

@@ -30,7 +30,7 @@ type Finding struct {
 
 // OfTask returns a task as it stands at a time, without its past.
 func OfTask(s *run.State, t *run.Task, now time.Time) Task {
-	work := workOf(t)
+	work := report.LatestWork(t)
 	task := Task{
 		Status: report.StatusOf(s, now).Tasks[slices.Index(s.Tasks, t)], Spec: t.Task, Change: work.Change,
 		Findings: []Finding{}, Flaws: list(slices.Concat(work.CheckFailures, work.ApprovalReasons)),

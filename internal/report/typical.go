@@ -8,9 +8,9 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Usual returns how long an attempt of each role takes: the median over the done
+// TypicalDurations returns how long an attempt of each role takes: the median over the done
 // tasks of these runs, each counted by the mean of its attempts.
-func Usual(runs ...Status) map[string]document.Duration {
+func TypicalDurations(runs ...Status) map[string]document.Duration {
 	took := map[string][]time.Duration{}
 	for _, r := range runs {
 		for _, t := range r.Tasks {

@@ -1,4 +1,4 @@
-package tui
+package report
 
 import (
 	"encoding/json"
@@ -8,9 +8,9 @@ import (
 	"unicode"
 )
 
-// JSON returns an encoder whose output is safe on a terminal too. Parsers read
-// the same values from it.
-func JSON(w io.Writer) *json.Encoder {
+// NewJSONEncoder returns an encoder that also escapes the characters that could
+// command a terminal. The escapes do not change the values that a parser reads.
+func NewJSONEncoder(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(escaper{w})
 	encoder.SetEscapeHTML(false)
 	return encoder

@@ -1,4 +1,4 @@
-package view
+package report
 
 import (
 	"crypto/sha256"
@@ -38,7 +38,7 @@ const (
 func Needs(s *run.State) []Need {
 	needs := []Need{}
 	add := func(task plan.ID, q run.Question, verbs []run.Verb, work run.Work) {
-		n := Need{Run: s.ID, Task: task, Kind: q.Kind, Text: q.Text, Evidence: q.Evidence, Files: work.Files, Verbs: list(verbs)}
+		n := Need{Run: s.ID, Task: task, Kind: q.Kind, Text: q.Text, Evidence: q.Evidence, Files: work.Files, Verbs: append([]run.Verb{}, verbs...)}
 		n.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []any{s.ID, task, q, work.Digest})))
 		if n.Sides = sides(q); n.Sides != nil {
 			n.Evidence = ""
@@ -61,7 +61,7 @@ func Needs(s *run.State) []Need {
 	}
 	for _, t := range s.Tasks {
 		if t.Question != nil {
-			add(t.ID, *t.Question, append(verbs(*t.Question), run.Skip), workOf(t))
+			add(t.ID, *t.Question, append(verbs(*t.Question), run.Skip), LatestWork(t))
 		}
 	}
 	return needs
@@ -74,8 +74,8 @@ func verbs(q run.Question) []run.Verb {
 	return q.Verbs()
 }
 
-// workOf returns the latest that is known of a task's files.
-func workOf(t *run.Task) run.Work {
+// LatestWork returns the latest that is known of a task's files.
+func LatestWork(t *run.Task) run.Work {
 	switch {
 	case t.Phase == run.Working && t.Latest().LiveSnapshot != nil:
 		return *t.Latest().LiveSnapshot

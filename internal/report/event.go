@@ -1,0 +1,203 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Tone is the kind of emphasis that a text deserves. Each view chooses its own colours.
+type Tone int
+
+// The tones.
+const (
+	Plain Tone = iota
+	Faint
+	Busy
+	Good
+	Attention
+	Bad
+)
+
+// ToneOf returns the tone for the state of a task or a run.
+func ToneOf[T run.Phase | run.Status](state T) Tone {
+	switch run.Phase(state) {
+	case run.Done:
+		return Good
+	case run.Failed, Escalated:
+		return Bad
+	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
+		return Attention
+	case run.Pending, Waiting, run.Skipped:
+		return Faint
+	default:
+		return Busy
+	}
+}
+
+// Description is an event in words for people. Its texts may quote agents, so
+// pass them through [Inert] or [OneLine] before they reach a terminal.
+type Description struct {
+	Tone Tone
+	// Text is empty for an event that people do not need to see.
+	Text string
+	// Evidence is output that explains the text, such as that of a failed gate.
+	Evidence string
+}
+
+// DescribeEvent returns the description of an event for a terminal.
+func DescribeEvent(e run.Event) Description {
+	tone, text, evidence := describe(e)
+	return Description{tone, text, evidence}
+}
+
+// EventLine returns the text of [DescribeEvent] on one line, for views that have
+// buttons. It leaves out the command that answers a question.
+func EventLine(e run.Event) string {
+	text := DescribeEvent(e).Text
+	if asked, ok := e.Body.(run.PersonAsked); ok {
+		text = "needs you: " + asked.Text
+	}
+	return OneLine(text, 400)
+}
+
+func describe(e run.Event) (tone Tone, text, evidence string) {
+	switch b := e.Body.(type) {
+	case run.JobLost:
+		return Attention, b.Worker + " has fallen silent, so its job moves", ""
+	case run.Opened:
+		if b.Rules.BaseFirst && !b.PlanOnly {
+			return Faint, "these gates have never passed here, so agents start once they have run on the base", ""
+		}
+	case run.Notice:
+		return Attention, b.Text, ""
+	case run.SandboxRefused:
+		if b.Task = ""; !b.Background { // The line begins with the task.
+			return Attention, b.String(), ""
+		}
+	case run.PlanAccepted:
+		if b.Revised {
+			changed := make([]plan.ID, len(b.Tasks))
+			for i, t := range b.Tasks {
+				changed[i] = t.ID
+			}
+			return Plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(english.List(changed), "none"), cmp.Or(english.List(b.Dropped), "none")), ""
+		}
+		chain := plan.LongestChain(b.Tasks, plan.Task.ExpectedDuration)
+		return Plain, fmt.Sprintf("plan: %s; longest chain: %s", english.Count(len(b.Tasks), "task"), FormatChain(chain)), ""
+	case run.RoleAsked:
+		return Faint, "asking the " + b.Role, ""
+	case run.AnswerUnusable:
+		return Attention, "the answer cannot be used", b.Problem
+	case run.AttemptStarted:
+		if b.Attempt > 1 {
+			return Busy, fmt.Sprintf("started again (attempt %d)", b.Attempt), ""
+		}
+		return Busy, "started, as " + b.Role, ""
+	case run.LeaseAwaited:
+		return Faint, fmt.Sprintf("waits for the lease of %s", b.Holder), ""
+	case run.LeaseWidened:
+		return Faint, "also changed " + english.List(b.Paths), ""
+	case run.Parked:
+		return Faint, "parked: " + b.Why, ""
+	case run.TaskAdded:
+		return Plain, fmt.Sprintf("added by %s: %s", b.By, b.Spec.Goal), ""
+	case run.GoalEdited:
+		return Attention, "the goal was edited", ""
+	case run.Enqueued:
+		return Faint, "in the merge queue", ""
+	case run.GateRan:
+		return describeGate(b, e.Task)
+	case run.SentBack:
+		if b.Cause == run.Parking {
+			return Faint, "parked: " + strings.Replace(b.Summary, "it waited", "it waits", 1), ""
+		}
+		return Attention, "sent back: " + b.Summary, b.Evidence
+	case run.Landed:
+		return Good, "landed, at " + b.Commit.Short(), ""
+	case run.TaskEnded:
+		return ToneOf(b.Phase), strings.TrimSuffix(string(b.Phase)+": "+b.Reason, ": "), ""
+	case run.PersonAsked:
+		return Bad, fmt.Sprintf("needs you: %s (answer with symphony %s)", b.Text, b.Verbs()[0]), b.Evidence
+	case run.PersonAnswered:
+		return Plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
+	case run.MailSent:
+		return Faint, fmt.Sprintf("mail from %s: %s", b.From, OneLine(b.Text, 80)), ""
+	case run.ChangeWarning:
+		return Attention, "told that " + strings.SplitN(b.Text, "\n", 2)[0], ""
+	case run.Clash:
+		return Attention, "the arbiter sees that " + b.Text + ", so " + remedies[b.Remedy], ""
+	case run.ContractAmended:
+		return Attention, fmt.Sprintf("amends %s, so %s must follow", english.List(b.Symbols), english.List(b.Consumers)), ""
+	case run.RepairRound:
+		return Attention, "these gates fail in full: " + english.List(b.Red), ""
+	case run.TopicPublished:
+		return Faint, "published " + b.Topic, ""
+	case run.Throttled:
+		return Attention, fmt.Sprintf("agent %s is rate limited, and rests until %s", b.Agent, b.Until.Local().Format(time.TimeOnly)), ""
+	case run.FailuresAllowed:
+		return Attention, "going on with red gates: " + english.List(b.Gates), ""
+	case run.BranchMoved:
+		return Attention, "the branch has gained commits, up to " + b.Commit.Short() + "; the run builds on them", ""
+	case run.CompensationStarted:
+		return Bad, "undoing every finished task", ""
+	case run.UndoStarted:
+		return Busy, "undo: " + b.Command, ""
+	case run.Halting:
+		return Attention, "stopping: " + b.Reason, ""
+	}
+	return Plain, "", ""
+}
+
+var remedies = map[run.Remedy]string{run.RemedyMail: "it sends mail", run.RemedyPause: "this task waits", run.RemedyAsk: "it asks you"}
+
+func describeGate(b run.GateRan, task plan.ID) (tone Tone, text, evidence string) {
+	name := b.Gate
+	if task == "" {
+		name += ", on the branch as it is,"
+	}
+	switch b.Outcome {
+	case run.GateFlaky:
+		return Attention, name + " is flaky: it failed, then passed", ""
+	case run.GateFailed:
+		return Attention, name + " failed", ""
+	case run.GateCached:
+		return Faint, name + " has passed on the same inputs before", ""
+	case run.GatePassed:
+		return Faint, fmt.Sprintf("%s passed in %s", name, FormatSeconds(b.Took.Seconds())), ""
+	default:
+		return Plain, "", ""
+	}
+}
+
+// DescribeJob returns the title of the job that an event starts, and the tasks
+// that the job works for. An empty id stands for the run as a whole. The title is
+// empty unless the event starts a job that has a transcript.
+func DescribeJob(e run.Event) (title string, tasks []plan.ID) {
+	switch b := e.Body.(type) {
+	case run.AttemptStarted:
+		return fmt.Sprintf("attempt %d, by agent %s", b.Attempt, b.Agent), []plan.ID{e.Task}
+	case run.RoleAsked:
+		return fmt.Sprintf("%s, round %d", b.Role, b.Round), []plan.ID{e.Task}
+	case run.VerifyStarted:
+		for _, part := range b.Parts {
+			tasks = append(tasks, part.Task)
+		}
+		return "gates, on top of " + b.Onto.Short(), tasks
+	case run.BaselineStarted:
+		return "gates, on " + b.Commit.Short(), []plan.ID{""}
+	case run.UndoStarted:
+		return "undo", []plan.ID{e.Task}
+	}
+	return "", nil
+}
+
+// FormatChain joins the ids of a chain of tasks with arrows.
+func FormatChain(chain []plan.ID) string {
+	return strings.ReplaceAll(english.List(chain), ", ", " → ")
+}

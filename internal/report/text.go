@@ -1,0 +1,34 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Inert removes the escape sequences and control characters that could command a
+// terminal or reorder a line. It keeps newlines and tabs.
+func Inert(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
+			return -1
+		}
+		return r
+	}, ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")))
+}
+
+// OneLine returns text on one line, made [Inert] and cut to at most width columns.
+func OneLine(text string, width int) string {
+	return ansi.Truncate(strings.Join(strings.Fields(Inert(text)), " "), width, "…")
+}
+
+// FormatSeconds returns a duration such as "2.5s" or "1m30s".
+func FormatSeconds(seconds float64) string {
+	if seconds < 60 {
+		return fmt.Sprintf("%.1fs", seconds)
+	}
+	return (time.Duration(seconds) * time.Second).String()
+}
