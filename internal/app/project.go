@@ -107,7 +107,7 @@ func (p Project) engineWith(repo *git.Repo, settings config.Settings) (_ *engine
 	}
 	e.Pool.Host = workspace.Host{Environ: p.Environ, Shared: p.sharedPaths(repo, settings)}
 	if !settings.Sandbox.Off && !p.Unconfined {
-		e.Sandbox = sandbox.New(settings, sandbox.Grounds{Checkout: repo.Root, GitDir: repo.Dir, Home: e.Home}, p.Environ)
+		e.Sandbox = sandbox.New(settings, sandbox.Folders{Checkout: repo.Root, GitDir: repo.Dir, Home: e.Home}, p.Environ)
 		e.Pool.Host.Sandbox, e.Agents.Sandbox = e.Sandbox, e.Sandbox
 		for _, secret := range e.Sandbox.Secrets() {
 			e.Checker.RememberSecrets([]string{"REGISTRY_PASSWORD=" + secret})

@@ -80,7 +80,7 @@ func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn
 		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Reservation.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
 	watch := j.refusals.Watch(place, "the "+j.Reservation.Role+" agent")
 	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.OutcomeDir = j.ID, j.Task, watch.Place, files.Effects()
-	a.caller.Refusals, a.caller.Notices = j.refusals, func() string { return brief.SandboxRefusals(watch.News()) }
+	a.caller.Refusals, a.caller.Notices = j.refusals, func() string { return brief.SandboxRefusals(watch.TakeNew()) }
 	a.caller.PrivilegedPlace = func() (proc.Place, func(), error) { return j.original(ctx) }
 	a.caller.Query = func(ctx context.Context, text string) (string, []change.Symbol, error) {
 		return j.query(ctx, c.tree.After, text)

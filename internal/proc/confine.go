@@ -9,27 +9,27 @@ import (
 	"syscall"
 )
 
-// confineFlag starts this program to confine itself, and then become a command.
-// The supervisor cannot do that for it and still stay out of the command's reach.
+// confineFlag makes this program confine itself, and then execute a command. The supervisor cannot apply the
+// confinement to itself, because it must stay out of the command's reach.
 const confineFlag = "--internal-confine"
 
-// The sockets that such a process is given.
+// The sockets that the confining process inherits.
 const (
-	// insideFD takes the files of an [Inside] to Symphony.
+	// insideFD carries the descriptors of an [Inside] to Symphony.
 	insideFD = 3 + iota
-	// supervisorFD brings the order, and takes back any error.
+	// supervisorFD carries the request from the supervisor, and any error back.
 	supervisorFD
 )
 
-// spawnConfined starts the command of an order under its confinement. It returns
-// once the command runs, so that a sandbox that fails is never taken for a command that fails.
-func (o order) spawnConfined(c Command, sys *syscall.SysProcAttr) (*os.Process, func() error, error) {
+// spawnConfined starts the requested command in its confinement. It returns only when the command is
+// running, so that a failure of the sandbox is never mistaken for a failure of the command.
+func (req request) spawnConfined(c Command, sys *syscall.SysProcAttr) (*os.Process, func() error, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer ours.Close()
-	o.Confinement.unshare(sys)
+	req.Confinement.unshare(sys)
 	program, _ := self() // On Linux it cannot fail.
 	c.Args, c.Env = []string{os.Args[0], confineFlag}, Named(os.Environ(), "GOCOVERDIR", "GOMAXPROCS")
 	p, finish, err := spawn(program, c, sys, os.NewFile(firstHeldFD, "inside"), theirs)
@@ -37,7 +37,7 @@ func (o order) spawnConfined(c Command, sys *syscall.SysProcAttr) (*os.Process, 
 	if err != nil {
 		return nil, nil, errors.New("set up its sandbox: " + err.Error())
 	}
-	err = gob.NewEncoder(ours).Encode(o)
+	err = gob.NewEncoder(ours).Encode(req)
 	if failure, _ := io.ReadAll(ours); len(failure) > 0 {
 		err = errors.New("set up its sandbox: " + string(failure))
 	}
@@ -48,10 +48,10 @@ func becomeConfined() {
 	supervisor := os.NewFile(supervisorFD, "supervisor")
 	syscall.CloseOnExec(supervisorFD)
 	syscall.CloseOnExec(insideFD)
-	var o order
-	err := gob.NewDecoder(supervisor).Decode(&o)
+	var req request
+	err := gob.NewDecoder(supervisor).Decode(&req)
 	if err == nil {
-		err = o.confineAndExec()
+		err = req.confineAndExec()
 	}
 	_, _ = supervisor.WriteString(err.Error())
 	os.Exit(126)
@@ -69,12 +69,13 @@ func socketPair() (ours, theirs *os.File, err error) {
 	return os.NewFile(uintptr(ends[0]), "ours"), os.NewFile(uintptr(ends[1]), "theirs"), nil
 }
 
-// sendInside sends a file with its position: that of its endpoint, or the next after those for the filter's.
+// sendInside sends a descriptor with its position. A listener has the index of its endpoint, and the
+// filter's descriptor comes after all listeners.
 func sendInside(position, fd int) error {
 	return syscall.Sendmsg(insideFD, binary.NativeEndian.AppendUint32(nil, uint32(position)), syscall.UnixRights(fd), nil, syscall.MSG_DONTWAIT)
 }
 
-// receiveInside takes the files that were sent before the command started.
+// receiveInside receives the descriptors that were sent before the command started.
 func receiveInside(socket *os.File, listeners, supervisor int) Inside {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// keptCapabilities are those that root keeps in a sandbox. The others reach
-// around it: into other processes, devices and the kernel.
+// keptCapabilities are the capabilities that root keeps in a sandbox. The others could be used to reach
+// other processes, devices and the kernel.
 const keptCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_NET_BIND_SERVICE
 
-// unshare has the process start in the namespaces that c needs.
+// unshare makes the process start in the namespaces that c needs.
 func (c *Confinement) unshare(sys *syscall.SysProcAttr) {
 	if len(c.Mounts) > 0 {
 		sys.Cloneflags |= unix.CLONE_NEWNS | unix.CLONE_NEWIPC
@@ -41,7 +41,7 @@ func (c *Confinement) unshare(sys *syscall.SysProcAttr) {
 
 // allIDs maps each id of this user namespace to itself.
 func allIDs(mapFile string) (ids []syscall.SysProcIDMap) {
-	text, _ := os.ReadFile(mapFile) // Without it, the new namespace is refused.
+	text, _ := os.ReadFile(mapFile) // If the file cannot be read, the kernel refuses the new namespace.
 	for line := range strings.Lines(string(text)) {
 		var first, outside, count int
 		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
@@ -51,9 +51,10 @@ func allIDs(mapFile string) (ids []syscall.SysProcIDMap) {
 	return ids
 }
 
-// confineAndExec must stay on one thread, as it does during initialisation.
-func (o order) confineAndExec() error {
-	c := o.Confinement
+// confineAndExec applies the confinement and executes the command. It must stay on one thread, as it does
+// during package initialisation.
+func (req request) confineAndExec() error {
+	c := req.Confinement
 	for _, step := range []struct {
 		name string
 		do   func() error
@@ -68,7 +69,7 @@ func (o order) confineAndExec() error {
 			return fmt.Errorf("%s: %w", step.name, err)
 		}
 	}
-	return fmt.Errorf("start %s: %w", o.Program, syscall.Exec(o.Program, o.Args, lastOfEach(o.Env)))
+	return fmt.Errorf("start %s: %w", req.Program, syscall.Exec(req.Program, req.Args, lastOfEach(req.Env)))
 }
 
 func dropPrivileges() error {
@@ -80,7 +81,7 @@ func dropPrivileges() error {
 	if err := unix.Capget(&header, &had[0]); err != nil {
 		return err
 	}
-	// None is inheritable, so an ordinary user's command gets none.
+	// No capability is inheritable, so an ordinary user's command gets none.
 	kept := [2]unix.CapUserData{{Effective: had[0].Effective & keptCapabilities, Permitted: had[0].Permitted & keptCapabilities}}
 	return unix.Capset(&header, &kept[0])
 }
@@ -130,7 +131,8 @@ func isFolder(fd int) bool {
 	return unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
 }
 
-// install sends the filter's listener, if it has one, at that position.
+// install installs the filter. If the filter has a listener, install sends it to Symphony with that
+// position.
 func (s *Seccomp) install(position int) error {
 	if s == nil {
 		return nil

@@ -2,12 +2,13 @@ package proc
 
 import "os"
 
-// Confinement is what a process on Linux applies to itself before it becomes a
-// command. The parts are applied in the order of these fields, and each is optional.
+// Confinement is what a process on Linux applies to itself before it executes a command. The parts are
+// applied in the order of these fields, and each is optional.
 type Confinement struct {
 	// UserNamespace lets a process without privilege make the other namespaces. Its ids stay the same.
 	UserNamespace bool
-	// Mounts are all that a new root holds. Each comes after those that it lies in. With them, shared memory is private too.
+	// Mounts are the whole content of a new root. A mount comes after the mounts that contain it. If there
+	// are mounts, shared memory is private too.
 	Mounts []Mount
 	// Scratch is a folder for the overlays' own use, which the caller removes.
 	Scratch string
@@ -55,7 +56,7 @@ type Landlock struct {
 	Rules           []LandlockRule
 }
 
-// LandlockRule allows rights to all that lies beneath some paths. Paths that do not exist are passed over.
+// LandlockRule allows rights to everything below some paths. Paths that do not exist are skipped.
 type LandlockRule struct {
 	Paths []string
 	// OnFile replaces OnFolder for a path that is no folder.
@@ -75,11 +76,13 @@ type Instruction struct {
 	Value               uint32
 }
 
-// Inside is Symphony's hold on the inside of a confinement. The receiver closes its files.
+// Inside holds the descriptors through which Symphony serves a confined command. The receiver must close
+// them.
 type Inside struct {
 	// Listeners has a socket for each of [Confinement.Listen], or nil if that could not be opened.
 	Listeners []*os.File
-	// Notifications delivers the system calls that the filter hands over, if it does.
+	// Notifications delivers the system calls that the seccomp filter hands to Symphony. It is nil if the
+	// filter hands over none.
 	Notifications *os.File
 
 	supervisor int

@@ -23,7 +23,7 @@ func Direct(ctx context.Context, c Command) (Exit, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	// TERM comes first, here and below, so that git removes its lock files.
+	// TERM is sent first, here and below, so that git can remove its lock files.
 	p, finish, err := spawn(program, c, dieWithParent(&syscall.SysProcAttr{Setsid: true}, syscall.SIGTERM))
 	if err != nil {
 		return Exit{Code: -1}, c.wrap(err)

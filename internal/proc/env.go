@@ -12,7 +12,8 @@ var allowed = strings.Fields(strings.Join([]string{
 	`PATH HOME USER LOGNAME SHELL TERM COLORTERM NO_COLOR TMPDIR TMP TEMP TZ
 	XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CONFIG_DIRS XDG_DATA_DIRS
 	LANG LANGUAGE LC_* LOCALE_ARCHIVE`,
-	// Who commits, and where git's settings are; not where a repository is.
+	// The author of commits, and the location of git's settings. Variables that locate a repository do not
+	// pass.
 	`GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
 	GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM`,
 	// Proxies and certificates.
@@ -32,8 +33,7 @@ var allowed = strings.Fields(strings.Join([]string{
 	CMAKE_* CCACHE_* SDKROOT DEVELOPER_DIR MACOSX_DEPLOYMENT_TARGET ASDF_* MISE_* NIX_*`,
 }, " "))
 
-// credential tells a secret, such as CARGO_REGISTRY_TOKEN, from the settings
-// of its family.
+// credential reports whether a variable holds a secret, as CARGO_REGISTRY_TOKEN does among Cargo's settings.
 func credential(name string) bool {
 	name = strings.ToLower(name) + "_"
 	return slices.ContainsFunc([]string{"token", "secret", "passw", "credential", "_auth_", "_key", "apikey"},
@@ -71,7 +71,8 @@ func matches(patterns []string, name string) bool {
 	})
 }
 
-// keep never returns nil, which os.StartProcess takes for "inherit everything".
+// keep returns the wanted variables. It never returns nil, which os.StartProcess would take to mean "inherit
+// everything".
 func keep(env []string, wanted func(name string) bool) []string {
 	kept := []string{}
 	for _, setting := range slices.Backward(env) {
@@ -83,7 +84,7 @@ func keep(env []string, wanted func(name string) bool) []string {
 	return kept
 }
 
-// lastOfEach drops overridden settings: programs disagree on which one counts.
+// lastOfEach keeps only the last value of each variable, because programs disagree about which value counts.
 func lastOfEach(env []string) []string {
 	seen := map[string]bool{}
 	return keep(env, func(name string) bool {

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -46,4 +47,9 @@ func ExpandAll(env []string, base string, names ...string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// Within reports whether a clean path is one of the folders, or is below one.
+func Within(name string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/") })
 }

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mountAll first makes each mount detached, while every path still leads to the
-// real file. Then it enters an empty root, and attaches them there in order.
+// mountAll first creates each mount detached, while every path still leads to the real file. It then enters
+// an empty root, and attaches the mounts there in order.
 func (c *Confinement) mountAll() error {
 	if len(c.Mounts) == 0 {
 		return nil
@@ -69,7 +69,7 @@ func enterEmptyRoot() (int, error) {
 	return root, err
 }
 
-// noMount stands for a link, and for a source that has been removed since the plan was made.
+// noMount is the descriptor of a link, and of a source that was removed after the mounts were planned.
 const noMount = -1
 
 // detached returns the descriptor of a mount that is not yet attached anywhere.
@@ -161,7 +161,7 @@ func (m Mount) attach(mount int) error {
 	if err := os.MkdirAll(path.Dir(m.Path), 0o755); err != nil {
 		return err
 	}
-	// If none of these can be made, it is there already, or MoveMount says what is wrong.
+	// These errors are ignored: either the mount point exists, or MoveMount reports the problem.
 	switch {
 	case m.Kind == MountLink:
 		_ = os.Symlink(m.Source, m.Path)

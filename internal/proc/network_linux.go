@@ -26,7 +26,7 @@ func (c *Confinement) listenAll() error {
 			alias, _ := unix.NewIfreq("lo:" + strconv.Itoa(i))
 			_ = cmp.Or(alias.SetInet4Addr(e.IP), unix.IoctlIfreq(control, unix.SIOCSIFADDR, alias))
 		}
-		// One that fails, as IPv6 does on some machines, is left out.
+		// A listener that fails is left out. IPv6 fails on some machines.
 		if socket, err := e.listen(); err == nil {
 			if err := sendInside(i, socket); err != nil {
 				return err
@@ -46,7 +46,7 @@ func (e Endpoint) listen() (int, error) {
 		kind = unix.SOCK_DGRAM
 	}
 	socket, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
-	if err == nil { // With that option, connections that are still open do not keep a later server from the port.
+	if err == nil { // With SO_REUSEADDR, connections that are still open do not keep a later server from using the port.
 		err = cmp.Or(unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(socket, address))
 	}
 	if err == nil && !e.UDP {

@@ -19,13 +19,13 @@ func dieWithParent(attr *syscall.SysProcAttr, _ syscall.Signal) *syscall.SysProc
 
 func treeEnded() bool { return len(descendants(os.Getpid(), processTable())) == 0 }
 
-func processTable() []entry {
+func processTable() []processEntry {
 	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var table []entry
+	var table []processEntry
 	for _, p := range processes {
 		pid := int(p.Proc.P_pid)
 		if session, err := unix.Getsid(pid); err == nil {
-			table = append(table, entry{pid: pid, parent: int(p.Eproc.Ppid), session: session})
+			table = append(table, processEntry{pid: pid, parent: int(p.Eproc.Ppid), session: session})
 		}
 	}
 	return table
@@ -33,4 +33,4 @@ func processTable() []entry {
 
 func (*Confinement) unshare(*syscall.SysProcAttr) {}
 
-func (order) confineAndExec() error { return errors.ErrUnsupported }
+func (request) confineAndExec() error { return errors.ErrUnsupported }

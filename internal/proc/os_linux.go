@@ -11,10 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// self names the running binary, even after an upgrade has replaced its file.
+// self returns a path to the running binary, which works even after an upgrade has replaced its file.
 func self() (string, error) { return "/proc/self/exe", nil }
 
-// adoptOrphans keeps every descendant beneath this process, whatever it does to escape.
+// adoptOrphans makes this process the parent of its orphaned descendants, so that none can leave the process
+// tree.
 func adoptOrphans() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // present since Linux 3.4
 }
@@ -24,19 +25,20 @@ func dieWithParent(attr *syscall.SysProcAttr, sig syscall.Signal) *syscall.SysPr
 	return attr
 }
 
-// treeEnded is exact: a subreaper without children has no descendants.
+// treeEnded reports whether every descendant has ended. The answer is exact, since a subreaper without
+// children has no descendants.
 func treeEnded() bool {
 	var info unix.Siginfo
 	return errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
 }
 
-func processTable() []entry {
+func processTable() []processEntry {
 	// The /proc of another PID namespace would name other people's processes.
 	if me, _ := os.Readlink("/proc/self"); me != strconv.Itoa(os.Getpid()) {
 		return nil
 	}
 	dirs, _ := os.ReadDir("/proc")
-	var table []entry
+	var table []processEntry
 	for _, dir := range dirs {
 		pid, err := strconv.Atoi(dir.Name())
 		if err != nil {
@@ -46,7 +48,7 @@ func processTable() []entry {
 		// The fields follow the program's name, which may hold any character.
 		fields := string(stat[bytes.LastIndexByte(stat, ')')+1:])
 		var (
-			e     = entry{pid: pid}
+			e     = processEntry{pid: pid}
 			state string
 			group int
 		)

@@ -13,11 +13,11 @@ import (
 // ErrNotFound means that a command's program is not installed.
 var ErrNotFound = errors.New("program not found")
 
-// systemPath serves an environment that has no PATH.
+// systemPath is used if the environment has no PATH.
 const systemPath = "/usr/bin:/bin"
 
-// LookPath finds a program on the PATH of env. Relative entries are skipped,
-// or a repository could supply its own git.
+// LookPath finds a program on the PATH of env. It skips relative entries, because a repository could
+// otherwise supply its own git.
 func LookPath(name string, env []string) (string, bool) {
 	if strings.Contains(name, "/") {
 		return name, executable(name)

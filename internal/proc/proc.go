@@ -1,8 +1,8 @@
-// Package proc is the only door to subprocesses.
+// Package proc starts and ends subprocesses. No other package does.
 //
-// [Run] and [Start] put a supervisor between Symphony and the command, which
-// ends the command's whole process tree however the command or Symphony ends.
-// [Direct] goes without, for short calls to programs that Symphony trusts.
+// [Run] and [Start] put a supervisor process between Symphony and the command. The supervisor ends the
+// command's whole process tree, however the command or Symphony ends. [Direct] uses no supervisor, and is
+// for short calls to programs that Symphony trusts.
 package proc
 
 import (
@@ -17,14 +17,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Place is where commands run.
+// Place is where commands run: a folder, an environment and a sandbox.
 type Place struct {
 	Dir string
 	// Env is the whole environment: nothing is inherited.
 	Env []string
-	// Hold is kept open by the supervisor, and never by the command, until the
-	// whole tree has ended. A flocked file therefore keeps a workspace locked
-	// while a dying tree can still write to it.
+	// Hold lists files that the supervisor keeps open until the whole process tree has ended. The command
+	// does not get them. A file with a flock therefore keeps a workspace locked while any process can still
+	// write to it.
 	Hold []*os.File
 	// Sandbox, if set, confines supervised commands to what it allows and to Reach.
 	Sandbox Sandbox
@@ -51,7 +51,7 @@ type Command struct {
 	// Stderr may be one writer, which then gets both in order.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Timeout of zero is none.
+	// Timeout is how long the command may run. Zero means no limit.
 	Timeout time.Duration
 	// Outcome, if set, is a file in which the supervisor records the Exit of a
 	// command that ended by itself. See [ReadOutcome].
@@ -65,7 +65,7 @@ func Shell(script string) []string { return []string{"sh", "-c", script} }
 type Exit struct {
 	// Code is -1 when the command did not exit by itself.
 	Code int `json:"code"`
-	// Signal names the signal, not one of ours, that killed the command.
+	// Signal names the signal that killed the command, unless Symphony sent it.
 	Signal   string `json:"signal,omitempty"`
 	TimedOut bool   `json:"timedOut,omitempty"`
 	Stopped  bool   `json:"stopped,omitempty"`
@@ -99,8 +99,8 @@ func (e Exit) String() string {
 	}
 }
 
-// ReadOutcome returns what a supervisor recorded at [Command.Outcome]. By then
-// the tree has ended and its output is complete.
+// ReadOutcome returns what a supervisor recorded at [Command.Outcome]. If there is an outcome, the process
+// tree has ended and its output is complete.
 func ReadOutcome(path string) (Exit, bool) {
 	var exit Exit
 	data, err := os.ReadFile(path)

@@ -78,7 +78,7 @@ func (e Enclosure) start() (_ *supervisor, pid int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	o := order{Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env, Timeout: c.Timeout, Outcome: c.Outcome, Confinement: e.Confinement}
+	req := request{Program: program, Args: c.Args, Dir: c.Dir, Env: c.Env, Timeout: c.Timeout, Outcome: c.Outcome, Confinement: e.Confinement}
 	var inside *os.File
 	if e.Confinement != nil {
 		var theirs *os.File
@@ -93,8 +93,8 @@ func (e Enclosure) start() (_ *supervisor, pid int, err error) {
 	if err != nil {
 		return nil, 0, c.wrap(fmt.Errorf("start its supervisor: %w", err))
 	}
-	o.Held = len(c.Hold)
-	_ = gob.NewEncoder(s.orders).Encode(o) // A supervisor that cannot take the order has died, which the next line finds.
+	req.Held = len(c.Hold)
+	_ = gob.NewEncoder(s.requests).Encode(req) // If this fails, the supervisor has died, and reading its report fails too.
 	var started report
 	if err := s.reports.Decode(&started); err != nil || started.Err != "" {
 		exit, _ := s.release()
@@ -126,7 +126,7 @@ func (p *Process) Stop() { p.stop() }
 type supervisor struct {
 	process    *os.Process
 	finish     func() error
-	orders     *os.File
+	requests   *os.File
 	reportPipe *os.File
 	reports    *gob.Decoder
 }
@@ -136,37 +136,38 @@ func startSupervisor(c Command) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	theirOrders, orders, err := os.Pipe()
+	theirRequests, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer theirOrders.Close()
+	defer theirRequests.Close()
 	reports, theirReports, err := os.Pipe()
 	if err != nil {
-		orders.Close()
+		requests.Close()
 		return nil, err
 	}
 	defer theirReports.Close()
 
-	// The command line says nothing of the command, or an agent's `pkill -f`
-	// would match it.
+	// The supervisor's command line does not mention the command, so that an agent's `pkill -f` does not
+	// match it.
 	process, finish, err := spawn(program, Command{
 		Place: Place{Env: append(Named(os.Environ(), "GOCOVERDIR"), "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0")},
 		Args:  []string{os.Args[0], superviseFlag},
 		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr,
-	}, &syscall.SysProcAttr{Setsid: true}, append([]*os.File{theirOrders, theirReports}, c.Hold...)...)
+	}, &syscall.SysProcAttr{Setsid: true}, append([]*os.File{theirRequests, theirReports}, c.Hold...)...)
 	if err != nil {
-		orders.Close()
+		requests.Close()
 		reports.Close()
 		return nil, err
 	}
-	return &supervisor{process, finish, orders, reports, gob.NewDecoder(reports)}, nil
+	return &supervisor{process, finish, requests, reports, gob.NewDecoder(reports)}, nil
 }
 
-// stop sends a byte, since the end of the pipe would mean that Symphony has died.
-func (s *supervisor) stop() { _, _ = s.orders.Write([]byte{0}) }
+// stop asks the supervisor to stop the command. It sends a byte, because closing the pipe would mean that
+// Symphony has died.
+func (s *supervisor) stop() { _, _ = s.requests.Write([]byte{0}) }
 
-// wait returns what became of the command with this process id.
+// wait waits for the command with this process id, and returns how it ended.
 func (s *supervisor) wait(pid int) (Exit, error) {
 	var last report
 	if s.reports.Decode(&last) != nil {
@@ -183,7 +184,7 @@ func (s *supervisor) wait(pid int) (Exit, error) {
 
 // release waits for the supervisor, and returns how it ended.
 func (s *supervisor) release() (Exit, error) {
-	defer s.orders.Close()
+	defer s.requests.Close()
 	defer s.reportPipe.Close()
 	state, err := s.process.Wait()
 	if err != nil {

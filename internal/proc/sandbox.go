@@ -14,7 +14,7 @@ type Sandbox interface {
 	Refusals(p Place, output string) []Refusal
 }
 
-// Enclosure is a command as a sandbox wants it run.
+// Enclosure is a command together with what a sandbox needs in order to confine it.
 type Enclosure struct {
 	Command
 	// Confinement is nil if the command confines itself.
@@ -46,7 +46,8 @@ const (
 // Replacement is a file that commands read in place of one in the user's home.
 type Replacement struct{ Path, With string }
 
-// Reach is what a place's commands may use, beyond what its sandbox allows every command.
+// Reach lists the files, hosts and sockets that a place's commands may use, in addition to those that the
+// sandbox allows every command.
 type Reach struct {
 	Read, Write []string
 	Replace     []Replacement
@@ -62,7 +63,8 @@ type Reach struct {
 	View *View
 }
 
-// View holds the commands' own versions of the folders that all of a user's programs share.
+// View holds the commands' private versions of the folders that all of a user's programs share, such as /tmp
+// and caches.
 type View struct {
 	// Temp holds the private versions of /tmp and the other temporary folders.
 	Temp string
@@ -79,7 +81,7 @@ type Overlay struct {
 	Lower []string
 	// Upper receives every change. If it is empty, changes end with the command.
 	Upper string
-	// Omit names the entries of the real folder that do not show.
+	// Omit names the entries of the real folder that commands do not see.
 	Omit []string
 }
 

@@ -13,8 +13,8 @@ import (
 // pipeCapacity is the most that an unprivileged process can leave in a pipe.
 const pipeCapacity = 1 << 20
 
-// streams connects a process to a command's reader and writers. Unlike os/exec,
-// it waits neither for the reader nor for whoever has inherited a pipe.
+// streams connects a process to a command's reader and writers. Unlike os/exec, it does not wait for the
+// reader to end, or for other processes that inherited a pipe.
 type streams struct {
 	// theirs are the process's ends, which are closed here once it has started.
 	theirs []*os.File

@@ -15,18 +15,18 @@ const superviseFlag = "--internal-supervisor"
 
 // A supervisor's descriptors, after the command's three streams.
 const (
-	ordersFD = 3 + iota
+	requestsFD = 3 + iota
 	reportsFD
 	firstHeldFD
 )
 
-// lastChance is how long a command may go on after Symphony's death. One that
-// was about to finish then leaves an outcome, and is not paid for twice.
-const lastChance = 500 * time.Millisecond
+// gracePeriodAfterDeath is how long a command may go on after Symphony has died. A command that was about to
+// finish then records its outcome, and is not paid for twice.
+const gracePeriodAfterDeath = 500 * time.Millisecond
 
-// order tells a supervisor what to run. It travels as gob, which unlike JSON
-// keeps bytes that are not UTF-8.
-type order struct {
+// request tells a supervisor what to run. It is sent as gob, which unlike JSON keeps bytes that are not
+// UTF-8.
+type request struct {
 	Program, Dir string
 	Args, Env    []string
 	Held         int
@@ -43,10 +43,10 @@ type report struct {
 	Err  string
 }
 
-// A supervisor is this same program. It does its job here and not in main, since
-// to initialise the other packages would cost each command several times the
-// time and memory. Go initialises a package once its imports are, so this one
-// stays clear of those that come late, such as regexp, path/filepath and net/netip.
+// A supervisor is this same program. It does its job here and not in main, because initialising the other
+// packages would cost each command several times the time and memory. Go initialises a package after its
+// imports, so this package must not import those that are initialised late, such as regexp, path/filepath
+// and net/netip.
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == confineFlag {
 		becomeConfined()
@@ -54,14 +54,14 @@ func init() {
 	if len(os.Args) != 2 || os.Args[1] != superviseFlag {
 		return
 	}
-	orders := bufio.NewReader(os.NewFile(ordersFD, "orders"))
+	requests := bufio.NewReader(os.NewFile(requestsFD, "orders"))
 	reports := gob.NewEncoder(os.NewFile(reportsFD, "reports"))
-	var o order
-	if gob.NewDecoder(orders).Decode(&o) != nil {
+	var req request
+	if gob.NewDecoder(requests).Decode(&req) != nil {
 		os.Exit(2)
 	}
 	// A report that cannot be sent has nobody left to read it.
-	exit, err := o.carryOut(orders, func(pid int) { _ = reports.Encode(report{Pid: pid}) })
+	exit, err := req.supervise(requests, func(pid int) { _ = reports.Encode(report{Pid: pid}) })
 	last := report{Exit: exit}
 	if err != nil {
 		last.Err = err.Error()
@@ -70,15 +70,15 @@ func init() {
 	os.Exit(0)
 }
 
-func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, error) {
-	for fd := ordersFD; fd < firstHeldFD+o.Held; fd++ {
+func (req request) supervise(requests io.ByteReader, started func(pid int)) (Exit, error) {
+	for fd := requestsFD; fd < firstHeldFD+req.Held; fd++ {
 		syscall.CloseOnExec(fd)
 	}
 	adoptOrphans()
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
-	p, finish, err := o.start()
+	p, finish, err := req.start()
 	if err != nil {
 		return Exit{Code: -1}, err
 	}
@@ -87,36 +87,36 @@ func (o order) carryOut(orders io.ByteReader, started func(pid int)) (Exit, erro
 	ended := make(chan Exit, 1)
 	go reap(p.Pid, ended)
 	go func() {
-		if _, err := orders.ReadByte(); err != nil {
-			time.Sleep(lastChance)
+		if _, err := requests.ReadByte(); err != nil {
+			time.Sleep(gracePeriodAfterDeath)
 		}
 		stop <- syscall.SIGTERM
 	}()
 	var exit Exit
 	select {
 	case exit = <-ended:
-	case <-after(o.Timeout):
+	case <-after(req.Timeout):
 		exit = timedOut
 	case <-stop:
 		exit = stopped
 	}
 	endTree(p.Pid)
 
-	if err := finish(); err != nil || o.Outcome == "" || exit.Stopped || exit.TimedOut {
+	if err := finish(); err != nil || req.Outcome == "" || exit.Stopped || exit.TimedOut {
 		return exit, err
 	}
-	return exit, writeOutcome(o.Outcome, exit)
+	return exit, writeOutcome(req.Outcome, exit)
 }
 
-func (o order) start() (*os.Process, func() error, error) {
-	c := Command{Place: Place{Dir: o.Dir, Env: o.Env}, Args: o.Args, Stdin: os.Stdin}
+func (req request) start() (*os.Process, func() error, error) {
+	c := Command{Place: Place{Dir: req.Dir, Env: req.Env}, Args: req.Args, Stdin: os.Stdin}
 	c.Stdout, c.Stderr = outputs()
 	// A group of its own keeps the command's `kill 0` away from the supervisor.
 	sys := dieWithParent(&syscall.SysProcAttr{Setpgid: true}, syscall.SIGKILL)
-	if o.Confinement != nil {
-		return o.spawnConfined(c, sys)
+	if req.Confinement != nil {
+		return req.spawnConfined(c, sys)
 	}
-	return spawn(o.Program, c, sys)
+	return spawn(req.Program, c, sys)
 }
 
 // reap collects every child, adopted ones too, and reports the command's exit.
@@ -134,8 +134,8 @@ func reap(command int, ended chan<- Exit) {
 	}
 }
 
-// outputs returns the command's two output streams. A regular file is put
-// behind a pipe, or `echo x >/dev/stderr` would open it anew and empty it.
+// outputs returns the command's two output streams. A regular file is put behind a pipe, because `echo x
+// >/dev/stderr` would otherwise open the file again and empty it.
 func outputs() (stdout, stderr io.Writer) {
 	type piped struct{ io.Writer }
 	stdout, stderr = os.Stdout, os.Stderr

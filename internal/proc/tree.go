@@ -9,13 +9,13 @@ import (
 const (
 	// grace is the time between TERM and KILL.
 	grace = time.Second
-	// patience bounds the wait for what KILL cannot end: a process of another
-	// user's, or one stuck in the kernel.
-	patience = 10 * time.Second
+	// killTimeout limits the wait for a process that KILL cannot end: one of another user, or one that is
+	// stuck in the kernel.
+	killTimeout = 10 * time.Second
 )
 
-// entry is a row of the process table.
-type entry struct{ pid, parent, session int }
+// processEntry is a row of the process table.
+type processEntry struct{ pid, parent, session int }
 
 // endTree ends all that this supervisor's command started.
 func endTree(group int) {
@@ -35,7 +35,7 @@ func endTree(group int) {
 	}
 	send(syscall.SIGTERM, syscall.SIGCONT) // a suspended process handles no TERM
 	begin := time.Now()
-	for pause := time.Millisecond; !treeEnded() && time.Since(begin) < patience; pause = min(2*pause, 20*time.Millisecond) {
+	for pause := time.Millisecond; !treeEnded() && time.Since(begin) < killTimeout; pause = min(2*pause, 20*time.Millisecond) {
 		if time.Since(begin) > grace {
 			send(syscall.SIGKILL) // each round, for children born during the last
 		}
@@ -43,9 +43,9 @@ func endTree(group int) {
 	}
 }
 
-// descendants returns the processes beneath root, parents first. Members of
-// root's session count, since without a subreaper that is an orphan's only mark.
-func descendants(root int, table []entry) []int {
+// descendants returns the processes below root, parents first. Members of root's session count too, because
+// without a subreaper an orphan can be found only by its session.
+func descendants(root int, table []processEntry) []int {
 	children := map[int][]int{}
 	for _, e := range table {
 		children[e.parent] = append(children[e.parent], e.pid)

@@ -1,5 +1,5 @@
-// Package pinned keeps the npm packages that Symphony itself needs under its
-// home, each at the version that it was tested with.
+// Package pinned installs the npm packages that Symphony itself needs into its home folder, each at the
+// version that Symphony was tested with.
 package pinned
 
 import (
@@ -17,24 +17,25 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// maxSaid is how much of npm's output an error shows, in bytes.
-const maxSaid = 4 << 10
+// maxOutput is how much of npm's output an error shows, in bytes.
+const maxOutput = 4 << 10
 
 // Package is one version of an npm package.
 type Package struct {
 	Name, Version string
 	// Program is a command that the package provides.
 	Program string
-	// Role says what it is to Symphony, such as "the ACP adapter".
+	// Role says what Symphony uses the package for, such as "the ACP adapter".
 	Role string
 }
 
-// Dir is the folder in which it is installed, with the packages that it needs.
+// Dir returns the folder in which the package and its dependencies are installed.
 func (p Package) Dir(home string) string {
 	return filepath.Join(home, "adapters", p.Program+"-"+p.Version)
 }
 
-// Find returns the path of its program, or a *[Missing].
+// Find returns the path of the package's program. If the package is not installed, the error is a
+// *[Missing].
 func (p Package) Find(home string) (string, error) {
 	if path, ok := p.programIn(p.Dir(home)); ok {
 		return path, nil
@@ -46,7 +47,8 @@ func (p Package) programIn(dir string) (string, bool) {
 	return proc.LookPath(filepath.Join(dir, "node_modules", ".bin", p.Program), nil)
 }
 
-// npmInstall leaves out the optional packages, which in an ACP adapter are a second copy of the agent.
+// npmInstall returns the command that installs the package. It leaves out optional dependencies, which in an
+// ACP adapter are a second copy of the agent.
 func (p Package) npmInstall(dir string) []string {
 	return []string{"npm", "install", "--prefix", dir, "--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund", p.Name + "@" + p.Version}
 }
@@ -86,17 +88,17 @@ func (m *Missing) install(ctx context.Context, environ []string, progress io.Wri
 	if _, ok := m.programIn(m.dir); ok {
 		return nil // Another Symphony was first.
 	}
-	// A name of its own, since the npm of a killed Symphony may still be writing.
+	// The folder gets a new name, because an npm that a killed Symphony started may still be writing.
 	partial, err := os.MkdirTemp(filepath.Dir(m.dir), "partial-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(partial)
 
-	var said strings.Builder
-	output := io.Writer(&said)
+	var printed strings.Builder
+	output := io.Writer(&printed)
 	if progress != nil {
-		output = io.MultiWriter(&said, progress)
+		output = io.MultiWriter(&printed, progress)
 	}
 	exit, err := proc.Run(ctx, proc.Command{
 		// No script runs, so the registry's credentials reach only npm.
@@ -110,7 +112,7 @@ func (m *Missing) install(ctx context.Context, environ []string, progress io.Wri
 	case err != nil:
 		return err
 	case !exit.OK() || !installed:
-		end := strings.ToValidUTF8(said.String()[max(said.Len()-maxSaid, 0):], "")
+		end := strings.ToValidUTF8(printed.String()[max(printed.Len()-maxOutput, 0):], "")
 		return fmt.Errorf("npm left no %s (%s): %s", m.Program, exit, strings.TrimSpace(end))
 	}
 	if err := os.RemoveAll(m.dir); err != nil {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // access is what a command may do with a path.
@@ -21,7 +23,8 @@ const (
 
 // files says what a command may do with each file. All its paths have their links resolved.
 type files struct {
-	// rules has the access to all that lies beneath a path. The deepest rule decides, and without one a path is denied.
+	// rules holds the access to everything below each path. The deepest rule decides, and a path without a
+	// rule is denied.
 	rules map[string]access
 	// links has the target of each symbolic link on the way to an allowed path.
 	links map[string]string
@@ -51,7 +54,7 @@ func (f files) at(path string) access {
 	}
 }
 
-// set gives those of the paths that exist a rule.
+// set adds a rule for each of the paths that exists.
 func (f files) set(a access, paths ...string) {
 	for _, path := range paths {
 		links := f.links
@@ -64,7 +67,7 @@ func (f files) set(a access, paths ...string) {
 	}
 }
 
-// grant allows paths with all that is in them, whatever was denied there.
+// grant allows paths and everything in them, even what was denied before.
 func (f files) grant(a access, paths ...string) {
 	for _, path := range paths {
 		if path, ok := f.follow(path, f.links); ok {
@@ -75,7 +78,8 @@ func (f files) grant(a access, paths ...string) {
 	}
 }
 
-// deny leaves alone what is writable, since Landlock could not let a command add files beside an exception.
+// deny denies the paths that are readable. It leaves writable paths alone, because Landlock cannot let a
+// command add files to a folder that has an exception.
 func (f files) deny(paths ...string) {
 	for _, path := range paths {
 		if path, ok := f.follow(path, map[string]string{}); ok && f.at(path) == readable {
@@ -84,7 +88,7 @@ func (f files) deny(paths ...string) {
 	}
 }
 
-// replace has commands read another file in place of path.
+// replace makes commands read another file in place of path.
 func (f files) replace(path, with string) {
 	f.deny(path)
 	f.set(readable, with)
@@ -116,7 +120,7 @@ func (f files) follow(path string, links map[string]string) (string, bool) {
 		switch target, err := os.Readlink(next); {
 		case errors.Is(err, syscall.EINVAL): // It exists, and is no link.
 			found = next
-		case err != nil || withinAny(found, f.untrusted):
+		case err != nil || proc.Within(found, f.untrusted...):
 			return "", false
 		default:
 			if met[next], followed = target, followed+1; filepath.IsAbs(target) {
@@ -139,7 +143,7 @@ func existing(paths []string) (found []string) {
 	return found
 }
 
-// cover returns paths that together hold all beneath root but the exceptions.
+// cover returns paths that together contain everything below root, apart from the exceptions.
 func cover(root string, except []string) (paths []string) {
 	if slices.Contains(except, root) {
 		return nil
@@ -164,14 +168,9 @@ func cover(root string, except []string) (paths []string) {
 	return paths
 }
 
-// within reports whether a path lies beneath a folder.
+// within reports whether a path is below a folder, and is not the folder itself.
 func within(path, dir string) bool {
 	return path != dir && strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
-// withinAny reports whether a path is one of the folders, or lies beneath one.
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return path == dir || within(path, dir) })
 }
 
 func exists(path string) bool {

@@ -27,7 +27,7 @@ func TestCoverHoldsAllButTheExceptions(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		except := rapid.SliceOfN(rapid.SampledFrom(all), 0, 3).Draw(t, "except")
 		for _, leaf := range leaves {
-			if paths := cover(root, except); withinAny(leaf, paths) == withinAny(leaf, except) {
+			if paths := cover(root, except); proc.Within(leaf, paths...) == proc.Within(leaf, except...) {
 				t.Fatalf("%s, in %v", leaf, paths)
 			}
 		}
@@ -55,7 +55,7 @@ func TestFollowAgreesWithTheSystem(t *testing.T) {
 }
 
 func newSandbox(t *testing.T) *Sandbox {
-	return New(config.Settings{}, Grounds{Checkout: t.TempDir(), GitDir: t.TempDir(), Home: t.TempDir()}, proc.Named(os.Environ(), "PATH"))
+	return New(config.Settings{}, Folders{Checkout: t.TempDir(), GitDir: t.TempDir(), Home: t.TempDir()}, proc.Named(os.Environ(), "PATH"))
 }
 
 func TestALinkThatACommandPlantedOpensNothing(t *testing.T) {

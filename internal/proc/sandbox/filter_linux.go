@@ -12,7 +12,7 @@ import (
 // filter describes a command's seccomp filter. Every filter refuses the ways around namespaces and
 // Landlock: the kernel's key store, io_uring, and sockets such as those that lead to a virtual machine's host.
 type filter struct {
-	// notify hands each connect to a [guard], and binds each bind too.
+	// notify hands each connect call to a [guard]. binds hands over each bind call too.
 	notify, binds bool
 	// strict also refuses the ways to connect that the guard would not see.
 	strict bool

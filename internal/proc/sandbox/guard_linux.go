@@ -23,12 +23,12 @@ import (
 // A guard sees each connect of a command before the kernel does, and reports those that are refused.
 type guard struct {
 	*policy
-	// enforcing says that no namespace refuses them, so the guard must.
+	// enforcing is true if the command has no network namespace, so the guard itself must refuse connections.
 	enforcing bool
 	// foreign are other programs' sockets in folders that the command may write to.
 	foreign []string
-	// detours has the port of the proxy's listener that stands in for a port of this machine.
-	detours map[uint16]uint16
+	// redirects maps a port of this machine to the port of the proxy's listener that is used in its place.
+	redirects map[uint16]uint16
 	// loopback is the command's own network, if it has one.
 	loopback loopback
 
@@ -62,7 +62,7 @@ func (g *guard) watch(c call) {
 		switch {
 		case isUDP(c.socketPath()):
 		case c.number == unix.SYS_BIND:
-			g.loopback.makeWay(address.ip())
+			g.loopback.freePort(address.ip())
 		default:
 			g.allowsHost(c, address.ip())
 		}
@@ -90,8 +90,8 @@ func (g *guard) enforce(c call) {
 	case !allowed:
 	case (family == unix.AF_INET || family == unix.AF_INET6) && !isUDP(path):
 		to := address.ip()
-		if allowed = to.IsValid() && g.allowsHost(c, to); allowed && g.detours[to.Port()] != 0 && onThisMachine(to.Addr()) {
-			if address.toLoopback(g.detours[to.Port()]); socket < 0 { // The kernel will read the caller's own copy.
+		if allowed = to.IsValid() && g.allowsHost(c, to); allowed && g.redirects[to.Port()] != 0 && onThisMachine(to.Addr()) {
+			if address.toLoopback(g.redirects[to.Port()]); socket < 0 { // The kernel will read the caller's own copy.
 				allowed = c.setAddress(address) == nil
 			}
 		}
@@ -127,7 +127,7 @@ func (g *guard) enforce(c call) {
 
 func (g *guard) allowsSocket(link string) bool {
 	path, _ := os.Readlink(link)
-	if withinAny(path, g.files.sockets) || g.files.at(path) == writable && !slices.Contains(g.foreign, path) {
+	if proc.Within(path, g.files.sockets...) || g.files.at(path) == writable && !slices.Contains(g.foreign, path) {
 		return true
 	}
 	g.refuseSocket(path)
@@ -153,7 +153,7 @@ func (g *guard) allowsHost(c call, to netip.AddrPort) bool {
 	switch name, madeUp := g.loopback.names[to.Addr()]; {
 	case g.network.rules.Open || to.String() == g.network.proxyAddress || g.network.direct.Covers(target) || g.enforcing && g.network.rules.Allows(target):
 		return true
-	case target.Name == host.Localhost && slices.Contains(slices.Collect(maps.Values(g.detours)), to.Port()):
+	case target.Name == host.Localhost && slices.Contains(slices.Collect(maps.Values(g.redirects)), to.Port()):
 		return true // The caller uses an address again that was changed for it.
 	case madeUp:
 		target.Name = name
@@ -175,7 +175,8 @@ func (g *guard) allowsHost(c call, to netip.AddrPort) bool {
 	return allowed
 }
 
-// listeners returns the machine's. To read them takes milliseconds, so a guard that only watches does it once a second.
+// listeners returns the machine's TCP listeners. Reading them takes milliseconds, so a guard that only
+// watches does it once a second.
 func (g *guard) listeners() listeners {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -185,7 +186,8 @@ func (g *guard) listeners() listeners {
 	return g.seen
 }
 
-// owns reports whether a connection to a port reaches a server of the command's own, although these sockets of the machine listen there.
+// owns reports whether a connection to a port reaches the command's own server. The sockets are those that
+// listen on that port on the machine.
 func (g *guard) owns(c call, port uint16, sockets []uint64) bool {
 	if !g.enforcing {
 		return len(listenersOf(int(c.thread))[port]) > 0

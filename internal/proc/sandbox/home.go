@@ -46,7 +46,7 @@ func (p *policy) useStandInHome() error {
 	return nil
 }
 
-// homeLinks returns the target of each link, by its path within the home. No link lies in another.
+// homeLinks returns the target of each link, by its path within the home. No link is inside another.
 func (p *policy) homeLinks() map[string]string {
 	except := slices.Concat(p.files.with(denied), slices.Collect(maps.Keys(p.files.replaced)))
 	targets := map[string]string{}
@@ -55,7 +55,7 @@ func (p *policy) homeLinks() map[string]string {
 		allowed = append(allowed, p.home)
 	}
 	for _, path := range allowed {
-		if withinAny(path, []string{p.home}) && !withinAny(path, p.own) {
+		if proc.Within(path, p.home) && !proc.Within(path, p.own...) {
 			for _, part := range cover(path, except) {
 				targets[part] = part
 			}
@@ -66,7 +66,7 @@ func (p *policy) homeLinks() map[string]string {
 	links := map[string]string{}
 	var linked []string
 	for _, path := range slices.Sorted(maps.Keys(targets)) {
-		if within(path, p.home) && !withinAny(path, linked) {
+		if within(path, p.home) && !proc.Within(path, linked...) {
 			links[path[len(p.home):]], linked = targets[path], append(linked, path)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/proc/sandbox/host"
 )
 
-// landlock needs no namespace and no privilege. Landlock confines a command's files, and a guard its connections.
+// landlock is the tier that needs no namespace and no privilege. Landlock confines a command's files, and a
+// guard confines its connections.
 type landlock struct {
 	abi     abi
 	guarded bool
@@ -47,7 +48,7 @@ func (l landlock) traits() traits {
 	if l.guarded && !canBorrowSockets() {
 		open = append(open, "connections by a program that races the check")
 	}
-	return traits{name: "landlock", closes: l.guarded, leavesOpen: append(open, l.abi.leavesOpen()...)}
+	return traits{name: "landlock", confinesNetwork: l.guarded, leavesOpen: append(open, l.abi.leavesOpen()...)}
 }
 
 func (l landlock) prepareNetwork(p *policy) error {
@@ -76,16 +77,16 @@ func (l landlock) enclose(p *policy) (proc.Enclosure, error) {
 	connect := l.abi.since(abiSockets, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
 	handled := basicRights | l.abi.since(abiTruncate, unix.LANDLOCK_ACCESS_FS_TRUNCATE) | connect
 
-	g := &guard{policy: p, enforcing: true, foreign: p.foreignSockets(), detours: map[uint16]uint16{}}
+	g := &guard{policy: p, enforcing: true, foreign: p.foreignSockets(), redirects: map[uint16]uint16{}}
 	// The proxy must see what goes to a registry on this machine, to add its credential.
 	for _, credential := range p.network.rules.Credentials {
-		if to := credential.Host; to.Name == host.Localhost && g.detours[to.Port] == 0 {
+		if to := credential.Host; to.Name == host.Localhost && g.redirects[to.Port] == 0 {
 			listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 			if err != nil {
 				return proc.Enclosure{}, err
 			}
 			p.network.proxy.Forward(listener, to)
-			g.detours[to.Port] = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+			g.redirects[to.Port] = listener.Addr().(*net.TCPAddr).AddrPort().Port()
 		}
 	}
 	return proc.Enclosure{

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // machineListeners returns the TCP listeners of Symphony's own network.
@@ -64,14 +65,14 @@ func (p *policy) foreignSockets() (paths []string) {
 	own := existing(p.Reach.Write)
 	for name := range boundSockets() {
 		path, err := filepath.EvalSymlinks(name)
-		if err == nil && filepath.IsAbs(path) && p.files.at(path) != denied && !withinAny(path, slices.Concat(own, p.files.sockets)) && isSocket(path) {
+		if err == nil && filepath.IsAbs(path) && p.files.at(path) != denied && !proc.Within(path, slices.Concat(own, p.files.sockets)...) && isSocket(path) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// holds reports whether some processes have all of these sockets open between them.
+// holds reports whether each of these sockets is open in at least one of the processes.
 func holds(pids []int, sockets []uint64) bool {
 	missing := map[string]bool{}
 	for _, inode := range sockets {
@@ -92,7 +93,7 @@ func holds(pids []int, sockets []uint64) bool {
 func processesIn(dir string) (pids []int) {
 	processes, _ := procfs.AllProcs()
 	for _, process := range processes {
-		if cwd, err := process.Cwd(); err == nil && withinAny(cwd, []string{dir}) && process.PID != os.Getpid() {
+		if cwd, err := process.Cwd(); err == nil && proc.Within(cwd, dir) && process.PID != os.Getpid() {
 			pids = append(pids, process.PID)
 		}
 	}

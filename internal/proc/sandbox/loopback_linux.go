@@ -23,7 +23,8 @@ var (
 	resolverInside = netip.MustParseAddrPort("127.83.0.1:53")
 )
 
-// maxForwards is far more than settings name, and fewer than can wait in a socket.
+// maxForwards is far more than settings usually name, and few enough that all their descriptors fit in a
+// socket's buffer.
 const maxForwards = 200
 
 // loopback is the plan of a command's own network. Each host that it may reach
@@ -121,8 +122,8 @@ func (l loopback) serve(p *policy, sockets []*os.File) {
 	}
 }
 
-// makeWay ends the forwards whose port a server of the command's own is about to take.
-func (l loopback) makeWay(server netip.AddrPort) {
+// freePort ends the forwards whose port the command's own server is about to bind.
+func (l loopback) freePort(server netip.AddrPort) {
 	isLocalhost := host.New(server.Addr().String(), 0).Name == host.Localhost
 	for _, f := range l.forwards {
 		clashes := server.Addr().IsUnspecified() || server.Addr() == f.from.Addr() || isLocalhost && f.to.Name == host.Localhost
@@ -132,7 +133,8 @@ func (l loopback) makeWay(server netip.AddrPort) {
 	}
 }
 
-// refuseLookups answers that no name exists. It is how Symphony learns which host a program wanted that does not use the proxy.
+// refuseLookups answers every DNS query with "no such name". That is how Symphony learns which host a
+// program wanted, if the program ignores the proxy.
 func refuseLookups(p *policy, conn net.PacketConn) {
 	packet := make([]byte, 1500)
 	for {

@@ -20,7 +20,7 @@ type namespaces struct {
 }
 
 func (n namespaces) traits() traits {
-	return traits{name: "namespaces", closes: true, leavesOpen: n.abi.leavesOpen()}
+	return traits{name: "namespaces", confinesNetwork: true, leavesOpen: n.abi.leavesOpen()}
 }
 
 func (n namespaces) prepareNetwork(p *policy) error {
@@ -51,7 +51,7 @@ func (n namespaces) enclose(p *policy) (proc.Enclosure, error) {
 		if m.Kind == proc.MountWritable || m.Kind == proc.MountOverlay {
 			usable = append(usable, m.Path)
 		}
-		if withinAny(m.Source, []string{p.Reach.View.Temp}) {
+		if proc.Within(m.Source, p.Reach.View.Temp) {
 			if err := os.MkdirAll(m.Source, 0o700); err != nil {
 				return proc.Enclosure{}, err
 			}
@@ -71,7 +71,8 @@ func (n namespaces) enclose(p *policy) (proc.Enclosure, error) {
 	}, nil
 }
 
-// ruleset leaves files to the mounts. It keeps a command out of other processes, and from sockets in other folders than these.
+// ruleset returns the Landlock rules, which leave files to the mounts. They keep a command out of other
+// processes, and away from sockets outside these folders.
 func (n namespaces) ruleset(socketFolders []string) *proc.Landlock {
 	if n.abi == 0 {
 		return nil

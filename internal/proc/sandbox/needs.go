@@ -44,7 +44,7 @@ var fields = strings.Fields
 
 // filesOf returns what a command may do with each file.
 func (s *Sandbox) filesOf(c proc.Command) files {
-	f, granted := s.installedFiles().clone(), Granted(s.settings.Sandbox, s.grounds.Checkout, s.environ)
+	f, granted := s.installedFiles().clone(), Granted(s.settings.Sandbox, s.folders.Checkout, s.environ)
 	f.set(readable, s.namedFiles(c)...)
 	f.grant(readable, granted.Read...)
 	f.grant(writable, granted.Write...)
@@ -63,7 +63,7 @@ func (s *Sandbox) filesOf(c proc.Command) files {
 	}
 	opened := existing(slices.Concat(granted.Read, c.Reach.Read))
 	f.deny(slices.DeleteFunc(existing(s.secretFiles()), func(path string) bool { return slices.Contains(opened, path) })...)
-	f.deny(proc.ExpandAll(s.environ, s.grounds.Checkout, s.settings.Sandbox.Hide...)...)
+	f.deny(proc.ExpandAll(s.environ, s.folders.Checkout, s.settings.Sandbox.Hide...)...)
 	f.grant(writable, c.Reach.Write...)
 	for _, r := range c.Reach.Replace {
 		if resolved, _ := filepath.EvalSymlinks(r.Path); !slices.Contains(opened, resolved) {
@@ -80,7 +80,7 @@ func (s *Sandbox) filesOf(c proc.Command) files {
 
 // secretFiles returns what stays denied even in a folder that the user has opened for reading.
 func (s *Sandbox) secretFiles() []string {
-	g := s.grounds
+	g := s.folders
 	// A remote's address may hold a token.
 	own := []string{filepath.Join(g.GitDir, "config"), filepath.Join(g.GitDir, "symphony"), g.Home}
 	return slices.Concat(s.expand(credentials), s.registries.Files(), envFilesIn(g.Checkout), own)
@@ -107,12 +107,12 @@ func (s *Sandbox) installedFiles() files {
 	personal = slices.DeleteFunc(personal, func(dir string) bool { return dir == "/" || slices.Contains(system, dir) })
 	// What the user's own variables name is allowed, unless it is personal.
 	for _, path := range pathsIn(proc.Named(s.environ, s.settings.Env...)) {
-		if resolved, ok := f.follow(path, f.links); ok && !withinAny(resolved, personal) && !s.tooWide(resolved) && !isSocket(resolved) {
+		if resolved, ok := f.follow(path, f.links); ok && !proc.Within(resolved, personal...) && !s.tooWide(resolved) && !isSocket(resolved) {
 			f.rules[resolved] = readable
 		}
 	}
 	f.set(denied, personal...)
-	if parent := filepath.Dir(s.grounds.Checkout); f.at(parent) == readable {
+	if parent := filepath.Dir(s.folders.Checkout); f.at(parent) == readable {
 		f.deny(projectsIn(parent)...)
 	}
 	f.deny(privateIn("/etc")...)
@@ -124,7 +124,7 @@ func (s *Sandbox) installedFiles() files {
 
 // personalFolders returns the folders with the user's own files. The one above the checkout holds their other repositories.
 func (s *Sandbox) personalFolders() []string {
-	g := s.grounds
+	g := s.folders
 	folders := append(s.expand("~ $GOPATH/src"), g.Checkout, filepath.Dir(g.Checkout), g.GitDir, g.Home)
 	if account, err := user.Current(); err == nil {
 		folders = append(folders, account.HomeDir)
@@ -144,7 +144,8 @@ func projectsIn(dir string) (paths []string) {
 	return paths
 }
 
-// privateIn returns the entries beneath a folder that not every user may read, since root could.
+// privateIn returns the entries below a folder that not every user may read. They must be denied, because a
+// command that runs as root could read them.
 func privateIn(dir string) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error { // What cannot be listed cannot be read either.
 		if err != nil || e.Type() == fs.ModeSymlink {
@@ -160,9 +161,10 @@ func privateIn(dir string) (paths []string) {
 	return paths
 }
 
-// namedFiles returns the files that the settings name in a command. Those of set-up and
-// the gates are for every command, since agents run the same. Any other is only for a command
-// that names it too. A folder does not count: it is more likely one that the command is about to fill.
+// namedFiles returns the files that commands in the settings mention. Every command may read those of the
+// set-up steps and gates, since agents run the same commands. Any other file is allowed only for a command
+// that also mentions it. A folder is never allowed this way, because the command is probably about to fill
+// it.
 func (s *Sandbox) namedFiles(c proc.Command) (paths []string) {
 	checking, others := s.settings.Commands()
 	arguments := strings.Join(c.Args, "\n")

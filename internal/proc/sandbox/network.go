@@ -20,7 +20,7 @@ type network struct {
 	direct host.List
 	proxy  *proxy.Proxy
 
-	// filtered says that the tier gives the command its toolchains' settings without their credentials.
+	// filtered is true if the tier gives the command its toolchains' settings without their credentials.
 	filtered bool
 	// proxyAddress is where the command finds the proxy, if it has one.
 	proxyAddress string

@@ -30,7 +30,7 @@ func (s *Sandbox) probe(t tier) error {
 	// A machine whose loopback is down has no server that could be reached.
 	if tcp, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
 		defer tcp.Close()
-		if t.traits().closes {
+		if t.traits().confinesNetwork {
 			port = tcp.Addr().(*net.TCPAddr).Port
 		}
 	}
@@ -42,19 +42,19 @@ func (s *Sandbox) probe(t tier) error {
 
 	environ := proc.Named(s.environ, "HOME", "PATH", "LD_LIBRARY_PATH")
 	plain := &Sandbox{
-		grounds: s.grounds, environ: environ, registries: &registry.Settings{},
+		folders: s.folders, environ: environ, registries: &registry.Settings{},
 		installed: s.installedFiles(), foundAt: time.Now(), tier: func() (tier, error) { return t, nil },
 	}
-	var said strings.Builder
+	var output strings.Builder
 	exit, err := proc.Run(context.Background(), proc.Command{
 		Place: proc.Place{Dir: "/", Env: environ, Sandbox: plain},
-		Args:  probe.Args(self, outside.Path, port), Stdout: &said, Stderr: &said, Timeout: time.Minute,
+		Args:  probe.Args(self, outside.Path, port), Stdout: &output, Stderr: &output, Timeout: time.Minute,
 	})
 	switch {
 	case err != nil:
 		return cmp.Or(errors.Unwrap(err), err)
 	case !exit.OK():
-		return errors.New(cmp.Or(strings.TrimSpace(said.String()), exit.String()))
+		return errors.New(cmp.Or(strings.TrimSpace(output.String()), exit.String()))
 	case exists(outside.Path + probe.Written):
 		return errors.New("a command could write a file outside it")
 	}

@@ -50,18 +50,18 @@ func (s *Sandbox) refusalOf(f files, overlays []proc.Overlay, path, message stri
 		nearest = filepath.Dir(nearest)
 	}
 	resolved, err := filepath.EvalSymlinks(nearest)
-	if err != nil || !filepath.IsAbs(path) || strings.ContainsAny(path[len(nearest):], ":\t") || withinAny(resolved, []string{"/proc", "/sys"}) {
+	if err != nil || !filepath.IsAbs(path) || strings.ContainsAny(path[len(nearest):], ":\t") || proc.Within(resolved, "/proc", "/sys") {
 		return proc.Refusal{}, false
 	}
 	has := f.at(resolved)
 	for _, o := range overlays {
-		if has != denied && withinAny(resolved, []string{o.Path}) {
-			if has = writable; withinAny(resolved, proc.ExpandAll(nil, o.Path, o.Omit...)) {
+		if has != denied && proc.Within(resolved, o.Path) {
+			if has = writable; proc.Within(resolved, proc.ExpandAll(nil, o.Path, o.Omit...)...) {
 				has = denied
 			}
 		}
 	}
-	// What could be read, or does not exist, can only have been forbidden to write.
+	// If the path is readable or does not exist, then "permission denied" can only be about writing.
 	writing := triedToWrite.MatchString(message) || forbidden.MatchString(message) && (has == readable || nearest != path)
 	switch {
 	case isSocket(path):

@@ -24,7 +24,7 @@ const macFolders = `/System /Library /Applications /private/var/select /private/
 	/private/var/db/dyld /private/var/db/mds /private/var/db/timezone /private/var/db/xcode_select_link`
 
 func (r sandboxRuntime) traits() traits {
-	t := traits{name: "sandbox-runtime", closes: !onMac}
+	t := traits{name: "sandbox-runtime", confinesNetwork: !onMac}
 	if !onMac {
 		t.leavesOpen = []string{"sockets that appear in an allowed folder while a command runs", "virtual machine sockets"}
 		return t
@@ -48,7 +48,7 @@ func (sandboxRuntime) prepareNetwork(p *policy) error {
 }
 
 func (r sandboxRuntime) enclose(p *policy) (proc.Enclosure, error) {
-	installed, err := srt.Find(r.sandbox.grounds.Home, r.sandbox.environ)
+	installed, err := srt.Find(r.sandbox.folders.Home, r.sandbox.environ)
 	if err == nil {
 		err = p.useStandInHome()
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
-// Grounds are the folders that a sandbox is there to protect.
-type Grounds struct {
+// Folders are the folders that a sandbox protects.
+type Folders struct {
 	Checkout, GitDir string
 	// Home is Symphony's, with the workspaces in it.
 	Home string
@@ -32,7 +32,7 @@ type Grounds struct {
 // Sandbox is the [proc.Sandbox] of one repository and its settings.
 type Sandbox struct {
 	settings   config.Settings
-	grounds    Grounds
+	folders    Folders
 	environ    []string
 	registries *registry.Settings
 	tier       func() (tier, error)
@@ -44,8 +44,8 @@ type Sandbox struct {
 }
 
 // New returns a sandbox that chooses its tier when it is first used.
-func New(settings config.Settings, grounds Grounds, environ []string) *Sandbox {
-	s := &Sandbox{settings: settings, grounds: grounds, environ: environ, registries: registry.Find(environ, grounds.Checkout)}
+func New(settings config.Settings, folders Folders, environ []string) *Sandbox {
+	s := &Sandbox{settings: settings, folders: folders, environ: environ, registries: registry.Find(environ, folders.Checkout)}
 	s.tier = s.rememberTier()
 	return s
 }
@@ -69,7 +69,7 @@ func (s *Sandbox) Enclose(c proc.Command) (proc.Enclosure, error) {
 	if err != nil {
 		return proc.Enclosure{}, err
 	}
-	p := &policy{Command: c, home: s.home(), own: existing([]string{s.grounds.Home, s.grounds.GitDir})}
+	p := &policy{Command: c, home: s.home(), own: existing([]string{s.folders.Home, s.folders.GitDir})}
 	enclosure, err := s.enclose(p, t)
 	if err != nil {
 		p.close()
@@ -127,7 +127,7 @@ func (p *policy) ensureView() error {
 	}
 	p.onClose(folder.Remove)
 	p.Reach.View = &proc.View{Temp: filepath.Join(folder.Path, "view"), Scratch: filepath.Join(folder.Path, "scratch")}
-	if given, _ := proc.LookupEnv("TMPDIR", p.Env); withinAny(given, p.Reach.Write) {
+	if given, _ := proc.LookupEnv("TMPDIR", p.Env); proc.Within(given, p.Reach.Write...) {
 		return nil
 	}
 	temp := filepath.Join(folder.Path, "tmp")
@@ -135,8 +135,8 @@ func (p *policy) ensureView() error {
 	return os.Mkdir(temp, 0o700)
 }
 
-// shared returns a folder of the view's that fill has filled. Its name follows from
-// a description of its content, so commands can share it and it never changes under them.
+// shared returns a folder in the view's scratch space, which fill has filled. Its name is a hash of a
+// description of its content, so commands can share the folder and it never changes while they use it.
 func (p *policy) shared(prefix, content string, fill func(dir string) error) (string, error) {
 	dir := filepath.Join(p.Reach.View.Scratch, fmt.Sprintf("%s%.6x", prefix, sha256.Sum256([]byte(content))))
 	if exists(dir) {
@@ -166,7 +166,7 @@ func (p *policy) refuse(access proc.Access, target string) {
 	}
 }
 
-// removeScratch leaves what it cannot remove to the owner of the view.
+// removeScratch removes a command's scratch folder. Whatever remains is removed with the view.
 func removeScratch(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {

@@ -13,7 +13,7 @@ import (
 // A service is a host that one of the user's variables names.
 type service struct {
 	host.Host
-	// web says that its address is http or https.
+	// web is true if the address is http or https.
 	web bool
 }
 
@@ -29,7 +29,7 @@ func (s *Sandbox) services(c proc.Command) (hosts host.List) {
 	for _, named := range servicesIn(slices.Concat(given, c.Reach.Variables)) {
 		if named.Name == host.Localhost {
 			sockets := machineListeners()[named.Port]
-			if len(sockets) == 0 || named.web && holds(processesIn(s.grounds.Checkout), sockets) {
+			if len(sockets) == 0 || named.web && holds(processesIn(s.folders.Checkout), sockets) {
 				continue
 			}
 		}

@@ -21,11 +21,11 @@ type tier interface {
 
 // traits describe a tier.
 type traits struct {
-	// name selects it in SYMPHONY_SANDBOX.
+	// name selects the tier in SYMPHONY_SANDBOX.
 	name string
-	// closes says that it refuses outside hosts and sockets, as well as files.
-	closes bool
-	// leavesOpen lists what it cannot keep from a command.
+	// confinesNetwork is true if the tier refuses outside hosts and sockets, as well as files.
+	confinesNetwork bool
+	// leavesOpen lists what the tier cannot keep from a command.
 	leavesOpen []string
 }
 
@@ -39,7 +39,7 @@ func (s *Sandbox) Describe() (string, error) {
 		return "", err
 	}
 	traits := t.traits()
-	if _, open := s.settings.Sandbox.Network.Hosts(); open && traits.closes {
+	if _, open := s.settings.Sandbox.Network.Hosts(); open && traits.confinesNetwork {
 		traits.leavesOpen = append([]string{"the network, as your settings ask"}, traits.leavesOpen...)
 	}
 	return traits.name + ", which leaves open " + strings.Join(traits.leavesOpen, "; "), nil

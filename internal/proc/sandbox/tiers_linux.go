@@ -7,8 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// nativeTiers returns the tiers that this kernel may offer, the strongest first.
-// Each comes with a guard and without, since a container's runtime may have taken the one that a process can have.
+// nativeTiers returns the tiers that this kernel may offer, the strongest first. Each is listed with a guard
+// and without one, because a process can have only one seccomp listener, and a container's runtime may have
+// taken it.
 func nativeTiers() (tiers []tier) {
 	abi := landlockABI()
 	if abi == 0 && errors.Is(unix.MountSetattr(-1, "", 0, &unix.MountAttr{}), unix.ENOSYS) { // That came with Linux 5.12.
@@ -35,7 +36,8 @@ const (
 	abiSockets  abi = 9 // Linux 7.1
 )
 
-// landlockABI counts the first version as none, since it lets no file move to another folder.
+// landlockABI returns the kernel's version of Landlock. It treats version 1 as none, since that version lets
+// no file move to another folder.
 func landlockABI() abi {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 || abi(version) < abiRefer {

@@ -23,7 +23,7 @@ func TestTiersHoldWithEachVersionOfLandlock(t *testing.T) {
 // boastful claims to close the network, and has no guard to do it with.
 type boastful struct{ landlock }
 
-func (boastful) traits() traits { return traits{closes: true} }
+func (boastful) traits() traits { return traits{confinesNetwork: true} }
 
 func TestTheProbeFailsATierThatDoesNotHold(t *testing.T) {
 	tooltest.Need(t, "landlock")

@@ -19,8 +19,8 @@ const toolchainFolders = `~/.tool-versions ~/.editorconfig ~/.nvmrc ~/.node-vers
 
 var (
 	// mixedFolder matches the variables whose folders hold private files too. Workspaces give commands the caches in them.
-	mixedFolder = regexp.MustCompile(`(?i)^(XDG_\w+|GRADLE_USER_HOME|MAVEN_USER_HOME|npm_config_cache)=`)
-	cargosOwn   = regexp.MustCompile(`^(env|config|config\.toml|\.crates.*|\..*-cache.*|.*\.lock)$`)
+	mixedFolder   = regexp.MustCompile(`(?i)^(XDG_\w+|GRADLE_USER_HOME|MAVEN_USER_HOME|npm_config_cache)=`)
+	cargoOwnFiles = regexp.MustCompile(`^(env|config|config\.toml|\.crates.*|\..*-cache.*|.*\.lock)$`)
 )
 
 // allowToolchains allows the programs on the user's PATH, and what their toolchains' variables name.
@@ -48,7 +48,7 @@ func (s *Sandbox) allowToolchains(f files) {
 	for _, home := range s.expand("$CARGO_HOME") { // People keep the credentials of other accounts beside those in use.
 		entries, _ := os.ReadDir(home)
 		for _, e := range entries {
-			if e.Type().IsRegular() && !cargosOwn.MatchString(e.Name()) {
+			if e.Type().IsRegular() && !cargoOwnFiles.MatchString(e.Name()) {
 				f.deny(filepath.Join(home, e.Name()))
 			}
 		}
@@ -61,7 +61,7 @@ func (s *Sandbox) allowInstalled(f files, paths []string) {
 	self, _ := os.Executable()
 	for _, path := range paths {
 		path, ok := f.follow(path, f.links)
-		inCheckout := withinAny(path, []string{s.grounds.Checkout}) && !withinAny(s.home(), []string{s.grounds.Checkout}) && path != self
+		inCheckout := proc.Within(path, s.folders.Checkout) && !proc.Within(s.home(), s.folders.Checkout) && path != self
 		if ok && f.at(path) == denied && !inCheckout && !within(path, "/dev") && !s.tooWide(path) && !isSocket(path) {
 			f.rules[path] = readable
 			f.deny(append(envFilesIn(path), filepath.Join(path, "conda-meta", "state"))...) // That holds a conda environment's variables.
@@ -71,8 +71,8 @@ func (s *Sandbox) allowInstalled(f files, paths []string) {
 
 // tooWide reports whether a folder is one that all of a user's programs share, or holds one.
 func (s *Sandbox) tooWide(dir string) bool {
-	shared := slices.Concat(tempFolders, s.expand("~ ~/.local $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $XDG_CACHE_HOME $TMPDIR"), []string{s.grounds.Checkout, s.grounds.Home})
-	return slices.ContainsFunc(append(shared, existing(shared)...), func(path string) bool { return withinAny(path, []string{filepath.Clean(dir)}) })
+	shared := slices.Concat(tempFolders, s.expand("~ ~/.local $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $XDG_CACHE_HOME $TMPDIR"), []string{s.folders.Checkout, s.folders.Home})
+	return slices.ContainsFunc(append(shared, existing(shared)...), func(path string) bool { return proc.Within(path, filepath.Clean(dir)) })
 }
 
 // installationOfProgram returns what a program needs to run, as far as its path tells.

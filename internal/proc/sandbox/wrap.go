@@ -32,7 +32,7 @@ func (w wrapper) enclose(p *policy) (proc.Enclosure, error) {
 		return proc.Enclosure{}, err
 	}
 	c, s := p.Command, w.sandbox
-	granted := Granted(s.settings.Sandbox, s.grounds.Checkout, s.environ)
+	granted := Granted(s.settings.Sandbox, s.folders.Checkout, s.environ)
 	read := slices.Concat(c.Reach.Read, c.Reach.Sockets, granted.Read, granted.Sockets, []string{self})
 	var names []string
 	for _, setting := range c.Env {

@@ -27,7 +27,7 @@ type Folder struct {
 
 var sweepOnce = sync.OnceFunc(Sweep)
 
-// New makes a folder. A process's first also removes those that dead ones left.
+// New makes a folder. The first call in a process also removes the folders that dead processes left.
 func New() (Folder, error) {
 	sweepOnce()
 	path, err := os.MkdirTemp(parent(), draft)

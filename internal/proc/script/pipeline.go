@@ -8,16 +8,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// judgePipeline declares a shell function that reads a line "KIND:STATUS" for each
+// pipelineFunction declares a shell function that reads a line "KIND:STATUS" for each
 // stage of a pipeline, and exits with the pipeline's status. 141 means SIGPIPE.
-const judgePipeline = `symphony_pipeline() ( last=1 failed=0; ` +
+const pipelineFunction = `symphony_pipeline() ( last=1 failed=0; ` +
 	`while IFS=: read -r kind code; do ` +
 	`case $kind:$code in last:*) last=$code;; *:0|*:141|filter:1) ;; *) failed=$code;; esac; ` +
 	`done; ` +
 	`case $last:$- in 0:*e*) exit "$failed";; esac; exit "$last" ); `
 
 // pipeline makes each stage of a pipeline that must succeed report its exit
-// status to [judgePipeline]. With the descriptors 8 and 9, `A | B` becomes:
+// status to [pipelineFunction]. With the descriptors 8 and 9, `A | B` becomes:
 //
 //	{ { ( trap 'echo stage:$? >&8' EXIT; ( A ) 8>&- 9>&- ) |
 //	    ( trap 'echo last:$? >&8' EXIT; ( B ) >&9 8>&- 9>&- ); } 8>&1 | symphony_pipeline; } 9>&1

@@ -29,7 +29,7 @@ type rewriter struct {
 	// calls has the least strict use of each command, for the bodies of functions.
 	calls      map[string]use
 	insertions []insertion
-	// pipelines says that the script needs the function that judges pipelines.
+	// pipelines is true if the script needs the shell function that checks pipelines.
 	pipelines bool
 }
 
@@ -56,7 +56,7 @@ func (r *rewriter) insert(at syntax.Pos, text string) {
 func (r *rewriter) result() string {
 	var text strings.Builder
 	if r.pipelines {
-		text.WriteString(judgePipeline)
+		text.WriteString(pipelineFunction)
 	}
 	slices.SortStableFunc(r.insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
 	var copied uint

@@ -20,15 +20,15 @@ import (
 func Need(t testing.TB, names ...string) {
 	t.Helper()
 	for _, name := range names {
-		verdict, _ := verdicts.LoadOrStore(name, sync.OnceValue(func() error { return check(name) }))
-		if err := verdict.(func() error)(); err != nil {
+		result, _ := results.LoadOrStore(name, sync.OnceValue(func() error { return check(name) }))
+		if err := result.(func() error)(); err != nil {
 			Unavailable(t, fmt.Sprintf("this test needs %s (see .ci/install-tools): %v", name, err))
 		}
 	}
 }
 
-// verdicts holds a function for each name, which checks that name only once.
-var verdicts sync.Map
+// results holds a function for each name, which probes that name only once.
+var results sync.Map
 
 // Unavailable skips the test with this reason, or fails it if $CI is set.
 func Unavailable(t testing.TB, reason string) {

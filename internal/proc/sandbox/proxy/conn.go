@@ -11,13 +11,14 @@ import (
 func (p *Proxy) join(client, server net.Conn) {
 	defer p.hold(server)()
 	var back sync.WaitGroup
-	back.Go(func() { pour(client, server) })
-	pour(server, client)
+	back.Go(func() { copyOneWay(client, server) })
+	copyOneWay(server, client)
 	back.Wait()
 }
 
-// pour copies one direction. When the sender has finished, the other direction stays open.
-func pour(to, from net.Conn) {
+// copyOneWay copies one direction of a connection. When the sender has finished, the other direction stays
+// open.
+func copyOneWay(to, from net.Conn) {
 	if _, err := io.Copy(to, from); err != nil || closeWrite(to) != nil {
 		to.Close()
 		from.Close()

@@ -79,9 +79,9 @@ func (p *Proxy) hold(c io.Closer) (release func()) {
 	}
 }
 
-// accept serves each client of l. If serving lends a credential, other users of the machine are turned away.
-func (p *Proxy) accept(l net.Listener, lends bool, serve func(net.Conn)) {
-	guarded := sync.OnceValue(func() bool { return lends && !inOtherNamespace(l) })
+// accept serves each client of l. If serving adds a credential, other users of the machine are refused.
+func (p *Proxy) accept(l net.Listener, addsCredential bool, serve func(net.Conn)) {
+	guarded := sync.OnceValue(func() bool { return addsCredential && !inOtherNamespace(l) })
 	p.goroutines.Go(func() {
 		defer p.hold(l)()
 		for {
@@ -141,7 +141,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// inspect plays the server of a site to a client, and relays each request.
+// inspect acts as the server of a site for a client, and relays each request.
 func (p *Proxy) inspect(client net.Conn, site Prefix) {
 	if site.TLS {
 		secured := tls.Server(client, &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -173,7 +173,7 @@ func (r refusal) setting() string {
 	return fmt.Sprintf("%q", r.Host) // YAML would take the bracket of an IPv6 address for a list.
 }
 
-// refuse returns the refusal of a host, without a port that goes without saying.
+// refuse returns the refusal of a host. It leaves out the default ports 80 and 443.
 func refuse(target host.Host) refusal {
 	if (target.Port == 80 || target.Port == 443) && target.Name != host.Localhost {
 		target.Port = 0

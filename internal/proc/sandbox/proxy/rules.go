@@ -132,7 +132,8 @@ func (r Rules) mayLeadTo(target host.Host, ip netip.Addr) bool {
 // those that end in a hexadecimal number, which many resolvers read as an address.
 var localName = regexp.MustCompile(`(^|\.)(localhost(\.localdomain)?|ip6-(localhost|loopback)|0x[0-9a-f]*)$`)
 
-// mayPassOn is mayLeadTo for the user's own proxy. That resolves names itself, so only their spelling can be checked.
+// mayPassOn is mayLeadTo for a connection through the user's own proxy. That proxy resolves names itself, so
+// only the spelling of a name can be checked.
 func (r Rules) mayPassOn(target host.Host) bool {
 	ip, ok := target.IP()
 	if localName.MatchString(target.Name) {

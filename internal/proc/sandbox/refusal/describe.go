@@ -74,28 +74,23 @@ func (r Reporter) home() string { return proc.Expand(r.Environ, "", "~") }
 
 // shorten writes ~ for the home, so that the setting works for others too.
 func (r Reporter) shorten(path string) string {
-	if home := r.home(); len(home) > 1 && within(path, home) {
+	if home := r.home(); len(home) > 1 && proc.Within(path, home) {
 		return "~" + strings.TrimPrefix(path, home)
 	}
 	return path
 }
 
-// within reports whether path is dir or lies in it.
-func within(path, dir string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
 var credentialName = regexp.MustCompile(`(?i)/\.env|/id_|/\.(git|ssh|aws|gnupg|kube|docker|netrc|npmrc)(/|$)|\.(pem|p12|pfx|jks|kdbx|tfstate|tfvars)$|` +
 	`secret|credential|token|passw|private|auth|key|shadow|^/proc/|^/etc/ssh`)
 
-// pathRisk errs on the side of warning: no list of credentials is complete, so every
-// place in which programs keep their settings counts as one.
+// pathRisk says what allowing a path would expose. No list of credentials is complete, so it also warns
+// about every place in which programs keep their settings.
 func pathRisk(access proc.Access, path, short, home string) string {
-	settings := (strings.HasPrefix(short, "~/.") || strings.HasPrefix(short, "~/Library")) && !within(short, "~/.cache") && !within(short, "~/Library/Caches")
+	settings := (strings.HasPrefix(short, "~/.") || strings.HasPrefix(short, "~/Library")) && !proc.Within(short, "~/.cache") && !proc.Within(short, "~/Library/Caches")
 	switch {
 	case access == proc.AccessSocket:
 		return "Agents could then use the program behind it, which runs outside the sandbox."
-	case !settings && !within(home, path) && !credentialName.MatchString(short):
+	case !settings && !proc.Within(home, path) && !credentialName.MatchString(short):
 		return ""
 	case access == proc.AccessWrite:
 		return "It may hold credentials or your settings, and agents could then read and change it."

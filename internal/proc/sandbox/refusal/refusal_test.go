@@ -108,7 +108,7 @@ func TestOutputIsReadInWholeLinesAndEachRefusalIsToldOnce(t *testing.T) {
 	for _, part := range []string{"den", "ied /a", "/b\ndenied /a/b\ndenied /c"} {
 		fmt.Fprint(w, part)
 	}
-	if first, second := w.News(), w.News(); len(first) != 1 || len(second) != 0 {
+	if first, second := w.TakeNew(), w.TakeNew(); len(first) != 1 || len(second) != 0 {
 		t.Errorf("the news are %v, and then %v", first, second)
 	}
 	if w.End(); fmt.Sprint(found) != "[/a/b /c]" {

@@ -46,7 +46,7 @@ type Watch struct {
 
 	mu    sync.Mutex
 	found []run.SandboxRefusal
-	told  int // how many of them News has returned
+	told  int // how many of them TakeNew has returned
 }
 
 // Watch begins to watch a place. by names its commands for people, such as "the gate test".
@@ -98,8 +98,8 @@ func (w *Watch) End(output ...string) []run.SandboxRefusal {
 	return slices.Clone(w.found)
 }
 
-// News returns the refusals that it has not returned before.
-func (w *Watch) News() []run.SandboxRefusal {
+// TakeNew returns the refusals that it has not returned before.
+func (w *Watch) TakeNew() []run.SandboxRefusal {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	news := slices.Clone(w.found[w.told:])

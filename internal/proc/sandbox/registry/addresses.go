@@ -109,9 +109,9 @@ func (s *Settings) basic(user, password string) string {
 	return proxy.Basic(user, password)
 }
 
-// asking returns a login's header that a program of the user's supplies. The program runs
-// outside the sandbox when a request needs it, and again when its answer may have expired.
-func (s *Settings) asking(args []string, input string, authorization func(output string) string) func() http.Header {
+// headerFromProgram returns a login's header that one of the user's programs supplies. The program runs
+// outside the sandbox when a request needs the header, and again when its answer may have expired.
+func (s *Settings) headerFromProgram(args []string, input string, authorization func(output string) string) func() http.Header {
 	var (
 		mu     sync.Mutex
 		asked  time.Time
@@ -146,7 +146,8 @@ func (s *Settings) output(dir, input string, args ...string) string {
 func (s *Settings) loginFor(a address) (header func() http.Header) {
 	longest := -1
 	for _, l := range s.logins {
-		// A login that names no port goes unencrypted only to a registry that the user configured so.
+		// A login that names no port is sent unencrypted only to a registry that the user configured with
+		// http.
 		if l.scope.Host.Port == 0 && l.scope.Host.Covers(a.Host) && (a.TLS || a.kind == registry) {
 			l.scope.Host, l.scope.TLS = a.Host, a.TLS
 		}
@@ -163,8 +164,8 @@ func (s *Settings) loginFor(a address) (header func() http.Header) {
 	return header
 }
 
-// decide turns the addresses and logins into the proxy's rules.
-func (s *Settings) decide() {
+// buildRules turns the addresses and logins into the proxy's rules.
+func (s *Settings) buildRules() {
 	r := &s.rules
 	for _, a := range s.addresses {
 		if a.kind == registry && !sharedHosts.Covers(a.Host) && !r.Allows(a.Host) {

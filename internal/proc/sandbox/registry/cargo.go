@@ -81,7 +81,7 @@ func (s *Settings) addCargoIndex(index string, r cargoRegistry) bool {
 	case ok && r.token != "":
 		s.addLogin(scope, r.token)
 	case ok && asks && strings.TrimSpace(command) != "":
-		s.logins = append(s.logins, login{scope, s.asking(strings.Fields(command), "", func(token string) string { return token })})
+		s.logins = append(s.logins, login{scope, s.headerFromProgram(strings.Fields(command), "", func(token string) string { return token })})
 	default:
 		return false
 	}

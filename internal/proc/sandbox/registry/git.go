@@ -122,7 +122,7 @@ func (s *Settings) gitHelper(p proxy.Prefix) func() http.Header {
 		return nil
 	}
 	question := fmt.Sprintf("protocol=https\nhost=%s\npath=%s\n", strings.TrimSuffix(p.Host.String(), ":443"), strings.Join(strings.Fields(p.Path[1:]), ""))
-	return s.asking([]string{"git", "credential", "fill"}, question, func(output string) string {
+	return s.headerFromProgram([]string{"git", "credential", "fill"}, question, func(output string) string {
 		if answer := settings(output); answer["password"] != "" {
 			return proxy.Basic(answer["username"], answer["password"])
 		}

@@ -33,10 +33,10 @@ var binaries = map[string]string{
 	"services.gradle.org": "https://github.com/gradle/gradle-distributions/releases/download",
 }
 
-// notTheProjects matches the folders whose manifests are only data.
-var notTheProjects = regexp.MustCompile(`(^|/)(testdata|_*fixtures?_*|node_modules|vendor)/`)
+// fixtureFolder matches the folders whose manifests are only data.
+var fixtureFolder = regexp.MustCompile(`(^|/)(testdata|_*fixtures?_*|node_modules|vendor)/`)
 
-// forgetCommitted takes what the repository already holds, such as a test's dummy token, for no secret.
+// forgetCommitted removes the secrets that the repository already contains, such as a test's dummy token.
 func (s *Settings) forgetCommitted() {
 	if s.secrets = distinct(s.secrets); len(s.secrets) == 0 {
 		return
@@ -65,7 +65,7 @@ func (s *Settings) listManifests() {
 		}
 	}
 	s.tracked = distinct(strings.Split(s.output(s.checkout, "", args...), "\x00"))
-	s.manifests = slices.DeleteFunc(distinct(append(s.manifests, s.tracked...)), notTheProjects.MatchString)
+	s.manifests = slices.DeleteFunc(distinct(append(s.manifests, s.tracked...)), fixtureFolder.MatchString)
 	slices.SortStableFunc(s.manifests, func(a, b string) int { return strings.Count(b, "/") - strings.Count(a, "/") })
 }
 

@@ -124,7 +124,7 @@ func (s *Settings) addNpmLogin(where, authorization string) {
 
 func (s *Settings) addNpmHelper(where string, command []string) {
 	if scope, ok := s.npmScope(where); ok {
-		s.logins = append(s.logins, login{scope, s.asking(command, "", func(token string) string {
+		s.logins = append(s.logins, login{scope, s.headerFromProgram(command, "", func(token string) string {
 			if token == "" || strings.Contains(token, " ") { // It has its scheme already.
 				return token
 			}

@@ -59,7 +59,7 @@ func Find(environ []string, checkout string) *Settings {
 	} {
 		find()
 	}
-	s.decide()
+	s.buildRules()
 	s.forgetCommitted()
 	s.copyGit()
 	s.rules.Upstream, s.rules.Roots = s.upstream(), sync.OnceValue(s.roots)
@@ -148,7 +148,7 @@ func read(path string) string {
 // resolved returns where a file really is, or "".
 func resolved(path string) string {
 	if path != "" {
-		path, _ = filepath.EvalSymlinks(path) // One that is missing is nowhere.
+		path, _ = filepath.EvalSymlinks(path) // It returns "" for a missing file.
 	}
 	return path
 }

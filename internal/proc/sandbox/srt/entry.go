@@ -14,8 +14,9 @@ import (
 // entryFlag starts this program inside the sandbox. The argument is the socket at which Symphony waits.
 const entryFlag = "--internal-sandbox-entry"
 
-// order is the command to become. It travels over a socket, so that its variables are in no file and on no command line.
-type order struct {
+// request is the command to execute. It is sent over a socket, so that its variables are in no file and on
+// no command line.
+type request struct {
 	Program, Dir string
 	Args, Env    []string
 	Listen       []netip.AddrPort
@@ -34,21 +35,21 @@ func enter(socket string) error {
 	if err != nil {
 		return err
 	}
-	var o order
-	if err := gob.NewDecoder(conn).Decode(&o); err != nil {
+	var req request
+	if err := gob.NewDecoder(conn).Decode(&req); err != nil {
 		return err
 	}
-	for _, address := range o.Listen {
+	for _, address := range req.Listen {
 		if err := sendListener(conn, address); err != nil {
 			return err
 		}
 	}
-	if o.Dir != "" {
-		if err := os.Chdir(o.Dir); err != nil {
+	if req.Dir != "" {
+		if err := os.Chdir(req.Dir); err != nil {
 			return err
 		}
 	}
-	return syscall.Exec(o.Program, o.Args, o.Env)
+	return syscall.Exec(req.Program, req.Args, req.Env)
 }
 
 // sendListener sends one byte, with a listener at the address unless there can be none, as without IPv6.
@@ -67,19 +68,19 @@ func sendListener(conn *net.UnixConn, address netip.AddrPort) error {
 	return err
 }
 
-// admit gives the order to the first client, which is the entry, and serves the listeners that it sends back.
-// If it fails, the entry reports that.
-func admit(listener *net.UnixListener, o order, serve map[netip.AddrPort]func(net.Listener)) {
+// serveEntry sends the request to the first client, which is this program inside the sandbox. It then serves
+// the listeners that the client sends back. If it fails, the client reports that.
+func serveEntry(listener *net.UnixListener, req request, serve map[netip.AddrPort]func(net.Listener)) {
 	conn, err := listener.AcceptUnix()
 	if listener.Close(); err != nil {
 		return
 	}
 	defer conn.Close()
-	o.Listen = slices.Collect(maps.Keys(serve))
-	if gob.NewEncoder(conn).Encode(o) != nil {
+	req.Listen = slices.Collect(maps.Keys(serve))
+	if gob.NewEncoder(conn).Encode(req) != nil {
 		return
 	}
-	for _, address := range o.Listen {
+	for _, address := range req.Listen {
 		if inside, ok := receiveListener(conn); ok {
 			serve[address](inside)
 		}

@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // settings is the part of the runtime's configuration that Symphony uses.
@@ -53,16 +54,16 @@ func (p Policy) settings() (s settings) {
 	files, network := &s.Filesystem, &s.Network
 	read := slices.Concat(p.Read, p.Write)
 	// The runtime allows reading unless it is denied, so the allow-list starts by denying all at the top.
-	hide := slices.Concat(p.Hide, slices.DeleteFunc(topFolders(), func(dir string) bool { return withinAny(dir, read) }))
+	hide := slices.Concat(p.Hide, slices.DeleteFunc(topFolders(), func(dir string) bool { return proc.Within(dir, read...) }))
 	// A denial of writing holds for all beneath it, so it is only for what lies in a writable folder.
 	readOnly := slices.DeleteFunc(slices.Concat(p.Read, p.Hide), func(path string) bool {
-		return !withinAny(path, p.Write) || slices.ContainsFunc(p.Write, func(dir string) bool { return withinAny(dir, []string{path}) })
+		return !proc.Within(path, p.Write...) || slices.ContainsFunc(p.Write, func(dir string) bool { return proc.Within(dir, path) })
 	})
 	for _, dir := range sharedFolders {
-		if !withinAny(dir, p.Write) {
+		if !proc.Within(dir, p.Write...) {
 			readOnly = append(readOnly, dir)
 		}
-		if !withinAny(dir, read) {
+		if !proc.Within(dir, read...) {
 			s.Credentials.Files = append(s.Credentials.Files, credential{dir, "deny"})
 		}
 	}
@@ -102,9 +103,4 @@ func literals(paths []string) []any {
 		entries = append(entries, literal{path, true})
 	}
 	return entries
-}
-
-// withinAny reports whether a path is one of the folders, or lies beneath one.
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/") })
 }

@@ -92,8 +92,8 @@ func (r *Runtime) Enclose(c proc.Command, p Policy) (_ proc.Command, release fun
 		return c, nil, err
 	}
 	var serving sync.WaitGroup
-	o, serve := order{Program: program, Dir: c.Dir, Args: c.Args, Env: c.Env}, p.Serve
-	serving.Go(func() { admit(listener, o, serve) })
+	req, serve := request{Program: program, Dir: c.Dir, Args: c.Args, Env: c.Env}, p.Serve
+	serving.Go(func() { serveEntry(listener, req, serve) })
 	release = func() {
 		listener.Close()
 		serving.Wait()
