@@ -63,7 +63,7 @@ func BenchmarkBrief(b *testing.B) {
 		must(err)
 		for _, times := range []*[]time.Duration{&afterLanding, &mapped} {
 			start := time.Now()
-			text, err := l.Engine.Context(ctx, l.Log, t.ID)
+			text, err := l.Engine.TaskBrief(ctx, l.Log, t.ID)
 			*times, size = append(*times, time.Since(start)), len(text)
 			must(err)
 			for _, want := range []string{"depends on p", ": async function load", "- comment ("} {

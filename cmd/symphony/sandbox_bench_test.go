@@ -26,7 +26,7 @@ func BenchmarkCommandStart(b *testing.B) {
 				b.Fatal(err)
 			}
 			defer e.Memory.Close()
-			r, err := e.Rehearse(b.Context(), base, nil)
+			r, err := e.DryRun(b.Context(), base, nil)
 			if err != nil {
 				b.Fatal(err)
 			}

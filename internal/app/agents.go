@@ -31,7 +31,7 @@ func (l *Launch) CheckAgents(ctx context.Context, install func(*pinned.Missing) 
 	}
 	var names []string
 	for _, name := range roles {
-		if l.Engine.LeftToWorkers(name, workers) {
+		if l.Engine.Placement().RoleIsRemote(name, workers) {
 			continue
 		}
 		names = append(names, l.Opened.Rules.Roles[name].Agent, l.Opened.Rules.Roles[name].LastAgent)

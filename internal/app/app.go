@@ -15,6 +15,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/report"
@@ -104,21 +105,21 @@ func (l *Launch) Locate(ctx context.Context, s *store.Store) error {
 		}
 	}
 	l.noteSurroundings()
-	if err := l.Engine.Exchange.Need(ctx, l.Created.ID, l.Created.Base); err != nil {
+	if err := l.Engine.Exchange.Fetch(ctx, l.Created.ID, l.Created.Base); err != nil {
 		return err
 	}
 	if l.Opened.Rules, err = l.Engine.Rules(ctx, l.Created.Base); err == nil {
 		l.Opened.Rules.TypicalDuration, err = usualDurations(ctx, s)
 	}
 	if err == nil {
-		l.Opened.Rules.BaseFirst, err = l.Engine.Untried(ctx, l.Log, l.Opened.Rules.Toolchain)
+		l.Opened.Rules.BaseFirst, err = l.Engine.NeedsBaselineFirst(ctx, l.Log, l.Opened.Rules.Toolchain)
 	}
 	return cmp.Or(err, l.noteFlaws())
 }
 
 func (l *Launch) noteSurroundings() {
 	if x := l.Engine.Exchange; x != nil {
-		l.notices = append(l.notices, fmt.Sprintf("agents' work goes to the remote %s before it is reviewed, under %s", x.Remote.Name, engine.RefsOf(l.Created.ID)))
+		l.notices = append(l.notices, fmt.Sprintf("agents' work goes to the remote %s before it is reviewed, under %s", x.Remote.Name, runref.Prefix(l.Created.ID)))
 	} else if l.Log.Shared() {
 		l.notices = append(l.notices, "this repository has no remote, so no other machine can work on the run")
 	}

@@ -80,7 +80,7 @@ func (p Project) Engine(ctx context.Context) (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.LearnCopied(ctx)
+	e.LearnCopiedSecrets(ctx)
 	e.Workflows, err = workflow.Load(os.DirFS(repo.Root), run.Rules{Roles: e.Roles.Rules()}.Vocabulary())
 	return e, err
 }

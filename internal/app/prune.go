@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -52,7 +53,7 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 		if err := p.Engine.KeepBranch(ctx, log); err != nil {
 			return fmt.Errorf("keep the branch of run %s: %w", id, err)
 		}
-		if err := x.Remote.DeleteRefs(ctx, engine.RefsOf(id)); err != nil {
+		if err := x.Remote.DeleteRefs(ctx, runref.Prefix(id)); err != nil {
 			return fmt.Errorf("remove the refs of run %s from the remote %s: %w", id, x.Remote.Name, err)
 		}
 	}
@@ -74,7 +75,7 @@ func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err er
 }
 
 func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
-	refs, err := p.Engine.Repo.Refs(ctx, engine.RefsOf(id))
+	refs, err := p.Engine.Repo.Refs(ctx, runref.Prefix(id))
 	if err != nil {
 		return err
 	}

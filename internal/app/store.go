@@ -10,6 +10,7 @@ import (
 
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/store"
@@ -90,8 +91,7 @@ func (p Project) Attach(ctx context.Context, e *engine.Engine, s *store.Store) e
 	}
 	switch {
 	case slices.Contains(names, name):
-		remote, err := e.Remote(ctx, name)
-		e.Exchange = &engine.Exchange{Repo: e.Repo, Remote: remote}
+		e.Exchange, err = remote.NewExchange(ctx, e.Scanner(), name)
 		return err
 	case len(names) > 0 || workers.Remote != "" || workers.Only:
 		return e.Settings.ErrorAt([]string{"workers", "remote"}, "this clone has no remote %q, through which machines would share commits: add it, or name another under `workers.remote`", name)

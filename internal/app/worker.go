@@ -8,6 +8,7 @@ import (
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
@@ -88,9 +89,9 @@ func (w *Worker) assist(ctx context.Context, a *store.Assignment) error {
 	e, err := w.engineFor(context.WithoutCancel(ctx), a.Log)
 	if err != nil {
 		w.Said("note", err.Error())
-		return engine.Decline(ctx, a, err)
+		return remote.Decline(ctx, a, err)
 	}
-	return e.Assist(ctx, a)
+	return e.RunAssignment(ctx, a)
 }
 
 // engineFor keeps engines, and with them agents that have been checked and code maps that are warm.
@@ -115,11 +116,11 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	}
 	e, err := w.project.engineWith(repo, settings)
 	if err == nil {
-		e.LearnCopied(ctx)
+		e.LearnCopiedSecrets(ctx)
 		err = w.project.Attach(ctx, e, w.store)
 	}
 	if err == nil {
-		err = e.Exchange.Ready(ctx)
+		err = e.Exchange.AwaitPushAccess(ctx)
 	}
 	var confinement string
 	if err == nil {

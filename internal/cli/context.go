@@ -35,7 +35,7 @@ func (a *invocation) contextCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, err := s.engine.Context(ctx, log, plan.ID(args[1]))
+			text, err := s.engine.TaskBrief(ctx, log, plan.ID(args[1]))
 			if err == nil {
 				_, err = fmt.Fprint(a.out, report.Inert(text))
 			}

@@ -71,7 +71,7 @@ func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string)
 		return exit, err
 	}
 	defer log.Close()
-	r, err := l.Engine.RehearseFor(ctx, workspace.ForSecrets, l.pull.Merged, steps)
+	r, err := l.Engine.DryRunFor(ctx, workspace.ForSecrets, l.pull.Merged, steps)
 	if err != nil {
 		return exit, err
 	}

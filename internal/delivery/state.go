@@ -7,7 +7,7 @@ import (
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
@@ -63,7 +63,7 @@ func (d *Reconciler) readRun(ctx context.Context, id run.ID) (v *runView, err er
 	err = log.View(ctx, func(s *run.State) {
 		if now := time.Now(); s.Seq > 0 {
 			v = &runView{Status: report.StatusOf(s, now), External: s.External, seq: s.Seq, answers: s.Answers, needsResume: s.NeedsResume(now), halting: s.Halt != nil, compensating: s.Compensating}
-			v.origin = engine.OriginOf(s)
+			v.origin = remote.UserCommits(s)
 		}
 	})
 	return v, err
@@ -100,7 +100,7 @@ func (d *Reconciler) observe(ctx context.Context, c WorkItem) (s itemState, err 
 		}
 	}
 	if s.run != nil { // Another machine may have landed these.
-		if err := d.Engine.Exchange.Need(ctx, c.Run, s.run.Base, s.run.Head); err != nil {
+		if err := d.Engine.Exchange.Fetch(ctx, c.Run, s.run.Base, s.run.Head); err != nil {
 			return s, err
 		}
 	}

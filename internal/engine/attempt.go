@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc"
@@ -44,7 +45,7 @@ func (s start) loose() run.Leftovers {
 
 // attempt has an agent work on a task, and saves whatever it wrote.
 func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input, error) {
-	ref := WorkRef(j.log.ID, j.Task, order.Attempt)
+	ref := runref.Work(j.log.ID, j.Task, order.Attempt)
 	if j.hired {
 		return j.collectAttempt(ctx, ref)
 	}
@@ -134,7 +135,7 @@ func (j *job) collectAttempt(ctx context.Context, ref string) (run.Input, error)
 	if err != nil {
 		return nil, err
 	}
-	after := cmp.Or(refs[withheldRef(ref)], refs[ref])
+	after := cmp.Or(refs[runref.Unredacted(ref)], refs[ref])
 	turn := j.Agents.Recover(j.Reservation.Agent, j.journal)
 	if after == "" { // The agent never started, or someone has removed its workspace.
 		after, turn.Ending = s.Tree.After, run.Crashed
@@ -182,7 +183,7 @@ func (j *job) attemptEnded(ctx context.Context, s start, turn run.Turn, files sa
 	if err != nil {
 		return nil, err
 	}
-	work, diff, err := j.describe(ctx, change.Change{Before: s.Tree.Before, After: after})
+	work, diff, err := j.Describe(ctx, change.Change{Before: s.Tree.Before, After: after})
 	if err == nil {
 		err = j.scrub()
 	}
@@ -216,7 +217,7 @@ func (j *job) noteLooseEnds(ctx context.Context, work *run.Work, files saved) er
 	work.ApprovalReasons = append(work.ApprovalReasons, work.SubmoduleChanges...)
 	leftovers, stash, err := j.Pool.Leftovers(ctx, files.ref, work.Change, j.Settings.Copy)
 	if err == nil {
-		stash, err = j.withholdLeftovers(ctx, leftovers, stash)
+		stash, err = j.Exchange.KeepSecretsLocal(ctx, j.log.Log, leftovers, stash)
 	}
 	work.SideWork, work.Stash = slices.Concat(work.SideWork, leftovers), stash
 	for _, l := range leftovers {

@@ -44,7 +44,7 @@ func (j *job) checkOutForGates(ctx context.Context, commit change.Commit) (*chec
 
 // original returns a prepared place with the run's base, which holds nothing that the run's agents wrote.
 func (j *job) original(ctx context.Context) (_ proc.Place, release func(), err error) {
-	c, err := j.checkOutFor(ctx, workspace.ForSecrets, at(j.origin(ctx).Base))
+	c, err := j.checkOutFor(ctx, workspace.ForSecrets, at(j.userCommits(ctx).Base))
 	if err != nil {
 		return proc.Place{}, nil, err
 	}

@@ -77,9 +77,9 @@ func (e *Engine) surroundings(ctx context.Context, role string, f codeview.Focus
 	return facts, err
 }
 
-// Context returns what a task's agent was last told or, if it has not started,
+// TaskBrief returns what a task's agent was last told or, if it has not started,
 // what it would be told now.
-func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (string, error) {
+func (e *Engine) TaskBrief(ctx context.Context, log *store.Log, id plan.ID) (string, error) {
 	var jobs []run.JobID
 	for event, err := range log.Events(ctx, 0, false) {
 		if err != nil {
@@ -108,7 +108,7 @@ func (e *Engine) Context(ctx context.Context, log *store.Log, id plan.ID) (strin
 	if err = errors.Join(err, unknown); err != nil {
 		return "", err
 	}
-	if err := e.Exchange.Need(ctx, log.ID, head); err != nil {
+	if err := e.Exchange.Fetch(ctx, log.ID, head); err != nil {
 		return "", err
 	}
 	facts, err := e.surroundings(ctx, role, about, e.Repo.Root, head, true)

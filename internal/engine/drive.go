@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -71,7 +72,7 @@ func (d *driver) work(working context.Context, id run.JobID) {
 	var err error
 	away := j.ID == 0
 	if !away {
-		away, err = d.delegate(ctx, j)
+		away, err = remote.Dispatcher{Placement: d.Placement(), Owner: d.owner, Machine: d.machine}.Delegate(stop, j.Job, func(text string) { j.notice(ctx, text) })
 	}
 	if !away && err == nil {
 		outcome, err = j.do(ctx)
@@ -87,7 +88,7 @@ func (d *driver) gather(ctx context.Context) error {
 		return nil
 	}
 	status, err := d.log.Status(ctx)
-	return cmp.Or(err, d.Exchange.Need(ctx, d.log.ID, run.Commits(status.Tasks)...))
+	return cmp.Or(err, d.Exchange.Fetch(ctx, d.log.ID, run.Commits(status.Tasks)...))
 }
 
 // follow passes on what the log says to jobs at work, whichever process wrote it.

@@ -20,6 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
@@ -41,7 +42,7 @@ type Engine struct {
 	Code      codeview.View
 	// Memory and Exchange come with the store.
 	Memory   *memory.Memory
-	Exchange *Exchange
+	Exchange *remote.Exchange
 	// Sandbox is nil if the settings turn it off.
 	Sandbox *sandbox.Sandbox
 	// Environ is the user's whole environment. Commands see an allow-list of it.
@@ -106,3 +107,11 @@ func (e *Engine) commandEnv(self string) []string {
 
 // Keys is the folder of the keys by which turns reach the team's tools.
 func (e *Engine) Keys() string { return filepath.Join(e.Home, "keys") }
+
+// Scanner returns what scans this repository's pushes for secrets.
+func (e *Engine) Scanner() remote.Scanner { return remote.Scanner{Repo: e.Repo, Checker: e.Checker} }
+
+// Placement returns what tells which jobs belong on workers.
+func (e *Engine) Placement() remote.Placement {
+	return remote.Placement{Settings: e.Settings, Exchange: e.Exchange}
+}

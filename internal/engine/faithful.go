@@ -52,10 +52,10 @@ func (e *Engine) checkCommands(ctx context.Context, base change.Commit) error {
 	return nil
 }
 
-// Untried reports whether the gates should pass on the base before any agent
+// NeedsBaselineFirst reports whether the gates should pass on the base before any agent
 // starts. That is so if they have never passed in this repository, and either
 // Symphony found them or some variable leads into the user's checkout.
-func (e *Engine) Untried(ctx context.Context, log *store.Log, chain gatespec.Toolchain) (bool, error) {
+func (e *Engine) NeedsBaselineFirst(ctx context.Context, log *store.Log, chain gatespec.Toolchain) (bool, error) {
 	found := slices.ContainsFunc(chain.Gates, func(g gatespec.Gate) bool { return g.Found })
 	if len(chain.Gates) == 0 || !found && len(e.redirected()) == 0 {
 		return false, nil

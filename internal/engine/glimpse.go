@@ -73,9 +73,9 @@ func (j *job) glimpse(ctx context.Context, c *checkout, last sight) sight {
 }
 
 func (j *job) describeGlimpse(ctx context.Context, c *checkout, edit change.Change, diff git.Diff) (work run.Work, err error) {
-	after, withheld, err := j.redact(ctx, edit)
+	after, withheld, err := j.Exchange.Redact(ctx, j.log.Log, edit)
 	if err == nil && len(withheld) > 0 {
-		work, _, err = j.describe(ctx, change.Change{Before: edit.Before, After: after})
+		work, _, err = j.Describe(ctx, change.Change{Before: edit.Before, After: after})
 	} else if err == nil {
 		work, err = j.describeDiff(ctx, edit, diff)
 	}
@@ -89,7 +89,7 @@ func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
 	if err != nil {
 		return run.Work{}, err
 	}
-	work, _, err := j.describe(ctx, change.Change{Before: c.tree.Before, After: after})
+	work, _, err := j.Describe(ctx, change.Change{Before: c.tree.Before, After: after})
 	return work, err
 }
 
@@ -97,7 +97,7 @@ func (j *job) snapshot(ctx context.Context, c *checkout) (run.Work, error) {
 func (j *job) overlaps(ctx context.Context, work run.Work, others map[plan.ID]run.Work) (found []run.Overlap) {
 	for _, id := range slices.Sorted(maps.Keys(others)) {
 		theirs := others[id]
-		if j.Exchange.Need(ctx, j.log.ID, theirs.Before, theirs.After) != nil {
+		if j.Exchange.Fetch(ctx, j.log.ID, theirs.Before, theirs.After) != nil {
 			continue
 		}
 		merged, _ := j.Repo.Apply(ctx, theirs.After, work.Change)
@@ -119,7 +119,7 @@ func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	work, diff, err := j.describe(ctx, change.Change{Before: c.tree.Before, After: after})
+	work, diff, err := j.Describe(ctx, change.Change{Before: c.tree.Before, After: after})
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (j *job) checkpoint(ctx context.Context, c *checkout) (run.Input, error) {
 		return nil, err
 	}
 	if findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !f.Blocks() || f.NeedsApproval }); len(findings) > 0 {
-		return nil, run.Refusal("this part does not pass the built-in checks, so it is not handed in:\n" + oneALine(findings))
+		return nil, run.Refusal("this part does not pass the built-in checks, so it is not handed in:\n" + check.Lines(findings))
 	}
 	var since change.Commit
 	j.view(ctx, func(s *run.State) {

@@ -16,8 +16,8 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// describe returns what a change is, and what it means for other tasks.
-func (e *Engine) describe(ctx context.Context, edit change.Change) (run.Work, git.Diff, error) {
+// Describe returns what a change is, and what it means for other tasks.
+func (e *Engine) Describe(ctx context.Context, edit change.Change) (run.Work, git.Diff, error) {
 	diff, err := e.Repo.Diff(ctx, edit)
 	if err != nil {
 		return run.Work{}, diff, err
@@ -41,7 +41,7 @@ func (e *Engine) describeDiff(ctx context.Context, edit change.Change, diff git.
 
 // Patch returns a change of a run for people to read, whichever machine made it.
 func (e *Engine) Patch(ctx context.Context, id run.ID, edit change.Change, limit int) (string, error) {
-	if err := e.Exchange.Need(ctx, id, edit.Before, edit.After); err != nil {
+	if err := e.Exchange.Fetch(ctx, id, edit.Before, edit.After); err != nil {
 		return "", err
 	}
 	patch, err := e.Repo.Patch(ctx, edit, nil, limit)
@@ -101,14 +101,6 @@ func (j *job) triage(ctx context.Context, findings []check.Finding) (blocking []
 		}
 	}
 	return blocking, waivers
-}
-
-func oneALine(findings []check.Finding) string {
-	lines := make([]string, len(findings))
-	for i, f := range findings {
-		lines[i] = f.String()
-	}
-	return strings.Join(lines, "\n")
 }
 
 func (j *job) audit(ctx context.Context, in check.Input) ([]check.Finding, error) {

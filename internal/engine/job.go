@@ -9,6 +9,10 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/remote"
+	"github.com/symphony/symphony/internal/engine/runref"
+	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -51,11 +55,11 @@ func (j *job) conclude(working context.Context, outcome run.Input, err error) {
 	}
 	if order, attempts := j.Order.(run.AttemptStarted); attempts && err == nil {
 		ended, _ := outcome.(run.AttemptEnded)
-		err = j.publishAttempt(ctx, WorkRef(j.log.ID, j.Task, order.Attempt), ended)
+		err = j.Exchange.PublishAttempt(ctx, j.log.Log, runref.Work(j.log.ID, j.Task, order.Attempt), ended)
 	}
 	if err == nil {
 		_, err = j.log.Post(ctx, outcome)
-		if _, unpublished := errors.AsType[errExchange](err); !unpublished {
+		if !remote.IsTransferError(err) {
 			if j.settled(err) {
 				j.tidy()
 			}
@@ -85,7 +89,9 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 	}
 	j.hired = j.begun()
 	if j.Exchange != nil {
-		if err := j.Exchange.Need(ctx, j.log.ID, j.commits(ctx)...); err != nil {
+		var commits []change.Commit
+		j.view(ctx, func(s *run.State) { commits = remote.JobCommits(s, j.Job) })
+		if err := j.Exchange.Fetch(ctx, j.log.ID, commits...); err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +135,7 @@ func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
 // post tells the rules something that the job can go on without.
 func (j *job) post(ctx context.Context, in run.Input) {
 	_, err := j.log.Post(ctx, in)
-	if _, unpublished := errors.AsType[errExchange](err); !unpublished {
+	if !remote.IsTransferError(err) {
 		j.settled(err)
 	}
 }
@@ -156,4 +162,18 @@ func (j *job) notice(ctx context.Context, text string) {
 	if !told {
 		j.post(ctx, run.Notice{Text: text})
 	}
+}
+
+// take records that this machine does the job.
+func (j *job) take(ctx context.Context) error {
+	if j.machine == "" {
+		return nil
+	}
+	_, err := j.log.Post(ctx, run.JobTaken{Job: j.ID, Worker: j.machine})
+	return err
+}
+
+func (j *job) userCommits(ctx context.Context) (users git.UserCommits) {
+	j.view(ctx, func(s *run.State) { users = remote.UserCommits(s) })
+	return users
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -17,7 +18,7 @@ const holdFor = 30 * time.Second
 // land moves the branch by compare-and-swap. After a crash it may have moved already.
 func (j *job) land(ctx context.Context, order run.LandStarted) (run.Input, error) {
 	landed := run.Landed{Job: j.ID, Commit: order.After}
-	ref, from := branchRef(j.log.ID), order.Before
+	ref, from := runref.Branch(j.log.ID), order.Before
 	for deadline := time.Now().Add(holdFor); ; {
 		worktree, err := j.Repo.CheckedOut(ctx, j.log.ID.Branch())
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -35,7 +36,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		})
 	}
 	if err == nil && !live {
-		err = e.Exchange.introduce(ctx, log.ID, created.Base, head)
+		err = e.Exchange.PublishHead(ctx, log.ID, created.Base, head)
 	}
 	if err == nil && !live && log.Shared() {
 		err = e.CatchUpBranch(ctx, log.ID, formerHeads, head)
@@ -47,7 +48,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 	// A landing that was under way reconciles the branch itself.
 	var tip change.Commit
 	if !live && !landing && !opened.PlanOnly {
-		if tip, err = e.Repo.Ref(ctx, branchRef(log.ID)); err != nil {
+		if tip, err = e.Repo.Ref(ctx, runref.Branch(log.ID)); err != nil {
 			return nil, err
 		}
 		if known && tip != "" && tip != head {
@@ -55,7 +56,7 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 			if err != nil {
 				return nil, err
 			}
-			if err := e.Exchange.publish(ctx, log, []change.Commit{tip}, nil); err != nil {
+			if err := e.Exchange.Publish(ctx, log, tip); err != nil {
 				return nil, err
 			}
 			inputs = append(inputs, moved)
@@ -69,10 +70,10 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 		err = e.shareFiles(ctx, log, created)
 	}
 	if err == nil {
-		err = e.Repo.SetRef(ctx, RefsOf(log.ID)+"base", created.Base)
+		err = e.Repo.SetRef(ctx, runref.Prefix(log.ID)+"base", created.Base)
 	}
 	if err == nil && tip == "" && !live && !landing && !opened.PlanOnly {
-		err = e.Repo.MoveRef(ctx, branchRef(log.ID), "", head)
+		err = e.Repo.MoveRef(ctx, runref.Branch(log.ID), "", head)
 	}
 	if err != nil && owner != nil {
 		_ = owner.Release(ctx) // The first error is the one that matters.
@@ -82,14 +83,14 @@ func (e *Engine) Open(ctx context.Context, log *store.Log, created run.Created, 
 
 // CatchUpBranch moves a run's branch to a head that was made elsewhere, if it is still at one of the former heads.
 func (e *Engine) CatchUpBranch(ctx context.Context, id run.ID, formerHeads []change.Commit, head change.Commit) error {
-	tip, err := e.Repo.Ref(ctx, branchRef(id))
+	tip, err := e.Repo.Ref(ctx, runref.Branch(id))
 	if err != nil || !slices.Contains(formerHeads, tip) {
 		return err
 	}
 	if worktree, err := e.Repo.CheckedOut(ctx, id.Branch()); err != nil || worktree != "" {
 		return cmp.Or(err, fmt.Errorf("%s is checked out in %s, so it cannot take the commits that were made elsewhere: switch that checkout to another branch", id.Branch(), worktree))
 	}
-	return e.Repo.MoveRef(ctx, branchRef(id), tip, head)
+	return e.Repo.MoveRef(ctx, runref.Branch(id), tip, head)
 }
 
 // KeepBranch gives this clone all that a run has landed, whichever machine did.
@@ -104,7 +105,7 @@ func (e *Engine) KeepBranch(ctx context.Context, log *store.Log) error {
 	if err != nil || head == "" {
 		return err
 	}
-	if err := e.Exchange.Need(ctx, log.ID, head); err != nil {
+	if err := e.Exchange.Fetch(ctx, log.ID, head); err != nil {
 		return err
 	}
 	return e.CatchUpBranch(ctx, log.ID, formerHeads, head)
@@ -149,6 +150,6 @@ func (e *Engine) adopt(ctx context.Context, id run.ID, head, tip change.Commit) 
 		return run.BranchMoved{}, fmt.Errorf("the branch %[1]s was rewritten, and no longer has what the run landed: "+
 			"keep your version under another name, then `git branch -f %[1]s %[2]s`", id.Branch(), head)
 	}
-	work, _, err := e.describe(ctx, change.Change{Before: head, After: tip})
+	work, _, err := e.Describe(ctx, change.Change{Before: head, After: tip})
 	return run.BranchMoved{Commit: tip, Files: work.Files, Impact: work.Impact}, err
 }

@@ -47,7 +47,7 @@ func (j *job) prove(ctx context.Context, order run.VerifyStarted, verdict *run.V
 		idle, waivers := j.triage(ctx, findings)
 		if verdict.Waivers = append(verdict.Waivers, waivers...); len(idle) > 0 {
 			verdict.Blamed = part.Task
-			verdict.Setback = &run.Setback{Cause: run.FailedCheck, Summary: "its tests prove nothing", Evidence: oneALine(idle), Waiver: run.ProofWaived}
+			verdict.Setback = &run.Setback{Cause: run.FailedCheck, Summary: "its tests prove nothing", Evidence: check.Lines(idle), Waiver: run.ProofWaived}
 			return nil
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// Rehearsal is a prepared workspace in which commands run as they would in a run, with no run.
-type Rehearsal struct {
+// DryRun is a prepared workspace in which commands run as they would in a run, with no run.
+type DryRun struct {
 	// Refusals is told what the sandbox refuses to setup and to the gates.
 	Refusals refusal.Reporter
 
@@ -30,23 +30,23 @@ type Rehearsal struct {
 	unused bool
 }
 
-// Rehearse takes a workspace, which the caller releases by Close. Its first
+// DryRun takes a workspace, which the caller releases by Close. Its first
 // Prepare runs every step of set-up, to show what the sandbox refuses them.
-func (e *Engine) Rehearse(ctx context.Context, commit change.Commit, steps []gatespec.SetupStep) (*Rehearsal, error) {
-	r, err := e.RehearseFor(ctx, workspace.ForGates, commit, steps)
+func (e *Engine) DryRun(ctx context.Context, commit change.Commit, steps []gatespec.SetupStep) (*DryRun, error) {
+	r, err := e.DryRunFor(ctx, workspace.ForGates, commit, steps)
 	if err == nil {
 		r.setup.Force = true
 	}
 	return r, err
 }
 
-// RehearseFor is [Engine.Rehearse] in a workspace for any purpose.
-func (e *Engine) RehearseFor(ctx context.Context, purpose workspace.Purpose, commit change.Commit, steps []gatespec.SetupStep) (r *Rehearsal, err error) {
+// DryRunFor is [Engine.Rehearse] in a workspace for any purpose.
+func (e *Engine) DryRunFor(ctx context.Context, purpose workspace.Purpose, commit change.Commit, steps []gatespec.SetupStep) (r *DryRun, err error) {
 	self, err := e.exposeSelf()
 	if err != nil {
 		return nil, err
 	}
-	r = &Rehearsal{Refusals: e.Refusals(nil), engine: e, commit: commit, setup: e.setup(steps, e.commandEnv(self))}
+	r = &DryRun{Refusals: e.Refusals(nil), engine: e, commit: commit, setup: e.setup(steps, e.commandEnv(self))}
 	r.suite = gate.Suite{Open: func() (gate.Runner, error) { return r.open(ctx) }, Ran: func(string, run.GateOutcome, time.Duration) {}}
 	if r.scope, err = e.Code.Scope(ctx, commit, nil); err != nil {
 		return nil, err
@@ -58,10 +58,10 @@ func (e *Engine) RehearseFor(ctx context.Context, purpose workspace.Purpose, com
 }
 
 // Place is where its commands run.
-func (r *Rehearsal) Place() proc.Place { return r.workspace.Place(r.setup.Env) }
+func (r *DryRun) Place() proc.Place { return r.workspace.Place(r.setup.Env) }
 
 // Prepare checks the commit out and runs setup.
-func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
+func (r *DryRun) Prepare(ctx context.Context, log io.Writer) error {
 	err := r.workspace.Checkout(ctx, r.commit, r.commit)
 	if err == nil {
 		err = prepare(ctx, r.workspace, r.setup, r.Refusals, log)
@@ -70,7 +70,7 @@ func (r *Rehearsal) Prepare(ctx context.Context, log io.Writer) error {
 	return err
 }
 
-func (r *Rehearsal) open(ctx context.Context) (runner gate.Runner, err error) {
+func (r *DryRun) open(ctx context.Context) (runner gate.Runner, err error) {
 	if !r.unused {
 		err = r.Prepare(ctx, io.Discard)
 	}
@@ -80,14 +80,14 @@ func (r *Rehearsal) open(ctx context.Context) (runner gate.Runner, err error) {
 }
 
 // Gate runs one gate in full.
-func (r *Rehearsal) Gate(ctx context.Context, g gatespec.Gate) (gate.Result, error) {
+func (r *DryRun) Gate(ctx context.Context, g gatespec.Gate) (gate.Result, error) {
 	return r.suite.Run(ctx, gate.Step{Gate: g})
 }
 
-// Difference says how the workspace has made a gate fail and what to set, or nothing if it does not seem to have.
-func (r *Rehearsal) Difference(g gatespec.Gate, failed gate.Result) string {
+// Diagnose says how the workspace has made a gate fail and what to set, or nothing if it does not seem to have.
+func (r *DryRun) Diagnose(g gatespec.Gate, failed gate.Result) string {
 	return difference(r.workspace, r.setup.Env, g, failed)
 }
 
 // Close gives the workspace back, prepared for the first run.
-func (r *Rehearsal) Close() { r.workspace.Release() }
+func (r *DryRun) Close() { r.workspace.Release() }

@@ -30,9 +30,9 @@ func (e *Engine) learnSecrets(ctx context.Context, edit change.Change) (bool, er
 	return e.Checker.LearnSecrets(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
 }
 
-// LearnCopied has the secrets in the files that workspaces are given masked and refused,
+// LearnCopiedSecrets has the secrets in the files that workspaces are given masked and refused,
 // even in a process that never prepares a workspace.
-func (e *Engine) LearnCopied(ctx context.Context) {
+func (e *Engine) LearnCopiedSecrets(ctx context.Context) {
 	paths, _ := e.Pool.CopiedPaths(ctx, e.Settings.Copy) // The copying reports any error.
 	for _, path := range paths {
 		e.learnCopied(path)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -32,13 +33,13 @@ type site struct {
 type runLog struct {
 	*store.Log
 	post     func(context.Context, run.Input) (run.Decision, error)
-	exchange *Exchange
+	exchange *remote.Exchange
 }
 
 // Post first publishes the commits that the input names.
 func (l runLog) Post(ctx context.Context, in run.Input) (run.Decision, error) {
 	if l.exchange != nil {
-		if err := l.exchange.publish(ctx, l.Log, run.Commits(in), nil); err != nil {
+		if err := l.exchange.Publish(ctx, l.Log, run.Commits(in)...); err != nil {
 			return run.Decision{}, err
 		}
 	}

@@ -79,7 +79,7 @@ func (b *bench) askAbout(ctx context.Context, missing []testlist.Test, removed [
 	}
 	blocking, waivers := b.triage(ctx, []check.Finding{b.Checker.MissingTests(convert[string](missing))})
 	if verdict.Waivers = append(verdict.Waivers, waivers...); len(blocking) > 0 {
-		verdict.Setback = &run.Setback{Cause: run.MissingTests, Summary: "tests have stopped running", Evidence: oneALine(blocking), Waiver: approvalOf(missing)}
+		verdict.Setback = &run.Setback{Cause: run.MissingTests, Summary: "tests have stopped running", Evidence: check.Lines(blocking), Waiver: approvalOf(missing)}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/report/commit"
 	"github.com/symphony/symphony/internal/run"
@@ -89,4 +90,28 @@ func (j *job) message(ctx context.Context, order run.VerifyStarted, verdict run.
 		text += commit.AffectedOnly + "\n"
 	}
 	return j.Checker.Mask(text)
+}
+
+// screenCandidate sends back a commit that adds a secret although each task's change passed. A regenerated lockfile can.
+func (j *job) screenCandidate(ctx context.Context, order run.VerifyStarted, verdict *run.VerifyEnded) error {
+	if verdict.Commit == order.Onto {
+		return nil
+	}
+	message, err := j.Repo.Message(ctx, verdict.Commit)
+	if err != nil {
+		return err
+	}
+	in := check.Input{
+		Repo: j.Repo, Change: change.Change{Before: order.Onto, After: verdict.Commit}, Base: j.userCommits(ctx).Base, Text: message,
+		Trusted: j.Exchange == nil,
+	}
+	if order.Merges != "" {
+		in.Public = []change.Commit{order.Merges}
+	}
+	findings, err := j.Checker.Leaks(ctx, in)
+	if len(findings) > 0 {
+		verdict.Commit = order.Onto // The log must not name a commit that cannot be pushed.
+		verdict.Setback = &run.Setback{Cause: run.FailedCheck, Summary: "the merged tree holds a secret", Evidence: check.Lines(findings)}
+	}
+	return err
 }

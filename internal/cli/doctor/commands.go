@@ -25,7 +25,7 @@ func (d *Doctor) commands(ctx context.Context, head change.Commit) {
 	if d.failed("gates", err) {
 		return
 	}
-	r, err := d.engine.Rehearse(ctx, head, rules.Toolchain.Setup)
+	r, err := d.engine.DryRun(ctx, head, rules.Toolchain.Setup)
 	if d.failed("workspace", err) {
 		return
 	}
@@ -42,7 +42,7 @@ func (d *Doctor) commands(ctx context.Context, head change.Commit) {
 		d.say("gates", Warning, "setup and the gates were not tried")
 		return
 	}
-	if d.engine.GatesAreRemote() {
+	if d.engine.Placement().GatesAreRemote() {
 		d.say("gates", Warning, "they are left to workers, so try them there: `symphony doctor` without SYMPHONY_DATABASE_URL")
 		return
 	}
@@ -62,12 +62,12 @@ func (d *Doctor) commands(ctx context.Context, head change.Commit) {
 	}
 }
 
-func (d *Doctor) gate(ctx context.Context, r *engine.Rehearsal, g gatespec.Gate) {
+func (d *Doctor) gate(ctx context.Context, r *engine.DryRun, g gatespec.Gate) {
 	began := time.Now()
 	switch result, err := r.Gate(ctx, g); {
 	case d.failed("gate", err):
 	case result.Failure != "":
-		if difference := r.Difference(g, result); difference != "" {
+		if difference := r.Diagnose(g, result); difference != "" {
 			d.say("gate", Failed, "%s\n%s", difference, excerpt(result.Output))
 			return
 		}

@@ -139,7 +139,7 @@ func (d *Doctor) store(ctx context.Context) {
 	d.say("store", OK, "on PostgreSQL; workers that are ready: %d", len(ready))
 	if x := d.engine.Exchange; x == nil {
 		d.say("remote", Warning, "there is none, so no other machine can take part: `git remote add origin URL`")
-	} else if !d.failed("remote", x.Try(ctx)) {
+	} else if !d.failed("remote", x.TryPush(ctx)) {
 		d.say("remote", OK, "commits can travel through %s", x.Remote.Name)
 	}
 }
@@ -164,7 +164,7 @@ func (d *Doctor) agents(ctx context.Context, head change.Commit) {
 		if err == nil {
 			_, err = d.engine.Agents.Get(ctx, name)
 		}
-		needed := slices.ContainsFunc(roles[name], func(role string) bool { return !d.engine.LeftToWorkers(role, d.workers) })
+		needed := slices.ContainsFunc(roles[name], func(role string) bool { return !d.engine.Placement().RoleIsRemote(role, d.workers) })
 		if err != nil && !needed {
 			d.say("agent", Warning, "only workers can run %s, since here: %s", name, strings.TrimPrefix(err.Error(), fmt.Sprintf("agent %q: ", name)))
 		} else {

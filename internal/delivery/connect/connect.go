@@ -54,7 +54,7 @@ func (d *Reconciler) findRemote(ctx context.Context) error {
 	}
 	best, found := -1, ""
 	for _, name := range names {
-		remote, err := d.Engine.Remote(ctx, name)
+		remote, err := d.Engine.Scanner().Remote(ctx, name)
 		if err != nil {
 			return err
 		}

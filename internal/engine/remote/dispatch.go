@@ -1,0 +1,113 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/run/fleet"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Placement tells from the settings which jobs belong on workers.
+type Placement struct {
+	Settings config.Settings
+	// Exchange is nil if no other machine can get the run's commits. Then every job runs on the owner.
+	Exchange *Exchange
+}
+
+// RoleIsRemote reports whether a role's agent is left to workers, so that this machine need not have it.
+func (p Placement) RoleIsRemote(role string, workers []fleet.Worker) bool {
+	need := p.need(role)
+	return p.requiresWorker(need) || p.Exchange != nil && fleet.Offered(need, workers)
+}
+
+// GatesAreRemote reports whether only workers run the gates.
+func (p Placement) GatesAreRemote() bool { return p.requiresWorker(p.need("")) }
+
+// need returns what a worker must offer to run a role's agent. With no role, it returns what a
+// worker must offer to run the gates.
+func (p Placement) need(role string) fleet.Need {
+	if role != "" {
+		return fleet.Need{Role: role, Labels: p.Settings.Roles[role].Labels}
+	}
+	var labels []string
+	for _, g := range p.Settings.Gates {
+		labels = append(labels, g.Labels...)
+	}
+	slices.Sort(labels)
+	return fleet.Need{Labels: slices.Compact(labels)}
+}
+
+// requiresWorker reports whether the run's owner must not do a job with this need itself.
+func (p Placement) requiresWorker(need fleet.Need) bool {
+	return p.Exchange != nil && (p.Settings.Workers.Only || len(need.Labels) > 0)
+}
+
+// Dispatcher hands the jobs of one run from its owner to workers.
+type Dispatcher struct {
+	Placement
+	Owner *store.Owner
+	// Machine names the owner's machine. It is empty unless the store is shared.
+	Machine string
+}
+
+// Delegate hands a job to a worker, and reports whether a worker has it. If it returns false, the
+// owner does the job. A job that requires a worker waits for one until ctx ends, and notice is
+// called with the reason.
+func (d Dispatcher) Delegate(ctx context.Context, job run.Job, notice func(string)) (bool, error) {
+	if _, lands := job.Order.(run.LandStarted); lands || d.Machine == "" {
+		return false, nil
+	}
+	uncancelled := context.WithoutCancel(ctx) // Only the wait for a worker is interrupted.
+	if elsewhere, err := d.Owner.Elsewhere(uncancelled, job.ID, d.Machine); elsewhere || err != nil {
+		return elsewhere, err
+	}
+	if takenHere := job.Worker != ""; takenHere || d.Exchange == nil {
+		return false, nil
+	}
+
+	need := d.need(job.Reservation.Role)
+	var commits []change.Commit
+	err := d.Owner.View(uncancelled, func(s *run.State) {
+		commits = JobCommits(s, job)
+		if _, isAttempt := job.Order.(run.AttemptStarted); isAttempt {
+			need.Prefer = s.Task(job.Task).Worker()
+		}
+	})
+	if err != nil {
+		return false, err
+	}
+	if err := d.Exchange.Publish(uncancelled, d.Owner.Log, commits...); err != nil {
+		return false, err
+	}
+	for {
+		err := d.Owner.Assign(ctx, job.ID, need)
+		if !errors.Is(err, store.ErrUnoffered) {
+			return err == nil, err
+		}
+		if !d.requiresWorker(need) {
+			return false, nil
+		}
+		notice(fmt.Sprintf("no worker offers %s, so that work waits: start one with `symphony worker`", need))
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// JobCommits returns the commits that a machine must have in order to do a job.
+func JobCommits(s *run.State, job run.Job) []change.Commit {
+	commits := append(run.Commits(job.Order), s.Base)
+	if t := s.Task(job.Task); t != nil && t.LastEnded().Seen != "" {
+		commits = append(commits, t.LastEnded().Seen)
+	}
+	return commits
+}

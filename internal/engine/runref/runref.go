@@ -1,0 +1,31 @@
+// Package runref names the git refs of a run. Other machines and later releases read these names,
+// so they must not change.
+package runref
+
+import (
+	"fmt"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// Branch is the branch on which a run's tasks land.
+func Branch(id run.ID) string { return "refs/heads/" + id.Branch() }
+
+// Prefix starts all the other refs of a run. They keep git from pruning the run's commits.
+func Prefix(id run.ID) string { return git.RefPrefix + "runs/" + string(id) + "/" }
+
+// Work holds everything that an attempt wrote, as one commit.
+func Work(id run.ID, task plan.ID, attempt int) string {
+	return fmt.Sprintf("%stasks/%s/%d", Prefix(id), task, attempt)
+}
+
+// Unredacted holds an attempt's original work, if its [Work] ref holds a copy without secrets.
+// It is never pushed.
+func Unredacted(workRef string) string { return workRef + "-withheld" }
+
+// Published holds a commit that was pushed for other machines. The ref is named after the commit,
+// so two machines never push different commits to it.
+func Published(id run.ID, c change.Commit) string { return Prefix(id) + "commits/" + string(c) }
