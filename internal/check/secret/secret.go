@@ -12,7 +12,6 @@ import (
 
 	"github.com/BurntSushi/toml"
 	gitleaks "github.com/zricethezav/gitleaks/v8/config"
-	"github.com/zricethezav/gitleaks/v8/detect"
 )
 
 // Secret is one place where a rule holds.
@@ -85,7 +84,7 @@ func scannerOf(rules []*rule, lists []allowlist) *Scanner {
 // Find returns the secrets in a text, by line. The file's name may be empty. A
 // gitleaks:allow comment counts for nothing.
 func (s *Scanner) Find(file, text string) []Secret {
-	text += "\n" // gitleaks misplaces what it finds on an unfinished line.
+	text += "\n" // applyRule needs whole lines.
 	lowered := lower(text)
 	sieve := sieveOf(lowered)
 	var found []Secret
@@ -93,18 +92,13 @@ func (s *Scanner) Find(file, text string) []Secret {
 		if r.Path != "" && file == "" {
 			continue
 		}
-		var detector *detect.Detector
 		line, counted := 0, 0
 		for start, end := range r.passages(lowered, sieve) {
-			if detector == nil {
-				compiled, _ := r.compiled() // [With] has refused a broken one.
-				detector = detect.NewDetector(gitleaks.Config{Rules: map[string]gitleaks.Rule{r.ID: compiled}})
-				detector.IgnoreGitleaksAllow = true
-			}
+			compiled, _ := r.compiled() // [NewScanner] has refused a broken rule.
 			line, counted = line+strings.Count(text[counted:start], "\n"), start
-			for _, f := range detector.Detect(detect.Fragment{Raw: text[start:end], FilePath: file, StartLine: line}) { //nolint:staticcheck // Detect takes no other type
-				lead, _, _ := strings.Cut(f.Match, f.Secret)
-				found = append(found, Secret{r.ID, f.StartLine + strings.Count(lead, "\n"), f.Secret})
+			for _, secret := range applyRule(compiled, file, text[start:end]) {
+				secret.Line += line
+				found = append(found, secret)
 			}
 		}
 	}
