@@ -10,7 +10,6 @@ import (
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/store"
 )
 
 // BenchmarkBrief makes whole briefs, with the map, memory and the masking of
@@ -37,33 +36,35 @@ func BenchmarkBrief(b *testing.B) {
 	for i := range tasks {
 		written += fmt.Sprintf("- {id: t%d, goal: Let a customer load an invoice by its limit, writes: packages/p%d, reads: packages/p%d/src/m1.ts}\n", i, 50+i, 49+i)
 	}
-	project := app.Project{Dir: repo.Dir, Environ: repo.Env}
-	e, err := project.Engine(ctx)
+	loaded, err := app.Project{Dir: repo.Dir, Environ: repo.Env}.Load(ctx)
 	must(err)
-	l, err := project.Check(e, app.Request{ID: "r", Plan: &app.File{Name: "plan.yaml", Data: []byte(written)}})
+	defer loaded.Close()
+	must(loaded.UseStore(ctx))
+	e, opened := loaded.Engine(), run.Opened{}
+	opened.Plan, err = loaded.WrittenPlan(app.Request{Plan: &app.File{Name: "plan.yaml", Data: []byte(written)}})
 	must(err)
-	defer e.Memory.Close()
-	runs, err := store.Open(ctx, app.StoreDir(l.Engine.Repo))
+	opened.Rules, err = e.Rules(ctx, head)
 	must(err)
-	defer runs.Close()
-	must(l.Locate(ctx, runs))
-	owner, err := l.Open(ctx) // Nothing drives the run, so no agent starts.
+	// Nothing drives the run, so no agent starts.
+	owner, err := loaded.Store.Log("r").Own(ctx, func(*run.State) []run.Input {
+		return []run.Input{run.Created{ID: "r", Goal: opened.Plan.Tasks[0].Goal, Base: head}, opened}
+	})
 	must(err)
 	defer func() { must(owner.Release(ctx)) }()
-	must(l.Engine.Memory.Index(ctx, head))
-	_, err = l.Engine.Code.At(ctx, head)
+	must(e.Memory.Index(ctx, head))
+	_, err = e.Code.At(ctx, head)
 	must(err)
 
 	var afterLanding, mapped []time.Duration
 	var size int
-	for i, t := range l.Opened.Plan.Tasks {
+	for i, t := range opened.Plan.Tasks {
 		file := fmt.Sprintf("packages/p%d/src/new.ts", i)
 		repo.Write(file, "export function added() {}")
 		_, err := owner.Post(ctx, run.BranchMoved{Commit: repo.Commit(""), Files: []string{file}})
 		must(err)
 		for _, times := range []*[]time.Duration{&afterLanding, &mapped} {
 			start := time.Now()
-			text, err := l.Engine.TaskBrief(ctx, l.Log, t.ID)
+			text, err := loaded.Brief(ctx, "r", t.ID)
 			*times, size = append(*times, time.Since(start)), len(text)
 			must(err)
 			for _, want := range []string{"depends on p", ": async function load", "- comment ("} {

@@ -21,12 +21,12 @@ func BenchmarkCommandStart(b *testing.B) {
 			repo.Write("file", "text")
 			base := repo.Commit("")
 			environ := []string{"HOME=" + b.TempDir(), "PATH=" + pathWithoutAgents(b), "SYMPHONY_SANDBOX=" + tier}
-			e, err := app.Project{Dir: repo.Dir, Environ: environ}.Engine(b.Context())
+			loaded, err := app.Project{Dir: repo.Dir, Environ: environ}.Load(b.Context())
 			if err != nil {
 				b.Fatal(err)
 			}
-			defer e.Memory.Close()
-			r, err := e.DryRun(b.Context(), base, nil)
+			defer loaded.Close()
+			r, err := loaded.Engine().DryRun(b.Context(), base, nil)
 			if err != nil {
 				b.Fatal(err)
 			}

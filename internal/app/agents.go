@@ -12,39 +12,36 @@ import (
 	"github.com/symphony/symphony/internal/run/fleet"
 )
 
-// CheckAgents proves that the sandbox works, and shakes hands with each agent that the run
-// will need, before anything is spent. If install is set, it may supply a missing adapter.
-func (l *Launch) CheckAgents(ctx context.Context, install func(*pinned.Missing) error) error {
-	if _, err := l.Engine.Confinement(); err != nil {
-		return err
-	}
+// verifyAgents starts each agent that the run will need here and shakes hands with it, before
+// anything is spent. If an agent's adapter is missing and install is set, install may supply it.
+func (l *launch) verifyAgents(ctx context.Context, install func(*pinned.Missing) error) error {
 	var roles []string
-	if err := l.Log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.Opened) }); err != nil {
+	if err := l.log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.opened) }); err != nil {
 		return err
 	}
 	var workers []fleet.Worker
-	if l.Engine.Exchange != nil {
+	if l.engine.Exchange != nil {
 		var err error
-		if workers, err = l.store.Workers(ctx); err != nil {
+		if workers, err = l.Store.Workers(ctx); err != nil {
 			return err
 		}
 	}
 	var names []string
 	for _, name := range roles {
-		if l.Engine.Placement().RoleIsRemote(name, workers) {
+		if l.engine.Placement().RoleIsRemote(name, workers) {
 			continue
 		}
-		names = append(names, l.Opened.Rules.Roles[name].Agent, l.Opened.Rules.Roles[name].LastAgent)
+		names = append(names, l.opened.Rules.Roles[name].Agent, l.opened.Rules.Roles[name].LastAgent)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if name == "" {
 			continue
 		}
-		_, err := l.Engine.Agents.Get(ctx, name)
+		_, err := l.engine.Agents.Get(ctx, name)
 		if missing, ok := errors.AsType[*pinned.Missing](err); ok && install != nil {
 			if err = install(missing); err == nil {
-				_, err = l.Engine.Agents.Get(ctx, name)
+				_, err = l.engine.Agents.Get(ctx, name)
 			}
 		}
 		if err != nil {
@@ -54,6 +51,7 @@ func (l *Launch) CheckAgents(ctx context.Context, install func(*pinned.Missing) 
 	return nil
 }
 
+// rolesNeeded returns the roles whose agents the run may start once it is opened.
 func rolesNeeded(s *run.State, opened run.Opened) []string {
 	rules := opened.Rules
 	tasks := s.Plan().Tasks

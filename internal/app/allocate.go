@@ -11,9 +11,9 @@ import (
 )
 
 // allocate answers the hosted runs' requests for agent slots, until the host closes.
-func (h *Host) allocate() {
-	daily := h.Engine.Settings.DailyBudget
-	commons := run.SharedLimits{Slots: h.Engine.Settings.Parallel, Daily: run.Usage{Tokens: daily.Tokens, USD: daily.USD}}
+func (h *service) allocate() {
+	daily := h.Settings.DailyBudget
+	commons := run.SharedLimits{Slots: h.Settings.Parallel, Daily: run.Usage{Tokens: daily.Tokens, USD: daily.USD}}
 	for h.ctx.Err() == nil {
 		if err := h.allocateOnce(commons); err != nil && h.ctx.Err() == nil {
 			h.warn(err)
@@ -27,7 +27,7 @@ func (h *Host) allocate() {
 }
 
 // allocateOnce takes turns with other hosts, or each would give away the same slots.
-func (h *Host) allocateOnce(commons run.SharedLimits) error {
+func (h *service) allocateOnce(commons run.SharedLimits) error {
 	unlock, err := h.Store.LockDuty(h.ctx, store.Allocating)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (h *Host) allocateOnce(commons run.SharedLimits) error {
 }
 
 // heed wakes the allocator whenever a run's share may have changed.
-func (h *Host) heed(ctx context.Context, log *store.Log) {
+func (h *service) heed(ctx context.Context, log *store.Log) {
 	var seq int64
 	_ = log.View(ctx, func(s *run.State) { seq = s.Seq }) // The run's driver meets any error too.
 	h.stir()
@@ -63,7 +63,7 @@ func (h *Host) heed(ctx context.Context, log *store.Log) {
 	}
 }
 
-func (h *Host) stir() {
+func (h *service) stir() {
 	select {
 	case h.stirred <- struct{}{}:
 	default:

@@ -1,139 +1,138 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
-// Host works on many runs in one long-lived process. They share its agent
-// slots and its daily budget.
+// Host starts, resumes and steers runs, and works on them in this process.
+// Its methods are safe for concurrent use.
 type Host struct {
-	Project
-	// Engine has the settings of its start. Each run reads them again when it is opened.
-	Engine *engine.Engine
-	Store  *store.Store
+	*App
+	mode mode
 
-	warn    func(error)
+	// ctx ends when the host is stopped. working counts the goroutines that use it.
 	ctx     context.Context
-	stop    context.CancelFunc
+	cancel  context.CancelFunc
 	working sync.WaitGroup
-	stirred chan struct{} // a hosted run's log has grown
 
 	mu    sync.Mutex
-	turns map[run.ID]*sync.Mutex // held while a run is being opened
+	locks map[run.ID]*runLock
 }
 
-// Host opens the project's store, and from then on resumes each hosted run that
-// was interrupted or has been answered. Faults that no caller waits for go to warn.
-func (p Project) Host(ctx context.Context, warn func(error)) (*Host, error) {
-	e, err := p.Engine(ctx)
-	if err != nil {
-		return nil, err
-	}
-	h := &Host{Project: p, Engine: e, warn: warn, stirred: make(chan struct{}, 1), turns: map[run.ID]*sync.Mutex{}}
-	if h.Store, err = p.Store(ctx, e.Repo); err != nil {
-		return nil, err
-	}
-	if err := p.Attach(ctx, e, h.Store); err != nil {
-		return nil, errors.Join(err, h.Store.Close())
-	}
-	h.ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
-	h.working.Go(h.revive)
-	h.working.Go(h.allocate)
-	return h, nil
+// A mode is all that differs between the host of `symphony serve` and the host of one run at a terminal.
+type mode interface {
+	// includes reports whether the host may start or resume a run.
+	includes(run.ID) bool
+	// launchFor returns the launch that answers a request.
+	launchFor(context.Context, Request) (*launch, error)
+	// prepare takes a launch as far as verifyAgents, or reports that the run need not be opened.
+	// The caller holds the run's lock.
+	prepare(context.Context, *launch) (open bool, err error)
+	// watch begins to follow a live run, which this process owns or not. finish is called with
+	// the result of the work on it. The caller of watch holds the run's lock.
+	watch(l *launch, owned bool) (finish func(error))
 }
 
-// Close stops the agents. Their runs are not cancelled: the next host resumes them.
-func (h *Host) Close() error {
-	h.stop()
+func (a *App) newHost(ctx context.Context, m mode) *Host {
+	h := &Host{App: a, mode: m, locks: map[run.ID]*runLock{}}
+	h.ctx, h.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	return h
+}
+
+// Stop stops the agents, and waits for them. Their runs are not cancelled, so a later host can resume them.
+func (h *Host) Stop() {
+	h.cancel()
 	h.working.Wait()
-	return errors.Join(h.Engine.Memory.Close(), h.Store.Close())
 }
 
-// Start returns once the run is recorded and at work, here or in another
-// process. It is safe to repeat for a request with an ID. The run outlives ctx.
-func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) {
-	e, err := h.Project.Engine(ctx)
-	if err != nil {
-		return "", err
-	}
-	l, err := h.Check(e, r)
-	if err != nil {
-		return "", err
-	}
-	owner, err := h.open(ctx, l)
-	if err != nil {
-		if errors.Is(err, store.ErrOwned) {
-			return l.Created.ID, nil
-		}
-		return "", err
-	}
-	driving, driven := context.WithCancel(h.ctx)
-	h.working.Go(func() {
-		defer e.Memory.Close()
-		defer driven()
-		if err := l.Drive(h.ctx, owner); err != nil && h.ctx.Err() == nil {
-			h.warn(fmt.Errorf("run %s: %w", l.Created.ID, err))
-		}
-	})
-	h.working.Go(func() { h.heed(driving, l.Log) })
-	return l.Created.ID, nil
-}
+// CanResume reports whether the host may start or resume a run.
+func (h *Host) CanResume(id run.ID) bool { return h.ctx.Err() == nil && h.mode.includes(id) }
 
-func (h *Host) open(ctx context.Context, l *Launch) (*store.Owner, error) {
-	defer h.takeTurn(l.Created.ID)()
-	if status, err := h.Store.Log(l.Created.ID).Status(ctx); err != nil {
-		return nil, err
-	} else if status.Live {
-		return nil, store.ErrOwned
-	}
-	if err := h.Attach(ctx, l.Engine, h.Store); err != nil {
-		return nil, err
-	}
-	if err := l.Locate(ctx, h.Store); err != nil {
-		return nil, err
-	}
-	l.Opened.Rules.Hosted = true
-	if err := l.CheckAgents(ctx, nil); err != nil {
-		return nil, err
-	}
-	return l.Open(context.WithoutCancel(ctx))
-}
+// Start returns once the run is recorded and live, in this process or another.
+// It is safe to repeat for a request with an ID. The run outlives ctx.
+func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) { return h.start(ctx, r, "") }
 
-func (h *Host) takeTurn(id run.ID) (done func()) {
-	h.mu.Lock()
-	if h.turns[id] == nil {
-		h.turns[id] = new(sync.Mutex)
-	}
-	turn := h.turns[id]
-	h.mu.Unlock()
-	turn.Lock()
-	return turn.Unlock
-}
+// Resume goes on with a run, unless the run is live.
+func (h *Host) Resume(ctx context.Context, id run.ID) error { return h.Adopt(ctx, id, "") }
 
-// Resume goes on with a run, unless it is live.
-func (h *Host) Resume(ctx context.Context, id run.ID) error {
-	_, err := h.Start(ctx, Request{ID: id})
+// Adopt resumes a run on top of a commit that a person pushed to the run's pull request. The
+// run treats the new commits like those that a person adds to its local branch: it keeps
+// them, and runs the gates on them. Adopt is safe to repeat after a kill at any point.
+func (h *Host) Adopt(ctx context.Context, id run.ID, pushed change.Commit) error {
+	_, err := h.start(ctx, Request{ID: id}, pushed)
 	return err
 }
 
-// Post passes on a person's word, and resumes the run if that gives it work.
-func (h *Host) Post(ctx context.Context, id run.ID, in run.Input) (run.Decision, error) {
+// Steer records a person's input, with its secrets masked. If that gives work to a
+// run that has stopped, and the host may resume the run, Steer resumes it.
+func (h *Host) Steer(ctx context.Context, id run.ID, in run.Input) (run.Decision, error) {
 	log := h.Store.Log(id)
 	decision, err := log.Post(ctx, in)
-	if err != nil {
+	if err != nil || !h.CanResume(id) {
 		return decision, err
 	}
-	var due bool
-	if err := log.View(ctx, func(s *run.State) { due = s.NeedsResume(time.Now()) }); err != nil || !due {
+	var needed bool
+	if err := log.View(ctx, func(s *run.State) { needed = s.NeedsResume(time.Now()) }); err != nil || !needed {
 		return decision, err
 	}
 	return decision, h.Resume(ctx, id)
+}
+
+// start is the one path by which a run becomes live.
+func (h *Host) start(ctx context.Context, r Request, pushed change.Commit) (run.ID, error) {
+	l, err := h.mode.launchFor(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	id := l.created.ID
+	defer h.lock(id)()
+	l.pushed = pushed
+	if open, err := h.mode.prepare(ctx, l); err != nil || !open {
+		return id, err
+	}
+	owner, err := l.open(context.WithoutCancel(ctx))
+	if err != nil && !errors.Is(err, store.ErrOwned) {
+		return id, err
+	}
+	finish := h.mode.watch(l, owner != nil)
+	h.working.Go(func() {
+		var err error
+		if owner != nil {
+			err = l.drive(h.ctx, owner)
+		}
+		finish(err)
+	})
+	return id, nil
+}
+
+// A runLock is held while a run is being opened.
+type runLock struct {
+	sync.Mutex
+	users int // the goroutines that hold it or wait for it, guarded by Host.mu
+}
+
+// lock takes a run's lock. The host forgets a lock that nobody uses, so its memory does not grow with its history.
+func (h *Host) lock(id run.ID) (unlock func()) {
+	h.mu.Lock()
+	l := cmp.Or(h.locks[id], new(runLock))
+	h.locks[id] = l
+	l.users++
+	h.mu.Unlock()
+	l.Lock()
+	return func() {
+		l.Unlock()
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if l.users--; l.users == 0 {
+			delete(h.locks, id)
+		}
+	}
 }

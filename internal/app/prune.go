@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -17,8 +16,7 @@ import (
 
 // Pruner removes runs. Their branches stay, and so does what memory has learned from them.
 type Pruner struct {
-	Engine *engine.Engine
-	Store  *store.Store
+	*App // Its store must be open.
 	// LogsOnly removes only their transcripts and prompts.
 	LogsOnly bool
 }
@@ -49,8 +47,8 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 		}
 		return err
 	}
-	if x := p.Engine.Exchange; x != nil {
-		if err := p.Engine.KeepBranch(ctx, log); err != nil {
+	if x := p.engine.Exchange; x != nil {
+		if err := p.keepBranch(ctx, log); err != nil {
 			return fmt.Errorf("keep the branch of run %s: %w", id, err)
 		}
 		if err := x.Remote.DeleteRefs(ctx, runref.Prefix(id)); err != nil {
@@ -65,7 +63,7 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 
 // CountsToday reports whether removing a run would give back a part of today's daily budget.
 func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err error) {
-	if daily := p.Engine.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
+	if daily := p.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
 		err = p.Store.Log(id).View(ctx, func(s *run.State) {
 			spent := s.RunUsage(time.Now()).Spent
 			counts = spent.Tokens > 0 || spent.USD > 0
@@ -75,11 +73,11 @@ func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err er
 }
 
 func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
-	refs, err := p.Engine.Repo.Refs(ctx, runref.Prefix(id))
+	refs, err := p.Repo.Refs(ctx, runref.Prefix(id))
 	if err != nil {
 		return err
 	}
-	return p.Engine.Repo.DeleteRefs(ctx, slices.Collect(maps.Keys(refs))...)
+	return p.Repo.DeleteRefs(ctx, slices.Collect(maps.Keys(refs))...)
 }
 
 // Tidy removes what this machine still has of runs that another has pruned, the
@@ -94,6 +92,6 @@ func (p Pruner) Tidy(ctx context.Context, before time.Time) error {
 	if err != nil {
 		return err
 	}
-	p.Engine.Repo.DropBackup()
+	p.Repo.DropBackup()
 	return p.Store.Tidy(ctx, before)
 }

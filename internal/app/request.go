@@ -44,7 +44,7 @@ type File struct {
 	Data []byte
 }
 
-func (r Request) check() error {
+func (r Request) validate() error {
 	if r.Goal == "" && r.Plan == nil && r.ID == "" {
 		return errors.New(`there is nothing to do: give a "GOAL", a --plan FILE, or the --id of a run to resume`)
 	}
@@ -63,6 +63,12 @@ func (r Request) check() error {
 		}
 	}
 	return nil
+}
+
+// conflictsWith reports whether the request asks for another goal, base or attachments than an existing run has.
+func (r Request) conflictsWith(stored run.Created) bool {
+	return r.Goal != "" && r.Goal != stored.Goal || len(r.Attachments) > len(stored.Attachments) ||
+		r.Base != "" && r.Base != "HEAD" && r.Base != stored.BaseName
 }
 
 // writtenPlan returns the plan of a file or a workflow, or nil if it is the planner's to make.

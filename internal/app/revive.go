@@ -15,7 +15,7 @@ const (
 )
 
 // revive resumes the hosted runs that have work and no process, until the host closes.
-func (h *Host) revive() {
+func (h *service) revive() {
 	type try struct {
 		at      time.Time
 		answers int

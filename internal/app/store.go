@@ -1,18 +1,13 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/symphony/symphony/internal/check/secret"
-	"github.com/symphony/symphony/internal/engine"
-	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/store/database"
 )
@@ -29,8 +24,8 @@ func (p Project) Shared() bool { return p.Getenv(DatabaseVariable) != "" }
 // HasStore says that to open the store would make no file.
 func (p Project) HasStore(repo *git.Repo) bool { return p.Shared() || store.Exists(StoreDir(repo)) }
 
-// Store opens the project's store, making it if need be.
-func (p Project) Store(ctx context.Context, repo *git.Repo) (*store.Store, error) {
+// OpenStore opens the project's store, making it if need be.
+func (p Project) OpenStore(ctx context.Context, repo *git.Repo) (*store.Store, error) {
 	s, err := p.openStore(ctx, repo)
 	if err == nil {
 		masker := new(secret.Masker)
@@ -71,30 +66,4 @@ func schemaOf(ctx context.Context, repo *git.Repo, kept string) (string, error) 
 	}
 	name := fmt.Sprintf("symphony_%.12s", first)
 	return name, store.WriteFile(kept, []byte(name))
-}
-
-// Attach gives an engine what comes with a shared store: its memory, and a remote
-// to exchange commits through. With no remote, it works alone.
-func (p Project) Attach(ctx context.Context, e *engine.Engine, s *store.Store) error {
-	if !s.Shared() {
-		return nil
-	}
-	e.Memory = memory.Open(memory.Location{Server: s.Server()}, e.Repo, e.Settings.Memory, p.Environ)
-	names, err := e.Repo.Remotes(ctx)
-	if err != nil {
-		return err
-	}
-	workers := e.Settings.Workers
-	name := cmp.Or(workers.Remote, "origin")
-	if workers.Remote == "" && len(names) == 1 {
-		name = names[0]
-	}
-	switch {
-	case slices.Contains(names, name):
-		e.Exchange, err = remote.NewExchange(ctx, e.Scanner(), name)
-		return err
-	case len(names) > 0 || workers.Remote != "" || workers.Only:
-		return e.Settings.ErrorAt([]string{"workers", "remote"}, "this clone has no remote %q, through which machines would share commits: add it, or name another under `workers.remote`", name)
-	}
-	return nil
 }

@@ -46,7 +46,7 @@ func (p Project) Enlist(ctx context.Context, offer fleet.Offer) (*Worker, error)
 		return nil, errors.Join(err, errors.New("a worker gets and sends commits through a git remote, and this repository has none: start it in a clone"))
 	}
 	w := &Worker{project: p, offer: offer, engines: map[string]*engine.Engine{}}
-	if w.store, err = p.Store(ctx, repo); err != nil {
+	if w.store, err = p.OpenStore(ctx, repo); err != nil {
 		return nil, err
 	}
 	if w.Worker, err = w.store.Enlist(ctx, offer); err != nil {
@@ -114,10 +114,10 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	if err != nil {
 		return nil, err
 	}
-	e, err := w.project.engineWith(repo, settings)
+	e, err := w.project.newEngine(repo, settings)
 	if err == nil {
 		e.LearnCopiedSecrets(ctx)
-		err = w.project.Attach(ctx, e, w.store)
+		err = attachStore(ctx, e, w.store)
 	}
 	if err == nil {
 		err = e.Exchange.AwaitPushAccess(ctx)

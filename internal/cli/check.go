@@ -80,7 +80,7 @@ func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report chec
 	if err != nil {
 		return report, err
 	}
-	settings, err := a.project(o.settingsFile).Settings(repo)
+	settings, err := a.project(o.settingsFile).ReadSettings(repo)
 	if err != nil {
 		return report, err
 	}

@@ -19,23 +19,22 @@ func (a *invocation) contextCommand() *cobra.Command {
 		Args:  between(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			s, err := a.open(ctx, settingsFile)
+			loaded, err := a.project(settingsFile).Load(ctx)
 			if err != nil {
 				return err
 			}
-			defer s.close()
-			if !s.HasStore(s.engine.Repo) {
+			defer loaded.Close()
+			if !loaded.HasStore(loaded.Repo) {
 				return app.NoSuchRun(run.ID(args[0]), nil)
 			}
-			runs, err := s.openStore(ctx)
+			if err := loaded.UseStore(ctx); err != nil {
+				return err
+			}
+			log, err := findRun(ctx, loaded.Store, args[0])
 			if err != nil {
 				return err
 			}
-			log, err := findRun(ctx, runs, args[0])
-			if err != nil {
-				return err
-			}
-			text, err := s.engine.TaskBrief(ctx, log, plan.ID(args[1]))
+			text, err := loaded.Brief(ctx, log.ID, plan.ID(args[1]))
 			if err == nil {
 				_, err = fmt.Fprint(a.out, report.Inert(text))
 			}

@@ -5,85 +5,90 @@ import (
 	"errors"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/connect"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/delivery"
-	"github.com/symphony/symphony/internal/delivery/connect"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server"
 )
 
-// courier does what --issue and --pr ask for, beside a run at a terminal.
-type courier struct {
-	*connect.Reconciler
-	current delivery.WorkItem
-	// ticket is what --issue asks for.
-	ticket *app.Request
+// publisher does what --issue and --pr ask for, beside a run at a terminal.
+type publisher struct {
+	reconciler *delivery.Reconciler
+	item       delivery.WorkItem
+	// stopWatching ends what watchTicket began.
+	stopWatching func()
+	// outcome and err are the result of the last call to publish.
+	outcome delivery.Outcome
+	err     error
 }
 
-// newCourier refuses a missing token before anything is spent.
-func newCourier(ctx context.Context, s *session, o runOptions, screen *tui.Screen) (_ *courier, err error) {
+// newPublisher refuses a missing token before anything is spent. With --issue, it also returns the ticket's request.
+func newPublisher(ctx context.Context, host *app.Host, o runOptions, screen *tui.Screen) (*publisher, *app.Request, error) {
 	if o.issue != "" && o.goal != "" {
-		return nil, errors.New(`give a "GOAL" or an --issue, not both: the ticket is the goal`)
+		return nil, nil, errors.New(`give a "GOAL" or an --issue, not both: the ticket is the goal`)
 	}
-	c := &courier{}
-	if c.Reconciler, err = connect.New(ctx, s.Project, s.engine, noteOn(screen)); err != nil {
-		return nil, err
+	services, err := connect.New(ctx, host.App)
+	if err != nil {
+		return nil, nil, err
 	}
-	ticket, err := c.ForRun(ctx, o.issue, o.pr)
-	if err == nil {
-		c.Store, err = s.openStore(ctx)
+	ticket, err := services.ForRun(ctx, o.issue, o.pr)
+	if err != nil {
+		return nil, nil, err
 	}
-	if err == nil && o.issue != "" {
-		c.ticket = new(app.Request)
-		*c.ticket, c.current, err = c.Request(ctx, ticket, run.ID(o.id))
+	if err := host.UseStore(ctx); err != nil {
+		return nil, nil, err
 	}
-	return c, err
+	p := &publisher{reconciler: services.Reconciler(host, noteOn(screen))}
+	if o.issue == "" {
+		return p, nil, nil
+	}
+	request, item, err := p.reconciler.Request(ctx, ticket, run.ID(o.id))
+	p.item = item
+	return p, &request, err
 }
 
-// receipt says where a branch went, or why it did not.
-type receipt struct {
-	delivery.Outcome
-	undelivered error
+// register stores the run's work item before the run starts, so that a server can deliver the run if this process dies.
+func (p *publisher) register(ctx context.Context, id run.ID) (err error) {
+	if p.item.Key == "" {
+		if p.item, err = p.reconciler.ItemOf(ctx, id); err != nil {
+			return err
+		}
+	}
+	return p.reconciler.Register(ctx, p.item)
 }
 
-// escort keeps the ticket up to date while work runs, and delivers the branch when that returns.
-func (c *courier) escort(ctx context.Context, id run.ID, work func() error) (r receipt, err error) {
-	if c.current.Key == "" {
-		if c.current, err = c.ItemOf(ctx, id); err != nil {
-			return r, err
-		}
-	}
-	for again := true; again; again = r.undelivered == nil && r.MoreWork {
-		stop, err := c.Attend(ctx, c.current)
-		if err != nil {
-			return r, err
-		}
-		err = work()
-		if stop(); err != nil {
-			return r, err
-		}
-		r.Outcome, r.undelivered = c.Deliver(ctx, c.current)
-	}
-	return r, nil
+func (p *publisher) watchTicket(ctx context.Context) {
+	p.stopWatching = p.reconciler.WatchTicket(ctx, p.item)
+}
+
+// publish delivers the branch of a run that has stopped. Delivery may resume the run
+// instead, for example to merge commits that others have pushed.
+func (p *publisher) publish(ctx context.Context) {
+	p.stopWatching() // Otherwise each failure would be retried and reported twice.
+	p.outcome, p.err = p.reconciler.Deliver(ctx, p.item)
+	p.watchTicket(ctx)
 }
 
 // serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
 func serveDelivery(ctx context.Context, host *app.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
-	d, err := connect.New(ctx, host.Project, host.Engine, noteOn(screen))
+	services, err := connect.New(ctx, host.App)
 	if err != nil {
 		return nil, err
 	}
-	webhooks, asked, err := d.ForServer(ctx, host)
+	wanted, err := services.ForServer(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if asked && d.Forge == nil {
+	reconciler := services.Reconciler(host, noteOn(screen))
+	reconciler.Unattended = true
+	if wanted && reconciler.Forge == nil {
 		screen.Note("no remote is on GitHub, so branches stay local, with no pull request")
 	}
-	site.Signed("POST /webhooks/", webhooks)
+	site.Signed("POST /webhooks/", reconciler.Webhooks(services.Receivers()))
 	return func() error {
-		if asked {
-			d.Serve(ctx)
+		if wanted {
+			reconciler.Serve(ctx)
 		}
 		return nil
 	}, nil

@@ -45,11 +45,7 @@ func (a *invocation) demo(ctx context.Context, dir string, web bool) (err error)
 	fmt.Fprintln(a.out)
 
 	// The demo's agent is a script of Symphony's own, so it may run without a sandbox.
-	if e, err := inside.project("").Engine(ctx); err == nil {
-		_, err = e.Confinement()
-		inside.unconfined = err != nil
-		e.Memory.Close()
-	}
+	inside.sandboxOptional = true
 	err = inside.run(ctx, runOptions{goal: demo.Goal, id: "login", base: "HEAD", web: web, confirm: web})
 
 	fmt.Fprintln(a.out)

@@ -56,8 +56,8 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// agree asks a person at the terminal. Without one, the answer is no.
-func (a *invocation) agree(question string) bool {
+// confirm asks a person at the terminal. Without one, the answer is no.
+func (a *invocation) confirm(question string) bool {
 	if !term.IsTerminal(int(a.in.Fd())) {
 		return false
 	}

@@ -15,14 +15,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
-const baseTask = "base"
+// The words that `logs` accepts in place of a task, for jobs that belong to none.
+const (
+	plannerTask = "plan"
+	finalTask   = "final"
+	baseTask    = "base"
+)
 
 func (a *invocation) logsCommand() *cobra.Command {
 	var asJSON, follow bool
@@ -82,7 +86,7 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 		var more, isTask bool
 		err := errors.Join(log.Reap(ctx), log.View(ctx, func(s *run.State) {
 			t, err := s.Lookup(task)
-			if isTask = t != nil; !slices.Contains([]plan.ID{engine.PlannerTask, engine.FinalTask, baseTask}, task) {
+			if isTask = t != nil; !slices.Contains([]plan.ID{plannerTask, finalTask, baseTask}, task) {
 				unknown = err
 			}
 			if more = follow && s.Live && (t == nil || !t.Ended()); more {
@@ -121,9 +125,9 @@ func logName(task plan.ID, order run.Body) plan.ID {
 		return baseTask
 	case run.RoleAsked:
 		if order.Verdict.Kind == run.FromPlanner {
-			return engine.PlannerTask
+			return plannerTask
 		}
-		return cmp.Or(task, engine.FinalTask)
+		return cmp.Or(task, finalTask)
 	}
 	return task
 }

@@ -78,7 +78,7 @@ func (a *invocation) searchMemory(ctx context.Context, settingsFile, query strin
 	if err != nil {
 		return nil, err
 	}
-	settings, err := a.project(settingsFile).Settings(repo)
+	settings, err := a.project(settingsFile).ReadSettings(repo)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (a *invocation) withMemory(ctx context.Context, settings config.Memory, do 
 	}
 	at := memory.Location{Dir: app.StoreDir(repo)}
 	if project := a.project(""); project.Shared() {
-		s, err := project.Store(ctx, repo)
+		s, err := project.OpenStore(ctx, repo)
 		if err != nil {
 			return err
 		}

@@ -48,31 +48,39 @@ func (a *invocation) planCommand() *cobra.Command {
 	return cmd
 }
 
-// plan reads a written plan, or has the planner make one in a run that stays pending.
+// plan reads a written plan, or has the planner make a plan in a run that stays pending.
 func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err error) {
-	s, err := a.open(ctx, o.settingsFile)
+	loaded, err := a.project(o.settingsFile).Load(ctx)
 	if err != nil {
 		return p, err
 	}
-	defer s.close()
-	if o.planFile != "" || o.workflow != "" {
-		l, err := s.check(o)
+	defer loaded.Close()
+	request, err := o.request(nil)
+	if err != nil {
+		return p, err
+	}
+	if request.Plan != nil || request.Workflow != "" {
+		written, err := loaded.WrittenPlan(request)
 		if err != nil {
 			return p, err
 		}
-		return *l.Opened.Plan, nil
+		return *written, nil
 	}
 	screen := tui.NewScreen(a.err, a.environ)
-	l, err := a.prepareLaunch(ctx, s, o, screen)
-	if err != nil {
+	f := a.newForeground(ctx, loaded, o, screen)
+	defer f.host.Stop()
+	if err := f.prepare(ctx, request); err != nil {
 		return p, err
 	}
-	stored := func(s *run.State) { p = s.Plan() }
-	if err := l.Log.View(ctx, stored); err != nil || len(p.Tasks) > 0 {
+	readPlan := func(s *run.State) { p = s.Plan() }
+	if err := f.log.View(ctx, readPlan); err != nil || len(p.Tasks) > 0 {
 		return p, err
 	}
-	status, err := l.attend(ctx)
-	if err = errors.Join(err, l.Log.View(ctx, stored)); err != nil {
+	if err := f.host.Resume(ctx, f.log.ID); err != nil {
+		return p, err
+	}
+	status, err := f.host.Wait(ctx)
+	if err = errors.Join(err, f.log.View(ctx, readPlan)); err != nil {
 		return p, err
 	}
 	if len(p.Tasks) == 0 {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
-	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -15,7 +14,7 @@ import (
 
 // project reads its settings from the file given, or else from the user's checkout.
 func (a *invocation) project(settingsFile string) app.Project {
-	return app.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, Unconfined: a.unconfined}
+	return app.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, SandboxOptional: a.sandboxOptional}
 }
 
 func (a *invocation) repo(ctx context.Context) (*git.Repo, error) {
@@ -24,35 +23,6 @@ func (a *invocation) repo(ctx context.Context) (*git.Repo, error) {
 
 func settingsFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().StringVar(file, "config", "", "read settings from `FILE`, not from symphony.yaml")
-}
-
-// session is a project's engine, and its store once that is wanted. Bad input makes no store.
-type session struct {
-	app.Project
-	engine *engine.Engine
-	store  *store.Store
-}
-
-func (a *invocation) open(ctx context.Context, settingsFile string) (s *session, err error) {
-	s = &session{Project: a.project(settingsFile)}
-	s.engine, err = s.Engine(ctx)
-	return s, err
-}
-
-func (s *session) openStore(ctx context.Context) (_ *store.Store, err error) {
-	if s.store == nil {
-		if s.store, err = s.Store(ctx, s.engine.Repo); err == nil {
-			err = s.Attach(ctx, s.engine, s.store)
-		}
-	}
-	return s.store, err
-}
-
-func (s *session) close() {
-	s.engine.Memory.Close()
-	if s.store != nil {
-		s.store.Close()
-	}
 }
 
 // withRuns calls do with the repository's runs, and makes no store if there is none.
@@ -64,7 +34,7 @@ func (a *invocation) withRuns(ctx context.Context, do func(*store.Store, []run.I
 	if !a.project("").HasStore(repo) {
 		return do(nil, nil)
 	}
-	s, err := a.project("").Store(ctx, repo)
+	s, err := a.project("").OpenStore(ctx, repo)
 	if err != nil {
 		return err
 	}

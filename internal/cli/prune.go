@@ -46,15 +46,15 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 	if err != nil {
 		return err
 	}
-	s, err := a.open(ctx, o.settingsFile)
+	loaded, err := a.project(o.settingsFile).Load(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	p := app.Pruner{Engine: s.engine, LogsOnly: o.logs}
-	if p.Store, err = s.openStore(ctx); err != nil {
+	defer loaded.Close()
+	if err := loaded.UseStore(ctx); err != nil {
 		return err
 	}
+	p := app.Pruner{App: loaded, LogsOnly: o.logs}
 	ids, err := chooseRuns(ctx, p, named, before)
 	if err != nil {
 		return err

@@ -53,8 +53,8 @@ type invocation struct {
 	environ  []string
 	in       *os.File
 	out, err *os.File
-	// unconfined is for the demo, on a machine that has no sandbox.
-	unconfined bool
+	// sandboxOptional lets the demo run on a machine where the sandbox does not work.
+	sandboxOptional bool
 }
 
 // Main runs the command line, and returns the exit code.

@@ -13,8 +13,6 @@ import (
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/store"
 )
 
 type runOptions struct {
@@ -24,7 +22,6 @@ type runOptions struct {
 	trace, json, confirm, allowRed, web              bool
 	plain, planOnly, pr                              bool
 	issue                                            string
-	images                                           []app.File // the ticket's
 }
 
 // goalFlags are those that `run` and `plan` share.
@@ -85,103 +82,60 @@ func (a *invocation) run(ctx context.Context, o runOptions) (err error) {
 	if o.json {
 		screen = tui.NewScreen(a.err, a.environ)
 	}
-	s, err := a.open(ctx, o.settingsFile)
+	loaded, err := a.project(o.settingsFile).Load(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.close()
-	var c *courier
+	defer loaded.Close()
+	f := a.newForeground(ctx, loaded, o, screen)
+	defer f.host.Stop()
+	var ticket *app.Request
 	if o.pr || o.issue != "" {
-		if c, err = newCourier(ctx, s, o, screen); err != nil {
+		if f.publisher, ticket, err = newPublisher(ctx, f.host.Host, o, screen); err != nil {
 			return err
 		}
-		if t := c.ticket; t != nil {
-			o.id, o.goal, o.images = string(t.ID), t.Goal, t.Attachments
-		}
 	}
-	l, err := a.prepareLaunch(ctx, s, o, screen)
+	request, err := o.request(ticket)
 	if err != nil {
+		return err
+	}
+	if err := f.prepare(ctx, request); err != nil {
 		return err
 	}
 	if o.web {
-		stop, err := l.openWeb(ctx)
+		closeWeb, err := f.openWeb(ctx)
 		if err != nil {
 			return err
 		}
-		defer stop()
+		defer closeWeb()
 	}
-	defer l.closeView()
+	status, err := f.work(ctx)
+	if err != nil {
+		return err
+	}
+	return f.summarize(ctx, status)
+}
 
-	var status report.Status
-	var sent receipt
-	work := func() (err error) {
-		status, err = l.work(ctx)
-		return err
-	}
-	if c == nil {
-		err = work()
-	} else {
-		sent, err = c.escort(ctx, l.Created.ID, work)
-	}
+// summarize prints how the run ended and what to do next, and returns the command's exit code as an error.
+func (f *foreground) summarize(ctx context.Context, status report.Status) error {
+	remotes, err := f.host.Repo.Remotes(ctx)
 	if err != nil {
 		return err
 	}
-	remotes, err := l.Engine.Repo.Remotes(ctx)
-	if err != nil {
-		return err
-	}
-	screen.Summary(status)
-	screen.NextSteps(status)
-	if sent.URL != "" {
-		showOutcome(screen, sent.Outcome)
+	f.screen.Summary(status)
+	f.screen.NextSteps(status)
+	if p := f.publisher; p != nil && p.outcome.URL != "" {
+		showOutcome(f.screen, p.outcome)
 	} else {
-		screen.Publishing(status, remotes)
+		f.screen.Publishing(status, remotes)
 	}
-	if o.json {
-		if err := printJSON(a.out, status); err != nil {
+	if f.options.json {
+		if err := printJSON(f.out, status); err != nil {
 			return err
 		}
 	}
-	if sent.undelivered != nil {
-		return exit{code: exitFailed, err: fmt.Errorf("%w\nno work is lost: `symphony run --id %s --pr` tries again", sent.undelivered, status.ID)}
+	if p := f.publisher; p != nil && p.err != nil {
+		return exit{code: exitFailed, err: fmt.Errorf("%w\nno work is lost: `symphony run --id %s --pr` tries again", p.err, status.ID)}
 	}
 	return exitFor(status.State)
-}
-
-// work returns once the run has stopped, and no answer at the terminal moves it on.
-func (l *attendance) work(ctx context.Context) (status report.Status, err error) {
-	for again := true; again; {
-		if status, err = l.attend(ctx); err != nil {
-			return status, err
-		}
-		// A run that another process abandoned is ours to finish.
-		again = status.Abandoned()
-		if !again {
-			if again, err = l.stayForAnswer(ctx, &status); err != nil {
-				return status, err
-			}
-		}
-		if !again && !l.options.web {
-			if again, err = l.confirmPlan(ctx, l.Log, status, l.screen); err != nil {
-				return status, err
-			}
-		}
-		l.Opened.Plan = nil
-	}
-	return status, nil
-}
-
-// confirmPlan asks at the terminal, if there is one, and says whether to go on.
-func (a *invocation) confirmPlan(ctx context.Context, log *store.Log, status report.Status, screen *tui.Screen) (bool, error) {
-	if len(status.Questions) == 0 || status.Questions[0].Kind != run.ConfirmPlan {
-		return false, nil
-	}
-	if err := log.View(ctx, func(s *run.State) { screen.Plan(s.Plan()) }); err != nil {
-		return false, err
-	}
-	if !a.agree(fmt.Sprintf("Run these %d tasks?", len(status.Tasks))) {
-		return false, nil
-	}
-	_, err := log.Post(ctx, run.Answer{Verb: run.Approve})
-	return err == nil, err
 }

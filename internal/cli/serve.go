@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/server/a2aserver"
@@ -54,16 +55,21 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 	}
 	defer site.Close()
 	project.Pages = site.URL() + "/runs/"
-	host, err := project.Host(ctx, func(err error) { screen.Note(err.Error()) })
+	loaded, err := project.Load(ctx)
 	if err != nil {
 		return err
 	}
-	defer host.Close()
-	confinement, err := host.Engine.Confinement()
+	defer loaded.Close()
+	host, err := loaded.Serve(ctx, noteOn(screen))
 	if err != nil {
 		return err
 	}
-	site.Show(server.Backend{Runner: host, Store: host.Store, Patch: host.Engine.Patch, Contracts: host.Engine.Settings.Contracts})
+	defer host.Stop()
+	confinement, err := loaded.Confinement()
+	if err != nil {
+		return err
+	}
+	site.Show(backend(loaded, host))
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))
@@ -83,4 +89,9 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 	}
 	services.Go(func() error { return site.Serve(ctx) })
 	return services.Wait()
+}
+
+// backend returns what the API and the dashboard need of an app whose store is open.
+func backend(loaded *app.App, runner server.Runner) server.Backend {
+	return server.Backend{Runner: runner, Store: loaded.Store, Patch: loaded.Patch, Contracts: loaded.Settings.Contracts}
 }

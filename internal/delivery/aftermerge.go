@@ -31,7 +31,7 @@ func (l *reconciliation) afterLatestMerge(ctx context.Context) (failure string, 
 		return "", err
 	}
 	// If git has pruned the last one, it is too old to matter.
-	if behind, _ := l.Engine.Repo.IsAncestor(ctx, merged, change.Commit(last)); behind && merged != change.Commit(last) {
+	if behind, _ := l.Repo.IsAncestor(ctx, merged, change.Commit(last)); behind && merged != change.Commit(last) {
 		l.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", l.name(), change.Commit(last).Short()))
 		return "", nil
 	}
@@ -71,7 +71,7 @@ func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string)
 		return exit, err
 	}
 	defer log.Close()
-	r, err := l.Engine.DryRunFor(ctx, workspace.ForSecrets, l.pull.Merged, steps)
+	r, err := l.Machine.SecretsWorkspace(ctx, l.pull.Merged, steps)
 	if err != nil {
 		return exit, err
 	}
@@ -82,10 +82,10 @@ func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string)
 		own.Under = []string{"github", "afterMerge"} // A key under `sandbox` would give agents the same access.
 		watch := own.Watch(l.deploying(r.Place()), "afterMerge")
 		exit, err = proc.Run(ctx, proc.Command{
-			Place: watch.Place, Args: proc.Shell(l.settings.AfterMerge.Run), Stdout: log, Stderr: log, Timeout: time.Duration(l.Engine.Settings.Timeout), Outcome: outcome,
+			Place: watch.Place, Args: proc.Shell(l.settings.AfterMerge.Run), Stdout: log, Stderr: log, Timeout: time.Duration(l.Settings.Timeout), Outcome: outcome,
 		})
 		// It writes straight to the file, so that it can outlive this process.
-		if _, scrubbing := l.Engine.Checker.Scrub(logFile); scrubbing != nil {
+		if _, scrubbing := l.Masker.Scrub(logFile); scrubbing != nil {
 			l.Warn(scrubbing)
 		}
 		output, _ := os.ReadFile(logFile) // Without it, only refused files go unreported.
@@ -99,7 +99,7 @@ func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string)
 
 // deploying adds to a place what the settings give to afterMerge alone.
 func (l *reconciliation) deploying(place proc.Place) proc.Place {
-	settings, environ, checkout := l.settings.AfterMerge, l.Engine.Environ, l.Engine.Repo.Root
+	settings, environ, checkout := l.settings.AfterMerge, l.Environ, l.Repo.Root
 	reach := proc.Reach{
 		Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, settings.Write...),
 		Sockets: proc.ExpandAll(environ, checkout, settings.Sockets...),
@@ -111,7 +111,7 @@ func (l *reconciliation) deploying(place proc.Place) proc.Place {
 
 // recordRefusals returns a reporter that writes to the run's log, and tells the server's operator.
 func (l *reconciliation) recordRefusals(ctx context.Context) refusal.Reporter {
-	return l.Engine.Refusals(func(r run.SandboxRefusal) {
+	return l.Machine.Refusals(func(r run.SandboxRefusal) {
 		if _, err := l.Store.Log(l.Run).Post(ctx, run.SandboxRefused{SandboxRefusal: r}); err != nil {
 			l.Warn(err)
 		}

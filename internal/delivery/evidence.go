@@ -42,7 +42,7 @@ func (l *reconciliation) pullSpec(ctx context.Context) (PullSpec, error) {
 			return PullSpec{}, err
 		}
 	}
-	commits, err := l.Engine.Repo.Log(ctx, 200, e.Head, e.Base)
+	commits, err := l.Repo.Log(ctx, 200, e.Head, e.Base)
 	var subjects []string
 	for _, c := range commits {
 		subjects = append(subjects, firstLine(c.Message))
@@ -102,11 +102,11 @@ func (l *reconciliation) gateRuns(ctx context.Context, e *evidence) error {
 }
 
 func (l *reconciliation) impact(ctx context.Context, e *evidence) error {
-	files, err := l.Engine.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
+	files, err := l.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	scope, err := l.Engine.Code.Scope(ctx, e.Head, files)
+	scope, err := l.Machine.Scope(ctx, e.Head, files)
 	for _, p := range scope.Packages {
 		if slices.ContainsFunc(files, func(file string) bool { return p.Dir == "." || strings.HasPrefix(file, p.Dir+"/") }) {
 			e.changed = append(e.changed, p.Name)
@@ -119,11 +119,11 @@ func (l *reconciliation) impact(ctx context.Context, e *evidence) error {
 
 // template looks where GitHub does. It reads the base, which no agent has written.
 func (l *reconciliation) template(ctx context.Context, e *evidence) error {
-	files, err := l.Engine.Repo.Files(ctx, e.Base)
+	files, err := l.Repo.Files(ctx, e.Base)
 	for _, dir := range []string{".github", ".", "docs"} {
 		for _, file := range files {
 			if name := strings.ToLower(file); name == path.Join(dir, "pull_request_template.md") || name == path.Join(dir, "pull_request_template.txt") {
-				text, err := l.Engine.Repo.ReadFile(ctx, e.Base, file)
+				text, err := l.Repo.ReadFile(ctx, e.Base, file)
 				e.template = strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
 				return err
 			}

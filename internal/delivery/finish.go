@@ -33,6 +33,5 @@ func (l *reconciliation) release(ctx context.Context) error {
 	if err != nil || live {
 		return err
 	}
-	_, err = l.Engine.Pool.Clean(ctx)
-	return err
+	return l.Machine.CleanWorkspaces(ctx)
 }

@@ -141,7 +141,7 @@ func (d *Reconciler) unusedRunID(ctx context.Context, stem string) (run.ID, erro
 		if err != nil {
 			return "", err
 		}
-		if tip, err := d.Engine.Repo.Ref(ctx, "refs/heads/"+id.Branch()); err != nil || status.ID == "" && tip == "" {
+		if tip, err := d.Repo.Ref(ctx, "refs/heads/"+id.Branch()); err != nil || status.ID == "" && tip == "" {
 			return id, err
 		}
 	}

@@ -32,9 +32,9 @@ func (l *reconciliation) learn(ctx context.Context) error {
 	}
 	var entries []memory.Entry
 	for _, text := range l.lessons(edits) {
-		entries = append(entries, memory.Entry{Kind: memory.Review, Title: firstLine(l.run.Goal), Text: l.Engine.Checker.Mask(text), Run: l.Run, Time: l.now})
+		entries = append(entries, memory.Entry{Kind: memory.Review, Title: firstLine(l.run.Goal), Text: l.Masker.Mask(text), Run: l.Run, Time: l.now})
 	}
-	if err := l.Engine.Memory.Learn(ctx, entries); !errors.Is(err, memory.ErrKeywordsOnly) {
+	if err := l.Machine.Learn(ctx, entries); !errors.Is(err, memory.ErrKeywordsOnly) {
 		return err
 	}
 	return nil
@@ -70,7 +70,7 @@ func (s itemState) lessons(edits []handEdit) (lessons []string) {
 }
 
 func (l *reconciliation) handEdits(ctx context.Context) (edits []handEdit, err error) {
-	repo, head := l.Engine.Repo, l.pull.Head
+	repo, head := l.Repo, l.pull.Head
 	if err := l.Remote.FetchCommit(ctx, head); err != nil {
 		l.Warn(fmt.Errorf("%s: commits that were pushed last teach nothing: %w", l.name(), err))
 		head = l.run.Head

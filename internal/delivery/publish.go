@@ -53,16 +53,11 @@ func (pushBranch) apply(ctx context.Context, l *reconciliation) error {
 	return nil
 }
 
-// adoptCommits moves the run's branch up to commits that a person pushed. Resuming the
-// run then puts them through the gates.
+// adoptCommits resumes the run on top of commits that a person pushed, which puts them through the gates.
 type adoptCommits struct{ tip change.Commit }
 
 func (a adoptCommits) apply(ctx context.Context, l *reconciliation) error {
-	// It is there already if a kill came after the move. Commits added locally go first.
-	if err := l.Engine.CatchUpBranch(ctx, l.Run, []change.Commit{"", l.run.Head}, a.tip); err != nil {
-		return err
-	}
-	return resumeRun{}.apply(ctx, l)
+	return l.Runs.Adopt(ctx, l.Run, a.tip)
 }
 
 // mergeIn has the run merge a branch of the remote, through its gates.
@@ -73,7 +68,7 @@ type mergeIn struct {
 }
 
 func (m mergeIn) apply(ctx context.Context, l *reconciliation) error {
-	fork, err := l.Engine.Repo.MergeBase(ctx, l.run.Head, m.tip)
+	fork, err := l.Repo.MergeBase(ctx, l.run.Head, m.tip)
 	if err != nil {
 		return err
 	}

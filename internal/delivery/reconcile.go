@@ -61,7 +61,7 @@ func (l *reconciliation) applySteps(ctx context.Context) (err error) {
 			if l.Run == "" {
 				return err
 			}
-			l.stepError = l.Engine.Checker.Mask(err.Error())
+			l.stepError = l.Masker.Mask(err.Error())
 			failures = append(l.applyUpdates(ctx), err)
 			break
 		}

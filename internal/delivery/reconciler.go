@@ -6,33 +6,72 @@ import (
 
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/change"
-	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/codemap/codeview"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
-// Reconciler works on the cases of one repository.
+// Reconciler delivers the work items of one repository.
 type Reconciler struct {
-	Engine *engine.Engine
-	Store  *store.Store
-	// Host is nil beside a run at a terminal. Then nothing is started or reopened.
-	Host     Host
+	Repo     *git.Repo
+	Settings config.Settings
+	// Environ is the user's environment, from which afterMerge is given the variables that it names.
+	Environ []string
+	Masker  Masker
+	Store   *store.Store
+	Runs    Runs
+	Machine Machine
+
+	// Trackers are by name: [GitHub] or [Linear].
 	Trackers map[string]Tracker
 	// Forge and Remote are nil if branches are to stay local.
 	Forge  Forge
 	Remote *git.Remote
-	// Warn is told of faults that no caller waits for.
+
+	// Unattended is true in `symphony serve`. The reconciler then also starts runs for tickets,
+	// triggers and schedules, and follows each pull request to its merge: it adopts pushed commits,
+	// answers reviews and failed CI checks, and runs afterMerge. A person at a terminal asked only
+	// for a pull request.
+	Unattended bool
+	// Warn receives the errors that no caller waits for.
 	Warn func(error)
 
 	fetching sync.Mutex // Two fetches of one branch would fight over its ref.
 	queue    workQueue
 }
 
-// Host works on runs.
-type Host interface {
-	// Start is safe to repeat, and resumes a run that exists.
-	Start(ctx context.Context, r app.Request) (run.ID, error)
+// Runs starts and resumes runs, as [app.Host] does. Each method is safe to repeat.
+type Runs interface {
+	Start(context.Context, app.Request) (run.ID, error)
+	// CanResume reports whether this process may work on a run.
+	CanResume(run.ID) bool
+	Resume(context.Context, run.ID) error
+	// Adopt resumes a run on top of a commit that a person pushed.
+	Adopt(ctx context.Context, id run.ID, pushed change.Commit) error
+}
+
+// Masker keeps known secrets out of what delivery stores and posts.
+type Masker interface {
+	Mask(text string) string
+	SecretsIn(text string) []string
+	// Scrub masks a file in place, and reports whether the file held a secret.
+	Scrub(file string) (bool, error)
+}
+
+// Machine is what delivery uses of this machine's clone, code map, memory and workspaces.
+// [app.App] documents the methods.
+type Machine interface {
+	FetchCommits(context.Context, run.ID, ...change.Commit) error
+	Scope(ctx context.Context, commit change.Commit, files []string) (codeview.Scope, error)
+	Learn(context.Context, []memory.Entry) error
+	CleanWorkspaces(context.Context) error
+	SecretsWorkspace(context.Context, change.Commit, []gatespec.SetupStep) (*app.Workspace, error)
+	Refusals(found func(run.SandboxRefusal)) refusal.Reporter
 }
 
 func (d *Reconciler) fetch(ctx context.Context, branch string) (change.Commit, error) {
@@ -43,7 +82,7 @@ func (d *Reconciler) fetch(ctx context.Context, branch string) (change.Commit, e
 
 // baseBranch returns the branch that a run is to start from, and to be merged into.
 func (d *Reconciler) baseBranch(ctx context.Context) (string, error) {
-	if base := d.Engine.Settings.GitHub.Base; base != "" {
+	if base := d.Settings.GitHub.Base; base != "" {
 		return base, nil
 	}
 	return d.Forge.DefaultBranch(ctx)

@@ -26,7 +26,7 @@ func (s itemState) nextStep() step {
 // openRule opens a case for a ticket that asks for work, for the first time or anew.
 func (s itemState) openRule() step {
 	t := s.ticket
-	if !s.hosted || t == nil || !t.asksForWork() {
+	if !s.unattended || t == nil || !t.asksForWork() {
 		return nil
 	}
 	// The last case must have had its last word, or its ticket would be left open.
@@ -42,7 +42,7 @@ func (s itemState) closeRule() step {
 		return nil
 	case s.run.cancellable():
 		return postInput{run.Cancel{Reason: "its pull request was closed"}}
-	case s.run.Live || !s.hosted && s.pullMerged(): // What follows a merge is for a server to do.
+	case s.run.Live || !s.unattended && s.pullMerged(): // What follows a merge is for a server to do.
 		return nil
 	}
 	return finishItem{}
@@ -77,7 +77,7 @@ func (s itemState) runRule() step {
 	case s.Run == "" || s.Withdrawn || s.pullClosed() || s.workEnded():
 		return nil
 	case s.run == nil:
-		if s.hosted && (t == nil || len(t.BlockedBy) == 0 && t.textTrusted()) && (t != nil || s.Goal != "") {
+		if s.unattended && (t == nil || len(t.BlockedBy) == 0 && t.textTrusted()) && (t != nil || s.Goal != "") {
 			return startRun{}
 		}
 		return nil
@@ -89,7 +89,7 @@ func (s itemState) runRule() step {
 			return postInput{run.Relayed{Key: c.ID, From: c.By.Name, Input: c.input(s.run.Status)}}
 		}
 	}
-	if s.hosted && s.run.needsResume {
+	if s.canResume && s.run.needsResume {
 		return resumeRun{}
 	}
 	return nil
@@ -105,7 +105,7 @@ func (s itemState) publishRule() step {
 		return chooseBranch{}
 	case b.hasTheirs && b.lacksOurs:
 		return s.mergeIn(b.tip, s.Branch, false)
-	case b.hasTheirs && s.hosted && s.run.done():
+	case b.hasTheirs && s.unattended && s.run.done():
 		return adoptCommits{b.tip}
 	case !b.hasTheirs && (b.lacksOurs || s.Pushed != s.run.Head):
 		return pushBranch{}
@@ -125,7 +125,7 @@ func (s itemState) mergeIn(tip change.Commit, branch string, base bool) step {
 // reviewRule acts on what has become of the pull request.
 func (s itemState) reviewRule() step {
 	// People hear of one round before the next begins.
-	if !s.hosted || !s.publishable() || !s.run.done() || !s.pullAtHead() || len(s.pullUpdates()) > 0 {
+	if !s.unattended || !s.publishable() || !s.run.done() || !s.pullAtHead() || len(s.pullUpdates()) > 0 {
 		return nil
 	}
 	if step := s.mergeIn(s.baseTip, s.pull.Base, true); step != nil {

@@ -21,7 +21,7 @@ const (
 // Serve works on cases until ctx ends. It begins with a poll, which catches up on all that was missed.
 func (d *Reconciler) Serve(ctx context.Context) {
 	defer d.queue.wg.Wait()
-	settings, pulses := d.Engine.Settings, map[string]string{}
+	settings, pulses := d.Settings, map[string]string{}
 	type routine struct {
 		name  string
 		every time.Duration

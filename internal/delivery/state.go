@@ -18,8 +18,10 @@ type itemState struct {
 	WorkItem
 	settings config.GitHub
 	now      time.Time
-	// hosted says that runs can be started, and hasForge that there is a forge.
-	hosted, hasForge bool
+	// unattended is [Reconciler.Unattended], and canResume is the answer of [Runs.CanResume] for the item's run.
+	unattended, canResume bool
+	// hasForge is false if branches stay local.
+	hasForge bool
 
 	// Each is nil if the case has none.
 	ticket *Ticket
@@ -71,7 +73,7 @@ func (d *Reconciler) readRun(ctx context.Context, id run.ID) (v *runView, err er
 
 // observe fails as a whole, so that nothing is ever decided on half the facts.
 func (d *Reconciler) observe(ctx context.Context, c WorkItem) (s itemState, err error) {
-	s = itemState{WorkItem: c, settings: d.Engine.Settings.GitHub, now: time.Now(), hosted: d.Host != nil, hasForge: d.Forge != nil}
+	s = itemState{WorkItem: c, settings: d.Settings.GitHub, now: time.Now(), unattended: d.Unattended, canResume: d.Runs.CanResume(c.Run), hasForge: d.Forge != nil}
 	// The ticket comes first: if a merge has closed it, the merge is then seen too.
 	if c.Ticket != (Ref{}) {
 		tracker := d.Trackers[c.Ticket.Tracker]
@@ -82,7 +84,7 @@ func (d *Reconciler) observe(ctx context.Context, c WorkItem) (s itemState, err 
 		if err != nil {
 			return s, err
 		}
-		s.ticket, s.goal = &ticket, d.Engine.Checker.Mask(ticket.Goal())
+		s.ticket, s.goal = &ticket, d.Masker.Mask(ticket.Goal())
 	}
 	if c.PullNumber != 0 {
 		if d.Forge == nil {
@@ -100,7 +102,7 @@ func (d *Reconciler) observe(ctx context.Context, c WorkItem) (s itemState, err 
 		}
 	}
 	if s.run != nil { // Another machine may have landed these.
-		if err := d.Engine.Exchange.Fetch(ctx, c.Run, s.run.Base, s.run.Head); err != nil {
+		if err := d.Machine.FetchCommits(ctx, c.Run, s.run.Base, s.run.Head); err != nil {
 			return s, err
 		}
 	}
@@ -120,7 +122,7 @@ func (d *Reconciler) readBranch(ctx context.Context, name string, head change.Co
 	if err != nil || tip == "" || tip == head {
 		return remoteBranch{tip: tip, lacksOurs: tip == ""}, err
 	}
-	fork, err := d.Engine.Repo.MergeBase(ctx, tip, head)
+	fork, err := d.Repo.MergeBase(ctx, tip, head)
 	return remoteBranch{tip: tip, lacksOurs: fork != head, hasTheirs: fork != tip}, err
 }
 

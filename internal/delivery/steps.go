@@ -69,15 +69,14 @@ func (startRun) apply(ctx context.Context, l *reconciliation) (err error) {
 		}
 		request.Base = l.Remote.Name + "/" + l.Base
 	}
-	_, err = l.Host.Start(ctx, request)
+	_, err = l.Runs.Start(ctx, request)
 	return err
 }
 
 type resumeRun struct{}
 
 func (resumeRun) apply(ctx context.Context, l *reconciliation) error {
-	_, err := l.Host.Start(ctx, app.Request{ID: l.Run})
-	return err
+	return l.Runs.Resume(ctx, l.Run)
 }
 
 // postInput gives the run an input. The next move resumes it, if that gives it work.
@@ -102,7 +101,7 @@ func (t startFeedbackRound) apply(ctx context.Context, l *reconciliation) error 
 				r.Text += clip(log, maxFeedback) + "\n"
 			}
 		}
-		t.items[i].Text = l.Engine.Checker.Mask(r.Text)
+		t.items[i].Text = l.Masker.Mask(r.Text)
 	}
 	return postInput{run.Feedback{Head: l.run.Head, Items: t.items}}.apply(ctx, l)
 }

@@ -63,14 +63,12 @@ func (d *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
 	return c, cmp.Or(err, loadErr)
 }
 
-// Attend takes a case on for a run at a terminal, and keeps its ticket up to date until stop is called.
-func (d *Reconciler) Attend(ctx context.Context, c WorkItem) (stop func(), err error) {
-	if err := d.registerItem(ctx, c); err != nil {
-		return nil, err
-	}
-	poll := time.Duration(d.Engine.Settings.GitHub.Poll)
+// WatchTicket keeps an item's ticket up to date, and passes the ticket's commands and edits on
+// to the run, until stop is called. It does nothing for an item without a ticket.
+func (d *Reconciler) WatchTicket(ctx context.Context, c WorkItem) (stop func()) {
+	poll := time.Duration(d.Settings.GitHub.Poll)
 	if c.Ticket.Tracker == Linear {
-		poll = time.Duration(d.Engine.Settings.Linear.Poll)
+		poll = time.Duration(d.Settings.Linear.Poll)
 	}
 	// A look that has begun is seen through, since one that is cut short cannot tell what it did.
 	stopped := make(chan struct{})
@@ -89,11 +87,11 @@ func (d *Reconciler) Attend(ctx context.Context, c WorkItem) (stop func(), err e
 			d.queue.dispatch(ctx, d.Warn)
 		}
 	})
-	return func() { close(stopped); d.queue.wg.Wait() }, nil
+	return func() { close(stopped); d.queue.wg.Wait() }
 }
 
-// registerItem stores a case, without undoing what another process has done in it meanwhile.
-func (d *Reconciler) registerItem(ctx context.Context, c WorkItem) error {
+// Register stores a case, without undoing what another process has done in it meanwhile.
+func (d *Reconciler) Register(ctx context.Context, c WorkItem) error {
 	unlock, err := d.Store.Lock(ctx, c.Key)
 	if err != nil {
 		return err
@@ -118,8 +116,6 @@ type Outcome struct {
 	// URL is that of the pull request, if there is one.
 	URL           string
 	Draft, Closed bool
-	// MoreWork says that the run must be resumed first, as to merge what others have pushed.
-	MoreWork bool
 }
 
 // deliverTries is how often a person at a terminal waits for an outage to pass.
@@ -130,7 +126,7 @@ func (d *Reconciler) Deliver(ctx context.Context, c WorkItem) (Outcome, error) {
 	for try := 1; ; try++ {
 		s, err := d.reconcile(ctx, c.Key)
 		if _, passing := errors.AsType[Outage](err); !passing || try == deliverTries {
-			return Outcome{URL: s.PullURL, Draft: s.run != nil && needsDraft(s.run.Status), Closed: s.pullClosed(), MoreWork: s.run != nil && s.run.needsResume}, err
+			return Outcome{URL: s.PullURL, Draft: s.run != nil && needsDraft(s.run.Status), Closed: s.pullClosed()}, err
 		}
 		d.Warn(fmt.Errorf("%w; trying again", err))
 		select {

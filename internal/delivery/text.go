@@ -46,10 +46,10 @@ var unescape = regexp.MustCompile(`\\(.)|` + zeroWidth)
 
 // mask takes the secrets out of text that is about to be posted, in which [escape] or [inert] may have changed their spelling.
 func (d *Reconciler) mask(text string) string {
-	for _, found := range d.Engine.Checker.SecretsIn(unescape.ReplaceAllString(text, "$1")) {
+	for _, found := range d.Masker.SecretsIn(unescape.ReplaceAllString(text, "$1")) {
 		text = strings.NewReplacer(escape(found), escape(secret.Masked), inert(found), secret.Masked).Replace(text)
 	}
-	return d.Engine.Checker.Mask(text)
+	return d.Masker.Mask(text)
 }
 
 // inline shows others' text within a line of ours.

@@ -18,7 +18,7 @@ import (
 
 // startDueSchedules starts what is due. Times that were missed start one run between them.
 func (d *Reconciler) startDueSchedules(ctx context.Context) error {
-	for _, s := range d.Engine.Settings.Schedules {
+	for _, s := range d.Settings.Schedules {
 		from, now := "schedule "+digest(s.Cron, s.Goal), time.Now()
 		stored, err := d.Store.Cursor(ctx, from)
 		if err != nil {
@@ -69,7 +69,7 @@ func (d *Reconciler) addItemFromTemplate(ctx context.Context, from string, e con
 }
 
 func (d *Reconciler) enqueueTriggers(concerned func(config.Trigger) bool) {
-	for i, t := range d.Engine.Settings.GitHub.Triggers {
+	for i, t := range d.Settings.GitHub.Triggers {
 		if d.Forge != nil && concerned(t) {
 			d.enqueue(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return d.evaluateTrigger(ctx, t) })
 		}
@@ -102,7 +102,7 @@ func (d *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err
 		return err
 	}
 	if cause != "" {
-		t.Goal = clip(t.Goal+"\n\n"+d.Engine.Checker.Mask(cause), app.MaxGoal-100)
+		t.Goal = clip(t.Goal+"\n\n"+d.Masker.Mask(cause), app.MaxGoal-100)
 		if sent, err := d.addItemFromTemplate(ctx, from, t.RunTemplate, tip.Short(), t.Branch); !sent || err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, change 
 	if change.Before == "" {
 		return "", nil
 	}
-	commits, err := d.Engine.Repo.Log(ctx, 50, change.After, change.Before)
+	commits, err := d.Repo.Log(ctx, 50, change.After, change.Before)
 	if err != nil {
 		return "", err
 	}
@@ -125,7 +125,7 @@ func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, change 
 			subjects = append(subjects, c.Commit.Short()+" "+firstLine(c.Message))
 		}
 	}
-	files, err := d.Engine.Repo.Changed(ctx, change)
+	files, err := d.Repo.Changed(ctx, change)
 	if len(t.Paths) > 0 {
 		files = t.Paths.Select(files)
 	}

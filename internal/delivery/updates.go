@@ -48,7 +48,7 @@ func (s itemState) pullUpdates() (steps []step) {
 			steps = append(steps, updatePull{})
 		}
 		all = append(all, s.replies()...)
-		if s.hosted && s.run.done() && s.roundLimitReached() && s.settings.Rounds > 0 && len(s.newFeedback()) > 0 {
+		if s.unattended && s.run.done() && s.roundLimitReached() && s.settings.Rounds > 0 && len(s.newFeedback()) > 0 {
 			all = append(all, postComment{topic: fmt.Sprint("capped ", len(s.run.Feedback)), onPull: true, text: s.roundLimitText()})
 		}
 	}

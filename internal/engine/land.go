@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
@@ -38,7 +39,7 @@ func (j *job) land(ctx context.Context, order run.LandStarted) (run.Input, error
 			if there, err := j.Repo.IsAncestor(ctx, order.After, tip); there || err != nil {
 				return landed, err
 			}
-			moved, err := j.adopt(ctx, j.log.ID, order.Before, tip)
+			moved, err := j.AddedCommits(ctx, j.log.ID, order.Before, tip)
 			moved.Job = j.ID
 			return moved, err
 		}
@@ -67,4 +68,19 @@ func (j *job) hold(ctx context.Context, worktree string, deadline time.Time) err
 	case <-time.After(200 * time.Millisecond):
 		return nil
 	}
+}
+
+// AddedCommits describes the commits that a person added to a run's branch, from
+// head to tip. It returns an error if the branch was rewritten and lacks head.
+func (e *Engine) AddedCommits(ctx context.Context, id run.ID, head, tip change.Commit) (run.BranchMoved, error) {
+	added, err := e.Repo.IsAncestor(ctx, head, tip)
+	if err != nil {
+		return run.BranchMoved{}, err
+	}
+	if !added {
+		return run.BranchMoved{}, fmt.Errorf("the branch %[1]s was rewritten, and no longer has what the run landed: "+
+			"keep your version under another name, then `git branch -f %[1]s %[2]s`", id.Branch(), head)
+	}
+	work, _, err := e.Describe(ctx, change.Change{Before: head, After: tip})
+	return run.BranchMoved{Commit: tip, Files: work.Files, Impact: work.Impact}, err
 }

@@ -17,7 +17,7 @@ import (
 // Runner starts and steers runs, as [app.Host] does.
 type Runner interface {
 	Start(context.Context, app.Request) (run.ID, error)
-	Post(context.Context, run.ID, run.Input) (run.Decision, error)
+	Steer(context.Context, run.ID, run.Input) (run.Decision, error)
 }
 
 // Backend is what the API shows and steers.

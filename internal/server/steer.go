@@ -118,7 +118,7 @@ func (a *api) post(r *http.Request, task plan.ID, in run.Input) (view.Run, error
 		_, err = a.findTask(r, task)
 	}
 	if err == nil {
-		_, err = a.Runner.Post(r.Context(), log.ID, in)
+		_, err = a.Runner.Steer(r.Context(), log.ID, in)
 	}
 	if err != nil {
 		return view.Run{}, err

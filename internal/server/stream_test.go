@@ -46,7 +46,8 @@ func newStreamed(t *testing.T) streamed {
 		return conn, err
 	}
 	client := &http.Client{Transport: &http.Transport{DialContext: dial}, Timeout: 2 * time.Minute}
-	return streamed{t, site.URL() + "/api/runs/r/events", must(writer.Log("r").Own(t.Context(), run.Created{ID: "r"})), client}
+	create := func(*run.State) []run.Input { return []run.Input{run.Created{ID: "r"}} }
+	return streamed{t, site.URL() + "/api/runs/r/events", must(writer.Log("r").Own(t.Context(), create)), client}
 }
 
 // write adds events of about that size, and ends the run with the last.

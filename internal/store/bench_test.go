@@ -21,7 +21,7 @@ func BenchmarkEvents(b *testing.B) {
 			for i := range logs {
 				id := run.ID(fmt.Sprint("r", i%runs))
 				if logs[i] = stores[i%len(stores)].Log(id); i < runs {
-					must(logs[i].Own(b.Context(), run.Created{ID: id, Goal: "goal", Base: "base"}, opened))
+					must(logs[i].Own(b.Context(), opening(run.Created{ID: id, Goal: "goal", Base: "base"}, opened)))
 				}
 			}
 			b.ResetTimer()

@@ -16,7 +16,7 @@ func TestEachEventIsStoredOnceAlthoughTheServerCrashes(t *testing.T) {
 	t.Parallel()
 	server := dbtest.Start(t, "fsync=off")
 	store := onServer(t.TempDir(), server.URL()+"&search_path=s")
-	owner := must(store.open(t).Log("r").Own(t.Context(), created, opened))
+	owner := must(store.open(t).Log("r").Own(t.Context(), opening(created, opened)))
 
 	writing, stop := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
@@ -63,7 +63,7 @@ func TestEachEventIsStoredOnceAlthoughTheServerCrashes(t *testing.T) {
 func TestJobWhoseFetchWentUnansweredIsStillDone(t *testing.T) {
 	t.Parallel()
 	s := onServer(t.TempDir(), dbtest.URL(t)).open(t)
-	owner := must(s.Log("r").Own(t.Context(), created, opened))
+	owner := must(s.Log("r").Own(t.Context(), opening(created, opened)))
 	exec(t, s, `UPDATE river_job SET state = 'running', attempt = 1, attempted_at = now()`)
 	firstJobs(t, owner)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -102,9 +101,10 @@ type Owner struct {
 	lock *flock.Flock
 }
 
-// Own takes the run on, creating it if it is new, and posts the given inputs.
-// All of that happens, or none. It returns [ErrOwned] if the run is live elsewhere.
-func (l *Log) Own(ctx context.Context, created run.Created, inputs ...run.Input) (*Owner, error) {
+// Own makes this process the run's owner and posts inputs, in one transaction. inputs is given the
+// run's state within that transaction, and may be called again after an outage. Own returns
+// [ErrOwned] if the run is live, and its owner has neither died nor fallen silent.
+func (l *Log) Own(ctx context.Context, inputs func(*run.State) []run.Input) (*Owner, error) {
 	o := &Owner{Log: l, self: ownerRow{token: strings.ToLower(rand.Text())}}
 	o.lock = flock.New(l.store.lockPath(o.self.token))
 	if err := o.lock.Lock(); err != nil {
@@ -123,10 +123,7 @@ func (l *Log) Own(ctx context.Context, created run.Created, inputs ...run.Input)
 		now := l.store.db.Now()
 		l.created, err = database.First[int64](u.ctx, u.tx, `INSERT INTO runs (id, created, owner, heartbeat) VALUES ($1, `+now+`, $2, `+now+`)
 			ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, heartbeat = excluded.heartbeat RETURNING created`, l.ID, o.self.token)
-		all := inputs
-		if u.state.Seq == 0 {
-			all = slices.Concat([]run.Input{created}, inputs)
-		}
+		all := inputs(u.state)
 		for i := 0; i < len(all) && err == nil; i++ {
 			_, err = u.decide(all[i])
 		}

@@ -143,7 +143,7 @@ func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 func TestMigrationCutShortLosesNothingAndIsFinished(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		s := store.open(t)
-		check(t, must(s.Log("r").Own(t.Context(), created, opened)).Release(t.Context()))
+		check(t, must(s.Log("r").Own(t.Context(), opening(created, opened))).Release(t.Context()))
 		before := types(t, s.Log("r"))
 		// Back to the first format, with a table in the way of the last statement of the third migration.
 		exec(t, s, `DROP TABLE webhooks; DROP TABLE cases; DROP TABLE cursors; DROP TABLE workers; DROP TABLE assignments;
@@ -163,7 +163,7 @@ func TestEventsAndJobsAreStoredTogetherOrNotAtAll(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		s := store.open(t)
 		exec(t, s, `ALTER TABLE river_job RENAME TO broken`)
-		if _, err := s.Log("r").Own(t.Context(), created, opened); err == nil || !strings.Contains(err.Error(), "enqueue jobs") {
+		if _, err := s.Log("r").Own(t.Context(), opening(created, opened)); err == nil || !strings.Contains(err.Error(), "enqueue jobs") {
 			t.Fatalf("got %v", err)
 		}
 		if status := must(s.Log("r").Status(t.Context())); status.ID != "" || len(types(t, store.open(t).Log("r"))) > 0 {
@@ -181,15 +181,15 @@ func TestSuccessorGetsTheJobsOfAnOwner(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(t *testing.T, store opener) {
 				ctx := t.Context()
-				first := must(store.open(t).Log("r").Own(ctx, created, opened))
+				first := must(store.open(t).Log("r").Own(ctx, opening(created, opened)))
 				jobs := firstJobs(t, first)
 
 				elsewhere := store.open(t).Log("r")
-				if _, err := elsewhere.Own(ctx, created, opened); !errors.Is(err, ErrOwned) {
+				if _, err := elsewhere.Own(ctx, opening(created, opened)); !errors.Is(err, ErrOwned) {
 					t.Fatalf("a live run was taken: %v", err)
 				}
 				fall(t, first)
-				for id := range firstJobs(t, must(elsewhere.Own(ctx, created, opened))) {
+				for id := range firstJobs(t, must(elsewhere.Own(ctx, opening(created, opened)))) {
 					if !jobs[id] {
 						t.Errorf("job %d is new", id)
 					}
@@ -205,7 +205,7 @@ func TestSuccessorGetsTheJobsOfAnOwner(t *testing.T) {
 func TestFollowerSeesEveryEventOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx := t.Context()
-		owner := must(store.open(t).Log("r").Own(ctx, created, opened))
+		owner := must(store.open(t).Log("r").Own(ctx, opening(created, opened)))
 		const writers, each = 2, page/2 + 25
 		var writing sync.WaitGroup
 		for _, log := range [writers]*Log{owner.Log, store.open(t).Log("r")} {
@@ -270,7 +270,7 @@ func TestRecordsOfDeliveryAndPasses(t *testing.T) {
 
 func TestFilesReadBackAsTheyGrow(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
-		ctx, log := t.Context(), must(store.open(t).Log("r").Own(t.Context(), created, opened)).Log
+		ctx, log := t.Context(), must(store.open(t).Log("r").Own(t.Context(), opening(created, opened))).Log
 		path, reader := log.Files().Transcript(7), store.open(t).Log("r")
 		if _, err := reader.Open(ctx, path); !errors.Is(err, fs.ErrNotExist) {
 			t.Fatalf("got %v", err)
@@ -296,11 +296,11 @@ func TestFilesReadBackAsTheyGrow(t *testing.T) {
 func TestPrunedRunIsGoneForEveryProcess(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx, s, other := t.Context(), store.open(t), store.open(t)
-		check(t, must(s.Log("busy").Own(ctx, run.Created{ID: "busy", Goal: "goal", Base: "base"}, opened)).Release(ctx))
+		check(t, must(s.Log("busy").Own(ctx, opening(run.Created{ID: "busy", Goal: "goal", Base: "base"}, opened))).Release(ctx))
 		if err := other.Log("busy").RemoveTranscripts(ctx); !errors.Is(err, ErrUncollected) {
 			t.Fatalf("the files of open jobs were removed: %v", err)
 		}
-		owner := must(s.Log("r").Own(ctx, created))
+		owner := must(s.Log("r").Own(ctx, opening(created)))
 		path := owner.Files().Transcript(1)
 		check(t, errors.Join(WriteFile(path, []byte("said")), owner.Copy(path).Update(ctx)))
 		must(other.Log("r").Status(ctx))
@@ -312,9 +312,19 @@ func TestPrunedRunIsGoneForEveryProcess(t *testing.T) {
 			t.Fatalf("the transcript is still there, or the log is not: %v", err)
 		}
 		check(t, errors.Join(s.Log("r").Remove(ctx), s.Tidy(ctx, time.Now())))
-		must(s.Log("r").Own(ctx, run.Created{ID: "r", Goal: "another", Base: "base"}, opened))
+		must(s.Log("r").Own(ctx, opening(run.Created{ID: "r", Goal: "another", Base: "base"}, opened)))
 		if goal := must(other.Log("r").Status(ctx)).Goal; goal != "another" {
 			t.Errorf("another process still sees %q", goal)
 		}
 	})
+}
+
+// opening returns the inputs for [Log.Own], which begin with created if the run is new.
+func opening(created run.Created, inputs ...run.Input) func(*run.State) []run.Input {
+	return func(s *run.State) []run.Input {
+		if s.Seq == 0 {
+			return append([]run.Input{created}, inputs...)
+		}
+		return inputs
+	}
 }

@@ -19,7 +19,7 @@ var (
 
 // attemptOf starts a run, and returns its owner and the job of its one attempt.
 func attemptOf(t *testing.T, s *Store, id run.ID) (o *Owner, job run.JobID) {
-	o = must(s.Log(id).Own(t.Context(), run.Created{ID: id, Goal: "goal", Base: "base"}, opened))
+	o = must(s.Log(id).Own(t.Context(), opening(run.Created{ID: id, Goal: "goal", Base: "base"}, opened)))
 	check(t, o.View(t.Context(), func(s *run.State) {
 		for id, j := range s.Jobs {
 			if j.Reservation.Agent != "" {

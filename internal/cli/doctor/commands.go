@@ -30,7 +30,7 @@ func (d *Doctor) commands(ctx context.Context, head change.Commit) {
 		return
 	}
 	defer r.Close()
-	r.Refusals = d.engine.Refusals(d.refused.add)
+	r.Refusals = d.app.Refusals(d.refused.add)
 	d.sandbox(ctx, r.Place())
 
 	d.flaws(rules.Toolchain.Problems)
@@ -83,13 +83,13 @@ func (d *Doctor) gate(ctx context.Context, r *engine.DryRun, g gatespec.Gate) {
 // sandbox says which tier is in force. Since the user's settings may undo what the probe has
 // shown, it also has a command in a workspace try to write where none may.
 func (d *Doctor) sandbox(ctx context.Context, place proc.Place) {
-	confinement, _ := d.engine.Confinement() // Examine has reported any error.
+	confinement, _ := d.app.Confinement() // Examine has reported any error.
 	if d.engine.Sandbox == nil {
 		d.say("sandbox", Warning, "it is %s: remove `sandbox: false`", confinement)
 		return
 	}
 	d.say("sandbox", OK, "%s", confinement)
-	probe := filepath.Join(d.engine.Repo.Dir, "symphony-probe")
+	probe := filepath.Join(d.app.Repo.Dir, "symphony-probe")
 	var said strings.Builder
 	exit, err := proc.Run(ctx, proc.Command{
 		Place: place, Args: append(proc.Shell(`: > "$TMPDIR/probe" && { (: > "$0") || true; }`), probe), Stdout: &said, Stderr: &said, Timeout: 5 * time.Minute,

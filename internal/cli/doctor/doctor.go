@@ -46,6 +46,8 @@ type Doctor struct {
 	// Found is told of each finding as it is made.
 	Found func(Finding)
 
+	// app and engine are nil until the settings have been loaded.
+	app     *app.App
 	engine  *engine.Engine
 	workers []fleet.Worker
 	// interrupted keeps the checks that a signal cut short from being reported as failures.
@@ -66,11 +68,13 @@ func (d *Doctor) Examine(ctx context.Context) {
 		return
 	}
 	d.git(ctx, repo, head)
-	if d.engine, err = d.Project.Engine(ctx); d.failed("settings", err) {
+	if d.app, err = d.Project.Load(ctx); d.failed("settings", err) {
 		return
 	}
-	d.failed("git", d.engine.CheckNew(ctx, run.ID(rand.Text())))
-	if d.engine.Settings.Text == "" {
+	defer d.app.Close()
+	d.engine = d.app.Engine()
+	d.failed("git", d.app.ValidateBranchName(ctx, run.ID(rand.Text())))
+	if d.app.Settings.Text == "" {
 		d.say("settings", OK, "there are none, so all is found at each run; `symphony init` writes them down")
 	} else {
 		d.say("settings", OK, "valid")
@@ -80,7 +84,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	}
 	d.store(ctx)
 	d.services(ctx)
-	if _, err := d.engine.Confinement(); d.failed("sandbox", err) {
+	if _, err := d.app.Confinement(); d.failed("sandbox", err) {
 		return
 	}
 	d.agents(ctx, head)
@@ -90,8 +94,8 @@ func (d *Doctor) Examine(ctx context.Context) {
 
 func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if d.engine != nil {
-		text = d.engine.Checker.Mask(text)
+	if d.app != nil {
+		text = d.app.Masker.Mask(text)
 	}
 	if d.interrupted() == nil {
 		d.Found(Finding{subject, verdict, text})
@@ -112,7 +116,7 @@ func (d *Doctor) git(ctx context.Context, repo *git.Repo, head change.Commit) {
 		return
 	}
 	d.say("git", OK, "runs start from %s (%s), and commit as %s", repo.Describe(ctx, "HEAD"), head.Short(), who)
-	cautions, err := app.Cautions(ctx, repo)
+	cautions, err := app.CheckoutWarnings(ctx, repo)
 	d.failed("git", err)
 	for _, caution := range cautions {
 		d.say("git", Warning, "%s", caution)
@@ -120,19 +124,22 @@ func (d *Doctor) git(ctx context.Context, repo *git.Repo, head change.Commit) {
 }
 
 func (d *Doctor) store(ctx context.Context) {
-	if !d.Project.HasStore(d.engine.Repo) {
+	if !d.Project.HasStore(d.app.Repo) {
 		return
 	}
-	s, err := d.Project.Store(ctx, d.engine.Repo)
-	if d.failed("store", err) {
+	// If the store opens and UseStore still fails, the remote is at fault.
+	remoteErr := d.app.UseStore(ctx)
+	s := d.app.Store
+	if s == nil {
+		d.failed("store", remoteErr)
 		return
 	}
-	defer s.Close()
 	if !s.Shared() {
-		d.say("store", OK, "on this machine, in %s", app.StoreDir(d.engine.Repo))
+		d.say("store", OK, "on this machine, in %s", app.StoreDir(d.app.Repo))
 		return
 	}
-	if d.workers, err = s.Workers(ctx); d.failed("store", err) || d.failed("remote", d.Project.Attach(ctx, d.engine, s)) {
+	var err error
+	if d.workers, err = s.Workers(ctx); d.failed("store", err) || d.failed("remote", remoteErr) {
 		return
 	}
 	ready := slices.DeleteFunc(slices.Clone(d.workers), func(w fleet.Worker) bool { return w.State != fleet.Ready })
@@ -157,7 +164,7 @@ func (d *Doctor) agents(ctx context.Context, head change.Commit) {
 	slices.Sort(names)
 	d.engine.Agents.OnReady = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
 	d.engine.Agents.OnRefusal = func(name string, r proc.Refusal) {
-		d.engine.Refusals(d.refused.add).Watch(proc.Place{}, "the agent "+name).Add(r)
+		d.app.Refusals(d.refused.add).Watch(proc.Place{}, "the agent "+name).Add(r)
 	}
 	for _, name := range slices.Compact(names) {
 		err := d.checkScript(ctx, head, name)
@@ -177,15 +184,15 @@ var script = regexp.MustCompile(`^\./([\w./-]+)(\s|$)`)
 
 // checkScript finds a command that starts a script which no workspace would have.
 func (d *Doctor) checkScript(ctx context.Context, head change.Commit, agent string) error {
-	named := script.FindStringSubmatch(d.engine.Settings.Agents[agent].Command)
+	named := script.FindStringSubmatch(d.app.Settings.Agents[agent].Command)
 	if named == nil || strings.Contains(named[1], "/") { // One in a folder may come from setup.
 		return nil
 	}
-	files, err := d.engine.Repo.FS(ctx, head)
+	files, err := d.app.Repo.FS(ctx, head)
 	if err != nil {
 		return err
 	}
-	if _, err := fs.Stat(files, named[1]); errors.Is(err, fs.ErrNotExist) && !d.engine.Settings.Copy.Match(named[1]) {
+	if _, err := fs.Stat(files, named[1]); errors.Is(err, fs.ErrNotExist) && !d.app.Settings.Copy.Match(named[1]) {
 		return fmt.Errorf("agent %q: your last commit has no %s, so no workspace would: commit it, or give its whole path", agent, named[1])
 	}
 	return nil

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/cli/connect"
 	"github.com/symphony/symphony/internal/delivery"
-	"github.com/symphony/symphony/internal/delivery/connect"
 )
 
 // services tries the tokens of the services that the settings name. For a remote
@@ -14,27 +14,27 @@ import (
 func (d *Doctor) services(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	desk, err := connect.New(ctx, d.Project, d.engine, func(err error) { d.say("tickets", Warning, "%v", err) })
-	d.failed("settings", desk.ValidateTemplates())
+	services, err := connect.New(ctx, d.app)
+	d.failed("settings", services.ValidateTemplates())
 	switch {
 	case d.failed(delivery.GitHub, err):
-	case d.engine.Settings.GitHub.Configured:
-		if !d.failed(delivery.GitHub, desk.ReachGitHub(ctx, true)) {
-			d.tracker(ctx, desk, delivery.GitHub, "GITHUB_TOKEN")
+	case d.app.Settings.GitHub.Configured:
+		if !d.failed(delivery.GitHub, services.ConnectGitHub(ctx, true)) {
+			d.tracker(ctx, services, delivery.GitHub, "GITHUB_TOKEN")
 		}
-	case !desk.OnGitHub():
-	case desk.ReachGitHub(ctx, false) != nil:
+	case !services.OnGitHub():
+	case services.ConnectGitHub(ctx, false) != nil:
 		d.say(delivery.GitHub, Warning, "--pr and --issue need a token: set GITHUB_TOKEN, or run `gh auth login`")
 	default:
-		d.say(delivery.GitHub, OK, "there is a token for pull requests on %s; it is tried once the settings have `github`", desk.Repo())
+		d.say(delivery.GitHub, OK, "there is a token for pull requests on %s; it is tried once the settings have `github`", services.Repo())
 	}
-	if d.engine.Settings.Linear.Configured && !d.failed(delivery.Linear, desk.ReachLinear()) {
-		d.tracker(ctx, desk, delivery.Linear, "LINEAR_API_KEY")
+	if d.app.Settings.Linear.Configured && !d.failed(delivery.Linear, services.ConnectLinear()) {
+		d.tracker(ctx, services, delivery.Linear, "LINEAR_API_KEY")
 	}
 }
 
-func (d *Doctor) tracker(ctx context.Context, desk *connect.Reconciler, name, variable string) {
-	labelled, err := desk.Trackers[name].Labelled(ctx)
+func (d *Doctor) tracker(ctx context.Context, services *connect.Services, name, variable string) {
+	labelled, err := services.Trackers[name].Labelled(ctx)
 	if err != nil {
 		d.say(name, Failed, "%v\nCheck %s, and `%s` in symphony.yaml", err, variable, name)
 		return

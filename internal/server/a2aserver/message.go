@@ -149,9 +149,9 @@ func (s server) steer(ctx context.Context, log *store.Log, m *a2a.Message) error
 	}
 	switch r.Verb {
 	case run.Approve, run.Reject, run.Retry, run.Skip:
-		_, err = s.host.Post(ctx, log.ID, run.Answer{Verb: r.Verb, Task: r.Task, Note: r.Note})
+		_, err = s.host.Steer(ctx, log.ID, run.Answer{Verb: r.Verb, Task: r.Task, Note: r.Note})
 	case say:
-		_, err = s.host.Post(ctx, log.ID, run.SendMail{To: r.Task, Text: r.Note})
+		_, err = s.host.Steer(ctx, log.ID, run.SendMail{To: r.Task, Text: r.Note})
 	case resume:
 		err = s.host.Resume(ctx, log.ID)
 	default:

@@ -68,7 +68,7 @@ func (s server) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2
 	if err := s.checkUnfinished(ctx, log, a2a.ErrTaskNotCancelable); err != nil {
 		return nil, err
 	}
-	if _, err := s.host.Post(ctx, log.ID, run.Cancel{Reason: "an A2A client cancelled it"}); err != nil {
+	if _, err := s.host.Steer(ctx, log.ID, run.Cancel{Reason: "an A2A client cancelled it"}); err != nil {
 		return nil, refusal(a2a.ErrTaskNotCancelable, "%v", err)
 	}
 	return s.await(ctx, log, a2a.TaskState.Terminal)

@@ -51,7 +51,7 @@ func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 		return task, err
 	}
 	task.Artifacts = []*a2a.Artifact{{ID: "result", Name: "result", Parts: a2a.ContentParts{a2a.NewTextPart(result(status)), a2a.NewDataPart(status)}}}
-	diff, err := s.host.Engine.Patch(ctx, status.ID, change.Change{Before: status.Base, After: status.Head}, maxDiff)
+	diff, err := s.host.Patch(ctx, status.ID, change.Change{Before: status.Base, After: status.Head}, maxDiff)
 	if diff != "" {
 		task.Artifacts = append(task.Artifacts, &a2a.Artifact{ID: "diff", Name: "diff", Parts: a2a.ContentParts{{Content: a2a.Text(diff), MediaType: diffType}}})
 	}

@@ -27,64 +27,64 @@ var (
 func inCloud(host string) bool { return host == publicHost || strings.HasSuffix(host, ".ghe.com") }
 
 // locateAPI takes the API's address from the remote, unless the settings give one.
-func (d *Reconciler) locateAPI(ctx context.Context) error {
-	if d.github.URLConfigured || d.remote == nil {
+func (s *Services) locateAPI(ctx context.Context) error {
+	if s.github.URLConfigured || s.remote == nil {
 		return nil
 	}
-	parts := remoteHost.FindStringSubmatch(d.remote.URL)
+	parts := remoteHost.FindStringSubmatch(s.remote.URL)
 	if parts == nil { // It is a folder.
 		return nil
 	}
 	host := strings.ToLower(parts[1] + parts[2])
 	var site string
-	if u, err := url.Parse(d.remote.URL); err == nil && strings.HasPrefix(u.Scheme, "http") {
+	if u, err := url.Parse(s.remote.URL); err == nil && strings.HasPrefix(u.Scheme, "http") {
 		site = u.Scheme + "://" + u.Host
 	} else if !inCloud(host) { // It may be an alias from ~/.ssh/config.
-		if found := sshTarget.FindStringSubmatch(d.ask(ctx, "ssh", "-G", "--", host)); found != nil {
+		if found := sshTarget.FindStringSubmatch(s.output(ctx, "ssh", "-G", "--", host)); found != nil {
 			host = found[1]
 		}
 	}
 	switch {
 	case host == publicHost || strings.HasSuffix(host, "."+publicHost):
 	case inCloud(host):
-		d.github.URL = "https://api." + host
+		s.github.URL = "https://api." + host
 	case otherForge.MatchString(host):
-		return fmt.Errorf("the remote %s is on %s, which is not GitHub: name another under `github.remote`, or give the API's address under `github.url`", d.remote.Name, host)
+		return fmt.Errorf("the remote %s is on %s, which is not GitHub: name another under `github.remote`, or give the API's address under `github.url`", s.remote.Name, host)
 	default:
-		d.github.URL = cmp.Or(site, "https://"+host) + "/api/v3"
+		s.github.URL = cmp.Or(site, "https://"+host) + "/api/v3"
 	}
 	return nil
 }
 
 // token returns the token for the API's host. As in gh, the variables of GitHub Enterprise Server never
 // go to github.com, and GH_TOKEN goes to such a server only if the settings give its address.
-func (d *Reconciler) token(ctx context.Context) (string, error) {
-	get, host := d.project.Getenv, github.Host(d.github.URL)
+func (s *Services) token(ctx context.Context) (string, error) {
+	get, host := s.app.Getenv, github.Host(s.github.URL)
 	var token string
 	advised := "GITHUB_TOKEN"
 	if !inCloud(host) {
 		token = cmp.Or(get("GH_ENTERPRISE_TOKEN"), get("GITHUB_ENTERPRISE_TOKEN"))
 	}
-	if inCloud(host) || d.github.URLConfigured {
+	if inCloud(host) || s.github.URLConfigured {
 		token = cmp.Or(token, get("GITHUB_TOKEN"), get("GH_TOKEN"))
 	} else {
 		advised = "GH_ENTERPRISE_TOKEN"
 	}
 	if token == "" {
-		token = cmp.Or(d.ask(ctx, "gh", "auth", "token", "--hostname", host), get("GITHUB_TOKEN"))
+		token = cmp.Or(s.output(ctx, "gh", "auth", "token", "--hostname", host), get("GITHUB_TOKEN"))
 	}
 	if token == "" {
 		return "", fmt.Errorf("there is no token for %s: set %s, or run `gh auth login`", host, advised)
 	}
-	d.Engine.Checker.RememberSecrets([]string{"GITHUB_TOKEN=" + token}) // One from gh is in no variable.
+	s.app.Masker.RememberSecrets([]string{"GITHUB_TOKEN=" + token}) // One from gh is in no variable.
 	return token, nil
 }
 
-// ask returns what one of the user's programs prints, or nothing if it fails.
-func (d *Reconciler) ask(ctx context.Context, args ...string) string {
+// output returns what one of the user's programs prints, or nothing if it fails.
+func (s *Services) output(ctx context.Context, args ...string) string {
 	var out strings.Builder
 	exit, err := proc.Direct(ctx, proc.Command{
-		Place: proc.Place{Dir: d.Engine.Repo.Root, Env: d.project.Environ}, Args: args, Stdout: &out, Timeout: 30 * time.Second,
+		Place: proc.Place{Dir: s.app.Repo.Root, Env: s.app.Environ}, Args: args, Stdout: &out, Timeout: 30 * time.Second,
 	})
 	if err != nil || !exit.OK() {
 		return ""

@@ -13,7 +13,7 @@ var (
 	githubTicket = regexp.MustCompile(`^(?:#|https?://(?:www\.)?([^/:]+)[^/]*/([^/]+/[^/]+)/issues/)?([1-9]\d{0,8})(?:[/?#].*)?$`)
 )
 
-func (d *Reconciler) parseTicket(text string) (delivery.Ref, error) {
+func (s *Services) parseTicket(text string) (delivery.Ref, error) {
 	linear, github := linearTicket.FindStringSubmatch(text), githubTicket.FindStringSubmatch(text)
 	switch {
 	case text == "":
@@ -22,11 +22,11 @@ func (d *Reconciler) parseTicket(text string) (delivery.Ref, error) {
 		return delivery.Ref{Tracker: delivery.Linear, Key: strings.ToUpper(linear[1])}, nil
 	case github == nil:
 		return delivery.Ref{}, fmt.Errorf("--issue %.80q: give a Linear identifier such as ENG-123, a GitHub issue's number, or the address of either", text)
-	case d.github.Repo == "":
-		d.github.Repo = github[2]
-	case github[2] != "" && !strings.EqualFold(github[2], d.github.Repo):
-		return delivery.Ref{}, fmt.Errorf("--issue: that issue is in %s, and this repository is %s: run Symphony in a checkout of that one", github[2], d.github.Repo)
+	case s.github.Repo == "":
+		s.github.Repo = github[2]
+	case github[2] != "" && !strings.EqualFold(github[2], s.github.Repo):
+		return delivery.Ref{}, fmt.Errorf("--issue: that issue is in %s, and this repository is %s: run Symphony in a checkout of that one", github[2], s.github.Repo)
 	}
-	d.issueHost = strings.ToLower(github[1])
+	s.issueHost = strings.ToLower(github[1])
 	return delivery.Ref{Tracker: delivery.GitHub, Key: github[3]}, nil
 }

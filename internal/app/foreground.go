@@ -1,0 +1,194 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/proc/pinned"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// Terminal is how a [Foreground] host reaches the person who watches its run.
+type Terminal interface {
+	// Heading introduces the run, each time it is about to be started or resumed.
+	Heading(created run.Created, toolchain gatespec.Toolchain, resumed bool)
+	// Field shows a fact about the sandbox or an agent, once that has been verified.
+	Field(label, text string)
+	// OfferInstall asks whether to install a missing package, and installs it.
+	// purpose begins the question. If the person says no, it returns declined.
+	OfferInstall(ctx context.Context, missing *pinned.Missing, purpose string, declined error) error
+	// Follow begins to show the run's events after the given Seq. owned is false if the run is
+	// live in another process. finish is given the result of the work on the run. It returns
+	// once the last event is shown, and [Foreground.Wait] returns its error.
+	Follow(ctx context.Context, after int64, owned bool) (finish func(error) error)
+}
+
+// Foreground is a host that is limited to one run, which a person watches at a terminal.
+// The run is not hosted in the sense of [run.Rules]: it asks no allocator for slots, and no server resumes it.
+//
+// Call Prepare, then Resume or Start, and then Wait.
+type Foreground struct {
+	*Host
+	terminal Terminal
+	// launch is set by Prepare. Every resume uses it again, so the request's options last as long as the process.
+	launch *launch
+
+	// The run's lock guards these two. shownSeq is where the next session begins to show events.
+	latest   *session
+	shownSeq int64
+	// awaited is the last session that Wait has seen to its end.
+	awaited *session
+}
+
+// A session lasts from one start or resume until the run is no longer live, and its events have been shown.
+type session struct {
+	done chan struct{}
+	err  error // set before done is closed
+}
+
+// Foreground returns a host for one run. Stop it when done.
+func (a *App) Foreground(ctx context.Context, terminal Terminal) *Foreground {
+	f := &Foreground{terminal: terminal}
+	f.Host = a.newHost(ctx, f)
+	return f
+}
+
+// Prepare validates a request, and makes its run the host's one run. It records no event.
+// conflicts is true if the run exists, and keeps another goal, base or attachments than the request has.
+func (f *Foreground) Prepare(ctx context.Context, r Request) (log *store.Log, conflicts bool, err error) {
+	l, err := f.newLaunch(r)
+	if err != nil {
+		return nil, false, err
+	}
+	if err := f.UseStore(ctx); err != nil {
+		return nil, false, err
+	}
+	if err := l.locate(ctx); err != nil {
+		return nil, false, err
+	}
+	f.launch = l
+	return l.log, l.conflicts, nil
+}
+
+// Wait returns the run's status once the run has stopped and has no work left. If
+// another process abandons the run, the host takes it over, unless only a plan was requested.
+// Only one goroutine may call Wait and HasWork.
+func (f *Foreground) Wait(ctx context.Context) (status report.Status, err error) {
+	l := f.launch
+	for {
+		f.awaited = f.latestSession()
+		if <-f.awaited.done; f.awaited.err != nil {
+			return status, f.awaited.err
+		}
+		if more, err := f.HasWork(ctx); err != nil {
+			return status, err
+		} else if !more || l.opened.PlanOnly {
+			return l.log.Status(ctx)
+		}
+		if err := f.Resume(ctx, l.log.ID); err != nil {
+			return status, err
+		}
+	}
+}
+
+// HasWork reports whether there is a reason to call Wait again: the run has been
+// resumed since Wait returned, in this process or another, or it needs resuming.
+func (f *Foreground) HasWork(ctx context.Context) (bool, error) {
+	// The log is read first, so that a session which begins and ends meanwhile is not missed.
+	unfinished, err := f.unfinished(ctx)
+	return unfinished || f.latestSession() != f.awaited, err
+}
+
+// unfinished reports whether the run is live or needs resuming.
+func (f *Foreground) unfinished(ctx context.Context) (is bool, err error) {
+	err = f.launch.log.View(ctx, func(s *run.State) { is = s.Live || s.NeedsResume(time.Now()) })
+	return is, err
+}
+
+func (f *Foreground) latestSession() *session {
+	defer f.lock(f.launch.log.ID)()
+	return f.latest
+}
+
+func (f *Foreground) includes(id run.ID) bool { return f.launch != nil && f.launch.log.ID == id }
+
+func (f *Foreground) launchFor(_ context.Context, r Request) (*launch, error) {
+	if !f.includes(r.ID) {
+		return nil, run.Refusal("this process works on one run only: to start or resume others, use `symphony serve`")
+	}
+	return f.launch, nil
+}
+
+func (f *Foreground) prepare(ctx context.Context, l *launch) (open bool, err error) {
+	if f.latest != nil {
+		if needed, err := f.needsNewSession(ctx); err != nil || !needed {
+			return false, err
+		}
+		l.opened.Plan = nil // The run may have revised its written plan since the first session.
+	}
+	status, err := l.log.Status(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := l.log.View(ctx, func(s *run.State) { f.shownSeq = s.Seq }); err != nil {
+		return false, err
+	}
+	f.terminal.Heading(l.created, l.opened.Rules.Toolchain, f.shownSeq > 0)
+	if status.Live { // open tells whether to follow its owner, or to replace an owner that has fallen silent.
+		return true, nil
+	}
+	return true, f.verifySandboxAndAgents(ctx)
+}
+
+// needsNewSession reports whether the run has work that the latest session does not cover. If the
+// run has stopped, it first waits for that session to end, so that sessions never overlap.
+func (f *Foreground) needsNewSession(ctx context.Context) (bool, error) {
+	select {
+	case <-f.latest.done:
+	default:
+		if status, err := f.launch.log.Status(ctx); err != nil || status.Live {
+			return false, err
+		}
+		<-f.latest.done
+	}
+	if f.latest.err != nil {
+		return false, f.latest.err
+	}
+	// Several callers may see that the run needs resuming. A late one must not restart a run that has ended again.
+	unfinished, err := f.unfinished(ctx)
+	return unfinished || f.launch.pushed != "", err
+}
+
+// verifySandboxAndAgents shows how agents are confined and who pays for each, and offers to install what is missing.
+func (f *Foreground) verifySandboxAndAgents(ctx context.Context) error {
+	confinement, err := f.Confinement()
+	if missing, ok := errors.AsType[*pinned.Missing](err); ok {
+		if err = f.terminal.OfferInstall(ctx, missing, "Symphony confines agents and gates with", err); err == nil {
+			confinement, err = f.Confinement()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	f.terminal.Field("sandbox", confinement)
+	f.engine.Agents.OnReady = func(name, about string) { f.terminal.Field("agent", name+": "+about) }
+	return f.launch.verifyAgents(ctx, func(missing *pinned.Missing) error {
+		return f.terminal.OfferInstall(ctx, missing, "Symphony drives that agent through", missing)
+	})
+}
+
+func (f *Foreground) watch(_ *launch, owned bool) (finish func(error)) {
+	s := &session{done: make(chan struct{})}
+	f.latest = s
+	finishShowing := f.terminal.Follow(f.ctx, f.shownSeq, owned)
+	return func(err error) {
+		defer close(s.done)
+		if s.err = finishShowing(err); s.err != nil {
+			f.cancel() // The process is about to exit with the error, so nothing may resume the run.
+		}
+	}
+}

@@ -1,0 +1,208 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/document"
+	"github.com/symphony/symphony/internal/engine/runref"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// A launch is a request on its way to becoming a live run. Its steps, in order,
+// are newLaunch, locate, verifyAgents, open and drive.
+type launch struct {
+	*App
+	request Request
+	// created and opened are the inputs that open posts. created is posted only for a new run.
+	created run.Created
+	opened  run.Opened
+	// pushed is the commit that [Host.Adopt] was given, or empty.
+	pushed change.Commit
+	// notices are posted too, for a person to read.
+	notices []string
+	// conflicts is true if the run exists with another goal, base or attachments than the request has.
+	conflicts bool
+	// log is set by locate.
+	log *store.Log
+	// seqAtOpen is the length of the log just before open added to it.
+	seqAtOpen int64
+}
+
+// newLaunch validates a request, and reads its written plan. It needs no store.
+func (a *App) newLaunch(r Request) (l *launch, err error) {
+	if err := r.validate(); err != nil {
+		return nil, err
+	}
+	l = &launch{
+		App: a, request: r,
+		created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
+		opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
+	}
+	a.engine.Settings.Parallel = cmp.Or(r.Parallel, a.Settings.Parallel)
+	if l.opened.Plan, err = r.writtenPlan(a.engine); err != nil {
+		return nil, err
+	} else if written := l.opened.Plan; written != nil {
+		l.created.Goal = cmp.Or(r.Goal, written.Goal, written.Tasks[0].Goal)
+	}
+	l.maskSecrets()
+	if l.created.ID == "" {
+		l.created.ID = newID(l.created.Goal)
+	}
+	return l, nil
+}
+
+// WrittenPlan validates a request, and returns the plan of its file or workflow
+// with secrets masked. It returns nil if the request leaves the plan to the planner.
+func (a *App) WrittenPlan(r Request) (*plan.Plan, error) {
+	l, err := a.newLaunch(r)
+	if err != nil {
+		return nil, err
+	}
+	return l.opened.Plan, nil
+}
+
+// maskSecrets keeps the secrets in a goal or a plan out of the log and the branch's name.
+// Nothing is lost, since no agent would be shown them. A plan's commands have to
+// run, so they stay as they are.
+func (l *launch) maskSecrets() {
+	texts := []*string{&l.request.Goal, &l.created.Goal}
+	if p := l.opened.Plan; p != nil {
+		texts = append(texts, &p.Goal)
+		for i := range p.Tasks {
+			t := &p.Tasks[i]
+			texts = append(texts, &t.Goal, &t.Background)
+			for j := range t.Constraints {
+				texts = append(texts, &t.Constraints[j])
+			}
+		}
+	}
+	for _, text := range texts {
+		*text = l.Masker.Mask(*text)
+	}
+}
+
+// locate finds the run in the store, or resolves the base of a new run. Then it
+// derives the run's rules from the settings. An existing run keeps its base.
+func (l *launch) locate(ctx context.Context) error {
+	l.log = l.Store.Log(l.created.ID)
+	var stored run.Created
+	switch err := l.log.View(ctx, func(s *run.State) { stored = s.Created }); {
+	case err != nil:
+		return err
+	case stored.ID != "":
+		l.created = stored
+		l.conflicts = l.request.conflictsWith(stored)
+	case l.created.Goal == "":
+		ids, err := l.Store.Runs(ctx)
+		return cmp.Or(err, NoSuchRun(l.request.ID, ids))
+	default:
+		if err := l.describeNewRun(ctx); err != nil {
+			return err
+		}
+	}
+	if x := l.engine.Exchange; x != nil {
+		l.notices = append(l.notices, fmt.Sprintf("agents' work goes to the remote %s before it is reviewed, under %s", x.Remote.Name, runref.Prefix(l.created.ID)))
+	} else if l.Store.Shared() {
+		l.notices = append(l.notices, "this repository has no remote, so no other machine can work on the run")
+	}
+	if err := l.FetchCommits(ctx, l.created.ID, l.created.Base); err != nil {
+		return err
+	}
+	return l.deriveRules(ctx)
+}
+
+// describeNewRun fills in the base and the attachments of a run that does not exist yet.
+func (l *launch) describeNewRun(ctx context.Context) (err error) {
+	base := cmp.Or(l.request.Base, "HEAD")
+	if l.created.Base, err = l.Repo.Resolve(ctx, base); err != nil {
+		return err
+	}
+	if err := l.ValidateBranchName(ctx, l.created.ID); err != nil {
+		return err
+	}
+	l.created.BaseName = l.Repo.Describe(ctx, base)
+	warnings, err := CheckoutWarnings(ctx, l.Repo)
+	if err != nil {
+		return err
+	}
+	l.notices = append(l.notices, warnings...)
+	for i, file := range l.request.Attachments {
+		name, err := file.attach(l.log.Files(), i+1)
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(string(l.log.Files())))
+		}
+		l.created.Attachments = append(l.created.Attachments, name)
+	}
+	return nil
+}
+
+// deriveRules sets the rules that the run is opened with. It adds a notice for each detected
+// gate that was adapted or left out, and refuses the run if that leaves its commits untested.
+func (l *launch) deriveRules(ctx context.Context) error {
+	rules, err := l.engine.Rules(ctx, l.created.Base)
+	if err != nil {
+		return err
+	}
+	if rules.TypicalDuration, err = typicalDurations(ctx, l.Store); err != nil {
+		return err
+	}
+	if rules.BaseFirst, err = l.engine.NeedsBaselineFirst(ctx, l.log, rules.Toolchain); err != nil {
+		return err
+	}
+	l.opened.Rules = rules
+	var refusals []error
+	for _, problem := range rules.Toolchain.Problems {
+		if problem.OnlyTests && !l.opened.PlanOnly {
+			refusals = append(refusals, errors.New(problem.String()))
+		}
+		l.notices = append(l.notices, problem.String())
+	}
+	return errors.Join(refusals...)
+}
+
+// typicalDurations returns how long each role's attempts took in the last three runs.
+func typicalDurations(ctx context.Context, s *store.Store) (map[string]document.Duration, error) {
+	ids, err := s.Runs(ctx)
+	var recent []report.Status
+	for _, id := range ids[max(len(ids)-3, 0):] {
+		if status, err := s.Log(id).Status(ctx); err == nil { // The estimate can do without an unreadable run.
+			recent = append(recent, status)
+		}
+	}
+	return report.TypicalDurations(recent...), err
+}
+
+// NoSuchRun returns the error for an id that is not among the known ids.
+func NoSuchRun(id run.ID, known []run.ID) error {
+	names := make([]string, len(known))
+	for i, k := range known {
+		names[i] = string(k)
+	}
+	return fmt.Errorf("there is no run %q in this repository%s: `symphony status` lists them", id, document.Suggest(string(id), names))
+}
+
+// CheckoutWarnings returns what may surprise a person about a run that starts from this checkout.
+func CheckoutWarnings(ctx context.Context, repo *git.Repo) (warnings []string, err error) {
+	dirty, err := repo.Dirty(ctx, config.FileName) // The settings are read as they are, committed or not.
+	if dirty {
+		warnings = append(warnings, "your uncommitted edits are not part of the run's base, and stay as they are")
+	}
+	if who, fallback := repo.Author(); fallback {
+		warnings = append(warnings, "git has no user.name or user.email here, so commits are by "+who+": set them with `git config`")
+	}
+	if hooks := repo.CommitHooks(); len(hooks) > 0 {
+		warnings = append(warnings, "your hooks ("+english.List(hooks)+") do not run on a run's commits: put their checks under `gates`")
+	}
+	return warnings, err
+}

@@ -1,0 +1,129 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/symphony/symphony/internal/app/notify"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/runref"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// open makes this process the owner of the run, and creates the run if it is new. It
+// returns [store.ErrOwned] if the run is live elsewhere.
+func (l *launch) open(ctx context.Context) (*store.Owner, error) {
+	if err := l.log.Reap(ctx); err != nil {
+		return nil, err
+	}
+	var b branchState
+	if err := l.log.View(ctx, func(s *run.State) { l.seqAtOpen, b = s.Seq, branchStateOf(s, l.created.Base) }); err != nil {
+		return nil, err
+	}
+	inputs, createBranch, err := l.syncBranch(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range l.notices {
+		inputs = append(inputs, run.Notice{Text: text})
+	}
+	inputs = append(inputs, l.opened)
+	owner, err := l.log.Own(ctx, func(s *run.State) []run.Input {
+		if s.Seq == 0 {
+			return slices.Concat([]run.Input{l.created}, inputs)
+		}
+		return inputs
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	// These follow the commit, so that a refused request leaves no ref behind.
+	// If a kill comes first, the next open does them.
+	err = l.shareFiles(ctx)
+	if err == nil {
+		err = l.Repo.SetRef(ctx, runref.Prefix(l.log.ID)+"base", l.created.Base)
+	}
+	if err == nil && createBranch {
+		err = l.Repo.MoveRef(ctx, runref.Branch(l.log.ID), "", b.head)
+	}
+	if err != nil {
+		_ = owner.Release(ctx) // The first error is the one that matters.
+		return nil, err
+	}
+	return owner, nil
+}
+
+// syncBranch compares the run's branch with the run's log, before the run is opened. It returns
+// the input that adopts the commits which people added, if any, and whether the branch must be created.
+//
+// The branch moves before the log records that. After a kill in between, the next
+// call finds the commits on the branch and adopts them.
+func (l *launch) syncBranch(ctx context.Context, b branchState) (inputs []run.Input, create bool, err error) {
+	id, exchange := l.log.ID, l.engine.Exchange
+	if b.live {
+		return nil, false, nil
+	}
+	if err := exchange.PublishHead(ctx, id, l.created.Base, b.head); err != nil {
+		return nil, false, err
+	}
+	if l.Store.Shared() { // Another machine may have landed commits.
+		if err := l.fastForward(ctx, id, b.formerHeads, b.head); err != nil {
+			return nil, false, err
+		}
+	}
+	// An unfinished landing reads the branch itself, since only it can tell its own commit from a person's.
+	if b.landing || l.opened.PlanOnly {
+		return nil, false, nil
+	}
+	if l.pushed != "" {
+		if err := l.takePushed(ctx, b.head, l.pushed); err != nil {
+			return nil, false, err
+		}
+	}
+	tip, err := l.Repo.Ref(ctx, runref.Branch(id))
+	if err != nil || !b.runExists || tip == "" || tip == b.head {
+		return nil, tip == "", err
+	}
+	moved, err := l.engine.AddedCommits(ctx, id, b.head, tip)
+	if err != nil {
+		return nil, false, err
+	}
+	return []run.Input{moved}, false, exchange.Publish(ctx, l.log, tip)
+}
+
+// takePushed moves the run's branch from head to a commit that a person pushed. It leaves the branch
+// alone if the run or a local commit has moved it elsewhere. Delivery then merges the two.
+func (l *launch) takePushed(ctx context.Context, head, pushed change.Commit) error {
+	if ahead, err := l.Repo.IsAncestor(ctx, head, pushed); err != nil || !ahead {
+		return err
+	}
+	return l.fastForward(ctx, l.log.ID, []change.Commit{"", head}, pushed)
+}
+
+// shareFiles copies the settings and the attachments into a shared store, for workers to read.
+func (l *launch) shareFiles(ctx context.Context) error {
+	if !l.Store.Shared() {
+		return nil
+	}
+	files := l.log.Files()
+	// An empty file would not replace an earlier copy.
+	err := cmp.Or(store.WriteFile(files.Settings(), []byte(cmp.Or(l.Settings.Text, "\n"))), l.log.Copy(files.Settings()).Update(ctx))
+	for _, name := range l.created.Attachments {
+		err = cmp.Or(err, l.log.Copy(files.Attachment(name)).Update(ctx))
+	}
+	return err
+}
+
+// drive has the engine work on the run until it stops, and sends the notifications that the settings ask for.
+func (l *launch) drive(ctx context.Context, owner *store.Owner) error {
+	notifier := notify.Notifier{Notify: l.Settings.Notify, Dir: l.Repo.Root, Environ: l.Environ}
+	if l.Pages != "" {
+		notifier.Link = l.Pages + url.PathEscape(string(l.log.ID))
+	}
+	defer notifier.Follow(ctx, l.log, l.seqAtOpen)()
+	return l.engine.Drive(ctx, owner)
+}

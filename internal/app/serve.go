@@ -1,0 +1,73 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/symphony/symphony/internal/run"
+)
+
+// service is the mode of `symphony serve`: many runs, which share the host's agent slots and daily budget.
+type service struct {
+	*Host
+	warn func(error)
+	// stirred wakes the allocator.
+	stirred chan struct{}
+}
+
+// Serve opens the store, and returns a host for any number of runs. Until it is stopped, the host
+// resumes each hosted run that was interrupted or has been answered. Errors that no caller waits
+// for go to warn.
+func (a *App) Serve(ctx context.Context, warn func(error)) (*Host, error) {
+	if err := a.UseStore(ctx); err != nil {
+		return nil, err
+	}
+	s := &service{warn: warn, stirred: make(chan struct{}, 1)}
+	s.Host = a.newHost(ctx, s)
+	s.working.Go(s.revive)
+	s.working.Go(s.allocate)
+	return s.Host, nil
+}
+
+func (*service) includes(run.ID) bool { return true }
+
+// launchFor loads the project again, so that each run is opened with the settings as they are now.
+func (s *service) launchFor(ctx context.Context, r Request) (*launch, error) {
+	a, err := s.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.Store = s.Store
+	return a.newLaunch(r)
+}
+
+func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error) {
+	if status, err := s.Store.Log(l.created.ID).Status(ctx); err != nil || status.Live {
+		return false, err
+	}
+	if err := attachStore(ctx, l.engine, s.Store); err != nil {
+		return false, err
+	}
+	if err := l.locate(ctx); err != nil {
+		return false, err
+	}
+	l.opened.Rules.Hosted = true
+	if _, err := l.Confinement(); err != nil {
+		return false, err
+	}
+	return true, l.verifyAgents(ctx, nil)
+}
+
+func (s *service) watch(l *launch, owned bool) (finish func(error)) {
+	watching, stop := context.WithCancel(s.ctx)
+	if owned {
+		s.working.Go(func() { s.heed(watching, l.log) })
+	}
+	return func(err error) {
+		stop()
+		l.engine.Memory.Close() // The store is the host's, and stays open.
+		if err != nil && s.ctx.Err() == nil {
+			s.warn(fmt.Errorf("run %s: %w", l.created.ID, err))
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"fmt"
+
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
+	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/proc/pinned"
+	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
+)
+
+// foreground is the terminal's side of `run` and `plan`: display, prompts and signals.
+// Its host does the work, and reaches it through [app.Terminal].
+type foreground struct {
+	*invocation
+	options runOptions
+	screen  *tui.Screen
+	host    *app.Foreground
+	// log is the run's log, once prepare has found the run.
+	log *store.Log
+	// publisher is nil without --pr or --issue.
+	publisher *publisher
+	// view is nil unless the full-screen view has been opened.
+	view *fullScreen
+}
+
+func (a *invocation) newForeground(ctx context.Context, loaded *app.App, o runOptions, screen *tui.Screen) *foreground {
+	f := &foreground{invocation: a, options: o, screen: screen}
+	f.host = loaded.Foreground(ctx, f)
+	return f
+}
+
+// prepare refuses a bad request, and starts nothing.
+func (f *foreground) prepare(ctx context.Context, r app.Request) (err error) {
+	var conflicts bool
+	f.log, conflicts, err = f.host.Prepare(ctx, r)
+	if conflicts && f.options.issue == "" { // Delivery passes a ticket's edits on to the run.
+		f.screen.Note("run " + string(f.log.ID) + " exists, and keeps its own goal, base and attachments: choose another --id for a new one")
+	}
+	return err
+}
+
+// work starts the run, and returns once it has stopped and neither a person nor delivery gives it more to do.
+func (f *foreground) work(ctx context.Context) (status report.Status, err error) {
+	defer f.host.Stop() // The dashboard outlives the run, and must not resume it then.
+	defer f.closeView()
+	if f.publisher != nil {
+		if err := f.publisher.register(ctx, f.log.ID); err != nil {
+			return status, err
+		}
+	}
+	if err := f.host.Resume(ctx, f.log.ID); err != nil {
+		return status, err
+	}
+	f.openView(ctx)
+	if f.publisher != nil {
+		f.publisher.watchTicket(ctx)
+		defer func() { f.publisher.stopWatching() }()
+	}
+	for more := true; more && err == nil; {
+		if status, err = f.host.Wait(ctx); err == nil {
+			more, err = f.afterStop(ctx, &status)
+		}
+	}
+	return status, err
+}
+
+// afterStop gives a person, and then delivery, the chance to move a stopped run on. It reports whether either did.
+func (f *foreground) afterStop(ctx context.Context, status *report.Status) (more bool, err error) {
+	if more, err = f.awaitAnswer(ctx, status); more || err != nil {
+		return more, err
+	}
+	f.closeView()
+	if more, err = f.confirmPlan(ctx, *status); more || err != nil {
+		return more, err
+	}
+	if f.publisher != nil {
+		f.publisher.publish(ctx)
+	}
+	return f.host.HasWork(ctx)
+}
+
+// confirmPlan shows a plan that waits for approval, and asks for that at the terminal, if there is one.
+func (f *foreground) confirmPlan(ctx context.Context, status report.Status) (approved bool, err error) {
+	if f.options.web || len(status.Questions) == 0 || status.Questions[0].Kind != run.ConfirmPlan {
+		return false, nil
+	}
+	if err := f.log.View(ctx, func(s *run.State) { f.screen.Plan(s.Plan()) }); err != nil {
+		return false, err
+	}
+	if !f.confirm(fmt.Sprintf("Run these %d tasks?", len(status.Tasks))) {
+		return false, nil
+	}
+	_, err = f.host.Steer(ctx, f.log.ID, run.Answer{Verb: run.Approve})
+	return err == nil, err
+}
+
+// Heading implements [app.Terminal].
+func (f *foreground) Heading(created run.Created, toolchain gatespec.Toolchain, resumed bool) {
+	f.screen.Heading(created, toolchain, resumed)
+}
+
+// Field implements [app.Terminal].
+func (f *foreground) Field(label, text string) { f.screen.Field(label, text) }
+
+// OfferInstall implements [app.Terminal].
+func (f *foreground) OfferInstall(ctx context.Context, missing *pinned.Missing, purpose string, declined error) error {
+	if !f.confirm(fmt.Sprintf("%s the npm package %s@%s. Install it?", purpose, missing.Name, missing.Version)) {
+		return declined
+	}
+	return missing.Install(ctx, f.environ, f.err)
+}
+
+// Follow implements [app.Terminal]. While this process owns the run, a signal cancels the run.
+func (f *foreground) Follow(ctx context.Context, after int64, owned bool) (finish func(error) error) {
+	stopSignals := func() {}
+	if owned {
+		stopSignals = f.cancelOnSignal(ctx)
+	} else {
+		f.screen.Note("the run is live in another process, so this one follows it")
+	}
+	shown := make(chan error, 1)
+	showing, stopShowing := context.WithCancel(ctx)
+	go func() { shown <- f.show(showing, after) }()
+	return func(err error) error {
+		defer stopSignals()
+		defer stopShowing()
+		if err == nil {
+			return <-shown // show returns by itself once the run is no longer live.
+		}
+		stopShowing()
+		<-shown
+		return exit{code: exitFailed, err: errors.Join(err, errors.New("no work is lost: mend that, then `symphony run --id "+string(f.log.ID)+"`"))}
+	}
+}
+
+// show prints the run's events as they come.
+func (f *foreground) show(ctx context.Context, after int64) error {
+	for e, err := range f.log.Events(ctx, after, true) {
+		if err != nil {
+			return err
+		}
+		if f.options.trace {
+			f.screen.Trace(e)
+		} else {
+			f.screen.Progress(e)
+		}
+	}
+	return nil
+}
+
+// cancelOnSignal stops the run in good order at the first signal. The second
+// ends the process, which loses nothing either.
+func (f *foreground) cancelOnSignal(ctx context.Context) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	done := make(chan struct{})
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case <-done:
+		case s := <-signals:
+			_, _ = f.log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // Drive meets any error too.
+		}
+	}()
+	return func() { close(done) }
+}
