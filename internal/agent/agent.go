@@ -1,5 +1,11 @@
-// Package agent is what Symphony needs from a coding agent. Each package
-// beneath it drives one kind.
+// Package agent defines the interface between Symphony and a coding agent. The engine gives an [Agent] a
+// [Request], and gets back one turn of work. A [Journal] keeps that turn on disk, so that it survives a
+// crash.
+//
+// Four packages implement Agent: acp (programs such as Claude Code), builtin (Symphony's own agent), command
+// (a shell command) and a2a (a remote agent). Package loader builds them from the settings. Packages role
+// and brief decide what an agent is told, package team serves the tools that it calls, and package
+// credentials gives it access to its model.
 package agent
 
 import (
@@ -13,70 +19,69 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Agent takes turns. Its methods may be called at the same time.
+// Agent is a coding agent, which works in turns: each turn takes one prompt and ends with one answer. Its
+// methods are safe for concurrent use.
 type Agent interface {
-	// Probe proves, without spending, that the agent can work. It returns one
-	// line that says what the agent is and who pays for it; its error names the fix.
-	// The place is an empty folder, confined as a workspace is.
+	// Probe tests that the agent can work, without spending anything. It returns one line that says what the
+	// agent is and who pays for it. Its error says how to fix the problem. The place is an empty folder, with
+	// the same sandbox as a workspace.
 	Probe(ctx context.Context, place proc.Place) (string, error)
 
-	// Run takes one turn, and leaves no process behind. Ending ctx stops the
-	// turn, which is then run.Stopped. Whatever the agent does wrong is in the
-	// turn; an error is a fault on Symphony's side.
+	// Run takes one turn, and leaves no process behind. If ctx ends, the turn ends as [run.Stopped]. A
+	// failure of the agent is reported in the turn. An error means that Symphony itself failed.
 	Run(ctx context.Context, req Request) (run.Turn, error)
 
-	// Recover returns what a Run with this journal came to, after Symphony died
-	// during or after it. A turn that had not ended is run.Crashed.
+	// Recover returns the result of the Run that used this journal, after Symphony died during or after that
+	// Run. A turn that had not ended is [run.Crashed].
 	Recover(journal Journal) run.Turn
 }
 
-// Request asks for one turn.
+// Request holds everything that an agent needs for one turn.
 type Request struct {
-	// Place is the workspace, with the allow-listed environment and the
-	// SYMPHONY_ variables of this turn. An agent adds its provider's settings.
+	// Place is the workspace, with the allow-listed environment and the SYMPHONY_ variables of this turn. The
+	// agent adds the settings of its model provider.
 	Place proc.Place
 	// Journal belongs to this turn alone.
 	Journal Journal
-	// ConversationDir is a folder that all turns of this task share, for agents that
-	// keep their own conversations.
+	// ConversationDir is a folder that all turns of this task share. Agents keep their conversations in it.
 	ConversationDir string
-	// SharedEnv lists the variables that the settings pass to every command.
+	// SharedEnv names the environment variables that the settings pass to every command.
 	SharedEnv []string
-	// OnSecrets, if set, is told the keys and tokens that the turn uses, as NAME=value settings.
+	// OnSecrets, if set, receives the keys and tokens that the turn uses, as NAME=value pairs.
 	OnSecrets func(settings []string)
 
 	// Instructions is the part of the brief that is the same for every turn of
 	// the role, and Prompt is the rest. A new conversation gets both.
 	Instructions string
 	Prompt       string
-	// Session, if set, is a conversation to continue with FollowUp instead. If
-	// it is gone, the agent starts a new one.
+	// Session, if set, names an earlier conversation. The agent continues it, and sends FollowUp in place of
+	// Instructions and Prompt. If that conversation is gone, the agent starts a new one.
 	Session  string
 	FollowUp string
-	// Images are files for agents that accept them.
+	// Images are the paths of image files, for agents that accept images.
 	Images []string
-	// IsRelevant, if set, picks the files to send to an agent that cannot see the workspace.
+	// IsRelevant, if set, selects the files to send to an agent that cannot see the workspace.
 	IsRelevant func(path string) bool
 
 	Policy Policy
-	// TeamCommand is the command line of the MCP server that offers the team's tools on
-	// standard input and output. It needs the SYMPHONY_ variables of Place.
+	// TeamCommand starts the MCP server that offers the team's tools on standard input and output. The
+	// command needs the SYMPHONY_ variables of Place.
 	TeamCommand []string
-	// ReadMail, if set, takes delivery of the task's new mail. MailHook is a command
-	// line that does so for Claude Code.
+	// ReadMail, if set, returns the task's new mail and marks it as delivered. MailHook is a command line
+	// that does the same for Claude Code.
 	ReadMail func(context.Context) (string, error)
 	MailHook []string
 
-	// Timeout of zero is none.
+	// Timeout limits the turn. Zero means no limit.
 	Timeout time.Duration
-	// Transcript, if set, receives a readable account of the turn as it goes.
+	// Transcript, if set, receives a readable log of the turn while it runs.
 	Transcript io.Writer
-	// OnUsage, if set, is told the turn's running total whenever that is known. A
-	// total may be an estimate that a later one lowers. The turn waits for it.
+	// OnUsage, if set, receives the turn's total usage each time that it changes. A total may be an estimate,
+	// so a later one may be lower. The turn waits for OnUsage to return.
 	OnUsage func(run.Usage)
 }
 
-// Brief is all that a new conversation is told.
+// Brief returns the full text for a new conversation: the instructions, and then the prompt.
 func (r Request) Brief() string {
 	if r.Instructions == "" {
 		return r.Prompt
@@ -84,21 +89,21 @@ func (r Request) Brief() string {
 	return strings.TrimRight(r.Instructions, "\n") + "\n\n" + r.Prompt
 }
 
-// CannotRunAdvice is advice for a program that a workspace could not run.
+// CannotRunAdvice is shown to the user when a program could not be run in a workspace.
 const CannotRunAdvice = "A workspace holds only committed files: if the program is a script of this repository, " +
 	"commit it with its executable bit and start a new run, or give its absolute path."
 
-// CouldNotRun reports whether a shell seems to have ended so because it could not
-// find or run its program. Given a missing script, dash exits with 2.
+// CouldNotRun reports whether a shell seems to have exited because it could not find or run its program.
+// Most shells then exit with 126 or 127, but dash exits with 2 if a script is missing.
 func CouldNotRun(exit proc.Exit, stderr string) bool {
 	return exit.Code == 126 || exit.Code == 127 || exit.Code == 2 && strings.Contains(stderr, ": 0: ")
 }
 
-// Policy is what an agent may do with its own tools.
+// Policy says what an agent may do with its own tools.
 type Policy struct {
 	Read, Write, Shell bool
-	// ReadOnly says that even its commands must leave the workspace as it is.
+	// ReadOnly forbids any change to the workspace, even by the agent's shell commands.
 	ReadOnly bool
-	// Paths bounds writes within the workspace. Empty means anywhere in it.
+	// Paths limits where the agent may write. If it is empty, the agent may write anywhere in the workspace.
 	Paths glob.Set
 }

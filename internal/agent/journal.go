@@ -15,27 +15,27 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Journal is the absolute path of a folder, which exists and outlives Symphony's
-// process, where a turn keeps what Recover needs.
+// Journal is the absolute path of an existing folder, in which a turn saves what [Agent.Recover] needs. The
+// folder outlives Symphony's process.
 type Journal string
 
-// Path names a file in the journal.
+// Path returns the path of a file in the journal.
 func (j Journal) Path(name string) string { return filepath.Join(string(j), name) }
 
-// Tail returns the end of a file in the journal, or nothing if there is no such file.
+// Tail returns at most limit bytes from the end of a file in the journal, or "" if there is no such file.
 func (j Journal) Tail(name string, limit int) string {
 	f, err := os.Open(j.Path(name))
 	if err != nil {
 		return ""
 	}
 	defer f.Close()
-	// Reading a little more lets Tail see the cut, and drop a character split by it.
+	// Read a little more than limit, so that Tail marks the cut and drops a character that the cut splits.
 	_, _ = f.Seek(-int64(limit+8), io.SeekEnd) // a shorter file is read from its start
 	data, _ := io.ReadAll(f)
 	return Tail(string(data), limit)
 }
 
-// Save records the turn so far, all or nothing. A turn still under way has no Ending.
+// Save writes the turn so far, atomically. A turn that is still running has no Ending.
 func (j Journal) Save(turn run.Turn) error {
 	path := j.Path("turn.json")
 	data, err := json.Marshal(turn)
@@ -51,8 +51,8 @@ func (j Journal) Save(turn run.Turn) error {
 	return nil
 }
 
-// Load returns the turn last saved, and whether it had ended. One that had not
-// is run.Crashed, and keeps its session and what it had spent.
+// Load returns the last saved turn, and reports whether it had ended. A turn that had not ended is returned
+// as [run.Crashed], with its session and its usage.
 func (j Journal) Load() (turn run.Turn, ended bool) {
 	data, err := os.ReadFile(j.Path("turn.json"))
 	if err == nil && json.Unmarshal(data, &turn) == nil && turn.Ending != "" {
@@ -62,8 +62,8 @@ func (j Journal) Load() (turn run.Turn, ended bool) {
 	return turn, false
 }
 
-// TrackProcesses returns a place whose processes [Journal.Settle] waits for. Call release
-// when they have ended.
+// TrackProcesses returns a copy of place whose processes hold the journal's lock, so that
+// [Journal.WaitForProcesses] can wait for them. Call release after they have ended.
 func (j Journal) TrackProcesses(place proc.Place) (watched proc.Place, release func(), err error) {
 	lock, err := j.lock()
 	if err != nil {
@@ -74,8 +74,8 @@ func (j Journal) TrackProcesses(place proc.Place) (watched proc.Place, release f
 	return watched, func() { lock.Close() }, nil
 }
 
-// WaitForProcesses waits for the watched processes of a Symphony that has died: their
-// supervisor needs a moment to end them and record how they ended.
+// WaitForProcesses waits up to 15 seconds for the tracked processes of a Symphony that has died. Their
+// supervisor needs a moment to end them and to record how they ended.
 func (j Journal) WaitForProcesses() {
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Second)
 	defer cancel()

@@ -7,15 +7,15 @@ import (
 	"github.com/symphony/symphony/internal/config"
 )
 
-// A turn goes into the event log, so its texts are bounded, in bytes. The
-// transcript has the rest.
+// Limits on a turn's Output and Detail, in bytes, because the turn is stored in the event log. The
+// transcript has the full text.
 const (
 	MaxOutput = 256 << 10
 	MaxDetail = 4 << 10
 )
 
-// Tail returns text as valid UTF-8 of at most limit bytes. The end is what it
-// keeps, since that is where answers and errors are; an ellipsis marks a cut.
+// Tail returns text as valid UTF-8 of at most limit bytes. It keeps the end, because answers and errors come
+// last. An ellipsis marks the cut.
 func Tail(text string, limit int) string {
 	const mark = "…"
 	text = strings.ToValidUTF8(text, "\uFFFD")
@@ -29,7 +29,7 @@ func Tail(text string, limit int) string {
 	return mark + text[start:]
 }
 
-// Cost is what tokens come to in US dollars, or zero without a price.
+// Cost returns the cost of the input and output tokens in US dollars, or zero if price is nil.
 func Cost(price *config.Price, input, output int64) float64 {
 	if price == nil {
 		return 0

@@ -13,11 +13,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// maxAmount is beyond any real usage, and keeps sums of usages from overflowing.
+// maxAmount is the largest number that a report may give. It exceeds any real usage, and keeps sums from
+// overflowing.
 const maxAmount = 1e12
 
-// ParseReport reads an agent's JSON account of a turn. It returns as much as it
-// can: money spent counts even when the rest is malformed.
+// ParseReport parses the JSON report that an agent gives of its turn. It returns the valid parts even with
+// an error, so that spending is counted when the rest is malformed.
 func ParseReport(data []byte, price *config.Price) (run.Report, *run.Usage, error) {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	if len(data) == 0 {
@@ -48,7 +49,7 @@ func ParseReport(data []byte, price *config.Price) (run.Report, *run.Usage, erro
 	return report, usage, cmp.Or(problem, err)
 }
 
-// parseTexts reads a string, a list of strings, or nothing.
+// parseTexts parses a string, a list of strings, or a missing value. It reports false for anything else.
 func parseTexts(raw json.RawMessage) ([]string, bool) {
 	list := []string{""}
 	if raw != nil && json.Unmarshal(raw, &list[0]) != nil && json.Unmarshal(raw, &list) != nil {
@@ -65,7 +66,7 @@ func parseUsage(raw json.RawMessage, price *config.Price) (*run.Usage, error) {
 	if raw == nil || json.Unmarshal(raw, &keys) == nil && len(keys) == 0 {
 		return nil, nil
 	}
-	// A json.Number takes "12" as well as 12, and is empty when left out.
+	// A json.Number accepts "12" as well as 12, and is empty if the key is missing.
 	var given struct{ InputTokens, OutputTokens, USD json.Number }
 	if json.Unmarshal(raw, &given) != nil || given.InputTokens+given.OutputTokens+given.USD == "" {
 		return nil, errors.New(`"usage" must be an object with the numbers "inputTokens", "outputTokens" or "usd"`)

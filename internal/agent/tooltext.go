@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// ToolText is what a model is shown of an MCP tool's result.
+// ToolText converts the result of an MCP tool to text for a model.
 func ToolText(result *mcp.CallToolResult) string {
 	var parts []string
 	for _, content := range result.Content {
@@ -26,7 +26,7 @@ func ToolText(result *mcp.CallToolResult) string {
 		parts = append(parts, part)
 	}
 	if len(parts) == 0 && result.StructuredContent != nil {
-		data, _ := json.Marshal(result.StructuredContent) // it came as JSON
+		data, _ := json.Marshal(result.StructuredContent) // It was decoded from JSON, so it encodes.
 		return string(data)
 	}
 	return strings.Join(parts, "\n")

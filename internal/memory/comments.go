@@ -5,13 +5,14 @@ import (
 	"strings"
 )
 
-// commentStyle is how a family of languages writes doc comments. They are found
-// by the look of lines, which needs no parser and works on code that is broken.
+// commentStyle describes how a family of languages writes doc comments. Comments are found line by line,
+// which needs no parser and works on broken code.
 type commentStyle struct {
-	// mark begins a comment line. Indented, only those of docMarks count.
+	// mark begins a comment line at the left margin. An indented comment counts only if it begins with one of
+	// docMarks.
 	mark     string
 	docMarks []string
-	// blocks are /** */, or /* */ at the margin.
+	// blocks is set if the language has /** */ comments, and /* */ comments at the left margin.
 	blocks     bool
 	docstrings bool
 }
@@ -28,10 +29,12 @@ var commentStyles = func() map[string]commentStyle {
 	return styles
 }()
 
-// minComment, in bytes, leaves out comments that only repeat a name.
+// minComment is the least length of an indexed comment, in bytes. Shorter comments tend only to repeat a
+// name.
 const minComment = 40
 
-// comments returns the doc comments of a source, each titled with what it describes.
+// comments returns the doc comments of a source file. The title of each is the declaration that it
+// describes.
 func (s commentStyle) comments(lines []string) (found []passage) {
 	var definition, lastCode string
 	for i := 0; i < len(lines); {
@@ -43,8 +46,8 @@ func (s commentStyle) comments(lines []string) (found []passage) {
 			p.title, p.lines = definition, enclosed(lines[i:], `"""`, `"""`)
 		case s.blocks && (strings.HasPrefix(line, "/**") || strings.HasPrefix(lines[i], "/*")):
 			p.lines = enclosed(lines[i:], "/*", "*/")
-		case s.marked(lines[i]):
-			for j := i; j < len(lines) && s.marked(lines[j]); j++ {
+		case s.isCommentLine(lines[i]):
+			for j := i; j < len(lines) && s.isCommentLine(lines[j]); j++ {
 				p.lines = append(p.lines, strings.TrimSpace(strings.TrimLeft(strings.TrimSpace(lines[j]), s.mark+"!")))
 			}
 		default:
@@ -67,12 +70,12 @@ func (s commentStyle) comments(lines []string) (found []passage) {
 	return found
 }
 
-func (s commentStyle) marked(line string) bool {
+func (s commentStyle) isCommentLine(line string) bool {
 	return strings.HasPrefix(line, s.mark) ||
 		slices.ContainsFunc(s.docMarks, func(mark string) bool { return strings.HasPrefix(strings.TrimSpace(line), mark) })
 }
 
-// enclosed returns what stands between the marks, with a line for each that it spans.
+// enclosed returns the lines of text between the marks open and end.
 func enclosed(lines []string, open, end string) (inside []string) {
 	for i, line := range lines {
 		if i == 0 {

@@ -9,23 +9,24 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// format is the version of the schemas, and of the way that text becomes words.
+// format is the version of the schemas, and of the way in which text is split into words.
 const format = 1
 
-// dialect is what the two databases do differently: their tables, and their ways of searching.
+// dialect holds what SQLite and PostgreSQL do differently: creating the tables, inserting and searching.
 type dialect interface {
-	// migrate makes the tables if there are none. Those for vectors may wait until they are wanted.
+	// migrate creates the tables if they do not exist. It may skip the table of vectors unless vectors is
+	// set.
 	migrate(ctx context.Context, db *database.DB, vectors bool) error
-	// insert adds those of the stored entries that are neither known nor forgotten.
+	// insert adds entries, which [Entry.stored] has prepared. It skips those that exist or were forgotten.
 	insert(ctx context.Context, tx database.Tx, entries []Entry) error
-	// byWords returns the entries that have the rarest of the words, the best first.
+	// byWords returns the entries that contain the rarest of the words, with the best match first.
 	byWords(ctx context.Context, q database.Querier, words []string, limit int) ([]Entry, error)
-	addVector(ctx context.Context, tx database.Tx, space, id string, vector []float64) error
+	addVector(ctx context.Context, tx database.Tx, modelKey, id string, vector []float64) error
 	// byVector returns the entries that are near enough to a vector, the nearest first.
-	byVector(ctx context.Context, q database.Querier, space string, vector []float64, limit int) ([]Entry, error)
+	byVector(ctx context.Context, q database.Querier, modelKey string, vector []float64, limit int) ([]Entry, error)
 }
 
-// tables is an open memory.
+// tables is the open database of a memory.
 type tables struct {
 	*database.DB
 	dialect
@@ -45,18 +46,18 @@ func (t tables) add(ctx context.Context, tx database.Tx, entries []Entry) error 
 	return t.insert(ctx, tx, stored)
 }
 
-func checkFormat(found int) error {
+func validateFormat(found int) error {
 	if found > format {
 		return fmt.Errorf("a newer Symphony wrote it (format %d; this one reads up to %d): upgrade Symphony", found, format)
 	}
 	return nil
 }
 
-// weight is SQL for how much an entry counts: an agent can read the docs for
-// itself, but not what an earlier run learned.
+// weight is the SQL expression that weights an entry's score by its kind. Entries from runs weigh more,
+// because an agent can read the docs for itself.
 const weight = `CASE kind WHEN 'comment' THEN 0.8 WHEN 'doc' THEN 1 WHEN 'report' THEN 1.2 ELSE 1.5 END`
 
-// selectEntries runs a query that has been written from just after FROM.
+// selectEntries runs a query for entries. from is the part of the query after FROM.
 func selectEntries(ctx context.Context, q database.Querier, from string, args ...any) ([]Entry, error) {
 	entries, err := database.Select(ctx, q, func(row *sql.Rows, e *Entry) error {
 		var millis int64

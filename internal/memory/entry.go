@@ -12,8 +12,8 @@ import (
 
 // Entry is one thing that is remembered.
 type Entry struct {
-	// ID is set by the memory. It follows from Kind, File and Text, so that what
-	// is said twice is kept once, and what was forgotten is known again.
+	// ID is set by the memory. It is a digest of Kind, File and Text, so that a duplicate is stored once and
+	// a forgotten entry is recognised.
 	ID   string `json:"id"`
 	Kind Kind   `json:"kind"`
 	// Title is a task's goal, a section's heading or a declaration.
@@ -30,12 +30,12 @@ type Entry struct {
 // Kind says where an entry comes from.
 type Kind string
 
-// The first four are learned from runs. The others mirror the repository.
+// The kinds of entry. The first four come from runs. Doc and Comment come from the repository's files.
 const (
 	Decision Kind = "decision"
 	Report   Kind = "report"
 	Lesson   Kind = "lesson"
-	Review   Kind = "review" // what people made of a pull request
+	Review   Kind = "review" // people's feedback on a pull request
 	Doc      Kind = "doc"
 	Comment  Kind = "comment"
 )
@@ -46,21 +46,21 @@ const (
 	maxText  = 1500
 )
 
-// stored returns the entry as it is kept.
+// stored returns the entry as the database keeps it: clipped, and with its ID.
 func (e Entry) stored() Entry {
 	e.Title, e.Text = clip(strings.Join(strings.Fields(e.Title), " "), maxTitle), clip(e.Text, maxText)
 	e.ID = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", e.Kind, e.File, e.Text)))
 	return e
 }
 
-// clip cuts the middle out of a long text, since a log says most at its two ends.
+// clip cuts the middle out of a long text, because the start and the end of a log are the most useful.
 func clip(text string, limit int) string {
 	const gap = " … "
 	if text = strings.TrimSpace(text); len(text) > limit {
 		half := (limit - len(gap)) / 2
 		text = text[:half] + gap + text[len(text)-half:]
 	}
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "") // PostgreSQL holds no other text.
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "") // PostgreSQL refuses NUL and invalid UTF-8.
 }
 
 // Source names the run and task, or the place in the repository.
@@ -74,8 +74,8 @@ func (e Entry) Source() string {
 	return fmt.Sprintf("run %s, task %s", e.Run, e.Task)
 }
 
-// Describe lists entries for a brief. Their text is indented, so that none of it
-// can pass for a heading or for another entry.
+// Describe lists entries for a brief. Their text is indented, so that it cannot look like a heading or like
+// another entry.
 func Describe(entries []Entry) string {
 	items := make([]string, len(entries))
 	for i, e := range entries {

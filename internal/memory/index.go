@@ -24,45 +24,46 @@ const (
 	maxSources = 3000
 	maxFile    = 256 << 10 // bytes, from its beginning
 	maxPerFile = 100       // entries
-	// fileBatch is how many files share a transaction, for which other writers wait.
+	// fileBatch is how many files are written in one transaction. Other writers wait for each transaction.
 	fileBatch = 100
 )
 
-// Index makes the memory's docs and comments those of a commit. It reads only the
-// files that have changed, and keeps what it has done if ctx ends.
+// Index updates the memory's docs and doc comments to those of a commit. It reads only the files that have
+// changed. If ctx ends, the work done so far is kept.
 func (m *Memory) Index(ctx context.Context, c change.Commit) error {
-	return m.use(ctx, "index the docs of "+c.Short(), func(db tables) error {
+	return m.withTables(ctx, "index the docs of "+c.Short(), func(db tables) error {
 		all, err := m.repo.Entries(ctx, c)
 		if err != nil {
 			return err
 		}
-		changed, gone, err := compare(ctx, db, choose(all))
+		changed, gone, err := diffFiles(ctx, db, filesToIndex(all))
 		if err != nil {
 			return err
 		}
 		for batch := range slices.Chunk(gone, fileBatch) {
-			if err := db.replace(ctx, batch, nil); err != nil {
+			if err := db.replaceFiles(ctx, batch, nil); err != nil {
 				return err
 			}
 		}
 		for batch := range slices.Chunk(changed, fileBatch) {
-			if err := m.read(ctx, db, batch); err != nil {
+			if err := m.indexFiles(ctx, db, batch); err != nil {
 				return err
 			}
 		}
-		if err := m.meaning.prune(ctx, db); err != nil {
+		if err := m.vectors.prune(ctx, db); err != nil {
 			return err
 		}
-		return m.meaning.catchUp(ctx, db, maxVectors, longWait)
+		return m.vectors.embedMissing(ctx, db, maxVectors, longWait)
 	})
 }
 
-// foreign matches what others wrote, what programs wrote, and tests.
-var foreign = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|__tests__|fixtures|dist|\.?venv|\.yarn)/` +
+// excludedPath matches the paths that are not indexed: third-party code, build output, licences and tests.
+var excludedPath = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|__tests__|fixtures|dist|\.?venv|\.yarn)/` +
 	`|(_test|\.test|\.spec|\.min)\.\w+$|(^|/)(test_[^/]*\.py|(LICEN[CS]E|COPYING|NOTICE)[^/]*)$`)
 
-// choose returns the files to index: docs first, and those nearest the root.
-func choose(all []git.Entry) []git.Entry {
+// filesToIndex returns the docs and then the source files to index. If there are too many, it keeps those
+// nearest the root.
+func filesToIndex(all []git.Entry) []git.Entry {
 	depth := func(e git.Entry) int { return strings.Count(e.Path, "/") }
 	slices.SortStableFunc(all, func(a, b git.Entry) int { return cmp.Compare(depth(a), depth(b)) })
 	var docs, sources []git.Entry
@@ -70,9 +71,9 @@ func choose(all []git.Entry) []git.Entry {
 		_, source := commentStyles[extension(e.Path)]
 		switch {
 		case e.Submodule, !utf8.ValidString(e.Path):
-		case len(docs) < maxDocs && isDoc(e.Path) && !foreign.MatchString(e.Path):
+		case len(docs) < maxDocs && isDoc(e.Path) && !excludedPath.MatchString(e.Path):
 			docs = append(docs, e)
-		case len(sources) < maxSources && source && !foreign.MatchString(e.Path):
+		case len(sources) < maxSources && source && !excludedPath.MatchString(e.Path):
 			sources = append(sources, e)
 		}
 	}
@@ -81,9 +82,9 @@ func choose(all []git.Entry) []git.Entry {
 
 func extension(file string) string { return strings.ToLower(path.Ext(file)) }
 
-// compare returns the files that the memory has not read as they are, and, without
-// an ID, those that it has but should not.
-func compare(ctx context.Context, db tables, files []git.Entry) (changed, gone []git.Entry, err error) {
+// diffFiles compares files with the index. changed holds the files that are new or have changed. gone holds
+// the indexed files that are not in files, without their IDs.
+func diffFiles(ctx context.Context, db tables, files []git.Entry) (changed, gone []git.Entry, err error) {
 	known := map[string]string{}
 	read, err := database.Select(ctx, db, func(row *sql.Rows, f *git.Entry) error { return row.Scan(&f.Path, &f.ID) }, `SELECT path, blob FROM files`)
 	for _, f := range read {
@@ -101,7 +102,7 @@ func compare(ctx context.Context, db tables, files []git.Entry) (changed, gone [
 	return changed, gone, err
 }
 
-func (m *Memory) read(ctx context.Context, db tables, files []git.Entry) error {
+func (m *Memory) indexFiles(ctx context.Context, db tables, files []git.Entry) error {
 	blobs := make([]string, len(files))
 	for i, f := range files {
 		blobs[i] = f.ID
@@ -109,18 +110,18 @@ func (m *Memory) read(ctx context.Context, db tables, files []git.Entry) error {
 	var entries []Entry
 	err := m.repo.ReadBlobs(ctx, blobs, maxFile, func(i int, b git.Blob) {
 		if b.Missing {
-			files[i].ID = "" // A partial clone may have it next time.
+			files[i].ID = "" // Leave the file unindexed. A partial clone may have its blob next time.
 		}
 		entries = append(entries, extract(files[i].Path, b.Content)...)
 	})
 	if err != nil {
 		return err
 	}
-	return db.replace(ctx, files, entries)
+	return db.replaceFiles(ctx, files, entries)
 }
 
-// replace makes entries all that is known of files. One without an ID counts as unread.
-func (t tables) replace(ctx context.Context, files []git.Entry, entries []Entry) error {
+// replaceFiles replaces the entries of files with entries. A file without an ID is recorded as not indexed.
+func (t tables) replaceFiles(ctx context.Context, files []git.Entry, entries []Entry) error {
 	return t.transact(ctx, func(ctx context.Context, tx database.Tx) error {
 		for _, f := range files {
 			err := cmp.Or(
@@ -151,7 +152,7 @@ func extract(file string, content []byte) (entries []Entry) {
 		kind, passages = Comment, commentStyles[extension(file)].comments(lines)
 	}
 	for _, p := range passages {
-		for line, text := range p.pieces() {
+		for line, text := range p.chunks() {
 			if len(entries) == maxPerFile {
 				return entries
 			}

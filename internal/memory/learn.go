@@ -11,13 +11,13 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// FromRun returns what is worth keeping of a run: decisions, the reports of done
-// tasks, and lessons. It takes the log, since the state drops a setback or a
-// finding once it is mended. The only error is the log's.
+// FromRun returns the entries that a run adds to the memory: decisions, the reports of done tasks, and
+// lessons. It reads the log and not just the state, because the state drops a setback or a finding once it
+// is fixed. It fails only if the log cannot be read.
 func FromRun(log iter.Seq2[run.Event, error]) ([]Entry, error) {
 	s := run.NewState()
-	var telling []run.Event
-	var answer run.Event // the latest
+	var relevant []run.Event
+	var answer run.Event // the latest PersonAnswered in relevant
 	for e, err := range log {
 		if err != nil {
 			return nil, err
@@ -25,33 +25,35 @@ func FromRun(log iter.Seq2[run.Event, error]) ([]Entry, error) {
 		s.Apply(e)
 		switch b := e.Body.(type) {
 		case run.PersonAnswered:
-			// The mail that answers an agent's question holds both sides.
+			// An answer to an agent's question is taken from the mail that delivers it, which holds the
+			// question too.
 			if b.Question.Kind != run.AgentAsks {
-				answer, telling = e, append(telling, e)
+				answer, relevant = e, append(relevant, e)
 			}
 		case run.MailSent:
 			if echo := answer.Task == e.Task && answer.Time.Equal(e.Time); b.From == run.Person && !echo {
-				telling = append(telling, e)
+				relevant = append(relevant, e)
 			}
 		case run.DecisionRecorded, run.Reviewed, run.SentBack:
-			telling = append(telling, e)
+			relevant = append(relevant, e)
 		}
 	}
-	// What an event is worth depends on how its task turned out.
+	// Events are converted last, because whether one is kept depends on how its task ended.
 	var entries []Entry
-	for _, e := range telling {
+	for _, e := range relevant {
 		entries = append(entries, fromEvent(s, e)...)
 	}
 	for _, t := range s.Tasks {
-		if text := account(t); t.Phase == run.Done && text != "" {
+		if text := reportText(t); t.Phase == run.Done && text != "" {
 			entries = append(entries, Entry{Kind: Report, Title: t.Goal, Text: text, Run: s.ID, Task: t.ID, Time: s.Now})
 		}
 	}
 	return entries, nil
 }
 
-// instructive are the failures that say something about the repository, not about an agent's day.
-var instructive = []run.Cause{run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds}
+// lessonCauses are the setbacks that teach something about the repository, as opposed to a passing problem
+// of one agent.
+var lessonCauses = []run.Cause{run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds}
 
 func fromEvent(s *run.State, e run.Event) (entries []Entry) {
 	t, goal, reviews := s.Task(e.Task), s.Goal, s.FinalReview.Reviews
@@ -74,22 +76,23 @@ func fromEvent(s *run.State, e run.Event) (entries []Entry) {
 		add(Lesson, "A person said: "+b.Text)
 	case run.Reviewed:
 		for _, f := range b.Findings {
-			// One that is still open was overruled by a person, or may yet be.
+			// Skip a finding that is still open: a person has overruled it, or may yet do so.
 			open := slices.ContainsFunc(reviews[b.Role].Open, func(o run.Finding) bool { return o.Message == f.Message })
 			if f.Line = 0; f.Severity == run.MustFix && !open {
 				add(Lesson, fmt.Sprintf("The %s found what had to be fixed: %s", b.Role, f))
 			}
 		}
 	case run.SentBack:
-		if t.Phase == run.Done && slices.Contains(instructive, b.Cause) {
+		if t.Phase == run.Done && slices.Contains(lessonCauses, b.Cause) {
 			add(Lesson, "It failed before it passed: "+b.Summary+"\n"+clip(b.Evidence, maxText/2))
 		}
 	}
 	return entries
 }
 
-// account is a task's report, or else its final answer.
-func account(t *run.Task) string {
+// reportText returns the text of a task's entry: its report or else its final answer, and the files that it
+// changed.
+func reportText(t *run.Task) string {
 	lines := []string{strings.TrimSpace(cmp.Or(t.Report().Summary, t.Output()))}
 	if lines[0] == "" {
 		return ""

@@ -15,47 +15,50 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// ErrKeywordsOnly says that all was done but the part that needs the embeddings model.
+// ErrKeywordsOnly means that an operation succeeded, except for the part that needs the embeddings model.
 var ErrKeywordsOnly = errors.New("memory is searched by words only, since memory.embeddings cannot be used")
 
 const (
 	defaultModel = "text-embedding-3-small"
-	// maxVectors bounds what is paid for, and what one search reads.
+	// maxVectors limits how many entries are embedded, which limits both the cost and what one search reads.
 	maxVectors = 5000
 	embedBatch = 64
-	// minSimilarity keeps out the nearest entries when none is near.
+	// minSimilarity is the least cosine similarity of a result, so that a query that is near nothing finds
+	// nothing.
 	minSimilarity = 0.2
 
-	// shortWait is for a call that somebody waits for.
+	// shortWait is the timeout for a call that a person or an agent is waiting for.
 	shortWait = 5 * time.Second
 	longWait  = 2 * time.Minute
-	// restFor spares each brief the wait for a server that has just failed.
-	restFor = time.Minute
+	// retryAfter is how long the server is left alone after a failure, so that each brief does not wait for
+	// it again.
+	retryAfter = time.Minute
 )
 
-// meaning is search by embeddings. Nil does nothing, and finds nothing.
-type meaning struct {
+// vectorSearch embeds entries and searches them by similarity. A nil vectorSearch does nothing and finds
+// nothing.
+type vectorSearch struct {
 	config model.Config
 
 	mu       sync.Mutex
-	fault    error
-	faultyAt time.Time
+	lastErr  error
+	failedAt time.Time
 }
 
-func newMeaning(cfg config.Embeddings, environ []string) *meaning {
+func newVectorSearch(cfg config.Embeddings, environ []string) *vectorSearch {
 	name := "openai/" + strings.TrimPrefix(cmp.Or(cfg.Model, defaultModel), "openai/")
-	return &meaning{config: model.Config{Model: name, URL: strings.TrimSuffix(strings.TrimRight(cfg.URL, "/"), "/embeddings"), Environ: environ, NamedEnv: cfg.Env}}
+	return &vectorSearch{config: model.Config{Model: name, URL: strings.TrimSuffix(strings.TrimRight(cfg.URL, "/"), "/embeddings"), Environ: environ, NamedEnv: cfg.Env}}
 }
 
-// space names the vectors that can be compared with one another.
-func (m *meaning) space() string { return m.config.Model + " " + m.config.URL }
+// modelKey identifies the model and its server. Only vectors with the same key can be compared.
+func (m *vectorSearch) modelKey() string { return m.config.Model + " " + m.config.URL }
 
-func (m *meaning) embed(ctx context.Context, texts []string, wait time.Duration) ([][]float64, error) {
+func (m *vectorSearch) embed(ctx context.Context, texts []string, wait time.Duration) ([][]float64, error) {
 	m.mu.Lock()
-	fault, recent := m.fault, time.Since(m.faultyAt) < restFor
+	lastErr, recent := m.lastErr, time.Since(m.failedAt) < retryAfter
 	m.mu.Unlock()
 	if recent {
-		return nil, fault
+		return nil, lastErr
 	}
 	vectors, err := m.call(ctx, texts, wait)
 	if err == nil || ctx.Err() != nil {
@@ -63,11 +66,11 @@ func (m *meaning) embed(ctx context.Context, texts []string, wait time.Duration)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.fault, m.faultyAt = fmt.Errorf("%w: %w", ErrKeywordsOnly, err), time.Now()
-	return nil, m.fault
+	m.lastErr, m.failedAt = fmt.Errorf("%w: %w", ErrKeywordsOnly, err), time.Now()
+	return nil, m.lastErr
 }
 
-func (m *meaning) call(ctx context.Context, texts []string, wait time.Duration) ([][]float64, error) {
+func (m *vectorSearch) call(ctx context.Context, texts []string, wait time.Duration) ([][]float64, error) {
 	cfg := m.config
 	cfg.Silence = wait
 	embedder, err := model.New(cfg)
@@ -77,16 +80,17 @@ func (m *meaning) call(ctx context.Context, texts []string, wait time.Duration) 
 	return embedder.Embed(ctx, texts)
 }
 
-// worthVectors selects entries in the order in which they get vectors.
-const worthVectors = `SELECT n FROM entries ORDER BY learned DESC, kind = 'comment', time DESC, file, line LIMIT $2`
+// byEmbeddingPriority selects the first $2 entries, in the order in which they get vectors.
+const byEmbeddingPriority = `SELECT n FROM entries ORDER BY learned DESC, kind = 'comment', time DESC, file, line LIMIT $2`
 
-// catchUp embeds those of the first entries that have no vector yet.
-func (m *meaning) catchUp(ctx context.Context, db tables, first int, wait time.Duration) error {
+// embedMissing embeds the entries that have no vector yet. It considers only the first entries by priority,
+// as many as first.
+func (m *vectorSearch) embedMissing(ctx context.Context, db tables, first int, wait time.Duration) error {
 	if m == nil {
 		return nil
 	}
-	lacking, err := selectEntries(ctx, db, `(`+worthVectors+`) AS worth JOIN entries USING (n)
-		WHERE id NOT IN (SELECT id FROM vectors WHERE model = $1) ORDER BY learned DESC`, m.space(), first)
+	lacking, err := selectEntries(ctx, db, `(`+byEmbeddingPriority+`) AS worth JOIN entries USING (n)
+		WHERE id NOT IN (SELECT id FROM vectors WHERE model = $1) ORDER BY learned DESC`, m.modelKey(), first)
 	if err != nil {
 		return err
 	}
@@ -101,7 +105,7 @@ func (m *meaning) catchUp(ctx context.Context, db tables, first int, wait time.D
 		}
 		err = db.transact(ctx, func(ctx context.Context, tx database.Tx) (err error) {
 			for i := 0; i < len(batch) && err == nil; i++ {
-				err = db.addVector(ctx, tx, m.space(), batch[i].ID, vectors[i])
+				err = db.addVector(ctx, tx, m.modelKey(), batch[i].ID, vectors[i])
 			}
 			return err
 		})
@@ -112,16 +116,16 @@ func (m *meaning) catchUp(ctx context.Context, db tables, first int, wait time.D
 	return nil
 }
 
-// prune drops the vectors of other models, and of entries that are gone or too far down.
-func (m *meaning) prune(ctx context.Context, db tables) error {
+// prune deletes the vectors of other models, of deleted entries, and of entries beyond the first maxVectors.
+func (m *vectorSearch) prune(ctx context.Context, db tables) error {
 	if m == nil {
 		return nil
 	}
-	return database.Exec(ctx, db, `DELETE FROM vectors WHERE model != $1 OR id NOT IN (SELECT id FROM (`+worthVectors+`) AS worth JOIN entries USING (n))`,
-		m.space(), maxVectors)
+	return database.Exec(ctx, db, `DELETE FROM vectors WHERE model != $1 OR id NOT IN (SELECT id FROM (`+byEmbeddingPriority+`) AS worth JOIN entries USING (n))`,
+		m.modelKey(), maxVectors)
 }
 
-func (m *meaning) search(ctx context.Context, db tables, query string, limit int) ([]Entry, error) {
+func (m *vectorSearch) search(ctx context.Context, db tables, query string, limit int) ([]Entry, error) {
 	if m == nil {
 		return nil, nil
 	}
@@ -129,5 +133,5 @@ func (m *meaning) search(ctx context.Context, db tables, query string, limit int
 	if err != nil {
 		return nil, err
 	}
-	return db.byVector(ctx, db, m.space(), vectors[0], limit)
+	return db.byVector(ctx, db, m.modelKey(), vectors[0], limit)
 }

@@ -78,10 +78,10 @@ func (e *embedder) wantCalls(t *testing.T, want ...string) {
 	e.calls = nil
 }
 
-func (e *embedder) fail(fault http.HandlerFunc) {
+func (e *embedder) fail(lastErr http.HandlerFunc) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.calls, e.fault = nil, fault
+	e.calls, e.fault = nil, lastErr
 }
 
 // onBothWithVectors is [onBoth] for a test that stores vectors, for which PostgreSQL needs an extension.
@@ -97,10 +97,10 @@ func onBothWithVectors(t *testing.T, test func(t *testing.T, place func(*testing
 func TestSearchByMeaningAndWordsTogether(t *testing.T) {
 	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		m := serveEmbedder(t).open(t, place(t), nil, "")
-		const byMeaning, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
-		check(t, m.Learn(t.Context(), decisions(byMeaning, "We ship on Fridays", byBoth, byWords)))
-		wantFound(t, m, "credentials", byMeaning, byBoth)
-		wantFound(t, m, "log credentials", byBoth, byWords, byMeaning)
+		const byVector, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
+		check(t, m.Learn(t.Context(), decisions(byVector, "We ship on Fridays", byBoth, byWords)))
+		wantFound(t, m, "credentials", byVector, byBoth)
+		wantFound(t, m, "log credentials", byBoth, byWords, byVector)
 
 		_, err := m.Forget(t.Context(), []string{search(t, m, "hash")[0].ID})
 		check(t, err)
@@ -136,7 +136,7 @@ func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
 				fmt.Fprint(w, body)
 			}
 		}
-		for name, fault := range map[string]http.HandlerFunc{
+		for name, lastErr := range map[string]http.HandlerFunc{
 			"hangs up":     func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 			"overloaded":   answer(503, "busy"),
 			"wrong key":    answer(401, "{}"),
@@ -148,7 +148,7 @@ func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				e, at := serveEmbedder(t), place(t)
-				e.fail(fault)
+				e.fail(lastErr)
 				m := e.open(t, at, nil, "m")
 				if err := m.Learn(t.Context(), decisions("Hash each password")); !errors.Is(err, memory.ErrKeywordsOnly) {
 					t.Errorf("got %v", err)

@@ -1,5 +1,9 @@
-// Package memory keeps what runs have decided, reported and learned, and searches
-// it together with the repository's docs and doc comments.
+// Package memory is a repository's long-term memory. It stores the decisions, reports and lessons of earlier
+// runs, and indexes the repository's docs and doc comments. The engine searches it for entries to put in an
+// agent's brief.
+//
+// The memory is kept in SQLite or PostgreSQL. Search is by keyword, and also by vector if the settings name
+// an embeddings model.
 package memory
 
 import (
@@ -16,19 +20,19 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// Memory is one repository's memory. Its methods may be called at the same time,
-// and from several processes.
+// Memory is one repository's memory. Its methods are safe for concurrent use, also from several processes.
 type Memory struct {
-	at      Location
-	repo    *git.Repo
-	meaning *meaning // nil without an embeddings model
+	location Location
+	repo     *git.Repo
+	vectors  *vectorSearch // nil without an embeddings model
 
 	mu     sync.Mutex
 	tables tables
 	closed bool
 }
 
-// Location is where a memory is kept: on a Server that machines share or, without one, in a file in Dir.
+// Location says where a memory is kept: in Server, a PostgreSQL database that several machines share, or
+// else in a SQLite file in Dir.
 type Location struct {
 	Dir    string
 	Server *database.DB
@@ -36,16 +40,16 @@ type Location struct {
 
 func (p Location) file() string { return filepath.Join(p.Dir, "memory.db") }
 
-// Open returns a memory. It touches nothing until it is used.
+// Open returns a memory. The database is not opened or created until it is first used.
 func Open(at Location, repo *git.Repo, cfg config.Memory, environ []string) *Memory {
-	m := &Memory{at: at, repo: repo}
+	m := &Memory{location: at, repo: repo}
 	if cfg.Embeddings != nil {
-		m.meaning = newMeaning(*cfg.Embeddings, environ)
+		m.vectors = newVectorSearch(*cfg.Embeddings, environ)
 	}
 	return m
 }
 
-// Close closes the memory, and leaves its server open. Any later use fails.
+// Close closes the memory, but not a shared Server. Any later use fails.
 func (m *Memory) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -68,24 +72,24 @@ func (m *Memory) open(ctx context.Context) (_ tables, err error) {
 }
 
 func (m *Memory) connect(ctx context.Context) (tables, error) {
-	if t := (tables{m.at.Server, postgres{}}); t.DB != nil {
-		if err := t.migrate(ctx, t.DB, m.meaning != nil); err != nil {
+	if t := (tables{m.location.Server, postgres{}}); t.DB != nil {
+		if err := t.migrate(ctx, t.DB, m.vectors != nil); err != nil {
 			return tables{}, err
 		}
 		return t, nil
 	}
-	db, err := database.OpenFile(ctx, m.at.file(), 3) // so that a search need not wait for the indexer
+	db, err := database.OpenFile(ctx, m.location.file(), 3) // Several connections, so that a search need not wait for the indexer.
 	if err != nil {
-		return tables{}, fmt.Errorf("open %q: %w: move the file away to begin a new memory", m.at.file(), err)
+		return tables{}, fmt.Errorf("open %q: %w: move the file away to begin a new memory", m.location.file(), err)
 	}
 	if err := (sqlite{}).migrate(ctx, db, true); err != nil {
-		return tables{}, errors.Join(fmt.Errorf("open %q: %w", m.at.file(), err), db.Close())
+		return tables{}, errors.Join(fmt.Errorf("open %q: %w", m.location.file(), err), db.Close())
 	}
 	return tables{db, sqlite{}}, nil
 }
 
-// use runs one step on the database, and words its error.
-func (m *Memory) use(ctx context.Context, step string, do func(tables) error) error {
+// withTables opens the database and calls do. It prefixes an error with step, except for [ErrKeywordsOnly].
+func (m *Memory) withTables(ctx context.Context, step string, do func(tables) error) error {
 	db, err := m.open(ctx)
 	if err == nil {
 		err = do(db)
@@ -96,57 +100,57 @@ func (m *Memory) use(ctx context.Context, step string, do func(tables) error) er
 	return fmt.Errorf("%s: %w", step, cmp.Or(ctx.Err(), err))
 }
 
-// blank says that nothing was ever stored, so that a look need not make the file.
-func (m *Memory) blank() bool {
-	_, err := os.Stat(m.at.file())
-	return m.at.Server == nil && errors.Is(err, os.ErrNotExist)
+// isEmpty reports whether the memory's file does not exist yet, so that a read need not create it.
+func (m *Memory) isEmpty() bool {
+	_, err := os.Stat(m.location.file())
+	return m.location.Server == nil && errors.Is(err, os.ErrNotExist)
 }
 
-// Learn keeps entries, except those that it has or was told to forget. They are
-// kept even if the error is [ErrKeywordsOnly].
+// Learn stores entries. It skips those that are already stored or were forgotten. The entries are stored
+// even if the error is [ErrKeywordsOnly].
 func (m *Memory) Learn(ctx context.Context, entries []Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	return m.use(ctx, "remember the run", func(db tables) error {
+	return m.withTables(ctx, "remember the run", func(db tables) error {
 		err := db.transact(ctx, func(ctx context.Context, tx database.Tx) error { return db.add(ctx, tx, entries) })
 		if err != nil {
 			return err
 		}
-		// A person waits for the run to end, and Index embeds whatever is left.
-		return m.meaning.catchUp(ctx, db, min(len(entries), embedBatch), shortWait)
+		// Embed one batch at most, because a person is waiting for the run to end. Index embeds the rest.
+		return m.vectors.embedMissing(ctx, db, min(len(entries), embedBatch), shortWait)
 	})
 }
 
-// Learned returns all that runs have left, oldest first.
+// Learned returns all entries that came from runs, oldest first.
 func (m *Memory) Learned(ctx context.Context) (entries []Entry, err error) {
-	if m.blank() {
+	if m.isEmpty() {
 		return []Entry{}, nil
 	}
-	err = m.use(ctx, "list the memory", func(db tables) (err error) {
+	err = m.withTables(ctx, "list the memory", func(db tables) (err error) {
 		entries, err = selectEntries(ctx, db, `entries WHERE learned = 1 ORDER BY time, n`)
 		return err
 	})
 	return entries, err
 }
 
-// Latest returns the newest entries of a kind that runs leave.
+// Latest returns up to limit entries of one kind that came from runs, newest first.
 func (m *Memory) Latest(ctx context.Context, kind Kind, limit int) (entries []Entry, err error) {
-	if m.blank() {
+	if m.isEmpty() {
 		return nil, nil
 	}
-	err = m.use(ctx, "list the memory", func(db tables) (err error) {
+	err = m.withTables(ctx, "list the memory", func(db tables) (err error) {
 		entries, err = selectEntries(ctx, db, `entries WHERE learned = 1 AND kind = $1 ORDER BY time DESC, n DESC LIMIT $2`, kind, limit)
 		return err
 	})
 	return entries, err
 }
 
-// Forget removes entries for good, and returns them. If one id names nothing that
-// is or was remembered, it removes none.
+// Forget removes entries so that they are never stored again, and returns them. If any id is unknown, it
+// removes nothing. The id of an entry that was already forgotten is accepted.
 func (m *Memory) Forget(ctx context.Context, ids []string) ([]Entry, error) {
 	var removed []Entry
-	err := m.use(ctx, "forget", func(db tables) error {
+	err := m.withTables(ctx, "forget", func(db tables) error {
 		return db.transact(ctx, func(ctx context.Context, tx database.Tx) error {
 			removed = []Entry{}
 			for _, id := range ids {
@@ -165,7 +169,8 @@ func (m *Memory) Forget(ctx context.Context, ids []string) ([]Entry, error) {
 	return removed, nil
 }
 
-// forget leaves the entry's vector, which nothing finds without it, for [meaning.prune].
+// forget removes one entry. Its vector stays until [vectorSearch.prune] runs, but no search finds a vector
+// without its entry.
 func forget(ctx context.Context, tx database.Tx, id string) ([]Entry, error) {
 	if gone, err := database.First[bool](ctx, tx, `SELECT TRUE FROM forgotten WHERE id = $1`, id); err != nil || gone {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// postgres searches words with its text search, and vectors with pgvector.
+// postgres searches keywords with PostgreSQL's full-text search, and vectors with pgvector.
 type postgres struct{}
 
 //go:embed postgres.sql
@@ -33,13 +33,14 @@ func (postgres) migrate(ctx context.Context, db *database.DB, vectors bool) erro
 			return err
 		}
 		found, err := database.First[int](ctx, tx, `SELECT format FROM memory_format`)
-		if err = cmp.Or(err, checkFormat(found)); err != nil || !vectors {
+		if err = cmp.Or(err, validateFormat(found)); err != nil || !vectors {
 			return err
 		}
 		if blank, err = lacks("vectors"); !blank {
 			return err
 		}
-		// The extension is the whole database's, and so is the lock. A column of no set size serves any model.
+		// The extension belongs to the whole database, so the lock is database-wide too. The column has no
+		// fixed dimension, so it fits any model.
 		err = database.Exec(ctx, tx, `SELECT pg_advisory_xact_lock(hashtext('pgvector')); CREATE EXTENSION IF NOT EXISTS vector WITH SCHEMA public;
 			CREATE TABLE vectors (model TEXT NOT NULL, id TEXT NOT NULL, vector vector NOT NULL, PRIMARY KEY (model, id))`)
 		if err != nil {
@@ -51,12 +52,12 @@ func (postgres) migrate(ctx context.Context, db *database.DB, vectors bool) erro
 
 var accents = regexp.MustCompile(`[\x{300}-\x{36f}]`)
 
-// unaccented does what FTS5 does by itself.
+// unaccented joins words and removes their accents, as SQLite's FTS5 does by itself.
 func unaccented(words []string) string {
 	return norm.NFC.String(accents.ReplaceAllString(norm.NFD.String(strings.Join(words, " ")), ""))
 }
 
-// insert is one statement, since each costs a trip over the network.
+// insert uses a single statement, because each statement costs a network round trip.
 func (postgres) insert(ctx context.Context, tx database.Tx, entries []Entry) error {
 	type row struct {
 		Entry
@@ -77,7 +78,7 @@ func (postgres) insert(ctx context.Context, tx database.Tx, entries []Entry) err
 		WHERE id NOT IN (SELECT id FROM forgotten) ON CONFLICT DO NOTHING`, string(list))
 }
 
-// byWords weighs each word by its rarity, which ts_rank does not.
+// byWords weights each word by its rarity, which ts_rank does not do.
 func (postgres) byWords(ctx context.Context, q database.Querier, words []string, limit int) ([]Entry, error) {
 	return selectEntries(ctx, q, `(
 		WITH counted AS MATERIALIZED (
@@ -89,16 +90,16 @@ func (postgres) byWords(ctx context.Context, q database.Querier, words []string,
 		)
 		SELECT n, sum(ln(1 + $2::float / matches) * ts_rank(words, word, 1)) AS score
 		FROM rarest JOIN entries ON words @@ word WHERE total <= $2 OR place <= $3 GROUP BY n
-	) AS hit JOIN entries USING (n) ORDER BY score * `+weight+` DESC, time DESC, n LIMIT $4`, unaccented(words), maxMatches, fewWords, limit)
+	) AS hit JOIN entries USING (n) ORDER BY score * `+weight+` DESC, time DESC, n LIMIT $4`, unaccented(words), maxMatches, minQueryWords, limit)
 }
 
-func (postgres) addVector(ctx context.Context, tx database.Tx, space, id string, vector []float64) error {
-	return database.Exec(ctx, tx, `INSERT INTO vectors VALUES ($1, $2, $3::float8[]::vector) ON CONFLICT DO NOTHING`, space, id, vector)
+func (postgres) addVector(ctx context.Context, tx database.Tx, modelKey, id string, vector []float64) error {
+	return database.Exec(ctx, tx, `INSERT INTO vectors VALUES ($1, $2, $3::float8[]::vector) ON CONFLICT DO NOTHING`, modelKey, id, vector)
 }
 
-// byVector needs no index, since there are at most [maxVectors].
-func (postgres) byVector(ctx context.Context, q database.Querier, space string, vector []float64, limit int) ([]Entry, error) {
+// byVector needs no index, because there are at most [maxVectors] vectors.
+func (postgres) byVector(ctx context.Context, q database.Querier, modelKey string, vector []float64, limit int) ([]Entry, error) {
 	return selectEntries(ctx, q, `(
 		SELECT id, CASE WHEN vector_dims(vector) = $3 THEN vector <=> $2::float8[]::vector END AS distance FROM vectors WHERE model = $1
-	) AS near JOIN entries USING (id) WHERE distance <= $4 ORDER BY distance, id LIMIT $5`, space, vector, len(vector), 1-minSimilarity, limit)
+	) AS near JOIN entries USING (id) WHERE distance <= $4 ORDER BY distance, id LIMIT $5`, modelKey, vector, len(vector), 1-minSimilarity, limit)
 }

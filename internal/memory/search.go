@@ -11,38 +11,38 @@ import (
 const (
 	maxQuery      = 4000 // bytes
 	maxQueryWords = 64
-	// maxMatches bounds the entries that are scored, by leaving out the commonest
-	// words. The rarest few always count.
-	maxMatches = 1500
-	fewWords   = 2
-	// shortlist is how many entries each way of searching puts forward, at least.
-	shortlist = 50
+	// maxMatches limits the entries that are scored, by dropping the most common words of the query. The
+	// minQueryWords rarest words are always kept.
+	maxMatches    = 1500
+	minQueryWords = 2
+	// minResults is the least number of entries that is asked of the keyword search and of the vector search.
+	minResults = 50
 )
 
-// Search returns the entries that fit any text best, the best first. If the error
-// is [ErrKeywordsOnly], the entries are still good.
+// Search returns up to limit entries that match the query, with the best first. The query is free text. If
+// the error is [ErrKeywordsOnly], the entries are still valid.
 func (m *Memory) Search(ctx context.Context, query string, limit int) ([]Entry, error) {
 	found := []Entry{}
-	if query = clip(query, maxQuery); query == "" || limit <= 0 || m.blank() {
+	if query = clip(query, maxQuery); query == "" || limit <= 0 || m.isEmpty() {
 		return found, nil
 	}
-	err := m.use(ctx, "search the memory", func(db tables) error {
+	err := m.withTables(ctx, "search the memory", func(db tables) error {
 		words := queryWords(query)
-		byWords, err := db.byWords(ctx, db, words[:min(len(words), maxQueryWords)], max(limit, shortlist))
+		byWords, err := db.byWords(ctx, db, words[:min(len(words), maxQueryWords)], max(limit, minResults))
 		if err != nil {
 			return err
 		}
-		byMeaning, err := m.meaning.search(ctx, db, query, max(limit, shortlist))
+		byVector, err := m.vectors.search(ctx, db, query, max(limit, minResults))
 		if err == nil || errors.Is(err, ErrKeywordsOnly) {
-			found = append(found, fuse(byWords, byMeaning)...)
+			found = append(found, mergeRankings(byWords, byVector)...)
 		}
 		return err
 	})
 	return found[:min(limit, len(found))], err
 }
 
-// fuse merges rankings by reciprocal rank, since their scores have no common scale.
-func fuse(rankings ...[]Entry) (fused []Entry) {
+// mergeRankings merges result lists by reciprocal rank fusion, because their scores have no common scale.
+func mergeRankings(rankings ...[]Entry) (fused []Entry) {
 	const damping = 60
 	score := map[string]float64{}
 	for _, ranking := range rankings {

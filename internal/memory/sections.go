@@ -11,19 +11,19 @@ import (
 // passage is a section of a doc, or a comment.
 type passage struct {
 	title string
-	line  int // of the first of lines, from 1
+	line  int // the number of the first line, from 1
 	lines []string
 }
 
-// pieces yields the passage in parts that fit an entry, each with its first line.
-// A part ends with a paragraph where it can.
-func (p passage) pieces() iter.Seq2[int, string] {
+// chunks splits the passage into parts that fit an entry, and yields each with its line number. It splits
+// between paragraphs where it can.
+func (p passage) chunks() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		rest, line := strings.Join(p.lines, "\n"), p.line
 		for strings.TrimSpace(rest) != "" {
 			text := strings.TrimLeft(rest, " \t\n")
 			line += strings.Count(rest[:len(rest)-len(text)], "\n")
-			end := pieceEnd(text)
+			end := chunkEnd(text)
 			if !yield(line, strings.TrimSpace(text[:end])) {
 				return
 			}
@@ -32,7 +32,7 @@ func (p passage) pieces() iter.Seq2[int, string] {
 	}
 }
 
-func pieceEnd(text string) int {
+func chunkEnd(text string) int {
 	if len(text) <= maxText {
 		return len(text)
 	}
@@ -48,7 +48,7 @@ func isDoc(file string) bool {
 	switch extension(file) {
 	case ".md", ".mdx", ".markdown", ".rst", ".adoc", ".asciidoc":
 		return true
-	case ".txt", "": // Elsewhere these are mostly data and build files.
+	case ".txt", "": // Outside READMEs and doc folders, these are mostly data and build files.
 		return strings.HasPrefix(path.Base(file), "README") ||
 			extension(file) != "" && slices.ContainsFunc(strings.Split(file, "/"), func(dir string) bool { return dir == "doc" || dir == "docs" })
 	}
@@ -62,7 +62,7 @@ var (
 	codeFence     = regexp.MustCompile("^\\s*(```+|~~~+)[^`]*$")
 )
 
-// sections splits a doc at its headings. Each title begins with the doc's own.
+// sections splits a doc at its headings. Each section's title starts with the doc's first heading.
 func sections(lines []string) []passage {
 	found := []passage{{line: 1}}
 	var docTitle, fence string
@@ -95,10 +95,10 @@ func sections(lines []string) []passage {
 	return found
 }
 
-// endsInHeading says that the last of lines stands alone, as one that is underlined does.
-// It may have the same line above it as below.
+// endsInHeading reports whether the last of lines is a heading that below underlines. Such a heading comes
+// first, after a blank line, or after an overline that equals below.
 func endsInHeading(lines []string, below string) bool {
 	n := len(lines)
-	overlined := n > 1 && lines[n-2] == below && below != "---" // which encloses front matter
+	overlined := n > 1 && lines[n-2] == below && below != "---" // Two lines of --- enclose front matter.
 	return n > 0 && strings.TrimSpace(lines[n-1]) != "" && (n == 1 || strings.TrimSpace(lines[n-2]) == "" || overlined)
 }

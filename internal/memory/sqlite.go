@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// sqlite searches words with FTS5, and compares vectors here.
+// sqlite searches keywords with FTS5, and compares vectors in Go.
 type sqlite struct{}
 
 //go:embed sqlite.sql
@@ -23,11 +23,11 @@ var sqliteSchema string
 func (sqlite) migrate(ctx context.Context, db *database.DB, _ bool) error {
 	const version = `PRAGMA user_version`
 	if found, err := database.First[int](ctx, db, version); found > 0 || err != nil {
-		return cmp.Or(err, checkFormat(found))
+		return cmp.Or(err, validateFormat(found))
 	}
 	return db.Transact(ctx, "", func(ctx context.Context, tx database.Tx) error {
 		if found, err := database.First[int](ctx, tx, version); found > 0 || err != nil {
-			return err // Another process was first.
+			return err // Another process has created the tables meanwhile.
 		}
 		return database.Exec(ctx, tx, fmt.Sprintf("%s %s = %d", sqliteSchema, version, format))
 	})
@@ -40,14 +40,14 @@ func (sqlite) insert(ctx context.Context, tx database.Tx, entries []Entry) error
 		return err
 	}
 	defer addEntry.Close()
-	// The words come after all entries, since FTS5 writes out its buffer at other statements.
+	// Insert all entries before any words, because FTS5 flushes its buffer whenever another statement runs.
 	added := make([]int64, len(entries))
 	for i, e := range entries {
 		result, err := addEntry.ExecContext(ctx, e.ID, e.Kind, e.Title, e.Text, e.Run, e.Task, max(e.Time.UnixMilli(), 0), e.File, e.Line)
 		if err != nil {
 			return err
 		}
-		if n, _ := result.RowsAffected(); n > 0 { // SQLite always knows both.
+		if n, _ := result.RowsAffected(); n > 0 { // Neither call fails on SQLite.
 			added[i], _ = result.LastInsertId()
 		}
 	}
@@ -68,7 +68,7 @@ func (sqlite) insert(ctx context.Context, tx database.Tx, entries []Entry) error
 }
 
 func (sqlite) byWords(ctx context.Context, q database.Querier, words []string, limit int) ([]Entry, error) {
-	phrases, err := tellingPhrases(ctx, q, words)
+	phrases, err := rarestPhrases(ctx, q, words)
 	if err != nil || len(phrases) == 0 {
 		return nil, err
 	}
@@ -76,8 +76,8 @@ func (sqlite) byWords(ctx context.Context, q database.Querier, words []string, l
 		JOIN entries ON n = hit.rowid ORDER BY score * `+weight+`, time DESC, n LIMIT $2`, strings.Join(phrases, " OR "), limit)
 }
 
-// tellingPhrases returns the rarest of a query's words, quoted for FTS5.
-func tellingPhrases(ctx context.Context, q database.Querier, words []string) ([]string, error) {
+// rarestPhrases returns the rarest of a query's words, quoted for FTS5.
+func rarestPhrases(ctx context.Context, q database.Querier, words []string) ([]string, error) {
 	var phrases []string
 	matches := map[string]int{}
 	for _, word := range words {
@@ -93,25 +93,25 @@ func tellingPhrases(ctx context.Context, q database.Querier, words []string) ([]
 	slices.SortStableFunc(phrases, func(a, b string) int { return matches[a] - matches[b] })
 	total := 0
 	for i, phrase := range phrases {
-		if total += matches[phrase]; total > maxMatches && i >= fewWords {
+		if total += matches[phrase]; total > maxMatches && i >= minQueryWords {
 			return phrases[:i], nil
 		}
 	}
 	return phrases, nil
 }
 
-func (sqlite) addVector(ctx context.Context, tx database.Tx, space, id string, vector []float64) error {
-	return database.Exec(ctx, tx, `INSERT OR REPLACE INTO vectors VALUES ($1, $2, $3)`, space, id, pack(vector))
+func (sqlite) addVector(ctx context.Context, tx database.Tx, modelKey, id string, vector []float64) error {
+	return database.Exec(ctx, tx, `INSERT OR REPLACE INTO vectors VALUES ($1, $2, $3)`, modelKey, id, pack(vector))
 }
 
-func (sqlite) byVector(ctx context.Context, q database.Querier, space string, vector []float64, limit int) ([]Entry, error) {
+func (sqlite) byVector(ctx context.Context, q database.Querier, modelKey string, vector []float64, limit int) ([]Entry, error) {
 	wanted, near := pack(vector), map[string]float64{}
 	ids, err := database.Select(ctx, q, func(row *sql.Rows, id *string) error {
 		var vector sql.RawBytes
 		err := row.Scan(id, &vector)
 		near[*id] = similarity(wanted, vector)
 		return err
-	}, `SELECT id, vector FROM vectors WHERE model = $1`, space)
+	}, `SELECT id, vector FROM vectors WHERE model = $1`, modelKey)
 	if ids = slices.DeleteFunc(ids, func(id string) bool { return near[id] < minSimilarity }); err != nil || len(ids) == 0 {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (sqlite) byVector(ctx context.Context, q database.Querier, space string, ve
 	return selectEntries(ctx, q, `(SELECT key, value FROM json_each($1)) JOIN entries ON id = value ORDER BY key`, string(list))
 }
 
-// pack keeps a vector's direction, in a signed byte for each dimension.
+// pack quantises a vector to one signed byte for each dimension. It keeps the direction but not the length.
 func pack(vector []float64) []byte {
 	largest := math.SmallestNonzeroFloat64
 	for _, x := range vector {
@@ -136,7 +136,7 @@ func pack(vector []float64) []byte {
 	return packed
 }
 
-// similarity is the cosine of two packed vectors, or zero if they cannot be compared.
+// similarity returns the cosine of two packed vectors, or zero if their lengths differ.
 func similarity(a, b []byte) float64 {
 	if len(a) != len(b) {
 		return 0

@@ -10,28 +10,31 @@ import (
 )
 
 // indexWords returns the words by which a text can be found.
-func indexWords(text string) []string { return words(text, true) }
+func indexWords(text string) []string { return splitWords(text, true) }
 
-// queryWords returns the words to look for, each once.
+// queryWords returns the words of a query, without duplicates.
 func queryWords(text string) []string {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(words(text, false), func(word string) bool {
+	return slices.DeleteFunc(splitWords(text, false), func(word string) bool {
 		repeated := seen[word]
 		seen[word] = true
 		return repeated
 	})
 }
 
-// words holds only letters, digits and marks, so none of it is syntax to FTS5.
-// An identifier counts whole and by its parts. Scripts without spaces count by
-// pairs of characters; an index has the single ones too, for a query of one.
-func words(text string, singles bool) (found []string) {
+// splitWords splits text into lower-case words, without stop words. A word holds only letters, digits and
+// marks, so FTS5 reads none of it as query syntax. An identifier is returned both whole and in its
+// camel-case parts.
+//
+// A script without spaces, such as Chinese, is split into overlapping pairs of characters. If singles is
+// set, each character is returned too, so that an index can match a query of one character.
+func splitWords(text string, singles bool) (found []string) {
 	add := func(word string) {
-		if word = strings.ToLower(word); !fillers[word] {
+		if word = strings.ToLower(word); !stopWords[word] {
 			found = append(found, word)
 		}
 	}
-	for stretch, script := range stretches(norm.NFKC.String(text)) {
+	for stretch, script := range scriptRuns(norm.NFKC.String(text)) {
 		if script == spaced {
 			add(stretch)
 			for _, part := range camelParts(stretch) {
@@ -60,7 +63,7 @@ const (
 	unspaced
 )
 
-// Korean has spaces, but joins its particles to its words.
+// unspacedScripts do not separate words with spaces. Korean has spaces, but joins particles to words.
 var unspacedScripts = []*unicode.RangeTable{
 	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
 }
@@ -75,8 +78,8 @@ func scriptOf(r rune) script {
 	return spaced
 }
 
-// stretches yields the runs of letters that are of one kind of script.
-func stretches(text string) iter.Seq2[string, script] {
+// scriptRuns yields each run of characters that are all spaced or all unspaced.
+func scriptRuns(text string) iter.Seq2[string, script] {
 	return func(yield func(string, script) bool) {
 		start, current := 0, separator
 		for i, r := range text + " " {
@@ -90,14 +93,15 @@ func stretches(text string) iter.Seq2[string, script] {
 	}
 }
 
-// camelParts splits parseHTTPHeader in three, and returns nothing for a plain word.
+// camelParts splits a word such as parseHTTPHeader into parse, HTTP and Header. It returns nil for a plain
+// word.
 func camelParts(word string) (parts []string) {
 	if !strings.ContainsFunc(word[1:], unicode.IsUpper) {
 		return nil
 	}
 	letters, start := []rune(word), 0
 	for i := 1; i < len(letters); i++ {
-		// The s of URLs begins no word.
+		// A word needs two letters after its capital, so that URLs is not split before the L.
 		beginsWord := i+2 < len(letters) && unicode.IsLower(letters[i+1])
 		if unicode.IsUpper(letters[i]) && (!unicode.IsUpper(letters[i-1]) || beginsWord) {
 			parts, start = append(parts, string(letters[start:i])), i
@@ -109,8 +113,8 @@ func camelParts(word string) (parts []string) {
 	return append(parts, string(letters[start:]))
 }
 
-// fillers would match nearly everything.
-var fillers = func() map[string]bool {
+// stopWords are left out of the index and of queries, because they would match nearly every entry.
+var stopWords = func() map[string]bool {
 	set := map[string]bool{}
 	for word := range strings.FieldsSeq(`a an and any are as at be been but by can do does for from had has have how i if in into is it its
 		may must no not of on or our s should so t than that the their them then there these they this those to was we were what when

@@ -13,10 +13,10 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 )
 
-// Anthropic wants a limit on output, which thinking counts against too.
+// Anthropic requires a limit on output tokens. Thinking counts against that limit too.
 const (
-	usualMaxOutput = 16_000
-	maxOutput      = 32_000
+	defaultMaxOutput = 16_000
+	maxOutput        = 32_000
 )
 
 // messagesAPI is Anthropic's wire format.
@@ -37,32 +37,32 @@ func connectAnthropic(address url.URL, s server) api {
 	return messagesAPI{anthropic.NewMessageService(options...), anthropic.NewModelService(options...)}
 }
 
-func (a messagesAPI) list(ctx context.Context) ([]card, error) {
+func (a messagesAPI) list(ctx context.Context) ([]modelInfo, error) {
 	page, err := a.models.List(ctx, anthropic.ModelListParams{Limit: anthropic.Int(1000)})
 	if err != nil || page == nil {
 		return nil, err
 	}
-	var cards []card
+	var models []modelInfo
 	for _, info := range page.Data {
-		cards = append(cards, anthropicCard(info))
+		models = append(models, anthropicInfo(info))
 	}
-	return cards, nil
+	return models, nil
 }
 
-func (a messagesAPI) lookUp(ctx context.Context, name string) (card, error) {
+func (a messagesAPI) lookUp(ctx context.Context, name string) (modelInfo, error) {
 	info, err := a.models.Get(ctx, name, anthropic.ModelGetParams{})
 	if err != nil || info == nil {
-		return card{}, err
+		return modelInfo{}, err
 	}
-	return anthropicCard(*info), nil
+	return anthropicInfo(*info), nil
 }
 
-func anthropicCard(info anthropic.ModelInfo) card {
-	return card{name: info.ID, window: info.MaxInputTokens, maxOutput: info.MaxTokens, thinks: info.Capabilities.Thinking.Types.Adaptive.Supported}
+func anthropicInfo(info anthropic.ModelInfo) modelInfo {
+	return modelInfo{name: info.ID, window: info.MaxInputTokens, maxOutput: info.MaxTokens, adaptiveThinking: info.Capabilities.Thinking.Types.Adaptive.Supported}
 }
 
-func (a messagesAPI) reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error) {
-	stream := a.messages.NewStreaming(ctx, messagesParams(to, req))
+func (a messagesAPI) reply(ctx context.Context, info modelInfo, req Request, text io.Writer) (Reply, error) {
+	stream := a.messages.NewStreaming(ctx, messagesParams(info, req))
 	defer stream.Close()
 	var (
 		message anthropic.Message
@@ -104,7 +104,7 @@ func readBlocks(blocks []anthropic.ContentBlockUnion) (Message, error) {
 		case "text":
 			m.Text += block.Text
 			if strings.TrimSpace(block.Text) == "" {
-				continue // the API sends blank blocks, but refuses them
+				continue // The API sends blank blocks, but refuses to receive them.
 			}
 		case "tool_use":
 			m.Calls = append(m.Calls, Call{ID: block.ID, Tool: block.Name, Args: string(block.Input)})

@@ -10,14 +10,14 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 )
 
-func messagesParams(to card, req Request) anthropic.MessageNewParams {
+func messagesParams(info modelInfo, req Request) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
-		Model:     to.name,
-		MaxTokens: min(cmp.Or(to.maxOutput, usualMaxOutput), maxOutput),
-		// This breakpoint covers the tools too, and serves every task of a role.
+		Model:     info.name,
+		MaxTokens: min(cmp.Or(info.maxOutput, defaultMaxOutput), maxOutput),
+		// This cache breakpoint covers the tools too, and all tasks of a role share it.
 		System: []anthropic.TextBlockParam{{Text: req.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}},
 	}
-	if to.thinks {
+	if info.adaptiveThinking {
 		params.Thinking.OfAdaptive = &anthropic.ThinkingConfigAdaptiveParam{}
 	}
 	for _, tool := range req.Tools {
@@ -33,15 +33,15 @@ func messagesParams(to card, req Request) anthropic.MessageNewParams {
 			params.Messages = append(params.Messages, anthropic.NewUserMessage(userBlocks(m)...))
 		}
 	}
-	// A one-off question, which offers no tools, would pay for a cache that nothing reads.
+	// A request without tools is a one-off question, so nothing would read its cache.
 	if len(req.Tools) > 0 {
 		cacheTail(params.Messages)
 	}
 	return params
 }
 
-// cacheTail marks where this request ends, and where the last one did: the cache
-// looks back only twenty blocks from a mark, and one step can add more.
+// cacheTail sets cache breakpoints where this request ends and where the previous request ended. Both are
+// needed: the cache looks back only twenty blocks from a breakpoint, and one step can add more.
 func cacheTail(messages []anthropic.MessageParam) {
 	marks := 0
 	for _, m := range slices.Backward(messages) {
@@ -76,7 +76,7 @@ func modelBlocks(m Message) (blocks []anthropic.ContentBlockParamUnion) {
 		blocks = append(blocks, anthropic.NewTextBlock(m.Text))
 	}
 	for _, call := range m.Calls {
-		blocks = append(blocks, anthropic.NewToolUseBlock(call.ID, json.RawMessage(call.object()), call.Tool))
+		blocks = append(blocks, anthropic.NewToolUseBlock(call.ID, json.RawMessage(call.validArgs()), call.Tool))
 	}
 	return blocks
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// chatAPI is OpenAI's Chat Completions, which other servers copy.
+// chatAPI is OpenAI's Chat Completions API, which many other servers implement.
 type chatAPI struct {
 	openAIModels
 	completions openai.ChatCompletionService
 }
 
-func (a chatAPI) reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error) {
-	stream := a.completions.NewStreaming(ctx, chatParams(to, req))
+func (a chatAPI) reply(ctx context.Context, info modelInfo, req Request, text io.Writer) (Reply, error) {
+	stream := a.completions.NewStreaming(ctx, chatParams(info, req))
 	defer stream.Close()
 	var (
 		draft  = chatDraft{open: map[int64]*callDraft{}}
@@ -54,13 +54,13 @@ func (a chatAPI) reply(ctx context.Context, to card, req Request, text io.Writer
 	return reply, err
 }
 
-// chatDraft gathers a reply from its chunks. The SDK's accumulator drops what
-// other servers add, and joins calls that they send under one index.
+// chatDraft assembles a reply from its chunks. The SDK's accumulator is not used: it drops the fields that
+// other servers add, and merges calls that they send with the same index.
 type chatDraft struct {
 	text, refusal strings.Builder
-	// reasoning is DeepSeek's and Kimi's, which want it back with a call.
+	// reasoning comes from DeepSeek and Kimi, which require it to be sent back with a tool call.
 	reasoning strings.Builder
-	// details are OpenRouter's form of the same.
+	// details is the reasoning in OpenRouter's format.
 	details []json.RawMessage
 	calls   []*callDraft
 	open    map[int64]*callDraft
@@ -73,7 +73,7 @@ type callDraft struct {
 	extra string
 }
 
-// endsAt reports whether a part under this call's index begins another call.
+// endsAt reports whether a part that has this call's index starts a new call.
 func (c *callDraft) endsAt(part openai.ChatCompletionChunkChoiceDeltaToolCall) bool {
 	if part.ID == "" {
 		return part.Function.Name != "" && gjson.Valid(c.args.String())

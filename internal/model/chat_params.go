@@ -6,10 +6,11 @@ import (
 	"github.com/openai/openai-go/v3/shared"
 )
 
-// chatParams sets nothing optional, since servers refuse fields that they do not know.
-func chatParams(to card, req Request) openai.ChatCompletionNewParams {
+// chatParams builds a request with as few fields as possible, because servers refuse fields that they do not
+// know.
+func chatParams(info modelInfo, req Request) openai.ChatCompletionNewParams {
 	params := openai.ChatCompletionNewParams{
-		Model:         to.name,
+		Model:         info.name,
 		Messages:      []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(req.System)},
 		StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
 	}
@@ -27,7 +28,7 @@ func chatParams(to card, req Request) openai.ChatCompletionNewParams {
 			params.Messages = append(params.Messages, openai.ChatCompletionMessageParamUnion{OfAssistant: &reply})
 		case FromTools:
 			for _, result := range m.Results {
-				params.Messages = append(params.Messages, openai.ToolMessage(result.marked(), result.CallID))
+				params.Messages = append(params.Messages, openai.ToolMessage(result.textWithStatus(), result.CallID))
 			}
 		}
 	}
@@ -56,7 +57,7 @@ func chatReply(m Message) (reply openai.ChatCompletionAssistantMessageParam) {
 		reply.ToolCalls = append(reply.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
 			OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
 				ID:       call.ID,
-				Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Tool, Arguments: call.object()},
+				Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Tool, Arguments: call.validArgs()},
 			},
 		})
 	}

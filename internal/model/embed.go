@@ -8,28 +8,28 @@ import (
 	"github.com/openai/openai-go/v3"
 )
 
-// Embed returns a vector for each text, in order and all of one length. It tries
-// once. The error is ctx's or an [*Error], unless the API has no embeddings.
+// Embed returns one vector for each text, in order and all of the same length. It does not retry. The error
+// is ctx's error or an [*Error], unless the API has no embeddings.
 func (m Model) Embed(ctx context.Context, texts []string) ([][]float64, error) {
 	api, ok := m.api.(embedder)
 	if !ok {
 		return nil, fmt.Errorf("%s has no embeddings: use an OpenAI-compatible server", m.server.host)
 	}
-	vectors, err := api.embed(ctx, m.card.name, texts)
+	vectors, err := api.embed(ctx, m.info.name, texts)
 	switch {
 	case err == nil:
 		return vectors, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}
-	return nil, m.server.explain(err)
+	return nil, m.server.asError(err)
 }
 
 type embedder interface {
 	embed(ctx context.Context, name string, texts []string) ([][]float64, error)
 }
 
-var errMisfit = errors.New("the answer does not hold one vector for each text")
+var errBadVectors = errors.New("the answer does not hold one vector for each text")
 
 func (a openAIModels) embed(ctx context.Context, name string, texts []string) ([][]float64, error) {
 	service := openai.NewEmbeddingService(a.models.Options...)
@@ -42,15 +42,15 @@ func (a openAIModels) embed(ctx context.Context, name string, texts []string) ([
 		return nil, err
 	}
 	if answer == nil || len(answer.Data) != len(texts) {
-		return nil, errMisfit
+		return nil, errBadVectors
 	}
 	vectors := make([][]float64, len(texts))
 	for i, item := range answer.Data {
-		if item.JSON.Index.Valid() { // Some servers give only the order.
+		if item.JSON.Index.Valid() { // Some servers give no index, and rely on the order.
 			i = int(item.Index)
 		}
 		if i < 0 || i >= len(vectors) || vectors[i] != nil || len(item.Embedding) == 0 || len(item.Embedding) != len(answer.Data[0].Embedding) {
-			return nil, errMisfit
+			return nil, errBadVectors
 		}
 		vectors[i] = item.Embedding
 	}

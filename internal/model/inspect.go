@@ -14,79 +14,80 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// card is what a server says of a model. Zero is unknown.
-type card struct {
+// modelInfo is what a server reports about a model. A zero field means unknown.
+type modelInfo struct {
 	name              string
 	listed            bool
 	window, maxOutput int64
-	thinks            bool
+	adaptiveThinking  bool
 }
 
-// Window is the most tokens that a conversation may hold: what the server told
-// [Model.Inspect], or else a size that most models have.
-func (m Model) Window() int64 { return cmp.Or(m.card.window, 128_000) }
+// Window returns the most tokens that a conversation may hold: the size that [Model.Inspect] found, or else
+// a size that most models have.
+func (m Model) Window() int64 { return cmp.Or(m.info.window, 128_000) }
 
 // Confirmed reports whether the server told [Model.Inspect] that it has the model.
-func (m Model) Confirmed() bool { return m.card.listed }
+func (m Model) Confirmed() bool { return m.info.listed }
 
-// Inspect asks the server about the model, which costs nothing, and returns a
-// copy that knows the answer. A server need not have one. An error means that
-// the model cannot work, and comes with m as it was.
+// Inspect asks the server about the model, which costs nothing, and returns a copy of m with what it
+// learned. A server without a list of models is not an error. An error means that the model cannot work, and
+// m is then returned unchanged.
 func (m Model) Inspect(ctx context.Context) (Model, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	cards, err := m.api.list(ctx)
-	if err != nil || len(cards) == 0 {
-		return m, m.server.bars(err)
+	models, err := m.api.list(ctx)
+	if err != nil || len(models) == 0 {
+		return m, m.server.fatalListError(err)
 	}
-	name := m.card.name
-	found, ok := find(name, cards)
+	name := m.info.name
+	found, ok := find(name, models)
 	if !ok {
-		// An alias is known to the server, though it is not listed.
+		// The name may be an alias, which the server knows but does not list.
 		if found, err = m.api.lookUp(ctx, name); err != nil || found.name == "" {
-			return m, fmt.Errorf("%s has no model %q%s", m.server.host, name, advise(name, cards))
+			return m, fmt.Errorf("%s has no model %q%s", m.server.host, name, suggestModels(name, models))
 		}
 	}
 	found.name, found.listed = name, true
-	m.card = found
+	m.info = found
 	return m, nil
 }
 
-// bars returns the error of a request for the list of models, if it shows that
-// calls would fail too.
-func (s server) bars(err error) error {
+// fatalListError takes the error from listing the models. It returns an error if calls to the model would
+// fail too, and otherwise nil.
+func (s server) fatalListError(err error) error {
 	if err == nil {
 		return nil
 	}
-	fault, answered := errors.AsType[*Error](err)
+	callErr, answered := errors.AsType[*Error](err)
 	_, unreachable := errors.AsType[net.Error](err)
 	switch {
-	case !answered && unreachable, answered && fault.Kind == TimedOut:
-		return fmt.Errorf("%w; start the server, or correct the agent's url", s.explain(err))
-	case !answered, fault.Kind != Denied, fault.status == http.StatusNotFound, fault.status == http.StatusMethodNotAllowed:
+	case !answered && unreachable, answered && callErr.Kind == TimedOut:
+		return fmt.Errorf("%w; start the server, or correct the agent's url", s.asError(err))
+	case !answered, callErr.Kind != Denied, callErr.status == http.StatusNotFound, callErr.status == http.StatusMethodNotAllowed:
 		return nil
-	case strings.Contains(fault.text, "Missing scopes"): // a key of OpenAI's may be limited to calling models
+	case strings.Contains(callErr.text, "Missing scopes"): // An OpenAI key may be allowed to call models but not to list them.
 		return nil
 	}
-	return fault
+	return callErr
 }
 
-func find(name string, cards []card) (card, bool) {
-	// Ollama lists a default tag and Gemini a prefix; OpenRouter leaves out variants.
+func find(name string, models []modelInfo) (modelInfo, bool) {
+	// Ollama lists names with ":latest", and Gemini with "models/". OpenRouter does not list the variants
+	// after a colon.
 	base, _, _ := strings.Cut(name, ":")
 	for _, spelling := range []string{name, name + ":latest", "models/" + name, base} {
-		if i := slices.IndexFunc(cards, func(c card) bool { return c.name == spelling }); i >= 0 {
-			return cards[i], true
+		if i := slices.IndexFunc(models, func(c modelInfo) bool { return c.name == spelling }); i >= 0 {
+			return models[i], true
 		}
 	}
-	return card{}, false
+	return modelInfo{}, false
 }
 
-// advise names a close spelling, or else the models whose names begin most like name.
-func advise(name string, cards []card) string {
+// suggestModels suggests a similar name, or else lists the models that sort nearest to name.
+func suggestModels(name string, models []modelInfo) string {
 	const shown = 12
 	var names []string
-	for _, c := range cards {
+	for _, c := range models {
 		names = append(names, c.name)
 	}
 	if suggestion := document.Suggest(name, names); suggestion != "" {

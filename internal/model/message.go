@@ -29,9 +29,9 @@ type Message struct {
 	Images  []Image  `json:"images,omitempty"`
 	Calls   []Call   `json:"calls,omitempty"`
 	Results []Result `json:"results,omitempty"`
-	// Native is a reply in its provider's own form, reasoning included, and is
-	// sent in place of Text and Calls. Providers refuse it unless the model, and
-	// all that came before it in the request, are unchanged.
+	// Native is a reply in its provider's own format, which includes the model's reasoning. It is sent in
+	// place of Text and Calls. Providers refuse it if the model, or anything before it in the request, has
+	// changed.
 	Native []json.RawMessage `json:"native,omitempty"`
 }
 
@@ -58,13 +58,13 @@ func (i Image) dataURL() string { return "data:" + i.MediaType + ";base64," + i.
 type Call struct {
 	ID   string `json:"id"`
 	Tool string `json:"tool"`
-	// Args is as the model wrote it, and so may not be JSON.
+	// Args is the text that the model wrote, which may not be valid JSON.
 	Args string `json:"args"`
 }
 
-// object returns arguments that can be sent back: servers refuse a whole
-// conversation over one call whose arguments are not an object.
-func (c Call) object() string {
+// validArgs returns Args if it is a JSON object, and otherwise "{}". Servers refuse a whole conversation if
+// one call's arguments are not an object.
+func (c Call) validArgs() string {
 	if json.Valid([]byte(c.Args)) && strings.HasPrefix(strings.TrimSpace(c.Args), "{") {
 		return c.Args
 	}
@@ -78,20 +78,20 @@ type Result struct {
 	Failed bool   `json:"failed,omitempty"`
 }
 
-// marked is for APIs that have no field to say that a call failed.
-func (r Result) marked() string {
+// textWithStatus returns the text with a prefix if the call failed, for APIs that have no field for that.
+func (r Result) textWithStatus() string {
 	if r.Failed {
 		return "Error: " + r.Text
 	}
 	return r.Text
 }
 
-// Reply is what came of asking a model.
+// Reply is a model's answer to a [Request].
 type Reply struct {
 	Message
 	Stop Stop
-	// Usage is zero if the server did not say, and so is Size: the tokens in
-	// the conversation, this reply included.
+	// ContextTokens is the size of the conversation, including this reply. Usage and ContextTokens are zero
+	// if the server reported no usage.
 	Usage         Usage
 	ContextTokens int64
 }
@@ -99,7 +99,7 @@ type Reply struct {
 // Stop is why a reply ends.
 type Stop int
 
-// The ends of a reply.
+// The reasons why a reply ends.
 const (
 	Complete   Stop = iota // the model has answered, or waits for its calls
 	CutOff                 // it reached the limit on output; its last call may be partial
@@ -107,22 +107,22 @@ const (
 	Refused                // the model or a filter declined; Text may say why
 )
 
-// Usage counts tokens. No token is in two fields.
+// Usage counts tokens. Each token is counted in one field only.
 type Usage struct {
 	Input, Output, CacheWrite, CacheRead int64
 }
 
-// The providers' prices for the cache, as multiples of that for input. Writes
-// last five minutes at Anthropic. OpenAI reports writes only where it bills them.
+// The providers' prices for cache writes and reads, as multiples of the price for input. The write rate is
+// that of Anthropic's five-minute cache. OpenAI reports writes only where it bills them.
 const (
 	cacheWriteRate = 1.25
 	cacheReadRate  = 0.1
 )
 
-// Tokens is input plus output, without cache reads.
+// Tokens returns the input and output tokens, with cache writes but without cache reads.
 func (u Usage) Tokens() int64 { return u.Input + u.CacheWrite + u.Output }
 
-// USD is the cost at these prices for a million tokens.
+// USD returns the cost in US dollars. input and output are the prices for a million tokens.
 func (u Usage) USD(input, output float64) float64 {
 	weighted := float64(u.Input) + cacheWriteRate*float64(u.CacheWrite) + cacheReadRate*float64(u.CacheRead)
 	return (weighted*input + float64(u.Output)*output) / 1e6

@@ -1,8 +1,9 @@
-// Package model talks to language models: Anthropic's, OpenAI's, and those of
-// any server that copies either API.
+// Package model calls language models: Anthropic's, OpenAI's, and those of any server that implements either
+// API. It hides the differences between the APIs, retries temporary failures, and classifies errors. The
+// built-in agent uses [Model.Ask], and package memory uses [Model.Embed].
 //
-// It alone imports the providers' SDKs, which are slow to compile. They are
-// given everything explicitly, and read no variable, profile or file.
+// This is the only package that imports the providers' SDKs, which are slow to compile. The SDKs are given
+// every setting explicitly, and read no environment variable, profile or file.
 package model
 
 import (
@@ -31,28 +32,29 @@ type Config struct {
 	Model string
 	// URL is the server, if it is not the provider's own.
 	URL string
-	// Environ holds the key, which only the provider's own server needs.
+	// Environ is the environment that holds the key. Only the provider's own server requires a key.
 	Environ []string
-	// NamedEnv is the `env` of the settings. The key goes to another vendor's server only if it is named there.
+	// NamedEnv lists the variables under `env` in the settings. A third-party server gets the key only if its
+	// variable is listed.
 	NamedEnv []string
-	// Silence ends a call in which the server sends nothing for this long.
-	// Zero means ten minutes: a local model may read a long prompt for several.
+	// Silence ends a call in which the server sends nothing for this long. Zero means ten minutes, because a
+	// local model may take several minutes to read a long prompt.
 	Silence time.Duration
 }
 
-// Model is one model on one server. Its methods may be called at the same time.
+// Model is one model on one server. Its methods are safe for concurrent use.
 type Model struct {
 	server server
 	api    api
-	card   card
+	info   modelInfo
 }
 
 // api is one wire format.
 type api interface {
-	// reply returns the usage that was reported even when it fails.
-	reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error)
-	list(ctx context.Context) ([]card, error)
-	lookUp(ctx context.Context, name string) (card, error)
+	// reply streams one reply, and writes its text to text. It returns the reported usage even with an error.
+	reply(ctx context.Context, info modelInfo, req Request, text io.Writer) (Reply, error)
+	list(ctx context.Context) ([]modelInfo, error)
+	lookUp(ctx context.Context, name string) (modelInfo, error)
 }
 
 // New returns the model that cfg names. It makes no call.
@@ -76,7 +78,7 @@ func New(cfg Config) (Model, error) {
 	if s.key != "" && !p.vendor.TrustsServer(address.String(), cfg.Environ) && !slices.Contains(cfg.NamedEnv, p.keyName) {
 		s.key, s.withheld = "", true
 	}
-	return Model{server: s, api: p.connect(*address, s), card: card{name: name}}, nil
+	return Model{server: s, api: p.connect(*address, s), info: modelInfo{name: name}}, nil
 }
 
 var providers = map[string]struct {
@@ -90,13 +92,13 @@ var providers = map[string]struct {
 
 // String names the model and its server.
 func (m Model) String() string {
-	return fmt.Sprintf("%s at %s", m.card.name, m.server.host)
+	return fmt.Sprintf("%s at %s", m.info.name, m.server.host)
 }
 
 // Payer says who pays for the model's work.
 func (m Model) Payer() string {
 	if m.server.withheld {
-		return "sent no key, since " + m.server.withholding()
+		return "sent no key, since " + m.server.withheldReason()
 	}
 	if m.server.key == "" {
 		return "sent no key, since " + m.server.keyName + " is not set"

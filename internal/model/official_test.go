@@ -35,7 +35,7 @@ func TestAProvidersOwnServerIsNotCalledWithoutAKey(t *testing.T) {
 		if err == nil {
 			res.Body.Close()
 		}
-		if err = m.server.bars(err); err == nil || !strings.Contains(err.Error(), "set "+keyName) {
+		if err = m.server.fatalListError(err); err == nil || !strings.Contains(err.Error(), "set "+keyName) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// connectOpenAI picks between OpenAI's two APIs. Its own reasoning models take
-// tools only through Responses, and other servers all have Chat Completions; a
-// url that ends in either's path decides.
+// connectOpenAI picks one of OpenAI's two APIs. OpenAI's own server gets Responses, because its reasoning
+// models accept tools only there. Other servers get Chat Completions, which they all have. A url that ends
+// in the path of either API overrides this choice.
 func connectOpenAI(address url.URL, s server) api {
 	path, wantsResponses := strings.CutSuffix(address.Path, "/responses")
 	path, wantsChat := strings.CutSuffix(path, "/chat/completions")
@@ -37,36 +37,37 @@ func connectOpenAI(address url.URL, s server) api {
 
 type openAIModels struct{ models openai.ModelService }
 
-func (a openAIModels) list(ctx context.Context) ([]card, error) {
+func (a openAIModels) list(ctx context.Context) ([]modelInfo, error) {
 	page, err := a.models.List(ctx)
 	if err != nil || page == nil {
 		return nil, err
 	}
-	var cards []card
+	var models []modelInfo
 	for _, info := range page.Data {
-		cards = append(cards, openAICard(info))
+		models = append(models, openAIInfo(info))
 	}
-	return cards, nil
+	return models, nil
 }
 
-func (a openAIModels) lookUp(ctx context.Context, name string) (card, error) {
+func (a openAIModels) lookUp(ctx context.Context, name string) (modelInfo, error) {
 	info, err := a.models.Get(ctx, name)
 	if err != nil || info == nil {
-		return card{}, err
+		return modelInfo{}, err
 	}
-	return openAICard(*info), nil
+	return openAIInfo(*info), nil
 }
 
-// openAICard reads the window as vLLM, OpenRouter and Groq give it. OpenAI gives none.
-func openAICard(info openai.Model) card {
-	c := card{name: info.ID}
+// openAIInfo reads the context window from the fields that vLLM, OpenRouter and Groq use. OpenAI does not
+// report a window.
+func openAIInfo(info openai.Model) modelInfo {
+	c := modelInfo{name: info.ID}
 	for _, window := range gjson.GetMany(info.RawJSON(), "max_model_len", "context_length", "context_window") {
 		c.window = cmp.Or(c.window, window.Int())
 	}
 	return c
 }
 
-// openAIUsage takes the cache out of an input total that includes it.
+// openAIUsage converts OpenAI's counts, in which input includes the cache writes and reads.
 func openAIUsage(input, output, cacheWrite, cacheRead int64) Usage {
 	return Usage{Input: max(input-cacheWrite-cacheRead, 0), Output: output, CacheWrite: cacheWrite, CacheRead: cacheRead}
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 )
 
-// responsesAPI is OpenAI's Responses, used without storing anything there.
+// responsesAPI is OpenAI's Responses API. Requests ask the server to store nothing.
 type responsesAPI struct {
 	openAIModels
 	responses responses.ResponseService
 }
 
-func (a responsesAPI) reply(ctx context.Context, to card, req Request, text io.Writer) (Reply, error) {
-	stream := a.responses.NewStreaming(ctx, responsesParams(to, req))
+func (a responsesAPI) reply(ctx context.Context, info modelInfo, req Request, text io.Writer) (Reply, error) {
+	stream := a.responses.NewStreaming(ctx, responsesParams(info, req))
 	defer stream.Close()
 	var reply Reply
 	for stream.Next() {
@@ -48,7 +48,8 @@ func (a responsesAPI) reply(ctx context.Context, to card, req Request, text io.W
 	return reply, cmp.Or(openAIError(stream.Err()), errUnfinished)
 }
 
-// addItem keeps every item as it came: reasoning is valid only with the item after it.
+// addItem adds an output item to the reply. Every item is also kept in Native, because a reasoning item is
+// valid only together with the item after it.
 func (r *Reply) addItem(item responses.ResponseOutputItemUnion) {
 	r.Native = append(r.Native, json.RawMessage(item.RawJSON()))
 	switch item.Type {
@@ -67,10 +68,10 @@ func (r *Reply) addItem(item responses.ResponseOutputItemUnion) {
 	}
 }
 
-func responsesParams(to card, req Request) responses.ResponseNewParams {
-	params := responses.ResponseNewParams{Model: to.name, Instructions: openai.String(req.System), Store: openai.Bool(false)}
+func responsesParams(info modelInfo, req Request) responses.ResponseNewParams {
+	params := responses.ResponseNewParams{Model: info.name, Instructions: openai.String(req.System), Store: openai.Bool(false)}
 	for _, tool := range req.Tools {
-		// A strict tool can have no optional arguments.
+		// Strict mode is off, because it does not allow optional arguments.
 		function := responses.FunctionToolParam{Name: tool.Name, Description: openai.String(tool.Description), Strict: openai.Bool(false)}
 		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
 		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: &function})
@@ -101,10 +102,10 @@ func inputItems(m Message) (items []responses.ResponseInputItemUnionParam) {
 		items = append(items, responses.ResponseInputItemParamOfMessage(m.Text, responses.EasyInputMessageRoleAssistant))
 	}
 	for _, call := range m.Calls {
-		items = append(items, responses.ResponseInputItemParamOfFunctionCall(call.object(), call.ID, call.Tool))
+		items = append(items, responses.ResponseInputItemParamOfFunctionCall(call.validArgs(), call.ID, call.Tool))
 	}
 	for _, result := range m.Results {
-		item := responses.ResponseInputItemParamOfFunctionCallOutput(result.marked())
+		item := responses.ResponseInputItemParamOfFunctionCallOutput(result.textWithStatus())
 		item.OfFunctionCallOutput.CallID = openai.String(result.CallID)
 		items = append(items, item)
 	}

@@ -9,23 +9,24 @@ import (
 	"time"
 )
 
-// server is the HTTP client of both SDKs, so that one piece of code decides
-// what an error means and how long a silence may last.
+// server is the HTTP client that both SDKs use, so that errors are classified and silence is timed in one
+// place.
 type server struct {
 	host string
-	// official is the provider's own server.
+	// official is set for the provider's own server.
 	official     bool
 	keyName, key string
-	// withheld says that the user has a key, which is not for this server.
+	// withheld is set if the user has a key that may not be sent to this server.
 	withheld bool
 	silence  time.Duration
 }
 
-func (s server) withholding() string {
+func (s server) withheldReason() string {
 	return fmt.Sprintf("%[1]s goes to another server than its vendor's only with `env: [%[1]s]` beside the `url`", s.keyName)
 }
 
-// Do follows no redirect, which would take the key to another host.
+// Do sends a request, and converts a failure status to an [*Error]. It follows no redirect, which could send
+// the key to another host.
 func (s server) Do(req *http.Request) (*http.Response, error) {
 	if s.official && s.key == "" {
 		return nil, &Error{Kind: Denied, text: fmt.Sprintf("%s needs a key: set %s, or give the agent the url of a local server", s.host, s.keyName)}
@@ -45,14 +46,14 @@ func (s server) Do(req *http.Request) (*http.Response, error) {
 		return res, nil
 	}
 	defer res.Body.Close()
-	said, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // the status is enough to go by
-	fault := s.refusal(res.StatusCode, string(said))
+	said, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // If this fails, the status alone classifies the error.
+	callErr := s.parseError(res.StatusCode, string(said))
 	seconds, _ := strconv.ParseFloat(res.Header.Get("Retry-After"), 64)
-	fault.wait = time.Duration(min(seconds, time.Hour.Seconds()) * float64(time.Second))
-	return nil, fault
+	callErr.retryAfter = time.Duration(min(seconds, time.Hour.Seconds()) * float64(time.Second))
+	return nil, callErr
 }
 
-// watchedBody is a response that is given up when it falls silent.
+// watchedBody is a response body whose request is cancelled if no data arrives for the duration of silence.
 type watchedBody struct {
 	body    io.ReadCloser
 	ctx     context.Context
@@ -77,7 +78,7 @@ func (b *watchedBody) release() {
 	b.cancel(nil)
 }
 
-// cause prefers the reason why the call was cancelled to the error which that caused.
+// cause returns the reason why the call was cancelled, in place of the error that the cancellation caused.
 func (b *watchedBody) cause(err error) error {
 	if err != nil && b.ctx.Err() != nil {
 		return context.Cause(b.ctx)

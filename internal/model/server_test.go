@@ -141,8 +141,8 @@ func (c call) expect(t *testing.T, want map[string]string) {
 
 func expectFault(t *testing.T, err error, kind model.Kind, says string) {
 	t.Helper()
-	fault, ok := errors.AsType[*model.Error](err)
-	if !ok || fault.Kind != kind || !strings.Contains(err.Error(), says) {
+	callErr, ok := errors.AsType[*model.Error](err)
+	if !ok || callErr.Kind != kind || !strings.Contains(err.Error(), says) {
 		t.Errorf("got %#v; want kind %d, saying %q", err, kind, says)
 	}
 }

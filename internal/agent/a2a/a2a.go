@@ -1,5 +1,6 @@
-// Package a2a makes an agent of a remote one that speaks A2A over JSON-RPC. It
-// is sent the brief and the task's files, and answers in text or with a patch.
+// Package a2a implements [agent.Agent] for a remote agent that speaks the A2A protocol over JSON-RPC. The
+// remote agent cannot see the workspace. It is sent the brief and the task's files, and answers with text or
+// with a patch, which this package applies.
 package a2a
 
 import (
@@ -27,8 +28,9 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// patience is for calls that need no work of the agent: its card, and cancelling.
-const patience = 15 * time.Second
+// controlTimeout limits the calls that the agent can answer at once, such as fetching its card or cancelling
+// a task.
+const controlTimeout = 15 * time.Second
 
 type remote struct {
 	cfg  config.Agent
@@ -38,19 +40,19 @@ type remote struct {
 // New returns the agent at cfg.A2A. It fills in cfg.Headers from environ.
 func New(cfg config.Agent, environ []string) (agent.Agent, error) {
 	client, err := httpclient.WithHeaders(cfg.Headers, environ)
-	client.Transport = strict{client.Transport}
+	client.Transport = limitingTransport{client.Transport}
 	return remote{cfg, client}, err
 }
 
 func (r remote) connect(ctx context.Context) (*a2aclient.Client, *a2a.AgentCard, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, controlTimeout)
 	defer cancel()
 	card, err := agentcard.NewResolver(r.http).Resolve(ctx, r.cfg.A2A)
 	if err != nil {
 		return nil, nil, err
 	}
-	// The brief and the headers go only where the user has said.
-	home, _ := url.Parse(r.cfg.A2A) // The settings are checked.
+	// Accept only an interface on the configured host, so that the brief and the headers go nowhere else.
+	home, _ := url.Parse(r.cfg.A2A) // The URL was validated with the settings.
 	var elsewhere string
 	for _, offer := range card.SupportedInterfaces {
 		if offer == nil || offer.ProtocolBinding != a2a.TransportProtocolJSONRPC || !strings.HasPrefix(string(offer.ProtocolVersion), "1.") {
@@ -79,13 +81,13 @@ func (r remote) Probe(ctx context.Context, _ proc.Place) (string, error) {
 }
 
 func (r remote) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
-	message, err := compose(ctx, req)
+	message, err := composeMessage(ctx, req)
 	if err != nil && ctx.Err() == nil {
 		return run.Turn{}, err
 	}
 	req.Transcript = cmp.Or(req.Transcript, io.Discard)
 	c := &call{remote: r, req: req}
-	turn := c.conclude(ctx, c.make(ctx, message))
+	turn := c.finishTurn(ctx, c.exchange(ctx, message))
 	turn.Session, turn.Detail = c.session(), agent.Tail(turn.Detail, agent.MaxDetail)
 	if c.task != nil {
 		turn.Report, turn.Usage = r.reportOf(c.task)
@@ -93,17 +95,19 @@ func (r remote) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 	return turn, req.Journal.Save(turn)
 }
 
-// reportOf reads a task's metadata. That is the agent's own affair, so what is not in a report's form is no error.
+// reportOf parses a task's metadata as a report. The agent may put anything there, so malformed metadata is
+// not an error.
 func (r remote) reportOf(task *a2a.Task) (run.Report, *run.Usage) {
 	metadata, _ := json.Marshal(task.Metadata)
 	report, usage, _ := agent.ParseReport(metadata, r.cfg.Price)
 	return report, usage
 }
 
-// conclude acts on how the call ended.
-func (c *call) conclude(ctx context.Context, err error) run.Turn {
+// finishTurn converts the end of the exchange to a turn. It applies the agent's patch, passes its question
+// on to a person, or cancels its task after an error.
+func (c *call) finishTurn(ctx context.Context, err error) run.Turn {
 	if err != nil {
-		c.abandon(c.session())
+		c.cancelTask(c.session())
 		return run.Turn{Ending: endingOf(ctx, err), Detail: err.Error()}
 	}
 	status := c.task.Status
@@ -113,13 +117,13 @@ func (c *call) conclude(ctx context.Context, err error) run.Turn {
 		output, patch := readAnswer(c.task)
 		turn := run.Turn{Ending: run.Finished, Output: agent.Tail(output, agent.MaxOutput)}
 		if patch != "" && c.req.Policy.Write {
-			if err := apply(ctx, c.req.Place, patch); err != nil {
+			if err := applyPatch(ctx, c.req.Place, patch); err != nil {
 				turn.Ending, turn.Detail = run.Errored, err.Error()
 			}
 		}
 		return turn
 	case a2a.TaskStateInputRequired:
-		// Asking parks the task, which stops this turn. The next one brings the answer.
+		// The ask tool parks Symphony's task, which stops this turn. The next turn brings the answer.
 		question, _ := json.Marshal(map[string]string{"question": agent.Tail(said, agent.MaxDetail)})
 		_, err := team.Call(ctx, c.req.Place.Env, role.Ask, question)
 		if ctx.Err() != nil {
@@ -133,15 +137,16 @@ func (c *call) conclude(ctx context.Context, err error) run.Turn {
 	}
 }
 
-// Recover collects the answer of an agent that has finished meanwhile. Otherwise it cancels what the agent still does.
+// Recover collects the answer if the agent finished while Symphony was down. Otherwise it cancels the
+// agent's task.
 func (r remote) Recover(journal agent.Journal) run.Turn {
 	turn, ended := journal.Load()
 	if ended {
 		return turn
 	}
-	task := r.completed(turn.Session)
+	task := r.completedTask(turn.Session)
 	if task == nil {
-		r.abandon(turn.Session)
+		r.cancelTask(turn.Session)
 		return turn
 	}
 	output, patch := readAnswer(task)
@@ -150,13 +155,13 @@ func (r remote) Recover(journal agent.Journal) run.Turn {
 	return turn
 }
 
-// completed returns a session's task, or nil unless the agent says that it has completed it.
-func (r remote) completed(session string) *a2a.Task {
+// completedTask returns the A2A task of a session if the agent reports it as completed, and otherwise nil.
+func (r remote) completedTask(session string) *a2a.Task {
 	id := parseSession(session).TaskID
 	if id == "" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), controlTimeout)
 	defer cancel()
 	client, _, err := r.connect(ctx)
 	if err != nil {
@@ -169,14 +174,14 @@ func (r remote) completed(session string) *a2a.Task {
 	return task
 }
 
-func (r remote) abandon(session string) {
+func (r remote) cancelTask(session string) {
 	task := parseSession(session).TaskID
 	if task == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), controlTimeout)
 	defer cancel()
 	if client, _, err := r.connect(ctx); err == nil {
-		_, _ = client.CancelTask(ctx, &a2a.CancelTaskRequest{ID: task}) // It may have ended, or be out of reach.
+		_, _ = client.CancelTask(ctx, &a2a.CancelTaskRequest{ID: task}) // The task may have ended, or the agent may be unreachable.
 	}
 }

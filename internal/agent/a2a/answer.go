@@ -16,14 +16,14 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// readAnswer returns what a completed task says, and the patch that it holds.
-// Its artifacts come last, since a role that answers with data ends with it.
+// readAnswer returns the text and the patch of a completed task. Artifacts come after the status message,
+// because Symphony looks for a role's JSON answer at the end of the text.
 func readAnswer(task *a2a.Task) (text, patch string) {
 	var texts, patches []string
 	read := func(parts a2a.ContentParts, name string) {
 		var prose, diff strings.Builder
 		for _, p := range parts {
-			// Of a patch that comes in chunks, only the first need be marked.
+			// If a patch comes in chunks, only the first chunk has to be marked as a patch.
 			if isPatch(p.MediaType, cmp.Or(p.Filename, name)) || diff.Len() > 0 && p.MediaType == "" && p.Data() == nil {
 				diff.WriteString(p.Text() + string(p.Raw()))
 			} else {
@@ -62,7 +62,8 @@ func isPatch(mediaType, name string) bool {
 
 var diffFence = regexp.MustCompile("^(`{3,})(diff|patch)\\s*$")
 
-// fencedDiffs relies on a diff's lines all having a prefix, so that none can close the fence.
+// fencedDiffs returns the contents of the diff code blocks in Markdown text. Every line of a diff has a
+// prefix, so no line of it can close the fence.
 func fencedDiffs(text string) (diffs []string) {
 	var ticks string
 	var diff strings.Builder
@@ -82,13 +83,13 @@ func fencedDiffs(text string) (diffs []string) {
 	return diffs
 }
 
-// partText never fetches what a part points to.
+// partText returns a part as text. For a URL it returns the address, and never fetches it.
 func partText(p *a2a.Part) string {
 	switch content := p.Content.(type) {
 	case a2a.Text:
 		return string(content)
 	case a2a.Data:
-		data, _ := json.Marshal(content.Value) // It came out of JSON.
+		data, _ := json.Marshal(content.Value) // It was decoded from JSON, so it encodes.
 		return "\n" + string(data) + "\n"
 	case a2a.URL:
 		return "\n" + string(content) + "\n"
@@ -112,8 +113,8 @@ func textOf(m *a2a.Message) string {
 	return strings.TrimSpace(partsText(m.Parts))
 }
 
-// newsOf returns what an update adds to the transcript.
-func newsOf(before, after *a2a.Task) (news string) {
+// transcriptUpdate returns the text that a change of the task adds to the transcript.
+func transcriptUpdate(before, after *a2a.Task) (news string) {
 	for i, artifact := range after.Artifacts {
 		seen := 0
 		if i < len(before.Artifacts) {
@@ -131,7 +132,7 @@ func newsOf(before, after *a2a.Task) (news string) {
 	return news
 }
 
-// wellFormed says that JSON's null has left no nil where a value must be.
+// wellFormed reports whether an event is free of nil parts and artifacts, which a JSON null would produce.
 func wellFormed(event a2a.Event) bool {
 	message := func(m *a2a.Message) bool { return m == nil || !slices.Contains(m.Parts, nil) }
 	broken := func(a *a2a.Artifact) bool { return a == nil || slices.Contains(a.Parts, nil) }
@@ -148,24 +149,25 @@ func wellFormed(event a2a.Event) bool {
 	return false
 }
 
-// apply changes all or nothing. Git refuses paths that leave the workspace,
-// pass through a link, or lie in .git.
-func apply(ctx context.Context, place proc.Place, patch string) error {
+// applyPatch applies the whole patch or none of it. Git refuses paths that leave the workspace, pass through
+// a link, or are in .git.
+func applyPatch(ctx context.Context, place proc.Place, patch string) error {
 	if _, err := git(context.WithoutCancel(ctx), place, patch, "apply", "--whitespace=nowarn"); err != nil {
 		return fmt.Errorf("the patch does not apply, so no file changed:\n%w", err)
 	}
 	return nil
 }
 
-// git is confined, since set-up may have put any filter into the workspace's .git.
+// git runs git in the sandbox, because a set-up command may have configured any filter program in the
+// workspace's .git.
 func git(ctx context.Context, place proc.Place, input string, args ...string) (string, error) {
-	var out, complaint strings.Builder
+	var out, stderr strings.Builder
 	exit, err := proc.Run(ctx, proc.Command{
 		Place: place, Args: append([]string{"git", "-c", "core.fsmonitor=false"}, args...),
-		Stdin: strings.NewReader(input), Stdout: &out, Stderr: &complaint,
+		Stdin: strings.NewReader(input), Stdout: &out, Stderr: &stderr,
 	})
 	if err == nil && !exit.OK() {
-		err = errors.New(cmp.Or(strings.TrimSpace(complaint.String()), exit.String()))
+		err = errors.New(cmp.Or(strings.TrimSpace(stderr.String()), exit.String()))
 	}
 	return out.String(), err
 }

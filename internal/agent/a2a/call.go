@@ -18,8 +18,8 @@ import (
 
 const (
 	firstPoll, slowestPoll = 100 * time.Millisecond, 3 * time.Second
-	// maxMisses is how many polls in a row may fail before the agent counts as gone.
-	maxMisses = 5
+	// maxFailedPolls is how many polls in a row may fail before the agent counts as gone.
+	maxFailedPolls = 5
 )
 
 // call is one turn's exchange with the agent.
@@ -28,20 +28,21 @@ type call struct {
 	req agent.Request
 	// task is nil until the agent has answered.
 	task *a2a.Task
-	// answered is the question that this turn answers. The agent may repeat it before it goes on.
+	// answered is the status with the question that this turn answers. The agent may repeat that status
+	// before it goes on.
 	answered a2a.TaskStatus
 	silence  *time.Timer
 }
 
-// make sends the message, and returns once the agent's task has settled.
-func (c *call) make(ctx context.Context, message *a2a.Message) error {
+// exchange sends the message, and returns once the agent has stopped working on its task.
+func (c *call) exchange(ctx context.Context, message *a2a.Message) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if limit := c.req.Timeout; limit > 0 {
-		defer time.AfterFunc(limit, func() { stop(tooSlow(fmt.Sprintf("the agent did not finish within %s", limit))) }).Stop()
+		defer time.AfterFunc(limit, func() { stop(timeoutError(fmt.Sprintf("the agent did not finish within %s", limit))) }).Stop()
 	}
 	if limit := time.Duration(c.cfg.Silence); limit > 0 {
-		c.silence = time.AfterFunc(limit, func() { stop(tooSlow(fmt.Sprintf("the agent said nothing for %s", limit))) })
+		c.silence = time.AfterFunc(limit, func() { stop(timeoutError(fmt.Sprintf("the agent said nothing for %s", limit))) })
 		defer c.silence.Stop()
 	}
 	client, _, err := c.connect(ctx)
@@ -57,7 +58,7 @@ func (c *call) make(ctx context.Context, message *a2a.Message) error {
 	return err
 }
 
-// send returns when the stream ends, which may be before the task does.
+// send sends the message and follows the stream of events. The stream may end before the task does.
 func (c *call) send(ctx context.Context, client *a2aclient.Client, message *a2a.Message) error {
 	earlier := parseSession(c.req.Session)
 	if message.ContextID = earlier.ContextID; earlier.TaskID != "" {
@@ -69,14 +70,14 @@ func (c *call) send(ctx context.Context, client *a2aclient.Client, message *a2a.
 	heard := false
 	for event, err := range client.SendStreamingMessage(ctx, request) {
 		if _, refused := errors.AsType[*a2a.Error](err); err != nil && heard && !refused && !errors.Is(err, errTooLong) {
-			break // Only the connection is lost.
+			break // Only the connection was lost, so poll takes over.
 		} else if err != nil {
 			return err
 		}
-		if err := c.hear(event); err != nil {
+		if err := c.applyEvent(event); err != nil {
 			return err
 		}
-		if heard = true; c.settled() {
+		if heard = true; c.agentStopped() {
 			break
 		}
 	}
@@ -86,9 +87,10 @@ func (c *call) send(ctx context.Context, client *a2aclient.Client, message *a2a.
 	return nil
 }
 
-// poll follows a task of an agent that does not stream, or whose stream broke.
+// poll fetches the task until the agent stops. It is needed for an agent that does not stream, or whose
+// stream broke.
 func (c *call) poll(ctx context.Context, client *a2aclient.Client) error {
-	for wait, misses := firstPoll, 0; !c.settled(); wait = min(2*wait, slowestPoll) {
+	for wait, misses := firstPoll, 0; !c.agentStopped(); wait = min(2*wait, slowestPoll) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -96,8 +98,8 @@ func (c *call) poll(ctx context.Context, client *a2aclient.Client) error {
 		}
 		task, err := client.GetTask(ctx, &a2a.GetTaskRequest{ID: c.task.ID})
 		if err == nil {
-			misses, err = 0, c.hear(task)
-		} else if misses++; misses < maxMisses {
+			misses, err = 0, c.applyEvent(task)
+		} else if misses++; misses < maxFailedPolls {
 			continue
 		}
 		if err != nil {
@@ -107,14 +109,14 @@ func (c *call) poll(ctx context.Context, client *a2aclient.Client) error {
 	return nil
 }
 
-func (c *call) settled() bool {
+func (c *call) agentStopped() bool {
 	state := c.task.Status.State
 	asks := state == a2a.TaskStateInputRequired && !reflect.DeepEqual(c.task.Status, c.answered)
 	return asks || state.Terminal() || state == a2a.TaskStateAuthRequired
 }
 
-// hear folds an event into the task, and shows what is new in it.
-func (c *call) hear(event a2a.Event) (err error) {
+// applyEvent applies an event to the task, and writes what is new to the transcript.
+func (c *call) applyEvent(event a2a.Event) (err error) {
 	if !wellFormed(event) {
 		return fmt.Errorf("%w: an artifact or a part is null", a2a.ErrInvalidAgentResponse)
 	}
@@ -122,7 +124,7 @@ func (c *call) hear(event a2a.Event) (err error) {
 	if before == nil {
 		before = &a2a.Task{ID: event.TaskInfo().TaskID, ContextID: event.TaskInfo().ContextID}
 	}
-	if reply, ok := event.(*a2a.Message); ok { // A bare message is the whole answer.
+	if reply, ok := event.(*a2a.Message); ok { // A message without a task is the whole answer.
 		event = &a2a.Task{ID: before.ID, ContextID: before.ContextID, Metadata: reply.Metadata, Status: a2a.TaskStatus{State: a2a.TaskStateCompleted, Message: reply}}
 	}
 	after, err := a2aevent.ApplyShallowUpdate(before, event)
@@ -130,7 +132,7 @@ func (c *call) hear(event a2a.Event) (err error) {
 		return fmt.Errorf("%w: %w", a2a.ErrInvalidAgentResponse, err)
 	}
 	after.History = nil
-	if news := newsOf(before, after); news != "" {
+	if news := transcriptUpdate(before, after); news != "" {
 		fmt.Fprint(c.req.Transcript, news)
 		if c.silence != nil {
 			c.silence.Reset(time.Duration(c.cfg.Silence))
@@ -143,7 +145,7 @@ func (c *call) hear(event a2a.Event) (err error) {
 	return c.req.Journal.Save(run.Turn{Session: c.session()})
 }
 
-// session names the agent's context and task, for the next turn.
+// session encodes the ids of the agent's context and task, for the next turn.
 func (c *call) session() string {
 	if c.task == nil {
 		return c.req.Session
@@ -154,6 +156,6 @@ func (c *call) session() string {
 
 func parseSession(session string) a2a.TaskInfo {
 	var ids [2]string
-	_ = json.Unmarshal([]byte(session), &ids) // One of another kind of agent starts anew.
+	_ = json.Unmarshal([]byte(session), &ids) // The session of another kind of agent does not parse, and counts as no session.
 	return a2a.TaskInfo{ContextID: ids[0], TaskID: a2a.TaskID(ids[1])}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// maxResponse bounds one response or stream.
+// maxResponse limits one response or stream, in bytes.
 const maxResponse = 32 << 20
 
 var errTooLong = fmt.Errorf("%w: it is longer than %d MiB", a2a.ErrInvalidAgentResponse, maxResponse>>20)
 
-type tooSlow string
+type timeoutError string
 
-func (t tooSlow) Error() string { return string(t) }
+func (t timeoutError) Error() string { return string(t) }
 
 type httpError int
 
@@ -27,10 +27,11 @@ func (e httpError) Error() string {
 	return fmt.Sprintf("it answered %d %s", int(e), http.StatusText(int(e)))
 }
 
-// strict bounds responses, and keeps the status of a failure, which the library only prints.
-type strict struct{ http.RoundTripper }
+// limitingTransport limits the size of responses. It also returns a failure's status as an [httpError],
+// because the A2A library only puts the status in a message.
+type limitingTransport struct{ http.RoundTripper }
 
-func (s strict) RoundTrip(req *http.Request) (*http.Response, error) {
+func (s limitingTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	response, err := s.RoundTripper.RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -39,27 +40,27 @@ func (s strict) RoundTrip(req *http.Request) (*http.Response, error) {
 		response.Body.Close()
 		return nil, httpError(response.StatusCode)
 	}
-	response.Body = &bounded{response.Body, maxResponse}
+	response.Body = &limitedBody{response.Body, maxResponse}
 	return response, nil
 }
 
-type bounded struct {
+type limitedBody struct {
 	io.ReadCloser
-	room int
+	remaining int
 }
 
-func (b *bounded) Read(p []byte) (int, error) {
+func (b *limitedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.room -= n; b.room < 0 {
+	if b.remaining -= n; b.remaining < 0 {
 		return 0, errTooLong
 	}
 	return n, err
 }
 
-// endingOf tells failures apart, since each is retried differently.
+// endingOf classifies the error of an exchange. The rules retry each kind of ending differently.
 func endingOf(ctx context.Context, err error) run.Ending {
 	status, _ := errors.AsType[httpError](err)
-	_, slow := errors.AsType[tooSlow](err)
+	_, slow := errors.AsType[timeoutError](err)
 	_, refused := errors.AsType[*a2a.Error](err)
 	switch {
 	case ctx.Err() != nil:

@@ -18,8 +18,8 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// maxFiles bounds the files in one message, in bytes. Many servers refuse a body over 100 kB.
-const maxFiles = 48 << 10
+// maxFileBytes limits the total size of the files in one message. Many servers refuse a body over 100 kB.
+const maxFileBytes = 48 << 10
 
 var (
 	//go:embed remote.md
@@ -28,8 +28,9 @@ var (
 	patchNote string
 )
 
-// compose always sends the whole brief, since an agent need not remember a context.
-func compose(ctx context.Context, req agent.Request) (*a2a.Message, error) {
+// composeMessage returns the message for a turn. It always includes the whole brief, because an A2A agent
+// need not remember a context.
+func composeMessage(ctx context.Context, req agent.Request) (*a2a.Message, error) {
 	text := strings.TrimRight(req.Brief(), "\n") + "\n\n" + remoteNote
 	if req.Policy.Write {
 		text += "\n" + patchNote
@@ -50,8 +51,8 @@ func compose(ctx context.Context, req agent.Request) (*a2a.Message, error) {
 	return message, err
 }
 
-// quoteFiles returns the files that concern the task. It reads no link and no
-// ignored file, so a copied .env stays on this machine.
+// quoteFiles returns the files that are relevant to the task, as Markdown. It skips links and git-ignored
+// files, so a copied .env stays on this machine.
 func quoteFiles(ctx context.Context, req agent.Request) (string, error) {
 	if req.IsRelevant == nil || !req.Policy.Read {
 		return "", nil
@@ -76,8 +77,8 @@ func quoteFiles(ctx context.Context, req agent.Request) (string, error) {
 			continue
 		}
 		var data []byte
-		if int(info.Size()) <= maxFiles-quoted.Len() {
-			data, _ = root.ReadFile(path) // What cannot be read is left out.
+		if int(info.Size()) <= maxFileBytes-quoted.Len() {
+			data, _ = root.ReadFile(path) // An unreadable file is left out.
 		}
 		if data == nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 			leftOut = append(leftOut, path)
@@ -91,7 +92,8 @@ func quoteFiles(ctx context.Context, req agent.Request) (string, error) {
 	return quoted.String(), nil
 }
 
-// fence quotes a file exactly, as a patch to it needs.
+// fence puts a file in a code block, and notes a missing final newline. The agent needs the exact content to
+// write a patch.
 func fence(text string) string {
 	ticks, after := "```", ""
 	for strings.Contains(text, ticks) {

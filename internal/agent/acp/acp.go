@@ -1,6 +1,8 @@
-// Package acp drives agent programs over the Agent Client Protocol. There is one
-// client; what is particular to Claude Code, Codex, Gemini CLI or OpenCode is
-// in a profile.
+// Package acp implements [agent.Agent] for programs that speak the Agent Client Protocol (ACP). Each turn
+// starts the program, opens or loads a session, sends the prompt and follows the program's updates.
+//
+// All programs share one client. A profile holds what is particular to Claude Code, Codex, Gemini CLI or
+// OpenCode.
 package acp
 
 import (
@@ -19,7 +21,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Find returns the first agent program on the PATH of environ, as `use` names it.
+// Find returns the `use` name of the most preferred agent program on the PATH of environ.
 func Find(environ []string) (use string, ok bool) {
 	for _, p := range profiles {
 		if _, ok := proc.LookPath(p.use, environ); ok {
@@ -41,12 +43,13 @@ type program struct {
 	cfg     config.Agent
 	environ []string
 	home    string
-	// binary is the user's own program, and server what speaks ACP: the same, or its adapter.
+	// binary is the user's agent program. server is the program that speaks ACP: either binary or its
+	// adapter.
 	binary, server string
 	startup        time.Duration
 
 	mu    sync.Mutex
-	spent run.Usage // by the turns that had a cost
+	spent run.Usage // the total of the turns that had a cost
 }
 
 // New returns the agent for cfg.Use or cfg.ACP. Its programs and provider
@@ -83,14 +86,15 @@ func (p *program) Probe(ctx context.Context, place proc.Place) (string, error) {
 	defer folder.Remove()
 	req := agent.Request{Place: place, Journal: agent.Journal(folder.Path), Policy: agent.Policy{Read: true}}
 	if p.cfg.Use == "" {
-		// Its command line may name files of the repository, as it can in a workspace. No model is asked, so none sees them.
+		// An `acp` command line may name files of the repository, as it can in a workspace. A probe calls no
+		// model, so no model sees those files.
 		req.Place.Dir = repositoryRoot()
 		req.Place = req.Place.ReadOnly()
 	}
 	var payer string
-	turn, err := p.take(ctx, req, func(c *conversation, ctx context.Context) verdict {
+	turn, err := p.runProgram(ctx, req, func(c *conversation, ctx context.Context) outcome {
 		payer = c.payer
-		return c.open(ctx)
+		return c.initialize(ctx)
 	})
 	switch {
 	case err != nil || ctx.Err() != nil:
@@ -102,7 +106,7 @@ func (p *program) Probe(ctx context.Context, place proc.Place) (string, error) {
 }
 
 func (p *program) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
-	turn, err := p.take(ctx, req, (*conversation).hold)
+	turn, err := p.runProgram(ctx, req, (*conversation).runTurn)
 	if turn.Usage != nil && turn.Usage.USD > 0 {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -111,9 +115,9 @@ func (p *program) Run(ctx context.Context, req agent.Request) (run.Turn, error) 
 	return turn, err
 }
 
-// price stands in until a turn's cost is reported. Claude Code does that only at
-// the end, too late for a budget, so without a price in the settings the rate of
-// its earlier turns serves.
+// price returns the price for estimating a turn's cost until the program reports it. Claude Code reports
+// cost only when a turn ends, which is too late for a budget. If the settings have no price, the average
+// rate of the program's earlier turns is used.
 func (p *program) price() *config.Price {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -130,7 +134,8 @@ func (p *program) Recover(journal agent.Journal) run.Turn {
 	return turn
 }
 
-// repositoryRoot is the root of the repository that holds the current folder, or else that folder.
+// repositoryRoot returns the root of the repository that holds the current folder. Outside a repository, it
+// returns the current folder.
 func repositoryRoot() string {
 	start, _ := os.Getwd()
 	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

@@ -16,7 +16,7 @@ import (
 // adapter is an npm package that speaks ACP for a program that does not.
 type adapter struct{ command, npmPackage, version string }
 
-// find prefers the user's own copy to the pinned one.
+// find returns the path of the adapter. It prefers a copy on the user's PATH to the pinned version.
 func (a adapter) find(environ []string, home string) (string, error) {
 	if path, ok := proc.LookPath(a.command, environ); ok {
 		return path, nil
@@ -24,8 +24,9 @@ func (a adapter) find(environ []string, home string) (string, error) {
 	return pinned.Package{Name: a.npmPackage, Version: a.version, Program: a.command, Role: "the ACP adapter"}.Find(home)
 }
 
-// lock waits for a lock that all Symphonies of this user share. Unlocking may be repeated.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
+// lockFile waits for a file lock, which all Symphony processes of this user share. unlock may be called more
+// than once.
+func lockFile(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}

@@ -4,31 +4,33 @@ import "github.com/symphony/symphony/internal/agent/credentials"
 
 var codex = profile{
 	use: "codex", title: "Codex", npmPackage: "@openai/codex",
-	adapter:  &adapter{"codex-acp", "@agentclientprotocol/codex-acp", "2.13.0"},
-	portable: true,
-	signIn:   "run `codex login`, or export OPENAI_API_KEY",
-	launch:   launchCodex,
+	adapter:        &adapter{"codex-acp", "@agentclientprotocol/codex-acp", "2.13.0"},
+	sessionCanMove: true,
+	signInAdvice:   "run `codex login`, or export OPENAI_API_KEY",
+	launch:         launchCodex,
 }
 
 func launchCodex(s setup) (launch, error) {
-	// Codex asks about edits only in read-only, where its commands cannot write
-	// either. An agent with a shell needs them to, so its paths are checked in the diff alone.
+	// Codex asks permission for edits only in read-only mode, in which its commands cannot write either. An
+	// agent with a shell needs commands that write, so its paths are enforced only by the check of its diff.
 	mode := "read-only"
 	if s.policy.Write && s.policy.Shell {
 		mode = "workspace-write"
 	}
-	// Its own sandbox mounts folders, which cannot be done inside Symphony's. That one does its job then.
+	// Codex's own sandbox mounts folders, which is impossible inside Symphony's sandbox. Symphony's sandbox
+	// then enforces the limits.
 	if s.confined() {
 		mode = "agent-full-access"
 	}
-	// These start agents, reach other conversations, or bring MCP servers.
+	// These features start agents, reach other conversations, or bring MCP servers.
 	features := object{"multi_agent": false, "multi_agent_v2": false, "memories": false, "plugins": false, "apps": false}
 	servers := object{}
 	settings := object{"features": features, "mcp_servers": servers}
 	if s.cfg.Model != "" {
 		settings["model"] = s.cfg.Model
 	}
-	// It asks about neither of these. Commands are its only way to read, so a role that reads keeps them.
+	// Codex asks no permission for web searches or commands, so they are disabled here. It can read files
+	// only through commands, so a role that may read keeps them.
 	if !s.policy.Shell {
 		settings["web_search"] = "disabled"
 	}
@@ -43,7 +45,8 @@ func launchCodex(s setup) (launch, error) {
 	for _, name := range others {
 		servers[name] = object{"enabled": false}
 	}
-	// A server given over ACP would keep Codex's short limit on a call.
+	// The team's server goes in the settings, because a server passed over ACP would keep Codex's short
+	// timeout for tool calls.
 	if s.team != nil {
 		env := object{}
 		for _, v := range s.team.Env {

@@ -18,71 +18,73 @@ import (
 )
 
 const (
-	// maxRefusals bounds how often a turn that a refusal has ended is taken up again.
-	maxRefusals = 5
-	auditEvery  = 2 * time.Second
+	// maxRefusals limits how often a turn is prompted again after a refused permission has ended it.
+	maxRefusals       = 5
+	usagePollInterval = 2 * time.Second
 )
 
-// conversation is the client's side of one turn: the calls, in order.
+// conversation makes the ACP calls of one turn, in order.
 type conversation struct {
-	req      agent.Request
-	launch   launch
-	team     *sdk.McpServerStdio
-	signIn   string
-	payer    string
-	link     *link
-	record   *record
-	onOpen   func()
-	portable bool
-	// ledger is nil for a program that has none.
-	ledger *ledger
+	req            agent.Request
+	launch         launch
+	team           *sdk.McpServerStdio
+	signInAdvice   string
+	payer          string
+	client         *client
+	record         *turnRecord
+	onOpen         func()
+	sessionCanMove bool
+	// sessionAPI is nil unless the program is OpenCode.
+	sessionAPI *sessionAPI
 
-	can       sdk.AgentCapabilities
-	session   sdk.SessionId
-	continued bool
+	capabilities sdk.AgentCapabilities
+	session      sdk.SessionId
+	continued    bool
 }
 
-// hold takes the turn.
-func (c *conversation) hold(ctx context.Context) verdict {
-	v := c.open(ctx)
+// runTurn opens a session and sends the prompt. If an earlier session cannot be continued, it starts a new
+// one.
+func (c *conversation) runTurn(ctx context.Context) outcome {
+	v := c.initialize(ctx)
 	if v.ending == run.Finished {
 		v = c.prompt(ctx)
 	}
 	// Codex loads a session whose file is gone, and only then finds that it cannot use it.
 	if c.continued && v.ending == run.Errored && c.record.startOver() {
 		c.record.note("the earlier conversation cannot go on (" + v.detail + "), so this is a new one")
-		if v = c.enter(ctx); v.ending == run.Finished {
+		if v = c.enterSession(ctx); v.ending == run.Finished {
 			v = c.prompt(ctx)
 		}
 	}
 	return v
 }
 
-// prompt sets the agent to work, and waits until it is done.
-func (c *conversation) prompt(ctx context.Context) verdict {
+// prompt sends the prompt, and waits until the agent is done.
+func (c *conversation) prompt(ctx context.Context) outcome {
 	prompt, err := c.firstPrompt()
 	if err != nil {
-		return verdict{run.Denied, err.Error()}
+		return outcome{run.Denied, err.Error()}
 	}
-	if c.ledger != nil {
-		defer c.audit(ctx)()
+	if c.sessionAPI != nil {
+		defer c.pollUsage(ctx)()
 	}
 	for round := 0; ; round++ {
 		if !c.record.beginPrompt() {
-			return verdict{ending: run.Stopped}
+			return outcome{ending: run.Stopped}
 		}
-		result, err := sdk.SendRequest[sdk.PromptResponse](c.link.conn, ctx, sdk.AgentMethodSessionPrompt,
+		result, err := sdk.SendRequest[sdk.PromptResponse](c.client.conn, ctx, sdk.AgentMethodSessionPrompt,
 			sdk.PromptRequest{SessionId: c.session, Prompt: prompt})
 		reply := c.record.endPrompt(result)
 		switch {
 		case err != nil:
-			return c.failure(ctx, err, reply.lastWords)
+			return c.failure(ctx, err, reply.lastText)
 		case len(reply.refusals) == 0 || reply.failed:
-			return reply.verdict(result.StopReason, c.signIn)
+			return reply.outcome(result.StopReason, c.signInAdvice)
 		case round == maxRefusals:
-			return verdict{run.Errored, "the agent kept asking for what its role does not allow: " + reply.refusals[0]}
+			return outcome{run.Errored, "the agent kept asking for what its role does not allow: " + reply.refusals[0]}
 		}
-		// Codex and OpenCode end the turn on a refusal, as if a person would say what to do instead.
+		// Codex and OpenCode end the turn when a permission is refused, and expect a person to say what to do
+		// instead.
 		prompt = []sdk.ContentBlock{sdk.TextBlock("Symphony refused your last request: " + strings.Join(reply.refusals, "; ") +
 			". Nobody is present to approve it, so do not ask again. Go on with the task within these limits, " +
 			"and if it cannot be done within them, say so in your final answer.")}
@@ -99,7 +101,7 @@ func (c *conversation) firstPrompt() ([]sdk.ContentBlock, error) {
 		if err != nil {
 			return nil, fmt.Errorf("attach an image: %w", err)
 		}
-		if kind := http.DetectContentType(data); c.can.PromptCapabilities.Image && strings.HasPrefix(kind, "image/") {
+		if kind := http.DetectContentType(data); c.capabilities.PromptCapabilities.Image && strings.HasPrefix(kind, "image/") {
 			prompt = append(prompt, sdk.ImageBlock(base64.StdEncoding.EncodeToString(data), kind))
 		} else {
 			prompt = append(prompt, sdk.TextBlock("This file is attached to the task: "+path))
@@ -108,7 +110,7 @@ func (c *conversation) firstPrompt() ([]sdk.ContentBlock, error) {
 	return prompt, nil
 }
 
-// plainText keeps a prompt from being taken for one of the program's own commands.
+// plainText returns a prompt that the program will not take for one of its own commands, such as /help.
 func plainText(text string) sdk.ContentBlock {
 	if strings.IndexAny(strings.TrimSpace(text), "/$!") == 0 {
 		text = "Task:\n" + text
@@ -116,12 +118,13 @@ func plainText(text string) sdk.ContentBlock {
 	return sdk.TextBlock(text)
 }
 
-// audit reads the program's ledger now and then, and once more when stop is called.
-func (c *conversation) audit(ctx context.Context) (stop func()) {
+// pollUsage reads the session's usage from OpenCode's API: at once, then periodically, and a last time when
+// stop is called.
+func (c *conversation) pollUsage(ctx context.Context) (stop func()) {
 	read := func() {
-		// Without the ledger, what the program says over ACP has to do.
-		if spent, usd, err := c.ledger.totals(ctx, c.session); err == nil {
-			c.record.audited(spent, usd)
+		// If the API fails, the usage that the program reports over ACP is used.
+		if spent, usd, err := c.sessionAPI.totals(ctx, c.session); err == nil {
+			c.record.setSessionTotals(spent, usd)
 		}
 	}
 	read()
@@ -131,7 +134,7 @@ func (c *conversation) audit(ctx context.Context) (stop func()) {
 			select {
 			case <-quit:
 				return
-			case <-time.After(auditEvery):
+			case <-time.After(usagePollInterval):
 				read()
 			}
 		}
@@ -142,18 +145,19 @@ func (c *conversation) audit(ctx context.Context) (stop func()) {
 	}
 }
 
-// failure explains a call that failed.
-func (c *conversation) failure(ctx context.Context, err error, lastWords string) verdict {
-	if lost := c.link.lost(); lost != nil {
-		return verdict{run.Crashed, lost.Error()}
+// failure converts the error of an ACP call to the turn's outcome. lastText is the agent's last message,
+// which may give the reason.
+func (c *conversation) failure(ctx context.Context, err error, lastText string) outcome {
+	if lost := c.client.lostReason(); lost != nil {
+		return outcome{run.Crashed, lost.Error()}
 	}
 	refused, ok := errors.AsType[*sdk.RequestError](err)
 	if !ok {
-		return verdict{run.Denied, err.Error()}
+		return outcome{run.Denied, err.Error()}
 	}
-	f := faultOf(refused, lastWords)
-	if c.ledger != nil && c.session != "" {
-		f.status = cmp.Or(f.status, c.ledger.lastStatus(ctx, c.session))
+	f := programErrorOf(refused, lastText)
+	if c.sessionAPI != nil && c.session != "" {
+		f.status = cmp.Or(f.status, c.sessionAPI.lastStatus(ctx, c.session))
 	}
-	return f.verdict(c.signIn)
+	return f.outcome(c.signInAdvice)
 }

@@ -2,20 +2,20 @@ package acp
 
 var gemini = profile{
 	use: "gemini", title: "Gemini CLI", npmPackage: "@google/gemini-cli",
-	signIn: "run `gemini` and sign in, or export GEMINI_API_KEY",
-	launch: launchGemini,
+	signInAdvice: "run `gemini` and sign in, or export GEMINI_API_KEY",
+	launch:       launchGemini,
 }
 
-// launchGemini cannot raise the ten minutes that Gemini gives a team tool: only
-// the user's, the workspace's or root's settings files can.
+// launchGemini returns how to start Gemini CLI. It cannot raise Gemini's ten-minute timeout for a team tool:
+// only the user's, the workspace's or the system's settings files can.
 func launchGemini(s setup) (launch, error) {
 	l := launch{
 		args: []string{"--acp", "--allowed-mcp-server-names", teamServer},
 		mode: "default",
 		env: []string{
-			"GEMINI_CLI_TRUST_WORKSPACE=true", // or it drops the team's server without a word
-			"GEMINI_CLI_NO_RELAUNCH=true",     // a second Node process
-			"GEMINI_PTY_INFO=child_process",   // A terminal would wrap its commands' output, and with it the paths of refused files.
+			"GEMINI_CLI_TRUST_WORKSPACE=true", // Otherwise it silently drops the team's server.
+			"GEMINI_CLI_NO_RELAUNCH=true",     // Relaunching starts a second Node process.
+			"GEMINI_PTY_INFO=child_process",   // A terminal would wrap command output, and so split the paths of refused files.
 			"NO_BROWSER=true",
 		},
 	}

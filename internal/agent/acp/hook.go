@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// mailHooks are Claude Code's settings for running a command after each of its
-// own tools. The team's tools bring mail themselves.
+// mailHooks returns the settings that make Claude Code run command after each of its own tools. The team's
+// tools need no hook, because their results include new mail.
 func mailHooks(command []string) object {
 	words := make([]string, len(command))
 	for i, word := range command {
@@ -18,7 +18,8 @@ func mailHooks(command []string) object {
 	return object{"hooks": object{"PostToolUse": hooks, "PostToolUseFailure": hooks}}
 }
 
-// ServeHook answers one call of that command with whatever mail returns.
+// ServeHook answers one call of Claude Code's mail hook. It reads the hook's input from in, and writes the
+// text that mail returns to out.
 func ServeHook(in io.Reader, out io.Writer, mail func() (string, error)) error {
 	var call struct {
 		Event    string `json:"hook_event_name"`
@@ -28,7 +29,7 @@ func ServeHook(in io.Reader, out io.Writer, mail func() (string, error)) error {
 		return fmt.Errorf("read the hook's input: %w", err)
 	}
 	if call.Subagent != "" {
-		return nil // It need not pass the mail on.
+		return nil // A subagent might not pass the mail on to the main agent.
 	}
 	text, err := mail()
 	if err != nil || text == "" {

@@ -24,18 +24,18 @@ import (
 )
 
 const (
-	// bridgeFlag makes this program the bridge to OpenCode's server, instead of Symphony.
-	bridgeFlag       = "--opencode-bridge"
-	passwordVariable = "OPENCODE_SERVER_PASSWORD"
-	ledgerTimeout    = 5 * time.Second
+	// bridgeFlag makes the symphony binary run as the bridge to OpenCode's server.
+	bridgeFlag        = "--opencode-bridge"
+	passwordVariable  = "OPENCODE_SERVER_PASSWORD"
+	sessionAPITimeout = 5 * time.Second
 )
 
-// ledger reads OpenCode's own record of a session. Over ACP, OpenCode gives the
-// tokens of a turn's last model call only, and errors without their status.
+// sessionAPI reads a session's usage and errors from OpenCode's HTTP API. Over ACP, OpenCode gives only the
+// tokens of a turn's last model call, and gives errors without their HTTP status.
 //
-// The record is behind an HTTP server on the sandbox's loopback. So a bridge runs
-// beside OpenCode, connects to a socket of Symphony's, and fetches one path for each connection.
-type ledger struct {
+// The API listens on the sandbox's loopback, which Symphony cannot reach. So a bridge process runs beside
+// OpenCode, connects to a Unix socket of Symphony's, and fetches one path for each connection.
+type sessionAPI struct {
 	folder scratch.Folder
 	port   string
 
@@ -59,26 +59,26 @@ func init() {
 	}
 }
 
-// fetch copies the body at an address, or nothing if there is none.
+// fetch copies the response body at address to to. It writes nothing if the request fails.
 func fetch(address string, to io.Writer) {
-	res, err := (&http.Client{Timeout: ledgerTimeout}).Get(address)
+	res, err := (&http.Client{Timeout: sessionAPITimeout}).Get(address)
 	if err != nil {
 		return
 	}
 	defer res.Body.Close()
 	if res.StatusCode == http.StatusOK {
-		_, _ = io.Copy(to, res.Body) // What is cut short is not valid JSON.
+		_, _ = io.Copy(to, res.Body) // A truncated body is not valid JSON, so the reader notices.
 	}
 }
 
-func openLedger() (*ledger, error) {
-	// Not every sandbox has a loopback of its own.
+func openSessionAPI() (*sessionAPI, error) {
+	// Pick a free port, because not every sandbox has a loopback of its own.
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	defer free.Close()
-	l := &ledger{port: fmt.Sprint(free.Addr().(*net.TCPAddr).Port)}
+	l := &sessionAPI{port: fmt.Sprint(free.Addr().(*net.TCPAddr).Port)}
 	if l.folder, err = scratch.New(); err != nil {
 		return nil, err
 	}
@@ -89,13 +89,14 @@ func openLedger() (*ledger, error) {
 	return l, nil
 }
 
-func (l *ledger) close() {
+func (l *sessionAPI) close() {
 	l.socket.Close()
 	l.folder.Remove()
 }
 
-// bridged returns a command that starts the bridge, and then becomes OpenCode with its server on.
-func (l *ledger) bridged(c proc.Command) (proc.Command, error) {
+// bridged wraps OpenCode's command, so that it starts the bridge and then runs OpenCode with its HTTP server
+// on.
+func (l *sessionAPI) bridged(c proc.Command) (proc.Command, error) {
 	self, err := os.Executable()
 	socket := l.socket.Addr().String()
 	c.Place = c.With(passwordVariable + "=" + rand.Text()).Reaching(proc.Reach{Read: []string{self, l.folder.Path}, Sockets: []string{socket}})
@@ -104,8 +105,8 @@ func (l *ledger) bridged(c proc.Command) (proc.Command, error) {
 	return c, err
 }
 
-// totals returns all that the session has spent.
-func (l *ledger) totals(ctx context.Context, session sdk.SessionId) (tokens, float64, error) {
+// totals returns the tokens and dollars that the whole session has used.
+func (l *sessionAPI) totals(ctx context.Context, session sdk.SessionId) (tokens, float64, error) {
 	var info struct {
 		Cost   float64
 		Tokens *struct {
@@ -122,21 +123,21 @@ func (l *ledger) totals(ctx context.Context, session sdk.SessionId) (tokens, flo
 	return tokens{info.Tokens.Input + info.Tokens.Cache.Write, info.Tokens.Output + info.Tokens.Reasoning}, info.Cost, nil
 }
 
-// lastStatus returns the HTTP status of the last model call, if that failed.
-func (l *ledger) lastStatus(ctx context.Context, session sdk.SessionId) int {
+// lastStatus returns the HTTP status of the last model call if that call failed, and otherwise zero.
+func (l *sessionAPI) lastStatus(ctx context.Context, session sdk.SessionId) int {
 	var last [1]struct {
 		Info struct {
 			Error struct{ Data struct{ StatusCode int } }
 		}
 	}
-	_ = l.get(ctx, session, "/message?limit=1", &last) // without a status, the error's words decide
+	_ = l.get(ctx, session, "/message?limit=1", &last) // Without a status, the error is classified by its text.
 	return last[0].Info.Error.Data.StatusCode
 }
 
-func (l *ledger) get(ctx context.Context, session sdk.SessionId, path string, answer any) error {
+func (l *sessionAPI) get(ctx context.Context, session sdk.SessionId, path string, answer any) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	deadline := time.Now().Add(ledgerTimeout)
+	deadline := time.Now().Add(sessionAPITimeout)
 	if err := errors.Join(ctx.Err(), l.socket.SetDeadline(deadline)); err != nil {
 		return err
 	}

@@ -17,31 +17,32 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// maxMessage bounds one line from a program. A request to edit a file quotes all of it.
+// maxMessage limits one line from a program, in bytes. It is large because a request to edit a file quotes
+// the whole file.
 const maxMessage = 64 << 20
 
-// link is a running program and the connection to it.
+// client is the ACP connection to a running program.
 //
-// The SDK makes the calls and matches their responses. What the program says
-// unasked is read here, because the SDK drops the connection when a thousand
-// updates queue up, as they do when a long session is loaded.
-type link struct {
+// The SDK sends calls and matches their responses. The client reads the program's notifications and requests
+// itself, because the SDK drops the connection when a thousand updates queue up. That happens when a long
+// session is loaded.
+type client struct {
 	process *proc.Process
 	conn    *sdk.Connection
 	stdin   *os.File
-	// heardAll is closed when the program's output has ended, and broken is then
-	// set if that was for another reason than its exit.
-	heardAll chan struct{}
-	broken   error
+	// outputEnded is closed when the program's output has ended. readErr is then set, unless the output ended
+	// because the program exited.
+	outputEnded chan struct{}
+	readErr     error
 }
 
-// listener receives what a program says unasked, one call at a time.
+// listener receives a program's notifications and requests, one at a time.
 type listener interface {
-	// heard is called for every message, before any other method.
-	heard()
-	updated(sdk.SessionNotification)
-	asked(sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome
-	noise(line string)
+	// onMessage is called for every ACP message, before the method for that kind of message.
+	onMessage()
+	onUpdate(sdk.SessionNotification)
+	onPermissionRequest(sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome
+	onOtherOutput(line string)
 }
 
 // response answers a program's request.
@@ -52,8 +53,8 @@ type response struct {
 	Error   *sdk.RequestError              `json:"error,omitempty"`
 }
 
-// connect starts a program, which runs until close.
-func connect(ctx context.Context, c proc.Command, to listener) (*link, error) {
+// connect starts a program and connects to it. The program runs until close is called.
+func connect(ctx context.Context, c proc.Command, to listener) (*client, error) {
 	theirStdin, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -72,24 +73,24 @@ func connect(ctx context.Context, c proc.Command, to listener) (*link, error) {
 	}()
 
 	responses, forward := io.Pipe()
-	l := &link{process: process, stdin: stdin, conn: sdk.NewConnection(nil, lossy{stdin}, responses), heardAll: make(chan struct{})}
+	l := &client{process: process, stdin: stdin, conn: sdk.NewConnection(nil, ignoreWriteErrors{stdin}, responses), outputEnded: make(chan struct{})}
 	l.conn.SetLogger(slog.New(slog.DiscardHandler))
 	go func() {
 		<-l.conn.Done()
 		responses.Close()
 	}()
 	go func() {
-		l.broken = l.listen(stdout, forward, to)
+		l.readErr = l.listen(stdout, forward, to)
 		process.Stop()
-		close(l.heardAll)
-		// Given a last response and the end at once, the SDK picks either.
+		close(l.outputEnded)
+		// Close later: if the SDK gets the last response and EOF together, it may see either one first.
 		time.AfterFunc(250*time.Millisecond, func() { forward.Close() })
 		_, _ = io.Copy(io.Discard, stdout)
 	}()
 	return l, nil
 }
 
-func (l *link) listen(stdout io.Reader, responses io.Writer, to listener) error {
+func (l *client) listen(stdout io.Reader, responses io.Writer, to listener) error {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, maxMessage)
 	lines.Split(scanLongLines())
@@ -103,20 +104,20 @@ func (l *link) listen(stdout io.Reader, responses io.Writer, to listener) error 
 			ID, Params json.RawMessage
 		}
 		if json.Unmarshal(line[start:], &m) != nil || m.Version != "2.0" {
-			to.noise(string(line))
+			to.onOtherOutput(string(line))
 			continue
 		}
-		to.noise(string(line[:start]))
-		to.heard()
+		to.onOtherOutput(string(line[:start]))
+		to.onMessage()
 		switch {
 		case m.Method == "":
-			_, _ = responses.Write(append(bytes.Clone(line[start:]), '\n')) // fails once nobody waits
+			_, _ = responses.Write(append(bytes.Clone(line[start:]), '\n')) // This fails once the SDK has stopped reading.
 		case m.ID != nil:
-			l.reply(answer(m.ID, m.Method, m.Params, to))
+			l.reply(answerRequest(m.ID, m.Method, m.Params, to))
 		case m.Method == sdk.ClientMethodSessionUpdate:
 			// An update of a kind that is newer than the SDK is skipped.
 			if update := (sdk.SessionNotification{}); json.Unmarshal(m.Params, &update) == nil {
-				to.updated(update)
+				to.onUpdate(update)
 			}
 		}
 	}
@@ -126,8 +127,8 @@ func (l *link) listen(stdout io.Reader, responses io.Writer, to listener) error 
 	return lines.Err()
 }
 
-// scanLongLines is [bufio.ScanLines] without its search from the start after each
-// read, which takes a minute over a line that a pipe delivers in thousands of pieces.
+// scanLongLines returns a [bufio.ScanLines] that does not search from the start of the line after each read.
+// That search takes a minute for a line that a pipe delivers in thousands of pieces.
 func scanLongLines() bufio.SplitFunc {
 	searched := 0
 	return func(data []byte, atEOF bool) (int, []byte, error) {
@@ -140,8 +141,8 @@ func scanLongLines() bufio.SplitFunc {
 	}
 }
 
-// answer grants no capability but to ask for permission.
-func answer(id json.RawMessage, method string, params json.RawMessage, to listener) response {
+// answerRequest answers a program's request. Only requests for permission are supported.
+func answerRequest(id json.RawMessage, method string, params json.RawMessage, to listener) response {
 	r := response{Version: "2.0", ID: id}
 	var request sdk.RequestPermissionRequest
 	if method != sdk.ClientMethodSessionRequestPermission {
@@ -149,46 +150,46 @@ func answer(id json.RawMessage, method string, params json.RawMessage, to listen
 	} else if err := json.Unmarshal(params, &request); err != nil {
 		r.Error = sdk.NewInvalidParams(err.Error())
 	} else {
-		r.Result = &sdk.RequestPermissionResponse{Outcome: to.asked(request)}
+		r.Result = &sdk.RequestPermissionResponse{Outcome: to.onPermissionRequest(request)}
 	}
 	return r
 }
 
-// reply does not wait, since the program may be waiting for us to read. A file
-// keeps each write whole.
-func (l *link) reply(r response) {
+// reply writes a response in the background, because the program may be blocked until Symphony reads its
+// output. An os.File does not interleave concurrent writes.
+func (l *client) reply(r response) {
 	go func() { _ = json.NewEncoder(l.stdin).Encode(r) }()
 }
 
-// lost says why there is no connection any more, or is nil while there is one.
-func (l *link) lost() error {
+// lostReason returns why the connection was lost, or nil if it is still open.
+func (l *client) lostReason() error {
 	select {
 	case <-l.conn.Done():
 	default:
 		return nil
 	}
 	select {
-	case <-l.heardAll:
-		return cmp.Or(l.broken, errors.New("the agent ended without answering"))
+	case <-l.outputEnded:
+		return cmp.Or(l.readErr, errors.New("the agent ended without answering"))
 	default:
 		return errors.New("the agent sent a response that is too long")
 	}
 }
 
-// lossy hides that a program has stopped reading, so that its death has one
-// sign: the end of its output.
-type lossy struct{ io.Writer }
+// ignoreWriteErrors hides that a program has stopped reading. The program's death is then detected in one
+// way only: by the end of its output.
+type ignoreWriteErrors struct{ io.Writer }
 
-func (w lossy) Write(p []byte) (int, error) {
+func (w ignoreWriteErrors) Write(p []byte) (int, error) {
 	_, _ = w.Writer.Write(p)
 	return len(p), nil
 }
 
-// close ends the program's tree, and returns how the program ended.
-func (l *link) close() (proc.Exit, error) {
+// close stops the program and its child processes, and returns how the program ended.
+func (l *client) close() (proc.Exit, error) {
 	l.stdin.Close()
 	l.process.Stop()
 	exit, err := l.process.Wait()
-	<-l.heardAll
+	<-l.outputEnded
 	return exit, err
 }

@@ -11,32 +11,32 @@ import (
 	"github.com/symphony/symphony/internal/agent"
 )
 
-// maxShown bounds what the transcript shows of a tool's result, or of a line of noise.
+// maxShown limits the bytes that the transcript shows of a tool's result, or of a line that is not ACP.
 const maxShown = 2 << 10
 
-func (r *record) heard() {
+func (r *turnRecord) onMessage() {
 	defer r.locked()()
-	r.lastHeard = time.Now()
+	r.lastMessageAt = time.Now()
 }
 
-func (r *record) noise(line string) {
+func (r *turnRecord) onOtherOutput(line string) {
 	if line = strings.TrimSpace(line); line != "" {
 		r.note("not ACP: " + agent.Tail(line, maxShown))
 	}
 }
 
-func (r *record) updated(n sdk.SessionNotification) {
+func (r *turnRecord) onUpdate(n sdk.SessionNotification) {
 	defer r.locked()()
 	if r.phase != prompting && r.phase != stopping || n.SessionId != r.session {
 		return
 	}
 	switch u := n.Update; {
 	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
-		r.said(*u.AgentMessageChunk)
+		r.onMessageChunk(*u.AgentMessageChunk)
 	case u.AgentThoughtChunk != nil && u.AgentThoughtChunk.Content.Text != nil:
 		r.transcript.stream("(thinking) ", u.AgentThoughtChunk.Content.Text.Text)
 	case u.ToolCall != nil:
-		r.acted()
+		r.markActed()
 		r.message.close()
 		r.track(asUpdate(*u.ToolCall))
 	case u.ToolCallUpdate != nil && r.calls[u.ToolCallUpdate.ToolCallId] != nil:
@@ -58,7 +58,7 @@ func (r *record) updated(n sdk.SessionNotification) {
 	r.save()
 }
 
-func (r *record) said(chunk sdk.SessionUpdateAgentMessageChunk) {
+func (r *turnRecord) onMessageChunk(chunk sdk.SessionUpdateAgentMessageChunk) {
 	text := chunk.Content.Text.Text
 	r.transcript.stream("", text)
 	// Gemini starts a message again when it retries.
@@ -67,22 +67,22 @@ func (r *record) said(chunk sdk.SessionUpdateAgentMessageChunk) {
 	}
 	r.message.add(chunk.MessageId, text)
 	if strings.TrimSpace(text) != "" {
-		r.acted()
+		r.markActed()
 	}
 }
 
-func (r *record) acted() {
-	r.briefed, r.used, r.reply.acted, r.reply.refusals = true, true, true, nil
+func (r *turnRecord) markActed() {
+	r.hasBrief, r.agentActed, r.reply.acted, r.reply.refusals = true, true, true, nil
 }
 
-// track follows a tool call until it ends.
-func (r *record) track(u sdk.ToolCallUpdate) *toolCall {
+// track applies an update to its tool call, and shows the call and its result in the transcript.
+func (r *turnRecord) track(u sdk.ToolCallUpdate) *toolCall {
 	call := cmp.Or(r.calls[u.ToolCallId], &toolCall{})
 	r.calls[u.ToolCallId] = call
 	call.merge(u)
 	status, _ := u.Status.Value()
 	over := status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed
-	// A pending call has only a placeholder for a title.
+	// A pending call is not shown yet, because its title is only a placeholder.
 	if over || status == sdk.ToolCallStatusInProgress {
 		r.transcript.call(call)
 	}
@@ -93,17 +93,17 @@ func (r *record) track(u sdk.ToolCallUpdate) *toolCall {
 	return call
 }
 
-func (r *record) asked(request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
+func (r *turnRecord) onPermissionRequest(request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
 	defer r.locked()()
 	if r.phase != prompting {
 		return sdk.NewRequestPermissionOutcomeCancelled()
 	}
-	r.briefed, r.used, r.reply.acted = true, true, true
+	r.hasBrief, r.agentActed, r.reply.acted = true, true, true
 	call := r.track(request.ToolCall)
 	r.transcript.call(call)
 
 	refusal := permit(r.req.Policy, call.action(r.req.Place.Dir))
-	outcome, allowed := choose(request.Options, refusal == nil)
+	outcome, allowed := chooseOption(request.Options, refusal == nil)
 	if !allowed {
 		refusal = cmp.Or(refusal, errors.New("it could not be allowed just once"))
 		r.reply.refusals = append(r.reply.refusals, refusal.Error())
@@ -124,7 +124,7 @@ func asUpdate(c sdk.SessionUpdateToolCall) sdk.ToolCallUpdate {
 type lastMessage struct {
 	text []byte
 	id   sdk.MessageId
-	// closed means that the next words begin another message.
+	// closed means that the next text begins a new message.
 	closed bool
 }
 

@@ -12,32 +12,32 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// tokens leaves out cache reads.
+// tokens counts input and output tokens, without cache reads.
 type tokens struct{ input, output int64 }
 
 func (t tokens) plus(u tokens) tokens { return tokens{t.input + u.input, t.output + u.output} }
 func (t tokens) sum() int64           { return t.input + t.output }
 
-// bookmark is a run.Turn's Session: the session, and its totals so far, from
-// which the next turn counts.
-type bookmark struct {
+// sessionRef is what a [run.Turn] stores as its Session: the session's id and its totals so far. The next
+// turn counts its usage from those totals.
+type sessionRef struct {
 	ID sdk.SessionId `json:"id"`
-	// Folder is a digest of the workspace's path, which the log must not hold.
+	// Folder is a digest of the workspace's path, because the event log must not hold the path itself.
 	Folder  string  `json:"folder"`
 	USD     float64 `json:"usd,omitempty"`
 	Context int64   `json:"context,omitempty"`
 }
 
-func folderOf(req agent.Request) string {
+func workspaceDigest(req agent.Request) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(req.Place.Dir)))
 }
 
-func parseBookmark(session string) (b bookmark) {
-	_ = json.Unmarshal([]byte(session), &b) // another kind of agent's is as good as none
+func parseSessionRef(session string) (b sessionRef) {
+	_ = json.Unmarshal([]byte(session), &b) // The session of another kind of agent does not parse, and counts as no session.
 	return b
 }
 
-func (b bookmark) String() string {
+func (b sessionRef) String() string {
 	if b.ID == "" {
 		return ""
 	}
@@ -45,8 +45,8 @@ func (b bookmark) String() string {
 	return string(data)
 }
 
-// meter works out one turn's spend. Programs count tokens only as a prompt ends,
-// so until then the growth of the context stands in: each token in it was paid for once.
+// meter computes the usage of one turn. Programs report tokens only when a prompt ends. Until then the meter
+// estimates them from the growth of the context, because each token in the context was paid for once.
 type meter struct {
 	price *config.Price
 	// usdBefore, usd and context are totals of the whole session.
@@ -55,56 +55,57 @@ type meter struct {
 
 	counted tokens
 	growth  int64
-	// ledger, where the program has one, is its first and latest totals. It overrules the rest.
-	ledger *[2]tokens
+	// sessionTotals holds the first and the latest totals from OpenCode's API, or is nil. Once they differ,
+	// they override counted and growth.
+	sessionTotals *[2]tokens
 }
 
-func (m *meter) continueFrom(b bookmark) {
+func (m *meter) continueFrom(b sessionRef) {
 	m.usdBefore, m.usd, m.context = b.USD, b.USD, b.Context
 }
 
 func (m *meter) update(u sdk.SessionUsageUpdate) {
 	if u.Used > 0 {
-		m.growth += max(u.Used-m.context, 0) // it shrinks when compacted
+		m.growth += max(u.Used-m.context, 0) // Compaction shrinks the context.
 		m.context = u.Used
 	}
 	if u.Cost != nil && u.Cost.Currency == "USD" {
-		m.total(u.Cost.Amount)
+		m.setCost(u.Cost.Amount)
 	}
 }
 
-func (m *meter) total(usd float64) {
+func (m *meter) setCost(usd float64) {
 	if usd <= 0 {
 		return
 	}
-	if usd < m.usdBefore-1e-9 { // the program has started again from nothing
+	if usd < m.usdBefore-1e-9 { // The program has restarted its count from zero.
 		m.usdBefore = 0
 	}
 	m.usd = usd
 }
 
-// settle replaces the estimate with the program's count of a prompt, if it gives one.
-func (m *meter) settle(result sdk.PromptResponse) {
-	spent := spentOn(result)
+// endPrompt replaces the estimate with the program's own count for the prompt, if it gives one.
+func (m *meter) endPrompt(result sdk.PromptResponse) {
+	spent := tokensOf(result)
 	if spent.sum() == 0 {
 		spent.input = m.growth
 	}
 	m.counted, m.growth = m.counted.plus(spent), 0
 }
 
-func (m *meter) audit(totals tokens, usd float64) {
-	if m.ledger == nil {
-		m.ledger = &[2]tokens{totals}
+func (m *meter) setSessionTotals(totals tokens, usd float64) {
+	if m.sessionTotals == nil {
+		m.sessionTotals = &[2]tokens{totals}
 	}
-	m.ledger[1] = totals
-	m.total(usd)
+	m.sessionTotals[1] = totals
+	m.setCost(usd)
 }
 
-// usage is nil when nothing is known.
+// usage returns the turn's usage so far, or nil if nothing is known.
 func (m *meter) usage() *run.Usage {
 	spent := m.counted.plus(tokens{input: m.growth})
-	if m.ledger != nil && m.ledger[1] != m.ledger[0] {
-		spent = tokens{m.ledger[1].input - m.ledger[0].input, m.ledger[1].output - m.ledger[0].output}
+	if m.sessionTotals != nil && m.sessionTotals[1] != m.sessionTotals[0] {
+		spent = tokens{m.sessionTotals[1].input - m.sessionTotals[0].input, m.sessionTotals[1].output - m.sessionTotals[0].output}
 	}
 	usage := run.Usage{Tokens: spent.sum(), USD: m.usd - m.usdBefore}
 	if usage.USD < 1e-9 {
@@ -116,12 +117,12 @@ func (m *meter) usage() *run.Usage {
 	return &usage
 }
 
-func spentOn(result sdk.PromptResponse) tokens {
+func tokensOf(result sdk.PromptResponse) tokens {
 	var spent, byModel tokens
 	if u := result.Usage; u != nil {
-		spent = uncached(u.TotalTokens, u.InputTokens, u.OutputTokens, u.CachedReadTokens)
+		spent = withoutCacheReads(u.TotalTokens, u.InputTokens, u.OutputTokens, u.CachedReadTokens)
 	}
-	// Claude Code counts its subagents only here.
+	// Claude Code reports the tokens of its subagents only in this metadata.
 	var quota struct {
 		Models []struct {
 			Count struct {
@@ -130,9 +131,9 @@ func spentOn(result sdk.PromptResponse) tokens {
 			} `json:"token_count"`
 		} `json:"model_usage"`
 	}
-	_ = result.Meta.Get("quota", &quota) // most programs have none
+	_ = result.Meta.Get("quota", &quota) // Most programs send none.
 	for _, model := range quota.Models {
-		byModel = byModel.plus(uncached(model.Count.TotalTokens, 0, model.Count.OutputTokens, model.Count.CachedInputTokens))
+		byModel = byModel.plus(withoutCacheReads(model.Count.TotalTokens, 0, model.Count.OutputTokens, model.Count.CachedInputTokens))
 	}
 	if byModel.sum() > spent.sum() {
 		return byModel
@@ -140,8 +141,9 @@ func spentOn(result sdk.PromptResponse) tokens {
 	return spent
 }
 
-// uncached goes by the total where it can: some programs' input includes cache reads, and some not.
-func uncached(total, input, output int64, cached *int64) tokens {
+// withoutCacheReads returns the tokens apart from cache reads. It derives the input from the total if there
+// is one, because some programs count cache reads as input and others do not.
+func withoutCacheReads(total, input, output int64, cached *int64) tokens {
 	if total > 0 {
 		input = total - output
 		if cached != nil {

@@ -4,16 +4,16 @@ import "github.com/symphony/symphony/internal/agent/credentials"
 
 var opencode = profile{
 	use: "opencode", title: "OpenCode", npmPackage: "opencode-ai",
-	reportsCost: true,
-	hasLedger:   true,
-	signIn:      "run `opencode auth login`, or name the variable that holds its provider's key in the agent's `env`",
-	launch:      launchOpenCode,
+	reportsCost:   true,
+	hasSessionAPI: true,
+	signInAdvice:  "run `opencode auth login`, or name the variable that holds its provider's key in the agent's `env`",
+	launch:        launchOpenCode,
 }
 
 func launchOpenCode(s setup) (launch, error) {
 	permissions := object{
 		"edit": "ask", "bash": "ask", "webfetch": "ask", "websearch": "ask", "external_directory": "ask",
-		// A subagent's requests for permission never reach the client, nor its usage.
+		// Subagents are denied, because their usage and their requests for permission never reach the client.
 		"task": "deny", "question": "deny",
 	}
 	if !s.policy.Read {
@@ -25,7 +25,8 @@ func launchOpenCode(s setup) (launch, error) {
 	// model call, and can hang it on a busy machine (anomalyco/opencode issue 40439).
 	settings["snapshot"] = false
 	settings["experimental"] = object{"mcp_timeout": teamToolTimeout.Milliseconds()}
-	// The user's permissions for the agent "build" would overrule the general ones.
+	// The permissions are repeated for the agent "build", because the user's settings for that agent would
+	// override the general ones.
 	settings["agent"] = object{"title": object{"disable": true}, "build": object{"permission": permissions}}
 	return launch{
 		args: []string{"acp"},

@@ -14,21 +14,21 @@ import (
 // action is what a program asks permission for.
 type action struct {
 	kind sdk.ToolKind
-	// server is the MCP server whose tool it is, if any.
+	// server is the MCP server that offers the tool, if any.
 	server string
 	// paths have their links resolved, and are relative to the workspace.
 	paths []string
 }
 
-// permit is the whole policy. Its error is the reason to give the agent.
+// permit returns an error if the policy forbids an action. The error is the reason that the agent is given.
 //
-//   - The team's tools are always allowed, and other MCP servers' never.
-//   - Changing a file needs Write, and a path inside the workspace and Paths.
-//   - Reading needs Read and, outside the workspace, Shell.
-//   - The mode is not the agent's to change.
-//   - Anything else needs Shell, which could do the same.
+// The team's tools are always allowed, and those of other MCP servers never are. Changing a file needs
+// Write, and a path inside both the workspace and Paths. Reading needs Read, and also Shell if the path is
+// outside the workspace. The agent may not change its mode. Anything else needs Shell, because a shell could
+// do the same.
 //
-// It is early warning only. A shell writes unasked, so the diff is what counts.
+// This is only an early warning. A shell writes without asking, so the check of the diff is what enforces
+// the policy.
 func permit(p agent.Policy, a action) error {
 	switch {
 	case a.server == teamServer || a.server == "" && a.kind == sdk.ToolKindThink:
@@ -68,9 +68,9 @@ func permit(p agent.Policy, a action) error {
 	return nil
 }
 
-// choose picks the option that says yes or no for this once. "Always" would
-// outlast the turn, in the user's settings.
-func choose(options []sdk.PermissionOption, allow bool) (outcome sdk.RequestPermissionOutcome, allowed bool) {
+// chooseOption picks the option that allows or rejects this one call. It never picks "always", which the
+// program would save in the user's settings.
+func chooseOption(options []sdk.PermissionOption, allow bool) (outcome sdk.RequestPermissionOutcome, allowed bool) {
 	pick := func(kind sdk.PermissionOptionKind) (sdk.RequestPermissionOutcome, bool) {
 		for _, option := range options {
 			if option.Kind == kind {

@@ -16,8 +16,8 @@ import (
 const (
 	// teamServer is the name under which agents see the team's tools.
 	teamServer = "symphony"
-	// teamToolTimeout stands in for a program's own limit on a call, which gates
-	// outlast. The turn's deadline is the real one.
+	// teamToolTimeout replaces a program's own timeout for a tool call, which is too short for running gates.
+	// The turn's timeout is the real limit.
 	teamToolTimeout = 24 * time.Hour
 )
 
@@ -26,13 +26,13 @@ type profile struct {
 	use, title, npmPackage string
 	adapter                *adapter
 	reportsCost            bool
-	// portable says that a session can go on in another folder. ACP does not
-	// promise that: OpenCode loads it, and then never answers.
-	portable bool
-	// hasLedger says that the program is OpenCode, which knows more than it says over ACP.
-	hasLedger bool
-	// signIn is the advice for a program that is refused.
-	signIn string
+	// sessionCanMove is set if a session can continue in another folder. ACP does not promise that: OpenCode
+	// loads such a session, and then never answers.
+	sessionCanMove bool
+	// hasSessionAPI is set for OpenCode. See [sessionAPI].
+	hasSessionAPI bool
+	// signInAdvice tells the user what to do if the provider rejects the program's credentials.
+	signInAdvice string
 
 	launch func(setup) (launch, error)
 }
@@ -44,8 +44,8 @@ func profileOf(cfg config.Agent) (profile, bool) {
 	if cfg.Use == "" && len(cfg.ACP) > 0 {
 		return profile{
 			use: filepath.Base(cfg.ACP[0]), title: "the ACP program `" + strings.Join(cfg.ACP, " ") + "`",
-			signIn: "sign in to it, or name the variable that holds its key in the agent's `env`",
-			launch: func(setup) (launch, error) { return launch{args: cfg.ACP[1:]}, nil },
+			signInAdvice: "sign in to it, or name the variable that holds its key in the agent's `env`",
+			launch:       func(setup) (launch, error) { return launch{args: cfg.ACP[1:]}, nil },
 		}, true
 	}
 	for _, p := range profiles {
@@ -56,7 +56,7 @@ func profileOf(cfg config.Agent) (profile, bool) {
 	return profile{}, false
 }
 
-// setup is what a profile knows when it starts its program.
+// setup is the input to a profile's launch function.
 type setup struct {
 	cfg    config.Agent
 	binary string
@@ -77,13 +77,13 @@ func (s setup) getenv(name string) string {
 // launch is how to start a program and set up its session.
 type launch struct {
 	args, env []string
-	// meta goes with session/new and session/load.
+	// meta is sent with session/new and session/load.
 	meta sdk.Meta
-	// mode and model are set after either, if not empty.
+	// mode and model, if not empty, are set once the session is open.
 	mode, model string
-	// readOnly asks the sandbox to keep the workspace as it is.
+	// readOnly makes the workspace read-only in the sandbox.
 	readOnly bool
-	// hasTeam says that the program's own settings have the team's server.
+	// hasTeam is set if the program's own settings already list the team's server.
 	hasTeam bool
 }
 
@@ -94,10 +94,10 @@ func (l *launch) setIf(name, value string) {
 	}
 }
 
-// object is a program's settings, on their way to JSON.
+// object is a JSON object in a program's settings.
 type object = map[string]any
 
 func encode(settings object) json.RawMessage {
-	data, _ := json.Marshal(settings) // of strings, numbers and booleans
+	data, _ := json.Marshal(settings) // Strings, numbers and booleans always encode.
 	return data
 }

@@ -55,7 +55,7 @@ func request(t *testing.T) agent.Request {
 // outcome is a turn, its transcript, and what the fake program was sent.
 type outcome struct {
 	run.Turn
-	transcript, heard string
+	transcript, onMessage string
 }
 
 func take(ctx context.Context, t *testing.T, cfg config.Agent, req agent.Request) outcome {
@@ -123,7 +123,7 @@ func TestNoiseIsLoggedAndSkipped(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	expectAll(t, "the transcript", got.transcript, "Welcome", `"level"`, "Loading...")
-	expectAll(t, "what it heard", got.heard, "-32601")
+	expectAll(t, "what it heard", got.onMessage, "-32601")
 }
 
 func TestOutputIsTheLastMessage(t *testing.T) {
@@ -175,7 +175,7 @@ func TestAStoppedTurnStillCountsWhatItSpent(t *testing.T) {
 	if got.Ending != run.Stopped || got.Usage == nil || *got.Usage != (run.Usage{Tokens: 40, USD: 50}) {
 		t.Errorf("got %+v with %+v", got, got.Usage)
 	}
-	expectAll(t, "what it heard", got.heard, `"outcome":"cancelled"`)
+	expectAll(t, "what it heard", got.onMessage, `"outcome":"cancelled"`)
 }
 
 func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
@@ -198,7 +198,7 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 		if second.Output != "new" || *second.Usage != (run.Usage{Tokens: 4, USD: want}) || strings.Contains(second.transcript, "old") {
 			t.Errorf("got %+v with %+v", second.Turn, second.Usage)
 		}
-		expectAll(t, "what it heard", second.heard, `"Task:\n/fix it"`)
+		expectAll(t, "what it heard", second.onMessage, `"Task:\n/fix it"`)
 	}
 }
 
@@ -258,7 +258,7 @@ func TestASessionThatCannotGoOnIsReplaced(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 		expectAll(t, "the transcript", got.transcript, why)
-		expectAll(t, "what it heard", got.heard, req.Prompt)
+		expectAll(t, "what it heard", got.onMessage, req.Prompt)
 	}
 }
 
@@ -275,7 +275,7 @@ func TestPermissionIsForOnceAndARefusalIsExplained(t *testing.T) {
 		edit("src/b")+ask+`"options":[{"optionId":"always","kind":"allow_always","name":""}]`+"\n"+
 		edit("lib/c")+ask+options+"\n"+endTurn+
 		"< session/prompt\n"+say("ok")+endTurn), req)
-	heard := strings.Split(got.heard, "\n")
+	heard := strings.Split(got.onMessage, "\n")
 	if got.Ending != run.Finished || len(heard) < 7 {
 		t.Fatalf("got %+v", got)
 	}
@@ -294,7 +294,7 @@ func TestWhatAProgramIsGiven(t *testing.T) {
 	cfg.Env = []string{"MY_KEY"}
 	got := take(t.Context(), t, cfg, req)
 	expectAll(t, "the transcript", got.transcript, "keys:mine::")
-	expectAll(t, "what it heard", got.heard, `"env":[{"name":"SYMPHONY_TASK","value":"api"}]`, `bin/sh"`, `"name":"symphony"`,
+	expectAll(t, "what it heard", got.onMessage, `"env":[{"name":"SYMPHONY_TASK","value":"api"}]`, `bin/sh"`, `"name":"symphony"`,
 		"attached to the task: "+req.Images[0]) // it has not said that it takes images
 }
 

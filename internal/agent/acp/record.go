@@ -13,28 +13,28 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// record is what is known of a turn so far. The conversation, the link and the
-// deadlines all use it, and it keeps the journal and the transcript up to date.
-type record struct {
+// turnRecord holds what is known of a turn so far, and keeps the journal and the transcript up to date. The
+// conversation, the client and the deadline timer use it concurrently.
+type turnRecord struct {
 	req agent.Request
 
-	mu         sync.Mutex
-	phase      phase
-	transcript transcript
-	meter      meter
-	lastHeard  time.Time
-	calls      map[sdk.ToolCallId]*toolCall
-	message    lastMessage
-	reply      reply
+	mu            sync.Mutex
+	phase         phase
+	transcript    transcript
+	meter         meter
+	lastMessageAt time.Time
+	calls         map[sdk.ToolCallId]*toolCall
+	message       lastMessage
+	reply         reply
 
-	earlier bookmark
+	earlier sessionRef
 	session sdk.SessionId
-	// briefed is whether the session is known to hold the brief. Until then it is
-	// not worth continuing: Gemini forgets a prompt that its provider refused.
-	briefed bool
-	// used is whether the agent has said or done anything in this turn.
-	used bool
-	// loading is set from when the earlier session is tried until a session is open.
+	// hasBrief is set once the session is known to hold the brief. Until then the session is not worth
+	// continuing: Gemini forgets a prompt that its provider refused.
+	hasBrief bool
+	// agentActed is set once the agent has said or done anything in this turn.
+	agentActed bool
+	// loading is set once the turn has begun to load or create a session.
 	loading bool
 
 	savedSession string
@@ -44,61 +44,62 @@ type record struct {
 type phase int
 
 const (
-	starting phase = iota
-	open           // until the first prompt, updates are history that session/load replays
+	starting    phase = iota
+	sessionOpen       // Updates in this phase are history that session/load replays.
 	prompting
-	stopping // no further prompt, and no further permission
+	stopping // No further prompt is sent, and no permission is given.
 	ended
 )
 
-func newRecord(req agent.Request, price *config.Price) *record {
-	return &record{
+func newRecord(req agent.Request, price *config.Price) *turnRecord {
+	return &turnRecord{
 		req: req, transcript: transcript{to: req.Transcript}, meter: meter{price: price},
-		calls: map[sdk.ToolCallId]*toolCall{}, earlier: parseBookmark(req.Session),
+		calls: map[sdk.ToolCallId]*toolCall{}, earlier: parseSessionRef(req.Session),
 	}
 }
 
-// locked is used as `defer r.locked()()`.
-func (r *record) locked() (unlock func()) {
+// locked takes the lock, and returns the function that releases it. Use it as `defer r.locked()()`.
+func (r *turnRecord) locked() (unlock func()) {
 	r.mu.Lock()
 	return r.mu.Unlock
 }
 
-func (r *record) takeEarlier() bookmark {
+func (r *turnRecord) takeEarlier() sessionRef {
 	defer r.locked()()
 	r.loading = true
 	return r.earlier
 }
 
-// startOver forgets the earlier session, unless the turn has used it or is ending.
-func (r *record) startOver() bool {
+// startOver forgets the earlier session, and reports whether it did. It refuses if the turn has used that
+// session or is ending.
+func (r *turnRecord) startOver() bool {
 	defer r.locked()()
-	if r.phase > prompting || r.used || r.meter.usage() != nil {
+	if r.phase > prompting || r.agentActed || r.meter.usage() != nil {
 		return false
 	}
-	r.phase, r.session, r.earlier, r.meter = min(r.phase, open), "", bookmark{}, meter{price: r.meter.price}
+	r.phase, r.session, r.earlier, r.meter = min(r.phase, sessionOpen), "", sessionRef{}, meter{price: r.meter.price}
 	return true
 }
 
-func (r *record) opened(session sdk.SessionId, continued bool) {
+func (r *turnRecord) opened(session sdk.SessionId, continued bool) {
 	defer r.locked()()
-	if r.phase > open {
+	if r.phase > sessionOpen {
 		return
 	}
-	r.phase, r.session, r.briefed = open, session, continued
+	r.phase, r.session, r.hasBrief = sessionOpen, session, continued
 	if continued {
 		r.meter.continueFrom(r.earlier)
 	}
 	r.save()
 }
 
-func (r *record) hasSession() bool {
+func (r *turnRecord) hasSession() bool {
 	defer r.locked()()
 	return r.session != ""
 }
 
-// beginPrompt reports whether the turn may go on.
-func (r *record) beginPrompt() bool {
+// beginPrompt resets the record for a new prompt, and reports whether the turn may go on.
+func (r *turnRecord) beginPrompt() bool {
 	defer r.locked()()
 	r.phase, r.reply = max(r.phase, prompting), reply{}
 	r.message.close()
@@ -106,32 +107,33 @@ func (r *record) beginPrompt() bool {
 	return r.phase == prompting
 }
 
-func (r *record) endPrompt(result sdk.PromptResponse) reply {
+func (r *turnRecord) endPrompt(result sdk.PromptResponse) reply {
 	defer r.locked()()
-	r.meter.settle(result)
+	r.meter.endPrompt(result)
 	r.save()
 	if r.reply.acted {
-		r.reply.lastWords = r.message.String()
+		r.reply.lastText = r.message.String()
 	}
 	return r.reply
 }
 
-func (r *record) audited(totals tokens, usd float64) {
+func (r *turnRecord) setSessionTotals(totals tokens, usd float64) {
 	defer r.locked()()
-	r.meter.audit(totals, usd)
+	r.meter.setSessionTotals(totals, usd)
 	r.save()
 }
 
-func (r *record) activity() activity {
+func (r *turnRecord) activity() activity {
 	defer r.locked()()
 	if len(r.calls) > 0 {
 		return activity{opened: true}
 	}
-	return activity{opened: r.phase > starting, quiet: time.Since(r.lastHeard)}
+	return activity{opened: r.phase > starting, quiet: time.Since(r.lastMessageAt)}
 }
 
-// interrupt returns the session whose prompt is to be cancelled, if there is one.
-func (r *record) interrupt() (session sdk.SessionId) {
+// interrupt marks the turn as ending. If a prompt is running, it returns the session in which to cancel that
+// prompt.
+func (r *turnRecord) interrupt() (session sdk.SessionId) {
 	defer r.locked()()
 	if r.phase == prompting {
 		r.phase = stopping
@@ -141,39 +143,40 @@ func (r *record) interrupt() (session sdk.SessionId) {
 	return ""
 }
 
-func (r *record) note(text string) {
+func (r *turnRecord) note(text string) {
 	defer r.locked()()
 	if r.phase != ended {
 		r.transcript.line("[" + text + "]")
 	}
 }
 
-// end saves the turn. Nothing that the program says later changes it.
-func (r *record) end(v verdict) (run.Turn, error) {
+// end saves the finished turn. Later messages from the program do not change it.
+func (r *turnRecord) end(v outcome) (run.Turn, error) {
 	defer r.locked()()
 	turn := r.turn()
 	turn.Ending, turn.Detail = v.ending, agent.Tail(strings.TrimSpace(v.detail), agent.MaxDetail)
 	turn.Output = r.message.String()
 	if r.session == "" && r.loading && (v.ending == run.Crashed || v.ending == run.TimedOut) {
-		turn.Session = "" // or a session that kills its program would be tried for ever
+		turn.Session = "" // Otherwise a session that kills its program would be loaded again on every turn.
 	}
 	r.phase = ended
 	r.transcript.line("[" + strings.TrimSuffix(string(turn.Ending)+": "+turn.Detail, ": ") + "]")
 	return turn, cmp.Or(r.req.Journal.Save(turn), r.transcript.err)
 }
 
-func (r *record) turn() run.Turn {
+func (r *turnRecord) turn() run.Turn {
 	turn := run.Turn{Usage: r.meter.usage()}
 	if r.session == "" {
 		turn.Session = r.earlier.String()
-	} else if r.briefed {
-		turn.Session = bookmark{r.session, folderOf(r.req), r.meter.usd, r.meter.context}.String()
+	} else if r.hasBrief {
+		turn.Session = sessionRef{r.session, workspaceDigest(r.req), r.meter.usd, r.meter.context}.String()
 	}
 	return turn
 }
 
-// save passes on the session and the spend, if either has changed.
-func (r *record) save() {
+// save writes the session and the usage to the journal if either has changed, and passes new usage to
+// OnUsage.
+func (r *turnRecord) save() {
 	if r.phase == ended {
 		return
 	}
@@ -181,7 +184,7 @@ func (r *record) save() {
 	spent := turn.Usage != nil && *turn.Usage != r.savedUsage
 	if spent || turn.Session != r.savedSession {
 		r.savedSession = turn.Session
-		_ = r.req.Journal.Save(turn) // if the disk stays full, end says so
+		_ = r.req.Journal.Save(turn) // If the failure lasts, end reports it.
 	}
 	if spent {
 		r.savedUsage = *turn.Usage

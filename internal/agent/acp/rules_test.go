@@ -75,41 +75,41 @@ func TestPolicy(t *testing.T) {
 }
 
 func TestResolveAgreesWithTheKernel(t *testing.T) {
-	root := resolve("/", linkedWorkspace(t), 0)
+	root := resolveLinks("/", linkedWorkspace(t), 0)
 	names := rapid.SampledFrom([]string{"src", "lib", "out", "real", "..", ".", ""})
 	rapid.Check(t, func(t *rapid.T) {
 		path := "./" + strings.Join(rapid.SliceOfN(names, 0, 5).Draw(t, "names"), "/")
 		want, missing := os.Stat(root + "/" + path)
-		got, _ := os.Lstat(resolve(root, path, 0))
+		got, _ := os.Lstat(resolveLinks(root, path, 0))
 		if missing == nil && !os.SameFile(got, want) {
-			t.Fatalf("%s became %s", path, resolve(root, path, 0))
+			t.Fatalf("%s became %s", path, resolveLinks(root, path, 0))
 		}
 	})
 }
 
 func TestFaults(t *testing.T) {
 	for _, c := range []struct {
-		fault
+		programError
 		ending run.Ending
 		advice string
 	}{
-		{fault{0, "API Error: 529 Overloaded"}, run.RateLimited, ""},
-		{fault{0, "unexpected status 503 Service Unavailable, url: http://host/v1"}, run.RateLimited, ""},
-		{fault{0, "You've hit your usage limit. See billing, or try again at 3 PM."}, run.RateLimited, ""},
-		{fault{429, "You exceeded your quota, check your plan and billing details. Please retry in 30s."}, run.RateLimited, ""},
-		{fault{429, "Too many requests for this API key"}, run.RateLimited, ""},
-		{fault{429, "You exceeded your quota, check your plan and billing details."}, run.Denied, "billing of the account"},
-		{fault{0, `Credit balance is too low {"errorKind":"billing_error"}`}, run.Denied, "billing of the account"},
-		{fault{0, "unexpected status 404 Not Found: model: nope"}, run.Denied, "`model`"},
-		{fault{0, `There's an issue with it. {"errorKind":"model_not_found"}`}, run.Denied, "`model`"},
-		{fault{500, `{"error":{"type":"not_found_error"}}`}, run.Denied, "`model`"},
-		{fault{400, "API key not valid"}, run.Denied, "sign in"},
-		{fault{403, "no"}, run.Denied, "sign in"},
-		{fault{0, "unexpected status 500 Internal Server Error, url: http://127.0.0.1:429/v1"}, run.Errored, ""},
-		{fault{400, "prompt is too long: 401429 tokens"}, run.Errored, ""},
+		{programError{0, "API Error: 529 Overloaded"}, run.RateLimited, ""},
+		{programError{0, "unexpected status 503 Service Unavailable, url: http://host/v1"}, run.RateLimited, ""},
+		{programError{0, "You've hit your usage limit. See billing, or try again at 3 PM."}, run.RateLimited, ""},
+		{programError{429, "You exceeded your quota, check your plan and billing details. Please retry in 30s."}, run.RateLimited, ""},
+		{programError{429, "Too many requests for this API key"}, run.RateLimited, ""},
+		{programError{429, "You exceeded your quota, check your plan and billing details."}, run.Denied, "billing of the account"},
+		{programError{0, `Credit balance is too low {"errorKind":"billing_error"}`}, run.Denied, "billing of the account"},
+		{programError{0, "unexpected status 404 Not Found: model: nope"}, run.Denied, "`model`"},
+		{programError{0, `There's an issue with it. {"errorKind":"model_not_found"}`}, run.Denied, "`model`"},
+		{programError{500, `{"error":{"type":"not_found_error"}}`}, run.Denied, "`model`"},
+		{programError{400, "API key not valid"}, run.Denied, "sign in"},
+		{programError{403, "no"}, run.Denied, "sign in"},
+		{programError{0, "unexpected status 500 Internal Server Error, url: http://127.0.0.1:429/v1"}, run.Errored, ""},
+		{programError{400, "prompt is too long: 401429 tokens"}, run.Errored, ""},
 	} {
-		if v := c.verdict("sign in"); v.ending != c.ending || !strings.Contains(v.detail, c.advice) {
-			t.Errorf("%v: got %v", c.fault, v)
+		if v := c.outcome("sign in"); v.ending != c.ending || !strings.Contains(v.detail, c.advice) {
+			t.Errorf("%v: got %v", c.programError, v)
 		}
 	}
 }
@@ -127,7 +127,7 @@ func TestDeadlinesAreSeparate(t *testing.T) {
 		{7, activity{opened: true, quiet: 6}, "said nothing"},
 		{101, activity{opened: true}, "did not finish"},
 	} {
-		if v := limits.check(c.elapsed, c.activity); (v.ending == run.TimedOut) != (c.want != "") || !strings.Contains(v.detail, c.want) {
+		if v := limits.exceeded(c.elapsed, c.activity); (v.ending == run.TimedOut) != (c.want != "") || !strings.Contains(v.detail, c.want) {
 			t.Errorf("%+v: got %v", c, v)
 		}
 	}

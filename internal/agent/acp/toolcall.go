@@ -13,20 +13,20 @@ import (
 	"github.com/symphony/symphony/internal/agent"
 )
 
-// toolCall is all that a program has said of one call. Codex's request for
-// permission names only the call's id, so the rest must be remembered.
+// toolCall accumulates the updates about one tool call. Codex's request for permission gives only the call's
+// id, so the rest must be remembered.
 type toolCall struct {
 	title, server    string
 	kind             sdk.ToolKind
 	locations, diffs []string
-	// printed is the end of what a command of Codex's has printed.
+	// printed is the end of the output of a command that Codex ran.
 	printed string
 	shown   bool
 }
 
-// prefixed matches how programs name an MCP server's tool: mcp__SERVER__TOOL, or
-// for the team's also symphony_TOOL, symphony: TOOL and the like.
-var prefixed = regexp.MustCompile(`^mcp__(.+?)__|^(?:mcp\W?_?)?(` + teamServer + `)[_:/.]`)
+// mcpToolName matches the names that programs give to an MCP server's tool: mcp__SERVER__TOOL. For the
+// team's server it also matches symphony_TOOL, "symphony: TOOL" and similar forms.
+var mcpToolName = regexp.MustCompile(`^mcp__(.+?)__|^(?:mcp\W?_?)?(` + teamServer + `)[_:/.]`)
 
 func (c *toolCall) merge(u sdk.ToolCallUpdate) {
 	if title, ok := u.Title.Value(); ok && title != "" {
@@ -71,21 +71,22 @@ func (c *toolCall) merge(u sdk.ToolCallUpdate) {
 
 func (c *toolCall) action(workspace string) action {
 	a := action{kind: c.kind, server: c.server}
-	// The title of a command or an edit is the model's to choose, so it proves nothing.
-	if name := prefixed.FindStringSubmatch(c.title); a.server == "" && name != nil && (c.kind == "" || c.kind == sdk.ToolKindOther) {
+	// The title identifies an MCP tool only for a call of no specific kind. The model chooses the title of a
+	// command or an edit, so that title cannot be trusted.
+	if name := mcpToolName.FindStringSubmatch(c.title); a.server == "" && name != nil && (c.kind == "" || c.kind == sdk.ToolKindOther) {
 		a.server = name[1] + name[2]
 	}
-	root := resolve("/", workspace, 0)
+	root := resolveLinks("/", workspace, 0)
 	for _, path := range slices.Concat(c.locations, c.diffs) {
-		relative, _ := filepath.Rel(root, resolve(root, path, 0)) // both are absolute
+		relative, _ := filepath.Rel(root, resolveLinks(root, path, 0)) // Both paths are absolute, so this cannot fail.
 		a.paths = append(a.paths, relative)
 	}
 	return a
 }
 
-// resolve follows path from dir as the kernel would, where the file, or the
-// target of a link, need not exist yet.
-func resolve(dir, path string, depth int) string {
+// resolveLinks resolves path from dir as the kernel would. Unlike filepath.EvalSymlinks, it accepts a file
+// or a link target that does not exist yet.
+func resolveLinks(dir, path string, depth int) string {
 	if filepath.IsAbs(path) {
 		dir = "/"
 	}
@@ -93,9 +94,9 @@ func resolve(dir, path string, depth int) string {
 		next := filepath.Join(dir, name)
 		if target, err := os.Readlink(next); err == nil {
 			if depth == 8 {
-				return "/" // links in a circle lead nowhere in the workspace
+				return "/" // Treat a loop of links as outside the workspace.
 			}
-			next = resolve(dir, target, depth+1)
+			next = resolveLinks(dir, target, depth+1)
 		}
 		dir = next
 	}

@@ -17,7 +17,7 @@ import (
 type transcript struct {
 	to  io.Writer
 	err error
-	// midLine is whether the last line is unfinished, and label that of the stream it belongs to.
+	// midLine is set if the last line is unfinished. label names the stream that the line belongs to.
 	midLine bool
 	label   string
 }
@@ -29,7 +29,8 @@ func (t *transcript) write(text string) {
 	}
 }
 
-// stream adds to the text with this label, or begins it on a new line.
+// stream appends text to the current stream if that has the same label. Otherwise it starts a new line with
+// the label.
 func (t *transcript) stream(label, text string) {
 	if label != t.label {
 		t.endLine()
@@ -63,7 +64,7 @@ func (t *transcript) call(c *toolCall) {
 	t.line("> " + agent.Tail(title, maxShown))
 }
 
-// result shows what a tool answered, or else what it printed, or else its raw output.
+// result shows a tool's result: its content, or else what it printed, or else its raw output.
 func (t *transcript) result(u sdk.ToolCallUpdate, printed string) {
 	if status, _ := u.Status.Value(); status == sdk.ToolCallStatusFailed {
 		t.line("  failed")

@@ -18,24 +18,24 @@ import (
 )
 
 const (
-	// startupLimit is the time from starting a program to having its session.
+	// startupLimit is the time that a program has from its start until its session is open.
 	startupLimit   = 90 * time.Second
 	defaultSilence = 10 * time.Minute
-	// stagger is the longest that one start holds up the next. Programs that
-	// start together refresh one login together, which can sign its owner out.
-	stagger = 3 * time.Second
-	// cancelWait is how long a cancelled prompt may take to say what it spent.
+	// maxStartDelay is the longest that one program's start delays the next. Programs that start together
+	// would refresh the same login together, which can sign the user out.
+	maxStartDelay = 3 * time.Second
+	// cancelWait is how long a cancelled prompt has to report its usage.
 	cancelWait = 2 * time.Second
 	stderrFile = "stderr"
 )
 
-// take starts the program, has talk hold a conversation with it under the
-// turn's deadlines, and ends its tree.
-func (p *program) take(ctx context.Context, req agent.Request, talk func(*conversation, context.Context) verdict) (_ run.Turn, err error) {
+// runProgram starts the program, calls converse under the turn's deadlines, and then stops the program and
+// its child processes.
+func (p *program) runProgram(ctx context.Context, req agent.Request, converse func(*conversation, context.Context) outcome) (_ run.Turn, err error) {
 	rec := newRecord(req, p.price())
-	letNextStart, err := lock(ctx, filepath.Join(p.home, "agents", p.use+".lock"))
+	letNextStart, err := lockFile(ctx, filepath.Join(p.home, "agents", p.use+".lock"))
 	if ctx.Err() != nil && err != nil {
-		return rec.end(verdict{ending: run.Stopped})
+		return rec.end(outcome{ending: run.Stopped})
 	}
 	if err != nil {
 		return run.Turn{}, err
@@ -50,19 +50,19 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	req.Place = place
 	grant, err := credentials.Open(p.cfg, p.environ, req)
 	if err != nil {
-		return rec.end(verdict{run.Denied, err.Error()})
+		return rec.end(outcome{run.Denied, err.Error()})
 	}
 	defer func() { err = errors.Join(err, grant.Close()) }()
 	c, command, err := p.prepare(req, grant, rec)
 	if err != nil {
-		return rec.end(verdict{run.Denied, err.Error()})
+		return rec.end(outcome{run.Denied, err.Error()})
 	}
-	if p.hasLedger {
-		if c.ledger, err = openLedger(); err != nil {
+	if p.hasSessionAPI {
+		if c.sessionAPI, err = openSessionAPI(); err != nil {
 			return run.Turn{}, err
 		}
-		defer c.ledger.close()
-		if command, err = c.ledger.bridged(command); err != nil {
+		defer c.sessionAPI.close()
+		if command, err = c.sessionAPI.bridged(command); err != nil {
 			return run.Turn{}, err
 		}
 	}
@@ -72,33 +72,35 @@ func (p *program) take(ctx context.Context, req agent.Request, talk func(*conver
 	}
 	defer stderr.Close()
 	command.Stderr = stderr
-	c.link, err = connect(ctx, command, rec)
+	c.client, err = connect(ctx, command, rec)
 	if errors.Is(err, proc.ErrNotFound) {
-		return rec.end(verdict{run.Denied, err.Error() + ": install it, or correct the agent's `acp`. " + agent.CannotRunAdvice})
+		return rec.end(outcome{run.Denied, err.Error() + ": install it, or correct the agent's `acp`. " + agent.CannotRunAdvice})
 	}
 	if err != nil {
 		return run.Turn{}, err
 	}
-	defer time.AfterFunc(stagger, letNextStart).Stop()
+	defer time.AfterFunc(maxStartDelay, letNextStart).Stop()
 	c.onOpen = letNextStart
 
-	v := p.watch(ctx, c, talk)
+	v := p.watch(ctx, c, converse)
 	if v.ending == run.Crashed || v.ending == run.TimedOut && !rec.hasSession() {
-		// Only what it printed can say why, and that is complete once the tree has ended.
-		exit, _ := c.link.close()
+		// Only the program's standard error can explain this, and that is complete only once its processes
+		// have ended.
+		exit, _ := c.client.close()
 		if !exit.Stopped {
 			v.detail += " (" + exit.String() + ")"
 		}
 		v.detail += "\n" + req.Journal.Tail(stderrFile, agent.MaxDetail/2)
 	}
-	turn, err := rec.end(v) // first, so that it is kept if Symphony dies while the tree ends
-	_, closeErr := c.link.close()
+	turn, err := rec.end(v) // Save the turn first, in case Symphony dies while the processes are being stopped.
+	_, closeErr := c.client.close()
 	return turn, errors.Join(err, closeErr)
 }
 
-// prepare works out how to start the program. Its error is for the user to mend.
-func (p *program) prepare(req agent.Request, grant *credentials.Grant, rec *record) (_ *conversation, _ proc.Command, err error) {
-	c := &conversation{req: req, record: rec, team: teamOf(req), signIn: p.signIn, portable: p.portable, payer: grant.Payer}
+// prepare returns the conversation and the command that starts the program. Its error describes a problem
+// that the user must fix.
+func (p *program) prepare(req agent.Request, grant *credentials.Grant, rec *turnRecord) (_ *conversation, _ proc.Command, err error) {
+	c := &conversation{req: req, record: rec, team: teamServerOf(req), signInAdvice: p.signInAdvice, sessionCanMove: p.sessionCanMove, payer: grant.Payer}
 	place := grant.Place
 	if p.adapter != nil {
 		place = place.Reaching(proc.Reach{Read: credentials.InstallationPaths(p.server)})
@@ -110,7 +112,7 @@ func (p *program) prepare(req agent.Request, grant *credentials.Grant, rec *reco
 	return c, proc.Command{Place: place.With(c.launch.env...), Args: append([]string{p.server}, c.launch.args...)}, err
 }
 
-func teamOf(req agent.Request) *sdk.McpServerStdio {
+func teamServerOf(req agent.Request) *sdk.McpServerStdio {
 	if len(req.TeamCommand) == 0 {
 		return nil
 	}
@@ -123,19 +125,20 @@ func teamOf(req agent.Request) *sdk.McpServerStdio {
 	return team
 }
 
-// watch returns talk's verdict, unless ctx or a deadline comes first.
-func (p *program) watch(ctx context.Context, c *conversation, talk func(*conversation, context.Context) verdict) verdict {
-	// The conversation outlives ctx by a moment, to hear what was spent.
+// watch runs converse and returns its outcome. If ctx ends or a deadline passes first, watch cancels the
+// prompt and returns that reason.
+func (p *program) watch(ctx context.Context, c *conversation, converse func(*conversation, context.Context) outcome) outcome {
+	// The calls outlive ctx briefly, so that the program can report its usage.
 	calls, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	done := make(chan verdict, 1)
-	go func() { done <- talk(c, calls) }()
+	done := make(chan outcome, 1)
+	go func() { done <- converse(c, calls) }()
 
 	limits := deadlines{startup: p.startup, silence: cmp.Or(time.Duration(p.cfg.Silence), defaultSilence), total: c.req.Timeout}
 	began := time.Now()
 	tick := time.NewTicker(50 * time.Millisecond)
 	defer tick.Stop()
-	var v verdict
+	var v outcome
 	for v.ending == "" {
 		select {
 		case v := <-done:
@@ -143,13 +146,13 @@ func (p *program) watch(ctx context.Context, c *conversation, talk func(*convers
 		case <-ctx.Done():
 			v.ending = run.Stopped
 		case <-tick.C:
-			v = limits.check(time.Since(began), c.record.activity())
+			v = limits.exceeded(time.Since(began), c.record.activity())
 		}
 	}
 	if session := c.record.interrupt(); session != "" {
 		// Sending blocks if the program has stopped reading.
 		go func() {
-			_ = c.link.conn.SendNotification(calls, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: session})
+			_ = c.client.conn.SendNotification(calls, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: session})
 		}()
 		select {
 		case <-done:

@@ -23,16 +23,16 @@ import (
 
 // Subject is a kind of agent under test.
 type Subject struct {
-	// New returns an agent that asks model, which is already scripted, and the
-	// environment of its user.
+	// New returns an agent that calls model, and the environment of the agent's user. The model is already
+	// scripted.
 	New func(t *testing.T, model *Model) (a agent.Agent, environ []string)
-	// Opaque is for an agent of which Symphony sees only the process. It is not
-	// held to conversations, policy, team tools, images or a provider's errors.
+	// Opaque is set for an agent of which Symphony sees only the process. The tests of conversations, policy,
+	// team tools, images and provider errors are then skipped.
 	Opaque bool
 }
 
-// Conformance tests what [agent.Agent] promises. Real programs take seconds to
-// start, so each turn serves several checks.
+// Conformance tests what [agent.Agent] promises. Real programs take seconds to start, so each turn tests
+// several things.
 func Conformance(t *testing.T, subject Subject) {
 	model := NewModel(t)
 	model.On("[work]",
@@ -53,7 +53,7 @@ func Conformance(t *testing.T, subject Subject) {
 		t.Fatalf("git init: %v, %v", exit, err)
 	}
 
-	t.Run("check spends nothing", s.check)
+	t.Run("check spends nothing", s.probe)
 	t.Run("works and continues", s.works)
 	t.Run("stop ends the tree", s.stops)
 	t.Run("times out", s.timesOut)
@@ -81,8 +81,8 @@ func (s *suite) request(t *testing.T, prompt string) agent.Request {
 	}
 }
 
-// take runs a turn that must have this ending, and be recoverable.
-func (s *suite) take(ctx context.Context, t *testing.T, req agent.Request, want run.Ending) (run.Turn, string) {
+// runTurn runs a turn, which must end as want. Recover must then return the same turn.
+func (s *suite) runTurn(ctx context.Context, t *testing.T, req agent.Request, want run.Ending) (run.Turn, string) {
 	t.Helper()
 	var transcript bytes.Buffer
 	req.Transcript = &transcript
@@ -99,7 +99,7 @@ func (s *suite) take(ctx context.Context, t *testing.T, req agent.Request, want 
 
 func (s *suite) path(name string) string { return filepath.Join(s.place.Dir, name) }
 
-// expectFile takes a missing file for an empty one.
+// expectFile compares a file's content. A missing file counts as empty.
 func (s *suite) expectFile(t *testing.T, name, want string) {
 	t.Helper()
 	if got, _ := os.ReadFile(s.path(name)); string(got) != want {
@@ -126,7 +126,7 @@ func expectReplies(t *testing.T, turn run.Turn, replies int64, output string) {
 	}
 }
 
-func (s *suite) check(t *testing.T) {
+func (s *suite) probe(t *testing.T) {
 	line, err := s.agent.Probe(t.Context(), s.place)
 	if err != nil || line == "" || strings.Contains(line, "\n") {
 		t.Errorf("got %q, %v", line, err)
@@ -142,7 +142,7 @@ func (s *suite) works(t *testing.T) {
 	req := s.request(t, "[work]")
 	req.OnUsage = func(total run.Usage) { spent = total }
 	req.Images = []string{picture(t)}
-	first, transcript := s.take(t.Context(), t, req, run.Finished)
+	first, transcript := s.runTurn(t.Context(), t, req, run.Finished)
 	expectReplies(t, first, 4, "All done.")
 	s.expectFile(t, "src/a.txt", "written\n")
 	s.expectFile(t, "b.txt", "task-1\n")
@@ -166,7 +166,7 @@ func (s *suite) works(t *testing.T) {
 	s.session = first.Session
 	req = s.request(t, "[hang]")
 	req.Session, req.FollowUp = first.Session, "One more thing: [follow-up]"
-	second, transcript := s.take(t.Context(), t, req, run.Finished)
+	second, transcript := s.runTurn(t.Context(), t, req, run.Finished)
 	expectReplies(t, second, 1, "Followed up.")
 	if !strings.Contains(s.lastRequest(t, "[follow-up]").Body, "All done.") {
 		t.Error("the model lacks the earlier conversation")
@@ -185,10 +185,10 @@ func (s *suite) keepsToPolicy(t *testing.T) {
 	must(t, os.Symlink(outside, s.path("src/link")))
 	req := s.request(t, "[bounded]")
 	req.Policy = agent.Policy{Read: true, Write: true, Paths: glob.Set{"src/**"}}
-	// Well formed, and of no conversation that there is.
+	// This session is well formed, but names no existing conversation.
 	req.Session = strings.NewReplacer("1", "2", "2", "3", "3", "4", "4", "5", "5", "1").Replace(s.session)
 	req.ConversationDir, req.FollowUp = t.TempDir(), "[hang]"
-	turn, _ := s.take(t.Context(), t, req, run.Finished)
+	turn, _ := s.runTurn(t.Context(), t, req, run.Finished)
 	expectReplies(t, turn, 4, "Kept within bounds.")
 	s.expectFile(t, "src/link/escaped.txt", "")
 	s.expectFile(t, "other.txt", "")
@@ -213,14 +213,14 @@ func (s *suite) stops(t *testing.T) {
 		if err == nil {
 			defer alive.Close()
 			_, _ = bufio.NewReader(alive).ReadString('\n')
-			_ = os.CopyFS(midway, os.DirFS(string(req.Journal))) // as a kill would leave it
+			_ = os.CopyFS(midway, os.DirFS(string(req.Journal))) // Copy the journal as a kill at this moment would leave it.
 			stop()
 			_, err = io.Copy(io.Discard, alive)
 		}
 		ended <- err
 	}()
 
-	turn, _ := s.take(ctx, t, req, run.Stopped)
+	turn, _ := s.runTurn(ctx, t, req, run.Stopped)
 	select {
 	case err := <-ended:
 		must(t, err)
@@ -239,14 +239,14 @@ func (s *suite) stops(t *testing.T) {
 func (s *suite) timesOut(t *testing.T) {
 	req := s.request(t, "[hang]")
 	req.Timeout = 300 * time.Millisecond
-	if turn, _ := s.take(t.Context(), t, req, run.TimedOut); turn.Detail == "" {
+	if turn, _ := s.runTurn(t.Context(), t, req, run.TimedOut); turn.Detail == "" {
 		t.Error("no reason is given")
 	}
 }
 
 func (s *suite) isRefused(t *testing.T) {
-	s.take(t.Context(), t, s.request(t, "[wrong key]"), run.Denied)
-	s.take(t.Context(), t, s.request(t, "[rate limit]"), run.RateLimited)
+	s.runTurn(t.Context(), t, s.request(t, "[wrong key]"), run.Denied)
+	s.runTurn(t.Context(), t, s.request(t, "[rate limit]"), run.RateLimited)
 }
 
 func picture(t *testing.T) string {

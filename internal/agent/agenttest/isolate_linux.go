@@ -18,8 +18,8 @@ import (
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
-// isolatedVariable marks the process that Isolated has started: as entering the
-// namespace, and then as inside it.
+// isolatedVariable marks the process that Isolated has started. Its value is entering until the namespace is
+// set up, and then inside.
 const (
 	isolatedVariable = "AGENTTEST_ISOLATED"
 	entering, inside = "entering", "inside"
@@ -27,8 +27,8 @@ const (
 	notEntered = 77
 )
 
-// A user's process enters with the capability to bring loopback up. It starts
-// again without, since Codex's sandbox refuses to run with one.
+// Without root, the process enters the namespace with the capability to bring loopback up. It then executes
+// itself again without capabilities, because Codex's sandbox refuses to run with any.
 func init() {
 	if os.Getenv(isolatedVariable) != entering {
 		return
@@ -42,15 +42,11 @@ func init() {
 	os.Exit(notEntered)
 }
 
-// Isolated runs the calling test again in a network namespace that has only
-// loopback, and with no keys in its environment. It returns true there, and
-// false, with that run's verdict passed on, in the original process:
+// Isolated runs the calling test again in a network namespace that has only loopback, and with no keys in
+// its environment. It returns true in that run. In the original process it passes that run's result on to t
+// and returns false, and the test should then return.
 //
-//	if !agenttest.Isolated(t) {
-//		return
-//	}
-//
-// Where namespaces cannot be made it skips the test, or fails it under CI.
+// Where namespaces cannot be made, it skips the test, or fails it under CI.
 func Isolated(t *testing.T) bool {
 	t.Helper()
 	if inNamespace() {
@@ -78,15 +74,15 @@ func Isolated(t *testing.T) bool {
 	}
 
 	output, err := cmd.CombinedOutput()
-	verdict := func(word string) bool { return strings.Contains(string(output), "--- "+word+": "+t.Name()+" (") }
+	reported := func(word string) bool { return strings.Contains(string(output), "--- "+word+": "+t.Name()+" (") }
 	switch {
 	case cmd.Process == nil:
 		tooltest.Unavailable(t, "make a network namespace: "+err.Error())
 	case cmd.ProcessState.ExitCode() == notEntered:
 		tooltest.Unavailable(t, string(output))
-	case err == nil && verdict("SKIP"):
+	case err == nil && reported("SKIP"):
 		t.Skipf("in the namespace:\n%s", output)
-	case err == nil && verdict("PASS"):
+	case err == nil && reported("PASS"):
 		t.Logf("in the namespace:\n%s", output)
 	default:
 		t.Errorf("in the namespace (%v):\n%s", err, output)
@@ -94,7 +90,8 @@ func Isolated(t *testing.T) bool {
 	return false
 }
 
-// selection picks the named test, and those of its subtests that were asked for.
+// selection returns the -test.run pattern for the named test, and for those of its subtests that the user
+// asked for.
 func selection(name string) string {
 	levels := strings.Split(name, "/")
 	for i, level := range levels {

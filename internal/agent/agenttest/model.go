@@ -15,8 +15,8 @@ import (
 	"testing"
 )
 
-// Every reply of a [Model] reports these tokens, and a cache read of all that
-// came before it. So each costs TokensPerReply, as Symphony counts.
+// Every reply of a [Model] reports these tokens, and a cache read of everything before it. Symphony does not
+// count cache reads, so each reply costs TokensPerReply.
 const (
 	InputTokens    = 100
 	OutputTokens   = 20
@@ -62,13 +62,12 @@ func NewModel(t testing.TB) *Model {
 	return m
 }
 
-// On scripts the replies to a prompt that contains match, replacing an earlier
-// script for the same text.
+// On sets the replies to a prompt that contains match. It replaces an earlier script for the same text.
 //
-// The newest user message that contains any match picks the script, or else the
-// system prompt does; of several scripts, the first given wins. The step is
-// the number of replies since that message, so retries and parallel agents do
-// not disturb one another. Past the last step, or with no script, the reply is "Done."
+// The newest user message that contains any script's match selects the script. If no message does, the
+// system prompt selects it. If several scripts match, the first one given wins. The number of replies since
+// that message selects the step, so retries and parallel agents do not disturb one another. After the last
+// step, or with no script, the reply is "Done."
 func (m *Model) On(match string, steps ...Step) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -79,17 +78,17 @@ func (m *Model) On(match string, steps ...Step) {
 	m.scripts = append(m.scripts, script{match, steps})
 }
 
-// Requests returns what the model has been asked under the script for match,
-// in order. An empty match returns them all, but for a program's asides, such as
-// asking for a title. Those are answered outside any script, and cost nothing.
+// Requests returns the requests that the script for match answered, in order. An empty match returns all
+// requests, except for side requests such as asking for a session's title. Those are answered outside any
+// script, and cost nothing.
 func (m *Model) Requests(match string) []Request {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(m.requests), func(r Request) bool { return match != "" && r.match != match })
 }
 
-// Command returns a command agent's script that acts as the model would, by the
-// scripts given so far. It cannot [Call].
+// Command returns a shell script for a command agent, which follows the scripts given so far. It does not
+// support [Call] steps.
 func (m *Model) Command() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -122,9 +121,9 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	step := m.choose(req)
-	if step.gate != nil {
+	if step.release != nil {
 		select {
-		case <-step.gate:
+		case <-step.release:
 		case <-r.Context().Done():
 			return
 		case <-m.closing:
@@ -136,7 +135,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	answer := reply{id: nextID(), text: step.text, call: step.callFor(req)}
-	if !req.aside() {
+	if !req.isSideRequest() {
 		answer.input, answer.output = InputTokens, OutputTokens
 		for _, message := range req.Messages {
 			if message.From == FromModel {
@@ -148,7 +147,7 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (m *Model) choose(req Request) Step {
-	if req.aside() {
+	if req.isSideRequest() {
 		return Say(`{"title": "Scripted work"}`)
 	}
 	m.mu.Lock()
@@ -182,7 +181,7 @@ func fail(w http.ResponseWriter, status int, message string) {
 	if strings.Contains(message, "quota") {
 		kind = "insufficient_quota"
 	}
-	w.Header().Set("Retry-After-Ms", "1") // clients that retry get it over with
+	w.Header().Set("Retry-After-Ms", "1") // A client that retries then does so at once.
 	writeJSON(w, status, object{"type": "error", "error": object{"type": kind, "message": message}})
 }
 
@@ -192,7 +191,7 @@ func writeJSON(w http.ResponseWriter, status int, value object) {
 	fmt.Fprint(w, encode(value))
 }
 
-// object is JSON on its way to the wire.
+// object is a JSON object in a reply.
 type object = map[string]any
 
 func encode(value any) string {

@@ -13,7 +13,8 @@ import (
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
-// agentsVariable names the folder that .ci/install-agents has filled.
+// agentsVariable names the environment variable with the folder in which .ci/install-agents installed the
+// programs.
 const agentsVariable = "SYMPHONY_TEST_AGENTS"
 
 // Key is the dummy API key in an [Environ].
@@ -22,10 +23,9 @@ const Key = "dummy-key"
 // Programs lists the real agent programs, as `use` names them.
 var Programs = []string{"claude", "codex", "gemini", "opencode"}
 
-// Environ returns the whole environment of a user who has just these programs
-// installed, each with its adapter, and set up to ask model with a dummy key and
-// not to retry. HOME is new, and PATH has the system's programs but no other agent.
-// It may be called only once [Isolated] has returned true.
+// Environ returns the whole environment of a user who has only these programs installed, with their
+// adapters. The programs are set up to call model with a dummy key, and not to retry. HOME is new, and PATH
+// has the system's programs but no other agent. Call Environ only after [Isolated] has returned true.
 func Environ(t testing.TB, model *Model, programs ...string) []string {
 	t.Helper()
 	if !inNamespace() {
@@ -56,9 +56,9 @@ func Environ(t testing.TB, model *Model, programs ...string) []string {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 			must(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o600))
 		}
-		for _, dir := range setUp.litter {
+		for _, dir := range setUp.leftoverDirs {
 			if _, err := os.Lstat(dir); err != nil {
-				t.Cleanup(func() { _ = syscall.Rmdir(dir) }) // only if it is there, and empty
+				t.Cleanup(func() { _ = syscall.Rmdir(dir) }) // Rmdir removes only an empty folder.
 			}
 		}
 		env = append(env, setUp.env...)
@@ -72,8 +72,8 @@ type setUp struct {
 	// files are relative to HOME.
 	files map[string]string
 	env   []string
-	// litter lists the empty folders that it can leave outside HOME and TMPDIR.
-	litter []string
+	// leftoverDirs lists the empty folders that the program can leave outside HOME and TMPDIR.
+	leftoverDirs []string
 }
 
 func setUps(url string) map[string]setUp {
@@ -90,8 +90,8 @@ func setUps(url string) map[string]setUp {
 			links: map[string]string{"codex": ".bin/codex", "codex-acp": ".bin/codex-acp"},
 			files: map[string]string{".codex/config.toml": fmt.Sprintf(codexConfig, url)},
 			env:   []string{"OPENAI_API_KEY=" + Key},
-			// Its sandbox's mount points, when a command is stopped.
-			litter: []string{"/tmp/.git", "/tmp/.agents", "/tmp/.codex"},
+			// Codex leaves its sandbox's mount points behind when a command is stopped.
+			leftoverDirs: []string{"/tmp/.git", "/tmp/.agents", "/tmp/.codex"},
 		},
 		"gemini": {
 			links: map[string]string{"gemini": ".bin/gemini"},
@@ -102,7 +102,8 @@ func setUps(url string) map[string]setUp {
 			links: map[string]string{"opencode": "opencode-" + platform + "/bin/opencode"},
 			files: map[string]string{
 				".config/opencode/opencode.json": fmt.Sprintf(opencodeConfig, url, Key),
-				// It installs a plugin package at every start, unless these say that it has.
+				// OpenCode installs a plugin package at every start, unless these files say that it is
+				// installed.
 				".config/opencode/node_modules/.keep": "",
 				".config/opencode/package-lock.json":  `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
 			},
@@ -149,15 +150,15 @@ const opencodeConfig = `{
   }}
 }`
 
-// systemPath is this process's PATH without the agents of whoever runs the tests.
-// A folder that holds one is replaced by links to its other programs.
+// systemPath returns this process's PATH without any installed agent programs. A folder that holds one is
+// replaced by a folder of links to its other programs.
 func systemPath(t testing.TB) string {
 	isAgent := func(entry os.DirEntry) bool {
 		return slices.Contains(Programs, entry.Name()) || entry.Name() == "claude-agent-acp" || entry.Name() == "codex-acp"
 	}
 	dirs := filepath.SplitList(os.Getenv("PATH"))
 	for i, dir := range dirs {
-		entries, _ := os.ReadDir(dir) // PATH often names folders that are not there
+		entries, _ := os.ReadDir(dir) // PATH often names folders that do not exist.
 		if slices.ContainsFunc(entries, isAgent) {
 			dirs[i] = t.TempDir()
 			for _, entry := range slices.DeleteFunc(entries, isAgent) {

@@ -53,10 +53,10 @@ func (r Request) Key() string {
 	return r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
 
-// aside spots what a program asks for its own sake. The request for a session's
-// title quotes the prompt and may offer tools, so a script's steps would be
-// taken twice. Claude Code greets a model to see whether it exists.
-func (r Request) aside() bool {
+// isSideRequest reports whether a program made the request for its own purposes. A request for a session's
+// title quotes the prompt and may offer tools, so it would otherwise run a script's steps a second time.
+// Claude Code also sends "Hi" to see whether a model exists.
+func (r Request) isSideRequest() bool {
 	return strings.Contains(r.Body, `"required":["title"]`) && (len(r.Tools) == 0 || r.API == Responses) ||
 		strings.Contains(r.System, "You are a title generator") ||
 		strings.Contains(r.System, "Claude Code") && len(r.Tools) == 0 && r.Text(FromUser) == "Hi"

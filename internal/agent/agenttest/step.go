@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-// Step is one reply of a [Model]. A step that uses a tool names it as the agent
-// that asks would have it named.
+// Step is one reply of a [Model]. A step that uses a tool takes the tool's name from the agent that is
+// asking.
 type Step struct {
-	text   string
-	status int
-	gate   <-chan struct{}
-	call   func(dialect) toolCall
+	text    string
+	status  int
+	release <-chan struct{}
+	call    func(dialect) toolCall
 }
 
 // Say answers with text, which ends the agent's turn.
@@ -44,8 +44,8 @@ func Shell(command string) Step {
 	return Step{call: func(d dialect) toolCall { return d.shell(command) }}
 }
 
-// Call calls a team tool: over the MCP server "symphony" for an agent program,
-// and by its bare name, as for any of its tools, for the built-in agent.
+// Call calls a team tool. An agent program reaches it through the MCP server "symphony". The built-in agent
+// calls it by its plain name, so Call works for that agent's own tools too.
 func Call(tool string, args map[string]any) Step {
 	input := object{}
 	maps.Copy(input, args)
@@ -65,9 +65,9 @@ func (s Step) Saying(text string) Step {
 	return s
 }
 
-// After holds a step back until gate is closed.
-func (s Step) After(gate <-chan struct{}) Step {
-	s.gate = gate
+// After delays a step until release is closed.
+func (s Step) After(release <-chan struct{}) Step {
+	s.release = release
 	return s
 }
 
@@ -82,7 +82,7 @@ func (s Step) callFor(req Request) *toolCall {
 func (s Step) asShell() string {
 	script := func(text string) toolCall { return toolCall{input: text} }
 	switch {
-	case s.gate != nil:
+	case s.release != nil:
 		return "sleep 999"
 	case s.status != 0:
 		return "echo " + quote(s.text) + " >&2; exit 1"
@@ -103,11 +103,11 @@ func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 type toolCall struct {
 	name, namespace string
 	args            object
-	// input stands in for args where a tool takes plain text.
+	// input replaces args for a tool that takes plain text.
 	input string
 }
 
-// dialect is what one agent calls its tools.
+// dialect holds the names and arguments of one agent's tools.
 type dialect struct {
 	write                     func(path, content string) toolCall
 	read, shell               func(string) toolCall

@@ -10,15 +10,16 @@ import (
 
 const teamFlag = "--agenttest-team"
 
-// Team returns a command line for [agent.Request.Team]. Its one tool, echo
-// {"text"}, answers "TEXT from $SYMPHONY_TASK".
+// Team returns a command line for [agent.Request.TeamCommand]. The server has one tool, echo {"text"}, which
+// answers "TEXT from $SYMPHONY_TASK".
 func Team(t testing.TB) []string {
 	self, err := os.Executable()
 	must(t, err)
 	return []string{self, teamFlag}
 }
 
-// The server is the test binary, which needs no TestMain for it.
+// The test binary acts as the server when it is given teamFlag. Doing this in init saves each package a
+// TestMain.
 func init() {
 	if len(os.Args) != 2 || os.Args[1] != teamFlag {
 		return

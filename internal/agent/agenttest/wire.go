@@ -77,8 +77,8 @@ func (c content) text() string {
 	return strings.Join(texts, "\n")
 }
 
-// addMessage records a message that has one of OpenAI's or Anthropic's roles.
-// Each block of a user's counts alone, since Claude Code joins unanswered prompts.
+// addMessage records a message that has one of OpenAI's or Anthropic's roles. Each block of a user message
+// counts as a message of its own, because Claude Code joins unanswered prompts.
 func (r *Request) addMessage(role string, body content) {
 	switch role {
 	case "system", "developer":

@@ -13,18 +13,18 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Attempt is what a task's brief needs beyond the state of its run.
+// Attempt holds the inputs to a task's brief that are not in the run's state.
 type Attempt struct {
 	Context
 	Role role.Role
-	// Fixtures are the files of test data that its packages can share.
+	// Fixtures are the files of test data that the task's packages can share.
 	Fixtures []string
-	// Conflicts reads "path: what happened" for each file in which the task's
-	// earlier work clashes with the branch.
+	// Conflicts has a line "path: what happened" for each file in which the task's earlier work conflicts
+	// with the branch.
 	Conflicts []string
-	// BaseDiff is the diff of what changed beneath its earlier work.
+	// BaseDiff shows how the branch has changed since the base of the task's earlier work.
 	BaseDiff string
-	// EarlierDiff is the diff of its earlier work, which only a new conversation gets.
+	// EarlierDiff is the task's earlier work. Only a new conversation is shown it.
 	EarlierDiff string
 	// Notes are further facts about this attempt.
 	Notes []string
@@ -45,14 +45,15 @@ func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 		slices.Concat(followUp, []string{"decisions", "holders"}, news))
 }
 
-// attemptFacts is what the templates of an attempt see.
+// attemptFacts is the data for the templates of an attempt's brief.
 type attemptFacts struct {
 	Attempt
 	Run  *run.State
 	Task *run.Task
 }
 
-// RoleHas looks at the role alone, as the instructions must.
+// RoleHas reports whether the role has a tool, whatever the task allows. The instructions use it, because
+// they must not depend on the task.
 func (f attemptFacts) RoleHas(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
 
 func (f attemptFacts) Has(tool string) bool { return slices.Contains(f.Tools(), tool) }
@@ -77,7 +78,7 @@ func (f attemptFacts) Regenerated() []string {
 	return all
 }
 
-// Group names the other tasks that land with this one.
+// Group lists the other tasks that land together with this task.
 func (f attemptFacts) Group() string {
 	var others []plan.ID
 	for _, t := range f.Run.Tasks {
@@ -88,12 +89,13 @@ func (f attemptFacts) Group() string {
 	return english.List(others)
 }
 
-func (f attemptFacts) Upstream() []quotation { return f.outcomes(f.Task.Dependencies()) }
+func (f attemptFacts) Dependencies() []quotation { return f.outcomes(f.Task.Dependencies()) }
 
-func (f attemptFacts) Added() []quotation { return f.outcomes(f.Task.AddedDependencies) }
+func (f attemptFacts) AddedDependencies() []quotation { return f.outcomes(f.Task.AddedDependencies) }
 
-// outcomes gives the goal of a task only if it is unmet, and then says whose it
-// is. Gaps come first, so that no bound hides one.
+// outcomes describes how the tasks ended. It quotes a task's goal only if that goal was not met, and says
+// that the goal is not the reader's. Tasks that left no work come first, so that a size limit never cuts
+// them.
 func (f attemptFacts) outcomes(ids []plan.ID) []quotation {
 	var gaps, done []quotation
 	for _, id := range ids {
@@ -109,7 +111,7 @@ func (f attemptFacts) outcomes(ids []plan.ID) []quotation {
 		gaps = append(gaps,
 			quotation{fmt.Sprintf("Task %s was degraded, and none of its work is there. Do without it, and say what that leaves undone. The reason", id), t.Reason},
 			quotation{fmt.Sprintf("What task %s was to provide, which is missing and is not your task", id), t.Goal},
-			quotation{fmt.Sprintf("What task %s was to write", id), lines(t.Writes)},
+			quotation{fmt.Sprintf("What task %s was to write", id), onePerLine(t.Writes)},
 		)
 	}
 	return append(gaps, done...)
@@ -119,7 +121,7 @@ func (f attemptFacts) Topics() []quotation {
 	return f.publications(slices.Concat(f.Task.WaitFor, f.Task.Topics))
 }
 
-func (f attemptFacts) Awaited() []quotation { return f.publications(f.Task.Topics) }
+func (f attemptFacts) AwaitedTopics() []quotation { return f.publications(f.Task.Topics) }
 
 func (f attemptFacts) publications(topics []string) []quotation {
 	var all []quotation
@@ -144,23 +146,24 @@ func (f attemptFacts) Landed() []string {
 
 const maxLandings = 20
 
-// Holders says what the other tasks under way may change, mean to, and have so far.
-func (f attemptFacts) Holders() []quotation {
+// OtherWork describes the other tasks in progress: their paths, their approach, and what they have changed
+// so far.
+func (f attemptFacts) OtherWork() []quotation {
 	var all []quotation
 	for _, t := range f.Run.Tasks {
 		work := t.Unlanded()
 		if t.ID == f.Task.ID || !t.HoldsLease && work == nil {
 			continue
 		}
-		var changed, moved string
+		var changed, symbols string
 		if work != nil {
-			changed, moved = english.List(work.Files), english.List(work.ChangedSymbols)
+			changed, symbols = english.List(work.Files), english.List(work.ChangedSymbols)
 		}
 		var text strings.Builder
 		for _, part := range []quotation{
 			{"Its paths", english.List(slices.Concat(t.LeasePatterns()...))},
 			{"Changed so far", changed},
-			{"Interfaces that it changes or removes", moved},
+			{"Interfaces that it changes or removes", symbols},
 			{"Its approach", Clip(t.Approach(), maxName)},
 		} {
 			if part.text != "" {
@@ -172,8 +175,8 @@ func (f attemptFacts) Holders() []quotation {
 	return all
 }
 
-// Said is what its earlier attempts said.
-func (f attemptFacts) Said() []quotation {
+// EarlierStatements returns the approach, report and answer of the task's earlier attempts.
+func (f attemptFacts) EarlierStatements() []quotation {
 	return []quotation{
 		{"The approach that you stated", f.Task.Approach()},
 		{"Your last report", describeReport(f.Task.EarlierReport())},
@@ -181,7 +184,7 @@ func (f attemptFacts) Said() []quotation {
 	}
 }
 
-// Setbacks are latest first, so that a bound drops only the oldest.
+// Setbacks returns the task's setbacks with the latest first, so that a size limit cuts only the oldest.
 func (f attemptFacts) Setbacks() []quotation {
 	var all []quotation
 	for _, b := range slices.Backward(f.Task.Setbacks) {
@@ -194,7 +197,7 @@ func (f attemptFacts) Setbacks() []quotation {
 	return all
 }
 
-// Parked says that its last turn ended in a wait.
+// Parked reports whether the task's last turn ended because it had to wait.
 func (f attemptFacts) Parked() bool {
 	return slices.ContainsFunc(f.Task.Setbacks, func(b run.Setback) bool { return b.Cause == run.Parking })
 }
@@ -219,7 +222,7 @@ func decisions(s *run.State) []quotation {
 	return all
 }
 
-// teamTools returns the tools of a role that Symphony serves.
+// teamTools returns those of a role's tools that package team serves.
 func teamTools(r role.Role) []string {
 	return slices.DeleteFunc(slices.Clone(r.Tools), func(tool string) bool {
 		return tool == role.Read || tool == role.Write || tool == role.Shell

@@ -1,8 +1,10 @@
-// Package brief writes what an agent is told. It does no I/O.
+// Package brief writes the prompts that agents get, which are called briefs. [ForAttempt] writes the brief
+// for working on a task, and [ForRoleRequest] the brief for planning, judging or reviewing. The package does
+// no I/O.
 //
-// A brief is a list of sections, each a template in templates/. Whatever a
-// person, an agent or a program wrote goes through the functions of quote.go,
-// so it is bounded and cannot pass for Symphony's own words.
+// A brief is a list of sections, and each section is a template in templates/. Text that a person, an agent
+// or a program wrote goes through the functions in quote.go. They limit its size, and keep it from looking
+// like Symphony's own instructions.
 package brief
 
 import (
@@ -17,27 +19,27 @@ import (
 
 // Brief is what an agent is told for one turn.
 type Brief struct {
-	// Instructions is the same for every turn of a role in one repository, so
-	// that a provider can cache it. A new conversation gets it and Prompt.
+	// Instructions is the same for every turn of a role in one repository, so that a provider can cache it. A
+	// new conversation gets Instructions and Prompt.
 	Instructions, Prompt string
-	// FollowUp is all that a continued conversation gets.
+	// FollowUp is sent instead to a conversation that is continued.
 	FollowUp string
 }
 
-// Context is what any brief can say of the repository. Each part may be empty.
+// Context holds what any brief can say about the repository. Each field may be empty.
 type Context struct {
-	// MaxTokens bounds the brief, in tokens.
+	// MaxTokens limits the size of the brief. Zero means no limit.
 	MaxTokens int
 	Guide     Guide
-	// Rules are the architecture rules, in words.
+	// Rules describes the architecture rules.
 	Rules string
-	// Packages describes the packages that concern the agent.
+	// Packages describes the packages that are relevant to the agent.
 	Packages string
-	// Interfaces are those that its work is likely to build on.
+	// Interfaces lists the interfaces that the agent's work is likely to build on.
 	Interfaces string
 	// Memories are what earlier runs and the docs say on the subject.
 	Memories string
-	// Confined says that the agent works in a sandbox.
+	// Confined is set if the agent works in a sandbox.
 	Confined bool
 }
 
@@ -48,51 +50,51 @@ type Guide struct{ Name, Text string }
 var templateFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(quoting(maxText)).ParseFS(templateFiles, "templates/*"))
+	return template.Must(template.New("").Funcs(templateFuncs(maxText)).ParseFS(templateFiles, "templates/*"))
 })
 
-// quoting returns the templates' functions, for parts of at most room bytes each.
-func quoting(room int) template.FuncMap {
+// templateFuncs returns the functions that templates call. Each quoted part is limited to room bytes.
+func templateFuncs(room int) template.FuncMap {
 	return template.FuncMap{
-		"code": code, "trim": strings.TrimSpace, "hasOwnGoal": hasOwnGoal, "refusals": run.ExplainRefusals,
+		"code": inlineCode, "trim": strings.TrimSpace, "hasOwnGoal": hasOwnGoal, "refusals": run.ExplainRefusals,
 		"quote":    func(text string) string { return fence(Clip(text, room)) },
 		"quoteAll": func(all []quotation) string { return quoteWithin(all, room) },
-		"list":     func(names []string) string { return fence(Clip(lines(names), room)) },
+		"list":     func(names []string) string { return fence(Clip(onePerLine(names), room)) },
 		"mail":     func(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, room) },
-		"patch":    func(diff string) string { return patch(diff, room) },
-		// The change is all of a reviewer's work, so it gets more.
-		"reviewed": func(diff string) string { return patch(diff, 3*room) },
+		"patch":    func(diff string) string { return quotePatch(diff, room) },
+		// The diff is a reviewer's main input, so it gets three times the room.
+		"reviewed": func(diff string) string { return quotePatch(diff, 3*room) },
 	}
 }
 
-// bytesPerToken errs on the safe side for code and English, and is about right for Chinese.
+// bytesPerToken overestimates the tokens in code and English, and is about right for Chinese.
 const bytesPerToken = 3
 
 // Tokens estimates the size of a text in tokens.
 func Tokens(text string) int { return (len(text) + bytesPerToken - 1) / bytesPerToken }
 
-// compose renders a brief within a limit in tokens, where zero is none. To fit,
-// the longest parts are cut first and no section is dropped. The instructions
-// have a fixed share, so that they stay the same from turn to turn.
+// compose renders a brief within a limit in tokens. Zero means no limit. To fit, it cuts the longest parts
+// first, and never drops a section. The instructions may use a fixed half of the limit, so that they stay
+// the same from turn to turn.
 func compose[Facts any](facts Facts, limit int, instructions, prompt, followUp []string) Brief {
 	if limit == 0 {
 		limit = math.MaxInt / bytesPerToken
 	}
-	b := Brief{Instructions: fit(facts, limit/2, instructions)}
+	b := Brief{Instructions: renderWithin(facts, limit/2, instructions)}
 	limit -= Tokens(b.Instructions)
-	b.Prompt, b.FollowUp = fit(facts, limit, prompt), fit(facts, limit, followUp)
+	b.Prompt, b.FollowUp = renderWithin(facts, limit, prompt), renderWithin(facts, limit, followUp)
 	return b
 }
 
-func fit[Facts any](facts Facts, limit int, sections []string) string {
+func renderWithin[Facts any](facts Facts, limit int, sections []string) string {
 	text := render(templates(), facts, sections)
 	for room := maxText * 3 / 4; Tokens(text) > limit && room >= minShare; room = room * 3 / 4 {
-		text = render(template.Must(templates().Clone()).Funcs(quoting(room)), facts, sections)
+		text = render(template.Must(templates().Clone()).Funcs(templateFuncs(room)), facts, sections)
 	}
 	return text
 }
 
-// render joins the named sections, leaving out those with nothing to say.
+// render joins the named sections, and leaves out the empty ones.
 func render[Facts any](t *template.Template, facts Facts, sections []string) string {
 	var parts []string
 	for _, name := range sections {

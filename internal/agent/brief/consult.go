@@ -12,8 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// RoleRequest is what the brief of a planner, judge or reviewer needs beyond the
-// state of its run.
+// RoleRequest holds the inputs to the brief of a planner, judge or reviewer that are not in the run's state.
 type RoleRequest struct {
 	Context
 	Asked run.RoleAsked
@@ -25,22 +24,22 @@ type RoleRequest struct {
 	Workflows  map[string]plan.Workflow
 	// Patch is the change under review.
 	Patch string
-	// PatchSinceReview is what has changed since this reviewer last looked. If it is set, it
-	// is shown in place of Patch.
+	// PatchSinceReview is what has changed since this reviewer's last review. If it is set, it is shown in
+	// place of Patch.
 	PatchSinceReview string
-	// Unchanged says that nothing has, so neither is shown.
+	// Unchanged is set if no file has changed since that review. Neither patch is shown then.
 	Unchanged bool
 }
 
-// ForRoleRequest returns the brief of an agent that answers with data. The task is
-// nil for the planner and the final review. There is no FollowUp, since each
-// consultation is a new conversation.
+// ForRoleRequest returns the brief of a planner, judge or reviewer, which answers with JSON. The task is nil
+// for the planner and the final review. The brief has no FollowUp, because each request starts a new
+// conversation.
 //
-// The form of the answer is given here and not by the role, so it holds for a
-// prompt that the user wrote. It comes last, in a shape that does not parse: an
-// agent that only repeats its prompt has approved nothing.
+// The brief gives the format of the answer, so the format also applies to a role whose prompt the user
+// wrote. The format comes last, and is not valid JSON on purpose: an agent that only repeats its prompt then
+// approves nothing.
 func ForRoleRequest(s *run.State, t *run.Task, c RoleRequest) Brief {
-	facts := consultFacts{RoleRequest: c, Role: c.Roles[c.Asked.Role], Run: s, Task: t}
+	facts := requestFacts{RoleRequest: c, Role: c.Roles[c.Asked.Role], Run: s, Task: t}
 	instructions := []string{"role", "consulting", "sandbox", "quoting", "rules", "guide"}
 	var prompt []string
 	switch {
@@ -57,24 +56,24 @@ func ForRoleRequest(s *run.State, t *run.Task, c RoleRequest) Brief {
 	return compose(facts, c.MaxTokens, instructions, prompt, nil)
 }
 
-// consultFacts is what the templates of a consultation see.
-type consultFacts struct {
+// requestFacts is the data for the templates of a [RoleRequest].
+type requestFacts struct {
 	RoleRequest
 	Role role.Role
 	Run  *run.State
 	Task *run.Task
 }
 
-func (f consultFacts) Layout() string { return layout(f.Files) }
+func (f requestFacts) Layout() string { return layout(f.Files) }
 
-func (f consultFacts) Gates() []quotation { return gates(f.Run) }
+func (f requestFacts) Gates() []quotation { return gates(f.Run) }
 
-func (f consultFacts) Decisions() []quotation { return decisions(f.Run) }
+func (f requestFacts) Decisions() []quotation { return decisions(f.Run) }
 
-func (f consultFacts) Spec() []quotation { return spec(f.Task) }
+func (f requestFacts) Spec() []quotation { return spec(f.Task) }
 
-// Registry describes the roles that can take tasks.
-func (f consultFacts) Registry() string {
+// RoleList describes the roles that can take tasks.
+func (f requestFacts) RoleList() string {
 	var all []string
 	for _, name := range slices.Sorted(maps.Keys(f.Roles)) {
 		r := f.Roles[name]
@@ -99,8 +98,8 @@ func (f consultFacts) Registry() string {
 	return strings.Join(all, "\n")
 }
 
-// Procedures describes each workflow by its steps.
-func (f consultFacts) Procedures() string {
+// WorkflowList describes each workflow and its steps.
+func (f requestFacts) WorkflowList() string {
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(f.Workflows)) {
 		fmt.Fprintf(&text, "%s: %s\n", name, f.Workflows[name].Description)
@@ -115,8 +114,9 @@ func (f consultFacts) Procedures() string {
 	return text.String()
 }
 
-// Outcomes says how each task ended. Gaps come first, so that no bound hides one.
-func (f consultFacts) Outcomes() []quotation {
+// Outcomes says how each task ended. Tasks that are not done come first, so that a size limit never cuts
+// them.
+func (f requestFacts) Outcomes() []quotation {
 	var gaps, done []quotation
 	for _, t := range f.Run.Tasks {
 		asked := quotation{fmt.Sprintf("Task %s (%s) is %s. Its goal was", t.ID, t.Role, t.Phase), t.Goal}
@@ -129,8 +129,8 @@ func (f consultFacts) Outcomes() []quotation {
 	return append(gaps, done...)
 }
 
-// Open lists the reviewer's must-fix findings of its last round.
-func (f consultFacts) Open() string {
+// OpenFindings lists the must-fix findings of the reviewer's last round.
+func (f requestFacts) OpenFindings() string {
 	reviews := f.Run.FinalReview.Reviews
 	if f.Task != nil {
 		reviews = f.Task.Latest().Reviews
@@ -142,14 +142,15 @@ func (f consultFacts) Open() string {
 	return bullets(open)
 }
 
-// Repair is nil unless an earlier answer could not be used. A crash is no answer.
-func (f consultFacts) Repair() *run.UnusableAnswers {
+// UnusableAnswer returns the role's earlier answer that could not be used, or nil if there is none. A crash
+// does not count as an answer.
+func (f requestFacts) UnusableAnswer() *run.UnusableAnswers {
 	subject := run.Subject{Verdict: f.Asked.Verdict}
 	if f.Task != nil {
 		subject.Task = f.Task.ID
 	}
-	if repair := f.Run.Unusable[subject]; repair.Tries > 0 || repair.Answer != "" {
-		return &repair
+	if unusable := f.Run.Unusable[subject]; unusable.Tries > 0 || unusable.Answer != "" {
+		return &unusable
 	}
 	return nil
 }

@@ -12,24 +12,25 @@ import (
 
 const maxLayout = 24 << 10
 
-// landmarks are the files that say what a folder is.
-var landmarks = strings.Fields(`package.json pnpm-workspace.yaml turbo.json nx.json go.mod go.work Cargo.toml pyproject.toml
+// keyFiles are the files that tell a reader what a folder is for.
+var keyFiles = strings.Fields(`package.json pnpm-workspace.yaml turbo.json nx.json go.mod go.work Cargo.toml pyproject.toml
 	pom.xml build.gradle build.gradle.kts Makefile README.md AGENTS.md CLAUDE.md`)
 
 // A node is a file or a folder.
 type node struct {
-	name     string
-	parent   *node
-	depth    int
-	children map[string]*node
-	files    int
-	kinds    map[string]int // files by extension
-	weight   float64
-	order    int // in the tree as drawn
-	shown    bool
+	name       string
+	parent     *node
+	depth      int
+	children   map[string]*node
+	files      int
+	extensions map[string]int // the number of files with each extension
+	weight     float64
+	order      int // the position in the drawn tree
+	shown      bool
 }
 
-// layout lists every path if they fit, and otherwise draws the top of the tree.
+// layout lists every path if they all fit in maxLayout bytes. Otherwise it draws the most important part of
+// the tree.
 func layout(files []string) string {
 	size := 0
 	for _, file := range files {
@@ -42,15 +43,15 @@ func layout(files []string) string {
 		}
 		return text.String()
 	}
-	root := plant(files)
-	nodes := root.weigh(nil)
-	// No node outweighs its parent, which comes before it among equals too.
+	root := buildTree(files)
+	nodes := root.assignWeights(nil)
+	// A parent always sorts before its children: no node outweighs its parent, and ties go by position.
 	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Or(cmp.Compare(b.weight, a.weight), a.order-b.order) })
 	room, opened := maxLayout, map[*node]bool{}
 	for _, n := range nodes {
 		room -= len(n.line())
 		if !opened[n.parent] {
-			room -= len(n.parent.more(len(n.parent.children)))
+			room -= len(n.parent.hiddenLine(len(n.parent.children)))
 		}
 		if room < 0 {
 			break
@@ -61,15 +62,15 @@ func layout(files []string) string {
 	return text.String()
 }
 
-func plant(files []string) *node {
+func buildTree(files []string) *node {
 	root := &node{depth: -1, weight: 1}
 	for _, file := range files {
 		at, kind := root, path.Ext(file)
 		for name := range strings.SplitSeq(file, "/") {
 			if at.children == nil {
-				at.children, at.kinds = map[string]*node{}, map[string]int{}
+				at.children, at.extensions = map[string]*node{}, map[string]int{}
 			}
-			at.kinds[kind]++
+			at.extensions[kind]++
 			if at.children[name] == nil {
 				at.children[name] = &node{name: name, parent: at, depth: at.depth + 1}
 			}
@@ -80,22 +81,23 @@ func plant(files []string) *node {
 	return root
 }
 
-// weigh divides a folder's weight among all beneath it, and appends them to nodes.
-func (n *node) weigh(nodes []*node) []*node {
+// assignWeights divides a folder's weight among its descendants, and appends them to nodes.
+func (n *node) assignWeights(nodes []*node) []*node {
 	children, total := n.sorted(), 0.0
 	for _, child := range children {
-		total += child.appeal()
+		total += child.importance()
 	}
 	for _, child := range children {
-		child.weight, child.order = n.weight*(child.appeal()/total), len(nodes)
-		nodes = child.weigh(append(nodes, child))
+		child.weight, child.order = n.weight*(child.importance()/total), len(nodes)
+		nodes = child.assignWeights(append(nodes, child))
 	}
 	return nodes
 }
 
-// appeal grows slowly with size, or one vendored tree would take all the room.
-func (n *node) appeal() float64 {
-	if slices.Contains(landmarks, n.name) {
+// importance is a node's share of its parent's weight, relative to its siblings. It grows slowly with the
+// number of files, or one vendored tree would take all the room.
+func (n *node) importance() float64 {
+	if slices.Contains(keyFiles, n.name) {
 		return 8
 	}
 	return 1 + math.Log2(float64(n.files))
@@ -116,7 +118,7 @@ func (n *node) line() string {
 	if n.files == 1 {
 		return line + "/ (1 file)\n"
 	}
-	for kind, count := range n.kinds {
+	for kind, count := range n.extensions {
 		if kind != "" && 2*count > n.files {
 			return fmt.Sprintf("%s/ (%d files, mostly %s)\n", line, n.files, oneLine(kind))
 		}
@@ -124,7 +126,7 @@ func (n *node) line() string {
 	return fmt.Sprintf("%s/ (%d files)\n", line, n.files)
 }
 
-func (n *node) more(hidden int) string {
+func (n *node) hiddenLine(hidden int) string {
 	return strings.Repeat("  ", n.depth+1) + leftOut(hidden) + "\n"
 }
 
@@ -138,6 +140,6 @@ func (n *node) draw(text *strings.Builder) {
 		}
 	}
 	if hidden > 0 && hidden < len(n.children) {
-		text.WriteString(n.more(hidden))
+		text.WriteString(n.hiddenLine(hidden))
 	}
 }

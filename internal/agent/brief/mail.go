@@ -8,11 +8,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Mail shows messages to the task that they were sent to. They count as read
-// once shown, so one that does not fit says how to get the whole of it.
+// Mail formats messages for the task that they were sent to. A message counts as read once it is shown, so a
+// message that is cut says how to get the full text.
 func Mail(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, maxText) }
 
-// SandboxRefusals tells a working agent what the sandbox has just refused it, or nothing if none of that matters.
+// SandboxRefusals tells a working agent what the sandbox has just refused it. It returns "" if none of the
+// refusals is worth reporting.
 func SandboxRefusals(refusals []run.SandboxRefusal) string {
 	explanation := run.ExplainRefusals(refusals)
 	if explanation == "" {
@@ -26,7 +27,7 @@ func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
 	for i, m := range mail {
 		texts[i] = m.Text
 	}
-	shown := share(texts, max(room, len(mail)*minShare))
+	shown := clipToFit(texts, max(room, len(mail)*minShare))
 	for i, m := range mail {
 		label := "Mail from task " + m.From
 		if m.From == run.Person || m.From == run.Symphony {

@@ -9,17 +9,17 @@ import (
 	"unicode/utf8"
 )
 
-// Bounds on the parts of a brief, in bytes.
+// Limits on the parts of a brief, in bytes.
 const (
 	maxName = 512
 	maxList = 8 << 10
 	maxText = 64 << 10
-	// minShare is the least of one text that is worth showing beside many others.
+	// minShare is the shortest useful length to which one text among many is cut.
 	minShare = 256
 )
 
-// Clip returns text as valid UTF-8, with at most limit bytes of it. It keeps
-// both ends, where a text says what it is and what came of it, and marks the cut.
+// Clip returns text as valid UTF-8, and keeps at most limit bytes of it. It cuts out the middle and marks
+// the cut, because a text usually starts with its subject and ends with its result.
 func Clip(text string, limit int) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	if len(text) <= limit {
@@ -35,7 +35,7 @@ func Clip(text string, limit int) string {
 	return fmt.Sprintf("%s\n[… %d bytes cut …]\n%s", text[:head], tail-head, text[tail:])
 }
 
-// fence puts text between two lines of more backticks than it has in a row.
+// fence puts text in a code block. The fence is longer than any run of backticks in the text.
 func fence(text string) string {
 	ticks := backticks(text, 3)
 	return ticks + "\n" + strings.TrimSuffix(text, "\n") + "\n" + ticks
@@ -48,11 +48,11 @@ func backticks(text string, least int) string {
 	return strings.Repeat("`", least)
 }
 
-// Quote returns text as a bounded block that nothing within it can close.
+// Quote clips text and puts it in a code block that nothing in the text can close.
 func Quote(text string) string { return fence(Clip(text, maxText)) }
 
-// code quotes a name within a sentence.
-func code(name string) string {
+// inlineCode formats a name as code within a sentence.
+func inlineCode(name string) string {
 	name = oneLine(name)
 	ticks := backticks(name, 1)
 	if len(ticks) > 1 {
@@ -61,7 +61,8 @@ func code(name string) string {
 	return ticks + name + ticks
 }
 
-// oneLine keeps a name that holds a line break from reading as two.
+// oneLine clips a name and escapes its control characters, so that a name with a line break does not read as
+// two names.
 func oneLine(name string) string {
 	if name = Clip(name, maxName); strings.ContainsFunc(name, unicode.IsControl) {
 		return strconv.Quote(name)
@@ -69,8 +70,8 @@ func oneLine(name string) string {
 	return name
 }
 
-// lines puts names, such as paths, one to a line.
-func lines(names []string) string {
+// onePerLine lists names, such as paths, one on each line, up to maxList bytes.
+func onePerLine(names []string) string {
 	var text strings.Builder
 	for i, name := range names {
 		if name = oneLine(name); text.Len()+len(name) > maxList {
@@ -83,10 +84,10 @@ func lines(names []string) string {
 
 func leftOut(n int) string { return fmt.Sprintf("[… %d more cut …]", n) }
 
-// A quotation is someone's text, and our words for what it is.
+// A quotation is someone else's text, with Symphony's label for it.
 type quotation struct{ label, text string }
 
-// quoteAll quotes the texts that are not blank, within one bound for them all.
+// quoteAll quotes the texts that are not blank. They share one size limit.
 func quoteAll(all []quotation) string { return quoteWithin(all, maxText) }
 
 func quoteWithin(all []quotation, room int) string {
@@ -96,7 +97,7 @@ func quoteWithin(all []quotation, room int) string {
 		texts[i] = q.text
 	}
 	var parts []string
-	for i, text := range share(texts, room) {
+	for i, text := range clipToFit(texts, room) {
 		parts = append(parts, all[i].label+":\n"+fence(text))
 	}
 	if len(parts) < len(all) {
@@ -105,14 +106,15 @@ func quoteWithin(all []quotation, room int) string {
 	return strings.Join(parts, "\n\n")
 }
 
-// patch quotes a diff. A huge file in it does not push out those after it.
-func patch(diff string, limit int) string {
+// quotePatch quotes a diff. The files share the limit, so that one huge file does not push out those after
+// it.
+func quotePatch(diff string, limit int) string {
 	if len(diff) <= limit {
 		return fence(Clip(diff, limit))
 	}
 	const nextFile = "\ndiff --git "
 	files := strings.Split(diff, nextFile)
-	kept := share(files, limit)
+	kept := clipToFit(files, limit)
 	text := strings.Join(kept, nextFile)
 	if len(kept) < len(files) {
 		text += "\n" + leftOut(len(files)-len(kept))
@@ -120,9 +122,9 @@ func patch(diff string, limit int) string {
 	return fence(text)
 }
 
-// share clips texts to fit a bound together. Short ones stay whole, and the long
-// ones split the rest evenly. If they are too many, the last are dropped.
-func share(texts []string, room int) []string {
+// clipToFit clips texts so that together they fit in room bytes. Short texts stay whole, and the long ones
+// split the rest evenly. If there are too many texts, the last ones are dropped.
+func clipToFit(texts []string, room int) []string {
 	texts = slices.Clone(texts[:min(len(texts), room/minShare)])
 	sizes := make([]int, len(texts))
 	for i, text := range texts {

@@ -23,7 +23,7 @@ func TestQuotationIsVerbatimAndCannotBeClosed(t *testing.T) {
 		if !strings.Contains(quoted, "\n"+text) || strings.Contains(text, ticks) || !strings.HasSuffix(quoted, "\n"+ticks) {
 			t.Fatalf("%q is quoted as %q", text, quoted)
 		}
-		if name := code(text); strings.ContainsAny(name, "\r\n") {
+		if name := inlineCode(text); strings.ContainsAny(name, "\r\n") {
 			t.Fatalf("%q is named as %q", text, name)
 		}
 	})
@@ -36,7 +36,7 @@ func TestShareKeepsShortTextsWholeAndMarksCuts(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		texts := rapid.SliceOfN(long, 0, 6).Draw(t, "texts")
-		kept, total := share(texts, room), len(strings.Join(texts, ""))
+		kept, total := clipToFit(texts, room), len(strings.Join(texts, ""))
 		if size := len(strings.Join(kept, "")); size > room+mark*len(kept) || len(kept) != min(len(texts), 4) {
 			t.Fatalf("%d texts are kept, in %d bytes", len(kept), size)
 		}
@@ -51,10 +51,10 @@ func TestShareKeepsShortTextsWholeAndMarksCuts(t *testing.T) {
 
 func TestHugeFileDoesNotHideTheRestOfAPatch(t *testing.T) {
 	lock := "diff --git a/lock b/lock\n" + strings.Repeat("+a line\n", 100_000)
-	if got := patch(lock+diff+lock, maxText); !strings.Contains(got, diff) || len(got) > maxText+200 {
+	if got := quotePatch(lock+diff+lock, maxText); !strings.Contains(got, diff) || len(got) > maxText+200 {
 		t.Errorf("%d bytes, and the small file is there: %v", len(got), strings.Contains(got, diff))
 	}
-	if got := patch(strings.Repeat(diff, 5000), maxText); !strings.Contains(got, "more cut") || len(got) > maxText {
+	if got := quotePatch(strings.Repeat(diff, 5000), maxText); !strings.Contains(got, "more cut") || len(got) > maxText {
 		t.Errorf("of many small files, %d bytes are shown, ending %q", len(got), got[len(got)-50:])
 	}
 }

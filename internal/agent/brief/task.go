@@ -9,25 +9,25 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Task describes a task, and what has become of it, to any agent that asks.
+// Task describes a task and its current state, for the read_task tool.
 func Task(s *run.State, t *run.Task) string {
-	var upstream []string
+	var dependencies []string
 	for _, id := range t.Dependencies() {
-		upstream = append(upstream, string(id))
+		dependencies = append(dependencies, string(id))
 	}
-	parts := append(spec(t), quotation{"It depends on", lines(upstream)}, quotation{"It reads", lines(t.Reads)})
+	parts := append(spec(t), quotation{"It depends on", onePerLine(dependencies)}, quotation{"It reads", onePerLine(t.Reads)})
 	phase, reason := report.TaskState(s, t)
 	parts = append(parts, quotation{"Why it is " + string(phase), reason})
 	return fmt.Sprintf("Task %s, of the %s role, is %s.\n\n%s", t.ID, t.Role, phase, quoteAll(append(parts, results(t)...)))
 }
 
-// spec returns what a task was asked to do, for a reader who is not its author.
+// spec returns what a task was asked to do, worded for a reader other than the task's own agent.
 func spec(t *run.Task) []quotation {
 	return append([]quotation{
 		{"Its goal", t.Goal},
 		{"Its background", t.Background},
 		{"Its constraints", bullets(t.Constraints)},
-		{"It is to write", lines(t.Writes)},
+		{"It is to write", onePerLine(t.Writes)},
 		{"It has claimed", claims(t)},
 	}, acceptance(t)...)
 }
@@ -49,7 +49,7 @@ func acceptance(t *run.Task) []quotation {
 func claims(t *run.Task) string {
 	var all []string
 	for _, c := range t.Claims {
-		all = append(all, lines(c.Paths)+"Why: "+c.Why)
+		all = append(all, onePerLine(c.Paths)+"Why: "+c.Why)
 	}
 	return strings.Join(all, "\n\n")
 }
@@ -65,7 +65,7 @@ func results(t *run.Task) []quotation {
 		{"The final answer" + of, t.Output()},
 		{"The report" + of, describeReport(t.Report())},
 		{"The approach" + of, t.Approach()},
-		{"The changed files" + of, lines(t.Files())},
+		{"The changed files" + of, onePerLine(t.Files())},
 		{"The breaking changes" + of, bullets(breaking)},
 	}
 }
@@ -87,11 +87,11 @@ func bullets(items []string) string {
 	return "- " + strings.Join(items, "\n- ")
 }
 
-// gates returns each gate's command, and whether it is red already.
+// gates returns each gate's command. The label says if the gate is an allowed failure.
 func gates(s *run.State) []quotation {
 	var all []quotation
 	for _, g := range s.GateSet.Gates {
-		label := "The gate " + code(g.Name)
+		label := "The gate " + inlineCode(g.Name)
 		if slices.Contains(s.GateSet.AllowedFailures, g.Name) {
 			label += ", which failed before this run began, and blocks nothing until it first passes"
 		}
@@ -100,7 +100,8 @@ func gates(s *run.State) []quotation {
 	return all
 }
 
-// hasOwnGoal is false for a run that took its goal from a task, as that of a plan without one does.
+// hasOwnGoal reports whether the run has a goal that differs from those of its tasks. A run whose plan
+// states no goal takes the goal of a task.
 func hasOwnGoal(s *run.State) bool {
 	return strings.TrimSpace(s.Goal) != "" && !slices.ContainsFunc(s.Tasks, func(t *run.Task) bool { return t.Goal == s.Goal })
 }

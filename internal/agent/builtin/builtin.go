@@ -1,6 +1,6 @@
-// Package builtin is Symphony's own coding agent, for those who have only an
-// API key or a local model. It asks the model, runs the tools that the model
-// calls, and repeats until the model answers without one.
+// Package builtin implements [agent.Agent] with Symphony's own coding agent, for users who have only an API
+// key or a local model. It asks the model, runs the tools that the model calls, and repeats until the model
+// answers without calling a tool.
 package builtin
 
 import (
@@ -18,13 +18,13 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// maxSteps bounds the model's replies in one turn.
+// maxSteps limits the model's replies in one turn.
 const maxSteps = 300
 
 type builtin struct {
 	model model.Model
 	price *config.Price
-	// env is what the agent's settings let through to its commands.
+	// env holds the variables that the agent's settings pass to its commands.
 	env      []string
 	maxSteps int
 }
@@ -39,8 +39,8 @@ func New(cfg config.Agent, environ []string) (agent.Agent, error) {
 	return builtin{model: m, price: cfg.Price, env: proc.Named(environ, cfg.Env...), maxSteps: maxSteps}, nil
 }
 
-// Priced reports whether the agent's turns have a cost in dollars. Prices come
-// from the settings alone, since a list of our own would go stale.
+// Priced reports whether the agent's turns have a known cost in US dollars. Prices come only from the
+// settings, because a built-in price list would go out of date.
 func Priced(cfg config.Agent) bool { return cfg.Price != nil }
 
 func (b builtin) Probe(ctx context.Context, _ proc.Place) (string, error) {
@@ -61,7 +61,7 @@ func (b builtin) Probe(ctx context.Context, _ proc.Place) (string, error) {
 func (b builtin) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 	if req.Timeout > 0 {
 		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, req.Timeout, end(run.TimedOut, "the agent did not finish within %s", req.Timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, req.Timeout, endTurn(run.TimedOut, "the agent did not finish within %s", req.Timeout))
 		defer cancel()
 	}
 	place, release, err := req.Journal.TrackProcesses(req.Place)
@@ -73,7 +73,7 @@ func (b builtin) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 
 	t := newTurn(b, req)
 	defer t.close()
-	return t.conclude(ctx, t.take(ctx))
+	return t.finish(ctx, t.runSteps(ctx))
 }
 
 func (builtin) Recover(journal agent.Journal) run.Turn {
@@ -82,8 +82,8 @@ func (builtin) Recover(journal agent.Journal) run.Turn {
 	return turn
 }
 
-// shellPlace is where the model's own commands run. They get no provider's key,
-// even one that the settings let through to gates.
+// shellPlace returns the place where the model's commands run. They get no provider's key, even if the
+// settings pass one to the gates.
 func (b builtin) shellPlace(workspace proc.Place) proc.Place {
 	place := workspace.With(b.env...)
 	place.Env = slices.DeleteFunc(place.Env, func(setting string) bool {

@@ -12,27 +12,29 @@ import (
 )
 
 const (
-	// maxRoom applies whatever the window: every step pays to read the whole conversation.
-	maxRoom       = 150_000
-	minRoom       = 4_000
+	// maxCompactAt is the size in tokens at which a conversation is compacted, however large the model's
+	// window is. Every step pays to read the whole conversation.
+	maxCompactAt  = 150_000
+	minCompactAt  = 4_000
 	bytesPerToken = 4
-	// maxQuoted is the bytes of one call or result that a summary is written from.
+	// maxQuoted limits each call and each result in the text that is summarised, in bytes.
 	maxQuoted = 4 << 10
 )
 
-// outgrows reports whether the conversation is larger than room, and compacting
-// would help: a long prompt alone must not be compacted at every step.
-func (c *conversation) outgrows(room int64) bool {
-	return c.size() > room && estimate(c.work()) > room/4
+// needsCompaction reports whether the conversation has more than limit tokens, and compacting it would help.
+// Compaction keeps the prompt, so a long prompt alone must not trigger it at every step.
+func (c *conversation) needsCompaction(limit int64) bool {
+	return c.size() > limit && estimateTokens(c.compactable()) > limit/4
 }
 
-// size does not rely on the server's count alone, which is low if it drops what does not fit.
+// size estimates the conversation's tokens. The server's count alone is not enough: it is too low if the
+// server drops what does not fit.
 func (c *conversation) size() int64 {
-	return max(c.Size+estimate(c.Messages[c.Measured:]), estimate(c.Messages))
+	return max(c.MeasuredTokens+estimateTokens(c.Messages[c.MeasuredMessages:]), estimateTokens(c.Messages))
 }
 
-// work is the messages from the model's first reply on, which a summary can replace.
-func (c *conversation) work() []model.Message {
+// compactable returns the messages that a summary can replace: the model's first reply and all that follow.
+func (c *conversation) compactable() []model.Message {
 	i := slices.IndexFunc(c.Messages, func(m model.Message) bool { return m.From == model.FromModel })
 	if i < 0 {
 		return nil
@@ -40,7 +42,7 @@ func (c *conversation) work() []model.Message {
 	return c.Messages[i:]
 }
 
-func estimate(messages []model.Message) int64 {
+func estimateTokens(messages []model.Message) int64 {
 	total := 0
 	for _, m := range messages {
 		plain, native := len(m.Text), 0
@@ -58,54 +60,57 @@ func estimate(messages []model.Message) int64 {
 	return int64(total / bytesPerToken)
 }
 
-// shrink answers a model that found the conversation too long, sooner than its
-// window suggested. If nothing can be taken out, it returns why.
-func (t *turn) shrink(ctx context.Context, why error) error {
-	if len(t.talk.work()) == 0 {
+// compactAfterOverflow handles a model that found the conversation too long sooner than its window
+// suggested. It lowers the threshold and compacts. If there is nothing to compact, it returns an error that
+// wraps why.
+func (t *turn) compactAfterOverflow(ctx context.Context, why error) error {
+	if len(t.conversation.compactable()) == 0 {
 		return fmt.Errorf("the task's prompt does not fit the model, so choose one with a larger context window: %w", why)
 	}
-	t.room = min(t.room, max(t.talk.size()*3/4, minRoom))
+	t.compactAt = min(t.compactAt, max(t.conversation.size()*3/4, minCompactAt))
 	return t.compact(ctx)
 }
 
-// compact ends a stage: the model's summary replaces all but the prompt and the latest follow-up.
+// compact replaces the conversation with the model's summary of it. Only the prompt and the latest follow-up
+// are kept.
 func (t *turn) compact(ctx context.Context) error {
-	c := t.talk
-	t.note("summarising stage %d of the conversation", c.Stages+1)
-	summary, err := t.summarise(ctx, max(int(t.room)*bytesPerToken/2, 2*maxQuoted))
+	c := t.conversation
+	t.note("summarising stage %d of the conversation", c.Compactions+1)
+	summary, err := t.summarise(ctx, max(int(t.compactAt)*bytesPerToken/2, 2*maxQuoted))
 	if err != nil {
 		return fmt.Errorf("compact the conversation: %w", err)
 	}
-	c.Messages, c.Size, c.Measured = c.Messages[:1], 0, 0
+	c.Messages, c.MeasuredTokens, c.MeasuredMessages = c.Messages[:1], 0, 0
 	if c.FollowUp != "" {
-		c.tell(c.FollowUp)
+		c.addUserMessage(c.FollowUp)
 	}
-	c.tell(fmt.Sprintf("<summary>\n%s\n</summary>\n\n%s", summary, prompt("compacted")))
-	c.Stages++
+	c.addUserMessage(fmt.Sprintf("<summary>\n%s\n</summary>\n\n%s", summary, prompt("compacted")))
+	c.Compactions++
 	return t.save()
 }
 
-// summarise shows the model a record of about limit bytes, or less if that is
-// too long. It is plain text, so it fits where the conversation no longer does.
+// summarise asks the model to summarise the conversation. It sends the conversation as plain text cut to
+// about limit bytes, so that it fits when the messages no longer do. If that is still too long, it halves
+// the limit.
 func (t *turn) summarise(ctx context.Context, limit int) (string, error) {
 	reply, err := t.ask(ctx, model.Request{
 		System:   prompt("compact"),
-		Messages: []model.Message{{From: model.FromUser, Text: t.talk.record(limit)}},
+		Messages: []model.Message{{From: model.FromUser, Text: t.conversation.plainText(limit)}},
 	})
-	fault, _ := errors.AsType[*model.Error](err)
+	modelErr, _ := errors.AsType[*model.Error](err)
 	summary := strings.TrimSpace(reply.Text)
-	switch tooLong := fault != nil && fault.Kind == model.TooLong || reply.Stop == model.WindowFull; {
+	switch tooLong := modelErr != nil && modelErr.Kind == model.TooLong || reply.Stop == model.WindowFull; {
 	case tooLong && limit > maxQuoted:
 		return t.summarise(ctx, limit/2)
 	case err != nil:
 		return "", err
 	case summary == "" || reply.Stop == model.Refused:
-		return "", end(run.Errored, "the conversation is too long, and the model wrote no summary of it").spoilt()
+		return "", endTurn(run.Errored, "the conversation is too long, and the model wrote no summary of it").discardingConversation()
 	}
 	return summary, nil
 }
 
-func (c *conversation) record(limit int) string {
+func (c *conversation) plainText(limit int) string {
 	var steps strings.Builder
 	for i, m := range c.Messages[1:] {
 		if m.Text != "" {

@@ -14,55 +14,56 @@ import (
 	"github.com/symphony/symphony/internal/model"
 )
 
-// conversation is what the model has been told and has said. It is stored as
-// SESSION.json in the task's memory.
+// conversation holds the messages to and from the model. It is stored as SESSION.json in the request's
+// ConversationDir.
 type conversation struct {
 	// Messages begins with the task's prompt.
 	Messages []model.Message `json:"messages"`
-	// FollowUp is the latest one, which compaction keeps word for word.
+	// FollowUp is the latest follow-up prompt. Compaction keeps it unchanged.
 	FollowUp string `json:"followUp,omitempty"`
-	// Stages counts the compactions.
-	Stages int `json:"stages,omitempty"`
-	// Setting is a digest of the model, system prompt and tools.
-	Setting string `json:"setting"`
-	// Size is the server's count of the tokens in the first Measured messages.
-	Size     int64 `json:"size,omitempty"`
-	Measured int   `json:"measured,omitempty"`
+	// Compactions counts how often the conversation has been compacted.
+	Compactions int `json:"stages,omitempty"`
+	// SetupDigest is a digest of the model, the system prompt and the tools.
+	SetupDigest string `json:"setting"`
+	// MeasuredTokens is the server's count of the tokens in the first MeasuredMessages messages.
+	MeasuredTokens   int64 `json:"size,omitempty"`
+	MeasuredMessages int   `json:"measured,omitempty"`
 
 	session, path string
 }
 
-// converse continues the conversation that req names, or begins one if that cannot be read.
-func converse(req agent.Request) (*conversation, error) {
-	c := locate(req.ConversationDir, req.Session)
+// openConversation continues the conversation that req names. If there is none, or it cannot be read, it
+// begins a new one.
+func openConversation(req agent.Request) (*conversation, error) {
+	c := newConversation(req.ConversationDir, req.Session)
 	if req.Session != "" && c.load() {
 		c.closeCalls()
 		c.FollowUp = cmp.Or(strings.TrimSpace(req.FollowUp), c.FollowUp)
-		c.tell(cmp.Or(strings.TrimSpace(req.FollowUp), prompt("go_on")))
+		c.addUserMessage(cmp.Or(strings.TrimSpace(req.FollowUp), prompt("go_on")))
 		return c, nil
 	}
 	images, err := readImages(req.Images)
 	if err != nil {
 		return nil, err
 	}
-	c = locate(req.ConversationDir, rand.Text())
-	c.tell(cmp.Or(strings.TrimSpace(req.Prompt), prompt("go_on")))
+	c = newConversation(req.ConversationDir, rand.Text())
+	c.addUserMessage(cmp.Or(strings.TrimSpace(req.Prompt), prompt("go_on")))
 	c.Messages[0].Images = images
 	return c, nil
 }
 
-// locate returns an empty conversation. Without a memory it is never stored.
-func locate(memory, session string) *conversation {
-	if memory == "" {
+// newConversation returns an empty conversation that is saved in dir. If dir is empty, it is never saved.
+func newConversation(dir, session string) *conversation {
+	if dir == "" {
 		return &conversation{}
 	}
-	return &conversation{session: session, path: filepath.Join(memory, filepath.Base(session)+".json")}
+	return &conversation{session: session, path: filepath.Join(dir, filepath.Base(session)+".json")}
 }
 
 func (c *conversation) load() bool {
 	data, err := os.ReadFile(c.path)
 	return err == nil && json.Unmarshal(data, c) == nil &&
-		len(c.Messages) > 0 && c.Messages[0].From == model.FromUser && c.Measured >= 0 && c.Measured <= len(c.Messages)
+		len(c.Messages) > 0 && c.Messages[0].From == model.FromUser && c.MeasuredMessages >= 0 && c.MeasuredMessages <= len(c.Messages)
 }
 
 func (c *conversation) save() error {
@@ -80,34 +81,34 @@ func (c *conversation) save() error {
 	return nil
 }
 
-func (c *conversation) forget() error { return os.RemoveAll(c.path) }
+func (c *conversation) remove() error { return os.RemoveAll(c.path) }
 
 func (c *conversation) last() *model.Message { return &c.Messages[len(c.Messages)-1] }
 
-func (c *conversation) tell(text string) {
+func (c *conversation) addUserMessage(text string) {
 	c.Messages = append(c.Messages, model.Message{From: model.FromUser, Text: text})
 }
 
-// hear leaves out a blank reply, which providers send but do not take back.
-func (c *conversation) hear(reply model.Reply) {
+// addReply appends the model's reply. It skips a blank reply, which providers send but refuse to receive.
+func (c *conversation) addReply(reply model.Reply) {
 	if strings.TrimSpace(reply.Text) == "" && len(reply.Calls) == 0 {
 		return
 	}
 	c.Messages = append(c.Messages, reply.Message)
 	if reply.ContextTokens > 0 {
-		c.Size, c.Measured = reply.ContextTokens, len(c.Messages)
+		c.MeasuredTokens, c.MeasuredMessages = reply.ContextTokens, len(c.Messages)
 	}
 }
 
-func (c *conversation) answer(result model.Result) {
+func (c *conversation) addResult(result model.Result) {
 	if c.last().From != model.FromTools {
 		c.Messages = append(c.Messages, model.Message{From: model.FromTools})
 	}
 	c.last().Results = append(c.last().Results, result)
 }
 
-// closeCalls answers the calls that a stop or a crash left open. They ran in
-// order, so only the first can have begun.
+// closeCalls adds a failed result for each call that a stop or a crash left without one. Calls run in order,
+// so only the first of them can have started.
 func (c *conversation) closeCalls() {
 	open := c.last().Calls
 	if answered := len(c.last().Results); answered > 0 && len(c.Messages) > 1 {
@@ -116,21 +117,22 @@ func (c *conversation) closeCalls() {
 	}
 	text := prompt("interrupted")
 	for _, call := range open {
-		c.answer(model.Result{CallID: call.ID, Text: text, Failed: true})
+		c.addResult(model.Result{CallID: call.ID, Text: text, Failed: true})
 		text = prompt("not_run")
 	}
 }
 
-// adapt readies the conversation for this turn's model, system prompt and tools.
-func (c *conversation) adapt(name, system string, tools []model.Tool) {
+// dropStaleReasoning drops the model's reasoning if the model, the system prompt or the tools have changed
+// since the last turn.
+func (c *conversation) dropStaleReasoning(name, system string, tools []model.Tool) {
 	setting := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", name, system, tools)))
-	if setting != c.Setting {
-		c.Setting = setting
+	if setting != c.SetupDigest {
+		c.SetupDigest = setting
 		c.dropReasoning()
 	}
 }
 
-// dropImages reports whether there were any.
+// dropImages removes the images from the prompt, and reports whether there were any.
 func (c *conversation) dropImages() bool {
 	first := &c.Messages[0]
 	if len(first.Images) == 0 {
@@ -141,7 +143,8 @@ func (c *conversation) dropImages() bool {
 	return true
 }
 
-// dropReasoning must follow any change but an addition: see [model.Message.Native].
+// dropReasoning removes the provider's own form of each reply. Call it after any change to the conversation
+// other than appending: see [model.Message.Native].
 func (c *conversation) dropReasoning() {
 	for i := range c.Messages {
 		c.Messages[i].Native = nil

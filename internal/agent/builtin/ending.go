@@ -9,52 +9,52 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// ending is an error that ends a turn through no fault of Symphony's.
-type ending struct {
-	as     run.Ending
+// turnEnd is an error that ends a turn for a reason other than a failure of Symphony.
+type turnEnd struct {
+	ending run.Ending
 	detail string
-	// afresh means that the conversation is spoilt, and a further turn should not continue it.
-	afresh bool
+	// discardConversation is set if a later turn should not continue the conversation.
+	discardConversation bool
 }
 
-func end(as run.Ending, format string, args ...any) ending {
-	return ending{as: as, detail: fmt.Sprintf(format, args...)}
+func endTurn(ending run.Ending, format string, args ...any) turnEnd {
+	return turnEnd{ending: ending, detail: fmt.Sprintf(format, args...)}
 }
 
-func (e ending) Error() string { return e.detail }
+func (e turnEnd) Error() string { return e.detail }
 
-func (e ending) spoilt() ending {
-	e.afresh = true
+func (e turnEnd) discardingConversation() turnEnd {
+	e.discardConversation = true
 	return e
 }
 
-// endingOf says how an error ends a turn, unless it is Symphony's own fault.
-func endingOf(ctx context.Context, err error) (ending, bool) {
+// turnEndOf returns how an error ends a turn. It reports false if the error is a failure of Symphony itself.
+func turnEndOf(ctx context.Context, err error) (turnEnd, bool) {
 	if err == nil {
-		return ending{as: run.Finished}, true
+		return turnEnd{ending: run.Finished}, true
 	}
 	if ctx.Err() != nil {
-		if e, ok := errors.AsType[ending](context.Cause(ctx)); ok {
+		if e, ok := errors.AsType[turnEnd](context.Cause(ctx)); ok {
 			return e, true
 		}
-		return ending{as: run.Stopped}, true
+		return turnEnd{ending: run.Stopped}, true
 	}
-	fault, ok := errors.AsType[*model.Error](err)
+	modelErr, ok := errors.AsType[*model.Error](err)
 	if !ok {
-		e, ok := errors.AsType[ending](err)
+		e, ok := errors.AsType[turnEnd](err)
 		e.detail = err.Error()
 		return e, ok
 	}
-	e := end(run.Errored, "%v", err)
-	switch fault.Kind {
+	e := endTurn(run.Errored, "%v", err)
+	switch modelErr.Kind {
 	case model.RateLimited:
-		e.as = run.RateLimited
+		e.ending = run.RateLimited
 	case model.Denied:
-		e.as = run.Denied
+		e.ending = run.Denied
 	case model.TimedOut:
-		e.as = run.TimedOut
+		e.ending = run.TimedOut
 	case model.Invalid, model.TooLong, model.ImagesUnsupported:
-		e = e.spoilt()
+		e = e.discardingConversation()
 	case model.ServerFailed:
 	}
 	return e, true

@@ -7,26 +7,27 @@ import (
 	"github.com/symphony/symphony/internal/model"
 )
 
-// A cycle of up to longestCycle steps earns a warning when it has run
-// warnedRounds times, and ends the turn when it has run once more.
+// A cycle of up to longestCycle steps gets a warning once it has run warnAfterRounds times. It ends the turn
+// if it runs once more.
 const (
-	longestCycle = 6
-	warnedRounds = 3
+	longestCycle    = 6
+	warnAfterRounds = 3
 )
 
-// habits has a digest of each step of a turn. Steps are the same if their calls
-// and results are, so a test that is run again after an edit is no repeat.
-type habits [][sha256.Size]byte
+// loopDetector notices an agent that repeats itself. It holds a digest of each step of the turn. Two steps
+// are the same only if both their calls and their results are, so running a test again after an edit is not
+// a loop.
+type loopDetector [][sha256.Size]byte
 
-type verdict int
+type loopState int
 
 const (
-	progressing verdict = iota
+	progressing loopState = iota
 	looping
 	stuck
 )
 
-func (h *habits) add(calls []model.Call, results []model.Result) verdict {
+func (h *loopDetector) addStep(calls []model.Call, results []model.Result) loopState {
 	var step []byte
 	for i, call := range calls {
 		step = fmt.Appendf(step, "%q %q %q\n", call.Tool, call.Args, results[i].Text)
@@ -34,18 +35,18 @@ func (h *habits) add(calls []model.Call, results []model.Result) verdict {
 	*h = append(*h, sha256.Sum256(step))
 	found := progressing
 	for cycle := 1; cycle <= longestCycle; cycle++ {
-		switch h.streak(cycle) {
-		case cycle * (warnedRounds + 1):
+		switch h.repeatedSteps(cycle) {
+		case cycle * (warnAfterRounds + 1):
 			return stuck
-		case cycle * warnedRounds:
+		case cycle * warnAfterRounds:
 			found = looping
 		}
 	}
 	return found
 }
 
-// streak counts the latest steps that repeat with this period.
-func (h *habits) streak(period int) int {
+// repeatedSteps counts the latest steps that form a cycle with this period.
+func (h *loopDetector) repeatedSteps(period int) int {
 	steps := *h
 	first := max(len(steps)-period, 0)
 	for first > 0 && steps[first-1] == steps[first-1+period] {

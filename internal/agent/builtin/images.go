@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Both providers take these.
+// Anthropic and OpenAI both accept images of this size and of these types.
 const maxImage = 5 << 20
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
@@ -21,7 +21,7 @@ func readImages(paths []string) ([]model.Image, error) {
 	for _, path := range paths {
 		image, err := readImage(path)
 		if err != nil {
-			return nil, end(run.Errored, "attach %q: %v", path, err)
+			return nil, endTurn(run.Errored, "attach %q: %v", path, err)
 		}
 		images = append(images, image)
 	}

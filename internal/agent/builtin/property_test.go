@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/model"
 )
 
-func (h *habits) take(step int) verdict {
-	return h.add([]model.Call{{Tool: "look"}}, []model.Result{{Text: fmt.Sprint(step)}})
+func (h *loopDetector) take(step int) loopState {
+	return h.addStep([]model.Call{{Tool: "look"}}, []model.Result{{Text: fmt.Sprint(step)}})
 }
 
 func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
@@ -21,9 +21,9 @@ func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before := rapid.SliceOfN(rapid.IntRange(0, 3), 0, 20).Draw(t, "before")
 		cycle := rapid.SliceOfN(rapid.IntRange(0, 3), 1, longestCycle).Draw(t, "cycle")
-		var h habits
+		var h loopDetector
 		warned := false
-		for _, step := range append(before, slices.Repeat(cycle, warnedRounds+1)...) {
+		for _, step := range append(before, slices.Repeat(cycle, warnAfterRounds+1)...) {
 			v := h.take(step)
 			if v == stuck && warned {
 				return
@@ -38,9 +38,9 @@ func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
 
 func TestAShortRepeatDoesNotHideALongerCycle(t *testing.T) {
 	t.Parallel()
-	var h habits
-	var last verdict
-	for _, step := range slices.Repeat([]int{0, 1, 1, 1}, warnedRounds+1) {
+	var h loopDetector
+	var last loopState
+	for _, step := range slices.Repeat([]int{0, 1, 1, 1}, warnAfterRounds+1) {
 		last = h.take(step)
 	}
 	if last != stuck {
@@ -51,8 +51,8 @@ func TestAShortRepeatDoesNotHideALongerCycle(t *testing.T) {
 func TestWorkThatMovesOnIsNoLoop(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		var h habits
-		for novelty, repeats := range rapid.SliceOf(rapid.IntRange(0, warnedRounds-1)).Draw(t, "repeats") {
+		var h loopDetector
+		for novelty, repeats := range rapid.SliceOf(rapid.IntRange(0, warnAfterRounds-1)).Draw(t, "repeats") {
 			for _, step := range append(make([]int, repeats), novelty+1) {
 				if h.take(step) != progressing {
 					t.Fatalf("step %d is taken for a loop", len(h))

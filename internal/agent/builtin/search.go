@@ -28,7 +28,7 @@ func (w workspace) search(ctx context.Context, args searchArgs) (string, error) 
 	if err != nil {
 		return "", fmt.Errorf(`%w; the syntax is RE2, in which \ makes a sign literal`, err)
 	}
-	names, err := w.pick(ctx, args.Files)
+	names, err := w.matchingFiles(ctx, args.Files)
 	if err != nil {
 		return "", err
 	}
@@ -50,7 +50,7 @@ func (w workspace) search(ctx context.Context, args searchArgs) (string, error) 
 	return cmp.Or(clip(strings.Join(hits, "\n"), maxResult), fmt.Sprintf("Nothing matches. Files searched: %d.", len(names))), nil
 }
 
-// grep passes over a file that is not text, or is too large.
+// grep returns the matching lines of a file. It skips a file that is not text, or is too large.
 func (w workspace) grep(pattern *regexp.Regexp, name string) (hits []string) {
 	text, _ := w.load(name)
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
@@ -66,8 +66,8 @@ func (w workspace) grep(pattern *regexp.Regexp, name string) (hits []string) {
 	return hits
 }
 
-// pick returns the files that a pattern matches. One without a slash matches at any depth.
-func (w workspace) pick(ctx context.Context, pattern string) ([]string, error) {
+// matchingFiles returns the files that a pattern matches. A pattern without a slash matches at any depth.
+func (w workspace) matchingFiles(ctx context.Context, pattern string) ([]string, error) {
 	names, err := w.listFiles(ctx, ".")
 	anywhere := !strings.Contains(pattern, "/")
 	if pattern = w.relative(pattern); err != nil || pattern == "." {
@@ -86,13 +86,13 @@ func (w workspace) pick(ctx context.Context, pattern string) ([]string, error) {
 	return glob.Set{pattern}.Select(names), nil
 }
 
-// listFiles returns the regular files that git tracks or would, in the
-// repository at dir and those within it.
+// listFiles returns the regular files that git tracks or does not ignore, in the repository at dir and in
+// repositories nested in it.
 func (w workspace) listFiles(ctx context.Context, dir string) ([]string, error) {
 	var stdout, stderr strings.Builder
 	place := w.place
 	place.Dir = path.Join(place.Dir, dir)
-	// The workspace's git settings are the agent's to write, and may name a program.
+	// Git runs in the sandbox, because the agent can make the workspace's git settings name any program.
 	exit, err := proc.Run(ctx, proc.Command{
 		Place: place, Stdout: &stdout, Stderr: &stderr,
 		Args: []string{"git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"},
@@ -108,7 +108,7 @@ func (w workspace) listFiles(ctx context.Context, dir string) ([]string, error) 
 		case info.Mode().IsRegular():
 			names = append(names, name)
 		case info.IsDir():
-			within, _ := w.listFiles(ctx, name) // one broken repository should not hide the rest
+			within, _ := w.listFiles(ctx, name) // One broken repository should not hide the other files.
 			names = append(names, within...)
 		}
 	}

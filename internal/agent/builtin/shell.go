@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	usualShellTime   = 5 * time.Minute
-	longestShellTime = time.Hour
+	defaultShellTimeout = 5 * time.Minute
+	maxShellTimeout     = time.Hour
 )
 
 type shellArgs struct {
@@ -24,9 +24,9 @@ func (w workspace) shell(ctx context.Context, args shellArgs) (string, error) {
 	if strings.TrimSpace(args.Command) == "" {
 		return "", errors.New(`"command" is empty`)
 	}
-	timeout := usualShellTime
+	timeout := defaultShellTimeout
 	if args.Seconds > 0 {
-		timeout = time.Duration(min(args.Seconds, int(longestShellTime.Seconds()))) * time.Second
+		timeout = time.Duration(min(args.Seconds, int(maxShellTimeout.Seconds()))) * time.Second
 	}
 	output := &clipper{limit: maxResult}
 	exit, err := proc.Run(ctx, proc.Command{Place: w.place, Args: proc.Shell(args.Command), Stdout: output, Stderr: output, Timeout: timeout})

@@ -23,14 +23,15 @@ import (
 )
 
 const (
-	// teamStartTime includes the start of the user's servers behind the team's.
-	teamStartTime = 2 * time.Minute
-	// maxTeamResult is generous because mail, unlike a file, cannot be read twice.
+	// teamStartTimeout includes the time that the team's server needs to start the user's MCP servers.
+	teamStartTimeout = 2 * time.Minute
+	// maxTeamResult limits the result of a team tool, in bytes. It is large because a result may include
+	// mail, which is delivered only once.
 	maxTeamResult = 128 << 10
 )
 
-// team is the MCP server that offers the team's tools and the user's.
-type team struct {
+// teamClient is the connection to the MCP server that offers the team's tools and the user's tools.
+type teamClient struct {
 	tools []tool
 
 	process *proc.Process
@@ -38,9 +39,9 @@ type team struct {
 	session *mcp.ClientSession
 }
 
-// joinTeam starts the server and lists its tools, by name.
-func joinTeam(ctx context.Context, place proc.Place, argv []string) (*team, error) {
-	t := &team{stderr: clipper{limit: maxShown}}
+// startTeamServer starts the server, connects to it, and lists its tools in order of name.
+func startTeamServer(ctx context.Context, place proc.Place, argv []string) (*teamClient, error) {
+	t := &teamClient{stderr: clipper{limit: maxShown}}
 	theirIn, requests, inErr := os.Pipe()
 	replies, theirOut, outErr := os.Pipe()
 	err := cmp.Or(inErr, outErr)
@@ -61,8 +62,8 @@ func joinTeam(ctx context.Context, place proc.Place, argv []string) (*team, erro
 	return t, nil
 }
 
-func (t *team) connect(ctx context.Context, pipes mcp.Transport) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, teamStartTime)
+func (t *teamClient) connect(ctx context.Context, pipes mcp.Transport) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, teamStartTimeout)
 	defer cancel()
 	if t.session, err = mcp.NewClient(&mcp.Implementation{Name: "symphony"}, nil).Connect(ctx, pipes, nil); err != nil {
 		return err
@@ -86,7 +87,8 @@ func (t *team) connect(ctx context.Context, pipes mcp.Transport) (err error) {
 	return nil
 }
 
-// withProperties completes the schema of a tool without arguments, which OpenAI would refuse.
+// withProperties adds "type" and "properties" to a schema that lacks them. OpenAI refuses a tool without
+// them, even if it takes no arguments.
 func withProperties(schema any) map[string]any {
 	complete := map[string]any{"type": "object", "properties": map[string]any{}}
 	given, _ := schema.(map[string]any)
@@ -94,11 +96,11 @@ func withProperties(schema any) map[string]any {
 	return complete
 }
 
-func (t *team) call(ctx context.Context, name string, args json.RawMessage) (string, error) {
+func (t *teamClient) call(ctx context.Context, name string, args json.RawMessage) (string, error) {
 	result, err := t.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
 	if _, refused := errors.AsType[*jsonrpc.Error](err); err != nil && (!refused || errors.Is(err, mcp.ErrConnectionClosed)) {
 		t.close()
-		return "", end(run.Crashed, "the server of the team's tools went away during %q: %v\n%s", name, err, &t.stderr)
+		return "", endTurn(run.Crashed, "the server of the team's tools went away during %q: %v\n%s", name, err, &t.stderr)
 	}
 	if err != nil {
 		return "", err
@@ -110,8 +112,8 @@ func (t *team) call(ctx context.Context, name string, args json.RawMessage) (str
 	return text, nil
 }
 
-// close ends the server's whole tree. It is harmless when repeated.
-func (t *team) close() {
+// close stops the server and its child processes. It may be called more than once.
+func (t *teamClient) close() {
 	t.process.Stop()
 	_, _ = t.process.Wait()
 	if t.session != nil {
@@ -119,11 +121,11 @@ func (t *team) close() {
 	}
 }
 
-// Providers take fewer names than MCP does.
+// notInName matches the characters that MCP allows in a tool's name but providers refuse.
 var notInName = regexp.MustCompile(`[^\w-]`)
 
-// freeName keeps a tool's name, unless a provider would refuse it or it is taken.
-func freeName(name string, taken map[string]bool) string {
+// uniqueName returns name, changed if a provider would refuse it or it is already taken.
+func uniqueName(name string, taken map[string]bool) string {
 	name = notInName.ReplaceAllString(name, "_")
 	free := fmt.Sprintf("%.64s", name)
 	for n := 2; taken[free]; n++ {

@@ -8,9 +8,9 @@ import (
 
 // Limits on text, in bytes.
 const (
-	// maxResult is what the model is shown of one call to its own tools.
+	// maxResult limits what the model is shown of the result of one of the agent's own tools.
 	maxResult = 32 << 10
-	// maxShown is what the transcript shows of a call or a result.
+	// maxShown limits what the transcript shows of a call or a result.
 	maxShown = 2 << 10
 )
 

@@ -20,15 +20,15 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// tool is something that the model may call. Its error is advice for the model,
-// unless [fatal] says otherwise.
+// tool is a function that the model may call. An error from run is shown to the model, unless [isFatal]
+// reports true for it.
 type tool struct {
 	model.Tool
 	run func(ctx context.Context, args json.RawMessage) (string, error)
 }
 
-// ownTool describes a function to the model: by the file prompts/tools/NAME.md,
-// and by the fields of its argument.
+// ownTool makes a tool from a function. The description comes from prompts/tools/NAME.md, and the schema
+// from the fields of Args.
 func ownTool[Args any](name string, run func(context.Context, Args) (string, error)) tool {
 	schema, err := jsonschema.For[Args](nil)
 	data, marshalErr := json.Marshal(schema)
@@ -47,14 +47,14 @@ func ownTool[Args any](name string, run func(context.Context, Args) (string, err
 	}
 }
 
-// toolbox has the tools of one turn.
+// toolbox holds the tools of one turn.
 type toolbox struct {
-	// offer has a fixed order, which the providers' caches depend on.
-	offer  []model.Tool
-	byName map[string]tool
+	// definitions is sent to the model. Its order is fixed, because the providers' caches depend on it.
+	definitions []model.Tool
+	byName      map[string]tool
 
 	root *os.Root
-	team *team
+	team *teamClient
 }
 
 // open gathers the tools that req allows. Call close even if it fails.
@@ -83,11 +83,11 @@ func (b *toolbox) open(ctx context.Context, req agent.Request, commands proc.Pla
 		return nil
 	}
 
-	if b.team, err = joinTeam(ctx, req.Place, req.TeamCommand); err != nil {
+	if b.team, err = startTeamServer(ctx, req.Place, req.TeamCommand); err != nil {
 		return fmt.Errorf("start the team's tools: %w", err)
 	}
 	for _, t := range b.team.tools {
-		t.Name = freeName(t.Name, taken)
+		t.Name = uniqueName(t.Name, taken)
 		taken[t.Name] = true
 		b.add(t)
 	}
@@ -95,7 +95,7 @@ func (b *toolbox) open(ctx context.Context, req agent.Request, commands proc.Pla
 }
 
 func (b *toolbox) add(t tool) {
-	b.offer, b.byName[t.Name] = append(b.offer, t.Tool), t
+	b.definitions, b.byName[t.Name] = append(b.definitions, t.Tool), t
 }
 
 func (b *toolbox) close() {
@@ -107,13 +107,14 @@ func (b *toolbox) close() {
 	}
 }
 
-// call returns an error only if the turn cannot go on. The call then has no result.
+// call runs a tool call. A tool's failure is a result. An error means that the turn cannot go on, and the
+// call then has no result.
 func (b *toolbox) call(ctx context.Context, call model.Call) (model.Result, error) {
 	text, err := b.run(ctx, call)
 	switch {
 	case err == nil:
 		return model.Result{CallID: call.ID, Text: cmp.Or(strings.TrimRight(text, " \t\r\n"), "(no output)")}, nil
-	case ctx.Err() != nil, fatal(err):
+	case ctx.Err() != nil, isFatal(err):
 		return model.Result{}, fmt.Errorf("call the tool %q: %w", call.Tool, err)
 	default:
 		return model.Result{CallID: call.ID, Text: clip(err.Error(), maxTeamResult), Failed: true}, nil
@@ -132,8 +133,8 @@ func (b *toolbox) run(ctx context.Context, call model.Call) (string, error) {
 	return t.run(ctx, args)
 }
 
-// fatal reports an error that no change to a call would avoid.
-func fatal(err error) bool {
-	_, ends := errors.AsType[ending](err)
+// isFatal reports whether an error is one that the model cannot avoid by changing its call.
+func isFatal(err error) bool {
+	_, ends := errors.AsType[turnEnd](err)
 	return ends || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EIO)
 }

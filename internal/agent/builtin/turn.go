@@ -13,26 +13,27 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// maxCutOffs bounds the replies in a row that may reach the limit on output.
+// maxCutOffs is the number of replies in a row, each cut off at the output limit, that ends the turn.
 const maxCutOffs = 3
 
-// turn is one Run.
+// turn holds the state of one call of Run.
 type turn struct {
 	builtin
-	req        agent.Request
-	transcript io.Writer
-	system     string
-	tools      toolbox
-	talk       *conversation
-	// room is the size in tokens past which the conversation is compacted.
-	room int64
+	req          agent.Request
+	transcript   io.Writer
+	system       string
+	tools        toolbox
+	conversation *conversation
+	// compactAt is the size in tokens above which the conversation is compacted.
+	compactAt int64
 
-	habits   habits
+	loops    loopDetector
 	cutOffs  int
 	answered bool
-	// said is the last text from the model, which may end on a call and then silence.
-	said  string
-	usage *run.Usage
+	// lastText is the latest reply that was not blank. It is the answer, because a model may give its answer
+	// with a call and then send a blank reply.
+	lastText string
+	usage    *run.Usage
 }
 
 func newTurn(b builtin, req agent.Request) *turn {
@@ -44,8 +45,8 @@ func newTurn(b builtin, req agent.Request) *turn {
 
 func (t *turn) close() { t.tools.close() }
 
-// take returns nil once the model has given its answer.
-func (t *turn) take(ctx context.Context) error {
+// runSteps asks the model and runs its calls until it gives its answer, and then returns nil.
+func (t *turn) runSteps(ctx context.Context) error {
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
@@ -54,11 +55,11 @@ func (t *turn) take(ctx context.Context) error {
 			return err
 		}
 	}
-	return end(run.Errored, "the agent reached the limit of %d steps in one turn; split the task", t.maxSteps)
+	return endTurn(run.Errored, "the agent reached the limit of %d steps in one turn; split the task", t.maxSteps)
 }
 
 func (t *turn) prepare(ctx context.Context) (err error) {
-	if t.talk, err = converse(t.req); err != nil {
+	if t.conversation, err = openConversation(t.req); err != nil {
 		return err
 	}
 	if err := t.save(); err != nil {
@@ -67,46 +68,46 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	if err := t.tools.open(ctx, t.req, t.shellPlace(t.req.Place)); err != nil {
 		return err
 	}
-	t.model, _ = t.model.Inspect(ctx) // whatever is wrong, the first call reports
-	t.room = min(t.model.Window()*3/4, maxRoom)
-	t.talk.adapt(t.model.String(), t.system, t.tools.offer)
+	t.model, _ = t.model.Inspect(ctx) // If something is wrong, the first call reports it.
+	t.compactAt = min(t.model.Window()*3/4, maxCompactAt)
+	t.conversation.dropStaleReasoning(t.model.String(), t.system, t.tools.definitions)
 	return nil
 }
 
 // step gets one reply and acts on it.
 func (t *turn) step(ctx context.Context) (done bool, err error) {
-	if t.talk.outgrows(t.room) {
+	if t.conversation.needsCompaction(t.compactAt) {
 		if err := t.compact(ctx); err != nil {
 			return false, err
 		}
 	}
-	reply, err := t.ask(ctx, model.Request{System: t.system, Tools: t.tools.offer, Messages: t.talk.Messages})
-	if fault, ok := errors.AsType[*model.Error](err); ok {
-		return false, t.mend(ctx, fault)
+	reply, err := t.ask(ctx, model.Request{System: t.system, Tools: t.tools.definitions, Messages: t.conversation.Messages})
+	if modelErr, ok := errors.AsType[*model.Error](err); ok {
+		return false, t.recoverFrom(ctx, modelErr)
 	} else if err != nil {
 		return false, err
 	}
 	switch reply.Stop {
 	case model.Refused:
-		return false, end(run.Errored, "the model declined to go on: %s", cmp.Or(reply.Text, "it gave no reason")).spoilt()
+		return false, endTurn(run.Errored, "the model declined to go on: %s", cmp.Or(reply.Text, "it gave no reason")).discardingConversation()
 	case model.WindowFull:
-		return false, t.shrink(ctx, end(run.Errored, "the model's context window is full").spoilt())
+		return false, t.compactAfterOverflow(ctx, endTurn(run.Errored, "the model's context window is full").discardingConversation())
 	case model.CutOff:
-		return false, t.askAgain(reply)
+		return false, t.retryCutOff(reply)
 	case model.Complete:
 	}
 	t.cutOffs = 0
 	if strings.TrimSpace(reply.Text) != "" {
-		t.said = reply.Text
+		t.lastText = reply.Text
 	}
-	t.talk.hear(reply)
+	t.conversation.addReply(reply)
 	if err := t.save(); err != nil || len(reply.Calls) == 0 {
 		return true, err
 	}
-	return false, t.act(ctx, reply.Calls)
+	return false, t.runCalls(ctx, reply.Calls)
 }
 
-// ask calls the model and accounts for the call, however it ends.
+// ask calls the model, and records the usage even if the call fails.
 func (t *turn) ask(ctx context.Context, req model.Request) (model.Reply, error) {
 	reply, err := t.model.Ask(ctx, req, t.transcript)
 	if reply.Text != "" {
@@ -124,7 +125,7 @@ func (t *turn) ask(ctx context.Context, req model.Request) (model.Reply, error) 
 		spent = t.usage.Plus(spent)
 	}
 	t.usage = &spent
-	if saveErr := t.req.Journal.Save(t.soFar()); saveErr != nil {
+	if saveErr := t.req.Journal.Save(t.progress()); saveErr != nil {
 		return reply, saveErr
 	}
 	if t.req.OnUsage != nil {
@@ -133,32 +134,34 @@ func (t *turn) ask(ctx context.Context, req model.Request) (model.Reply, error) 
 	return reply, err
 }
 
-// mend changes the conversation so that the model will take it, or returns the fault.
-func (t *turn) mend(ctx context.Context, fault *model.Error) error {
+// recoverFrom changes the conversation so that the model will accept it. If no change would help, it returns
+// modelErr.
+func (t *turn) recoverFrom(ctx context.Context, modelErr *model.Error) error {
 	switch {
-	case fault.Kind == model.TooLong:
-		return t.shrink(ctx, fault)
-	case fault.Kind == model.ImagesUnsupported && t.talk.dropImages():
-		t.note("going on without the images: %v", fault)
+	case modelErr.Kind == model.TooLong:
+		return t.compactAfterOverflow(ctx, modelErr)
+	case modelErr.Kind == model.ImagesUnsupported && t.conversation.dropImages():
+		t.note("going on without the images: %v", modelErr)
 		return t.save()
 	}
-	return fault
+	return modelErr
 }
 
-// askAgain answers a reply that was cut off. None of its calls runs, as the last may be partial.
-func (t *turn) askAgain(reply model.Reply) error {
+// retryCutOff tells the model that its reply was cut off. None of the reply's calls is run, because the last
+// may be incomplete.
+func (t *turn) retryCutOff(reply model.Reply) error {
 	if t.cutOffs++; t.cutOffs == maxCutOffs {
-		return end(run.Errored, "%d replies in a row were cut off at the model's limit on output; give it a larger limit or context window, or split the task", maxCutOffs).spoilt()
+		return endTurn(run.Errored, "%d replies in a row were cut off at the model's limit on output; give it a larger limit or context window, or split the task", maxCutOffs).discardingConversation()
 	}
 	t.note("the reply was cut off")
 	reply.Calls, reply.Native = nil, nil
-	t.talk.hear(reply)
-	t.talk.tell(prompt("cut_off"))
+	t.conversation.addReply(reply)
+	t.conversation.addUserMessage(prompt("cut_off"))
 	return t.save()
 }
 
-// act runs calls in their order, and saves each result before the next call begins.
-func (t *turn) act(ctx context.Context, calls []model.Call) error {
+// runCalls runs calls in order, and saves each result before the next call begins.
+func (t *turn) runCalls(ctx context.Context, calls []model.Call) error {
 	for _, call := range calls {
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -169,20 +172,20 @@ func (t *turn) act(ctx context.Context, calls []model.Call) error {
 			return err
 		}
 		fmt.Fprintf(t.transcript, "  %s\n", strings.ReplaceAll(clip(strings.TrimSpace(result.Text), maxShown), "\n", "\n  "))
-		t.talk.answer(result)
+		t.conversation.addResult(result)
 		if err := t.save(); err != nil {
 			return err
 		}
 	}
 
-	results := t.talk.last().Results
-	switch t.habits.add(calls, results) {
+	results := t.conversation.last().Results
+	switch t.loops.addStep(calls, results) {
 	case looping:
 		t.note("the agent is warned that it repeats itself")
 		results[len(results)-1].Text += "\n\n" + prompt("looping")
 	case stuck:
-		return end(run.Errored, "the agent was stuck in a loop: after a warning, it still made the same calls and got the same results, last %s %s",
-			calls[0].Tool, clip(calls[0].Args, 200)).spoilt()
+		return endTurn(run.Errored, "the agent was stuck in a loop: after a warning, it still made the same calls and got the same results, last %s %s",
+			calls[0].Tool, clip(calls[0].Args, 200)).discardingConversation()
 	case progressing:
 	}
 	return t.readMail(ctx, &results[len(results)-1])
@@ -206,38 +209,38 @@ func (t *turn) note(format string, args ...any) {
 	fmt.Fprintf(t.transcript, "[%s]\n", fmt.Sprintf(format, args...))
 }
 
-func (t *turn) soFar() run.Turn {
-	if t.talk == nil {
+func (t *turn) progress() run.Turn {
+	if t.conversation == nil {
 		return run.Turn{}
 	}
-	return run.Turn{Session: t.talk.session, Usage: t.usage}
+	return run.Turn{Session: t.conversation.session, Usage: t.usage}
 }
 
-// save stores the conversation, and then the turn that names it.
+// save stores the conversation first, and then the turn that refers to it.
 func (t *turn) save() error {
-	if err := t.talk.save(); err != nil {
+	if err := t.conversation.save(); err != nil {
 		return err
 	}
-	return t.req.Journal.Save(t.soFar())
+	return t.req.Journal.Save(t.progress())
 }
 
-// conclude records the turn that err, or nil, has ended.
-func (t *turn) conclude(ctx context.Context, err error) (run.Turn, error) {
-	turn := t.soFar()
-	e, ok := endingOf(ctx, err)
+// finish saves and returns the turn. err is what ended the turn, or nil if the model answered.
+func (t *turn) finish(ctx context.Context, err error) (run.Turn, error) {
+	turn := t.progress()
+	e, ok := turnEndOf(ctx, err)
 	if !ok {
 		return turn, err
 	}
-	turn.Ending, turn.Detail = e.as, clip(e.detail, agent.MaxDetail)
-	if e.as == run.Finished {
-		turn.Output = agent.Tail(t.said, agent.MaxOutput)
+	turn.Ending, turn.Detail = e.ending, clip(e.detail, agent.MaxDetail)
+	if e.ending == run.Finished {
+		turn.Output = agent.Tail(t.lastText, agent.MaxOutput)
 	}
-	if e.as == run.Errored && !t.answered && turn.Usage == nil {
-		turn.Usage = &run.Usage{} // known to be nothing, unlike what a server leaves unsaid
+	if e.ending == run.Errored && !t.answered && turn.Usage == nil {
+		turn.Usage = &run.Usage{} // No call succeeded, so the usage is known to be zero. Nil would mean unknown.
 	}
-	if e.afresh {
+	if e.discardConversation {
 		turn.Session = ""
-		if err := t.talk.forget(); err != nil {
+		if err := t.conversation.remove(); err != nil {
 			return turn, err
 		}
 	}

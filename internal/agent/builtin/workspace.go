@@ -20,16 +20,16 @@ const (
 	maxLinks = 40
 )
 
-// workspace is what the agent's own tools work on. Its root keeps them inside,
-// and resolve tells which file a name means, so that the rules apply to that file.
+// workspace implements the agent's own tools. root keeps them inside the folder. resolve follows links
+// first, so that the role's limits apply to the file that is really read or written.
 type workspace struct {
 	root  *os.Root
 	place proc.Place
-	// writable is empty if all is.
+	// writable limits the paths that may be written. If it is empty, there is no limit.
 	writable glob.Set
 }
 
-// resolve returns the path from the root, free of links, at which name is or would be.
+// resolve returns name as a path from the root, with its links resolved. The file need not exist.
 func (w workspace) resolve(name string) (string, error) {
 	resolved := name
 	for range maxLinks {
@@ -64,8 +64,8 @@ func (w workspace) followFirstLink(parts []string) (string, bool) {
 	return "", false
 }
 
-// relative cleans a path. Commands print absolute ones, with or without the
-// links that lead to the workspace.
+// relative cleans a path, and makes it relative if it is inside the workspace. Commands print absolute
+// paths, in which links on the way to the workspace may or may not be resolved.
 func (w workspace) relative(name string) string {
 	if path.IsAbs(name) {
 		physical, _ := filepath.EvalSymlinks(w.place.Dir)
@@ -78,7 +78,7 @@ func (w workspace) relative(name string) string {
 	return path.Clean(name)
 }
 
-// resolveForWrite is resolve for a file that the role may change.
+// resolveForWrite is like resolve, but returns an error if the role may not change the file.
 func (w workspace) resolveForWrite(name string) (string, error) {
 	resolved, err := w.resolve(name)
 	if err == nil && len(w.writable) > 0 && !w.writable.Match(resolved) {
@@ -108,8 +108,8 @@ func (w workspace) load(name string) (string, error) {
 	return string(data), err
 }
 
-// store replaces a file, and keeps its mode. Writing in place could leave half
-// of it, and would reach every hard link, such as one into a package store.
+// store replaces a file atomically, and keeps its mode. Writing in place could leave half a file, and would
+// change every hard link to it, such as one in a package store.
 func (w workspace) store(name, text string) error {
 	old, err := w.root.Lstat(name)
 	if err == nil && !old.Mode().IsRegular() {

@@ -1,5 +1,6 @@
-// Package command makes an agent of a shell command: the prompt is its standard
-// input, and its standard output is its answer.
+// Package command implements [agent.Agent] for a shell command. The command gets the brief on standard
+// input, and its standard output is its answer. It may write a report, with its usage, to the file
+// $SYMPHONY_REPORT.
 package command
 
 import (
@@ -18,7 +19,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// The command's streams are files in the journal, so none depends on Symphony staying alive.
+// The command's streams and its exit status are files in the journal, so that they survive if Symphony dies.
 const (
 	promptFile  = "prompt"
 	stdoutFile  = "stdout"
@@ -38,11 +39,11 @@ func New(cfg config.Agent, environ []string) agent.Agent {
 }
 
 func (c command) Probe(ctx context.Context, _ proc.Place) (string, error) {
-	var complaint strings.Builder
+	var stderr strings.Builder
 	exit, err := proc.Direct(ctx, proc.Command{
 		Place:  proc.Place{Env: proc.Allowed(c.environ)},
 		Args:   []string{"sh", "-n", "-c", c.cfg.Command},
-		Stderr: &complaint,
+		Stderr: &stderr,
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return "", err
@@ -53,7 +54,7 @@ func (c command) Probe(ctx context.Context, _ proc.Place) (string, error) {
 	}
 	if !exit.OK() {
 		return "", fmt.Errorf("the command %q is not valid shell (%s): correct it in %s",
-			name, strings.TrimSpace(complaint.String()), config.FileName)
+			name, strings.TrimSpace(stderr.String()), config.FileName)
 	}
 	return fmt.Sprintf("the command %q, unmetered unless it reports its usage", name), nil
 }
@@ -79,33 +80,34 @@ func (c command) Run(ctx context.Context, req agent.Request) (_ run.Turn, err er
 		place = place.With("SYMPHONY_ATTACHMENTS=" + strings.Join(req.Images, "\n"))
 	}
 
-	exit, breach, err := c.execute(ctx, place, req)
+	exit, stopped, err := c.execute(ctx, place, req)
 	if err != nil {
 		return run.Turn{}, fmt.Errorf("run the agent's command: %w", err)
 	}
-	turn := c.conclude(req.Journal, exit)
+	turn := c.readTurn(req.Journal, exit)
 	if exit.TimedOut {
 		turn.Detail = fmt.Sprintf("the agent did not finish within %s", req.Timeout)
 	}
-	if exit.Stopped && breach.ending != "" {
-		turn.Ending, turn.Detail = breach.ending, breach.detail
+	if exit.Stopped && stopped.ending != "" {
+		turn.Ending, turn.Detail = stopped.ending, stopped.detail
 	}
 	if err := req.Journal.Save(turn); err != nil {
 		return turn, err
 	}
-	// The transcript has both streams, and the saved turn all that Recover needs.
+	// The two files are no longer needed: the transcript has both streams, and the saved turn has all that
+	// Recover needs.
 	return turn, errors.Join(os.Remove(req.Journal.Path(stdoutFile)), os.Remove(req.Journal.Path(stderrFile)))
 }
 
-func (c command) execute(ctx context.Context, place proc.Place, req agent.Request) (proc.Exit, breach, error) {
+func (c command) execute(ctx context.Context, place proc.Place, req agent.Request) (proc.Exit, stopReason, error) {
 	if err := os.WriteFile(req.Journal.Path(promptFile), []byte(req.Brief()), 0o600); err != nil {
-		return proc.Exit{}, breach{}, err
+		return proc.Exit{}, stopReason{}, err
 	}
 	files := map[string]*os.File{}
 	for _, name := range []string{promptFile, stdoutFile, stderrFile} {
 		f, err := os.OpenFile(req.Journal.Path(name), os.O_RDWR|os.O_CREATE, 0o600)
 		if err != nil {
-			return proc.Exit{}, breach{}, err
+			return proc.Exit{}, stopReason{}, err
 		}
 		defer f.Close()
 		files[name] = f
@@ -116,10 +118,10 @@ func (c command) execute(ctx context.Context, place proc.Place, req agent.Reques
 		Timeout: req.Timeout, Outcome: req.Journal.Path(outcomeFile),
 	})
 	if err != nil {
-		return proc.Exit{}, breach{}, err
+		return proc.Exit{}, stopReason{}, err
 	}
-	f := follower{req: req, price: c.cfg.Price, silence: time.Duration(c.cfg.Silence)}
-	return f.follow(process, files[stdoutFile], files[stderrFile])
+	f := monitor{req: req, price: c.cfg.Price, silence: time.Duration(c.cfg.Silence)}
+	return f.watch(process, files[stdoutFile], files[stderrFile])
 }
 
 func (c command) Recover(journal agent.Journal) run.Turn {
@@ -130,15 +132,15 @@ func (c command) Recover(journal agent.Journal) run.Turn {
 	}
 	exit, ended := proc.ReadOutcome(journal.Path(outcomeFile))
 	if ended {
-		return c.conclude(journal, exit)
+		return c.readTurn(journal, exit)
 	}
-	turn := c.conclude(journal, proc.Exit{Stopped: true})
+	turn := c.readTurn(journal, proc.Exit{Stopped: true})
 	turn.Ending, turn.Detail = saved.Ending, saved.Detail
 	return turn
 }
 
-// conclude makes a turn of what the command left in its journal.
-func (c command) conclude(journal agent.Journal, exit proc.Exit) run.Turn {
+// readTurn builds a turn from the command's exit status and the files that it left in the journal.
+func (c command) readTurn(journal agent.Journal, exit proc.Exit) run.Turn {
 	turn := run.Turn{Ending: run.Finished, Output: journal.Tail(stdoutFile, agent.MaxOutput)}
 	var malformed error
 	turn.Report, turn.Usage, malformed = readReport(journal, c.cfg.Price)

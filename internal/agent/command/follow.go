@@ -13,81 +13,82 @@ import (
 )
 
 const (
-	pollEvery = 150 * time.Millisecond
+	pollInterval = 150 * time.Millisecond
 	// maxPrinted keeps a command that prints in a loop from filling the disk.
 	maxPrinted = 128 << 20
 )
 
-// follower watches a running command's journal: it copies what is printed to the
-// transcript, passes on what is spent, and stops a command that breaches a limit.
-type follower struct {
+// monitor polls the journal of a running command. It copies the output to the transcript, reports the usage,
+// and stops a command that exceeds a limit.
+type monitor struct {
 	req     agent.Request
 	price   *config.Price
 	silence time.Duration
 
-	buffer  [32 << 10]byte
-	printed int64
-	heard   time.Time
-	spent   run.Usage
+	buffer       [32 << 10]byte
+	printed      int64
+	lastOutputAt time.Time
+	spent        run.Usage
 }
 
-// breach is why a command was stopped. Its zero value is no breach.
-type breach struct {
+// stopReason says why the monitor stopped a command. The zero value means that it did not.
+type stopReason struct {
 	ending run.Ending
 	detail string
 }
 
-func (f *follower) follow(process *proc.Process, stdoutFile, stderrFile io.ReaderAt) (proc.Exit, breach, error) {
+func (f *monitor) watch(process *proc.Process, stdoutFile, stderrFile io.ReaderAt) (proc.Exit, stopReason, error) {
 	var (
-		// These read at offsets of their own, behind the command's writes.
-		stdout = &stream{from: io.NewSectionReader(stdoutFile, 0, maxPrinted), to: cmp.Or(f.req.Transcript, io.Discard)}
-		stderr = &stream{from: io.NewSectionReader(stderrFile, 0, maxPrinted), to: stdout.to}
-		found  breach
+		// These readers have their own offsets, so they do not disturb the command's writes.
+		stdout = &lineCopier{from: io.NewSectionReader(stdoutFile, 0, maxPrinted), to: cmp.Or(f.req.Transcript, io.Discard)}
+		stderr = &lineCopier{from: io.NewSectionReader(stderrFile, 0, maxPrinted), to: stdout.to}
+		found  stopReason
 		err    error
 	)
-	f.heard = time.Now()
+	f.lastOutputAt = time.Now()
 	for last := false; !last; {
-		if err != nil || found != (breach{}) {
+		if err != nil || found != (stopReason{}) {
 			process.Stop()
 		}
 		select {
 		case <-process.Done():
 			last = true
-		case <-time.After(time.Until(time.Now().Truncate(pollEvery).Add(pollEvery))): // one wake-up serves all agents
+		case <-time.After(time.Until(time.Now().Truncate(pollInterval).Add(pollInterval))): // Polls are aligned to the clock, so that one wake-up serves all agents.
 		}
 		err = cmp.Or(err, f.copy(stdout), f.copy(stderr))
-		found = cmp.Or(found, f.breach())
-		f.meter()
+		found = cmp.Or(found, f.exceededLimit())
+		f.reportUsage()
 	}
 	exit, waitErr := process.Wait()
 	return exit, found, cmp.Or(err, stdout.endLine(), stderr.endLine(), waitErr)
 }
 
-func (f *follower) copy(s *stream) error {
+func (f *monitor) copy(s *lineCopier) error {
 	n, err := io.CopyBuffer(s, s.from, f.buffer[:])
 	if n > 0 {
 		f.printed += n
-		f.heard = time.Now()
+		f.lastOutputAt = time.Now()
 	}
 	return err
 }
 
-func (f *follower) breach() breach {
+func (f *monitor) exceededLimit() stopReason {
 	switch {
 	case f.printed >= maxPrinted:
-		return breach{run.Errored, fmt.Sprintf("the agent printed more than %d MB", maxPrinted>>20)}
-	case f.silence > 0 && time.Since(f.heard) > f.silence:
-		return breach{run.TimedOut, fmt.Sprintf("the agent printed nothing for %s", f.silence)}
+		return stopReason{run.Errored, fmt.Sprintf("the agent printed more than %d MB", maxPrinted>>20)}
+	case f.silence > 0 && time.Since(f.lastOutputAt) > f.silence:
+		return stopReason{run.TimedOut, fmt.Sprintf("the agent printed nothing for %s", f.silence)}
 	}
-	return breach{}
+	return stopReason{}
 }
 
-// meter lets a command that rewrites its report as it goes be held to the budget.
-func (f *follower) meter() {
+// reportUsage passes on the usage in the command's report, so that the budget can stop a command that
+// updates its report as it works.
+func (f *monitor) reportUsage() {
 	if f.req.OnUsage == nil {
 		return
 	}
-	// A report that is half written is read whole next time.
+	// A half-written report is read again at the next poll.
 	if _, usage, _ := readReport(f.req.Journal, f.price); usage != nil && *usage != f.spent {
 		f.spent = *usage
 		f.req.OnUsage(f.spent)

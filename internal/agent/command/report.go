@@ -17,19 +17,20 @@ const (
 	maxReport  = 256 << 10
 )
 
-// reportFolder is the one part of its journal that the command may write to.
+// reportFolder is the only part of the journal that the command may write to.
 const (
 	reportFolder = "out"
 	reportFile   = reportFolder + "/report.json"
 )
 
-// readReport takes a missing report for an empty one, which is no error.
+// readReport reads the command's report. A missing file counts as an empty report.
 func readReport(journal agent.Journal, price *config.Price) (run.Report, *run.Usage, error) {
 	path := journal.Path(reportFile)
 	if _, err := os.Stat(journal.Path(reportFolder)); err != nil {
-		path = journal.Path("report.json") // A store of format 2 or earlier has it here.
+		path = journal.Path("report.json") // Stores of format 2 or earlier keep the report here.
 	}
-	// The command is still running. A link could lead to what it may not read, and a pipe would never end.
+	// The command may still be running. Refuse a link, which could point to a file that the command may not
+	// read, and do not block on a named pipe.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, os.ErrNotExist) {
 		return run.Report{}, nil, nil

@@ -5,17 +5,17 @@ import (
 	"io"
 )
 
-// maxLine is where a line that does not end is broken.
+// maxLine is the length in bytes at which a line without a newline is split.
 const maxLine = 1 << 20
 
-// stream passes on whole lines, so that two streams can share a transcript.
-type stream struct {
+// lineCopier writes only whole lines, so that two streams can share a transcript.
+type lineCopier struct {
 	from io.Reader
 	to   io.Writer
 	line []byte
 }
 
-func (s *stream) Write(p []byte) (n int, err error) {
+func (s *lineCopier) Write(p []byte) (n int, err error) {
 	whole := bytes.LastIndexByte(p, '\n') + 1
 	if whole > 0 {
 		_, err = s.to.Write(append(s.line, p[:whole]...))
@@ -27,7 +27,7 @@ func (s *stream) Write(p []byte) (n int, err error) {
 	return len(p), err
 }
 
-func (s *stream) endLine() (err error) {
+func (s *lineCopier) endLine() (err error) {
 	if len(s.line) > 0 {
 		_, err = s.Write([]byte{'\n'})
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// A cloud's credentials sign each request or are traded for tokens, so no proxy
-// can stand in for them. They open far more than a model, and therefore pass
-// only where the cloud is the provider.
+// Cloud credentials sign each request or are exchanged for tokens, so a proxy cannot add them. They give
+// access to far more than a model. An agent therefore gets them only if that cloud is its model provider.
 
-// bedrockKey is the exception: it holds an API key.
+// bedrockKey is the variable that holds an API key for Bedrock. Unlike other cloud credentials, it can go
+// through a proxy.
 const bedrockKey = "AWS_BEARER_TOKEN_BEDROCK"
 
 func bedrockServer(region string) string {
@@ -27,19 +27,19 @@ func awsRegion(env []string) string {
 }
 
 func awsCredentials(g *Grant, env []string) string {
-	return cmp.Or(getenv(env, "AWS_SHARED_CREDENTIALS_FILE"), g.path("~/.aws/credentials"))
+	return cmp.Or(getenv(env, "AWS_SHARED_CREDENTIALS_FILE"), g.expandPath("~/.aws/credentials"))
 }
 
 func googleCredentials(g *Grant, env []string) string {
-	return cmp.Or(getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), cmp.Or(getenv(env, "CLOUDSDK_CONFIG"), g.path("~/.config/gcloud"))+"/application_default_credentials.json")
+	return cmp.Or(getenv(env, "GOOGLE_APPLICATION_CREDENTIALS"), cmp.Or(getenv(env, "CLOUDSDK_CONFIG"), g.expandPath("~/.config/gcloud"))+"/application_default_credentials.json")
 }
 
 // useAWS lets the agent call Bedrock with the user's credentials, and reports whether there are any.
 func (g *Grant) useAWS(env []string) bool {
-	g.pass(env, "AWS_*")
-	config := cmp.Or(getenv(env, "AWS_CONFIG_FILE"), g.path("~/.aws/config"))
+	g.passEnv(env, "AWS_*")
+	config := cmp.Or(getenv(env, "AWS_CONFIG_FILE"), g.expandPath("~/.aws/config"))
 	files := []string{config, awsCredentials(g, env), getenv(env, "AWS_WEB_IDENTITY_TOKEN_FILE")}
-	g.read(append(files, g.path("~/.aws/sso/cache"), g.path("~/.aws/login/cache"), getenv(env, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"))...)
+	g.allowRead(append(files, g.expandPath("~/.aws/sso/cache"), g.expandPath("~/.aws/login/cache"), getenv(env, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"))...)
 
 	regions := []string{awsRegion(env)}
 	text, _ := os.ReadFile(config)
@@ -48,11 +48,11 @@ func (g *Grant) useAWS(env []string) bool {
 	}
 	for _, region := range regions {
 		for service := range strings.FieldsSeq("bedrock-runtime bedrock sts portal.sso oidc") {
-			g.allow(service + "." + region + ".amazonaws.com")
+			g.allowHosts(service + "." + region + ".amazonaws.com")
 		}
-		g.allow("bedrock-mantle." + region + ".api.aws")
+		g.allowHosts("bedrock-mantle." + region + ".api.aws")
 	}
-	g.allow("sts.amazonaws.com")
+	g.allowHosts("sts.amazonaws.com")
 	g.allowAddressesIn(proc.Named(env, "AWS_*"))
 
 	for _, path := range files {
@@ -65,20 +65,20 @@ func (g *Grant) useAWS(env []string) bool {
 
 // useGoogleCloud lets the agent call Vertex AI with the user's default credentials.
 func (g *Grant) useGoogleCloud(env []string) {
-	g.pass(env, "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* CLOUDSDK_CONFIG CLOUD_ML_REGION VERTEX_REGION_* VERTEX_LOCATION")
-	g.read(googleCredentials(g, env))
-	g.allow("aiplatform.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com", "sts.googleapis.com", "iamcredentials.googleapis.com")
+	g.passEnv(env, "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* CLOUDSDK_CONFIG CLOUD_ML_REGION VERTEX_REGION_* VERTEX_LOCATION")
+	g.allowRead(googleCredentials(g, env))
+	g.allowHosts("aiplatform.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com", "sts.googleapis.com", "iamcredentials.googleapis.com")
 	for _, setting := range append(proc.Named(env, "GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION", "VERTEX_REGION_*", "VERTEX_LOCATION"), "=us-east5", "=us-central1") {
 		_, region, _ := strings.Cut(setting, "=")
-		g.allow(region+"-aiplatform.googleapis.com", "aiplatform."+region+".rep.googleapis.com")
+		g.allowHosts(region+"-aiplatform.googleapis.com", "aiplatform."+region+".rep.googleapis.com")
 	}
 }
 
-// allowAddressesIn lets the agent reach the addresses among the values of these variables.
+// allowAddressesIn lets the agent reach each URL that is the value of a variable in env.
 func (g *Grant) allowAddressesIn(env []string) {
 	for _, setting := range env {
 		if _, value, _ := strings.Cut(setting, "="); strings.Contains(value, "://") {
-			g.allow(value)
+			g.allowHosts(value)
 		}
 	}
 }

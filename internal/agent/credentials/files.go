@@ -20,33 +20,35 @@ import (
 
 const maxFile = 1 << 20
 
-// path expands a ~ or a $VARIABLE at the start of a path of the user's.
-func (g *Grant) path(name string) string { return proc.Expand(g.environ, "/", name) }
+// expandPath expands a leading ~ or $VARIABLE from the user's environment.
+func (g *Grant) expandPath(name string) string { return proc.Expand(g.environ, "/", name) }
 
-// expandIn is [Grant.path] for a path in a settings file, which may be relative to that file's folder.
+// expandIn is [Grant.expandPath] for a path in a settings file. A relative path starts at dir, the folder of
+// that file.
 func (g *Grant) expandIn(dir, name string) string { return proc.Expand(g.environ, dir, name) }
 
-// private makes a folder that the agent may change, and that ends with the turn.
-func (g *Grant) private(name string) string {
+// privateDir creates a folder that the agent may write to. The folder is removed when the turn ends.
+func (g *Grant) privateDir(name string) string {
 	dir := filepath.Join(g.folder.Path, name)
-	g.note(os.MkdirAll(dir, 0o700))
+	g.recordError(os.MkdirAll(dir, 0o700))
 	g.Place = g.Place.Reaching(proc.Reach{Write: []string{dir}})
 	return dir
 }
 
-// kept returns a program's folder for conversations, which all turns of a task share.
-func (g *Grant) kept(program string) string {
-	if g.memory == "" {
-		return g.private(program + "-conversations")
+// conversationsOf returns the folder in which a program keeps its conversations. All turns of a task share
+// the folder.
+func (g *Grant) conversationsOf(program string) string {
+	if g.conversationDir == "" {
+		return g.privateDir(program + "-conversations")
 	}
-	dir := filepath.Join(g.memory, program)
-	g.note(os.MkdirAll(dir, 0o700))
+	dir := filepath.Join(g.conversationDir, program)
+	g.recordError(os.MkdirAll(dir, 0o700))
 	g.Place = g.Place.Reaching(proc.Reach{Write: []string{dir}})
 	return dir
 }
 
-// read lets the agent read those of the paths that are absolute and exist.
-func (g *Grant) read(paths ...string) {
+// allowRead lets the agent read the paths. It skips a path that is relative or does not exist.
+func (g *Grant) allowRead(paths ...string) {
 	for _, path := range paths {
 		if target, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
 			g.Place = g.Place.Reaching(proc.Reach{Read: slices.Compact([]string{path, target})})
@@ -55,22 +57,23 @@ func (g *Grant) read(paths ...string) {
 }
 
 func (g *Grant) write(path string, data []byte) {
-	g.note(os.MkdirAll(filepath.Dir(path), 0o700))
-	g.note(os.WriteFile(path, data, 0o600))
+	g.recordError(os.MkdirAll(filepath.Dir(path), 0o700))
+	g.recordError(os.WriteFile(path, data, 0o600))
 }
 
 func (g *Grant) writeJSON(path string, value object) {
 	data, err := json.Marshal(value)
-	g.note(err)
+	g.recordError(err)
 	g.write(path, data)
 }
 
 func (g *Grant) link(target, path string) {
-	g.note(os.MkdirAll(filepath.Dir(path), 0o700))
-	g.note(os.Symlink(target, path))
+	g.recordError(os.MkdirAll(filepath.Dir(path), 0o700))
+	g.recordError(os.Symlink(target, path))
 }
 
-// copy copies those of the named files that exist from the user's folder to a private one.
+// copy copies files from the user's folder to a private folder. names is space-separated, and missing files
+// are skipped.
 func (g *Grant) copy(from, to, names string) {
 	for name := range strings.FieldsSeq(names) {
 		if data, err := os.ReadFile(filepath.Join(from, name)); err == nil {
@@ -79,43 +82,46 @@ func (g *Grant) copy(from, to, names string) {
 	}
 }
 
-// share shows what the patterns match in the user's folder in a private one, read-only.
-func (g *Grant) share(from, to, patterns string) {
+// linkReadOnly links the paths that match the space-separated patterns from the user's folder into a private
+// folder, and lets the agent read them. It skips .env files.
+func (g *Grant) linkReadOnly(from, to, patterns string) {
 	for pattern := range strings.FieldsSeq(patterns) {
 		names, _ := fs.Glob(os.DirFS(from), pattern) // The patterns are well formed.
 		for _, name := range slices.DeleteFunc(names, func(name string) bool { return filepath.Base(name) == ".env" }) {
 			path := filepath.Join(from, name)
 			g.link(path, filepath.Join(to, name))
-			g.read(path)
-			// People link single skills and commands to a repository of their own.
+			g.allowRead(path)
+			// A single skill or command is often a link into another repository, so allow the targets of links
+			// too.
 			entries, _ := os.ReadDir(path)
 			for _, entry := range entries {
 				if entry.Type() == fs.ModeSymlink {
-					g.read(filepath.Join(path, entry.Name()))
+					g.allowRead(filepath.Join(path, entry.Name()))
 				}
 			}
 		}
 	}
 }
 
-// readScripts lets the agent read the scripts that hooks name: programs, and source files in the program's own folder.
-// A hidden file such as ~/.bashrc does not count, since it may set keys.
-func (g *Grant) readScripts(hooks any, folder string) {
+// allowHookScripts lets the agent read the scripts that hooks run: executables, and source files in the
+// agent program's folder. It skips hidden files such as ~/.bashrc, which may set keys.
+func (g *Grant) allowHookScripts(hooks any, folder string) {
 	text, _ := json.Marshal(hooks) // It was decoded from JSON or TOML.
-	for _, word := range words(strings.NewReplacer(`\"`, "", "${HOME}", "~").Replace(string(text))) {
-		path := g.path(word)
+	for _, word := range shellWords(strings.NewReplacer(`\"`, "", "${HOME}", "~").Replace(string(text))) {
+		path := g.expandPath(word)
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() || !strings.ContainsAny(word[:1], "/~$") || strings.HasPrefix(info.Name(), ".") {
 			continue
 		}
 		source := slices.Contains([]string{".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb"}, filepath.Ext(path))
 		if info.Mode()&0o100 != 0 || source && strings.HasPrefix(path, folder+"/") {
-			g.read(path)
+			g.allowRead(path)
 		}
 	}
 }
 
-// readWithin reads a file in a folder that an agent can change. It follows no link to the outside, and waits for no pipe.
+// readWithin reads a file in a folder that an agent can change. It does not follow a link out of the folder,
+// and does not block on a named pipe.
 func readWithin(folder *os.Root, name string) ([]byte, error) {
 	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -137,13 +143,13 @@ func readInWorkspace(workspace, name string) ([]byte, error) {
 	return readWithin(folder, name)
 }
 
-// InstallationPaths returns what must be readable to run the program at path.
+// InstallationPaths returns the paths that must be readable to run the program at path.
 func InstallationPaths(path string) []string {
 	file, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil
 	}
-	// A package's dependencies, and its binary for this platform, may lie beside it.
+	// An npm package's dependencies, and its binary for this platform, may be elsewhere in node_modules.
 	if root, _, found := strings.Cut(file, "/node_modules/"); found {
 		return []string{path, root + "/node_modules"}
 	}
@@ -154,8 +160,8 @@ func InstallationPaths(path string) []string {
 	return []string{path, file}
 }
 
-// install lets the agent run a program that is on the user's PATH.
-func (g *Grant) install(program string) {
+// allowProgram lets the agent run a program that is on the user's PATH.
+func (g *Grant) allowProgram(program string) {
 	if path, ok := proc.LookPath(program, g.environ); ok {
 		g.Place = g.Place.Reaching(proc.Reach{Read: InstallationPaths(path)})
 	}
@@ -164,7 +170,7 @@ func (g *Grant) install(program string) {
 // object is a program's settings, as decoded from JSON or TOML.
 type object = map[string]any
 
-// readJSON reads settings, which may have comments. A missing or empty file has none.
+// readJSON reads a settings file, which may have comments. A missing or empty file gives empty settings.
 func readJSON(path string) (object, error) {
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -180,7 +186,7 @@ func parseJSON(name string, data []byte) (object, error) {
 		return object{}, nil
 	}
 	data, err := hujson.Standardize([]byte(text + "\n"))
-	// The decoders' errors quote the text, which may hold a key.
+	// The decoders' errors are not passed on: they quote the text, which may hold a key.
 	if err != nil || json.Unmarshal(data, &settings) != nil || settings == nil {
 		return object{}, fmt.Errorf("%s must be a JSON object", name)
 	}
@@ -189,15 +195,15 @@ func parseJSON(name string, data []byte) (object, error) {
 
 // readDotenv returns the variables of a .env file, if there is one.
 func readDotenv(path string) (env []string) {
-	variables, _ := gotenv.Read(path) // The programs skip what they cannot read, too.
+	variables, _ := gotenv.Read(path) // The agent programs also ignore a file that they cannot read.
 	for name, value := range variables {
 		env = append(env, name+"="+value)
 	}
 	return env
 }
 
-// at returns the value at a path in settings, or the zero value if there is none of that type.
-func at[T any](settings object, path ...string) T {
+// valueAt returns the value at a path in settings, or the zero value if there is no value of type T.
+func valueAt[T any](settings object, path ...string) T {
 	for _, key := range path[:len(path)-1] {
 		settings, _ = settings[key].(object)
 	}
@@ -205,8 +211,8 @@ func at[T any](settings object, path ...string) T {
 	return value
 }
 
-// put puts a value at a path in settings, and keeps what is beside it.
-func put[T any](settings object, value T, path ...string) {
+// setValue sets the value at a path in settings, and creates any missing objects on the way.
+func setValue[T any](settings object, value T, path ...string) {
 	for _, key := range path[:len(path)-1] {
 		inner, ok := settings[key].(object)
 		if !ok {
@@ -224,7 +230,7 @@ func remove(settings object, keys string) {
 	}
 }
 
-// pick returns settings with only these keys.
+// pick returns a copy of settings with only the space-separated keys.
 func pick(settings object, keys string) object {
 	picked := object{}
 	for key := range strings.FieldsSeq(keys) {
@@ -235,7 +241,7 @@ func pick(settings object, keys string) object {
 	return picked
 }
 
-// merge lays more over settings.
+// merge copies more into settings, recursively. Where both have a value, the one in more wins.
 func merge(settings, more object) {
 	for key, value := range more {
 		inner, nested := value.(object)

@@ -1,6 +1,12 @@
-// Package access gives an agent what it needs for one turn, and no more: a way
-// to its model, and cleaned copies of its program's settings and login. API keys
-// stay outside, with a proxy that adds them.
+// Package credentials gives an agent access to its model for one turn, while keeping the user's other
+// secrets from it.
+//
+// [Open] copies the settings and the login of the agent's program (Claude Code, Codex, Gemini CLI or
+// OpenCode) to a private folder, without API keys or MCP servers. An API key stays outside the sandbox: the
+// agent gets a stand-in key and the address of a proxy, which adds the real key. If the program refreshes
+// its login during the turn, the new tokens are copied back to the user.
+//
+// A "named" key is one whose environment variable is listed under `env` in Symphony's settings.
 package credentials
 
 import (
@@ -19,46 +25,50 @@ import (
 	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
-// programs holds the set-up of each program that `use` can name. Its error is for the user to mend.
+// programs holds the set-up function of each program that `use` can name. A set-up's error describes a
+// problem that the user must fix.
 var programs = map[string]func(*Grant) error{"claude": setUpClaude, "codex": setUpCodex, "gemini": setUpGemini, "opencode": setUpOpenCode}
 
-// Grant is what an agent has for one turn.
+// Grant is the environment, the private files and the proxies that an agent has for one turn.
 type Grant struct {
 	// Place is where to start the agent.
 	Place proc.Place
-	// Payer says who pays, if the agent has a `use`.
+	// Payer tells the user who pays for the agent's model calls. It is meaningful only for an agent with a
+	// `use`.
 	Payer string
 
 	cfg     config.Agent
 	environ []string
-	// named lists the variables that the settings pass to this agent, and shared those that they pass to every command.
-	named, shared []string
-	memory        string
-	// know is told the secrets that [Secrets] may not find.
-	know func(settings []string)
+	// agentVariables names the environment variables that the settings pass to this agent. sharedVariables
+	// names those that they pass to every command.
+	agentVariables, sharedVariables []string
+	conversationDir                 string
+	// onSecrets receives the secrets that [Secrets] may not find.
+	onSecrets func(settings []string)
 
 	folder  scratch.Folder
 	proxies []*apikey.Proxy
 	// transport carries the requests of all the proxies.
 	transport *http.Transport
 	logins    []*login
-	// stopSync ends the goroutine that keeps the logins equal.
+	// stopSync stops the goroutine that syncs the logins.
 	stopSync func()
 	// err is the first failure to write a file or to start a proxy.
 	err error
 }
 
-// Open prepares the place of a request for an agent of the user who has environ.
+// Open prepares the request's place for an agent. environ is the user's environment. The caller must close
+// the grant.
 func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error) {
 	g := &Grant{
-		Place: req.Place.With(proc.Named(environ, cfg.Env...)...), Payer: ownSettings,
-		cfg: cfg, environ: environ, named: cfg.Env, shared: req.SharedEnv, memory: req.ConversationDir, know: req.OnSecrets,
+		Place: req.Place.With(proc.Named(environ, cfg.Env...)...), Payer: paidByOwnSettings,
+		cfg: cfg, environ: environ, agentVariables: cfg.Env, sharedVariables: req.SharedEnv, conversationDir: req.ConversationDir, onSecrets: req.OnSecrets,
 	}
-	if g.know == nil {
-		g.know = func([]string) {}
+	if g.onSecrets == nil {
+		g.onSecrets = func([]string) {}
 	}
 	if cfg.Use == "" {
-		g.takeOnlyNamedKeys()
+		g.dropUnnamedKeys()
 	}
 	g.Place.Env = without(g.Place.Env, apikey.IsKeyVariable)
 	for _, name := range programsOf(cfg) {
@@ -67,7 +77,8 @@ func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error)
 				return nil, g.err
 			}
 		}
-		// A command line may mention a program that it does not start, or pay for it in a way of its own.
+		// Only an agent with a `use` fails here. A command line may mention a program that it does not start,
+		// or may pay for it in another way.
 		if err := programs[name](g); err != nil && cfg.Use != "" {
 			return nil, errors.Join(err, g.Close())
 		}
@@ -75,22 +86,24 @@ func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error)
 	for _, vendor := range apikey.Vendors {
 		g.proxyNamedKey(vendor)
 	}
-	// The clients of the other providers have no variable for their server, so a named key reaches the agent.
+	// The clients of these providers have no variable for their server's address, so they cannot use a proxy.
+	// A named key goes to the agent itself, which must then be able to reach the provider.
 	for _, provider := range openCodeProviders {
-		if len(exported(without(g.Place.Env, apikey.IsKeyVariable), provider.keys)) > 0 {
-			g.allow(provider.url)
+		if len(namesSetIn(without(g.Place.Env, apikey.IsKeyVariable), provider.keys)) > 0 {
+			g.allowHosts(provider.url)
 		}
 	}
 	if g.err != nil {
 		return nil, errors.Join(g.err, g.Close())
 	}
-	g.reachLoopbackDirectly()
-	g.know(Secrets(environ))
+	g.bypassProxyForLoopback()
+	g.onSecrets(Secrets(environ))
 	g.stopSync = keepEqual(g.logins)
 	return g, nil
 }
 
-// Close hands a refreshed login back, and removes the rest. Call it when the agent's processes have ended.
+// Close copies a refreshed login back to the user, stops the proxies and removes the private files. Call it
+// after the agent's processes have ended.
 func (g *Grant) Close() (err error) {
 	if g.stopSync != nil {
 		g.stopSync()
@@ -110,12 +123,13 @@ func (g *Grant) Close() (err error) {
 	return err
 }
 
-// programWord matches an agent program, or its package or adapter, and no model such as claude-sonnet-4.
+// programWord matches the name of an agent program, of its package or of its adapter. It does not match a
+// model's name, such as claude-sonnet-4.
 var programWord = regexp.MustCompile(`^(claude|codex|gemini|opencode)(-(code|agent|cli|acp|ai))*(@.*)?$`)
 
 // programsOf returns the known programs that an agent's command line names.
 func programsOf(cfg config.Agent) (names []string) {
-	for _, word := range words(strings.Join(append([]string{cfg.Use, cfg.Command}, cfg.ACP...), " ")) {
+	for _, word := range shellWords(strings.Join(append([]string{cfg.Use, cfg.Command}, cfg.ACP...), " ")) {
 		if match := programWord.FindStringSubmatch(filepath.Base(word)); match != nil && !slices.Contains(names, match[1]) {
 			names = append(names, match[1])
 		}
@@ -123,54 +137,55 @@ func programsOf(cfg config.Agent) (names []string) {
 	return names
 }
 
-// words splits a line of shell roughly.
-func words(line string) []string {
+// shellWords splits a line of shell into words. It only approximates the shell's syntax.
+func shellWords(line string) []string {
 	return strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"`", r) })
 }
 
-// takeOnlyNamedKeys is for a command or an unknown program, which may spend
-// only the keys that its own `env` or the top-level one names.
-func (g *Grant) takeOnlyNamedKeys() {
+// dropUnnamedKeys hides the API keys that neither the agent's `env` nor the top-level `env` names. A command
+// or an unknown program may use only named keys.
+func (g *Grant) dropUnnamedKeys() {
 	for _, setting := range g.Place.Env {
 		if name, _, _ := strings.Cut(setting, "="); apikey.IsKeyVariable(name) {
-			g.named = append(slices.Clip(g.named), name)
+			g.agentVariables = append(slices.Clip(g.agentVariables), name)
 		}
 	}
-	g.environ = without(g.environ, func(name string) bool { return apikey.IsKeyVariable(name) && !slices.Contains(g.named, name) })
+	g.environ = without(g.environ, func(name string) bool { return apikey.IsKeyVariable(name) && !slices.Contains(g.agentVariables, name) })
 }
 
-// proxyNamedKey gives the agent stand-ins for the vendor's keys that the settings
-// name, unless the set-up of its program has decided how that vendor is reached.
+// proxyNamedKey starts a proxy for the vendor's named key, and gives the agent a stand-in key. It does
+// nothing if the set-up of the agent's program has already set a key for that vendor.
 func (g *Grant) proxyNamedKey(vendor apikey.Vendor) {
-	names := exported(g.environ, slices.DeleteFunc(slices.Clone(vendor.KeyVariables), func(name string) bool { return !slices.Contains(g.named, name) }))
-	if len(names) == 0 || len(exported(g.Place.Env, vendor.KeyVariables)) > 0 {
+	names := namesSetIn(g.environ, slices.DeleteFunc(slices.Clone(vendor.KeyVariables), func(name string) bool { return !slices.Contains(g.agentVariables, name) }))
+	if len(names) == 0 || len(namesSetIn(g.Place.Env, vendor.KeyVariables)) > 0 {
 		return
 	}
-	proxy := g.proxy(apikey.Upstream{URL: vendor.Server(g.environ), Key: apikey.Fixed(getenv(g.environ, names[0]))})
-	g.set(vendor.URLVariable, proxy.URL)
+	proxy := g.startProxy(apikey.Upstream{URL: vendor.Server(g.environ), Key: apikey.Fixed(getenv(g.environ, names[0]))})
+	g.setEnv(vendor.URLVariable, proxy.URL)
 	for _, name := range names {
-		g.set(name, proxy.StandIn)
+		g.setEnv(name, proxy.StandIn)
 	}
 }
 
-// proxy starts a proxy for this turn, and lets the agent reach it.
-func (g *Grant) proxy(upstream apikey.Upstream) *apikey.Proxy {
+// startProxy starts a proxy for this turn, and lets the agent reach it.
+func (g *Grant) startProxy(upstream apikey.Upstream) *apikey.Proxy {
 	if g.transport == nil {
 		g.transport = transportFor(g.environ)
 	}
-	upstream.Transport, upstream.Key = g.transport, g.reported(upstream.Key)
+	upstream.Transport, upstream.Key = g.transport, g.reportingSecrets(upstream.Key)
 	proxy, err := apikey.Listen(upstream)
 	if err != nil {
-		g.note(err)
+		g.recordError(err)
 		return &apikey.Proxy{}
 	}
 	g.proxies = append(g.proxies, proxy)
-	g.allow(proxy.URL)
+	g.allowHosts(proxy.URL)
 	return proxy
 }
 
-// allow lets the agent reach the hosts of these addresses. A bare name stands for its HTTPS port.
-func (g *Grant) allow(addresses ...string) {
+// allowHosts lets the agent reach the hosts of these addresses. A host name without a scheme means its HTTPS
+// port.
+func (g *Grant) allowHosts(addresses ...string) {
 	for _, address := range addresses {
 		h, ok := host.OfURL(address)
 		if !strings.Contains(address, "://") {
@@ -184,20 +199,21 @@ func (g *Grant) allow(addresses ...string) {
 	}
 }
 
-func (g *Grant) set(name, value string) { g.Place = g.Place.With(name + "=" + value) }
+func (g *Grant) setEnv(name, value string) { g.Place = g.Place.With(name + "=" + value) }
 
-func (g *Grant) unset(names ...string) {
+func (g *Grant) unsetEnv(names ...string) {
 	g.Place.Env = without(g.Place.Env, func(name string) bool { return slices.Contains(names, name) })
 }
 
-// pass gives the agent those variables of env that the patterns match, apart from the vendors' keys.
-func (g *Grant) pass(env []string, patterns string) {
+// passEnv gives the agent the variables of env that match the space-separated patterns, except for the
+// vendors' keys.
+func (g *Grant) passEnv(env []string, patterns string) {
 	g.Place = g.Place.With(without(proc.Named(env, strings.Fields(patterns)...), apikey.IsKeyVariable)...)
 }
 
 func (g *Grant) confined() bool { return g.Place.Sandbox != nil }
 
-func (g *Grant) note(err error) {
+func (g *Grant) recordError(err error) {
 	if g.err == nil {
 		g.err = err
 	}
@@ -208,8 +224,8 @@ func getenv(env []string, name string) string {
 	return value
 }
 
-// exported returns those of the names that have a value in env.
-func exported(env, names []string) []string {
+// namesSetIn returns those of the names that have a value in env.
+func namesSetIn(env, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return getenv(env, name) == "" })
 }
 

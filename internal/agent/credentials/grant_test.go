@@ -74,7 +74,7 @@ func TestOnlyANamedKeyGoesToAForeignServer(t *testing.T) {
 	const vendor, users, other = "https://vendor.example", "https://gateway.example", "https://other.example"
 	rapid.Check(t, func(t *rapid.T) {
 		maybe := func(k *key, label string) *key { return rapid.SampledFrom([]*key{nil, k}).Draw(t, label) }
-		m := means{
+		m := paymentOptions{
 			vendor: vendor, server: rapid.SampledFrom([]string{"", users}).Draw(t, "server"),
 			url:   rapid.SampledFrom([]string{"", vendor + "/v1", users + "/v1", other}).Draw(t, "url"),
 			named: maybe(named, "named"), stored: maybe(stored, "stored"), exported: maybe(exported, "exported"),
@@ -89,7 +89,7 @@ func TestOnlyANamedKeyGoesToAForeignServer(t *testing.T) {
 			t.Fatalf("%s is paid with what was not named", p.server)
 		case p.key == exported && (m.login != "" || m.stored != nil):
 			t.Fatal("an exported key is billed in place of the program's own account")
-		case own && p.none() != (m.named == nil && m.stored == nil && m.exported == nil && m.login == ""):
+		case own && p.missing() != (m.named == nil && m.stored == nil && m.exported == nil && m.login == ""):
 			t.Fatal("a way to pay was lost or made up")
 		}
 	})
@@ -252,7 +252,7 @@ func TestOnlyAPlausibleLoginReplacesTheUsers(t *testing.T) {
 		if err := os.Remove(path); err != nil || c.put(path) != nil || g.Close() != nil {
 			t.Fatal(name, err)
 		}
-		if got := readFile(g.path("~/.claude/.credentials.json")); got != c.want {
+		if got := readFile(g.expandPath("~/.claude/.credentials.json")); got != c.want {
 			t.Errorf("after %s, the user's login is %s", name, got)
 		}
 	}

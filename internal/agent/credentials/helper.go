@@ -12,16 +12,16 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// This file does outside the sandbox what a program would do to reach its server.
-
 const (
 	helperTimeout = time.Minute
-	// helperKeyLife is how long Claude Code and Codex keep a key that a command printed.
-	helperKeyLife = 5 * time.Minute
+	// helperKeyTTL is how long a key that a command printed is cached. Claude Code and Codex cache it for as
+	// long.
+	helperKeyTTL = 5 * time.Minute
 )
 
-// keyFrom returns the source of the key that a command in the user's own settings prints.
-func keyFrom(environ []string, setting string, args []string) apikey.Source {
+// keyFromCommand returns a source that gets a key by running a command from the program's own settings. The
+// command runs outside the sandbox. setting names the command in errors.
+func keyFromCommand(environ []string, setting string, args []string) apikey.Source {
 	var (
 		mu      sync.Mutex
 		key     string
@@ -31,18 +31,18 @@ func keyFrom(environ []string, setting string, args []string) apikey.Source {
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Now().After(expires) {
-			printed, err := output(ctx, environ, "", args...)
+			printed, err := runAsUser(ctx, environ, "", args...)
 			if err != nil {
 				return "", fmt.Errorf("%s gave no API key: %w", setting, err)
 			}
-			key, expires = printed, time.Now().Add(helperKeyLife)
+			key, expires = printed, time.Now().Add(helperKeyTTL)
 		}
 		return key, nil
 	}
 }
 
-// output runs a command in the user's home with the user's rights, and returns what it printed.
-func output(ctx context.Context, environ []string, input string, args ...string) (string, error) {
+// runAsUser runs a command in the user's home folder without a sandbox, and returns its standard output.
+func runAsUser(ctx context.Context, environ []string, input string, args ...string) (string, error) {
 	var stdout strings.Builder
 	exit, err := proc.Run(ctx, proc.Command{
 		Place: proc.Place{Dir: proc.Expand(environ, "/", "~"), Env: environ},

@@ -9,10 +9,11 @@ import (
 	"time"
 )
 
-// keychainEvery is how often an entry is read again. Each time starts a process.
-const keychainEvery = 2 * time.Second
+// keychainCacheTTL is how long an entry is cached, because each read starts a process.
+const keychainCacheTTL = 2 * time.Second
 
-// keychain is a vault in macOS's keychain. The sandbox hides the keychain, since it holds much else.
+// keychain is a [loginStore] in the macOS keychain. The sandbox hides the keychain from agents, because it
+// holds many other secrets.
 type keychain struct {
 	environ []string
 	service string
@@ -21,7 +22,8 @@ type keychain struct {
 	loaded time.Time
 }
 
-// claudeKeychain returns one of Claude Code's entries. Their names depend on its folder, if the user has moved that.
+// claudeKeychain returns one of Claude Code's keychain entries. If the user has set CLAUDE_CONFIG_DIR, the
+// entry's name includes a digest of it.
 func claudeKeychain(environ []string, suffix string) *keychain {
 	k := &keychain{environ: environ, service: "Claude Code" + suffix}
 	if dir := getenv(environ, "CLAUDE_CONFIG_DIR"); dir != "" {
@@ -33,8 +35,8 @@ func claudeKeychain(environ []string, suffix string) *keychain {
 func (k *keychain) account() string { return cmp.Or(getenv(k.environ, "USER"), "claude-code-user") }
 
 func (k *keychain) load() ([]byte, error) {
-	if time.Since(k.loaded) > keychainEvery {
-		text, err := output(context.Background(), k.environ, "", "security", "find-generic-password", "-a", k.account(), "-s", k.service, "-w")
+	if time.Since(k.loaded) > keychainCacheTTL {
+		text, err := runAsUser(context.Background(), k.environ, "", "security", "find-generic-password", "-a", k.account(), "-s", k.service, "-w")
 		if err != nil {
 			return nil, os.ErrNotExist
 		}
@@ -46,11 +48,11 @@ func (k *keychain) load() ([]byte, error) {
 // store sends the login on standard input, since other users can see a command's arguments.
 func (k *keychain) store(data []byte) error {
 	k.loaded = time.Time{}
-	_, err := output(context.Background(), k.environ, fmt.Sprintf("add-generic-password -U -a %q -s %q -X %x\n", k.account(), k.service, data), "security", "-i")
+	_, err := runAsUser(context.Background(), k.environ, fmt.Sprintf("add-generic-password -U -a %q -s %q -X %x\n", k.account(), k.service, data), "security", "-i")
 	return err
 }
 
-// backUp keeps a login in a second entry.
+// backUp saves a login in a second entry.
 func (k *keychain) backUp(data []byte) error {
 	return (&keychain{environ: k.environ, service: k.service + backupSuffix}).store(data)
 }

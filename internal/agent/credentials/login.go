@@ -17,47 +17,49 @@ import (
 	"github.com/tidwall/sjson"
 )
 
-// syncEvery is short, since a refresh spends the refresh token that all other copies hold.
-const syncEvery = 200 * time.Millisecond
+// syncInterval is short, because a refresh invalidates the refresh token that all other copies of the login
+// hold.
+const syncInterval = 200 * time.Millisecond
 
-// login keeps the tokens in a turn's copy of a login equal to the user's. The
-// agent can write anything to the copy, so only plausible tokens are taken from it.
+// login keeps the tokens in a turn's copy of a login equal to those in the user's login. The agent can write
+// anything to the copy, so only plausible tokens are copied back.
 type login struct {
-	user vault
-	// folder holds the copy, under name.
+	user loginStore
+	// The copy is the file called name in folder.
 	folder *os.Root
 	name   string
-	// fields are the JSON paths of all that a refresh changes.
+	// fields are the JSON paths of the values that a refresh changes.
 	fields []string
-	// agreed is the user's login as it was when both sides last had the same tokens.
-	agreed []byte
-	// stored is what this turn last saved as the user's login.
-	stored []byte
-	// know is told each token that either side has had.
-	know func(settings []string)
+	// lastSynced is the user's login as it was when both sides last had the same tokens.
+	lastSynced []byte
+	// lastStored is what this turn last saved as the user's login.
+	lastStored []byte
+	// onSecrets receives each token that either side has had.
+	onSecrets func(settings []string)
 }
 
-// vault is where the user's login is stored, as JSON.
-type vault interface {
+// loginStore holds the user's login, as JSON.
+type loginStore interface {
 	load() ([]byte, error)
 	store([]byte) error
-	// backUp keeps a login that is about to be replaced, where no agent can read it.
+	// backUp saves a login that is about to be replaced, in a place that no agent can read.
 	backUp([]byte) error
 }
 
-// keepLogin starts to keep the fields of the private file at path equal to the user's.
-func (g *Grant) keepLogin(user vault, path, prefix, fields string) {
+// syncLogin registers the private file at path as a copy of the user's login. fields lists the JSON paths to
+// sync, space-separated and without their common prefix.
+func (g *Grant) syncLogin(user loginStore, path, prefix, fields string) {
 	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
-		g.note(err)
+		g.recordError(err)
 		return
 	}
-	l := &login{user: user, folder: folder, name: filepath.Base(path), know: g.know}
+	l := &login{user: user, folder: folder, name: filepath.Base(path), onSecrets: g.onSecrets}
 	for field := range strings.FieldsSeq(fields) {
 		l.fields = append(l.fields, prefix+field)
 	}
-	l.agreed = l.loadCopy()
-	l.report(l.agreed)
+	l.lastSynced = l.loadCopy()
+	l.reportSecrets(l.lastSynced)
 	g.logins = append(g.logins, l)
 }
 
@@ -71,10 +73,10 @@ func keepEqual(logins []*login) (stop func()) {
 			select {
 			case <-quit:
 				return
-			case <-time.After(syncEvery):
+			case <-time.After(syncInterval):
 			}
 			for _, l := range logins {
-				_ = l.sync() // It is tried again, and close reports what still fails.
+				_ = l.sync() // The next poll tries again, and close reports a lasting failure.
 			}
 		}
 	}()
@@ -89,63 +91,66 @@ func (l *login) close() error {
 	return nil
 }
 
-// sync carries a refresh from the side that has one to the other. If both have one, the user's stands.
+// sync copies refreshed tokens from one side to the other. If both sides have refreshed, the user's tokens
+// win.
 func (l *login) sync() error {
-	mine := l.loadCopy()
-	refreshed := !l.same(mine, l.agreed) && l.plausible(mine)
+	agentLogin := l.loadCopy()
+	refreshed := !l.sameTokens(agentLogin, l.lastSynced) && l.plausible(agentLogin)
 	if refreshed {
-		l.report(mine)
+		l.reportSecrets(agentLogin)
 		unlock, err := lockLogins(l.user)
 		if err != nil {
 			return err
 		}
 		defer unlock()
 	}
-	theirs, err := l.user.load()
+	userLogin, err := l.user.load()
 	switch {
-	case errors.Is(err, os.ErrNotExist), err == nil && !gjson.GetBytes(theirs, l.fields[0]).Exists():
+	case errors.Is(err, os.ErrNotExist), err == nil && !gjson.GetBytes(userLogin, l.fields[0]).Exists():
 		return nil // The user has signed out, or the file is being written.
 	case err != nil:
 		return err
-	case !l.same(theirs, l.agreed):
-		l.report(theirs)
-		if !gjson.ValidBytes(mine) {
-			mine = []byte("{}")
+	case !l.sameTokens(userLogin, l.lastSynced):
+		l.reportSecrets(userLogin)
+		if !gjson.ValidBytes(agentLogin) {
+			agentLogin = []byte("{}")
 		}
-		// The agent can spoil its own folder, which harms only its own turn.
-		if replace(l.folder, l.name, l.withTokens(mine, theirs)) == nil {
-			l.agreed = theirs
+		// The write fails if the agent has damaged its folder, which harms only its own turn.
+		if writeAtomically(l.folder, l.name, l.withTokens(agentLogin, userLogin)) == nil {
+			l.lastSynced = userLogin
 		}
 	case refreshed:
-		// Only the vendor can tell a real token, so a login that this turn did not write is never given up.
-		if !l.same(theirs, l.stored) {
-			if err := l.user.backUp(theirs); err != nil {
+		// Only the vendor can tell whether the new tokens are real, so back up a login that this turn did not
+		// write.
+		if !l.sameTokens(userLogin, l.lastStored) {
+			if err := l.user.backUp(userLogin); err != nil {
 				return err
 			}
 		}
-		theirs = l.withTokens(theirs, mine)
-		if err := l.user.store(theirs); err != nil {
+		userLogin = l.withTokens(userLogin, agentLogin)
+		if err := l.user.store(userLogin); err != nil {
 			return err
 		}
-		l.agreed, l.stored = theirs, theirs
+		l.lastSynced, l.lastStored = userLogin, userLogin
 	}
 	return nil
 }
 
-// report has the tokens of a login treated as secrets.
-func (l *login) report(login []byte) {
+// reportSecrets passes the tokens of a login to onSecrets.
+func (l *login) reportSecrets(login []byte) {
 	for _, field := range l.fields {
-		l.know(inLogin(field[strings.LastIndexByte(field, '.')+1:], gjson.GetBytes(login, field)))
+		l.onSecrets(secretsInLogin(field[strings.LastIndexByte(field, '.')+1:], gjson.GetBytes(login, field)))
 	}
 }
 
-// loadCopy returns nothing if the agent has put something else in the file's place.
+// loadCopy returns the turn's copy of the login, or nil if the agent has replaced it with something that is
+// not a regular file.
 func (l *login) loadCopy() []byte {
 	data, _ := readWithin(l.folder, l.name)
 	return data
 }
 
-func (l *login) same(a, b []byte) bool {
+func (l *login) sameTokens(a, b []byte) bool {
 	return !slices.ContainsFunc(l.fields, func(field string) bool { return gjson.GetBytes(a, field).String() != gjson.GetBytes(b, field).String() })
 }
 
@@ -158,24 +163,24 @@ func (l *login) withTokens(into, from []byte) []byte {
 	return into
 }
 
-var token = regexp.MustCompile(`^[\w.~+/=:|-]{8,}$`)
+var tokenPattern = regexp.MustCompile(`^[\w.~+/=:|-]{8,}$`)
 
-// vendorPrefix captures how each kind of the vendors' tokens begins, without a version.
+// vendorPrefix captures the prefix that identifies each kind of vendor token, without any version number.
 var vendorPrefix = regexp.MustCompile(`^(?:(sk-ant-[a-z]*)|(ya29)\.|(1/)|(rt)[_.]|(gh)[a-z]_|(eyJ))`)
 
-// kindOf returns the vendor's prefix of a token, and nothing for any other text.
-func kindOf(token string) string {
+// tokenKind returns the vendor's prefix of a token, or "" for any other text.
+func tokenKind(token string) string {
 	if match := vendorPrefix.FindStringSubmatch(token); match != nil {
 		return strings.Join(match[1:], "")
 	}
 	return ""
 }
 
-// plausible reports whether a login could be the agreed one after a refresh:
-// its tokens are still tokens, of the same kind and person, and it expires no sooner.
+// plausible reports whether a login could be lastSynced after a refresh: each token still looks like a token
+// of the same kind for the same person, and no expiry time is earlier.
 func (l *login) plausible(login []byte) bool {
 	return gjson.ValidBytes(login) && !slices.ContainsFunc(l.fields, func(field string) bool {
-		old, now := gjson.GetBytes(l.agreed, field), gjson.GetBytes(login, field)
+		old, now := gjson.GetBytes(l.lastSynced, field), gjson.GetBytes(login, field)
 		switch {
 		case old.Raw == now.Raw:
 			return false
@@ -185,24 +190,24 @@ func (l *login) plausible(login []byte) bool {
 			return now.Num < old.Num
 		}
 		changed := func(part func(string) string) bool { return part(old.Str) != "" && part(old.Str) != part(now.Str) }
-		return !token.MatchString(now.Str) || changed(kindOf) || changed(subject)
+		return !tokenPattern.MatchString(now.Str) || changed(tokenKind) || changed(jwtSubject)
 	})
 }
 
-// subject returns whose a JSON Web Token is, and nothing for any other text.
-func subject(token string) string {
+// jwtSubject returns the subject of a JSON Web Token, or "" for any other text.
+func jwtSubject(token string) string {
 	_, rest, _ := strings.Cut(token, ".")
 	payload, _, _ := strings.Cut(rest, ".")
 	claims, _ := base64.RawURLEncoding.DecodeString(payload)
 	return gjson.GetBytes(claims, "sub").Str
 }
 
-// file is a vault at a path.
-type file string
+// loginFile is a [loginStore] in the file at this path.
+type loginFile string
 
-func (f file) load() ([]byte, error) { return os.ReadFile(string(f)) }
+func (f loginFile) load() ([]byte, error) { return os.ReadFile(string(f)) }
 
-func (f file) store(data []byte) error {
+func (f loginFile) store(data []byte) error {
 	path, err := filepath.EvalSymlinks(string(f))
 	if err != nil {
 		return err
@@ -212,32 +217,33 @@ func (f file) store(data []byte) error {
 		return err
 	}
 	defer folder.Close()
-	return replace(folder, filepath.Base(path), data)
+	return writeAtomically(folder, filepath.Base(path), data)
 }
 
 const (
 	backupSuffix = ".before-symphony"
-	backupLife   = 7 * 24 * time.Hour
+	backupTTL    = 7 * 24 * time.Hour
 )
 
-// backUp writes a new file each time, since the next turn may replace a false login with another.
-// The file lies beside a link and not beside its target, which may be in a repository.
-func (f file) backUp(data []byte) error {
+// backUp writes a new file each time, because the next turn may replace one fake login with another. If the
+// login file is a link, the backup goes beside the link: the target may be in a repository.
+func (f loginFile) backUp(data []byte) error {
 	for _, path := range f.backups() {
-		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > backupLife {
+		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > backupTTL {
 			_ = os.Remove(path) // The next backup tries again.
 		}
 	}
 	return os.WriteFile(string(f)+backupSuffix+time.Now().UTC().Format("-20060102-150405.000000"), data, 0o600)
 }
 
-func (f file) backups() []string {
+func (f loginFile) backups() []string {
 	return filesIn(filepath.Dir(string(f)), filepath.Base(string(f))+backupSuffix)
 }
 
-// lockLogins keeps the turns of all Symphonies from changing a login file at the same time.
-func lockLogins(v vault) (unlock func(), err error) {
-	path, ok := v.(file)
+// lockLogins takes a lock that keeps turns, in any Symphony process, from changing a login file at the same
+// time.
+func lockLogins(v loginStore) (unlock func(), err error) {
+	path, ok := v.(loginFile)
 	if !ok {
 		return func() {}, nil
 	}
@@ -245,12 +251,12 @@ func lockLogins(v vault) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX) // Some network file systems lock no folder.
+	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX) // Some network file systems cannot lock a folder.
 	return func() { folder.Close() }, nil
 }
 
-// replace writes a file whole or not at all.
-func replace(folder *os.Root, name string, data []byte) error {
+// writeAtomically replaces a file by writing a temporary file and renaming it.
+func writeAtomically(folder *os.Root, name string, data []byte) error {
 	draft := name + "." + rand.Text()
 	defer func() { _ = folder.Remove(draft) }()
 	if err := folder.WriteFile(draft, data, 0o600); err != nil {

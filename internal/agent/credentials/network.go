@@ -15,51 +15,52 @@ import (
 
 var (
 	proxyVariables = strings.Fields("HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy")
-	// rootVariables name files of further certificates to trust.
-	rootVariables = strings.Fields("NODE_EXTRA_CA_CERTS CODEX_CA_CERTIFICATE SSL_CERT_FILE")
+	// certificateVariables name files with extra root certificates to trust.
+	certificateVariables = strings.Fields("NODE_EXTRA_CA_CERTS CODEX_CA_CERTIFICATE SSL_CERT_FILE")
 )
 
-// useNetwork has the turn use the proxy and the certificates in env, which has the variables that
-// a program would have after it read its own settings.
+// useNetwork makes the turn use the HTTP proxy and the certificates that env names. env is the environment
+// that the program would have after reading its own settings.
 func (g *Grant) useNetwork(env []string) {
-	own := slices.DeleteFunc(proc.Named(env, slices.Concat(proxyVariables, rootVariables, []string{"CLAUDE_CODE_CLIENT_*"})...), func(setting string) bool {
+	own := slices.DeleteFunc(proc.Named(env, slices.Concat(proxyVariables, certificateVariables, []string{"CLAUDE_CODE_CLIENT_*"})...), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		return getenv(env, name) == getenv(g.environ, name)
 	})
 	g.environ = slices.Concat(g.environ, own)
-	g.Place = g.Place.With(proc.Named(own, slices.Concat(proxyVariables, rootVariables)...)...)
-	for _, name := range exported(own, rootVariables) {
-		g.read(getenv(own, name))
+	g.Place = g.Place.With(proc.Named(own, slices.Concat(proxyVariables, certificateVariables)...)...)
+	for _, name := range namesSetIn(own, certificateVariables) {
+		g.allowRead(getenv(own, name))
 	}
-	if len(exported(own, proxyVariables)) > 0 {
+	if len(namesSetIn(own, proxyVariables)) > 0 {
 		g.Place.Reach.Proxy = proc.Named(g.environ, proxyVariables...)
 	}
 }
 
-// reachLoopbackDirectly keeps the agent from asking the user's proxy, which is on another machine, for a key's proxy.
-func (g *Grant) reachLoopbackDirectly() {
+// bypassProxyForLoopback adds 127.0.0.1 to NO_PROXY. The key proxies listen on loopback, which the user's
+// HTTP proxy on another machine cannot reach.
+func (g *Grant) bypassProxyForLoopback() {
 	if len(g.proxies) == 0 || proxy.UpstreamIn(g.Place.Env) == nil {
 		return
 	}
 	except := "127.0.0.1"
-	for _, name := range exported(g.Place.Env, []string{"no_proxy", "NO_PROXY"}) {
+	for _, name := range namesSetIn(g.Place.Env, []string{"no_proxy", "NO_PROXY"}) {
 		if except += "," + getenv(g.Place.Env, name); getenv(g.Place.Env, name) == "*" {
 			return
 		}
 	}
-	g.set("no_proxy", except)
-	g.set("NO_PROXY", except)
+	g.setEnv("no_proxy", except)
+	g.setEnv("NO_PROXY", except)
 }
 
-// transportFor uses the proxy and the certificates that the user has given the programs.
+// transportFor returns a transport that uses the HTTP proxy and the certificates that environ names.
 func transportFor(environ []string) *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.Proxy, transport.TLSClientConfig = nil, &tls.Config{}
 	if upstream := proxy.UpstreamIn(environ); upstream != nil {
 		transport.Proxy = func(r *http.Request) (*url.URL, error) { return upstream(r.URL) }
 	}
-	// A file that cannot be read shows as a failed handshake.
-	if names := exported(environ, rootVariables); len(names) > 0 {
+	// An unreadable certificate file is ignored here. The user sees a failed TLS handshake.
+	if names := namesSetIn(environ, certificateVariables); len(names) > 0 {
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			roots = x509.NewCertPool()

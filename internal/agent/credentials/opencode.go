@@ -13,52 +13,53 @@ import (
 )
 
 func setUpOpenCode(g *Grant) error {
-	from := g.path("$XDG_CONFIG_HOME/opencode")
-	g.install("opencode")
-	g.pass(g.environ, "OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL* OPENCODE_MODELS_*")
-	g.unset("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT")
-	g.set("OPENCODE_DB", filepath.Join(g.kept("opencode"), "opencode.db"))
+	from := g.expandPath("$XDG_CONFIG_HOME/opencode")
+	g.allowProgram("opencode")
+	g.passEnv(g.environ, "OPENCODE_DISABLE_* OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL* OPENCODE_MODELS_*")
+	g.unsetEnv("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT")
+	g.setEnv("OPENCODE_DB", filepath.Join(g.conversationsOf("opencode"), "opencode.db"))
 	if g.confined() {
-		g.set("OPENCODE_DISABLE_MODELS_FETCH", "1")
-		g.set("OPENCODE_DISABLE_LSP_DOWNLOAD", "1")
+		g.setEnv("OPENCODE_DISABLE_MODELS_FETCH", "1")
+		g.setEnv("OPENCODE_DISABLE_LSP_DOWNLOAD", "1")
 	}
-	// If it sees the folder of its installation, it stops unless it finds or can write this file there.
-	g.read(g.path("~/.opencode/.gitignore"), getenv(g.environ, "OPENCODE_MODELS_PATH"))
+	// If OpenCode can see its installation folder, it exits unless it can find or write .gitignore there.
+	g.allowRead(g.expandPath("~/.opencode/.gitignore"), getenv(g.environ, "OPENCODE_MODELS_PATH"))
 
 	outer := g.Place.Env
 	home, data, cache := g.moveXDG("XDG_CONFIG_HOME"), g.moveXDG("XDG_DATA_HOME"), g.moveXDG("XDG_CACHE_HOME")
-	g.copy(g.path("$XDG_STATE_HOME/opencode"), g.moveXDG("XDG_STATE_HOME"), "model.json")
-	g.share(from, home, "AGENTS.md agent agents command commands skill skills plugin plugins node_modules")
+	g.copy(g.expandPath("$XDG_STATE_HOME/opencode"), g.moveXDG("XDG_STATE_HOME"), "model.json")
+	g.linkReadOnly(from, home, "AGENTS.md agent agents command commands skill skills plugin plugins node_modules")
 	g.copy(from, home, "package.json package-lock.json")
-	g.share(g.path("$XDG_CACHE_HOME/opencode"), cache, "models.json bin/* packages/*")
+	g.linkReadOnly(g.expandPath("$XDG_CACHE_HOME/opencode"), cache, "models.json bin/* packages/*")
 
 	settings, err := openCodeSettings(g, from)
 	if err != nil {
 		return err
 	}
-	settings["shell"] = g.shellWith(outer, cmp.Or(at[string](settings, "shell"), getenv(outer, "SHELL")))
+	settings["shell"] = g.shellWith(outer, cmp.Or(valueAt[string](settings, "shell"), getenv(outer, "SHELL")))
 	g.cleanVariables(settings, "OPENCODE_*")
-	err = payOpenCode(g, settings, data)
+	err = setUpOpenCodePayment(g, settings, data)
 	g.writeJSON(filepath.Join(home, "opencode.json"), settings)
 	return err
 }
 
-// moveXDG points an XDG variable at a private folder, and returns OpenCode's folder in it. Formatters
-// and version managers see the variable too, so the other programs' folders are links to the user's.
+// moveXDG points an XDG variable at a private folder, and returns OpenCode's folder within it. Formatters
+// and version managers see the variable too, so every other entry is a link to the user's own.
 func (g *Grant) moveXDG(variable string) string {
-	private := g.private(strings.ToLower(variable))
-	from := cmp.Or(getenv(g.Place.Env, variable), g.path("$"+variable))
+	private := g.privateDir(strings.ToLower(variable))
+	from := cmp.Or(getenv(g.Place.Env, variable), g.expandPath("$"+variable))
 	entries, _ := os.ReadDir(from)
 	for _, entry := range entries {
 		if entry.Name() != "opencode" {
 			g.link(filepath.Join(from, entry.Name()), filepath.Join(private, entry.Name()))
 		}
 	}
-	g.set(variable, private)
+	g.setEnv(variable, private)
 	return filepath.Join(private, "opencode")
 }
 
-// shellWith returns a script that runs a shell with the XDG variables of env, where toolchains have their settings and caches.
+// shellWith writes a script that restores the XDG variables of env and then runs a shell, and returns the
+// script's path. Toolchains need those variables to find their settings and caches.
 func (g *Grant) shellWith(env []string, shell string) string {
 	if !slices.Contains([]string{"bash", "zsh", "sh"}, filepath.Base(shell)) {
 		shell = "bash"
@@ -71,17 +72,17 @@ func (g *Grant) shellWith(env []string, shell string) string {
 	for _, setting := range proc.Named(env, "XDG_*") {
 		script += "export " + quote(setting) + "\n"
 	}
-	// OpenCode tells a shell's kind by its name.
-	path := filepath.Join(g.private("shell"), filepath.Base(shell))
+	// OpenCode infers the kind of shell from the file's name.
+	path := filepath.Join(g.privateDir("shell"), filepath.Base(shell))
 	g.write(path, []byte(script+"exec "+quote(shell)+` "$@"`+"\n"))
-	g.note(os.Chmod(path, 0o700))
+	g.recordError(os.Chmod(path, 0o700))
 	return path
 }
 
 // openCodeSettings merges the user's settings as OpenCode would, without the MCP servers.
 func openCodeSettings(g *Grant, from string) (object, error) {
 	paths := []string{from + "/config.json", from + "/opencode.json", from + "/opencode.jsonc", getenv(g.environ, "OPENCODE_CONFIG")}
-	for _, dir := range []string{g.path("~/.opencode"), getenv(g.environ, "OPENCODE_CONFIG_DIR")} {
+	for _, dir := range []string{g.expandPath("~/.opencode"), getenv(g.environ, "OPENCODE_CONFIG_DIR")} {
 		if dir != "" {
 			paths = append(paths, dir+"/opencode.json", dir+"/opencode.jsonc")
 		}
@@ -103,9 +104,9 @@ func openCodeSettings(g *Grant, from string) (object, error) {
 	}
 	more, err := parseJSON("OPENCODE_CONFIG_CONTENT", []byte(getenv(g.environ, "OPENCODE_CONFIG_CONTENT")))
 	add(more, from)
-	for _, name := range at[[]any](settings, "instructions") {
+	for _, name := range valueAt[[]any](settings, "instructions") {
 		if path := fmt.Sprint(name); strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~/") {
-			g.read(g.path(path))
+			g.allowRead(g.expandPath(path))
 		}
 	}
 	return settings, err
@@ -113,7 +114,8 @@ func openCodeSettings(g *Grant, from string) (object, error) {
 
 var placeholder = regexp.MustCompile(`\{(env|file):([^}]+)\}`)
 
-// substitute fills in OpenCode's {file:PATH}, and its {env:NAME} if variables is set. The sandbox has neither.
+// substitute fills in OpenCode's {file:PATH} placeholders, and its {env:NAME} placeholders if variables is
+// set. OpenCode cannot do this itself, because the sandbox hides those files and variables.
 func substitute(g *Grant, value any, dir string, variables bool) any {
 	switch value := value.(type) {
 	case object:
@@ -124,26 +126,26 @@ func substitute(g *Grant, value any, dir string, variables bool) any {
 		return placeholder.ReplaceAllStringFunc(value, func(text string) string {
 			match := placeholder.FindStringSubmatch(text)
 			if match[1] == "file" {
-				content, _ := os.ReadFile(g.expandIn(dir, match[2])) // A missing key shows when it is needed.
+				content, _ := os.ReadFile(g.expandIn(dir, match[2])) // If the file held a key, the call that needs the key fails later.
 				return strings.TrimSpace(string(content))
 			}
 			if !variables {
 				return text
 			}
-			g.unset(match[2])
+			g.unsetEnv(match[2])
 			return getenv(g.environ, match[2])
 		})
 	}
 	return value
 }
 
-// OpenCodeProjectSettings returns the settings of a workspace that OpenCode may follow. It is kept from reading
-// them itself, since they can add MCP servers, tools and permissions.
+// OpenCodeProjectSettings returns the part of a workspace's OpenCode settings that is safe to use. OpenCode
+// must not read those files itself, because they can add MCP servers, tools and permissions.
 func OpenCodeProjectSettings(workspace string) map[string]any {
 	settings := object{}
 	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
 		data, _ := readInWorkspace(workspace, name)
-		more, _ := parseJSON(name, data) // What cannot be read is left out, like the rest.
+		more, _ := parseJSON(name, data) // A malformed file is skipped.
 		merge(settings, pick(more, "model small_model instructions formatter lsp"))
 	}
 	var instructions []string
@@ -152,7 +154,7 @@ func OpenCodeProjectSettings(workspace string) map[string]any {
 			instructions = []string{filepath.Join(workspace, name)}
 		}
 	}
-	for _, name := range at[[]any](settings, "instructions") {
+	for _, name := range valueAt[[]any](settings, "instructions") {
 		if path := fmt.Sprint(name); filepath.IsLocal(path) {
 			instructions = append(instructions, filepath.Join(workspace, path))
 		}

@@ -7,20 +7,20 @@ import (
 	"github.com/symphony/symphony/internal/model/apikey"
 )
 
-const ownSettings = "paid for as its own settings say"
+const paidByOwnSettings = "paid for as its own settings say"
 
 // key is an API key, or a token that serves as one.
 type key struct {
-	// variable is where the program expects it.
+	// variable is the environment variable in which the program expects the key.
 	variable string
-	// about names it for the user.
-	about  string
-	source apikey.Source
+	// description names the key in messages to the user.
+	description string
+	source      apikey.Source
 }
 
 // keyIn returns the key in the first of the variables that has a value in env, or nil.
 func keyIn(env []string, variables ...string) *key {
-	names := exported(env, variables)
+	names := namesSetIn(env, variables)
 	if len(names) == 0 {
 		return nil
 	}
@@ -35,13 +35,15 @@ func storedKey(variable, about, value string) *key {
 	return &key{variable, about, apikey.Fixed(value)}
 }
 
-// means are the ways in which a user could pay for one provider.
-type means struct {
-	// vendor is the provider's own server, and server the one in the user's variables or the program's settings, if any.
+// paymentOptions are the ways in which a user could pay one model provider.
+type paymentOptions struct {
+	// vendor is the address of the provider's own server. server is the address in the user's variables or
+	// the program's settings, if any.
 	vendor, server string
-	// url is the agent's, if it has one.
+	// url is the agent's `url` setting, if any.
 	url string
-	// named is an exported key that the agent's `env` names, and exported any exported key.
+	// named is a key in the user's environment that the agent's `env` names. exported is any key in that
+	// environment.
 	named, exported *key
 	// stored is a key that the user has given to the program itself.
 	stored *key
@@ -49,39 +51,41 @@ type means struct {
 	login string
 }
 
-// payment is how a turn pays. With neither a key nor a login, nothing is sent.
+// payment is the way in which a turn pays. If it has neither a key nor a login, the server is sent no
+// credentials.
 type payment struct {
 	server string
 	key    *key
 	login  bool
-	// foreign says that the server is not one to which the user's keys and logins belong.
-	foreign bool
-	payer   string
+	// thirdParty is set if the user's keys and logins do not belong to the server.
+	thirdParty bool
+	payer      string
 }
 
-// means returns the ways to pay that the user's variables give.
-func (g *Grant) means(vendor, server string, variables ...string) means {
-	named := slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return !slices.Contains(g.named, name) })
-	return means{vendor: vendor, server: server, url: g.cfg.URL, named: keyIn(g.environ, named...), exported: keyIn(g.environ, variables...)}
+// paymentOptions returns the options that come from the user's environment. variables are those that may
+// hold a key.
+func (g *Grant) paymentOptions(vendor, server string, variables ...string) paymentOptions {
+	named := slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return !slices.Contains(g.agentVariables, name) })
+	return paymentOptions{vendor: vendor, server: server, url: g.cfg.URL, named: keyIn(g.environ, named...), exported: keyIn(g.environ, variables...)}
 }
 
-// choose decides who pays. Only a named key goes to a foreign server. A key that
-// is merely exported comes last, since it would bill what a subscription covers.
-func (m means) choose() payment {
-	p := payment{server: cmp.Or(m.url, m.server, m.vendor), payer: ownSettings}
-	p.foreign = m.url != "" && !apikey.SameServer(m.url, m.vendor) && !apikey.SameServer(m.url, m.server)
+// choose picks a named key, or else a stored key, a login, or an exported key. A third-party server gets
+// only a named key. An exported key comes last, because using it would bill work that a subscription covers.
+func (m paymentOptions) choose() payment {
+	p := payment{server: cmp.Or(m.url, m.server, m.vendor), payer: paidByOwnSettings}
+	p.thirdParty = m.url != "" && !apikey.SameServer(m.url, m.vendor) && !apikey.SameServer(m.url, m.server)
 	switch {
 	case m.named != nil:
-		p.key, p.payer = m.named, "paid for by "+m.named.about
+		p.key, p.payer = m.named, "paid for by "+m.named.description
 		return p
-	case p.foreign:
+	case p.thirdParty:
 		p.payer = "sent no key, since its `url` is not its vendor's"
 	case m.stored != nil:
-		p.key, p.payer = m.stored, "paid for by "+m.stored.about
+		p.key, p.payer = m.stored, "paid for by "+m.stored.description
 	case m.login != "":
 		p.login, p.payer = true, "paid for by "+m.login
 	case m.exported != nil:
-		p.key, p.payer = m.exported, "paid for by "+m.exported.about+", since it has no login"
+		p.key, p.payer = m.exported, "paid for by "+m.exported.description+", since it has no login"
 		return p
 	}
 	if m.exported != nil {
@@ -90,11 +94,11 @@ func (m means) choose() payment {
 	return p
 }
 
-// none reports whether the user has no way to pay a server that will ask for one.
-func (p payment) none() bool { return p.key == nil && !p.login && !p.foreign }
+// missing reports whether the server needs a key or a login, and the user has neither.
+func (p payment) missing() bool { return p.key == nil && !p.login && !p.thirdParty }
 
-// upstream is where a proxy sends the requests of a payment that is not by login.
-// A program does not start without a key, so it gets a stand-in for a server that is sent none, too.
+// upstream returns the proxy's target for a payment that does not use a login. Programs refuse to start
+// without a key, so a proxy and a stand-in key are used even if the server is sent no key.
 func (p payment) upstream() apikey.Upstream {
 	if p.key == nil {
 		return apikey.Upstream{URL: p.server, Key: apikey.Fixed("")}

@@ -14,63 +14,65 @@ import (
 	"github.com/symphony/symphony/internal/model/apikey"
 )
 
-// Secrets are reported as NAME=value settings. The receiver tells a secret by its
-// name, as it does in an environment, and says that name when it refuses a change.
+// This package reports secrets as NAME=value pairs. The receiver uses the name to decide whether a value is
+// secret, as it does for environment variables. It also shows the name when it refuses a change that
+// contains the value.
 
-// Secrets returns the settings that may hold a key or a token in the agent programs' own files, as the files are now.
+// Secrets reads the agent programs' own files, and returns each value that may be a key or a token, as
+// NAME=value.
 func Secrets(environ []string) (settings []string) {
 	g := &Grant{environ: environ}
-	claude, codex, gemini := g.path("$CLAUDE_CONFIG_DIR"), g.path("$CODEX_HOME"), g.path("$GEMINI_CLI_HOME/.gemini")
+	claude, codex, gemini := g.expandPath("$CLAUDE_CONFIG_DIR"), g.expandPath("$CODEX_HOME"), g.expandPath("$GEMINI_CLI_HOME/.gemini")
 	logins := []string{googleCredentials(g, environ)}
-	for _, path := range []string{claude + "/.credentials.json", codex + "/auth.json", gemini + "/oauth_creds.json", g.path("$XDG_DATA_HOME/opencode/auth.json")} {
-		logins = append(append(logins, path), file(path).backups()...)
+	for _, path := range []string{claude + "/.credentials.json", codex + "/auth.json", gemini + "/oauth_creds.json", g.expandPath("$XDG_DATA_HOME/opencode/auth.json")} {
+		logins = append(append(logins, path), loginFile(path).backups()...)
 	}
-	for _, path := range slices.Concat(logins, filesIn(g.path("~/.aws/sso/cache"), ""), filesIn(g.path("~/.aws/login/cache"), "")) {
-		data, _ := os.ReadFile(path) // No agent gets what cannot be read, here and below.
-		settings = append(settings, inLogin("", gjson.ParseBytes(data))...)
+	for _, path := range slices.Concat(logins, filesIn(g.expandPath("~/.aws/sso/cache"), ""), filesIn(g.expandPath("~/.aws/login/cache"), "")) {
+		data, _ := os.ReadFile(path) // Read errors are ignored here and below: no agent gets a file that Symphony cannot read.
+		settings = append(settings, secretsInLogin("", gjson.ParseBytes(data))...)
 	}
 	state, _ := os.ReadFile(claudeStateFile(g))
-	settings = append(settings, inLogin("primaryApiKey", gjson.GetBytes(state, "primaryApiKey"))...)
+	settings = append(settings, secretsInLogin("primaryApiKey", gjson.GetBytes(state, "primaryApiKey"))...)
 	aws, _ := os.ReadFile(awsCredentials(g, environ))
 
 	ofClaude, _ := readJSON(claude + "/settings.json")
 	policy, _ := readJSON(claudePolicyFile())
 	ofCodex, _ := readTOML(codex + "/config.toml")
 	ofGemini, _ := readJSON(gemini + "/settings.json")
-	ofOpenCode, _ := openCodeSettings(g, g.path("$XDG_CONFIG_HOME/opencode"))
+	ofOpenCode, _ := openCodeSettings(g, g.expandPath("$XDG_CONFIG_HOME/opencode"))
 	return slices.Concat(settings, strings.Split(string(aws), "\n"), readDotenv(codex+"/.env"), geminiDotenv(gemini),
-		inSettings([]any{ofClaude, policy, ofCodex, ofGemini, ofOpenCode}))
+		secretsInSettings([]any{ofClaude, policy, ofCodex, ofGemini, ofOpenCode}))
 }
 
-// inLogin returns each text in a login under the name of its field.
-func inLogin(name string, value gjson.Result) (settings []string) {
+// secretsInLogin returns each string in a login, as NAME=value with the name of its field.
+func secretsInLogin(name string, value gjson.Result) (settings []string) {
 	if value.IsObject() {
 		for key, inner := range value.Map() {
-			settings = append(settings, inLogin(key, inner)...)
+			settings = append(settings, secretsInLogin(key, inner)...)
 		}
 	}
 	if value.Type != gjson.String {
 		return settings
 	}
-	if name == "access" || name == "refresh" { // These are OpenCode's names.
+	if name == "access" || name == "refresh" { // OpenCode's names for its tokens do not look like secrets.
 		name += "_token"
 	}
 	return []string{name + "=" + value.Str}
 }
 
-// inSettings returns the keys, variables and headers in a program's settings.
-func inSettings(value any) (settings []string) {
+// secretsInSettings returns the keys, variables and headers in a program's settings, as NAME=value.
+func secretsInSettings(value any) (settings []string) {
 	eachObject("", value, func(name string, o object) {
 		for key, inner := range o {
 			switch text := fmt.Sprint(inner); {
-			case unfilled.MatchString(text):
+			case variableReference.MatchString(text):
 			case key == "ANTHROPIC_CUSTOM_HEADERS":
 				for line := range strings.Lines(text) {
 					header, content, _ := strings.Cut(line, ":")
-					settings = append(settings, inHeader(header, content))
+					settings = append(settings, headerAsSecret(header, content))
 				}
 			case name == "headers" || name == "http_headers":
-				settings = append(settings, inHeader(key, text))
+				settings = append(settings, headerAsSecret(key, text))
 			case holdsVariables(name) || key == "apiKey" || key == "experimental_bearer_token":
 				settings = append(settings, key+"="+text)
 			}
@@ -79,11 +81,11 @@ func inSettings(value any) (settings []string) {
 	return settings
 }
 
-// unfilled matches a value that only names a variable, which the program fills in.
-var unfilled = regexp.MustCompile(`^(\w+ )?(\$\w+|\$\{\w+\}|\{env:\w+\})$`)
+// variableReference matches a value that only names a variable, which the program fills in.
+var variableReference = regexp.MustCompile(`^(\w+ )?(\$\w+|\$\{\w+\}|\{env:\w+\})$`)
 
-// inHeader returns a header as a setting, without a scheme such as Bearer.
-func inHeader(name, value string) string {
+// headerAsSecret returns a header as NAME=value, without a scheme such as Bearer.
+func headerAsSecret(name, value string) string {
 	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	if strings.HasSuffix(strings.ToLower(name), "authorization") {
 		name += "_token"
@@ -91,18 +93,19 @@ func inHeader(name, value string) string {
 	return name + "=" + value[strings.LastIndexByte(value, ' ')+1:]
 }
 
-// reported returns a source that reports each key of source. A key that a command prints is in no file.
-func (g *Grant) reported(source apikey.Source) apikey.Source {
+// reportingSecrets wraps source, so that each key is also passed to onSecrets. [Secrets] cannot find a key
+// that a command prints, because it is in no file.
+func (g *Grant) reportingSecrets(source apikey.Source) apikey.Source {
 	return func(ctx context.Context) (string, error) {
 		key, err := source(ctx)
-		g.know([]string{"API_KEY=" + key})
+		g.onSecrets([]string{"API_KEY=" + key})
 		return key, err
 	}
 }
 
 // filesIn returns the paths in a folder whose names begin with prefix.
 func filesIn(dir, prefix string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // A missing folder has none.
+	entries, _ := os.ReadDir(dir) // A missing folder has no files.
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))

@@ -46,8 +46,8 @@ func TestSecretsInTheProgramsFilesAreFound(t *testing.T) {
 func TestAReplacedLoginIsKept(t *testing.T) {
 	original := loginWith("sk-ant-oat01-first", "opaque-first", 1)
 	environ := newHome(t, map[string]string{".claude/.credentials.json": original, ".claude/.credentials.json.before-symphony-0": "old"})
-	user := file(getenv(environ, "HOME") + "/.claude/.credentials.json")
-	if err := os.Chtimes(user.backups()[0], time.Time{}, time.Now().Add(-backupLife-time.Hour)); err != nil {
+	user := loginFile(getenv(environ, "HOME") + "/.claude/.credentials.json")
+	if err := os.Chtimes(user.backups()[0], time.Time{}, time.Now().Add(-backupTTL-time.Hour)); err != nil {
 		t.Fatal(err)
 	}
 	turn := func(logins ...string) string {
@@ -105,7 +105,7 @@ func TestTheKeysProxyUsesTheNetworkOfTheProgramsSettings(t *testing.T) {
 		t.Fatal("the proxy in the settings is not used")
 	}
 	known := make(chan string, 1)
-	g.know = func(settings []string) { known <- settings[0] }
+	g.onSecrets = func(settings []string) { known <- settings[0] }
 
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, g.proxies[0].URL+"/v1/messages", nil)
 	request.Header.Set("X-Api-Key", g.proxies[0].StandIn)

@@ -1,4 +1,5 @@
-// Package headers sends a user's server the headers that the settings give for it.
+// Package httpclient builds the HTTP client for a server that the settings name, such as an MCP server or an
+// A2A agent. The client sends the configured headers to that server and to no other.
 package httpclient
 
 import (
@@ -9,8 +10,8 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// WithHeaders returns a client that sends a server its headers, with the
-// variables in them filled in from environ.
+// WithHeaders returns a client that adds headers to each request. It expands $VARIABLE in each header's
+// template from environ. If a variable has no value, it returns an error as well as the client.
 func WithHeaders(templates map[string]string, environ []string) (_ *http.Client, err error) {
 	headers := headerTransport{}
 	for name, template := range templates {
@@ -35,7 +36,8 @@ func (h headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(req)
 }
 
-// sameServerOnly keeps the headers from any server but the one that they are for.
+// sameServerOnly refuses a redirect to another server, which would receive the headers. It also stops after
+// five redirects.
 func sameServerOnly(next *http.Request, earlier []*http.Request) error {
 	if first := earlier[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(earlier) > 5 {
 		return fmt.Errorf(`it redirects to %s: if that is right, put that address in the settings`, next.URL.Redacted())

@@ -1,5 +1,5 @@
-// Package roster turns the agents of the settings into agents that work. Each
-// is checked once, before it is first asked for anything.
+// Package loader builds an [agent.Agent] for each agent in the settings. It picks the implementation,
+// applies the agent's sandbox settings, and probes each agent once before its first turn.
 package loader
 
 import (
@@ -29,21 +29,22 @@ Or name a model or a command under agents.default in symphony.yaml. "symphony de
 
 // Loader holds the agents by their names in the settings.
 type Loader struct {
-	// OnReady, if set, is told what each agent is and who pays, before its first turn.
+	// OnReady, if set, is called once an agent has passed its probe. about says what the agent is and who
+	// pays for it.
 	OnReady func(name, about string)
-	// OnRefusal, if set, is told what the sandbox keeps from an agent during its check.
+	// OnRefusal, if set, is called for each access that the sandbox refuses during a probe.
 	OnRefusal func(agent string, r proc.Refusal)
 
-	// Sandbox, if set, confines each agent's check.
+	// Sandbox, if set, confines the probes.
 	Sandbox proc.Sandbox
 
 	environ []string
-	// env names the variables that the settings pass to every command.
-	env  []string
-	home string
-	// countsMoney says that some budget is in dollars.
-	countsMoney bool
-	entries     map[string]*entry
+	// sharedEnv names the environment variables that the settings pass to every command.
+	sharedEnv []string
+	home      string
+	// hasUSDBudget is set if the run's budget or the daily budget is in dollars.
+	hasUSDBudget bool
+	entries      map[string]*entry
 }
 
 type entry struct {
@@ -52,9 +53,10 @@ type entry struct {
 	ready agent.Agent
 }
 
-// New takes an installed program as the default agent, if the settings have none.
+// New returns a loader for the agents in the settings. If the settings have no default agent, the default is
+// an agent program found on PATH.
 func New(s config.Settings, environ []string, home string) *Loader {
-	r := &Loader{environ: environ, env: s.Env, home: home, countsMoney: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
+	r := &Loader{environ: environ, sharedEnv: s.Env, home: home, hasUSDBudget: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
 	if use, found := acp.Find(environ); found {
 		r.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
 	}
@@ -64,8 +66,8 @@ func New(s config.Settings, environ []string, home string) *Loader {
 	return r
 }
 
-// Get returns an agent that has passed its check. A failure is not remembered,
-// since a person may mend its cause.
+// Get returns the named agent, and probes it on first use. A failed probe is not cached, because a person
+// may fix its cause.
 func (r *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
 	e := r.entries[name]
 	if e == nil {
@@ -77,13 +79,13 @@ func (r *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
 		return e.ready, nil
 	}
 	a, priced, err := r.build(e.Agent)
-	if err == nil && !priced && r.countsMoney {
+	if err == nil && !priced && r.hasUSDBudget {
 		err = fmt.Errorf("its cost is not known, so a budget in usd could not stop it: set agents.%s.price, or budget by tokens", name)
 	}
 	var about string
 	if err == nil {
-		a = confined{a, proc.Reach{Write: proc.ExpandAll(r.environ, "/", e.State...)}}
-		about, err = r.check(ctx, name, a)
+		a = confinedAgent{a, proc.Reach{Write: proc.ExpandAll(r.environ, "/", e.State...)}}
+		about, err = r.probe(ctx, name, a)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("agent %q: %w", name, err)
@@ -95,8 +97,8 @@ func (r *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
 	return e.ready, nil
 }
 
-// check checks an agent in an empty folder, in the sandbox that its turns will have.
-func (r *Loader) check(ctx context.Context, name string, a agent.Agent) (string, error) {
+// probe runs an agent's Probe in an empty folder, with the sandbox that its turns will have.
+func (r *Loader) probe(ctx context.Context, name string, a agent.Agent) (string, error) {
 	folder, err := scratch.New()
 	if err != nil {
 		return "", err
@@ -106,24 +108,25 @@ func (r *Loader) check(ctx context.Context, name string, a agent.Agent) (string,
 	if err := errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(temp, 0o700)); err != nil {
 		return "", err
 	}
-	place := proc.Place{Dir: dir, Env: proc.Allowed(r.environ, r.env...), Sandbox: r.Sandbox, Reach: proc.Reach{Write: []string{dir, temp}}}
+	place := proc.Place{Dir: dir, Env: proc.Allowed(r.environ, r.sharedEnv...), Sandbox: r.Sandbox, Reach: proc.Reach{Write: []string{dir, temp}}}
 	if r.OnRefusal != nil {
 		place.Refused = func(refusal proc.Refusal) { r.OnRefusal(name, refusal) }
 	}
 	return a.Probe(ctx, place.With("TMPDIR="+temp))
 }
 
-// confined is an agent of any kind, whose sandbox follows its settings and its role.
-type confined struct {
+// confinedAgent wraps an agent of any kind. It lets the agent write to the `state` paths of its settings,
+// and makes the workspace read-only for a read-only role.
+type confinedAgent struct {
 	agent.Agent
 	reach proc.Reach
 }
 
-func (c confined) Probe(ctx context.Context, place proc.Place) (string, error) {
+func (c confinedAgent) Probe(ctx context.Context, place proc.Place) (string, error) {
 	return c.Agent.Probe(ctx, place.Reaching(c.reach))
 }
 
-func (c confined) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
+func (c confinedAgent) Run(ctx context.Context, req agent.Request) (run.Turn, error) {
 	if req.Place = req.Place.Reaching(c.reach); req.Policy.ReadOnly {
 		req.Place = req.Place.ReadOnly()
 	}
@@ -133,10 +136,10 @@ func (c confined) Run(ctx context.Context, req agent.Request) (run.Turn, error) 
 func (r *Loader) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
 	switch {
 	case cfg.Command != "":
-		return command.New(cfg, r.environ), true, nil // It may report dollars itself.
+		return command.New(cfg, r.environ), true, nil // A command may report its cost itself.
 	case cfg.A2A != "":
 		a, err = a2a.New(cfg, r.environ)
-		return a, true, err // So may this.
+		return a, true, err // A remote agent may report its cost itself.
 	case cfg.Use != "" || len(cfg.ACP) > 0:
 		a, err = acp.New(cfg, r.environ, r.home)
 		return a, acp.Priced(cfg), err
@@ -146,7 +149,8 @@ func (r *Loader) build(cfg config.Agent) (a agent.Agent, priced bool, err error)
 	}
 }
 
-// Recover is [agent.Agent.Recover], even for an agent that the settings have lost.
+// Recover calls [agent.Agent.Recover] on the named agent. If the settings no longer have that agent, Recover
+// returns the turn that the journal last saved.
 func (r *Loader) Recover(name string, journal agent.Journal) run.Turn {
 	if e := r.entries[name]; e != nil {
 		if a, _, err := r.build(e.Agent); err == nil {
@@ -157,7 +161,7 @@ func (r *Loader) Recover(name string, journal agent.Journal) run.Turn {
 	return turn
 }
 
-// Unmetered names the agents that need not report what they spend.
+// Unmetered returns the names of the command and A2A agents, which need not report their usage.
 func (r *Loader) Unmetered() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.entries)), func(name string) bool { return r.entries[name].Command+r.entries[name].A2A == "" })
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// dependencyRole writes as a task, and may review as well.
+// dependencyRole is the only role that may both write code and review.
 const dependencyRole = "dependency"
 
 var builtIn = Registry{
@@ -36,7 +36,8 @@ var builtIn = Registry{
 //go:embed prompts
 var prompts embed.FS
 
-// defaultPrompt returns a built-in role's prompt, or makes one for a user's role.
+// defaultPrompt returns the prompt of a built-in role. For a role that the user defined, it fills in a
+// generic prompt.
 func defaultPrompt(r Role) string {
 	file := "prompts/custom/writing.md"
 	if _, ok := builtIn[r.Name]; ok {
@@ -46,7 +47,7 @@ func defaultPrompt(r Role) string {
 	}
 	text, err := prompts.ReadFile(file)
 	if err != nil {
-		panic(err) // A test reads every one.
+		panic(err) // A test reads every prompt.
 	}
 	return strings.NewReplacer("{name}", r.Name, "{goodAt}", strings.TrimRight(r.GoodAt, ". \n")).Replace(string(text))
 }

@@ -1,5 +1,6 @@
-// Package role holds the team's specialists: what each is good at, what it is
-// told, and what it may do. The built-in prompts are the files in prompts/.
+// Package role defines the roles that agents work in, such as developer or reviewer. A role has a prompt, a
+// list of tools, the paths that it may change, and the agent that plays it. [New] merges the built-in roles
+// with those in the settings. The built-in prompts are the files in prompts/.
 package role
 
 import (
@@ -11,40 +12,40 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Role is a built-in role or one of the user's, with its defaults filled in.
+// Role is a built-in or user-defined role, with its defaults filled in.
 type Role struct {
 	Name string
-	// GoodAt is what the planner assigns tasks by.
+	// GoodAt describes the role to the planner, which uses it to assign tasks.
 	GoodAt string
 	Prompt string
-	// Agent names an agent of the settings. LastAgent, if set, takes a task's
-	// last attempt.
+	// Agent is the name of an agent in the settings. LastAgent, if set, names the agent for a task's last
+	// attempt.
 	Agent, LastAgent string
-	// Paths bounds what the role changes or, for a reviewer, looks at. Empty
-	// means anywhere.
+	// Paths limits the files that the role changes or, for a reviewer, reviews. If it is empty, there is no
+	// limit.
 	Paths glob.Set
-	// Tools has the shorthand for the team's tools written out.
+	// Tools lists the tools that the role may call, with the shorthand "team" expanded.
 	Tools     []string
 	ReadOnly  bool
 	Subscribe []string
 }
 
-// TakesTasks is false for the roles that are only ever consulted.
+// TakesTasks reports whether a task can have this role. The planner and the judge only answer questions.
 func (r Role) TakesTasks() bool { return r.Name != run.PlannerRole && r.Name != run.JudgeRole }
 
-// ToolsFor returns the tools that both the role and a task allow. A task whose
-// list is nil allows all.
+// ToolsFor returns the tools that both the role and a task allow. If taskTools is nil, the task allows all
+// tools.
 func (r Role) ToolsFor(taskTools []string) []string {
 	if taskTools == nil {
 		return slices.Clone(r.Tools)
 	}
-	wanted := expand(taskTools)
-	return slices.DeleteFunc(expand(slices.Concat(r.Tools, wanted)), func(tool string) bool {
+	wanted := expandTeam(taskTools)
+	return slices.DeleteFunc(expandTeam(slices.Concat(r.Tools, wanted)), func(tool string) bool {
 		return !Grants(r.Tools, tool) || !Grants(wanted, tool)
 	})
 }
 
-// Policy returns what an agent may do with its own tools on a task.
+// Policy returns what an agent in this role may do with its own tools, on a task that allows taskTools.
 func (r Role) Policy(taskTools []string) agent.Policy {
 	tools := r.ToolsFor(taskTools)
 	return agent.Policy{
@@ -59,12 +60,12 @@ func (r Role) Policy(taskTools []string) agent.Policy {
 // Registry holds every role by name.
 type Registry map[string]Role
 
-// Rules returns what a run's rules need to know of the roles.
+// Rules converts the roles to the form that package run uses.
 func (r Registry) Rules() map[string]run.Role {
 	rules := make(map[string]run.Role, len(r))
 	for name, role := range r {
 		rules[name] = run.Role{
-			// A task may use the shorthand too: it narrows to what its role has.
+			// A task may list the shorthand "team" too. It then gets those team tools that its role has.
 			Role:  plan.Role{Paths: role.Paths, ReadOnly: role.ReadOnly, Tools: append(slices.Clone(role.Tools), Team)},
 			Agent: role.Agent, LastAgent: role.LastAgent, Subscribe: role.Subscribe,
 		}

@@ -12,21 +12,21 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// New returns the built-in roles, overlaid with those of the settings. Its
-// error names the line of each problem.
+// New returns the built-in roles, merged with the roles in the settings. Its error gives the line of each
+// problem in the settings.
 func New(s config.Settings) (Registry, error) {
 	roles := Registry{}
 	for _, name := range slices.Concat(names(builtIn), names(s.Roles)) {
 		roles[name] = resolve(name, s)
 	}
-	c := checker{settings: s, roles: roles}
-	c.reserved("tools", names(s.Tools), nil)
-	c.reserved("mcpServers", names(s.MCPServers), names(s.Tools))
+	c := validator{settings: s, roles: roles}
+	c.validateToolNames("tools", names(s.Tools), nil)
+	c.validateToolNames("mcpServers", names(s.MCPServers), names(s.Tools))
 	for _, name := range names(s.Roles) {
-		c.role(roles[name], s.Roles[name].Tools)
+		c.validateRole(roles[name], s.Roles[name].Tools)
 	}
-	c.reviewers("task", s.Review.Task)
-	c.reviewers("final", s.Review.Final)
+	c.validateReviewers("task", s.Review.Task)
+	c.validateReviewers("final", s.Review.Final)
 	if err := errors.Join(c.problems...); err != nil {
 		return nil, err
 	}
@@ -49,67 +49,68 @@ func resolve(name string, s config.Settings) Role {
 	r.Prompt = cmp.Or(strings.TrimSpace(given.Prompt), strings.TrimSpace(defaultPrompt(r)))
 	r.Tools = defaultTools(r.ReadOnly)
 	if given.Tools != nil {
-		r.Tools = expand(given.Tools)
+		r.Tools = expandTeam(given.Tools)
 	}
 	return r
 }
 
-// A checker gathers the problems that settings have with roles and tools.
-type checker struct {
+// A validator collects the problems with roles and tools in the settings.
+type validator struct {
 	settings config.Settings
 	roles    Registry
 	problems []error
 }
 
-func (c *checker) refuse(at []string, format string, args ...any) {
+func (c *validator) addProblem(at []string, format string, args ...any) {
 	c.problems = append(c.problems, c.settings.ErrorAt(at, format, args...))
 }
 
-// reserved keeps each name in a role's list of tools to one meaning.
-func (c *checker) reserved(key string, defined, taken []string) {
+// validateToolNames rejects a user's tool or MCP server whose name is already in use, so that each name in a
+// role's list of tools has one meaning.
+func (c *validator) validateToolNames(key string, defined, taken []string) {
 	for _, name := range defined {
 		if name == Team || IsBuiltInTool(name) || slices.Contains(taken, name) {
-			c.refuse([]string{key, name}, "%q: the name %q belongs to another tool; choose a different one", key, name)
+			c.addProblem([]string{key, name}, "%q: the name %q belongs to another tool; choose a different one", key, name)
 		}
 	}
 }
 
-func (c *checker) role(r Role, listed []string) {
+func (c *validator) validateRole(r Role, listed []string) {
 	if !r.TakesTasks() && !r.ReadOnly {
-		c.refuse([]string{"roles", r.Name, "readOnly"}, `role %q only answers, and cannot write; remove "readOnly"`, r.Name)
+		c.addProblem([]string{"roles", r.Name, "readOnly"}, `role %q only answers, and cannot write; remove "readOnly"`, r.Name)
 	}
 	known := slices.Concat(builtInTools, []string{Team}, names(c.settings.Tools), names(c.settings.MCPServers))
 	for i, tool := range listed {
 		at := []string{"roles", r.Name, "tools", strconv.Itoa(i)}
-		// Only a running server knows its tools, so any name after the dot passes.
+		// An MCP server's tools are not known until it runs, so any name after the dot is accepted.
 		server, member, dotted := strings.Cut(tool, ".")
 		_, serves := c.settings.MCPServers[server]
 		switch {
 		case dotted && !serves:
-			c.refuse(at, `role %q: unknown MCP server %.60q%s; define it under "mcpServers"`, r.Name, server, document.Suggest(server, names(c.settings.MCPServers)))
+			c.addProblem(at, `role %q: unknown MCP server %.60q%s; define it under "mcpServers"`, r.Name, server, document.Suggest(server, names(c.settings.MCPServers)))
 		case member == "" && !slices.Contains(known, tool):
-			c.refuse(at, "role %q: unknown tool %.60q%s", r.Name, tool, document.SuggestOrList(tool, known))
+			c.addProblem(at, "role %q: unknown tool %.60q%s", r.Name, tool, document.SuggestOrList(tool, known))
 		case tool == Write && r.ReadOnly:
-			c.refuse(at, "role %q is read-only, as every reviewing role is; remove the tool %q", r.Name, Write)
+			c.addProblem(at, "role %q is read-only, as every reviewing role is; remove the tool %q", r.Name, Write)
 		}
 	}
 }
 
-func (c *checker) reviewers(key string, listed []string) {
-	fit := slices.DeleteFunc(names(c.roles), func(name string) bool { return !c.roles[name].mayReview() })
+func (c *validator) validateReviewers(key string, listed []string) {
+	eligible := slices.DeleteFunc(names(c.roles), func(name string) bool { return !c.roles[name].mayReview() })
 	for i, name := range listed {
 		at := []string{"review", key, strconv.Itoa(i)}
 		switch r, known := c.roles[name]; {
 		case !known:
-			c.refuse(at, `"review": unknown role %.60q%s`, name, document.SuggestOrList(name, fit))
+			c.addProblem(at, `"review": unknown role %.60q%s`, name, document.SuggestOrList(name, eligible))
 		case !r.TakesTasks():
-			c.refuse(at, `"review": role %q gives no findings; choose from %s`, name, strings.Join(fit, ", "))
+			c.addProblem(at, `"review": role %q gives no findings; choose from %s`, name, strings.Join(eligible, ", "))
 		case !r.mayReview():
-			// The default reviewers have no line of their own.
+			// A default reviewer is not listed under "review", so point at the line that lets it write.
 			if c.settings.Roles[name].ReadOnly != nil {
 				at = []string{"roles", name, "readOnly"}
 			}
-			c.refuse(at, `role %q can write, so it cannot review; give it "readOnly: true", or take it out of "review"`, name)
+			c.addProblem(at, `role %q can write, so it cannot review; give it "readOnly: true", or take it out of "review"`, name)
 		}
 	}
 }

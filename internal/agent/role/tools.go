@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// An agent's own tools.
+// The names for the tools that an agent has of its own.
 const (
 	Read  = "read"
 	Write = "write"
 	Shell = "shell"
 )
 
-// The team's tools.
+// The names of the team's tools, which package team serves.
 const (
 	ListTasks    = "list_tasks"
 	ReadTask     = "read_task"
@@ -30,25 +30,26 @@ const (
 	QueryContext = "query_context"
 	Checkpoint   = "checkpoint"
 
-	// Team stands for all of them in a list of tools.
+	// Team is shorthand for all the team's tools, in a list of tools.
 	Team = "team"
 )
 
 var (
 	teamTools    = []string{ListTasks, ReadTask, Approach, Claim, RunGates, NoteDecision, Ask, Report, AddTask, Send, Inbox, Publish, WaitFor, QueryContext, Checkpoint}
 	builtInTools = slices.Concat([]string{Read, Write, Shell}, teamTools)
-	// A shell can write, and an added task would write on the caller's behalf.
+	// writingTools are those that a read-only role does not get by default. A shell can write, and an added
+	// task would write on the caller's behalf.
 	writingTools = []string{Write, Shell, Claim, AddTask, Checkpoint}
 )
 
-// Grants says whether a list of tools allows one. An MCP server's name in the
-// list allows each of its tools, which are named "server.tool".
+// Grants reports whether a list of tools allows a tool. The name of an MCP server in the list allows all
+// tools of that server, which are named "server.tool".
 func Grants(tools []string, tool string) bool {
 	server, _, _ := strings.Cut(tool, ".")
 	return slices.Contains(tools, tool) || slices.Contains(tools, server)
 }
 
-// IsBuiltInTool tells Symphony's tools from the user's.
+// IsBuiltInTool reports whether a tool is one of Symphony's, as opposed to one that the user defined.
 func IsBuiltInTool(name string) bool { return slices.Contains(builtInTools, name) }
 
 func defaultTools(readOnly bool) []string {
@@ -57,8 +58,8 @@ func defaultTools(readOnly bool) []string {
 	})
 }
 
-// expand writes out the shorthand, and drops repeats.
-func expand(names []string) []string {
+// expandTeam replaces the shorthand "team" with the team's tools, and removes duplicates.
+func expandTeam(names []string) []string {
 	tools := []string{}
 	for _, name := range names {
 		meant := []string{name}

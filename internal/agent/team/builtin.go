@@ -15,15 +15,15 @@ import (
 var builtIn = sync.OnceValue(func() []tool {
 	const waits = " Your turn ends while you wait, and you are called again with your files in place."
 	return []tool{
-		forAnyone(define(role.ListTasks, (*session).listTasks,
+		withoutTask(define(role.ListTasks, (*session).listTasks,
 			"Lists the tasks of the run, one JSON object a line: id, role, state, the start of the goal, and the paths held.")),
-		forAnyone(define(role.ReadTask, (*session).readTask,
+		withoutTask(define(role.ReadTask, (*session).readTask,
 			"Shows one task: what it was asked to do, its state, and its approach, report, answer and files so far.")),
 		define(role.Approach, (*session).approach,
 			"States what you mean to do, before you write. Tells you at once if a path is outside your role, guarded, or held by another task."),
 		define(role.Claim, (*session).claim,
 			"Adds paths to those that you hold. Needed for guarded paths. If another task holds one, you wait until it is done."+waits),
-		forAnyone(define(role.RunGates, (*session).runGates,
+		withoutTask(define(role.RunGates, (*session).runGates,
 			"Runs the gates on your files as they are now, and returns what failed.")),
 		define(role.NoteDecision, (*session).noteDecision,
 			"Records a choice that the whole team must keep to, such as a name or a format. Every later attempt and review is told."),
@@ -41,7 +41,7 @@ var builtIn = sync.OnceValue(func() []tool {
 			"Returns the mail that has arrived since your turn began, or since you last called this. It does not wait."),
 		define(role.Publish, (*session).publish,
 			"Announces a topic, such as api.interface.defined. Tasks that wait for it go on, but see your files only once they have landed."),
-		forAnyone(define(role.QueryContext, (*session).queryContext,
+		withoutTask(define(role.QueryContext, (*session).queryContext,
 			"Finds interfaces with their signatures and users, and what earlier runs and the docs say. If one that it returns changes, you are told.")),
 		define(role.Checkpoint, (*session).checkpoint,
 			"Hands in a finished file or feature while you go on. It is reviewed meanwhile, and the test writers of your group are shown it."),
@@ -50,21 +50,21 @@ var builtIn = sync.OnceValue(func() []tool {
 	}
 })
 
-// define makes a tool of a method, whose argument's type is the tool's schema.
+// define makes a tool from a method. The type Args gives the tool's schema.
 func define[Args any](name string, method func(*session, context.Context, Args) (string, error), description string) tool {
 	return tool{
 		Name: name, Description: description, Schema: schemaOf[Args](), needsTask: true,
 		call: func(ctx context.Context, c *session, data []byte) (string, error) {
 			var args Args
 			if _, err := document.Read("arguments", data, &args); err != nil {
-				return "", malformed{err}
+				return "", badArguments{err}
 			}
 			return method(c, ctx, args)
 		},
 	}
 }
 
-func forAnyone(t tool) tool {
+func withoutTask(t tool) tool {
 	t.needsTask = false
 	return t
 }
@@ -74,7 +74,7 @@ func schemaOf[Args any]() json.RawMessage {
 	if err != nil {
 		panic(err) // A test lists every tool.
 	}
-	// A slice may be null, which makes its type a list. Some providers refuse those.
+	// A slice may be null, so its "type" is a list of two types. Some providers refuse such a list.
 	for _, p := range schema.Properties {
 		if p.Items != nil {
 			p.Type, p.Types = "array", nil
@@ -83,5 +83,5 @@ func schemaOf[Args any]() json.RawMessage {
 	if schema.Properties == nil {
 		schema.Properties = map[string]*jsonschema.Schema{}
 	}
-	return json.RawMessage(compact(schema))
+	return json.RawMessage(compactJSON(schema))
 }

@@ -18,23 +18,22 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Call calls a tool for the turn that environ belongs to. Whatever the agent can
-// act on, such as bad arguments or a red gate, is a [run.Refusal]. Without a name,
-// it describes the tools that the turn has.
+// Call calls a tool for the turn that environ belongs to. An error that the agent can act on, such as bad
+// arguments or a failing gate, is a [run.Refusal]. If name is empty, Call describes the turn's tools.
 func Call(ctx context.Context, environ []string, name string, args []byte) (text string, err error) {
 	if name == "" {
 		tools, err := listTools(ctx, environ)
 		if err != nil {
 			return "", err
 		}
-		return manual(tools), nil
+		return describeTools(tools), nil
 	}
-	// One byte too many is enough to be refused.
+	// Send at most one byte over the limit, which is enough for the server to refuse the call.
 	return request(ctx, environ, callPath+"?name="+url.QueryEscape(name), args[:min(len(args), maxArguments+1)])
 }
 
-// FetchMail takes delivery of the mail that the turn has not been shown, if there
-// is any. Unlike the tool inbox, it is no call of the agent's.
+// FetchMail returns the mail that the turn has not been shown, and marks it as delivered. Unlike the inbox
+// tool, it is not logged as a call by the agent.
 func FetchMail(ctx context.Context, environ []string) (string, error) {
 	return request(ctx, environ, mailPath, nil)
 }
@@ -55,7 +54,7 @@ func request(ctx context.Context, environ []string, path string, body []byte) (s
 	}
 	token, err := os.ReadFile(key)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", errOver
+		return "", errTurnOver
 	} else if err != nil {
 		return "", fmt.Errorf("read this attempt's key: %w", err)
 	}
@@ -72,7 +71,7 @@ func request(ctx context.Context, environ []string, path string, body []byte) (s
 	}
 	reply, err := transport.RoundTrip(req)
 	if err != nil {
-		awaitOwnEnd(ctx, socket)
+		waitToBeKilled(ctx, socket)
 		return "", fmt.Errorf("reach the run, which may have ended: %w", err)
 	}
 	defer reply.Body.Close()
@@ -89,10 +88,10 @@ func request(ctx context.Context, environ []string, path string, body []byte) (s
 	}
 }
 
-// awaitOwnEnd holds the caller until its supervisor ends it, if Symphony has been
-// killed, which leaves the socket behind. Given an error, the agent would go on
-// to fail or finish without the tool, and resuming would take that for its result.
-func awaitOwnEnd(ctx context.Context, socket string) {
+// waitToBeKilled blocks if Symphony has been killed, which leaves its socket behind. The agent's supervisor
+// will soon end this process. If the agent got an error instead, it would fail or finish without the tool,
+// and a resumed run would take that for its result.
+func waitToBeKilled(ctx context.Context, socket string) {
 	if _, err := os.Stat(socket); err == nil {
 		select {
 		case <-ctx.Done():

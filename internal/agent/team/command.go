@@ -20,7 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 )
 
-// A command's streams are files, so that none depends on Symphony staying alive.
+// A command's streams and its exit status are files, so that they survive if Symphony dies.
 const (
 	stdinFile   = "stdin"
 	stdoutFile  = "stdout"
@@ -28,11 +28,11 @@ const (
 	outcomeFile = "outcome.json"
 )
 
-// maxValue is within what Linux allows one variable.
+// maxValue limits one argument, in bytes, to a size that Linux allows in an environment variable.
 const maxValue = 100 << 10
 
-// command is one of the user's command tools. Each of its arguments is text, and
-// is required: a script should never meet a variable that is unset.
+// command is a tool that the user defined as a shell command. Every argument is a required string, so that
+// the script never meets an unset variable.
 type command struct {
 	config.Tool
 	name string
@@ -47,10 +47,10 @@ func commandTool(name string, cfg config.Tool) tool {
 	if len(cfg.Params) > 0 {
 		schema["required"] = cmd.params()
 	}
-	return outside{
+	return userTool{
 		name: name, description: cmp.Or(cfg.Description, "A command of this project's."), schema: schema,
 		idempotent: cfg.Idempotent, approval: cfg.Approval,
-		parse: cmd.parse, act: cmd.act,
+		parse: cmd.parse, execute: cmd.execute,
 	}.tool()
 }
 
@@ -84,13 +84,14 @@ func (cmd command) parse(data []byte, keyed bool) (object, error) {
 	return args, problems.Err()
 }
 
-// variable has a prefix so that no argument can stand in for PATH or the like.
-func variable(param string) string {
+// argumentVariable returns the environment variable for an argument. The prefix keeps an argument from
+// replacing a variable such as PATH.
+func argumentVariable(param string) string {
 	return "SYMPHONY_ARG_" + strings.ToUpper(strings.ReplaceAll(param, "-", "_"))
 }
 
-// place returns where the tool runs. A privileged tool starts in a copy of the user's own
-// code, since its caller can change any script, module or program in the workspace.
+// place returns where the tool runs. A privileged tool starts in a copy of the user's own code, because the
+// agent can change any script, module or program in its workspace.
 func (cmd command) place(c *session) (place proc.Place, release func(), err error) {
 	if !cmd.Privileged() {
 		return c.Place.Concurrent(), func() {}, nil // The agent that calls it is still running.
@@ -105,7 +106,7 @@ func (cmd command) place(c *session) (place proc.Place, release func(), err erro
 	return place.Reaching(proc.Reach{Write: []string{c.Place.Dir}}), release, nil
 }
 
-func (cmd command) act(ctx context.Context, c *session, args object, dir string, hold ...*os.File) (outcome, error) {
+func (cmd command) execute(ctx context.Context, c *session, args object, dir string, hold ...*os.File) (outcome, error) {
 	place, release, err := cmd.place(c)
 	if err != nil {
 		return notStarted(err), nil
@@ -114,12 +115,12 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 	own := proc.Named(c.server.environ, cmd.Env...)
 	place = place.With(own...).With("SYMPHONY_WORKSPACE=" + c.Place.Dir)
 	for name, value := range args {
-		place = place.With(fmt.Sprint(variable(name), "=", value))
+		place = place.With(fmt.Sprint(argumentVariable(name), "=", value))
 	}
 	place.Hold = slices.Concat(place.Hold, hold)
 	watch := c.Refusals.Watch(place, "the tool "+cmd.name)
 
-	process, err := start(ctx, dir, compact(args)+"\n", proc.Command{
+	process, err := start(ctx, dir, compactJSON(args)+"\n", proc.Command{
 		Place: watch.Place, Args: proc.Shell(cmd.Run), Timeout: time.Duration(c.server.settings.Timeout), Outcome: filepath.Join(dir, outcomeFile),
 	})
 	if err != nil {
@@ -129,8 +130,8 @@ func (cmd command) act(ctx context.Context, c *session, args object, dir string,
 	if err != nil {
 		return outcome{}, err
 	}
-	result, err := conclude(dir, exit)
-	stderr, _ := readEnds(filepath.Join(dir, stderrFile), maxResult) // The result of a tool that succeeded lacks it.
+	result, err := readOutcome(dir, exit)
+	stderr, _ := readEnds(filepath.Join(dir, stderrFile), maxResult) // The result of a successful tool does not include standard error.
 	if refused := watch.End(result.text, stderr); result.failed {
 		result.text = refusal.Explain(result.text, refused)
 	}
@@ -145,7 +146,7 @@ func notStarted(err error) outcome {
 	return outcome{text: fmt.Sprintf("the tool did not start: %v", err), failed: true}
 }
 
-// start runs a command with its three streams as files in dir.
+// start starts a command whose three standard streams are files in dir.
 func start(ctx context.Context, dir, input string, c proc.Command) (*proc.Process, error) {
 	if err := os.WriteFile(filepath.Join(dir, stdinFile), []byte(input), 0o600); err != nil {
 		return nil, err
@@ -163,16 +164,17 @@ func start(ctx context.Context, dir, input string, c proc.Command) (*proc.Proces
 	return proc.Start(ctx, c)
 }
 
-// recoverCommand returns what a command that ran in dir came to, if one ended there.
+// recoverCommand returns the outcome of a command that ran in dir. If no exit status was recorded there, the
+// outcome is uncertain.
 func recoverCommand(dir string) (outcome, error) {
 	exit, ended := proc.ReadOutcome(filepath.Join(dir, outcomeFile))
 	if !ended {
-		return outcome{failed: true, unsure: true}, nil
+		return outcome{failed: true, uncertain: true}, nil
 	}
-	return conclude(dir, exit)
+	return readOutcome(dir, exit)
 }
 
-func conclude(dir string, exit proc.Exit) (outcome, error) {
+func readOutcome(dir string, exit proc.Exit) (outcome, error) {
 	stdout, err := readEnds(filepath.Join(dir, stdoutFile), maxResult)
 	if err != nil || exit.OK() {
 		return outcome{text: stdout}, err
@@ -183,10 +185,10 @@ func conclude(dir string, exit proc.Exit) (outcome, error) {
 		parts = append(parts, agent.CannotRunAdvice)
 	}
 	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
-	return outcome{text: text, failed: true, unsure: exit.Code < 0}, err
+	return outcome{text: text, failed: true, uncertain: exit.Code < 0}, err
 }
 
-// readEnds returns a file as text or, if it is past the limit, its two ends.
+// readEnds returns a file as text. If the file is longer than limit bytes, its middle is cut out.
 func readEnds(path string, limit int64) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {

@@ -20,13 +20,13 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// connectTimeout is less than agents allow for the start of `symphony mcp`, so
-// that a server which hangs does not cost them the team's tools too.
+// connectTimeout is shorter than the time that agents allow for `symphony mcp` to start. A user's server
+// that hangs then does not take the team's tools away too.
 const connectTimeout = 20 * time.Second
 
-// A remote is one of the user's MCP servers. All of a run's agents share one
-// connection to it, made when the first needs it and again if it breaks.
-type remote struct {
+// An mcpServer is one of the user's MCP servers. All agents of a run share one connection to it. The
+// connection is made on first use, and again if it breaks.
+type mcpServer struct {
 	server *Server
 	name   string
 	cfg    config.MCPServer
@@ -44,12 +44,12 @@ type connection struct {
 	err     error
 }
 
-func (r *remote) connect(ctx context.Context) (*connection, error) {
+func (r *mcpServer) connect(ctx context.Context) (*connection, error) {
 	r.mu.Lock()
 	if r.current == nil {
 		conn := &connection{ready: make(chan struct{})}
 		r.current = conn
-		r.running.Go(func() { r.keep(conn) })
+		r.running.Go(func() { r.maintain(conn) })
 	}
 	conn := r.current
 	r.mu.Unlock()
@@ -61,38 +61,39 @@ func (r *remote) connect(ctx context.Context) (*connection, error) {
 	}
 }
 
-// keep makes a connection, and holds it until it breaks or is closed.
-func (r *remote) keep(conn *connection) {
-	// The handshake that most servers know comes first. Some end at the sight of the newer one.
+// maintain opens a connection, and waits until it breaks or is closed.
+func (r *mcpServer) maintain(conn *connection) {
+	// Try the protocol version that most servers know first. Some servers exit when they see the newer
+	// handshake.
 	stop, err := r.open(conn, "2025-11-25")
 	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
 		stop, err = r.open(conn, "")
 	}
 	if err != nil {
 		conn.err = fmt.Errorf("the tools of MCP server %q are not available: %w", r.name, err)
-		r.forget(conn)
+		r.dropConnection(conn)
 		close(conn.ready)
 		return
 	}
 	close(conn.ready)
-	_ = conn.session.Wait() // A call that it breaks reports the reason.
-	r.forget(conn)
+	_ = conn.session.Wait() // A call that the failure interrupts reports the reason.
+	r.dropConnection(conn)
 	stop()
 }
 
-func (r *remote) open(conn *connection, version string) (stop func() string, err error) {
+func (r *mcpServer) open(conn *connection, version string) (stop func() string, err error) {
 	transport, stop, err := r.transport()
 	if err != nil {
 		return nil, err
 	}
-	if err := r.greet(conn, transport, version); err != nil {
+	if err := r.handshake(conn, transport, version); err != nil {
 		return nil, fmt.Errorf("%w%s", err, stop())
 	}
 	return stop, nil
 }
 
-// forget has the next call make a new connection, unless one has been made since.
-func (r *remote) forget(conn *connection) {
+// dropConnection makes the next call open a new connection, unless conn has already been replaced.
+func (r *mcpServer) dropConnection(conn *connection) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.current == conn {
@@ -100,7 +101,7 @@ func (r *remote) forget(conn *connection) {
 	}
 }
 
-func (r *remote) close() {
+func (r *mcpServer) close() {
 	r.mu.Lock()
 	conn := r.current
 	r.mu.Unlock()
@@ -112,7 +113,7 @@ func (r *remote) close() {
 	r.running.Wait()
 }
 
-func (r *remote) greet(conn *connection, transport mcp.Transport, version string) (err error) {
+func (r *mcpServer) handshake(conn *connection, transport mcp.Transport, version string) (err error) {
 	ctx, cancel := context.WithTimeout(r.server.ctx, connectTimeout)
 	defer cancel()
 	client := mcp.NewClient(implementation(), &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
@@ -131,7 +132,8 @@ func (r *remote) greet(conn *connection, transport mcp.Transport, version string
 		}
 		conn.tools, names = append(conn.tools, t), append(names, t.Name)
 	}
-	// A misspelt name would leave the real tool without its safeguard.
+	// Refuse a misspelt name, which would leave the real tool without its approval or its protection against
+	// repeats.
 	for _, name := range slices.Concat(r.cfg.Idempotent, r.cfg.Approval) {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("%s marks the tool %.60q, which the server lacks%s", config.FileName, name, document.SuggestOrList(name, names))
@@ -140,12 +142,12 @@ func (r *remote) greet(conn *connection, transport mcp.Transport, version string
 	return nil
 }
 
-// transport starts the server if it is a program. Stop ends that, and returns
-// its last words for an error message.
-func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
+// transport returns the transport to the server, and starts the server if it is a program. stop ends the
+// program, and returns its standard error for use in a message.
+func (r *mcpServer) transport() (_ mcp.Transport, stop func() string, err error) {
 	if r.cfg.URL != "" {
 		client, err := httpclient.WithHeaders(r.cfg.Headers, r.server.environ)
-		client.Transport = sessionEnder{client.Transport}
+		client.Transport = expiredSessionTransport{client.Transport}
 		return &mcp.StreamableClientTransport{Endpoint: r.cfg.URL, HTTPClient: client, DisableStandaloneSSE: true}, func() string { return "" }, err
 	}
 	stderr, err := os.CreateTemp(r.server.dir.Path, "stderr-")
@@ -165,7 +167,7 @@ func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 	}
 	defer theirOut.Close()
 
-	// It outlives the server's context, to finish the calls that are seen through.
+	// The process outlives the Server's context, so that idempotent and approved calls can finish.
 	process, err := proc.Start(context.Background(), proc.Command{
 		Place: proc.Place{Dir: r.server.Root, Env: proc.Allowed(r.server.environ, r.cfg.Env...)},
 		Args:  r.cfg.Command, Stdin: theirIn, Stdout: theirOut, Stderr: stderr,
@@ -185,11 +187,11 @@ func (r *remote) transport() (_ mcp.Transport, stop func() string, err error) {
 	}, nil
 }
 
-// sessionEnder has a 404 end the session, as the protocol demands. The SDK goes on
-// with a dead one if the answer has an error in its body.
-type sessionEnder struct{ http.RoundTripper }
+// expiredSessionTransport removes the body of a 404 response, so that the SDK ends the session as the
+// protocol requires. If the body holds an error, the SDK keeps using the dead session.
+type expiredSessionTransport struct{ http.RoundTripper }
 
-func (s sessionEnder) RoundTrip(r *http.Request) (*http.Response, error) {
+func (s expiredSessionTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := s.RoundTripper.RoundTrip(r)
 	if err == nil && response.StatusCode == http.StatusNotFound && r.Header.Get("Mcp-Session-Id") != "" {
 		response.Body.Close()

@@ -17,7 +17,7 @@ func (c *session) queryContext(ctx context.Context, a queryArgs) (string, error)
 	if err != nil || text == "" {
 		return "Nothing matches. Try other words, or a path.", err
 	}
-	if c.Checkpoint != nil { // Only a task has reads.
+	if c.Checkpoint != nil { // Only the attempt of a task has a Checkpoint function, and only an attempt has a read set.
 		_, err = c.post(ctx, run.SymbolsQueried{Job: c.Job, Symbols: symbols})
 	}
 	return brief.Quote(text), err

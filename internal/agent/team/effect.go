@@ -14,20 +14,21 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-const errUnsure run.Refusal = "an earlier call with this key was cut short, and may have had its effect: find out whether it did, or ask a person"
+const errUncertain run.Refusal = "an earlier call with this key was cut short, and may have had its effect: find out whether it did, or ask a person"
 
-// effectKey is safe as a file name.
+// effectKey identifies an idempotent call by its tool and key. The result is safe to use as a file name.
 func effectKey(tool, key string) string {
 	return fmt.Sprintf("%s-%.16x", tool, sha256.Sum256([]byte(tool+" "+key)))
 }
 
-// once makes an idempotent call, unless its key has had its effect.
+// callOnce makes an idempotent call. If a call with the same key has already had its effect, it returns that
+// call's result instead.
 //
-// The log says that a call began, the journal how its command ended, and the log
-// again that it is over. After a crash between the last two, the next call with
-// the key finishes the record. Without an outcome nobody knows, so the rules ask
-// a person.
-func (o outside) once(ctx context.Context, c *session, start run.EffectStarted, args object) (outcome, error) {
+// A call is recorded in three steps: the log gets EffectStarted, the folder in OutcomeDir gets the command's
+// exit status, and the log gets EffectEnded. After a crash between the last two steps, the next call with
+// the key completes the record. Without an exit status nobody knows whether the effect happened, so the
+// rules ask a person.
+func (o userTool) callOnce(ctx context.Context, c *session, start run.EffectStarted, args object) (outcome, error) {
 	dir := filepath.Join(c.OutcomeDir, start.Key)
 	lock, err := lockFile(ctx, dir+".lock")
 	if err != nil {
@@ -35,34 +36,34 @@ func (o outside) once(ctx context.Context, c *session, start run.EffectStarted, 
 	}
 	defer lock.Close()
 
-	if err := c.settleEarlier(ctx, start.Key, dir); err != nil {
+	if err := c.recordEarlierCall(ctx, start.Key, dir); err != nil {
 		return outcome{}, err
 	}
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		return outcome{}, err
 	}
 	decision, err := c.post(ctx, start)
-	if _, begun := emitted[run.EffectStarted](decision); !begun {
+	if _, begun := firstEvent[run.EffectStarted](decision); !begun {
 		if err != nil {
 			return outcome{}, err
 		}
-		text, err := c.read(ctx, func(s *run.State) (string, error) { return s.Effects[start.Key].Result, nil })
+		text, err := c.answerFromState(ctx, func(s *run.State) (string, error) { return s.Effects[start.Key].Result, nil })
 		return outcome{text: text}, err
 	}
-	result, err := o.act(context.WithoutCancel(ctx), c, args, dir, lock)
+	result, err := o.execute(context.WithoutCancel(ctx), c, args, dir, lock)
 	if err != nil {
 		return outcome{}, err
 	}
-	return result, c.settle(ctx, start.Key, dir, result)
+	return result, c.recordOutcome(ctx, start.Key, dir, result)
 }
 
-// settleEarlier records a call that has begun and not ended. Since we hold its
-// lock, it is not running.
-func (c *session) settleEarlier(ctx context.Context, key, dir string) error {
-	var open, jobLives bool
+// recordEarlierCall records the outcome of an earlier call with this key that started but has no recorded
+// end. The caller holds the key's lock, so that call is no longer running.
+func (c *session) recordEarlierCall(ctx context.Context, key, dir string) error {
+	var open, jobRunning bool
 	if err := c.view(ctx, func(s *run.State) {
 		if e := s.Effects[key]; e != nil {
-			open, jobLives = !e.Done, s.Jobs[e.Job] != nil
+			open, jobRunning = !e.Done, s.Jobs[e.Job] != nil
 		}
 	}); err != nil || !open {
 		return err
@@ -71,14 +72,14 @@ func (c *session) settleEarlier(ctx context.Context, key, dir string) error {
 	switch {
 	case err != nil:
 		return err
-	case result.unsure && jobLives:
-		return errUnsure // The rules would take it to be under way.
+	case result.uncertain && jobRunning:
+		return errUncertain // The rules would assume that the earlier call is still running.
 	}
-	return c.settle(ctx, key, dir, result)
+	return c.recordOutcome(ctx, key, dir, result)
 }
 
-func (c *session) settle(ctx context.Context, key, dir string, result outcome) error {
-	if result.unsure {
+func (c *session) recordOutcome(ctx context.Context, key, dir string, result outcome) error {
+	if result.uncertain {
 		return nil
 	}
 	if _, err := c.record(ctx, run.EffectEnded{Key: key, Result: result.text, Failed: result.failed}); err != nil {
@@ -87,8 +88,8 @@ func (c *session) settle(ctx context.Context, key, dir string, result outcome) e
 	return os.RemoveAll(dir)
 }
 
-// lockFile waits for another call with the same key, and for the supervisor of
-// one that a dead Symphony left behind.
+// lockFile locks the file at path. It waits for another call with the same key, or for the supervisor of a
+// call that a dead Symphony left running.
 func lockFile(ctx context.Context, path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ type inboxArgs struct {
 	Number int `json:"number,omitempty" jsonschema:"To read one earlier message in full: its number, from 1."`
 }
 
-// inbox repeats the mail that came with other results, which a script that
-// waits for an answer may have thrown away.
+// inbox returns new mail. It also repeats the mail that was added to the results of other tools, because a
+// script that waits for an answer may have discarded those results.
 func (c *session) inbox(ctx context.Context, a inboxArgs) (string, error) {
 	if a.Number != 0 {
 		return c.reread(ctx, a.Number)
@@ -35,15 +35,15 @@ func (c *session) inbox(ctx context.Context, a inboxArgs) (string, error) {
 		return "", err
 	}
 	c.mu.Lock()
-	mail := c.carried
-	c.carried = nil
+	mail := c.inboxMail
+	c.inboxMail = nil
 	c.mu.Unlock()
 	text, err := c.show(ctx, mail)
 	return cmp.Or(text, "No new mail."), err
 }
 
 func (c *session) reread(ctx context.Context, number int) (string, error) {
-	return c.read(ctx, func(s *run.State) (string, error) {
+	return c.answerFromState(ctx, func(s *run.State) (string, error) {
 		t := s.Task(c.Task)
 		if number < 1 || number > len(t.Mail) {
 			return "", refuse("there is no message %d: the task has had %d", number, len(t.Mail))
@@ -74,8 +74,8 @@ func (c *session) newMail(ctx context.Context) (string, error) {
 	return text, err
 }
 
-// collect takes delivery of the mail that the caller has not been shown. For a
-// caller that has stopped listening it takes none, which would be lost.
+// collect returns the mail that the caller has not been shown, and marks it as delivered. If the caller has
+// disconnected, it collects nothing, because that mail would be lost.
 func (c *session) collect(ctx context.Context) ([]run.MailSent, error) {
 	select {
 	case <-ctx.Done():
@@ -86,13 +86,13 @@ func (c *session) collect(ctx context.Context) ([]run.MailSent, error) {
 	if _, hasNoInbox := errors.AsType[run.Refusal](err); hasNoInbox || errors.Is(err, run.ErrLate) {
 		return nil, nil
 	}
-	delivered, _ := emitted[run.MailDelivered](decision)
+	delivered, _ := firstEvent[run.MailDelivered](decision)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.carried = append(c.carried, delivered.Mail...)
+	c.inboxMail = append(c.inboxMail, delivered.Mail...)
 	return delivered.Mail, err
 }
 
 func (c *session) show(ctx context.Context, mail []run.MailSent) (string, error) {
-	return c.read(ctx, func(s *run.State) (string, error) { return brief.Mail(s.Task(c.Task), mail), nil })
+	return c.answerFromState(ctx, func(s *run.State) (string, error) { return brief.Mail(s.Task(c.Task), mail), nil })
 }

@@ -9,14 +9,16 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// ServeMCP offers the tools of the turn that environ belongs to, until in or ctx ends.
+// ServeMCP serves the tools of the turn that environ belongs to, as an MCP server on in and out. It returns
+// when in or ctx ends.
 func ServeMCP(ctx context.Context, environ []string, in io.Reader, out io.Writer) error {
 	tools, err := listTools(ctx, environ)
 	if err != nil {
 		return err
 	}
 	forward := func(request context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		// The SDK waits for calls before it stops, and a parked one never returns.
+		// Cancel the call when ctx ends: the SDK waits for calls before it stops, and a parked call never
+		// returns.
 		request, cancel := context.WithCancel(request)
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
@@ -25,7 +27,8 @@ func ServeMCP(ctx context.Context, environ []string, in io.Reader, out io.Writer
 		if err != nil {
 			text = err.Error()
 		}
-		// The SDK says this only for the tools that it knows, and has no other way to set it.
+		// The SDK sets resultType only for the tools that it knows, and decoding JSON is the only other way to
+		// set it.
 		result := new(mcp.CallToolResult)
 		unreadable := json.Unmarshal([]byte(`{"resultType": "complete", "content": []}`), result)
 		result.Content, result.IsError = []mcp.Content{&mcp.TextContent{Text: text}}, err != nil
@@ -37,7 +40,7 @@ func ServeMCP(ctx context.Context, environ []string, in io.Reader, out io.Writer
 		offered[t.Name] = true
 		server.AddTool(&mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema}, forward)
 	}
-	// The call of an unknown tool is logged and answered with advice, like any other.
+	// Forward calls of unknown tools too, so that they are logged and answered with advice.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if call, ok := req.(*mcp.CallToolRequest); ok && !offered[call.Params.Name] {
@@ -46,12 +49,12 @@ func ServeMCP(ctx context.Context, environ []string, in io.Reader, out io.Writer
 			return next(ctx, method, req)
 		}
 	})
-	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}})
+	return server.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopWriteCloser{out}})
 }
 
-type keptOpen struct{ io.Writer }
+type nopWriteCloser struct{ io.Writer }
 
-func (keptOpen) Close() error { return nil }
+func (nopWriteCloser) Close() error { return nil }
 
 func implementation() *mcp.Implementation {
 	self := &mcp.Implementation{Name: "symphony"}

@@ -9,30 +9,30 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// keyArgument is what an idempotent tool takes beside its own arguments.
+// keyArgument is the extra argument of an idempotent tool. Calls with the same key have one effect.
 const keyArgument = "key"
 
-// object is JSON whose shape is the user's business: arguments, or their schema.
+// object is a JSON object whose shape the user decides: a tool's arguments, or their schema.
 type object = map[string]any
 
-// An outside tool is one of the user's: a command, or a tool of an MCP server.
-type outside struct {
+// A userTool is a tool that the user configured: a command, or a tool of an MCP server.
+type userTool struct {
 	name, description    string
 	schema               object
 	idempotent, approval bool
-	// parse reads a call's arguments, the key among them.
+	// parse parses a call's arguments. If keyed is set, they may include keyArgument.
 	parse func(data []byte, keyed bool) (object, error)
-	// act makes the call. It may keep files in dir, and keeps hold open for as
-	// long as a process of its own could write there.
-	act func(ctx context.Context, c *session, args object, dir string, hold ...*os.File) (outcome, error)
+	// execute makes the call. It may keep files in dir. It keeps the files in hold open for as long as any of
+	// its processes could write to dir.
+	execute func(ctx context.Context, c *session, args object, dir string, hold ...*os.File) (outcome, error)
 }
 
-// An outcome is how the call of an outside tool went.
+// An outcome is the result of calling a [userTool].
 type outcome struct {
 	text   string
 	failed bool
-	// unsure marks a failure that may have had the effect all the same.
-	unsure bool
+	// uncertain marks a failed call that may still have had its effect.
+	uncertain bool
 }
 
 func (o outcome) result() (string, error) {
@@ -42,10 +42,11 @@ func (o outcome) result() (string, error) {
 	return o.text, nil
 }
 
-func (o outside) tool() tool {
+func (o userTool) tool() tool {
 	schema, properties := object{}, object{}
 	maps.Copy(schema, o.schema)
-	// Model providers refuse a union at the top. The tool's server still holds a call to it.
+	// Model providers refuse a union at the top level of a schema, so its branches are merged. The tool's
+	// server still validates calls against the original schema.
 	for _, union := range []string{"oneOf", "anyOf", "allOf"} {
 		branches, _ := schema[union].([]any)
 		for _, branch := range branches {
@@ -59,7 +60,8 @@ func (o outside) tool() tool {
 	maps.Copy(properties, own)
 	schema["type"], schema["properties"] = "object", properties
 
-	// A tool's own argument of that name is data, which says nothing of repeats.
+	// If the tool has its own argument called "key", that argument is ordinary data and does not identify
+	// repeats.
 	keyed := o.idempotent && properties[keyArgument] == nil
 	if keyed {
 		properties[keyArgument] = object{"type": "string", "description": "Names the effect, such as the id of what it is about. " +
@@ -70,11 +72,11 @@ func (o outside) tool() tool {
 		description += " A person must approve each call: your turn ends while you wait, and you are told when to make the call again."
 	}
 	return tool{
-		Name: o.name, Description: description, Schema: json.RawMessage(compact(schema)), needsTask: o.idempotent || o.approval,
+		Name: o.name, Description: description, Schema: json.RawMessage(compactJSON(schema)), needsTask: o.idempotent || o.approval,
 		call: func(ctx context.Context, c *session, data []byte) (string, error) {
 			args, err := o.parse(data, keyed)
 			if err != nil {
-				return "", malformed{err}
+				return "", badArguments{err}
 			}
 			result, err := o.call(ctx, c, args, keyed)
 			if err != nil {
@@ -85,8 +87,8 @@ func (o outside) tool() tool {
 	}
 }
 
-func (o outside) call(ctx context.Context, c *session, args object, keyed bool) (outcome, error) {
-	start := run.EffectStarted{Job: c.Job, Call: o.name + " " + compact(args), Approval: o.approval}
+func (o userTool) call(ctx context.Context, c *session, args object, keyed bool) (outcome, error) {
+	start := run.EffectStarted{Job: c.Job, Call: o.name + " " + compactJSON(args), Approval: o.approval}
 	if o.idempotent {
 		var key any
 		if keyed {
@@ -96,19 +98,19 @@ func (o outside) call(ctx context.Context, c *session, args object, keyed bool) 
 		if key == nil || key == "" {
 			key = args
 		}
-		start.Key = effectKey(o.name, compact(key))
-		return o.once(ctx, c, start, args)
+		start.Key = effectKey(o.name, compactJSON(key))
+		return o.callOnce(ctx, c, start, args)
 	}
 	if o.approval {
 		if _, err := c.post(ctx, start); err != nil {
 			return outcome{}, err
 		}
-		ctx = context.WithoutCancel(ctx) // The approval is spent, so the call is seen through.
+		ctx = context.WithoutCancel(ctx) // The approval is now used up, so the call must not be cancelled.
 	}
 	dir, err := os.MkdirTemp(c.server.dir.Path, "call-")
 	if err != nil {
 		return outcome{}, err
 	}
 	defer os.RemoveAll(dir)
-	return o.act(ctx, c, args, dir)
+	return o.execute(ctx, c, args, dir)
 }

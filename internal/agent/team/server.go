@@ -1,9 +1,9 @@
-// Package team serves the tools that agents call: the team's own, the user's
-// commands, and those of the user's MCP servers.
+// Package team serves the tools that agents call. These are the team's own tools (such as claim, send and
+// run_gates), the user's command tools, and the tools of the user's MCP servers.
 //
-// A run's process listens on a socket, and gives each turn of an agent a token.
-// [Call] and [ServeMCP] are two clients of that socket, so a tool is permitted,
-// logged and answered in the same way whichever an agent uses.
+// The process that owns a run starts a [Server] on a Unix socket, and gives each turn of an agent a token.
+// [Call] (for `symphony tool`) and [ServeMCP] (for `symphony mcp`) are both clients of that socket. A tool
+// is therefore permitted, logged and answered in the same way, whichever of them an agent uses.
 package team
 
 import (
@@ -27,7 +27,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// The variables by which a client finds the server and proves who it is.
+// The environment variables that give a client the server's socket and the file with its token.
 const (
 	socketVariable = "SYMPHONY_SOCKET"
 	keyVariable    = "SYMPHONY_ATTEMPT_KEY"
@@ -39,7 +39,7 @@ type Log interface {
 	View(ctx context.Context, read func(*run.State)) error
 }
 
-// Caller is one turn of an agent.
+// Caller describes one turn of an agent to the server.
 type Caller struct {
 	Job run.JobID
 	// Task is empty for the planner and the final review.
@@ -47,21 +47,24 @@ type Caller struct {
 	Tools []string
 	// Place is where the user's command tools run.
 	Place proc.Place
-	// PrivilegedPlace returns a place with the code as the user has it, for the tools that hold a secret or are not confined.
+	// PrivilegedPlace returns a place with the user's own code, without any agent's changes. Tools that hold
+	// a secret or have no sandbox run there.
 	PrivilegedPlace func() (_ proc.Place, release func(), err error)
-	// OutcomeDir is a folder of the run's that outlives the process. It keeps the
-	// outcome of each idempotent call until the log has it.
+	// OutcomeDir is a folder of the run that outlives the process. It keeps the outcome of each idempotent
+	// call until that outcome is in the log.
 	OutcomeDir string
-	// TokenFile is the file that is to hold its token, where no other turn can read. The
-	// token itself would get onto command lines, which anyone can.
+	// TokenFile is the file to which the server writes the caller's token. No other turn may be able to read
+	// it. The token is passed in a file because a variable would end up on command lines, which any user can
+	// read.
 	TokenFile string
-	// Refusals is told what the sandbox refuses to those tools.
+	// Refusals is told what the sandbox refuses to the user's command tools.
 	Refusals refusal.Reporter
-	// Notices, if set, returns what else the agent should be told with its next mail, or nothing.
+	// Notices, if set, returns text to show the agent with its next mail, or "".
 	Notices func() string
 	// BeforeCall, if set, sees a call's arguments before they are masked and logged.
 	BeforeCall func(ctx context.Context, arguments string)
-	// Each of these, if nil, takes its tool away.
+	// These implement query_context, checkpoint and run_gates. If one is nil, the caller does not get that
+	// tool.
 	Query      func(ctx context.Context, text string) (answer string, symbols []change.Symbol, err error)
 	Checkpoint func(ctx context.Context) (run.Input, error)
 	RunGates   func(ctx context.Context) (report string, passed bool, err error)
@@ -69,18 +72,18 @@ type Caller struct {
 
 // Server serves the tools of one run.
 type Server struct {
-	// Root is the folder in which the user's MCP servers start: their checkout,
-	// never a workspace. Set it before the first Admit. Empty means the current one.
+	// Root is the folder in which the user's MCP servers start: the user's checkout, and never a workspace.
+	// Set it before the first call of Register. If it is empty, they start in the current folder.
 	Root string
-	// Mask takes the secrets out of what is logged or sent on. Listen sets it to change nothing.
+	// Mask removes secrets from text that is logged or passed on. The default changes nothing.
 	Mask func(string) string
 
-	log      Log
-	settings config.Settings
-	environ  []string
-	dir      scratch.Folder
-	http     *http.Server
-	remotes  map[string]*remote
+	log        Log
+	settings   config.Settings
+	environ    []string
+	dir        scratch.Folder
+	http       *http.Server
+	mcpServers map[string]*mcpServer
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -90,13 +93,13 @@ type Server struct {
 	requests sync.WaitGroup
 }
 
-// Listen starts a server. The user's tools take the variables that they name from environ.
+// Listen starts a server. The user's tools get the variables that their settings name from environ.
 func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 	dir, err := scratch.New()
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for the team's socket: %w", err)
 	}
-	server := &Server{log: log, settings: s, environ: environ, dir: dir, remotes: map[string]*remote{}, sessions: map[string]*session{}}
+	server := &Server{log: log, settings: s, environ: environ, dir: dir, mcpServers: map[string]*mcpServer{}, sessions: map[string]*session{}}
 	server.Mask = func(text string) string { return text }
 	listener, err := net.Listen("unix", server.socket())
 	if err != nil {
@@ -104,53 +107,54 @@ func Listen(log Log, s config.Settings, environ []string) (*Server, error) {
 		return nil, fmt.Errorf("open the team's socket: %w", err)
 	}
 	for name, cfg := range s.MCPServers {
-		server.remotes[name] = &remote{server: server, name: name, cfg: cfg}
+		server.mcpServers[name] = &mcpServer{server: server, name: name, cfg: cfg}
 	}
 	server.ctx, server.stop = context.WithCancel(context.Background())
 	server.http = &http.Server{Handler: server.routes(), ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.http.Serve(listener) }() // It ends with Close.
+	go func() { _ = server.http.Serve(listener) }() // Serve returns when the server is closed.
 	return server, nil
 }
 
 func (s *Server) socket() string { return filepath.Join(s.dir.Path, "team") }
 
-// Register returns the caller's place, with what a turn needs there to reach its tools.
+// Register lets a caller use its tools. It returns the caller's place, with the variables and the sandbox
+// access that are needed to reach the server.
 //
-// Revoke ends that. It stops the turn's calls, except those that are idempotent
-// or approved, and waits for them all: afterwards no tool touches the workspace.
+// revoke ends that access. It cancels the turn's calls, except for idempotent or approved ones, and waits
+// for all of them. After revoke returns, no tool touches the workspace.
 func (s *Server) Register(c Caller) (_ proc.Place, revoke func(), err error) {
 	token := rand.Text()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(c.TokenFile), 0o700), os.WriteFile(c.TokenFile, []byte(token), 0o600)); err != nil {
 		return proc.Place{}, nil, err
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	admitted := &session{Caller: c, server: s, admitted: ctx}
+	registered := &session{Caller: c, server: s, ctx: ctx}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sessions[token] = admitted
+	s.sessions[token] = registered
 	place := c.Place.With(socketVariable+"="+s.socket(), keyVariable+"="+c.TokenFile).Reaching(proc.Reach{Read: []string{c.TokenFile}, Sockets: []string{s.socket()}})
 	return place, func() {
 		s.mu.Lock()
 		delete(s.sessions, token)
 		s.mu.Unlock()
 		cancel()
-		admitted.requests.Wait()
-		_ = os.Remove(c.TokenFile) // It opens nothing now.
+		registered.requests.Wait()
+		_ = os.Remove(c.TokenFile) // The token is no longer valid, so a failure is harmless.
 	}, nil
 }
 
-// enter begins a request of the session with that token. Its context ends when
-// the client goes or the token is revoked.
-func (s *Server) enter(ctx context.Context, token string) (_ context.Context, c *session, leave func(), err error) {
+// beginRequest starts a request in the session with that token. The returned context ends when the client
+// disconnects or the token is revoked.
+func (s *Server) beginRequest(ctx context.Context, token string) (_ context.Context, c *session, endRequest func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c = s.sessions[token]; c == nil || s.ctx.Err() != nil {
-		return nil, nil, nil, errOver
+		return nil, nil, nil, errTurnOver
 	}
 	s.requests.Add(1)
 	c.requests.Add(1)
 	ctx, cancel := context.WithCancel(ctx)
-	unlink := context.AfterFunc(c.admitted, cancel)
+	unlink := context.AfterFunc(c.ctx, cancel)
 	return ctx, c, func() {
 		unlink()
 		cancel()
@@ -159,17 +163,17 @@ func (s *Server) enter(ctx context.Context, token string) (_ context.Context, c 
 	}, nil
 }
 
-// Close revokes every token, and then ends the user's MCP servers.
+// Close revokes every token, and then stops the user's MCP servers.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	s.stop()
 	s.mu.Unlock()
 	s.requests.Wait()
-	var remotes sync.WaitGroup
-	for _, r := range s.remotes {
-		remotes.Go(r.close)
+	var servers sync.WaitGroup
+	for _, r := range s.mcpServers {
+		servers.Go(r.close)
 	}
-	remotes.Wait()
+	servers.Wait()
 	defer s.dir.Remove()
 	return s.http.Close()
 }

@@ -17,22 +17,22 @@ import (
 )
 
 const (
-	errOver   run.Refusal = "this turn is over, so its tools no longer work: stop here"
-	errParked run.Refusal = "the task now waits, and this turn is over: stop here, and you will be called again"
+	errTurnOver run.Refusal = "this turn is over, so its tools no longer work: stop here"
+	errParked   run.Refusal = "the task now waits, and this turn is over: stop here, and you will be called again"
 )
 
-// A session is a caller that has been admitted.
+// A session is the server's state for one registered [Caller].
 type session struct {
 	Caller
 	server   *Server
-	admitted context.Context
+	ctx      context.Context
 	requests sync.WaitGroup
-	// gates keeps two runs of the gates out of one workspace.
+	// gates keeps two calls of run_gates from running in the workspace at once.
 	gates sync.Mutex
 
 	mu sync.Mutex
-	// carried is the mail that came with results, and that inbox has not shown.
-	carried []run.MailSent
+	// inboxMail is the mail that has been delivered, but that the inbox tool has not shown yet.
+	inboxMail []run.MailSent
 }
 
 // call answers one call, logs it, and adds the caller's new mail.
@@ -53,7 +53,7 @@ func (c *session) call(ctx context.Context, name string, args []byte) (string, e
 	case logErr != nil:
 		return "", fmt.Errorf("log the call of %.60q, which may have had its effect: %w", name, logErr)
 	case errors.Is(err, errParked):
-		// Any answer would let a script go on as if it had what it asked for.
+		// Never answer a parked call. Any answer would let a script go on as if it had got what it asked for.
 		<-ctx.Done()
 		return "", err
 	case err != nil && !refused:
@@ -80,25 +80,25 @@ func (c *session) dispatch(ctx context.Context, name string, args []byte) (strin
 		args = []byte(c.server.Mask(string(args)))
 	}
 	text, err := t.call(ctx, c, args)
-	if problem, ok := errors.AsType[malformed](err); ok {
+	if problem, ok := errors.AsType[badArguments](err); ok {
 		return "", refuse("%v\n\nCall it again with one JSON object.\n%s", problem, t.usage())
 	}
 	return text, err
 }
 
-// find returns the tool with that name. It connects only to the MCP server that
-// the name points to, so one that is down delays no other tool.
+// find returns the tool with that name. It connects only to the MCP server that the name points to, so a
+// server that is down delays no other tool.
 func (c *session) find(ctx context.Context, name string) (tool, error) {
-	var remotes []string
-	for _, server := range c.remotes() {
+	var servers []string
+	for _, server := range c.mcpServerNames() {
 		if member, ok := strings.CutPrefix(name, server+"."); ok {
-			name = remoteName(server, member)
+			name = mcpToolName(server, member)
 		}
-		if strings.HasPrefix(name, remotePrefix(server)) {
-			remotes = append(remotes, server)
+		if strings.HasPrefix(name, mcpToolPrefix(server)) {
+			servers = append(servers, server)
 		}
 	}
-	tools, down, err := c.offer(ctx, remotes)
+	tools, down, err := c.availableTools(ctx, servers)
 	if err != nil {
 		return tool{}, err
 	}
@@ -115,13 +115,13 @@ func (c *session) find(ctx context.Context, name string) (tool, error) {
 	for _, t := range tools {
 		names = append(names, t.Name)
 	}
-	return tool{}, refuse("you have no tool %.60q%s\n\n%s", name, document.Suggest(name, names), manual(tools))
+	return tool{}, refuse("you have no tool %.60q%s\n\n%s", name, document.Suggest(name, names), describeTools(tools))
 }
 
-// tools returns all that the caller may call. A person is told of any MCP server
-// that is down, and the agent goes on without it.
+// tools returns all tools that the caller may call. If an MCP server is down, a notice in the log tells the
+// user, and the agent goes on without that server.
 func (c *session) tools(ctx context.Context) ([]tool, error) {
-	tools, down, err := c.offer(ctx, c.remotes())
+	tools, down, err := c.availableTools(ctx, c.mcpServerNames())
 	for _, problem := range down {
 		if err == nil && ctx.Err() == nil {
 			_, err = c.record(ctx, run.Notice{Text: problem.Error()})
@@ -130,9 +130,9 @@ func (c *session) tools(ctx context.Context) ([]tool, error) {
 	return tools, err
 }
 
-// offer returns the caller's tools, with those of these MCP servers, and the
-// reason for each server that is down.
-func (c *session) offer(ctx context.Context, remotes []string) (tools []tool, down []error, err error) {
+// availableTools returns the caller's built-in tools, its command tools, and its tools from these MCP
+// servers. down has an error for each server that cannot be used.
+func (c *session) availableTools(ctx context.Context, servers []string) (tools []tool, down []error, err error) {
 	var live, working bool
 	if err := c.view(ctx, func(s *run.State) {
 		if j := s.Jobs[c.Job]; j != nil && j.Stop != run.DiscardResult {
@@ -143,7 +143,7 @@ func (c *session) offer(ctx context.Context, remotes []string) (tools []tool, do
 		return nil, nil, err
 	}
 	if !live {
-		return nil, nil, errOver
+		return nil, nil, errTurnOver
 	}
 	absent := map[string]bool{role.RunGates: c.RunGates == nil, role.QueryContext: c.Query == nil, role.Checkpoint: c.Checkpoint == nil}
 	for _, t := range builtIn() {
@@ -156,8 +156,8 @@ func (c *session) offer(ctx context.Context, remotes []string) (tools []tool, do
 			tools = append(tools, commandTool(name, c.server.settings.Tools[name]))
 		}
 	}
-	for _, name := range remotes {
-		served, err := c.server.remotes[name].tools(ctx, c.Tools)
+	for _, name := range servers {
+		served, err := c.server.mcpServers[name].tools(ctx, c.Tools)
 		if tools = append(tools, served...); err != nil {
 			down = append(down, err)
 		}
@@ -165,14 +165,15 @@ func (c *session) offer(ctx context.Context, remotes []string) (tools []tool, do
 	return slices.DeleteFunc(tools, func(t tool) bool { return t.needsTask && !working }), down, nil
 }
 
-// remotes names the MCP servers of which the caller may use a tool.
-func (c *session) remotes() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.server.remotes)), func(server string) bool {
+// mcpServerNames returns the MCP servers from which the caller may use at least one tool.
+func (c *session) mcpServerNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.server.mcpServers)), func(server string) bool {
 		return !slices.ContainsFunc(c.Tools, func(tool string) bool { return role.Grants([]string{server}, tool) })
 	})
 }
 
-// view and record go on after the caller has gone: what it began must reach the log.
+// view reads the run's state. Like record, it ignores the cancellation of ctx: what a caller began must
+// reach the log even if the caller disconnects.
 func (c *session) view(ctx context.Context, read func(*run.State)) error {
 	return c.server.log.View(context.WithoutCancel(ctx), read)
 }
@@ -181,12 +182,12 @@ func (c *session) record(ctx context.Context, in run.Input) (run.Decision, error
 	return c.server.log.Post(context.WithoutCancel(ctx), in)
 }
 
-// post makes a request of the rules. It returns errParked if they answer by
-// taking the task away from this turn.
+// post sends an input to the rules. It returns errParked if they respond by stopping this turn so that the
+// task can wait, and errTurnOver if the turn had already ended.
 func (c *session) post(ctx context.Context, in run.Input) (run.Decision, error) {
 	decision, err := c.record(ctx, in)
 	if errors.Is(err, run.ErrLate) {
-		return decision, errOver
+		return decision, errTurnOver
 	}
 	for _, e := range decision.Events {
 		if e.Body == (run.JobStopping{Job: c.Job, Why: run.DiscardResult}) {
@@ -196,8 +197,8 @@ func (c *session) post(ctx context.Context, in run.Input) (run.Decision, error) 
 	return decision, err
 }
 
-// emitted returns a decision's first event of one kind.
-func emitted[B run.Body](d run.Decision) (body B, ok bool) {
+// firstEvent returns the first event of type B in a decision.
+func firstEvent[B run.Body](d run.Decision) (body B, ok bool) {
 	for _, e := range d.Events {
 		if body, ok = e.Body.(B); ok {
 			break

@@ -16,8 +16,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// read answers a call from the state alone.
-func (c *session) read(ctx context.Context, answer func(*run.State) (string, error)) (text string, err error) {
+// answerFromState answers a call that only reads the run's state.
+func (c *session) answerFromState(ctx context.Context, answer func(*run.State) (string, error)) (text string, err error) {
 	viewErr := c.view(ctx, func(s *run.State) { text, err = answer(s) })
 	return text, cmp.Or(viewErr, err)
 }
@@ -32,8 +32,8 @@ type taskLine struct {
 }
 
 func (c *session) listTasks(ctx context.Context, _ struct{}) (string, error) {
-	return c.read(ctx, func(s *run.State) (string, error) {
-		// Those at work come first, in case the list is cut.
+	return c.answerFromState(ctx, func(s *run.State) (string, error) {
+		// Tasks that hold a lease come first, in case the list is cut.
 		var holding, others []*run.Task
 		for _, t := range s.Tasks {
 			if t.HoldsLease {
@@ -54,7 +54,7 @@ func (c *session) listTasks(ctx context.Context, _ struct{}) (string, error) {
 			if t.HoldsLease {
 				line.Holds = english.List(slices.Concat(t.LeasePatterns()...))
 			}
-			text.WriteString(compact(line) + "\n")
+			text.WriteString(compactJSON(line) + "\n")
 		}
 		return cmp.Or(strings.TrimSuffix(text.String(), "\n"), "The run has no tasks yet."), nil
 	})
@@ -65,7 +65,7 @@ type readTaskArgs struct {
 }
 
 func (c *session) readTask(ctx context.Context, a readTaskArgs) (string, error) {
-	return c.read(ctx, func(s *run.State) (string, error) {
+	return c.answerFromState(ctx, func(s *run.State) (string, error) {
 		t, err := s.Lookup(a.ID)
 		if err != nil {
 			return "", err
@@ -74,8 +74,8 @@ func (c *session) readTask(ctx context.Context, a readTaskArgs) (string, error) 
 	})
 }
 
-// addTaskArgs shows agents the keys that they need. The rules read the call
-// itself, as they would a task of a plan.
+// addTaskArgs only provides the schema of add_task, with the keys that agents need. The rules parse the
+// arguments themselves, as they parse a task in a plan.
 type addTaskArgs struct {
 	ID          plan.ID   `json:"id" jsonschema:"A short name that no task has."`
 	Goal        string    `json:"goal" jsonschema:"What it must achieve, for an agent that knows nothing of your task."`
@@ -91,7 +91,7 @@ func addTask(ctx context.Context, c *session, spec []byte) (string, error) {
 	if _, err := c.post(ctx, run.AddTask{Job: c.Job, Spec: spec}); err != nil {
 		return "", err
 	}
-	// It was not parked, so an earlier attempt added this task and waited for it.
+	// The caller was not parked, so an earlier attempt has already added this task and waited for it.
 	var added readTaskArgs
 	if err := json.Unmarshal(spec, &added); err != nil {
 		return "", err

@@ -13,7 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Bounds on a call, in bytes.
+// Limits on a call, in bytes.
 const (
 	maxArguments = 256 << 10
 	maxResult    = 64 << 10
@@ -21,29 +21,29 @@ const (
 	maxLogged = 4 << 10
 )
 
-// A tool is something that an agent can call. Clients get the exported fields.
+// A tool is a function that an agent can call. The exported fields are sent to clients.
 type tool struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage
 
-	// needsTask keeps a tool from planners, judges and reviewers.
+	// needsTask hides the tool from planners, judges and reviewers.
 	needsTask bool
 	call      func(ctx context.Context, c *session, args []byte) (string, error)
 }
 
-// malformed is what is wrong with a call's arguments.
-type malformed struct{ error }
+// badArguments wraps an error in a call's arguments. The agent is then shown the tool's usage.
+type badArguments struct{ error }
 
 func refuse(format string, args ...any) error { return run.Refusal(fmt.Sprintf(format, args...)) }
 
-// usage describes a tool to someone who has no schema before them.
+// usage describes a tool and its arguments in plain text, for an agent that has not seen its schema.
 func (t tool) usage() string {
 	var schema struct {
 		Properties map[string]struct{ Type, Description string }
 		Required   []string
 	}
-	_ = json.Unmarshal(t.Schema, &schema) // Of an unusual schema, this reads what fits.
+	_ = json.Unmarshal(t.Schema, &schema) // With an unusual schema, this decodes the parts that fit.
 	optional := slices.DeleteFunc(slices.Sorted(maps.Keys(schema.Properties)), func(name string) bool {
 		return slices.Contains(schema.Required, name)
 	})
@@ -59,7 +59,7 @@ func (t tool) usage() string {
 	return text
 }
 
-func manual(tools []tool) string {
+func describeTools(tools []tool) string {
 	if len(tools) == 0 {
 		return "You have no tools of the team's."
 	}
@@ -70,8 +70,8 @@ func manual(tools []tool) string {
 	return strings.Join(parts, "\n\n")
 }
 
-// compact returns JSON on one line, with keys in order and text as it was written.
-func compact[T any](value T) string {
+// compactJSON returns JSON on one line, with map keys sorted and without HTML escapes.
+func compactJSON[T any](value T) string {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

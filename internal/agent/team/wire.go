@@ -11,8 +11,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// The socket speaks HTTP. The body of a reply is a result, a refusal or a fault
-// of ours, and its status says which.
+// The socket speaks HTTP. The body of a response is a result (200), a refusal (statusRefused) or an error of
+// Symphony's (500).
 const (
 	listPath      = "/tools"
 	callPath      = "/call"
@@ -39,8 +39,8 @@ func (s *Server) routes() http.Handler {
 	return mux
 }
 
-// A handler runs within a session. The network is read before and written
-// after, so that a client which stalls cannot hold up a revocation.
+// A handler answers a request within a session. The request is read before the handler runs, and the
+// response is written after it returns, so a stalled client cannot delay a revocation.
 type handler func(ctx context.Context, c *session, name string, args []byte) (string, error)
 
 func (s *Server) handle(h handler) http.HandlerFunc {
@@ -49,11 +49,11 @@ func (s *Server) handle(h handler) http.HandlerFunc {
 		if err != nil {
 			return "", err
 		}
-		ctx, c, leave, err := s.enter(r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		ctx, c, endRequest, err := s.beginRequest(r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		if err != nil {
 			return "", err
 		}
-		defer leave()
+		defer endRequest()
 		return h(ctx, c, r.URL.Query().Get("name"), args)
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -65,6 +65,6 @@ func (s *Server) handle(h handler) http.HandlerFunc {
 			text = err.Error()
 			w.WriteHeader(http.StatusInternalServerError)
 		}
-		_, _ = io.WriteString(w, text) // A client that has gone needs no answer.
+		_, _ = io.WriteString(w, text) // This fails only if the client has disconnected.
 	}
 }

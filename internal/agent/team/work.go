@@ -18,7 +18,7 @@ type approachArgs struct {
 
 func (c *session) approach(ctx context.Context, a approachArgs) (string, error) {
 	decision, err := c.post(ctx, run.ApproachStated{Job: c.Job, Text: a.Text, Paths: a.Paths})
-	if stated, _ := emitted[run.ApproachStated](decision); len(stated.Clashes) > 0 {
+	if stated, _ := firstEvent[run.ApproachStated](decision); len(stated.Clashes) > 0 {
 		return "Recorded, but mind these before you write:\n- " + brief.Clip(strings.Join(stated.Clashes, "\n- "), maxResult), err
 	}
 	return "Recorded. Nothing stands in your way.", err
@@ -57,7 +57,7 @@ type askArgs struct {
 	Question string `json:"question" required:"true" jsonschema:"With what you would do, so that a plain yes answers it."`
 }
 
-// ask has no result: it is either refused or parked.
+// ask never returns a result: the call is either refused or parked.
 func (c *session) ask(ctx context.Context, a askArgs) (string, error) {
 	_, err := c.post(ctx, run.AskPerson{Job: c.Job, Text: a.Question})
 	return "", err
@@ -93,7 +93,7 @@ func (c *session) waitFor(ctx context.Context, a waitForArgs) (string, error) {
 	if _, err := c.post(ctx, run.TopicAwaited{Job: c.Job, Topic: a.Topic}); err != nil {
 		return "", err
 	}
-	return c.read(ctx, func(s *run.State) (string, error) {
+	return c.answerFromState(ctx, func(s *run.State) (string, error) {
 		p := s.Topics[a.Topic]
 		return fmt.Sprintf("Task %s published:\n%s", p.Task, brief.Quote(a.Topic+"\n"+p.Text)), nil
 	})

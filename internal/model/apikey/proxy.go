@@ -22,7 +22,7 @@ import (
 // Source returns a key. An empty key is for a server that needs none.
 type Source func(context.Context) (string, error)
 
-// Fixed is the source of a key that does not change.
+// Fixed returns a source for a key that does not change.
 func Fixed(key string) Source {
 	return func(context.Context) (string, error) { return strings.TrimSpace(key), nil }
 }
@@ -49,16 +49,16 @@ type Proxy struct {
 	server   *http.Server
 }
 
-// keyHeaders are the only places where the stand-in is replaced. A server may
-// quote any other part of a request in its answer.
+// keyHeaders are the only headers in which the stand-in is replaced by the real key. A server may quote any
+// other part of a request in its response, which would reveal the key.
 var keyHeaders = []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"}
 
-// modelPath matches the calls that use or list models, and not those that
-// reach the account's files, batches, stored responses or settings.
+// modelPath matches the calls that use or list models. It does not match those for the account's files,
+// batches, stored responses or settings.
 var modelPath = regexp.MustCompile(`/(messages(/count_tokens)?|responses(/compact|/input_tokens)?|(chat/)?completions|embeddings|` +
 	`language-model|models(/[^/]+)?|model/.+/(invoke|converse|count-tokens)[a-z-]*)$`)
 
-// accountPath matches what is kept in the account, even where its path ends like a model's.
+// accountPath matches the paths of data stored in the account, even if they also match modelPath.
 var accountPath = regexp.MustCompile(`/(threads|conversations|files|batches|organizations?)/`)
 
 // Listen starts a proxy, which runs until it is closed.
@@ -74,7 +74,7 @@ func Listen(upstream Upstream) (*Proxy, error) {
 	local := url.URL{Scheme: "http", Host: listener.Addr().String(), Path: target.Path, RawQuery: target.RawQuery}
 	p := &Proxy{URL: local.String(), StandIn: "symphony-stand-in-" + rand.Text(), upstream: upstream, target: target}
 	p.server = &http.Server{Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = p.server.Serve(listener) }() // It ends when the proxy is closed.
+	go func() { _ = p.server.Serve(listener) }() // Serve returns when the proxy is closed.
 	return p, nil
 }
 
@@ -90,7 +90,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "this request lacks the stand-in for the API key")
 		return
 	}
-	if !p.passes(r) {
+	if !p.isModelCall(r) {
 		refuse(w, http.StatusNotFound, fmt.Sprintf("only calls to a model are passed on, and %s %s is not one", r.Method, r.URL.Path))
 		return
 	}
@@ -99,7 +99,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, err.Error())
 		return
 	}
-	// The answer may begin before the transport has seen the end of the request's body.
+	// The response may begin before the transport has read the whole body of the request.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	forward := httputil.ReverseProxy{
 		Transport: p.upstream.Transport, FlushInterval: -1, ErrorLog: p.server.ErrorLog,
@@ -119,7 +119,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	forward.ServeHTTP(w, r)
 }
 
-// standInHeaders returns the headers that hold the stand-in, each with the text that comes before it.
+// standInHeaders maps each header that holds the stand-in to the scheme before it, such as "Bearer ".
 func (p *Proxy) standInHeaders(header http.Header) map[string]string {
 	schemes := map[string]string{}
 	for _, name := range keyHeaders {
@@ -132,15 +132,15 @@ func (p *Proxy) standInHeaders(header http.Header) map[string]string {
 	return schemes
 }
 
-func (p *Proxy) passes(r *http.Request) bool {
+func (p *Proxy) isModelCall(r *http.Request) bool {
 	base := strings.TrimRight(p.target.Path, "/")
-	rest, beneath := strings.CutPrefix(r.URL.Path, base+"/")
+	rest, underBase := strings.CutPrefix(r.URL.Path, base+"/")
 	lists := r.Method == http.MethodGet && strings.Contains("/"+rest, "/models")
-	return (r.Method == http.MethodPost || lists) && beneath && path.Clean(r.URL.Path) == r.URL.Path &&
+	return (r.Method == http.MethodPost || lists) && underBase && path.Clean(r.URL.Path) == r.URL.Path &&
 		modelPath.MatchString("/"+rest) && !accountPath.MatchString("/"+rest)
 }
 
-// refuse answers in a form that the clients of all vendors can read.
+// refuse writes an error in a format that the clients of all vendors can read.
 func refuse(w http.ResponseWriter, status int, reason string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

@@ -1,5 +1,5 @@
-// Package apikey decides where a model's API key may go, and keeps the key out
-// of sandboxes with a proxy that adds it to each request.
+// Package apikey decides which servers may receive a model's API key. It also provides a [Proxy] that adds
+// the key to each request, so that the key never enters a sandbox.
 package apikey
 
 import (
@@ -17,7 +17,7 @@ type Vendor struct {
 	URL string
 	// URLVariable, if set, names the environment variable that sends its clients to another server.
 	URLVariable string
-	// KeyVariables names the environment variables that hold its keys, in order of preference.
+	// KeyVariables names the environment variables that hold the vendor's keys, in order of preference.
 	KeyVariables []string
 }
 
@@ -30,19 +30,19 @@ var (
 	Vendors = []Vendor{Anthropic, OpenAI, Google}
 )
 
-// Server returns the address to which the owner of environ sends the vendor's keys.
+// Server returns the vendor's address for this environment: the value of URLVariable, or else URL.
 func (v Vendor) Server(environ []string) string {
 	address, _ := proc.LookupEnv(v.URLVariable, environ)
 	return cmp.Or(address, v.URL)
 }
 
-// TrustsServer reports whether the vendor's keys may go to an address without being
-// named: it is the vendor's own server, or the one in its variable in environ.
+// TrustsServer reports whether the vendor's keys may go to an address even if the settings do not name them.
+// That holds for the vendor's own server, and for the server in URLVariable.
 func (v Vendor) TrustsServer(address string, environ []string) bool {
 	return SameServer(address, v.URL) || SameServer(address, v.Server(environ))
 }
 
-// IsKeyVariable reports whether an environment variable is for a key of one of the [Vendors].
+// IsKeyVariable reports whether an environment variable holds a key of one of the [Vendors].
 func IsKeyVariable(name string) bool {
 	return slices.ContainsFunc(Vendors, func(v Vendor) bool { return slices.Contains(v.KeyVariables, name) })
 }
