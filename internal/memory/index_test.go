@@ -34,7 +34,7 @@ func TestIndexFindsSectionsAndDocComments(t *testing.T) {
 			f.Write(name, content)
 		}
 		m := open(t, place(t), f.Open())
-		check(t, m.Index(t.Context(), f.Commit("")))
+		must(t, m.Index(t.Context(), f.Commit("")))
 		var got []string
 		for _, e := range search(t, m, "zebra") {
 			got = append(got, fmt.Sprintf("%s %s [%s] %s", e.Source(), e.Kind, e.Title, strings.Replace(e.Text, long, "", 1)))
@@ -61,16 +61,16 @@ func TestIndexReadsOnlyWhatChanged(t *testing.T) {
 	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		f := gittest.New(t)
 		m := open(t, place(t), f.Open())
-		check(t, m.Index(t.Context(), f.Commit(`echo zebra kept > a.md; echo zebra old > b.md; echo zebra gone > c.md; echo zebra wrong > d.md`)))
+		must(t, m.Index(t.Context(), f.Commit(`echo zebra kept > a.md; echo zebra old > b.md; echo zebra gone > c.md; echo zebra wrong > d.md`)))
 		_, err := m.Forget(t.Context(), []string{search(t, m, "wrong")[0].ID})
-		check(t, err)
+		must(t, err)
 
 		// git is made to give other content for a.md, which would show if it were read.
 		next := f.Commit(`echo zebra new > b.md; rm c.md; printf '# Added\nzebra wrong\n' > d.md`)
 		f.Sh(`object() { echo .git/objects/$(echo $1 | sed 's|..|&/|'); }
 		cp -f $(object $(echo zebra reread | git hash-object -w --stdin)) $(object $(git rev-parse HEAD:a.md))`)
 		f.Want("git cat-file -p HEAD:a.md", "zebra reread")
-		check(t, m.Index(t.Context(), next))
+		must(t, m.Index(t.Context(), next))
 		wantFound(t, m, "zebra", "zebra kept", "zebra new")
 	})
 }
@@ -86,7 +86,7 @@ func TestLongDocsAreSplitAndBounded(t *testing.T) {
 		}
 		f.Write("huge.md", huge.String())
 		m := open(t, place(t), f.Open())
-		check(t, m.Index(t.Context(), f.Commit("")))
+		must(t, m.Index(t.Context(), f.Commit("")))
 		if end := search(t, m, "end"); len(end) != 1 || end[0].Line != 93 {
 			t.Errorf("the second part is %+v", end)
 		}
@@ -127,7 +127,7 @@ func TestCancelledIndexKeepsItsProgress(t *testing.T) {
 		if kept := len(search(t, m, "zebra")); kept == 0 || kept < seen {
 			t.Errorf("%d entries are left of %d", kept, seen)
 		}
-		check(t, m.Index(t.Context(), commit))
+		must(t, m.Index(t.Context(), commit))
 		if n := len(search(t, m, "zebra")); n != files {
 			t.Errorf("%d files of %d are indexed", n, files)
 		}
@@ -137,19 +137,19 @@ func TestCancelledIndexKeepsItsProgress(t *testing.T) {
 // BenchmarkGoSource takes Go's own source tree as the repository.
 func BenchmarkGoSource(b *testing.B) {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
-	check(b, err)
+	must(b, err)
 	f := gittest.New(b)
 	commit := f.Commit(fmt.Sprintf("cp -RL %q/src/. . && chmod -R u+w .", strings.TrimSpace(string(root))))
 	m := open(b, memory.Location{Dir: b.TempDir()}, f.Open())
-	check(b, m.Index(b.Context(), commit))
+	must(b, m.Index(b.Context(), commit))
 	b.Run("index cold", func(b *testing.B) {
 		for b.Loop() {
-			check(b, open(b, memory.Location{Dir: b.TempDir()}, f.Open()).Index(b.Context(), commit))
+			must(b, open(b, memory.Location{Dir: b.TempDir()}, f.Open()).Index(b.Context(), commit))
 		}
 	})
 	b.Run("index warm", func(b *testing.B) {
 		for b.Loop() {
-			check(b, m.Index(b.Context(), commit))
+			must(b, m.Index(b.Context(), commit))
 		}
 	})
 	for name, query := range map[string]string{

@@ -44,7 +44,7 @@ func TestFromRun(t *testing.T) {
 			}
 		}
 	})
-	check(t, err)
+	must(t, err)
 	var got []string
 	for _, e := range entries {
 		got = append(got, fmt.Sprintf("%s (%s) %s: %s", e.Kind, e.Source(), e.Title, e.Text))

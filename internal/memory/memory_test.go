@@ -18,7 +18,7 @@ import (
 	"github.com/symphony/symphony/internal/store/database/dbtest"
 )
 
-func check(t testing.TB, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +27,7 @@ func check(t testing.TB, err error) {
 
 func open(t testing.TB, at memory.Location, repo *git.Repo) *memory.Memory {
 	m := memory.Open(at, repo, config.Memory{}, nil)
-	t.Cleanup(func() { check(t, m.Close()) })
+	t.Cleanup(func() { must(t, m.Close()) })
 	return m
 }
 
@@ -60,7 +60,7 @@ func textsOf(entries []memory.Entry) (texts []string) {
 func search(t testing.TB, m *memory.Memory, query string) []memory.Entry {
 	t.Helper()
 	found, err := m.Search(t.Context(), query, 1000)
-	check(t, err)
+	must(t, err)
 	return found
 }
 
@@ -74,7 +74,7 @@ func wantFound(t *testing.T, m *memory.Memory, query string, want ...string) {
 func TestNothingIsMadeUntilSomethingIsKept(t *testing.T) {
 	at := filepath.Join(t.TempDir(), "store")
 	m := open(t, memory.Location{Dir: at}, nil)
-	check(t, m.Learn(t.Context(), nil))
+	must(t, m.Learn(t.Context(), nil))
 	wantFound(t, m, "anything")
 	if learned, err := m.Learned(t.Context()); err != nil || len(learned) > 0 {
 		t.Errorf("got %v, %v", learned, err)
@@ -94,7 +94,7 @@ func TestSearchByWords(t *testing.T) {
 			others  = "Le café: ログインはサーバーで, 로그인을, เข้าสู่ระบบ, किताब"
 		)
 		m := open(t, place(t), nil)
-		check(t, m.Learn(t.Context(), decisions(reset, hashing, camel, chinese, others)))
+		must(t, m.Learn(t.Context(), decisions(reset, hashing, camel, chinese, others)))
 		for query, want := range map[string][]string{
 			"How is a password's hashing done?": {hashing, reset},
 			"http header":                       {camel},
@@ -131,7 +131,7 @@ func TestRareWordsDecideAmongCommonOnes(t *testing.T) {
 		for i := range 1600 {
 			texts = append(texts, fmt.Sprint("update user session handler ", i))
 		}
-		check(t, m.Learn(t.Context(), decisions(texts...)))
+		must(t, m.Learn(t.Context(), decisions(texts...)))
 		found, err := m.Search(t.Context(), strings.Repeat("update the user session handler ", 1000)+"zebra", 3)
 		if err != nil || len(found) != 3 || found[0].Text != texts[0] {
 			t.Errorf("found %v, %v", found, err)
@@ -143,7 +143,7 @@ func TestWhatIsForgottenStaysForgotten(t *testing.T) {
 	onBoth(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		at := place(t)
 		m := open(t, at, nil)
-		check(t, m.Learn(t.Context(), decisions("Use tabs", "Use bcrypt", "Use tabs", " ")))
+		must(t, m.Learn(t.Context(), decisions("Use tabs", "Use bcrypt", "Use tabs", " ")))
 		id := search(t, m, "tabs")[0].ID
 		if _, err := m.Forget(t.Context(), []string{id, "nothing"}); err == nil || !strings.Contains(err.Error(), `no entry has the id "nothing"`) {
 			t.Errorf("got %v", err)
@@ -156,7 +156,7 @@ func TestWhatIsForgottenStaysForgotten(t *testing.T) {
 		later := open(t, at, nil)
 		again := decisions("Use tabs", "Use bcrypt")
 		again[0].Run = "another"
-		check(t, later.Learn(t.Context(), again))
+		must(t, later.Learn(t.Context(), again))
 		wantFound(t, later, "use tabs", "Use bcrypt")
 		if learned, err := later.Learned(t.Context()); err != nil || len(learned) != 1 {
 			t.Errorf("got %v, %v", learned, err)
@@ -184,18 +184,18 @@ func TestManyBeginAtOnce(t *testing.T) {
 }
 
 func TestUnreadableFileIsRefusedWithTheNextStep(t *testing.T) {
-	for advice, spoil := range map[string]func(path string){
+	for advice, corrupt := range map[string]func(path string){
 		"upgrade Symphony": func(path string) {
 			db, err := sql.Open("sqlite", path)
-			check(t, err)
+			must(t, err)
 			defer db.Close()
 			_, err = db.Exec(`PRAGMA user_version = 99`)
-			check(t, err)
+			must(t, err)
 		},
-		"move the file away": func(path string) { check(t, os.WriteFile(path, []byte(strings.Repeat("junk", 100)), 0o600)) },
+		"move the file away": func(path string) { must(t, os.WriteFile(path, []byte(strings.Repeat("junk", 100)), 0o600)) },
 	} {
 		at := t.TempDir()
-		spoil(filepath.Join(at, "memory.db"))
+		corrupt(filepath.Join(at, "memory.db"))
 		if _, err := open(t, memory.Location{Dir: at}, nil).Search(t.Context(), "word", 1); err == nil || !strings.Contains(err.Error(), advice) {
 			t.Errorf("got %v, want %q", err, advice)
 		}

@@ -51,7 +51,7 @@ func TestRefusals(t *testing.T) {
 				answer(c.status, c.body)(w, r)
 			})
 			_, err := open(t, s.config(f)).Ask(t.Context(), greeting, io.Discard)
-			expectFault(t, err, c.kind, c.says)
+			expectError(t, err, c.kind, c.says)
 			if len(s.seen()) != c.tries || strings.Contains(err.Error(), key) || len(err.Error()) > 1000 {
 				t.Errorf("%s: after %d tries, %v", f.name, len(s.seen()), err)
 			}
@@ -66,7 +66,7 @@ func TestALongWaitIsLeftToTheCaller(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
 	_, err := open(t, s.config(chat)).Ask(t.Context(), greeting, io.Discard)
-	if expectFault(t, err, model.RateLimited, "429"); len(s.seen()) != 1 {
+	if expectError(t, err, model.RateLimited, "429"); len(s.seen()) != 1 {
 		t.Errorf("tried %d times", len(s.seen()))
 	}
 }
@@ -96,7 +96,7 @@ func TestErrorsInsideAStream(t *testing.T) {
 		m := open(t, serve(t, stream(c.format.hello[0], c.event)).config(c.format))
 		group.Go(func() {
 			_, err := m.Ask(t.Context(), greeting, io.Discard)
-			expectFault(t, err, c.kind, c.says)
+			expectError(t, err, c.kind, c.says)
 		})
 	}
 }
@@ -123,7 +123,7 @@ func TestSilenceEndsACall(t *testing.T) {
 			cfg := serve(t, handler).config(f)
 			cfg.Silence = 50 * time.Millisecond
 			_, err := open(t, cfg).Ask(t.Context(), greeting, io.Discard)
-			expectFault(t, err, model.TimedOut, "sent nothing for 50ms")
+			expectError(t, err, model.TimedOut, "sent nothing for 50ms")
 		}
 	}
 }

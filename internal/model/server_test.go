@@ -139,7 +139,7 @@ func (c call) expect(t *testing.T, want map[string]string) {
 	}
 }
 
-func expectFault(t *testing.T, err error, kind model.Kind, says string) {
+func expectError(t *testing.T, err error, kind model.Kind, says string) {
 	t.Helper()
 	callErr, ok := errors.AsType[*model.Error](err)
 	if !ok || callErr.Kind != kind || !strings.Contains(err.Error(), says) {

@@ -44,6 +44,7 @@ func New(cfg config.Agent, environ []string) (agent.Agent, error) {
 	return remote{cfg, client}, err
 }
 
+// connect fetches the agent's card, and returns a client for its JSON-RPC interface.
 func (r remote) connect(ctx context.Context) (*a2aclient.Client, *a2a.AgentCard, error) {
 	ctx, cancel := context.WithTimeout(ctx, controlTimeout)
 	defer cancel()
@@ -174,6 +175,7 @@ func (r remote) completedTask(session string) *a2a.Task {
 	return task
 }
 
+// cancelTask asks the agent to cancel a session's task, if the session has one.
 func (r remote) cancelTask(session string) {
 	task := parseSession(session).TaskID
 	if task == "" {

@@ -70,7 +70,7 @@ func request(t *testing.T) agent.Request {
 	return agent.Request{Place: place, Journal: agent.Journal(t.TempDir()), Policy: agent.Policy{Read: true, Write: true}}
 }
 
-func take(t *testing.T, cfg config.Agent, req agent.Request) run.Turn {
+func runTurn(t *testing.T, cfg config.Agent, req agent.Request) run.Turn {
 	t.Helper()
 	a, err := a2a.New(cfg, nil)
 	if err != nil {
@@ -113,7 +113,7 @@ func TestFailuresAreToldApart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cfg, req := serve(t, c.answer), request(t)
 			cfg.Silence, req.Timeout = document.Duration(c.silence), c.timeout
-			if turn := take(t, cfg, req); turn.Ending != c.ending || !strings.Contains(turn.Detail, c.detail) {
+			if turn := runTurn(t, cfg, req); turn.Ending != c.ending || !strings.Contains(turn.Detail, c.detail) {
 				t.Errorf("got %s (%s), want %s (%s)", turn.Ending, turn.Detail, c.ending, c.detail)
 			}
 		})
@@ -130,7 +130,7 @@ func TestPatchIsAppliedOnlyWhereItMayBe(t *testing.T) {
 		if err := os.Symlink(t.TempDir(), filepath.Join(req.Place.Dir, "link")); err != nil {
 			t.Fatal(err)
 		}
-		take(t, serve(t, says(fmt.Sprintf("diff --git a/%[1]s b/%[1]s\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+new", c.path))), req)
+		runTurn(t, serve(t, says(fmt.Sprintf("diff --git a/%[1]s b/%[1]s\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+new", c.path))), req)
 		if _, err := os.Stat(filepath.Join(req.Place.Dir, c.path)); (err == nil) != c.applied {
 			t.Errorf("%+v: %v", c, err)
 		}
@@ -149,7 +149,7 @@ func TestOnlyTextFilesThatFitAreSent(t *testing.T) {
 		t.Fatal(err)
 	}
 	sent := make(chan string, 1)
-	take(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+	runTurn(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		var call struct {
 			Params struct {
 				Message struct{ Parts [1]struct{ Text string } }

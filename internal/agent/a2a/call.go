@@ -109,6 +109,7 @@ func (c *call) poll(ctx context.Context, client *a2aclient.Client) error {
 	return nil
 }
 
+// agentStopped reports whether the task has ended, or waits for a login or for the answer to a new question.
 func (c *call) agentStopped() bool {
 	state := c.task.Status.State
 	asks := state == a2a.TaskStateInputRequired && !reflect.DeepEqual(c.task.Status, c.answered)

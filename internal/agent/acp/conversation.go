@@ -128,19 +128,9 @@ func (c *conversation) pollUsage(ctx context.Context) (stop func()) {
 		}
 	}
 	read()
-	quit := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-quit:
-				return
-			case <-time.After(usagePollInterval):
-				read()
-			}
-		}
-	}()
+	stopPolling := agent.Poll(usagePollInterval, read)
 	return func() {
-		quit <- struct{}{}
+		stopPolling()
 		read()
 	}
 }

@@ -117,6 +117,7 @@ func (m *meter) usage() *run.Usage {
 	return &usage
 }
 
+// tokensOf returns the tokens that the program reports for one prompt.
 func tokensOf(result sdk.PromptResponse) tokens {
 	var spent, byModel tokens
 	if u := result.Usage; u != nil {

@@ -22,10 +22,11 @@ type action struct {
 
 // permit returns an error if the policy forbids an action. The error is the reason that the agent is given.
 //
-// The team's tools are always allowed, and those of other MCP servers never are. Changing a file needs
-// Write, and a path inside both the workspace and Paths. Reading needs Read, and also Shell if the path is
-// outside the workspace. The agent may not change its mode. Anything else needs Shell, because a shell could
-// do the same.
+//   - The team's tools are always allowed, and those of other MCP servers never are.
+//   - Changing a file needs Write, and a path inside both the workspace and Paths.
+//   - Reading needs Read, and also Shell if the path is outside the workspace.
+//   - The agent may not change its mode.
+//   - Anything else needs Shell, because a shell could do the same.
 //
 // This is only an early warning. A shell writes without asking, so the check of the diff is what enforces
 // the policy.

@@ -53,8 +53,8 @@ func (u *user) unset(name string) {
 	u.environ = slices.DeleteFunc(u.environ, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
 }
 
-// check returns the line of a Check, or its error.
-func (u *user) check(cfg config.Agent) string {
+// probe returns the line that Probe gives, or its error.
+func (u *user) probe(cfg config.Agent) string {
 	line, err := newAgent(u.T, cfg, u.environ).Probe(u.Context(), proc.Place{Dir: u.TempDir(), Env: proc.Allowed(u.environ)})
 	if err != nil {
 		return "error: " + err.Error()
@@ -86,7 +86,7 @@ func TestClaudeCodeBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 	write(t, login, `{"claudeAiOauth": {"accessToken": "dummy-login", "refreshToken": "dummy", "expiresAt": 4102444800000,
 		"scopes": ["user:inference"], "subscriptionType": "max"}}`)
 	cfg := config.Agent{Use: "claude", Model: "claude-haiku-4-5"}
-	expectAll(t, "the check", u.check(cfg), "max subscription", "ANTHROPIC_API_KEY is not passed on")
+	expectAll(t, "the check", u.probe(cfg), "max subscription", "ANTHROPIC_API_KEY is not passed on")
 	asked := u.ask(cfg)
 	if asked.Key() != "dummy-login" || !strings.HasPrefix(asked.Model, cfg.Model) || slices.Contains(asked.Tools, "Write") || slices.Contains(asked.Tools, "Bash") {
 		t.Errorf("%s was asked with %q and the tools %q", asked.Model, asked.Key(), asked.Tools)
@@ -100,7 +100,7 @@ func TestClaudeCodeBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 	if err := os.Remove(login); err != nil {
 		t.Fatal(err)
 	}
-	expectAll(t, "the check", u.check(cfg), "error: ", "claude auth login")
+	expectAll(t, "the check", u.probe(cfg), "error: ", "claude auth login")
 }
 
 func TestCodexBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
@@ -125,7 +125,7 @@ func TestCodexBillsItsLoginUnlessTheKeyIsNamed(t *testing.T) {
 	const token = "eyJhbGciOiJub25lIn0.eyJlbWFpbCI6ImFAZXhhbXBsZS5jb20ifQ.c2ln"
 	write(t, login, `{"auth_mode": "chatgpt", "last_refresh": "2099-01-01T00:00:00Z",
 		"tokens": {"id_token": "`+token+`", "access_token": "dummy-login", "refresh_token": "dummy", "account_id": "dummy"}}`)
-	expectAll(t, "the check", u.check(cfg), "ChatGPT subscription", "OPENAI_API_KEY is not passed on")
+	expectAll(t, "the check", u.probe(cfg), "ChatGPT subscription", "OPENAI_API_KEY is not passed on")
 	if key := u.ask(cfg).Key(); key != "dummy-login" {
 		t.Errorf("the login was passed over for %q", key)
 	}
@@ -185,5 +185,5 @@ func TestOpenCodeRefusesAnUnknownModelBeforeSpending(t *testing.T) {
 	if !agenttest.Isolated(t) {
 		return
 	}
-	expectAll(t, "the check", newUser(t, "opencode").check(config.Agent{Use: "opencode", Model: "scripted/nope"}), "error: ", "scripted/nope", "`model`")
+	expectAll(t, "the check", newUser(t, "opencode").probe(config.Agent{Use: "opencode", Model: "scripted/nope"}), "error: ", "scripted/nope", "`model`")
 }

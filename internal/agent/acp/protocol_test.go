@@ -58,7 +58,7 @@ type outcome struct {
 	transcript, onMessage string
 }
 
-func take(ctx context.Context, t *testing.T, cfg config.Agent, req agent.Request) outcome {
+func runTurn(ctx context.Context, t *testing.T, cfg config.Agent, req agent.Request) outcome {
 	t.Helper()
 	var transcript strings.Builder
 	req.Transcript = &transcript
@@ -95,7 +95,7 @@ func TestEndings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if got := take(t.Context(), t, fake(c.script), request(t)); got.Ending != c.ending || !strings.Contains(got.Detail, c.detail) || got.Usage != nil {
+			if got := runTurn(t.Context(), t, fake(c.script), request(t)); got.Ending != c.ending || !strings.Contains(got.Detail, c.detail) || got.Usage != nil {
 				t.Errorf("got %+v", got)
 			}
 		})
@@ -105,7 +105,7 @@ func TestEndings(t *testing.T) {
 func TestAProgramThatIsNotInstalledGoesToAPerson(t *testing.T) {
 	t.Parallel()
 	cfg := config.Agent{ACP: []string{"no-such-agent"}}
-	if got := take(t.Context(), t, cfg, request(t)); got.Ending != run.Denied {
+	if got := runTurn(t.Context(), t, cfg, request(t)); got.Ending != run.Denied {
 		t.Errorf("got %+v", got)
 	}
 	if _, err := newAgent(t, cfg, nil).Probe(t.Context(), proc.Place{}); err == nil || !strings.Contains(err.Error(), "install it") {
@@ -115,7 +115,7 @@ func TestAProgramThatIsNotInstalledGoesToAPerson(t *testing.T) {
 
 func TestNoiseIsLoggedAndSkipped(t *testing.T) {
 	t.Parallel()
-	got := take(t.Context(), t, fake(`$ echo Welcome; echo '{"level":"info"}'; printf 'Loading...'`+"\n"+prompted+
+	got := runTurn(t.Context(), t, fake(`$ echo Welcome; echo '{"level":"info"}'; printf 'Loading...'`+"\n"+prompted+
 		`~ {"sessionUpdate":"from_the_future"}`+"\n"+
 		`$ echo '{"jsonrpc":"2.0","id":7,"method":"fs/read_text_file","params":{}}'`+"\n<\n"+
 		say("ok")+endTurn), request(t))
@@ -128,7 +128,7 @@ func TestNoiseIsLoggedAndSkipped(t *testing.T) {
 
 func TestOutputIsTheLastMessage(t *testing.T) {
 	t.Parallel()
-	got := take(t.Context(), t, fake(prompted+say("I will look.")+tool("tool_call", "completed")+
+	got := runTurn(t.Context(), t, fake(prompted+say("I will look.")+tool("tool_call", "completed")+
 		say("The ")+say("answer.")+tool("tool_call", "completed")+say("\n")+endTurn), request(t))
 	if got.Output != "The answer." {
 		t.Errorf("got %q", got.Output)
@@ -140,7 +140,7 @@ func TestSilenceEndsATurnUnlessAToolIsRunning(t *testing.T) {
 	cfg := fake(prompted + tool("tool_call", "in_progress") + "$ sleep 1.5\n" + tool("tool_call_update", "completed") + say("green") +
 		"< session/cancel\n" + `= {"stopReason":"cancelled"}`)
 	cfg.Silence = document.Duration(700 * time.Millisecond)
-	if got := take(t.Context(), t, cfg, request(t)); got.Ending != run.TimedOut || got.Output != "green" || !strings.Contains(got.Detail, "nothing for 700ms") {
+	if got := runTurn(t.Context(), t, cfg, request(t)); got.Ending != run.TimedOut || got.Output != "green" || !strings.Contains(got.Detail, "nothing for 700ms") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -149,7 +149,7 @@ func TestAProgramThatStopsReadingCannotBlockTheDeadline(t *testing.T) {
 	t.Parallel()
 	req := request(t)
 	req.Prompt, req.Timeout = strings.Repeat("x", 1<<20), 500*time.Millisecond
-	if got := take(t.Context(), t, fake(hello+created+forever), req); got.Ending != run.TimedOut {
+	if got := runTurn(t.Context(), t, fake(hello+created+forever), req); got.Ending != run.TimedOut {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -171,7 +171,7 @@ func TestAStoppedTurnStillCountsWhatItSpent(t *testing.T) {
 	cfg := fake(prompted + total(5, 0) + "< session/cancel\n" + `? "toolCall":{"toolCallId":"1"},` + options + "\n" +
 		`= {"stopReason":"cancelled","usage":{"inputTokens":30,"outputTokens":10,"cachedReadTokens":60,"totalTokens":100}}`)
 	cfg.Price = &config.Price{Input: 1e6, Output: 2e6}
-	got := take(ctx, t, cfg, req)
+	got := runTurn(ctx, t, cfg, req)
 	if got.Ending != run.Stopped || got.Usage == nil || *got.Usage != (run.Usage{Tokens: 40, USD: 50}) {
 		t.Errorf("got %+v with %+v", got, got.Usage)
 	}
@@ -184,7 +184,7 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 	req := request(t)
 	req.OnUsage = func(u run.Usage) { told = append(told, u) }
 	place := req.Place
-	first := take(t.Context(), t, fake(prompted+say("ok")+total(1, 1)+total(3, 3)+total(6, 6)+endTurn), req)
+	first := runTurn(t.Context(), t, fake(prompted+say("ok")+total(1, 1)+total(3, 3)+total(6, 6)+endTurn), req)
 	if want := []run.Usage{{Tokens: 1, USD: 1}, {Tokens: 3, USD: 3}, {Tokens: 6, USD: 6}}; !slices.Equal(told, want) || *first.Usage != want[2] {
 		t.Fatalf("told %v, and got %+v", told, first.Usage)
 	}
@@ -194,7 +194,7 @@ func TestTotalsAreRunningAndCarryAcrossALoad(t *testing.T) {
 	for usd, want := range map[float64]float64{10: 4, 2: 2} { // the second program has started again from nothing
 		req = request(t)
 		req.Place, req.Session, req.FollowUp = place, first.Session, "/fix it"
-		second := take(t.Context(), t, fake(hello+"< session/load\n"+history+total(6, 6)+"= {}\n< session/prompt\n"+say("new")+total(10, usd)+endTurn), req)
+		second := runTurn(t.Context(), t, fake(hello+"< session/load\n"+history+total(6, 6)+"= {}\n< session/prompt\n"+say("new")+total(10, usd)+endTurn), req)
 		if second.Output != "new" || *second.Usage != (run.Usage{Tokens: 4, USD: want}) || strings.Contains(second.transcript, "old") {
 			t.Errorf("got %+v with %+v", second.Turn, second.Usage)
 		}
@@ -222,7 +222,7 @@ func TestUntilItsCostIsKnownATurnIsPricedLikeTheEarlierOnes(t *testing.T) {
 func TestASessionIsKeptOnlyWhileItIsWorthContinuing(t *testing.T) {
 	t.Parallel()
 	earlier := request(t)
-	session := take(t.Context(), t, fake(prompted+say("ok")+endTurn), earlier).Session
+	session := runTurn(t.Context(), t, fake(prompted+say("ok")+endTurn), earlier).Session
 	for name, c := range map[string]struct{ script, want string }{
 		"it kills its program":      {hello + "< session/load\n", ""},
 		"the program never started": {"", session},
@@ -233,7 +233,7 @@ func TestASessionIsKeptOnlyWhileItIsWorthContinuing(t *testing.T) {
 	} {
 		req := request(t)
 		req.Place, req.Session = earlier.Place, session
-		if got := take(t.Context(), t, fake(c.script), req); got.Session != c.want {
+		if got := runTurn(t.Context(), t, fake(c.script), req); got.Session != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -243,7 +243,7 @@ func TestASessionThatCannotGoOnIsReplaced(t *testing.T) {
 	t.Parallel()
 	const anew = created + "< session/prompt\n"
 	earlier := request(t)
-	session := take(t.Context(), t, fake(prompted+say("ok")+endTurn), earlier).Session
+	session := runTurn(t.Context(), t, fake(prompted+say("ok")+endTurn), earlier).Session
 	for why, c := range map[string]struct {
 		place  proc.Place
 		script string
@@ -253,7 +253,7 @@ func TestASessionThatCannotGoOnIsReplaced(t *testing.T) {
 	} {
 		req := request(t)
 		req.Place, req.Session, req.Prompt, req.FollowUp = c.place, session, "The whole brief.", "Go on."
-		got := take(t.Context(), t, fake(c.script+say("new")+endTurn), req)
+		got := runTurn(t.Context(), t, fake(c.script+say("new")+endTurn), req)
 		if got.Ending != run.Finished || got.Output != "new" {
 			t.Errorf("got %+v", got)
 		}
@@ -270,7 +270,7 @@ func TestPermissionIsForOnceAndARefusalIsExplained(t *testing.T) {
 		return `~ {"sessionUpdate":"tool_call","toolCallId":"1","title":"Edit","kind":"edit","content":[{"type":"diff","path":"` + path + `","newText":""}]}` + "\n"
 	}
 	const ask = `? "toolCall":{"toolCallId":"1"},`
-	got := take(t.Context(), t, fake(prompted+
+	got := runTurn(t.Context(), t, fake(prompted+
 		edit("src/a")+ask+options+"\n"+
 		edit("src/b")+ask+`"options":[{"optionId":"always","kind":"allow_always","name":""}]`+"\n"+
 		edit("lib/c")+ask+options+"\n"+endTurn+
@@ -292,7 +292,7 @@ func TestWhatAProgramIsGiven(t *testing.T) {
 	write(t, req.Images[0], "GIF89a")
 	cfg := fake(prompted + "$ echo keys:$MY_KEY:$OTHER_KEY:\n" + say("ok") + endTurn)
 	cfg.Env = []string{"MY_KEY"}
-	got := take(t.Context(), t, cfg, req)
+	got := runTurn(t.Context(), t, cfg, req)
 	expectAll(t, "the transcript", got.transcript, "keys:mine::")
 	expectAll(t, "what it heard", got.onMessage, `"env":[{"name":"SYMPHONY_TASK","value":"api"}]`, `bin/sh"`, `"name":"symphony"`,
 		"attached to the task: "+req.Images[0]) // it has not said that it takes images

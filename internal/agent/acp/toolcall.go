@@ -69,6 +69,7 @@ func (c *toolCall) merge(u sdk.ToolCallUpdate) {
 	}
 }
 
+// action returns what the call would do, for [permit].
 func (c *toolCall) action(workspace string) action {
 	a := action{kind: c.kind, server: c.server}
 	// The title identifies an MCP tool only for a call of no specific kind. The model chooses the title of a

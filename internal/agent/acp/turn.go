@@ -112,6 +112,7 @@ func (p *program) prepare(req agent.Request, grant *credentials.Grant, rec *turn
 	return c, proc.Command{Place: place.With(c.launch.env...), Args: append([]string{p.server}, c.launch.args...)}, err
 }
 
+// teamServerOf describes the team's MCP server to the program. It returns nil if the request has none.
 func teamServerOf(req agent.Request) *sdk.McpServerStdio {
 	if len(req.TeamCommand) == 0 {
 		return nil

@@ -53,7 +53,7 @@ func Conformance(t *testing.T, subject Subject) {
 		t.Fatalf("git init: %v, %v", exit, err)
 	}
 
-	t.Run("check spends nothing", s.probe)
+	t.Run("probe spends nothing", s.probe)
 	t.Run("works and continues", s.works)
 	t.Run("stop ends the tree", s.stops)
 	t.Run("times out", s.timesOut)

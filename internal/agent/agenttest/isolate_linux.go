@@ -43,8 +43,12 @@ func init() {
 }
 
 // Isolated runs the calling test again in a network namespace that has only loopback, and with no keys in
-// its environment. It returns true in that run. In the original process it passes that run's result on to t
-// and returns false, and the test should then return.
+// its environment. It returns true in that run. In the original process it passes that run's result on to t,
+// and returns false:
+//
+//	if !agenttest.Isolated(t) {
+//		return
+//	}
 //
 // Where namespaces cannot be made, it skips the test, or fails it under CI.
 func Isolated(t *testing.T) bool {

@@ -33,16 +33,16 @@ type Attempt struct {
 // ForAttempt returns the brief of the agent that works on a task.
 func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 	facts := attemptFacts{Attempt: a, Run: s, Task: t}
-	news := []string{"setbacks", "conflicts", "underneath", "refused", "notes", "mail", "closing"}
-	described := []string{"task", "acceptance", "bounds", "upstream", "topics"}
-	followUp := []string{"continue", "added", "awaited"}
+	news := []string{"setbacks", "conflicts", "base-changes", "refused", "notes", "mail", "closing"}
+	described := []string{"task", "acceptance", "files", "dependencies", "topics"}
+	followUp := []string{"continue", "added-dependencies", "awaited-topics"}
 	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
 		followUp = slices.Concat([]string{"continue"}, described)
 	}
 	return compose(facts, a.MaxTokens,
 		[]string{"role", "working", "tools", "sandbox", "quoting", "rules", "guide"},
-		slices.Concat(described, []string{"run", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "holders", "earlier"}, news),
-		slices.Concat(followUp, []string{"decisions", "holders"}, news))
+		slices.Concat(described, []string{"run", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "other-work", "earlier"}, news),
+		slices.Concat(followUp, []string{"decisions", "other-work"}, news))
 }
 
 // attemptFacts is the data for the templates of an attempt's brief.
@@ -56,6 +56,7 @@ type attemptFacts struct {
 // they must not depend on the task.
 func (f attemptFacts) RoleHas(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
 
+// Has reports whether both the role and the task allow a tool.
 func (f attemptFacts) Has(tool string) bool { return slices.Contains(f.Tools(), tool) }
 
 func (f attemptFacts) Tools() []string { return f.Role.ToolsFor(f.Task.Tools) }
@@ -117,10 +118,13 @@ func (f attemptFacts) outcomes(ids []plan.ID) []quotation {
 	return append(gaps, done...)
 }
 
+// Topics returns what was published on the topics that the task waited for, by its plan or by calling
+// wait_for.
 func (f attemptFacts) Topics() []quotation {
 	return f.publications(slices.Concat(f.Task.WaitFor, f.Task.Topics))
 }
 
+// AwaitedTopics is like Topics, but only for the calls of wait_for.
 func (f attemptFacts) AwaitedTopics() []quotation { return f.publications(f.Task.Topics) }
 
 func (f attemptFacts) publications(topics []string) []quotation {

@@ -86,6 +86,8 @@ func compose[Facts any](facts Facts, limit int, instructions, prompt, followUp [
 	return b
 }
 
+// renderWithin renders the sections, and shortens the quoted parts until the text fits in limit tokens or
+// the parts cannot get shorter.
 func renderWithin[Facts any](facts Facts, limit int, sections []string) string {
 	text := render(templates(), facts, sections)
 	for room := maxText * 3 / 4; Tokens(text) > limit && room >= minShare; room = room * 3 / 4 {

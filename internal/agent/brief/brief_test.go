@@ -193,13 +193,13 @@ func TestInstructionsDependOnRoleAndGuideAlone(t *testing.T) {
 	}
 }
 
-func consult(roles role.Registry, name string, kind run.VerdictKind, about string) RoleRequest {
+func roleRequest(roles role.Registry, name string, kind run.VerdictKind, about string) RoleRequest {
 	return RoleRequest{Roles: roles, Patch: diff, Asked: run.RoleAsked{Reservation: run.Reservation{Role: name}, Verdict: run.VerdictKey{Kind: kind, About: about}}}
 }
 
 func TestPlanner(t *testing.T) {
 	s, roles := scene(t)
-	c := consult(roles, "planner", run.FromPlanner, "")
+	c := roleRequest(roles, "planner", run.FromPlanner, "")
 	c.Files, c.Guide = []string{"apps/web/login.ts", "odd\nname", "package.json"}, guide
 	apply(s, "", run.AnswerUnusable{Verdict: c.Asked.Verdict, Answer: `{"tasks": []}`, Problem: "the plan has no tasks"})
 	b := ForRoleRequest(s, nil, c)
@@ -240,17 +240,17 @@ func TestJudgesAndReviewers(t *testing.T) {
 	apply(s, "api", run.Reviewed{Role: "security", Findings: open})
 	apply(s, "", run.Reviewed{Role: "red-team", Findings: open})
 
-	judge := consult(roles, "judge", run.FromJudge, "Wrong passwords get 401")
+	judge := roleRequest(roles, "judge", run.FromJudge, "Wrong passwords get 401")
 	judge.Patch = ""
 	apply(s, "api", run.AnswerUnusable{Verdict: judge.Asked.Verdict, Problem: "the agent timed-out"})
-	again := consult(roles, "security", run.FromReviewer, "security")
+	again := roleRequest(roles, "security", run.FromReviewer, "security")
 	again.PatchSinceReview = strings.ReplaceAll(diff, "new", "newer")
-	final := consult(roles, "red-team", run.FromReviewer, "red-team")
+	final := roleRequest(roles, "red-team", run.FromReviewer, "red-team")
 	apply(s, "", run.AnswerUnusable{Verdict: final.Asked.Verdict, Answer: "Looks good!", Problem: `no JSON or YAML with the key "findings"`})
 
 	briefs := map[string]Brief{
 		"judge":        ForRoleRequest(s, s.Task("api"), judge),
-		"review":       ForRoleRequest(s, s.Task("api"), consult(roles, "reviewer", run.FromReviewer, "reviewer")),
+		"review":       ForRoleRequest(s, s.Task("api"), roleRequest(roles, "reviewer", run.FromReviewer, "reviewer")),
 		"review-again": ForRoleRequest(s, s.Task("api"), again),
 	}
 	apply(s, "api", run.TaskEnded{Phase: run.Done})
@@ -305,7 +305,7 @@ func TestEveryPartIsBounded(t *testing.T) {
 	attempt(s, "last", nil)
 
 	big := Guide{Name: "AGENTS.md", Text: huge}
-	review := consult(roles, "reviewer", run.FromReviewer, "reviewer")
+	review := roleRequest(roles, "reviewer", run.FromReviewer, "reviewer")
 	review.Patch, review.Guide = huge, big
 	large := Attempt{Role: roles["api"], Context: Context{Guide: big}, Conflicts: many, BaseDiff: huge, EarlierDiff: huge, Notes: []string{huge}}
 	for _, limit := range []int{8000, 50_000} {

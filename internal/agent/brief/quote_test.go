@@ -29,7 +29,7 @@ func TestQuotationIsVerbatimAndCannotBeClosed(t *testing.T) {
 	})
 }
 
-func TestShareKeepsShortTextsWholeAndMarksCuts(t *testing.T) {
+func TestClipToFitKeepsShortTextsWholeAndMarksCuts(t *testing.T) {
 	const room, mark = 4 * minShare, len("\n[… 100000 bytes cut …]\n")
 	long := rapid.Custom(func(t *rapid.T) string {
 		return strings.Repeat(awkward.Draw(t, "text"), rapid.IntRange(1, 40).Draw(t, "times"))

@@ -39,7 +39,7 @@ func TestConformanceOverResponses(t *testing.T) {
 	}})
 }
 
-func TestCheckSaysWhoPaysAndWhatIsUnproven(t *testing.T) {
+func TestProbeSaysWhoPaysAndWhatIsUnproven(t *testing.T) {
 	withEachProvider(t, func(r *rig) {
 		about, _ := r.agent().Probe(r.Context(), proc.Place{})
 		r.expect(about, "…sent no key, since …_API_KEY goes to another server…")
@@ -62,7 +62,7 @@ func TestSpendingIsReportedAfterEachCall(t *testing.T) {
 		r.req.OnUsage = func(u run.Usage) { totals = append(totals, u.Tokens) }
 		r.model.On(task, agenttest.Read("."))
 		// Two replies of 100 + 2×20, and a tenth for each of the 120 tokens read from the cache.
-		if usage := r.take(run.Finished, "").Usage; !slices.Equal(totals, []int64{120, 240}) || math.Abs(usage.USD-292) > 1e-6 || !builtin.Priced(r.cfg) {
+		if usage := r.runTurn(run.Finished, "").Usage; !slices.Equal(totals, []int64{120, 240}) || math.Abs(usage.USD-292) > 1e-6 || !builtin.Priced(r.cfg) {
 			r.Errorf("spent %v, and in all %+v", totals, usage)
 		}
 	})
@@ -72,10 +72,10 @@ func TestUnknownUsageIsNotZero(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	r.chat(chunk("stop", "Done."), `{"error": "never"}`)
-	if usage := r.take(run.Finished, "").Usage; usage != nil {
+	if usage := r.runTurn(run.Finished, "").Usage; usage != nil {
 		t.Errorf("a server that does not say cost %+v", usage)
 	}
-	if usage := r.take(run.Errored, "never").Usage; usage == nil || *usage != (run.Usage{}) {
+	if usage := r.runTurn(run.Errored, "never").Usage; usage == nil || *usage != (run.Usage{}) {
 		t.Errorf("a refused call cost %+v", usage)
 	}
 }
@@ -94,7 +94,7 @@ func TestProvidersErrors(t *testing.T) {
 			{agenttest.Fail(400, "malformed"), run.Errored, "malformed", false},
 		} {
 			r.model.On(task, agenttest.Read("."), c.step)
-			if turn := r.take(c.want, c.says); turn.Usage.Tokens != agenttest.TokensPerReply || (turn.Session != "") != c.continues {
+			if turn := r.runTurn(c.want, c.says); turn.Usage.Tokens != agenttest.TokensPerReply || (turn.Session != "") != c.continues {
 				r.Errorf("got %+v", turn)
 			}
 		}
@@ -106,7 +106,7 @@ func TestSilenceAppliesToTheModelAndNotToItsCommands(t *testing.T) {
 	r := newRig(t, "anthropic")
 	r.cfg.Silence = document.Duration(time.Second)
 	r.model.On(task, agenttest.Shell("sleep 1.1; touch done"), agenttest.Hang())
-	r.take(run.TimedOut, "sent nothing for 1s")
+	r.runTurn(run.TimedOut, "sent nothing for 1s")
 	r.repo.Want("ls", "done")
 }
 
@@ -115,13 +115,13 @@ func TestTimeoutEndsACommand(t *testing.T) {
 	r := newRig(t, "openai")
 	r.req.Timeout = 300 * time.Millisecond
 	r.model.On(task, agenttest.Shell("sleep 999"))
-	r.take(run.TimedOut, "did not finish within 300ms")
+	r.runTurn(run.TimedOut, "did not finish within 300ms")
 }
 
 func TestALoopIsWarnedOnceAndThenStopped(t *testing.T) {
 	withEachProvider(t, func(r *rig) {
 		r.model.On(task, slices.Repeat([]agenttest.Step{agenttest.Read("a"), agenttest.Read("b")}, 20)...)
-		turn := r.take(run.Errored, `loop: after a warning`)
+		turn := r.runTurn(run.Errored, `loop: after a warning`)
 		if n := strings.Count(r.lastRequest().Text(agenttest.FromTool), "three times running"); n != 1 || turn.Usage.Tokens != 8*agenttest.TokensPerReply {
 			r.Errorf("after %d warnings, got %+v", n, turn.Usage)
 		}
@@ -135,7 +135,7 @@ func TestRepeatsThatChangeSomethingRunToTheStepLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	r.model.On(task, slices.Repeat([]agenttest.Step{agenttest.Shell("echo x >>log; cat log")}, 20)...)
-	r.takeWith(builtin.WithMaxSteps(r.agent(), 6), run.Errored, "limit of 6 steps")
+	r.runTurnWith(builtin.WithMaxSteps(r.agent(), 6), run.Errored, "limit of 6 steps")
 	r.repo.Want("grep -c x log", "6")
 }
 
@@ -144,10 +144,10 @@ func TestACutOffReplyRunsNoCall(t *testing.T) {
 	r := newRig(t, "openai")
 	cut := chunk("length", "I will write", `write_file {"path": "a", "content": "x"}`, `write_file {"path": "b", "con`)
 	asked := r.chat(cut, cut, chunk("stop", "Done."), cut, cut, cut)
-	r.expect(r.take(run.Finished, "").Output, "Done.")
+	r.expect(r.runTurn(run.Finished, "").Output, "Done.")
 	r.expect(asked("messages.@reverse.0.content"), "…cut off, so none of its tool calls ran…")
 	r.expect(asked("messages.#.tool_calls"), "[]")
-	r.take(run.Errored, "3 replies in a row were cut off")
+	r.runTurn(run.Errored, "3 replies in a row were cut off")
 	r.repo.Want("ls | wc -l | tr -d ' '", "0")
 }
 
@@ -155,17 +155,17 @@ func TestARefusalEndsTheTurn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	r.chat(`{"choices": [{"delta": {"refusal": "Not that."}, "finish_reason": "stop"}]}`)
-	r.take(run.Errored, "declined to go on: Not that.")
+	r.runTurn(run.Errored, "declined to go on: Not that.")
 }
 
 func TestABlankLastReplyIsNotTheAnswerAndIsNotSentBack(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	asked := r.chat(chunk("tool_calls", "It is 42.", `read_file {"path": "."}`), chunk("stop", "\n"), chunk("stop", "Yes."))
-	turn := r.take(run.Finished, "")
+	turn := r.runTurn(run.Finished, "")
 	r.expect(turn.Output, "It is 42.")
 	r.req.Session = turn.Session
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	r.expect(asked("messages.#.role"), `["system","user","assistant","tool","user"]`)
 }
 
@@ -177,13 +177,13 @@ func TestImages(t *testing.T) {
 	r.repo.Write("huge.gif", "GIF89a"+strings.Repeat("x", 5<<20))
 	for name, says := range map[string]string{"drawing.png": "save it as PNG", "huge.gif": "larger than 5 MB", "gone.png": "no such file"} {
 		r.req.Images = []string{filepath.Join(r.repo.Dir, name)}
-		r.take(run.Errored, says)
+		r.runTurn(run.Errored, says)
 	}
 
 	r.req.Images = []string{filepath.Join(r.repo.Dir, "mock-up.dat")}
 	asked := r.chat(chunk("stop", "Seen."), `{"error": "this model does not support images"}`, chunk("stop", "Unseen."))
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	r.expect(asked("messages.1.content.0.image_url.url"), "data:image/gif;base64,…")
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	r.expect(asked("messages.1.content"), "Do the [task]…cannot take them…")
 }

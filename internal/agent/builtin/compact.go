@@ -75,7 +75,7 @@ func (t *turn) compactAfterOverflow(ctx context.Context, why error) error {
 // are kept.
 func (t *turn) compact(ctx context.Context) error {
 	c := t.conversation
-	t.note("summarising stage %d of the conversation", c.Compactions+1)
+	t.note("summarising the conversation (summary %d)", c.Compactions+1)
 	summary, err := t.summarise(ctx, max(int(t.compactAt)*bytesPerToken/2, 2*maxQuoted))
 	if err != nil {
 		return fmt.Errorf("compact the conversation: %w", err)
@@ -110,6 +110,8 @@ func (t *turn) summarise(ctx context.Context, limit int) (string, error) {
 	return summary, nil
 }
 
+// plainText returns the conversation as a prompt for summarising it, cut to about limit bytes. The results
+// that the model has not seen yet are not cut one by one.
 func (c *conversation) plainText(limit int) string {
 	var steps strings.Builder
 	for i, m := range c.Messages[1:] {

@@ -60,14 +60,14 @@ func TestItResumesFromTheSummaryAfterACrash(t *testing.T) {
 		}
 
 		r.req.Session, r.req.FollowUp = crashed.Session, "Try [again]"
-		if turn := r.take(run.Finished, ""); turn.Output != "Resumed." || turn.Usage.Tokens != agenttest.TokensPerReply {
+		if turn := r.runTurn(run.Finished, ""); turn.Output != "Resumed." || turn.Usage.Tokens != agenttest.TokensPerReply {
 			r.Errorf("got %+v", turn)
 		}
 		asked := r.lastRequest()
 		r.expect(asked.Text(agenttest.FromUser), "Do the [task]\n<summary>\nThese are the [notes]\n</summary>…\nTry [again]")
 		r.expect(asked.Text(agenttest.FromTool), "…interrupted before this call returned…repeat it.")
 		if strings.Contains(asked.Body, "long long") {
-			r.Error("the first stage is still in the conversation")
+			r.Error("the compacted messages are still in the conversation")
 		}
 	})
 }
@@ -79,7 +79,7 @@ func TestOpenCallsAreClosedByWhatIsKnownOfThem(t *testing.T) {
 		chunk("tool_calls", "", `shell {"command": "echo first"}`, `shell {"command": "`+killer+`"}`, `shell {"command": "touch third"}`),
 		chunk("stop", "Done."))
 	r.req.Session = r.crash().Session
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	r.expect(asked(`messages.#(role=="tool")#.content`), `["first","…It may have taken effect…","…did not run."]`)
 	r.expect(asked(`messages.#(role=="tool")#.tool_call_id`), asked("messages.2.tool_calls.#.id"))
 	r.repo.Sh("test ! -e third")
@@ -93,7 +93,7 @@ func TestACorruptConversationStartsAnew(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.req.Session, r.req.FollowUp = "old", "Go on."
-		if turn := r.take(run.Finished, ""); turn.Session == "old" {
+		if turn := r.runTurn(run.Finished, ""); turn.Session == "old" {
 			t.Errorf("%q was continued", stored)
 		}
 		r.expect(r.lastRequest().Text(agenttest.FromUser), "Do the [task]")
@@ -105,9 +105,9 @@ func TestEachRequestExtendsTheLast(t *testing.T) {
 	r := newRig(t, "openai")
 	r.req.TeamCommand = []string{os.Args[0], asTeam}
 	r.model.On(task, agenttest.Read("."), agenttest.Write("a", "b"))
-	r.req.Session = r.take(run.Finished, "").Session
+	r.req.Session = r.runTurn(run.Finished, "").Session
 	r.req.FollowUp, r.req.Place.Dir = "More.", t.TempDir()
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	var before string
 	for i, asked := range r.model.Requests("") {
 		prefix := gjson.Get(asked.Body, "tools").Raw + strings.TrimSuffix(gjson.Get(asked.Body, "messages").Raw, "]")
@@ -123,11 +123,11 @@ func TestReasoningIsKeptUntilWhatPrecedesItChanges(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	asked := r.chat(chunk("stop", "One."), chunk("stop", "Two."), chunk("stop", "Three."))
-	r.req.Session = r.take(run.Finished, "").Session
-	r.take(run.Finished, "")
+	r.req.Session = r.runTurn(run.Finished, "").Session
+	r.runTurn(run.Finished, "")
 	r.expect(asked("messages.#.reasoning_content"), `["Hm."]`)
 	r.req.Policy.Shell = false
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	r.expect(asked("messages.#.reasoning_content")+asked(`messages.#(role=="assistant")#.content`), `[]["One.","Two."]`)
 }
 
@@ -136,15 +136,15 @@ func TestAModelThatFindsTheConversationTooLong(t *testing.T) {
 	const tooLong = `{"error": {"code": "context_length_exceeded"}}`
 	r := newRig(t, "openai")
 	asked := r.chat(chunk("stop", "First."), tooLong, tooLong, chunk("stop", "Notes."), chunk("stop", "Second."))
-	r.req.Session = r.take(run.Finished, "").Session
-	r.req.FollowUp = "Mend the test."
-	r.expect(r.take(run.Finished, "").Output, "Second.")
-	r.expect(asked(`messages.#(role!="system")#.content`), `["Do the [task]","Mend the test.","…Notes.…"]`)
+	r.req.Session = r.runTurn(run.Finished, "").Session
+	r.req.FollowUp = "Fix the test."
+	r.expect(r.runTurn(run.Finished, "").Output, "Second.")
+	r.expect(asked(`messages.#(role!="system")#.content`), `["Do the [task]","Fix the test.","…Notes.…"]`)
 
 	r.chat(tooLong, chunk("stop", ""))
-	r.take(run.Errored, "wrote no summary")
+	r.runTurn(run.Errored, "wrote no summary")
 	r.chat(tooLong)
-	r.take(run.Errored, "prompt does not fit the model")
+	r.runTurn(run.Errored, "prompt does not fit the model")
 }
 
 func TestALongPromptAloneIsNotCompacted(t *testing.T) {
@@ -152,12 +152,12 @@ func TestALongPromptAloneIsNotCompacted(t *testing.T) {
 	r := newRig(t, "openai")
 	r.req.Prompt += strings.Repeat(" long", 100_000)
 	r.model.On(task, agenttest.Read("."))
-	if usage := r.take(run.Finished, "").Usage; usage.Tokens != 2*agenttest.TokensPerReply {
+	if usage := r.runTurn(run.Finished, "").Usage; usage.Tokens != 2*agenttest.TokensPerReply {
 		t.Errorf("spent %+v", usage)
 	}
 }
 
-func TestAMemoryThatCannotBeWrittenIsSymphonysFault(t *testing.T) {
+func TestAConversationDirThatCannotBeWrittenIsSymphonysFault(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "openai")
 	r.repo.Write("file", "")

@@ -92,13 +92,13 @@ func (r *rig) agent() agent.Agent {
 	return a
 }
 
-// take runs a turn, which must have this ending and a detail that says this.
-func (r *rig) take(want run.Ending, says string) run.Turn {
+// runTurn runs a turn, which must have this ending and a detail that says this.
+func (r *rig) runTurn(want run.Ending, says string) run.Turn {
 	r.Helper()
-	return r.takeWith(r.agent(), want, says)
+	return r.runTurnWith(r.agent(), want, says)
 }
 
-func (r *rig) takeWith(a agent.Agent, want run.Ending, says string) run.Turn {
+func (r *rig) runTurnWith(a agent.Agent, want run.Ending, says string) run.Turn {
 	r.Helper()
 	r.req.Journal = agent.Journal(r.TempDir())
 	turn, err := a.Run(r.Context(), r.req)
@@ -133,7 +133,7 @@ func (r *rig) try(uses ...use) {
 		steps = append(steps, agenttest.Call(u.tool, u.args))
 	}
 	r.model.On(task, steps...)
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	for i, u := range uses {
 		if got := r.lastRequest().Messages[2+2*i].Text; !matches(got, u.want) {
 			r.Errorf("%s %.200v\n got %.600q\nwant %q", u.tool, fmt.Sprint(u.args), got, u.want)

@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/model"
 )
 
-func (h *loopDetector) take(step int) loopState {
-	return h.addStep([]model.Call{{Tool: "look"}}, []model.Result{{Text: fmt.Sprint(step)}})
+func (d *loopDetector) add(step int) loopState {
+	return d.addStep([]model.Call{{Tool: "look"}}, []model.Result{{Text: fmt.Sprint(step)}})
 }
 
 func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
@@ -21,10 +21,10 @@ func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before := rapid.SliceOfN(rapid.IntRange(0, 3), 0, 20).Draw(t, "before")
 		cycle := rapid.SliceOfN(rapid.IntRange(0, 3), 1, longestCycle).Draw(t, "cycle")
-		var h loopDetector
+		var d loopDetector
 		warned := false
 		for _, step := range append(before, slices.Repeat(cycle, warnAfterRounds+1)...) {
-			v := h.take(step)
+			v := d.add(step)
 			if v == stuck && warned {
 				return
 			} else if v == stuck {
@@ -38,24 +38,24 @@ func TestEveryShortCycleIsStoppedAfterAWarning(t *testing.T) {
 
 func TestAShortRepeatDoesNotHideALongerCycle(t *testing.T) {
 	t.Parallel()
-	var h loopDetector
+	var d loopDetector
 	var last loopState
 	for _, step := range slices.Repeat([]int{0, 1, 1, 1}, warnAfterRounds+1) {
-		last = h.take(step)
+		last = d.add(step)
 	}
 	if last != stuck {
-		t.Errorf("got verdict %d", last)
+		t.Errorf("got the state %d", last)
 	}
 }
 
 func TestWorkThatMovesOnIsNoLoop(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		var h loopDetector
+		var d loopDetector
 		for novelty, repeats := range rapid.SliceOf(rapid.IntRange(0, warnAfterRounds-1)).Draw(t, "repeats") {
 			for _, step := range append(make([]int, repeats), novelty+1) {
-				if h.take(step) != progressing {
-					t.Fatalf("step %d is taken for a loop", len(h))
+				if d.add(step) != progressing {
+					t.Fatalf("step %d is taken for a loop", len(d))
 				}
 			}
 		}

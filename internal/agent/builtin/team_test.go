@@ -59,7 +59,7 @@ func TestATeamServerThatDies(t *testing.T) {
 	r := newRig(t, "openai")
 	r.req.TeamCommand = []string{os.Args[0], asTeam}
 	r.model.On(task, agenttest.Call("die", nil))
-	r.take(run.Crashed, "last words")
+	r.runTurn(run.Crashed, "last words")
 
 	for _, team := range [][]string{{"sh", "-c", "echo no socket >&2"}, {"sh", "-c", "echo no socket >&2; echo banner; sleep 999"}} {
 		r.req.Journal, r.req.TeamCommand = agent.Journal(t.TempDir()), team

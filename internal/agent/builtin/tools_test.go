@@ -37,7 +37,7 @@ func TestBadCallsGetAdvice(t *testing.T) {
 		use{"search", args{"files": "{a"}, `Error: "files": …`},
 	)
 	asked := r.chat(chunk("tool_calls", "", `shell {"command": "ls`, `shell ["ls"]`, `search`), chunk("stop", "Done."))
-	r.take(run.Finished, "")
+	r.runTurn(run.Finished, "")
 	r.expect(asked(`messages.#(role=="tool")#.content`), `["Error: …not one JSON object…required…","Error: …not one JSON object…","Nothing matches…"]`)
 }
 

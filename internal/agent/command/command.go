@@ -120,8 +120,8 @@ func (c command) execute(ctx context.Context, place proc.Place, req agent.Reques
 	if err != nil {
 		return proc.Exit{}, stopReason{}, err
 	}
-	f := monitor{req: req, price: c.cfg.Price, silence: time.Duration(c.cfg.Silence)}
-	return f.watch(process, files[stdoutFile], files[stderrFile])
+	m := monitor{req: req, price: c.cfg.Price, silence: time.Duration(c.cfg.Silence)}
+	return m.watch(process, files[stdoutFile], files[stderrFile])
 }
 
 func (c command) Recover(journal agent.Journal) run.Turn {

@@ -40,7 +40,7 @@ func request(t *testing.T) agent.Request {
 	}
 }
 
-func take(t *testing.T, cfg config.Agent, req agent.Request) run.Turn {
+func runTurn(t *testing.T, cfg config.Agent, req agent.Request) run.Turn {
 	t.Helper()
 	a := command.New(cfg, []string{"MY_TOKEN=mine", "OTHER_TOKEN=other"})
 	turn, err := a.Run(t.Context(), req)
@@ -59,7 +59,7 @@ func TestWhatACommandIsGiven(t *testing.T) {
 	req := request(t)
 	req.Instructions, req.Prompt, req.Session, req.FollowUp = "Be brief.", "Do $(it).\n", "old", "Go on."
 	req.Images, req.Transcript = []string{"/a b.png", "/c.png"}, &transcript
-	turn := take(t, config.Agent{
+	turn := runTurn(t, config.Agent{
 		Command: `cat; echo "$MY_TOKEN,$OTHER_TOKEN,$SYMPHONY_ATTACHMENTS"; echo aside >&2`,
 		Env:     []string{"MY_TOKEN"},
 	}, req)
@@ -81,7 +81,7 @@ func TestTheTranscriptKeepsEachStreamsLinesWhole(t *testing.T) {
 	}
 	defer transcript.Close()
 	req.Transcript = transcript
-	take(t, config.Agent{Command: `printf 'an '; echo aside >&2; until [ -s transcript ]; do sleep 0.01; done; printf answer; printf end >&2`}, req)
+	runTurn(t, config.Agent{Command: `printf 'an '; echo aside >&2; until [ -s transcript ]; do sleep 0.01; done; printf answer; printf end >&2`}, req)
 	if got, _ := os.ReadFile(transcript.Name()); string(got) != "aside\nan answer\nend\n" {
 		t.Errorf("got %q", got)
 	}
@@ -111,7 +111,7 @@ func TestEndings(t *testing.T) {
 			t.Parallel()
 			req := request(t)
 			req.Prompt = strings.Repeat("x", 1<<20)
-			turn := take(t, config.Agent{Command: c.script, Silence: document.Duration(c.silence)}, req)
+			turn := runTurn(t, config.Agent{Command: c.script, Silence: document.Duration(c.silence)}, req)
 			if turn.Ending != c.ending || !strings.Contains(turn.Detail, c.detail) {
 				t.Errorf("got %s: %s", turn.Ending, turn.Detail)
 			}
@@ -147,7 +147,7 @@ func TestReports(t *testing.T) {
 	} {
 		req := request(t)
 		req.Prompt = c.file
-		turn := take(t, config.Agent{Command: `cat >"$SYMPHONY_REPORT"`, Price: &config.Price{Input: 2, Output: 10}}, req)
+		turn := runTurn(t, config.Agent{Command: `cat >"$SYMPHONY_REPORT"`, Price: &config.Price{Input: 2, Output: 10}}, req)
 		if !reflect.DeepEqual(turn.Report, c.report) || !reflect.DeepEqual(turn.Usage, c.usage) ||
 			(turn.Ending == run.Finished) != (c.problem == "") || !strings.Contains(turn.Detail, c.problem) {
 			t.Errorf("%s: got %+v with usage %v", c.file, turn, turn.Usage)
@@ -163,7 +163,7 @@ func TestUsageIsPassedOnAsItGrowsAndKeptAfterAFailure(t *testing.T) {
 		totals = append(totals, u.Tokens)
 		_ = os.WriteFile(filepath.Join(req.Place.Dir, "seen"), nil, 0o600)
 	}
-	turn := take(t, config.Agent{Command: `for n in 1 3 6; do
+	turn := runTurn(t, config.Agent{Command: `for n in 1 3 6; do
 		echo "{\"usage\": {\"inputTokens\": $n}}" >"$SYMPHONY_REPORT"
 		until rm seen 2>/dev/null; do sleep 0.01; done
 	done; exit 1`}, req)
@@ -206,7 +206,7 @@ func TestRecoverAfterSymphonyIsKilled(t *testing.T) {
 	}
 }
 
-func TestCheckReadsTheCommandWithoutRunningIt(t *testing.T) {
+func TestProbeReadsTheCommandWithoutRunningIt(t *testing.T) {
 	t.Parallel()
 	ran := filepath.Join(t.TempDir(), "ran")
 	line, err := command.New(config.Agent{Command: "touch " + ran + "\necho"}, nil).Probe(t.Context(), proc.Place{})

@@ -37,6 +37,7 @@ func claudePolicyFile() string {
 	return "/etc/claude-code/managed-settings.json"
 }
 
+// setUpClaude gives Claude Code a private copy of its folder, and a way to reach its model.
 func setUpClaude(g *Grant) error {
 	from, home := g.expandPath("$CLAUDE_CONFIG_DIR"), g.privateDir("claude")
 	g.allowProgram("claude")
@@ -85,6 +86,7 @@ func setUpClaude(g *Grant) error {
 	return setUpClaudePayment(g, env, stored, from, home)
 }
 
+// variablesOf returns the environment variables that a settings file of Claude Code sets.
 func variablesOf(settings object) (env []string) {
 	for name, value := range valueAt[object](settings, "env") {
 		env = append(env, fmt.Sprint(name, "=", value))
@@ -109,6 +111,8 @@ func claudeStoredKey(g *Grant, own []string, helper string) *key {
 	return &key{description: "the API key in its own settings (apiKeyHelper)", source: keyFromCommand(g.environ, "apiKeyHelper", proc.Shell(helper))}
 }
 
+// setUpClaudePayment decides who pays, and gives Claude Code either a proxy or a copy of the login. from is
+// the user's folder, and home is the private copy.
 func setUpClaudePayment(g *Grant, env []string, stored *key, from, home string) error {
 	m := g.paymentOptions(apikey.Anthropic.URL, getenv(env, "ANTHROPIC_BASE_URL"), "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 	if m.stored = stored; stored != nil {
@@ -147,7 +151,7 @@ func setUpClaudePayment(g *Grant, env []string, stored *key, from, home string) 
 	default:
 		path := filepath.Join(home, ".credentials.json")
 		g.writeJSON(path, pick(login, "claudeAiOauth"))
-		g.syncLogin(user, path, "claudeAiOauth.", "accessToken refreshToken expiresAt refreshTokenExpiresAt")
+		g.addLogin(user, path, "claudeAiOauth.", "accessToken refreshToken expiresAt refreshTokenExpiresAt")
 	}
 	g.passEnv(env, "ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_CLIENT_*")
 	if p.server != m.vendor {
@@ -181,6 +185,7 @@ func proxyClaude(g *Grant, p payment, env []string, urlVariable string) {
 	g.setEnv("ANTHROPIC_AUTH_TOKEN", proxy.StandIn)
 }
 
+// setUpClaudeCloud lets Claude Code reach its model through Bedrock, Vertex AI or Foundry.
 func setUpClaudeCloud(g *Grant, cloud string, env []string) error {
 	g.Payer = "paid for by your " + strings.ToLower(cloud) + " account"
 	urlVariable := "ANTHROPIC_" + cloud + "_BASE_URL"

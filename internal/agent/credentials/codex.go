@@ -21,6 +21,7 @@ const (
 	codexKeyVariable = "CODEX_PROVIDER_KEY"
 )
 
+// setUpCodex gives Codex a private copy of its folder, and a way to reach its model.
 func setUpCodex(g *Grant) error {
 	from, home := g.expandPath("$CODEX_HOME"), g.privateDir("codex")
 	g.allowProgram("codex")
@@ -134,7 +135,7 @@ func setUpCodexPayment(g *Grant, settings object, from, home string) error {
 	case p.login:
 		path := filepath.Join(home, "auth.json")
 		g.writeJSON(path, pick(login, "auth_mode tokens last_refresh"))
-		g.syncLogin(loginFile(filepath.Join(from, "auth.json")), path, "", "tokens.access_token tokens.refresh_token tokens.id_token last_refresh")
+		g.addLogin(loginFile(filepath.Join(from, "auth.json")), path, "", "tokens.access_token tokens.refresh_token tokens.id_token last_refresh")
 		g.allowHosts("chatgpt.com", "auth.openai.com", valueAt[string](all, "chatgpt_base_url"), m.server)
 		if provider != nil {
 			setValue(settings, provider, "model_providers", name)

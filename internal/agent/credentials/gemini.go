@@ -9,6 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/model/apikey"
 )
 
+// setUpGemini gives Gemini CLI a private copy of its folder, and a way to reach its model.
 func setUpGemini(g *Grant) error {
 	from, root := g.expandPath("$GEMINI_CLI_HOME/.gemini"), g.privateDir("gemini")
 	home := filepath.Join(root, ".gemini")
@@ -63,6 +64,7 @@ func geminiDotenv(from string) []string {
 	return readDotenv(filepath.Join(filepath.Dir(from), ".env"))
 }
 
+// setUpGeminiPayment decides who pays, and gives Gemini CLI either a proxy or a copy of the login.
 func setUpGeminiPayment(g *Grant, settings object, env []string, from, home string) error {
 	method := cmp.Or(valueAt[string](settings, "security", "auth", "selectedType"), valueAt[string](settings, "selectedAuthType"))
 	if vertex := method == "vertex-ai" || method == "" && getenv(env, "GOOGLE_GENAI_USE_VERTEXAI") == "true"; vertex && g.cfg.URL == "" {
@@ -87,7 +89,7 @@ func setUpGeminiPayment(g *Grant, settings object, env []string, from, home stri
 	case p.login:
 		path := filepath.Join(home, "oauth_creds.json")
 		g.writeJSON(path, login)
-		g.syncLogin(user, path, "", "access_token refresh_token id_token expiry_date")
+		g.addLogin(user, path, "", "access_token refresh_token id_token expiry_date")
 		g.allowHosts("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
 	default:
 		proxy := g.startProxy(p.upstream())

@@ -51,7 +51,7 @@ type Grant struct {
 	// transport carries the requests of all the proxies.
 	transport *http.Transport
 	logins    []*login
-	// stopSync stops the goroutine that syncs the logins.
+	// stopSync stops the goroutine that syncs the logins. It is nil if there are no logins.
 	stopSync func()
 	// err is the first failure to write a file or to start a proxy.
 	err error
@@ -98,7 +98,9 @@ func Open(cfg config.Agent, environ []string, req agent.Request) (*Grant, error)
 	}
 	g.bypassProxyForLoopback()
 	g.onSecrets(Secrets(environ))
-	g.stopSync = keepEqual(g.logins)
+	if len(g.logins) > 0 {
+		g.stopSync = agent.Poll(syncInterval, g.syncLogins)
+	}
 	return g, nil
 }
 
@@ -213,6 +215,7 @@ func (g *Grant) passEnv(env []string, patterns string) {
 
 func (g *Grant) confined() bool { return g.Place.Sandbox != nil }
 
+// recordError keeps the first error of the set-up, which [Open] returns.
 func (g *Grant) recordError(err error) {
 	if g.err == nil {
 		g.err = err
@@ -229,6 +232,7 @@ func namesSetIn(env, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return getenv(env, name) == "" })
 }
 
+// without returns a copy of env without the variables whose names drop matches.
 func without(env []string, drop func(name string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")

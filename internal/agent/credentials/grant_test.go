@@ -69,7 +69,7 @@ func visible(g *Grant) string {
 	return text
 }
 
-func TestOnlyANamedKeyGoesToAForeignServer(t *testing.T) {
+func TestOnlyANamedKeyGoesToAThirdPartyServer(t *testing.T) {
 	named, stored, exported := &key{}, &key{}, &key{}
 	const vendor, users, other = "https://vendor.example", "https://gateway.example", "https://other.example"
 	rapid.Check(t, func(t *rapid.T) {

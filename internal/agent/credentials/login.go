@@ -1,7 +1,6 @@
 package credentials
 
 import (
-	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -46,9 +44,9 @@ type loginStore interface {
 	backUp([]byte) error
 }
 
-// syncLogin registers the private file at path as a copy of the user's login. fields lists the JSON paths to
+// addLogin registers the private file at path as a copy of the user's login. fields lists the JSON paths to
 // sync, space-separated and without their common prefix.
-func (g *Grant) syncLogin(user loginStore, path, prefix, fields string) {
+func (g *Grant) addLogin(user loginStore, path, prefix, fields string) {
 	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		g.recordError(err)
@@ -63,24 +61,12 @@ func (g *Grant) syncLogin(user loginStore, path, prefix, fields string) {
 	g.logins = append(g.logins, l)
 }
 
-func keepEqual(logins []*login) (stop func()) {
-	if len(logins) == 0 {
-		return nil
+// syncLogins syncs each login once. It ignores errors: the next poll tries again, and [Grant.Close] reports
+// a lasting failure.
+func (g *Grant) syncLogins() {
+	for _, l := range g.logins {
+		_ = l.sync()
 	}
-	quit := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-quit:
-				return
-			case <-time.After(syncInterval):
-			}
-			for _, l := range logins {
-				_ = l.sync() // The next poll tries again, and close reports a lasting failure.
-			}
-		}
-	}()
-	return func() { quit <- struct{}{} }
 }
 
 func (l *login) close() error {
@@ -154,6 +140,7 @@ func (l *login) sameTokens(a, b []byte) bool {
 	return !slices.ContainsFunc(l.fields, func(field string) bool { return gjson.GetBytes(a, field).String() != gjson.GetBytes(b, field).String() })
 }
 
+// withTokens returns the login into, with the tokens of the login from.
 func (l *login) withTokens(into, from []byte) []byte {
 	for _, field := range l.fields {
 		if value := gjson.GetBytes(from, field); value.Exists() {
@@ -200,67 +187,4 @@ func jwtSubject(token string) string {
 	payload, _, _ := strings.Cut(rest, ".")
 	claims, _ := base64.RawURLEncoding.DecodeString(payload)
 	return gjson.GetBytes(claims, "sub").Str
-}
-
-// loginFile is a [loginStore] in the file at this path.
-type loginFile string
-
-func (f loginFile) load() ([]byte, error) { return os.ReadFile(string(f)) }
-
-func (f loginFile) store(data []byte) error {
-	path, err := filepath.EvalSymlinks(string(f))
-	if err != nil {
-		return err
-	}
-	folder, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return writeAtomically(folder, filepath.Base(path), data)
-}
-
-const (
-	backupSuffix = ".before-symphony"
-	backupTTL    = 7 * 24 * time.Hour
-)
-
-// backUp writes a new file each time, because the next turn may replace one fake login with another. If the
-// login file is a link, the backup goes beside the link: the target may be in a repository.
-func (f loginFile) backUp(data []byte) error {
-	for _, path := range f.backups() {
-		if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > backupTTL {
-			_ = os.Remove(path) // The next backup tries again.
-		}
-	}
-	return os.WriteFile(string(f)+backupSuffix+time.Now().UTC().Format("-20060102-150405.000000"), data, 0o600)
-}
-
-func (f loginFile) backups() []string {
-	return filesIn(filepath.Dir(string(f)), filepath.Base(string(f))+backupSuffix)
-}
-
-// lockLogins takes a lock that keeps turns, in any Symphony process, from changing a login file at the same
-// time.
-func lockLogins(v loginStore) (unlock func(), err error) {
-	path, ok := v.(loginFile)
-	if !ok {
-		return func() {}, nil
-	}
-	folder, err := os.Open(filepath.Dir(string(path)))
-	if err != nil {
-		return nil, err
-	}
-	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX) // Some network file systems cannot lock a folder.
-	return func() { folder.Close() }, nil
-}
-
-// writeAtomically replaces a file by writing a temporary file and renaming it.
-func writeAtomically(folder *os.Root, name string, data []byte) error {
-	draft := name + "." + rand.Text()
-	defer func() { _ = folder.Remove(draft) }()
-	if err := folder.WriteFile(draft, data, 0o600); err != nil {
-		return err
-	}
-	return folder.Rename(draft, name)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
+// setUpOpenCode gives OpenCode private copies of its folders, and a way to reach its models.
 func setUpOpenCode(g *Grant) error {
 	from := g.expandPath("$XDG_CONFIG_HOME/opencode")
 	g.allowProgram("opencode")

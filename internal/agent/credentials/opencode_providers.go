@@ -83,11 +83,12 @@ func setUpOpenCodePayment(g *Grant, settings object, data string) error {
 	path := filepath.Join(data, "auth.json")
 	g.writeJSON(path, a.logins)
 	for id := range a.logins {
-		g.syncLogin(user, path, gjson.Escape(id)+".", "access refresh expires")
+		g.addLogin(user, path, gjson.Escape(id)+".", "access refresh expires")
 	}
 	return err
 }
 
+// connect lets OpenCode reach one provider: through a proxy, with a login, or with cloud credentials.
 func (a openCodeAccounts) connect(id string) error {
 	options := valueAt[object](a.settings, "provider", id, "options")
 	m := a.paymentOptionsFor(id, options)

@@ -38,22 +38,3 @@ func (g *Grant) cleanVariables(settings object, patterns string) {
 		})
 	})
 }
-
-// eachObject visits every object in settings, with the name that it has in its parent.
-func eachObject(name string, value any, visit func(name string, o object)) {
-	switch value := value.(type) {
-	case object:
-		visit(name, value)
-		for key, inner := range value {
-			eachObject(key, inner, visit)
-		}
-	case []any:
-		for _, inner := range value {
-			eachObject(name, inner, visit)
-		}
-	case []object: // TOML's arrays of tables.
-		for _, inner := range value {
-			eachObject(name, inner, visit)
-		}
-	}
-}

@@ -56,20 +56,20 @@ type entry struct {
 // New returns a loader for the agents in the settings. If the settings have no default agent, the default is
 // an agent program found on PATH.
 func New(s config.Settings, environ []string, home string) *Loader {
-	r := &Loader{environ: environ, sharedEnv: s.Env, home: home, hasUSDBudget: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
+	l := &Loader{environ: environ, sharedEnv: s.Env, home: home, hasUSDBudget: s.Budget.USD > 0 || s.DailyBudget.USD > 0, entries: map[string]*entry{}}
 	if use, found := acp.Find(environ); found {
-		r.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
+		l.entries[config.DefaultAgent] = &entry{Agent: config.Agent{Use: use}}
 	}
 	for name, cfg := range s.Agents {
-		r.entries[name] = &entry{Agent: cfg}
+		l.entries[name] = &entry{Agent: cfg}
 	}
-	return r
+	return l
 }
 
 // Get returns the named agent, and probes it on first use. A failed probe is not cached, because a person
 // may fix its cause.
-func (r *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
-	e := r.entries[name]
+func (l *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
+	e := l.entries[name]
 	if e == nil {
 		return nil, errNoneInstalled
 	}
@@ -78,27 +78,27 @@ func (r *Loader) Get(ctx context.Context, name string) (agent.Agent, error) {
 	if e.ready != nil {
 		return e.ready, nil
 	}
-	a, priced, err := r.build(e.Agent)
-	if err == nil && !priced && r.hasUSDBudget {
+	a, priced, err := l.build(e.Agent)
+	if err == nil && !priced && l.hasUSDBudget {
 		err = fmt.Errorf("its cost is not known, so a budget in usd could not stop it: set agents.%s.price, or budget by tokens", name)
 	}
 	var about string
 	if err == nil {
-		a = confinedAgent{a, proc.Reach{Write: proc.ExpandAll(r.environ, "/", e.State...)}}
-		about, err = r.probe(ctx, name, a)
+		a = confinedAgent{a, proc.Reach{Write: proc.ExpandAll(l.environ, "/", e.State...)}}
+		about, err = l.probe(ctx, name, a)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("agent %q: %w", name, err)
 	}
 	e.ready = a
-	if r.OnReady != nil {
-		r.OnReady(name, about)
+	if l.OnReady != nil {
+		l.OnReady(name, about)
 	}
 	return e.ready, nil
 }
 
 // probe runs an agent's Probe in an empty folder, with the sandbox that its turns will have.
-func (r *Loader) probe(ctx context.Context, name string, a agent.Agent) (string, error) {
+func (l *Loader) probe(ctx context.Context, name string, a agent.Agent) (string, error) {
 	folder, err := scratch.New()
 	if err != nil {
 		return "", err
@@ -108,9 +108,9 @@ func (r *Loader) probe(ctx context.Context, name string, a agent.Agent) (string,
 	if err := errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(temp, 0o700)); err != nil {
 		return "", err
 	}
-	place := proc.Place{Dir: dir, Env: proc.Allowed(r.environ, r.sharedEnv...), Sandbox: r.Sandbox, Reach: proc.Reach{Write: []string{dir, temp}}}
-	if r.OnRefusal != nil {
-		place.Refused = func(refusal proc.Refusal) { r.OnRefusal(name, refusal) }
+	place := proc.Place{Dir: dir, Env: proc.Allowed(l.environ, l.sharedEnv...), Sandbox: l.Sandbox, Reach: proc.Reach{Write: []string{dir, temp}}}
+	if l.OnRefusal != nil {
+		place.Refused = func(refusal proc.Refusal) { l.OnRefusal(name, refusal) }
 	}
 	return a.Probe(ctx, place.With("TMPDIR="+temp))
 }
@@ -133,27 +133,29 @@ func (c confinedAgent) Run(ctx context.Context, req agent.Request) (run.Turn, er
 	return c.Agent.Run(ctx, req)
 }
 
-func (r *Loader) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
+// build returns the implementation that cfg selects. priced reports whether its cost in dollars can be
+// known.
+func (l *Loader) build(cfg config.Agent) (a agent.Agent, priced bool, err error) {
 	switch {
 	case cfg.Command != "":
-		return command.New(cfg, r.environ), true, nil // A command may report its cost itself.
+		return command.New(cfg, l.environ), true, nil // A command may report its cost itself.
 	case cfg.A2A != "":
-		a, err = a2a.New(cfg, r.environ)
+		a, err = a2a.New(cfg, l.environ)
 		return a, true, err // A remote agent may report its cost itself.
 	case cfg.Use != "" || len(cfg.ACP) > 0:
-		a, err = acp.New(cfg, r.environ, r.home)
+		a, err = acp.New(cfg, l.environ, l.home)
 		return a, acp.Priced(cfg), err
 	default:
-		a, err = builtin.New(cfg, r.environ)
+		a, err = builtin.New(cfg, l.environ)
 		return a, builtin.Priced(cfg), err
 	}
 }
 
 // Recover calls [agent.Agent.Recover] on the named agent. If the settings no longer have that agent, Recover
 // returns the turn that the journal last saved.
-func (r *Loader) Recover(name string, journal agent.Journal) run.Turn {
-	if e := r.entries[name]; e != nil {
-		if a, _, err := r.build(e.Agent); err == nil {
+func (l *Loader) Recover(name string, journal agent.Journal) run.Turn {
+	if e := l.entries[name]; e != nil {
+		if a, _, err := l.build(e.Agent); err == nil {
 			return a.Recover(journal)
 		}
 	}
@@ -162,6 +164,6 @@ func (r *Loader) Recover(name string, journal agent.Journal) run.Turn {
 }
 
 // Unmetered returns the names of the command and A2A agents, which need not report their usage.
-func (r *Loader) Unmetered() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.entries)), func(name string) bool { return r.entries[name].Command+r.entries[name].A2A == "" })
+func (l *Loader) Unmetered() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.entries)), func(name string) bool { return l.entries[name].Command+l.entries[name].A2A == "" })
 }

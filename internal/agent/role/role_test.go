@@ -134,15 +134,15 @@ func TestRefusals(t *testing.T) {
 
 func TestTaskNarrowsItsRole(t *testing.T) {
 	r := role.Role{Tools: []string{"read", "write", "send", "jira", "wiki.search"}}
-	for _, c := range []struct{ task, want []string }{
+	for _, v := range []struct{ task, want []string }{
 		{nil, r.Tools},
 		{[]string{}, nil},
 		{[]string{"shell", "read"}, []string{"read"}},
 		{[]string{"team"}, []string{"send"}},
 		{[]string{"jira.search", "wiki"}, []string{"wiki.search", "jira.search"}},
 	} {
-		if got := r.ToolsFor(c.task); !slices.Equal(got, c.want) {
-			t.Errorf("a task with %q has %q, want %q", c.task, got, c.want)
+		if got := r.ToolsFor(v.task); !slices.Equal(got, v.want) {
+			t.Errorf("a task with %q has %q, want %q", v.task, got, v.want)
 		}
 	}
 	if r.ReadOnly = true; r.Policy(nil).Write {

@@ -19,20 +19,21 @@ func New(s config.Settings) (Registry, error) {
 	for _, name := range slices.Concat(names(builtIn), names(s.Roles)) {
 		roles[name] = resolve(name, s)
 	}
-	c := validator{settings: s, roles: roles}
-	c.validateToolNames("tools", names(s.Tools), nil)
-	c.validateToolNames("mcpServers", names(s.MCPServers), names(s.Tools))
+	v := validator{settings: s, roles: roles}
+	v.validateToolNames("tools", names(s.Tools), nil)
+	v.validateToolNames("mcpServers", names(s.MCPServers), names(s.Tools))
 	for _, name := range names(s.Roles) {
-		c.validateRole(roles[name], s.Roles[name].Tools)
+		v.validateRole(roles[name], s.Roles[name].Tools)
 	}
-	c.validateReviewers("task", s.Review.Task)
-	c.validateReviewers("final", s.Review.Final)
-	if err := errors.Join(c.problems...); err != nil {
+	v.validateReviewers("task", s.Review.Task)
+	v.validateReviewers("final", s.Review.Final)
+	if err := errors.Join(v.problems...); err != nil {
 		return nil, err
 	}
 	return roles, nil
 }
 
+// resolve returns the named role: its settings, with the built-in or generic defaults for the rest.
 func resolve(name string, s config.Settings) Role {
 	given := s.Roles[name]
 	base, known := builtIn[name]
@@ -61,56 +62,56 @@ type validator struct {
 	problems []error
 }
 
-func (c *validator) addProblem(at []string, format string, args ...any) {
-	c.problems = append(c.problems, c.settings.ErrorAt(at, format, args...))
+func (v *validator) addProblem(at []string, format string, args ...any) {
+	v.problems = append(v.problems, v.settings.ErrorAt(at, format, args...))
 }
 
 // validateToolNames rejects a user's tool or MCP server whose name is already in use, so that each name in a
 // role's list of tools has one meaning.
-func (c *validator) validateToolNames(key string, defined, taken []string) {
+func (v *validator) validateToolNames(key string, defined, taken []string) {
 	for _, name := range defined {
 		if name == Team || IsBuiltInTool(name) || slices.Contains(taken, name) {
-			c.addProblem([]string{key, name}, "%q: the name %q belongs to another tool; choose a different one", key, name)
+			v.addProblem([]string{key, name}, "%q: the name %q belongs to another tool; choose a different one", key, name)
 		}
 	}
 }
 
-func (c *validator) validateRole(r Role, listed []string) {
+func (v *validator) validateRole(r Role, listed []string) {
 	if !r.TakesTasks() && !r.ReadOnly {
-		c.addProblem([]string{"roles", r.Name, "readOnly"}, `role %q only answers, and cannot write; remove "readOnly"`, r.Name)
+		v.addProblem([]string{"roles", r.Name, "readOnly"}, `role %q only answers, and cannot write; remove "readOnly"`, r.Name)
 	}
-	known := slices.Concat(builtInTools, []string{Team}, names(c.settings.Tools), names(c.settings.MCPServers))
+	known := slices.Concat(builtInTools, []string{Team}, names(v.settings.Tools), names(v.settings.MCPServers))
 	for i, tool := range listed {
 		at := []string{"roles", r.Name, "tools", strconv.Itoa(i)}
 		// An MCP server's tools are not known until it runs, so any name after the dot is accepted.
 		server, member, dotted := strings.Cut(tool, ".")
-		_, serves := c.settings.MCPServers[server]
+		_, serves := v.settings.MCPServers[server]
 		switch {
 		case dotted && !serves:
-			c.addProblem(at, `role %q: unknown MCP server %.60q%s; define it under "mcpServers"`, r.Name, server, document.Suggest(server, names(c.settings.MCPServers)))
+			v.addProblem(at, `role %q: unknown MCP server %.60q%s; define it under "mcpServers"`, r.Name, server, document.Suggest(server, names(v.settings.MCPServers)))
 		case member == "" && !slices.Contains(known, tool):
-			c.addProblem(at, "role %q: unknown tool %.60q%s", r.Name, tool, document.SuggestOrList(tool, known))
+			v.addProblem(at, "role %q: unknown tool %.60q%s", r.Name, tool, document.SuggestOrList(tool, known))
 		case tool == Write && r.ReadOnly:
-			c.addProblem(at, "role %q is read-only, as every reviewing role is; remove the tool %q", r.Name, Write)
+			v.addProblem(at, "role %q is read-only, as every reviewing role is; remove the tool %q", r.Name, Write)
 		}
 	}
 }
 
-func (c *validator) validateReviewers(key string, listed []string) {
-	eligible := slices.DeleteFunc(names(c.roles), func(name string) bool { return !c.roles[name].mayReview() })
+func (v *validator) validateReviewers(key string, listed []string) {
+	eligible := slices.DeleteFunc(names(v.roles), func(name string) bool { return !v.roles[name].mayReview() })
 	for i, name := range listed {
 		at := []string{"review", key, strconv.Itoa(i)}
-		switch r, known := c.roles[name]; {
+		switch r, known := v.roles[name]; {
 		case !known:
-			c.addProblem(at, `"review": unknown role %.60q%s`, name, document.SuggestOrList(name, eligible))
+			v.addProblem(at, `"review": unknown role %.60q%s`, name, document.SuggestOrList(name, eligible))
 		case !r.TakesTasks():
-			c.addProblem(at, `"review": role %q gives no findings; choose from %s`, name, strings.Join(eligible, ", "))
+			v.addProblem(at, `"review": role %q gives no findings; choose from %s`, name, strings.Join(eligible, ", "))
 		case !r.mayReview():
 			// A default reviewer is not listed under "review", so point at the line that lets it write.
-			if c.settings.Roles[name].ReadOnly != nil {
+			if v.settings.Roles[name].ReadOnly != nil {
 				at = []string{"roles", name, "readOnly"}
 			}
-			c.addProblem(at, `role %q can write, so it cannot review; give it "readOnly: true", or take it out of "review"`, name)
+			v.addProblem(at, `role %q can write, so it cannot review; give it "readOnly: true", or take it out of "review"`, name)
 		}
 	}
 }

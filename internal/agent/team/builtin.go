@@ -64,6 +64,7 @@ func define[Args any](name string, method func(*session, context.Context, Args) 
 	}
 }
 
+// withoutTask offers a tool to planners, judges and reviewers too.
 func withoutTask(t tool) tool {
 	t.needsTask = false
 	return t

@@ -19,7 +19,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-type admitter = func(plan.ID, ...func(*team.Caller)) *turn
+type registerFunc = func(plan.ID, ...func(*team.Caller)) *turn
 
 func gates(report string, passed bool, err error) func(*team.Caller) {
 	return func(c *team.Caller) {
@@ -28,8 +28,8 @@ func gates(report string, passed bool, err error) func(*team.Caller) {
 }
 
 func TestToolsThatAnswerAtOnce(t *testing.T) {
-	bothWays(t, "guarded: [shared/**]", func(w *world, admit admitter) {
-		api, web := admit("api", gates("test passed", true, nil)), admit("web", gates("test failed", false, nil))
+	bothWays(t, "guarded: [shared/**]", func(w *world, register registerFunc) {
+		api, web := register("api", gates("test passed", true, nil)), register("web", gates("test failed", false, nil))
 		api.ok("list_tasks", "{}", `{"id":"api","you":true,"role":"developer","state":"working","goal":"Build the API","holds":"api/**"}`, `"id":"docs"`)
 		api.ok("approach", `{"text": "Add a route.", "paths": ["api/a.ts"]}`, "Nothing stands")
 		api.ok("approach", `{"text": "Add two.", "paths": ["web/a.ts", "shared/b.ts"]}`, "web/a.ts is held by web", "shared/b.ts is guarded")
@@ -57,8 +57,8 @@ func TestToolsThatAnswerAtOnce(t *testing.T) {
 }
 
 func TestBadCallsGetAdvice(t *testing.T) {
-	bothWays(t, "", func(w *world, admit admitter) {
-		api := admit("api")
+	bothWays(t, "", func(w *world, register registerFunc) {
+		api := register("api")
 		cases := [][]string{
 			{"sned", `{}`, `no tool "sned" (did you mean "send"?)`, `"paths" (array) Paths or patterns`},
 			{"run_gates", `{}`, `no tool "run_gates"`},
@@ -86,7 +86,7 @@ func TestBadCallsGetAdvice(t *testing.T) {
 
 func TestCall(t *testing.T) {
 	w := newWorld(t, "")
-	api := w.admit("api", gates("", false, errors.New("the disk is full")))
+	api := w.register("api", gates("", false, errors.New("the disk is full")))
 	api.ok("", "", "add_task: ", `"role" (string, optional)`)
 	api.ok("list_tasks", "", `"id":"web"`)
 	api.refused("send", `{"to": "web", "text": "cut o`, "cut off", "Call it again")
@@ -118,10 +118,10 @@ func TestCallerHasOnlyItsTools(t *testing.T) {
 		c.Query = func(context.Context, string) (string, []change.Symbol, error) { return "", nil, nil }
 		c.Checkpoint = func(context.Context) (run.Input, error) { return nil, errors.ErrUnsupported }
 	}
-	if got := names(w.admit("api", gates("", true, nil), equipped)); !slices.Equal(got, all) {
+	if got := names(w.register("api", gates("", true, nil), equipped)); !slices.Equal(got, all) {
 		t.Errorf("a developer is offered %q, want %q", got, all)
 	}
-	web := w.admit("web", func(c *team.Caller) { c.Tools = []string{"read", "inbox"} })
+	web := w.register("web", func(c *team.Caller) { c.Tools = []string{"read", "inbox"} })
 	if got := names(web); !slices.Equal(got, []string{"inbox"}) {
 		t.Errorf("a narrowed task is offered %q", got)
 	}
@@ -131,7 +131,7 @@ func TestCallerHasOnlyItsTools(t *testing.T) {
 		t.Error("a refused call had its effect")
 	}
 
-	planner := openWorld(t, t.TempDir(), settings, "").admit("")
+	planner := openWorld(t, t.TempDir(), settings, "").register("")
 	if got := names(planner); !slices.Equal(got, []string{"list_tasks", "read_task"}) {
 		t.Errorf("the planner is offered %q", got)
 	}
@@ -139,8 +139,8 @@ func TestCallerHasOnlyItsTools(t *testing.T) {
 }
 
 func TestMail(t *testing.T) {
-	bothWays(t, "", func(w *world, admit admitter) {
-		api, web := admit("api"), admit("web")
+	bothWays(t, "", func(w *world, register registerFunc) {
+		api, web := register("api"), register("web")
 		api.ok("send", `{"to": "web", "text": "The route is /cart."}`)
 		web.ok("list_tasks", "{}", "Mail from task api:\n```\nThe route is /cart.\n```")
 		w.post(run.SendMail{To: "web", Text: "Make it blue."})
@@ -162,7 +162,7 @@ func TestMail(t *testing.T) {
 func TestMailIsNotTakenForACallerThatHasGone(t *testing.T) {
 	w := newWorld(t, "")
 	ctx, giveUp := context.WithCancel(t.Context())
-	api := w.admit("api", func(c *team.Caller) {
+	api := w.register("api", func(c *team.Caller) {
 		c.RunGates = func(ctx context.Context) (string, bool, error) {
 			giveUp()
 			<-ctx.Done()
@@ -192,14 +192,14 @@ func TestCallsThatPark(t *testing.T) {
 		{"add_task", shared, func(t *run.Task) bool { return slices.Contains(t.AddedDependencies, "shared") }},
 	} {
 		t.Run(c.tool, func(t *testing.T) {
-			bothWays(t, "", func(w *world, admit admitter) {
-				admit("api").parked(c.tool, c.args)
+			bothWays(t, "", func(w *world, register registerFunc) {
+				register("api").parked(c.tool, c.args)
 				if task := w.task("api"); !c.waits(task) || task.Phase != run.Pending || logged[run.ToolCalled](w)[0].Refused {
 					w.Errorf("the task is %+v", task)
 				}
 				if c.tool == "add_task" {
 					w.post(run.Answer{Verb: run.Skip, Task: "shared"})
-					admit("api").ok("add_task", shared, "added this task before", "is degraded")
+					register("api").ok("add_task", shared, "added this task before", "is degraded")
 				}
 			})
 		})
@@ -211,7 +211,7 @@ func TestMCPEndsWhileACallIsParked(t *testing.T) {
 		w := newWorld(t, "")
 		ctx, cancel := context.WithCancel(t.Context())
 		in, agent := io.Pipe()
-		served, env := make(chan error), w.admit("api").env
+		served, env := make(chan error), w.register("api").env
 		go func() { served <- team.ServeMCP(ctx, env, in, io.Discard) }()
 		_, err := io.WriteString(agent, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
@@ -239,7 +239,7 @@ func TestSocketIsPrivateAndRemoved(t *testing.T) {
 	}
 	t.Setenv("TMPDIR", long)
 	w := newWorld(t, "")
-	api := w.admit("api")
+	api := w.register("api")
 	api.ok("inbox", "{}")
 	socket, _ := proc.LookupEnv("SYMPHONY_SOCKET", api.env)
 	if info, err := os.Stat(filepath.Dir(socket)); err != nil || info.Mode().Perm() != 0o700 {

@@ -39,8 +39,8 @@ tools:
 `
 
 func TestCommandTool(t *testing.T) {
-	bothWays(t, commands, func(w *world, admit admitter) {
-		api := admit("api")
+	bothWays(t, commands, func(w *world, register registerFunc) {
+		api := register("api")
 		const hostile = `$(touch spliced); "<&>' é`
 		args, _ := json.Marshal(map[string]string{"order-id": hostile})
 		api.ok("show", string(args), hostile+`|granted||{"order-id":"$(touch spliced); \"<&>' é"}`, w.dir)
@@ -59,7 +59,7 @@ func TestCommandTool(t *testing.T) {
 
 func TestCommandEndsWithItsTurn(t *testing.T) {
 	w := newWorld(t, commands)
-	api := w.admit("api")
+	api := w.register("api")
 	done := api.begin("hang", "{}")
 	w.awaitFile("pid")
 	api.revoke()
@@ -79,8 +79,8 @@ func (w *world) wantTickets(want string) {
 }
 
 func TestOneEffectForEachKey(t *testing.T) {
-	bothWays(t, commands, func(w *world, admit admitter) {
-		api := admit("api")
+	bothWays(t, commands, func(w *world, register registerFunc) {
+		api := register("api")
 		w.write("broken", "")
 		api.refused("ticket", `{"order": "1"}`, "the desk is closed")
 		w.must(os.Remove(w.path("broken")))
@@ -89,8 +89,8 @@ func TestOneEffectForEachKey(t *testing.T) {
 		api.ok("ticket", ` { "order":1, "key": "" }`, "ticket 1")
 		api.ok("ticket", `{"order": "2", "key": "late"}`, "ticket 2")
 		api.end(run.Crashed)
-		admit("api").ok("ticket", `{"order": "1"}`, "ticket 1")
-		web := admit("web")
+		register("api").ok("ticket", `{"order": "1"}`, "ticket 1")
+		web := register("web")
 		web.ok("ticket", `{"order": "two", "key": "late"}`, "ticket 2")
 		w.wantTickets(`{"order":"1"} {"order":"2"}`)
 
@@ -103,9 +103,9 @@ func TestOneEffectForEachKey(t *testing.T) {
 	})
 }
 
-func TestCallInFlightIsSeenThrough(t *testing.T) {
+func TestCallInFlightIsNotCancelled(t *testing.T) {
 	w := newWorld(t, commands)
-	api, web := w.admit("api"), w.admit("web")
+	api, web := w.register("api"), w.register("web")
 	w.write("slow", "")
 	first := api.begin("ticket", `{"order": "1"}`)
 	w.awaitFile("tickets")
@@ -131,7 +131,7 @@ func TestCallInFlightIsSeenThrough(t *testing.T) {
 
 func TestCloseWaitsForAnEffect(t *testing.T) {
 	w := newWorld(t, commands)
-	api := w.admit("api")
+	api := w.register("api")
 	w.write("slow", "")
 	done := api.begin("ticket", `{"order": "1"}`)
 	w.awaitFile("tickets")
@@ -150,22 +150,22 @@ func TestCloseWaitsForAnEffect(t *testing.T) {
 }
 
 func TestApproval(t *testing.T) {
-	bothWays(t, commands, func(w *world, admit admitter) {
+	bothWays(t, commands, func(w *world, register registerFunc) {
 		const args = `{"order": "1"}`
 		answer := func(verb run.Verb) { w.post(run.Answer{Verb: verb, Task: "api"}) }
-		admit("api").parked("refund", args)
+		register("api").parked("refund", args)
 		if q := w.task("api").Question; q == nil || q.Evidence != `refund {"order":"1"}` {
 			w.Fatalf("the question is %+v", q)
 		}
 		answer(run.Reject)
-		admit("api").parked("refund", args)
+		register("api").parked("refund", args)
 		answer(run.Approve)
-		admit("api").parked("refund", `{"order": "another"}`)
+		register("api").parked("refund", `{"order": "another"}`)
 		answer(run.Reject)
 		if w.read("refunds") != "" {
 			w.Fatal("a call ran without approval")
 		}
-		api := admit("api")
+		api := register("api")
 		api.ok("refund", args, "refunded")
 		api.ok("refund", args, "refunded")
 		if got := w.read("refunds"); got != `{"order":"1"}`+"\n" {
@@ -174,14 +174,14 @@ func TestApproval(t *testing.T) {
 	})
 }
 
-func TestCallThatTimesOutIsRepeatedOnlyByLeave(t *testing.T) {
+func TestCallThatTimesOutIsRepeatedOnlyWithPermission(t *testing.T) {
 	w := newWorld(t, commands+"timeout: 500ms")
 	w.write("slow", "")
-	api := w.admit("api")
+	api := w.register("api")
 	api.refused("ticket", `{"order": "1"}`, "timed out")
 	api.refused("ticket", `{"order": "1"}`, "may have had its effect")
 	api.end(run.Crashed)
-	w.admit("api").parked("ticket", `{"order": "1"}`)
+	w.register("api").parked("ticket", `{"order": "1"}`)
 	if starts := logged[run.EffectStarted](w); len(starts) != 1 || w.task("api").Question == nil {
 		t.Errorf("the calls are %+v, and the question %v", starts, w.task("api").Question)
 	}
@@ -193,7 +193,7 @@ func TestKilled(t *testing.T) {
 	if dir := os.Getenv("KILLED_IN"); dir != "" {
 		w := openWorld(t, dir, commands, twoTasks)
 		w.write("victim", strconv.Itoa(os.Getpid()))
-		w.admit("api").ok("ticket", args)
+		w.register("api").ok("ticket", args)
 		t.Fatal("it survived")
 	}
 	resume := func(t *testing.T, dir string, kill func(*os.Process)) *turn {
@@ -207,8 +207,8 @@ func TestKilled(t *testing.T) {
 			t.Fatalf("it ended with %v", err)
 		}
 		w := openWorld(t, dir, commands, "")
-		w.admit("api").end(run.Crashed)
-		return w.admit("api")
+		w.register("api").end(run.Crashed)
+		return w.register("api")
 	}
 
 	t.Run("as the command ends", func(t *testing.T) {
@@ -231,6 +231,6 @@ func TestKilled(t *testing.T) {
 
 		api.must(errors.Join(os.Remove(api.path("slow")), os.Remove(api.path("victim"))))
 		api.post(run.Answer{Verb: run.Approve, Task: "api"})
-		api.admit("api").ok("ticket", args, "ticket 2")
+		api.register("api").ok("ticket", args, "ticket 2")
 	})
 }

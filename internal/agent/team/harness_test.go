@@ -196,8 +196,8 @@ type turn struct {
 	call   func(name, args string) (string, error)
 }
 
-// admit lets in the agent of a task, or the planner, with its role's tools.
-func (w *world) admit(id plan.ID, changes ...func(*team.Caller)) *turn {
+// register registers the agent of a task, or the planner, with its role's tools.
+func (w *world) register(id plan.ID, changes ...func(*team.Caller)) *turn {
 	w.Helper()
 	c := team.Caller{Task: id, Place: proc.Place{Dir: w.dir, Env: proc.Allowed(os.Environ())}, OutcomeDir: w.path("effects")}
 	c.PrivilegedPlace = func() (proc.Place, func(), error) { return c.Place, func() {}, nil }
@@ -255,15 +255,15 @@ func (a *turn) overMCP() *mcp.ClientSession {
 }
 
 // bothWays runs a test through Call, and again through MCP.
-func bothWays(t *testing.T, settings string, test func(w *world, admit func(plan.ID, ...func(*team.Caller)) *turn)) {
+func bothWays(t *testing.T, settings string, test func(w *world, register func(plan.ID, ...func(*team.Caller)) *turn)) {
 	t.Run("call", func(t *testing.T) {
 		w := newWorld(t, settings)
-		test(w, w.admit)
+		test(w, w.register)
 	})
 	t.Run("mcp", func(t *testing.T) {
 		w := newWorld(t, settings)
 		test(w, func(id plan.ID, changes ...func(*team.Caller)) *turn {
-			a := w.admit(id, changes...)
+			a := w.register(id, changes...)
 			a.overMCP()
 			return a
 		})

@@ -178,6 +178,7 @@ func (c *session) view(ctx context.Context, read func(*run.State)) error {
 	return c.server.log.View(context.WithoutCancel(ctx), read)
 }
 
+// record sends an input to the rules, even if ctx has ended. Tools use post, which also handles parking.
 func (c *session) record(ctx context.Context, in run.Input) (run.Decision, error) {
 	return c.server.log.Post(context.WithoutCancel(ctx), in)
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-func TestVendorOwnsOnlyItsServerAndTheUsers(t *testing.T) {
+func TestVendorTrustsOnlyItsServerAndTheUsers(t *testing.T) {
 	environ := []string{"OPENAI_BASE_URL=https://gateway.example/v1"}
 	for address, want := range map[string]bool{
 		"https://api.openai.com/v1/responses": true, "https://API.openai.com:443": true, "https://gateway.example/other": true,

@@ -132,6 +132,7 @@ func (p *Proxy) standInHeaders(header http.Header) map[string]string {
 	return schemes
 }
 
+// isModelCall reports whether a request uses or lists models. The proxy forwards nothing else.
 func (p *Proxy) isModelCall(r *http.Request) bool {
 	base := strings.TrimRight(p.target.Path, "/")
 	rest, underBase := strings.CutPrefix(r.URL.Path, base+"/")

@@ -30,6 +30,7 @@ type activity struct {
 	quiet time.Duration
 }
 
+// exceeded returns the outcome for a deadline that has passed, or the zero outcome if none has.
 func (d deadlines) exceeded(elapsed time.Duration, a activity) outcome {
 	switch {
 	case d.total > 0 && elapsed > d.total:
@@ -110,6 +111,7 @@ var (
 	saysBusy           = regexp.MustCompile(`(?i)rate.?limit|too many requests|overloaded|resource.exhausted|high demand|at capacity`)
 )
 
+// outcome classifies the error as a rate limit, a problem that a person must fix, or an ordinary failure.
 func (f programError) outcome(signInAdvice string) outcome {
 	status := f.status
 	if stated := statedStatus.FindStringSubmatch(f.text); status == 0 && stated != nil {
@@ -131,7 +133,7 @@ func (f programError) outcome(signInAdvice string) outcome {
 	case says(saysUnknownModel) || status == http.StatusNotFound:
 		return denied("Check the agent's `model` and `url`, or the program's own settings.")
 	case says(saysBadLogin) || status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return denied("To mend that, " + signInAdvice + ".")
+		return denied("To fix that, " + signInAdvice + ".")
 	}
 	return outcome{run.Errored, f.text}
 }

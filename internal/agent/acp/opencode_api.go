@@ -43,6 +43,7 @@ type sessionAPI struct {
 	socket *net.UnixListener
 }
 
+// When the binary is started with bridgeFlag, it runs the bridge and never reaches main.
 func init() {
 	if len(os.Args) != 4 || os.Args[1] != bridgeFlag {
 		return

@@ -19,8 +19,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// ticketDesk is an MCP server such as a user might have.
-func ticketDesk() *mcp.Server {
+// ticketServer is an MCP server such as a user might have.
+func ticketServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "desk"}, nil)
 	add := func(name string, answer func(args string) *mcp.CallToolResult) {
 		schema := json.RawMessage(`{"type": "object", "properties": {"order": {"type": "integer"}}}`)
@@ -50,10 +50,10 @@ func ticketDesk() *mcp.Server {
 	return server
 }
 
-func serveTickets() { _ = ticketDesk().Run(context.Background(), &mcp.StdioTransport{}) }
+func serveTickets() { _ = ticketServer().Run(context.Background(), &mcp.StdioTransport{}) }
 
-// stdioDesk notes each start of the server in the file starts.
-func stdioDesk(marks string) string {
+// stdioServer notes each start of the server in the file starts.
+func stdioServer(marks string) string {
 	return fmt.Sprintf(`
 roles: {developer: {tools: [team, desk]}}
 mcpServers:
@@ -62,8 +62,8 @@ mcpServers:
 }
 
 func TestServerOverStdio(t *testing.T) {
-	bothWays(t, stdioDesk("idempotent: [open], approval: [wipe]"), func(w *world, admit admitter) {
-		api, web := admit("api"), admit("web")
+	bothWays(t, stdioServer("idempotent: [open], approval: [wipe]"), func(w *world, register registerFunc) {
+		api, web := register("api"), register("web")
 		api.ok("desk__open", `{"order": 12345678901234567890, "key": "a"}`, `ticket 1 for {"order":12345678901234567890}`)
 		web.ok("desk.open", `{"key": "a"}`, "ticket 1")
 		web.ok("desk__open", `{"order": 2}`, "ticket 2")
@@ -73,7 +73,7 @@ func TestServerOverStdio(t *testing.T) {
 
 		api.parked("desk__wipe", "{}")
 		w.post(run.Answer{Verb: run.Approve, Task: "api"})
-		api = admit("api")
+		api = register("api")
 		api.ok("desk__wipe", "{}", "wiped")
 		api.parked("desk__wipe", "{}")
 
@@ -86,8 +86,8 @@ func TestServerOverStdio(t *testing.T) {
 }
 
 func TestServerStartsWhenNeededAndAgainIfItDies(t *testing.T) {
-	w := newWorld(t, stdioDesk("idempotent: [die]"))
-	api := w.admit("api")
+	w := newWorld(t, stdioServer("idempotent: [die]"))
+	api := w.register("api")
 	if api.ok("inbox", "{}"); w.read("starts") != "" {
 		t.Error("the server started before it was needed")
 	}
@@ -100,7 +100,7 @@ func TestServerStartsWhenNeededAndAgainIfItDies(t *testing.T) {
 }
 
 func TestServerOverHTTP(t *testing.T) {
-	desk := ticketDesk()
+	desk := ticketServer()
 	serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return desk }, nil)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer granted" {
@@ -111,7 +111,7 @@ func TestServerOverHTTP(t *testing.T) {
 	}))
 	t.Cleanup(site.Close)
 	w := newWorld(t, fmt.Sprintf("mcpServers: {desk: {url: %q, headers: {Authorization: Bearer $SHOP_TOKEN}}}", site.URL))
-	api := w.admit("api", func(c *team.Caller) { c.Tools = []string{"desk.open", "desk.who.am.i"} })
+	api := w.register("api", func(c *team.Caller) { c.Tools = []string{"desk.open", "desk.who.am.i"} })
 	var names []string
 	for tool, err := range api.overMCP().Tools(t.Context(), nil) {
 		w.must(err)
@@ -124,7 +124,7 @@ func TestServerOverHTTP(t *testing.T) {
 	api.ok("desk__open", "{}", "ticket 2")
 	api.ok(names[1], "{}", "|")
 	api.refused("desk__wipe", "{}", "you have no tool")
-	w.admit("web").refused("desk__open", "{}", "you have no tool")
+	w.register("web").refused("desk__open", "{}", "you have no tool")
 }
 
 func TestServerThatCannotBeUsed(t *testing.T) {
@@ -141,10 +141,10 @@ func TestServerThatCannotBeUsed(t *testing.T) {
 		sending("$NO_TOKEN"):   "its header X-Key needs the variable NO_TOKEN",
 		roles + "mcpServers: {desk: {command: [no-such-program]}}":                 "program not found",
 		roles + "mcpServers: {desk: {command: [sh, -c, 'echo set DESK_KEY >&2']}}": "set DESK_KEY",
-		stdioDesk("approval: [wip]"):                                               `marks the tool "wip", which the server lacks (did you mean "wipe"?)`,
+		stdioServer("approval: [wip]"):                                             `marks the tool "wip", which the server lacks (did you mean "wipe"?)`,
 	} {
 		w := newWorld(t, settings)
-		api := w.admit("api")
+		api := w.register("api")
 		api.refused("desk__wipe", "{}", `MCP server "desk"`, want)
 		api.ok("", "", "list_tasks")
 		if !slices.ContainsFunc(logged[run.Notice](w), func(n run.Notice) bool { return strings.Contains(n.Text, want) }) {
@@ -153,8 +153,8 @@ func TestServerThatCannotBeUsed(t *testing.T) {
 	}
 }
 
-func TestServerThatForgetsItsSessionIsGreetedAgain(t *testing.T) {
-	desk := ticketDesk()
+func TestServerThatForgetsItsSessionIsReconnected(t *testing.T) {
+	desk := ticketServer()
 	serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return desk }, nil)
 	var forget atomic.Bool
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -168,7 +168,7 @@ func TestServerThatForgetsItsSessionIsGreetedAgain(t *testing.T) {
 	}))
 	t.Cleanup(site.Close)
 	w := newWorld(t, fmt.Sprintf("roles: {developer: {tools: [team, desk]}}\nmcpServers: {desk: {url: %q, idempotent: open}}", site.URL))
-	api := w.admit("api")
+	api := w.register("api")
 	api.ok("desk__open", `{"key": "a"}`, "ticket 1")
 	forget.Store(true)
 	api.refused("desk__open", `{"key": "b"}`, "session")
@@ -184,7 +184,7 @@ func TestServerThatKnowsOnlyInitializeWorksAndItsUnionsAreFlattened(t *testing.T
 		echo '{"jsonrpc": "2.0", "id": 2, "result": {"tools": [{"name": "find", "inputSchema": {"type": "object", "anyOf": [{"properties": {"id": {}}}, {"properties": {"url": {}}}]}}]}}'
 		cat`)
 	var schemas []string
-	for tool, err := range w.admit("api", func(c *team.Caller) { c.Tools = []string{"desk"} }).overMCP().Tools(t.Context(), nil) {
+	for tool, err := range w.register("api", func(c *team.Caller) { c.Tools = []string{"desk"} }).overMCP().Tools(t.Context(), nil) {
 		w.must(err)
 		schema, _ := json.Marshal(tool.InputSchema)
 		schemas = append(schemas, string(schema))

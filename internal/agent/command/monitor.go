@@ -37,15 +37,15 @@ type stopReason struct {
 	detail string
 }
 
-func (f *monitor) watch(process *proc.Process, stdoutFile, stderrFile io.ReaderAt) (proc.Exit, stopReason, error) {
+func (m *monitor) watch(process *proc.Process, stdoutFile, stderrFile io.ReaderAt) (proc.Exit, stopReason, error) {
 	var (
 		// These readers have their own offsets, so they do not disturb the command's writes.
-		stdout = &lineCopier{from: io.NewSectionReader(stdoutFile, 0, maxPrinted), to: cmp.Or(f.req.Transcript, io.Discard)}
+		stdout = &lineCopier{from: io.NewSectionReader(stdoutFile, 0, maxPrinted), to: cmp.Or(m.req.Transcript, io.Discard)}
 		stderr = &lineCopier{from: io.NewSectionReader(stderrFile, 0, maxPrinted), to: stdout.to}
 		found  stopReason
 		err    error
 	)
-	f.lastOutputAt = time.Now()
+	m.lastOutputAt = time.Now()
 	for last := false; !last; {
 		if err != nil || found != (stopReason{}) {
 			process.Stop()
@@ -55,42 +55,42 @@ func (f *monitor) watch(process *proc.Process, stdoutFile, stderrFile io.ReaderA
 			last = true
 		case <-time.After(time.Until(time.Now().Truncate(pollInterval).Add(pollInterval))): // Polls are aligned to the clock, so that one wake-up serves all agents.
 		}
-		err = cmp.Or(err, f.copy(stdout), f.copy(stderr))
-		found = cmp.Or(found, f.exceededLimit())
-		f.reportUsage()
+		err = cmp.Or(err, m.copy(stdout), m.copy(stderr))
+		found = cmp.Or(found, m.exceededLimit())
+		m.reportUsage()
 	}
 	exit, waitErr := process.Wait()
 	return exit, found, cmp.Or(err, stdout.endLine(), stderr.endLine(), waitErr)
 }
 
-func (f *monitor) copy(s *lineCopier) error {
-	n, err := io.CopyBuffer(s, s.from, f.buffer[:])
+func (m *monitor) copy(s *lineCopier) error {
+	n, err := io.CopyBuffer(s, s.from, m.buffer[:])
 	if n > 0 {
-		f.printed += n
-		f.lastOutputAt = time.Now()
+		m.printed += n
+		m.lastOutputAt = time.Now()
 	}
 	return err
 }
 
-func (f *monitor) exceededLimit() stopReason {
+func (m *monitor) exceededLimit() stopReason {
 	switch {
-	case f.printed >= maxPrinted:
+	case m.printed >= maxPrinted:
 		return stopReason{run.Errored, fmt.Sprintf("the agent printed more than %d MB", maxPrinted>>20)}
-	case f.silence > 0 && time.Since(f.lastOutputAt) > f.silence:
-		return stopReason{run.TimedOut, fmt.Sprintf("the agent printed nothing for %s", f.silence)}
+	case m.silence > 0 && time.Since(m.lastOutputAt) > m.silence:
+		return stopReason{run.TimedOut, fmt.Sprintf("the agent printed nothing for %s", m.silence)}
 	}
 	return stopReason{}
 }
 
 // reportUsage passes on the usage in the command's report, so that the budget can stop a command that
 // updates its report as it works.
-func (f *monitor) reportUsage() {
-	if f.req.OnUsage == nil {
+func (m *monitor) reportUsage() {
+	if m.req.OnUsage == nil {
 		return
 	}
 	// A half-written report is read again at the next poll.
-	if _, usage, _ := readReport(f.req.Journal, f.price); usage != nil && *usage != f.spent {
-		f.spent = *usage
-		f.req.OnUsage(f.spent)
+	if _, usage, _ := readReport(m.req.Journal, m.price); usage != nil && *usage != m.spent {
+		m.spent = *usage
+		m.req.OnUsage(m.spent)
 	}
 }

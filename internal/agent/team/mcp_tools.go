@@ -23,6 +23,7 @@ import (
 // invalidInName matches the characters that model providers refuse in a tool's name.
 var invalidInName = regexp.MustCompile(`[^\w-]`)
 
+// maxToolName is less than the 64 characters that providers accept, because agents add a prefix of their own.
 const maxToolName = 48
 
 // mcpToolName returns the name under which agents see the tool that the settings call "server.tool".

@@ -3,8 +3,6 @@ package agent
 import (
 	"strings"
 	"unicode/utf8"
-
-	"github.com/symphony/symphony/internal/config"
 )
 
 // Limits on a turn's Output and Detail, in bytes, because the turn is stored in the event log. The
@@ -27,12 +25,4 @@ func Tail(text string, limit int) string {
 		start++
 	}
 	return mark + text[start:]
-}
-
-// Cost returns the cost of the input and output tokens in US dollars, or zero if price is nil.
-func Cost(price *config.Price, input, output int64) float64 {
-	if price == nil {
-		return 0
-	}
-	return (float64(input)*price.Input + float64(output)*price.Output) / 1e6
 }

@@ -64,7 +64,7 @@ func serveEmbedder(t *testing.T) *embedder {
 
 func (e *embedder) open(t *testing.T, at memory.Location, repo *git.Repo, model string) *memory.Memory {
 	m := memory.Open(at, repo, config.Memory{Embeddings: &config.Embeddings{Model: model, URL: e.url, Env: []string{"OPENAI_API_KEY"}}}, []string{"OPENAI_API_KEY=dummy"})
-	t.Cleanup(func() { check(t, m.Close()) })
+	t.Cleanup(func() { must(t, m.Close()) })
 	return m
 }
 
@@ -94,16 +94,16 @@ func onBothWithVectors(t *testing.T, test func(t *testing.T, place func(*testing
 	})
 }
 
-func TestSearchByMeaningAndWordsTogether(t *testing.T) {
+func TestSearchByVectorAndKeywordsTogether(t *testing.T) {
 	onBothWithVectors(t, func(t *testing.T, place func(*testing.T) memory.Location) {
 		m := serveEmbedder(t).open(t, place(t), nil, "")
 		const byVector, byBoth, byWords = "Hash each password", "Never log a password, even as you deploy", "One log for paint"
-		check(t, m.Learn(t.Context(), decisions(byVector, "We ship on Fridays", byBoth, byWords)))
+		must(t, m.Learn(t.Context(), decisions(byVector, "We ship on Fridays", byBoth, byWords)))
 		wantFound(t, m, "credentials", byVector, byBoth)
 		wantFound(t, m, "log credentials", byBoth, byWords, byVector)
 
 		_, err := m.Forget(t.Context(), []string{search(t, m, "hash")[0].ID})
-		check(t, err)
+		must(t, err)
 		wantFound(t, m, "credentials", byBoth)
 	})
 }
@@ -113,16 +113,16 @@ func TestEachTextIsEmbeddedOnceForEachModel(t *testing.T) {
 		e, f, at := serveEmbedder(t), gittest.New(t), place(t)
 		m := e.open(t, at, f.Open(), "")
 		for range 2 {
-			check(t, m.Learn(t.Context(), decisions("ship")))
+			must(t, m.Learn(t.Context(), decisions("ship")))
 		}
-		check(t, m.Index(t.Context(), f.Commit(`printf '# A\npaint\n# B\nold\n' > a.md`)))
+		must(t, m.Index(t.Context(), f.Commit(`printf '# A\npaint\n# B\nold\n' > a.md`)))
 		edited := f.Commit(`printf '# A\npaint\n# B\nnew\n' > a.md`)
-		check(t, m.Index(t.Context(), edited))
+		must(t, m.Index(t.Context(), edited))
 		e.wantCalls(t, "text-embedding-3-small: ship", "text-embedding-3-small: A\npaint | A > B\nold", "text-embedding-3-small: A > B\nnew")
 
 		other := e.open(t, at, f.Open(), "org/other")
 		wantFound(t, other, "colour")
-		check(t, other.Index(t.Context(), edited))
+		must(t, other.Index(t.Context(), edited))
 		wantFound(t, other, "colour", "paint")
 		e.wantCalls(t, "org/other: colour", "org/other: ship | A\npaint | A > B\nnew", "org/other: colour")
 	})
@@ -160,7 +160,7 @@ func TestWordsStillAnswerWhenTheServerFails(t *testing.T) {
 
 				e.fail(nil)
 				m = e.open(t, at, nil, "m")
-				check(t, m.Learn(t.Context(), decisions("Hash each password")))
+				must(t, m.Learn(t.Context(), decisions("Hash each password")))
 				wantFound(t, m, "credentials", "Hash each password")
 			})
 		}

@@ -87,7 +87,7 @@ func TestResolveAgreesWithTheKernel(t *testing.T) {
 	})
 }
 
-func TestFaults(t *testing.T) {
+func TestProgramErrorsAreClassified(t *testing.T) {
 	for _, c := range []struct {
 		programError
 		ending run.Ending

@@ -28,7 +28,7 @@ func effectKey(tool, key string) string {
 // exit status, and the log gets EffectEnded. After a crash between the last two steps, the next call with
 // the key completes the record. Without an exit status nobody knows whether the effect happened, so the
 // rules ask a person.
-func (o userTool) callOnce(ctx context.Context, c *session, start run.EffectStarted, args object) (outcome, error) {
+func (u userTool) callOnce(ctx context.Context, c *session, start run.EffectStarted, args object) (outcome, error) {
 	dir := filepath.Join(c.OutcomeDir, start.Key)
 	lock, err := lockFile(ctx, dir+".lock")
 	if err != nil {
@@ -50,7 +50,7 @@ func (o userTool) callOnce(ctx context.Context, c *session, start run.EffectStar
 		text, err := c.answerFromState(ctx, func(s *run.State) (string, error) { return s.Effects[start.Key].Result, nil })
 		return outcome{text: text}, err
 	}
-	result, err := o.execute(context.WithoutCancel(ctx), c, args, dir, lock)
+	result, err := u.execute(context.WithoutCancel(ctx), c, args, dir, lock)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -78,6 +78,8 @@ func (c *session) recordEarlierCall(ctx context.Context, key, dir string) error 
 	return c.recordOutcome(ctx, key, dir, result)
 }
 
+// recordOutcome logs the end of an idempotent call, and removes its folder. An uncertain outcome is not
+// logged.
 func (c *session) recordOutcome(ctx context.Context, key, dir string, result outcome) error {
 	if result.uncertain {
 		return nil

@@ -40,18 +40,18 @@ type RoleRequest struct {
 // approves nothing.
 func ForRoleRequest(s *run.State, t *run.Task, c RoleRequest) Brief {
 	facts := requestFacts{RoleRequest: c, Role: c.Roles[c.Asked.Role], Run: s, Task: t}
-	instructions := []string{"role", "consulting", "sandbox", "quoting", "rules", "guide"}
+	instructions := []string{"role", "answering", "sandbox", "quoting", "rules", "guide"}
 	var prompt []string
 	switch {
 	case c.Asked.Verdict.Kind == run.FromPlanner:
 		instructions = slices.Insert(instructions, 1, "plan-format")
-		prompt = []string{"plan", "layout", "map", "memories", "plan-gates", "plan-bounds", "roles", "workflows", "repair", "plan-answer"}
+		prompt = []string{"plan", "layout", "map", "memories", "plan-gates", "plan-files", "roles", "workflows", "unusable-answer", "plan-answer"}
 	case c.Asked.Verdict.Kind == run.FromJudge:
-		prompt = []string{"judge", "change", "repair", "verdict"}
+		prompt = []string{"judge", "change", "unusable-answer", "verdict"}
 	case t != nil:
-		prompt = []string{"review", "run", "decisions", "change", "open", "repair", "findings"}
+		prompt = []string{"review", "run", "decisions", "change", "open-findings", "unusable-answer", "findings"}
 	default:
-		prompt = []string{"final", "outcomes", "decisions", "change", "open", "repair", "findings"}
+		prompt = []string{"final-review", "outcomes", "decisions", "change", "open-findings", "unusable-answer", "findings"}
 	}
 	return compose(facts, c.MaxTokens, instructions, prompt, nil)
 }

@@ -113,6 +113,7 @@ func (r *mcpServer) close() {
 	r.running.Wait()
 }
 
+// handshake starts the MCP session, and lists the server's tools.
 func (r *mcpServer) handshake(conn *connection, transport mcp.Transport, version string) (err error) {
 	ctx, cancel := context.WithTimeout(r.server.ctx, connectTimeout)
 	defer cancel()

@@ -27,15 +27,16 @@ const (
 	stuck
 )
 
-func (h *loopDetector) addStep(calls []model.Call, results []model.Result) loopState {
+// addStep records a step, and says whether the agent should now be warned (looping) or stopped (stuck).
+func (d *loopDetector) addStep(calls []model.Call, results []model.Result) loopState {
 	var step []byte
 	for i, call := range calls {
 		step = fmt.Appendf(step, "%q %q %q\n", call.Tool, call.Args, results[i].Text)
 	}
-	*h = append(*h, sha256.Sum256(step))
+	*d = append(*d, sha256.Sum256(step))
 	found := progressing
 	for cycle := 1; cycle <= longestCycle; cycle++ {
-		switch h.repeatedSteps(cycle) {
+		switch d.repeatedSteps(cycle) {
 		case cycle * (warnAfterRounds + 1):
 			return stuck
 		case cycle * warnAfterRounds:
@@ -46,8 +47,8 @@ func (h *loopDetector) addStep(calls []model.Call, results []model.Result) loopS
 }
 
 // repeatedSteps counts the latest steps that form a cycle with this period.
-func (h *loopDetector) repeatedSteps(period int) int {
-	steps := *h
+func (d *loopDetector) repeatedSteps(period int) int {
+	steps := *d
 	first := max(len(steps)-period, 0)
 	for first > 0 && steps[first-1] == steps[first-1+period] {
 		first--

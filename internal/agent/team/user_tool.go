@@ -42,9 +42,10 @@ func (o outcome) result() (string, error) {
 	return o.text, nil
 }
 
-func (o userTool) tool() tool {
+// tool returns the tool as agents see it.
+func (u userTool) tool() tool {
 	schema, properties := object{}, object{}
-	maps.Copy(schema, o.schema)
+	maps.Copy(schema, u.schema)
 	// Model providers refuse a union at the top level of a schema, so its branches are merged. The tool's
 	// server still validates calls against the original schema.
 	for _, union := range []string{"oneOf", "anyOf", "allOf"} {
@@ -62,23 +63,23 @@ func (o userTool) tool() tool {
 
 	// If the tool has its own argument called "key", that argument is ordinary data and does not identify
 	// repeats.
-	keyed := o.idempotent && properties[keyArgument] == nil
+	keyed := u.idempotent && properties[keyArgument] == nil
 	if keyed {
 		properties[keyArgument] = object{"type": "string", "description": "Names the effect, such as the id of what it is about. " +
 			"A later call with the same key does nothing, and returns the first result. By default the arguments are the key."}
 	}
-	description := o.description
-	if o.approval {
+	description := u.description
+	if u.approval {
 		description += " A person must approve each call: your turn ends while you wait, and you are told when to make the call again."
 	}
 	return tool{
-		Name: o.name, Description: description, Schema: json.RawMessage(compactJSON(schema)), needsTask: o.idempotent || o.approval,
+		Name: u.name, Description: description, Schema: json.RawMessage(compactJSON(schema)), needsTask: u.idempotent || u.approval,
 		call: func(ctx context.Context, c *session, data []byte) (string, error) {
-			args, err := o.parse(data, keyed)
+			args, err := u.parse(data, keyed)
 			if err != nil {
 				return "", badArguments{err}
 			}
-			result, err := o.call(ctx, c, args, keyed)
+			result, err := u.call(ctx, c, args, keyed)
 			if err != nil {
 				return "", err
 			}
@@ -87,9 +88,9 @@ func (o userTool) tool() tool {
 	}
 }
 
-func (o userTool) call(ctx context.Context, c *session, args object, keyed bool) (outcome, error) {
-	start := run.EffectStarted{Job: c.Job, Call: o.name + " " + compactJSON(args), Approval: o.approval}
-	if o.idempotent {
+func (u userTool) call(ctx context.Context, c *session, args object, keyed bool) (outcome, error) {
+	start := run.EffectStarted{Job: c.Job, Call: u.name + " " + compactJSON(args), Approval: u.approval}
+	if u.idempotent {
 		var key any
 		if keyed {
 			key = args[keyArgument]
@@ -98,10 +99,10 @@ func (o userTool) call(ctx context.Context, c *session, args object, keyed bool)
 		if key == nil || key == "" {
 			key = args
 		}
-		start.Key = effectKey(o.name, compactJSON(key))
-		return o.callOnce(ctx, c, start, args)
+		start.Key = effectKey(u.name, compactJSON(key))
+		return u.callOnce(ctx, c, start, args)
 	}
-	if o.approval {
+	if u.approval {
 		if _, err := c.post(ctx, start); err != nil {
 			return outcome{}, err
 		}
@@ -112,5 +113,5 @@ func (o userTool) call(ctx context.Context, c *session, args object, keyed bool)
 		return outcome{}, err
 	}
 	defer os.RemoveAll(dir)
-	return o.execute(ctx, c, args, dir)
+	return u.execute(ctx, c, args, dir)
 }
