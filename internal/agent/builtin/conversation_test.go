@@ -28,7 +28,7 @@ func (r *rig) crash() run.Turn {
 	r.Helper()
 	r.req.Journal = agent.Journal(r.TempDir())
 	turn, _ := json.Marshal(args{"cfg": r.cfg, "req": args{
-		"place": args{"dir": r.req.Place.Dir, "env": r.req.Place.Env}, "journal": r.req.Journal, "memory": r.req.ConversationDir, "prompt": r.req.Prompt, "policy": r.req.Policy,
+		"place": args{"dir": r.req.Place.Dir, "env": r.req.Place.Env}, "journal": r.req.Journal, "conversationDir": r.req.ConversationDir, "prompt": r.req.Prompt, "policy": r.req.Policy,
 	}})
 	out, err := exec.CommandContext(r.Context(), os.Args[0], asSymphony, string(turn)).CombinedOutput()
 	crashed := r.agent().Recover(r.req.Journal)
