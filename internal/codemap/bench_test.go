@@ -50,8 +50,8 @@ func BenchmarkTenThousandFiles(b *testing.B) {
 		brief += timed(func() {
 			m, own := p.mapped(), glob.Set{fmt.Sprintf("packages/p%d", 40+i)}
 			affected, _ := m.Graph().Affected([]string{file})
-			offered, used, found := m.DeclaredIn(own), m.UsedBy(own), m.Search("Let the invoice service load an order by its limit", 20)
-			if len(affected) == 0 || len(offered) == 0 || len(used) == 0 || len(found) == 0 || len(m.Users(used[0].ID)) == 0 {
+			declared, used, found := m.DeclaredIn(own), m.UsedBy(own), m.Search("Let the invoice service load an order by its limit", 20)
+			if len(affected) == 0 || len(declared) == 0 || len(used) == 0 || len(found) == 0 || len(m.Users(used[0].ID)) == 0 {
 				b.Fatal("a query found nothing")
 			}
 		})

@@ -21,12 +21,12 @@ const factsVersion = 1
 
 // A factReader learns one sort of fact from files.
 type factReader[T any] struct {
-	// sort keeps its facts apart from those that others learn of the same blob.
-	sort string
+	// kind keeps its facts apart from those that others learn of the same blob.
+	kind string
 	// format says how to read a file, or is "" for one that has no such facts.
 	format func(file string) string
 	// read never fails. Facts that are not lasting stay off the disk.
-	read func(format string, b git.Blob) (facts *T, lasting bool)
+	read func(format string, b git.Blob) (facts *T, cacheable bool)
 }
 
 // all returns the facts of a commit's files: from an earlier commit where the
@@ -48,7 +48,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 			all[file] = old[file]
 		} else {
 			// The name does not end in the format, or `gofmt .` in the checkout would take the file for source.
-			fresh = append(fresh, &entry{file: file, format: format, blob: blob, kept: filepath.Join(folder, blob[:2], blob[2:]+"."+format+"."+r.sort)})
+			fresh = append(fresh, &entry{file: file, format: format, blob: blob, kept: filepath.Join(folder, blob[:2], blob[2:]+"."+format+"."+r.kind)})
 		}
 	}
 
@@ -57,7 +57,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	for _, e := range fresh {
 		workers.Go(func() error {
 			if ctx.Err() == nil {
-				e.facts = recall[T](e.kept)
+				e.facts = readCached[T](e.kept)
 			}
 			return ctx.Err()
 		})
@@ -73,9 +73,9 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	}
 	err := x.repo.ReadBlobs(ctx, blobs, outline.MaxSize, func(i int, b git.Blob) {
 		workers.Go(func() error {
-			e, lasting := unread[i], false
-			if e.facts, lasting = r.read(e.format, b); lasting && !b.Missing && (x.Sensitive == nil || !x.Sensitive(b.Content)) {
-				remember(e.kept, e.facts)
+			e, cacheable := unread[i], false
+			if e.facts, cacheable = r.read(e.format, b); cacheable && !b.Missing && (x.Sensitive == nil || !x.Sensitive(b.Content)) {
+				writeCached(e.kept, e.facts)
 			}
 			return nil
 		})
@@ -87,8 +87,8 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	return all, err
 }
 
-// recall returns nil unless the disk has the facts intact.
-func recall[T any](file string) (facts *T) {
+// readCached returns nil unless the disk has the facts intact.
+func readCached[T any](file string) (facts *T) {
 	data, err := os.ReadFile(file)
 	if err != nil || quickjson.Unmarshal(data, &facts) != nil {
 		return nil
@@ -96,9 +96,9 @@ func recall[T any](file string) (facts *T) {
 	return facts
 }
 
-// remember may fail, which only costs time later. Writers of one file write the
+// writeCached may fail, which only costs time later. Writers of one file write the
 // same bytes, and part of a JSON object does not parse, so it needs no lock.
-func remember[T any](file string, facts *T) {
+func writeCached[T any](file string, facts *T) {
 	data, _ := json.Marshal(facts)
 	if os.WriteFile(file, data, 0o644) != nil && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
 		_ = os.WriteFile(file, data, 0o644)

@@ -54,8 +54,8 @@ func (x *Index) Impact(ctx context.Context, c change.Change, d git.Diff) (Impact
 	return impact, nil
 }
 
-// both returns something of the commits before and after a change.
-func both[T any](ctx context.Context, c change.Change, of func(context.Context, change.Commit) (T, error)) (before, after T, err error) {
+// beforeAndAfter returns something of the commits before and after a change.
+func beforeAndAfter[T any](ctx context.Context, c change.Change, of func(context.Context, change.Commit) (T, error)) (before, after T, err error) {
 	if before, err = of(ctx, c.Before); err == nil {
 		after, err = of(ctx, c.After)
 	}
@@ -67,7 +67,7 @@ func (x *Index) addLibraries(ctx context.Context, c change.Change, files []git.F
 		if !manifest.ListsLibraries(f.Path) {
 			continue
 		}
-		before, after, err := both(ctx, c, x.survey)
+		before, after, err := beforeAndAfter(ctx, c, x.packageTree)
 		if err != nil {
 			return err
 		}
@@ -86,12 +86,12 @@ func (x *Index) addInterfaces(ctx context.Context, c change.Change, files []git.
 		if !slices.ContainsFunc(files, mayChangeSchemas) {
 			return nil
 		}
-		before, after, err := both(ctx, c, x.Schemas)
+		before, after, err := beforeAndAfter(ctx, c, x.Schemas)
 		if err != nil || maps.Equal(before.byID, after.byID) {
 			return err
 		}
 	}
-	before, after, err := both(ctx, c, x.At)
+	before, after, err := beforeAndAfter(ctx, c, x.At)
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,8 @@ func (impact *Impact) compare(before, after *Map, files []git.FileDiff) {
 		for _, f := range files {
 			edited[f.Path] = true
 			if s := m.byPath[f.Path]; s != nil {
-				for _, offered := range s.symbols() {
-					ids = append(ids, offered.id())
+				for _, declared := range s.symbols() {
+					ids = append(ids, declared.id())
 				}
 			}
 		}

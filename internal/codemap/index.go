@@ -38,10 +38,10 @@ type Index struct {
 	repo     *git.Repo
 	cacheDir string
 
-	listings recent[listing]
-	surveys  recent[survey]
-	schemas  recent[Schemas]
-	maps     recent[Map]
+	listings     commitCache[listing]
+	packageTrees commitCache[packageTree]
+	schemas      commitCache[Schemas]
+	maps         commitCache[Map]
 }
 
 // Open returns an index that keeps what it learns under cacheDir. It reads and
@@ -54,7 +54,7 @@ func (x *Index) ClearCache() error { return os.RemoveAll(x.cacheDir) }
 // Packages returns a commit's package graph. It reads only manifests, and the
 // imports of Go files and of an Nx workspace's scripts.
 func (x *Index) Packages(ctx context.Context, c change.Commit) (Graph, error) {
-	s, err := x.survey(ctx, c)
+	s, err := x.packageTree(ctx, c)
 	if err != nil {
 		return Graph{}, fmt.Errorf("find the packages of %s: %w", c.Short(), err)
 	}
@@ -99,21 +99,21 @@ func (l *listing) with(c change.Commit, entries []git.Entry) *listing {
 	return next
 }
 
-// A survey is a commit's files, with what its manifests say.
-type survey struct {
+// A packageTree is a commit's files, with what its manifests say.
+type packageTree struct {
 	locate.Tree
 	nx bool
 }
 
-func (x *Index) survey(ctx context.Context, c change.Commit) (*survey, error) {
-	return x.surveys.get(ctx, c, func(last *survey) (*survey, error) {
+func (x *Index) packageTree(ctx context.Context, c change.Commit) (*packageTree, error) {
+	return x.packageTrees.get(ctx, c, func(last *packageTree) (*packageTree, error) {
 		files, err := x.list(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		s := &survey{locate.Tree{Paths: files.paths, Blobs: files.blobs, Graph: last.Graph}, files.blobs[manifest.NxMarker] != ""}
+		s := &packageTree{locate.Tree{Paths: files.paths, Blobs: files.blobs, Graph: last.Graph}, files.blobs[manifest.NxMarker] != ""}
 		reader := factReader[manifest.File]{
-			sort:   "manifest",
+			kind:   "manifest",
 			format: func(file string) string { return string(manifest.FormatOf(file, s.nx)) },
 			read: func(format string, b git.Blob) (*manifest.File, bool) {
 				return manifest.Format(format).Read(b.Content), true

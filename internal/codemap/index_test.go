@@ -92,7 +92,7 @@ func TestIndexesShareAFolderWhateverStateItIsIn(t *testing.T) {
 	want(t, "without the blob or the disk", ids(p.mapped().DeclaredIn(glob.Set{"db/db.go"})), "db/db.go")
 }
 
-func TestBadFilesCountAsWholes(t *testing.T) {
+func TestAnUnreadableFileIsOneInterface(t *testing.T) {
 	needParsers(t)
 	t.Parallel()
 	p := load(t, "shop")

@@ -17,7 +17,7 @@ import (
 //	src/generated.ts                   a file that counts as a whole
 type ID string
 
-const tablesHolder = "db"
+const tablePrefix = "db"
 
 // Kind is a sort of interface: "function", "method", "field", "type", "class",
 // "constant", "variable", or one of those below.
@@ -54,8 +54,8 @@ func version(sum uint64) string { return fmt.Sprintf("%012x", sum>>16) }
 type source struct {
 	*outline.File
 	path, blob string
-	// holder begins the IDs of its declarations.
-	holder string
+	// idPrefix begins the IDs of its declarations.
+	idPrefix string
 }
 
 func (s *source) isGo() bool   { return strings.HasSuffix(s.path, ".go") }
@@ -76,7 +76,7 @@ func (s symbol) id() ID {
 	if s.whole() {
 		return ID(s.path)
 	}
-	return ID(s.holder + "#" + s.decl.Name)
+	return ID(s.idPrefix + "#" + s.decl.Name)
 }
 
 // listed reports whether the symbol is worth showing to someone who has not

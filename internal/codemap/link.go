@@ -12,7 +12,7 @@ import (
 type linker struct {
 	*Map
 	places   *locate.Locator
-	found    map[lookup]resolution
+	resolved map[lookup]resolution
 	goScopes map[goScopeKey]*goScope
 }
 
@@ -24,9 +24,9 @@ func (m *Map) linker() *linker {
 type resolution struct {
 	// symbols has the re-exports on the way, then the thing itself.
 	symbols []symbol
-	// sure says that the thing was found, and missing that it is surely absent
+	// found says that the thing was found, and missing that it is surely absent
 	// and would have this ID. Neither holds for a library, or where one cannot tell.
-	sure    bool
+	found   bool
 	missing ID
 }
 
@@ -62,17 +62,17 @@ func (l *linker) follow(in *source, n outline.Name, seen map[lookup]bool) resolu
 	case place.Absent:
 		return absent(q)
 	case n.Path == "":
-		return resolution{sure: true}
+		return resolution{found: true}
 	case seen[q]:
 		return absent(q)
 	case seen != nil:
 		seen[q] = true
-		return l.look(q, seen)
+		return l.lookUp(q, seen)
 	}
-	r, known := l.found[q]
+	r, known := l.resolved[q]
 	if !known {
-		r = l.look(q, map[lookup]bool{q: true})
-		l.found[q] = r
+		r = l.lookUp(q, map[lookup]bool{q: true})
+		l.resolved[q] = r
 	}
 	return r
 }
@@ -84,20 +84,20 @@ func absent(q lookup) resolution {
 	return resolution{missing: ID(q.file)}
 }
 
-func (l *linker) look(q lookup, seen map[lookup]bool) resolution {
+func (l *linker) lookUp(q lookup, seen map[lookup]bool) resolution {
 	module := l.byPath[q.file]
 	name, rest, _ := strings.Cut(q.path, ".")
 	var r resolution
 	switch {
 	case module == nil: // an asset, or a namespace package
 	case module.Whole:
-		r = resolution{symbols: module.symbols(), sure: module.Find(name) != nil}
+		r = resolution{symbols: module.symbols(), found: module.Find(name) != nil}
 	case name == outline.Star:
-		return l.everything(module, seen)
+		return l.allExports(module, seen)
 	default:
 		r = l.member(module, name, rest, seen)
 	}
-	if !r.sure && strings.HasSuffix(q.file, "__init__.py") {
+	if !r.found && strings.HasSuffix(q.file, "__init__.py") {
 		// A package also offers its modules.
 		switch inner := l.follow(&source{path: q.file}, outline.Name{From: "." + name, Path: rest}, seen); {
 		case inner.missing == "", !l.places.Find(q.file, "."+name).Absent:
@@ -113,17 +113,17 @@ func (l *linker) look(q lookup, seen map[lookup]bool) resolution {
 func (l *linker) member(module *source, name, rest string, seen map[lookup]bool) resolution {
 	if d := module.Find(name); d != nil {
 		if d.Target == (outline.Name{}) {
-			return resolution{symbols: []symbol{{module, d}}, sure: true}
+			return resolution{symbols: []symbol{{module, d}}, found: true}
 		}
 		r := l.follow(module, d.Target.Dot(rest), seen).through(symbol{module, d})
-		r.sure = r.missing == ""
+		r.found = r.missing == ""
 		return r
 	}
 	if name == "default" && module.CommonJS {
 		if rest == "" {
 			rest = outline.Star
 		}
-		return l.look(lookup{module.path, rest}, seen)
+		return l.lookUp(lookup{module.path, rest}, seen)
 	}
 	otherwise := absent(lookup{module.path, name})
 	if module.Open || module.isPython() && strings.HasPrefix(name, "__") {
@@ -135,7 +135,7 @@ func (l *linker) member(module *source, name, rest string, seen map[lookup]bool)
 	stars := module.Declared(outline.Star)
 	for i := range stars {
 		switch r := l.follow(module, stars[i].Target.Dot(name).Dot(rest), seen); {
-		case r.sure:
+		case r.found:
 			return r.through(symbol{module, &stars[i]})
 		case r.missing == "":
 			otherwise = resolution{symbols: append(otherwise.symbols, r.through(symbol{module, &stars[i]}).symbols...)}
@@ -144,9 +144,9 @@ func (l *linker) member(module *source, name, rest string, seen map[lookup]bool)
 	return otherwise
 }
 
-// everything returns all that a module offers, for code that takes it as a whole.
-func (l *linker) everything(module *source, seen map[lookup]bool) resolution {
-	r := resolution{sure: true}
+// allExports returns all that a module offers, for code that takes it as a whole.
+func (l *linker) allExports(module *source, seen map[lookup]bool) resolution {
+	r := resolution{found: true}
 	for _, s := range module.symbols() {
 		if s.decl.Private {
 			continue

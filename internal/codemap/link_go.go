@@ -11,8 +11,8 @@ import (
 
 // A goScope is what the files of a Go package declare.
 type goScope struct {
-	holder, clause string
-	names          map[string][]symbol
+	idPrefix, clause string
+	names            map[string][]symbol
 	// members has the methods and unexported fields of each type.
 	members map[string][]symbol
 	// opaque are the files that may declare anything.
@@ -49,7 +49,7 @@ func (l *linker) goScope(key goScopeKey, files []*source) *goScope {
 	if scope := l.goScopes[key]; scope != nil {
 		return scope
 	}
-	scope := &goScope{holder: goHolder(key.dir), clause: key.clause, names: map[string][]symbol{}, members: map[string][]symbol{}}
+	scope := &goScope{idPrefix: goIDPrefix(key.dir), clause: key.clause, names: map[string][]symbol{}, members: map[string][]symbol{}}
 	for _, s := range files {
 		if s.isTest() && !key.tests || s.Package != key.clause && s.Package != "" {
 			continue
@@ -73,11 +73,11 @@ func (l *linker) goScope(key goScopeKey, files []*source) *goScope {
 func (s *goScope) find(name string) resolution {
 	switch found := s.names[name]; {
 	case found != nil:
-		return resolution{symbols: found, sure: true}
+		return resolution{symbols: found, found: true}
 	case s.opaque != nil:
 		return resolution{symbols: s.opaque}
 	}
-	return resolution{missing: ID(s.holder + "#" + name)}
+	return resolution{missing: ID(s.idPrefix + "#" + name)}
 }
 
 func (l *linker) resolveGo(in *source, n outline.Name) resolution {
@@ -88,13 +88,13 @@ func (l *linker) resolveGo(in *source, n outline.Name) resolution {
 		case n.Path != "" && n.Path != outline.Star:
 			return l.importedScope(in, place.Path).find(n.Path)
 		case l.goFolders[place.Path] == nil:
-			return resolution{missing: ID(goHolder(place.Path))}
+			return resolution{missing: ID(goIDPrefix(place.Path))}
 		}
-		return resolution{sure: true}
+		return resolution{found: true}
 	}
 	name, rest, selects := strings.Cut(n.Path, ".")
 	r := l.ownScope(in).find(name)
-	if r.sure {
+	if r.found {
 		return r
 	}
 	// It may come from a dot import, or name a package that is not called as its path suggests.

@@ -28,8 +28,8 @@ type Map struct {
 	hubs      func() []Hub
 }
 
-var outliner = factReader[outline.File]{
-	sort:   "outline",
+var outlineReader = factReader[outline.File]{
+	kind:   "outline",
 	format: func(file string) string { return string(outline.FormatOf(file)) },
 	read: func(format string, b git.Blob) (*outline.File, bool) {
 		if b.Truncated || b.Missing {
@@ -42,7 +42,7 @@ var outliner = factReader[outline.File]{
 // At returns the map of a commit. No file's content can make it fail.
 func (x *Index) At(ctx context.Context, c change.Commit) (*Map, error) {
 	m, err := x.maps.get(ctx, c, func(last *Map) (*Map, error) {
-		s, err := x.survey(ctx, c)
+		s, err := x.packageTree(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +50,7 @@ func (x *Index) At(ctx context.Context, c change.Commit) (*Map, error) {
 		if err != nil {
 			return nil, err
 		}
-		outlines, err := outliner.all(ctx, x, &listing{c, s.Paths, s.Blobs}, last.tree.Blobs, last.outlines)
+		outlines, err := outlineReader.all(ctx, x, &listing{c, s.Paths, s.Blobs}, last.tree.Blobs, last.outlines)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func newMap(tree locate.Tree, schemas *Schemas, outlines map[string]*outline.Fil
 		if m.byPath[file] = s; s.isGo() && !s.Ignored {
 			dir := path.Dir(file)
 			if m.goFolders[dir] = append(m.goFolders[dir], s); !s.isTest() {
-				s.holder = goHolder(dir)
+				s.idPrefix = goIDPrefix(dir)
 			}
 		}
 	}
@@ -87,9 +87,9 @@ func newMap(tree locate.Tree, schemas *Schemas, outlines map[string]*outline.Fil
 	return m
 }
 
-// goHolder keeps a package in the folder db apart from the tables.
-func goHolder(dir string) string {
-	if dir == tablesHolder {
+// goIDPrefix keeps a package in the folder db apart from the tables.
+func goIDPrefix(dir string) string {
+	if dir == tablePrefix {
 		return "./" + dir
 	}
 	return dir
@@ -115,8 +115,8 @@ func (m *Map) Interface(id ID) (Interface, bool) {
 		return wholeFile(first.path, first.blob), true
 	}
 	var sum uint64
-	for _, twin := range all {
-		sum += twin.decl.Version
+	for _, variant := range all {
+		sum += variant.decl.Version
 	}
 	d := first.decl
 	return Interface{id, d.Kind, d.Name, first.path, d.Line, d.Signature, version(sum)}, true
@@ -136,13 +136,13 @@ func (m *Map) symbols(id ID) (all []symbol) {
 		if id[i] != '#' {
 			continue
 		}
-		holder, name := string(id[:i]), string(id[i+1:])
-		candidates := m.goFolders[strings.TrimPrefix(holder, "./")]
-		if s := m.byPath[holder]; s != nil {
+		prefix, name := string(id[:i]), string(id[i+1:])
+		candidates := m.goFolders[strings.TrimPrefix(prefix, "./")]
+		if s := m.byPath[prefix]; s != nil {
 			candidates = []*source{s}
 		}
 		for _, s := range candidates {
-			if d := s.Find(name); d != nil && !s.Whole && s.holder == holder && d.Kind != outline.Import {
+			if d := s.Find(name); d != nil && !s.Whole && s.idPrefix == prefix && d.Kind != outline.Import {
 				all = append(all, symbol{s, d})
 			}
 		}

@@ -14,15 +14,15 @@ func (m *Map) DeclaredIn(paths glob.Set) []Interface {
 	files := m.matching(paths)
 	for file := range files {
 		if s := m.byPath[file]; s != nil {
-			for _, offered := range s.symbols() {
-				if offered.listed() {
-					ids = append(ids, offered.id())
+			for _, declared := range s.symbols() {
+				if declared.listed() {
+					ids = append(ids, declared.id())
 				}
 			}
 		}
 	}
-	for id, offered := range m.schemas.byID {
-		if files[offered.File] {
+	for id, declared := range m.schemas.byID {
+		if files[declared.File] {
 			ids = append(ids, id)
 		}
 	}
@@ -86,7 +86,7 @@ func (m *Map) rankHubs() []Hub {
 			}
 		}
 		for _, mention := range s.Mentions {
-			m.schemas.meant(mention, func(id ID) { used = append(used, m.schemas.byID[id].File) })
+			m.schemas.resolveMention(mention, func(id ID) { used = append(used, m.schemas.byID[id].File) })
 		}
 		for _, file := range distinct(used) {
 			if file != s.path {

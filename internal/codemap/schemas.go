@@ -49,7 +49,7 @@ const (
 )
 
 var schemaReader = factReader[schemaFacts]{
-	sort:   "schema",
+	kind:   "schema",
 	format: schemaFormat,
 	read: func(format string, b git.Blob) (*schemaFacts, bool) {
 		if format == documentFormat || b.Truncated {
@@ -188,7 +188,7 @@ func (s *Schemas) register() {
 
 	sums := map[ID]uint64{}
 	for _, t := range s.Tables {
-		id, definition := ID(tablesHolder+"#"+t.Name), t.String()
+		id, definition := ID(tablePrefix+"#"+t.Name), t.String()
 		sums[id] += xxhash.Sum64String(definition)
 		shown, seen := s.byID[id]
 		if !seen || t.Model != "" { // Prisma's model is what programs see
@@ -202,8 +202,8 @@ func (s *Schemas) register() {
 	}
 }
 
-// meant calls visit with each operation or table that a mention stands for.
-func (s *Schemas) meant(m outline.Mention, visit func(ID)) {
+// resolveMention calls visit with each operation or table that a mention stands for.
+func (s *Schemas) resolveMention(m outline.Mention, visit func(ID)) {
 	var positions []int
 	switch m.As {
 	case outline.MaybeTable:

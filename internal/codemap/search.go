@@ -19,20 +19,20 @@ func (m *Map) Search(query string, limit int) []Interface {
 	for i := range m.sources {
 		s := &m.sources[i]
 		inPath, _ := terms.match(s.path)
-		for _, offered := range s.symbols() {
-			h := hit{symbol: offered, inPath: inPath}
-			if !offered.whole() {
-				h.inName, h.otherWords = terms.match(offered.decl.Name)
+		for _, declared := range s.symbols() {
+			h := hit{symbol: declared, inPath: inPath}
+			if !declared.whole() {
+				h.inName, h.otherWords = terms.match(declared.decl.Name)
 			}
-			if h.inName|h.inPath != 0 && offered.listed() {
+			if h.inName|h.inPath != 0 && declared.listed() {
 				hits = append(hits, h)
 			}
 		}
 	}
-	for id, offered := range m.schemas.byID {
+	for id, declared := range m.schemas.byID {
 		h := hit{schema: id}
-		h.inName, h.otherWords = terms.match(offered.Name)
-		if h.inPath, _ = terms.match(offered.File + " " + offered.Signature); h.inName|h.inPath != 0 {
+		h.inName, h.otherWords = terms.match(declared.Name)
+		if h.inPath, _ = terms.match(declared.File + " " + declared.Signature); h.inName|h.inPath != 0 {
 			hits = append(hits, h)
 		}
 	}
@@ -60,13 +60,13 @@ type hit struct {
 
 func rank(hits []hit) {
 	const nameWeight = 3
-	var holders, rarity [maxTerms]float64
+	var matches, rarity [maxTerms]float64
 	for _, h := range hits {
 		for held := h.inName | h.inPath; held != 0; held &= held - 1 {
-			holders[bits.TrailingZeros64(held)]++
+			matches[bits.TrailingZeros64(held)]++
 		}
 	}
-	for term, count := range holders {
+	for term, count := range matches {
 		rarity[term] = math.Log(1 + float64(len(hits))/max(count, 1))
 	}
 	for i := range hits {
@@ -97,13 +97,13 @@ type terms map[string]int
 
 const maxTerms = 64
 
-// filler words would match names such as isTheSame, and say nothing.
-var filler = strings.Fields("a an and are as at be by for from in is it of on or that the this to with")
+// stopWords words would match names such as isTheSame, and say nothing.
+var stopWords = strings.Fields("a an and are as at be by for from in is it of on or that the this to with")
 
 func termsOf(query string) terms {
 	t := terms{}
 	for word, rest := nextWord(nil, query); len(word) > 0 && len(t) < maxTerms; word, rest = nextWord(nil, rest) {
-		if _, seen := t[string(word)]; !seen && !slices.Contains(filler, string(word)) {
+		if _, seen := t[string(word)]; !seen && !slices.Contains(stopWords, string(word)) {
 			t[string(word)] = len(t)
 		}
 	}

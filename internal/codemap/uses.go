@@ -35,7 +35,7 @@ func (l *linker) uses(in *source) []use {
 		l.goMembers(in, named, func(s symbol, lines []int32) { all = append(all, use{symbol: s, lines: lines}) })
 	}
 	for _, m := range in.Mentions {
-		l.schemas.meant(m, func(id ID) { all = append(all, use{schema: id, lines: m.Lines}) })
+		l.schemas.resolveMention(m, func(id ID) { all = append(all, use{schema: id, lines: m.Lines}) })
 	}
 	return all
 }
@@ -62,7 +62,7 @@ func (l *linker) withTypes(uses []use) []use {
 
 // users returns the files that name any of these interfaces of other files.
 func (m *Map) users(ids []ID) []string {
-	wanted, suspects := map[ID]bool{}, m.suspectsOf(ids)
+	wanted, filter := map[ID]bool{}, m.userFilterFor(ids)
 	for _, id := range ids {
 		wanted[id] = true
 	}
@@ -73,16 +73,16 @@ func (m *Map) users(ids []ID) []string {
 		isWanted := func(u use) bool {
 			return u.symbol.source != s && wanted[u.id()] && (u.schema == "" || m.schemas.byID[u.schema].File != s.path)
 		}
-		if suspects.include(s) && slices.ContainsFunc(l.uses(s), isWanted) {
+		if filter.mayUse(s) && slices.ContainsFunc(l.uses(s), isWanted) {
 			files = append(files, s.path)
 		}
 	}
 	return files
 }
 
-// suspects tells cheaply which sources may use some interfaces, so that only
+// userFilter tells cheaply which sources may use some interfaces, so that only
 // their names need resolving.
-type suspects struct {
+type userFilter struct {
 	schemas *Schemas
 	ids     map[ID]bool
 	// names are those by which the interfaces can be reached. Go's members are apart.
@@ -91,8 +91,8 @@ type suspects struct {
 	anyName bool
 }
 
-func (m *Map) suspectsOf(ids []ID) suspects {
-	q := suspects{schemas: m.schemas, ids: map[ID]bool{}, names: map[string]bool{}, members: map[string]bool{}}
+func (m *Map) userFilterFor(ids []ID) userFilter {
+	q := userFilter{schemas: m.schemas, ids: map[ID]bool{}, names: map[string]bool{}, members: map[string]bool{}}
 	for _, id := range ids {
 		if _, ok := m.schemas.byID[id]; ok {
 			q.ids[id] = true
@@ -127,7 +127,7 @@ func (m *Map) suspectsOf(ids []ID) suspects {
 	return q
 }
 
-func (q suspects) include(s *source) bool {
+func (q userFilter) mayUse(s *source) bool {
 	if q.anyName {
 		return true
 	}
@@ -145,7 +145,7 @@ func (q suspects) include(s *source) bool {
 		if m := s.Mentions[i]; m.As == outline.MaybeMember && q.members[m.Text] {
 			found = true
 		} else if len(q.ids) > 0 {
-			q.schemas.meant(m, func(id ID) { found = found || q.ids[id] })
+			q.schemas.resolveMention(m, func(id ID) { found = found || q.ids[id] })
 		}
 	}
 	return found

@@ -28,17 +28,17 @@ type backup struct {
 }
 
 const (
-	// backupLife is also how long git keeps unreachable objects by default.
-	backupLife = 14 * 24 * time.Hour
-	// longestGC is the age at which git itself takes gc.pid for the remains of a killed gc.
-	longestGC = 12 * time.Hour
-	// pins begins the refs that hold a commit only while a workspace has it checked out.
-	pins = RefPrefix + "_workspaces/"
+	// backupLifetime is also how long git keeps unreachable objects by default.
+	backupLifetime = 14 * 24 * time.Hour
+	// maxGCDuration is the age at which git itself takes gc.pid for the remains of a killed gc.
+	maxGCDuration = 12 * time.Hour
+	// pinPrefix begins the refs that hold a commit only while a workspace has it checked out.
+	pinPrefix = RefPrefix + "_workspaces/"
 )
 
-func (b backup) users() string { return filepath.Join(b.gitDir, "objects") }
+func (b backup) userObjects() string { return filepath.Join(b.gitDir, "objects") }
 
-func (b backup) dir() string { return filepath.Join(b.users(), "symphony") }
+func (b backup) dir() string { return filepath.Join(b.userObjects(), "symphony") }
 
 func (b backup) manifest(c string) string { return filepath.Join(b.dir(), "manifests", c) }
 
@@ -46,7 +46,7 @@ func loosePath(objects, id string) string { return filepath.Join(objects, id[:2]
 
 // mkdir makes a directory with the permissions of the user's object directory, which a group may share.
 func (b backup) mkdir(path string) error {
-	like, err := os.Stat(b.users())
+	like, err := os.Stat(b.userObjects())
 	if err != nil {
 		return err
 	}
@@ -58,8 +58,8 @@ func (b backup) mkdir(path string) error {
 	return os.Chmod(path, like.Mode())
 }
 
-// borrowing makes git read objects from these directories, besides its own.
-func (c command) borrowing(dirs ...string) command {
+// withAlternates makes git read objects from these directories, besides its own.
+func (c command) withAlternates(dirs ...string) command {
 	quoted := make([]string, len(dirs))
 	for i, dir := range dirs {
 		quoted[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir) + `"`
@@ -67,9 +67,9 @@ func (c command) borrowing(dirs ...string) command {
 	return c.env("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":"))
 }
 
-// writing makes git write objects to the backup. They are always loose, so that they can be linked.
-func (c command) writing() command {
-	return c.env("GIT_OBJECT_DIRECTORY=" + c.backup.dir()).borrowing(c.backup.users()).set("core.bigFileThreshold=1024g")
+// writingToBackup makes git write objects to the backup. They are always loose, so that they can be linked.
+func (c command) writingToBackup() command {
+	return c.env("GIT_OBJECT_DIRECTORY=" + c.backup.dir()).withAlternates(c.backup.userObjects()).set("core.bigFileThreshold=1024g")
 }
 
 // recordCommit records a commit that Symphony has just made.
@@ -98,10 +98,10 @@ func (b backup) record(commit change.Commit, parents, ids []string) error {
 	// other way. What is loose in neither place came from the user's own packs.
 	ids = slices.DeleteFunc(ids, func(id string) bool {
 		if exists(loosePath(b.dir(), id)) {
-			_ = b.link(b.dir(), b.users(), id) // If this fails, guard adds the object in a pack.
+			_ = b.link(b.dir(), b.userObjects(), id) // If this fails, guard adds the object in a pack.
 			return false
 		}
-		return !exists(loosePath(b.users(), id)) || b.link(b.users(), b.dir(), id) != nil
+		return !exists(loosePath(b.userObjects(), id)) || b.link(b.userObjects(), b.dir(), id) != nil
 	})
 	path := b.manifest(string(commit))
 	if err := b.mkdir(filepath.Dir(path)); err != nil {
@@ -123,9 +123,9 @@ func (b backup) link(from, to, id string) error {
 
 func exists(path string) bool { return !modTime(path).IsZero() }
 
-// unheld returns the commits, among these and their ancestors, that no lasting ref has
+// unreferenced returns the commits, among these and their ancestors, that no lasting ref has
 // held yet, and the objects that they add.
-func (b backup) unheld(tips []string) (commits, ids []string) {
+func (b backup) unreferenced(tips []string) (commits, ids []string) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(tips); len(queue) > 0; queue = queue[1:] {
 		c := queue[0]
@@ -143,20 +143,20 @@ func (b backup) unheld(tips []string) (commits, ids []string) {
 
 // atRisk reports whether the user's repository lacks a link to one of the objects, or a running gc may delete one.
 func (b backup) atRisk(ids []string) bool {
-	collecting := time.Since(modTime(filepath.Join(b.gitDir, "gc.pid"))) < longestGC
-	return slices.ContainsFunc(ids, func(id string) bool { return collecting || !exists(loosePath(b.users(), id)) })
+	collecting := time.Since(modTime(filepath.Join(b.gitDir, "gc.pid"))) < maxGCDuration
+	return slices.ContainsFunc(ids, func(id string) bool { return collecting || !exists(loosePath(b.userObjects(), id)) })
 }
 
-// guard calls set, which must point the refs at their commits, and makes sure that
+// protectFromGC calls set, which must point the refs at their commits, and makes sure that
 // the user's repository ends up with every object of those commits.
-func (c command) guard(ctx context.Context, refs map[string]change.Commit, set func() error) error {
-	var tips, lasting []string
+func (c command) protectFromGC(ctx context.Context, refs map[string]change.Commit, set func() error) error {
+	var tips, permanent []string
 	for name, commit := range refs {
-		if tips = append(tips, string(commit)); !strings.HasPrefix(name, pins) {
-			lasting = append(lasting, string(commit))
+		if tips = append(tips, string(commit)); !strings.HasPrefix(name, pinPrefix) {
+			permanent = append(permanent, string(commit))
 		}
 	}
-	_, ids := c.backup.unheld(tips)
+	_, ids := c.backup.unreferenced(tips)
 	if c.backup.atRisk(ids) {
 		if err := c.withPack(ctx, ids, set); err != nil {
 			return err
@@ -168,7 +168,7 @@ func (c command) guard(ctx context.Context, refs map[string]change.Commit, set f
 			return err
 		}
 	}
-	held, _ := c.backup.unheld(lasting)
+	held, _ := c.backup.unreferenced(permanent)
 	for _, commit := range held {
 		_ = os.Remove(c.backup.manifest(commit)) // One that stays costs only a later check.
 	}
@@ -179,8 +179,8 @@ func (c command) guard(ctx context.Context, refs map[string]change.Commit, set f
 func (c command) withPack(ctx context.Context, ids []string, set func() error) error {
 	// The name is new each time, because a running gc may be about to delete an earlier pack of the same objects.
 	staged := filepath.Join(c.backup.dir(), "symphony-"+rand.Text())
-	packs := filepath.Join(c.backup.users(), "pack")
-	git := c.writing().set("pack.writeReverseIndex=false", "pack.packSizeLimit=0").input(strings.Join(ids, "\n") + "\n")
+	packs := filepath.Join(c.backup.userObjects(), "pack")
+	git := c.writingToBackup().set("pack.writeReverseIndex=false", "pack.packSizeLimit=0").input(strings.Join(ids, "\n") + "\n")
 	sum, err := git.line(ctx, "pack-objects", "--quiet", "--window=0", staged)
 	if err != nil {
 		return fmt.Errorf("protect new objects from git gc: %w", err)
@@ -201,7 +201,7 @@ func (r *Repo) DropBackup() { r.git.backup.expire(time.Hour) }
 
 func (b backup) expireDaily() {
 	if marker := filepath.Join(b.dir(), "expired"); time.Since(modTime(marker)) > 24*time.Hour {
-		b.expire(backupLife)
+		b.expire(backupLifetime)
 		_ = os.WriteFile(marker, []byte("Old files were last removed at this file's modification time.\n"), 0o666)
 	}
 }

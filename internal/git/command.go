@@ -21,9 +21,9 @@ var alwaysSet = []string{
 	"gc.auto=0", "maintenance.auto=false", "color.ui=false",
 }
 
-// misleading are the variables that point git at another repository or change
+// droppedVariables are the variables that point git at another repository or change
 // what it prints. Hooks, aliases and `git rebase --exec` export several.
-var misleading = strings.Fields(`
+var droppedVariables = strings.Fields(`
 	GIT_DIR GIT_COMMON_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_PREFIX GIT_INDEX_FILE GIT_NAMESPACE
 	GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_GRAFT_FILE
 	GIT_CONFIG GIT_ATTR_SOURCE GIT_DIFF_OPTS GIT_EXTERNAL_DIFF GIT_AUTHOR_DATE GIT_COMMITTER_DATE
@@ -32,7 +32,7 @@ var misleading = strings.Fields(`
 func environment(environ []string) []string {
 	env := slices.DeleteFunc(slices.Clone(environ), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains(misleading, name)
+		return slices.Contains(droppedVariables, name)
 	})
 	return append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
 }
@@ -76,16 +76,16 @@ func (c command) stream(ctx context.Context, stdout io.Writer, args ...string) (
 		call.Stdin = strings.NewReader(c.stdin)
 	}
 	exit, err := proc.Direct(ctx, call)
-	said := strings.TrimSpace(stderr.String())
+	warnings := strings.TrimSpace(stderr.String())
 	switch {
 	case err != nil:
-		return said, err
+		return warnings, err
 	case exit.Stopped:
-		return said, fmt.Errorf("git %s: %w", args[0], ctx.Err())
+		return warnings, fmt.Errorf("git %s: %w", args[0], ctx.Err())
 	case !exit.OK():
-		return said, &exitError{verb: args[0], exit: exit, stderr: said}
+		return warnings, &exitError{verb: args[0], exit: exit, stderr: warnings}
 	}
-	return said, nil
+	return warnings, nil
 }
 
 // output returns what git printed, even when it fails.
@@ -130,14 +130,14 @@ func (e *exitError) Error() string {
 	return fmt.Sprintf("git %s: %s", e.verb, cmp.Or(e.stderr, e.exit.String()))
 }
 
-// saidNo reports exit status 1, by which several commands answer a question.
-func saidNo(err error) bool {
+// answeredNo reports exit status 1, by which several commands answer a question.
+func answeredNo(err error) bool {
 	e, ok := errors.AsType[*exitError](err)
 	return ok && e.exit.Code == 1
 }
 
-// said reports whether git failed with a message that holds text.
-func said(err error, text string) bool {
+// failedWith reports whether git failed with a message that holds text.
+func failedWith(err error, text string) bool {
 	e, ok := errors.AsType[*exitError](err)
 	return ok && strings.Contains(e.stderr, text)
 }

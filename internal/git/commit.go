@@ -10,25 +10,25 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// signingDeadline is a variable so that tests need not wait for it.
-var signingDeadline = 20 * time.Second
+// signingTimeout is a variable so that tests need not wait for it.
+var signingTimeout = 20 * time.Second
 
 // Commit makes the commit that people will see: the user's own, with the files
 // of tree, on top of parent, and of any that it merges. It is signed if commit.gpgsign is set, and if that
 // cannot be done there is no commit.
 func (r *Repo) Commit(ctx context.Context, tree, parent change.Commit, message string, merges ...change.Commit) (change.Commit, error) {
-	git := r.git.by(r.author(), r.configured("committer").or(r.author()))
+	git := r.git.withIdentity(r.author(), r.configuredIdentity("committer").withDefaults(r.author()))
 	if !r.config.enabled("commit.gpgsign") {
 		return git.commit(ctx, treeOf(tree), parent, message, "--no-gpg-sign", merges...)
 	}
-	git.timeout = signingDeadline
+	git.timeout = signingTimeout
 	c, err := git.commit(ctx, treeOf(tree), parent, message, "--gpg-sign", merges...)
 	failure, ok := errors.AsType[*exitError](err)
 	if !ok {
 		return c, err
 	}
 	if failure.exit.TimedOut {
-		err = fmt.Errorf("the signer gave no answer in %v", signingDeadline)
+		err = fmt.Errorf("the signer gave no answer in %v", signingTimeout)
 	}
 	return "", fmt.Errorf("sign the commit, as commit.gpgsign asks: %w; signing must need no terminal, "+
 		"so unlock the key in its agent, or turn signing off with `git config commit.gpgsign false`", err)
@@ -36,18 +36,18 @@ func (r *Repo) Commit(ctx context.Context, tree, parent change.Commit, message s
 
 func treeOf(c change.Commit) string { return string(c) + "^{tree}" }
 
-// scratch makes a commit that only carries a tree from one step to the next.
-func (c command) scratch(ctx context.Context, tree string, parent change.Commit, message string) (change.Commit, error) {
-	return c.by(symphony, symphony).commit(ctx, tree, parent, message, "--no-gpg-sign")
+// scratchCommit makes a commit that only carries a tree from one step to the next.
+func (c command) scratchCommit(ctx context.Context, tree string, parent change.Commit, message string) (change.Commit, error) {
+	return c.withIdentity(symphonyIdentity, symphonyIdentity).commit(ctx, tree, parent, message, "--no-gpg-sign")
 }
 
 // commitIndex makes a scratch commit of the index.
 func (c command) commitIndex(ctx context.Context, parent change.Commit, message string) (change.Commit, error) {
-	tree, err := c.writing().line(ctx, "write-tree")
+	tree, err := c.writingToBackup().line(ctx, "write-tree")
 	if err != nil {
 		return "", err
 	}
-	return c.scratch(ctx, tree, parent, message)
+	return c.scratchCommit(ctx, tree, parent, message)
 }
 
 func (c command) commit(ctx context.Context, tree string, parent change.Commit, message, signing string, merges ...change.Commit) (change.Commit, error) {
@@ -67,7 +67,7 @@ func (c command) commitTree(ctx context.Context, tree string, parent change.Comm
 		}
 	}
 	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD")
-	c = c.writing().set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")
+	c = c.writingToBackup().set("i18n.commitEncoding=UTF-8").input(strings.TrimSpace(message) + "\n")
 	id, err := c.line(ctx, append(args, "--end-of-options", tree)...)
 	return change.Commit(id), err
 }

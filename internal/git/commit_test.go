@@ -60,7 +60,7 @@ func TestSigning(t *testing.T) {
 	equal(t, signed(must(f.Open().Commit(ctx, b, a, "message"))), true)
 	equal(t, signed(must(f.Open().Apply(ctx, a, change.Change{Before: a, After: b})).Commit), false)
 
-	git.SetSigningDeadline(t, 500*time.Millisecond)
+	git.SetSigningTimeout(t, 500*time.Millisecond)
 	for signer, want := range map[string]string{"echo no such key >&2; exit 1": "no such key", "sleep 999": "no answer", "read pin </dev/tty": "/dev/tty"} {
 		f.Write("../signer", "#!/bin/sh -e\n"+signer)
 		f.Sh("chmod +x ~/signer; git config gpg.ssh.program ~/signer")

@@ -51,10 +51,10 @@ func (c config) String() string {
 	return text.String()
 }
 
-// shared returns the settings on which a second repository must agree with the
+// sharedSettings returns the settings on which a second repository must agree with the
 // user's to read its objects, and to turn them into the same files and back.
 // They are copied, as the user may have them under an includeIf for this folder.
-func (r *Repo) shared() config {
+func (r *Repo) sharedSettings() config {
 	c := config{
 		"core.repositoryformatversion": "0",
 		"core.bare":                    "false",
@@ -117,9 +117,9 @@ func (c config) hooks() map[string]string {
 	return hooks
 }
 
-// forFetching passes on how the user reaches remotes, which may be set for their
+// withFetchSettings passes on how the user reaches remotes, which may be set for their
 // own folder alone. It goes by the environment, since it may hold a token.
-func (r *Repo) forFetching(git command) command {
+func (r *Repo) withFetchSettings(git command) command {
 	for _, key := range slices.Sorted(maps.Keys(r.config)) {
 		section, _, _ := strings.Cut(key, ".")
 		// An extra header would go twice.
@@ -144,39 +144,41 @@ func absolute(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-type person struct{ name, email string }
+type identity struct{ name, email string }
 
-// symphony makes the scratch commits, and stands in for a user with no name.
-var symphony = person{"Symphony", "symphony@localhost"}
+// symphonyIdentity makes the scratch commits, and stands in for a user with no name.
+var symphonyIdentity = identity{"Symphony", "symphony@localhost"}
 
-// or fills in from other whatever p lacks.
-func (p person) or(other person) person {
-	return person{cmp.Or(p.name, other.name), cmp.Or(p.email, other.email)}
+// withDefaults fills in from other whatever p lacks.
+func (p identity) withDefaults(other identity) identity {
+	return identity{cmp.Or(p.name, other.name), cmp.Or(p.email, other.email)}
 }
 
-// configured returns the "author" or "committer" as git would find them, but
+// configuredIdentity returns the "author" or "committer" as git would find them, but
 // without its guesses from the login and host names.
-func (r *Repo) configured(role string) person {
+func (r *Repo) configuredIdentity(role string) identity {
 	env := func(name string) string {
 		value, _ := proc.LookupEnv(strings.ToUpper(name), r.git.place.Env)
 		return value
 	}
-	return person{
+	return identity{
 		cmp.Or(env("git_"+role+"_name"), r.config[role+".name"], r.config["user.name"]),
 		cmp.Or(env("git_"+role+"_email"), r.config[role+".email"], r.config["user.email"], env("email")),
 	}
 }
 
-func (r *Repo) author() person { return r.configured("author").or(symphony) }
+func (r *Repo) author() identity {
+	return r.configuredIdentity("author").withDefaults(symphonyIdentity)
+}
 
 // Author returns "Name <email>" as [Repo.Commit] will record it. The flag says
 // that the user has not set one of the two, and Symphony's own stands in.
 func (r *Repo) Author() (who string, fallback bool) {
 	p := r.author()
-	return fmt.Sprintf("%s <%s>", p.name, p.email), p != r.configured("author")
+	return fmt.Sprintf("%s <%s>", p.name, p.email), p != r.configuredIdentity("author")
 }
 
-func (c command) by(author, committer person) command {
+func (c command) withIdentity(author, committer identity) command {
 	return c.env("GIT_AUTHOR_NAME="+author.name, "GIT_AUTHOR_EMAIL="+author.email,
 		"GIT_COMMITTER_NAME="+committer.name, "GIT_COMMITTER_EMAIL="+committer.email)
 }

@@ -71,7 +71,7 @@ var plainDiff = []string{"--no-ext-diff", "--no-textconv", "--no-color", "--diff
 // diffTree compares two commits. It reads no .gitattributes, where "-diff"
 // would hide a file's lines from checks and reviewers.
 func (r *Repo) diffTree(ctx context.Context, out io.Writer, c change.Change, options, paths []string) error {
-	git, folder, err := r.objects()
+	git, folder, err := r.withoutCheckout()
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit
 	if paths != nil && len(paths) == 0 {
 		return "", nil
 	}
-	out := head{limit: limit}
+	out := prefixWriter{limit: limit}
 	if err := r.diffTree(ctx, &out, c, []string{"--patch", "--find-renames"}, paths); err != nil {
 		return "", err
 	}
@@ -132,13 +132,13 @@ func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit
 	return strings.ToValidUTF8(text, "\uFFFD"), nil
 }
 
-// head keeps the beginning of what is written to it, and counts the rest.
-type head struct {
+// prefixWriter keeps the beginning of what is written to it, and counts the rest.
+type prefixWriter struct {
 	kept         []byte
 	limit, total int
 }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *prefixWriter) Write(p []byte) (int, error) {
 	room := len(p)
 	if h.limit > 0 {
 		room = min(room, h.limit-len(h.kept))

@@ -45,11 +45,11 @@ func parseRaw(in *bufio.Reader) ([]rawChange, error) {
 		if err != nil {
 			return nil, err
 		}
-		facts := strings.Fields(header[1:])
-		if len(facts) != 5 {
+		fields := strings.Fields(header[1:])
+		if len(fields) != 5 {
 			return nil, fmt.Errorf("read git's diff: unexpected record %q", header)
 		}
-		changes = append(changes, rawChange{path[:len(path)-1], facts[0], facts[1], facts[3]})
+		changes = append(changes, rawChange{path[:len(path)-1], fields[0], fields[1], fields[3]})
 	}
 }
 

@@ -15,15 +15,15 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// lentRefs is the file, in the private git directory, that has the packed-refs as Lend wrote it.
-const lentRefs = "lent-refs"
+// initialRefsFile is the file, in the private git directory, that has the packed-refs as Lend wrote it.
+const initialRefsFile = "lent-refs"
 
 // CreateDotGit gives the folder, which has just been reset to files, a .git for others to
 // use. It borrows the user's objects, has copies of their branches, remote-tracking
 // branches and tags, and is on a branch of its own at head. It has no remote, so
 // nothing done in it reaches the user.
 func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) error {
-	refs, err := w.repo.refsToLend(ctx)
+	refs, err := w.repo.refsToCopy(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,14 +44,14 @@ func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) 
 		"config":                  settings.String(),
 		"HEAD":                    "ref: " + own + "\n",
 		own:                       string(head) + "\n",
-		"objects/info/alternates": w.git.backup.users() + "\n" + w.git.backup.dir() + "\n",
+		"objects/info/alternates": w.git.backup.userObjects() + "\n" + w.git.backup.dir() + "\n",
 	}
 	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
 		if content, err := os.ReadFile(filepath.Join(w.repo.Dir, name)); err == nil {
 			contents[name] = string(content)
 		}
 	}
-	if err := errors.Join(writeFiles(dotGit, contents), w.lendRefs(dotGit, refs)); err != nil {
+	if err := errors.Join(writeFiles(dotGit, contents), w.writePackedRefs(dotGit, refs)); err != nil {
 		return err
 	}
 	// Without its keys, git-crypt's filter fails even `git status`.
@@ -66,9 +66,9 @@ func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) 
 	return w.fromCheckout().env("GIT_INDEX_FILE="+index).run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", "--end-of-options", string(head))
 }
 
-// refsToLend returns the user's refs, sorted by name. The branches of runs are among
+// refsToCopy returns the user's refs, sorted by name. The branches of runs are among
 // them, because one run may be the base of another.
-func (r *Repo) refsToLend(ctx context.Context) ([]namedRef, error) {
+func (r *Repo) refsToCopy(ctx context.Context) ([]namedRef, error) {
 	users, err := r.userRefs(ctx)
 	if err != nil {
 		return nil, err
@@ -106,9 +106,9 @@ func freeBranch(refs []namedRef) string {
 	}
 }
 
-// lendRefs writes the sorted refs into the lent .git. Its packed-refs is a hard link to the
+// writePackedRefs writes the sorted refs into the lent .git. Its packed-refs is a hard link to the
 // private copy. Git replaces that file to change it, so the link shows whether it has.
-func (w *Worktree) lendRefs(dotGit string, refs []namedRef) error {
+func (w *Worktree) writePackedRefs(dotGit string, refs []namedRef) error {
 	symbolic := map[string]string{}
 	packed := append(make([]byte, 0, 80*len(refs)), "# pack-refs with: sorted \n"...)
 	for _, ref := range refs {
@@ -120,12 +120,12 @@ func (w *Worktree) lendRefs(dotGit string, refs []namedRef) error {
 			packed = append(packed, text...)
 		}
 	}
-	private, lent := filepath.Join(w.gitDir, lentRefs), filepath.Join(dotGit, "packed-refs")
-	if err := errors.Join(writeFiles(dotGit, symbolic), os.RemoveAll(private), os.RemoveAll(lent), os.WriteFile(private, packed, 0o644)); err != nil {
+	private, public := filepath.Join(w.gitDir, initialRefsFile), filepath.Join(dotGit, "packed-refs")
+	if err := errors.Join(writeFiles(dotGit, symbolic), os.RemoveAll(private), os.RemoveAll(public), os.WriteFile(private, packed, 0o644)); err != nil {
 		return err
 	}
-	if os.Link(private, lent) != nil {
-		return os.WriteFile(lent, packed, 0o644)
+	if os.Link(private, public) != nil {
+		return os.WriteFile(public, packed, 0o644)
 	}
 	return nil
 }
@@ -136,7 +136,7 @@ func (w *Worktree) lendRefs(dotGit string, refs []namedRef) error {
 func (w *Worktree) prefetch(ctx context.Context, head change.Commit) {
 	for _, remote := range w.repo.promisors() {
 		git := w.repo.git
-		git.timeout = remoteDeadline
+		git.timeout = remoteTimeout
 		for _, base := range []string{"refs/remotes/" + remote + "/HEAD", "@{upstream}"} {
 			// This lists head, base, and the commit at which they part. Only the last two say what is needed.
 			ends, err := git.line(ctx, "rev-parse", base+"..."+string(head))

@@ -17,14 +17,14 @@ import (
 // An agent can corrupt its workspace's .git, so Symphony reads single files from it
 // and never runs git on it. A file that cannot be read counts as absent.
 
-func (w *Worktree) lent(name string) (path string, info os.FileInfo, ok bool) {
+func (w *Worktree) statDotGit(name string) (path string, info os.FileInfo, ok bool) {
 	path = filepath.Join(w.dir, ".git", name)
 	info, err := os.Lstat(path)
 	return path, info, err == nil && info.Mode().IsRegular()
 }
 
-func (w *Worktree) readLent(name string) string {
-	file, info, ok := w.lent(name)
+func (w *Worktree) readDotGit(name string) string {
+	file, info, ok := w.statDotGit(name)
 	if !ok || info.Size() > 256<<20 {
 		return ""
 	}
@@ -32,14 +32,14 @@ func (w *Worktree) readLent(name string) string {
 	return string(text)
 }
 
-// withLentObjects calls git with the objects that the holder wrote in sight.
-func (w *Worktree) withLentObjects() command {
-	return w.fromCheckout().borrowing(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
+// withAgentObjects calls git with the objects that the holder wrote in sight.
+func (w *Worktree) withAgentObjects() command {
+	return w.fromCheckout().withAlternates(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
 }
 
 // ForceAdded returns the ignored files that the holder tracks, as after `git add -f` or `git mv`.
 func (w *Worktree) ForceAdded(ctx context.Context) []string {
-	index, info, ok := w.lent("index")
+	index, info, ok := w.statDotGit("index")
 	if !ok || info.ModTime().Equal(w.LastReset()) { // It is as it was lent.
 		return nil
 	}
@@ -59,23 +59,23 @@ func parsePackedRefs(text string) map[string]string {
 	return refs
 }
 
-// refsAsLent returns the packed-refs that Lend wrote. It is empty if an older release lent the .git.
-func (w *Worktree) refsAsLent() string {
-	text, _ := os.ReadFile(filepath.Join(w.gitDir, lentRefs))
+// initialRefs returns the packed-refs that Lend wrote. It is empty if an older release lent the .git.
+func (w *Worktree) initialRefs() string {
+	text, _ := os.ReadFile(filepath.Join(w.gitDir, initialRefsFile))
 	return string(text)
 }
 
 // writtenRefs returns, by full name, the refs that the holder may have made or moved.
 func (w *Worktree) writtenRefs() map[string]string {
 	refs := map[string]string{}
-	_, packed, _ := w.lent("packed-refs")
-	if private, _ := os.Stat(filepath.Join(w.gitDir, lentRefs)); !os.SameFile(packed, private) {
-		was := parsePackedRefs(w.refsAsLent())
-		refs = parsePackedRefs(w.readLent("packed-refs"))
+	_, packed, _ := w.statDotGit("packed-refs")
+	if private, _ := os.Stat(filepath.Join(w.gitDir, initialRefsFile)); !os.SameFile(packed, private) {
+		was := parsePackedRefs(w.initialRefs())
+		refs = parsePackedRefs(w.readDotGit("packed-refs"))
 		maps.DeleteFunc(refs, func(name, id string) bool { return was[name] == id })
 	}
 	_ = fs.WalkDir(os.DirFS(filepath.Join(w.dir, ".git")), "refs", func(name string, _ fs.DirEntry, _ error) error {
-		if id := strings.TrimSpace(w.readLent(name)); id != "" && !strings.HasSuffix(name, ".lock") {
+		if id := strings.TrimSpace(w.readDotGit(name)); id != "" && !strings.HasSuffix(name, ".lock") {
 			refs[name] = id
 		}
 		return nil
@@ -84,31 +84,31 @@ func (w *Worktree) writtenRefs() map[string]string {
 	return refs
 }
 
-// lentHead returns the commit at the holder's HEAD, or "" if there is none.
-func (w *Worktree) lentHead(written map[string]string) string {
-	head := strings.TrimSpace(w.readLent("HEAD"))
+// agentHead returns the commit at the holder's HEAD, or "" if there is none.
+func (w *Worktree) agentHead(written map[string]string) string {
+	head := strings.TrimSpace(w.readDotGit("HEAD"))
 	if name, onBranch := strings.CutPrefix(head, "ref: "); onBranch {
 		if head = written[name]; head == "" {
-			head = parsePackedRefs(w.refsAsLent())[name]
+			head = parsePackedRefs(w.initialRefs())[name]
 		}
 	}
 	return objectName.FindString(head)
 }
 
-// move is an entry of a reflog.
-type move struct{ from, to, message string }
+// reflogEntry is an entry of a reflog.
+type reflogEntry struct{ from, to, message string }
 
 // reflog returns the entries of a log in the lent .git, newest first.
-func (w *Worktree) reflog(name string) []move {
-	var moves []move
-	for line := range strings.Lines(w.readLent(name)) {
-		facts, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if ids := strings.Fields(facts); len(ids) > 2 && objectName.MatchString(ids[0]) && objectName.MatchString(ids[1]) {
-			moves = append(moves, move{ids[0], ids[1], message})
+func (w *Worktree) reflog(name string) []reflogEntry {
+	var entries []reflogEntry
+	for line := range strings.Lines(w.readDotGit(name)) {
+		fields, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if ids := strings.Fields(fields); len(ids) > 2 && objectName.MatchString(ids[0]) && objectName.MatchString(ids[1]) {
+			entries = append(entries, reflogEntry{ids[0], ids[1], message})
 		}
 	}
-	slices.Reverse(moves)
-	return moves
+	slices.Reverse(entries)
+	return entries
 }
 
 // detachedHeads returns the commits that the holder left by checking out something
@@ -118,7 +118,7 @@ func (w *Worktree) detachedHeads() []string {
 	dirs := []string{"."}
 	added, _ := fs.Glob(os.DirFS(filepath.Join(w.dir, ".git")), "worktrees/*")
 	for _, dir := range added {
-		if id := strings.TrimSpace(w.readLent(path.Join(dir, "HEAD"))); objectName.MatchString(id) {
+		if id := strings.TrimSpace(w.readDotGit(path.Join(dir, "HEAD"))); objectName.MatchString(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -144,24 +144,24 @@ func (w *Worktree) formerHeads() []string {
 	return ids
 }
 
-// switches matches the reflog's entries for checking out a commit, or resetting to one by another name than HEAD.
-var switches = regexp.MustCompile(`^checkout: |^reset: moving to [^H@]`)
+// switchEntry matches the reflog's entries for checking out a commit, or resetting to one by another name than HEAD.
+var switchEntry = regexp.MustCompile(`^checkout: |^reset: moving to [^H@]`)
 
 // SwitchedBase finds out whether the holder switched to a commit of the user's that
 // lacks head, as with `git checkout main`. The files then lack what head added, although
 // the holder never meant to undo that. It returns the commit at which the holder's
 // history and head part, or "" if the holder stayed on head's history.
 func (w *Worktree) SwitchedBase(ctx context.Context, head change.Commit) change.Commit {
-	moves := w.reflog("logs/HEAD")
-	last := slices.IndexFunc(moves, func(m move) bool { return m.from != m.to && switches.MatchString(m.message) })
-	if last < 0 || moves[last].to == string(head) {
+	entries := w.reflog("logs/HEAD")
+	last := slices.IndexFunc(entries, func(m reflogEntry) bool { return m.from != m.to && switchEntry.MatchString(m.message) })
+	if last < 0 || entries[last].to == string(head) {
 		return ""
 	}
-	for _, tip := range []string{moves[last].to, moves[0].to} {
-		if !saidNo(w.withLentObjects().run(ctx, "merge-base", "--is-ancestor", string(head), tip)) {
+	for _, tip := range []string{entries[last].to, entries[0].to} {
+		if !answeredNo(w.withAgentObjects().run(ctx, "merge-base", "--is-ancestor", string(head), tip)) {
 			return ""
 		}
 	}
-	base, _ := w.withLentObjects().line(ctx, "merge-base", string(head), moves[0].to)
+	base, _ := w.withAgentObjects().line(ctx, "merge-base", string(head), entries[0].to)
 	return change.Commit(base)
 }

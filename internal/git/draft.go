@@ -14,8 +14,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// drafts is the folder, in a worktree's git directory, of its drafts' indexes.
-const drafts = "drafts"
+// draftsDir is the folder, in a worktree's git directory, of its drafts' indexes.
+const draftsDir = "drafts"
 
 // Draft is a commit in the making. It starts as what the worktree was last reset
 // to, and changes only its own copy of the index, so drafts may overlap.
@@ -27,15 +27,15 @@ type Draft struct {
 // Draft starts a draft, which must be closed. The submodules that are named stay
 // as they are, and git does not look inside them.
 func (w *Worktree) Draft(ctx context.Context, submodules []string) (*Draft, error) {
-	if err := writeFiles(w.gitDir, map[string]string{drafts + "/": ""}); err != nil {
+	if err := writeFiles(w.gitDir, map[string]string{draftsDir + "/": ""}); err != nil {
 		return nil, err
 	}
-	folder, err := os.MkdirTemp(filepath.Join(w.gitDir, drafts), "")
+	folder, err := os.MkdirTemp(filepath.Join(w.gitDir, draftsDir), "")
 	if err != nil {
 		return nil, err
 	}
 	index := filepath.Join(folder, "index")
-	d := &Draft{dir: w.dir, folder: folder, git: w.git.writing().env("GIT_INDEX_FILE=" + index)}
+	d := &Draft{dir: w.dir, folder: folder, git: w.git.writingToBackup().env("GIT_INDEX_FILE=" + index)}
 	if err = w.copyIndex(index); err == nil {
 		err = d.update(ctx, submodules, "--assume-unchanged")
 	}
@@ -54,7 +54,7 @@ func (d *Draft) Close() { os.RemoveAll(d.folder) }
 func (d *Draft) Changed(ctx context.Context) (edited, gone []string, err error) {
 	// Unlike diff-files, diff reads a file before it calls it changed.
 	args := slices.Concat([]string{"diff", "-z", "--raw", "--no-renames", "-O/dev/null"}, plainDiff)
-	out, err := d.readAll(ctx, d.git.set("diff.autoRefreshIndex=true"), args...)
+	out, err := d.strictOutput(ctx, d.git.set("diff.autoRefreshIndex=true"), args...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,14 +67,14 @@ func (d *Draft) Changed(ctx context.Context) (edited, gone []string, err error) 
 		}
 	}
 	if err == nil && len(edited) > 0 {
-		edited, err = d.unlikeCheckout(ctx, edited)
+		edited, err = d.differingFromCheckout(ctx, edited)
 	}
 	return edited, gone, err
 }
 
-// unlikeCheckout keeps the files that differ from a new checkout. Git calls an
+// differingFromCheckout keeps the files that differ from a new checkout. Git calls an
 // untouched file changed if it was committed before the attributes that apply to it.
-func (d *Draft) unlikeCheckout(ctx context.Context, paths []string) ([]string, error) {
+func (d *Draft) differingFromCheckout(ctx context.Context, paths []string) ([]string, error) {
 	fresh := filepath.Join(d.folder, "fresh")
 	defer os.RemoveAll(fresh)
 	if err := d.git.input(joinNUL(paths)).run(ctx, "checkout-index", "--force", "--prefix="+fresh+"/", "-z", "--stdin"); err != nil {
@@ -93,7 +93,7 @@ func (d *Draft) unlikeCheckout(ctx context.Context, paths []string) ([]string, e
 func (d *Draft) Untracked(ctx context.Context, under ...string) (files, nested []string, err error) {
 	var placeholders []string
 	for {
-		out, err := d.readAll(ctx, d.git.literal(), append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, under...)...)
+		out, err := d.strictOutput(ctx, d.git.literal(), append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, under...)...)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -150,13 +150,13 @@ func (d *Draft) update(ctx context.Context, paths []string, options ...string) e
 	if len(paths) == 0 {
 		return nil
 	}
-	_, err := d.readAll(ctx, d.git.input(joinNUL(paths)), slices.Concat([]string{"update-index", "-z"}, options, []string{"--stdin"})...)
+	_, err := d.strictOutput(ctx, d.git.input(joinNUL(paths)), slices.Concat([]string{"update-index", "-z"}, options, []string{"--stdin"})...)
 	return err
 }
 
-// readAll fails where git would pass over a file with a mere warning. If the
+// strictOutput fails where git would pass over a file with a mere warning. If the
 // cause is a file's permissions, the error is [fs.ErrPermission].
-func (d *Draft) readAll(ctx context.Context, git command, args ...string) (string, error) {
+func (d *Draft) strictOutput(ctx context.Context, git command, args ...string) (string, error) {
 	var out strings.Builder
 	warnings, err := git.stream(ctx, &out, args...)
 	for warning := range strings.Lines(warnings) {
@@ -165,7 +165,7 @@ func (d *Draft) readAll(ctx context.Context, git command, args ...string) (strin
 		if what, ok := strings.CutSuffix(warning, ": Permission denied"); ok && !strings.HasPrefix(what, "warning: unable to access '/") {
 			return "", fmt.Errorf("git %s: %s: %w", args[0], what, fs.ErrPermission)
 		}
-		if warning == unreadInput {
+		if warning == unreadInputMessage {
 			return "", errors.New(warning)
 		}
 		if name, ok := strings.CutPrefix(warning, "Ignoring path "); ok {

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// SetSigningDeadline must not be called from a parallel test.
-func SetSigningDeadline(t *testing.T, d time.Duration) {
-	old := signingDeadline
-	signingDeadline = d
-	t.Cleanup(func() { signingDeadline = old })
+// SetSigningTimeout must not be called from a parallel test.
+func SetSigningTimeout(t *testing.T, d time.Duration) {
+	old := signingTimeout
+	signingTimeout = d
+	t.Cleanup(func() { signingTimeout = old })
 }

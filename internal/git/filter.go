@@ -15,8 +15,8 @@ import (
 // the user's .lfsconfig. In the user's checkout, LFS would cut a file to the size that it has there.
 const lfsHome = "lfs-home"
 
-// unreadInput is printed for a clean filter that opens the file by name. It has then read the user's file.
-const unreadInput = "a clean filter of your git settings did not read its standard input; " +
+// unreadInputMessage is printed for a clean filter that opens the file by name. It has then read the user's file.
+const unreadInputMessage = "a clean filter of your git settings did not read its standard input; " +
 	"it runs in your checkout, so give it /dev/stdin in place of %f"
 
 var (
@@ -24,9 +24,9 @@ var (
 	callsLFS      = regexp.MustCompile(`\bgit[- ]lfs\b`)
 )
 
-// withUsersFilters returns git with filters that see none of the worktree's files.
-func (w *Worktree) withUsersFilters(git command) command {
-	git = git.env("SYMPHONY_CHECKOUT="+w.repo.Root, "SYMPHONY_LFS_HOME="+filepath.Join(w.gitDir, lfsHome), "SYMPHONY_UNREAD="+unreadInput)
+// withUserFilters returns git with filters that see none of the worktree's files.
+func (w *Worktree) withUserFilters(git command) command {
+	git = git.env("SYMPHONY_CHECKOUT="+w.repo.Root, "SYMPHONY_LFS_HOME="+filepath.Join(w.gitDir, lfsHome), "SYMPHONY_UNREAD="+unreadInputMessage)
 	for key, script := range w.repo.config {
 		if filterCommand.MatchString(key) && script != "" {
 			git = git.setByVariable(key, relocate(key, script))

@@ -27,7 +27,7 @@ type Leftovers struct {
 // The worktree was lent at head. A commit that the holder has corrupted is skipped.
 func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Leftovers, error) {
 	refs := w.writtenRefs()
-	now := w.lentHead(refs)
+	now := w.agentHead(refs)
 	var tips []namedRef
 	merged := []string{now}
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
@@ -53,38 +53,38 @@ func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Lef
 		return Leftovers{}, nil
 	}
 
-	known := slices.AppendSeq([]string{string(head)}, maps.Values(parsePackedRefs(w.refsAsLent())))
-	left := Leftovers{Tips: map[string]change.Commit{}}
+	known := slices.AppendSeq([]string{string(head)}, maps.Values(parsePackedRefs(w.initialRefs())))
+	found := Leftovers{Tips: map[string]change.Commit{}}
 	for _, id := range stashes {
 		if ok, err := w.importCommit(ctx, id, known); err != nil {
-			return left, err
+			return found, err
 		} else if ok {
-			left.Stashes = append(left.Stashes, change.Commit(id))
+			found.Stashes = append(found.Stashes, change.Commit(id))
 		}
 	}
 	for i, tip := range tips {
-		rivals := tips
+		competing := tips
 		if i < live { // A branch is still the holder's work if a discarded one continues it.
-			rivals = tips[:live]
+			competing = tips[:live]
 		}
-		id, err := w.withLentObjects().line(ctx, "rev-parse", "--verify", "--quiet", tip.id+"^{commit}")
-		if err != nil || !w.standsAlone(ctx, id, rivals, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(left.Tips)), change.Commit(id)) {
+		id, err := w.withAgentObjects().line(ctx, "rev-parse", "--verify", "--quiet", tip.id+"^{commit}")
+		if err != nil || !w.isIndependent(ctx, id, competing, slices.Concat(known, merged)) || slices.Contains(slices.Collect(maps.Values(found.Tips)), change.Commit(id)) {
 			continue
 		}
 		if ok, err := w.importCommit(ctx, id, known); err != nil {
-			return left, err
+			return found, err
 		} else if ok {
-			left.Tips[tip.name] = change.Commit(id)
+			found.Tips[tip.name] = change.Commit(id)
 		}
 	}
-	if len(left.Tips) > 0 && now != "" {
+	if len(found.Tips) > 0 && now != "" {
 		if ok, err := w.importCommit(ctx, now, known); err != nil {
-			return left, err
+			return found, err
 		} else if ok {
-			left.Head = change.Commit(now)
+			found.Head = change.Commit(now)
 		}
 	}
-	return left, ctx.Err()
+	return found, ctx.Err()
 }
 
 // stashes returns the holder's stash entries, newest first.
@@ -101,12 +101,12 @@ func (w *Worktree) stashes(refs map[string]string) []string {
 	return ids
 }
 
-// standsAlone reports whether a commit is neither an ancestor of one of the tips, nor in the history of one of the others.
-func (w *Worktree) standsAlone(ctx context.Context, id string, tips []namedRef, others []string) bool {
+// isIndependent reports whether a commit is neither an ancestor of one of the tips, nor in the history of one of the others.
+func (w *Worktree) isIndependent(ctx context.Context, id string, tips []namedRef, others []string) bool {
 	for _, tip := range tips {
 		others = append(others, tip.id+"^@") // its parents
 	}
-	out, _ := w.withLentObjects().input(excluding(id, others)).line(ctx, "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
+	out, _ := w.withAgentObjects().input(excluding(id, others)).line(ctx, "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
 	return out != ""
 }
 
@@ -119,7 +119,7 @@ func excluding(id string, others []string) string {
 // importCommit copies a commit from the lent .git, with its history back to the known
 // commits, of which the first is the commit that was lent. It reports false if the lent .git does not have all of that.
 func (w *Worktree) importCommit(ctx context.Context, id string, known []string) (bool, error) {
-	from := w.withLentObjects()
+	from := w.withAgentObjects()
 	if from.run(ctx, "cat-file", "-e", id) != nil {
 		return false, ctx.Err()
 	}
@@ -132,7 +132,7 @@ func (w *Worktree) importCommit(ctx context.Context, id string, known []string) 
 		return false, ctx.Err()
 	}
 	// With nothing to borrow from, git unpacks even the objects that the user has.
-	if err := w.git.writing().borrowing().input(pack).run(ctx, "unpack-objects", "-q"); err != nil {
+	if err := w.git.writingToBackup().withAlternates().input(pack).run(ctx, "unpack-objects", "-q"); err != nil {
 		return false, fmt.Errorf("copy the commit %s from the workspace: %w", change.Commit(id).Short(), err)
 	}
 	return true, w.git.backup.record(change.Commit(id), known[:1], strings.Fields(ids))
@@ -171,7 +171,7 @@ func (r *Repo) ForkPoint(ctx context.Context, tip change.Commit, others ...chang
 		args = append(args, string(other))
 	}
 	id, err := r.git.line(ctx, args...)
-	if saidNo(err) {
+	if answeredNo(err) {
 		return "", nil
 	}
 	return change.Commit(id), err

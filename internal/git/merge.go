@@ -56,7 +56,7 @@ func (r *Repo) Apply(ctx context.Context, onto change.Commit, c change.Change) (
 		tree, merged.Conflicts, err = r.merge(ctx, onto, c)
 	}
 	if err == nil {
-		merged.Commit, err = r.git.scratch(ctx, tree, onto, "Apply a change")
+		merged.Commit, err = r.git.scratchCommit(ctx, tree, onto, "Apply a change")
 	}
 	if err != nil {
 		return Merged{}, fmt.Errorf("apply %s..%s to %s: %w", c.Before.Short(), c.After.Short(), onto.Short(), err)
@@ -65,24 +65,24 @@ func (r *Repo) Apply(ctx context.Context, onto change.Commit, c change.Change) (
 }
 
 func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (tree string, conflicts []Conflict, err error) {
-	landed, err := r.side(ctx, "landed", onto, c.Before)
+	landed, err := r.mergeSide(ctx, "landed", onto, c.Before)
 	if err != nil {
 		return "", nil, err
 	}
-	yours, err := r.side(ctx, "yours", c.After, c.Before)
+	yours, err := r.mergeSide(ctx, "yours", c.After, c.Before)
 	if err != nil {
 		return "", nil, err
 	}
-	git, folder, err := r.objects()
+	git, folder, err := r.withoutCheckout()
 	if err != nil {
 		return "", nil, err
 	}
 	defer folder.Remove()
-	if err := r.layAttributes(ctx, folder.Path, onto, c); err != nil {
+	if err := r.writeAttributes(ctx, folder.Path, onto, c); err != nil {
 		return "", nil, err
 	}
-	git.timeout = driverDeadline
-	git = git.writing().set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
+	git.timeout = mergeDriverTimeout
+	git = git.writingToBackup().set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
 	out, err := git.list(ctx, "merge-tree", "--write-tree", "--name-only", "-z", landed, yours)
 	if len(out) > 0 { // What drivers print comes first.
 		out[0] = out[0][strings.LastIndexByte(out[0], '\n')+1:]
@@ -90,7 +90,7 @@ func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (
 	switch {
 	case err == nil:
 		return out[0], nil, nil
-	case !saidNo(err) || len(out) == 0:
+	case !answeredNo(err) || len(out) == 0:
 		return "", nil, err
 	}
 	tree, conflicts = out[0], parseConflicts(out[1:])
@@ -109,12 +109,12 @@ func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (
 	return tree, conflicts, nil
 }
 
-// driverDeadline bounds the merge drivers of the user's settings.
-const driverDeadline = 10 * time.Minute
+// mergeDriverTimeout bounds the merge drivers of the user's settings.
+const mergeDriverTimeout = 10 * time.Minute
 
-// layAttributes puts in a folder those of onto's .gitattributes that bear on a change.
+// writeAttributes puts in a folder those of onto's .gitattributes that bear on a change.
 // Git reads them from the folder that it merges in, which is also where drivers run.
-func (r *Repo) layAttributes(ctx context.Context, dir string, onto change.Commit, c change.Change) error {
+func (r *Repo) writeAttributes(ctx context.Context, dir string, onto change.Commit, c change.Change) error {
 	changed, err := r.Changed(ctx, c)
 	if err != nil {
 		return err
@@ -136,13 +136,13 @@ func (r *Repo) layAttributes(ctx context.Context, dir string, onto change.Commit
 	return cmp.Or(err, writeFiles(dir, files))
 }
 
-// side makes a child of base with the files of c, which is how git 2.39 can be
+// mergeSide makes a child of base with the files of c, which is how git 2.39 can be
 // told the base of a merge. Git labels conflicts with the names that it was
 // given, so the child is named in the form of `git describe`, which allows a word.
-func (r *Repo) side(ctx context.Context, label string, c, base change.Commit) (string, error) {
+func (r *Repo) mergeSide(ctx context.Context, label string, c, base change.Commit) (string, error) {
 	// With a fixed date, repeating a merge gives the same labels and so the same tree.
 	const date = "@1000000000 +0000"
-	id, err := r.git.env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).by(symphony, symphony).commitTree(ctx, treeOf(c), base, label, "--no-gpg-sign")
+	id, err := r.git.env("GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date).withIdentity(symphonyIdentity, symphonyIdentity).commitTree(ctx, treeOf(c), base, label, "--no-gpg-sign")
 	return fmt.Sprintf("%s-0-g%.16s", label, id), err
 }
 
@@ -164,14 +164,14 @@ func parseConflicts(items []string) []Conflict {
 		if !strings.HasPrefix(kind, "CONFLICT") {
 			continue
 		}
-		told := false
+		attached := false
 		for i, c := range conflicts {
 			if slices.Contains(paths, c.Path) {
-				conflicts[i].Message, told = strings.TrimSpace(c.Message+"\n"+message), true
+				conflicts[i].Message, attached = strings.TrimSpace(c.Message+"\n"+message), true
 			}
 		}
 		// Some conflicts, such as a folder renamed two ways, belong to no one file.
-		if !told {
+		if !attached {
 			conflicts = append(conflicts, Conflict{Path: paths[0], Message: message})
 		}
 	}

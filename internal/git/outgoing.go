@@ -72,7 +72,7 @@ func (r *Repo) ContainsText(ctx context.Context, text string, commits ...change.
 	}
 	// The text goes through standard input, since anyone can read a command line.
 	err := r.git.input(text+"\n").run(ctx, append(args, "--")...)
-	if saidNo(err) {
+	if answeredNo(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -12,20 +12,20 @@ import (
 // LeftoverPatches returns what [Worktree.ImportLeftovers] finds, apart from what the
 // holder discarded. Each is a patch, by a name such as "heads/topic" or "stash/0".
 func (w *Worktree) LeftoverPatches(ctx context.Context, head change.Commit) (map[string]string, error) {
-	left, err := w.ImportLeftovers(ctx, head)
+	found, err := w.ImportLeftovers(ctx, head)
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(left.Tips, func(name string, _ change.Commit) bool { return strings.HasPrefix(name, "discarded/") })
+	maps.DeleteFunc(found.Tips, func(name string, _ change.Commit) bool { return strings.HasPrefix(name, "discarded/") })
 	changes := map[string]change.Change{}
-	for name, tip := range left.Tips {
+	for name, tip := range found.Tips {
 		fork, err := w.repo.ForkPoint(ctx, tip, head)
 		if err != nil {
 			return nil, err
 		}
 		changes[name] = change.Change{Before: fork, After: tip}
 	}
-	for i, stash := range left.Stashes {
+	for i, stash := range found.Stashes {
 		base, untracked, err := w.repo.StashParts(ctx, stash)
 		if err != nil {
 			return nil, err
@@ -60,14 +60,14 @@ func (r *Repo) binaryPatch(ctx context.Context, c change.Change) (_ string, err 
 
 // CommitTexts makes a scratch commit, with no parent, of these files alone.
 func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message string) (change.Commit, error) {
-	git, folder, err := r.objects()
+	git, folder, err := r.withoutCheckout()
 	if err != nil {
 		return "", err
 	}
 	defer folder.Remove()
 	var entries []string
 	for name, text := range files {
-		id, err := git.writing().input(text).line(ctx, "hash-object", "-w", "--stdin")
+		id, err := git.writingToBackup().input(text).line(ctx, "hash-object", "-w", "--stdin")
 		if err != nil {
 			return "", err
 		}
@@ -82,6 +82,6 @@ func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message
 // ApplyPatch returns a scratch commit like c, with the same parent, to whose files a patch has been applied.
 func (r *Repo) ApplyPatch(ctx context.Context, c change.Commit, patch string) (change.Commit, error) {
 	return r.rewrite(ctx, c, "Apply a patch", func(git command) error {
-		return git.writing().input(patch).run(ctx, "apply", "--cached", "--whitespace=nowarn")
+		return git.writingToBackup().input(patch).run(ctx, "apply", "--cached", "--whitespace=nowarn")
 	})
 }

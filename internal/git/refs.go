@@ -18,9 +18,9 @@ import (
 
 const branches = "refs/heads/"
 
-// lockLife is the age at which a ref's lock is taken for the remains of a killed
+// staleLockAge is the age at which a ref's lock is taken for the remains of a killed
 // git. A live one holds it for milliseconds.
-const lockLife = 5 * time.Second
+const staleLockAge = 5 * time.Second
 
 // ErrMoved means that a ref was not where the caller last saw it.
 var ErrMoved = errors.New("it has been moved")
@@ -123,12 +123,12 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 		script = append(append(script, u.verb+" "+u.name), u.values...)
 		targets[u.name] = change.Commit(u.values[0])
 	}
-	return r.git.guard(ctx, targets, func() error { return r.updateRefs(ctx, joinNUL(append(script, "commit")), updates) })
+	return r.git.protectFromGC(ctx, targets, func() error { return r.updateRefs(ctx, joinNUL(append(script, "commit")), updates) })
 }
 
 // updateRefs runs a script of updates, and waits for the locks that other git commands hold.
 func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) error {
-	git := r.git.input(script).by(symphony, symphony).set("core.filesRefLockTimeout=100", "core.packedRefsTimeout=30000")
+	git := r.git.input(script).withIdentity(symphonyIdentity, symphonyIdentity).set("core.filesRefLockTimeout=100", "core.packedRefsTimeout=30000")
 	for {
 		// Once begun it runs to its end, so that the caller knows what happened.
 		err := git.run(context.WithoutCancel(ctx), "update-ref", "-m", "symphony", "--no-deref", "-z", "--stdin")
@@ -139,7 +139,7 @@ func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) 
 			old, wanted := strings.TrimPrefix(clash[1], branches), strings.TrimPrefix(clash[2], branches)
 			return fmt.Errorf("git cannot keep %q beside %q; rename the latter, for a branch with `git branch -m %s NEW-NAME`", wanted, old, old)
 		}
-		lock := lockMet(err, updates)
+		lock := blockingLock(err, updates)
 		if lock == "" || ctx.Err() != nil {
 			return fmt.Errorf("%s %q: %w", updates[0].verb, updates[0].name, errors.Join(err, ctx.Err()))
 		}
@@ -150,14 +150,14 @@ func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) 
 	}
 }
 
-// lockMet returns the lock file that kept git from some updates, if one did.
-func lockMet(err error, updates []update) string {
+// blockingLock returns the lock file that kept git from some updates, if one did.
+func blockingLock(err error, updates []update) string {
 	for _, u := range updates {
-		if said(err, u.name+".lock': File exists") {
+		if failedWith(err, u.name+".lock': File exists") {
 			return u.name + ".lock"
 		}
 	}
-	if said(err, "cannot lock references") { // The reftable format has one for all refs.
+	if failedWith(err, "cannot lock references") { // The reftable format has one for all refs.
 		return "reftable/tables.list.lock"
 	}
 	return ""
@@ -165,7 +165,7 @@ func lockMet(err error, updates []update) string {
 
 func breakIfStale(lock string) error {
 	info, err := os.Lstat(lock)
-	if err == nil && time.Since(info.ModTime()).Abs() > lockLife {
+	if err == nil && time.Since(info.ModTime()).Abs() > staleLockAge {
 		err = os.Remove(lock)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -183,8 +183,8 @@ func (r *Repo) CheckedOut(ctx context.Context, branch string) (worktree string, 
 		return "", fmt.Errorf("look for checkouts of %q: %w", branch, err)
 	}
 	for i, record := range strings.Split(out, "\x00\x00") {
-		facts := strings.Split(record, "\x00")
-		dir := strings.TrimPrefix(facts[0], "worktree ")
+		fields := strings.Split(record, "\x00")
+		dir := strings.TrimPrefix(fields[0], "worktree ")
 		gitDir := r.Dir
 		if i > 0 {
 			gitDir = gitDirOf(dir)
@@ -192,7 +192,7 @@ func (r *Repo) CheckedOut(ctx context.Context, branch string) (worktree string, 
 			dir = r.Root // git only guesses it when .git is a file
 		}
 		deleted := strings.Contains(record, "\x00prunable")
-		if !deleted && (slices.Contains(facts, "branch "+ref) || slices.Contains(facts, "detached") && rebasing(gitDir, ref)) {
+		if !deleted && (slices.Contains(fields, "branch "+ref) || slices.Contains(fields, "detached") && rebasing(gitDir, ref)) {
 			return dir, nil
 		}
 	}

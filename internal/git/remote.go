@@ -12,7 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-const remoteDeadline = 10 * time.Minute
+const remoteTimeout = 10 * time.Minute
 
 // Remote is one of the user's remotes. Nothing here forces a push to a branch, or deletes one.
 type Remote struct {
@@ -20,22 +20,22 @@ type Remote struct {
 	repo      *Repo
 	git       command
 	screen    Screen
-	// offered are the settings by which git is given a token.
-	offered func(command) command
+	// withToken are the settings by which git is given a token.
+	withToken func(command) command
 }
 
 // Remote returns the remote of that name. It sends no commit that screen has not passed.
 func (r *Repo) Remote(ctx context.Context, name string, screen Screen) (*Remote, error) {
 	url, err := r.git.line(ctx, "remote", "get-url", "--", name)
 	git := r.git
-	git.timeout = remoteDeadline
+	git.timeout = remoteTimeout
 	return &Remote{Name: name, URL: url, repo: r, git: git, screen: screen}, err
 }
 
 // SetFallbackToken has git give a token to one origin, such as https://github.com, if the
 // user's own credentials do not open it.
 func (m *Remote) SetFallbackToken(origin, token string) {
-	m.offered = func(git command) command {
+	m.withToken = func(git command) command {
 		// The other helpers are left out, or git would have them store the token.
 		// It goes through the environment, since anyone can read a command line.
 		return git.env("SYMPHONY_GIT_TOKEN="+token).set("credential.helper=", "credential."+origin+".helper=",
@@ -46,8 +46,8 @@ func (m *Remote) SetFallbackToken(origin, token string) {
 // output calls git, and again with the offered token if it was turned away.
 func (m *Remote) output(ctx context.Context, git command, args ...string) (string, error) {
 	out, err := git.output(ctx, args...)
-	if m.offered != nil && (said(err, "could not read Username") || said(err, "Authentication failed") || said(err, "credentials for")) {
-		return m.offered(git).output(ctx, args...)
+	if m.withToken != nil && (failedWith(err, "could not read Username") || failedWith(err, "Authentication failed") || failedWith(err, "credentials for")) {
+		return m.withToken(git).output(ctx, args...)
 	}
 	return out, err
 }
@@ -57,7 +57,7 @@ func (m *Remote) output(ctx context.Context, git command, args ...string) (strin
 func (m *Remote) Fetch(ctx context.Context, branch string) (change.Commit, error) {
 	tracking := "refs/remotes/" + m.Name + "/" + branch
 	err := m.fetch(ctx, "+"+branches+branch+":"+tracking)
-	if said(err, "couldn't find remote ref") {
+	if failedWith(err, "couldn't find remote ref") {
 		return "", nil
 	} else if err != nil {
 		return "", fmt.Errorf("fetch %s from %s: %w", branch, m.Name, err)
@@ -76,7 +76,7 @@ func (m *Remote) FetchCommit(ctx context.Context, c change.Commit) error {
 // fetch moves only the refs that it is told to, whatever the remote's settings would have it move besides.
 // It hides the backup, or git would not fetch an object that only the backup has.
 func (m *Remote) fetch(ctx context.Context, what string) error {
-	_, err := m.output(ctx, m.git.borrowing(), "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
+	_, err := m.output(ctx, m.git.withAlternates(), "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
 	return err
 }
 
@@ -121,7 +121,7 @@ func (m *Remote) update(ctx context.Context, specs []string) error {
 // MergeBase returns the newest commit in the history of both.
 func (r *Repo) MergeBase(ctx context.Context, a, b change.Commit) (change.Commit, error) {
 	id, err := r.git.line(ctx, "merge-base", "--end-of-options", string(a), string(b))
-	if saidNo(err) {
+	if answeredNo(err) {
 		err = fmt.Errorf("%s and %s have no history in common; in a shallow clone, run `git fetch --unshallow`", a.Short(), b.Short())
 	}
 	return change.Commit(id), err
@@ -134,8 +134,8 @@ type LogEntry struct {
 }
 
 // Log returns the newest commits, other than merges, that head has and the others lack.
-func (r *Repo) Log(ctx context.Context, most int, head change.Commit, others ...change.Commit) ([]LogEntry, error) {
-	args := []string{"rev-list", "--no-merges", "--ignore-missing", "--no-commit-header", fmt.Sprint("--max-count=", most), "--format=%H%x00%an%x00%B%x00", "--end-of-options", string(head)}
+func (r *Repo) Log(ctx context.Context, limit int, head change.Commit, others ...change.Commit) ([]LogEntry, error) {
+	args := []string{"rev-list", "--no-merges", "--ignore-missing", "--no-commit-header", fmt.Sprint("--max-count=", limit), "--format=%H%x00%an%x00%B%x00", "--end-of-options", string(head)}
 	for _, other := range others {
 		args = append(args, "^"+string(other))
 	}

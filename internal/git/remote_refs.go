@@ -14,7 +14,7 @@ import (
 // replaced or deleted on a remote.
 const RefPrefix = "refs/symphony/"
 
-func checkOwn(names ...string) error {
+func validateOwnRefs(names ...string) error {
 	for _, name := range names {
 		if !strings.HasPrefix(name, RefPrefix) {
 			return fmt.Errorf("%q is not one of Symphony's own refs", name)
@@ -25,7 +25,7 @@ func checkOwn(names ...string) error {
 
 // PushRefs sets refs of Symphony's own, on the remote and then here.
 func (m *Remote) PushRefs(ctx context.Context, refs map[string]change.Commit, origin UserCommits) error {
-	if err := checkOwn(slices.Collect(maps.Keys(refs))...); err != nil {
+	if err := validateOwnRefs(slices.Collect(maps.Keys(refs))...); err != nil {
 		return err
 	}
 	if err := m.push(ctx, Outgoing{refs, origin}); err != nil {
@@ -42,7 +42,7 @@ func (m *Remote) TryPush(ctx context.Context) error {
 
 // FetchRefs gets the remote's refs that begin with a prefix of Symphony's own.
 func (m *Remote) FetchRefs(ctx context.Context, prefix string) error {
-	if err := checkOwn(prefix); err != nil {
+	if err := validateOwnRefs(prefix); err != nil {
 		return err
 	}
 	return m.fetch(ctx, "+"+prefix+"*:"+prefix+"*")
@@ -50,7 +50,7 @@ func (m *Remote) FetchRefs(ctx context.Context, prefix string) error {
 
 // DeleteRefs deletes the remote's refs that begin with a prefix of Symphony's own.
 func (m *Remote) DeleteRefs(ctx context.Context, prefix string) error {
-	if err := checkOwn(prefix); err != nil {
+	if err := validateOwnRefs(prefix); err != nil {
 		return err
 	}
 	listed, err := m.output(ctx, m.git, "ls-remote", "--refs", "--end-of-options", m.Name, prefix+"*")

@@ -20,8 +20,8 @@ import (
 	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
-// oldest is the major and minor version of the oldest git that will do.
-var oldest = []int{2, 39}
+// minVersion is the major and minor version of the oldest git that will do.
+var minVersion = []int{2, 39}
 
 // Repo is the user's repository. It is safe for concurrent use.
 type Repo struct {
@@ -31,11 +31,11 @@ type Repo struct {
 	Dir string
 
 	// ownDir is the git directory of this checkout: Dir, unless it is a linked worktree.
-	ownDir string
-	config config
-	git    command
-	listed atomic.Pointer[listing]
-	named  atomic.Pointer[userRefs]
+	ownDir       string
+	config       config
+	git          command
+	lastListing  atomic.Pointer[listing]
+	lastUserRefs atomic.Pointer[userRefs]
 	// prefetched has a sync.Once for each comparison whose files a partial clone fetches.
 	prefetched sync.Map
 }
@@ -48,34 +48,34 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 		return nil, err
 	}
 	git := command{place: proc.Place{Dir: dir, Env: environment(environ)}}
-	if err := checkVersion(ctx, git); err != nil {
+	if err := requireVersion(ctx, git); err != nil {
 		return nil, err
 	}
 	out, err := git.line(ctx, "rev-parse", "--is-bare-repository", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel")
-	facts := strings.Split(out, "\n")
+	fields := strings.Split(out, "\n")
 	switch {
-	case said(err, "dubious ownership"):
+	case failedWith(err, "dubious ownership"):
 		_, advice, _ := strings.Cut(err.Error(), "git config")
 		return nil, fmt.Errorf("the repository at %q belongs to another user; if you trust it, run `git config%s`", dir, advice)
-	case said(err, "not a git repository"):
+	case failedWith(err, "not a git repository"):
 		return nil, fmt.Errorf("%q is not in a git repository; go to one, or run `git init` and commit your files", dir)
-	case facts[0] == "true":
+	case fields[0] == "true":
 		return nil, fmt.Errorf("%q is a bare repository; run Symphony in a checkout made with `git clone` or `git worktree add`", dir)
-	case said(err, "must be run in a work tree"):
+	case failedWith(err, "must be run in a work tree"):
 		return nil, fmt.Errorf("%q is inside a git directory; run Symphony among the repository's files", dir)
 	case err != nil:
 		return nil, fmt.Errorf("open the repository at %q: %w", dir, err)
-	case len(facts) != 4:
+	case len(fields) != 4:
 		return nil, fmt.Errorf("the path of the repository at %q holds a line break; rename that folder", dir)
 	}
-	return open(ctx, git, facts[1], facts[2], facts[3])
+	return open(ctx, git, fields[1], fields[2], fields[3])
 }
 
 func open(ctx context.Context, git command, ownDir, dir, root string) (*Repo, error) {
 	git = git.env("GIT_DIR="+ownDir, "GIT_WORK_TREE="+root)
 	git.place.Dir, git.backup = root, backup{dir}
 	if git.backup.mkdir(git.backup.dir()) == nil { // A read-only repository has no backup, and needs none.
-		git = git.borrowing(git.backup.dir())
+		git = git.withAlternates(git.backup.dir())
 	}
 	config, err := readConfig(ctx, git)
 	if err != nil {
@@ -87,16 +87,16 @@ func open(ctx context.Context, git command, ownDir, dir, root string) (*Repo, er
 	return &Repo{Root: root, Dir: dir, ownDir: ownDir, config: config, git: git}, nil
 }
 
-func checkVersion(ctx context.Context, git command) error {
+func requireVersion(ctx context.Context, git command) error {
 	out, err := git.line(ctx, "version")
 	if errors.Is(err, proc.ErrNotFound) {
-		return fmt.Errorf("git is not on the PATH; install git %d.%d or newer", oldest[0], oldest[1])
+		return fmt.Errorf("git is not on the PATH; install git %d.%d or newer", minVersion[0], minVersion[1])
 	} else if err != nil {
 		return err
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, oldest) < 0 {
-		return fmt.Errorf("%q is too old; install git %d.%d or newer", out, oldest[0], oldest[1])
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || slices.Compare([]int{major, minor}, minVersion) < 0 {
+		return fmt.Errorf("%q is too old; install git %d.%d or newer", out, minVersion[0], minVersion[1])
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (change.Commit, error) {
 // objectID is empty if rev names no one object.
 func (r *Repo) objectID(ctx context.Context, rev string) (string, error) {
 	id, err := r.git.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev)
-	if saidNo(err) || strings.HasPrefix(id, "^") {
+	if answeredNo(err) || strings.HasPrefix(id, "^") {
 		return "", nil
 	}
 	return id, err
@@ -135,7 +135,7 @@ func (r *Repo) Describe(ctx context.Context, rev string) string {
 	}
 	ref, err := r.git.line(ctx, "symbolic-ref", "--quiet", "HEAD")
 	switch {
-	case saidNo(err):
+	case answeredNo(err):
 		return "detached HEAD"
 	case err != nil:
 		return rev
@@ -162,7 +162,7 @@ func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
 // HasRef reports whether the git directory at dir, which need not exist, has a ref.
 func (r *Repo) HasRef(ctx context.Context, dir, name string) (bool, error) {
 	err := r.git.env("GIT_DIR="+dir).run(ctx, "show-ref", "--verify", "--quiet", name)
-	if saidNo(err) || said(err, "not a git repository") {
+	if answeredNo(err) || failedWith(err, "not a git repository") {
 		return false, nil
 	}
 	return err == nil, err
@@ -177,7 +177,7 @@ func (r *Repo) Remotes(ctx context.Context) ([]string, error) {
 // IsAncestor reports whether a is b or lies in its history.
 func (r *Repo) IsAncestor(ctx context.Context, a, b change.Commit) (bool, error) {
 	err := r.git.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(a), string(b))
-	if saidNo(err) {
+	if answeredNo(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -203,10 +203,10 @@ func (r *Repo) Parent(ctx context.Context, c change.Commit) (change.Commit, erro
 	return change.Commit(first), err
 }
 
-// objects calls git on the repository's objects with none of the user's files
+// withoutCheckout calls git on the repository's objects with none of the user's files
 // or index in sight, so that what they are editing cannot change the answer.
 // Remove the folder afterwards.
-func (r *Repo) objects() (git command, folder scratch.Folder, err error) {
+func (r *Repo) withoutCheckout() (git command, folder scratch.Folder, err error) {
 	folder, err = scratch.New()
 	git = r.git.env("GIT_WORK_TREE="+folder.Path, "GIT_INDEX_FILE="+filepath.Join(folder.Path, "index")).set("core.sparseCheckout=false")
 	git.place.Dir = folder.Path

@@ -41,7 +41,7 @@ func (r *Repo) Submodule(ctx context.Context, c change.Commit, path string) (*Re
 // SubmoduleNames maps each path that c's .gitmodules declares to its name.
 func (r *Repo) SubmoduleNames(ctx context.Context, c change.Commit) (map[string]string, error) {
 	declared, err := readConfig(ctx, r.git, "--no-includes", "--blob", string(c)+":.gitmodules")
-	if err != nil && !said(err, "unable to resolve config blob") {
+	if err != nil && !failedWith(err, "unable to resolve config blob") {
 		return nil, fmt.Errorf("read .gitmodules in %s: %w", c.Short(), err)
 	}
 	names := map[string]string{}

@@ -31,11 +31,11 @@ type Entry struct {
 
 // Entries returns everything in c, by path.
 func (r *Repo) Entries(ctx context.Context, c change.Commit) (entries []Entry, err error) {
-	if last := r.listed.Load(); last != nil && last.commit == c {
+	if last := r.lastListing.Load(); last != nil && last.commit == c {
 		return slices.Clone(last.entries), nil
 	}
 	if entries, err = r.listTree(ctx, c); err == nil && fullID.MatchString(string(c)) {
-		r.listed.Store(&listing{c, slices.Clone(entries)})
+		r.lastListing.Store(&listing{c, slices.Clone(entries)})
 	}
 	return entries, err
 }
@@ -57,8 +57,8 @@ func (r *Repo) listTree(ctx context.Context, c change.Commit) ([]Entry, error) {
 	}
 	entries := make([]Entry, len(items))
 	for i, item := range items {
-		facts, path, _ := strings.Cut(item, "\t")
-		entries[i] = Entry{path, facts[strings.LastIndexByte(facts, ' ')+1:], strings.HasPrefix(facts, submoduleMode), facts[:len(submoduleMode)]}
+		fields, path, _ := strings.Cut(item, "\t")
+		entries[i] = Entry{path, fields[strings.LastIndexByte(fields, ' ')+1:], strings.HasPrefix(fields, submoduleMode), fields[:len(submoduleMode)]}
 	}
 	return entries, nil
 }
@@ -138,7 +138,7 @@ func (r *Repo) Rewrite(ctx context.Context, c change.Commit, texts map[string]st
 	var entries []string
 	for _, file := range files {
 		if text, ok := texts[file.Path]; ok {
-			id, err := r.git.writing().input(text).line(ctx, "hash-object", "-w", "--no-filters", "--stdin")
+			id, err := r.git.writingToBackup().input(text).line(ctx, "hash-object", "-w", "--no-filters", "--stdin")
 			if err != nil {
 				return "", err
 			}
@@ -164,7 +164,7 @@ func (r *Repo) rewrite(ctx context.Context, c change.Commit, message string, edi
 	if err != nil {
 		return "", err
 	}
-	git, folder, err := r.objects()
+	git, folder, err := r.withoutCheckout()
 	if err != nil {
 		return "", err
 	}

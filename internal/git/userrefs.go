@@ -47,7 +47,7 @@ func (r *Repo) RefsDigest(ctx context.Context) (string, error) {
 }
 
 func (r *Repo) userRefs(ctx context.Context) (*userRefs, error) {
-	if last := r.named.Load(); last != nil && last.current() {
+	if last := r.lastUserRefs.Load(); last != nil && last.current() {
 		return last, nil
 	}
 	list := &userRefs{listed: time.Now(), modified: r.refStorage()}
@@ -61,7 +61,7 @@ func (r *Repo) userRefs(ctx context.Context) (*userRefs, error) {
 		fmt.Fprintln(sum, ref.name, ref.id, ref.target)
 	}
 	list.digest = fmt.Sprintf("%x", sum.Sum(nil))
-	r.named.Store(list)
+	r.lastUserRefs.Store(list)
 	return list, nil
 }
 

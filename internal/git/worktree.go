@@ -31,8 +31,8 @@ type Worktree struct {
 // Worktree returns dir as a worktree of r, with its private git directory at
 // gitDir. The index of an earlier use is kept.
 func (r *Repo) Worktree(dir, gitDir string) (*Worktree, error) {
-	w := &Worktree{repo: r, dir: dir, gitDir: gitDir, settings: r.shared()}
-	w.git = w.withUsersFilters(r.forFetching(r.git)).env("GIT_NO_LAZY_FETCH=1",
+	w := &Worktree{repo: r, dir: dir, gitDir: gitDir, settings: r.sharedSettings()}
+	w.git = w.withUserFilters(r.withFetchSettings(r.git)).env("GIT_NO_LAZY_FETCH=1",
 		"GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Dir, "objects"))
 	w.git.place.Dir = dir
 	if err := w.init(); err != nil {
@@ -104,8 +104,8 @@ func LastRepo(gitDir string) string {
 // Reset makes every file of c, whose entries are given, be in the folder as it
 // is in c. It leaves other files alone, unless the last Reset put them there.
 func (w *Worktree) Reset(ctx context.Context, c change.Commit, entries []Entry) error {
-	index, conversion := filepath.Join(w.gitDir, "index"), w.conversion(entries)
-	stale := []string{index + ".lock", filepath.Join(w.gitDir, drafts)}
+	index, conversion := filepath.Join(w.gitDir, "index"), w.conversionDigest(entries)
+	stale := []string{index + ".lock", filepath.Join(w.gitDir, draftsDir)}
 	// Git would not rewrite a file merely because its line endings or filter have changed.
 	if last, _ := os.ReadFile(filepath.Join(w.gitDir, "conversion")); string(last) != conversion {
 		stale = append(stale, index)
@@ -134,8 +134,8 @@ func (w *Worktree) LastReset() time.Time {
 	return info.ModTime()
 }
 
-// conversion sums up the rules by which stored content becomes files.
-func (w *Worktree) conversion(entries []Entry) string {
+// conversionDigest sums up the rules by which stored content becomes files.
+func (w *Worktree) conversionDigest(entries []Entry) string {
 	attributes, _ := os.ReadFile(filepath.Join(w.repo.Dir, "info", "attributes"))
 	sum := sha256.New()
 	fmt.Fprintln(sum, w.settings, string(attributes))

@@ -23,18 +23,18 @@ type buildTool struct {
 	folders func(*Workspace) []string
 	// mayMiss reports whether it may overlook a change to a file.
 	mayMiss func(file string) bool
-	// forget makes it build the repository's own code again.
-	forget func(w *Workspace, folder string) error
+	// invalidate makes it build the repository's own code again.
+	invalidate func(w *Workspace, folder string) error
 }
 
 var buildTools = []buildTool{
-	{"cargo", (*Workspace).cargoTargets, not(hasExtension(".rs")), (*Workspace).forgetCrates},
+	{"cargo", (*Workspace).cargoTargets, not(hasExtension(".rs")), (*Workspace).invalidateCrates},
 	{"turbo", cachesNamed(".turbo"), not(hasExtension(".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte")), emptyFolder},
 	{"mypy", cachesNamed(".mypy_cache"), not(hasExtension(".py .pyi")), emptyFolder},
 }
 
 func hasExtension(list string) func(string) bool {
-	extensions := set(list)
+	extensions := wordSet(list)
 	return func(file string) bool { return extensions[path.Ext(file)] }
 }
 
@@ -56,17 +56,17 @@ func cachesNamed(name string) func(*Workspace) []string {
 func emptyFolder(_ *Workspace, folder string) error { return removeSince(0, folder) }
 
 func (w *Workspace) cargoTargets() []string {
-	return append(cachesNamed("target")(w), w.own(cargoTargetName))
+	return append(cachesNamed("target")(w), w.inRoot(cargoTargetName))
 }
 
 // CargoBuilt reports whether Cargo has built anything since a moment.
 func (w *Workspace) CargoBuilt(since FileTime) bool {
-	return slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return holdsNewer(dir, since) })
+	return slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return changedSince(dir, since) })
 }
 
-// keptFolders returns the folders whose content outlasts a gate that passes.
-func (w *Workspace) keptFolders() []string {
-	folders := []string{w.layer(buildLayer), w.layer(movedLayer)}
+// buildFolders returns the folders whose content outlasts a gate that passes.
+func (w *Workspace) buildFolders() []string {
+	folders := []string{w.layer(buildLayer), w.layer(fallbackLayer)}
 	for _, tool := range buildTools {
 		folders = append(folders, tool.folders(w)...)
 	}
@@ -99,7 +99,7 @@ func (w *Workspace) ForgetTurboResults() error { return removeSince(0, cachesNam
 // gate made. Caches of other tools go back to how set-up left them.
 func (w *Workspace) removeUnverifiedBuilds(prepared FileTime) error {
 	w.loadBuilds()
-	folders, err := w.keptFolders(), w.removeNewBuilds()
+	folders, err := w.buildFolders(), w.removeNewBuilds()
 	for _, cache := range w.caches {
 		if !slices.Contains(folders, w.abs(cache)) {
 			err = errors.Join(err, removeSince(prepared, w.abs(cache)))
@@ -111,12 +111,12 @@ func (w *Workspace) removeUnverifiedBuilds(prepared FileTime) error {
 	return err
 }
 
-// forgetOutdatedBuilds is for gates. It has each tool build again if something has
+// invalidateOutdatedBuilds is for gates. It has each tool build again if something has
 // changed that the tool may overlook. surroundings sums up all that is not in the tree.
-func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
+func (w *Workspace) invalidateOutdatedBuilds(environmentKey string) error {
 	sums := map[string]string{}
 	for _, tool := range buildTools {
-		parts := []string{surroundings}
+		parts := []string{environmentKey}
 		for name, e := range w.layout.entries() {
 			if tool.mayMiss(name) {
 				parts = append(parts, name, e.Mode, e.ID)
@@ -126,7 +126,7 @@ func (w *Workspace) forgetOutdatedBuilds(surroundings string) error {
 			continue
 		}
 		for _, folder := range tool.folders(w) {
-			if err := tool.forget(w, folder); err != nil {
+			if err := tool.invalidate(w, folder); err != nil {
 				return err
 			}
 		}
@@ -143,7 +143,7 @@ func (w *Workspace) expireGoTests() error {
 		if c.cache != goBuildCache {
 			continue
 		}
-		dir := w.movedCache(c.cache)
+		dir := w.fallbackCache(c.cache)
 		if w.layered && len(c.paths) > 0 {
 			dir = w.layerOf(buildLayer, c.paths[0])
 		}
@@ -172,9 +172,9 @@ func removeCargoOutputs(target string) error {
 	}))
 }
 
-// forgetCrates makes Cargo build the repository's own crates again, with their
+// invalidateCrates makes Cargo build the repository's own crates again, with their
 // build scripts and macros, which may read files without saying so.
-func (w *Workspace) forgetCrates(target string) error {
+func (w *Workspace) invalidateCrates(target string) error {
 	if !exists(target) {
 		return nil
 	}

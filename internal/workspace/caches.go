@@ -29,8 +29,8 @@ type cache struct {
 	// downloads are patterns for the parts that hold nothing of the repository's own, or
 	// only under the hash of its content. One workspace may share those with the others.
 	downloads string
-	// only, if set, are patterns for all that commands may see of the user's folder.
-	only string
+	// visible, if set, are patterns for all that commands may see of the user's folder.
+	visible string
 }
 
 var (
@@ -39,20 +39,20 @@ var (
 		linked:    "ms-playwright* puppeteer Cypress huggingface",
 		downloads: "ms-playwright* puppeteer Cypress node/corepack node-gyp pip/http* pnpm pypoetry/artifacts uv/archive-* uv/wheels-* yarn composer",
 		// Browsers, mail programs and command-line clients keep private things here too.
-		only: `go go-build go-mod golangci-lint gopls staticcheck ms-playwright* puppeteer Cypress selenium electron* prisma node node-gyp typescript
+		visible: `go go-build go-mod golangci-lint gopls staticcheck ms-playwright* puppeteer Cypress selenium electron* prisma node node-gyp typescript
 			pnpm yarn deno pip pip-tools pipenv pypoetry uv pdm hatch virtualenv pre-commit huggingface torch composer mise
 			ccache sccache bazel* zig coursier fontconfig`,
 	}
 	// goBuildCache is keyed by content, so it stays from one holder to the next.
 	goBuildCache = cache{program: "go", folders: "$GOCACHE", variable: "GOCACHE", downloads: "."}
 	// Of this cache, [mavenDownloads] are shared.
-	mavenCache = cache{program: "mvn", folders: "~/.m2", variable: "MAVEN_USER_HOME", downloads: "wrapper", only: "repository wrapper settings.xml toolchains.xml extensions.xml"}
+	mavenCache = cache{program: "mvn", folders: "~/.m2", variable: "MAVEN_USER_HOME", downloads: "wrapper", visible: "repository wrapper settings.xml toolchains.xml extensions.xml"}
 
 	caches = []cache{
 		generalCache, goBuildCache, mavenCache,
 		{program: "go", folders: "$GOPATH/pkg/sumdb", variable: "GOPATH", linked: "bin"},
 		{program: "go", folders: "$GOMODCACHE", variable: "GOMODCACHE", downloads: "."},
-		{program: "npm", folders: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", variable: "npm_config_cache", downloads: "_cacache", only: "_cacache _npx _prebuilds _libvips"},
+		{program: "npm", folders: "~/.npm $npm_config_cache $NPM_CONFIG_CACHE", variable: "npm_config_cache", downloads: "_cacache", visible: "_cacache _npx _prebuilds _libvips"},
 		{program: "corepack", folders: "$COREPACK_HOME", variable: "COREPACK_HOME", downloads: "."},
 		{program: "pnpm", folders: "$PNPM_HOME $XDG_STATE_HOME/pnpm $npm_config_store_dir $pnpm_config_store_dir", variable: "PNPM_HOME", downloads: "store .tools v[0-9]*"},
 		{program: "yarn", folders: "$YARN_CACHE_FOLDER", variable: "YARN_CACHE_FOLDER", downloads: "."},
@@ -67,12 +67,12 @@ var (
 		{program: "pipenv", folders: "$XDG_DATA_HOME/virtualenvs", variable: "WORKON_HOME"},
 		{
 			program: "cargo", folders: "$CARGO_HOME", variable: "CARGO_HOME", linked: "bin config config.toml", downloads: "registry git",
-			only: "bin env config config.toml credentials credentials.toml registry git advisory-db* .crates* .global-cache",
+			visible: "bin env config config.toml credentials credentials.toml registry git advisory-db* .crates* .global-cache",
 		},
 		{
 			program: "java", folders: "$GRADLE_USER_HOME", variable: "GRADLE_USER_HOME",
 			linked: "gradle.properties init.d init.gradle init.gradle.kts", downloads: "caches/modules-* wrapper jdks",
-			only: "gradle.properties init.d init.gradle init.gradle.kts caches wrapper jdks native nodejs yarn",
+			visible: "gradle.properties init.d init.gradle init.gradle.kts caches wrapper jdks native nodejs yarn",
 		},
 		{program: "dotnet", folders: "~/.nuget/packages $NUGET_PACKAGES", variable: "NUGET_PACKAGES", downloads: "."},
 		{program: "ccache", folders: "$CCACHE_DIR", variable: "CCACHE_DIR", linked: "ccache.conf"},
@@ -81,15 +81,15 @@ var (
 	}
 )
 
-// usersCache is a cache that this user has, or is about to have.
-type usersCache struct {
+// userCache is a cache that this user has, or is about to have.
+type userCache struct {
 	cache
 	paths []string
 }
 
 // findCaches leaves out the folders in the user's checkout, since variables that
 // point there are redirected to the workspace.
-func (p *Pool) findCaches() (found []usersCache) {
+func (p *Pool) findCaches() (found []userCache) {
 	env := p.Host.withGoSettings()
 	for _, c := range caches {
 		_, installed := proc.LookPath(c.program, env)
@@ -101,7 +101,7 @@ func (p *Pool) findCaches() (found []usersCache) {
 			paths[i] = resolve(path)
 		}
 		if installed || len(paths) > 0 {
-			found = append(found, usersCache{c, paths})
+			found = append(found, userCache{c, paths})
 		}
 	}
 	return found
@@ -119,7 +119,7 @@ func (w *Workspace) canMount(ctx context.Context) bool {
 	p := w.pool
 	p.mountProbe.Do(func() {
 		if p.Host.Sandbox != nil {
-			view := &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName), Overlays: w.overlays()}
+			view := &proc.View{Temp: w.inRoot(privateTempName), Scratch: w.inRoot(scratchName), Overlays: w.overlays()}
 			place := proc.Place{Dir: "/", Sandbox: p.Host.Sandbox, Reach: proc.Reach{View: view}}
 			exit, err := proc.Run(context.WithoutCancel(ctx), proc.Command{Place: place, Args: proc.Shell(":")})
 			p.mounts = err == nil && exit.OK()
@@ -145,7 +145,7 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 		if c.variable == "" {
 			continue
 		}
-		dir := w.movedCache(c.cache)
+		dir := w.fallbackCache(c.cache)
 		place = place.With(c.variable + "=" + dir).Reaching(proc.Reach{Read: w.pool.linkedFolders(c.cache), Write: []string{dir}})
 		switch c.variable {
 		case "GOMODCACHE": // The user's downloads serve as the first proxy.
@@ -173,25 +173,25 @@ func (w *Workspace) withPnpmStore(place proc.Place, dir string) proc.Place {
 	return place.With("pnpm_config_store_dir=" + dir)
 }
 
-// movedCache is the folder that stands in for a cache where there are no layers.
+// fallbackCache is the folder that stands in for a cache where there are no layers.
 // Agents share one. Each workspace for gates has its own, so that what a failed gate wrote can be removed.
-func (w *Workspace) movedCache(c cache) string {
+func (w *Workspace) fallbackCache(c cache) string {
 	if c == generalCache {
-		return w.own(movedCacheName)
+		return w.inRoot(generalCacheName)
 	}
 	if w.forGates() {
-		return filepath.Join(w.layer(movedLayer), c.variable)
+		return filepath.Join(w.layer(fallbackLayer), c.variable)
 	}
 	return filepath.Join(w.pool.dir, cachesName, string(w.Purpose), c.variable)
 }
 
-// makeMovedCaches makes those folders, with their links.
-func (w *Workspace) makeMovedCaches() error {
+// makeFallbackCaches makes those folders, with their links.
+func (w *Workspace) makeFallbackCaches() error {
 	for _, c := range w.pool.caches() {
 		if c.variable == "" {
 			continue
 		}
-		dir := w.movedCache(c.cache)
+		dir := w.fallbackCache(c.cache)
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}

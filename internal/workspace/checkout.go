@@ -10,8 +10,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// pins is where refs keep git from pruning the commits that workspaces borrow.
-const pins = "refs/symphony/_workspaces/"
+// pinPrefix is where refs keep git from pruning the commits that workspaces borrow.
+const pinPrefix = "refs/symphony/_workspaces/"
 
 // Checkout makes the files exactly those of the commit files, and gives the
 // workspace a new .git whose HEAD is head, so that what lies between the two
@@ -29,10 +29,10 @@ func (w *Workspace) Checkout(ctx context.Context, head, files change.Commit) err
 }
 
 func (w *Workspace) checkout(ctx context.Context, head, files change.Commit) error {
-	if err := w.mayOverwrite(); err != nil {
+	if err := w.requireOverwritable(); err != nil {
 		return err
 	}
-	w.stage, w.head, w.stranded = unfilled, head, nil
+	w.state, w.head, w.submoduleChanges = notCheckedOut, head, nil
 	pinned := make(chan error, 1)
 	go func() {
 		pinned <- w.pool.repo.SetRefs(ctx, map[string]change.Commit{w.pin("head"): head, w.pin("files"): files})
@@ -48,12 +48,12 @@ func (w *Workspace) checkout(ctx context.Context, head, files change.Commit) err
 		}
 	}
 	if err == nil {
-		w.stage = checkedOut
+		w.state = checkedOut
 	}
 	return err
 }
 
-func (w *Workspace) mayOverwrite() error {
+func (w *Workspace) requireOverwritable() error {
 	switch {
 	case w.locks == nil:
 		return errors.New("the workspace has been released")
@@ -64,15 +64,15 @@ func (w *Workspace) mayOverwrite() error {
 }
 
 // pin names a ref that no other workspace has, under any home.
-func (w *Workspace) pin(name string) string { return pins + digest(w.root)[:16] + "-" + name }
+func (w *Workspace) pin(name string) string { return pinPrefix + digest(w.root)[:16] + "-" + name }
 
 func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
-	if err := w.lay(ctx, files, nil); err != nil {
+	if err := w.loadLayout(ctx, files, nil); err != nil {
 		return err
 	}
 	w.baseline = baseline{Files: files, Uninitialised: w.layout.uninitialised()}
 	prepared := w.preparedAt() // The sweep may find that set-up no longer stands.
-	if err := w.clearSurroundings(); err != nil {
+	if err := w.clearOutsideFolders(); err != nil {
 		return err
 	}
 	// Before git runs, since a stray .gitattributes or read-only folder would affect it.
@@ -94,13 +94,13 @@ func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
 			return err
 		}
 	}
-	err := w.dropVisibleCaches(ctx)
+	err := w.removeUnignoredCaches(ctx)
 	if err == nil && w.forGates() {
 		err = w.removeUnverifiedBuilds(prepared)
 	}
 	if err == nil && !w.layered {
-		err = w.makeMovedCaches()
+		err = w.makeFallbackCaches()
 	}
 	// Cargo could not make its folder, since it writes beside it to do so.
-	return cmp.Or(err, makeFolder(w.own(cargoTargetName)), w.writeRedirects())
+	return cmp.Or(err, makeFolder(w.inRoot(cargoTargetName)), w.writeRedirects())
 }

@@ -33,12 +33,12 @@ type Kept struct {
 // Clean saves, then removes, every workspace that is not in use. One that cannot
 // be saved is kept. The shared caches go with the last workspace.
 func (p *Pool) Clean(ctx context.Context) (Cleaned, error) {
-	places, err := p.places(ctx)
+	slots, err := p.slots(ctx)
 	if err != nil {
 		return Cleaned{}, err
 	}
 	var cleaned Cleaned
-	for _, at := range places {
+	for _, at := range slots {
 		saved, err := at.pool.clean(ctx, at.number)
 		if saved != nil {
 			cleaned.Saved = append(cleaned.Saved, *saved)
@@ -53,8 +53,8 @@ func (p *Pool) Clean(ctx context.Context) (Cleaned, error) {
 	if len(cleaned.Kept) > 0 || ctx.Err() != nil {
 		return cleaned, ctx.Err()
 	}
-	for _, at := range places {
-		if left, _ := at.pool.numbers(); at.pool != p && len(left) == 0 {
+	for _, at := range slots {
+		if remaining, _ := at.pool.numbers(); at.pool != p && len(remaining) == 0 {
 			err = errors.Join(err, remove(filepath.Join(at.pool.dir, cachesName)))
 		}
 	}
@@ -67,7 +67,7 @@ func (p *Pool) clean(ctx context.Context, n int) (*Saved, error) {
 		return nil, err
 	}
 	defer w.Release()
-	saved, err := w.rescue(ctx)
+	saved, err := w.saveAbandoned(ctx)
 	if err != nil {
 		return saved, err
 	}

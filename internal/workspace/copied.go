@@ -10,14 +10,14 @@ import (
 // CopyDigest returns text that changes whenever a file that patterns copy does.
 func (p *Pool) CopyDigest(ctx context.Context, patterns glob.Set) (string, error) {
 	empty := Workspace{pool: p}
-	files, err := empty.sources(ctx, patterns)
+	files, err := empty.filesToCopy(ctx, patterns)
 	return files.key(), err
 }
 
 // CopiedPaths returns the absolute paths of the files that patterns copy.
 func (p *Pool) CopiedPaths(ctx context.Context, patterns glob.Set) (paths []string, err error) {
 	empty := Workspace{pool: p}
-	files, err := empty.sources(ctx, patterns)
+	files, err := empty.filesToCopy(ctx, patterns)
 	for _, file := range files {
 		paths = append(paths, filepath.Join(p.repo.Root, file.path))
 	}

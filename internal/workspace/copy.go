@@ -16,15 +16,15 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// source is a file of the user's checkout that is to be copied.
-type source struct {
+// copySource is a file of the user's checkout that is to be copied.
+type copySource struct {
 	path string
 	info fs.FileInfo
 }
 
-type sources []source
+type copySources []copySource
 
-func (s sources) key() string {
+func (s copySources) key() string {
 	var parts []string
 	for _, file := range s {
 		parts = append(parts, file.path, fmt.Sprint(stampOf(file.info, ForAgents)))
@@ -35,7 +35,7 @@ func (s sources) key() string {
 var envLine = regexp.MustCompile(`(?m)^[\s\x{feff}]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']*)`)
 
 // variables returns the settings in those of the files that are .env files, each with the first word of its value.
-func (s sources) variables(root string) (settings []string) {
+func (s copySources) variables(root string) (settings []string) {
 	for _, file := range s {
 		if name := path.Base(file.path); strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") {
 			text, _ := os.ReadFile(filepath.Join(root, file.path)) // The copying reports any error.
@@ -47,8 +47,8 @@ func (s sources) variables(root string) (settings []string) {
 	return settings
 }
 
-// sources finds the untracked files of the user's checkout that patterns match.
-func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, error) {
+// filesToCopy finds the untracked files of the user's checkout that patterns match.
+func (w *Workspace) filesToCopy(ctx context.Context, patterns glob.Set) (copySources, error) {
 	if len(patterns) == 0 {
 		return nil, nil
 	}
@@ -57,7 +57,7 @@ func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, er
 	if err != nil {
 		return nil, err
 	}
-	var found sources
+	var found copySources
 	visit := func(abs string, e fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(root, abs)
 		switch {
@@ -68,13 +68,13 @@ func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, er
 		case e.Name() == ".git" || abs == w.pool.home || w.layout.tracked[name] == file:
 			return skip(e)
 		case e.IsDir():
-			if !w.reaching(patterns, name).Overlaps(glob.Set{glob.Literal(name)}) {
+			if !w.patternsInside(patterns, name).Overlaps(glob.Set{glob.Literal(name)}) {
 				return fs.SkipDir
 			}
-		case w.layout.tracked[name] == untracked && w.reaching(patterns, path.Dir(name)).Match(name):
+		case w.layout.tracked[name] == untracked && w.patternsInside(patterns, path.Dir(name)).Match(name):
 			info, err := sourceInfo(patterns, root, name)
 			if err == nil && (info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink) {
-				found = append(found, source{name, info})
+				found = append(found, copySource{name, info})
 			}
 			return ignoreMissing(err)
 		}
@@ -88,13 +88,13 @@ func (w *Workspace) sources(ctx context.Context, patterns glob.Set) (sources, er
 	return found, nil
 }
 
-// reaching returns the patterns that apply inside dir. It keeps one such as
+// patternsInside returns the patterns that apply inside dir. It keeps one such as
 // **/.env out of packages and caches: to reach into those, a pattern must match
 // the folder itself or begin with its path.
-func (w *Workspace) reaching(patterns glob.Set, dir string) glob.Set {
+func (w *Workspace) patternsInside(patterns glob.Set, dir string) glob.Set {
 	var outermost string
 	for ; dir != "."; dir = path.Dir(dir) {
-		if w.layout.isForTools(dir) {
+		if w.layout.isPackagesOrCache(dir) {
 			outermost = dir
 		}
 	}
@@ -120,7 +120,7 @@ func sourceInfo(patterns glob.Set, root, name string) (fs.FileInfo, error) {
 	return os.Lstat(abs)
 }
 
-func (w *Workspace) copyIn(files sources) error {
+func (w *Workspace) copyIn(files copySources) error {
 	// A root, so that no link among the tracked files leads out of the workspace.
 	to, err := os.OpenRoot(w.Dir)
 	if err != nil {
@@ -135,7 +135,7 @@ func (w *Workspace) copyIn(files sources) error {
 	return nil
 }
 
-func copyFile(to *os.Root, from string, file source) error {
+func copyFile(to *os.Root, from string, file copySource) error {
 	if err := to.MkdirAll(path.Dir(file.path), 0o755); err != nil {
 		return err
 	}

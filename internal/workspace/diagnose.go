@@ -25,7 +25,7 @@ func (w *Workspace) Diagnose(env []string, output string) string {
 
 // missingTarget finds a variable that leads to an untracked part of the checkout.
 func (w *Workspace) missingTarget(env []string, output string) string {
-	for _, l := range w.pool.leads(env) {
+	for _, l := range w.pool.redirections(env) {
 		users := filepath.Join(w.pool.repo.Root, l.path)
 		missing := []string{""}
 		if l.link == "" && isFolder(users) {

@@ -26,7 +26,7 @@ func (p *Pool) findEditableInstall() bool {
 	for _, prefix := range prefixes {
 		folders, _ := filepath.Glob(filepath.Join(prefix, "lib", "python*", "*-packages"))
 		for _, folder := range folders {
-			if entries, _ := os.ReadDir(folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool { return p.leadsToCheckout(folder, e.Name()) }) {
+			if entries, _ := os.ReadDir(folder); slices.ContainsFunc(entries, func(e os.DirEntry) bool { return p.pointsToCheckout(folder, e.Name()) }) {
 				return true
 			}
 		}
@@ -34,8 +34,8 @@ func (p *Pool) findEditableInstall() bool {
 	return false
 }
 
-// leadsToCheckout reads a .pth file, or a module that such a file imports to find an install's code.
-func (p *Pool) leadsToCheckout(folder, name string) bool {
+// pointsToCheckout reads a .pth file, or a module that such a file imports to find an install's code.
+func (p *Pool) pointsToCheckout(folder, name string) bool {
 	if filepath.Ext(name) != ".pth" && (filepath.Ext(name) != ".py" || !strings.Contains(name, "_editable_")) {
 		return false
 	}

@@ -22,9 +22,9 @@ func (w *Workspace) Place(env []string) proc.Place {
 	place := proc.Place{
 		Dir: w.Dir, Env: w.redirect(env), Hold: slices.Clone(w.locks), Sandbox: w.pool.Host.Sandbox,
 		Reach: proc.Reach{
-			Read:  append(w.pool.pythonEnvironments(), w.own(toolsName), filepath.Join(w.pool.home, "bin")),
+			Read:  append(w.pool.pythonEnvironments(), w.inRoot(toolsName), filepath.Join(w.pool.home, "bin")),
 			Write: []string{w.Dir, w.Temp}, Variables: w.copiedVariables,
-			View: &proc.View{Temp: w.own(privateTempName), Scratch: w.own(scratchName)},
+			View: &proc.View{Temp: w.inRoot(privateTempName), Scratch: w.inRoot(scratchName)},
 		},
 	}
 	for _, p := range w.layout.parts {
@@ -42,7 +42,7 @@ func (w *Workspace) Place(env []string) proc.Place {
 
 // sharedFolderVariables would make all workspaces use one folder for what belongs
 // to a single tree. Without them, each tool uses a folder in the tree, or TMPDIR.
-var sharedFolderVariables = set(`TMP TEMP GOTMPDIR TURBO_CACHE_DIR NX_CACHE_DIRECTORY NX_WORKSPACE_DATA_DIRECTORY
+var sharedFolderVariables = wordSet(`TMP TEMP GOTMPDIR TURBO_CACHE_DIR NX_CACHE_DIRECTORY NX_WORKSPACE_DATA_DIRECTORY
 	UV_PROJECT_ENVIRONMENT PYTHONPYCACHEPREFIX`)
 
 // withToolSettings sets up the tools that go by a folder's path, or that would share a folder or a daemon.
@@ -54,7 +54,7 @@ func (w *Workspace) withToolSettings(place proc.Place) proc.Place {
 	})
 	env := w.pool.Host.Environ
 	if usesSharedCargoTarget(env) {
-		target := w.own(cargoTargetName)
+		target := w.inRoot(cargoTargetName)
 		place = place.With("CARGO_TARGET_DIR="+target, "CARGO_BUILD_BUILD_DIR="+target).Reaching(proc.Reach{Write: []string{target}})
 	}
 	if sum := w.layout.cgoSum(); sum != "" && w.forGates() { // These flags are part of the key of Go's cache.
@@ -74,7 +74,7 @@ func (w *Workspace) withToolSettings(place proc.Place) proc.Place {
 		}
 	}
 	for _, variable := range []string{"PATH", "NODE_PATH", "PYTHONPATH"} {
-		if dir := filepath.Join(w.own(toolsName), variable); exists(dir) {
+		if dir := filepath.Join(w.inRoot(toolsName), variable); exists(dir) {
 			place = withPath(place, variable, dir)
 		}
 	}

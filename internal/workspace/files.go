@@ -44,7 +44,7 @@ func isFolder(path string) bool {
 // would lead a sweep into other people's files.
 func makeFolder(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		return permit(path, info)
+		return grantAccess(path, info)
 	}
 	if err := ignoreMissing(os.Remove(path)); err != nil {
 		return err
@@ -52,8 +52,8 @@ func makeFolder(path string) error {
 	return os.Mkdir(path, 0o755)
 }
 
-// permit lets the owner read a file, or do anything in a folder.
-func permit(path string, info fs.FileInfo) error {
+// grantAccess lets the owner read a file, or do anything in a folder.
+func grantAccess(path string, info fs.FileInfo) error {
 	var needed fs.FileMode
 	if info.IsDir() {
 		needed = 0o700
@@ -66,11 +66,11 @@ func permit(path string, info fs.FileInfo) error {
 	return os.Chmod(path, info.Mode()|needed)
 }
 
-// permitAll does what it can; what it cannot shows when the files are next used.
-func permitAll(root string) {
+// grantAccessToTree does what it can; what it cannot shows when the files are next used.
+func grantAccessToTree(root string) {
 	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		if info, err := os.Lstat(path); err == nil {
-			_ = permit(path, info)
+			_ = grantAccess(path, info)
 		}
 		return nil
 	})
@@ -80,7 +80,7 @@ func permitAll(root string) {
 func remove(path string) error {
 	err := os.RemoveAll(path)
 	if errors.Is(err, fs.ErrPermission) {
-		permitAll(path)
+		grantAccessToTree(path)
 		if err = makeFolder(filepath.Dir(path)); err == nil {
 			err = os.RemoveAll(path)
 		}
@@ -143,7 +143,7 @@ func hash(text string) uint64 {
 // within reports whether a path lies beneath a folder.
 func within(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }
 
-func isOrWithin(path, dir string) bool { return path == dir || within(path, dir) }
+func hasPathPrefix(path, dir string) bool { return path == dir || within(path, dir) }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

@@ -16,8 +16,8 @@ import (
 const (
 	sampleSize = 1024
 	// An agent does not write files that are larger, or more of them in one ignored folder.
-	largestWork = 1 << 20
-	mostWork    = 50
+	maxWorkFileSize = 1 << 20
+	maxWorkFiles    = 50
 )
 
 func setOf(words string) map[string]bool {
@@ -109,8 +109,8 @@ func workAmong(ignored []string, p project) []string {
 	for _, top := range slices.Sorted(maps.Keys(groups)) {
 		work = append(work, p.workIn(top, groups[top])...)
 	}
-	if len(work) > 4*mostWork { // A generator has written beside each source file.
-		work = slices.DeleteFunc(work, func(name string) bool { return !p.asksFor(name) })
+	if len(work) > 4*maxWorkFiles { // A generator has written beside each source file.
+		work = slices.DeleteFunc(work, func(name string) bool { return !p.namedInWrites(name) })
 	}
 	slices.Sort(work)
 	return work
@@ -118,16 +118,16 @@ func workAmong(ignored []string, p project) []string {
 
 // workIn judges the files of top, which is a wholly ignored folder or a single file.
 func (p project) workIn(top string, files []string) []string {
-	byHand := len(files) <= mostWork && !slices.ContainsFunc(files, p.generated) &&
+	byHand := len(files) <= maxWorkFiles && !slices.ContainsFunc(files, p.generated) &&
 		slices.ContainsFunc(files, func(name string) bool { return p.handwritten(top, name) })
 	return slices.DeleteFunc(files, func(name string) bool {
-		return !p.asksFor(name) && (!byHand || mayHoldSecrets(name))
+		return !p.namedInWrites(name) && (!byHand || mayHoldSecrets(name))
 	})
 }
 
-// asksFor reports whether the task's writes name this very file.
-func (p project) asksFor(name string) bool {
-	return slices.Contains(p.writes, glob.Literal(name)) && p.sample(name).size <= 16*largestWork
+// namedInWrites reports whether the task's writes name this very file.
+func (p project) namedInWrites(name string) bool {
+	return slices.Contains(p.writes, glob.Literal(name)) && p.sample(name).size <= 16*maxWorkFileSize
 }
 
 // generated reports whether a file shows that a tool made it: by its name, its size, its
@@ -137,7 +137,7 @@ func (p project) generated(name string) bool {
 		return true
 	}
 	s, ext := p.sample(name), path.Ext(name)
-	if s.size > largestWork || !images[ext] && strings.Contains(s.head, "\x00") || generatedHeader.MatchString(s.head) {
+	if s.size > maxWorkFileSize || !images[ext] && strings.Contains(s.head, "\x00") || generatedHeader.MatchString(s.head) {
 		return true
 	}
 	return slices.ContainsFunc(p.byStem[stem(name)], func(source string) bool {

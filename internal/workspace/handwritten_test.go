@@ -20,7 +20,7 @@ func TestWhichIgnoredFilesAreWork(t *testing.T) {
 		"docs/build/dump.sql":   {2 << 20, "insert"},
 	}
 	var many []string
-	for i := range mostWork + 1 {
+	for i := range maxWorkFiles + 1 {
 		many = append(many, fmt.Sprintf("docs/api/%d.md", i))
 	}
 	const all = "all"

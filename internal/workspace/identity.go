@@ -48,15 +48,15 @@ func (w *Workspace) identify(purpose Purpose) error {
 	if err := discard(w.root); err != nil {
 		return err
 	}
-	w.Purpose, w.Dir = id.Purpose, w.own(id.Folder)
+	w.Purpose, w.Dir = id.Purpose, w.inRoot(id.Folder)
 	if err := makeFolder(w.root); err != nil {
 		return err
 	}
-	return store(w.own(identityName), id)
+	return store(w.inRoot(identityName), id)
 }
 
-// serves reports whether the workspace at root can be used for a purpose.
-func serves(root string, purpose Purpose) bool {
+// usableFor reports whether the workspace at root can be used for a purpose.
+func usableFor(root string, purpose Purpose) bool {
 	id, given := identityOf(root)
 	return !given || id.Purpose == purpose
 }

@@ -46,9 +46,9 @@ func (w *Workspace) untrackedFiles() []string {
 		switch kind := w.layout.tracked[name]; {
 		case name == "." || kind == file:
 		case kind == folder && w.layout.owner(name+"/") == 0:
-		case kind == folder || e.Name() == ".git" || e.IsDir() && (w.layout.isForTools(name) || toolFolders[path.Base(name)]):
+		case kind == folder || e.Name() == ".git" || e.IsDir() && (w.layout.isPackagesOrCache(name) || toolFolders[path.Base(name)]):
 			return skip(e)
-		case e.Type().IsRegular() && !w.placed(name):
+		case e.Type().IsRegular() && !w.fromSetupOrCache(name):
 			files = append(files, name)
 		}
 		return nil

@@ -20,11 +20,11 @@ import (
 // Go's build cache has the layer "build" in place of the first two. Where there
 // can be no overlays, the caches of a workspace for gates are in "moved".
 const (
-	holderLayer = "holder"
-	setupLayer  = "setup"
-	buildLayer  = "build"
-	sharedLayer = "shared"
-	movedLayer  = "moved"
+	holderLayer   = "holder"
+	setupLayer    = "setup"
+	buildLayer    = "build"
+	sharedLayer   = "shared"
+	fallbackLayer = "moved"
 )
 
 // layer returns the folder of one layer. It has a subfolder for each cache.
@@ -45,7 +45,7 @@ func (w *Workspace) overlays() (overlays []proc.Overlay) {
 		layers := []string{holderLayer, setupLayer, sharedLayer}
 		if c.cache == goBuildCache {
 			layers = []string{buildLayer, sharedLayer}
-		} else if w.stage == preparing {
+		} else if w.state == preparing {
 			layers = layers[1:]
 		}
 		for _, path := range c.paths {
@@ -63,10 +63,10 @@ func (w *Workspace) overlays() (overlays []proc.Overlay) {
 
 // omitted returns the entries of a cache's folder that belong to other programs than toolchains.
 func (c cache) omitted(dir string) []string {
-	if c.only == "" {
+	if c.visible == "" {
 		return nil
 	}
-	wanted := matching(dir, c.only)
+	wanted := matching(dir, c.visible)
 	return slices.DeleteFunc(matching(dir, "*"), func(name string) bool { return slices.Contains(wanted, name) })
 }
 

@@ -44,13 +44,13 @@ type part struct {
 
 func (p part) path() string { return strings.TrimSuffix(p.prefix, "/") }
 
-// whole turns paths within the part into paths within the workspace.
-func (p part) whole(paths []string) []string {
-	var whole []string
+// fullPaths turns paths within the part into paths within the workspace.
+func (p part) fullPaths(paths []string) []string {
+	var full []string
 	for _, name := range paths {
-		whole = append(whole, p.prefix+name)
+		full = append(full, p.prefix+name)
 	}
-	return whole
+	return full
 }
 
 // entries yields every file and submodule, by its path within the workspace.
@@ -91,11 +91,11 @@ func (l layout) uninitialised() []string {
 	return paths
 }
 
-// lay works out the layout of a commit. The submodules in leaveEmpty count as
+// loadLayout works out the layout of a commit. The submodules in leaveEmpty count as
 // uninitialised, whatever the user has done since.
-func (w *Workspace) lay(ctx context.Context, c change.Commit, leaveEmpty []string) error {
+func (w *Workspace) loadLayout(ctx context.Context, c change.Commit, leaveEmpty []string) error {
 	w.layout = layout{}
-	if err := w.layPart(ctx, w.pool.repo, part{commit: c}, leaveEmpty); err != nil {
+	if err := w.loadPart(ctx, w.pool.repo, part{commit: c}, leaveEmpty); err != nil {
 		return err
 	}
 	tracked := make(map[string]kind, len(w.layout.parts[0].entries))
@@ -114,7 +114,7 @@ func (w *Workspace) lay(ctx context.Context, c change.Commit, leaveEmpty []strin
 	return nil
 }
 
-func (w *Workspace) layPart(ctx context.Context, repo *git.Repo, p part, leaveEmpty []string) (err error) {
+func (w *Workspace) loadPart(ctx context.Context, repo *git.Repo, p part, leaveEmpty []string) (err error) {
 	if p.entries, err = repo.Entries(ctx, p.commit); err != nil {
 		if p.prefix != "" && ctx.Err() == nil {
 			return fmt.Errorf("submodule %q: %w; fetch that commit with `git submodule update --init --recursive` or `git -C %q fetch`", p.path(), err, p.path())
@@ -138,7 +138,7 @@ func (w *Workspace) layPart(ctx context.Context, repo *git.Repo, p part, leaveEm
 		case err != nil:
 			return err
 		default:
-			if err := w.layPart(ctx, clone, child, leaveEmpty); err != nil {
+			if err := w.loadPart(ctx, clone, child, leaveEmpty); err != nil {
 				return err
 			}
 		}

@@ -26,16 +26,16 @@ var tipKinds = map[string]string{"heads": "the branch", "tags": "the tag", "deta
 // keepCommits returns, by the refs that are to keep them, the holder's stash entries
 // and those of its unmerged commits whose changes are not in the final files.
 func (w *Workspace) keepCommits(ctx context.Context, final change.Commit) (map[string]change.Commit, error) {
-	left, err := w.layout.parts[0].tree.ImportLeftovers(ctx, w.claim.Before)
+	remaining, err := w.layout.parts[0].tree.ImportLeftovers(ctx, w.claim.Before)
 	if err != nil {
 		return nil, err
 	}
 	refs := map[string]change.Commit{}
-	for i, stash := range left.Stashes {
+	for i, stash := range remaining.Stashes {
 		refs[strings.TrimSuffix(fmt.Sprint(StashRef(w.claim.Ref), "-", i), "-0")] = stash
 	}
-	head := cmp.Or(left.Head, w.claim.Before)
-	for name, tip := range left.Tips {
+	head := cmp.Or(remaining.Head, w.claim.Before)
+	for name, tip := range remaining.Tips {
 		fork, err := w.pool.repo.ForkPoint(ctx, tip, w.claim.Before, head)
 		if err != nil {
 			return nil, err

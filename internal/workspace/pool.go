@@ -35,7 +35,7 @@ type Pool struct {
 	home, dir string
 
 	// These are found out from Host when they are first needed.
-	caches     func() []usersCache
+	caches     func() []userCache
 	shared     func() []string
 	links      func() []installedLink
 	editable   func() bool
@@ -90,7 +90,7 @@ func (p *Pool) Acquire(ctx context.Context, purpose Purpose, preferred ...int) (
 		if i < len(preferred) {
 			n = preferred[i]
 		}
-		if !serves(p.root(n), purpose) {
+		if !usableFor(p.root(n), purpose) {
 			continue
 		}
 		w, err := p.take(n)
@@ -99,11 +99,11 @@ func (p *Pool) Acquire(ctx context.Context, purpose Purpose, preferred ...int) (
 		} else if err != nil {
 			return nil, fmt.Errorf("take a workspace: %w", err)
 		}
-		if _, err := w.rescue(ctx); err != nil || !serves(w.root, purpose) {
+		if _, err := w.saveAbandoned(ctx); err != nil || !usableFor(w.root, purpose) {
 			w.Release()
 			continue
 		}
-		if err := w.furnish(ctx, purpose); err != nil {
+		if err := w.initialize(ctx, purpose); err != nil {
 			w.Release()
 			return nil, fmt.Errorf("take the workspace %q: %w", w.Dir, err)
 		}

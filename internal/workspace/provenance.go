@@ -17,8 +17,8 @@ import (
 // the user's own commits, and for commits in its own history. What a candidate wrote
 // therefore ends with it unless it lands, and with its run unless the user merges that.
 
-// builds is the record of what is in the folders that outlast a gate.
-type builds struct {
+// buildRecord is the record of what is in the folders that outlast a gate.
+type buildRecord struct {
 	// Sums says, for each build tool, what its results were made from.
 	Sums map[string]string
 	// Periods are in order of time. The commit of each descends from those before it.
@@ -40,15 +40,15 @@ type period struct {
 const baseLifetime = 7 * 24 * time.Hour
 
 func (w *Workspace) loadBuilds() {
-	w.builds = builds{} // If the record cannot be read, nothing is kept.
-	if stored, _ := load[builds](w.own(buildsName)); stored != nil {
+	w.builds = buildRecord{} // If the record cannot be read, nothing is kept.
+	if stored, _ := load[buildRecord](w.inRoot(buildsName)); stored != nil {
 		w.builds = *stored
 	}
 }
 
 // storeBuilds writes the record. The next checkout removes all that is newer than the record.
 func (w *Workspace) storeBuilds() error {
-	return errors.Join(store(w.own(buildsName), w.builds), awaitTick(w.own(buildsName)))
+	return errors.Join(store(w.inRoot(buildsName), w.builds), awaitTick(w.inRoot(buildsName)))
 }
 
 // KeepBuilds notes that a gate has passed, so that what build tools have stored
@@ -61,7 +61,7 @@ func (w *Workspace) TrustBuilds() error {
 		return err
 	}
 	// Go touches each entry that it uses, if its date is an hour old. The entry would then count as a candidate's.
-	for _, dir := range w.movedGoResults() {
+	for _, dir := range w.fallbackGoResults() {
 		_ = walk(dir, func(name string, e fs.DirEntry) error { // An entry that keeps its date is only built again.
 			if info, err := e.Info(); err == nil && e.Type().IsRegular() && info.ModTime().Before(time.Now()) {
 				_ = os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(baseLifetime))
@@ -73,9 +73,9 @@ func (w *Workspace) TrustBuilds() error {
 	return w.endPeriod(period{})
 }
 
-// movedGoResults returns the folders of Go's build cache that hold results, where there are no layers.
-func (w *Workspace) movedGoResults() []string {
-	dir := w.movedCache(goBuildCache)
+// fallbackGoResults returns the folders of Go's build cache that hold results, where there are no layers.
+func (w *Workspace) fallbackGoResults() []string {
+	dir := w.fallbackCache(goBuildCache)
 	folders := matching(dir, "??")
 	for i, name := range folders {
 		folders[i] = filepath.Join(dir, name)
@@ -101,8 +101,8 @@ func (w *Workspace) endPeriod(p period) (err error) {
 // removeNewBuilds removes what was written since the record was, and writes the record again.
 func (w *Workspace) removeNewBuilds() error {
 	// Each command begins by reading the clock. If none has since the last pass, these large folders need no walk.
-	if passed := momentOf(w.own(buildsName)); momentOf(w.own(clockName)) >= passed {
-		if err := removeSince(passed, w.keptFolders()...); err != nil {
+	if passed := lastChange(w.inRoot(buildsName)); lastChange(w.inRoot(clockName)) >= passed {
+		if err := removeSince(passed, w.buildFolders()...); err != nil {
 			return err
 		}
 	}
@@ -111,9 +111,9 @@ func (w *Workspace) removeNewBuilds() error {
 
 // removeForeignBuilds removes what was written for commits that are not in the history of
 // this one. It is told how many steps of set-up still stand, and returns how many do afterwards.
-func (w *Workspace) removeForeignBuilds(ctx context.Context, standing int) (int, error) {
+func (w *Workspace) removeForeignBuilds(ctx context.Context, validSteps int) (int, error) {
 	before := len(w.builds.Periods)
-	periods, standing := inherited(w.builds.Periods, w.head, standing, func(c change.Commit) bool {
+	periods, validSteps := inheritedPeriods(w.builds.Periods, w.head, validSteps, func(c change.Commit) bool {
 		is, _ := w.pool.repo.IsAncestor(ctx, c, w.head) // A commit that git has pruned is no ancestor.
 		return is
 	})
@@ -123,38 +123,38 @@ func (w *Workspace) removeForeignBuilds(ctx context.Context, standing int) (int,
 	var since FileTime
 	if w.builds.Periods = periods; len(periods) > 0 {
 		if since = periods[len(periods)-1].Until; len(periods) == before {
-			return standing, nil
+			return validSteps, nil
 		}
 	}
 	warm := slices.ContainsFunc(periods, func(p period) bool { return p.Step == 0 && time.Since(time.Unix(0, int64(p.Until))) < baseLifetime })
 	// Go's layer does not count, since the base's results are in the shared layer beneath it.
-	w.lostBuilds = !warm && slices.ContainsFunc(append(w.cargoTargets(), w.movedGoResults()...), func(dir string) bool { return holdsNewer(dir, since) })
+	w.lostBuilds = !warm && slices.ContainsFunc(append(w.cargoTargets(), w.fallbackGoResults()...), func(dir string) bool { return changedSince(dir, since) })
 	// Set-up may also leave files in the folders that gates may not.
-	folders := append(w.keptFolders(), w.own(privateTempName), w.own(movedCacheName))
+	folders := append(w.buildFolders(), w.inRoot(privateTempName), w.inRoot(generalCacheName))
 	for _, cache := range w.caches {
 		folders = append(folders, w.abs(cache))
 	}
 	err := removeSince(since, folders...)
 	if err == nil && !w.layered { // Their folders may have gone too, and a command could not make them.
-		err = w.makeMovedCaches()
+		err = w.makeFallbackCaches()
 	}
 	if err != nil {
 		return 0, err
 	}
-	return standing, w.storeBuilds()
+	return validSteps, w.storeBuilds()
 }
 
-// inherited returns the periods whose results may serve head, and how many
+// inheritedPeriods returns the periods whose results may serve head, and how many
 // of the steps of set-up that stood until now still stand without the others.
-func inherited(periods []period, head change.Commit, standing int, isAncestor func(change.Commit) bool) ([]period, int) {
+func inheritedPeriods(periods []period, head change.Commit, validSteps int, isAncestor func(change.Commit) bool) ([]period, int) {
 	n := len(periods)
-	serves := func(p period) bool { return !p.Failed && (p.Commit == "" || p.Commit == head || isAncestor(p.Commit)) }
-	for n > 0 && !serves(periods[n-1]) {
+	usable := func(p period) bool { return !p.Failed && (p.Commit == "" || p.Commit == head || isAncestor(p.Commit)) }
+	for n > 0 && !usable(periods[n-1]) {
 		n--
 	}
 	kept, rest := slices.Clone(periods[:n]), periods[n:]
 	// A step that still stands, and has not run since, has run the very code that head would have it run.
-	for ; len(rest) > 0 && rest[0].Step > 0 && rest[0].Step <= standing; rest = rest[1:] {
+	for ; len(rest) > 0 && rest[0].Step > 0 && rest[0].Step <= validSteps; rest = rest[1:] {
 		if slices.ContainsFunc(rest[1:], func(later period) bool { return later.Step == rest[0].Step }) {
 			break
 		}
@@ -162,13 +162,13 @@ func inherited(periods []period, head change.Commit, standing int, isAncestor fu
 	}
 	for _, p := range rest {
 		if p.Step > 0 {
-			standing = min(standing, p.Step-1)
+			validSteps = min(validSteps, p.Step-1)
 		}
 	}
 	if len(kept) == 0 {
 		return nil, 0
 	}
-	return kept, standing
+	return kept, validSteps
 }
 
 // LostBuilds reports whether Prepare had to remove all that compilers had built here. That

@@ -25,12 +25,12 @@ func TestATreeInheritsOnlyFromItsOwnHistory(t *testing.T) {
 		"not a failed step of its own":  {[]period{user, {Commit: "head", Step: 2, Failed: true}}, 1, "/0, 1 steps"},
 		"no step without a record":      {nil, 2, ", 0 steps"},
 	} {
-		kept, standing := inherited(c.periods, "head", c.standing, func(c change.Commit) bool { return c == "landed" })
+		kept, validSteps := inheritedPeriods(c.periods, "head", c.standing, func(c change.Commit) bool { return c == "landed" })
 		var names []string
 		for _, p := range kept {
 			names = append(names, fmt.Sprint(p.Commit, "/", p.Step))
 		}
-		if got := fmt.Sprintf("%s, %d steps", strings.Join(names, " "), standing); got != c.want {
+		if got := fmt.Sprintf("%s, %d steps", strings.Join(names, " "), validSteps); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -21,7 +21,7 @@ func (p *Pool) findShared() []string {
 	for i, path := range shared {
 		shared[i] = resolve(path)
 	}
-	return slices.DeleteFunc(shared, func(path string) bool { return !isOrWithin(path, p.repo.Root) })
+	return slices.DeleteFunc(shared, func(path string) bool { return !hasPathPrefix(path, p.repo.Root) })
 }
 
 // pythonEnvironments returns the user's active ones, which often lie in their checkout.
@@ -42,10 +42,10 @@ func (p *Pool) inCheckout(path string) (relative string, ok bool) {
 	if !filepath.IsAbs(path) {
 		return "", false
 	}
-	if path = filepath.Clean(path); !isOrWithin(path, p.repo.Root) {
+	if path = filepath.Clean(path); !hasPathPrefix(path, p.repo.Root) {
 		path = resolve(path)
 	}
-	if !isOrWithin(path, p.repo.Root) || slices.ContainsFunc(p.shared(), func(dir string) bool { return isOrWithin(path, dir) }) {
+	if !hasPathPrefix(path, p.repo.Root) || slices.ContainsFunc(p.shared(), func(dir string) bool { return hasPathPrefix(path, dir) }) {
 		return "", false
 	}
 	relative, err := filepath.Rel(p.repo.Root, path)
@@ -71,15 +71,15 @@ func replaceMentions(root, text string, replace func(path string) string) string
 	mention := regexp.MustCompile(`((?:^|[` + separators + `])(?:-\w|//)?)(` + regexp.QuoteMeta(strings.ToValidUTF8(root, "")) + `[^` + separators + `]*)`)
 	return mention.ReplaceAllStringFunc(text, func(match string) string {
 		parts := mention.FindStringSubmatch(match)
-		if !isOrWithin(parts[2], root) {
+		if !hasPathPrefix(parts[2], root) {
 			return match
 		}
 		return parts[1] + replace(parts[2])
 	})
 }
 
-// A lead is a way from the user's environment into their checkout.
-type lead struct {
+// A redirection is a way from the user's environment into their checkout.
+type redirection struct {
 	variable string
 	// link is the name of a symbolic link in one of the variable's folders. It is
 	// empty if the variable itself holds the path.
@@ -131,22 +131,22 @@ func (w *Workspace) preferOwnPython(path string) string {
 	return strings.Join(dirs, ":")
 }
 
-// leads returns the ways from env into the user's checkout.
-func (p *Pool) leads(env []string) []lead {
-	leads := p.linkedLeads()
+// redirections returns the ways from env into the user's checkout.
+func (p *Pool) redirections(env []string) []redirection {
+	found := p.linkRedirections()
 	for _, setting := range env {
 		name, value, _ := strings.Cut(setting, "=")
 		p.rewrite(value, func(relative string) string {
-			leads = append(leads, lead{variable: name, path: relative})
+			found = append(found, redirection{variable: name, path: relative})
 			return ""
 		})
 	}
-	return leads
+	return found
 }
 
 // Redirected names the variables that workspaces change, so that commands given env do not reach the user's checkout.
 func (p *Pool) Redirected(env []string) (names []string) {
-	for _, l := range p.leads(env) {
+	for _, l := range p.redirections(env) {
 		names = append(names, l.variable)
 	}
 	if p.editable() {
@@ -156,25 +156,25 @@ func (p *Pool) Redirected(env []string) (names []string) {
 	return slices.Compact(names)
 }
 
-// linkedLeads returns the programs and packages that are links into the checkout, as `npm link` makes them.
-func (p *Pool) linkedLeads() (leads []lead) {
+// linkRedirections returns the programs and packages that are links into the checkout, as `npm link` makes them.
+func (p *Pool) linkRedirections() (found []redirection) {
 	for _, l := range p.links() {
 		// Commands get the running symphony, whichever is on the PATH.
-		if isOrWithin(l.target, p.repo.Root) && l.name != "symphony" {
+		if hasPathPrefix(l.target, p.repo.Root) && l.name != "symphony" {
 			if relative, ok := p.inCheckout(l.target); ok {
-				leads = append(leads, lead{l.variable, l.name, relative})
+				found = append(found, redirection{l.variable, l.name, relative})
 			}
 		}
 	}
-	return leads
+	return found
 }
 
 // writeRedirects fills the folders that [Workspace.Place] puts at the front of
 // PATH, NODE_PATH and PYTHONPATH.
 func (w *Workspace) writeRedirects() error {
-	tools := w.own(toolsName)
+	tools := w.inRoot(toolsName)
 	err := remove(tools)
-	for _, l := range w.pool.linkedLeads() {
+	for _, l := range w.pool.linkRedirections() {
 		err = errors.Join(err, link(w.abs(l.path), filepath.Join(tools, l.variable, l.link)))
 	}
 	if err == nil && w.pool.editable() {

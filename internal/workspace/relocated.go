@@ -13,33 +13,33 @@ import (
 // A pool's folder is named after the repository's path, so a repository that has moved gets
 // a new pool. It finds its earlier workspaces by their pins, which are refs and moved with it.
 
-// place is where a workspace is, whether or not anyone holds it.
-type place struct {
+// slot is where a workspace is, whether or not anyone holds it.
+type slot struct {
 	pool   *Pool
 	number int
 }
 
-func (at place) root() string { return at.pool.root(at.number) }
+func (at slot) root() string { return at.pool.root(at.number) }
 
-// places returns the pool's workspaces, and those that the repository used before it moved.
-func (p *Pool) places(ctx context.Context) ([]place, error) {
+// slots returns the pool's workspaces, and those that the repository used before it moved.
+func (p *Pool) slots(ctx context.Context) ([]slot, error) {
 	numbers, err := p.numbers()
 	if err != nil {
 		return nil, fmt.Errorf("list the workspaces: %w", err)
 	}
-	var places []place
+	var slots []slot
 	for _, n := range numbers {
-		places = append(places, place{p, n})
+		slots = append(slots, slot{p, n})
 	}
-	earlier, err := p.earlierPlaces(ctx)
+	earlier, err := p.slotsBeforeMove(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("look for the workspaces that this repository had before it moved: %w", err)
 	}
-	return append(places, earlier...), nil
+	return append(slots, earlier...), nil
 }
 
-func (p *Pool) earlierPlaces(ctx context.Context) ([]place, error) {
-	pinned, err := p.repo.Refs(ctx, pins)
+func (p *Pool) slotsBeforeMove(ctx context.Context) ([]slot, error) {
+	pinned, err := p.repo.Refs(ctx, pinPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (p *Pool) earlierPlaces(ctx context.Context) ([]place, error) {
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
-	var places []place
+	var slots []slot
 	for _, e := range pools {
 		other := &Pool{repo: p.repo, home: p.home, dir: filepath.Join(filepath.Dir(p.dir), e.Name())}
 		if other.dir == p.dir {
@@ -65,10 +65,10 @@ func (p *Pool) earlierPlaces(ctx context.Context) ([]place, error) {
 					continue
 				}
 			}
-			places = append(places, place{other, n})
+			slots = append(slots, slot{other, n})
 		}
 	}
-	return places, nil
+	return slots, nil
 }
 
 // topGitDir returns the private git directory of a workspace's top part.
@@ -76,9 +76,9 @@ func topGitDir(root string) string { return filepath.Join(root, gitName, digest(
 
 var errForeign = errors.New("it has unsaved work of a repository that was at this path before; run `symphony clean` in that repository")
 
-// checkOwner fails if a claimed workspace belongs to another repository, such as
+// requireOwner fails if a claimed workspace belongs to another repository, such as
 // one that has moved away from the path where a new clone now is.
-func (w *Workspace) checkOwner(ctx context.Context) error {
+func (w *Workspace) requireOwner(ctx context.Context) error {
 	pinned, err := w.pool.repo.Ref(ctx, w.pin("head"))
 	if err == nil && pinned == "" {
 		return errForeign

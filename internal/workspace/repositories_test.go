@@ -134,16 +134,16 @@ func TestWorkInASubmoduleIsKept(t *testing.T) {
 	t.Parallel()
 	user, c := withSubmodules(t)
 	f, ctx := newFixture(t, user), t.Context()
-	stranded := []string{"vendor/lib", "vendor/lib/deep"}
+	submodules := []string{"vendor/lib", "vendor/lib/deep"}
 	h := f.hold(c)
 	check(h.Track(ref, c))
 	h.Sh("echo 1 >top; cd vendor/lib; echo 2 >l; git commit -qam work; rm m; echo 3 >deep/new")
 	h.wantChange("M top")
-	equal(t, h.SubmoduleChanges(), stranded)
+	equal(t, h.SubmoduleChanges(), submodules)
 	h.Release()
 
 	check(f.pool.Salvage(ctx, ref))
-	equal(t, must(f.pool.SubmoduleChanges(ctx, ref)), stranded)
+	equal(t, must(f.pool.SubmoduleChanges(ctx, ref)), submodules)
 	sibling := workspace.SubmodulesRef(ref)
 	user.Want("git diff --name-only main "+ref, "top")
 	user.Want("git grep . "+sibling+":vendor/lib -- l m deep | cut -d: -f3-", "deep/d:deep", "deep/new:3", "l:2")

@@ -35,14 +35,14 @@ func loadClaim(root string) (*claim, error) { return load[claim](filepath.Join(r
 func (w *Workspace) Track(ref string, before change.Commit, writes ...string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c, err := &claim{ref, before, w.baseline, writes}, errUnfilled
-	if w.stage != unfilled {
+	c, err := &claim{ref, before, w.baseline, writes}, errNotCheckedOut
+	if w.state != notCheckedOut {
 		err = store(filepath.Join(w.root, claimName), c)
 	}
 	if err != nil {
 		return fmt.Errorf("track %q for %q: %w", w.Dir, ref, err)
 	}
-	w.claim, w.stage = c, inUse
+	w.claim, w.state = c, inUse
 	return nil
 }
 
@@ -68,7 +68,7 @@ func (w *Workspace) save(ctx context.Context) (change.Commit, error) {
 	}
 	refs, err := w.commitAll(ctx)
 	if errors.Is(err, fs.ErrPermission) {
-		permitAll(w.Dir)
+		grantAccessToTree(w.Dir)
 		refs, err = w.commitAll(ctx)
 	}
 	if err != nil {
@@ -102,40 +102,40 @@ func (w *Workspace) commitAll(ctx context.Context) (map[string]change.Commit, er
 	return refs, err
 }
 
-// rescue saves what an earlier holder left tracked, and returns nil if it left nothing.
-func (w *Workspace) rescue(ctx context.Context) (*Saved, error) {
+// saveAbandoned saves what an earlier holder left tracked, and returns nil if it left nothing.
+func (w *Workspace) saveAbandoned(ctx context.Context) (*Saved, error) {
 	c, err := loadClaim(w.root)
 	if c == nil {
 		return nil, err
 	}
-	if err := w.checkOwner(ctx); err != nil {
+	if err := w.requireOwner(ctx); err != nil {
 		return nil, err
 	}
 	return w.saveClaimed(ctx, c)
 }
 
 func (w *Workspace) saveClaimed(ctx context.Context, c *claim) (_ *Saved, err error) {
-	if w.made, err = loadMade(w.root); err != nil {
+	if w.setup, err = loadSetupRecord(w.root); err != nil {
 		return nil, err
 	}
-	if err := w.lay(ctx, c.Baseline.Files, c.Baseline.Uninitialised); err != nil {
+	if err := w.loadLayout(ctx, c.Baseline.Files, c.Baseline.Uninitialised); err != nil {
 		return nil, err
 	}
-	w.claim, w.baseline, w.stage = c, c.Baseline, inUse
+	w.claim, w.baseline, w.state = c, c.Baseline, inUse
 	commit, err := w.Save(ctx)
 	if err != nil {
 		return nil, err
 	}
 	files, err := w.pool.repo.Changed(ctx, change.Change{Before: c.Before, After: commit})
-	return &Saved{Ref: c.Ref, Commit: commit, Files: files, SubmoduleChanges: w.stranded}, err
+	return &Saved{Ref: c.Ref, Commit: commit, Files: files, SubmoduleChanges: w.submoduleChanges}, err
 }
 
 // Salvage saves the workspace that a dead holder left tracked for ref, once that
 // holder's processes have ended. If there is none, it has been saved already or
 // never began.
 func (p *Pool) Salvage(ctx context.Context, ref string) error {
-	places, err := p.places(ctx)
-	for _, at := range places {
+	slots, err := p.slots(ctx)
+	for _, at := range slots {
 		err = errors.Join(err, at.pool.salvage(ctx, at.number, ref))
 	}
 	if err != nil {

@@ -55,8 +55,8 @@ func (e *SetupError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("setup %q: %v\n%s", e.Run, e.Exit, e.Output))
 }
 
-// job is the copying, or a step, with a key that sums up what goes into it.
-type job struct {
+// setupJob is the copying, or a step, with a key that sums up what goes into it.
+type setupJob struct {
 	key string
 	do  func() error
 }
@@ -69,19 +69,19 @@ type job struct {
 // removed and it runs again. None of it enters a snapshot, even after a
 // [SetupError], so an agent may be asked to repair that.
 func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
-	if w.stage != checkedOut {
+	if w.state != checkedOut {
 		return fmt.Errorf("prepare %q: this must come once, after Checkout and before Track", w.Dir)
 	}
-	w.stage = preparing
+	w.state = preparing
 	failure, err := w.prepare(ctx, s, log)
 	if err == nil && failure == nil && w.forGates() {
 		err = w.expireGoTests()
 	}
 	if err != nil {
-		w.stage = unfilled
+		w.state = notCheckedOut
 		return fmt.Errorf("prepare %q: %w", w.Dir, err)
 	}
-	w.stage = inUse
+	w.state = inUse
 	return failure
 }
 
@@ -95,20 +95,20 @@ func (w *Workspace) KeepSetupChanges(files glob.Set) {
 
 // prepare tells a job's failure, after which the record is sound, from an error.
 func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failure, err error) {
-	sources, err := w.sources(ctx, s.Copy)
+	sources, err := w.filesToCopy(ctx, s.Copy)
 	if err != nil {
 		return nil, fmt.Errorf("find the files to copy: %w", err)
 	}
 	w.copiedVariables = sources.variables(w.pool.repo.Root)
 	place := w.Place(s.Env)
 	place.Refused = s.Refused
-	surroundings := digest(slices.Sorted(slices.Values(place.Env))...)
+	environmentKey := digest(slices.Sorted(slices.Values(place.Env))...)
 	if s.Tools != nil && (len(s.Steps) > 0 || w.forGates()) {
-		surroundings += s.Tools()
+		environmentKey += s.Tools()
 	}
-	jobs := w.jobs(ctx, s, sources, place, surroundings, log)
+	jobs := w.jobs(ctx, s, sources, place, environmentKey, log)
 	same := 0
-	for !s.Force && same < min(len(jobs), len(w.made.Steps)) && w.made.Steps[same].stands(jobs[same].key, w.layout) {
+	for !s.Force && same < min(len(jobs), len(w.setup.Steps)) && w.setup.Steps[same].upToDate(jobs[same].key, w.layout) {
 		same++
 	}
 	if w.forGates() {
@@ -116,23 +116,23 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 			return nil, err
 		}
 	}
-	if same < len(w.made.Steps) {
+	if same < len(w.setup.Steps) {
 		if err := w.forgetSteps(same); err != nil {
 			return nil, err
 		}
 		if err := w.checkout(ctx, w.head, w.baseline.Files); err != nil {
 			return nil, err
 		}
-		w.stage = preparing
+		w.state = preparing
 	}
 	if w.forGates() {
-		if err := w.forgetOutdatedBuilds(surroundings + sources.key()); err != nil {
+		if err := w.invalidateOutdatedBuilds(environmentKey + sources.key()); err != nil {
 			return nil, err
 		}
 	}
-	for _, j := range jobs[len(w.made.Steps):] {
-		if failure, err = w.do(ctx, j); err == nil {
-			err = w.endPeriod(period{Commit: w.head, Step: len(w.made.Steps), Failed: failure != nil})
+	for _, j := range jobs[len(w.setup.Steps):] {
+		if failure, err = w.runJob(ctx, j); err == nil {
+			err = w.endPeriod(period{Commit: w.head, Step: len(w.setup.Steps), Failed: failure != nil})
 		}
 		if failure != nil || err != nil {
 			break
@@ -141,8 +141,8 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	return failure, err
 }
 
-// do carries out a job, and records what it read and made.
-func (w *Workspace) do(ctx context.Context, j job) (failure, err error) {
+// runJob carries out a job, and records what it read and made.
+func (w *Workspace) runJob(ctx context.Context, j setupJob) (failure, err error) {
 	read, err := w.watchReads()
 	if err != nil {
 		return nil, err
@@ -151,29 +151,29 @@ func (w *Workspace) do(ctx context.Context, j job) (failure, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var step ran
+	var step stepRecord
 	if failure = j.do(); failure == nil {
-		step = ran{Key: j.key, Used: w.usedBy(read())}
-		step.UsedSum = w.layout.sum(step.Used)
+		step = stepRecord{Key: j.key, Used: w.readsOf(read())}
+		step.UsedSum = w.layout.readsDigest(step.Used)
 	}
 	for _, p := range w.layout.parts {
 		if p.tree != nil && err == nil && isFolder(w.abs(p.prefix)) {
 			err = p.tree.Refresh(ctx) // Watching has changed the files' times.
 		}
 	}
-	return failure, cmp.Or(err, w.record(ctx, step, began))
+	return failure, cmp.Or(err, w.recordStep(ctx, step, began))
 }
 
-func (w *Workspace) jobs(ctx context.Context, s Setup, sources sources, place proc.Place, surroundings string, log io.Writer) (jobs []job) {
+func (w *Workspace) jobs(ctx context.Context, s Setup, sources copySources, place proc.Place, environmentKey string, log io.Writer) (jobs []setupJob) {
 	for i := 0; i < len(sources) && s.OnCopy != nil; i++ {
 		s.OnCopy(filepath.Join(w.pool.repo.Root, sources[i].path))
 	}
 	if len(sources) > 0 {
-		jobs = append(jobs, job{sources.key(), func() error { return w.copyIn(sources) }})
+		jobs = append(jobs, setupJob{sources.key(), func() error { return w.copyIn(sources) }})
 	}
 	for _, step := range s.Steps {
-		jobs = append(jobs, job{
-			key: digest(step.Run, surroundings, digest(w.layout.inputs(step)...)),
+		jobs = append(jobs, setupJob{
+			key: digest(step.Run, environmentKey, digest(w.layout.inputs(step)...)),
 			do: func() error {
 				return runStep(ctx, proc.Command{Place: place, Timeout: s.Timeout}, step.Run, log)
 			},

@@ -8,7 +8,7 @@ import (
 )
 
 // usualInputs are the names, in any folder, of the files that say what to install.
-var usualInputs = set(`
+var usualInputs = wordSet(`
 	package.json package-lock.json npm-shrinkwrap.json .npmrc .nvmrc .node-version
 	pnpm-lock.yaml pnpm-workspace.yaml .pnpmfile.cjs yarn.lock .yarnrc .yarnrc.yml
 	bun.lock bun.lockb bunfig.toml deno.json deno.jsonc deno.lock schema.prisma
@@ -42,7 +42,7 @@ func (l layout) inputs(step Step) []string {
 			read = step.Inputs.Match(name)
 		} else {
 			read = e.Submodule || isUsualInput(name) || strings.Contains(step.Run, name) ||
-				slices.ContainsFunc(words, func(word string) bool { return names(word, name) })
+				slices.ContainsFunc(words, func(word string) bool { return mayName(word, name) })
 		}
 		if read {
 			inputs = append(inputs, name, e.Mode, e.ID)
@@ -51,9 +51,9 @@ func (l layout) inputs(step Step) []string {
 	return inputs
 }
 
-// names reports whether a word of a command may mean a file. The command may
+// mayName reports whether a word of a command may mean a file. The command may
 // have changed folder, so only the last names are compared.
-func names(word, file string) bool {
+func mayName(word, file string) bool {
 	word, file = word[strings.LastIndexByte(word, '/')+1:], path.Base(file)
 	if !strings.Contains(word, "*") {
 		return word == file
@@ -62,7 +62,7 @@ func names(word, file string) bool {
 	return matched
 }
 
-func set(words string) map[string]bool {
+func wordSet(words string) map[string]bool {
 	s := map[string]bool{}
 	for word := range strings.FieldsSeq(words) {
 		s[word] = true

@@ -18,8 +18,8 @@ import (
 // gitIndex is read by a step that asks git for the files, which may be any of them.
 const gitIndex = ".git/index"
 
-// used is what a step was seen to depend on.
-type used struct {
+// stepReads is what a step was seen to depend on.
+type stepReads struct {
 	// Read are the tracked files and folders that it read.
 	Read []string
 	// Named are the file names in the scripts that it read. Only looking whether
@@ -35,8 +35,8 @@ const (
 
 var fileName = regexp.MustCompile(`[\pL\pN_.-]+`)
 
-func (w *Workspace) usedBy(read []string) used {
-	u := used{Read: read}
+func (w *Workspace) readsOf(read []string) stepReads {
+	u := stepReads{Read: read}
 	for _, name := range read[:min(len(read), maxScripts)] {
 		// Manifests and lockfiles name many files that no step looks for.
 		if info, err := os.Lstat(w.abs(name)); err == nil && info.Mode().IsRegular() && info.Size() <= maxScriptSize && name != gitIndex && !isData(name) {
@@ -93,7 +93,7 @@ func forgetAccess(path string, info fs.FileInfo) (fs.FileInfo, error) {
 }
 
 func (w *Workspace) keepsAccessTimes() bool {
-	probe := w.own(clockName)
+	probe := w.inRoot(clockName)
 	if os.WriteFile(probe, []byte("probe"), 0o600) != nil {
 		return false
 	}
@@ -110,9 +110,9 @@ func (w *Workspace) keepsAccessTimes() bool {
 	return err == nil && accessedAt(info) > 0
 }
 
-// sum returns text that changes with the files that were read, with the names in
+// readsDigest returns text that changes with the files that were read, with the names in
 // the folders that were read, and when a file that was named comes or goes.
-func (l layout) sum(u used) string {
+func (l layout) readsDigest(u stepReads) string {
 	read := map[string]bool{}
 	for _, name := range u.Read {
 		read[name] = true

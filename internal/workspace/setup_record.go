@@ -12,46 +12,48 @@ import (
 	"time"
 )
 
-// made is the record of what setup has done in a workspace. A step stands only
+// setupRecord is the record of what setup has done in a workspace. A step stands only
 // while those before it do, since it may have read what they made.
-type made struct {
-	Steps []ran
+type setupRecord struct {
+	Steps []stepRecord
 	// Paths has every file and folder that the steps made, by the hash of its
 	// path: a node_modules can hold hundreds of thousands.
-	Paths map[uint64]mark
+	Paths map[uint64]pathRecord
 	// Outside is how many files the steps left in folders such as the private /tmp.
 	Outside int
 }
 
-// ran is a step that has been run.
-type ran struct {
+// stepRecord is a step that has been run.
+type stepRecord struct {
 	// Key sums up what went into the step. It is "" if the step is to run again
 	// regardless: it failed, or it changed tracked files, which Checkout undoes.
 	Key string
 	// Since is the earliest step whose files it changed, or else itself.
 	Since int
 	// Used is what it was seen to depend on, and UsedSum sums up how that was.
-	Used    used
+	Used    stepReads
 	UsedSum string
 }
 
-// stands reports whether a step would do the same again, given its key and the files now.
-func (r ran) stands(key string, l layout) bool { return r.Key == key && r.UsedSum == l.sum(r.Used) }
+// upToDate reports whether a step would do the same again, given its key and the files now.
+func (r stepRecord) upToDate(key string, l layout) bool {
+	return r.Key == key && r.UsedSum == l.readsDigest(r.Used)
+}
 
-// mark says which step made a path, and how setup left it.
-type mark struct {
+// pathRecord says which step made a path, and how setup left it.
+type pathRecord struct {
 	Step  int
 	Stamp uint64
 }
 
-func (m made) has(path string) bool {
+func (m setupRecord) has(path string) bool {
 	_, ok := m.Paths[hash(path)]
 	return ok
 }
 
-// standing returns how many steps still stand, given how many of each one's
+// countValid returns how many steps still stand, given how many of each one's
 // paths are intact.
-func (m made) standing(intact []int) int {
+func (m setupRecord) countValid(intact []int) int {
 	want := make([]int, len(m.Steps))
 	for _, mark := range m.Paths {
 		want[mark.Step]++
@@ -65,26 +67,26 @@ func (m made) standing(intact []int) int {
 }
 
 // forget drops the steps from n on, and those whose files they changed.
-func (m *made) forget(n int) {
+func (m *setupRecord) forget(n int) {
 	for i := len(m.Steps) - 1; i >= n; i-- {
 		n = min(n, m.Steps[i].Since)
 	}
 	m.Steps = m.Steps[:n]
-	maps.DeleteFunc(m.Paths, func(_ uint64, mark mark) bool { return mark.Step >= n })
+	maps.DeleteFunc(m.Paths, func(_ uint64, mark pathRecord) bool { return mark.Step >= n })
 }
 
 // add records a step, given the stamps of all untracked paths after it.
-func (m *made) add(step ran, stamps map[uint64]uint64) {
+func (m *setupRecord) add(step stepRecord, stamps map[uint64]uint64) {
 	this := len(m.Steps)
 	step.Since = this
-	paths := make(map[uint64]mark, len(stamps))
+	paths := make(map[uint64]pathRecord, len(stamps))
 	for path, stamp := range stamps {
-		paths[path] = mark{this, stamp}
+		paths[path] = pathRecord{this, stamp}
 	}
 	for path, old := range m.Paths {
 		stamp, there := stamps[path]
 		if there {
-			paths[path] = mark{old.Step, stamp}
+			paths[path] = pathRecord{old.Step, stamp}
 		}
 		if !there || stamp != old.Stamp {
 			step.Since = min(step.Since, old.Step)
@@ -93,28 +95,28 @@ func (m *made) add(step ran, stamps map[uint64]uint64) {
 	m.Steps, m.Paths = append(m.Steps, step), paths
 }
 
-func loadMade(root string) (made, error) {
-	m, err := load[made](filepath.Join(root, madeName))
+func loadSetupRecord(root string) (setupRecord, error) {
+	m, err := load[setupRecord](filepath.Join(root, setupRecordName))
 	if m == nil {
-		return made{}, err
+		return setupRecord{}, err
 	}
 	return *m, nil
 }
 
 func (w *Workspace) forgetSteps(n int) error {
-	w.made.forget(n)
+	w.setup.forget(n)
 	// A step may have changed the caches in any way, and no record says which step did.
-	if w.forGates() && holdsNewer(w.layer(setupLayer), 0) {
-		w.made.forget(0)
+	if w.forGates() && changedSince(w.layer(setupLayer), 0) {
+		w.setup.forget(0)
 		if err := removeSince(0, w.layer(setupLayer)); err != nil {
 			return err
 		}
 	}
-	return store(filepath.Join(w.root, madeName), w.made)
+	return store(filepath.Join(w.root, setupRecordName), w.setup)
 }
 
-// record takes all that is new in the files for the work of a step that began at the given moment.
-func (w *Workspace) record(ctx context.Context, step ran, began FileTime) error {
+// recordStep takes all that is new in the files for the work of a step that began at the given moment.
+func (w *Workspace) recordStep(ctx context.Context, step stepRecord, began FileTime) error {
 	edited, err := w.edits(ctx)
 	if err != nil {
 		return err
@@ -149,10 +151,10 @@ func (w *Workspace) record(ctx context.Context, step ran, began FileTime) error 
 	if w.forGates() && w.CargoBuilt(began) {
 		step.Key = ""
 	}
-	w.made.add(step, stamps)
-	w.made.Outside = w.countOutside()
-	name := filepath.Join(w.root, madeName)
-	if err := store(name, w.made); err != nil {
+	w.setup.add(step, stamps)
+	w.setup.Outside = w.countOutside()
+	name := filepath.Join(w.root, setupRecordName)
+	if err := store(name, w.setup); err != nil {
 		return err
 	}
 	return awaitTick(name)

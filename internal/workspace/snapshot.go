@@ -17,7 +17,7 @@ import (
 // snapshotTries allows for files that change while git reads them.
 const snapshotTries = 3
 
-var errUnfilled = errors.New("nothing is checked out")
+var errNotCheckedOut = errors.New("nothing is checked out")
 
 // Snapshot returns a new scratch commit, a child of parent, with the files as they
 // are, committed or not. It leaves out what is ignored and what Prepare placed.
@@ -42,37 +42,37 @@ func (w *Workspace) LiveSnapshot(ctx context.Context, parent change.Commit) (cha
 // child that holds those as well.
 type snapshot struct {
 	commit, flattened change.Commit
-	stranded          []string
+	submoduleChanges  []string
 	// written are the files that the holder edited or added.
 	written []string
 }
 
-func (w *Workspace) snapshot(ctx context.Context, parent change.Commit, largest int64) (s snapshot, err error) {
-	err = errUnfilled
-	for try := 0; err != nil && try < snapshotTries && w.stage != unfilled; try++ {
-		s, err = w.trySnapshot(ctx, parent, largest)
+func (w *Workspace) snapshot(ctx context.Context, parent change.Commit, maxFileSize int64) (s snapshot, err error) {
+	err = errNotCheckedOut
+	for try := 0; err != nil && try < snapshotTries && w.state != notCheckedOut; try++ {
+		s, err = w.trySnapshot(ctx, parent, maxFileSize)
 	}
 	if err != nil {
 		return snapshot{}, fmt.Errorf("snapshot %q: %w", w.Dir, err)
 	}
-	w.stranded = s.stranded
+	w.submoduleChanges = s.submoduleChanges
 	return s, nil
 }
 
-func (w *Workspace) trySnapshot(ctx context.Context, parent change.Commit, largest int64) (snapshot, error) {
+func (w *Workspace) trySnapshot(ctx context.Context, parent change.Commit, maxFileSize int64) (snapshot, error) {
 	top := w.layout.parts[0]
 	d, err := w.draft(ctx, top)
 	if err != nil {
 		return snapshot{}, err
 	}
 	defer d.Close()
-	done, err := w.work(ctx, top, d)
+	done, err := w.readWork(ctx, top, d)
 	if err != nil {
 		return snapshot{}, err
 	}
 	done.written = slices.DeleteFunc(done.written, func(name string) bool {
 		info, err := os.Lstat(w.abs(name))
-		return err == nil && info.Size() > largest
+		return err == nil && info.Size() > maxFileSize
 	})
 	if err := d.Add(ctx, done.written); err != nil {
 		return snapshot{}, err
@@ -84,7 +84,7 @@ func (w *Workspace) trySnapshot(ctx context.Context, parent change.Commit, large
 	if err != nil {
 		return snapshot{}, err
 	}
-	s, err := w.addStranded(ctx, d, commit, done.nested)
+	s, err := w.addSubmoduleChanges(ctx, d, commit, done.nested)
 	s.written = done.written
 	return s, err
 }
@@ -117,14 +117,14 @@ type work struct {
 	nested []string
 }
 
-// work reads the holder's work, and takes the files that are gone out of d.
-func (w *Workspace) work(ctx context.Context, p part, d *git.Draft) (work, error) {
+// readWork reads the holder's work, and takes the files that are gone out of d.
+func (w *Workspace) readWork(ctx context.Context, p part, d *git.Draft) (work, error) {
 	edited, gone, err := d.Changed(ctx)
 	if err != nil {
 		return work{}, err
 	}
-	asLeft := func(name string) bool { return w.asLeft(p.prefix + name) }
-	edited, gone = slices.DeleteFunc(edited, asLeft), slices.DeleteFunc(gone, asLeft)
+	unchanged := func(name string) bool { return w.matchesBaseline(p.prefix + name) }
+	edited, gone = slices.DeleteFunc(edited, unchanged), slices.DeleteFunc(gone, unchanged)
 	// First, since a folder may have taken a file's place.
 	if err := d.Remove(ctx, gone); err != nil {
 		return work{}, err
@@ -135,13 +135,13 @@ func (w *Workspace) work(ctx context.Context, p part, d *git.Draft) (work, error
 			added = append(added, name)
 		}
 	}
-	added = slices.DeleteFunc(added, func(name string) bool { return w.placed(p.prefix + name) })
+	added = slices.DeleteFunc(added, func(name string) bool { return w.fromSetupOrCache(p.prefix + name) })
 	return work{append(edited, added...), gone, nested}, err
 }
 
-// asLeft reports whether a file differs from its commit only as it did when the
+// unchanged reports whether a file differs from its commit only as it did when the
 // holder came.
-func (w *Workspace) asLeft(name string) bool {
+func (w *Workspace) matchesBaseline(name string) bool {
 	was, edited := w.baseline.Edited[name]
 	if !edited {
 		return false
@@ -155,15 +155,15 @@ func (w *Workspace) asLeft(name string) bool {
 func (w *Workspace) Modified(ctx context.Context) ([]string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	edited, err := map[string]string(nil), errUnfilled
-	if w.stage != unfilled {
+	edited, err := map[string]string(nil), errNotCheckedOut
+	if w.state != notCheckedOut {
 		edited, err = w.edits(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("look for changed files in %q: %w", w.Dir, err)
 	}
 	maps.Copy(edited, w.baseline.Edited)
-	maps.DeleteFunc(edited, func(name, _ string) bool { return w.asLeft(name) })
+	maps.DeleteFunc(edited, func(name, _ string) bool { return w.matchesBaseline(name) })
 	return slices.Sorted(maps.Keys(edited)), nil
 }
 
@@ -183,7 +183,7 @@ func (w *Workspace) edits(ctx context.Context) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range p.whole(append(edited, gone...)) {
+		for _, name := range p.fullPaths(append(edited, gone...)) {
 			if sums[name], err = git.ContentSum(w.abs(name)); err != nil {
 				return nil, err
 			}

@@ -22,7 +22,7 @@ func SubmodulesRef(ref string) string { return ref + "-submodules" }
 func (w *Workspace) SubmoduleChanges() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.stranded
+	return w.submoduleChanges
 }
 
 // SubmoduleChanges is [Workspace.Stranded] for work that any process has saved to ref.
@@ -36,18 +36,18 @@ func (p *Pool) SubmoduleChanges(ctx context.Context, ref string) ([]string, erro
 		return nil, err
 	}
 	message, err := p.repo.Message(ctx, flattened)
-	var stranded []string
+	var submodules []string
 	for _, line := range strings.Split(message, "\n") {
 		if path, err := strconv.Unquote(line); err == nil {
-			stranded = append(stranded, path)
+			submodules = append(submodules, path)
 		}
 	}
-	return stranded, err
+	return submodules, err
 }
 
-// addStranded completes a snapshot, given the draft that it was made from and the
+// addSubmoduleChanges completes a snapshot, given the draft that it was made from and the
 // nested repositories in it.
-func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit change.Commit, nested []string) (snapshot, error) {
+func (w *Workspace) addSubmoduleChanges(ctx context.Context, d *git.Draft, commit change.Commit, nested []string) (snapshot, error) {
 	s := snapshot{commit: commit}
 	if len(nested) > 0 {
 		declared, err := w.pool.repo.SubmoduleNames(ctx, commit)
@@ -57,7 +57,7 @@ func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit change
 		// The snapshot has a new submodule's files, but not as the submodule that was meant.
 		for _, path := range nested {
 			if declared[path] != "" {
-				s.stranded = append(s.stranded, path)
+				s.submoduleChanges = append(s.submoduleChanges, path)
 			}
 		}
 	}
@@ -69,20 +69,20 @@ func (w *Workspace) addStranded(ctx context.Context, d *git.Draft, commit change
 		if !changed {
 			continue
 		}
-		s.stranded = append(s.stranded, p.path())
+		s.submoduleChanges = append(s.submoduleChanges, p.path())
 		outermost := slices.IndexFunc(w.layout.parts, func(q part) bool { return within(p.prefix, q.path()) })
 		if err := d.Remove(ctx, []string{w.layout.parts[outermost].path()}); err != nil {
 			return s, err
 		}
-		if err := d.Add(ctx, p.whole(files)); err != nil {
+		if err := d.Add(ctx, p.fullPaths(files)); err != nil {
 			return s, err
 		}
 	}
-	if len(s.stranded) == 0 {
+	if len(s.submoduleChanges) == 0 {
 		return s, nil
 	}
 	message := "Work inside submodules, as plain files\n"
-	for _, path := range s.stranded {
+	for _, path := range s.submoduleChanges {
 		message += "\n" + strconv.Quote(path)
 	}
 	var err error
@@ -101,7 +101,7 @@ func (w *Workspace) submoduleWork(ctx context.Context, p part) (files []string, 
 			if e.Name() == ".git" {
 				return skip(e)
 			}
-			if (e.Type().IsRegular() || e.Type() == fs.ModeSymlink) && !w.placed(p.prefix+name) {
+			if (e.Type().IsRegular() || e.Type() == fs.ModeSymlink) && !w.fromSetupOrCache(p.prefix+name) {
 				files = append(files, name)
 			}
 			return nil
@@ -113,7 +113,7 @@ func (w *Workspace) submoduleWork(ctx context.Context, p part) (files []string, 
 		return nil, false, err
 	}
 	defer d.Close()
-	done, err := w.work(ctx, p, d)
+	done, err := w.readWork(ctx, p, d)
 	if err != nil || len(done.written)+len(done.gone) == 0 {
 		return nil, false, err
 	}

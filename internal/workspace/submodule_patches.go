@@ -19,11 +19,11 @@ func (w *Workspace) keepSubmoduleCommits(ctx context.Context) (change.Commit, er
 		if p.tree == nil || !isFolder(w.abs(p.prefix)) {
 			continue
 		}
-		left, err := p.tree.LeftoverPatches(ctx, p.commit)
+		remaining, err := p.tree.LeftoverPatches(ctx, p.commit)
 		if err != nil {
 			return "", fmt.Errorf("submodule %q: %w", p.path(), err)
 		}
-		for name, patch := range left {
+		for name, patch := range remaining {
 			patches[p.prefix+strings.ReplaceAll(name, "/", "-")+".patch"] = patch
 		}
 	}

@@ -31,8 +31,8 @@ func (l layout) isCache(name string) bool {
 	return false
 }
 
-// isForTools reports whether a folder is one of packages or a cache.
-func (l layout) isForTools(name string) bool {
+// isPackagesOrCache reports whether a folder is one of packages or a cache.
+func (l layout) isPackagesOrCache(name string) bool {
 	return slices.Contains(packageFolders, path.Base(name)) || l.isCache(name)
 }
 
@@ -44,11 +44,11 @@ func (w *Workspace) sweep() error {
 		if err != nil {
 			return err
 		}
-		standing := w.made.standing(intact)
-		if standing == len(w.made.Steps) {
+		validSteps := w.setup.countValid(intact)
+		if validSteps == len(w.setup.Steps) {
 			return nil
 		}
-		if err := w.forgetSteps(standing); err != nil {
+		if err := w.forgetSteps(validSteps); err != nil {
 			return err
 		}
 	}
@@ -59,13 +59,13 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 	if err := makeFolder(w.Dir); err != nil {
 		return nil, err
 	}
-	intact, w.caches, w.baseline.Caches = make([]int, len(w.made.Steps)), nil, nil
+	intact, w.caches, w.baseline.Caches = make([]int, len(w.setup.Steps)), nil, nil
 	// Git restores tracked files, but overlooks one made read-only within a second
 	// of its writing it. Such a file is in a folder that changed at about that time.
-	lately, settled := w.layout.parts[0].tree.LastReset().Add(-time.Second), map[string]bool{}
+	recently, stableDirs := w.layout.parts[0].tree.LastReset().Add(-time.Second), map[string]bool{}
 	return intact, walk(w.Dir, func(name string, e fs.DirEntry) error {
 		kind := w.layout.tracked[name]
-		if kind == file && !e.IsDir() && settled[path.Dir(name)] {
+		if kind == file && !e.IsDir() && stableDirs[path.Dir(name)] {
 			return nil
 		}
 		info, err := e.Info()
@@ -75,15 +75,15 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 		case kind == file && !e.IsDir() && info.Mode()&0o600 == 0o600:
 			return nil
 		case kind == folder && e.IsDir():
-			settled[name] = info.ModTime().Before(lately)
-			return permit(w.abs(name), info)
+			stableDirs[name] = info.ModTime().Before(recently)
+			return grantAccess(w.abs(name), info)
 		}
-		m, made := w.made.Paths[hash(name)]
+		m, made := w.setup.Paths[hash(name)]
 		if made = made && kind == untracked && m.Stamp == stampOf(info, w.Purpose); made {
 			intact[m.Step]++
 		}
 		if kind == untracked && e.IsDir() && w.layout.isCache(name) {
-			if w.caches = append(w.caches, name); !w.placed(name) {
+			if w.caches = append(w.caches, name); !w.fromSetupOrCache(name) {
 				w.baseline.Caches = append(w.baseline.Caches, name)
 			}
 			return fs.SkipDir
@@ -98,8 +98,8 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 	})
 }
 
-// dropVisibleCaches removes the caches that this commit does not ignore.
-func (w *Workspace) dropVisibleCaches(ctx context.Context) error {
+// removeUnignoredCaches removes the caches that this commit does not ignore.
+func (w *Workspace) removeUnignoredCaches(ctx context.Context) error {
 	var kept []string
 	for i, p := range w.layout.parts {
 		var caches []string
@@ -108,12 +108,12 @@ func (w *Workspace) dropVisibleCaches(ctx context.Context) error {
 				caches = append(caches, strings.TrimPrefix(name, p.prefix))
 			}
 		}
-		visible, err := w.visible(ctx, p, caches)
+		unignored, err := w.unignoredFiles(ctx, p, caches)
 		if err != nil {
 			return err
 		}
 		for _, cache := range caches {
-			if !slices.ContainsFunc(visible, func(name string) bool { return within(name, cache) }) {
+			if !slices.ContainsFunc(unignored, func(name string) bool { return within(name, cache) }) {
 				kept = append(kept, p.prefix+cache)
 			} else if err := remove(w.abs(p.prefix + cache)); err != nil {
 				return err
@@ -124,8 +124,8 @@ func (w *Workspace) dropVisibleCaches(ctx context.Context) error {
 	return nil
 }
 
-// visible returns the files beneath some folders that are not ignored.
-func (w *Workspace) visible(ctx context.Context, p part, folders []string) ([]string, error) {
+// unignoredFiles returns the files beneath some folders that are not ignored.
+func (w *Workspace) unignoredFiles(ctx context.Context, p part, folders []string) ([]string, error) {
 	if len(folders) == 0 || p.tree == nil {
 		return nil, nil
 	}
@@ -138,14 +138,14 @@ func (w *Workspace) visible(ctx context.Context, p part, folders []string) ([]st
 	return files, err
 }
 
-// placed reports whether an untracked path is Symphony's doing and not the
+// fromSetupOrCache reports whether an untracked path is Symphony's doing and not the
 // holder's: setup made it, or it lies among packages that setup made or in a cache.
-func (w *Workspace) placed(name string) bool {
-	if w.made.has(name) {
+func (w *Workspace) fromSetupOrCache(name string) bool {
+	if w.setup.has(name) {
 		return true
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if w.layout.isForTools(dir) && (w.made.has(dir) || slices.Contains(w.baseline.Caches, dir)) {
+		if w.layout.isPackagesOrCache(dir) && (w.setup.has(dir) || slices.Contains(w.baseline.Caches, dir)) {
 			return true
 		}
 	}

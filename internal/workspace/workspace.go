@@ -13,18 +13,18 @@ import (
 
 // The names in a workspace's root, beside the folder in which commands run.
 const (
-	identityName    = "identity"
-	gitName         = "git"          // Symphony's own git directories and indexes
-	madeName        = "made"         // what set-up made, and from what
-	claimName       = "claim"        // present while there may be work that is saved nowhere else
-	cachesName      = "caches"       // the layers over the user's caches
-	movedCacheName  = "cache"        // stands in for ~/.cache where there are no layers
-	cargoTargetName = "cargo-target" // stands in for the user's CARGO_TARGET_DIR
-	buildsName      = "builds"       // from what, and until when, build tools' results are valid
-	privateTempName = "tmp"          // stands in for /tmp
-	scratchName     = "scratch"      // the sandbox's own files
-	toolsName       = "tools"        // what leads tools from the user's checkout to the workspace
-	clockName       = "clock"        // written to read the file system's time
+	identityName     = "identity"
+	gitName          = "git"          // Symphony's own git directories and indexes
+	setupRecordName  = "made"         // what set-up made, and from what
+	claimName        = "claim"        // present while there may be work that is saved nowhere else
+	cachesName       = "caches"       // the layers over the user's caches
+	generalCacheName = "cache"        // stands in for ~/.cache where there are no layers
+	cargoTargetName  = "cargo-target" // stands in for the user's CARGO_TARGET_DIR
+	buildsName       = "builds"       // from what, and until when, build tools' results are valid
+	privateTempName  = "tmp"          // stands in for /tmp
+	scratchName      = "scratch"      // the sandbox's own files
+	toolsName        = "tools"        // what leads tools from the user's checkout to the workspace
+	clockName        = "clock"        // written to read the file system's time
 )
 
 // Workspace is a folder that one holder has to itself until Release. Snapshot,
@@ -47,27 +47,27 @@ type Workspace struct {
 	// copiedVariables are the settings in the .env files that were copied from the user's checkout.
 	copiedVariables []string
 
-	stage    stage
+	state    state
 	head     change.Commit
 	baseline baseline
 	layout   layout
-	made     made
+	setup    setupRecord
 	// caches are the build caches that the last checkout found in the tree.
 	caches []string
-	builds builds
+	builds buildRecord
 	// lostBuilds is what [Workspace.LostBuilds] reports.
 	lostBuilds bool
 
-	mu       sync.Mutex
-	claim    *claim
-	stranded []string
+	mu               sync.Mutex
+	claim            *claim
+	submoduleChanges []string
 }
 
-// stage is how far a workspace has come.
-type stage int
+// state is how far a workspace has come.
+type state int
 
 const (
-	unfilled stage = iota
+	notCheckedOut state = iota
 	checkedOut
 	preparing
 	inUse
@@ -91,8 +91,8 @@ func tempOf(root string) string {
 	return filepath.Join(os.TempDir(), fmt.Sprintf("symphony-%.10s", digest(root)))
 }
 
-// furnish readies a workspace that holds no unsaved work for a new holder.
-func (w *Workspace) furnish(ctx context.Context, purpose Purpose) error {
+// initialize readies a workspace that holds no unsaved work for a new holder.
+func (w *Workspace) initialize(ctx context.Context, purpose Purpose) error {
 	if err := w.identify(purpose); err != nil {
 		return err
 	}
@@ -109,9 +109,9 @@ func (w *Workspace) furnish(ctx context.Context, purpose Purpose) error {
 	if err != nil {
 		return err
 	}
-	w.port, w.locks, w.stage, w.stranded = port, append(w.locks, held), unfilled, nil
-	if w.made, err = loadMade(w.root); err != nil {
-		w.made = made{} // so the next checkout keeps nothing
+	w.port, w.locks, w.state, w.submoduleChanges = port, append(w.locks, held), notCheckedOut, nil
+	if w.setup, err = loadSetupRecord(w.root); err != nil {
+		w.setup = setupRecord{} // so the next checkout keeps nothing
 	}
 	w.layered = w.canMount(ctx)
 	return nil
@@ -139,11 +139,11 @@ func (w *Workspace) Release() {
 	for _, held := range slices.Backward(w.locks) {
 		unlock(held)
 	}
-	w.locks, w.stage, w.claim = nil, unfilled, nil
+	w.locks, w.state, w.claim = nil, notCheckedOut, nil
 }
 
-// own returns the path of one of Symphony's own files in the workspace's root.
-func (w *Workspace) own(name string) string { return filepath.Join(w.root, name) }
+// inRoot returns the path of one of Symphony's own files in the workspace's root.
+func (w *Workspace) inRoot(name string) string { return filepath.Join(w.root, name) }
 
 // abs returns where a path of the repository is on disk.
 func (w *Workspace) abs(path string) string { return filepath.Join(w.Dir, path) }

@@ -14,8 +14,8 @@ type FileTime int64
 
 func changedAt(info fs.FileInfo) FileTime { return FileTime(changeTime(info.Sys().(*syscall.Stat_t))) }
 
-// momentOf returns when a file last changed, or zero if there is no such file.
-func momentOf(path string) FileTime {
+// lastChange returns when a file last changed, or zero if there is no such file.
+func lastChange(path string) FileTime {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return 0
@@ -25,17 +25,17 @@ func momentOf(path string) FileTime {
 
 // Now returns a moment that is later than every change to a file so far.
 func (w *Workspace) Now() (FileTime, error) {
-	clock := w.own(clockName)
+	clock := w.inRoot(clockName)
 	err := errors.Join(os.WriteFile(clock, nil, 0o600), awaitTick(clock))
-	return momentOf(clock), err
+	return lastChange(clock), err
 }
 
 // preparedAt returns when set-up last ran, or zero if nothing of it stands.
 func (w *Workspace) preparedAt() FileTime {
-	if len(w.made.Steps) == 0 {
+	if len(w.setup.Steps) == 0 {
 		return 0
 	}
-	return momentOf(w.own(madeName))
+	return lastChange(w.inRoot(setupRecordName))
 }
 
 // Written returns the untracked files that commands have written since a moment,
@@ -51,12 +51,12 @@ func (w *Workspace) Written(since FileTime) (files []string, err error) {
 
 // WrittenOutside reports whether commands have written to temporary folders or caches since a moment.
 func (w *Workspace) WrittenOutside(since FileTime) bool {
-	return slices.ContainsFunc(w.surroundings(), func(dir string) bool { return holdsNewer(dir, since) })
+	return slices.ContainsFunc(w.outsideFolders(), func(dir string) bool { return changedSince(dir, since) })
 }
 
-// surroundings are the folders outside the tree in which a holder's commands leave files.
-func (w *Workspace) surroundings() []string {
-	return []string{w.Temp, w.own(privateTempName), w.own(movedCacheName), w.layer(holderLayer)}
+// outsideFolders are the folders outside the tree in which a holder's commands leave files.
+func (w *Workspace) outsideFolders() []string {
+	return []string{w.Temp, w.inRoot(privateTempName), w.inRoot(generalCacheName), w.layer(holderLayer)}
 }
 
 // RemoveWritten removes what commands have written since a moment, in the tree and around it.
@@ -69,7 +69,7 @@ func (w *Workspace) RemoveWritten(since FileTime) error {
 	for _, path := range slices.Backward(written) {
 		_ = os.Remove(path) // A folder that still holds older files stays.
 	}
-	return removeSince(since, w.surroundings()...)
+	return removeSince(since, w.outsideFolders()...)
 }
 
 func (w *Workspace) walkWritten(since FileTime, visit func(path string, info fs.FileInfo)) error {
@@ -77,35 +77,35 @@ func (w *Workspace) walkWritten(since FileTime, visit func(path string, info fs.
 		if w.layout.tracked[name] != untracked {
 			return nil
 		}
-		if w.layout.isGitDir(name) || w.layout.isForTools(name) {
+		if w.layout.isGitDir(name) || w.layout.isPackagesOrCache(name) {
 			return skip(e)
 		}
 		info, err := e.Info()
-		if err == nil && changedAt(info) >= since && !w.made.has(name) {
+		if err == nil && changedAt(info) >= since && !w.setup.has(name) {
 			visit(w.abs(name), info)
 		}
 		if err == nil && e.IsDir() {
-			err = permit(w.abs(name), info)
+			err = grantAccess(w.abs(name), info)
 		}
 		return err
 	})
 }
 
-// clearSurroundings removes what the last holder's commands left outside the tree.
-func (w *Workspace) clearSurroundings() error {
+// clearOutsideFolders removes what the last holder's commands left outside the tree.
+func (w *Workspace) clearOutsideFolders() error {
 	err := errors.Join(
-		removeSince(0, w.Temp, w.own(scratchName), w.layer(holderLayer)),
-		removeSince(w.preparedAt(), w.own(privateTempName), w.own(movedCacheName)),
+		removeSince(0, w.Temp, w.inRoot(scratchName), w.layer(holderLayer)),
+		removeSince(w.preparedAt(), w.inRoot(privateTempName), w.inRoot(generalCacheName)),
 	)
-	if err == nil && len(w.made.Steps) > 0 && w.countOutside() < w.made.Outside { // A command has changed what set-up put there.
-		err = errors.Join(w.forgetSteps(0), removeSince(0, w.own(privateTempName), w.own(movedCacheName)))
+	if err == nil && len(w.setup.Steps) > 0 && w.countOutside() < w.setup.Outside { // A command has changed what set-up put there.
+		err = errors.Join(w.forgetSteps(0), removeSince(0, w.inRoot(privateTempName), w.inRoot(generalCacheName)))
 	}
 	return err
 }
 
 // countOutside counts the files that outlast a holder outside the tree, if set-up made them.
 func (w *Workspace) countOutside() (files int) {
-	for _, dir := range []string{w.own(privateTempName), w.own(movedCacheName)} {
+	for _, dir := range []string{w.inRoot(privateTempName), w.inRoot(generalCacheName)} {
 		_ = walk(dir, func(_ string, e fs.DirEntry) error { // What cannot be read is as good as gone.
 			if e.Type().IsRegular() {
 				files++
@@ -129,7 +129,7 @@ func removeSince(since FileTime, dirs ...string) error {
 			switch {
 			case err != nil:
 			case e.IsDir() && since > 0:
-				if err = errors.Join(permit(path, info), removeSince(since, path)); changedAt(info) >= since {
+				if err = errors.Join(grantAccess(path, info), removeSince(since, path)); changedAt(info) >= since {
 					_ = os.Remove(path) // It stays if it still holds older files.
 				}
 			case changedAt(info) >= since:
@@ -143,8 +143,8 @@ func removeSince(since FileTime, dirs ...string) error {
 	return nil
 }
 
-// holdsNewer reports whether any file beneath a folder has changed since a moment.
-func holdsNewer(dir string, since FileTime) (found bool) {
+// changedSince reports whether any file beneath a folder has changed since a moment.
+func changedSince(dir string, since FileTime) (found bool) {
 	_ = walk(dir, func(_ string, e fs.DirEntry) error {
 		if info, err := e.Info(); err == nil && !e.IsDir() && changedAt(info) >= since {
 			found = true

@@ -40,18 +40,18 @@ type TaskContext struct {
 
 // ForTask describes the code that a task works in and builds on.
 func (v View) ForTask(ctx context.Context, commit change.Commit, f Focus) (TaskContext, error) {
-	if len(f.Paths) > 0 && !slices.ContainsFunc(slices.Concat(f.Paths, f.Reads), mayBeCode) {
+	if len(f.Paths) > 0 && !slices.ContainsFunc(slices.Concat(f.Paths, f.Reads), mayMatchCode) {
 		return TaskContext{}, nil
 	}
 	m, err := v.At(ctx, commit)
 	if err != nil {
 		return TaskContext{}, err
 	}
-	var upstream glob.Set
+	var dependencyFiles glob.Set
 	for _, file := range first(f.DependencyFiles, maxInterfaces) {
-		upstream = append(upstream, glob.Literal(file))
+		dependencyFiles = append(dependencyFiles, glob.Literal(file))
 	}
-	needed := first(slices.Concat(m.DeclaredIn(f.Reads), m.DeclaredIn(upstream), m.UsedBy(f.Paths)), maxInterfaces)
+	needed := first(slices.Concat(m.DeclaredIn(f.Reads), m.DeclaredIn(dependencyFiles), m.UsedBy(f.Paths)), maxInterfaces)
 	needed = append(needed, m.Search(f.Goal, maxRelated)...)
 
 	graph, paths := m.Graph(), f.Paths
@@ -89,7 +89,7 @@ func fixturesNear(m *codemap.Map, near []codemap.Package) []string {
 	return first(slices.Compact(found), maxInterfaces)
 }
 
-func mayBeCode(pattern string) bool {
+func mayMatchCode(pattern string) bool {
 	return !slices.Contains([]string{".md", ".txt"}, path.Ext(pattern))
 }
 

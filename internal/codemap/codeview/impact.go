@@ -23,8 +23,8 @@ type View struct {
 const maxSignatures = 200
 
 // Impact returns what a change means for other tasks.
-func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (change.Impact, error) {
-	found, err := v.Index.Impact(ctx, edit, diff)
+func (v View) Impact(ctx context.Context, patch change.Change, diff git.Diff) (change.Impact, error) {
+	found, err := v.Index.Impact(ctx, patch, diff)
 	if err != nil {
 		return change.Impact{}, err
 	}
@@ -40,7 +40,7 @@ func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (ch
 			impact.Libraries = append(impact.Libraries, change.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest})
 		}
 	}
-	after, err := v.interfaces(ctx, edit.After, slices.Concat(found.Changed, found.Added))
+	after, err := v.interfaces(ctx, patch.After, slices.Concat(found.Changed, found.Added))
 	if err != nil {
 		return impact, err
 	}
@@ -50,7 +50,7 @@ func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (ch
 		}
 		impact.Exports[change.Symbol(i.ID)] = change.Export{Version: i.Version, Signature: i.Signature}
 	}
-	before, err := v.interfaces(ctx, edit.Before, found.Changed)
+	before, err := v.interfaces(ctx, patch.Before, found.Changed)
 	if err != nil {
 		return impact, err
 	}
@@ -59,17 +59,17 @@ func (v View) Impact(ctx context.Context, edit change.Change, diff git.Diff) (ch
 			impact.Amends[change.Symbol(i.ID)] = i.File
 		}
 	}
-	return impact, v.addOpaqueContracts(ctx, edit, diff, &impact)
+	return impact, v.addOpaqueContracts(ctx, patch, diff, &impact)
 }
 
 // addOpaqueContracts counts a contract in which the map finds no interface, such
 // as a .proto file, as one symbol. Any change moves it.
-func (v View) addOpaqueContracts(ctx context.Context, edit change.Change, diff git.Diff, impact *change.Impact) error {
+func (v View) addOpaqueContracts(ctx context.Context, patch change.Change, diff git.Diff, impact *change.Impact) error {
 	for _, f := range diff.Files {
 		if f.Status == git.Added || !v.Contracts.Match(f.Path) {
 			continue
 		}
-		m, err := v.At(ctx, edit.Before)
+		m, err := v.At(ctx, patch.Before)
 		if err != nil {
 			return err
 		}

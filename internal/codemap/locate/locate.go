@@ -35,27 +35,27 @@ func (t Tree) hasFolder(dir string) bool {
 // A Locator remembers its answers, so it serves one goroutine.
 type Locator struct {
 	Tree
-	places  map[question]Place
-	aliases map[string][]aliasing
+	places  map[importKey]Place
+	aliases map[string][]aliasConfig
 	// packages has the folders of Node's packages and Go's modules by name.
-	packages map[named]string
+	packages map[packageKey]string
 }
 
-type question struct{ dir, extension, specifier string }
+type importKey struct{ dir, extension, specifier string }
 
-type named struct {
+type packageKey struct {
 	manifest.Ecosystem
 	name string
 }
 
 // New returns a locator for a tree.
 func New(t Tree) *Locator {
-	l := &Locator{Tree: t, places: map[question]Place{}, aliases: map[string][]aliasing{}, packages: map[named]string{}}
+	l := &Locator{Tree: t, places: map[importKey]Place{}, aliases: map[string][]aliasConfig{}, packages: map[packageKey]string{}}
 	for _, p := range slices.Backward(t.Graph.Packages) {
 		if p.Ecosystem != manifest.Go {
-			l.packages[named{p.Ecosystem, p.Name}] = p.Dir
+			l.packages[packageKey{p.Ecosystem, p.Name}] = p.Dir
 		} else if _, module := t.Manifests.Above(p.Root, "go.mod"); module != nil {
-			l.packages[named{p.Ecosystem, module.Name}] = p.Root
+			l.packages[packageKey{p.Ecosystem, module.Name}] = p.Root
 		}
 	}
 	return l
@@ -65,7 +65,7 @@ func New(t Tree) *Locator {
 // that a Go file does.
 func (l *Locator) Find(importer, specifier string) Place {
 	dir, _ := path.Split(importer)
-	q := question{dir, path.Ext(importer), specifier}
+	q := importKey{dir, path.Ext(importer), specifier}
 	place, known := l.places[q]
 	if known {
 		return place
@@ -92,7 +92,7 @@ func (l *Locator) goPackage(dir, imported string) Place {
 		return Place{}
 	}
 	for module := imported; module != "." && module != "/"; module = path.Dir(module) {
-		root, ours := l.packages[named{manifest.Go, module}]
+		root, ours := l.packages[packageKey{manifest.Go, module}]
 		if module == own.Name {
 			root, ours = ownRoot, true
 		}

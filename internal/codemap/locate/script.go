@@ -12,8 +12,8 @@ import (
 // extensions are in TypeScript's order of preference.
 var extensions = []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".d.mts", ".json", ".vue"}
 
-// outputs are the names of what builds and generators write, and git ignores.
-var outputs = []string{
+// outputNames are the names of what builds and generators write, and git ignores.
+var outputNames = []string{
 	"dist", "build", "lib", "out", "esm", "cjs", "es", "types", "generated", "__generated__", "gen", "$types", "+types",
 }
 
@@ -29,7 +29,7 @@ func (l *Locator) script(dir, specifier, extension string) Place {
 		}
 		candidates = append(l.throughPackage(dir, specifier), certain...)
 	}
-	if file := l.firstScript(candidates); file != "" || candidates == nil || l.generated(candidates[0]) {
+	if file := l.firstScript(candidates); file != "" || candidates == nil || l.isBuildOutput(candidates[0]) {
 		return Place{Path: file}
 	}
 	stem, given := splitExtension(candidates[0])
@@ -45,11 +45,11 @@ func (l *Locator) script(dir, specifier, extension string) Place {
 	}
 }
 
-// generated guesses whether a file that git lacks is one that a build makes.
-func (l *Locator) generated(file string) bool {
+// isBuildOutput guesses whether a file that git lacks is one that a build makes.
+func (l *Locator) isBuildOutput(file string) bool {
 	for at := file; at != "." && at != "/"; at = path.Dir(at) {
 		name, _ := splitExtension(path.Base(at))
-		made := slices.Contains(outputs, name) && (at != file || name != "types") || name == "" || name[0] == '.' || slices.Contains(outputs, strings.TrimPrefix(path.Ext(name), "."))
+		made := slices.Contains(outputNames, name) && (at != file || name != "types") || name == "" || name[0] == '.' || slices.Contains(outputNames, strings.TrimPrefix(path.Ext(name), "."))
 		if made && !l.hasFolder(at) {
 			return true
 		}
@@ -90,7 +90,7 @@ func (l *Locator) firstScript(candidates []string) string {
 func (l *Locator) throughPackage(dir, specifier string) []string {
 	name, subpath := manifest.SplitSpecifier(specifier)
 	root, pkg := l.Manifests.Above(dir, "package.json")
-	switch other, ours := l.packages[named{manifest.Node, name}]; {
+	switch other, ours := l.packages[packageKey{manifest.Node, name}]; {
 	case pkg != nil && strings.HasPrefix(specifier, "#"):
 		subpath = specifier
 	case pkg != nil && pkg.Name == name:
@@ -116,7 +116,7 @@ func (l *Locator) throughPackage(dir, specifier string) []string {
 		given = append(given, path.Join(root, target))
 		for rest := path.Clean(target); ; {
 			first, after, more := strings.Cut(rest, "/")
-			if !more || !slices.Contains(outputs, first) {
+			if !more || !slices.Contains(outputNames, first) {
 				break
 			}
 			rest, _ = splitExtension(after)

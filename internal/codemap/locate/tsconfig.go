@@ -8,8 +8,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/manifest"
 )
 
-// aliasing is what a tsconfig, with those that it extends, says about imports.
-type aliasing struct {
+// aliasConfig is what a tsconfig, with those that it extends, says about imports.
+type aliasConfig struct {
 	// paths is the file that has them, and pathsDir its folder.
 	paths    *manifest.File
 	pathsDir string
@@ -39,17 +39,17 @@ func (l *Locator) throughTSConfig(dir, specifier string) (certain, possible []st
 
 // aliasesFor reads the nearest tsconfig, and those that it refers to in the
 // same folder, among which a project may split its settings.
-func (l *Locator) aliasesFor(dir string) []aliasing {
+func (l *Locator) aliasesFor(dir string) []aliasConfig {
 	all, known := l.aliases[dir]
 	if known {
 		return all
 	}
 	for _, name := range []string{"tsconfig.json", "jsconfig.json", "tsconfig.base.json"} {
 		if file := path.Join(dir, name); all == nil && l.Manifests[file] != nil {
-			all = []aliasing{l.extend(aliasing{}, file, map[string]bool{})}
+			all = []aliasConfig{l.extend(aliasConfig{}, file, map[string]bool{})}
 			for _, reference := range l.Manifests[file].References {
 				if sibling := path.Join(dir, reference); path.Dir(sibling) == dir {
-					all = append(all, l.extend(aliasing{}, sibling, map[string]bool{}))
+					all = append(all, l.extend(aliasConfig{}, sibling, map[string]bool{}))
 				}
 			}
 		}
@@ -62,7 +62,7 @@ func (l *Locator) aliasesFor(dir string) []aliasing {
 }
 
 // extend lays a tsconfig over what is known so far.
-func (l *Locator) extend(a aliasing, file string, seen map[string]bool) aliasing {
+func (l *Locator) extend(a aliasConfig, file string, seen map[string]bool) aliasConfig {
 	config, dir := l.Manifests[file], path.Dir(file)
 	if config == nil || seen[file] {
 		return a
@@ -71,7 +71,7 @@ func (l *Locator) extend(a aliasing, file string, seen map[string]bool) aliasing
 	for _, base := range config.Extends {
 		from := dir
 		if name, subpath := manifest.SplitSpecifier(base); !strings.HasPrefix(base, ".") {
-			from, base = l.packages[named{manifest.Node, name}], subpath
+			from, base = l.packages[packageKey{manifest.Node, name}], subpath
 		}
 		for _, ending := range []string{"", ".json", "/tsconfig.json"} {
 			if from != "" {

@@ -31,7 +31,7 @@ func (d *tomlDependency) UnmarshalTOML(value any) error {
 
 type tomlDependencies map[string]tomlDependency
 
-func listed(tables ...tomlDependencies) []Dependency {
+func flattenDependencies(tables ...tomlDependencies) []Dependency {
 	var all []Dependency
 	for _, table := range tables {
 		for name, d := range table {
@@ -42,7 +42,7 @@ func listed(tables ...tomlDependencies) []Dependency {
 	return sortDependencies(all)
 }
 
-type cargoNeeds struct {
+type dependencyTables struct {
 	Dependencies tomlDependencies
 	Dev          tomlDependencies `toml:"dev-dependencies"`
 	Build        tomlDependencies `toml:"build-dependencies"`
@@ -50,9 +50,9 @@ type cargoNeeds struct {
 
 func readCargo(content []byte) *File {
 	var c struct {
-		cargoNeeds
+		dependencyTables
 		Package   struct{ Name string }
-		Target    map[string]cargoNeeds
+		Target    map[string]dependencyTables
 		Workspace *struct{ Dependencies tomlDependencies }
 	}
 	_ = toml.Unmarshal(content, &c)
@@ -60,7 +60,7 @@ func readCargo(content []byte) *File {
 	for _, target := range c.Target {
 		tables = append(tables, target.Dependencies, target.Dev, target.Build)
 	}
-	f := &File{Name: c.Package.Name, Dependencies: listed(tables...), Workspace: c.Workspace != nil}
+	f := &File{Name: c.Package.Name, Dependencies: flattenDependencies(tables...), Workspace: c.Workspace != nil}
 	if f.Workspace {
 		// Members name these by their keys, which need not be the crates' names.
 		for key, d := range c.Workspace.Dependencies {
@@ -69,7 +69,7 @@ func readCargo(content []byte) *File {
 				c.Workspace.Dependencies[key] = d
 			}
 		}
-		f.Shared = listed(c.Workspace.Dependencies)
+		f.Shared = flattenDependencies(c.Workspace.Dependencies)
 	}
 	return f
 }

@@ -35,9 +35,9 @@ func Build(fs Files) Graph {
 	all := append([]Package{}, slices.Concat(fs.nodePackages(), fs.goPackages(), fs.crates(), fs.pythonProjects())...)
 	for i := range all {
 		p := &all[i]
-		p.DependsOn = tidy(p.DependsOn, p.Name)
+		p.DependsOn = sortedNames(p.DependsOn, p.Name)
 		if p.TestsDependOn != nil {
-			p.TestsDependOn = tidy(p.TestsDependOn, append(slices.Clip(p.DependsOn), p.Name)...)
+			p.TestsDependOn = sortedNames(p.TestsDependOn, append(slices.Clip(p.DependsOn), p.Name)...)
 		}
 	}
 	slices.SortFunc(all, func(a, b Package) int {
@@ -46,8 +46,8 @@ func Build(fs Files) Graph {
 	return Graph{all}
 }
 
-// tidy sorts names, and drops repeats and those left out. It never returns nil.
-func tidy(names []string, leftOut ...string) []string {
+// sortedNames sorts names, and drops repeats and those left out. It never returns nil.
+func sortedNames(names []string, leftOut ...string) []string {
 	slices.Sort(names)
 	return append([]string{}, slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		return name == "" || slices.Contains(leftOut, name)
@@ -65,7 +65,7 @@ func (g Graph) Owner(file string) (Package, bool) {
 
 // owners returns the positions of the packages that a file may be part of.
 func (g Graph) owners(file string) []int {
-	language, home := sourceOf(file), path.Dir(file)
+	language, home := languageOf(file), path.Dir(file)
 	for dir := home; ; dir = path.Dir(dir) {
 		var found []int
 		i, _ := slices.BinarySearchFunc(g.Packages, dir, func(p Package, dir string) int { return cmp.Compare(p.Dir, dir) })
@@ -86,8 +86,8 @@ func (g Graph) owners(file string) []int {
 	}
 }
 
-// governing are the files that bear on every package beneath them.
-var governing = map[string]Ecosystem{
+// projectWideFiles are the files that bear on every package beneath them.
+var projectWideFiles = map[string]Ecosystem{
 	"go.mod": Go, "go.sum": Go, "go.work": Go, "go.work.sum": Go,
 	"Cargo.toml": Cargo, "Cargo.lock": Cargo, "pyproject.toml": Python, "uv.lock": Python,
 }
@@ -111,7 +111,7 @@ func (g Graph) Affected(files []string) (packages []Package, all bool) {
 		if len(owners) == 0 {
 			return slices.Clone(g.Packages), true
 		}
-		queue = append(append(queue, owners...), g.governed(file)...)
+		queue = append(append(queue, owners...), g.affectedByProjectFile(file)...)
 	}
 	reached, changed := make([]bool, len(g.Packages)), map[key]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
@@ -131,8 +131,8 @@ func (g Graph) Affected(files []string) (packages []Package, all bool) {
 	return packages, false
 }
 
-func (g Graph) governed(file string) (positions []int) {
-	ecosystem, ok := governing[path.Base(file)]
+func (g Graph) affectedByProjectFile(file string) (positions []int) {
+	ecosystem, ok := projectWideFiles[path.Base(file)]
 	if !ok {
 		return nil
 	}

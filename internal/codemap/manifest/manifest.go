@@ -97,7 +97,7 @@ func FormatOf(file string, nx bool) Format {
 		switch ext := path.Ext(file); {
 		case ext == ".go":
 			return goImports
-		case nx && sourceOf(file) == Node:
+		case nx && languageOf(file) == Node:
 			return scriptImports
 		case ext == ".json" && (strings.Contains(file, "tsconfig") || strings.Contains(file, "typescript-config") || name == "jsconfig.json"):
 			return tsconfig
@@ -138,7 +138,7 @@ func (f Format) Read(content []byte) *File {
 	return &File{}
 }
 
-func sourceOf(file string) Ecosystem {
+func languageOf(file string) Ecosystem {
 	switch path.Ext(file) {
 	case ".go":
 		return Go
@@ -155,13 +155,13 @@ func sourceOf(file string) Ecosystem {
 // IsVendored reports whether a file is other people's code, checked in.
 // A vendor folder among its own sources is imported like them.
 func IsVendored(file string) bool {
-	return within(file, "node_modules", "site-packages") || within(file, "vendor") && (sourceOf(file) == Go || !within(file, "src"))
+	return inFolderNamed(file, "node_modules", "site-packages") || inFolderNamed(file, "vendor") && (languageOf(file) == Go || !inFolderNamed(file, "src"))
 }
 
 // IsTestData reports whether a file is data for tests, which may be wrong on purpose.
-func IsTestData(file string) bool { return within(file, "testdata", "fixtures", "__fixtures__") }
+func IsTestData(file string) bool { return inFolderNamed(file, "testdata", "fixtures", "__fixtures__") }
 
-func within(file string, folders ...string) bool {
+func inFolderNamed(file string, folders ...string) bool {
 	for {
 		folder, rest, more := strings.Cut(file, "/")
 		if !more || slices.Contains(folders, folder) {

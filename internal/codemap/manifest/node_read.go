@@ -22,21 +22,21 @@ func readJSON[T any](content []byte) (value T) {
 	return value
 }
 
-// texts returns every string within a JSON value, such as the files of a
+// stringsIn returns every string within a JSON value, such as the files of a
 // conditional export. Its types come first, as they do for TypeScript.
-func texts(value any) (all []string) {
+func stringsIn(value any) (all []string) {
 	switch v := value.(type) {
 	case string:
 		return []string{v}
 	case []any:
 		for _, item := range v {
-			all = append(all, texts(item)...)
+			all = append(all, stringsIn(item)...)
 		}
 	case map[string]any:
-		all = texts(v["types"])
+		all = stringsIn(v["types"])
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			if key != "types" {
-				all = append(all, texts(v[key])...)
+				all = append(all, stringsIn(v[key])...)
 			}
 		}
 	}
@@ -56,7 +56,7 @@ func readPackageJSON(content []byte) *File {
 	if yarn, ok := m.Workspaces.(map[string]any); ok {
 		m.Workspaces = yarn["packages"]
 	}
-	f.Members = texts(m.Workspaces)
+	f.Members = stringsIn(m.Workspaces)
 	f.Workspace = f.Members != nil
 
 	// A later kind overrides an earlier one, as it does for package managers.
@@ -69,14 +69,14 @@ func readPackageJSON(content []byte) *File {
 	subpaths, _ := m.Exports.(map[string]any)
 	for key, targets := range subpaths {
 		if strings.HasPrefix(key, ".") {
-			f.Aliases[key] = texts(targets)
+			f.Aliases[key] = stringsIn(targets)
 		}
 	}
 	if len(f.Aliases) == 0 && m.Exports != nil {
-		f.Aliases["."] = texts(m.Exports)
+		f.Aliases["."] = stringsIn(m.Exports)
 	}
 	for key, targets := range m.Imports {
-		f.Aliases[key] = texts(targets)
+		f.Aliases[key] = stringsIn(targets)
 	}
 	return f
 }
@@ -133,5 +133,5 @@ func readTSConfig(content []byte) *File {
 			Paths   map[string][]string
 		}
 	}](content)
-	return &File{Extends: texts(c.Extends), References: texts(c.References), BaseURL: c.CompilerOptions.BaseURL, Aliases: c.CompilerOptions.Paths}
+	return &File{Extends: stringsIn(c.Extends), References: stringsIn(c.References), BaseURL: c.CompilerOptions.BaseURL, Aliases: c.CompilerOptions.Paths}
 }

@@ -55,7 +55,7 @@ func (fs Files) withNx(packages []Package) []Package {
 	_, base := fs.Above(".", "tsconfig.base.json")
 	paths := cmp.Or(base, fs.in(".", tsconfig))
 	for file, f := range fs {
-		if len(f.Imports) == 0 || sourceOf(file) != Node {
+		if len(f.Imports) == 0 || languageOf(file) != Node {
 			continue
 		}
 		for _, i := range g.owners(file) {

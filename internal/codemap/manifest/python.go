@@ -47,15 +47,15 @@ func readPyproject(content []byte) *File {
 				Dev       []string `toml:"dev-dependencies"`
 			}
 			Poetry struct {
-				cargoNeeds
+				dependencyTables
 				Name  string
-				Group map[string]cargoNeeds
+				Group map[string]dependencyTables
 			}
 		}
 	}
 	_ = toml.Unmarshal(content, &p)
 	uv, poetry := p.Tool.UV, p.Tool.Poetry
-	lines := slices.Concat(p.Project.Dependencies, texts(p.Project.Optional), uv.Dev)
+	lines := slices.Concat(p.Project.Dependencies, stringsIn(p.Project.Optional), uv.Dev)
 	for _, group := range p.Groups {
 		for _, item := range group {
 			if line, ok := item.(string); ok {
@@ -72,7 +72,7 @@ func readPyproject(content []byte) *File {
 		sources[pythonName(name)] = source
 	}
 	f := &File{Name: pythonName(cmp.Or(p.Project.Name, poetry.Name)), Workspace: uv.Workspace != nil}
-	for _, d := range append(pythonDependencies(lines), listed(tables...)...) {
+	for _, d := range append(pythonDependencies(lines), flattenDependencies(tables...)...) {
 		if d.Name = pythonName(d.Name); d.Name != "python" {
 			source := sources[d.Name]
 			d.Path, d.Local = cmp.Or(d.Path, source.Path), d.Local || source.Local || source.Inherited

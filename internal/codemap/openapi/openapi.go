@@ -51,15 +51,15 @@ var Methods = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS
 func Load(file string, read Reader) (Contract, error) {
 	docs := documents{}
 	var text []byte
-	for wave := []string{file}; len(wave) > 0; {
-		contents, err := read(wave)
+	for batch := []string{file}; len(batch) > 0; {
+		contents, err := read(batch)
 		if err != nil {
 			return Contract{}, err
 		}
 		if len(docs) == 0 {
 			text = contents[file]
 		}
-		wave = docs.add(wave, contents)
+		batch = docs.add(batch, contents)
 	}
 	c := Contract{File: file, Parts: slices.Sorted(maps.Keys(docs)), Broken: docs[file] == nil}
 	root := value{docs[file], file}

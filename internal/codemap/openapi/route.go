@@ -50,25 +50,25 @@ func segments(route string) []string {
 
 // A Router finds operations by what programs call them.
 type Router struct {
-	operations []routed
+	operations []operationRoute
 	// byID has positions by folded operationId.
 	byID map[string][]int
 }
 
-type routed struct {
+type operationRoute struct {
 	method     string
 	path, full []string
 }
 
-// generic are the operationIds that any program uses for other things.
-var generic = strings.Fields("get list create update delete remove add set put post patch find search read write index show query")
+// genericIDs are the operationIds that any program uses for other things.
+var genericIDs = strings.Fields("get list create update delete remove add set put post patch find search read write index show query")
 
 // NewRouter returns a router that answers with positions in operations.
 func NewRouter(operations []Operation) *Router {
 	r := &Router{byID: map[string][]int{}}
 	for i, o := range operations {
-		r.operations = append(r.operations, routed{o.Method, segments(o.Path), segments(o.Base + o.Path)})
-		if id := string(fold(nil, o.ID)); id != "" && !slices.Contains(generic, id) {
+		r.operations = append(r.operations, operationRoute{o.Method, segments(o.Path), segments(o.Base + o.Path)})
+		if id := string(fold(nil, o.ID)); id != "" && !slices.Contains(genericIDs, id) {
 			r.byID[id] = append(r.byID[id], i)
 		}
 	}
@@ -102,13 +102,13 @@ func (r *Router) ByRoute(route string) (best []int) {
 		return nil
 	}
 	method, address, _ := strings.Cut(route, " ")
-	said, top := segments(address), 1
+	given, top := segments(address), 1
 	for i, o := range r.operations {
 		// A mere ending of a path is believed only of a call such as post("/login").
-		if method == "" && len(said) < len(o.path) || method != "" && method != o.method {
+		if method == "" && len(given) < len(o.path) || method != "" && method != o.method {
 			continue
 		}
-		switch score := max(fit(said, o.path), fit(said, o.full)); {
+		switch score := max(fit(given, o.path), fit(given, o.full)); {
 		case score > top:
 			best, top = []int{i}, score
 		case score == top:
@@ -119,10 +119,10 @@ func (r *Router) ByRoute(route string) (best []int) {
 }
 
 // fit is 0 if two paths differ, and grows with how exactly they agree.
-func fit(said, declared []string) (score int) {
+func fit(given, declared []string) (score int) {
 	literal := false
-	for i := 1; i <= min(len(said), len(declared)); i++ {
-		switch s, d := said[len(said)-i], declared[len(declared)-i]; {
+	for i := 1; i <= min(len(given), len(declared)); i++ {
+		switch s, d := given[len(given)-i], declared[len(declared)-i]; {
 		case s == d:
 			score, literal = score+4, literal || s != "*"
 		case d == "*":
@@ -134,7 +134,7 @@ func fit(said, declared []string) (score int) {
 	if !literal {
 		return 0
 	}
-	if len(said) == len(declared) {
+	if len(given) == len(declared) {
 		score++
 	}
 	return score

@@ -7,17 +7,17 @@ import (
 	"strings"
 )
 
-// sketchSize is where a sketch stops growing. Its reader cuts it shorter still.
-const sketchSize = 1000
+// maxSignatureSize is where a sketch stops growing. Its reader cuts it shorter still.
+const maxSignatureSize = 1000
 
-// A sketch is an operation written much as TypeScript would have it.
-type sketch struct {
+// A signatureWriter is an operation written much as TypeScript would have it.
+type signatureWriter struct {
 	strings.Builder
 	docs documents
 }
 
 func (d documents) signature(o Operation, item, op value) string {
-	s := &sketch{docs: d}
+	s := &signatureWriter{docs: d}
 	s.WriteString(o.Method + " " + o.Base + o.Path)
 	if o.ID != "" {
 		s.WriteString(" (" + o.ID + ")")
@@ -49,7 +49,7 @@ func optional(required bool) string {
 }
 
 // payload writes the schema of a parameter, a body or a response.
-func (s *sketch) payload(v value) {
+func (s *signatureWriter) payload(v value) {
 	const depth = 3
 	for _, media := range v.at("content").entries() {
 		v = media
@@ -61,9 +61,9 @@ func (s *sketch) payload(v value) {
 	s.schema(v, depth)
 }
 
-func (s *sketch) schema(v value, depth int) {
+func (s *signatureWriter) schema(v value, depth int) {
 	_, pointer, _ := v.ref()
-	if v = s.docs.follow(v); depth < 0 || s.Len() > sketchSize {
+	if v = s.docs.follow(v); depth < 0 || s.Len() > maxSignatureSize {
 		s.WriteString("…")
 		return
 	}
@@ -96,11 +96,11 @@ func (s *sketch) schema(v value, depth int) {
 	}
 }
 
-func (s *sketch) object(v value, depth int) {
+func (s *signatureWriter) object(v value, depth int) {
 	required, separator := v.at("required").items(), ""
 	s.WriteString("{")
 	for name, property := range v.at("properties").entries() {
-		if s.Len() > sketchSize {
+		if s.Len() > maxSignatureSize {
 			break
 		}
 		s.WriteString(separator + name + optional(slices.ContainsFunc(required, func(r value) bool { return r.text() == name })) + ": ")

@@ -9,12 +9,12 @@ import (
 )
 
 var (
-	// prose holds the keywords that no client or server depends on.
-	prose = []string{"description", "summary", "title", "example", "examples", "externalDocs", "tags", "$comment"}
-	// naming holds those whose keys are the author's names, and no keywords.
-	naming = []string{"properties", "patternProperties", "headers", "mapping", "$defs"}
-	// unordered holds those whose lists mean the same in any order.
-	unordered = []string{"required", "enum", "parameters", "type", "allOf", "anyOf", "oneOf", "security"}
+	// documentationKeywords holds the keywords that no client or server depends on.
+	documentationKeywords = []string{"description", "summary", "title", "example", "examples", "externalDocs", "tags", "$comment"}
+	// nameMapKeywords holds those whose keys are the author's names, and no keywords.
+	nameMapKeywords = []string{"properties", "patternProperties", "headers", "mapping", "$defs"}
+	// unorderedKeywords holds those whose lists mean the same in any order.
+	unorderedKeywords = []string{"required", "enum", "parameters", "type", "allOf", "anyOf", "oneOf", "security"}
 )
 
 // A digest covers a value, but only names what the value refers to.
@@ -65,9 +65,9 @@ func (d *digest) hash(v value, keyword string) uint64 {
 		}
 		for key, item := range v.entries() {
 			switch {
-			case slices.Contains(naming, keyword):
+			case slices.Contains(nameMapKeywords, keyword):
 				parts = append(parts, fmt.Sprint(key, " ", d.hash(item, "")))
-			case key != "$ref" && !slices.Contains(prose, key) && !strings.HasPrefix(key, "x-"):
+			case key != "$ref" && !slices.Contains(documentationKeywords, key) && !strings.HasPrefix(key, "x-"):
 				parts = append(parts, fmt.Sprint(key, " ", d.hash(item, key)))
 			}
 		}
@@ -75,7 +75,7 @@ func (d *digest) hash(v value, keyword string) uint64 {
 		for _, item := range v.items() {
 			parts = append(parts, fmt.Sprint(d.hash(item, "")))
 		}
-		if slices.Contains(unordered, keyword) {
+		if slices.Contains(unorderedKeywords, keyword) {
 			slices.Sort(parts)
 		}
 	case string:

@@ -17,7 +17,7 @@ type builder struct {
 	// exports maps each name offered to the local behind it.
 	exports  map[string]export
 	refs     map[Name]int
-	mentions map[mentioned]int
+	mentions map[mentionKey]int
 }
 
 type export struct {
@@ -26,7 +26,7 @@ type export struct {
 	private bool
 }
 
-type mentioned struct {
+type mentionKey struct {
 	MentionKind
 	text string
 }
@@ -51,7 +51,7 @@ type local struct {
 const maxLocals = 3000
 
 func newBuilder(source string) *builder {
-	return &builder{source: source, locals: map[string]*local{}, exports: map[string]export{}, refs: map[Name]int{}, mentions: map[mentioned]int{}}
+	return &builder{source: source, locals: map[string]*local{}, exports: map[string]export{}, refs: map[Name]int{}, mentions: map[mentionKey]int{}}
 }
 
 // declare adds a local. One that is declared again, as overloads are, is both.
@@ -73,8 +73,8 @@ func (b *builder) bind(name string, target Name, line int) {
 	b.refer(target, line)
 }
 
-// forward adds a re-export that has no name within the file.
-func (b *builder) forward(name string, target Name, line int) {
+// reExport adds a re-export that has no name within the file.
+func (b *builder) reExport(name string, target Name, line int) {
 	if name == Star {
 		name += " from " + target.From
 	}
@@ -107,9 +107,9 @@ func (b *builder) mention(as MentionKind, text string, first, last int) {
 	if text == "" {
 		return
 	}
-	i, known := b.mentions[mentioned{as, text}]
+	i, known := b.mentions[mentionKey{as, text}]
 	if !known {
-		i, b.mentions[mentioned{as, text}] = len(b.file.Mentions), len(b.file.Mentions)
+		i, b.mentions[mentionKey{as, text}] = len(b.file.Mentions), len(b.file.Mentions)
 		b.file.Mentions = append(b.file.Mentions, Mention{As: as, Text: strings.Clone(text)})
 	}
 	const maxSpan = 200

@@ -42,8 +42,8 @@ func distinct(names []string) []string {
 	return slices.Compact(names)
 }
 
-// reach returns a local and all that it leads to.
-func (c *closure) reach(from *local, edges map[*local][]*local) []*local {
+// reachable returns a local and all that it leads to.
+func (c *closure) reachable(from *local, edges map[*local][]*local) []*local {
 	c.visit++
 	from.visited = c.visit
 	all := []*local{from}
@@ -59,7 +59,7 @@ func (c *closure) reach(from *local, edges map[*local][]*local) []*local {
 
 func (c *closure) shape(from *local) (version uint64, types []TypeUse) {
 	types = from.types
-	for _, l := range c.reach(from, c.inShape) {
+	for _, l := range c.reachable(from, c.inShape) {
 		version += l.shape
 		for _, t := range c.imports[l] {
 			if len(types) < maxTypes && !slices.Contains(types, t) {
@@ -72,7 +72,7 @@ func (c *closure) shape(from *local) (version uint64, types []TypeUse) {
 }
 
 func (c *closure) body(from *local) (sum uint64) {
-	for _, l := range c.reach(from, c.inBody) {
+	for _, l := range c.reachable(from, c.inBody) {
 		sum += l.body
 	}
 	return sum

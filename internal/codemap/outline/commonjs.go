@@ -6,8 +6,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
-// required returns the module that require() or import() names, or "".
-func required(n syntax.Node) string {
+// requiredModule returns the module that require() or import() names, or "".
+func requiredModule(n syntax.Node) string {
 	if n.Kind() != "call_expression" {
 		return ""
 	}
@@ -20,7 +20,7 @@ func required(n syntax.Node) string {
 
 // requireCall binds what a call of require() or import() is assigned to.
 func (b *builder) requireCall(n syntax.Node) {
-	target, line := Name{From: required(n)}, n.Line()
+	target, line := Name{From: requiredModule(n)}, n.Line()
 	if target.From == "" {
 		return
 	}
@@ -52,8 +52,8 @@ func (b *builder) requireCall(n syntax.Node) {
 	b.refer(target, line)
 }
 
-// commonExport reads an assignment to exports or module.exports.
-func (b *builder) commonExport(n syntax.Node) {
+// commonJSExport reads an assignment to exports or module.exports.
+func (b *builder) commonJSExport(n syntax.Node) {
 	if n.Kind() == "call_expression" && isExports(n.Field("arguments").Child(0)) { // Object.assign(exports, …)
 		b.file.CommonJS, b.file.Open = true, true
 	}
@@ -61,18 +61,18 @@ func (b *builder) commonExport(n syntax.Node) {
 		return
 	}
 	left, right := n.Field("left"), n.Field("right")
-	b.commonExport(right)
+	b.commonJSExport(right)
 	switch {
 	case isExports(left.Field("object")) && lastName(left) != "":
-		b.commonValue(lastName(left), right)
+		b.commonJSValue(lastName(left), right)
 	case !isExports(left):
 		return
-	case required(right) != "":
-		b.commonValue(Star, right)
+	case requiredModule(right) != "":
+		b.commonJSValue(Star, right)
 	case right.Kind() == "object":
-		b.commonObject(right)
+		b.commonJSObject(right)
 	case right.Kind() != "assignment_expression":
-		b.commonValue(defaultExport, right)
+		b.commonJSValue(defaultExport, right)
 		b.file.Open = true
 	}
 	b.file.CommonJS = true
@@ -80,25 +80,25 @@ func (b *builder) commonExport(n syntax.Node) {
 
 func isExports(n syntax.Node) bool { return n.Text() == "exports" || n.Text() == "module.exports" }
 
-func (b *builder) commonObject(object syntax.Node) {
+func (b *builder) commonJSObject(object syntax.Node) {
 	for property := range object.Children() {
 		switch key := cmp.Or(property.Field("key"), property.Field("name"), property); {
-		case property.Kind() == "spread_element" && required(property.Child(0)) != "":
-			b.commonValue(Star, property.Child(0))
+		case property.Kind() == "spread_element" && requiredModule(property.Child(0)) != "":
+			b.commonJSValue(Star, property.Child(0))
 		case property.Kind() == "spread_element", key.Kind() == "computed_property_name":
 			b.file.Open = true
 		default:
-			b.commonValue(unquoted(key), cmp.Or(property.Field("value"), property))
+			b.commonJSValue(unquoted(key), cmp.Or(property.Field("value"), property))
 		}
 	}
 }
 
-func (b *builder) commonValue(name string, value syntax.Node) {
+func (b *builder) commonJSValue(name string, value syntax.Node) {
 	switch {
-	case required(value) != "":
-		b.forward(name, Name{From: required(value)}, value.Line())
-	case required(value.Field("object")) != "":
-		b.forward(name, Name{required(value.Field("object")), lastName(value)}, value.Line())
+	case requiredModule(value) != "":
+		b.reExport(name, Name{From: requiredModule(value)}, value.Line())
+	case requiredModule(value.Field("object")) != "":
+		b.reExport(name, Name{requiredModule(value.Field("object")), lastName(value)}, value.Line())
 	default:
 		b.exportValue(name, value)
 	}

@@ -113,7 +113,7 @@ func (g goReader) use(n ast.Node) bool {
 		g.arguments(n)
 		return false
 	case *ast.BasicLit:
-		g.noticeString(n, literal{})
+		g.visitString(n, literal{})
 	}
 	return true
 }
@@ -143,7 +143,7 @@ func (g goReader) arguments(call *ast.CallExpr) {
 	for _, argument := range call.Args {
 		switch a := argument.(type) {
 		case *ast.BasicLit:
-			g.noticeString(a, s)
+			g.visitString(a, s)
 			s.method = strings.Trim(a.Value, `"`)
 			continue
 		case *ast.SelectorExpr:
@@ -169,10 +169,10 @@ func (g goReader) markHoles(sum *ast.BinaryExpr) {
 	}
 }
 
-func (g goReader) noticeString(n *ast.BasicLit, s literal) {
+func (g goReader) visitString(n *ast.BasicLit, s literal) {
 	if n.Kind == token.STRING {
 		s.text, _ = strconv.Unquote(n.Value)
 		s.first, s.last = g.line(n), g.line(n)+strings.Count(n.Value, "\n")
-		g.notice(s)
+		g.recordString(s)
 	}
 }

@@ -169,7 +169,7 @@ const MaxSize = syntax.MaxSize
 func Opaque() *File { return &File{Whole: true, Open: true} }
 
 // Read returns the outline of any content. It is lasting unless time ran out.
-func (f Format) Read(content []byte) (outline *File, lasting bool) {
+func (f Format) Read(content []byte) (outline *File, cacheable bool) {
 	content = bytes.ToValidUTF8(bytes.TrimPrefix(content, []byte("\ufeff")), []byte("?"))
 	lang := syntax.Language(f)
 	switch {
@@ -177,7 +177,7 @@ func (f Format) Read(content []byte) (outline *File, lasting bool) {
 		return readSQL(string(content)), true
 	case lang == syntax.Go:
 		return readGo(content), true
-	case generated(content):
+	case isGenerated(content):
 		return Opaque(), true
 	case f == pythonPackage:
 		lang = syntax.Python
@@ -198,12 +198,12 @@ func (f Format) Read(content []byte) (outline *File, lasting bool) {
 	return b.finish(), true
 }
 
-var generatorsMark = regexp.MustCompile(`(?im)^\s*(//|#|/?\*|""").*(@generated|do not (edit|modify)|(auto|automatically)[- ]?generated (by|from|file)|file (is|was) (auto|automatically)[- ]?generated)`)
+var generatedHeader = regexp.MustCompile(`(?im)^\s*(//|#|/?\*|""").*(@generated|do not (edit|modify)|(auto|automatically)[- ]?generated (by|from|file)|file (is|was) (auto|automatically)[- ]?generated)`)
 
-// generated knows a generator's opening comment, and a minifier's long lines.
-func generated(content []byte) bool {
+// isGenerated knows a generator's opening comment, and a minifier's long lines.
+func isGenerated(content []byte) bool {
 	const head, longLine = 400, 1000
 	opening := bytes.ToLower(content[:min(len(content), head)])
-	suspect := bytes.Contains(opening, []byte("generated")) || bytes.Contains(opening, []byte("do not"))
-	return suspect && generatorsMark.Match(opening) || len(content) > 5*longLine && len(content) > longLine*(1+bytes.Count(content, []byte("\n")))
+	mayMatch := bytes.Contains(opening, []byte("generated")) || bytes.Contains(opening, []byte("do not"))
+	return mayMatch && generatedHeader.Match(opening) || len(content) > 5*longLine && len(content) > longLine*(1+bytes.Count(content, []byte("\n")))
 }

@@ -63,7 +63,7 @@ var versions = []struct {
 	{"a.go", []string{"package a; type X interface{ M(a int) }", "package a; type X interface{ M(int) }"}, []string{"package a; type X interface{ M(int); n() }"}},
 }
 
-func TestVersionsMoveWithSignaturesAlone(t *testing.T) {
+func TestVersionsChangeOnlyWithSignatures(t *testing.T) {
 	for _, c := range versions {
 		if !syntax.Available && c.file != "a.go" {
 			continue

@@ -28,7 +28,7 @@ func (b *builder) pythonImport(n syntax.Node, isPackage bool) {
 	}
 	for part := range n.Children() {
 		if part.Kind() == "wildcard_import" {
-			b.forward(Star, Name{From: from}, n.Line())
+			b.reExport(Star, Name{From: from}, n.Line())
 			b.refer(Name{from, Star}, n.Line())
 		}
 		if part.Role() != "name" {

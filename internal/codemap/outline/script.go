@@ -18,7 +18,7 @@ func readScript(b *builder, root syntax.Node) {
 		case "export_statement":
 			b.exportStatement(statement)
 		default:
-			b.commonExport(statement.Child(0))
+			b.commonJSExport(statement.Child(0))
 			b.declaration(statement)
 		}
 	}
@@ -65,9 +65,9 @@ func (b *builder) exportStatement(n syntax.Node) {
 	from, line := unquoted(n.Field("source")), n.Line()
 	switch {
 	case n.First("namespace_export").Exists():
-		b.forward(unquoted(n.First("namespace_export").Child(0)), Name{From: from}, line)
+		b.reExport(unquoted(n.First("namespace_export").Child(0)), Name{From: from}, line)
 	case n.First("*").Exists():
-		b.forward(Star, Name{From: from}, line)
+		b.reExport(Star, Name{From: from}, line)
 	case n.Field("value").Exists():
 		b.exportValue(defaultExport, n.Field("value"))
 	case n.First("=").Exists():
@@ -77,7 +77,7 @@ func (b *builder) exportStatement(n syntax.Node) {
 	for specifier := range n.First("export_clause").Children() {
 		name := specifier.Field("name")
 		if as := unquoted(cmp.Or(specifier.Field("alias"), name)); from != "" {
-			b.forward(as, Name{from, unquoted(name)}, specifier.Line())
+			b.reExport(as, Name{from, unquoted(name)}, specifier.Line())
 		} else {
 			b.exports[as] = export{local: name.Text(), line: specifier.Line()}
 		}

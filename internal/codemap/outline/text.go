@@ -63,13 +63,13 @@ type literal struct {
 	callee, method string
 }
 
-// tableTakers are the functions by which query builders name a table.
-var tableTakers = strings.Fields("from from_ into table Table knex selectFrom insertInto updateTable deleteFrom")
+// tableFunctions are the functions by which query builders name a table.
+var tableFunctions = strings.Fields("from from_ into table Table knex selectFrom insertInto updateTable deleteFrom")
 
-// notice records the routes, operations and tables that a string may name.
-func (b *builder) notice(s literal) {
+// recordString records the routes, operations and tables that a string may name.
+func (b *builder) recordString(s literal) {
 	if len(s.text) > 2 && len(s.text) < 64 && !strings.ContainsFunc(s.text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }) {
-		if slices.Contains(tableTakers, s.callee) {
+		if slices.Contains(tableFunctions, s.callee) {
 			b.mention(MaybeTable, strings.ToLower(s.text), s.first, s.last)
 		} else if s.text[1:] != strings.ToLower(s.text[1:]) && s.text != strings.ToUpper(s.text) {
 			b.mention(MaybeOperation, s.text, s.first, s.last) // as in operations["createUser"]

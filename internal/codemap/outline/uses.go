@@ -21,7 +21,7 @@ func (b *builder) gatherUses(root syntax.Node, wholeModules bool) {
 		case "export_statement":
 			return !n.Field("source").Exists()
 		case "string", "template_string":
-			b.noticeString(n)
+			b.visitString(n)
 		case "call_expression", "call":
 			function := n.Field("function")
 			if function.Kind() == "await_expression" { // as await a.b<T>() is parsed
@@ -62,7 +62,7 @@ func declares(n syntax.Node) bool {
 	return false
 }
 
-func (b *builder) noticeString(n syntax.Node) {
+func (b *builder) visitString(n syntax.Node) {
 	text, ok := stringValue(n)
 	if !ok || n.Parent().Kind() == "expression_statement" { // a docstring
 		return
@@ -83,5 +83,5 @@ func (b *builder) noticeString(n syntax.Node) {
 			}
 		}
 	}
-	b.notice(s)
+	b.recordString(s)
 }

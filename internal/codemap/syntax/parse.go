@@ -34,9 +34,9 @@ func Parse(lang Language, source []byte) (*Tree, error) {
 	}
 	native, err := g.parse(source)
 	if err == nil && native.RootNode().HasError() {
-		if mended := mend(lang, source); !bytes.Equal(mended, source) {
+		if blanked := blankUnsupported(lang, source); !bytes.Equal(blanked, source) {
 			native.Close()
-			native, err = g.parse(mended)
+			native, err = g.parse(blanked)
 		}
 	}
 	if err != nil {
@@ -82,24 +82,24 @@ func (g *grammar) parse(source []byte) (*sitter.Tree, error) {
 	return tree, nil
 }
 
-// gaps matches what is valid and the grammars refuse: export type *, a type
+// unsupportedSyntax matches what is valid and the grammars refuse: export type *, a type
 // parameter's variance, and an & in a URL in JSX.
-var gaps = sync.OnceValue(func() *regexp.Regexp {
+var unsupportedSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\bexport\s+(type)\s*\*|[<,]\s*(in out|in|out) [A-Z]|[^&\s](&)\w+=`)
 })
 
-// mend returns a source with the gaps blanked out, and every offset unchanged.
-func mend(lang Language, source []byte) []byte {
+// blankUnsupported returns a source with the gaps blanked out, and every offset unchanged.
+func blankUnsupported(lang Language, source []byte) []byte {
 	if lang == Go || lang == Python {
 		return source
 	}
-	mended := bytes.Clone(source)
-	for _, match := range gaps().FindAllSubmatchIndex(source, -1) {
+	blanked := bytes.Clone(source)
+	for _, match := range unsupportedSyntax().FindAllSubmatchIndex(source, -1) {
 		for group := range slices.Chunk(match[2:], 2) {
 			for i := group[0]; i < group[1]; i++ {
-				mended[i] = ' '
+				blanked[i] = ' '
 			}
 		}
 	}
-	return mended
+	return blanked
 }

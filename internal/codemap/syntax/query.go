@@ -38,9 +38,9 @@ func CompileQuery(lang Language, source string) (*Query, error) {
 	if len(source) > maxQuerySize {
 		return nil, fmt.Errorf("the query is longer than %d bytes; split it", maxQuerySize)
 	}
-	native, flaw := sitter.NewQuery(g.Language, source)
-	if flaw != nil {
-		return nil, fmt.Errorf("line %d of the %s query: %s", flaw.Row+1, lang, g.explain(flaw, source))
+	native, problem := sitter.NewQuery(g.Language, source)
+	if problem != nil {
+		return nil, fmt.Errorf("line %d of the %s query: %s", problem.Row+1, lang, g.explain(problem, source))
 	}
 	q := &Query{lang, native}
 	runtime.AddCleanup(q, (*sitter.Query).Close, native)
@@ -49,23 +49,23 @@ func CompileQuery(lang Language, source string) (*Query, error) {
 		return nil, errors.New("the query is empty; write a pattern such as (call_expression) @call")
 	}
 	for i := range native.PatternCount() {
-		if flaw := flawOfPattern(native, i); flaw != "" {
+		if problem := patternProblem(native, i); problem != "" {
 			line := 1 + strings.Count(source[:native.StartByteForPattern(i)], "\n")
-			return nil, fmt.Errorf("line %d of the %s query: %s", line, lang, flaw)
+			return nil, fmt.Errorf("line %d of the %s query: %s", line, lang, problem)
 		}
 	}
 	return q, nil
 }
 
-func (g *grammar) explain(flaw *sitter.QueryError, source string) string {
-	rest, _, _ := strings.Cut(source[min(int(flaw.Offset), len(source)):], "\n")
-	switch flaw.Kind {
+func (g *grammar) explain(problem *sitter.QueryError, source string) string {
+	rest, _, _ := strings.Cut(source[min(int(problem.Offset), len(source)):], "\n")
+	switch problem.Kind {
 	case sitter.QueryErrorNodeType:
-		return fmt.Sprintf("no kind of node is called %q%s", flaw.Message, document.Suggest(flaw.Message, g.kinds))
+		return fmt.Sprintf("no kind of node is called %q%s", problem.Message, document.Suggest(problem.Message, g.kinds))
 	case sitter.QueryErrorField:
-		return fmt.Sprintf("no field is called %q%s", flaw.Message, document.Suggest(flaw.Message, g.fields[1:]))
+		return fmt.Sprintf("no field is called %q%s", problem.Message, document.Suggest(problem.Message, g.fields[1:]))
 	case sitter.QueryErrorCapture:
-		return fmt.Sprintf("nothing is captured as @%s; put that name after a node of the pattern", flaw.Message)
+		return fmt.Sprintf("nothing is captured as @%s; put that name after a node of the pattern", problem.Message)
 	case sitter.QueryErrorStructure:
 		return fmt.Sprintf("the grammar never puts %.40q there, so the pattern cannot match", rest)
 	case sitter.QueryErrorSyntax:
@@ -74,12 +74,12 @@ func (g *grammar) explain(flaw *sitter.QueryError, source string) string {
 		}
 		return fmt.Sprintf("cannot read %.40q; patterns look like (kind field: (kind) @name)", rest)
 	default:
-		return flaw.Message
+		return problem.Message
 	}
 }
 
-// flawOfPattern refuses what tree-sitter would accept and then ignore.
-func flawOfPattern(q *sitter.Query, i uint) string {
+// patternProblem refuses what tree-sitter would accept and then ignore.
+func patternProblem(q *sitter.Query, i uint) string {
 	captures := func(n sitter.CaptureQuantifier) bool { return n != sitter.CaptureQuantifierZero }
 	ofAnyNode := func(p sitter.TextPredicateCapture) bool { return !p.MatchAllNodes }
 	switch {

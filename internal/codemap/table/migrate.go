@@ -10,8 +10,8 @@ import (
 type database struct {
 	tables map[string][]*Table
 	enums  map[string]string
-	// file is the one being applied, and home the folder of its migrations.
-	file, home string
+	// file is the one being applied, and migrationsDir the folder of its migrations.
+	file, migrationsDir string
 }
 
 func (db *database) apply(s Statement) {
@@ -21,8 +21,8 @@ func (db *database) apply(s Statement) {
 	switch {
 	case w.take("create", "table"), w.take("create", "unlogged", "table"), w.take("create", "or", "replace", "table"):
 		lenient := w.take("if", "not", "exists")
-		t := &Table{Name: w.name(), File: db.file, Line: s.Lines[0], home: db.home}
-		if old := db.find(t.Name); t.Name == "" || lenient && old != nil && old.home == db.home {
+		t := &Table{Name: w.name(), File: db.file, Line: s.Lines[0], migrationsDir: db.migrationsDir}
+		if old := db.find(t.Name); t.Name == "" || lenient && old != nil && old.migrationsDir == db.migrationsDir {
 			return
 		}
 		if db.put(t); !w.take("(") {
@@ -79,11 +79,11 @@ func (db *database) find(name string) *Table {
 	var nearest *Table
 	longest := -1
 	for _, t := range db.tables[name] {
-		if t.home == db.home {
+		if t.migrationsDir == db.migrationsDir {
 			return t
 		}
 		shared := 0
-		for shared < min(len(t.home), len(db.home)) && t.home[shared] == db.home[shared] {
+		for shared < min(len(t.migrationsDir), len(db.migrationsDir)) && t.migrationsDir[shared] == db.migrationsDir[shared] {
 			shared++
 		}
 		if shared > longest {
@@ -94,7 +94,7 @@ func (db *database) find(name string) *Table {
 }
 
 func (db *database) put(t *Table) {
-	others := slices.DeleteFunc(db.tables[t.Name], func(old *Table) bool { return old.home == t.home })
+	others := slices.DeleteFunc(db.tables[t.Name], func(old *Table) bool { return old.migrationsDir == t.migrationsDir })
 	db.tables[t.Name] = append(others, t)
 }
 

@@ -56,11 +56,11 @@ func (b block) model(enums map[string]string) Table {
 		switch {
 		case r.words[0] == "@@index":
 		case r.words[0] == "@@map":
-			t.Name = mapped(r.words)
+			t.Name = mappedName(r.words)
 		case slices.Contains(prismaScalars, kind), enums[kind] != "":
 			c := Column{Name: strings.ToLower(r.words[0]), Field: r.words[0], Type: r.words[1], Rules: prismaText(r.words[2:]), Line: r.line}
 			if i := slices.Index(r.words, "@map"); i >= 0 {
-				c.Name = mapped(r.words[i:])
+				c.Name = mappedName(r.words[i:])
 			}
 			t.Columns = append(t.Columns, c)
 			if enum := enums[kind]; enum != "" && !slices.Contains(t.Rules, enum) {
@@ -73,8 +73,8 @@ func (b block) model(enums map[string]string) Table {
 	return t
 }
 
-// mapped returns the name in @map("name").
-func mapped(words []string) string {
+// mappedName returns the name in @map("name").
+func mappedName(words []string) string {
 	for _, word := range words {
 		if word[0] == '"' {
 			return strings.ToLower(strings.Trim(word, `"`))
@@ -83,10 +83,10 @@ func mapped(words []string) string {
 	return ""
 }
 
-var tightener = strings.NewReplacer(" (", "(", "( ", "(", " )", ")", "[ ", "[", " ]", "]", " ,", ",", " :", ":")
+var spaceRemover = strings.NewReplacer(" (", "(", "( ", "(", " )", ")", "[ ", "[", " ]", "]", " ,", ",", " :", ":")
 
 func prismaText(words []string) string {
-	return tightener.Replace(tightener.Replace(strings.Join(words, " ")))
+	return spaceRemover.Replace(spaceRemover.Replace(strings.Join(words, " ")))
 }
 
 func prismaBlocks(schema string) []block {

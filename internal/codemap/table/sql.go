@@ -19,13 +19,13 @@ type Use struct {
 	First, Last int
 }
 
-// undoingPart begins the half of a migration that reverses it, as goose,
+// downSection begins the half of a migration that reverses it, as goose,
 // sql-migrate, dbmate, tern and node-pg-migrate mark it.
-var undoingPart = regexp.MustCompile(`(?im)^--+ *(\+goose +down|\+migrate +down|migrate:down|create above / drop below|down( migration)?\s*$)`)
+var downSection = regexp.MustCompile(`(?im)^--+ *(\+goose +down|\+migrate +down|migrate:down|create above / drop below|down( migration)?\s*$)`)
 
 // ReadSQL reads a file of SQL. It passes over what it does not understand.
 func ReadSQL(sql string) (Script, []Use) {
-	if at := undoingPart.FindStringIndex(sql); at != nil {
+	if at := downSection.FindStringIndex(sql); at != nil {
 		sql = sql[:at[0]]
 	}
 	var script Script
@@ -37,7 +37,7 @@ func ReadSQL(sql string) (Script, []Use) {
 				script.Statements = append(script.Statements, s)
 			}
 		}
-		for _, name := range named(s.Words) {
+		for _, name := range tableNames(s.Words) {
 			uses = append(uses, Use{name, s.Lines[0], s.Lines[len(s.Lines)-1]})
 		}
 	}
@@ -65,20 +65,20 @@ func NamedIn(text string) []string {
 	if len(text) < len("FROM a") || !strings.ContainsAny(text, " \n") {
 		return nil
 	}
-	shouts := func(keyword string) bool { return strings.Contains(text, keyword) }
+	contains := func(keyword string) bool { return strings.Contains(text, keyword) }
 	verb, _ := nextWord(strings.TrimLeft(text, " \t\r\n(") + " ")
 	if !slices.Contains([]string{"select", "insert", "update", "delete", "with", "create", "alter", "drop", "truncate", "merge"}, verb) &&
-		!slices.ContainsFunc([]string{"FROM", "JOIN", "INTO", "UPDATE"}, shouts) {
+		!slices.ContainsFunc([]string{"FROM", "JOIN", "INTO", "UPDATE"}, contains) {
 		return nil
 	}
 	var all words
 	for _, word := range lex(text) {
 		all = append(all, word)
 	}
-	return named(all)
+	return tableNames(all)
 }
 
-func named(w words) []string {
+func tableNames(w words) []string {
 	var names []string
 	for len(w) > 0 {
 		keyword := w[0]

@@ -25,7 +25,7 @@ type Table struct {
 	// Rules are its constraints and relations, and the enums that it uses.
 	Rules []string `json:",omitempty"`
 
-	home string
+	migrationsDir string
 }
 
 // Column is a column of a table.
@@ -61,7 +61,7 @@ type Script struct {
 
 var (
 	migrationsFolder = regexp.MustCompile(`(?i)^(.*/)?[^/]*migrat[^/]*/`)
-	undoingFile      = regexp.MustCompile(`(?i:[/._-](down|undo|rollback|revert)(\.sql$|[./]))|/U[\d._]+__`)
+	downFile         = regexp.MustCompile(`(?i:[/._-](down|undo|rollback|revert)(\.sql$|[./]))|/U[\d._]+__`)
 	digits           = regexp.MustCompile(`\d+`)
 )
 
@@ -70,14 +70,14 @@ var (
 func Build(scripts map[string]*Script) []Table {
 	order := map[string]string{}
 	for file := range scripts {
-		if !undoingFile.MatchString("/" + file) {
-			order[file] = rank(file)
+		if !downFile.MatchString("/" + file) {
+			order[file] = sortKey(file)
 		}
 	}
 	db := database{tables: map[string][]*Table{}, enums: map[string]string{}}
 	var tables []Table
 	for _, file := range slices.SortedFunc(maps.Keys(order), func(a, b string) int { return strings.Compare(order[a], order[b]) }) {
-		db.file, db.home = file, cmp.Or(migrationsFolder.FindString(file), path.Dir(file)+"/")
+		db.file, db.migrationsDir = file, cmp.Or(migrationsFolder.FindString(file), path.Dir(file)+"/")
 		for _, s := range scripts[file].Statements {
 			db.apply(s)
 		}
@@ -94,11 +94,11 @@ func Build(scripts map[string]*Script) []Table {
 	return tables
 }
 
-// rank sorts 2_b.sql before 10_a.sql.
-func rank(file string) string {
-	stage := "0"
+// sortKey sorts 2_b.sql before 10_a.sql.
+func sortKey(file string) string {
+	group := "0"
 	if migrationsFolder.MatchString(file) {
-		stage = "1"
+		group = "1"
 	}
-	return stage + digits.ReplaceAllStringFunc(file, func(n string) string { return strings.Repeat("0", max(0, 20-len(n))) + n }) + file
+	return group + digits.ReplaceAllStringFunc(file, func(n string) string { return strings.Repeat("0", max(0, 20-len(n))) + n }) + file
 }

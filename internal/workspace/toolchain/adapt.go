@@ -10,9 +10,9 @@ import (
 // An adapter rewrites one gate's command.
 type adapter struct {
 	in       folder
-	stage    stage
+	kind     gateKind
 	files    []string
-	offences []offence
+	problems []problemCall
 }
 
 // adapt returns a command that has the checks of the gate without its offences, if one is certain.
@@ -26,16 +26,16 @@ func (a adapter) adapt(command string, calls []call) (adapted string, ok bool) {
 		adapted = withInstalledPrograms(code, a.in)
 	}
 	remaining := trace(adapted, a.in, a.files).calls
-	return adapted, len(offences(remaining, a.stage)) == 0 && slices.ContainsFunc(remaining, func(c call) bool { return !isOneOf(c.words[0], "make sh yarn true echo") })
+	return adapted, len(problemCalls(remaining, a.kind)) == 0 && slices.ContainsFunc(remaining, func(c call) bool { return !isOneOf(c.words[0], "make sh yarn true echo") })
 }
 
 // skipFormatting has make skip the prerequisites that do nothing but format.
 func (a adapter) skipFormatting(goal string, calls []call) string {
 	words := []string{"make"}
-	for _, o := range a.offences {
+	for _, o := range a.problems {
 		onlyFormats := !slices.ContainsFunc(calls, func(c call) bool {
 			m, ok := misuseOf(c)
-			return c.target == o.target && c.words[0] != "echo" && (!ok || m.habit != formats)
+			return c.target == o.target && c.words[0] != "echo" && (!ok || m.behaviour != formats)
 		})
 		if onlyFormats && o.target != "" && o.target != goal && !slices.Contains(words, o.target) {
 			words = append(words, "-o", o.target)
@@ -44,8 +44,8 @@ func (a adapter) skipFormatting(goal string, calls []call) string {
 	return quote(append(words, goal)...)
 }
 
-func (a adapter) offends(c call) bool {
-	return slices.ContainsFunc(a.offences, func(o offence) bool { return slices.Equal(o.words, c.words) })
+func (a adapter) isProblem(c call) bool {
+	return slices.ContainsFunc(a.problems, func(o problemCall) bool { return slices.Equal(o.words, c.words) })
 }
 
 // maxInlined bounds the nesting of package scripts that are written out.
@@ -70,10 +70,10 @@ func (a adapter) inline(code string, nesting int) string {
 	// Replacing from the end keeps the earlier offsets valid.
 	for _, c := range slices.Backward(commands) {
 		start, end := c.Pos().Offset(), c.End().Offset()
-		if !slices.ContainsFunc(trace(code[start:end], a.in, a.files).calls, a.offends) {
+		if !slices.ContainsFunc(trace(code[start:end], a.in, a.files).calls, a.isProblem) {
 			continue
 		}
-		replacement := curedCommand(code, c, a.in)
+		replacement := correctedCommand(code, c, a.in)
 		if steps := scriptSteps(c, a.in); len(steps) > 0 && !changesFolder {
 			replacement = a.inlineSteps(steps, nesting)
 			if prefix := code[start:c.Args[0].Pos().Offset()]; replacement != "" && (prefix != "" || code[start:end] != strings.TrimSpace(code)) {
@@ -89,8 +89,8 @@ func (a adapter) inline(code string, nesting int) string {
 }
 
 // scriptSteps returns the steps of the package script in the same folder that a command runs, if it runs one.
-func scriptSteps(c *syntax.CallExpr, in folder) []step {
-	words := site{in: in}.words(c.Args)
+func scriptSteps(c *syntax.CallExpr, in folder) []scriptStep {
+	words := callSite{in: in}.words(c.Args)
 	if !isOneOf(first(words), "npm pnpm yarn bun") || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, unknown) }) {
 		return nil
 	}
@@ -102,7 +102,7 @@ func scriptSteps(c *syntax.CallExpr, in folder) []step {
 	return m.steps(command.words[0], command.words[1:])
 }
 
-func (a adapter) inlineSteps(steps []step, nesting int) string {
+func (a adapter) inlineSteps(steps []scriptStep, nesting int) string {
 	var commands []string
 	for _, step := range steps {
 		code := a.inline(step.code, nesting+1)
@@ -116,23 +116,23 @@ func (a adapter) inlineSteps(steps []step, nesting int) string {
 	return strings.Join(commands, " && ")
 }
 
-// curedCommand returns the code of a simple command with its tool's habits cured, or "" if one has no cure.
-func curedCommand(code string, c *syntax.CallExpr, in folder) string {
+// correctedCommand returns the code of a simple command with its tool's habits cured, or "" if one has no cure.
+func correctedCommand(code string, c *syntax.CallExpr, in folder) string {
 	var words []string
 	for _, arg := range c.Args {
 		words = append(words, code[arg.Pos().Offset():arg.End().Offset()])
 	}
 	for range misuses { // One call can have several habits, as in jest -u --watch.
-		found := offences(trace(strings.Join(words, " "), in, nil).calls, testing)
+		found := problemCalls(trace(strings.Join(words, " "), in, nil).calls, testing)
 		switch {
 		case len(found) == 0:
 			return code[c.Pos().Offset():c.Args[0].Pos().Offset()] + strings.Join(words, " ")
 		case found[0].origin != "":
 			return ""
-		case found[0].habit == formats:
+		case found[0].behaviour == formats:
 			return "true"
 		}
-		words = found[0].cured(words)
+		words = found[0].corrected(words)
 	}
 	return ""
 }

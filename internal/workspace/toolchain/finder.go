@@ -11,32 +11,32 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
-// A stage orders gates across languages.
-type stage int
+// A gateKind orders gates across languages.
+type gateKind int
 
 const (
 	// The packages of a workspace are checked against each other's output.
-	buildingWorkspace stage = iota
+	buildingWorkspace gateKind = iota
 	linting
 	typechecking
 	building
 	testing
 )
 
-func (s stage) builds() bool { return s == building || s == buildingWorkspace }
+func (s gateKind) builds() bool { return s == building || s == buildingWorkspace }
 
-type stagedGate struct {
+type foundGate struct {
 	gatespec.Gate
-	stage stage
+	kind gateKind
 }
 
-// A survey gathers the toolchain of a repository.
-type survey struct {
+// A finder gathers the toolchain of a repository.
+type finder struct {
 	root  *tree
 	files []string
 	// generated are the files for which [isGenerated] holds.
 	generated []string
-	gates     []stagedGate
+	gates     []foundGate
 	found     gatespec.Toolchain
 }
 
@@ -44,10 +44,10 @@ type survey struct {
 const maxDepth = 6
 
 var (
-	// installed folders hold other people's code, or output.
-	installed = []string{"node_modules", "vendor", "third_party", "target", "dist", "venv"}
-	// samples hold manifests that the repository's health does not depend on.
-	samples = []string{"testdata", "fixtures", "example", "examples", "template", "templates"}
+	// skippedFolders folders hold other people's code, or output.
+	skippedFolders = []string{"node_modules", "vendor", "third_party", "target", "dist", "venv"}
+	// sampleFolders hold manifests that the repository's health does not depend on.
+	sampleFolders = []string{"testdata", "fixtures", "example", "examples", "template", "templates"}
 )
 
 func listFiles(root fs.FS) []string {
@@ -57,7 +57,7 @@ func listFiles(root fs.FS) []string {
 		case name == ".":
 		case !entry.IsDir():
 			files = append(files, name)
-		case entry.Name()[0] == '.', slices.Contains(installed, entry.Name()), strings.Count(name, "/") >= maxDepth,
+		case entry.Name()[0] == '.', slices.Contains(skippedFolders, entry.Name()), strings.Count(name, "/") >= maxDepth,
 			strings.ContainsFunc(name, unicode.IsControl):
 			return fs.SkipDir
 		}
@@ -69,13 +69,13 @@ func listFiles(root fs.FS) []string {
 // IsSample says that a folder holds examples or test data, and not the project itself.
 func IsSample(dir string) bool {
 	return slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool {
-		return strings.HasPrefix(name, "_") || slices.Contains(samples, name)
+		return strings.HasPrefix(name, "_") || slices.Contains(sampleFolders, name)
 	})
 }
 
-// projects visits the folders that hold a manifest, outermost first. When visit
+// visitProjects visits the folders that hold a manifest, outermost first. When visit
 // reports that a project speaks for all beneath it, those are passed over.
-func (s *survey) projects(manifest string, visit func(folder) (coversNested bool)) {
+func (s *finder) visitProjects(manifest string, visit func(folder) (coversNested bool)) {
 	var dirs []string
 	for _, file := range s.files {
 		if dir := path.Dir(file); path.Base(file) == manifest && !IsSample(dir) {
@@ -103,24 +103,24 @@ func gateName(in folder, name string) string {
 	return name + "-" + dirInName.Replace(in.dir)
 }
 
-// gate adds a gate, and returns it for the caller to complete at once.
-func (s *survey) gate(in folder, at stage, name, command string) *gatespec.Gate {
-	s.gates = append(s.gates, stagedGate{gatespec.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, at})
+// addGate adds a gate, and returns it for the caller to complete at once.
+func (s *finder) addGate(in folder, at gateKind, name, command string) *gatespec.Gate {
+	s.gates = append(s.gates, foundGate{gatespec.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, at})
 	return &s.gates[len(s.gates)-1].Gate
 }
 
-func (s *survey) hasTests() bool {
-	return slices.ContainsFunc(s.gates, func(g stagedGate) bool { return g.stage == testing })
+func (s *finder) hasTests() bool {
+	return slices.ContainsFunc(s.gates, func(g foundGate) bool { return g.kind == testing })
 }
 
-// narrow says how the last gate is run for some packages of one kind. In the
+// setNarrow says how the last gate is run for some packages of one kind. In the
 // command, {} stands for a flag with each one's name.
-func (s *survey) narrow(in folder, kind, command, flag string) {
+func (s *finder) setNarrow(in folder, kind, command, flag string) {
 	s.gates[len(s.gates)-1].Narrow = gatespec.Narrow{Run: in.command(command), Flag: flag, Kind: kind, Dir: in.dir}
 }
 
-// setup takes the inputs as patterns within the folder.
-func (s *survey) setup(in folder, command string, inputs ...string) {
+// addSetup takes the inputs as patterns within the folder.
+func (s *finder) addSetup(in folder, command string, inputs ...string) {
 	step := gatespec.SetupStep{Run: in.command(command)}
 	for _, input := range inputs {
 		step.Inputs = append(step.Inputs, in.pattern(input))
@@ -128,7 +128,7 @@ func (s *survey) setup(in folder, command string, inputs ...string) {
 	s.found.Setup = append(s.found.Setup, step)
 }
 
-func (s *survey) regenerate(in folder, lockfile, command string) {
+func (s *finder) addRegenerate(in folder, lockfile, command string) {
 	if s.found.Regenerate == nil {
 		s.found.Regenerate = map[string]string{}
 	}

@@ -29,8 +29,8 @@ func rootFolder(root fs.FS) folder { return folder{&tree{root, map[string][]byte
 // path returns a name's path from the root. It is not valid in the file system
 // if the name is absolute or leads out of the repository.
 func (f folder) path(name string) string {
-	if within, ok := strings.CutPrefix(name, rootPath); ok {
-		return path.Join(".", "./"+within)
+	if relative, ok := strings.CutPrefix(name, rootPath); ok {
+		return path.Join(".", "./"+relative)
 	} else if path.IsAbs(name) {
 		return name
 	}
@@ -82,7 +82,7 @@ func (f folder) read(name string) []byte {
 }
 
 // pattern turns a pattern within the folder into one from the root.
-func (f folder) pattern(within string) string { return path.Join(glob.Literal(f.dir), within) }
+func (f folder) pattern(relative string) string { return path.Join(glob.Literal(f.dir), relative) }
 
 // command makes a command run in the folder when it is started from the root.
 func (f folder) command(run string) string {

@@ -14,8 +14,8 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// goModule gives each module gates of its own, since ./... never leaves one.
-func (s *survey) goModule(in folder) (coversNested bool) {
+// addGoModule gives each module gates of its own, since ./... never leaves one.
+func (s *finder) addGoModule(in folder) (coversNested bool) {
 	root, workspace, member := goWorkspace(in)
 	if workspace && !member || modfile.ModulePath(in.read("go.mod")) == "" {
 		return false
@@ -24,11 +24,11 @@ func (s *survey) goModule(in folder) (coversNested bool) {
 	case !in.has("go.sum"):
 	case workspace:
 		// Tidying ignores go.work, so the sibling modules may not resolve.
-		s.regenerate(in, "go.sum", "go mod tidy -e")
+		s.addRegenerate(in, "go.sum", "go mod tidy -e")
 	default:
-		s.regenerate(in, "go.sum", "go mod tidy")
+		s.addRegenerate(in, "go.sum", "go mod tidy")
 		if !in.has("vendor/modules.txt") {
-			s.setup(in, "go mod download", "go.mod", "go.sum")
+			s.addSetup(in, "go mod download", "go.mod", "go.sum")
 		}
 	}
 	var sums glob.Set
@@ -38,10 +38,10 @@ func (s *survey) goModule(in folder) (coversNested bool) {
 	}
 	if hasGoPackage(in) {
 		// Without -o, a lone main package would leave its binary in the tree.
-		s.gate(in, building, "go-build", "go build -o /dev/null ./...").Rewrites = sums
-		s.gate(in, testing, "go-test", "go test ./...").Rewrites = sums
+		s.addGate(in, building, "go-build", "go build -o /dev/null ./...").Rewrites = sums
+		s.addGate(in, testing, "go-test", "go test ./...").Rewrites = sums
 		// A package that ./... leaves out, by its build tags, would fail by name.
-		s.narrow(in, "Go", `all=$(go list -e ./...) && echo "$all" | grep -Fx {} | xargs -r go test`, "-e")
+		s.setNarrow(in, "Go", `all=$(go list -e ./...) && echo "$all" | grep -Fx {} | xargs -r go test`, "-e")
 	}
 	return false
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// behindPrograms are the files that decide what a program on the PATH does: the
+// toolStateFiles are the files that decide what a program on the PATH does: the
 // versions among which a manager's shims choose, and the user's settings for each tool.
-const behindPrograms = `$GOENV $GOROOT/VERSION $JAVA_HOME/release /var/lib/dpkg/status /var/lib/rpm/rpmdb.sqlite /var/lib/pacman/local /opt/homebrew/opt
+const toolStateFiles = `$GOENV $GOROOT/VERSION $JAVA_HOME/release /var/lib/dpkg/status /var/lib/rpm/rpmdb.sqlite /var/lib/pacman/local /opt/homebrew/opt
 	$RUSTUP_HOME/settings.toml $RUSTUP_HOME/toolchains/*/bin/* $CARGO_HOME/config $CARGO_HOME/config.toml
 	$PYENV_ROOT/version $PYENV_ROOT/versions/*/bin $RBENV_ROOT/version $RBENV_ROOT/versions/*/bin
 	~/.tool-versions $ASDF_DATA_DIR/installs/*/* $XDG_CONFIG_HOME/mise/*.toml $MISE_DATA_DIR/installs/*/* $VOLTA_HOME/tools/user/*
@@ -31,7 +31,7 @@ func InstalledDigest(env []string, commands ...string) string {
 			fmt.Fprintln(hash, path, target, info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	patterns := proc.ExpandAll(env, "/", strings.Fields(behindPrograms)...)
+	patterns := proc.ExpandAll(env, "/", strings.Fields(toolStateFiles)...)
 	path, _ := proc.LookupEnv("PATH", env)
 	seen := map[string]bool{}
 	for _, dir := range filepath.SplitList(path) {

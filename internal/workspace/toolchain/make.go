@@ -3,7 +3,7 @@ package toolchain
 // Makefiles are the names of makefiles, in the order in which make looks for them.
 var Makefiles = []string{"GNUmakefile", "makefile", "Makefile"}
 
-func (s *survey) makeGates(in folder) {
+func (s *finder) addMakeGates(in folder) {
 	m := newMakefile(in)
 	m.read(in.first(Makefiles...))
 	for _, target := range []string{"check", "test"} {
@@ -15,6 +15,6 @@ func (s *survey) makeGates(in folder) {
 		if target == "check" && m.rules["test"] != nil {
 			at = linting
 		}
-		s.reviewedGate(in, at, "make-"+target, "make "+target)
+		s.addScriptGate(in, at, "make-"+target, "make "+target)
 	}
 }

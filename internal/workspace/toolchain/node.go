@@ -32,19 +32,19 @@ func (m manifest) script(name string) (command string) {
 	return command
 }
 
-// A step is a package script, or one of its hooks.
-type step struct{ name, code string }
+// A scriptStep is a package script, or one of its hooks.
+type scriptStep struct{ name, code string }
 
 // steps returns what a package manager runs for a script that is given some arguments.
-func (m manifest) steps(name string, args []string) []step {
+func (m manifest) steps(name string, args []string) []scriptStep {
 	if m.script(name) == "" {
 		return nil
 	}
-	return slices.DeleteFunc([]step{
+	return slices.DeleteFunc([]scriptStep{
 		{"pre" + name, m.script("pre" + name)},
 		{name, strings.TrimSpace(m.script(name) + " " + quote(args...))},
 		{"post" + name, m.script("post" + name)},
-	}, func(s step) bool { return s.code == "" })
+	}, func(s scriptStep) bool { return s.code == "" })
 }
 
 func (m manifest) dependsOn(library string) bool {
@@ -60,7 +60,7 @@ func (m manifest) runs(name string) bool {
 
 var gateScripts = []struct {
 	name  string
-	stage stage
+	stage gateKind
 }{{"lint", linting}, {"typecheck", typechecking}, {"type-check", typechecking}, {"check-types", typechecking}, {"build", building}, {"test", testing}}
 
 type member struct {
@@ -68,7 +68,7 @@ type member struct {
 	manifest
 }
 
-func (s *survey) nodePackage(in folder) (coversNested bool) {
+func (s *finder) addNodePackage(in folder) (coversNested bool) {
 	m, ok := readManifest(in)
 	if !ok {
 		return false
@@ -76,10 +76,10 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 	pm, members := managerOf(in, m), members(in, m, s.files)
 	inputs := append([]string{"**/package.json"}, pm.settings...)
 	if lockfile := in.first(pm.lockfiles...); lockfile != "" {
-		s.setup(in, pm.installLocked, append(inputs, lockfile)...)
-		s.regenerate(in, lockfile, pm.relock)
+		s.addSetup(in, pm.installLocked, append(inputs, lockfile)...)
+		s.addRegenerate(in, lockfile, pm.relock)
 	} else if len(m.Dependencies)+len(m.DevDependencies)+len(members) > 0 {
-		s.setup(in, pm.installUnlocked, inputs...)
+		s.addSetup(in, pm.installUnlocked, inputs...)
 	}
 
 	before := len(s.gates) + len(s.found.Problems)
@@ -90,16 +90,16 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 		}
 		switch {
 		case m.runs(script.name):
-			unchanged := s.reviewedGate(in, at, name, pm.name+" run "+script.name)
+			unchanged := s.addScriptGate(in, at, name, pm.name+" run "+script.name)
 			if own := m.script(script.name); unchanged && plainTurbo.MatchString(own) {
-				s.narrow(in, "npm", pm.exec+" "+own+" {}", "--filter=")
+				s.setNarrow(in, "npm", pm.exec+" "+own+" {}", "--filter=")
 			}
 		case hasTurboTask(in, script.name):
-			if s.reviewedGate(in, at, name, pm.exec+" turbo run "+script.name) {
-				s.narrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
+			if s.addScriptGate(in, at, name, pm.exec+" turbo run "+script.name) {
+				s.setNarrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
 			}
 		default:
-			s.memberGates(in, pm, members, at, script.name)
+			s.addMemberGates(in, pm, members, at, script.name)
 		}
 	}
 	return len(s.gates)+len(s.found.Problems) > before || len(members) > 0
@@ -108,9 +108,9 @@ func (s *survey) nodePackage(in folder) (coversNested bool) {
 // plainTurbo matches a script that only hands its job to turbo.
 var plainTurbo = regexp.MustCompile(`^turbo( [\w:]+)+$`)
 
-// memberGates runs a script in the members that have it: by one command where
+// addMemberGates runs a script in the members that have it: by one command where
 // that works, and otherwise by one gate for each.
-func (s *survey) memberGates(in folder, pm manager, members []member, at stage, script string) {
+func (s *finder) addMemberGates(in folder, pm manager, members []member, at gateKind, script string) {
 	var runners []member
 	together := pm.runInMembers != ""
 	for _, m := range members {
@@ -118,22 +118,22 @@ func (s *survey) memberGates(in folder, pm manager, members []member, at stage, 
 			runners = append(runners, m)
 		}
 		together = together && !isPlaceholder(m.script(script)) &&
-			len(offences(trace(pm.name+" run "+script, m.folder, s.files).calls, at)) == 0
+			len(problemCalls(trace(pm.name+" run "+script, m.folder, s.files).calls, at)) == 0
 	}
 	name := pm.name + "-" + script
 	if together && len(runners) > 0 {
-		s.gate(in, at, name, fmt.Sprintf(pm.runInMembers, script)).Rewrites = s.generatedFiles(in)
+		s.addGate(in, at, name, fmt.Sprintf(pm.runInMembers, script)).Rewrites = s.generatedFiles(in)
 		switch {
 		case at == buildingWorkspace: // The affected packages need the output of the others.
 		case pm.name == pnpm.name:
-			s.narrow(in, "npm", "pnpm {} --if-present run "+script, "--filter=")
+			s.setNarrow(in, "npm", "pnpm {} --if-present run "+script, "--filter=")
 		case pm.name == npm.name:
-			s.narrow(in, "npm", "npm run "+script+" {} --if-present", "--workspace=")
+			s.setNarrow(in, "npm", "npm run "+script+" {} --if-present", "--workspace=")
 		}
 		return
 	}
 	for _, m := range runners {
-		s.reviewedGate(m.folder, at, name, pm.name+" run "+script)
+		s.addScriptGate(m.folder, at, name, pm.name+" run "+script)
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 // srcOnPath puts the folder src first on Python's search path.
 const srcOnPath = "PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH} "
 
-// pythonProject installs only from a lockfile. Without one there is no telling
+// addPythonProject installs only from a lockfile. Without one there is no telling
 // which environment an install would change, so the gates use the one at hand.
-func (s *survey) pythonProject(in folder) (coversNested bool) {
+func (s *finder) addPythonProject(in folder) (coversNested bool) {
 	keys, ok := readTOML(in, "pyproject.toml")
 	if !ok {
 		return false
@@ -29,13 +29,13 @@ func (s *survey) pythonProject(in folder) (coversNested bool) {
 			extras += " --all-packages"
 		}
 		run, pytest = "uv run --no-sync ", "pytest"
-		s.setup(in, "uv sync --frozen"+extras, "**/pyproject.toml", "uv.lock", ".python-version")
-		s.regenerate(in, "uv.lock", "uv lock")
+		s.addSetup(in, "uv sync --frozen"+extras, "**/pyproject.toml", "uv.lock", ".python-version")
+		s.addRegenerate(in, "uv.lock", "uv lock")
 	case in.has("poetry.lock"):
 		run, pytest = "poetry run ", "pytest"
-		s.setup(in, "poetry install --no-interaction --all-extras", "pyproject.toml", "poetry.lock")
+		s.addSetup(in, "poetry install --no-interaction --all-extras", "pyproject.toml", "poetry.lock")
 		// Poetry 1 needs the flag to keep locked versions, and Poetry 2 refuses it.
-		s.regenerate(in, "poetry.lock", "if poetry lock --help | grep -q -e --no-update; then poetry lock --no-update; else poetry lock; fi")
+		s.addRegenerate(in, "poetry.lock", "if poetry lock --help | grep -q -e --no-update; then poetry lock --no-update; else poetry lock; fi")
 	case in.first("src") != "":
 		// Or the tests would import what is installed, which is not the code under test.
 		pytest = srcOnPath + pytest
@@ -46,17 +46,17 @@ func (s *survey) pythonProject(in folder) (coversNested bool) {
 		return keys.IsDefined("tool", tool) || in.first(files...) != ""
 	}
 	if configured("ruff", "ruff.toml", ".ruff.toml") {
-		s.gate(in, linting, "python-ruff", run+"ruff check --no-fix .")
+		s.addGate(in, linting, "python-ruff", run+"ruff check --no-fix .")
 	}
 	if configured("mypy", "mypy.ini", ".mypy.ini") {
 		mypy := "mypy ."
 		if keys.IsDefined("tool", "mypy", "files") || keys.IsDefined("tool", "mypy", "packages") {
 			mypy = "mypy"
 		}
-		s.gate(in, typechecking, "python-mypy", run+mypy)
+		s.addGate(in, typechecking, "python-mypy", run+mypy)
 	}
 	if configured("pytest", "pytest.ini", "pytest.toml", "conftest.py") || in.has("tests/conftest.py") || namesPytest(in) {
-		s.gate(in, testing, "python-pytest", run+pytest)
+		s.addGate(in, testing, "python-pytest", run+pytest)
 	}
 	return len(s.gates) > before || workspace
 }

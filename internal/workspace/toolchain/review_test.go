@@ -16,8 +16,8 @@ const (
 	leftOut = "left out"
 )
 
-// reviewOf returns what becomes of the gate for a package script: [asFound], [leftOut] or the adapted command.
-func reviewOf(t *testing.T, name, code string, files fstest.MapFS) string {
+// gateFor returns what becomes of the gate for a package script: [asFound], [leftOut] or the adapted command.
+func gateFor(t *testing.T, name, code string, files fstest.MapFS) string {
 	t.Helper()
 	scripts := map[string]string{
 		name: code, "unit": "jest --watchAll", "plain": "jest", "format": "prettier --write .", "lint:js": "eslint --fix .",
@@ -37,7 +37,7 @@ func reviewOf(t *testing.T, name, code string, files fstest.MapFS) string {
 	}
 }
 
-func TestFoundScriptsAreReviewed(t *testing.T) {
+func TestUnfitScriptsAreAdaptedOrLeftOut(t *testing.T) {
 	files := fstest.MapFS{
 		"once.conf.js":     {Data: []byte("config.set({singleRun: true})")},
 		"scripts/watch.sh": {Data: []byte("exec npx jest --watch\n")},
@@ -103,7 +103,7 @@ func TestFoundScriptsAreReviewed(t *testing.T) {
 
 		"prettier --write . && git diff --exit-code": asFound,
 	} {
-		if got := reviewOf(t, "test", code, files); got != want {
+		if got := gateFor(t, "test", code, files); got != want {
 			t.Errorf("%s: got %q, want %q", code, got, want)
 		}
 	}
@@ -115,14 +115,14 @@ func TestABuildMayFormatWhatItGenerates(t *testing.T) {
 		"npm run format && tsc":                             "tsc",
 		"codegen && prettier -w gen && tsc --watch":         "sh -c 'codegen && prettier -w gen && tsc'",
 	} {
-		if got := reviewOf(t, "build", code, fstest.MapFS{}); got != want {
+		if got := gateFor(t, "build", code, fstest.MapFS{}); got != want {
 			t.Errorf("%s: got %q, want %q", code, got, want)
 		}
 	}
 }
 
 func TestYarnBerryRunsAnAdaptedScriptItself(t *testing.T) {
-	if got, want := reviewOf(t, "test", "jest --watch --ci", fstest.MapFS{".yarnrc.yml": {}, "yarn.lock": {}}), "yarn exec 'jest --ci'"; got != want {
+	if got, want := gateFor(t, "test", "jest --watch --ci", fstest.MapFS{".yarnrc.yml": {}, "yarn.lock": {}}), "yarn exec 'jest --ci'"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

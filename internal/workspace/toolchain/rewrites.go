@@ -30,7 +30,7 @@ var generatedByLibrary = map[string][]string{
 
 // generatedFiles returns the tracked files of a project, and of the packages beneath it,
 // that well-known builds rewrite.
-func (s *survey) generatedFiles(in folder) (patterns glob.Set) {
+func (s *finder) generatedFiles(in folder) (patterns glob.Set) {
 	m, _ := readManifest(in)
 	files := slices.DeleteFunc(slices.Clone(s.generated), func(file string) bool {
 		return in.dir != "." && !strings.HasPrefix(file, in.dir+"/")

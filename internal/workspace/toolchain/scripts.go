@@ -29,13 +29,13 @@ const (
 	testFolders    = "test tests e2e spec t qa"
 	toolingFolders = "script scripts tools hack ci .ci .github build-aux"
 	sourceFolders  = "src lib libexec app cmd pkg internal"
-	// checkWords are the words in the names of files that exist to check something.
-	checkWords = "test tests runtests check checks lint typecheck verify ci e2e unit integration smoke spec suite runner gate coverage"
+	// harnessWords are the words in the names of files that exist to check something.
+	harnessWords = "test tests runtests check checks lint typecheck verify ci e2e unit integration smoke spec suite runner gate coverage"
 )
 
-// decidesVerdict tells a part of the test harness from the code under test. A harness
+// isHarness tells a part of the test harness from the code under test. A harness
 // runs both, so the answer comes from the file's name, its folder and how it is run.
-func (e execution) decidesVerdict() bool {
+func (e execution) isHarness() bool {
 	file := e.path()
 	name, folders := nameWords(file), strings.Split(path.Dir(file), "/")
 	// The outermost folder counts, so scripts/lib is tooling.
@@ -46,7 +46,7 @@ func (e execution) decidesVerdict() bool {
 		return false
 	case !tooling && isOneOf(kind, sourceFolders):
 		return hasAny(name, "test tests")
-	case hasAny(name, checkWords):
+	case hasAny(name, harnessWords):
 		return true
 	case e.depth == inGate && !e.inMember: // A member's script often runs the package itself.
 		return !e.observed || tooling || path.Ext(file) == ".sh"

@@ -19,19 +19,19 @@ import (
 // A gate that would change source files or never end is adapted or left out, and has a [run.Flaw].
 func Find(root fs.FS) gatespec.Toolchain {
 	top := rootFolder(root)
-	s := survey{root: top.root, files: listFiles(root)}
+	s := finder{root: top.root, files: listFiles(root)}
 	s.generated = slices.DeleteFunc(slices.Clone(s.files), func(file string) bool { return !isGenerated(file) })
-	s.projects("go.mod", s.goModule)
-	s.projects("package.json", s.nodePackage)
-	s.projects("Cargo.toml", s.crate)
-	s.projects("pyproject.toml", s.pythonProject)
+	s.visitProjects("go.mod", s.addGoModule)
+	s.visitProjects("package.json", s.addNodePackage)
+	s.visitProjects("Cargo.toml", s.addCrate)
+	s.visitProjects("pyproject.toml", s.addPythonProject)
 	if !s.hasTests() {
-		s.makeGates(top)
+		s.addMakeGates(top)
 	}
 	for i := range s.found.Problems {
 		s.found.Problems[i].OnlyTests = s.found.Problems[i].OnlyTests && !s.hasTests()
 	}
-	slices.SortStableFunc(s.gates, func(a, b stagedGate) int { return cmp.Compare(a.stage, b.stage) })
+	slices.SortStableFunc(s.gates, func(a, b foundGate) int { return cmp.Compare(a.kind, b.kind) })
 	for _, g := range s.gates {
 		s.found.Gates = append(s.found.Gates, g.Gate)
 	}
@@ -54,8 +54,8 @@ func Recognize(g gatespec.Gate, found []gatespec.Gate) gatespec.Gate {
 }
 
 // ListedProblems returns the flaws of the found gates that the settings list unadapted.
-func ListedProblems(flaws []gatespec.Problem, listed []gatespec.Gate) (kept []gatespec.Problem) {
-	for _, f := range flaws {
+func ListedProblems(problems []gatespec.Problem, listed []gatespec.Gate) (kept []gatespec.Problem) {
+	for _, f := range problems {
 		if i := slices.IndexFunc(listed, func(g gatespec.Gate) bool { return g.Run == f.Run }); i >= 0 {
 			kept = append(kept, gatespec.Problem{Gate: listed[i].Name, Run: f.Run, Reason: f.Reason, Remedy: f.Remedy, Listed: true})
 		}

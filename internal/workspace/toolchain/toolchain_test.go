@@ -35,8 +35,8 @@ func describe(found gatespec.Toolchain) string {
 			fmt.Fprintf(&text, "  rewrites %s\n", g.Rewrites)
 		}
 	}
-	for _, flaw := range found.Problems {
-		fmt.Fprintln(&text, flaw)
+	for _, problem := range found.Problems {
+		fmt.Fprintln(&text, problem)
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(found.Regenerate)) {
 		fmt.Fprintf(&text, "regenerate %s: %s\n", pattern, found.Regenerate[pattern])

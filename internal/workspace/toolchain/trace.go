@@ -24,12 +24,12 @@ type tracer struct {
 
 // A call is a simple command. A wrapper such as env or npx is one call, and what it runs is another.
 type call struct {
-	site
+	callSite
 	words []string
 }
 
-// A site is the place from which a command is run.
-type site struct {
+// A callSite is the place from which a command is run.
+type callSite struct {
 	in    folder
 	depth depth
 	// nesting counts the pieces of shell code that lead here.
@@ -69,12 +69,12 @@ const (
 
 func trace(command string, in folder, files []string) *tracer {
 	t := &tracer{files: files, scripts: map[string]bool{}, traced: map[string]bool{}}
-	t.shell(command, site{in: in})
+	t.shell(command, callSite{in: in})
 	return t
 }
 
-// once reports whether the trace should enter something that it has met.
-func (t *tracer) once(what string, at site) bool {
+// firstVisit reports whether the trace should enter something that it has met.
+func (t *tracer) firstVisit(what string, at callSite) bool {
 	key := fmt.Sprint(what, at.in.dir, at.origin, at.depth, at.observed, at.optional, at.supervised)
 	if t.traced[key] || at.nesting > maxNesting || len(t.traced) >= maxTraced {
 		return false
@@ -84,8 +84,8 @@ func (t *tracer) once(what string, at site) bool {
 }
 
 // shell traces shell code, and returns the site as the code leaves it.
-func (t *tracer) shell(code string, at site) site {
-	if !t.once(code, at) {
+func (t *tracer) shell(code string, at callSite) callSite {
+	if !t.firstVisit(code, at) {
 		return at
 	}
 	at.nesting++
@@ -100,7 +100,7 @@ func (t *tracer) shell(code string, at site) site {
 }
 
 // walk traces a node, and returns the site with the folder and variables that the node leaves.
-func (t *tracer) walk(node syntax.Node, at site) site {
+func (t *tracer) walk(node syntax.Node, at callSite) callSite {
 	inner := at
 	switch n := node.(type) {
 	case *syntax.Stmt:
@@ -137,7 +137,7 @@ func (t *tracer) walk(node syntax.Node, at site) site {
 	return at
 }
 
-func (t *tracer) children(node syntax.Node, at site) site {
+func (t *tracer) children(node syntax.Node, at callSite) callSite {
 	syntax.Walk(node, func(child syntax.Node) bool {
 		if child != node && child != nil {
 			at = t.walk(child, at)
@@ -147,7 +147,7 @@ func (t *tracer) children(node syntax.Node, at site) site {
 	return at
 }
 
-func (t *tracer) binary(c *syntax.BinaryCmd, at site) site {
+func (t *tracer) binary(c *syntax.BinaryCmd, at callSite) callSite {
 	if c.Op == syntax.AndStmt || c.Op == syntax.OrStmt {
 		at = t.walk(c.X, at)
 		at.optional = at.optional || c.Op == syntax.OrStmt || isCondition(c.X)
@@ -178,12 +178,12 @@ func runs(s *syntax.Stmt, programs ...string) bool {
 
 // carriesData reports whether a redirection feeds a command, or keeps its output as more than a log.
 func carriesData(r *syntax.Redirect) bool {
-	file := site{}.text(r.Word.Parts)
+	file := callSite{}.text(r.Word.Parts)
 	return r.N == nil && r.Op != syntax.DplOut && file != "/dev/null" && !strings.Contains(path.Base(file), "log")
 }
 
 // with returns the site with a shell variable set.
-func (s site) with(name, value string) site {
+func (s callSite) with(name, value string) callSite {
 	variables := map[string]string{}
 	maps.Copy(variables, s.variables)
 	variables[name] = value

@@ -36,19 +36,19 @@ var (
 )
 
 // command traces one simple command, and returns the site as the command leaves it.
-func (t *tracer) command(words []string, at site) site {
+func (t *tracer) command(words []string, at callSite) callSite {
 	if len(words) == 0 {
 		return at
 	}
 	t.calls = append(t.calls, call{at, words})
 	if strings.Contains(words[0], "/") && !strings.Contains(words[0], "venv/") {
-		t.file(execution{site: at, name: words[0], args: words[1:]})
+		t.file(execution{callSite: at, name: words[0], args: words[1:]})
 	}
 	switch program, args := programName(words[0]), words[1:]; {
 	case (program == "cd" || program == "pushd") && len(args) > 0:
 		at.in = at.in.sub(args[len(args)-1])
 	case (words[0] == "." || words[0] == "source") && len(args) > 0:
-		return t.file(execution{site: at, name: args[0], byShell: true, sourced: true})
+		return t.file(execution{callSite: at, name: args[0], byShell: true, sourced: true})
 	case interpreters[program] != interpreter{}:
 		t.interpreterCall(interpreters[program], args, at)
 	case isOneOf(program, shells):
@@ -86,7 +86,7 @@ func programName(word string) string {
 	return name
 }
 
-func (t *tracer) interpreterCall(i interpreter, args []string, at site) {
+func (t *tracer) interpreterCall(i interpreter, args []string, at callSite) {
 	for n := 0; n < len(args); n++ {
 		switch arg := args[n]; {
 		case isOneOf(arg, i.modeFlags):
@@ -97,14 +97,14 @@ func (t *tracer) interpreterCall(i interpreter, args []string, at site) {
 		case isOneOf(arg, i.valueFlags):
 			n++
 		case !isFlag(arg):
-			t.file(execution{site: at, name: arg, args: args[n+1:]})
+			t.file(execution{callSite: at, name: arg, args: args[n+1:]})
 			return
 		}
 	}
 }
 
 // shellCall reads a shell's flags, which come in clusters such as -euo.
-func (t *tracer) shellCall(args []string, at site) {
+func (t *tracer) shellCall(args []string, at callSite) {
 	flags := ""
 	for n := 0; n < len(args); n++ {
 		switch arg := args[n]; {
@@ -119,31 +119,31 @@ func (t *tracer) shellCall(args []string, at site) {
 			t.shell(arg, at)
 			return
 		default:
-			t.file(execution{site: at, name: arg, args: args[n+1:], byShell: true})
+			t.file(execution{callSite: at, name: arg, args: args[n+1:], byShell: true})
 			return
 		}
 	}
 }
 
 // fileOrCommand traces what a runner is given, which may be a script's bare name.
-func (t *tracer) fileOrCommand(words []string, at site) {
+func (t *tracer) fileOrCommand(words []string, at callSite) {
 	if path.Ext(first(words)) != "" {
-		t.file(execution{site: at, name: words[0], args: words[1:]})
+		t.file(execution{callSite: at, name: words[0], args: words[1:]})
 	}
 	t.command(words, at)
 }
 
 // file records a file that is run, if it decides the verdict, and then traces it if
 // it is a shell script. It returns the site as a sourced script leaves it.
-func (t *tracer) file(e execution) site {
-	if !e.in.has(e.name) || slices.Contains(strings.Split(e.path(), "/"), "node_modules") || !e.decidesVerdict() {
-		return e.site
+func (t *tracer) file(e execution) callSite {
+	if !e.in.has(e.name) || slices.Contains(strings.Split(e.path(), "/"), "node_modules") || !e.isHarness() {
+		return e.callSite
 	}
-	t.protect(e.name, e.in)
+	t.addScript(e.name, e.in)
 	if !e.isShell() {
-		return e.site
+		return e.callSite
 	}
-	inner := e.site
+	inner := e.callSite
 	inner.depth, inner.origin, inner.script, inner.observed = inScript, e.path(), e.path(), false
 	if !e.sourced {
 		inner = inner.with("0", e.in.absolute(e.name))
@@ -154,21 +154,21 @@ func (t *tracer) file(e execution) site {
 	return t.shell(string(e.in.read(e.name)), inner)
 }
 
-// protect records a file, and the files that it links to.
-func (t *tracer) protect(name string, in folder) {
+// addScript records a file, and the files that it links to.
+func (t *tracer) addScript(name string, in folder) {
 	file := in.path(name)
 	if !in.has(name) || t.scripts[file] {
 		return
 	}
 	t.scripts[file] = true
 	if target, err := fs.ReadLink(in.root.FS, file); err == nil {
-		t.protect(target, folder{in.root, path.Dir(file)})
+		t.addScript(target, folder{in.root, path.Dir(file)})
 	}
 }
 
 // An execution is a command that runs a file of the repository.
 type execution struct {
-	site
+	callSite
 	name             string
 	args             []string
 	byShell, sourced bool

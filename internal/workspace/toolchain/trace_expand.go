@@ -20,7 +20,7 @@ const (
 )
 
 // words expands the words of a command, as far as the site tells.
-func (s site) words(args []*syntax.Word) (words []string) {
+func (s callSite) words(args []*syntax.Word) (words []string) {
 	for _, arg := range args {
 		text := s.text(arg.Parts)
 		if _, unquoted := arg.Parts[0].(*syntax.ParamExp); unquoted && len(arg.Parts) == 1 {
@@ -34,7 +34,7 @@ func (s site) words(args []*syntax.Word) (words []string) {
 
 var escape = regexp.MustCompile(`\\(.)`)
 
-func (s site) text(parts []syntax.WordPart) string {
+func (s callSite) text(parts []syntax.WordPart) string {
 	var text strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
@@ -58,7 +58,7 @@ func (s site) text(parts []syntax.WordPart) string {
 	return text.String()
 }
 
-func (s site) parameter(p *syntax.ParamExp) string {
+func (s callSite) parameter(p *syntax.ParamExp) string {
 	if p.Param == nil || p.Length || p.Slice != nil || p.Repl != nil {
 		return unknown
 	}
@@ -86,7 +86,7 @@ func (s site) parameter(p *syntax.ParamExp) string {
 
 // printedPath evaluates the commands by which scripts find their own folder or the
 // repository's, such as `cd "$(dirname "$0")" && pwd`.
-func (s site) printedPath(statements []*syntax.Stmt) (printed string) {
+func (s callSite) printedPath(statements []*syntax.Stmt) (printed string) {
 	for _, statement := range statements {
 		syntax.Walk(statement, func(node syntax.Node) bool {
 			c, ok := node.(*syntax.CallExpr)

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-func (t *tracer) makeCall(args []string, at site) {
+func (t *tracer) makeCall(args []string, at callSite) {
 	dirs, args := flagValues(splitShortFlags(args), "-C", "--directory")
 	files, args := flagValues(args, "-f", "--file", "--makefile")
 	skipped, args := flagValues(args, "-o", "--old-file", "--assume-old")
@@ -48,7 +48,7 @@ func splitShortFlags(args []string) (split []string) {
 	return split
 }
 
-func (t *tracer) justCall(args []string, at site) {
+func (t *tracer) justCall(args []string, at callSite) {
 	files, args := flagValues(args, "-f", "--justfile")
 	file := cmp.Or(first(files), at.in.first("justfile", "Justfile", ".justfile"))
 	at.in = at.in.sub(path.Dir(file))
@@ -56,10 +56,10 @@ func (t *tracer) justCall(args []string, at site) {
 }
 
 // goals traces the targets that make or just was asked for, or else the default one.
-func (t *tracer) goals(m *makefile, files, goals []string, at site) {
+func (t *tracer) goals(m *makefile, files, goals []string, at callSite) {
 	if at.depth == inGate || !at.observed {
 		for _, file := range files {
-			t.protect(file, at.in)
+			t.addScript(file, at.in)
 		}
 	}
 	if len(goals) == 0 {
@@ -70,9 +70,9 @@ func (t *tracer) goals(m *makefile, files, goals []string, at site) {
 	}
 }
 
-func (t *tracer) target(m *makefile, name string, at site) {
+func (t *tracer) target(m *makefile, name string, at callSite) {
 	r, stem := m.rule(name)
-	if r == nil || len(name) > maxText || !t.once(fmt.Sprint("target ", r.file, " ", name), at) {
+	if r == nil || len(name) > maxText || !t.firstVisit(fmt.Sprint("target ", r.file, " ", name), at) {
 		return
 	}
 	at.nesting++
@@ -102,7 +102,7 @@ func (t *tracer) target(m *makefile, name string, at site) {
 	}
 	for _, file := range sources {
 		if !at.observed {
-			t.protect(file, at.in)
+			t.addScript(file, at.in)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func parseManagerCommand(manager string, args []string) (c managerCommand) {
 	return c
 }
 
-func (t *tracer) managerCall(manager string, args []string, at site) {
+func (t *tracer) managerCall(manager string, args []string, at callSite) {
 	c := parseManagerCommand(manager, args)
 	at.in = at.in.sub(c.dir)
 	switch {
@@ -69,7 +69,7 @@ func (t *tracer) managerCall(manager string, args []string, at site) {
 }
 
 // packageScript traces a script of package.json with its hooks, and reports whether there is one.
-func (t *tracer) packageScript(name string, args []string, at site) bool {
+func (t *tracer) packageScript(name string, args []string, at callSite) bool {
 	m, _ := readManifest(at.in)
 	for _, s := range m.steps(name, args) {
 		at.origin = fmt.Sprintf("the script %q of %s", s.name, at.in.path("package.json"))
@@ -79,7 +79,7 @@ func (t *tracer) packageScript(name string, args []string, at site) bool {
 }
 
 // memberScripts traces a script in the members of a workspace that the filters select.
-func (t *tracer) memberScripts(filters []string, name string, args []string, at site) {
+func (t *tracer) memberScripts(filters []string, name string, args []string, at callSite) {
 	for _, m := range t.selectMembers(filters, at.in) {
 		at.in, at.inMember = m.folder, true
 		t.packageScript(name, args, at)
@@ -99,7 +99,7 @@ func (t *tracer) selectMembers(filters []string, in folder) []member {
 }
 
 // matchingScripts traces the scripts whose names match a pattern such as lint:*.
-func (t *tracer) matchingScripts(pattern string, at site) {
+func (t *tracer) matchingScripts(pattern string, at callSite) {
 	m, _ := readManifest(at.in)
 	levels := strings.NewReplacer(":", "/")
 	for _, name := range slices.Sorted(maps.Keys(m.Scripts)) {
@@ -110,7 +110,7 @@ func (t *tracer) matchingScripts(pattern string, at site) {
 	}
 }
 
-func (t *tracer) runAllCall(args []string, at site) {
+func (t *tracer) runAllCall(args []string, at callSite) {
 	at.supervised = at.supervised || hasAny(args, "-r --race")
 	for _, task := range operands(args) {
 		if words := strings.Fields(task); len(words) == 1 {
@@ -121,7 +121,7 @@ func (t *tracer) runAllCall(args []string, at site) {
 	}
 }
 
-func (t *tracer) concurrentlyCall(args []string, at site) {
+func (t *tracer) concurrentlyCall(args []string, at callSite) {
 	at.supervised = at.supervised || hasAny(args, "-k --kill-others")
 	_, args = flagValues(args, "-n", "--names", "-c", "--prefix-colors", "-p", "--prefix", "-s", "--success")
 	for _, command := range operands(args) {
@@ -155,7 +155,7 @@ func readTurboTasks(in folder) map[string]turboTask {
 // persistentTask is the first word of the call that stands for a turbo task marked persistent.
 const persistentTask = "turbo task"
 
-func (t *tracer) turboCall(args []string, at site) {
+func (t *tracer) turboCall(args []string, at callSite) {
 	filters, args := flagValues(args, "--filter", "-F")
 	if i := slices.Index(args, "--"); i >= 0 {
 		args = args[:i]
@@ -166,8 +166,8 @@ func (t *tracer) turboCall(args []string, at site) {
 }
 
 // turboTask traces a task in each package that has it, after the tasks that it depends on.
-func (t *tracer) turboTask(name string, filters []string, at site) {
-	if t.files == nil || !t.once(fmt.Sprint("turbo ", name, filters), at) {
+func (t *tracer) turboTask(name string, filters []string, at callSite) {
+	if t.files == nil || !t.firstVisit(fmt.Sprint("turbo ", name, filters), at) {
 		return
 	}
 	if owner, task, ok := strings.Cut(name, "#"); ok {
