@@ -16,25 +16,27 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// factsVersion must rise whenever some content would be read differently.
+// factsVersion is part of the cache's path. Increase it whenever the same content would give different
+// facts.
 const factsVersion = 1
 
-// A factReader learns one sort of fact from files.
+// A factReader extracts one kind of fact from files, and caches the facts on disk by blob.
 type factReader[T any] struct {
-	// kind keeps its facts apart from those that others learn of the same blob.
+	// kind is part of each cache file's name. It separates this reader's facts from other readers' facts
+	// about the same blob.
 	kind string
-	// format says how to read a file, or is "" for one that has no such facts.
+	// format returns how to read a file, or "" if the file has no facts of this kind.
 	format func(file string) string
-	// read never fails. Facts that are not lasting stay off the disk.
+	// read extracts the facts, and never fails. Only cacheable facts are written to disk.
 	read func(format string, b git.Blob) (facts *T, cacheable bool)
 }
 
-// all returns the facts of a commit's files: from an earlier commit where the
-// blob is the same, else from the disk, else from git.
+// all returns the facts of a commit's files. It reuses old, the facts of an earlier commit, for each file
+// whose blob is unchanged. For other files it tries the disk cache, and then reads the blob from git.
 func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlobs map[string]string, old map[string]*T) (map[string]*T, error) {
 	type entry struct {
-		file, format, blob, kept string
-		facts                    *T
+		file, format, blob, cacheFile string
+		facts                         *T
 	}
 	folder := filepath.Join(x.cacheDir, fmt.Sprintf("v%d-parsers-%t", factsVersion, syntax.Available))
 	all := make(map[string]*T, len(old))
@@ -47,8 +49,8 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 		if blob := files.blobs[file]; old[file] != nil && oldBlobs[file] == blob {
 			all[file] = old[file]
 		} else {
-			// The name does not end in the format, or `gofmt .` in the checkout would take the file for source.
-			fresh = append(fresh, &entry{file: file, format: format, blob: blob, kept: filepath.Join(folder, blob[:2], blob[2:]+"."+format+"."+r.kind)})
+			// The name does not end in the format, or `gofmt .` in the checkout would treat the file as source.
+			fresh = append(fresh, &entry{file: file, format: format, blob: blob, cacheFile: filepath.Join(folder, blob[:2], blob[2:]+"."+format+"."+r.kind)})
 		}
 	}
 
@@ -57,7 +59,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	for _, e := range fresh {
 		workers.Go(func() error {
 			if ctx.Err() == nil {
-				e.facts = readCached[T](e.kept)
+				e.facts = readCached[T](e.cacheFile)
 			}
 			return ctx.Err()
 		})
@@ -75,7 +77,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 		workers.Go(func() error {
 			e, cacheable := unread[i], false
 			if e.facts, cacheable = r.read(e.format, b); cacheable && !b.Missing && (x.Sensitive == nil || !x.Sensitive(b.Content)) {
-				writeCached(e.kept, e.facts)
+				writeCached(e.cacheFile, e.facts)
 			}
 			return nil
 		})
@@ -87,7 +89,7 @@ func (r factReader[T]) all(ctx context.Context, x *Index, files *listing, oldBlo
 	return all, err
 }
 
-// readCached returns nil unless the disk has the facts intact.
+// readCached returns the facts in a cache file, or nil if the file is missing or damaged.
 func readCached[T any](file string) (facts *T) {
 	data, err := os.ReadFile(file)
 	if err != nil || quickjson.Unmarshal(data, &facts) != nil {
@@ -96,8 +98,8 @@ func readCached[T any](file string) (facts *T) {
 	return facts
 }
 
-// writeCached may fail, which only costs time later. Writers of one file write the
-// same bytes, and part of a JSON object does not parse, so it needs no lock.
+// writeCached writes facts to a cache file. It ignores errors, which only cost time later. It needs no lock,
+// because all writers of a file write the same bytes, and an incomplete JSON object does not parse.
 func writeCached[T any](file string, facts *T) {
 	data, _ := json.Marshal(facts)
 	if os.WriteFile(file, data, 0o644) != nil && os.MkdirAll(filepath.Dir(file), 0o755) == nil {

@@ -14,33 +14,34 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// Impact is what a change means for the rest of the repository. Each list is in order.
+// Impact is what a change means for the rest of the repository. Its lists have a fixed order.
 type Impact struct {
-	// Added are the new interfaces, and Moved those that have another version or are gone.
+	// Added are the new interfaces. Changed are the interfaces that have a new version or were removed.
 	Added   []ID `json:"added,omitempty"`
 	Changed []ID `json:"moved,omitempty"`
-	// Uses are what the added lines name, and the types that its signatures import.
+	// Uses are the interfaces that the added lines name, and the imported types in those interfaces'
+	// signatures.
 	Uses []ID `json:"uses,omitempty"`
-	// Missing are the names on added lines that should be in the repository and are not.
+	// Missing are the names on added lines that should be declared in the repository, but are not.
 	Missing []Missing `json:"missing,omitempty"`
-	// Affects are the unchanged files that name something changed, if only in its body.
+	// Affects are the unchanged files that use an interface whose signature or body changed.
 	Affects []string `json:"affects,omitempty"`
-	// Libraries are those that the change adds, or asks for in another version.
+	// Libraries are the libraries that the change adds, or whose version it changes.
 	Libraries []Library `json:"libraries,omitempty"`
 }
 
-// Missing is a use of something that is not there.
+// Missing is a use of a name or module that the repository does not have.
 type Missing struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
-	// Name is what is sought, or the import's path if no name is.
+	// Name is the missing name, or the import's path if the whole module is missing.
 	Name string `json:"name"`
-	// ID is the likeliest that it would have.
+	// ID is the ID that the missing interface would most likely have.
 	ID ID `json:"id"`
 }
 
-// Impact works out what a change means, given its diff. It does no more than
-// the names of the changed files call for.
+// Impact works out what a change means, given its diff. It skips each analysis for which no relevant type of
+// file has changed.
 func (x *Index) Impact(ctx context.Context, c change.Change, d git.Diff) (Impact, error) {
 	var impact Impact
 	files := slices.DeleteFunc(slices.Clone(d.Files), func(f git.FileDiff) bool { return manifest.IsVendored(f.Path) })
@@ -54,7 +55,7 @@ func (x *Index) Impact(ctx context.Context, c change.Change, d git.Diff) (Impact
 	return impact, nil
 }
 
-// beforeAndAfter returns something of the commits before and after a change.
+// beforeAndAfter calls of for the commit before a change, and for the commit after it.
 func beforeAndAfter[T any](ctx context.Context, c change.Change, of func(context.Context, change.Commit) (T, error)) (before, after T, err error) {
 	if before, err = of(ctx, c.Before); err == nil {
 		after, err = of(ctx, c.After)
@@ -106,8 +107,8 @@ func (x *Index) addInterfaces(ctx context.Context, c change.Change, files []git.
 	return nil
 }
 
-// mayChangeSchemas rules out a new file of YAML or JSON that is no contract. It
-// can become part of one only if a contract changes too.
+// mayChangeSchemas reports whether a file's change can affect a contract or a table. A new YAML or JSON file
+// that is not a contract cannot: it becomes part of a contract only if that contract changes too.
 func mayChangeSchemas(f git.FileDiff) bool {
 	if schemaFormat(f.Path) == documentFormat && f.Status == git.Added && !f.Truncated {
 		return slices.ContainsFunc(f.Added, func(l git.Line) bool {
@@ -161,7 +162,7 @@ func (impact *Impact) addUses(l *linker, s *source, f git.FileDiff) {
 	for _, line := range f.Added {
 		added[int32(line.Number)] = true
 	}
-	// Where the diff lacks lines, any may be new.
+	// If the diff lacks lines, any line may be new.
 	isAdded := func(line int32) bool { return added[line] || f.Truncated || f.Binary }
 
 	uses := slices.DeleteFunc(l.uses(s), func(u use) bool { return !slices.ContainsFunc(u.lines, isAdded) })
@@ -180,7 +181,7 @@ func (impact *Impact) addUses(l *linker, s *source, f git.FileDiff) {
 	slices.SortStableFunc(missing, func(a, b Missing) int { return a.Line - b.Line })
 	for i, m := range missing {
 		repeated := slices.ContainsFunc(missing[:i], func(earlier Missing) bool { return earlier.ID == m.ID })
-		// A missing module goes without saying when a name in it is missing.
+		// Do not report a missing module if a missing name in that module is reported.
 		implied := slices.ContainsFunc(missing, func(other Missing) bool { return strings.HasPrefix(string(other.ID), string(m.ID)+"#") })
 		if !repeated && !implied {
 			impact.Missing = append(impact.Missing, m)

@@ -1,9 +1,20 @@
-// Package codemap knows, for any commit, a repository's packages, the interfaces
-// that its files offer, and who uses each.
+// Package codemap answers questions about the code in any commit: which packages it has, which interfaces
+// its files declare, which files use each interface, and what a change does to them. An interface is
+// anything that other files can depend on, such as a function, a type, an API operation or a table.
 //
-// What a file says depends on its content alone, so it is worked out once for
-// each blob and kept on disk. A commit's map shares all that with the one before
-// it. Names are resolved when a question is asked, so nothing can go stale.
+// The facts about a file depend only on its content, so they are computed once for each blob and cached on
+// disk. A commit's [Map] shares them with the map of the previous commit. Names are resolved when a question
+// is asked, so no answer can be stale.
+//
+// This package reads from git and puts the facts together. The packages beneath it each do one step, and
+// only codeview knows about tasks and gates:
+//
+//   - syntax parses one source file into a tree.
+//   - outline lists one source file's declarations and uses.
+//   - manifest builds the package graph from files such as package.json.
+//   - locate resolves an import to a file.
+//   - openapi and table read API contracts and database schemas.
+//   - codeview turns the answers into what rules, briefs and gates need.
 package codemap
 
 import (
@@ -29,10 +40,10 @@ type (
 	Library = manifest.Library
 )
 
-// Index makes the maps of one repository's commits. It is safe for concurrent
-// use, and processes may share its folder, which may be deleted at any time.
+// Index builds the code maps of one repository's commits. It is safe for concurrent use. Several processes
+// may share its cache folder, and that folder may be deleted at any time.
 type Index struct {
-	// Sensitive, if set, picks the files whose facts stay off the disk. Set it before use.
+	// Sensitive, if set, selects the files whose facts must not be written to disk. Set it before first use.
 	Sensitive func(content []byte) bool
 
 	repo     *git.Repo
@@ -44,11 +55,11 @@ type Index struct {
 	maps         commitCache[Map]
 }
 
-// Open returns an index that keeps what it learns under cacheDir. It reads and
-// writes nothing until it is used.
+// Open returns an index whose disk cache is in cacheDir. The index reads and writes nothing until it is
+// used.
 func Open(repo *git.Repo, cacheDir string) *Index { return &Index{repo: repo, cacheDir: cacheDir} }
 
-// ClearCache removes what is kept on disk, which otherwise grows with each blob read.
+// ClearCache removes the disk cache, which otherwise grows with each blob that is read.
 func (x *Index) ClearCache() error { return os.RemoveAll(x.cacheDir) }
 
 // Packages returns a commit's package graph. It reads only manifests, and the
@@ -61,17 +72,17 @@ func (x *Index) Packages(ctx context.Context, c change.Commit) (Graph, error) {
 	return s.Graph, nil
 }
 
-// A listing is a commit's files, without installed libraries.
+// A listing is a commit's files, without vendored libraries.
 type listing struct {
 	commit change.Commit
-	paths  []string // in order
+	paths  []string // sorted
 	blobs  map[string]string
 }
 
 func (x *Index) list(ctx context.Context, c change.Commit) (*listing, error) {
 	return x.listings.get(ctx, c, func(last *listing) (*listing, error) {
 		if last.commit != "" {
-			// The last commit may have been pruned, which is no reason to stop.
+			// This fails if git has pruned the previous commit. The full listing below still works then.
 			if entries, err := x.repo.ChangedEntries(ctx, change.Change{Before: last.commit, After: c}); err == nil {
 				return last.with(c, entries), nil
 			}
@@ -99,7 +110,7 @@ func (l *listing) with(c change.Commit, entries []git.Entry) *listing {
 	return next
 }
 
-// A packageTree is a commit's files, with what its manifests say.
+// A packageTree is a commit's files, with their manifests and package graph.
 type packageTree struct {
 	locate.Tree
 	nx bool

@@ -9,7 +9,7 @@ import (
 
 // ID names an interface, and stays the same while it keeps its name and place:
 //
-//	packages/api/src/auth.ts#login     in a script or a Python module
+//	packages/api/src/auth.ts#login     in a JavaScript, TypeScript or Python module
 //	packages/api/src/index.ts#* from ./auth
 //	internal/store#Log.Append          in a Go package, whichever file holds it
 //	contracts/auth.yaml#POST /login    an operation
@@ -19,14 +19,14 @@ type ID string
 
 const tablePrefix = "db"
 
-// Kind is a sort of interface: "function", "method", "field", "type", "class",
-// "constant", "variable", or one of those below.
+// Kind is the type of an interface: "function", "method", "field", "type", "class", "constant", "variable",
+// or one of the constants below.
 type Kind = outline.Kind
 
-// The kinds that callers may want to treat apart.
+// These are the kinds that callers may want to treat specially.
 const (
-	// ReExport is a barrel's line. Whoever imports through it uses both it and
-	// what it leads to.
+	// ReExport passes on a name from another module, as in an index.ts. A file that imports through a
+	// re-export uses both the re-export and its target.
 	ReExport       = outline.ReExport
 	Operation Kind = "operation"
 	Table     Kind = "table"
@@ -34,7 +34,7 @@ const (
 	WholeFile Kind = "file"
 )
 
-// Interface is something that one file offers and others build on.
+// Interface is something that one file declares and other files can depend on.
 type Interface struct {
 	ID   ID     `json:"id"`
 	Kind Kind   `json:"kind"`
@@ -43,8 +43,8 @@ type Interface struct {
 	Line int    `json:"line"`
 	// Signature is for a prompt: one line of bounded length.
 	Signature string `json:"signature"`
-	// Version moves when the signature or schema does, or one that it mentions
-	// in the same file or through $ref. Bodies, comments and formatting do not move it.
+	// Version changes when the signature or schema changes. It also changes with the signatures that this one
+	// mentions, in the same file or through $ref. Bodies, comments and formatting do not affect it.
 	Version string `json:"version"`
 }
 
@@ -54,7 +54,7 @@ func version(sum uint64) string { return fmt.Sprintf("%012x", sum>>16) }
 type source struct {
 	*outline.File
 	path, blob string
-	// idPrefix begins the IDs of its declarations.
+	// idPrefix is the part before the # in the IDs of the file's declarations.
 	idPrefix string
 }
 
@@ -79,8 +79,8 @@ func (s symbol) id() ID {
 	return ID(s.idPrefix + "#" + s.decl.Name)
 }
 
-// listed reports whether the symbol is worth showing to someone who has not
-// asked for it.
+// listed reports whether the symbol belongs in lists and search results. Private symbols, Go test symbols
+// and re-exports do not.
 func (s symbol) listed() bool {
 	return s.whole() || !s.decl.Private && !s.isTest() && s.decl.Kind != ReExport
 }

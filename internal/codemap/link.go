@@ -7,8 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/outline"
 )
 
-// A linker resolves the names that a map's sources use. It remembers its
-// answers, so it serves one question.
+// A linker resolves the names that a map's sources use. It caches its answers without a lock, so each query
+// makes its own linker.
 type linker struct {
 	*Map
 	places   *locate.Locator
@@ -22,10 +22,10 @@ func (m *Map) linker() *linker {
 
 // A resolution is what a name stands for.
 type resolution struct {
-	// symbols has the re-exports on the way, then the thing itself.
+	// symbols has the re-exports that lead to the declaration, and then the declaration itself.
 	symbols []symbol
-	// found says that the thing was found, and missing that it is surely absent
-	// and would have this ID. Neither holds for a library, or where one cannot tell.
+	// found is set if the declaration was found. missing is set if the declaration is certainly absent, and
+	// is the ID that it would have. Neither is set for a name from a library, or when the linker cannot tell.
 	found   bool
 	missing ID
 }
@@ -45,11 +45,11 @@ func (l *linker) resolve(in *source, n outline.Name) resolution {
 	return l.follow(in, n, nil)
 }
 
-// A lookup asks a module for a dotted name.
+// A lookup is a dotted name to find in a module's file.
 type lookup struct{ file, path string }
 
-// follow resolves a name in a script or a Python module. seen has the lookups
-// made on the way here, since re-exports may form a circle.
+// follow resolves a name in a JavaScript, TypeScript or Python module. seen has the lookups that led here,
+// since re-exports may form a cycle.
 func (l *linker) follow(in *source, n outline.Name, seen map[lookup]bool) resolution {
 	place := locate.Place{Path: in.path}
 	if n.From != "" {
@@ -89,7 +89,7 @@ func (l *linker) lookUp(q lookup, seen map[lookup]bool) resolution {
 	name, rest, _ := strings.Cut(q.path, ".")
 	var r resolution
 	switch {
-	case module == nil: // an asset, or a namespace package
+	case module == nil: // The file is an asset, or a namespace package.
 	case module.Whole:
 		r = resolution{symbols: module.symbols(), found: module.Find(name) != nil}
 	case name == outline.Star:
@@ -98,7 +98,7 @@ func (l *linker) lookUp(q lookup, seen map[lookup]bool) resolution {
 		r = l.member(module, name, rest, seen)
 	}
 	if !r.found && strings.HasSuffix(q.file, "__init__.py") {
-		// A package also offers its modules.
+		// A Python package also exports its modules.
 		switch inner := l.follow(&source{path: q.file}, outline.Name{From: "." + name, Path: rest}, seen); {
 		case inner.missing == "", !l.places.Find(q.file, "."+name).Absent:
 			return inner
@@ -109,7 +109,7 @@ func (l *linker) lookUp(q lookup, seen map[lookup]bool) resolution {
 	return r
 }
 
-// member finds a name among a module's own, then among those that it passes on.
+// member finds a name among a module's own declarations, and then among its re-exports.
 func (l *linker) member(module *source, name, rest string, seen map[lookup]bool) resolution {
 	if d := module.Find(name); d != nil {
 		if d.Target == (outline.Name{}) {
@@ -144,7 +144,7 @@ func (l *linker) member(module *source, name, rest string, seen map[lookup]bool)
 	return otherwise
 }
 
-// allExports returns all that a module offers, for code that takes it as a whole.
+// allExports returns all that a module exports, for code that uses the module as a whole.
 func (l *linker) allExports(module *source, seen map[lookup]bool) resolution {
 	r := resolution{found: true}
 	for _, s := range module.symbols() {

@@ -15,7 +15,7 @@ type goScope struct {
 	names            map[string][]symbol
 	// members has the methods and unexported fields of each type.
 	members map[string][]symbol
-	// opaque are the files that may declare anything.
+	// opaque are the files that could not be outlined, and so may declare anything.
 	opaque []symbol
 }
 
@@ -97,7 +97,7 @@ func (l *linker) resolveGo(in *source, n outline.Name) resolution {
 	if r.found {
 		return r
 	}
-	// It may come from a dot import, or name a package that is not called as its path suggests.
+	// The name may come from a dot import, or be a package whose name differs from its import path.
 	for _, imported := range in.Refs {
 		if imported.From == "" || imported.Path != outline.Star && (imported.Path != "" || !selects) {
 			continue
@@ -114,9 +114,9 @@ func (l *linker) resolveGo(in *source, n outline.Name) resolution {
 	return r
 }
 
-// goMembers finds the fields and methods that a source selects, without checking
-// types: x.Name may be the member of any type that the source can have got
-// hold of, through what it names and the members that it selects.
+// goMembers finds the fields and methods that a source selects, without type information. It assumes that
+// x.Name may be a member of any type that the source can reach, through the symbols that it names and the
+// members that it selects.
 func (l *linker) goMembers(in *source, named []symbol, visit func(symbol, []int32)) {
 	selected := map[string][]int32{}
 	for _, m := range in.Mentions {

@@ -62,7 +62,7 @@ func (x *Index) At(ctx context.Context, c change.Commit) (*Map, error) {
 	return m, nil
 }
 
-// Warm says that some commit has been mapped, so that the next takes little time.
+// Warm reports whether any commit has been mapped. Mapping another commit is then fast.
 func (x *Index) Warm() bool { return !x.maps.empty() }
 
 func newMap(tree locate.Tree, schemas *Schemas, outlines map[string]*outline.File) *Map {
@@ -87,7 +87,8 @@ func newMap(tree locate.Tree, schemas *Schemas, outlines map[string]*outline.Fil
 	return m
 }
 
-// goIDPrefix keeps a package in the folder db apart from the tables.
+// goIDPrefix returns the prefix of a Go package's IDs. A package in the folder db gets "./db", so that its
+// IDs differ from those of tables.
 func goIDPrefix(dir string) string {
 	if dir == tablePrefix {
 		return "./" + dir
@@ -98,7 +99,8 @@ func goIDPrefix(dir string) string {
 // Graph returns the commit's packages.
 func (m *Map) Graph() Graph { return m.tree.Graph }
 
-// Files returns the commit's paths in order, without installed libraries. They must not be changed.
+// Files returns the commit's paths, sorted and without vendored libraries. The caller must not modify the
+// slice.
 func (m *Map) Files() []string { return m.tree.Paths }
 
 // Interface returns the interface that has an ID.
@@ -126,13 +128,13 @@ func wholeFile(file, blob string) Interface {
 	return Interface{ID: ID(file), Kind: WholeFile, Name: path.Base(file), File: file, Line: 1, Version: blob[:12]}
 }
 
-// symbols returns what an ID names. In Go, files for different platforms may
-// each declare it.
+// symbols returns the symbols that have an ID. There can be several in Go, where files for different
+// platforms may each declare the name.
 func (m *Map) symbols(id ID) (all []symbol) {
 	if s := m.byPath[string(id)]; s != nil && s.Whole {
 		return s.symbols()
 	}
-	for i := range len(id) { // paths and names may hold a # too
+	for i := range len(id) { // Paths and names may contain a # too, so try each one.
 		if id[i] != '#' {
 			continue
 		}
@@ -150,7 +152,7 @@ func (m *Map) symbols(id ID) (all []symbol) {
 	return all
 }
 
-// interfaces returns those of the IDs that exist, in order of file and line.
+// interfaces returns the interfaces that have these IDs, sorted by file and line. It skips unknown IDs.
 func (m *Map) interfaces(ids []ID) []Interface {
 	var all []Interface
 	for _, id := range distinct(ids) {

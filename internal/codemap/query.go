@@ -7,7 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// DeclaredIn returns what some files offer, in order of file and line. It leaves out
+// DeclaredIn returns the interfaces that the matching files declare, sorted by file and line. It leaves out
 // re-exports, and what is private to a Go or Python package.
 func (m *Map) DeclaredIn(paths glob.Set) []Interface {
 	var ids []ID
@@ -37,8 +37,8 @@ func (m *Map) matching(paths glob.Set) map[string]bool {
 	return files
 }
 
-// UsedBy returns what some files use from elsewhere, with the types that its
-// signatures import, in order of file and line. It leaves out re-exports.
+// UsedBy returns the interfaces from other files that the matching files use, and the imported types in
+// those interfaces' signatures. The result is sorted by file and line, and leaves out re-exports.
 func (m *Map) UsedBy(paths glob.Set) []Interface {
 	var ids []ID
 	var uses []use
@@ -57,18 +57,18 @@ func (m *Map) UsedBy(paths glob.Set) []Interface {
 	return slices.DeleteFunc(m.interfaces(ids), func(i Interface) bool { return i.Kind == ReExport || files[i.File] })
 }
 
-// Users returns the other files that name an interface, in order.
+// Users returns the files that use an interface, sorted. It leaves out the file that declares the interface.
 func (m *Map) Users(id ID) []string { return m.users([]ID{id}) }
 
-// Hub is a file that others use.
+// Hub is a file that several other files use.
 type Hub struct {
 	File string `json:"file"`
-	// Users counts those others.
+	// Users is the number of files that use the hub.
 	Users int `json:"users"`
 }
 
-// Hubs returns the n files that most others use, of those that at least two do.
-// The first call resolves every import of the commit.
+// Hubs returns up to n files with the most users. A hub has at least two users. The first call resolves
+// every import of the commit.
 func (m *Map) Hubs(n int) []Hub {
 	hubs := m.hubs()
 	return slices.Clone(hubs[:max(0, min(n, len(hubs)))])

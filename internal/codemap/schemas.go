@@ -19,7 +19,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// Schemas are the contracts and tables of a commit. They must not be changed.
+// Schemas are the API contracts and database tables of a commit. The caller must not modify them.
 type Schemas struct {
 	// Contracts are in order of file, and Tables in order of name.
 	Contracts []openapi.Contract
@@ -29,7 +29,7 @@ type Schemas struct {
 	facts map[string]*schemaFacts
 
 	byID map[ID]Interface
-	// operations has the ID of each position that the router knows.
+	// operations has the ID for each index that the router returns.
 	operations []ID
 	router     *openapi.Router
 	// tables has IDs by the lower-case name of a table or a Prisma model.
@@ -37,7 +37,7 @@ type Schemas struct {
 }
 
 type schemaFacts struct {
-	// Contract says that the file looks like the root of one.
+	// Contract is set if the file looks like the root document of a contract.
 	Contract bool          `json:",omitempty"`
 	Script   *table.Script `json:",omitempty"`
 }
@@ -65,8 +65,7 @@ var schemaReader = factReader[schemaFacts]{
 	},
 }
 
-// MayBeSchema reports whether, going by its name, a file can define a table or
-// be part of a contract.
+// MayBeSchema reports whether a file's name suggests that the file defines a table or is part of a contract.
 func MayBeSchema(file string) bool { return schemaFormat(file) != "" }
 
 func schemaFormat(file string) string {
@@ -133,7 +132,8 @@ func (s *Schemas) scripts() map[string]*table.Script {
 	return scripts
 }
 
-// contract loads one, unless all its parts are as they last were.
+// contract loads the contract whose root is file. It reuses the contract from last if none of its parts has
+// changed.
 func (x *Index) contract(ctx context.Context, file string, files *listing, last *Schemas) (openapi.Contract, error) {
 	changed := func(part string) bool { return files.blobs[part] != last.blobs[part] }
 	for _, old := range last.Contracts {
@@ -144,8 +144,8 @@ func (x *Index) contract(ctx context.Context, file string, files *listing, last 
 	return openapi.Load(file, func(parts []string) (map[string][]byte, error) { return x.read(ctx, files, parts) })
 }
 
-// Documents returns those of the named files that a commit has, unless they are
-// larger than [document.MaxSize].
+// Documents returns the content of the named files in a commit. It skips files that are missing or larger
+// than [document.MaxSize].
 func (x *Index) Documents(ctx context.Context, c change.Commit, names []string) (map[string][]byte, error) {
 	files, err := x.list(ctx, c)
 	if err != nil {
@@ -169,7 +169,7 @@ func (x *Index) read(ctx context.Context, files *listing, names []string) (map[s
 	})
 }
 
-// register makes interfaces of the operations and tables.
+// register creates an interface for each operation and table.
 func (s *Schemas) register() {
 	s.byID, s.tables = map[ID]Interface{}, map[string]ID{}
 	var operations []openapi.Operation
@@ -191,7 +191,7 @@ func (s *Schemas) register() {
 		id, definition := ID(tablePrefix+"#"+t.Name), t.String()
 		sums[id] += xxhash.Sum64String(definition)
 		shown, seen := s.byID[id]
-		if !seen || t.Model != "" { // Prisma's model is what programs see
+		if !seen || t.Model != "" { // Prefer Prisma's model, because programs use the model.
 			shown = Interface{ID: id, Kind: Table, Name: t.Name, File: t.File, Line: t.Line, Signature: outline.Shorten(definition)}
 		}
 		shown.Version = version(sums[id])
@@ -202,7 +202,7 @@ func (s *Schemas) register() {
 	}
 }
 
-// resolveMention calls visit with each operation or table that a mention stands for.
+// resolveMention calls visit with each operation or table that a mention refers to.
 func (s *Schemas) resolveMention(m outline.Mention, visit func(ID)) {
 	var positions []int
 	switch m.As {

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Search returns the interfaces whose names and paths best match some words,
-// best first. A name or a whole sentence will do: rare words count for most.
+// Search returns the interfaces whose names and paths best match the query, best first. The query may be a
+// name or a whole sentence. Rare words count most.
 func (m *Map) Search(query string, limit int) []Interface {
 	if found, ok := m.Interface(ID(query)); ok && limit > 0 {
 		return []Interface{found}
@@ -49,7 +49,7 @@ func (m *Map) Search(query string, limit int) []Interface {
 	return best
 }
 
-// A hit has a bit for each term that an interface's name or path holds.
+// A hit is an interface that matches a query. inName and inPath have one bit for each matching term.
 type hit struct {
 	symbol         symbol
 	schema         ID
@@ -97,7 +97,7 @@ type terms map[string]int
 
 const maxTerms = 64
 
-// stopWords words would match names such as isTheSame, and say nothing.
+// stopWords are left out of queries. They carry no meaning, and would match names such as isTheSame.
 var stopWords = strings.Fields("a an and are as at be by for from in is it of on or that the this to with")
 
 func termsOf(query string) terms {
@@ -122,7 +122,7 @@ func (t terms) match(text string) (held uint64, others int) {
 	return held, others
 }
 
-// nextWord appends the first word of a text, in lower case and in the singular.
+// nextWord appends the first word of text to word, in lower case and in the singular. For example,
 // parseHTTPHeaders has the words parse, http and header.
 func nextWord(word []byte, text string) (_ []byte, rest string) {
 	upper := func(i int) bool { return i < len(text) && 'A' <= text[i] && text[i] <= 'Z' }

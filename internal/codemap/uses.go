@@ -9,7 +9,7 @@ import (
 
 // A use is an interface that some lines of a source name.
 type use struct {
-	// symbol is unset for an operation or a table, which schema then names.
+	// symbol is set for a declaration in code, and schema for an operation or a table.
 	symbol symbol
 	schema ID
 	lines  []int32
@@ -22,7 +22,7 @@ func (u use) id() ID {
 	return u.symbol.id()
 }
 
-// uses returns all that a source names, in its own file too.
+// uses returns every interface that a source names, including those that the source itself declares.
 func (l *linker) uses(in *source) []use {
 	var all []use
 	var named []symbol
@@ -40,8 +40,8 @@ func (l *linker) uses(in *source) []use {
 	return all
 }
 
-// withTypes adds the types that the signatures of used things import: whoever
-// calls login(request) depends on the type of request without naming it.
+// withTypes adds the imported types in the signatures of the used interfaces. A caller of login(request)
+// depends on the type of request without naming that type.
 func (l *linker) withTypes(uses []use) []use {
 	done := map[*outline.Decl]bool{nil: true}
 	for _, u := range uses {
@@ -80,72 +80,73 @@ func (m *Map) users(ids []ID) []string {
 	return files
 }
 
-// userFilter tells cheaply which sources may use some interfaces, so that only
-// their names need resolving.
+// A userFilter cheaply rules out the sources that cannot use some interfaces. Only the remaining sources
+// need their names resolved.
 type userFilter struct {
 	schemas *Schemas
 	ids     map[ID]bool
-	// names are those by which the interfaces can be reached. Go's members are apart.
+	// names are the names by which code can refer to the interfaces. members are the names of Go fields and
+	// methods.
 	names, members map[string]bool
-	// anyName says that a whole file or all of a module is among them.
+	// anyName is set if one of the interfaces is a whole file or a whole module.
 	anyName bool
 }
 
 func (m *Map) userFilterFor(ids []ID) userFilter {
-	q := userFilter{schemas: m.schemas, ids: map[ID]bool{}, names: map[string]bool{}, members: map[string]bool{}}
+	f := userFilter{schemas: m.schemas, ids: map[ID]bool{}, names: map[string]bool{}, members: map[string]bool{}}
 	for _, id := range ids {
 		if _, ok := m.schemas.byID[id]; ok {
-			q.ids[id] = true
+			f.ids[id] = true
 		}
 		for _, s := range m.symbols(id) {
 			if s.whole() || strings.HasPrefix(s.decl.Name, outline.Star) || s.Open {
-				q.anyName = true
+				f.anyName = true
 			} else if _, member, ok := strings.Cut(s.decl.Name, "."); ok && s.isGo() {
-				q.members[member] = true
+				f.members[member] = true
 			} else {
-				q.names[s.decl.Name] = true
+				f.names[s.decl.Name] = true
 				for _, member := range s.decl.Members {
-					q.members[member] = true
+					f.members[member] = true
 				}
 			}
 			if s.CommonJS {
-				q.names["default"] = true
+				f.names["default"] = true
 			}
 		}
 	}
-	// A re-export may give a thing another name, and so may the next.
-	for known := 0; known < len(q.names); {
-		known = len(q.names)
+	// A re-export may rename an interface, and another re-export may rename it again.
+	for known := 0; known < len(f.names); {
+		known = len(f.names)
 		for i := range m.sources {
 			for j := range m.sources[i].Decls {
-				if d := &m.sources[i].Decls[j]; d.Target.Path != "" && d.Target.Path != d.Name && q.names[d.Target.Path] {
-					q.names[d.Name] = true
+				if d := &m.sources[i].Decls[j]; d.Target.Path != "" && d.Target.Path != d.Name && f.names[d.Target.Path] {
+					f.names[d.Name] = true
 				}
 			}
 		}
 	}
-	return q
+	return f
 }
 
-func (q userFilter) mayUse(s *source) bool {
-	if q.anyName {
+func (f userFilter) mayUse(s *source) bool {
+	if f.anyName {
 		return true
 	}
-	if len(q.names) > 0 {
+	if len(f.names) > 0 {
 		for i := range s.Refs {
 			for name := range strings.SplitSeq(s.Refs[i].Path, ".") {
-				if name == outline.Star || q.names[name] {
+				if name == outline.Star || f.names[name] {
 					return true
 				}
 			}
 		}
 	}
 	found := false
-	for i := 0; i < len(s.Mentions) && !found && len(q.members)+len(q.ids) > 0; i++ {
-		if m := s.Mentions[i]; m.As == outline.MaybeMember && q.members[m.Text] {
+	for i := 0; i < len(s.Mentions) && !found && len(f.members)+len(f.ids) > 0; i++ {
+		if m := s.Mentions[i]; m.As == outline.MaybeMember && f.members[m.Text] {
 			found = true
-		} else if len(q.ids) > 0 {
-			q.schemas.resolveMention(m, func(id ID) { found = found || q.ids[id] })
+		} else if len(f.ids) > 0 {
+			f.schemas.resolveMention(m, func(id ID) { found = found || f.ids[id] })
 		}
 	}
 	return found

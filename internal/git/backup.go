@@ -28,11 +28,12 @@ type backup struct {
 }
 
 const (
-	// backupLifetime is also how long git keeps unreachable objects by default.
+	// backupLifetime is how long the backup keeps an object. Git keeps unreachable objects equally long by
+	// default.
 	backupLifetime = 14 * 24 * time.Hour
-	// maxGCDuration is the age at which git itself takes gc.pid for the remains of a killed gc.
+	// maxGCDuration is the age at which git itself assumes that gc.pid was left by a killed gc.
 	maxGCDuration = 12 * time.Hour
-	// pinPrefix begins the refs that hold a commit only while a workspace has it checked out.
+	// pinPrefix begins the refs that protect a commit only while a workspace has it checked out.
 	pinPrefix = RefPrefix + "_workspaces/"
 )
 
@@ -67,12 +68,13 @@ func (c command) withAlternates(dirs ...string) command {
 	return c.env("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":"))
 }
 
-// writingToBackup makes git write objects to the backup. They are always loose, so that they can be linked.
+// writingToBackup makes git write objects to the backup. The objects are always loose, so that they can be
+// hard-linked.
 func (c command) writingToBackup() command {
 	return c.env("GIT_OBJECT_DIRECTORY=" + c.backup.dir()).withAlternates(c.backup.userObjects()).set("core.bigFileThreshold=1024g")
 }
 
-// recordCommit records a commit that Symphony has just made.
+// recordCommit adds a commit that Symphony has just made to the backup's manifests.
 func (c command) recordCommit(ctx context.Context, commit change.Commit) error {
 	out, err := c.env("GIT_INDEX_FILE=").output(ctx, "diff-tree", "-r", "-t", "--root", "--always", "--no-renames", "--no-abbrev",
 		"--diff-merges=first-parent", "--raw", "--format=%T %P", string(commit), "--")
@@ -94,14 +96,14 @@ func (c command) recordCommit(ctx context.Context, commit change.Commit) error {
 // manifest: a line with the parents, then a line with the objects.
 func (b backup) record(commit change.Commit, parents, ids []string) error {
 	b.expireDaily()
-	// Git does not write an object that the user has already, so that one is linked the
-	// other way. What is loose in neither place came from the user's own packs.
+	// Git does not write an object that the user already has, so such an object is linked into the backup. An
+	// object that is loose in neither place is in the user's own packs.
 	ids = slices.DeleteFunc(ids, func(id string) bool {
-		if exists(loosePath(b.dir(), id)) {
-			_ = b.link(b.dir(), b.userObjects(), id) // If this fails, guard adds the object in a pack.
+		if hasLoose(b.dir(), id) {
+			_ = b.link(b.dir(), b.userObjects(), id) // If this fails, protectFromGC adds the object in a pack.
 			return false
 		}
-		return !exists(loosePath(b.userObjects(), id)) || b.link(b.userObjects(), b.dir(), id) != nil
+		return !hasLoose(b.userObjects(), id) || b.link(b.userObjects(), b.dir(), id) != nil
 	})
 	path := b.manifest(string(commit))
 	if err := b.mkdir(filepath.Dir(path)); err != nil {
@@ -121,10 +123,14 @@ func (b backup) link(from, to, id string) error {
 	return os.Link(loosePath(from, id), loosePath(to, id))
 }
 
-func exists(path string) bool { return !modTime(path).IsZero() }
+// hasLoose reports whether an object directory has an object as a loose file.
+func hasLoose(objects, id string) bool {
+	_, err := os.Stat(loosePath(objects, id))
+	return err == nil
+}
 
-// unreferenced returns the commits, among these and their ancestors, that no lasting ref has
-// held yet, and the objects that they add.
+// unreferenced returns the commits, among tips and their ancestors, that no permanent ref has reached yet,
+// and the objects that those commits add.
 func (b backup) unreferenced(tips []string) (commits, ids []string) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(tips); len(queue) > 0; queue = queue[1:] {
@@ -144,11 +150,11 @@ func (b backup) unreferenced(tips []string) (commits, ids []string) {
 // atRisk reports whether the user's repository lacks a link to one of the objects, or a running gc may delete one.
 func (b backup) atRisk(ids []string) bool {
 	collecting := time.Since(modTime(filepath.Join(b.gitDir, "gc.pid"))) < maxGCDuration
-	return slices.ContainsFunc(ids, func(id string) bool { return collecting || !exists(loosePath(b.userObjects(), id)) })
+	return slices.ContainsFunc(ids, func(id string) bool { return collecting || !hasLoose(b.userObjects(), id) })
 }
 
-// protectFromGC calls set, which must point the refs at their commits, and makes sure that
-// the user's repository ends up with every object of those commits.
+// protectFromGC calls set, which must point the refs at their commits. It makes sure that the user's
+// repository ends up with every object of those commits.
 func (c command) protectFromGC(ctx context.Context, refs map[string]change.Commit, set func() error) error {
 	var tips, permanent []string
 	for name, commit := range refs {
@@ -170,7 +176,7 @@ func (c command) protectFromGC(ctx context.Context, refs map[string]change.Commi
 	}
 	held, _ := c.backup.unreferenced(permanent)
 	for _, commit := range held {
-		_ = os.Remove(c.backup.manifest(commit)) // One that stays costs only a later check.
+		_ = os.Remove(c.backup.manifest(commit)) // A manifest that stays only causes extra work later.
 	}
 	return nil
 }
@@ -195,8 +201,8 @@ func (c command) withPack(ctx context.Context, ids []string, set func() error) e
 	return set()
 }
 
-// DropBackup removes Symphony's second copy of the objects that it wrote, so that git gc can
-// free their space. Those of the last hour stay, because a run may still be using them.
+// DropBackup removes Symphony's second copy of the objects that it wrote, so that git gc can free their
+// space. Objects from the last hour stay, because a run may still be using them.
 func (r *Repo) DropBackup() { r.git.backup.expire(time.Hour) }
 
 func (b backup) expireDaily() {
@@ -206,7 +212,8 @@ func (b backup) expireDaily() {
 	}
 }
 
-// expire removes the files that are older than age. One that cannot be removed only takes up space.
+// expire removes the files that are older than age. It ignores errors, because a file that stays only takes
+// up space.
 func (b backup) expire(age time.Duration) {
 	_ = filepath.WalkDir(b.dir(), func(path string, e fs.DirEntry, err error) error {
 		if err == nil && !e.IsDir() && time.Since(modTime(path)) > age {

@@ -28,7 +28,7 @@ func TestACommitOutlivesGCUntilARefHoldsIt(t *testing.T) {
 	f.Sh(gc + "; ! git cat-file -e " + string(merged.Commit))
 	child, err := repo.Commit(ctx, merged.Commit, merged.Commit, "child")
 	ok(err)
-	// A pin holds the commit only for a while.
+	// A pin protects the commit only temporarily.
 	ok(repo.SetRef(ctx, "refs/symphony/_workspaces/w", child))
 	f.Sh("git fsck --no-dangling; git update-ref -d refs/symphony/_workspaces/w; " + gc)
 	ok(repo.MoveRef(ctx, "refs/heads/symphony/run", "", child))

@@ -11,15 +11,15 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// ChangedEntries returns the entries that a change touches, as they are after
-// it. One that was deleted has no ID.
+// ChangedEntries returns the entries that a change touches, as they are after the change. A deleted entry
+// has no ID.
 func (r *Repo) ChangedEntries(ctx context.Context, c change.Change) ([]Entry, error) {
 	changes, err := r.changes(ctx, c)
 	entries := make([]Entry, len(changes))
-	for i, edit := range changes {
-		entries[i] = Entry{Path: edit.path, Submodule: edit.newMode == submoduleMode}
-		if edit.newMode != absentMode {
-			entries[i].ID = edit.newID
+	for i, raw := range changes {
+		entries[i] = Entry{Path: raw.path, Submodule: raw.newMode == submoduleMode}
+		if raw.newMode != absentMode {
+			entries[i].ID = raw.newID
 		}
 	}
 	return entries, err
@@ -28,14 +28,14 @@ func (r *Repo) ChangedEntries(ctx context.Context, c change.Change) ([]Entry, er
 // Blob is a file's content as git stores it.
 type Blob struct {
 	Content []byte
-	// Truncated says that Content is only the beginning.
+	// Truncated is set if Content is only the beginning of the blob.
 	Truncated bool
-	// Missing says that the repository lacks the object.
+	// Missing is set if the repository lacks the object.
 	Missing bool
 }
 
-// ReadBlobs passes the first limit bytes of each blob to visit, in order, using
-// one process for all. visit may keep them.
+// ReadBlobs passes the first limit bytes of each blob to visit, in order. One git process reads all the
+// blobs. visit may keep the bytes.
 func (r *Repo) ReadBlobs(ctx context.Context, ids []string, limit int, visit func(i int, b Blob)) error {
 	if len(ids) == 0 {
 		return nil
@@ -55,7 +55,7 @@ func (r *Repo) ReadBlobs(ctx context.Context, ids []string, limit int, visit fun
 		}
 		visit(i, blob)
 	}
-	_, err := io.Copy(io.Discard, in) // until git has ended
+	_, err := io.Copy(io.Discard, in) // Wait for git to exit.
 	return err
 }
 

@@ -14,15 +14,15 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// alwaysSet keeps git from running hooks, starting daemons or collecting
-// garbage. Programs that git starts, such as git-lfs, inherit it.
+// alwaysSet are the settings that stop git from running hooks, starting daemons and collecting garbage.
+// Programs that git starts, such as git-lfs, inherit them.
 var alwaysSet = []string{
 	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false",
 	"gc.auto=0", "maintenance.auto=false", "color.ui=false",
 }
 
-// droppedVariables are the variables that point git at another repository or change
-// what it prints. Hooks, aliases and `git rebase --exec` export several.
+// droppedVariables would point git at another repository, or change what it prints. Hooks, aliases and `git
+// rebase --exec` export several of them.
 var droppedVariables = strings.Fields(`
 	GIT_DIR GIT_COMMON_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_PREFIX GIT_INDEX_FILE GIT_NAMESPACE
 	GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_GRAFT_FILE
@@ -37,7 +37,8 @@ func environment(environ []string) []string {
 	return append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1")
 }
 
-// command is a way of calling git. Its methods return copies.
+// command holds the directory, environment and settings with which git is run. Its methods return modified
+// copies.
 type command struct {
 	place    proc.Place
 	settings []string
@@ -105,7 +106,7 @@ func (c command) line(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out, "\n"), err
 }
 
-// list is for commands that end each item with a NUL.
+// list runs a git command that ends each item with a NUL, and returns the items.
 func (c command) list(ctx context.Context, args ...string) ([]string, error) {
 	out, err := c.output(ctx, args...)
 	return splitNUL(out), err
@@ -130,13 +131,13 @@ func (e *exitError) Error() string {
 	return fmt.Sprintf("git %s: %s", e.verb, cmp.Or(e.stderr, e.exit.String()))
 }
 
-// answeredNo reports exit status 1, by which several commands answer a question.
+// answeredNo reports whether git exited with status 1, which several commands use to answer "no".
 func answeredNo(err error) bool {
 	e, ok := errors.AsType[*exitError](err)
 	return ok && e.exit.Code == 1
 }
 
-// failedWith reports whether git failed with a message that holds text.
+// failedWith reports whether git failed with a message that contains text.
 func failedWith(err error, text string) bool {
 	e, ok := errors.AsType[*exitError](err)
 	return ok && strings.Contains(e.stderr, text)

@@ -10,12 +10,12 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// signingTimeout is a variable so that tests need not wait for it.
+// signingTimeout is a variable so that tests can shorten it.
 var signingTimeout = 20 * time.Second
 
-// Commit makes the commit that people will see: the user's own, with the files
-// of tree, on top of parent, and of any that it merges. It is signed if commit.gpgsign is set, and if that
-// cannot be done there is no commit.
+// Commit makes a commit for people to see, with the user as its author. The commit has the files of tree.
+// Its parents are parent and merges. If commit.gpgsign is set, the commit is signed, and Commit fails if
+// signing does.
 func (r *Repo) Commit(ctx context.Context, tree, parent change.Commit, message string, merges ...change.Commit) (change.Commit, error) {
 	git := r.git.withIdentity(r.author(), r.configuredIdentity("committer").withDefaults(r.author()))
 	if !r.config.enabled("commit.gpgsign") {
@@ -36,7 +36,7 @@ func (r *Repo) Commit(ctx context.Context, tree, parent change.Commit, message s
 
 func treeOf(c change.Commit) string { return string(c) + "^{tree}" }
 
-// scratchCommit makes a commit that only carries a tree from one step to the next.
+// scratchCommit makes an unsigned commit that only carries a tree from one step to the next.
 func (c command) scratchCommit(ctx context.Context, tree string, parent change.Commit, message string) (change.Commit, error) {
 	return c.withIdentity(symphonyIdentity, symphonyIdentity).commit(ctx, tree, parent, message, "--no-gpg-sign")
 }
@@ -58,7 +58,7 @@ func (c command) commit(ctx context.Context, tree string, parent change.Commit, 
 	return id, c.recordCommit(ctx, id)
 }
 
-// commitTree makes a commit that only the backup has, so no ref may point at it.
+// commitTree makes a commit that exists only in the backup. No ref may point at such a commit.
 func (c command) commitTree(ctx context.Context, tree string, parent change.Commit, message, signing string, merges ...change.Commit) (change.Commit, error) {
 	args := []string{"commit-tree", signing}
 	for _, p := range append([]change.Commit{parent}, merges...) {

@@ -25,7 +25,7 @@ func readConfig(ctx context.Context, git command, from ...string) (config, error
 		if !ok {
 			value = "true"
 		}
-		if key != "core.hookspath" || value != os.DevNull { // That one is ours, and would hide the user's.
+		if key != "core.hookspath" || value != os.DevNull { // Symphony sets that value itself, and it would hide the user's.
 			c[key] = value
 		}
 	}
@@ -51,9 +51,9 @@ func (c config) String() string {
 	return text.String()
 }
 
-// sharedSettings returns the settings on which a second repository must agree with the
-// user's to read its objects, and to turn them into the same files and back.
-// They are copied, as the user may have them under an includeIf for this folder.
+// sharedSettings returns the settings that a second repository needs to read the user's objects, and to
+// convert between objects and files in the same way. The values are copied, because the user may set them
+// under an includeIf that matches only their checkout.
 func (r *Repo) sharedSettings() config {
 	c := config{
 		"core.repositoryformatversion": "0",
@@ -89,7 +89,7 @@ func (r *Repo) sharedSettings() config {
 	return c
 }
 
-// CommitHooks names the user's hooks that would judge a commit, had they made it.
+// CommitHooks returns the names of the user's hooks that could reject a commit. Symphony does not run them.
 func (r *Repo) CommitHooks() []string {
 	dir := filepath.Join(r.Dir, "hooks")
 	if custom, inHome := strings.CutPrefix(r.config["core.hookspath"], "~/"); inHome {
@@ -105,8 +105,8 @@ func (r *Repo) CommitHooks() []string {
 	})
 }
 
-// hooks returns an event of each hook that is defined in the settings, by its section.
-// From git 2.54 on, those run wherever core.hooksPath leads.
+// hooks maps the section of each hook that the settings define to one of the hook's events. From git 2.54
+// on, such hooks run whatever core.hooksPath is.
 func (c config) hooks() map[string]string {
 	hooks := map[string]string{}
 	for key, event := range c {
@@ -117,12 +117,12 @@ func (c config) hooks() map[string]string {
 	return hooks
 }
 
-// withFetchSettings passes on how the user reaches remotes, which may be set for their
-// own folder alone. It goes by the environment, since it may hold a token.
+// withFetchSettings adds the settings with which the user reaches remotes, because those may apply only in
+// the user's checkout. The settings go through the environment, since they may contain a token.
 func (r *Repo) withFetchSettings(git command) command {
 	for _, key := range slices.Sorted(maps.Keys(r.config)) {
 		section, _, _ := strings.Cut(key, ".")
-		// An extra header would go twice.
+		// Git would send a repeated extra header twice.
 		if slices.Contains([]string{"url", "credential", "http"}, section) && !strings.HasSuffix(key, ".extraheader") || key == "core.sshcommand" {
 			git = git.setByVariable(key, r.config[key])
 		}
@@ -130,7 +130,8 @@ func (r *Repo) withFetchSettings(git command) command {
 	return git
 }
 
-// setByVariable overrides a setting through the environment, which takes any key and shows in no command line.
+// setByVariable overrides a setting through the environment. Unlike -c, this accepts any key and does not
+// show in the command line.
 func (c command) setByVariable(key, value string) command {
 	count, _ := proc.LookupEnv("GIT_CONFIG_COUNT", c.place.Env)
 	n, _ := strconv.Atoi(count)
@@ -146,16 +147,16 @@ func absolute(base, path string) string {
 
 type identity struct{ name, email string }
 
-// symphonyIdentity makes the scratch commits, and stands in for a user with no name.
+// symphonyIdentity is the author of scratch commits, and the default for a user with no name or email.
 var symphonyIdentity = identity{"Symphony", "symphony@localhost"}
 
-// withDefaults fills in from other whatever p lacks.
+// withDefaults fills the empty fields of p from other.
 func (p identity) withDefaults(other identity) identity {
 	return identity{cmp.Or(p.name, other.name), cmp.Or(p.email, other.email)}
 }
 
-// configuredIdentity returns the "author" or "committer" as git would find them, but
-// without its guesses from the login and host names.
+// configuredIdentity returns the identity for the role "author" or "committer". It looks where git does, but
+// does not guess from the login and host names.
 func (r *Repo) configuredIdentity(role string) identity {
 	env := func(name string) string {
 		value, _ := proc.LookupEnv(strings.ToUpper(name), r.git.place.Env)
@@ -171,8 +172,8 @@ func (r *Repo) author() identity {
 	return r.configuredIdentity("author").withDefaults(symphonyIdentity)
 }
 
-// Author returns "Name <email>" as [Repo.Commit] will record it. The flag says
-// that the user has not set one of the two, and Symphony's own stands in.
+// Author returns "Name <email>" as [Repo.Commit] will record it. fallback is true if the user has not set
+// both, so that Symphony's own name or email is used.
 func (r *Repo) Author() (who string, fallback bool) {
 	p := r.author()
 	return fmt.Sprintf("%s <%s>", p.name, p.email), p != r.configuredIdentity("author")

@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// ContentSum stands for all that git would record of a file. It is "" where git
-// would find none.
+// ContentSum returns a digest of all that git would record of a file: its content and executable bit, or its
+// link target. It returns "" if git would find no file at path.
 func ContentSum(path string) (string, error) {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {

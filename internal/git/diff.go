@@ -15,8 +15,8 @@ import (
 // Diff is what a change does, line by line.
 type Diff struct {
 	Files []FileDiff
-	// Digest is the same for the same patch on another base, as it leaves out
-	// context and line numbers. It is "" when nothing changed.
+	// Digest identifies the patch. It leaves out context and line numbers, so the same patch on another base
+	// has the same digest. It is "" when nothing changed.
 	Digest string
 }
 
@@ -54,7 +54,7 @@ type FileDiff struct {
 	Status            Status
 	Binary, Submodule bool
 	Added, Removed    []Line
-	// Truncated says that lines were left out or shortened to bound the diff's size.
+	// Truncated is set if lines were left out or shortened to limit the diff's size.
 	Truncated bool
 }
 
@@ -68,8 +68,8 @@ type Line struct {
 // plainDiff overrides the user's settings that reach git's plumbing.
 var plainDiff = []string{"--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "--indent-heuristic", "--ignore-submodules=none"}
 
-// diffTree compares two commits. It reads no .gitattributes, where "-diff"
-// would hide a file's lines from checks and reviewers.
+// diffTree compares two commits. It ignores .gitattributes, because the attribute "-diff" would hide a
+// file's lines from checks and reviewers.
 func (r *Repo) diffTree(ctx context.Context, out io.Writer, c change.Change, options, paths []string) error {
 	git, folder, err := r.withoutCheckout()
 	if err != nil {
@@ -84,7 +84,7 @@ func (r *Repo) diffTree(ctx context.Context, out io.Writer, c change.Change, opt
 	return nil
 }
 
-// Diff returns what a change does.
+// Diff returns the added and removed lines of each file in a change.
 func (r *Repo) Diff(ctx context.Context, c change.Change) (Diff, error) {
 	from, to := io.Pipe()
 	go func() {
@@ -99,8 +99,8 @@ func (r *Repo) Diff(ctx context.Context, c change.Change) (Diff, error) {
 func (r *Repo) Changed(ctx context.Context, c change.Change) ([]string, error) {
 	changes, err := r.changes(ctx, c)
 	var paths []string
-	for _, edit := range changes {
-		paths = append(paths, edit.path)
+	for _, raw := range changes {
+		paths = append(paths, raw.path)
 	}
 	return paths, err
 }
@@ -113,9 +113,9 @@ func (r *Repo) changes(ctx context.Context, c change.Change) ([]rawChange, error
 	return parseRaw(bufio.NewReader(strings.NewReader(out.String())))
 }
 
-// Patch returns a change as a unified diff for a model or a person to read.
-// Paths are files or folders, never patterns, and nil means all. After limit
-// bytes, if limit is positive, it ends with a line that says what was left out.
+// Patch returns a change as a unified diff for a model or a person to read. paths are files or folders,
+// never patterns, and nil means all files. If limit is positive, the diff stops after that many bytes, and a
+// last line says how much was left out.
 func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit int) (string, error) {
 	if paths != nil && len(paths) == 0 {
 		return "", nil
@@ -132,7 +132,7 @@ func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit
 	return strings.ToValidUTF8(text, "\uFFFD"), nil
 }
 
-// prefixWriter keeps the beginning of what is written to it, and counts the rest.
+// prefixWriter keeps the first limit bytes that are written to it, and counts all bytes.
 type prefixWriter struct {
 	kept         []byte
 	limit, total int

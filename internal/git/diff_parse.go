@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// The bounds on the lines that a [Diff] keeps. Its digest covers them all.
+// These limit the lines that a [Diff] keeps. The digest still covers every line.
 const (
 	maxLineBytes = 64 << 10
 	maxFileBytes = 4 << 20
@@ -53,8 +53,8 @@ func parseRaw(in *bufio.Reader) ([]rawChange, error) {
 	}
 }
 
-// diffParser reads a patch without context. Its sections come in the order of
-// the raw records, so their quoted file names need no parsing.
+// diffParser reads a patch that has no context lines. The patch's sections are in the order of the raw
+// records, so the parser need not read their quoted file names.
 type diffParser struct {
 	changes []rawChange
 	files   []FileDiff
@@ -98,7 +98,7 @@ func (p *diffParser) read(line []byte) error {
 	if len(p.files) == 0 {
 		return errors.New("it belongs to no file")
 	}
-	file, edit := &p.files[len(p.files)-1], p.changes[len(p.files)-1]
+	file, raw := &p.files[len(p.files)-1], p.changes[len(p.files)-1]
 	switch {
 	case bytes.HasPrefix(line, []byte("@@ ")):
 		p.inHunk = true
@@ -116,7 +116,7 @@ func (p *diffParser) read(line []byte) error {
 		}
 	case bytes.HasPrefix(line, []byte("Binary files ")):
 		file.Binary = true
-		fmt.Fprintln(p.digest, edit.newID)
+		fmt.Fprintln(p.digest, raw.newID)
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func (p *diffParser) read(line []byte) error {
 func (p *diffParser) beginSection(header string) error {
 	p.inHunk = false
 	if header == p.header {
-		return nil // a file that becomes a link has two sections
+		return nil // A file that becomes a link has two sections.
 	}
 	if len(p.files) == len(p.changes) {
 		return errors.New("it belongs to no file")

@@ -15,13 +15,15 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// initialRefsFile is the file, in the private git directory, that has the packed-refs as Lend wrote it.
+// initialRefsFile, in the private git directory, is a copy of the packed-refs that CreateDotGit wrote.
 const initialRefsFile = "lent-refs"
 
-// CreateDotGit gives the folder, which has just been reset to files, a .git for others to
-// use. It borrows the user's objects, has copies of their branches, remote-tracking
-// branches and tags, and is on a branch of its own at head. It has no remote, so
-// nothing done in it reaches the user.
+// CreateDotGit gives the worktree a .git for agents and gates to use. Call it straight after
+// [Worktree.Reset] with the commit files.
+//
+// The new repository reads the user's objects through alternates, and has copies of the user's branches,
+// remote-tracking branches and tags. Its HEAD is a new branch at head. It has no remote, so nothing done in
+// it reaches the user's repository.
 func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) error {
 	refs, err := w.repo.refsToCopy(ctx)
 	if err != nil {
@@ -37,7 +39,7 @@ func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) 
 		"commit.gpgsign":        "false",
 		"tag.gpgsign":           "false",
 		"core.hookspath":        filepath.Join(dotGit, "hooks"),
-		"core.logallrefupdates": "true", // Only the reflog remembers a detached HEAD that was left.
+		"core.logallrefupdates": "true", // Only the reflog records commits that were made on a detached HEAD.
 	})
 	own := branches + freeBranch(refs)
 	contents := map[string]string{
@@ -66,8 +68,8 @@ func (w *Worktree) CreateDotGit(ctx context.Context, head, files change.Commit) 
 	return w.fromCheckout().env("GIT_INDEX_FILE="+index).run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", "--end-of-options", string(head))
 }
 
-// refsToCopy returns the user's refs, sorted by name. The branches of runs are among
-// them, because one run may be the base of another.
+// refsToCopy returns the user's refs, sorted by name. It includes the branches of runs, because one run may
+// be the base of another.
 func (r *Repo) refsToCopy(ctx context.Context) ([]namedRef, error) {
 	users, err := r.userRefs(ctx)
 	if err != nil {
@@ -93,7 +95,8 @@ func searchRefs(sorted []namedRef, name string) (int, bool) {
 	return slices.BinarySearchFunc(sorted, name, func(ref namedRef, name string) int { return strings.Compare(ref.name, name) })
 }
 
-// freeBranch returns "work", or else the first of "work-2", "work-3"… that none of the sorted refs clashes with.
+// freeBranch returns the first of "work", "work-2", "work-3" and so on that conflicts with none of the
+// sorted refs.
 func freeBranch(refs []namedRef) string {
 	for name, n := "work", 2; ; name, n = fmt.Sprint("work-", n), n+1 {
 		if !slices.ContainsFunc(namespaces, func(namespace string) bool {
@@ -106,8 +109,8 @@ func freeBranch(refs []namedRef) string {
 	}
 }
 
-// writePackedRefs writes the sorted refs into the lent .git. Its packed-refs is a hard link to the
-// private copy. Git replaces that file to change it, so the link shows whether it has.
+// writePackedRefs writes the sorted refs into the agent's .git. The packed-refs there is a hard link to the
+// private copy. Git changes packed-refs by replacing the file, so a broken link shows that the refs changed.
 func (w *Worktree) writePackedRefs(dotGit string, refs []namedRef) error {
 	symbolic := map[string]string{}
 	packed := append(make([]byte, 0, 80*len(refs)), "# pack-refs with: sorted \n"...)
@@ -120,25 +123,25 @@ func (w *Worktree) writePackedRefs(dotGit string, refs []namedRef) error {
 			packed = append(packed, text...)
 		}
 	}
-	private, public := filepath.Join(w.gitDir, initialRefsFile), filepath.Join(dotGit, "packed-refs")
-	if err := errors.Join(writeFiles(dotGit, symbolic), os.RemoveAll(private), os.RemoveAll(public), os.WriteFile(private, packed, 0o644)); err != nil {
+	private, agentCopy := filepath.Join(w.gitDir, initialRefsFile), filepath.Join(dotGit, "packed-refs")
+	if err := errors.Join(writeFiles(dotGit, symbolic), os.RemoveAll(private), os.RemoveAll(agentCopy), os.WriteFile(private, packed, 0o644)); err != nil {
 		return err
 	}
-	if os.Link(private, public) != nil {
-		return os.WriteFile(public, packed, 0o644)
+	if os.Link(private, agentCopy) != nil {
+		return os.WriteFile(agentCopy, packed, 0o644)
 	}
 	return nil
 }
 
-// prefetch makes a partial clone fetch the files that are needed to compare head with the
-// remote's default branch and with the user's upstream branch. A workspace has no remote,
-// so it cannot fetch them itself. Most gates never ask for them, so a failure is ignored.
+// prefetch makes a partial clone fetch the files that are needed to compare head with the remote's default
+// branch and with the user's upstream branch. A workspace has no remote, so it cannot fetch them itself.
+// Most gates never read these files, so a failure is ignored.
 func (w *Worktree) prefetch(ctx context.Context, head change.Commit) {
 	for _, remote := range w.repo.promisors() {
 		git := w.repo.git
 		git.timeout = remoteTimeout
 		for _, base := range []string{"refs/remotes/" + remote + "/HEAD", "@{upstream}"} {
-			// This lists head, base, and the commit at which they part. Only the last two say what is needed.
+			// This lists head, base and their merge base. The files to fetch depend only on the last two.
 			ends, err := git.line(ctx, "rev-parse", base+"..."+string(head))
 			if err != nil {
 				continue
@@ -153,12 +156,12 @@ func (w *Worktree) prefetch(ctx context.Context, head change.Commit) {
 	}
 }
 
-// ObjectFolders returns the folders from which a lent .git reads the objects of a git
-// directory: its own, and those of the repositories from which it borrows in turn.
+// ObjectFolders returns the folders that a workspace must be able to read to use the objects of gitDir: the
+// directory's own objects, those of its alternates, and its Git LFS objects.
 func ObjectFolders(gitDir string) []string {
 	folders := []string{filepath.Join(gitDir, "objects")}
 	for i := 0; i < len(folders); i++ {
-		alternates, _ := os.ReadFile(filepath.Join(folders[i], "info", "alternates")) // Most have none.
+		alternates, _ := os.ReadFile(filepath.Join(folders[i], "info", "alternates")) // Most repositories have none.
 		for line := range strings.Lines(string(alternates)) {
 			if folder := absolute(folders[i], strings.TrimSpace(line)); filepath.Base(folder) == "objects" && !slices.Contains(folders, folder) {
 				folders = append(folders, folder)

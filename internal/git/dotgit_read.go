@@ -14,8 +14,10 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// An agent can corrupt its workspace's .git, so Symphony reads single files from it
-// and never runs git on it. A file that cannot be read counts as absent.
+// statDotGit reports whether name is a regular file in the agent's .git.
+//
+// An agent can corrupt its workspace's .git, so Symphony reads single files from it and never runs git on
+// it. A file that cannot be read counts as absent.
 
 func (w *Worktree) statDotGit(name string) (path string, info os.FileInfo, ok bool) {
 	path = filepath.Join(w.dir, ".git", name)
@@ -32,15 +34,15 @@ func (w *Worktree) readDotGit(name string) string {
 	return string(text)
 }
 
-// withAgentObjects calls git with the objects that the holder wrote in sight.
+// withAgentObjects returns a command that can also read the objects in the agent's .git.
 func (w *Worktree) withAgentObjects() command {
 	return w.fromCheckout().withAlternates(w.git.backup.dir(), filepath.Join(w.dir, ".git", "objects"))
 }
 
-// ForceAdded returns the ignored files that the holder tracks, as after `git add -f` or `git mv`.
+// ForceAdded returns the ignored files that are in the agent's index, as after `git add -f` or `git mv`.
 func (w *Worktree) ForceAdded(ctx context.Context) []string {
 	index, info, ok := w.statDotGit("index")
-	if !ok || info.ModTime().Equal(w.LastReset()) { // It is as it was lent.
+	if !ok || info.ModTime().Equal(w.LastReset()) { // The agent has not changed the index.
 		return nil
 	}
 	paths, _ := w.git.env("GIT_INDEX_FILE="+index).list(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
@@ -59,13 +61,14 @@ func parsePackedRefs(text string) map[string]string {
 	return refs
 }
 
-// initialRefs returns the packed-refs that Lend wrote. It is empty if an older release lent the .git.
+// initialRefs returns the packed-refs that CreateDotGit wrote. It is empty if an older release created the
+// .git.
 func (w *Worktree) initialRefs() string {
 	text, _ := os.ReadFile(filepath.Join(w.gitDir, initialRefsFile))
 	return string(text)
 }
 
-// writtenRefs returns, by full name, the refs that the holder may have made or moved.
+// writtenRefs returns, by full name, the refs that the agent may have created or moved.
 func (w *Worktree) writtenRefs() map[string]string {
 	refs := map[string]string{}
 	_, packed, _ := w.statDotGit("packed-refs")
@@ -84,7 +87,7 @@ func (w *Worktree) writtenRefs() map[string]string {
 	return refs
 }
 
-// agentHead returns the commit at the holder's HEAD, or "" if there is none.
+// agentHead returns the commit at the agent's HEAD, or "" if there is none.
 func (w *Worktree) agentHead(written map[string]string) string {
 	head := strings.TrimSpace(w.readDotGit("HEAD"))
 	if name, onBranch := strings.CutPrefix(head, "ref: "); onBranch {
@@ -95,10 +98,10 @@ func (w *Worktree) agentHead(written map[string]string) string {
 	return objectName.FindString(head)
 }
 
-// reflogEntry is an entry of a reflog.
+// reflogEntry records that a ref moved from one commit to another.
 type reflogEntry struct{ from, to, message string }
 
-// reflog returns the entries of a log in the lent .git, newest first.
+// reflog returns the entries of a log in the agent's .git, newest first.
 func (w *Worktree) reflog(name string) []reflogEntry {
 	var entries []reflogEntry
 	for line := range strings.Lines(w.readDotGit(name)) {
@@ -111,8 +114,8 @@ func (w *Worktree) reflog(name string) []reflogEntry {
 	return entries
 }
 
-// detachedHeads returns the commits that the holder left by checking out something
-// else from a detached HEAD, and the detached HEADs of the worktrees that it added.
+// detachedHeads returns each detached HEAD that the agent moved away from with a checkout, and the detached
+// HEADs of the worktrees that the agent added.
 func (w *Worktree) detachedHeads() []string {
 	var ids []string
 	dirs := []string{"."}
@@ -132,8 +135,8 @@ func (w *Worktree) detachedHeads() []string {
 	return ids
 }
 
-// formerHeads returns the commits that HEAD has left by a checkout or a reset. They are
-// all that remains of a branch that the holder deleted.
+// formerHeads returns the commits that HEAD moved away from with a checkout or a reset. They are all that
+// remains of a branch that the agent deleted.
 func (w *Worktree) formerHeads() []string {
 	var ids []string
 	for _, m := range w.reflog("logs/HEAD") {
@@ -144,13 +147,12 @@ func (w *Worktree) formerHeads() []string {
 	return ids
 }
 
-// switchEntry matches the reflog's entries for checking out a commit, or resetting to one by another name than HEAD.
+// switchEntry matches the reflog entry of a checkout, or of a reset to a name other than HEAD.
 var switchEntry = regexp.MustCompile(`^checkout: |^reset: moving to [^H@]`)
 
-// SwitchedBase finds out whether the holder switched to a commit of the user's that
-// lacks head, as with `git checkout main`. The files then lack what head added, although
-// the holder never meant to undo that. It returns the commit at which the holder's
-// history and head part, or "" if the holder stayed on head's history.
+// SwitchedBase detects that the agent switched to a commit whose history lacks head, as with `git checkout
+// main`. The files then lack what head added, although the agent never meant to undo that. SwitchedBase
+// returns the merge base of the agent's HEAD and head, or "" if the agent did not switch to such a commit.
 func (w *Worktree) SwitchedBase(ctx context.Context, head change.Commit) change.Commit {
 	entries := w.reflog("logs/HEAD")
 	last := slices.IndexFunc(entries, func(m reflogEntry) bool { return m.from != m.to && switchEntry.MatchString(m.message) })

@@ -14,18 +14,18 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// draftsDir is the folder, in a worktree's git directory, of its drafts' indexes.
+// draftsDir is the folder, in a worktree's private git directory, that holds the index of each draft.
 const draftsDir = "drafts"
 
-// Draft is a commit in the making. It starts as what the worktree was last reset
-// to, and changes only its own copy of the index, so drafts may overlap.
+// Draft collects a worktree's files for a commit. It starts as the commit of the last [Worktree.Reset]. Each
+// draft has its own copy of the index, so several drafts can be open at once.
 type Draft struct {
 	dir, folder string
 	git         command
 }
 
-// Draft starts a draft, which must be closed. The submodules that are named stay
-// as they are, and git does not look inside them.
+// Draft starts a draft, which the caller must close. The named submodules stay unchanged, and git does not
+// look inside them.
 func (w *Worktree) Draft(ctx context.Context, submodules []string) (*Draft, error) {
 	if err := writeFiles(w.gitDir, map[string]string{draftsDir + "/": ""}); err != nil {
 		return nil, err
@@ -49,10 +49,10 @@ func (w *Worktree) Draft(ctx context.Context, submodules []string) (*Draft, erro
 // Close discards the draft's index.
 func (d *Draft) Close() { os.RemoveAll(d.folder) }
 
-// Changed returns the draft's files whose content or mode is another in the
-// folder, and those that are gone from it.
+// Changed compares the draft with the folder. It returns the files whose content or mode differs, and the
+// files that the folder no longer has.
 func (d *Draft) Changed(ctx context.Context) (edited, gone []string, err error) {
-	// Unlike diff-files, diff reads a file before it calls it changed.
+	// Unlike diff-files, diff reads a file before it reports the file as changed.
 	args := slices.Concat([]string{"diff", "-z", "--raw", "--no-renames", "-O/dev/null"}, plainDiff)
 	out, err := d.strictOutput(ctx, d.git.set("diff.autoRefreshIndex=true"), args...)
 	if err != nil {
@@ -72,8 +72,8 @@ func (d *Draft) Changed(ctx context.Context) (edited, gone []string, err error) 
 	return edited, gone, err
 }
 
-// differingFromCheckout keeps the files that differ from a new checkout. Git calls an
-// untouched file changed if it was committed before the attributes that apply to it.
+// differingFromCheckout returns the paths whose files differ from a fresh checkout. Git reports an untouched
+// file as changed if the file was committed before the attributes that apply to it.
 func (d *Draft) differingFromCheckout(ctx context.Context, paths []string) ([]string, error) {
 	fresh := filepath.Join(d.folder, "fresh")
 	defer os.RemoveAll(fresh)
@@ -87,9 +87,9 @@ func (d *Draft) differingFromCheckout(ctx context.Context, paths []string) ([]st
 	}), nil
 }
 
-// Untracked returns the files that are in the folder, not in the draft, and not
-// ignored: all of them, or those under the paths given. Files in a nested
-// repository count like any others, and nested names those repositories.
+// Untracked returns the files that are in the folder, not in the draft, and not ignored. If under has paths,
+// it looks only beneath them. Files in a nested repository are returned like any others, and nested lists
+// those repositories.
 func (d *Draft) Untracked(ctx context.Context, under ...string) (files, nested []string, err error) {
 	var placeholders []string
 	for {
@@ -131,7 +131,7 @@ func (d *Draft) addEmpty(ctx context.Context, paths []string) error {
 	return d.git.input(joinNUL(entries)).run(ctx, "update-index", "-z", "--index-info")
 }
 
-// Add takes files into the draft as they now are in the folder.
+// Add puts files into the draft as they now are in the folder.
 func (d *Draft) Add(ctx context.Context, paths []string) error {
 	return d.update(ctx, paths, "--add", "--remove", "--replace")
 }
@@ -154,14 +154,14 @@ func (d *Draft) update(ctx context.Context, paths []string, options ...string) e
 	return err
 }
 
-// strictOutput fails where git would pass over a file with a mere warning. If the
+// strictOutput runs git and returns its output. It fails if git only warns that it skipped a file. If the
 // cause is a file's permissions, the error is [fs.ErrPermission].
 func (d *Draft) strictOutput(ctx context.Context, git command, args ...string) (string, error) {
 	var out strings.Builder
 	warnings, err := git.stream(ctx, &out, args...)
 	for warning := range strings.Lines(warnings) {
 		warning = strings.TrimSpace(warning)
-		// An excludes file outside the folder may be out of reach, and that loses nothing.
+		// An unreadable excludes file outside the folder is harmless, because no file is skipped.
 		if what, ok := strings.CutSuffix(warning, ": Permission denied"); ok && !strings.HasPrefix(what, "warning: unable to access '/") {
 			return "", fmt.Errorf("git %s: %s: %w", args[0], what, fs.ErrPermission)
 		}

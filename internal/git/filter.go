@@ -7,15 +7,17 @@ import (
 	"strings"
 )
 
-// Git starts a filter in the work tree, with the user's rights, and an agent's
-// .gitattributes can call any filter. In a workspace, a relative script, a module or a
-// configuration file would then be the agent's. So every filter starts in another directory.
+// Git starts a filter in the work tree, with the user's rights, and an agent's .gitattributes can call any
+// filter. In a workspace, the filter would then load the agent's version of a relative script, a module or a
+// configuration file. So every filter starts in another directory.
 
-// lfsHome is the directory, in a worktree's git directory, in which Git LFS runs. It holds only
-// the user's .lfsconfig. In the user's checkout, LFS would cut a file to the size that it has there.
+// lfsHome is the directory, in a worktree's private git directory, in which Git LFS runs. It holds only the
+// user's .lfsconfig. LFS cannot run in the user's checkout, because it would truncate a file to the size of
+// the user's copy.
 const lfsHome = "lfs-home"
 
-// unreadInputMessage is printed for a clean filter that opens the file by name. It has then read the user's file.
+// unreadInputMessage is the error for a clean filter that opens the file by name. Such a filter has read the
+// user's copy of the file, not the workspace's.
 const unreadInputMessage = "a clean filter of your git settings did not read its standard input; " +
 	"it runs in your checkout, so give it /dev/stdin in place of %f"
 
@@ -24,7 +26,7 @@ var (
 	callsLFS      = regexp.MustCompile(`\bgit[- ]lfs\b`)
 )
 
-// withUserFilters returns git with filters that see none of the worktree's files.
+// withUserFilters changes the user's filters so that they run outside the worktree.
 func (w *Worktree) withUserFilters(git command) command {
 	git = git.env("SYMPHONY_CHECKOUT="+w.repo.Root, "SYMPHONY_LFS_HOME="+filepath.Join(w.gitDir, lfsHome), "SYMPHONY_UNREAD="+unreadInputMessage)
 	for key, script := range w.repo.config {
@@ -35,7 +37,8 @@ func (w *Worktree) withUserFilters(git command) command {
 	return git
 }
 
-// makeLFSHome writes an .lfsconfig even if the user has none, or LFS would take the agent's from the index.
+// makeLFSHome writes an .lfsconfig even if the user has none. Otherwise LFS would read the agent's
+// .lfsconfig from the index.
 func (w *Worktree) makeLFSHome() error {
 	users, _ := os.ReadFile(filepath.Join(w.repo.Root, ".lfsconfig"))
 	return writeFiles(w.gitDir, map[string]string{lfsHome + "/.lfsconfig": string(users)})

@@ -10,8 +10,8 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// Fingerprint returns text that is the same for two commits exactly when the
-// files that paths match are. With no paths, all files count.
+// Fingerprint returns a digest of the files in c that match paths. Two commits have the same fingerprint
+// exactly when those files are the same. With no paths, all files count.
 func (r *Repo) Fingerprint(ctx context.Context, c change.Commit, paths glob.Set) (string, error) {
 	if len(paths) == 0 {
 		return r.git.line(ctx, "rev-parse", "--verify", "--end-of-options", string(c)+"^{tree}")

@@ -14,8 +14,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// FS returns the files of a commit, for code that looks at a tree and has no
-// need of a checkout. A file's content is fetched when it is first read.
+// FS returns the files of a commit as a read-only file system, without a checkout. A file's content is
+// fetched when it is first read.
 func (r *Repo) FS(ctx context.Context, c change.Commit) (fs.FS, error) {
 	files, err := r.Files(ctx, c)
 	tree := treeFS{".": {name: ".", folder: true}}

@@ -12,19 +12,19 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// Leftovers are the commits that the holder of a worktree made and did not merge into its HEAD.
+// Leftovers are the commits that an agent made in a worktree and did not merge into its HEAD.
 type Leftovers struct {
 	// Stashes has the newest entry first.
 	Stashes []change.Commit
-	// Tips has the last commit of each line of work, by a name such as "heads/topic",
-	// "tags/v1" or "detached/1a2b3c4d". One that the holder deleted or reset is "discarded/1a2b3c4d".
+	// Tips has the last commit of each line of work, under a name such as "heads/topic", "tags/v1" or
+	// "detached/1a2b3c4d". Work that the agent deleted or reset has a name such as "discarded/1a2b3c4d".
 	Tips map[string]change.Commit
-	// Head is the holder's HEAD. It is set only if there are Tips.
+	// Head is the agent's HEAD. It is set only if there are Tips.
 	Head change.Commit
 }
 
-// ImportLeftovers copies the commits that the holder left behind into the repository.
-// The worktree was lent at head. A commit that the holder has corrupted is skipped.
+// ImportLeftovers copies the agent's unmerged commits and stash entries into the user's repository. head is
+// the commit that was given to [Worktree.CreateDotGit]. A commit that the agent has corrupted is skipped.
 func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Leftovers, error) {
 	refs := w.writtenRefs()
 	now := w.agentHead(refs)
@@ -33,7 +33,7 @@ func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Lef
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		if strings.HasPrefix(name, branches) || strings.HasPrefix(name, "refs/tags/") {
 			tips = append(tips, namedRef{name: strings.TrimPrefix(name, "refs/"), id: refs[name]})
-		} else if strings.HasPrefix(name, "refs/remotes/") { // What the holder fetched is not its work.
+		} else if strings.HasPrefix(name, "refs/remotes/") { // Fetched commits are not the agent's work.
 			merged = append(merged, refs[name])
 		}
 	}
@@ -64,7 +64,7 @@ func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Lef
 	}
 	for i, tip := range tips {
 		competing := tips
-		if i < live { // A branch is still the holder's work if a discarded one continues it.
+		if i < live { // A branch still counts as the agent's work if only a discarded branch continues it.
 			competing = tips[:live]
 		}
 		id, err := w.withAgentObjects().line(ctx, "rev-parse", "--verify", "--quiet", tip.id+"^{commit}")
@@ -87,7 +87,7 @@ func (w *Worktree) ImportLeftovers(ctx context.Context, head change.Commit) (Lef
 	return found, ctx.Err()
 }
 
-// stashes returns the holder's stash entries, newest first.
+// stashes returns the agent's stash entries, newest first.
 func (w *Worktree) stashes(refs map[string]string) []string {
 	if refs["refs/stash"] == "" {
 		return nil
@@ -101,10 +101,11 @@ func (w *Worktree) stashes(refs map[string]string) []string {
 	return ids
 }
 
-// isIndependent reports whether a commit is neither an ancestor of one of the tips, nor in the history of one of the others.
+// isIndependent reports whether a commit is neither an ancestor of one of the tips, nor in the history of
+// one of the others.
 func (w *Worktree) isIndependent(ctx context.Context, id string, tips []namedRef, others []string) bool {
 	for _, tip := range tips {
-		others = append(others, tip.id+"^@") // its parents
+		others = append(others, tip.id+"^@") // The suffix selects the tip's parents.
 	}
 	out, _ := w.withAgentObjects().input(excluding(id, others)).line(ctx, "rev-list", "--max-count=1", "--ignore-missing", "--stdin")
 	return out != ""
@@ -116,8 +117,9 @@ func excluding(id string, others []string) string {
 	return id + "\n^" + strings.Join(others, "\n^") + "\n"
 }
 
-// importCommit copies a commit from the lent .git, with its history back to the known
-// commits, of which the first is the commit that was lent. It reports false if the lent .git does not have all of that.
+// importCommit copies a commit from the agent's .git, with its history back to the known commits. known[0]
+// must be the commit at which the agent started. It returns false if the agent's .git lacks any of the
+// objects.
 func (w *Worktree) importCommit(ctx context.Context, id string, known []string) (bool, error) {
 	from := w.withAgentObjects()
 	if from.run(ctx, "cat-file", "-e", id) != nil {
@@ -131,14 +133,14 @@ func (w *Worktree) importCommit(ctx context.Context, id string, known []string) 
 	if err != nil {
 		return false, ctx.Err()
 	}
-	// With nothing to borrow from, git unpacks even the objects that the user has.
+	// Without alternates, git also unpacks the objects that the user already has.
 	if err := w.git.writingToBackup().withAlternates().input(pack).run(ctx, "unpack-objects", "-q"); err != nil {
 		return false, fmt.Errorf("copy the commit %s from the workspace: %w", change.Commit(id).Short(), err)
 	}
 	return true, w.git.backup.record(change.Commit(id), known[:1], strings.Fields(ids))
 }
 
-// CommitFiles makes a scratch commit, with no parent, of these files of the folder alone.
+// CommitFiles makes a scratch commit that has no parent and only these files of the worktree.
 func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message string) (change.Commit, error) {
 	d, err := w.Draft(ctx, nil)
 	if err != nil {
@@ -154,9 +156,10 @@ func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message stri
 	return d.Commit(ctx, "", message)
 }
 
-// ContainsChange reports whether the files of c have all that a change does, so that applying it would change nothing.
-func (r *Repo) ContainsChange(ctx context.Context, c change.Commit, edit change.Change) (bool, error) {
-	tree, conflicts, err := r.merge(ctx, c, edit)
+// ContainsChange reports whether c already includes a change, so that applying the change to c would do
+// nothing.
+func (r *Repo) ContainsChange(ctx context.Context, c change.Commit, patch change.Change) (bool, error) {
+	tree, conflicts, err := r.merge(ctx, c, patch)
 	if err != nil || len(conflicts) > 0 {
 		return false, err
 	}

@@ -20,7 +20,7 @@ import (
 
 // Merged is the outcome of [Repo.Apply].
 type Merged struct {
-	// Commit is a scratch commit whose parent is the one applied onto.
+	// Commit is a scratch commit. Its parent is the commit that the change was applied to.
 	Commit    change.Commit
 	Conflicts []Conflict
 }
@@ -28,24 +28,25 @@ type Merged struct {
 // Conflict is a path that two changes disagree about.
 type Conflict struct {
 	Path string
-	// Marked says that the file holds conflict markers. If it does not, as with
-	// a binary file or one that was deleted and edited, it holds one side.
+	// Marked is set if the file has conflict markers. Otherwise the file has one side's version, as with a
+	// binary file, or a file that one side deleted and the other edited.
 	Marked  bool
 	Message string
 }
 
 var ourMarker = regexp.MustCompile(`(?m)^(<+ landed|>+ yours)-0-g[0-9a-f]+`)
 
-// HasMarker finds the markers of [Repo.Apply], whatever size the attributes give them.
+// HasMarker reports whether text has a conflict marker from [Repo.Apply], of any length that the attributes
+// may set.
 func HasMarker(text []byte) bool {
 	return bytes.Contains(text, []byte("-0-g")) && ourMarker.Match(text)
 }
 
-// Apply lays a change on a commit, merging with c.Before as the base whatever
-// the history says. To revert a change, apply it with its two ends swapped.
+// Apply applies a change to the commit onto. It is a three-way merge whose base is c.Before, whatever the
+// history is. To revert a change, swap its Before and After.
 //
-// In conflict markers, the label of onto's side begins with "landed" and that of
-// the change with "yours".
+// In conflict markers, the label of onto's side begins with "landed", and the label of the change's side
+// with "yours".
 func (r *Repo) Apply(ctx context.Context, onto change.Commit, c change.Change) (Merged, error) {
 	var (
 		merged Merged
@@ -84,7 +85,7 @@ func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (
 	git.timeout = mergeDriverTimeout
 	git = git.writingToBackup().set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
 	out, err := git.list(ctx, "merge-tree", "--write-tree", "--name-only", "-z", landed, yours)
-	if len(out) > 0 { // What drivers print comes first.
+	if len(out) > 0 { // Skip the output of merge drivers, which comes first.
 		out[0] = out[0][strings.LastIndexByte(out[0], '\n')+1:]
 	}
 	switch {
@@ -109,11 +110,11 @@ func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (
 	return tree, conflicts, nil
 }
 
-// mergeDriverTimeout bounds the merge drivers of the user's settings.
+// mergeDriverTimeout limits a merge, which may run merge drivers from the user's settings.
 const mergeDriverTimeout = 10 * time.Minute
 
-// writeAttributes puts in a folder those of onto's .gitattributes that bear on a change.
-// Git reads them from the folder that it merges in, which is also where drivers run.
+// writeAttributes copies into dir those .gitattributes files of onto that apply to a change's paths. Git
+// reads them from the folder in which it merges, and merge drivers run there too.
 func (r *Repo) writeAttributes(ctx context.Context, dir string, onto change.Commit, c change.Change) error {
 	changed, err := r.Changed(ctx, c)
 	if err != nil {
@@ -136,9 +137,9 @@ func (r *Repo) writeAttributes(ctx context.Context, dir string, onto change.Comm
 	return cmp.Or(err, writeFiles(dir, files))
 }
 
-// mergeSide makes a child of base with the files of c, which is how git 2.39 can be
-// told the base of a merge. Git labels conflicts with the names that it was
-// given, so the child is named in the form of `git describe`, which allows a word.
+// mergeSide makes a child of base with the files of c, because git 2.39 has no other way to set the base of
+// a merge. Git labels conflicts with the names that it was given. So mergeSide returns a name in the form of
+// `git describe`, which can begin with the label.
 func (r *Repo) mergeSide(ctx context.Context, label string, c, base change.Commit) (string, error) {
 	// With a fixed date, repeating a merge gives the same labels and so the same tree.
 	const date = "@1000000000 +0000"
@@ -157,7 +158,7 @@ func parseConflicts(items []string) []Conflict {
 	for items = items[min(1, len(items)):]; len(items) > 0; {
 		n, err := strconv.Atoi(items[0])
 		if err != nil || n < 1 || len(items) < n+3 {
-			break // advice about submodules follows the notes
+			break // The rest is advice about submodules.
 		}
 		paths, kind, message := items[1:1+n], items[1+n], strings.TrimSpace(items[2+n])
 		items = items[n+3:]
@@ -170,7 +171,7 @@ func parseConflicts(items []string) []Conflict {
 				conflicts[i].Message, attached = strings.TrimSpace(c.Message+"\n"+message), true
 			}
 		}
-		// Some conflicts, such as a folder renamed two ways, belong to no one file.
+		// Some conflicts, such as a folder renamed in two ways, do not belong to a single file.
 		if !attached {
 			conflicts = append(conflicts, Conflict{Path: paths[0], Message: message})
 		}

@@ -14,12 +14,12 @@ import (
 
 // Outgoing is what one push would send.
 type Outgoing struct {
-	// Refs has the commit for each full name on the remote.
+	// Refs maps the full name of each ref on the remote to its new commit.
 	Refs map[string]change.Commit
 	UserCommits
 }
 
-// UserCommits is the commits of a run that are the user's own, and none of its agents'.
+// UserCommits are the tips of a run's history that come from the user, and not from the run's agents.
 type UserCommits struct {
 	// Base is where the run began.
 	Base change.Commit
@@ -27,19 +27,19 @@ type UserCommits struct {
 	Merged []change.Commit
 }
 
-// Screen looks at a push before anything is sent. An error stops the push.
+// Screen inspects a push before anything is sent. An error stops the push.
 type Screen func(context.Context, Outgoing) error
 
 // Unsent is a commit that a push may send.
 type Unsent struct {
 	Commit  change.Commit
 	Parents []change.Commit
-	// Text is its message, with the names and addresses of its author and its committer.
+	// Text is the commit's message, with the names and addresses of its author and its committer.
 	Text string
 }
 
 // Unsent returns the commits in the history of a push's refs, oldest first. It leaves out the history of the
-// push's origin, of all remote-tracking branches, and of the refs that match the patterns in sent.
+// push's [UserCommits], of all remote-tracking branches, and of the refs that match the patterns in sent.
 func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Unsent, error) {
 	var tips strings.Builder
 	for _, c := range push.Refs {
@@ -64,7 +64,8 @@ func (r *Repo) Unsent(ctx context.Context, push Outgoing, sent ...string) ([]Uns
 	return commits, err
 }
 
-// ContainsText reports whether any file of these commits holds a text. Of several lines, one file must hold them all.
+// ContainsText reports whether any file of these commits contains text. If text has several lines, a single
+// file must contain all of them.
 func (r *Repo) ContainsText(ctx context.Context, text string, commits ...change.Commit) (bool, error) {
 	args := []string{"grep", "--quiet", "--fixed-strings", "--all-match", "--no-textconv", "--no-recurse-submodules", "-f", "-"}
 	for _, c := range commits {

@@ -7,8 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// A partial clone fetches what it lacks when a command needs it. That starts the user's ssh
-// command and credential helpers, which must not find an agent's files in their directory.
+// A partial clone fetches missing objects when a command needs them. The fetch starts the user's ssh command
+// and credential helpers, so it must not run in a directory that has an agent's files.
 
 // promisors returns the remotes from which a partial clone fetches.
 func (r *Repo) promisors() (remotes []string) {
@@ -23,7 +23,8 @@ func (r *Repo) promisors() (remotes []string) {
 	return remotes
 }
 
-// fetchFiles makes a partial clone fetch the files of a commit whose entries have been listed.
+// fetchFiles makes a partial clone fetch the files of a commit. The commit's entries must have been listed
+// before.
 func (r *Repo) fetchFiles(ctx context.Context, c change.Commit) (err error) {
 	for _, remote := range r.promisors() {
 		var listed string
@@ -39,7 +40,8 @@ func (r *Repo) fetchFiles(ctx context.Context, c change.Commit) (err error) {
 	return err
 }
 
-// fromCheckout returns git for commands that do not enter the worktree, and so may fetch.
+// fromCheckout returns a command that runs in the user's checkout instead of the worktree, and so is allowed
+// to fetch.
 func (w *Worktree) fromCheckout() command {
 	git := w.git.env("GIT_NO_LAZY_FETCH=0")
 	git.place.Dir = w.repo.Root

@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// LeftoverPatches returns what [Worktree.ImportLeftovers] finds, apart from what the
-// holder discarded. Each is a patch, by a name such as "heads/topic" or "stash/0".
+// LeftoverPatches returns what [Worktree.ImportLeftovers] finds as patches, under names such as
+// "heads/topic" or "stash/0". It leaves out what the agent discarded.
 func (w *Worktree) LeftoverPatches(ctx context.Context, head change.Commit) (map[string]string, error) {
 	found, err := w.ImportLeftovers(ctx, head)
 	if err != nil {
@@ -35,8 +35,8 @@ func (w *Worktree) LeftoverPatches(ctx context.Context, head change.Commit) (map
 		}
 	}
 	patches := map[string]string{}
-	for name, edit := range changes {
-		patch, err := w.repo.binaryPatch(ctx, edit)
+	for name, c := range changes {
+		patch, err := w.repo.binaryPatch(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +58,8 @@ func (r *Repo) binaryPatch(ctx context.Context, c change.Change) (_ string, err 
 	return r.git.output(ctx, "diff-tree", "-p", "--binary", "--end-of-options", before, string(c.After))
 }
 
-// CommitTexts makes a scratch commit, with no parent, of these files alone.
+// CommitTexts makes a scratch commit that has no parent and only these files. files maps each path to its
+// content.
 func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message string) (change.Commit, error) {
 	git, folder, err := r.withoutCheckout()
 	if err != nil {
@@ -79,7 +80,8 @@ func (r *Repo) CommitTexts(ctx context.Context, files map[string]string, message
 	return git.commitIndex(ctx, "", message)
 }
 
-// ApplyPatch returns a scratch commit like c, with the same parent, to whose files a patch has been applied.
+// ApplyPatch applies a patch to the files of c, and returns them as a scratch commit with the same parent as
+// c.
 func (r *Repo) ApplyPatch(ctx context.Context, c change.Commit, patch string) (change.Commit, error) {
 	return r.rewrite(ctx, c, "Apply a patch", func(git command) error {
 		return git.writingToBackup().input(patch).run(ctx, "apply", "--cached", "--whitespace=nowarn")

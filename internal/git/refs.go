@@ -18,11 +18,11 @@ import (
 
 const branches = "refs/heads/"
 
-// staleLockAge is the age at which a ref's lock is taken for the remains of a killed
-// git. A live one holds it for milliseconds.
+// staleLockAge is the age at which a ref's lock is assumed to be left by a killed git. A running git holds
+// the lock for milliseconds.
 const staleLockAge = 5 * time.Second
 
-// ErrMoved means that a ref was not where the caller last saw it.
+// ErrMoved means that a ref was not at the commit that the caller expected.
 var ErrMoved = errors.New("it has been moved")
 
 // Ref returns the commit at a full name, such as refs/heads/main, or "" if
@@ -111,7 +111,7 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 	if len(updates) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	// Git applies nothing unless it reads the last word, so a kill cannot leave half.
+	// Git applies nothing until it reads the final "commit", so a kill cannot apply half of the updates.
 	script, targets := []string{"start"}, map[string]change.Commit{}
 	for _, u := range updates {
 		if !strings.HasPrefix(u.name, "refs/") || strings.ContainsRune(u.name, 0) {
@@ -130,7 +130,7 @@ func (r *Repo) transact(ctx context.Context, updates ...update) error {
 func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) error {
 	git := r.git.input(script).withIdentity(symphonyIdentity, symphonyIdentity).set("core.filesRefLockTimeout=100", "core.packedRefsTimeout=30000")
 	for {
-		// Once begun it runs to its end, so that the caller knows what happened.
+		// The update is not cancelled once it has started, so that the caller knows its result.
 		err := git.run(context.WithoutCancel(ctx), "update-ref", "-m", "symphony", "--no-deref", "-z", "--stdin")
 		if err == nil {
 			return nil
@@ -146,18 +146,18 @@ func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) 
 		if err := breakIfStale(filepath.Join(r.Dir, lock)); err != nil {
 			return fmt.Errorf("unlock %q: %w", lock, err)
 		}
-		time.Sleep(5 * time.Millisecond) // Not every git waits for every lock.
+		time.Sleep(5 * time.Millisecond) // Some versions of git do not wait for every lock.
 	}
 }
 
-// blockingLock returns the lock file that kept git from some updates, if one did.
+// blockingLock returns the lock file that made the updates fail with err, or "" if a lock was not the cause.
 func blockingLock(err error, updates []update) string {
 	for _, u := range updates {
 		if failedWith(err, u.name+".lock': File exists") {
 			return u.name + ".lock"
 		}
 	}
-	if failedWith(err, "cannot lock references") { // The reftable format has one for all refs.
+	if failedWith(err, "cannot lock references") { // The reftable format has one lock for all refs.
 		return "reftable/tables.list.lock"
 	}
 	return ""
@@ -189,7 +189,7 @@ func (r *Repo) CheckedOut(ctx context.Context, branch string) (worktree string, 
 		if i > 0 {
 			gitDir = gitDirOf(dir)
 		} else if r.ownDir == r.Dir {
-			dir = r.Root // git only guesses it when .git is a file
+			dir = r.Root // When .git is a file, git only guesses this path.
 		}
 		deleted := strings.Contains(record, "\x00prunable")
 		if !deleted && (slices.Contains(fields, "branch "+ref) || slices.Contains(fields, "detached") && rebasing(gitDir, ref)) {

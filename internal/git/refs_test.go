@@ -67,7 +67,7 @@ func TestOnlyAStaleLockIsBroken(t *testing.T) {
 	check(repo.MoveRef(ctx, branch, a, b))
 	equal(t, must(repo.Ref(ctx, branch)), b)
 
-	// Another git holds the lock for longer than ours waits at one go.
+	// Another git holds the lock for longer than a single try waits.
 	f.Write(".git/"+branch+".lock", string(a)+"\n")
 	moved := make(chan error)
 	go func() { moved <- repo.MoveRef(ctx, branch, b, b) }()

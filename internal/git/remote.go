@@ -14,17 +14,17 @@ import (
 
 const remoteTimeout = 10 * time.Minute
 
-// Remote is one of the user's remotes. Nothing here forces a push to a branch, or deletes one.
+// Remote is one of the user's remotes. None of its methods force-pushes or deletes a branch.
 type Remote struct {
 	Name, URL string
 	repo      *Repo
 	git       command
 	screen    Screen
-	// withToken are the settings by which git is given a token.
+	// withToken, if set, adds the settings that give git the fallback token.
 	withToken func(command) command
 }
 
-// Remote returns the remote of that name. It sends no commit that screen has not passed.
+// Remote returns the remote with that name. The remote sends only commits that screen has accepted.
 func (r *Repo) Remote(ctx context.Context, name string, screen Screen) (*Remote, error) {
 	url, err := r.git.line(ctx, "remote", "get-url", "--", name)
 	git := r.git
@@ -32,71 +32,72 @@ func (r *Repo) Remote(ctx context.Context, name string, screen Screen) (*Remote,
 	return &Remote{Name: name, URL: url, repo: r, git: git, screen: screen}, err
 }
 
-// SetFallbackToken has git give a token to one origin, such as https://github.com, if the
-// user's own credentials do not open it.
-func (m *Remote) SetFallbackToken(origin, token string) {
-	m.withToken = func(git command) command {
-		// The other helpers are left out, or git would have them store the token.
-		// It goes through the environment, since anyone can read a command line.
+// SetFallbackToken sets a token for one origin, such as https://github.com. Git uses the token only if the
+// user's own credentials fail.
+func (r *Remote) SetFallbackToken(origin, token string) {
+	r.withToken = func(git command) command {
+		// The other credential helpers are disabled, or git would have them store the token. The token goes
+		// through the environment, since anyone can read a command line.
 		return git.env("SYMPHONY_GIT_TOKEN="+token).set("credential.helper=", "credential."+origin+".helper=",
 			"credential."+origin+`.helper=!f() { echo username=x-access-token; echo "password=$SYMPHONY_GIT_TOKEN"; }; f`)
 	}
 }
 
-// output calls git, and again with the offered token if it was turned away.
-func (m *Remote) output(ctx context.Context, git command, args ...string) (string, error) {
+// output runs git. If authentication fails, it runs git again with the fallback token.
+func (r *Remote) output(ctx context.Context, git command, args ...string) (string, error) {
 	out, err := git.output(ctx, args...)
-	if m.withToken != nil && (failedWith(err, "could not read Username") || failedWith(err, "Authentication failed") || failedWith(err, "credentials for")) {
-		return m.withToken(git).output(ctx, args...)
+	if r.withToken != nil && (failedWith(err, "could not read Username") || failedWith(err, "Authentication failed") || failedWith(err, "credentials for")) {
+		return r.withToken(git).output(ctx, args...)
 	}
 	return out, err
 }
 
 // Fetch brings a branch's remote-tracking ref up to date, and returns its
 // commit, or "" if the remote has no such branch.
-func (m *Remote) Fetch(ctx context.Context, branch string) (change.Commit, error) {
-	tracking := "refs/remotes/" + m.Name + "/" + branch
-	err := m.fetch(ctx, "+"+branches+branch+":"+tracking)
+func (r *Remote) Fetch(ctx context.Context, branch string) (change.Commit, error) {
+	tracking := "refs/remotes/" + r.Name + "/" + branch
+	err := r.fetch(ctx, "+"+branches+branch+":"+tracking)
 	if failedWith(err, "couldn't find remote ref") {
 		return "", nil
 	} else if err != nil {
-		return "", fmt.Errorf("fetch %s from %s: %w", branch, m.Name, err)
+		return "", fmt.Errorf("fetch %s from %s: %w", branch, r.Name, err)
 	}
-	return m.repo.Ref(ctx, tracking)
+	return r.repo.Ref(ctx, tracking)
 }
 
-// FetchCommit gets a commit that need not be on any branch.
-func (m *Remote) FetchCommit(ctx context.Context, c change.Commit) error {
-	if id, err := m.repo.objectID(ctx, string(c)+"^{commit}"); id != "" || err != nil {
+// FetchCommit fetches a commit, which need not be on any branch.
+func (r *Remote) FetchCommit(ctx context.Context, c change.Commit) error {
+	if id, err := r.repo.objectID(ctx, string(c)+"^{commit}"); id != "" || err != nil {
 		return err
 	}
-	return m.fetch(ctx, string(c))
+	return r.fetch(ctx, string(c))
 }
 
-// fetch moves only the refs that it is told to, whatever the remote's settings would have it move besides.
-// It hides the backup, or git would not fetch an object that only the backup has.
-func (m *Remote) fetch(ctx context.Context, what string) error {
-	_, err := m.output(ctx, m.git.withAlternates(), "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", m.Name, what)
+// fetch updates only the refs in what, even if the remote's settings name others. It hides the backup from
+// git, or git would skip an object that only the backup has.
+func (r *Remote) fetch(ctx context.Context, what string) error {
+	_, err := r.output(ctx, r.git.withAlternates(), "fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options", r.Name, what)
 	return err
 }
 
 // Push moves a branch of the remote forward to a commit.
-func (m *Remote) Push(ctx context.Context, c change.Commit, branch string, origin UserCommits) error {
-	if err := m.push(ctx, Outgoing{map[string]change.Commit{branches + branch: c}, origin}); err != nil {
-		return fmt.Errorf("push %s to %s: %w", branch, m.Name, err)
+func (r *Remote) Push(ctx context.Context, c change.Commit, branch string, users UserCommits) error {
+	if err := r.push(ctx, Outgoing{map[string]change.Commit{branches + branch: c}, users}); err != nil {
+		return fmt.Errorf("push %s to %s: %w", branch, r.Name, err)
 	}
 	return nil
 }
 
-// push is the only way in which commits reach a remote. It replaces refs of Symphony's own, and moves others only forward.
-func (m *Remote) push(ctx context.Context, push Outgoing) error {
-	if err := m.screen(ctx, push); err != nil {
+// push is the only function that sends commits to a remote. It force-pushes the refs under [RefPrefix], and
+// only fast-forwards other refs.
+func (r *Remote) push(ctx context.Context, push Outgoing) error {
+	if err := r.screen(ctx, push); err != nil {
 		return err
 	}
-	// Git LFS uploads from a hook, and no hook runs here.
-	if large, _ := os.ReadDir(m.repo.lfsObjects()); len(large) > 0 {
+	// Git LFS normally uploads from a hook, and Symphony runs no hooks.
+	if large, _ := os.ReadDir(r.repo.lfsObjects()); len(large) > 0 {
 		for _, c := range slices.Compact(slices.Sorted(maps.Values(push.Refs))) {
-			if _, err := m.output(ctx, m.git, "lfs", "push", m.Name, string(c)); err != nil {
+			if _, err := r.output(ctx, r.git, "lfs", "push", r.Name, string(c)); err != nil {
 				return err
 			}
 		}
@@ -109,12 +110,12 @@ func (m *Remote) push(ctx context.Context, push Outgoing) error {
 		}
 		specs = append(specs, spec)
 	}
-	return m.update(ctx, specs)
+	return r.update(ctx, specs)
 }
 
-func (m *Remote) update(ctx context.Context, specs []string) error {
-	_, err := m.output(ctx, m.git.set("remote."+m.Name+".mirror=false"),
-		append([]string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", m.Name}, specs...)...)
+func (r *Remote) update(ctx context.Context, specs []string) error {
+	_, err := r.output(ctx, r.git.set("remote."+r.Name+".mirror=false"),
+		append([]string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", r.Name}, specs...)...)
 	return err
 }
 
@@ -133,7 +134,8 @@ type LogEntry struct {
 	Author, Message string
 }
 
-// Log returns the newest commits, other than merges, that head has and the others lack.
+// Log returns up to limit of the newest commits that are in the history of head and not of the others. It
+// leaves out merges.
 func (r *Repo) Log(ctx context.Context, limit int, head change.Commit, others ...change.Commit) ([]LogEntry, error) {
 	args := []string{"rev-list", "--no-merges", "--ignore-missing", "--no-commit-header", fmt.Sprint("--max-count=", limit), "--format=%H%x00%an%x00%B%x00", "--end-of-options", string(head)}
 	for _, other := range others {

@@ -1,7 +1,12 @@
-// Package git is Symphony's plumbing over the user's repository.
+// Package git runs git on the user's repository. It knows commits, diffs, merges, refs and remotes, and
+// nothing of runs or tasks.
 //
-// It adds objects and moves the refs that it is asked to move. It never changes
-// the user's files, index, HEAD, stash or config, and it runs no hooks.
+// A [Repo] adds objects, and moves the refs that it is asked to move. It never changes the user's files,
+// index, HEAD, stash or config, and it runs no hooks. A [Worktree] fills a folder from a commit and reads
+// the folder back; package workspace builds on that. A [Remote] fetches and pushes.
+//
+// A scratch commit is an unsigned commit by Symphony that only carries files from one step to the next.
+// [Repo.Commit] makes the commits that people see.
 package git
 
 import (
@@ -20,14 +25,14 @@ import (
 	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
-// minVersion is the major and minor version of the oldest git that will do.
+// minVersion is the major and minor version of the oldest supported git.
 var minVersion = []int{2, 39}
 
 // Repo is the user's repository. It is safe for concurrent use.
 type Repo struct {
 	// Root is the top of the user's checkout.
 	Root string
-	// Dir is the git directory that all its worktrees share.
+	// Dir is the git directory that all the repository's worktrees share.
 	Dir string
 
 	// ownDir is the git directory of this checkout: Dir, unless it is a linked worktree.
@@ -40,8 +45,8 @@ type Repo struct {
 	prefetched sync.Map
 }
 
-// Open finds the repository that dir lies in. Git will run in environ, less the
-// variables that would point it elsewhere. Settings are read once, here.
+// Open finds the repository that contains dir. Git will run with environ, minus the variables that would
+// point it at another repository. Git's settings are read once, by Open.
 func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -103,7 +108,7 @@ func requireVersion(ctx context.Context, git command) error {
 
 // Resolve returns the commit that rev names.
 func (r *Repo) Resolve(ctx context.Context, rev string) (change.Commit, error) {
-	// In two steps, since a suffix would become part of a search such as ":/fix".
+	// This takes two steps, since the suffix would become part of a search such as ":/fix".
 	id, err := r.objectID(ctx, rev)
 	if err == nil && id != "" {
 		id, err = r.objectID(ctx, id+"^{commit}")
@@ -119,7 +124,7 @@ func (r *Repo) Resolve(ctx context.Context, rev string) (change.Commit, error) {
 	return "", fmt.Errorf("no commit is called %q; name a branch, tag or commit (`git branch --all` lists the branches, and `git fetch` gets new ones)", rev)
 }
 
-// objectID is empty if rev names no one object.
+// objectID returns the id of the object that rev names, or "" if rev does not name exactly one object.
 func (r *Repo) objectID(ctx context.Context, rev string) (string, error) {
 	id, err := r.git.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", rev)
 	if answeredNo(err) || strings.HasPrefix(id, "^") {
@@ -143,14 +148,15 @@ func (r *Repo) Describe(ctx context.Context, rev string) string {
 	return strings.TrimPrefix(ref, branches)
 }
 
-// Dirty reports whether the user's checkout has edited, staged or untracked files, other than one at its root.
+// Dirty reports whether the user's checkout has edited, staged or untracked files. It ignores except, a file
+// at the checkout's root.
 func (r *Repo) Dirty(ctx context.Context, except string) (bool, error) {
 	changes, err := r.git.list(ctx, "status", "--porcelain", "-z", "--untracked-files=normal", "--no-renames")
-	return slices.ContainsFunc(changes, func(edit string) bool { return edit[len("XY "):] != except }), err
+	return slices.ContainsFunc(changes, func(status string) bool { return status[len("XY "):] != except }), err
 }
 
-// Untracked lists what the user's checkout holds and does not track, ignored or
-// not. A folder with nothing tracked in it is one item, and is not read.
+// Untracked lists the untracked paths in the user's checkout, ignored or not. A folder with no tracked file
+// is listed as one item, and is not read.
 func (r *Repo) Untracked(ctx context.Context) ([]string, error) {
 	paths, err := r.git.list(ctx, "ls-files", "-z", "--others", "--directory")
 	for i, path := range paths {
@@ -174,7 +180,7 @@ func (r *Repo) Remotes(ctx context.Context) ([]string, error) {
 	return strings.Fields(out), err
 }
 
-// IsAncestor reports whether a is b or lies in its history.
+// IsAncestor reports whether a is b or an ancestor of b.
 func (r *Repo) IsAncestor(ctx context.Context, a, b change.Commit) (bool, error) {
 	err := r.git.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(a), string(b))
 	if answeredNo(err) {
@@ -203,9 +209,8 @@ func (r *Repo) Parent(ctx context.Context, c change.Commit) (change.Commit, erro
 	return change.Commit(first), err
 }
 
-// withoutCheckout calls git on the repository's objects with none of the user's files
-// or index in sight, so that what they are editing cannot change the answer.
-// Remove the folder afterwards.
+// withoutCheckout returns a command that sees the repository's objects, but not the user's files or index.
+// The user's edits then cannot change the result. The caller must remove the folder afterwards.
 func (r *Repo) withoutCheckout() (git command, folder scratch.Folder, err error) {
 	folder, err = scratch.New()
 	git = r.git.env("GIT_WORK_TREE="+folder.Path, "GIT_INDEX_FILE="+filepath.Join(folder.Path, "index")).set("core.sparseCheckout=false")

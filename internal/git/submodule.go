@@ -14,8 +14,8 @@ import (
 // ErrNotInitialised means that the user has no clone of a submodule.
 var ErrNotInitialised = errors.New("submodule is not initialised")
 
-// Submodule returns the user's own clone of the submodule that c has at path.
-// It is good for reading commits and for [Repo.Worktree].
+// Submodule returns the user's own clone of the submodule that c has at path. Use the clone only to read
+// commits and for [Repo.Worktree].
 func (r *Repo) Submodule(ctx context.Context, c change.Commit, path string) (*Repo, error) {
 	names, err := r.SubmoduleNames(ctx, c)
 	if err != nil {
@@ -31,7 +31,7 @@ func (r *Repo) Submodule(ctx context.Context, c change.Commit, path string) (*Re
 			continue
 		}
 		if _, err := os.Stat(checkout); err != nil {
-			checkout = dir // as in a sparse checkout
+			checkout = dir // A sparse checkout may lack the folder.
 		}
 		return open(ctx, r.git, dir, dir, checkout)
 	}

@@ -22,14 +22,14 @@ const (
 // Entry is a file or a submodule in a commit.
 type Entry struct {
 	Path string
-	// ID names the file's content, or the submodule's commit.
+	// ID is the id of the file's blob, or of the submodule's commit.
 	ID        string
 	Submodule bool
 	// Mode is as git records it, such as 100755. Only [Repo.Entries] sets it.
 	Mode string
 }
 
-// Entries returns everything in c, by path.
+// Entries returns the files and submodules of c, sorted by path.
 func (r *Repo) Entries(ctx context.Context, c change.Commit) (entries []Entry, err error) {
 	if last := r.lastListing.Load(); last != nil && last.commit == c {
 		return slices.Clone(last.entries), nil
@@ -40,14 +40,14 @@ func (r *Repo) Entries(ctx context.Context, c change.Commit) (entries []Entry, e
 	return entries, err
 }
 
-// listing is kept for the commit last listed, since a task's workspace, brief and
-// code map each ask for the same one.
+// listing caches the entries of the commit that was listed last. A task's workspace, brief and code map all
+// ask for the same commit.
 type listing struct {
 	commit  change.Commit
 	entries []Entry
 }
 
-// fullID tells an id, whose files never change, from a name such as HEAD.
+// fullID matches a commit id, whose files never change, and not a name such as HEAD.
 var fullID = regexp.MustCompile(`^[0-9a-f]{40,}$`)
 
 func (r *Repo) listTree(ctx context.Context, c change.Commit) ([]Entry, error) {
@@ -89,9 +89,9 @@ func (r *Repo) readFile(ctx context.Context, c change.Commit, name string) ([]by
 	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) || strings.ContainsRune(name, 0) {
 		return nil, fs.ErrNotExist
 	}
-	// The second question tells a missing file from a missing commit.
-	questions := []string{string(c) + ":" + name, string(c) + "^{tree}"}
-	out, err := r.git.input(joinNUL(questions)).output(ctx, "cat-file", "-z", "--batch=%(objecttype) %(objectsize)")
+	// The second query distinguishes a missing file from a missing commit.
+	queries := []string{string(c) + ":" + name, string(c) + "^{tree}"}
+	out, err := r.git.input(joinNUL(queries)).output(ctx, "cat-file", "-z", "--batch=%(objecttype) %(objectsize)")
 	if err != nil {
 		return nil, err
 	}
@@ -99,14 +99,14 @@ func (r *Repo) readFile(ctx context.Context, c change.Commit, name string) ([]by
 	if size, err := strconv.Atoi(strings.TrimPrefix(header, "blob ")); err == nil {
 		return []byte(rest[:size]), nil
 	}
-	if strings.HasSuffix(out, questions[1]+" missing\n") {
+	if strings.HasSuffix(out, queries[1]+" missing\n") {
 		return nil, fmt.Errorf("the repository has no commit %q", c)
 	}
 	return nil, fs.ErrNotExist
 }
 
-// Restore returns a scratch commit like c, with the same parent, in which these
-// files and folders are as in from. What from lacks is removed.
+// Restore resets these files and folders of c to their versions in from, and removes those that from lacks.
+// It returns a scratch commit with the same parent as c.
 func (r *Repo) Restore(ctx context.Context, c, from change.Commit, paths []string) (change.Commit, error) {
 	restored, err := r.restore(ctx, c, from, paths)
 	if err != nil {
@@ -121,15 +121,16 @@ func (r *Repo) restore(ctx context.Context, c, from change.Commit, paths []strin
 		return "", err
 	}
 	var entries []string
-	for _, edit := range changes {
-		if slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(edit.path+"/", path.Clean(p)+"/") }) {
-			entries = append(entries, edit.newMode+" "+edit.newID+"\t"+edit.path)
+	for _, raw := range changes {
+		if slices.ContainsFunc(paths, func(p string) bool { return strings.HasPrefix(raw.path+"/", path.Clean(p)+"/") }) {
+			entries = append(entries, raw.newMode+" "+raw.newID+"\t"+raw.path)
 		}
 	}
 	return r.amend(ctx, c, entries, "Restore files")
 }
 
-// Rewrite returns a scratch commit like c, with the same parent, in which some of its files have these texts.
+// Rewrite replaces the content of files in c with texts, which is keyed by path. It returns a scratch commit
+// with the same parent as c.
 func (r *Repo) Rewrite(ctx context.Context, c change.Commit, texts map[string]string) (change.Commit, error) {
 	files, err := r.Entries(ctx, c)
 	if err != nil {
@@ -148,7 +149,8 @@ func (r *Repo) Rewrite(ctx context.Context, c change.Commit, texts map[string]st
 	return r.amend(ctx, c, entries, "Rewrite files")
 }
 
-// amend makes a scratch commit like c, with the same parent, after setting entries in the form of git's --index-info.
+// amend sets entries, in the format of git's --index-info, in the files of c. It returns a scratch commit
+// with the same parent as c, or c itself if there are no entries.
 func (r *Repo) amend(ctx context.Context, c change.Commit, entries []string, message string) (change.Commit, error) {
 	if len(entries) == 0 {
 		return c, nil
@@ -158,7 +160,8 @@ func (r *Repo) amend(ctx context.Context, c change.Commit, entries []string, mes
 	})
 }
 
-// rewrite returns a scratch commit like c, with the same parent, whose files are as edit leaves them in an index.
+// rewrite loads c into a temporary index, and calls edit to change that index. It returns a scratch commit
+// with the same parent as c.
 func (r *Repo) rewrite(ctx context.Context, c change.Commit, message string, edit func(command) error) (change.Commit, error) {
 	parent, err := r.Parent(ctx, c)
 	if err != nil {

@@ -26,8 +26,8 @@ type namedRef struct {
 	target string
 }
 
-// userRefs lists the user's refs, sorted by name and without the branches of runs.
-// Git needs a long time to list 50,000 refs, so a list is reused until they change.
+// userRefs lists the user's refs, sorted by name and without the branches of runs. Git needs a long time to
+// list 50,000 refs, so the list is reused until a ref changes.
 type userRefs struct {
 	refs   []namedRef
 	digest string
@@ -101,11 +101,11 @@ func (r *Repo) refStorage() map[string]time.Time {
 	return times
 }
 
-// clockStep is the coarsest step in which file systems record times.
+// clockStep is the coarsest resolution of file systems' timestamps.
 const clockStep = 2 * time.Second
 
-// current reports whether no ref can have changed since the list was made. A time close
-// to that of the list proves nothing, because a second change may have left it the same.
+// current reports whether the list is certainly up to date. A modification time within clockStep of the
+// listing proves nothing, because a second change may have got the same timestamp.
 func (l *userRefs) current() bool {
 	for path, was := range l.modified {
 		if !modTime(path).Equal(was) || l.listed.Sub(was) < clockStep {
@@ -115,7 +115,7 @@ func (l *userRefs) current() bool {
 	return true
 }
 
-// modTime is zero for a path that does not exist.
+// modTime returns when path was modified, or zero if it does not exist.
 func modTime(path string) time.Time {
 	info, err := os.Stat(path)
 	if err != nil {

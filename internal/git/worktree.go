@@ -15,12 +15,12 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// Worktree is a folder that Symphony fills from a repository and reads back.
-// Anything may happen to the folder in between, so git is never shown the .git
-// in it: it is given a private git directory, which keeps the index.
+// Worktree is a folder that Symphony fills from a repository and later reads back. An agent may do anything
+// to the folder in between, so Symphony never runs git on the .git in it. Git gets a private git directory
+// instead, which keeps the index.
 //
-// It is not one of git's linked worktrees, and the user's repository has no
-// record of it. Only one process at a time may use it.
+// A Worktree is not one of git's linked worktrees, and the user's repository has no record of it. Only one
+// process at a time may use it.
 type Worktree struct {
 	repo        *Repo
 	dir, gitDir string
@@ -44,7 +44,7 @@ func (r *Repo) Worktree(dir, gitDir string) (*Worktree, error) {
 func (w *Worktree) init() error {
 	own := maps.Clone(w.settings)
 	maps.Copy(own, config{
-		// This directory has no refs, so to gc every object of the user's would be garbage.
+		// This directory has no refs, so a gc here would delete all the user's objects.
 		"extensions.preciousobjects":  "true",
 		"core.ignorestat":             "false",
 		"core.trustctime":             "true",
@@ -69,7 +69,7 @@ func (w *Worktree) init() error {
 			return err
 		}
 	}
-	// The user's excludes and attributes, a shallow clone's boundary, and what filters keep.
+	// Link the user's excludes and attributes, a shallow clone's boundary, and the data of filters.
 	for _, name := range []string{"info", "shallow", "lfs", "git-crypt"} {
 		if err := relink(filepath.Join(w.repo.Dir, name), filepath.Join(w.gitDir, name)); err != nil {
 			return err
@@ -78,7 +78,8 @@ func (w *Worktree) init() error {
 	return nil
 }
 
-// relink makes a symbolic link. It replaces one that leads elsewhere, as after the repository has moved.
+// relink makes a symbolic link. It replaces a link with another target, which exists if the repository has
+// moved.
 func relink(target, link string) error {
 	if old, err := os.Readlink(link); err == nil && old != target {
 		if err := os.Remove(link); err != nil {
@@ -101,8 +102,8 @@ func LastRepo(gitDir string) string {
 	return filepath.Dir(info)
 }
 
-// Reset makes every file of c, whose entries are given, be in the folder as it
-// is in c. It leaves other files alone, unless the last Reset put them there.
+// Reset writes the files of c to the folder. entries must be the entries of c. Reset leaves other files
+// alone, unless the last Reset wrote them.
 func (w *Worktree) Reset(ctx context.Context, c change.Commit, entries []Entry) error {
 	index, conversion := filepath.Join(w.gitDir, "index"), w.conversionDigest(entries)
 	stale := []string{index + ".lock", filepath.Join(w.gitDir, draftsDir)}
@@ -134,7 +135,8 @@ func (w *Worktree) LastReset() time.Time {
 	return info.ModTime()
 }
 
-// conversionDigest sums up the rules by which stored content becomes files.
+// conversionDigest returns a digest of the settings and attributes that decide how git converts blobs to
+// files.
 func (w *Worktree) conversionDigest(entries []Entry) string {
 	attributes, _ := os.ReadFile(filepath.Join(w.repo.Dir, "info", "attributes"))
 	sum := sha256.New()
@@ -147,8 +149,8 @@ func (w *Worktree) conversionDigest(entries []Entry) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// copyIndex keeps the index's time, by which git knows which files may have
-// changed within the second that it recorded them.
+// copyIndex copies the index with its modification time. Git uses that time to find the files that may have
+// changed in the same second in which it recorded them.
 func (w *Worktree) copyIndex(to string) error {
 	from := filepath.Join(w.gitDir, "index")
 	info, err := os.Stat(from)
@@ -165,8 +167,8 @@ func (w *Worktree) copyIndex(to string) error {
 	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }
 
-// writeFiles makes files under dir, leaving alone those that are right already.
-// A name that ends in a slash is a folder.
+// writeFiles writes files under dir, and skips those that already have the right content. A name that ends
+// in a slash is a folder.
 func writeFiles(dir string, contents map[string]string) error {
 	for name, content := range contents {
 		folder, file := path.Split(name)

@@ -14,16 +14,16 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// A buildTool keeps results from one tree for the next. In a workspace for gates,
-// its results are reused only if a gate that passed made them (see [builds]), and only while the
-// trees differ in nothing but files that the tool is sure to notice.
+// A buildTool caches results from one commit for the next. A workspace for gates reuses those results only
+// if a passing gate made them (see [buildRecord]), and only while the commits differ in nothing but files
+// whose changes the tool is sure to notice.
 type buildTool struct {
 	name string
-	// folders returns where its results are.
+	// folders returns the folders of the tool's cache.
 	folders func(*Workspace) []string
-	// mayMiss reports whether it may overlook a change to a file.
+	// mayMiss reports whether the tool may overlook a change to a file.
 	mayMiss func(file string) bool
-	// invalidate makes it build the repository's own code again.
+	// invalidate makes the tool build the repository's own code again.
 	invalidate func(w *Workspace, folder string) error
 }
 
@@ -59,12 +59,12 @@ func (w *Workspace) cargoTargets() []string {
 	return append(cachesNamed("target")(w), w.inRoot(cargoTargetName))
 }
 
-// CargoBuilt reports whether Cargo has built anything since a moment.
+// CargoBuilt reports whether Cargo has built anything since the given time.
 func (w *Workspace) CargoBuilt(since FileTime) bool {
 	return slices.ContainsFunc(w.cargoTargets(), func(dir string) bool { return changedSince(dir, since) })
 }
 
-// buildFolders returns the folders whose content outlasts a gate that passes.
+// buildFolders returns the cache folders whose content is kept after a gate passes.
 func (w *Workspace) buildFolders() []string {
 	folders := []string{w.layer(buildLayer), w.layer(fallbackLayer)}
 	for _, tool := range buildTools {
@@ -75,8 +75,8 @@ func (w *Workspace) buildFolders() []string {
 
 var isCSource = hasExtension(".h .hh .hpp .hxx .inc .c .cc .cpp .a")
 
-// cgoSum returns text that changes with the repository's C files, or "" if it has
-// none or no Go module. Go's cache notices only those in a package's own folder.
+// cgoSum returns a digest of the repository's C files, or "" if the repository has no C file or no Go
+// module. Go's cache notices changes only to the C files in a package's own folder.
 func (l layout) cgoSum() string {
 	var parts []string
 	var usesGo bool
@@ -95,8 +95,8 @@ func (l layout) cgoSum() string {
 // the repository declares are the same, although the task may read any file.
 func (w *Workspace) ForgetTurboResults() error { return removeSince(0, cachesNamed(".turbo")(w)...) }
 
-// removeUnverifiedBuilds is for gates. It removes from the caches what no passing
-// gate made. Caches of other tools go back to how set-up left them.
+// removeUnverifiedBuilds removes from the build caches all that no passing gate made. The caches of other
+// tools go back to how setup left them. It is only for workspaces for gates.
 func (w *Workspace) removeUnverifiedBuilds(prepared FileTime) error {
 	w.loadBuilds()
 	folders, err := w.buildFolders(), w.removeNewBuilds()
@@ -111,8 +111,8 @@ func (w *Workspace) removeUnverifiedBuilds(prepared FileTime) error {
 	return err
 }
 
-// invalidateOutdatedBuilds is for gates. It has each tool build again if something has
-// changed that the tool may overlook. surroundings sums up all that is not in the tree.
+// invalidateOutdatedBuilds makes each tool build again if something has changed that the tool may overlook.
+// environmentKey is a digest of all inputs that are not in the commit. It is only for workspaces for gates.
 func (w *Workspace) invalidateOutdatedBuilds(environmentKey string) error {
 	sums := map[string]string{}
 	for _, tool := range buildTools {
@@ -135,9 +135,9 @@ func (w *Workspace) invalidateOutdatedBuilds(environmentKey string) error {
 	return w.storeBuilds()
 }
 
-// expireGoTests does what `go clean -testcache` does. Go would otherwise reuse a
-// test's result although a file outside its module has changed. Results from this
-// checkout still count, so a test that ran for an affected package does not run twice.
+// expireGoTests does what `go clean -testcache` does. Go would otherwise reuse a test's result although a
+// file outside its module has changed. Results from after this call still count, so a test that ran for an
+// affected package does not run twice.
 func (w *Workspace) expireGoTests() error {
 	for _, c := range w.pool.caches() {
 		if c.cache != goBuildCache {
@@ -152,11 +152,11 @@ func (w *Workspace) expireGoTests() error {
 	return nil
 }
 
-// cargoState are the folders, in Cargo's target folder, whose content Cargo checks before it uses it.
+// cargoState are the folders, in Cargo's target folder, whose content Cargo validates before using it.
 var cargoState = []string{"deps", "build", "incremental", ".fingerprint"}
 
-// removeCargoOutputs removes the programs and other files that a command could
-// use without asking Cargo. Cargo links those that are current in again.
+// removeCargoOutputs removes the programs and other files that a command could use without calling Cargo.
+// Cargo links them in again if they are up to date.
 func removeCargoOutputs(target string) error {
 	return ignoreMissing(walk(target, func(name string, e fs.DirEntry) error {
 		switch {
@@ -172,8 +172,8 @@ func removeCargoOutputs(target string) error {
 	}))
 }
 
-// invalidateCrates makes Cargo build the repository's own crates again, with their
-// build scripts and macros, which may read files without saying so.
+// invalidateCrates makes Cargo build the repository's own crates again. That includes their build scripts
+// and macros, which may read files without telling Cargo.
 func (w *Workspace) invalidateCrates(target string) error {
 	if !exists(target) {
 		return nil
@@ -182,7 +182,7 @@ func (w *Workspace) invalidateCrates(target string) error {
 	for name := range w.layout.entries() {
 		var manifest struct{ Package struct{ Name string } }
 		if path.Base(name) == "Cargo.toml" {
-			_, _ = toml.DecodeFile(w.abs(name), &manifest) // Cargo reports a broken one.
+			_, _ = toml.DecodeFile(w.abs(name), &manifest) // Cargo itself reports a broken manifest.
 			own[manifest.Package.Name] = true
 		}
 	}

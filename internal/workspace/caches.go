@@ -13,23 +13,25 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// A cache is a folder outside the tree in which a tool keeps downloads or
-// results. No command writes to the user's own. Where the sandbox can mount, each
-// workspace has copy-on-write layers over it. Elsewhere, a variable sends the
-// tool to a folder of Symphony's.
+// A cache is a folder outside the repository in which a tool keeps downloads or results. No command writes
+// to the user's own caches. Where the sandbox can mount overlays, each workspace has copy-on-write layers
+// over them. Elsewhere, an environment variable points the tool at a fallback cache that belongs to
+// Symphony.
 type cache struct {
-	// program uses it. A cache counts if that is installed, or if the cache exists.
+	// program is the tool that uses the cache. The cache is set up if the program is installed, or if the
+	// cache exists.
 	program string
-	// folders are where the user may have it.
+	// folders are the paths at which the user may have the cache.
 	folders string
-	// variable moves it.
+	// variable is the environment variable that sets the cache's path.
 	variable string
-	// linked are patterns for the user's entries, such as settings, that the moved folder must have too.
+	// linked are patterns for the user's entries, such as settings, to which the fallback cache must have
+	// links.
 	linked string
-	// downloads are patterns for the parts that hold nothing of the repository's own, or
-	// only under the hash of its content. One workspace may share those with the others.
+	// downloads are patterns for the parts that one workspace may share with the others. Those parts hold
+	// nothing from the repository, or hold it only under a hash of its content.
 	downloads string
-	// visible, if set, are patterns for all that commands may see of the user's folder.
+	// visible, if set, are patterns for the only entries of the user's folder that commands may see.
 	visible string
 }
 
@@ -43,9 +45,9 @@ var (
 			pnpm yarn deno pip pip-tools pipenv pypoetry uv pdm hatch virtualenv pre-commit huggingface torch composer mise
 			ccache sccache bazel* zig coursier fontconfig`,
 	}
-	// goBuildCache is keyed by content, so it stays from one holder to the next.
+	// goBuildCache is keyed by content, so it is kept from one holder to the next.
 	goBuildCache = cache{program: "go", folders: "$GOCACHE", variable: "GOCACHE", downloads: "."}
-	// Of this cache, [mavenDownloads] are shared.
+	// The parts of mavenCache that [mavenDownloads] returns are shared too.
 	mavenCache = cache{program: "mvn", folders: "~/.m2", variable: "MAVEN_USER_HOME", downloads: "wrapper", visible: "repository wrapper settings.xml toolchains.xml extensions.xml"}
 
 	caches = []cache{
@@ -81,13 +83,13 @@ var (
 	}
 )
 
-// userCache is a cache that this user has, or is about to have.
+// userCache is a cache with its paths on this machine. The paths need not exist yet.
 type userCache struct {
 	cache
 	paths []string
 }
 
-// findCaches leaves out the folders in the user's checkout, since variables that
+// findCaches returns the user's caches. It leaves out folders in the user's checkout, since variables that
 // point there are redirected to the workspace.
 func (p *Pool) findCaches() (found []userCache) {
 	env := p.Host.withGoSettings()
@@ -107,14 +109,14 @@ func (p *Pool) findCaches() (found []userCache) {
 	return found
 }
 
-// withGoSettings returns the user's environment, beneath which lies what `go env -w` has set.
+// withGoSettings returns the user's environment, with the values from `go env -w` as defaults.
 func (h Host) withGoSettings() []string {
 	written, _ := os.ReadFile(proc.Expand(h.Environ, "/", "$GOENV"))
 	return slices.Concat(strings.Split(string(written), "\n"), h.Environ)
 }
 
-// canMount tries once whether commands can have this workspace's layers. They
-// cannot without user namespaces, or if Symphony's home is on the wrong file system.
+// canMount reports whether the sandbox can mount overlays, and tries that only once for each pool. Mounting
+// fails without user namespaces, or if Symphony's home is on an unsuitable file system.
 func (w *Workspace) canMount(ctx context.Context) bool {
 	p := w.pool
 	p.mountProbe.Do(func() {
@@ -136,10 +138,10 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 		if stores := proc.ExpandAll(env, "/", "$pnpm_config_store_dir", "$npm_config_store_dir", "$PNPM_HOME/store"); len(stores) > 0 {
 			place = w.withPnpmStore(place, stores[0])
 		}
-		if w.forGates() && slices.Contains(w.pool.Host.Shared, proc.Expand(env, "/", "$GOCACHE")) { // The user has opened it, so it has no layer.
+		if w.forGates() && slices.Contains(w.pool.Host.Shared, proc.Expand(env, "/", "$GOCACHE")) { // The user has shared Go's cache, so it has no layer.
 			place = place.With("GOFLAGS=" + strings.TrimSpace(valueOr(env, "GOFLAGS", "")+" -count=1"))
 		}
-		return place.With("UV_LINK_MODE=copy") // No hard link leads out of an overlay.
+		return place.With("UV_LINK_MODE=copy") // A hard link cannot cross the boundary of an overlay.
 	}
 	for _, c := range w.pool.caches() {
 		if c.variable == "" {
@@ -155,7 +157,7 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 		case "PNPM_HOME":
 			// pnpm keeps its locks in /tmp, whatever TMPDIR says.
 			locks := "/tmp/pnpm-store-operation-locks-" + strconv.Itoa(os.Getuid())
-			_ = os.Mkdir(locks, 0o700) // Only what exists can be granted. pnpm says so if it cannot do without.
+			_ = os.Mkdir(locks, 0o700) // The sandbox can grant only a path that exists. If pnpm needs the folder, it reports the error.
 			place = w.withPnpmStore(place, filepath.Join(dir, "store")).With("pnpm_config_state_dir=" + dir).Reaching(proc.Reach{Write: []string{locks}})
 		case "MAVEN_USER_HOME":
 			place = withOption(place, "MAVEN_OPTS", "-Dmaven.repo.local="+filepath.Join(dir, "repository"))
@@ -164,8 +166,8 @@ func (w *Workspace) withCaches(place proc.Place) proc.Place {
 	return place
 }
 
-// withPnpmStore names pnpm's store, which pnpm would otherwise move into the
-// workspace. Before version 11 it reads only npm's variable, about which npm warns.
+// withPnpmStore sets the path of pnpm's store, which pnpm would otherwise move into the workspace. Before
+// version 11, pnpm reads only npm's variable. npm warns about that variable, so npm projects do not get it.
 func (w *Workspace) withPnpmStore(place proc.Place, dir string) proc.Place {
 	if w.layout.tracked["package-lock.json"] == untracked {
 		place = place.With("npm_config_store_dir=" + dir)
@@ -173,8 +175,9 @@ func (w *Workspace) withPnpmStore(place proc.Place, dir string) proc.Place {
 	return place.With("pnpm_config_store_dir=" + dir)
 }
 
-// fallbackCache is the folder that stands in for a cache where there are no layers.
-// Agents share one. Each workspace for gates has its own, so that what a failed gate wrote can be removed.
+// fallbackCache returns the folder that replaces a cache where there are no layers. Agents share such
+// folders, except for the general cache. Each workspace for gates has its own, so that what a failed gate
+// wrote can be removed.
 func (w *Workspace) fallbackCache(c cache) string {
 	if c == generalCache {
 		return w.inRoot(generalCacheName)
@@ -185,7 +188,7 @@ func (w *Workspace) fallbackCache(c cache) string {
 	return filepath.Join(w.pool.dir, cachesName, string(w.Purpose), c.variable)
 }
 
-// makeFallbackCaches makes those folders, with their links.
+// makeFallbackCaches creates the fallback caches, with their links to the user's entries.
 func (w *Workspace) makeFallbackCaches() error {
 	for _, c := range w.pool.caches() {
 		if c.variable == "" {
@@ -205,7 +208,8 @@ func (w *Workspace) makeFallbackCaches() error {
 	return nil
 }
 
-// linkedFolders returns the folders of the user's to which a moved cache has links. The sandbox decides about their settings files.
+// linkedFolders returns the user's folders to which a fallback cache has links. It leaves out files, because
+// the sandbox decides which settings files are readable.
 func (p *Pool) linkedFolders(c cache) []string {
 	users := proc.Expand(p.Host.Environ, "/", "$"+c.variable)
 	return slices.DeleteFunc(proc.ExpandAll(nil, users, matching(users, c.linked)...), func(path string) bool { return !isFolder(path) })

@@ -10,17 +10,15 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// pinPrefix is where refs keep git from pruning the commits that workspaces borrow.
+// pinPrefix begins the refs that stop git from pruning the commits that workspaces have checked out.
 const pinPrefix = "refs/symphony/_workspaces/"
 
-// Checkout makes the files exactly those of the commit files, and gives the
-// workspace a new .git whose HEAD is head, so that what lies between the two
-// shows there as uncommitted.
+// Checkout makes the workspace's files exactly those of the commit files. It gives the workspace a new .git
+// whose HEAD is head, so the difference between the two commits shows as uncommitted changes.
 //
-// Of earlier holders only two things remain: what setup made, as far as nobody
-// has changed it, and ignored build caches (see isCache). In a workspace for
-// gates, those keep only what passing gates made. Prepare then removes what was made for
-// commits outside head's history.
+// Only two things remain from earlier holders: the unchanged output of setup, and ignored build caches. In a
+// workspace for gates, the caches keep only what passing gates made. [Workspace.Prepare] then removes what
+// was built for commits outside the history of head.
 func (w *Workspace) Checkout(ctx context.Context, head, files change.Commit) error {
 	if err := w.checkout(ctx, head, files); err != nil {
 		return fmt.Errorf("check out %s in %q: %w", files.Short(), w.Dir, err)
@@ -42,7 +40,7 @@ func (w *Workspace) checkout(ctx context.Context, head, files change.Commit) err
 		return err
 	}
 	if err != nil && ctx.Err() == nil {
-		// Nothing here is worth more than the time it saves, so start from nothing.
+		// What the workspace kept only saves time, so remove it all and try again.
 		if err = errors.Join(discard(w.Dir), discard(filepath.Join(w.root, gitName))); err == nil {
 			err = w.fill(ctx, files)
 		}
@@ -63,7 +61,7 @@ func (w *Workspace) requireOverwritable() error {
 	return nil
 }
 
-// pin names a ref that no other workspace has, under any home.
+// pin returns the name of a ref that is unique to this workspace, even among other Symphony homes.
 func (w *Workspace) pin(name string) string { return pinPrefix + digest(w.root)[:16] + "-" + name }
 
 func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
@@ -71,11 +69,11 @@ func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
 		return err
 	}
 	w.baseline = baseline{Files: files, Uninitialised: w.layout.uninitialised()}
-	prepared := w.preparedAt() // The sweep may find that set-up no longer stands.
+	prepared := w.preparedAt() // Read this first, because the sweep may invalidate setup.
 	if err := w.clearOutsideFolders(); err != nil {
 		return err
 	}
-	// Before git runs, since a stray .gitattributes or read-only folder would affect it.
+	// Sweep before git runs, since a stray .gitattributes or read-only folder would affect git.
 	if err := w.sweep(); err != nil {
 		return err
 	}
@@ -101,6 +99,6 @@ func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
 	if err == nil && !w.layered {
 		err = w.makeFallbackCaches()
 	}
-	// Cargo could not make its folder, since it writes beside it to do so.
+	// Cargo cannot create its target folder in the sandbox, because it would write to the parent folder.
 	return cmp.Or(err, makeFolder(w.inRoot(cargoTargetName)), w.writeRedirects())
 }

@@ -15,13 +15,13 @@ type Cleaned struct {
 	Kept    []Kept
 }
 
-// Saved is work that a dead holder had left.
+// Saved is work that was saved from a workspace whose holder had died.
 type Saved struct {
 	Ref    string
 	Commit change.Commit
 	// Files are the paths that the work changed.
 	Files []string
-	// SubmoduleChanges are the submodules whose files are at [SubmodulesRef].
+	// SubmoduleChanges are the changed submodules. Their files are at [SubmodulesRef].
 	SubmoduleChanges []string
 }
 
@@ -30,8 +30,8 @@ type Kept struct {
 	Dir, Reason string
 }
 
-// Clean saves, then removes, every workspace that is not in use. One that cannot
-// be saved is kept. The shared caches go with the last workspace.
+// Clean saves and then removes every workspace that is not in use. A workspace that cannot be saved is kept.
+// The shared caches are removed with the last workspace.
 func (p *Pool) Clean(ctx context.Context) (Cleaned, error) {
 	slots, err := p.slots(ctx)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// CopyDigest returns text that changes whenever a file that patterns copy does.
+// CopyDigest returns a digest that changes whenever a file that patterns copy changes.
 func (p *Pool) CopyDigest(ctx context.Context, patterns glob.Set) (string, error) {
 	empty := Workspace{pool: p}
 	files, err := empty.filesToCopy(ctx, patterns)

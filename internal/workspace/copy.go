@@ -16,7 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// copySource is a file of the user's checkout that is to be copied.
+// copySource is an untracked file in the user's checkout that setup copies into the workspace.
 type copySource struct {
 	path string
 	info fs.FileInfo
@@ -34,11 +34,11 @@ func (s copySources) key() string {
 
 var envLine = regexp.MustCompile(`(?m)^[\s\x{feff}]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']*)`)
 
-// variables returns the settings in those of the files that are .env files, each with the first word of its value.
+// variables returns the NAME=value settings of the .env files in s. Each value is cut after its first word.
 func (s copySources) variables(root string) (settings []string) {
 	for _, file := range s {
 		if name := path.Base(file.path); strings.HasPrefix(name, ".env") || strings.HasSuffix(name, ".env") {
-			text, _ := os.ReadFile(filepath.Join(root, file.path)) // The copying reports any error.
+			text, _ := os.ReadFile(filepath.Join(root, file.path)) // copyIn reports any error.
 			for _, match := range envLine.FindAllStringSubmatch(string(text), -1) {
 				settings = append(settings, match[1]+"="+match[2])
 			}
@@ -47,7 +47,7 @@ func (s copySources) variables(root string) (settings []string) {
 	return settings
 }
 
-// filesToCopy finds the untracked files of the user's checkout that patterns match.
+// filesToCopy returns the untracked files of the user's checkout that match patterns.
 func (w *Workspace) filesToCopy(ctx context.Context, patterns glob.Set) (copySources, error) {
 	if len(patterns) == 0 {
 		return nil, nil
@@ -88,9 +88,9 @@ func (w *Workspace) filesToCopy(ctx context.Context, patterns glob.Set) (copySou
 	return found, nil
 }
 
-// patternsInside returns the patterns that apply inside dir. It keeps one such as
-// **/.env out of packages and caches: to reach into those, a pattern must match
-// the folder itself or begin with its path.
+// patternsInside returns the patterns that apply inside dir. A pattern such as **/.env does not apply inside
+// installed packages and caches. To apply there, a pattern must match the folder itself or begin with its
+// path.
 func (w *Workspace) patternsInside(patterns glob.Set, dir string) glob.Set {
 	var outermost string
 	for ; dir != "."; dir = path.Dir(dir) {
@@ -102,12 +102,12 @@ func (w *Workspace) patternsInside(patterns glob.Set, dir string) glob.Set {
 		return patterns
 	}
 	return slices.DeleteFunc(slices.Clone(patterns), func(p string) bool {
-		return !strings.HasPrefix(p, "!") && !within(path.Clean(p), outermost)
+		return !strings.HasPrefix(p, "!") && !strings.HasPrefix(path.Clean(p), outermost+"/")
 	})
 }
 
-// sourceInfo describes what to copy. A link to a file that is not copied with it
-// stands for that file, so that writing to the copy cannot change the user's.
+// sourceInfo returns the file information of what to copy. If name is a link to a file that is not copied
+// too, that file is copied in place of the link. Writing to the copy then cannot change the user's file.
 func sourceInfo(patterns glob.Set, root, name string) (fs.FileInfo, error) {
 	abs := filepath.Join(root, name)
 	if target, err := os.Readlink(abs); err == nil {
@@ -121,7 +121,7 @@ func sourceInfo(patterns glob.Set, root, name string) (fs.FileInfo, error) {
 }
 
 func (w *Workspace) copyIn(files copySources) error {
-	// A root, so that no link among the tracked files leads out of the workspace.
+	// os.Root stops a tracked symbolic link from leading out of the workspace.
 	to, err := os.OpenRoot(w.Dir)
 	if err != nil {
 		return err

@@ -11,9 +11,9 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Diagnose looks in a failed command's output for a way in which the workspace
-// differs from a fresh clone in the user's shell. It returns the cause and what to
-// set, or "" if it finds none. env is what was given to [Workspace.Place].
+// Diagnose searches a failed command's output for signs that the command failed because the workspace
+// differs from the user's checkout and shell. It returns the cause and the setting to change, or "" if it
+// finds none. env is what was given to [Workspace.Place].
 func (w *Workspace) Diagnose(env []string, output string) string {
 	for _, find := range []func([]string, string) string{w.missingTarget, w.hiddenCheckout, refusingTool, w.withheldVariable} {
 		if difference := find(env, output); difference != "" {
@@ -23,7 +23,8 @@ func (w *Workspace) Diagnose(env []string, output string) string {
 	return ""
 }
 
-// missingTarget finds a variable that leads to an untracked part of the checkout.
+// missingTarget diagnoses a variable or link that was redirected to a path that only the user's checkout
+// has.
 func (w *Workspace) missingTarget(env []string, output string) string {
 	for _, l := range w.pool.redirections(env) {
 		users := filepath.Join(w.pool.repo.Root, l.path)
@@ -51,7 +52,7 @@ func hasWord(text, word string) bool {
 	return word != "" && regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(strings.ToValidUTF8(word, ""))+`($|[^\w-])`).MatchString(text)
 }
 
-// hiddenCheckout finds a tool that reaches the user's checkout in a way that is not redirected.
+// hiddenCheckout diagnoses a tool that reaches the user's checkout in a way that is not redirected.
 func (w *Workspace) hiddenCheckout(_ []string, output string) string {
 	for _, path := range CheckoutPaths(w.pool.repo.Root, output) {
 		if relative, ok := w.pool.inCheckout(path); ok && w.pool.Host.Sandbox != nil {
@@ -62,7 +63,7 @@ func (w *Workspace) hiddenCheckout(_ []string, output string) string {
 	return ""
 }
 
-// toolRefusals are the messages of tools that work in the user's checkout alone, each with what to do.
+// toolRefusals are the error messages of commands that work only in the user's checkout, each with advice.
 var toolRefusals = []struct{ message, advice string }{
 	{"does not appear to be a git repository", "git has no remote there. Leave out `git fetch`: your remote-tracking branches, such as origin/main, are there already"},
 	{"is blocked. Run `direnv allow`", "direnv trusts only your checkout's path. Start Symphony in a shell where direnv has run, and list the variables under `env`"},
@@ -77,7 +78,7 @@ func refusingTool(_ []string, output string) string {
 	return ""
 }
 
-// withheldVariable finds a variable that the user has, and that commands do not get.
+// withheldVariable diagnoses a variable that the user's shell has, and that commands do not get.
 func (w *Workspace) withheldVariable(env []string, output string) string {
 	given := w.Place(env).Env
 	for _, setting := range w.pool.Host.Environ {

@@ -12,7 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// pythonPrefixes are where Python may be installed, beside the folders above those of the PATH.
+// pythonPrefixes are the folders where Python may be installed. The parent of each folder on the PATH is
+// searched too.
 const pythonPrefixes = "$VIRTUAL_ENV $CONDA_PREFIX ~/.local $PYENV_ROOT/versions/* $ASDF_DATA_DIR/installs/python/* $MISE_DATA_DIR/installs/python/*"
 
 // findEditableInstall reports whether any of the user's Python environments imports
@@ -34,7 +35,8 @@ func (p *Pool) findEditableInstall() bool {
 	return false
 }
 
-// pointsToCheckout reads a .pth file, or a module that such a file imports to find an install's code.
+// pointsToCheckout reports whether a file of an editable install names a path in the user's checkout. Such a
+// file is a .pth file, or a module that a .pth file imports.
 func (p *Pool) pointsToCheckout(folder, name string) bool {
 	if filepath.Ext(name) != ".pth" && (filepath.Ext(name) != ".py" || !strings.Contains(name, "_editable_")) {
 		return false

@@ -14,10 +14,10 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Place returns where to run commands in the workspace, with env adapted to it:
-// paths into the user's checkout lead to the workspace, and tools have the
-// workspace's own caches and build folders. It adds TMPDIR, PORT, and
-// SYMPHONY_PORTS, the range that begins at PORT, written as FIRST-LAST.
+// Place returns the directory, environment and sandbox for commands in the workspace. It adapts env, so that
+// paths into the user's checkout lead to the workspace, and tools use the workspace's own caches and build
+// folders. It adds TMPDIR, PORT and SYMPHONY_PORTS. SYMPHONY_PORTS is the range that begins at PORT, written
+// as FIRST-LAST.
 func (w *Workspace) Place(env []string) proc.Place {
 	place := proc.Place{
 		Dir: w.Dir, Env: w.redirect(env), Hold: slices.Clone(w.locks), Sandbox: w.pool.Host.Sandbox,
@@ -35,17 +35,18 @@ func (w *Workspace) Place(env []string) proc.Place {
 		"TMPDIR="+w.Temp,
 		"PORT="+strconv.Itoa(w.port),
 		fmt.Sprintf("SYMPHONY_PORTS=%d-%d", w.port, w.port+portsEach-1),
-		// With .git deleted, git would otherwise find a repository that holds Symphony's home.
+		// If an agent deletes .git, git must not find an outer repository that contains Symphony's home.
 		"GIT_CEILING_DIRECTORIES="+w.root,
 	)
 }
 
-// sharedFolderVariables would make all workspaces use one folder for what belongs
-// to a single tree. Without them, each tool uses a folder in the tree, or TMPDIR.
+// sharedFolderVariables would make all workspaces share a folder that must belong to one of them. Without
+// these variables, each tool uses a folder in the workspace, or TMPDIR.
 var sharedFolderVariables = wordSet(`TMP TEMP GOTMPDIR TURBO_CACHE_DIR NX_CACHE_DIRECTORY NX_WORKSPACE_DATA_DIRECTORY
 	UV_PROJECT_ENVIRONMENT PYTHONPYCACHEPREFIX`)
 
-// withToolSettings sets up the tools that go by a folder's path, or that would share a folder or a daemon.
+// withToolSettings configures the tools whose settings depend on the checkout's path, and the tools that
+// would share a folder or a daemon between workspaces.
 func (w *Workspace) withToolSettings(place proc.Place) proc.Place {
 	place.Env = slices.DeleteFunc(place.Env, func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
@@ -63,7 +64,7 @@ func (w *Workspace) withToolSettings(place proc.Place) proc.Place {
 	if toolchain := rustupOverride(env, w.pool.repo.Root); toolchain != "" {
 		place = place.With("RUSTUP_TOOLCHAIN=" + valueOr(place.Env, "RUSTUP_TOOLCHAIN", toolchain))
 	}
-	if w.pool.Host.has("mise") { // Its settings can do nothing that the repository's gates cannot.
+	if w.pool.Host.has("mise") { // Trusting is safe: mise's settings can do nothing that the repository's gates cannot.
 		place = withPath(place, "MISE_TRUSTED_CONFIG_PATHS", w.Dir)
 	}
 	if w.pool.Host.has("java") {
@@ -90,7 +91,7 @@ func usesSharedCargoTarget(env []string) bool {
 		}
 	}
 	for _, file := range proc.ExpandAll(env, "/", "$CARGO_HOME/config.toml", "$CARGO_HOME/config") {
-		_, _ = toml.DecodeFile(file, &settings) // Cargo reports a broken one.
+		_, _ = toml.DecodeFile(file, &settings) // Cargo itself reports a broken file.
 	}
 	return settings.Build.Target+settings.Build.Build != "" || len(proc.Named(env, "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")) > 0
 }

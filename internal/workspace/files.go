@@ -15,8 +15,8 @@ import (
 	"syscall"
 )
 
-// walk visits all that is beneath root, by its path from root, following no
-// links. To stay out of a folder, visit returns [fs.SkipDir].
+// walk visits everything beneath root, and follows no links. visit gets paths relative to root, and returns
+// [fs.SkipDir] to skip a folder.
 func walk(root string, visit func(path string, e fs.DirEntry) error) error {
 	return filepath.WalkDir(root, func(name string, e fs.DirEntry, err error) error {
 		if err != nil || name == root {
@@ -26,7 +26,7 @@ func walk(root string, visit func(path string, e fs.DirEntry) error) error {
 	})
 }
 
-// skip is what a visitor returns to go no deeper than e.
+// skip returns the result with which a visitor skips e and everything beneath e.
 func skip(e fs.DirEntry) error {
 	if e.IsDir() {
 		return fs.SkipDir
@@ -34,14 +34,14 @@ func skip(e fs.DirEntry) error {
 	return nil
 }
 
-// isFolder reports whether path is a folder, reached through no link.
+// isFolder reports whether path is a folder, and no part of path is a symbolic link.
 func isFolder(path string) bool {
 	resolved, err := filepath.EvalSymlinks(path + "/.")
 	return err == nil && resolved == path
 }
 
-// makeFolder puts a folder in place of anything else, above all of a link that
-// would lead a sweep into other people's files.
+// makeFolder makes sure that path is an accessible folder. It replaces anything else, in particular a link,
+// which would lead a sweep into files outside the workspace.
 func makeFolder(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		return grantAccess(path, info)
@@ -52,7 +52,7 @@ func makeFolder(path string) error {
 	return os.Mkdir(path, 0o755)
 }
 
-// grantAccess lets the owner read a file, or do anything in a folder.
+// grantAccess gives the owner read permission on a file, or all permissions on a folder.
 func grantAccess(path string, info fs.FileInfo) error {
 	var needed fs.FileMode
 	if info.IsDir() {
@@ -66,7 +66,8 @@ func grantAccess(path string, info fs.FileInfo) error {
 	return os.Chmod(path, info.Mode()|needed)
 }
 
-// grantAccessToTree does what it can; what it cannot shows when the files are next used.
+// grantAccessToTree calls grantAccess on everything in root. It ignores errors, which show again when the
+// files are next used.
 func grantAccessToTree(root string) {
 	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
 		if info, err := os.Lstat(path); err == nil {
@@ -76,7 +77,7 @@ func grantAccessToTree(root string) {
 	})
 }
 
-// remove is [os.RemoveAll] that read-only folders do not stop.
+// remove is like [os.RemoveAll], but also removes read-only folders.
 func remove(path string) error {
 	err := os.RemoveAll(path)
 	if errors.Is(err, fs.ErrPermission) {
@@ -88,8 +89,8 @@ func remove(path string) error {
 	return err
 }
 
-// discard frees a name even if what it holds cannot be removed, as when a
-// container wrote there as root.
+// discard removes path. If that fails, as when a container wrote there as root, it renames path so that the
+// name is free.
 func discard(path string) error {
 	if err := remove(path); err != nil && os.Rename(path, path+".discarded."+rand.Text()) != nil {
 		return err
@@ -104,8 +105,8 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// store replaces a file with a value, whole or not at all. The format is gob,
-// as JSON would garble a path that is not UTF-8.
+// store atomically replaces a file with a value. The format is gob, because JSON would corrupt a path that
+// is not UTF-8. Gob matches fields by name, so the fields of a stored type must keep their names.
 func store[T any](path string, value T) error {
 	var content bytes.Buffer
 	if err := gob.NewEncoder(&content).Encode(value); err != nil {
@@ -117,7 +118,7 @@ func store[T any](path string, value T) error {
 	return os.Rename(path+".new", path)
 }
 
-// load returns what was stored, or nil if nothing was.
+// load reads a value that store wrote. It returns nil if the file does not exist.
 func load[T any](path string) (*T, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -140,17 +141,15 @@ func hash(text string) uint64 {
 	return h.Sum64()
 }
 
-// within reports whether a path lies beneath a folder.
-func within(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }
-
-func hasPathPrefix(path, dir string) bool { return path == dir || within(path, dir) }
+// hasPathPrefix reports whether path is dir or is beneath dir.
+func hasPathPrefix(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
-// resolve follows the links in as much of a path as exists.
+// resolve follows the symbolic links in the part of a path that exists.
 func resolve(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved

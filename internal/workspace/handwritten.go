@@ -10,42 +10,35 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// This file decides which ignored files an agent wrote as part of its task, and which
-// ones a tool left. A wrong yes costs the agent one turn, and a wrong no loses a file.
+// This file decides which ignored files an agent wrote as part of its task ("work"), and which files a tool
+// left. A false positive costs the agent one turn, and a false negative loses a file.
 
 const (
 	sampleSize = 1024
-	// An agent does not write files that are larger, or more of them in one ignored folder.
+	// An agent does not write larger files than this, or more files than this in one ignored folder.
 	maxWorkFileSize = 1 << 20
 	maxWorkFiles    = 50
 )
 
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
 var (
-	// toolFolders hold installed packages or caches, wherever they are.
-	toolFolders = setOf(`__pycache__ .pytest_cache .tox .nox .hypothesis .cache .next .nuxt .svelte-kit .yarn .pnpm-store
+	// toolFolders hold installed packages or caches, at any depth.
+	toolFolders = wordSet(`__pycache__ .pytest_cache .tox .nox .hypothesis .cache .next .nuxt .svelte-kit .yarn .pnpm-store
 		.terraform .dart_tool site-packages bower_components`)
 	// outputFolders hold a tool's output when they are at the top of a package.
-	outputFolders = setOf(`build _build dist out output target bin obj public site _site gen generated`)
+	outputFolders = wordSet(`build _build dist out output target bin obj public site _site gen generated`)
 	// scratchFolders never hold work when they are at the top of a package.
-	scratchFolders = setOf(`tmp temp log logs cache coverage htmlcov reports test-results playwright-report vendor deps Pods env scratch`)
-	manifests      = setOf(`package.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle build.gradle.kts
+	scratchFolders = wordSet(`tmp temp log logs cache coverage htmlcov reports test-results playwright-report vendor deps Pods env scratch`)
+	manifests      = wordSet(`package.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle build.gradle.kts
 		CMakeLists.txt Makefile Gemfile composer.json mix.exs conf.py`)
 
-	// authored are the extensions that people write, and that compilers and test runners rarely do.
-	authored = setOf(`.md .mdx .rst .adoc .go .py .rs .ts .tsx .jsx .vue .svelte .java .kt .scala .swift .c .h .cc .cpp .hpp .cs
+	// authored are the extensions of files that people write, and that compilers and test runners rarely
+	// write.
+	authored = wordSet(`.md .mdx .rst .adoc .go .py .rs .ts .tsx .jsx .vue .svelte .java .kt .scala .swift .c .h .cc .cpp .hpp .cs
 		.rb .php .ex .exs .erl .hs .lua .dart .zig .sh .bash .ps1 .sql .proto .graphql .tf .scss .less .yaml .yml .toml .example .sample`)
-	// ambiguous are the extensions that both people and tools write.
-	ambiguous = setOf(`.js .mjs .cjs .css .html .json .xml .txt .csv .svg .ini .cfg .conf .properties .snap .golden`)
-	// images neither prove nor disprove that the files beside them are work.
-	images = setOf(`.png .jpg .jpeg .gif .webp .ico`)
+	// ambiguous are the extensions of files that both people and tools write.
+	ambiguous = wordSet(`.js .mjs .cjs .css .html .json .xml .txt .csv .svg .ini .cfg .conf .properties .snap .golden`)
+	// images are the extensions of binary files that are no evidence of a tool's output.
+	images = wordSet(`.png .jpg .jpeg .gif .webp .ico`)
 
 	generatedName   = regexp.MustCompile(`\.(log|map|lock|pid|tsbuildinfo|buildinfo|d\.[cm]?ts|min\.(js|css))$|[-.]lock\.(json|yaml)$|(^|/)(CACHEDIR\.TAG|CMakeCache\.txt|pyvenv\.cfg|PKG-INFO|(coverage|junit)[^/]*\.(xml|json|txt|html))$`)
 	generatedHeader = regexp.MustCompile(`(?i)@generated|do not edit|auto-?generated|automatically generated|(code|file|file (is|was)) generated|name="generator"`)
@@ -65,11 +58,13 @@ type sample struct {
 	head string
 }
 
-// project is what ignored files are compared with: the files that will land, and the task.
+// project is what ignored files are compared with: the files that will land, and the paths that the task
+// writes.
 type project struct {
-	// folders has, for each folder with files that will land somewhere beneath it, the names of those directly in it.
+	// folders has an entry for each folder with a file somewhere beneath it. The entry lists the files
+	// directly in that folder.
 	folders map[string][]string
-	// byStem has the paths of the files that will land, by their name without its extension.
+	// byStem has the files' paths, by file name without the extension.
 	byStem map[string][]string
 	writes glob.Set
 	sample func(path string) sample
@@ -94,8 +89,8 @@ func (p project) hasFolder(dir string) bool {
 	return ok
 }
 
-// workAmong returns the ignored files that look like the agent's own work, sorted.
-// The files of a wholly ignored folder are judged together.
+// workAmong returns the ignored files that look like the agent's own work, sorted. The files of a wholly
+// ignored folder are classified together.
 func workAmong(ignored []string, p project) []string {
 	groups := map[string][]string{}
 	for _, name := range ignored {
@@ -109,14 +104,14 @@ func workAmong(ignored []string, p project) []string {
 	for _, top := range slices.Sorted(maps.Keys(groups)) {
 		work = append(work, p.workIn(top, groups[top])...)
 	}
-	if len(work) > 4*maxWorkFiles { // A generator has written beside each source file.
+	if len(work) > 4*maxWorkFiles { // So many files mean that a generator wrote one beside each source file.
 		work = slices.DeleteFunc(work, func(name string) bool { return !p.namedInWrites(name) })
 	}
 	slices.Sort(work)
 	return work
 }
 
-// workIn judges the files of top, which is a wholly ignored folder or a single file.
+// workIn returns the work among the files of top, which is a wholly ignored folder or a single file.
 func (p project) workIn(top string, files []string) []string {
 	byHand := len(files) <= maxWorkFiles && !slices.ContainsFunc(files, p.generated) &&
 		slices.ContainsFunc(files, func(name string) bool { return p.handwritten(top, name) })
@@ -125,13 +120,13 @@ func (p project) workIn(top string, files []string) []string {
 	})
 }
 
-// namedInWrites reports whether the task's writes name this very file.
+// namedInWrites reports whether the task's writes name exactly this file, and the file is not too large.
 func (p project) namedInWrites(name string) bool {
 	return slices.Contains(p.writes, glob.Literal(name)) && p.sample(name).size <= 16*maxWorkFileSize
 }
 
-// generated reports whether a file shows that a tool made it: by its name, its size, its
-// content, or by being a copy or the compiled form of a file that will land.
+// generated reports whether a tool made a file. The evidence is the file's name, size or content, or that it
+// is a copy or the compiled form of a file that will land.
 func (p project) generated(name string) bool {
 	if generatedName.MatchString(name) {
 		return true
@@ -148,7 +143,7 @@ func (p project) generated(name string) bool {
 	})
 }
 
-// compiledFrom has, for an extension, those of the sources from which tools make a file of the same name.
+// compiledFrom maps the extension of a compiled file to the extensions that its source may have.
 var compiledFrom = map[string][]string{
 	".js":   {".ts", ".tsx", ".jsx", ".vue", ".svelte"},
 	".mjs":  {".mts", ".ts"},
@@ -158,15 +153,15 @@ var compiledFrom = map[string][]string{
 	".c":    {".pyx", ".y", ".l"},
 }
 
-// handwritten reports whether the kind and the place of a file are those of work.
+// handwritten reports whether a file's type and location suggest that the agent wrote it.
 func (p project) handwritten(top, name string) bool {
 	ext, base, beside := path.Ext(name), path.Base(top), p.folders[path.Dir(top)]
 	topOfPackage := path.Dir(top) == "." || slices.ContainsFunc(beside, func(file string) bool { return manifests[file] })
 	switch {
 	case mayHoldSecrets(name):
 		return false
-	case p.writes.Match(name) && slices.ContainsFunc(p.writes, func(pattern string) bool { return pattern == top || within(pattern, top) }):
-		return true // The task is to write in this very folder.
+	case p.writes.Match(name) && slices.ContainsFunc(p.writes, func(pattern string) bool { return hasPathPrefix(pattern, top) }):
+		return true // The task's writes name this folder.
 	case strings.HasPrefix(base, ".") && !templateName.MatchString(base), topOfPackage && scratchFolders[base]:
 		return false
 	case authored[ext]:

@@ -15,8 +15,8 @@ type Purpose string
 const (
 	ForAgents Purpose = "agents"
 	ForGates  Purpose = "gates"
-	// ForSecrets is for commands that hold a secret. Such a workspace is kept like one
-	// for gates, but no code that still awaits review ever runs in it.
+	// ForSecrets is for commands that get a secret. Such a workspace is cleaned like a workspace for gates,
+	// but unreviewed code never runs in it.
 	ForSecrets Purpose = "secrets"
 )
 
@@ -27,20 +27,20 @@ type identity struct {
 	Folder string
 }
 
-// identityOf returns the identity of the workspace at root, and whether it has been given one.
-func identityOf(root string) (id identity, given bool) {
+// identityOf returns the identity of the workspace at root, and whether an identity was stored for it.
+func identityOf(root string) (id identity, found bool) {
 	if stored, _ := load[identity](filepath.Join(root, identityName)); stored != nil {
 		return *stored, true
 	}
-	return identity{ForAgents, "files"}, false // Work that an earlier release left unsaved is there.
+	return identity{ForAgents, "files"}, false // An earlier release may have left unsaved work in that folder.
 }
 
 var unsafeInFolder = regexp.MustCompile(`[^a-z0-9]+`)
 
-// identify gives a workspace that has no identity its purpose and its folder. The
-// folder's name is unique, since tools such as Docker Compose name things after it.
+// identify stores a purpose and a folder name for a workspace that has no identity yet. The folder's name is
+// unique, since tools such as Docker Compose name things after it.
 func (w *Workspace) identify(purpose Purpose) error {
-	if _, given := identityOf(w.root); given {
+	if _, found := identityOf(w.root); found {
 		return nil
 	}
 	project := strings.Trim(unsafeInFolder.ReplaceAllString(strings.ToLower(filepath.Base(w.pool.repo.Root)), "-"), "-")
@@ -57,8 +57,8 @@ func (w *Workspace) identify(purpose Purpose) error {
 
 // usableFor reports whether the workspace at root can be used for a purpose.
 func usableFor(root string, purpose Purpose) bool {
-	id, given := identityOf(root)
-	return !given || id.Purpose == purpose
+	id, found := identityOf(root)
+	return !found || id.Purpose == purpose
 }
 
 func (w *Workspace) forGates() bool { return w.Purpose == ForGates || w.Purpose == ForSecrets }

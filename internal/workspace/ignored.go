@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// keepIgnored commits the ignored files that look like work. It returns "" if there are none.
-// Of the untracked files, those that the snapshot has not added are the ignored ones.
+// keepIgnored commits the ignored files that look like work. It returns "" if there are none. The ignored
+// files are those in untracked that are not in added, the files that the snapshot took.
 func (w *Workspace) keepIgnored(ctx context.Context, untracked, added []string) (change.Commit, error) {
 	ignored := slices.DeleteFunc(untracked, memberOf(added))
 	if len(ignored) == 0 {
@@ -56,8 +56,8 @@ func (w *Workspace) untrackedFiles() []string {
 	return files
 }
 
-// sample reads the size and the beginning of a regular file. Anything else, and a file
-// that cannot be read, gets a size that is too large for work.
+// sample reads the size and the beginning of a regular file. For other files and unreadable files, it
+// returns a size that is too large to count as work.
 func (w *Workspace) sample(name string) sample {
 	info, err := os.Lstat(w.abs(name))
 	if err != nil || !info.Mode().IsRegular() {

@@ -14,8 +14,8 @@ import (
 // A workspace sees each of the user's caches through these layers, from the top:
 //
 //	holder  what the agent or the gates wrote; removed at the next checkout
-//	setup   what set-up wrote; kept for as long as its steps are
-//	shared  what set-up and gates downloaded for a run's base, for all workspaces
+//	setup   what setup wrote; kept for as long as its steps are valid
+//	shared  what setup and gates downloaded for a run's base, for all workspaces
 //
 // Go's build cache has the layer "build" in place of the first two. Where there
 // can be no overlays, the caches of a workspace for gates are in "moved".
@@ -27,7 +27,7 @@ const (
 	fallbackLayer = "moved"
 )
 
-// layer returns the folder of one layer. It has a subfolder for each cache.
+// layer returns the folder of one layer. That folder has a subfolder for each cache.
 func (w *Workspace) layer(name string) string {
 	if name == sharedLayer {
 		return filepath.Join(w.pool.dir, cachesName, name)
@@ -61,7 +61,8 @@ func (w *Workspace) overlays() (overlays []proc.Overlay) {
 	return overlays
 }
 
-// omitted returns the entries of a cache's folder that belong to other programs than toolchains.
+// omitted returns the entries of a cache's folder that commands must not see, because they do not belong to
+// a toolchain.
 func (c cache) omitted(dir string) []string {
 	if c.visible == "" {
 		return nil
@@ -117,8 +118,8 @@ func mavenDownloads(layer string) (parts []string) {
 	return parts
 }
 
-// moveNew moves the entries of one folder that another lacks. A new folder moves
-// as a whole, so no command sees half a package.
+// moveNew moves the entries of the folder from that the folder to lacks. A new subfolder moves as a whole,
+// so no command sees half a package.
 func moveNew(from, to string) error {
 	entries, err := os.ReadDir(from)
 	if len(entries) == 0 {
@@ -131,7 +132,7 @@ func moveNew(from, to string) error {
 	for _, e := range entries {
 		source, target := filepath.Join(from, e.Name()), filepath.Join(to, e.Name())
 		switch there, statErr := os.Lstat(target); {
-		case e.Type()&fs.ModeCharDevice != 0: // An overlay marks a deleted file so.
+		case e.Type()&fs.ModeCharDevice != 0: // This is an overlay's marker for a deleted file.
 		case statErr == nil && there.IsDir() && e.IsDir():
 			err = moveNew(source, target)
 		case statErr != nil && e.IsDir():

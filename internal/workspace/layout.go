@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// layout is what a commit puts in a workspace, its submodules included.
+// layout lists the files and folders that a commit puts in a workspace, its submodules included.
 type layout struct {
 	// parts begins with the repository itself. A submodule follows its parent.
 	parts []part
@@ -35,7 +35,7 @@ type part struct {
 	// prefix is "" or the submodule's path with a final slash.
 	prefix string
 	commit change.Commit
-	// gitDir is the user's git directory, whose objects it borrows.
+	// gitDir is the user's git directory that has the part's objects.
 	gitDir  string
 	entries []git.Entry
 	// tree is nil for a submodule that is left empty.
@@ -44,7 +44,7 @@ type part struct {
 
 func (p part) path() string { return strings.TrimSuffix(p.prefix, "/") }
 
-// fullPaths turns paths within the part into paths within the workspace.
+// fullPaths turns paths relative to the part into paths relative to the workspace.
 func (p part) fullPaths(paths []string) []string {
 	var full []string
 	for _, name := range paths {
@@ -66,7 +66,7 @@ func (l layout) entries() iter.Seq2[string, git.Entry] {
 	}
 }
 
-// owner returns the index of the innermost part that a path lies in.
+// owner returns the index of the innermost part that contains a path.
 func (l layout) owner(path string) int {
 	for i, p := range slices.Backward(l.parts) {
 		if strings.HasPrefix(path, p.prefix) {
@@ -91,8 +91,8 @@ func (l layout) uninitialised() []string {
 	return paths
 }
 
-// loadLayout works out the layout of a commit. The submodules in leaveEmpty count as
-// uninitialised, whatever the user has done since.
+// loadLayout sets w.layout to the layout of a commit. The submodules in leaveEmpty count as uninitialised,
+// even if the user has initialised them since.
 func (w *Workspace) loadLayout(ctx context.Context, c change.Commit, leaveEmpty []string) error {
 	w.layout = layout{}
 	if err := w.loadPart(ctx, w.pool.repo, part{commit: c}, leaveEmpty); err != nil {
@@ -146,8 +146,7 @@ func (w *Workspace) loadPart(ctx context.Context, repo *git.Repo, p part, leaveE
 	return nil
 }
 
-// draft starts a draft of a part, in which the submodules that are still there
-// stay as they are.
+// draft starts a draft of a part. The draft leaves unchanged each submodule whose folder still exists.
 func (w *Workspace) draft(ctx context.Context, p part) (*git.Draft, error) {
 	var submodules []string
 	for _, e := range p.entries {

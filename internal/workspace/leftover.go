@@ -12,30 +12,30 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// StashRef names the sibling of ref that keeps the holder's newest stash entry.
-// Older entries have -1, -2 and so on after it, as in stash@{1}.
+// StashRef returns the name of the ref, beside ref, that keeps the holder's newest stash entry. The refs of
+// older entries add -1, -2 and so on, as in stash@{1}.
 func StashRef(ref string) string { return ref + "-stash" }
 
-// ignoredRef names the sibling of ref that keeps the ignored files that look like work.
+// ignoredRef returns the name of the ref, beside ref, that keeps the ignored files that look like work.
 func ignoredRef(ref string) string { return ref + "-ignored" }
 
-// tipKinds describes the lines of work that are kept at REF-KIND/NAME. What the
-// holder discarded is kept too, but is not described, since nobody is asked to bring it back.
+// tipKinds has a description for each KIND in the refs REF-KIND/NAME, which keep unmerged commits. Commits
+// that the holder discarded are kept too. They have no description, since nobody is asked to restore them.
 var tipKinds = map[string]string{"heads": "the branch", "tags": "the tag", "detached": "the detached commit"}
 
-// keepCommits returns, by the refs that are to keep them, the holder's stash entries
-// and those of its unmerged commits whose changes are not in the final files.
+// keepCommits returns the holder's stash entries, and its unmerged commits whose changes are not in final.
+// The keys are the refs that will keep the commits.
 func (w *Workspace) keepCommits(ctx context.Context, final change.Commit) (map[string]change.Commit, error) {
-	remaining, err := w.layout.parts[0].tree.ImportLeftovers(ctx, w.claim.Before)
+	leftovers, err := w.layout.parts[0].tree.ImportLeftovers(ctx, w.claim.Before)
 	if err != nil {
 		return nil, err
 	}
 	refs := map[string]change.Commit{}
-	for i, stash := range remaining.Stashes {
+	for i, stash := range leftovers.Stashes {
 		refs[strings.TrimSuffix(fmt.Sprint(StashRef(w.claim.Ref), "-", i), "-0")] = stash
 	}
-	head := cmp.Or(remaining.Head, w.claim.Before)
-	for name, tip := range remaining.Tips {
+	head := cmp.Or(leftovers.Head, w.claim.Before)
+	for name, tip := range leftovers.Tips {
 		fork, err := w.pool.repo.ForkPoint(ctx, tip, w.claim.Before, head)
 		if err != nil {
 			return nil, err
@@ -56,8 +56,9 @@ func (w *Workspace) keepCommits(ctx context.Context, final change.Commit) (map[s
 	return refs, nil
 }
 
-// Leftovers returns the work that was kept beside ref because the saved change lacks
-// it, and the newest stash entry. Files that match private may hold secrets.
+// Leftovers returns the work that was kept beside ref because the saved change lacks it. It also returns the
+// newest stash entry. Files that match private may hold secrets, so a leftover with such a file gets no
+// Commit.
 func (p *Pool) Leftovers(ctx context.Context, ref string, saved change.Change, private glob.Set) (leftovers []change.Leftover, stash change.Commit, err error) {
 	refs, err := p.repo.Refs(ctx, ref+"-")
 	if err != nil {
@@ -117,12 +118,12 @@ func (p *Pool) stashedFiles(ctx context.Context, stash, final change.Commit) ([]
 	if err != nil || base == "" {
 		return nil, err
 	}
-	edit := change.Change{Before: base, After: stash}
-	files, err := p.repo.Changed(ctx, edit)
+	stashed := change.Change{Before: base, After: stash}
+	files, err := p.repo.Changed(ctx, stashed)
 	if err != nil {
 		return nil, err
 	}
-	applied, err := p.repo.ContainsChange(ctx, final, edit)
+	applied, err := p.repo.ContainsChange(ctx, final, stashed)
 	if err == nil && untracked != "" {
 		var added, differing []string
 		if added, err = p.repo.Files(ctx, untracked); err == nil {

@@ -7,9 +7,10 @@ import (
 
 // installedLink is a program or package that is a symbolic link.
 type installedLink struct {
-	// variable lists the folder that holds it, and name is its path within that.
+	// variable is the search path, such as PATH, that lists the link's folder. name is the link's path within
+	// that folder.
 	variable, name string
-	// target is where it leads in the end.
+	// target is the path with all links resolved.
 	target string
 }
 
@@ -32,7 +33,8 @@ func (p *Pool) findLinks() (links []installedLink) {
 	return links
 }
 
-// listWithScopes says, for each entry of a folder and of the subfolders that match a pattern, whether it is a link.
+// listWithScopes reports, for each entry of dir and of its subfolders that match pattern, whether the entry
+// is a link.
 func listWithScopes(dir, pattern string) map[string]bool {
 	isLink := map[string]bool{}
 	entries, _ := os.ReadDir(dir) // A search path may name folders that do not exist.

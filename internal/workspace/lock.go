@@ -31,8 +31,8 @@ func tryLock(path string) (*os.File, error) {
 	return f, nil
 }
 
-// unlock does more than close, as any child that is just being started has the
-// file open too.
+// unlock releases the lock explicitly. Closing is not enough, because a child process that is just starting
+// has the file open too.
 func unlock(f *os.File) {
 	_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
 	f.Close()
@@ -45,8 +45,8 @@ const (
 	portRanges = 600
 )
 
-// reservePorts locks a free range and returns its first port. An owner tries
-// the same range first each time, so what setup made of PORT stays right.
+// reservePorts locks a free range of ports and returns its first port. An owner always tries the same range
+// first, so that output of setup that contains PORT stays valid.
 func reservePorts(dir, owner string) (int, *os.File, error) {
 	for i := range uint64(portRanges) {
 		first := lowestPort + portsEach*int((hash(owner)%portRanges+i)%portRanges)
@@ -65,7 +65,7 @@ func reservePorts(dir, owner string) (int, *os.File, error) {
 }
 
 func listenedOn(port int) bool {
-	// Held so that no child is started with the socket, and keeps the port.
+	// Without the lock, a child process could inherit the socket and keep the port in use.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
@@ -73,6 +73,6 @@ func listenedOn(port int) bool {
 		return false
 	}
 	defer syscall.Close(socket)
-	_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) // closed connections do not count
+	_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) // Closed connections do not count.
 	return errors.Is(syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}), syscall.EADDRINUSE)
 }

@@ -1,11 +1,16 @@
-// Package workspace keeps the folders in which agents and gates work.
+// Package workspace manages the folders in which agents and gates work. It keeps each folder isolated from
+// the user's checkout, warm between uses, and safe from losing work in a crash. Package git does the
+// plumbing beneath it, and package toolchain finds the commands to run in it.
 //
-// A workspace is taken from a [Pool], filled by Checkout, made ready by Prepare,
-// and read back by Snapshot. It is a repository of its own, which borrows the
-// user's objects and has no remote. On disk, under Symphony's home:
+// A workspace is taken with [Pool.Acquire], filled by [Workspace.Checkout], set up by [Workspace.Prepare],
+// and read back by [Workspace.Snapshot] or [Workspace.Save]. Its holder is the agent or the gates that use
+// it until [Workspace.Release]. Each workspace is a git repository that reads the user's objects and has no
+// remote.
+//
+// These are the files under Symphony's home:
 //
 //	ports/N                 the lock on a range of ports
-//	workspaces/REPO/N.lock  the lock on workspace N; never removed, so all agree on it
+//	workspaces/REPO/N.lock  the lock on workspace N; never removed, so all processes lock the same file
 //	workspaces/REPO/N/      the folder in which commands run, and Symphony's records of it
 //	workspaces/REPO/caches/ the caches that workspaces share
 package workspace
@@ -34,7 +39,7 @@ type Pool struct {
 	repo      *git.Repo
 	home, dir string
 
-	// These are found out from Host when they are first needed.
+	// These are computed from Host on first use.
 	caches     func() []userCache
 	shared     func() []string
 	links      func() []installedLink
@@ -43,13 +48,13 @@ type Pool struct {
 	mounts     bool
 }
 
-// Host is the user's side of the machine.
+// Host describes the user's machine.
 type Host struct {
-	// Sandbox, if set, confines set-up and all other commands.
+	// Sandbox, if set, confines setup and all other commands.
 	Sandbox proc.Sandbox
 	// Environ is the user's whole environment.
 	Environ []string
-	// Shared are paths that commands may use where they are, even in the user's checkout.
+	// Shared are paths that commands may use without redirection, even in the user's checkout.
 	Shared []string
 }
 
@@ -81,9 +86,9 @@ func makeHome(home string) (string, error) {
 	return filepath.EvalSymlinks(home)
 }
 
-// Acquire takes a free workspace for a purpose, trying the preferred numbers first,
-// or adds one if none is free. Work that a dead holder left in it is saved first. If that
-// fails, it is passed over untouched.
+// Acquire takes a free workspace for a purpose, and tries the preferred numbers first. It adds a workspace
+// if none is free. If a dead holder left work in a workspace, Acquire saves that work first. If saving
+// fails, Acquire leaves that workspace untouched and tries the next.
 func (p *Pool) Acquire(ctx context.Context, purpose Purpose, preferred ...int) (*Workspace, error) {
 	for i := 0; ctx.Err() == nil; i++ {
 		n := i + 1 - len(preferred)

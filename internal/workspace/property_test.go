@@ -10,8 +10,8 @@ import (
 	"github.com/symphony/symphony/internal/git/gittest"
 )
 
-// Whatever an agent does, its snapshot brings back the same files later, over
-// whatever the next agent has left.
+// Whatever files an agent writes, checking out its snapshot restores them, even over the files of a later
+// agent.
 func TestAnyFilesSurviveTheRoundTrip(t *testing.T) {
 	t.Parallel()
 	const describe = `find . -name .git -prune -o -type f -exec cksum {} + | sort

@@ -12,31 +12,31 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// Code that runs in a gate can write anything into the caches, and still pass. So a
-// workspace for gates records whose code ran when. A tree gets only what was written for
-// the user's own commits, and for commits in its own history. What a candidate wrote
-// therefore ends with it unless it lands, and with its run unless the user merges that.
+// Code that runs in a gate can write anything into the caches, and still pass. So a workspace for gates
+// records which commit's code ran when. A commit gets only the cache entries that were written for the
+// user's own commits, or for commits in its own history. A candidate's entries are therefore removed unless
+// the candidate lands, and a run's entries are removed unless the user merges the run.
 
-// buildRecord is the record of what is in the folders that outlast a gate.
+// buildRecord records where the content of the build caches came from.
 type buildRecord struct {
-	// Sums says, for each build tool, what its results were made from.
+	// Sums has, for each build tool, a digest of the inputs whose changes the tool may overlook.
 	Sums map[string]string
-	// Periods are in order of time. The commit of each descends from those before it.
+	// Periods are in order of time. Each period's commit descends from the commits of the earlier periods.
 	Periods []period
 }
 
 // A period is a time in which only one commit's code ran.
 type period struct {
-	// Commit is "" for the user's own commits, whose results serve any tree.
+	// Commit is "" for the user's own commits, whose results any commit may reuse.
 	Commit change.Commit
 	Until  FileTime
-	// Step is the step of set-up that ran, counted from 1, or 0 if gates ran.
+	// Step is the setup step that ran, counted from 1, or 0 if gates ran.
 	Step int
-	// Failed marks a step whose results serve no tree. No period follows it.
+	// Failed marks a failed step, whose results no commit may reuse. No period follows a failed step.
 	Failed bool
 }
 
-// baseLifetime is how long the results for one of the user's commits are expected to be of use.
+// baseLifetime is how long the results for one of the user's commits are expected to stay useful.
 const baseLifetime = 7 * 24 * time.Hour
 
 func (w *Workspace) loadBuilds() {
@@ -46,23 +46,25 @@ func (w *Workspace) loadBuilds() {
 	}
 }
 
-// storeBuilds writes the record. The next checkout removes all that is newer than the record.
+// storeBuilds writes the record. The next checkout removes all cache entries that are newer than the record.
 func (w *Workspace) storeBuilds() error {
 	return errors.Join(store(w.inRoot(buildsName), w.builds), awaitTick(w.inRoot(buildsName)))
 }
 
-// KeepBuilds notes that a gate has passed, so that what build tools have stored
-// until now may serve this commit's descendants.
+// KeepBuilds records that a gate has passed. The descendants of this commit may then reuse what build tools
+// have cached so far.
 func (w *Workspace) KeepBuilds() error { return w.endPeriod(period{Commit: w.head}) }
 
-// TrustBuilds lets what has been kept serve any later tree. Call it only on a commit that no agent wrote.
+// TrustBuilds lets any later commit reuse the builds that have been kept. Call it only on a commit that no
+// agent wrote.
 func (w *Workspace) TrustBuilds() error {
 	if err := w.removeNewBuilds(); err != nil {
 		return err
 	}
-	// Go touches each entry that it uses, if its date is an hour old. The entry would then count as a candidate's.
+	// Go touches each entry that it uses if the entry is over an hour old. The entry would then count as a
+	// candidate's, so each entry gets a date in the future.
 	for _, dir := range w.fallbackGoResults() {
-		_ = walk(dir, func(name string, e fs.DirEntry) error { // An entry that keeps its date is only built again.
+		_ = walk(dir, func(name string, e fs.DirEntry) error { // After an error, an entry is only built again.
 			if info, err := e.Info(); err == nil && e.Type().IsRegular() && info.ModTime().Before(time.Now()) {
 				_ = os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(baseLifetime))
 			}
@@ -73,7 +75,7 @@ func (w *Workspace) TrustBuilds() error {
 	return w.endPeriod(period{})
 }
 
-// fallbackGoResults returns the folders of Go's build cache that hold results, where there are no layers.
+// fallbackGoResults returns the folders that hold results in the fallback for Go's build cache.
 func (w *Workspace) fallbackGoResults() []string {
 	dir := w.fallbackCache(goBuildCache)
 	folders := matching(dir, "??")
@@ -98,9 +100,10 @@ func (w *Workspace) endPeriod(p period) (err error) {
 	return w.storeBuilds()
 }
 
-// removeNewBuilds removes what was written since the record was, and writes the record again.
+// removeNewBuilds removes the cache entries that are newer than the record, and writes the record again.
 func (w *Workspace) removeNewBuilds() error {
-	// Each command begins by reading the clock. If none has since the last pass, these large folders need no walk.
+	// Each command first touches the clock file. If no command has run since the last record, these large
+	// folders need no walk.
 	if passed := lastChange(w.inRoot(buildsName)); lastChange(w.inRoot(clockName)) >= passed {
 		if err := removeSince(passed, w.buildFolders()...); err != nil {
 			return err
@@ -109,8 +112,8 @@ func (w *Workspace) removeNewBuilds() error {
 	return w.storeBuilds()
 }
 
-// removeForeignBuilds removes what was written for commits that are not in the history of
-// this one. It is told how many steps of set-up still stand, and returns how many do afterwards.
+// removeForeignBuilds removes what was cached for commits that are not in the history of w.head. It takes
+// the number of valid setup steps, and returns how many are still valid afterwards.
 func (w *Workspace) removeForeignBuilds(ctx context.Context, validSteps int) (int, error) {
 	before := len(w.builds.Periods)
 	periods, validSteps := inheritedPeriods(w.builds.Periods, w.head, validSteps, func(c change.Commit) bool {
@@ -129,13 +132,13 @@ func (w *Workspace) removeForeignBuilds(ctx context.Context, validSteps int) (in
 	warm := slices.ContainsFunc(periods, func(p period) bool { return p.Step == 0 && time.Since(time.Unix(0, int64(p.Until))) < baseLifetime })
 	// Go's layer does not count, since the base's results are in the shared layer beneath it.
 	w.lostBuilds = !warm && slices.ContainsFunc(append(w.cargoTargets(), w.fallbackGoResults()...), func(dir string) bool { return changedSince(dir, since) })
-	// Set-up may also leave files in the folders that gates may not.
+	// Setup may also leave files in folders where the files of gates are not kept.
 	folders := append(w.buildFolders(), w.inRoot(privateTempName), w.inRoot(generalCacheName))
 	for _, cache := range w.caches {
 		folders = append(folders, w.abs(cache))
 	}
 	err := removeSince(since, folders...)
-	if err == nil && !w.layered { // Their folders may have gone too, and a command could not make them.
+	if err == nil && !w.layered { // The fallback caches may have been removed too, and a sandboxed command cannot create them.
 		err = w.makeFallbackCaches()
 	}
 	if err != nil {
@@ -144,8 +147,8 @@ func (w *Workspace) removeForeignBuilds(ctx context.Context, validSteps int) (in
 	return validSteps, w.storeBuilds()
 }
 
-// inheritedPeriods returns the periods whose results may serve head, and how many
-// of the steps of set-up that stood until now still stand without the others.
+// inheritedPeriods returns the periods whose results head may reuse. It also returns how many of the valid
+// setup steps stay valid once the other periods are removed.
 func inheritedPeriods(periods []period, head change.Commit, validSteps int, isAncestor func(change.Commit) bool) ([]period, int) {
 	n := len(periods)
 	usable := func(p period) bool { return !p.Failed && (p.Commit == "" || p.Commit == head || isAncestor(p.Commit)) }
@@ -153,7 +156,8 @@ func inheritedPeriods(periods []period, head change.Commit, validSteps int, isAn
 		n--
 	}
 	kept, rest := slices.Clone(periods[:n]), periods[n:]
-	// A step that still stands, and has not run since, has run the very code that head would have it run.
+	// A valid step that has not run again since ran exactly the code that it would run for head. Its period
+	// is kept.
 	for ; len(rest) > 0 && rest[0].Step > 0 && rest[0].Step <= validSteps; rest = rest[1:] {
 		if slices.ContainsFunc(rest[1:], func(later period) bool { return later.Step == rest[0].Step }) {
 			break
@@ -171,6 +175,6 @@ func inheritedPeriods(periods []period, head change.Commit, validSteps int, isAn
 	return kept, validSteps
 }
 
-// LostBuilds reports whether Prepare had to remove all that compilers had built here. That
-// will happen again and again, unless gates pass here on one of the user's own commits.
+// LostBuilds reports whether Prepare had to remove everything that compilers had built in the workspace.
+// That will happen for each candidate, until gates pass in this workspace on one of the user's own commits.
 func (w *Workspace) LostBuilds() bool { return w.lostBuilds }

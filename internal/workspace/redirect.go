@@ -10,12 +10,12 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// A user's tools often lead into their checkout: by a variable, by a symbolic link
-// on the PATH, or by an editable Python install. A command in a workspace would
-// then use the user's code in place of the workspace's, so each is redirected.
+// A user's tools often point into the user's checkout, through a variable, a symbolic link on the PATH, or
+// an editable Python install. A command in a workspace would then use the user's code in place of the
+// workspace's, so each such path is redirected.
 
-// findShared returns the paths in the user's checkout that are no part of the
-// project's code, and that workspaces use where they are.
+// findShared returns the paths in the user's checkout that are not part of the project's code, and so are
+// not redirected.
 func (p *Pool) findShared() []string {
 	shared := slices.Concat([]string{p.repo.Dir, p.home}, p.Host.Shared, proc.ExpandAll(p.Host.Environ, "/", "~"), p.pythonEnvironments())
 	for i, path := range shared {
@@ -24,7 +24,7 @@ func (p *Pool) findShared() []string {
 	return slices.DeleteFunc(shared, func(path string) bool { return !hasPathPrefix(path, p.repo.Root) })
 }
 
-// pythonEnvironments returns the user's active ones, which often lie in their checkout.
+// pythonEnvironments returns the user's active Python environments, which are often inside the checkout.
 func (p *Pool) pythonEnvironments() []string {
 	dirs := proc.ExpandAll(p.Host.Environ, "/", "$VIRTUAL_ENV", "$CONDA_PREFIX")
 	for _, dir := range filepath.SplitList(valueOr(p.Host.Environ, "PATH", "")) {
@@ -37,7 +37,8 @@ func isPythonEnvironment(dir string) bool {
 	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
 }
 
-// inCheckout returns where in the user's checkout a path leads, unless that is a shared path.
+// inCheckout returns path relative to the user's checkout. ok is false if path is outside the checkout, or
+// is a shared path.
 func (p *Pool) inCheckout(path string) (relative string, ok bool) {
 	if !filepath.IsAbs(path) {
 		return "", false
@@ -61,8 +62,8 @@ func CheckoutPaths(root, text string) (paths []string) {
 	return paths
 }
 
-// replaceMentions replaces each path in text that is root or lies beneath it. Such a
-// path begins a word, or follows a short option as in -I/root/include, or file://.
+// replaceMentions replaces each path in text that is root or is beneath root. Such a path begins a word, or
+// follows file:// or a short option, as in -I/root/include.
 func replaceMentions(root, text string, replace func(path string) string) string {
 	if !strings.Contains(text, root) {
 		return text
@@ -78,13 +79,13 @@ func replaceMentions(root, text string, replace func(path string) string) string
 	})
 }
 
-// A redirection is a way from the user's environment into their checkout.
+// A redirection is a reference from the user's environment to a path in the user's checkout.
 type redirection struct {
 	variable string
 	// link is the name of a symbolic link in one of the variable's folders. It is
 	// empty if the variable itself holds the path.
 	link string
-	// path is within the checkout.
+	// path is relative to the checkout.
 	path string
 }
 
@@ -94,7 +95,7 @@ func (p *Pool) rewrite(value string, replace func(relative string) string) strin
 	for i, part := range parts {
 		if relative, ok := p.inCheckout(part); ok {
 			parts[i] = replace(relative)
-		} else { // It may be among options, as in NODE_OPTIONS.
+		} else { // The path may be among options, as in NODE_OPTIONS.
 			parts[i] = replaceMentions(p.repo.Root, part, func(path string) string {
 				if relative, ok := p.inCheckout(path); ok {
 					return replace(relative)
@@ -118,12 +119,12 @@ func (w *Workspace) redirect(env []string) []string {
 	return redirected
 }
 
-// preferOwnPython puts the workspace's version of a virtual environment, which
-// set-up may make, ahead of the one in the user's checkout.
+// preferOwnPython changes a PATH so that the workspace's virtual environment, which setup may create, comes
+// before the same environment in the user's checkout.
 func (w *Workspace) preferOwnPython(path string) string {
 	var dirs []string
 	for _, dir := range strings.Split(path, ":") {
-		if rest, ok := strings.CutPrefix(dir, w.pool.repo.Root+"/"); ok && isPythonEnvironment(filepath.Dir(dir)) && !within(dir, w.pool.home) {
+		if rest, ok := strings.CutPrefix(dir, w.pool.repo.Root+"/"); ok && isPythonEnvironment(filepath.Dir(dir)) && !strings.HasPrefix(dir, w.pool.home+"/") {
 			dirs = append(dirs, w.abs(rest))
 		}
 		dirs = append(dirs, dir)
@@ -131,7 +132,7 @@ func (w *Workspace) preferOwnPython(path string) string {
 	return strings.Join(dirs, ":")
 }
 
-// redirections returns the ways from env into the user's checkout.
+// redirections returns the references into the user's checkout, from env and from installed links.
 func (p *Pool) redirections(env []string) []redirection {
 	found := p.linkRedirections()
 	for _, setting := range env {
@@ -144,7 +145,8 @@ func (p *Pool) redirections(env []string) []redirection {
 	return found
 }
 
-// Redirected names the variables that workspaces change, so that commands given env do not reach the user's checkout.
+// Redirected returns the names of the variables that workspaces change, so that commands with env do not
+// reach the user's checkout.
 func (p *Pool) Redirected(env []string) (names []string) {
 	for _, l := range p.redirections(env) {
 		names = append(names, l.variable)
@@ -156,10 +158,11 @@ func (p *Pool) Redirected(env []string) (names []string) {
 	return slices.Compact(names)
 }
 
-// linkRedirections returns the programs and packages that are links into the checkout, as `npm link` makes them.
+// linkRedirections returns the programs and packages that are links into the checkout, as `npm link` makes
+// them.
 func (p *Pool) linkRedirections() (found []redirection) {
 	for _, l := range p.links() {
-		// Commands get the running symphony, whichever is on the PATH.
+		// Commands always get the running symphony, and not the one on the PATH.
 		if hasPathPrefix(l.target, p.repo.Root) && l.name != "symphony" {
 			if relative, ok := p.inCheckout(l.target); ok {
 				found = append(found, redirection{l.variable, l.name, relative})

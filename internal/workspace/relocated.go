@@ -10,10 +10,10 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// A pool's folder is named after the repository's path, so a repository that has moved gets
-// a new pool. It finds its earlier workspaces by their pins, which are refs and moved with it.
+// A pool's folder is named after the repository's path, so a repository that has moved gets a new pool. The
+// repository finds its earlier workspaces by their pins, which are refs and so moved with it.
 
-// slot is where a workspace is, whether or not anyone holds it.
+// slot identifies a workspace on disk, whether or not it is in use.
 type slot struct {
 	pool   *Pool
 	number int
@@ -59,7 +59,7 @@ func (p *Pool) slotsBeforeMove(ctx context.Context) ([]slot, error) {
 			if pinned[pin] == "" {
 				continue
 			}
-			// A copy has the pins too, but then the original is still where it was.
+			// A copy of the repository has the pins too. In that case the original is still at its old path.
 			if last := git.LastRepo(topGitDir(other.root(n))); last != p.repo.Dir {
 				if original, err := p.repo.HasRef(ctx, last, pin); last == "" || original || err != nil {
 					continue
@@ -76,8 +76,8 @@ func topGitDir(root string) string { return filepath.Join(root, gitName, digest(
 
 var errForeign = errors.New("it has unsaved work of a repository that was at this path before; run `symphony clean` in that repository")
 
-// requireOwner fails if a claimed workspace belongs to another repository, such as
-// one that has moved away from the path where a new clone now is.
+// requireOwner fails if a tracked workspace belongs to another repository. That happens when a repository
+// has moved, and a new clone is at its old path.
 func (w *Workspace) requireOwner(ctx context.Context) error {
 	pinned, err := w.pool.repo.Ref(ctx, w.pin("head"))
 	if err == nil && pinned == "" {

@@ -11,7 +11,7 @@ func TestUnsavedWorkFollowsItsRepositoryAndNoOther(t *testing.T) {
 	t.Parallel()
 	user, ctx := gittest.New(t), t.Context()
 	c := user.Commit("echo secret >>.git/info/exclude")
-	remaining := newFixture(t, user).abandon("echo precious >work; touch secret")
+	abandoned := newFixture(t, user).abandon("echo precious >work; touch secret")
 
 	user.Sh("cp -R . ../copy")
 	duplicate := newFixture(t, user.In("../copy"))
@@ -21,7 +21,7 @@ func TestUnsavedWorkFollowsItsRepositoryAndNoOther(t *testing.T) {
 	user.Sh(`here=$PWD; cd ..; mv "$here" moved; git clone -q moved "$here"`)
 	newcomer := newFixture(t, user)
 	newcomer.hold(c).Release()
-	equal(t, must(newcomer.pool.Clean(ctx)).Kept[0].Dir, remaining.Workspace.Dir)
+	equal(t, must(newcomer.pool.Clean(ctx)).Kept[0].Dir, abandoned.Workspace.Dir)
 
 	moved := newFixture(t, user.In("../moved"))
 	check(moved.pool.Salvage(ctx, ref))

@@ -8,7 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// Preserve returns a function that puts the tracked files that match back as they are now.
+// Preserve saves the tracked files that match, and returns a function that restores them.
 func (w *Workspace) Preserve(files glob.Set) (putBack func() error, err error) {
 	type saved struct {
 		content []byte
@@ -28,7 +28,7 @@ func (w *Workspace) Preserve(files glob.Set) (putBack func() error, err error) {
 		}
 	}
 	return func() error {
-		// A root, so that no link which a command has made leads out of the workspace.
+		// os.Root stops a symbolic link that a command has made from leading out of the workspace.
 		root, err := os.OpenRoot(w.Dir)
 		if err != nil {
 			return err

@@ -15,10 +15,10 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// salvageWait is how long a dead holder's processes get to end.
+// salvageWait is how long Salvage waits for a dead holder's processes to exit.
 const salvageWait = 30 * time.Second
 
-// claim is all that another process needs to save a workspace.
+// claim is the record that Track stores. It has all that another process needs to save the workspace.
 type claim struct {
 	Ref      string
 	Before   change.Commit
@@ -29,9 +29,9 @@ type claim struct {
 
 func loadClaim(root string) (*claim, error) { return load[claim](filepath.Join(root, claimName)) }
 
-// Track notes that from now on the files must be saved to ref, as a child of
-// before, ahead of any reuse or removal, even if this process is killed. The
-// patterns that the holder writes help to tell its ignored files from build output.
+// Track records that the workspace's files must be saved to ref, as a child of before. From then on the
+// workspace is saved before any reuse or removal, even if this process is killed. writes are the patterns
+// that the holder is meant to write. They help to distinguish the holder's ignored files from build output.
 func (w *Workspace) Track(ref string, before change.Commit, writes ...string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -80,7 +80,7 @@ func (w *Workspace) save(ctx context.Context) (change.Commit, error) {
 	return refs[w.claim.Ref], ignoreMissing(os.Remove(filepath.Join(w.root, claimName)))
 }
 
-// commitAll returns all that the holder did as commits, by the refs that are to keep them.
+// commitAll commits all that the holder did. The keys of the result are the refs that will keep the commits.
 func (w *Workspace) commitAll(ctx context.Context) (map[string]change.Commit, error) {
 	listed := make(chan []string, 1)
 	go func() { listed <- w.untrackedFiles() }()
@@ -102,7 +102,7 @@ func (w *Workspace) commitAll(ctx context.Context) (map[string]change.Commit, er
 	return refs, err
 }
 
-// saveAbandoned saves what an earlier holder left tracked, and returns nil if it left nothing.
+// saveAbandoned saves the workspace if an earlier holder left it tracked. Otherwise it returns nil.
 func (w *Workspace) saveAbandoned(ctx context.Context) (*Saved, error) {
 	c, err := loadClaim(w.root)
 	if c == nil {
@@ -130,9 +130,9 @@ func (w *Workspace) saveClaimed(ctx context.Context, c *claim) (_ *Saved, err er
 	return &Saved{Ref: c.Ref, Commit: commit, Files: files, SubmoduleChanges: w.submoduleChanges}, err
 }
 
-// Salvage saves the workspace that a dead holder left tracked for ref, once that
-// holder's processes have ended. If there is none, it has been saved already or
-// never began.
+// Salvage saves the workspace that a dead holder left tracked for ref. It first waits for that holder's
+// processes to exit. It does nothing if no workspace is tracked for ref, because the work was then saved
+// already or never began.
 func (p *Pool) Salvage(ctx context.Context, ref string) error {
 	slots, err := p.slots(ctx)
 	for _, at := range slots {
@@ -146,7 +146,7 @@ func (p *Pool) Salvage(ctx context.Context, ref string) error {
 
 func (p *Pool) salvage(ctx context.Context, n int, ref string) error {
 	for deadline := time.Now().Add(salvageWait); ; time.Sleep(10 * time.Millisecond) {
-		// Asked each time, since another process may save the work and keep the lock.
+		// Read the claim on each try, since another process may save the work and keep the lock.
 		if c, _ := loadClaim(p.root(n)); c == nil || c.Ref != ref {
 			return nil
 		}

@@ -18,36 +18,36 @@ import (
 
 // Setup is what a workspace needs beyond its tracked files.
 type Setup struct {
-	// Copy picks files that the user's checkout has and does not track.
+	// Copy selects the untracked files to copy from the user's checkout.
 	Copy glob.Set
-	// OnCopy, if set, is told where each of those is, before any step runs.
+	// OnCopy, if set, is called with the absolute path of each such file, before any step runs.
 	OnCopy func(path string)
 	Steps  []Step
 	// Env is the environment of the steps, which run again when it changes.
 	Env []string
-	// Tools, if set, returns text that changes when an installed program does. The steps then run again too.
+	// Tools, if set, returns a digest of the installed programs. The steps run again when the digest changes.
 	Tools func() string
 	// Timeout is for each step.
 	Timeout time.Duration
-	// Force runs the steps that are up to date too.
+	// Force runs the steps even if they are up to date.
 	Force bool
-	// Refused is that of the steps' [proc.Place].
+	// Refused is passed on to the [proc.Place] of the steps.
 	Refused func(proc.Refusal)
 }
 
 // Step is a shell command of setup.
 type Step struct {
 	Run string
-	// Inputs are the tracked files that it depends on, beside those that it is seen to
-	// read. Nil stands for the usual lockfiles and manifests, and the files that Run names.
+	// Inputs are the tracked files that the step depends on, besides those that it is seen to read. Nil means
+	// the usual lockfiles and manifests, and the files that Run names.
 	Inputs glob.Set
 }
 
-// SetupError is a step that failed.
+// SetupError reports a step that failed.
 type SetupError struct {
 	Run  string
 	Exit proc.Exit
-	// Output is the end of what it printed.
+	// Output is the end of what the step printed.
 	Output string
 }
 
@@ -55,19 +55,18 @@ func (e *SetupError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("setup %q: %v\n%s", e.Run, e.Exit, e.Output))
 }
 
-// setupJob is the copying, or a step, with a key that sums up what goes into it.
+// setupJob is the copying of files, or one step. Its key is a digest of its inputs.
 type setupJob struct {
 	key string
 	do  func() error
 }
 
-// Prepare copies files and runs the steps, with their output going to log, which
-// may be nil. Call it once, straight after Checkout.
+// Prepare copies files and runs the steps. Their output goes to log, which may be nil. Call it once,
+// straight after Checkout.
 //
-// A step is skipped if it and all before it have the inputs with which they last
-// succeeded here, and what they made is untouched. Otherwise what it made is
-// removed and it runs again. None of it enters a snapshot, even after a
-// [SetupError], so an agent may be asked to repair that.
+// A step is skipped if it and all earlier steps have the same inputs as when they last succeeded here, and
+// their files are unchanged. Otherwise the step's files are removed and the step runs again. Snapshots leave
+// out what setup made. That holds after a [SetupError] too, so an agent can be asked to fix the setup.
 func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
 	if w.state != checkedOut {
 		return fmt.Errorf("prepare %q: this must come once, after Checkout and before Track", w.Dir)
@@ -85,15 +84,16 @@ func (w *Workspace) Prepare(ctx context.Context, s Setup, log io.Writer) error {
 	return failure
 }
 
-// KeepSetupChanges lets what setup did to these tracked files count as the holder's work.
-// It is for rebuilding a lockfile, which setup may already have done.
+// KeepSetupChanges makes the changes that setup made to these tracked files count as the holder's work. Use
+// it when regenerating a lockfile, which setup may already have regenerated.
 func (w *Workspace) KeepSetupChanges(files glob.Set) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.baseline.Edited, func(name, _ string) bool { return files.Match(name) })
 }
 
-// prepare tells a job's failure, after which the record is sound, from an error.
+// prepare returns a job's failure separately from other errors. The setup record is still valid after a
+// failure, but not after an error.
 func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failure, err error) {
 	sources, err := w.filesToCopy(ctx, s.Copy)
 	if err != nil {
@@ -141,13 +141,13 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	return failure, err
 }
 
-// runJob carries out a job, and records what it read and made.
+// runJob runs a job, and records what the job read and made.
 func (w *Workspace) runJob(ctx context.Context, j setupJob) (failure, err error) {
 	read, err := w.watchReads()
 	if err != nil {
 		return nil, err
 	}
-	began, err := w.Now() // A read in the same tick as the last one would not show either.
+	began, err := w.Now() // This also advances the clock, since a read in the same tick as the previous read would not show.
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (w *Workspace) runJob(ctx context.Context, j setupJob) (failure, err error)
 	}
 	for _, p := range w.layout.parts {
 		if p.tree != nil && err == nil && isFolder(w.abs(p.prefix)) {
-			err = p.tree.Refresh(ctx) // Watching has changed the files' times.
+			err = p.tree.Refresh(ctx) // watchReads has changed the files' times.
 		}
 	}
 	return failure, cmp.Or(err, w.recordStep(ctx, step, began))

@@ -32,7 +32,7 @@ func isUsualInput(name string) bool {
 	return usualInputs[path.Base(name)]
 }
 
-// inputs returns the path and the content's id of each file that a step reads.
+// inputs returns the path, mode and blob id of each file that a step is expected to read.
 func (l layout) inputs(step Step) []string {
 	words := strings.FieldsFunc(step.Run, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|<>()="'`, r) })
 	var inputs []string
@@ -51,8 +51,8 @@ func (l layout) inputs(step Step) []string {
 	return inputs
 }
 
-// mayName reports whether a word of a command may mean a file. The command may
-// have changed folder, so only the last names are compared.
+// mayName reports whether a word of a command may name a file. The command may have changed directory, so
+// only base names are compared.
 func mayName(word, file string) bool {
 	word, file = word[strings.LastIndexByte(word, '/')+1:], path.Base(file)
 	if !strings.Contains(word, "*") {
@@ -62,6 +62,7 @@ func mayName(word, file string) bool {
 	return matched
 }
 
+// wordSet returns the set of the words that spaces separate.
 func wordSet(words string) map[string]bool {
 	s := map[string]bool{}
 	for word := range strings.FieldsSeq(words) {

@@ -12,18 +12,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A step of set-up may read any file, as when it builds the project. Its result is
-// out of date once such a file changes. Access times show which files it read.
+// A setup step may read any file, as when it builds the project. The step's result is out of date once such
+// a file changes. Access times show which files the step read.
 
-// gitIndex is read by a step that asks git for the files, which may be any of them.
+// gitIndex is read when a step asks git for the list of files. Such a step may depend on any file.
 const gitIndex = ".git/index"
 
 // stepReads is what a step was seen to depend on.
 type stepReads struct {
-	// Read are the tracked files and folders that it read.
+	// Read are the tracked files and folders that the step read.
 	Read []string
-	// Named are the file names in the scripts that it read. Only looking whether
-	// such a file exists leaves no access time.
+	// Named are the file names in the scripts that the step read. A script may test whether such a file
+	// exists, which does not update an access time.
 	Named []string
 }
 
@@ -51,8 +51,8 @@ func (w *Workspace) readsOf(read []string) stepReads {
 
 var isData = hasExtension(".json .lock .yaml .yml .toml .sum .mod .md")
 
-// watchReads returns a function that lists the tracked files and folders that have
-// been read since. On a file system without access times, gates assume that all were.
+// watchReads returns a function that lists the tracked files and folders that have been read since the call.
+// On a file system without access times, the list has all paths for gates, and none for agents.
 func (w *Workspace) watchReads() (read func() []string, err error) {
 	names := append(slices.Sorted(maps.Keys(w.layout.tracked)), ".", gitIndex)
 	if !w.keepsAccessTimes() {
@@ -110,8 +110,8 @@ func (w *Workspace) keepsAccessTimes() bool {
 	return err == nil && accessedAt(info) > 0
 }
 
-// readsDigest returns text that changes with the files that were read, with the names in
-// the folders that were read, and when a file that was named comes or goes.
+// readsDigest returns a digest that changes when a file in u.Read changes, when a folder in u.Read gains or
+// loses an entry, or when a file in u.Named is added or removed.
 func (l layout) readsDigest(u stepReads) string {
 	read := map[string]bool{}
 	for _, name := range u.Read {

@@ -12,78 +12,79 @@ import (
 	"time"
 )
 
-// setupRecord is the record of what setup has done in a workspace. A step stands only
-// while those before it do, since it may have read what they made.
+// setupRecord records what setup has done in a workspace. A step is valid only while all earlier steps are,
+// since it may have read their output.
 type setupRecord struct {
 	Steps []stepRecord
-	// Paths has every file and folder that the steps made, by the hash of its
-	// path: a node_modules can hold hundreds of thousands.
+	// Paths has every file and folder that the steps made. The key is a hash of the path, because a
+	// node_modules can have hundreds of thousands of files.
 	Paths map[uint64]pathRecord
 	// Outside is how many files the steps left in folders such as the private /tmp.
 	Outside int
 }
 
-// stepRecord is a step that has been run.
+// stepRecord describes a step that has run.
 type stepRecord struct {
-	// Key sums up what went into the step. It is "" if the step is to run again
-	// regardless: it failed, or it changed tracked files, which Checkout undoes.
+	// Key is a digest of the step's inputs. It is "" if the step must run again in any case, as when it
+	// failed, or changed tracked files that Checkout resets.
 	Key string
-	// Since is the earliest step whose files it changed, or else itself.
+	// Since is the index of the earliest step whose files this step changed, or else its own index.
 	Since int
-	// Used is what it was seen to depend on, and UsedSum sums up how that was.
+	// Used is what the step was seen to read. UsedSum is a digest of those files as they were then.
 	Used    stepReads
 	UsedSum string
 }
 
-// upToDate reports whether a step would do the same again, given its key and the files now.
+// upToDate reports whether running the step again would have the same result, given its current key and
+// files.
 func (r stepRecord) upToDate(key string, l layout) bool {
 	return r.Key == key && r.UsedSum == l.readsDigest(r.Used)
 }
 
-// pathRecord says which step made a path, and how setup left it.
+// pathRecord has the index of the step that made a path, and the path's stamp after setup.
 type pathRecord struct {
 	Step  int
 	Stamp uint64
 }
 
-func (m setupRecord) has(path string) bool {
-	_, ok := m.Paths[hash(path)]
+func (r setupRecord) has(path string) bool {
+	_, ok := r.Paths[hash(path)]
 	return ok
 }
 
-// countValid returns how many steps still stand, given how many of each one's
-// paths are intact.
-func (m setupRecord) countValid(intact []int) int {
-	want := make([]int, len(m.Steps))
-	for _, mark := range m.Paths {
-		want[mark.Step]++
+// countValid returns how many steps, from the first, are still valid. intact has the number of unchanged
+// paths for each step.
+func (r setupRecord) countValid(intact []int) int {
+	want := make([]int, len(r.Steps))
+	for _, p := range r.Paths {
+		want[p.Step]++
 	}
-	for i, step := range m.Steps {
+	for i, step := range r.Steps {
 		if step.Key == "" || intact[i] != want[i] {
 			return i
 		}
 	}
-	return len(m.Steps)
+	return len(r.Steps)
 }
 
-// forget drops the steps from n on, and those whose files they changed.
-func (m *setupRecord) forget(n int) {
-	for i := len(m.Steps) - 1; i >= n; i-- {
-		n = min(n, m.Steps[i].Since)
+// forget drops the steps from index n on, and the earlier steps whose files they changed.
+func (r *setupRecord) forget(n int) {
+	for i := len(r.Steps) - 1; i >= n; i-- {
+		n = min(n, r.Steps[i].Since)
 	}
-	m.Steps = m.Steps[:n]
-	maps.DeleteFunc(m.Paths, func(_ uint64, mark pathRecord) bool { return mark.Step >= n })
+	r.Steps = r.Steps[:n]
+	maps.DeleteFunc(r.Paths, func(_ uint64, p pathRecord) bool { return p.Step >= n })
 }
 
-// add records a step, given the stamps of all untracked paths after it.
-func (m *setupRecord) add(step stepRecord, stamps map[uint64]uint64) {
-	this := len(m.Steps)
+// add records a step. stamps has the stamp of every untracked path after the step.
+func (r *setupRecord) add(step stepRecord, stamps map[uint64]uint64) {
+	this := len(r.Steps)
 	step.Since = this
 	paths := make(map[uint64]pathRecord, len(stamps))
 	for path, stamp := range stamps {
 		paths[path] = pathRecord{this, stamp}
 	}
-	for path, old := range m.Paths {
+	for path, old := range r.Paths {
 		stamp, there := stamps[path]
 		if there {
 			paths[path] = pathRecord{old.Step, stamp}
@@ -92,7 +93,7 @@ func (m *setupRecord) add(step stepRecord, stamps map[uint64]uint64) {
 			step.Since = min(step.Since, old.Step)
 		}
 	}
-	m.Steps, m.Paths = append(m.Steps, step), paths
+	r.Steps, r.Paths = append(r.Steps, step), paths
 }
 
 func loadSetupRecord(root string) (setupRecord, error) {
@@ -115,7 +116,8 @@ func (w *Workspace) forgetSteps(n int) error {
 	return store(filepath.Join(w.root, setupRecordName), w.setup)
 }
 
-// recordStep takes all that is new in the files for the work of a step that began at the given moment.
+// recordStep records a step that started at the time began. Every new untracked file counts as the step's
+// output.
 func (w *Workspace) recordStep(ctx context.Context, step stepRecord, began FileTime) error {
 	edited, err := w.edits(ctx)
 	if err != nil {
@@ -160,23 +162,23 @@ func (w *Workspace) recordStep(ctx context.Context, step stepRecord, began FileT
 	return awaitTick(name)
 }
 
-// stampOf changes when a file does. A folder's stamp leaves out what it holds.
+// stampOf returns a number that changes when a file changes. A folder's stamp ignores the folder's content.
 func stampOf(info fs.FileInfo, purpose Purpose) uint64 {
 	if info.IsDir() {
 		return uint64(info.Mode())
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	var changed int64
-	// pnpm and uv link files from a store, and each further link counts as a change.
-	// Gates have a store of their own, and only this time shows an edit that keeps the size and the date.
+	// pnpm and uv hard-link files from a store, and each new link updates the change time. So agents ignore
+	// that time for linked files. Gates use it: they have their own store, and only the change time shows an
+	// edit that keeps the size and the modification time.
 	if stat.Nlink == 1 || purpose == ForGates || purpose == ForSecrets {
 		changed = changeTime(stat)
 	}
 	return hash(fmt.Sprintln(uint32(info.Mode()), info.Size(), info.ModTime().UnixNano(), stat.Ino, changed))
 }
 
-// awaitTick returns once the file system's coarse clock has moved on from when
-// path was written. Any edit after that changes a stamp.
+// awaitTick touches path until the file system's coarse clock advances. Any later edit then changes a stamp.
 func awaitTick(path string) error {
 	for first := int64(0); ; time.Sleep(time.Millisecond) {
 		if err := os.Chtimes(path, time.Now(), time.Now()); err != nil {

@@ -19,9 +19,8 @@ const snapshotTries = 3
 
 var errNotCheckedOut = errors.New("nothing is checked out")
 
-// Snapshot returns a new scratch commit, a child of parent, with the files as they
-// are, committed or not. It leaves out what is ignored and what Prepare placed.
-// An agent may be working meanwhile.
+// Snapshot returns a new scratch commit, a child of parent, with the workspace's current files, committed or
+// not. It leaves out ignored files and what Prepare made. An agent may keep working during the call.
 func (w *Workspace) Snapshot(ctx context.Context, parent change.Commit) (change.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -29,8 +28,8 @@ func (w *Workspace) Snapshot(ctx context.Context, parent change.Commit) (change.
 	return s.commit, err
 }
 
-// LiveSnapshot is [Workspace.Snapshot] without changes to large files. It is taken again and
-// again, and each time a growing file would leave another copy in the user's repository.
+// LiveSnapshot is [Workspace.Snapshot] without the changes to large files. Live snapshots are taken
+// repeatedly, and each would add another copy of a growing file to the user's repository.
 func (w *Workspace) LiveSnapshot(ctx context.Context, parent change.Commit) (change.Commit, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -38,8 +37,8 @@ func (w *Workspace) LiveSnapshot(ctx context.Context, parent change.Commit) (cha
 	return s.commit, err
 }
 
-// snapshot is a commit of the files. If any are stranded in submodules, it has a
-// child that holds those as well.
+// snapshot is a commit of the workspace's files. If the holder changed submodules, flattened is a child of
+// commit that also has those submodules' files.
 type snapshot struct {
 	commit, flattened change.Commit
 	submoduleChanges  []string
@@ -89,9 +88,9 @@ func (w *Workspace) trySnapshot(ctx context.Context, parent change.Commit, maxFi
 	return s, err
 }
 
-// rebase lays the holder's changes on parent, if it made them on an older commit, as after
-// `git checkout main`. Otherwise the snapshot would undo the tasks that have landed since.
-// Where the two conflict and git cannot mark that, the file stays as the holder has it.
+// rebase applies the holder's changes to parent if the holder made them on an older commit, as after `git
+// checkout main`. Without that, the snapshot would undo the tasks that have landed since. For a conflict
+// that git cannot show with markers, the file keeps the holder's version.
 func (w *Workspace) rebase(ctx context.Context, files, parent change.Commit) (change.Commit, error) {
 	base := w.layout.parts[0].tree.SwitchedBase(ctx, parent)
 	if base == "" {
@@ -110,14 +109,14 @@ func (w *Workspace) rebase(ctx context.Context, files, parent change.Commit) (ch
 	return w.pool.repo.Restore(ctx, merged.Commit, files, unmarked)
 }
 
-// work is what the holder did in a part, by paths within that part.
+// work is what the holder changed in a part. The paths are relative to that part.
 type work struct {
 	written, gone []string
 	// nested are the repositories that the holder made.
 	nested []string
 }
 
-// readWork reads the holder's work, and takes the files that are gone out of d.
+// readWork returns the holder's work in a part, and removes the deleted files from d.
 func (w *Workspace) readWork(ctx context.Context, p part, d *git.Draft) (work, error) {
 	edited, gone, err := d.Changed(ctx)
 	if err != nil {
@@ -125,7 +124,7 @@ func (w *Workspace) readWork(ctx context.Context, p part, d *git.Draft) (work, e
 	}
 	unchanged := func(name string) bool { return w.matchesBaseline(p.prefix + name) }
 	edited, gone = slices.DeleteFunc(edited, unchanged), slices.DeleteFunc(gone, unchanged)
-	// First, since a folder may have taken a file's place.
+	// Remove files first, since a folder may have taken a file's place.
 	if err := d.Remove(ctx, gone); err != nil {
 		return work{}, err
 	}
@@ -139,8 +138,8 @@ func (w *Workspace) readWork(ctx context.Context, p part, d *git.Draft) (work, e
 	return work{append(edited, added...), gone, nested}, err
 }
 
-// unchanged reports whether a file differs from its commit only as it did when the
-// holder came.
+// matchesBaseline reports whether setup edited a tracked file, and the holder has not changed the file
+// since.
 func (w *Workspace) matchesBaseline(name string) bool {
 	was, edited := w.baseline.Edited[name]
 	if !edited {

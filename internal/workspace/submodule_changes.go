@@ -12,20 +12,20 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// SubmodulesRef names the sibling of ref that keeps work done inside submodules,
-// which no commit of this repository can land. It is a child of the commit at
-// ref, and holds each such submodule as a plain folder.
+// SubmodulesRef returns the name of the ref, beside ref, that keeps the changes inside submodules. No commit
+// of this repository can land such changes. The ref's commit is a child of the commit at ref, and has each
+// changed submodule as a plain folder.
 func SubmodulesRef(ref string) string { return ref + "-submodules" }
 
-// SubmoduleChanges returns the submodules that the holder had changed or added at the
-// last Save or Snapshot. Save keeps their files at [SubmodulesRef].
+// SubmoduleChanges returns the submodules that the holder had changed or added at the last Save or Snapshot.
+// Save keeps their files at [SubmodulesRef].
 func (w *Workspace) SubmoduleChanges() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.submoduleChanges
 }
 
-// SubmoduleChanges is [Workspace.Stranded] for work that any process has saved to ref.
+// SubmoduleChanges is like [Workspace.SubmoduleChanges], for work that any process has saved to ref.
 func (p *Pool) SubmoduleChanges(ctx context.Context, ref string) ([]string, error) {
 	refs, err := p.repo.Refs(ctx, ref)
 	flattened := refs[SubmodulesRef(ref)]
@@ -45,8 +45,8 @@ func (p *Pool) SubmoduleChanges(ctx context.Context, ref string) ([]string, erro
 	return submodules, err
 }
 
-// addSubmoduleChanges completes a snapshot, given the draft that it was made from and the
-// nested repositories in it.
+// addSubmoduleChanges returns the snapshot of commit, with the changes inside submodules. d is the draft
+// from which commit was made, and nested lists the repositories that the holder created.
 func (w *Workspace) addSubmoduleChanges(ctx context.Context, d *git.Draft, commit change.Commit, nested []string) (snapshot, error) {
 	s := snapshot{commit: commit}
 	if len(nested) > 0 {
@@ -54,7 +54,7 @@ func (w *Workspace) addSubmoduleChanges(ctx context.Context, d *git.Draft, commi
 		if err != nil {
 			return s, err
 		}
-		// The snapshot has a new submodule's files, but not as the submodule that was meant.
+		// The commit has a new submodule's files, but as a plain folder and not as a submodule.
 		for _, path := range nested {
 			if declared[path] != "" {
 				s.submoduleChanges = append(s.submoduleChanges, path)
@@ -70,7 +70,7 @@ func (w *Workspace) addSubmoduleChanges(ctx context.Context, d *git.Draft, commi
 			continue
 		}
 		s.submoduleChanges = append(s.submoduleChanges, p.path())
-		outermost := slices.IndexFunc(w.layout.parts, func(q part) bool { return within(p.prefix, q.path()) })
+		outermost := slices.IndexFunc(w.layout.parts, func(q part) bool { return strings.HasPrefix(p.prefix, q.path()+"/") })
 		if err := d.Remove(ctx, []string{w.layout.parts[outermost].path()}); err != nil {
 			return s, err
 		}
@@ -90,8 +90,8 @@ func (w *Workspace) addSubmoduleChanges(ctx context.Context, d *git.Draft, commi
 	return s, err
 }
 
-// submoduleWork reports whether the holder changed a submodule, with all the
-// files that it now has. To delete it is a change to its parent.
+// submoduleWork reports whether the holder changed a submodule. If so, it returns all the submodule's
+// current files. Deleting a submodule counts as a change to its parent instead.
 func (w *Workspace) submoduleWork(ctx context.Context, p part) (files []string, changed bool, err error) {
 	if !isFolder(w.abs(p.prefix)) {
 		return nil, false, nil

@@ -8,8 +8,9 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// patchesRef names the sibling of ref that keeps the holder's branches and stash entries inside
-// submodules. Their commits belong to other repositories, so each is kept as a file SUBMODULE/NAME.patch.
+// patchesRef returns the name of the ref, beside ref, that keeps the holder's branches and stash entries
+// inside submodules. Those commits belong to other repositories, so each is kept as a file
+// SUBMODULE/NAME.patch.
 func patchesRef(ref string) string { return ref + "-submodule-patches" }
 
 // keepSubmoduleCommits returns the commit for [patchesRef], or "" if there is nothing to keep.
@@ -19,11 +20,11 @@ func (w *Workspace) keepSubmoduleCommits(ctx context.Context) (change.Commit, er
 		if p.tree == nil || !isFolder(w.abs(p.prefix)) {
 			continue
 		}
-		remaining, err := p.tree.LeftoverPatches(ctx, p.commit)
+		leftovers, err := p.tree.LeftoverPatches(ctx, p.commit)
 		if err != nil {
 			return "", fmt.Errorf("submodule %q: %w", p.path(), err)
 		}
-		for name, patch := range remaining {
+		for name, patch := range leftovers {
 			patches[p.prefix+strings.ReplaceAll(name, "/", "-")+".patch"] = patch
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// packageFolders hold installed packages and nobody's own work. They outlast a
-// holder only if setup made them.
+// packageFolders hold installed packages, and never an agent's work. They are kept for the next holder only
+// if setup made them.
 var packageFolders = []string{"node_modules", ".venv", "venv"}
 
-// isCache reports whether a folder is a build cache, which outlasts its holder
-// whoever made it. A cache is listed only if its tool checks what it takes from
-// it, which Cargo does with target/ and Maven does not.
+// isCache reports whether a folder is a build cache. A build cache is kept for the next holder, even if
+// setup did not make it. A cache is listed here only if its tool validates what it reuses. For example,
+// Cargo validates target/ and Maven does not.
 func (l layout) isCache(name string) bool {
 	parent, base := path.Split(name)
 	switch base {
@@ -31,13 +31,13 @@ func (l layout) isCache(name string) bool {
 	return false
 }
 
-// isPackagesOrCache reports whether a folder is one of packages or a cache.
+// isPackagesOrCache reports whether a folder holds installed packages or is a build cache.
 func (l layout) isPackagesOrCache(name string) bool {
 	return slices.Contains(packageFolders, path.Base(name)) || l.isCache(name)
 }
 
-// sweep removes all but the layout's own paths, the caches, and what was made by
-// the steps of setup that still stand.
+// sweep removes everything from w.Dir except tracked paths, build caches, and the output of the valid setup
+// steps.
 func (w *Workspace) sweep() error {
 	for {
 		intact, err := w.sweepOnce()
@@ -54,14 +54,14 @@ func (w *Workspace) sweep() error {
 	}
 }
 
-// sweepOnce counts, for each step, the paths that are as it left them.
+// sweepOnce is one pass of sweep. It returns, for each step, how many of the step's paths are unchanged.
 func (w *Workspace) sweepOnce() (intact []int, err error) {
 	if err := makeFolder(w.Dir); err != nil {
 		return nil, err
 	}
 	intact, w.caches, w.baseline.Caches = make([]int, len(w.setup.Steps)), nil, nil
-	// Git restores tracked files, but overlooks one made read-only within a second
-	// of its writing it. Such a file is in a folder that changed at about that time.
+	// Git restores tracked files, but overlooks a file that was made read-only within a second after git
+	// wrote it. The folder of such a file changed at about that time, so files in older folders need no stat.
 	recently, stableDirs := w.layout.parts[0].tree.LastReset().Add(-time.Second), map[string]bool{}
 	return intact, walk(w.Dir, func(name string, e fs.DirEntry) error {
 		kind := w.layout.tracked[name]
@@ -98,7 +98,7 @@ func (w *Workspace) sweepOnce() (intact []int, err error) {
 	})
 }
 
-// removeUnignoredCaches removes the caches that this commit does not ignore.
+// removeUnignoredCaches removes the build caches that the current commit does not ignore.
 func (w *Workspace) removeUnignoredCaches(ctx context.Context) error {
 	var kept []string
 	for i, p := range w.layout.parts {
@@ -113,7 +113,7 @@ func (w *Workspace) removeUnignoredCaches(ctx context.Context) error {
 			return err
 		}
 		for _, cache := range caches {
-			if !slices.ContainsFunc(unignored, func(name string) bool { return within(name, cache) }) {
+			if !slices.ContainsFunc(unignored, func(name string) bool { return strings.HasPrefix(name, cache+"/") }) {
 				kept = append(kept, p.prefix+cache)
 			} else if err := remove(w.abs(p.prefix + cache)); err != nil {
 				return err
@@ -124,7 +124,7 @@ func (w *Workspace) removeUnignoredCaches(ctx context.Context) error {
 	return nil
 }
 
-// unignoredFiles returns the files beneath some folders that are not ignored.
+// unignoredFiles returns the untracked files beneath folders that git does not ignore.
 func (w *Workspace) unignoredFiles(ctx context.Context, p part, folders []string) ([]string, error) {
 	if len(folders) == 0 || p.tree == nil {
 		return nil, nil
@@ -138,8 +138,8 @@ func (w *Workspace) unignoredFiles(ctx context.Context, p part, folders []string
 	return files, err
 }
 
-// fromSetupOrCache reports whether an untracked path is Symphony's doing and not the
-// holder's: setup made it, or it lies among packages that setup made or in a cache.
+// fromSetupOrCache reports whether an untracked path is not the holder's work. That is so if setup made the
+// path, or if the path is inside packages that setup installed or inside a build cache.
 func (w *Workspace) fromSetupOrCache(name string) bool {
 	if w.setup.has(name) {
 		return true

@@ -11,26 +11,27 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// The names in a workspace's root, beside the folder in which commands run.
+// These are the names of Symphony's files in a workspace's root. The folder in which commands run is beside
+// them.
 const (
 	identityName     = "identity"
 	gitName          = "git"          // Symphony's own git directories and indexes
-	setupRecordName  = "made"         // what set-up made, and from what
+	setupRecordName  = "made"         // the setupRecord
 	claimName        = "claim"        // present while there may be work that is saved nowhere else
 	cachesName       = "caches"       // the layers over the user's caches
-	generalCacheName = "cache"        // stands in for ~/.cache where there are no layers
-	cargoTargetName  = "cargo-target" // stands in for the user's CARGO_TARGET_DIR
-	buildsName       = "builds"       // from what, and until when, build tools' results are valid
-	privateTempName  = "tmp"          // stands in for /tmp
+	generalCacheName = "cache"        // replaces ~/.cache where there are no layers
+	cargoTargetName  = "cargo-target" // replaces the user's CARGO_TARGET_DIR
+	buildsName       = "builds"       // the buildRecord
+	privateTempName  = "tmp"          // replaces /tmp
 	scratchName      = "scratch"      // the sandbox's own files
-	toolsName        = "tools"        // what leads tools from the user's checkout to the workspace
+	toolsName        = "tools"        // links and files that redirect tools to the workspace
 	clockName        = "clock"        // written to read the file system's time
 )
 
-// Workspace is a folder that one holder has to itself until Release. Snapshot,
-// Save, Modified and Stranded may be called from several goroutines at once.
+// Workspace is a folder that one holder has to itself until Release. Snapshot, LiveSnapshot, Save, Modified
+// and SubmoduleChanges may be called from several goroutines at once.
 type Workspace struct {
-	// Number tells it from the others of its pool.
+	// Number identifies the workspace within its pool.
 	Number int
 	// Dir holds the files.
 	Dir string
@@ -42,7 +43,7 @@ type Workspace struct {
 	root  string
 	locks []*os.File
 	port  int
-	// layered says that commands have overlays.
+	// layered is set if commands see the user's caches through overlays.
 	layered bool
 	// copiedVariables are the settings in the .env files that were copied from the user's checkout.
 	copiedVariables []string
@@ -52,7 +53,7 @@ type Workspace struct {
 	baseline baseline
 	layout   layout
 	setup    setupRecord
-	// caches are the build caches that the last checkout found in the tree.
+	// caches are the build caches that the last checkout found in Dir.
 	caches []string
 	builds buildRecord
 	// lostBuilds is what [Workspace.LostBuilds] reports.
@@ -63,7 +64,7 @@ type Workspace struct {
 	submoduleChanges []string
 }
 
-// state is how far a workspace has come.
+// state is how far a workspace is in the sequence of Checkout, Prepare and use.
 type state int
 
 const (
@@ -73,25 +74,26 @@ const (
 	inUse
 )
 
-// baseline is how Checkout and Prepare left the files, apart from what setup
-// made. Whatever differs from it is the holder's work.
+// baseline describes the files after Checkout and Prepare, apart from what setup made. Every difference from
+// the baseline is the holder's work.
 type baseline struct {
 	Files change.Commit
 	// Uninitialised are the submodules that were left empty.
 	Uninitialised []string
-	// Caches were kept from earlier holders.
+	// Caches are the build caches that were kept from earlier holders.
 	Caches []string
 	// Edited has the content sum of each tracked file that setup changed.
 	Edited map[string]string
 }
 
-// tempOf is not under Symphony's home, since a socket's path has room for only
-// 104 bytes, and Chromium, for one, puts a socket 45 bytes deep in TMPDIR.
+// tempOf returns the TMPDIR of the workspace at root. It is not under Symphony's home, because a socket's
+// path is limited to 104 bytes, and Chromium's socket adds 45 bytes to TMPDIR.
 func tempOf(root string) string {
 	return filepath.Join(os.TempDir(), fmt.Sprintf("symphony-%.10s", digest(root)))
 }
 
-// initialize readies a workspace that holds no unsaved work for a new holder.
+// initialize gives a new holder an empty temporary folder and a range of ports. The workspace must have no
+// unsaved work.
 func (w *Workspace) initialize(ctx context.Context, purpose Purpose) error {
 	if err := w.identify(purpose); err != nil {
 		return err
@@ -111,7 +113,7 @@ func (w *Workspace) initialize(ctx context.Context, purpose Purpose) error {
 	}
 	w.port, w.locks, w.state, w.submoduleChanges = port, append(w.locks, held), notCheckedOut, nil
 	if w.setup, err = loadSetupRecord(w.root); err != nil {
-		w.setup = setupRecord{} // so the next checkout keeps nothing
+		w.setup = setupRecord{} // The next checkout then keeps nothing from setup.
 	}
 	w.layered = w.canMount(ctx)
 	return nil
@@ -127,15 +129,15 @@ func (w *Workspace) Notices() []string {
 	return notices
 }
 
-// Release gives the workspace back, once every command in it has ended. If it is
-// still tracked, it is saved before anyone uses it again. Repeating is harmless.
+// Release returns the workspace to the pool. Call it after every command in the workspace has ended. If the
+// workspace is still tracked, it is saved before its next use. Calling Release again is harmless.
 func (w *Workspace) Release() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.locks != nil {
-		_ = remove(w.Temp) // Acquire deals with what is left.
+		_ = remove(w.Temp) // Acquire removes anything that remains.
 	}
-	// The ports go first, so that the next holder can have the same.
+	// Unlock the ports first, so that the next holder can get the same range.
 	for _, held := range slices.Backward(w.locks) {
 		unlock(held)
 	}
@@ -145,5 +147,5 @@ func (w *Workspace) Release() {
 // inRoot returns the path of one of Symphony's own files in the workspace's root.
 func (w *Workspace) inRoot(name string) string { return filepath.Join(w.root, name) }
 
-// abs returns where a path of the repository is on disk.
+// abs turns a path relative to the repository into an absolute path in the workspace.
 func (w *Workspace) abs(path string) string { return filepath.Join(w.Dir, path) }

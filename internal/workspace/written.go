@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// FileTime is a time by the file system's clock. The zero value is before all others.
+// FileTime is a time by the file system's clock, in nanoseconds. The zero value is before all other times.
 type FileTime int64
 
 func changedAt(info fs.FileInfo) FileTime { return FileTime(changeTime(info.Sys().(*syscall.Stat_t))) }
@@ -23,14 +23,14 @@ func lastChange(path string) FileTime {
 	return changedAt(info)
 }
 
-// Now returns a moment that is later than every change to a file so far.
+// Now returns a time that is later than every change to a file so far.
 func (w *Workspace) Now() (FileTime, error) {
 	clock := w.inRoot(clockName)
 	err := errors.Join(os.WriteFile(clock, nil, 0o600), awaitTick(clock))
 	return lastChange(clock), err
 }
 
-// preparedAt returns when set-up last ran, or zero if nothing of it stands.
+// preparedAt returns when setup last ran, or zero if none of its steps is still valid.
 func (w *Workspace) preparedAt() FileTime {
 	if len(w.setup.Steps) == 0 {
 		return 0
@@ -38,8 +38,8 @@ func (w *Workspace) preparedAt() FileTime {
 	return lastChange(w.inRoot(setupRecordName))
 }
 
-// Written returns the untracked files that commands have written since a moment,
-// apart from installed packages and build caches. The paths are absolute.
+// Written returns the untracked files that commands have written since the given time, apart from installed
+// packages and build caches. The paths are absolute.
 func (w *Workspace) Written(since FileTime) (files []string, err error) {
 	err = w.walkWritten(since, func(path string, info fs.FileInfo) {
 		if info.Mode().IsRegular() {
@@ -49,18 +49,18 @@ func (w *Workspace) Written(since FileTime) (files []string, err error) {
 	return files, err
 }
 
-// WrittenOutside reports whether commands have written to temporary folders or caches since a moment.
+// WrittenOutside reports whether commands have written to temporary folders or caches since the given time.
 func (w *Workspace) WrittenOutside(since FileTime) bool {
 	return slices.ContainsFunc(w.outsideFolders(), func(dir string) bool { return changedSince(dir, since) })
 }
 
-// outsideFolders are the folders outside the tree in which a holder's commands leave files.
+// outsideFolders returns the folders outside w.Dir in which a holder's commands leave files.
 func (w *Workspace) outsideFolders() []string {
 	return []string{w.Temp, w.inRoot(privateTempName), w.inRoot(generalCacheName), w.layer(holderLayer)}
 }
 
-// RemoveWritten removes what commands have written since a moment, in the tree and around it.
-// Build caches stay.
+// RemoveWritten removes the untracked files that commands have written since the given time, in w.Dir and in
+// the temporary folders. Build caches stay.
 func (w *Workspace) RemoveWritten(since FileTime) error {
 	var written []string
 	if err := w.walkWritten(since, func(path string, _ fs.FileInfo) { written = append(written, path) }); err != nil {
@@ -91,22 +91,23 @@ func (w *Workspace) walkWritten(since FileTime, visit func(path string, info fs.
 	})
 }
 
-// clearOutsideFolders removes what the last holder's commands left outside the tree.
+// clearOutsideFolders removes what the last holder's commands left outside w.Dir.
 func (w *Workspace) clearOutsideFolders() error {
 	err := errors.Join(
 		removeSince(0, w.Temp, w.inRoot(scratchName), w.layer(holderLayer)),
 		removeSince(w.preparedAt(), w.inRoot(privateTempName), w.inRoot(generalCacheName)),
 	)
-	if err == nil && len(w.setup.Steps) > 0 && w.countOutside() < w.setup.Outside { // A command has changed what set-up put there.
+	if err == nil && len(w.setup.Steps) > 0 && w.countOutside() < w.setup.Outside { // A command has changed files that setup put there.
 		err = errors.Join(w.forgetSteps(0), removeSince(0, w.inRoot(privateTempName), w.inRoot(generalCacheName)))
 	}
 	return err
 }
 
-// countOutside counts the files that outlast a holder outside the tree, if set-up made them.
+// countOutside counts the files in the two folders outside w.Dir where the output of setup is kept between
+// holders.
 func (w *Workspace) countOutside() (files int) {
 	for _, dir := range []string{w.inRoot(privateTempName), w.inRoot(generalCacheName)} {
-		_ = walk(dir, func(_ string, e fs.DirEntry) error { // What cannot be read is as good as gone.
+		_ = walk(dir, func(_ string, e fs.DirEntry) error { // An unreadable file counts as missing.
 			if e.Type().IsRegular() {
 				files++
 			}
@@ -116,7 +117,7 @@ func (w *Workspace) countOutside() (files int) {
 	return files
 }
 
-// removeSince removes from some folders all that was made or changed since a moment.
+// removeSince removes from dirs everything that was created or changed since the given time.
 func removeSince(since FileTime, dirs ...string) error {
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
@@ -130,7 +131,7 @@ func removeSince(since FileTime, dirs ...string) error {
 			case err != nil:
 			case e.IsDir() && since > 0:
 				if err = errors.Join(grantAccess(path, info), removeSince(since, path)); changedAt(info) >= since {
-					_ = os.Remove(path) // It stays if it still holds older files.
+					_ = os.Remove(path) // The folder stays if it still holds older files.
 				}
 			case changedAt(info) >= since:
 				err = remove(path)
@@ -143,7 +144,7 @@ func removeSince(since FileTime, dirs ...string) error {
 	return nil
 }
 
-// changedSince reports whether any file beneath a folder has changed since a moment.
+// changedSince reports whether any file beneath dir has changed since the given time.
 func changedSince(dir string, since FileTime) (found bool) {
 	_ = walk(dir, func(_ string, e fs.DirEntry) error {
 		if info, err := e.Info(); err == nil && !e.IsDir() && changedAt(info) >= since {

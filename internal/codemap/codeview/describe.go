@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// How much of each kind a brief or an answer lists.
+// These limit the lists in a brief or in the answer to a query.
 const (
 	maxInterfaces = 80
 	maxRelated    = 15
@@ -25,16 +25,16 @@ const (
 // Focus is what a task is about.
 type Focus struct {
 	Goal string
-	// Paths are where it works, and Reads what its plan says that it builds on.
+	// Paths are the files that the task writes. Reads are the files that the plan says it builds on.
 	Paths, Reads glob.Set
-	// DependencyFiles lists the files that the tasks before it changed.
+	// DependencyFiles are the files that the task's dependencies changed.
 	DependencyFiles []string
 }
 
-// TaskContext is the code around a task.
+// TaskContext describes the code around a task, as text for the task's brief.
 type TaskContext struct {
 	Packages, Interfaces string
-	// Fixtures are the files, or else the folders, of test data that it can share.
+	// Fixtures are the files of test data that the task can reuse, or their folders if there are many.
 	Fixtures []string
 }
 
@@ -55,7 +55,7 @@ func (v View) ForTask(ctx context.Context, commit change.Commit, f Focus) (TaskC
 	needed = append(needed, m.Search(f.Goal, maxRelated)...)
 
 	graph, paths := m.Graph(), f.Paths
-	if len(paths) == 0 { // It will likely work where these are.
+	if len(paths) == 0 { // The task names no paths. It will probably work near these interfaces.
 		for _, i := range needed {
 			paths = append(paths, i.File)
 		}
@@ -71,7 +71,8 @@ func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 var fixtures = glob.Set{"**/{fixtures,__fixtures__,testdata,factories,__mocks__}/**", "**/conftest.py", "**/{fixtures,factories}.*"}
 
-// fixturesNear leaves out the test data that is another package's own.
+// fixturesNear returns the test data for a task in the packages near. It leaves out test data that belongs
+// to other packages.
 func fixturesNear(m *codemap.Map, near []codemap.Package) []string {
 	found := slices.DeleteFunc(fixtures.Select(m.Files()), func(file string) bool {
 		owner, owned := m.Graph().Owner(file)
@@ -93,7 +94,7 @@ func mayMatchCode(pattern string) bool {
 	return !slices.Contains([]string{".md", ".txt"}, path.Ext(pattern))
 }
 
-// ownPackages returns the packages that paths lie in, or that lie in them.
+// ownPackages returns the packages that contain the paths, and the packages that the paths contain.
 func ownPackages(graph codemap.Graph, paths glob.Set) (own []codemap.Package) {
 	for _, pattern := range paths {
 		if p, ok := graph.Owner(pattern + "/file"); ok {
@@ -108,10 +109,10 @@ func ownPackages(graph codemap.Graph, paths glob.Set) (own []codemap.Package) {
 	return own
 }
 
-// Overview is the map as the planner sees it.
+// Overview describes a repository's code, as text for the planner.
 type Overview struct {
-	// Packages describes them all, Common those that several depend on, and
-	// Interfaces those that the goal seems to be about.
+	// Packages describes all packages. Common describes the packages that several others depend on.
+	// Interfaces describes the interfaces that match the goal.
 	Packages, Common, Interfaces string
 	Hubs                         []codemap.Hub
 }
@@ -145,9 +146,9 @@ func describeCommon(packages []codemap.Package) string {
 	return text.String()
 }
 
-// Query answers an agent that asks about a symbol, a path or a subject. It also
-// returns the symbols that were asked for by name or path, on which the agent
-// means to build. Those that a subject turns up count only once it uses them.
+// Query answers an agent's question about a symbol, a path or a subject. It also returns the symbols that
+// the agent asked for by name or path, because the agent means to build on them. Symbols that only match a
+// subject are not returned; they count once the agent's code uses them.
 func (v View) Query(ctx context.Context, commit change.Commit, query string) (string, []change.Symbol, error) {
 	m, err := v.At(ctx, commit)
 	if err != nil {

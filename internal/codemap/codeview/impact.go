@@ -1,5 +1,8 @@
-// Package codeview puts the code map into the terms of those who use it: a
-// change's impact for the rules, words for a brief, and packages for a gate.
+// Package codeview adapts the code map to what a run needs. It gives a change's impact to the rules,
+// descriptions of code to briefs and agents, and the affected packages to gates.
+//
+// Package codemap finds the facts, and knows nothing of tasks or gates. This package selects among those
+// facts and formats them.
 package codeview
 
 import (
@@ -12,14 +15,14 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// View looks at one repository.
+// View answers a run's questions about one repository's code.
 type View struct {
 	*codemap.Index
-	// Contracts are the files whose interfaces count as contracts, beside API operations.
+	// Contracts are the files whose interfaces count as contracts. API operations always count.
 	Contracts glob.Set
 }
 
-// maxSignatures bounds the signatures that one change puts in the log.
+// maxSignatures limits how many signatures one change adds to the event log.
 const maxSignatures = 200
 
 // Impact returns what a change means for other tasks.
@@ -62,8 +65,8 @@ func (v View) Impact(ctx context.Context, patch change.Change, diff git.Diff) (c
 	return impact, v.addOpaqueContracts(ctx, patch, diff, &impact)
 }
 
-// addOpaqueContracts counts a contract in which the map finds no interface, such
-// as a .proto file, as one symbol. Any change moves it.
+// addOpaqueContracts treats a contract file in which the map finds no interface, such as a .proto file, as
+// one symbol. Any edit to the file changes that symbol.
 func (v View) addOpaqueContracts(ctx context.Context, patch change.Change, diff git.Diff, impact *change.Impact) error {
 	for _, f := range diff.Files {
 		if f.Status == git.Added || !v.Contracts.Match(f.Path) {
@@ -85,7 +88,7 @@ func (v View) addOpaqueContracts(ctx context.Context, patch change.Change, diff 
 	return nil
 }
 
-// interfaces returns those of the ids that a commit has.
+// interfaces returns the interfaces of a commit that have these ids. It skips unknown ids.
 func (v View) interfaces(ctx context.Context, commit change.Commit, ids []codemap.ID) (found []codemap.Interface, err error) {
 	if len(ids) == 0 {
 		return nil, nil

@@ -13,13 +13,13 @@ import (
 // Scope is the packages that the gates must cover.
 type Scope struct {
 	Packages []codemap.Package
-	// AffectedOnly says that the repository has others.
+	// AffectedOnly is set if Packages is only a part of the repository's packages.
 	AffectedOnly bool
 	all          []codemap.Package
 }
 
-// Scope returns what a change to files affects: their packages, and all that
-// depend on those. With no files, it is everything.
+// Scope returns the packages that a change to files affects: the packages of those files, and all packages
+// that depend on them. With no files, the scope is every package.
 func (v View) Scope(ctx context.Context, commit change.Commit, files []string) (Scope, error) {
 	graph, err := v.Packages(ctx, commit)
 	if affected, all := graph.Affected(files); len(files) > 0 && !all && len(affected) < len(graph.Packages) {
@@ -28,7 +28,8 @@ func (v View) Scope(ctx context.Context, commit change.Commit, files []string) (
 	return Scope{Packages: graph.Packages}, err
 }
 
-// Folders is the value of SYMPHONY_AFFECTED.
+// Folders returns the value of SYMPHONY_AFFECTED: the packages' folders, one to a line. It returns "." if
+// the list is empty or too long.
 func (s Scope) Folders() string {
 	var dirs []string
 	for _, p := range s.Packages {
@@ -43,8 +44,8 @@ func (s Scope) Folders() string {
 // maxArgument stays under what Linux allows for one argument or variable.
 const maxArgument = 100 << 10
 
-// Command returns a gate's command for this scope, or nothing if none of its
-// packages is affected. Only found gates can be narrowed.
+// Command returns a gate's command for this scope, or "" if none of the gate's packages is affected. Only
+// found gates can be narrowed, so other gates get their full command.
 func (s Scope) Command(g gatespec.Gate) string {
 	if !s.AffectedOnly || g.Narrow.Run == "" {
 		return g.Run

@@ -1,4 +1,6 @@
-// Package locate finds the file or folder that an import names. It does no I/O.
+// Package locate resolves an import to the file or folder that it names, by the rules of Go, Python, Node
+// and TypeScript. Package outline finds the imports, and package manifest reads the settings that affect
+// them. It does no I/O.
 package locate
 
 import (
@@ -12,13 +14,13 @@ import (
 // Place is where an import leads. The zero Place is outside the repository.
 type Place struct {
 	Path string
-	// Absent says that nothing is there yet. Path is then the likeliest place.
+	// Absent is set if the repository has nothing at that place yet. Path is then the most likely path.
 	Absent bool
 }
 
 // Tree is a commit's files and what its manifests say.
 type Tree struct {
-	// Paths are in order, and Blobs has an entry for each.
+	// Paths are sorted, and Blobs has an entry for each path.
 	Paths     []string
 	Blobs     map[string]string
 	Manifests manifest.Files
@@ -32,7 +34,7 @@ func (t Tree) hasFolder(dir string) bool {
 	return dir == "." || i < len(t.Paths) && strings.HasPrefix(t.Paths[i], dir+"/")
 }
 
-// A Locator remembers its answers, so it serves one goroutine.
+// A Locator resolves imports in one tree. It caches its answers, and is not safe for concurrent use.
 type Locator struct {
 	Tree
 	places  map[importKey]Place
@@ -61,8 +63,8 @@ func New(t Tree) *Locator {
 	return l
 }
 
-// Find returns the file that a script or a Python module imports, or the folder
-// that a Go file does.
+// Find resolves the import specifier in the file importer. The result is a folder for Go, and a file for
+// other languages.
 func (l *Locator) Find(importer, specifier string) Place {
 	dir, _ := path.Split(importer)
 	q := importKey{dir, path.Ext(importer), specifier}
@@ -85,7 +87,7 @@ func (l *Locator) Find(importer, specifier string) Place {
 	return place
 }
 
-// goPackage looks in the module with the longest path that the import begins with.
+// goPackage finds a Go package in the module whose path is the longest prefix of the import path.
 func (l *Locator) goPackage(dir, imported string) Place {
 	ownRoot, own := l.Manifests.Above(dir, "go.mod")
 	if own == nil {

@@ -9,8 +9,8 @@ import (
 
 const pythonPackage = "__init__.py"
 
-// pythonModule returns a module's file. For a namespace package, that is the
-// __init__.py which it lacks.
+// pythonModule returns a module's file. A namespace package has no file, so the result is the path that its
+// __init__.py would have.
 func (l *Locator) pythonModule(dir, dotted string) Place {
 	name := strings.TrimLeft(dotted, ".")
 	inner := strings.ReplaceAll(name, ".", "/")
@@ -40,8 +40,8 @@ func (l *Locator) pythonModule(dir, dotted string) Place {
 	return Place{}
 }
 
-// pythonRoots guesses sys.path: the folders above a file that are no packages,
-// and those of the repository's projects.
+// pythonRoots guesses sys.path for a file in dir. It returns the folders from dir upward that are not
+// packages, and the folders of the repository's Python projects.
 func (l *Locator) pythonRoots(dir string) []string {
 	var roots []string
 	for ; ; dir = path.Dir(dir) {

@@ -12,13 +12,14 @@ import (
 // extensions are in TypeScript's order of preference.
 var extensions = []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".d.mts", ".json", ".vue"}
 
-// outputNames are the names of what builds and generators write, and git ignores.
+// outputNames are the usual names of folders and files that builds and generators write, and that git
+// ignores.
 var outputNames = []string{
 	"dist", "build", "lib", "out", "esm", "cjs", "es", "types", "generated", "__generated__", "gen", "$types", "+types",
 }
 
 func (l *Locator) script(dir, specifier, extension string) Place {
-	specifier, _, _ = strings.Cut(specifier, "?") // a bundler's options
+	specifier, _, _ = strings.Cut(specifier, "?") // Drop a bundler's options.
 	var candidates []string
 	if strings.HasPrefix(specifier, ".") {
 		candidates = []string{path.Join(dir, specifier)}
@@ -45,7 +46,7 @@ func (l *Locator) script(dir, specifier, extension string) Place {
 	}
 }
 
-// isBuildOutput guesses whether a file that git lacks is one that a build makes.
+// isBuildOutput guesses whether a file that is not in the commit is made by a build.
 func (l *Locator) isBuildOutput(file string) bool {
 	for at := file; at != "." && at != "/"; at = path.Dir(at) {
 		name, _ := splitExtension(path.Base(at))
@@ -66,7 +67,8 @@ func splitExtension(file string) (stem, extension string) {
 	return file, ""
 }
 
-// firstScript returns the file that the first candidate to mean one means.
+// firstScript returns the file for the first candidate that resolves, or "". A candidate may lack its
+// extension, or name a folder with an index file.
 func (l *Locator) firstScript(candidates []string) string {
 	for _, candidate := range candidates {
 		if l.has(candidate) {
@@ -84,9 +86,8 @@ func (l *Locator) firstScript(candidates []string) string {
 	return ""
 }
 
-// throughPackage returns the files that a package of this repository may offer
-// under a specifier. Exports often name a build's output, so its likely sources
-// follow.
+// throughPackage returns the files that a specifier may name in a package of this repository. A package's
+// exports often name build output, so the result also has the likely sources of that output.
 func (l *Locator) throughPackage(dir, specifier string) []string {
 	name, subpath := manifest.SplitSpecifier(specifier)
 	root, pkg := l.Manifests.Above(dir, "package.json")

@@ -8,16 +8,17 @@ import (
 	"github.com/symphony/symphony/internal/codemap/manifest"
 )
 
-// aliasConfig is what a tsconfig, with those that it extends, says about imports.
+// aliasConfig has the import settings of a tsconfig, including those that it inherits.
 type aliasConfig struct {
-	// paths is the file that has them, and pathsDir its folder.
+	// paths is the tsconfig that sets compilerOptions.paths, and pathsDir is its folder.
 	paths    *manifest.File
 	pathsDir string
 	baseURL  string
 }
 
-// throughTSConfig returns the files that an alias makes of a specifier, and
-// those that it may be if it is no library.
+// throughTSConfig applies the aliases of tsconfig to a specifier. certain are the targets of a specific
+// alias. possible are the targets of a catch-all alias or of baseUrl, which a library's name would match
+// too.
 func (l *Locator) throughTSConfig(dir, specifier string) (certain, possible []string) {
 	for _, a := range l.aliasesFor(dir) {
 		if a.paths != nil {
@@ -37,8 +38,8 @@ func (l *Locator) throughTSConfig(dir, specifier string) (certain, possible []st
 	return certain, possible
 }
 
-// aliasesFor reads the nearest tsconfig, and those that it refers to in the
-// same folder, among which a project may split its settings.
+// aliasesFor reads the nearest tsconfig. It also reads the files in the same folder that the tsconfig
+// references, because a project may split its settings among them.
 func (l *Locator) aliasesFor(dir string) []aliasConfig {
 	all, known := l.aliases[dir]
 	if known {
@@ -61,7 +62,7 @@ func (l *Locator) aliasesFor(dir string) []aliasConfig {
 	return all
 }
 
-// extend lays a tsconfig over what is known so far.
+// extend applies a tsconfig, and the files that it extends, on top of a.
 func (l *Locator) extend(a aliasConfig, file string, seen map[string]bool) aliasConfig {
 	config, dir := l.Manifests[file], path.Dir(file)
 	if config == nil || seen[file] {

@@ -2,8 +2,8 @@ package manifest
 
 import "strings"
 
-// SplitSpecifier parts "@scope/name/sub" into the package's name and "./sub",
-// or "." if nothing follows the name.
+// SplitSpecifier splits "@scope/name/sub" into the package's name and the subpath "./sub". The subpath is
+// "." if nothing follows the name.
 func SplitSpecifier(specifier string) (name, subpath string) {
 	first, rest, _ := strings.Cut(specifier, "/")
 	name = first

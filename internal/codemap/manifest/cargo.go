@@ -15,7 +15,7 @@ func (d *tomlDependency) UnmarshalTOML(value any) error {
 	switch v := value.(type) {
 	case string:
 		d.Version = v
-	case []any: // one for each platform
+	case []any: // The list has an entry for each platform.
 		if len(v) > 0 {
 			return d.UnmarshalTOML(v[0])
 		}
@@ -62,7 +62,7 @@ func readCargo(content []byte) *File {
 	}
 	f := &File{Name: c.Package.Name, Dependencies: flattenDependencies(tables...), Workspace: c.Workspace != nil}
 	if f.Workspace {
-		// Members name these by their keys, which need not be the crates' names.
+		// Members refer to these dependencies by key, and a key may differ from the crate's name.
 		for key, d := range c.Workspace.Dependencies {
 			if d.Local {
 				d.Name = key

@@ -34,8 +34,8 @@ func readGoImports(content []byte) *File {
 	return f
 }
 
-// GoIgnores reports whether a file is built only with the tag "ignore", as
-// generators are. Under any other constraint a file counts.
+// GoIgnores reports whether a file is built only with the tag "ignore", as generators are. A file with any
+// other constraint counts as part of its package.
 func GoIgnores(file *ast.File) bool {
 	for _, group := range file.Comments {
 		for _, c := range group.List {
@@ -57,10 +57,9 @@ func needsIgnore(expr constraint.Expr) bool {
 	return false
 }
 
-// goPackages returns what ./... matches in every module, on any platform, and
-// what that imports from testdata and the like. An import counts if a package
-// of the repository has its path, whether go.work, a replacement or a published
-// version supplies it.
+// goPackages returns the packages that ./... matches in every module, on any platform. It adds the packages
+// that those import from folders that ./... skips, such as testdata. An import is a dependency if a package
+// of the repository has its path, whether go.work, a replacement or a published version supplies the code.
 func (fs Files) goPackages() []Package {
 	byDir := map[string]*Package{}
 	for file, f := range fs {

@@ -9,23 +9,24 @@ import (
 
 // Package is a unit that is built and tested by itself.
 type Package struct {
-	// Name is what its ecosystem calls it. A Go package goes by its import path.
+	// Name is the package's name in its ecosystem. For Go, it is the import path.
 	Name string `json:"name"`
-	// Dir is its folder, "." for the repository's root.
+	// Dir is the package's folder, or "." for the repository's root.
 	Dir string `json:"dir"`
-	// DependsOn names the packages of this repository that it needs directly.
+	// DependsOn names the packages of this repository that the package needs directly.
 	DependsOn []string `json:"dependsOn"`
-	// TestsDependOn names those that only a Go package's tests import.
+	// TestsDependOn names the packages that only a Go package's tests import.
 	TestsDependOn []string  `json:"testsDependOn,omitempty"`
 	Ecosystem     Ecosystem `json:"ecosystem"`
-	// Root is the folder of its workspace or Go module, where its tools run.
+	// Root is the folder of the package's workspace or Go module. The package's tools run there.
 	Root string `json:"root"`
 
-	// global marks a dependency of a workspace's root, such as lint settings.
+	// global is set if the workspace's root depends on the package, as on shared lint settings. A change to
+	// such a package affects all packages.
 	global bool
 }
 
-// Graph holds a repository's packages, in order of folder. It must not be changed.
+// Graph holds a repository's packages, sorted by folder. The caller must not modify it.
 type Graph struct {
 	Packages []Package `json:"packages"`
 }
@@ -46,7 +47,8 @@ func Build(fs Files) Graph {
 	return Graph{all}
 }
 
-// sortedNames sorts names, and drops repeats and those left out. It never returns nil.
+// sortedNames sorts names, and removes duplicates, empty names and the names in leftOut. It never returns
+// nil.
 func sortedNames(names []string, leftOut ...string) []string {
 	slices.Sort(names)
 	return append([]string{}, slices.DeleteFunc(slices.Compact(names), func(name string) bool {
@@ -63,7 +65,7 @@ func (g Graph) Owner(file string) (Package, bool) {
 	return Package{}, false
 }
 
-// owners returns the positions of the packages that a file may be part of.
+// owners returns the indexes of the packages that a file may be part of.
 func (g Graph) owners(file string) []int {
 	language, home := languageOf(file), path.Dir(file)
 	for dir := home; ; dir = path.Dir(dir) {
@@ -72,11 +74,12 @@ func (g Graph) owners(file string) []int {
 		for ; i < len(g.Packages) && g.Packages[i].Dir == dir; i++ {
 			switch p := g.Packages[i]; {
 			case p.Ecosystem == Go && language == Go && dir != home && !IsTestData(file):
-				// Its own package is gone, and others may still import that.
+				// The file's own package was deleted, and other packages may still import it. The outer package
+				// is not the owner.
 			case p.Ecosystem == language:
 				return []int{i}
 			case dir != "." || len(g.Packages) == 1:
-				// What else lies at the root, such as a Makefile, concerns everyone.
+				// Another file at the root, such as a Makefile, gets no owner, so that it affects all packages.
 				found = append(found, i)
 			}
 		}
@@ -86,7 +89,7 @@ func (g Graph) owners(file string) []int {
 	}
 }
 
-// projectWideFiles are the files that bear on every package beneath them.
+// projectWideFiles affect every package of their ecosystem beneath their folder.
 var projectWideFiles = map[string]Ecosystem{
 	"go.mod": Go, "go.sum": Go, "go.work": Go, "go.work.sum": Go,
 	"Cargo.toml": Cargo, "Cargo.lock": Cargo, "pyproject.toml": Python, "uv.lock": Python,
@@ -123,7 +126,8 @@ func (g Graph) Affected(files []string) (packages []Package, all bool) {
 		reached[queue[0]] = true
 	}
 	for i, p := range g.Packages {
-		// Nothing imports a test, so its imports lead no further.
+		// Nothing imports a test, so a package that is affected only through its tests affects no other
+		// package.
 		if reached[i] || slices.ContainsFunc(p.TestsDependOn, func(name string) bool { return changed[key{p.Ecosystem, name}] }) {
 			packages = append(packages, p)
 		}

@@ -10,7 +10,7 @@ type Library struct {
 	Ecosystem Ecosystem `json:"ecosystem"`
 	Manifest  string    `json:"manifest"`
 	Name      string    `json:"name"`
-	// Version is as the manifest gives it, which may be a range or nothing.
+	// Version is as written in the manifest. It may be a range, or empty.
 	Version string `json:"version"`
 }
 
@@ -32,8 +32,8 @@ func ecosystemOf(file string) Ecosystem {
 	}
 }
 
-// Libraries returns those that one manifest asks for. A name that a package of
-// the graph has is no library.
+// Libraries returns the libraries that one manifest depends on. A package of the graph does not count as a
+// library.
 func (fs Files) Libraries(file string, g Graph) []Library {
 	ecosystem := ecosystemOf(file)
 	if fs[file] == nil {
@@ -62,8 +62,8 @@ func (fs Files) Libraries(file string, g Graph) []Library {
 	return libraries
 }
 
-// inherit returns what a workspace says of a member's dependency, and the
-// folder that its path starts from.
+// inherit returns the workspace's definition of a dependency that a member inherits. It also returns the
+// folder to which the dependency's path is relative.
 func (fs Files) inherit(d Dependency, dir string, format Format) (Dependency, string) {
 	root := fs.workspaceOf(dir, format)
 	for _, shared := range fs.in(root, format).Shared {

@@ -1,5 +1,6 @@
-// Package manifest works out a repository's packages, and what each depends on,
-// from the files that its package managers read. It does no I/O.
+// Package manifest builds a repository's package graph from the files that its package managers read, such
+// as package.json and go.mod. It also lists the libraries that those files depend on. It works with whole
+// packages; package outline looks inside source files. It does no I/O.
 package manifest
 
 import (
@@ -20,20 +21,21 @@ const (
 	Python Ecosystem = "PyPI"
 )
 
-// File is what one file says. Each format fills the fields that it has.
+// File holds the facts from one file. Each format fills only some of the fields.
 type File struct {
 	Name    string `json:",omitempty"`
 	Version string `json:",omitempty"`
-	// Dependencies are its own, and Shared those that a workspace offers its members.
+	// Dependencies are the manifest's own. Shared are the dependencies that a workspace defines for its
+	// members.
 	Dependencies []Dependency `json:",omitempty"`
 	Shared       []Dependency `json:",omitempty"`
-	// Workspace marks the root of one. Members are patterns of folders.
+	// Workspace is set for the root of a workspace. Members are patterns for its members' folders.
 	Workspace bool     `json:",omitempty"`
 	Members   []string `json:",omitempty"`
 	// LinksByVersion is pnpm's link-workspace-packages.
 	LinksByVersion bool `json:",omitempty"`
 
-	// Imports are those of a source file. Ignored marks one that no build includes.
+	// Imports are the imports of a source file. Ignored is set for a source file that no build includes.
 	Imports []string `json:",omitempty"`
 	Ignored bool     `json:",omitempty"`
 
@@ -51,10 +53,10 @@ type File struct {
 type Dependency struct {
 	Name    string
 	Version string `json:",omitempty"`
-	// Path leads to it from the manifest's folder.
+	// Path is the dependency's folder, relative to the manifest's folder.
 	Path string `json:",omitempty"`
-	// Local says that it is in the repository, and Inherited that the
-	// workspace's root says which.
+	// Local is set if the dependency is in the repository. Inherited is set if the workspace's root defines
+	// the dependency.
 	Local     bool `json:",omitempty"`
 	Inherited bool `json:",omitempty"`
 }
@@ -62,8 +64,7 @@ type Dependency struct {
 // Files holds a repository's manifests by path.
 type Files map[string]*File
 
-// Format says how a file is read. The same content in the same format always
-// reads the same.
+// Format says how a file is read. The same content in the same format always gives the same [File].
 type Format string
 
 const (
@@ -83,8 +84,8 @@ const (
 // NxMarker is the file that makes a repository an Nx workspace.
 const NxMarker = "nx.json"
 
-// FormatOf returns the format of a file that the graph depends on, or "". Nx
-// finds dependencies in imports, so its scripts are among them.
+// FormatOf returns the format of a file that the graph depends on, or "" for other files. Nx finds
+// dependencies in imports, so with nx the graph also depends on JavaScript and TypeScript files.
 func FormatOf(file string, nx bool) Format {
 	switch name := Format(path.Base(file)); name {
 	case packageJSON, pnpmWorkspace, npmrc, goMod, cargoTOML, pyproject:
@@ -108,7 +109,7 @@ func FormatOf(file string, nx bool) Format {
 	return ""
 }
 
-// Read returns what a file says. Of a broken one it returns what it can.
+// Read returns the facts in a file's content. For a broken file, it returns the facts that it could read.
 func (f Format) Read(content []byte) *File {
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	switch f {
@@ -152,8 +153,8 @@ func languageOf(file string) Ecosystem {
 	return ""
 }
 
-// IsVendored reports whether a file is other people's code, checked in.
-// A vendor folder among its own sources is imported like them.
+// IsVendored reports whether a file is third-party code that was committed. A vendor folder beneath src does
+// not count, except in Go, because projects import such files like their own.
 func IsVendored(file string) bool {
 	return inFolderNamed(file, "node_modules", "site-packages") || inFolderNamed(file, "vendor") && (languageOf(file) == Go || !inFolderNamed(file, "src"))
 }
@@ -161,6 +162,7 @@ func IsVendored(file string) bool {
 // IsTestData reports whether a file is data for tests, which may be wrong on purpose.
 func IsTestData(file string) bool { return inFolderNamed(file, "testdata", "fixtures", "__fixtures__") }
 
+// inFolderNamed reports whether any folder in a file's path has one of these names.
 func inFolderNamed(file string, folders ...string) bool {
 	for {
 		folder, rest, more := strings.Cut(file, "/")
@@ -180,7 +182,7 @@ func (fs Files) Above(dir, name string) (folder string, found *File) {
 	}
 }
 
-// folders returns those that hold a file of a format, outermost first.
+// folders returns the folders that have a file of a format, outermost first.
 func (fs Files) folders(format Format) []string {
 	var dirs []string
 	for file := range fs {
@@ -199,7 +201,7 @@ func (fs Files) in(dir string, format Format) *File {
 	return &File{}
 }
 
-// workspaceOf returns the nearest root of a workspace from dir upward, or dir.
+// workspaceOf returns the nearest workspace root from dir upward, or dir if there is none.
 func (fs Files) workspaceOf(dir string, format Format) string {
 	for at := dir; ; at = path.Dir(at) {
 		if fs.in(at, format).Workspace {
@@ -210,7 +212,7 @@ func (fs Files) workspaceOf(dir string, format Format) string {
 	}
 }
 
-// prefix is what the paths beneath a folder begin with.
+// prefix returns the text with which the paths beneath a folder begin.
 func prefix(dir string) string {
 	if dir == "." {
 		return ""

@@ -11,8 +11,8 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// nodePackages returns the members of each workspace, but not its root, and the
-// packages that stand alone.
+// nodePackages returns the members of each workspace, and the packages that are in no workspace. A
+// workspace's root is not a package.
 func (fs Files) nodePackages() []Package {
 	manifests := fs.folders(packageJSON)
 	var packages []Package
@@ -38,8 +38,8 @@ func (fs Files) nodePackages() []Package {
 func members(root string, patterns, dirs []string) []string {
 	var set glob.Set
 	for _, pattern := range patterns {
-		within, excluded := strings.CutPrefix(pattern, "!")
-		if pattern = path.Join(glob.Literal(root), within, string(packageJSON)); excluded {
+		relative, excluded := strings.CutPrefix(pattern, "!")
+		if pattern = path.Join(glob.Literal(root), relative, string(packageJSON)); excluded {
 			pattern = "!" + pattern
 		}
 		set = append(set, pattern)
@@ -49,15 +49,15 @@ func members(root string, patterns, dirs []string) []string {
 	})
 }
 
-// hiddenFrom reports a folder with a leading dot that no pattern spells out.
-// A wildcard does not match one.
+// hiddenFrom reports whether dir is in a folder with a leading dot, and no pattern names such a folder. A
+// wildcard does not match a leading dot.
 func hiddenFrom(patterns []string, dir string) bool {
 	return strings.Contains("/"+dir, "/.") && !slices.ContainsFunc(patterns, func(p string) bool { return strings.Contains("/"+path.Clean(p), "/.") })
 }
 
-// linkNode makes packages of the members of a workspace, or of folders that
-// stand alone if root is "". With byVersion, a plain range of versions means a
-// member whose version lies in it.
+// linkNode returns the packages in dirs, with their dependencies on each other. root is their workspace, or
+// "" if they are in none. With byVersion, a plain version range refers to a member whose version is in that
+// range.
 func (fs Files) linkNode(root string, dirs []string, byVersion bool) []Package {
 	nameAt, versionOf := map[string]string{}, map[string]string{}
 	for _, dir := range dirs {
@@ -92,13 +92,13 @@ func (fs Files) linkNode(root string, dirs []string, byVersion bool) []Package {
 	return packages
 }
 
-// satisfies reports whether a version lies in a range. Where it cannot tell, as
-// for a tag, it says yes: a needless edge only costs time.
+// satisfies reports whether a version is in a range. It returns true if it cannot tell, as for a tag,
+// because a needless dependency only costs time.
 func satisfies(version, wanted string) bool {
 	if strings.ContainsAny(wanted, ":/") {
-		return false // a URL or a repository
+		return false // The range is a URL or a repository.
 	}
 	v, badVersion := semver.NewVersion(version)
-	within, badRange := semver.NewConstraint(wanted)
-	return wanted == "*" || badVersion != nil || badRange != nil || within.Check(v)
+	allowed, badRange := semver.NewConstraint(wanted)
+	return wanted == "*" || badVersion != nil || badRange != nil || allowed.Check(v)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// readJSON allows comments and trailing commas. A field of another type than
-// expected is left out, and the others are read.
+// readJSON decodes JSON that may have comments and trailing commas. It skips a field of an unexpected type,
+// and reads the other fields.
 func readJSON[T any](content []byte) (value T) {
 	if !json.Valid(content) {
 		content, _ = hujson.Standardize(append(slices.Clone(content), '\n'))
@@ -22,8 +22,8 @@ func readJSON[T any](content []byte) (value T) {
 	return value
 }
 
-// stringsIn returns every string within a JSON value, such as the files of a
-// conditional export. Its types come first, as they do for TypeScript.
+// stringsIn returns every string within a JSON value, such as the files of a conditional export. The strings
+// under "types" come first, because TypeScript prefers them.
 func stringsIn(value any) (all []string) {
 	switch v := value.(type) {
 	case string:

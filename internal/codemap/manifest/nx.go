@@ -30,9 +30,9 @@ func readScriptImports(content []byte) *File {
 	return f
 }
 
-// withNx adds the projects that have no package.json, and the dependencies that
-// Nx finds in imports and in implicitDependencies. Elsewhere it adds nothing,
-// since no project or script has been read.
+// withNx adds the Nx projects that have no package.json, and the dependencies that Nx finds in imports and
+// in implicitDependencies. Outside an Nx workspace it adds nothing, since no project.json or script has been
+// read.
 func (fs Files) withNx(packages []Package) []Package {
 	projects := slices.DeleteFunc(fs.folders(nxProject), func(dir string) bool { return IsTestData(dir + "/") })
 	if projects != nil && projects[0] != "." {

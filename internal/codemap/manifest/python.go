@@ -15,7 +15,7 @@ var (
 	separators  = regexp.MustCompile(`[-_.]+`)
 )
 
-// pythonName is the form in which the names of projects are compared.
+// pythonName normalizes a project's name, so that names can be compared.
 func pythonName(name string) string { return strings.ToLower(separators.ReplaceAllString(name, "-")) }
 
 func pythonDependencies(lines []string) (all []Dependency) {
@@ -83,8 +83,8 @@ func readPyproject(content []byte) *File {
 	return f
 }
 
-// pythonProjects links by name as well as by path, since there are many ways to
-// install a sibling, and not all of them show in a manifest.
+// pythonProjects returns the repository's Python projects. A dependency on a sibling is found by name as
+// well as by path, since not every way to install a sibling shows a path in the manifest.
 func (fs Files) pythonProjects() []Package {
 	dirs := slices.DeleteFunc(fs.folders(pyproject), func(dir string) bool { return fs.in(dir, pyproject).Name == "" || IsTestData(dir+"/") })
 	ours := map[string]bool{}

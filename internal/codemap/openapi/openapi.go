@@ -1,6 +1,5 @@
-// Package openapi lists the operations of an OpenAPI or Swagger document, and
-// finds those that a program's strings name. It is lenient: whether a document
-// is valid is for package contract to say.
+// Package openapi lists the operations of an OpenAPI or Swagger document, and finds the operations that a
+// program's strings refer to. It accepts invalid documents; package contract validates them.
 package openapi
 
 import (
@@ -13,17 +12,16 @@ import (
 	"strings"
 )
 
-// Contract is a document, with all that it refers to.
+// Contract is an OpenAPI or Swagger document, with all the files that it refers to.
 type Contract struct {
 	File string
-	// Parts are the files that it is made of, itself among them, in order. Some
-	// may be absent.
+	// Parts are File and the files that it refers to, sorted. Some may not exist.
 	Parts []string
-	// Broken says that it does not parse, or is too large to.
+	// Broken is set if File does not parse, or is too large to parse.
 	Broken bool
-	// Swagger says that it has the format that came before OpenAPI 3.
+	// Swagger is set if the document has the format that came before OpenAPI 3.
 	Swagger bool
-	// ExternalRef is one of its references that lead out of the repository, if any do.
+	// ExternalRef is one of the references that lead out of the repository, or "" if there is none.
 	ExternalRef string
 	Operations  []Operation
 }
@@ -34,20 +32,20 @@ type Operation struct {
 	// Base is the path of the first server.
 	Base string
 	Line int
-	// Signature sketches what it takes and gives.
+	// Signature summarizes the operation's parameters, body and responses.
 	Signature string
-	// Version changes with those, and not with descriptions or examples.
+	// Version changes when the operation's definition does. Descriptions and examples do not affect it.
 	Version uint64
 }
 
-// Reader returns the contents of those of the files that it has.
+// Reader returns the content of each of the files that exists.
 type Reader func(files []string) (map[string][]byte, error)
 
-// Methods are those that a path can have.
+// Methods are the HTTP methods that a path can have.
 var Methods = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE"}
 
-// Load reads the contract in a file. It has no Parts if the file turns out to
-// be something else. The only errors are the reader's.
+// Load reads the contract in a file. The result has no Parts if the file is not a contract. The only errors
+// are those from read.
 func Load(file string, read Reader) (Contract, error) {
 	docs := documents{}
 	var text []byte
@@ -114,7 +112,7 @@ func base(root value) string {
 // documents holds parsed files by path, and nil for those that cannot be read.
 type documents map[string]any
 
-// add parses files, and returns the further ones that they refer to.
+// add parses files, and returns the files that they refer to and that are not parsed yet.
 func (d documents) add(files []string, contents map[string][]byte) (next []string) {
 	for _, file := range files {
 		d[file] = parse(contents[file])
@@ -129,8 +127,8 @@ func (d documents) add(files []string, contents map[string][]byte) (next []strin
 	return next
 }
 
-// ref returns where a $ref leads. If that is outside the repository, the file is
-// "" and the pointer the whole address.
+// ref returns the target of a $ref. If the target is outside the repository, file is "" and pointer is the
+// whole address.
 func (v value) ref() (file, pointer string, ok bool) {
 	ref := v.at("$ref").text()
 	file, pointer, _ = strings.Cut(ref, "#")
@@ -161,7 +159,7 @@ func (d documents) target(file, pointer string) value {
 	return v
 }
 
-// follow returns what a value refers to, or the value.
+// follow returns the target of a value that is a $ref. It returns any other value unchanged.
 func (d documents) follow(v value) value {
 	const maxHops = 16
 	for range maxHops {

@@ -6,11 +6,11 @@ import (
 	"unicode"
 )
 
-// Placeholder stands for what a program puts into a string.
+// Placeholder stands for a value that a program interpolates into a string.
 const Placeholder = "{}"
 
-// RouteIn returns the route that a string in a program spells, such as
-// "GET /users/*", or "". The method may be unknown, and is then left empty.
+// RouteIn returns the route in a program's string, such as "GET /users/*", or "" if the string is not a
+// route. If the method is unknown, the route has nothing before its space.
 func RouteIn(text, method string) string {
 	if first, rest, ok := strings.Cut(text, " "); ok && slices.Contains(Methods, first) {
 		method, text = first, rest
@@ -35,23 +35,23 @@ func RouteIn(text, method string) string {
 	return method + " /" + route
 }
 
-// segments splits a path, with * for each parameter however a router spells it.
+// segments splits a path. Each parameter becomes *, whichever syntax the router uses for it.
 func segments(route string) []string {
 	parts := strings.FieldsFunc(route, func(r rune) bool { return r == '/' })
 	for i, part := range parts {
 		if strings.ContainsAny(part[:1], ":{<[%*$") {
 			parts[i] = "*"
 		} else {
-			parts[i] = strings.TrimSuffix(part, Placeholder) // a query string, probably
+			parts[i] = strings.TrimSuffix(part, Placeholder) // A placeholder at the end is probably a query string.
 		}
 	}
 	return parts
 }
 
-// A Router finds operations by what programs call them.
+// A Router finds operations by their route or their operationId.
 type Router struct {
 	operations []operationRoute
-	// byID has positions by folded operationId.
+	// byID has the indexes of operations by folded operationId.
 	byID map[string][]int
 }
 
@@ -60,10 +60,10 @@ type operationRoute struct {
 	path, full []string
 }
 
-// genericIDs are the operationIds that any program uses for other things.
+// genericIDs are operationIds that are ignored, because programs use the same words for many other things.
 var genericIDs = strings.Fields("get list create update delete remove add set put post patch find search read write index show query")
 
-// NewRouter returns a router that answers with positions in operations.
+// NewRouter returns a router whose answers are indexes into operations.
 func NewRouter(operations []Operation) *Router {
 	r := &Router{byID: map[string][]int{}}
 	for i, o := range operations {
@@ -87,7 +87,7 @@ func fold(to []byte, name string) []byte {
 	return to
 }
 
-// ByOperationID returns the operations whose operationId a word is.
+// ByOperationID returns the operations whose operationId is word, ignoring case and punctuation.
 func (r *Router) ByOperationID(word string) []int {
 	if len(r.byID) == 0 {
 		return nil
@@ -95,8 +95,8 @@ func (r *Router) ByOperationID(word string) []int {
 	return r.byID[string(fold(make([]byte, 0, 64), word))]
 }
 
-// ByRoute returns the operations that best fit a route from [RouteIn]. Paths are
-// compared from their ends, since clients add a base and servers mount routers.
+// ByRoute returns the operations that best match a route from [RouteIn]. Paths are compared from their ends,
+// since clients add a base path and servers mount routers under a prefix.
 func (r *Router) ByRoute(route string) (best []int) {
 	if len(r.operations) == 0 {
 		return nil
@@ -104,7 +104,7 @@ func (r *Router) ByRoute(route string) (best []int) {
 	method, address, _ := strings.Cut(route, " ")
 	given, top := segments(address), 1
 	for i, o := range r.operations {
-		// A mere ending of a path is believed only of a call such as post("/login").
+		// A route may match only the end of a path if its method is known, as in post("/login").
 		if method == "" && len(given) < len(o.path) || method != "" && method != o.method {
 			continue
 		}
@@ -118,7 +118,7 @@ func (r *Router) ByRoute(route string) (best []int) {
 	return best
 }
 
-// fit is 0 if two paths differ, and grows with how exactly they agree.
+// fit scores how exactly two paths match. It returns 0 if they do not match.
 func fit(given, declared []string) (score int) {
 	literal := false
 	for i := 1; i <= min(len(given), len(declared)); i++ {

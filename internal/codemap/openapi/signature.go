@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// maxSignatureSize is where a sketch stops growing. Its reader cuts it shorter still.
+// maxSignatureSize is the size in bytes at which a signature stops growing. The code map shortens it
+// further.
 const maxSignatureSize = 1000
 
-// A signatureWriter is an operation written much as TypeScript would have it.
+// A signatureWriter writes an operation in a notation like TypeScript's.
 type signatureWriter struct {
 	strings.Builder
 	docs documents

@@ -21,7 +21,7 @@ func LooksLikeContract(content []byte) bool {
 	return (bytes.Contains(content, []byte("openapi")) || bytes.Contains(content, []byte("swagger"))) && marker.Match(content)
 }
 
-// parse returns nil for what is not JSON or YAML.
+// parse decodes JSON or YAML. It returns nil for other content.
 func parse(content []byte) (data any) {
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	if json.Unmarshal(content, &data) != nil && yaml.Unmarshal(content, &data) != nil {
@@ -51,7 +51,7 @@ func withTextKeys(data any) any {
 	return data
 }
 
-// A value is part of a document, with the file that its references start from.
+// A value is a part of a document, with the file to which its references are relative.
 type value struct {
 	data any
 	file string
@@ -100,7 +100,7 @@ func (v value) eachRef(visit func(file, pointer string)) {
 	}
 }
 
-// lines has the lines that begin with each key.
+// lines maps each key to the numbers of the lines that begin with that key.
 type lines map[string][]int
 
 func keyLines(text []byte) lines {
@@ -115,7 +115,7 @@ func keyLines(text []byte) lines {
 	return found
 }
 
-// after returns the first line after another that begins with a key, or 0.
+// after returns the number of the first line after line that begins with key, or 0.
 func (l lines) after(key string, line int) int {
 	if i, _ := slices.BinarySearch(l[key], line+1); i < len(l[key]) {
 		return l[key][i]

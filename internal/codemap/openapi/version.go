@@ -9,15 +9,16 @@ import (
 )
 
 var (
-	// documentationKeywords holds the keywords that no client or server depends on.
+	// documentationKeywords are the keywords that no client or server depends on.
 	documentationKeywords = []string{"description", "summary", "title", "example", "examples", "externalDocs", "tags", "$comment"}
-	// nameMapKeywords holds those whose keys are the author's names, and no keywords.
+	// nameMapKeywords have objects whose keys are the author's own names, and not keywords.
 	nameMapKeywords = []string{"properties", "patternProperties", "headers", "mapping", "$defs"}
-	// unorderedKeywords holds those whose lists mean the same in any order.
+	// unorderedKeywords have lists that mean the same in any order.
 	unorderedKeywords = []string{"required", "enum", "parameters", "type", "allOf", "anyOf", "oneOf", "security"}
 )
 
-// A digest covers a value, but only names what the value refers to.
+// A digest is the hash of a value, with the value's references. The hash covers the references' addresses,
+// and not their targets.
 type digest struct {
 	sum  uint64
 	refs []target
@@ -32,7 +33,7 @@ type versioner struct {
 
 func newVersioner(docs documents) versioner { return versioner{docs, map[target]digest{}} }
 
-// version covers values and all that they lead to, cycles included.
+// version returns a hash of values and of everything that they refer to. The references may form cycles.
 func (v versioner) version(values ...value) uint64 {
 	var d digest
 	for _, item := range values {
@@ -55,7 +56,7 @@ func (v versioner) version(values ...value) uint64 {
 	return sum
 }
 
-// hash covers a value that stands under a keyword, and notes its references.
+// hash returns the hash of v, which is the value of keyword. It adds the references in v to d.refs.
 func (d *digest) hash(v value, keyword string) uint64 {
 	var parts []string
 	switch v.data.(type) {

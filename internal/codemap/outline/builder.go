@@ -12,9 +12,9 @@ import (
 type builder struct {
 	source string
 	file   File
-	// locals are the names at the top of the file, exported or not.
+	// locals are the names at the top level of the file, exported or not.
 	locals map[string]*local
-	// exports maps each name offered to the local behind it.
+	// exports maps each exported name to the local that it stands for.
 	exports  map[string]export
 	refs     map[Name]int
 	mentions map[mentionKey]int
@@ -36,25 +36,25 @@ type local struct {
 	kind      Kind
 	line      int
 	signature string
-	// shape covers the signature and body all the text. Each mentions names,
-	// which may be followed by dots and further names.
+	// shape is a hash of the signature, and body is a hash of the whole text. inShape has the dotted names
+	// that the signature mentions, and inBody the names that the whole text mentions.
 	shape, body     uint64
 	inShape, inBody []string
 	types           []TypeUse
 	members         []string
-	// imported is what an import stands for.
+	// imported is the target of an import, or nil for a declaration.
 	imported *Name
 	visited  int
 }
 
-// maxLocals bounds the work of following mentions. A file with more is huge.
+// maxLocals limits the work of following mentions. A file with more locals counts as one interface.
 const maxLocals = 3000
 
 func newBuilder(source string) *builder {
 	return &builder{source: source, locals: map[string]*local{}, exports: map[string]export{}, refs: map[Name]int{}, mentions: map[mentionKey]int{}}
 }
 
-// declare adds a local. One that is declared again, as overloads are, is both.
+// declare adds a local. If the name is declared again, as with overloads, the declarations are combined.
 func (b *builder) declare(name string, l local) {
 	old := b.locals[name]
 	switch {
@@ -67,13 +67,13 @@ func (b *builder) declare(name string, l local) {
 	}
 }
 
-// bind adds an import, which is itself a use.
+// bind adds an import. The import also counts as a use of its target.
 func (b *builder) bind(name string, target Name, line int) {
 	b.declare(name, local{line: line, imported: &target, body: hashName(target)})
 	b.refer(target, line)
 }
 
-// reExport adds a re-export that has no name within the file.
+// reExport adds an export of target, for which the file has no local name.
 func (b *builder) reExport(name string, target Name, line int) {
 	if name == Star {
 		name += " from " + target.From
@@ -93,7 +93,7 @@ func (b *builder) refer(n Name, line int) {
 	b.file.Refs[i].Lines = addLine(b.file.Refs[i].Lines, line)
 }
 
-// clone lets go of the source that a name was cut from.
+// clone copies the name's strings, so that they do not keep the whole source in memory.
 func (n Name) clone() Name { return Name{strings.Clone(n.From), strings.Clone(n.Path)} }
 
 func addLine(lines []int32, line int) []int32 {
@@ -126,7 +126,7 @@ func (b *builder) finish() *File {
 	for name, e := range b.exports {
 		l := b.locals[e.local]
 		if l == nil {
-			l = &local{kind: Constant, signature: e.local} // a global, or declared in a way unknown to us
+			l = &local{kind: Constant, signature: e.local} // The name is a global, or its declaration was not understood.
 		}
 		d := Decl{Name: strings.Clone(name), Kind: l.kind, Line: cmp.Or(l.line, e.line), Private: e.private}
 		switch {

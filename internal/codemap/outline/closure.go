@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-// A closure follows what a file's locals mention of each other.
+// A closure is the graph of which locals in a file mention which others.
 type closure struct {
 	inShape, inBody map[*local][]*local
-	// imports are the names from elsewhere in each signature.
+	// imports are the imported names in each local's signature.
 	imports map[*local][]TypeUse
 	visit   int
 }
 
-// maxTypes bounds the imports that one signature is said to mention.
+// maxTypes limits the imported types that are recorded for one signature.
 const maxTypes = 32
 
 func newClosure(locals map[string]*local) *closure {
@@ -42,7 +42,7 @@ func distinct(names []string) []string {
 	return slices.Compact(names)
 }
 
-// reachable returns a local and all that it leads to.
+// reachable returns from, and every local that edges lead to from there.
 func (c *closure) reachable(from *local, edges map[*local][]*local) []*local {
 	c.visit++
 	from.visited = c.visit
@@ -67,7 +67,7 @@ func (c *closure) shape(from *local) (version uint64, types []TypeUse) {
 			}
 		}
 	}
-	// Two types that mention each other reach the same ones, yet differ.
+	// Two types that mention each other reach the same locals. The extra term keeps their versions different.
 	return version + 31*from.shape, types
 }
 

@@ -30,7 +30,7 @@ func (b *builder) requireCall(n syntax.Node) {
 	if name := lastName(n.Parent()); n.Role() == "object" && name != "then" && name != "catch" {
 		n, target = n.Parent(), target.Dot(name)
 	}
-	// The declaration of the variable gives way to the import.
+	// The import replaces the declaration of the variable.
 	bind := func(name syntax.Node, target Name) {
 		if old := b.locals[name.Text()]; old != nil && old.line == n.Parent().Line() {
 			delete(b.locals, name.Text())

@@ -66,10 +66,10 @@ func likelyName(imported string) string {
 	return name
 }
 
-// line ignores //line directives, since diffs do.
+// line returns the line of a node. It ignores //line directives, since diffs do.
 func (g goReader) line(n ast.Node) int { return g.position.PositionFor(n.Pos(), false).Line }
 
-// name returns what an expression names, if that is at the top of a package.
+// name returns the name that an expression refers to, if that name is at the top level of a package.
 func (g goReader) name(n ast.Node) (Name, bool) {
 	switch n := n.(type) {
 	case *ast.Ident:
@@ -82,7 +82,7 @@ func (g goReader) name(n ast.Node) (Name, bool) {
 			if imported := g.imports[x.Name]; imported != "" {
 				return Name{imported, n.Sel.Name}, true
 			}
-			return Name{Path: x.Name + "." + n.Sel.Name}, true // a variable, or a package not named as its path suggests
+			return Name{Path: x.Name + "." + n.Sel.Name}, true // x is a variable, or a package whose name differs from its import path.
 		}
 	}
 	return Name{}, false
@@ -118,7 +118,8 @@ func (g goReader) use(n ast.Node) bool {
 	return true
 }
 
-// keys tells a struct's fields from a map's keys, which the parser leaves open.
+// keys decides whether the keys of a composite literal are struct fields or map keys. The parser does not
+// distinguish them.
 func (g goReader) keys(n *ast.CompositeLit) {
 	_, isMap := n.Type.(*ast.MapType)
 	for _, element := range n.Elts {
@@ -151,17 +152,17 @@ func (g goReader) arguments(call *ast.CallExpr) {
 				s.method = method
 			}
 		case *ast.BinaryExpr:
-			g.markHoles(a)
+			g.markPlaceholders(a)
 		}
 		ast.Inspect(argument, g.use)
 	}
 }
 
-// markHoles makes "/users/" + id read as "/users/{}".
-func (g goReader) markHoles(sum *ast.BinaryExpr) {
+// markPlaceholders makes "/users/" + id read as "/users/{}".
+func (g goReader) markPlaceholders(sum *ast.BinaryExpr) {
 	left := sum.X
 	if inner, ok := left.(*ast.BinaryExpr); ok {
-		g.markHoles(inner)
+		g.markPlaceholders(inner)
 		left = inner.Y
 	}
 	if text, ok := left.(*ast.BasicLit); ok && strings.HasSuffix(text.Value, `/"`) {

@@ -72,8 +72,8 @@ func typeName(n ast.Expr) string {
 	return ""
 }
 
-// typeSpec makes each unexported field of a struct an interface of its own, so
-// that changing it does not concern other packages.
+// typeSpec declares a type. Each unexported field of a struct becomes a separate interface, so that changing
+// the field does not affect other packages.
 func (g goReader) typeSpec(spec *ast.TypeSpec) {
 	s := g.shaper()
 	fmt.Fprint(&s.tokens, spec.Assign.IsValid())
@@ -110,7 +110,8 @@ func (g goReader) typeSpec(spec *ast.TypeSpec) {
 	s.declare(spec.Name.Name, Type, "type ", spec)
 }
 
-// valueSpec takes a constant's type and value from the spec that it repeats.
+// valueSpec declares constants or variables. A constant without a value takes its type and value from
+// repeated, the spec that it repeats.
 func (g goReader) valueSpec(d *ast.GenDecl, spec, repeated *ast.ValueSpec) {
 	for i, name := range spec.Names {
 		s, kind := g.shaper(), Variable
@@ -153,7 +154,7 @@ func (s *goShaper) field(name string, field *ast.Field) {
 	}
 }
 
-// parameters leaves out their names, which callers do not use.
+// parameters writes the types in a parameter list. It leaves out the names, which callers do not use.
 func (s *goShaper) parameters(list *ast.FieldList) {
 	s.tokens.WriteString("(")
 	for i := 0; list != nil && i < len(list.List); i++ {
@@ -204,7 +205,7 @@ func (s *goShaper) write(root ast.Node) {
 	})
 }
 
-// declare adds what has been written as the signature of a node.
+// declare adds a local for the node n. The tokens written so far are its signature.
 func (s *goShaper) declare(name string, kind Kind, keyword string, n ast.Node) {
 	if name == "_" {
 		return
@@ -222,7 +223,7 @@ func (s *goShaper) declare(name string, kind Kind, keyword string, n ast.Node) {
 		case *ast.Ident:
 			l.inBody = append(l.inBody, n.Name)
 		case *ast.SelectorExpr:
-			l.inBody = append(l.inBody, owner+"."+n.Sel.Name) // a method may call its type's others
+			l.inBody = append(l.inBody, owner+"."+n.Sel.Name) // A method may call other methods of its type.
 		}
 		return true
 	})

@@ -1,5 +1,6 @@
-// Package outline says what one source file offers and what it uses, from its
-// content alone. It does no I/O.
+// Package outline lists what one source file declares and what it uses, from the file's content alone. It
+// reads Go with go/parser, and TypeScript, JavaScript and Python with package syntax. It does not resolve
+// names across files; package codemap does that. It does no I/O.
 package outline
 
 import (
@@ -16,14 +17,14 @@ import (
 
 // File is the outline of a source file.
 type File struct {
-	// Whole marks a file that is huge, generated or does not parse. It counts as
-	// one interface, and its Decls, if any, are only names.
+	// Whole is set for a file that is huge, is generated or does not parse. Such a file counts as one
+	// interface, and its Decls, if any, have only names.
 	Whole bool `json:",omitempty"`
-	// Open says that it may offer more names than Decls has.
+	// Open is set if the file may export more names than Decls has.
 	Open bool `json:",omitempty"`
-	// CommonJS says that its default export is the module itself.
+	// CommonJS is set if the file's default export is the module itself.
 	CommonJS bool `json:",omitempty"`
-	// Package is a Go file's clause, and Ignored says that no build includes it.
+	// Package is the name in a Go file's package clause. Ignored is set if no build includes the file.
 	Package string `json:",omitempty"`
 	Ignored bool   `json:",omitempty"`
 
@@ -33,7 +34,7 @@ type File struct {
 	Mentions []Mention `json:",omitempty"`
 }
 
-// Kind is a sort of interface.
+// Kind is the type of a declaration.
 type Kind string
 
 // The kinds that a source file declares.
@@ -52,20 +53,20 @@ const (
 
 // Decl is something that other files can use.
 type Decl struct {
-	// Name is "Type.Method" for a member of a Go type, and begins with [Star] for
-	// a re-export of all that a module has.
+	// Name is "Type.Method" for a member of a Go type. It begins with [Star] for a re-export of a whole
+	// module.
 	Name string
 	Kind Kind
 	Line int
-	// Private marks what only its own package should use.
+	// Private is set if only the declaration's own package should use it.
 	Private   bool   `json:",omitempty"`
 	Signature string `json:",omitempty"`
-	// Version covers the signature, and those in the same file that it mentions.
-	// Body covers all its text, and all in the same file that this mentions.
+	// Version is a hash of the signature, and of the signatures in the same file that it mentions. Body is a
+	// hash of the whole declaration, and of the declarations in the same file that it mentions.
 	Version, Body uint64
 	// Target is what a re-export or an import stands for.
 	Target Name `json:",omitzero"`
-	// Types are what the signature mentions, as far as other files may hold it.
+	// Types are the names in the signature that other files may declare.
 	Types []TypeUse `json:",omitempty"`
 	// Members are the exported fields of a Go struct, or the methods of an interface.
 	Members []string `json:",omitempty"`
@@ -90,7 +91,7 @@ func (n Name) Dot(rest string) Name {
 	return Name{n.From, cmp.Or(rest, n.Path)}
 }
 
-// TypeUse is a name in a signature. Member is the one of [Decl.Members] that has it.
+// TypeUse is a name in a signature. Member, if set, is the entry of [Decl.Members] whose type has that name.
 type TypeUse struct {
 	Name
 	Member string `json:",omitempty"`
@@ -102,22 +103,22 @@ type Ref struct {
 	Lines []int32
 }
 
-// Mention is text that may stand for something, depending on what else the
-// repository holds.
+// Mention is text that may refer to an operation, a table or a Go member. Whether it does depends on the
+// rest of the repository.
 type Mention struct {
 	As    MentionKind
 	Text  string
 	Lines []int32
 }
 
-// MentionKind is what a mention may be.
+// MentionKind says what a mention may refer to.
 type MentionKind uint8
 
-// The things that a mention may be.
+// These are the kinds of mention. The disk cache stores their numbers.
 const (
-	// MaybeOperation is the name of a function, which an operationId may share.
+	// MaybeOperation is the name of a function, which may be an operationId.
 	MaybeOperation MentionKind = iota
-	// MaybeMember follows a dot in Go. It may also be an operationId.
+	// MaybeMember is a name after a dot in Go. It may also be an operationId.
 	MaybeMember
 	MaybeRoute
 	MaybeTable
@@ -141,8 +142,7 @@ func (f *File) Find(name string) *Decl {
 	return nil
 }
 
-// Format says how a file is read. The same content in the same format always
-// reads the same.
+// Format says how a file is read. The same content in the same format always gives the same outline.
 type Format string
 
 const (
@@ -162,13 +162,14 @@ func FormatOf(file string) Format {
 	return Format(lang)
 }
 
-// MaxSize is the size in bytes from which a file is one whole.
+// MaxSize is the size in bytes of the largest file that is outlined. A larger file counts as one interface.
 const MaxSize = syntax.MaxSize
 
 // Opaque returns the outline of a file of which nothing is known.
 func Opaque() *File { return &File{Whole: true, Open: true} }
 
-// Read returns the outline of any content. It is lasting unless time ran out.
+// Read returns the outline of any content. cacheable is false if parsing timed out, since another try may
+// succeed.
 func (f Format) Read(content []byte) (outline *File, cacheable bool) {
 	content = bytes.ToValidUTF8(bytes.TrimPrefix(content, []byte("\ufeff")), []byte("?"))
 	lang := syntax.Language(f)
@@ -200,7 +201,7 @@ func (f Format) Read(content []byte) (outline *File, cacheable bool) {
 
 var generatedHeader = regexp.MustCompile(`(?im)^\s*(//|#|/?\*|""").*(@generated|do not (edit|modify)|(auto|automatically)[- ]?generated (by|from|file)|file (is|was) (auto|automatically)[- ]?generated)`)
 
-// isGenerated knows a generator's opening comment, and a minifier's long lines.
+// isGenerated reports whether content has a generator's opening comment, or a minifier's long lines.
 func isGenerated(content []byte) bool {
 	const head, longLine = 400, 1000
 	opening := bytes.ToLower(content[:min(len(content), head)])

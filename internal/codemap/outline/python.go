@@ -7,8 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
-// readPython outlines a module. What a package's __init__.py imports from
-// elsewhere, it does so as to offer it.
+// readPython outlines a module. In a package's __init__.py, the names of a `from … import` count as
+// re-exports.
 func readPython(b *builder, root syntax.Node, isPackage bool) {
 	root.Walk(func(n syntax.Node) bool {
 		if n.Kind() == "import_statement" || n.Kind() == "import_from_statement" {
@@ -39,7 +39,7 @@ func (b *builder) pythonImport(n syntax.Node, isPackage bool) {
 		if from == "" {
 			b.refer(Name{From: given}, part.Line())
 			if target = (Name{From: given}); alias == "" {
-				name, _, _ = strings.Cut(given, ".") // import a.b binds a
+				name, _, _ = strings.Cut(given, ".") // `import a.b` binds a.
 				target.From = name
 			}
 		}
@@ -53,7 +53,7 @@ func (b *builder) pythonImport(n syntax.Node, isPackage bool) {
 	}
 }
 
-// pythonBlock adds what a block binds, under conditions too.
+// pythonBlock declares the names that a block binds, including those inside if, try and with statements.
 func (b *builder) pythonBlock(block syntax.Node) {
 	for n := range block.Children() {
 		switch definition := cmp.Or(n.Field("definition"), n); definition.Kind() {
@@ -80,7 +80,7 @@ func (b *builder) pythonName(target, definition syntax.Node, kind Kind) {
 	case "identifier":
 		name := target.Text()
 		if name == "__all__" || kind == Constant && b.locals[name] != nil && b.locals[name].imported != nil {
-			return // the latter stands in for an import that failed
+			return // An assignment to an imported name is a fallback for a failed import.
 		}
 		b.declare(name, b.describe(definition, kind, treatPython))
 		b.exports[name] = export{local: name, private: strings.HasPrefix(name, "_")}

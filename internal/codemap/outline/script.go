@@ -91,7 +91,7 @@ func (b *builder) exportStatement(n syntax.Node) {
 	}
 }
 
-// exportValue offers an expression under a name.
+// exportValue exports an expression under a name.
 func (b *builder) exportValue(name string, value syntax.Node) {
 	e := export{local: value.Text(), line: value.Line()}
 	if !isName(value) {
@@ -170,7 +170,7 @@ func treatScript(n syntax.Node) treatment {
 		}
 	case "value":
 		if typed := parent.Field("type").Exists(); typed && parent.Field("pattern").Exists() {
-			return anonymous // a parameter's default
+			return anonymous // This is a parameter's default value.
 		} else if typed {
 			return cut
 		}

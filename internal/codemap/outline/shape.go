@@ -16,7 +16,7 @@ const (
 	keep treatment = iota
 	// cut leaves out what callers cannot see, such as a body.
 	cut
-	// anonymous keeps the place of a name that callers do not use.
+	// anonymous writes a placeholder for a name that callers do not use, such as a parameter's.
 	anonymous
 )
 
@@ -50,7 +50,7 @@ func spanOf(n syntax.Node) span {
 	return span{start, end}
 }
 
-// write reports whether the node left any token.
+// write adds a node's tokens, and reports whether there were any.
 func (s *shaper) write(n syntax.Node) bool {
 	kind, parent := n.Kind(), n.Parent()
 	switch treatment := s.treat(n); {
@@ -58,17 +58,17 @@ func (s *shaper) write(n syntax.Node) bool {
 		s.cuts = append(s.cuts, spanOf(n))
 		return false
 	case treatment == anonymous && n.Role() == "parameter":
-		s.tokens = append(s.tokens, "(\x00_\x00)\x00\x01"...) // a => b is (a) => b
+		s.tokens = append(s.tokens, "(\x00_\x00)\x00\x01"...) // a => b gets the same tokens as (a) => b.
 	case treatment == anonymous:
 		s.token("_")
 	case kind == "," || kind == ";" || kind == "line_continuation",
 		(kind == "(" || kind == ")") && strings.HasPrefix(parent.Kind(), "parenthesized"),
 		(kind == "|" || kind == "&") && spanOf(n).start == spanOf(parent).start:
 		return false
-	case kind == "string" && n.Named(): // and not the type of that name
+	case kind == "string" && n.Named(): // The type string is not a named node.
 		text, _ := stringValue(n)
 		if parent.Kind() == "type" {
-			s.names = append(s.names, text) // Python's forward reference
+			s.names = append(s.names, text) // In Python, this is a forward reference.
 		}
 		if role := n.Role(); role != "key" && role != "name" {
 			text = "'" + text
@@ -85,8 +85,8 @@ func (s *shaper) write(n syntax.Node) bool {
 	return true
 }
 
-// group marks the end of a node with several parts, so that grouping counts
-// and needless brackets do not.
+// group writes a node's parts, and an end marker if there are several. So a change of grouping changes the
+// hash, and redundant brackets do not.
 func (s *shaper) group(n syntax.Node) bool {
 	parts := 0
 	for part := range n.Parts() {
@@ -102,7 +102,7 @@ func (s *shaper) group(n syntax.Node) bool {
 
 func (s *shaper) token(text string) { s.tokens = append(append(s.tokens, text...), 0) }
 
-// isName reports whether a node may name something at the top of its file.
+// isName reports whether a node may refer to a name at the top level of its file.
 func isName(n syntax.Node) bool {
 	switch n.Kind() {
 	case "identifier", "type_identifier", "shorthand_property_identifier":
@@ -117,7 +117,7 @@ func isName(n syntax.Node) bool {
 	return false
 }
 
-// dotted returns a name with those that follow it, as in a.b.c.
+// dotted returns the name at n with the names selected from it, as in a.b.c.
 func dotted(n syntax.Node) string {
 	const maxNames = 6
 	path := n.Text()
@@ -150,7 +150,7 @@ func lastName(n syntax.Node) string {
 	return ""
 }
 
-// stringValue returns the text of a string, with holes for what is put into it.
+// stringValue returns the text of a string literal, with [openapi.Placeholder] for each interpolated value.
 func stringValue(n syntax.Node) (text string, ok bool) {
 	if kind := n.Kind(); !n.Named() || kind != "string" && kind != "template_string" {
 		return n.Text(), false

@@ -12,7 +12,7 @@ import (
 // maxSignature is the most bytes that a signature takes in a prompt.
 const maxSignature = 600
 
-// Shorten bounds a signature.
+// Shorten truncates a signature to the length that a prompt allows.
 func Shorten(signature string) string {
 	if len(signature) <= maxSignature {
 		return signature
@@ -58,12 +58,11 @@ func (b *builder) excerpt(of span, cuts []span) string {
 type literal struct {
 	text        string
 	first, last int
-	// callee is the function that it is passed to, and method an HTTP method
-	// that the same call names.
+	// callee is the function that the string is passed to. method is an HTTP method that the same call names.
 	callee, method string
 }
 
-// tableFunctions are the functions by which query builders name a table.
+// tableFunctions are the functions of query builders that take a table's name.
 var tableFunctions = strings.Fields("from from_ into table Table knex selectFrom insertInto updateTable deleteFrom")
 
 // recordString records the routes, operations and tables that a string may name.

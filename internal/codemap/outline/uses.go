@@ -7,8 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
-// gatherUses records what a script or a Python module uses, once its imports
-// and exports are known. A local variable that hides an import counts as it.
+// gatherUses records what a JavaScript, TypeScript or Python module uses. The module's imports and exports
+// must be known already. A local variable that shadows an import counts as that import.
 func (b *builder) gatherUses(root syntax.Node, wholeModules bool) {
 	exportedAs := map[string]string{}
 	for name, e := range b.exports {
@@ -24,7 +24,7 @@ func (b *builder) gatherUses(root syntax.Node, wholeModules bool) {
 			b.visitString(n)
 		case "call_expression", "call":
 			function := n.Field("function")
-			if function.Kind() == "await_expression" { // as await a.b<T>() is parsed
+			if function.Kind() == "await_expression" { // The grammar parses await a.b<T>() in this way.
 				function = function.Child(0)
 			}
 			b.call(lastName(function.Field("object")), lastName(function), function.EndLine())
@@ -49,7 +49,7 @@ func (b *builder) gatherUses(root syntax.Node, wholeModules bool) {
 	})
 }
 
-// declares tells a name that is being given from one that is being used.
+// declares reports whether a name is being declared, and not used.
 func declares(n syntax.Node) bool {
 	switch parent := n.Parent().Kind(); n.Role() {
 	case "name":
@@ -64,7 +64,7 @@ func declares(n syntax.Node) bool {
 
 func (b *builder) visitString(n syntax.Node) {
 	text, ok := stringValue(n)
-	if !ok || n.Parent().Kind() == "expression_statement" { // a docstring
+	if !ok || n.Parent().Kind() == "expression_statement" { // A string that is a statement is a docstring.
 		return
 	}
 	s := literal{text: text, first: n.Line(), last: n.EndLine()}

@@ -52,16 +52,15 @@ import (
 	sitter "github.com/tree-sitter/go-tree-sitter"
 )
 
-// These fail to compile if the two sides of a type drift apart.
+// These declarations fail to compile if a type has different sizes in C and in Go.
 var (
 	_ [unsafe.Sizeof(sitter.Node{})]byte = [C.sizeof_TSNode]byte{}
 	_ [unsafe.Sizeof(node{})]byte        = [C.sizeof_Node]byte{}
 )
 
-// flatten copies a tree into Go in one call. A call for each step would cost as
-// much as parsing does.
+// flatten copies a tree into Go with one cgo call. A call for each node would cost as much as parsing does.
 func flatten(tree *sitter.Tree) ([]node, error) {
-	cursor := tree.Walk() // holds a TSTreeCursor and nothing else
+	cursor := tree.Walk() // The cursor is a TSTreeCursor and nothing else, so C can use it directly.
 	defer cursor.Close()
 	nodes := make([]node, tree.RootNode().DescendantCount())
 	count := C.flatten(unsafe.Pointer(cursor), (*C.Node)(unsafe.Pointer(&nodes[0])), C.uint32_t(len(nodes)), maxDepth)

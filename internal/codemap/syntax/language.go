@@ -1,6 +1,9 @@
-// Package syntax parses source files with tree-sitter, and finds patterns in
-// them. It is the only package that needs cgo. In a build without it,
-// [Available] is false, and callers treat each file as a whole.
+// Package syntax parses a source file into a tree with tree-sitter, and runs pattern queries on that tree.
+// It knows grammars, but not what the code means. Package outline turns its trees into declarations, and
+// package check runs queries on them.
+//
+// It is the only package that needs cgo. In a build without cgo, [Available] is false, and callers treat
+// each file as one unit.
 package syntax
 
 import (
@@ -49,11 +52,11 @@ const (
 	timeLimit = 5 * time.Second
 )
 
-// The reasons for which a source is given up on.
+// These errors say why a source was not parsed or queried.
 var (
 	ErrUnavailable = errors.New("this build of Symphony has no parsers; build it with a C compiler and CGO_ENABLED=1")
 	ErrTooLarge    = errors.New("the source is too large or too deeply nested to parse")
-	// ErrTooSlow depends on the machine's load, so it is not worth remembering.
+	// ErrTooSlow depends on the machine's load, so callers should not cache it.
 	ErrTooSlow = errors.New("the source takes too long to analyse")
 )
 

@@ -22,8 +22,8 @@ type nativeTree struct {
 // chunkSize bounds what the binding copies each time that the lexer seeks.
 const chunkSize = 16 << 10
 
-// Parse returns the tree of a source. A syntax error is no error here: see
-// [Tree.Broken]. Close the tree when done with it.
+// Parse returns the tree of a source. It does not fail on a syntax error: see [Tree.Broken]. Close the tree
+// after use.
 func Parse(lang Language, source []byte) (*Tree, error) {
 	g, err := grammarOf(lang)
 	if err != nil {
@@ -56,8 +56,8 @@ func Parse(lang Language, source []byte) (*Tree, error) {
 	return t, nil
 }
 
-// Close frees at once the memory that the garbage collector does not count.
-// The nodes stay valid, but no query may be running or run afterwards.
+// Close frees the tree's C memory, which the garbage collector does not count. The nodes stay valid, but no
+// query may run during or after Close.
 func (t *Tree) Close() {
 	if t.native.tree != nil {
 		t.native.cleanup.Stop()
@@ -82,13 +82,14 @@ func (g *grammar) parse(source []byte) (*sitter.Tree, error) {
 	return tree, nil
 }
 
-// unsupportedSyntax matches what is valid and the grammars refuse: export type *, a type
-// parameter's variance, and an & in a URL in JSX.
+// unsupportedSyntax matches valid code that the grammars reject: export type *, a type parameter's variance,
+// and an & in a URL in JSX.
 var unsupportedSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\bexport\s+(type)\s*\*|[<,]\s*(in out|in|out) [A-Z]|[^&\s](&)\w+=`)
 })
 
-// blankUnsupported returns a source with the gaps blanked out, and every offset unchanged.
+// blankUnsupported returns source with spaces in place of the unsupported syntax. Every offset stays the
+// same.
 func blankUnsupported(lang Language, source []byte) []byte {
 	if lang == Go || lang == Python {
 		return source

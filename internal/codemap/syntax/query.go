@@ -16,8 +16,8 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// Query is a list of patterns in tree-sitter's query language. It is safe for
-// concurrent use. Compiling one for TypeScript takes milliseconds, so keep it.
+// Query is a list of patterns in tree-sitter's query language. It is safe for concurrent use. Compiling a
+// query for TypeScript takes milliseconds, so reuse it.
 type Query struct {
 	language Language
 	native   *sitter.Query
@@ -25,11 +25,11 @@ type Query struct {
 
 const maxQuerySize = 32 << 10
 
-// predicates are those that the binding evaluates rightly.
+// predicates lists the predicates that the Go binding evaluates correctly.
 const predicates = "#eq?, #not-eq?, #match?, #not-match?, #any-of? or #not-any-of?"
 
-// CompileQuery reads a query. Each pattern must capture a node. Its error is
-// for the person who wrote the query.
+// CompileQuery compiles a query. Each pattern must capture a node. The error message is written for the
+// query's author.
 func CompileQuery(lang Language, source string) (*Query, error) {
 	g, err := grammarOf(lang)
 	if err != nil {
@@ -78,7 +78,8 @@ func (g *grammar) explain(problem *sitter.QueryError, source string) string {
 	}
 }
 
-// patternProblem refuses what tree-sitter would accept and then ignore.
+// patternProblem describes a mistake in pattern i that tree-sitter would accept and then ignore. It returns
+// "" if there is none.
 func patternProblem(q *sitter.Query, i uint) string {
 	captures := func(n sitter.CaptureQuantifier) bool { return n != sitter.CaptureQuantifierZero }
 	ofAnyNode := func(p sitter.TextPredicateCapture) bool { return !p.MatchAllNodes }
@@ -121,7 +122,7 @@ func (q *Query) Matches(t *Tree) ([]Match, error) {
 	return matches, nil
 }
 
-// find returns our copy of a node.
+// find returns the Node that corresponds to a tree-sitter node.
 func (t *Tree) find(n *sitter.Node) Node {
 	start, end, kind := uint32(n.StartByte()), uint32(n.EndByte()), n.KindId()
 	i, _ := slices.BinarySearchFunc(t.nodes, start, func(n node, start uint32) int { return cmp.Compare(n.start, start) })

@@ -34,8 +34,8 @@ type node struct {
 // Root returns the node of the whole file.
 func (t *Tree) Root() Node { return Node{t, 0} }
 
-// Broken reports a syntax error. The tree then has nodes of the kind ERROR, or
-// empty ones that stand for what is missing, and is right elsewhere.
+// Broken reports whether the source has a syntax error. The tree then has nodes of the kind ERROR, or empty
+// nodes for missing tokens. The rest of the tree is correct.
 func (t *Tree) Broken() bool { return t.broken }
 
 func (t *Tree) lineAt(offset uint32) int {
@@ -43,8 +43,8 @@ func (t *Tree) lineAt(offset uint32) int {
 	return before + 1
 }
 
-// Node is a piece of a tree, and can be compared with ==. The zero Node is
-// absent: it has no kind, text or children, so steps can be chained unchecked.
+// Node is a node of a tree, and can be compared with ==. The zero Node stands for an absent node. It has no
+// kind, text or children, so calls can be chained without testing each result.
 type Node struct {
 	tree  *Tree
 	index uint32
@@ -115,7 +115,7 @@ func (n Node) EndLine() int {
 	return n.Line()
 }
 
-// Parent is absent for the root.
+// Parent returns the node's parent, or the zero Node for the root.
 func (n Node) Parent() Node {
 	if n.index == 0 {
 		return Node{}
@@ -180,8 +180,8 @@ func (n Node) First(kind string) Node {
 	return Node{}
 }
 
-// Walk visits n and all within it, in the order of the source. It passes over
-// the descendants of a node for which visit returns false.
+// Walk visits n and its descendants, in the order of the source. It skips the descendants of a node for
+// which visit returns false.
 func (n Node) Walk(visit func(Node) (descend bool)) {
 	for i, end := n.index, n.data().next; i < end; {
 		if visit(Node{n.tree, i}) {
@@ -192,9 +192,9 @@ func (n Node) Walk(visit func(Node) (descend bool)) {
 	}
 }
 
-// Match is one place where a [Query] holds.
+// Match is one place where a pattern of a [Query] matches.
 type Match struct {
-	// Pattern counts the query's patterns from 0.
+	// Pattern is the index of the pattern in the query.
 	Pattern  int
 	Captures []Capture
 }

@@ -74,7 +74,7 @@ func (t *Table) index(column string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == column })
 }
 
-// maxColumns is beyond what any database allows.
+// maxColumns is more than any database allows.
 const maxColumns = 5000
 
 // add reads a column or a constraint.
@@ -84,7 +84,7 @@ func (t *Table) add(w words, file string, line int) {
 		t.Rules = append(t.Rules, w.String())
 		return
 	case "key", "index", "fulltext":
-		// MySQL's KEY name (columns) is no column, unlike key varchar(9).
+		// In MySQL, KEY name (columns) is an index, but key varchar(9) is a column.
 		if i := slices.Index(w, "("); i > 0 && i <= 3 && strings.Trim(w[i+1:].peek(), "0123456789") != "" {
 			return
 		}
@@ -102,7 +102,7 @@ func (t *Table) dropRule(name string) bool {
 	return len(t.Rules) < before
 }
 
-// splitType parts a column's type from the rules that follow it.
+// splitType splits a column's definition into its type and the rules that follow the type.
 func splitType(w words) (kind, rules string) {
 	for i, word := range w {
 		switch word {

@@ -110,8 +110,8 @@ func (w *words) name() string {
 	}
 }
 
-// items splits at the commas outside brackets, up to a bracket that closes the
-// list. It yields each item with its position.
+// items splits a list at the commas outside brackets, and stops at a bracket that closes the list. It yields
+// each item with the index of its first word.
 func (w words) items() iter.Seq2[int, words] {
 	return func(yield func(int, words) bool) {
 		for start, i, depth := 0, 0, 0; ; i++ {

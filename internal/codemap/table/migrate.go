@@ -10,7 +10,8 @@ import (
 type database struct {
 	tables map[string][]*Table
 	enums  map[string]string
-	// file is the one being applied, and migrationsDir the folder of its migrations.
+	// file is the script that is being applied. migrationsDir is the folder of that script's set of
+	// migrations.
 	file, migrationsDir string
 }
 
@@ -74,7 +75,7 @@ func (db *database) apply(s Statement) {
 	}
 }
 
-// find returns the definition of a table that lies nearest the file being applied.
+// find returns the definition of a table whose folder is nearest to the script that is being applied.
 func (db *database) find(name string) *Table {
 	var nearest *Table
 	longest := -1

@@ -24,7 +24,7 @@ type row struct {
 	line  int
 }
 
-// ReadPrisma reads a Prisma schema. It passes over what it does not understand.
+// ReadPrisma reads a Prisma schema. It skips what it does not understand.
 func ReadPrisma(schema string) Script {
 	blocks := prismaBlocks(schema)
 	enums := map[string]string{}

@@ -13,17 +13,17 @@ type Statement struct {
 	Lines []int
 }
 
-// Use is a table that SQL names, and the lines of the statement that does.
+// Use is a table that a statement names, with the first and last line of that statement.
 type Use struct {
 	Table       string
 	First, Last int
 }
 
-// downSection begins the half of a migration that reverses it, as goose,
-// sql-migrate, dbmate, tern and node-pg-migrate mark it.
+// downSection matches the start of a migration's rollback section, as goose, sql-migrate, dbmate, tern and
+// node-pg-migrate mark it.
 var downSection = regexp.MustCompile(`(?im)^--+ *(\+goose +down|\+migrate +down|migrate:down|create above / drop below|down( migration)?\s*$)`)
 
-// ReadSQL reads a file of SQL. It passes over what it does not understand.
+// ReadSQL reads a file of SQL. It skips what it does not understand.
 func ReadSQL(sql string) (Script, []Use) {
 	if at := downSection.FindStringIndex(sql); at != nil {
 		sql = sql[:at[0]]
@@ -59,8 +59,7 @@ func statements(sql string) []Statement {
 	return slices.DeleteFunc(all, func(s Statement) bool { return s.Words == nil })
 }
 
-// NamedIn returns the tables that a string in a program names, if it is SQL or
-// a piece of it.
+// NamedIn returns the tables that a program's string names, if the string is SQL or a fragment of SQL.
 func NamedIn(text string) []string {
 	if len(text) < len("FROM a") || !strings.ContainsAny(text, " \n") {
 		return nil

@@ -1,5 +1,5 @@
-// Package table works out a database's tables from SQL migrations and Prisma
-// schemas. It does no I/O.
+// Package table works out a database's tables from SQL migrations and Prisma schemas, and finds the tables
+// that a SQL string names. It does no I/O.
 package table
 
 import (
@@ -11,18 +11,18 @@ import (
 	"strings"
 )
 
-// Table is one definition of a table. A repository may hold several of one
-// name, as when it keeps both a Prisma schema and the migrations made from it.
+// Table is one definition of a table. A repository may have several definitions with one name, as when it
+// has both a Prisma schema and the migrations made from that schema.
 type Table struct {
 	// Name is in lower case, without its schema.
 	Name string
-	// Model is what Prisma calls it, if Prisma defines it.
+	// Model is the name of the Prisma model, if Prisma defines the table.
 	Model string `json:",omitempty"`
-	// File and Line are where it last changed.
+	// File and Line locate the statement that last changed the table.
 	File    string `json:",omitempty"`
 	Line    int
 	Columns []Column
-	// Rules are its constraints and relations, and the enums that it uses.
+	// Rules are the table's constraints and relations, and the enums that it uses.
 	Rules []string `json:",omitempty"`
 
 	migrationsDir string
@@ -31,7 +31,7 @@ type Table struct {
 // Column is a column of a table.
 type Column struct {
 	Name string
-	// Field is what Prisma calls it, if that differs.
+	// Field is the name of the Prisma field, if Prisma defines the column.
 	Field string `json:",omitempty"`
 	Type  string
 	// Rules are what follows the type, such as "not null".
@@ -40,7 +40,7 @@ type Column struct {
 	Line  int
 }
 
-// String gives the whole definition, free of comments and formatting.
+// String returns the whole definition, without comments or formatting.
 func (t Table) String() string {
 	var parts []string
 	for _, c := range t.Columns {
@@ -94,7 +94,7 @@ func Build(scripts map[string]*Script) []Table {
 	return tables
 }
 
-// sortKey sorts 2_b.sql before 10_a.sql.
+// sortKey orders scripts so that migrations come last, and 2_b.sql comes before 10_a.sql.
 func sortKey(file string) string {
 	group := "0"
 	if migrationsFolder.MatchString(file) {

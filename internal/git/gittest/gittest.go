@@ -13,7 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
-// Folder is a place to run git, cut off from the settings of whoever runs the tests.
+// Folder is a directory in which a test runs git, isolated from the developer's own git settings.
 type Folder struct {
 	Dir string
 	Env []string
@@ -48,7 +48,7 @@ func Empty(t testing.TB) Folder {
 	return f
 }
 
-// In returns another folder of the same user, by an absolute path or one from here.
+// In returns another folder with the same environment. dir is absolute, or relative to f.
 func (f Folder) In(dir string) Folder {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(f.Dir, dir)
@@ -91,7 +91,7 @@ func (f Folder) Write(name, content string) {
 	}
 }
 
-// Commit runs a script, and commits all that is there afterwards.
+// Commit runs a script, and then commits all files.
 func (f Folder) Commit(script string) change.Commit {
 	f.t.Helper()
 	return change.Commit(f.Sh("{ :\n" + script + "\n} >&2\ngit add -A\ngit commit -q --allow-empty -m change\ngit rev-parse HEAD"))
@@ -107,8 +107,8 @@ func (f Folder) Open() *git.Repo {
 	return repo
 }
 
-// UserState describes all that Symphony promises not to change: the user's files,
-// index, HEAD, stash, config, hooks and branches.
+// UserState describes all that Symphony promises not to change: the user's files, index, HEAD, stash,
+// config, hooks and branches.
 func (f Folder) UserState() string {
 	f.t.Helper()
 	return f.Sh(`find . -name .git -prune -o -type f -exec cksum {} + | sort

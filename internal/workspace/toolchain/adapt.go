@@ -7,7 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// An adapter rewrites one gate's command.
+// An adapter rewrites one gate's command so that the command has no problem calls.
 type adapter struct {
 	in       folder
 	kind     gateKind
@@ -15,10 +15,11 @@ type adapter struct {
 	problems []problemCall
 }
 
-// adapt returns a command that has the checks of the gate without its offences, if one is certain.
+// adapt returns a command that verifies the same things as the gate, without the problem calls. ok is false
+// if no such command is certain.
 //
-// A formatter is dropped, and not turned into a check: it passed files of any format, so
-// a check could fail on files that the repository has always accepted.
+// A formatter is dropped, and is not switched to its verifying mode. The formatter passed on files of any
+// format, so that mode could fail on files that the repository has always accepted.
 func (a adapter) adapt(command string, calls []call) (adapted string, ok bool) {
 	if target, isMake := strings.CutPrefix(command, "make "); isMake {
 		adapted = a.skipFormatting(target, calls)
@@ -29,30 +30,30 @@ func (a adapter) adapt(command string, calls []call) (adapted string, ok bool) {
 	return adapted, len(problemCalls(remaining, a.kind)) == 0 && slices.ContainsFunc(remaining, func(c call) bool { return !isOneOf(c.words[0], "make sh yarn true echo") })
 }
 
-// skipFormatting has make skip the prerequisites that do nothing but format.
+// skipFormatting returns a make command that skips the prerequisites that only format files.
 func (a adapter) skipFormatting(goal string, calls []call) string {
 	words := []string{"make"}
-	for _, o := range a.problems {
+	for _, p := range a.problems {
 		onlyFormats := !slices.ContainsFunc(calls, func(c call) bool {
 			m, ok := misuseOf(c)
-			return c.target == o.target && c.words[0] != "echo" && (!ok || m.behaviour != formats)
+			return c.target == p.target && c.words[0] != "echo" && (!ok || m.behaviour != formats)
 		})
-		if onlyFormats && o.target != "" && o.target != goal && !slices.Contains(words, o.target) {
-			words = append(words, "-o", o.target)
+		if onlyFormats && p.target != "" && p.target != goal && !slices.Contains(words, p.target) {
+			words = append(words, "-o", p.target)
 		}
 	}
 	return quote(append(words, goal)...)
 }
 
 func (a adapter) isProblem(c call) bool {
-	return slices.ContainsFunc(a.problems, func(o problemCall) bool { return slices.Equal(o.words, c.words) })
+	return slices.ContainsFunc(a.problems, func(p problemCall) bool { return slices.Equal(p.words, c.words) })
 }
 
-// maxInlined bounds the nesting of package scripts that are written out.
+// maxInlined limits the nesting of inlined package scripts.
 const maxInlined = 8
 
-// inline rewrites the offending commands of some shell code, and writes out the package
-// scripts that hold one. It returns "" if it cannot, or if the code reads npm's variables.
+// inline corrects the problem calls in shell code, and inlines the package scripts that contain such a call.
+// It returns "" if it cannot, or if the code reads npm's variables.
 func (a adapter) inline(code string, nesting int) string {
 	file, err := syntax.NewParser().Parse(strings.NewReader(code), "")
 	if err != nil || nesting > maxInlined || strings.Contains(code, "npm_") {
@@ -116,13 +117,14 @@ func (a adapter) inlineSteps(steps []scriptStep, nesting int) string {
 	return strings.Join(commands, " && ")
 }
 
-// correctedCommand returns the code of a simple command with its tool's habits cured, or "" if one has no cure.
+// correctedCommand returns the code of a simple command with every misuse corrected, or "" if a misuse has
+// no correction.
 func correctedCommand(code string, c *syntax.CallExpr, in folder) string {
 	var words []string
 	for _, arg := range c.Args {
 		words = append(words, code[arg.Pos().Offset():arg.End().Offset()])
 	}
-	for range misuses { // One call can have several habits, as in jest -u --watch.
+	for range misuses { // One call can have several misuses, as in jest -u --watch.
 		found := problemCalls(trace(strings.Join(words, " "), in, nil).calls, testing)
 		switch {
 		case len(found) == 0:
@@ -148,7 +150,8 @@ func asOneCommand(code string) string {
 	return "sh -c " + quote(code)
 }
 
-// withInstalledPrograms lets the code of a package script find the programs that a package manager would.
+// withInstalledPrograms wraps the code of a package script so that it finds the same programs as under the
+// package manager.
 func withInstalledPrograms(code string, in folder) string {
 	search := ""
 	for at, up := in, "$PWD"; ; at, up = at.sub(".."), up+"/.." {

@@ -11,7 +11,7 @@ var (
 	toolchainFileSuffixes = []string{".toml", ".ini", ".lock", ".lockb", "-lock.json", "-lock.yaml", "-shrinkwrap.json", "rc", "rc.yml", ".go", ".mk"}
 )
 
-// AffectsToolchain says that a change to this file could change what [Find] returns.
+// AffectsToolchain reports whether a change to this file could change what [Find] returns.
 func AffectsToolchain(file string) bool {
 	name := path.Base(file)
 	return slices.Contains(toolchainFileNames, name) || slices.ContainsFunc(toolchainFileSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })

@@ -11,11 +11,11 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
-// A gateKind orders gates across languages.
+// A gateKind says what a gate does. Gates of all languages run in the order of their kinds.
 type gateKind int
 
 const (
-	// The packages of a workspace are checked against each other's output.
+	// A workspace is built first, because linting or type-checking one package needs the others' output.
 	buildingWorkspace gateKind = iota
 	linting
 	typechecking
@@ -23,30 +23,30 @@ const (
 	testing
 )
 
-func (s gateKind) builds() bool { return s == building || s == buildingWorkspace }
+func (k gateKind) builds() bool { return k == building || k == buildingWorkspace }
 
 type foundGate struct {
 	gatespec.Gate
 	kind gateKind
 }
 
-// A finder gathers the toolchain of a repository.
+// A finder collects the toolchain of a repository.
 type finder struct {
 	root  *tree
 	files []string
-	// generated are the files for which [isGenerated] holds.
+	// generated are the files for which [isGenerated] is true.
 	generated []string
 	gates     []foundGate
 	found     gatespec.Toolchain
 }
 
-// maxDepth is how many folders down a project is looked for.
+// maxDepth is how many folders deep the search for projects goes.
 const maxDepth = 6
 
 var (
-	// skippedFolders folders hold other people's code, or output.
+	// skippedFolders hold third-party code or build output.
 	skippedFolders = []string{"node_modules", "vendor", "third_party", "target", "dist", "venv"}
-	// sampleFolders hold manifests that the repository's health does not depend on.
+	// sampleFolders hold examples and test data, whose projects get no gates.
 	sampleFolders = []string{"testdata", "fixtures", "example", "examples", "template", "templates"}
 )
 
@@ -66,18 +66,18 @@ func listFiles(root fs.FS) []string {
 	return files
 }
 
-// IsSample says that a folder holds examples or test data, and not the project itself.
+// IsSample reports whether a folder holds examples or test data, and not the project itself.
 func IsSample(dir string) bool {
 	return slices.ContainsFunc(strings.Split(dir, "/"), func(name string) bool {
 		return strings.HasPrefix(name, "_") || slices.Contains(sampleFolders, name)
 	})
 }
 
-// visitProjects visits the folders that hold a manifest, outermost first. When visit
-// reports that a project speaks for all beneath it, those are passed over.
-func (s *finder) visitProjects(manifest string, visit func(folder) (coversNested bool)) {
+// visitProjects visits the folders that have the named manifest, outermost first. If visit reports that a
+// project's gates cover its nested projects, those are skipped.
+func (f *finder) visitProjects(manifest string, visit func(folder) (coversNested bool)) {
 	var dirs []string
-	for _, file := range s.files {
+	for _, file := range f.files {
 		if dir := path.Dir(file); path.Base(file) == manifest && !IsSample(dir) {
 			dirs = append(dirs, dir)
 		}
@@ -86,14 +86,14 @@ func (s *finder) visitProjects(manifest string, visit func(folder) (coversNested
 	slices.SortFunc(dirs, func(a, b string) int { return cmp.Compare(prefix(a), prefix(b)) })
 	for i := 0; i < len(dirs); {
 		outer := dirs[i]
-		coversNested := visit(folder{s.root, outer})
+		coversNested := visit(folder{f.root, outer})
 		for i++; coversNested && i < len(dirs) && strings.HasPrefix(dirs[i], prefix(outer)); {
 			i++
 		}
 	}
 }
 
-// dirInName keeps names distinct, and free of slashes.
+// dirInName encodes a folder for a gate's name. The result is unique and has no slash.
 var dirInName = strings.NewReplacer("/", ".", ".", "%2E", "%", "%25")
 
 func gateName(in folder, name string) string {
@@ -103,34 +103,34 @@ func gateName(in folder, name string) string {
 	return name + "-" + dirInName.Replace(in.dir)
 }
 
-// addGate adds a gate, and returns it for the caller to complete at once.
-func (s *finder) addGate(in folder, at gateKind, name, command string) *gatespec.Gate {
-	s.gates = append(s.gates, foundGate{gatespec.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, at})
-	return &s.gates[len(s.gates)-1].Gate
+// addGate adds a gate. The pointer that it returns is valid only until the next gate is added.
+func (f *finder) addGate(in folder, kind gateKind, name, command string) *gatespec.Gate {
+	f.gates = append(f.gates, foundGate{gatespec.Gate{Name: gateName(in, name), Run: in.command(command), Found: true}, kind})
+	return &f.gates[len(f.gates)-1].Gate
 }
 
-func (s *finder) hasTests() bool {
-	return slices.ContainsFunc(s.gates, func(g foundGate) bool { return g.kind == testing })
+func (f *finder) hasTests() bool {
+	return slices.ContainsFunc(f.gates, func(g foundGate) bool { return g.kind == testing })
 }
 
-// setNarrow says how the last gate is run for some packages of one kind. In the
-// command, {} stands for a flag with each one's name.
-func (s *finder) setNarrow(in folder, kind, command, flag string) {
-	s.gates[len(s.gates)-1].Narrow = gatespec.Narrow{Run: in.command(command), Flag: flag, Kind: kind, Dir: in.dir}
+// setNarrow sets the command that runs the last added gate for only some packages of one kind. In the
+// command, {} stands for the flag with each package's name.
+func (f *finder) setNarrow(in folder, kind, command, flag string) {
+	f.gates[len(f.gates)-1].Narrow = gatespec.Narrow{Run: in.command(command), Flag: flag, Kind: kind, Dir: in.dir}
 }
 
-// addSetup takes the inputs as patterns within the folder.
-func (s *finder) addSetup(in folder, command string, inputs ...string) {
+// addSetup adds a setup step. inputs are patterns relative to the folder.
+func (f *finder) addSetup(in folder, command string, inputs ...string) {
 	step := gatespec.SetupStep{Run: in.command(command)}
 	for _, input := range inputs {
 		step.Inputs = append(step.Inputs, in.pattern(input))
 	}
-	s.found.Setup = append(s.found.Setup, step)
+	f.found.Setup = append(f.found.Setup, step)
 }
 
-func (s *finder) addRegenerate(in folder, lockfile, command string) {
-	if s.found.Regenerate == nil {
-		s.found.Regenerate = map[string]string{}
+func (f *finder) addRegenerate(in folder, lockfile, command string) {
+	if f.found.Regenerate == nil {
+		f.found.Regenerate = map[string]string{}
 	}
-	s.found.Regenerate[in.pattern(lockfile)] = in.command(command)
+	f.found.Regenerate[in.pattern(lockfile)] = in.command(command)
 }

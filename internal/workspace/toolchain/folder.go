@@ -18,7 +18,7 @@ type folder struct {
 	dir  string
 }
 
-// A tree is a repository's files. It keeps what is read, since each read may start git.
+// A tree is a repository's files. It caches their content, since each read may start git.
 type tree struct {
 	fs.FS
 	contents map[string][]byte
@@ -26,8 +26,8 @@ type tree struct {
 
 func rootFolder(root fs.FS) folder { return folder{&tree{root, map[string][]byte{}}, "."} }
 
-// path returns a name's path from the root. It is not valid in the file system
-// if the name is absolute or leads out of the repository.
+// path returns the path of name relative to the repository's root. The result is not a valid [fs.FS] path if
+// name is outside the repository.
 func (f folder) path(name string) string {
 	if relative, ok := strings.CutPrefix(name, rootPath); ok {
 		return path.Join(".", "./"+relative)
@@ -53,8 +53,8 @@ func (f folder) has(name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// first returns the first of the files that the folder lists, or "". Even on a
-// disk that ignores case, it does not take Makefile for makefile.
+// first returns the first of names that the folder has, or "". It compares case even on a disk that ignores
+// case, so Makefile does not count as makefile.
 func (f folder) first(names ...string) string {
 	entries, _ := fs.ReadDir(f.root.FS, f.dir)
 	for _, name := range names {
@@ -65,7 +65,7 @@ func (f folder) first(names ...string) string {
 	return ""
 }
 
-// read returns a file's first megabytes, or nothing if it cannot be read.
+// read returns a file's content up to [document.MaxSize], or nil if the file cannot be read.
 func (f folder) read(name string) []byte {
 	if data, ok := f.root.contents[f.path(name)]; ok || !f.has(name) {
 		return data

@@ -14,8 +14,9 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// addGoModule gives each module gates of its own, since ./... never leaves one.
-func (s *finder) addGoModule(in folder) (coversNested bool) {
+// addGoModule adds the setup and gates of a Go module. A nested module needs its own gates, since ./... does
+// not enter it.
+func (f *finder) addGoModule(in folder) (coversNested bool) {
 	root, workspace, member := goWorkspace(in)
 	if workspace && !member || modfile.ModulePath(in.read("go.mod")) == "" {
 		return false
@@ -24,11 +25,11 @@ func (s *finder) addGoModule(in folder) (coversNested bool) {
 	case !in.has("go.sum"):
 	case workspace:
 		// Tidying ignores go.work, so the sibling modules may not resolve.
-		s.addRegenerate(in, "go.sum", "go mod tidy -e")
+		f.addRegenerate(in, "go.sum", "go mod tidy -e")
 	default:
-		s.addRegenerate(in, "go.sum", "go mod tidy")
+		f.addRegenerate(in, "go.sum", "go mod tidy")
 		if !in.has("vendor/modules.txt") {
-			s.addSetup(in, "go mod download", "go.mod", "go.sum")
+			f.addSetup(in, "go mod download", "go.mod", "go.sum")
 		}
 	}
 	var sums glob.Set
@@ -38,16 +39,17 @@ func (s *finder) addGoModule(in folder) (coversNested bool) {
 	}
 	if hasGoPackage(in) {
 		// Without -o, a lone main package would leave its binary in the tree.
-		s.addGate(in, building, "go-build", "go build -o /dev/null ./...").Rewrites = sums
-		s.addGate(in, testing, "go-test", "go test ./...").Rewrites = sums
-		// A package that ./... leaves out, by its build tags, would fail by name.
-		s.setNarrow(in, "Go", `all=$(go list -e ./...) && echo "$all" | grep -Fx {} | xargs -r go test`, "-e")
+		f.addGate(in, building, "go-build", "go build -o /dev/null ./...").Rewrites = sums
+		f.addGate(in, testing, "go-test", "go test ./...").Rewrites = sums
+		// The narrowed command filters by `go list`, because naming a package that its build tags exclude is
+		// an error.
+		f.setNarrow(in, "Go", `all=$(go list -e ./...) && echo "$all" | grep -Fx {} | xargs -r go test`, "-e")
 	}
 	return false
 }
 
-// goWorkspace reports whether a go.work governs the module, from which folder, and whether it
-// lists the module. The go command refuses to work in one that it does not.
+// goWorkspace returns the folder of the go.work that governs a module, whether there is such a file, and
+// whether the file lists the module. The go command refuses to work in a module that is not listed.
 func goWorkspace(module folder) (root folder, governed, listed bool) {
 	for at := module; ; at = at.sub("..") {
 		if work, err := modfile.ParseWork("go.work", at.read("go.work"), nil); err == nil && at.has("go.work") {
@@ -59,8 +61,8 @@ func goWorkspace(module folder) (root folder, governed, listed bool) {
 	}
 }
 
-// hasGoPackage reports whether ./... matches anything. If not, as in a module
-// that only pins tools, go test fails.
+// hasGoPackage reports whether ./... matches any package. `go test` fails if nothing matches, as in a module
+// that only pins tools.
 func hasGoPackage(module folder) (found bool) {
 	context := build.Default
 	context.OpenFile = func(name string) (io.ReadCloser, error) {

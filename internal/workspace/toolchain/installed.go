@@ -10,8 +10,8 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// toolStateFiles are the files that decide what a program on the PATH does: the
-// versions among which a manager's shims choose, and the user's settings for each tool.
+// toolStateFiles are the files that decide what a program on the PATH does: the versions among which a
+// version manager's shims choose, and the user's settings for each tool.
 const toolStateFiles = `$GOENV $GOROOT/VERSION $JAVA_HOME/release /var/lib/dpkg/status /var/lib/rpm/rpmdb.sqlite /var/lib/pacman/local /opt/homebrew/opt
 	$RUSTUP_HOME/settings.toml $RUSTUP_HOME/toolchains/*/bin/* $CARGO_HOME/config $CARGO_HOME/config.toml
 	$PYENV_ROOT/version $PYENV_ROOT/versions/*/bin $RBENV_ROOT/version $RBENV_ROOT/versions/*/bin
@@ -19,14 +19,14 @@ const toolStateFiles = `$GOENV $GOROOT/VERSION $JAVA_HOME/release /var/lib/dpkg/
 	~/.local/lib/python*/site-packages $PYENV_ROOT/versions/*/lib/python*/site-packages
 	~/.npmrc ~/.m2/settings.xml $GRADLE_USER_HOME/gradle.properties`
 
-// InstalledDigest returns text that changes when a tool is installed, upgraded, removed
-// or configured. It covers the programs on the PATH of env, and those that env or
-// the commands name by their whole path.
+// InstalledDigest returns a digest that changes when a tool is installed, upgraded, removed or configured.
+// It covers the programs on the PATH of env, and the programs that env or the commands name by an absolute
+// path.
 func InstalledDigest(env []string, commands ...string) string {
 	hash := sha256.New()
 	note := func(path string, onlyPrograms bool) {
 		if info, err := os.Stat(path); err == nil && (!onlyPrograms || info.Mode().IsRegular() && info.Mode()&0o111 != 0) {
-			// Package stores give all files one time, so where a link leads counts too.
+			// Package stores give all files the same time, so a link's target is hashed too.
 			target, _ := os.Readlink(path)
 			fmt.Fprintln(hash, path, target, info.Size(), info.ModTime().UnixNano())
 		}

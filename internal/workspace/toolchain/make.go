@@ -3,18 +3,18 @@ package toolchain
 // Makefiles are the names of makefiles, in the order in which make looks for them.
 var Makefiles = []string{"GNUmakefile", "makefile", "Makefile"}
 
-func (s *finder) addMakeGates(in folder) {
+func (f *finder) addMakeGates(in folder) {
 	m := newMakefile(in)
 	m.read(in.first(Makefiles...))
 	for _, target := range []string{"check", "test"} {
 		if m.rules[target] == nil {
 			continue
 		}
-		// Beside a target named test, check usually runs linters.
-		at := testing
+		// If there is also a target named test, the target named check usually runs linters.
+		kind := testing
 		if target == "check" && m.rules["test"] != nil {
-			at = linting
+			kind = linting
 		}
-		s.addScriptGate(in, at, "make-"+target, "make "+target)
+		f.addScriptGate(in, kind, "make-"+target, "make "+target)
 	}
 }

@@ -35,7 +35,7 @@ type recipeLine struct {
 type variable struct {
 	value, file string
 	conditional bool
-	// fixed says that it comes from the command line, which overrides the file.
+	// fixed is set if the value comes from the command line, which overrides the file.
 	fixed bool
 }
 
@@ -112,7 +112,7 @@ func (m *makefile) include(patterns []string) {
 	}
 }
 
-// assign takes the operator without its "=".
+// assign sets a variable. operator is the assignment's operator without its "=".
 func (m *makefile) assign(name, operator string, v variable) {
 	old, set := m.variables[name]
 	switch {
@@ -163,7 +163,7 @@ func (m *makefile) rule(target string) (r *rule, stem string) {
 	return nil, ""
 }
 
-// makesFile reports whether a target is a file, and not the name of a job.
+// makesFile reports whether a target is a file, and not a phony target.
 func (m *makefile) makesFile(target string, r *rule) bool {
 	if phony := m.rules[".PHONY"]; phony != nil && slices.Contains(phony.prerequisites, target) {
 		return false
@@ -196,7 +196,8 @@ func (e *expansion) expand(text string) string {
 	}
 }
 
-// cutReference takes the text that follows a $, and cuts off one character or the content of a bracket.
+// cutReference splits the text after a $ into a variable reference and the rest. The reference is one
+// character, or the content of brackets.
 func cutReference(text string) (reference, rest string) {
 	if text[0] != '(' && text[0] != '{' {
 		return text[:1], text[1:]

@@ -6,33 +6,35 @@ import (
 	"strings"
 )
 
-// A behaviour is a behaviour that makes a command unfit for a gate.
+// A behaviour is what makes a command unfit for a gate. The values are in order of severity.
 type behaviour int
 
 const (
-	// formats means that it rewrites source files, and passes whatever their format was.
+	// formats means that the command rewrites source files, and passes whatever their format was.
 	formats behaviour = iota
-	// fixes means that it rewrites files, and also has a verdict of its own.
+	// fixes means that the command rewrites files, and can also fail.
 	fixes
 	neverEnds
 )
 
-// A misuse is a way to call a tool that gives it a habit. Its lists are separated by spaces.
+// A misuse is a way to call a tool that makes the tool unfit for a gate. The lists in its fields are
+// separated by spaces.
 type misuse struct {
 	behaviour behaviour
 	programs  string
-	// subcommands, if any, are those that have the habit. "-" stands for no subcommand.
+	// subcommands, if any, are the subcommands that have the behaviour. "-" stands for no subcommand.
 	subcommands string
-	// flags, if any, are those that cause the habit. The cure drops them.
+	// flags, if any, are the flags that cause the behaviour. A corrected command drops them.
 	flags string
-	// unless are the flags that prevent the habit.
+	// unless are the flags that prevent the behaviour.
 	unless string
-	// correction is a flag to add or a subcommand to use instead. Without flags or a cure, the habit has no remedy.
+	// correction is a flag to add, or a subcommand to use instead. A misuse with no flags and no correction
+	// cannot be corrected.
 	correction string
 }
 
-// misuses assumes what gates get: CI=1 and no terminal. So plain `vitest` and
-// `react-scripts test` are not here, since they then run once.
+// misuses are the known misuses, given that gates run with CI=1 and no terminal. Plain `vitest` and
+// `react-scripts test` are not listed, since they then run only once.
 var misuses = []misuse{
 	{behaviour: formats, programs: "prettier", flags: "--write -w", correction: "--check"},
 	{behaviour: formats, programs: "biome", subcommands: "format", flags: "--write --fix"},
@@ -74,14 +76,14 @@ var misuses = []misuse{
 	{behaviour: neverEnds, programs: "cypress", subcommands: "open"},
 }
 
-// misuseOf returns the first misuse that a call makes.
+// misuseOf returns the first misuse that matches a call.
 func misuseOf(c call) (misuse, bool) {
 	program, args := programName(c.words[0]), c.words[1:]
 	if program == persistentTask {
 		return misuse{behaviour: neverEnds}, true
 	}
 	if program == "node" || program == "bun" && first(args) != "test" {
-		// What follows the script's name is the script's own business.
+		// The arguments after the script's name belong to the script, and not to the runtime.
 		args = args[:len(args)-len(afterOwnArguments(args))]
 	}
 	for _, m := range misuses {
@@ -107,7 +109,7 @@ func (m misuse) causedBy(arg string) bool { return isOneOf(strings.TrimSuffix(ar
 
 var karmaRunsOnce = regexp.MustCompile(`singleRun["']?\s*:\s*true`)
 
-// disabledByConfig reports whether karma's own settings make it run once.
+// disabledByConfig reports whether the program is karma, and karma's own settings make it run only once.
 func (m misuse) disabledByConfig(program string, args []string, in folder) bool {
 	if program != "karma" || m.flags != "" {
 		return false
@@ -118,7 +120,8 @@ func (m misuse) disabledByConfig(program string, args []string, in folder) bool 
 
 func (m misuse) correctable() bool { return m.flags != "" || m.correction != "" }
 
-// corrected returns a command's words without the habit. They may be shell code, which is kept as it is.
+// corrected returns a command's words with the misuse removed. The words may be shell code, and are not
+// quoted again.
 func (m misuse) corrected(words []string) []string {
 	words = slices.DeleteFunc(slices.Clone(words), m.causedBy)
 	switch i := slices.IndexFunc(words, func(word string) bool { return isOneOf(word, m.subcommands) }); {

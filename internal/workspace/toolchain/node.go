@@ -16,7 +16,7 @@ import (
 type manifest struct {
 	Name            string
 	PackageManager  string
-	Scripts         map[string]json.RawMessage // some hold comments, as lists
+	Scripts         map[string]json.RawMessage // Some values are not strings, but lists that serve as comments.
 	Workspaces      json.RawMessage
 	Dependencies    map[string]json.RawMessage
 	DevDependencies map[string]json.RawMessage
@@ -51,7 +51,7 @@ func (m manifest) dependsOn(library string) bool {
 	return m.Dependencies[library] != nil || m.DevDependencies[library] != nil
 }
 
-// isPlaceholder knows the failing test script that npm init writes.
+// isPlaceholder reports whether a script is the failing test script that `npm init` writes.
 func isPlaceholder(script string) bool { return strings.Contains(script, "no test specified") }
 
 func (m manifest) runs(name string) bool {
@@ -59,8 +59,8 @@ func (m manifest) runs(name string) bool {
 }
 
 var gateScripts = []struct {
-	name  string
-	stage gateKind
+	name string
+	kind gateKind
 }{{"lint", linting}, {"typecheck", typechecking}, {"type-check", typechecking}, {"check-types", typechecking}, {"build", building}, {"test", testing}}
 
 type member struct {
@@ -68,49 +68,49 @@ type member struct {
 	manifest
 }
 
-func (s *finder) addNodePackage(in folder) (coversNested bool) {
+func (f *finder) addNodePackage(in folder) (coversNested bool) {
 	m, ok := readManifest(in)
 	if !ok {
 		return false
 	}
-	pm, members := managerOf(in, m), members(in, m, s.files)
+	pm, members := managerOf(in, m), members(in, m, f.files)
 	inputs := append([]string{"**/package.json"}, pm.settings...)
 	if lockfile := in.first(pm.lockfiles...); lockfile != "" {
-		s.addSetup(in, pm.installLocked, append(inputs, lockfile)...)
-		s.addRegenerate(in, lockfile, pm.relock)
+		f.addSetup(in, pm.installLocked, append(inputs, lockfile)...)
+		f.addRegenerate(in, lockfile, pm.relock)
 	} else if len(m.Dependencies)+len(m.DevDependencies)+len(members) > 0 {
-		s.addSetup(in, pm.installUnlocked, inputs...)
+		f.addSetup(in, pm.installUnlocked, inputs...)
 	}
 
-	before := len(s.gates) + len(s.found.Problems)
+	before := len(f.gates) + len(f.found.Problems)
 	for _, script := range gateScripts {
-		at, name := script.stage, pm.name+"-"+script.name
-		if at == building && len(members) > 0 {
-			at = buildingWorkspace
+		kind, name := script.kind, pm.name+"-"+script.name
+		if kind == building && len(members) > 0 {
+			kind = buildingWorkspace
 		}
 		switch {
 		case m.runs(script.name):
-			unchanged := s.addScriptGate(in, at, name, pm.name+" run "+script.name)
+			unchanged := f.addScriptGate(in, kind, name, pm.name+" run "+script.name)
 			if own := m.script(script.name); unchanged && plainTurbo.MatchString(own) {
-				s.setNarrow(in, "npm", pm.exec+" "+own+" {}", "--filter=")
+				f.setNarrow(in, "npm", pm.exec+" "+own+" {}", "--filter=")
 			}
 		case hasTurboTask(in, script.name):
-			if s.addScriptGate(in, at, name, pm.exec+" turbo run "+script.name) {
-				s.setNarrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
+			if f.addScriptGate(in, kind, name, pm.exec+" turbo run "+script.name) {
+				f.setNarrow(in, "npm", pm.exec+" turbo run "+script.name+" {}", "--filter=")
 			}
 		default:
-			s.addMemberGates(in, pm, members, at, script.name)
+			f.addMemberGates(in, pm, members, kind, script.name)
 		}
 	}
-	return len(s.gates)+len(s.found.Problems) > before || len(members) > 0
+	return len(f.gates)+len(f.found.Problems) > before || len(members) > 0
 }
 
-// plainTurbo matches a script that only hands its job to turbo.
+// plainTurbo matches a script that only runs turbo tasks.
 var plainTurbo = regexp.MustCompile(`^turbo( [\w:]+)+$`)
 
-// addMemberGates runs a script in the members that have it: by one command where
-// that works, and otherwise by one gate for each.
-func (s *finder) addMemberGates(in folder, pm manager, members []member, at gateKind, script string) {
+// addMemberGates adds gates that run a script in the workspace members that have it. It adds a single gate
+// if one command can run them all, and otherwise a gate for each member.
+func (f *finder) addMemberGates(in folder, pm manager, members []member, kind gateKind, script string) {
 	var runners []member
 	together := pm.runInMembers != ""
 	for _, m := range members {
@@ -118,26 +118,27 @@ func (s *finder) addMemberGates(in folder, pm manager, members []member, at gate
 			runners = append(runners, m)
 		}
 		together = together && !isPlaceholder(m.script(script)) &&
-			len(problemCalls(trace(pm.name+" run "+script, m.folder, s.files).calls, at)) == 0
+			len(problemCalls(trace(pm.name+" run "+script, m.folder, f.files).calls, kind)) == 0
 	}
 	name := pm.name + "-" + script
 	if together && len(runners) > 0 {
-		s.addGate(in, at, name, fmt.Sprintf(pm.runInMembers, script)).Rewrites = s.generatedFiles(in)
+		f.addGate(in, kind, name, fmt.Sprintf(pm.runInMembers, script)).Rewrites = f.generatedFiles(in)
 		switch {
-		case at == buildingWorkspace: // The affected packages need the output of the others.
+		case kind == buildingWorkspace: // The affected packages need the output of the others.
 		case pm.name == pnpm.name:
-			s.setNarrow(in, "npm", "pnpm {} --if-present run "+script, "--filter=")
+			f.setNarrow(in, "npm", "pnpm {} --if-present run "+script, "--filter=")
 		case pm.name == npm.name:
-			s.setNarrow(in, "npm", "npm run "+script+" {} --if-present", "--workspace=")
+			f.setNarrow(in, "npm", "npm run "+script+" {} --if-present", "--workspace=")
 		}
 		return
 	}
 	for _, m := range runners {
-		s.addScriptGate(m.folder, at, name, pm.name+" run "+script)
+		f.addScriptGate(m.folder, kind, name, pm.name+" run "+script)
 	}
 }
 
-// hasTurboTask searches the text, since turbo's files may hold comments.
+// hasTurboTask reports whether turbo's settings define a task. It searches the text, since the file may have
+// comments.
 func hasTurboTask(in folder, task string) bool {
 	return regexp.MustCompile(`["#]` + task + `"\s*:\s*\{`).Match(in.read(in.first("turbo.json", "turbo.jsonc")))
 }

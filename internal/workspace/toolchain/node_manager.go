@@ -9,7 +9,7 @@ import (
 type manager struct {
 	name      string
 	lockfiles []string
-	settings  []string // further files that shape an install
+	settings  []string // other files that affect an install
 
 	installLocked, installUnlocked, relock string
 	// exec runs an installed program, and never downloads one.
@@ -54,7 +54,7 @@ var (
 		lockfiles:     []string{"yarn.lock"},
 		settings:      []string{".yarnrc.yml"},
 		installLocked: "yarn install --immutable",
-		// Berry runs nothing without a lockfile, so this one does write it.
+		// Yarn Berry runs nothing without a lockfile, so this command does write one.
 		installUnlocked: "yarn install --no-immutable",
 		relock:          "yarn install --mode=update-lockfile",
 		exec:            "yarn run",
@@ -72,8 +72,8 @@ var (
 	}
 )
 
-// managerOf believes package.json first, then the lockfiles. npm's counts last,
-// being the one that people leave behind by accident.
+// managerOf returns a package's manager, according to package.json or else the lockfiles. npm's lockfile
+// counts last, because people often commit it by accident.
 func managerOf(in folder, m manifest) manager {
 	yarn := yarnClassic
 	named, version, _ := strings.Cut(m.PackageManager, "@")

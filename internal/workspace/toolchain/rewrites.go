@@ -30,12 +30,12 @@ var generatedByLibrary = map[string][]string{
 
 // generatedFiles returns the tracked files of a project, and of the packages beneath it,
 // that well-known builds rewrite.
-func (s *finder) generatedFiles(in folder) (patterns glob.Set) {
+func (f *finder) generatedFiles(in folder) (patterns glob.Set) {
 	m, _ := readManifest(in)
-	files := slices.DeleteFunc(slices.Clone(s.generated), func(file string) bool {
+	files := slices.DeleteFunc(slices.Clone(f.generated), func(file string) bool {
 		return in.dir != "." && !strings.HasPrefix(file, in.dir+"/")
 	})
-	for _, p := range append(members(in, m, s.files), member{in, m}) {
+	for _, p := range append(members(in, m, f.files), member{in, m}) {
 		for library, names := range generatedByLibrary {
 			for _, name := range names {
 				if p.dependsOn(library) && p.has(name) {

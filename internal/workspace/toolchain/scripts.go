@@ -9,14 +9,15 @@ import (
 	"unicode"
 )
 
-// Scripts returns, sorted, the files that decide a shell command's verdict: the
-// scripts and makefiles that it runs, also through package scripts, workspace members,
-// recipes and other scripts. The code under test is not among them, nor are build inputs or
-// the test files that a runner is given. package.json is not among them either,
-// since every new dependency changes it.
+// Scripts returns, sorted, the files of a shell command's test harness, which decide whether the command
+// passes. These are the scripts and makefiles that the command runs, directly or through package scripts,
+// workspace members, recipes and other scripts.
+//
+// The result leaves out the code under test, build inputs, and the test files that a runner is given. It
+// also leaves out package.json, since every new dependency changes that file.
 func Scripts(command string, root fs.FS) []string {
 	var manifests []string
-	_ = fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, _ error) error { // What cannot be read is no member.
+	_ = fs.WalkDir(root, ".", func(name string, _ fs.DirEntry, _ error) error { // An unreadable folder is not a member.
 		if path.Base(name) == "package.json" {
 			manifests = append(manifests, name)
 		}
@@ -29,12 +30,12 @@ const (
 	testFolders    = "test tests e2e spec t qa"
 	toolingFolders = "script scripts tools hack ci .ci .github build-aux"
 	sourceFolders  = "src lib libexec app cmd pkg internal"
-	// harnessWords are the words in the names of files that exist to check something.
+	// harnessWords appear in the names of files that exist to test something.
 	harnessWords = "test tests runtests check checks lint typecheck verify ci e2e unit integration smoke spec suite runner gate coverage"
 )
 
-// isHarness tells a part of the test harness from the code under test. A harness
-// runs both, so the answer comes from the file's name, its folder and how it is run.
+// isHarness reports whether the executed file is part of the test harness, and not the code under test. A
+// harness runs both kinds of file, so the answer comes from the file's name, its folder and how it is run.
 func (e execution) isHarness() bool {
 	file := e.path()
 	name, folders := nameWords(file), strings.Split(path.Dir(file), "/")
@@ -57,7 +58,8 @@ func (e execution) isHarness() bool {
 	case e.sourced || slices.Contains(folders, "bin") || !e.isShell():
 		return false
 	}
-	// A script hands work on to another script as it is, but gives arguments to a program that it tests.
+	// A script calls a helper script with no arguments of its own, but gives arguments to a program that it
+	// tests.
 	return e.depth == inRecipe || !slices.ContainsFunc(e.args, func(arg string) bool { return arg != unknown })
 }
 

@@ -1,5 +1,9 @@
-// Package toolchain reads what a repository's files say about how to set it up
-// and verify it. It runs nothing.
+// Package toolchain finds the commands that set up and verify a repository, from its manifests, lockfiles
+// and makefiles. It also traces a command, to find the scripts that the command runs and the tools that
+// would rewrite files or never end.
+//
+// The package runs nothing. It returns the types of package gatespec. Package workspace runs the setup
+// steps, and the engine runs the gates.
 package toolchain
 
 import (
@@ -11,36 +15,36 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
-// Find returns the toolchain of every project in a repository. A file that
-// cannot be read or parsed counts as absent.
+// Find returns the toolchain of every project in a repository. A file that cannot be read or parsed counts
+// as absent.
 //
-// Its commands run from the repository's root, and its gates from fast to slow. A gate's name
-// depends only on its tool, its job and its folder, so it stays as the repository grows.
-// A gate that would change source files or never end is adapted or left out, and has a [run.Flaw].
+// The commands run from the repository's root, and the gates are ordered from fast to slow. A gate's name
+// depends only on its tool, its job and its folder, so the name stays the same as the repository grows. A
+// gate that would change source files or never end is adapted or left out, and gets a [gatespec.Problem].
 func Find(root fs.FS) gatespec.Toolchain {
 	top := rootFolder(root)
-	s := finder{root: top.root, files: listFiles(root)}
-	s.generated = slices.DeleteFunc(slices.Clone(s.files), func(file string) bool { return !isGenerated(file) })
-	s.visitProjects("go.mod", s.addGoModule)
-	s.visitProjects("package.json", s.addNodePackage)
-	s.visitProjects("Cargo.toml", s.addCrate)
-	s.visitProjects("pyproject.toml", s.addPythonProject)
-	if !s.hasTests() {
-		s.addMakeGates(top)
+	f := finder{root: top.root, files: listFiles(root)}
+	f.generated = slices.DeleteFunc(slices.Clone(f.files), func(file string) bool { return !isGenerated(file) })
+	f.visitProjects("go.mod", f.addGoModule)
+	f.visitProjects("package.json", f.addNodePackage)
+	f.visitProjects("Cargo.toml", f.addCrate)
+	f.visitProjects("pyproject.toml", f.addPythonProject)
+	if !f.hasTests() {
+		f.addMakeGates(top)
 	}
-	for i := range s.found.Problems {
-		s.found.Problems[i].OnlyTests = s.found.Problems[i].OnlyTests && !s.hasTests()
+	for i := range f.found.Problems {
+		f.found.Problems[i].OnlyTests = f.found.Problems[i].OnlyTests && !f.hasTests()
 	}
-	slices.SortStableFunc(s.gates, func(a, b foundGate) int { return cmp.Compare(a.kind, b.kind) })
-	for _, g := range s.gates {
-		s.found.Gates = append(s.found.Gates, g.Gate)
+	slices.SortStableFunc(f.gates, func(a, b foundGate) int { return cmp.Compare(a.kind, b.kind) })
+	for _, g := range f.gates {
+		f.found.Gates = append(f.found.Gates, g.Gate)
 	}
-	return s.found
+	return f.found
 }
 
-// Recognize completes a gate of the settings whose name and command are those of
-// a found gate, as `symphony init` writes it. The gate gets the found one's narrowing,
-// and its rewrites unless the settings list them.
+// Recognize completes g, a gate from the settings, if it has the name and command of a found gate, as
+// `symphony init` writes it. g gets the found gate's Narrow. It also gets the found gate's Rewrites, unless
+// the settings give their own.
 func Recognize(g gatespec.Gate, found []gatespec.Gate) gatespec.Gate {
 	// Earlier releases wrote a pytest gate that replaced PYTHONPATH.
 	command := strings.Replace(g.Run, "PYTHONPATH=src ", srcOnPath, 1)
@@ -53,11 +57,12 @@ func Recognize(g gatespec.Gate, found []gatespec.Gate) gatespec.Gate {
 	return g
 }
 
-// ListedProblems returns the flaws of the found gates that the settings list unadapted.
+// ListedProblems returns the problems of those found gates that the settings list with their original,
+// unadapted command.
 func ListedProblems(problems []gatespec.Problem, listed []gatespec.Gate) (kept []gatespec.Problem) {
-	for _, f := range problems {
-		if i := slices.IndexFunc(listed, func(g gatespec.Gate) bool { return g.Run == f.Run }); i >= 0 {
-			kept = append(kept, gatespec.Problem{Gate: listed[i].Name, Run: f.Run, Reason: f.Reason, Remedy: f.Remedy, Listed: true})
+	for _, p := range problems {
+		if i := slices.IndexFunc(listed, func(g gatespec.Gate) bool { return g.Run == p.Run }); i >= 0 {
+			kept = append(kept, gatespec.Problem{Gate: listed[i].Name, Run: p.Run, Reason: p.Reason, Remedy: p.Remedy, Listed: true})
 		}
 	}
 	return kept

@@ -53,7 +53,7 @@ func load(t *testing.T, name string) *txtar.Archive {
 	return archive
 }
 
-// Each archive is a repository, beneath what should be found in it.
+// Each archive has a repository's files. Its comment says what should be found in them.
 func TestFind(t *testing.T) {
 	for _, name := range []string{"go-modules", "go-work", "npm", "npm-workspaces", "managers", "turbo", "cargo", "python", "make", "make-formats", "rewrites", "flawed-members", "flawed-turbo", "broken"} {
 		t.Run(name, func(t *testing.T) {

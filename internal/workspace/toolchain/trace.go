@@ -10,14 +10,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A tracer follows a shell command without running it: through cd, sh -c, package
-// scripts, make targets, just recipes and the shell scripts that decide its verdict.
+// A tracer follows a shell command without running it. It follows cd, sh -c, package scripts, make targets,
+// just recipes, and the shell scripts of the test harness.
 type tracer struct {
 	// files lists the repository. If it is nil, the trace does not enter workspace members.
 	files []string
 	// calls are the simple commands that the trace met, in order.
 	calls []call
-	// scripts are the files that decide the command's verdict.
+	// scripts are the files of the command's test harness.
 	scripts map[string]bool
 	traced  map[string]bool
 }
@@ -28,7 +28,7 @@ type call struct {
 	words []string
 }
 
-// A callSite is the place from which a command is run.
+// A callSite is the context in which a command is run.
 type callSite struct {
 	in    folder
 	depth depth
@@ -36,19 +36,20 @@ type callSite struct {
 	nesting int
 	// origin names the package script, target or file that holds the command.
 	origin string
-	// target is the target of the gate's own makefile that leads to the command, if it has no prerequisites.
+	// target is the target of the gate's own makefile that leads to the command. It is set only for a target
+	// with no prerequisites.
 	target string
 	// script is the shell script that holds the command, if any.
 	script    string
 	variables map[string]string
 
-	// inMember says that a script of a workspace member leads to the command.
+	// inMember is set if a script of a workspace member leads to the command.
 	inMember bool
-	// observed says that the command's output is examined or kept, or that it is fed input.
+	// observed is set if the command's output is examined or kept, or if the command is given input.
 	observed bool
-	// optional says that the command runs only under some condition.
+	// optional is set if the command runs only under some condition.
 	optional bool
-	// supervised says that something else ends the command, or does not wait for it.
+	// supervised is set if something else ends the command, or nothing waits for it.
 	supervised bool
 }
 
@@ -73,7 +74,8 @@ func trace(command string, in folder, files []string) *tracer {
 	return t
 }
 
-// firstVisit reports whether the trace should enter something that it has met.
+// firstVisit marks what as traced from this call site. It returns false if what was traced before, or if the
+// trace has reached a limit.
 func (t *tracer) firstVisit(what string, at callSite) bool {
 	key := fmt.Sprint(what, at.in.dir, at.origin, at.depth, at.observed, at.optional, at.supervised)
 	if t.traced[key] || at.nesting > maxNesting || len(t.traced) >= maxTraced {
@@ -83,14 +85,14 @@ func (t *tracer) firstVisit(what string, at callSite) bool {
 	return true
 }
 
-// shell traces shell code, and returns the site as the code leaves it.
+// shell traces shell code, and returns the call site with the folder and variables that the code leaves.
 func (t *tracer) shell(code string, at callSite) callSite {
 	if !t.firstVisit(code, at) {
 		return at
 	}
 	at.nesting++
-	// A shell runs the lines before a syntax error, so those count. The sequence
-	// ends by itself at an error, and can panic if the loop is left early.
+	// A shell runs the lines before a syntax error, so those lines count. The iterator ends by itself at an
+	// error, and can panic if the loop breaks early.
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(code)) {
 		if err == nil {
 			at = t.walk(statement, at)
@@ -99,7 +101,7 @@ func (t *tracer) shell(code string, at callSite) callSite {
 	return at
 }
 
-// walk traces a node, and returns the site with the folder and variables that the node leaves.
+// walk traces a node, and returns the call site with the folder and variables that the node leaves.
 func (t *tracer) walk(node syntax.Node, at callSite) callSite {
 	inner := at
 	switch n := node.(type) {
@@ -182,7 +184,7 @@ func carriesData(r *syntax.Redirect) bool {
 	return r.N == nil && r.Op != syntax.DplOut && file != "/dev/null" && !strings.Contains(path.Base(file), "log")
 }
 
-// with returns the site with a shell variable set.
+// with returns a copy of the call site in which a shell variable is set.
 func (s callSite) with(name, value string) callSite {
 	variables := map[string]string{}
 	maps.Copy(variables, s.variables)

@@ -12,8 +12,8 @@ import (
 
 // An interpreter runs its first argument that is not a flag.
 type interpreter struct {
-	valueFlags string // take the next word
-	modeFlags  string // make the arguments something other than a script
+	valueFlags string // flags that take the next word as their value
+	modeFlags  string // flags after which no argument is a script
 }
 
 const (
@@ -31,11 +31,12 @@ var (
 		"perl":   {"-I", "-e -E -c"},
 		"php":    {"-d", "-r -l"},
 	}
-	// ownArgument is a flag, a variable's value or a length of time.
+	// ownArgument matches an argument of a wrapper: a flag, a variable assignment or a duration.
 	ownArgument = regexp.MustCompile(`^(-.*|\w+=.*|[\d.]+[smhd]?)$`)
 )
 
-// command traces one simple command, and returns the site as the command leaves it.
+// command traces one simple command, and returns the call site with the folder and variables that the
+// command leaves.
 func (t *tracer) command(words []string, at callSite) callSite {
 	if len(words) == 0 {
 		return at
@@ -113,7 +114,7 @@ func (t *tracer) shellCall(args []string, at callSite) {
 			if flags += arg; strings.HasSuffix(arg, "o") {
 				n++
 			}
-		case strings.Contains(flags, "n"): // only checks the syntax
+		case strings.Contains(flags, "n"): // With -n, the shell only parses the script.
 			return
 		case strings.Contains(flags, "c"):
 			t.shell(arg, at)
@@ -125,7 +126,8 @@ func (t *tracer) shellCall(args []string, at callSite) {
 	}
 }
 
-// fileOrCommand traces what a runner is given, which may be a script's bare name.
+// fileOrCommand traces the arguments of a runner such as `uv run`. The first word may be a script's name
+// without a folder.
 func (t *tracer) fileOrCommand(words []string, at callSite) {
 	if path.Ext(first(words)) != "" {
 		t.file(execution{callSite: at, name: words[0], args: words[1:]})
@@ -133,8 +135,8 @@ func (t *tracer) fileOrCommand(words []string, at callSite) {
 	t.command(words, at)
 }
 
-// file records a file that is run, if it decides the verdict, and then traces it if
-// it is a shell script. It returns the site as a sourced script leaves it.
+// file records an executed file if the file is part of the test harness, and traces it if it is also a shell
+// script. It returns the call site as a sourced script leaves it.
 func (t *tracer) file(e execution) callSite {
 	if !e.in.has(e.name) || slices.Contains(strings.Split(e.path(), "/"), "node_modules") || !e.isHarness() {
 		return e.callSite
@@ -154,7 +156,7 @@ func (t *tracer) file(e execution) callSite {
 	return t.shell(string(e.in.read(e.name)), inner)
 }
 
-// addScript records a file, and the files that it links to.
+// addScript records a file of the test harness, and the file that it links to.
 func (t *tracer) addScript(name string, in folder) {
 	file := in.path(name)
 	if !in.has(name) || t.scripts[file] {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// unknown stands for the text that only running a command would tell.
+	// unknown stands for text that is known only when the command runs.
 	unknown = "$"
 	// rootPath stands for the absolute path of the repository.
 	rootPath = "/.repository-root"
@@ -19,7 +19,7 @@ const (
 	maxText = 1 << 14
 )
 
-// words expands the words of a command, as far as the site tells.
+// words expands the words of a command with the variables that are known at the call site.
 func (s callSite) words(args []*syntax.Word) (words []string) {
 	for _, arg := range args {
 		text := s.text(arg.Parts)

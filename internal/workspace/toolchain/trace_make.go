@@ -78,7 +78,7 @@ func (t *tracer) target(m *makefile, name string, at callSite) {
 	at.nesting++
 	prerequisites := strings.Fields(strings.ReplaceAll(strings.Join(r.prerequisites, " "), "%", stem))
 	at.optional = at.optional || r.conditional
-	// What is run to make a file is a build input, and so is all that the file needs.
+	// A command that makes a file is a build input, and so are that file's prerequisites.
 	at.observed = at.observed || m.makesFile(name, r)
 	for _, prerequisite := range prerequisites {
 		t.target(m, prerequisite, at)

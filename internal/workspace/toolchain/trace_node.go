@@ -13,7 +13,8 @@ import (
 // A managerCommand is what a package manager was asked to run.
 type managerCommand struct {
 	dir string
-	// inMembers says that it runs in a workspace's members: all, or those that filters select.
+	// inMembers is set if the command runs in a workspace's members: in all of them, or in those that filters
+	// select.
 	inMembers bool
 	filters   []string
 	// words are a script's or a program's name, and its arguments.
@@ -86,7 +87,8 @@ func (t *tracer) memberScripts(filters []string, name string, args []string, at 
 	}
 }
 
-// selectMembers understands filters that match a member's name or folder. Other filters select nothing.
+// selectMembers returns the workspace members whose name or folder matches a filter, or all members if there
+// is no filter. Other kinds of filter select nothing.
 func (t *tracer) selectMembers(filters []string, in folder) []member {
 	root, _ := readManifest(in)
 	return slices.DeleteFunc(members(in, root, t.files), func(m member) bool {

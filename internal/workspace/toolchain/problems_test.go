@@ -146,7 +146,7 @@ func TestRecognize(t *testing.T) {
 	}
 }
 
-// No text in a script or a makefile makes the search panic, or loses a gate without a word.
+// No text in a script or a makefile makes Find panic, or drop a gate without reporting a problem.
 func FuzzFind(f *testing.F) {
 	f.Add("A=1 npm run lint -- -w; jest -u <<E\nE", "A = $(A)$(B\ntest: a%\n\t$(MAKE) $@\na%: a%%\ndefine B")
 	f.Fuzz(func(t *testing.T, script, makefile string) {
