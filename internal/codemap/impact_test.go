@@ -15,16 +15,16 @@ func TestImpactOnScripts(t *testing.T) {
 	p := load(t, "shop")
 
 	got := p.replace(format, `"0"`, `" "`).impact()
-	want(t, "a helper's body moves", got.Changed)
+	want(t, "a helper's body: changed", got.Changed)
 	want(t, "a helper's body affects", got.Affects, "apps/web/src/page.tsx", "packages/shared/src/index.ts")
 
 	got = p.replace(user, `"seller"`, `"seller" | "clerk"`).replace(user, "", "export class Clerk {}").impact()
-	want(t, "a mentioned type moves", got.Changed, user+"#User")
+	want(t, "a mentioned type: changed", got.Changed, user+"#User")
 	want(t, "a class adds", got.Added, user+"#Clerk")
 	want(t, "a mentioned type affects", got.Affects, "packages/api/src/auth.ts")
 
 	got = p.replace("packages/shared/src/index.ts", `export * from "./user.js";`, "").impact()
-	want(t, "a barrel's line moves", got.Changed, "packages/shared/src/index.ts#* from ./user.js")
+	want(t, "a barrel's line: changed", got.Changed, "packages/shared/src/index.ts#* from ./user.js")
 	want(t, "a barrel's line affects", got.Affects, "packages/api/src/auth.ts")
 
 	got = p.replace("apps/web/src/page.tsx", "", `login("b"); fetch("/api/orders/7", {method: "DELETE"})`).impact()
@@ -49,14 +49,14 @@ func TestImpactOnSchemas(t *testing.T) {
 	p := load(t, "shop")
 	p.replace("contracts/schemas.yaml", "Where we write", "An address").replace("contracts/schemas.yaml", "[email, description]", "[description, email]")
 	p.replace("contracts/shop.yaml", "summary: Sign in", "tags: [auth]").replace("packages/api/schema.prisma", "id    Int @id", "id Int  @id // the key")
-	want(t, "prose and formatting move", p.replace("packages/api/migrations/11_index.sql", "", "create index by_name on users (name);").impact().Changed)
+	want(t, "prose and formatting: changed", p.replace("packages/api/migrations/11_index.sql", "", "create index by_name on users (name);").impact().Changed)
 
 	got := p.replace("contracts/schemas.yaml", "description: {type: string}", "description: {type: integer}").impact()
-	want(t, "a referred schema moves", got.Changed, "contracts/shop.yaml#POST /login")
+	want(t, "a referred schema: changed", got.Changed, "contracts/shop.yaml#POST /login")
 	want(t, "a referred schema affects", got.Affects, "apps/web/src/client.ts", "packages/api/src/routes.ts")
 
 	got = p.replace("packages/api/migrations/11_age.sql", "", "alter table users add age int;\ncreate table carts (id int);").impact()
-	want(t, "a migration moves", got.Changed, "db#users")
+	want(t, "a migration: changed", got.Changed, "db#users")
 	want(t, "a migration adds", got.Added, "db#carts")
 	want(t, "a migration uses", got.Uses, "db#carts", "db#users")
 
@@ -69,11 +69,11 @@ func TestImpactOnGo(t *testing.T) {
 	p := load(t, "depot")
 	const vacuum = "func (c *Conn) Vacuum() {}"
 	got := p.replace("db/db.go", vacuum, "").replace("db/base.go", "", vacuum).replace("db/db.go", "cached bool", "cached int").impact()
-	want(t, "moving a method and changing a private field moves", got.Changed, "./db#Row.cached")
+	want(t, "moving a method and changing a private field: changed", got.Changed, "./db#Row.cached")
 	want(t, "it adds", got.Added)
 
 	got = p.replace("db/dial_other.go", "dial(string)", "dial(any)").replace("db/db.go", "Name   string", "Name []byte").impact()
-	want(t, "a field and one platform's function move", got.Changed, "./db#Conn.Find", "./db#Row", "./db#dial")
+	want(t, "a field and one platform's function: changed", got.Changed, "./db#Conn.Find", "./db#Row", "./db#dial")
 	want(t, "they affect", got.Affects, "store/store.go")
 
 	got = p.replace("store/store.go", "defer conn.Close()", "conn.Vacuum()\n\tdb.Migrate(helper, len(\"\"))").impact()

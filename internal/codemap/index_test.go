@@ -122,7 +122,7 @@ func TestAnUnreadableFileIsOneInterface(t *testing.T) {
 		"bad/binary.py", "bad/bomb.yaml", "bad/broken.go", "bad/broken.ts", "bad/broken.yaml", "bad/deep.js", "bad/generated.ts", "bad/huge.ts", "bad/min.js")
 	want(t, "users", m.Users("bad/huge.ts"), "user #1.ts")
 	want(t, "an odd name", ids(m.DeclaredIn(glob.Set{"user*"})), "user #1.ts#café")
-	want(t, "any edit moves", p.replace("bad/huge.ts", "", "// more").impact().Changed, "bad/huge.ts")
+	want(t, "any edit: changed", p.replace("bad/huge.ts", "", "// more").impact().Changed, "bad/huge.ts")
 
 	if _, err := p.index.At(t.Context(), change.Commit(strings.Repeat("1", 40))); err == nil {
 		t.Error("a commit that does not exist was mapped")

@@ -2,9 +2,12 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -74,4 +77,23 @@ func readBlob(in *bufio.Reader, limit int) (Blob, error) {
 	}
 	_, err = in.Discard(size - len(blob.Content) + len("\n"))
 	return blob, err
+}
+
+// OpenBlob streams a blob of any size.
+func (r *Repo) OpenBlob(ctx context.Context, id string) io.ReadCloser {
+	from, to := io.Pipe()
+	go func() {
+		_, err := r.git.stream(ctx, to, "cat-file", "blob", "--end-of-options", id)
+		to.CloseWithError(err)
+	}()
+	return from
+}
+
+// OpenLFS opens the content that Git LFS keeps under a SHA-256 sum.
+func (r *Repo) OpenLFS(sum string) (io.ReadCloser, error) {
+	return os.Open(filepath.Join(r.lfsObjects(), sum[:2], sum[2:4], sum))
+}
+
+func (r *Repo) lfsObjects() string {
+	return filepath.Join(absolute(r.Dir, cmp.Or(r.config["lfs.storage"], "lfs")), "objects")
 }

@@ -16,6 +16,7 @@ import (
 )
 
 // initialRefsFile, in the private git directory, is a copy of the packed-refs that CreateDotGit wrote.
+// The name is that of earlier releases, whose workspaces may still hold unsaved work.
 const initialRefsFile = "lent-refs"
 
 // CreateDotGit gives the worktree a .git for agents and gates to use. Call it straight after

@@ -174,3 +174,19 @@ func (d *Draft) strictOutput(ctx context.Context, git command, args ...string) (
 	}
 	return out.String(), err
 }
+
+// CommitFiles makes a scratch commit that has no parent and only these files of the worktree.
+func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message string) (change.Commit, error) {
+	d, err := w.Draft(ctx, nil)
+	if err != nil {
+		return "", err
+	}
+	defer d.Close()
+	if err := os.Remove(filepath.Join(d.folder, "index")); err != nil {
+		return "", err
+	}
+	if err := d.Add(ctx, paths); err != nil {
+		return "", err
+	}
+	return d.Commit(ctx, "", message)
+}

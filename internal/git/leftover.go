@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -138,46 +136,6 @@ func (w *Worktree) importCommit(ctx context.Context, id string, known []string) 
 		return false, fmt.Errorf("copy the commit %s from the workspace: %w", change.Commit(id).Short(), err)
 	}
 	return true, w.git.backup.record(change.Commit(id), known[:1], strings.Fields(ids))
-}
-
-// CommitFiles makes a scratch commit that has no parent and only these files of the worktree.
-func (w *Worktree) CommitFiles(ctx context.Context, paths []string, message string) (change.Commit, error) {
-	d, err := w.Draft(ctx, nil)
-	if err != nil {
-		return "", err
-	}
-	defer d.Close()
-	if err := os.Remove(filepath.Join(d.folder, "index")); err != nil {
-		return "", err
-	}
-	if err := d.Add(ctx, paths); err != nil {
-		return "", err
-	}
-	return d.Commit(ctx, "", message)
-}
-
-// ContainsChange reports whether c already includes a change, so that applying the change to c would do
-// nothing.
-func (r *Repo) ContainsChange(ctx context.Context, c change.Commit, patch change.Change) (bool, error) {
-	tree, conflicts, err := r.merge(ctx, c, patch)
-	if err != nil || len(conflicts) > 0 {
-		return false, err
-	}
-	own, err := r.objectID(ctx, treeOf(c))
-	return own == tree, err
-}
-
-// ForkPoint returns the newest commit in the history of tip that one of the others has too, or "" if there is none.
-func (r *Repo) ForkPoint(ctx context.Context, tip change.Commit, others ...change.Commit) (change.Commit, error) {
-	args := []string{"merge-base", "--end-of-options", string(tip)}
-	for _, other := range others {
-		args = append(args, string(other))
-	}
-	id, err := r.git.line(ctx, args...)
-	if answeredNo(err) {
-		return "", nil
-	}
-	return change.Commit(id), err
 }
 
 // StashParts returns the commit that a stash entry was made on, and the commit of its untracked files, if it has any.

@@ -178,3 +178,14 @@ func parseConflicts(items []string) []Conflict {
 	}
 	return conflicts
 }
+
+// ContainsChange reports whether c already includes a change, so that applying the change to c would do
+// nothing.
+func (r *Repo) ContainsChange(ctx context.Context, c change.Commit, patch change.Change) (bool, error) {
+	tree, conflicts, err := r.merge(ctx, c, patch)
+	if err != nil || len(conflicts) > 0 {
+		return false, err
+	}
+	own, err := r.objectID(ctx, treeOf(c))
+	return own == tree, err
+}

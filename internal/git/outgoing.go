@@ -1,12 +1,8 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/symphony/symphony/internal/change"
@@ -77,23 +73,4 @@ func (r *Repo) ContainsText(ctx context.Context, text string, commits ...change.
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// OpenBlob streams a blob of any size.
-func (r *Repo) OpenBlob(ctx context.Context, id string) io.ReadCloser {
-	from, to := io.Pipe()
-	go func() {
-		_, err := r.git.stream(ctx, to, "cat-file", "blob", "--end-of-options", id)
-		to.CloseWithError(err)
-	}()
-	return from
-}
-
-// OpenLFS opens the content that Git LFS keeps under a SHA-256 sum.
-func (r *Repo) OpenLFS(sum string) (io.ReadCloser, error) {
-	return os.Open(filepath.Join(r.lfsObjects(), sum[:2], sum[2:4], sum))
-}
-
-func (r *Repo) lfsObjects() string {
-	return filepath.Join(absolute(r.Dir, cmp.Or(r.config["lfs.storage"], "lfs")), "objects")
 }

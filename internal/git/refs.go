@@ -137,7 +137,7 @@ func (r *Repo) updateRefs(ctx context.Context, script string, updates []update) 
 		}
 		if clash := nameClash.FindStringSubmatch(err.Error()); clash != nil {
 			old, wanted := strings.TrimPrefix(clash[1], branches), strings.TrimPrefix(clash[2], branches)
-			return fmt.Errorf("git cannot keep %q beside %q; rename the latter, for a branch with `git branch -m %s NEW-NAME`", wanted, old, old)
+			return fmt.Errorf("git cannot create %q while %q exists; if that is a branch, rename it with `git branch -m %s NEW-NAME`", wanted, old, old)
 		}
 		lock := blockingLock(err, updates)
 		if lock == "" || ctx.Err() != nil {

@@ -118,33 +118,3 @@ func (r *Remote) update(ctx context.Context, specs []string) error {
 		append([]string{"push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--end-of-options", r.Name}, specs...)...)
 	return err
 }
-
-// MergeBase returns the newest commit in the history of both.
-func (r *Repo) MergeBase(ctx context.Context, a, b change.Commit) (change.Commit, error) {
-	id, err := r.git.line(ctx, "merge-base", "--end-of-options", string(a), string(b))
-	if answeredNo(err) {
-		err = fmt.Errorf("%s and %s have no history in common; in a shallow clone, run `git fetch --unshallow`", a.Short(), b.Short())
-	}
-	return change.Commit(id), err
-}
-
-// LogEntry is one commit of a history.
-type LogEntry struct {
-	Commit          change.Commit
-	Author, Message string
-}
-
-// Log returns up to limit of the newest commits that are in the history of head and not of the others. It
-// leaves out merges.
-func (r *Repo) Log(ctx context.Context, limit int, head change.Commit, others ...change.Commit) ([]LogEntry, error) {
-	args := []string{"rev-list", "--no-merges", "--ignore-missing", "--no-commit-header", fmt.Sprint("--max-count=", limit), "--format=%H%x00%an%x00%B%x00", "--end-of-options", string(head)}
-	for _, other := range others {
-		args = append(args, "^"+string(other))
-	}
-	fields, err := r.git.list(ctx, append(args, "--")...)
-	var log []LogEntry
-	for ; len(fields) >= 3; fields = fields[3:] {
-		log = append(log, LogEntry{Commit: change.Commit(strings.TrimSpace(fields[0])), Author: fields[1], Message: strings.TrimSpace(fields[2])})
-	}
-	return log, err
-}

@@ -65,15 +65,3 @@ func (r *Remote) DeleteRefs(ctx context.Context, prefix string) error {
 	}
 	return err
 }
-
-// HasCommits reports, for each full ref name or id, whether it names a commit in the local repository.
-func (r *Repo) HasCommits(ctx context.Context, names []string) (map[string]bool, error) {
-	out, err := r.git.env("GIT_NO_LAZY_FETCH=1").input(strings.Join(names, "\n")+"\n").output(ctx, "cat-file", "--batch-check=%(objecttype)")
-	has := map[string]bool{}
-	for i, answer := range strings.Split(out, "\n") {
-		if answer == "commit" {
-			has[names[i]] = true
-		}
-	}
-	return has, err
-}

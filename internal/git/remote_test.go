@@ -71,7 +71,7 @@ func TestLargeFilesGoWithAPush(t *testing.T) {
 	f.Want("git clone -q ~/remote.git ~/clone && cat ~/clone/big", "content")
 }
 
-func TestOfferedTokenOpensARemoteAndIsNotStored(t *testing.T) {
+func TestFallbackTokenOpensARemoteAndIsNotStored(t *testing.T) {
 	f, _ := withRemote(t)
 	backend := &cgi.Handler{
 		Path: filepath.Join(strings.TrimSpace(f.Sh("git --exec-path")), "git-http-backend"),

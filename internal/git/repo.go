@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -178,35 +177,6 @@ func (r *Repo) HasRef(ctx context.Context, dir, name string) (bool, error) {
 func (r *Repo) Remotes(ctx context.Context) ([]string, error) {
 	out, err := r.git.output(ctx, "remote")
 	return strings.Fields(out), err
-}
-
-// IsAncestor reports whether a is b or an ancestor of b.
-func (r *Repo) IsAncestor(ctx context.Context, a, b change.Commit) (bool, error) {
-	err := r.git.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", string(a), string(b))
-	if answeredNo(err) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// FirstCommit returns the commit at which the history of HEAD begins.
-func (r *Repo) FirstCommit(ctx context.Context) (change.Commit, error) {
-	head, err := r.Resolve(ctx, "HEAD")
-	if err != nil {
-		return "", err
-	}
-	if _, err := os.Stat(filepath.Join(r.Dir, "shallow")); err == nil {
-		return "", errors.New("a shallow clone does not know its first commit: run `git fetch --unshallow`")
-	}
-	first, err := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", string(head), "--")
-	return change.Commit(first), err
-}
-
-// Parent returns the first parent of c, or "" if it has none.
-func (r *Repo) Parent(ctx context.Context, c change.Commit) (change.Commit, error) {
-	out, err := r.git.line(ctx, "rev-list", "--max-count=1", "--no-commit-header", "--format=%P", "--end-of-options", string(c), "--")
-	first, _, _ := strings.Cut(out, " ")
-	return change.Commit(first), err
 }
 
 // withoutCheckout returns a command that sees the repository's objects, but not the user's files or index.

@@ -187,3 +187,9 @@ func writeFiles(dir string, contents map[string]string) error {
 	}
 	return nil
 }
+
+// Refresh tells the worktree's index about files whose times have changed and
+// whose content has not, so that the next Reset does not write them again.
+func (w *Worktree) Refresh(ctx context.Context) error {
+	return w.git.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
+}

@@ -86,7 +86,7 @@ func TestAbandonedWorkIsSavedBeforeReuseOrRemoval(t *testing.T) {
 
 func TestWorkThatCannotBeSavedStays(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]struct{ cause, cure string }{
+	for name, fault := range map[string]struct{ cause, fix string }{
 		"ref":    {"git update-ref refs/symphony/run HEAD", "git update-ref -d refs/symphony/run"},
 		"filter": {"git config filter.x.required true; git config filter.x.clean false; echo 'work filter=x' >.git/info/attributes", "rm .git/info/attributes"},
 		"claim":  {"cd ../state*/workspaces/*/1; mv claim good; echo junk >claim", "cd ../state*/workspaces/*/1; mv good claim"},
@@ -106,7 +106,7 @@ func TestWorkThatCannotBeSavedStays(t *testing.T) {
 			equal(t, cleaned.Kept[0].Dir, abandoned.Workspace.Dir)
 			abandoned.Want("cat work", "precious")
 
-			user.Sh(fault.cure)
+			user.Sh(fault.fix)
 			check(f.pool.Salvage(ctx, ref))
 			user.Want("git show "+ref+":work", "precious")
 		})

@@ -18,7 +18,7 @@ func TestATreeInheritsOnlyFromItsOwnHistory(t *testing.T) {
 	}{
 		"its ancestors":                 {[]period{user, landed}, 2, "/0 landed/0, 2 steps"},
 		"not a refused candidate":       {[]period{user, landed, refused}, 2, "/0 landed/0, 2 steps"},
-		"steps that still stand":        {[]period{step(refused, 1), step(refused, 2), refused}, 2, "head/1 head/2, 2 steps"},
+		"steps that stay valid":         {[]period{step(refused, 1), step(refused, 2), refused}, 2, "head/1 head/2, 2 steps"},
 		"not a step that has changed":   {[]period{step(refused, 1), step(refused, 2)}, 1, "head/1, 1 steps"},
 		"not an earlier run of a step":  {[]period{user, step(refused, 2), step(refused, 2)}, 2, "/0, 1 steps"},
 		"not a step after foreign code": {[]period{user, refused, step(refused, 1)}, 2, "/0, 0 steps"},

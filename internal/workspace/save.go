@@ -164,7 +164,7 @@ func (p *Pool) salvage(ctx context.Context, n int, ref string) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case time.Now().After(deadline):
-			return fmt.Errorf("a process still works in %q after %v; end it and try again", p.root(n), salvageWait)
+			return fmt.Errorf("a process is still running in %q after %v; stop it and try again", p.root(n), salvageWait)
 		}
 	}
 }

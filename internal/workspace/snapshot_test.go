@@ -48,7 +48,7 @@ func TestSnapshotHoldsAllThatWasWritten(t *testing.T) {
 	equal(t, user.UserState(), before)
 }
 
-func TestASnapshotDoesNotColourTheNext(t *testing.T) {
+func TestASnapshotDoesNotAffectTheNext(t *testing.T) {
 	t.Parallel()
 	user := gittest.New(t)
 	h := newFixture(t, user).hold(user.Commit(""))
@@ -103,7 +103,7 @@ func TestModified(t *testing.T) {
 	equal(t, must(h.Modified(t.Context())), []string{"a", "b", "c"})
 }
 
-func TestGlimpseLeavesOutLargeFilesAndASaveDoesNot(t *testing.T) {
+func TestALiveSnapshotLeavesOutLargeFilesAndASaveDoesNot(t *testing.T) {
 	user := gittest.New(t)
 	c := user.Commit("touch a")
 	h := newFixture(t, user).hold(c)

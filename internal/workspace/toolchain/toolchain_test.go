@@ -55,7 +55,7 @@ func load(t *testing.T, name string) *txtar.Archive {
 
 // Each archive has a repository's files. Its comment says what should be found in them.
 func TestFind(t *testing.T) {
-	for _, name := range []string{"go-modules", "go-work", "npm", "npm-workspaces", "managers", "turbo", "cargo", "python", "make", "make-formats", "rewrites", "flawed-members", "flawed-turbo", "broken"} {
+	for _, name := range []string{"go-modules", "go-work", "npm", "npm-workspaces", "managers", "turbo", "cargo", "python", "make", "make-formats", "rewrites", "unfit-members", "unfit-turbo", "broken"} {
 		t.Run(name, func(t *testing.T) {
 			archive := load(t, name)
 			if got := describe(toolchain.Find(repository(archive))); got != string(archive.Comment) {
