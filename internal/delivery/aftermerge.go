@@ -17,9 +17,10 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// afterLatestMerge never goes back to an older commit, as it could when several
-// pull requests were merged while no server ran.
-func (l *reconciliation) afterLatestMerge(ctx context.Context) (failure string, err error) {
+// afterMergeInOrder runs the afterMerge command, for one pull request at a time. It skips a commit that is
+// older than the last commit on which the command ran. That can happen when several pull requests were
+// merged while no server was running.
+func (l *reconciliation) afterMergeInOrder(ctx context.Context) (failure string, err error) {
 	unlock, err := l.Store.LockDuty(ctx, store.Deploying)
 	if err != nil {
 		return "", err
@@ -30,7 +31,8 @@ func (l *reconciliation) afterLatestMerge(ctx context.Context) (failure string, 
 	if err := errors.Join(err, l.Remote.FetchCommit(ctx, merged)); err != nil {
 		return "", err
 	}
-	// If git has pruned the last one, it is too old to matter.
+	// An error means that there is no last commit, or that git has pruned it. A pruned commit is too old to
+	// matter.
 	if behind, _ := l.Repo.IsAncestor(ctx, merged, change.Commit(last)); behind && merged != change.Commit(last) {
 		l.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", l.name(), change.Commit(last).Short()))
 		return "", nil
@@ -41,15 +43,16 @@ func (l *reconciliation) afterLatestMerge(ctx context.Context) (failure string, 
 	return l.afterMerge(ctx)
 }
 
-// afterMerge runs the command on the merged commit. It runs again only if a kill cut it short.
+// afterMerge runs the command on the merged commit, and returns a description of its failure, if any. The
+// exit status is kept in a file, so the command runs again only if it was killed before it ended.
 func (l *reconciliation) afterMerge(ctx context.Context) (failure string, err error) {
 	dir := filepath.Join(string(l.Store.Log(l.Run).Files()), "after-merge")
 	outcome, logFile := filepath.Join(dir, "exit.json"), filepath.Join(dir, "output.log")
 	exit, ended := proc.ReadOutcome(outcome)
 	if !ended {
-		exit, err = l.runMerged(ctx, outcome, logFile)
+		exit, err = l.runAfterMergeCommand(ctx, outcome, logFile)
 	}
-	if _, unprepared := errors.AsType[*workspace.SetupError](err); unprepared {
+	if _, setupFailed := errors.AsType[*workspace.SetupError](err); setupFailed {
 		failure, err = "setup failed", nil
 	} else if err == nil && !exit.OK() {
 		failure = exit.String()
@@ -60,7 +63,8 @@ func (l *reconciliation) afterMerge(ctx context.Context) (failure string, err er
 	return failure, err
 }
 
-func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
+// runAfterMergeCommand prepares a workspace with the merged commit, and runs the command there in the sandbox.
+func (l *reconciliation) runAfterMergeCommand(ctx context.Context, outcome, logFile string) (exit proc.Exit, err error) {
 	var steps []gatespec.SetupStep
 	err = errors.Join(os.MkdirAll(filepath.Dir(logFile), 0o700), l.Store.Log(l.Run).View(ctx, func(s *run.State) { steps = s.GateSet.Setup }))
 	if err != nil {
@@ -79,16 +83,17 @@ func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string)
 	r.Refusals = l.recordRefusals(ctx)
 	if err = r.Prepare(ctx, log); err == nil {
 		own := r.Refusals
-		own.Under = []string{"github", "afterMerge"} // A key under `sandbox` would give agents the same access.
-		watch := own.Watch(l.deploying(r.Place()), "afterMerge")
+		own.Under = []string{"github", "afterMerge"} // Advice about a refusal must name a key under afterMerge, since a key under `sandbox` would give agents the same access.
+		watch := own.Watch(l.withAfterMergeAccess(r.Place()), "afterMerge")
 		exit, err = proc.Run(ctx, proc.Command{
 			Place: watch.Place, Args: proc.Shell(l.settings.AfterMerge.Run), Stdout: log, Stderr: log, Timeout: time.Duration(l.Settings.Timeout), Outcome: outcome,
 		})
-		// It writes straight to the file, so that it can outlive this process.
-		if _, scrubbing := l.Masker.Scrub(logFile); scrubbing != nil {
-			l.Warn(scrubbing)
+		// The command writes directly to the log file, so that it can outlive this process. Secrets are
+		// therefore masked afterwards.
+		if _, scrubErr := l.Masker.Scrub(logFile); scrubErr != nil {
+			l.Warn(scrubErr)
 		}
-		output, _ := os.ReadFile(logFile) // Without it, only refused files go unreported.
+		output, _ := os.ReadFile(logFile) // If the output cannot be read, the only loss is the report of files that the sandbox refused.
 		watch.End(string(output))
 	}
 	if ctx.Err() != nil {
@@ -97,8 +102,9 @@ func (l *reconciliation) runMerged(ctx context.Context, outcome, logFile string)
 	return exit, err
 }
 
-// deploying adds to a place what the settings give to afterMerge alone.
-func (l *reconciliation) deploying(place proc.Place) proc.Place {
+// withAfterMergeAccess adds the paths, hosts and environment variables that only the afterMerge command
+// gets.
+func (l *reconciliation) withAfterMergeAccess(place proc.Place) proc.Place {
 	settings, environ, checkout := l.settings.AfterMerge, l.Environ, l.Repo.Root
 	reach := proc.Reach{
 		Read: proc.ExpandAll(environ, checkout, settings.Read...), Write: proc.ExpandAll(environ, checkout, settings.Write...),
@@ -109,7 +115,8 @@ func (l *reconciliation) deploying(place proc.Place) proc.Place {
 		"SYMPHONY_RUN="+string(l.Run), "SYMPHONY_COMMIT="+string(l.pull.Merged), "SYMPHONY_TICKET="+l.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", l.PullNumber))
 }
 
-// recordRefusals returns a reporter that writes to the run's log, and tells the server's operator.
+// recordRefusals returns a reporter that writes the sandbox's refusals to the run's log, and warns the
+// server's operator.
 func (l *reconciliation) recordRefusals(ctx context.Context) refusal.Reporter {
 	return l.Machine.Refusals(func(r run.SandboxRefusal) {
 		if _, err := l.Store.Log(l.Run).Post(ctx, run.SandboxRefused{SandboxRefusal: r}); err != nil {

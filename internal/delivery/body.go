@@ -12,14 +12,14 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// A section of a pull request's body. If the repository's template has a
-// heading that fits, the text goes there.
+// A section is one part of a pull request's body. If a heading in the repository's template matches, the
+// section's text goes under that heading.
 type section struct {
-	title string
-	fits  *regexp.Regexp
-	text  func(evidence) string
-	// room is its share of the body, in bytes.
-	room int
+	title   string
+	heading *regexp.Regexp
+	text    func(evidence) string
+	// maxBytes is the section's share of GitHub's limit on the body.
+	maxBytes int
 }
 
 var sections = []section{
@@ -36,36 +36,37 @@ const maxTemplate = 10_000
 
 var heading = regexp.MustCompile(`^#{1,6}\s`)
 
-// body fills in the template, and adds the sections that it has no place for.
+// body returns the pull request's body: the repository's template with the sections filled in, and then the
+// sections that match none of its headings.
 func (e evidence) body() string {
 	var parts []string
 	if needsDraft(e.Status) {
 		parts = append(parts, "**This is a draft**, since some of it is unfinished, degraded or unverified: see the risks.")
 	}
 	left := slices.Clone(sections)
-	// Text goes at the end of a heading's part, after its instructions and checklist.
-	for _, part := range split(fit(strings.TrimSpace(e.template), maxTemplate)) {
+	// A section's text goes after the template's own instructions and checklist for that heading.
+	for _, part := range splitAtHeadings(truncateTemplate(strings.TrimSpace(e.template))) {
 		parts = append(parts, strings.TrimSpace(part))
 		title := firstLine(part)
-		if i := slices.IndexFunc(left, func(s section) bool { return heading.MatchString(title) && s.fits.MatchString(title) }); i >= 0 {
-			parts = append(parts, fit(left[i].text(e), left[i].room))
+		if i := slices.IndexFunc(left, func(s section) bool { return heading.MatchString(title) && s.heading.MatchString(title) }); i >= 0 {
+			parts = append(parts, truncateLines(left[i].text(e), left[i].maxBytes))
 			left = slices.Delete(left, i, i+1)
 		}
 	}
 	for _, s := range left {
 		if text := s.text(e); text != "" {
-			parts = append(parts, "## "+s.title, fit(text, s.room))
+			parts = append(parts, "## "+s.title, truncateLines(text, s.maxBytes))
 		}
 	}
 	return paragraphs(parts...)
 }
 
-// split cuts Markdown before each heading that is not within a comment or code.
-func split(text string) []string {
+// splitAtHeadings splits Markdown before each heading that is outside HTML comments and code blocks.
+func splitAtHeadings(text string) []string {
 	parts := []string{""}
 	for line := range strings.Lines(text) {
 		last := parts[len(parts)-1]
-		if heading.MatchString(line) && strings.Count(last, "<!--") <= strings.Count(last, "-->") && strings.Count(last, "```")%2 == 0 {
+		if heading.MatchString(line) && !endsInBlock(last) {
 			parts = append(parts, "")
 		}
 		parts[len(parts)-1] += line
@@ -73,12 +74,32 @@ func split(text string) []string {
 	return parts
 }
 
-// fit cuts at the end of a line, where no escape is left open.
-func fit(text string, room int) string {
-	if len(text) <= room {
+// endsInBlock reports whether Markdown ends inside an HTML comment or a code block.
+func endsInBlock(text string) bool {
+	return strings.Count(text, "<!--") > strings.Count(text, "-->") || strings.Count(text, "```")%2 == 1
+}
+
+// truncateTemplate shortens a long template. It never cuts inside an HTML comment or a code block,
+// which would then swallow the sections that follow.
+func truncateTemplate(template string) string {
+	limit := maxTemplate
+	for len(template) > maxTemplate && limit > 0 {
+		end := max(strings.LastIndex(template[:limit], "\n"), 0)
+		if !endsInBlock(template[:end]) {
+			break
+		}
+		limit = end
+	}
+	return truncateLines(template, limit)
+}
+
+// truncateLines shortens text to about limit bytes. It cuts at the end of a line, so that it never splits an
+// escape sequence.
+func truncateLines(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
-	return text[:max(strings.LastIndex(text[:room], "\n"), 0)] + "\n\n(The rest is cut.)"
+	return text[:max(strings.LastIndex(text[:limit], "\n"), 0)] + "\n\n(The rest is cut.)"
 }
 
 func (e evidence) motivation() string { return quoted(e.Goal, 4000) }
@@ -144,9 +165,9 @@ func (e evidence) impact() string {
 	return lines(rows)
 }
 
-// risks puts what Symphony knows before what agents say.
+// risks lists the risks that Symphony found itself, and then those that agents reported.
 func (e evidence) risks() string {
-	var known, said []string
+	var known, reported []string
 	add := func(to *[]string, label, text string) { *to = append(*to, "- "+label+inline(clip(text, 400))) }
 	if e.State != run.RunDone {
 		add(&known, fmt.Sprintf("**The run is %s, not done.** ", e.State), e.Reason)
@@ -165,7 +186,7 @@ func (e evidence) risks() string {
 			add(&known, "Commit "+t.Commit.Short()+" landed while these gates were red: ", english.List(t.Unverified))
 		}
 		for _, risk := range t.Report.Risks {
-			add(&said, code(string(t.ID))+" says: ", risk)
+			add(&reported, code(string(t.ID))+" says: ", risk)
 		}
 	}
 	if len(e.FlakyGates) > 0 {
@@ -175,9 +196,9 @@ func (e evidence) risks() string {
 		add(&known, "Waived: ", w.Finding+" ("+w.Reason+")")
 	}
 	for _, f := range e.Findings {
-		add(&said, "Minor finding: ", f.String())
+		add(&reported, "Minor finding: ", f.String())
 	}
-	return cmp.Or(lines(append(known, said...)), "None was found or reported.")
+	return cmp.Or(lines(append(known, reported...)), "None was found or reported.")
 }
 
 func (e evidence) cost() string {

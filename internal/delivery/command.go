@@ -25,13 +25,14 @@ func parseCommand(c Comment) (command, bool) {
 		return command{}, false
 	}
 	rest := parts[2]
-	if strings.HasPrefix(strings.TrimSpace(c.Text), "`") { // as it was copied from our question
+	if strings.HasPrefix(strings.TrimSpace(c.Text), "`") { // Symphony's questions show commands in backticks, which people may copy too.
 		rest = strings.Replace(rest, "`", "", 1)
 	}
 	return command{Comment: c, verb: strings.ToLower(parts[1]), rest: strings.TrimSpace(rest)}, true
 }
 
-// commands returns those of trusted people, on the ticket and on the pull request.
+// commands returns the commands that trusted people gave on the ticket and on the pull request. It leaves
+// out the commands that are older than the work item.
 func (s itemState) commands() (commands []command) {
 	add := func(c Comment, onPull bool) {
 		if cmd, ok := parseCommand(c); ok && c.By.Trusted && c.Marker == "" && !slices.Contains(s.OldCommands, c.ID) {
@@ -52,7 +53,8 @@ func (s itemState) commands() (commands []command) {
 	return commands
 }
 
-// input reads the words after the verb as a task, if they begin with one, and a note.
+// input turns the command into an input for the run. The text after the verb is an optional task id, and
+// then a note.
 func (c command) input(status report.Status) run.Input {
 	var task plan.ID
 	note := c.rest
@@ -60,7 +62,8 @@ func (c command) input(status report.Status) run.Input {
 		named := plan.ID(strings.TrimRight(words[0], ":,"))
 		known := slices.ContainsFunc(status.Tasks, func(t report.TaskStatus) bool { return t.ID == named })
 		asking := slices.DeleteFunc(slices.Clone(status.Tasks), func(t report.TaskStatus) bool { return t.Question == nil })
-		// A misspelt task must be refused, and not become a note on an answer to all.
+		// An unknown first word also counts as a task if it may be a misspelt id. The run then refuses the
+		// command. As a note, the word would turn the command into an answer to every question.
 		if known || c.verb == "say" || len(words) == 1 || len(asking) > 1 && c.verb != "cancel" {
 			task, note = named, strings.TrimSpace(note[len(words[0]):])
 		}

@@ -1,28 +1,28 @@
 package delivery
 
 import (
-	"context"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
-	"github.com/symphony/symphony/internal/engine/gate"
+	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/report/commit"
 	"github.com/symphony/symphony/internal/run"
 )
 
-// evidence is what a pull request's body is written from.
+// evidence holds the facts from which a pull request's body is written.
 type evidence struct {
 	report.Status
 	ticket *Ticket
-	// gates holds the last run of each gate, and output what that of the last job printed.
+	// gates holds each gate's last result, output what the last job that ran gates printed, and commands each
+	// gate's command by name.
 	gates    []gateRun
 	output   string
 	commands map[string]string
-	// changed are the packages that have changed files, and affected those that depend on them.
+	// changed lists the packages with changed files, and affected the other packages that the change can
+	// affect.
 	changed, affected []string
 	overlaps          []run.RunOverlap
 	template          string
@@ -35,99 +35,81 @@ type gateRun struct {
 	on      change.Commit
 }
 
-func (l *reconciliation) pullSpec(ctx context.Context) (PullSpec, error) {
-	e := evidence{Status: l.run.Status, ticket: l.ticket, overlaps: l.run.Overlaps, commands: map[string]string{}}
-	for _, gather := range []func(context.Context, *evidence) error{l.gateRuns, l.impact, l.template} {
-		if err := gather(ctx, &e); err != nil {
-			return PullSpec{}, err
-		}
-	}
-	commits, err := l.Repo.Log(ctx, 200, e.Head, e.Base)
-	var subjects []string
-	for _, c := range commits {
-		subjects = append(subjects, firstLine(c.Message))
-	}
-	return PullSpec{
-		Branch: l.Branch, Base: l.Base, Marker: l.marker("pull"), Draft: needsDraft(e.Status),
-		Title: l.mask(inert(commit.Title(l.mask(e.Goal), subjects))), Body: l.mask(e.body()),
-	}, err
+// gateHistory collects the gates' results from a run's events. The zero value is empty.
+type gateHistory struct {
+	byJob map[run.JobID][]run.GateRan
+	// jobs lists the jobs that ran the gates on each commit and ended, oldest first.
+	jobs map[change.Commit][]run.JobID
+	// baselines holds each baseline job's commit, which only the job's first event names.
+	baselines map[run.JobID]change.Commit
 }
 
-// gateRuns reads the log, since no agent's word is evidence. Only runs on commits that landed count.
-func (l *reconciliation) gateRuns(ctx context.Context, e *evidence) error {
-	log := l.Store.Log(l.Run)
-	var landed []change.Commit
-	err := log.View(ctx, func(s *run.State) {
-		for _, g := range s.GateSet.Gates {
-			e.commands[g.Name] = g.Run
-		}
-		for _, landing := range s.Landings {
-			landed = append(landed, landing.After)
-		}
-	})
-	if err != nil {
-		return err
+func (h *gateHistory) add(event run.Event) {
+	if h.byJob == nil {
+		*h = gateHistory{map[run.JobID][]run.GateRan{}, map[change.Commit][]run.JobID{}, map[run.JobID]change.Commit{}}
 	}
-	byJob, byCommit := map[run.JobID][]run.GateRan{}, map[change.Commit][]run.GateRan{}
-	baselines := map[run.JobID]change.Commit{}
-	for event, err := range log.Events(ctx, 0, false) {
-		if err != nil {
-			return err
-		}
-		switch b := event.Body.(type) {
-		case run.GateRan:
-			byJob[b.Job] = append(byJob[b.Job], b)
-		case run.BaselineStarted:
-			baselines[run.JobID(event.Seq)] = b.Commit
-		case run.BaselineEnded:
-			byCommit[baselines[b.Job]] = append(byCommit[baselines[b.Job]], byJob[b.Job]...)
-		case run.VerifyEnded:
-			byCommit[b.Commit] = append(byCommit[b.Commit], byJob[b.Job]...)
-		}
+	switch b := event.Body.(type) {
+	case run.GateRan:
+		h.byJob[b.Job] = append(h.byJob[b.Job], b)
+	case run.BaselineStarted:
+		h.baselines[run.JobID(event.Seq)] = b.Commit
+	case run.BaselineEnded:
+		h.jobs[h.baselines[b.Job]] = append(h.jobs[h.baselines[b.Job]], b.Job)
+	case run.VerifyEnded:
+		h.jobs[b.Commit] = append(h.jobs[b.Commit], b.Job)
 	}
-	var shown run.JobID
-	for _, c := range landed {
-		for _, ran := range byCommit[c] {
-			e.gates = slices.DeleteFunc(e.gates, func(g gateRun) bool { return g.name == ran.Gate })
-			if e.gates = append(e.gates, gateRun{ran.Gate, ran.Outcome, ran.Took, c}); ran.Outcome != run.GateCached {
-				shown = ran.Job
+}
+
+// lastRuns returns each gate's last result on the landed commits, which are given oldest first. It also
+// returns the last job that really ran a gate, since a cached result has no output to show.
+func (h *gateHistory) lastRuns(landed []change.Commit) (gates []gateRun, lastJob run.JobID) {
+	for _, commit := range landed {
+		for _, job := range h.jobs[commit] {
+			for _, ran := range h.byJob[job] {
+				gates = slices.DeleteFunc(gates, func(g gateRun) bool { return g.name == ran.Gate })
+				gates = append(gates, gateRun{ran.Gate, ran.Outcome, ran.Took, commit})
+				if ran.Outcome != run.GateCached {
+					lastJob = job
+				}
 			}
 		}
 	}
-	if transcript, err := log.Open(ctx, log.Files().Transcript(shown)); err == nil {
-		defer transcript.Close()
-		e.output = gate.Excerpt(transcript)
-	}
-	return nil
+	return gates, lastJob
 }
 
-func (l *reconciliation) impact(ctx context.Context, e *evidence) error {
-	files, err := l.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
-	if err != nil || len(files) == 0 {
-		return err
+// splitPackages returns the names of the packages that hold a changed file, and the names of the
+// rest. Where packages are nested, a file belongs to the innermost one.
+func splitPackages(packages []codemap.Package, files []string) (changed, affected []string) {
+	isPackage, hasChange := map[string]bool{}, map[string]bool{}
+	for _, p := range packages {
+		isPackage[p.Dir] = true
 	}
-	scope, err := l.Machine.Scope(ctx, e.Head, files)
-	for _, p := range scope.Packages {
-		if slices.ContainsFunc(files, func(file string) bool { return p.Dir == "." || strings.HasPrefix(file, p.Dir+"/") }) {
-			e.changed = append(e.changed, p.Name)
+	for _, file := range files {
+		dir := path.Dir(file)
+		for !isPackage[dir] && dir != "." {
+			dir = path.Dir(dir)
+		}
+		hasChange[dir] = true
+	}
+	for _, p := range packages {
+		if hasChange[p.Dir] {
+			changed = append(changed, p.Name)
 		} else {
-			e.affected = append(e.affected, p.Name)
+			affected = append(affected, p.Name)
 		}
 	}
-	return err
+	return changed, affected
 }
 
-// template looks where GitHub does. It reads the base, which no agent has written.
-func (l *reconciliation) template(ctx context.Context, e *evidence) error {
-	files, err := l.Repo.Files(ctx, e.Base)
+// templateFile returns the pull request template among a repository's files, or "". It searches the
+// same folders as GitHub, in the same order.
+func templateFile(files []string) string {
 	for _, dir := range []string{".github", ".", "docs"} {
 		for _, file := range files {
 			if name := strings.ToLower(file); name == path.Join(dir, "pull_request_template.md") || name == path.Join(dir, "pull_request_template.txt") {
-				text, err := l.Repo.ReadFile(ctx, e.Base, file)
-				e.template = strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
-				return err
+				return file
 			}
 		}
 	}
-	return err
+	return ""
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// finishItem does what follows once the pull request is merged or closed.
+// finishItem runs once the pull request is merged or closed. It stores the review's lessons in memory, runs
+// afterMerge, and removes idle workspaces.
 type finishItem struct{}
 
 func (finishItem) apply(ctx context.Context, l *reconciliation) (err error) {
@@ -15,19 +16,20 @@ func (finishItem) apply(ctx context.Context, l *reconciliation) (err error) {
 		return err
 	}
 	if l.pullMerged() && l.settings.AfterMerge.Run != "" {
-		if l.AfterMergeFailure, err = l.afterLatestMerge(ctx); err != nil {
+		if l.AfterMergeFailure, err = l.afterMergeInOrder(ctx); err != nil {
 			return fmt.Errorf("run afterMerge: %w", err)
 		}
 	}
-	if err := l.release(ctx); err != nil {
+	if err := l.removeIdleWorkspaces(ctx); err != nil {
 		return err
 	}
 	l.Finished = true
 	return nil
 }
 
-// release removes the idle workspaces, unless a live run would only have to make them again.
-func (l *reconciliation) release(ctx context.Context) error {
+// removeIdleWorkspaces frees disk space. It does nothing while any run is live, since that run would have to
+// create the workspaces again.
+func (l *reconciliation) removeIdleWorkspaces(ctx context.Context) error {
 	var live bool
 	err := l.Store.Each(ctx, func(s *run.State) { live = live || s.Live })
 	if err != nil || live {

@@ -6,25 +6,27 @@ import (
 	"github.com/symphony/symphony/internal/change"
 )
 
-// Forge holds pull requests, and the checks on commits.
+// Forge is a service that hosts pull requests and CI checks, such as GitHub.
 type Forge interface {
 	DefaultBranch(ctx context.Context) (string, error)
-	// OpenPull opens a pull request, unless the branch has one that is open or has the mark.
+	// OpenPull opens a pull request. If the branch already has a pull request that is open or has the marker,
+	// OpenPull returns that pull request instead.
 	OpenPull(ctx context.Context, p PullSpec) (PullRequest, error)
-	// Pull returns a pull request with its feedback and checks.
+	// Pull returns a pull request with its comments and CI checks.
 	Pull(ctx context.Context, number int) (PullRequest, error)
-	// UpdatePull brings the body, and whether it is a draft, up to date.
+	// UpdatePull sets a pull request's body, and whether it is a draft.
 	UpdatePull(ctx context.Context, pull PullRequest, p PullSpec) error
-	// PostPullComment adds a comment, to a thread if one is named. If the comment has an ID, it replaces that one's text.
+	// PostPullComment adds a comment, as a reply if thread is not empty. If c has an ID, PostPullComment
+	// edits that comment instead.
 	PostPullComment(ctx context.Context, pull PullRequest, thread string, c Comment) error
-	// Merge merges a pull request if its head has not moved.
+	// Merge merges a pull request, but only if its head is still pull.Head.
 	Merge(ctx context.Context, pull PullRequest, method string) error
 	CIChecks(ctx context.Context, c change.Commit) ([]CICheck, error)
-	// CILog returns what matters of a failed check's output.
+	// CILog returns the useful part of a failed CI check's output.
 	CILog(ctx context.Context, c CICheck) (string, error)
 }
 
-// PullSpec is what we want a pull request to be.
+// PullSpec is the content that Symphony wants a pull request to have.
 type PullSpec struct {
 	Branch, Base string
 	Title, Body  string
@@ -32,23 +34,24 @@ type PullSpec struct {
 	Draft        bool
 }
 
-// PullRequest is a pull request as it stands.
+// PullRequest is the current state of a pull request.
 type PullRequest struct {
 	Number int
-	// ID is the forge's own.
+	// ID is the forge's internal id.
 	ID, URL string
 	Base    string
-	// BaseTip is the commit of the base that it was last compared with.
+	// BaseTip is the commit of the base branch with which the forge last compared Head.
 	BaseTip, Head change.Commit
 	Draft         bool
 	Closed        bool
-	// Merged is the commit that it became, if it has been merged.
+	// Merged is the commit that the merge made. It is empty until the pull request is merged.
 	Merged change.Commit
-	// Conflicts and Clean are both false while the forge has not found out, or has other objections.
+	// Conflicts reports a conflict with the base, and Clean that the forge would merge the pull request. Both
+	// are false while the forge is still computing, or if it has another objection.
 	Conflicts, Clean bool
-	// ChangesRequested says that someone's latest review asks for changes.
+	// ChangesRequested reports whether a trusted person's latest review asks for changes.
 	ChangesRequested bool
-	// Comments are its comments and reviews of all kinds.
+	// Comments holds the conversation, the reviews, and the comments on the code.
 	Comments []PullComment
 	CIChecks []CICheck
 }
@@ -60,16 +63,18 @@ type PullComment struct {
 	Thread string
 	File   string
 	Line   int
-	// Resolved marks an approval, a dismissed review, or a comment in a resolved thread.
+	// Resolved is set on an approval, a dismissed review, or a comment in a resolved thread. None of these
+	// asks for work.
 	Resolved bool
 }
 
-// CICheck is a check run or a commit status.
+// CICheck is one result of continuous integration for a commit: on GitHub, a check run or a commit status.
 type CICheck struct {
 	Name string
-	// One that was cancelled, or awaits approval, is none of these.
+	// All three are false for a CI check that was cancelled or awaits approval.
 	Pending, Passed, Failed bool
-	// Summary is what it said of itself, and ID how its log is found.
+	// Summary is the CI check's own description of its result. ID and HasLog tell [Forge.CILog] where to find
+	// more.
 	Summary string
 	ID      int64
 	HasLog  bool

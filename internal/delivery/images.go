@@ -14,16 +14,16 @@ import (
 
 const maxImages = 10
 
-// DownloadImages gets the images at those addresses that the tracker vouches for,
-// since anyone can write an address into a ticket. What is gone, too large or
-// no image is left out.
-func DownloadImages(ctx context.Context, addresses []string, vouch func(*url.URL) (authorization string, ok bool)) (images []app.File, err error) {
+// DownloadImages downloads a ticket's images. Anyone can write an address into a ticket, so it downloads
+// only from addresses that allow accepts. allow also returns the Authorization header to send. Files that
+// are missing, too large or not images are left out.
+func DownloadImages(ctx context.Context, addresses []string, allow func(*url.URL) (authorization string, ok bool)) (images []app.File, err error) {
 	for _, address := range addresses {
 		u, err := url.Parse(address)
 		if err != nil || len(images) == maxImages {
 			continue
 		}
-		if authorization, ok := vouch(u); ok {
+		if authorization, ok := allow(u); ok {
 			image := app.File{Name: "ticket"}
 			if image.Data, err = download(ctx, address, authorization); err != nil {
 				return nil, Outage{fmt.Errorf("get an image from %s: %w", u.Host, err)}
@@ -36,8 +36,9 @@ func DownloadImages(ctx context.Context, addresses []string, vouch func(*url.URL
 	return images, nil
 }
 
-// DropAuthOnRedirect is an [http.Client]'s CheckRedirect. It keeps a key from following a redirect to another
-// origin. By default, Go sends it on to a subdomain, to another port, and over plain HTTP.
+// DropAuthOnRedirect is a CheckRedirect function for an [http.Client]. It removes the Authorization header
+// when a redirect leads to another origin. By default, Go keeps the header for a subdomain, another port,
+// and plain HTTP.
 func DropAuthOnRedirect(next *http.Request, earlier []*http.Request) error {
 	if home := earlier[0].URL; next.URL.Scheme != home.Scheme || next.URL.Host != home.Host {
 		next.Header.Del("Authorization")
@@ -58,7 +59,7 @@ func download(ctx context.Context, address, authorization string) ([]byte, error
 	}
 	response, err := (&http.Client{Timeout: time.Minute, CheckRedirect: DropAuthOnRedirect}).Do(request)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the address, which may be signed
+		return nil, errors.Unwrap(err) // The wrapper would show the address, which may hold a signature.
 	}
 	defer response.Body.Close()
 	switch {

@@ -1,23 +1,16 @@
 package delivery
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/english"
-	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/run"
 )
 
-const (
-	// maxLesson bounds each quotation in a lesson, in bytes.
-	maxLesson    = 400
-	maxHandEdits = 10
-)
+// maxLesson is the size limit of each quotation in a lesson, in bytes.
+const maxLesson = 400
 
 // handEdit is a commit that a person added to the pull request.
 type handEdit struct {
@@ -25,27 +18,13 @@ type handEdit struct {
 	files           []string
 }
 
-func (l *reconciliation) learn(ctx context.Context) error {
-	edits, err := l.handEdits(ctx)
-	if err != nil {
-		return err
-	}
-	var entries []memory.Entry
-	for _, text := range l.lessons(edits) {
-		entries = append(entries, memory.Entry{Kind: memory.Review, Title: firstLine(l.run.Goal), Text: l.Masker.Mask(text), Run: l.Run, Time: l.now})
-	}
-	if err := l.Machine.Learn(ctx, entries); !errors.Is(err, memory.ErrKeywordsOnly) {
-		return err
-	}
-	return nil
-}
-
-// lessons keeps what people asked for and got, what they changed by hand, and why they rejected the work.
+// lessons returns what to remember from a closed pull request: the changes that reviewers asked for and got,
+// the changes that people made by hand, and the last comments before a rejection.
 func (s itemState) lessons(edits []handEdit) (lessons []string) {
 	short := func(text string) string { return strings.Join(strings.Fields(clip(text, maxLesson)), " ") }
 	for _, f := range s.run.Feedback {
 		for _, r := range f.Items {
-			// A remark that changed nothing was a question, or praise.
+			// A comment that led to no commit was probably a question or praise.
 			if t := s.run.task(r.Task); r.CICheck == "" && t.Commit != "" {
 				lesson := fmt.Sprintf("A reviewer asked for this: %s", short(run.Finding{File: r.File, Message: r.Text}.String()))
 				if t.Report.Summary != "" {
@@ -69,32 +48,6 @@ func (s itemState) lessons(edits []handEdit) (lessons []string) {
 	return lessons
 }
 
-func (l *reconciliation) handEdits(ctx context.Context) (edits []handEdit, err error) {
-	repo, head := l.Repo, l.pull.Head
-	if err := l.Remote.FetchCommit(ctx, head); err != nil {
-		l.Warn(fmt.Errorf("%s: commits that were pushed last teach nothing: %w", l.name(), err))
-		head = l.run.Head
-	}
-	commits, err := repo.Log(ctx, 200, head, l.run.Base, l.pull.BaseTip)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range commits {
-		if madeBySymphony(c.Message) || len(edits) == maxHandEdits {
-			continue
-		}
-		parent, err := repo.Parent(ctx, c.Commit)
-		if err != nil || parent == "" {
-			return edits, err
-		}
-		files, err := repo.Changed(ctx, change.Change{Before: parent, After: c.Commit})
-		if err != nil {
-			return nil, err
-		}
-		edits = append(edits, handEdit{c.Author, firstLine(c.Message), files})
-	}
-	return edits, nil
-}
-
-// madeBySymphony says that a commit is a run's, or a squash of a run's.
+// madeBySymphony reports whether a commit message is from a run's commit, or from a squash of a run's
+// commits.
 func madeBySymphony(message string) bool { return strings.Contains(message, "Symphony-Run: ") }

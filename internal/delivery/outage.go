@@ -9,16 +9,16 @@ import (
 	"time"
 )
 
-// Outage is a failure that passes by itself: a service is down, or limits us.
+// Outage is a temporary failure: a service is down, or is rate-limiting Symphony.
 type Outage struct{ error }
 
 func (o Outage) Unwrap() error { return o.error }
 
-// RateLimitTransport is an HTTP transport for one service. Once told to wait, it sends
-// nothing until the time is up.
+// RateLimitTransport is an HTTP transport for one service. After a rate limit it fails every request,
+// without sending it, until the limit ends.
 type RateLimitTransport struct {
 	Service string
-	// Limit says how long to wait, if an answer is a rate limit.
+	// Limit reports whether a response is a rate limit, and how long to wait.
 	Limit func(response *http.Response, body []byte) (wait time.Duration, limited bool)
 
 	mu    sync.Mutex
@@ -27,7 +27,7 @@ type RateLimitTransport struct {
 
 // RoundTrip turns rate limits, server errors and network errors into an [Outage].
 func (c *RateLimitTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	c.mu.Lock() // GitHub asks for one request at a time.
+	c.mu.Lock() // GitHub asks clients to send one request at a time.
 	defer c.mu.Unlock()
 	if time.Now().Before(c.until) {
 		return nil, c.limited()
@@ -36,7 +36,7 @@ func (c *RateLimitTransport) RoundTrip(r *http.Request) (*http.Response, error) 
 	if err != nil {
 		return nil, Outage{err}
 	}
-	// GitHub's GraphQL tells of its limit with a success.
+	// GitHub's GraphQL API reports a rate limit with status 200.
 	if response.StatusCode < http.StatusBadRequest && response.Header.Get("X-RateLimit-Remaining") != "0" {
 		return response, nil
 	}
@@ -55,7 +55,8 @@ func (c *RateLimitTransport) limited() error {
 	return Outage{fmt.Errorf("%s limits our requests until %s", c.Service, c.until.Format(time.TimeOnly))}
 }
 
-// ReadBody returns up to limit bytes of a body, and leaves them there to be read again.
+// ReadBody returns up to limit bytes of a response's body, and replaces the body so that those bytes can be
+// read again.
 func ReadBody(response *http.Response, limit int64) ([]byte, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, limit))

@@ -1,40 +1,34 @@
 package delivery
 
 import (
-	"context"
 	"slices"
 
 	"github.com/symphony/symphony/internal/run"
 )
 
-// postOverlaps compares the runs that are at work or wait to be merged.
-func (d *Reconciler) postOverlaps(ctx context.Context, cases []WorkItem) error {
-	type party struct {
-		id    run.ID
-		print run.Footprint
-		told  run.External
-	}
-	var parties []party
-	err := d.Store.Each(ctx, func(s *run.State) {
-		if s.Live || slices.ContainsFunc(cases, func(c WorkItem) bool { return c.Run == s.ID && !c.Withdrawn && !c.Finished }) {
-			parties = append(parties, party{s.ID, s.Footprint(), s.External})
+// unmergedRun is a run whose changes may collide with another run's when both are merged.
+type unmergedRun struct {
+	id        run.ID
+	footprint run.Footprint
+	// external holds the overlaps that the run already knows about.
+	external run.External
+}
+
+// awaitsMerge reports whether one of the open work items still expects the run's work to be merged.
+func awaitsMerge(items []WorkItem, id run.ID) bool {
+	return slices.ContainsFunc(items, func(item WorkItem) bool { return item.Run == id && !item.Withdrawn && !item.Finished })
+}
+
+// newOverlaps returns an input for each other run that shares a file or symbol with r that r does not know about yet.
+func (r unmergedRun) newOverlaps(runs []unmergedRun) (overlaps []run.RunOverlap) {
+	for _, other := range runs {
+		if other.id == r.id {
+			continue
 		}
-	})
-	if err != nil {
-		return err
-	}
-	for _, a := range parties {
-		for _, b := range parties {
-			if a.id == b.id {
-				continue
-			}
-			names, known := a.print.Overlap(b.print), a.told.SharedWith(b.id)
-			if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) }) {
-				if _, err := d.Store.Log(a.id).Post(ctx, run.RunOverlap{Run: b.id, Names: names}); err != nil {
-					return err
-				}
-			}
+		names, known := r.footprint.Overlap(other.footprint), r.external.SharedWith(other.id)
+		if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) }) {
+			overlaps = append(overlaps, run.RunOverlap{Run: other.id, Names: names})
 		}
 	}
-	return nil
+	return overlaps
 }

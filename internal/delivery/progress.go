@@ -8,7 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// progressText is the text of the ticket's one comment on how the work stands.
+// progressText returns the text of the ticket's progress comment, which is edited as the work goes on.
 func (s itemState) progressText() string {
 	parts := []string{"**Symphony** " + s.headline()}
 	if s.stepError != "" {
@@ -31,7 +31,7 @@ func (s itemState) progressText() string {
 }
 
 func (s itemState) headline() string {
-	const goOn = " Comment `/symphony continue` to go on."
+	const howToContinue = " Comment `/symphony continue` to go on."
 	id := code(string(s.Run))
 	switch {
 	case s.pullMerged():
@@ -49,7 +49,7 @@ func (s itemState) headline() string {
 	case s.run.State == run.RunEscalated:
 		return "needs a person, in run " + id + "."
 	case s.run.State != run.RunDone:
-		return strings.TrimSuffix(fmt.Sprintf("has stopped: run %s is %s: %s", id, s.run.State, inline(s.run.Reason)), ": ") + "." + goOn
+		return strings.TrimSuffix(fmt.Sprintf("has stopped: run %s is %s: %s", id, s.run.State, inline(s.run.Reason)), ": ") + "." + howToContinue
 	case s.run.Head == s.run.Base:
 		return "has finished run " + id + ", which changed no file."
 	case !s.hasForge:
@@ -58,7 +58,8 @@ func (s itemState) headline() string {
 	return "has finished run " + id + ", and waits for review."
 }
 
-// displayPhase hides the phases that pass too quickly to be worth an edit each.
+// displayPhase shows a task's short phases as "working", so that the progress comment is not edited for each
+// of them.
 func displayPhase(p run.Phase) run.Phase {
 	if p == run.InReview || p == run.Queued || p == report.Waiting {
 		return run.Working
@@ -66,7 +67,8 @@ func displayPhase(p run.Phase) run.Phase {
 	return p
 }
 
-// fingerprint changes whenever the run has done something that calls for a look.
+// fingerprint returns a value that changes whenever the run has done something that its ticket or pull
+// request may need to show.
 func (v *runView) fingerprint() string {
 	if v == nil {
 		return ""

@@ -10,7 +10,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// chooseBranch settles the remote branch and its base, before anything is pushed.
+// chooseBranch picks the remote branch and the base branch, before the first push. If the name is taken by
+// other commits, it adds a number.
 type chooseBranch struct{}
 
 func (chooseBranch) apply(ctx context.Context, l *reconciliation) (err error) {
@@ -32,7 +33,8 @@ func (chooseBranch) apply(ctx context.Context, l *reconciliation) (err error) {
 	}
 }
 
-// baseOfRun prefers the branch that a run at a terminal began on, if the remote has it.
+// baseOfRun returns the base branch for a run that was started at a terminal. Unless the settings name a
+// base, that is the branch on which the run began, if the remote has it.
 func (l *reconciliation) baseOfRun(ctx context.Context) (string, error) {
 	name := strings.TrimPrefix(l.run.BaseName, l.Remote.Name+"/")
 	if l.settings.Base == "" && name != "HEAD" && !strings.ContainsAny(name, " ~^:?*[\\{") {
@@ -43,6 +45,7 @@ func (l *reconciliation) baseOfRun(ctx context.Context) (string, error) {
 	return l.baseBranch(ctx)
 }
 
+// pushBranch pushes the run's head. It never forces the push.
 type pushBranch struct{}
 
 func (pushBranch) apply(ctx context.Context, l *reconciliation) error {
@@ -60,7 +63,8 @@ func (a adoptCommits) apply(ctx context.Context, l *reconciliation) error {
 	return l.Runs.Adopt(ctx, l.Run, a.tip)
 }
 
-// mergeIn has the run merge a branch of the remote, through its gates.
+// mergeIn tells the run to merge a remote branch, which is either the pull request's base or its own branch.
+// The result goes through the gates.
 type mergeIn struct {
 	tip    change.Commit
 	branch string
@@ -77,6 +81,7 @@ func (m mergeIn) apply(ctx context.Context, l *reconciliation) error {
 	}}.apply(ctx, l)
 }
 
+// openPull opens the pull request.
 type openPull struct{}
 
 func (openPull) apply(ctx context.Context, l *reconciliation) error {
@@ -91,7 +96,7 @@ func (openPull) apply(ctx context.Context, l *reconciliation) error {
 	return err
 }
 
-// updatePull brings the pull request's body up to date.
+// updatePull brings the pull request's body and draft flag up to date.
 type updatePull struct{}
 
 func (updatePull) apply(ctx context.Context, l *reconciliation) error {
@@ -100,9 +105,7 @@ func (updatePull) apply(ctx context.Context, l *reconciliation) error {
 		return err
 	}
 	draft := p.Draft
-	if draft == l.Draft {
-		p.Draft = l.pull.Draft
-	}
+	p.Draft = l.draftFlag()
 	if err = l.Forge.UpdatePull(ctx, *l.pull, p); err == nil {
 		l.BodySeq, l.Draft = l.run.seq, draft
 	}

@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// maxWorkers bounds the chores at work, so that a slow one holds up few others.
+	// maxWorkers is how many entries run at once. With several, a slow entry does not hold up the rest.
 	maxWorkers   = 4
 	firstBackoff = time.Second
 	maxBackoff   = 5 * time.Minute
 )
 
-// workQueue runs chores, one at a time for each key. A chore that is marked while
-// it works runs again, and one that fails is tried again after a growing pause.
+// workQueue runs functions by key, and never two at once for the same key. A key that is added while its
+// function runs is run again afterwards. A function that fails is retried with exponential backoff.
 type workQueue struct {
-	// hasWebhooks says that the store has new webhooks.
+	// hasWebhooks is set when the store has webhooks that have not been read.
 	hasWebhooks atomic.Bool
 
 	mu      sync.Mutex
@@ -35,64 +35,68 @@ type queueEntry struct {
 	lastError        string
 }
 
-func (a *workQueue) add(key string, do func(context.Context) error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.entries == nil {
-		a.entries = map[string]*queueEntry{}
+// add queues a function under a key. It replaces a function that is still waiting under that key.
+func (q *workQueue) add(key string, do func(context.Context) error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.entries == nil {
+		q.entries = map[string]*queueEntry{}
 	}
-	if a.entries[key] == nil {
-		a.entries[key] = &queueEntry{}
+	if q.entries[key] == nil {
+		q.entries[key] = &queueEntry{}
 	}
-	a.entries[key].do = do
-	a.markPending(key)
+	q.entries[key].do = do
+	q.markPending(key)
 }
 
-func (a *workQueue) markPending(key string) {
-	if c := a.entries[key]; !c.pending {
-		c.pending, a.pending = true, append(a.pending, key)
+func (q *workQueue) markPending(key string) {
+	if e := q.entries[key]; !e.pending {
+		e.pending, q.pending = true, append(q.pending, key)
 	}
 }
 
-// dispatch starts the chores that are due. Warn is told of each fault once, not at every try.
-func (a *workQueue) dispatch(ctx context.Context, warn func(error)) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	now, later := time.Now(), a.pending[:0]
-	for _, key := range a.pending {
-		c := a.entries[key]
-		if a.running == maxWorkers || c.running || c.notBefore.After(now) || ctx.Err() != nil {
+// dispatch starts the entries that are due. It calls warn when an entry fails, but not when the same error
+// repeats.
+func (q *workQueue) dispatch(ctx context.Context, warn func(error)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	now, later := time.Now(), q.pending[:0]
+	for _, key := range q.pending {
+		e := q.entries[key]
+		if q.running == maxWorkers || e.running || e.notBefore.After(now) || ctx.Err() != nil {
 			later = append(later, key)
 			continue
 		}
-		c.pending, c.running, a.running = false, true, a.running+1
-		do := c.do
-		a.wg.Go(func() {
+		e.pending, e.running, q.running = false, true, q.running+1
+		do := e.do
+		q.wg.Go(func() {
 			err := do(ctx)
-			if a.finish(key, err) && ctx.Err() == nil {
+			if q.finish(key, err) && ctx.Err() == nil {
 				warn(err)
 			}
-			a.dispatch(ctx, warn)
+			q.dispatch(ctx, warn)
 		})
 	}
-	a.pending = later
+	q.pending = later
 }
 
-func (a *workQueue) finish(key string, err error) (news bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	c := a.entries[key]
-	c.running, a.running = false, a.running-1
+// finish records the result of an entry's function, and reports whether err is an error that differs from the last.
+func (q *workQueue) finish(key string, err error) (isNew bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	e := q.entries[key]
+	e.running, q.running = false, q.running-1
 	if err == nil {
-		if c.failures, c.lastError = 0, ""; !c.pending {
-			delete(a.entries, key)
+		if e.failures, e.lastError = 0, ""; !e.pending {
+			delete(q.entries, key)
 		}
 		return false
 	}
-	news = err.Error() != c.lastError
-	c.notBefore, c.failures, c.lastError = time.Now().Add(backoff(c.failures)), c.failures+1, err.Error()
-	a.markPending(key)
-	return news
+	isNew = err.Error() != e.lastError
+	e.notBefore, e.failures, e.lastError = time.Now().Add(backoff(e.failures)), e.failures+1, err.Error()
+	q.markPending(key)
+	return isNew
 }
 
+// backoff returns how long to wait before a retry, given the number of failures before the latest.
 func backoff(failures int) time.Duration { return min(firstBackoff<<min(failures, 16), maxBackoff) }

@@ -7,21 +7,25 @@ import (
 	"strings"
 )
 
-// A step is one thing that a look does. Each is safe to repeat after a kill at any point.
+// A step is one effect that the rules ask for. Every step is safe to repeat, even if the process was killed
+// in the middle of it.
 type step interface {
 	apply(ctx context.Context, l *reconciliation) error
 }
 
-// reconciliation is a desk at work on one case. Steps change its Case, which is saved after each.
+// reconciliation is one pass of a [Reconciler] over one work item. Steps change its WorkItem, which is saved
+// after each step.
 type reconciliation struct {
 	*Reconciler
 	itemState
 }
 
-// maxSteps bounds one look, in case a tracker does not show what was done to it.
+// maxSteps ends a pass that would otherwise loop, as when a tracker does not show a change that was made to
+// it.
 const maxSteps = 100
 
-// reconcile does all that is due in a case, and returns it as it then stands.
+// reconcile locks a work item, applies every step that the rules ask for, and returns the last state that it
+// observed. A key that is not in the store must be a ticket's.
 func (d *Reconciler) reconcile(ctx context.Context, key string) (itemState, error) {
 	unlock, err := d.Store.Lock(ctx, key)
 	if err != nil {
@@ -48,16 +52,17 @@ func (l *reconciliation) applySteps(ctx context.Context) (err error) {
 		if l.itemState, err = l.observe(ctx, l.WorkItem); err != nil {
 			return err
 		}
-		move := l.nextStep()
-		if move == nil {
+		next := l.nextStep()
+		if next == nil {
 			if l.Run == "" {
 				return nil
 			}
-			// What is told about a pull request may clear the way for the next move.
+			// A round of feedback waits until the pull request is up to date, so an update may allow another
+			// step.
 			if failures = l.applyUpdates(ctx); len(failures) > 0 || l.nextStep() == nil {
 				break
 			}
-		} else if err := l.applyAndSave(ctx, move); err != nil {
+		} else if err := l.applyAndSave(ctx, next); err != nil {
 			if l.Run == "" {
 				return err
 			}
@@ -73,7 +78,7 @@ func (l *reconciliation) applySteps(ctx context.Context) (err error) {
 	return errors.Join(failures...)
 }
 
-// applyUpdates passes on the news. One piece that cannot be told holds up no other.
+// applyUpdates posts every update that is due. It goes on after an update fails.
 func (l *reconciliation) applyUpdates(ctx context.Context) (failures []error) {
 	for _, step := range l.updates() {
 		if err := l.applyAndSave(ctx, step); err != nil {
@@ -87,13 +92,6 @@ func (l *reconciliation) applyAndSave(ctx context.Context, s step) error {
 	if err := s.apply(ctx, l); err != nil {
 		return err
 	}
-	l.Open = true // until all that follows from the step has been done too
+	l.Open = true // The work item stays open until applySteps has seen that nothing is left to do.
 	return l.saveItem(ctx, l.WorkItem)
-}
-
-func (c WorkItem) name() string {
-	if c.Ticket != (Ref{}) {
-		return "ticket " + c.Ticket.String()
-	}
-	return "run " + string(c.Run)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/symphony/symphony/internal/agent/brief"
-	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/report/commit"
 )
 
@@ -23,14 +22,14 @@ const (
 const zeroWidth = "\u200b"
 
 var (
-	// A Linear profile's address is a mention too.
+	// On Linear, the address of a profile is a mention too.
 	mention = regexp.MustCompile(`@|/profiles/`)
 	markup  = regexp.MustCompile("[\\\\`*_~\\[\\]<>|&]")
 )
 
-// inert keeps others' text from mentioning anyone or closing an issue. That
-// goes for code too, since a pull request's text may become a commit message.
-func inert(text string) string {
+// sanitize removes control characters from untrusted text, and keeps the text from mentioning anyone or
+// closing an issue. Code blocks need this too, since a pull request's body may become a commit message.
+func sanitize(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 			return -1
@@ -40,22 +39,12 @@ func inert(text string) string {
 	return mention.ReplaceAllString(commit.Disarm(text), "$0"+zeroWidth)
 }
 
-func escape(text string) string { return markup.ReplaceAllString(inert(text), `\$0`) }
+func escape(text string) string { return markup.ReplaceAllString(sanitize(text), `\$0`) }
 
-var unescape = regexp.MustCompile(`\\(.)|` + zeroWidth)
-
-// mask takes the secrets out of text that is about to be posted, in which [escape] or [inert] may have changed their spelling.
-func (d *Reconciler) mask(text string) string {
-	for _, found := range d.Masker.SecretsIn(unescape.ReplaceAllString(text, "$1")) {
-		text = strings.NewReplacer(escape(found), escape(secret.Masked), inert(found), secret.Masked).Replace(text)
-	}
-	return d.Masker.Mask(text)
-}
-
-// inline shows others' text within a line of ours.
+// inline formats untrusted text as part of a line, without any markup.
 func inline(text string) string { return escape(strings.Join(strings.Fields(text), " ")) }
 
-// quoted shows others' text as a block, in which it has no markup but lists and headings.
+// quoted formats untrusted text as a block quote, in which only lists and headings work as markup.
 func quoted(text string, limit int) string {
 	if text = strings.TrimSpace(text); text == "" {
 		return ""
@@ -63,17 +52,17 @@ func quoted(text string, limit int) string {
 	return "> " + strings.ReplaceAll(escape(clip(text, limit)), "\n", "\n> ")
 }
 
-// fenced shows a program's output.
+// fenced formats a program's output as a code block.
 func fenced(text string, limit int) string {
 	if text = strings.Trim(text, "\n"); strings.TrimSpace(text) == "" {
 		return ""
 	}
-	return brief.Quote(inert(clip(text, limit)))
+	return brief.Quote(sanitize(clip(text, limit)))
 }
 
-// code shows a name.
+// code formats a name as a code span that is safe in a table.
 func code(name string) string {
-	return "`" + strings.NewReplacer("`", "'", "|", "¦").Replace(inert(strings.Join(strings.Fields(clip(name, 300)), " "))) + "`"
+	return "`" + strings.NewReplacer("`", "'", "|", "¦").Replace(sanitize(strings.Join(strings.Fields(clip(name, 300)), " "))) + "`"
 }
 
 func codes(names []string) string {
@@ -88,7 +77,7 @@ func codes(names []string) string {
 	return strings.Join(shown, ", ")
 }
 
-// maxRows keeps a large plan within the size of a comment.
+// maxRows is the most rows in a list, so that a large plan fits in a comment.
 const maxRows = 60
 
 func lines(rows []string) string {

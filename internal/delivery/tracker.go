@@ -13,14 +13,14 @@ import (
 	"github.com/symphony/symphony/internal/delivery/visible"
 )
 
-// Tracker holds tickets.
+// Tracker is an issue tracker, such as GitHub Issues or Linear.
 type Tracker interface {
 	// Labelled lists the keys of all open tickets that have the label.
 	Labelled(ctx context.Context) ([]string, error)
 	Ticket(ctx context.Context, key string) (Ticket, error)
-	// Images returns what it can get of a ticket's images.
+	// Images downloads a ticket's images, leaving out any that cannot be attached to a run.
 	Images(ctx context.Context, t Ticket) ([]app.File, error)
-	// PostComment adds a comment or, if it has an ID, replaces that one's text.
+	// PostComment adds a comment. If c has an ID, PostComment edits that comment instead.
 	PostComment(ctx context.Context, t Ticket, c Comment) error
 	SetStatus(ctx context.Context, t Ticket, to TicketStatus) error
 }
@@ -31,7 +31,7 @@ const (
 	Linear = "linear"
 )
 
-// ErrNoTicket says that the tracker knows no such ticket.
+// ErrNoTicket is the error for a ticket that the tracker does not know.
 var ErrNoTicket = errors.New("there is no such ticket, or the token cannot see it")
 
 // Ref names a ticket.
@@ -48,24 +48,25 @@ func (r Ref) String() string {
 	return r.Key
 }
 
-// Ticket is a ticket as it stands.
+// Ticket is the current state of a ticket.
 type Ticket struct {
 	Ref
-	// ID is the tracker's own.
+	// ID is the tracker's internal id.
 	ID, URL string
-	// Title and Body are what the ticket's page shows.
+	// Title and Body hold only what the ticket's page shows.
 	Title  string
 	Body   visible.Page
 	Closed bool
-	// Labelled is when the label was last put on, if it is on.
+	// Labelled is who last put the label on, and when. It is nil if the label is off.
 	Labelled *Action
-	// Edits holds the last change to the title, and the last to the body. History may hold any change to either.
-	Edits, History []Action
-	BlockedBy      []string
-	Comments       []Comment
+	// LastEdits holds the last edit of the title and the last edit of the body. EditHistory may hold any
+	// other edits.
+	LastEdits, EditHistory []Action
+	BlockedBy              []string
+	Comments               []Comment
 }
 
-// Action is who did something, and when.
+// Action records who did something, and when.
 type Action struct {
 	By Person
 	At time.Time
@@ -74,7 +75,7 @@ type Action struct {
 // Person is a user of a tracker or a forge.
 type Person struct {
 	Name string
-	// Trusted says that they may start and steer runs.
+	// Trusted reports whether the person may start and steer runs.
 	Trusted bool
 }
 
@@ -82,46 +83,49 @@ type Person struct {
 type Comment struct {
 	ID string
 	By Person
-	// Text is what the page shows.
+	// Text holds only what the page shows.
 	Text string
-	// Marker is set on our own comments.
+	// Marker is set only on Symphony's own comments.
 	Marker Marker
 }
 
-// TicketStatus is how far a ticket has come.
+// TicketStatus is the progress that Symphony shows on a ticket.
 type TicketStatus string
 
-// The stages of a ticket.
+// The statuses of a ticket. They are stored in work items.
 const (
 	InProgress TicketStatus = "in progress"
 	InReview   TicketStatus = "in review"
 	Done       TicketStatus = "done"
 )
 
-// Name returns what a team calls the stage.
+// Name returns the team's own name for the status.
 func (s TicketStatus) Name(names config.States) string {
 	return map[TicketStatus]string{InProgress: names.InProgress, InReview: names.InReview, Done: names.Done}[s]
 }
 
-// Allowed says that a list of who is allowed has one of these names.
+// Allowed reports whether an allow list has any of the names, ignoring case.
 func Allowed(allow []string, names ...string) bool {
 	return slices.ContainsFunc(allow, func(allowed string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, allowed) })
 	})
 }
 
-// textTrusted says that the text is what a trusted person wrote, or saw when they
-// put the label on. A later edit of theirs does not vouch for a stranger's: it may only have ticked a box.
+// textTrusted reports whether the ticket's text may be used as a goal. With a trusted person's label, it may
+// unless an untrusted person has edited the ticket since. A still later edit by a trusted person does not
+// help, since that edit may only have ticked a box. Without such a label, the last edits must be by trusted
+// people.
 func (t Ticket) textTrusted() bool {
 	if !t.asksForWork() {
-		return !slices.ContainsFunc(t.Edits, func(edit Action) bool { return !edit.By.Trusted })
+		return !slices.ContainsFunc(t.LastEdits, func(edit Action) bool { return !edit.By.Trusted })
 	}
-	return !slices.ContainsFunc(slices.Concat(t.Edits, t.History), func(edit Action) bool { return !edit.By.Trusted && !edit.At.Before(t.Labelled.At) })
+	return !slices.ContainsFunc(slices.Concat(t.LastEdits, t.EditHistory), func(edit Action) bool { return !edit.By.Trusted && !edit.At.Before(t.Labelled.At) })
 }
 
+// asksForWork reports whether the ticket is open and has the label from a trusted person.
 func (t Ticket) asksForWork() bool { return !t.Closed && t.Labelled != nil && t.Labelled.By.Trusted }
 
-// Goal is the ticket as a run's goal. Briefs quote it.
+// Goal returns the ticket's title and body as a run's goal, cut to fit [app.MaxGoal].
 func (t Ticket) Goal() string {
 	title := strings.Join(strings.Fields(t.Title), " ")
 	return strings.TrimSpace(fmt.Sprintf("%s\n\n%s", title, clip(t.Body.Text, app.MaxGoal-len(title)-100)))

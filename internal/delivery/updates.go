@@ -1,24 +1,23 @@
 package delivery
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
-// updates returns the steps that tell people what they have not been told. None depends on another.
+// updates returns the steps that bring the ticket's status, the comments and the pull request's body up to
+// date. The steps are independent of each other.
 func (s itemState) updates() []step {
 	var all []postComment
 	var steps []step
 	if s.ticket != nil {
-		if stage := s.ticketStatus(); stage != "" && stage != s.TicketStatus {
-			steps = append(steps, setTicketStatus(stage))
+		if status := s.ticketStatus(); status != "" && status != s.TicketStatus {
+			steps = append(steps, setTicketStatus(status))
 		}
 		all = append(all, postComment{topic: "progress", text: s.progressText()})
 	}
@@ -31,7 +30,7 @@ func (s itemState) updates() []step {
 	return slices.Concat(s.pullUpdates(), steps, s.unposted(all))
 }
 
-// pullUpdates is what reviewers are told.
+// pullUpdates returns the updates that are for the reviewers of an open pull request.
 func (s itemState) pullUpdates() (steps []step) {
 	if s.pull == nil || s.pullClosed() || s.run == nil {
 		return nil
@@ -60,6 +59,8 @@ func (s itemState) roundLimitText() string {
 		english.Count(s.run.Rounds, "round"))
 }
 
+// ticketStatus returns the status that the ticket should have, or "" to leave the status alone. A ticket
+// that is in review stays there during rounds of feedback.
 func (s itemState) ticketStatus() TicketStatus {
 	switch {
 	case s.pullMerged() && s.Finished:
@@ -72,6 +73,7 @@ func (s itemState) ticketStatus() TicketStatus {
 	return InProgress
 }
 
+// unposted returns the steps for the comments that are new, or whose text has changed since it was posted.
 func (s itemState) unposted(all []postComment) (steps []step) {
 	for _, c := range all {
 		if c.text = clip(c.text, maxBody); s.Posted[c.topic] != digest(c.text) {
@@ -81,7 +83,8 @@ func (s itemState) unposted(all []postComment) (steps []step) {
 	return steps
 }
 
-// questions are asked on the ticket if there is one. Each is a comment of its own, so that people are notified.
+// questions returns a comment for each question that waits for a person. It goes on the ticket, or on the
+// pull request if there is no ticket. Each question is a new comment, so that people are notified.
 func (s itemState) questions() (all []postComment) {
 	ask := func(task plan.ID, attempts int, q run.Question) {
 		subject, verbs := "The run", q.VerbsFor(task)
@@ -115,7 +118,8 @@ func (s itemState) questions() (all []postComment) {
 	return all
 }
 
-// timesAnswered tells a question of the run's that has come back from the one before it. For a task, its attempts do.
+// timesAnswered gives a new topic, and so a new comment, to a question about the run that is asked again
+// after an answer. A task's question does not need this, since its topic includes the number of attempts.
 func (s itemState) timesAnswered(task plan.ID) string {
 	if task != "" {
 		return ""
@@ -123,6 +127,7 @@ func (s itemState) timesAnswered(task plan.ID) string {
 	return fmt.Sprint(s.run.answers)
 }
 
+// refusals returns a comment for each command that the run refused, in the place where the command was given.
 func (s itemState) refusals() (all []postComment) {
 	for _, c := range s.commands() {
 		for _, r := range s.run.Relayed {
@@ -134,106 +139,11 @@ func (s itemState) refusals() (all []postComment) {
 	return all
 }
 
-// replies answers each thread in its place, and the rest of a round in one comment.
-func (s itemState) replies() (all []postComment) {
-	for round, f := range s.run.Feedback {
-		var tasks []plan.ID
-		about := map[plan.ID][]string{}
-		for _, r := range f.Items {
-			switch outcome := s.outcomeText(r.Task); {
-			case outcome == "":
-			case r.Thread != "":
-				all = append(all, postComment{topic: fmt.Sprintf("reply %d %s", round, r.Thread), onPull: true, thread: r.Thread, text: outcome})
-			default:
-				if about[r.Task] == nil {
-					tasks = append(tasks, r.Task)
-				}
-				about[r.Task] = append(about[r.Task], source(r))
-			}
-		}
-		for _, task := range tasks {
-			all = append(all, postComment{topic: "reply " + string(task), onPull: true, text: paragraphs("On "+strings.Join(slices.Compact(about[task]), ", ")+":", s.outcomeText(task))})
-		}
+// draftFlag returns whether the pull request should now be a draft. A person may have changed the
+// flag, and that choice stays until the run itself changes between needing a draft and not.
+func (s itemState) draftFlag() bool {
+	if needed := needsDraft(s.run.Status); needed != s.Draft {
+		return needed
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(all, func(c postComment) bool {
-		repeated := seen[c.topic]
-		seen[c.topic] = true
-		return repeated
-	})
-}
-
-func source(r run.FeedbackItem) string {
-	if r.CICheck != "" {
-		return "the failed check " + code(r.CICheck)
-	}
-	return "what " + inline(r.From) + " wrote"
-}
-
-// outcomeText is empty while a task has not ended.
-func (s itemState) outcomeText(id plan.ID) string {
-	t := s.run.task(id)
-	switch {
-	case t.State == run.Degraded:
-		return "This was not addressed: " + inline(t.Reason)
-	case t.State != run.Done:
-		return ""
-	case t.Commit == "":
-		return paragraphs("No file was changed.", quoted(answer(t), maxEvidence))
-	}
-	return paragraphs("Changed in "+string(t.Commit)+".", quoted(answer(t), maxEvidence))
-}
-
-func (v *runView) task(id plan.ID) report.TaskStatus {
-	if i := slices.IndexFunc(v.Tasks, func(t report.TaskStatus) bool { return t.ID == id }); i >= 0 {
-		return v.Tasks[i]
-	}
-	return report.TaskStatus{}
-}
-
-func answer(t report.TaskStatus) string {
-	if strings.TrimSpace(t.Output) != "" {
-		return t.Output
-	}
-	return t.Report.Summary
-}
-
-// postComment makes the case's one comment on a topic read so.
-type postComment struct {
-	topic, text string
-	onPull      bool
-	thread      string
-}
-
-func (c postComment) apply(ctx context.Context, l *reconciliation) (err error) {
-	comment := Comment{Marker: l.marker(c.topic), Text: l.mask(c.text)}
-	if c.onPull {
-		if i := slices.IndexFunc(l.pull.Comments, func(n PullComment) bool { return n.Marker == comment.Marker }); i >= 0 {
-			comment.ID = l.pull.Comments[i].ID
-		}
-		err = l.Forge.PostPullComment(ctx, *l.pull, c.thread, comment)
-	} else {
-		if i := slices.IndexFunc(l.ticket.Comments, func(old Comment) bool { return old.Marker == comment.Marker }); i >= 0 {
-			comment.ID = l.ticket.Comments[i].ID
-		}
-		err = l.Trackers[l.Ticket.Tracker].PostComment(ctx, *l.ticket, comment)
-	}
-	if err != nil {
-		return err
-	}
-	if l.Posted == nil {
-		l.Posted = map[string]string{}
-	}
-	l.Posted[c.topic] = digest(c.text)
-	return nil
-}
-
-type setTicketStatus TicketStatus
-
-func (m setTicketStatus) apply(ctx context.Context, l *reconciliation) error {
-	err := l.Trackers[l.Ticket.Tracker].SetStatus(ctx, *l.ticket, TicketStatus(m))
-	if err == nil {
-		l.TicketStatus = TicketStatus(m)
-	}
-	return err
+	return s.pull.Draft
 }

@@ -9,38 +9,41 @@ import (
 	"strconv"
 )
 
-// maxWebhook bounds a delivery's body, in bytes. Polling finds what a larger one would have told.
+// maxWebhook is the size limit of a webhook's body, in bytes. Polling finds the change that a larger webhook
+// would have reported.
 const maxWebhook = 2 << 20
 
-// Webhook is all that is kept of a delivery, since a look reads the rest afresh.
+// Webhook is all that is kept of a webhook request. The rest of the payload is not needed, since reconciling
+// reads the current state.
 type Webhook struct {
 	ID string
-	// Subject is empty for an event that is of no interest.
+	// Subject is empty for an event that Symphony ignores.
 	Subject Subject
 }
 
-// Receiver verifies and reads one sender's deliveries.
+// Receiver verifies and parses one sender's webhook requests.
 type Receiver func(header http.Header, body []byte) (Webhook, error)
 
-// ErrUnverified says that a delivery's signature or timestamp is wrong.
+// ErrUnverified is the error for a webhook whose signature or timestamp is wrong.
 var ErrUnverified = errors.New("the delivery is not verified")
 
-// Subject names what is worth a look.
+// Subject names the ticket, pull request, branch or commit that a webhook is about.
 type Subject string
 
-// Subject of a ticket.
+// Subject returns the subject of a ticket.
 func (r Ref) Subject() Subject { return Subject(r.itemKey()) }
 
-// PullSubject is the subject of a pull request.
+// PullSubject returns the subject of a pull request.
 func PullSubject(number int) Subject { return Subject("pull:" + strconv.Itoa(number)) }
 
-// BranchSubject is the subject of a branch that has moved.
+// BranchSubject returns the subject of a branch that has moved.
 func BranchSubject(name string) Subject { return Subject("branch:" + name) }
 
-// CommitSubject is the subject of a commit's checks.
+// CommitSubject returns the subject of a commit whose CI checks have changed.
 func CommitSubject(id string) Subject { return Subject("commit:" + id) }
 
-// Webhooks answers POST /webhooks/NAME for each receiver. A delivery is answered once it is stored.
+// Webhooks returns a handler that serves POST /webhooks/NAME for each receiver. It stores a webhook before
+// it responds.
 func (d *Reconciler) Webhooks(receivers map[string]Receiver) http.Handler {
 	mux := http.NewServeMux()
 	for name, receive := range receivers {

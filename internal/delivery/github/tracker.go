@@ -114,7 +114,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		if err == nil && !edit.at.IsZero() {
 			var by delivery.Person
 			by, err = c.person(ctx, edit.by)
-			t.Edits = append(t.Edits, delivery.Action{By: by, At: edit.at})
+			t.LastEdits = append(t.LastEdits, delivery.Action{By: by, At: edit.at})
 		}
 	}
 	for _, edit := range edited.Node.UserContentEdits.Nodes {
@@ -122,7 +122,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		if err == nil && labelled && !edit.EditedAt.Before(label.at) && edit.EditedAt.After(issue.GetCreatedAt().Time) {
 			var by delivery.Person
 			by, err = c.person(ctx, edit.Editor.Login)
-			t.History = append(t.History, delivery.Action{By: by, At: edit.EditedAt})
+			t.EditHistory = append(t.EditHistory, delivery.Action{By: by, At: edit.EditedAt})
 		}
 	}
 	return err

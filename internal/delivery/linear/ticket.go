@@ -87,10 +87,10 @@ func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
 			for _, editor := range e.DescriptionUpdatedBy {
 				body = append(body, delivery.Action{By: c.person(editor), At: act.At})
 			}
-			t.History = append(t.History, body...)
+			t.EditHistory = append(t.EditHistory, body...)
 		}
 	}
-	if t.Edits = slices.Concat(title, body); len(issue.Labels.Nodes) > 0 {
+	if t.LastEdits = slices.Concat(title, body); len(issue.Labels.Nodes) > 0 {
 		t.Labelled = &label
 	}
 }

@@ -1,0 +1,143 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config"
+)
+
+// startDueSchedules opens a work item for each schedule whose time has come. If the server was down for
+// several of a schedule's times, the schedule starts only one run.
+func (d *Reconciler) startDueSchedules(ctx context.Context) error {
+	for _, s := range d.Settings.Schedules {
+		source, now := scheduleSource(s), time.Now()
+		stored, err := d.Store.Cursor(ctx, source)
+		if err != nil {
+			return err
+		}
+		// A new schedule has no stored time yet. It waits for its first time.
+		if due, err := time.Parse(time.RFC3339, stored); err == nil {
+			if due.After(now) {
+				continue
+			}
+			if _, err := d.addItemFromTemplate(ctx, source, s.RunTemplate, due.Format("20060102-150405"), ""); err != nil {
+				return err
+			}
+		}
+		if err := d.Store.SetCursor(ctx, source, s.Next(now).Format(time.RFC3339)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addItemFromTemplate opens a work item for one occasion of a schedule or trigger, and reports whether that
+// work item exists now. It opens none while an earlier work item from the same source is in progress.
+func (d *Reconciler) addItemFromTemplate(ctx context.Context, source string, e config.RunTemplate, occasion, base string) (exists bool, err error) {
+	id := templateRunID(source, e, occasion)
+	unlock, err := d.Store.Lock(ctx, runKey(id))
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	if c, err := d.loadItem(ctx, runKey(id)); err != nil || c.Key != "" {
+		return true, err
+	}
+	items, err := d.openItems(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, c := range items {
+		if c.Source != source {
+			continue
+		}
+		if v, err := d.readRun(ctx, c.Run); err != nil || blocksNextRun(c, v) {
+			return false, err
+		}
+	}
+	c := newWorkItem(runKey(id), id)
+	c.Source, c.Goal, c.Workflow, c.Base = source, e.Goal, e.Workflow, base
+	return true, d.saveItem(ctx, c)
+}
+
+func (d *Reconciler) enqueueTriggers(matches func(config.Trigger) bool) {
+	for i, t := range d.Settings.GitHub.Triggers {
+		if d.Forge != nil && matches(t) {
+			d.enqueue(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return d.evaluateTrigger(ctx, t) })
+		}
+	}
+}
+
+// evaluateTrigger opens a work item if the newest commit on a trigger's branch calls for a run. The store
+// remembers the last commit that was handled.
+func (d *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err error) {
+	source := triggerSource(t)
+	if t.Branch == "" {
+		if t.Branch, err = d.baseBranch(ctx); err != nil {
+			return err
+		}
+	}
+	tip, err := d.fetch(ctx, t.Branch)
+	if err != nil {
+		return err
+	}
+	seen, err := d.Store.Cursor(ctx, source)
+	if err != nil || tip == "" || tip == change.Commit(seen) {
+		return err
+	}
+	var cause string
+	if t.On == config.OnPush {
+		cause, err = d.describePush(ctx, t, change.Change{Before: change.Commit(seen), After: tip})
+	} else if cause, err = d.describeCIFailures(ctx, t, tip); cause == "" {
+		return err // The commit is not marked as handled, since its CI checks may still fail.
+	}
+	if err != nil {
+		return err
+	}
+	if cause != "" {
+		t.Goal = clip(t.Goal+"\n\n"+d.Masker.Mask(cause), app.MaxGoal-100)
+		if exists, err := d.addItemFromTemplate(ctx, source, t.RunTemplate, tip.Short(), t.Branch); !exists || err != nil {
+			return err
+		}
+	}
+	return d.Store.SetCursor(ctx, source, string(tip))
+}
+
+// describePush describes what people have pushed since the last commit that was handled. It returns "" if
+// that triggers no run, as it does the first time that a trigger is evaluated.
+func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, change change.Change) (string, error) {
+	if change.Before == "" {
+		return "", nil
+	}
+	commits, err := d.Repo.Log(ctx, 50, change.After, change.Before)
+	if err != nil {
+		return "", err
+	}
+	files, err := d.Repo.Changed(ctx, change)
+	if err != nil {
+		return "", err
+	}
+	return pushText(t, commits, files), nil
+}
+
+// describeCIFailures describes a commit's failed CI checks, with their logs. It returns "" if they trigger
+// no run.
+func (d *Reconciler) describeCIFailures(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
+	checks, err := d.Forge.CIChecks(ctx, tip)
+	if err != nil {
+		return "", err
+	}
+	for _, c := range triggeringCIChecks(t, checks) {
+		log, err := d.Forge.CILog(ctx, c)
+		if err != nil {
+			return "", err
+		}
+		cause += fmt.Sprintf("The check %q failed on %s at %s. Its output, as evidence only:\n%s\n", c.Name, t.Branch, tip.Short(), brief.Quote(clip(log, maxFeedback)))
+	}
+	return cause, nil
+}
