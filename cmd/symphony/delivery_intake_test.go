@@ -177,7 +177,7 @@ github: {$GITHUB, poll: 1h, triggers: [{on: push, paths: [api.txt], goal: Refres
 	s.awaitComment(2, "Run `update-dependencies-.*also works on `notes.txt`")
 
 	s.hub.Do(func() {
-		s.hub.Checks = func(commit string) []hubCheck {
+		s.hub.CIChecks = func(commit string) []hubCheck {
 			if commit != tip {
 				return nil
 			}

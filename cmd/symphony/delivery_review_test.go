@@ -10,7 +10,7 @@ import (
 func feedbackIsCapped(open openShop) {
 	s := open("github: {$GITHUB, poll: 200ms, rounds: 2, allow: ['@writers', 'nit[bot]']}", "")
 	s.hub.Do(func() {
-		s.hub.Checks = func(string) []hubCheck {
+		s.hub.CIChecks = func(string) []hubCheck {
 			return []hubCheck{{Name: "always-red", State: "failure"}, {Name: "sibling", State: "cancelled", Log: "stopped"}}
 		}
 	})
@@ -71,7 +71,7 @@ esac`, "list.txt", "base\n")
 	s.hub.Comment(2, comment{By: "grace", State: "CHANGES_REQUESTED"})
 	s.awaitLooks(s.hub.Asked, "/pulls/2")
 	s.hub.Do(func() {
-		s.hub.Checks = func(string) []hubCheck { return []hubCheck{{Name: "ci", State: "success", Log: "ok"}} }
+		s.hub.CIChecks = func(string) []hubCheck { return []hubCheck{{Name: "ci", State: "success", Log: "ok"}} }
 	})
 	s.awaitLooks(s.hub.Asked, "/pulls/2")
 	same(s, "the merge", s.hub.Issue(2).Merged, "")

@@ -13,7 +13,7 @@ import (
 
 type (
 	comment     = deliverytest.Comment
-	hubCheck    = deliverytest.Check
+	hubCheck    = deliverytest.CICheck
 	hubIssue    = deliverytest.Issue
 	linearIssue = deliverytest.LinearIssue
 	linearHook  = deliverytest.Hook
@@ -30,7 +30,7 @@ func TestDelivery(t *testing.T) {
 		return
 	}
 	record, path := deliverytest.NewRecord(t), pathWithoutAgents(t)
-	t.Cleanup(func() { record.Check(t) })
+	t.Cleanup(func() { record.Validate(t) })
 	for name, test := range map[string]func(openShop){
 		"whole way, killed at each step": wholeWay,
 		"run --pr":                       runWithPull,
@@ -88,7 +88,7 @@ esac`)
 	s.hub.AfterWrite(killOnce)
 	s.linear.AfterWrite(killOnce)
 	s.hub.Do(func() {
-		s.hub.Checks = func(commit string) []hubCheck {
+		s.hub.CIChecks = func(commit string) []hubCheck {
 			if s.hub.Git("show", commit+":ui.txt") == "tidy" {
 				return []hubCheck{{Name: "lint", State: "success", Log: "ok"}}
 			}

@@ -23,7 +23,7 @@ var hostile = rapid.Custom(func(t *rapid.T) string {
 // What GitHub's documentation says closes an issue, or mentions someone.
 var acts = regexp.MustCompile(`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?[ \n]+((\w+/\w+)?#\d|GH-\d|https://github.com/\w+/\w+/issues/)|@\w`)
 
-func TestOthersTextStaysText(t *testing.T) {
+func TestUntrustedTextHasNoEffect(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := hostile.Draw(t, "text")
 		for _, shown := range []string{inline(text), quoted(text, 1000), fenced(text, 1000), code(text)} {

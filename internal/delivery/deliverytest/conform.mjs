@@ -1,4 +1,4 @@
-// Holds recorded exchanges, one JSON object a line, to the vendors' definitions.
+// Validates recorded exchanges, one JSON object a line, against the vendors' definitions.
 // Usage: node conform.mjs NODE_MODULES < EXCHANGES
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

@@ -14,18 +14,18 @@ import (
 	"github.com/tidwall/sjson"
 )
 
-// Repo is the one repository that GitHub has.
+// Repo is the fake GitHub's only repository.
 const Repo = "acme/shop"
 
-// GitHub stands before a real bare repository, whose default branch is main. A
-// user whose name begins with "guest" has no write access.
+// GitHub is a fake GitHub on top of a real bare repository, whose default branch is main. A user whose name
+// begins with "guest" has no write access.
 type GitHub struct {
 	service
 	Dir string
 	// Issues holds pull requests too, since they share their numbers.
 	Issues []*Issue
-	// Checks says which checks a commit has.
-	Checks func(commit string) []Check
+	// CIChecks returns the CI checks of a commit.
+	CIChecks func(commit string) []CICheck
 
 	ids  int
 	logs []string
@@ -49,17 +49,17 @@ type Issue struct {
 	edits   []object // the newest first
 	created time.Time
 
-	// Whether it can be merged is found out again when a branch has moved.
+	// compared holds the tips of both branches when mergeable was last computed.
 	compared, baseTip string
 	mergeable         bool
 }
 
-// Check is a job of Actions or, without a Log, a commit status. State is "pending", or how it ended.
-type Check struct{ Name, State, Log string }
+// CICheck is a GitHub Actions job or, without a Log, a commit status. State is "pending", or its conclusion.
+type CICheck struct{ Name, State, Log string }
 
-// NewGitHub starts a GitHub with an empty repository.
+// NewGitHub starts a fake GitHub with an empty repository.
 func NewGitHub(t testing.TB, record *Record) *GitHub {
-	g := &GitHub{Dir: t.TempDir(), Checks: func(string) []Check { return nil }}
+	g := &GitHub{Dir: t.TempDir(), CIChecks: func(string) []CICheck { return nil }}
 	g.listen(t, record, "github", g.routes())
 	g.Git("init", "-q", "--bare", "-b", "main")
 	return g
@@ -116,7 +116,7 @@ func (g *GitHub) Pulls() (numbers []int) {
 	return numbers
 }
 
-// Label has someone put the label "symphony" on.
+// Label puts the label "symphony" on an issue, as the user by.
 func (g *GitHub) Label(number int, by string) {
 	g.Change(number, func(issue *Issue) {
 		issue.unlabel("symphony")
@@ -125,7 +125,7 @@ func (g *GitHub) Label(number int, by string) {
 	})
 }
 
-// Unlabel takes it off.
+// Unlabel removes the label "symphony" from an issue.
 func (g *GitHub) Unlabel(number int) {
 	g.Change(number, func(issue *Issue) { issue.unlabel("symphony") })
 }
@@ -134,14 +134,15 @@ func (issue *Issue) unlabel(name string) {
 	issue.Labels = slices.DeleteFunc(issue.Labels, func(label string) bool { return label == name })
 }
 
-// Edit has someone change an issue's body.
+// Edit changes an issue's body, as the user by.
 func (g *GitHub) Edit(number int, by, body string) {
 	g.Change(number, func(issue *Issue) {
 		issue.Body, issue.edits = body, slices.Insert(issue.edits, 0, object{"editedAt": g.now(), "editor": object{"login": by}})
 	})
 }
 
-// Comment adds comments, all at one moment, each to the list in which it belongs.
+// Comment adds several comments at once. Each goes to the conversation, the reviews or the comments on the
+// code, according to its fields.
 func (g *GitHub) Comment(number int, comments ...Comment) {
 	g.Change(number, func(issue *Issue) {
 		for _, c := range comments {
@@ -176,7 +177,8 @@ func (g *GitHub) merge(pull *Issue) {
 	g.Git("update-ref", "refs/heads/"+pull.Base, pull.Merged)
 }
 
-// Send delivers GitHub's own example of an event, with these paths in it set, and returns the status of the answer.
+// Send posts GitHub's own example of an event as a webhook, after setting the given JSON paths in it. It
+// returns the status of the response.
 func (g *GitHub) Send(address, event string, set map[string]any) int {
 	body, _ := sjson.SetBytes(g.record.Examples[event][0], "repository.full_name", Repo)
 	for path, value := range set {
@@ -187,7 +189,7 @@ func (g *GitHub) Send(address, event string, set map[string]any) int {
 	})
 }
 
-// GitHubLimit answers as GitHub does when a token has passed a secondary limit.
+// GitHubLimit responds as GitHub does when a token has exceeded a secondary rate limit.
 func GitHubLimit(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Retry-After", "1")
 	reply(w, http.StatusForbidden, object{"message": "You have exceeded a secondary rate limit."})

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// A call is one request. Its issue is the one that the path numbers.
+// A call is one request, with the issue whose number is in the request's path.
 type call struct {
 	*http.Request
 	w     http.ResponseWriter
@@ -172,7 +172,7 @@ func invalid(message string) (int, any) {
 
 func tooLong(body string) bool { return utf8.RuneCountInString(body) > 65536 }
 
-// addComment is by the token's owner, who has write access like any reviewer.
+// addComment adds a comment as the token's owner, who has write access like any reviewer.
 func (g *GitHub) addComment(c call) (int, any) {
 	comment := Comment{By: "symphony", Body: decode[struct{ Body string }](c.Request).Body, ReplyTo: c.PathValue("x")}
 	if tooLong(comment.Body) {

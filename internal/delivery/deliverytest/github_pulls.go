@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// Tip returns the commit of a branch, or "". Nothing ever packs the repository's refs.
+// Tip returns the commit of a branch, or "". It reads the ref's file, since nothing packs the repository's
+// refs.
 func (g *GitHub) Tip(branch string) string {
 	id, _ := os.ReadFile(filepath.Join(g.Dir, "refs", "heads", branch))
 	return strings.TrimSpace(string(id))
@@ -72,8 +73,8 @@ func (g *GitHub) mergePull(c call) (int, any) {
 }
 
 func (g *GitHub) checkRuns(c call) (int, any) {
-	jobs := slices.DeleteFunc(g.Checks(c.PathValue("x")), func(check Check) bool { return check.Log == "" })
-	return ok(object{"total_count": len(jobs), "check_runs": each(jobs, func(job Check) object {
+	jobs := slices.DeleteFunc(g.CIChecks(c.PathValue("x")), func(check CICheck) bool { return check.Log == "" })
+	return ok(object{"total_count": len(jobs), "check_runs": each(jobs, func(job CICheck) object {
 		if !slices.Contains(g.logs, job.Log) {
 			g.logs = append(g.logs, job.Log)
 		}
@@ -85,10 +86,10 @@ func (g *GitHub) checkRuns(c call) (int, any) {
 	})})
 }
 
-// statuses is pending even when there are none, as GitHub's is.
+// statuses always gives "pending" as the combined state, as GitHub does for a commit without statuses.
 func (g *GitHub) statuses(c call) (int, any) {
-	statuses := slices.DeleteFunc(g.Checks(c.PathValue("x")), func(check Check) bool { return check.Log != "" })
-	return ok(object{"state": "pending", "statuses": each(statuses, func(s Check) object {
+	statuses := slices.DeleteFunc(g.CIChecks(c.PathValue("x")), func(check CICheck) bool { return check.Log != "" })
+	return ok(object{"state": "pending", "statuses": each(statuses, func(s CICheck) object {
 		return object{"context": s.Name, "state": s.State, "description": s.Name + " says " + s.State}
 	})})
 }

@@ -14,8 +14,7 @@ import (
 	"time"
 )
 
-// Linear has the one team ENG. Its users are named by their role: a name that
-// begins with "guest" is a guest's.
+// Linear is a fake Linear with one team, ENG. A user whose name begins with "guest" is a guest.
 type Linear struct {
 	service
 	Issues map[string]*LinearIssue
@@ -46,7 +45,7 @@ type Comment struct {
 
 var stateTypes = map[string]string{"Todo": "unstarted", "In Progress": "started", "In Review": "started", "Done": "completed", "Canceled": "canceled"}
 
-// NewLinear starts a Linear, whose API is at URL + "/graphql".
+// NewLinear starts a fake Linear, whose API is at URL + "/graphql".
 func NewLinear(t testing.TB, record *Record) *Linear {
 	l := &Linear{Issues: map[string]*LinearIssue{}}
 	routes := http.NewServeMux()
@@ -79,43 +78,43 @@ func (l *Linear) Issue(key string) (issue LinearIssue) {
 	return issue
 }
 
-// Label has someone put the label on.
+// Label puts the label on an issue, as the user by.
 func (l *Linear) Label(key, by string) {
 	l.Do(func() {
 		l.Issues[key].labelled = true
-		l.note(key, by, object{"addedLabelIds": []string{"label"}})
+		l.addHistory(key, by, object{"addedLabelIds": []string{"label"}})
 	})
 }
 
-// Edit has someone change the description.
+// Edit changes an issue's description, as the user by.
 func (l *Linear) Edit(key, by, description string) {
 	l.Do(func() {
 		l.Issues[key].Description = description
-		l.note(key, by, object{"updatedDescription": true})
+		l.addHistory(key, by, object{"updatedDescription": true})
 	})
 }
 
-func (l *Linear) note(key, by string, change object) {
+func (l *Linear) addHistory(key, by string, change object) {
 	now := l.now()
 	entry := object{"createdAt": now, "updatedAt": now, "actor": linearUser(by), "addedLabelIds": nil, "toTitle": nil, "updatedDescription": nil, "descriptionUpdatedBy": nil}
 	maps.Copy(entry, change)
 	l.Issues[key].history = append(l.Issues[key].history, entry)
 }
 
-// Comment has someone comment.
+// Comment adds a comment, as the user by.
 func (l *Linear) Comment(key, by, body string) {
 	l.Do(func() {
 		l.Issues[key].Comments = append(l.Issues[key].Comments, Comment{ID: rand.Text(), By: by, Body: body, created: l.now()})
 	})
 }
 
-// Hook is a webhook of Linear's. What is left out is right.
+// Hook describes a webhook from Linear. Fields that are left out get valid values.
 type Hook struct {
 	Type, Key, ID, Secret string
 	Age                   time.Duration
 }
 
-// Send delivers a webhook, and returns the status of the answer.
+// Send posts a webhook, and returns the status of the response.
 func (l *Linear) Send(address string, h Hook) int {
 	data := object{"id": h.Key}
 	switch h.Type = cmp.Or(h.Type, "Issue"); h.Type {
@@ -137,7 +136,7 @@ func (l *Linear) Send(address string, h Hook) int {
 	return status
 }
 
-// LinearLimit answers as Linear does when a key has spent its requests.
+// LinearLimit responds as Linear does when a key has exceeded its rate limit.
 func LinearLimit(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("X-RateLimit-Requests-Remaining", "0")
 	w.Header().Set("X-RateLimit-Requests-Reset", fmt.Sprint(time.Now().Add(time.Second).UnixMilli()))
@@ -199,7 +198,8 @@ func (l *Linear) run(operation string, v variables) (data object, problem string
 		issue.State, issue.Moves = v.State, append(issue.Moves, v.State)
 		return object{"issueUpdate": done}, ""
 	case "addComment":
-		// Linear would refuse an id that is taken. Letting it through shows up a client that leans on that.
+		// The real Linear refuses an id that is taken. The fake accepts it, so that tests catch a client that
+		// relies on the refusal.
 		issue.Comments = append(issue.Comments, Comment{ID: v.ID, By: "symphony", Body: v.Body, created: l.now()})
 		return object{"commentCreate": done}, ""
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
 
-// Record is all that some services were asked, answered and sent.
+// Record holds every request, response and webhook of some fake services.
 type Record struct {
 	modules string
 	// Examples holds GitHub's examples of each event's payload.
@@ -32,7 +32,7 @@ type exchange struct {
 	Sent      int64
 }
 
-// NewRecord needs the vendors' packages, where .ci/run has .ci/install-tools put them.
+// NewRecord returns an empty record. It needs the vendors' npm packages, which .ci/install-tools installs.
 func NewRecord(t testing.TB) *Record {
 	tooltest.Need(t, "node")
 	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
@@ -60,9 +60,9 @@ func (r *Record) add(e exchange) {
 	r.exchanges[e] = true
 }
 
-// Check fails the test for whatever the vendors' definitions do not allow. So
-// that it cannot pass idly, conform.mjs first tries itself on known faults.
-func (r *Record) Check(t testing.TB) {
+// Validate fails the test for each exchange that the vendors' API definitions do not allow. To show that it
+// can fail, conform.mjs first tests itself on known faults.
+func (r *Record) Validate(t testing.TB) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var input bytes.Buffer

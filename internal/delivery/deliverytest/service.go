@@ -1,6 +1,5 @@
-// Package deliverytest has a GitHub and a Linear that listen on loopback. All
-// that they are asked and answer is recorded, and a [Record] holds it to the
-// definitions that the vendors publish on npm.
+// Package deliverytest has a fake GitHub and a fake Linear that listen on loopback. A [Record] keeps their
+// requests and responses, and validates them against the API definitions that the vendors publish on npm.
 package deliverytest
 
 import (
@@ -19,18 +18,18 @@ import (
 	"time"
 )
 
-// Token is what both services take as a token, and Secret what they sign webhooks with.
+// Token is the API token that both services accept, and Secret is the key with which they sign webhooks.
 const (
 	Token  = "dummy-token"
 	Secret = "dummy-secret"
 )
 
-// Picture is a file that passes for a PNG image.
+// Picture is a file that starts like a PNG image.
 const Picture = "\x89PNG\r\n\x1a\nthe picture"
 
 type object = map[string]any
 
-// service is what the two have in common. Its lock guards the state of either.
+// service is the part that both fakes share. Its mutex also guards the state of the fake that embeds it.
 type service struct {
 	URL string
 
@@ -87,23 +86,25 @@ func (s *service) answer(reply *httptest.ResponseRecorder, r *http.Request, body
 	}
 }
 
-// Do runs a function that reads or changes the service's state.
+// Do calls a function with the service locked, so that the function can read or change the service's state.
 func (s *service) Do(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	do()
 }
 
-// Refuse has a function answer in the service's place, wherever it returns a
-// handler. A request is its method, its path and any GraphQL operation's name.
+// Refuse sets a function that sees each request first. If the function returns a handler, that handler
+// responds instead of the service. A request is described by its method, its path and any GraphQL
+// operation's name.
 func (s *service) Refuse(refuse func(request string) http.HandlerFunc) {
 	s.Do(func() { s.refuse = refuse })
 }
 
-// AfterWrite has a function called when a request has had its effect, and its caller does not know yet.
+// AfterWrite sets a function that is called after a request has changed something, and before the client
+// gets the response.
 func (s *service) AfterWrite(wrote func(request string)) { s.Do(func() { s.wrote = wrote }) }
 
-// Asked counts the requests that end with some text.
+// Asked returns the number of requests whose description ends with suffix.
 func (s *service) Asked(suffix string) (n int) {
 	s.Do(func() {
 		for _, request := range s.requests {
@@ -115,7 +116,7 @@ func (s *service) Asked(suffix string) (n int) {
 	return n
 }
 
-// now is a second later each time, which is the resolution of GitHub's times.
+// now returns a time one second after the last, since GitHub's timestamps have a resolution of one second.
 func (s *service) now() time.Time {
 	s.clock = s.clock.Add(time.Second)
 	return s.clock
@@ -128,7 +129,7 @@ func Sign(secret string, body []byte) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// Post sends a webhook, and returns the status of the answer, or 0 if there is none.
+// Post sends a webhook, and returns the status of the response, or 0 if there is none.
 func Post(address string, body []byte, header map[string]string) int {
 	request, _ := http.NewRequest(http.MethodPost, address, bytes.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
@@ -151,7 +152,7 @@ func reply(w http.ResponseWriter, status int, value any) {
 }
 
 func decode[T any](r *http.Request) (value T) {
-	_ = json.NewDecoder(r.Body).Decode(&value) // The record shows a bad body up.
+	_ = json.NewDecoder(r.Body).Decode(&value) // [Record.Validate] reports a bad body.
 	return value
 }
 
@@ -163,5 +164,5 @@ func each[T any](items []T, render func(T) object) []object {
 	return list
 }
 
-// pageSize is small, so that a client which reads one page misses things.
+// pageSize is small, so that a client which reads only one page fails the tests.
 const pageSize = 25

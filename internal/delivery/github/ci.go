@@ -19,15 +19,15 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// CIChecks reads both check runs and statuses. It ignores the combined state,
-// which is pending for ever in a repository that has only check runs.
+// CIChecks implements [delivery.Forge]. It reads both check runs and commit statuses. It ignores GitHub's
+// combined state, which stays pending in a repository that has only check runs.
 func (c *Client) CIChecks(ctx context.Context, commit change.Commit) (checks []delivery.CICheck, err error) {
-	runs, err := all(c.api.Checks.ListCheckRunsForRefIter(ctx, c.owner, c.repo, string(commit), &gh.ListCheckRunsOptions{ListOptions: *fullPages()}))
-	if answered(err, http.StatusForbidden) { // No fine-grained token can. Unseen, they are not green.
+	runs, err := collect(c.api.Checks.ListCheckRunsForRefIter(ctx, c.owner, c.repo, string(commit), &gh.ListCheckRunsOptions{ListOptions: *fullPages()}))
+	if hasStatus(err, http.StatusForbidden) { // Fine-grained tokens cannot read check runs. A placeholder that has not passed prevents an automatic merge.
 		checks, err = []delivery.CICheck{{Name: "check runs, which this token cannot read"}}, nil
 	}
 	if err == nil {
-		runs, err = c.current(ctx, commit, runs)
+		runs, err = c.dropReplaced(ctx, commit, runs)
 	}
 	if err != nil {
 		return nil, err
@@ -64,9 +64,9 @@ func (c *Client) CIChecks(ctx context.Context, commit change.Commit) (checks []d
 	}
 }
 
-// current drops the check runs of each workflow run that a later one has replaced.
-// A name alone does not show that, since two workflows may have a job of one name.
-func (c *Client) current(ctx context.Context, commit change.Commit, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
+// dropReplaced removes the check runs of each workflow run that a later workflow run has replaced. Equal
+// names are not enough to show that, since two workflows may have jobs with the same name.
+func (c *Client) dropReplaced(ctx context.Context, commit change.Commit, runs []*gh.CheckRun) ([]*gh.CheckRun, error) {
 	names := map[string]bool{}
 	for _, r := range runs {
 		names[r.GetName()] = true
@@ -74,8 +74,8 @@ func (c *Client) current(ctx context.Context, commit change.Commit, runs []*gh.C
 	if len(names) == len(runs) {
 		return runs, nil
 	}
-	started, err := all(c.api.Actions.ListRepositoryWorkflowRunsIter(ctx, c.owner, c.repo, &gh.ListWorkflowRunsOptions{HeadSHA: string(commit), ListOptions: *fullPages()}))
-	if passing(err) { // After any other error, all of them count.
+	started, err := collect(c.api.Actions.ListRepositoryWorkflowRunsIter(ctx, c.owner, c.repo, &gh.ListWorkflowRunsOptions{HeadSHA: string(commit), ListOptions: *fullPages()}))
+	if temporary(err) { // After a permanent error, no check run is removed.
 		return nil, err
 	}
 	replaced := map[int64]bool{}
@@ -87,14 +87,15 @@ func (c *Client) current(ctx context.Context, commit change.Commit, runs []*gh.C
 	return slices.DeleteFunc(runs, func(r *gh.CheckRun) bool { return replaced[r.GetCheckSuite().GetID()] }), nil
 }
 
-// CILog returns a check's summary, its annotations and, for a job of Actions, the part of its log that matters.
+// CILog implements [delivery.Forge]. It returns a CI check's summary, its annotations and, for a GitHub
+// Actions job, an excerpt of its log.
 func (c *Client) CILog(ctx context.Context, check delivery.CICheck) (string, error) {
 	parts := []string{check.Summary}
 	if check.ID == 0 {
 		return check.Summary, nil
 	}
 	annotations, _, err := c.api.Checks.ListCheckRunAnnotations(ctx, c.owner, c.repo, check.ID, &gh.ListOptions{PerPage: 30})
-	if passing(err) {
+	if temporary(err) {
 		return "", err
 	}
 	for _, a := range annotations {
@@ -102,9 +103,9 @@ func (c *Client) CILog(ctx context.Context, check delivery.CICheck) (string, err
 	}
 	if check.HasLog {
 		log, err := c.jobLog(ctx, check.ID)
-		if passing(err) {
+		if temporary(err) {
 			return "", err
-		} else if err != nil { // It has expired, or the token may not read it.
+		} else if err != nil { // The log has expired, or the token may not read it.
 			log = "Its log could not be read."
 		}
 		parts = append(parts, log)
@@ -112,7 +113,7 @@ func (c *Client) CILog(ctx context.Context, check delivery.CICheck) (string, err
 	return strings.TrimSpace(strings.Join(parts, "\n")), nil
 }
 
-func passing(err error) bool {
+func temporary(err error) bool {
 	_, outage := errors.AsType[delivery.Outage](err)
 	return outage || errors.Is(err, context.Canceled)
 }
@@ -121,7 +122,7 @@ const maxLog = 256 << 20
 
 var timestamp = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z `)
 
-// jobLog follows a signed address, which gets no token.
+// jobLog returns an excerpt of a job's log. The log is at a signed address, to which no token is sent.
 func (c *Client) jobLog(ctx context.Context, job int64) (string, error) {
 	address, _, err := c.api.Actions.GetWorkflowJobLogs(ctx, c.owner, c.repo, job, 1)
 	if err != nil {

@@ -32,7 +32,7 @@ func answering(t *testing.T, header http.Header, answers map[string]string) *Cli
 	return c
 }
 
-func TestChecks(t *testing.T) {
+func TestCIChecks(t *testing.T) {
 	const status = `{"statuses": [{"context": "ci", "state": "success"}]}`
 	for want, answers := range map[string]map[string]string{
 		// A fine-grained token cannot read check runs. What cannot be seen is not green.
@@ -57,7 +57,7 @@ func TestChecks(t *testing.T) {
 	}
 }
 
-func TestGraphQLsLimitComesAsASuccess(t *testing.T) {
+func TestGraphQLRateLimitHasStatus200(t *testing.T) {
 	spent := http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())}}
 	c := answering(t, spent, map[string]string{"graphql": `{"errors": [{"message": "API rate limit exceeded"}]}`})
 	_, err := graphql[struct{}](t.Context(), c, "{viewer {login}}", nil)

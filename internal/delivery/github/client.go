@@ -1,4 +1,4 @@
-// Package github is GitHub as a tracker and as a forge.
+// Package github implements [delivery.Tracker] and [delivery.Forge] for GitHub.
 package github
 
 import (
@@ -22,7 +22,7 @@ import (
 
 const pageSize = 100
 
-// Client reaches one repository.
+// Client is an API client for one repository.
 type Client struct {
 	api         *gh.Client
 	base        *url.URL
@@ -30,27 +30,28 @@ type Client struct {
 	settings    config.Tracker
 
 	mu      sync.Mutex
-	writers map[string]verdict
+	writers map[string]cachedAccess
 }
 
-// verdict is whether someone had write access, and when that was asked.
-type verdict struct {
+// cachedAccess records whether a user had write access, and when GitHub was asked.
+type cachedAccess struct {
 	writes bool
 	at     time.Time
 }
 
-// verdictLife is how long someone who has lost write access may still be trusted.
-const verdictLife = time.Minute
+// accessCacheTime is how long a user who has lost write access may still be trusted.
+const accessCacheTime = time.Minute
 
 // New returns a client for the repository in the settings. It sends nothing yet.
 func New(settings config.GitHub, token string) (*Client, error) {
-	c := &Client{settings: settings.Tracker, writers: map[string]verdict{}}
+	c := &Client{settings: settings.Tracker, writers: map[string]cachedAccess{}}
 	c.owner, c.repo, _ = strings.Cut(settings.Repo, "/")
 	var err error
 	if c.base, err = url.Parse(strings.TrimSuffix(settings.URL, "/") + "/"); err != nil {
 		return nil, err
 	}
-	// The library gives the token to the address for uploads too, which is github.com's by default.
+	// The library also sends the token to its upload address, which defaults to github.com. So both addresses
+	// are set.
 	c.api, err = gh.NewClient(gh.WithURLs(new(c.base.String()), new(c.base.String())), gh.WithAuthToken(token), gh.WithUserAgent("symphony"),
 		gh.WithTransport(newTransport()), gh.WithTimeout(time.Minute), gh.WithDisableRateLimitCheck())
 	return c, err
@@ -67,7 +68,7 @@ func site(api string) *url.URL {
 	if err != nil {
 		return new(url.URL)
 	}
-	if strings.Trim(u.Path, "/") == "" { // Enterprise Server has its API under a path instead.
+	if strings.Trim(u.Path, "/") == "" { // Enterprise Server serves its API under a path, and has no "api." subdomain.
 		u.Host = strings.TrimPrefix(u.Host, "api.")
 	}
 	return &url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
@@ -75,7 +76,8 @@ func site(api string) *url.URL {
 
 var remoteForm = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
 
-// ParseRemote reads the host and the owner/name out of a git remote's address.
+// ParseRemote returns the host and the owner/name in a git remote's address, or empty strings if the address
+// has another form.
 func ParseRemote(address string) (host, repo string) {
 	if parts := remoteForm.FindStringSubmatch(address); parts != nil && parts[1] != ".." && parts[1] != "." {
 		return parts[1], parts[2]
@@ -83,7 +85,8 @@ func ParseRemote(address string) (host, repo string) {
 	return "", ""
 }
 
-// person asks GitHub, since a comment's author_association says nothing of access.
+// person returns a user, and whether the settings trust that user. It asks GitHub for the user's permission,
+// since a comment's author_association does not show write access.
 func (c *Client) person(ctx context.Context, login string) (delivery.Person, error) {
 	p := delivery.Person{Name: login, Trusted: delivery.Allowed(c.settings.Allow, login)}
 	if p.Trusted || login == "" || strings.HasSuffix(login, "[bot]") || !delivery.Allowed(c.settings.Allow, config.Writers) {
@@ -91,34 +94,36 @@ func (c *Client) person(ctx context.Context, login string) (delivery.Person, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.writers[login].at) > verdictLife {
+	if time.Since(c.writers[login].at) > accessCacheTime {
 		level, _, err := c.api.Repositories.GetPermissionLevel(ctx, c.owner, c.repo, login)
-		if err != nil && !answered(err, http.StatusNotFound) {
+		if err != nil && !hasStatus(err, http.StatusNotFound) {
 			return p, fmt.Errorf("ask whether %s has write access: %w", login, err)
 		}
-		c.writers[login] = verdict{level.GetPermission() == "admin" || level.GetPermission() == "write", time.Now()}
+		c.writers[login] = cachedAccess{level.GetPermission() == "admin" || level.GetPermission() == "write", time.Now()}
 	}
 	p.Trusted = c.writers[login].writes
 	return p, nil
 }
 
-// A mark is the last line of a text, where a quotation of our comment does not put it.
-var markLine = regexp.MustCompile(`(?:^|\n)<!-- symphony (\S+) -->\s*$`)
+// markerLine matches a marker only on the last line of a text, so that a reply which quotes Symphony's
+// comment is not mistaken for that comment.
+var markerLine = regexp.MustCompile(`(?:^|\n)<!-- symphony (\S+) -->\s*$`)
 
-func marked(text string, mark delivery.Marker) string {
-	return fmt.Sprintf("%s\n\n<!-- symphony %s -->", text, mark)
+func withMarker(text string, marker delivery.Marker) string {
+	return fmt.Sprintf("%s\n\n<!-- symphony %s -->", text, marker)
 }
 
-func markOf(text string) delivery.Marker {
-	if parts := markLine.FindStringSubmatch(text); parts != nil {
+func markerOf(text string) delivery.Marker {
+	if parts := markerLine.FindStringSubmatch(text); parts != nil {
 		return delivery.Marker(parts[1])
 	}
 	return ""
 }
 
-// comment names an id by its kind, since each kind is numbered by itself.
+// comment converts a comment. Its ID includes its kind, since GitHub numbers each kind of comment
+// separately.
 func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.User, text string) (delivery.Comment, error) {
-	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(visible.Markdown(text).Text), Marker: markOf(text)}
+	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(visible.Markdown(text).Text), Marker: markerOf(text)}
 	var err error
 	if comment.Marker == "" {
 		comment.By, err = c.person(ctx, author.GetLogin())
@@ -126,8 +131,8 @@ func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.
 	return comment, err
 }
 
-func number(commentID string) (id int64) {
-	_, _ = fmt.Sscanf(commentID, "%s %d", new(string), &id) // It was made by [Client.comment].
+func commentNumber(commentID string) (id int64) {
+	_, _ = fmt.Sscanf(commentID, "%s %d", new(string), &id) // [Client.comment] made the id, so it is well formed.
 	return id
 }
 
@@ -146,17 +151,18 @@ func (c *Client) conversation(ctx context.Context, issue int) (comments []delive
 	return comments, nil
 }
 
-func (c *Client) say(ctx context.Context, issue int, comment delivery.Comment) (err error) {
-	body := gh.IssueCommentRequest{Body: marked(comment.Text, comment.Marker)}
+func (c *Client) postIssueComment(ctx context.Context, issue int, comment delivery.Comment) (err error) {
+	body := gh.IssueCommentRequest{Body: withMarker(comment.Text, comment.Marker)}
 	if comment.ID == "" {
 		_, _, err = c.api.Issues.CreateComment(ctx, c.owner, c.repo, issue, body)
 	} else {
-		_, _, err = c.api.Issues.UpdateComment(ctx, c.owner, c.repo, number(comment.ID), body)
+		_, _, err = c.api.Issues.UpdateComment(ctx, c.owner, c.repo, commentNumber(comment.ID), body)
 	}
 	return err
 }
 
-// post is for the few operations that go-github does not make as they are documented.
+// post sends a POST request directly, for the few operations that go-github does not send as GitHub
+// documents them.
 func (c *Client) post(ctx context.Context, path string, body any) error {
 	request, err := c.api.NewRequest(ctx, http.MethodPost, fmt.Sprintf("repos/%s/%s/%s", c.owner, c.repo, path), body)
 	if err == nil {
@@ -165,7 +171,7 @@ func (c *Client) post(ctx context.Context, path string, body any) error {
 	return err
 }
 
-// graphql is for what the REST API lacks.
+// graphql runs a GraphQL query, for what the REST API does not offer.
 func graphql[T any](ctx context.Context, c *Client, query string, variables map[string]any) (T, error) {
 	var reply struct {
 		Data   T
@@ -185,8 +191,8 @@ func graphql[T any](ctx context.Context, c *Client, query string, variables map[
 
 func fullPages() *gh.ListOptions { return &gh.ListOptions{PerPage: pageSize} }
 
-// all reads every page, or fails.
-func all[T any](items iter.Seq2[T, error]) (list []T, err error) {
+// collect returns the items of collect pages, or the first error.
+func collect[T any](items iter.Seq2[T, error]) (list []T, err error) {
 	for item, err := range items {
 		if err != nil {
 			return nil, err
@@ -196,7 +202,7 @@ func all[T any](items iter.Seq2[T, error]) (list []T, err error) {
 	return list, nil
 }
 
-func answered(err error, status int) bool {
+func hasStatus(err error, status int) bool {
 	e, ok := errors.AsType[*gh.ErrorResponse](err)
 	return ok && e.Response.StatusCode == status
 }

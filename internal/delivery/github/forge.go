@@ -15,7 +15,7 @@ import (
 // DefaultBranch implements [delivery.Forge].
 func (c *Client) DefaultBranch(ctx context.Context) (string, error) {
 	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.repo)
-	if answered(err, http.StatusNotFound) {
+	if hasStatus(err, http.StatusNotFound) {
 		err = fmt.Errorf("GitHub has no repository %s/%s that the token can see: check github.repo, and the token", c.owner, c.repo)
 	}
 	return repo.GetDefaultBranch(), err
@@ -23,13 +23,13 @@ func (c *Client) DefaultBranch(ctx context.Context) (string, error) {
 
 // OpenPull implements [delivery.Forge].
 func (c *Client) OpenPull(ctx context.Context, p delivery.PullSpec) (delivery.PullRequest, error) {
-	found, err := c.find(ctx, p)
+	found, err := c.findPull(ctx, p)
 	if err == nil && found == nil {
 		found, _, err = c.api.PullRequests.Create(ctx, c.owner, c.repo, gh.CreatePullRequest{
-			Title: &p.Title, Head: p.Branch, Base: p.Base, Body: new(marked(p.Body, p.Marker)), Draft: &p.Draft,
+			Title: &p.Title, Head: p.Branch, Base: p.Base, Body: new(withMarker(p.Body, p.Marker)), Draft: &p.Draft,
 		})
-		if answered(err, http.StatusUnprocessableEntity) && strings.Contains(err.Error(), "already exists") {
-			if found, _ = c.find(ctx, p); found != nil { // Otherwise the refusal says most.
+		if hasStatus(err, http.StatusUnprocessableEntity) && strings.Contains(err.Error(), "already exists") {
+			if found, _ = c.findPull(ctx, p); found != nil { // Another process may have just opened the pull request. If none is found, GitHub's error is the best explanation.
 				err = nil
 			}
 		}
@@ -40,10 +40,10 @@ func (c *Client) OpenPull(ctx context.Context, p delivery.PullSpec) (delivery.Pu
 	return pullOf(found), nil
 }
 
-func (c *Client) find(ctx context.Context, p delivery.PullSpec) (*gh.PullRequest, error) {
-	pulls, err := all(c.api.PullRequests.ListIter(ctx, c.owner, c.repo, &gh.PullRequestListOptions{State: "all", Head: c.owner + ":" + p.Branch, ListOptions: *fullPages()}))
+func (c *Client) findPull(ctx context.Context, p delivery.PullSpec) (*gh.PullRequest, error) {
+	pulls, err := collect(c.api.PullRequests.ListIter(ctx, c.owner, c.repo, &gh.PullRequestListOptions{State: "all", Head: c.owner + ":" + p.Branch, ListOptions: *fullPages()}))
 	for _, pull := range pulls {
-		if pull.GetState() == "open" || markOf(pull.GetBody()) == p.Marker {
+		if pull.GetState() == "open" || markerOf(pull.GetBody()) == p.Marker {
 			return pull, nil
 		}
 	}
@@ -69,7 +69,7 @@ func (c *Client) Pull(ctx context.Context, number int) (delivery.PullRequest, er
 		return delivery.PullRequest{}, err
 	}
 	pull := pullOf(raw)
-	if err = c.notes(ctx, &pull); err == nil && !pull.Closed {
+	if err = c.readComments(ctx, &pull); err == nil && !pull.Closed {
 		pull.CIChecks, err = c.CIChecks(ctx, pull.Head)
 	}
 	return pull, err
@@ -82,7 +82,7 @@ const (
 
 // UpdatePull implements [delivery.Forge].
 func (c *Client) UpdatePull(ctx context.Context, pull delivery.PullRequest, p delivery.PullSpec) error {
-	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, &gh.PullRequest{Body: new(marked(p.Body, p.Marker))})
+	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, &gh.PullRequest{Body: new(withMarker(p.Body, p.Marker))})
 	if err == nil && pull.Draft != p.Draft {
 		_, err = graphql[struct{}](ctx, c, map[bool]string{true: toDraft, false: toReady}[p.Draft], map[string]any{"id": pull.ID})
 	}
@@ -91,15 +91,15 @@ func (c *Client) UpdatePull(ctx context.Context, pull delivery.PullRequest, p de
 
 // PostPullComment implements [delivery.Forge].
 func (c *Client) PostPullComment(ctx context.Context, pull delivery.PullRequest, thread string, comment delivery.Comment) (err error) {
-	switch body := marked(comment.Text, comment.Marker); {
+	switch body := withMarker(comment.Text, comment.Marker); {
 	case thread == "":
-		return c.say(ctx, pull.Number, comment)
+		return c.postIssueComment(ctx, pull.Number, comment)
 	case comment.ID != "":
-		_, _, err = c.api.PullRequests.UpdateComment(ctx, c.owner, c.repo, number(comment.ID), gh.UpdatePullRequestCommentRequest{Body: body})
+		_, _, err = c.api.PullRequests.UpdateComment(ctx, c.owner, c.repo, commentNumber(comment.ID), gh.UpdatePullRequestCommentRequest{Body: body})
 	default:
 		err = c.post(ctx, fmt.Sprintf("pulls/%d/comments/%s/replies", pull.Number, thread), gh.IssueCommentRequest{Body: body})
 	}
-	if answered(err, http.StatusNotFound) {
+	if hasStatus(err, http.StatusNotFound) {
 		return nil // The thread has been deleted.
 	}
 	return err

@@ -10,8 +10,9 @@ import (
 	"github.com/symphony/symphony/internal/delivery"
 )
 
-// notes reads the three lists in which a pull request has feedback.
-func (c *Client) notes(ctx context.Context, pull *delivery.PullRequest) error {
+// readComments fills in a pull request's comments from GitHub's three lists: the conversation, the reviews,
+// and the comments on the code.
+func (c *Client) readComments(ctx context.Context, pull *delivery.PullRequest) error {
 	comments, err := c.conversation(ctx, pull.Number)
 	if err != nil {
 		return err
@@ -19,11 +20,11 @@ func (c *Client) notes(ctx context.Context, pull *delivery.PullRequest) error {
 	for _, comment := range comments {
 		pull.Comments = append(pull.Comments, delivery.PullComment{Comment: comment})
 	}
-	unsent, err := c.reviews(ctx, pull)
+	unsent, err := c.readReviews(ctx, pull)
 	if err != nil {
 		return err
 	}
-	inline, err := all(c.api.PullRequests.ListCommentsIter(ctx, c.owner, c.repo, pull.Number, &gh.PullRequestListCommentsOptions{ListOptions: *fullPages()}))
+	inline, err := collect(c.api.PullRequests.ListCommentsIter(ctx, c.owner, c.repo, pull.Number, &gh.PullRequestListCommentsOptions{ListOptions: *fullPages()}))
 	if err != nil || len(inline) == 0 {
 		return err
 	}
@@ -32,39 +33,40 @@ func (c *Client) notes(ctx context.Context, pull *delivery.PullRequest) error {
 		return err
 	}
 	for _, raw := range inline {
-		note := delivery.PullComment{Thread: strconv.FormatInt(cmp.Or(raw.GetInReplyTo(), raw.GetID()), 10), File: raw.GetPath(), Line: cmp.Or(raw.GetLine(), raw.GetOriginalLine())}
-		if note.Comment, err = c.comment(ctx, "inline", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
+		comment := delivery.PullComment{Thread: strconv.FormatInt(cmp.Or(raw.GetInReplyTo(), raw.GetID()), 10), File: raw.GetPath(), Line: cmp.Or(raw.GetLine(), raw.GetOriginalLine())}
+		if comment.Comment, err = c.comment(ctx, "inline", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
 			return err
 		}
-		if note.Resolved = resolved[note.Thread]; !unsent[raw.GetPullRequestReviewID()] {
-			pull.Comments = append(pull.Comments, note)
+		if comment.Resolved = resolved[comment.Thread]; !unsent[raw.GetPullRequestReviewID()] {
+			pull.Comments = append(pull.Comments, comment)
 		}
 	}
 	return nil
 }
 
-// reviews returns the ids of those that the token's owner is still writing.
-func (c *Client) reviews(ctx context.Context, pull *delivery.PullRequest) (unsent map[int64]bool, err error) {
-	reviews, err := all(c.api.PullRequests.ListReviewsIter(ctx, c.owner, c.repo, pull.Number, fullPages()))
+// readReviews adds the submitted readReviews to pull.Comments, and sets pull.ChangesRequested. It returns the
+// ids of the reviews that the token's owner has not submitted yet.
+func (c *Client) readReviews(ctx context.Context, pull *delivery.PullRequest) (unsent map[int64]bool, err error) {
+	reviews, err := collect(c.api.PullRequests.ListReviewsIter(ctx, c.owner, c.repo, pull.Number, fullPages()))
 	if err != nil {
 		return nil, err
 	}
-	unsent, objects := map[int64]bool{}, map[string]bool{}
+	unsent, wantsChanges := map[int64]bool{}, map[string]bool{}
 	for _, raw := range reviews {
 		state := raw.GetState()
 		if unsent[raw.GetID()] = state == "PENDING"; state == "PENDING" {
 			continue
 		}
-		note := delivery.PullComment{Resolved: state == "APPROVED" || state == "DISMISSED"}
-		if note.Comment, err = c.comment(ctx, "review", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
+		comment := delivery.PullComment{Resolved: state == "APPROVED" || state == "DISMISSED"}
+		if comment.Comment, err = c.comment(ctx, "review", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
 			return nil, err
 		}
-		if pull.Comments = append(pull.Comments, note); state != "COMMENTED" && note.By.Trusted {
-			objects[note.By.Name] = state == "CHANGES_REQUESTED"
+		if pull.Comments = append(pull.Comments, comment); state != "COMMENTED" && comment.By.Trusted {
+			wantsChanges[comment.By.Name] = state == "CHANGES_REQUESTED"
 		}
 	}
-	for _, objection := range objects {
-		pull.ChangesRequested = pull.ChangesRequested || objection
+	for _, wants := range wantsChanges {
+		pull.ChangesRequested = pull.ChangesRequested || wants
 	}
 	return unsent, nil
 }
@@ -92,7 +94,8 @@ type threadsPage struct {
 	}
 }
 
-// resolvedThreads knows a thread by its first comment.
+// resolvedThreads reports, for each review thread, whether it is resolved. A thread's key is the id of its
+// first comment.
 func (c *Client) resolvedThreads(ctx context.Context, pullID string) (map[string]bool, error) {
 	resolved := map[string]bool{}
 	for after := (*string)(nil); ; {

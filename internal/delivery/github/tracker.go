@@ -22,7 +22,7 @@ import (
 
 // Labelled implements [delivery.Tracker].
 func (c *Client) Labelled(ctx context.Context) (keys []string, err error) {
-	issues, err := all(c.api.Issues.ListByRepoIter(ctx, c.owner, c.repo, &gh.IssueListByRepoOptions{
+	issues, err := collect(c.api.Issues.ListByRepoIter(ctx, c.owner, c.repo, &gh.IssueListByRepoOptions{
 		State: "open", Labels: []string{c.settings.Label}, Direction: "asc", ListOptions: *fullPages(),
 	}))
 	for _, issue := range issues {
@@ -39,10 +39,10 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	n, _ := strconv.Atoi(key)
 	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.repo, n)
 	switch {
-	case answered(err, http.StatusGone): // deleted
+	case hasStatus(err, http.StatusGone): // The issue was deleted.
 		t.Closed = true
 		return t, nil
-	case answered(err, http.StatusNotFound), err == nil && issue.IsPullRequest():
+	case hasStatus(err, http.StatusNotFound), err == nil && issue.IsPullRequest():
 		return t, delivery.ErrNoTicket
 	case err != nil:
 		return t, err
@@ -52,8 +52,8 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	if t.Comments, err = c.conversation(ctx, n); err != nil || t.Closed {
 		return t, err
 	}
-	blockers, err := all(c.api.Issues.ListBlockedByIter(ctx, c.owner, c.repo, int64(n), fullPages()))
-	if err != nil && !answered(err, http.StatusNotFound) { // Older servers have no such links.
+	blockers, err := collect(c.api.Issues.ListBlockedByIter(ctx, c.owner, c.repo, int64(n), fullPages()))
+	if err != nil && !hasStatus(err, http.StatusNotFound) { // Older Enterprise Servers have no issue dependencies.
 		return t, err
 	}
 	for _, blocker := range blockers {
@@ -61,20 +61,20 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 			t.BlockedBy = append(t.BlockedBy, fmt.Sprint("#", blocker.GetNumber()))
 		}
 	}
-	return t, c.history(ctx, issue, &t)
+	return t, c.readHistory(ctx, issue, &t)
 }
 
 const editorQuery = `query($id: ID!) { node(id: $id) { ... on Issue {
 	lastEditedAt editor { login } userContentEdits(first: 100) { nodes { editedAt editor { login } } } } } }`
 
-// history finds who put the label on, and who last edited.
-func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticket) error {
+// readHistory fills in who put the label on, and who edited the title and the body.
+func (c *Client) readHistory(ctx context.Context, issue *gh.Issue, t *delivery.Ticket) error {
 	author, err := c.person(ctx, issue.GetUser().GetLogin())
 	labelled := slices.ContainsFunc(issue.Labels, c.isLabel)
 	if err != nil || author.Trusted && !labelled {
 		return err
 	}
-	events, err := all(c.api.Issues.ListIssueEventsIter(ctx, c.owner, c.repo, issue.GetNumber(), fullPages()))
+	events, err := collect(c.api.Issues.ListIssueEventsIter(ctx, c.owner, c.repo, issue.GetNumber(), fullPages()))
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (c *Client) history(ctx context.Context, issue *gh.Issue, t *delivery.Ticke
 		}
 	}
 	for _, edit := range edited.Node.UserContentEdits.Nodes {
-		// The list has the issue's first text too.
+		// The list of edits includes the issue's original text, which is no edit.
 		if err == nil && labelled && !edit.EditedAt.Before(label.at) && edit.EditedAt.After(issue.GetCreatedAt().Time) {
 			var by delivery.Person
 			by, err = c.person(ctx, edit.Editor.Login)
@@ -132,8 +132,8 @@ func (c *Client) isLabel(l *gh.Label) bool { return strings.EqualFold(l.GetName(
 
 var imageTag = regexp.MustCompile(`<img\b[^>]*?\ssrc="([^"]+)"`)
 
-// Images reads the issue as HTML, in which GitHub has signed the addresses of
-// private images and put its own proxy before those of other hosts.
+// Images implements [delivery.Tracker]. It reads the issue as HTML, where GitHub has signed the addresses of
+// private images, and has replaced the addresses on other hosts with its own proxy.
 func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, error) {
 	if len(t.Body.Images) == 0 {
 		return nil, nil
@@ -165,27 +165,28 @@ func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, err
 // PostComment implements [delivery.Tracker].
 func (c *Client) PostComment(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
 	if t.ID == "" {
-		return nil // It has been deleted.
+		return nil // The issue was deleted.
 	}
 	n, _ := strconv.Atoi(t.Key)
-	return c.say(ctx, n, comment)
+	return c.postIssueComment(ctx, n, comment)
 }
 
-// SetStatus shows a stage as a label, since an issue is only open or closed.
+// SetStatus implements [delivery.Tracker]. It shows the status as a label, since an issue is only open or
+// closed. [delivery.Done] also closes the issue.
 func (c *Client) SetStatus(ctx context.Context, t delivery.Ticket, to delivery.TicketStatus) (err error) {
 	if t.ID == "" {
 		return nil
 	}
 	n, _ := strconv.Atoi(t.Key)
 	issue, _, err := c.api.Issues.Get(ctx, c.owner, c.repo, n)
-	for _, stage := range []delivery.TicketStatus{delivery.InProgress, delivery.InReview, delivery.Done} {
-		name := stage.Name(c.settings.States)
+	for _, status := range []delivery.TicketStatus{delivery.InProgress, delivery.InReview, delivery.Done} {
+		name := status.Name(c.settings.States)
 		switch has := slices.ContainsFunc(issue.GetLabels(), func(l *gh.Label) bool { return strings.EqualFold(l.GetName(), name) }); {
 		case err != nil || name == "":
-		case stage == to && !has:
+		case status == to && !has:
 			// go-github sends a bare list, which GitHub no longer documents.
 			err = c.post(ctx, fmt.Sprintf("issues/%d/labels", n), map[string][]string{"labels": {name}})
-		case stage != to && has:
+		case status != to && has:
 			_, err = c.api.Issues.RemoveLabelForIssue(ctx, c.owner, c.repo, n, url.PathEscape(name))
 		}
 	}

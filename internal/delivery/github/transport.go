@@ -15,55 +15,55 @@ import (
 	"github.com/symphony/symphony/internal/delivery"
 )
 
-// Bounds on the answers that are kept, in bytes.
+// The size limits of one response, and of the whole cache, in bytes.
 const (
-	maxAnswer = 16 << 20
-	maxKept   = 64 << 20
+	maxResponse = 16 << 20
+	maxCache    = 64 << 20
 )
 
-// transport keeps within GitHub's limits. It paces writes, and makes reads
-// conditional, since an unchanged answer costs no quota.
+// transport keeps requests within GitHub's rate limits. It paces writes. It caches reads and makes them
+// conditional, since a 304 response costs no quota.
 type transport struct {
-	courtesy delivery.RateLimitTransport
-	writes   *rate.Limiter
+	next   delivery.RateLimitTransport
+	writes *rate.Limiter
 
-	mu   sync.Mutex
-	kept map[string]answer
-	size int
+	mu    sync.Mutex
+	cache map[string]cachedResponse
+	size  int
 }
 
-type answer struct {
+type cachedResponse struct {
 	header http.Header
 	body   []byte
 }
 
 func newTransport() *transport {
 	return &transport{
-		courtesy: delivery.RateLimitTransport{Service: "GitHub", Limit: limit},
-		writes:   rate.NewLimiter(1, 20), // at most 80 in a minute
-		kept:     map[string]answer{},
+		next:   delivery.RateLimitTransport{Service: "GitHub", Limit: rateLimit},
+		writes: rate.NewLimiter(1, 20), // at most 80 in a minute
+		cache:  map[string]cachedResponse{},
 	}
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if strings.HasSuffix(r.URL.Path, "/graphql") { // Nearly all of ours are reads, and they have a quota of their own.
-		return t.courtesy.RoundTrip(r)
+	if strings.HasSuffix(r.URL.Path, "/graphql") { // GraphQL requests are not paced: nearly all of Symphony's are reads, and they have a separate quota.
+		return t.next.RoundTrip(r)
 	}
 	if r.Method != http.MethodGet {
 		if err := t.writes.Wait(r.Context()); err != nil {
 			return nil, err
 		}
-		return t.courtesy.RoundTrip(r)
+		return t.next.RoundTrip(r)
 	}
 	key := r.URL.String() + " " + r.Header.Get("Accept")
 	t.mu.Lock()
-	old, known := t.kept[key]
+	old, known := t.cache[key]
 	t.mu.Unlock()
 	if known {
 		r = r.Clone(r.Context())
 		r.Header.Set("If-None-Match", old.header.Get("ETag"))
 	}
-	response, err := t.courtesy.RoundTrip(r)
+	response, err := t.next.RoundTrip(r)
 	switch {
 	case err != nil:
 		return nil, err
@@ -71,28 +71,29 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		response.Body.Close()
 		response.StatusCode, response.Header, response.Body = http.StatusOK, old.header.Clone(), io.NopCloser(bytes.NewReader(old.body))
 	case response.StatusCode == http.StatusOK && response.Header.Get("ETag") != "":
-		body, err := delivery.ReadBody(response, maxAnswer)
+		body, err := delivery.ReadBody(response, maxResponse)
 		if err != nil {
 			return nil, err
 		}
-		// A full page stays the same when another begins behind it, but its Link header does not.
+		// A full page is not cached. When a next page appears, the page's ETag stays the same although its
+		// Link header changes.
 		if gjson.GetBytes(body, "#").Int() < pageSize {
-			t.keep(key, answer{response.Header.Clone(), body})
+			t.store(key, cachedResponse{response.Header.Clone(), body})
 		}
 	}
 	return response, nil
 }
 
-func (t *transport) keep(key string, a answer) {
+func (t *transport) store(key string, a cachedResponse) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.size += len(a.body) - len(t.kept[key].body); t.size > maxKept {
-		t.kept, t.size = map[string]answer{}, len(a.body)
+	if t.size += len(a.body) - len(t.cache[key].body); t.size > maxCache {
+		t.cache, t.size = map[string]cachedResponse{}, len(a.body)
 	}
-	t.kept[key] = a
+	t.cache[key] = a
 }
 
-func limit(response *http.Response, body []byte) (wait time.Duration, limited bool) {
+func rateLimit(response *http.Response, body []byte) (wait time.Duration, limited bool) {
 	refused := response.StatusCode == http.StatusOK && gjson.GetBytes(body, "errors").IsArray()
 	if !refused && response.StatusCode != http.StatusForbidden && response.StatusCode != http.StatusTooManyRequests {
 		return 0, false

@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/delivery"
 )
 
-func TestLimitsAreToldFromRefusals(t *testing.T) {
+func TestRateLimitsDifferFromOtherErrors(t *testing.T) {
 	spent := http.Header{"X-Ratelimit-Remaining": {"0"}, "X-Ratelimit-Reset": {fmt.Sprint(time.Now().Add(time.Hour).Unix())}}
 	for _, c := range []struct {
 		status int
@@ -26,7 +26,7 @@ func TestLimitsAreToldFromRefusals(t *testing.T) {
 		{403, nil, "Resource not accessible by personal access token", 0},
 		{404, spent, "", 0},
 	} {
-		if wait, limited := limit(&http.Response{StatusCode: c.status, Header: c.header}, []byte(c.body)); limited != (c.want > 0) || limited && wait.Round(time.Minute) != c.want {
+		if wait, limited := rateLimit(&http.Response{StatusCode: c.status, Header: c.header}, []byte(c.body)); limited != (c.want > 0) || limited && wait.Round(time.Minute) != c.want {
 			t.Errorf("%+v: got %v, %v", c, wait, limited)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/delivery"
 )
 
-// payload has the few fields, of all events, that say what one is about.
+// payload holds the fields, from all kinds of event, that show what an event is about.
 type payload struct {
 	Repository struct {
 		FullName string `json:"full_name"`
@@ -24,12 +24,12 @@ type payload struct {
 		PullRequest *struct{} `json:"pull_request"`
 	}
 	PullRequest struct{ Number int } `json:"pull_request"`
-	CheckRun    checked              `json:"check_run"`
-	CheckSuite  checked              `json:"check_suite"`
+	CheckRun    checkEvent           `json:"check_run"`
+	CheckSuite  checkEvent           `json:"check_suite"`
 	SHA, Ref    string
 }
 
-type checked struct {
+type checkEvent struct {
 	HeadSHA string `json:"head_sha"`
 }
 
@@ -60,7 +60,7 @@ func aboutBranch(p payload) delivery.Subject {
 	return ""
 }
 
-// Receiver reads the webhooks of one repository. Without a secret it refuses all.
+// Receiver returns a receiver for one repository's webhooks. Without a secret, it refuses every webhook.
 func Receiver(repo, secret string) delivery.Receiver {
 	return func(header http.Header, body []byte) (hook delivery.Webhook, err error) {
 		signature := header.Get(gh.SHA256SignatureHeader)
@@ -74,9 +74,9 @@ func Receiver(repo, secret string) delivery.Receiver {
 		if subject == nil {
 			return hook, nil
 		}
-		// A form is what GitHub sends by default.
+		// By default, GitHub sends the JSON inside a form.
 		if form, ok := strings.CutPrefix(string(body), "payload="); ok {
-			form, _ = url.QueryUnescape(form) // What is left is no JSON either.
+			form, _ = url.QueryUnescape(form) // After an error the form is empty, which Unmarshal refuses.
 			body = []byte(form)
 		}
 		var p payload

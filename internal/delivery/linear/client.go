@@ -1,4 +1,4 @@
-// Package linear is Linear as a tracker.
+// Package linear implements [delivery.Tracker] for Linear.
 package linear
 
 //go:generate ./generate
@@ -24,7 +24,7 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// Client reaches one team's issues.
+// Client is an API client for one team's issues.
 type Client struct {
 	api      graphql.Client
 	settings config.Linear
@@ -33,22 +33,23 @@ type Client struct {
 
 // New returns a client that signs in with an API key. It sends nothing yet.
 func New(settings config.Linear, key string) *Client {
-	sender := http.Client{Timeout: time.Minute, CheckRedirect: delivery.DropAuthOnRedirect, Transport: &delivery.RateLimitTransport{Service: "Linear", Limit: limit}}
-	return &Client{settings: settings, key: key, api: graphql.NewClient(settings.URL, signer{sender, key})}
+	sender := http.Client{Timeout: time.Minute, CheckRedirect: delivery.DropAuthOnRedirect, Transport: &delivery.RateLimitTransport{Service: "Linear", Limit: rateLimit}}
+	return &Client{settings: settings, key: key, api: graphql.NewClient(settings.URL, keyedClient{sender, key})}
 }
 
-type signer struct {
+type keyedClient struct {
 	sender http.Client
 	key    string
 }
 
-func (s signer) Do(r *http.Request) (*http.Response, error) {
+func (s keyedClient) Do(r *http.Request) (*http.Response, error) {
 	r.Header.Set("Authorization", s.key) // An API key has no "Bearer" before it.
 	return s.sender.Do(r)
 }
 
-// limit knows that Linear answers 400, and gives its times in milliseconds.
-func limit(response *http.Response, body []byte) (wait time.Duration, limited bool) {
+// rateLimit reports whether a response is a rate rateLimit, and how long to wait. Linear reports a limit with
+// status 400, and gives reset times in milliseconds.
+func rateLimit(response *http.Response, body []byte) (wait time.Duration, limited bool) {
 	if response.StatusCode != http.StatusTooManyRequests && !bytes.Contains(body, []byte(`"RATELIMITED"`)) {
 		return 0, false
 	}
@@ -78,7 +79,8 @@ func (c *Client) Labelled(ctx context.Context) (keys []string, err error) {
 	return keys, nil
 }
 
-// Images gets those that were uploaded to Linear, which needs the key for them.
+// Images implements [delivery.Tracker]. It downloads only the images that were uploaded to Linear, and sends
+// the API key for them.
 func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, error) {
 	api, err := url.Parse(c.settings.URL)
 	if err != nil {
@@ -89,7 +91,8 @@ func (c *Client) Images(ctx context.Context, t delivery.Ticket) ([]app.File, err
 	})
 }
 
-// PostComment gives a new comment its mark as its id, so that Linear itself refuses a second one.
+// PostComment implements [delivery.Tracker]. A new comment gets its marker as its id, so that Linear itself
+// refuses a duplicate.
 func (c *Client) PostComment(ctx context.Context, t delivery.Ticket, comment delivery.Comment) error {
 	if comment.ID != "" {
 		reply, err := editComment(ctx, c.api, comment.ID, comment.Text)
@@ -97,7 +100,7 @@ func (c *Client) PostComment(ctx context.Context, t delivery.Ticket, comment del
 	}
 	reply, err := addComment(ctx, c.api, string(comment.Marker), t.ID, comment.Text)
 	if err != nil && strings.Contains(err.Error(), "already exists") {
-		return nil // Someone has deleted it, and its id stays taken.
+		return nil // A person has deleted the comment, and its id cannot be used again.
 	}
 	return succeeded("add a comment", err == nil && reply.CommentCreate.Success, err)
 }

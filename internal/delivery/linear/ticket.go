@@ -12,14 +12,14 @@ import (
 
 // Ticket implements [delivery.Tracker].
 func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error) {
-	issue, err := c.read(ctx, key)
+	issue, err := c.readIssue(ctx, key)
 	if err != nil {
 		return delivery.Ticket{}, err
 	}
 	t := delivery.Ticket{
 		Ref: delivery.Ref{Tracker: delivery.Linear, Key: key}, ID: issue.Id,
 		Title: visible.Text(issue.Title), Body: visible.Markdown(issue.Description), URL: issue.Url,
-		// An issue that moves to another team is no longer ours, and there it has another identifier.
+		// An issue that moved to another team has a new identifier, and counts as closed for this team.
 		Closed: issue.Trashed || closed(issue.State.Type) || issue.Identifier != key,
 	}
 	for _, relation := range issue.InverseRelations.Nodes {
@@ -35,12 +35,12 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 		}
 		t.Comments = append(t.Comments, comment)
 	}
-	c.history(issue, &t)
+	c.readHistory(issue, &t)
 	return t, nil
 }
 
-// read returns an issue with all of its comments and history.
-func (c *Client) read(ctx context.Context, key string) (*ticketIssue, error) {
+// readIssue returns an issue with all pages of its comments and history.
+func (c *Client) readIssue(ctx context.Context, key string) (*ticketIssue, error) {
 	reply, err := ticket(ctx, c.api, key, c.settings.Label)
 	if err != nil && strings.Contains(err.Error(), "Entity not found") {
 		return nil, delivery.ErrNoTicket
@@ -65,14 +65,15 @@ func (c *Client) read(ctx context.Context, key string) (*ticketIssue, error) {
 	return issue, nil
 }
 
-// history finds who put the label on, and who last edited. A label that has no entry came with the issue.
-func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
+// readHistory fills in who put the label on, and who edited the title and the body. If the readHistory has no
+// entry for the label, the issue was created with it.
+func (c *Client) readHistory(issue *ticketIssue, t *delivery.Ticket) {
 	label := delivery.Action{By: c.person(issue.Creator), At: issue.CreatedAt}
 	var title, body []delivery.Action
 	entries := issue.History.Nodes
 	slices.SortStableFunc(entries, func(a, b HistoryNodesIssueHistory) int { return a.UpdatedAt.Compare(b.UpdatedAt) })
 	for _, e := range entries {
-		// Linear folds changes that come close together into one entry.
+		// Linear merges changes that are close in time into one entry. UpdatedAt is the time of the last.
 		act := delivery.Action{By: c.person(e.Actor), At: e.UpdatedAt}
 		for _, ours := range issue.Labels.Nodes {
 			if slices.Contains(e.AddedLabelIds, ours.Id) {
@@ -95,7 +96,8 @@ func (c *Client) history(issue *ticketIssue, t *delivery.Ticket) {
 	}
 }
 
-// person counts members as having write access, and guests and apps as not.
+// person returns a user, and whether the settings trust that user. Active members count as writers, and
+// guests and apps do not.
 func (c *Client) person(u Someone) delivery.Person {
 	member := u.Active && !u.Guest && !u.App
 	return delivery.Person{Name: u.DisplayName, Trusted: delivery.Allowed(c.settings.Allow, u.Email) || member && delivery.Allowed(c.settings.Allow, config.Writers)}

@@ -15,10 +15,11 @@ import (
 	"github.com/symphony/symphony/internal/delivery"
 )
 
-// freshness is how far a delivery's time may be from ours, either way.
-const freshness = time.Minute
+// maxClockSkew is how far a webhook's timestamp may be from this machine's clock, in either direction.
+const maxClockSkew = time.Minute
 
-// Receiver reads the webhooks about one team's issues. Without a secret it refuses all.
+// Receiver returns a receiver for the webhooks about one team's issues. Without a secret, it refuses every
+// webhook.
 func Receiver(team, secret string) delivery.Receiver {
 	return func(header http.Header, body []byte) (hook delivery.Webhook, err error) {
 		mac := hmac.New(sha256.New, []byte(secret))
@@ -29,10 +30,10 @@ func Receiver(team, secret string) delivery.Receiver {
 		case !hmac.Equal([]byte(header.Get("Linear-Signature")), hex.AppendEncode(nil, mac.Sum(nil))):
 			return hook, fmt.Errorf("%w: its signature is wrong", delivery.ErrUnverified)
 		}
-		// The time in the body is signed, and that in the header is not.
+		// The signature covers the timestamp in the body, but not the timestamp in the header.
 		event := gjson.ParseBytes(body)
-		if sent := event.Get("webhookTimestamp"); sent.Type != gjson.Number || time.Since(time.UnixMilli(sent.Int())).Abs() > freshness {
-			return hook, fmt.Errorf("%w: its webhookTimestamp is not within %v of this machine's clock", delivery.ErrUnverified, freshness)
+		if sent := event.Get("webhookTimestamp"); sent.Type != gjson.Number || time.Since(time.UnixMilli(sent.Int())).Abs() > maxClockSkew {
+			return hook, fmt.Errorf("%w: its webhookTimestamp is not within %v of this machine's clock", delivery.ErrUnverified, maxClockSkew)
 		}
 		key := cmp.Or(event.Get("data.identifier").Str, event.Get("data.issue.identifier").Str)
 		if kind := event.Get("type").Str; (kind == "Issue" || kind == "Comment") && strings.HasPrefix(key, strings.ToUpper(team)+"-") {

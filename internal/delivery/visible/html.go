@@ -22,7 +22,7 @@ var (
 	hidingStyle = regexp.MustCompile(`(?i)display\s*:\s*none|visibility\s*:\s*hidden|(opacity|font-size)\s*:\s*0[a-z%]*\s*(;|$)`)
 )
 
-// hiddenElement is an element whose content is being cut. The zero value is none.
+// hiddenElement is the open element whose content is being removed. The zero value means that there is none.
 type hiddenElement struct {
 	name         string
 	start, depth int
@@ -37,13 +37,15 @@ func (d *document) endHidden(stop int) {
 	d.hidden = hiddenElement{}
 }
 
-// endMark follows some HTML. If it is not read as a tag, the HTML has left a comment or a tag open.
+// endMark is appended to raw HTML before it is tokenized. If endMark is not read as a tag, the HTML has left
+// a comment or a tag open.
 const endMark = "<end-mark>"
 
-// html cuts what is not shown of raw HTML. paragraph is nil for a block of it.
+// html removes the hidden parts of raw HTML. paragraph is the node that holds inline HTML, or nil for an
+// HTML block.
 func (d *document) html(lines []text.Segment, paragraph ast.Node) {
 	var raw []byte
-	var offsets []int // in the source, where the lines of a quotation or a list have prefixes
+	var offsets []int // offsets maps each byte of raw to the source, where the lines of a quotation or a list have prefixes.
 	for _, line := range lines {
 		for i := line.Start; i < line.Stop; i++ {
 			raw, offsets = append(raw, d.source[i]), append(offsets, i)
@@ -55,7 +57,7 @@ func (d *document) html(lines []text.Segment, paragraph ast.Node) {
 		tokens.NextIsNotRawText()
 		size, start := len(tokens.Raw()), offsets[at]
 		if at += size; at > len(raw) || kind == html.ErrorToken {
-			d.replace(start, len(d.source), "") // It swallows the rest of the page.
+			d.replace(start, len(d.source), "") // The open comment or tag hides the rest of the page.
 			return
 		}
 		switch stop := offsets[at-1] + 1; kind {
@@ -69,7 +71,8 @@ func (d *document) html(lines []text.Segment, paragraph ast.Node) {
 	}
 }
 
-// tag keeps the name of a standard tag, and the address of a link.
+// tag removes a hidden or unknown tag. Of a standard tag it keeps only the name and, for a link, the
+// address.
 func (d *document) tag(tag html.Token, start, stop int, paragraph ast.Node) {
 	attributes := map[string]string{}
 	for _, a := range slices.Backward(tag.Attr) {

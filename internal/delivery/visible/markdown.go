@@ -44,11 +44,11 @@ func Markdown(source string) Page {
 	return d.page()
 }
 
-// A document is a source, and the cuts that take out its hidden parts.
+// A document is Markdown source, with the cuts that remove its hidden parts.
 type document struct {
 	source []byte
 	cuts   []cut
-	// links has, for each link and image, the part of the source from the end of its text on.
+	// links holds, for each link and image, the part of the source that follows its text: "](address)".
 	links     map[ast.Node]text.Segment
 	footnotes []*extra.Footnote
 	citations []*extra.FootnoteLink
@@ -74,7 +74,7 @@ func (d *document) page() (p Page) {
 	var shown strings.Builder
 	at := 0
 	for _, c := range d.cuts {
-		if c.start >= at { // Otherwise it begins in a part that is gone.
+		if c.start >= at { // A cut that starts earlier is inside a part that was already removed.
 			shown.Write(d.source[at:c.start])
 			if shown.WriteString(c.with); c.image != "" {
 				p.Images = append(p.Images, c.image)
@@ -152,7 +152,8 @@ func end(node ast.Node) (stop int) {
 	return stop
 }
 
-// showsSomething reports whether a reader has anything to point at, and so can see where a link leads.
+// showsSomething reports whether a link has visible content. Only then can a reader point at the link and
+// see its address.
 func (d *document) showsSomething(link *ast.Link) bool {
 	for child := link.FirstChild(); child != nil; child = child.NextSibling() {
 		words, isText := child.(*ast.Text)
@@ -163,7 +164,7 @@ func (d *document) showsSomething(link *ast.Link) bool {
 	return false
 }
 
-// address returns where a link leads, unless that is prose.
+// address returns a link's destination, or "" if it has spaces and so could hide a message.
 func address(destination string) string {
 	if strings.ContainsFunc(html.UnescapeString(destination), unicode.IsSpace) {
 		return ""
@@ -173,7 +174,7 @@ func address(destination string) string {
 
 var entity = regexp.MustCompile(`&#?\w+;`)
 
-// cutEntities cuts the references to characters that have no shape, such as &#xE0041;.
+// cutEntities removes the character references that stand for invisible characters, such as &#xE0041;.
 func (d *document) cutEntities(start, stop int) {
 	for _, at := range entity.FindAllIndex(d.source[start:stop], -1) {
 		if Text(html.UnescapeString(string(d.source[start+at[0]:start+at[1]]))) == "" {
@@ -204,7 +205,7 @@ func (d *document) cutFootnotes() {
 	}
 }
 
-// linkParser notes where links end, which the syntax tree does not say.
+// linkParser records where links end, which the syntax tree does not.
 type linkParser struct {
 	parser.InlineParser
 	tails map[ast.Node]text.Segment

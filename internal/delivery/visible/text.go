@@ -7,12 +7,13 @@ import (
 	"unicode"
 )
 
-// Text removes the characters that have no shape from plain text, such as a title.
+// Text removes invisible characters from plain text, such as a title.
 func Text(text string) string {
 	var shown strings.Builder
 	var last rune
 	for _, r := range text {
-		// Emoji and some scripts need a joiner. A run of joiners could spell out a message.
+		// Emoji and some scripts need a joiner, so a single joiner stays. A sequence of joiners could encode a
+		// message.
 		joins := strings.ContainsRune("\u200c\u200d\ufe0e\ufe0f", r) && last > unicode.MaxASCII && (!invisible(last) || last == '\ufe0f' && r == '\u200d')
 		if joins || !invisible(r) {
 			shown.WriteRune(r)
