@@ -60,8 +60,8 @@ func (p Project) newEngine(repo *git.Repo, settings config.Settings) (_ *engine.
 	return e, nil
 }
 
-// sharedPaths returns the paths that the user wants commands to use where they are:
-// those that the sandbox grants, the files that the settings name, and this program.
+// sharedPaths returns the paths that commands use in place, with no copy in their workspace: the paths that
+// the sandbox grants, the files that the settings name, and this program.
 func (p Project) sharedPaths(repo *git.Repo, settings config.Settings) []string {
 	granted := sandbox.Granted(settings.Sandbox, repo.Root, p.Environ)
 	named := slices.DeleteFunc(workspace.CheckoutPaths(repo.Root, settings.Text), func(path string) bool {

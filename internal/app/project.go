@@ -11,26 +11,27 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Project is a user's repository and settings.
+// Project says where a user's repository and settings are. Its methods load no more than they need.
 type Project struct {
 	// Dir is any folder of the repository.
 	Dir string
 	// SettingsFile, if set, is read in place of the checkout's symphony.yaml.
 	SettingsFile string
 	Environ      []string
-	// Pages, if set, is the address beneath which each run has a page.
+	// Pages, if set, is the start of the address of each run's page in the dashboard. Notifications link to
+	// it.
 	Pages string
 	// SandboxOptional turns the sandbox off if it does not work on this machine.
 	SandboxOptional bool
 }
 
-// Getenv returns the value of one of the user's variables.
+// Getenv returns the value of one of the user's environment variables.
 func (p Project) Getenv(name string) string {
 	value, _ := proc.LookupEnv(name, p.Environ)
 	return value
 }
 
-// Home is where workspaces and installed adapters live.
+// Home returns the folder that holds workspaces and installed adapters.
 func (p Project) Home() (string, error) {
 	state := p.Getenv("XDG_STATE_HOME")
 	if state == "" && p.Getenv("HOME") != "" {

@@ -21,13 +21,13 @@ const (
 	MaxAttachment = 5 << 20
 )
 
-// Request asks for a run. If a run has its ID, that run is resumed, and keeps
-// its own goal, base and attachments.
+// Request asks for a run. If a run with its ID exists, that run is resumed, and keeps its own goal, base and
+// attachments.
 type Request struct {
 	// ID, if empty, is made from the goal.
 	ID   run.ID
 	Goal string
-	// Plan or Workflow, if set, stands in for the planner.
+	// Plan or Workflow, if set, supplies the tasks, so that no planner runs.
 	Plan     *File
 	Workflow string
 	// Base is the ref to start from, by default HEAD.
@@ -38,7 +38,7 @@ type Request struct {
 	Confirm, AllowRed, PlanOnly bool
 }
 
-// File is something that a user handed in, and the name that errors call it by.
+// File is a plan or an image that a user supplied. Error messages call it by Name.
 type File struct {
 	Name string
 	Data []byte
@@ -71,7 +71,7 @@ func (r Request) conflictsWith(stored run.Created) bool {
 		r.Base != "" && r.Base != "HEAD" && r.Base != stored.BaseName
 }
 
-// writtenPlan returns the plan of a file or a workflow, or nil if it is the planner's to make.
+// writtenPlan returns the plan of the request's file or workflow. It returns nil if the request has neither.
 func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {
 	vocabulary := run.Rules{Roles: e.Roles.Rules(), Workflows: e.Workflows}.Vocabulary()
 	vocabulary.Goal = r.Goal
@@ -88,11 +88,11 @@ func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {
 	return nil, nil
 }
 
-var word = regexp.MustCompile(`[a-z0-9]{1,12}`)
+var idWord = regexp.MustCompile(`[a-z0-9]{1,12}`)
 
-// newID makes an id that recalls the goal, and differs each time.
+// newID makes an id from the goal's first words and a random suffix.
 func newID(goal string) run.ID {
-	words := word.FindAllString(strings.ToLower(goal), 3)
+	words := idWord.FindAllString(strings.ToLower(goal), 3)
 	if len(words) == 0 {
 		words = []string{"run"}
 	}
@@ -101,12 +101,12 @@ func newID(goal string) run.ID {
 
 var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 
-// Attachable says that the file is an image that a request may hold.
+// Attachable reports whether the file is an image that a request may hold.
 func (f File) Attachable() bool { return len(f.Data) <= MaxAttachment && f.imageExtension() != "" }
 
 func (f File) imageExtension() string { return imageTypes[http.DetectContentType(f.Data)] }
 
-// attach copies an image into the run's folder, so that the run can resume without it.
+// attach copies an image into the run's folder, so that the run can resume without the original.
 func (f File) attach(files store.Files, number int) (name string, err error) {
 	name = fmt.Sprintf("%d-%s%s", number, strings.TrimSuffix(filepath.Base(f.Name), filepath.Ext(f.Name)), f.imageExtension())
 	return name, store.WriteFile(files.Attachment(name), f.Data)

@@ -12,21 +12,23 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// DatabaseVariable names the PostgreSQL server of a store that machines share.
+// DatabaseVariable is the environment variable with the address of a PostgreSQL store that machines share.
 const DatabaseVariable = "SYMPHONY_DATABASE_URL"
 
-// StoreDir is the folder of all that Symphony records about a repository on this machine.
+// StoreDir returns the folder of everything that Symphony records about a repository on this machine.
 func StoreDir(repo *git.Repo) string { return filepath.Join(repo.Dir, "symphony") }
 
-// Shared says that the project's store is on a server.
+// Shared reports whether the project's store is on a PostgreSQL server.
 func (p Project) Shared() bool { return p.Getenv(DatabaseVariable) != "" }
 
-// HasStore says that to open the store would make no file.
+// HasStore reports whether the store can be opened without creating any file.
 func (p Project) HasStore(repo *git.Repo) bool { return p.Shared() || store.Exists(StoreDir(repo)) }
 
-// OpenStore opens the project's store, making it if need be.
+// OpenStore opens or creates the project's store. It does not read the settings, so commands that only show
+// or steer a run work even if the settings are broken. The store masks the environment's secrets in every
+// input that is posted from outside the run's owner.
 func (p Project) OpenStore(ctx context.Context, repo *git.Repo) (*store.Store, error) {
-	s, err := p.openStore(ctx, repo)
+	s, err := p.connectStore(ctx, repo)
 	if err == nil {
 		masker := new(secret.Masker)
 		masker.Remember(secret.InSettings(p.Environ)...)
@@ -35,7 +37,7 @@ func (p Project) OpenStore(ctx context.Context, repo *git.Repo) (*store.Store, e
 	return s, err
 }
 
-func (p Project) openStore(ctx context.Context, repo *git.Repo) (*store.Store, error) {
+func (p Project) connectStore(ctx context.Context, repo *git.Repo) (*store.Store, error) {
 	if !p.Shared() {
 		return store.Open(ctx, StoreDir(repo))
 	}
@@ -54,10 +56,10 @@ func (p Project) openStore(ctx context.Context, repo *git.Repo) (*store.Store, e
 	return s, nil
 }
 
-// schemaOf names a repository's schema after its first commit, so that its clones
-// meet, and no other repository does. The name is kept, since a long history takes a while to walk.
-func schemaOf(ctx context.Context, repo *git.Repo, kept string) (string, error) {
-	if name, err := os.ReadFile(kept); err == nil {
+// schemaOf names a repository's schema after its first commit, so that all its clones share the schema and
+// no other repository does. The name is cached in a file, since a long history takes a while to walk.
+func schemaOf(ctx context.Context, repo *git.Repo, cacheFile string) (string, error) {
+	if name, err := os.ReadFile(cacheFile); err == nil {
 		return string(name), nil
 	}
 	first, err := repo.FirstCommit(ctx)
@@ -65,5 +67,5 @@ func schemaOf(ctx context.Context, repo *git.Repo, kept string) (string, error) 
 		return "", fmt.Errorf("%w, or give all machines the same search_path=NAME in that address", err)
 	}
 	name := fmt.Sprintf("symphony_%.12s", first)
-	return name, store.WriteFile(kept, []byte(name))
+	return name, store.WriteFile(cacheFile, []byte(name))
 }

@@ -14,13 +14,14 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// Worker does agents' and gates' jobs for runs that other processes own. It goes
-// by each run's settings, and takes programs, variables and copied files from its own machine.
+// Worker does agents' and gates' jobs for runs that other processes own. It follows each run's settings, but
+// takes programs, environment variables and copied files from its own machine.
 type Worker struct {
 	*store.Worker
-	// Began and Said, which must be set, are told of each job, and of what a person should know.
-	Began func(*store.Assignment)
-	Said  func(label, text string)
+	// OnJob is called as each job begins. OnInfo is called with facts that a person should know. Both must be
+	// set.
+	OnJob  func(*store.Assignment)
+	OnInfo func(label, text string)
 
 	project Project
 	store   *store.Store
@@ -30,11 +31,12 @@ type Worker struct {
 	engines map[string]*engine.Engine // by the text of their settings
 }
 
-// maxEngines is more than the versions of the settings that are in use at one time.
+// maxEngines bounds the cache of engines. It exceeds the number of versions of the settings that are in use
+// at one time.
 const maxEngines = 8
 
-// Enlist makes this process a worker. Call [Worker.Serve] next.
-func (p Project) Enlist(ctx context.Context, offer fleet.Offer) (*Worker, error) {
+// NewWorker registers this process as a worker in the shared store. Call [Worker.Serve] next.
+func (p Project) NewWorker(ctx context.Context, offer fleet.Offer) (*Worker, error) {
 	if !p.Shared() {
 		return nil, fmt.Errorf("a worker needs the database that the other machines use: set %s", DatabaseVariable)
 	}
@@ -55,8 +57,8 @@ func (p Project) Enlist(ctx context.Context, offer fleet.Offer) (*Worker, error)
 	return w, nil
 }
 
-// Serve works until draining is done, and then until its jobs have ended. Ending
-// ctx as well stops those in good order, for other workers to go on with.
+// Serve takes jobs until draining is closed, and then waits for its jobs to end. If ctx ends too, Serve
+// stops those jobs cleanly, so that other workers can continue them.
 func (w *Worker) Serve(ctx context.Context, draining <-chan struct{}) error {
 	defer w.store.Close()
 	jobs, interrupt := context.WithCancel(ctx)
@@ -66,7 +68,7 @@ func (w *Worker) Serve(ctx context.Context, draining <-chan struct{}) error {
 	services.Go(func() { end(w.Heartbeat(alive)) })
 	services.Go(func() {
 		end(w.Work(alive, func(a *store.Assignment) {
-			if err := w.assist(jobs, a); err != nil {
+			if err := w.runAssignment(jobs, a); err != nil {
 				end(fmt.Errorf("run %s: %w", a.ID, err))
 			}
 		}))
@@ -79,22 +81,23 @@ func (w *Worker) Serve(ctx context.Context, draining <-chan struct{}) error {
 	interrupt()
 	services.Wait()
 	if cause := context.Cause(alive); !errors.Is(cause, context.Canceled) {
-		return cause // It does not leave: started again soon, it can still hand in what it has finished.
+		return cause // The worker stays registered, so after a quick restart it can still hand in finished jobs.
 	}
 	return w.Leave(ctx)
 }
 
-func (w *Worker) assist(ctx context.Context, a *store.Assignment) error {
-	w.Began(a)
+func (w *Worker) runAssignment(ctx context.Context, a *store.Assignment) error {
+	w.OnJob(a)
 	e, err := w.engineFor(context.WithoutCancel(ctx), a.Log)
 	if err != nil {
-		w.Said("note", err.Error())
+		w.OnInfo("note", err.Error())
 		return remote.Decline(ctx, a, err)
 	}
 	return e.RunAssignment(ctx, a)
 }
 
-// engineFor keeps engines, and with them agents that have been checked and code maps that are warm.
+// engineFor returns an engine for a run's settings. Engines are cached, because they hold verified agents
+// and warm code maps.
 func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine, error) {
 	text, err := log.ReadFile(ctx, log.Files().Settings())
 	if err != nil {
@@ -129,8 +132,8 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	if err != nil {
 		return nil, err
 	}
-	w.Said("sandbox", confinement)
-	e.Agents.OnReady = func(name, about string) { w.Said("agent", name+": "+about) }
+	w.OnInfo("sandbox", confinement)
+	e.Agents.OnReady = func(name, about string) { w.OnInfo("agent", name+": "+about) }
 	if len(w.engines) == maxEngines {
 		clear(w.engines)
 	}

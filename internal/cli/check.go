@@ -28,9 +28,9 @@ import (
 )
 
 type checkOptions struct {
-	span, settingsFile string
-	json, planned      bool
-	off                []string
+	revRange, settingsFile string
+	json, planned          bool
+	off                    []string
 }
 
 // checkReport is what `check --json` prints.
@@ -50,7 +50,7 @@ func (a *invocation) checkCommand() *cobra.Command {
   symphony check main..HEAD    # those commits alone`,
 		Args: between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.span = strings.Join(args, "")
+			o.revRange = strings.Join(args, "")
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			report, err := a.checkDiff(ctx, o)
@@ -60,7 +60,7 @@ func (a *invocation) checkCommand() *cobra.Command {
 			if o.json {
 				err = printJSON(a.out, report)
 			} else {
-				a.printChecked(report)
+				a.printCheckReport(report)
 			}
 			if err == nil && !report.Passed {
 				return exit{code: exitFailed}
@@ -95,7 +95,7 @@ func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report chec
 	checker.RememberSecrets(credentials.Secrets(a.environ))
 	in := check.Input{Repo: repo, ChangesTests: o.planned, Trusted: true, Installed: proc.Place{Env: proc.Allowed(a.environ, settings.Env...)}}
 	in.Graph = func() (codemap.Graph, error) { return app.CodeMap(repo).Packages(ctx, in.Change.After) }
-	if in.Change, err = revrange.Resolve(ctx, repo, a.environ, o.span); err != nil {
+	if in.Change, err = revrange.Resolve(ctx, repo, a.environ, o.revRange); err != nil {
 		return report, err
 	}
 	if in.Diff, err = repo.Diff(ctx, in.Change); err != nil {
@@ -113,7 +113,8 @@ func (a *invocation) checkDiff(ctx context.Context, o checkOptions) (report chec
 	return checkReport{!slices.ContainsFunc(findings, check.Finding.Blocks), len(in.Diff.Files), findings}, err
 }
 
-// gatesToGuard returns the gates of the settings, or else those found in a commit.
+// gatesToGuard returns the gates that the settings list. If they list none, it returns the gates detected in
+// a commit.
 func gatesToGuard(ctx context.Context, repo *git.Repo, commit change.Commit, set []config.Gate) (gates []gatespec.Gate, err error) {
 	if set == nil {
 		files, err := repo.FS(ctx, commit)
@@ -128,7 +129,7 @@ func gatesToGuard(ctx context.Context, repo *git.Repo, commit change.Commit, set
 	return gates, nil
 }
 
-// auditInScratch runs audits away from the user's checkout.
+// auditInScratch runs the audits in a temporary folder, so that they cannot change the user's checkout.
 func auditInScratch(ctx context.Context, checker *check.Checker, in check.Input) ([]check.Finding, error) {
 	scratch, err := os.MkdirTemp("", "symphony-audit-")
 	if err != nil {
@@ -152,7 +153,7 @@ func auditInScratch(ctx context.Context, checker *check.Checker, in check.Input)
 	})
 }
 
-func (a *invocation) printChecked(result checkReport) {
+func (a *invocation) printCheckReport(result checkReport) {
 	var blocking, waived, notRun int
 	for _, f := range result.Findings {
 		fmt.Fprintln(a.out, report.Inert(strings.ReplaceAll(f.String(), "\n", `\n`)))

@@ -21,7 +21,7 @@ func (a *invocation) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check git, the agents, the tokens, the sandbox and the gates",
-		Long: `Check that a run could work here, and say how to mend what would stop it. It asks
+		Long: `Check that a run could work here, and say how to fix what would stop it. It asks
 no model anything. It exits with 2 if a check has failed.`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -139,7 +139,7 @@ func (f *foreground) Follow(ctx context.Context, after int64, owned bool) (finis
 		}
 		stopShowing()
 		<-shown
-		return exit{code: exitFailed, err: errors.Join(err, errors.New("no work is lost: mend that, then `symphony run --id "+string(f.log.ID)+"`"))}
+		return exit{code: exitFailed, err: errors.Join(err, errors.New("no work is lost: fix that, then `symphony run --id "+string(f.log.ID)+"`"))}
 	}
 }
 
@@ -158,8 +158,8 @@ func (f *foreground) show(ctx context.Context, after int64) error {
 	return nil
 }
 
-// cancelOnSignal stops the run in good order at the first signal. The second
-// ends the process, which loses nothing either.
+// cancelOnSignal cancels the run cleanly at the first signal. A second signal ends the process, which loses
+// no work either.
 func (f *foreground) cancelOnSignal(ctx context.Context) (stop func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -172,7 +172,7 @@ func (f *foreground) cancelOnSignal(ctx context.Context) (stop func()) {
 		select {
 		case <-done:
 		case s := <-signals:
-			_, _ = f.log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // Drive meets any error too.
+			_, _ = f.log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // The engine gets the same error, and reports it.
 		}
 	}()
 	return func() { close(done) }

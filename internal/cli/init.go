@@ -40,13 +40,13 @@ func (a *invocation) init(ctx context.Context, printOnly bool) error {
 	if err != nil {
 		return err
 	}
-	facts, err := a.survey(ctx, repo)
+	facts, err := a.gatherFacts(ctx, repo)
 	if err != nil {
 		return err
 	}
 	text, err := starter.Settings(facts)
 	if err == nil && !printOnly {
-		err = create(filepath.Join(repo.Root, config.FileName), text)
+		err = createSettings(filepath.Join(repo.Root, config.FileName), text)
 	}
 	if err == nil {
 		_, err = io.WriteString(a.out, report.Inert(text))
@@ -60,7 +60,7 @@ func (a *invocation) init(ctx context.Context, printOnly bool) error {
 	return err
 }
 
-func (a *invocation) survey(ctx context.Context, repo *git.Repo) (f starter.Facts, err error) {
+func (a *invocation) gatherFacts(ctx context.Context, repo *git.Repo) (f starter.Facts, err error) {
 	head, err := repo.Resolve(ctx, "HEAD")
 	if err != nil {
 		return f, err
@@ -82,7 +82,7 @@ func (a *invocation) survey(ctx context.Context, repo *git.Repo) (f starter.Fact
 	return f, err
 }
 
-func create(file, text string) error {
+func createSettings(file, text string) error {
 	if err := config.RejectYMLExtension(file); err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// confirm asks a person at the terminal. Without one, the answer is no.
+// confirm asks a yes-or-no question at the terminal. Without a terminal, the answer is no.
 func (a *invocation) confirm(question string) bool {
 	if !term.IsTerminal(int(a.in.Fd())) {
 		return false

@@ -41,7 +41,7 @@ planner, "final" the final review, and "base" the gates on the base.`,
 			encoder := report.NewJSONEncoder(a.out)
 			var last run.JobID
 			return a.withRun(cmd.Context(), args[0], func(log *store.Log) error {
-				return transcribe(cmd.Context(), log, plan.ID(args[1]), follow, func(line transcriptLine) error {
+				return streamTranscripts(cmd.Context(), log, plan.ID(args[1]), follow, func(line transcriptLine) error {
 					if only != 0 && line.Job != run.JobID(only) {
 						return nil
 					}
@@ -70,14 +70,14 @@ type transcriptLine struct {
 	Text  string    `json:"text"`
 }
 
-// transcript is one job's output, and how far it has been read.
+// transcript is one job's output. offset is how much of it has been printed.
 type transcript struct {
 	job    run.JobID
 	title  string
 	offset int64
 }
 
-func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, emit func(transcriptLine) error) error {
+func streamTranscripts(ctx context.Context, log *store.Log, task plan.ID, follow bool, emit func(transcriptLine) error) error {
 	var transcripts []*transcript
 	var seen int64
 	for {
@@ -114,11 +114,11 @@ func transcribe(ctx context.Context, log *store.Log, task plan.ID, follow bool, 
 		if !more {
 			return nil
 		}
-		time.Sleep(lookEvery)
+		time.Sleep(pollInterval)
 	}
 }
 
-// logName is the TASK by which `logs` knows a job.
+// logName returns the TASK argument that selects a job in `symphony logs`.
 func logName(task plan.ID, order run.Body) plan.ID {
 	switch order := order.(type) {
 	case run.BaselineStarted:
@@ -132,7 +132,7 @@ func logName(task plan.ID, order run.Body) plan.ID {
 	return task
 }
 
-// read prints the lines that are new. A job at work may be in the middle of one.
+// read emits the transcript's new lines. It holds back an unfinished last line while the job is running.
 func (t *transcript) read(ctx context.Context, log *store.Log, working bool, emit func(transcriptLine) error) error {
 	f, err := log.Open(ctx, log.Files().Transcript(t.job))
 	if errors.Is(err, fs.ErrNotExist) {

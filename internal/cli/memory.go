@@ -87,7 +87,8 @@ func (a *invocation) searchMemory(ctx context.Context, settingsFile, query strin
 		if err == nil {
 			err = m.Index(ctx, head)
 		}
-		// A server that has failed is not asked again, so Search says the same.
+		// After the embeddings server fails, Search returns ErrKeywordsOnly too, so that error is reported
+		// only once.
 		if err != nil && !errors.Is(err, memory.ErrKeywordsOnly) {
 			tui.NewScreen(a.err, a.environ).Note("docs and comments may be missing or out of date: " + err.Error())
 		}
@@ -118,7 +119,8 @@ func (a *invocation) memoryForgetCommand(asJSON *bool) *cobra.Command {
 	}
 }
 
-// withMemory is given its settings, since only a search needs any.
+// withMemory calls do with the repository's memory. The caller passes the settings, since only a search
+// needs any.
 func (a *invocation) withMemory(ctx context.Context, settings config.Memory, do func(*memory.Memory) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// project reads its settings from the file given, or else from the user's checkout.
+// project returns the project in the current folder. Its settings are in settingsFile, or by default in the
+// user's checkout.
 func (a *invocation) project(settingsFile string) app.Project {
 	return app.Project{Dir: a.dir, SettingsFile: settingsFile, Environ: a.environ, SandboxOptional: a.sandboxOptional}
 }
@@ -25,7 +26,8 @@ func settingsFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().StringVar(file, "config", "", "read settings from `FILE`, not from symphony.yaml")
 }
 
-// withRuns calls do with the repository's runs, and makes no store if there is none.
+// withRuns calls do with the store and the ids of its runs. If there is no store, it creates none, and
+// passes nil.
 func (a *invocation) withRuns(ctx context.Context, do func(*store.Store, []run.ID) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
@@ -49,7 +51,7 @@ func (a *invocation) withRuns(ctx context.Context, do func(*store.Store, []run.I
 // withRun calls do with the log of a run that exists.
 func (a *invocation) withRun(ctx context.Context, id string, do func(*store.Log) error) error {
 	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-		if err := among(ids, id); err != nil {
+		if err := requireRun(ids, id); err != nil {
 			return err
 		}
 		return do(s.Log(run.ID(id)))
@@ -59,12 +61,12 @@ func (a *invocation) withRun(ctx context.Context, id string, do func(*store.Log)
 func findRun(ctx context.Context, s *store.Store, id string) (*store.Log, error) {
 	ids, err := s.Runs(ctx)
 	if err == nil {
-		err = among(ids, id)
+		err = requireRun(ids, id)
 	}
 	return s.Log(run.ID(id)), err
 }
 
-func among(ids []run.ID, id string) error {
+func requireRun(ids []run.ID, id string) error {
 	if slices.Contains(ids, run.ID(id)) {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 
 type pruneOptions struct {
 	age, settingsFile string
-	logs, dry         bool
+	logs, dryRun      bool
 }
 
 func (a *invocation) pruneCommand() *cobra.Command {
@@ -36,7 +36,7 @@ never landed. Their branches stay, and so does what memory has learned.`,
 	f := cmd.Flags()
 	f.StringVar(&o.age, "older-than", "30d", "how long a run must have been over: 36h, 7d, 2w, or a date such as 2026-01-31")
 	f.BoolVar(&o.logs, "logs", false, "remove only transcripts and prompts")
-	f.BoolVar(&o.dry, "dry-run", false, "say what would be removed")
+	f.BoolVar(&o.dryRun, "dry-run", false, "say what would be removed")
 	settingsFlag(cmd, &o.settingsFile)
 	return cmd
 }
@@ -59,17 +59,17 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 	if err != nil {
 		return err
 	}
-	// To forget such a run would have it started again.
-	awaited, err := delivery.RunsInUse(ctx, p.Store)
+	// Delivery would start such a run again if it were removed.
+	inUse, err := delivery.RunsInUse(ctx, p.Store)
 	if err != nil {
 		return err
 	}
 	screen, verb, count := tui.NewScreen(a.out, a.environ), "pruned", 0
-	if o.dry {
+	if o.dryRun {
 		verb = "to prune"
 	}
 	for _, id := range ids {
-		if !o.logs && slices.Contains(awaited, id) {
+		if !o.logs && slices.Contains(inUse, id) {
 			screen.Field("kept", fmt.Sprintf("%s: its ticket or pull request may still need it", id))
 			continue
 		}
@@ -79,7 +79,7 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 			screen.Field("kept", fmt.Sprintf("%s: what it spent today counts towards dailyBudget", id))
 			continue
 		}
-		if !o.dry {
+		if !o.dryRun {
 			if err := p.Prune(ctx, id); err != nil {
 				return err
 			}
@@ -90,7 +90,7 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 	if count == 0 {
 		screen.Field(verb, "no run")
 	}
-	if o.dry {
+	if o.dryRun {
 		return nil
 	}
 	return p.Tidy(ctx, before)

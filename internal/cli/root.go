@@ -1,4 +1,5 @@
-// Package cli is the command line: one file for each command.
+// Package cli is the command line, with one file for each command. Commands read flags, print and ask
+// questions. Package app does their work on runs.
 package cli
 
 import (
@@ -26,16 +27,16 @@ const (
 	exitPaused    = 4
 )
 
-// exit is an error that carries its code. Any other error means bad input or set-up.
+// exit is an error that carries an exit code. Any other error means bad input or set-up.
 type exit struct {
 	code int
-	err  error // nil if all has been said
+	err  error // nil if there is nothing more to print
 }
 
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
-func exitFor(stage run.Status) error {
-	switch stage {
+func exitFor(status run.Status) error {
+	switch status {
 	case run.RunDone:
 		return nil
 	case run.RunEscalated:
@@ -47,7 +48,7 @@ func exitFor(stage run.Status) error {
 	}
 }
 
-// invocation is the process as commands see it.
+// invocation is what commands use of the process: its folder, its environment and its standard files.
 type invocation struct {
 	dir      string
 	environ  []string
@@ -71,7 +72,7 @@ func Main() int {
 	return e.code
 }
 
-// Root returns the commands, for the manual to describe.
+// Root returns the tree of commands, from which the reference manual is generated.
 func Root() *cobra.Command { return new(invocation).root() }
 
 func (a *invocation) root() *cobra.Command {
@@ -95,7 +96,7 @@ func (a *invocation) root() *cobra.Command {
 		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.workerCommand()}},
 		{"Look", []*cobra.Command{a.watchCommand(), a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
 		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
-		{"Keep house", []*cobra.Command{a.memoryCommand(), a.cleanCommand(), a.pruneCommand(), a.schemaCommand()}},
+		{"Maintain", []*cobra.Command{a.memoryCommand(), a.cleanCommand(), a.pruneCommand(), a.schemaCommand()}},
 		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand(), a.mailHookCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

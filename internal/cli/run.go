@@ -24,7 +24,7 @@ type runOptions struct {
 	issue                                            string
 }
 
-// goalFlags are those that `run` and `plan` share.
+// goalFlags adds the flags that `run` and `plan` share.
 func (o *runOptions) goalFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&o.planFile, "plan", "", "a written plan, YAML or JSON, in `FILE`")

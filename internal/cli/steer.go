@@ -50,7 +50,8 @@ func (a *invocation) sayCommand() *cobra.Command {
 	}
 }
 
-// steer posts a person's word. A live run goes on at once.
+// steer records a person's input, which a live run acts on at once. These commands host no run, so for a run
+// that has stopped, steer prints how to resume it.
 func (a *invocation) steer(ctx context.Context, id string, in run.Input) error {
 	return a.withRun(ctx, id, func(log *store.Log) error {
 		decision, err := log.Post(ctx, in)

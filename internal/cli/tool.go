@@ -49,7 +49,7 @@ func (a *invocation) mailHookCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			mail := func() (string, error) { return team.FetchMail(cmd.Context(), a.environ) }
 			if err := acp.ServeHook(a.in, a.out, mail); err != nil {
-				return exit{code: exitFailed, err: err} // Claude Code takes 2 for a rebuke.
+				return exit{code: exitFailed, err: err} // Claude Code would show exit code 2 to its model as a blocking error.
 			}
 			return nil
 		},

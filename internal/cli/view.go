@@ -13,11 +13,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// fullScreen is the full-screen view over a run that this process attends.
+// fullScreen is the full-screen view of the foreground run. A send on leave closes the view, and left is
+// closed once the view is gone.
 type fullScreen struct{ leave, left chan struct{} }
 
-// openView shows the view, once, if a person is at the terminal. When they
-// leave it, the run goes on line by line.
+// openView shows the full-screen view, if a person is at the terminal. If they leave the view, the run goes
+// on and prints line by line.
 func (f *foreground) openView(ctx context.Context) {
 	o := f.options
 	if o.plain || o.web || o.json || o.trace || !f.screen.Interactive(f.in) {
@@ -66,7 +67,7 @@ func (f *foreground) awaitAnswer(ctx context.Context, status *report.Status) (an
 		select {
 		case <-left:
 			return false, nil
-		case <-time.After(lookEvery):
+		case <-time.After(pollInterval):
 		}
 		if *status, err = f.log.Status(ctx); err == nil {
 			answered, err = f.host.HasWork(ctx)

@@ -21,8 +21,8 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// lookEvery is how soon a command that waits on a run's state notices a change.
-const lookEvery = 100 * time.Millisecond
+// pollInterval is how soon a command that waits on a run's state notices a change.
+const pollInterval = 100 * time.Millisecond
 
 type watchOptions struct{ tmux, plain bool }
 
@@ -44,7 +44,7 @@ else the latest. Leaving does not stop the run.`,
 				if len(ids) == 0 {
 					return errors.New(`there is no run to watch: start one with symphony run "GOAL"`)
 				}
-				return a.watch(ctx, latest(ctx, s, ids), o)
+				return a.watch(ctx, latestRun(ctx, s, ids), o)
 			})
 		},
 	}
@@ -53,7 +53,7 @@ else the latest. Leaving does not stop the run.`,
 	return cmd
 }
 
-func latest(ctx context.Context, s *store.Store, ids []run.ID) *store.Log {
+func latestRun(ctx context.Context, s *store.Store, ids []run.ID) *store.Log {
 	for _, id := range slices.Backward(ids) {
 		if status, err := s.Log(id).Status(ctx); err == nil && status.Live {
 			return s.Log(id)
@@ -103,8 +103,8 @@ func (a *invocation) watch(ctx context.Context, log *store.Log, o watchOptions) 
 	return err
 }
 
-// showAgents keeps a pane open for each working agent until ctx ends, and
-// then returns the first thing that went wrong.
+// showAgents keeps a pane open for each working agent until ctx ends. It then returns the first error that
+// it met.
 func showAgents(ctx context.Context, log *store.Log, window *tmux.Window) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -112,12 +112,12 @@ func showAgents(ctx context.Context, log *store.Log, window *tmux.Window) error 
 	}
 	for {
 		var panes []tmux.Pane
-		_ = log.View(ctx, func(s *run.State) { panes = agentPanes(s, self) }) // The watcher meets any error too.
+		_ = log.View(ctx, func(s *run.State) { panes = agentPanes(s, self) }) // watch gets the same error, and reports it.
 		err = cmp.Or(err, window.Show(ctx, panes))
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(lookEvery):
+		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/server"
 )
 
-// lastLook is how long the dashboard outlives its run, so that an open page shows the end.
-const lastLook = 1500 * time.Millisecond
+// dashboardGrace is how long the dashboard outlives its run, so that an open page can show the end.
+const dashboardGrace = 1500 * time.Millisecond
 
 // openWeb serves the dashboard on a free port, until stop is called.
 func (f *foreground) openWeb(ctx context.Context) (stop func(), err error) {
@@ -24,7 +24,7 @@ func (f *foreground) openWeb(ctx context.Context) (stop func(), err error) {
 	served := make(chan error)
 	go func() { served <- site.Serve(ctx) }()
 	return func() {
-		time.Sleep(lastLook)
+		time.Sleep(dashboardGrace)
 		cancel()
 		if err := <-served; err != nil {
 			f.screen.Note("the dashboard: " + err.Error())

@@ -34,29 +34,29 @@ own. At a second one it stops them, and other workers go on from their files.`,
 			if slots := offer.Slots; min(slots.Agents, slots.Gates) < 0 || slots.Agents+slots.Gates == 0 {
 				return errors.New("--parallel and --parallel-gates may not be negative, and one must be at least 1")
 			}
-			return a.work(cmd.Context(), offer)
+			return a.runWorker(cmd.Context(), offer)
 		},
 	}
-	usual, f := config.Defaults(), cmd.Flags()
-	f.IntVar(&offer.Slots.Agents, "parallel", usual.Parallel, "let `N` agents work at once")
+	defaults, f := config.Defaults(), cmd.Flags()
+	f.IntVar(&offer.Slots.Agents, "parallel", defaults.Parallel, "let `N` agents work at once")
 	f.IntVar(&offer.Slots.Gates, "parallel-gates", 0, "verify `N` trees at once (default: half the cores, at least 2)")
-	offer.Slots.Gates = usual.ParallelGates // after the flag is made, so that its help is the same on every machine
+	offer.Slots.Gates = defaults.ParallelGates // after the flag is made, so that its help is the same on every machine
 	f.StringSliceVar(&offer.Roles, "role", nil, "run the agents of these `ROLES` only")
 	f.StringSliceVar(&offer.Labels, "label", nil, "offer these `LABELS` to the roles and gates that need them")
 	return cmd
 }
 
-func (a *invocation) work(ctx context.Context, offer fleet.Offer) error {
+func (a *invocation) runWorker(ctx context.Context, offer fleet.Offer) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	w, err := a.project("").Enlist(ctx, offer)
+	w, err := a.project("").NewWorker(ctx, offer)
 	if err != nil {
 		return err
 	}
 	screen := tui.NewScreen(a.err, a.environ)
 	screen.Field("worker", fmt.Sprintf("%s, for %s", w.Name, tui.DescribeOffer(offer)))
-	w.Said = screen.Field
-	w.Began = func(job *store.Assignment) {
+	w.OnInfo = screen.Field
+	w.OnJob = func(job *store.Assignment) {
 		for e, err := range job.Events(ctx, int64(job.Job)-1, false) {
 			if title, _ := report.DescribeJob(e); err == nil {
 				screen.Field("job", fmt.Sprintf("%s %s: %s", job.ID, logName(e.Task, e.Body), title))

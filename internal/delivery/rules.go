@@ -8,12 +8,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// maxCIWait is how long feedback waits for the checks on its commit, so
-// that they go into the same round.
+// maxCIWait is how long review feedback waits for the CI checks on its commit, so that their failures go
+// into the same round.
 const maxCIWait = 30 * time.Minute
 
-// nextStep returns the next step that changes the case, the run or the branch, or
-// nil. After it, the situation must be read again.
+// nextStep returns the next step that changes the work item, the run or the branch, or nil. After each step,
+// the state must be observed again.
 func (s itemState) nextStep() step {
 	for _, rule := range []func() step{s.openRule, s.closeRule, s.withdrawRule, s.runRule, s.publishRule, s.reviewRule} {
 		if step := rule(); step != nil {
@@ -23,13 +23,13 @@ func (s itemState) nextStep() step {
 	return nil
 }
 
-// openRule opens a case for a ticket that asks for work, for the first time or anew.
+// openRule opens a work item for a ticket that asks for work, for the first time or again.
 func (s itemState) openRule() step {
 	t := s.ticket
 	if !s.unattended || t == nil || !t.asksForWork() {
 		return nil
 	}
-	// The last case must have had its last word, or its ticket would be left open.
+	// The previous item must be closed first. Otherwise its last updates would never reach the ticket.
 	if s.Run == "" || !s.Open && s.workEnded() && t.Labelled.At.After(s.LabelledAt) {
 		return openItem{}
 	}
@@ -42,7 +42,7 @@ func (s itemState) closeRule() step {
 		return nil
 	case s.run.cancellable():
 		return postInput{run.Cancel{Reason: "its pull request was closed"}}
-	case s.run.Live || !s.unattended && s.pullMerged(): // What follows a merge is for a server to do.
+	case s.run.Live || !s.unattended && s.pullMerged(): // Only a server does what follows a merge.
 		return nil
 	}
 	return finishItem{}
@@ -61,7 +61,7 @@ func (s itemState) withdrawRule() step {
 	case !wanted && s.run.cancellable():
 		return postInput{run.Cancel{Reason: "its ticket was closed, or lost its label"}}
 	case wanted && !s.Withdrawn && s.ticket != nil && s.ticket.Labelled != nil && s.ticket.Labelled.At.After(s.LabelledAt):
-		return setWithdrawn(false) // The label came off and on unseen. This case answers it.
+		return setWithdrawn(false) // The label was removed and added between two polls. This item covers the new label.
 	case !wanted || !s.Withdrawn || s.run != nil && s.run.halting:
 		return nil
 	case s.run != nil && s.run.State == run.RunCancelled:
@@ -70,7 +70,8 @@ func (s itemState) withdrawRule() step {
 	return setWithdrawn(false)
 }
 
-// runRule starts the run, and passes on what people have said since.
+// runRule starts the run, passes on edits of the ticket and people's commands, and resumes the run if it has
+// work.
 func (s itemState) runRule() step {
 	t := s.ticket
 	switch {
@@ -95,8 +96,8 @@ func (s itemState) runRule() step {
 	return nil
 }
 
-// publishRule brings the remote branch and the pull request level with the run.
-// Commits that others pushed are built upon.
+// publishRule brings the remote branch and the pull request up to date with the run. It keeps the commits
+// that others pushed.
 func (s itemState) publishRule() step {
 	switch b := s.branch; {
 	case !s.publishable():
@@ -122,21 +123,22 @@ func (s itemState) mergeIn(tip change.Commit, branch string, base bool) step {
 	return mergeIn{tip: tip, branch: branch, base: base}
 }
 
-// reviewRule acts on what has become of the pull request.
+// reviewRule acts on the state of the pull request: a conflict with its base, feedback, or readiness to
+// merge.
 func (s itemState) reviewRule() step {
-	// People hear of one round before the next begins.
+	// The updates about one round are posted before the next round begins.
 	if !s.unattended || !s.publishable() || !s.run.done() || !s.pullAtHead() || len(s.pullUpdates()) > 0 {
 		return nil
 	}
 	if step := s.mergeIn(s.baseTip, s.pull.Base, true); step != nil {
 		return step
 	}
-	remarks, pending := s.newFeedback(), slices.ContainsFunc(s.pull.CIChecks, func(c CICheck) bool { return c.Pending })
+	feedback, pending := s.newFeedback(), slices.ContainsFunc(s.pull.CIChecks, func(c CICheck) bool { return c.Pending })
 	green := len(s.pull.CIChecks) > 0 && !slices.ContainsFunc(s.pull.CIChecks, func(c CICheck) bool { return !c.Passed })
 	switch p := s.pull; {
-	case len(remarks) > 0:
+	case len(feedback) > 0:
 		if !s.roundLimitReached() && (!pending || s.now.Sub(s.PushedAt) > maxCIWait) {
-			return startFeedbackRound{remarks}
+			return startFeedbackRound{feedback}
 		}
 	case s.settings.AutoMerge != "" && p.Clean && !p.Draft && !needsDraft(s.run.Status) && !p.ChangesRequested && green:
 		return mergePull{}
@@ -146,19 +148,19 @@ func (s itemState) reviewRule() step {
 
 func (s itemState) roundLimitReached() bool { return s.run.Rounds >= s.settings.Rounds }
 
-// newFeedback returns what trusted people and failed checks ask for, and no task has yet.
-func (s itemState) newFeedback() (remarks []run.FeedbackItem) {
+// newFeedback returns the comments of trusted people, and the failed CI checks, that no task covers yet.
+func (s itemState) newFeedback() (feedback []run.FeedbackItem) {
 	for _, n := range s.pull.Comments {
 		if _, command := parseCommand(n.Comment); n.By.Trusted && n.Marker == "" && !n.Resolved && !command && n.Text != "" {
-			remarks = append(remarks, run.FeedbackItem{Key: n.ID, From: n.By.Name, Thread: n.Thread, File: n.File, Line: n.Line, Text: clip(n.Text, maxFeedback)})
+			feedback = append(feedback, run.FeedbackItem{Key: n.ID, From: n.By.Name, Thread: n.Thread, File: n.File, Line: n.Line, Text: clip(n.Text, maxFeedback)})
 		}
 	}
 	for _, c := range s.pull.CIChecks {
 		if c.Failed {
-			remarks = append(remarks, run.FeedbackItem{Key: string(s.pull.Head) + ":" + c.Name, CICheck: c.Name})
+			feedback = append(feedback, run.FeedbackItem{Key: string(s.pull.Head) + ":" + c.Name, CICheck: c.Name})
 		}
 	}
-	return slices.DeleteFunc(remarks, func(r run.FeedbackItem) bool { return s.run.HasTaskFor(r.Key) })
+	return slices.DeleteFunc(feedback, func(r run.FeedbackItem) bool { return s.run.HasTaskFor(r.Key) })
 }
 
 // maxFeedback bounds a comment or a log in a task, in bytes.

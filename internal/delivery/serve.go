@@ -14,14 +14,16 @@ const (
 	tick = 100 * time.Millisecond
 	// watchEvery is how soon a run's progress, or a schedule, is noticed.
 	watchEvery = 500 * time.Millisecond
-	// webhookMemory is well beyond the time within which senders repeat a delivery.
-	webhookMemory = 14 * 24 * time.Hour
+	// webhookRetention is how long a webhook's id is kept to detect repeats. It is well beyond the time
+	// within which senders repeat a webhook.
+	webhookRetention = 14 * 24 * time.Hour
 )
 
-// Serve works on cases until ctx ends. It begins with a poll, which catches up on all that was missed.
+// Serve reconciles work items until ctx ends. It begins with a poll, which catches up on everything that was
+// missed.
 func (d *Reconciler) Serve(ctx context.Context) {
 	defer d.queue.wg.Wait()
-	settings, pulses := d.Settings, map[string]string{}
+	settings, fingerprints := d.Settings, map[string]string{}
 	type routine struct {
 		name  string
 		every time.Duration
@@ -29,12 +31,12 @@ func (d *Reconciler) Serve(ctx context.Context) {
 		next  time.Time
 	}
 	routines := []*routine{
-		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return d.watch(ctx, pulses) }},
+		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return d.watch(ctx, fingerprints) }},
 		{name: "keep schedules", every: watchEvery, do: d.startDueSchedules},
 		{name: "poll GitHub", every: time.Duration(settings.GitHub.Poll), do: func(ctx context.Context) error { return d.poll(ctx, GitHub) }},
 		{name: "poll Linear", every: time.Duration(settings.Linear.Poll), do: func(ctx context.Context) error { return d.poll(ctx, Linear) }},
 		{name: "forget old webhooks", every: 24 * time.Hour, do: func(ctx context.Context) error {
-			return d.Store.ForgetWebhooks(ctx, time.Now().Add(-webhookMemory))
+			return d.Store.ForgetWebhooks(ctx, time.Now().Add(-webhookRetention))
 		}},
 	}
 	d.queue.hasWebhooks.Store(true)
@@ -72,13 +74,13 @@ func (d *Reconciler) enqueueItem(key string) {
 	})
 }
 
-// poll marks all that a webhook from one sender could have.
+// poll enqueues everything that a webhook from sender could have enqueued.
 func (d *Reconciler) poll(ctx context.Context, sender string) error {
-	cases, err := d.openItems(ctx)
+	items, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
-	for _, c := range cases {
+	for _, c := range items {
 		if c.Ticket.Tracker == sender || sender == GitHub && (c.PullNumber != 0 || c.Ticket.Tracker == "") {
 			d.enqueueItem(c.Key)
 		}
@@ -97,7 +99,7 @@ func (d *Reconciler) poll(ctx context.Context, sender string) error {
 }
 
 func (d *Reconciler) readWebhooks(ctx context.Context) error {
-	cases, err := d.openItems(ctx)
+	items, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,7 +113,7 @@ func (d *Reconciler) readWebhooks(ctx context.Context) error {
 		case kind == "commit":
 			d.enqueueTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCICheck })
 		}
-		for _, c := range cases {
+		for _, c := range items {
 			if slices.Contains([]Subject{PullSubject(c.PullNumber), BranchSubject(c.Base), CommitSubject(string(c.Pushed))}, Subject(subject)) {
 				d.enqueueItem(c.Key)
 			}
@@ -120,26 +122,27 @@ func (d *Reconciler) readWebhooks(ctx context.Context) error {
 	return err
 }
 
-// watch marks the cases whose runs have moved on, and tells runs that overlap.
-func (d *Reconciler) watch(ctx context.Context, pulses map[string]string) error {
-	cases, err := d.openItems(ctx)
+// watch enqueues the items whose runs have changed, and tells runs when they overlap. fingerprints holds
+// what the previous call saw.
+func (d *Reconciler) watch(ctx context.Context, fingerprints map[string]string) error {
+	items, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
-	moved := false
-	for _, c := range cases {
+	changed := false
+	for _, c := range items {
 		v, err := d.readRun(ctx, c.Run)
 		if err != nil {
 			return err
 		}
-		if last, known := pulses[c.Key]; !known || last != v.fingerprint() {
-			pulses[c.Key], moved = v.fingerprint(), true
+		if last, known := fingerprints[c.Key]; !known || last != v.fingerprint() {
+			fingerprints[c.Key], changed = v.fingerprint(), true
 			d.enqueueItem(c.Key)
 		}
-		moved = moved || v != nil && v.Live
+		changed = changed || v != nil && v.Live
 	}
-	if !moved {
+	if !changed {
 		return nil
 	}
-	return d.postOverlaps(ctx, cases)
+	return d.postOverlaps(ctx, items)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// openItem gives a ticket its run's id, before there is such a run.
+// openItem creates the work item for a ticket. It chooses the run's id before the run exists.
 type openItem struct{}
 
 func (openItem) apply(ctx context.Context, l *reconciliation) error {
@@ -47,7 +47,7 @@ func (w setWithdrawn) apply(_ context.Context, l *reconciliation) error {
 	return nil
 }
 
-// startRun begins the run from the base as the remote has it now.
+// startRun starts the run from the base branch as the remote has it now.
 type startRun struct{}
 
 func (startRun) apply(ctx context.Context, l *reconciliation) (err error) {
@@ -79,7 +79,8 @@ func (resumeRun) apply(ctx context.Context, l *reconciliation) error {
 	return l.Runs.Resume(ctx, l.Run)
 }
 
-// postInput gives the run an input. The next move resumes it, if that gives it work.
+// postInput gives the run an input. If that gives the run work, a later step resumes the run, once all
+// waiting inputs are posted.
 type postInput struct{ input run.Input }
 
 func (p postInput) apply(ctx context.Context, l *reconciliation) error {
@@ -87,7 +88,7 @@ func (p postInput) apply(ctx context.Context, l *reconciliation) error {
 	return err
 }
 
-// startFeedbackRound turns feedback into tasks, with the logs of the checks that failed.
+// startFeedbackRound turns feedback into tasks, and adds the logs of the CI checks that failed.
 type startFeedbackRound struct{ items []run.FeedbackItem }
 
 func (t startFeedbackRound) apply(ctx context.Context, l *reconciliation) error {

@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Request turns a ticket into the request for its run, which exists already if
-// the ticket's work is under way. An id, if given, names a new run.
+// Request returns the request for a ticket's run, and the ticket's work item. The run exists already if work
+// on the ticket is in progress. id, if given, names a new run.
 func (d *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Request, WorkItem, error) {
 	tracker := d.Trackers[ref.Tracker]
 	t, err := tracker.Ticket(ctx, ref.Key)
@@ -21,7 +21,7 @@ func (d *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Reque
 		return app.Request{}, WorkItem{}, fmt.Errorf("read ticket %s: %w", ref, err)
 	}
 	c, err := d.loadItem(ctx, t.itemKey())
-	if err == nil && c.Open && c.PullNumber != 0 { // Its pull request may have been closed since.
+	if err == nil && c.Open && c.PullNumber != 0 { // The pull request may have been closed since the item was saved.
 		var s itemState
 		s, err = d.reconcile(ctx, c.Key)
 		c = s.WorkItem
@@ -48,10 +48,11 @@ func (d *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Reque
 
 func (c WorkItem) inProgress() bool { return c.Open || c.Withdrawn && !c.Finished }
 
-// ItemOf returns the open case of a run, or else its own, which may be new.
+// ItemOf returns the open work item that a run belongs to. Without one, it returns an item for the run
+// alone, which may be new.
 func (d *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
-	cases, err := d.openItems(ctx)
-	for _, c := range cases {
+	items, err := d.openItems(ctx)
+	for _, c := range items {
 		if c.Run == id {
 			return c, err
 		}
@@ -70,18 +71,19 @@ func (d *Reconciler) WatchTicket(ctx context.Context, c WorkItem) (stop func()) 
 	if c.Ticket.Tracker == Linear {
 		poll = time.Duration(d.Settings.Linear.Poll)
 	}
-	// A look that has begun is seen through, since one that is cut short cannot tell what it did.
+	// stop waits for a reconciliation and does not cancel it, since a cancelled request may or may not have
+	// taken effect.
 	stopped := make(chan struct{})
 	d.queue.wg.Go(func() {
-		var pulse string
+		var fingerprint string
 		for polled := time.Now(); c.Ticket != (Ref{}); {
 			select {
 			case <-stopped:
 				return
 			case <-time.After(watchEvery):
 			}
-			if v, _ := d.readRun(ctx, c.Run); v.fingerprint() != pulse || time.Since(polled) > poll { // The run meets any error too.
-				pulse, polled = v.fingerprint(), time.Now()
+			if v, _ := d.readRun(ctx, c.Run); v.fingerprint() != fingerprint || time.Since(polled) > poll { // The engine gets the same error, and reports it.
+				fingerprint, polled = v.fingerprint(), time.Now()
 				d.enqueueItem(c.Key)
 			}
 			d.queue.dispatch(ctx, d.Warn)
@@ -90,7 +92,7 @@ func (d *Reconciler) WatchTicket(ctx context.Context, c WorkItem) (stop func()) 
 	return func() { close(stopped); d.queue.wg.Wait() }
 }
 
-// Register stores a case, without undoing what another process has done in it meanwhile.
+// Register stores a work item as open. It keeps what another process has recorded in the item meanwhile.
 func (d *Reconciler) Register(ctx context.Context, c WorkItem) error {
 	unlock, err := d.Store.Lock(ctx, c.Key)
 	if err != nil {
@@ -113,19 +115,21 @@ func (d *Reconciler) Register(ctx context.Context, c WorkItem) error {
 
 // Outcome is what became of a run's branch.
 type Outcome struct {
-	// URL is that of the pull request, if there is one.
+	// URL is the pull request's address, if there is a pull request.
 	URL           string
 	Draft, Closed bool
 }
 
-// deliverTries is how often a person at a terminal waits for an outage to pass.
+// deliverTries limits how long a person at a terminal waits for an outage to pass.
 const deliverTries = 4
 
-// Deliver pushes a run that has stopped, opens or updates its pull request, and tells its ticket.
+// Deliver pushes the branch of a run that has stopped, opens or updates its pull request, and updates its
+// ticket. If the run has more to do first, such as to merge commits that others pushed, Deliver resumes the
+// run instead. Call it again when the run has stopped.
 func (d *Reconciler) Deliver(ctx context.Context, c WorkItem) (Outcome, error) {
 	for try := 1; ; try++ {
 		s, err := d.reconcile(ctx, c.Key)
-		if _, passing := errors.AsType[Outage](err); !passing || try == deliverTries {
+		if _, isOutage := errors.AsType[Outage](err); !isOutage || try == deliverTries {
 			return Outcome{URL: s.PullURL, Draft: s.run != nil && needsDraft(s.run.Status), Closed: s.pullClosed()}, err
 		}
 		d.Warn(fmt.Errorf("%w; trying again", err))

@@ -13,12 +13,12 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// grace is how long the last notifications may keep a run's process from ending.
-const grace = 30 * time.Second
+// gracePeriod is how long unsent notifications may delay the end of a run's process.
+const gracePeriod = 30 * time.Second
 
 // Notification is the JSON that a command reads and a webhook is sent.
 type Notification struct {
-	// Event is the type of the event that caused it, and Seq its place in the log.
+	// Event is the type of the event that caused the notification, and Seq is that event's place in the log.
 	Event string     `json:"event"`
 	Seq   int64      `json:"seq"`
 	Time  time.Time  `json:"time"`
@@ -35,8 +35,8 @@ type Notification struct {
 	Answers []run.Verb `json:"answers,omitempty"`
 }
 
-// about returns the notification for an event, if a person should hear of it.
-func about(id run.ID, e run.Event) (n Notification, wanted bool) {
+// notificationFor returns the notification for an event, and reports whether a person should be sent it.
+func notificationFor(id run.ID, e run.Event) (n Notification, wanted bool) {
 	n = Notification{Event: e.Type(), Seq: e.Seq, Time: e.Time, Run: id, Task: e.Task}
 	switch b := e.Body.(type) {
 	case run.PersonAsked:
@@ -47,7 +47,7 @@ func about(id run.ID, e run.Event) (n Notification, wanted bool) {
 		return n, true
 	case run.Ended:
 		n.Text, n.Detail, n.State = fmt.Sprintf("Run %s: %s", id, b.Status), b.Reason, b.Status
-		return n, b.Status != run.RunPending // It was only asked for a plan.
+		return n, b.Status != run.RunPending // A run ends as pending if only a plan was requested.
 	case run.Abandoned:
 		n.Text = fmt.Sprintf("Run %s has stopped on an error, and needs resuming", id)
 		return n, true
@@ -58,15 +58,15 @@ func about(id run.ID, e run.Event) (n Notification, wanted bool) {
 // Notifier delivers notifications as the settings say.
 type Notifier struct {
 	config.Notify
-	// Dir is where the command runs. It sees an allow-list of Environ.
+	// Dir is where the command runs. The command sees an allow-list of Environ.
 	Dir     string
 	Environ []string
 	Link    string
 }
 
-// Follow notifies of a live run's events after the given Seq, in order and
-// beside the run, which never waits for it. Call finish when the run has been
-// given up. A failure becomes a notice on the run.
+// Follow sends notifications for a live run's events after the given Seq, in order. It works in the
+// background, so the run never waits for it. A failure to send becomes a notice on the run. Call finish once
+// this process has released the run.
 func (n Notifier) Follow(ctx context.Context, log *store.Log, after int64) (finish func()) {
 	if n.Command == "" && n.URL == "" {
 		return func() {}
@@ -79,7 +79,7 @@ func (n Notifier) Follow(ctx context.Context, log *store.Log, after int64) (fini
 	}()
 	return func() {
 		defer stop()
-		defer time.AfterFunc(grace, stop).Stop()
+		defer time.AfterFunc(gracePeriod, stop).Stop()
 		<-done
 	}
 }
@@ -88,22 +88,22 @@ func (n Notifier) follow(ctx context.Context, log *store.Log, after int64) {
 	opened := false
 	for e, err := range log.Events(ctx, after, true) {
 		if err != nil {
-			return // The run's driver meets it too.
+			return // The engine gets the same error, and reports it.
 		}
-		// What comes before is the last owner's, such as the record of its death.
+		// Events before Opened belong to the previous owner, such as the record of its death.
 		if _, opens := e.Body.(run.Opened); !opened {
 			opened = opens
 			continue
 		}
-		if notification, wanted := about(log.ID, e); wanted {
+		if notification, wanted := notificationFor(log.ID, e); wanted {
 			notification.Link = n.Link
-			for _, err := range n.deliver(ctx, notification) {
-				_, _ = log.Post(ctx, run.Notice{Text: err.Error()}) // There is nowhere else to say it.
+			for _, err := range n.send(ctx, notification) {
+				_, _ = log.Post(ctx, run.Notice{Text: err.Error()}) // If this fails too, there is nowhere else to report it.
 			}
 		}
 		switch e.Body.(type) {
 		case run.Ended, run.Abandoned:
-			return // What follows is the next owner's.
+			return // Later events belong to the next owner.
 		}
 	}
 }

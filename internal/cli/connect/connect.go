@@ -93,8 +93,9 @@ func (s *Services) findRemote(ctx context.Context) error {
 	return nil
 }
 
-// ConnectGitHub makes GitHub the forge if there is a remote to push to, and a tracker if tracks is set.
-func (s *Services) ConnectGitHub(ctx context.Context, tracks bool) error {
+// ConnectGitHub makes GitHub the forge if there is a remote to push to. If asTracker is set, it makes GitHub
+// a tracker too.
+func (s *Services) ConnectGitHub(ctx context.Context, asTracker bool) error {
 	if s.github.Repo == "" {
 		return errors.New("no remote says which GitHub repository this is: write `github: {repo: OWNER/NAME}` in symphony.yaml")
 	}
@@ -112,7 +113,7 @@ func (s *Services) ConnectGitHub(ctx context.Context, tracks bool) error {
 	if err != nil {
 		return err
 	}
-	if tracks {
+	if asTracker {
 		s.Trackers[delivery.GitHub] = client
 	}
 	if s.remote != nil {
@@ -132,10 +133,10 @@ func (s *Services) ConnectLinear() error {
 	return nil
 }
 
-// OnGitHub says that there is a remote, and a repository to open its pull requests in.
+// OnGitHub reports whether there is a remote to push to, and a GitHub repository to open pull requests in.
 func (s *Services) OnGitHub() bool { return s.remote != nil && s.github.Repo != "" }
 
-// Repo is the repository on GitHub, as OWNER/NAME.
+// Repo returns the repository on GitHub, as OWNER/NAME.
 func (s *Services) Repo() string { return s.github.Repo }
 
 // ForServer connects the services that the settings name. It reports whether
@@ -163,7 +164,7 @@ func (s *Services) Receivers() map[string]delivery.Receiver {
 	}
 }
 
-// ForRun reaches the services that one run needs, and returns the ticket that issue names, if any.
+// ForRun connects the services that --issue and --pr need. It returns the ticket that issue names, if any.
 func (s *Services) ForRun(ctx context.Context, issue string, pull bool) (delivery.Ref, error) {
 	ticket, err := s.parseTicket(issue)
 	if err == nil && (ticket.Tracker == delivery.GitHub || s.OnGitHub() || pull && s.remote != nil) {
@@ -175,10 +176,11 @@ func (s *Services) ForRun(ctx context.Context, issue string, pull bool) (deliver
 	return ticket, err
 }
 
-// ValidateTemplates finds a misspelt workflow now, and not at six on Monday.
+// ValidateTemplates reports each schedule or trigger that names an unknown workflow, so that the mistake is
+// found before the run is due.
 func (s *Services) ValidateTemplates() error {
 	settings := s.app.Settings
-	check := func(e config.RunTemplate, path ...string) error {
+	validate := func(e config.RunTemplate, path ...string) error {
 		if _, known := s.app.Workflows[e.Workflow]; e.Workflow == "" || known {
 			return nil
 		}
@@ -186,10 +188,10 @@ func (s *Services) ValidateTemplates() error {
 	}
 	var problems []error
 	for i, schedule := range settings.Schedules {
-		problems = append(problems, check(schedule.RunTemplate, "schedules", fmt.Sprint(i)))
+		problems = append(problems, validate(schedule.RunTemplate, "schedules", fmt.Sprint(i)))
 	}
 	for i, t := range settings.GitHub.Triggers {
-		problems = append(problems, check(t.RunTemplate, "github", "triggers", fmt.Sprint(i)))
+		problems = append(problems, validate(t.RunTemplate, "github", "triggers", fmt.Sprint(i)))
 	}
 	return errors.Join(problems...)
 }

@@ -25,7 +25,7 @@ const Goal = "Implement user login"
 // oldestGo is what the sample's go.mod asks for.
 const oldestGo = "go1.24"
 
-// These are archives because go:embed leaves out a folder with a go.mod.
+// The sample's files are kept in archives, because go:embed leaves out a folder that has a go.mod.
 var (
 	//go:embed project.txtar
 	project []byte
@@ -42,7 +42,7 @@ func Environ(environ []string) []string {
 // Create makes the repository in dir, which must be missing or empty, and returns
 // its absolute path. An empty name stands for a new temporary folder.
 func Create(ctx context.Context, dir string, environ []string) (string, error) {
-	if err := checkTools(ctx, environ); err != nil {
+	if err := requireTools(ctx, environ); err != nil {
 		return "", err
 	}
 	dir, err := freshFolder(dir)
@@ -55,7 +55,7 @@ func Create(ctx context.Context, dir string, environ []string) (string, error) {
 	return dir, commit(ctx, dir, environ)
 }
 
-func checkTools(ctx context.Context, environ []string) error {
+func requireTools(ctx context.Context, environ []string) error {
 	if _, ok := proc.LookPath("git", environ); !ok {
 		return errors.New("the demo needs git, which is not on the PATH: install it")
 	}
@@ -97,8 +97,8 @@ func extract(archive []byte, dir string) error {
 	return os.CopyFS(dir, files)
 }
 
-// commit makes dir a repository that behaves alike for every user. Its own
-// settings override those that would sign, skip or convert its files.
+// commit makes dir a repository that behaves alike for every user. The repository's git settings override
+// any of the user's that would sign, ignore or convert its files.
 func commit(ctx context.Context, dir string, environ []string) error {
 	place := proc.Place{Dir: dir, Env: proc.Allowed(environ)}.With("GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	for _, args := range [][]string{
@@ -118,10 +118,10 @@ func commit(ctx context.Context, dir string, environ []string) error {
 }
 
 func output(ctx context.Context, place proc.Place, args ...string) (string, error) {
-	var out, complaint strings.Builder
-	exit, err := proc.Direct(ctx, proc.Command{Place: place, Args: args, Stdout: &out, Stderr: &complaint})
+	var out, stderr strings.Builder
+	exit, err := proc.Direct(ctx, proc.Command{Place: place, Args: args, Stdout: &out, Stderr: &stderr})
 	if err == nil && !exit.OK() {
-		err = fmt.Errorf("`%s`: %s", strings.Join(args, " "), cmp.Or(strings.TrimSpace(complaint.String()), exit.String()))
+		err = fmt.Errorf("`%s`: %s", strings.Join(args, " "), cmp.Or(strings.TrimSpace(stderr.String()), exit.String()))
 	}
 	return strings.TrimSpace(out.String()), err
 }

@@ -1,4 +1,4 @@
-// Package doctor checks that a repository and its machine are ready for a run. It asks no model anything.
+// Package doctor finds out whether a repository and its machine are ready for a run. It calls no model.
 package doctor
 
 import (
@@ -21,20 +21,20 @@ import (
 	"github.com/symphony/symphony/internal/run/fleet"
 )
 
-// Finding is the result of one check. If all is not well, its text names the fix.
+// Finding is one result of an examination. For a warning or a failure, Text says how to fix it.
 type Finding struct {
 	Subject string  `json:"subject"`
 	Verdict Verdict `json:"verdict"`
 	Text    string  `json:"text"`
 }
 
-// Verdict says whether a run can work.
+// Verdict is how a finding bears on a run.
 type Verdict string
 
 // The verdicts.
 const (
 	OK      Verdict = "ok"
-	Warning Verdict = "warning" // A run works, with less than it could.
+	Warning Verdict = "warning" // A run works, but with some feature or protection missing.
 	Failed  Verdict = "failed"
 )
 
@@ -43,20 +43,21 @@ type Doctor struct {
 	Project app.Project
 	// SkipGates leaves out setup and the gates, which may take minutes.
 	SkipGates bool
-	// Found is told of each finding as it is made.
+	// Found is called with each finding as soon as it is made.
 	Found func(Finding)
 
 	// app and engine are nil until the settings have been loaded.
 	app     *app.App
 	engine  *engine.Engine
 	workers []fleet.Worker
-	// interrupted keeps the checks that a signal cut short from being reported as failures.
+	// interrupted returns an error after a signal. Later findings are dropped, since the signal may have
+	// caused them.
 	interrupted func() error
 
 	refused *refusals
 }
 
-// Examine goes as far as it can: a check is left out only if one that it needs has failed.
+// Examine examines all that it can. It skips a subject only if something that the subject needs has failed.
 func (d *Doctor) Examine(ctx context.Context) {
 	d.interrupted, d.refused = ctx.Err, new(refusals)
 	repo, err := git.Open(ctx, d.Project.Dir, d.Project.Environ)
@@ -67,7 +68,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	if d.failed("git", err) {
 		return
 	}
-	d.git(ctx, repo, head)
+	d.examineGit(ctx, repo, head)
 	if d.app, err = d.Project.Load(ctx); d.failed("settings", err) {
 		return
 	}
@@ -75,24 +76,24 @@ func (d *Doctor) Examine(ctx context.Context) {
 	d.engine = d.app.Engine()
 	d.failed("git", d.app.ValidateBranchName(ctx, run.ID(rand.Text())))
 	if d.app.Settings.Text == "" {
-		d.say("settings", OK, "there are none, so all is found at each run; `symphony init` writes them down")
+		d.report("settings", OK, "there are none, so all is found at each run; `symphony init` writes them down")
 	} else {
-		d.say("settings", OK, "valid")
+		d.report("settings", OK, "valid")
 	}
 	if !syntax.Available {
-		d.say("parsers", Warning, "TypeScript, JavaScript and Python files count as wholes, since %v", syntax.ErrUnavailable)
+		d.report("parsers", Warning, "TypeScript, JavaScript and Python files count as wholes, since %v", syntax.ErrUnavailable)
 	}
-	d.store(ctx)
-	d.services(ctx)
+	d.examineStore(ctx)
+	d.examineServices(ctx)
 	if _, err := d.app.Confinement(); d.failed("sandbox", err) {
 		return
 	}
-	d.agents(ctx, head)
-	d.commands(ctx, head)
+	d.examineAgents(ctx, head)
+	d.examineCommands(ctx, head)
 	d.listRefusals()
 }
 
-func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any) {
+func (d *Doctor) report(subject string, verdict Verdict, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if d.app != nil {
 		text = d.app.Masker.Mask(text)
@@ -104,26 +105,26 @@ func (d *Doctor) say(subject string, verdict Verdict, format string, args ...any
 
 func (d *Doctor) failed(subject string, err error) bool {
 	if err != nil {
-		d.say(subject, Failed, "%v", err)
+		d.report(subject, Failed, "%v", err)
 	}
 	return err != nil
 }
 
-func (d *Doctor) git(ctx context.Context, repo *git.Repo, head change.Commit) {
+func (d *Doctor) examineGit(ctx context.Context, repo *git.Repo, head change.Commit) {
 	who, _ := repo.Author()
-	// This finds a signer that fails or hangs. No ref keeps the commit.
+	// A trial commit finds a signer that fails or hangs. No ref keeps the commit.
 	if _, err := repo.Commit(ctx, head, head, "A trial"); d.failed("git", err) {
 		return
 	}
-	d.say("git", OK, "runs start from %s (%s), and commit as %s", repo.Describe(ctx, "HEAD"), head.Short(), who)
-	cautions, err := app.CheckoutWarnings(ctx, repo)
+	d.report("git", OK, "runs start from %s (%s), and commit as %s", repo.Describe(ctx, "HEAD"), head.Short(), who)
+	warnings, err := app.CheckoutWarnings(ctx, repo)
 	d.failed("git", err)
-	for _, caution := range cautions {
-		d.say("git", Warning, "%s", caution)
+	for _, warning := range warnings {
+		d.report("git", Warning, "%s", warning)
 	}
 }
 
-func (d *Doctor) store(ctx context.Context) {
+func (d *Doctor) examineStore(ctx context.Context) {
 	if !d.Project.HasStore(d.app.Repo) {
 		return
 	}
@@ -135,7 +136,7 @@ func (d *Doctor) store(ctx context.Context) {
 		return
 	}
 	if !s.Shared() {
-		d.say("store", OK, "on this machine, in %s", app.StoreDir(d.app.Repo))
+		d.report("store", OK, "on this machine, in %s", app.StoreDir(d.app.Repo))
 		return
 	}
 	var err error
@@ -143,15 +144,15 @@ func (d *Doctor) store(ctx context.Context) {
 		return
 	}
 	ready := slices.DeleteFunc(slices.Clone(d.workers), func(w fleet.Worker) bool { return w.State != fleet.Ready })
-	d.say("store", OK, "on PostgreSQL; workers that are ready: %d", len(ready))
+	d.report("store", OK, "on PostgreSQL; workers that are ready: %d", len(ready))
 	if x := d.engine.Exchange; x == nil {
-		d.say("remote", Warning, "there is none, so no other machine can take part: `git remote add origin URL`")
+		d.report("remote", Warning, "there is none, so no other machine can take part: `git remote add origin URL`")
 	} else if !d.failed("remote", x.TryPush(ctx)) {
-		d.say("remote", OK, "commits can travel through %s", x.Remote.Name)
+		d.report("remote", OK, "commits can travel through %s", x.Remote.Name)
 	}
 }
 
-func (d *Doctor) agents(ctx context.Context, head change.Commit) {
+func (d *Doctor) examineAgents(ctx context.Context, head change.Commit) {
 	roles := map[string][]string{} // by agent
 	var names []string
 	for name, role := range d.engine.Roles {
@@ -162,18 +163,18 @@ func (d *Doctor) agents(ctx context.Context, head change.Commit) {
 		}
 	}
 	slices.Sort(names)
-	d.engine.Agents.OnReady = func(name, about string) { d.say("agent", OK, "%s: %s", name, about) }
+	d.engine.Agents.OnReady = func(name, about string) { d.report("agent", OK, "%s: %s", name, about) }
 	d.engine.Agents.OnRefusal = func(name string, r proc.Refusal) {
 		d.app.Refusals(d.refused.add).Watch(proc.Place{}, "the agent "+name).Add(r)
 	}
 	for _, name := range slices.Compact(names) {
-		err := d.checkScript(ctx, head, name)
+		err := d.requireScript(ctx, head, name)
 		if err == nil {
 			_, err = d.engine.Agents.Get(ctx, name)
 		}
 		needed := slices.ContainsFunc(roles[name], func(role string) bool { return !d.engine.Placement().RoleIsRemote(role, d.workers) })
 		if err != nil && !needed {
-			d.say("agent", Warning, "only workers can run %s, since here: %s", name, strings.TrimPrefix(err.Error(), fmt.Sprintf("agent %q: ", name)))
+			d.report("agent", Warning, "only workers can run %s, since here: %s", name, strings.TrimPrefix(err.Error(), fmt.Sprintf("agent %q: ", name)))
 		} else {
 			d.failed("agent", err)
 		}
@@ -182,10 +183,10 @@ func (d *Doctor) agents(ctx context.Context, head change.Commit) {
 
 var script = regexp.MustCompile(`^\./([\w./-]+)(\s|$)`)
 
-// checkScript finds a command that starts a script which no workspace would have.
-func (d *Doctor) checkScript(ctx context.Context, head change.Commit, agent string) error {
+// requireScript returns an error if an agent's command starts a script that no workspace would have.
+func (d *Doctor) requireScript(ctx context.Context, head change.Commit, agent string) error {
 	named := script.FindStringSubmatch(d.app.Settings.Agents[agent].Command)
-	if named == nil || strings.Contains(named[1], "/") { // One in a folder may come from setup.
+	if named == nil || strings.Contains(named[1], "/") { // Setup may create a script in a subfolder.
 		return nil
 	}
 	files, err := d.app.Repo.FS(ctx, head)

@@ -21,14 +21,14 @@ func (r *refusals) add(refused run.SandboxRefusal) {
 	}
 }
 
-// listRefusals lists all that the sandbox refused, also to the commands that worked without it.
+// listRefusals reports everything that the sandbox refused, even to commands that succeeded anyway.
 func (d *Doctor) listRefusals() {
 	d.refused.mu.Lock()
 	defer d.refused.mu.Unlock()
 	for _, r := range run.Foreground(d.refused.all) {
-		d.say("refused", Warning, "%s\n%s", r, r.Advice())
+		d.report("refused", Warning, "%s\n%s", r, r.Advice())
 	}
 	if hosts := run.BackgroundHosts(d.refused.all); hosts != "" {
-		d.say("refused", OK, "%s", hosts)
+		d.report("refused", OK, "%s", hosts)
 	}
 }

@@ -14,24 +14,24 @@ import (
 	"github.com/symphony/symphony/internal/config/schema"
 )
 
-// Facts are what is known of a repository and its machine.
+// Facts are what `symphony init` has found out about a repository and its machine.
 type Facts struct {
-	// Agent is the program that is installed, if any.
+	// Agent is the agent program that is installed, if any.
 	Agent string
 	gatespec.Toolchain
 	Packages []manifest.Package
-	// Copy are ignored files that the project seems to need.
+	// Copy lists ignored files that the project seems to need.
 	Copy []string
 }
 
 // Untested reports whether the repository's only tests were left out of the gates.
 // A list of the other gates would then let commits land untested.
 func (f Facts) Untested() bool {
-	return slices.ContainsFunc(f.Problems, func(flaw gatespec.Problem) bool { return flaw.OnlyTests })
+	return slices.ContainsFunc(f.Problems, func(problem gatespec.Problem) bool { return problem.OnlyTests })
 }
 
-// mostListed keeps the file short. A longer list is left to be found at each run.
-const mostListed = 8
+// maxListed keeps the file short. A longer list is not written, so each run detects it anew.
+const maxListed = 8
 
 //go:embed symphony.yaml.tmpl
 var text string
@@ -40,10 +40,10 @@ var layout = template.Must(template.New("").Funcs(template.FuncMap{
 	"yaml":    quote,
 	"list":    list,
 	"comment": func(text string) string { return strings.Join(strings.Fields(text), " ") },
-	"long":    func(n int) bool { return n > mostListed },
+	"long":    func(n int) bool { return n > maxListed },
 }).Parse(text))
 
-// Settings returns the text of the file.
+// Settings returns the text of symphony.yaml.
 func Settings(f Facts) (string, error) {
 	var out strings.Builder
 	err := layout.Execute(&out, struct {
@@ -55,7 +55,7 @@ func Settings(f Facts) (string, error) {
 	return out.String(), err
 }
 
-// list writes texts as a list on one line.
+// list formats texts as a YAML list on one line.
 func list(texts []string) (string, error) {
 	n := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	for _, text := range texts {
@@ -65,7 +65,7 @@ func list(texts []string) (string, error) {
 	return strings.TrimSpace(string(data)), err
 }
 
-// quote writes a text so that it stays one value, within brackets too.
+// quote formats a text as one YAML value that is also safe inside a one-line list.
 func quote(text string) (string, error) {
 	listed, err := list([]string{text})
 	return strings.TrimSuffix(strings.TrimPrefix(listed, "["), "]"), err

@@ -14,14 +14,14 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// patience is how long the command, and the webhook, may each take.
-const patience = 10 * time.Second
+// timeout limits one run of the command, and one request to the webhook.
+const timeout = 10 * time.Second
 
-// desktop names what programs such as notify-send need to reach the person.
-var desktop = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "TMUX"}
+// desktopVariables are the environment variables that programs such as notify-send need to reach the person.
+var desktopVariables = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "TMUX"}
 
-func (n Notifier) deliver(ctx context.Context, notification Notification) (failures []error) {
-	body, _ := json.Marshal(notification) // It holds only text, numbers and a time from the log.
+func (n Notifier) send(ctx context.Context, notification Notification) (failures []error) {
+	body, _ := json.Marshal(notification) // A notification holds only text, numbers and a time, so this cannot fail.
 	body = append(body, '\n')
 	if n.Command != "" {
 		if err := n.runCommand(ctx, notification, body); err != nil {
@@ -29,7 +29,7 @@ func (n Notifier) deliver(ctx context.Context, notification Notification) (failu
 		}
 	}
 	if n.URL != "" {
-		if err := n.postPatiently(ctx, body); err != nil {
+		if err := n.postWithRetries(ctx, body); err != nil {
 			failures = append(failures, fmt.Errorf("the notify webhook failed: %w", err))
 		}
 	}
@@ -37,25 +37,25 @@ func (n Notifier) deliver(ctx context.Context, notification Notification) (failu
 }
 
 func (n Notifier) runCommand(ctx context.Context, notification Notification, body []byte) error {
-	place := proc.Place{Dir: n.Dir, Env: proc.Allowed(n.Environ, slices.Concat(desktop, n.Env)...)}.With(
+	place := proc.Place{Dir: n.Dir, Env: proc.Allowed(n.Environ, slices.Concat(desktopVariables, n.Env)...)}.With(
 		"SYMPHONY_EVENT="+notification.Event, "SYMPHONY_RUN="+string(notification.Run), "SYMPHONY_TASK="+string(notification.Task),
 		"SYMPHONY_STATE="+string(notification.State), "SYMPHONY_TEXT="+notification.Text)
-	// What it prints is dropped, since it may hold a secret and notices are logged.
-	exit, err := proc.Run(ctx, proc.Command{Place: place, Args: proc.Shell(n.Command), Stdin: bytes.NewReader(body), Timeout: patience})
+	// The command's output is dropped: it may hold a secret, and failures are written to the run's log.
+	exit, err := proc.Run(ctx, proc.Command{Place: place, Args: proc.Shell(n.Command), Stdin: bytes.NewReader(body), Timeout: timeout})
 	if err == nil && !exit.OK() {
 		err = errors.New(exit.String())
 	}
 	return err
 }
 
-// pauses are the waits before the webhook is tried again.
-var pauses = []time.Duration{300 * time.Millisecond, 2 * time.Second}
+// retryDelays are the waits before each retry of the webhook.
+var retryDelays = []time.Duration{300 * time.Millisecond, 2 * time.Second}
 
-// postPatiently tries again after a failure that may pass.
-func (n Notifier) postPatiently(ctx context.Context, body []byte) error {
+// postWithRetries retries after a network error, a 5xx or a 429.
+func (n Notifier) postWithRetries(ctx context.Context, body []byte) error {
 	final, err := n.post(ctx, body)
-	for i := 0; i < len(pauses) && !final && ctx.Err() == nil; i++ {
-		time.Sleep(pauses[i])
+	for i := 0; i < len(retryDelays) && !final && ctx.Err() == nil; i++ {
+		time.Sleep(retryDelays[i])
 		final, err = n.post(ctx, body)
 	}
 	return err
@@ -68,10 +68,10 @@ func (n Notifier) post(ctx context.Context, body []byte) (final bool, err error)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// Following a redirect would drop the body, and look like success.
-	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return false, failure.Err // A webhook's path is often its secret.
+		return false, failure.Err // Leave out the URL, since a webhook's path is often its secret.
 	}
 	defer response.Body.Close()
 	code := response.StatusCode

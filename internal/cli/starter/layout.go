@@ -15,7 +15,7 @@ type role struct {
 	Paths []string
 }
 
-// folderNames are what the folders of each built-in role are usually called.
+// folderNames pairs each built-in role with the usual names of its folders.
 var folderNames = [][2]string{
 	{"db", "db database prisma migrations"},
 	{"api", "api server backend"},
@@ -23,10 +23,11 @@ var folderNames = [][2]string{
 	{"ui", "ui components design-system"},
 }
 
-// roles maps roles to the outermost folders that have their names, and hold packages.
+// roles returns, for each built-in role, the outermost folders that have one of its usual names and hold
+// packages.
 func roles(packages []manifest.Package) (found []role) {
 	paths := map[string][]string{}
-	for _, p := range own(packages) {
+	for _, p := range withoutSamples(packages) {
 		parts := strings.Split(p.Dir, "/")
 		for depth, part := range parts[:min(len(parts), 3)] {
 			if i := slices.IndexFunc(folderNames, func(r [2]string) bool { return slices.Contains(strings.Fields(r[1]), part) }); i >= 0 {
@@ -36,9 +37,9 @@ func roles(packages []manifest.Package) (found []role) {
 		}
 	}
 	for _, r := range folderNames {
-		// With many, the name says nothing of the layout.
+		// If many folders have the name, the name says nothing about the layout.
 		if folders := slices.Compact(slices.Sorted(slices.Values(paths[r[0]]))); len(folders) > 0 && len(folders) <= 4 {
-			if r[0] == "db" { // These often lie outside its package, or outside any.
+			if r[0] == "db" { // Migrations often lie outside the database package, or outside every package.
 				folders = append(folders, "**/migrations/**", "**/prisma/**")
 			}
 			found = append(found, role{r[0], folders})
@@ -52,9 +53,10 @@ type guard struct {
 	Users int
 }
 
-// guards returns the few packages on which at least two others, and a quarter of all, depend.
+// guards returns up to three packages that at least two other packages, and a quarter of all packages,
+// depend on.
 func guards(packages []manifest.Package) (found []guard) {
-	packages = own(packages)
+	packages = withoutSamples(packages)
 	users := map[string]int{}
 	for _, p := range packages {
 		for _, name := range p.DependsOn {
@@ -63,7 +65,7 @@ func guards(packages []manifest.Package) (found []guard) {
 	}
 	for _, p := range packages {
 		path := glob.Literal(p.Dir)
-		if p.Ecosystem == manifest.Go { // Its subfolders are other packages.
+		if p.Ecosystem == manifest.Go { // A Go package's subfolders are other packages.
 			path += "/*.go"
 		}
 		if n := users[p.Name]; p.Dir != "." && n >= 2 && 4*n >= len(packages) {
@@ -74,6 +76,6 @@ func guards(packages []manifest.Package) (found []guard) {
 	return found[:min(len(found), 3)]
 }
 
-func own(packages []manifest.Package) []manifest.Package {
+func withoutSamples(packages []manifest.Package) []manifest.Package {
 	return slices.DeleteFunc(slices.Clone(packages), func(p manifest.Package) bool { return toolchain.IsSample(p.Dir) })
 }

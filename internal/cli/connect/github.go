@@ -23,23 +23,23 @@ var (
 	remoteHost = regexp.MustCompile(`^(?:\w+://(?:[^/]*@)?([\w.-]+)|(?:[^@/]+@)?([\w.-]+):(?:[^/]|/[^/]))`)
 )
 
-// inCloud reports whether GitHub itself runs a host. Any other is an Enterprise Server.
+// inCloud reports whether GitHub itself runs a host. Any other host is taken for a GitHub Enterprise Server.
 func inCloud(host string) bool { return host == publicHost || strings.HasSuffix(host, ".ghe.com") }
 
-// locateAPI takes the API's address from the remote, unless the settings give one.
+// locateAPI derives the API's address from the remote, unless the settings give the address.
 func (s *Services) locateAPI(ctx context.Context) error {
 	if s.github.URLConfigured || s.remote == nil {
 		return nil
 	}
 	parts := remoteHost.FindStringSubmatch(s.remote.URL)
-	if parts == nil { // It is a folder.
+	if parts == nil { // The remote is a local folder.
 		return nil
 	}
 	host := strings.ToLower(parts[1] + parts[2])
 	var site string
 	if u, err := url.Parse(s.remote.URL); err == nil && strings.HasPrefix(u.Scheme, "http") {
 		site = u.Scheme + "://" + u.Host
-	} else if !inCloud(host) { // It may be an alias from ~/.ssh/config.
+	} else if !inCloud(host) { // The host may be an alias from ~/.ssh/config.
 		if found := sshTarget.FindStringSubmatch(s.output(ctx, "ssh", "-G", "--", host)); found != nil {
 			host = found[1]
 		}
@@ -76,7 +76,7 @@ func (s *Services) token(ctx context.Context) (string, error) {
 	if token == "" {
 		return "", fmt.Errorf("there is no token for %s: set %s, or run `gh auth login`", host, advised)
 	}
-	s.app.Masker.RememberSecrets([]string{"GITHUB_TOKEN=" + token}) // One from gh is in no variable.
+	s.app.Masker.RememberSecrets([]string{"GITHUB_TOKEN=" + token}) // A token from gh is in no environment variable, so the masker does not know it yet.
 	return token, nil
 }
 
