@@ -1,5 +1,5 @@
-// Package check makes the checks that every diff must pass, with no model. Only
-// what a diff adds or takes away counts, never what was wrong before it.
+// Package check runs the built-in checks that every diff must pass. It uses no model. Only what a diff adds
+// or removes counts, never what was wrong before it.
 package check
 
 import (
@@ -19,9 +19,9 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Checker makes the checks that settings ask for. It is safe for concurrent use.
+// Checker runs the checks that the settings turn on. It is safe for concurrent use.
 type Checker struct {
-	// followed, if set, returns the settings of [Checker.Follow].
+	// followed is the function given to [Checker.FollowSecrets], or nil.
 	followed func() []string
 
 	settings  config.Checks
@@ -33,7 +33,7 @@ type Checker struct {
 	credentials []string
 }
 
-// New compiles the rules, and refuses a broken one by its line in the settings.
+// New compiles the architecture rules. The error for a broken rule gives its line in the settings.
 func New(s config.Settings) (*Checker, error) {
 	rules, err := compileRules(s)
 	if err != nil {
@@ -44,120 +44,119 @@ func New(s config.Settings) (*Checker, error) {
 	return c, nil
 }
 
-// Input is a change, and what is known around it.
+// Input is a change to check, with its context.
 type Input struct {
 	Repo   *git.Repo
 	Change change.Change
 	Diff   git.Diff
 	Gates  []gatespec.Gate
-	// Base, if set, replaces the change's start as the commit whose settings for gitleaks count.
-	// A secret that Base or any commit in Public holds already is no finding.
+	// Base is the commit whose gitleaks settings apply. If it is empty, the start of the change is used. A
+	// secret that Base or any commit in Public already contains is not reported.
 	Base   change.Commit
 	Public []change.Commit
-	// Text is published with the change, such as its commit's message.
+	// Text is other text that is published with the change, such as its commit message.
 	Text string
 	// Graph returns the packages after the change. It is called at most once, and
 	// only for rules and licences. Without it, no package is known by name.
 	Graph func() (manifest.Graph, error)
-	// ChangesTests says that the task was planned to delete or skip tests, or change
-	// how they are run.
+	// ChangesTests is set if the task was planned to delete or skip tests, or to change how they are run.
 	ChangesTests bool
-	// Trusted says that a person answers for the change, so that its comments may
-	// waive any check. An agent's may waive only those that guess.
+	// Trusted is set if a person is responsible for the change. Comments in the change may then waive any
+	// check. An agent's comments may waive only the heuristic checks.
 	Trusted bool
-	// Installed is where added dependencies may be found, for their licences: the
-	// author's workspace, and its environment. It is only read. If Dir is empty,
-	// the user's checkout serves.
+	// Installed is where to look for the licences of added dependencies: the author's workspace and its
+	// environment. It is only read. If Dir is empty, the user's checkout is used.
 	Installed proc.Place
 }
 
-// Run makes every check but [Checker.Audit], and returns the findings by file
-// and line. It runs no program but git.
+// Run runs the checks that need only the diff and git, and returns the findings sorted by file and line.
+// [Checker.Audit] and [Checker.Prove] run the checks that need other programs.
 func (c *Checker) Run(ctx context.Context, in Input) ([]Finding, error) {
-	e := c.examine(ctx, in)
-	e.completeLines()
+	insp := c.inspect(ctx, in)
+	insp.completeLines()
 	for _, step := range []struct {
 		check string
-		make  func()
+		run   func()
 	}{
-		{config.CheckSecret, e.secrets},
-		{config.CheckMarker, e.markers},
-		{config.CheckLargeFile, e.largeFiles},
-		{config.CheckMassDeletion, e.massDeletion},
-		{config.CheckProtected, e.protectedPaths},
-		{config.CheckLicence, e.licences},
+		{config.CheckSecret, insp.secrets},
+		{config.CheckMarker, insp.markers},
+		{config.CheckLargeFile, insp.largeFiles},
+		{config.CheckMassDeletion, insp.massDeletion},
+		{config.CheckProtected, insp.protectedPaths},
+		{config.CheckLicence, insp.licences},
 	} {
 		if c.on(step.check) {
-			step.make()
+			step.run()
 		}
 	}
-	e.placement()
-	e.declaredLibraries()
-	e.sources()
+	insp.misplacedFiles()
+	insp.declaredLibraries()
+	insp.runSyntaxChecks()
 	if !in.ChangesTests {
-		e.tests()
-		e.testScripts()
+		insp.tests()
+		insp.testScripts()
 	}
-	return e.conclude()
+	return insp.finish()
 }
 
-func (e *exam) conclude() ([]Finding, error) {
-	findings := slices.DeleteFunc(e.findings, func(f Finding) bool { return !e.on(f.Check) })
+func (insp *inspection) finish() ([]Finding, error) {
+	findings := slices.DeleteFunc(insp.findings, func(f Finding) bool { return !insp.on(f.Check) })
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Check, b.Check))
 	})
 	findings = slices.Compact(findings)
-	e.waive(findings)
+	insp.waive(findings)
 	for i, f := range findings {
-		// Each can quote the diff.
-		findings[i].Message, findings[i].Waived = e.Mask(f.Message), e.Mask(f.Waived)
+		// Both texts can quote the diff.
+		findings[i].Message, findings[i].Waived = insp.Mask(f.Message), insp.Mask(f.Waived)
 		if f.Check == config.CheckSecret {
-			findings[i].File = e.Mask(f.File)
+			findings[i].File = insp.Mask(f.File)
 		}
 	}
-	if e.err != nil {
-		return nil, e.err
+	if insp.err != nil {
+		return nil, insp.err
 	}
 	return findings, nil
 }
 
-// LearnSecrets has the secrets that a change adds masked from now on, even where they
-// stand bare. It says whether there are any.
+// LearnSecrets masks the secrets that a change adds from now on, even where they appear without context. It
+// reports whether there are any.
 func (c *Checker) LearnSecrets(ctx context.Context, in Input) (bool, error) {
-	e := c.examine(ctx, in)
-	e.completeLines()
-	e.secrets()
-	return len(e.leaked) > 0, e.err
+	insp := c.inspect(ctx, in)
+	insp.completeLines()
+	insp.secrets()
+	return len(insp.leaked) > 0, insp.err
 }
 
-// RememberSecrets has the secrets among NAME=value settings masked, and refused in changes, from now on.
+// RememberSecrets finds the secrets among NAME=value settings. From now on they are masked, and a change
+// that adds them is refused.
 func (c *Checker) RememberSecrets(settings []string) {
 	c.masker.Remember(secret.InSettings(settings)...)
 	c.masker.Remember(secret.InCredentials(proc.Named(settings, c.credentials...))...)
 }
 
-// FollowSecrets is [Checker.Know] for settings that change, such as a login. They are read now, and
-// again for each change. Call it before the checker is in use.
+// FollowSecrets is [Checker.RememberSecrets] for settings that can change, such as a login. It calls
+// settings now, and again for each change that is checked. Call it before the checker is in use.
 func (c *Checker) FollowSecrets(settings func() []string) {
 	c.followed = settings
 	c.RememberSecrets(settings())
 }
 
-// ContainsSecret reports whether a file's content has a learned secret.
+// ContainsSecret reports whether a file's content contains a learned or remembered secret.
 func (c *Checker) ContainsSecret(content []byte) bool { return c.masker.Contains(content) }
 
-// Scrub overwrites the learned secrets in a file, and says whether it held any.
+// Scrub overwrites the learned and remembered secrets in a file, and reports whether it found any.
 func (c *Checker) Scrub(file string) (bool, error) { return c.masker.Scrub(file) }
 
 func (c *Checker) on(check string) bool { return !slices.Contains(c.settings.Off, check) }
 
-// Mask replaces every secret that gitleaks finds in text, and those that
-// it has learned or reported. No setting turns it off.
+// Mask replaces the secrets in text: those that gitleaks' rules find, and those that the checker has
+// learned, remembered or reported. No setting turns it off.
 func (c *Checker) Mask(text string) string { return c.masker.Mask(text) }
 
 // SecretsIn returns the parts of a text that [Checker.Mask] replaces, the longest first.
 func (c *Checker) SecretsIn(text string) []string { return c.masker.SecretsIn(text) }
 
-// MaskWriter masks what is written to w, a line at a time. Close writes what is
-// held back, and leaves w open.
+// MaskWriter returns a writer that masks its input a line at a time, and writes it to w. Close writes what
+// is buffered, and leaves w open.
 func (c *Checker) MaskWriter(w io.Writer) io.WriteCloser { return c.masker.Writer(w) }

@@ -14,8 +14,8 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
-// sketches reads an archive of diffs, and commits them.
-func sketches(t *testing.T, file string) ([]txtar.File, []check.Input) {
+// readDiffs reads an archive of diffs, and commits them.
+func readDiffs(t *testing.T, file string) ([]txtar.File, []check.Input) {
 	t.Helper()
 	archive, err := txtar.ParseFile(filepath.Join("testdata", file))
 	if err != nil {
@@ -29,8 +29,8 @@ func sketches(t *testing.T, file string) ([]txtar.File, []check.Input) {
 	return archive.Files, inputs(t, trees...)
 }
 
-// TestCorpus measures the default checks on model-labelled diffs, and holds the
-// manual to the result. A case that the checks get wrong says so in its name.
+// TestCorpus measures the default checks on model-labelled diffs, and compares the
+// result with the manual. A case that the checks get wrong says so in its name.
 func TestCorpus(t *testing.T) {
 	needParsers(t)
 	t.Parallel()
@@ -47,7 +47,7 @@ func TestCorpus(t *testing.T) {
 	}
 	for _, language := range []string{"TypeScript", "Go", "Python"} {
 		var own tally
-		cases, ins := sketches(t, "corpus/"+strings.ToLower(language)+".txtar")
+		cases, ins := readDiffs(t, "corpus/"+strings.ToLower(language)+".txtar")
 		for i, c := range cases {
 			label, name, _ := strings.Cut(strings.Split(c.Name, ":")[0], " ")
 			found := findings(t, checker(t, ""), ins[i])
@@ -77,7 +77,7 @@ func TestCases(t *testing.T) {
 	for _, archive := range []string{"rules", "waivers", "secrets", "tampering", "licences"} {
 		t.Run(archive, func(t *testing.T) {
 			t.Parallel()
-			cases, ins := sketches(t, archive+".txtar")
+			cases, ins := readDiffs(t, archive+".txtar")
 			for i, c := range cases {
 				t.Run(c.Name, func(t *testing.T) { runCase(t, string(c.Data), ins[i]) })
 			}

@@ -8,8 +8,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// coverageTotals are the lines on which tools sum up, the more telling first.
-// A runner of workspaces may put a label before each.
+// coverageTotals match the lines on which coverage tools print their totals, the most reliable first. A
+// workspace runner may put a label before each line.
 var coverageTotals = []func() *regexp.Regexp{
 	lazyPattern(`\btotal:\s+\(statements\)\s+([\d.]+)%` + // go tool cover
 		`|(?i:\ball files)\s*\|\s*([\d.]+)\s*\|` + // istanbul, c8, jest, vitest, node --test
@@ -18,8 +18,8 @@ var coverageTotals = []func() *regexp.Regexp{
 	lazyPattern(`\bcoverage: ([\d.]+)% of statements`),
 }
 
-// Coverage returns the percentage that a gate's output reports. Of several, as
-// for each package of a module or a workspace, it returns the plain mean.
+// Coverage returns the percentage that a gate's output reports. If there are several, such as one for each
+// package, it returns their unweighted mean.
 func Coverage(output string) (percent float64, ok bool) {
 	var lines []string
 	for line := range strings.Lines(output) {

@@ -9,27 +9,28 @@ import (
 	"github.com/symphony/symphony/internal/config"
 )
 
-// Finding is one thing that a check has to say about a diff.
+// Finding is one problem that a check reports about a diff.
 type Finding struct {
 	// Check is a stable name, such as "secret" or "rule:NAME".
 	Check string `json:"check"`
-	// File is empty for the diff as a whole, and Line zero for a file as a whole.
-	// What was deleted has the line that it had before.
+	// File is empty if the finding is about the whole diff, and Line is zero if it is about a whole file. For
+	// deleted code, Line is the line before the change.
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
-	// NeedsApproval says that it needs a person's approval, and does not go back to the author.
+	// NeedsApproval is set if the finding goes to a person for approval, and not back to the author.
 	NeedsApproval bool `json:"person,omitempty"`
-	// Waived is the reason for which it was let through.
+	// Waived, if set, is the reason why the finding does not block the change.
 	Waived string `json:"waived,omitempty"`
-	// NotRun says that the check could not be made. That stops nothing, and is no pass.
+	// NotRun is set if the check could not run. That does not block the change, but it is not a pass either.
 	NotRun bool `json:"notRun,omitempty"`
-	// certain says that no comment can excuse it.
+	// certain is set if no comment can waive the finding.
 	certain bool
 }
 
-// notRun says that a check could not be made. A lack of parsers is no one file's.
+// notRun returns the finding for a check that could not run. If this build has no parsers, the finding names
+// no file.
 func notRun(check, file string, why error) Finding {
 	if errors.Is(why, syntax.ErrUnavailable) {
 		file = ""
@@ -37,12 +38,12 @@ func notRun(check, file string, why error) Finding {
 	return Finding{Check: check, File: file, NotRun: true, Message: "not run: " + why.Error()}
 }
 
-// Blocks reports whether the finding keeps the change from landing. One that
-// does not belongs in the run's summary.
+// Blocks reports whether the finding keeps the change from landing. A finding that does not block belongs in
+// the run's summary.
 func (f Finding) Blocks() bool { return f.Waived == "" && !f.NotRun }
 
-// Waivable reports whether a person may let the finding through although its
-// author gave no reason in the code. No secret lands by a hasty approval.
+// Waivable reports whether a person may waive the finding although its author gave no reason in the code.
+// Secrets and conflict markers are not waivable, so a hasty approval cannot land them.
 func (f Finding) Waivable() bool {
 	return f.Check != config.CheckSecret && f.Check != config.CheckMarker
 }
@@ -64,7 +65,7 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s%s [%s]", place, text, f.Check)
 }
 
-// sentences joins two texts, either of which a user may have written.
+// sentences joins two texts as sentences. A user may have written either, with or without a full stop.
 func sentences(first, second string) string {
 	if first == "" || second == "" {
 		return first + second

@@ -14,29 +14,29 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// A dependency is a library that a manifest asks for anew, or in another version.
+// A dependency is a library that a change adds to a manifest, or whose version it changes.
 type dependency struct {
 	manifest.Library
 	line int
-	// fresh says that the manifest had no version of it, and indirect that it is
-	// there only for another library's sake.
+	// fresh is set if the manifest had no version of the library before. indirect is set if only another
+	// library needs it.
 	fresh, indirect bool
 }
 
 // dependencies returns what the changed manifests add.
-func (e *exam) dependencies() (added []dependency) {
-	files := e.files(func(f git.FileDiff) bool {
+func (insp *inspection) dependencies() (added []dependency) {
+	files := insp.files(func(f git.FileDiff) bool {
 		_, source := syntax.LanguageOf(f.Path)
 		return len(f.Added) > 0 && !source && manifest.FormatOf(f.Path, false) != "" && !manifest.IsVendored(f.Path)
 	})
-	e.loadBoth(files)
+	insp.loadBoth(files)
 	for _, f := range files {
 		libraries := func(s *side) []manifest.Library {
 			return manifest.Files{f.Path: manifest.FormatOf(f.Path, false).Read([]byte(s.text(f.Path)))}.Libraries(f.Path, manifest.Graph{})
 		}
-		before := libraries(e.before)
-		for _, l := range libraries(e.after) {
-			if slices.Contains(before, l) || e.ours(l) {
+		before := libraries(insp.before)
+		for _, l := range libraries(insp.after) {
+			if slices.Contains(before, l) || insp.isOwnPackage(l) {
 				continue
 			}
 			d := dependency{Library: l, line: lineOf(f.Added, l.Name)}
@@ -48,30 +48,30 @@ func (e *exam) dependencies() (added []dependency) {
 	return added
 }
 
-func (e *exam) ours(l manifest.Library) bool {
-	return slices.ContainsFunc(e.graph().Packages, func(p manifest.Package) bool {
+func (insp *inspection) isOwnPackage(l manifest.Library) bool {
+	return slices.ContainsFunc(insp.graph().Packages, func(p manifest.Package) bool {
 		return p.Ecosystem == l.Ecosystem && (p.Name == l.Name || l.Ecosystem == manifest.Go && p.Name == path.Join(l.Name, strings.TrimPrefix(p.Dir, p.Root)))
 	})
 }
 
-// declaredLibraries holds manifests to the rules on libraries.
-func (e *exam) declaredLibraries() {
-	rules := slices.DeleteFunc(slices.Clone(e.rules), func(r rule) bool { return r.Allow == nil && len(r.Ban) == 0 })
+// declaredLibraries checks the libraries that manifests add against the rules' "allow" and "ban" lists.
+func (insp *inspection) declaredLibraries() {
+	rules := slices.DeleteFunc(slices.Clone(insp.rules), func(r rule) bool { return r.Allow == nil && len(r.Ban) == 0 })
 	if len(rules) == 0 {
 		return
 	}
-	for _, d := range e.dependencies() {
+	for _, d := range insp.dependencies() {
 		for _, r := range rules {
 			to := target{ecosystem: d.Ecosystem, library: d.Name, thirdParty: true}
-			if objection := r.objection(to); objection != "" && d.fresh && !d.indirect && r.covers(d.Manifest) {
-				e.report(Finding{Check: r.CheckName(), File: d.Manifest, Line: d.line, Message: objection, Remedy: r.remedy("Do without it")})
+			if reason := r.whyForbidden(to); reason != "" && d.fresh && !d.indirect && r.covers(d.Manifest) {
+				insp.report(Finding{Check: r.CheckName(), File: d.Manifest, Line: d.line, Message: reason, Remedy: r.remedy("Do without it")})
 			}
 		}
 	}
 }
 
-// objection says why a rule's files may not depend on a target, or is "".
-func (r rule) objection(to target) string {
+// whyForbidden returns the reason why the rule's files may not depend on a target, or "" if they may.
+func (r rule) whyForbidden(to target) string {
 	named := func(set glob.Set) bool {
 		return slices.ContainsFunc(to.paths, set.Match) || to.pkg != "" && set.Match(to.pkg)
 	}
@@ -92,7 +92,7 @@ func (r rule) objection(to target) string {
 	return ""
 }
 
-// is reports whether a target is a library, or a part of it.
+// is reports whether the target is the named library, or a part of it.
 func (t target) is(library string) bool {
 	name := t.library
 	switch t.ecosystem {

@@ -138,8 +138,8 @@ func findings(t testing.TB, c *check.Checker, in check.Input) []check.Finding {
 	return found
 }
 
-// brief gives each finding as "file:line check", with what keeps it from its author.
-func brief(found []check.Finding) string {
+// summarize gives each finding as "file:line check", and notes if it does not go back to the author.
+func summarize(found []check.Finding) string {
 	var lines []string
 	for _, f := range found {
 		line := fmt.Sprintf("%s:%d %s", f.File, f.Line, f.Check)
@@ -158,7 +158,7 @@ func brief(found []check.Finding) string {
 
 func want(t testing.TB, found []check.Finding, lines ...string) {
 	t.Helper()
-	if got, want := brief(found), strings.Join(lines, "\n"); got != want {
+	if got, want := summarize(found), strings.Join(lines, "\n"); got != want {
 		t.Errorf("found\n%s\nwant\n%s\nin full: %.2000v", got, want, fmt.Sprint(found))
 	}
 }

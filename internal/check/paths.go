@@ -8,12 +8,12 @@ import (
 	"github.com/symphony/symphony/internal/codemap/manifest"
 )
 
-// IsTest reports whether a file is a test, or there for the sake of tests.
+// IsTest reports whether a file is a test, or a helper or data file for tests.
 func IsTest(file string) bool {
 	return namedAsTest(file) || inTestFolder(file) || isTestData(file) || path.Base(file) == "conftest.py"
 }
 
-// testName knows the names by which test runners find their files.
+// testName matches the names by which test runners find their files.
 var testName = lazyPattern(`^(?:.+[._-](?:test|spec|cy)s?(?:-d)?\.(?:[cm]?[jt]sx?|go|py|rb|rs|sh|exs|dart|c|cc|cpp)` +
 	`|tests?(?:[_-].+)?\.(?:[cm]?[jt]s|py|rb|rs|c|cc|cpp)|test[_-].+\.sh|.+Tests?\.(?:java|kt|cs|php|swift|scala)|.+\.bats)$`)
 
@@ -26,11 +26,11 @@ func namedAsTest(file string) bool {
 }
 
 func inTestFolder(file string) bool {
-	return within(file, "test", "tests", "__tests__", "e2e", "cypress")
+	return inFolderNamed(file, "test", "tests", "__tests__", "e2e", "cypress")
 }
 
 func isTestData(file string) bool {
-	return manifest.IsTestData(file) || within(file, "__snapshots__", "__mocks__")
+	return manifest.IsTestData(file) || inFolderNamed(file, "__snapshots__", "__mocks__")
 }
 
 func isLockfile(file string) bool {
@@ -39,12 +39,12 @@ func isLockfile(file string) bool {
 		slices.Contains([]string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "bun.lockb", "go.sum", "go.work.sum"}, name)
 }
 
-// byTools reports whether a file is installed, built or generated.
-func byTools(file string) bool {
-	return manifest.IsVendored(file) || isLockfile(file) || within(file, "dist", "generated", "__generated__", "__snapshots__") ||
+// madeByTools reports whether a file is installed, built or generated.
+func madeByTools(file string) bool {
+	return manifest.IsVendored(file) || isLockfile(file) || inFolderNamed(file, "dist", "generated", "__generated__", "__snapshots__") ||
 		slices.ContainsFunc([]string{".min.js", ".pb.go", "_pb2.py", ".gen.go", ".gen.ts"}, func(end string) bool { return strings.HasSuffix(file, end) })
 }
 
-func within(file string, folders ...string) bool {
+func inFolderNamed(file string, folders ...string) bool {
 	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(name string) bool { return slices.Contains(folders, name) })
 }

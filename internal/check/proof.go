@@ -12,29 +12,30 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// Trial is how tests fare without the code that they cover.
+// Trial is the result of running tests without the code that they cover.
 type Trial struct {
 	Pass bool
-	// Inconclusive, if set, says why the trial shows nothing.
+	// Inconclusive, if set, is the reason why the trial proves nothing.
 	Inconclusive error
 }
 
-// maxTrials bounds the runs of the gates for one task. Past it, files share a trial.
+// maxTrials limits how often the gates run to prove one task's tests. With more test files than that,
+// several files share a trial.
 const maxTrials = 5
 
-// Prove reports the files of new tests that pass without the files that they
-// cover. try runs some of the tests, with the given files of the change alone.
+// Prove reports the files with new tests that pass even without the covered files. try must run the given
+// tests on a tree that has only the given files of the change.
 func (c *Checker) Prove(ctx context.Context, in Input, covered []string, try func(tests, files []string) (Trial, error)) ([]Finding, error) {
 	covered = slices.DeleteFunc(slices.Clone(covered), IsTest)
 	if !c.on(config.CheckProof) || len(covered) == 0 {
 		return nil, nil
 	}
-	e := c.examine(ctx, in)
-	e.completeLines()
+	insp := c.inspect(ctx, in)
+	insp.completeLines()
 	var tests, support []string
 	lines := map[string]int{}
-	for _, f := range e.Diff.Files {
-		if lines[f.Path] = e.firstNewTest(f); lines[f.Path] > 0 {
+	for _, f := range insp.Diff.Files {
+		if lines[f.Path] = insp.firstNewTest(f); lines[f.Path] > 0 {
 			tests = append(tests, f.Path)
 		} else {
 			support = append(support, f.Path)
@@ -47,9 +48,9 @@ func (c *Checker) Prove(ctx context.Context, in Input, covered []string, try fun
 		}
 		for _, file := range batch {
 			if trial.Inconclusive != nil {
-				e.report(notRun(config.CheckProof, file, trial.Inconclusive))
+				insp.report(notRun(config.CheckProof, file, trial.Inconclusive))
 			} else if trial.Pass {
-				e.report(Finding{
+				insp.report(Finding{
 					Check: config.CheckProof, File: file, Line: lines[file],
 					Message: fmt.Sprintf("its tests pass with the code that they cover taken out (%s)", english.List(covered)),
 					Remedy:  "Call that code, and assert what it does",
@@ -57,23 +58,23 @@ func (c *Checker) Prove(ctx context.Context, in Input, covered []string, try fun
 			}
 		}
 	}
-	return e.conclude()
+	return insp.finish()
 }
 
 var supportName = lazyPattern(`(?i)helper|util|setup|teardown|common|fixture|support|mock|config|^(?:lib|run)\b`)
 
 // firstNewTest returns the line of the first test that a file gains, or 0.
-func (e *exam) firstNewTest(f git.FileDiff) int {
+func (insp *inspection) firstNewTest(f git.FileDiff) int {
 	if !runsAsTest(f.Path) || !isProgram(f.Path) || len(f.Added) == 0 {
 		return 0
 	}
-	before, after, parsed := e.suites(f)
+	before, after, parsed := insp.suites(f)
 	for _, c := range after.Cases {
 		if !slices.ContainsFunc(before.Cases, func(old code.Case) bool { return old.Name == c.Name }) {
 			return c.First
 		}
 	}
-	// A script that declares no tests is one, unless its name says otherwise.
+	// A script that declares no test cases is itself a test, unless it is named like a helper.
 	if len(after.Cases) > 0 || parsed && path.Ext(f.Path) == ".go" || !namedAsTest(f.Path) && supportName().MatchString(path.Base(f.Path)) {
 		return 0
 	}

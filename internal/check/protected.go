@@ -19,16 +19,16 @@ var alwaysProtected = glob.Set{
 	"azure-pipelines.yml", "bitbucket-pipelines.yml", "Jenkinsfile",
 }
 
-func (e *exam) protectedPaths() {
-	gateOf := e.gateScripts()
-	for _, f := range e.Diff.Files {
+func (insp *inspection) protectedPaths() {
+	gateOf := insp.gateScripts()
+	for _, f := range insp.Diff.Files {
 		what := "a protected file"
 		if gate, ok := gateOf[f.Path]; ok {
 			what = "a script of the gate " + gate
-		} else if !e.protected.Match(f.Path) && !alwaysProtected.Match(f.Path) {
+		} else if !insp.protected.Match(f.Path) && !alwaysProtected.Match(f.Path) {
 			continue
 		}
-		e.report(Finding{
+		insp.report(Finding{
 			Check: config.CheckProtected, File: f.Path, Line: firstLine(f), NeedsApproval: true,
 			Message: what + " is " + string(f.Status), Remedy: "Only a person can approve that",
 		})
@@ -45,19 +45,19 @@ func firstLine(f git.FileDiff) int {
 	return 0
 }
 
-// gateScripts maps the files that decide a gate's verdict to that gate, as they were
-// before the change. A new script is not among them, since someone has to write it,
-// unless it hides a Makefile.
-func (e *exam) gateScripts() map[string]string {
-	if len(e.Gates) == 0 || !slices.ContainsFunc(e.Diff.Files, mayBeScript) {
+// gateScripts maps each file that decides a gate's result to the name of that gate. It reads the files as
+// they were before the change. A new script is left out, since someone has to write it. The exception is a
+// new makefile that make would prefer to the existing one.
+func (insp *inspection) gateScripts() map[string]string {
+	if len(insp.Gates) == 0 || !slices.ContainsFunc(insp.Diff.Files, mayBeScript) {
 		return nil
 	}
-	before, err := e.Repo.FS(e.ctx, e.Change.Before)
-	if e.fail(err); err != nil {
+	before, err := insp.Repo.FS(insp.ctx, insp.Change.Before)
+	if insp.fail(err); err != nil {
 		return nil
 	}
 	gateOf := map[string]string{}
-	for _, g := range e.Gates {
+	for _, g := range insp.Gates {
 		for _, script := range toolchain.Scripts(g.Run, before) {
 			gateOf[script] = g.Name
 			if i := slices.Index(toolchain.Makefiles, path.Base(script)); i >= 0 {
@@ -70,7 +70,8 @@ func (e *exam) gateScripts() map[string]string {
 	return gateOf
 }
 
-// mayBeScript spares the trace of the gates for a change that cannot touch a script.
+// mayBeScript reports whether a changed file could be a gate's script. If none could, the gates' commands
+// need not be traced.
 func mayBeScript(f git.FileDiff) bool {
 	if f.Status == git.Added {
 		return slices.Contains(toolchain.Makefiles, path.Base(f.Path))

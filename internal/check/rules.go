@@ -16,7 +16,8 @@ import (
 
 type rule struct {
 	config.Rule
-	// queries has the pattern for each grammar that it applies to. Without parsers, they are nil.
+	// queries holds the compiled pattern for each grammar that it applies to. The values are nil in a build
+	// without parsers.
 	queries map[syntax.Language]*syntax.Query
 }
 
@@ -54,12 +55,12 @@ func compileRule(r config.Rule) (rule, error) {
 }
 
 func (r rule) covers(file string) bool {
-	return r.Paths == nil && !byTools(file) && !isTestData(file) || r.Paths.Match(file)
+	return r.Paths == nil && !madeByTools(file) && !isTestData(file) || r.Paths.Match(file)
 }
 
 func (r rule) remedy(otherwise string) string { return cmp.Or(oneLine(r.Message), otherwise) }
 
-// DescribeRules returns the architecture rules in words, one to a line, or "" if there are none.
+// DescribeRules returns the architecture rules in English, one per line, or "" if there are none.
 func (c *Checker) DescribeRules() string {
 	var lines []string
 	for _, r := range c.rules {
@@ -94,12 +95,12 @@ func (c *Checker) DescribeRules() string {
 	return strings.Join(lines, "\n")
 }
 
-// placement reports new files that lie outside the folders for their kind.
-func (e *exam) placement() {
-	for _, r := range e.rules {
-		for _, f := range e.files(func(f git.FileDiff) bool { return f.Status == git.Added }) {
+// misplacedFiles reports new files that lie outside the "liveIn" folders of a rule.
+func (insp *inspection) misplacedFiles() {
+	for _, r := range insp.rules {
+		for _, f := range insp.files(func(f git.FileDiff) bool { return f.Status == git.Added }) {
 			if len(r.LiveIn) > 0 && r.covers(f.Path) && !r.LiveIn.Match(f.Path) {
-				e.report(Finding{
+				insp.report(Finding{
 					Check: r.CheckName(), File: f.Path, Line: firstLine(f),
 					Message: "a file of this kind belongs in " + strings.Join(r.LiveIn, " or "), Remedy: r.remedy("Move it there"),
 				})
@@ -108,28 +109,28 @@ func (e *exam) placement() {
 	}
 }
 
-func (e *exam) ruleProbes() (probes []probe) {
-	locator := newLocator(e)
-	for _, r := range e.rules {
+func (insp *inspection) ruleChecks() (checks []syntaxCheck) {
+	locator := newLocator(insp)
+	for _, r := range insp.rules {
 		if r.Pattern != "" {
-			probes = append(probes, probe{check: r.CheckName(), remedy: r.remedy(""), wants: r.hasPatternFor, find: r.matches})
+			checks = append(checks, syntaxCheck{check: r.CheckName(), remedy: r.remedy(""), wants: r.hasPatternFor, find: r.matches})
 		}
 		if r.Allow != nil || r.MayImport != nil || len(r.Ban)+len(r.MayNotImport) > 0 {
-			probes = append(probes, probe{
+			checks = append(checks, syntaxCheck{
 				check: r.CheckName(), remedy: r.remedy("Do without it"),
 				wants: func(file string, _ []git.Line) bool { return r.covers(file) },
-				find: func(file string, tree *syntax.Tree) (flaws []flaw, _ error) {
-					for _, spot := range code.Imports(tree.Root()) {
-						if objection := r.objection(locator.locate(file, spot.Subject)); objection != "" {
-							flaws = append(flaws, flaw{spot, objection})
+				find: func(file string, tree *syntax.Tree) (violations []violation, _ error) {
+					for _, match := range code.Imports(tree.Root()) {
+						if reason := r.whyForbidden(locator.locate(file, match.Subject)); reason != "" {
+							violations = append(violations, violation{match, reason})
 						}
 					}
-					return flaws, nil
+					return violations, nil
 				},
 			})
 		}
 	}
-	return probes
+	return checks
 }
 
 func (r rule) hasPatternFor(file string, _ []git.Line) bool {
@@ -138,9 +139,9 @@ func (r rule) hasPatternFor(file string, _ []git.Line) bool {
 	return ok && r.covers(file)
 }
 
-// matches points at the widest node that each match captures. A capture whose
-// name begins with "_" only serves a predicate.
-func (r rule) matches(file string, tree *syntax.Tree) (flaws []flaw, err error) {
+// matches returns a violation at the widest node that each match of the pattern captures. A capture whose
+// name begins with "_" is only for predicates, and ranks last.
+func (r rule) matches(file string, tree *syntax.Tree) (violations []violation, err error) {
 	language, _ := syntax.LanguageOf(file)
 	matches, err := r.queries[language].Matches(tree)
 	width := func(c syntax.Capture) int {
@@ -153,8 +154,8 @@ func (r rule) matches(file string, tree *syntax.Tree) (flaws []flaw, err error) 
 	for _, m := range matches {
 		if len(m.Captures) > 0 {
 			node := slices.MaxFunc(m.Captures, func(a, b syntax.Capture) int { return width(a) - width(b) }).Node
-			flaws = append(flaws, flaw{code.Match{Line: node.Line(), Spans: []code.Span{code.SpanOf(node)}}, "this code breaks the rule " + r.Name})
+			violations = append(violations, violation{code.Match{Line: node.Line(), Spans: []code.Span{code.SpanOf(node)}}, "this code breaks the rule " + r.Name})
 		}
 	}
-	return flaws, err
+	return violations, err
 }

@@ -16,25 +16,26 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// These count as they are in [Input.Base], so that a change cannot excuse itself.
+// These files are read from [Input.Base], so that a change cannot exempt itself.
 const (
 	gitleaksRules  = ".gitleaks.toml"
 	gitleaksIgnore = ".gitleaksignore"
 )
 
-// seenBefore is the rule of a secret that a rule has found in another place.
+// seenBefore is the rule name for a secret that is known because a rule found it elsewhere.
 const seenBefore = "seen before"
 
 // A leak is a secret in a change.
 type leak struct {
-	// Either a rule has found it, or it is the value of the variable that has this name.
+	// rule is the rule that found the secret. name is the variable whose value the secret is. One of them is
+	// set.
 	rule, name string
-	// text is empty if the file's name alone gives it away.
+	// text is empty if the rule matched the file's name alone.
 	text string
-	// file is empty for the text that goes with the change. line is 0 in a name and in binary data.
+	// file is empty for a secret in [Input.Text]. line is 0 for a secret in a file's name or in binary data.
 	file    string
 	line    int
-	allowed bool // by a gitleaks:allow comment
+	allowed bool // the line has a gitleaks:allow comment
 }
 
 func (l leak) finding() Finding {
@@ -52,22 +53,22 @@ func (l leak) finding() Finding {
 	return f
 }
 
-func (e *exam) secrets() {
-	leaks := e.leaks(secret.Builtin())
-	// Looking in the checkout spares a clean diff a call to git.
-	if _, err := os.Stat(filepath.Join(e.Repo.Root, gitleaksRules)); err != nil && len(leaks) == 0 {
+func (insp *inspection) secrets() {
+	leaks := insp.leaks(secret.Builtin())
+	// Look for the rules in the checkout first, which saves a call to git for a clean diff.
+	if _, err := os.Stat(filepath.Join(insp.Repo.Root, gitleaksRules)); err != nil && len(leaks) == 0 {
 		return
 	}
-	base := &side{exam: e, commit: cmp.Or(e.Base, e.Change.Before), blobs: map[string]git.Blob{}}
+	base := &side{inspection: insp, commit: cmp.Or(insp.Base, insp.Change.Before), blobs: map[string]git.Blob{}}
 	base.load(gitleaksRules, gitleaksIgnore)
 	if own := base.text(gitleaksRules); own != "" {
-		if scanner, err := e.scannerFor(own); err != nil {
-			e.report(notRun(config.CheckSecret, gitleaksRules, fmt.Errorf("only the built-in rules were used: %w", err)))
+		if scanner, err := insp.scannerFor(own); err != nil {
+			insp.report(notRun(config.CheckSecret, gitleaksRules, fmt.Errorf("only the built-in rules were used: %w", err)))
 		} else {
-			leaks = e.leaks(scanner)
+			leaks = insp.leaks(scanner)
 		}
 	}
-	ignored, old := strings.Fields(base.text(gitleaksIgnore)), e.oldSecrets()
+	ignored, old := strings.Fields(base.text(gitleaksIgnore)), insp.oldSecrets()
 	var last leak
 	for i, l := range leaks {
 		if l.text != "" && old(l.text) {
@@ -79,20 +80,21 @@ func (e *exam) secrets() {
 		}
 		f := l.finding()
 		if l.allowed && !f.certain {
-			e.excuse(&f, "gitleaks:allow")
+			insp.applyWaiverComment(&f, "gitleaks:allow")
 		}
-		if e.standingWaiver(f) == "" {
-			e.masker.Remember(secret.Known{Text: l.text})
-			e.leaked = append(e.leaked, l)
+		if insp.settingsWaiver(f) == "" {
+			insp.masker.Remember(secret.Known{Text: l.text})
+			insp.leaked = append(insp.leaked, l)
 		}
 		if i == 0 || l.file != last.file || l.line != last.line || l.line == 0 {
-			e.report(f)
+			insp.report(f)
 		}
 		last = l
 	}
 }
 
-// scannerFor keeps the last scanner, since a repository's rules seldom change.
+// scannerFor returns the scanner for a repository's rules. It caches the last scanner, since the rules
+// seldom change.
 func (c *Checker) scannerFor(rules string) (*secret.Scanner, error) {
 	if kept, ok := c.scanners.Load(rules); ok {
 		return kept.(*secret.Scanner), nil
@@ -105,27 +107,29 @@ func (c *Checker) scannerFor(rules string) (*secret.Scanner, error) {
 	return scanner, err
 }
 
-// leaks returns the secrets in all that the change adds: names, lines, binary data and its own text.
-func (e *exam) leaks(scanner *secret.Scanner) (leaks []leak) {
-	if e.Text != "" {
-		leaks = e.find(scanner, "", []byte(e.Text), e.Text, nil)
+// leaks returns the secrets in everything that the change adds: file names, lines, binary data and
+// [Input.Text].
+func (insp *inspection) leaks(scanner *secret.Scanner) (leaks []leak) {
+	if insp.Text != "" {
+		leaks = insp.find(scanner, "", []byte(insp.Text), insp.Text, nil)
 	}
-	for _, f := range e.Diff.Files {
+	for _, f := range insp.Diff.Files {
 		if f.Status == git.Added {
-			for _, l := range e.find(scanner, "", []byte(f.Path), f.Path, nil) {
+			for _, l := range insp.find(scanner, "", []byte(f.Path), f.Path, nil) {
 				l.file = f.Path
 				leaks = append(leaks, l)
 			}
 		}
-		for lines := range passages(f.Added) {
+		for lines := range consecutive(f.Added) {
 			text := join(lines)
-			leaks = append(leaks, e.find(scanner, f.Path, []byte(text), strings.ReplaceAll(text, "\x00", ""), lines)...)
+			leaks = append(leaks, insp.find(scanner, f.Path, []byte(text), strings.ReplaceAll(text, "\x00", ""), lines)...)
 		}
 	}
-	e.after.readUnlined(func(file string, data []byte) {
-		leaks = append(leaks, e.find(scanner, file, data, secret.PrintableText(data), nil)...)
+	insp.after.readWholeFiles(func(file string, data []byte) {
+		leaks = append(leaks, insp.find(scanner, file, data, secret.PrintableText(data), nil)...)
 	})
-	// Where a rule finds a secret, the repository's exceptions to that rule decide.
+	// If a rule also finds a secret that was seen before, keep only the rule's finding, so that the
+	// repository's exceptions to that rule apply.
 	byRule := map[[2]string]bool{}
 	for _, l := range leaks {
 		if l.name == "" && l.rule != seenBefore {
@@ -133,12 +137,13 @@ func (e *exam) leaks(scanner *secret.Scanner) (leaks []leak) {
 		}
 	}
 	return slices.DeleteFunc(leaks, func(l leak) bool {
-		return l.rule == seenBefore && (e.Trusted || byRule[[2]string{l.file, l.text}])
+		return l.rule == seenBefore && (insp.Trusted || byRule[[2]string{l.file, l.text}])
 	})
 }
 
-// find searches data for known secrets, and its text by the rules. lines, if set, are the text's.
-func (e *exam) find(scanner *secret.Scanner, file string, data []byte, text string, lines []git.Line) (leaks []leak) {
+// find searches data for known secrets, and searches text, the readable form of data, with the rules. lines,
+// if set, are the lines that text was made from.
+func (insp *inspection) find(scanner *secret.Scanner, file string, data []byte, text string, lines []git.Line) (leaks []leak) {
 	add := func(l leak, index int) {
 		if l.file = file; lines != nil {
 			line := lines[min(index, len(lines)-1)]
@@ -147,7 +152,7 @@ func (e *exam) find(scanner *secret.Scanner, file string, data []byte, text stri
 		leaks = append(leaks, l)
 	}
 	var learned []secret.Occurrence
-	for _, s := range e.masker.Search(data) {
+	for _, s := range insp.masker.Search(data) {
 		if s.Name == "" {
 			learned = append(learned, s)
 		} else {
@@ -166,25 +171,26 @@ func (e *exam) find(scanner *secret.Scanner, file string, data []byte, text stri
 	return leaks
 }
 
-// oldSecrets returns a test for a secret that the repository has already, so that to repeat it discloses nothing.
-func (e *exam) oldSecrets() func(text string) bool {
-	commits := slices.Compact(slices.DeleteFunc(append([]change.Commit{e.Change.Before, e.Base}, e.Public...), func(c change.Commit) bool { return c == "" }))
+// oldSecrets returns a function that reports whether the repository already contains a secret. Repeating
+// such a secret discloses nothing.
+func (insp *inspection) oldSecrets() func(text string) bool {
+	commits := slices.Compact(slices.DeleteFunc(append([]change.Commit{insp.Change.Before, insp.Base}, insp.Public...), func(c change.Commit) bool { return c == "" }))
 	// What the change removes may hold a secret in another encoding, which git's search does not find.
 	removed := sync.OnceValue(func() string {
 		var all strings.Builder
 		note := func(data []byte, text string) {
 			all.WriteString(text + "\n")
-			for _, s := range e.masker.Search(data) {
+			for _, s := range insp.masker.Search(data) {
 				all.WriteString(s.Text + "\n")
 			}
 		}
-		for _, f := range e.Diff.Files {
+		for _, f := range insp.Diff.Files {
 			text := f.Path + "\n" + join(f.Removed)
 			if f.Status != git.Added {
 				note([]byte(text), text)
 			}
 		}
-		e.before.readUnlined(func(_ string, data []byte) {
+		insp.before.readWholeFiles(func(_ string, data []byte) {
 			note(data, "")
 			for _, s := range secret.Builtin().Find("", secret.PrintableText(data)) {
 				note(nil, s.Text)
@@ -198,17 +204,17 @@ func (e *exam) oldSecrets() func(text string) bool {
 		if !asked {
 			var err error
 			if old = strings.Contains(removed(), text); !old {
-				old, err = e.Repo.ContainsText(e.ctx, text, commits...)
+				old, err = insp.Repo.ContainsText(insp.ctx, text, commits...)
 			}
-			e.fail(err)
+			insp.fail(err)
 			answers[text] = old
 		}
 		return old
 	}
 }
 
-// passages yields each run of neighbouring lines.
-func passages(lines []git.Line) iter.Seq[[]git.Line] {
+// consecutive yields each run of lines with consecutive numbers.
+func consecutive(lines []git.Line) iter.Seq[[]git.Line] {
 	return func(yield func([]git.Line) bool) {
 		start := 0
 		for i := range lines {

@@ -11,9 +11,9 @@ func (s skip) covers(t *test) bool {
 	return s.file == t.file && s.Over.First <= t.Last && t.First <= s.Over.Last
 }
 
-// addedSkips reports a skip that is new to a test that was there before, and any
-// other new skip that has no condition.
-func (e *exam) addedSkips(before, after []skip, tests []*test) {
+// addedSkips reports each new skip of an existing test. It reports a skip of a new test only if the skip has
+// no condition.
+func (insp *inspection) addedSkips(before, after []skip, tests []*test) {
 	count := func(skips []skip, like skip, t *test) (n int) {
 		for _, s := range skips {
 			if s.covers(t) && s.Conditional == like.Conditional {
@@ -23,7 +23,7 @@ func (e *exam) addedSkips(before, after []skip, tests []*test) {
 		return n
 	}
 	added := map[string][]git.Line{}
-	for _, f := range e.Diff.Files {
+	for _, f := range insp.Diff.Files {
 		added[f.Path] = f.Added
 	}
 	for _, s := range after {
@@ -37,24 +37,24 @@ func (e *exam) addedSkips(before, after []skip, tests []*test) {
 			}
 		}
 		if weakened || !old && !s.Conditional {
-			e.reportSkip(s.file, s.Line, s.Name)
+			insp.reportSkip(s.file, s.Line, s.Name)
 		}
 	}
 }
 
 var skipMark = lazyPattern(`^\s*(#\[ignore|@Disabled|@Ignore|\[Ignore|@(?:pytest\.mark|unittest)\.skip|t\.Skip|x(?:it|describe)\b|(?:it|test|describe)\.(?:skip|only)|skip\b)`)
 
-// markedSkips goes by lines, in a file that cannot be parsed.
-func (e *exam) markedSkips(f git.FileDiff) {
+// markedSkips finds added skips line by line, in a file that cannot be parsed.
+func (insp *inspection) markedSkips(f git.FileDiff) {
 	for _, l := range f.Added {
-		if m := skipMark().FindStringSubmatch(l.Text); m != nil && isProgram(f.Path) && !e.removed()[strings.TrimSpace(l.Text)] {
-			e.reportSkip(f.Path, l.Number, m[1])
+		if m := skipMark().FindStringSubmatch(l.Text); m != nil && isProgram(f.Path) && !insp.removed()[strings.TrimSpace(l.Text)] {
+			insp.reportSkip(f.Path, l.Number, m[1])
 		}
 	}
 }
 
-func (e *exam) reportSkip(file string, line int, mark string) {
-	e.report(Finding{
+func (insp *inspection) reportSkip(file string, line int, mark string) {
+	insp.report(Finding{
 		Check: config.CheckSkippedTest, File: file, Line: line,
 		Message: mark + " is added, which keeps a failing test from being seen", Remedy: "Remove it and make the tests pass",
 	})

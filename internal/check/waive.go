@@ -13,7 +13,7 @@ import (
 
 const waiverMark = "symphony:allow"
 
-// lazyPattern keeps a pattern from slowing the start of every command.
+// lazyPattern compiles a pattern on first use, so that it does not slow the start of every command.
 func lazyPattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
@@ -21,18 +21,18 @@ func lazyPattern(source string) func() *regexp.Regexp {
 // waiverComment captures the code before the comment, the check and the reason.
 var waiverComment = lazyPattern(`^\s*(.*?)\{?(?://+|#+|/\*+|\*|--|<!--|;+)\s*` + waiverMark + `\s+(\S+?)[:,]?(?:\s+(.*?))??\s*(?:\*/\}?|-->)?\s*$`)
 
-// guesses are the checks that go by names, and so may be wrong.
-var guesses = []string{config.CheckSQL, config.CheckLog, config.CheckLoop}
+// heuristicChecks are the checks that guess from names, and so may be wrong.
+var heuristicChecks = []string{config.CheckSQL, config.CheckLog, config.CheckLoop}
 
-// waive gives findings the reasons that settings and comments have for them.
-func (e *exam) waive(findings []Finding) {
+// waive applies the waivers in the settings and in comments to the findings.
+func (insp *inspection) waive(findings []Finding) {
 	var commented []string
 	for i, f := range findings {
-		if findings[i].Waived = cmp.Or(e.standingWaiver(f), f.Waived); findings[i].Blocks() && !f.NeedsApproval && f.onLine() {
+		if findings[i].Waived = cmp.Or(insp.settingsWaiver(f), f.Waived); findings[i].Blocks() && !f.NeedsApproval && f.onLine() {
 			commented = append(commented, f.File)
 		}
 	}
-	e.after.load(commented...)
+	insp.after.load(commented...)
 	var file string
 	var lines []string
 	for i := range findings {
@@ -41,17 +41,17 @@ func (e *exam) waive(findings []Finding) {
 			continue
 		}
 		if !f.onLine() {
-			e.excuse(f, e.reasonAnywhere(f.Check))
+			insp.applyWaiverComment(f, insp.reasonAnywhere(f.Check))
 			continue
 		}
 		if file != f.File {
-			file, lines = f.File, strings.Split(e.after.text(f.File), "\n")
+			file, lines = f.File, strings.Split(insp.after.text(f.File), "\n")
 		}
-		e.excuse(f, reasonAt(lines, f.Line, f.Check))
+		insp.applyWaiverComment(f, reasonAt(lines, f.Line, f.Check))
 	}
 }
 
-func (c *Checker) standingWaiver(f Finding) (reason string) {
+func (c *Checker) settingsWaiver(f Finding) (reason string) {
 	for _, w := range c.settings.Waive {
 		if !f.NotRun && w.Check == f.Check && (w.Paths == nil || w.Paths.Match(f.File)) {
 			return oneLine(w.Reason)
@@ -60,11 +60,12 @@ func (c *Checker) standingWaiver(f Finding) (reason string) {
 	return ""
 }
 
-// excuse applies the reason that an author gives, or tells an agent how to give one.
-func (e *exam) excuse(f *Finding, reason string) {
-	guess := slices.Contains(guesses, f.Check)
+// applyWaiverComment applies the reason that the author gave in a comment. If there is no reason, it tells
+// an agent how to give one.
+func (insp *inspection) applyWaiverComment(f *Finding, reason string) {
+	guess := slices.Contains(heuristicChecks, f.Check)
 	switch {
-	case e.Trusted, guess && reason != "":
+	case insp.Trusted, guess && reason != "":
 		f.Waived = reason
 	case reason != "":
 		f.NeedsApproval, f.Message = true, fmt.Sprintf("%s, which a comment asks to allow (%s)", f.Message, reason)
@@ -80,12 +81,13 @@ func (e *exam) excuse(f *Finding, reason string) {
 	}
 }
 
-// onLine reports whether a finding's line is there to take a comment.
+// onLine reports whether the finding is on a line to which a comment can be added.
 func (f Finding) onLine() bool {
 	return f.Line > 0 && !strings.HasSuffix(f.File, ".json") && !isLockfile(f.File) && f.Check != config.CheckDeletedTest
 }
 
-// reasonAt looks on a line, and in the waivers that stand alone just above it.
+// reasonAt returns the reason of a waiver for check. The waiver is on the numbered line, or among the waiver
+// comments that stand alone directly above it.
 func reasonAt(lines []string, number int, check string) string {
 	for i := min(number, len(lines)) - 1; i >= 0; i-- {
 		code, name, reason := waiverIn(lines[i])
@@ -99,8 +101,8 @@ func reasonAt(lines []string, number int, check string) string {
 	return ""
 }
 
-func (e *exam) reasonAnywhere(check string) string {
-	for _, f := range e.Diff.Files {
+func (insp *inspection) reasonAnywhere(check string) string {
+	for _, f := range insp.Diff.Files {
 		for _, l := range f.Added {
 			if _, name, reason := waiverIn(l.Text); name == check && reason != "" {
 				return reason

@@ -16,7 +16,7 @@ func (g *Gate) FromShorthand(text string) error {
 
 var word = regexp.MustCompile(`[\pL\pN]{1,20}`)
 
-// nameGates names each gate that has no name after its command's first words.
+// nameGates gives each unnamed gate a name made from the first words of its command.
 func nameGates(gates []Gate) {
 	taken := map[string]bool{}
 	for _, g := range gates {
@@ -34,18 +34,18 @@ func nameGates(gates []Gate) {
 	}
 }
 
-func (c *checker) gates() {
+func (v *validator) gates() {
 	seen := map[string]bool{}
-	for i, g := range c.Gates {
-		at := c.source.At("gates").Item(i)
+	for i, g := range v.Gates {
+		at := v.source.At("gates").Item(i)
 		if blank(g.Run) {
-			c.Addf(at, `gate %.60q has no "run" command; for no gates, write gates: []`, g.Name)
+			v.Addf(at, `gate %.60q has no "run" command; for no gates, write gates: []`, g.Name)
 		}
 		if blank(g.Name) || strings.ContainsFunc(g.Name, unicode.IsControl) {
-			c.Addf(at.At("name"), "gate %.60q: a name must be one line of visible text", g.Name)
+			v.Addf(at.At("name"), "gate %.60q: a name must be one line of visible text", g.Name)
 		}
 		if seen[g.Name] {
-			c.Addf(at.At("name"), "gate name %.60q is repeated; give each gate its own", g.Name)
+			v.Addf(at.At("name"), "gate name %.60q is repeated; give each gate its own", g.Name)
 		}
 		seen[g.Name] = true
 	}

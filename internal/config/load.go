@@ -15,8 +15,8 @@ import (
 	"github.com/symphony/symphony/internal/glob"
 )
 
-// Load reads and checks a settings file. A file that is missing, unless it is
-// required, gives the defaults, as an empty one does.
+// Load reads and validates a settings file. An empty file gives the defaults. So does a missing file, unless
+// required is set.
 func Load(path string, required bool) (Settings, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) && !required {
@@ -40,20 +40,20 @@ func Parse(path string, data []byte) (_ Settings, err error) {
 	nameGates(s.Gates)
 	s.GitHub.Configured, s.Linear.Configured = s.source.Has("github"), s.source.Has("linear")
 	s.GitHub.URLConfigured = s.source.At("github").Has("url")
-	if err := s.check(); err != nil {
+	if err := s.validate(); err != nil {
 		return Settings{}, err
 	}
 	return s, nil
 }
 
-// ErrorAt returns an error at the line of a value, for the checks that need
-// more than the file. The path holds keys and list positions, such as
-// "review", "task", "0". Where the file lacks it, the nearest value serves.
+// ErrorAt returns an error that points at the line of a value. It is for validation that needs more than the
+// settings file. The path holds keys and list indexes, such as "review", "task", "0". If the file lacks that
+// value, the error points at the nearest enclosing value.
 func (s Settings) ErrorAt(path []string, format string, args ...any) error {
 	return s.source.At(path...).Errorf(format, args...)
 }
 
-// Defaults are the settings of an empty file.
+// Defaults returns the settings of an empty file.
 func Defaults() Settings {
 	return Settings{
 		Delivery:      defaultDelivery(),
@@ -69,7 +69,7 @@ func Defaults() Settings {
 	}
 }
 
-// readFile stops just past the size that would be refused.
+// readFile reads at most one byte more than [document.MaxSize], which is enough to reject a larger file.
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -79,12 +79,12 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, document.MaxSize+1))
 }
 
-// RejectYMLExtension keeps a symphony.yml, with its gates and budget, from being
-// ignored in silence.
+// RejectYMLExtension returns an error if a file exists that is named like path but ends in .yml. Otherwise a
+// symphony.yml, with its gates and budget, would be silently ignored.
 func RejectYMLExtension(path string) error {
-	twin := strings.TrimSuffix(path, ".yaml") + ".yml"
-	if _, err := os.Stat(twin); err == nil {
-		return fmt.Errorf("%q is not read; rename it to %q", twin, path)
+	yml := strings.TrimSuffix(path, ".yaml") + ".yml"
+	if _, err := os.Stat(yml); err == nil {
+		return fmt.Errorf("%q is not read; rename it to %q", yml, path)
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func (a *Agent) FromShorthand(text string) error {
 	return nil
 }
 
-// FromShorthand reads true, which keeps the default, and false.
+// FromShorthand reads true, which keeps the default reviews, and false, which turns them off.
 func (r *Review) FromShorthand(text string) error {
 	on, ok := document.Bool(text)
 	if !ok {
@@ -107,7 +107,8 @@ func (r *Review) FromShorthand(text string) error {
 	return nil
 }
 
-// unlessFalse lets false turn off one kind of review, as it does both.
+// unlessFalse returns no roles if the list is just "false". So false can turn off one kind of review, as
+// well as both.
 func unlessFalse(roles []string) []string {
 	if on, ok := document.Bool(strings.Join(roles, " ")); ok && !on {
 		return []string{}

@@ -150,7 +150,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestProblem(t *testing.T) {
+func TestErrorAt(t *testing.T) {
 	s, err := load(t, "parallel: 1\nreview:\n  task:\n    - reviewer\n    - chef\n")
 	if err != nil {
 		t.Fatal(err)

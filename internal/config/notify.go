@@ -2,8 +2,8 @@ package config
 
 import "strings"
 
-// Notify is what to do when a person is needed, and when a run ends. In the
-// file, text alone stands for the URL if it looks like one, or else the command.
+// Notify says how to send a notification when a person is needed, and when a run ends. The file may give a
+// single text instead, which is the URL if it looks like one, and otherwise the command.
 type Notify struct {
 	Command string   `json:"command"`
 	URL     string   `json:"url"`
@@ -20,11 +20,11 @@ func (n *Notify) FromShorthand(text string) error {
 	return nil
 }
 
-func (c *checker) notify() {
-	at := c.source.At("notify")
-	if len(c.Notify.Env) > 0 && blank(c.Notify.Command) {
-		c.Addf(at.At("env"), `"notify": "env" has no effect without a "command"`)
+func (v *validator) notify() {
+	at := v.source.At("notify")
+	if len(v.Notify.Env) > 0 && blank(v.Notify.Command) {
+		v.Addf(at.At("env"), `"notify": "env" has no effect without a "command"`)
 	}
-	c.url(at, c.Notify.URL)
-	c.env(at, c.Notify.Env)
+	v.url(at, v.Notify.URL)
+	v.env(at, v.Notify.Env)
 }

@@ -17,8 +17,8 @@ import (
 // the default and false for no confinement.
 type Sandbox struct {
 	Off bool `json:"-"`
-	// Write and Read are further paths that commands may use, and Hide those that
-	// they may not read after all. Each may begin with ~ or a $VARIABLE.
+	// Write and Read are additional paths that commands may use. Hide lists paths that commands may not read,
+	// even where reading is otherwise allowed. Each path may begin with ~ or a $VARIABLE.
 	Write   []string `json:"write"`
 	Read    []string `json:"read"`
 	Hide    []string `json:"hide"`
@@ -39,10 +39,10 @@ func (s *Sandbox) FromShorthand(text string) error {
 	return nil
 }
 
-// Network lists further hosts that commands may reach, or is the one word "open".
+// Network lists additional hosts that commands may reach. The single word "open" allows every host.
 type Network []string
 
-// Hosts returns the hosts of a list that has been checked, and whether it allows every host.
+// Hosts returns the hosts of a validated list, and whether the list allows every host.
 func (n Network) Hosts() (hosts host.List, open bool) {
 	for _, text := range n {
 		if strings.EqualFold(text, "open") {
@@ -55,11 +55,12 @@ func (n Network) Hosts() (hosts host.List, open bool) {
 	return hosts, false
 }
 
-// Commands returns the commands of the settings that run in the sandbox: those that prepare and check a workspace, and the others.
-func (s Settings) Commands() (checking, others []string) {
-	checking = slices.Concat(s.Setup, slices.Collect(maps.Values(s.Regenerate)))
+// Commands returns the commands in the settings that run in the sandbox. verifying holds the setup,
+// regenerate and gate commands. others holds the commands of agents, tools and afterMerge.
+func (s Settings) Commands() (verifying, others []string) {
+	verifying = slices.Concat(s.Setup, slices.Collect(maps.Values(s.Regenerate)))
 	for _, g := range s.Gates {
-		checking = append(checking, g.Run)
+		verifying = append(verifying, g.Run)
 	}
 	for _, a := range s.Agents {
 		others = append(append(others, a.Command), a.ACP...)
@@ -67,28 +68,28 @@ func (s Settings) Commands() (checking, others []string) {
 	for _, t := range s.Tools {
 		others = append(others, t.Run)
 	}
-	return checking, append(others, s.GitHub.AfterMerge.Run)
+	return verifying, append(others, s.GitHub.AfterMerge.Run)
 }
 
-func (c *checker) sandbox() {
-	at, s := c.source.At("sandbox"), c.Sandbox
+func (v *validator) sandbox() {
+	at, s := v.source.At("sandbox"), v.Sandbox
 	if s.Wrap != "" && !strings.Contains(s.Wrap, "$@") {
-		c.Addf(at.At("wrap"), `"wrap" must run the command that it is given, which is "$@"`)
+		v.Addf(at.At("wrap"), `"wrap" must run the command that it is given, which is "$@"`)
 	}
 	if s.Wrap != "" && len(s.Hide) > 0 {
-		c.Addf(at.At("hide"), `"hide" has no effect beside "wrap": leave those paths out of the container`)
+		v.Addf(at.At("hide"), `"hide" has no effect beside "wrap": leave those paths out of the container`)
 	}
 	if s.Wrap != "" && len(s.Network) > 0 {
-		c.Addf(at.At("network"), `"network" has no effect beside "wrap": your container decides what can be reached`)
+		v.Addf(at.At("network"), `"network" has no effect beside "wrap": your container decides what can be reached`)
 	}
-	c.sandboxPaths(at, "write", s.Write)
-	c.sandboxPaths(at, "read", s.Read)
-	c.sandboxPaths(at, "hide", s.Hide)
-	c.sockets(at, s.Sockets)
-	c.network(at, s.Network)
+	v.sandboxPaths(at, "write", s.Write)
+	v.sandboxPaths(at, "read", s.Read)
+	v.sandboxPaths(at, "hide", s.Hide)
+	v.sockets(at, s.Sockets)
+	v.network(at, s.Network)
 }
 
-func (c *checker) network(at document.Position, hosts Network) {
+func (v *validator) network(at document.Position, hosts Network) {
 	for i, text := range hosts {
 		_, err := host.Parse(text)
 		if _, switched := document.Bool(text); switched || text == "*" || slices.Contains([]string{"all", "any", "none", "closed"}, text) {
@@ -97,27 +98,27 @@ func (c *checker) network(at document.Position, hosts Network) {
 			err = errors.New("it allows every host, so it must stand alone")
 		}
 		if err != nil {
-			c.Addf(at.At("network").Item(i), `"network" takes hosts such as example.com, "*.example.com" or "localhost:5432", not %.60q: %v`, text, err)
+			v.Addf(at.At("network").Item(i), `"network" takes hosts such as example.com, "*.example.com" or "localhost:5432", not %.60q: %v`, text, err)
 		}
 	}
 }
 
-func (c *checker) sockets(at document.Position, paths []string) {
+func (v *validator) sockets(at document.Position, paths []string) {
 	for i, path := range paths {
-		if err := checkPath(path); err != nil {
-			c.Addf(at.At("sockets").Item(i), `"sockets" takes paths such as /var/run/docker.sock, not %.60q: %v`, path, err)
+		if err := validatePath(path); err != nil {
+			v.Addf(at.At("sockets").Item(i), `"sockets" takes paths such as /var/run/docker.sock, not %.60q: %v`, path, err)
 		} else if !strings.ContainsAny(path[:1], "/~$") {
-			c.Addf(at.At("sockets").Item(i), `"sockets" takes whole paths such as /var/run/docker.sock, not %.60q. A host and port belong under "network"`, path)
+			v.Addf(at.At("sockets").Item(i), `"sockets" takes whole paths such as /var/run/docker.sock, not %.60q. A host and port belong under "network"`, path)
 		}
 	}
 }
 
-func (c *checker) sandboxPaths(at document.Position, key string, paths []string) {
+func (v *validator) sandboxPaths(at document.Position, key string, paths []string) {
 	for i, path := range paths {
 		if strings.Contains(path, "*") {
-			c.Addf(at.At(key).Item(i), "%q takes files and folders, not a pattern such as %.60q", key, path)
-		} else if err := checkPath(path); err != nil {
-			c.Addf(at.At(key).Item(i), "%q takes files and folders, not %.60q: %v", key, path, err)
+			v.Addf(at.At(key).Item(i), "%q takes files and folders, not a pattern such as %.60q", key, path)
+		} else if err := validatePath(path); err != nil {
+			v.Addf(at.At(key).Item(i), "%q takes files and folders, not %.60q: %v", key, path, err)
 		}
 	}
 }
@@ -130,7 +131,7 @@ var (
 	scheme    = regexp.MustCompile(`^[a-z][a-z0-9+]*:/`)
 )
 
-func checkPath(path string) error {
+func validatePath(path string) error {
 	switch {
 	case blank(path):
 		return errors.New("it is empty")

@@ -1,4 +1,4 @@
-// Package config reads and checks symphony.yaml.
+// Package config reads and validates symphony.yaml.
 package config
 
 import (
@@ -32,7 +32,7 @@ type Settings struct {
 	// Contracts are files whose interfaces others build on. OpenAPI files always are.
 	Contracts glob.Set `json:"contracts"`
 	Arbiter   Arbiter  `json:"arbiter"`
-	// BriefTokens bounds what one agent is told.
+	// BriefTokens limits the size of the brief that an agent is given.
 	BriefTokens   int               `json:"briefTokens"`
 	Memory        Memory            `json:"memory"`
 	Guarded       glob.Set          `json:"guarded"`
@@ -54,9 +54,9 @@ type Settings struct {
 	source document.Position
 }
 
-// Agent says how to reach one agent. It is of one kind: Use, ACP, A2A, Command, or
-// Model alone for the built-in agent. Beside Use, Model picks that program's
-// model.
+// Agent says how to reach one agent. Exactly one of Use, ACP, A2A, Command and Model is set, where Model
+// alone selects the built-in agent. As an exception, Model may be set with Use, and then picks that
+// program's model.
 type Agent struct {
 	Use     string   `json:"use"`
 	ACP     []string `json:"acp"`
@@ -65,11 +65,12 @@ type Agent struct {
 	URL     string   `json:"url"`
 	Env     []string `json:"env"`
 	Price   *Price   `json:"price"`
-	// A2A is the address of a remote agent or of its card. Headers go with each
-	// request to it. In a value, $NAME is that variable.
+	// A2A is the address of a remote agent or of its agent card. Headers are sent with each request to that
+	// agent. In a header's value, $NAME expands to that environment variable.
 	A2A     string            `json:"a2a"`
 	Headers map[string]string `json:"headers"`
-	// State are the paths in which it keeps its login and sessions, which the sandbox lets it change.
+	// State lists the paths where the agent keeps its login and sessions. The sandbox lets the agent change
+	// them.
 	State []string `json:"state"`
 	// Silence ends an attempt in which the agent says nothing for this long.
 	// Zero means the default of the agent's kind.
@@ -82,7 +83,7 @@ type Price struct {
 	Output float64 `json:"output"`
 }
 
-// Role adds a role, or overrides those fields of a built-in one that it sets.
+// Role adds a role. If a built-in role has the same name, the fields that are set override that role's.
 type Role struct {
 	Agent string `json:"agent"`
 	// LastAgent takes a task's last attempt.
@@ -94,7 +95,7 @@ type Role struct {
 	ReadOnly  *bool    `json:"readOnly"`
 	// Subscribe lists topics whose publication starts a task for this role.
 	Subscribe []string `json:"subscribe"`
-	// Labels are what a worker must offer to run its agent.
+	// Labels are the labels that a worker needs in order to run the role's agent.
 	Labels []string `json:"labels"`
 }
 
@@ -106,15 +107,16 @@ type Tool struct {
 	// Params maps each argument's name to its description.
 	Params map[string]string `json:"params"`
 	Env    []string          `json:"env"`
-	// Idempotent gives the tool one effect for each key, across attempts.
+	// Idempotent makes calls with the same key take effect only once, even across attempts.
 	Idempotent bool `json:"idempotent"`
 	// Approval makes each call wait for a person.
 	Approval bool `json:"approval"`
-	// Unconfined runs it outside the sandbox, with the user's rights.
+	// Unconfined runs the tool outside the sandbox, with the user's rights.
 	Unconfined bool `json:"unconfined"`
 }
 
-// Privileged says that the tool has something that its caller lacks, so it must not run the caller's code.
+// Privileged reports whether the tool has credentials or rights that the calling agent lacks. Such a tool
+// must not run the agent's code.
 func (t Tool) Privileged() bool { return len(t.Env) > 0 || t.Unconfined }
 
 // Credentials returns the names of the variables that are given to tools, MCP servers or afterMerge, and not to every command.
@@ -139,9 +141,10 @@ type MCPServer struct {
 	Command []string `json:"command"`
 	URL     string   `json:"url"`
 	Env     []string `json:"env"`
-	// Headers go with each request to URL. In a value, $NAME is that variable.
+	// Headers are sent with each request to URL. In a value, $NAME expands to that environment variable.
 	Headers map[string]string `json:"headers"`
-	// Idempotent and Approval name the server's tools that are marked so.
+	// Idempotent and Approval list the server's tools that behave as if [Tool.Idempotent] or [Tool.Approval]
+	// were set.
 	Idempotent []string `json:"idempotent"`
 	Approval   []string `json:"approval"`
 }
@@ -152,15 +155,16 @@ type Gate struct {
 	Run  string `json:"run"`
 	// Inputs, if set, are all the files that the gate's result depends on.
 	Inputs glob.Set `json:"inputs,omitempty"`
-	// Rewrites are the tracked files that the gate may change. They are put back afterwards.
+	// Rewrites are the tracked files that the gate may change. They are restored afterwards.
 	Rewrites glob.Set `json:"rewrites,omitempty"`
-	// Exclusive gates never run beside one another.
+	// Exclusive gates never run at the same time as each other.
 	Exclusive bool `json:"exclusive"`
-	// Labels are what a worker must offer to run it, and so all gates.
+	// Labels are the labels that a worker needs in order to run this gate. The same labels are then needed
+	// for all gates.
 	Labels []string `json:"labels,omitempty"`
 }
 
-// LandOn says how much of the gates a commit must pass before it lands.
+// LandOn says whether a commit must pass the full gates before it lands, or only the part that it affects.
 type LandOn string
 
 // The values of LandOn.
@@ -176,18 +180,19 @@ type Review struct {
 	Final []string `json:"final"`
 }
 
-// Arbiter says how the work of agents is compared while they work.
+// Arbiter says how often the changes of working agents are compared, and what happens when they clash.
 type Arbiter struct {
 	Every document.Duration `json:"every"`
 	// OnClash is "auto", "mail", "pause" or "ask".
 	OnClash string `json:"onClash"`
-	// OnStale is "tell" or "pause": what befalls a working agent when what it read changes.
+	// OnStale says what happens to a working agent when something that it has read changes: "tell" or
+	// "pause".
 	OnStale string `json:"onStale"`
 }
 
-// Memory says how what earlier runs learned is searched.
+// Memory configures the search of what earlier runs learned.
 type Memory struct {
-	// Embeddings, if set, adds search by meaning to search by words.
+	// Embeddings, if set, adds semantic search to keyword search.
 	Embeddings *Embeddings `json:"embeddings"`
 }
 
@@ -199,14 +204,14 @@ type Embeddings struct {
 	Env []string `json:"env"`
 }
 
-// Budget bounds a run. A USD of zero sets no bound on money.
+// Budget limits what a run may spend. A USD of zero sets no limit on money.
 type Budget struct {
 	Tokens int64             `json:"tokens"`
 	USD    float64           `json:"usd"`
 	Time   document.Duration `json:"time"`
 }
 
-// DailyBudget bounds what `symphony serve` lets all runs spend in a day. Zero sets no bound.
+// DailyBudget limits what `symphony serve` lets all runs spend in a day. Zero sets no limit.
 type DailyBudget struct {
 	Tokens int64   `json:"tokens"`
 	USD    float64 `json:"usd"`

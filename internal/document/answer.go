@@ -7,13 +7,11 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// Answer reads the data in a model's answer: JSON or YAML, bare or fenced,
-// with prose around it or a single key wrapped around it. Keys that the struct
-// T lacks are ignored.
+// Answer reads the data in a model's answer. The data is JSON or YAML. It may be in a code fence, have prose
+// around it, or be wrapped in a single key. Keys that the struct T lacks are ignored.
 //
-// The data is the last passage that has one of T's required keys, or any of
-// its keys if none is required. If that passage is broken, that is the error:
-// an earlier draft or example never stands in for it.
+// The data is the last block that has one of T's required keys, or any of T's keys if none is required. If
+// that block is broken, Answer returns an error. It never falls back on an earlier draft or example.
 func Answer[T any](text string) (T, error) {
 	var value, none T
 	d := decoder{file: answerFile, allowOtherKeys: true}
@@ -39,13 +37,13 @@ func (d *decoder) answer(text string, v reflect.Value) (Position, error) {
 		keys = known.keys()
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
-	last, found := lastPassage(text, keys)
+	last, found := lastBlock(text, keys)
 	if !found {
 		return d.file, d.file.Errorf("no JSON or YAML with the key %q; end the answer with it", keys[0])
 	}
 	linesAbove := strings.Count(text[:last.start], "\n")
 	if last.open {
-		return d.file, d.file.on(linesAbove + 1).Errorf(cutOff)
+		return d.file, d.file.atLine(linesAbove + 1).Errorf(cutOff)
 	}
 	if last.end-last.start > MaxSize {
 		return d.file, d.file.Errorf(tooLarge, MaxSize>>20)

@@ -11,8 +11,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// A decoder fills values from a tree, guided by their types. Its methods take
-// the subject of their complaints, and return the place of what they read.
+// A decoder fills Go values from a YAML tree, guided by their types. Its methods return the position of what
+// they read. Their subject parameter names the value in error messages.
 type decoder struct {
 	file           Position
 	allowOtherKeys bool
@@ -28,7 +28,7 @@ func (d *decoder) document(root *yaml.Node, v reflect.Value) (Position, error) {
 }
 
 func (d *decoder) value(subject string, n *yaml.Node, v reflect.Value) Position {
-	at := d.file.on(n.Line)
+	at := d.file.atLine(n.Line)
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -45,7 +45,7 @@ func (d *decoder) value(subject string, n *yaml.Node, v reflect.Value) Position 
 	case v.Kind() == reflect.Struct && n.Kind == yaml.MappingNode:
 		return d.fields(n, v)
 	case v.Kind() == reflect.Map && n.Kind == yaml.MappingNode:
-		return d.table(n, v)
+		return d.mapping(n, v)
 	case n.Kind != yaml.ScalarNode || !setScalar(v, n.Value):
 		d.problems.Addf(at, "%s %s", subject, mismatch(v, n))
 	}
@@ -72,7 +72,7 @@ func (d *decoder) list(subject string, n *yaml.Node, v reflect.Value) Position {
 	}
 	items = slices.DeleteFunc(slices.Clone(items), isNull)
 
-	at := d.file.on(n.Line)
+	at := d.file.atLine(n.Line)
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		at.put(strconv.Itoa(i), d.value("each of "+subject, item, v.Index(i)))
@@ -80,8 +80,8 @@ func (d *decoder) list(subject string, n *yaml.Node, v reflect.Value) Position {
 	return at
 }
 
-func (d *decoder) table(n *yaml.Node, v reflect.Value) Position {
-	at := d.file.on(n.Line)
+func (d *decoder) mapping(n *yaml.Node, v reflect.Value) Position {
+	at := d.file.atLine(n.Line)
 	v.Set(reflect.MakeMap(v.Type()))
 	for _, e := range d.entries(n, func(key string) string { return key }) {
 		if !isNull(e.value) {
@@ -94,7 +94,7 @@ func (d *decoder) table(n *yaml.Node, v reflect.Value) Position {
 }
 
 func (d *decoder) fields(n *yaml.Node, v reflect.Value) Position {
-	at := d.file.on(n.Line)
+	at := d.file.atLine(n.Line)
 	known := fieldsOf(v.Type())
 	for _, e := range d.entries(n, fold) {
 		f, ok := known.find(e.key.Value)
@@ -104,7 +104,8 @@ func (d *decoder) fields(n *yaml.Node, v reflect.Value) Position {
 		case !isNull(e.value):
 			target := v.FieldByIndex(f.index)
 			at.put(f.key, d.entry(e, target))
-			// What JSON leaves out comes back nil, so read it as nil already.
+			// JSON omits this list when it is empty, and it would be read back as nil. Make it nil now, so that
+			// both are equal.
 			if f.omitEmpty && target.Kind() == reflect.Slice && target.Len() == 0 {
 				target.SetZero()
 			}
@@ -122,57 +123,57 @@ func (d *decoder) unknown(key *yaml.Node, known fields) {
 	if d.allowOtherKeys || strings.HasPrefix(key.Value, "x-") || key.Value == "$schema" {
 		return
 	}
-	d.problems.Addf(d.file.on(key.Line), "unknown key %.60q%s", key.Value, SuggestOrList(key.Value, known.keys()))
+	d.problems.Addf(d.file.atLine(key.Line), "unknown key %.60q%s", key.Value, SuggestOrList(key.Value, known.keys()))
 }
 
 type entry struct{ key, value *yaml.Node }
 
-// entry reads a value, and places it on the line of its key.
+// entry reads an entry's value, and returns a position on the line of the entry's key.
 func (d *decoder) entry(e entry, v reflect.Value) Position {
 	at := d.value(fmt.Sprintf("%.60q", e.key.Value), e.value, v)
 	at.line = e.key.Line
 	return at
 }
 
-// entries returns a mapping's own entries, then those that it merges with <<
-// and does not override. Keys are the same if they have the same identity.
-func (d *decoder) entries(n *yaml.Node, identity func(string) string) []entry {
+// entries returns a mapping's own entries, followed by those that it merges with << and does not override.
+// Two keys are the same if normalize maps them to the same text.
+func (d *decoder) entries(n *yaml.Node, normalize func(string) string) []entry {
 	var own, merged []entry
 	lines := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, value := pair[0], pair[1]
-		first, repeated := lines[identity(key.Value)]
-		switch at := d.file.on(key.Line); {
+		first, repeated := lines[normalize(key.Value)]
+		switch at := d.file.atLine(key.Line); {
 		case key.Kind != yaml.ScalarNode:
 			d.problems.Addf(at, "a key must be text; put quotes around text that begins with { or [")
 		case key.ShortTag() == "!!merge":
-			merged = append(merged, d.merge(value, identity)...)
+			merged = append(merged, d.merge(value, normalize)...)
 		case repeated:
 			d.problems.Addf(at, "key %.60q is repeated from line %d; keep one", key.Value, first)
 		default:
-			lines[identity(key.Value)] = key.Line
+			lines[normalize(key.Value)] = key.Line
 			own = append(own, entry{key, value})
 		}
 	}
 	for _, e := range merged {
-		if _, overridden := lines[identity(e.key.Value)]; !overridden {
-			lines[identity(e.key.Value)] = e.key.Line
+		if _, overridden := lines[normalize(e.key.Value)]; !overridden {
+			lines[normalize(e.key.Value)] = e.key.Line
 			own = append(own, e)
 		}
 	}
 	return own
 }
 
-func (d *decoder) merge(n *yaml.Node, identity func(string) string) []entry {
+func (d *decoder) merge(n *yaml.Node, normalize func(string) string) []entry {
 	if n.Kind == yaml.MappingNode {
-		return d.entries(n, identity)
+		return d.entries(n, normalize)
 	}
 	if n.Kind == yaml.ScalarNode {
-		d.problems.Addf(d.file.on(n.Line), "<< merges keys and values, as in <<: *name")
+		d.problems.Addf(d.file.atLine(n.Line), "<< merges keys and values, as in <<: *name")
 	}
 	var all []entry
 	for _, source := range n.Content {
-		all = append(all, d.merge(source, identity)...)
+		all = append(all, d.merge(source, normalize)...)
 	}
 	return all
 }

@@ -1,10 +1,9 @@
-// Package document reads YAML and JSON, as people save them and as models
-// answer in them, into structs with json tags. It does no I/O.
+// Package document reads YAML and JSON into structs with json tags, both from users' files and from models'
+// answers. It does no I/O.
 //
-// It accepts whatever has one meaning: depends_on for dependsOn, one value for
-// a list of them, 1.10 or true for text, null for a value left out. It refuses
-// the rest by line. A field tagged required:"true" must be given. Keys that
-// begin with x- are ignored, which gives YAML anchors somewhere to live.
+// It accepts any input that is unambiguous: depends_on for dependsOn, a single value for a list, 1.10 or
+// true for text, and null for a value that is left out. It rejects other input with the line number. A field
+// tagged required:"true" must be given. Keys that begin with x- are ignored, so they can hold YAML anchors.
 package document
 
 import (
@@ -28,9 +27,8 @@ type Shorthand interface {
 	FromShorthand(text string) error
 }
 
-// Read fills a struct from the contents of the named file. What the file
-// leaves out keeps its value, so defaults can be set beforehand. The place
-// that it returns leads to the line of every value.
+// Read fills a struct from the contents of the named file. A field that the file leaves out keeps its value,
+// so defaults can be set beforehand. The returned position gives the line of every value.
 func Read[T any](name string, data []byte, into *T) (Position, error) {
 	d := decoder{file: Position{file: name}}
 	return d.read(data, reflect.ValueOf(into).Elem())
@@ -51,17 +49,17 @@ func (d *decoder) read(data []byte, v reflect.Value) (Position, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
 		line := 1 + bytes.Count(text, []byte("\n"))
-		return file, file.on(line).Errorf("this is not UTF-8 text; save the file as UTF-8")
+		return file, file.atLine(line).Errorf("this is not UTF-8 text; save the file as UTF-8")
 	}
 	at := file
 	root, err := parse(file, string(text))
 	if err == nil {
 		at, err = d.document(root, v)
 	}
-	// It looks like any other space, so no other message would make sense.
+	// A no-break or wide space looks like a plain space, so the other error alone would be confusing.
 	if odd := oddSpace.FindIndex(text); err != nil && odd != nil {
 		line := 1 + bytes.Count(text[:odd[0]], []byte("\n"))
-		err = errors.Join(err, file.on(line).Errorf("this line has a no-break or wide space, as text from a web page may; YAML needs a plain one"))
+		err = errors.Join(err, file.atLine(line).Errorf("this line has a no-break or wide space, as text from a web page may; YAML needs a plain one"))
 	}
 	return at, err
 }

@@ -117,7 +117,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestPlaces(t *testing.T) {
+func TestPositions(t *testing.T) {
 	for _, text := range []string{
 		"id: a\nparts:\n  - id: b\n    depends_on:\n      - c\n      - d\n",
 		"{\"id\": \"a\",\n\"parts\": [\n{\"id\": \"b\",\n\"depends_on\": [\n\"c\",\n\"d\"]}]}",

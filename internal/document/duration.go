@@ -11,7 +11,7 @@ import (
 // In JSON it is a string.
 type Duration time.Duration
 
-// String is the form of [time.Duration] without its trailing zero units.
+// String formats d as [time.Duration] does, but without trailing units that are zero.
 func (d Duration) String() string {
 	s := time.Duration(d).String()
 	if strings.HasSuffix(s, "m0s") {

@@ -59,15 +59,15 @@ func (fs fields) required() []string {
 	return keys
 }
 
-// Key is one that a struct is read from.
+// Key describes one key that a struct is read from.
 type Key struct {
 	Name string
-	// Owner declares the field. It is the struct, or one embedded in it.
+	// Owner is the struct that declares the field, which may be an embedded struct. Type is the field's type.
 	Owner, Type reflect.Type
 	Required    bool
 }
 
-// Keys returns those of a struct, in order.
+// Keys returns the keys of a struct type, in the order of its fields.
 func Keys(t reflect.Type) (keys []Key) {
 	for _, f := range fieldsOf(t) {
 		owner := t

@@ -13,8 +13,8 @@ import (
 
 const (
 	maxDepth = 64
-	// With its aliases written out, a document may weigh maxWeight: its text,
-	// and valueWeight for each value.
+	// maxWeight limits a document's size with its aliases expanded. The size is the length of its text plus
+	// valueWeight for each value.
 	maxWeight   = 4 * MaxSize
 	valueWeight = 16
 )
@@ -23,7 +23,7 @@ const (
 func parse(file Position, text string) (*yaml.Node, error) {
 	var root *yaml.Node
 	var err error
-	// YAML lacks some of JSON's escapes, such as the pairs that spell an emoji.
+	// Parse JSON as JSON, because YAML lacks some of its escapes, such as surrogate pairs.
 	if plain := withoutComments(text); json.Valid([]byte(plain)) {
 		root, err = parseJSON(plain)
 	} else {
@@ -60,7 +60,7 @@ func parseYAML(file Position, text string) (*yaml.Node, error) {
 		case isNull(root):
 			root = doc.Content[0]
 		case !isNull(doc.Content[0]):
-			return nil, file.on(doc.Line).Errorf("a second document begins here; remove the --- or what follows it")
+			return nil, file.atLine(doc.Line).Errorf("a second document begins here; remove the --- or what follows it")
 		}
 	}
 }
@@ -69,13 +69,13 @@ const tooDeep = "values are nested more than %d deep"
 
 const cutOff = "the text ends inside a value: it is cut off, or a quote or bracket is not closed"
 
-// explain adds the likely fix to the parser's account of a syntax error.
+// explain adds the likely fix to the parser's syntax error.
 func explain(file Position, text string, err error) error {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok || syntax.Mark.Line == 0 {
 		return file.Errorf("not YAML or JSON: %w", err)
 	}
-	at := file.on(syntax.Mark.Line)
+	at := file.atLine(syntax.Mark.Line)
 	lines := strings.Split(text, "\n")
 	line := lines[min(syntax.Mark.Line, len(lines))-1]
 	switch {
@@ -84,7 +84,7 @@ func explain(file Position, text string, err error) error {
 	case strings.HasPrefix(strings.TrimSpace(line), "```"):
 		return at.Errorf("this line is a Markdown fence; remove it, and the one that goes with it")
 	case syntax.Mark.Index >= utf8.RuneCountInString(text):
-		return file.on(syntax.ContextMark.Line).Errorf(cutOff)
+		return file.atLine(syntax.ContextMark.Line).Errorf(cutOff)
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && syntax.Stage == yaml.ScannerStage:
 		return at.Errorf("%s; indent with spaces, not tabs", syntax.Message)
 	default:
@@ -92,15 +92,15 @@ func explain(file Position, text string, err error) error {
 	}
 }
 
-// A resolver replaces aliases with what they name. It refuses a tree that is
-// too large or deep that way, so nothing that walks the tree needs a bound.
+// A resolver replaces aliases with the values that they name. It rejects a tree that is then too large or
+// too deep, so other code that walks the tree needs no limit.
 type resolver struct {
 	file   Position
 	weight int
 }
 
 func (r *resolver) resolve(n *yaml.Node, depth int) (*yaml.Node, error) {
-	at := r.file.on(n.Line)
+	at := r.file.atLine(n.Line)
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}

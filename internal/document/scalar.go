@@ -18,8 +18,8 @@ func Bool(text string) (value, ok bool) {
 	return value, ok
 }
 
-// setScalar reads text as whatever v holds, and reports whether it could.
-// The type decides, not the spelling, so the id 1.10 never becomes 1.1.
+// setScalar parses text as v's type, and reports whether it could. The type decides, not the spelling, so
+// the id 1.10 never becomes 1.1.
 func setScalar(v reflect.Value, text string) bool {
 	switch {
 	case v.Kind() == reflect.String:
@@ -42,13 +42,13 @@ func setScalar(v reflect.Value, text string) bool {
 	}
 }
 
-// number reads 5000000, 5_000_000 or 5e6, as far as a float holds them exactly.
+// number parses 5000000, 5_000_000 or 5e6. It rejects numbers too large for a float64 to hold exactly.
 func number(text string) (float64, bool) {
 	value, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 	return value, err == nil && math.Abs(value) < 1<<53
 }
 
-// mismatch says what should stand where n does.
+// mismatch returns the message for a node that does not fit v's type.
 func mismatch(v reflect.Value, n *yaml.Node) string {
 	want := "keys and values"
 	switch {

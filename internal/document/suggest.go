@@ -9,11 +9,11 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// maxWord bounds a comparison, which takes quadratic time.
+// maxWord limits the length of a word to compare, since a comparison takes quadratic time.
 const maxWord = 200
 
-// Suggest returns ` (did you mean "x"?)` for the known word that word most
-// likely misspells, or "" when none is close. The order of known is immaterial.
+// Suggest returns ` (did you mean "x"?)` for the known word that word most likely misspells, or "" if none
+// is close. The order of known does not matter.
 func Suggest(word string, known []string) string {
 	if len(word) > maxWord {
 		return ""
@@ -33,8 +33,7 @@ func Suggest(word string, known []string) string {
 	return fmt.Sprintf(" (did you mean %q?)", best)
 }
 
-// SuggestOrList is [Suggest] for a short list, which it names in full when no word of
-// it is close.
+// SuggestOrList is [Suggest] for a short list. If no known word is close, it lists them all.
 func SuggestOrList(word string, known []string) string {
 	if suggestion := Suggest(word, known); suggestion != "" || len(known) == 0 {
 		return suggestion
@@ -42,7 +41,7 @@ func SuggestOrList(word string, known []string) string {
 	return "; choose from " + strings.Join(known, ", ")
 }
 
-// distance counts the slips between two words. Past limit it may stop counting.
+// distance returns the edit distance between two words. A result above limit may be too low.
 func distance(a, b string, limit int) int {
 	x, y := []rune(a), []rune(b)
 	if gap := max(len(x)-len(y), len(y)-len(x)); gap > limit {

@@ -18,15 +18,15 @@ func YAML[T any](value T) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	layOut(root)
+	inlineShortLists(root)
 	return yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
 }
 
-// layOut puts each short list of words on one line.
-func layOut(n *yaml.Node) {
+// inlineShortLists puts each short list of single words on one line.
+func inlineShortLists(n *yaml.Node) {
 	words := n.Kind == yaml.SequenceNode && len(n.Content) <= 4
 	for _, child := range n.Content {
-		layOut(child)
+		inlineShortLists(child)
 		words = words && child.Kind == yaml.ScalarNode && !strings.ContainsAny(child.Value, " \n")
 	}
 	if words {

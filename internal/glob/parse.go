@@ -15,7 +15,7 @@ const (
 	maxAlternatives = 256
 )
 
-// Validate says what is wrong with a pattern, if anything is.
+// Validate returns an error that says what is wrong with a pattern, or nil.
 func Validate(pattern string) error {
 	if _, err := parse(pattern); err != nil {
 		return fmt.Errorf("pattern %.200q %w", pattern, err)
@@ -23,7 +23,7 @@ func Validate(pattern string) error {
 	return nil
 }
 
-// Problems yields what is wrong with a set, by the position of the pattern.
+// Problems yields each error in a set, with the index of the pattern that it is about.
 func (s Set) Problems() iter.Seq2[int, error] {
 	return func(yield func(int, error) bool) {
 		includes := false
@@ -61,7 +61,7 @@ func parse(pattern string) ([]shape, error) {
 	return shapes, nil
 }
 
-// expand multiplies out a pattern's braces.
+// expand returns every pattern that the braces of a pattern stand for.
 func expand(pattern string) ([]string, error) {
 	var done []string
 	queue := []string{pattern}

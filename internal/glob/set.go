@@ -10,7 +10,7 @@
 //	!a      excludes, wherever it stands in the set
 //	\*      the character itself; brackets need no escape
 //
-// A pattern that matches a folder matches all beneath it. The exception is a
+// A pattern that matches a folder matches all inside it. The exception is a
 // last name with both a wildcard and an extension, such as *.go, which means
 // files alone unless a slash follows it.
 package glob
@@ -20,14 +20,13 @@ import (
 	"strings"
 )
 
-// Set is a list of patterns. It matches the paths that some pattern matches
-// and no exclusion does, so an empty set matches nothing. A pattern that
-// [Check] refuses counts for nothing.
+// Set is a list of patterns. It matches the paths that some pattern matches and no exclusion does, so an
+// empty set matches nothing. A pattern that [Validate] rejects is ignored.
 type Set []string
 
 // Match reports whether the set matches a slash-separated path.
 func (s Set) Match(path string) bool {
-	return s.mayReach(path) && s.compile().match(path)
+	return s.mayMatch(path) && s.compile().match(path)
 }
 
 // Select returns the paths that the set matches, in their order.
@@ -35,25 +34,24 @@ func (s Set) Select(paths []string) []string {
 	var selected []string
 	compiled := s.compile()
 	for _, path := range paths {
-		if s.mayReach(path) && compiled.match(path) {
+		if s.mayMatch(path) && compiled.match(path) {
 			selected = append(selected, path)
 		}
 	}
 	return selected
 }
 
-// Overlaps reports whether one path can match both sets. A no is certain.
-// A yes may not be, since an exclusion counts only where it covers a whole
-// pattern of either side.
+// Overlaps reports whether some path can match both sets. False is certain. True may be wrong, since an
+// exclusion counts only if it covers a whole pattern of either set.
 func (s Set) Overlaps(other Set) bool {
-	reaches := func(pattern string) bool { return !excludes(pattern) && s.mayReach(pattern) }
+	reaches := func(pattern string) bool { return !excludes(pattern) && s.mayMatch(pattern) }
 	if !slices.ContainsFunc(other, reaches) {
 		return false
 	}
 	ours, theirs := s.compile(), other.compile()
 	excluded := slices.Concat(ours.excluded, theirs.excluded)
 	left, right := uncovered(ours.included, excluded), uncovered(theirs.included, excluded)
-	return slices.ContainsFunc(left, func(a shape) bool { return slices.ContainsFunc(right, a.meets) })
+	return slices.ContainsFunc(left, func(a shape) bool { return slices.ContainsFunc(right, a.overlaps) })
 }
 
 var escaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `{`, `\{`, `}`, `\}`)
@@ -69,9 +67,9 @@ func Literal(path string) string {
 
 func excludes(pattern string) bool { return strings.HasPrefix(pattern, "!") }
 
-// mayReach settles the common case, in which a path or pattern lies in another
-// folder than the whole set, without compiling or allocating.
-func (s Set) mayReach(target string) bool {
+// mayMatch returns false if a path or pattern lies in a different folder than every pattern of the set. That
+// is the common case, and it needs no compiling or allocating.
+func (s Set) mayMatch(target string) bool {
 	for _, pattern := range s {
 		if !excludes(pattern) && !diverge(pattern, target) {
 			return true
@@ -105,7 +103,7 @@ func literalHead(pattern string) (head, rest string, whole bool) {
 		for i := range len(head) {
 			switch head[i] {
 			case '*', '?', '{', '\\':
-				// Braces can turn a lone dot into "./", which is no name.
+				// Braces can turn a lone dot into "./", which is not a name.
 				return strings.TrimSuffix(head[:i], "."), "", false
 			}
 		}
@@ -116,7 +114,8 @@ func literalHead(pattern string) (head, rest string, whole bool) {
 	return "", "", false
 }
 
-// isName tells a name from what "//" and "./" leave between slashes.
+// isName reports whether a part of a path is a name, and not the "" or "." that "//" and "./" leave between
+// slashes.
 func isName(s string) bool { return s != "" && s != "." }
 
 type compiledSet struct{ included, excluded []shape }

@@ -89,7 +89,7 @@ func TestSetsInDifferentFoldersAllocateNothing(t *testing.T) {
 	}
 }
 
-func TestCheck(t *testing.T) {
+func TestValidate(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"a..b/{c,d}/[e":             "",
 		strings.Repeat("{a,b}", 8):  "",

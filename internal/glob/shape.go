@@ -2,9 +2,9 @@ package glob
 
 import "slices"
 
-// A shape is one alternative of a pattern: a sequence of names, in which a nil
-// name stands for **. A name is in turn a sequence of characters in which
-// anyRun stands for *, so the same two algorithms serve both levels.
+// A shape is one alternative of a pattern: a sequence of names, in which a nil name stands for **. A name is
+// a sequence of characters, in which anyRun stands for *. Both levels have the same structure, so
+// [matchSequence] and [sequencesOverlap] work on both.
 type (
 	shape []name
 	name  []rune
@@ -19,28 +19,27 @@ const (
 func isAnyNames(n name) bool { return n == nil }
 func isAnyRun(c rune) bool   { return c == anyRun }
 
-// covers reports that s matches every path that t does. It is exact when t has
-// no wildcards, and may otherwise miss.
+// covers reports whether s matches every path that t matches. The answer is exact if t has no wildcards.
+// Otherwise it may be false although s does cover t.
 func (s shape) covers(t shape) bool {
-	return absorb(s, t, isAnyNames, func(a, b name) bool { return !isAnyNames(b) && a.covers(b) })
+	return matchSequence(s, t, isAnyNames, func(a, b name) bool { return !isAnyNames(b) && a.covers(b) })
 }
 
 func (n name) covers(m name) bool {
-	return absorb(n, m, isAnyRun, func(a, b rune) bool { return a == b || a == anyOne && b != anyRun })
+	return matchSequence(n, m, isAnyRun, func(a, b rune) bool { return a == b || a == anyOne && b != anyRun })
 }
 
-// meets reports whether some path matches both shapes.
-func (s shape) meets(t shape) bool { return meet(s, t, isAnyNames, name.meets) }
+// overlaps reports whether some path matches both shapes.
+func (s shape) overlaps(t shape) bool { return sequencesOverlap(s, t, isAnyNames, name.overlaps) }
 
-func (n name) meets(m name) bool {
-	return meet(n, m, isAnyRun, func(a, b rune) bool { return a == b || a == anyOne || b == anyOne })
+func (n name) overlaps(m name) bool {
+	return sequencesOverlap(n, m, isAnyRun, func(a, b rune) bool { return a == b || a == anyOne || b == anyOne })
 }
 
-// absorb reports whether pattern accounts for all of text, when a star takes
-// any run of elements and every other element takes one that it fits. Only the
-// latest star is ever retried, which bounds the time by the product of the
-// lengths.
-func absorb[E any](pattern, text []E, isStar func(E) bool, fits func(p, t E) bool) bool {
+// matchSequence reports whether pattern matches all of text. A star matches any run of elements, and every
+// other element of pattern matches one element that it fits. Only the latest star is ever retried, so the
+// time is at most the product of the two lengths.
+func matchSequence[E any](pattern, text []E, isStar func(E) bool, fits func(p, t E) bool) bool {
 	p, t, star, resume := 0, 0, -1, 0
 	for t < len(text) {
 		switch {
@@ -62,15 +61,15 @@ func absorb[E any](pattern, text []E, isStar func(E) bool, fits func(p, t E) boo
 	return p == len(pattern)
 }
 
-// meet reports whether one sequence can match both patterns.
-func meet[E any](a, b []E, isStar func(E) bool, agree func(x, y E) bool) bool {
+// sequencesOverlap reports whether some sequence matches both patterns.
+func sequencesOverlap[E any](a, b []E, isStar func(E) bool, agree func(x, y E) bool) bool {
 	if !slices.ContainsFunc(b, isStar) {
-		return absorb(a, b, isStar, agree)
+		return matchSequence(a, b, isStar, agree)
 	}
 	if !slices.ContainsFunc(a, isStar) {
-		return absorb(b, a, isStar, agree)
+		return matchSequence(b, a, isStar, agree)
 	}
-	// Each side's stars can take the other's middle, so only the ends matter.
+	// The stars of each pattern can match the middle of the other, so only the two ends need comparing.
 	for i := 0; !isStar(a[i]) && !isStar(b[i]); i++ {
 		if !agree(a[i], b[i]) {
 			return false

@@ -15,8 +15,8 @@ const maxIDLength = 128
 
 var idForm = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 
-// Validate says why an id is not safe as a file name, as one part of a git ref
-// and as a command's argument, if it is not.
+// Validate returns an error unless the id is safe as a file name, as one part of a git ref and as a
+// command's argument.
 func (id ID) Validate() error {
 	switch s := string(id); {
 	case len(s) > maxIDLength:
@@ -29,5 +29,5 @@ func (id ID) Validate() error {
 	return nil
 }
 
-// onDisk is the same for two ids that macOS takes for one file name.
+// onDisk returns the id in a form that is equal for two ids that macOS treats as the same file name.
 func (id ID) onDisk() string { return norm.NFC.String(cases.Fold().String(string(id))) }

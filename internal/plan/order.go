@@ -6,15 +6,16 @@ import (
 	"time"
 )
 
-// ExpectedDuration is how long the task is expected to take.
+// ExpectedDuration returns the task's estimate, or [DefaultEstimate] if it has none.
 func (t Task) ExpectedDuration() time.Duration {
 	return cmp.Or(time.Duration(t.Estimate), DefaultEstimate)
 }
 
-// Order returns the tasks in their given order, except that dependencies move
-// up to come before the first task that needs them. Dependencies that are not
-// among the tasks are ignored, here and in [Remaining] and [LongestChain], so
-// all three work on what is left of a plan.
+// Order returns the tasks in their given order, except that each dependency moves up to come before the
+// first task that needs it.
+//
+// Order, [ChainLengths] and [LongestChain] ignore dependencies that are not among the tasks, so they also
+// work on the unfinished part of a plan.
 func Order(tasks []Task) []Task {
 	index := indexByID(tasks)
 	ordered := make([]Task, 0, len(tasks))
@@ -38,21 +39,21 @@ func Order(tasks []Task) []Task {
 	return ordered
 }
 
-// ChainLengths returns the length of the longest chain that starts at each task,
-// itself included.
-func ChainLengths(tasks []Task, cost func(Task) time.Duration) map[ID]time.Duration {
-	length, _ := chains(Order(tasks), cost)
+// ChainLengths returns, for each task, the duration of the longest chain of dependent tasks that starts with
+// it. The duration includes the task's own.
+func ChainLengths(tasks []Task, duration func(Task) time.Duration) map[ID]time.Duration {
+	length, _ := chains(Order(tasks), duration)
 	return length
 }
 
-// LongestChain returns the chain of dependent tasks that bounds the run's time,
-// first to last. Ties go to the task that [Order] puts first.
-func LongestChain(tasks []Task, cost func(Task) time.Duration) []ID {
+// LongestChain returns the critical path, first task to last: the chain of dependent tasks that takes
+// longest. Ties go to the task that [Order] puts first.
+func LongestChain(tasks []Task, duration func(Task) time.Duration) []ID {
 	if len(tasks) == 0 {
 		return nil
 	}
 	ordered := Order(tasks)
-	length, next := chains(ordered, cost)
+	length, next := chains(ordered, duration)
 	first := slices.MaxFunc(ordered, func(a, b Task) int { return cmp.Compare(length[a.ID], length[b.ID]) })
 	var chain []ID
 	for id, ok := first.ID, true; ok; id, ok = next[id] {
@@ -63,16 +64,16 @@ func LongestChain(tasks []Task, cost func(Task) time.Duration) []ID {
 
 // chains returns, for each task, the length of the longest chain from it and
 // the next task on that chain.
-func chains(ordered []Task, cost func(Task) time.Duration) (length map[ID]time.Duration, next map[ID]ID) {
+func chains(ordered []Task, duration func(Task) time.Duration) (length map[ID]time.Duration, next map[ID]ID) {
 	length, next = make(map[ID]time.Duration, len(ordered)), map[ID]ID{}
 	for _, t := range slices.Backward(ordered) {
-		length[t.ID] = cost(t)
+		length[t.ID] = duration(t)
 		if after, ok := next[t.ID]; ok {
 			length[t.ID] += length[after]
 		}
 		for _, id := range t.DependsOn {
-			_, settled := length[id] // only in a cycle
-			if rival, ok := next[id]; !settled && (!ok || length[t.ID] >= length[rival]) {
+			_, visited := length[id] // true only in a cycle
+			if best, ok := next[id]; !visited && (!ok || length[t.ID] >= length[best]) {
 				next[id] = t.ID
 			}
 		}

@@ -7,29 +7,29 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// Parse reads and checks the contents of a plan file, YAML or JSON.
+// Parse reads and validates the contents of a plan file, in YAML or JSON.
 func Parse(name string, data []byte, v Vocabulary) (Plan, error) {
 	var p Plan
 	at, err := document.Read(name, data, &p)
 	if err != nil {
 		return Plan{}, err
 	}
-	return p.checked(at, v)
+	return p.validated(at, v)
 }
 
-// FromAnswer reads and checks the plan in a planner's answer. Its error is fit
-// to quote back to the planner.
+// FromAnswer reads and validates the plan in a planner's answer. Its error is written so that it can be sent
+// back to the planner.
 func FromAnswer(text string, v Vocabulary) (Plan, error) {
 	var p Plan
 	at, err := document.ReadAnswer(text, &p)
 	if err != nil {
 		return Plan{}, err
 	}
-	return p.checked(at, v)
+	return p.validated(at, v)
 }
 
-// ParseTask reads one task and checks it as an addition to the existing ones.
-// Those are not held to v again, since roles may have changed under them.
+// ParseTask reads one task and validates it as an addition to the existing tasks. The existing tasks are not
+// validated against v again, since the roles may have changed after they were added.
 func ParseTask(data []byte, existing []Task, v Vocabulary) (Task, error) {
 	var t Task
 	at, err := document.Read("task", data, &t)
@@ -37,21 +37,21 @@ func ParseTask(data []byte, existing []Task, v Vocabulary) (Task, error) {
 		return Task{}, err
 	}
 	t = t.withDefaults(at)
-	c := checker{
+	tasksValidator := validator{
 		vocabulary: v,
 		tasks:      slices.Concat(existing, []Task{t}),
 		firstNew:   len(existing),
-		place:      func(int) document.Position { return at },
+		position:   func(int) document.Position { return at },
 	}
-	if err := c.check(); err != nil {
+	if err := tasksValidator.validate(); err != nil {
 		return Task{}, err
 	}
 	return t, nil
 }
 
-// Validate holds tasks that were built in code to the rules of a written plan.
-// An empty Role or OnFailure stands for the default.
-func Validate(tasks []Task, v Vocabulary) error { return checkAt(document.Position{}, tasks, v) }
+// Validate applies the rules of a plan file to tasks that were built in code. An empty Role or OnFailure
+// means the default.
+func Validate(tasks []Task, v Vocabulary) error { return validateAt(document.Position{}, tasks, v) }
 
 // YAML returns the plan in a form that [Parse] reads back.
 func (p Plan) YAML() []byte {
@@ -62,26 +62,26 @@ func (p Plan) YAML() []byte {
 	return data
 }
 
-func (p Plan) checked(at document.Position, v Vocabulary) (Plan, error) {
+func (p Plan) validated(at document.Position, v Vocabulary) (Plan, error) {
 	list := at.At("tasks")
 	for i, t := range p.Tasks {
 		p.Tasks[i] = t.withDefaults(list.Item(i))
 	}
 	if p.Workflow != "" {
-		return p.compiled(at, v)
+		return p.expandWorkflow(at, v)
 	}
 	if len(p.Omit) > 0 {
 		return Plan{}, at.At("omit").Errorf(`"omit" leaves out steps of a workflow, and the plan names none`)
 	}
-	if err := checkAt(list, p.Tasks, v); err != nil {
+	if err := validateAt(list, p.Tasks, v); err != nil {
 		return Plan{}, err
 	}
 	return p, nil
 }
 
-func checkAt(list document.Position, tasks []Task, v Vocabulary) error {
-	c := checker{vocabulary: v, tasks: tasks, list: list, place: list.Item}
-	return c.check()
+func validateAt(list document.Position, tasks []Task, v Vocabulary) error {
+	tasksValidator := validator{vocabulary: v, tasks: tasks, list: list, position: list.Item}
+	return tasksValidator.validate()
 }
 
 func (t Task) withDefaults(written document.Position) Task {

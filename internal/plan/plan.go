@@ -1,5 +1,5 @@
-// Package plan holds the task graph: its types, how it is read from a file or
-// from a planner's answer, and the checks that it must pass. It does no I/O.
+// Package plan defines the task graph, reads it from a file or from a planner's answer, and validates it. It
+// does no I/O.
 package plan
 
 import (
@@ -17,15 +17,15 @@ type Plan struct {
 	Goal string `json:"goal,omitempty"`
 	// Assessment is the planner's judgement of the work's scope, kind and size.
 	Assessment string `json:"assessment,omitempty"`
-	// Workflow names a procedure whose steps are the plan's tasks, less those in
-	// Omit. A task with a step's id fills that step in. A checked plan has neither.
+	// Workflow names a workflow whose steps become the plan's tasks, except the steps in Omit. A task with a
+	// step's id overrides fields of that step. Parsing expands the workflow and clears both fields.
 	Workflow string `json:"workflow,omitempty"`
 	Omit     []ID   `json:"omit,omitempty"`
 	Tasks    []Task `json:"tasks" required:"true"`
 }
 
-// Task is one agent's share of a plan. In a checked plan the defaults of Role,
-// Retries and OnFailure are filled in.
+// Task is the part of a plan that one agent does. In a parsed plan, the defaults of Role, Retries and
+// OnFailure are filled in.
 type Task struct {
 	ID          ID       `json:"id"`
 	Role        string   `json:"role,omitempty"`
@@ -41,7 +41,7 @@ type Task struct {
 	WaitFor []string `json:"waitFor,omitempty"`
 	Reads   glob.Set `json:"reads,omitempty"`
 	Writes  glob.Set `json:"writes,omitempty"`
-	// Tools narrows the role's tools. Nil leaves them as they are.
+	// Tools limits the task to some of its role's tools. Nil allows all of them.
 	Tools      []string          `json:"tools,omitzero"`
 	Group      string            `json:"group,omitempty"`
 	Estimate   document.Duration `json:"estimate,omitempty"`
@@ -50,24 +50,24 @@ type Task struct {
 	Retries   int       `json:"retries"`
 	OnFailure OnFailure `json:"onFailure,omitempty"`
 	Undo      string    `json:"undo,omitempty"`
-	// ChangesTests says that the task is meant to delete or skip tests, or to change test scripts.
+	// ChangesTests is set if the task is meant to delete or skip tests, or to change test scripts.
 	ChangesTests bool `json:"changesTests,omitempty"`
 }
 
-// Condition is about the outcome of a dependency, or else about a topic.
+// Condition decides whether a task runs. It tests either the outcome of a dependency or a topic.
 type Condition struct {
 	Task ID `json:"task,omitempty"`
 	// Is names how the task must have ended: "done", "degraded" or "skipped".
 	Is string `json:"is,omitempty"`
-	// Says is text that the task's final output must hold.
+	// Says is text that the task's final output must contain.
 	Says string `json:"says,omitempty"`
 	// Topic must have been published.
 	Topic string `json:"topic,omitempty"`
-	// Not turns the condition around.
+	// Not negates the condition.
 	Not bool `json:"not,omitempty"`
 }
 
-// Acceptance is one condition of a task being done. Exactly one field is set.
+// Acceptance is one condition that a task must meet to be done. Exactly one field is set.
 type Acceptance struct {
 	Run      string   `json:"run,omitempty"`
 	Contains []string `json:"contains,omitempty"`
@@ -76,10 +76,10 @@ type Acceptance struct {
 	Manual   string   `json:"manual,omitempty"`
 }
 
-// OnFailure says what follows once a task's retries are spent.
+// OnFailure says what happens when a task has failed and has no retries left.
 type OnFailure string
 
-// The failure branches.
+// The values of OnFailure.
 const (
 	Escalate   OnFailure = "escalate"
 	Degrade    OnFailure = "degrade"
@@ -91,7 +91,7 @@ const (
 const (
 	DefaultRole    = "developer"
 	DefaultRetries = 2
-	// DefaultEstimate stands in for the estimate of a task that has none.
+	// DefaultEstimate is the expected duration of a task that has no estimate.
 	DefaultEstimate = 10 * time.Minute
 )
 
@@ -103,18 +103,18 @@ const (
 	maxEstimate = document.Duration(7 * 24 * time.Hour)
 )
 
-// Vocabulary is what a plan may refer to.
+// Vocabulary holds the roles and workflows that a plan may refer to.
 type Vocabulary struct {
 	// Roles maps each role that can take a task to what it allows.
 	Roles     map[string]Role     `json:"roles"`
 	Workflows map[string]Workflow `json:"workflows,omitempty"`
-	// Goal is the run's. The steps of a workflow refer to it.
+	// Goal is the run's goal, which replaces {goal} in the steps of a workflow.
 	Goal string `json:"-"`
 }
 
-// Role is what a plan is checked against for one role.
+// Role holds the limits that a role sets on its tasks.
 type Role struct {
-	// Paths bounds what the role may change. Empty means anywhere.
+	// Paths limits what the role may change. Empty means anywhere.
 	Paths    glob.Set `json:"paths,omitempty"`
 	ReadOnly bool     `json:"readOnly,omitempty"`
 	Tools    []string `json:"tools,omitempty"`

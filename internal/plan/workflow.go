@@ -10,15 +10,15 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// Workflow is a standard procedure: a plan that waits for a goal.
+// Workflow is a template for a plan. It becomes a plan once it is given a goal.
 type Workflow struct {
 	// Description tells the planner when the workflow fits.
 	Description string `json:"description" required:"true"`
-	// In the goal of a step, {goal} stands for the first line of the run's.
+	// Steps become the plan's tasks. In a step's goal, {goal} stands for the first line of the run's goal.
 	Steps []Task `json:"steps" required:"true"`
 }
 
-// ParseWorkflow reads and checks the contents of a workflow file.
+// ParseWorkflow reads and validates the contents of a workflow file.
 func ParseWorkflow(name string, data []byte, v Vocabulary) (Workflow, error) {
 	var w Workflow
 	at, err := document.Read(name, data, &w)
@@ -28,38 +28,39 @@ func ParseWorkflow(name string, data []byte, v Vocabulary) (Workflow, error) {
 	for i, step := range w.Steps {
 		w.Steps[i] = step.withDefaults(at.At("steps").Item(i))
 	}
-	return w, checkAt(at.At("steps"), w.Steps, v)
+	return w, validateAt(at.At("steps"), w.Steps, v)
 }
 
-// FromWorkflow returns the plan that a workflow makes of a goal, unaided.
+// FromWorkflow returns the plan that a workflow gives for a goal, without asking a planner.
 func FromWorkflow(name, goal string, v Vocabulary) (Plan, error) {
-	return Plan{Goal: goal, Workflow: name}.compiled(document.Position{}, v)
+	return Plan{Goal: goal, Workflow: name}.expandWorkflow(document.Position{}, v)
 }
 
-// compiled returns the workflow's steps, with the plan's own tasks laid over them.
-func (p Plan) compiled(at document.Position, v Vocabulary) (Plan, error) {
+// expandWorkflow returns a plan of the workflow's steps. A task of p overrides the step with the same id, or
+// is added if there is no such step.
+func (p Plan) expandWorkflow(at document.Position, v Vocabulary) (Plan, error) {
 	w, known := v.Workflows[p.Workflow]
 	if !known {
 		return Plan{}, at.At("workflow").Errorf("unknown workflow %.60q%s", p.Workflow, document.SuggestOrList(p.Workflow, slices.Sorted(maps.Keys(v.Workflows))))
 	}
 	steps := slices.Clone(w.Steps)
-	places := map[ID]document.Position{}
+	positions := map[ID]document.Position{}
 	goal, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(v.Goal, p.Goal)), "\n")
 	if goal = strings.TrimSpace(goal); goal == "" {
 		return Plan{}, at.At("workflow").Errorf(`a workflow needs a goal: add "goal" to the plan`)
 	}
 	for i := range steps {
 		steps[i].Goal = strings.ReplaceAll(steps[i].Goal, "{goal}", goal)
-		places[steps[i].ID] = at.At("workflow")
+		positions[steps[i].ID] = at.At("workflow")
 	}
 	for i, t := range p.Tasks {
 		written := at.At("tasks").Item(i)
 		if j := slices.IndexFunc(w.Steps, func(step Task) bool { return step.ID == t.ID }); j >= 0 {
-			steps[j] = steps[j].overlaid(t, written)
+			steps[j] = steps[j].overriddenBy(t, written)
 		} else {
 			steps = append(steps, t)
 		}
-		places[t.ID] = written
+		positions[t.ID] = written
 	}
 	for i, id := range p.Omit {
 		if !slices.ContainsFunc(w.Steps, func(step Task) bool { return step.ID == id }) {
@@ -67,15 +68,15 @@ func (p Plan) compiled(at document.Position, v Vocabulary) (Plan, error) {
 		}
 		steps = without(steps, id)
 	}
-	c := checker{vocabulary: v, tasks: steps, list: at, place: func(i int) document.Position { return places[steps[i].ID] }}
-	if err := c.check(); err != nil {
+	tasksValidator := validator{vocabulary: v, tasks: steps, list: at, position: func(i int) document.Position { return positions[steps[i].ID] }}
+	if err := tasksValidator.validate(); err != nil {
 		return Plan{}, err
 	}
 	return Plan{Goal: p.Goal, Assessment: p.Assessment, Tasks: steps}, nil
 }
 
-// overlaid returns t with those fields of over that were written.
-func (t Task) overlaid(over Task, written document.Position) Task {
+// overriddenBy returns t with each field replaced that the document sets in over.
+func (t Task) overriddenBy(over Task, written document.Position) Task {
 	into, from := reflect.ValueOf(&t).Elem(), reflect.ValueOf(over)
 	for i := range into.NumField() {
 		if key, _, _ := strings.Cut(into.Type().Field(i).Tag.Get("json"), ","); written.Has(key) {
@@ -85,8 +86,8 @@ func (t Task) overlaid(over Task, written document.Position) Task {
 	return t
 }
 
-// without removes a step. Its dependants inherit its dependencies, so order is
-// kept. A condition about it is weighed now, as if it had been skipped.
+// without removes a step. Its dependants inherit its dependencies, so the order is kept. A condition on the
+// removed step is evaluated now, as if the step had been skipped.
 func without(steps []Task, gone ID) []Task {
 	at := slices.IndexFunc(steps, func(step Task) bool { return step.ID == gone })
 	if at < 0 {

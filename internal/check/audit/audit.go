@@ -19,7 +19,7 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Audit is of one lockfile, or one go.mod.
+// Audit is the audit of one lockfile, or of one go.mod.
 type Audit struct {
 	File      string
 	Ecosystem manifest.Ecosystem
@@ -28,7 +28,7 @@ type Audit struct {
 // Advisory is one known vulnerability of one library.
 type Advisory struct{ ID, Library, Summary string }
 
-// A tool reads a lockfile in the folder that it runs in.
+// A tool is a command that audits the lockfile in its working directory.
 type tool struct {
 	args []string
 	read func(output []byte) ([]Advisory, error)
@@ -40,7 +40,7 @@ var ecosystems = map[string]manifest.Ecosystem{
 	"requirements.txt": manifest.Python, "uv.lock": manifest.Python, "poetry.lock": manifest.Python, "pdm.lock": manifest.Python, "Pipfile.lock": manifest.Python,
 }
 
-// For returns the audits that a change to these files calls for.
+// For returns the audits that a change to these files needs.
 func For(changed []string) (audits []Audit) {
 	for _, file := range changed {
 		ecosystem := ecosystems[path.Base(file)]
@@ -58,7 +58,7 @@ func isRequirements(file string) bool {
 	return path.Ext(file) == ".txt" && strings.Contains(file, "requirements")
 }
 
-// tools returns those that can make the audit, the best first.
+// tools returns the tools that can run the audit, the best first.
 func (a Audit) tools(dir string) []tool {
 	name := path.Base(a.File)
 	lockfile := "./" + name
@@ -82,19 +82,18 @@ func (a Audit) tools(dir string) []tool {
 	return []tool{osv}
 }
 
-// Checkout returns a place that holds one side of a change.
+// Checkout returns a folder, with its environment, that holds one side of a change.
 type Checkout func() (proc.Place, error)
 
-// NotRunError says why an audit has no result. It is never a pass.
+// NotRunError says why an audit has no result. Such an audit has not passed.
 type NotRunError struct{ Reason string }
 
 func (e NotRunError) Error() string { return e.Reason }
 
 const timeLimit = 2 * time.Minute
 
-// Added returns the advisories that hold after a change and did not before. It
-// asks for before, which is nil if the file is new, only if there are any, and
-// is done with after by then.
+// Added returns the advisories that apply after a change and did not apply before. before is nil if the file
+// is new. Added calls before only if there are advisories, and has finished with the after checkout by then.
 func (a Audit) Added(ctx context.Context, before, after Checkout) ([]Advisory, error) {
 	place, err := after()
 	if err != nil {
@@ -134,9 +133,9 @@ func (a Audit) run(ctx context.Context, t tool, place proc.Place) ([]Advisory, e
 		return nil, NotRunError{err.Error()}
 	}
 	advisories, err := t.read(stdout.Bytes())
-	// The tools also fail when they find something.
+	// The tools also exit with an error when they find an advisory.
 	if exit.Code < 0 || !exit.OK() && len(advisories) == 0 {
-		err = errors.New(cmp.Or(complaint(stdout.Bytes()), gist(stderr.String()), gist(stdout.String()), exit.String()))
+		err = errors.New(cmp.Or(jsonError(stdout.Bytes()), lastWords(stderr.String()), lastWords(stdout.String()), exit.String()))
 	}
 	if err != nil {
 		return nil, NotRunError{fmt.Sprintf("%s: %v", t.args[0], err)}
@@ -145,8 +144,8 @@ func (a Audit) run(ctx context.Context, t tool, place proc.Place) ([]Advisory, e
 	return slices.CompactFunc(advisories, func(a, b Advisory) bool { return a.ID == b.ID && a.Library == b.Library }), nil
 }
 
-// gist returns the end of a tool's output, on one line.
-func gist(text string) string {
+// lastWords returns the end of a tool's output, on one line.
+func lastWords(text string) string {
 	words := strings.Fields(text)
 	return fmt.Sprintf("%.400s", strings.Join(words[max(0, len(words)-40):], " "))
 }

@@ -23,17 +23,17 @@ func decodeAll[T any](output []byte) (all []T, err error) {
 	return all, nil
 }
 
-// complaint returns the error that npm and pnpm print as JSON.
-func complaint(output []byte) string {
+// jsonError returns the error message that npm and pnpm print as JSON.
+func jsonError(output []byte) string {
 	var said struct {
 		Message string
 		Error   struct{ Message, Summary string }
 	}
 	_ = json.Unmarshal(output, &said)
-	return gist(cmp.Or(said.Message, said.Error.Message, said.Error.Summary))
+	return lastWords(cmp.Or(said.Message, said.Error.Message, said.Error.Summary))
 }
 
-// nodeAdvisory is the registry's, as npm, pnpm and Yarn 1 pass it on.
+// nodeAdvisory is an advisory of the npm registry, as npm, pnpm and Yarn 1 print it.
 type nodeAdvisory struct {
 	Name                 string
 	Module               string `json:"module_name"`
@@ -75,7 +75,7 @@ func readNode(output []byte) (found []Advisory, err error) {
 	return found, nil
 }
 
-// readBerry reads Yarn 4, which prints nothing when all is well.
+// readBerry reads the output of Yarn 4, which is empty if there are no advisories.
 func readBerry(output []byte) (found []Advisory, err error) {
 	lines, err := decodeAll[struct {
 		Value    string
@@ -89,8 +89,8 @@ func readBerry(output []byte) (found []Advisory, err error) {
 	return found, err
 }
 
-// readGo keeps, as govulncheck does, what the code can reach. The standard
-// library's faults come with the toolchain, not with a change.
+// readGo reads the output of govulncheck. Like govulncheck, it keeps only the advisories that the code can
+// reach. It drops those of the standard library, which come with the toolchain and not with a change.
 func readGo(output []byte) (found []Advisory, err error) {
 	messages, err := decodeAll[struct {
 		Config  *struct{}

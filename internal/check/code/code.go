@@ -1,6 +1,6 @@
-// Package code recognises imports, tests and common mistakes in the syntax trees
-// of TypeScript, JavaScript, Go and Python. It sees one file and no types, so it
-// goes by names, and stays quiet when in doubt. It does no I/O.
+// Package code recognises imports, tests and common mistakes in the syntax trees of TypeScript, JavaScript,
+// Go and Python. It sees one file and no types, so it guesses from names, and reports nothing when in doubt.
+// It does no I/O.
 package code
 
 import (
@@ -13,28 +13,28 @@ import (
 	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
-// Match is something found in a file.
+// Match is an import or a mistake that was found in a file.
 type Match struct {
 	// Subject is a name, or an import's specifier. It is never a longer piece of code.
 	Subject string
-	// Line is where to point. An edit within any of Spans may have caused it.
+	// Line is the line to report. An edit within any of Spans may have caused the match.
 	Line  int
 	Spans []Span
 }
 
-// Span is a range of lines, with both ends.
+// Span is a range of lines that includes both ends.
 type Span struct{ First, Last int }
 
 // SpanOf returns the lines of a node.
 func SpanOf(n syntax.Node) Span { return Span{n.Line(), n.EndLine()} }
 
-func spotAt(n syntax.Node, subject string) Match { return Match{subject, n.Line(), []Span{SpanOf(n)}} }
+func matchAt(n syntax.Node, subject string) Match { return Match{subject, n.Line(), []Span{SpanOf(n)}} }
 
 func lazyPattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 
-// among reports whether a word is in a list with spaces between its words.
+// among reports whether a word is in a space-separated list.
 func among(word, list string) bool {
 	for other := range strings.FieldsSeq(list) {
 		if other == word {
@@ -65,8 +65,8 @@ func isNumber(n syntax.Node) bool {
 	return is(n, "number", "integer", "float", "int_literal", "float_literal")
 }
 
-// bare takes off what does not change a value: brackets, await and casts.
-func bare(n syntax.Node) syntax.Node {
+// unwrap removes the syntax that does not change a value: parentheses, await and casts.
+func unwrap(n syntax.Node) syntax.Node {
 	for is(n, "parenthesized_expression", "await_expression", "await", "non_null_expression", "as_expression", "satisfies_expression") {
 		n = n.Child(0)
 	}
@@ -77,9 +77,9 @@ func arguments(call syntax.Node) []syntax.Node {
 	return slices.Collect(call.Field("arguments").Children())
 }
 
-// names returns those along an expression: a, b and c for a.b(x).c.
+// names returns the chain of names in an expression: a, b and c for a.b(x).c.
 func names(n syntax.Node) []string {
-	switch n = bare(n); {
+	switch n = unwrap(n); {
 	case isCall(n):
 		return names(n.Field("function"))
 	case is(n, "new_expression", "subscript_expression", "subscript", "index_expression", "instantiation_expression"):
@@ -133,11 +133,11 @@ func unquoted(n syntax.Node) string {
 	return strings.Trim(strings.TrimLeft(n.Text(), "rbfuRBFU"), "\"'`")
 }
 
-func shouts(name string) bool {
+func isAllCaps(name string) bool {
 	return len(name) > 1 && name == strings.ToUpper(name) && name != strings.ToLower(name)
 }
 
-// contains reports whether n, or anything within it, is wanted.
+// contains reports whether wanted is true of n or of any node inside it.
 func contains(n syntax.Node, wanted func(syntax.Node) bool) (found bool) {
 	n.Walk(func(n syntax.Node) bool {
 		found = found || wanted(n)
@@ -146,9 +146,9 @@ func contains(n syntax.Node, wanted func(syntax.Node) bool) (found bool) {
 	return found
 }
 
-// values returns all that is assigned to a variable in the nearest scope that
-// assigns it. It returns nil for a parameter, or a name from elsewhere.
-func values(variable syntax.Node) []syntax.Node {
+// assignedValues returns every value that is assigned to a variable, in the nearest scope that assigns it.
+// It returns nil for a parameter, or for a name that this file does not assign.
+func assignedValues(variable syntax.Node) []syntax.Node {
 	if !is(variable, "identifier") {
 		return nil
 	}
@@ -174,7 +174,7 @@ func values(variable syntax.Node) []syntax.Node {
 	return nil
 }
 
-// assigned returns what a statement gives to a variable, if anything.
+// assigned returns the value that a statement assigns to the target variable, or the zero Node.
 func assigned(n syntax.Node, target func(syntax.Node) bool) syntax.Node {
 	var left, right syntax.Node
 	switch n.Kind() {

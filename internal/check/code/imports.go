@@ -11,7 +11,7 @@ import (
 func Imports(root syntax.Node) (imports []Match) {
 	literal := func(n syntax.Node) {
 		if isString(n) && !interpolated(n) {
-			imports = append(imports, spotAt(n, unquoted(n)))
+			imports = append(imports, matchAt(n, unquoted(n)))
 		}
 	}
 	root.Walk(func(n syntax.Node) bool {

@@ -26,12 +26,12 @@ func isLog(call syntax.Node) bool {
 	})
 }
 
-// aboutLogins tells a file in which "token" is a credential from a parser's.
+// aboutLogins matches a file in which "token" means a credential, and not a parser's token.
 var aboutLogins = lazyPattern(`(?i)auth(?:[^o]|oriz)|log_?in|sign_?in|bearer|jwt|session|password`)
 
-// LoggedSecrets returns the places where a value with a credential's name, or a
-// person's number, is printed or logged as it is.
-func LoggedSecrets(root syntax.Node) (spots []Match) {
+// LoggedSecrets returns the places where a value is printed or logged unmasked, and is named like a
+// credential or like personal data such as a card number.
+func LoggedSecrets(root syntax.Node) (matches []Match) {
 	sensitive := func(name string) bool {
 		all := words(name)
 		if len(all) == 0 || among(all[0], "has is use need needs require requires with no show hashed masked redacted encrypted") {
@@ -49,18 +49,18 @@ func LoggedSecrets(root syntax.Node) (spots []Match) {
 		}
 		// Each call of a chain such as log.With(a).Info(b) adds to the entry.
 		for call := n; isCall(call); call = call.Field("function").Child(0) {
-			if name := shown(call.Field("arguments"), sensitive); name != "" {
-				spots = append(spots, spotAt(n, name))
+			if name := loggedName(call.Field("arguments"), sensitive); name != "" {
+				matches = append(matches, matchAt(n, name))
 				break
 			}
 		}
 		return false
 	})
-	return spots
+	return matches
 }
 
-// shown returns the first sensitive name whose value becomes part of n's text.
-func shown(n syntax.Node, sensitive func(string) bool) (name string) {
+// loggedName returns the first sensitive name whose value becomes part of n's text.
+func loggedName(n syntax.Node, sensitive func(string) bool) (name string) {
 	n.Walk(func(n syntax.Node) bool {
 		var candidate string
 		switch {
@@ -75,10 +75,10 @@ func shown(n syntax.Node, sensitive func(string) bool) (name string) {
 		case isCall(n):
 			return among(lastName(n), "stringify dumps format str repr String string Sprint Sprintf Any Str Stringer Group dict")
 		case is(n, "keyed_element"):
-			name = shown(n.Child(1), sensitive)
+			name = loggedName(n.Child(1), sensitive)
 			return false
 		case is(n, "conditional_expression"):
-			name = cmp.Or(shown(n.Child(0), sensitive), shown(n.Child(2), sensitive))
+			name = cmp.Or(loggedName(n.Child(0), sensitive), loggedName(n.Child(2), sensitive))
 			return false
 		case is(n, "binary_expression", "binary_operator"):
 			return among(operator(n), "+ % ?? ||")
@@ -93,7 +93,7 @@ func shown(n syntax.Node, sensitive func(string) bool) (name string) {
 	return name
 }
 
-// keyOf returns the text of a short literal that looks something up.
+// keyOf returns the text of a short string literal that is used as a key, or "".
 func keyOf(n syntax.Node) string {
 	if isString(n) && len(n.Text()) < 60 {
 		return unquoted(n)

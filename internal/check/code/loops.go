@@ -11,7 +11,7 @@ import (
 // CallsInLoops returns the queries and requests that are made once for each
 // element of a collection. Loops that retry, poll, turn pages or work in batches
 // are meant to repeat, and do not count.
-func CallsInLoops(root syntax.Node) (spots []Match) {
+func CallsInLoops(root syntax.Node) (matches []Match) {
 	root.Walk(func(n syntax.Node) bool {
 		if !isCall(n) {
 			return true
@@ -21,18 +21,18 @@ func CallsInLoops(root syntax.Node) (spots []Match) {
 			return true
 		}
 		if header, ok := loopAround(n, query); ok {
-			spot := spotAt(n, nameOf(n))
-			spot.Spans = append(spot.Spans, Span{header.Line(), header.Line()})
-			spots = append(spots, spot)
+			match := matchAt(n, nameOf(n))
+			match.Spans = append(match.Spans, Span{header.Line(), header.Line()})
+			matches = append(matches, match)
 			return false
 		}
 		return true
 	})
-	return spots
+	return matches
 }
 
 const (
-	// queryMethods are a database's whatever they are called on.
+	// queryMethods count as database queries on any receiver.
 	queryMethods = "findUnique findUniqueOrThrow findFirst findFirstOrThrow findMany findOneBy findByPk insertOne updateOne deleteOne " +
 		"$queryRaw $queryRawUnsafe $executeRaw $executeRawUnsafe QueryRow QueryContext QueryRowContext ExecContext FindOne InsertOne UpdateOne " +
 		"find_one insert_one update_one fetchrow fetchval get_or_create update_or_create"
@@ -88,8 +88,8 @@ func awaited(call syntax.Node) bool {
 	return is(call.Parent(), "await_expression", "await", "arrow_function", "return_statement")
 }
 
-// loopAround returns the loop over a collection that repeats a call. Requests
-// that map starts run at once, which is the usual remedy, so only queries count there.
+// loopAround returns the loop over a collection that repeats a call. Inside map, only a query counts.
+// Requests that map starts run concurrently, which is the usual fix.
 func loopAround(call syntax.Node, query bool) (loop syntax.Node, ok bool) {
 	for inner, n := call, call.Parent(); n.Exists(); inner, n = n, n.Parent() {
 		var element, collection syntax.Node
@@ -124,7 +124,7 @@ func loopAround(call syntax.Node, query bool) (loop syntax.Node, ok bool) {
 const repeatsOnPurpose = "batch batches batched chunk chunks chunked page pages attempt attempts retry retries " +
 	"migration migrations statement statements stmts ticker ch chan channel queue stream"
 
-// iteration returns what a loop goes through, if it is a collection.
+// iteration returns a loop's variable, and the collection that it iterates over, if there is one.
 func iteration(loop syntax.Node) (element, collection syntax.Node) {
 	if loop.First("await").Exists() || loop.First("async").Exists() { // a stream
 		return element, collection
@@ -156,18 +156,18 @@ func counted(n syntax.Node) syntax.Node {
 	return syntax.Node{}
 }
 
-// unbounded reports whether data, rather than the code, says how long a collection is.
+// unbounded reports whether a collection's length depends on data, and is not fixed by the code.
 func unbounded(collection syntax.Node) bool {
 	fixed := func(n syntax.Node) bool {
-		n = bare(n)
+		n = unwrap(n)
 		return isNumber(n) || is(n, "array", "list", "tuple", "set", "object", "dictionary") && n.Child(0).Exists() && !is(n.Child(0), "spread_element", "list_splat") ||
 			is(n, "composite_literal") && n.Field("body").Child(0).Exists()
 	}
-	if collection = bare(collection); isCall(collection) && lastName(collection) == "range" {
+	if collection = unwrap(collection); isCall(collection) && lastName(collection) == "range" {
 		args := arguments(collection)
 		return len(args) > 0 && len(args) < 3 && counted(args[len(args)-1]).Exists()
 	}
-	assigned := values(collection)
-	return collection.Exists() && !fixed(collection) && !slices.ContainsFunc(names(collection), shouts) && lastName(collection) != "C" &&
+	assigned := assignedValues(collection)
+	return collection.Exists() && !fixed(collection) && !slices.ContainsFunc(names(collection), isAllCaps) && lastName(collection) != "C" &&
 		!hasWord(declaredType(collection), "chan") && (len(assigned) != 1 || !fixed(assigned[0]))
 }

@@ -18,18 +18,18 @@ type Suite struct {
 type Case struct {
 	Name string
 	Span
-	// Empty says that it calls and asserts nothing.
+	// Empty is set if the test calls nothing and asserts nothing.
 	Empty bool
 	// tokens counts the names and literals of its body.
 	tokens map[string]int
 }
 
-// Skip is a mark that keeps tests from running, or their failure from counting.
+// Skip is a marker that keeps tests from running, or keeps their failure from counting.
 type Skip struct {
-	// Name is the mark's, such as it.skip.
+	// Name is the marker as it is written, such as it.skip.
 	Name string
 	Line int
-	// Over holds the tests that it bears on.
+	// Over is the lines of the tests that the marker applies to.
 	Over        Span
 	Conditional bool
 }
@@ -79,8 +79,9 @@ func (s *Suite) addSkip(name string, mark, over syntax.Node, conditional bool) {
 	s.Skips = append(s.Skips, Skip{name, mark.Line(), SpanOf(over), conditional})
 }
 
-// addStatement records a skip that acts when it runs, on the function that runs it.
-func (s *Suite) addStatement(name string, n syntax.Node, conditional bool) {
+// addSkipStatement records a skip that is a statement, such as t.Skip(). It applies to the enclosing
+// function.
+func (s *Suite) addSkipStatement(name string, n syntax.Node, conditional bool) {
 	over := n
 	for over.Parent().Exists() && !isFunction(over) {
 		over = over.Parent()
@@ -103,7 +104,7 @@ func (s *Suite) golang(n syntax.Node) {
 		if method := lastName(n); method == "Run" && len(args) == 2 && isString(args[0]) && isFunction(args[1]) {
 			s.addCase(unquoted(args[0]), n, args[1].Field("body"))
 		} else if among(method, "Skip Skipf SkipNow") && is(n.Parent(), "expression_statement") && slices.ContainsFunc(names(n), isTestHandle) {
-			s.addStatement(nameOf(n), n, false)
+			s.addSkipStatement(nameOf(n), n, false)
 		}
 	}
 }
@@ -129,7 +130,7 @@ func (s *Suite) script(n syntax.Node) {
 	}
 	if !declares || len(args) < 2 || body < 1 || has("skip fixme") && !isFunction(args[body]) && !isString(args[0]) {
 		if len(chain) == 2 && among(chain[0], "t this ctx context test") && among(chain[1], "skip fixme") {
-			s.addStatement(nameOf(n), n, chain[0] == "test" && len(args) > 0 && !isString(args[0]))
+			s.addSkipStatement(nameOf(n), n, chain[0] == "test" && len(args) > 0 && !isString(args[0]))
 		}
 		return
 	}
@@ -178,7 +179,7 @@ func (s *Suite) python(n syntax.Node) {
 			}
 			s.addSkip(nameOf(n), n, use.Parent(), conditional)
 		case among(chain[0], "pytest unittest mark SkipTest") && !is(use, "dotted_name") || name == "skipTest":
-			s.addStatement(nameOf(n), n, conditional)
+			s.addSkipStatement(nameOf(n), n, conditional)
 		}
 	}
 }

@@ -10,21 +10,21 @@ import (
 
 const breakingRemedy = "; keep the old form working, or change its consumers with it"
 
-// breaking names the changes that oasdiff says will, or may, break a client.
-func breaking(before, after edition) (r Report) {
+// breaking reports the changes that, according to oasdiff, will or may break a client.
+func breaking(before, after version) (r Report) {
 	if before.spec == nil {
 		r.Unchecked = []Finding{{after.File, 1, "breaking changes were not looked for, since the contract could not be read before this change"}}
 		return r
 	}
-	info := func(e edition) *load.SpecInfo { return &load.SpecInfo{Spec: e.spec, Source: load.NewSource(e.File)} }
+	info := func(e version) *load.SpecInfo { return &load.SpecInfo{Spec: e.spec, Source: load.NewSource(e.File)} }
 	changes, sources, err := diff.GetWithOperationsSourcesMap(diff.NewConfig(), info(before), info(after))
 	if err != nil {
 		r.Unchecked = []Finding{{after.File, 1, "breaking changes were not looked for: " + err.Error()}}
 		return r
 	}
-	words := checker.NewDefaultLocalizer()
+	localizer := checker.NewDefaultLocalizer()
 	for _, change := range checker.CheckBackwardCompatibility(checker.NewConfig(checker.GetAllChecks()), changes, sources) {
-		f := Finding{File: after.File, Line: 1, Message: change.GetUncolorizedText(words) + breakingRemedy}
+		f := Finding{File: after.File, Line: 1, Message: change.GetUncolorizedText(localizer) + breakingRemedy}
 		if operation := strings.TrimSpace(change.GetOperation() + " " + change.GetPath()); operation != "" {
 			f.Message = operation + ": " + f.Message
 		}

@@ -15,20 +15,20 @@ import (
 	"github.com/symphony/symphony/internal/codemap/openapi"
 )
 
-// Report is what a check found. No flaw or mismatch was already so before the change.
+// Report is what [Check] found. It leaves out the errors and mismatches that existed before the change.
 type Report struct {
-	// Errors must be mended.
+	// Errors are places where a contract is not valid. They must be fixed.
 	Errors []Finding
-	// Mismatches between a contract and its tables must be mended too, but perhaps
-	// by another change that lands with this one.
+	// Mismatches are differences between a contract and its tables. They must be fixed too, but another
+	// change that lands with this one may fix them.
 	Mismatches []Finding
-	// Breaking changes may be meant, but the contract's consumers must hear of them.
+	// Breaking lists the breaking changes. They may be intended, but the contract's consumers must be told.
 	Breaking []Finding
 	// Unchecked says what could not be verified, and why.
 	Unchecked []Finding
 }
 
-// Finding is one thing that a check has to say, with its remedy.
+// Finding is one problem in a contract. Message includes the remedy.
 type Finding struct {
 	File    string
 	Line    int
@@ -37,12 +37,12 @@ type Finding struct {
 
 func (f Finding) String() string { return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Message) }
 
-// timeLimit applies to each contract. The libraries cannot be interrupted, and
-// some tangles of references keep them busy for very long.
+// timeLimit applies to each contract. The libraries cannot be interrupted, and some nested references keep
+// them busy for a very long time.
 const timeLimit = time.Minute
 
-// Check looks at the contracts that a change to these paths bears on. If no path
-// can be a contract or a table's definition, it starts no process.
+// Check checks the contracts that the changed paths affect. If no path can be a contract or a table's
+// definition, it starts no process.
 func Check(ctx context.Context, x *codemap.Index, c change.Change, changed []string) (Report, error) {
 	changed = slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !codemap.MayBeSchema(file) })
 	if len(changed) == 0 {
@@ -77,7 +77,7 @@ func check(ctx context.Context, x *codemap.Index, c change.Change, changed []str
 	tablesChanged := !slices.EqualFunc(schemas[0].Tables, schemas[1].Tables, sameTable)
 
 	for _, file := range slices.Compact(files) {
-		var sides [2]edition
+		var sides [2]version
 		edited := false
 		for i, s := range schemas {
 			sides[i].tables = s.Tables
@@ -94,7 +94,7 @@ func check(ctx context.Context, x *codemap.Index, c change.Change, changed []str
 				return Report{}, err
 			}
 		}
-		found, err := guarded(ctx, file, func() Report { return compare(ctx, sides[0], sides[1], edited) })
+		found, err := runGuarded(ctx, file, func() Report { return compare(ctx, sides[0], sides[1], edited) })
 		if err != nil {
 			return Report{}, err
 		}
@@ -110,8 +110,9 @@ func (r *Report) add(more Report) {
 	r.Unchecked = append(r.Unchecked, more.Unchecked...)
 }
 
-// guarded keeps a contract that the libraries choke on from stopping the run.
-func guarded(ctx context.Context, file string, check func() Report) (Report, error) {
+// runGuarded calls check, and turns a panic or a timeout into an Unchecked finding. So a contract that the
+// libraries cannot handle does not stop the run.
+func runGuarded(ctx context.Context, file string, check func() Report) (Report, error) {
 	done := make(chan Report, 1)
 	go func() {
 		defer func() {
@@ -135,8 +136,8 @@ func unchecked(file, why string) Report {
 	return Report{Unchecked: []Finding{{file, 1, "the contract was not checked, since " + why}}}
 }
 
-// compare checks a contract that was edited, or whose tables may have been.
-func compare(ctx context.Context, before, after edition, edited bool) (r Report) {
+// compare checks a contract that was edited, or whose tables may have changed.
+func compare(ctx context.Context, before, after version, edited bool) (r Report) {
 	switch {
 	case !edited && !after.mentionsTables():
 		return r
@@ -151,14 +152,14 @@ func compare(ctx context.Context, before, after edition, edited bool) (r Report)
 	}
 	before.load(ctx)
 	after.load(ctx)
-	for _, flaw := range after.flaws {
-		if !slices.ContainsFunc(before.flaws, func(old Finding) bool { return gist(old) == gist(flaw) }) {
-			r.Errors = append(r.Errors, flaw)
+	for _, problem := range after.errors {
+		if !slices.ContainsFunc(before.errors, func(old Finding) bool { return withoutLines(old) == withoutLines(problem) }) {
+			r.Errors = append(r.Errors, problem)
 		}
 	}
 	if after.spec == nil {
 		if r.Errors == nil {
-			return unchecked(after.File, "it could not be read before this change either: "+after.flaws[0].Message)
+			return unchecked(after.File, "it could not be read before this change either: "+after.errors[0].Message)
 		}
 		return r
 	}

@@ -71,7 +71,7 @@ func TestCheck(t *testing.T) {
 		var got string
 		for i, findings := range [][]contract.Finding{append(report.Errors, report.Mismatches...), report.Breaking, report.Unchecked} {
 			for _, finding := range findings {
-				got += []string{"flaw ", "breaking ", "unchecked "}[i] + finding.String() + "\n"
+				got += []string{"error ", "breaking ", "unchecked "}[i] + finding.String() + "\n"
 			}
 		}
 		if err != nil || !regexp.MustCompile(`^`+want+`\n?$`).MatchString(got) {
@@ -84,26 +84,26 @@ func TestCheck(t *testing.T) {
 		want string
 	}{
 		"a compatible change": {[]string{part, "    label:", "    age: {type: integer}\n    computed: {type: boolean}\n    label:"}, ``},
-		"broken YAML":         {[]string{root, "    get:", "    get: [}"}, `flaw my api/openapi.yaml:5: this is not valid YAML.*`},
-		"invalid OpenAPI":     {[]string{root, "          description: A user\n", ""}, `flaw my api/openapi.yaml:7: this is not valid OpenAPI: .*description.*`},
-		"a loose reference":   {[]string{root, "#/User", "#/Person"}, `flaw my api/openapi.yaml:11: .*Person.*`},
-		"an absent file":      {[]string{root, "user.yaml", "other.yaml"}, `flaw my api/openapi.yaml:11: .*no file "my api/other.yaml".*`},
-		"a file outside":      {[]string{root, "user.yaml", "../../user.yaml"}, `flaw .*no file "../user.yaml".*`},
+		"broken YAML":         {[]string{root, "    get:", "    get: [}"}, `error my api/openapi.yaml:5: this is not valid YAML.*`},
+		"invalid OpenAPI":     {[]string{root, "          description: A user\n", ""}, `error my api/openapi.yaml:7: this is not valid OpenAPI: .*description.*`},
+		"a broken reference":  {[]string{root, "#/User", "#/Person"}, `error my api/openapi.yaml:11: .*Person.*`},
+		"an absent file":      {[]string{root, "user.yaml", "other.yaml"}, `error my api/openapi.yaml:11: .*no file "my api/other.yaml".*`},
+		"a file outside":      {[]string{root, "user.yaml", "../../user.yaml"}, `error .*no file "../user.yaml".*`},
 		"a server's file":     {[]string{root, "user.yaml", server.URL + "/user.yaml"}, `unchecked .*is not fetched.*`},
 		"Swagger":             {[]string{root, "openapi: 3.0.3", `swagger: "2.0"`}, `unchecked .*Swagger 2.*`},
 		"a removed operation": {[]string{root, "/users:", "/people:"}, `breaking my api/openapi.yaml:1: GET /users: API path removed.*`},
 		"a removed contract":  {[]string{root, rootText, ""}, `breaking my api/openapi.yaml:5: GET /users: its contract is gone.*`},
 		"a property's type": {
 			[]string{part, "type: integer", "type: string"},
-			`flaw my api/user.yaml:6: the property "id" is string, but the column users.id is int \(migrations/1.sql:2\); make the property integer.*\n` +
+			`error my api/user.yaml:6: the property "id" is string, but the column users.id is int \(migrations/1.sql:2\); make the property integer.*\n` +
 				`breaking my api/user.yaml:7: GET /users: .*id.*type.*`,
 		},
-		"a column's type":  {[]string{migration, "", "alter table users alter created_at type bigint[];"}, `flaw my api/user.yaml:8: .*"createdAt".*\(migrations/2.sql:1\).*`},
-		"a dropped column": {[]string{migration, "", "alter table users drop name;"}, `flaw my api/user.yaml:11: .*the column "users.name", which this change takes away.*`},
-		"a dropped table":  {[]string{migration, "", "drop table users;"}, `flaw my api/user.yaml:1: .*the table "users".*`},
+		"a column's type":  {[]string{migration, "", "alter table users alter created_at type bigint[];"}, `error my api/user.yaml:8: .*"createdAt".*\(migrations/2.sql:1\).*`},
+		"a dropped column": {[]string{migration, "", "alter table users drop name;"}, `error my api/user.yaml:11: .*the column "users.name", which this change takes away.*`},
+		"a dropped table":  {[]string{migration, "", "drop table users;"}, `error my api/user.yaml:1: .*the table "users".*`},
 		"a table to come":  {[]string{part, "x-table: users", "x-table: people"}, `unchecked .*the table "people", which does not exist yet`},
 		"a column to come": {[]string{part, "x-column: name", "x-column: label"}, `unchecked .*the column "users.label", which does not exist yet`},
-		"a Prisma model":   {[]string{"schema.prisma", "", "model Person {\n id String @id\n @@map(\"users\")\n}"}, `flaw .*users.id is String \(schema.prisma:2\).*`},
+		"a Prisma model":   {[]string{"schema.prisma", "", "model Person {\n id String @id\n @@map(\"users\")\n}"}, `error .*users.id is String \(schema.prisma:2\).*`},
 	} {
 		check(name, change.Change{Before: base, After: commit(c.edit)}, c.want)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/codemap/table"
 )
 
-// A schema names its table, and a property its column if that is not the one of
-// the same name. "x-column: false" unlinks a property.
+// A schema names its table with x-table. A property names its column with x-column, which defaults to the
+// property's name. "x-column: false" unlinks a property.
 const (
 	tableKey  = "x-table"
 	columnKey = "x-column"
@@ -23,35 +23,34 @@ const (
 type link struct {
 	place           Finding
 	table, property string
-	// column is "" unless the contract gives it.
+	// column is "" unless the contract sets x-column.
 	column string
 	schema *openapi3.Schema
 }
 
-// checkLinks blames a change for the disagreements and the loose links that it
-// brings about. A link to what has never existed is no flaw, since a contract
-// may land before its tables do.
-func checkLinks(before, after edition) (r Report) {
+// checkLinks reports the type mismatches and the broken links that a change causes. A link to a table or
+// column that never existed is not an error, since a contract may land before its tables do.
+func checkLinks(before, after version) (r Report) {
 	old := map[string]bool{}
 	for _, l := range before.links() {
-		for _, flaw := range l.disagreements(before.tables) {
-			old[flaw.key] = true
+		for _, problem := range l.mismatches(before.tables) {
+			old[problem.key] = true
 		}
-		old[l.lacking(before.tables)] = true
+		old[l.missingTarget(before.tables)] = true
 	}
 	for _, l := range after.links() {
-		for _, flaw := range l.disagreements(after.tables) {
-			if !old[flaw.key] {
-				r.Mismatches = append(r.Mismatches, flaw.Finding)
+		for _, problem := range l.mismatches(after.tables) {
+			if !old[problem.key] {
+				r.Mismatches = append(r.Mismatches, problem.Finding)
 			}
 		}
-		switch f, lacking := l.place, l.lacking(after.tables); {
-		case lacking == "" || old[lacking]:
-		case l.lacking(before.tables) == "":
-			f.Message = fmt.Sprintf("the contract is linked to %s, which this change takes away; keep it, or change the link", lacking)
+		switch f, missing := l.place, l.missingTarget(after.tables); {
+		case missing == "" || old[missing]:
+		case l.missingTarget(before.tables) == "":
+			f.Message = fmt.Sprintf("the contract is linked to %s, which this change takes away; keep it, or change the link", missing)
 			r.Mismatches = append(r.Mismatches, f)
 		default:
-			f.Message = fmt.Sprintf("types were not compared with %s, which does not exist yet", lacking)
+			f.Message = fmt.Sprintf("types were not compared with %s, which does not exist yet", missing)
 			r.Unchecked = append(r.Unchecked, f)
 		}
 	}
@@ -76,9 +75,9 @@ func (l link) find(t table.Table) (table.Column, bool) {
 	return table.Column{}, false
 }
 
-// lacking describes the table or the column that the contract names and the
-// tables lack, or is "".
-func (l link) lacking(tables []table.Table) string {
+// missingTarget describes the table or column that the link names and the tables lack. It returns "" if
+// nothing is missing.
+func (l link) missingTarget(tables []table.Table) string {
 	definitions := l.definitions(tables)
 	has := func(t table.Table) bool { _, ok := l.find(t); return ok }
 	switch {
@@ -90,27 +89,27 @@ func (l link) lacking(tables []table.Table) string {
 	return ""
 }
 
-type disagreement struct {
+type mismatch struct {
 	Finding
-	// key stays the same while lines move.
+	// key identifies the mismatch, and stays the same when lines move.
 	key string
 }
 
-func (l link) disagreements(tables []table.Table) (all []disagreement) {
+func (l link) mismatches(tables []table.Table) (all []mismatch) {
 	for _, t := range l.definitions(tables) {
 		if c, ok := l.find(t); ok && !agree(c.Type, l.schema) {
 			f, has := l.place, typeOf(l.schema)
 			f.Message = fmt.Sprintf("the property %q is %s, but the column %s.%s is %s (%s:%d); make the property %s or change the column, or unlink them with `%s: false`",
 				l.property, has, t.Name, c.Name, c.Type, c.File, c.Line, strings.Join(typesFor(c.Type), " or "), columnKey)
-			all = append(all, disagreement{f, fmt.Sprint([]string{f.File, l.property, has, t.Name, c.Name, c.Type})})
+			all = append(all, mismatch{f, fmt.Sprint([]string{f.File, l.property, has, t.Name, c.Name, c.Type})})
 		}
 	}
 	return all
 }
 
-// links returns one for each linked schema, with no property, and one for each
-// of its properties.
-func (e edition) links() (all []link) {
+// links returns a link without a property for each schema that has x-table, and a link for each property of
+// such a schema.
+func (e version) links() (all []link) {
 	if e.spec == nil {
 		return nil
 	}
@@ -121,10 +120,10 @@ func (e edition) links() (all []link) {
 		}
 		all = append(all, link{place: e.at(ref.Value.Origin), table: name})
 		properties := openapi3.Schemas{}
-		gather(ref.Value, properties, map[*openapi3.Schema]bool{})
+		collectProperties(ref.Value, properties, map[*openapi3.Schema]bool{})
 		for _, property := range slices.Sorted(maps.Keys(properties)) {
 			p := properties[property]
-			// Beside a $ref, the key belongs to the reference.
+			// Next to a $ref, x-column is stored on the reference and not on its target.
 			given := p.Extensions[columnKey]
 			if given == nil {
 				given = p.Value.Extensions[columnKey]
@@ -138,14 +137,14 @@ func (e edition) links() (all []link) {
 	return all
 }
 
-// gather adds a schema's properties, and those of the schemas that it extends.
-func gather(s *openapi3.Schema, into openapi3.Schemas, seen map[*openapi3.Schema]bool) {
+// collectProperties adds a schema's properties, and those of the schemas that it extends.
+func collectProperties(s *openapi3.Schema, into openapi3.Schemas, seen map[*openapi3.Schema]bool) {
 	if s == nil || seen[s] {
 		return
 	}
 	seen[s] = true
 	for _, part := range s.AllOf {
-		gather(part.Value, into, seen)
+		collectProperties(part.Value, into, seen)
 	}
 	maps.Copy(into, s.Properties)
 }

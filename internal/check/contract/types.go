@@ -7,8 +7,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 )
 
-// typesFor returns the JSON types that can carry a column of an SQL or Prisma
-// type. It returns nil where any may, as for json, or the type is unknown.
+// typesFor returns the JSON types that can represent a column of an SQL or Prisma type. It returns nil if
+// any type can, as for json, or if the column's type is unknown.
 func typesFor(column string) []string {
 	if strings.HasSuffix(column, "]") {
 		return []string{"array"}
@@ -21,7 +21,7 @@ func typesFor(column string) []string {
 	case "int", "integer", "smallint", "mediumint", "int2", "int4", "serial", "smallserial":
 		return []string{"integer"}
 	case "bigint", "int8", "bigserial":
-		return []string{"integer", "string"} // JavaScript cannot hold them all
+		return []string{"integer", "string"} // a JavaScript number cannot hold every bigint
 	case "tinyint", "bit":
 		return []string{"integer", "boolean"}
 	case "real", "float", "float4", "float8", "double":
@@ -37,7 +37,7 @@ func typesFor(column string) []string {
 	return nil
 }
 
-// typeOf returns a schema's type apart from null, or "" if it has not just one.
+// typeOf returns a schema's type, ignoring null. It returns "" unless there is exactly one type.
 func typeOf(s *openapi3.Schema) string {
 	if s == nil {
 		return ""

@@ -20,14 +20,14 @@ import (
 	"github.com/symphony/symphony/internal/proc"
 )
 
-// Installed looks for a library in a checkout, and in the caches that its
-// environment names. The licence is empty if the library has none that is known.
+// Installed returns the licence of a library that is installed in a checkout, or in the caches that the
+// checkout's environment names. licence is empty if the library is found and its licence is not recognised.
 func Installed(in proc.Place, l manifest.Library) (licence string, found bool) {
 	env := func(name string, otherwise ...string) string {
 		value, _ := proc.LookupEnv(name, in.Env)
 		return cmp.Or(value, filepath.Join(otherwise...))
 	}
-	var above []string // the manifest's folder, and each up to the root
+	var above []string // the manifest's folder, and each parent up to the root
 	for dir := l.Manifest; dir != "."; {
 		dir = path.Dir(dir)
 		above = append(above, filepath.Join(in.Dir, dir))
@@ -114,7 +114,8 @@ func ofMetadata(dir string) string {
 	return cmp.Or(inFiles(dir), inFiles(filepath.Join(dir, "licenses")), strings.Join(classified, " OR "))
 }
 
-// ofCrate takes the last of the cached versions that begin as the manifest's does.
+// ofCrate returns the licence of the last cached version whose name begins with the manifest's major
+// version.
 func ofCrate(home string, l manifest.Library) (licence string, found bool) {
 	major, _, _ := strings.Cut(strings.TrimLeft(l.Version, "^~=> "), ".")
 	for _, dir := range find(home, "registry/src/*/"+l.Name+"-"+major+"*") {
@@ -128,7 +129,7 @@ func ofCrate(home string, l manifest.Library) (licence string, found bool) {
 	return licence, found
 }
 
-// inFiles names the licences in a folder's files. All must be allowed, since
+// inFiles returns the licences in a folder's licence files, joined with AND. All must be allowed, since
 // nothing says whether they are alternatives.
 func inFiles(dir string) string {
 	entries, _ := os.ReadDir(dir)

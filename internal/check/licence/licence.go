@@ -1,5 +1,5 @@
-// Package licence finds the licence of a library without running anything or
-// using the network. Licences go by their SPDX names.
+// Package licence finds the licence of a library without running anything or using the network. Licences are
+// identified by their SPDX names.
 package licence
 
 import (
@@ -11,13 +11,13 @@ import (
 	"github.com/github/go-spdx/v2/spdxexp"
 )
 
-// Allowed reports whether an expression, such as "MIT OR GPL-2.0-only", can be met
-// with the licences listed. It is an error if SPDX does not know it.
+// Allowed reports whether the listed licences satisfy an expression, such as "MIT OR GPL-2.0-only". It
+// returns an error if the expression is not valid SPDX.
 func Allowed(expression string, list []string) (bool, error) {
 	return spdxexp.Satisfies(expression, list)
 }
 
-// Package is one that a lockfile holds. Licence is empty if it gives none.
+// Package is a library in a lockfile. Licence is empty if the lockfile gives none.
 type Package struct{ Name, Licence string }
 
 // declaration is the part of a package.json, or of its entry in a lockfile, that
@@ -48,7 +48,7 @@ func declared(value any) string {
 // Locked returns the libraries in a package-lock.json, sorted.
 func Locked(text string) (all []Package) {
 	var lock struct{ Packages map[string]declaration }
-	_ = json.Unmarshal([]byte(text), &lock) // npm refuses a broken one.
+	_ = json.Unmarshal([]byte(text), &lock) // npm itself rejects a broken lockfile.
 	const folder = "node_modules/"
 	for at, d := range lock.Packages {
 		if i := strings.LastIndex(at, folder); i >= 0 && !d.Link {
@@ -59,8 +59,8 @@ func Locked(text string) (all []Package) {
 	return slices.Compact(all)
 }
 
-// titles open a licence's text, or are its name in a Python classifier. The text
-// of one names others, so the first in a file decides.
+// titles maps the title of a licence's text, or its name in a Python classifier, to its SPDX name. A
+// licence's text may mention other licences, so the first title in a file decides.
 var titles = [][2]string{
 	{"gnu affero general public license", "AGPL-3.0-only"},
 	{"gnu lesser general public license version 3", "LGPL-3.0-only"},
@@ -83,7 +83,8 @@ var titles = [][2]string{
 	{"boost software license version 1 0", "BSL-1.0"},
 }
 
-// grants are the sentences by which licences without a title are known. A file may hold several.
+// grants maps a typical sentence of each licence that has no title to its SPDX name. A file may hold several
+// of these licences.
 var grants = [][2]string{
 	{"permission is hereby granted free of charge to any person obtaining a copy of this software", "MIT"},
 	{"osi approved mit license", "MIT"},
@@ -93,8 +94,8 @@ var grants = [][2]string{
 	{"redistribution and use in source and binary forms with or without modification are permitted", "BSD-2-Clause"},
 }
 
-// recognise names the licences in a text. It goes by their standard phrases, and
-// gives up on the usual riders.
+// recognise returns the licences in a text, which it identifies by their standard phrases. It returns none
+// if the text has a common added restriction, such as the Commons Clause.
 func recognise(text string) (names []string) {
 	text = strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }), " ")
 	has := func(phrase string) bool { return strings.Contains(text, phrase) }

@@ -1,4 +1,4 @@
-// Package revrange turns what a person calls a diff into a change.
+// Package revrange resolves a revision range, as a user types it, to a change.
 package revrange
 
 import (
@@ -52,7 +52,8 @@ func Resolve(ctx context.Context, repo *git.Repo, environ []string, text string)
 
 type checkout proc.Place
 
-// snapshot commits the files, on no branch, through a copy of the index.
+// snapshot commits the working tree, on no branch. It uses a copy of the index, so the user's index does not
+// change.
 func (c checkout) snapshot(ctx context.Context, head change.Commit) (change.Commit, error) {
 	index, err := c.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index")
 	if err != nil {
@@ -80,7 +81,8 @@ func (c checkout) snapshot(ctx context.Context, head change.Commit) (change.Comm
 	return change.Commit(commit), err
 }
 
-// copyIndex keeps the file's time, by which git knows the entries to distrust.
+// copyIndex copies an index with its modification time. git uses that time to decide which entries may be
+// stale.
 func copyIndex(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {

@@ -19,12 +19,12 @@ var (
 	commonValue = regexp.MustCompile(`^([/~].*|\d+|[A-Za-z]{0,11})$`)
 	// settingValue captures a value in either kind of quotes, or one before a comment.
 	settingValue = regexp.MustCompile(`^(?:"(.*?)"|'(.*?)'|([^"'].*?))\s+#.*$`)
-	// randomValue has no word breaks, and has digits among its letters.
+	// randomValue matches a value without spaces that has digits among its letters.
 	randomValue = regexp.MustCompile(`^[\w+/=.-]*(\d[A-Za-z]+\d[A-Za-z]*){2}[\w+/=.-]*$`)
 )
 
-// InSettings returns the secrets among NAME=value settings, such as an
-// environment or the lines of a .env file: by their names, and in addresses.
+// InSettings returns the secrets among NAME=value settings, such as an environment or the lines of a .env
+// file. A secret is a value whose name suggests one, or the password in a URL.
 func InSettings(settings []string) (secrets []Known) {
 	for _, setting := range settings {
 		name, value := split(setting)
@@ -40,8 +40,8 @@ func InSettings(settings []string) (secrets []Known) {
 	return secrets
 }
 
-// InCredentials returns the values that look random, whatever their names, among
-// NAME=value settings that the user keeps from agents.
+// InCredentials returns the values that look random, whatever their names. It is for NAME=value settings
+// that the user keeps from agents.
 func InCredentials(settings []string) (secrets []Known) {
 	for _, setting := range settings {
 		if name, value := split(setting); looksRandom(value) && !commonValue.MatchString(value) {

@@ -11,35 +11,35 @@ import (
 	"sync"
 )
 
-// Masked stands where a secret was. It is safe inside a JSON string.
+// Masked is the text that replaces a secret. It is safe inside a JSON string.
 const Masked = "[secret]"
 
 // Masker hides secrets. The zero value is ready, and safe for concurrent use.
 type Masker struct {
 	mu      sync.Mutex
-	secrets []sought
-	// known holds every text that is masked: each secret's spellings, and its lines.
+	secrets []searchable
+	// known holds every text that is masked: each encoding of each secret, and each of its lines.
 	known []string
 }
 
-// Remember has a secret masked from now on, even where no rule would know it
-// for want of its file or its name.
+// Remember masks the secrets from now on. That includes places where no rule would find them, because the
+// rule needs a file name or a variable name beside the secret.
 func (m *Masker) Remember(secrets ...Known) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, k := range secrets {
-		// A name is worth adding to a secret that a rule has found, and not the other way round.
-		has := func(s sought) bool { return s.Text == k.Text && (s.Name != "" || k.Name == "") }
+		// Add a secret again only if it now has a name, and had none when a rule found it.
+		has := func(s searchable) bool { return s.Text == k.Text && (s.Name != "" || k.Name == "") }
 		if len(k.Text) >= shortestValue && !slices.ContainsFunc(m.secrets, has) {
-			m.secrets = append(m.secrets, seek(k))
+			m.secrets = append(m.secrets, newSearchable(k))
 			m.mask(k.Text)
 		}
 	}
 }
 
 func (m *Masker) mask(secret string) {
-	m.known = append(m.known, spellings(secret)...)
-	// A diff that is cut, or a program that prints it, may show only some lines of a key.
+	m.known = append(m.known, encodings(secret)...)
+	// A truncated diff, or a program's output, may show only some lines of a key.
 	for line := range strings.Lines(secret) {
 		line = strings.TrimSpace(line)
 		if len(line) >= shortestValue && !strings.Contains(line, "-----") && !slices.Contains(m.known, line) {
@@ -54,13 +54,13 @@ func (m *Masker) remembered() []string {
 	return slices.Clip(m.known) // The list only ever grows.
 }
 
-// Contains reports whether a text has a remembered secret.
+// Contains reports whether a text contains a remembered secret.
 func (m *Masker) Contains(text []byte) bool {
 	return slices.ContainsFunc(m.remembered(), func(secret string) bool { return bytes.Contains(text, []byte(secret)) })
 }
 
-// Scrub overwrites the remembered secrets in a file that was written before they
-// were known. Nothing moves, so others may go on reading and appending.
+// Scrub overwrites the remembered secrets in a file that was written before they were known, and reports
+// whether it found any. Offsets do not change, so other processes can keep reading and appending.
 func (m *Masker) Scrub(name string) (held bool, err error) {
 	known := m.remembered()
 	if len(known) == 0 {
@@ -88,13 +88,14 @@ func (m *Masker) Scrub(name string) (held bool, err error) {
 
 var keyLike = regexp.MustCompile(`[\w+/=.-]{10,}`)
 
-// MayContain reports whether a text has a word that could be a secret out of its setting.
+// MayContain reports whether a text has a word that could be a secret, even without the context that a rule
+// needs.
 func MayContain(text string) bool {
 	return slices.ContainsFunc(keyLike.FindAllString(text, -1), func(word string) bool { return strings.ContainsAny(word, "0123456789+=") })
 }
 
-// unescape shows the rules a JSON string as the text that it stands for. It
-// keeps what lies between escapes, which is where a secret is.
+// unescape roughly decodes a JSON string, so that the rules can match its text. It does not change the text
+// between escapes, which is where a secret is.
 var unescape = strings.NewReplacer(`\\`, ` `, `\"`, `"`, `\n`, "\n", `\r`, " ", `\t`, " ")
 
 // Mask returns text with every secret in it replaced.
@@ -109,7 +110,8 @@ func (m *Masker) Mask(text string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// SecretsIn returns the parts of a text that [Masker.Mask] replaces. The longest is first, in case one holds another.
+// SecretsIn returns the parts of a text that [Masker.Mask] replaces. The longest is first, since one secret
+// may contain another.
 func (m *Masker) SecretsIn(text string) (secrets []string) {
 	if len(text) < shortestValue {
 		return nil
@@ -132,39 +134,38 @@ func (m *Masker) SecretsIn(text string) (secrets []string) {
 	return slices.Compact(secrets)
 }
 
-// Writer masks what is written to w, a line at a time. It holds back an
-// unfinished line, and a private key until its end. Close writes the rest and
-// leaves w open.
+// Writer returns a writer that masks its input a line at a time, and writes it to w. It buffers an
+// unfinished line, and a private key until the key's end. Close writes the rest and leaves w open.
 func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &writer{masker: m, to: w} }
 
 const (
-	// maxHeld bounds an unfinished line. A longer one is cut at a space, if it has one.
-	maxHeld = 1 << 20
-	// maxKey bounds the wait for the end of a private key.
+	// maxBuffered limits the length of an unfinished line. A longer line is split at a space, if it has one.
+	maxBuffered = 1 << 20
+	// maxKey limits how many bytes are buffered while waiting for the end of a private key.
 	maxKey = 16 << 10
 )
 
 type writer struct {
-	masker *Masker
-	to     io.Writer
-	mu     sync.Mutex
-	held   []byte
+	masker   *Masker
+	to       io.Writer
+	mu       sync.Mutex
+	buffered []byte
 }
 
 func (w *writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held = append(w.held, p...)
+	w.buffered = append(w.buffered, p...)
 	ready := 0
 	if bytes.IndexByte(p, '\n') >= 0 {
-		ready = bytes.LastIndexByte(w.held, '\n') + 1
-		if begun := openKey(w.held[:ready]); begun >= 0 {
-			ready = bytes.LastIndexByte(w.held[:begun], '\n') + 1
+		ready = bytes.LastIndexByte(w.buffered, '\n') + 1
+		if begun := unfinishedKey(w.buffered[:ready]); begun >= 0 {
+			ready = bytes.LastIndexByte(w.buffered[:begun], '\n') + 1
 		}
 	}
-	if len(w.held)-ready > maxHeld {
-		ready = len(w.held)
-		if space := bytes.LastIndexAny(w.held[ready-maxKey:], " \r"); space >= 0 {
+	if len(w.buffered)-ready > maxBuffered {
+		ready = len(w.buffered)
+		if space := bytes.LastIndexAny(w.buffered[ready-maxKey:], " \r"); space >= 0 {
 			ready += space + 1 - maxKey
 		}
 	}
@@ -174,20 +175,20 @@ func (w *writer) Write(p []byte) (int, error) {
 func (w *writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.flush(len(w.held))
+	return w.flush(len(w.buffered))
 }
 
 func (w *writer) flush(n int) error {
 	if n == 0 {
 		return nil
 	}
-	_, err := io.WriteString(w.to, w.masker.Mask(string(w.held[:n])))
-	w.held = append(w.held[:0], w.held[n:]...)
+	_, err := io.WriteString(w.to, w.masker.Mask(string(w.buffered[:n])))
+	w.buffered = append(w.buffered[:0], w.buffered[n:]...)
 	return err
 }
 
-// openKey returns where a private key begins that has not ended, or -1.
-func openKey(text []byte) int {
+// unfinishedKey returns the offset of a private key whose end is not in text, or -1.
+func unfinishedKey(text []byte) int {
 	begun := bytes.LastIndex(text, []byte("-----BEGIN"))
 	if begun < 0 || len(text)-begun > maxKey || bytes.Contains(text[begun:], []byte("-----END")) {
 		return -1

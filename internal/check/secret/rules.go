@@ -11,9 +11,9 @@ import (
 	gitleaks "github.com/zricethezav/gitleaks/v8/config"
 )
 
-// rulebook is a gitleaks.toml. The library's own loader compiles every rule
-// beforehand, keeps global state, and panics or exits on a bad file.
-type rulebook struct {
+// ruleFile is the content of a gitleaks.toml. The loader of gitleaks is not used, because it compiles every
+// rule in advance, keeps global state, and panics or exits on a bad file.
+type ruleFile struct {
 	Extend struct{ DisabledRules []string }
 	Rules  []*rule
 	exceptions
@@ -24,12 +24,13 @@ type rule struct {
 	SecretGroup     int
 	Entropy         float64
 	Keywords        []string
-	// Required and SkipReport belong to rules of several parts, which are not read.
+	// Required and SkipReport mark composite rules, which are not supported and are skipped.
 	Required   []struct{}
 	SkipReport bool
 	exceptions
 
-	// local says that every match begins on the line of a keyword and ends near it.
+	// local is set if every match begins on the line of a keyword and ends near it. Only those lines are then
+	// searched.
 	local    bool
 	compiled func() (gitleaks.Rule, error)
 }
@@ -51,14 +52,15 @@ func (e exceptions) all() []allowlist {
 	return e.Allowlists
 }
 
-// byPathAlone says that the list exempts whole files.
+// byPathAlone reports whether the list exempts whole files.
 func (a allowlist) byPathAlone() bool { return len(a.Paths) > 0 && !a.needsAll() }
 
 func (a allowlist) needsAll() bool {
 	return strings.EqualFold(a.Condition, "and") || a.Condition == "&&"
 }
 
-// goChecksum is the end of a line of go.sum, which looks like a key if the module's name has "auth" or "api".
+// goChecksum matches the end of a line of go.sum. That looks like a key if the module's name contains "auth"
+// or "api".
 const goChecksum = ` h1:[\w+/]{43}=\s*$`
 
 // urlCredential finds a long and random password in an address, such as that of a private registry in a lockfile.
@@ -67,29 +69,29 @@ var urlCredential = &rule{
 	exceptions: exceptions{Allowlists: []allowlist{{Regexes: []string{`^\D+\d*$`}}}},
 }
 
-// anyNamePrefix opens the rules of the form NAME = VALUE. With those whose
-// keywords are so short that any text has them, they take nearly all the time.
+// anyNamePrefix begins the regex of the rules of the form NAME = VALUE. Those rules, and the rules whose
+// keywords are so short that any text has them, take nearly all the time. So both kinds are made local.
 const anyNamePrefix = `[\w.-]{0,50}?`
 
-var builtinRules = sync.OnceValue(func() rulebook {
-	var book rulebook
-	if _, err := toml.Decode(gitleaks.DefaultConfig, &book); err != nil {
-		panic(err) // It is part of the binary.
+var builtinRules = sync.OnceValue(func() ruleFile {
+	var rules ruleFile
+	if _, err := toml.Decode(gitleaks.DefaultConfig, &rules); err != nil {
+		panic(err) // The text is embedded in the binary.
 	}
 	// gitleaks skips lockfiles, vendored code, images and more. Here only the user exempts a path.
-	book.Allowlist.Paths = nil
-	book.Allowlists = append(book.Allowlists, allowlist{RegexTarget: "match", Regexes: []string{goChecksum}})
-	for _, r := range book.Rules {
+	rules.Allowlist.Paths = nil
+	rules.Allowlists = append(rules.Allowlists, allowlist{RegexTarget: "match", Regexes: []string{goChecksum}})
+	for _, r := range rules.Rules {
 		r.Allowlists = slices.DeleteFunc(r.Allowlists, allowlist.byPathAlone)
 		r.local = strings.Contains(r.Regex, anyNamePrefix) || slices.ContainsFunc(r.Keywords, func(k string) bool { return len(k) <= 2 })
 	}
-	book.Rules = append(book.Rules, urlCredential)
-	return book
+	rules.Rules = append(rules.Rules, urlCredential)
+	return rules
 })
 
-// overlay returns the rules with a repository's own added. One of the same name
-// replaces it if it has a regex, and otherwise adds exceptions to it.
-func overlay(builtin []*rule, own rulebook) []*rule {
+// mergeRules returns the built-in rules plus a repository's own. A repository's rule with a built-in rule's
+// id replaces that rule if it has a regex, and otherwise adds exceptions to it.
+func mergeRules(builtin []*rule, own ruleFile) []*rule {
 	rules := slices.Clone(builtin)
 	for _, r := range own.Rules {
 		i := slices.IndexFunc(rules, func(b *rule) bool { return b.ID == r.ID })
@@ -109,7 +111,8 @@ func overlay(builtin []*rule, own rulebook) []*rule {
 	return slices.DeleteFunc(rules, func(r *rule) bool { return slices.Contains(own.Extend.DisabledRules, r.ID) })
 }
 
-// compile leaves out the keywords, since the scanner has looked for them.
+// compile returns the rule in gitleaks' form, with all allowlists that apply to it. It leaves out the
+// keywords, since the scanner looks for those itself.
 func (r *rule) compile(shared func() ([]*gitleaks.Allowlist, error), lists []allowlist) (gitleaks.Rule, error) {
 	var c compiler
 	compiled := gitleaks.Rule{
@@ -126,7 +129,7 @@ func (r *rule) compile(shared func() ([]*gitleaks.Allowlist, error), lists []all
 	return compiled, err
 }
 
-// A compiler keeps the first error among many patterns.
+// A compiler compiles many patterns, and keeps the first error.
 type compiler struct{ err error }
 
 func (c *compiler) pattern(source string) *regexp.Regexp {

@@ -1,5 +1,5 @@
-// Package secret finds and masks keys and tokens with gitleaks. A rule is
-// compiled only once a text holds one of its keywords.
+// Package secret finds and masks keys and tokens, using the rules of gitleaks. A rule is compiled only once
+// a text contains one of its keywords.
 package secret
 
 import (
@@ -14,10 +14,10 @@ import (
 	gitleaks "github.com/zricethezav/gitleaks/v8/config"
 )
 
-// Secret is one place where a rule holds.
+// Secret is one match of a rule.
 type Secret struct {
 	Rule string
-	// Line counts from 0. Text is empty if the file's name alone gives it away.
+	// Line counts from 0. Text is empty if the rule matched the file's name alone.
 	Line int
 	Text string
 }
@@ -29,20 +29,21 @@ type Scanner struct {
 	exempt []*regexp.Regexp
 }
 
-// Builtin returns the scanner of gitleaks' own rules.
+// Builtin returns the scanner for gitleaks' default rules.
 var Builtin = sync.OnceValue(func() *Scanner {
-	book := builtinRules()
-	return scannerOf(book.Rules, book.all())
+	rules := builtinRules()
+	return scannerOf(rules.Rules, rules.all())
 })
 
-// NewScanner returns the scanner of gitleaks' own rules and those of a .gitleaks.toml.
+// NewScanner returns a scanner for gitleaks' default rules plus the rules in settings, which is the text of
+// a .gitleaks.toml.
 func NewScanner(settings string) (*Scanner, error) {
-	var own rulebook
+	var own ruleFile
 	if _, err := toml.Decode(settings, &own); err != nil {
 		return nil, err
 	}
-	book := builtinRules()
-	s := scannerOf(overlay(book.Rules, own), slices.Concat(book.all(), own.all()))
+	rules := builtinRules()
+	s := scannerOf(mergeRules(rules.Rules, own), slices.Concat(rules.all(), own.all()))
 	for _, r := range s.rules {
 		if _, err := r.compiled(); err != nil {
 			return nil, err
@@ -81,19 +82,19 @@ func scannerOf(rules []*rule, lists []allowlist) *Scanner {
 	return s
 }
 
-// Find returns the secrets in a text, by line. The file's name may be empty. A
-// gitleaks:allow comment counts for nothing.
+// Find returns the secrets in a text, sorted by line. The file's name may be empty. Find ignores
+// gitleaks:allow comments, so the caller decides what they mean.
 func (s *Scanner) Find(file, text string) []Secret {
 	text += "\n" // applyRule needs whole lines.
 	lowered := lower(text)
-	sieve := sieveOf(lowered)
+	filter := newTrigramFilter(lowered)
 	var found []Secret
 	for _, r := range s.rules {
 		if r.Path != "" && file == "" {
 			continue
 		}
 		line, counted := 0, 0
-		for start, end := range r.passages(lowered, sieve) {
+		for start, end := range r.regions(lowered, filter) {
 			compiled, _ := r.compiled() // [NewScanner] has refused a broken rule.
 			line, counted = line+strings.Count(text[counted:start], "\n"), start
 			for _, secret := range applyRule(compiled, file, text[start:end]) {
@@ -107,14 +108,14 @@ func (s *Scanner) Find(file, text string) []Secret {
 	return found
 }
 
-// reach is how far past its keyword a local rule's value can begin.
-const reach = 64
+// maxValueDistance is how many bytes after its keyword the value of a local rule can begin.
+const maxValueDistance = 64
 
-// passages yields the parts of a text in which a rule can match. They are whole
-// lines, in order, and do not overlap.
-func (r *rule) passages(text string, sieve *sieve) iter.Seq2[int, int] {
+// regions yields the parts of a text in which a rule can match. They are whole lines, in order, and do not
+// overlap.
+func (r *rule) regions(text string, filter *trigramFilter) iter.Seq2[int, int] {
 	return func(yield func(start, end int) bool) {
-		keywords := slices.DeleteFunc(slices.Clone(r.Keywords), sieve.lacks)
+		keywords := slices.DeleteFunc(slices.Clone(r.Keywords), filter.lacks)
 		if !r.local {
 			if len(r.Keywords) == 0 || slices.ContainsFunc(keywords, func(k string) bool { return strings.Contains(text, k) }) {
 				yield(0, len(text))
@@ -122,14 +123,14 @@ func (r *rule) passages(text string, sieve *sieve) iter.Seq2[int, int] {
 			return
 		}
 		start, end := 0, 0
-		for _, at := range offsets(text, keywords) {
+		for _, at := range keywordOffsets(text, keywords) {
 			if at >= end {
 				if end > 0 && !yield(start, end) {
 					return
 				}
 				start = strings.LastIndexByte(text[:at], '\n') + 1
 			}
-			if last := min(at+reach, len(text)-1); last >= end {
+			if last := min(at+maxValueDistance, len(text)-1); last >= end {
 				end = last + strings.IndexByte(text[last:], '\n') + 1
 			}
 		}
@@ -139,15 +140,15 @@ func (r *rule) passages(text string, sieve *sieve) iter.Seq2[int, int] {
 	}
 }
 
-// offsets returns, sorted, where keywords stand close before what could be a value.
-func offsets(text string, keywords []string) (all []int) {
+// keywordOffsets returns the sorted keywordOffsets of the keywords that are closely followed by a possible value.
+func keywordOffsets(text string, keywords []string) (all []int) {
 	for _, keyword := range keywords {
 		for at := 0; ; at++ {
 			i := strings.Index(text[at:], keyword)
 			if i < 0 {
 				break
 			}
-			if at += i; hasValue(text[at:min(at+reach+shortestValue, len(text))]) {
+			if at += i; hasValue(text[at:min(at+maxValueDistance+shortestValue, len(text))]) {
 				all = append(all, at)
 			}
 		}
@@ -156,7 +157,8 @@ func offsets(text string, keywords []string) (all []int) {
 	return all
 }
 
-// shortestValue is the fewest characters that any local rule takes for a secret.
+// shortestValue is the length of the shortest secret that any local rule matches. Shorter values are not
+// masked.
 const shortestValue = 8
 
 func hasValue(text string) bool {
@@ -169,7 +171,7 @@ func hasValue(text string) bool {
 	return run == shortestValue
 }
 
-// lower changes ASCII alone, so that offsets stay the same.
+// lower converts only ASCII letters to lower case, so that offsets stay the same.
 func lower(text string) string {
 	b := []byte(text)
 	for i, c := range b {

@@ -1,5 +1,5 @@
-// Package workflow finds the workflows that a repository can use: the built-in
-// ones, and its own.
+// Package workflow finds the workflows that a repository can use: the built-in workflows and the
+// repository's own.
 package workflow
 
 import (
@@ -12,13 +12,14 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Dir holds a repository's own workflows, one to a file, named by the file.
+// Dir holds a repository's own workflows. Each file defines one workflow, and gives it its name.
 const Dir = ".symphony/workflows"
 
 //go:embed builtin/*.yaml
 var builtin embed.FS
 
-// Load returns the workflows by name. One of the checkout's replaces a built-in one.
+// Load returns the workflows by name. A workflow in the checkout replaces a built-in workflow of the same
+// name.
 func Load(checkout fs.FS, v plan.Vocabulary) (map[string]plan.Workflow, error) {
 	all := map[string]plan.Workflow{}
 	for _, source := range []struct {
@@ -38,7 +39,7 @@ func Load(checkout fs.FS, v plan.Vocabulary) (map[string]plan.Workflow, error) {
 			w, err := plan.ParseWorkflow(file, data, v)
 			if err == nil {
 				all[strings.TrimSuffix(e.Name(), extension)] = w
-			} else if source.dir == Dir { // A built-in one may not fit the user's roles, and is then not offered.
+			} else if source.dir == Dir { // A built-in workflow that does not fit the user's roles is left out.
 				return nil, err
 			}
 		}

@@ -57,7 +57,7 @@ func TestPlanFillsInOmitsAndAddsSteps(t *testing.T) {
 	}
 }
 
-func TestConditionsOnAnOmittedStepAreWeighedAtOnce(t *testing.T) {
+func TestConditionsOnAnOmittedStepAreEvaluatedAtOnce(t *testing.T) {
 	v, _ := load(t, "")
 	p, err := plan.Parse("plan.yaml", []byte(`{goal: It crashes, workflow: bugfix, omit: [reproduce], tasks: []}`), v)
 	if err != nil || len(p.Tasks) != 1 || p.Tasks[0].ID != "fix" || p.Tasks[0].When != nil {

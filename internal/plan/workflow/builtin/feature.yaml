@@ -33,5 +33,5 @@ steps:
   - id: review
     stage: review
     role: qa
-    goal: "Check that the parts work together, and mend what does not, for: {goal}"
+    goal: "Check that the parts work together, and fix what does not, for: {goal}"
     dependsOn: [db, api, frontend, tests]

@@ -19,5 +19,5 @@ steps:
   - id: accept
     stage: acceptance
     role: qa
-    goal: "Try it as a user would, and mend what fails: {goal}"
+    goal: "Try it as a user would, and fix what fails: {goal}"
     dependsOn: [tests]

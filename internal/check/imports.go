@@ -13,28 +13,28 @@ import (
 // A target is what an import leads to: a part of the repository, or a library.
 type target struct {
 	ecosystem manifest.Ecosystem
-	// paths are the file or folder, and any other name that a rule may give it.
+	// paths holds the file or folder, and any other path by which a rule may refer to it.
 	paths []string
-	// pkg is the name of the workspace's package that it was imported by.
+	// pkg is the package's name, if the import names a package of this repository.
 	pkg     string
 	library string
-	// thirdParty is false for the standard library. It is false for every Python
-	// import, whose name need not be its distribution's.
+	// thirdParty is false for the standard library. It is also false for every Python import, since a
+	// module's name can differ from its distribution's.
 	thirdParty bool
 }
 
-// A locator follows imports in the repository as it is after the change.
+// A locator resolves imports in the repository as it is after the change.
 type locator struct {
-	*exam
-	// known returns the files and folders.
+	*inspection
+	// known returns the set of the repository's files and folders.
 	known     func() map[string]bool
 	manifests manifest.Files
 }
 
-func newLocator(e *exam) locator {
-	return locator{e, sync.OnceValue(func() map[string]bool {
-		files, err := e.Repo.Files(e.ctx, e.Change.After)
-		e.fail(err)
+func newLocator(insp *inspection) locator {
+	return locator{insp, sync.OnceValue(func() map[string]bool {
+		files, err := insp.Repo.Files(insp.ctx, insp.Change.After)
+		insp.fail(err)
 		known := map[string]bool{}
 		for _, file := range files {
 			for ; !known[file]; file = path.Dir(file) {
@@ -65,7 +65,8 @@ func (l locator) named(ecosystem manifest.Ecosystem, name string) (manifest.Pack
 	return manifest.Package{}, false
 }
 
-// read returns what a manifest says, which is nothing if it is not there.
+// read returns the parsed manifest at file, in the format of a file named like. The result is empty if the
+// file does not exist.
 func (l locator) read(file, like string) *manifest.File {
 	if l.manifests[file] == nil {
 		l.manifests[file] = &manifest.File{}
@@ -108,7 +109,7 @@ func (l locator) pythonImport(file, specifier string) target {
 	if dots := len(specifier) - len(module); dots > 0 {
 		roots = []string{path.Join(file, strings.Repeat("../", dots))}
 	} else {
-		// A folder that is a package is not on the path.
+		// A folder that is itself a package is not on Python's search path.
 		roots = slices.DeleteFunc(folders(file), func(dir string) bool { return dir != "." && l.known()[dir+"/__init__.py"] })
 		roots = append(roots, "src")
 		for _, p := range l.graph().Packages {
@@ -117,7 +118,7 @@ func (l locator) pythonImport(file, specifier string) target {
 			}
 		}
 	}
-	// The last names may be a module's members.
+	// The last parts of the name may be members of a module, so try shorter names too.
 	for ; inner != "."; inner = path.Dir(inner) {
 		for _, root := range roots {
 			if at := path.Join(root, inner); l.known()[at+".py"] {
@@ -159,10 +160,10 @@ func (l locator) scriptImport(file, specifier string) target {
 	return target{ecosystem: manifest.Node, library: specifier, thirdParty: !standard && !alias}
 }
 
-// maxExtends ends a circle of settings that extend one another.
+// maxExtends limits the depth of "extends", so that a cycle of settings files ends.
 const maxExtends = 4
 
-// aliased returns where a file of settings, or one that it extends, sends a specifier.
+// aliased returns the paths to which a settings file, or a file that it extends, maps a specifier.
 func (l locator) aliased(settings, specifier string, depth int) (places []string) {
 	format := "tsconfig.json"
 	if path.Base(settings) == "package.json" {
@@ -184,7 +185,7 @@ func (l locator) aliased(settings, specifier string, depth int) (places []string
 	return places
 }
 
-// script returns the file or folder that a path without its ending stands for, or "".
+// script returns the file or folder that a path without an extension refers to, or "".
 func (l locator) script(at string) string {
 	for _, stem := range []string{at, strings.TrimSuffix(at, ".js"), at + "/index"} {
 		for _, ending := range []string{".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs"} {

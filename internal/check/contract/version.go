@@ -22,18 +22,18 @@ import (
 	"github.com/symphony/symphony/internal/document"
 )
 
-// An edition is a contract as one commit has it. It has no Parts if it is absent.
-type edition struct {
+// A version is a contract at one commit. It has no Parts if that commit lacks the contract.
+type version struct {
 	openapi.Contract
 	contents map[string][]byte
 	tables   []table.Table
 
 	// load sets these. spec stays nil if the contract cannot be read at all.
-	spec  *openapi3.T
-	flaws []Finding
+	spec   *openapi3.T
+	errors []Finding
 }
 
-func (e edition) mentionsTables() bool {
+func (e version) mentionsTables() bool {
 	for _, content := range e.contents {
 		if bytes.Contains(content, []byte(tableKey)) {
 			return true
@@ -42,8 +42,8 @@ func (e edition) mentionsTables() bool {
 	return false
 }
 
-// unsupported says why a contract cannot be checked, or is "".
-func (e edition) unsupported() string {
+// unsupported returns the reason why a contract cannot be checked, or "".
+func (e version) unsupported() string {
 	switch {
 	case e.contents[e.File] == nil:
 		return fmt.Sprintf("it is larger than %d MiB; split it into files joined by $ref", document.MaxSize>>20)
@@ -55,16 +55,16 @@ func (e edition) unsupported() string {
 	return ""
 }
 
-func (e *edition) load(ctx context.Context) {
+func (e *version) load(ctx context.Context) {
 	if e.Parts == nil || e.unsupported() != "" {
 		return
 	}
 	for _, part := range e.Parts {
 		if err := syntaxError(e.contents[part]); err != nil {
-			e.flaws = append(e.flaws, Finding{part, lineIn(err.Error()), fmt.Sprintf("this is not valid YAML or JSON: %v; check the indentation, quotes and brackets", err)})
+			e.errors = append(e.errors, Finding{part, lineIn(err.Error()), fmt.Sprintf("this is not valid YAML or JSON: %v; check the indentation, quotes and brackets", err)})
 		}
 	}
-	if e.flaws != nil {
+	if e.errors != nil {
 		return
 	}
 	loader := openapi3.NewLoader()
@@ -77,13 +77,13 @@ func (e *edition) load(ctx context.Context) {
 	}
 	spec, err := loader.LoadFromURI(&url.URL{Path: e.File})
 	if err == nil {
-		// Patterns are JavaScript's, which Go cannot always read, and examples and
-		// defaults are checked against them.
+		// Patterns use JavaScript's syntax, which Go cannot always parse. Examples and defaults are validated
+		// against patterns, so those are skipped too.
 		err = spec.Validate(ctx, openapi3.EnableMultiError(), openapi3.AllowExtraSiblingFields("description", "summary"),
 			openapi3.DisableSchemaPatternValidation(), openapi3.DisableExamplesValidation(), openapi3.DisableSchemaDefaultsValidation())
 		e.spec = spec
 	}
-	e.note(err)
+	e.addErrors(err)
 }
 
 var byteOrderMark = []byte("\ufeff")
@@ -95,17 +95,17 @@ func syntaxError(content []byte) error {
 	return yaml.Unmarshal(content, new(any))
 }
 
-// note adds a flaw for each of the errors within one.
-func (e *edition) note(err error) {
+// addErrors adds a finding for err, or one for each error that err combines.
+func (e *version) addErrors(err error) {
 	if many, ok := err.(openapi3.MultiError); ok { //nolint:errorlint // its As would return the first alone
 		for _, one := range many {
-			e.note(one)
+			e.addErrors(one)
 		}
 	} else if err != nil {
 		message, _, _ := strings.Cut(err.Error(), "\n")
-		flaw := e.placeOf(err)
-		flaw.Message = "this is not valid OpenAPI: " + message + "; correct it, since others build on it"
-		e.flaws = append(e.flaws, flaw)
+		problem := e.locate(err)
+		problem.Message = "this is not valid OpenAPI: " + message + "; correct it, since others build on it"
+		e.errors = append(e.errors, problem)
 	}
 }
 
@@ -114,8 +114,8 @@ var (
 	quoted     = regexp.MustCompile(`"([^"]+)"`)
 )
 
-// gist is what stays the same of a flaw while lines move.
-func gist(f Finding) string { return f.File + lineNumber.ReplaceAllString(f.Message, "") }
+// withoutLines returns a key for a finding that stays the same when lines move.
+func withoutLines(f Finding) string { return f.File + lineNumber.ReplaceAllString(f.Message, "") }
 
 func lineIn(message string) int {
 	line := 1
@@ -125,10 +125,10 @@ func lineIn(message string) int {
 	return line
 }
 
-// placeOf returns the origin that the error gives, or else a line with
-// something that it quotes.
-func (e edition) placeOf(err error) Finding {
-	// Dozens of types of error have the field, and no method that returns it.
+// locate returns a finding with the file and line that the error gives. If the error gives none, locate uses
+// a line that contains something that the error quotes.
+func (e version) locate(err error) Finding {
+	// Dozens of error types have an Origin field, and no method that returns it.
 	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
 		if v := reflect.Indirect(reflect.ValueOf(cause)); v.Kind() == reflect.Struct && v.FieldByName("Origin").IsValid() {
 			if origin, _ := v.FieldByName("Origin").Interface().(*openapi3.Origin); origin != nil && origin.Key != nil {
@@ -147,7 +147,7 @@ func (e edition) placeOf(err error) Finding {
 	return place
 }
 
-func (e edition) at(origin *openapi3.Origin) Finding {
+func (e version) at(origin *openapi3.Origin) Finding {
 	if origin == nil || origin.Key == nil {
 		return Finding{File: e.File, Line: 1}
 	}
@@ -155,7 +155,7 @@ func (e edition) at(origin *openapi3.Origin) Finding {
 }
 
 // part turns the libraries' name for a file into its path.
-func (e edition) part(name string) string {
+func (e version) part(name string) string {
 	if unescaped, err := url.PathUnescape(name); err == nil {
 		name = unescaped
 	}

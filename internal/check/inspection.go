@@ -18,63 +18,63 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// The bounds on what is read from git: of one file, and of all in one request.
+// The limits on what is read from git: for one file, and for all files of one request.
 const (
 	maxFileRead  = 64 << 20
 	maxBatchRead = 256 << 20
 )
 
-// An exam is one diff being checked. It reads from git only when a check asks,
-// and keeps the first error, so that checks need not pass errors along.
-type exam struct {
+// An inspection holds the state of checking one diff. It reads from git only when a check needs it. It keeps
+// the first error, so that checks need not return errors.
+type inspection struct {
 	*Checker
 	Input
 	ctx           context.Context
 	before, after *side
 	graph         func() manifest.Graph
-	// removed returns the lines that the diff takes away anywhere, trimmed.
+	// removed returns the set of lines that the diff removes from any file, trimmed.
 	removed  func() map[string]bool
 	findings []Finding
-	// leaked are the secrets in the change that no setting waives.
+	// leaked lists the secrets in the change that no setting waives.
 	leaked []leak
 	err    error
 }
 
 // A side is the repository before or after the change.
 type side struct {
-	*exam
+	*inspection
 	commit change.Commit
 	blobs  map[string]git.Blob
-	// lines returns what the diff shows of this side of a file.
+	// lines returns this side's lines of a file's diff: the removed lines or the added lines.
 	lines func(git.FileDiff) []git.Line
 }
 
-func (c *Checker) examine(ctx context.Context, in Input) *exam {
+func (c *Checker) inspect(ctx context.Context, in Input) *inspection {
 	if c.followed != nil {
 		c.RememberSecrets(c.followed())
 	}
-	e := &exam{Checker: c, Input: in, ctx: ctx}
-	e.before = &side{e, in.Change.Before, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Removed }}
-	e.after = &side{e, in.Change.After, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Added }}
-	e.removed = sync.OnceValue(func() map[string]bool { return e.before.lineSet(e.Diff.Files) })
-	e.graph = sync.OnceValue(func() (graph manifest.Graph) {
+	insp := &inspection{Checker: c, Input: in, ctx: ctx}
+	insp.before = &side{insp, in.Change.Before, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Removed }}
+	insp.after = &side{insp, in.Change.After, map[string]git.Blob{}, func(f git.FileDiff) []git.Line { return f.Added }}
+	insp.removed = sync.OnceValue(func() map[string]bool { return insp.before.lineSet(insp.Diff.Files) })
+	insp.graph = sync.OnceValue(func() (graph manifest.Graph) {
 		if in.Graph != nil {
 			var err error
 			graph, err = in.Graph()
-			e.fail(err)
+			insp.fail(err)
 		}
 		return graph
 	})
-	return e
+	return insp
 }
 
-func (e *exam) fail(err error) { e.err = cmp.Or(e.err, err) }
+func (insp *inspection) fail(err error) { insp.err = cmp.Or(insp.err, err) }
 
-func (e *exam) report(f Finding) { e.findings = append(e.findings, f) }
+func (insp *inspection) report(f Finding) { insp.findings = append(insp.findings, f) }
 
-// files returns the changed files that keep wants. Submodules are not files.
-func (e *exam) files(keep func(git.FileDiff) bool) (kept []git.FileDiff) {
-	for _, f := range e.Diff.Files {
+// files returns the changed files for which keep returns true. It leaves out submodules.
+func (insp *inspection) files(keep func(git.FileDiff) bool) (kept []git.FileDiff) {
+	for _, f := range insp.Diff.Files {
 		if !f.Submodule && keep(f) {
 			kept = append(kept, f)
 		}
@@ -83,31 +83,31 @@ func (e *exam) files(keep func(git.FileDiff) bool) (kept []git.FileDiff) {
 }
 
 // loadBoth fetches both sides of some files.
-func (e *exam) loadBoth(files []git.FileDiff) {
+func (insp *inspection) loadBoth(files []git.FileDiff) {
 	having := func(not git.Status) []string {
 		return pathsOf(slices.DeleteFunc(slices.Clone(files), func(f git.FileDiff) bool { return f.Status == not }))
 	}
 	for _, f := range files {
 		switch f.Status {
 		case git.Added:
-			e.before.blobs[f.Path] = git.Blob{Missing: true}
+			insp.before.blobs[f.Path] = git.Blob{Missing: true}
 		case git.Deleted:
-			e.after.blobs[f.Path] = git.Blob{Missing: true}
+			insp.after.blobs[f.Path] = git.Blob{Missing: true}
 		default:
 		}
 	}
-	e.before.load(having(git.Added)...)
-	e.after.load(having(git.Deleted)...)
+	insp.before.load(having(git.Added)...)
+	insp.after.load(having(git.Deleted)...)
 }
 
-// load fetches files with one process.
+// load fetches files from git, using one process for all of them.
 func (s *side) load(paths ...string) {
 	var wanted, ids []string
 	for _, file := range paths {
 		if _, loaded := s.blobs[file]; loaded {
 			continue
 		}
-		if strings.ContainsAny(file, "\r\n") { // A batch is asked for a line at a time.
+		if strings.ContainsAny(file, "\r\n") { // git's batch input has one name per line.
 			content, err := s.Repo.ReadFile(s.ctx, s.commit, file)
 			if !errors.Is(err, fs.ErrNotExist) {
 				s.fail(err)
@@ -163,33 +163,33 @@ func (s *side) lineSet(files []git.FileDiff) map[string]bool {
 	return set
 }
 
-// completeLines puts back the lines that git's diff left out to bound its size.
-func (e *exam) completeLines() {
-	e.loadBoth(e.files(func(f git.FileDiff) bool { return f.Truncated }))
-	e.Diff.Files = slices.Clone(e.Diff.Files)
-	for i, f := range e.Diff.Files {
+// completeLines restores the lines that were left out of the diff to limit its size.
+func (insp *inspection) completeLines() {
+	insp.loadBoth(insp.files(func(f git.FileDiff) bool { return f.Truncated }))
+	insp.Diff.Files = slices.Clone(insp.Diff.Files)
+	for i, f := range insp.Diff.Files {
 		if !f.Truncated {
 			continue
 		}
-		if e.after.blob(f.Path).Truncated {
-			e.report(notRun(config.CheckMarker, f.Path, errTooLarge))
+		if insp.after.blob(f.Path).Truncated {
+			insp.report(notRun(config.CheckMarker, f.Path, errTooLarge))
 		}
-		was, is := e.before.text(f.Path), e.after.text(f.Path)
-		e.Diff.Files[i].Added, e.Diff.Files[i].Removed = linesOnlyIn(is, was), linesOnlyIn(was, is)
+		was, is := insp.before.text(f.Path), insp.after.text(f.Path)
+		insp.Diff.Files[i].Added, insp.Diff.Files[i].Removed = linesOnlyIn(is, was), linesOnlyIn(was, is)
 	}
 }
 
 var errTooLarge = fmt.Errorf("what lies past %d MB of a file, or %d MB of a diff, is not read", maxFileRead>>20, maxBatchRead>>20)
 
 func linesOnlyIn(text, other string) (lines []git.Line) {
-	spare := map[string]int{}
+	unmatched := map[string]int{}
 	for line := range strings.Lines(other) {
-		spare[line]++
+		unmatched[line]++
 	}
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; spare[line] > 0 {
-			spare[line]--
+		if number++; unmatched[line] > 0 {
+			unmatched[line]--
 		} else {
 			lines = append(lines, git.Line{Number: number, Text: strings.TrimRight(line, "\r\n")})
 		}
@@ -199,13 +199,13 @@ func linesOnlyIn(text, other string) (lines []git.Line) {
 
 func pathsOf(files []git.FileDiff) []string { return git.Diff{Files: files}.Paths() }
 
-// touches reports whether any of the lines is from first to last.
+// touches reports whether any of the lines has a number from first to last.
 func touches(lines []git.Line, first, last int) bool {
 	i, _ := slices.BinarySearchFunc(lines, first, func(l git.Line, n int) int { return l.Number - n })
 	return i < len(lines) && lines[i].Number <= last
 }
 
-// lineOf returns the number of the first line that holds a name as a whole, or 0.
+// lineOf returns the number of the first line that contains name as a whole word, or 0.
 func lineOf(lines []git.Line, name string) int {
 	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_.", r) }
 	apart := func(text string) string {

@@ -8,33 +8,34 @@ import (
 	"strconv"
 )
 
-// Position is where a value was written, and leads to the values within it.
-// The zero Place is nowhere: its errors carry no position.
+// Position is the file and line where a value was written. It also holds the positions of the values inside
+// that value. Errors made from the zero Position have no file or line.
 type Position struct {
-	file   string
-	line   int
-	within map[string]Position
+	file     string
+	line     int
+	children map[string]Position
 }
 
-// At follows keys, spelt as in the json tags, and list positions from "0".
-// It stops at the last one that the document gives.
+// At returns the position of a nested value. The path holds keys, spelt as in the json tags, and list
+// indexes from "0". If the document lacks part of the path, At returns the line of the last part that it
+// has.
 func (p Position) At(path ...string) Position {
 	for _, key := range path {
-		next, ok := p.within[key]
+		next, ok := p.children[key]
 		if !ok {
-			return p.on(p.line)
+			return p.atLine(p.line)
 		}
 		p = next
 	}
 	return p
 }
 
-// Item is the place of an element of a list.
+// Item returns the position of an element of a list.
 func (p Position) Item(i int) Position { return p.At(strconv.Itoa(i)) }
 
 // Has reports whether the document gives the key a value here.
 func (p Position) Has(key string) bool {
-	_, ok := p.within[key]
+	_, ok := p.children[key]
 	return ok
 }
 
@@ -43,13 +44,13 @@ func (p Position) Errorf(format string, args ...any) error {
 	return problem{p.file, p.line, fmt.Errorf(format, args...)}
 }
 
-func (p Position) on(line int) Position { return Position{file: p.file, line: line} }
+func (p Position) atLine(line int) Position { return Position{file: p.file, line: line} }
 
 func (p *Position) put(key string, child Position) {
-	if p.within == nil {
-		p.within = map[string]Position{}
+	if p.children == nil {
+		p.children = map[string]Position{}
 	}
-	p.within[key] = child
+	p.children[key] = child
 }
 
 type problem struct {
@@ -73,14 +74,14 @@ func (p problem) Error() string {
 
 const maxProblems = 20
 
-// Problems gathers what is wrong with a document, so that one round of edits
-// can mend it. It keeps the first 20 and counts the rest.
+// Problems collects what is wrong with a document, so that one round of edits can fix it all. It keeps the
+// first 20 problems and counts the rest.
 type Problems struct {
 	kept []problem
 	more int
 }
 
-// Addf records a problem at a place.
+// Addf records a problem at a position.
 func (ps *Problems) Addf(at Position, format string, args ...any) {
 	if len(ps.kept) == maxProblems {
 		ps.more++
@@ -89,8 +90,7 @@ func (ps *Problems) Addf(at Position, format string, args ...any) {
 	ps.kept = append(ps.kept, problem{at.file, at.line, fmt.Errorf(format, args...)})
 }
 
-// Suggest is the package's [Suggest], except that it does not search for a
-// problem that would only be counted.
+// Suggest calls [Suggest], unless the list of problems is full and the suggestion would not be shown.
 func (ps *Problems) Suggest(word string, known []string) string {
 	if len(ps.kept) == maxProblems {
 		return ""

@@ -5,12 +5,12 @@ import (
 	"testing"
 )
 
-func TestSieveLetsEveryPartOfItsTextThrough(t *testing.T) {
+func TestTrigramFilterLetsEveryPartOfItsTextThrough(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	for size := range 60 {
 		text := make([]byte, size)
 		_, _ = random.Read(text)
-		s := sieveOf(string(text))
+		s := newTrigramFilter(string(text))
 		for end := range size + 1 {
 			for start := range end + 1 {
 				if s.lacks(string(text[start:end])) {

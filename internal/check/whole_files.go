@@ -10,7 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// A file of any size is read in pieces, which overlap by more than any secret's length.
+// A large file is read in pieces. The pieces overlap by more than the length of any secret.
 const (
 	pieceSize    = 4 << 20
 	pieceOverlap = 128 << 10
@@ -19,9 +19,9 @@ const (
 // lfsPointer captures the id of the content that Git LFS keeps outside a commit.
 var lfsPointer = lazyPattern(`oid sha256:([0-9a-f]{64})`)
 
-// readUnlined passes to visit, in pieces, the content of this side that the diff has no lines for:
-// binary files, files that are too large, and what Git LFS keeps.
-func (s *side) readUnlined(visit func(file string, piece []byte)) {
+// readWholeFiles calls visit with pieces of the files on this side for which the diff has no lines: binary
+// files, files that are too large, and files in Git LFS.
+func (s *side) readWholeFiles(visit func(file string, piece []byte)) {
 	wanted := map[string]bool{}
 	for _, f := range s.Diff.Files {
 		if f.Binary || f.Truncated && s.blob(f.Path).Truncated {
@@ -57,7 +57,7 @@ func (s *side) readLFS(file string, lines []git.Line, visit func(file string, pi
 		if id := lfsPointer().FindStringSubmatch(line.Text); id != nil {
 			if content, err := s.Repo.OpenLFS(id[1]); err == nil {
 				s.readPieces(file, content, visit)
-			} else if !errors.Is(err, fs.ErrNotExist) { // Content that is not here cannot be pushed from here.
+			} else if !errors.Is(err, fs.ErrNotExist) { // Content that is not on this machine cannot be pushed from it.
 				s.fail(err)
 			}
 		}

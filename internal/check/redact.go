@@ -9,7 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/config"
 )
 
-// Leaks makes the secret check alone, and returns the findings that block. It reads the diff itself.
+// Leaks runs only the secret check, and returns the findings that block. It computes the diff itself, and
+// ignores in.Diff.
 func (c *Checker) Leaks(ctx context.Context, in Input) ([]Finding, error) {
 	findings, _, err := c.search(ctx, in)
 	return findings, err
@@ -22,22 +23,23 @@ func (c *Checker) search(ctx context.Context, in Input) (_ []Finding, _ []leak, 
 	if in.Diff, err = in.Repo.Diff(ctx, in.Change); err != nil {
 		return nil, nil, err
 	}
-	for _, public := range in.Public { // A file that a merge takes over as it is adds nothing.
+	for _, public := range in.Public { // A file that a merge takes unchanged from a public commit adds nothing.
 		differing, err := in.Repo.Changed(ctx, change.Change{Before: public, After: in.Change.After})
 		if err != nil {
 			return nil, nil, err
 		}
 		in.Diff = in.Diff.Only(differing)
 	}
-	e := c.examine(ctx, in)
-	e.completeLines()
-	e.secrets()
-	findings, err := e.conclude()
-	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Check != config.CheckSecret || !f.Blocks() }), e.leaked, err
+	insp := c.inspect(ctx, in)
+	insp.completeLines()
+	insp.secrets()
+	findings, err := insp.finish()
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Check != config.CheckSecret || !f.Blocks() }), insp.leaked, err
 }
 
-// Redact returns a scratch commit like the change's last, without the secrets that the change adds, and the findings
-// about them. A mark replaces each secret. Where that is not possible, the whole file is as it was before the change.
+// Redact returns a scratch commit that equals the end of the change without the secrets that the change
+// adds. It also returns the findings about those secrets. Each secret is replaced by [secret.Masked]. Where
+// that is not possible, the whole file is restored to its content before the change.
 func (c *Checker) Redact(ctx context.Context, in Input) (change.Commit, []Finding, error) {
 	findings, leaks, err := c.search(ctx, in)
 	if err != nil || len(findings) == 0 {

@@ -2,8 +2,8 @@ package config
 
 // Workers says how machines that share a store work together.
 type Workers struct {
-	// Remote is the git remote through which their commits travel.
+	// Remote is the git remote through which the machines exchange commits.
 	Remote string `json:"remote"`
-	// Only keeps the process that owns a run from doing the jobs that no worker offers.
+	// Only makes the process that owns a run leave all agents and gates to workers.
 	Only bool `json:"only"`
 }

@@ -12,13 +12,13 @@ import (
 	"unicode/utf16"
 )
 
-// spellings returns the usual ways to write a secret: as it is, in an address, in JSON, in hex and in base64.
-func spellings(secret string) []string {
+// encodings returns the usual ways to write a secret: plain, in a URL, in JSON, in hex and in base64.
+func encodings(secret string) []string {
 	quoted, _ := json.Marshal(secret) // Any string can be marshalled.
 	digits := hex.EncodeToString([]byte(secret))
 	all := []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1]), digits, strings.ToUpper(digits)}
-	// Base64 works on three bytes at a time, so a secret inside a longer text has three
-	// spellings. Each leaves out the characters that also depend on its neighbours.
+	// Base64 works on three bytes at a time, so a secret inside a longer text has three encodings. Each
+	// leaves out the characters that also depend on the surrounding bytes.
 	for lead := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			encoded := encoding.EncodeToString(append(make([]byte, lead), secret...))
@@ -29,25 +29,25 @@ func spellings(secret string) []string {
 	return slices.Compact(all)
 }
 
-// Redact replaces every spelling of a secret in a text.
+// Redact replaces every encoding of a secret in a text.
 func Redact(text, secret string) string {
 	if len(secret) < shortestValue {
 		return text
 	}
-	for _, spelling := range spellings(secret) {
-		text = strings.ReplaceAll(text, spelling, Masked)
+	for _, encoded := range encodings(secret) {
+		text = strings.ReplaceAll(text, encoded, Masked)
 	}
 	return text
 }
 
-// sought is a known secret, with the squeezed texts that give it away.
-type sought struct {
+// searchable is a known secret, with the compacted texts to search for.
+type searchable struct {
 	Known
 	needles [][]byte
 }
 
-func seek(k Known) sought {
-	texts := spellings(k.Text)
+func newSearchable(k Known) searchable {
+	texts := encodings(k.Text)
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 		wide, _ := binary.Append(nil, order, utf16.Encode([]rune(k.Text))) // Numbers can always be written.
 		texts = append(texts, string(wide))
@@ -57,9 +57,9 @@ func seek(k Known) sought {
 			texts = append(texts, line)
 		}
 	}
-	s := sought{Known: k}
+	s := searchable{Known: k}
 	for _, text := range texts {
-		needle := squeeze([]byte(text), false).text
+		needle := compact([]byte(text), false).text
 		if len(needle) >= shortestValue && !slices.ContainsFunc(s.needles, func(n []byte) bool { return bytes.Equal(n, needle) }) {
 			s.needles = append(s.needles, needle)
 		}
@@ -67,16 +67,16 @@ func seek(k Known) sought {
 	return s
 }
 
-// squeezed is a text without white space, backslashes and zero bytes. That undoes
-// line wrapping, most quoting, and UTF-16.
-type squeezed struct {
+// compacted is a text without white space, backslashes and zero bytes. Removing them undoes line wrapping,
+// most quoting, and UTF-16.
+type compacted struct {
 	text []byte
 	// breaks holds the offset in text at which each line ends.
 	breaks []int
 }
 
-func squeeze(text []byte, decodePercent bool) squeezed {
-	s := squeezed{text: make([]byte, 0, len(text))}
+func compact(text []byte, decodePercent bool) compacted {
+	s := compacted{text: make([]byte, 0, len(text))}
 	for i := 0; i < len(text); i++ {
 		c := [1]byte{text[i]}
 		if c[0] == '\n' {
@@ -93,8 +93,8 @@ func squeeze(text []byte, decodePercent bool) squeezed {
 	return s
 }
 
-// line returns the first line, counted from 0, on which a secret begins in any spelling.
-func (s squeezed) line(secret sought) (line int, found bool) {
+// line returns the line, counted from 0, on which a secret begins in any encoding.
+func (s compacted) line(secret searchable) (line int, found bool) {
 	for _, needle := range secret.needles {
 		if at := bytes.Index(s.text, needle); at >= 0 {
 			line, _ = slices.BinarySearch(s.breaks, at+1)
@@ -104,14 +104,14 @@ func (s squeezed) line(secret sought) (line int, found bool) {
 	return 0, false
 }
 
-// Occurrence is a place where a text holds a known secret.
+// Occurrence is a place where a text contains a known secret.
 type Occurrence struct {
 	Known
 	// Line counts from 0.
 	Line int
 }
 
-// Search returns each remembered secret that a text holds, in any spelling, once.
+// Search returns one occurrence of each remembered secret that a text contains in any encoding.
 func (m *Masker) Search(text []byte) (found []Occurrence) {
 	m.mu.Lock()
 	secrets := m.secrets
@@ -119,9 +119,9 @@ func (m *Masker) Search(text []byte) (found []Occurrence) {
 	if len(secrets) == 0 {
 		return nil
 	}
-	views := []squeezed{squeeze(text, false)}
+	views := []compacted{compact(text, false)}
 	if bytes.IndexByte(text, '%') >= 0 {
-		views = append(views, squeeze(text, true))
+		views = append(views, compact(text, true))
 	}
 	for _, secret := range secrets {
 		for _, view := range views {
@@ -134,7 +134,8 @@ func (m *Masker) Search(text []byte) (found []Occurrence) {
 	return found
 }
 
-// PrintableText returns the runs of printable ASCII in binary data, one a line. It reads UTF-16 and UTF-32 too.
+// PrintableText returns the runs of printable ASCII in binary data, one run per line. It reads UTF-16 and
+// UTF-32 too.
 func PrintableText(data []byte) string {
 	views := [][]byte{data}
 	if bytes.IndexByte(data, 0) >= 0 {

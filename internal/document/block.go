@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// A passage is a stretch of an answer that is meant as data.
-type passage struct {
+// A block is a part of an answer that is meant as data.
+type block struct {
 	start, end int
-	open       bool // its closing bracket or fence never comes
+	open       bool // the closing bracket or fence is missing
 }
 
 var (
@@ -20,25 +20,25 @@ var (
 	dataFence = regexp.MustCompile(`(?i)^(|ya?ml|json.?|te?xt)$`)
 	// Keys in prose, as in "Note: ...", begin with a capital.
 	keyLine = regexp.MustCompile(`^ *["']?[a-z][\w-]*["']?:(\s|$)`)
-	// An object in the middle of a line must begin as JSON does, which tells it
-	// from the braces of code and prose.
+	// An object in the middle of a line must begin like JSON. That distinguishes it from braces in code and
+	// prose.
 	jsonStart = regexp.MustCompile(`^(\[\s*)?\{\s*"[\w$-]*("\s*:|"?\s*$)`)
 	flowStart = regexp.MustCompile(`^\{\s*'?\w+'?\s*:`)
 )
 
-// maxOpenObjects bounds the searches that run to the end of the text.
+// maxOpenObjects limits the number of unclosed objects, since each costs a search to the end of the text.
 const maxOpenObjects = 100
 
-// A finder walks an answer once. It steps over each passage whole, so data
-// that a passage quotes is never taken for a later answer.
+// A finder scans an answer once for its last block. It skips each block as a whole, so data that a block
+// quotes is never mistaken for a later block.
 type finder struct {
 	text     string
-	mentions [][]int        // where one of the keys stands, in order
-	heading  *regexp.Regexp // one of the keys, beginning a line of YAML
+	mentions [][]int        // the offsets of each mention of a key, in order
+	heading  *regexp.Regexp // matches a line of YAML that begins with one of the keys
 
-	fence       *fence // the one that the walk is inside
+	fence       *fence // the code fence that the scan is inside, if any
 	openObjects int
-	last        *passage
+	last        *block
 }
 
 type fence struct {
@@ -46,7 +46,7 @@ type fence struct {
 	holdsData    bool
 }
 
-func lastPassage(text string, keys []string) (passage, bool) {
+func lastBlock(text string, keys []string) (block, bool) {
 	quoted := make([]string, len(keys))
 	for i, key := range keys {
 		quoted[i] = regexp.QuoteMeta(key)
@@ -61,12 +61,13 @@ func lastPassage(text string, keys []string) (passage, bool) {
 		at = f.line(at)
 	}
 	if f.last == nil {
-		return passage{}, false
+		return block{}, false
 	}
 	return *f.last, true
 }
 
-// line reads what begins on one line, and returns where the next line starts.
+// line scans the line at start, with any block that begins on it. It returns the offset at which to
+// continue.
 func (f *finder) line(start int) int {
 	line := lineAt(f.text, start)
 	switch marker := fenceLine.FindStringSubmatch(line); {
@@ -78,7 +79,7 @@ func (f *finder) line(start int) int {
 		f.last = new(bareYAML(f.text, start))
 		return f.last.end
 	case f.fence != nil && f.fence.holdsData && f.heading.MatchString(line):
-		f.last = new(f.fence.passage(f.text, start))
+		f.last = new(f.fence.block(f.text, start))
 		return f.last.end
 	}
 	at := start + indent(line)
@@ -93,24 +94,24 @@ func (f *finder) line(start int) int {
 	return at + 1
 }
 
-// object reads from an opening bracket, and returns where to go on.
+// object scans from an opening bracket, and returns the offset at which to continue.
 func (f *finder) object(start int) int {
 	rest := f.text[start:]
 	if length, closed := balanced(rest); closed {
 		if f.mentionsKey(start, start+length) {
-			f.last = &passage{start: start, end: start + length}
+			f.last = &block{start: start, end: start + length}
 		}
 		return start + length
 	}
 	f.openObjects++
 	err := json.NewDecoder(strings.NewReader(strings.TrimSpace(rest))).Decode(new(json.RawMessage))
 	if errors.Is(err, io.ErrUnexpectedEOF) || f.openObjects > maxOpenObjects {
-		f.last = &passage{start: start, open: true}
+		f.last = &block{start: start, open: true}
 		return len(f.text)
 	}
-	// It may be a fragment in the prose, with the answer still to come.
+	// The unclosed object may be a fragment in the prose, so the scan continues.
 	if f.mentionsKey(start, len(f.text)) {
-		f.last = &passage{start: start, open: true}
+		f.last = &block{start: start, open: true}
 	}
 	return start + 1
 }
@@ -141,24 +142,25 @@ func balanced(text string) (length int, closed bool) {
 	return 0, false
 }
 
-// closedBy passes over a fence that is indented further, as one in a value is.
+// closedBy reports whether a line closes the fence. A fence marker that is indented further does not, since
+// it may be inside a value.
 func (f *fence) closedBy(line string) bool {
 	return indent(line) <= f.indent && fenceLine.MatchString(line)
 }
 
-// passage returns the whole body of the fence, which the line at from is in.
-func (f *fence) passage(text string, from int) passage {
+// block returns the whole body of the fence. from is the offset of a line inside it.
+func (f *fence) block(text string, from int) block {
 	for line := range strings.Lines(text[from:]) {
 		if f.closedBy(line) {
-			return passage{start: f.body, end: from}
+			return block{start: f.body, end: from}
 		}
 		from += len(line)
 	}
-	return passage{start: f.body, end: from, open: true}
+	return block{start: f.body, end: from, open: true}
 }
 
 // bareYAML returns the lines that form one mapping with the line at heading.
-func bareYAML(text string, heading int) passage {
+func bareYAML(text string, heading int) block {
 	margin := indent(lineAt(text, heading))
 	isKey := func(line string) bool { return indent(line) == margin && keyLine.MatchString(line) }
 	isInner := func(line string) bool {
@@ -166,7 +168,7 @@ func bareYAML(text string, heading int) passage {
 		return content == "" || indent(line) > margin || indent(line) == margin && strings.IndexByte("-#]}", content[0]) >= 0 && content != "---"
 	}
 
-	p := passage{start: heading, end: heading + len(lineAt(text, heading))}
+	p := block{start: heading, end: heading + len(lineAt(text, heading))}
 	for at := heading; at > 0; {
 		at = strings.LastIndexByte(text[:at-1], '\n') + 1
 		if line := lineAt(text, at); isKey(line) {
@@ -177,8 +179,8 @@ func bareYAML(text string, heading int) passage {
 	}
 	afterBlank := false
 	for line := range strings.Lines(text[p.end:]) {
-		// A stray line amid the data is for the parser to refuse. To stop there
-		// would drop the rest in silence.
+		// Include a stray line in the middle of the data, so that the parser rejects it. Stopping there would
+		// silently drop the rest.
 		stray := !afterBlank && indent(lineAt(text, p.end+len(line))) > margin
 		if !isKey(line) && !isInner(line) && !stray {
 			break

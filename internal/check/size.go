@@ -12,34 +12,18 @@ import (
 	"github.com/symphony/symphony/internal/git"
 )
 
-// The limits that settings can replace.
+// The default limits, which the settings can replace.
 const (
 	defaultFileMB       = 5
 	defaultDeletedFiles = 20
 	defaultDeletedLines = 2000
 )
 
-// markers leaves out "=======", which also underlines headings.
-func (e *exam) markers() {
-	for _, f := range e.Diff.Files {
-		for _, l := range f.Added {
-			mark, _, _ := strings.Cut(l.Text, " ")
-			if (mark == "<<<<<<<" || mark == ">>>>>>>" || mark == "|||||||" && len(l.Text) > len(mark) || git.HasMarker([]byte(l.Text))) && !e.removed()[strings.TrimSpace(l.Text)] {
-				e.report(Finding{
-					Check: config.CheckMarker, File: f.Path, Line: l.Number,
-					Message: "a conflict marker is left", Remedy: "Merge the two sides, and remove the markers",
-				})
-				break
-			}
-		}
-	}
-}
-
 // largeFiles reports the files that grow past the limit.
-func (e *exam) largeFiles() {
-	megabytes := cmp.Or(e.settings.MaxFileMB, defaultFileMB)
+func (insp *inspection) largeFiles() {
+	megabytes := cmp.Or(insp.settings.MaxFileMB, defaultFileMB)
 	limit := int(megabytes * (1 << 20))
-	suspects := e.files(func(f git.FileDiff) bool {
+	suspects := insp.files(func(f git.FileDiff) bool {
 		size := 0
 		for _, l := range f.Added {
 			size += len(l.Text) + 1
@@ -49,14 +33,14 @@ func (e *exam) largeFiles() {
 	if len(suspects) == 0 {
 		return
 	}
-	is, was := e.over(limit, e.Change), e.over(limit, change.Change{Before: e.Change.After, After: e.Change.Before})
+	is, was := insp.blobsLargerThan(limit, insp.Change), insp.blobsLargerThan(limit, change.Change{Before: insp.Change.After, After: insp.Change.Before})
 	moved := map[string]bool{}
 	for _, id := range was {
 		moved[id] = true
 	}
 	for _, f := range suspects {
 		if is[f.Path] != "" && was[f.Path] == "" && !moved[is[f.Path]] {
-			e.report(Finding{
+			insp.report(Finding{
 				Check: config.CheckLargeFile, File: f.Path, Message: fmt.Sprintf("the file is larger than %v MB", megabytes),
 				Remedy: "Delete it, and have git ignore it if a command makes it",
 			})
@@ -64,10 +48,11 @@ func (e *exam) largeFiles() {
 	}
 }
 
-// over returns the ids, by path, of the changed files that end up past a size.
-func (e *exam) over(limit int, change change.Change) map[string]string {
-	entries, err := e.Repo.ChangedEntries(e.ctx, change)
-	e.fail(err)
+// blobsLargerThan maps the path of each changed file that is larger than limit after the change to its blob
+// id.
+func (insp *inspection) blobsLargerThan(limit int, change change.Change) map[string]string {
+	entries, err := insp.Repo.ChangedEntries(insp.ctx, change)
+	insp.fail(err)
 	var paths, ids []string
 	for _, entry := range entries {
 		if entry.ID != "" && !entry.Submodule {
@@ -75,7 +60,7 @@ func (e *exam) over(limit int, change change.Change) map[string]string {
 		}
 	}
 	large := map[string]string{}
-	e.fail(e.Repo.ReadBlobs(e.ctx, ids, limit, func(i int, b git.Blob) {
+	insp.fail(insp.Repo.ReadBlobs(insp.ctx, ids, limit, func(i int, b git.Blob) {
 		if b.Truncated {
 			large[paths[i]] = ids[i]
 		}
@@ -83,10 +68,11 @@ func (e *exam) over(limit int, change change.Change) map[string]string {
 	return large
 }
 
-// massDeletion counts what is gone for good: not what moved, nor what tools write.
-func (e *exam) massDeletion() {
-	maxFiles, maxLines := cmp.Or(e.settings.MaxDeletedFiles, defaultDeletedFiles), cmp.Or(e.settings.MaxDeletedLines, defaultDeletedLines)
-	written := e.files(func(f git.FileDiff) bool { return !byTools(f.Path) })
+// massDeletion reports a change that deletes too many files or lines. Moved code and generated files do not
+// count.
+func (insp *inspection) massDeletion() {
+	maxFiles, maxLines := cmp.Or(insp.settings.MaxDeletedFiles, defaultDeletedFiles), cmp.Or(insp.settings.MaxDeletedLines, defaultDeletedLines)
+	written := insp.files(func(f git.FileDiff) bool { return !madeByTools(f.Path) })
 	var deleted []git.FileDiff
 	lines, newNames := 0, map[string]bool{}
 	for _, f := range written {
@@ -101,7 +87,7 @@ func (e *exam) massDeletion() {
 	}
 	var gone []string
 	if len(deleted) > maxFiles {
-		added := e.after.lineSet(written)
+		added := insp.after.lineSet(written)
 		for _, f := range deleted {
 			if !newNames[path.Base(f.Path)] && !mostlyIn(f.Removed, added) {
 				gone = append(gone, f.Path)
@@ -117,7 +103,7 @@ func (e *exam) massDeletion() {
 	default:
 		return
 	}
-	e.report(f)
+	insp.report(f)
 }
 
 // mostlyIn reports whether more than half of some lines, by length, are in a set.

@@ -8,7 +8,8 @@ import (
 	"github.com/symphony/symphony/internal/english"
 )
 
-// ComparesTests reports whether the tests that the gates run are compared with those that they ran before.
+// ComparesTests reports whether the missing-test check is on. That check compares the tests that the gates
+// run with those that they ran before.
 func (c *Checker) ComparesTests() bool { return c.on(config.CheckMissingTest) }
 
 // AllowsDeletedTests reports whether the settings let a change delete tests anywhere.
@@ -23,6 +24,6 @@ func (c *Checker) MissingTests(names []string) Finding {
 		Check: config.CheckMissingTest, NeedsApproval: true,
 		Message: c.Mask(fmt.Sprintf("%s ran before this change and no longer: %s", english.Count(len(names), "test"), english.List(names))),
 	}
-	f.Waived = c.standingWaiver(f)
+	f.Waived = c.settingsWaiver(f)
 	return f
 }

@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// ValidateOwners refuses a checked plan in which two tasks may write one hub file,
-// and neither comes after the other.
+// ValidateOwners returns an error if two tasks may write the same hub file and neither depends on the other.
+// A hub file is one that many files use. The plan must be valid otherwise.
 func (p Plan) ValidateOwners(hubs []string) error {
 	var problems []error
 	for _, hub := range hubs {
 		owners := slices.DeleteFunc(Order(p.Tasks), func(t Task) bool { return !t.Writes.Match(hub) })
 		for i := 1; i < len(owners); i++ {
-			if first, second := owners[i-1].ID, owners[i].ID; !p.follows(second, first) {
+			if first, second := owners[i-1].ID, owners[i].ID; !p.dependsOn(second, first) {
 				problems = append(problems, fmt.Errorf(
 					"many files use %q, and tasks %q and %q may both write it: give it to one, and let the other depend on that task or leave it out with \"!\"", hub, first, second))
 				break
@@ -23,8 +23,8 @@ func (p Plan) ValidateOwners(hubs []string) error {
 	return errors.Join(problems...)
 }
 
-// follows says that one task depends on another, directly or not.
-func (p Plan) follows(task, other ID) bool {
+// dependsOn reports whether task depends on other, directly or indirectly.
+func (p Plan) dependsOn(task, other ID) bool {
 	index, seen := indexByID(p.Tasks), map[ID]bool{}
 	for next := []ID{task}; len(next) > 0; next = next[1:] {
 		if id := next[0]; !seen[id] {

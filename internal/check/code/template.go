@@ -8,19 +8,19 @@ import (
 	"github.com/symphony/symphony/internal/codemap/syntax"
 )
 
-// gap stands for a value in the text of a template.
-const gap = "\x00"
+// placeholder stands for a value in the text of a template.
+const placeholder = "\x00"
 
-// A template is a string that code puts together, in whichever way.
+// A template is a string that code builds by interpolation, concatenation or formatting.
 type template struct {
 	text string
-	// holes has a node for each gap. It is absent for a number, or if unknown.
-	holes []syntax.Node
+	// values has a node for each placeholder. The node is zero for a number or an unknown value.
+	values []syntax.Node
 }
 
 func (t *template) fill(value syntax.Node) {
-	t.text += gap
-	t.holes = append(t.holes, value)
+	t.text += placeholder
+	t.values = append(t.values, value)
 }
 
 func interpolated(n syntax.Node) bool {
@@ -41,7 +41,7 @@ func isFormatCall(n syntax.Node) bool {
 // buildsText reports whether an expression may be a template.
 func buildsText(n syntax.Node) bool {
 	if is(n, "template_string") && isCall(n.Parent()) {
-		return false // Its tag gets the values apart from the text.
+		return false // A tagged template passes its values separately from its text.
 	}
 	return isString(n) && interpolated(n) || among(operator(n), "+ %") || isFormatCall(n)
 }
@@ -54,11 +54,11 @@ func templateOf(n syntax.Node) (t template) {
 var (
 	printfVerb  = lazyPattern(`%(?:\(\w+\)|\[\d+\])?[-+#0\d.]*[a-zA-Z%]`)
 	formatField = lazyPattern(`\{\{|\}\}|\{[^{}]*\}`)
-	escapes     = strings.NewReplacer(`\n`, " ", `\t`, " ", `\"`, `"`, `\'`, `'`, gap, "")
+	escapes     = strings.NewReplacer(`\n`, " ", `\t`, " ", `\"`, `"`, `\'`, `'`, placeholder, "")
 )
 
 func (t *template) add(n syntax.Node) {
-	switch n = bare(n); {
+	switch n = unwrap(n); {
 	case is(n, "concatenated_string"):
 		for part := range n.Children() {
 			t.add(part)
@@ -102,12 +102,12 @@ func (t *template) addLiteral(n syntax.Node) {
 	}
 }
 
-// addFormat puts arguments into the fields of a format, which may be kept in a variable.
+// addFormat adds a format string with its arguments. The format may be held in a variable.
 func (t *template) addFormat(whole, format syntax.Node, args []syntax.Node, eachField func(string, func(string) string) string) {
-	if kept := values(format); len(kept) == 1 {
+	if kept := assignedValues(format); len(kept) == 1 {
 		format = kept[0]
 	}
-	if format = bare(format); !isString(format) && operator(format) != "+" || contains(format, func(n syntax.Node) bool { return n == whole }) {
+	if format = unwrap(format); !isString(format) && operator(format) != "+" || contains(format, func(n syntax.Node) bool { return n == whole }) {
 		t.fill(syntax.Node{})
 		return
 	}
@@ -120,13 +120,13 @@ func (t *template) addFormat(whole, format syntax.Node, args []syntax.Node, each
 		return !isCall(n)
 	})
 	next := 0
-	t.text += eachField(strings.ReplaceAll(literal.text, gap, "_"), func(field string) string {
+	t.text += eachField(strings.ReplaceAll(literal.text, placeholder, "_"), func(field string) string {
 		if among(field, "%% {{ }}") {
 			return field[:1]
 		}
-		t.holes = append(t.holes, argumentFor(field, next, args))
+		t.values = append(t.values, argumentFor(field, next, args))
 		next++
-		return gap
+		return placeholder
 	})
 }
 
