@@ -20,6 +20,7 @@ import (
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/verify"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
@@ -129,7 +130,7 @@ func (a *App) CleanWorkspaces(ctx context.Context) error {
 }
 
 // Workspace is a workspace in which commands run as they would in a run, but outside any run.
-type Workspace = engine.DryRun
+type Workspace = verify.DryRun
 
 // SecretsWorkspace takes a workspace for a command that is given secrets, outside any
 // run. Its Prepare checks commit out and runs setup. Close it when done.

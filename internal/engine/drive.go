@@ -8,97 +8,116 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/engine/remote"
+	"github.com/symphony/symphony/internal/panics"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
-// driver is an engine at work on a run that it owns.
+// driver does the jobs of a run that this process owns.
 type driver struct {
-	*site
-	owner *store.Owner
-	stops sync.Map // run.JobID to the context.CancelFunc of a job at work
+	*runEnv
+	owner      *store.Owner
+	dispatcher remote.Dispatcher
+	// running maps the run.JobID of each running job to the context.CancelFunc that asks it to stop.
+	running sync.Map
 }
 
 var errEnded = errors.New("the run has ended")
 
-// Drive works on a run until it ends, and then gives it up. To stop a run in
-// good order, post [run.Cancel]; ending ctx abandons it.
-func (e *Engine) Drive(ctx context.Context, owner *store.Owner) (err error) {
-	defer func() { err = cmp.Or(err, owner.Release(ctx)) }()
+// Drive does a run's jobs until the run ends, and then releases the owner. To stop a run cleanly,
+// post [run.Cancel]. Ending ctx abandons the run, as a crash would.
+func (e *Engine) Drive(ctx context.Context, owner *store.Owner) error {
+	err := panics.Catch(func() error { return e.drive(ctx, owner) })
+	return e.maskPanic(cmp.Or(err, owner.Release(ctx)))
+}
+
+func (e *Engine) drive(ctx context.Context, owner *store.Owner) error {
 	machine, err := owner.Machine()
 	if err != nil {
 		return err
 	}
 	working, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	d := &driver{owner: owner}
-	if d.site, err = e.openSite(runLog{Log: owner.Log, post: owner.Post}, machine, abort); err != nil {
+	env, err := e.openRunEnv(owner.Log, owner, machine, abort)
+	if err != nil {
 		return err
 	}
-	defer d.team.Close()
+	defer env.team.Close()
+	d := &driver{runEnv: env, owner: owner, dispatcher: remote.Dispatcher{Placement: e.Placement(), Owner: owner, Machine: machine}}
 
-	news := make(chan struct{}, 1)
 	var services sync.WaitGroup
-	services.Go(func() { abort(owner.Heartbeat(working)) })
-	services.Go(func() { abort(owner.Work(working, func(id run.JobID) { d.work(working, id) })) })
-	services.Go(func() { abort(d.keepTime(working, news)) })
-	services.Go(func() { d.index(working) })
-	services.Go(func() { d.warmMap(working) })
-	if owner.Shared() {
-		services.Go(func() { abort(owner.WatchWorkers(working)) })
+	// When an essential service returns or panics, all work stops.
+	essential := func(service func(context.Context) error) {
+		services.Go(func() { abort(panics.Catch(func() error { return service(working) })) })
 	}
-	abort(d.follow(working, news))
+	logGrew := make(chan struct{}, 1)
+	essential(owner.Heartbeat)
+	essential(d.runJobs)
+	essential(func(ctx context.Context) error { return d.followLog(ctx, logGrew) })
+	essential(func(ctx context.Context) error { return d.postTicks(ctx, logGrew) })
+	if owner.Shared() {
+		essential(owner.WatchWorkers)
+	}
+	services.Go(func() { d.optional(working, d.indexDocs) })
+	services.Go(func() { d.optional(working, d.buildCodeMap) })
 	services.Wait()
+
 	if cause := context.Cause(working); !errors.Is(cause, errEnded) {
 		return cause
 	}
-	d.remember(ctx)
-	return d.gather(ctx)
+	d.optional(ctx, d.rememberRun)
+	return d.fetchUnlandedWork(ctx)
 }
 
-// work has one job carried out, here or by a worker.
-func (d *driver) work(working context.Context, id run.JobID) {
-	stop, cancel := context.WithCancel(working)
-	defer cancel()
-	if _, duplicate := d.stops.LoadOrStore(id, cancel); duplicate {
-		return
-	}
-	ctx := context.WithoutCancel(working)
-	j := d.newJob(ctx, stop, id)
-	if j.Stop != "" {
-		cancel()
-	}
-	var outcome run.Input
-	var err error
-	away := j.ID == 0
-	if !away {
-		away, err = remote.Dispatcher{Placement: d.Placement(), Owner: d.owner, Machine: d.machine}.Delegate(stop, j.Job, func(text string) { j.notice(ctx, text) })
-	}
-	if !away && err == nil {
-		outcome, err = j.do(ctx)
-	}
-	if d.stops.Delete(id); !away {
-		j.conclude(working, outcome, err)
-	}
+// runJobs runs each job that the rules order, until ctx ends and the running jobs have returned.
+func (d *driver) runJobs(ctx context.Context) error {
+	return d.owner.Work(ctx, func(id run.JobID) {
+		// A job reports its own panics. This catches a panic in that reporting, which the queue would discard.
+		if err := panics.Catch(func() error { return d.runJob(ctx, id) }); err != nil {
+			d.abort(err)
+		}
+	})
 }
 
-// gather fetches the work that other machines did and that has not landed, for a person to look at.
-func (d *driver) gather(ctx context.Context) error {
-	if d.Exchange == nil {
+// runJob does one job, or hands it to a worker. It returns an error only if the job's failure
+// cannot be reported.
+func (d *driver) runJob(working context.Context, id run.JobID) error {
+	stop, requestStop := context.WithCancel(working)
+	defer requestStop()
+	// The job is registered before it is read from the state, so that it misses no request to stop.
+	if _, duplicate := d.running.LoadOrStore(id, requestStop); duplicate {
 		return nil
 	}
-	status, err := d.log.Status(ctx)
-	return cmp.Or(err, d.Exchange.Fetch(ctx, d.log.ID, run.Commits(status.Tasks)...))
+	j := d.loadJob(id, stop, requestStop)
+	if j == nil {
+		d.running.Delete(id)
+		return nil
+	}
+	var delegated bool
+	var outcome run.Input
+	err := j.guard(func() (err error) {
+		if delegated, err = d.dispatcher.Delegate(stop, j.Job, j.notice); !delegated && err == nil {
+			outcome, err = j.do(j.uncancelled())
+		}
+		return err
+	})
+	d.running.Delete(id) // Once a failure is reported, the same job may be started again at once.
+	if delegated {
+		return err
+	}
+	j.report(working, outcome, err)
+	return nil
 }
 
-// follow passes on what the log says to jobs at work, whichever process wrote it.
-func (d *driver) follow(ctx context.Context, news chan<- struct{}) error {
+// followLog reacts to new events, whichever process wrote them, and signals logGrew after each.
+// It returns errEnded when the run has ended.
+func (d *driver) followLog(ctx context.Context, logGrew chan<- struct{}) error {
 	var seq int64
 	if err := d.log.View(ctx, func(s *run.State) { seq = s.Seq }); err != nil {
 		return err
 	}
-	// A job that starts from now on finds any earlier request in the state.
-	if err := d.stopAsked(ctx); err != nil {
+	// This covers the requests up to seq. A job that starts later finds them in the state.
+	if err := d.forwardStopRequests(ctx); err != nil {
 		return err
 	}
 	for e, err := range d.log.Events(ctx, seq, true) {
@@ -109,32 +128,33 @@ func (d *driver) follow(ctx context.Context, news chan<- struct{}) error {
 		case run.Ended:
 			return errEnded
 		case run.JobStopping:
-			if err := d.stopAsked(ctx); err != nil {
+			if err := d.forwardStopRequests(ctx); err != nil {
 				return err
 			}
-		case run.PersonAnswered, run.MailSent:
+		case run.PersonAnswered, run.MailSent: // Another process may have enqueued jobs with these.
 			d.owner.Wake()
 		}
 		select {
-		case news <- struct{}{}:
+		case logGrew <- struct{}{}:
 		default:
 		}
 	}
 	return errEnded
 }
 
-func (d *driver) stopAsked(ctx context.Context) error {
+// forwardStopRequests stops each running job that the rules have asked to stop.
+func (d *driver) forwardStopRequests(ctx context.Context) error {
 	return d.log.View(ctx, func(s *run.State) {
 		for id, j := range s.Jobs {
-			if stop, ok := d.stops.Load(id); ok && j.Stop != "" {
-				stop.(context.CancelFunc)()
+			if requestStop, ok := d.running.Load(id); ok && j.Stop != "" {
+				requestStop.(context.CancelFunc)()
 			}
 		}
 	})
 }
 
-// keepTime tells the rules when a backoff or the time budget has run out.
-func (d *driver) keepTime(ctx context.Context, news <-chan struct{}) error {
+// postTicks tells the rules when a backoff or the time budget has run out.
+func (d *driver) postTicks(ctx context.Context, logGrew <-chan struct{}) error {
 	for {
 		var due time.Time
 		if err := d.log.View(ctx, func(s *run.State) { due = s.NextTick() }); err != nil {
@@ -143,11 +163,20 @@ func (d *driver) keepTime(ctx context.Context, news <-chan struct{}) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-news:
+		case <-logGrew:
 		case <-time.After(time.Until(due)):
-			if _, err := d.log.Post(ctx, run.Tick{}); err != nil {
+			if _, err := d.submit(ctx, run.Tick{}); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// fetchUnlandedWork fetches the work that other machines did, so that a person can look at it here.
+func (d *driver) fetchUnlandedWork(ctx context.Context) error {
+	if d.Exchange == nil {
+		return nil
+	}
+	status, err := d.log.Status(ctx)
+	return cmp.Or(err, d.Exchange.Fetch(ctx, d.log.ID, run.Commits(status.Tasks)...))
 }

@@ -1,6 +1,3 @@
-// Package engine carries out what the rules order. Each kind of job has a
-// file, and each is one function from an order to an outcome that is safe to
-// call again after a crash. Nothing here decides what happens next.
 package engine
 
 import (
@@ -8,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,17 +18,21 @@ import (
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/engine/remote"
+	"github.com/symphony/symphony/internal/engine/verify"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/sandbox"
+	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// Engine works on the runs of one repository, under one set of settings.
+// Engine does the jobs of one repository's runs, under one version of the settings.
 type Engine struct {
 	Repo      *git.Repo
 	Pool      *workspace.Pool
@@ -40,26 +42,26 @@ type Engine struct {
 	Workflows map[string]plan.Workflow
 	Checker   *check.Checker
 	Code      codeview.View
-	// Memory and Exchange come with the store.
-	Memory   *memory.Memory
+	Memory    *memory.Memory
+	// Exchange is nil unless the store is shared and the repository has a remote.
 	Exchange *remote.Exchange
 	// Sandbox is nil if the settings turn it off.
 	Sandbox *sandbox.Sandbox
-	// Environ is the user's whole environment. Commands see an allow-list of it.
+	// Environ is the user's whole environment. Commands see only an allow-list of it.
 	Environ []string
-	// Home is where Symphony keeps what is not a repository's own.
+	// Home is the folder for Symphony's files that belong to no one repository.
 	Home string
 
-	folders sync.Map // the number of the workspace that each task last had, by run and task
+	lastWorkspace sync.Map // from a taskKey to the number of the workspace that the task last had
 }
 
-// Rules returns what the core must know of the settings, for a run from base.
+// Rules returns what package run needs to know of the settings, for a run that starts from base.
 func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, error) {
 	s := e.Settings
-	if err := e.checkCommands(ctx, base); err != nil {
+	if err := verify.ValidateCommands(ctx, e.Repo, s, e.Environ, base); err != nil {
 		return run.Rules{}, err
 	}
-	toolchain, err := e.toolchainAt(ctx, base)
+	toolchain, err := verify.Toolchain(ctx, e.Repo, s, base)
 	return run.Rules{
 		Parallel: s.Parallel, ParallelGates: s.ParallelGates,
 		Budget:    run.Budget{Usage: run.Usage{Tokens: s.Budget.Tokens, USD: s.Budget.USD}, Time: s.Budget.Time},
@@ -70,11 +72,17 @@ func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, erro
 		TaskReviewers:  s.Review.Task, FinalReviewers: s.Review.Final,
 		Guarded: s.Guarded, Shared: s.Shared, Workflows: e.Workflows,
 		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
-		Sandbox: e.sandboxKey(),
+		Sandbox: checkout.SandboxDigest(s.Sandbox),
 	}, err
 }
 
-// Confinement proves that the sandbox works, and says which tier is in force and what that leaves open.
+// NeedsBaselineFirst reports whether the gates should pass on the base before any agent starts.
+// See [verify.NeedsBaselineFirst].
+func (e *Engine) NeedsBaselineFirst(ctx context.Context, passes verify.PassCache, chain gatespec.Toolchain) (bool, error) {
+	return verify.NeedsBaselineFirst(ctx, passes, chain, e.Pool.Redirected(e.allowedEnv()))
+}
+
+// Confinement tests the sandbox. It returns a description of the tier in force, and of what that tier leaves open.
 func (e *Engine) Confinement() (string, error) {
 	if e.Sandbox == nil {
 		return "off, so agents and gates run with all your rights", nil
@@ -82,9 +90,64 @@ func (e *Engine) Confinement() (string, error) {
 	return e.Sandbox.Describe()
 }
 
-// exposeSelf returns a path to this program in a folder that holds nothing
-// else, so that the folder can go on agents' PATH.
-func (e *Engine) exposeSelf() (string, error) {
+// Refusals returns a reporter that calls found for each thing that the sandbox refuses to a command.
+func (e *Engine) Refusals(found func(run.SandboxRefusal)) refusal.Reporter {
+	return refusal.Reporter{Environ: e.Environ, Checkout: e.Repo.Root, Mask: e.Checker.Mask, Found: found}
+}
+
+// Scanner returns the scanner that keeps secrets out of this repository's pushes.
+func (e *Engine) Scanner() remote.Scanner { return remote.Scanner{Repo: e.Repo, Checker: e.Checker} }
+
+// Placement tells which jobs belong on workers.
+func (e *Engine) Placement() remote.Placement {
+	return remote.Placement{Settings: e.Settings, Exchange: e.Exchange}
+}
+
+// DryRun takes a workspace in which to try setup and gates. The caller closes it. Its first Prepare
+// runs every setup step, even those that are up to date, to show what the sandbox refuses them.
+func (e *Engine) DryRun(ctx context.Context, commit change.Commit, steps []gatespec.SetupStep) (*verify.DryRun, error) {
+	return e.dryRun(ctx, workspace.ForGates, commit, steps, true)
+}
+
+// DryRunFor is like DryRun, in a workspace for any purpose. It skips setup steps that are up to date.
+func (e *Engine) DryRunFor(ctx context.Context, purpose workspace.Purpose, commit change.Commit, steps []gatespec.SetupStep) (*verify.DryRun, error) {
+	return e.dryRun(ctx, purpose, commit, steps, false)
+}
+
+func (e *Engine) dryRun(ctx context.Context, purpose workspace.Purpose, commit change.Commit, steps []gatespec.SetupStep, forceSetup bool) (*verify.DryRun, error) {
+	program, err := e.linkProgram()
+	if err != nil {
+		return nil, err
+	}
+	scope, err := e.Code.Scope(ctx, commit, nil)
+	if err != nil {
+		return nil, err
+	}
+	c, err := e.preparer(program).Acquire(ctx, purpose)
+	if err != nil {
+		return nil, err
+	}
+	c.ForceSetup = forceSetup
+	return verify.NewDryRun(c, commit, steps, scope), nil
+}
+
+// preparer returns a preparer that discards its output, and whose commands find program on their PATH.
+func (e *Engine) preparer(program string) checkout.Preparer {
+	path, _ := proc.LookupEnv("PATH", e.Environ)
+	return checkout.Preparer{
+		Pool: e.Pool, Settings: e.Settings, Checker: e.Checker, Home: e.Home,
+		UserEnv: e.allowedEnv(),
+		Env:     proc.Place{Env: e.allowedEnv()}.With("PATH=" + filepath.Dir(program) + ":" + path).Env,
+		Output:  io.Discard, Refusals: e.Refusals(nil), Notice: func(string) {},
+	}
+}
+
+// allowedEnv returns the user's environment variables that commands may see.
+func (e *Engine) allowedEnv() []string { return proc.Allowed(e.Environ, e.Settings.Env...) }
+
+// linkProgram returns a link to this program in a folder that holds nothing else, so that the
+// folder can go on agents' PATH.
+func (e *Engine) linkProgram() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -97,21 +160,4 @@ func (e *Engine) exposeSelf() (string, error) {
 		return "", fmt.Errorf("put symphony on agents' PATH: %w", err)
 	}
 	return link, nil
-}
-
-// commandEnv is what commands see, with this program on their PATH.
-func (e *Engine) commandEnv(self string) []string {
-	path, _ := proc.LookupEnv("PATH", e.Environ)
-	return proc.Place{Env: proc.Allowed(e.Environ, e.Settings.Env...)}.With("PATH=" + filepath.Dir(self) + ":" + path).Env
-}
-
-// Keys is the folder of the keys by which turns reach the team's tools.
-func (e *Engine) Keys() string { return filepath.Join(e.Home, "keys") }
-
-// Scanner returns what scans this repository's pushes for secrets.
-func (e *Engine) Scanner() remote.Scanner { return remote.Scanner{Repo: e.Repo, Checker: e.Checker} }
-
-// Placement returns what tells which jobs belong on workers.
-func (e *Engine) Placement() remote.Placement {
-	return remote.Placement{Settings: e.Settings, Exchange: e.Exchange}
 }

@@ -2,178 +2,185 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/engine/remote"
-	"github.com/symphony/symphony/internal/engine/runref"
-	"github.com/symphony/symphony/internal/git"
-	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
+	"github.com/symphony/symphony/internal/engine/verify"
+	"github.com/symphony/symphony/internal/panics"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// job is one order being carried out.
+// job is one order of the rules while it is carried out.
 type job struct {
-	*site
+	*runEnv
 	run.Job
-	bar run.GateSet
-	// stop ends when the job is asked to stop. Only what can take long heeds it,
-	// so that git is never cut short while it saves.
-	stop       context.Context
-	journal    agent.Journal
+	// gateSet is the run's set of gates when the job started.
+	gateSet run.GateSet
+	// stop ends when the job is asked to stop, by requestStop or because all work is aborted.
+	stop        context.Context
+	requestStop context.CancelFunc
+	// journal is the folder for what the job needs after a crash, and for its transcript.
+	journal agent.Journal
+	// agentStarted is set once an agent may have been paid. From then on the job is never dropped:
+	// after a failure it runs again, to collect the agent's work.
+	agentStarted bool
+	firstPanic   atomic.Pointer[panics.Error]
+
+	// transcript and checkouts are set by do. The checkouts write their output to the transcript.
 	transcript io.Writer
-	refusals   refusal.Reporter
-	// hired says that an agent has been paid, so the job must not be forgotten.
-	hired bool
-	// scrubbed says that a secret was taken out of the transcript, and transcriptShared that a shared store has all of it.
-	scrubbed, transcriptShared bool
+	checkouts  checkout.Preparer
+	// transcriptScrubbed is set if a secret was overwritten in the transcript after it was written.
+	transcriptScrubbed bool
+	// transcriptUploaded is set once a shared store has the whole transcript.
+	transcriptUploaded bool
 }
 
-// newJob returns a job with no ID if it has ended.
-func (s *site) newJob(ctx, stop context.Context, id run.JobID) *job {
-	j := &job{site: s, stop: stop, journal: agent.Journal(s.log.Files().Journal(id))}
-	j.refusals = j.recordRefusals(ctx)
-	j.view(ctx, func(s *run.State) {
+// loadJob reads a job from the run's state. It returns nil if the job has ended, or if the state cannot be read.
+func (env *runEnv) loadJob(id run.JobID, stop context.Context, requestStop context.CancelFunc) *job {
+	j := &job{runEnv: env, stop: stop, requestStop: requestStop, journal: agent.Journal(env.log.Files().Journal(id))}
+	j.view(func(s *run.State) {
 		if current := s.Jobs[id]; current != nil {
-			j.Job, j.bar = *current, s.GateSet
+			j.Job, j.gateSet = *current, s.GateSet
 		}
 	})
+	if j.ID == 0 {
+		return nil
+	}
+	if j.Stop != "" {
+		requestStop()
+	}
 	return j
 }
 
-// conclude posts what came of a job.
-func (j *job) conclude(working context.Context, outcome run.Input, err error) {
-	ctx := context.WithoutCancel(working)
-	// The next owner finds whatever there is to find, unless it may be on another machine.
-	if cause := context.Cause(working); cause != nil && (j.machine == "" || err != nil || !errors.Is(cause, context.Canceled)) {
-		return
-	}
-	if order, attempts := j.Order.(run.AttemptStarted); attempts && err == nil {
-		ended, _ := outcome.(run.AttemptEnded)
-		err = j.Exchange.PublishAttempt(ctx, j.log.Log, runref.Work(j.log.ID, j.Task, order.Attempt), ended)
-	}
-	if err == nil {
-		_, err = j.log.Post(ctx, outcome)
-		if !remote.IsTransferError(err) {
-			if j.settled(err) {
-				j.tidy()
-			}
-			return
-		}
-	}
-	if j.stop.Err() != nil && !j.hired {
-		j.post(ctx, run.JobDropped{Job: j.ID})
-	} else {
-		j.post(ctx, run.JobFailed{Job: j.ID, Error: j.Checker.Mask(j.here(err.Error())), Repeat: j.hired})
-	}
-}
+// uncancelled returns the job's context that does not end when the job is asked to stop.
+func (j *job) uncancelled() context.Context { return context.WithoutCancel(j.stop) }
 
-// here says on which machine something went wrong, where there are several.
-func (s *site) here(fault string) string {
-	if s.machine == "" {
-		return fault
-	}
-	return "on " + s.machine + ": " + fault
-}
-
-func (j *job) do(ctx context.Context) (outcome run.Input, err error) {
-	if j.machine != "" && j.Worker == "" { // Any journal is of a pruned run that had the same id.
+// do carries out the job's order, and returns its outcome.
+func (j *job) do(ctx context.Context) (run.Input, error) {
+	// If no machine has taken the job yet, any journal here is from a pruned run that had the same id.
+	if j.machine != "" && j.Worker == "" {
 		if err := os.RemoveAll(string(j.journal)); err != nil {
 			return nil, err
 		}
 	}
-	j.hired = j.begun()
-	if j.Exchange != nil {
-		var commits []change.Commit
-		j.view(ctx, func(s *run.State) { commits = remote.JobCommits(s, j.Job) })
-		if err := j.Exchange.Fetch(ctx, j.log.ID, commits...); err != nil {
-			return nil, err
-		}
-	}
-	if order, ok := j.Order.(run.LandStarted); ok {
-		return j.land(ctx, order)
-	}
-	if err := j.stop.Err(); err != nil && !j.hired {
+	j.agentStarted = j.hasStartRecord()
+	if err := j.fetchCommits(ctx); err != nil {
 		return nil, err
 	}
-	if j.Reservation.Agent == "" {
+	if order, ok := j.Order.(run.LandStarted); ok { // A landing has no transcript, and is never dropped.
+		return j.land(ctx, order)
+	}
+	if err := j.stop.Err(); err != nil && !j.agentStarted {
+		return nil, err
+	}
+	if j.Reservation.Agent == "" { // A job with an agent is taken later, by recordStart.
 		if err := j.take(ctx); err != nil {
 			return nil, err
 		}
 	}
+
 	if err := os.MkdirAll(string(j.journal), 0o700); err != nil {
 		return nil, err
 	}
-	defer j.shareTranscript(ctx)()
+	finishUpload := j.uploadTranscript(ctx)
+	defer finishUpload()
 	transcript, err := j.openTranscript()
 	if err != nil {
 		return nil, err
 	}
 	defer transcript.Close()
-	j.transcript = transcript
+	j.transcript, j.checkouts = transcript, j.preparer(j.program)
+	j.checkouts.Output, j.checkouts.Refusals, j.checkouts.Notice = transcript, j.Refusals(j.recordRefusal), j.notice
 
 	switch order := j.Order.(type) {
 	case run.AttemptStarted:
 		return j.attempt(ctx, order)
 	case run.RoleAsked:
-		return j.consult(ctx, order)
+		return j.askRole(ctx, order)
 	case run.BaselineStarted:
-		return j.baseline(ctx, order)
+		return j.verification().Baseline(ctx, order)
 	case run.VerifyStarted:
-		return j.verify(ctx, order)
+		return j.verifyCandidate(ctx, order)
 	case run.UndoStarted:
-		return j.undo(ctx, order)
+		return j.undo(order)
 	}
-	return nil, fmt.Errorf("no worker for %T", j.Order)
+	return nil, fmt.Errorf("the engine has no job for the order %T", j.Order)
 }
 
-// post tells the rules something that the job can go on without.
-func (j *job) post(ctx context.Context, in run.Input) {
-	_, err := j.log.Post(ctx, in)
-	if !remote.IsTransferError(err) {
-		j.settled(err)
+// fetchCommits fetches the commits that the job needs and that other machines made.
+func (j *job) fetchCommits(ctx context.Context) error {
+	if j.Exchange == nil {
+		return nil
 	}
+	var commits []change.Commit
+	j.view(func(s *run.State) { commits = remote.JobCommits(s, j.Job) })
+	return j.Exchange.Fetch(ctx, j.log.ID, commits...)
 }
 
-// settled says that the rules have had a word, or no longer care. Otherwise the work ends.
-func (j *job) settled(err error) bool {
-	if _, refused := errors.AsType[run.Refusal](err); err != nil && !refused && !errors.Is(err, run.ErrLate) {
-		j.abort(err)
-		return false
-	}
-	return true
-}
-
-func (j *job) view(ctx context.Context, read func(*run.State)) {
-	if err := j.log.View(ctx, read); err != nil {
-		j.abort(err)
-	}
-}
-
-// notice tells people something, once in a run.
-func (j *job) notice(ctx context.Context, text string) {
-	var told bool
-	j.view(ctx, func(s *run.State) { told = slices.Contains(s.Notices, text) })
-	if !told {
-		j.post(ctx, run.Notice{Text: text})
-	}
-}
-
-// take records that this machine does the job.
+// take records in a shared store that this machine does the job, and so has its files.
 func (j *job) take(ctx context.Context) error {
 	if j.machine == "" {
 		return nil
 	}
-	_, err := j.log.Post(ctx, run.JobTaken{Job: j.ID, Worker: j.machine})
+	_, err := j.submit(ctx, run.JobTaken{Job: j.ID, Worker: j.machine})
 	return err
 }
 
-func (j *job) userCommits(ctx context.Context) (users git.UserCommits) {
-	j.view(ctx, func(s *run.State) { users = remote.UserCommits(s) })
-	return users
+// verification returns the job as package verify sees it.
+func (j *job) verification() *verify.Job {
+	return &verify.Job{
+		ID: j.ID, RunID: j.log.ID, GateSet: j.gateSet, Stop: j.stop, SharesCommits: j.Exchange != nil,
+		Repo: j.Repo, Code: j.Code, Checker: j.Checker, Checkouts: j.checkouts, Passes: j.log,
+		View: j.view, Post: j.post, Notice: j.notice,
+	}
+}
+
+// checkOut returns a tree in a prepared workspace. The caller releases it.
+func (j *job) checkOut(purpose workspace.Purpose, tree change.Change, preferred ...int) (*checkout.Checkout, error) {
+	return j.checkouts.Take(j.stop, purpose, tree, j.gateSet.Setup, preferred...)
+}
+
+// view calls read with the run's state. If the log cannot be read, it aborts all work and does not call read.
+func (j *job) view(read func(*run.State)) {
+	if err := j.log.View(j.uncancelled(), read); err != nil {
+		j.abort(err)
+	}
+}
+
+// post gives the rules an input that the job can do without. The input is lost if its commits
+// cannot be pushed. Any goroutine may call post.
+func (j *job) post(in run.Input) {
+	_ = j.guard(func() error {
+		_, err := j.postOrAbort(in)
+		return err
+	})
+}
+
+// notice tells people something, unless the run has already told them the same.
+func (j *job) notice(text string) {
+	var told bool
+	j.view(func(s *run.State) { told = slices.Contains(s.Notices, text) })
+	if !told {
+		j.post(run.Notice{Text: text})
+	}
+}
+
+// recordRefusal adds to the log something that the sandbox refused. The sandbox calls it from its own goroutines.
+func (j *job) recordRefusal(r run.SandboxRefusal) {
+	j.guardFunc(func() {
+		r.Task = j.Task
+		var wanted bool
+		j.view(func(s *run.State) { wanted = s.WouldRecord(r) })
+		if wanted {
+			j.post(run.SandboxRefused{Job: j.ID, SandboxRefusal: r})
+		}
+	})
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// holdFor is how long a landing waits for a person to leave the branch, before
-// the run asks them to.
-const holdFor = 30 * time.Second
+// checkedOutLimit is how long a landing waits while a person has the run's branch checked out.
+// After that the job fails, and the run asks the person to switch.
+const checkedOutLimit = 30 * time.Second
 
-// land moves the branch by compare-and-swap. After a crash it may have moved already.
+// land moves the run's branch to a verified commit, by compare-and-swap. If a person has added
+// commits to the branch meanwhile, the outcome reports those commits and nothing lands.
 func (j *job) land(ctx context.Context, order run.LandStarted) (run.Input, error) {
 	landed := run.Landed{Job: j.ID, Commit: order.After}
 	ref, from := runref.Branch(j.log.ID), order.Before
-	for deadline := time.Now().Add(holdFor); ; {
+	for deadline := time.Now().Add(checkedOutLimit); ; {
 		worktree, err := j.Repo.CheckedOut(ctx, j.log.ID.Branch())
 		if err != nil {
 			return nil, err
@@ -36,32 +37,34 @@ func (j *job) land(ctx context.Context, order run.LandStarted) (run.Input, error
 			return nil, err
 		}
 		if tip != "" && tip != order.Before {
-			if there, err := j.Repo.IsAncestor(ctx, order.After, tip); there || err != nil {
+			// The branch may have moved just before a crash.
+			if hasLanded, err := j.Repo.IsAncestor(ctx, order.After, tip); hasLanded || err != nil {
 				return landed, err
 			}
 			moved, err := j.AddedCommits(ctx, j.log.ID, order.Before, tip)
 			moved.Job = j.ID
 			return moved, err
 		}
-		if from = tip; worktree != "" { // A deleted branch is made again.
-			if err := j.hold(ctx, worktree, deadline); err != nil {
+		from = tip // If the branch was deleted, tip is empty and the next try creates it again.
+		if worktree != "" {
+			if err := j.pauseWhileCheckedOut(worktree, deadline); err != nil {
 				return nil, err
 			}
 		}
 	}
 }
 
-// hold waits a moment, since to move a branch under a checkout would make the
-// checkout look as if it had reverted the commit.
-func (j *job) hold(ctx context.Context, worktree string, deadline time.Time) error {
+// pauseWhileCheckedOut waits a moment, or returns an error if the landing should wait no longer.
+// Moving a branch that is checked out would make the checkout look as if it had reverted the commit.
+func (j *job) pauseWhileCheckedOut(worktree string, deadline time.Time) error {
 	text := fmt.Sprintf("%s is checked out in %s, so the landing is held: switch that checkout to another branch, or run `git switch --detach` there",
 		j.log.ID.Branch(), worktree)
 	var halting bool
-	j.view(ctx, func(s *run.State) { halting = s.Halt != nil })
+	j.view(func(s *run.State) { halting = s.Halt != nil })
 	if halting || time.Now().After(deadline) {
 		return errors.New(text)
 	}
-	j.notice(ctx, text)
+	j.notice(text)
 	select {
 	case <-j.stop.Done():
 		return j.stop.Err()

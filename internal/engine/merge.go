@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"github.com/symphony/symphony/internal/change"
-	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// merge lays a change on a commit. Regenerated files that both sides changed
-// are not merged but rebuilt; where that cannot be done, they are conflicts.
+// merge applies a change to a commit. A regenerated file, such as a lockfile, that both sides changed
+// is rebuilt by its command and not merged. If it cannot be rebuilt, it is a conflict.
 func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change) (git.Merged, error) {
 	if edit.Before == onto {
 		return git.Merged{Commit: edit.After}, nil
@@ -29,38 +29,39 @@ func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change)
 		return merged, err
 	}
 	merged.Conflicts = slices.DeleteFunc(merged.Conflicts, func(c git.Conflict) bool { return slices.Contains(stale, c.Path) })
-	// The command starts from the branch's version, which it can at least parse.
+	// The command starts from the branch's version of the file, which has no conflict markers.
 	if merged.Commit, err = j.Repo.Restore(ctx, merged.Commit, onto, stale); err != nil {
 		return merged, err
 	}
-	mergeable := len(merged.Conflicts) == 0
-	for _, pattern := range j.regenerated() {
-		command, files := j.bar.Regenerate[pattern], glob.Set{pattern}.Select(stale)
+	canRebuild := len(merged.Conflicts) == 0 // The command would read any other file that is in conflict.
+	for _, pattern := range j.regeneratedPatterns() {
+		files := glob.Set{pattern}.Select(stale)
 		var failure string
-		if len(files) > 0 && mergeable {
-			if merged.Commit, failure, err = j.regenerate(ctx, merged.Commit, pattern, command); err != nil {
+		if len(files) > 0 && canRebuild {
+			if merged.Commit, failure, err = j.regenerate(ctx, merged.Commit, pattern); err != nil {
 				return merged, err
 			}
 		}
-		if failure != "" || !mergeable {
+		if failure != "" || !canRebuild {
 			for _, file := range files {
 				merged.Conflicts = append(merged.Conflicts, git.Conflict{Path: file, Message: fmt.Sprintf(
-					"both sides changed it, and it now has the branch's version: rebuild it with `%s`%s", command, failure)})
+					"both sides changed it, and it now has the branch's version: rebuild it with `%s`%s", j.gateSet.Regenerate[pattern], failure)})
 			}
 		}
 	}
 	return merged, nil
 }
 
-func (j *job) regenerated() glob.Set { return slices.Sorted(maps.Keys(j.bar.Regenerate)) }
+// regeneratedPatterns returns the patterns of the files that a command rebuilds, sorted.
+func (j *job) regeneratedPatterns() glob.Set { return slices.Sorted(maps.Keys(j.gateSet.Regenerate)) }
 
 // staleFiles returns the regenerated files that both sides changed.
 func (j *job) staleFiles(ctx context.Context, onto change.Commit, edit change.Change) ([]string, error) {
-	if len(j.bar.Regenerate) == 0 {
+	if len(j.gateSet.Regenerate) == 0 {
 		return nil, nil
 	}
 	ours, err := j.Repo.Changed(ctx, edit)
-	ours = j.regenerated().Select(ours)
+	ours = j.regeneratedPatterns().Select(ours)
 	if err != nil || len(ours) == 0 {
 		return nil, err
 	}
@@ -68,59 +69,34 @@ func (j *job) staleFiles(ctx context.Context, onto change.Commit, edit change.Ch
 	return slices.DeleteFunc(ours, func(file string) bool { return !slices.Contains(theirs, file) }), err
 }
 
-// regenerate runs a command on a commit, and keeps what it did to the files of one pattern.
-func (j *job) regenerate(ctx context.Context, commit change.Commit, pattern, command string) (rebuilt change.Commit, failure string, err error) {
-	// Setup may well fail here, on the very lockfile that is about to be rebuilt.
-	c, err := j.checkOutForGates(ctx, commit)
+// regenerate runs a pattern's command on a commit, and returns a commit with its changes to the
+// pattern's files. If the command fails, failure is a clause to append to the command in a message.
+func (j *job) regenerate(ctx context.Context, commit change.Commit, pattern string) (rebuilt change.Commit, failure string, err error) {
+	// A setup error is ignored, because the lockfile that is about to be rebuilt is its likely cause.
+	c, err := j.checkOut(workspace.ForGates, checkout.At(commit))
 	if err != nil {
 		return commit, "", err
 	}
 	defer c.Release()
-	runner := j.runner(c, commit, codeview.Scope{})
-	runner.Place = c.Place(j.env) // Under CI=1, package managers refuse to write lockfiles.
-	result, err := runner.Exec(j.stop, gatespec.Gate{Run: command})
+	result, err := c.CommandRunner().Exec(j.stop, gatespec.Gate{Run: j.gateSet.Regenerate[pattern]})
 	if err != nil || result.Failure != "" {
 		return commit, ", which failed:\n" + j.Checker.Mask(result.Output), err
 	}
-	c.KeepSetupChanges(glob.Set{pattern}) // Setup may have rebuilt them already.
+	files := glob.Set{pattern}
+	c.KeepSetupChanges(files) // Setup may have rebuilt them already.
 	after, err := c.Snapshot(ctx, commit)
 	if err != nil {
 		return commit, "", err
 	}
 	changed, err := j.Repo.Changed(ctx, change.Change{Before: commit, After: after})
-	if changed = (glob.Set{pattern}).Select(changed); err != nil || len(changed) == 0 {
+	if changed = files.Select(changed); err != nil || len(changed) == 0 {
 		return commit, "", err
 	}
 	rebuilt, err = j.Repo.Restore(ctx, commit, after, changed)
 	return rebuilt, "", err
 }
 
-// settle looks at the conflicts that git could not mark, and that the agent then
-// did not touch. Regenerated files are rebuilt. The others need a person, since
-// to land them unasked would be to take one side.
-func (j *job) settle(ctx context.Context, s start, after change.Commit) (settled change.Commit, open []run.UnresolvedConflict, err error) {
-	open = s.loose().UnresolvedConflicts
-	if len(open) == 0 {
-		return after, nil, nil
-	}
-	touched, err := j.Repo.Changed(ctx, change.Change{Before: s.Tree.After, After: after})
-	if err != nil {
-		return after, nil, err
-	}
-	open = slices.DeleteFunc(open, func(c run.UnresolvedConflict) bool { return slices.Contains(touched, c.Path) })
-	for _, pattern := range j.regenerated() {
-		matches := func(c run.UnresolvedConflict) bool { return glob.Set{pattern}.Match(c.Path) }
-		if !slices.ContainsFunc(open, matches) {
-			continue
-		}
-		// An error leaves the conflict open too: the agent's work is reported whatever happens.
-		if rebuilt, failure, err := j.regenerate(ctx, after, pattern, j.bar.Regenerate[pattern]); err == nil && failure == "" {
-			after, open = rebuilt, slices.DeleteFunc(open, matches)
-		}
-	}
-	return after, open, nil
-}
-
+// describeConflicts returns the path of each conflict, and a line about each for people and agents.
 func describeConflicts(conflicts []git.Conflict) (paths, lines []string) {
 	for _, c := range conflicts {
 		paths, lines = append(paths, c.Path), append(lines, c.Path+": "+c.Message)

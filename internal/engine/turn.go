@@ -16,118 +16,175 @@ import (
 	"github.com/symphony/symphony/internal/agent/brief"
 	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// beginFile in a job's journal says that its agent may have started. A job
-// that finds it collects that turn instead of paying for another.
-const beginFile = "begun.json"
+// startRecord is the file in a job's journal which says that the job's agent may have started. A
+// job that finds the file collects that turn instead of paying for another.
+const startRecord = "begun.json"
 
-func (j *job) begun() bool {
-	_, err := os.Stat(j.journal.Path(beginFile))
+func (j *job) hasStartRecord() bool {
+	_, err := os.Stat(j.journal.Path(startRecord))
 	return err == nil
 }
 
-func (j *job) begin(ctx context.Context, s start) error {
+// recordStart must be called just before the job's agent starts.
+func (j *job) recordStart(ctx context.Context, s startingPoint) error {
 	data, err := json.Marshal(s)
-	if err == nil {
-		err = j.take(ctx)
-	}
 	if err != nil {
 		return err
 	}
-	err = store.WriteFile(j.journal.Path(beginFile), data)
-	j.hired = err == nil
+	if err := j.take(ctx); err != nil {
+		return err
+	}
+	err = store.WriteFile(j.journal.Path(startRecord), data)
+	j.agentStarted = err == nil
 	return err
 }
 
-func (j *job) beginning() (s start, err error) {
-	data, err := os.ReadFile(j.journal.Path(beginFile))
+func (j *job) readStartRecord() (s startingPoint, err error) {
+	data, err := os.ReadFile(j.journal.Path(startRecord))
 	if err == nil {
 		err = json.Unmarshal(data, &s)
 	}
 	return s, err
 }
 
-// assignment is what sets one turn apart from the others.
-type assignment struct {
-	// task and number are SYMPHONY_TASK and SYMPHONY_ATTEMPT.
-	task     string
-	number   int
-	brief    brief.Brief
-	session  string
-	policy   agent.Policy
-	concerns func(path string) bool
-	caller   team.Caller
+// turnSpec holds what differs between the turns of agents. A turn is one run of an agent, from its
+// brief to its final answer.
+type turnSpec struct {
+	// task and number are the values of SYMPHONY_TASK and SYMPHONY_ATTEMPT.
+	task   string
+	number int
+	brief  brief.Brief
+	policy agent.Policy
+	// session is the conversation to continue, if any. conversationDir is where the agent keeps conversations.
+	session, conversationDir string
+	// isRelevant, if set, reports whether a file matters to the task.
+	isRelevant func(path string) bool
+	// caller holds the agent's tools. takeTurn fills in the fields that all turns share.
+	caller team.Caller
 }
 
-// takeTurn has the job's agent work in a checkout.
-func (j *job) takeTurn(ctx context.Context, c *checkout, a assignment) (run.Turn, error) {
-	worker, err := j.Agents.Get(j.stop, j.Reservation.Agent)
+// takeTurn runs the job's agent in a checkout. If the agent fails, the turn says so. An error means
+// that Symphony could not run the agent.
+func (j *job) takeTurn(ctx context.Context, c *checkout.Checkout, spec turnSpec) (run.Turn, error) {
+	loaded, err := j.Agents.Get(j.stop, j.Reservation.Agent)
 	if err != nil {
-		turn := run.Turn{Ending: run.Denied, Detail: j.here(err.Error())}
+		turn := run.Turn{Ending: run.Denied, Detail: j.withMachine(err.Error())}
 		if j.stop.Err() != nil {
 			turn = run.Turn{Ending: run.Stopped, Usage: &run.Usage{}}
 		}
-		turn.Session = a.session
+		turn.Session = spec.session
 		return turn, j.journal.Save(turn)
 	}
-	files := j.log.Files()
-	place := c.Place(j.env).With(
-		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+a.task, "SYMPHONY_ROLE="+j.Reservation.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(a.number))
-	watch := j.refusals.Watch(place, "the "+j.Reservation.Role+" agent")
-	a.caller.Job, a.caller.Task, a.caller.Place, a.caller.OutcomeDir = j.ID, j.Task, watch.Place, files.Effects()
-	a.caller.Refusals, a.caller.Notices = j.refusals, func() string { return brief.SandboxRefusals(watch.TakeNew()) }
-	a.caller.PrivilegedPlace = func() (proc.Place, func(), error) { return j.original(ctx) }
-	a.caller.Query = func(ctx context.Context, text string) (string, []change.Symbol, error) {
-		return j.query(ctx, c.tree.After, text)
-	}
-	a.caller.TokenFile = filepath.Join(j.Keys(), fmt.Sprintf("%.8x", sha256.Sum256([]byte(j.journal))))
-	place, revoke, err := j.team.Register(a.caller)
+	place := c.CommandPlace().With(
+		"SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+spec.task, "SYMPHONY_ROLE="+j.Reservation.Role, "SYMPHONY_ATTEMPT="+strconv.Itoa(spec.number))
+	watch := j.checkouts.Refusals.Watch(place, "the "+j.Reservation.Role+" agent")
+	place, revoke, err := j.team.Register(j.completeCaller(spec.caller, c.Tree.After, watch))
 	if err != nil {
 		return run.Turn{}, err
 	}
 	defer revoke()
 
-	request := agent.Request{
-		Journal: j.journal, ConversationDir: string(j.journal), SharedEnv: j.Settings.Env, OnSecrets: j.Checker.RememberSecrets,
-		Instructions: j.Checker.Mask(a.brief.Instructions), Prompt: j.Checker.Mask(a.brief.Prompt), FollowUp: j.Checker.Mask(a.brief.FollowUp), Session: a.session,
-		Policy: a.policy, IsRelevant: a.concerns, TeamCommand: []string{j.self, "mcp"}, MailHook: []string{j.self, "mail-hook"},
-		ReadMail: func(ctx context.Context) (string, error) { return team.FetchMail(ctx, place.Env) },
-		Timeout:  time.Duration(j.Settings.Timeout), Transcript: io.MultiWriter(j.transcript, watch),
-		OnUsage: func(usage run.Usage) { j.post(ctx, run.UsageReported{Job: j.ID, Usage: usage}) },
-	}
-	if _, attempts := j.Order.(run.AttemptStarted); attempts {
-		request.ConversationDir = files.Memory(j.Task)
-	}
-	j.view(ctx, func(s *run.State) {
-		for _, name := range s.Attachments {
-			request.Images = append(request.Images, files.Attachment(name))
-		}
-	})
-	request.Place = place.Reaching(proc.Reach{Read: append([]string{string(j.journal)}, request.Images...)})
-	err = cmp.Or(os.MkdirAll(request.ConversationDir, 0o700), store.WriteFile(files.Prompt(j.ID), []byte(request.Brief())), j.log.Copy(files.Prompt(j.ID)).Update(ctx))
-	for _, image := range request.Images {
-		err = cmp.Or(err, j.log.Fetch(ctx, image))
-	}
-	if err != nil {
+	request := j.newRequest(spec, place, io.MultiWriter(j.transcript, watch))
+	if err := j.writeRequestFiles(ctx, request); err != nil {
 		return run.Turn{}, err
 	}
-	turn, err := worker.Run(j.stop, request)
+	turn, err := loaded.Run(j.stop, request)
 	if err != nil {
 		return turn, fmt.Errorf("agent %q: %w", j.Reservation.Agent, err)
 	}
-	if refused := watch.End(turn.Detail); turn.Detail != "" {
+	refused := watch.End(turn.Detail)
+	if turn.Detail != "" {
 		turn.Detail = refusal.Explain(turn.Detail, refused)
 	}
 	return turn, nil
 }
 
-// masked returns a turn that is fit for the log.
-func (j *job) masked(turn run.Turn) run.Turn {
+// completeCaller adds to a caller what the team's tools need in every turn. commit holds the files
+// that the agent was given.
+func (j *job) completeCaller(caller team.Caller, commit change.Commit, watch *refusal.Watch) team.Caller {
+	caller.Job, caller.Task, caller.Place = j.ID, j.Task, watch.Place
+	caller.OutcomeDir = j.log.Files().Effects()
+	caller.TokenFile = filepath.Join(j.Home, "keys", fmt.Sprintf("%.8x", sha256.Sum256([]byte(j.journal))))
+	caller.Refusals = j.checkouts.Refusals
+	caller.Notices = func() string { return brief.SandboxRefusals(watch.TakeNew()) }
+	caller.PrivilegedPlace = func() (place proc.Place, release func(), err error) {
+		err = j.guard(func() (err error) {
+			place, release, err = j.checkOutBase()
+			return err
+		})
+		return place, release, err
+	}
+	caller.Query = func(ctx context.Context, text string) (answer string, symbols []change.Symbol, err error) {
+		err = j.guard(func() (err error) {
+			answer, symbols, err = j.queryContext(ctx, commit, text)
+			return err
+		})
+		return answer, symbols, err
+	}
+	return caller
+}
+
+// checkOutBase prepares the run's base, for tools that are given a secret or run outside the sandbox.
+// The base holds nothing that the run's agents wrote.
+func (j *job) checkOutBase() (_ proc.Place, release func(), err error) {
+	var base change.Commit
+	j.view(func(s *run.State) { base = s.Base })
+	c, err := j.checkOut(workspace.ForSecrets, checkout.At(base))
+	if err != nil {
+		return proc.Place{}, nil, err
+	}
+	return c.CommandPlace(), c.Release, nil
+}
+
+func (j *job) newRequest(spec turnSpec, place proc.Place, transcript io.Writer) agent.Request {
+	var images []string
+	j.view(func(s *run.State) {
+		for _, name := range s.Attachments {
+			images = append(images, j.log.Files().Attachment(name))
+		}
+	})
+	return agent.Request{
+		Place:           place.Reaching(proc.Reach{Read: append([]string{string(j.journal)}, images...)}),
+		Journal:         j.journal,
+		ConversationDir: spec.conversationDir,
+		Session:         spec.session,
+		Instructions:    j.Checker.Mask(spec.brief.Instructions),
+		Prompt:          j.Checker.Mask(spec.brief.Prompt),
+		FollowUp:        j.Checker.Mask(spec.brief.FollowUp),
+		Images:          images,
+		Policy:          spec.policy,
+		IsRelevant:      spec.isRelevant,
+		SharedEnv:       j.Settings.Env,
+		Timeout:         time.Duration(j.Settings.Timeout),
+		Transcript:      transcript,
+		TeamCommand:     []string{j.program, "mcp"},
+		MailHook:        []string{j.program, "mail-hook"},
+		ReadMail:        func(ctx context.Context) (string, error) { return team.FetchMail(ctx, place.Env) },
+		OnSecrets:       j.Checker.RememberSecrets,
+		OnUsage:         func(usage run.Usage) { j.post(run.UsageReported{Job: j.ID, Usage: usage}) },
+	}
+}
+
+// writeRequestFiles puts the files that a request names on this machine, and saves its brief for `symphony context`.
+func (j *job) writeRequestFiles(ctx context.Context, request agent.Request) error {
+	prompt := j.log.Files().Prompt(j.ID)
+	err := cmp.Or(os.MkdirAll(request.ConversationDir, 0o700), store.WriteFile(prompt, []byte(request.Brief())), j.log.Copy(prompt).Update(ctx))
+	for _, image := range request.Images {
+		err = cmp.Or(err, j.log.Fetch(ctx, image))
+	}
+	return err
+}
+
+// maskTurn masks the secrets in everything that the agent said, so that the turn can go into the log.
+func (j *job) maskTurn(turn run.Turn) run.Turn {
 	report := &turn.Report
 	for _, text := range []*string{&turn.Output, &turn.Detail, &report.Summary, &report.Why} {
 		*text = j.Checker.Mask(*text)

@@ -1,22 +1,21 @@
 package engine
 
 import (
-	"context"
-
-	"github.com/symphony/symphony/internal/codemap/codeview"
 	"github.com/symphony/symphony/internal/config/gatespec"
+	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// undo runs a finished task's undo command. After a crash it runs it again.
-func (j *job) undo(ctx context.Context, order run.UndoStarted) (run.Input, error) {
-	c, err := j.checkOutForGates(ctx, order.Commit)
+// undo runs a finished task's undo command. After a crash, the command runs again.
+func (j *job) undo(order run.UndoStarted) (run.Input, error) {
+	c, err := j.checkOut(workspace.ForGates, checkout.At(order.Commit))
 	if err != nil {
 		return nil, err
 	}
 	defer c.Release()
-	runner := j.runner(c, order.Commit, codeview.Scope{})
-	runner.Place = c.Place(j.env).With("SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+string(j.Task))
+	runner := c.CommandRunner()
+	runner.Place = runner.Place.With("SYMPHONY_RUN="+string(j.log.ID), "SYMPHONY_TASK="+string(j.Task))
 	result, err := runner.Exec(j.stop, gatespec.Gate{Run: order.Command})
 	outcome := run.UndoEnded{Job: j.ID}
 	if result.Failure != "" {

@@ -3,64 +3,57 @@ package engine
 import (
 	"context"
 	"io"
-	"sync"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
-// warm prepares workspaces for the first tasks while the planner thinks, until
-// stop is called. What fails here, a task will meet again and report.
-func (j *job) warm(ctx context.Context, commit change.Commit) (stop func()) {
-	warmer := *j
-	warmer.transcript = io.Discard
-	var cancel context.CancelFunc
-	warmer.stop, cancel = context.WithCancel(j.stop)
-	var warming sync.WaitGroup
-	warming.Go(func() {
-		// Each is held, or the pool would hand out the same one again.
-		for n := 1; n < j.Settings.Parallel && warmer.stop.Err() == nil; n++ {
-			c, err := warmer.checkOut(ctx, at(commit))
+// warmWorkspaces prepares workspaces for the first tasks while the planner works, until stop is
+// called. It ignores failures, because a task will meet the same failure and report it.
+func (j *job) warmWorkspaces(commit change.Commit) (stop func()) {
+	quiet := j.checkouts
+	quiet.Output = io.Discard
+	return j.inBackground(j.stop, func(ctx context.Context) {
+		for n := 1; n < j.Settings.Parallel && ctx.Err() == nil; n++ { // The planner's own workspace is the first.
+			c, err := quiet.Take(ctx, workspace.ForAgents, checkout.At(commit), j.gateSet.Setup)
 			if err != nil {
 				return
 			}
-			defer c.Release()
-			if c.unprepared != nil {
+			defer c.Release() // Each is held to the end, or the pool would return the same workspace again.
+			if c.SetupError != nil {
 				return
 			}
 		}
 	})
-	return func() {
-		cancel()
-		warming.Wait()
-	}
 }
 
-// quicklyMapped is how many files can be mapped in about the time that an agent takes to start.
-const quicklyMapped = 3000
+// smallRepoFiles is how many files can be mapped in about the time that an agent takes to start.
+const smallRepoFiles = 3000
 
-// awaitsMap says whether a task's brief is to wait for the code map. The first map
-// of a large repository takes seconds, so a task that names nothing to read starts
-// without it, and the map is made meanwhile.
-func (s *site) awaitsMap(ctx context.Context, t plan.Task, commit change.Commit) bool {
-	if s.Code.Warm() || len(t.Reads) > 0 {
+// shouldAwaitCodeMap reports whether a task's brief should wait for the code map. The first map of
+// a large repository takes seconds. So a task that names no files to read starts without the map,
+// and buildCodeMap is asked to make it meanwhile.
+func (env *runEnv) shouldAwaitCodeMap(ctx context.Context, t plan.Task, commit change.Commit) bool {
+	if env.Code.Warm() || len(t.Reads) > 0 {
 		return true
 	}
-	if entries, _ := s.Repo.Entries(ctx, commit); len(entries) <= quicklyMapped { // The map reports any error.
+	if entries, _ := env.Repo.Entries(ctx, commit); len(entries) <= smallRepoFiles { // Building the map reports any error.
 		return true
 	}
 	select {
-	case s.toMap <- commit:
+	case env.mapWanted <- commit:
 	default:
 	}
 	return false
 }
 
-// warmMap makes the map that a task has started without.
-func (s *site) warmMap(ctx context.Context) {
+// buildCodeMap waits until a task has started without the code map, and then builds the map.
+func (env *runEnv) buildCodeMap(ctx context.Context) {
 	select {
-	case commit := <-s.toMap:
-		_, _ = s.Code.At(ctx, commit) // Whoever needs it meets any error again.
+	case commit := <-env.mapWanted:
+		_, _ = env.Code.At(ctx, commit) // The next job that needs the map gets the same error.
 	case <-ctx.Done():
 	}
 }

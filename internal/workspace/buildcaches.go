@@ -88,7 +88,7 @@ func (l layout) cgoSum() string {
 	if !usesGo || len(parts) == 0 {
 		return ""
 	}
-	return digest(parts...)[:16]
+	return Digest(parts...)[:16]
 }
 
 // ForgetTurboResults empties turbo's cache. Turbo reuses a task's result as long as the inputs that
@@ -122,7 +122,7 @@ func (w *Workspace) invalidateOutdatedBuilds(environmentKey string) error {
 				parts = append(parts, name, e.Mode, e.ID)
 			}
 		}
-		if sums[tool.name] = digest(parts...); w.builds.Sums[tool.name] == sums[tool.name] {
+		if sums[tool.name] = Digest(parts...); w.builds.Sums[tool.name] == sums[tool.name] {
 			continue
 		}
 		for _, folder := range tool.folders(w) {

@@ -62,7 +62,7 @@ func (w *Workspace) requireOverwritable() error {
 }
 
 // pin returns the name of a ref that is unique to this workspace, even among other Symphony homes.
-func (w *Workspace) pin(name string) string { return pinPrefix + digest(w.root)[:16] + "-" + name }
+func (w *Workspace) pin(name string) string { return pinPrefix + Digest(w.root)[:16] + "-" + name }
 
 func (w *Workspace) fill(ctx context.Context, files change.Commit) error {
 	if err := w.loadLayout(ctx, files, nil); err != nil {

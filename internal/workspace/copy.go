@@ -29,7 +29,7 @@ func (s copySources) key() string {
 	for _, file := range s {
 		parts = append(parts, file.path, fmt.Sprint(stampOf(file.info, ForAgents)))
 	}
-	return digest(parts...)
+	return Digest(parts...)
 }
 
 var envLine = regexp.MustCompile(`(?m)^[\s\x{feff}]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']*)`)

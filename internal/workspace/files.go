@@ -131,7 +131,8 @@ func load[T any](path string) (*T, error) {
 	return &value, nil
 }
 
-func digest(parts ...string) string {
+// Digest returns the SHA-256 sum of a list of strings, in hexadecimal. Stored cache keys depend on its exact form.
+func Digest(parts ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 

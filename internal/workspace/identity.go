@@ -44,7 +44,7 @@ func (w *Workspace) identify(purpose Purpose) error {
 		return nil
 	}
 	project := strings.Trim(unsafeInFolder.ReplaceAllString(strings.ToLower(filepath.Base(w.pool.repo.Root)), "-"), "-")
-	id := identity{purpose, strings.TrimPrefix(fmt.Sprintf("%.24s-%.6s", project, digest(w.root)), "-")}
+	id := identity{purpose, strings.TrimPrefix(fmt.Sprintf("%.24s-%.6s", project, Digest(w.root)), "-")}
 	if err := discard(w.root); err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (w *Workspace) layer(name string) string {
 }
 
 func (w *Workspace) layerOf(name, cachePath string) string {
-	return filepath.Join(w.layer(name), filepath.Base(cachePath)+"-"+digest(cachePath)[:8])
+	return filepath.Join(w.layer(name), filepath.Base(cachePath)+"-"+Digest(cachePath)[:8])
 }
 
 // overlays returns the workspace's versions of the user's caches.

@@ -121,7 +121,7 @@ func (w *Workspace) loadPart(ctx context.Context, repo *git.Repo, p part, leaveE
 		}
 		return err
 	}
-	if p.tree, err = repo.Worktree(w.abs(p.prefix), filepath.Join(w.root, gitName, digest(p.prefix)[:16])); err != nil {
+	if p.tree, err = repo.Worktree(w.abs(p.prefix), filepath.Join(w.root, gitName, Digest(p.prefix)[:16])); err != nil {
 		return err
 	}
 	p.gitDir = repo.Dir

@@ -68,7 +68,7 @@ func NewPool(repo *git.Repo, home string) (*Pool, error) {
 	}
 	// Linked worktrees share a pool.
 	project := unsafeInName.ReplaceAllString(filepath.Base(filepath.Dir(repo.Dir)), "")
-	name := fmt.Sprintf("%.16s-%.10s", project, digest(repo.Dir))
+	name := fmt.Sprintf("%.16s-%.10s", project, Digest(repo.Dir))
 	p := &Pool{repo: repo, home: resolved, dir: filepath.Join(resolved, "workspaces", name)}
 	p.caches, p.shared = sync.OnceValue(p.findCaches), sync.OnceValue(p.findShared)
 	p.links, p.editable = sync.OnceValue(p.findLinks), sync.OnceValue(p.findEditableInstall)

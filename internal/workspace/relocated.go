@@ -72,7 +72,7 @@ func (p *Pool) slotsBeforeMove(ctx context.Context) ([]slot, error) {
 }
 
 // topGitDir returns the private git directory of a workspace's top part.
-func topGitDir(root string) string { return filepath.Join(root, gitName, digest("")[:16]) }
+func topGitDir(root string) string { return filepath.Join(root, gitName, Digest("")[:16]) }
 
 var errForeign = errors.New("it has unsaved work of a repository that was at this path before; run `symphony clean` in that repository")
 

@@ -102,7 +102,7 @@ func (w *Workspace) prepare(ctx context.Context, s Setup, log io.Writer) (failur
 	w.copiedVariables = sources.variables(w.pool.repo.Root)
 	place := w.Place(s.Env)
 	place.Refused = s.Refused
-	environmentKey := digest(slices.Sorted(slices.Values(place.Env))...)
+	environmentKey := Digest(slices.Sorted(slices.Values(place.Env))...)
 	if s.Tools != nil && (len(s.Steps) > 0 || w.forGates()) {
 		environmentKey += s.Tools()
 	}
@@ -173,7 +173,7 @@ func (w *Workspace) jobs(ctx context.Context, s Setup, sources copySources, plac
 	}
 	for _, step := range s.Steps {
 		jobs = append(jobs, setupJob{
-			key: digest(step.Run, environmentKey, digest(w.layout.inputs(step)...)),
+			key: Digest(step.Run, environmentKey, Digest(w.layout.inputs(step)...)),
 			do: func() error {
 				return runStep(ctx, proc.Command{Place: place, Timeout: s.Timeout}, step.Run, log)
 			},

@@ -129,5 +129,5 @@ func (l layout) readsDigest(u stepReads) string {
 		}
 	}
 	slices.Sort(parts)
-	return digest(parts...)
+	return Digest(parts...)
 }

@@ -89,7 +89,7 @@ type baseline struct {
 // tempOf returns the TMPDIR of the workspace at root. It is not under Symphony's home, because a socket's
 // path is limited to 104 bytes, and Chromium's socket adds 45 bytes to TMPDIR.
 func tempOf(root string) string {
-	return filepath.Join(os.TempDir(), fmt.Sprintf("symphony-%.10s", digest(root)))
+	return filepath.Join(os.TempDir(), fmt.Sprintf("symphony-%.10s", Digest(root)))
 }
 
 // initialize gives a new holder an empty temporary folder and a range of ports. The workspace must have no

@@ -14,7 +14,7 @@ import (
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config/gatespec"
-	"github.com/symphony/symphony/internal/engine"
+	"github.com/symphony/symphony/internal/engine/verify"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -62,7 +62,7 @@ func (d *Doctor) examineCommands(ctx context.Context, head change.Commit) {
 	}
 }
 
-func (d *Doctor) examineGate(ctx context.Context, r *engine.DryRun, g gatespec.Gate) {
+func (d *Doctor) examineGate(ctx context.Context, r *verify.DryRun, g gatespec.Gate) {
 	began := time.Now()
 	switch result, err := r.Gate(ctx, g); {
 	case d.failed("gate", err):
@@ -72,7 +72,7 @@ func (d *Doctor) examineGate(ctx context.Context, r *engine.DryRun, g gatespec.G
 			return
 		}
 		d.report("gate", Failed, "%s is red before any agent has worked: %s\n%s\n%s", g.Name, result.Failure, excerpt(result.Output),
-			cmp.Or(engine.Remedy(g, result), "Fix it, change `gates` in symphony.yaml, or run with --allow-red"))
+			cmp.Or(verify.Remedy(g, result), "Fix it, change `gates` in symphony.yaml, or run with --allow-red"))
 	case result.Flaky:
 		d.report("gate", Warning, "%s failed once and then passed. Runs allow for that too, but each flake costs time: fix it", g.Name)
 	default:

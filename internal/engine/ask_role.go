@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/symphony/symphony/internal/agent/brief"
+	"github.com/symphony/symphony/internal/agent/team"
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/workspace"
+)
+
+// These stand for a task's id, in SYMPHONY_TASK and `symphony logs`, when an agent works for the run as a whole.
+const (
+	PlannerTask = "plan"
+	FinalTask   = "final"
+)
+
+// maxReviewPatch limits the diff in a reviewer's brief, in bytes. The reviewer can read the rest in its workspace.
+const maxReviewPatch = 160 << 10
+
+// askRole gets the answer of a planner, judge or reviewer. The agent may not write, and its workspace is not saved.
+func (j *job) askRole(ctx context.Context, order run.RoleAsked) (run.Input, error) {
+	if j.agentStarted {
+		return run.RoleAnswered{Job: j.ID, Turn: j.maskTurn(j.Agents.Recover(order.Agent, j.journal))}, nil
+	}
+	c, err := j.checkOut(workspace.ForAgents, order.Change)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Release()
+
+	role := j.Roles[order.Role]
+	role.ReadOnly = true
+	spec := turnSpec{
+		task: cmp.Or(string(j.Task), FinalTask), number: order.Round, conversationDir: string(j.journal),
+		policy: role.Policy(nil), caller: team.Caller{Tools: role.ToolsFor(nil)},
+	}
+	spec.policy.Write = false
+	facts := brief.RoleRequest{Context: j.repoContext(c.Dir), Asked: order, Roles: j.Roles}
+	var hubs []string
+	if order.Verdict.Kind == run.FromPlanner {
+		spec.task = PlannerTask
+		stopWarming := j.warmWorkspaces(order.Change.After)
+		defer stopWarming()
+		hubs, err = j.addOverview(ctx, &facts)
+	} else {
+		err = j.addPatches(ctx, &facts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	j.view(func(s *run.State) { spec.brief = brief.ForRoleRequest(s, s.Task(j.Task), facts) })
+	if err := j.recordStart(ctx, startingPoint{Tree: order.Change}); err != nil {
+		return nil, err
+	}
+	turn, err := j.takeTurn(ctx, c, spec)
+	return run.RoleAnswered{Job: j.ID, Turn: j.maskTurn(turn), Hubs: hubs}, err
+}
+
+// addOverview adds what the planner is told about the repository. It returns the hubs, which are
+// the files that many other files use.
+func (j *job) addOverview(ctx context.Context, facts *brief.RoleRequest) (hubs []string, err error) {
+	commit := facts.Asked.Change.After
+	if facts.Files, err = j.Repo.Files(ctx, commit); err != nil {
+		return nil, err
+	}
+	var goal string
+	j.view(func(s *run.State) { goal, facts.Workflows = s.Goal, s.Rules.Workflows })
+	code, err := j.Code.Overview(ctx, commit, goal)
+	facts.Packages, facts.Interfaces, facts.CommonCode = code.Packages, code.Interfaces, code.Common
+	for _, hub := range code.Hubs {
+		hubs = append(hubs, hub.File)
+		facts.CommonCode += fmt.Sprintf("%s: a hub, which %d files use\n", hub.File, hub.Users)
+	}
+	j.awaitDocsIndex(5 * time.Second)
+	facts.Memories = j.recall(ctx, goal)
+	return hubs, err
+}
+
+// addPatches adds the change that a judge or reviewer is asked about. If the role has seen an earlier
+// version of the change, it also adds what is new since then.
+func (j *job) addPatches(ctx context.Context, facts *brief.RoleRequest) (err error) {
+	edit, reviewed := facts.Asked.Change, facts.Asked.Since
+	if _, err := j.learnSecrets(ctx, edit); err != nil {
+		return err
+	}
+	if facts.Patch, err = j.Repo.Patch(ctx, edit, nil, maxReviewPatch); err != nil || reviewed.After == "" {
+		return err
+	}
+	// The earlier version is applied to the current base, so that what other tasks landed does not look new.
+	rebased, err := j.Repo.Apply(ctx, edit.Before, reviewed)
+	if err != nil || len(rebased.Conflicts) > 0 {
+		return nil //nolint:nilerr // The whole patch is enough.
+	}
+	facts.PatchSinceReview, err = j.Repo.Patch(ctx, change.Change{Before: rebased.Commit, After: edit.After}, nil, maxReviewPatch)
+	facts.Unchanged = facts.PatchSinceReview == "" && facts.Asked.Verdict.Kind == run.FromReviewer
+	return err
+}

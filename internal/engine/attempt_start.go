@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/checkout"
+	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// startingPoint is what an agent was given to work on. It is kept in the job's journal and read
+// back after a crash, so its JSON keys must not change.
+type startingPoint struct {
+	// Tree.Before is what the task builds on. Tree.After adds the task's own earlier work.
+	Tree change.Change `json:"Tree"`
+	// Conflicts are for this agent to resolve.
+	Conflicts []git.Conflict `json:"Conflicts"`
+	// BaseConflicts are the files in which other tasks of its group conflict with each other, in Tree.Before.
+	BaseConflicts []string `json:"Muddled"`
+	// MarkedInBase are the files in which a merge of other history left conflict markers, in Tree.Before.
+	MarkedInBase []string `json:"Marked"`
+	// SubmoduleChanges describes what earlier attempts changed inside submodules.
+	SubmoduleChanges []string `json:"Stranded"`
+	// SideWork is the work that earlier attempts left outside their change.
+	SideWork []change.Leftover `json:"Leftovers"`
+	// RemovedSecrets describes the secrets that were removed from the previous attempt's work.
+	RemovedSecrets []string `json:"Withheld"`
+}
+
+// leftovers returns what remains unresolved if the agent does nothing about it.
+func (s startingPoint) leftovers() run.Leftovers {
+	leftovers := run.Leftovers{SubmoduleChanges: s.SubmoduleChanges, SideWork: s.SideWork, RemovedSecrets: s.RemovedSecrets}
+	for _, c := range s.Conflicts {
+		if !c.Marked { // The built-in checks find conflicts that have markers.
+			leftovers.UnresolvedConflicts = append(leftovers.UnresolvedConflicts, run.UnresolvedConflict{Path: c.Path, Message: c.Message})
+		}
+	}
+	return leftovers
+}
+
+// findStartingPoint builds the tree for an attempt. It starts from the branch, applies the work of
+// the other tasks that the attempt builds on, and then applies the task's own earlier work.
+func (j *job) findStartingPoint(ctx context.Context, order run.AttemptStarted) (startingPoint, error) {
+	if order.Merge != nil {
+		return j.findMergeStartingPoint(ctx, order)
+	}
+	var s startingPoint
+	base := order.Onto
+	for _, edit := range order.BuildsOn {
+		merged, err := j.merge(ctx, base, edit)
+		if err != nil {
+			return s, err
+		}
+		paths, _ := describeConflicts(merged.Conflicts)
+		base, s.BaseConflicts = merged.Commit, append(s.BaseConflicts, paths...)
+	}
+	earlier := order.Carry
+	if earlier == nil {
+		s.Tree = checkout.At(base)
+		return s, nil
+	}
+
+	merged, err := j.merge(ctx, base, earlier.Change)
+	if err != nil {
+		return s, err
+	}
+	s.Tree, s.Conflicts = change.Change{Before: base, After: merged.Commit}, merged.Conflicts
+	s.SubmoduleChanges, s.SideWork, s.RemovedSecrets = earlier.SubmoduleChanges, earlier.SideWork, earlier.RemovedSecrets
+	for _, old := range earlier.UnresolvedConflicts {
+		if !slices.ContainsFunc(s.Conflicts, func(c git.Conflict) bool { return c.Path == old.Path }) {
+			s.Conflicts = append(s.Conflicts, git.Conflict{Path: old.Path, Message: old.Message})
+		}
+	}
+	j.view(func(state *run.State) {
+		// A person who rejected the work has seen that its submodule changes cannot land, and has said what to do instead.
+		if slices.ContainsFunc(state.Task(j.Task).Setbacks, func(b run.Setback) bool { return b.Cause == run.Rejected }) {
+			s.SubmoduleChanges = nil
+		}
+	})
+	return s, nil
+}
+
+// findMergeStartingPoint is findStartingPoint for a task that merges another line of history. That
+// history goes into the base, with its conflicts.
+func (j *job) findMergeStartingPoint(ctx context.Context, order run.AttemptStarted) (startingPoint, error) {
+	merged, err := j.merge(ctx, order.Onto, order.Merge.Theirs)
+	if err != nil {
+		return startingPoint{}, err
+	}
+	order.Onto, order.Merge = merged.Commit, nil
+	s, err := j.findStartingPoint(ctx, order)
+	for _, c := range merged.Conflicts {
+		if c.Marked {
+			s.MarkedInBase = append(s.MarkedInBase, c.Path)
+		}
+		if touchedBefore := order.Carry != nil && slices.Contains(order.Carry.Files, c.Path); !touchedBefore {
+			s.Conflicts = append(s.Conflicts, c)
+		}
+	}
+	return s, err
+}

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/verify"
+	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/report/commit"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// verifyCandidate merges the work of some tasks into one commit, and verifies exactly that commit.
+func (j *job) verifyCandidate(ctx context.Context, order run.VerifyStarted) (run.Input, error) {
+	result, err := j.buildCandidate(ctx, order)
+	if err != nil || result.Setback != nil {
+		return result, err
+	}
+	if err := j.verification().Candidate(ctx, order, &result); err != nil {
+		return nil, err
+	}
+	if result.Setback == nil && len(result.Red) > 0 {
+		// The commit lands with allowed failures. Its message must name them, and they are known only now.
+		result.Commit, err = j.Repo.Commit(ctx, result.Commit, order.Onto, j.commitMessage(order, result), order.Merges)
+	}
+	return result, err
+}
+
+// buildCandidate applies each task's work to order.Onto, and commits the tree. The result has a
+// setback if some work conflicts. Its Commit is order.Onto if there is nothing to commit.
+func (j *job) buildCandidate(ctx context.Context, order run.VerifyStarted) (result run.VerifyEnded, err error) {
+	result = run.VerifyEnded{Job: j.ID, Commit: order.Onto}
+	tree := order.Onto
+	for _, part := range order.Parts {
+		merged, err := j.merge(ctx, tree, part.Change)
+		if err != nil {
+			return result, err
+		}
+		if paths, lines := describeConflicts(merged.Conflicts); len(paths) > 0 {
+			result.Blamed, result.Setback = part.Task, &run.Setback{
+				Cause: run.Conflict, Paths: paths, Evidence: strings.Join(lines, "\n"),
+				Summary: "it conflicts with the branch in " + english.List(paths),
+			}
+			return result, nil
+		}
+		tree = merged.Commit
+	}
+	if result.Files, err = j.Repo.Changed(ctx, change.Change{Before: order.Onto, After: tree}); err != nil {
+		return result, err
+	}
+	if len(result.Files) == 0 && order.Merges == "" {
+		return result, nil
+	}
+	if order.AffectedOnly && len(j.gateSet.Gates) > 0 {
+		scope, err := j.Code.Scope(ctx, tree, verify.ScopeFiles(order, result.Files))
+		if err != nil {
+			return result, err
+		}
+		result.AffectedOnly = scope.AffectedOnly
+	}
+	result.Commit, err = j.Repo.Commit(ctx, tree, order.Onto, j.commitMessage(order, result), order.Merges)
+	return result, err
+}
+
+func (j *job) commitMessage(order run.VerifyStarted, result run.VerifyEnded) (text string) {
+	if order.Revert {
+		return commit.Revert(j.log.ID, order.Parts, result.Red)
+	}
+	j.view(func(s *run.State) {
+		tasks := make([]*run.Task, len(order.Parts))
+		for i, part := range order.Parts {
+			tasks[i] = s.Task(part.Task)
+		}
+		text = commit.Message(j.log.ID, tasks, result.Red)
+	})
+	if result.AffectedOnly {
+		text += commit.AffectedOnly + "\n"
+	}
+	return j.Checker.Mask(text)
+}

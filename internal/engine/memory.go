@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/memory"
+	"github.com/symphony/symphony/internal/run"
+)
+
+// maxMemories limits the search results from memory that an agent is shown.
+const maxMemories = 6
+
+// recall returns what memory holds about a subject. It ignores errors, because agents can work without memory.
+func (e *Engine) recall(ctx context.Context, subject string) string {
+	entries, _ := e.Memory.Search(ctx, subject, maxMemories)
+	// Reviewers' comments are often about how to work, so a search for the subject would not find them.
+	reviews, _ := e.Memory.Latest(ctx, memory.Review, maxMemories/2)
+	for _, review := range reviews {
+		if !slices.ContainsFunc(entries, func(found memory.Entry) bool { return found.ID == review.ID }) {
+			entries = append(entries, review)
+		}
+	}
+	return memory.Describe(entries)
+}
+
+// indexDocs adds the repository's docs to memory. It runs while the first agents start.
+func (env *runEnv) indexDocs(ctx context.Context) {
+	defer close(env.docsIndexed)
+	var head change.Commit
+	if env.log.View(ctx, func(s *run.State) { head = s.Head }) != nil {
+		return
+	}
+	if err := env.Memory.Index(ctx, head); err != nil && ctx.Err() == nil {
+		_, _ = env.submit(ctx, run.Notice{Text: err.Error()}) // If the log cannot be written, a job reports that.
+	}
+}
+
+// awaitDocsIndex waits for indexDocs, but only until limit has passed since the run environment was opened.
+func (env *runEnv) awaitDocsIndex(limit time.Duration) {
+	select {
+	case <-env.docsIndexed:
+	case <-time.After(time.Until(env.opened.Add(limit))):
+	}
+}
+
+// rememberRun adds the run's decisions, reports and review comments to memory, for later runs.
+func (env *runEnv) rememberRun(ctx context.Context) {
+	entries, err := memory.FromRun(env.log.Events(ctx, 0, false))
+	if err == nil {
+		err = env.Memory.Learn(ctx, entries)
+	}
+	if err != nil {
+		_, _ = env.submit(ctx, run.Notice{Text: "remember this run: " + err.Error()})
+	}
+}
