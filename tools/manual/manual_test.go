@@ -43,7 +43,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		files["schemas/"+name+".json"] = string(data) + "\n"
 		for _, key := range keysOf(schema.Of(name), "") {
 			if key.meaning == "" {
-				t.Errorf("internal/schema/keys.txt lacks %s, of a %s", key.name, name)
+				t.Errorf("internal/config/schema/keys.txt lacks %s, of a %s", key.name, name)
 			}
 		}
 	}
@@ -135,7 +135,7 @@ var yamlExample = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
 // Each is read by Symphony, and held to its schema, as the files of the examples are.
 func TestExamplesLoadAndFitTheirSchemas(t *testing.T) {
-	examples := read(t, "examples/*/symphony.yaml", "internal/workflow/builtin/*.yaml")
+	examples := read(t, "examples/*/symphony.yaml", "internal/plan/workflow/builtin/*.yaml")
 	for page, text := range pages(t) {
 		for _, example := range yamlExample.FindAllStringSubmatch(text, -1) {
 			examples[page+"\n"+example[1]] = example[1]
