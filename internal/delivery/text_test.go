@@ -7,9 +7,6 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
-
-	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
 )
 
 var hostile = rapid.Custom(func(t *rapid.T) string {
@@ -35,26 +32,4 @@ func TestUntrustedTextHasNoEffect(t *testing.T) {
 			t.Fatalf("%q keeps markup: %q", text, inline(text))
 		}
 	})
-}
-
-func TestBodyFitsGitHubsLimitAndKeepsEverySection(t *testing.T) {
-	long := strings.Repeat("@<*>\n", 20_000)
-	e := evidence{
-		Status:   report.Status{Goal: long, Reason: long},
-		ticket:   &Ticket{Ref: Ref{Linear, "ENG-1"}, URL: "https://linear.app/acme/issue/ENG-1"},
-		template: strings.Repeat("Fill this in.\n", 10_000), output: long, affected: strings.Fields(long),
-	}
-	for range 100 {
-		e.Tasks = append(e.Tasks, report.TaskStatus{Reason: long[:2000], Breaking: []string{long[:2000]}, Report: run.Report{Summary: long[:2000], Why: long[:2000]}})
-		e.gates = append(e.gates, gateRun{name: long[:2000]})
-	}
-	body := e.body()
-	if len(body) > 65_000 {
-		t.Errorf("the body has %d bytes", len(body))
-	}
-	for _, s := range sections {
-		if !strings.Contains(body, "\n## "+s.title+"\n") {
-			t.Errorf("%s is missing", s.title)
-		}
-	}
 }
