@@ -28,7 +28,7 @@ var builtIn = sync.OnceValue(func() []tool {
 		define(role.NoteDecision, (*session).noteDecision,
 			"Records a choice that the whole team must keep to, such as a name or a format. Every later attempt and review is told."),
 		define(role.Ask, (*session).ask,
-			"Asks a person something that the task and the repository cannot settle. It may take hours."+waits),
+			"Asks a person something that the task and the repository cannot answer. It may take hours."+waits),
 		define(role.Report, (*session).report,
 			"Gives your account of the work, for its commit and for the tasks that depend on it. Call it last."),
 		{

@@ -63,7 +63,7 @@ func describeTools(tools []tool) string {
 	if len(tools) == 0 {
 		return "You have no tools of the team's."
 	}
-	parts := []string{"Each of your tools takes one JSON object, with the keys listed beneath it."}
+	parts := []string{"Each of your tools takes one JSON object, with the keys listed below it."}
 	for _, t := range tools {
 		parts = append(parts, t.usage())
 	}

@@ -21,6 +21,7 @@ import (
 )
 
 // A guard sees each connect of a command before the kernel does, and reports those that are refused.
+// UDP and other datagrams pass, because a seccomp filter cannot read where they go.
 type guard struct {
 	*policy
 	// enforcing is true if the command has no network namespace, so the guard itself must refuse connections.

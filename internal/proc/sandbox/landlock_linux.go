@@ -70,6 +70,7 @@ func (l landlock) enclose(p *policy) (proc.Enclosure, error) {
 	for _, path := range p.files.with(readable) {
 		read = append(read, cover(path, except)...)
 	}
+	// Terminals and shared memory stay open, because tests need them.
 	write := slices.Concat(p.files.with(writable), devices, fields("/dev/ptmx /dev/pts /dev/shm"))
 	if os.Geteuid() != 0 { // Browsers set up their own sandboxes through it. For root it would open the kernel's settings.
 		write = append(write, "/proc")

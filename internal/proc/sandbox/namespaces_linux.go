@@ -13,6 +13,7 @@ import (
 )
 
 // namespaces gives a command a root that holds only what it may use, and a network with only a loopback device.
+// It makes no PID namespace, because a command's process ids would then mean nothing to the user's tools.
 type namespaces struct {
 	abi abi
 	// user adds a user namespace. guarded adds a guard, which here only reports what is refused.

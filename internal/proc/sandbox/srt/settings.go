@@ -76,6 +76,7 @@ func (p Policy) settings() (s settings) {
 		network.AllowedDomains = []string{}
 	}
 	// Tests start servers on any port, and make sockets in the folders that they write to.
+	// Seatbelt cannot tell such a server from one of the user's.
 	network.AllowLocalBinding, network.AllowUnixSockets, s.Trustd = true, slices.Concat(p.Sockets, p.Write), true
 	// On Linux the runtime refuses all sockets or none. A socket in a hidden folder is still out of reach.
 	network.AllowAllUnixSockets = runtime.GOOS == "linux"
