@@ -10,20 +10,20 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// How much of a long output is kept, in lines and in bytes of a line.
+// These limit how much of a long output is kept. maxLine is in bytes, and the others are in lines.
 const (
-	headLines    = 30
-	troubleLines = 80
-	tailLines    = 60
-	afterTrouble = 4
-	maxLine      = 400
+	headLines       = 30
+	errorLines      = 80
+	tailLines       = 60
+	linesAfterError = 4
+	maxLine         = 400
 )
 
 var (
-	// Plain words are looked for first, since a pattern is slow on megabytes.
-	hints   = []string{"err", "fail", "panic", "fatal", "exception", "assert", "expected", "undefined", "cannot", "not ok", "traceback", "✗", "✖", "×"}
-	trouble = regexp.MustCompile(`\b(\w*error|err!|fail(s|ed|ure)?|panic|fatal|\w*exception|assert\w*|expected|undefined|cannot|not ok|traceback)\b|[✗✖×]`)
-	success = regexp.MustCompile(`^\W*(ok|pass(ed)?|=== run|--- pass)\b|[✓✔]|\b0 (errors|failed|failures)\b`)
+	// errorHints are looked for first, because errorPattern is slow on megabytes of output.
+	errorHints     = []string{"err", "fail", "panic", "fatal", "exception", "assert", "expected", "undefined", "cannot", "not ok", "traceback", "✗", "✖", "×"}
+	errorPattern   = regexp.MustCompile(`\b(\w*error|err!|fail(s|ed|ure)?|panic|fatal|\w*exception|assert\w*|expected|undefined|cannot|not ok|traceback)\b|[✗✖×]`)
+	successPattern = regexp.MustCompile(`^\W*(ok|pass(ed)?|=== run|--- pass)\b|[✓✔]|\b0 (errors|failed|failures)\b`)
 )
 
 type line struct {
@@ -31,8 +31,8 @@ type line struct {
 	text   string
 }
 
-// Excerpt returns what matters of a command's output: its start, the first
-// lines that speak of trouble with those that follow them, and its end.
+// Excerpt shortens a command's output to its start, its first error lines with the lines that follow them,
+// and its end.
 func Excerpt(output io.Reader) string {
 	var kept, tail []line
 	following := 0
@@ -47,8 +47,8 @@ func Excerpt(output io.Reader) string {
 		}
 		oldest := tail[0]
 		tail = tail[1:]
-		if len(kept) < headLines+troubleLines && speaksOfTrouble(oldest.text) {
-			following = 1 + afterTrouble
+		if len(kept) < headLines+errorLines && looksLikeError(oldest.text) {
+			following = 1 + linesAfterError
 		}
 		if following > 0 || oldest.number <= headLines {
 			kept, following = append(kept, oldest), following-1
@@ -56,11 +56,11 @@ func Excerpt(output io.Reader) string {
 	}
 }
 
-func speaksOfTrouble(text string) bool {
+func looksLikeError(text string) bool {
 	text = strings.ToLower(text)
-	for _, hint := range hints {
+	for _, hint := range errorHints {
 		if strings.Contains(text, hint) {
-			return trouble.MatchString(text) && !success.MatchString(text)
+			return errorPattern.MatchString(text) && !successPattern.MatchString(text)
 		}
 	}
 	return false

@@ -1,4 +1,4 @@
-// Package gate runs the commands that judge a tree.
+// Package gate runs gates, which are the commands that a tree must pass, such as a build or a test suite.
 package gate
 
 import (
@@ -30,42 +30,44 @@ type Runner struct {
 	Timeout   time.Duration
 	// Log receives all output.
 	Log io.Writer
-	// Lock is the file that exclusive gates take turns on.
+	// Lock is the lock file that makes exclusive gates run one at a time.
 	Lock string
-	// Reporters, if set, is a folder for the files that make test runners name
-	// their tests. Without it, no tests are listed.
+	// Reporters is a folder for the helper files that make test runners name their tests. If it is empty, no
+	// tests are listed.
 	Reporters string
 	// Refusals is told what the sandbox refuses to the commands.
 	Refusals refusal.Reporter
 }
 
-// Result is how a gate went.
+// Result describes one run of a gate.
 type Result struct {
-	// Failure says why the gate is red, and is empty if it is not.
+	// Failure says why the gate failed. It is empty if the gate passed.
 	Failure string
-	// Output is the part of the gate's output that matters.
+	// Output is an [Excerpt] of the gate's output.
 	Output string
-	Flaky  bool
-	// Tests are those that it ran, as far as their runners say.
+	// Flaky is set if the gate failed, and then passed when it ran again.
+	Flaky bool
+	// Tests are the tests that the gate ran, as far as their runners name them.
 	Tests []testlist.Test
-	// Changed are the tracked files that it changed and was not allowed to.
+	// Changed lists the tracked files that the gate changed without being allowed to.
 	Changed []string
-	// LeftOutputs says that it passed, and left files that a later gate may use.
+	// LeftOutputs is set if the gate passed and left files that a later gate may use.
 	LeftOutputs bool
 	TimedOut    bool
-	// Refused is what the sandbox kept from it. If it failed, Output says so too.
+	// Refused lists what the sandbox refused to the gate. If the gate failed, Output mentions it too.
 	Refused []run.SandboxRefusal
 
 	began workspace.FileTime
 }
 
-// judge runs a gate once. It fails if its command does, or if it changes tracked files.
-func (r Runner) judge(ctx context.Context, g gatespec.Gate) (Result, error) {
+// runAndInspect runs a gate once, and then looks at the files that it wrote. The gate fails if its command
+// fails, or if it changed tracked files.
+func (r Runner) runAndInspect(ctx context.Context, g gatespec.Gate) (Result, error) {
 	result, err := r.Exec(ctx, g)
 	if err != nil {
 		return result, err
 	}
-	// Git is not cut short when the gate is asked to stop.
+	// Git is not interrupted when the gate is asked to stop.
 	if result.Changed, err = r.Workspace.Modified(context.WithoutCancel(ctx)); len(result.Changed) > 0 {
 		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, english.List(result.Changed))
 	}
@@ -76,12 +78,13 @@ func (r Runner) judge(ctx context.Context, g gatespec.Gate) (Result, error) {
 	if r.Reporters != "" {
 		result.Tests = append(result.Tests, reportedTests(written)...)
 	}
-	// Nearly every command leaves a log in some cache, so one that declares its inputs is judged by the tree alone.
+	// Nearly every command leaves a log in some cache. So for a gate that declares its inputs, files outside
+	// the tree do not count.
 	result.LeftOutputs = len(written) > 0 || r.Workspace.CargoBuilt(result.began) || len(g.Inputs) == 0 && r.Workspace.WrittenOutside(result.began)
 	return result, errors.Join(err, r.Workspace.KeepBuilds())
 }
 
-// reportedTests returns the tests in those of the files that are JUnit XML reports.
+// reportedTests returns the tests in the files that are JUnit XML reports.
 func reportedTests(files []string) (tests []testlist.Test) {
 	for _, name := range files {
 		if filepath.Ext(name) != ".xml" {
@@ -95,7 +98,7 @@ func reportedTests(files []string) (tests []testlist.Test) {
 	return tests
 }
 
-// Exec runs a gate's command once, and goes by its exit code alone.
+// Exec runs a gate's command once. Only the command's exit decides whether it failed.
 func (r Runner) Exec(ctx context.Context, g gatespec.Gate) (Result, error) {
 	if g.Exclusive {
 		lock := flock.New(r.Lock)
@@ -120,7 +123,7 @@ func (r Runner) Exec(ctx context.Context, g gatespec.Gate) (Result, error) {
 	r.Place = watch.Place
 	exit, tests, err := r.run(ctx, g.Run, io.MultiWriter(r.Log, writer, watch))
 	writer.Close()
-	// The agent has another workspace, where paths from this one would mislead.
+	// Paths are made relative, because the agent that reads the output has another workspace.
 	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut, Refused: watch.End(), began: began}
 	if !exit.OK() {
 		result.Failure, result.Output = fmt.Sprintf("`%s`: %s", g.Run, exit), refusal.Explain(result.Output, result.Refused)
@@ -131,7 +134,7 @@ func (r Runner) Exec(ctx context.Context, g gatespec.Gate) (Result, error) {
 	return result, errors.Join(err, putBack())
 }
 
-// title names a gate for people. A command that undoes or regenerates has no name.
+// title names a gate in a message. An undo or regenerate command has no name.
 func title(g gatespec.Gate) string {
 	if g.Name == "" {
 		return fmt.Sprintf("the command %.60q", g.Run)
@@ -145,7 +148,7 @@ func (r Runner) run(ctx context.Context, command string, output io.Writer) (proc
 		exit, err := proc.Run(ctx, c)
 		return exit, nil, err
 	}
-	settings, err := testlist.Ask(r.Reporters, c.Env)
+	settings, err := testlist.Enable(r.Reporters, c.Env)
 	if err != nil {
 		return proc.Exit{}, nil, err
 	}

@@ -4,11 +4,11 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 )
 
-// Narrowing returns a gate's command for the affected packages alone. That is the
-// gate's own command if it cannot be narrowed, and "" if none of its packages is affected.
+// Narrowing returns a gate's command for the affected packages only. It returns the gate's own command if
+// the gate cannot be narrowed, and "" if none of the gate's packages is affected.
 type Narrowing func(gatespec.Gate) string
 
-// Steps returns the runs of the gates that a commit needs in order to land.
+// Steps returns the gate runs that a commit needs in order to land.
 func Steps(gates []gatespec.Gate, narrow Narrowing, affectedOnly bool) []Step {
 	if affectedOnly {
 		return AffectedOnly(gates, narrow)
@@ -21,7 +21,7 @@ func Steps(gates []gatespec.Gate, narrow Narrowing, affectedOnly bool) []Step {
 func inFull(gates []gatespec.Gate, narrow Narrowing) (steps []Step) {
 	var waiting []Step
 	for _, g := range gates {
-		if g.Narrow.Run == "" { // The gates after it may need what it makes.
+		if g.Narrow.Run == "" { // Later gates may need what this gate builds.
 			steps, waiting = append(append(steps, waiting...), Step{Gate: g}), nil
 			continue
 		}

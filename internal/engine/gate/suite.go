@@ -14,8 +14,8 @@ import (
 // Step is one run of a gate.
 type Step struct {
 	gatespec.Gate
-	// Early says that the command covers only some packages, and that the whole gate
-	// follows. What an early step leaves behind is removed before then.
+	// Early is set if the command covers only the affected packages, and the whole gate runs later. The files
+	// that an early step writes are removed before then.
 	Early bool
 }
 
@@ -25,35 +25,36 @@ type Step struct {
 type Suite struct {
 	// Open checks the tree out afresh, and prepares it. It is not called until a gate has to run.
 	Open func() (Runner, error)
-	// Ran is told of each run.
+	// Ran is called after each run of a gate.
 	Ran func(gate string, outcome run.GateOutcome, took time.Duration)
 
 	// runner is nil while there is no checkout that can be trusted.
 	runner *Runner
-	// passed are the steps whose outputs later ones may use. The first `done` of them have run in this checkout.
-	passed []Step
-	done   int
-	// earlySince is when the early steps began, if the last step was one.
+	// prerequisites are the passed steps whose outputs later steps may use. The first prerequisitesRun of
+	// them have run in the current checkout.
+	prerequisites    []Step
+	prerequisitesRun int
+	// earlySince is when the current series of early steps began. It is zero if the last step was not early.
 	earlySince workspace.FileTime
 }
 
-// Skip notes a step that need not run for its own verdict, since it has passed before.
-// If it leaves outputs, it still runs before any later step that does.
+// Skip records that a step has passed before, and so need not run. If the step leaves outputs, it still runs
+// before any later step that has to run.
 func (s *Suite) Skip(step Step, leavesOutputs bool) {
 	if leavesOutputs && !step.Early {
-		s.passed = append(s.passed, step)
+		s.prerequisites = append(s.prerequisites, step)
 	}
 }
 
-// Run runs a step. One that fails is run once more in a new checkout, so that no
-// agent is blamed for a flake.
+// Run runs a step. If the step fails, it runs once more in a new checkout, so that no agent is blamed for a
+// flaky gate.
 func (s *Suite) Run(ctx context.Context, step Step) (Result, error) {
-	result, took, err := s.try(ctx, step, func(*Runner) {})
+	result, took, err := s.runOnce(ctx, step, func(*Runner) {})
 	outcome := run.GatePassed
 	if err == nil && result.Failure != "" && len(result.Changed) == 0 && !result.TimedOut {
 		s.Ran(step.Name, run.GateSuspect, took)
 		tests := result.Tests
-		result, took, err = s.try(ctx, step, plainly)
+		result, took, err = s.runOnce(ctx, step, withoutExtras)
 		outcome, result.Flaky, result.Tests = run.GateFlaky, result.Failure == "", tests
 	}
 	if err != nil {
@@ -66,28 +67,29 @@ func (s *Suite) Run(ctx context.Context, step Step) (Result, error) {
 	return result, nil
 }
 
-// plainly takes away what could fail a gate that passes in a fresh clone: the
-// additions that list tests, and turbo's cache, which restores only declared outputs.
-func plainly(r *Runner) {
+// withoutExtras removes what could fail a gate that passes in a fresh clone: the helpers that list tests,
+// and turbo's cache, which restores only declared outputs.
+func withoutExtras(r *Runner) {
 	r.Reporters, r.Place = "", r.Place.With("TURBO_FORCE=true")
 }
 
-// try runs a step once, with an adjusted runner. It returns how long the step itself took.
-func (s *Suite) try(ctx context.Context, step Step, adjust func(*Runner)) (result Result, took time.Duration, err error) {
+// runOnce runs a step with an adjusted runner, after any prerequisites that the checkout lacks. It returns
+// how long the step itself took.
+func (s *Suite) runOnce(ctx context.Context, step Step, adjust func(*Runner)) (result Result, took time.Duration, err error) {
 	if s.runner == nil {
 		runner, err := s.Open()
 		if err != nil {
 			return result, 0, err
 		}
-		s.runner, s.done, s.earlySince = &runner, 0, 0
+		s.runner, s.prerequisitesRun, s.earlySince = &runner, 0, 0
 	}
 	runner := *s.runner
 	adjust(&runner)
-	steps := slices.DeleteFunc(slices.Clone(s.passed[s.done:]), func(earlier Step) bool { return earlier.Early && !step.Early })
+	steps := slices.DeleteFunc(slices.Clone(s.prerequisites[s.prerequisitesRun:]), func(earlier Step) bool { return earlier.Early && !step.Early })
 	for _, next := range append(steps, step) {
-		if err = s.separate(next); err == nil {
+		if err = s.cleanUpEarlySteps(next); err == nil {
 			began := time.Now()
-			result, err = runner.judge(ctx, next.Gate)
+			result, err = runner.runAndInspect(ctx, next.Gate)
 			took = time.Since(began)
 		}
 		if err != nil || result.Failure != "" {
@@ -95,13 +97,14 @@ func (s *Suite) try(ctx context.Context, step Step, adjust func(*Runner)) (resul
 			return result, took, err
 		}
 	}
-	s.passed = append(s.passed, step)
-	s.done = len(s.passed)
+	s.prerequisites = append(s.prerequisites, step)
+	s.prerequisitesRun = len(s.prerequisites)
 	return result, took, nil
 }
 
-// separate keeps what early steps leave from the first step after them.
-func (s *Suite) separate(next Step) (err error) {
+// cleanUpEarlySteps is called before each step. Before the first full step after a series of early steps, it
+// removes the files that the series wrote.
+func (s *Suite) cleanUpEarlySteps(next Step) (err error) {
 	switch {
 	case next.Early && s.earlySince == 0:
 		s.earlySince, err = s.runner.Workspace.Now()

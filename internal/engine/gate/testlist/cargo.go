@@ -25,9 +25,10 @@ func (c *cargoParser) read(text string) {
 	body := strings.TrimLeft(text, " ")
 	switch {
 	case strings.HasPrefix(text, "test "):
-		// With --nocapture, what a test prints comes before its "ok". So all count that are not ignored.
+		// With --nocapture, what a test prints comes before its "ok". So every test counts unless it is
+		// ignored.
 		if name, result, ok := strings.Cut(text[len("test "):], " ... "); ok && !strings.HasPrefix(result, "ignored") {
-			c.note(name)
+			c.addTest(name)
 		}
 	case strings.HasPrefix(body, "Doc-tests "):
 		c.binary = body
@@ -42,7 +43,7 @@ func (c *cargoParser) read(text string) {
 	}
 }
 
-func (c *cargoParser) note(name string) {
+func (c *cargoParser) addTest(name string) {
 	if m := cargoDocTest.FindStringSubmatch(name); m != nil {
 		c.tally.add(c.binary, m[1], strings.ReplaceAll(m[2], "::", separator))
 	} else if name = strings.TrimSpace(strings.TrimSuffix(name, " - should panic")); !strings.Contains(name, " ") {

@@ -19,14 +19,14 @@ var goPathStart = regexp.MustCompile(`[/_=:]/`)
 // goParser reads the output of `go test -v`, and passes on what `go test` would have printed.
 type goParser struct {
 	tally *tally
-	rest  *bufio.Writer
+	out   *bufio.Writer
 	// running has the output of each test that has no result yet.
 	running map[string]*goOutput
 	// current is the test that indented lines belong to.
 	current string
 	// ran is the tests with a result. They wait for the line that names their package.
 	ran []string
-	// holding says that a package's tests are under way. Their output is held until it is known whether they pass.
+	// holding is set while a package's tests run. Their output is held until it is known whether they pass.
 	holding bool
 	held    []byte
 	// coverage is the line on coverage that follows "PASS". The "ok" line usually repeats it.
@@ -42,7 +42,7 @@ type goOutput struct {
 	log   []byte
 }
 
-// read reports whether it took the line, to drop it or to pass it on later.
+// read reports whether the parser took the line, either to drop it or to pass it on later.
 func (g *goParser) read(l line) bool {
 	text := l.text
 	if strings.HasPrefix(text, `{"Time":`) {
@@ -60,7 +60,7 @@ func (g *goParser) read(l line) bool {
 		return false
 	}
 	indented := strings.HasPrefix(text, goIndent)
-	// A test may have printed something with no newline, so Go's own words need not start the line.
+	// A test may have printed text with no newline, so Go's own marker need not start the line.
 	if _, name, ok := strings.Cut(text, "=== RUN   "); ok && !indented {
 		g.start(name, l)
 		return true
@@ -123,18 +123,18 @@ func (g *goParser) readResult(l line) bool {
 	if i < 0 {
 		return false
 	}
-	verdict, name, _ := strings.Cut(l.text[i+len("--- "):], ": ")
+	status, name, _ := strings.Cut(l.text[i+len("--- "):], ": ")
 	name, _, _ = strings.Cut(name, " (")
 	output, ok := g.running[name]
-	if !ok || !slices.Contains([]string{"PASS", "FAIL", "SKIP"}, verdict) {
+	if !ok || !slices.Contains([]string{"PASS", "FAIL", "SKIP"}, status) {
 		return false
 	}
 	delete(g.running, name)
 	g.size -= len(output.log)
-	if verdict != "SKIP" {
+	if status != "SKIP" {
 		g.ran = append(g.ran, strings.Clone(name))
 	}
-	if verdict == "FAIL" {
+	if status == "FAIL" {
 		// Without -v, Go prints a test's log after its result.
 		g.held = append(append(g.held, l.raw...), output.log...)
 		g.size += len(l.raw) + len(output.log)
@@ -146,12 +146,12 @@ func (g *goParser) readResult(l line) bool {
 func (g *goParser) readEvent(text string) {
 	if action := gjson.Get(text, "Action").Str; action == "pass" || action == "fail" {
 		if name := gjson.Get(text, "Test").Str; name != "" {
-			g.note(gjson.Get(text, "Package").Str, name)
+			g.addTest(gjson.Get(text, "Package").Str, name)
 		}
 	}
 }
 
-func (g *goParser) note(pkg, name string) {
+func (g *goParser) addTest(pkg, name string) {
 	// Slashes separate subtests, except in an absolute path, which must stay whole to be recognized later.
 	end := len(name)
 	if at := goPathStart.FindStringIndex(name); at != nil {
@@ -160,15 +160,15 @@ func (g *goParser) note(pkg, name string) {
 	g.tally.addUnique(pkg, strings.ReplaceAll(name[:end], "/", separator)+name[end:])
 }
 
-// endPackage notes the package's tests, and passes on what is still held.
+// endPackage records the package's tests, and passes on the output that is still held.
 func (g *goParser) endPackage(pkg string) {
 	// A test that is still running has crashed or timed out.
 	for _, name := range slices.AppendSeq(g.ran, maps.Keys(g.running)) {
-		g.note(pkg, name)
+		g.addTest(pkg, name)
 	}
 	g.release()
-	_, _ = g.rest.WriteString(g.coverage) // Flush returns the error.
-	*g = goParser{tally: g.tally, rest: g.rest}
+	_, _ = g.out.WriteString(g.coverage) // Flush returns the error.
+	*g = goParser{tally: g.tally, out: g.out}
 }
 
 // release passes on the logs of the running tests, and then the rest of the held output.
@@ -176,11 +176,11 @@ func (g *goParser) release() {
 	for _, name := range slices.Sorted(maps.Keys(g.running)) {
 		// Leave out the parallel tests that only wait for their turn.
 		if output := g.running[name]; len(output.log) > 0 || name == g.current {
-			_, _ = g.rest.WriteString(output.start)
-			_, _ = g.rest.Write(output.log)
+			_, _ = g.out.WriteString(output.start)
+			_, _ = g.out.Write(output.log)
 		}
 	}
-	_, _ = g.rest.Write(g.held)
+	_, _ = g.out.Write(g.held)
 	g.dropOutput()
 }
 

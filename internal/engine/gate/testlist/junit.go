@@ -18,8 +18,8 @@ type junitCase struct {
 	Skipped *struct{} `xml:"skipped"`
 }
 
-// JUnit returns the sorted tests in a JUnit XML report, or nothing if r is another kind of file.
-// Of a report that is cut short, it returns the tests up to there.
+// JUnit returns the sorted tests in a JUnit XML report, or nothing if r is another kind of file. For a
+// truncated report, it returns the tests up to the cut.
 func JUnit(r io.Reader) []Test {
 	decoder := xml.NewDecoder(r)
 	decoder.Strict = false

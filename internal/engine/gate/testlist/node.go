@@ -26,7 +26,7 @@ type nodeParser struct {
 	groups []string
 	// result is the name of the last TAP result. It waits for its details, which say whether it is only a suite.
 	result []string
-	// repeating says that the spec output has come to its list of failures, which it has named before.
+	// repeating is set once the spec output has reached its list of failures, which repeats earlier names.
 	repeating bool
 }
 

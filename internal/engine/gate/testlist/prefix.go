@@ -22,7 +22,7 @@ var (
 // streamOf returns the stream that a line belongs to, and the line without the stream's prefix.
 func (r *Recorder) streamOf(text string) (*stream, string) {
 	start := text[:min(len(text), maxPrefix)]
-	r.notePrefix(start)
+	r.detectPrefix(start)
 	if len(r.streams) > 1 {
 		for _, ending := range []string{": ", "] "} {
 			if i := strings.Index(start, ending); i >= 0 {
@@ -35,8 +35,8 @@ func (r *Recorder) streamOf(text string) (*stream, string) {
 	return r.streams[""], text
 }
 
-// notePrefix opens a stream if the line starts a task. It looks for plain words first, since patterns are slow.
-func (r *Recorder) notePrefix(text string) {
+// detectPrefix opens a stream if the line starts a task. It looks for plain words first, since patterns are slow.
+func (r *Recorder) detectPrefix(text string) {
 	switch {
 	case strings.Contains(text, ": cache "):
 		if m := turboStart.FindStringSubmatch(text); m != nil {

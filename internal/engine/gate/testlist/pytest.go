@@ -8,11 +8,11 @@ type pytestParser struct {
 	// label names the package in which pytest runs, if a line prefix tells it.
 	label     string
 	inSummary bool
-	// listed says that the plugin has named the tests of this run, which the summary would only repeat.
+	// listed is set if the plugin has named the tests of this run, which the summary would only repeat.
 	listed bool
 }
 
-// read reports whether the line is there only because Ask asked for it.
+// read reports whether pytest printed the line only because of [Enable].
 func (p *pytestParser) read(text string) bool {
 	if strings.HasPrefix(text, "=") {
 		p.inSummary = strings.Contains(text, "= short test summary info =")
@@ -24,17 +24,17 @@ func (p *pytestParser) read(text string) bool {
 	if !p.inSummary || p.listed {
 		return false
 	}
-	verdict, id, _ := strings.Cut(text, " ")
-	if verdict == "FAILED" {
+	status, id, _ := strings.Cut(text, " ")
+	if status == "FAILED" {
 		id = withoutMessage(id)
 	}
-	if function, parameters, ok := strings.Cut(id, "["); verdict == "PASSED" || verdict == "FAILED" {
+	if function, parameters, ok := strings.Cut(id, "["); status == "PASSED" || status == "FAILED" {
 		if ok {
 			parameters = "[" + parameters
 		}
 		p.tally.addUnique(p.label, strings.ReplaceAll(function, "::", separator)+parameters)
 	}
-	return verdict == "PASSED"
+	return status == "PASSED"
 }
 
 // withoutMessage returns the test of "tests/test_api.py::test_limit[a - b] - assert [1] == [2]".

@@ -19,10 +19,10 @@ const (
 	maxStreams = 4096
 )
 
-// Recorder takes a gate's combined output and notes the tests in it. It passes the
-// output on without the lines that [Ask] caused. It is not safe for concurrent use.
+// Recorder takes a gate's combined output and records the tests in it. It passes the output on without the
+// lines that [Enable] caused. It is not safe for concurrent use.
 type Recorder struct {
-	rest  *bufio.Writer
+	out   *bufio.Writer
 	root  string
 	tally *tally
 	tests []Test
@@ -51,9 +51,9 @@ type line struct {
 	text string
 }
 
-// NewRecorder returns a Recorder that passes output on to rest. The workspace's directory, root, is removed from names.
-func NewRecorder(rest io.Writer, root string) *Recorder {
-	r := &Recorder{rest: bufio.NewWriter(rest), root: root, tally: newTally(), streams: map[string]*stream{}}
+// NewRecorder returns a Recorder that passes output on to out. The workspace's directory, root, is removed from names.
+func NewRecorder(out io.Writer, root string) *Recorder {
+	r := &Recorder{out: bufio.NewWriter(out), root: root, tally: newTally(), streams: map[string]*stream{}}
 	r.open("", "")
 	return r
 }
@@ -71,7 +71,7 @@ func (r *Recorder) Write(p []byte) (int, error) {
 			r.readLine()
 		}
 	}
-	return len(p), r.rest.Flush()
+	return len(p), r.out.Flush()
 }
 
 // Close passes on the output that is still held back, such as that of a test that never ended.
@@ -83,7 +83,7 @@ func (r *Recorder) Close() error {
 		s.golang.endPackage("")
 	}
 	r.tests = r.tally.tests(r.root)
-	return r.rest.Flush()
+	return r.out.Flush()
 }
 
 // Tests returns the tests that ran, sorted. Call it after Close.
@@ -119,14 +119,14 @@ func (r *Recorder) readLine() {
 	s.node.read(text)
 	s.cargo.read(text)
 	if !s.pytest.read(text) {
-		_, _ = r.rest.WriteString(raw) // Flush returns the error.
+		_, _ = r.out.WriteString(raw) // Flush returns the error.
 	}
 }
 
 // keepUnfinished passes on a line that a marked line interrupted, such as pytest's row of dots.
 func (r *Recorder) keepUnfinished(text string) {
 	if !looksLikePrefix(text) {
-		_, _ = r.rest.WriteString(text)
+		_, _ = r.out.WriteString(text)
 	}
 }
 
@@ -145,7 +145,7 @@ func (r *Recorder) open(prefix, label string) {
 	}
 	label = strings.Clone(label)
 	s := &stream{
-		golang: goParser{tally: r.tally, rest: r.rest},
+		golang: goParser{tally: r.tally, out: r.out},
 		node:   nodeParser{tally: r.tally, directory: label},
 		cargo:  cargoParser{tally: r.tally},
 		pytest: pytestParser{tally: r.tally, label: label},

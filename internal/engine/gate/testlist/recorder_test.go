@@ -181,7 +181,7 @@ func FuzzRecorder(f *testing.F) {
 		}
 		asked := slices.ContainsFunc([]string{"=== RUN", "##symphony", "no tests to run", "PASSED", "\x1b"}, func(s string) bool { return strings.Contains(output, s) })
 		if !asked && log != output {
-			t.Errorf("an output that Ask did not cause became %q", log)
+			t.Errorf("an output that Enable did not cause became %q", log)
 		}
 	})
 }

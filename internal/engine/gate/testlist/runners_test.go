@@ -52,10 +52,10 @@ func (p project) run(command string, settings ...string) (output string, passed 
 	return string(out), err == nil
 }
 
-// gate runs a command with the settings of Ask, checks its verdict and its tests, and returns its log.
+// gate runs a command with the settings of Enable, checks whether it passes and which tests it runs, and returns its log.
 func (p project) gate(command string, wantPass bool, want ...testlist.Test) string {
 	p.t.Helper()
-	settings, err := testlist.Ask(p.helpers, p.Env)
+	settings, err := testlist.Enable(p.helpers, p.Env)
 	if err != nil {
 		p.t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ func (p project) gate(command string, wantPass bool, want ...testlist.Test) stri
 	return log
 }
 
-// logsAsUsual checks that a gate's log is what the command prints without Ask, apart from numbers such as durations.
+// logsAsUsual checks that a gate's log is what the command prints without Enable, apart from numbers such as durations.
 func (p project) logsAsUsual(command string, wantPass bool, want ...testlist.Test) {
 	p.t.Helper()
 	log := p.gate(command, wantPass, want...)

@@ -30,14 +30,15 @@ type tally struct {
 
 func newTally() *tally { return &tally{counts: map[string]int{}} }
 
-// add notes a test. Another test may have the same name.
+// add records a test. Another test may have the same name.
 func (t *tally) add(parts ...string) {
 	if name := join(parts); t.hasRoom(name) {
 		t.counts[name]++
 	}
 }
 
-// addUnique notes a test whose runner gives no two tests the same name, so that a repeat is the same test again.
+// addUnique records a test whose runner never gives two tests the same name, so that a repeat is the same
+// test again.
 func (t *tally) addUnique(parts ...string) {
 	if name := join(parts); t.counts[name] == 0 && t.hasRoom(name) {
 		t.counts[name] = 1

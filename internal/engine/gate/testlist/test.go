@@ -1,6 +1,6 @@
 // Package testlist learns which tests a gate ran, from the output of the gate's own run.
 //
-// [Ask] makes test runners name their tests, however deeply they are nested in
+// [Enable] makes test runners name their tests, however deeply they are nested in
 // other commands. A [Recorder] collects the names, and [Missing] compares two runs.
 package testlist
 
@@ -19,7 +19,7 @@ type Test string
 const separator = " > "
 
 var (
-	// occurrence matches what tells tests with the same name apart. Go adds "#01" itself.
+	// occurrence matches the suffix that tells apart tests with the same name. Go adds "#01" itself.
 	occurrence = regexp.MustCompile(`(#\d\d+)?( \[#\d+\])?$`)
 	// parameters matches a function's name with the arguments that pytest and JUnit add to it.
 	parameters = regexp.MustCompile(`^([\pL\pN_]+)[\[(].*[\])]$`)
@@ -34,8 +34,8 @@ func (t Test) ownName() string {
 	return occurrence.ReplaceAllString(name, "")
 }
 
-// place returns the test's package or file, if its name has one.
-func (t Test) place() string {
+// container returns the test's package or file, if its name has one.
+func (t Test) container() string {
 	if place, _, ok := strings.Cut(string(t), separator); ok {
 		return place
 	}
@@ -57,9 +57,9 @@ func (t Test) NamedIn(lines []string) bool {
 
 // Missing returns the tests of before that no longer run, in sorted order.
 //
-// A test has only moved if a new test has the same own name. A test was only
-// renamed if its own name is in the lines that the change removed, and its file or
-// package has a new test. Each new test excuses one old test at most.
+// A test counts as moved, and not as missing, if a new test has the same own name. It counts as renamed if
+// its own name is in the lines that the change removed, and its file or package has a new test. Each new
+// test accounts for at most one old test.
 func Missing(before, after []Test, removedLines []string) []Test {
 	added := map[string][]Test{}
 	for _, test := range without(after, before) {
@@ -72,16 +72,16 @@ func Missing(before, after []Test, removedLines []string) []Test {
 		}
 		return len(moved) > 0
 	})
-	spare := map[string]int{}
+	unmatched := map[string]int{}
 	for _, tests := range added {
 		for _, test := range tests {
-			spare[test.place()]++
+			unmatched[test.container()]++
 		}
 	}
 	return slices.DeleteFunc(gone, func(test Test) bool {
-		renamed := spare[test.place()] > 0 && test.NamedIn(removedLines)
+		renamed := unmatched[test.container()] > 0 && test.NamedIn(removedLines)
 		if renamed {
-			spare[test.place()]--
+			unmatched[test.container()]--
 		}
 		return renamed
 	})

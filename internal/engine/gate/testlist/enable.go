@@ -15,12 +15,12 @@ import (
 //go:embed helpers/bin/go helpers/rust/cargo helpers/testlist.cjs helpers/python/*.py helpers/python/*.dist-info
 var helpers embed.FS
 
-// Ask returns the NAME=value settings that make runners name each test that they
+// Enable returns the NAME=value settings that make runners name each test that they
 // run, given a gate's whole environment. The settings keep what that environment has.
 //
-// Ask writes helper files into dir, an absolute path that gates can read but not
-// write. Many gates may share dir, and call Ask at the same time.
-func Ask(dir string, env []string) ([]string, error) {
+// Enable writes helper files into dir, an absolute path that gates can read but not
+// write. Many gates may share dir, and call Enable at the same time.
+func Enable(dir string, env []string) ([]string, error) {
 	if err := writeHelpers(dir); err != nil {
 		return nil, fmt.Errorf("write the helpers that list tests into %q: %w", dir, err)
 	}

@@ -9,20 +9,20 @@ import (
 	"github.com/symphony/symphony/internal/engine/gate/testlist"
 )
 
-func TestAskKeepsTheUsersSettings(t *testing.T) {
+func TestEnableKeepsTheUsersSettings(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "our helpers")
-	got, err := testlist.Ask(dir, []string{"PATH=/no/go/here", "NODE_OPTIONS=--no-warnings", "PYTEST_ADDOPTS=-x", "PYTHONPATH=src"})
+	got, err := testlist.Enable(dir, []string{"PATH=/no/go/here", "NODE_OPTIONS=--no-warnings", "PYTEST_ADDOPTS=-x", "PYTHONPATH=src"})
 	want := []string{`NODE_OPTIONS=--require "` + dir + `/testlist.cjs" --no-warnings`, "PYTEST_ADDOPTS=-rap -x", "PYTHONPATH=" + dir + "/python:src"}
 	if err != nil || !slices.Equal(got, want) {
-		t.Errorf("Ask returned %q and %v, want %q", got, err, want)
+		t.Errorf("Enable returned %q and %v, want %q", got, err, want)
 	}
 }
 
-func TestAskWritesOnlyWhatDiffers(t *testing.T) {
+func TestEnableWritesOnlyWhatDiffers(t *testing.T) {
 	dir := t.TempDir()
 	ask := func() os.FileInfo {
 		t.Helper()
-		if _, err := testlist.Ask(dir, nil); err != nil {
+		if _, err := testlist.Enable(dir, nil); err != nil {
 			t.Fatal(err)
 		}
 		info, err := os.Stat(filepath.Join(dir, "testlist.cjs"))
