@@ -10,6 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/engine"
 	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/panics"
 	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -87,8 +88,15 @@ func (w *Worker) Serve(ctx context.Context, draining <-chan struct{}) error {
 }
 
 func (w *Worker) runAssignment(ctx context.Context, a *store.Assignment) error {
-	w.OnJob(a)
-	e, err := w.engineFor(context.WithoutCancel(ctx), a.Log)
+	var e *engine.Engine
+	err := panics.Catch(func() (err error) { // The queue would discard a panic, and the run would wait for ever.
+		w.OnJob(a)
+		e, err = w.engineFor(context.WithoutCancel(ctx), a.Log)
+		return err
+	})
+	if panics.Is(err) {
+		err = errors.New(w.store.Mask(err.Error()))
+	}
 	if err != nil {
 		w.OnInfo("note", err.Error())
 		return remote.Decline(ctx, a, err)

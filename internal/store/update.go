@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/symphony/symphony/internal/panics"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store/database"
 )
@@ -72,8 +73,7 @@ func (u *update) decide(in run.Input) (run.Decision, error) {
 	if _, creates := in.(run.Created); u.state.Seq == 0 && !creates {
 		return run.Decision{}, run.Refusal(fmt.Sprintf("there is no run %s", u.ID))
 	}
-	// UTC drops the monotonic reading, which replay would not have.
-	decision, err := run.Decide(u.state, in, time.Now().UTC())
+	decision, err := u.runRules(in)
 	if err != nil {
 		return decision, err
 	}
@@ -91,4 +91,18 @@ func (u *update) decide(in run.Input) (run.Decision, error) {
 		return decision, nil
 	}
 	return decision, u.enqueue(u.owner.queue(), decision.Jobs...)
+}
+
+// runRules is [run.Decide] with a panic turned into an error, so that the transaction rolls back.
+// The panic may have left the state half changed, so the state is read from the log again.
+func (u *update) runRules(in run.Input) (decision run.Decision, err error) {
+	err = panics.Catch(func() (err error) {
+		// UTC drops the monotonic reading, which replay would not have.
+		decision, err = run.Decide(u.state, in, time.Now().UTC())
+		return err
+	})
+	if panics.Is(err) {
+		u.state = run.NewState()
+	}
+	return decision, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/gate/testlist"
 	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/panics"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/sandbox/refusal"
 	"github.com/symphony/symphony/internal/proc/script"
@@ -117,21 +118,27 @@ func (r Runner) Exec(ctx context.Context, g gatespec.Gate) (Result, error) {
 	}
 	fmt.Fprintf(r.Log, "$ %s\n", g.Run)
 	reader, writer := io.Pipe()
-	excerpt := make(chan string)
-	go func() { excerpt <- Excerpt(reader) }()
+	defer writer.Close()
+	var excerpt string
+	excerpted := make(chan error, 1)
+	go func() {
+		defer reader.Close() // After a panic, the command's output must not block.
+		excerpted <- panics.Catch(func() error { excerpt = Excerpt(reader); return nil })
+	}()
 	watch := r.Refusals.Watch(r.Place, title(g))
 	r.Place = watch.Place
 	exit, tests, err := r.run(ctx, g.Run, io.MultiWriter(r.Log, writer, watch))
 	writer.Close()
+	excerptErr := <-excerpted
 	// Paths are made relative, because the agent that reads the output has another workspace.
-	result := Result{Output: strings.ReplaceAll(<-excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut, Refused: watch.End(), began: began}
+	result := Result{Output: strings.ReplaceAll(excerpt, r.Place.Dir+"/", ""), Tests: tests, TimedOut: exit.TimedOut, Refused: watch.End(), began: began}
 	if !exit.OK() {
 		result.Failure, result.Output = fmt.Sprintf("`%s`: %s", g.Run, exit), refusal.Explain(result.Output, result.Refused)
 	}
 	if exit.Stopped {
 		err = ctx.Err()
 	}
-	return result, errors.Join(err, putBack())
+	return result, errors.Join(err, excerptErr, putBack())
 }
 
 // title names a gate in a message. An undo or regenerate command has no name.
@@ -153,8 +160,21 @@ func (r Runner) run(ctx context.Context, command string, output io.Writer) (proc
 		return proc.Exit{}, nil, err
 	}
 	recorder := testlist.NewRecorder(output, c.Dir)
-	c.Place, c.Stdout, c.Stderr = c.With(settings...).Reaching(proc.Reach{Read: []string{r.Reporters}}), recorder, recorder
+	c.Place = c.With(settings...).Reaching(proc.Reach{Read: []string{r.Reporters}})
+	c.Stdout, c.Stderr = guardedWriter{recorder}, guardedWriter{recorder}
 	exit, err := proc.Run(ctx, c)
 	err = errors.Join(err, recorder.Close())
 	return exit, recorder.Tests(), err
+}
+
+// guardedWriter turns a panic in a writer into an error. Package proc writes a command's output from
+// its own goroutine, where a panic would end the process.
+type guardedWriter struct{ io.Writer }
+
+func (w guardedWriter) Write(p []byte) (n int, err error) {
+	err = panics.Catch(func() (err error) {
+		n, err = w.Writer.Write(p)
+		return err
+	})
+	return n, err
 }
