@@ -106,6 +106,8 @@ func TestBodyShowsWhatHappened(t *testing.T) {
 		{"no other package", func(e *evidence) { e.affected = nil }, "- No other package is affected."},
 		{"a breaking change", func(e *evidence) { e.Tasks[0].Breaking = []string{"Get is gone"} }, "- **Breaking:** Get is gone"},
 		{"an overlap", func(e *evidence) { e.overlaps = []run.RunOverlap{{Run: "x", Names: []string{"a.go"}}} }, "- Run `x` also works on `a.go`."},
+		{"a run that used no model", func(e *evidence) { e.Account = run.Account{} }, "\n0 tokens;"},
+		{"a Linear ticket", func(e *evidence) { e.ticket.Ref = Ref{Linear, "ENG-1"} }, "[ENG-1](URL)"},
 		{"a cost that is partly unknown", func(e *evidence) { e.Unmetered = 2 }, "\n900 tokens, $0.50, 2 turns of unknown cost;"},
 		{"an unknown cost is not shown as 0", func(e *evidence) { e.Account = run.Account{Unmetered: 1} }, "\n1 turn of unknown cost;"},
 	} {
@@ -119,10 +121,13 @@ func TestBodyShowsWhatHappened(t *testing.T) {
 	}
 }
 
-func TestBodyWithoutATicketHasNoSectionForIt(t *testing.T) {
+func TestBodyLeavesOutWhatIsEmpty(t *testing.T) {
 	e := goodRun()
-	if e.ticket = nil; strings.Contains(e.body(), "## Ticket") {
-		t.Error(e.body())
+	e.ticket, e.output, e.changed = nil, "", nil
+	for _, text := range []string{"## Ticket", "<details>", "- Changed:"} {
+		if strings.Contains(e.body(), text) {
+			t.Errorf("%q is in:\n%s", text, e.body())
+		}
 	}
 }
 
@@ -186,6 +191,9 @@ func TestAFileChangesOnlyItsInnermostPackage(t *testing.T) {
 		if !slices.Equal(changed, []string{want}) || len(affected) != 2 || slices.Contains(affected, want) {
 			t.Errorf("%s changes %v and affects %v", file, changed, affected)
 		}
+	}
+	if changed, _ := splitPackages(packages[1:], []string{"README.md"}); changed != nil {
+		t.Errorf("a file outside every package changes %v", changed)
 	}
 }
 

@@ -59,6 +59,7 @@ func TestWhatCommandsMean(t *testing.T) {
 		{"retry continues a cancelled run", "/symphony retry", facts{working, stoppedAs(run.RunCancelled)}, run.Continued{}},
 		{"retry continues a paused run", "/symphony retry", facts{working, stoppedAs(run.RunPaused)}, run.Continued{}},
 		{"retry answers an escalated run", "/symphony retry", facts{working, stoppedAs(run.RunEscalated)}, run.Answer{Verb: run.Retry}},
+		{"no other verb continues a run", "/symphony approve", facts{working, stoppedAs(run.RunFailed)}, run.Answer{Verb: run.Approve}},
 		{"retry with a task is an answer", "/symphony retry api", facts{working, stoppedAs(run.RunPaused)}, run.Answer{Verb: run.Retry, Task: "api"}},
 	} {
 		command, ok := parseCommand(Comment{By: ada, Text: c.text})

@@ -2,9 +2,12 @@ package delivery
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/delivery/visible"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -63,5 +66,15 @@ func TestAllowed(t *testing.T) {
 		if Allowed(allow, name) != want {
 			t.Errorf("%q: got %v", name, !want)
 		}
+	}
+}
+
+func TestATicketAsAGoal(t *testing.T) {
+	ticket := Ticket{Title: " Add\n login ", Body: visible.Page{Text: "With a form."}}
+	if got := ticket.Goal(); got != "Add login\n\nWith a form." {
+		t.Errorf("got %q", got)
+	}
+	if ticket.Body.Text = strings.Repeat("x", 2*app.MaxGoal); len(ticket.Goal()) > app.MaxGoal {
+		t.Errorf("a long ticket gives a goal of %d bytes", len(ticket.Goal()))
 	}
 }

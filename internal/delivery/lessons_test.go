@@ -20,6 +20,7 @@ func TestLessons(t *testing.T) {
 	}{
 		{"a plain merge has none", facts{pullMerged, pullComment(ada, "Thanks")}, nil, nil},
 		{"a comment that led to a commit is one", facts{pullMerged, asked, fixed}, nil, []string{"A reviewer asked for this: a.go: Wrap the error\nWhat was done: Wrapped it"}},
+		{"the lesson needs no summary", facts{pullMerged, asked, withTask(report.TaskStatus{ID: "review-1", Commit: "abc"})}, nil, []string{"A reviewer asked for this: a.go: Wrap the error"}},
 		{"a comment that led to no commit is not", facts{pullMerged, asked, taskIn("review-1", run.Done)}, nil, nil},
 		{"a failed CI check is not", facts{pullMerged, round(run.FeedbackItem{Task: "review-1", CICheck: "lint"}), fixed}, nil, nil},
 		{"a person's commit is one", facts{pullMerged}, []handEdit{{"bob", "Fix a typo", []string{"a.go"}}}, []string{"bob had to change a.go by hand: Fix a typo"}},

@@ -43,6 +43,7 @@ func TestStartingWork(t *testing.T) {
 		{"a server does not start a run that `run --pr` is about to start", facts{itemOpened, noTicket}, nil},
 
 		{"a working run is left alone", facts{working}, nil},
+		{"a scheduled run is left alone", facts{working, scheduled}, nil},
 		{"a run whose process died is resumed", facts{working, crashed}, resumeRun{}},
 		{"a run that belongs to another process is not resumed", facts{working, crashed, cannotResume}, nil},
 	})
@@ -93,6 +94,7 @@ func TestWithdrawingTheTicket(t *testing.T) {
 
 		{"the label's return continues the cancelled run", facts{working, cancelled, withdrawn, itemClosed, labelledBy(ada, later)}, postInput{run.Continued{}}},
 		{"the work is wanted again once the run has been continued", facts{working, crashed, withdrawn}, setWithdrawn(false)},
+		{"the label's return before the run has started brings the work back", facts{itemOpened, withdrawn}, setWithdrawn(false)},
 		{"the label's return waits for the run to stop", facts{working, stopping, withdrawn}, nil},
 		{"a stranger's label does not bring the work back", facts{working, cancelled, withdrawn, labelledBy(stranger, later)}, nil},
 		{"reopening is enough for a run from a terminal", facts{working, cancelled, withdrawn, manual, unlabelled}, postInput{run.Continued{}}},
@@ -124,6 +126,7 @@ func TestCommitsFromOthers(t *testing.T) {
 	testSteps(t, []stepCase{
 		{"a person's commits on top of the run's are adopted", facts{pullOpen, personPushed}, adoptCommits{"theirs"}},
 		{"a terminal does not adopt them", facts{pullOpen, personPushed, atTerminal}, nil},
+		{"a terminal does not push over them", facts{pullOpen, personPushed, atTerminal, func(s *itemState) { s.Pushed = "" }}, nil},
 		{"a failed run does not adopt them", facts{pullOpen, personPushed, stoppedAs(run.RunFailed)}, nil},
 		{"when both sides have new commits, the person's are merged in", facts{pullOpen, personPushed, landedMore}, mergeTheirs},
 		{"a terminal merges them in too", facts{pullOpen, personPushed, landedMore, atTerminal}, mergeTheirs},

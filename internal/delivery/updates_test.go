@@ -27,18 +27,21 @@ func TestTicketStatus(t *testing.T) {
 		{"a round of feedback leaves the ticket in review", facts{pullOpen, shows(InReview), workingAgain}, ""},
 		{"a merged ticket is not done before afterMerge has run", facts{pullMerged, shows(InReview)}, ""},
 		{"a merged ticket is done after that", facts{pullMerged, finished, shows(InReview)}, Done},
-		{"a rejected ticket is left alone", facts{pullRejected, finished}, ""},
+		{"a rejected ticket is left alone", facts{pullRejected, finished, shows(InReview)}, ""},
 		{"a withdrawn ticket is left alone", facts{working, withdrawn}, ""},
 		{"without a ticket there is no status", facts{working, noTicket}, ""},
 	} {
-		var got TicketStatus
+		var got, want []step
 		for _, step := range c.given.state().updates() {
-			if status, ok := step.(setTicketStatus); ok {
-				got = TicketStatus(status)
+			if _, ok := step.(setTicketStatus); ok {
+				got = append(got, step)
 			}
 		}
-		if got != c.want {
-			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		if c.want != "" {
+			want = []step{setTicketStatus(c.want)}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", c.name, got, want)
 		}
 	}
 }
@@ -54,6 +57,7 @@ func TestProgressComment(t *testing.T) {
 		{"before the run", facts{itemOpened}, "has not started."},
 		{"blocked", facts{itemOpened, blocked}, "waits, since this is blocked by `#5`."},
 		{"working", facts{working}, atWork},
+		{"blocked after the start", facts{working, blocked}, atWork},
 		{"about to be resumed", facts{working, crashed}, atWork},
 		{"escalated", facts{working, stoppedAs(run.RunEscalated)}, "needs a person, in run `issue-7`."},
 		{"paused", facts{working, stoppedAs(run.RunPaused)}, "has stopped: run `issue-7` is paused. Comment `/symphony continue` to go on."},
@@ -64,7 +68,7 @@ func TestProgressComment(t *testing.T) {
 		{"no change", facts{runDone, noCommits}, "has finished run `issue-7`, which changed no file."},
 		{"no forge", facts{runDone, noForge}, "has finished run `issue-7`. There is no GitHub remote, so the work is on the local branch `symphony/issue-7`."},
 		{"in review", facts{pullOpen, func(s *itemState) { s.PullURL = "URL" }}, "has finished run `issue-7`, and waits for review.\n\nPull request: URL"},
-		{"withdrawn", facts{working, withdrawn}, "has stopped, since the ticket was closed or lost its label. Undo that, and run `issue-7` goes on."},
+		{"withdrawn, which makes an edit irrelevant", facts{working, withdrawn, editedBy(stranger, later)}, "has stopped, since the ticket was closed or lost its label. Undo that, and run `issue-7` goes on."},
 		{"rejected", facts{pullRejected}, "has stopped: the pull request was closed. To start afresh, take the label off and put it on again."},
 		{"merged", facts{pullMerged, withdrawn}, "is done: the pull request of run `issue-7` is merged."},
 
@@ -211,6 +215,7 @@ func TestOtherPosts(t *testing.T) {
 			[]string{overlap("x", "`a.go`, `b.go`"), overlap("y", "`a.go`")},
 		},
 		{"the comment is edited when the overlap grows", facts{pullOpen, overlaps("x", "a.go"), allPosted, overlaps("x", "b.go")}, []string{overlap("x", "`a.go`, `b.go`")}},
+		{"an overlap waits for the pull request", facts{working, overlaps("x", "a.go")}, nil},
 		{"an overlap is not posted on a closed pull request", facts{pullMerged, overlaps("x", "a.go")}, nil},
 
 		{
