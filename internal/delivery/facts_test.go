@@ -176,7 +176,7 @@ func taskIn(id plan.ID, state run.Phase) fact {
 }
 
 func mergeTried(tip change.Commit) fact {
-	return func(s *itemState) { s.run.origin.Merged = append(s.run.origin.Merged, tip) }
+	return func(s *itemState) { s.run.userCommits.Merged = append(s.run.userCommits.Merged, tip) }
 }
 
 func relayed(id, refusal string) fact {

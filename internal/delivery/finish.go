@@ -37,3 +37,11 @@ func (l *reconciliation) removeIdleWorkspaces(ctx context.Context) error {
 	}
 	return l.Machine.CleanWorkspaces(ctx)
 }
+
+// reopenItem undoes [finishItem] after a person has reopened the pull request.
+type reopenItem struct{}
+
+func (reopenItem) apply(_ context.Context, l *reconciliation) error {
+	l.Finished = false
+	return nil
+}

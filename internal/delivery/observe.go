@@ -67,7 +67,7 @@ func (d *Reconciler) readRun(ctx context.Context, id run.ID) (v *runView, err er
 	err = log.View(ctx, func(s *run.State) {
 		if now := time.Now(); s.Seq > 0 {
 			v = &runView{Status: report.StatusOf(s, now), External: s.External, seq: s.Seq, answers: s.Answers, needsResume: s.NeedsResume(now), halting: s.Halt != nil, compensating: s.Compensating}
-			v.origin = remote.UserCommits(s)
+			v.userCommits = remote.UserCommits(s)
 		}
 	})
 	return v, err

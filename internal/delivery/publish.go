@@ -49,7 +49,7 @@ func (l *reconciliation) baseOfRun(ctx context.Context) (string, error) {
 type pushBranch struct{}
 
 func (pushBranch) apply(ctx context.Context, l *reconciliation) error {
-	if err := l.Remote.Push(ctx, l.run.Head, l.Branch, l.run.origin); err != nil {
+	if err := l.Remote.Push(ctx, l.run.Head, l.Branch, l.run.userCommits); err != nil {
 		return err
 	}
 	l.Pushed, l.PushedAt = l.run.Head, l.now

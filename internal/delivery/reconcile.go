@@ -40,52 +40,63 @@ func (d *Reconciler) reconcile(ctx context.Context, key string) (itemState, erro
 		l.Key = key
 		l.Ticket.Tracker, l.Ticket.Key, _ = strings.Cut(key, ":")
 	}
-	if err := l.applySteps(ctx); err != nil && (l.Run != "" || !errors.Is(err, ErrNoTicket)) {
-		return l.itemState, fmt.Errorf("%s: %w", l.name(), err)
+	err = l.applySteps(ctx)
+	if err == nil || l.Run == "" && errors.Is(err, ErrNoTicket) { // A webhook may name a ticket that is gone.
+		return l.itemState, nil
 	}
-	return l.itemState, nil
+	return l.itemState, fmt.Errorf("%s: %w", l.name(), err)
 }
 
+// applySteps observes and applies one step at a time, until the rules have no more. It then posts the
+// updates, and records whether the work item stays open. A ticket that gets no work item is left untouched.
 func (l *reconciliation) applySteps(ctx context.Context) (err error) {
-	var failures []error
 	for range maxSteps {
 		if l.itemState, err = l.observe(ctx, l.WorkItem); err != nil {
 			return err
 		}
-		next := l.nextStep()
-		if next == nil {
-			if l.Run == "" {
-				return nil
+		if next := l.nextStep(); next != nil {
+			if err := l.applyAndSave(ctx, next); err != nil {
+				return l.reportFailure(ctx, err)
 			}
-			// A round of feedback waits until the pull request is up to date, so an update may allow another
-			// step.
-			if failures = l.applyUpdates(ctx); len(failures) > 0 || l.nextStep() == nil {
-				break
-			}
-		} else if err := l.applyAndSave(ctx, next); err != nil {
-			if l.Run == "" {
-				return err
-			}
-			l.stepError = l.Masker.Mask(err.Error())
-			failures = append(l.applyUpdates(ctx), err)
+			continue
+		}
+		if l.Run == "" {
+			return nil
+		}
+		if err := l.applyUpdates(ctx); err != nil {
+			return err
+		}
+		// A round of feedback waits until the pull request is up to date, so an update may allow another step.
+		if l.nextStep() == nil {
 			break
 		}
 	}
-	if open := !l.canClose(); len(failures) == 0 && open != l.Open {
+	if open := !l.canClose(); open != l.Open {
 		l.Open = open
 		return l.saveItem(ctx, l.WorkItem)
 	}
-	return errors.Join(failures...)
+	return nil
+}
+
+// reportFailure shows a step's error in the ticket's progress comment. It returns that error, with any
+// errors from the updates.
+func (l *reconciliation) reportFailure(ctx context.Context, err error) error {
+	if l.Run == "" {
+		return err
+	}
+	l.stepError = l.Masker.Mask(err.Error())
+	return errors.Join(l.applyUpdates(ctx), err)
 }
 
 // applyUpdates posts every update that is due. It goes on after an update fails.
-func (l *reconciliation) applyUpdates(ctx context.Context) (failures []error) {
+func (l *reconciliation) applyUpdates(ctx context.Context) error {
+	var failures []error
 	for _, step := range l.updates() {
 		if err := l.applyAndSave(ctx, step); err != nil {
 			failures = append(failures, err)
 		}
 	}
-	return failures
+	return errors.Join(failures...)
 }
 
 func (l *reconciliation) applyAndSave(ctx context.Context, s step) error {

@@ -13,40 +13,39 @@ import (
 // replies returns the answers to feedback whose tasks have ended. Each review thread gets a reply in the
 // thread. Other feedback gets one comment for each task.
 func (s itemState) replies() (all []postComment) {
+	add := func(reply postComment) {
+		if !slices.ContainsFunc(all, func(c postComment) bool { return c.topic == reply.topic }) {
+			all = append(all, reply)
+		}
+	}
 	for round, f := range s.run.Feedback {
-		var tasks []plan.ID
-		about := map[plan.ID][]string{}
-		for _, r := range f.Items {
-			switch outcome := s.outcomeText(r.Task); {
-			case outcome == "":
-			case r.Thread != "":
-				all = append(all, postComment{topic: fmt.Sprintf("reply %d %s", round, r.Thread), onPull: true, thread: r.Thread, text: outcome})
-			default:
-				if about[r.Task] == nil {
-					tasks = append(tasks, r.Task)
-				}
-				if !slices.Contains(about[r.Task], feedbackSource(r)) {
-					about[r.Task] = append(about[r.Task], feedbackSource(r))
-				}
+		for _, item := range f.Items {
+			if outcome := s.outcomeText(item.Task); outcome != "" && item.Thread != "" {
+				add(postComment{topic: fmt.Sprintf("reply %d %s", round, item.Thread), onPull: true, thread: item.Thread, text: outcome})
 			}
 		}
-		for _, task := range tasks {
-			all = append(all, postComment{topic: "reply " + string(task), onPull: true, text: paragraphs("On "+strings.Join(about[task], ", ")+":", s.outcomeText(task))})
+		for _, item := range f.Items {
+			if outcome := s.outcomeText(item.Task); outcome != "" && item.Thread == "" {
+				add(postComment{topic: "reply " + string(item.Task), onPull: true, text: paragraphs("On "+sourcesOf(item.Task, f)+":", outcome)})
+			}
 		}
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(all, func(c postComment) bool {
-		repeated := seen[c.topic]
-		seen[c.topic] = true
-		return repeated
-	})
+	return all
 }
 
-func feedbackSource(r run.FeedbackItem) string {
-	if r.CICheck != "" {
-		return "the failed check " + code(r.CICheck)
+// sourcesOf names the people and CI checks whose feedback a task got, apart from comments in threads.
+func sourcesOf(task plan.ID, round run.Feedback) string {
+	var sources []string
+	for _, item := range round.Items {
+		source := "what " + inline(item.From) + " wrote"
+		if item.CICheck != "" {
+			source = "the failed check " + code(item.CICheck)
+		}
+		if item.Task == task && item.Thread == "" && !slices.Contains(sources, source) {
+			sources = append(sources, source)
+		}
 	}
-	return "what " + inline(r.From) + " wrote"
+	return strings.Join(sources, ", ")
 }
 
 // outcomeText describes what a feedback task did. It returns "" unless the task is done or degraded.

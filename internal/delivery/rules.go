@@ -12,8 +12,8 @@ import (
 // into the same round.
 const maxCIWait = 30 * time.Minute
 
-// nextStep returns the next step that changes the work item, the run or the branch, or nil. After each step,
-// the state must be observed again.
+// nextStep returns the next step that changes the work item, the run or the branch, or nil. The first rule
+// that has a step wins. After each step, the state must be observed again.
 func (s itemState) nextStep() step {
 	for _, rule := range []func() step{s.openRule, s.closeRule, s.withdrawRule, s.runRule, s.publishRule, s.reviewRule} {
 		if step := rule(); step != nil {
@@ -30,40 +30,63 @@ func (s itemState) openRule() step {
 		return nil
 	}
 	// The previous item must be closed first. Otherwise its last updates would never reach the ticket.
-	if s.Run == "" || !s.Open && s.workEnded() && t.Labelled.At.After(s.LabelledAt) {
+	if s.Run == "" || !s.Open && s.workEnded() && s.relabelled() {
 		return openItem{}
 	}
 	return nil
 }
 
+// closeRule acts on a pull request that was merged or closed: it stops the run, and then finishes the work
+// item. If a person reopens the pull request, the work item is followed again.
 func (s itemState) closeRule() step {
 	switch {
+	case s.Finished && s.pull != nil && !s.pull.Closed && s.run != nil:
+		return reopenItem{}
 	case !s.pullClosed() || s.Finished:
 		return nil
 	case s.run.cancellable():
 		return postInput{run.Cancel{Reason: "its pull request was closed"}}
-	case s.run.Live || !s.unattended && s.pullMerged(): // Only a server does what follows a merge.
-		return nil
+	case s.run.Live:
+		return nil // The run is stopping.
+	case s.pullMerged() && !s.unattended:
+		return nil // Only a server runs afterMerge.
 	}
 	return finishItem{}
 }
 
-func (v *runView) cancellable() bool {
-	return v != nil && !v.halting && !v.State.Over()
-}
-
+// withdrawRule cancels the run when its ticket is closed or loses the label, and continues the run when that
+// is undone. The work item is marked as withdrawn before the first, and unmarked after the second, so a crash
+// between the two steps loses nothing.
 func (s itemState) withdrawRule() step {
-	switch wanted := s.wanted(); {
+	switch {
 	case s.Run == "" || s.workEnded() || s.pullClosed():
 		return nil
-	case !wanted && !s.Withdrawn:
+	case !s.wanted():
+		return s.withdraw()
+	case s.Withdrawn:
+		return s.undoWithdrawal()
+	case s.relabelled():
+		// The label was removed and added between two polls. The step records the label's new time, so that
+		// the label does not start another run later.
+		return setWithdrawn(false)
+	}
+	return nil
+}
+
+func (s itemState) withdraw() step {
+	switch {
+	case !s.Withdrawn:
 		return setWithdrawn(true)
-	case !wanted && s.run.cancellable():
+	case s.run.cancellable():
 		return postInput{run.Cancel{Reason: "its ticket was closed, or lost its label"}}
-	case wanted && !s.Withdrawn && s.ticket != nil && s.ticket.Labelled != nil && s.ticket.Labelled.At.After(s.LabelledAt):
-		return setWithdrawn(false) // The label was removed and added between two polls. This item covers the new label.
-	case !wanted || !s.Withdrawn || s.run != nil && s.run.halting:
-		return nil
+	}
+	return nil
+}
+
+func (s itemState) undoWithdrawal() step {
+	switch {
+	case s.run != nil && s.run.halting:
+		return nil // A run cannot be continued until it has stopped.
 	case s.run != nil && s.run.State == run.RunCancelled:
 		return postInput{run.Continued{}}
 	}
@@ -73,16 +96,15 @@ func (s itemState) withdrawRule() step {
 // runRule starts the run, passes on edits of the ticket and people's commands, and resumes the run if it has
 // work.
 func (s itemState) runRule() step {
-	t := s.ticket
 	switch {
 	case s.Run == "" || s.Withdrawn || s.pullClosed() || s.workEnded():
 		return nil
 	case s.run == nil:
-		if s.unattended && (t == nil || len(t.BlockedBy) == 0 && t.textTrusted()) && (t != nil || s.Goal != "") {
+		if s.unattended && s.readyToStart() {
 			return startRun{}
 		}
 		return nil
-	case t != nil && t.textTrusted() && s.goal != s.run.Goal && !s.run.compensating:
+	case s.ticket != nil && s.ticket.textTrusted() && s.goal != s.run.Goal && !s.run.compensating:
 		return postInput{run.GoalEdited{Goal: s.goal}}
 	}
 	for _, c := range s.commands() {
@@ -96,6 +118,15 @@ func (s itemState) runRule() step {
 	return nil
 }
 
+// readyToStart reports whether the work item has a goal from which a server may start its run. A work item
+// from `run --pr` has no goal, since the terminal starts that run.
+func (s itemState) readyToStart() bool {
+	if s.ticket == nil {
+		return s.Goal != ""
+	}
+	return len(s.ticket.BlockedBy) == 0 && s.ticket.textTrusted()
+}
+
 // publishRule brings the remote branch and the pull request up to date with the run. It keeps the commits
 // that others pushed.
 func (s itemState) publishRule() step {
@@ -105,7 +136,7 @@ func (s itemState) publishRule() step {
 	case s.Branch == "":
 		return chooseBranch{}
 	case b.hasTheirs && b.lacksOurs:
-		return s.mergeIn(b.tip, s.Branch, false)
+		return s.mergeOnce(b.tip, s.Branch, false)
 	case b.hasTheirs && s.unattended && s.run.done():
 		return adoptCommits{b.tip}
 	case !b.hasTheirs && (b.lacksOurs || s.Pushed != s.run.Head):
@@ -116,8 +147,10 @@ func (s itemState) publishRule() step {
 	return nil
 }
 
-func (s itemState) mergeIn(tip change.Commit, branch string, base bool) step {
-	if tip == "" || !s.run.done() || slices.Contains(s.run.origin.Merged, tip) {
+// mergeOnce returns the step that merges tip into a run that is done. It returns nil if the run has already
+// tried to merge that commit.
+func (s itemState) mergeOnce(tip change.Commit, branch string, base bool) step {
+	if tip == "" || !s.run.done() || slices.Contains(s.run.userCommits.Merged, tip) {
 		return nil
 	}
 	return mergeIn{tip: tip, branch: branch, base: base}
@@ -130,17 +163,14 @@ func (s itemState) reviewRule() step {
 	if !s.unattended || !s.publishable() || !s.run.done() || !s.pullAtHead() || len(s.pullUpdates()) > 0 {
 		return nil
 	}
-	if step := s.mergeIn(s.baseTip, s.pull.Base, true); step != nil {
+	if step := s.mergeOnce(s.baseTip, s.pull.Base, true); step != nil {
 		return step
 	}
-	feedback, pending := s.newFeedback(), slices.ContainsFunc(s.pull.CIChecks, func(c CICheck) bool { return c.Pending })
-	green := len(s.pull.CIChecks) > 0 && !slices.ContainsFunc(s.pull.CIChecks, func(c CICheck) bool { return !c.Passed })
-	switch p := s.pull; {
-	case len(feedback) > 0:
-		if !s.roundLimitReached() && (!pending || s.now.Sub(s.PushedAt) > maxCIWait) {
-			return startFeedbackRound{feedback}
-		}
-	case s.settings.AutoMerge != "" && p.Clean && !p.Draft && !needsDraft(s.run.Status) && !p.ChangesRequested && green:
+	feedback := s.newFeedback()
+	switch {
+	case len(feedback) > 0 && !s.roundLimitReached() && !s.waitsForCI():
+		return startFeedbackRound{feedback}
+	case len(feedback) == 0 && s.mayAutoMerge():
 		return mergePull{}
 	}
 	return nil
@@ -148,11 +178,24 @@ func (s itemState) reviewRule() step {
 
 func (s itemState) roundLimitReached() bool { return s.run.Rounds >= s.settings.Rounds }
 
+// waitsForCI reports whether a CI check is pending, and the last push was at most [maxCIWait] ago.
+func (s itemState) waitsForCI() bool {
+	return slices.ContainsFunc(s.pull.CIChecks, func(c CICheck) bool { return c.Pending }) && s.now.Sub(s.PushedAt) <= maxCIWait
+}
+
+// mayAutoMerge reports whether the settings ask for a merge, and the forge, the reviewers, CI and the run
+// itself all allow it. A commit without any CI check has not passed CI.
+func (s itemState) mayAutoMerge() bool {
+	p := s.pull
+	passedCI := len(p.CIChecks) > 0 && !slices.ContainsFunc(p.CIChecks, func(c CICheck) bool { return !c.Passed })
+	return s.settings.AutoMerge != "" && p.Clean && !p.Draft && !p.ChangesRequested && passedCI && !needsDraft(s.run.Status)
+}
+
 // newFeedback returns the comments of trusted people, and the failed CI checks, that no task covers yet.
 func (s itemState) newFeedback() (feedback []run.FeedbackItem) {
-	for _, n := range s.pull.Comments {
-		if _, command := parseCommand(n.Comment); n.By.Trusted && n.Marker == "" && !n.Resolved && !command && n.Text != "" {
-			feedback = append(feedback, run.FeedbackItem{Key: n.ID, From: n.By.Name, Thread: n.Thread, File: n.File, Line: n.Line, Text: clip(n.Text, maxFeedback)})
+	for _, c := range s.pull.Comments {
+		if _, isCommand := parseCommand(c.Comment); c.By.Trusted && c.Marker == "" && !c.Resolved && !isCommand && c.Text != "" {
+			feedback = append(feedback, run.FeedbackItem{Key: c.ID, From: c.By.Name, Thread: c.Thread, File: c.File, Line: c.Line, Text: clip(c.Text, maxFeedback)})
 		}
 	}
 	for _, c := range s.pull.CIChecks {
@@ -163,5 +206,5 @@ func (s itemState) newFeedback() (feedback []run.FeedbackItem) {
 	return slices.DeleteFunc(feedback, func(r run.FeedbackItem) bool { return s.run.HasTaskFor(r.Key) })
 }
 
-// maxFeedback bounds a comment or a log in a task, in bytes.
+// maxFeedback is the size limit of a comment or a CI log in a task, in bytes.
 const maxFeedback = 12 << 10

@@ -224,6 +224,9 @@ func TestClosedPullRequest(t *testing.T) {
 		{"a terminal leaves a merge to a server", facts{pullMerged, atTerminal}, nil},
 		{"a terminal finishes after a rejection", facts{pullRejected, atTerminal}, finishItem{}},
 		{"a work item is finished once", facts{pullMerged, finished}, nil},
+		{"a pull request that a person reopens is followed again", facts{pullOpen, finished, itemClosed}, reopenItem{}},
+		{"that comes before a merge, so afterMerge will run", facts{pullOpen, finished, autoMerge, ci(ciPassed)}, reopenItem{}},
+		{"it is not followed if its run has been pruned", facts{pullOpen, finished, func(s *itemState) { s.run = nil }}, nil},
 		{"nothing is pushed to a closed pull request", facts{pullRejected, finished, landedMore}, nil},
 		{"commands no longer count", facts{pullMerged, atTerminal, ticketComment(ada, "/symphony continue")}, nil},
 	})

@@ -42,11 +42,13 @@ type itemState struct {
 type runView struct {
 	report.Status
 	run.External
+	// seq is the number of the run's last event, and answers counts the answers that people have given.
 	seq     int64
 	answers int
 	// needsResume reports whether the run has work to do and no process.
 	needsResume bool
-	origin      git.UserCommits
+	// userCommits holds the run's base, and the commits that the run was told to merge.
+	userCommits git.UserCommits
 	// halting reports whether the run is stopping, and compensating whether it is undoing its finished tasks.
 	halting, compensating bool
 }
@@ -62,6 +64,9 @@ type remoteBranch struct {
 func (v *runView) idle() bool { return v != nil && !v.Live && !v.needsResume }
 
 func (v *runView) done() bool { return v.idle() && v.State == run.RunDone }
+
+// cancellable reports whether the run exists, and has neither ended nor begun to stop.
+func (v *runView) cancellable() bool { return v != nil && !v.halting && !v.State.Over() }
 
 // publishable reports whether the run has stopped with commits that belong in a pull request.
 func (s itemState) publishable() bool {
@@ -86,6 +91,11 @@ func (s itemState) wanted() bool {
 	default:
 		return !t.Closed && (s.Manual || t.Labelled != nil)
 	}
+}
+
+// relabelled reports whether the ticket's label is newer than the label that the work item answers.
+func (s itemState) relabelled() bool {
+	return s.ticket != nil && s.ticket.Labelled != nil && s.ticket.Labelled.At.After(s.LabelledAt)
 }
 
 // workEnded reports whether the work item is finished, or its run is done and needs no pull request.

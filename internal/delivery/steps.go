@@ -20,6 +20,7 @@ func (openItem) apply(ctx context.Context, l *reconciliation) error {
 	return err
 }
 
+// newItemFor returns a new work item for a ticket, without storing it.
 func (d *Reconciler) newItemFor(ctx context.Context, t Ticket) (WorkItem, error) {
 	stem := slug(t.Key, 2)
 	if t.Tracker == GitHub {
@@ -38,6 +39,7 @@ func (d *Reconciler) newItemFor(ctx context.Context, t Ticket) (WorkItem, error)
 	return c, err
 }
 
+// setWithdrawn records whether the work is withdrawn, and the time of the ticket's current label.
 type setWithdrawn bool
 
 func (w setWithdrawn) apply(_ context.Context, l *reconciliation) error {
@@ -73,6 +75,7 @@ func (startRun) apply(ctx context.Context, l *reconciliation) (err error) {
 	return err
 }
 
+// resumeRun resumes a run that has work to do and no process.
 type resumeRun struct{}
 
 func (resumeRun) apply(ctx context.Context, l *reconciliation) error {
@@ -107,6 +110,7 @@ func (t startFeedbackRound) apply(ctx context.Context, l *reconciliation) error 
 	return postInput{run.Feedback{Head: l.run.Head, Items: t.items}}.apply(ctx, l)
 }
 
+// mergePull merges the pull request, with the method that the autoMerge setting names.
 type mergePull struct{}
 
 func (mergePull) apply(ctx context.Context, l *reconciliation) error {

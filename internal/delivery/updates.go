@@ -35,13 +35,7 @@ func (s itemState) pullUpdates() (steps []step) {
 	if s.pull == nil || s.pullClosed() || s.run == nil {
 		return nil
 	}
-	var all []postComment
-	for _, o := range s.run.Overlaps {
-		if topic := "overlap " + string(o.Run); !slices.ContainsFunc(all, func(c postComment) bool { return c.topic == topic }) {
-			all = append(all, postComment{topic: topic, onPull: true, text: fmt.Sprintf("Run %s, which is not merged either, also works on %s. Whichever is merged second may need changes.",
-				code(string(o.Run)), codes(s.run.SharedWith(o.Run)))})
-		}
-	}
+	all := s.overlapComments()
 	if s.publishable() && s.pullAtHead() {
 		if s.BodySeq != s.run.seq {
 			steps = append(steps, updatePull{})
@@ -52,6 +46,19 @@ func (s itemState) pullUpdates() (steps []step) {
 		}
 	}
 	return append(steps, s.unposted(all)...)
+}
+
+// overlapComments returns one comment for each other run that works on the same files or contracts.
+func (s itemState) overlapComments() (all []postComment) {
+	for _, o := range s.run.Overlaps {
+		topic := "overlap " + string(o.Run)
+		if !slices.ContainsFunc(all, func(c postComment) bool { return c.topic == topic }) {
+			text := fmt.Sprintf("Run %s, which is not merged either, also works on %s. Whichever is merged second may need changes.",
+				code(string(o.Run)), codes(s.run.SharedWith(o.Run)))
+			all = append(all, postComment{topic: topic, onPull: true, text: text})
+		}
+	}
+	return all
 }
 
 func (s itemState) roundLimitText() string {

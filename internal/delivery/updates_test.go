@@ -172,6 +172,11 @@ func TestReplies(t *testing.T) {
 			facts{pullOpen, round(in("1")), ended(report.TaskStatus{State: run.Degraded, Reason: "skipped"})},
 			[]string{"pull 1: This was not addressed: skipped"},
 		},
+		{
+			"a reply names only its own task's feedback",
+			facts{pullOpen, round(from("ada"), run.FeedbackItem{From: "bob", Task: "review-2"}, in("1")), fixed},
+			[]string{"pull 1: " + changed, "pull: On what ada wrote:\n\n" + changed},
+		},
 		{"a task that has not ended gets no reply", facts{pullOpen, round(in("1"), from("ada")), ended(report.TaskStatus{State: report.Escalated})}, nil},
 		{"a reply waits until its commit is pushed", facts{pullOpen, round(in("1")), fixed, landedMore}, nil},
 		{"a reply is posted once", facts{pullOpen, round(in("1"), from("ada")), fixed, allPosted}, nil},
