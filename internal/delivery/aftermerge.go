@@ -75,16 +75,18 @@ func (l *reconciliation) runAfterMergeCommand(ctx context.Context, outcome, logF
 		return exit, err
 	}
 	defer log.Close()
-	r, err := l.Machine.SecretsWorkspace(ctx, l.pull.Merged, steps)
+	ws, err := l.Machine.SecretsWorkspace(ctx, l.pull.Merged, steps)
 	if err != nil {
 		return exit, err
 	}
-	defer r.Close()
-	r.Refusals = l.recordRefusals(ctx)
-	if err = r.Prepare(ctx, log); err == nil {
-		own := r.Refusals
-		own.Under = []string{"github", "afterMerge"} // Advice about a refusal must name a key under afterMerge, since a key under `sandbox` would give agents the same access.
-		watch := own.Watch(l.withAfterMergeAccess(r.Place()), "afterMerge")
+	defer ws.Close()
+	ws.Refusals = l.recordRefusals(ctx)
+	if err = ws.Prepare(ctx, log); err == nil {
+		refusals := ws.Refusals
+		// Advice about a refusal must name a key under afterMerge, since a key under `sandbox` would give
+		// agents the same access.
+		refusals.Under = []string{"github", "afterMerge"}
+		watch := refusals.Watch(l.withAfterMergeAccess(ws.Place()), "afterMerge")
 		exit, err = proc.Run(ctx, proc.Command{
 			Place: watch.Place, Args: proc.Shell(l.settings.AfterMerge.Run), Stdout: log, Stderr: log, Timeout: time.Duration(l.Settings.Timeout), Outcome: outcome,
 		})

@@ -38,8 +38,8 @@ func (d *Reconciler) startDueSchedules(ctx context.Context) error {
 
 // addItemFromTemplate opens a work item for one occasion of a schedule or trigger, and reports whether that
 // work item exists now. It opens none while an earlier work item from the same source is in progress.
-func (d *Reconciler) addItemFromTemplate(ctx context.Context, source string, e config.RunTemplate, occasion, base string) (exists bool, err error) {
-	id := templateRunID(source, e, occasion)
+func (d *Reconciler) addItemFromTemplate(ctx context.Context, source string, template config.RunTemplate, occasion, base string) (exists bool, err error) {
+	id := templateRunID(source, template, occasion)
 	unlock, err := d.Store.Lock(ctx, runKey(id))
 	if err != nil {
 		return false, err
@@ -61,7 +61,7 @@ func (d *Reconciler) addItemFromTemplate(ctx context.Context, source string, e c
 		}
 	}
 	c := newWorkItem(runKey(id), id)
-	c.Source, c.Goal, c.Workflow, c.Base = source, e.Goal, e.Workflow, base
+	c.Source, c.Goal, c.Workflow, c.Base = source, template.Goal, template.Workflow, base
 	return true, d.saveItem(ctx, c)
 }
 
@@ -110,15 +110,15 @@ func (d *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err
 
 // describePush describes what people have pushed since the last commit that was handled. It returns "" if
 // that triggers no run, as it does the first time that a trigger is evaluated.
-func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, change change.Change) (string, error) {
-	if change.Before == "" {
+func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, push change.Change) (string, error) {
+	if push.Before == "" {
 		return "", nil
 	}
-	commits, err := d.Repo.Log(ctx, 50, change.After, change.Before)
+	commits, err := d.Repo.Log(ctx, 50, push.After, push.Before)
 	if err != nil {
 		return "", err
 	}
-	files, err := d.Repo.Changed(ctx, change)
+	files, err := d.Repo.Changed(ctx, push)
 	if err != nil {
 		return "", err
 	}

@@ -32,9 +32,10 @@ var sections = []section{
 	{"Ticket", regexp.MustCompile(`(?i)ticket|issue|related`), evidence.link, 500},
 }
 
+// maxTemplate is the size limit of the repository's template, in bytes.
 const maxTemplate = 10_000
 
-var heading = regexp.MustCompile(`^#{1,6}\s`)
+var headingLine = regexp.MustCompile(`^#{1,6}\s`)
 
 // body returns the pull request's body: the repository's template with the sections filled in, and then the
 // sections that match none of its headings.
@@ -48,7 +49,7 @@ func (e evidence) body() string {
 	for _, part := range splitAtHeadings(truncateTemplate(strings.TrimSpace(e.template))) {
 		parts = append(parts, strings.TrimSpace(part))
 		title := firstLine(part)
-		if i := slices.IndexFunc(left, func(s section) bool { return heading.MatchString(title) && s.heading.MatchString(title) }); i >= 0 {
+		if i := slices.IndexFunc(left, func(s section) bool { return headingLine.MatchString(title) && s.heading.MatchString(title) }); i >= 0 {
 			parts = append(parts, truncateLines(left[i].text(e), left[i].maxBytes))
 			left = slices.Delete(left, i, i+1)
 		}
@@ -66,7 +67,7 @@ func splitAtHeadings(text string) []string {
 	parts := []string{""}
 	for line := range strings.Lines(text) {
 		last := parts[len(parts)-1]
-		if heading.MatchString(line) && !endsInBlock(last) {
+		if headingLine.MatchString(line) && !endsInBlock(last) {
 			parts = append(parts, "")
 		}
 		parts[len(parts)-1] += line

@@ -62,6 +62,7 @@ type WorkItem struct {
 
 func (r Ref) itemKey() string { return r.Tracker + ":" + r.Key }
 
+// runKey returns the key of a work item that has no ticket.
 func runKey(id run.ID) string { return "run:" + string(id) }
 
 // Marker identifies one of Symphony's own comments or pull requests, so that a repeated step finds it and
@@ -74,6 +75,7 @@ const markerPrefix = "5e9f0a1c-"
 // IsMarker reports whether an id has the form of a [Marker].
 func IsMarker(id string) bool { return strings.HasPrefix(id, markerPrefix) }
 
+// marker returns the marker of the work item's comment on a topic.
 func (c WorkItem) marker(topic string) Marker {
 	h := digest(c.Salt, topic)
 	return Marker(fmt.Sprintf("%s%s-4%s-8%s-%s", markerPrefix, h[:4], h[4:7], h[7:10], h[10:22]))

@@ -76,9 +76,9 @@ func (v *runView) fingerprint() string {
 	if !v.Live {
 		return fmt.Sprint(v.seq, v.needsResume)
 	}
-	pulse := fmt.Sprint(len(v.Questions), len(v.Overlaps))
+	fingerprint := fmt.Sprint(len(v.Questions), len(v.Overlaps))
 	for _, t := range v.Tasks {
-		pulse += " " + string(displayPhase(t.State))
+		fingerprint += " " + string(displayPhase(t.State))
 	}
-	return pulse
+	return fingerprint
 }

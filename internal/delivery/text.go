@@ -19,6 +19,7 @@ const (
 	maxEvidence = 3000
 )
 
+// zeroWidth is a zero-width space. After an "@", it keeps the name from being a mention.
 const zeroWidth = "\u200b"
 
 var (
@@ -39,6 +40,7 @@ func sanitize(text string) string {
 	return mention.ReplaceAllString(commit.Disarm(text), "$0"+zeroWidth)
 }
 
+// escape sanitizes untrusted text, and escapes the characters that Markdown gives a meaning to.
 func escape(text string) string { return markup.ReplaceAllString(sanitize(text), `\$0`) }
 
 // inline formats untrusted text as part of a line, without any markup.
@@ -65,6 +67,7 @@ func code(name string) string {
 	return "`" + strings.NewReplacer("`", "'", "|", "¦").Replace(sanitize(strings.Join(strings.Fields(clip(name, 300)), " "))) + "`"
 }
 
+// codes formats the first 20 names as code spans, and counts the rest.
 func codes(names []string) string {
 	const most = 20
 	var shown []string
@@ -87,10 +90,12 @@ func lines(rows []string) string {
 	return strings.Join(rows, "\n")
 }
 
+// paragraphs joins the parts that are not empty with blank lines.
 func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
+// clip shortens text to about limit bytes, by cutting out its middle.
 func clip(text string, limit int) string { return brief.Clip(text, limit) }
 
 func firstLine(text string) string {
