@@ -49,6 +49,22 @@ esac`, ".github/PULL_REQUEST_TEMPLATE.md", "\uFEFF## Why\r\n<!--\r\n# Not a head
 	same(s, "the prompt of an agent for a clean merge", s.file("r.merge-1.1"), "")
 }
 
+// reusedID shows that a run does not inherit the pull request of a pruned run that had its id.
+func reusedID(open openShop) {
+	s := open(`github: {$GITHUB}`, "")
+	for i, command := range []string{
+		"symphony run --id r --plan $WORK/plan.yaml --pr",
+		"symphony run --id r --plan $WORK/plan.yaml --pr",
+		"symphony run --id r --plan $WORK/plan.yaml && symphony run --id r --pr",
+	} {
+		pull := i + 1
+		s.write(s.work+"/plan.yaml", fmt.Sprintf("tasks: [{id: t%d, goal: Write it}]", pull))
+		s.expect("the output", s.sh(0, command), fmt.Sprintf(`/pull/%d$`, pull))
+		s.hub.Merge(pull)
+		s.expect("the output", s.sh(0, "symphony run --id r --pr; symphony prune r && git branch -D symphony/r"), `^pruned +r$`)
+	}
+}
+
 func runWithIssue(open openShop) {
 	s := open("github: {$GITHUB, states: {inReview: needs review}}\nlinear: {$LINEAR, states: {inProgress: todo}}", "")
 	s.linear.Add("ENG-1", linearIssue{

@@ -34,6 +34,7 @@ func TestDelivery(t *testing.T) {
 	for name, test := range map[string]func(openShop){
 		"whole way, killed at each step": wholeWay,
 		"run --pr":                       runWithPull,
+		"the id of a pruned run":         reusedID,
 		"run --issue":                    runWithIssue,
 		"bad input":                      badDeliveryInput,
 		"webhooks":                       webhooks,

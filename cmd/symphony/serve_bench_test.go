@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"database/sql"
 	"fmt"
 	"net/http"
 	"os"
@@ -191,10 +190,7 @@ func longLog(b *testing.B, tasks, least int) (events []run.Event) {
 
 // insert stores a log in one transaction. To post it would take minutes.
 func (w workbench) insert(b *testing.B, events []run.Event) {
-	db, err := sql.Open("sqlite", filepath.Join(w.dir, ".git", "symphony", "symphony.db"))
-	if err != nil {
-		b.Fatal(err)
-	}
+	db := w.openDatabase(b)
 	defer db.Close()
 	rows := make([]string, len(events))
 	for i, e := range events {

@@ -173,13 +173,7 @@ func (l *launch) deriveRules(ctx context.Context) error {
 
 // typicalDurations returns how long each role's attempts took in the last three runs.
 func typicalDurations(ctx context.Context, s *store.Store) (map[string]document.Duration, error) {
-	ids, err := s.Runs(ctx)
-	var recent []report.Status
-	for _, id := range ids[max(len(ids)-3, 0):] {
-		if status, err := s.Log(id).Status(ctx); err == nil { // The estimate can do without an unreadable run.
-			recent = append(recent, status)
-		}
-	}
+	recent, err := s.Statuses(ctx, store.Page{Limit: 3})
 	return report.TypicalDurations(recent...), err
 }
 

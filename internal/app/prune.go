@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/engine/runref"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -21,15 +22,19 @@ type Pruner struct {
 	LogsOnly bool
 }
 
-// Old lists the runs that were over before a time.
-func (p Pruner) Old(ctx context.Context, before time.Time) (ids []run.ID, err error) {
-	err = p.Store.Each(ctx, func(s *run.State) {
-		// A job that a dead owner left may yet be collected.
-		if s.End.Status.Over() && s.Now.Before(before) && (!p.LogsOnly || len(s.Jobs) == 0) {
-			ids = append(ids, s.ID)
+// Old returns the runs that were over before a time, oldest first. It also returns
+// the errors of the runs that cannot be read, whose age is unknown.
+func (p Pruner) Old(ctx context.Context, before time.Time) (ids []run.ID, unreadable []string, err error) {
+	runs, err := p.Store.Summaries(ctx, store.Page{})
+	for _, r := range slices.Backward(runs) {
+		// The files of a job that a dead owner left may hold an outcome that the log lacks.
+		if r.State.Over() && r.Updated.Before(before) && (!p.LogsOnly || r.OpenJobs == 0) {
+			ids = append(ids, r.ID)
+		} else if r.State == report.Unreadable {
+			unreadable = append(unreadable, r.Error)
 		}
-	})
-	return ids, err
+	}
+	return ids, unreadable, err
 }
 
 // Prune removes one run. Its refs go first, so that pruning it again finishes whatever a failure leaves.

@@ -11,8 +11,8 @@ import (
 type service struct {
 	*Host
 	warn func(error)
-	// stirred wakes the allocator.
-	stirred chan struct{}
+	// usageChanged wakes the allocator.
+	usageChanged chan struct{}
 }
 
 // Serve opens the store, and returns a host for any number of runs. Until it is stopped, the host
@@ -22,9 +22,9 @@ func (a *App) Serve(ctx context.Context, warn func(error)) (*Host, error) {
 	if err := a.UseStore(ctx); err != nil {
 		return nil, err
 	}
-	s := &service{warn: warn, stirred: make(chan struct{}, 1)}
+	s := &service{warn: warn, usageChanged: make(chan struct{}, 1)}
 	s.Host = a.newHost(ctx, s)
-	s.working.Go(s.revive)
+	s.working.Go(s.resumeDueRuns)
 	s.working.Go(s.allocate)
 	return s.Host, nil
 }
@@ -61,7 +61,7 @@ func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error)
 func (s *service) watch(l *launch, owned bool) (finish func(error)) {
 	watching, stop := context.WithCancel(s.ctx)
 	if owned {
-		s.working.Go(func() { s.heed(watching, l.log) })
+		s.working.Go(func() { s.watchUsage(watching, l.log) })
 	}
 	return func(err error) {
 		stop()

@@ -10,7 +10,6 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/proc/scratch"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 	"github.com/symphony/symphony/internal/workspace"
 )
@@ -46,7 +45,7 @@ func (a *invocation) cleanCommand() *cobra.Command {
 				screen.Field("kept", kept.Dir+": "+kept.Reason)
 			}
 			screen.Field("removed", english.Count(cleaned.Removed, "workspace"))
-			return cmp.Or(err, app.CodeMap(repo).ClearCache(), a.withRuns(cmd.Context(), func(s *store.Store, _ []run.ID) error {
+			return cmp.Or(err, app.CodeMap(repo).ClearCache(), a.withStore(cmd.Context(), func(s *store.Store) error {
 				if s == nil {
 					return nil
 				}

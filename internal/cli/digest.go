@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
 
@@ -27,14 +27,10 @@ func (a *invocation) digestCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withRuns(cmd.Context(), func(s *store.Store, ids []run.ID) error {
-				var all []report.MinorFinding
-				for _, id := range ids {
-					remarks, err := report.MinorFindings(id, s.Log(id).Events(cmd.Context(), 0, false))
-					if err != nil {
-						tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.
-					}
-					all = append(all, remarks...)
+			return a.withStore(cmd.Context(), func(s *store.Store) error {
+				all, err := a.minorFindings(cmd.Context(), s, since)
+				if err != nil {
+					return err
 				}
 				digest := report.NewDigest(all, since)
 				if asJSON {
@@ -48,6 +44,22 @@ func (a *invocation) digestCommand() *cobra.Command {
 	cmd.Flags().StringVar(&period, "since", "7d", "how far back to look: 36h, 7d, 2w, or a date such as 2026-01-31")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// minorFindings reads the logs of only those runs that have changed since a time. The store may be nil.
+func (a *invocation) minorFindings(ctx context.Context, s *store.Store, since time.Time) (all []report.MinorFinding, err error) {
+	if s == nil {
+		return nil, nil
+	}
+	runs, err := s.ChangedSince(ctx, since)
+	for _, r := range runs {
+		findings, err := report.MinorFindings(r.ID, s.Log(r.ID).Events(ctx, 0, false))
+		if err != nil {
+			a.noteUnreadable(err.Error())
+		}
+		all = append(all, findings...)
+	}
+	return all, err
 }
 
 // periodStart reads a date, or a length of time that ends now.

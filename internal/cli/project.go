@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -26,49 +28,46 @@ func settingsFlag(cmd *cobra.Command, file *string) {
 	cmd.Flags().StringVar(file, "config", "", "read settings from `FILE`, not from symphony.yaml")
 }
 
-// withRuns calls do with the store and the ids of its runs. If there is no store, it creates none, and
-// passes nil.
-func (a *invocation) withRuns(ctx context.Context, do func(*store.Store, []run.ID) error) error {
+// withStore calls do with the repository's store, or with nil if there is none. It creates no store.
+func (a *invocation) withStore(ctx context.Context, do func(*store.Store) error) error {
 	repo, err := a.repo(ctx)
 	if err != nil {
 		return err
 	}
 	if !a.project("").HasStore(repo) {
-		return do(nil, nil)
+		return do(nil)
 	}
 	s, err := a.project("").OpenStore(ctx, repo)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	ids, err := s.Runs(ctx)
-	if err != nil {
-		return err
-	}
-	return do(s, ids)
+	return do(s)
 }
 
 // withRun calls do with the log of a run that exists.
 func (a *invocation) withRun(ctx context.Context, id string, do func(*store.Log) error) error {
-	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-		if err := requireRun(ids, id); err != nil {
+	return a.withStore(ctx, func(s *store.Store) error {
+		log, err := findRun(ctx, s, id)
+		if err != nil {
 			return err
 		}
-		return do(s.Log(run.ID(id)))
+		return do(log)
 	})
 }
 
+// findRun returns the log of a run, or an error that suggests a similar id. The store may be nil.
 func findRun(ctx context.Context, s *store.Store, id string) (*store.Log, error) {
-	ids, err := s.Runs(ctx)
-	if err == nil {
-		err = requireRun(ids, id)
+	if s == nil {
+		return nil, app.NoSuchRun(run.ID(id), nil)
 	}
-	return s.Log(run.ID(id)), err
+	log, err := s.Find(ctx, run.ID(id))
+	if !errors.Is(err, store.ErrNoRun) {
+		return log, err
+	}
+	ids, err := s.Runs(ctx)
+	return nil, cmp.Or(err, app.NoSuchRun(run.ID(id), ids))
 }
 
-func requireRun(ids []run.ID, id string) error {
-	if slices.Contains(ids, run.ID(id)) {
-		return nil
-	}
-	return app.NoSuchRun(run.ID(id), ids)
-}
+// noteUnreadable reports a run that cannot be read, for a command that goes on with the other runs.
+func (a *invocation) noteUnreadable(cause string) { tui.NewScreen(a.err, a.environ).Note(cause) }

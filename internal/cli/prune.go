@@ -55,7 +55,7 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 		return err
 	}
 	p := app.Pruner{App: loaded, LogsOnly: o.logs}
-	ids, err := chooseRuns(ctx, p, named, before)
+	ids, err := a.chooseRuns(ctx, p, named, before)
 	if err != nil {
 		return err
 	}
@@ -96,9 +96,13 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 	return p.Tidy(ctx, before)
 }
 
-func chooseRuns(ctx context.Context, p app.Pruner, named []string, before time.Time) (ids []run.ID, err error) {
+func (a *invocation) chooseRuns(ctx context.Context, p app.Pruner, named []string, before time.Time) (ids []run.ID, err error) {
 	if len(named) == 0 {
-		return p.Old(ctx, before)
+		ids, unreadable, err := p.Old(ctx, before)
+		for _, cause := range unreadable {
+			a.noteUnreadable(cause)
+		}
+		return ids, err
 	}
 	for i := 0; i < len(named) && err == nil; i++ {
 		_, err = findRun(ctx, p.Store, named[i])

@@ -2,36 +2,44 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/run/fleet"
 	"github.com/symphony/symphony/internal/store"
 )
 
 func (a *invocation) statusCommand() *cobra.Command {
 	var asJSON, workers bool
+	var page store.Page
 	cmd := &cobra.Command{
 		Use:   "status [ID]",
 		Short: "Show one run, or list them all",
 		Args:  between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if workers {
+			switch {
+			case cmd.Flags().Changed("limit") && page.Limit < 1:
+				return errors.New("--limit must be at least 1")
+			case page != (store.Page{}) && (workers || len(args) > 0):
+				return errors.New("--limit and --before apply only to the list of runs")
+			case workers:
 				return a.listWorkers(cmd.Context(), asJSON)
-			}
-			if len(args) == 0 {
-				return a.listRuns(cmd.Context(), asJSON)
+			case len(args) == 0:
+				return a.listRuns(cmd.Context(), page, asJSON)
 			}
 			return a.showRun(cmd.Context(), args[0], asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&workers, "workers", false, "list the workers instead")
+	cmd.Flags().IntVar(&page.Limit, "limit", 0, "list only the newest `N` runs")
+	cmd.Flags().StringVar((*string)(&page.Before), "before", "", "list only the runs that are older than the run `ID`")
 	return cmd
 }
 
@@ -52,29 +60,63 @@ func (a *invocation) showRun(ctx context.Context, id string, asJSON bool) error 
 	})
 }
 
-func (a *invocation) listRuns(ctx context.Context, asJSON bool) error {
-	return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-		runs := []report.Status{}
-		for _, id := range ids {
-			if status, err := s.Log(id).Status(ctx); err != nil {
-				tui.NewScreen(a.err, a.environ).Note(err.Error()) // One unreadable run hides no other.
-			} else {
-				runs = append(runs, status)
+// listRuns prints a page of runs, oldest first. A run that cannot be read is in the list, and is also noted on standard error.
+func (a *invocation) listRuns(ctx context.Context, page store.Page, asJSON bool) error {
+	return a.withStore(ctx, func(s *store.Store) error {
+		if page.Before != "" {
+			if _, err := findRun(ctx, s, string(page.Before)); err != nil {
+				return fmt.Errorf("--before: %w", err)
 			}
 		}
 		if asJSON {
-			return printJSON(a.out, runs)
+			return a.printStatuses(ctx, s, page)
 		}
-		tui.NewScreen(a.out, a.environ).Runs(runs)
-		return nil
+		return a.printRunTable(ctx, s, page)
 	})
+}
+
+func (a *invocation) printStatuses(ctx context.Context, s *store.Store, page store.Page) (err error) {
+	runs := []report.Status{}
+	if s != nil {
+		if runs, err = s.Statuses(ctx, page); err != nil {
+			return err
+		}
+	}
+	slices.Reverse(runs)
+	for _, r := range runs {
+		if r.State == report.Unreadable {
+			a.noteUnreadable(r.Reason)
+		}
+	}
+	return printJSON(a.out, runs)
+}
+
+func (a *invocation) printRunTable(ctx context.Context, s *store.Store, page store.Page) (err error) {
+	var runs []report.Summary
+	if s != nil {
+		if runs, err = s.Summaries(ctx, page); err != nil {
+			return err
+		}
+	}
+	slices.Reverse(runs)
+	for _, r := range runs {
+		if r.State == report.Unreadable {
+			a.noteUnreadable(r.Error)
+		}
+	}
+	if screen := tui.NewScreen(a.out, a.environ); len(runs) == 0 && page.Before != "" {
+		screen.Note("no run is older than " + string(page.Before))
+	} else {
+		screen.Runs(runs)
+	}
+	return nil
 }
 
 func (a *invocation) listWorkers(ctx context.Context, asJSON bool) error {
 	if !a.project("").Shared() {
 		return fmt.Errorf("--workers: only a store that machines share has workers: set %s", app.DatabaseVariable)
 	}
-	return a.withRuns(ctx, func(s *store.Store, _ []run.ID) error {
+	return a.withStore(ctx, func(s *store.Store) error {
 		workers, err := s.Workers(ctx)
 		if err != nil {
 			return err

@@ -40,11 +40,12 @@ else the latest. Leaving does not stop the run.`,
 			if len(args) == 1 {
 				return a.withRun(ctx, args[0], func(log *store.Log) error { return a.watch(ctx, log, o) })
 			}
-			return a.withRuns(ctx, func(s *store.Store, ids []run.ID) error {
-				if len(ids) == 0 {
-					return errors.New(`there is no run to watch: start one with symphony run "GOAL"`)
+			return a.withStore(ctx, func(s *store.Store) error {
+				log, err := latestRun(ctx, s)
+				if err != nil {
+					return err
 				}
-				return a.watch(ctx, latestRun(ctx, s, ids), o)
+				return a.watch(ctx, log, o)
 			})
 		},
 	}
@@ -53,13 +54,21 @@ else the latest. Leaving does not stop the run.`,
 	return cmd
 }
 
-func latestRun(ctx context.Context, s *store.Store, ids []run.ID) *store.Log {
-	for _, id := range slices.Backward(ids) {
-		if status, err := s.Log(id).Status(ctx); err == nil && status.Live {
-			return s.Log(id)
-		}
+// latestRun returns the newest live run, or else the newest run. The store may be nil.
+func latestRun(ctx context.Context, s *store.Store) (*store.Log, error) {
+	noRun := errors.New(`there is no run to watch: start one with symphony run "GOAL"`)
+	if s == nil {
+		return nil, noRun
 	}
-	return s.Log(ids[len(ids)-1])
+	newest, err := s.Summaries(ctx, store.Page{Limit: 1})
+	if len(newest) == 0 {
+		return nil, cmp.Or(err, noRun)
+	}
+	id := newest[0].ID
+	if err := s.EachLive(ctx, func(live *run.State) { id = live.ID }); err != nil {
+		return nil, err
+	}
+	return s.Find(ctx, id)
 }
 
 func (a *invocation) watch(ctx context.Context, log *store.Log, o watchOptions) error {

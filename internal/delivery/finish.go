@@ -31,7 +31,7 @@ func (finishItem) apply(ctx context.Context, l *reconciliation) (err error) {
 // create the workspaces again.
 func (l *reconciliation) removeIdleWorkspaces(ctx context.Context) error {
 	var live bool
-	err := l.Store.Each(ctx, func(s *run.State) { live = live || s.Live })
+	err := l.Store.EachLive(ctx, func(*run.State) { live = true })
 	if err != nil || live {
 		return err
 	}

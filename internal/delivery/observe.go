@@ -42,6 +42,9 @@ func (d *Reconciler) observe(ctx context.Context, c WorkItem) (s itemState, err 
 		if s.run, err = d.readRun(ctx, c.Run); err != nil {
 			return s, err
 		}
+		if c.outlivedItsRun(s.run) {
+			s.run = nil
+		}
 	}
 	if s.run != nil { // Another machine may have made the run's commits.
 		if err := d.Machine.FetchCommits(ctx, c.Run, s.run.Base, s.run.Head); err != nil {

@@ -14,10 +14,8 @@ type unmergedRun struct {
 	external run.External
 }
 
-// awaitsMerge reports whether one of the open work items still expects the run's work to be merged.
-func awaitsMerge(items []WorkItem, id run.ID) bool {
-	return slices.ContainsFunc(items, func(item WorkItem) bool { return item.Run == id && !item.Withdrawn && !item.Finished })
-}
+// awaitsMerge reports whether an open work item still expects its run's work to be merged.
+func (c WorkItem) awaitsMerge() bool { return !c.Withdrawn && !c.Finished }
 
 // newOverlaps returns an input for each other run that shares a file or symbol with r that r does not know about yet.
 func (r unmergedRun) newOverlaps(runs []unmergedRun) (overlaps []run.RunOverlap) {

@@ -2,12 +2,14 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 // postComment adds or edits the work item's one comment on a topic. The topic is part of the comment's
@@ -65,12 +67,7 @@ func (d *Reconciler) mask(text string) string {
 
 // postOverlaps tells each run that is working, or waiting to be merged, about new overlaps with the other such runs.
 func (d *Reconciler) postOverlaps(ctx context.Context, items []WorkItem) error {
-	var runs []unmergedRun
-	err := d.Store.Each(ctx, func(s *run.State) {
-		if s.Live || awaitsMerge(items, s.ID) {
-			runs = append(runs, unmergedRun{s.ID, s.Footprint(), s.External})
-		}
-	})
+	runs, err := d.unmergedRuns(ctx, items)
 	if err != nil {
 		return err
 	}
@@ -82,4 +79,26 @@ func (d *Reconciler) postOverlaps(ctx context.Context, items []WorkItem) error {
 		}
 	}
 	return nil
+}
+
+// unmergedRuns returns the live runs, and the readable runs that the items expect to be merged.
+func (d *Reconciler) unmergedRuns(ctx context.Context, items []WorkItem) (runs []unmergedRun, err error) {
+	add := func(s *run.State) {
+		if s.Seq > 0 && !slices.ContainsFunc(runs, func(r unmergedRun) bool { return r.id == s.ID }) {
+			runs = append(runs, unmergedRun{s.ID, s.Footprint(), s.External})
+		}
+	}
+	if err := d.Store.EachLive(ctx, add); err != nil {
+		return nil, err
+	}
+	for _, item := range items {
+		if !item.awaitsMerge() {
+			continue
+		}
+		err := d.Store.Log(item.Run).View(ctx, add)
+		if _, unreadable := errors.AsType[*store.UnreadableError](err); err != nil && !unreadable {
+			return nil, err
+		}
+	}
+	return runs, nil
 }

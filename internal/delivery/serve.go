@@ -2,12 +2,15 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/store"
 )
 
 const (
@@ -23,7 +26,7 @@ const (
 // missed.
 func (d *Reconciler) Serve(ctx context.Context) {
 	defer d.queue.wg.Wait()
-	settings, fingerprints := d.Settings, map[string]string{}
+	settings, watched := d.Settings, map[string]watchedRun{}
 	type routine struct {
 		name  string
 		every time.Duration
@@ -31,7 +34,7 @@ func (d *Reconciler) Serve(ctx context.Context) {
 		next  time.Time
 	}
 	routines := []*routine{
-		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return d.watch(ctx, fingerprints) }},
+		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return d.watch(ctx, watched) }},
 		{name: "keep schedules", every: watchEvery, do: d.startDueSchedules},
 		{name: "poll GitHub", every: time.Duration(settings.GitHub.Poll), do: func(ctx context.Context) error { return d.poll(ctx, GitHub) }},
 		{name: "poll Linear", every: time.Duration(settings.Linear.Poll), do: func(ctx context.Context) error { return d.poll(ctx, Linear) }},
@@ -122,21 +125,31 @@ func (d *Reconciler) readWebhooks(ctx context.Context) error {
 	return err
 }
 
-// watch enqueues the items whose runs have changed, and tells runs when they overlap. fingerprints holds
-// what the previous call saw.
-func (d *Reconciler) watch(ctx context.Context, fingerprints map[string]string) error {
+// watchedRun is what the last pass of [Reconciler.watch] saw of an open item's run.
+type watchedRun struct {
+	// log keeps the run's state in memory, so that the next pass reads only new events.
+	log         *store.Log
+	fingerprint string
+}
+
+// watch enqueues the open items whose runs have changed, and tells runs about their overlaps.
+func (d *Reconciler) watch(ctx context.Context, watched map[string]watchedRun) error {
 	items, err := d.openItems(ctx)
 	if err != nil {
 		return err
 	}
+	previous := maps.Clone(watched)
+	clear(watched)
 	changed := false
 	for _, c := range items {
 		v, err := d.readRun(ctx, c.Run)
-		if err != nil {
+		// An unreadable run holds up no other run. The reconciliation of its item reports the error.
+		if _, unreadable := errors.AsType[*store.UnreadableError](err); err != nil && !unreadable {
 			return err
 		}
-		if last, known := fingerprints[c.Key]; !known || last != v.fingerprint() {
-			fingerprints[c.Key], changed = v.fingerprint(), true
+		watched[c.Key] = watchedRun{d.Store.Log(c.Run), v.fingerprint()}
+		if last, known := previous[c.Key]; !known || last.fingerprint != v.fingerprint() {
+			changed = true
 			d.enqueueItem(c.Key)
 		}
 		changed = changed || v != nil && v.Live

@@ -23,6 +23,20 @@ func (d *Reconciler) loadItem(ctx context.Context, key string) (c WorkItem, err 
 	return c, err
 }
 
+// loadCurrentItem is loadItem, but it treats the item of a pruned run as missing.
+// A new run with the same id must not inherit that item's branch and pull request.
+func (d *Reconciler) loadCurrentItem(ctx context.Context, key string) (WorkItem, error) {
+	c, err := d.loadItem(ctx, key)
+	if err != nil || c.Run == "" {
+		return c, err
+	}
+	v, err := d.readRun(ctx, c.Run)
+	if err == nil && c.outlivedItsRun(v) {
+		return WorkItem{}, nil
+	}
+	return c, err
+}
+
 func (d *Reconciler) saveItem(ctx context.Context, c WorkItem) error {
 	record, err := json.Marshal(c)
 	if err != nil {

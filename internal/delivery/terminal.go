@@ -48,6 +48,12 @@ func (d *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Reque
 
 func (c WorkItem) inProgress() bool { return c.Open || c.Withdrawn && !c.Finished }
 
+// outlivedItsRun reports whether the item's run has been pruned. v is the run that
+// has that id now, or nil. A run that began after the item's last push is another run.
+func (c WorkItem) outlivedItsRun(v *runView) bool {
+	return (c.Finished || !c.inProgress()) && (v == nil || !c.PushedAt.IsZero() && c.PushedAt.Before(v.Began))
+}
+
 // ItemOf returns the open work item that a run belongs to. Without one, it returns an item for the run
 // alone, which may be new.
 func (d *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
@@ -57,7 +63,7 @@ func (d *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
 			return c, err
 		}
 	}
-	c, loadErr := d.loadItem(ctx, runKey(id))
+	c, loadErr := d.loadCurrentItem(ctx, runKey(id))
 	if c.Key == "" {
 		c = newWorkItem(runKey(id), id)
 	}
@@ -99,7 +105,7 @@ func (d *Reconciler) Register(ctx context.Context, c WorkItem) error {
 		return err
 	}
 	defer unlock()
-	stored, err := d.loadItem(ctx, c.Key)
+	stored, err := d.loadCurrentItem(ctx, c.Key)
 	switch {
 	case err != nil:
 		return err

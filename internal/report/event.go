@@ -29,7 +29,7 @@ func ToneOf[T run.Phase | run.Status](state T) Tone {
 	switch run.Phase(state) {
 	case run.Done:
 		return Good
-	case run.Failed, Escalated:
+	case run.Failed, Escalated, run.Phase(Unreadable):
 		return Bad
 	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
 		return Attention

@@ -2,8 +2,8 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/change"
@@ -39,7 +39,7 @@ type api struct {
 
 // Show adds the API, the metrics and the dashboard.
 func (s *Site) Show(b Backend) {
-	a := &api{Backend: b, feeds: feeds{byRun: map[run.ID]*feed{}}}
+	a := &api{Backend: b, feeds: feeds{byRun: map[store.Key]*feed{}}}
 	a.indexes.begin, a.trackers.begin = view.NewIndex, report.NewTracker
 	for _, r := range a.routes() {
 		s.Guarded(r.pattern, r.serve)
@@ -51,12 +51,15 @@ func (s *Site) Show(b Backend) {
 func (a *api) routes() []route {
 	const r, task, job = "/api/runs/{id}", "/api/runs/{id}/tasks/{task}", "/api/runs/{id}/jobs/{job}"
 	return []route{
-		get("listRuns", "/api/runs", "The runs, newest first.", a.listRuns),
+		get("listRuns", "/api/runs", "The runs, newest first. Without parameters, all of them. A page with fewer runs than the limit is the last.", a.listRuns).
+			with(limitParameter, inQuery("before", textSchema, "List only the runs that are older than the run with this id, such as the last of the previous page."),
+				inQuery("active", object{"type": "boolean"}, "If true, list only the runs that are live, wait for a person, or cannot be read.")),
 		send("startRun", "POST /api/runs", "Start a run. With the id of one that exists, resume it.", http.StatusCreated, a.startRun),
-		get("listNeeds", "/api/needs", "Everything that waits for a person, in all runs.", a.listNeeds),
+		get("listNeeds", "/api/needs", "Everything that waits for a person, in all runs, oldest run first.", a.listNeeds).
+			with(limitParameter, inQuery("after", textSchema, "Begin after the need with this id, such as the last of the previous page.")),
 		get("getRun", r, "A run, its tasks and what it needs.", a.getRun),
 		raw("streamEvents", r+"/events", "The run's events, as server-sent events whose id is the seq. It ends once the run is over.", eventStream, a.streamEvents).
-			with(parameter{"after", "query", "Begin after the event with this seq."}, parameter{"Last-Event-ID", "header", "The same, and it comes first."}),
+			with(inQuery("after", countSchema, "Begin after the event with this seq."), parameter{"Last-Event-ID", "header", "The same, and it comes first.", countSchema}),
 		get("getActivity", r+"/activity", "The latest events in words, newest first.", a.getActivity),
 		get("getReport", r+"/report", "Timelines, the deciding chain, and cost by task and role.", a.getReport),
 		get("listLeases", r+"/leases", "What each task may write, and whether it holds that now.", a.listLeases),
@@ -72,9 +75,9 @@ func (a *api) routes() []route {
 		get("getDiff", task+"/diff", "A task's work so far, as a unified diff.", a.getDiff),
 		get("listJobs", r+"/jobs", "The run's own jobs: planning, the gates on the base, the final review.", a.listJobs),
 		get("getTranscript", job+"/transcript", "What a job's agent or commands printed.", a.getTranscript).
-			with(parameter{"from", "query", "The offset in bytes. By default, as much of the end as fits."}),
+			with(inQuery("from", countSchema, "The offset in bytes. By default, as much of the end as fits.")),
 		get("getBrief", job+"/brief", "What a job's agent was told.", a.getBrief).
-			with(parameter{"from", "query", "The offset in bytes. By default 0."}),
+			with(inQuery("from", countSchema, "The offset in bytes. By default 0.")),
 		raw("getMetrics", "/metrics", "Metrics for Prometheus.", metricsText, a.getMetrics),
 		raw("getDescription", "/api/openapi.json", "This description.", jsonText, a.getDescription),
 	}
@@ -82,23 +85,33 @@ func (a *api) routes() []route {
 
 // log returns the log of the run that a request names.
 func (a *api) log(r *http.Request) (*store.Log, error) {
-	id := run.ID(r.PathValue("id"))
-	ids, err := a.Store.Runs(r.Context())
-	if err != nil {
+	log, err := a.Store.Find(r.Context(), run.ID(r.PathValue("id")))
+	if errors.Is(err, store.ErrNoRun) {
+		return nil, noSuchRun(r)
+	} else if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(ids, id) {
-		return nil, problemf(http.StatusNotFound, "there is no run %.200q: /api/runs lists them", id)
-	}
-	log := a.Store.Log(id)
 	return log, log.Reap(r.Context())
 }
 
-// look answers from the present state of the run that a request names.
+func noSuchRun(r *http.Request) error {
+	return problemf(http.StatusNotFound, "there is no run %.200q: /api/runs lists them", r.PathValue("id"))
+}
+
+// fromState answers from the present state of the run that a request names.
 func look[T any](a *api, r *http.Request, read func(*run.State) T) (answer T, err error) {
 	log, err := a.log(r)
-	if err == nil {
-		err = log.View(r.Context(), func(s *run.State) { answer = read(s) })
+	if err != nil {
+		return answer, err
+	}
+	var exists bool
+	err = log.View(r.Context(), func(s *run.State) {
+		if exists = s.Seq > 0; exists {
+			answer = read(s)
+		}
+	})
+	if err == nil && !exists { // It was pruned during the request.
+		err = noSuchRun(r)
 	}
 	return answer, err
 }

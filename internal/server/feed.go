@@ -24,7 +24,7 @@ const (
 // cost the store no more than one.
 type feeds struct {
 	mu      sync.Mutex
-	byRun   map[run.ID]*feed
+	byRun   map[store.Key]*feed
 	readers int
 }
 
@@ -53,10 +53,10 @@ func (fs *feeds) join(log *store.Log, seq int64) (f *feed, leave func(), err err
 	if fs.readers >= maxStreams {
 		return nil, nil, problemf(http.StatusTooManyRequests, "%d streams are open, which is the limit: close one, or ask again later", maxStreams)
 	}
-	if f = fs.byRun[log.ID]; f == nil {
+	if f = fs.byRun[log.Key()]; f == nil {
 		ctx, stop := context.WithCancel(context.Background())
 		f = &feed{stop: stop, news: news{seq: seq, stale: make(chan struct{})}}
-		fs.byRun[log.ID] = f
+		fs.byRun[log.Key()] = f
 		go f.follow(ctx, log, seq)
 	}
 	fs.readers, f.readers = fs.readers+1, f.readers+1
@@ -65,7 +65,7 @@ func (fs *feeds) join(log *store.Log, seq int64) (f *feed, leave func(), err err
 		defer fs.mu.Unlock()
 		if fs.readers, f.readers = fs.readers-1, f.readers-1; f.readers == 0 {
 			f.stop()
-			delete(fs.byRun, log.ID)
+			delete(fs.byRun, log.Key())
 		}
 	}, nil
 }

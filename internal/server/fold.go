@@ -24,7 +24,7 @@ type folds[T recorder] struct {
 }
 
 type fold[T recorder] struct {
-	id run.ID
+	key store.Key
 
 	mu    sync.Mutex
 	seq   int64
@@ -33,7 +33,7 @@ type fold[T recorder] struct {
 
 // with calls read with the fold of all the log's events. It must not keep it.
 func (fs *folds[T]) with(ctx context.Context, log *store.Log, read func(T)) error {
-	f := fs.of(log.ID)
+	f := fs.of(log.Key())
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for e, err := range log.Events(ctx, f.seq, false) {
@@ -47,14 +47,14 @@ func (fs *folds[T]) with(ctx context.Context, log *store.Log, read func(T)) erro
 	return nil
 }
 
-func (fs *folds[T]) of(id run.ID) (f *fold[T]) {
+func (fs *folds[T]) of(key store.Key) (f *fold[T]) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if i := slices.IndexFunc(fs.recent, func(f *fold[T]) bool { return f.id == id }); i >= 0 {
+	if i := slices.IndexFunc(fs.recent, func(f *fold[T]) bool { return f.key == key }); i >= 0 {
 		f = fs.recent[i]
 		fs.recent = slices.Delete(fs.recent, i, i+1)
 	} else {
-		f = &fold[T]{id: id, value: fs.begin()}
+		f = &fold[T]{key: key, value: fs.begin()}
 		fs.recent = slices.Delete(fs.recent, 0, max(len(fs.recent)+1-maxFolds, 0))
 	}
 	fs.recent = append(fs.recent, f)

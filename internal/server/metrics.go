@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 // metric is a family of samples, with at most one label. No label is a run or a
@@ -45,32 +44,27 @@ func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
 	events := family("events_total", "", "Events in all logs.")
 	family("streams", "", "Open event streams of this server.")[""] = float64(a.feeds.count())
 
-	err := a.Store.Each(r.Context(), func(s *run.State) {
-		runs[string(s.Status())]++
-		needs[""] += float64(len(report.Needs(s)))
-		landings[""] += float64(len(s.Landings))
-		events[""] += float64(s.Seq)
-		for _, t := range s.Tasks {
-			state, _ := report.TaskState(s, t)
-			tasks[string(state)]++
-			attempts[t.Role] += float64(t.AttemptCount())
+	summaries, err := a.Store.Summaries(r.Context(), store.Page{})
+	if err != nil {
+		return err
+	}
+	for _, s := range slices.Backward(summaries) {
+		runs[string(s.State)]++
+		needs[""] += float64(len(s.Needs))
+		agents[""] += float64(s.AgentsWorking)
+		queued[""] += float64(s.QueueLength)
+		landings[""] += float64(s.Landings)
+		events[""] += float64(s.Events)
+		for state, count := range s.AllTasks {
+			tasks[string(state)] += float64(count)
 		}
-		for role, account := range s.Ledger.ByRole {
+		for role, count := range s.AttemptsByRole {
+			attempts[role] += float64(count)
+		}
+		for role, account := range s.CostByRole {
 			tokens[role] += float64(account.Tokens)
 			usd[role] += account.USD
 		}
-		if !s.Live {
-			return
-		}
-		queued[""] += float64(len(s.Queue))
-		for _, j := range s.Jobs {
-			if j.Reservation.Agent != "" {
-				agents[""]++
-			}
-		}
-	})
-	if err != nil {
-		return err
 	}
 	w.Header().Set("Content-Type", metricsText+"; version=0.0.4; charset=utf-8")
 	for _, m := range all {

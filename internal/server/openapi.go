@@ -56,7 +56,7 @@ func (d *describer) operation(r route) object {
 		parameters = append(parameters, object{"name": name[1], "in": "path", "required": true, "schema": object{"type": "string"}})
 	}
 	for _, p := range r.parameters {
-		parameters = append(parameters, object{"name": p.name, "in": p.in, "description": p.about, "schema": object{"type": "integer", "minimum": 0}})
+		parameters = append(parameters, object{"name": p.name, "in": p.in, "description": p.about, "schema": p.schema})
 	}
 	responses := object{
 		fmt.Sprint(r.status): object{"description": http.StatusText(r.status), "content": d.content(r.media, r.answer)},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 // Problem is the body of every answer that is not a success.
@@ -34,6 +35,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p := Problem{err.Error(), http.StatusInternalServerError}
 	if _, refused := errors.AsType[run.Refusal](err); refused {
 		p.status = http.StatusConflict
+	} else if errors.Is(err, store.ErrNoRun) {
+		p.status = http.StatusNotFound
 	}
 	errors.As(err, &p)
 	writeJSON(w, p.status, p)

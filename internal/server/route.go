@@ -29,8 +29,20 @@ type route struct {
 	serve                  handler
 }
 
-// parameter is an optional whole number.
-type parameter struct{ name, in, about string }
+// parameter is an optional argument of a request. in says where it goes: "query" or "header".
+type parameter struct {
+	name, in, about string
+	schema          object
+}
+
+var (
+	countSchema = object{"type": "integer", "minimum": 0}
+	textSchema  = object{"type": "string"}
+)
+
+func inQuery(name string, schema object, about string) parameter {
+	return parameter{name, "query", about, schema}
+}
 
 func (r route) with(parameters ...parameter) route {
 	r.parameters = parameters

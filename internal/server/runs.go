@@ -11,19 +11,6 @@ import (
 	"github.com/symphony/symphony/internal/server/view"
 )
 
-func (a *api) listRuns(r *http.Request) ([]view.Summary, error) {
-	runs := []view.Summary{}
-	err := a.Store.Each(r.Context(), func(s *run.State) { runs = append(runs, view.Summarize(s, time.Now())) })
-	slices.Reverse(runs)
-	return runs, err
-}
-
-func (a *api) listNeeds(r *http.Request) ([]report.Need, error) {
-	needs := []report.Need{}
-	err := a.Store.Each(r.Context(), func(s *run.State) { needs = append(needs, report.Needs(s)...) })
-	return needs, err
-}
-
 func (a *api) getRun(r *http.Request) (view.Run, error) {
 	return look(a, r, func(s *run.State) view.Run { return view.OfRun(s, time.Now()) })
 }
@@ -74,12 +61,16 @@ type Happening struct {
 const activityWindow = 300
 
 func (a *api) getActivity(r *http.Request) ([]Happening, error) {
-	seq, err := look(a, r, func(s *run.State) int64 { return s.Seq })
+	log, err := a.log(r)
 	if err != nil {
 		return nil, err
 	}
+	var seq int64
+	if err := log.View(r.Context(), func(s *run.State) { seq = s.Seq }); err != nil {
+		return nil, err
+	}
 	happenings := []Happening{}
-	for e, err := range a.Store.Log(run.ID(r.PathValue("id"))).Events(r.Context(), seq-activityWindow, false) {
+	for e, err := range log.Events(r.Context(), seq-activityWindow, false) {
 		if err != nil {
 			return nil, err
 		}

@@ -72,11 +72,8 @@ func (s *Store) transact(ctx context.Context, key string, do func(context.Contex
 }
 
 func (s *Store) spread(n news) {
-	s.mu.Lock()
-	log := s.logs[n.Grown]
-	s.mu.Unlock()
-	if log != nil {
-		log.grown.raise()
+	if cached := s.cache.peek(n.Grown); cached != nil {
+		cached.grown.raise()
 	}
 	for _, queue := range n.Queues {
 		s.driver.wake(queue)

@@ -33,7 +33,7 @@ func (s *Store) crowded() bool {
 // presumeAbandoned shows the run as it will be once its owner's death can be
 // recorded. That lasts until the log grows.
 func (l *Log) presumeAbandoned(ctx context.Context, row runRow) error {
-	replay := &Log{ID: l.ID, store: l.store, state: run.NewState()}
+	replay := l.store.uncached(row.Key)
 	if err := replay.catchUp(ctx, l.store.db, row); err != nil {
 		return err
 	}

@@ -119,6 +119,7 @@ func (s *Store) rescue(ctx context.Context, queue string, once func(int64, jobAr
 
 // Work calls do for each of the run's jobs, until ctx ends and those calls have returned.
 func (o *Owner) Work(ctx context.Context, do func(run.JobID)) error {
+	o.discardStaleFiles(ctx)
 	return o.store.work(ctx, o.self.queue(), func(job jobArgs) { do(job.Job) })
 }
 

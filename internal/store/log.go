@@ -1,48 +1,90 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store/database"
 )
 
+// ErrNoRun means that the store has no run with the given id, or that the run has been pruned.
+var ErrNoRun = errors.New("there is no such run")
+
+// UnreadableError means that a run's log is damaged, or was written by a newer release.
+type UnreadableError struct {
+	Run   run.ID
+	Cause error
+}
+
+func (e *UnreadableError) Error() string {
+	return fmt.Sprintf("read the log of run %s: %v", e.Run, e.Cause)
+}
+
+func (e *UnreadableError) Unwrap() error { return e.Cause }
+
 // Log is one run's events, and the state that they fold to.
 type Log struct {
 	ID    run.ID
 	store *Store
-	// held is the lock of this process's latest owner. While it lasts, there is no death to look for.
-	held  atomic.Pointer[flock.Flock]
-	grown signal
-
-	// mu is taken before a connection, never after.
-	mu sync.Mutex
-	// state is a cache. Each use first applies the events that other processes
-	// have added, so its cost does not grow with the log.
-	state *run.State
-	// created tells the cached run from a later one of the same id.
-	created int64
-	// presumed stands in for state while the death of the owner cannot be recorded.
-	presumed *run.State
+	// pinned is set by [Store.Find]. To a pinned Log, a later run with the same id does not exist.
+	pinned *Key
+	*cachedRun
 }
 
-// Shared says that other machines use the store too.
+// Key identifies one run for all time. An id does not, because a new run may take
+// the id of a pruned run. Use a Key for anything that is remembered about a run.
+type Key struct {
+	id      run.ID
+	created int64
+}
+
+// Log returns the log of whichever run has the id at the time of each call. The run need not exist yet.
+func (s *Store) Log(id run.ID) *Log {
+	return &Log{ID: id, store: s, cachedRun: s.cache.get(id, time.Now())}
+}
+
+// Find returns the log of the run that has the id now, or [ErrNoRun]. If that run
+// is pruned, the log stays empty, even after a new run has taken the id.
+func (s *Store) Find(ctx context.Context, id run.ID) (*Log, error) {
+	row, err := s.row(ctx, s.db, id)
+	if err != nil {
+		return nil, err
+	} else if !row.exists() {
+		return nil, ErrNoRun
+	}
+	log := s.Log(id)
+	log.pinned = &row.Key
+	return log, nil
+}
+
+// uncached returns a log that shares no state with other readers.
+func (s *Store) uncached(key Key) *Log {
+	return &Log{ID: key.id, store: s, pinned: &key, cachedRun: &cachedRun{state: run.NewState()}}
+}
+
+// Key returns the key of the run. The log must come from [Store.Find].
+func (l *Log) Key() Key { return *l.pinned }
+
+// Shared reports whether other machines use the store too.
 func (l *Log) Shared() bool { return l.store.Shared() }
 
-// row is zero if there is no such run.
+// row returns the zero row if there is no such run.
 func (l *Log) row(ctx context.Context, q database.Querier) (runRow, error) {
-	rows, err := l.store.selectRuns(ctx, q, `WHERE id = $1`, l.ID)
-	return append(rows, runRow{})[0], err
+	row, err := l.store.row(ctx, q, l.ID)
+	if l.pinned != nil && row.Key != *l.pinned {
+		return runRow{}, err
+	}
+	return row, err
 }
+
+func (l *Log) errPruned() error { return fmt.Errorf("run %s has been pruned: %w", l.ID, ErrNoRun) }
 
 // View calls read with the run's present state, which read must not keep.
 // The state's Seq is zero if there is no such run.
@@ -51,10 +93,14 @@ func (l *Log) View(ctx context.Context, read func(*run.State)) error {
 	if err != nil {
 		return err
 	}
-	return l.viewFrom(ctx, row, read)
+	return l.viewAt(ctx, row, read)
 }
 
-func (l *Log) viewFrom(ctx context.Context, row runRow, read func(*run.State)) error {
+func (l *Log) viewAt(ctx context.Context, row runRow, read func(*run.State)) error {
+	if !row.exists() { // The cached state may be that of a later run, which others use.
+		read(run.NewState())
+		return nil
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.catchUp(ctx, l.store.db, row); err != nil {
@@ -68,22 +114,26 @@ func (l *Log) viewFrom(ctx context.Context, row runRow, read func(*run.State)) e
 	return nil
 }
 
-// Status returns the run as it stands now.
+// Status returns the run as it stands now. If there is no such run, the status has
+// no ID, and a log from [Store.Find] also returns [ErrNoRun].
 func (l *Log) Status(ctx context.Context) (status report.Status, err error) {
-	err = l.look(ctx, func(s *run.State) { status = report.StatusOf(s, time.Now()) })
+	_, err = l.reapAndView(ctx, func(s *run.State) { status = report.StatusOf(s, time.Now()) })
+	if err == nil && l.pinned != nil && status.ID == "" {
+		err = l.errPruned()
+	}
 	return status, err
 }
 
-// look is [Log.Reap] and then [Log.View].
-func (l *Log) look(ctx context.Context, read func(*run.State)) error {
+// reapAndView is [Log.Reap] and then [Log.View].
+func (l *Log) reapAndView(ctx context.Context, read func(*run.State)) (runRow, error) {
 	row, err := l.row(ctx, l.store.db)
 	if err == nil {
 		err = l.reapIfGone(ctx, row)
 	}
 	if err != nil {
-		return err
+		return row, err
 	}
-	return l.viewFrom(ctx, row, read)
+	return row, l.viewAt(ctx, row, read)
 }
 
 // catchUp brings the state at least as far as the log was when row was read.
@@ -92,45 +142,75 @@ func (l *Log) catchUp(ctx context.Context, q database.Querier, row runRow) error
 		l.state, l.presumed, l.created = run.NewState(), nil, row.created
 	}
 	for l.state.Seq < row.seq {
-		events, err := l.read(ctx, q, l.state.Seq)
+		events, err := readEvents(ctx, q, row.Key, l.state.Seq)
 		if len(events) == 0 {
 			return err
 		}
-		for _, e := range events {
-			l.state.Apply(e)
+		if err := applyAll(l.state, events); err != nil {
+			l.state = run.NewState() // The event may have changed a part of the state.
+			return &UnreadableError{l.ID, err}
 		}
+	}
+	l.live.Store(l.state.Live)
+	return nil
+}
+
+// applyAll turns a panic into an error, because a damaged event can name a task or a job that does not exist.
+func applyAll(s *run.State, events []run.Event) (err error) {
+	var e run.Event
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("event %d (%s) does not fit the events before it: %v", e.Seq, e.Type(), cause)
+		}
+	}()
+	for _, e = range events {
+		s.Apply(e)
 	}
 	return nil
 }
 
-// page bounds the memory that reading a long log takes.
-const page = 500
+// eventsPerRead bounds the memory that reading a long log takes.
+const eventsPerRead = 500
 
-func (l *Log) read(ctx context.Context, q database.Querier, after int64) ([]run.Event, error) {
-	rows, err := database.Column[[]byte](ctx, q, `SELECT event FROM events WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT $3`, l.ID, after, page)
-	events := make([]run.Event, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		err = events[i].UnmarshalJSON(rows[i])
-	}
+// readEvents returns the next events of a run, or none if the run has been pruned.
+func readEvents(ctx context.Context, q database.Querier, key Key, after int64) ([]run.Event, error) {
+	after = max(after, 0)
+	rows, err := database.Column[[]byte](ctx, q, `SELECT event FROM events WHERE run = $1 AND seq > $2
+		AND EXISTS (SELECT 1 FROM runs WHERE id = $1 AND created = $3) ORDER BY seq LIMIT $4`, key.id, after, key.created, eventsPerRead)
 	if err != nil {
-		return nil, fmt.Errorf("read the log of run %s: %w", l.ID, err)
+		return nil, fmt.Errorf("read the log of run %s: %w", key.id, err)
+	}
+	events := make([]run.Event, len(rows))
+	for i, data := range rows {
+		seq := after + int64(i) + 1
+		err := events[i].UnmarshalJSON(data)
+		if _, damaged := errors.AsType[*json.SyntaxError](err); damaged {
+			err = fmt.Errorf("event %d is not JSON: %w", seq, err)
+		} else if err == nil && events[i].Seq != seq {
+			err = fmt.Errorf("event %d is missing", seq)
+		}
+		if err != nil {
+			return nil, &UnreadableError{key.id, err}
+		}
 	}
 	return events, nil
 }
 
-// Events yields the events after the given Seq, with no gap or repeat. With
-// follow, it goes on until the run is no longer live.
+// Events yields the events after the given Seq, with no gap or repeat. With follow,
+// it goes on until the run is no longer live. It yields [ErrNoRun] if the run is pruned meanwhile.
 func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[run.Event, error] {
 	return func(yield func(run.Event, error) bool) {
-		for {
-			// Look before reading, so that no event can slip in between.
+		for key := l.pinned; ; {
+			// The state is read before the events, so that no event can slip in between.
 			var seq int64
 			var live bool
 			grown := l.grown.next()
-			err := l.look(ctx, func(s *run.State) { seq, live = s.Seq, s.Live })
+			row, err := l.reapAndView(ctx, func(s *run.State) { seq, live = s.Seq, s.Live })
 			var events []run.Event
-			if err == nil && seq > after {
-				events, err = l.read(ctx, l.store.db, after)
+			if key = cmp.Or(key, &row.Key); err == nil && row.Key != *key {
+				err = l.errPruned()
+			} else if err == nil && seq > after {
+				events, err = readEvents(ctx, l.store.db, *key, after)
 			}
 			if err != nil {
 				yield(run.Event{}, errors.Join(ctx.Err(), err))
@@ -141,7 +221,7 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 					return
 				}
 			}
-			if len(events) == page {
+			if len(events) == eventsPerRead {
 				continue
 			}
 			if !follow || !live {
@@ -152,12 +232,12 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 	}
 }
 
-// Until looks at the run whenever it changes, and at least once a second, until done says so.
+// Until calls done whenever the run changes, and at least once a second, until done returns true.
 func (l *Log) Until(ctx context.Context, done func(*run.State) bool) error {
 	for {
 		var over bool
 		grown := l.grown.next()
-		if err := l.look(ctx, func(s *run.State) { over = done(s) }); err != nil || over {
+		if _, err := l.reapAndView(ctx, func(s *run.State) { over = done(s) }); err != nil || over {
 			return err
 		}
 		l.store.await(ctx, grown)

@@ -23,15 +23,20 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	defer unlock()
 
-	dialect := goose.DialectSQLite3
+	// A migration that needs triggers has one file for each database.
+	dialect, other := goose.DialectSQLite3, "*.postgres.sql"
 	if s.Shared() {
-		dialect = goose.DialectPostgres
+		dialect, other = goose.DialectPostgres, "*.sqlite.sql"
 	}
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	ours, err := goose.NewProvider(dialect, s.db.SQL, files)
+	excluded, err := fs.Glob(files, other)
+	if err != nil {
+		return err
+	}
+	ours, err := goose.NewProvider(dialect, s.db.SQL, files, goose.WithExcludeNames(excluded))
 	if err != nil {
 		return err
 	}

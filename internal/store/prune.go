@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/symphony/symphony/internal/run"
@@ -49,6 +50,29 @@ func (u *update) prune(folder string, statements ...string) error {
 	}
 	// While the run is locked, and so before any new one can take its id.
 	return os.RemoveAll(folder)
+}
+
+// discardStaleFiles removes what this machine still has of an earlier run with the
+// same id, which another machine has pruned. A link in the folder says which run
+// the files belong to. A failure only leaves the files, so it is not reported.
+func (l *Log) discardStaleFiles(ctx context.Context) {
+	if !l.Shared() {
+		return
+	}
+	link := l.Files().join("created")
+	_ = l.update(ctx, func(u *update) error { // The transaction keeps other processes out.
+		created := strconv.FormatInt(u.created, 10)
+		previous, err := os.Readlink(link)
+		if previous == created {
+			return nil
+		} else if err == nil {
+			// The settings and the attachments are those of the new run already.
+			for _, name := range []string{"jobs", "tasks", "effects", "after-merge", "created"} {
+				_ = os.RemoveAll(l.Files().join(name))
+			}
+		}
+		return errors.Join(os.MkdirAll(string(l.Files()), 0o700), os.Symlink(created, link))
+	})
 }
 
 // Tidy forgets the gate passes and the silent workers from before a time, and

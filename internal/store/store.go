@@ -9,11 +9,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
+	"sync/atomic"
 
 	"github.com/riverqueue/river"
 
-	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store/database"
 )
 
@@ -30,8 +29,10 @@ type Store struct {
 	// Mask, if set, hides secrets in what people post.
 	Mask func(string) string
 
-	mu   sync.Mutex
-	logs map[run.ID]*Log
+	cache    *runCache
+	failures readFailures
+	// audited is set once this process has compared every summary with its log.
+	audited atomic.Bool
 
 	bus
 }
@@ -70,7 +71,7 @@ func (s *Store) open(ctx context.Context, connect func() (*database.DB, error)) 
 	if s.db, err = connect(); err != nil {
 		return err
 	}
-	s.driver, s.logs = newDriver(s.db), map[run.ID]*Log{}
+	s.driver, s.cache = newDriver(s.db), newRunCache()
 	if err = s.migrate(ctx); err == nil {
 		s.jobs, err = river.NewClient(s.driver, &river.Config{Logger: quiet, Schema: s.db.Schema()})
 	}
@@ -95,44 +96,4 @@ func (s *Store) Server() *database.DB {
 		return nil
 	}
 	return s.db
-}
-
-// Runs lists the runs, oldest first.
-func (s *Store) Runs(ctx context.Context) ([]run.ID, error) {
-	return database.Column[run.ID](ctx, s.db, `SELECT id FROM runs ORDER BY created, id`)
-}
-
-// Each reads every run, oldest first. One that cannot be read hides no other.
-// Those that have not changed cost no query of their own.
-func (s *Store) Each(ctx context.Context, read func(*run.State)) error {
-	rows, err := s.selectRuns(ctx, s.db, `ORDER BY created, id`)
-	for _, row := range rows {
-		if log := s.Log(row.id); log.reapIfGone(ctx, row) == nil {
-			_ = log.viewFrom(ctx, row, read)
-		}
-	}
-	return err
-}
-
-// Log returns the log of a run, which need not exist yet.
-func (s *Store) Log(id run.ID) *Log {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.logs[id] == nil {
-		s.logs[id] = &Log{ID: id, store: s, state: run.NewState()}
-	}
-	return s.logs[id]
-}
-
-// runRow is what the table of runs says, with the length of the run's log.
-type runRow struct {
-	id           run.ID
-	created, seq int64
-	owner        ownerRow
-}
-
-func (s *Store) selectRuns(ctx context.Context, q database.Querier, clause string, args ...any) ([]runRow, error) {
-	return database.Select(ctx, q, func(row *sql.Rows, r *runRow) error {
-		return row.Scan(&r.id, &r.created, &r.seq, &r.owner.token, &r.owner.heartbeat, &r.owner.silent)
-	}, `SELECT id, created, (SELECT coalesce(max(seq), 0) FROM events WHERE run = id), owner, heartbeat, `+s.db.Silent("heartbeat")+` FROM runs `+clause, args...)
 }

@@ -206,7 +206,7 @@ func TestFollowerSeesEveryEventOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx := t.Context()
 		owner := must(store.open(t).Log("r").Own(ctx, opening(created, opened)))
-		const writers, each = 2, page/2 + 25
+		const writers, each = 2, eventsPerRead/2 + 25
 		var writing sync.WaitGroup
 		for _, log := range [writers]*Log{owner.Log, store.open(t).Log("r")} {
 			writing.Go(func() {

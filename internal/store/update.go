@@ -36,34 +36,44 @@ type update struct {
 	owner ownerRow
 }
 
-// update may call do again, after an outage.
+// update runs do in a transaction, with the state up to date. If do adds events, the
+// same transaction stores the run's summary. After an outage, do is called again.
 func (l *Log) update(ctx context.Context, do func(*update) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var ahead bool // The state has moved, and the log may not.
-	forget := func() {
-		if ahead {
+	var dirty bool // The state may have events that the database lacks.
+	discardIfDirty := func() {
+		if dirty {
 			l.state = run.NewState()
 		}
 	}
-	// An outcome must be stored even though the job that brings it was stopped.
+	defer discardIfDirty()
+	// An outcome must be stored even if the job that produced it was stopped.
 	err := l.store.transact(context.WithoutCancel(ctx), string(l.ID), func(ctx context.Context, tx database.Tx, n *news) error {
-		forget()
-		defer func() { ahead = n.Grown != "" }()
+		discardIfDirty()
 		row, err := l.row(ctx, tx)
-		if err == nil {
-			err = l.catchUp(ctx, tx, row)
-		}
 		if err != nil {
 			return err
+		} else if l.pinned != nil && !row.exists() {
+			return noSuchRun(l.ID)
 		}
-		return do(&update{Log: l, ctx: ctx, tx: tx, news: n, owner: row.owner})
+		dirty = true // in case of a panic
+		u := &update{Log: l, ctx: ctx, tx: tx, news: n, owner: row.owner}
+		if err = l.catchUp(ctx, tx, row); err == nil {
+			err = do(u)
+		}
+		if err == nil && n.Grown != "" {
+			err = u.saveSummary()
+		}
+		dirty = n.Grown != ""
+		return err
 	})
-	if err != nil {
-		forget()
-	}
+	dirty = dirty && err != nil
+	l.live.Store(l.state.Live)
 	return err
 }
+
+func noSuchRun(id run.ID) error { return run.Refusal(fmt.Sprintf("there is no run %s", id)) }
 
 func (u *update) exec(statement string, args ...any) error {
 	return database.Exec(u.ctx, u.tx, statement, args...)
@@ -71,7 +81,7 @@ func (u *update) exec(statement string, args ...any) error {
 
 func (u *update) decide(in run.Input) (run.Decision, error) {
 	if _, creates := in.(run.Created); u.state.Seq == 0 && !creates {
-		return run.Decision{}, run.Refusal(fmt.Sprintf("there is no run %s", u.ID))
+		return run.Decision{}, noSuchRun(u.ID)
 	}
 	decision, err := u.runRules(in)
 	if err != nil {

@@ -117,7 +117,15 @@ func (w *Worker) enlist(ctx context.Context, tx database.Tx, n *news, offer stri
 // Work calls do for each job that is assigned, until ctx ends and those calls have returned.
 func (w *Worker) Work(ctx context.Context, do func(*Assignment)) error {
 	return w.store.work(ctx, workerQueue(w.Name), func(job jobArgs) {
-		do(&Assignment{Log: w.store.Log(job.Run), Job: job.Job, Worker: w.Name})
+		// The run may be pruned while the job runs, and a new run with its id may have a job with the same number.
+		log, err := w.store.Find(context.WithoutCancel(ctx), job.Run)
+		if errors.Is(err, ErrNoRun) {
+			return
+		} else if err != nil {
+			log = w.store.Log(job.Run) // The job meets the error too, and reports it.
+		}
+		log.discardStaleFiles(ctx)
+		do(&Assignment{Log: log, Job: job.Job, Worker: w.Name})
 	})
 }
 

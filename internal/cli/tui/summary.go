@@ -33,6 +33,7 @@ func cost(a run.Account) string {
 	return text
 }
 
+// describeState returns a run's state with its workflow stage, or with the fact that its process has died.
 func stageOf(status report.Status) string {
 	if status.Abandoned() {
 		return string(status.State) + ", but its process has died"
@@ -43,17 +44,21 @@ func stageOf(status report.Status) string {
 	return string(status.State)
 }
 
-// Runs lists runs, one a line.
-func (s *Screen) Runs(runs []report.Status) {
+// Runs lists runs, one on each line.
+func (s *Screen) Runs(runs []report.Summary) {
 	if len(runs) == 0 {
 		s.print(`No runs yet. Start one with: symphony run "GOAL"`)
 		return
 	}
 	var rows [][]string
 	for _, r := range runs {
+		state := stageOf(report.Status{State: r.State, Stage: r.Stage, Live: r.Live})
+		progress, about := fmt.Sprintf("%d/%d", r.AllTasks[run.Done], r.TaskCount()), report.OneLine(r.Goal, 50)
+		if r.State == report.Unreadable {
+			progress, about = "", report.OneLine(r.Error, 200)
+		}
 		rows = append(rows, []string{
-			s.paint(strong, string(r.ID)), s.paint(toneOf(r.State), stageOf(r)), fmt.Sprintf("%d/%d", len(tasksIn(r, run.Done)), len(r.Tasks)),
-			s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), report.OneLine(r.Goal, 50),
+			s.paint(strong, string(r.ID)), s.paint(toneOf(r.State), state), progress, s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), about,
 		})
 	}
 	s.print(table(rows)...)

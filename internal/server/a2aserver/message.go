@@ -105,8 +105,8 @@ func (s server) start(ctx context.Context, m *a2a.Message) (*store.Log, error) {
 	if _, err := s.host.Start(ctx, request); err != nil {
 		return nil, refusal(a2a.ErrInvalidParams, "%v", err)
 	}
-	log := s.host.Store.Log(request.ID)
-	if m.ContextID != "" {
+	log, err := s.find(ctx, a2a.TaskID(id))
+	if err == nil && m.ContextID != "" {
 		err = cmp.Or(os.MkdirAll(filepath.Dir(contextFile(log)), 0o700), os.WriteFile(contextFile(log), []byte(m.ContextID), 0o600))
 	}
 	return log, err

@@ -4,9 +4,9 @@ package a2aserver
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
@@ -31,14 +31,15 @@ type server struct {
 }
 
 func (s server) find(ctx context.Context, id a2a.TaskID) (*store.Log, error) {
-	ids, err := s.host.Store.Runs(ctx)
-	if err == nil && !slices.Contains(ids, run.ID(id)) {
-		err = refusal(a2a.ErrTaskNotFound, "there is no run %.130q in this repository", id)
+	log, err := s.host.Store.Find(ctx, run.ID(id))
+	if errors.Is(err, store.ErrNoRun) {
+		err = noSuchRun(run.ID(id))
 	}
-	if err != nil {
-		return nil, err
-	}
-	return s.host.Store.Log(run.ID(id)), nil
+	return log, err
+}
+
+func noSuchRun(id run.ID) error {
+	return refusal(a2a.ErrTaskNotFound, "there is no run %.130q in this repository", id)
 }
 
 func (s server) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task, error) {
@@ -103,13 +104,13 @@ func settled(state a2a.TaskState) bool {
 // follow yields the task now, and again whenever its run's log has grown.
 func (s server) follow(ctx context.Context, log *store.Log) iter.Seq2[*a2a.Task, error] {
 	return func(yield func(*a2a.Task, error) bool) {
-		for seen := int64(0); ; {
+		for seen := int64(-1); ; {
 			var seq int64
 			if err := log.View(ctx, func(s *run.State) { seq = s.Seq }); err != nil {
 				yield(nil, err)
 				return
 			}
-			if seq > seen && !yield(s.task(ctx, log)) {
+			if seq != seen && !yield(s.task(ctx, log)) {
 				return
 			}
 			seen = seq

@@ -47,6 +47,9 @@ func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 		}
 		task.Status = a2a.TaskStatus{State: state, Message: message, Timestamp: &changed}
 	})
+	if err == nil && status.ID == "" { // It has been pruned.
+		return nil, noSuchRun(log.ID)
+	}
 	if err != nil || !task.Status.State.Terminal() {
 		return task, err
 	}

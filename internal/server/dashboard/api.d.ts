@@ -2,7 +2,7 @@
 declare namespace API {
   interface Account { tokens: number; usd?: number; unmeteredTurns?: number }
   interface Head extends Account { id: string; goal: string; state: string; live: boolean; branch: string; began: string; seconds: number }
-  interface Summary extends Head { taskStates: Record<string, number>; needCount: number }
+  interface Summary extends Head { taskStates: Record<string, number>; needCount: number; error?: string }
   interface Run extends Head {
     seq: number; reason?: string; stage?: string; base: string; baseName: string;
     budget: Account & { time: string }; budgetSeconds: number;

@@ -3,6 +3,7 @@
 package view
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -23,17 +24,13 @@ type Summary struct {
 	run.Account
 	TaskStates map[run.Phase]int `json:"taskStates" jsonschema:"How many tasks are in each state."`
 	NeedCount  int               `json:"needCount" jsonschema:"How many things wait for a person."`
+	Error      string            `json:"error,omitempty" jsonschema:"Why the run's log cannot be read. Its state is then unreadable."`
 }
 
-// Summarize returns the summary of a run at a time.
-func Summarize(s *run.State, now time.Time) Summary {
-	status := report.StatusOf(s, now)
-	summary := Summary{s.ID, s.Goal, status.State, s.Live, status.Branch, s.Began, status.Seconds, status.Account, map[run.Phase]int{}, len(report.Needs(s))}
-	for _, t := range status.Tasks {
-		if !s.Task(t.ID).Dropped {
-			summary.TaskStates[t.State]++
-		}
-	}
+// SummaryOf returns the part of a run's summary that the API shows.
+func SummaryOf(s report.Summary) Summary {
+	summary := Summary{s.ID, s.Goal, s.State, s.Live, s.ID.Branch(), s.Began, s.Seconds, s.Cost, map[run.Phase]int{}, len(s.Needs), s.Error}
+	maps.Copy(summary.TaskStates, s.PlannedTasks)
 	return summary
 }
 

@@ -49,8 +49,9 @@ func (db *DB) transact(ctx context.Context, do func(context.Context, Tx) error) 
 	if err != nil {
 		return err
 	}
+	// After a panic too, or SQLite's only connection would stay taken. After a commit this does nothing.
+	defer func() { _ = tx.Rollback() }()
 	if err := do(ctx, Tx{tx, db}); err != nil {
-		_ = tx.Rollback() // The first error is the one that matters.
 		return err
 	}
 	return tx.Commit()

@@ -16,7 +16,7 @@ async function load(url, needs) {
   if (section === "new") return newRunPage();
   if (section === "needs") return needsPage(await needs);
   if (rest.length > 0) return runPage(rest[0], rest.slice(1), url.searchParams);
-  return runsPage();
+  return runsPage(url.searchParams);
 }
 
 /** @param {Error} error @returns {Page} */
@@ -29,7 +29,9 @@ function problemPage(error) {
 let page = { title: "Loading", body: null };
 /** @type {API.Need[]} */
 let needs = [];
-let shownPath = location.pathname;
+/** Each page of the list of runs counts as a place of its own. @param {URL} url */
+const placeOf = (url) => url.pathname + (url.pathname === "/" ? url.search : "");
+let shownPlace = placeOf(new URL(location.href));
 
 async function draw() {
   const url = new URL(location.href);
@@ -50,11 +52,11 @@ async function draw() {
     h("main", { id: "main" }, page.body),
   ]);
   // A tab that was chosen keeps the focus. After any other link, reading starts at the top.
-  if (!away && url.pathname !== shownPath && !document.activeElement?.closest(".tabs")) {
+  if (!away && placeOf(url) !== shownPlace && !document.activeElement?.closest(".tabs")) {
     document.querySelector("h1")?.focus();
     scrollTo(0, 0);
   }
-  if (!away) shownPath = url.pathname;
+  if (!away) shownPlace = placeOf(url);
 }
 
 /** @param {string} here */

@@ -3,21 +3,42 @@ import { h } from "../dom.js";
 import { cost, date, duration, firstLine } from "../format.js";
 import { empty, progress, runPill } from "../parts/bits.js";
 
-/** @returns {Promise<import("../app.js").Page>} */
-export async function runsPage() {
-  /** @type {API.Summary[]} */
-  const runs = await get("/runs");
+const runsPerPage = 50;
+
+/**
+ * The first page begins with every run that is live, waits for a person or cannot be read, however old it is.
+ * @param {URLSearchParams} query @returns {Promise<import("../app.js").Page>}
+ */
+export async function runsPage(query) {
+  const before = query.get("before");
+  /** @type {API.Summary[][]} */
+  const [active, fetched] = await Promise.all([
+    before ? [] : get("/runs?active=true"),
+    get(`/runs?limit=${runsPerPage + 1}` + (before ? path`&before=${before}` : "")), // The extra run shows that there is a next page.
+  ]);
+  const page = fetched.slice(0, runsPerPage);
   const urgency = (/** @type {API.Summary} */ run) => (run.needCount ? 2 : +run.live);
+  const runs = [...active.toSorted((a, b) => urgency(b) - urgency(a)), ...page.filter((run) => !active.some(({ id }) => id === run.id))];
+  const hasOlder = fetched.length > runsPerPage;
   return {
     title: "Runs",
     body: [
       h("h1", { tabindex: -1 }, "Runs"),
       runs.length === 0
-        ? h("div.card", {}, empty("No runs yet. Start one here, or with `symphony run` in this repository."))
-        : h("ul.card.runs", {}, runs.toSorted((a, b) => urgency(b) - urgency(a)).map(row)),
+        ? h("div.card", {}, empty(before ? "There are no older runs." : "No runs yet. Start one here, or with `symphony run` in this repository."))
+        : h("ul.card.runs", {}, runs.map((run) => (run.error ? unreadableRow(run) : row(run)))),
+      (before || hasOlder) && h("nav.row", { "aria-label": "Pages" },
+        before && h("a.button", { href: "/" }, "Newest runs"),
+        hasOlder && h("a.button", { href: path`/?before=${page[page.length - 1].id}` }, "Older runs")),
     ],
   };
 }
+
+/** @param {API.Summary} run */
+const unreadableRow = (run) =>
+  h("li", { key: run.id },
+    h("div", {}, h("span.id", {}, run.id), h("div.muted", {}, run.error)),
+    h("div.row", {}, runPill(run)));
 
 /** @param {API.Summary} run */
 function row(run) {

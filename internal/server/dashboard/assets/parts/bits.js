@@ -9,7 +9,7 @@ const tones = {
   busy: ["working", "planning", "executing", "held"],
   near: ["checking", "ready", "queued", "reviewing"],
   warn: ["escalated", "paused", "degraded", "flaky", "suspect", "minor", "stopped"],
-  bad: ["failed", "must-fix", "refused", "compensated", "breaking"],
+  bad: ["failed", "must-fix", "refused", "compensated", "breaking", "unreadable"],
 };
 
 /** The class that colours a state. @param {string} state */
