@@ -52,7 +52,7 @@ func (p Project) NewWorker(ctx context.Context, offer fleet.Offer) (*Worker, err
 	if w.store, err = p.OpenStore(ctx, repo); err != nil {
 		return nil, err
 	}
-	if w.Worker, err = w.store.Enlist(ctx, offer); err != nil {
+	if w.Worker, err = w.store.RegisterWorker(ctx, offer); err != nil {
 		return nil, errors.Join(err, w.store.Close())
 	}
 	return w, nil

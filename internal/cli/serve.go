@@ -69,7 +69,7 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	site.Show(backend(loaded, host))
+	site.AddAPI(backend(loaded, host))
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))

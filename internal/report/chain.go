@@ -11,16 +11,16 @@ type Step struct {
 	// Task is empty for a step of the run's own.
 	Task plan.ID `json:"task,omitempty"`
 	Span
-	// After is what the task waited for until the step before it, which is another's, ended.
+	// After is what this step's task was waiting for, if the previous step belongs to another task.
 	After Activity `json:"after,omitempty"`
 }
 
-// chain walks back from the end. All that starts does so because of one event
-// from outside, so whatever brought that event about is the step before. The
-// steps cover the run's whole time, with no gap and no overlap.
+// chain walks back from the end of the run. Every step starts because of one input, so the work that
+// produced that input is the previous step. The steps cover the run's whole time, with no gap and no
+// overlap.
 func (h *history) chain() []Step {
 	steps := []Step{}
-	var next plan.ID // whose step comes after
+	var next plan.ID // the task of the following step
 	for at := h.now; at > 0; {
 		step := h.stepBefore(at, next)
 		waited, _ := h.timeline(next).before(at)
@@ -39,11 +39,12 @@ func (h *history) chain() []Step {
 
 func (h *history) stepBefore(at Duration, next plan.ID) Step {
 	i, exact := slices.BinarySearchFunc(h.moments, at, func(m moment, at Duration) int { return int(m.at - at) })
-	// An answer to a run that has stopped falls on the moment of its last job's end.
+	// The clock stands still while a run is stopped, so an answer to it has the same time as the end of its
+	// last job.
 	if own, ok := h.timeline(next).before(at); ok && at < h.now && own.Activity == Person {
 		return Step{Task: next, Span: own}
 	}
-	if exact { // A live run's present is no moment.
+	if exact { // The present time of a live run matches no moment.
 		m := h.moments[i]
 		if j := m.ended; j != nil && j.stopped < at {
 			// A job that was stopped ended because of that, however long it had run.
@@ -57,7 +58,7 @@ func (h *history) stepBefore(at Duration, next plan.ID) Step {
 			return Step{Task: next, Span: span}
 		}
 	}
-	// Nothing ended, as when a process died. The oldest job stands for the run.
+	// No job ended here, as when a process died. The oldest running job stands for the run.
 	for _, j := range h.jobs {
 		if j.Start < at && at <= j.End {
 			return Step{Task: j.task, Span: Span{j.Doing, j.Start, at}}

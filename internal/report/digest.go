@@ -16,21 +16,21 @@ type Digest struct {
 	Files []File    `json:"files"`
 }
 
-// File holds the findings on one file or, without a path, those on none.
+// File holds the findings on one file. With an empty path, it holds the findings that name no file.
 type File struct {
 	Path     string    `json:"file"`
 	Findings []Finding `json:"findings"`
 }
 
-// Finding is one remark on a file, however often it was made.
+// Finding is one message about a file, however many reviews gave it.
 type Finding struct {
 	Message string `json:"message"`
-	// Lines are those of the latest review that made it, since lines move.
+	// Lines are those of the latest review that gave the finding, because lines move.
 	Lines   []int    `json:"lines,omitempty"`
 	Sources []Source `json:"sources"`
 }
 
-// Source is who made a remark, and when last. The final review has no task.
+// Source is a review that gave a finding, and the last time that it did. The final review has no task.
 type Source struct {
 	Run  run.ID    `json:"run"`
 	Task plan.ID   `json:"task,omitempty"`
@@ -44,8 +44,8 @@ type MinorFinding struct {
 	Source
 }
 
-// MinorFindings returns the minor findings in a log. The only error is the log's.
-func MinorFindings(id run.ID, log Log) (remarks []MinorFinding, err error) {
+// MinorFindings returns the minor findings in a log. It fails only if the log yields an error.
+func MinorFindings(id run.ID, log Log) (findings []MinorFinding, err error) {
 	for e, err := range log {
 		if err != nil {
 			return nil, err
@@ -53,37 +53,37 @@ func MinorFindings(id run.ID, log Log) (remarks []MinorFinding, err error) {
 		review, _ := e.Body.(run.Reviewed)
 		for _, f := range review.Findings {
 			if f.Severity == run.Minor {
-				remarks = append(remarks, MinorFinding{f, Source{id, e.Task, review.Role, e.Time}})
+				findings = append(findings, MinorFinding{f, Source{id, e.Task, review.Role, e.Time}})
 			}
 		}
 	}
-	return remarks, nil
+	return findings, nil
 }
 
-// NewDigest returns the digest of the remarks made since a time. Two on one file
-// are the same if they differ only in line, case, spacing or a full stop.
-func NewDigest(remarks []MinorFinding, since time.Time) Digest {
-	remarks = slices.DeleteFunc(slices.Clone(remarks), func(r MinorFinding) bool { return r.Time.Before(since) })
-	slices.SortStableFunc(remarks, func(a, b MinorFinding) int {
+// NewDigest returns the digest of the findings that were given since a time. Two findings on one file are
+// merged if they differ only in line, case, spacing or a final full stop.
+func NewDigest(findings []MinorFinding, since time.Time) Digest {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(r MinorFinding) bool { return r.Time.Before(since) })
+	slices.SortStableFunc(findings, func(a, b MinorFinding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Time.Compare(b.Time), cmp.Compare(a.Line, b.Line))
 	})
 	d := Digest{Since: since, Files: []File{}}
 	var places map[string]int // of each message among its file's findings
-	for _, r := range remarks {
+	for _, r := range findings {
 		if len(d.Files) == 0 || d.Files[len(d.Files)-1].Path != r.File {
 			d.Files, places = append(d.Files, File{Path: r.File}), map[string]int{}
 		}
 		file := &d.Files[len(d.Files)-1]
-		gist := strings.TrimRight(strings.ToLower(strings.Join(strings.Fields(r.Message), " ")), ".。")
-		if _, made := places[gist]; !made {
-			places[gist], file.Findings = len(file.Findings), append(file.Findings, Finding{Message: r.Message})
+		normalized := strings.TrimRight(strings.ToLower(strings.Join(strings.Fields(r.Message), " ")), ".。")
+		if _, made := places[normalized]; !made {
+			places[normalized], file.Findings = len(file.Findings), append(file.Findings, Finding{Message: r.Message})
 		}
-		file.Findings[places[gist]].add(r)
+		file.Findings[places[normalized]].add(r)
 	}
 	return d
 }
 
-// add takes remarks in the order of their times.
+// add merges in one more occurrence of the finding. Call it in the order of time.
 func (f *Finding) add(r MinorFinding) {
 	if n := len(f.Sources); n > 0 && r.Time.After(f.Sources[n-1].Time) {
 		f.Lines = nil

@@ -26,11 +26,11 @@ func TestDigestHasEachMinorFindingOfThePeriodOnce(t *testing.T) {
 		),
 		"two": logOf(review(4, "", minor("z.go", 9, "name  it"), minor("z.go", 7, "Name it"), minor("", 0, "No docs"))),
 	} {
-		remarks, err := report.MinorFindings(id, log)
+		findings, err := report.MinorFindings(id, log)
 		if err != nil {
 			t.Fatal(err)
 		}
-		all = append(all, remarks...)
+		all = append(all, findings...)
 	}
 	var got []string
 	for _, file := range report.NewDigest(all, epoch.AddDate(0, 0, 1)).Files {

@@ -10,12 +10,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// history is a log replayed, with all that the state does not keep.
+// history is a run's state, with the timelines and finished jobs that the state does not keep.
 type history struct {
 	*run.State
-	// The timelines reach to drawn. Nothing that they show has changed between then and now.
+	// The timelines end at drawn. No activity has changed between drawn and now.
 	drawn, now Duration
-	// timelines has one for each task, and the run's own under no name.
+	// timelines has one for each task, and the run's own under the empty id.
 	timelines map[plan.ID]*timeline
 	moments   []moment
 	jobs      []*job // in the order of their starts
@@ -25,12 +25,12 @@ type history struct {
 	holders map[plan.ID]plan.ID   // of the lease that a task waits for
 }
 
-// A moment is all the events of one time. The first came from outside, and the
-// rest followed from it.
+// A moment stands for all events with the same time. The first event records an input, and the rules added
+// the others because of it.
 type moment struct {
 	at   Duration
 	task plan.ID
-	// ended is the job that the first event is the outcome of, if any.
+	// ended is the job whose outcome the first event is, if any.
 	ended *job
 }
 
@@ -39,7 +39,7 @@ type job struct {
 	task plan.ID
 	role string
 	bill run.Account
-	// stopped is when it was told to stop, if it was.
+	// stopped is when the job was told to stop, or zero.
 	stopped Duration
 }
 
@@ -51,7 +51,7 @@ func newHistory() *history {
 }
 
 func (h *history) record(e run.Event) {
-	if h.advance(e.Time); !h.chatter(e) {
+	if h.advance(e.Time); !h.changesNoActivity(e) {
 		h.draw()
 	}
 	h.Apply(e)
@@ -71,7 +71,7 @@ func (h *history) record(e run.Event) {
 	if j := h.Jobs[run.JobID(e.Seq)]; j != nil {
 		h.begin(j)
 	}
-	ended := h.follow()
+	ended := h.updateJobs()
 	if ended != nil && bill != nil {
 		ended.bill = account(*bill)
 	}
@@ -80,9 +80,9 @@ func (h *history) record(e run.Event) {
 	}
 }
 
-// chatter says that an event changes nobody's activity. Most of a long log is
-// such, and drawing costs a look at every task.
-func (h *history) chatter(e run.Event) bool {
+// changesNoActivity reports whether the timelines can ignore an event. That is true of most events of a long
+// log, and saves a pass over every task.
+func (h *history) changesNoActivity(e run.Event) bool {
 	switch e.Body.(type) {
 	case run.UsageReported, run.ToolCalled, run.GateRan, run.SandboxRefused:
 		return len(h.Throttles) == 0
@@ -96,7 +96,7 @@ func (h *history) advance(to time.Time) {
 	}
 }
 
-// upTo returns a copy that is drawn up to a time, and leaves h ready for more events.
+// upTo returns a copy whose timelines reach to a time. h can still record more events.
 func (h *history) upTo(now time.Time) *history {
 	c := *h
 	c.timelines, c.running, c.jobs = map[plan.ID]*timeline{}, map[run.JobID]*job{}, slices.Clone(h.jobs)
@@ -112,7 +112,7 @@ func (h *history) upTo(now time.Time) *history {
 	return &c
 }
 
-// draw extends the timelines to now, with things as they stand.
+// draw extends the timelines to now, with each task's present activity.
 func (h *history) draw() {
 	start := h.drawn
 	if h.drawn = h.now; start == h.now {
@@ -167,8 +167,8 @@ func (h *history) begin(started *run.Job) {
 	h.jobs, h.running[started.ID] = append(h.jobs, j), j
 }
 
-// follow keeps up with the running jobs, and returns one that has just ended.
-func (h *history) follow() (ended *job) {
+// updateJobs updates the cost of the running jobs, and returns a job that has just ended, if any.
+func (h *history) updateJobs() (ended *job) {
 	for id, j := range h.running {
 		if now := h.Jobs[id]; now == nil {
 			ended = j

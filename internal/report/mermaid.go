@@ -68,8 +68,8 @@ func (r Report) Gantt() string {
 	return chart.String()
 }
 
-// label returns the start of a text, with an entity for whatever Mermaid, Markdown
-// or HTML might read as more than text.
+// label returns the start of a text. It escapes every character that Mermaid, Markdown or HTML might read as
+// markup.
 func label(text string) string {
 	const longest = 60
 	letters := []rune(strings.Join(strings.Fields(text), " "))

@@ -28,13 +28,14 @@ type Side struct {
 	Patch string  `json:"patch"`
 }
 
-// These are no questions: a person resumes the run.
+// These kinds of need have no answer. A person resumes the run instead.
 const (
 	BudgetSpent run.QuestionKind = "budget"
 	Abandoned   run.QuestionKind = "abandoned"
 )
 
-// Needs lists all that a run needs a person for. One that has been stopped needs nothing.
+// Needs lists everything that a run needs a person for. A run that is done, failed or cancelled needs
+// nothing.
 func Needs(s *run.State) []Need {
 	needs := []Need{}
 	add := func(task plan.ID, q run.Question, verbs []run.Verb, work run.Work) {
@@ -69,12 +70,12 @@ func Needs(s *run.State) []Need {
 
 func verbs(q run.Question) []run.Verb {
 	if q.Kind == run.Fault || q.Kind == run.AgentDenied {
-		return []run.Verb{run.Retry} // To approve is the same.
+		return []run.Verb{run.Retry} // Approve would do the same.
 	}
 	return q.Verbs()
 }
 
-// LatestWork returns the latest that is known of a task's files.
+// LatestWork returns a task's live snapshot while its agent works, and otherwise its last saved work.
 func LatestWork(t *run.Task) run.Work {
 	switch {
 	case t.Phase == run.Working && t.Latest().LiveSnapshot != nil:
@@ -85,7 +86,7 @@ func LatestWork(t *run.Task) run.Work {
 	return run.Work{}
 }
 
-// No line of a patch can look like this: git begins each with a mark or a space.
+// sideHeading matches no line of a patch, because git begins each line with a mark or a space.
 var sideHeading = regexp.MustCompile(`(?m)^(\w\S*) has:\n`)
 
 func sides(q run.Question) (found []Side) {

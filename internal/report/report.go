@@ -1,5 +1,5 @@
-// Package report reads logs for what no single event says: where a run's time
-// and tokens went, and what reviewers remarked on across runs. It does no I/O.
+// Package report holds what all views of a run share: its status and summary, what it needs a person for,
+// the wording of its events, its timelines and costs, and the digest of reviewers' findings. It does no I/O.
 package report
 
 import (
@@ -20,13 +20,13 @@ type Report struct {
 	ID    run.ID     `json:"id"`
 	State run.Status `json:"state"`
 	Live  bool       `json:"live"`
-	// Took is how long the run has been live. Stopped is the rest of the time
-	// between its first event and its last, which counts nowhere.
+	// Took is how long the run has been live. Stopped is the rest of the time between its first event and its
+	// last, which no other field includes.
 	Took    Duration `json:"seconds"`
 	Stopped Duration `json:"stoppedSeconds"`
 	// Chain decided the duration: each step could start only when the one before it ended.
 	Chain []Step `json:"chain"`
-	// Share sums all tasks and the run's own work, so its times can pass Took.
+	// Share sums all tasks and the run's own work. Its times can exceed Took, because tasks overlap.
 	Share
 	Tasks []Task `json:"tasks"`
 	Roles []Role `json:"roles"`
@@ -38,7 +38,7 @@ type Report struct {
 type Share struct {
 	Time map[Activity]Duration `json:"time"`
 	run.Account
-	// Rework is the part of it that attempts after the first have cost.
+	// Rework is the part of the cost that came from attempts after the first.
 	Rework map[run.Cause]Rework `json:"rework"`
 }
 
@@ -64,13 +64,14 @@ type Task struct {
 	Spans []Span `json:"spans"`
 }
 
-// Role is the share of one role's tasks. A review counts for the role that gave it.
+// Role is the share of one role's tasks. A review counts for the reviewer's role.
 type Role struct {
 	Name string `json:"name"`
 	Share
 }
 
-// Of returns the report on a run. A live one is taken up to now. The only error is the log's.
+// Of returns the report on a run. For a live run, the report reaches to now. Of fails only if the log yields
+// an error.
 func Of(log Log, now time.Time) (Report, error) {
 	t := NewTracker()
 	for e, err := range log {
@@ -88,7 +89,7 @@ type Tracker struct{ history *history }
 // NewTracker returns the tracker of a run with no events yet.
 func NewTracker() *Tracker { return &Tracker{newHistory()} }
 
-// Record takes in the run's next event.
+// Record adds the run's next event.
 func (t *Tracker) Record(e run.Event) { t.history.record(e) }
 
 // Report is [Of] for the events so far.
@@ -116,7 +117,7 @@ func (t *Tracker) Report(now time.Time) Report {
 		for _, span := range spans {
 			r.spend(span)
 			share.spend(span)
-			if span.Activity != Agent && span.Activity != Review { // Those came with their jobs.
+			if span.Activity != Agent && span.Activity != Review { // The loop over the jobs has counted those.
 				role.spend(span)
 			}
 		}

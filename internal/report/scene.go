@@ -7,12 +7,12 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// scene says what everyone is doing between two moments.
+// scene describes what the run and each task are doing between two moments.
 type scene struct {
 	*history
 	working  map[plan.ID]Doing
 	slotFree bool
-	// held says that the whole run waits for a person.
+	// held is set if the whole run waits for a person.
 	held bool
 }
 
@@ -25,9 +25,9 @@ func (h *history) scene() scene {
 			agents++
 		}
 		if j.Activity == Gates && order.Stop != "" {
-			continue // Nobody waits for its verdict.
+			continue // Nobody waits for the result of these gates.
 		}
-		// The run's own lane shows the planner or a reviewer, not the gates beside them.
+		// The run's own timeline shows the planner or a reviewer, rather than gates that run at the same time.
 		if _, busy := s.working[j.task]; !busy || j.role != "" {
 			s.working[j.task] = j.Doing
 		}
@@ -97,13 +97,13 @@ func (s scene) ofPending(t *run.Task) Doing {
 		return Doing{Activity: Backoff}
 	case holder != nil && holder.HoldsLease:
 		return Doing{Activity: Lease, For: holder.ID}
-	case holder != nil && s.slotFree && !throttled: // The log names only the first in its way.
+	case holder != nil && s.slotFree && !throttled: // The log names only the first holder that blocked the task.
 		return Doing{Activity: Lease}
 	}
 	return s.awaitingAgent(throttled)
 }
 
-// awaitingAgent is the wait of one that lacks nothing but an agent.
+// awaitingAgent returns what a task waits for when it lacks only an agent.
 func (s scene) awaitingAgent(throttled bool) Doing {
 	switch {
 	case !s.slotFree:

@@ -11,13 +11,14 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Status is a run as every view shows it. It shares no memory that the state changes.
+// Status is a run as every view shows it. Later changes to the state do not affect it. The store keeps it
+// for runs that are not live: see [SummaryFormat].
 type Status struct {
 	ID     run.ID     `json:"id"`
 	Goal   string     `json:"goal"`
 	State  run.Status `json:"state"`
 	Reason string     `json:"reason,omitempty"`
-	// Stage is the part of its workflow that the run has come to.
+	// Stage is the stage of its workflow that the run has reached.
 	Stage string `json:"stage,omitempty"`
 	// Live is false in a working state if the run's process has died.
 	Live     bool          `json:"live"`
@@ -56,16 +57,16 @@ type TaskStatus struct {
 	Attempts int           `json:"attempts"`
 	Commit   change.Commit `json:"commit,omitempty"`
 	Output   string        `json:"output"`
-	// Reason says why it ended, or what it waits for.
+	// Reason says why the task ended, or what it waits for.
 	Reason   string        `json:"reason,omitempty"`
 	Question *run.Question `json:"question,omitempty"`
-	// Worker is the machine of its last attempt, where several share the store.
+	// Worker is the machine of the task's last attempt, if several machines share the store.
 	Worker string `json:"worker,omitempty"`
-	// Work is a commit that holds its files, if they have not landed.
+	// Work is a commit that holds the task's files, if they have not landed.
 	Work       change.Commit `json:"work,omitempty"`
 	Files      []string      `json:"files,omitempty"`
 	Unverified []string      `json:"unverified,omitempty"`
-	// AffectedOnly says that its commit passed the gates only for the packages that it affects.
+	// AffectedOnly is set if the task's commit passed the gates only for the packages that it affects.
 	AffectedOnly bool               `json:"affectedOnly,omitempty"`
 	Coverage     map[string]float64 `json:"coverage,omitempty"`
 	Breaking     []string           `json:"breaking,omitempty"`
@@ -77,8 +78,8 @@ type TaskStatus struct {
 
 // People see two states that are not phases of a task.
 const (
-	Escalated run.Phase = "escalated" // It waits for a person.
-	Waiting   run.Phase = "waiting"   // It has had an attempt, and cannot go on yet.
+	Escalated run.Phase = "escalated" // The task waits for a person.
+	Waiting   run.Phase = "waiting"   // The task has had an attempt, and cannot go on yet.
 )
 
 // StatusOf returns the status of a run at the given time.

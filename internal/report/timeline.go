@@ -23,7 +23,7 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.Seconds(
 // Activity is what a task, or the run itself, spends time on.
 type Activity string
 
-// These are work.
+// The activities that are work.
 const (
 	Planning Activity = "planning"
 	Agent    Activity = "agent"
@@ -33,13 +33,13 @@ const (
 	Undo     Activity = "undo"
 )
 
-// These are waits.
+// The activities that are waits.
 const (
 	Dependency Activity = "dependency"
 	Topic      Activity = "topic"
 	Lease      Activity = "lease"
 	Slot       Activity = "slot"
-	Budget     Activity = "budget"  // others have reserved what is left
+	Budget     Activity = "budget"  // other agents have reserved the rest of the budget
 	Backoff    Activity = "backoff" // after an agent's error or a rate limit
 	Group      Activity = "group"
 	Queue      Activity = "queue" // for a turn at the gates, or for those ahead to land
@@ -54,12 +54,12 @@ var (
 	Waits = []Activity{Dependency, Topic, Lease, Slot, Budget, Backoff, Group, Queue, Person, Other}
 )
 
-// Doing is an activity and its particulars.
+// Doing is an activity and its details.
 type Doing struct {
 	Activity Activity `json:"activity"`
 	// For is the task that is waited for, where there is one.
 	For plan.ID `json:"for,omitempty"`
-	// Attempt is set while an agent works, and Cause says why, after the first.
+	// Attempt is set while an agent works. Cause is the reason for an attempt after the first.
 	Attempt int       `json:"attempt,omitempty"`
 	Cause   run.Cause `json:"cause,omitempty"`
 }

@@ -19,11 +19,11 @@ func TypicalDurations(runs ...Status) map[string]document.Duration {
 			}
 		}
 	}
-	usual := make(map[string]document.Duration, len(took))
+	typical := make(map[string]document.Duration, len(took))
 	for role, times := range took {
 		slices.Sort(times)
 		median := (times[(len(times)-1)/2] + times[len(times)/2]) / 2
-		usual[role] = document.Duration(max(median.Round(time.Millisecond), time.Millisecond)) // Zero would mean unknown.
+		typical[role] = document.Duration(max(median.Round(time.Millisecond), time.Millisecond)) // Zero would mean unknown.
 	}
-	return usual
+	return typical
 }

@@ -10,19 +10,19 @@ import (
 	"strings"
 )
 
-// access decides who may come in. Listening on loopback is not enough, since
-// any web page can make the user's browser call there.
+// access decides which requests are allowed. Listening on loopback is not enough, because any web page can
+// make the user's browser send requests there.
 type access struct {
 	token string
 	url   *url.URL
-	// name is the host that the site was told to listen on, and local says that it is loopback.
+	// name is the host that the site was told to listen on. local is set if that host is loopback.
 	name  string
 	local bool
 }
 
-// ours says that a Host header names this site. A page that has pointed its own
-// name at this machine still sends that name.
-func (a *access) ours(host string) bool {
+// isOwnHost reports whether a Host header names this site. That stops DNS rebinding, because a page that
+// points its own name at this machine still sends that name.
+func (a *access) isOwnHost(host string) bool {
 	name := strings.ToLower((&url.URL{Host: host}).Hostname())
 	if name == "localhost" || name == a.url.Hostname() || name != "" && strings.EqualFold(name, a.name) {
 		return true
@@ -33,7 +33,7 @@ func (a *access) ours(host string) bool {
 
 func (a *access) refuseForeign(next http.Handler) http.Handler {
 	return handler(func(w http.ResponseWriter, r *http.Request) error {
-		if !a.ours(r.Host) {
+		if !a.isOwnHost(r.Host) {
 			return problemf(http.StatusForbidden, "this server does not answer to the host %q: use %s, or start it with --public-url", r.Host, a.url)
 		}
 		if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host && origin != a.url.String() {
@@ -61,15 +61,15 @@ func unauthorized(w http.ResponseWriter) error {
 
 func (a *access) admits(r *http.Request) bool {
 	if scheme, token, ok := strings.Cut(r.Header.Get("Authorization"), " "); ok && strings.EqualFold(scheme, "Bearer") {
-		return same(token, a.token)
+		return equalSecrets(token, a.token)
 	}
 	want := a.cookie(r)
 	got, err := r.Cookie(want.Name)
-	return err == nil && same(got.Value, want.Value)
+	return err == nil && equalSecrets(got.Value, want.Value)
 }
 
-// cookie stands for the token in a browser, without giving it away. Browsers
-// share cookies between ports, so the port is in its name.
+// cookie returns the cookie that replaces the token in a browser, and does not reveal the token. Browsers
+// share cookies between ports, so the cookie's name includes the port.
 func (a *access) cookie(r *http.Request) *http.Cookie {
 	mac := hmac.New(sha256.New, []byte(a.token))
 	mac.Write([]byte("cookie"))
@@ -79,14 +79,14 @@ func (a *access) cookie(r *http.Request) *http.Cookie {
 	}
 }
 
-// same takes a time that tells nothing of either secret, nor of its length.
-func same(a, b string) bool {
+// equalSecrets compares in a time that reveals neither the secrets nor their lengths.
+func equalSecrets(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
 	return hmac.Equal(x[:], y[:])
 }
 
-// policy lets a page load nothing from elsewhere, and makes the browser refuse
-// to turn any string into markup.
+// policy is the Content-Security-Policy. It lets a page load nothing from other sites, and makes the browser
+// refuse to turn any string into markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 

@@ -37,8 +37,8 @@ type api struct {
 	feeds    feeds
 }
 
-// Show adds the API, the metrics and the dashboard.
-func (s *Site) Show(b Backend) {
+// AddAPI adds the routes of the API, the metrics and the dashboard.
+func (s *Site) AddAPI(b Backend) {
 	a := &api{Backend: b, feeds: feeds{byRun: map[store.Key]*feed{}}}
 	a.indexes.begin, a.trackers.begin = view.NewIndex, report.NewTracker
 	for _, r := range a.routes() {
@@ -99,7 +99,7 @@ func noSuchRun(r *http.Request) error {
 }
 
 // fromState answers from the present state of the run that a request names.
-func look[T any](a *api, r *http.Request, read func(*run.State) T) (answer T, err error) {
+func fromState[T any](a *api, r *http.Request, read func(*run.State) T) (answer T, err error) {
 	log, err := a.log(r)
 	if err != nil {
 		return answer, err

@@ -16,8 +16,8 @@ import (
 const (
 	// feedLength is how many events a feed keeps. A reader further behind reads the store.
 	feedLength = 256
-	// restEvery is how soon a feed notices an event of a run that is not live.
-	restEvery = 100 * time.Millisecond
+	// stoppedPollEvery is how soon a feed notices an event of a run that is not live.
+	stoppedPollEvery = 100 * time.Millisecond
 )
 
 // feeds has one feed for each run that is being streamed, so that many readers
@@ -28,25 +28,26 @@ type feeds struct {
 	readers int
 }
 
-// feed follows a log. It never waits for a reader: each takes what it lacks, at its own pace.
+// feed follows a log. It never waits for a reader. Each reader takes the events that it lacks, at its own
+// pace.
 type feed struct {
 	readers int // guarded by feeds.mu
 	stop    context.CancelFunc
 
 	mu   sync.Mutex
-	news news
+	tail logTail
 }
 
-// news is the end of a log at one moment.
-type news struct {
+// logTail is the end of a log at one moment.
+type logTail struct {
 	frames [][]byte // of the latest events, up to seq
 	seq    int64
-	// over says that the run ended with seq, and broken that the log cannot be read.
+	// over is set if the run ended with seq. broken is set if the log cannot be read or has been pruned.
 	over, broken bool
-	stale        chan struct{} // closed when there is newer news
+	stale        chan struct{} // closed when the feed has a newer tail
 }
 
-// join returns the feed of a log that has come to seq. Call leave when done.
+// join returns the feed of a log whose last event is seq. Call leave when done.
 func (fs *feeds) join(log *store.Log, seq int64) (f *feed, leave func(), err error) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
@@ -55,7 +56,7 @@ func (fs *feeds) join(log *store.Log, seq int64) (f *feed, leave func(), err err
 	}
 	if f = fs.byRun[log.Key()]; f == nil {
 		ctx, stop := context.WithCancel(context.Background())
-		f = &feed{stop: stop, news: news{seq: seq, stale: make(chan struct{})}}
+		f = &feed{stop: stop, tail: logTail{seq: seq, stale: make(chan struct{})}}
 		fs.byRun[log.Key()] = f
 		go f.follow(ctx, log, seq)
 	}
@@ -77,7 +78,7 @@ func (fs *feeds) count() int {
 }
 
 func (f *feed) follow(ctx context.Context, log *store.Log, seq int64) {
-	defer f.update(func(n *news) { n.broken = true })
+	defer f.update(func(n *logTail) { n.broken = true })
 	for ctx.Err() == nil {
 		for e, err := range log.Events(ctx, seq, true) {
 			if err != nil {
@@ -85,7 +86,7 @@ func (f *feed) follow(ctx context.Context, log *store.Log, seq int64) {
 			}
 			data := frame(e)
 			seq = e.Seq
-			f.update(func(n *news) {
+			f.update(func(n *logTail) {
 				n.frames, n.seq, n.over = append(n.frames[max(len(n.frames)+1-feedLength, 0):], data), seq, false
 			})
 		}
@@ -94,27 +95,28 @@ func (f *feed) follow(ctx context.Context, log *store.Log, seq int64) {
 			return
 		}
 		if over {
-			f.update(func(n *news) { n.over = true })
+			f.update(func(n *logTail) { n.over = true })
 		}
-		time.Sleep(restEvery)
+		time.Sleep(stoppedPollEvery)
 	}
 }
 
-func (f *feed) update(change func(*news)) {
+func (f *feed) update(change func(*logTail)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	change(&f.news)
-	close(f.news.stale)
-	f.news.stale = make(chan struct{})
+	change(&f.tail)
+	close(f.tail.stale)
+	f.tail.stale = make(chan struct{})
 }
 
-func (f *feed) latest() news {
+func (f *feed) latest() logTail {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.news
+	return f.tail
 }
 
-// frame has no event name, so that an EventSource's onmessage gets every type.
+// frame encodes a server-sent event. It sets no event name, so that an EventSource's onmessage gets every
+// type.
 func frame(e run.Event) []byte {
 	b := bytes.NewBuffer(fmt.Appendf(nil, "id: %d\ndata: ", e.Seq))
 	_ = report.NewJSONEncoder(b).Encode(e) // It came out of JSON.

@@ -14,8 +14,8 @@ const maxFolds = 8
 
 type recorder interface{ Record(run.Event) }
 
-// folds keeps what has been made of the logs that were looked at last, so that
-// a page which refreshes pays only for the new events.
+// folds caches a value that is built from a run's events, for the runs that were requested last. A page that
+// refreshes then pays only for the new events.
 type folds[T recorder] struct {
 	begin func() T
 
@@ -31,7 +31,8 @@ type fold[T recorder] struct {
 	value T
 }
 
-// with calls read with the fold of all the log's events. It must not keep it.
+// with calls read with the value for all the log's events, which read must not keep. The log must come from
+// [store.Store.Find].
 func (fs *folds[T]) with(ctx context.Context, log *store.Log, read func(T)) error {
 	f := fs.of(log.Key())
 	f.mu.Lock()

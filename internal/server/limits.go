@@ -9,6 +9,6 @@ const (
 	// maxText is how much of a transcript, a brief or a diff one answer holds.
 	maxText    = 256 << 10
 	maxStreams = 256
-	// patience is how long a request may take to arrive, and a reader to take what it is sent.
-	patience = 30 * time.Second
+	// ioTimeout is how long a request may take to arrive, and a reader to accept what it is sent.
+	ioTimeout = 30 * time.Second
 )

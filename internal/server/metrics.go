@@ -18,7 +18,7 @@ type metric struct {
 	samples           map[string]float64
 }
 
-// getMetrics sums the logs, so its counters survive restarts and count other processes' runs.
+// getMetrics sums the runs' summaries, so its counters survive restarts and include other processes' runs.
 func (a *api) getMetrics(w http.ResponseWriter, r *http.Request) error {
 	var all []metric
 	family := func(name, label, help string, zeros ...string) map[string]float64 {

@@ -16,7 +16,7 @@ import (
 
 type object = map[string]any
 
-// customSchemas are for the types whose JSON their Go does not tell.
+// customSchemas are for the types whose JSON form cannot be derived from their Go type.
 var customSchemas = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[document.Duration](): {Type: "string", Description: "Such as 90s or 1h30m."},
 	reflect.TypeFor[report.Duration]():   {Type: "number", Description: "Seconds on the run's own clock."},

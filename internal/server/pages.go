@@ -31,9 +31,10 @@ func (s *Site) page(w http.ResponseWriter, r *http.Request) error {
 	return refuseEntry(w, r)
 }
 
-// signIn trades the token for the cookie, and leads to the same page with no token in its address.
+// signIn exchanges the token for the cookie, and redirects to the same page without the token in its
+// address.
 func (s *Site) signIn(w http.ResponseWriter, r *http.Request) error {
-	if !same(strings.TrimSpace(r.FormValue("token")), s.token) {
+	if !equalSecrets(strings.TrimSpace(r.FormValue("token")), s.token) {
 		return refuseEntry(w, r)
 	}
 	http.SetCookie(w, s.cookie(r))
@@ -50,7 +51,7 @@ func refuseEntry(w http.ResponseWriter, r *http.Request) error {
 	return serveFile(w, http.StatusUnauthorized, "/sign-in.html")
 }
 
-// mediaTypes stands in for the machine's own table, which may give scripts a type that browsers refuse.
+// mediaTypes replaces the machine's own table, which may give scripts a type that browsers refuse.
 var mediaTypes = map[string]string{"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
 func serveFile(w http.ResponseWriter, status int, path string) error {

@@ -24,7 +24,7 @@ func problemf(status int, format string, args ...any) error {
 	return Problem{fmt.Sprintf(format, args...), status}
 }
 
-// handler is a route that returns its error, and has written nothing if it does.
+// handler is a route that returns its error. It must write nothing before it returns an error.
 type handler func(http.ResponseWriter, *http.Request) error
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -43,13 +43,13 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // Every real connection has deadlines.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout)) // Every real connection has deadlines.
 	w.Header().Set("Content-Type", jsonText)
 	w.WriteHeader(status)
 	_ = report.NewJSONEncoder(w).Encode(value) // It fails only if the reader has gone.
 }
 
-// unrouted answers what no route does, as JSON.
+// unrouted answers a request that matches no route with a JSON error.
 func unrouted(routes *http.ServeMux) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		var allowed []string

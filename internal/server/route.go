@@ -19,7 +19,7 @@ const (
 	metricsText = "text/plain"
 )
 
-// route is a handler and its description. The types in that are the handler's own.
+// route is a handler and its OpenAPI description. The described types come from the handler's signature.
 type route struct {
 	name, pattern, summary string
 	parameters             []parameter
@@ -104,7 +104,7 @@ func readBody[T any](r *http.Request, into *T) error {
 	return nil
 }
 
-// number reads a parameter that counts from zero.
+// number parses a parameter that must be a whole number, 0 or more.
 func number(name, text string) (int64, error) {
 	n, err := strconv.ParseUint(text, 10, 63)
 	if err != nil {

@@ -12,17 +12,17 @@ import (
 )
 
 func (a *api) getRun(r *http.Request) (view.Run, error) {
-	return look(a, r, func(s *run.State) view.Run { return view.OfRun(s, time.Now()) })
+	return fromState(a, r, func(s *run.State) view.Run { return view.OfRun(s, time.Now()) })
 }
 
-func (a *api) listLeases(r *http.Request) ([]view.Lease, error) { return look(a, r, view.Leases) }
+func (a *api) listLeases(r *http.Request) ([]view.Lease, error) { return fromState(a, r, view.Leases) }
 
 func (a *api) listContracts(r *http.Request) ([]view.Contract, error) {
-	return look(a, r, func(s *run.State) []view.Contract { return view.Contracts(s, a.Contracts) })
+	return fromState(a, r, func(s *run.State) []view.Contract { return view.Contracts(s, a.Contracts) })
 }
 
 func (a *api) getPlan(r *http.Request) (Text, error) {
-	return look(a, r, func(s *run.State) Text { return Text{string(s.Plan().YAML())} })
+	return fromState(a, r, func(s *run.State) Text { return Text{string(s.Plan().YAML())} })
 }
 
 func (a *api) getReport(r *http.Request) (answer report.Report, err error) {
@@ -33,8 +33,8 @@ func (a *api) getReport(r *http.Request) (answer report.Report, err error) {
 	return answer, err
 }
 
-// lookUp answers from the index of the run that a request names.
-func lookUp[T any](a *api, r *http.Request, read func(*view.Index) T) (answer T, err error) {
+// fromIndex answers from the index of the run that a request names.
+func fromIndex[T any](a *api, r *http.Request, read func(*view.Index) T) (answer T, err error) {
 	log, err := a.log(r)
 	if err == nil {
 		err = a.indexes.with(r.Context(), log, func(x *view.Index) { answer = read(x) })
@@ -42,13 +42,15 @@ func lookUp[T any](a *api, r *http.Request, read func(*view.Index) T) (answer T,
 	return answer, err
 }
 
-func (a *api) listMail(r *http.Request) ([]view.Mail, error) { return lookUp(a, r, (*view.Index).Mail) }
-
-func (a *api) listJobs(r *http.Request) ([]view.Job, error) {
-	return lookUp(a, r, func(x *view.Index) []view.Job { return x.Past("").Jobs })
+func (a *api) listMail(r *http.Request) ([]view.Mail, error) {
+	return fromIndex(a, r, (*view.Index).Mail)
 }
 
-// Happening is an event, in the words that the terminal has for it.
+func (a *api) listJobs(r *http.Request) ([]view.Job, error) {
+	return fromIndex(a, r, func(x *view.Index) []view.Job { return x.History("").Jobs })
+}
+
+// Happening is an event, with the text that the terminal prints for it.
 type Happening struct {
 	Seq  int64     `json:"seq"`
 	Time time.Time `json:"time"`
@@ -57,7 +59,7 @@ type Happening struct {
 	Text string    `json:"text"`
 }
 
-// activityWindow is how many of the latest events are looked at. Not all have words.
+// activityWindow is how many of the latest events are read. Only some of them have a text.
 const activityWindow = 300
 
 func (a *api) getActivity(r *http.Request) ([]Happening, error) {

@@ -1,5 +1,4 @@
-// Package server is Symphony over HTTP: who may come in, the JSON API, the
-// event streams and the dashboard. A file holds one group of routes.
+// Package server is Symphony over HTTP: access control, the JSON API, the event streams and the dashboard.
 package server
 
 import (
@@ -29,37 +28,37 @@ type Options struct {
 	WebhookAddress string
 	// PublicURL is how people reach the site, if that is through a proxy or by a name.
 	PublicURL string
-	// Token is made up if it is empty.
+	// Token is generated if it is empty.
 	Token string
 }
 
 // Site is a set of routes behind the access rules.
 type Site struct {
 	access
-	madeToken bool
-	main      door
-	hooks     door // the main one, unless webhooks have their own
+	generatedToken bool
+	main           endpoint
+	hooks          endpoint // the main endpoint, unless webhooks have their own
 }
 
-// door is a listener and its routes.
-type door struct {
+// endpoint is a listener and its routes.
+type endpoint struct {
 	net.Listener
 	routes *http.ServeMux
 }
 
 // Listen binds the site's addresses. Add routes, and then call [Site.Serve].
 func Listen(o Options) (*Site, error) {
-	s := &Site{madeToken: o.Token == ""}
+	s := &Site{generatedToken: o.Token == ""}
 	s.token = cmp.Or(o.Token, rand.Text())
 	var err error
 	if s.url, err = parsePublicURL(o.PublicURL); err != nil {
 		return nil, err
 	}
-	if s.main, err = openDoor(o.Address); err != nil {
+	if s.main, err = listenOn(o.Address); err != nil {
 		return nil, err
 	}
 	if s.hooks = s.main; o.WebhookAddress != "" {
-		if s.hooks, err = openDoor(o.WebhookAddress); err != nil {
+		if s.hooks, err = listenOn(o.WebhookAddress); err != nil {
 			return nil, errors.Join(err, s.main.Close())
 		}
 	}
@@ -80,21 +79,21 @@ func parsePublicURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-func openDoor(address string) (door, error) {
+func listenOn(address string) (endpoint, error) {
 	if _, _, err := net.SplitHostPort(address); err != nil {
-		return door{}, fmt.Errorf("the address %q must be HOST:PORT, such as %s", address, DefaultAddress)
+		return endpoint{}, fmt.Errorf("the address %q must be HOST:PORT, such as %s", address, DefaultAddress)
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return door{}, fmt.Errorf("%w: choose another address, or the port 0 for a free one", err)
+		return endpoint{}, fmt.Errorf("%w: choose another address, or the port 0 for a free one", err)
 	}
-	d := door{listener, http.NewServeMux()}
+	d := endpoint{listener, http.NewServeMux()}
 	d.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	d.routes.Handle("/", unrouted(d.routes))
 	return d, nil
 }
 
-func (d door) url() *url.URL {
+func (d endpoint) url() *url.URL {
 	address := *d.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
@@ -113,16 +112,16 @@ func (s *Site) WebhookURL() string {
 	return s.hooks.url().String()
 }
 
-// Link leads to a page. It signs a browser in if the token was made up: one
-// that the user chose is never printed.
+// Link returns the address of a page. If the token was generated, the link signs a browser in. A token that
+// the user chose is never printed.
 func (s *Site) Link(path string) string {
-	if s.madeToken {
+	if s.generatedToken {
 		return s.URL() + path + "?token=" + s.token
 	}
 	return s.URL() + path
 }
 
-// Exposed says that other machines can reach the site, with nothing to encrypt the token.
+// Exposed reports whether other machines can reach the site without encryption, which reveals the token.
 func (s *Site) Exposed() bool { return !s.local && s.url.Scheme != "https" }
 
 // Guarded adds a route that needs the token, or the browser's cookie.
@@ -133,30 +132,30 @@ func (s *Site) Open(pattern string, h http.Handler) {
 	s.main.routes.Handle(pattern, s.refuseForeign(http.MaxBytesHandler(h, maxBody)))
 }
 
-// Signed adds a route for webhooks. They come by any name, so the handler
-// must check their signatures and their size.
+// Signed adds a route for webhooks. Their Host and size are not checked, so the handler must verify their
+// signatures and limit their size.
 func (s *Site) Signed(pattern string, h http.Handler) { s.hooks.routes.Handle(pattern, h) }
 
 // Close frees the addresses of a site that will not be served.
 func (s *Site) Close() {
-	_, _ = s.main.Close(), s.hooks.Close() // They may be one, or closed already.
+	_, _ = s.main.Close(), s.hooks.Close() // They may be the same listener, or closed already.
 }
 
 // Serve answers requests until ctx ends, which ends their contexts too.
 func (s *Site) Serve(ctx context.Context) error {
-	doors, ctx := errgroup.WithContext(ctx)
-	doors.Go(func() error { return s.main.serve(ctx) })
+	servers, ctx := errgroup.WithContext(ctx)
+	servers.Go(func() error { return s.main.serve(ctx) })
 	if s.hooks != s.main {
-		doors.Go(func() error { return s.hooks.serve(ctx) })
+		servers.Go(func() error { return s.hooks.serve(ctx) })
 	}
-	return doors.Wait()
+	return servers.Wait()
 }
 
-func (d door) serve(ctx context.Context) error {
+func (d endpoint) serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler:     hardened(d.routes),
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadTimeout: patience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeader,
+		ReadTimeout: ioTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeader,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(d) }()
@@ -167,6 +166,6 @@ func (d door) serve(ctx context.Context) error {
 	}
 	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer stop()
-	_ = server.Shutdown(grace) // Whoever is left is cut off below.
+	_ = server.Shutdown(grace) // Close ends the remaining connections.
 	return server.Close()
 }

@@ -105,7 +105,7 @@ func TestWhoMayComeIn(t *testing.T) {
 }
 
 func TestPagesNeedTheTokenOrItsCookie(t *testing.T) {
-	site := listen(t, server.Options{Token: token}, func(s *server.Site) { withEachKind(s); s.Show(server.Backend{}) })
+	site := listen(t, server.Options{Token: token}, func(s *server.Site) { withEachKind(s); s.AddAPI(server.Backend{}) })
 	for path, want := range map[string]int{
 		"/": 401, "/runs/r/tasks/a": 401, "/?token=": 401, "/?token=wrong": 401,
 		"/assets/app.js": 200, "/assets/": 404, "/assets/..%2Findex.html": 404,

@@ -79,7 +79,7 @@ func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
 	if verbs := []run.Verb{run.Approve, run.Reject, run.Retry, run.Skip, run.CancelTask}; !slices.Contains(verbs, in.Verb) {
 		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%.40q is no verb: use one of %s", in.Verb, english.List(verbs))
 	}
-	needs, err := look(a, r, report.Needs)
+	needs, err := fromState(a, r, report.Needs)
 	if err != nil {
 		return view.Run{}, err
 	}
@@ -100,7 +100,7 @@ func (a *api) cancelRun(r *http.Request) (view.Run, error) {
 }
 
 func (a *api) editPlan(r *http.Request, edited Text) (view.Run, error) {
-	vocabulary, err := look(a, r, func(s *run.State) plan.Vocabulary { return s.Rules.Vocabulary() })
+	vocabulary, err := fromState(a, r, func(s *run.State) plan.Vocabulary { return s.Rules.Vocabulary() })
 	if err != nil {
 		return view.Run{}, err
 	}
@@ -111,7 +111,8 @@ func (a *api) editPlan(r *http.Request, edited Text) (view.Run, error) {
 	return a.post(r, "", run.RevisePlan{Plan: p})
 }
 
-// post passes on a person's word about a run or one of its tasks, and returns the run as that leaves it.
+// post passes a person's input to a run, and returns the run as it is afterwards. If task is set, the task
+// must exist.
 func (a *api) post(r *http.Request, task plan.ID, in run.Input) (view.Run, error) {
 	log, err := a.log(r)
 	if err == nil && task != "" {

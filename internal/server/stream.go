@@ -54,7 +54,8 @@ type stream struct {
 	err     error
 }
 
-// follow goes on until the run is over, which it may have been before it came to the event known.
+// follow writes events until the run is over. known is the run's last event when the request came. If the
+// feed saw the run end before that event, the run has been resumed, so follow goes on.
 func (s *stream) follow(ctx context.Context, log *store.Log, f *feed, known int64) {
 	for s.err == nil {
 		n := f.latest()
@@ -89,7 +90,7 @@ func (s *stream) replay(ctx context.Context, log *store.Log) {
 
 func (s *stream) write(frames ...[]byte) {
 	for _, data := range frames {
-		if s.err = cmp.Or(s.err, s.control.SetWriteDeadline(time.Now().Add(patience))); s.err == nil {
+		if s.err = cmp.Or(s.err, s.control.SetWriteDeadline(time.Now().Add(ioTimeout))); s.err == nil {
 			_, s.err = s.w.Write(data)
 		}
 	}

@@ -36,7 +36,7 @@ func newStreamed(t *testing.T) streamed {
 	dir := t.TempDir()
 	reader, writer := must(store.Open(t.Context(), dir)), must(store.Open(t.Context(), dir))
 	t.Cleanup(func() { _, _ = reader.Close(), writer.Close() })
-	site := listen(t, server.Options{Token: token}, func(s *server.Site) { s.Show(server.Backend{Store: reader}) })
+	site := listen(t, server.Options{Token: token}, func(s *server.Site) { s.AddAPI(server.Backend{Store: reader}) })
 	// A small buffer soon fills when nobody reads.
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)

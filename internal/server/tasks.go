@@ -28,10 +28,10 @@ type Passage struct {
 	Size int64  `json:"size" jsonschema:"The size of the whole file."`
 }
 
-// findTask returns a task without its past.
+// findTask returns a task without its history.
 func (a *api) findTask(r *http.Request, id plan.ID) (view.Task, error) {
 	var unknown error
-	task, err := look(a, r, func(s *run.State) view.Task {
+	task, err := fromState(a, r, func(s *run.State) view.Task {
 		t, err := s.Lookup(id)
 		if err != nil {
 			unknown = problemf(http.StatusNotFound, "%v", err)
@@ -45,7 +45,7 @@ func (a *api) findTask(r *http.Request, id plan.ID) (view.Task, error) {
 func (a *api) getTask(r *http.Request) (view.Task, error) {
 	task, err := a.findTask(r, plan.ID(r.PathValue("task")))
 	if err == nil {
-		task.Past, err = lookUp(a, r, func(x *view.Index) view.Past { return x.Past(task.Spec.ID) })
+		task.History, err = fromIndex(a, r, func(x *view.Index) view.History { return x.History(task.Spec.ID) })
 	}
 	return task, err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// Assignment is a job that a worker is to do. A job has at most one worker in its
-// life, so the rules' refusal of a job that has ended is the only fence it needs.
+// Assignment is a job that has been given to a worker. A job never has a second worker. So a late result
+// needs no other guard than the rules, which refuse input for a job that has ended.
 type Assignment struct {
 	*Log
 	Job    run.JobID
@@ -32,12 +32,12 @@ func (a *Assignment) Post(ctx context.Context, in run.Input) (decision run.Decis
 }
 
 func (u *update) unassign(job run.JobID) error {
-	u.news.Vacancy = true
+	u.notification.Vacancy = true
 	return u.exec(`DELETE FROM assignments WHERE run = $1 AND job = $2`, u.ID, job)
 }
 
-// ErrUnoffered says that no worker would do a job, however long it waited.
-var ErrUnoffered = errors.New("no worker offers it")
+// ErrNoSuitableWorker means that no worker can take a job, even when it has a free slot.
+var ErrNoSuitableWorker = errors.New("no worker offers it")
 
 // Assign gives a job to a worker, once one that meets its need has a free slot.
 func (o *Owner) Assign(ctx context.Context, job run.JobID, need fleet.Need) error {
@@ -48,8 +48,8 @@ func (o *Owner) Assign(ctx context.Context, job run.JobID, need fleet.Need) erro
 		switch {
 		case err != nil:
 		case !fleet.Offered(need, workers):
-			err = ErrUnoffered
-		case fleet.Choose(need, workers) != "": // Only then is it worth taking the lock.
+			err = ErrNoSuitableWorker
+		case fleet.Choose(need, workers) != "": // The lock is only worth taking if a slot seems free.
 			err = o.fenced(ctx, func(u *update) (err error) {
 				assigned, err = u.assign(job, func(workers []fleet.Worker) string { return fleet.Choose(need, workers) })
 				return err
@@ -78,10 +78,9 @@ func (u *update) assign(job run.JobID, choose func([]fleet.Worker) string) (bool
 	return true, u.enqueue(workerQueue(name), job)
 }
 
-// Elsewhere says whether a job is, or was, in the hands of a machine other than
-// this one. One that has to run again goes back to the worker that has its files,
-// and is lost if that has gone.
-func (o *Owner) Elsewhere(ctx context.Context, job run.JobID, machine string) (elsewhere bool, err error) {
+// TakenElsewhere reports whether a job is, or was, given to another machine. A job that must run again goes
+// back to the worker that has its files. If that worker has gone, the job is recorded as lost.
+func (o *Owner) TakenElsewhere(ctx context.Context, job run.JobID, machine string) (elsewhere bool, err error) {
 	err = o.fenced(ctx, func(u *update) error {
 		assigned, err := database.First[bool](u.ctx, u.tx, `SELECT TRUE FROM assignments WHERE run = $1 AND job = $2`, u.ID, job)
 		if elsewhere = assigned || !u.state.JobRunning(job); err != nil || elsewhere {

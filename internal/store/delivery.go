@@ -9,13 +9,13 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// AddWebhook stores a delivery, unless it has come before.
+// AddWebhook stores a webhook delivery, unless one with the same id is stored already.
 func (s *Store) AddWebhook(ctx context.Context, id, subject string) error {
 	return database.Exec(ctx, s.db, `INSERT INTO webhooks (id, received, subject) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
 		id, time.Now().UnixMilli(), subject)
 }
 
-// TakeWebhooks returns the subjects of the deliveries that it has not returned before.
+// TakeWebhooks returns the subjects of the webhook deliveries that no call has returned before.
 func (s *Store) TakeWebhooks(ctx context.Context) ([]string, error) {
 	return database.Column[string](ctx, s.db, `UPDATE webhooks SET taken = TRUE WHERE NOT taken RETURNING subject`)
 }
@@ -40,14 +40,14 @@ func (s *Store) WorkItems(ctx context.Context) ([][]byte, error) {
 	return database.Column[[]byte](ctx, s.db, `SELECT record FROM cases ORDER BY key`)
 }
 
-// SaveWorkItem adds or replaces a record. Hold its lock.
+// SaveWorkItem adds or replaces a record. The caller must hold the [Store.Lock] of its key.
 func (s *Store) SaveWorkItem(ctx context.Context, key string, open bool, record []byte) error {
 	return database.Exec(ctx, s.db, `INSERT INTO cases (key, open, record) VALUES ($1, $2, $3)
 		ON CONFLICT (key) DO UPDATE SET open = excluded.open, record = excluded.record`, key, open, string(record))
 }
 
-// Lock keeps all others, in any process, from what the key names until unlock
-// is called. Keys share 256 locks, so hold one at a time.
+// Lock takes an exclusive lock on a key, across all processes, until unlock is called. All keys share 256
+// locks, so hold only one at a time.
 func (s *Store) Lock(ctx context.Context, key string) (unlock func(), err error) {
 	return s.db.Lock(ctx, fmt.Sprintf("%.1x", sha256.Sum256([]byte(key))))
 }
@@ -61,7 +61,7 @@ const (
 	Deploying  Duty = "deploying"
 )
 
-// LockDuty is [Store.Lock] for a duty. Each has a lock of its own.
+// LockDuty is [Store.Lock] for a duty. Each duty has its own lock.
 func (s *Store) LockDuty(ctx context.Context, duty Duty) (unlock func(), err error) {
 	return s.db.Lock(ctx, string(duty))
 }

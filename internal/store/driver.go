@@ -13,9 +13,9 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// driver is River's, with workers woken by the store's own [news]. For SQLite the
-// stock listener polls every 50 ms, which every hop between two jobs would pay
-// for. For PostgreSQL it takes a connection for each run.
+// driver is River's driver, but the store's own [notification] wakes its workers. River's listener for
+// SQLite polls every 50 ms, which would delay every job. Its listener for PostgreSQL would take one
+// connection for each run.
 type driver struct {
 	riverdriver.Driver[*sql.Tx]
 	listeners sync.Map // of *listener
@@ -39,7 +39,7 @@ func (d *driver) wake(queue string) {
 	for l := range d.listeners.Range {
 		select {
 		case l.(*listener).queues <- queue:
-		default: // It has wake-ups enough, and River polls besides.
+		default: // The listener has enough wake-ups waiting, and River also polls.
 		}
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Files is the folder for what is too large or too raw for a run's log.
+// Files is a run's folder, for data that is too large or too raw for the log.
 type Files string
 
-// Files returns the run's folder. Its parts are made by whoever writes to them.
+// Files returns the run's folder. Each writer creates the subfolders that it needs.
 func (l *Log) Files() Files { return Files(filepath.Join(l.store.dir, "runs", string(l.ID))) }
 
 func (f Files) join(parts ...string) string { return filepath.Join(string(f), filepath.Join(parts...)) }
@@ -26,7 +26,7 @@ func (f Files) Transcript(job run.JobID) string {
 	return filepath.Join(f.Journal(job), "transcript.log")
 }
 
-// Prompt is the file of what a job's agent was told.
+// Prompt is the file that holds the prompt of a job's agent.
 func (f Files) Prompt(job run.JobID) string { return filepath.Join(f.Journal(job), "prompt.md") }
 
 // Memory is the folder that a task's attempts share.

@@ -17,7 +17,7 @@ import (
 
 var quiet = slog.New(slog.DiscardHandler)
 
-// jobArgs points at the event that ordered a job, which says all the rest.
+// jobArgs points to the event that ordered a job. That event holds everything else about the job.
 type jobArgs struct {
 	Run run.ID    `json:"run"`
 	Job run.JobID `json:"job"`
@@ -30,10 +30,10 @@ func (u *update) enqueue(queue string, jobs ...run.JobID) error {
 	for i, job := range jobs {
 		args[i] = jobArgs{u.ID, job}
 	}
-	return u.store.enqueue(u.ctx, u.tx, u.news, queue, args)
+	return u.store.enqueue(u.ctx, u.tx, u.notification, queue, args)
 }
 
-func (s *Store) enqueue(ctx context.Context, tx database.Tx, n *news, queue string, jobs []jobArgs) error {
+func (s *Store) enqueue(ctx context.Context, tx database.Tx, n *notification, queue string, jobs []jobArgs) error {
 	if len(jobs) == 0 {
 		return nil
 	}
@@ -53,8 +53,8 @@ func emptyQueue(ctx context.Context, tx database.Tx, queue string) error {
 	return database.Exec(ctx, tx, `DELETE FROM river_job WHERE queue = $1`, queue)
 }
 
-// work calls do for each job of a queue, all at the same time, since their number
-// was bounded before they were enqueued. Once ctx ends, it waits for those calls.
+// work calls do concurrently for each job of a queue. The rules have already limited the number of jobs.
+// Once ctx ends, work waits for those calls.
 func (s *Store) work(ctx context.Context, queue string, do func(jobArgs)) error {
 	var begun sync.Map // by River's id
 	once := func(id int64, job jobArgs) {
@@ -72,7 +72,7 @@ func (s *Store) work(ctx context.Context, queue string, do func(jobArgs)) error 
 		Workers: workers,
 		Logger:  quiet,
 		Schema:  s.db.Schema(),
-		// Jobs keep deadlines of their own.
+		// Each job enforces its own deadline.
 		JobTimeout:        -1,
 		FetchCooldown:     river.FetchCooldownMin,
 		FetchPollInterval: time.Second,
@@ -81,7 +81,7 @@ func (s *Store) work(ctx context.Context, queue string, do func(jobArgs)) error 
 		return err
 	}
 	lasting := context.WithoutCancel(ctx)
-	if err := s.db.Persist(ctx, func(context.Context) error { return client.Start(lasting) }); err != nil {
+	if err := s.db.Retry(ctx, func(context.Context) error { return client.Start(lasting) }); err != nil {
 		return fmt.Errorf("start the workers: %w", err)
 	}
 	if s.Shared() {
@@ -91,8 +91,8 @@ func (s *Store) work(ctx context.Context, queue string, do func(jobArgs)) error 
 	return client.Stop(lasting)
 }
 
-// rescue offers again the jobs that River takes to be running. If an outage cut
-// off the answer to a fetch, nobody has been told of them.
+// rescue passes on the jobs that River has marked as running. If an outage cut off the answer to a fetch, no
+// worker has received those jobs.
 func (s *Store) rescue(ctx context.Context, queue string, once func(int64, jobArgs)) {
 	type running struct {
 		id   int64
@@ -106,7 +106,7 @@ func (s *Store) rescue(ctx context.Context, queue string, once func(int64, jobAr
 			return
 		case <-time.After(database.Lease / 2):
 		}
-		// The heartbeat reports an error that lasts.
+		// The heartbeat reports any lasting error.
 		jobs, _ := database.Select(ctx, s.db, func(row *sql.Rows, r *running) error { return row.Scan(&r.id, &r.args) },
 			`SELECT id, args::text FROM river_job WHERE state = 'running' AND queue = $1 AND attempted_at < now() - interval '5 seconds'`, queue)
 		for _, job := range jobs {

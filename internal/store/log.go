@@ -128,7 +128,7 @@ func (l *Log) Status(ctx context.Context) (status report.Status, err error) {
 func (l *Log) reapAndView(ctx context.Context, read func(*run.State)) (runRow, error) {
 	row, err := l.row(ctx, l.store.db)
 	if err == nil {
-		err = l.reapIfGone(ctx, row)
+		err = l.reapIfDead(ctx, row)
 	}
 	if err != nil {
 		return row, err

@@ -16,7 +16,7 @@ var migrations embed.FS
 // migrate brings the schema up to date. Each step is a transaction, so a kill
 // leaves a store that the next start finishes.
 func (s *Store) migrate(ctx context.Context) error {
-	// First starts would otherwise race to make the same tables.
+	// Without the lock, processes that start together would race to create the same tables.
 	unlock, err := s.db.Lock(ctx, "migrate")
 	if err != nil {
 		return err
@@ -47,8 +47,8 @@ func (s *Store) migrate(ctx context.Context) error {
 	if current > known {
 		return fmt.Errorf("a newer Symphony wrote it (format %d; this one reads up to %d): upgrade Symphony", current, known)
 	}
-	// River's tables come first, so that our version vouches for both. A River
-	// upgrade that brings a migration needs one of ours beside it.
+	// River's tables are migrated first, so that our version number covers both. A River upgrade that brings
+	// a migration therefore needs a new migration of ours too.
 	rivers, err := rivermigrate.New(s.driver, &rivermigrate.Config{Logger: quiet, Schema: s.db.Schema()})
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func TestJobWhoseFetchWentUnansweredIsStillDone(t *testing.T) {
 func TestRestartBringsNoDeadWorkerBack(t *testing.T) {
 	ctx, server := t.Context(), dbtest.Start(t)
 	s := onServer(t.TempDir(), server.URL()+"&search_path=s").open(t)
-	must(s.Enlist(ctx, fleet.Offer{Slots: fleet.Load{Gates: 1}}))
+	must(s.RegisterWorker(ctx, fleet.Offer{Slots: fleet.Load{Gates: 1}}))
 	check(t, database.Exec(ctx, s.db, `UPDATE workers SET heartbeat = 0`))
 	server.Stop()
 	check(t, server.Resume())

@@ -16,14 +16,14 @@ import (
 )
 
 var (
-	// ErrOwned says that another process is working on the run.
+	// ErrOwned means that another process is working on the run.
 	ErrOwned = errors.New("another process is working on this run")
-	// ErrDeposed says that this process fell silent, and the run was taken from it.
+	// ErrDeposed means that this process missed its heartbeats, and another process has taken the run.
 	ErrDeposed = errors.New("this process was silent for too long, and no longer owns the run")
 )
 
-// ownerRow is a run's one owner. Its lock file shows its own machine at once
-// that it has died, and its heartbeat shows all that it has died or frozen.
+// ownerRow describes a run's owner. On the owner's machine, the lock file shows at once that the owner has
+// died. On every machine, a missing heartbeat shows that it has died or frozen.
 type ownerRow struct {
 	token     string
 	heartbeat int64
@@ -39,9 +39,9 @@ func (o ownerRow) abandoned() run.Abandoned {
 
 func (s *Store) lockPath(token string) string { return filepath.Join(s.dir, "owners", token) }
 
-// gone says that a run has an owner whose process is no more. Silence does not
-// show that on one machine, which may only have slept.
-func (s *Store) gone(owner ownerRow) bool {
+// ownerDied reports whether a run has an owner whose process has ended. If the store is not shared, a
+// missing heartbeat does not count, because the machine may only have been asleep.
+func (s *Store) ownerDied(owner ownerRow) bool {
 	if owner.token == "" {
 		return false
 	}
@@ -54,18 +54,18 @@ func (s *Store) gone(owner ownerRow) bool {
 	return free || errors.Is(err, os.ErrNotExist)
 }
 
-// Reap records the death of the run's owner, if it has died. Where nothing can
-// be written, as on a full disk, the run is only shown so.
+// Reap records the death of the run's owner, if the owner has died. If nothing can be written, as on a full
+// disk, this process still shows the run as abandoned.
 func (l *Log) Reap(ctx context.Context) error {
 	row, err := l.row(ctx, l.store.db)
 	if err != nil {
 		return err
 	}
-	return l.reapIfGone(ctx, row)
+	return l.reapIfDead(ctx, row)
 }
 
-func (l *Log) reapIfGone(ctx context.Context, row runRow) error {
-	if held := l.held.Load(); held != nil && held.Locked() || !l.store.gone(row.owner) {
+func (l *Log) reapIfDead(ctx context.Context, row runRow) error {
+	if held := l.held.Load(); held != nil && held.Locked() || !l.store.ownerDied(row.owner) {
 		return nil
 	}
 	if l.update(ctx, (*update).reap) != nil {
@@ -75,13 +75,14 @@ func (l *Log) reapIfGone(ctx context.Context, row runRow) error {
 }
 
 func (u *update) reap() error {
-	if held := u.held.Load(); held != nil && held.Locked() || !u.store.gone(u.owner) {
+	if held := u.held.Load(); held != nil && held.Locked() || !u.store.ownerDied(u.owner) {
 		return nil
 	}
 	return u.disown()
 }
 
-// disown frees the run. Its jobs stay in its state, for the next owner to enqueue.
+// disown leaves the run without an owner. The run's jobs stay in its state, and the next owner enqueues
+// them.
 func (u *update) disown() error {
 	if _, err := u.decide(u.owner.abandoned()); err != nil {
 		return err
@@ -112,7 +113,7 @@ func (l *Log) Own(ctx context.Context, inputs func(*run.State) []run.Input) (*Ow
 	}
 	err := l.update(ctx, func(u *update) (err error) {
 		if u.owner.token != "" {
-			if u.state.Live && !l.store.gone(u.owner) && !u.owner.silent {
+			if u.state.Live && !l.store.ownerDied(u.owner) && !u.owner.silent {
 				return ErrOwned
 			}
 			if err := u.disown(); err != nil {
@@ -136,7 +137,7 @@ func (l *Log) Own(ctx context.Context, inputs func(*run.State) []run.Input) (*Ow
 	return o, nil
 }
 
-// fenced is a transaction that only the run's present owner can make.
+// fenced runs do in a transaction, or returns [ErrDeposed] if the run has another owner now.
 func (o *Owner) fenced(ctx context.Context, do func(*update) error) error {
 	return o.update(ctx, func(u *update) error {
 		if u.owner.token != o.self.token {
@@ -146,7 +147,7 @@ func (o *Owner) fenced(ctx context.Context, do func(*update) error) error {
 	})
 }
 
-// Post is [Log.Post] for the owner. It returns [ErrDeposed] if the run has another.
+// Post is [Log.Post] for the owner. It returns [ErrDeposed] if the run has another owner now.
 func (o *Owner) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
 	err = o.fenced(ctx, func(u *update) (err error) {
 		decision, err = u.decide(in)
@@ -155,9 +156,9 @@ func (o *Owner) Post(ctx context.Context, in run.Input) (decision run.Decision, 
 	return decision, err
 }
 
-// Heartbeat shows that the owner is alive, until ctx ends or it is deposed.
+// Heartbeat records regularly that the owner is alive, until ctx ends or the owner is deposed.
 func (o *Owner) Heartbeat(ctx context.Context) error {
-	return every(ctx, database.Beat, func() error {
+	return every(ctx, database.HeartbeatEvery, func() error {
 		ours, err := database.First[bool](ctx, o.store.db, `UPDATE runs SET heartbeat = `+o.store.db.Now()+` WHERE id = $1 AND owner = $2 RETURNING TRUE`, o.ID, o.self.token)
 		if err == nil && !ours {
 			return ErrDeposed
@@ -180,7 +181,7 @@ func every(ctx context.Context, pause time.Duration, do func() error) error {
 	}
 }
 
-// Release gives the run up.
+// Release gives up ownership of the run. If the run is still live, it is recorded as abandoned.
 func (o *Owner) Release(ctx context.Context) error {
 	defer o.lock.Close()
 	if err := o.fenced(ctx, (*update).disown); !errors.Is(err, ErrDeposed) {

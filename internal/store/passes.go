@@ -12,12 +12,12 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// Pass is the record of gates that passed. All runs of a store share them.
+// Pass records that gates passed. All runs of a store share its passes.
 type Pass struct {
 	Coverage *float64
 	// Tests names the tests that ran.
 	Tests []string
-	// LeftOutputs says that the gate left files that a later gate may use.
+	// LeftOutputs is set if the gate left files that a later gate may use.
 	LeftOutputs bool
 }
 

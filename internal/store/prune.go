@@ -15,13 +15,13 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// ErrUncollected says that a run's files hold what agents have finished, and its log does not yet.
+// ErrUncollected means that a run's files hold finished work of agents that its log does not record yet.
 var ErrUncollected = errors.New("its files hold work that is not yet in its log")
 
-// prunedKey begins the cursor by which other machines know that a run is gone for good.
+// prunedKey is the prefix of the cursor that tells other machines that a run has been pruned.
 const prunedKey = "pruned "
 
-// Remove forgets a run that is not at work: its events, and its files.
+// Remove deletes a run's events, summary and files. It returns [ErrOwned] if the run has an owner.
 func (l *Log) Remove(ctx context.Context) error {
 	return l.update(ctx, func(u *update) error {
 		return u.prune(string(l.Files()), `INSERT INTO cursors (key, value) VALUES ('`+prunedKey+`' || $1, 'yes') ON CONFLICT DO NOTHING`,
@@ -29,7 +29,8 @@ func (l *Log) Remove(ctx context.Context) error {
 	})
 }
 
-// RemoveTranscripts forgets what the agents and gates of a run that is not at work said, and were told.
+// RemoveTranscripts deletes the transcripts and prompts of a run's jobs. It returns [ErrOwned] if the run
+// has an owner.
 func (l *Log) RemoveTranscripts(ctx context.Context) error {
 	return l.update(ctx, func(u *update) error {
 		if u.owner.token == "" && len(u.state.Jobs) > 0 {
@@ -48,7 +49,7 @@ func (u *update) prune(folder string, statements ...string) error {
 			return err
 		}
 	}
-	// While the run is locked, and so before any new one can take its id.
+	// The folder is removed while the run is locked, so no new run can have taken the id yet.
 	return os.RemoveAll(folder)
 }
 
@@ -75,8 +76,8 @@ func (l *Log) discardStaleFiles(ctx context.Context) {
 	})
 }
 
-// Tidy forgets the gate passes and the silent workers from before a time, and
-// gives the room of all that was removed back to the disk.
+// Tidy deletes the gate passes and the silent workers from before a time, and returns the database's free
+// space to the disk.
 func (s *Store) Tidy(ctx context.Context, before time.Time) error {
 	err := errors.Join(
 		database.Exec(ctx, s.db, `DELETE FROM passes WHERE time < $1`, before.UnixMilli()),
@@ -86,13 +87,13 @@ func (s *Store) Tidy(ctx context.Context, before time.Time) error {
 		return err
 	}
 	if live, err := database.First[bool](ctx, s.db, `SELECT TRUE FROM runs WHERE owner != '' LIMIT 1`); live || err != nil {
-		return err // It would hold them up. The room is used again in any case.
+		return err // VACUUM would block the live runs. SQLite reuses the free space in any case.
 	}
 	return s.explain(database.Exec(ctx, s.db, `VACUUM`))
 }
 
-// Strays lists the runs that have files on this machine, and that another machine has pruned.
-// That the database lacks a run is not enough: it may be another database, or an older backup.
+// Strays lists the runs that have files on this machine, and that another machine has pruned. A run that is
+// only missing from the database is not listed, because this may be another database or an older backup.
 func (s *Store) Strays(ctx context.Context) (strays []run.ID, err error) {
 	folders, err := os.ReadDir(filepath.Join(s.dir, "runs"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -103,7 +104,7 @@ func (s *Store) Strays(ctx context.Context) (strays []run.ID, err error) {
 		var pruned string
 		id := run.ID(folders[i].Name())
 		pruned, err = s.Cursor(ctx, prunedKey+string(id))
-		// A new run of that id has its attachments before it has its log.
+		// A recent folder may belong to a new run with that id, whose attachments are written before its log.
 		if info, gone := folders[i].Info(); gone == nil && pruned != "" && time.Since(info.ModTime()) > time.Hour && !slices.Contains(known, id) {
 			strays = append(strays, id)
 		}

@@ -1,5 +1,5 @@
-// Package store keeps the logs of runs, and the jobs that they order: in a SQLite
-// file that several processes may share, or in PostgreSQL for several machines.
+// Package store keeps the logs of runs, their summaries, and the jobs that they order. It uses a SQLite file
+// that several processes may share, or PostgreSQL for several machines.
 package store
 
 import (
@@ -18,15 +18,15 @@ import (
 
 const fileName = "symphony.db"
 
-// Store is the record of a repository's runs.
+// Store holds a repository's runs. It is safe for concurrent use.
 type Store struct {
 	// dir holds this machine's files, and the database too unless that is shared.
 	dir    string
 	db     *database.DB
 	driver *driver
-	jobs   *river.Client[*sql.Tx] // inserts, and never works
+	jobs   *river.Client[*sql.Tx] // only inserts jobs
 
-	// Mask, if set, hides secrets in what people post.
+	// Mask, if set, hides secrets in the inputs of [Log.Post].
 	Mask func(string) string
 
 	cache    *runCache
@@ -37,7 +37,7 @@ type Store struct {
 	bus
 }
 
-// Exists says that dir holds a store.
+// Exists reports whether dir holds a store.
 func Exists(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, fileName))
 	return err == nil
@@ -54,7 +54,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	return s, nil
 }
 
-// Connect opens a store that machines share. This one keeps its own files in dir.
+// Connect opens a store that machines share. This machine keeps its own files in dir.
 func Connect(ctx context.Context, dir string, address database.Address) (*Store, error) {
 	s := &Store{dir: dir}
 	if err := s.open(ctx, func() (*database.DB, error) { return database.Connect(ctx, address) }); err != nil {
@@ -87,10 +87,11 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// Shared says that other machines use the store too.
+// Shared reports whether other machines use the store too.
 func (s *Store) Shared() bool { return s.db.Shared() }
 
-// Server returns the database of a shared store, for others to keep tables in, or else nil.
+// Server returns the database of a shared store, so that other packages can keep tables in it. It returns
+// nil if the store is not shared.
 func (s *Store) Server() *database.DB {
 	if !s.Shared() {
 		return nil

@@ -126,7 +126,7 @@ func (s *Store) readRun(ctx context.Context, row runRow, polled bool, read func(
 		log = s.Log(row.id)
 	}
 	err := recovering(row.id, func() error {
-		if err := log.reapIfGone(ctx, row); err != nil {
+		if err := log.reapIfDead(ctx, row); err != nil {
 			return err
 		}
 		return log.viewAt(ctx, row, func(state *run.State) {

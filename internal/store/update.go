@@ -11,8 +11,8 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// Post decides on an input from outside the run's owner, such as a person's
-// answer, and stores the events and jobs that follow in one transaction.
+// Post passes an input from outside the run's owner, such as a person's answer, to the rules. It stores the
+// resulting events and jobs in one transaction.
 func (l *Log) Post(ctx context.Context, in run.Input) (decision run.Decision, err error) {
 	if l.store.Mask != nil {
 		in = run.MapText(in, l.store.Mask)
@@ -30,10 +30,10 @@ func (l *Log) Post(ctx context.Context, in run.Input) (decision run.Decision, er
 // update is a transaction on one log.
 type update struct {
 	*Log
-	ctx   context.Context
-	tx    database.Tx
-	news  *news
-	owner ownerRow
+	ctx          context.Context
+	tx           database.Tx
+	notification *notification
+	owner        ownerRow
 }
 
 // update runs do in a transaction, with the state up to date. If do adds events, the
@@ -49,7 +49,7 @@ func (l *Log) update(ctx context.Context, do func(*update) error) error {
 	}
 	defer discardIfDirty()
 	// An outcome must be stored even if the job that produced it was stopped.
-	err := l.store.transact(context.WithoutCancel(ctx), string(l.ID), func(ctx context.Context, tx database.Tx, n *news) error {
+	err := l.store.transact(context.WithoutCancel(ctx), string(l.ID), func(ctx context.Context, tx database.Tx, n *notification) error {
 		discardIfDirty()
 		row, err := l.row(ctx, tx)
 		if err != nil {
@@ -58,7 +58,7 @@ func (l *Log) update(ctx context.Context, do func(*update) error) error {
 			return noSuchRun(l.ID)
 		}
 		dirty = true // in case of a panic
-		u := &update{Log: l, ctx: ctx, tx: tx, news: n, owner: row.owner}
+		u := &update{Log: l, ctx: ctx, tx: tx, notification: n, owner: row.owner}
 		if err = l.catchUp(ctx, tx, row); err == nil {
 			err = do(u)
 		}
@@ -88,7 +88,7 @@ func (u *update) decide(in run.Input) (run.Decision, error) {
 		return decision, err
 	}
 	for _, e := range decision.Events {
-		u.news.Grown = u.ID
+		u.notification.Grown = u.ID
 		data, err := json.Marshal(e)
 		if err == nil {
 			err = u.exec(`INSERT INTO events (run, seq, event) VALUES ($1, $2, $3)`, u.ID, e.Seq, string(data))

@@ -19,7 +19,7 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// workersKey is held by whoever changes who has which job, so that no slot is given twice.
+// workersKey is the lock for every change to the assignments of jobs, so that no slot is given twice.
 const workersKey = "all workers"
 
 // Machine names the owner's machine. It is empty unless the store is shared.
@@ -30,15 +30,15 @@ func (o *Owner) Machine() (string, error) {
 	return o.store.machine()
 }
 
-// machine names this machine's folder. It stays the same for as long as that
-// does, so it tells a process whose journals and workspaces are on its own disk.
+// machine returns a name for this machine's store folder, which stays the same while the folder exists. A
+// process uses the name to recognise the jobs whose journals and workspaces are on its own disk.
 func (s *Store) machine() (string, error) {
 	path := filepath.Join(s.dir, "machine")
-	if err := os.Symlink(strings.ToLower(rand.Text()[:6]), path); err != nil && !errors.Is(err, os.ErrExist) { // A link is made whole or not at all.
+	if err := os.Symlink(strings.ToLower(rand.Text()[:6]), path); err != nil && !errors.Is(err, os.ErrExist) { // Creating a link is atomic.
 		return "", err
 	}
 	mark, err := os.Readlink(path)
-	host, _ := os.Hostname() // The mark will do without.
+	host, _ := os.Hostname() // The mark alone is unique.
 	return host + "-" + mark, err
 }
 
@@ -64,19 +64,21 @@ type Worker struct {
 	lock  *flock.Flock
 }
 
-// workerQueue names a worker's River queue, which allows few characters.
+// workerQueue names a worker's River queue. The name is a hash, because River allows few characters.
 func workerQueue(name string) string { return fmt.Sprintf("worker-%.12x", sha256.Sum256([]byte(name))) }
 
-// Enlist makes this process a worker. It takes the name of the last one that ran
-// here, if that has ended, and with it any jobs that have not yet been moved.
-func (s *Store) Enlist(ctx context.Context, offer fleet.Offer) (*Worker, error) {
+// RegisterWorker makes this process a worker. If an earlier worker on this machine has ended, the new worker
+// takes its name, and its jobs that have not been moved yet.
+func (s *Store) RegisterWorker(ctx context.Context, offer fleet.Offer) (*Worker, error) {
 	w, err := s.takeName()
 	if err != nil {
 		return nil, err
 	}
 	offered, err := json.Marshal(offer)
 	if err == nil {
-		err = s.transact(ctx, workersKey, func(ctx context.Context, tx database.Tx, n *news) error { return w.enlist(ctx, tx, n, string(offered)) })
+		err = s.transact(ctx, workersKey, func(ctx context.Context, tx database.Tx, n *notification) error {
+			return w.register(ctx, tx, n, string(offered))
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.lock.Close())
@@ -96,7 +98,7 @@ func (s *Store) takeName() (*Worker, error) {
 	return nil, err
 }
 
-func (w *Worker) enlist(ctx context.Context, tx database.Tx, n *news, offer string) error {
+func (w *Worker) register(ctx context.Context, tx database.Tx, n *notification, offer string) error {
 	n.Vacancy = true
 	err := database.Exec(ctx, tx, `INSERT INTO workers (name, offer, draining, heartbeat) VALUES ($1, $2, FALSE, `+w.store.db.Now()+`)
 		ON CONFLICT (name) DO UPDATE SET offer = excluded.offer, draining = FALSE, heartbeat = excluded.heartbeat`, w.Name, offer)
@@ -129,9 +131,9 @@ func (w *Worker) Work(ctx context.Context, do func(*Assignment)) error {
 	})
 }
 
-// Heartbeat shows that the worker is alive, until ctx ends.
+// Heartbeat records regularly that the worker is alive, until ctx ends.
 func (w *Worker) Heartbeat(ctx context.Context) error {
-	return every(ctx, database.Beat, func() error {
+	return every(ctx, database.HeartbeatEvery, func() error {
 		known, err := database.First[bool](ctx, w.store.db, `UPDATE workers SET heartbeat = `+w.store.db.Now()+` WHERE name = $1 RETURNING TRUE`, w.Name)
 		if err == nil && !known {
 			return errors.New("this worker was silent for so long that it has been pruned: start it again")
@@ -140,10 +142,10 @@ func (w *Worker) Heartbeat(ctx context.Context) error {
 	})
 }
 
-// Drain stops jobs from being assigned, and returns once all that were have ended.
+// Drain stops new jobs from being assigned to the worker, and returns once all its jobs have ended.
 func (w *Worker) Drain(ctx context.Context) error {
-	err := w.store.transact(ctx, workersKey, func(ctx context.Context, tx database.Tx, n *news) error {
-		n.Vacancy = true // Those who wait for it must think again.
+	err := w.store.transact(ctx, workersKey, func(ctx context.Context, tx database.Tx, n *notification) error {
+		n.Vacancy = true // Owners that wait for this worker must choose again.
 		return database.Exec(ctx, tx, `UPDATE workers SET draining = TRUE WHERE name = $1`, w.Name)
 	})
 	for busy := true; busy && err == nil; {
@@ -155,12 +157,12 @@ func (w *Worker) Drain(ctx context.Context) error {
 	return err
 }
 
-// Leave withdraws the worker. Any job that it still has is moved at once.
+// Leave removes the worker from the store. Any job that it still has is moved at once.
 func (w *Worker) Leave(ctx context.Context) error {
 	defer w.lock.Close()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second) // Its silence will do as well.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second) // If this fails, the missing heartbeat has the same effect.
 	defer cancel()
-	return w.store.transact(ctx, workersKey, func(ctx context.Context, tx database.Tx, _ *news) error {
+	return w.store.transact(ctx, workersKey, func(ctx context.Context, tx database.Tx, _ *notification) error {
 		if err := emptyQueue(ctx, tx, workerQueue(w.Name)); err != nil {
 			return err
 		}

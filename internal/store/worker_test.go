@@ -45,10 +45,10 @@ func TestWorkerGetsNoMoreJobsThanItHasSlots(t *testing.T) {
 		ctx, s := t.Context(), store.open(t)
 		first, job := attemptOf(t, s, "first")
 		second, _ := attemptOf(t, s, "second")
-		if err := first.Assign(ctx, job, developer); !errors.Is(err, ErrUnoffered) {
+		if err := first.Assign(ctx, job, developer); !errors.Is(err, ErrNoSuitableWorker) {
 			t.Fatalf("with no worker: %v", err)
 		}
-		w := must(store.open(t).Enlist(ctx, oneAgent))
+		w := must(store.open(t).RegisterWorker(ctx, oneAgent))
 		check(t, first.Assign(ctx, job, developer))
 		brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 		defer cancel()
@@ -74,7 +74,7 @@ func TestJobOfAWorkerThatIsGoneEndsAndItsResultIsRefused(t *testing.T) {
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
 				owner, job := attemptOf(t, store.open(t), "r")
-				w := must(store.open(t).Enlist(ctx, oneAgent))
+				w := must(store.open(t).RegisterWorker(ctx, oneAgent))
 				check(t, owner.Assign(ctx, job, developer))
 				a := next(t, w)
 				must(a.Post(ctx, run.JobTaken{Job: job, Worker: w.Name}))
@@ -98,14 +98,14 @@ func TestWorkerThatStartsAgainHasItsJobsBack(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx := t.Context()
 		owner, job := attemptOf(t, store.open(t), "r")
-		w := must(store.open(t).Enlist(ctx, oneAgent))
+		w := must(store.open(t).RegisterWorker(ctx, oneAgent))
 		check(t, owner.Assign(ctx, job, developer))
 		next(t, w)
-		if beside := must(store.open(t).Enlist(ctx, fleet.Offer{})); beside.Name == w.Name {
+		if beside := must(store.open(t).RegisterWorker(ctx, fleet.Offer{})); beside.Name == w.Name {
 			t.Fatalf("two live workers are called %s", w.Name)
 		}
 		w.lock.Close()
-		if a := next(t, must(store.open(t).Enlist(ctx, oneAgent))); a.Job != job || a.Worker != w.Name {
+		if a := next(t, must(store.open(t).RegisterWorker(ctx, oneAgent))); a.Job != job || a.Worker != w.Name {
 			t.Errorf("%s got job %d", a.Worker, a.Job)
 		}
 	})
@@ -115,7 +115,7 @@ func TestJobThatMustRunAgainGoesWhereItsFilesAre(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx := t.Context()
 		owner, job := attemptOf(t, store.open(t), "r")
-		w := must(store.open(t).Enlist(ctx, oneAgent))
+		w := must(store.open(t).RegisterWorker(ctx, oneAgent))
 		check(t, owner.Assign(ctx, job, developer))
 		stall := func() {
 			a := next(t, w)
@@ -124,12 +124,12 @@ func TestJobThatMustRunAgainGoesWhereItsFilesAre(t *testing.T) {
 			must(owner.Post(ctx, run.Answer{Verb: run.Retry}))
 		}
 		stall()
-		if !must(owner.Elsewhere(ctx, job, "here")) {
+		if !must(owner.TakenElsewhere(ctx, job, "here")) {
 			t.Fatal("the owner would do it itself")
 		}
 		stall()
 		check(t, w.Leave(ctx))
-		if !must(owner.Elsewhere(ctx, job, "here")) || !slices.Contains(types(t, owner.Log), "job.lost") {
+		if !must(owner.TakenElsewhere(ctx, job, "here")) || !slices.Contains(types(t, owner.Log), "job.lost") {
 			t.Errorf("the log is %v", types(t, owner.Log))
 		}
 	})
@@ -139,13 +139,13 @@ func TestDrainingWorkerFinishesItsJobsAndTakesNoMore(t *testing.T) {
 	onBoth(t, func(t *testing.T, store opener) {
 		ctx, s := t.Context(), store.open(t)
 		owner, job := attemptOf(t, s, "first")
-		w := must(store.open(t).Enlist(ctx, oneAgent))
+		w := must(store.open(t).RegisterWorker(ctx, oneAgent))
 		check(t, owner.Assign(ctx, job, developer))
 		drained := make(chan error, 1)
 		go func() { drained <- w.Drain(ctx) }()
 
 		other, _ := attemptOf(t, s, "second")
-		if err := other.Assign(ctx, job, developer); !errors.Is(err, ErrUnoffered) || len(drained) > 0 {
+		if err := other.Assign(ctx, job, developer); !errors.Is(err, ErrNoSuitableWorker) || len(drained) > 0 {
 			t.Fatalf("got %v, and drained: %t", err, len(drained) > 0)
 		}
 		must(next(t, w).Post(ctx, run.JobDropped{Job: job}))

@@ -8,7 +8,7 @@ import (
 
 var verdictTones = map[doctor.Verdict]tone{doctor.OK: good, doctor.Warning: attention, doctor.Failed: bad}
 
-// Finding prints the result of one of the doctor's checks.
+// Finding prints one result of `symphony doctor`.
 func (s *Screen) Finding(f doctor.Finding) {
 	s.field(verdictTones[f.Verdict], string(f.Verdict), pad(f.Subject, labelWidth)+strings.ReplaceAll(f.Text, "\n", "\n"+pad("", labelWidth)))
 }

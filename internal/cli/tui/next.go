@@ -40,7 +40,7 @@ func (s *Screen) NextSteps(status report.Status) {
 	}
 }
 
-// Publishing says how the branch can become a pull request, or why it cannot.
+// Publishing prints how the branch can become a pull request, or why it cannot.
 func (s *Screen) Publishing(status report.Status, remotes []string) {
 	switch {
 	case status.Head == status.Base:

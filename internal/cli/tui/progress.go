@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Heading says what is about to run, and from where.
+// Heading prints a run's goal, base, set-up and gates before it starts or resumes.
 func (s *Screen) Heading(created run.Created, chain gatespec.Toolchain, resumed bool) {
 	verb := "run"
 	if resumed {
@@ -50,7 +50,7 @@ func (s *Screen) Progress(e run.Event) {
 	s.print(append(lines, s.quote(d.Evidence, evidenceLines, 22)...)...)
 }
 
-// quote returns the end of some evidence, set off from our own words.
+// quote returns the last lines of some evidence, indented and marked as a quotation.
 func (s *Screen) quote(text string, most, indent int) []string {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil

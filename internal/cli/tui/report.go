@@ -14,7 +14,7 @@ import (
 
 // Report shows where a run's time and tokens went.
 func (s *Screen) Report(r report.Report) {
-	stage := stageOf(report.Status{State: r.State, Live: r.Live})
+	stage := describeState(report.Status{State: r.State, Live: r.Live})
 	s.print(s.paint(toneOf(r.State).Bold(), fmt.Sprintf("Run %s: %s", r.ID, stage)))
 	took := report.FormatSeconds(r.Took.Seconds())
 	if r.Stopped.Seconds() >= 1 {
@@ -80,7 +80,7 @@ type shareRow struct {
 	report.Share
 }
 
-// shares has a column for each activity that took anybody a time that would show.
+// shares prints a table with a column for each activity that took any row at least 0.05 s.
 func (s *Screen) shares(heading string, shares []shareRow) {
 	if len(shares) == 0 {
 		return
@@ -147,7 +147,7 @@ func (s *Screen) Digest(d report.Digest) {
 	}
 }
 
-// Entries lists what is remembered, each under the id that forgets it.
+// Entries lists memory entries, each with the id that `symphony memory forget` takes.
 func (s *Screen) Entries(entries []memory.Entry, ifNone string) {
 	if len(entries) == 0 {
 		s.print(ifNone)
@@ -158,7 +158,7 @@ func (s *Screen) Entries(entries []memory.Entry, ifNone string) {
 	}
 }
 
-// Forgotten says which entries were removed.
+// Forgotten prints which memory entries were removed.
 func (s *Screen) Forgotten(entries []memory.Entry) {
 	if len(entries) == 0 {
 		s.print("That was forgotten already.")

@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/report"
 )
 
-// Screen is somewhere to print. Its methods may be called at the same time.
+// Screen prints to a terminal, a pipe or a file. It is safe for concurrent use.
 type Screen struct {
 	out              *os.File
 	environ          []string
@@ -40,11 +40,11 @@ func (s *Screen) print(lines ...string) {
 		out = s.held
 	}
 	for _, line := range lines {
-		_, _ = io.WriteString(out, line+"\n") // A run outlives its audience.
+		_, _ = io.WriteString(out, line+"\n") // A run goes on even if nobody reads its output.
 	}
 }
 
-// hold keeps back all that is printed, until release is called.
+// hold buffers everything that is printed, until release is called.
 func (s *Screen) hold() (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -73,7 +73,7 @@ var styles = map[report.Tone]tone{
 	report.Plain: plain, report.Faint: faint, report.Busy: busy, report.Good: good, report.Attention: attention, report.Bad: bad,
 }
 
-// paint is the one way from text to the screen, so that all text is made inert.
+// paint returns text in a style, after [report.Inert] has made it safe for a terminal.
 func (s *Screen) paint(t tone, text string) string {
 	if text = report.Inert(text); s.colour && len(t) > 0 {
 		return t.Styled(text)

@@ -14,7 +14,7 @@ import (
 
 func toneOf[T run.Phase | run.Status](state T) tone { return styles[report.ToneOf(state)] }
 
-// cost never shows what is unknown as zero.
+// cost formats an account. It never shows an unknown cost as zero.
 func cost(a run.Account) string {
 	if a.Tokens == 0 && a.USD == 0 && a.Unmetered > 0 {
 		return "unmetered"
@@ -34,7 +34,7 @@ func cost(a run.Account) string {
 }
 
 // describeState returns a run's state with its workflow stage, or with the fact that its process has died.
-func stageOf(status report.Status) string {
+func describeState(status report.Status) string {
 	if status.Abandoned() {
 		return string(status.State) + ", but its process has died"
 	}
@@ -52,7 +52,7 @@ func (s *Screen) Runs(runs []report.Summary) {
 	}
 	var rows [][]string
 	for _, r := range runs {
-		state := stageOf(report.Status{State: r.State, Stage: r.Stage, Live: r.Live})
+		state := describeState(report.Status{State: r.State, Stage: r.Stage, Live: r.Live})
 		progress, about := fmt.Sprintf("%d/%d", r.AllTasks[run.Done], r.TaskCount()), report.OneLine(r.Goal, 50)
 		if r.State == report.Unreadable {
 			progress, about = "", report.OneLine(r.Error, 200)
@@ -73,9 +73,9 @@ func tasksIn(status report.Status, phase run.Phase) (ids []string) {
 	return ids
 }
 
-// Summary says what landed, what did not and why, and what it took.
+// Summary prints what landed, what did not and why, and the run's time and cost.
 func (s *Screen) Summary(status report.Status) {
-	headline := fmt.Sprintf("Run %s: %s", status.ID, stageOf(status))
+	headline := fmt.Sprintf("Run %s: %s", status.ID, describeState(status))
 	if degraded := tasksIn(status, run.Degraded); len(degraded) > 0 {
 		headline += ", with degraded tasks (" + english.List(degraded) + ")"
 	}

@@ -13,15 +13,15 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// draw returns the whole picture. Colour only repeats what its words and marks say.
+// draw returns the whole screen. Colour adds nothing that the words and marks do not show.
 func (v *view) draw() string {
 	if v.width == 0 || v.height == 0 {
 		return ""
 	}
 	rows := v.rows()
 	lines := slices.Concat(v.header(), v.list(rows), []string{v.queue(), v.paneTitle()}, v.paneLines())
-	// On a tiny terminal, the keys are the last to go.
-	lines = append(lines[:min(len(lines), max(v.height-2, 0))], v.news(rows), v.keys())
+	// On a tiny terminal, the line of keys is kept longest.
+	lines = append(lines[:min(len(lines), max(v.height-2, 0))], v.statusLine(rows), v.keys())
 	lines = lines[len(lines)-v.height:]
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, v.width, "…")
@@ -29,8 +29,8 @@ func (v *view) draw() string {
 	return strings.Join(lines, "\n")
 }
 
-// room is the number of lines that the list and the pane share, once their
-// headings, the header, the queue, the news and the keys have theirs.
+// room returns the number of lines that the list and the pane share. It leaves out their headings, the
+// header, the queue, the status line and the keys.
 func (v *view) room() int { return v.height - 7 }
 
 func (v *view) listRoom() int { return max(v.room()/2, 1) }
@@ -46,7 +46,7 @@ func (v *view) header() []string {
 		spend += fmt.Sprintf(" · %.0f%% of budget", 100*budgetUsed(v.Status))
 	}
 	return []string{
-		v.paint(strong, string(v.ID)) + "  " + v.paint(toneOf(v.State), stageOf(v.Status)) + "  " + report.OneLine(v.Goal, v.width),
+		v.paint(strong, string(v.ID)) + "  " + v.paint(toneOf(v.State), describeState(v.Status)) + "  " + report.OneLine(v.Goal, v.width),
 		v.paint(good, strings.Repeat("█", filled)) + v.paint(faint, strings.Repeat("░", barWidth-filled)) +
 			fmt.Sprintf(" %d/%d · %s · %s", finished, len(v.Tasks), report.FormatSeconds(v.Seconds), spend),
 	}
@@ -101,7 +101,7 @@ func (v *view) cells(r row) []string {
 	}
 }
 
-// tokens never shows what is unknown as zero.
+// tokens formats a count of tokens. Zero may mean unknown, so it is shown as a dash.
 func tokens(n int64) string {
 	switch {
 	case n == 0:
@@ -139,8 +139,8 @@ func (v *view) paneLines() []string {
 	return lines
 }
 
-// paneTail returns the pane's last n lines: the transcript, and below it what is
-// asked. It wraps no more than it must, since a transcript is long.
+// paneTail returns the pane's last n lines: the transcript, and then any questions. It wraps only those
+// lines, because a transcript is long.
 func (v *view) paneTail(n int) []string {
 	var text []line
 	if v.pane.of == v.selected {
@@ -169,8 +169,8 @@ func (v *view) paneTail(n int) []string {
 	return tail
 }
 
-// news is the one line that says what to do next.
-func (v *view) news(rows []row) string {
+// statusLine returns the prompt, the result of the last key, or what to do next.
+func (v *view) statusLine(rows []row) string {
 	var waiting []string
 	for _, r := range rows {
 		if len(r.questions) > 0 {

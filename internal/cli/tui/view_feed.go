@@ -15,17 +15,17 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// What the pane keeps, so that a look costs the same however long the run is.
+// The pane's limits, which keep the cost of a refresh independent of the run's length.
 const (
 	paneBytes  = 64 << 10
 	paneEvents = 500
 )
 
-// sight is one look at a run.
-type sight struct {
+// snapshot is what the view shows of a run at one moment.
+type snapshot struct {
 	report.Status
 	pane pane
-	// plan is in YAML, and set only while it waits for approval.
+	// plan is the run's plan in YAML. It is set only while the plan waits for approval.
 	plan string
 }
 
@@ -35,13 +35,13 @@ type pane struct {
 	lines []line
 }
 
-// line is text that is yet to be made inert.
+// line is text that has not been through [report.Inert] yet.
 type line struct {
 	tone tone
 	text string
 }
 
-// feed reads a run for the view, one look at a time.
+// feed reads snapshots of a run for the view. Each read takes only the new events.
 type feed struct {
 	log      *store.Log
 	seen     int64
@@ -54,14 +54,14 @@ type job struct {
 	title string
 }
 
-func (f *feed) look(ctx context.Context, task plan.ID) (s sight, err error) {
+func (f *feed) read(ctx context.Context, task plan.ID) (s snapshot, err error) {
 	for e, err := range f.log.Events(ctx, f.seen, false) {
 		if err != nil {
 			return s, err
 		}
 		f.take(e)
 	}
-	// The run's pane has, below its progress, the planner or the final review at work.
+	// Below its progress, the run's pane shows the transcripts of the run's own jobs that are still running.
 	jobs := f.jobs[task]
 	err = f.log.View(ctx, func(state *run.State) {
 		s.Status = report.StatusOf(state, time.Now())
@@ -107,7 +107,7 @@ func (f *feed) transcripts(ctx context.Context, jobs []job) (lines []line) {
 	return lines
 }
 
-// tail is empty for a job that has printed nothing yet.
+// tail returns the last limit bytes of a job's transcript, or "" if the job has printed nothing yet.
 func (f *feed) tail(ctx context.Context, job run.JobID, limit int) string {
 	file, err := f.log.Open(ctx, f.log.Files().Transcript(job))
 	if err != nil {

@@ -78,7 +78,7 @@ func (v *view) act(key string) tea.Cmd {
 	return nil
 }
 
-// answer takes one key to let work go on, and asks first before any is thrown out.
+// answer sends approve and retry at once. For an answer that discards work, it first asks for a reason.
 func (v *view) answer(r row, verb run.Verb) tea.Cmd {
 	submit := func(note string) tea.Cmd {
 		return v.send(run.Answer{Verb: verb, Task: r.ID, Note: note}, fmt.Sprintf("%s: answered %s", r.name(), verb))
@@ -106,7 +106,7 @@ type prompt struct {
 	choices     map[string]tea.Cmd
 }
 
-// write adds to the text, if any is being asked for.
+// write appends to the prompt's text. It does nothing unless a prompt asks for text.
 func (p *prompt) write(text string) {
 	if p != nil && p.submit != nil {
 		p.text += report.Inert(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))

@@ -19,8 +19,8 @@ type urgency int
 
 const (
 	needsPerson urgency = iota
-	atWork
-	onItsWay
+	working
+	underWay
 	overview
 	notStarted
 	over
@@ -35,9 +35,9 @@ func (r row) urgency() urgency {
 	}
 	switch r.State {
 	case run.Working:
-		return atWork
+		return working
 	case run.InReview, run.Queued, run.Failed:
-		return onItsWay
+		return underWay
 	case run.Pending, report.Waiting, run.Ready:
 		return notStarted
 	default:
@@ -61,10 +61,11 @@ func (r row) verbs() (verbs []run.Verb) {
 	return verbs
 }
 
-// unfinished says that the row is a task that can still be told something, or cancelled.
+// unfinished reports whether the row is a task that can still get mail or be cancelled.
 func (r row) unfinished() bool { return r.ID != theRun && r.urgency() != over && r.State != run.Failed }
 
-// rows returns the run and then its tasks: in the plan's order if they all fit, and else the urgent first.
+// rows returns the run and then its tasks. The tasks are in the plan's order if they all fit on the screen,
+// and otherwise the most urgent come first.
 func (v *view) rows() []row {
 	rows := []row{{questions: v.Questions, TaskStatus: report.TaskStatus{
 		State: run.Phase(v.State), Reason: v.Reason, Seconds: v.Seconds, Account: v.Account,

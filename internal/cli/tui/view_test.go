@@ -35,9 +35,9 @@ var (
 
 func letter(r rune) tea.KeyPressMsg { return tea.KeyPressMsg{Code: r, Text: string(r)} }
 
-func anySight(t *rapid.T, of plan.ID) sight {
+func anySnapshot(t *rapid.T, of plan.ID) snapshot {
 	text := func() string { return hostile.Draw(t, "text") }
-	s := sight{
+	s := snapshot{
 		Status: report.Status{ID: "r", State: run.RunExecuting, Goal: text(), Reason: text(), Stage: text()},
 		pane:   pane{of: of, lines: []line{{plain, text()}, {plain, text()}}},
 	}
@@ -57,10 +57,10 @@ func anySight(t *rapid.T, of plan.ID) sight {
 func TestViewFitsAnyTerminalAndIsInert(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		v := &view{Screen: &Screen{}}
-		v.see(anySight(t, theRun))
+		v.show(anySnapshot(t, theRun))
 		for range 4 {
 			size := tea.WindowSizeMsg{Width: rapid.IntRange(1, 120).Draw(t, "width"), Height: rapid.IntRange(1, 40).Draw(t, "height")}
-			for _, msg := range []tea.Msg{size, anySight(t, v.selected), anyKey.Draw(t, "key"), tea.PasteMsg{Content: hostile.Draw(t, "paste")}} {
+			for _, msg := range []tea.Msg{size, anySnapshot(t, v.selected), anyKey.Draw(t, "key"), tea.PasteMsg{Content: hostile.Draw(t, "paste")}} {
 				v.Update(msg)
 			}
 			lines := strings.Split(v.draw(), "\n")
@@ -77,14 +77,14 @@ func TestViewFitsAnyTerminalAndIsInert(t *testing.T) {
 }
 
 func TestViewOfManyTasksShowsTheUrgentFirst(t *testing.T) {
-	var s sight
+	var s snapshot
 	for i := range 1000 {
 		s.Tasks = append(s.Tasks, report.TaskStatus{ID: plan.ID(fmt.Sprint("t", i)), State: run.Done})
 	}
 	s.Tasks[700].State = run.Working
 	s.Tasks[900].State, s.Tasks[900].Question = report.Escalated, &run.Question{Text: "which one?"}
 	v := &view{Screen: &Screen{}, width: 80, height: 24}
-	v.see(s)
+	v.show(s)
 	for _, want := range []string{">!  t900", "t700", "1-8 of 1001", "998/1000", "needs you: which one?"} {
 		if !strings.Contains(v.draw(), want) {
 			t.Errorf("no %q in:\n%s", want, v.draw())
@@ -103,9 +103,9 @@ func TestKeyAnswersOnlyTheQuestionOnShow(t *testing.T) {
 			cmd()
 		}
 	}
-	v.see(sight{Status: report.Status{Tasks: []report.TaskStatus{asking("one"), asking("two")}}})
+	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{asking("one"), asking("two")}}})
 	approve()
-	v.see(sight{Status: report.Status{Tasks: []report.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
+	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
 	approve()
 	v.choose(theRun) // An answer without a task would go to every task that waits.
 	approve()

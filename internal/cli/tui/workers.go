@@ -8,7 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/run/fleet"
 )
 
-// DescribeOffer says what a worker takes on.
+// DescribeOffer describes a worker's slots, roles and labels.
 func DescribeOffer(o fleet.Offer) string {
 	text := fmt.Sprintf("%s and %s at once", english.Count(o.Slots.Agents, "agent"), english.Count(o.Slots.Gates, "gate job"))
 	if len(o.Roles) > 0 {

@@ -65,7 +65,7 @@ func (d Dispatcher) Delegate(ctx context.Context, job run.Job, notice func(strin
 		return false, nil
 	}
 	uncancelled := context.WithoutCancel(ctx) // Only the wait for a worker is interrupted.
-	if elsewhere, err := d.Owner.Elsewhere(uncancelled, job.ID, d.Machine); elsewhere || err != nil {
+	if elsewhere, err := d.Owner.TakenElsewhere(uncancelled, job.ID, d.Machine); elsewhere || err != nil {
 		return elsewhere, err
 	}
 	if takenHere := job.Worker != ""; takenHere || d.Exchange == nil {
@@ -88,7 +88,7 @@ func (d Dispatcher) Delegate(ctx context.Context, job run.Job, notice func(strin
 	}
 	for {
 		err := d.Owner.Assign(ctx, job.ID, need)
-		if !errors.Is(err, store.ErrUnoffered) {
+		if !errors.Is(err, store.ErrNoSuitableWorker) {
 			return err == nil, err
 		}
 		if !d.requiresWorker(need) {

@@ -87,7 +87,7 @@ func (x *Exchange) PublishAttempt(ctx context.Context, log *store.Log, workRef s
 		}
 	}
 	// An attempt's work has no other copy, so it is worth a longer wait.
-	return x.push(ctx, log, run.Commits(ended), refs, database.Patience)
+	return x.push(ctx, log, run.Commits(ended), refs, database.RetryFor)
 }
 
 // push sends the unpublished commits along with extra refs. If all the commits are published, it sends nothing.

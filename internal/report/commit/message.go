@@ -1,5 +1,4 @@
-// Package commit words the messages of the commits that a run lands, in
-// Conventional Commits form.
+// Package commit writes the messages of the commits that a run lands, in Conventional Commits form.
 package commit
 
 import (
@@ -17,7 +16,7 @@ import (
 
 const (
 	width = 72
-	// maxParagraph keeps an agent that writes at length out of the history.
+	// maxParagraph cuts an agent's long text, so that it does not fill the history.
 	maxParagraph = 1500
 )
 
@@ -40,13 +39,13 @@ var (
 // AffectedOnly is the last trailer of a commit whose gates did not run in full.
 const AffectedOnly = "Symphony-Gates: affected packages only"
 
-// Message describes the tasks that land as one commit. The last of a group
-// builds on the others, so it gives the subject.
+// Message returns the message for tasks that land as one commit. The last task of a group builds on the
+// others, so it gives the subject.
 func Message(id run.ID, tasks []*run.Task, unverified []string) string {
 	lead := tasks[len(tasks)-1]
 	paragraphs := []string{subject(lead, cmp.Or(lead.Group, string(lead.ID)))}
 	for _, t := range tasks {
-		if about := account(t); len(tasks) > 1 {
+		if about := summaryOf(t); len(tasks) > 1 {
 			paragraphs = append(paragraphs, paragraph(fmt.Sprintf("%s: %s", t.ID, about)))
 		} else if !strings.Contains(strings.ToLower(paragraphs[0]), strings.ToLower(strings.TrimRight(about, "."))) {
 			paragraphs = append(paragraphs, paragraph(about))
@@ -62,20 +61,21 @@ func Message(id run.ID, tasks []*run.Task, unverified []string) string {
 	return strings.Join(append(paragraphs, trailers+unverifiedTrailers(unverified)), "\n\n") + "\n"
 }
 
-// Title words a whole run as a subject, with the type and scope that most of its commits have.
+// Title returns one subject for a whole run, with a type and scope taken from the subjects of its commits.
 func Title(goal string, subjects []string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(goal), "\n")
 	text := strings.TrimRight(oneLine(first), ".")
 	if !conventional.MatchString(text) {
 		verb, _, _ := strings.Cut(strings.ToLower(text), " ")
-		kind, scope := commonest(subjects)
+		kind, scope := typeAndScope(subjects)
 		text = fmt.Sprintf("%s%s: %s", cmp.Or(typeOfVerb[verb], kind), scope, lowerFirst(text))
 	}
 	return ansi.Truncate(Disarm(text), width, "…")
 }
 
-// commonest returns the weightiest type among subjects, and a scope that more than half of them have.
-func commonest(subjects []string) (kind, scope string) {
+// typeAndScope returns the most significant type among subjects, and the scope that more than half of them
+// have, if any.
+func typeAndScope(subjects []string) (kind, scope string) {
 	kinds, scopes := map[string]bool{}, map[string]int{}
 	for _, subject := range subjects {
 		if parts := conventional.FindStringSubmatch(subject); parts != nil {
@@ -109,7 +109,7 @@ func unverifiedTrailers(gates []string) (text string) {
 	return text
 }
 
-func account(t *run.Task) string {
+func summaryOf(t *run.Task) string {
 	if summary := strings.TrimSpace(t.Report().Summary); !vague.MatchString(summary) {
 		return summary
 	}
@@ -117,7 +117,7 @@ func account(t *run.Task) string {
 }
 
 func subject(t *run.Task, scope string) string {
-	first, _, _ := strings.Cut(account(t), "\n")
+	first, _, _ := strings.Cut(summaryOf(t), "\n")
 	text := strings.TrimRight(Disarm(oneLine(first)), ".")
 	if t.Merge != nil {
 		text = "chore: merge " + t.Merge.Name
@@ -133,7 +133,7 @@ func subject(t *run.Task, scope string) string {
 // Disarm keeps text from closing an issue when it is merged: "fixes #1" becomes "fixes (#1)".
 func Disarm(text string) string { return closing.ReplaceAllString(text, "$1$2($3)") }
 
-// lowerFirst spares words such as "API".
+// lowerFirst lowers the first letter, except in words such as "API".
 func lowerFirst(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	if second, _ := utf8.DecodeRuneInString(text[size:]); size == 0 || unicode.IsUpper(second) {
@@ -146,7 +146,7 @@ func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(ansi.Strip(text), func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control) }), " ")
 }
 
-// paragraph wraps text, in which nothing can pass for one of our trailers.
+// paragraph wraps text, and changes anything in it that could pass for one of Symphony's trailers.
 func paragraph(text string) string {
 	text = strings.ReplaceAll(Disarm(oneLine(text)), "Symphony-", "Symphony ")
 	return ansi.Wordwrap(ansi.Truncate(text, maxParagraph, "…"), width, "")

@@ -22,7 +22,7 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// The replies that a client has, beside a person's verbs.
+// A client may send these replies, as well as the verbs of a person's answer.
 const (
 	say    run.Verb = "say"
 	resume run.Verb = "resume"
@@ -84,7 +84,7 @@ type options struct {
 	Confirm  bool            `json:"confirm"`
 }
 
-// start names the run after the message, so that sending it again starts no other.
+// start derives the run's id from the message, so that a repeated message starts no second run.
 func (s server) start(ctx context.Context, m *a2a.Message) (*store.Log, error) {
 	encoded, _ := json.Marshal(m) // It came out of JSON.
 	id := fmt.Sprintf("a2a-%.6x", sha256.Sum256(encoded))
@@ -121,7 +121,8 @@ type reply struct {
 
 var replyForm = regexp.MustCompile(`(?is)^(approve|reject|retry|skip|say|resume)(?: +([^\s:]*[^\s:.]))?\.? *(?::\s*(.*))?$`)
 
-// parseReply takes other text for the answer to an agent's question, if just that waits.
+// parseReply reads "VERB TASK: NOTE". Any other text is the answer to an agent's question, if that is the
+// only question.
 func parseReply(text string, waiting []question) reply {
 	if m := replyForm.FindStringSubmatch(text); m != nil {
 		return reply{Verb: run.Verb(strings.ToLower(m[1])), Task: plan.ID(m[2]), Note: m[3]}

@@ -17,16 +17,16 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// lookEvery is how soon a caller who waits hears of a change.
-const lookEvery = 100 * time.Millisecond
+// pollEvery is how soon a waiting caller learns of a change.
+const pollEvery = 100 * time.Millisecond
 
-// Handler answers JSON-RPC calls. Whoever mounts it checks the token, and bounds the body.
+// Handler answers JSON-RPC calls. The caller must check the token and limit the size of the body.
 func Handler(host *app.Host) http.Handler {
 	return a2asrv.NewJSONRPCHandler(server{host: host}, a2asrv.WithTransportKeepAlive(15*time.Second))
 }
 
 type server struct {
-	unoffered
+	unsupported
 	host *app.Host
 }
 
@@ -56,7 +56,7 @@ func (s server) SendMessage(ctx context.Context, req *a2a.SendMessageRequest) (a
 		return nil, err
 	}
 	return s.await(ctx, log, func(state a2a.TaskState) bool {
-		return settled(state) || req.Config != nil && req.Config.ReturnImmediately
+		return atRest(state) || req.Config != nil && req.Config.ReturnImmediately
 	})
 }
 
@@ -96,8 +96,8 @@ func (s server) checkUnfinished(ctx context.Context, log *store.Log, kind error)
 	return err
 }
 
-// settled says that nothing more is to be had by waiting.
-func settled(state a2a.TaskState) bool {
+// atRest reports whether a task has ended or needs input, so that waiting longer is useless.
+func atRest(state a2a.TaskState) bool {
 	return state.Terminal() || state == a2a.TaskStateInputRequired
 }
 
@@ -118,7 +118,7 @@ func (s server) follow(ctx context.Context, log *store.Log) iter.Seq2[*a2a.Task,
 			case <-ctx.Done():
 				yield(nil, refusal(a2a.ErrServerError, "the server is stopping: run %s goes on when it starts again", log.ID))
 				return
-			case <-time.After(lookEvery):
+			case <-time.After(pollEvery):
 			}
 		}
 	}
@@ -133,7 +133,8 @@ func (s server) await(ctx context.Context, log *store.Log, enough func(a2a.TaskS
 	return task, err
 }
 
-// stream yields the task and then its changes until it settles, or else the error given.
+// stream yields the task and then its changes, until it is at rest. If err is not nil, stream yields only
+// err.
 func (s server) stream(ctx context.Context, log *store.Log, err error) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
 		if err != nil {
@@ -151,7 +152,7 @@ func (s server) stream(ctx context.Context, log *store.Log, err error) iter.Seq2
 					return
 				}
 			}
-			if last = task; settled(task.Status.State) {
+			if last = task; atRest(task.Status.State) {
 				return
 			}
 		}

@@ -22,7 +22,7 @@ import (
 
 const (
 	diffType = "text/x-diff"
-	// maxDiff bounds the diff in a result. The branch has it all.
+	// maxDiff bounds the diff in a result. The run's branch has the whole change.
 	maxDiff = 1 << 20
 )
 
@@ -61,8 +61,8 @@ func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 	return task, err
 }
 
-// stateOf asks for input as soon as anything waits, though other tasks may go on. A run
-// that is due is about to be resumed.
+// stateOf asks for input as soon as anything waits for a person, even while other tasks go on. If due is
+// set, the host is about to resume the run.
 func stateOf(status report.Status, due bool) a2a.TaskState {
 	switch {
 	case status.State == run.RunDone:
@@ -97,7 +97,7 @@ func progress(status report.Status) string {
 	return strings.TrimSpace(text + " " + status.Reason)
 }
 
-// result says what landed and what did not, and gives the answers of tasks that only answer.
+// result describes what landed and what did not. It includes the answers of tasks that changed no files.
 func result(status report.Status) string {
 	lines := []string{"Nothing has landed."}
 	if status.Head != status.Base {
@@ -142,7 +142,7 @@ func questionsOf(status report.Status) []question {
 	return all
 }
 
-// askFor says what is wanted twice: in words for a model, and as data for a program.
+// askFor returns the open questions in two forms: as text for a model, and as data for a program.
 func askFor(status report.Status, p plan.Plan) a2a.ContentParts {
 	questions := questionsOf(status)
 	paragraphs := []string{progress(status)}

@@ -12,8 +12,8 @@ import (
 // maxListed is how many tool calls of a task, and messages of a run, are kept.
 const maxListed = 500
 
-// Past is what has been done for one task, oldest first.
-type Past struct {
+// History is what has been done for one task, oldest first.
+type History struct {
 	Jobs      []Job      `json:"jobs"`
 	ToolCalls []ToolCall `json:"toolCalls" jsonschema:"The latest 500 calls of team tools. An agent's own tools are in its transcript."`
 	Setbacks  []Setback  `json:"setbacks"`
@@ -54,21 +54,23 @@ type Mail struct {
 	run.MailSent
 }
 
-// Index files a run's events by task, so that a task's page need not read the whole log.
+// Index sorts a run's events by task, so that a task's page does not need to read the whole log.
 type Index struct {
-	pasts map[plan.ID]*Past // the run's own under no name
-	gates map[run.JobID][]Gate
-	mail  []Mail
+	histories map[plan.ID]*History // the run's own under the empty id
+	gates     map[run.JobID][]Gate
+	mail      []Mail
 }
 
 // NewIndex returns the index of a run with no events yet.
-func NewIndex() *Index { return &Index{pasts: map[plan.ID]*Past{}, gates: map[run.JobID][]Gate{}} }
+func NewIndex() *Index {
+	return &Index{histories: map[plan.ID]*History{}, gates: map[run.JobID][]Gate{}}
+}
 
-// Record takes in the run's next event.
+// Record adds the run's next event.
 func (x *Index) Record(e run.Event) {
 	title, tasks := report.DescribeJob(e)
 	job := Job{ID: run.JobID(e.Seq), Time: e.Time, Title: title}
-	past := x.of(e.Task)
+	history := x.of(e.Task)
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
 		job.Title, job.Agent = fmt.Sprint("attempt ", b.Attempt), b.Agent // The agent has a field of its own.
@@ -77,9 +79,9 @@ func (x *Index) Record(e run.Event) {
 	case run.GateRan:
 		x.gates[b.Job] = append(x.gates[b.Job], Gate{b.Gate, b.Outcome, b.Took.Seconds()})
 	case run.ToolCalled:
-		past.ToolCalls = keep(past.ToolCalls, ToolCall{e.Time, b})
+		history.ToolCalls = keep(history.ToolCalls, ToolCall{e.Time, b})
 	case run.SentBack:
-		past.Setbacks = append(past.Setbacks, Setback{e.Time, b.Setback})
+		history.Setbacks = append(history.Setbacks, Setback{e.Time, b.Setback})
 	case run.MailSent:
 		x.mail = keep(x.mail, Mail{e.Time, e.Task, b})
 	case run.ChangeWarning:
@@ -92,21 +94,22 @@ func (x *Index) Record(e run.Event) {
 
 func keep[T any](items []T, item T) []T { return append(items[max(len(items)+1-maxListed, 0):], item) }
 
-func (x *Index) of(task plan.ID) *Past {
-	if x.pasts[task] == nil {
-		x.pasts[task] = &Past{}
+func (x *Index) of(task plan.ID) *History {
+	if x.histories[task] == nil {
+		x.histories[task] = &History{}
 	}
-	return x.pasts[task]
+	return x.histories[task]
 }
 
-// Past returns a task's past or, for no task, the run's own: planning, the gates on the base, the final review.
-func (x *Index) Past(task plan.ID) Past {
+// History returns a task's history. For the empty id it returns the run's own: planning, the gates on the
+// base, and the final review.
+func (x *Index) History(task plan.ID) History {
 	p := x.of(task)
-	past := Past{list(p.Jobs), list(p.ToolCalls), list(p.Setbacks)}
-	for i, j := range past.Jobs {
-		past.Jobs[i].Gates = x.gates[j.ID]
+	history := History{list(p.Jobs), list(p.ToolCalls), list(p.Setbacks)}
+	for i, j := range history.Jobs {
+		history.Jobs[i].Gates = x.gates[j.ID]
 	}
-	return past
+	return history
 }
 
 // Mail returns the run's latest mail, oldest first.

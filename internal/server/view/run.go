@@ -1,5 +1,5 @@
-// Package view shapes a run's state and events into what the API answers. It
-// does no I/O, and what it returns shares no memory that the state changes.
+// Package view shapes a run's state and events into the API's answers. It does no I/O, and later changes to
+// the state do not affect what it returns.
 package view
 
 import (
@@ -52,7 +52,7 @@ func OfRun(s *run.State, now time.Time) Run {
 	return r
 }
 
-// list copies a slice. In JSON an empty one is [], not null.
+// list copies a slice, so that an empty slice is [] in JSON, not null.
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
 func distinct[T ~string](items []T) []T {

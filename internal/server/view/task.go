@@ -11,29 +11,29 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Task is all that is known of one task, but for what is kept in files.
+// Task is everything that is known about one task, except its transcripts, briefs and diff.
 type Task struct {
 	Status report.TaskStatus `json:"status"`
 	Spec   plan.Task         `json:"spec"`
-	// Change is its work so far, landed or not.
-	Change   change.Change `json:"change,omitzero"`
-	Findings []Finding     `json:"findings" jsonschema:"Those of each role's latest review."`
-	Flaws    []string      `json:"flaws" jsonschema:"What the built-in checks hold against its work."`
-	Past
+	// Change is the task's work so far, landed or not.
+	Change        change.Change `json:"change,omitzero"`
+	Findings      []Finding     `json:"findings" jsonschema:"Those of each role's latest review."`
+	CheckFailures []string      `json:"flaws" jsonschema:"What the built-in checks hold against its work."`
+	History
 }
 
-// Finding is a remark, and the role that made it.
+// Finding is a reviewer's finding, and the reviewer's role.
 type Finding struct {
 	Role string `json:"role"`
 	run.Finding
 }
 
-// OfTask returns a task as it stands at a time, without its past.
+// OfTask returns a task as it stands at a time, without its history.
 func OfTask(s *run.State, t *run.Task, now time.Time) Task {
 	work := report.LatestWork(t)
 	task := Task{
 		Status: report.StatusOf(s, now).Tasks[slices.Index(s.Tasks, t)], Spec: t.Task, Change: work.Change,
-		Findings: []Finding{}, Flaws: list(slices.Concat(work.CheckFailures, work.ApprovalReasons)),
+		Findings: []Finding{}, CheckFailures: list(slices.Concat(work.CheckFailures, work.ApprovalReasons)),
 	}
 	task.Spec.DependsOn = t.Dependencies()
 	for _, role := range slices.Sorted(maps.Keys(t.Latest().Reviews)) {

@@ -1,7 +1,7 @@
-// Package database puts SQLite and PostgreSQL behind one face. Queries number
-// their arguments $1, $2, which both understand.
+// Package database gives SQLite and PostgreSQL one interface. Queries number their arguments $1, $2, which
+// both understand.
 //
-// On PostgreSQL every call rides out an outage: see [Patience].
+// On PostgreSQL, every call is retried during an outage: see [RetryFor].
 package database
 
 import (
@@ -9,16 +9,16 @@ import (
 	"database/sql"
 )
 
-// DB is a file of SQLite's, or a schema on a PostgreSQL server.
+// DB is a SQLite file, or a schema on a PostgreSQL server.
 type DB struct {
-	// SQL is for libraries. What is done through it is not tried again.
+	// SQL is for libraries. Calls through it are not retried.
 	SQL *sql.DB
 
 	dir    string  // the file's folder
 	server *server // nil for a file
 }
 
-// Shared says that the database is on a server, which other machines reach too.
+// Shared reports whether the database is on a server, which other machines reach too.
 func (db *DB) Shared() bool { return db.server != nil }
 
 // Close closes the database.
@@ -29,8 +29,8 @@ func (db *DB) Close() error {
 	return db.SQL.Close()
 }
 
-// Now is SQL for the time in Unix milliseconds. Machines that share a database
-// go by its clock, since theirs may differ.
+// Now returns SQL for the time in Unix milliseconds. Machines that share a database use its clock, because
+// their own clocks may differ.
 func (db *DB) Now() string {
 	if db.Shared() {
 		return millis("clock_timestamp()")
@@ -49,7 +49,7 @@ type connection interface {
 }
 
 func (db *DB) try(ctx context.Context, do func(context.Context, connection) error) error {
-	return db.Persist(ctx, func(ctx context.Context) error { return do(ctx, db.SQL) })
+	return db.Retry(ctx, func(ctx context.Context) error { return do(ctx, db.SQL) })
 }
 
 // Exec runs a statement. Outside a transaction, it must be safe to repeat.
@@ -60,7 +60,7 @@ func Exec(ctx context.Context, q Querier, statement string, args ...any) error {
 	})
 }
 
-// Select returns what scan makes of each row of a query.
+// Select runs a query, and returns the value that scan fills in for each row.
 func Select[T any](ctx context.Context, q Querier, scan func(*sql.Rows, *T) error, query string, args ...any) (values []T, err error) {
 	err = q.try(ctx, func(ctx context.Context, c connection) error {
 		values = nil
@@ -81,7 +81,7 @@ func Select[T any](ctx context.Context, q Querier, scan func(*sql.Rows, *T) erro
 	return values, err
 }
 
-// Column returns the one column of a query.
+// Column returns the values of a query that has one column.
 func Column[T any](ctx context.Context, q Querier, query string, args ...any) ([]T, error) {
 	return Select(ctx, q, func(row *sql.Rows, value *T) error { return row.Scan(value) }, query, args...)
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// Lock keeps all others, in any process, from a name until unlock is called or
-// this process ends. The name must be fit for a file. On a server, the lock is
-// also lost in an outage and after a [Lease] of silence, so what it guards must be safe to repeat.
+// Lock takes an exclusive lock on a name, across all processes, until unlock is called or this process ends.
+// The name must be valid as a file name. On a server, the lock is also lost in an outage and after a [Lease]
+// of silence, so the work that it guards must be safe to repeat.
 func (db *DB) Lock(ctx context.Context, name string) (unlock func(), err error) {
 	if !db.Shared() {
 		return db.lockFile(ctx, name)
@@ -18,7 +18,7 @@ func (db *DB) Lock(ctx context.Context, name string) (unlock func(), err error) 
 	number := db.server.lockNumber("held " + name)
 	var session *sql.Conn
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		err := db.Persist(ctx, func(ctx context.Context) (err error) {
+		err := db.Retry(ctx, func(ctx context.Context) (err error) {
 			session, err = db.server.tryLock(ctx, number)
 			return err
 		})
@@ -31,14 +31,14 @@ func (db *DB) Lock(ctx context.Context, name string) (unlock func(), err error) 
 	}
 }
 
-// lockNumber keeps apart the locks of different schemas.
+// lockNumber includes the schema, so that different schemas share no locks.
 func (s *server) lockNumber(key string) int64 {
 	hash := fnv.New64a()
 	hash.Write([]byte(s.schema + " " + key))
 	return int64(hash.Sum64())
 }
 
-// tryLock returns the session that has the lock, or nil if another has it.
+// tryLock returns the session that now holds the lock, or nil if another session holds it.
 func (s *server) tryLock(ctx context.Context, number int64) (*sql.Conn, error) {
 	session, err := s.locks.Conn(ctx)
 	if err != nil {
@@ -48,11 +48,11 @@ func (s *server) tryLock(ctx context.Context, number int64) (*sql.Conn, error) {
 	if err = session.QueryRowContext(ctx, `SELECT pg_try_advisory_lock($1)`, number).Scan(&taken); err == nil && taken {
 		return session, nil
 	}
-	giveBack(session, err)
+	closeSession(session, err)
 	return nil, err
 }
 
-// hold keeps a session from being ended as idle.
+// hold pings a session until unlock is called, so that the server does not end it as idle.
 func hold(session *sql.Conn) (unlock func()) {
 	done := make(chan struct{})
 	ask := func(statement string) error {
@@ -65,9 +65,9 @@ func hold(session *sql.Conn) (unlock func()) {
 		for {
 			select {
 			case <-done:
-				giveBack(session, ask(`SELECT pg_advisory_unlock_all()`))
+				closeSession(session, ask(`SELECT pg_advisory_unlock_all()`))
 				return
-			case <-time.After(Beat):
+			case <-time.After(HeartbeatEvery):
 				_ = ask(`SELECT`) // If the session is lost, so is the lock.
 			}
 		}
@@ -75,8 +75,9 @@ func hold(session *sql.Conn) (unlock func()) {
 	return func() { close(done) }
 }
 
-// giveBack ends a session after an error, since it may still have a lock.
-func giveBack(session *sql.Conn, err error) {
+// closeSession returns a session to its pool. After an error it ends the session instead, because the
+// session may still hold a lock.
+func closeSession(session *sql.Conn, err error) {
 	if err != nil {
 		_ = session.Raw(func(any) error { return driver.ErrBadConn })
 	}

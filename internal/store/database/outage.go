@@ -16,35 +16,35 @@ import (
 )
 
 const (
-	// Patience is how long a call is tried while the server cannot be reached.
-	Patience = 5 * time.Minute
-	// tryFor bounds one try, since a cut network gives no error.
+	// RetryFor is how long a call is retried while the server cannot be reached.
+	RetryFor = 5 * time.Minute
+	// tryFor bounds one try, because a cut network gives no error.
 	tryFor = 15 * time.Second
 
-	// Beat is how often a process that holds something shows that it is alive.
-	Beat = 3 * time.Second
-	// Lease is the silence after which others may take what it holds.
+	// HeartbeatEvery is how often an owner, a worker or the holder of a lock shows that it is alive.
+	HeartbeatEvery = 3 * time.Second
+	// Lease is how long such a process may be silent before others may take what it holds.
 	Lease = 20 * time.Second
 )
 
-// Persist calls do until no outage makes it fail.
-func (db *DB) Persist(ctx context.Context, do func(context.Context) error) error {
+// Retry calls do again while it fails because of an outage, for at most [RetryFor].
+func (db *DB) Retry(ctx context.Context, do func(context.Context) error) error {
 	if !db.Shared() {
 		return do(ctx)
 	}
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(RetryFor)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		try, cancel := context.WithTimeout(ctx, tryFor)
 		err := do(try)
 		cancel()
-		if ctx.Err() != nil || !passing(err) {
+		if ctx.Err() != nil || !transient(err) {
 			return err
 		}
 		if !hasCode(err, busyCodes) {
 			db.server.lastOutage.Store(time.Now().UnixMilli())
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("the database has been out of reach for %v: %w", Patience, err)
+			return fmt.Errorf("the database has been out of reach for %v: %w", RetryFor, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -55,7 +55,8 @@ func (db *DB) Persist(ctx context.Context, do func(context.Context) error) error
 }
 
 var (
-	// busyCodes begin the codes of a deadlock and a lack of connections, which stop nobody's heartbeat.
+	// busyCodes are the prefixes of the codes for a deadlock and for too many connections. Neither stops a
+	// heartbeat.
 	busyCodes = []string{"40", "53300"}
 	// outageCodes are for a lost connection, a shutdown, a session that was ended, and a server that has become a replica.
 	outageCodes = []string{"08", "57P", "25P03", "25006"}
@@ -66,8 +67,8 @@ func hasCode(err error, codes []string) bool {
 	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(refusal.Code, code) })
 }
 
-// passing says that the same call may well succeed later.
-func passing(err error) bool {
+// transient reports whether the same call is likely to succeed later.
+func transient(err error) bool {
 	if _, answered := errors.AsType[*pgconn.PgError](err); answered {
 		return hasCode(err, busyCodes) || hasCode(err, outageCodes)
 	}
@@ -77,13 +78,13 @@ func passing(err error) bool {
 	return network || connecting || slices.ContainsFunc(lost, func(target error) bool { return errors.Is(err, target) })
 }
 
-// Overdue is SQL that is true once a column of heartbeats is older than the [Lease].
+// Overdue returns SQL that is true if the heartbeat in a column is older than the [Lease].
 func (db *DB) Overdue(heartbeat string) string {
 	return fmt.Sprintf("%s - %s >= %d", db.Now(), heartbeat, Lease.Milliseconds())
 }
 
-// Silent is [DB.Overdue], with the time counted from the end of the last outage
-// that the server or this process knows of, since nobody can beat during one.
+// Silent is [DB.Overdue], but counts from the end of the last outage that the server or this process knows
+// of. No process can record a heartbeat during an outage.
 func (db *DB) Silent(heartbeat string) string {
 	if db.Shared() {
 		if time.Since(time.UnixMilli(db.server.lastOutage.Load())) < Lease {

@@ -20,11 +20,11 @@ import (
 // connections bounds a process's pool. Its listener, and each lock that it holds, take one more.
 const connections = 8
 
-// server is what a shared database has beyond its pool.
+// server holds the parts of a DB that only PostgreSQL has.
 type server struct {
 	config *pgx.ConnConfig
 	schema string
-	// locks is a pool apart, so that those who hold or await a lock starve no query.
+	// locks is a separate pool, so that holding or awaiting a lock takes no connection from queries.
 	locks *sql.DB
 	// lastOutage is when a call last had to be tried again, in Unix milliseconds.
 	lastOutage atomic.Int64
@@ -37,12 +37,12 @@ type Address struct {
 	config *pgx.ConnConfig
 }
 
-var plainSchema = regexp.MustCompile(`^([a-z_][a-z0-9_]{0,39})?$`) // River leaves room for no longer one.
+var plainSchema = regexp.MustCompile(`^([a-z_][a-z0-9_]{0,39})?$`) // River's names leave no room for a longer schema name.
 
 // ParseAddress reads a connection URL. Its search_path, if it has one, is the schema.
 func ParseAddress(url string) (Address, error) {
 	config, err := pgx.ParseConfig(url)
-	if err != nil { // It may quote the password.
+	if err != nil { // The parser's error may quote the password.
 		return Address{}, errors.New("it must look like postgres://USER:PASSWORD@HOST/DATABASE, with special characters in percent form")
 	}
 	schema, _, _ := strings.Cut(config.RuntimeParams["search_path"], ",")
@@ -52,12 +52,12 @@ func ParseAddress(url string) (Address, error) {
 	return Address{schema, config}, nil
 }
 
-// String has no password.
+// String describes the address without its password.
 func (a Address) String() string {
 	return fmt.Sprintf("schema %s of the database %s at %s:%d", a.Schema, cmp.Or(a.config.Database, a.config.User), a.config.Host, a.config.Port)
 }
 
-// Connect reaches a server. This first time, it does not wait for one that is down.
+// Connect connects to a server. Unlike later calls, it does not wait for a server that is down.
 func Connect(ctx context.Context, a Address) (*DB, error) {
 	config := a.config.Copy()
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
@@ -66,7 +66,7 @@ func Connect(ctx context.Context, a Address) (*DB, error) {
 	params := config.RuntimeParams
 	params["search_path"] = a.Schema + ",public" // where extensions are
 	params["application_name"] = cmp.Or(params["application_name"], "symphony")
-	params["default_transaction_isolation"] = "read committed" // Whoever gets a lock must see what its last holder wrote.
+	params["default_transaction_isolation"] = "read committed" // A transaction that gets a lock must see what the last holder wrote.
 	// A process that freezes or is cut off must not keep the others waiting.
 	params["idle_in_transaction_session_timeout"] = "8s"
 	locking := config.Copy()
@@ -85,7 +85,7 @@ func Connect(ctx context.Context, a Address) (*DB, error) {
 
 // makeSchema makes the schema, and the table that [DB.Transact] needs.
 func (db *DB) makeSchema(ctx context.Context) error {
-	// It is asked first, since IF NOT EXISTS needs the right to create all the same.
+	// IF NOT EXISTS would need the right to create, even if the object exists.
 	unless := func(tx Tx, exists, create string) error {
 		if there, err := First[bool](ctx, tx, `SELECT EXISTS (`+exists+`)`, db.Schema()); there || err != nil {
 			return err
@@ -103,7 +103,7 @@ func (db *DB) makeSchema(ctx context.Context) error {
 	})
 }
 
-// Schema is empty for a file.
+// Schema returns the name of the schema, or "" for SQLite.
 func (db *DB) Schema() string {
 	if !db.Shared() {
 		return ""

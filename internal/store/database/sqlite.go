@@ -25,7 +25,7 @@ func OpenFile(ctx context.Context, path string, connections int) (*DB, error) {
 	}
 	pool.SetMaxOpenConns(connections)
 	db := &DB{SQL: pool, dir: filepath.Dir(path)}
-	// First starts would otherwise race to turn on the write-ahead log.
+	// Without the lock, processes that start together would race to turn on the write-ahead log.
 	unlock, err := db.lockFile(ctx, filepath.Base(path))
 	if err == nil {
 		defer unlock()

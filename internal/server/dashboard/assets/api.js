@@ -1,4 +1,4 @@
-/** An answer other than success. Any other error means that the server is away. */
+/** An answer other than success. Any other error means that the server cannot be reached. */
 export class Problem extends Error {
   /** @param {string} message @param {number} status */
   constructor(message, status) {
@@ -22,5 +22,5 @@ export async function send(method, url, body) {
 /** @template T @param {string} url @returns {Promise<T>} */
 export const get = (url) => send("GET", url);
 
-/** Is `get`, for what may not exist yet. @template T @param {string} url @returns {Promise<T | undefined>} */
+/** Like `get`, but a 404 gives undefined. @template T @param {string} url @returns {Promise<T | undefined>} */
 export const getIfAny = (url) => get(url).catch((error) => (error.status === 404 ? undefined : Promise.reject(error)));

@@ -35,12 +35,12 @@ let shownPlace = placeOf(new URL(location.href));
 
 async function draw() {
   const url = new URL(location.href);
-  let away = false;
+  let unreachable = false;
   try {
     const needed = /** @type {Promise<API.Need[]>} */ (get("/needs"));
     [page, needs] = await Promise.all([load(url, needed).catch(problemPage), needed]);
   } catch (error) {
-    away = true; // The last page stays on show.
+    unreachable = true; // The last page stays displayed.
     console.warn(error);
   }
   follow(page.run);
@@ -48,15 +48,15 @@ async function draw() {
   render(/** @type {Element} */ (document.getElementById("app")), [
     h("a.skip", { href: "#main" }, "Skip to content"),
     topBar(url.pathname),
-    h("div", { role: "status" }, away && h("p.away", {}, "The server is away, so this may be out of date. Trying again…")),
+    h("div", { role: "status" }, unreachable && h("p.away", {}, "The server is away, so this may be out of date. Trying again…")),
     h("main", { id: "main" }, page.body),
   ]);
   // A tab that was chosen keeps the focus. After any other link, reading starts at the top.
-  if (!away && placeOf(url) !== shownPlace && !document.activeElement?.closest(".tabs")) {
+  if (!unreachable && placeOf(url) !== shownPlace && !document.activeElement?.closest(".tabs")) {
     document.querySelector("h1")?.focus();
     scrollTo(0, 0);
   }
-  if (!away) shownPlace = placeOf(url);
+  if (!unreachable) shownPlace = placeOf(url);
 }
 
 /** @param {string} here */

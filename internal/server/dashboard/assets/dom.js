@@ -38,13 +38,13 @@ const identity = (tree) => (typeof tree === "object" ? `${tree.tag}#${tree.props
 /** Makes an element's children match. @param {Element} parent @param {(Tree | string)[]} trees */
 export function render(parent, trees) {
   /** @type {Map<string, ChildNode[]>} */
-  const spare = new Map();
+  const unused = new Map();
   for (let node = parent.lastChild; node; node = node.previousSibling) {
     const id = identity(drawn.get(node));
-    spare.get(id)?.push(node) ?? spare.set(id, [node]);
+    unused.get(id)?.push(node) ?? unused.set(id, [node]);
   }
-  const nodes = trees.map((tree) => spare.get(identity(tree))?.pop() ?? create(parent, tree));
-  for (const node of [...spare.values()].flat()) node.remove();
+  const nodes = trees.map((tree) => unused.get(identity(tree))?.pop() ?? create(parent, tree));
+  for (const node of [...unused.values()].flat()) node.remove();
   let next = parent.firstChild;
   nodes.forEach((node, i) => {
     patch(node, trees[i]);

@@ -1,8 +1,8 @@
-// Keeps the page current. An event of the run on show redraws it at once, and a
-// timer catches what is no event: clocks, transcripts, other runs.
+// Keeps the page current. An event of the displayed run redraws the page at once.
+// A timer covers changes that have no event: clocks, transcripts, other runs.
 import { path } from "./api.js";
 
-const beat = 1000;
+const refreshEvery = 1000;
 
 let draw = async () => {};
 let drawing = false;
@@ -16,7 +16,7 @@ export function keepCurrent(drawPage) {
   refresh();
 }
 
-/** Draws the page again. Requests that come during a drawing share the next. */
+/** Draws the page again. Requests that come during a drawing cause one more drawing. */
 export async function refresh() {
   wanted = true;
   if (drawing) return;
@@ -28,10 +28,10 @@ export async function refresh() {
     const began = performance.now();
     await draw();
     took = performance.now() - began;
-    if (wanted) await new Promise((resolve) => setTimeout(resolve, Math.min(took, beat))); // A busy run leaves the page usable.
+    if (wanted) await new Promise((resolve) => setTimeout(resolve, Math.min(took, refreshEvery))); // The pause keeps the page usable during a busy run.
   }
   drawing = false;
-  timer = setTimeout(() => document.hidden || refresh(), beat + Math.min(4 * took, 4 * beat));
+  timer = setTimeout(() => document.hidden || refresh(), refreshEvery + Math.min(4 * took, 4 * refreshEvery));
 }
 
 /** @type {{id: string, source: EventSource} | undefined} */

@@ -77,7 +77,7 @@ function refusals(list) {
     background.length > 0 && h("li.text.muted", {}, `Telemetry and update checks, which programs work without: ${background.join(", ")}`));
 }
 
-/** What needs a look comes first. */
+/** The tasks that need attention come first. */
 const order = ["bad", "warn", "busy", "near", "idle", "good"];
 
 /** @param {API.Run} run @param {API.TaskStatus[]} tasks @param {URLSearchParams} query */

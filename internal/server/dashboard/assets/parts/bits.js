@@ -18,7 +18,7 @@ export const tone = (state) => Object.entries(tones).find(([, states]) => states
 /** @param {string} state @param {string} [text] */
 export const pill = (state, text = state) => h("span.pill", { class: tone(state) }, text);
 
-/** A run whose process has died is not at work, whatever its state. @param {API.Head} run */
+/** A run whose process has died is shown as stopped, whatever its state. @param {API.Head} run */
 export const runPill = (run) => pill(!run.live && ["busy", "near"].includes(tone(run.state)) ? "stopped" : run.state);
 
 /** @param {string} run @param {string} task */
@@ -47,7 +47,7 @@ export function table(label, headings, rows) {
     h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, i) => h("td", { class: align[i] }, cell)))))));
 }
 
-/** Rows with nothing to say are left out. @param {[string, Child][]} rows */
+/** Rows without a value are left out. @param {[string, Child][]} rows */
 export const facts = (rows) =>
   h("dl.facts", {}, rows.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 
@@ -55,7 +55,7 @@ export const facts = (rows) =>
 export const tabs = (label, links) =>
   h("nav.tabs", { key: label, "aria-label": label }, links.map(([href, text, current]) => h("a", { href, "aria-current": current && "page" }, text)));
 
-/** A bar of parts of a whole, for the eye only: say the numbers beside it. @param {[tone: string, size: number][]} parts @param {number} whole */
+/** A bar of parts of a whole. Screen readers skip it, so put the numbers beside it. @param {[tone: string, size: number][]} parts @param {number} whole */
 export const bar = (parts, whole) =>
   h("div.bar", { "aria-hidden": "true" }, parts.filter(([, size]) => size > 0).map(([name, size]) =>
     h("span", { key: name, class: name, style: { width: `${Math.min(100, (100 * size) / whole)}%` } })));

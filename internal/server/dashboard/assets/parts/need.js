@@ -71,7 +71,7 @@ const answerForm = (need) => form(need.id, (fields) => answer(need, fields), not
 const resumeForm = (need) =>
   form(need.id, () => send("POST", path`/runs/${need.run}/resume`), h("div.row", {}, h("button.button.primary", {}, "Resume")));
 
-/** To approve an edited plan saves it first, so what runs is what is on show. @param {API.Need} need */
+/** Approving an edited plan saves it first, so the plan that runs is the one displayed. @param {API.Need} need */
 function planForm(need) {
   /** @param {Record<string, string>} fields */
   async function act(fields) {

@@ -15,23 +15,23 @@ import (
 
 var errFull = errors.New("no space left on its disk: free some")
 
-// explain names a full disk, which SQLite often reports as a mere I/O error.
+// explain replaces an error that a full disk caused, which SQLite often reports as a plain I/O error.
 func (s *Store) explain(err error) error {
 	fault, ok := errors.AsType[*sqlite.Error](err)
-	if ok && (fault.Code() == codes.SQLITE_FULL || s.crowded()) || errors.Is(err, syscall.ENOSPC) {
+	if ok && (fault.Code() == codes.SQLITE_FULL || s.diskNearlyFull()) || errors.Is(err, syscall.ENOSPC) {
 		return fmt.Errorf("write to the store in %s: %w", s.dir, errFull)
 	}
 	return err
 }
 
-// crowded says that the disk has less room than SQLite may want for one write.
-func (s *Store) crowded() bool {
+// diskNearlyFull reports whether the disk has less free space than SQLite may need for one write.
+func (s *Store) diskNearlyFull() bool {
 	var disk syscall.Statfs_t
 	return syscall.Statfs(s.dir, &disk) == nil && disk.Bavail*uint64(disk.Bsize) < 256<<10
 }
 
-// presumeAbandoned shows the run as it will be once its owner's death can be
-// recorded. That lasts until the log grows.
+// presumeAbandoned makes readers see the run as it will be once its owner's death can be recorded. They see
+// it that way until the log grows.
 func (l *Log) presumeAbandoned(ctx context.Context, row runRow) error {
 	replay := l.store.uncached(row.Key)
 	if err := replay.catchUp(ctx, l.store.db, row); err != nil {

@@ -11,18 +11,18 @@ import (
 	"github.com/symphony/symphony/internal/store/database"
 )
 
-// news is what a transaction has done that others may be waiting for. It only
-// hastens them: each also looks from time to time.
-type news struct {
+// notification describes what a transaction did that others may be waiting for. A lost notification only
+// causes a delay, because every waiter also polls.
+type notification struct {
 	From string `json:"from"`
-	// Grown is a run with new events, and Queues have new jobs.
+	// Grown is a run that has new events. Queues are the queues that have new jobs.
 	Grown  run.ID   `json:"grown,omitempty"`
 	Queues []string `json:"queues,omitempty"`
-	// Vacancy says that a worker has a free slot.
+	// Vacancy is set if a worker may have a free slot.
 	Vacancy bool `json:"vacancy,omitempty"`
 }
 
-// bus carries news between the processes of a shared store, over one connection each.
+// bus carries notifications between the processes of a shared store, over one connection for each process.
 type bus struct {
 	origin    string
 	vacancy   signal
@@ -36,9 +36,9 @@ func (s *Store) listen() {
 	s.origin = rand.Text()
 	s.listening.Go(func() {
 		s.db.Listen(ctx, func(text string) {
-			var n news
+			var n notification
 			if json.Unmarshal([]byte(text), &n) == nil && n.From != s.origin {
-				s.spread(n)
+				s.deliver(n)
 			}
 		})
 	})
@@ -51,11 +51,11 @@ func (b *bus) stopListening() {
 	}
 }
 
-// transact is a transaction that others hear of once it has committed.
-func (s *Store) transact(ctx context.Context, key string, do func(context.Context, database.Tx, *news) error) error {
-	var n news
+// transact runs do in a transaction. After the commit, it sends the notification that do has filled in.
+func (s *Store) transact(ctx context.Context, key string, do func(context.Context, database.Tx, *notification) error) error {
+	var n notification
 	err := s.db.Transact(ctx, key, func(ctx context.Context, tx database.Tx) error {
-		n = news{From: s.origin}
+		n = notification{From: s.origin}
 		if err := do(ctx, tx, &n); err != nil || n.Grown == "" && n.Queues == nil && !n.Vacancy {
 			return err
 		}
@@ -66,12 +66,12 @@ func (s *Store) transact(ctx context.Context, key string, do func(context.Contex
 		return tx.Announce(ctx, string(text))
 	})
 	if err == nil {
-		s.spread(n)
+		s.deliver(n)
 	}
 	return s.explain(err)
 }
 
-func (s *Store) spread(n news) {
+func (s *Store) deliver(n notification) {
 	if cached := s.cache.peek(n.Grown); cached != nil {
 		cached.grown.raise()
 	}
@@ -83,10 +83,10 @@ func (s *Store) spread(n news) {
 	}
 }
 
-// await returns when there is news, or it is time to look without. Followers look
-// on the same beat, since to wake the process costs more than the look.
+// await returns when the channel is closed, or when it is time to poll. All followers poll at the same
+// instants, because waking the process costs more than a poll.
 func (s *Store) await(ctx context.Context, news <-chan struct{}) {
-	every := 150 * time.Millisecond // It is all that processes which share a file have.
+	every := 150 * time.Millisecond // Processes that share a file get no notifications from each other.
 	if s.Shared() {
 		every = time.Second
 	}
@@ -97,13 +97,14 @@ func (s *Store) await(ctx context.Context, news <-chan struct{}) {
 	}
 }
 
-// signal wakes all who wait on it. The zero value is ready.
+// signal wakes every goroutine that waits on it. The zero value is ready.
 type signal struct {
 	mu     sync.Mutex
 	raised chan struct{}
 }
 
-// next is closed by the next raise. Call it before looking, so that none is missed.
+// next returns a channel that the next raise closes. Call it before reading the state, so that no change is
+// missed.
 func (s *signal) next() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()

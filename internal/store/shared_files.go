@@ -24,13 +24,13 @@ type Copy struct {
 	sent int64
 }
 
-// Copy returns a copy whose first Update replaces any earlier one.
+// Copy returns the shared copy of a file. Its first Update replaces any earlier copy of that file.
 func (l *Log) Copy(path string) *Copy { return &Copy{log: l, path: path} }
 
 func (l *Log) nameOf(path string) string { return strings.TrimPrefix(path, string(l.Files())+"/") }
 
-// Update adds what the file has gained. It does nothing if there is no such
-// file, or if the store is not shared.
+// Update appends the file's new bytes to the copy. It does nothing if the file does not exist, or if the
+// store is not shared.
 func (c *Copy) Update(ctx context.Context) error {
 	if !c.log.Shared() {
 		return nil
@@ -54,7 +54,7 @@ func (c *Copy) Update(ctx context.Context) error {
 	}
 }
 
-// addPiece replaces all that a shared file has from start on.
+// addPiece replaces the content of a shared file from the offset start to its end.
 func (l *Log) addPiece(ctx context.Context, path string, start int64, piece []byte) error {
 	id, name := l.ID, l.nameOf(path)
 	return l.store.db.Transact(ctx, string(id)+"/"+name, func(ctx context.Context, tx database.Tx) error {
@@ -65,14 +65,14 @@ func (l *Log) addPiece(ctx context.Context, path string, start int64, piece []by
 	})
 }
 
-// File is one of a run's files, as long as it was when it was opened.
+// File is one of a run's files. Its size is fixed when it is opened.
 type File struct {
 	*io.SectionReader
 	io.Closer
 }
 
-// Open opens one of the run's [Files], whichever machine wrote it. If there is
-// none, or none yet, the error is [fs.ErrNotExist].
+// Open opens one of the run's [Files], whichever machine wrote it. If the file does not exist, or not yet,
+// the error is [fs.ErrNotExist].
 func (l *Log) Open(ctx context.Context, path string) (File, error) {
 	if !l.Shared() {
 		return openFile(path)
@@ -119,7 +119,7 @@ func (l *Log) Fetch(ctx context.Context, path string) error {
 	return WriteFile(path, data)
 }
 
-// WriteFile writes one of a run's files, whole or not at all.
+// WriteFile writes one of a run's files atomically.
 func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -136,7 +136,8 @@ func WriteFile(path string, data []byte) error {
 	return os.Rename(draft.Name(), path)
 }
 
-// pieces reads a shared file. It keeps the pieces of its last query, since readers ask for little at a time.
+// pieces reads a shared file. It keeps the result of its last query, because readers ask for few bytes at a
+// time.
 type pieces struct {
 	ctx   context.Context
 	log   *Log
@@ -153,7 +154,7 @@ func (p *pieces) ReadAt(to []byte, from int64) (n int, err error) {
 				return n, err
 			}
 		}
-		if !p.holds(at) { // It has been replaced, or pruned.
+		if !p.holds(at) { // The file has been replaced or pruned.
 			return n, io.EOF
 		}
 		n += copy(to[n:], p.held[at-p.start:])
