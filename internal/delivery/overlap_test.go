@@ -3,8 +3,10 @@ package delivery
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -34,9 +36,31 @@ func TestNewOverlaps(t *testing.T) {
 
 func TestWhichStoppedRunsCanOverlap(t *testing.T) {
 	items := []WorkItem{{Run: "in-review"}, {Run: "withdrawn", Withdrawn: true}, {Run: "merged", Finished: true}}
-	for id, want := range map[run.ID]bool{"in-review": true, "withdrawn": false, "merged": false, "without-work-item": false} {
-		if awaitsMerge(items, id) != want {
-			t.Errorf("%s: got %v", id, !want)
+	for _, item := range items {
+		if got := item.awaitsMerge(); got != (item.Run == "in-review") {
+			t.Errorf("%s: got %v", item.Run, got)
+		}
+	}
+}
+
+func TestWhichItemsOutlivedTheirRuns(t *testing.T) {
+	began := time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
+	earlier, later, current := began.Add(-time.Hour), began.Add(time.Hour), &runView{Status: report.Status{Began: began}}
+	for _, c := range []struct {
+		name string
+		item WorkItem
+		run  *runView
+		want bool
+	}{
+		{"open, before its run starts", WorkItem{Open: true}, nil, false},
+		{"withdrawn, before its run starts", WorkItem{Withdrawn: true}, nil, false},
+		{"closed, with no run", WorkItem{}, nil, true},
+		{"closed, and never pushed", WorkItem{}, current, false},
+		{"finished, and pushed by this run", WorkItem{Finished: true, PushedAt: later}, current, false},
+		{"finished, and pushed before this run", WorkItem{Finished: true, PushedAt: earlier}, current, true},
+	} {
+		if got := c.item.outlivedItsRun(c.run); got != c.want {
+			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func TestPanicOnAWorkerFailsTheJobAndLosesNoWork(t *testing.T) {
 	workerEngine, workerStore := join()
 	panicOnceIn(workerEngine, "(*attempt).outcome")
 
-	worker := must(workerStore.Enlist(t.Context(), fleet.Offer{Slots: fleet.Load{Agents: 1, Gates: 1}}))
+	worker := must(workerStore.RegisterWorker(t.Context(), fleet.Offer{Slots: fleet.Load{Agents: 1, Gates: 1}}))
 	ctx, cancel := context.WithCancel(t.Context())
 	var services sync.WaitGroup
 	defer services.Wait()
