@@ -30,14 +30,14 @@ type Terminal interface {
 // Foreground is a host that is limited to one run, which a person watches at a terminal.
 // The run is not hosted in the sense of [run.Rules]: it asks no allocator for slots, and no server resumes it.
 //
-// Call Prepare, then Resume or Start, and then Wait.
+// Call Prepare with the request, then Start with the run's id, and then Wait.
 type Foreground struct {
 	*Host
 	terminal Terminal
 	// launch is set by Prepare. Every resume uses it again, so the request's options last as long as the process.
 	launch *launch
 
-	// The run's lock guards these two. shownSeq is where the next session begins to show events.
+	// latest is the newest session, and shownSeq is the Seq after which it shows events. The run's lock guards both.
 	latest   *session
 	shownSeq int64
 	// awaited is the last session that Wait has seen to its end.

@@ -61,7 +61,10 @@ func (h *Host) CanResume(id run.ID) bool { return h.ctx.Err() == nil && h.mode.i
 func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) { return h.start(ctx, r, "") }
 
 // Resume goes on with a run, unless the run is live.
-func (h *Host) Resume(ctx context.Context, id run.ID) error { return h.Adopt(ctx, id, "") }
+func (h *Host) Resume(ctx context.Context, id run.ID) error {
+	_, err := h.Start(ctx, Request{ID: id})
+	return err
+}
 
 // Adopt resumes a run on top of a commit that a person pushed to the run's pull request. The
 // run treats the new commits like those that a person adds to its local branch: it keeps
@@ -86,7 +89,7 @@ func (h *Host) Steer(ctx context.Context, id run.ID, in run.Input) (run.Decision
 	return decision, h.Resume(ctx, id)
 }
 
-// start is the one path by which a run becomes live.
+// start is the one path by which a run becomes live. pushed is the commit to adopt, or empty.
 func (h *Host) start(ctx context.Context, r Request, pushed change.Commit) (run.ID, error) {
 	l, err := h.mode.launchFor(ctx, r)
 	if err != nil {

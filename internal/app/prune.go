@@ -18,7 +18,7 @@ import (
 // Pruner removes runs. Their branches stay, and so does what memory has learned from them.
 type Pruner struct {
 	*App // Its store must be open.
-	// LogsOnly removes only their transcripts and prompts.
+	// LogsOnly removes only the runs' transcripts and prompts.
 	LogsOnly bool
 }
 
@@ -37,7 +37,8 @@ func (p Pruner) Old(ctx context.Context, before time.Time) (ids []run.ID, unread
 	return ids, unreadable, err
 }
 
-// Prune removes one run. Its refs go first, so that pruning it again finishes whatever a failure leaves.
+// Prune removes one run. It removes the run's refs before its log, so that after a failure a second call can
+// finish the work.
 func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 	log := p.Store.Log(id)
 	if status, err := log.Status(ctx); err != nil {
@@ -66,7 +67,8 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 	return log.Remove(ctx)
 }
 
-// CountsToday reports whether removing a run would give back a part of today's daily budget.
+// CountsToday reports whether the run has spent part of today's daily budget. Removing such a run would give
+// that part back.
 func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err error) {
 	if daily := p.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
 		err = p.Store.Log(id).View(ctx, func(s *run.State) {
@@ -85,8 +87,9 @@ func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
 	return p.Repo.DeleteRefs(ctx, slices.Collect(maps.Keys(refs))...)
 }
 
-// Tidy removes what this machine still has of runs that another has pruned, the
-// backup of Symphony's git objects, and the gate passes and silent workers from before a time.
+// Tidy removes this machine's files and refs of runs that another machine has pruned, and the backup of
+// Symphony's git objects. It also removes the cached gate passes and the silent workers that are older than
+// before.
 func (p Pruner) Tidy(ctx context.Context, before time.Time) error {
 	strays, err := p.Store.Strays(ctx)
 	for i := 0; i < len(strays) && err == nil; i++ {

@@ -49,6 +49,12 @@ func (f *foreground) prepare(ctx context.Context, r app.Request) (err error) {
 	return err
 }
 
+// start creates or resumes the run that prepare has found, or follows it if it is live elsewhere.
+func (f *foreground) start(ctx context.Context) error {
+	_, err := f.host.Start(ctx, app.Request{ID: f.log.ID})
+	return err
+}
+
 // work starts the run, and returns once it has stopped and neither a person nor delivery gives it more to do.
 func (f *foreground) work(ctx context.Context) (status report.Status, err error) {
 	defer f.host.Stop() // The dashboard outlives the run, and must not resume it then.
@@ -58,7 +64,7 @@ func (f *foreground) work(ctx context.Context) (status report.Status, err error)
 			return status, err
 		}
 	}
-	if err := f.host.Resume(ctx, f.log.ID); err != nil {
+	if err := f.start(ctx); err != nil {
 		return status, err
 	}
 	f.openView(ctx)

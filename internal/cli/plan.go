@@ -76,7 +76,7 @@ func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err e
 	if err := f.log.View(ctx, readPlan); err != nil || len(p.Tasks) > 0 {
 		return p, err
 	}
-	if err := f.host.Resume(ctx, f.log.ID); err != nil {
+	if err := f.start(ctx); err != nil {
 		return p, err
 	}
 	status, err := f.host.Wait(ctx)

@@ -9,7 +9,6 @@ import (
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/delivery"
 	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/server"
 )
 
 // publisher does what --issue and --pr ask for, beside a run at a terminal.
@@ -69,32 +68,6 @@ func (p *publisher) publish(ctx context.Context) {
 	p.outcome, p.err = p.reconciler.Deliver(ctx, p.item)
 	p.watchTicket(ctx)
 }
-
-// serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
-func serveDelivery(ctx context.Context, host *app.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
-	services, err := connect.New(ctx, host.App)
-	if err != nil {
-		return nil, err
-	}
-	wanted, err := services.ForServer(ctx)
-	if err != nil {
-		return nil, err
-	}
-	reconciler := services.Reconciler(host, noteOn(screen))
-	reconciler.Unattended = true
-	if wanted && reconciler.Forge == nil {
-		screen.Note("no remote is on GitHub, so branches stay local, with no pull request")
-	}
-	site.Signed("POST /webhooks/", reconciler.Webhooks(services.Receivers()))
-	return func() error {
-		if wanted {
-			reconciler.Serve(ctx)
-		}
-		return nil
-	}, nil
-}
-
-func noteOn(screen *tui.Screen) func(error) { return func(err error) { screen.Note(err.Error()) } }
 
 func showOutcome(screen *tui.Screen, outcome delivery.Outcome) {
 	switch {

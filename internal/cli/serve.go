@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/cli/connect"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/server"
 	"github.com/symphony/symphony/internal/server/a2aserver"
@@ -95,3 +96,30 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 func backend(loaded *app.App, runner server.Runner) server.Backend {
 	return server.Backend{Runner: runner, Store: loaded.Store, Patch: loaded.Patch, Contracts: loaded.Settings.Contracts}
 }
+
+// serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.
+func serveDelivery(ctx context.Context, host *app.Host, site *server.Site, screen *tui.Screen) (func() error, error) {
+	services, err := connect.New(ctx, host.App)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := services.ForServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reconciler := services.Reconciler(host, noteOn(screen))
+	reconciler.Unattended = true
+	if wanted && reconciler.Forge == nil {
+		screen.Note("no remote is on GitHub, so branches stay local, with no pull request")
+	}
+	site.Signed("POST /webhooks/", reconciler.Webhooks(services.Receivers()))
+	return func() error {
+		if wanted {
+			reconciler.Serve(ctx)
+		}
+		return nil
+	}, nil
+}
+
+// noteOn returns a function that prints an error as a note.
+func noteOn(screen *tui.Screen) func(error) { return func(err error) { screen.Note(err.Error()) } }
