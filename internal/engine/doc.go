@@ -7,7 +7,7 @@
 //	run.AttemptStarted   attempt.go     an agent works on a task
 //	run.RoleAsked        ask_role.go    a planner, judge or reviewer answers
 //	run.VerifyStarted    candidate.go   tasks' work is merged into one commit, which package verify tests
-//	run.BaselineStarted  package verify the gates run on the branch as it is
+//	run.BaselineStarted  verify/        the gates run on the branch as it is
 //	run.LandStarted      land.go        the branch moves to a verified commit
 //	run.UndoStarted      undo.go        a task's undo command runs
 //
@@ -16,5 +16,9 @@
 //
 // A job has two contexts. The ctx that its functions are passed is never cancelled, so that git is
 // not interrupted while it saves work. job.stop ends when the job is asked to stop, and interrupts
-// only what can take long: agents, setup, gates and waiting.
+// only what can take long: agents, setup, gates and waiting. Only the tools that an agent calls get
+// another ctx, which ends with the call.
+//
+// The packages below engine do not import it. Package verify judges changes, checkout prepares
+// workspaces, gate runs single gates, remote works with other machines, and runref names git refs.
 package engine

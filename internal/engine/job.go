@@ -75,7 +75,7 @@ func (j *job) do(ctx context.Context) (run.Input, error) {
 	if err := j.fetchCommits(ctx); err != nil {
 		return nil, err
 	}
-	if order, ok := j.Order.(run.LandStarted); ok { // A landing has no transcript, and is never dropped.
+	if order, ok := j.Order.(run.LandStarted); ok { // A landing has no transcript, and starts even if the job was stopped.
 		return j.land(ctx, order)
 	}
 	if err := j.stop.Err(); err != nil && !j.agentStarted {

@@ -46,7 +46,7 @@ func (env *runEnv) awaitDocsIndex(limit time.Duration) {
 	}
 }
 
-// rememberRun adds the run's decisions, reports and review comments to memory, for later runs.
+// rememberRun adds the run's decisions, reports and lessons to memory, for later runs.
 func (env *runEnv) rememberRun(ctx context.Context) {
 	entries, err := memory.FromRun(env.log.Events(ctx, 0, false))
 	if err == nil {

@@ -30,6 +30,7 @@ func (j *job) report(working context.Context, outcome run.Input, err error) {
 		}
 	}
 
+	// A job that was stopped before any agent started is dropped. Any other job fails.
 	// A panic may come before do has looked in the journal, so the log is asked about the agent too.
 	panicked := j.firstPanic.Load() != nil
 	repeat := j.agentStarted || panicked && remote.AgentStarted(j.Job)

@@ -33,7 +33,7 @@ import (
 // password is a secret of the user's, which every panic in these tests quotes.
 const password = "kq83hf0zm27dxw51pl"
 
-// The agents of these tests add a line to $TURNS each time that they run.
+// The agents of these tests add a line to the file $TURNS each time that they run.
 const (
 	finishes = `echo turn >> "$TURNS"; echo paid for > a.txt`
 	// worksUntilStopped finishes only in a later attempt, which finds the first attempt's file.

@@ -24,8 +24,8 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// startRecord is the file in a job's journal which says that the job's agent may have started. A
-// job that finds the file collects that turn instead of paying for another.
+// startRecord is a file in a job's journal. If it exists, the job's agent may have started, so the
+// job collects that turn instead of paying for another.
 const startRecord = "begun.json"
 
 func (j *job) hasStartRecord() bool {

@@ -29,7 +29,7 @@ func TestMissing(t *testing.T) {
 		"two renamed into one":      {before: tests{"a > x", "a > y"}, after: tests{"a > z"}, removed: []string{"x y"}, want: tests{"a > y"}},
 		"dropped beside a new one":  {before: tests{"a > x"}, after: tests{"a > y"}, removed: []string{"return 1"}, want: tests{"a > x"}},
 		"deleted, and new far away": {before: tests{"a > x"}, after: tests{"b > y"}, removed: []string{"def x():"}, want: tests{"a > x"}},
-		"a move excuses no rename":  {before: tests{"a > x", "b > y"}, after: tests{"a > y"}, removed: []string{"x y"}, want: tests{"a > x"}},
+		"a move is not a rename":    {before: tests{"a > x", "b > y"}, after: tests{"a > y"}, removed: []string{"x y"}, want: tests{"a > x"}},
 	} {
 		if got := testlist.Missing(c.before, c.after, c.removed); !slices.Equal(got, c.want) {
 			t.Errorf("%s: missing %q, want %q", name, got, c.want)
