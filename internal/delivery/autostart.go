@@ -13,10 +13,10 @@ import (
 
 // startDueSchedules opens a work item for each schedule whose time has come. If the server was down for
 // several of a schedule's times, the schedule starts only one run.
-func (d *Reconciler) startDueSchedules(ctx context.Context) error {
-	for _, s := range d.Settings.Schedules {
+func (r *Reconciler) startDueSchedules(ctx context.Context) error {
+	for _, s := range r.Settings.Schedules {
 		source, now := scheduleSource(s), time.Now()
-		stored, err := d.Store.Cursor(ctx, source)
+		stored, err := r.Store.Cursor(ctx, source)
 		if err != nil {
 			return err
 		}
@@ -25,11 +25,11 @@ func (d *Reconciler) startDueSchedules(ctx context.Context) error {
 			if due.After(now) {
 				continue
 			}
-			if _, err := d.addItemFromTemplate(ctx, source, s.RunTemplate, due.Format("20060102-150405"), ""); err != nil {
+			if _, err := r.addItemFromTemplate(ctx, source, s.RunTemplate, due.Format("20060102-150405"), ""); err != nil {
 				return err
 			}
 		}
-		if err := d.Store.SetCursor(ctx, source, s.Next(now).Format(time.RFC3339)); err != nil {
+		if err := r.Store.SetCursor(ctx, source, s.Next(now).Format(time.RFC3339)); err != nil {
 			return err
 		}
 	}
@@ -38,87 +38,87 @@ func (d *Reconciler) startDueSchedules(ctx context.Context) error {
 
 // addItemFromTemplate opens a work item for one occasion of a schedule or trigger, and reports whether that
 // work item exists now. It opens none while an earlier work item from the same source is in progress.
-func (d *Reconciler) addItemFromTemplate(ctx context.Context, source string, template config.RunTemplate, occasion, base string) (exists bool, err error) {
+func (r *Reconciler) addItemFromTemplate(ctx context.Context, source string, template config.RunTemplate, occasion, base string) (exists bool, err error) {
 	id := templateRunID(source, template, occasion)
-	unlock, err := d.Store.Lock(ctx, runKey(id))
+	unlock, err := r.Store.Lock(ctx, runKey(id))
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
-	if c, err := d.loadItem(ctx, runKey(id)); err != nil || c.Key != "" {
+	if item, err := r.loadItem(ctx, runKey(id)); err != nil || item.Key != "" {
 		return true, err
 	}
-	items, err := d.openItems(ctx)
+	items, err := r.openItems(ctx)
 	if err != nil {
 		return false, err
 	}
-	for _, c := range items {
-		if c.Source != source {
+	for _, item := range items {
+		if item.Source != source {
 			continue
 		}
-		if v, err := d.readRun(ctx, c.Run); err != nil || blocksNextRun(c, v) {
+		if v, err := r.readRun(ctx, item.Run); err != nil || blocksNextRun(item, v) {
 			return false, err
 		}
 	}
-	c := newWorkItem(runKey(id), id)
-	c.Source, c.Goal, c.Workflow, c.Base = source, template.Goal, template.Workflow, base
-	return true, d.saveItem(ctx, c)
+	item := newWorkItem(runKey(id), id)
+	item.Source, item.Goal, item.Workflow, item.Base = source, template.Goal, template.Workflow, base
+	return true, r.saveItem(ctx, item)
 }
 
-func (d *Reconciler) enqueueTriggers(matches func(config.Trigger) bool) {
-	for i, t := range d.Settings.GitHub.Triggers {
-		if d.Forge != nil && matches(t) {
-			d.enqueue(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return d.evaluateTrigger(ctx, t) })
+func (r *Reconciler) enqueueTriggers(matches func(config.Trigger) bool) {
+	for i, t := range r.Settings.GitHub.Triggers {
+		if r.Forge != nil && matches(t) {
+			r.enqueue(fmt.Sprintf("trigger %d", i+1), func(ctx context.Context) error { return r.evaluateTrigger(ctx, t) })
 		}
 	}
 }
 
 // evaluateTrigger opens a work item if the newest commit on a trigger's branch calls for a run. The store
 // remembers the last commit that was handled.
-func (d *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err error) {
+func (r *Reconciler) evaluateTrigger(ctx context.Context, t config.Trigger) (err error) {
 	source := triggerSource(t)
 	if t.Branch == "" {
-		if t.Branch, err = d.baseBranch(ctx); err != nil {
+		if t.Branch, err = r.baseBranch(ctx); err != nil {
 			return err
 		}
 	}
-	tip, err := d.fetch(ctx, t.Branch)
+	tip, err := r.fetch(ctx, t.Branch)
 	if err != nil {
 		return err
 	}
-	seen, err := d.Store.Cursor(ctx, source)
+	seen, err := r.Store.Cursor(ctx, source)
 	if err != nil || tip == "" || tip == change.Commit(seen) {
 		return err
 	}
 	var cause string
 	if t.On == config.OnPush {
-		cause, err = d.describePush(ctx, t, change.Change{Before: change.Commit(seen), After: tip})
-	} else if cause, err = d.describeCIFailures(ctx, t, tip); cause == "" {
+		cause, err = r.describePush(ctx, t, change.Change{Before: change.Commit(seen), After: tip})
+	} else if cause, err = r.describeCIFailures(ctx, t, tip); cause == "" {
 		return err // The commit is not marked as handled, since its CI checks may still fail.
 	}
 	if err != nil {
 		return err
 	}
 	if cause != "" {
-		t.Goal = clip(t.Goal+"\n\n"+d.Masker.Mask(cause), app.MaxGoal-100)
-		if exists, err := d.addItemFromTemplate(ctx, source, t.RunTemplate, tip.Short(), t.Branch); !exists || err != nil {
+		t.Goal = clip(t.Goal+"\n\n"+r.Masker.Mask(cause), app.MaxGoal-100)
+		if exists, err := r.addItemFromTemplate(ctx, source, t.RunTemplate, tip.Short(), t.Branch); !exists || err != nil {
 			return err
 		}
 	}
-	return d.Store.SetCursor(ctx, source, string(tip))
+	return r.Store.SetCursor(ctx, source, string(tip))
 }
 
 // describePush describes what people have pushed since the last commit that was handled. It returns "" if
 // that triggers no run, as it does the first time that a trigger is evaluated.
-func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, push change.Change) (string, error) {
+func (r *Reconciler) describePush(ctx context.Context, t config.Trigger, push change.Change) (string, error) {
 	if push.Before == "" {
 		return "", nil
 	}
-	commits, err := d.Repo.Log(ctx, 50, push.After, push.Before)
+	commits, err := r.Repo.Log(ctx, 50, push.After, push.Before)
 	if err != nil {
 		return "", err
 	}
-	files, err := d.Repo.Changed(ctx, push)
+	files, err := r.Repo.Changed(ctx, push)
 	if err != nil {
 		return "", err
 	}
@@ -127,13 +127,13 @@ func (d *Reconciler) describePush(ctx context.Context, t config.Trigger, push ch
 
 // describeCIFailures describes a commit's failed CI checks, with their logs. It returns "" if they trigger
 // no run.
-func (d *Reconciler) describeCIFailures(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
-	checks, err := d.Forge.CIChecks(ctx, tip)
+func (r *Reconciler) describeCIFailures(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
+	checks, err := r.Forge.CIChecks(ctx, tip)
 	if err != nil {
 		return "", err
 	}
 	for _, c := range triggeringCIChecks(t, checks) {
-		log, err := d.Forge.CILog(ctx, c)
+		log, err := r.Forge.CILog(ctx, c)
 		if err != nil {
 			return "", err
 		}

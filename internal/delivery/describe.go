@@ -11,28 +11,28 @@ import (
 )
 
 // pullSpec gathers the evidence, and returns the title and body that the pull request should have now.
-func (l *reconciliation) pullSpec(ctx context.Context) (PullSpec, error) {
-	e := evidence{Status: l.run.Status, ticket: l.ticket, overlaps: l.run.Overlaps, commands: map[string]string{}}
-	for _, gather := range []func(context.Context, *evidence) error{l.readGateRuns, l.readImpact, l.readTemplate} {
+func (rc *reconciliation) pullSpec(ctx context.Context) (PullSpec, error) {
+	e := evidence{Status: rc.run.Status, ticket: rc.ticket, overlaps: rc.run.Overlaps, commands: map[string]string{}}
+	for _, gather := range []func(context.Context, *evidence) error{rc.readGateRuns, rc.readImpact, rc.readTemplate} {
 		if err := gather(ctx, &e); err != nil {
 			return PullSpec{}, err
 		}
 	}
-	commits, err := l.Repo.Log(ctx, 200, e.Head, e.Base)
+	commits, err := rc.Repo.Log(ctx, 200, e.Head, e.Base)
 	var subjects []string
 	for _, c := range commits {
 		subjects = append(subjects, firstLine(c.Message))
 	}
 	return PullSpec{
-		Branch: l.Branch, Base: l.Base, Marker: l.marker("pull"), Draft: needsDraft(e.Status),
-		Title: l.mask(sanitize(commit.Title(l.mask(e.Goal), subjects))), Body: l.mask(e.body()),
+		Branch: rc.Branch, Base: rc.Base, Marker: rc.marker("pull"), Draft: needsDraft(e.Status),
+		Title: rc.mask(sanitize(commit.Title(rc.mask(e.Goal), subjects))), Body: rc.mask(e.body()),
 	}, err
 }
 
 // readGateRuns fills in the gates' results from the run's log, since what an agent claims is no evidence.
 // Only results on commits that landed count.
-func (l *reconciliation) readGateRuns(ctx context.Context, e *evidence) error {
-	log := l.Store.Log(l.Run)
+func (rc *reconciliation) readGateRuns(ctx context.Context, e *evidence) error {
+	log := rc.Store.Log(rc.Run)
 	var landed []change.Commit
 	err := log.View(ctx, func(s *run.State) {
 		for _, g := range s.GateSet.Gates {
@@ -61,25 +61,25 @@ func (l *reconciliation) readGateRuns(ctx context.Context, e *evidence) error {
 	return nil
 }
 
-func (l *reconciliation) readImpact(ctx context.Context, e *evidence) error {
-	files, err := l.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
+func (rc *reconciliation) readImpact(ctx context.Context, e *evidence) error {
+	files, err := rc.Repo.Changed(ctx, change.Change{Before: e.Base, After: e.Head})
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	scope, err := l.Machine.Scope(ctx, e.Head, files)
+	scope, err := rc.Machine.Scope(ctx, e.Head, files)
 	e.changed, e.affected = splitPackages(scope.Packages, files)
 	return err
 }
 
 // readTemplate fills in the repository's pull request readTemplate. It reads the base commit, so that no agent
 // can change the template.
-func (l *reconciliation) readTemplate(ctx context.Context, e *evidence) error {
-	files, err := l.Repo.Files(ctx, e.Base)
+func (rc *reconciliation) readTemplate(ctx context.Context, e *evidence) error {
+	files, err := rc.Repo.Files(ctx, e.Base)
 	file := templateFile(files)
 	if file == "" {
 		return err
 	}
-	text, err := l.Repo.ReadFile(ctx, e.Base, file)
+	text, err := rc.Repo.ReadFile(ctx, e.Base, file)
 	e.template = strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
 	return err
 }

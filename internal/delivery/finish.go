@@ -11,37 +11,37 @@ import (
 // afterMerge, and removes idle workspaces.
 type finishItem struct{}
 
-func (finishItem) apply(ctx context.Context, l *reconciliation) (err error) {
-	if err := l.learn(ctx); err != nil {
+func (finishItem) apply(ctx context.Context, rc *reconciliation) (err error) {
+	if err := rc.learn(ctx); err != nil {
 		return err
 	}
-	if l.pullMerged() && l.settings.AfterMerge.Run != "" {
-		if l.AfterMergeFailure, err = l.afterMergeInOrder(ctx); err != nil {
+	if rc.pullMerged() && rc.settings.AfterMerge.Run != "" {
+		if rc.AfterMergeFailure, err = rc.afterMergeInOrder(ctx); err != nil {
 			return fmt.Errorf("run afterMerge: %w", err)
 		}
 	}
-	if err := l.removeIdleWorkspaces(ctx); err != nil {
+	if err := rc.removeIdleWorkspaces(ctx); err != nil {
 		return err
 	}
-	l.Finished = true
+	rc.Finished = true
 	return nil
 }
 
 // removeIdleWorkspaces frees disk space. It does nothing while any run is live, since that run would have to
 // create the workspaces again.
-func (l *reconciliation) removeIdleWorkspaces(ctx context.Context) error {
+func (rc *reconciliation) removeIdleWorkspaces(ctx context.Context) error {
 	var live bool
-	err := l.Store.EachLive(ctx, func(*run.State) { live = true })
+	err := rc.Store.EachLive(ctx, func(*run.State) { live = true })
 	if err != nil || live {
 		return err
 	}
-	return l.Machine.CleanWorkspaces(ctx)
+	return rc.Machine.CleanWorkspaces(ctx)
 }
 
 // reopenItem undoes [finishItem] after a person has reopened the pull request.
 type reopenItem struct{}
 
-func (reopenItem) apply(_ context.Context, l *reconciliation) error {
-	l.Finished = false
+func (reopenItem) apply(_ context.Context, rc *reconciliation) error {
+	rc.Finished = false
 	return nil
 }

@@ -76,8 +76,8 @@ const markerPrefix = "5e9f0a1c-"
 func IsMarker(id string) bool { return strings.HasPrefix(id, markerPrefix) }
 
 // marker returns the marker of the work item's comment on a topic.
-func (c WorkItem) marker(topic string) Marker {
-	h := digest(c.Salt, topic)
+func (item WorkItem) marker(topic string) Marker {
+	h := digest(item.Salt, topic)
 	return Marker(fmt.Sprintf("%s%s-4%s-8%s-%s", markerPrefix, h[:4], h[4:7], h[7:10], h[10:22]))
 }
 
@@ -93,9 +93,18 @@ func slug(text string, words int) string {
 	return strings.Join(word.FindAllString(strings.ToLower(text), words), "-")
 }
 
-func (c WorkItem) name() string {
-	if c.Ticket != (Ref{}) {
-		return "ticket " + c.Ticket.String()
+func (item WorkItem) name() string {
+	if item.Ticket != (Ref{}) {
+		return "ticket " + item.Ticket.String()
 	}
-	return "run " + string(c.Run)
+	return "run " + string(item.Run)
+}
+
+// inProgress reports whether the work item is open, or is withdrawn and may still be brought back.
+func (item WorkItem) inProgress() bool { return item.Open || item.Withdrawn && !item.Finished }
+
+// outlivedItsRun reports whether the item's run has been pruned. v is the run that
+// has that id now, or nil. A run that began after the item's last push is another run.
+func (item WorkItem) outlivedItsRun(v *runView) bool {
+	return (item.Finished || !item.inProgress()) && (v == nil || !item.PushedAt.IsZero() && item.PushedAt.Before(v.Began))
 }

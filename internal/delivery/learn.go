@@ -13,29 +13,29 @@ import (
 const maxHandEdits = 10
 
 // learn stores the lessons of a closed pull request in the repository's memory.
-func (l *reconciliation) learn(ctx context.Context) error {
-	edits, err := l.handEdits(ctx)
+func (rc *reconciliation) learn(ctx context.Context) error {
+	edits, err := rc.handEdits(ctx)
 	if err != nil {
 		return err
 	}
 	var entries []memory.Entry
-	for _, text := range l.lessons(edits) {
-		entries = append(entries, memory.Entry{Kind: memory.Review, Title: firstLine(l.run.Goal), Text: l.Masker.Mask(text), Run: l.Run, Time: l.now})
+	for _, text := range rc.lessons(edits) {
+		entries = append(entries, memory.Entry{Kind: memory.Review, Title: firstLine(rc.run.Goal), Text: rc.Masker.Mask(text), Run: rc.Run, Time: rc.now})
 	}
-	if err := l.Machine.Learn(ctx, entries); !errors.Is(err, memory.ErrKeywordsOnly) {
+	if err := rc.Machine.Learn(ctx, entries); !errors.Is(err, memory.ErrKeywordsOnly) {
 		return err
 	}
 	return nil
 }
 
 // handEdits returns the commits that people added to the pull request's branch.
-func (l *reconciliation) handEdits(ctx context.Context) (edits []handEdit, err error) {
-	repo, head := l.Repo, l.pull.Head
-	if err := l.Remote.FetchCommit(ctx, head); err != nil {
-		l.Warn(fmt.Errorf("%s: the last commits of the pull request could not be fetched, so they are not added to memory: %w", l.name(), err))
-		head = l.run.Head
+func (rc *reconciliation) handEdits(ctx context.Context) (edits []handEdit, err error) {
+	repo, head := rc.Repo, rc.pull.Head
+	if err := rc.Remote.FetchCommit(ctx, head); err != nil {
+		rc.Warn(fmt.Errorf("%s: the last commits of the pull request could not be fetched, so they are not added to memory: %w", rc.name(), err))
+		head = rc.run.Head
 	}
-	commits, err := repo.Log(ctx, 200, head, l.run.Base, l.pull.BaseTip)
+	commits, err := repo.Log(ctx, 200, head, rc.run.Base, rc.pull.BaseTip)
 	if err != nil {
 		return nil, err
 	}

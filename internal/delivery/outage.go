@@ -26,11 +26,11 @@ type RateLimitTransport struct {
 }
 
 // RoundTrip turns rate limits, server errors and network errors into an [Outage].
-func (c *RateLimitTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	c.mu.Lock() // GitHub asks clients to send one request at a time.
-	defer c.mu.Unlock()
-	if time.Now().Before(c.until) {
-		return nil, c.limited()
+func (t *RateLimitTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	t.mu.Lock() // GitHub asks clients to send one request at a time.
+	defer t.mu.Unlock()
+	if time.Now().Before(t.until) {
+		return nil, t.limited()
 	}
 	response, err := http.DefaultTransport.RoundTrip(r)
 	if err != nil {
@@ -41,18 +41,18 @@ func (c *RateLimitTransport) RoundTrip(r *http.Request) (*http.Response, error) 
 		return response, nil
 	}
 	body, err := ReadBody(response, 16<<20)
-	if wait, limited := c.Limit(response, body); limited {
-		c.until = time.Now().Add(min(max(wait, time.Second), time.Hour))
-		return nil, c.limited()
+	if wait, limited := t.Limit(response, body); limited {
+		t.until = time.Now().Add(min(max(wait, time.Second), time.Hour))
+		return nil, t.limited()
 	}
 	if err != nil || response.StatusCode >= http.StatusInternalServerError {
-		return nil, Outage{fmt.Errorf("%s answered %s", c.Service, response.Status)}
+		return nil, Outage{fmt.Errorf("%s answered %s", t.Service, response.Status)}
 	}
 	return response, nil
 }
 
-func (c *RateLimitTransport) limited() error {
-	return Outage{fmt.Errorf("%s limits our requests until %s", c.Service, c.until.Format(time.TimeOnly))}
+func (t *RateLimitTransport) limited() error {
+	return Outage{fmt.Errorf("%s limits our requests until %s", t.Service, t.until.Format(time.TimeOnly))}
 }
 
 // ReadBody returns up to limit bytes of a response's body, and replaces the body so that those bytes can be

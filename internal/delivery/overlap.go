@@ -15,7 +15,7 @@ type unmergedRun struct {
 }
 
 // awaitsMerge reports whether an open work item still expects its run's work to be merged.
-func (c WorkItem) awaitsMerge() bool { return !c.Withdrawn && !c.Finished }
+func (item WorkItem) awaitsMerge() bool { return !item.Withdrawn && !item.Finished }
 
 // newOverlaps returns an input for each other run that shares a file or symbol with r that r does not know about yet.
 func (r unmergedRun) newOverlaps(runs []unmergedRun) (overlaps []run.RunOverlap) {

@@ -20,36 +20,36 @@ type postComment struct {
 	thread      string
 }
 
-func (c postComment) apply(ctx context.Context, l *reconciliation) (err error) {
-	comment := Comment{Marker: l.marker(c.topic), Text: l.mask(c.text)}
+func (c postComment) apply(ctx context.Context, rc *reconciliation) (err error) {
+	comment := Comment{Marker: rc.marker(c.topic), Text: rc.mask(c.text)}
 	if c.onPull {
-		if i := slices.IndexFunc(l.pull.Comments, func(n PullComment) bool { return n.Marker == comment.Marker }); i >= 0 {
-			comment.ID = l.pull.Comments[i].ID
+		if i := slices.IndexFunc(rc.pull.Comments, func(n PullComment) bool { return n.Marker == comment.Marker }); i >= 0 {
+			comment.ID = rc.pull.Comments[i].ID
 		}
-		err = l.Forge.PostPullComment(ctx, *l.pull, c.thread, comment)
+		err = rc.Forge.PostPullComment(ctx, *rc.pull, c.thread, comment)
 	} else {
-		if i := slices.IndexFunc(l.ticket.Comments, func(old Comment) bool { return old.Marker == comment.Marker }); i >= 0 {
-			comment.ID = l.ticket.Comments[i].ID
+		if i := slices.IndexFunc(rc.ticket.Comments, func(old Comment) bool { return old.Marker == comment.Marker }); i >= 0 {
+			comment.ID = rc.ticket.Comments[i].ID
 		}
-		err = l.Trackers[l.Ticket.Tracker].PostComment(ctx, *l.ticket, comment)
+		err = rc.Trackers[rc.Ticket.Tracker].PostComment(ctx, *rc.ticket, comment)
 	}
 	if err != nil {
 		return err
 	}
-	if l.Posted == nil {
-		l.Posted = map[string]string{}
+	if rc.Posted == nil {
+		rc.Posted = map[string]string{}
 	}
-	l.Posted[c.topic] = digest(c.text)
+	rc.Posted[c.topic] = digest(c.text)
 	return nil
 }
 
 // setTicketStatus shows a status on the ticket.
 type setTicketStatus TicketStatus
 
-func (m setTicketStatus) apply(ctx context.Context, l *reconciliation) error {
-	err := l.Trackers[l.Ticket.Tracker].SetStatus(ctx, *l.ticket, TicketStatus(m))
+func (status setTicketStatus) apply(ctx context.Context, rc *reconciliation) error {
+	err := rc.Trackers[rc.Ticket.Tracker].SetStatus(ctx, *rc.ticket, TicketStatus(status))
 	if err == nil {
-		l.TicketStatus = TicketStatus(m)
+		rc.TicketStatus = TicketStatus(status)
 	}
 	return err
 }
@@ -58,22 +58,22 @@ var unescape = regexp.MustCompile(`\\(.)|` + zeroWidth)
 
 // mask removes the secrets from text that is about to be posted. It also finds a secret whose spelling
 // [escape] or [sanitize] has changed.
-func (d *Reconciler) mask(text string) string {
-	for _, found := range d.Masker.SecretsIn(unescape.ReplaceAllString(text, "$1")) {
+func (r *Reconciler) mask(text string) string {
+	for _, found := range r.Masker.SecretsIn(unescape.ReplaceAllString(text, "$1")) {
 		text = strings.NewReplacer(escape(found), escape(secret.Masked), sanitize(found), secret.Masked).Replace(text)
 	}
-	return d.Masker.Mask(text)
+	return r.Masker.Mask(text)
 }
 
 // postOverlaps tells each run that is working, or waiting to be merged, about new overlaps with the other such runs.
-func (d *Reconciler) postOverlaps(ctx context.Context, items []WorkItem) error {
-	runs, err := d.unmergedRuns(ctx, items)
+func (r *Reconciler) postOverlaps(ctx context.Context, items []WorkItem) error {
+	runs, err := r.unmergedRuns(ctx, items)
 	if err != nil {
 		return err
 	}
-	for _, r := range runs {
-		for _, overlap := range r.newOverlaps(runs) {
-			if _, err := d.Store.Log(r.id).Post(ctx, overlap); err != nil {
+	for _, unmerged := range runs {
+		for _, overlap := range unmerged.newOverlaps(runs) {
+			if _, err := r.Store.Log(unmerged.id).Post(ctx, overlap); err != nil {
 				return err
 			}
 		}
@@ -82,20 +82,20 @@ func (d *Reconciler) postOverlaps(ctx context.Context, items []WorkItem) error {
 }
 
 // unmergedRuns returns the live runs, and the readable runs that the items expect to be merged.
-func (d *Reconciler) unmergedRuns(ctx context.Context, items []WorkItem) (runs []unmergedRun, err error) {
+func (r *Reconciler) unmergedRuns(ctx context.Context, items []WorkItem) (runs []unmergedRun, err error) {
 	add := func(s *run.State) {
-		if s.Seq > 0 && !slices.ContainsFunc(runs, func(r unmergedRun) bool { return r.id == s.ID }) {
+		if s.Seq > 0 && !slices.ContainsFunc(runs, func(unmerged unmergedRun) bool { return unmerged.id == s.ID }) {
 			runs = append(runs, unmergedRun{s.ID, s.Footprint(), s.External})
 		}
 	}
-	if err := d.Store.EachLive(ctx, add); err != nil {
+	if err := r.Store.EachLive(ctx, add); err != nil {
 		return nil, err
 	}
 	for _, item := range items {
 		if !item.awaitsMerge() {
 			continue
 		}
-		err := d.Store.Log(item.Run).View(ctx, add)
+		err := r.Store.Log(item.Run).View(ctx, add)
 		if _, unreadable := errors.AsType[*store.UnreadableError](err); err != nil && !unreadable {
 			return nil, err
 		}

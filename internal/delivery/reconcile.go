@@ -26,83 +26,83 @@ const maxSteps = 100
 
 // reconcile locks a work item, applies every step that the rules ask for, and returns the last state that it
 // observed. A key that is not in the store must be a ticket's.
-func (d *Reconciler) reconcile(ctx context.Context, key string) (itemState, error) {
-	unlock, err := d.Store.Lock(ctx, key)
+func (r *Reconciler) reconcile(ctx context.Context, key string) (itemState, error) {
+	unlock, err := r.Store.Lock(ctx, key)
 	if err != nil {
 		return itemState{}, err
 	}
 	defer unlock()
-	l := &reconciliation{Reconciler: d}
-	if l.WorkItem, err = d.loadItem(ctx, key); err != nil {
-		return l.itemState, err
+	rc := &reconciliation{Reconciler: r}
+	if rc.WorkItem, err = r.loadItem(ctx, key); err != nil {
+		return rc.itemState, err
 	}
-	if l.Key == "" {
-		l.Key = key
-		l.Ticket.Tracker, l.Ticket.Key, _ = strings.Cut(key, ":")
+	if rc.Key == "" {
+		rc.Key = key
+		rc.Ticket.Tracker, rc.Ticket.Key, _ = strings.Cut(key, ":")
 	}
-	err = l.applySteps(ctx)
-	if err == nil || l.Run == "" && errors.Is(err, ErrNoTicket) { // A webhook may name a ticket that is gone.
-		return l.itemState, nil
+	err = rc.applySteps(ctx)
+	if err == nil || rc.Run == "" && errors.Is(err, ErrNoTicket) { // A webhook may name a ticket that is gone.
+		return rc.itemState, nil
 	}
-	return l.itemState, fmt.Errorf("%s: %w", l.name(), err)
+	return rc.itemState, fmt.Errorf("%s: %w", rc.name(), err)
 }
 
 // applySteps observes and applies one step at a time, until the rules have no more. It then posts the
 // updates, and records whether the work item stays open. A ticket that gets no work item is left untouched.
-func (l *reconciliation) applySteps(ctx context.Context) (err error) {
+func (rc *reconciliation) applySteps(ctx context.Context) (err error) {
 	for range maxSteps {
-		if l.itemState, err = l.observe(ctx, l.WorkItem); err != nil {
+		if rc.itemState, err = rc.observe(ctx, rc.WorkItem); err != nil {
 			return err
 		}
-		if next := l.nextStep(); next != nil {
-			if err := l.applyAndSave(ctx, next); err != nil {
-				return l.reportFailure(ctx, err)
+		if next := rc.nextStep(); next != nil {
+			if err := rc.applyAndSave(ctx, next); err != nil {
+				return rc.reportFailure(ctx, err)
 			}
 			continue
 		}
-		if l.Run == "" {
+		if rc.Run == "" {
 			return nil
 		}
-		if err := l.applyUpdates(ctx); err != nil {
+		if err := rc.applyUpdates(ctx); err != nil {
 			return err
 		}
 		// A round of feedback waits until the pull request is up to date, so an update may allow another step.
-		if l.nextStep() == nil {
+		if rc.nextStep() == nil {
 			break
 		}
 	}
-	if open := !l.canClose(); open != l.Open {
-		l.Open = open
-		return l.saveItem(ctx, l.WorkItem)
+	if open := !rc.canClose(); open != rc.Open {
+		rc.Open = open
+		return rc.saveItem(ctx, rc.WorkItem)
 	}
 	return nil
 }
 
 // reportFailure shows a step's error in the ticket's progress comment. It returns that error, with any
 // errors from the updates.
-func (l *reconciliation) reportFailure(ctx context.Context, err error) error {
-	if l.Run == "" {
+func (rc *reconciliation) reportFailure(ctx context.Context, err error) error {
+	if rc.Run == "" {
 		return err
 	}
-	l.stepError = l.Masker.Mask(err.Error())
-	return errors.Join(l.applyUpdates(ctx), err)
+	rc.stepError = rc.Masker.Mask(err.Error())
+	return errors.Join(rc.applyUpdates(ctx), err)
 }
 
 // applyUpdates posts every update that is due. It goes on after an update fails.
-func (l *reconciliation) applyUpdates(ctx context.Context) error {
+func (rc *reconciliation) applyUpdates(ctx context.Context) error {
 	var failures []error
-	for _, step := range l.updates() {
-		if err := l.applyAndSave(ctx, step); err != nil {
+	for _, step := range rc.updates() {
+		if err := rc.applyAndSave(ctx, step); err != nil {
 			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (l *reconciliation) applyAndSave(ctx context.Context, s step) error {
-	if err := s.apply(ctx, l); err != nil {
+func (rc *reconciliation) applyAndSave(ctx context.Context, s step) error {
+	if err := s.apply(ctx, rc); err != nil {
 		return err
 	}
-	l.Open = true // The work item stays open until applySteps has seen that nothing is left to do.
-	return l.saveItem(ctx, l.WorkItem)
+	rc.Open = true // The work item stays open until applySteps has seen that nothing is left to do.
+	return rc.saveItem(ctx, rc.WorkItem)
 }

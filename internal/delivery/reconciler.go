@@ -74,16 +74,16 @@ type Machine interface {
 	Refusals(found func(run.SandboxRefusal)) refusal.Reporter
 }
 
-func (d *Reconciler) fetch(ctx context.Context, branch string) (change.Commit, error) {
-	d.fetching.Lock()
-	defer d.fetching.Unlock()
-	return d.Remote.Fetch(ctx, branch)
+func (r *Reconciler) fetch(ctx context.Context, branch string) (change.Commit, error) {
+	r.fetching.Lock()
+	defer r.fetching.Unlock()
+	return r.Remote.Fetch(ctx, branch)
 }
 
 // baseBranch returns the branch that a run is to start from, and to be merged into.
-func (d *Reconciler) baseBranch(ctx context.Context) (string, error) {
-	if base := d.Settings.GitHub.Base; base != "" {
+func (r *Reconciler) baseBranch(ctx context.Context) (string, error) {
+	if base := r.Settings.GitHub.Base; base != "" {
 		return base, nil
 	}
-	return d.Forge.DefaultBranch(ctx)
+	return r.Forge.DefaultBranch(ctx)
 }

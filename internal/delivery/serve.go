@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	// tick is how often the queue is checked for webhooks and for retries that are due.
 	tick = 100 * time.Millisecond
 	// watchEvery is how soon a run's progress, or a schedule, is noticed.
 	watchEvery = 500 * time.Millisecond
@@ -24,36 +25,36 @@ const (
 
 // Serve reconciles work items until ctx ends. It begins with a poll, which catches up on everything that was
 // missed.
-func (d *Reconciler) Serve(ctx context.Context) {
-	defer d.queue.wg.Wait()
-	settings, watched := d.Settings, map[string]watchedRun{}
-	type routine struct {
+func (r *Reconciler) Serve(ctx context.Context) {
+	defer r.queue.wg.Wait()
+	settings, watched := r.Settings, map[string]watchedRun{}
+	type periodicJob struct {
 		name  string
 		every time.Duration
 		do    func(context.Context) error
 		next  time.Time
 	}
-	routines := []*routine{
-		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return d.watch(ctx, watched) }},
-		{name: "keep schedules", every: watchEvery, do: d.startDueSchedules},
-		{name: "poll GitHub", every: time.Duration(settings.GitHub.Poll), do: func(ctx context.Context) error { return d.poll(ctx, GitHub) }},
-		{name: "poll Linear", every: time.Duration(settings.Linear.Poll), do: func(ctx context.Context) error { return d.poll(ctx, Linear) }},
+	jobs := []*periodicJob{
+		{name: "watch runs", every: watchEvery, do: func(ctx context.Context) error { return r.watch(ctx, watched) }},
+		{name: "keep schedules", every: watchEvery, do: r.startDueSchedules},
+		{name: "poll GitHub", every: time.Duration(settings.GitHub.Poll), do: func(ctx context.Context) error { return r.poll(ctx, GitHub) }},
+		{name: "poll Linear", every: time.Duration(settings.Linear.Poll), do: func(ctx context.Context) error { return r.poll(ctx, Linear) }},
 		{name: "forget old webhooks", every: 24 * time.Hour, do: func(ctx context.Context) error {
-			return d.Store.ForgetWebhooks(ctx, time.Now().Add(-webhookRetention))
+			return r.Store.ForgetWebhooks(ctx, time.Now().Add(-webhookRetention))
 		}},
 	}
-	d.queue.hasWebhooks.Store(true)
+	r.queue.hasWebhooks.Store(true)
 	for ctx.Err() == nil {
-		if d.queue.hasWebhooks.Swap(false) {
-			d.enqueue("read webhooks", d.readWebhooks)
+		if r.queue.hasWebhooks.Swap(false) {
+			r.enqueue("read webhooks", r.readWebhooks)
 		}
-		for _, r := range routines {
-			if now := time.Now(); !now.Before(r.next) {
-				r.next = now.Add(r.every)
-				d.enqueue(r.name, r.do)
+		for _, job := range jobs {
+			if now := time.Now(); !now.Before(job.next) {
+				job.next = now.Add(job.every)
+				r.enqueue(job.name, job.do)
 			}
 		}
-		d.queue.dispatch(ctx, d.Warn)
+		r.queue.dispatch(ctx, r.Warn)
 		select {
 		case <-ctx.Done():
 		case <-time.After(tick):
@@ -61,8 +62,8 @@ func (d *Reconciler) Serve(ctx context.Context) {
 	}
 }
 
-func (d *Reconciler) enqueue(name string, do func(context.Context) error) {
-	d.queue.add(name, func(ctx context.Context) error {
+func (r *Reconciler) enqueue(name string, do func(context.Context) error) {
+	r.queue.add(name, func(ctx context.Context) error {
 		if err := do(ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -70,55 +71,55 @@ func (d *Reconciler) enqueue(name string, do func(context.Context) error) {
 	})
 }
 
-func (d *Reconciler) enqueueItem(key string) {
-	d.queue.add(key, func(ctx context.Context) error {
-		_, err := d.reconcile(ctx, key)
+func (r *Reconciler) enqueueItem(key string) {
+	r.queue.add(key, func(ctx context.Context) error {
+		_, err := r.reconcile(ctx, key)
 		return err
 	})
 }
 
 // poll enqueues everything that a webhook from sender could have enqueued.
-func (d *Reconciler) poll(ctx context.Context, sender string) error {
-	items, err := d.openItems(ctx)
+func (r *Reconciler) poll(ctx context.Context, sender string) error {
+	items, err := r.openItems(ctx)
 	if err != nil {
 		return err
 	}
-	for _, c := range items {
-		if c.Ticket.Tracker == sender || sender == GitHub && (c.PullNumber != 0 || c.Ticket.Tracker == "") {
-			d.enqueueItem(c.Key)
+	for _, item := range items {
+		if item.Ticket.Tracker == sender || sender == GitHub && (item.PullNumber != 0 || item.Ticket.Tracker == "") {
+			r.enqueueItem(item.Key)
 		}
 	}
 	if sender == GitHub {
-		d.enqueueTriggers(func(config.Trigger) bool { return true })
+		r.enqueueTriggers(func(config.Trigger) bool { return true })
 	}
-	if d.Trackers[sender] == nil {
+	if r.Trackers[sender] == nil {
 		return nil
 	}
-	keys, err := d.Trackers[sender].Labelled(ctx)
+	keys, err := r.Trackers[sender].Labelled(ctx)
 	for _, key := range keys {
-		d.enqueueItem(Ref{sender, key}.itemKey())
+		r.enqueueItem(Ref{sender, key}.itemKey())
 	}
 	return err
 }
 
-func (d *Reconciler) readWebhooks(ctx context.Context) error {
-	items, err := d.openItems(ctx)
+func (r *Reconciler) readWebhooks(ctx context.Context) error {
+	items, err := r.openItems(ctx)
 	if err != nil {
 		return err
 	}
-	subjects, err := d.Store.TakeWebhooks(ctx)
+	subjects, err := r.Store.TakeWebhooks(ctx)
 	for _, subject := range subjects {
 		switch kind, _, _ := strings.Cut(subject, ":"); {
-		case d.Trackers[kind] != nil:
-			d.enqueueItem(subject)
+		case r.Trackers[kind] != nil:
+			r.enqueueItem(subject)
 		case kind == "branch":
-			d.enqueueTriggers(func(t config.Trigger) bool { return t.Branch == "" || BranchSubject(t.Branch) == Subject(subject) })
+			r.enqueueTriggers(func(t config.Trigger) bool { return t.Branch == "" || BranchSubject(t.Branch) == Subject(subject) })
 		case kind == "commit":
-			d.enqueueTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCICheck })
+			r.enqueueTriggers(func(t config.Trigger) bool { return t.On == config.OnFailedCICheck })
 		}
-		for _, c := range items {
-			if slices.Contains([]Subject{PullSubject(c.PullNumber), BranchSubject(c.Base), CommitSubject(string(c.Pushed))}, Subject(subject)) {
-				d.enqueueItem(c.Key)
+		for _, item := range items {
+			if slices.Contains([]Subject{PullSubject(item.PullNumber), BranchSubject(item.Base), CommitSubject(string(item.Pushed))}, Subject(subject)) {
+				r.enqueueItem(item.Key)
 			}
 		}
 	}
@@ -133,29 +134,29 @@ type watchedRun struct {
 }
 
 // watch enqueues the open items whose runs have changed, and tells runs about their overlaps.
-func (d *Reconciler) watch(ctx context.Context, watched map[string]watchedRun) error {
-	items, err := d.openItems(ctx)
+func (r *Reconciler) watch(ctx context.Context, watched map[string]watchedRun) error {
+	items, err := r.openItems(ctx)
 	if err != nil {
 		return err
 	}
 	previous := maps.Clone(watched)
 	clear(watched)
 	changed := false
-	for _, c := range items {
-		v, err := d.readRun(ctx, c.Run)
+	for _, item := range items {
+		v, err := r.readRun(ctx, item.Run)
 		// An unreadable run holds up no other run. The reconciliation of its item reports the error.
 		if _, unreadable := errors.AsType[*store.UnreadableError](err); err != nil && !unreadable {
 			return err
 		}
-		watched[c.Key] = watchedRun{d.Store.Log(c.Run), v.fingerprint()}
-		if last, known := previous[c.Key]; !known || last.fingerprint != v.fingerprint() {
+		watched[item.Key] = watchedRun{r.Store.Log(item.Run), v.fingerprint()}
+		if last, known := previous[item.Key]; !known || last.fingerprint != v.fingerprint() {
 			changed = true
-			d.enqueueItem(c.Key)
+			r.enqueueItem(item.Key)
 		}
 		changed = changed || v != nil && v.Live
 	}
 	if !changed {
 		return nil
 	}
-	return d.postOverlaps(ctx, items)
+	return r.postOverlaps(ctx, items)
 }

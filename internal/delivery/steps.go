@@ -12,39 +12,39 @@ import (
 // openItem creates the work item for a ticket. It chooses the run's id before the run exists.
 type openItem struct{}
 
-func (openItem) apply(ctx context.Context, l *reconciliation) error {
-	c, err := l.newItemFor(ctx, *l.ticket)
+func (openItem) apply(ctx context.Context, rc *reconciliation) error {
+	item, err := rc.newItemFor(ctx, *rc.ticket)
 	if err == nil {
-		l.WorkItem = c
+		rc.WorkItem = item
 	}
 	return err
 }
 
 // newItemFor returns a new work item for a ticket, without storing it.
-func (d *Reconciler) newItemFor(ctx context.Context, t Ticket) (WorkItem, error) {
+func (r *Reconciler) newItemFor(ctx context.Context, t Ticket) (WorkItem, error) {
 	stem := slug(t.Key, 2)
 	if t.Tracker == GitHub {
 		stem = "issue-" + stem
 	}
-	id, err := d.unusedRunID(ctx, stem)
-	c := newWorkItem(t.itemKey(), id)
-	if c.Ticket = t.Ref; t.Labelled != nil {
-		c.LabelledAt = t.Labelled.At
+	id, err := r.unusedRunID(ctx, stem)
+	item := newWorkItem(t.itemKey(), id)
+	if item.Ticket = t.Ref; t.Labelled != nil {
+		item.LabelledAt = t.Labelled.At
 	}
 	for _, comment := range t.Comments {
 		if _, ok := parseCommand(comment); ok {
-			c.OldCommands = append(c.OldCommands, comment.ID)
+			item.OldCommands = append(item.OldCommands, comment.ID)
 		}
 	}
-	return c, err
+	return item, err
 }
 
 // setWithdrawn records whether the work is withdrawn, and the time of the ticket's current label.
 type setWithdrawn bool
 
-func (w setWithdrawn) apply(_ context.Context, l *reconciliation) error {
-	if l.Withdrawn = bool(w); l.ticket.Labelled != nil {
-		l.LabelledAt = l.ticket.Labelled.At
+func (w setWithdrawn) apply(_ context.Context, rc *reconciliation) error {
+	if rc.Withdrawn = bool(w); rc.ticket.Labelled != nil {
+		rc.LabelledAt = rc.ticket.Labelled.At
 	}
 	return nil
 }
@@ -52,67 +52,67 @@ func (w setWithdrawn) apply(_ context.Context, l *reconciliation) error {
 // startRun starts the run from the base branch as the remote has it now.
 type startRun struct{}
 
-func (startRun) apply(ctx context.Context, l *reconciliation) (err error) {
-	request := app.Request{ID: l.Run, Goal: l.Goal, Workflow: l.Workflow}
-	if l.ticket != nil {
-		request.Goal = l.ticket.Goal()
-		if request.Attachments, err = l.Trackers[l.Ticket.Tracker].Images(ctx, *l.ticket); err != nil {
+func (startRun) apply(ctx context.Context, rc *reconciliation) (err error) {
+	request := app.Request{ID: rc.Run, Goal: rc.Goal, Workflow: rc.Workflow}
+	if rc.ticket != nil {
+		request.Goal = rc.ticket.Goal()
+		if request.Attachments, err = rc.Trackers[rc.Ticket.Tracker].Images(ctx, *rc.ticket); err != nil {
 			return err
 		}
 	}
-	if l.hasForge {
-		if l.Base == "" {
-			if l.Base, err = l.baseBranch(ctx); err != nil {
+	if rc.hasForge {
+		if rc.Base == "" {
+			if rc.Base, err = rc.baseBranch(ctx); err != nil {
 				return err
 			}
 		}
-		if tip, err := l.fetch(ctx, l.Base); err != nil || tip == "" {
-			return cmp.Or(err, fmt.Errorf("%s has no branch %s to start from: set github.base", l.Remote.Name, l.Base))
+		if tip, err := rc.fetch(ctx, rc.Base); err != nil || tip == "" {
+			return cmp.Or(err, fmt.Errorf("%s has no branch %s to start from: set github.base", rc.Remote.Name, rc.Base))
 		}
-		request.Base = l.Remote.Name + "/" + l.Base
+		request.Base = rc.Remote.Name + "/" + rc.Base
 	}
-	_, err = l.Runs.Start(ctx, request)
+	_, err = rc.Runs.Start(ctx, request)
 	return err
 }
 
 // resumeRun resumes a run that has work to do and no process.
 type resumeRun struct{}
 
-func (resumeRun) apply(ctx context.Context, l *reconciliation) error {
-	return l.Runs.Resume(ctx, l.Run)
+func (resumeRun) apply(ctx context.Context, rc *reconciliation) error {
+	return rc.Runs.Resume(ctx, rc.Run)
 }
 
 // postInput gives the run an input. If that gives the run work, a later step resumes the run, once all
 // waiting inputs are posted.
 type postInput struct{ input run.Input }
 
-func (p postInput) apply(ctx context.Context, l *reconciliation) error {
-	_, err := l.Store.Log(l.Run).Post(ctx, p.input)
+func (p postInput) apply(ctx context.Context, rc *reconciliation) error {
+	_, err := rc.Store.Log(rc.Run).Post(ctx, p.input)
 	return err
 }
 
 // startFeedbackRound turns feedback into tasks, and adds the logs of the CI checks that failed.
 type startFeedbackRound struct{ items []run.FeedbackItem }
 
-func (t startFeedbackRound) apply(ctx context.Context, l *reconciliation) error {
-	for i, r := range t.items {
-		for _, c := range l.pull.CIChecks {
+func (round startFeedbackRound) apply(ctx context.Context, rc *reconciliation) error {
+	for i, r := range round.items {
+		for _, c := range rc.pull.CIChecks {
 			if c.Failed && c.Name == r.CICheck {
-				log, err := l.Forge.CILog(ctx, c)
+				log, err := rc.Forge.CILog(ctx, c)
 				if err != nil {
 					return err
 				}
 				r.Text += clip(log, maxFeedback) + "\n"
 			}
 		}
-		t.items[i].Text = l.Masker.Mask(r.Text)
+		round.items[i].Text = rc.Masker.Mask(r.Text)
 	}
-	return postInput{run.Feedback{Head: l.run.Head, Items: t.items}}.apply(ctx, l)
+	return postInput{run.Feedback{Head: rc.run.Head, Items: round.items}}.apply(ctx, rc)
 }
 
 // mergePull merges the pull request, with the method that the autoMerge setting names.
 type mergePull struct{}
 
-func (mergePull) apply(ctx context.Context, l *reconciliation) error {
-	return l.Forge.Merge(ctx, *l.pull, l.settings.AutoMerge)
+func (mergePull) apply(ctx context.Context, rc *reconciliation) error {
+	return rc.Forge.Merge(ctx, *rc.pull, rc.settings.AutoMerge)
 }

@@ -14,17 +14,17 @@ import (
 
 // Request returns the request for a ticket's run, and the ticket's work item. The run exists already if work
 // on the ticket is in progress. id, if given, names a new run.
-func (d *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Request, WorkItem, error) {
-	tracker := d.Trackers[ref.Tracker]
+func (r *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Request, WorkItem, error) {
+	tracker := r.Trackers[ref.Tracker]
 	t, err := tracker.Ticket(ctx, ref.Key)
 	if err != nil {
 		return app.Request{}, WorkItem{}, fmt.Errorf("read ticket %s: %w", ref, err)
 	}
-	c, err := d.loadItem(ctx, t.itemKey())
-	if err == nil && c.Open && c.PullNumber != 0 { // The pull request may have been closed since the item was saved.
+	item, err := r.loadItem(ctx, t.itemKey())
+	if err == nil && item.Open && item.PullNumber != 0 { // The pull request may have been closed since the item was saved.
 		var s itemState
-		s, err = d.reconcile(ctx, c.Key)
-		c = s.WorkItem
+		s, err = r.reconcile(ctx, item.Key)
+		item = s.WorkItem
 	}
 	switch {
 	case err != nil:
@@ -32,91 +32,83 @@ func (d *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Reque
 		err = fmt.Errorf("ticket %s is closed: reopen it first", ref)
 	case len(t.BlockedBy) > 0:
 		err = fmt.Errorf("ticket %s is blocked by %s: finish that first, or remove the link", ref, english.List(t.BlockedBy))
-	case !c.inProgress():
-		c, err = d.newItemFor(ctx, t)
-		c.Run = cmp.Or(id, c.Run)
-	case id != "" && id != c.Run:
-		err = fmt.Errorf("ticket %s has the run %s already: leave out --id to go on with it", ref, c.Run)
+	case !item.inProgress():
+		item, err = r.newItemFor(ctx, t)
+		item.Run = cmp.Or(id, item.Run)
+	case id != "" && id != item.Run:
+		err = fmt.Errorf("ticket %s has the run %s already: leave out --id to go on with it", ref, item.Run)
 	}
 	if err != nil {
-		return app.Request{}, c, err
+		return app.Request{}, item, err
 	}
-	c.Manual, c.Withdrawn = true, false
+	item.Manual, item.Withdrawn = true, false
 	images, err := tracker.Images(ctx, t)
-	return app.Request{ID: c.Run, Goal: t.Goal(), Attachments: images}, c, err
-}
-
-func (c WorkItem) inProgress() bool { return c.Open || c.Withdrawn && !c.Finished }
-
-// outlivedItsRun reports whether the item's run has been pruned. v is the run that
-// has that id now, or nil. A run that began after the item's last push is another run.
-func (c WorkItem) outlivedItsRun(v *runView) bool {
-	return (c.Finished || !c.inProgress()) && (v == nil || !c.PushedAt.IsZero() && c.PushedAt.Before(v.Began))
+	return app.Request{ID: item.Run, Goal: t.Goal(), Attachments: images}, item, err
 }
 
 // ItemOf returns the open work item that a run belongs to. Without one, it returns an item for the run
 // alone, which may be new.
-func (d *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
-	items, err := d.openItems(ctx)
-	for _, c := range items {
-		if c.Run == id {
-			return c, err
+func (r *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
+	items, err := r.openItems(ctx)
+	for _, item := range items {
+		if item.Run == id {
+			return item, err
 		}
 	}
-	c, loadErr := d.loadCurrentItem(ctx, runKey(id))
-	if c.Key == "" {
-		c = newWorkItem(runKey(id), id)
+	item, loadErr := r.loadCurrentItem(ctx, runKey(id))
+	if item.Key == "" {
+		item = newWorkItem(runKey(id), id)
 	}
-	return c, cmp.Or(err, loadErr)
+	return item, cmp.Or(err, loadErr)
 }
 
 // WatchTicket keeps an item's ticket up to date, and passes the ticket's commands and edits on
 // to the run, until stop is called. It does nothing for an item without a ticket.
-func (d *Reconciler) WatchTicket(ctx context.Context, c WorkItem) (stop func()) {
-	poll := time.Duration(d.Settings.GitHub.Poll)
-	if c.Ticket.Tracker == Linear {
-		poll = time.Duration(d.Settings.Linear.Poll)
+func (r *Reconciler) WatchTicket(ctx context.Context, item WorkItem) (stop func()) {
+	poll := time.Duration(r.Settings.GitHub.Poll)
+	if item.Ticket.Tracker == Linear {
+		poll = time.Duration(r.Settings.Linear.Poll)
 	}
 	// stop waits for a reconciliation and does not cancel it, since a cancelled request may or may not have
 	// taken effect.
 	stopped := make(chan struct{})
-	d.queue.wg.Go(func() {
+	r.queue.wg.Go(func() {
 		var fingerprint string
-		for polled := time.Now(); c.Ticket != (Ref{}); {
+		for polled := time.Now(); item.Ticket != (Ref{}); {
 			select {
 			case <-stopped:
 				return
 			case <-time.After(watchEvery):
 			}
-			if v, _ := d.readRun(ctx, c.Run); v.fingerprint() != fingerprint || time.Since(polled) > poll { // The engine gets the same error, and reports it.
+			if v, _ := r.readRun(ctx, item.Run); v.fingerprint() != fingerprint || time.Since(polled) > poll { // The engine gets the same error, and reports it.
 				fingerprint, polled = v.fingerprint(), time.Now()
-				d.enqueueItem(c.Key)
+				r.enqueueItem(item.Key)
 			}
-			d.queue.dispatch(ctx, d.Warn)
+			r.queue.dispatch(ctx, r.Warn)
 		}
 	})
-	return func() { close(stopped); d.queue.wg.Wait() }
+	return func() { close(stopped); r.queue.wg.Wait() }
 }
 
 // Register stores a work item as open. It keeps what another process has recorded in the item meanwhile.
-func (d *Reconciler) Register(ctx context.Context, c WorkItem) error {
-	unlock, err := d.Store.Lock(ctx, c.Key)
+func (r *Reconciler) Register(ctx context.Context, item WorkItem) error {
+	unlock, err := r.Store.Lock(ctx, item.Key)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	stored, err := d.loadCurrentItem(ctx, c.Key)
+	stored, err := r.loadCurrentItem(ctx, item.Key)
 	switch {
 	case err != nil:
 		return err
-	case stored.Run == c.Run:
-		stored.Manual, stored.Withdrawn = c.Manual, c.Withdrawn
-		c = stored
+	case stored.Run == item.Run:
+		stored.Manual, stored.Withdrawn = item.Manual, item.Withdrawn
+		item = stored
 	case stored.inProgress():
-		return fmt.Errorf("%s has just been given the run %s: try again to follow it", c.name(), stored.Run)
+		return fmt.Errorf("%s has just been given the run %s: try again to follow it", item.name(), stored.Run)
 	}
-	c.Open = true
-	return d.saveItem(ctx, c)
+	item.Open = true
+	return r.saveItem(ctx, item)
 }
 
 // Outcome is what became of a run's branch.
@@ -132,13 +124,13 @@ const deliverTries = 4
 // Deliver pushes the branch of a run that has stopped, opens or updates its pull request, and updates its
 // ticket. If the run has more to do first, such as to merge commits that others pushed, Deliver resumes the
 // run instead. Call it again when the run has stopped.
-func (d *Reconciler) Deliver(ctx context.Context, c WorkItem) (Outcome, error) {
+func (r *Reconciler) Deliver(ctx context.Context, item WorkItem) (Outcome, error) {
 	for try := 1; ; try++ {
-		s, err := d.reconcile(ctx, c.Key)
+		s, err := r.reconcile(ctx, item.Key)
 		if _, isOutage := errors.AsType[Outage](err); !isOutage || try == deliverTries {
 			return Outcome{URL: s.PullURL, Draft: s.run != nil && needsDraft(s.run.Status), Closed: s.pullClosed()}, err
 		}
-		d.Warn(fmt.Errorf("%w; trying again", err))
+		r.Warn(fmt.Errorf("%w; trying again", err))
 		select {
 		case <-ctx.Done():
 			return Outcome{}, ctx.Err()

@@ -44,11 +44,11 @@ func CommitSubject(id string) Subject { return Subject("commit:" + id) }
 
 // Webhooks returns a handler that serves POST /webhooks/NAME for each receiver. It stores a webhook before
 // it responds.
-func (d *Reconciler) Webhooks(receivers map[string]Receiver) http.Handler {
+func (r *Reconciler) Webhooks(receivers map[string]Receiver) http.Handler {
 	mux := http.NewServeMux()
 	for name, receive := range receivers {
-		mux.HandleFunc("POST /webhooks/"+name, func(w http.ResponseWriter, r *http.Request) {
-			code, text := d.receive(r, name, receive)
+		mux.HandleFunc("POST /webhooks/"+name, func(w http.ResponseWriter, request *http.Request) {
+			code, text := r.receive(request, name, receive)
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			w.WriteHeader(code)
 			fmt.Fprintln(w, text)
@@ -57,18 +57,18 @@ func (d *Reconciler) Webhooks(receivers map[string]Receiver) http.Handler {
 	return mux
 }
 
-func (d *Reconciler) receive(r *http.Request, sender string, receive Receiver) (code int, text string) {
+func (r *Reconciler) receive(request *http.Request, sender string, receive Receiver) (code int, text string) {
 	var body []byte
 	var err error
-	if r.ContentLength <= maxWebhook {
-		body, err = io.ReadAll(io.LimitReader(r.Body, maxWebhook+1))
+	if request.ContentLength <= maxWebhook {
+		body, err = io.ReadAll(io.LimitReader(request.Body, maxWebhook+1))
 	}
-	if r.ContentLength > maxWebhook || len(body) > maxWebhook {
+	if request.ContentLength > maxWebhook || len(body) > maxWebhook {
 		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than the limit of %d MiB", maxWebhook>>20)
 	}
 	var hook Webhook
 	if err == nil {
-		hook, err = receive(r.Header, body)
+		hook, err = receive(request.Header, body)
 	}
 	switch {
 	case errors.Is(err, ErrUnverified):
@@ -78,10 +78,10 @@ func (d *Reconciler) receive(r *http.Request, sender string, receive Receiver) (
 	case hook.Subject == "":
 		return http.StatusOK, "ignored"
 	}
-	if err := d.Store.AddWebhook(r.Context(), sender+":"+cmp.Or(hook.ID, digest(string(body))), string(hook.Subject)); err != nil {
-		d.Warn(fmt.Errorf("store a webhook: %w", err))
+	if err := r.Store.AddWebhook(request.Context(), sender+":"+cmp.Or(hook.ID, digest(string(body))), string(hook.Subject)); err != nil {
+		r.Warn(fmt.Errorf("store a webhook: %w", err))
 		return http.StatusServiceUnavailable, "the delivery could not be stored"
 	}
-	d.queue.hasWebhooks.Store(true)
+	r.queue.hasWebhooks.Store(true)
 	return http.StatusOK, "stored"
 }
