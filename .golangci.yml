@@ -16,7 +16,7 @@ linters:
           deny:
             - {pkg: os/exec, desc: start programs through internal/proc}
         rules-do-no-io:
-          files: ["!$test", "**/internal/run/**", "**/internal/plan/**"]
+          files: ["!$test", "**/internal/run/**", "**/internal/plan/**", "**/internal/change/**"]
           deny:
             - {pkg: os, desc: the rules are given all that they need}
             - {pkg: net, desc: the rules are given all that they need}
@@ -29,78 +29,99 @@ linters:
             - {pkg: github.com/anthropics, desc: they are slow to compile}
             - {pkg: github.com/openai, desc: they are slow to compile}
         cgo-stays-in-syntax:
-          files: ["$all", "!$test", "!**/internal/syntax/**"]
+          files: ["$all", "!$test", "!**/internal/codemap/syntax/**"]
           deny:
             - {pkg: github.com/tree-sitter, desc: a build without cgo must work}
         # Imports point downward: see the layers in docs/architecture.md.
-        pure:
+        basics:
           list-mode: lax
-          files: ["!$test", "**/internal/run/**", "**/internal/plan/**", "**/internal/workflow/**", "**/internal/report/**", "**/internal/commit/**", "**/internal/config/**", "**/internal/document/**", "**/internal/glob/**", "**/internal/fleet/**"]
-          deny:
-            - {pkg: github.com/symphony/symphony/internal, desc: a pure package imports only pure ones}
+          files: ["!$test", "**/internal/change/**", "**/internal/document/**", "**/internal/english/**", "**/internal/glob/**", "**/internal/panics/**"]
+          deny: [{pkg: github.com/symphony/symphony/internal, desc: it is in a higher layer}]
           allow:
-            - github.com/symphony/symphony/internal/run
+            - github.com/symphony/symphony/internal/change
+            - github.com/symphony/symphony/internal/document
+            - github.com/symphony/symphony/internal/english
+            - github.com/symphony/symphony/internal/glob
+            - github.com/symphony/symphony/internal/panics
+        rules-and-formats:
+          list-mode: lax
+          files: ["!$test", "**/internal/config/**", "**/internal/plan/**", "**/internal/report/**", "**/internal/run/**"]
+          deny: [{pkg: github.com/symphony/symphony/internal, desc: pure packages import only pure packages}]
+          allow:
+            - github.com/symphony/symphony/internal/change
+            - github.com/symphony/symphony/internal/document
+            - github.com/symphony/symphony/internal/english
+            - github.com/symphony/symphony/internal/glob
+            - github.com/symphony/symphony/internal/panics
+            - github.com/symphony/symphony/internal/config
             - github.com/symphony/symphony/internal/plan
-            - github.com/symphony/symphony/internal/workflow
             - github.com/symphony/symphony/internal/report
-            - github.com/symphony/symphony/internal/commit
-            - github.com/symphony/symphony/internal/config
-            - github.com/symphony/symphony/internal/document
-            - github.com/symphony/symphony/internal/glob
-            - github.com/symphony/symphony/internal/fleet
-            - github.com/symphony/symphony/internal/sandbox/host
-        effects:
-          list-mode: lax
-          files: ["!$test", "**/internal/workspace/**", "**/internal/gate/**", "**/internal/toolchain/**", "**/internal/store/**", "**/internal/git/**", "**/internal/tmux/**", "**/internal/headers/**", "**/internal/proc/**", "**/internal/scratch/**", "**/internal/pinned/**", "**/internal/database/**", "**/internal/sandbox/**"]
-          deny:
-            - {pkg: github.com/symphony/symphony/internal, desc: that is a higher layer}
-          allow:
             - github.com/symphony/symphony/internal/run
-            - github.com/symphony/symphony/internal/plan
-            - github.com/symphony/symphony/internal/config
-            - github.com/symphony/symphony/internal/document
-            - github.com/symphony/symphony/internal/glob
-            - github.com/symphony/symphony/internal/fleet
-            - github.com/symphony/symphony/internal/git
-            - github.com/symphony/symphony/internal/proc
-            - github.com/symphony/symphony/internal/scratch
-            - github.com/symphony/symphony/internal/pinned
-            - github.com/symphony/symphony/internal/database
-            - github.com/symphony/symphony/internal/workspace
-            - github.com/symphony/symphony/internal/gate
-            - github.com/symphony/symphony/internal/tooltest
-            - github.com/symphony/symphony/internal/sandbox
-        code:
-          files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**"]
+            - github.com/symphony/symphony/internal/proc/sandbox/host
+        effects:
+          files: ["!$test", "**/internal/git/**", "**/internal/proc/**", "**/internal/store/**", "**/internal/workspace/**"]
           deny:
-            - {pkg: github.com/symphony/symphony/internal/agent, desc: what knows the code knows no agent or log}
-            - {pkg: github.com/symphony/symphony/internal/team, desc: what knows the code knows no agent or log}
-            - {pkg: github.com/symphony/symphony/internal/brief, desc: what knows the code knows no agent or log}
-            - {pkg: github.com/symphony/symphony/internal/role, desc: what knows the code knows no agent or log}
-            - {pkg: github.com/symphony/symphony/internal/store, desc: what knows the code knows no agent or log}
-        below-the-engine:
-          files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**", "**/internal/agent/**", "**/internal/team/**", "**/internal/brief/**", "**/internal/role/**"]
+            - {pkg: github.com/symphony/symphony/internal/check, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/codemap, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/memory, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/model, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/agent, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/engine, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/app, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/delivery, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/server, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/cli, desc: it is in a higher layer}
+        code-and-models:
+          files: ["!$test", "**/internal/check/**", "**/internal/codemap/**", "**/internal/memory/**", "**/internal/model/**"]
           deny:
-            - {pkg: github.com/symphony/symphony/internal/engine, desc: that is a higher layer}
-        below-launch:
-          files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**", "**/internal/agent/**", "**/internal/team/**", "**/internal/brief/**", "**/internal/role/**", "**/internal/engine/**", "**/internal/notify/**"]
+            - {pkg: github.com/symphony/symphony/internal/agent, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/engine, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/app, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/delivery, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/server, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/cli, desc: it is in a higher layer}
+        agents:
+          files: ["!$test", "**/internal/agent/**"]
           deny:
-            - {pkg: github.com/symphony/symphony/internal/launch, desc: that is a higher layer}
-        below-the-fronts:
-          files: ["!$test", "**/internal/codeview/**", "**/internal/contract/**", "**/internal/codemap/**", "**/internal/syntax/**", "**/internal/check/**", "**/internal/memory/**", "**/internal/model/**", "**/internal/agent/**", "**/internal/team/**", "**/internal/brief/**", "**/internal/role/**", "**/internal/engine/**", "**/internal/notify/**", "**/internal/launch/**"]
+            - {pkg: github.com/symphony/symphony/internal/engine, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/app, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/delivery, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/server, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/cli, desc: it is in a higher layer}
+        engine:
+          files: ["!$test", "**/internal/engine/**"]
           deny:
-            - {pkg: github.com/symphony/symphony/internal/tui, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/doctor, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/demo, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/starter, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/schema, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/server, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/a2aserver, desc: that is a higher layer}
-            - {pkg: github.com/symphony/symphony/internal/delivery, desc: that is a higher layer}
-        below-the-command-line:
-          files: ["**/internal/**", "!$test", "!**/internal/cli/**"]
+            - {pkg: github.com/symphony/symphony/internal/app, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/delivery, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/server, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/cli, desc: it is in a higher layer}
+        app:
+          files: ["!$test", "**/internal/app/**"]
           deny:
-            - {pkg: github.com/symphony/symphony/internal/cli, desc: only cmd/symphony imports it}
+            - {pkg: github.com/symphony/symphony/internal/delivery, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/server, desc: it is in a higher layer}
+            - {pkg: github.com/symphony/symphony/internal/cli, desc: it is in a higher layer}
+        server-and-delivery:
+          files: ["!$test", "**/internal/server/**", "**/internal/delivery/**"]
+          deny:
+            - {pkg: github.com/symphony/symphony/internal/cli, desc: it is in a higher layer}
+        # These keep neighbours apart.
+        rules-know-no-views:
+          files: ["!$test", "**/internal/run/**", "**/internal/plan/**", "**/internal/config/**"]
+          deny:
+            - {pkg: github.com/symphony/symphony/internal/report, desc: views are built on the rules}
+        only-change-types:
+          files: ["!$test", "**/internal/git/**", "**/internal/workspace/**", "**/internal/codemap/**"]
+          deny:
+            - {pkg: github.com/symphony/symphony/internal/run, desc: use the types of package change}
+        only-the-engine-and-above-use-the-store:
+          files: ["!$test", "**/internal/git/**", "**/internal/proc/**", "**/internal/workspace/**", "**/internal/check/**", "**/internal/codemap/**", "**/internal/memory/**", "**/internal/model/**", "**/internal/agent/**"]
+          deny:
+            - {pkg: github.com/symphony/symphony/internal/store$, desc: the caller reads the log}
+        front-ends-use-app:
+          files: ["!$test", "**/internal/cli/**", "**/internal/server/**", "**/internal/delivery/**", "!**/internal/cli/doctor/**"]
+          deny:
+            - {pkg: github.com/symphony/symphony/internal/engine$, desc: ask package app}
   exclusions:
     presets: [std-error-handling]
 issues:
