@@ -28,6 +28,7 @@ func TestTicketStatus(t *testing.T) {
 		{"a merged ticket is not done before afterMerge has run", facts{pullMerged, shows(InReview)}, ""},
 		{"a merged ticket is done after that", facts{pullMerged, finished, shows(InReview)}, Done},
 		{"a rejected ticket is left alone", facts{pullRejected, finished, shows(InReview)}, ""},
+		{"a rejected draft does not move the ticket to review", facts{pullRejected, shows(InProgress)}, ""},
 		{"a withdrawn ticket is left alone", facts{working, withdrawn}, ""},
 		{"without a ticket there is no status", facts{working, noTicket}, ""},
 	} {
