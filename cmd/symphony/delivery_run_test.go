@@ -61,7 +61,10 @@ func reusedID(open openShop) {
 		s.write(s.work+"/plan.yaml", fmt.Sprintf("tasks: [{id: t%d, goal: Write it}]", pull))
 		s.expect("the output", s.sh(0, command), fmt.Sprintf(`/pull/%d$`, pull))
 		s.hub.Merge(pull)
-		s.expect("the output", s.sh(0, "symphony run --id r --pr; symphony prune r && git branch -D symphony/r"), `^pruned +r$`)
+		s.serve() // It sees the merge, and closes the work item.
+		s.await("the run to be pruned", func() bool { return !strings.Contains(s.sh(0, "symphony prune r"), "kept") })
+		s.kill()
+		s.sh(0, "git branch -D symphony/r")
 	}
 }
 

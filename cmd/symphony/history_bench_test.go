@@ -63,7 +63,7 @@ func BenchmarkHistory(b *testing.B) {
 	}
 }
 
-func (w workbench) openDatabase(b *testing.B) *sql.DB {
+func (w workbench) openDatabase(b testing.TB) *sql.DB {
 	db, err := sql.Open("sqlite", filepath.Join(w.dir, ".git", "symphony", "symphony.db")+"?_pragma=busy_timeout(30000)")
 	if err != nil {
 		b.Fatal(err)
@@ -81,7 +81,7 @@ func (w workbench) count(b *testing.B, query string) (n int) {
 }
 
 // insertCopies stores a log from [longLog] as that many runs.
-func (w workbench) insertCopies(b *testing.B, log []run.Event, runs int) {
+func (w workbench) insertCopies(b testing.TB, log []run.Event, runs int) {
 	w.insert(b, log)
 	db := w.openDatabase(b)
 	defer db.Close()

@@ -156,3 +156,18 @@ func TestUnreadableRunsAreReported(t *testing.T) {
 	c.gets(201, "POST /api/runs", `{"id": "later", "plan": "tasks: [`+plainTask+`]"}`)
 	c.await("/api/runs/later", `^[^\[]*"state":"done"`)
 }
+
+func TestDashboardPagesItsRuns(t *testing.T) {
+	slow(t)
+	tooltest.Need(t, "sqlite3")
+	command := browserCommand(t, "pages.mjs")
+	u := newUserWithAgent(t)
+	if u == nil {
+		return
+	}
+	u.runPlan(exitWaiting, "oldest", waitingTask)
+	workbench{dir: u.repo}.insertCopies(t, longLog(t, 1, 10), 60)
+	u.exits(0, "sqlite3", ".git/symphony/symphony.db", `UPDATE runs SET created = -1 WHERE id = 'oldest'; DELETE FROM events WHERE run = 'run-3' AND seq = 2`)
+	s := startServing(t, u.repo, u.env, "serve", "--listen", "127.0.0.1:0")
+	u.exits(0, append(command, s.url, s.token)...)
+}

@@ -140,7 +140,7 @@ func BenchmarkOpen(b *testing.B) {
 }
 
 // longLog has the real rules decide a run: 25 chains of tasks, whose agents report and call tools.
-func longLog(b *testing.B, tasks, least int) (events []run.Event) {
+func longLog(b testing.TB, tasks, least int) (events []run.Event) {
 	var p plan.Plan
 	for i := range tasks {
 		task := plan.Task{ID: plan.ID(fmt.Sprint("t", i)), Goal: "Write one more package", Role: plan.DefaultRole, Writes: glob.Set{fmt.Sprint("src/t", i)}}
@@ -189,7 +189,7 @@ func longLog(b *testing.B, tasks, least int) (events []run.Event) {
 }
 
 // insert stores a log in one transaction. To post it would take minutes.
-func (w workbench) insert(b *testing.B, events []run.Event) {
+func (w workbench) insert(b testing.TB, events []run.Event) {
 	db := w.openDatabase(b)
 	defer db.Close()
 	rows := make([]string, len(events))
