@@ -38,6 +38,10 @@ func BenchmarkHistory(b *testing.B) {
 			time.Sleep(idleFor)
 			share, resident := float64(processorTime(b, s.Process.Pid)-before)/float64(idleFor), residentMB(s.Process.Pid)
 
+			_, anonymous, _ := strings.Cut(readText(fmt.Sprintf("/proc/%d/status", s.Process.Pid)), "RssAnon:")
+			var anonymousKiB float64
+			_, _ = fmt.Sscan(anonymous, &anonymousKiB)
+
 			var pages, lists []time.Duration
 			for b.Loop() {
 				for range 50 {
@@ -56,6 +60,7 @@ func BenchmarkHistory(b *testing.B) {
 			reportTimes(b, "first-page", pages)
 			reportTimes(b, "status", lists)
 			b.ReportMetric(resident, "idle-rss-MB")
+			b.ReportMetric(anonymousKiB*1024/1e6, "idle-anon-MB") // The rest is pages of the program's file.
 			b.ReportMetric(100*share, "idle-cpu-%")
 			b.ReportMetric(summarized.Seconds(), "upgrade-s")
 			b.ReportMetric(float64(len(log)), "events/run")
@@ -88,7 +93,7 @@ func (w workbench) insertCopies(b testing.TB, log []run.Event, runs int) {
 	if _, err := db.ExecContext(b.Context(), `WITH RECURSIVE copy(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copy WHERE n < $1)
 		INSERT INTO runs (id, created) SELECT 'run-' || n, n FROM copy;
 		INSERT INTO events (run, seq, event) SELECT id, seq, replace(event, '"id":"long"', '"id":"' || id || '"')
-		FROM runs CROSS JOIN events WHERE run = 'long' AND id != 'long'`, runs); err != nil {
+		FROM runs CROSS JOIN events WHERE run = 'long' AND id LIKE 'run-%'`, runs); err != nil {
 		b.Fatal(err)
 	}
 }

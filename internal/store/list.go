@@ -18,6 +18,7 @@ import (
 const (
 	oldestFirst = ` ORDER BY created, id`
 	newestFirst = ` ORDER BY created DESC, id DESC`
+	ownedRuns   = `WHERE owner != ''` + oldestFirst
 )
 
 // Runs returns the ids of all runs, oldest first.
@@ -110,14 +111,7 @@ var quickSummaries = projection[report.Summary]{summaries.column, func(s *run.St
 // filter returns the summaries that keep accepts, and those of unreadable runs. The
 // condition is keep in SQL, for an index to find the stored summaries that match.
 func (s *Store) filter(ctx context.Context, p projection[report.Summary], keep func(report.Summary) bool, condition string, args ...any) ([]report.Summary, error) {
-	ids := fmt.Sprintf(`SELECT run FROM summaries WHERE %s
-		UNION SELECT run FROM summaries WHERE format < %d UNION SELECT run FROM summaries WHERE format > %[2]d`, condition, report.SummaryFormat)
-	if !s.audited.Load() {
-		// The triggers cannot mark a summary that has been deleted or replaced by hand. This scan of all runs finds those.
-		ids += ` UNION SELECT id FROM runs WHERE NOT EXISTS
-			(SELECT 1 FROM summaries WHERE run = id AND seq = (SELECT max(seq) FROM events WHERE run = id))`
-	}
-	runs, err := p.list(ctx, s, selection{`WHERE id IN (` + ids + `)` + oldestFirst, args, true})
+	runs, err := p.list(ctx, s, s.selectMatching(condition, args...))
 	if err == nil {
 		s.audited.Store(true)
 	}
@@ -125,10 +119,23 @@ func (s *Store) filter(ctx context.Context, p projection[report.Summary], keep f
 	return slices.DeleteFunc(runs, func(r report.Summary) bool { return r.State != report.Unreadable && !keep(r) }), err
 }
 
+// selectMatching selects the runs whose stored summary meets a condition, and those that have no current summary.
+func (s *Store) selectMatching(condition string, args ...any) selection {
+	// With OR, != or a plain UNION, SQLite would scan all summaries instead of using the indexes.
+	ids := fmt.Sprintf(`SELECT run FROM summaries WHERE %s
+		UNION ALL SELECT run FROM summaries WHERE format < %d UNION ALL SELECT run FROM summaries WHERE format > %[2]d`, condition, report.SummaryFormat)
+	if !s.audited.Load() {
+		// The triggers cannot mark a summary that has been deleted or replaced by hand. This scan of all runs finds those.
+		ids += ` UNION ALL SELECT id FROM runs WHERE NOT EXISTS
+			(SELECT 1 FROM summaries WHERE run = id AND seq = (SELECT max(seq) FROM events WHERE run = id))`
+	}
+	return selection{`WHERE id IN (` + ids + `)` + oldestFirst, args, true}
+}
+
 // EachLive calls read with the state of each live run, oldest first. read must not
 // keep the state. A run that cannot be read is left out: [Store.Active] reports it.
 func (s *Store) EachLive(ctx context.Context, read func(*run.State)) error {
-	rows, err := s.selectRuns(ctx, s.db, `WHERE owner != ''`+oldestFirst)
+	rows, err := s.selectRuns(ctx, s.db, ownedRuns)
 	for _, row := range rows {
 		err := s.readRun(ctx, row, true, func(state *run.State) {
 			if state.Live {

@@ -80,6 +80,11 @@ type selection struct {
 	polled bool
 }
 
+func (p projection[T]) query(s *Store, sel selection) string {
+	return fmt.Sprintf(`SELECT %s, s.seq, s.%s FROM runs LEFT JOIN summaries s ON s.run = id AND s.format = %d %s`,
+		s.runColumns(), p.column, report.SummaryFormat, sel.clause)
+}
+
 // list returns an item for each selected run. It reads a run's log only if the run has no current summary.
 func (p projection[T]) list(ctx context.Context, s *Store, sel selection) ([]T, error) {
 	type listed struct {
@@ -93,8 +98,7 @@ func (p projection[T]) list(ctx context.Context, s *Store, sel selection) ([]T, 
 		err := row.Scan(append(r.fields(), &seq, &data)...)
 		r.stored = seq.Valid && seq.Int64 == r.seq && json.Unmarshal(data, &r.item) == nil
 		return err
-	}, fmt.Sprintf(`SELECT %s, s.seq, s.%s FROM runs LEFT JOIN summaries s ON s.run = id AND s.format = %d %s`,
-		s.runColumns(), p.column, report.SummaryFormat, sel.clause), sel.args...)
+	}, p.query(s, sel), sel.args...)
 	if err != nil {
 		return nil, fmt.Errorf("list the runs: %w", err)
 	}

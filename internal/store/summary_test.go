@@ -1,11 +1,13 @@
 package store
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"reflect"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -166,6 +168,28 @@ func TestHostFindsDueRunsAndTodaysSpending(t *testing.T) {
 		}
 		expectRuns(t, "changed later", must(s.ChangedSince(ctx, paidAt.Add(time.Hour))), "live=executing")
 	})
+}
+
+// A server repeats these queries all the time, so their cost must not grow with the number of runs.
+func TestPolledQueriesScanNoWholeTable(t *testing.T) {
+	t.Parallel()
+	s := must(Open(t.Context(), t.TempDir()))
+	defer s.Close()
+	s.audited.Store(true)
+	stopped(t, s, "r")
+	// A partial index holds only the rows that match.
+	allowed := regexp.MustCompile(`^SCAN \w+ USING (COVERING )?INDEX (summaries_waiting|runs_owned)$`)
+	for name, sel := range map[string]selection{
+		"due": s.selectMatching(`resume_at <= $1`, 1), "changed": s.selectMatching(`updated >= $1`, 1), "waiting": s.selectMatching(`waiting`),
+		"live": {clause: ownedRuns}, "page": must(s.selectPage(t.Context(), Page{Limit: 50, Before: "r"})),
+	} {
+		scanStep := func(row *sql.Rows, step *string) error { return row.Scan(new(int), new(int), new(int), step) }
+		for _, step := range must(database.Select(t.Context(), s.db, scanStep, "EXPLAIN QUERY PLAN "+summaries.query(s, sel), sel.args...)) {
+			if strings.HasPrefix(step, "SCAN") && !allowed.MatchString(step) {
+				t.Errorf("%s: %s", name, step)
+			}
+		}
+	}
 }
 
 func TestFoundLogNeverShowsALaterRun(t *testing.T) {
