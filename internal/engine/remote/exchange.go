@@ -5,6 +5,7 @@ package remote
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -117,8 +118,9 @@ func (x *Exchange) PublishHead(ctx context.Context, id run.ID, base, head change
 	return x.withAdvice(x.Remote.PushRefs(ctx, refs, git.UserCommits{Base: base}))
 }
 
-// fetchLocks holds a *sync.Mutex for each run.ID, because two fetches at once would compete for the run's refs.
-var fetchLocks sync.Map
+// fetchLocks keeps two fetches for one run from competing for its refs. Runs share
+// a fixed number of locks, so that a server's memory does not grow with its history.
+var fetchLocks [256]sync.Mutex
 
 // Fetch makes sure that this machine has some commits of a run. It ignores empty commits.
 func (x *Exchange) Fetch(ctx context.Context, id run.ID, commits ...change.Commit) error {
@@ -126,9 +128,9 @@ func (x *Exchange) Fetch(ctx context.Context, id run.ID, commits ...change.Commi
 		return nil
 	}
 	commits = slices.DeleteFunc(slices.Clone(commits), func(c change.Commit) bool { return c == "" })
-	lock, _ := fetchLocks.LoadOrStore(id, new(sync.Mutex))
-	lock.(*sync.Mutex).Lock()
-	defer lock.(*sync.Mutex).Unlock()
+	lock := &fetchLocks[sha256.Sum256([]byte(id))[0]]
+	lock.Lock()
+	defer lock.Unlock()
 
 	missing, _, err := x.classify(ctx, id, commits)
 	if err != nil || len(missing) == 0 {
