@@ -39,10 +39,10 @@ const patience = 90 * time.Second
 func TestMain(m *testing.M) {
 	// Scripts spend much of their time waiting. A -parallel flag still overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
-	testscript.Main(m, map[string]func(){"symphony": func() {
+	testscript.Main(failOnReports{m}, map[string]func(){"symphony": func() {
 		sandboxtest.Enter()
 		addCommitPoints()
-		main()
+		mainReportingLeaks()
 	}})
 }
 
@@ -108,7 +108,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
 			env.Setenv("GOCACHE", string(goCache[:len(goCache)-1]))
-			for _, variable := range variables {
+			for _, variable := range slices.Concat(reportingEnv(), variables) {
 				name, value, _ := strings.Cut(variable, "=")
 				env.Setenv(name, os.Expand(value, env.Getenv))
 			}

@@ -41,7 +41,7 @@ func newUser(t *testing.T, programs ...string) *user {
 		u.env = []string{"HOME=" + t.TempDir(), "PATH=" + pathWithoutAgents(t)}
 	}
 	u.home = u.getenv("HOME")
-	u.env = append(u.env, "GIT_CONFIG_NOSYSTEM=1")
+	u.env = slices.Concat(u.env, reportingEnv(), []string{"GIT_CONFIG_NOSYSTEM=1"})
 	u.write(filepath.Join(u.home, ".gitconfig"), "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
 	return u
 }

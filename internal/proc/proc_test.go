@@ -13,6 +13,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/symphony/symphony/internal/proc"
 )
 
@@ -20,7 +22,7 @@ func TestMain(m *testing.M) {
 	if script, ok := os.LookupEnv(parentScript); ok {
 		beParent(script)
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 type runner func(context.Context, proc.Command) (proc.Exit, error)

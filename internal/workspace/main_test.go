@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/git/gittest"
@@ -18,7 +20,7 @@ func TestMain(m *testing.M) {
 	if home := os.Getenv(holderVariable); home != "" {
 		holdUntilKilled(home)
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 // must panics, which fails the test at the line of the call.

@@ -16,6 +16,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"go.uber.org/goleak"
+
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/agent/builtin"
@@ -47,7 +49,7 @@ func TestMain(m *testing.M) {
 	case asTeam:
 		serveTeam()
 	default:
-		os.Exit(m.Run())
+		goleak.VerifyTestMain(m)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/agent/command"
@@ -30,7 +32,7 @@ func TestMain(m *testing.M) {
 		_, _ = command.New(config.Agent{Command: script}, nil).Run(context.Background(), req)
 		os.Exit(0)
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 func request(t *testing.T) agent.Request {

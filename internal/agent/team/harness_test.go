@@ -15,6 +15,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"go.uber.org/goleak"
+
 	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/config"
@@ -30,7 +32,7 @@ func TestMain(m *testing.M) {
 		serveTickets()
 		return
 	}
-	os.Exit(m.Run())
+	goleak.VerifyTestMain(m)
 }
 
 // memoryLog is the real rules over a log in memory.

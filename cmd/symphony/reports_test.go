@@ -1,0 +1,68 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/symphony/symphony/internal/cli"
+)
+
+// The tests run symphony in other processes, and many of those are killed or are expected to fail. So
+// a process writes each data race and leaked goroutine to a file, and the tests fail if there is one.
+
+var leaks = flag.Bool("leaks", false, "fail if a symphony process has goroutines left when its command returns")
+
+// leakVariable names the folder in which a process reports its leaked goroutines.
+const leakVariable = "SYMPHONY_TEST_LEAKS"
+
+// reportsDir is the folder of all reports.
+var reportsDir string
+
+// reportingEnv returns the variables that make a symphony process write its reports.
+func reportingEnv() []string {
+	env := []string{"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(reportsDir, "race")}
+	if *leaks {
+		env = append(env, leakVariable+"="+reportsDir)
+	}
+	return env
+}
+
+// failOnReports runs the tests, and then prints the reports.
+type failOnReports struct{ *testing.M }
+
+func (m failOnReports) Run() int {
+	var err error
+	if reportsDir, err = os.MkdirTemp("", "reports"); err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	defer os.RemoveAll(reportsDir)
+	code := m.M.Run()
+	reports, err := os.ReadDir(reportsDir)
+	for _, report := range reports {
+		fmt.Printf("FAIL: %s\n%s\n", report.Name(), readText(reportsDir, report.Name()))
+	}
+	if err != nil || len(reports) > 0 {
+		return 1
+	}
+	return code
+}
+
+// mainReportingLeaks is main, followed by a search for goroutines that are still running.
+func mainReportingLeaks() {
+	dir := os.Getenv(leakVariable)
+	if dir == "" {
+		main()
+	}
+	fromInit := goleak.IgnoreCurrent()
+	code := cli.Main()
+	if err := goleak.Find(fromInit); err != nil {
+		_ = os.WriteFile(filepath.Join(dir, fmt.Sprint("leak.", os.Getpid())), fmt.Appendln(nil, os.Args[1:], err), 0o600)
+	}
+	os.Exit(code)
+}
