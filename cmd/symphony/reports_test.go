@@ -26,6 +26,9 @@ var reportsDir string
 // reportingEnv returns the variables that make a symphony process write its reports.
 func reportingEnv() []string {
 	env := []string{"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(reportsDir, "race")}
+	if dir := os.Getenv("GOCOVERDIR"); dir != "" { // go test sets it, and adds what is written there to its profile.
+		env = append(env, "GOCOVERDIR="+dir)
+	}
 	if *leaks {
 		env = append(env, leakVariable+"="+reportsDir)
 	}

@@ -27,7 +27,7 @@ func TestFromRun(t *testing.T) {
 	}
 	emit("", run.Created{ID: "r", Goal: "Login"}, run.PlanAccepted{Tasks: []plan.Task{{ID: "a", Goal: "API"}, {ID: "b", Goal: "UI"}, {ID: "c", Goal: "Docs"}}})
 	emit("", run.PersonAnswered{Verb: run.Reject, Note: "Fewer tasks"})
-	emit("a", run.DecisionRecorded{Text: "Use bcrypt"}, red, run.SentBack{Setback: run.Setback{Cause: run.Conflict, Summary: "a conflict"}})
+	emit("a", run.AttemptStarted{Attempt: 1}, run.DecisionRecorded{Text: "Use bcrypt"}, red, run.SentBack{Setback: run.Setback{Cause: run.Conflict, Summary: "a conflict"}})
 	emit("a", run.Reviewed{Role: "reviewer", Findings: []run.Finding{mustFix("Injection"), mustFix("Overruled"), {Severity: run.Minor, Message: "Naming"}}})
 	emit("a", run.Reviewed{Role: "reviewer", Findings: []run.Finding{mustFix("Overruled")}})
 	emit("a", run.PersonAnswered{Verb: run.Approve})
@@ -35,7 +35,7 @@ func TestFromRun(t *testing.T) {
 	emit("b", run.PersonAnswered{Verb: run.Retry, Note: "Start the database"}, run.MailSent{From: run.Person, Text: "Try again: Start the database"})
 	emit("b", run.MailSent{From: run.Person, Text: "Make it blue"}, run.MailSent{From: "a", Text: "From an agent"})
 	emit("b", run.PersonAnswered{Verb: run.Approve, Note: "Red", Question: run.Question{Kind: run.AgentAsks}}, run.MailSent{From: run.Person, Text: "You asked: Which? Red"})
-	emit("c", run.DecisionRecorded{Text: "Never landed"}, red, run.ReportGiven{Report: run.Report{Summary: "Tried"}}, run.TaskEnded{Phase: run.Failed})
+	emit("c", run.AttemptStarted{Attempt: 1}, run.DecisionRecorded{Text: "Never landed"}, red, run.ReportGiven{Report: run.Report{Summary: "Tried"}}, run.TaskEnded{Phase: run.Failed})
 
 	entries, err := memory.FromRun(func(yield func(run.Event, error) bool) {
 		for _, e := range events {

@@ -156,6 +156,11 @@ func TestServerThatCannotBeUsed(t *testing.T) {
 func TestServerThatForgetsItsSessionIsReconnected(t *testing.T) {
 	desk := ticketServer()
 	serve := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return desk }, nil)
+	t.Cleanup(func() {
+		for forgotten := range desk.Sessions() {
+			forgotten.Close()
+		}
+	})
 	var forget atomic.Bool
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Session-Id") != "" && forget.Swap(false) {

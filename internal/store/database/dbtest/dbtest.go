@@ -46,17 +46,36 @@ func Start(t testing.TB, settings ...string) *Server {
 	return s
 }
 
-var common = sync.OnceValues(func() (*Server, error) { return start([]string{"fsync=off", "max_connections=400"}) })
+// shared is the server behind [URL], once a test has asked for it.
+var shared *Server
+
+var startShared = sync.OnceValue(func() (err error) {
+	shared, err = start([]string{"fsync=off", "max_connections=400"})
+	return err
+})
+
+// Main runs a package's tests, and then stops the server that they share. A TestMain needs it if it
+// looks for leaked goroutines.
+type Main struct{ *testing.M }
+
+// Run runs the tests, and returns their exit code.
+func (m Main) Run() int {
+	code := m.M.Run()
+	if shared != nil && shared.process != nil {
+		shared.Stop()
+		shared.folder.Remove()
+	}
+	return code
+}
 
 // URL returns the address of a new schema, on a server that all tests of a package share.
 func URL(t testing.TB) string {
 	t.Helper()
 	tooltest.Need(t, "postgres")
-	s, err := common()
-	if err != nil {
+	if err := startShared(); err != nil {
 		tooltest.Unavailable(t, "PostgreSQL does not start: "+err.Error())
 	}
-	return s.NewSchema()
+	return shared.NewSchema()
 }
 
 // Connect returns the database at a new [URL].
