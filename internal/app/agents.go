@@ -12,8 +12,8 @@ import (
 	"github.com/symphony/symphony/internal/run/fleet"
 )
 
-// verifyAgents starts each agent that the run will need here and shakes hands with it, before
-// anything is spent. If an agent's adapter is missing and install is set, install may supply it.
+// verifyAgents makes sure that each agent which the run needs on this machine can start, before anything is
+// spent. If an agent's adapter is missing, it calls install, which may be nil.
 func (l *launch) verifyAgents(ctx context.Context, install func(*pinned.Missing) error) error {
 	var roles []string
 	if err := l.log.View(ctx, func(s *run.State) { roles = rolesNeeded(s, l.opened) }); err != nil {
@@ -68,7 +68,8 @@ func rolesNeeded(s *run.State, opened run.Opened) []string {
 	if len(tasks) == 0 {
 		roles = append(roles, run.PlannerRole, plan.DefaultRole)
 	}
-	// The planner, an agent or a finding may bring in any role.
+	// The planner, an agent or a finding may add a task for any role, so roles with their own agent count
+	// too.
 	for name, role := range rules.Roles {
 		if role.Agent != config.DefaultAgent && name != run.PlannerRole || role.LastAgent != "" {
 			roles = append(roles, name)

@@ -28,7 +28,8 @@ func (s *service) allocate() {
 	}
 }
 
-// allocateOnce holds a lock that all hosts share, so that no two give away the same slot.
+// allocateOnce answers the requests that are open now. It holds a lock that all hosts share, so that no two
+// hosts grant the same slot.
 func (s *service) allocateOnce(limits run.SharedLimits) error {
 	unlock, err := s.Store.LockDuty(s.ctx, store.Allocating)
 	if err != nil {
@@ -67,7 +68,7 @@ func (s *service) usageOfRuns(limits run.SharedLimits, now time.Time) (usage []r
 // watchUsage wakes the allocator whenever a run's usage may have changed.
 func (s *service) watchUsage(ctx context.Context, log *store.Log) {
 	var seq int64
-	_ = log.View(ctx, func(s *run.State) { seq = s.Seq }) // The run's engine meets any error too, and reports it.
+	_ = log.View(ctx, func(s *run.State) { seq = s.Seq }) // The run's engine gets the same error, and reports it.
 	s.wakeAllocator()
 	defer s.wakeAllocator()
 	for e, err := range log.Events(ctx, seq, true) {

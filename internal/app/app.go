@@ -86,8 +86,8 @@ func (a *App) Close() error {
 	return err
 }
 
-// Engine is for `symphony doctor` and for benchmarks, which try the engine's parts
-// one by one. Other callers use the fields and methods of the app.
+// Engine returns the app's engine, for `symphony doctor` and for benchmarks, which try its parts one by one.
+// Other callers use the fields and methods of the app.
 func (a *App) Engine() *engine.Engine { return a.engine }
 
 // Confinement verifies that the sandbox works, and describes it for a person.

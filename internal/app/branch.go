@@ -24,7 +24,8 @@ type branchState struct {
 	formerHeads []change.Commit
 }
 
-// branchStateOf takes base for the head of a run that does not exist yet.
+// branchStateOf reads the branch's state from a run's state. If the run does not exist yet, its head is
+// base.
 func branchStateOf(s *run.State, base change.Commit) branchState {
 	b := branchState{runExists: s.Seq > 0, live: s.Live, head: cmp.Or(s.Head, base)}
 	for _, l := range s.Landings {
@@ -51,8 +52,8 @@ func (a *App) fastForward(ctx context.Context, id run.ID, from []change.Commit, 
 	return a.Repo.MoveRef(ctx, runref.Branch(id), tip, to)
 }
 
-// keepBranch gives this clone's branch all the commits that a run has landed, on any machine.
-func (a *App) keepBranch(ctx context.Context, log *store.Log) error {
+// updateLocalBranch gives this clone's branch all the commits that a run has landed, on any machine.
+func (a *App) updateLocalBranch(ctx context.Context, log *store.Log) error {
 	var b branchState
 	if err := log.View(ctx, func(s *run.State) { b = branchStateOf(s, "") }); err != nil || len(b.formerHeads) == 0 {
 		return err

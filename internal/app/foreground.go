@@ -104,9 +104,9 @@ func (f *Foreground) HasWork(ctx context.Context) (bool, error) {
 }
 
 // unfinished reports whether the run is live or needs resuming.
-func (f *Foreground) unfinished(ctx context.Context) (is bool, err error) {
-	err = f.launch.log.View(ctx, func(s *run.State) { is = s.Live || s.NeedsResume(time.Now()) })
-	return is, err
+func (f *Foreground) unfinished(ctx context.Context) (unfinished bool, err error) {
+	err = f.launch.log.View(ctx, func(s *run.State) { unfinished = s.Live || s.NeedsResume(time.Now()) })
+	return unfinished, err
 }
 
 func (f *Foreground) latestSession() *session {
@@ -138,7 +138,7 @@ func (f *Foreground) prepare(ctx context.Context, l *launch) (open bool, err err
 		return false, err
 	}
 	f.terminal.Heading(l.created, l.opened.Rules.Toolchain, f.shownSeq > 0)
-	if status.Live { // open tells whether to follow its owner, or to replace an owner that has fallen silent.
+	if status.Live { // launch.open then either finds the owner alive, or replaces it.
 		return true, nil
 	}
 	return true, f.verifySandboxAndAgents(ctx)
@@ -158,7 +158,8 @@ func (f *Foreground) needsNewSession(ctx context.Context) (bool, error) {
 	if f.latest.err != nil {
 		return false, f.latest.err
 	}
-	// Several callers may see that the run needs resuming. A late one must not restart a run that has ended again.
+	// Several callers may see that the run needs resuming. A late caller must not restart a run that has
+	// ended again.
 	unfinished, err := f.unfinished(ctx)
 	return unfinished || f.launch.pushed != "", err
 }

@@ -33,11 +33,11 @@ type mode interface {
 	includes(run.ID) bool
 	// launchFor returns the launch that answers a request.
 	launchFor(context.Context, Request) (*launch, error)
-	// prepare takes a launch as far as verifyAgents, or reports that the run need not be opened.
-	// The caller holds the run's lock.
+	// prepare runs a launch's steps up to and including verifyAgents. open is false if the run need not be
+	// opened. The caller holds the run's lock.
 	prepare(context.Context, *launch) (open bool, err error)
-	// watch begins to follow a live run, which this process owns or not. finish is called with
-	// the result of the work on it. The caller of watch holds the run's lock.
+	// watch begins to follow a live run. owned is true if this process owns the run. finish is called with
+	// the result of the work on the run. The caller of watch holds the run's lock.
 	watch(l *launch, owned bool) (finish func(error))
 }
 

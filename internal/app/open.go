@@ -41,8 +41,8 @@ func (l *launch) open(ctx context.Context) (*store.Owner, error) {
 		return nil, err
 	}
 
-	// These follow the commit, so that a refused request leaves no ref behind.
-	// If a kill comes first, the next open does them.
+	// These steps come after the store's transaction, so that a refused request leaves no ref behind. If the
+	// process is killed before them, the next open does them.
 	err = l.shareFiles(ctx)
 	if err == nil {
 		err = l.Repo.SetRef(ctx, runref.Prefix(l.log.ID)+"base", l.created.Base)
@@ -57,11 +57,11 @@ func (l *launch) open(ctx context.Context) (*store.Owner, error) {
 	return owner, nil
 }
 
-// syncBranch compares the run's branch with the run's log, before the run is opened. It returns
-// the input that adopts the commits which people added, if any, and whether the branch must be created.
+// syncBranch compares the run's branch with the run's log, before the run is opened. If people have added
+// commits, it returns the input that adopts them. It also reports whether the branch must be created.
 //
-// The branch moves before the log records that. After a kill in between, the next
-// call finds the commits on the branch and adopts them.
+// The branch moves before the log records the move. If the process is killed in between, the next call finds
+// the commits on the branch and adopts them.
 func (l *launch) syncBranch(ctx context.Context, b branchState) (inputs []run.Input, create bool, err error) {
 	id, exchange := l.log.ID, l.engine.Exchange
 	if b.live {

@@ -18,8 +18,7 @@ type Project struct {
 	// SettingsFile, if set, is read in place of the checkout's symphony.yaml.
 	SettingsFile string
 	Environ      []string
-	// Pages, if set, is the start of the address of each run's page in the dashboard. Notifications link to
-	// it.
+	// Pages, if set, is the URL prefix of runs' pages in the dashboard. Notifications link to those pages.
 	Pages string
 	// SandboxOptional turns the sandbox off if it does not work on this machine.
 	SandboxOptional bool

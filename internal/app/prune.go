@@ -54,7 +54,7 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 		return err
 	}
 	if x := p.engine.Exchange; x != nil {
-		if err := p.keepBranch(ctx, log); err != nil {
+		if err := p.updateLocalBranch(ctx, log); err != nil {
 			return fmt.Errorf("keep the branch of run %s: %w", id, err)
 		}
 		if err := x.Remote.DeleteRefs(ctx, runref.Prefix(id)); err != nil {

@@ -55,7 +55,8 @@ type resumeHistory struct {
 	warned map[string]bool
 }
 
-// A resumeTry differs after a new answer, and for a new run that has the id of a pruned run.
+// A resumeTry is the key under which a try is remembered. The key changes after a new answer, and for a new
+// run that has the id of a pruned run, so that both are resumed at once.
 type resumeTry struct {
 	id      run.ID
 	began   int64

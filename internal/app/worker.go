@@ -120,7 +120,7 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	if err != nil {
 		return nil, err
 	}
-	settings.Parallel = min(settings.Parallel, w.offer.Slots.Agents) // It prepares that many workspaces.
+	settings.Parallel = min(settings.Parallel, w.offer.Slots.Agents) // The engine prepares that many workspaces.
 	repo, err := git.Open(ctx, w.project.Dir, w.project.Environ)
 	if err != nil {
 		return nil, err

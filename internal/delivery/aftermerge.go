@@ -95,7 +95,7 @@ func (rc *reconciliation) runAfterMergeCommand(ctx context.Context, outcome, log
 		if _, scrubErr := rc.Masker.Scrub(logFile); scrubErr != nil {
 			rc.Warn(scrubErr)
 		}
-		output, _ := os.ReadFile(logFile) // If the output cannot be read, the only loss is the report of files that the sandbox refused.
+		output, _ := os.ReadFile(logFile) // The output is read only to find files that the sandbox refused.
 		watch.End(string(output))
 	}
 	if ctx.Err() != nil {

@@ -44,17 +44,17 @@ func (e evidence) body() string {
 	if needsDraft(e.Status) {
 		parts = append(parts, "**This is a draft**, since some of it is unfinished, degraded or unverified: see the risks.")
 	}
-	left := slices.Clone(sections)
+	unplaced := slices.Clone(sections)
 	// A section's text goes after the template's own instructions and checklist for that heading.
 	for _, part := range splitAtHeadings(truncateTemplate(strings.TrimSpace(e.template))) {
 		parts = append(parts, strings.TrimSpace(part))
 		title := firstLine(part)
-		if i := slices.IndexFunc(left, func(s section) bool { return headingLine.MatchString(title) && s.heading.MatchString(title) }); i >= 0 {
-			parts = append(parts, truncateLines(left[i].text(e), left[i].maxBytes))
-			left = slices.Delete(left, i, i+1)
+		if i := slices.IndexFunc(unplaced, func(s section) bool { return headingLine.MatchString(title) && s.heading.MatchString(title) }); i >= 0 {
+			parts = append(parts, truncateLines(unplaced[i].text(e), unplaced[i].maxBytes))
+			unplaced = slices.Delete(unplaced, i, i+1)
 		}
 	}
-	for _, s := range left {
+	for _, s := range unplaced {
 		if text := s.text(e); text != "" {
 			parts = append(parts, "## "+s.title, truncateLines(text, s.maxBytes))
 		}

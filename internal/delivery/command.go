@@ -62,8 +62,8 @@ func (c command) input(status report.Status) run.Input {
 		named := plan.ID(strings.TrimRight(words[0], ":,"))
 		known := slices.ContainsFunc(status.Tasks, func(t report.TaskStatus) bool { return t.ID == named })
 		asking := slices.DeleteFunc(slices.Clone(status.Tasks), func(t report.TaskStatus) bool { return t.Question == nil })
-		// An unknown first word also counts as a task if it may be a misspelt id. The run then refuses the
-		// command. As a note, the word would turn the command into an answer to every question.
+		// An unknown first word also counts as a task id if it may be a misspelt one. The run then refuses the
+		// command. If the word were taken as a note, the command would answer every question.
 		if known || c.verb == "say" || len(words) == 1 || len(asking) > 1 && c.verb != "cancel" {
 			task, note = named, strings.TrimSpace(note[len(words[0]):])
 		}

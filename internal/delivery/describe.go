@@ -71,7 +71,7 @@ func (rc *reconciliation) readImpact(ctx context.Context, e *evidence) error {
 	return err
 }
 
-// readTemplate fills in the repository's pull request readTemplate. It reads the base commit, so that no agent
+// readTemplate fills in the repository's pull request template. It reads the base commit, so that no agent
 // can change the template.
 func (rc *reconciliation) readTemplate(ctx context.Context, e *evidence) error {
 	files, err := rc.Repo.Files(ctx, e.Base)

@@ -16,12 +16,12 @@ import (
 type evidence struct {
 	report.Status
 	ticket *Ticket
-	// gates holds each gate's last result, output what the last job that ran gates printed, and commands each
-	// gate's command by name.
+	// gates holds each gate's last result. output is what the last job that ran gates printed. commands holds
+	// each gate's command by name.
 	gates    []gateRun
 	output   string
 	commands map[string]string
-	// changed lists the packages with changed files, and affected the other packages that the change can
+	// changed lists the packages with changed files. affected lists the other packages that the change can
 	// affect.
 	changed, affected []string
 	overlaps          []run.RunOverlap

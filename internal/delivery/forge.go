@@ -46,8 +46,8 @@ type PullRequest struct {
 	Closed        bool
 	// Merged is the commit that the merge made. It is empty until the pull request is merged.
 	Merged change.Commit
-	// Conflicts reports a conflict with the base, and Clean that the forge would merge the pull request. Both
-	// are false while the forge is still computing, or if it has another objection.
+	// Conflicts is true if there is a conflict with the base. Clean is true if the forge would merge the pull
+	// request. Both are false while the forge is still computing, or if something else blocks the merge.
 	Conflicts, Clean bool
 	// ChangesRequested reports whether a trusted person's latest review asks for changes.
 	ChangesRequested bool

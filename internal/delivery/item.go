@@ -28,7 +28,7 @@ type WorkItem struct {
 	Source   string `json:"from,omitempty"`
 	Goal     string `json:"goal,omitempty"`
 	Workflow string `json:"workflow,omitempty"`
-	// LabelledAt is when the ticket got the label that this work item answers. A later label is a new
+	// LabelledAt is when the ticket got the label that this work item handles. A later label is a new
 	// request.
 	LabelledAt time.Time `json:"asked,omitzero"`
 	// Manual reports whether a person started the run at a terminal. The ticket then needs no label.
@@ -86,11 +86,11 @@ func digest(parts ...string) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 
-var word = regexp.MustCompile(`[a-z0-9]{1,20}`)
+var slugWord = regexp.MustCompile(`[a-z0-9]{1,20}`)
 
 // slug joins the first words of text with hyphens, in a form that is safe in a run's id or a branch's name.
 func slug(text string, words int) string {
-	return strings.Join(word.FindAllString(strings.ToLower(text), words), "-")
+	return strings.Join(slugWord.FindAllString(strings.ToLower(text), words), "-")
 }
 
 func (item WorkItem) name() string {

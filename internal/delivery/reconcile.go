@@ -10,7 +10,7 @@ import (
 // A step is one effect that the rules ask for. Every step is safe to repeat, even if the process was killed
 // in the middle of it.
 type step interface {
-	apply(ctx context.Context, l *reconciliation) error
+	apply(ctx context.Context, rc *reconciliation) error
 }
 
 // reconciliation is one pass of a [Reconciler] over one work item. Steps change its WorkItem, which is saved
@@ -20,8 +20,8 @@ type reconciliation struct {
 	itemState
 }
 
-// maxSteps ends a pass that would otherwise loop, as when a tracker does not show a change that was made to
-// it.
+// maxSteps ends a pass that would otherwise loop, for example because a tracker does not yet show a change
+// that a step made.
 const maxSteps = 100
 
 // reconcile locks a work item, applies every step that the rules ask for, and returns the last state that it

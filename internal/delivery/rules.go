@@ -55,8 +55,8 @@ func (s itemState) closeRule() step {
 }
 
 // withdrawRule cancels the run when its ticket is closed or loses the label, and continues the run when that
-// is undone. The work item is marked as withdrawn before the first, and unmarked after the second, so a crash
-// between the two steps loses nothing.
+// is undone. The work item is marked as withdrawn before the run is cancelled, and unmarked after the run is
+// continued. So after a crash between two steps, the next pass does the other step.
 func (s itemState) withdrawRule() step {
 	switch {
 	case s.Run == "" || s.workEnded() || s.pullClosed():

@@ -93,7 +93,7 @@ func (s itemState) wanted() bool {
 	}
 }
 
-// relabelled reports whether the ticket's label is newer than the label that the work item answers.
+// relabelled reports whether the ticket's label is newer than the label that the work item handles.
 func (s itemState) relabelled() bool {
 	return s.ticket != nil && s.ticket.Labelled != nil && s.ticket.Labelled.At.After(s.LabelledAt)
 }

@@ -46,8 +46,8 @@ func (r *Reconciler) Request(ctx context.Context, ref Ref, id run.ID) (app.Reque
 	return app.Request{ID: item.Run, Goal: t.Goal(), Attachments: images}, item, err
 }
 
-// ItemOf returns the open work item that a run belongs to. Without one, it returns an item for the run
-// alone, which may be new.
+// ItemOf returns the open work item that a run belongs to. If there is none, it returns a work item without
+// a ticket, which may not be stored yet.
 func (r *Reconciler) ItemOf(ctx context.Context, id run.ID) (WorkItem, error) {
 	items, err := r.openItems(ctx)
 	for _, item := range items {

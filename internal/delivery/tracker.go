@@ -111,10 +111,10 @@ func Allowed(allow []string, names ...string) bool {
 	})
 }
 
-// textTrusted reports whether the ticket's text may be used as a goal. With a trusted person's label, it may
-// unless an untrusted person has edited the ticket since. A still later edit by a trusted person does not
-// help, since that edit may only have ticked a box. Without such a label, the last edits must be by trusted
-// people.
+// textTrusted reports whether the ticket's text may be used as a goal. If a trusted person put the label on,
+// the text may be used unless an untrusted person has edited it since. A still later edit by a trusted
+// person does not help, since that edit may only have ticked a box. Without such a label, the last edits
+// must be by trusted people.
 func (t Ticket) textTrusted() bool {
 	if !t.asksForWork() {
 		return !slices.ContainsFunc(t.LastEdits, func(edit Action) bool { return !edit.By.Trusted })

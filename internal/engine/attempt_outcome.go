@@ -86,7 +86,8 @@ func (a *attempt) resolveUntouchedConflicts(ctx context.Context, after change.Co
 		if !slices.ContainsFunc(unresolved, matches) {
 			continue
 		}
-		// An error only leaves the conflict unresolved, because the agent's work must be reported whatever happens.
+		// After an error the conflict stays unresolved. The job goes on, because it must report the agent's
+		// work.
 		if rebuilt, failure, err := a.regenerate(ctx, after, pattern); err == nil && failure == "" {
 			after, unresolved = rebuilt, slices.DeleteFunc(unresolved, matches)
 		}

@@ -46,7 +46,7 @@ func (a *attempt) runGates(ctx context.Context) (report string, passed bool, err
 	if err != nil {
 		return "", false, err
 	}
-	transcript, err := a.openTranscript() // The agent is writing to the job's own writer meanwhile.
+	transcript, err := a.openTranscript() // The job's own writer is in use for the agent's output.
 	if err != nil {
 		return "", false, err
 	}

@@ -98,7 +98,7 @@ func (e *Engine) Refusals(found func(run.SandboxRefusal)) refusal.Reporter {
 // Scanner returns the scanner that keeps secrets out of this repository's pushes.
 func (e *Engine) Scanner() remote.Scanner { return remote.Scanner{Repo: e.Repo, Checker: e.Checker} }
 
-// Placement tells which jobs belong on workers.
+// Placement returns the rules for which jobs go to workers.
 func (e *Engine) Placement() remote.Placement {
 	return remote.Placement{Settings: e.Settings, Exchange: e.Exchange}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// job is one order of the rules while it is carried out.
+// job is a [run.Job] while this process carries it out.
 type job struct {
 	*runEnv
 	run.Job
@@ -125,7 +125,7 @@ func (j *job) fetchCommits(ctx context.Context) error {
 	return j.Exchange.Fetch(ctx, j.log.ID, commits...)
 }
 
-// take records in a shared store that this machine does the job, and so has its files.
+// take records that this machine does the job, and so has the job's files. Only a shared store records that.
 func (j *job) take(ctx context.Context) error {
 	if j.machine == "" {
 		return nil
@@ -155,8 +155,8 @@ func (j *job) view(read func(*run.State)) {
 	}
 }
 
-// post gives the rules an input that the job can do without. The input is lost if its commits
-// cannot be pushed. Any goroutine may call post.
+// post gives the rules an input that is not essential, such as a report of progress. The input is lost if
+// its commits cannot be pushed. Any goroutine may call post.
 func (j *job) post(in run.Input) {
 	_ = j.guard(func() error {
 		_, err := j.postOrAbort(in)

@@ -24,15 +24,16 @@ type liveSnapshot struct {
 	competing map[plan.ID]run.Work
 }
 
-// takeLiveSnapshots shows the rules the agent's files at intervals, until stop is called, so that
-// they find clashes early. A snapshot that fails is skipped, because landing does not rely on snapshots.
+// takeLiveSnapshots posts a snapshot of the agent's files at intervals, until stop is called, so that the
+// rules find clashes early. A snapshot that fails is skipped, because landing does not rely on snapshots.
 func (a *attempt) takeLiveSnapshots(ctx context.Context) (stop func()) {
 	var last liveSnapshot
 	return a.every(ctx, time.Duration(a.Settings.Arbiter.Every), func() { last = a.takeLiveSnapshot(ctx, last) })
 }
 
-// takeLiveSnapshot posts a snapshot if the agent's work or any competing work has changed since the
-// last. If two attempts take snapshots at the same moment, each sees the other's only in its next.
+// takeLiveSnapshot posts a snapshot if the agent's work or any competing work has changed since the last
+// snapshot. If two attempts take snapshots at the same moment, each finds the overlap only in its next
+// snapshot.
 func (a *attempt) takeLiveSnapshot(ctx context.Context, last liveSnapshot) liveSnapshot {
 	base := a.start.Tree.Before
 	after, err := a.checkout.LiveSnapshot(ctx, base)
@@ -68,7 +69,7 @@ func (a *attempt) describeRedacted(ctx context.Context, edit change.Change, diff
 	default:
 		work, err = a.describeDiff(ctx, edit, diff)
 	}
-	work.Leftovers = a.start.leftovers() // Any snapshot may be the last that is known of the attempt.
+	work.Leftovers = a.start.leftovers() // If this machine is lost, the snapshot becomes the attempt's work.
 	work.RemovedSecrets = slices.Concat(work.RemovedSecrets, removed)
 	return work, err
 }

@@ -18,8 +18,9 @@ func (j *job) report(working context.Context, outcome run.Input, err error) {
 		err = p
 	}
 	if cause := context.Cause(working); cause != nil {
-		// The run is being abandoned, and its next owner recovers the job from the journal. But that owner
-		// may be on another machine. So in a shared store, a plain cancellation still reports a finished job.
+		// The run is being abandoned, and its next owner recovers the job from the journal. With a shared
+		// store, that owner may be on a machine without the journal. So there, a job that finished is still
+		// reported if the cause is only a cancelled context.
 		if reportAnyway := j.machine != "" && err == nil && errors.Is(cause, context.Canceled); !reportAnyway {
 			return
 		}

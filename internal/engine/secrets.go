@@ -37,8 +37,8 @@ func (e *Engine) LearnCopiedSecrets(ctx context.Context) {
 	}
 }
 
-// scrubSecrets overwrites the learned secrets in the attempt's transcript. It removes each of the
-// task's conversations that held a secret, because a model provider refuses an edited conversation.
+// scrubSecrets overwrites the learned secrets in the attempt's transcript. It removes each of the task's
+// conversations that held a secret, because a model provider refuses an edited conversation.
 func (a *attempt) scrubSecrets() (err error) {
 	files := a.log.Files()
 	if a.transcriptScrubbed, err = a.Checker.Scrub(files.Transcript(a.ID)); err != nil {

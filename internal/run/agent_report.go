@@ -95,8 +95,8 @@ type ToolCalled struct {
 	Arguments string `json:"arguments,omitempty"`
 	Result    string `json:"result,omitempty"`
 	Refused   bool   `json:"refused,omitempty"`
-	// Task is the calling task. The job cannot supply it, because a call that parks the task can outlive the
-	// job.
+	// Task is the calling task. It cannot be looked up from Job, because a call that parks the task may
+	// outlive that job.
 	Task plan.ID `json:"-"`
 }
 

@@ -20,7 +20,7 @@ type RunUsage struct {
 	Slots int
 	// Spent is what the run has spent today. Reserved is what its working agents may still add.
 	Spent, Reserved Usage
-	// Eligible is true if the run is live and hosted, and the allocator has not refused it.
+	// Eligible is true if the run is live and hosted (see [Rules]), and the allocator has not refused it.
 	Eligible bool
 	// Request is the run's open request for a slot, which it made at Since.
 	Request *SlotRequested
@@ -56,20 +56,20 @@ type Allocation struct {
 
 // Allocate grants requests in the order in which they were made. An agent whose reservation exceeds the
 // day's remaining budget may still start if no other agent is working, so that a small budget can be used.
-func (c SharedLimits) Allocate(usages []RunUsage) (allocations []Allocation) {
+func (l SharedLimits) Allocate(usages []RunUsage) (allocations []Allocation) {
 	var slots int
 	var spent, reserved Usage
 	for _, s := range usages {
 		slots, spent, reserved = slots+s.Slots, spent.Plus(s.Spent), reserved.Plus(s.Reserved)
 	}
-	line := slices.DeleteFunc(slices.Clone(usages), func(s RunUsage) bool { return !s.Eligible })
-	slices.SortStableFunc(line, func(a, b RunUsage) int { return a.Since.Compare(b.Since) })
-	for _, s := range line {
-		if reason := c.refusal(spent); reason != "" {
+	eligible := slices.DeleteFunc(slices.Clone(usages), func(s RunUsage) bool { return !s.Eligible })
+	slices.SortStableFunc(eligible, func(a, b RunUsage) int { return a.Since.Compare(b.Since) })
+	for _, s := range eligible {
+		if reason := l.refusal(spent); reason != "" {
 			allocations = append(allocations, Allocation{s.Run, SlotsRefused{Reason: reason}})
 		} else if s.Request != nil {
 			reserved = reserved.Plus(s.Request.Reserved)
-			if slots >= c.Slots || slots > 0 && !c.fitsDay(spent.Plus(reserved)) {
+			if slots >= l.Slots || slots > 0 && !l.fitsDay(spent.Plus(reserved)) {
 				break
 			}
 			allocations, slots = append(allocations, Allocation{s.Run, SlotGranted{}}), slots+1
@@ -78,17 +78,17 @@ func (c SharedLimits) Allocate(usages []RunUsage) (allocations []Allocation) {
 	return allocations
 }
 
-func (c SharedLimits) fitsDay(u Usage) bool {
-	return (c.Daily.Tokens == 0 || u.Tokens <= c.Daily.Tokens) && (c.Daily.USD == 0 || u.USD <= c.Daily.USD)
+func (l SharedLimits) fitsDay(u Usage) bool {
+	return (l.Daily.Tokens == 0 || u.Tokens <= l.Daily.Tokens) && (l.Daily.USD == 0 || u.USD <= l.Daily.USD)
 }
 
-func (c SharedLimits) refusal(spent Usage) string {
+func (l SharedLimits) refusal(spent Usage) string {
 	const next = "the run goes on after midnight UTC, or raise dailyBudget in symphony.yaml"
 	switch {
-	case c.Daily.Tokens > 0 && spent.Tokens >= c.Daily.Tokens:
-		return fmt.Sprintf("today's budget of %d tokens is spent: %s", c.Daily.Tokens, next)
-	case c.Daily.USD > 0 && spent.USD >= c.Daily.USD:
-		return fmt.Sprintf("today's budget of $%.2f is spent: %s", c.Daily.USD, next)
+	case l.Daily.Tokens > 0 && spent.Tokens >= l.Daily.Tokens:
+		return fmt.Sprintf("today's budget of %d tokens is spent: %s", l.Daily.Tokens, next)
+	case l.Daily.USD > 0 && spent.USD >= l.Daily.USD:
+		return fmt.Sprintf("today's budget of $%.2f is spent: %s", l.Daily.USD, next)
 	}
 	return ""
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Answer is a person's answer to a task. If it names no task, it answers the run's own questions. If its
-// verb fits none of those, it answers every escalated task that the verb fits.
+// Answer is a person's answer to a task's question. If it names no task, it answers the questions about the
+// whole run. If its verb fits none of those, it answers every task that has a question which the verb fits.
+// Retry then also restores the tasks that failed.
 type Answer struct {
 	Verb Verb
 	Task plan.ID
@@ -206,7 +207,7 @@ func (b PersonAnswered) apply(s *State, e Event) {
 	}
 }
 
-// MapText applies a function to the text that a person wrote in an input.
+// MapText returns the input with change applied to the text that a person wrote in it.
 func MapText(in Input, change func(string) string) Input {
 	switch in := in.(type) {
 	case Answer:

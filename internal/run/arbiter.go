@@ -71,7 +71,8 @@ func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
 	return competing
 }
 
-// Remedy is what the arbiter does about a clash.
+// Remedy is what the arbiter does about a clash. The arbiter is the set of rules in this file, which compare
+// live snapshots.
 type Remedy string
 
 // The remedies. By default, the arbiter chooses by the kind of clash.
@@ -139,8 +140,8 @@ func (t *Task) hasPriorityOn(other *Task, files []string) bool {
 	return other.Phase == Working && t.startedAt() < other.startedAt()
 }
 
-// dependencyClashes finds the symbols that a working task uses, and that the provider task is changing or
-// has not written yet.
+// dependencyClashes finds the symbols that the working task user relies on, and that the task provider is
+// changing or has not landed yet.
 func dependencyClashes(user, provider *Task) (clashes []Clash) {
 	var theirs Work
 	if work := provider.Unlanded(); work != nil {

@@ -134,12 +134,12 @@ type UnusableAnswers struct {
 // maxTries allows a first answer and two corrections.
 const maxTries = 3
 
-func (r UnusableAnswers) exhausted() bool {
-	return r.Tries >= maxTries || r.crashes > maxSetbacks[Crash]
+func (u UnusableAnswers) exhausted() bool {
+	return u.Tries >= maxTries || u.crashes > maxSetbacks[Crash]
 }
 
-func (r UnusableAnswers) question(verdict VerdictKey) Question {
-	return Question{Kind: NeedsApproval, Verdict: verdict, Text: fmt.Sprintf("the %s gave no usable answer", verdict.role()), Evidence: r.Problem}
+func (u UnusableAnswers) question(verdict VerdictKey) Question {
+	return Question{Kind: NeedsApproval, Verdict: verdict, Text: fmt.Sprintf("the %s gave no usable answer", verdict.role()), Evidence: u.Problem}
 }
 
 // AnswerUnusable records an answer that could not be read. It is never taken as approval.

@@ -20,8 +20,8 @@ type Attempt struct {
 	Base change.Commit
 	// BuildsOn holds the attempts of other tasks whose work was applied to Base first.
 	BuildsOn map[plan.ID]*Attempt
-	// queried are the symbols that the agent has asked about, in this attempt or an earlier one. With
-	// the task's Reads and the symbols that the work uses, they are the read set.
+	// queried are the symbols that the agent has asked about, in this attempt or an earlier one. The read set
+	// is these symbols, the task's Reads and the symbols that the work uses.
 	queried []change.Symbol
 
 	// LiveSnapshot and Checkpoint are the latest snapshots taken while the agent worked.
@@ -29,8 +29,8 @@ type Attempt struct {
 	checkpoints              int
 	// Work is set when the attempt ends, whether or not the agent finished.
 	Work *Work
-	// Seen is the base of the work that the agent last called finished. The next attempt is shown what
-	// has changed since then.
+	// Seen is the base of the last work that the agent finished or, until it has finished any, of its first
+	// work. The next attempt is shown what has changed since that commit.
 	Seen change.Commit
 
 	Approach     string
@@ -58,7 +58,8 @@ type Author struct {
 // Conversation is an agent's session, which a later attempt may continue.
 type Conversation struct{ Agent, Session string }
 
-// Verdicts are the judgements of one attempt. Those of the built-in checks are in its [Work].
+// Verdicts are what reviewers, judges, people and gates decided about one attempt. The results of the
+// built-in checks are in the attempt's [Work].
 type Verdicts struct {
 	// Reviews holds each role's latest review. It starts with those of the attempt before, so that a
 	// reviewer is shown only what has changed.

@@ -17,7 +17,7 @@ func (d *decider) verifyBase() {
 	}
 }
 
-// AwaitsBase reports whether agents must wait to start, because the gates have never been tried.
+// AwaitsBase reports whether no agent may start until the gates have run on the base. See [Rules.BaseFirst].
 func (s *State) AwaitsBase() bool {
 	return s.Rules.BaseFirst && !s.GateSet.baseVerified && len(s.Landings) == 0
 }
@@ -40,7 +40,7 @@ type BaselineEnded struct {
 	// Evidence is the output of the red gates.
 	Evidence string `json:"evidence,omitempty"`
 	// Difference is set if the gates seem to fail only because a workspace differs from the user's checkout.
-	// It says how, and which setting helps.
+	// It describes the difference, and names the setting that helps.
 	Difference string `json:"difference,omitempty"`
 	// FirstBadCommit, if set, is the commit that made the first red gate fail.
 	FirstBadCommit change.Commit `json:"culprit,omitempty"`
@@ -55,14 +55,14 @@ func (b BaselineEnded) decide(d *decider) error {
 		d.emit("", JobDropped{Job: j.ID})
 		return nil
 	}
-	ending := d.GateSet.affectedOnly && d.GateSet.baseVerified
-	if red := slices.DeleteFunc(slices.Clone(b.Red), d.GateSet.allowsFailure); ending && len(red) > 0 && d.FinalReview.repairs < maxRepairs {
+	atEndOfRun := d.GateSet.affectedOnly && d.GateSet.baseVerified
+	if red := slices.DeleteFunc(slices.Clone(b.Red), d.GateSet.allowsFailure); atEndOfRun && len(red) > 0 && d.FinalReview.repairs < maxRepairs {
 		d.addRepairTask(RepairRound{Job: j.ID, Red: red, FirstBadCommit: b.FirstBadCommit}, b.Evidence)
 		return nil
 	}
 	d.emit("", b)
 	switch red := d.GateSet.redOnBase; {
-	case len(red) > 0 && ending:
+	case len(red) > 0 && atEndOfRun:
 		d.ask(Question{Kind: RedBase, Text: fmt.Sprintf("these gates still fail in full, after %d repairs: %s", maxRepairs, english.List(red)), Evidence: b.Evidence})
 	case len(red) > 0 && d.GateSet.allowRed:
 		d.emit("", FailuresAllowed{Gates: red})

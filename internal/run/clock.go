@@ -2,8 +2,8 @@ package run
 
 import "time"
 
-// Tick is the input that says only that time has passed. A tick that was due is logged even if nothing
-// follows from it, because [State.NextTick] would otherwise stay in the past.
+// Tick is the input that reports that time has passed. A tick that was due is logged even if nothing follows
+// from it, because [State.NextTick] would otherwise stay in the past.
 type Tick struct{}
 
 func (b Tick) decide(d *decider) error {
@@ -18,14 +18,14 @@ func (Tick) apply(*State, Event) {}
 // NextTick returns when a live run next needs a [Tick]: when a backoff, a throttle or the time budget runs
 // out. The result is always later than the last event.
 func (s *State) NextTick() time.Time {
-	expected := s.Now.Add(time.Duration(s.Rules.Budget.Time))
+	next := s.Now.Add(time.Duration(s.Rules.Budget.Time))
 	consider := func(t time.Time) {
-		if t.After(s.Now) && t.Before(expected) {
-			expected = t
+		if t.After(s.Now) && t.Before(next) {
+			next = t
 		}
 	}
 	if s.clockRuns() {
-		consider(expected.Add(-s.Worked))
+		consider(next.Add(-s.Worked))
 	}
 	for _, t := range s.active {
 		consider(t.NotBefore)
@@ -33,11 +33,11 @@ func (s *State) NextTick() time.Time {
 	for _, throttle := range s.Throttles {
 		consider(throttle.Until)
 	}
-	return expected
+	return next
 }
 
-// clockRuns reports whether time counts against the run's budget. It does not while the run only waits for a
-// slot.
+// clockRuns reports whether time counts against the run's budget. Time counts while the run is live, unless
+// the run only waits for a slot.
 func (s *State) clockRuns() bool { return s.Live && (len(s.Jobs) > 0 || !s.slot.awaited()) }
 
 // WorkedAt returns how much of the time budget the run has used at the given time.

@@ -46,7 +46,7 @@ func (s *State) markCompensated() {
 
 func (s *State) finishedLatestFirst() []*Task {
 	finished := slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return t.Phase != Done })
-	slices.Reverse(finished) // The members of a group end at the same Seq, so this orders them.
+	slices.Reverse(finished) // The members of a group end at the same Seq, so the stable sort keeps this order.
 	slices.SortStableFunc(finished, func(a, b *Task) int { return int(b.endedAt - a.endedAt) })
 	return finished
 }

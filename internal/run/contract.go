@@ -12,12 +12,13 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// addFollowUpsFor adds a follow-up task for each finished consumer of a contract that t amends. The follow-ups land
-// in one group with t. An unfinished consumer needs none, since it is sent back for a stale read.
+// addFollowUpsFor adds a follow-up task for each finished consumer of a contract that t amends. The
+// follow-ups land in one group with t. An unfinished consumer needs no follow-up, since it is sent back for
+// a stale read.
 func (d *decider) addFollowUpsFor(t *Task) (added bool) {
 	consumers := slices.DeleteFunc(d.consumers(t.Work().Amends), func(c *Task) bool {
-		// A consumer gets one follow-up for each landing, even if several members amend or a person cancels
-		// the follow-up.
+		// A consumer gets one follow-up for each landing, even if several members of the group amend
+		// contracts, or a person cancels the follow-up.
 		return slices.ContainsFunc(d.groups[t.Group], func(m *Task) bool { return m.followUp.Consumer == c.ID && m.Phase != Done && m.Phase != Skipped })
 	})
 	if len(consumers) == 0 {
@@ -42,8 +43,8 @@ func (d *decider) addFollowUpsForPerson(amendment change.Impact) {
 	}
 }
 
-// consumers returns the landed tasks that use the amended symbols, themselves or through a follow-up. A task
-// that changed only the contract's files is not a consumer.
+// consumers returns the landed tasks that use the amended symbols, directly or through a follow-up. amends
+// maps each symbol to its file. A task that changed only those files is not a consumer.
 func (s *State) consumers(amends map[change.Symbol]string) (found []*Task) {
 	if len(amends) == 0 {
 		return nil
@@ -100,7 +101,7 @@ func (s *State) keepGroup(spec plan.Task) plan.Task {
 }
 
 // FollowUpLinked records which consumer a follow-up task updates, and for which symbols. The symbols are in
-// the follow-up's read set, so it is sent back if the amendment changes again.
+// the follow-up's read set, so the follow-up is sent back if they change again.
 type FollowUpLinked struct {
 	Consumer plan.ID         `json:"consumer"`
 	Symbols  []change.Symbol `json:"symbols"`
@@ -108,8 +109,8 @@ type FollowUpLinked struct {
 
 func (b FollowUpLinked) apply(s *State, e Event) { s.byID[e.Task].followUp = b }
 
-// announce tells the test writers of t's group how t's interfaces have changed since they were last told. If
-// patch is set, they are shown it too.
+// announce tells the test writers of t's group how t's exported symbols have changed since the writers were
+// last told. If patch is set, the message includes it.
 func (d *decider) announce(t *Task, work Work, patch string) {
 	if t.Group == "" || t.Role == TestRole {
 		return

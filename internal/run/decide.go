@@ -57,7 +57,8 @@ type decider struct {
 	blockers blockers
 }
 
-// blockers are the reasons why an agent could not start, in the last pass over the rules.
+// blockers are the reasons why an agent could not start, in the last pass over the rules. They tell
+// [decider.endIfIdle] whether to wait, to pause the run or to escalate it.
 type blockers struct {
 	backoff, denial bool
 	budget          string // why the budget is too small

@@ -23,12 +23,12 @@ type Event struct {
 	Body Body
 }
 
-// Body is what an event says.
+// Body is the content of an event. Each type of event has its own type of body.
 type Body interface {
 	apply(*State, Event)
 }
 
-// The names of events are part of the stored format.
+// bodies maps the name of each event type to its body. The names are part of the stored format.
 var bodies = map[string]Body{
 	"run.created":     Created{},
 	"run.opened":      Opened{},

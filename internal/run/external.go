@@ -17,15 +17,15 @@ type External struct {
 }
 
 // HasTaskFor reports whether a task was added for the feedback item with that key.
-func (o External) HasTaskFor(key string) bool {
-	return slices.ContainsFunc(o.Feedback, func(f Feedback) bool {
+func (x External) HasTaskFor(key string) bool {
+	return slices.ContainsFunc(x.Feedback, func(f Feedback) bool {
 		return slices.ContainsFunc(f.Items, func(r FeedbackItem) bool { return r.Key == key })
 	})
 }
 
 // WasRelayed reports whether the command with that key has been relayed.
-func (o External) WasRelayed(key string) bool {
-	return slices.ContainsFunc(o.Relayed, func(r Relayed) bool { return r.Key == key })
+func (x External) WasRelayed(key string) bool {
+	return slices.ContainsFunc(x.Relayed, func(r Relayed) bool { return r.Key == key })
 }
 
 // Relayed is a person's command that was given elsewhere, such as in a comment on a ticket.

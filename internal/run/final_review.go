@@ -23,6 +23,7 @@ type FinalReview struct {
 	passed []VerdictKey
 }
 
+// redEndApproved is a person's approval to end the run although some gates still fail.
 var redEndApproved = VerdictKey{Kind: FromPerson, About: "red"}
 
 // finishRun takes the steps between the end of the last task and the end of the run: the full gates if only

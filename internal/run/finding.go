@@ -72,16 +72,16 @@ func parseFindings(answer string) ([]Finding, error) {
 		if strings.TrimSpace(f.Message) == "" && err == nil {
 			err = errors.New("a finding's message is empty: say what goes wrong, and how to fix it")
 		}
-		f.locate()
+		f.normalizeLocation()
 	}
 	return parsed.Findings, err
 }
 
 var fileAndLine = regexp.MustCompile(`^(.+?):(\d{1,9})(?:[-:]\d+)*$`)
 
-// locate normalizes a finding's file and line. If "a.go:12" were taken as a file name, the finding would be
+// normalizeLocation normalizes a finding's file and line. If "a.go:12" were taken as a file name, the finding would be
 // dropped.
-func (f *Finding) locate() {
+func (f *Finding) normalizeLocation() {
 	f.File = strings.TrimSpace(f.File)
 	if m := fileAndLine.FindStringSubmatch(f.File); m != nil {
 		line, _ := strconv.Atoi(m[2])

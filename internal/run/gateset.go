@@ -29,49 +29,50 @@ type GateSet struct {
 	generation int // It increases whenever the gates change, which makes earlier results invalid.
 }
 
-func (b *GateSet) regenerated() glob.Set { return slices.Sorted(maps.Keys(b.Regenerate)) }
+func (g *GateSet) regenerated() glob.Set { return slices.Sorted(maps.Keys(g.Regenerate)) }
 
-func (b *GateSet) reopen(earlier Rules, opened Opened) {
+func (g *GateSet) reopen(earlier Rules, opened Opened) {
 	rules := opened.Rules
-	b.allowRed = b.allowRed || opened.AllowRed
+	g.allowRed = g.allowRed || opened.AllowRed
 	if !slices.EqualFunc(earlier.Toolchain.Gates, rules.Toolchain.Gates, gatespec.Gate.Equal) || earlier.FindGates != rules.FindGates {
-		b.Gates, b.AllowedFailures, b.baseVerified = rules.Toolchain.Gates, nil, false
-		b.generation++
+		g.Gates, g.AllowedFailures, g.baseVerified = rules.Toolchain.Gates, nil, false
+		g.generation++
 	}
 	// The settings replace the known steps. Steps that are found in the repository are only ever added.
 	if !rules.FindSetup || !earlier.FindSetup {
-		b.Setup = rules.Toolchain.Setup
+		g.Setup = rules.Toolchain.Setup
 	}
 	if !rules.FindRegenerate || !earlier.FindRegenerate {
-		b.Regenerate = rules.Toolchain.Regenerate
+		g.Regenerate = rules.Toolchain.Regenerate
 	}
-	if len(b.redOnBase) > 0 {
-		b.redOnBase, b.baseVerified = nil, false
+	if len(g.redOnBase) > 0 {
+		g.redOnBase, g.baseVerified = nil, false
 	}
 }
 
-func (b *GateSet) allowsFailure(gate string) bool { return slices.Contains(b.AllowedFailures, gate) }
+func (g *GateSet) allowsFailure(gate string) bool { return slices.Contains(g.AllowedFailures, gate) }
 
 // addFound adds the set-up steps and gates that were found in a commit of the branch.
-func (b *GateSet) addFound(found gatespec.Toolchain) {
-	known := len(b.Gates)
-	b.Toolchain = b.Plus(found)
-	for _, gate := range b.Gates[known:] {
-		b.neverPassedOnBase = append(b.neverPassedOnBase, gate.Name)
-		b.generation++
+func (g *GateSet) addFound(found gatespec.Toolchain) {
+	known := len(g.Gates)
+	g.Toolchain = g.Plus(found)
+	for _, gate := range g.Gates[known:] {
+		g.neverPassedOnBase = append(g.neverPassedOnBase, gate.Name)
+		g.generation++
 	}
 }
 
 // allowFailures makes these gates the only ones that are allowed to fail.
-func (b *GateSet) allowFailures(gates []string) {
+func (g *GateSet) allowFailures(gates []string) {
 	gates = slices.Compact(slices.Sorted(slices.Values(gates)))
-	if !slices.Equal(gates, b.AllowedFailures) {
-		b.AllowedFailures, b.neverPassedOnBase = gates, slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.neverPassedOnBase, gates))))
-		b.generation++
+	if !slices.Equal(gates, g.AllowedFailures) {
+		g.AllowedFailures, g.neverPassedOnBase = gates, slices.Compact(slices.Sorted(slices.Values(slices.Concat(g.neverPassedOnBase, gates))))
+		g.generation++
 	}
 }
 
-// FailuresAllowed records a person's permission to go on although these gates fail.
+// FailuresAllowed records a person's permission to go on although these gates fail. The permission is an
+// answer to a question, or the flag --allow-red.
 type FailuresAllowed struct {
 	Gates []string `json:"gates"`
 }
@@ -84,7 +85,7 @@ func (b FailuresAllowed) apply(s *State, _ Event) {
 // GateOutcome is how one run of a gate went.
 type GateOutcome string
 
-// A gate that fails is run once more, and is flaky if it then passes.
+// The outcomes. A gate that fails is suspect, and is run once more. It is flaky if it then passes.
 const (
 	GatePassed  GateOutcome = "passed"
 	GateSuspect GateOutcome = "suspect"

@@ -11,15 +11,15 @@ import (
 // a loop must range over a copy.
 type taskList []*Task
 
-func (r *taskList) put(t *Task, belongs bool) {
-	i, listed := slices.BinarySearchFunc(*r, t.rank, func(other *Task, rank int) int { return other.rank - rank })
+func (l *taskList) put(t *Task, belongs bool) {
+	i, listed := slices.BinarySearchFunc(*l, t.rank, func(other *Task, rank int) int { return other.rank - rank })
 	switch {
 	case belongs && !listed:
-		*r = slices.Insert(*r, i, t)
+		*l = slices.Insert(*l, i, t)
 	case listed && !belongs && i == 0:
-		*r = (*r)[1:] // This is the usual case, and it copies nothing.
+		*l = (*l)[1:] // This is the usual case, and it copies nothing.
 	case listed && !belongs:
-		*r = slices.Delete(*r, i, i+1)
+		*l = slices.Delete(*l, i, i+1)
 	}
 }
 
@@ -34,8 +34,9 @@ type taskIndex struct {
 	queued   taskList
 	// conditional holds the tasks of the frontier whose condition has not been evaluated yet.
 	conditional taskList
-	// active holds the tasks that are under way. It leaves out the queued tasks that only their gates can
-	// send back.
+	// active holds the tasks that are working, in review or ready, and the pending tasks that hold a lease,
+	// wait for a lease or are in a backoff. It holds a queued task only if something besides the gates can
+	// send that task back.
 	active taskList
 }
 
@@ -73,7 +74,7 @@ func (s *State) rebuildIndex() {
 			s.dependants[id] = append(s.dependants[id], t)
 		}
 	}
-	remaining := plan.ChainLengths(specs, s.Rules.Cost)
+	remaining := plan.ChainLengths(specs, s.Rules.ExpectedDuration)
 	ranked := slices.Clone(s.Tasks)
 	slices.SortStableFunc(ranked, func(a, b *Task) int { return cmp.Compare(remaining[b.ID], remaining[a.ID]) })
 	for rank, t := range ranked {

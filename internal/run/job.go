@@ -20,8 +20,8 @@ var ErrLate = errors.New("this job has ended or been replaced")
 type Job struct {
 	ID   JobID
 	Task plan.ID
-	// Order is the event that started it: an [AttemptStarted], [RoleAsked],
-	// [BaselineStarted], [VerifyStarted], [LandStarted] or [UndoStarted].
+	// Order is the event that started the job: an [AttemptStarted], [RoleAsked], [BaselineStarted],
+	// [VerifyStarted], [LandStarted] or [UndoStarted].
 	Order Body
 	// Reservation is set if the job runs an agent. Used is what that agent has spent so far.
 	Reservation Reservation
@@ -40,8 +40,8 @@ type Stop string
 const (
 	// KeepResult stops a job, but accepts its result if it finishes first.
 	KeepResult Stop = "halt"
-	// DiscardResult stops a job whose result is no longer wanted. Its files and its
-	// bill still count.
+	// DiscardResult stops a job whose result is no longer wanted. The files that its agent wrote are still
+	// saved, and its cost is still charged.
 	DiscardResult Stop = "recall"
 )
 

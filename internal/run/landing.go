@@ -105,8 +105,8 @@ func (s *State) recordLanding(l Landing) {
 	s.reopenFinalReview()
 }
 
-// BranchMoved records that a person added commits to the branch. The run keeps them and builds on them, and
-// the gates run on them as they do on a base.
+// BranchMoved records that a person added commits to the branch. The run keeps those commits and builds on
+// them. The gates run on the new head as they do on the base.
 type BranchMoved struct {
 	// Job is the landing that found this out, if any.
 	Job    JobID         `json:"job,omitempty"`

@@ -9,7 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Lease is a task's right to write some paths: the Writes of its plan, and ExtraPaths.
+// Lease is a task's right to write some paths: the Writes of its spec, and ExtraPaths.
 type Lease struct {
 	// HoldsLease is true while other tasks must keep away from those paths.
 	HoldsLease bool
@@ -24,8 +24,8 @@ func (t *Task) LeasePatterns() []glob.Set { return []glob.Set{t.Writes, t.ExtraP
 
 func (t *Task) covers(path string) bool { return t.Writes.Match(path) || t.ExtraPaths.Match(path) }
 
-// granted reports whether the plan or a claim put a path in the lease. A path that the agent merely changed
-// is not granted.
+// granted reports whether the plan or a claim put a path in the lease. It is false for a path that is in the
+// lease only because the agent changed it.
 func (t *Task) granted(path string) bool {
 	return t.Writes.Match(path) || slices.ContainsFunc(t.Claims, func(c LeaseClaimed) bool { return c.Paths.Match(path) })
 }
@@ -36,11 +36,11 @@ func (s *State) leaseOverlaps(t *Task, paths glob.Set) bool {
 	if !t.Writes.Overlaps(paths) && !t.ExtraPaths.Overlaps(paths) {
 		return false
 	}
-	return slices.ContainsFunc(t.LeasePatterns(), func(lease glob.Set) bool { return s.leased(lease).Overlaps(s.leased(paths)) })
+	return slices.ContainsFunc(t.LeasePatterns(), func(lease glob.Set) bool { return s.withoutExempt(lease).Overlaps(s.withoutExempt(paths)) })
 }
 
-// leased leaves out the patterns that name only shared or regenerated files.
-func (s *State) leased(set glob.Set) glob.Set {
+// withoutExempt leaves out the patterns that name only shared or regenerated files.
+func (s *State) withoutExempt(set glob.Set) glob.Set {
 	exempt := slices.Concat(s.Rules.Shared, s.GateSet.regenerated())
 	return slices.DeleteFunc(slices.Clone(set), func(pattern string) bool {
 		return slices.Contains(exempt, pattern) || glob.Literal(pattern) == pattern && exempt.Match(pattern)

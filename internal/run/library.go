@@ -17,20 +17,20 @@ func (d *decider) reconcileLibraries(t *Task) {
 	}
 	for _, ours := range t.Work().Libraries {
 		spec := plan.Task{Role: DependencyRole, Goal: "Settle on one version of " + ours.Name, DependsOn: []plan.ID{t.ID}}
-		for _, w := range d.versionRequests(ours.Name, t) {
-			upgrade := w.Manifest == ours.Manifest && w.by.Phase == Done && w.by.endedAt < t.startedAt()
-			if w.Version != ours.Version && !upgrade {
-				spec.DependsOn = append(spec.DependsOn, w.by.ID)
-				spec.Background += w.String()
+		for _, r := range d.versionRequests(ours.Name, t) {
+			upgrade := r.Manifest == ours.Manifest && r.by.Phase == Done && r.by.endedAt < t.startedAt()
+			if r.Version != ours.Version && !upgrade {
+				spec.DependsOn = append(spec.DependsOn, r.by.ID)
+				spec.Background += r.String()
 			}
 		}
-		called := false
+		alreadyAdded := false
 		for _, other := range d.open {
-			if other.Goal == spec.Goal { // Such tasks run one after another, so the later one may find nothing left to do.
-				called, spec.DependsOn = called || slices.Contains(other.DependsOn, t.ID), append(spec.DependsOn, other.ID)
+			if other.Goal == spec.Goal { // Tasks about one library run in turn, so the later task may have nothing left to do.
+				alreadyAdded, spec.DependsOn = alreadyAdded || slices.Contains(other.DependsOn, t.ID), append(spec.DependsOn, other.ID)
 			}
 		}
-		if spec.Background != "" && !called {
+		if spec.Background != "" && !alreadyAdded {
 			spec.Background, spec.DependsOn = spec.Background+versionRequest{ours, t}.String(), union(spec.DependsOn)
 			d.addTask(DependencyRole, string(t.ID), spec)
 		}
@@ -43,8 +43,8 @@ type versionRequest struct {
 	by *Task
 }
 
-func (w versionRequest) String() string {
-	return fmt.Sprintf("Task %s wants %s in %s.\n", w.by.ID, w.Version, w.Manifest)
+func (r versionRequest) String() string {
+	return fmt.Sprintf("Task %s wants %s in %s.\n", r.by.ID, r.Version, r.Manifest)
 }
 
 // versionRequests returns the versions of a library that other tasks want. It leaves out versions that a
@@ -58,7 +58,7 @@ func (s *State) versionRequests(name string, except *Task) (all []versionRequest
 		}
 		for _, l := range t.Work().Libraries {
 			if l.Name == name {
-				all = slices.DeleteFunc(all, func(w versionRequest) bool { return w.Manifest == l.Manifest && w.by.Phase == Done && t.Phase == Done })
+				all = slices.DeleteFunc(all, func(r versionRequest) bool { return r.Manifest == l.Manifest && r.by.Phase == Done && t.Phase == Done })
 				all = append(all, versionRequest{l, t})
 			}
 		}

@@ -26,7 +26,7 @@ const (
 	RunCancelled Status = "cancelled"
 )
 
-// Over reports whether the run has ended and waits for nobody.
+// Over reports whether the status is done, failed or cancelled, so that the run waits for nobody.
 func (s Status) Over() bool { return s == RunDone || s == RunFailed || s == RunCancelled }
 
 // Created is a run's first event.
@@ -97,7 +97,7 @@ func (b Opened) decide(d *decider) error {
 func (b Opened) apply(s *State, _ Event) {
 	s.GateSet.reopen(s.Rules, b)
 	if s.Rules.Sandbox != b.Rules.Sandbox {
-		s.Refusals = nil // What is still refused is recorded again.
+		s.Refusals = nil // Anything that the new settings refuse is recorded again.
 	}
 	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
 	// By resuming, a person says that the problems behind these questions are fixed.
@@ -172,7 +172,7 @@ type Ended struct {
 func (b Ended) apply(s *State, _ Event) {
 	s.End, s.Live, s.Halt, s.answersAtEnd = b, false, nil, s.Answers
 	if b.Status == RunDone {
-		s.Questions = nil // Any that remain are about agents that the run did not need after all.
+		s.Questions = nil // Any remaining questions are about agents that the run did not need after all.
 	}
 }
 

@@ -107,8 +107,9 @@ func (in SendMail) decide(d *decider) error {
 type MailSent struct {
 	From string `json:"from"`
 	Text string `json:"text"`
-	// OnCheckpoint is true if the mail is about the task's latest checkpoint. If it is still unread at the
-	// next checkpoint, it is deleted, because the next review says which findings still hold.
+	// OnCheckpoint is true if the mail is about the task's latest checkpoint. If the mail has not been
+	// delivered by the next checkpoint, it is deleted, because the next review says which findings still
+	// hold.
 	OnCheckpoint bool `json:"onCheckpoint,omitempty"`
 }
 
@@ -117,8 +118,8 @@ func (b MailSent) apply(s *State, e Event) {
 	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text, expires: b.OnCheckpoint, onCheckpoint: b.OnCheckpoint})
 }
 
-// CollectMail hands a working agent the mail that it has not been shown. The mail
-// is in the [MailDelivered] event that follows, if there is any.
+// CollectMail asks for the mail that a working agent has not been shown. If there is any, the decision has a
+// [MailDelivered] event that holds it.
 type CollectMail struct{ Job JobID }
 
 func (in CollectMail) decide(d *decider) error {

@@ -69,7 +69,8 @@ func (t *Task) Ended() bool {
 // submitted reports whether the task's agent has finished, and its work is on the way to the branch.
 func (t *Task) submitted() bool { return t.Phase == InReview || t.Phase == Ready || t.Phase == Queued }
 
-// unblocksDependants reports whether the tasks that depend on this task can go on without it.
+// unblocksDependants reports whether the tasks that depend on t may go on: t is done, degraded, skipped or
+// dropped.
 func (t *Task) unblocksDependants() bool {
 	return t.Phase == Done || t.Phase == Degraded || t.Phase == Skipped || t.Dropped
 }

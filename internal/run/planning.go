@@ -28,8 +28,8 @@ func (d *decider) readPlan(answer string, hubs []string) error {
 	vocabulary := d.Rules.Vocabulary()
 	vocabulary.Goal = d.Goal
 	p, err := plan.FromAnswer(answer, vocabulary)
-	// Only the planner's first answer is refused for letting several tasks write a hub file. Leases make such
-	// a plan safe, if slower.
+	// A hub is a file that many other files use. Only the planner's first plan is refused for letting several
+	// tasks write a hub. Such a plan is slower, but leases make it safe.
 	if err == nil && d.Unusable[Subject{Verdict: planVerdict}].Answer == "" {
 		err = p.ValidateOwners(slices.DeleteFunc(slices.Clone(hubs), d.Rules.Shared.Match))
 	}
@@ -129,13 +129,13 @@ func sameSpec(a, b plan.Task) bool {
 	return bytes.Equal(x, y)
 }
 
-// PlanAccepted records the tasks of a checked plan that are new or changed.
+// PlanAccepted records the tasks of a validated plan that are new or changed.
 type PlanAccepted struct {
 	Goal       string      `json:"goal,omitempty"`
 	Assessment string      `json:"assessment,omitempty"`
 	Tasks      []plan.Task `json:"tasks"`
 	Dropped    []plan.ID   `json:"dropped,omitempty"`
-	// Revised says that the run had a plan before.
+	// Revised is true if the run had a plan before.
 	Revised bool `json:"revised,omitempty"`
 }
 

@@ -16,7 +16,8 @@ type Throttle struct {
 
 const (
 	firstThrottle = 2 * time.Second
-	// maxRateLimits in a row take about five hours, which is the usage window of common subscriptions.
+	// maxRateLimits is how many rate limits in a row are tolerated before a person is asked. That many take
+	// about five hours, which is the usage window of common subscriptions.
 	maxRateLimits = 70
 )
 

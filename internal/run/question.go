@@ -15,7 +15,7 @@ type Question struct {
 	Verdict VerdictKey `json:"check,omitzero"`
 	Agent   string     `json:"agent,omitempty"`
 	Call    string     `json:"call,omitempty"`
-	Undo    plan.ID    `json:"undo,omitempty"` // It is empty if the commit that reverts the tasks failed.
+	Undo    plan.ID    `json:"undo,omitempty"` // the task whose undo command failed; empty if the revert commit failed
 }
 
 // QuestionKind says what a question is about, and so which answers fit it.

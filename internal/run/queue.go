@@ -93,8 +93,8 @@ func (s *State) whyGroupWaits(members []*Task) string {
 		return fmt.Sprintf("its group waits for %s", m.ID)
 	}
 	for _, m := range members {
-		if unusable := s.awaitedRepair(m); unusable != nil {
-			return fmt.Sprintf("%s goes first, since the branch itself fails a gate", unusable.ID)
+		if repair := s.awaitedRepair(m); repair != nil {
+			return fmt.Sprintf("%s goes first, since the branch itself fails a gate", repair.ID)
 		}
 		if first := s.mustQueueAfter(m); first != nil {
 			return fmt.Sprintf("%s goes first, since they have files in common", first.ID)
@@ -115,9 +115,9 @@ func needsVerifying(t *Task) bool {
 	return len(t.Files()) > 0 || t.Merge != nil || slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
 }
 
-func (d *decider) dequeue(c *Candidate, left Dequeued) {
+func (d *decider) dequeue(c *Candidate, event Dequeued) {
 	d.stopJobs(DiscardResult, func(j *Job) bool { return j.ID == c.job })
-	d.emit(c.lead(), left)
+	d.emit(c.lead(), event)
 }
 
 // Enqueued records a candidate's entry into the queue.

@@ -101,8 +101,9 @@ func (st *staleness) setback() *Setback {
 	}
 }
 
-// stale returns a setback if t's read set has changed, or else nil. In commits that have landed, it looks at
-// t's Reads and only the symbols onBranch. In the work that t builds on, it looks at the whole read set.
+// stale returns a setback if t's read set has changed, or else nil. It compares the commits that have landed
+// with t's Reads and with the symbols in onBranch. It compares the work that t builds on with the whole read
+// set.
 func (s *State) stale(t *Task, onBranch []change.Symbol) *Setback {
 	var st staleness
 	if len(t.Reads)+len(onBranch) > 0 {
@@ -136,13 +137,13 @@ func workOf(a *Attempt) Work {
 	return *a.Work
 }
 
-// staleRead is [State.stale] without the landed changes to symbols that only t's diff uses.
-// [decider.staleUse] handles those later.
+// staleRead is [State.stale], but in commits that have landed it ignores the symbols that only t's diff
+// uses. [decider.sendBackIfStale] looks at those symbols later.
 func (s *State) staleRead(t *Task) *Setback { return s.stale(t, t.queried()) }
 
-// staleUse sends back a member of the first candidate if its diff uses a symbol that has changed. It is
+// sendBackIfStale sends back a member of the first candidate if its diff uses a symbol that has changed. It is
 // called only after the gates have run, so that the agent sees both what changed and what broke.
-func (d *decider) staleUse(c *Candidate) (sent bool) {
+func (d *decider) sendBackIfStale(c *Candidate) (sent bool) {
 	for _, id := range c.Tasks {
 		t := d.byID[id]
 		if setback := d.stale(t, t.readSet()); setback != nil {
@@ -174,7 +175,7 @@ func (d *decider) warnStale() {
 	}
 }
 
-// warn sends a working agent a [ChangeWarning], at most once in an attempt.
+// warn sends a working agent a [ChangeWarning], unless this attempt already has the same warning.
 func (d *decider) warn(t *Task, text string) {
 	if !slices.ContainsFunc(t.Mail, func(m *Mail) bool { return m.expires && !m.Read && m.Text == text }) {
 		d.emit(t.ID, ChangeWarning{Text: text})

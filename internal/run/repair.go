@@ -13,7 +13,7 @@ import (
 // branch itself. The rules then add a repair task, and blame no other task.
 
 const (
-	// maxRepairs is how often such a failure becomes a task before a person decides.
+	// maxRepairs is how many repair tasks a run may get. After that, a person decides.
 	maxRepairs = 2
 	// repairAuthor is the AddedBy of a repair task.
 	repairAuthor = "the full gates"
@@ -51,22 +51,22 @@ func (s *State) describeFirstBadCommit(round RepairRound) string {
 }
 
 // awaitedRepair returns the repair task that must land before t may enter the queue, or nil. A task that was
-// added during the run does not wait, because the repair may depend on it. No task waits once the repair
-// itself is waiting and no other task can make progress.
+// added during the run does not wait, because the repair may depend on it. To avoid a deadlock, t also stops
+// waiting when no task can make progress.
 func (s *State) awaitedRepair(t *Task) *Task {
 	if s.FinalReview.repairs == 0 || t.AddedBy != "" {
 		return nil
 	}
 	i := slices.IndexFunc(s.Tasks, func(r *Task) bool { return r.repairsBranch() && !r.Ended() })
-	if i < 0 || !slices.ContainsFunc(s.Tasks, s.canMove) {
+	if i < 0 || !slices.ContainsFunc(s.Tasks, s.canProgress) {
 		return nil
 	}
 	return s.Tasks[i]
 }
 
-// canMove reports whether a task can make progress while others wait for a repair.
+// canProgress reports whether a task can make progress while others wait for a repair.
 // A task that waits for a person counts as one that can.
-func (s *State) canMove(t *Task) bool {
+func (s *State) canProgress(t *Task) bool {
 	switch {
 	case t.Ended():
 		return false
@@ -78,7 +78,7 @@ func (s *State) canMove(t *Task) bool {
 	return true
 }
 
-// RepairRound records that gates fail on the branch itself, and that this becomes a task.
+// RepairRound records that gates fail on the branch itself, and that a repair task is added for them.
 type RepairRound struct {
 	Job JobID    `json:"job"`
 	Red []string `json:"red"`

@@ -31,7 +31,7 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	if t == nil {
 		// The final review also asks whether the goal is met, so a finding may be about an omission in any
 		// file.
-		findings, reviewed.Dropped = splitByRelevance(findings, d.affected(), func(string) bool { return true })
+		findings, reviewed.Dropped = splitByRelevance(findings, d.affectedFiles(), func(string) bool { return true })
 		reviewed.Findings = DistinctFindings(findings)
 		d.emit("", reviewed)
 		if d.allTasksFinished() && order.Change.After == d.Head {
@@ -55,8 +55,8 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	return nil
 }
 
-// affected returns the files that the run has changed, and those that use what it changed.
-func (s *State) affected() (files []string) {
+// affectedFiles returns the files that the run has changed, and those that use what it changed.
+func (s *State) affectedFiles() (files []string) {
 	for _, l := range s.Landings {
 		files = append(files, l.Files...)
 		for _, id := range l.Tasks {

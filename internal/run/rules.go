@@ -80,8 +80,8 @@ func (r Rules) Vocabulary() plan.Vocabulary {
 	return plan.Vocabulary{Roles: roles, Workflows: r.Workflows}
 }
 
-// Cost returns how long a task is expected to take.
-func (r Rules) Cost(t plan.Task) time.Duration {
+// ExpectedDuration returns how long a task is expected to take.
+func (r Rules) ExpectedDuration(t plan.Task) time.Duration {
 	t.Estimate = cmp.Or(t.Estimate, r.TypicalDuration[t.Role])
 	return t.ExpectedDuration()
 }

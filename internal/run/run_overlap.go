@@ -14,7 +14,7 @@ type Footprint struct {
 	Amends, Uses []change.Symbol
 }
 
-// Footprint covers the work that has landed, and the work that is under way.
+// Footprint returns the footprint of the work that has landed, and of the work that is under way.
 func (s *State) Footprint() (f Footprint) {
 	for _, t := range s.Tasks {
 		if !t.Ended() || t.Phase == Done {
@@ -57,8 +57,8 @@ type RunOverlap struct {
 }
 
 // SharedWith returns the files and symbols that are known to overlap with another run.
-func (o External) SharedWith(other ID) (names []string) {
-	for _, known := range o.Overlaps {
+func (x External) SharedWith(other ID) (names []string) {
+	for _, known := range x.Overlaps {
 		if known.Run == other {
 			names = append(names, known.Names...)
 		}

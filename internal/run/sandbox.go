@@ -61,7 +61,8 @@ func Foreground(refusals []SandboxRefusal) []SandboxRefusal {
 	return slices.DeleteFunc(slices.Clone(refusals), func(r SandboxRefusal) bool { return r.Background })
 }
 
-// BackgroundHosts says which hosts of telemetry and updates were refused, or nothing if none was.
+// BackgroundHosts describes the refused hosts that serve only telemetry and updates. It returns "" if there
+// are none.
 func BackgroundHosts(refusals []SandboxRefusal) string {
 	var hosts []string
 	for _, r := range refusals {

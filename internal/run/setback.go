@@ -118,23 +118,23 @@ func (b SentBack) apply(s *State, e Event) {
 func (d *decider) sendBack(t *Task, setback Setback) {
 	d.withdraw(t)
 	event := SentBack{Setback: setback}
-	var spent string
+	var whyGiveUp string
 	if setback.Cause.usesRetry() {
 		event.Failure = d.fingerprint(t, setback)
 		if t.failures >= t.Retries {
-			spent = "no retries are left"
+			whyGiveUp = "no retries are left"
 		} else if event.Failure == t.lastFailure {
-			spent = "two attempts in a row made the same change and failed in the same way"
+			whyGiveUp = "two attempts in a row made the same change and failed in the same way"
 		}
 	} else if limit := maxSetbacks[setback.Cause]; limit > 0 && t.setbackCounts[setback.Cause] >= limit {
-		spent = fmt.Sprintf("it has been sent back %d times for the same cause (%s)", limit, setback.Cause)
+		whyGiveUp = fmt.Sprintf("it has been sent back %d times for the same cause (%s)", limit, setback.Cause)
 	}
-	if setback.Cause == AgentError && spent == "" {
+	if setback.Cause == AgentError && whyGiveUp == "" {
 		event.NotBefore = d.now.Add(backoff(firstBackoff, t.setbackCounts[AgentError]))
 	}
 	d.emit(t.ID, event)
-	if spent != "" {
-		d.giveUp(t, setback, spent)
+	if whyGiveUp != "" {
+		d.giveUp(t, setback, whyGiveUp)
 	}
 }
 
@@ -154,8 +154,8 @@ func (s *State) fingerprint(t *Task, setback Setback) string {
 	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
-func (d *decider) giveUp(t *Task, last Setback, spent string) {
-	reason := last.Summary + "; " + spent
+func (d *decider) giveUp(t *Task, last Setback, whyGiveUp string) {
+	reason := last.Summary + "; " + whyGiveUp
 	switch t.OnFailure {
 	case plan.Degrade:
 		d.emit(t.ID, TaskEnded{Phase: Degraded, Reason: reason})

@@ -6,8 +6,8 @@ import (
 )
 
 // advanceQueue verifies several candidates at once, each on top of the candidates ahead of it that are
-// likely to pass. Only the first candidate is landed or blamed. It is built on the branch itself, so no
-// other candidate can have caused its result.
+// likely to pass. Only the first candidate is landed or blamed. That candidate is built on the branch
+// itself, so no other candidate can have caused its result.
 func (d *decider) advanceQueue() {
 	onto := d.Head // empty while the commit ahead is still being built
 	for _, c := range d.Queue {
@@ -30,7 +30,7 @@ func (d *decider) advanceQueue() {
 	}
 	switch first := d.Queue[0]; {
 	case first.result == nil || first.landing:
-	case d.staleUse(first):
+	case d.sendBackIfStale(first):
 	case first.result.Setback == nil:
 		d.land(first)
 	case first.result.Setback.Cause == MissingTests:

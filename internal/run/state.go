@@ -23,7 +23,7 @@ type State struct {
 	// Seq and Now are those of the last event.
 	Seq int64
 	Now time.Time
-	// Began is the time of the first event, and Worked how long the run has been live.
+	// Began is the time of the first event. Worked is how much of the time budget the run had used by Now.
 	Began  time.Time
 	Worked time.Duration
 	// Live is true while a process is working on the run.

@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/english"
 )
 
-// submit runs the tests of finished work that need neither a model nor a command. It then sends the task
-// back, or on to review.
+// submit examines finished work in every way that needs neither a model nor a command. It then sends the
+// task back, or on to review.
 func (d *decider) submit(t *Task) {
 	if setback := cmp.Or(d.staleRead(t), unreadMail(t), d.forbiddenChanges(t), leftBehind(t), failedChecks(t), failedAcceptance(t)); setback != nil {
 		d.sendBack(t, *setback)

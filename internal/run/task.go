@@ -26,7 +26,7 @@ type Origin struct {
 	Dropped bool
 	// Merge is set on a task that merges another line of history.
 	Merge *MergeOrdered
-	// addFollowUpsFor is set on a task that updates finished work after a contract was amended.
+	// followUp is set on a task that updates finished work after a contract was amended.
 	followUp FollowUpLinked
 }
 

@@ -68,7 +68,7 @@ func (b TopicPublished) apply(s *State, e Event) {
 	}
 }
 
-// TopicAwaited parks a task until a topic is published, unless it has been.
+// TopicAwaited parks a task until a topic is published. It does nothing if the topic is already published.
 type TopicAwaited struct {
 	Job   JobID  `json:"job"`
 	Topic string `json:"topic"`

@@ -9,7 +9,7 @@ import (
 // VerdictKey names one verdict that work needs before it may enter the queue.
 type VerdictKey struct {
 	Kind VerdictKind `json:"kind"`
-	// About is a judge's criterion, or a reviewer's role.
+	// About is a judge's criterion, a reviewer's role, or what a person's approval overrules.
 	About string `json:"about,omitempty"`
 }
 
@@ -78,11 +78,11 @@ func (d *decider) collectVerdicts(t *Task) {
 	d.emit(t.ID, ReviewPassed{})
 }
 
-func (c VerdictKey) role() string {
-	if c.Kind == FromJudge {
+func (k VerdictKey) role() string {
+	if k.Kind == FromJudge {
 		return JudgeRole
 	}
-	return c.About
+	return k.About
 }
 
 // missingVerdicts lists the verdicts of judges and reviewers that t's work still needs.
@@ -98,7 +98,7 @@ func (s *State) missingVerdicts(t *Task) []VerdictKey {
 			verdicts = append(verdicts, VerdictKey{Kind: FromReviewer, About: role})
 		}
 	}
-	return slices.DeleteFunc(verdicts, func(c VerdictKey) bool { return t.LastEnded().passed[c] })
+	return slices.DeleteFunc(verdicts, func(k VerdictKey) bool { return t.LastEnded().passed[k] })
 }
 
 // reviewsFiles reports whether a reviewing role is responsible for any of the files.

@@ -52,8 +52,8 @@ func (s *State) WaitsFor(t *Task) []plan.ID {
 	return waits
 }
 
-// dependencyMet reports whether t need not wait for dep: either dep has ended well, or its work is ready and
-// t may build on it.
+// dependencyMet reports whether t need not wait for dep: either dep unblocks its dependants, or its work is
+// ready and t may build on that work.
 func dependencyMet(t, dep *Task) bool {
 	return dep.unblocksDependants() || mayBuildOn(t, dep) && dep.Phase == Ready
 }
@@ -65,7 +65,7 @@ func (s *State) validateWait(t, other *Task) error {
 	var path []string
 	var leadsBack func(from, to *Task) bool
 	leadsBack = func(from, to *Task) bool {
-		// To wait for a member of another group is to wait for all of that group.
+		// A task that waits for a member of another group waits for that whole group.
 		next := []*Task{to}
 		if to.Group != "" && !landsWith(from, to) {
 			next = s.groups[to.Group]

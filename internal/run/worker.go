@@ -53,8 +53,8 @@ func (b JobLost) decide(d *decider) error {
 		return JobDropped{Job: j.ID}.decide(d)
 	}
 	turn := Turn{Ending: Crashed, Detail: fmt.Sprintf("its machine, %s, fell silent; what it wrote after its last snapshot stays there", b.Worker)}
-	order, attempts := j.Order.(AttemptStarted)
-	if !attempts {
+	order, isAttempt := j.Order.(AttemptStarted)
+	if !isAttempt {
 		return RoleAnswered{Job: j.ID, Turn: turn}.decide(d)
 	}
 	nothing := &Work{Change: change.Change{Before: order.Onto, After: order.Onto}}

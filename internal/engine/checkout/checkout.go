@@ -65,8 +65,8 @@ func (p Preparer) Acquire(ctx context.Context, purpose workspace.Purpose, prefer
 	return &Checkout{Workspace: w, Preparer: p}, nil
 }
 
-// Take is [Preparer.Acquire] followed by [Checkout.Fill]. Ending ctx interrupts only the second,
-// because the first may be saving the work of a holder that crashed.
+// Take is [Preparer.Acquire] followed by [Checkout.Fill]. Ending ctx interrupts only Fill, because Acquire
+// may be saving the work of a process that crashed.
 func (p Preparer) Take(ctx context.Context, purpose workspace.Purpose, tree change.Change, steps []gatespec.SetupStep, preferred ...int) (*Checkout, error) {
 	c, err := p.Acquire(context.WithoutCancel(ctx), purpose, preferred...)
 	if err != nil {

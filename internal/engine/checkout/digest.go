@@ -9,13 +9,13 @@ import (
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
-// ToolsDigest changes when any installed program changes that a toolchain may run, or when the
-// sandbox's settings change.
+// ToolsDigest returns a digest of the sandbox's settings, and of the installed programs that a toolchain may
+// run.
 func (p Preparer) ToolsDigest(chain gatespec.Toolchain) string {
 	return toolchain.InstalledDigest(p.UserEnv, Commands(chain)...) + SandboxDigest(p.Settings.Sandbox)
 }
 
-// SandboxDigest changes when the sandbox's settings change. It is empty for the default settings.
+// SandboxDigest returns a digest of the sandbox's settings. It is empty for the default settings.
 func SandboxDigest(settings config.Sandbox) string {
 	text := fmt.Sprintf("%+v", settings)
 	if text == fmt.Sprintf("%+v", config.Sandbox{}) {

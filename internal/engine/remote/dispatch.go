@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/store"
 )
 
-// Placement tells from the settings which jobs belong on workers.
+// Placement decides from the settings which jobs go to workers.
 type Placement struct {
 	Settings config.Settings
 	// Exchange is nil if no other machine can get the run's commits. Then every job runs on the owner.

@@ -55,8 +55,8 @@ func (j *Job) Baseline(ctx context.Context, order run.BaselineStarted) (run.Base
 	return result, err
 }
 
-// runAllGates runs every gate, even after one fails, and records the failures in result. On the
-// user's own commit, it also asks whether the workspace caused a failure.
+// runAllGates runs every gate, even after one fails, and records the failures in result. On the user's own
+// commit, it also looks for a cause of the failure in the workspace or the sandbox.
 func (v *verifier) runAllGates(ctx context.Context, isUserCommit bool, result *run.BaselineEnded) error {
 	var evidence []string
 	for _, step := range v.steps(false) {

@@ -48,7 +48,7 @@ func (j *Job) passesOn(ctx context.Context, commit change.Commit, gateName strin
 	for _, step := range gate.AffectedOnly(j.GateSet.Gates[:last+1], v.scope.Command) {
 		ran, err := v.runCached(ctx, step)
 		if _, setupFailed := errors.AsType[*workspace.SetupError](err); setupFailed {
-			return true, nil // A later commit may have added the setup step, so its failure shows nothing.
+			return true, nil // A later commit may have added the setup step, so this commit counts as good.
 		}
 		if err != nil || step.Name == gateName {
 			return ran.Failure == "", err

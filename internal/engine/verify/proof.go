@@ -56,8 +56,8 @@ func (c candidate) proveTests(ctx context.Context) error {
 	return nil
 }
 
-// proof runs a candidate's new tests on the run's base, where only the tests can make a gate fail.
-// Removing the code from the branch would not do, because the code's callers would break too.
+// proof runs a candidate's new tests on the run's base, where only the tests can make a gate fail. Removing
+// the code from the branch instead would also break the code's callers.
 type proof struct {
 	candidate
 	base change.Commit

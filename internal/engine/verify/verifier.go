@@ -27,10 +27,10 @@ type verifier struct {
 	change change.Change
 	// scope holds the packages that the change affects.
 	scope codeview.Scope
-	// uncached makes every gate run, with no earlier pass and without turbo's cache.
+	// uncached makes every gate run, even if it has passed before, and turns off Turborepo's cache.
 	uncached bool
-	// affectedOnly is set if gates run only for the affected packages. That trusts the dependencies
-	// that packages declare, so turbo's cached results are trusted too.
+	// affectedOnly is set if gates run only for the affected packages. That mode trusts the dependencies that
+	// packages declare, so it trusts Turborepo's cached results too.
 	affectedOnly bool
 
 	suite    gate.Suite
@@ -105,8 +105,9 @@ func (v *verifier) refill() error {
 	return v.checkout.Fill(v.Stop, checkout.At(v.change.After), v.GateSet.Setup)
 }
 
-// rebuildCaches runs the gates on the run's base, and then checks the commit under test out again.
-// That commit would have had to build everything anyway, and the workspace may keep what the base builds.
+// rebuildCaches refills lost build caches. It runs the gates on the run's base, and then checks the commit
+// under test out again. That commit would have had to build everything anyway, and the workspace is allowed
+// to keep what the base builds.
 func (v *verifier) rebuildCaches(ctx context.Context) error {
 	var base change.Commit
 	var chain gatespec.Toolchain

@@ -40,8 +40,8 @@ type Job struct {
 	Checkouts checkout.Preparer
 	Passes    PassCache
 
-	// View reads the run's state. Post gives the rules an input that the job can do without.
-	// Notice tells people something. Each of them handles its own errors.
+	// View reads the run's state. Post gives the rules an input that is not essential. Notice tells people
+	// something. Each of them handles its own errors.
 	View   func(read func(*run.State))
 	Post   func(run.Input)
 	Notice func(text string)
