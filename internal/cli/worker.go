@@ -68,13 +68,22 @@ func (a *invocation) runWorker(ctx context.Context, offer fleet.Offer) error {
 	jobs, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	draining := make(chan struct{})
+	signalled := func() bool {
+		select {
+		case <-signals:
+			return true
+		case <-jobs.Done():
+			return false
+		}
+	}
 	go func() {
-		<-signals
-		screen.Note("draining: this worker ends once its jobs have; signal it again to move them now")
-		close(draining)
-		<-signals
-		signal.Stop(signals)
-		interrupt()
+		defer interrupt()
+		defer signal.Stop(signals)
+		if signalled() {
+			screen.Note("draining: this worker ends once its jobs have; signal it again to move them now")
+			close(draining)
+			signalled()
+		}
 	}()
 	if err := w.Serve(jobs, draining); err != nil {
 		return exit{code: exitFailed, err: err}
