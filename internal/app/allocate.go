@@ -50,9 +50,9 @@ func (s *service) allocateOnce(limits run.SharedLimits) error {
 
 // usageOfRuns returns the usage of the live runs. If a daily budget applies to
 // any of them, it adds what the other runs have spent today.
-func (s *service) usageOfRuns(limits run.SharedLimits, now time.Time) (usage []run.RunUsage, err error) {
-	err = s.Store.EachLive(s.ctx, func(state *run.State) { usage = append(usage, state.RunUsage(now)) })
-	if err != nil || limits.Daily == (run.Usage{}) || !slices.ContainsFunc(usage, func(u run.RunUsage) bool { return u.Eligible }) {
+func (s *service) usageOfRuns(limits run.SharedLimits, now time.Time) (usage []run.SharedUsage, err error) {
+	err = s.Store.EachLive(s.ctx, func(state *run.State) { usage = append(usage, state.SharedUsage(now)) })
+	if err != nil || limits.Daily == (run.Usage{}) || !slices.ContainsFunc(usage, func(u run.SharedUsage) bool { return u.Eligible }) {
 		return usage, err
 	}
 	spent, err := s.Store.SpentToday(s.ctx, now)
@@ -60,7 +60,7 @@ func (s *service) usageOfRuns(limits run.SharedLimits, now time.Time) (usage []r
 		delete(spent, live.Run)
 	}
 	for _, id := range slices.Sorted(maps.Keys(spent)) {
-		usage = append(usage, run.RunUsage{Run: id, Spent: spent[id]})
+		usage = append(usage, run.SharedUsage{Run: id, Spent: spent[id]})
 	}
 	return usage, err
 }

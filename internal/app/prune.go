@@ -72,7 +72,7 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 func (p Pruner) CountsToday(ctx context.Context, id run.ID) (counts bool, err error) {
 	if daily := p.Settings.DailyBudget; daily.Tokens > 0 || daily.USD > 0 {
 		err = p.Store.Log(id).View(ctx, func(s *run.State) {
-			spent := s.RunUsage(time.Now()).Spent
+			spent := s.SharedUsage(time.Now()).Spent
 			counts = spent.Tokens > 0 || spent.USD > 0
 		})
 	}

@@ -3,11 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
-
-	"fmt"
 
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"

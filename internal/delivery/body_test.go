@@ -105,7 +105,7 @@ func TestBodyShowsWhatHappened(t *testing.T) {
 		},
 		{"no other package", func(e *evidence) { e.affected = nil }, "- No other package is affected."},
 		{"a breaking change", func(e *evidence) { e.Tasks[0].Breaking = []string{"Get is gone"} }, "- **Breaking:** Get is gone"},
-		{"an overlap", func(e *evidence) { e.overlaps = []run.RunOverlap{{Run: "x", Names: []string{"a.go"}}} }, "- Run `x` also works on `a.go`."},
+		{"an overlap", func(e *evidence) { e.overlaps = []run.OverlapsRun{{Run: "x", Names: []string{"a.go"}}} }, "- Run `x` also works on `a.go`."},
 		{"a run that used no model", func(e *evidence) { e.Account = run.Account{} }, "\n0 tokens;"},
 		{"a Linear ticket", func(e *evidence) { e.ticket.Ref = Ref{Linear, "ENG-1"} }, "[ENG-1](URL)"},
 		{"a cost that is partly unknown", func(e *evidence) { e.Unmetered = 2 }, "\n900 tokens, $0.50, 2 turns of unknown cost;"},

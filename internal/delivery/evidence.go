@@ -24,7 +24,7 @@ type evidence struct {
 	// changed lists the packages with changed files. affected lists the other packages that the change can
 	// affect.
 	changed, affected []string
-	overlaps          []run.RunOverlap
+	overlaps          []run.OverlapsRun
 	template          string
 }
 

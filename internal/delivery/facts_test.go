@@ -94,7 +94,7 @@ func cannotResume(s *itemState) { s.canResume = false }
 func noForge(s *itemState)      { s.hasForge = false }
 func autoMerge(s *itemState)    { s.settings.AutoMerge = "squash" }
 
-func roundLimit(n int) fact { return func(s *itemState) { s.settings.Rounds = n } }
+func noRounds(s *itemState) { s.settings.Rounds = 0 }
 
 func after(d time.Duration) fact { return func(s *itemState) { s.now = s.now.Add(d) } }
 

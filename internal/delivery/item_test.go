@@ -36,7 +36,7 @@ func TestTopicsKeepTheirSpelling(t *testing.T) {
 		pullOpen, round(run.FeedbackItem{Task: "review-1"}), round(run.FeedbackItem{Task: "review-1", Thread: "9"}), taskIn("review-1", run.Done),
 		ci(ciFailed), ticketComment(ada, command), relayed(command, "no"),
 		func(s *itemState) {
-			s.run.Overlaps, s.run.Questions, s.AfterMergeFailure = []run.RunOverlap{{Run: "x"}}, []run.Question{{Text: "Why?"}}, "exit 1"
+			s.run.Overlaps, s.run.Questions, s.AfterMergeFailure = []run.OverlapsRun{{Run: "x"}}, []run.Question{{Text: "Why?"}}, "exit 1"
 		},
 		allPosted,
 	}.state()

@@ -28,7 +28,8 @@ func TestLessons(t *testing.T) {
 		{
 			"a rejection quotes the last two trusted comments",
 			facts{pullRejected, pullComment(ada, "Hm"), pullComment(bob, "Too big"), pullComment(ada, "Agreed"), pullComment(stranger, "Buy now")},
-			nil, []string{rejected + "\nbob wrote: Too big\nada wrote: Agreed"},
+			nil,
+			[]string{rejected + "\nbob wrote: Too big\nada wrote: Agreed"},
 		},
 	} {
 		if got := c.given.state().lessons(c.edits); !slices.Equal(got, c.want) {

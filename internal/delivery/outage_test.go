@@ -59,7 +59,7 @@ func TestARateLimitLastsBetweenASecondAndAnHour(t *testing.T) {
 			if _, outage := send(); !outage || service.requests != 1 {
 				t.Errorf("asked to wait %v: a request was sent before %v", asked, want)
 			}
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			if _, outage := send(); outage {
 				t.Errorf("asked to wait %v: still waiting after %v", asked, want)
 			}

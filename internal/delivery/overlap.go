@@ -18,14 +18,14 @@ type unmergedRun struct {
 func (item WorkItem) awaitsMerge() bool { return !item.Withdrawn && !item.Finished }
 
 // newOverlaps returns an input for each other run that shares a file or symbol with r that r does not know about yet.
-func (r unmergedRun) newOverlaps(runs []unmergedRun) (overlaps []run.RunOverlap) {
+func (r unmergedRun) newOverlaps(runs []unmergedRun) (overlaps []run.OverlapsRun) {
 	for _, other := range runs {
 		if other.id == r.id {
 			continue
 		}
 		names, known := r.footprint.Overlap(other.footprint), r.external.SharedWith(other.id)
 		if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) }) {
-			overlaps = append(overlaps, run.RunOverlap{Run: other.id, Names: names})
+			overlaps = append(overlaps, run.OverlapsRun{Run: other.id, Names: names})
 		}
 	}
 	return overlaps

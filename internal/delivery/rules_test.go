@@ -135,7 +135,7 @@ func TestCommitsFromOthers(t *testing.T) {
 
 		{"a base that conflicts is merged in", facts{pullOpen, baseConflicts}, mergeBase},
 		{"a conflict comes before feedback", facts{pullOpen, baseConflicts, ci(ciFailed)}, mergeBase},
-		{"the round limit does not stop a merge of the base", facts{pullOpen, baseConflicts, roundLimit(0)}, mergeBase},
+		{"the round limit does not stop a merge of the base", facts{pullOpen, baseConflicts, noRounds}, mergeBase},
 		{"one commit of the base is tried once", facts{pullOpen, baseConflicts, mergeTried("newBase")}, nil},
 		{"a base that has moved again is tried again", facts{pullOpen, baseConflicts, mergeTried("oldBase")}, mergeBase},
 		{"a terminal leaves conflicts to a server", facts{pullOpen, baseConflicts, atTerminal}, nil},
@@ -180,7 +180,7 @@ func TestFeedback(t *testing.T) {
 		{"the last round within the limit starts", facts{pullOpen, round(), asked}, roundOf(comment)},
 		{"no round starts at the limit", facts{pullOpen, round(), round(), asked, allPosted}, nil},
 		{"`continue` allows more rounds", facts{pullOpen, round(), round(), asked, allPosted, continued}, roundOf(comment)},
-		{"a limit of 0 turns feedback off", facts{pullOpen, roundLimit(0), asked}, nil},
+		{"a limit of 0 turns feedback off", facts{pullOpen, noRounds, asked}, nil},
 	})
 }
 
@@ -203,7 +203,7 @@ func TestAutoMerge(t *testing.T) {
 		{"not if a CI check still fails after its round", facts{mergeable, ci(ciPassed, ciFailed), round(run.FeedbackItem{Key: "head:lint"})}, nil},
 		{"not if the forge objects", facts{mergeable, notClean}, nil},
 		{"not if a review asks for changes", facts{mergeable, changesRequested}, nil},
-		{"not with feedback beyond the round limit", facts{mergeable, roundLimit(0), pullComment(ada, "Wait")}, nil},
+		{"not with feedback beyond the round limit", facts{mergeable, noRounds, pullComment(ada, "Wait")}, nil},
 		{"not if a person made it a draft", facts{mergeable, markedDraft}, nil},
 		{"not with a degraded task", facts{mergeable, taskIn("api", run.Degraded)}, nil},
 		{"not with a red gate", facts{mergeable, redGate}, nil},

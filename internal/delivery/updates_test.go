@@ -63,7 +63,8 @@ func TestProgressComment(t *testing.T) {
 		{"escalated", facts{working, stoppedAs(run.RunEscalated)}, "needs a person, in run `issue-7`."},
 		{"paused", facts{working, stoppedAs(run.RunPaused)}, "has stopped: run `issue-7` is paused. Comment `/symphony continue` to go on."},
 		{
-			"failed", facts{working, stoppedAs(run.RunFailed), func(s *itemState) { s.run.Reason = "no *plan*" }},
+			"failed",
+			facts{working, stoppedAs(run.RunFailed), func(s *itemState) { s.run.Reason = "no *plan*" }},
 			"has stopped: run `issue-7` is failed: no \\*plan\\*. Comment `/symphony continue` to go on.",
 		},
 		{"no change", facts{runDone, noCommits}, "has finished run `issue-7`, which changed no file."},
@@ -191,7 +192,7 @@ func TestOtherPosts(t *testing.T) {
 	const limit = "pull: There is more feedback after 2 rounds of changes, which is the limit, so this needs a person. Comment `/symphony continue` to allow as many again."
 	overlaps := func(other run.ID, name string) fact {
 		return func(s *itemState) {
-			s.run.Overlaps = append(s.run.Overlaps, run.RunOverlap{Run: other, Names: []string{name}})
+			s.run.Overlaps = append(s.run.Overlaps, run.OverlapsRun{Run: other, Names: []string{name}})
 		}
 	}
 	overlap := func(other, names string) string {
@@ -213,11 +214,12 @@ func TestOtherPosts(t *testing.T) {
 		{"the limit is announced again when it is reached again", facts{atLimit, allPosted, continued, round(), round()}, []string{limit}},
 		{"the limit is not announced without feedback", facts{atLimit, ci(ciPassed)}, nil},
 		{"the limit is not announced while the last round needs a person", facts{atLimit, stoppedAs(run.RunEscalated)}, nil},
-		{"a limit of 0 is not announced", facts{atLimit, roundLimit(0)}, nil},
+		{"a limit of 0 is not announced", facts{atLimit, noRounds}, nil},
 		{"a terminal does not announce the limit", facts{atLimit, atTerminal}, nil},
 
 		{
-			"each overlapping run gets one comment", facts{pullOpen, overlaps("x", "a.go"), overlaps("y", "a.go"), overlaps("x", "b.go")},
+			"each overlapping run gets one comment",
+			facts{pullOpen, overlaps("x", "a.go"), overlaps("y", "a.go"), overlaps("x", "b.go")},
 			[]string{overlap("x", "`a.go`, `b.go`"), overlap("y", "`a.go`")},
 		},
 		{"the comment is edited when the overlap grows", facts{pullOpen, overlaps("x", "a.go"), allPosted, overlaps("x", "b.go")}, []string{overlap("x", "`a.go`, `b.go`")}},
@@ -225,7 +227,8 @@ func TestOtherPosts(t *testing.T) {
 		{"an overlap is not posted on a closed pull request", facts{pullMerged, overlaps("x", "a.go")}, nil},
 
 		{
-			"a failed afterMerge is reported on the pull request", facts{pullMerged, finished, func(s *itemState) { s.AfterMergeFailure = "exit 3" }},
+			"a failed afterMerge is reported on the pull request",
+			facts{pullMerged, finished, func(s *itemState) { s.AfterMergeFailure = "exit 3" }},
 			[]string{"pull: The `afterMerge` command failed: exit 3. `symphony serve` printed where its output is."},
 		},
 	})
@@ -263,7 +266,7 @@ func TestWhichProgressIsNoticed(t *testing.T) {
 		{"a run starts", facts{itemOpened}, facts{working}, true},
 		{"a task ends", withAPI(run.Working), withAPI(run.Done), true},
 		{"the run asks a question", facts{working}, facts{working, func(s *itemState) { s.run.Questions = []run.Question{{}} }}, true},
-		{"an overlap is found", facts{working}, facts{working, func(s *itemState) { s.run.Overlaps = []run.RunOverlap{{}} }}, true},
+		{"an overlap is found", facts{working}, facts{working, func(s *itemState) { s.run.Overlaps = []run.OverlapsRun{{}} }}, true},
 		{"the run stops", facts{working}, facts{runDone}, true},
 		{"a stopped run gets an event", facts{runDone}, facts{runDone, logGrew}, true},
 		{"a stopped run becomes due to resume", facts{runDone}, facts{runDone, crashed}, true},

@@ -88,7 +88,7 @@ func (d *driver) runJob(working context.Context, id run.JobID) error {
 	if _, duplicate := d.running.LoadOrStore(id, requestStop); duplicate {
 		return nil
 	}
-	j := d.loadJob(id, stop, requestStop)
+	j := d.loadJob(stop, requestStop, id)
 	if j == nil {
 		d.running.Delete(id)
 		return nil

@@ -44,7 +44,7 @@ type job struct {
 }
 
 // loadJob reads a job from the run's state. It returns nil if the job has ended, or if the state cannot be read.
-func (env *runEnv) loadJob(id run.JobID, stop context.Context, requestStop context.CancelFunc) *job {
+func (env *runEnv) loadJob(stop context.Context, requestStop context.CancelFunc, id run.JobID) *job {
 	j := &job{runEnv: env, stop: stop, requestStop: requestStop, journal: agent.Journal(env.log.Files().Journal(id))}
 	j.view(func(s *run.State) {
 		if current := s.Jobs[id]; current != nil {

@@ -30,7 +30,7 @@ func (e *Engine) runAssignment(ctx context.Context, a *store.Assignment) error {
 	stop, requestStop := context.WithCancel(working)
 	defer requestStop()
 	defer context.AfterFunc(ctx, requestStop)()
-	j := env.loadJob(a.Job, stop, requestStop)
+	j := env.loadJob(stop, requestStop, a.Job)
 	if j == nil {
 		return context.Cause(working)
 	}

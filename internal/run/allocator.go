@@ -13,8 +13,8 @@ type SharedLimits struct {
 	Daily Usage
 }
 
-// RunUsage is how much of the [SharedLimits] one run uses, and what more it asks for.
-type RunUsage struct {
+// SharedUsage is how much of the [SharedLimits] one run uses, and what more it asks for.
+type SharedUsage struct {
 	Run ID
 	// Slots counts the run's working agents, plus a granted slot that it has not used yet.
 	Slots int
@@ -27,9 +27,9 @@ type RunUsage struct {
 	Since   time.Time
 }
 
-// RunUsage returns the run's usage at the given time. A turn counts towards the day on which it ends.
-func (s *State) RunUsage(now time.Time) RunUsage {
-	usage := RunUsage{Run: s.ID, Spent: s.Ledger.byDay[dayOf(now)]}
+// SharedUsage returns the run's usage at the given time. A turn counts towards the day on which it ends.
+func (s *State) SharedUsage(now time.Time) SharedUsage {
+	usage := SharedUsage{Run: s.ID, Spent: s.Ledger.byDay[dayOf(now)]}
 	if !s.Live {
 		return usage
 	}
@@ -56,14 +56,14 @@ type Allocation struct {
 
 // Allocate grants requests in the order in which they were made. An agent whose reservation exceeds the
 // day's remaining budget may still start if no other agent is working, so that a small budget can be used.
-func (l SharedLimits) Allocate(usages []RunUsage) (allocations []Allocation) {
+func (l SharedLimits) Allocate(usages []SharedUsage) (allocations []Allocation) {
 	var slots int
 	var spent, reserved Usage
 	for _, s := range usages {
 		slots, spent, reserved = slots+s.Slots, spent.Plus(s.Spent), reserved.Plus(s.Reserved)
 	}
-	eligible := slices.DeleteFunc(slices.Clone(usages), func(s RunUsage) bool { return !s.Eligible })
-	slices.SortStableFunc(eligible, func(a, b RunUsage) int { return a.Since.Compare(b.Since) })
+	eligible := slices.DeleteFunc(slices.Clone(usages), func(s SharedUsage) bool { return !s.Eligible })
+	slices.SortStableFunc(eligible, func(a, b SharedUsage) int { return a.Since.Compare(b.Since) })
 	for _, s := range eligible {
 		if reason := l.refusal(spent); reason != "" {
 			allocations = append(allocations, Allocation{s.Run, SlotsRefused{Reason: reason}})

@@ -20,7 +20,7 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 		for _, s := range usages {
 			slots, spent, promised = slots+s.Slots, spent+s.Spent.Tokens, promised+s.Spent.Tokens+s.Reserved.Tokens
 		}
-		fits := func(s run.RunUsage) bool {
+		fits := func(s run.SharedUsage) bool {
 			affordable := commons.Daily.Tokens == 0 || promised+s.Request.Reserved.Tokens <= commons.Daily.Tokens
 			return slots < commons.Slots && (slots == 0 || affordable)
 		}
@@ -48,9 +48,9 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 }
 
 // randomShares also returns those that wait for a slot, in the order in which they asked.
-func randomShares(r *rand.Rand) (usages, line []run.RunUsage) {
+func randomShares(r *rand.Rand) (usages, line []run.SharedUsage) {
 	for i := range 1 + r.IntN(5) {
-		s := run.RunUsage{Run: run.ID(strconv.Itoa(i)), Slots: r.IntN(2), Spent: run.Usage{Tokens: r.Int64N(200)}, Eligible: r.IntN(4) > 0}
+		s := run.SharedUsage{Run: run.ID(strconv.Itoa(i)), Slots: r.IntN(2), Spent: run.Usage{Tokens: r.Int64N(200)}, Eligible: r.IntN(4) > 0}
 		s.Reserved.Tokens = int64(s.Slots) * r.Int64N(200)
 		if s.Eligible && r.IntN(4) > 0 {
 			s.Request, s.Since = &run.SlotRequested{Reserved: run.Usage{Tokens: r.Int64N(300)}}, epoch.Add(time.Duration(i))

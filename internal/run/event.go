@@ -101,7 +101,7 @@ var bodies = map[string]Body{
 
 	"person.relayed":    Relayed{},
 	"run.continued":     Continued{},
-	"run.crosses":       RunOverlap{},
+	"run.crosses":       OverlapsRun{},
 	"goal.edited":       GoalEdited{},
 	"feedback.received": Feedback{},
 	"merge.ordered":     MergeOrdered{},

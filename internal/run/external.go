@@ -13,7 +13,7 @@ type External struct {
 	// Rounds counts the rounds of feedback since a person last told the run to continue.
 	Rounds   int
 	Relayed  []Relayed
-	Overlaps []RunOverlap
+	Overlaps []OverlapsRun
 }
 
 // HasTaskFor reports whether a task was added for the feedback item with that key.

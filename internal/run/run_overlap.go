@@ -50,8 +50,8 @@ func (f Footprint) has(name string) bool {
 	return slices.Contains(f.Files, name) || slices.Contains(f.Amends, change.Symbol(name)) || slices.Contains(f.Uses, change.Symbol(name))
 }
 
-// RunOverlap records that another run, which is not merged yet, works on the same files or contracts.
-type RunOverlap struct {
+// OverlapsRun records that another run, which is not merged yet, works on the same files or contracts.
+type OverlapsRun struct {
 	Run   ID       `json:"run"`
 	Names []string `json:"names"`
 }
@@ -66,7 +66,7 @@ func (x External) SharedWith(other ID) (names []string) {
 	return names
 }
 
-func (b RunOverlap) decide(d *decider) error { //nolint:unparam // It is an Input.
+func (b OverlapsRun) decide(d *decider) error { //nolint:unparam // It is an Input.
 	known := d.External.SharedWith(b.Run)
 	if b.Names = slices.DeleteFunc(slices.Clone(b.Names), func(name string) bool { return slices.Contains(known, name) }); len(b.Names) == 0 {
 		return nil
@@ -83,4 +83,4 @@ func (b RunOverlap) decide(d *decider) error { //nolint:unparam // It is an Inpu
 	return nil
 }
 
-func (b RunOverlap) apply(s *State, _ Event) { s.External.Overlaps = append(s.External.Overlaps, b) }
+func (b OverlapsRun) apply(s *State, _ Event) { s.External.Overlaps = append(s.External.Overlaps, b) }

@@ -28,7 +28,7 @@ func (s *scene) fromOutside(verb, rest string) bool {
 	case "continue":
 		s.post(run.Continued{})
 	case "crosses": // another run, and files
-		s.post(run.RunOverlap{Run: run.ID(first), Names: strings.Fields(more)})
+		s.post(run.OverlapsRun{Run: run.ID(first), Names: strings.Fields(more)})
 	case "outside":
 		s.told = append(s.told, fmt.Sprintf("base %s, goal %q, %d rounds of %d", s.Base, s.Goal, s.External.Rounds, len(s.External.Feedback)))
 	default:

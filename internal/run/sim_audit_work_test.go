@@ -71,7 +71,7 @@ func (w *world) auditIdleness(events []run.Event) {
 			w.reach("a task starts as its dependency lands", slices.Contains(w.task(e.Task).DependsOn, events[0].Task))
 		}
 	}
-	if usage := s.RunUsage(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (usage.Request != nil || !usage.Eligible) {
+	if usage := s.SharedUsage(w.now); w.agentsAtWork() >= w.rules.Parallel || w.rules.Hosted && (usage.Request != nil || !usage.Eligible) {
 		return
 	}
 	for _, t := range w.tasks {

@@ -13,7 +13,7 @@ func (w *world) hearFromOutside() {
 	key := fmt.Sprint("word ", len(w.log))
 	w.postTwice(pick(w, []run.Input{
 		run.GoalEdited{Goal: key},
-		run.RunOverlap{Run: "other", Names: some(w, 0.3, sourceFiles...)},
+		run.OverlapsRun{Run: "other", Names: some(w, 0.3, sourceFiles...)},
 		run.Relayed{Key: key, From: "ada", Input: run.Continued{}},
 		run.Relayed{Key: key, From: "ada", Input: run.Answer{Verb: run.Retry}},
 	}))

@@ -78,7 +78,7 @@ func simulate(seed uint64) (w *world) {
 func (w *world) step() {
 	tick := w.state.NextTick()
 	w.require(tick.After(w.state.Now), "progress: the next tick is in the past")
-	j, usage := w.nextJob(), w.state.RunUsage(w.now)
+	j, usage := w.nextJob(), w.state.SharedUsage(w.now)
 	switch {
 	case w.risk("kill", 0.015) || j != nil && j.phase == reporting && w.risk("kill before a report", 0.03):
 		w.kill()

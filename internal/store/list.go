@@ -103,7 +103,7 @@ func (s *Store) SpentToday(ctx context.Context, now time.Time) (map[run.ID]run.U
 // quickSummaries gives only the id and today's cost of a live run, which saves a pass over its tasks.
 var quickSummaries = projection[report.Summary]{summaries.column, func(s *run.State, now time.Time) report.Summary {
 	if s.Live {
-		return report.Summary{ID: s.ID, Updated: now, LastDayCost: s.RunUsage(now).Spent}
+		return report.Summary{ID: s.ID, Updated: now, LastDayCost: s.SharedUsage(now).Spent}
 	}
 	return report.Summarize(s, now)
 }, summaries.unreadable}

@@ -14,14 +14,14 @@ import (
 	"go.yaml.in/yaml/v4"
 	"mvdan.cc/sh/v3/shell"
 
+	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/cli"
 	"github.com/symphony/symphony/internal/config"
+	"github.com/symphony/symphony/internal/config/schema"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
-	"github.com/symphony/symphony/internal/agent/role"
-	"github.com/symphony/symphony/internal/run"
-	"github.com/symphony/symphony/internal/config/schema"
 	"github.com/symphony/symphony/internal/plan/workflow"
+	"github.com/symphony/symphony/internal/run"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated files")
