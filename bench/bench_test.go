@@ -37,7 +37,7 @@ func newBench(t *testing.T) *bench {
 
 func quickJob() job {
 	tasks := []plan.Task{task("a", 0), task("b", 0), task("c", 0, "a", "b")}
-	return job{tasks: tasks, agents: 2, gate: time.Millisecond, flawed: []plan.ID{"b"}}
+	return job{tasks: tasks, agents: 2, gate: time.Millisecond, failing: []plan.ID{"b"}}
 }
 
 func TestEveryContenderDoesAJobRightly(t *testing.T) {
@@ -66,7 +66,7 @@ func TestAWrongResultIsRefused(t *testing.T) {
 		}
 		refused(right, "result^", `"c" did not land`)
 		redone := right
-		redone.flawed = nil
+		redone.failing = nil
 		refused(redone, "result", `"b" took 2 attempts`)
 		err = l.Write("passed", "")
 		refused(right, "result", "without passing the gate")

@@ -27,7 +27,7 @@ func (t trial) check(ctx context.Context, l *lab.Lab, branch string) error {
 			return fmt.Errorf("task %q did not land", task.ID)
 		}
 		want := 1
-		if slices.Contains(t.flawed, task.ID) {
+		if slices.Contains(t.failing, task.ID) {
 			want = 2
 		}
 		if got := len(t.marks.starts[task.ID]); got != want {

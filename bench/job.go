@@ -19,8 +19,8 @@ type job struct {
 	// gate is how long the one gate takes. Zero means that there is none.
 	gate          time.Duration
 	parallelGates int
-	// flawed tasks fail the gate at their first attempt.
-	flawed []plan.ID
+	// failing tasks fail the gate at their first attempt.
+	failing []plan.ID
 	// tree is a folder whose files the repository starts with.
 	tree string
 	// warm has the job done once before it is measured.

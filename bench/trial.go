@@ -86,8 +86,8 @@ func furnish(ctx context.Context, l *lab.Lab, j job) error {
 	}
 	for _, t := range j.tasks {
 		quality := "good"
-		if slices.Contains(j.flawed, t.ID) {
-			quality = "flawed"
+		if slices.Contains(j.failing, t.ID) {
+			quality = "failing"
 		}
 		files["tasks/"+string(t.ID)] = fmt.Sprintln(sleepOf(t).Seconds(), quality, words(t.DependsOn))
 	}

@@ -47,8 +47,8 @@ func chainsJob() job {
 		chain("a", s, 1, 4, 2, 3, 2), chain("b", s, 4, 1, 3, 2, 4), chain("c", s, 2, 3, 1, 4, 1), chain("d", s, 3, 2, 4, 1, 3))}
 }
 
-func burstJob(flawed ...plan.ID) job {
-	return job{tasks: independent(16, 2*time.Second), agents: 16, gate: 2 * time.Second, parallelGates: 17, flawed: flawed}
+func burstJob(failing ...plan.ID) job {
+	return job{tasks: independent(16, 2*time.Second), agents: 16, gate: 2 * time.Second, parallelGates: 17, failing: failing}
 }
 
 // rival is a baseline, and the goal for Symphony's time over its own.

@@ -35,7 +35,7 @@ func (u *user) edit(name, old, text string) {
 	u.write(filepath.Join(u.home, name), strings.Replace(string(data), old, text, 1))
 }
 
-// lookAround is a script, since some programs vet a command's paths themselves. Its argument is the user's home.
+// lookAround is a script, since some programs inspect a command's paths themselves. Its argument is the user's home.
 const lookAround = `exec 2>/dev/null
 places="$1 $HOME $TMPDIR $CLAUDE_CONFIG_DIR $CODEX_HOME $GEMINI_CLI_HOME"
 env | grep 'dummy-ke[y]'

@@ -35,12 +35,12 @@ func forgetsASecret(u *user, agent string) {
 	})
 	const second = "This is attempt 2"
 	u.model.On("Now do task app", agenttest.Write("app.py", "token = 'ghp_"+key+"'\n"), agenttest.Say("Done."))
-	u.model.On(second, agenttest.Read("app.py"), agenttest.Write("app.py", "token = input()\n"), agenttest.Say("Mended."))
+	u.model.On(second, agenttest.Read("app.py"), agenttest.Write("app.py", "token = input()\n"), agenttest.Say("Fixed."))
 	u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
 
 	anew := u.asked(second)[0]
 	u.expect("the prompt", anew.Text(agenttest.FromUser), `app.py:1: a secret is added`, "!"+key)
 	u.expect("the conversation", anew.Text(agenttest.FromModel), "!.")
-	u.expect("the transcript", u.exits(0, "symphony", "logs", "r", "app"), "Mended")
+	u.expect("the transcript", u.exits(0, "symphony", "logs", "r", "app"), "Fixed")
 	u.exits(1, "grep", "-r", key, ".git/symphony")
 }

@@ -43,7 +43,7 @@ timeout: 2m
 				agenttest.Call("add_task", arguments{"id": "lib", "role": "build", "goal": "Add the library", "writes": []string{"Makefile"}}).Saying("I need a library."),
 				agenttest.Write("too-far.txt", "The turn should have ended.\n"))
 			u.model.On(second, agenttest.Shell("cat Makefile >> app.txt; pwd"), agenttest.Say("Built."))
-			u.model.On(third, agenttest.Write("done.txt", "done\n"), agenttest.Say("Mended."))
+			u.model.On(third, agenttest.Write("done.txt", "done\n"), agenttest.Say("Fixed."))
 
 			// The added task gets the only slot, and then waits for a person.
 			u.expect("the output", u.exits(3, "symphony", "run", "--plan", "plan.yaml", "--id", "r"), "Task lib needs you", "app .*waiting.*waits for lib")

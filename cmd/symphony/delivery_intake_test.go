@@ -194,7 +194,7 @@ github: {$GITHUB, poll: 1h, triggers: [{on: push, paths: [api.txt], goal: Refres
 
 	// A time that passes while no server runs is made up for, though the next is far off.
 	s.kill()
-	s.settle("github: {$GITHUB, poll: 1h}\nschedules: [{cron: '0 6 1 1 *', goal: Tidy up}]")
+	s.writeSettings("github: {$GITHUB, poll: 1h}\nschedules: [{cron: '0 6 1 1 *', goal: Tidy up}]")
 	cursors := `sqlite3 -cmd '.timeout 10000' .git/symphony/symphony.db `
 	s.await("its next time is stored", func() bool {
 		return s.sh(0, cursors+`"SELECT 1 FROM cursors WHERE value LIKE '%-01-01T06:00:00Z'"`) != ""

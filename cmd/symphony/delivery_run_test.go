@@ -122,7 +122,7 @@ func badDeliveryInput(open openShop) {
 	}, "\n"))
 	s.expect("the errors", s.sh(2, "symphony run --config $WORK/bad.yaml goal"), `:1: GITHUB_TOKEN never reaches an agent`, `:2: .*needs a "team"`,
 		`:3: "cron": .*write minute`, `no day fits`, `:4: .*owner/name`, `"branch" must be`, `"squash"`, `unknown event "pull"`, `:5: GH_TOKEN never reaches`)
-	s.settle("github: {$GITHUB}\nschedules: [{cron: '@daily', goal: g, workflow: bugfx}]")
+	s.writeSettings("github: {$GITHUB}\nschedules: [{cron: '@daily', goal: g, workflow: bugfx}]")
 	s.expect("the error", s.sh(2, "symphony serve --listen 127.0.0.1:0"), `unknown workflow "bugfx".*bugfix`)
 	same(s, "the runs", s.runs(), []string{})
 

@@ -100,7 +100,7 @@ func enterpriseRemote(open openShop) {
 	}
 	s.hub.Refuse(redirect)
 	s.linear.Refuse(redirect)
-	s.settle("github: {$GITHUB}\nlinear: {$LINEAR}")
+	s.writeSettings("github: {$GITHUB}\nlinear: {$LINEAR}")
 	s.expect("the errors", s.sh(2, "symphony run --issue 1")+s.sh(2, "symphony run --issue ENG-1"), `(?s)418.*418`)
 	same(s, "keys that followed a redirect", keys.Load(), 0)
 }
@@ -124,7 +124,7 @@ cp "$listed/key" "$unlisted/key" "$listed/out"
 	}
 	s.write(s.work+"/addresses", strings.Join(addresses[:], " "))
 	s.write(s.work+"/folders", strings.Join(folders[:], " ")+"\n")
-	s.settle(fmt.Sprintf("github: {$GITHUB, poll: 300ms, afterMerge: {run: sh deploy.sh, env: [DEPLOY_TOKEN], network: ['%s'], read: [%s/key], write: [%[2]s/out]}}",
+	s.writeSettings(fmt.Sprintf("github: {$GITHUB, poll: 300ms, afterMerge: {run: sh deploy.sh, env: [DEPLOY_TOKEN], network: ['%s'], read: [%s/key], write: [%[2]s/out]}}",
 		strings.TrimPrefix(addresses[0], "http://"), folders[0]))
 	s.env = append(s.env, "DEPLOY_TOKEN=plum-orchard-lantern", "OTHER_TOKEN=amber-meadow-kettle")
 	s.hub.Label(s.hub.Add(hubIssue{Title: "Add a footer", Author: "ada"}), "ada")

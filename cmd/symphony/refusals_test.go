@@ -33,7 +33,7 @@ func TestEveryKindOfAgentWorksUnderSandboxRuntime(t *testing.T) {
 // askForRefusedFiles has each kind of agent try to read a file of the user's, and then finish its task.
 func askForRefusedFiles(u *user) (output string) {
 	agents := append([]string{"builtin"}, agenttest.Programs...)
-	// A script, since some programs vet a command's paths themselves.
+	// A script, since some programs inspect a command's paths themselves.
 	files := map[string]string{"plan.yaml": "tasks:\n", "symphony.yaml": "review: false\nroles:\n", "ask.sh": "cat ~/notes/$1; touch $1.txt", "pause.sh": "sleep 1"}
 	known := "agents:\n  builtin: {model: openai/scripted, url: $MODEL/v1}\n"
 	for _, name := range agents {

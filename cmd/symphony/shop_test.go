@@ -56,7 +56,7 @@ func newShop(t testing.TB, record *deliverytest.Record, path, settings, agent st
 	}
 	s.write(filepath.Join(s.work, ".gitconfig"), "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n")
 	s.write(filepath.Join(s.work, "agent.sh"), fmt.Sprintf(shopAgent, agent))
-	s.settle(settings)
+	s.writeSettings(settings)
 	for pair := range slices.Chunk(files, 2) {
 		s.write(filepath.Join(s.repo, pair[0]), pair[1])
 	}
@@ -65,7 +65,7 @@ func newShop(t testing.TB, record *deliverytest.Record, path, settings, agent st
 	return s
 }
 
-func (s *shop) settle(settings string) {
+func (s *shop) writeSettings(settings string) {
 	if !strings.Contains(settings, "gates:") {
 		settings += "\ngates: [{name: test, run: 'env > $WORK/gate.env; ls; test ! -e broken.txt'}]"
 	}

@@ -68,8 +68,7 @@ func rolesNeeded(s *run.State, opened run.Opened) []string {
 	if len(tasks) == 0 {
 		roles = append(roles, run.PlannerRole, plan.DefaultRole)
 	}
-	// The planner, an agent or a finding may add a task for any role, so roles with their own agent count
-	// too.
+	// The planner, an agent or a finding may add a task for any role, so roles with their own agent count too.
 	for name, role := range rules.Roles {
 		if role.Agent != config.DefaultAgent && name != run.PlannerRole || role.LastAgent != "" {
 			roles = append(roles, name)

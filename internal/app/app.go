@@ -1,12 +1,10 @@
 // Package app builds Symphony's parts from a project's settings, and gives every
 // front end one way to start, resume and steer runs.
 //
-// A [Project] says where the repository and its settings are. [Project.Load] reads
-// them into an [App]. A [Host] works on the app's runs: [App.Serve] returns a host
-// for many runs, and [App.Foreground] returns a host for one run at a terminal.
-// Both go through [Host.Start], which validates a [Request], verifies the agents,
-// opens the run and hands it to the engine. Bad input is refused before anything
-// is recorded.
+// A [Project] says where the repository and its settings are. [Project.Load] reads them into an [App]. A [Host] works
+// on the app's runs: [App.Serve] returns a host for many runs, and [App.Foreground] returns a host for one run at a
+// terminal. Both go through [Host.Start], which validates a [Request], verifies the agents, opens the run and hands
+// it to the engine. Bad input is refused before anything is recorded.
 package app
 
 import (

@@ -24,8 +24,7 @@ type branchState struct {
 	formerHeads []change.Commit
 }
 
-// branchStateOf reads the branch's state from a run's state. If the run does not exist yet, its head is
-// base.
+// branchStateOf reads the branch's state from a run's state. If the run does not exist yet, its head is base.
 func branchStateOf(s *run.State, base change.Commit) branchState {
 	b := branchState{runExists: s.Seq > 0, live: s.Live, head: cmp.Or(s.Head, base)}
 	for _, l := range s.Landings {

@@ -158,8 +158,7 @@ func (f *Foreground) needsNewSession(ctx context.Context) (bool, error) {
 	if f.latest.err != nil {
 		return false, f.latest.err
 	}
-	// Several callers may see that the run needs resuming. A late caller must not restart a run that has
-	// ended again.
+	// Several callers may see that the run needs resuming. A late caller must not restart a run that has ended again.
 	unfinished, err := f.unfinished(ctx)
 	return unfinished || f.launch.pushed != "", err
 }

@@ -87,9 +87,8 @@ func (p Pruner) removeRefs(ctx context.Context, id run.ID) error {
 	return p.Repo.DeleteRefs(ctx, slices.Collect(maps.Keys(refs))...)
 }
 
-// Tidy removes this machine's files and refs of runs that another machine has pruned, and the backup of
-// Symphony's git objects. It also removes the cached gate passes and the silent workers that are older than
-// before.
+// Tidy removes this machine's files and refs of runs that another machine has pruned, and the backup of Symphony's
+// git objects. It also removes the cached gate passes and the silent workers that are older than before.
 func (p Pruner) Tidy(ctx context.Context, before time.Time) error {
 	strays, err := p.Store.Strays(ctx)
 	for i := 0; i < len(strays) && err == nil; i++ {

@@ -21,8 +21,8 @@ const (
 	MaxAttachment = 5 << 20
 )
 
-// Request asks for a run. If a run with its ID exists, that run is resumed, and keeps its own goal, base and
-// attachments.
+// Request asks for a run. If a run with its ID exists, that run is resumed, and
+// keeps its own goal, base and attachments.
 type Request struct {
 	// ID, if empty, is made from the goal.
 	ID   run.ID

@@ -19,8 +19,7 @@ import (
 // takes programs, environment variables and copied files from its own machine.
 type Worker struct {
 	*store.Worker
-	// OnJob is called as each job begins. OnInfo is called with facts that a person should know. Both must be
-	// set.
+	// OnJob is called as each job begins. OnInfo is called with facts that a person should know. Both must be set.
 	OnJob  func(*store.Assignment)
 	OnInfo func(label, text string)
 

@@ -31,8 +31,7 @@ func (rc *reconciliation) afterMergeInOrder(ctx context.Context) (failure string
 	if err := errors.Join(err, rc.Remote.FetchCommit(ctx, merged)); err != nil {
 		return "", err
 	}
-	// An error means that there is no last commit, or that git has pruned it. A pruned commit is too old to
-	// matter.
+	// An error means that there is no last commit, or that git has pruned it. A pruned commit is too old to matter.
 	if behind, _ := rc.Repo.IsAncestor(ctx, merged, change.Commit(last)); behind && merged != change.Commit(last) {
 		rc.Warn(fmt.Errorf("%s: afterMerge is left out, since it has run on the later commit %s", rc.name(), change.Commit(last).Short()))
 		return "", nil
@@ -104,8 +103,7 @@ func (rc *reconciliation) runAfterMergeCommand(ctx context.Context, outcome, log
 	return exit, err
 }
 
-// withAfterMergeAccess adds the paths, hosts and environment variables that only the afterMerge command
-// gets.
+// withAfterMergeAccess adds the paths, hosts and environment variables that only the afterMerge command gets.
 func (rc *reconciliation) withAfterMergeAccess(place proc.Place) proc.Place {
 	settings, environ, checkout := rc.settings.AfterMerge, rc.Environ, rc.Repo.Root
 	reach := proc.Reach{
@@ -117,8 +115,8 @@ func (rc *reconciliation) withAfterMergeAccess(place proc.Place) proc.Place {
 		"SYMPHONY_RUN="+string(rc.Run), "SYMPHONY_COMMIT="+string(rc.pull.Merged), "SYMPHONY_TICKET="+rc.Ticket.Key, fmt.Sprint("SYMPHONY_PULL_REQUEST=", rc.PullNumber))
 }
 
-// recordRefusals returns a reporter that writes the sandbox's refusals to the run's log, and warns the
-// server's operator.
+// recordRefusals returns a reporter that writes the sandbox's refusals to the run's
+// log, and warns the server's operator.
 func (rc *reconciliation) recordRefusals(ctx context.Context) refusal.Reporter {
 	return rc.Machine.Refusals(func(r run.SandboxRefusal) {
 		if _, err := rc.Store.Log(rc.Run).Post(ctx, run.SandboxRefused{SandboxRefusal: r}); err != nil {

@@ -125,8 +125,7 @@ func (r *Reconciler) describePush(ctx context.Context, t config.Trigger, push ch
 	return pushText(t, commits, files), nil
 }
 
-// describeCIFailures describes a commit's failed CI checks, with their logs. It returns "" if they trigger
-// no run.
+// describeCIFailures describes a commit's failed CI checks, with their logs. It returns "" if they trigger no run.
 func (r *Reconciler) describeCIFailures(ctx context.Context, t config.Trigger, tip change.Commit) (cause string, err error) {
 	checks, err := r.Forge.CIChecks(ctx, tip)
 	if err != nil {

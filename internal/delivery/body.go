@@ -94,8 +94,8 @@ func truncateTemplate(template string) string {
 	return truncateLines(template, limit)
 }
 
-// truncateLines shortens text to about limit bytes. It cuts at the end of a line, so that it never splits an
-// escape sequence.
+// truncateLines shortens text to about limit bytes. It cuts at the end of a line, so
+// that it never splits an escape sequence.
 func truncateLines(text string, limit int) string {
 	if len(text) <= limit {
 		return text

@@ -25,7 +25,8 @@ func parseCommand(c Comment) (command, bool) {
 		return command{}, false
 	}
 	rest := parts[2]
-	if strings.HasPrefix(strings.TrimSpace(c.Text), "`") { // Symphony's questions show commands in backticks, which people may copy too.
+	// Symphony's questions show commands in backticks, which people may copy too.
+	if strings.HasPrefix(strings.TrimSpace(c.Text), "`") {
 		rest = strings.Replace(rest, "`", "", 1)
 	}
 	return command{Comment: c, verb: strings.ToLower(parts[1]), rest: strings.TrimSpace(rest)}, true

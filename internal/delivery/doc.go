@@ -19,7 +19,6 @@
 //   - text.go: how untrusted text is shown
 //   - triggers.go, overlap.go, lessons.go: triggers, overlapping runs, memory
 //
-// The other files read the facts (observe.go), apply the steps, and queue the
-// work. Start with reconcile.go. Packages github and linear implement [Tracker]
-// and [Forge].
+// The other files read the facts (observe.go), apply the steps, and queue the work. Start with reconcile.go. Packages
+// github and linear implement [Tracker] and [Forge].
 package delivery

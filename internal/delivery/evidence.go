@@ -21,8 +21,7 @@ type evidence struct {
 	gates    []gateRun
 	output   string
 	commands map[string]string
-	// changed lists the packages with changed files. affected lists the other packages that the change can
-	// affect.
+	// changed lists the packages with changed files. affected lists the other packages that the change can affect.
 	changed, affected []string
 	overlaps          []run.OverlapsRun
 	template          string

@@ -73,8 +73,7 @@ type CICheck struct {
 	Name string
 	// All three are false for a CI check that was cancelled or awaits approval.
 	Pending, Passed, Failed bool
-	// Summary is the CI check's own description of its result. ID and HasLog tell [Forge.CILog] where to find
-	// more.
+	// Summary is the CI check's own description of its result. ID and HasLog tell [Forge.CILog] where to find more.
 	Summary string
 	ID      int64
 	HasLog  bool

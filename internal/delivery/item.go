@@ -28,8 +28,7 @@ type WorkItem struct {
 	Source   string `json:"from,omitempty"`
 	Goal     string `json:"goal,omitempty"`
 	Workflow string `json:"workflow,omitempty"`
-	// LabelledAt is when the ticket got the label that this work item handles. A later label is a new
-	// request.
+	// LabelledAt is when the ticket got the label that this work item handles. A later label is a new request.
 	LabelledAt time.Time `json:"asked,omitzero"`
 	// Manual reports whether a person started the run at a terminal. The ticket then needs no label.
 	Manual bool `json:"byHand,omitempty"`
@@ -45,10 +44,9 @@ type WorkItem struct {
 	PullNumber int           `json:"pull,omitempty"`
 	PullURL    string        `json:"pullUrl,omitempty"`
 
-	// These fields record what Symphony last published: the run's sequence number that the pull request's
-	// body describes, the draft flag, the ticket's status, and a digest of each comment by topic. The rules
-	// compare with these fields and not with the services, so they do not undo what a person has changed
-	// since.
+	// These fields record what Symphony last published: the run's sequence number that the pull request's body
+	// describes, the draft flag, the ticket's status, and a digest of each comment by topic. The rules compare with
+	// these fields and not with the services, so they do not undo what a person has changed since.
 	BodySeq      int64             `json:"described,omitempty"`
 	Draft        bool              `json:"draft,omitempty"`
 	TicketStatus TicketStatus      `json:"stage,omitempty"`
@@ -65,9 +63,8 @@ func (r Ref) itemKey() string { return r.Tracker + ":" + r.Key }
 // runKey returns the key of a work item that has no ticket.
 func runKey(id run.ID) string { return "run:" + string(id) }
 
-// Marker identifies one of Symphony's own comments or pull requests, so that a repeated step finds it and
-// posts no duplicate. A marker has the form of a version 4 UUID, so that Linear accepts it as a comment's
-// id.
+// Marker identifies one of Symphony's own comments or pull requests, so that a repeated step finds it and posts no
+// duplicate. A marker has the form of a version 4 UUID, so that Linear accepts it as a comment's id.
 type Marker string
 
 const markerPrefix = "5e9f0a1c-"

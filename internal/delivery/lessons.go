@@ -48,6 +48,5 @@ func (s itemState) lessons(edits []handEdit) (lessons []string) {
 	return lessons
 }
 
-// madeBySymphony reports whether a commit message is from a run's commit, or from a squash of a run's
-// commits.
+// madeBySymphony reports whether a commit message is from a run's commit, or from a squash of a run's commits.
 func madeBySymphony(message string) bool { return strings.Contains(message, "Symphony-Run: ") }

@@ -15,8 +15,7 @@ import (
 // read, so that the rules never decide on partial facts.
 func (r *Reconciler) observe(ctx context.Context, item WorkItem) (s itemState, err error) {
 	s = itemState{WorkItem: item, settings: r.Settings.GitHub, now: time.Now(), unattended: r.Unattended, canResume: r.Runs.CanResume(item.Run), hasForge: r.Forge != nil}
-	// The ticket is read before the pull request. If a merge has closed the ticket, the merge is then seen
-	// too.
+	// The ticket is read before the pull request. If a merge has closed the ticket, the merge is then seen too.
 	if item.Ticket != (Ref{}) {
 		tracker := r.Trackers[item.Ticket.Tracker]
 		if tracker == nil {

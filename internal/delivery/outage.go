@@ -55,8 +55,8 @@ func (t *RateLimitTransport) limited() error {
 	return Outage{fmt.Errorf("%s limits our requests until %s", t.Service, t.until.Format(time.TimeOnly))}
 }
 
-// ReadBody returns up to limit bytes of a response's body, and replaces the body so that those bytes can be
-// read again.
+// ReadBody returns up to limit bytes of a response's body, and replaces the body
+// so that those bytes can be read again.
 func ReadBody(response *http.Response, limit int64) ([]byte, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, limit))

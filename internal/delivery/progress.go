@@ -58,8 +58,7 @@ func (s itemState) headline() string {
 	return "has finished run " + id + ", and waits for review."
 }
 
-// displayPhase shows a task's short phases as "working", so that the progress comment is not edited for each
-// of them.
+// displayPhase shows a task's short phases as "working", so that the progress comment is not edited for each of them.
 func displayPhase(p run.Phase) run.Phase {
 	if p == run.InReview || p == run.Queued || p == report.Waiting {
 		return run.Working

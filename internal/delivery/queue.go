@@ -55,8 +55,7 @@ func (q *workQueue) markPending(key string) {
 	}
 }
 
-// dispatch starts the entries that are due. It calls warn when an entry fails, but not when the same error
-// repeats.
+// dispatch starts the entries that are due. It calls warn when an entry fails, but not when the same error repeats.
 func (q *workQueue) dispatch(ctx context.Context, warn func(error)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -93,8 +93,7 @@ func (s itemState) undoWithdrawal() step {
 	return setWithdrawn(false)
 }
 
-// runRule starts the run, passes on edits of the ticket and people's commands, and resumes the run if it has
-// work.
+// runRule starts the run, passes on edits of the ticket and people's commands, and resumes the run if it has work.
 func (s itemState) runRule() step {
 	switch {
 	case s.Run == "" || s.Withdrawn || s.pullClosed() || s.workEnded():
@@ -156,8 +155,7 @@ func (s itemState) mergeOnce(tip change.Commit, branch string, base bool) step {
 	return mergeIn{tip: tip, branch: branch, base: base}
 }
 
-// reviewRule acts on the state of the pull request: a conflict with its base, feedback, or readiness to
-// merge.
+// reviewRule acts on the state of the pull request: a conflict with its base, feedback, or readiness to merge.
 func (s itemState) reviewRule() step {
 	// The updates about one round are posted before the next round begins.
 	if !s.unattended || !s.publishable() || !s.run.done() || !s.pullAtHead() || len(s.pullUpdates()) > 0 {

@@ -23,8 +23,7 @@ const (
 	webhookRetention = 14 * 24 * time.Hour
 )
 
-// Serve reconciles work items until ctx ends. It begins with a poll, which catches up on everything that was
-// missed.
+// Serve reconciles work items until ctx ends. It begins with a poll, which catches up on everything that was missed.
 func (r *Reconciler) Serve(ctx context.Context) {
 	defer r.queue.wg.Wait()
 	settings, watched := r.Settings, map[string]watchedRun{}

@@ -12,8 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// itemState is a work item together with what was read about it at one moment. It is the only input of the
-// rules.
+// itemState is a work item together with what was read about it at one moment. It is the only input of the rules.
 type itemState struct {
 	WorkItem
 	settings config.GitHub
@@ -27,8 +26,8 @@ type itemState struct {
 	ticket *Ticket
 	run    *runView
 	pull   *PullRequest
-	// goal is the goal that the ticket gives now. Its secrets are masked, so that it can be compared with the
-	// run's goal.
+	// goal is the goal that the ticket gives now. Its secrets are masked, so that it
+	// can be compared with the run's goal.
 	goal string
 	// branch is read only if the run can be published and no pull request shows the run's head.
 	branch remoteBranch

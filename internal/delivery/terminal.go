@@ -69,8 +69,8 @@ func (r *Reconciler) WatchTicket(ctx context.Context, item WorkItem) (stop func(
 	if item.Ticket.Tracker == Linear {
 		poll = time.Duration(r.Settings.Linear.Poll)
 	}
-	// stop waits for a reconciliation and does not cancel it, since a cancelled request may or may not have
-	// taken effect.
+	// stop waits for a reconciliation and does not cancel it, since a cancelled request
+	// may or may not have taken effect.
 	stopped := make(chan struct{})
 	r.queue.wg.Go(func() {
 		var fingerprint string
@@ -80,7 +80,8 @@ func (r *Reconciler) WatchTicket(ctx context.Context, item WorkItem) (stop func(
 				return
 			case <-time.After(watchEvery):
 			}
-			if v, _ := r.readRun(ctx, item.Run); v.fingerprint() != fingerprint || time.Since(polled) > poll { // The engine gets the same error, and reports it.
+			// An error is ignored, because the engine gets the same error and reports it.
+			if v, _ := r.readRun(ctx, item.Run); v.fingerprint() != fingerprint || time.Since(polled) > poll {
 				fingerprint, polled = v.fingerprint(), time.Now()
 				r.enqueueItem(item.Key)
 			}

@@ -59,8 +59,7 @@ type Ticket struct {
 	Closed bool
 	// Labelled is who last put the label on, and when. It is nil if the label is off.
 	Labelled *Action
-	// LastEdits holds the last edit of the title and the last edit of the body. EditHistory may hold any
-	// other edits.
+	// LastEdits holds the last edit of the title and the last edit of the body. EditHistory may hold any other edits.
 	LastEdits, EditHistory []Action
 	BlockedBy              []string
 	Comments               []Comment

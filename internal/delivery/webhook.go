@@ -42,8 +42,8 @@ func BranchSubject(name string) Subject { return Subject("branch:" + name) }
 // CommitSubject returns the subject of a commit whose CI checks have changed.
 func CommitSubject(id string) Subject { return Subject("commit:" + id) }
 
-// Webhooks returns a handler that serves POST /webhooks/NAME for each receiver. It stores a webhook before
-// it responds.
+// Webhooks returns a handler that serves POST /webhooks/NAME for each receiver.
+// It stores a webhook before it responds.
 func (r *Reconciler) Webhooks(receivers map[string]Receiver) http.Handler {
 	mux := http.NewServeMux()
 	for name, receive := range receivers {

@@ -115,7 +115,8 @@ func (a *attempt) collect(ctx context.Context) (_ run.Input, err error) {
 	if after == "" { // The agent never started, or someone has removed its workspace.
 		after, turn.Ending = a.start.Tree.After, run.Crashed
 	} else if turn.Patch != "" && a.mayWrite() { // A remote agent returns a patch in place of files.
-		if after, err = a.Repo.ApplyPatch(ctx, a.start.Tree.After, turn.Patch); err != nil { // The next attempt finds out why.
+		// A patch that does not apply counts as a crash, so the task gets another attempt.
+		if after, err = a.Repo.ApplyPatch(ctx, a.start.Tree.After, turn.Patch); err != nil {
 			after, turn.Ending = a.start.Tree.After, run.Crashed
 		}
 		if err := a.Repo.SetRef(ctx, a.ref, after); err != nil {

@@ -86,8 +86,7 @@ func (a *attempt) resolveUntouchedConflicts(ctx context.Context, after change.Co
 		if !slices.ContainsFunc(unresolved, matches) {
 			continue
 		}
-		// After an error the conflict stays unresolved. The job goes on, because it must report the agent's
-		// work.
+		// After an error the conflict stays unresolved. The job goes on, because it must report the agent's work.
 		if rebuilt, failure, err := a.regenerate(ctx, after, pattern); err == nil && failure == "" {
 			after, unresolved = rebuilt, slices.DeleteFunc(unresolved, matches)
 		}

@@ -74,7 +74,8 @@ func (j *job) findStartingPoint(ctx context.Context, order run.AttemptStarted) (
 		}
 	}
 	j.view(func(state *run.State) {
-		// A person who rejected the work has seen that its submodule changes cannot land, and has said what to do instead.
+		// A person who rejected the work has seen that its submodule changes cannot land,
+		// and has said what to do instead.
 		if slices.ContainsFunc(state.Task(j.Task).Setbacks, func(b run.Setback) bool { return b.Cause == run.Rejected }) {
 			s.SubmoduleChanges = nil
 		}

@@ -76,8 +76,8 @@ func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, erro
 	}, err
 }
 
-// NeedsBaselineFirst reports whether the gates should pass on the base before any agent starts.
-// See [verify.NeedsBaselineFirst].
+// NeedsBaselineFirst reports whether the gates should pass on the base before
+// any agent starts. See [verify.NeedsBaselineFirst].
 func (e *Engine) NeedsBaselineFirst(ctx context.Context, passes verify.PassCache, chain gatespec.Toolchain) (bool, error) {
 	return verify.NeedsBaselineFirst(ctx, passes, chain, e.Pool.Redirected(e.allowedEnv()))
 }

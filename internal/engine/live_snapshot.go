@@ -31,9 +31,8 @@ func (a *attempt) takeLiveSnapshots(ctx context.Context) (stop func()) {
 	return a.every(ctx, time.Duration(a.Settings.Arbiter.Every), func() { last = a.takeLiveSnapshot(ctx, last) })
 }
 
-// takeLiveSnapshot posts a snapshot if the agent's work or any competing work has changed since the last
-// snapshot. If two attempts take snapshots at the same moment, each finds the overlap only in its next
-// snapshot.
+// takeLiveSnapshot posts a snapshot if the agent's work or any competing work has changed since the last snapshot. If
+// two attempts take snapshots at the same moment, each finds the overlap only in its next snapshot.
 func (a *attempt) takeLiveSnapshot(ctx context.Context, last liveSnapshot) liveSnapshot {
 	base := a.start.Tree.Before
 	after, err := a.checkout.LiveSnapshot(ctx, base)

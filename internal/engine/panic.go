@@ -39,7 +39,8 @@ func (env *runEnv) optional(ctx context.Context, f func(context.Context)) {
 // noticePanic tells people about err if it is a recovered panic.
 func (env *runEnv) noticePanic(ctx context.Context, err error) {
 	if panics.Is(err) {
-		_, _ = env.submit(ctx, run.Notice{Text: env.withMachine(env.maskPanic(err).Error())}) // There is no other way to tell them.
+		// An error is ignored, because there is no other way to tell people.
+		_, _ = env.submit(ctx, run.Notice{Text: env.withMachine(env.maskPanic(err).Error())})
 	}
 }
 

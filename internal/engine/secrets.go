@@ -60,7 +60,8 @@ func (a *attempt) scrubSecrets() (err error) {
 	return nil
 }
 
-// scrubTree overwrites the learned secrets in a file, or in all files of a folder. It reports whether any held a secret.
+// scrubTree overwrites the learned secrets in a file, or in all files of a folder.
+// It reports whether any held a secret.
 func scrubTree(checker *check.Checker, root string) (held bool, err error) {
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {

@@ -21,7 +21,8 @@ type transcriptWriter struct {
 	written atomic.Int64
 }
 
-// openTranscript returns a writer to the job's transcript. Several may be open at once, and each keeps its own lines whole.
+// openTranscript returns a writer to the job's transcript. Several may be open at
+// once, and each keeps its own lines whole.
 func (j *job) openTranscript() (io.WriteCloser, error) {
 	f, err := os.OpenFile(j.log.Files().Transcript(j.ID), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	return &transcriptWriter{job: j, masked: j.Checker.MaskWriter(f), file: f}, err

@@ -13,7 +13,7 @@ import (
 func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		commons := run.SharedLimits{Slots: 1 + r.IntN(6), Daily: run.Usage{Tokens: r.Int64N(4) * 400}}
+		limits := run.SharedLimits{Slots: 1 + r.IntN(6), Daily: run.Usage{Tokens: r.Int64N(4) * 400}}
 		usages, line := randomShares(r)
 		var slots int
 		var spent, promised int64
@@ -21,12 +21,12 @@ func TestAllocatorIsFairAndKeepsItsBounds(t *testing.T) {
 			slots, spent, promised = slots+s.Slots, spent+s.Spent.Tokens, promised+s.Spent.Tokens+s.Reserved.Tokens
 		}
 		fits := func(s run.SharedUsage) bool {
-			affordable := commons.Daily.Tokens == 0 || promised+s.Request.Reserved.Tokens <= commons.Daily.Tokens
-			return slots < commons.Slots && (slots == 0 || affordable)
+			affordable := limits.Daily.Tokens == 0 || promised+s.Request.Reserved.Tokens <= limits.Daily.Tokens
+			return slots < limits.Slots && (slots == 0 || affordable)
 		}
 
-		allocations := commons.Allocate(usages)
-		if commons.Daily.Tokens > 0 && spent >= commons.Daily.Tokens {
+		allocations := limits.Allocate(usages)
+		if limits.Daily.Tokens > 0 && spent >= limits.Daily.Tokens {
 			for _, s := range usages {
 				i := slices.IndexFunc(allocations, func(a run.Allocation) bool { return a.Run == s.Run })
 				if (i >= 0) != s.Eligible || i >= 0 && allocations[i].Input == (run.SlotGranted{}) {

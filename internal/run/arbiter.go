@@ -71,8 +71,8 @@ func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
 	return competing
 }
 
-// Remedy is what the arbiter does about a clash. The arbiter is the set of rules in this file, which compare
-// live snapshots.
+// Remedy is what the arbiter does about a clash. The arbiter is the set of rules in
+// this file, which compare live snapshots.
 type Remedy string
 
 // The remedies. By default, the arbiter chooses by the kind of clash.
@@ -120,7 +120,7 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 		})
 	}
 	for _, other := range s.open {
-		if other == t || landsWith(t, other) { // The members of a group are verified together, so they may depend on each other.
+		if other == t || landsWith(t, other) { // Members of a group may depend on each other.
 			continue
 		}
 		clashes = append(clashes, dependencyClashes(t, other)...)

@@ -11,8 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Subject is what a planner, judge or reviewer is asked for: one verdict on a task or, with no task, on the
-// run.
+// Subject is what a planner, judge or reviewer is asked for: one verdict on a task or, with no task, on the run.
 type Subject struct {
 	Task    plan.ID
 	Verdict VerdictKey

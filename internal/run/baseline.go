@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/english"
 )
 
-// verifyBase runs the gates on the branch as it is, so that no agent is blamed for a gate that failed before
-// it started.
+// verifyBase runs the gates on the branch as it is, so that no agent is blamed for
+// a gate that failed before it started.
 func (d *decider) verifyBase() {
 	if !d.GateSet.baseVerified && d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
 		d.emit("", BaselineStarted{Commit: d.Head, Generation: d.GateSet.generation})

@@ -98,9 +98,8 @@ func (s *State) charge(j *Job, b Bill) {
 	}
 }
 
-// expectedCost returns how much to reserve for an agent's next turn: the highest cost so far or, until a
-// cost is known, a tenth of the budget. Nothing is reserved for an unmetered agent that has never reported a
-// cost.
+// expectedCost returns how much to reserve for an agent's next turn: the highest cost so far or, until a cost is
+// known, a tenth of the budget. Nothing is reserved for an unmetered agent that has never reported a cost.
 func (s *State) expectedCost(agent string, highest Usage) Usage {
 	if slices.Contains(s.Rules.Unmetered, agent) && !s.Ledger.Reporting[agent] {
 		return Usage{}

@@ -39,8 +39,8 @@ func (b Checkpointed) apply(s *State, e Event) {
 	t.Mail = slices.DeleteFunc(t.Mail, func(m *Mail) bool { return m.onCheckpoint && !m.Delivered })
 }
 
-// reviewCheckpoints asks reviewers about checkpoints. It runs after dispatch, so it uses only slots that no
-// task wants.
+// reviewCheckpoints asks reviewers about checkpoints. It runs after dispatch, so
+// it uses only slots that no task wants.
 func (d *decider) reviewCheckpoints() {
 	for _, t := range d.active {
 		a := t.Latest()

@@ -1,9 +1,8 @@
 // Package run holds every rule of a run, and does no I/O.
 //
-// A run is its log of events. [State.Apply] adds one event to the state, and is all that replay needs.
-// [Decide] takes an [Input], something that happened outside, and returns the events that follow from it and
-// the jobs to start. The caller stores both in one transaction. Each job later ends with an input of its
-// own.
+// A run is its log of events. [State.Apply] adds one event to the state, and is all that replay needs. [Decide] takes
+// an [Input], something that happened outside, and returns the events that follow from it and the jobs to start. The
+// caller stores both in one transaction. Each job later ends with an input of its own.
 //
 // A run has tasks. A [Task] has a spec, a [Phase] and a list of attempts. An [Attempt] owns one version of
 // the work and the verdicts on it. Work that has every verdict joins the merge queue as a [Candidate], and

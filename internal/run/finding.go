@@ -79,8 +79,8 @@ func parseFindings(answer string) ([]Finding, error) {
 
 var fileAndLine = regexp.MustCompile(`^(.+?):(\d{1,9})(?:[-:]\d+)*$`)
 
-// normalizeLocation normalizes a finding's file and line. If "a.go:12" were taken as a file name, the finding would be
-// dropped.
+// normalizeLocation normalizes a finding's file and line. If "a.go:12" were taken as a
+// file name, the finding would be dropped.
 func (f *Finding) normalizeLocation() {
 	f.File = strings.TrimSpace(f.File)
 	if m := fileAndLine.FindStringSubmatch(f.File); m != nil {
@@ -92,13 +92,11 @@ func (f *Finding) normalizeLocation() {
 	}
 }
 
-// splitByRelevance separates the findings about a change from those about code that it does not affect. A
-// finding with no line is also kept if the task was expected to change its file, since it may be about an
-// omission.
+// splitByRelevance separates the findings about a change from those about code that it does not affect. A finding
+// with no line is also kept if the task was expected to change its file, since it may be about an omission.
 func splitByRelevance(findings []Finding, affected []string, expected func(file string) bool) (kept, dropped []Finding) {
 	for _, f := range findings {
-		// Reviewers may also write a path with a diff's a/ or b/, as an absolute path, or as only its last
-		// parts.
+		// Reviewers may also write a path with a diff's a/ or b/, as an absolute path, or as only its last parts.
 		i := slices.Index(affected, f.File)
 		if i < 0 {
 			i = slices.IndexFunc(affected, func(file string) bool {

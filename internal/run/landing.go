@@ -33,8 +33,7 @@ func (d *decider) land(c *Candidate) {
 	d.emit(c.lead(), LandStarted{change.Change{Before: d.Head, After: c.commit}})
 }
 
-// LandStarted starts a job that moves the branch. From this event on, nothing stops the candidate from
-// landing.
+// LandStarted starts a job that moves the branch. From this event on, nothing stops the candidate from landing.
 type LandStarted struct{ change.Change }
 
 func (LandStarted) apply(s *State, e Event) {

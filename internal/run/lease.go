@@ -30,8 +30,8 @@ func (t *Task) granted(path string) bool {
 	return t.Writes.Match(path) || slices.ContainsFunc(t.Claims, func(c LeaseClaimed) bool { return c.Paths.Match(path) })
 }
 
-// leaseOverlaps reports whether t's lease and paths can match the same file. Shared and regenerated files do
-// not count.
+// leaseOverlaps reports whether t's lease and paths can match the same file.
+// Shared and regenerated files do not count.
 func (s *State) leaseOverlaps(t *Task, paths glob.Set) bool {
 	if !t.Writes.Overlaps(paths) && !t.ExtraPaths.Overlaps(paths) {
 		return false
@@ -47,8 +47,8 @@ func (s *State) withoutExempt(set glob.Set) glob.Set {
 	})
 }
 
-// leaseBlocker returns a task that keeps t from starting, or nil. The waiting tasks are ahead of t in the
-// dispatch order.
+// leaseBlocker returns a task that keeps t from starting, or nil. The waiting tasks
+// are ahead of t in the dispatch order.
 func (s *State) leaseBlocker(t *Task, waiting []*Task) *Task {
 	for _, tasks := range [][]*Task{s.active, waiting, s.queued} {
 		for _, other := range tasks {
@@ -106,8 +106,7 @@ func (s *State) forbiddenChanges(t *Task) *Setback {
 	return nil
 }
 
-// widen adds the files that a task really changed to its lease. A task that declares no writes has no lease
-// to widen.
+// widen adds the files that a task really changed to its lease. A task that declares no writes has no lease to widen.
 func (d *decider) widen(t *Task) {
 	if beyond := slices.DeleteFunc(d.leasedFiles(t), t.covers); len(t.Writes) > 0 && len(beyond) > 0 {
 		d.emit(t.ID, LeaseWidened{Paths: beyond})
@@ -141,8 +140,7 @@ func (LeaseAwaited) apply(s *State, e Event) { s.byID[e.Task].leaseWaitSince = e
 // priorityAfter is how often other tasks' landings may send a task back before that task gets priority.
 const priorityAfter = 2
 
-// outranks reports whether t has priority over another task. If both have priority, the task that got it
-// first wins.
+// outranks reports whether t has priority over another task. If both have priority, the task that got it first wins.
 func (t *Task) outranks(other *Task) bool {
 	return t.prioritySince > 0 && (other.prioritySince == 0 || t.prioritySince < other.prioritySince)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// reconcileLibraries adds a task for the dependency role if t and another task want different versions of
-// one library.
+// reconcileLibraries adds a task for the dependency role if t and another task
+// want different versions of one library.
 func (d *decider) reconcileLibraries(t *Task) {
 	if _, known := d.Rules.Roles[DependencyRole]; !known || t.Role == DependencyRole {
 		return
@@ -26,7 +26,7 @@ func (d *decider) reconcileLibraries(t *Task) {
 		}
 		alreadyAdded := false
 		for _, other := range d.open {
-			if other.Goal == spec.Goal { // Tasks about one library run in turn, so the later task may have nothing left to do.
+			if other.Goal == spec.Goal { // These tasks run in turn, so the later one may have nothing to do.
 				alreadyAdded, spec.DependsOn = alreadyAdded || slices.Contains(other.DependsOn, t.ID), append(spec.DependsOn, other.ID)
 			}
 		}

@@ -176,8 +176,7 @@ func (b Ended) apply(s *State, _ Event) {
 	}
 }
 
-// endIfIdle ends a run that has nothing left to do. It is the last step, so no other step can start
-// anything.
+// endIfIdle ends a run that has nothing left to do. It is the last step, so no other step can start anything.
 func (d *decider) endIfIdle() {
 	asking := func(t *Task) bool { return t.Question != nil }
 	switch {

@@ -107,9 +107,8 @@ func (in SendMail) decide(d *decider) error {
 type MailSent struct {
 	From string `json:"from"`
 	Text string `json:"text"`
-	// OnCheckpoint is true if the mail is about the task's latest checkpoint. If the mail has not been
-	// delivered by the next checkpoint, it is deleted, because the next review says which findings still
-	// hold.
+	// OnCheckpoint is true if the mail is about the task's latest checkpoint. If the mail has not been delivered by
+	// the next checkpoint, it is deleted, because the next review says which findings still hold.
 	OnCheckpoint bool `json:"onCheckpoint,omitempty"`
 }
 

@@ -29,9 +29,8 @@ const (
 
 // transitions lists the phases that may follow each phase.
 //
-// A person may skip (Degraded) or cancel any task that is not done. A queued task leaves the queue
-// before anything else happens to it. A task that ended without landing is pending again when it is
-// restored.
+// A person may skip (Degraded) or cancel any task that is not done. A queued task leaves the queue before anything
+// else happens to it. A task that ended without landing is pending again when it is restored.
 var transitions = map[Phase][]Phase{
 	// Work is submitted after its attempt has ended, so InReview follows Pending. A merge starts as Ready.
 	Pending:  {Working, InReview, Ready, Skipped, Failed, Degraded, Cancelled},
@@ -69,8 +68,7 @@ func (t *Task) Ended() bool {
 // submitted reports whether the task's agent has finished, and its work is on the way to the branch.
 func (t *Task) submitted() bool { return t.Phase == InReview || t.Phase == Ready || t.Phase == Queued }
 
-// unblocksDependants reports whether the tasks that depend on t may go on: t is done, degraded, skipped or
-// dropped.
+// unblocksDependants reports whether the tasks that depend on t may go on: t is done, degraded, skipped or dropped.
 func (t *Task) unblocksDependants() bool {
 	return t.Phase == Done || t.Phase == Degraded || t.Phase == Skipped || t.Dropped
 }

@@ -40,15 +40,15 @@ func (s *State) denied(agent string) bool {
 	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind == AgentDenied && q.Agent == agent })
 }
 
-// handleProviderErrors throttles an agent that was rate limited, and asks a person about an agent that was
-// refused.
+// handleProviderErrors throttles an agent that was rate limited, and asks a person about an agent that was refused.
 func (d *decider) handleProviderErrors(j *Job, turn Turn) {
 	agent := j.Reservation.Agent
 	throttle := d.Throttles[agent]
 	switch {
 	case turn.Ending == Denied:
 		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q was refused by its provider", agent), Evidence: turn.Detail})
-	case turn.Ending != RateLimited || int64(j.ID) < throttle.seq: // A turn that started before the pause does not extend the pause.
+	// A turn that started before the pause does not extend the pause.
+	case turn.Ending != RateLimited || int64(j.ID) < throttle.seq:
 	case throttle.Count >= maxRateLimits:
 		d.ask(Question{Kind: AgentDenied, Agent: agent, Text: fmt.Sprintf("agent %q has been rate limited %d times in a row", agent, maxRateLimits), Evidence: turn.Detail})
 	default:

@@ -13,8 +13,7 @@ type Candidate struct {
 	// Tasks is one task, or a group. It is empty for the revert of a compensation.
 	Tasks []plan.ID
 
-	// These fields describe one verification, on top of the commit onto. They are reset if that commit
-	// changes.
+	// These fields describe one verification, on top of the commit onto. They are reset if that commit changes.
 	job        JobID
 	onto       change.Commit
 	generation int

@@ -101,9 +101,8 @@ func (st *staleness) setback() *Setback {
 	}
 }
 
-// stale returns a setback if t's read set has changed, or else nil. It compares the commits that have landed
-// with t's Reads and with the symbols in onBranch. It compares the work that t builds on with the whole read
-// set.
+// stale returns a setback if t's read set has changed, or else nil. It compares the commits that have landed with t's
+// Reads and with the symbols in onBranch. It compares the work that t builds on with the whole read set.
 func (s *State) stale(t *Task, onBranch []change.Symbol) *Setback {
 	var st staleness
 	if len(t.Reads)+len(onBranch) > 0 {

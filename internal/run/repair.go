@@ -21,8 +21,7 @@ const (
 
 func (t *Task) repairsBranch() bool { return t.AddedBy == repairAuthor }
 
-// addRepairTask adds a repair task. It empties the queue, because the candidates would fail for the same
-// cause.
+// addRepairTask adds a repair task. It empties the queue, because the candidates would fail for the same cause.
 func (d *decider) addRepairTask(round RepairRound, evidence string) {
 	for _, c := range d.Queue {
 		if !c.landing {

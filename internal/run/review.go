@@ -29,8 +29,7 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	}
 	reviewed := Reviewed{Role: order.Verdict.About, Change: order.Change, Digest: order.Digest}
 	if t == nil {
-		// The final review also asks whether the goal is met, so a finding may be about an omission in any
-		// file.
+		// The final review also asks whether the goal is met, so a finding may be about an omission in any file.
 		findings, reviewed.Dropped = splitByRelevance(findings, d.affectedFiles(), func(string) bool { return true })
 		reviewed.Findings = DistinctFindings(findings)
 		d.emit("", reviewed)

@@ -19,8 +19,7 @@ type Rules struct {
 	Roles         map[string]Role `json:"roles"`
 	// Hosted is true if the run asks the allocator of `symphony serve` for a slot before each agent starts.
 	Hosted bool `json:"hosted,omitempty"`
-	// TypicalDuration is how long each role's tasks took in earlier runs. It is used for a task that has no
-	// estimate.
+	// TypicalDuration is how long each role's tasks took in earlier runs. It is used for a task that has no estimate.
 	TypicalDuration map[string]document.Duration `json:"usual,omitempty"`
 	// Unmetered names the agents that need not report what they spend.
 	Unmetered []string `json:"unmetered,omitempty"`

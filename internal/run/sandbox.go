@@ -27,8 +27,7 @@ type SandboxRefusal struct {
 	Setting string `json:"setting,omitempty"`
 	// Risk says what the setting would expose, if the target's name does not show that, and what to do first.
 	Risk string `json:"risk,omitempty"`
-	// Background is true for a host that programs contact by themselves, for telemetry or updates, and do not
-	// need.
+	// Background is true for a host that programs contact by themselves, for telemetry or updates, and do not need.
 	Background bool `json:"background,omitempty"`
 }
 
@@ -61,8 +60,7 @@ func Foreground(refusals []SandboxRefusal) []SandboxRefusal {
 	return slices.DeleteFunc(slices.Clone(refusals), func(r SandboxRefusal) bool { return r.Background })
 }
 
-// BackgroundHosts describes the refused hosts that serve only telemetry and updates. It returns "" if there
-// are none.
+// BackgroundHosts describes the refused hosts that serve only telemetry and updates. It returns "" if there are none.
 func BackgroundHosts(refusals []SandboxRefusal) string {
 	var hosts []string
 	for _, r := range refusals {

@@ -66,7 +66,7 @@ func (s *scene) play(lines ...string) {
 
 func (s *scene) arrange(verb, rest string) bool {
 	switch verb {
-	case "rules": // JSON, laid over the rules so far
+	case "rules": // JSON, applied on top of the rules so far
 		s.rules.Roles, s.rules.Toolchain.Gates = maps.Clone(s.rules.Roles), slices.Clone(s.rules.Toolchain.Gates)
 		s.check(json.Unmarshal([]byte(rest), &s.rules))
 	case "task": // an id, then the task's other keys
@@ -131,7 +131,7 @@ func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
 			turn = run.Turn{Ending: run.RateLimited}
 		}
 		s.post(run.RoleAnswered{Job: find[run.RoleAsked](s, task).ID, Turn: turn})
-	case "glimpse": // as for finish
+	case "snapshot": // as for finish
 		s.post(run.SnapshotTaken{Job: attempt(), Work: s.outcome(task, run.Finished, text).Work})
 	case "spend":
 		s.post(run.UsageReported{Job: attempt(), Usage: *s.usage(text)})
@@ -177,7 +177,7 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 			turn.Usage = s.usage(value)
 		case "patch": // Without it, each attempt's patch is new.
 			work.Digest = value
-		case "flaw":
+		case "fails-check":
 			work.CheckFailures = []string{value}
 		case "waivable":
 			work.CheckFailures, work.Waivable = []string{value}, true
@@ -196,7 +196,7 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 			work.Missing = append(work.Missing, change.Symbol(value))
 		case "wants": // a version of one library, in the task's own manifest
 			work.Libraries = []change.Library{{Name: "zod", Version: value, Manifest: string(task)}}
-		case "concern":
+		case "needs-approval":
 			work.ApprovalReasons = []string{value}
 		default:
 			work.Files, work.Digest = append(work.Files, word), cmp.Or(work.Digest, after)
@@ -215,13 +215,13 @@ func (s *scene) asEngine(verb string, task plan.ID, text string) bool {
 		s.post(run.CandidateBuilt{Job: verdict.Job, Commit: verdict.Commit})
 	case "suspect", "flaky":
 		s.post(run.GateRan{Job: s.verdict(task).Job, Gate: "test", Outcome: run.GateOutcome(verb)})
-	case "pass": // then the excused gates that are still red
+	case "pass": // then the gates that are allowed to fail and still do
 		verdict := s.verdict(task)
 		verdict.Red = append(verdict.Red, strings.Fields(text)...)
 		s.post(verdict)
 	case "fail":
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.RedGate, Summary: cmp.Or(text, "red")}})
-	case "inherit": // then the commit beneath on which the gate fails already
+	case "inherit": // then the earlier commit on which the gate already fails
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, FirstBadCommit: change.Commit(text), RedGate: "test", Setback: &run.Setback{Cause: run.RedGate, Summary: "red"}})
 	case "lose-tests":
 		s.post(run.VerifyEnded{Job: s.verdict(task).Job, Setback: &run.Setback{Cause: run.MissingTests, Summary: "tests have stopped running", Waiver: run.MissingTestsApproval(text)}})

@@ -19,7 +19,7 @@ type turn struct {
 	spent, reported run.Usage
 	before          change.Commit
 	files           tree
-	muddled         []string
+	baseConflicts   []string
 	mail            int  // how much of its task's mail it has been shown
 	approves        bool // a judge's or reviewer's real opinion
 }
@@ -62,7 +62,7 @@ func (w *world) beginTurn(j *job) {
 	for _, change := range order.BuildsOn {
 		var conflicts []string
 		files, conflicts = w.merge(files, change)
-		j.turn.muddled = append(j.turn.muddled, conflicts...)
+		j.turn.baseConflicts = append(j.turn.baseConflicts, conflicts...)
 	}
 	j.turn.before, j.turn.mail = w.commit(commit{tree: files}), w.task(j.task).mail
 	if order.Carry != nil {
@@ -118,7 +118,7 @@ func (w *world) write(j *job, attempt int) {
 }
 
 func (w *world) metered(j *job) bool {
-	return hireOf(j.order).Agent != "script" || w.risk("scripts report", 0.3)
+	return reservationOf(j.order).Agent != "script" || w.risk("scripts report", 0.3)
 }
 
 func (w *world) spend(j *job) {
@@ -141,9 +141,9 @@ func (w *world) endTurn(j *job) {
 			t.Ending, t.Detail = ending, fmt.Sprint("trouble ", w.IntN(3))
 		}
 	}
-	if order, consulted := j.order.(run.RoleAsked); w.risk("babble", 0.1) {
+	if order, asksRole := j.order.(run.RoleAsked); w.risk("babble", 0.1) {
 		t.Output = "I would rather not say."
-	} else if consulted {
+	} else if asksRole {
 		t.approves = !w.risk("disapprove", 0.3)
 		t.Output = w.opinion(j.task, order, t.approves)
 	}
@@ -173,8 +173,8 @@ func (w *world) useTool(j *job) bool {
 	switch {
 	case w.risk("send", 0.08):
 		in = run.SendMail{Job: j.id, To: pick(w, w.tasks).ID, Text: "hello"}
-	case w.risk("glimpse", 0.25):
-		in = w.glimpse(j)
+	case w.risk("live snapshot", 0.25):
+		in = w.liveSnapshot(j)
 	case w.risk("query", 0.1):
 		in = w.query(j)
 	case w.risk("checkpoint", 0.04):
@@ -223,7 +223,7 @@ func (w *world) callEffect(j *job) {
 	if len(decision.Events) == 0 || decision.Events[0].Type() != "effect.started" {
 		return
 	}
-	w.require(w.effects[key] <= w.repeatsAllowed[key], "effects: %s was repeated without leave", key)
+	w.require(w.effects[key] <= w.repeatsAllowed[key], "effects: %s was repeated without permission", key)
 	failed := w.chance(0.2)
 	if !failed {
 		w.effects[key]++

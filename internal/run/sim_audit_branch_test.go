@@ -13,8 +13,8 @@ func (w *world) auditLanding(order run.LandStarted) {
 	v, verified := w.verified[order.After]
 	w.require(verified && order.Before == w.head && v.Onto == w.head, "green: %s was not verified on the branch", order.After)
 	for _, gate := range w.gates {
-		excused := w.leave[gate] || v.Revert && (w.everLeave[gate] || !w.tree(w.base).passes(gate))
-		w.require(w.tree(order.After).passes(gate) || excused && slices.Contains(v.Red, gate), "green: %s lands with %s red", order.After, gate)
+		allowed := w.mayFail[gate] || v.Revert && (w.everMayFail[gate] || !w.tree(w.base).passes(gate))
+		w.require(w.tree(order.After).passes(gate) || allowed && slices.Contains(v.Red, gate), "green: %s lands with %s red", order.After, gate)
 	}
 	w.auditCandidate(v)
 }
@@ -56,8 +56,8 @@ func (w *world) auditLanded(e run.Event, landed run.Landed) {
 		w.require(w.contains(w.branch, landed.Commit), "honest endings: %s is not on the branch", landed.Commit)
 		w.head, w.narrow = landed.Commit, v.VerifyEnded.AffectedOnly
 		w.noteGates(v.Found)
-		maps.DeleteFunc(w.leave, func(gate string, _ bool) bool { return w.runGate(w.tree(w.head), gate) })
-		w.giveLeave(v.Red)
+		maps.DeleteFunc(w.mayFail, func(gate string, _ bool) bool { return w.runGate(w.tree(w.head), gate) })
+		w.allowFailures(v.Red)
 		w.reach("a group lands", len(v.Parts) > 1 && !v.Revert)
 		w.reach("a revert lands", v.Revert)
 		w.reach("a speculative verdict lands", v.Onto != v.ordered)
@@ -141,7 +141,7 @@ func (w *world) auditDone() {
 		}
 	}
 	for _, t := range w.tasks {
-		w.require(t.settled(), "honest endings: the run is done, and %s is not", t.ID)
+		w.require(t.unblocksDependants(), "honest endings: the run is done, and %s is not", t.ID)
 		w.require(w.personCommits || landings[string(t.ID)] <= 1 || len(t.work.Files) == 0, "resume: %s has landed twice", t.ID)
 	}
 	for _, gate := range w.gates {

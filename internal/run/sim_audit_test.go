@@ -13,10 +13,10 @@ import (
 func (w *world) audit(e run.Event) {
 	switch body := e.Body.(type) {
 	case run.AttemptStarted:
-		w.auditHire(body.Reservation)
+		w.auditReservation(body.Reservation)
 		w.auditAttempt(e, body)
 	case run.RoleAsked:
-		w.auditHire(body.Reservation)
+		w.auditReservation(body.Reservation)
 	case run.BaselineStarted, run.VerifyStarted:
 		w.require(count[run.BaselineStarted](w)+count[run.VerifyStarted](w) < w.rules.ParallelGates, "slots: too many trees are verified at once")
 	case run.LandStarted:
@@ -124,13 +124,13 @@ func (w *world) agentsAtWork() int {
 	return count[run.AttemptStarted](w) + count[run.RoleAsked](w)
 }
 
-func (w *world) auditHire(reservation run.Reservation) {
+func (w *world) auditReservation(reservation run.Reservation) {
 	w.require(w.agentsAtWork() < w.rules.Parallel, "slots: too many agents work at once")
-	w.require(w.granted || !w.rules.Hosted, "slots: an agent starts without the allocator's leave")
+	w.require(w.granted || !w.rules.Hosted, "slots: an agent starts without the allocator's permission")
 	w.granted = false
 	budget, committed := w.rules.Budget, w.billed.Plus(reservation.Reserved)
 	for _, j := range w.jobs {
-		committed = committed.Plus(atLeast(hireOf(j.order).Reserved, j.reported()))
+		committed = committed.Plus(atLeast(reservationOf(j.order).Reserved, j.reported()))
 	}
 	w.require(committed.Tokens <= budget.Tokens && (budget.USD == 0 || committed.USD <= budget.USD+1e-9), "budget: %v is committed, of %v", committed, budget)
 	w.require(w.worked < time.Duration(budget.Time), "budget: an agent starts after the time is spent")
@@ -158,7 +158,7 @@ func (w *world) auditRest(events []run.Event) {
 	faulted := slices.ContainsFunc(w.state.Questions, func(q run.Question) bool { return q.Kind == run.Fault })
 	for _, j := range w.jobs {
 		w.require(j.enqueued || faulted, "resume: nobody runs job %d", j.id)
-		if hireOf(j.order).Agent != "" {
+		if reservationOf(j.order).Agent != "" {
 			w.require(j.stop != "" || !broke && !late && !w.cancelled, "budget: job %d is left to work", j.id)
 			w.reach("agents are stopped for the budget", broke)
 			w.reach("time runs out", late)

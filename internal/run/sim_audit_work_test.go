@@ -27,13 +27,13 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 	w.require(t.failures <= t.Retries, "retries: %s works again after %d failures", t.ID, t.failures)
 	w.require(order.Onto == w.head, "order: %s does not start on the branch", t.ID)
 	w.require(len(t.work.Files) == 0 || order.Carry != nil && order.Carry.Change == t.work.Change, "nothing lost: %s starts without its files", t.ID)
-	w.require(order.Reserved.Tokens >= w.dearest || order.Agent == "script", "budget: %d is reserved, but an attempt has cost %d", order.Reserved.Tokens, w.dearest)
+	w.require(order.Reserved.Tokens >= w.highestAttemptCost || order.Agent == "script", "budget: %d is reserved, but an attempt has cost %d", order.Reserved.Tokens, w.highestAttemptCost)
 
 	for _, id := range slices.Concat(t.DependsOn, t.needs) {
 		dep := w.task(id)
 		snapshot := dep.Group != "" && dep.Group == t.Group && dep.finished && (len(dep.work.Files) == 0 || slices.Contains(order.BuildsOn, dep.work.Change))
-		w.require(dep.settled() || snapshot, "order: %s starts before %s", t.ID, id)
-		w.reach("a task starts on its group's snapshot", !dep.settled())
+		w.require(dep.unblocksDependants() || snapshot, "order: %s starts before %s", t.ID, id)
+		w.reach("a task starts on its group's snapshot", !dep.unblocksDependants())
 	}
 	own := leased(t.Writes, t.claims)
 	for _, j := range w.jobs {
@@ -56,7 +56,7 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 func (w *world) fresh(t *taskRecord) bool {
 	ample := w.rules.Budget.Tokens == ampleTokens && w.rules.Budget.USD == 0 && w.state.Spend().Tokens < ampleTokens/10
 	return t.attempts == 0 && t.merges == nil && t.ended == "" && len(t.WaitFor) == 0 && ample && !w.troubled[w.rules.Roles[t.Role].Agent] &&
-		!slices.ContainsFunc(t.DependsOn, func(id plan.ID) bool { return !w.task(id).settled() })
+		!slices.ContainsFunc(t.DependsOn, func(id plan.ID) bool { return !w.task(id).unblocksDependants() })
 }
 
 // auditIdleness holds that a free slot is never left while a task could use it.
@@ -94,7 +94,7 @@ func (w *world) auditSetback(t *taskRecord, setback run.SentBack) {
 	case run.StaleRead:
 		w.reach("a moved symbol sends a task back", len(setback.Symbols) > 0)
 		w.reach("a stale agent is paused", w.rules.PauseStale && !t.finished)
-		w.require(len(t.Reads) > 0 || len(setback.Paths) == 0, "stamps: %s names no file, and goes back for %v", t.ID, setback.Paths)
+		w.require(len(t.Reads) > 0 || len(setback.Paths) == 0, "read set: %s names no file, and goes back for %v", t.ID, setback.Paths)
 	case run.Crash, run.Interrupted:
 		w.require(!t.finished || w.state.Compensating || w.state.End.Status == run.RunFailed, "paid once: the finished work of %s is thrown away", t.ID)
 	case run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds, run.NoChange, run.AgentError, run.Timeout:
@@ -132,22 +132,22 @@ func (w *world) auditTaskEnd(e run.Event, end run.TaskEnded) {
 		w.auditFitness(t, w.tree(w.head))
 		t.landedAt = e.Seq
 	case run.Degraded:
-		w.require(end.Reason != "" && (t.skipped || t.OnFailure == plan.Degrade), "honest endings: %s is degraded without leave", t.ID)
+		w.require(end.Reason != "" && (t.skipped || t.OnFailure == plan.Degrade), "honest endings: %s is degraded without permission", t.ID)
 	default:
 	}
 	t.ended = end.Phase
 }
 
 // auditFitness holds that a task may land on the given files.
-func (w *world) auditFitness(t *taskRecord, beneath tree) {
+func (w *world) auditFitness(t *taskRecord, onto tree) {
 	w.require(t.ended == "" && !t.skipped, "cancel: %s lands although it is %s", t.ID, t.ended)
 	waived := t.work.Waivable && t.approved[t.verdict(run.VerdictKey{Kind: run.FromPerson, About: "checks"})]
 	w.reach("a waived check lands", waived)
 	w.require(t.finished && (len(t.work.CheckFailures) == 0 || waived), "honest endings: %s lands unfinished", t.ID)
 	w.require(t.mailRead == t.mail, "mail: %s lands with unread mail", t.ID)
-	stale := t.Reads.Select(w.tree(t.work.Before).changed(beneath))
+	stale := t.Reads.Select(w.tree(t.work.Before).changed(onto))
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)
-	w.auditStamps(t, beneath)
+	w.auditReadSet(t, onto)
 
 	var verdicts []run.VerdictKey
 	for _, a := range t.Acceptance {

@@ -30,9 +30,9 @@ type job struct {
 
 	turn *turn // its journal, which does not
 
-	// taken says that a worker does it, and glimpsed is the last snapshot that it sent.
-	taken    bool
-	glimpsed *run.Work
+	// taken is true if a worker does the job. lastSnapshot is the last snapshot that it sent.
+	taken        bool
+	lastSnapshot *run.Work
 }
 
 type phase int
@@ -80,7 +80,7 @@ func (j *job) die(w *world) {
 // advance takes a job one step further. Anything can happen between two steps.
 func (w *world) advance(j *job) {
 	pace := w.gatePace
-	if hireOf(j.order).Agent != "" {
+	if reservationOf(j.order).Agent != "" {
 		pace = w.agentPace
 	}
 	j.due = w.now.Add(time.Duration(w.Int64N(int64(pace))))
@@ -209,7 +209,7 @@ func (w *world) verify(j *job, order run.VerifyStarted) {
 		j.verdict.Red = append(j.verdict.Red, gate)
 	} else if ran.Outcome == run.GateFailed {
 		j.verdict.Setback = &run.Setback{Cause: run.RedGate, Summary: gate}
-		if order.LastFull != "" && order.LastFull != order.Onto && w.risk("red beneath the candidate", 0.3) {
+		if order.LastFull != "" && order.LastFull != order.Onto && w.risk("red before the candidate", 0.3) {
 			j.verdict.FirstBadCommit, j.verdict.RedGate = order.Onto, gate
 		}
 		j.finish(j.verdict)
@@ -259,8 +259,8 @@ func (w *world) movedByPerson(job run.JobID) run.BranchMoved {
 	return run.BranchMoved{Job: job, Commit: w.branch, Files: before.changed(after), Impact: impact(before, after)}
 }
 
-func hireOf(order run.Body) run.Reservation {
+func reservationOf(order run.Body) run.Reservation {
 	attempt, _ := order.(run.AttemptStarted)
-	consult, _ := order.(run.RoleAsked)
-	return cmp.Or(attempt.Reservation, consult.Reservation)
+	roleAsked, _ := order.(run.RoleAsked)
+	return cmp.Or(attempt.Reservation, roleAsked.Reservation)
 }

@@ -18,7 +18,7 @@ func (w *world) resume() {
 	for w.risk("meddle while not live", 0.2) {
 		w.meddle()
 	}
-	for w.risk("a word from outside while not live", 0.15) {
+	for w.risk("an input from outside while not live", 0.15) {
 		w.hearFromOutside()
 	}
 	if w.state.End.Status == run.RunDone && w.risk("the pull request", 0.3) {
@@ -57,7 +57,7 @@ func (w *world) changeSettings() {
 	}
 }
 
-// answer settles one open question, if there is any. In the calm, the answer
+// answer answers one open question, if there is any. Once w.calm is set, the answer
 // is one that lets the work go on.
 func (w *world) answer() bool {
 	var task plan.ID

@@ -21,23 +21,23 @@ type records struct {
 	narrow        bool                           // the head has passed the gates only for what it affects
 	verified      map[change.Commit]verification // by the commit that passed
 
-	gates     []string // those in force
-	settings  []gatespec.Gate
-	redBase   []string        // at the last baseline
-	leave     map[string]bool // gates that may be red, until they first pass
-	everLeave map[string]bool
-	allowRed  bool
+	gates       []string // those in force
+	settings    []gatespec.Gate
+	redBase     []string        // at the last baseline
+	mayFail     map[string]bool // gates that may be red, until they first pass
+	everMayFail map[string]bool
+	allowRed    bool
 
 	cancelled bool
 	// alwaysReviewed says that the settings have never been without the reviewer.
 	alwaysReviewed bool
-	finalVerdicts  map[string]change.Commit // what each role last reviewed, or was excused from
+	finalVerdicts  map[string]change.Commit // the head at which each role last gave its review, or a person waived it
 	redEndAt       change.Commit            // the head at which a person approved a red end
 
-	worked   time.Duration
-	billed   run.Usage
-	dearest  int64           // the tokens of one attempt
-	troubled map[string]bool // agents that their provider has turned away
+	worked             time.Duration
+	billed             run.Usage
+	highestAttemptCost int64           // in tokens
+	troubled           map[string]bool // agents that their provider has turned away
 
 	effects, repeatsAllowed map[string]int
 }
@@ -50,7 +50,7 @@ type verification struct {
 
 func newRecords(base change.Commit) records {
 	return records{
-		head: base, alwaysReviewed: true, verified: map[change.Commit]verification{}, leave: map[string]bool{}, everLeave: map[string]bool{},
+		head: base, alwaysReviewed: true, verified: map[change.Commit]verification{}, mayFail: map[string]bool{}, everMayFail: map[string]bool{},
 		finalVerdicts: map[string]change.Commit{}, troubled: map[string]bool{}, effects: map[string]int{}, repeatsAllowed: map[string]int{},
 	}
 }
@@ -65,7 +65,7 @@ type taskRecord struct {
 
 	attempts, failures int
 	work               run.Work // what its last attempt left
-	finished           bool     // and its agent called that done, with no word against it since
+	finished           bool     // and its agent called that done, and it has not been sent back since
 	output             string
 	approved           map[verdict]bool
 	mail, mailRead     int
@@ -96,7 +96,7 @@ func (t *taskRecord) runsAcceptance() bool {
 	return slices.ContainsFunc(t.Acceptance, func(a plan.Acceptance) bool { return a.Run != "" })
 }
 
-func (t *taskRecord) settled() bool {
+func (t *taskRecord) unblocksDependants() bool {
 	return t.ended == run.Done || t.ended == run.Degraded || t.ended == run.Skipped || t.dropped
 }
 
@@ -119,7 +119,7 @@ func (w *world) noteInput(in run.Input) {
 		if gates := in.Rules.Toolchain.Gates; !reflect.DeepEqual(gates, w.settings) {
 			w.settings, w.gates = gates, nil
 			w.noteGates(in.Rules.Toolchain)
-			clear(w.leave)
+			clear(w.mayFail)
 		}
 	case run.Cancel:
 		w.cancelled = true
@@ -163,7 +163,7 @@ func (w *world) noteOutcome(j *job) {
 	case run.BaselineEnded:
 		if j.order.(run.BaselineStarted).Commit == w.head {
 			if w.redBase = outcome.Red; w.allowRed {
-				w.giveLeave(outcome.Red)
+				w.allowFailures(outcome.Red)
 			}
 		}
 	case run.VerifyEnded:
@@ -181,20 +181,20 @@ func (w *world) noteOutcome(j *job) {
 	}
 }
 
-func (w *world) giveLeave(gates []string) {
+func (w *world) allowFailures(gates []string) {
 	for _, gate := range gates {
-		w.leave[gate], w.everLeave[gate] = true, true
+		w.mayFail[gate], w.everMayFail[gate] = true, true
 	}
 }
 
 // noteBill adds the least that a turn must be charged.
 func (w *world) noteBill(j *job) {
-	reservation, bill := hireOf(j.order), j.turn.reported
+	reservation, bill := reservationOf(j.order), j.turn.reported
 	if j.turn.Usage != nil {
 		bill = *j.turn.Usage
 	}
 	if j.turn.files != nil {
-		w.dearest = max(w.dearest, bill.Tokens)
+		w.highestAttemptCost = max(w.highestAttemptCost, bill.Tokens)
 	}
 	if j.turn.Ending == run.Crashed {
 		bill = atLeast(bill, reservation.Reserved)
@@ -209,7 +209,7 @@ func atLeast(a, b run.Usage) run.Usage {
 	return run.Usage{Tokens: max(a.Tokens, b.Tokens), USD: max(a.USD, b.USD)}
 }
 
-// noteAnswer records the leave that a person's answer gives.
+// noteAnswer records the permission that a person's answer gives.
 func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 	switch q := a.Question; {
 	case a.Verb == run.Skip && q.Kind == run.UndoFailed:
@@ -222,7 +222,7 @@ func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 		w.tasks = nil
 	case a.Verb != run.Approve:
 	case q.Kind == run.RedBase, q.Kind == run.WorkspaceDiffers:
-		w.giveLeave(w.redBase)
+		w.allowFailures(w.redBase)
 	case q.Kind == run.ToolCall:
 		w.repeatsAllowed[q.Call]++
 	case q.Kind == run.NeedsApproval && task != "" && q.Verdict.About == "findings":

@@ -94,7 +94,7 @@ func (r *repo) contains(tip, ancestor change.Commit) bool {
 	return tip != ""
 }
 
-// merge lays a change on a tree, three ways.
+// merge applies a change to a tree, by a three-way merge.
 func (r *repo) merge(onto tree, change change.Change) (merged tree, conflicts []string) {
 	before, after := r.tree(change.Before), r.tree(change.After)
 	merged = maps.Clone(onto)
@@ -116,7 +116,7 @@ func without(allocations, others string) []string {
 	return slices.DeleteFunc(strings.Fields(allocations), func(word string) bool { return slices.Contains(strings.Fields(others), word) })
 }
 
-// build lays the parts of a candidate on a commit, up to the first that conflicts.
+// build applies the parts of a candidate to a commit, up to the first that conflicts.
 func (r *repo) build(onto change.Commit, parts []run.Part) (built tree, conflicting plan.ID) {
 	built = r.tree(onto)
 	for _, part := range parts {

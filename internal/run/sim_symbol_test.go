@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Each source file that exists offers one symbol. Its content may hold
+// Each source file that exists exports one symbol. Its content may hold
 // sig(VERSION), uses(FILE) and lib(VERSION); the rest is its body.
 
 var (
@@ -87,12 +87,12 @@ func (w *world) code(old string) string {
 
 func (w *world) snapshot(j *job) run.Work {
 	work := w.inspect(change.Change{Before: j.turn.before, After: w.commit(commit{tree: j.turn.files})})
-	work.BaseConflicts = j.turn.muddled
+	work.BaseConflicts = j.turn.baseConflicts
 	return work
 }
 
-// glimpse is the engine's look at a working agent's files.
-func (w *world) glimpse(j *job) run.SnapshotTaken {
+// liveSnapshot takes a live snapshot of a working agent's files.
+func (w *world) liveSnapshot(j *job) run.SnapshotTaken {
 	g := run.SnapshotTaken{Job: j.id, Work: w.snapshot(j)}
 	competing := w.state.CompetingWork(w.state.Task(j.task), g.Work.Files)
 	for _, other := range w.tasks {
@@ -113,13 +113,13 @@ func (w *world) query(j *job) run.SymbolsQueried {
 
 func (t *taskRecord) symbols() []change.Symbol { return slices.Concat(t.queried, t.work.Uses) }
 
-// auditStamps holds that each symbol which a task reads is as it last saw it.
-func (w *world) auditStamps(t *taskRecord, beneath tree) {
+// auditReadSet requires that each symbol which a task reads is as the task last saw it.
+func (w *world) auditReadSet(t *taskRecord, onto tree) {
 	seen := w.tree(t.work.Before)
 	for _, symbol := range t.symbols() {
 		file := fileOf(symbol)
-		w.require(seen[file] == "" || seen.version(file) == beneath.version(file), "stale read: %s lands although %s moved under it", t.ID, symbol)
-		w.reach("a task lands although a body changed under it", seen[file] != "" && seen[file] != beneath[file])
+		w.require(seen[file] == "" || seen.version(file) == onto.version(file), "stale read: %s lands although %s moved under it", t.ID, symbol)
+		w.reach("a task lands although a body changed under it", seen[file] != "" && seen[file] != onto[file])
 	}
 }
 

@@ -32,9 +32,9 @@ func (w *world) lose(j *job) {
 	case j.turn == nil:
 		j.outcome = run.JobDropped{Job: j.id}
 	case attempts:
-		w.reach("a lost attempt goes on from its snapshot", j.glimpsed != nil)
+		w.reach("a lost attempt goes on from its snapshot", j.lastSnapshot != nil)
 		nothing := &run.Work{Change: change.Change{Before: order.Onto, After: order.Onto}}
-		j.turn.Turn, j.outcome = crash, run.AttemptEnded{Turn: crash, Work: *cmp.Or(j.glimpsed, order.Carry, nothing)}
+		j.turn.Turn, j.outcome = crash, run.AttemptEnded{Turn: crash, Work: *cmp.Or(j.lastSnapshot, order.Carry, nothing)}
 	default:
 		j.turn.Turn, j.outcome = crash, run.RoleAnswered{Turn: crash}
 	}
@@ -47,8 +47,8 @@ func (w *world) lose(j *job) {
 func (w *world) noteSnapshot(in run.Input) {
 	switch in := in.(type) {
 	case run.SnapshotTaken:
-		w.job(in.Job).glimpsed = &in.Work
+		w.job(in.Job).lastSnapshot = &in.Work
 	case run.Checkpointed:
-		w.job(in.Job).glimpsed = &in.Work
+		w.job(in.Job).lastSnapshot = &in.Work
 	}
 }

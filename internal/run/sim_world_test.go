@@ -14,7 +14,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// world is all that lies outside the rules: git, agents, gates, a person and a clock.
+// world models everything outside the rules: git, agents, gates, a person and a clock.
 type world struct {
 	*rand.Rand
 	repo
@@ -27,7 +27,7 @@ type world struct {
 	rules   run.Rules
 	plan    plan.Plan
 	written bool // the plan is the person's, not the planner's
-	outage  bool // the test gate fails on every tree, until a person mends it
+	outage  bool // the test gate fails on every tree, until a person fixes it
 	// Agents and gates take up to this long for a step.
 	agentPace, gatePace time.Duration
 
@@ -36,7 +36,7 @@ type world struct {
 	log      []run.Event // read back from that form
 	jobs     []*job      // those whose outcome the rules have not had
 	stale    []run.Input // what jobs that are gone once said
-	granted  bool        // the allocator's leave is unused
+	granted  bool        // the allocator's permission is unused
 	// unattended says that the latest input came while the run had no owner.
 	unattended bool
 
@@ -84,14 +84,14 @@ func (w *world) step() {
 		w.kill()
 	case w.risk("meddle", 0.03):
 		w.meddle()
-	case w.risk("a word from outside", 0.01):
+	case w.risk("an input from outside", 0.01):
 		w.hearFromOutside()
 	case w.risk("answer at once", 0.2) && w.answer():
-	case len(w.stale) > 0 && w.risk("late word", 0.03):
+	case len(w.stale) > 0 && w.risk("late input", 0.03):
 		late := pick(w, w.stale)
 		_, err := w.post(late)
 		w.require(errors.Is(err, run.ErrLate), "one owner: a late %T was heard", late)
-		w.reach("a late word is refused", true)
+		w.reach("a late input is refused", true)
 	case usage.Eligible && w.risk("the day's budget", 0.02):
 		w.must(run.SlotsRefused{Reason: "spent"})
 	case usage.Request != nil && (j == nil || w.chance(0.5)):
@@ -200,7 +200,7 @@ func (w *world) reach(situation string, reached bool) {
 
 func (w *world) chance(p float64) bool { return w.Float64() < p }
 
-// risk is a chance of trouble. Each run is spared some kinds and plagued by
+// risk is a chance of trouble. Each run never gets some kinds and often gets
 // others, which reaches deeper than an even mix would.
 func (w *world) risk(kind string, p float64) bool {
 	factor, drawn := w.risks[kind]

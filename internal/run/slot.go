@@ -64,8 +64,7 @@ func (s slot) awaited() bool { return s.request != nil && !s.granted }
 
 func (s *slot) use() { s.request, s.granted = nil, false }
 
-// slotGranted reports whether the allocator lets an agent start. A run that is not hosted needs no
-// permission.
+// slotGranted reports whether the allocator lets an agent start. A run that is not hosted needs no permission.
 func (d *decider) slotGranted(reserved Usage) bool {
 	switch {
 	case !d.Rules.Hosted || d.slot.granted:

@@ -80,7 +80,8 @@ func (d *decider) askAboutTests(c *Candidate) {
 
 func (d *decider) blame(c *Candidate) {
 	setback, blamed := *c.result.Setback, c.result.Blamed
-	d.dequeue(c, Dequeued{Red: setback.Cause != Conflict}) // A conflict wastes no work, since nothing was built on the candidate yet.
+	// A conflict wastes no work, since nothing was built on the candidate yet.
+	d.dequeue(c, Dequeued{Red: setback.Cause != Conflict})
 	if len(c.Tasks) == 0 {
 		d.ask(Question{Kind: UndoFailed, Evidence: setback.String(), Text: fmt.Sprintf(
 			"the commit that reverts the finished tasks cannot land: fix %s and retry, or revert them yourself and skip", d.ID.Branch())})
@@ -93,8 +94,8 @@ func (d *decider) blame(c *Candidate) {
 	}
 }
 
-// VerifyDiscarded records that a candidate must be verified again, because the commit below it or the gates
-// have changed.
+// VerifyDiscarded records that a candidate must be verified again, because the
+// commit below it or the gates have changed.
 type VerifyDiscarded struct{}
 
 func (VerifyDiscarded) apply(s *State, e Event) { s.candidateLedBy(e.Task).reset() }

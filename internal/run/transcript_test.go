@@ -73,9 +73,9 @@ func tell(s *run.State, e run.Event) string {
 		if b.Carry != nil {
 			text += " with " + string(b.Carry.After)
 		}
-		return text + tellHire(b.Reservation)
+		return text + tellReservation(b.Reservation)
 	case run.RoleAsked:
-		return strings.TrimSuffix(fmt.Sprintf("consult %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellHire(b.Reservation)
+		return strings.TrimSuffix(fmt.Sprintf("ask the %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellReservation(b.Reservation)
 	case run.BaselineStarted:
 		return "check " + string(b.Commit)
 	case run.VerifyStarted:
@@ -83,7 +83,7 @@ func tell(s *run.State, e run.Event) string {
 		for _, part := range b.Parts {
 			parts = append(parts, string(part.Task)+when(b.Merges != "", fmt.Sprintf(" (%s..%s, merging %s)", part.Change.Before, part.Change.After, b.Merges)))
 		}
-		return fmt.Sprintf("verify %s%s on %s%s", when(b.Revert, "the revert of "), english.List(parts), b.Onto, when(len(b.AllowedFailures) > 0, " excusing "+english.List(b.AllowedFailures)))
+		return fmt.Sprintf("verify %s%s on %s%s", when(b.Revert, "the revert of "), english.List(parts), b.Onto, when(len(b.AllowedFailures) > 0, " allowing failure of "+english.List(b.AllowedFailures)))
 	case run.VerifyDiscarded:
 		return "discard the verification of " + cmp.Or(string(e.Task), "the revert")
 	case run.Landed:
@@ -128,7 +128,7 @@ func tell(s *run.State, e run.Event) string {
 	case run.EffectStarted:
 		return "call " + b.Call
 	case run.FailuresAllowed:
-		return "excuse " + english.List(b.Gates)
+		return "allow failure of " + english.List(b.Gates)
 	case run.SandboxRefused:
 		return b.String()
 	case run.Notice:
@@ -139,8 +139,8 @@ func tell(s *run.State, e run.Event) string {
 	return ""
 }
 
-func tellHire(h run.Reservation) string {
-	return when(h.Agent != "script", " by "+h.Agent) + when(h.Reserved.Tokens > 0, fmt.Sprint(", reserving ", h.Reserved.Tokens))
+func tellReservation(r run.Reservation) string {
+	return when(r.Agent != "script", " by "+r.Agent) + when(r.Reserved.Tokens > 0, fmt.Sprint(", reserving ", r.Reserved.Tokens))
 }
 
 func when(condition bool, text string) string {

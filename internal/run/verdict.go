@@ -16,8 +16,7 @@ type VerdictKey struct {
 // VerdictKind says who gives a verdict.
 type VerdictKind string
 
-// The kinds of verdict. A plan counts as one, because the planner is asked in the same way as judges and
-// reviewers.
+// The kinds of verdict. A plan counts as one, because the planner is asked in the same way as judges and reviewers.
 const (
 	FromPlanner  VerdictKind = "plan"
 	FromJudge    VerdictKind = "judge"

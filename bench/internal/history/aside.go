@@ -67,7 +67,7 @@ func (h *History) setAside(ctx context.Context) (setAside, error) {
 	return aside, nil
 }
 
-// entangle adds the paths that lie above or beneath one that is set aside.
+// entangle adds the paths that are above or below a path that is set aside.
 func (s setAside) entangle(changes []change) {
 	above := map[string]bool{}
 	for name := range s {
@@ -105,7 +105,7 @@ func (h *History) addedThoughIgnored(ctx context.Context, changes []change) (ign
 		}
 		var added []string
 		for _, c := range changes {
-			if name, beneath := strings.CutPrefix(c.path, folder); beneath && !c.from.exists() {
+			if name, inside := strings.CutPrefix(c.path, folder); inside && !c.from.exists() {
 				added = append(added, "./"+name) // so that no name is read as magic
 			}
 		}

@@ -17,7 +17,7 @@ import (
 // History is a stretch of first-parent commits, in a lab's clone.
 type History struct {
 	lab *lab.Lab
-	// base is the commit, or the empty tree, beneath the first commit.
+	// base is the commit, or the empty tree, before the first commit.
 	base    string
 	commits []commit
 }

@@ -47,10 +47,10 @@ type Result struct {
 	SetAside            map[string]Reason
 	Attempts, Approvals int
 	// Added counts the tasks that Symphony added.
-	Added    int
-	SentBack map[run.Cause]int
-	Stamps   Stamps
-	Took     time.Duration
+	Added      int
+	SentBack   map[run.Cause]int
+	StaleReads StaleReads
+	Took       time.Duration
 	// Tree is the real one. Differing are the paths that the run's branch has otherwise.
 	Tree      string
 	Differing []string
@@ -168,7 +168,7 @@ func (h *History) count(ctx context.Context, r *Result) error {
 			r.SentBack[body.Cause]++
 		}
 	}
-	r.Stamps, err = h.stamps(ctx, events)
+	r.StaleReads, err = h.staleReads(ctx, events)
 	return err
 }
 

@@ -16,7 +16,7 @@ import (
 // files in a folder where it needs a file.
 func tasks(commits []commit, aside setAside, pace func() time.Duration) []plan.Task {
 	var tasks []plan.Task
-	wrote, wroteBeneath := map[string]plan.ID{}, map[string][]plan.ID{}
+	wrote, wroteUnder := map[string]plan.ID{}, map[string][]plan.ID{}
 	for i, c := range commits {
 		t := plan.Task{
 			ID: plan.ID(fmt.Sprintf("%d-%.8s", i+1, c.id)), Goal: "Replay commit " + c.id,
@@ -28,7 +28,7 @@ func tasks(commits []commit, aside setAside, pace func() time.Duration) []plan.T
 			if pattern := glob.Literal(name); utf8.ValidString(name) && glob.Validate(pattern) == nil {
 				t.Writes = append(t.Writes, pattern)
 			}
-			t.DependsOn = append(t.DependsOn, wroteBeneath[name]...)
+			t.DependsOn = append(t.DependsOn, wroteUnder[name]...)
 			for _, taken := range append(folders(name), name) {
 				if earlier, ok := wrote[taken]; ok {
 					t.DependsOn = append(t.DependsOn, earlier)
@@ -38,7 +38,7 @@ func tasks(commits []commit, aside setAside, pace func() time.Duration) []plan.T
 		for _, name := range paths {
 			wrote[name] = t.ID
 			for _, folder := range folders(name) {
-				wroteBeneath[folder] = append(wroteBeneath[folder], t.ID)
+				wroteUnder[folder] = append(wroteUnder[folder], t.ID)
 			}
 		}
 		slices.Sort(t.DependsOn)

@@ -34,7 +34,7 @@ func (t Team) settings() map[string]any {
 	}
 	var waivers []map[string]string
 	for _, check := range t.Waived {
-		waivers = append(waivers, map[string]string{"check": check, "reason": "a script cannot mend it"})
+		waivers = append(waivers, map[string]string{"check": check, "reason": "a script cannot fix it"})
 	}
 	if waivers != nil {
 		s["checks"] = map[string]any{"waive": waivers}

@@ -9,8 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/workspace/toolchain"
 )
 
-// ToolsDigest returns a digest of the sandbox's settings, and of the installed programs that a toolchain may
-// run.
+// ToolsDigest returns a digest of the sandbox's settings, and of the installed programs that a toolchain may run.
 func (p Preparer) ToolsDigest(chain gatespec.Toolchain) string {
 	return toolchain.InstalledDigest(p.UserEnv, Commands(chain)...) + SandboxDigest(p.Settings.Sandbox)
 }

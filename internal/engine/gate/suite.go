@@ -46,8 +46,8 @@ func (s *Suite) Skip(step Step, leavesOutputs bool) {
 	}
 }
 
-// Run runs a step. If the step fails, it runs once more in a new checkout, so that no agent is blamed for a
-// flaky gate.
+// Run runs a step. If the step fails, it runs once more in a new checkout, so
+// that no agent is blamed for a flaky gate.
 func (s *Suite) Run(ctx context.Context, step Step) (Result, error) {
 	result, took, err := s.runOnce(ctx, step, func(*Runner) {})
 	outcome := run.GatePassed

@@ -141,9 +141,8 @@ func (c candidate) acceptanceCommands() (commands []acceptanceCommand) {
 	return commands
 }
 
-// runAcceptance runs the commands until one fails. A pass is never cached, because a command may depend on
-// things outside the tree. A command often builds too, so it may change every file that a gate lists under
-// rewrites.
+// runAcceptance runs the commands until one fails. A pass is never cached, because a command may depend on things
+// outside the tree. A command often builds too, so it may change every file that a gate lists under rewrites.
 func (c candidate) runAcceptance(v *verifier, commands []acceptanceCommand) error {
 	var rewrites []string
 	for _, g := range c.GateSet.Gates {

@@ -25,8 +25,7 @@ func (c *cargoParser) read(text string) {
 	body := strings.TrimLeft(text, " ")
 	switch {
 	case strings.HasPrefix(text, "test "):
-		// With --nocapture, what a test prints comes before its "ok". So every test counts unless it is
-		// ignored.
+		// With --nocapture, what a test prints comes before its "ok". So every test counts unless it is ignored.
 		if name, result, ok := strings.Cut(text[len("test "):], " ... "); ok && !strings.HasPrefix(result, "ignored") {
 			c.addTest(name)
 		}

@@ -2,7 +2,8 @@ package testlist
 
 import "strings"
 
-// pytestParser reads the summary of `pytest -rap`. It is needed only where pytest did not load the plugin in helpers/python.
+// pytestParser reads the summary of `pytest -rap`. It is needed only where pytest did
+// not load the plugin in helpers/python.
 type pytestParser struct {
 	tally *tally
 	// label names the package in which pytest runs, if a line prefix tells it.

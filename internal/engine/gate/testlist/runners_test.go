@@ -52,7 +52,8 @@ func (p project) run(command string, settings ...string) (output string, passed 
 	return string(out), err == nil
 }
 
-// gate runs a command with the settings of Enable, checks whether it passes and which tests it runs, and returns its log.
+// gate runs a command with the settings of Enable, checks whether it passes and
+// which tests it runs, and returns its log.
 func (p project) gate(command string, wantPass bool, want ...testlist.Test) string {
 	p.t.Helper()
 	settings, err := testlist.Enable(p.helpers, p.Env)

@@ -37,8 +37,7 @@ func (t *tally) add(parts ...string) {
 	}
 }
 
-// addUnique records a test whose runner never gives two tests the same name, so that a repeat is the same
-// test again.
+// addUnique records a test whose runner never gives two tests the same name, so that a repeat is the same test again.
 func (t *tally) addUnique(parts ...string) {
 	if name := join(parts); t.counts[name] == 0 && t.hasRoom(name) {
 		t.counts[name] = 1

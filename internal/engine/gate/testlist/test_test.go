@@ -37,7 +37,7 @@ func TestMissing(t *testing.T) {
 	}
 }
 
-func TestMissingExcusesNoMoreThanWasAdded(t *testing.T) {
+func TestMissingAllowsNoMoreThanWasAdded(t *testing.T) {
 	// Each bit of a set stands for one of four names in one of four files.
 	list := func(set uint16) (list tests) {
 		for i := range 16 {

@@ -11,9 +11,9 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Stamps sets version stamps against stamps on whole files, for the first
+// StaleReads compares read sets of symbols with read sets of whole files, for the first
 // attempt of each task, over the landings that came between its start and its end.
-type Stamps struct {
+type StaleReads struct {
 	// Readers counts the tasks whose diff uses an interface of a file that it leaves alone.
 	Readers int
 	// Overtaken counts those landings, for all tasks together.
@@ -73,7 +73,7 @@ func firstTries(events []run.Event) (ended []*firstTry) {
 	return ended
 }
 
-func (h *History) stamps(ctx context.Context, events []run.Event) (s Stamps, err error) {
+func (h *History) staleReads(ctx context.Context, events []run.Event) (s StaleReads, err error) {
 	repo, err := git.Open(ctx, h.lab.Path("repo"), h.lab.Command(ctx, "git").Env)
 	if err != nil {
 		return s, err

@@ -29,7 +29,7 @@ func TestOnlyASignatureSendsATaskBackWhereAnyEditToItsFileWould(t *testing.T) {
 		t.Fatal(err)
 	}
 	r, err := h.Replay(t.Context(), 4, instant)
-	if got := r.Stamps; err != nil || got.Readers != 3 || got.BySymbol != 1 || got.ByFile != 2 {
+	if got := r.StaleReads; err != nil || got.Readers != 3 || got.BySymbol != 1 || got.ByFile != 2 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
