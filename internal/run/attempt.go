@@ -123,8 +123,10 @@ func (t *Task) Files() []string {
 	return nil
 }
 
-// Output returns the final answer that came with the task's current work.
-func (t *Task) Output() string { return t.LastEnded().Output }
+// Output returns the final answer of the last attempt that ended, even if its work was reverted.
+func (t *Task) Output() string {
+	return t.lastAttempt(func(a *Attempt) bool { return a.Work != nil }).Output
+}
 
 // Report returns the report of the latest attempt.
 func (t *Task) Report() Report { return t.Latest().Report }

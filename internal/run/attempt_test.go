@@ -59,3 +59,22 @@ func TestEachAttemptKeepsItsOwnWorkCostAndVerdicts(t *testing.T) {
 		t.Errorf("the task cost %d tokens", cost.Tokens)
 	}
 }
+
+func TestARestoredTaskKeepsItsAnswerButNotItsRevertedWork(t *testing.T) {
+	s := NewState()
+	for _, body := range []Body{
+		PlanAccepted{Tasks: []plan.Task{{ID: "api"}}},
+		AttemptStarted{Attempt: 1},
+		AttemptEnded{Job: 2, Turn: Turn{Ending: Finished, Output: "I added the route."}},
+		Submitted{},
+		ReviewPassed{},
+		TaskEnded{Phase: Done},
+		CompensationEnded{},
+		TaskRestored{},
+	} {
+		s.Apply(Event{Seq: s.Seq + 1, Task: "api", Body: body})
+	}
+	if task := s.Task("api"); task.Work() != nil || task.Output() != "I added the route." {
+		t.Errorf("the task has the work %v and the answer %q", task.Work(), task.Output())
+	}
+}
