@@ -181,6 +181,9 @@ func (f *Foreground) verifySandboxAndAgents(ctx context.Context) error {
 	})
 }
 
+// discard keeps the launch, which the next resume uses again.
+func (*Foreground) discard(*launch) {}
+
 func (f *Foreground) watch(_ *launch, owned bool) (finish func(error)) {
 	s := &session{done: make(chan struct{})}
 	f.latest = s

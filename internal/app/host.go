@@ -36,6 +36,8 @@ type mode interface {
 	// prepare runs a launch's steps up to and including verifyAgents. open is false if the run need not be
 	// opened. The caller holds the run's lock.
 	prepare(context.Context, *launch) (open bool, err error)
+	// discard releases a launch that will not be watched.
+	discard(*launch)
 	// watch begins to follow a live run. owned is true if this process owns the run. finish is called with
 	// the result of the work on the run. The caller of watch holds the run's lock.
 	watch(l *launch, owned bool) (finish func(error))
@@ -99,10 +101,12 @@ func (h *Host) start(ctx context.Context, r Request, pushed change.Commit) (run.
 	defer h.lock(id)()
 	l.pushed = pushed
 	if open, err := h.mode.prepare(ctx, l); err != nil || !open {
+		h.mode.discard(l)
 		return id, err
 	}
 	owner, err := l.open(context.WithoutCancel(ctx))
 	if err != nil && !errors.Is(err, store.ErrOwned) {
+		h.mode.discard(l)
 		return id, err
 	}
 	finish := h.mode.watch(l, owner != nil)

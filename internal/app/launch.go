@@ -47,7 +47,7 @@ func (a *App) newLaunch(r Request) (l *launch, err error) {
 	l = &launch{
 		App: a, request: r,
 		created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
-		opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
+		opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly, OnlyIfNeeded: r.onlyIfNeeded},
 	}
 	a.engine.Settings.Parallel = cmp.Or(r.Parallel, a.Settings.Parallel)
 	if l.opened.Plan, err = r.writtenPlan(a.engine); err != nil {

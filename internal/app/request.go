@@ -36,6 +36,9 @@ type Request struct {
 	// Parallel, if set, overrides the setting.
 	Parallel                    int
 	Confirm, AllowRed, PlanOnly bool
+
+	// onlyIfNeeded is set by a host that resumes a run unasked. See [run.Opened].
+	onlyIfNeeded bool
 }
 
 // File is a plan or an image that a user supplied. Error messages call it by Name.

@@ -41,7 +41,8 @@ func (s *service) resumeAll(ids []run.ID, warnings []string) {
 	}
 	for _, id := range ids {
 		s.working.Go(func() {
-			if err := s.Resume(s.ctx, id); err != nil && s.ctx.Err() == nil {
+			_, err := s.Start(s.ctx, Request{ID: id, onlyIfNeeded: true})
+			if err != nil && !errors.Is(err, run.ErrLate) && s.ctx.Err() == nil {
 				s.warn(fmt.Errorf("resume run %s: %w", id, err))
 			}
 		})

@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/git/gittest"
 	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
 )
 
 func TestHostRepeatsNeitherTriesNorWarnings(t *testing.T) {
@@ -33,5 +35,36 @@ func TestHostRepeatsNeitherTriesNorWarnings(t *testing.T) {
 	}
 	if len(history.tried) != 1 {
 		t.Errorf("old tries are kept: %v", history.tried)
+	}
+}
+
+func TestARunThatIsCancelledAfterThePollStaysCancelled(t *testing.T) {
+	ctx, repo := t.Context(), gittest.New(t)
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	repo.Write("symphony.yaml", "agents: {default: {command: 'false'}}\nsandbox: false\n")
+	base := repo.Commit("")
+	a, err := Project{Dir: repo.Dir, Environ: []string{"HOME=" + t.TempDir(), "PATH=/usr/bin:/bin"}}.Load(ctx)
+	must(err)
+	defer a.Close()
+	must(a.UseStore(ctx))
+	owner, err := a.Store.Log("r").Own(ctx, func(*run.State) []run.Input {
+		return []run.Input{run.Created{ID: "r", Goal: "goal", Base: base}, run.Cancel{}}
+	})
+	must(err)
+	must(owner.Release(ctx))
+
+	s := &service{warn: func(err error) { t.Error(err) }}
+	s.Host = a.newHost(ctx, s)
+	defer time.AfterFunc(30*time.Second, s.cancel).Stop() // A run that was resumed would wait for a slot.
+	s.resumeAll([]run.ID{"r"}, nil)
+	s.working.Wait()
+
+	status, err := owner.Status(ctx)
+	if must(err); status.State != run.RunCancelled {
+		t.Errorf("the run is %s", status.State)
 	}
 }

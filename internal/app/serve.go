@@ -58,6 +58,9 @@ func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error)
 	return true, l.verifyAgents(ctx, nil)
 }
 
+// discard closes the launch's memory. The store is the host's, and stays open.
+func (*service) discard(l *launch) { l.engine.Memory.Close() }
+
 func (s *service) watch(l *launch, owned bool) (finish func(error)) {
 	watching, stop := context.WithCancel(s.ctx)
 	if owned {
@@ -65,7 +68,7 @@ func (s *service) watch(l *launch, owned bool) (finish func(error)) {
 	}
 	return func(err error) {
 		stop()
-		l.engine.Memory.Close() // The store is the host's, and stays open.
+		s.discard(l)
 		if err != nil && s.ctx.Err() == nil {
 			s.warn(fmt.Errorf("run %s: %w", l.created.ID, err))
 		}

@@ -44,7 +44,7 @@ func (a *invocation) checkCommand() *cobra.Command {
 	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "check [REF | A..B]",
-		Short: "Make the checks that every task's change gets, on any diff",
+		Short: "Run the built-in checks on any diff",
 		Example: `  symphony check               # uncommitted and untracked changes
   symphony check main          # those, and the commits since this branch left main
   symphony check main..HEAD    # those commits alone`,

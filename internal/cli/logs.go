@@ -59,7 +59,7 @@ planner, "final" the final review, and "base" the gates on the base.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the task or the run ends")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the task or the run ends")
 	cmd.Flags().Int64Var(&only, "job", 0, "print only the job `N`, as --json numbers them")
 	return cmd
 }

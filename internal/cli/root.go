@@ -27,7 +27,7 @@ const (
 	exitPaused    = 4
 )
 
-// exit is an error that carries an exit code. Any other error means bad input or set-up.
+// exit is an error that carries an exit code. Any other error means bad input or setup.
 type exit struct {
 	code int
 	err  error // nil if there is nothing more to print

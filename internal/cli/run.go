@@ -43,7 +43,7 @@ func (a *invocation) runCommand() *cobra.Command {
 		Long: `Plan a goal, have agents work on its tasks at the same time, and land each on
 the branch symphony/ID once the gates pass. Your checkout is never changed.
 
-Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
+Exit codes: 0 done, 1 failed or cancelled, 2 bad input or setup,
 3 a person is needed, 4 the budget is spent.`,
 		Example: `  symphony run "Implement user login"
   symphony run --plan plan.yaml --id login
@@ -71,7 +71,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or set-up,
 	f.StringVar(&o.issue, "issue", "", "work on the Linear or GitHub ticket `KEY`, and open a pull request")
 	f.BoolVar(&o.pr, "pr", false, "push the branch, and open a pull request")
 	f.BoolVar(&o.web, "web", false, "serve the dashboard while the run lasts, and wait for answers there")
-	f.BoolVar(&o.allowRed, "allow-red", false, "go on although gates fail on the base")
+	f.BoolVar(&o.allowRed, "allow-red", false, "continue although gates fail on the base")
 	return cmd
 }
 

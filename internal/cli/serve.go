@@ -28,9 +28,9 @@ func (a *invocation) serveCommand() *cobra.Command {
 		Short: "Serve the dashboard and the API, and work on runs as they come",
 		Long: `Serve the dashboard and the API, and work on runs as they come. They share the
 agent slots and the daily budget.
-Stopping cancels nothing: the next start resumes what was at work.
+Stopping cancels nothing: the next start resumes the runs that were working.
 
-Callers need a token: SYMPHONY_TOKEN, or else one that is made up and printed.`,
+Callers need a token: SYMPHONY_TOKEN, or else a random one that is printed.`,
 		Args: between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

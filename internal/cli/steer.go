@@ -14,10 +14,10 @@ import (
 
 func (a *invocation) answerCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.answerCommand(run.Approve, "Let waiting work go on, without running its agent again"),
+		a.answerCommand(run.Approve, "Accept waiting work, without running its agent again"),
 		a.answerCommand(run.Reject, "Send waiting work back to its agent, with a note"),
 		a.answerCommand(run.Retry, "Give a task its retries back"),
-		a.answerCommand(run.Skip, "Go on without a task; its dependants are told"),
+		a.answerCommand(run.Skip, "Give up a task, and tell the tasks that depend on it"),
 	}
 }
 

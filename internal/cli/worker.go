@@ -26,7 +26,7 @@ func (a *invocation) workerCommand() *cobra.Command {
 clone of the repository: commits come and go through the clone's remote.
 
 At SIGTERM or Ctrl-C it takes no more jobs, and ends once it has finished its
-own. At a second one it stops them, and other workers go on from their files.`,
+own. At a second one it stops them, and other workers continue from their files.`,
 		Example: `  symphony worker
   symphony worker --role ios --label macos --parallel-gates 0`,
 		Args: between(0, 0),

@@ -63,9 +63,15 @@ type Opened struct {
 	PlanOnly bool `json:"planOnly,omitempty"`
 	// Plan is a plan that a person wrote. It is logged in a [PlanAccepted] event.
 	Plan *plan.Plan `json:"-"`
+	// OnlyIfNeeded refuses the input with [ErrLate] unless [State.NeedsResume] is true. A process sets it
+	// when nobody asked it to resume, since a person may have cancelled the run in the meantime.
+	OnlyIfNeeded bool `json:"-"`
 }
 
 func (b Opened) decide(d *decider) error {
+	if b.OnlyIfNeeded && !d.NeedsResume(d.now) {
+		return ErrLate
+	}
 	for _, t := range d.Tasks {
 		replaced := b.Plan != nil && t.AddedBy == ""
 		if _, known := b.Rules.Roles[t.Role]; !known && !replaced && !t.unblocksDependants() {
@@ -81,7 +87,7 @@ func (b Opened) decide(d *decider) error {
 	// The jobs that the last owner left unfinished are enqueued again. Each job first looks for its own
 	// earlier result, so nothing is done twice.
 	d.decision.Jobs = slices.Sorted(maps.Keys(d.Jobs))
-	b.Plan = nil
+	b.Plan, b.OnlyIfNeeded = nil, false
 	d.emit("", b)
 	if written != nil {
 		d.revise(*written)

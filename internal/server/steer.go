@@ -68,7 +68,7 @@ func (a *api) start(r *http.Request, request app.Request) (view.Run, error) {
 	id, err := a.Runner.Start(r.Context(), request)
 	if _, refused := errors.AsType[run.Refusal](err); refused {
 		return view.Run{}, err
-	} else if err != nil { // as for exit code 2: bad input or set-up
+	} else if err != nil { // as for exit code 2: bad input or setup
 		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%v", err)
 	}
 	r.SetPathValue("id", string(id))

@@ -75,7 +75,7 @@ func describe(w io.Writer, r history.Result) {
 	}
 	field("sent back", cmp.Or(strings.Join(causes, ", "), "none"))
 	s := r.StaleReads
-	field("stale reads", fmt.Sprintf("%d tasks by version stamps, where stamps on files would make it %d", s.BySymbol, s.ByFile))
+	field("stale reads", fmt.Sprintf("%d tasks by symbols, where whole files would make it %d", s.BySymbol, s.ByFile))
 	field("", fmt.Sprintf("%d tasks use another file's interfaces; %.1f others land during a first attempt", s.Readers, float64(s.Overtaken)/float64(len(r.Tasks))))
 	field("approvals", r.Approvals)
 	field("set aside", fmt.Sprintf("%d paths that no agent can land, committed before the run", len(r.SetAside)))

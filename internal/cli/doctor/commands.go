@@ -49,7 +49,7 @@ func (d *Doctor) examineCommands(ctx context.Context, head change.Commit) {
 	began := time.Now()
 	err = r.Prepare(ctx, io.Discard)
 	if failure, ok := errors.AsType[*workspace.SetupError](err); ok {
-		d.report("setup", Failed, "`%s`: %v\n%s\nMend `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, excerpt(failure.Output))
+		d.report("setup", Failed, "`%s`: %v\n%s\nFix `setup` in symphony.yaml, or install what it needs", failure.Run, failure.Exit, excerpt(failure.Output))
 		return
 	} else if d.failed("setup", err) {
 		return

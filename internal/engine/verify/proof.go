@@ -121,7 +121,7 @@ func (p proof) tryOnce(ctx context.Context, tests, files []string) (check.Trial,
 	if err := corrupt(c.Dir, tests); err != nil {
 		return check.Trial{}, err
 	}
-	fmt.Fprintln(p.Checkouts.Output, "# The same with the tests ruined, to see whether a gate runs them at all.")
+	fmt.Fprintln(p.Checkouts.Output, "# The same with the tests made invalid, to see whether a gate runs them at all.")
 	if failed, err = p.runGatesFor(ctx, c, tests); failed == "" { // The tests' author is not to blame for that.
 		return check.Trial{Inconclusive: errors.New("no gate runs these tests")}, err
 	}
