@@ -1,10 +1,10 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -15,10 +15,12 @@ import (
 // The tests run symphony in other processes, and many of those are killed or are expected to fail. So
 // a process writes each data race and leaked goroutine to a file, and the tests fail if there is one.
 
-var leaks = flag.Bool("leaks", false, "fail if a symphony process has goroutines left when its command returns")
-
-// leakVariable names the folder in which a process reports its leaked goroutines.
-const leakVariable = "SYMPHONY_TEST_LEAKS"
+const (
+	// leakSwitch, if it is set for the tests, makes each process look for goroutines that are left when its command returns.
+	leakSwitch = "SYMPHONY_TEST_LEAKS"
+	// leakVariable tells a process the folder in which to report them.
+	leakVariable = "SYMPHONY_TEST_REPORTS"
+)
 
 // reportsDir is the folder of all reports.
 var reportsDir string
@@ -29,7 +31,7 @@ func reportingEnv() []string {
 	if dir := os.Getenv("GOCOVERDIR"); dir != "" { // go test sets it, and adds what is written there to its profile.
 		env = append(env, "GOCOVERDIR="+dir)
 	}
-	if *leaks {
+	if os.Getenv(leakSwitch) != "" {
 		env = append(env, leakVariable+"="+reportsDir)
 	}
 	return env
@@ -56,16 +58,17 @@ func (m failOnReports) Run() int {
 	return code
 }
 
-// mainReportingLeaks is main, followed by a search for goroutines that are still running.
-func mainReportingLeaks() {
-	dir := os.Getenv(leakVariable)
-	if dir == "" {
-		main()
-	}
+// mainWithReports is main, followed by the search for leaked goroutines.
+func mainWithReports() {
 	fromInit := goleak.IgnoreCurrent()
 	code := cli.Main()
-	if err := goleak.Find(fromInit); err != nil {
-		_ = os.WriteFile(filepath.Join(dir, fmt.Sprint("leak.", os.Getpid())), fmt.Appendln(nil, os.Args[1:], err), 0o600)
+	if dir := os.Getenv(leakVariable); dir != "" {
+		if err := goleak.Find(fromInit); err != nil {
+			_ = os.WriteFile(filepath.Join(dir, fmt.Sprint("leak.", os.Getpid())), fmt.Appendln(nil, os.Args[1:], err), 0o600)
+		}
+	}
+	if os.Getenv("GOCOVERDIR") == "" {
+		syscall.Exit(code) // In a build with coverage, os.Exit would add a warning to the command's output.
 	}
 	os.Exit(code)
 }

@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(failOnReports{m}, map[string]func(){"symphony": func() {
 		sandboxtest.Enter()
 		addCommitPoints()
-		mainReportingLeaks()
+		mainWithReports()
 	}})
 }
 

@@ -63,7 +63,7 @@ func Isolated(t *testing.T) bool {
 		// The inner run gives up first, so that its stacks are shown.
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}
-	for _, setting := range proc.Allowed(os.Environ(), "CI", agentsVariable) {
+	for _, setting := range proc.Allowed(os.Environ(), "CI", "GOCOVERDIR", "SYMPHONY_TEST_LEAKS", agentsVariable) {
 		if name, _, _ := strings.Cut(setting, "="); !strings.HasSuffix(strings.ToLower(name), "_proxy") {
 			cmd.Env = append(cmd.Env, setting)
 		}
