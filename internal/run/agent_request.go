@@ -115,6 +115,9 @@ func (in AddTask) decide(d *decider) error {
 	if spec.Group != "" && spec.Group != t.Group {
 		return refuse("an added task can join only your own group")
 	}
+	if spec.Group != "" && t.Merge != nil {
+		return refuse("a merge comes first in its group, so a task that it waits for cannot join: leave out group")
+	}
 	if spec.ChangesTests && !t.ChangesTests {
 		return refuse("only the plan can let a task delete or skip tests: leave out changesTests, and a person will be asked")
 	}

@@ -21,6 +21,9 @@ type Answer struct {
 }
 
 func (a Answer) decide(d *decider) error {
+	if err := validateNote(a.Note); err != nil {
+		return err
+	}
 	// A failed undo is a question about the whole run, but people will answer it by naming its task.
 	if a.Task != "" && !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Undo == a.Task }) {
 		t, err := d.Lookup(a.Task)
@@ -35,6 +38,9 @@ func (a Answer) decide(d *decider) error {
 	questions := slices.DeleteFunc(slices.Clone(d.Questions), func(q Question) bool {
 		return !slices.Contains(q.Verbs(), a.Verb) || a.Kind != "" && q.Kind != a.Kind
 	})
+	if i := slices.IndexFunc(questions, func(q Question) bool { return q.Kind == ConfirmAmendment }); i >= 0 {
+		questions = questions[i : i+1] // The person has not seen the other questions in the light of the amended plan.
+	}
 	for _, q := range questions {
 		d.answerRun(q, a)
 	}
@@ -47,7 +53,7 @@ func (a Answer) decide(d *decider) error {
 	}
 	answered := false
 	for _, t := range d.Tasks {
-		if t.Question == nil && (a.Verb != Retry || t.Phase != Failed) {
+		if t.Question == nil && (a.Verb != Retry || t.Phase != Failed) || t.Question != nil && t.Question.Kind == Taken {
 			continue
 		}
 		if err := d.validateAnswer(t, a.Verb); err != nil {
@@ -57,25 +63,41 @@ func (a Answer) decide(d *decider) error {
 		d.answerTask(t, a)
 		answered = true
 	}
-	if a.Verb == Retry && d.Live && len(d.PausedAgents()) > 0 {
-		d.emit("", PersonAnswered{Verb: Retry, Note: a.Note})
-	} else if !answered {
+	switch {
+	case a.Verb == Retry && d.Live && len(d.PausedAgents()) > 0:
+		d.recordAnswer("", Question{}, a)
+	case answered:
+	case a.Verb == Reject && d.OpenAmendment() != nil:
+		d.endAmendment(AmendmentWithdrawn, withNote("a person withdrew it", a.Note))
+	default:
 		return refusal
 	}
 	return nil
 }
 
-func (s *State) validateAnswer(t *Task, verb Verb) error {
-	_, roleKnown := s.Rules.Roles[t.Role]
+// validateSteerable refuses a task that is beyond a person's reach.
+func (s *State) validateSteerable(t *Task) error {
 	switch {
 	case t.Dropped:
 		return refuse("task %s is no longer in the plan", t.ID)
 	case t.Phase == Done:
-		return refuse("task %s is done already", t.ID)
+		return refuse("task %s is done already: to change its work, use `symphony amend %s \"TEXT\"`", t.ID, s.ID)
 	case s.isLanding(t):
 		return refuse("task %s is landing, which nothing can stop", t.ID)
 	case s.Compensating:
-		return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %s`", s.ID, s.ID)
+		return s.refuseWhileCompensating()
+	case t.Merge != nil && t.Merge.Base && s.lastBaseMerge() != t:
+		return refuse("task %s is out of date, since %s merges a later commit of %s", t.ID, s.lastBaseMerge().ID, t.Merge.Name)
+	}
+	return nil
+}
+
+func (s *State) validateAnswer(t *Task, verb Verb) error {
+	if err := s.validateSteerable(t); err != nil {
+		return err
+	}
+	_, roleKnown := s.Rules.Roles[t.Role]
+	switch {
 	case verb == Skip || verb == CancelTask:
 		return nil
 	case !roleKnown:
@@ -84,6 +106,8 @@ func (s *State) validateAnswer(t *Task, verb Verb) error {
 		return nil
 	case t.Question == nil:
 		return refuse("task %s is %s, and waits for no answer", t.ID, t.Phase)
+	case t.Takeover != nil && t.Question.Kind != NeedsApproval && !slices.Contains(t.Question.Verbs(), verb):
+		return refuse("%q does not answer task %s, which a person has taken: hand it in with `symphony submit %s %[2]s`, or add --to-agent to give it back", verb, t.ID, s.ID)
 	case !slices.Contains(t.Question.Verbs(), verb):
 		return refuse("%q does not answer task %s (%s): use %s or skip", verb, t.ID, t.Question.Text, english.List(t.Question.Verbs()))
 	}
@@ -95,12 +119,13 @@ func (d *decider) answerTask(t *Task, a Answer) {
 	if t.Question != nil {
 		q = *t.Question
 	}
-	d.emit(t.ID, PersonAnswered{Verb: a.Verb, Note: a.Note, Question: q})
+	d.recordAnswer(t.ID, q, a)
+	// The text may quote an agent, so only the note is sent in the person's name.
 	tell := func(text string) {
+		d.emit(t.ID, MailSent{From: Symphony, Text: text})
 		if a.Note != "" {
-			text += ": " + a.Note
+			d.emit(t.ID, MailSent{From: Person, Text: a.Note})
 		}
-		d.emit(t.ID, MailSent{From: Person, Text: text})
 	}
 	switch {
 	case a.Verb == Skip:
@@ -110,9 +135,9 @@ func (d *decider) answerTask(t *Task, a Answer) {
 		d.withdraw(t)
 		d.emit(t.ID, TaskEnded{Phase: Cancelled, Reason: withNote("a person cancelled it", a.Note)})
 	case q.Kind == AgentAsks && a.Verb == Approve:
-		tell("You asked: " + q.Text + "\nThe answer is yes, go on")
+		tell("You asked: " + q.Text + "\nA person has answered: yes, go on")
 	case q.Kind == AgentAsks:
-		tell("You asked: " + q.Text + "\nThe answer is no")
+		tell("You asked: " + q.Text + "\nA person has answered: no")
 	case q.Kind == ToolCall && a.Verb == Approve:
 		tell("Your call is approved, and has not run yet. Make it again, with the same arguments (" + q.Evidence + ")")
 	case q.Kind == ToolCall:
@@ -124,7 +149,9 @@ func (d *decider) answerTask(t *Task, a Answer) {
 		tell(q.Text + ". Give way to the other task")
 	case q.Kind == Unpublished:
 		tell("Go on without the topics that you waited for")
-	case q.Kind == RetriesExhausted && a.Verb == Approve:
+	case q.Kind == Returned && a.Verb == Retry:
+		d.submit(t)
+	case (q.Kind == RetriesExhausted || q.Kind == Returned) && a.Verb == Approve:
 		d.emit(t.ID, TaskRestored{})
 		d.emit(t.ID, VerdictPassed{Verdict: q.Verdict})
 		d.submit(t)
@@ -154,7 +181,13 @@ func (d *decider) answerRun(q Question, a Answer) {
 			d.decision.Jobs = append(d.decision.Jobs, j.ID)
 		}
 	}
-	d.emit("", PersonAnswered{Verb: a.Verb, Note: a.Note, Question: q})
+	if q.Kind == ConfirmAmendment {
+		proposal := *d.OpenAmendment().Proposal
+		d.recordAnswer("", q, a)
+		d.answerProposal(proposal, a)
+		return
+	}
+	d.recordAnswer("", q, a)
 	switch {
 	case q.Kind.aboutBase() && a.Verb == Approve:
 		d.emit("", FailuresAllowed{Gates: d.GateSet.redOnBase})
@@ -185,9 +218,7 @@ type PersonAnswered struct {
 func (b PersonAnswered) apply(s *State, e Event) {
 	s.Answers++
 	q := b.Question
-	if b.Verb == Approve {
-		s.waive(q, withNote("a person approved", b.Note))
-	}
+	s.waive(e.Task, b)
 	if t := s.byID[e.Task]; t != nil {
 		t.Question = nil
 		s.forgetUnusable(t.ID)
@@ -210,10 +241,16 @@ func (b PersonAnswered) apply(s *State, e Event) {
 		s.probeAtOnce()
 	case q.Kind == UndoFailed && q.Undo != "":
 		s.byID[q.Undo].undone = b.Verb == Skip
+	case q.Kind == ConfirmAmendment:
+		if b.Verb == Reject { // The planner has all of its tries again.
+			s.Unusable[planSubject] = UnusableAnswers{Answer: s.DescribeRevision(*s.OpenAmendment().Proposal), Problem: withNote("a person rejected this change", b.Note)}
+		}
+		s.forgetProposal()
 	case q.Kind == ConfirmPlan && b.Verb == Reject:
 		// No task has started, so the planner can begin again.
-		s.Unusable[Subject{Verdict: planVerdict}] = UnusableAnswers{Answer: string(s.Plan().YAML()), Problem: withNote("a person rejected this plan", b.Note)}
+		s.Unusable[planSubject] = UnusableAnswers{Answer: string(s.Plan().YAML()), Problem: withNote("a person rejected this plan", b.Note)}
 		s.Tasks, s.byID = nil, map[plan.ID]*Task{}
+		s.forgetProposal()
 		s.rebuildIndex()
 	}
 }
@@ -226,6 +263,15 @@ func MapText(in Input, change func(string) string) Input {
 		return in
 	case SendMail:
 		in.Text = change(in.Text)
+		return in
+	case Amend:
+		in.Text, in.Goal = change(in.Text), change(in.Goal)
+		return in
+	case Submission:
+		in.Note = change(in.Note)
+		return in
+	case Relayed:
+		in.Input = MapText(in.Input, change)
 		return in
 	}
 	return in

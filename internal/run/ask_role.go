@@ -31,6 +31,7 @@ type RoleAsked struct {
 	Checkpoint bool `json:"checkpoint,omitempty"`
 	// Round counts the times that the subject has been asked about, from 1.
 	Round int `json:"round"`
+	Purpose
 }
 
 func (b RoleAsked) apply(s *State, e Event) {
@@ -38,20 +39,27 @@ func (b RoleAsked) apply(s *State, e Event) {
 	s.startJob(e, b.Reservation)
 }
 
-// askRole asks a role about a subject, unless a job is already asking about that subject.
+// askRole asks a judge or a reviewer about a subject, if a slot is free.
 func (d *decider) askRole(subject Subject, role string, work Work) {
+	if d.slotFree() {
+		d.startRole(subject, role, work, Purpose{})
+	}
+}
+
+// startRole starts a role's turn, unless a job is already asking about that subject.
+func (d *decider) startRole(subject Subject, role string, work Work, purpose Purpose) {
 	asking := func(j *Job) bool {
 		order, ok := j.Order.(RoleAsked)
 		return ok && subject == Subject{Task: j.Task, Verdict: order.Verdict}
 	}
-	if d.countJobs(asking) > 0 || !d.slotFree() {
+	if d.countJobs(asking) > 0 {
 		return
 	}
 	if reservation, ok := d.reserve(subject.Task, role, d.Rules.Roles[role].Agent, d.Ledger.HighestAnswerCost); ok {
 		t := d.byID[subject.Task]
 		d.emit(subject.Task, RoleAsked{
 			Reservation: reservation, Verdict: subject.Verdict, Checkpoint: t != nil && t.Phase == Working, Round: d.rounds[subject] + 1,
-			Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change,
+			Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change, Purpose: purpose,
 		})
 	}
 }
@@ -86,7 +94,11 @@ func (b RoleAnswered) decide(d *decider) error {
 		problem = errors.New(cmp.Or(b.Turn.Detail, "the agent "+string(b.Turn.Ending)))
 	default: // The agent was stopped, or its provider failed. It will be asked again, and this try does not count.
 	}
-	if problem != nil {
+	switch {
+	case problem == nil:
+	case order.Reshape != "" && (b.Turn.Ending != Crashed || d.Unusable[planSubject].exhausted()):
+		d.giveUpReshaping(d.byID[order.Reshape], problem)
+	default:
 		d.emit(j.Task, AnswerUnusable{Verdict: order.Verdict, Answer: b.Turn.Output, Problem: problem.Error(), Crash: b.Turn.Ending == Crashed})
 	}
 	return nil
@@ -97,7 +109,7 @@ func (b RoleAnswered) apply(s *State, _ Event) { s.endAgentJob(s.Jobs[b.Job], b.
 func (d *decider) readAnswer(t *Task, order RoleAsked, answer string, hubs []string) error {
 	switch order.Verdict.Kind {
 	case FromPlanner:
-		return d.readPlan(answer, hubs)
+		return d.readPlannerAnswer(order.Purpose, answer, hubs)
 	case FromJudge:
 		return d.readJudgement(t, order.Verdict, answer)
 	default:
@@ -116,7 +128,11 @@ func (d *decider) readJudgement(t *Task, verdict VerdictKey, answer string) erro
 	case judgement.Pass:
 		d.emit(t.ID, VerdictPassed{Verdict: verdict})
 	default:
-		d.sendBack(t, Setback{Cause: Unaccepted, Summary: "the judge found that this does not hold: " + verdict.About, Evidence: judgement.Reason})
+		setback := Setback{Cause: Unaccepted, Summary: "the judge found that this does not hold: " + verdict.About, Evidence: judgement.Reason}
+		if t.Takeover != nil { // A person has the last word on their own work.
+			setback.Waiver = verdict
+		}
+		d.sendBack(t, setback)
 	}
 	return nil
 }

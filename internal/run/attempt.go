@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -15,6 +16,9 @@ type Attempt struct {
 	// Job runs the attempt. Its id is also the Seq at which the attempt started.
 	Job    JobID
 	Author Author
+
+	// Directions is how many directions the run had when the attempt started.
+	Directions int
 
 	// Base is the commit of the branch that the attempt started from.
 	Base change.Commit
@@ -33,9 +37,12 @@ type Attempt struct {
 	// work. The next attempt is shown what has changed since that commit.
 	Seen change.Commit
 
-	Approach     string
-	Report       Report
-	Output       string // the agent's final answer
+	Approach string
+	Report   Report
+	Output   string // the agent's final answer
+	// Reply is set if the author answered a review in words, and changed no file. Report and Output are then
+	// those of the attempt that was reviewed.
+	Reply        string
 	Conversation Conversation
 
 	// Cost includes the reviews of the attempt. WorkTime counts only its own agent.
@@ -44,14 +51,19 @@ type Attempt struct {
 
 	Verdicts
 
+	// filesFrom is set on a person's attempt. It is the Seq at which Base became the head of the branch.
+	filesFrom  int64
+	finished   bool // Its author said that the work is done.
 	dropped    bool // It ended before its agent started, so it does not count.
 	turnedAway bool // See [TurnedAway].
 	reverted   bool // Its work landed and was undone, so the next attempt starts without it.
 }
 
-// Author says who made an attempt. It is empty if no agent did.
+// Author says who made an attempt: an agent or a person. It is empty for a merge that Symphony made.
 type Author struct {
 	Role, Agent string
+	// Person is "Name <email>".
+	Person string
 	// Worker is the machine that ran the agent, if several machines share the store.
 	Worker string
 }
@@ -108,7 +120,7 @@ func (t *Task) LastEnded() *Attempt {
 	return &Attempt{}
 }
 
-// AttemptCount returns how many attempts agents have started.
+// AttemptCount returns how many attempts agents and people have started.
 func (t *Task) AttemptCount() int {
 	return t.lastAttempt(func(a *Attempt) bool { return !a.dropped }).Number
 }
@@ -139,6 +151,9 @@ func (t *Task) Files() []string {
 func (t *Task) Output() string {
 	return t.lastAttempt(func(a *Attempt) bool { return a.Work != nil }).Output
 }
+
+// Reply returns what the author last answered to a review, if it answered in words alone.
+func (t *Task) Reply() string { return t.LastEnded().Reply }
 
 // Report returns the report of the latest attempt.
 func (t *Task) Report() Report { return t.Latest().Report }
@@ -174,7 +189,8 @@ func (s *State) Spent(t *Task, now time.Time) (cost Account, worked time.Duratio
 	return cost, worked
 }
 
-func (t *Task) startedAt() int64 { return int64(t.Latest().Job) }
+// startedAt returns the Seq up to which the latest attempt has seen the branch.
+func (t *Task) startedAt() int64 { return cmp.Or(t.Latest().filesFrom, int64(t.Latest().Job)) }
 
 // attemptJob returns the job of the task's latest attempt, or nil if that job has ended.
 func (s *State) attemptJob(t *Task) *Job { return s.Jobs[t.Latest().Job] }

@@ -3,12 +3,13 @@ package run
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
 )
 
-// AttemptStarted starts a job in which an agent works on a task.
+// AttemptStarted starts a job in which an agent works on a task, or which checks a person's submission.
 type AttemptStarted struct {
 	Reservation
 	Attempt int `json:"attempt"`
@@ -21,6 +22,9 @@ type AttemptStarted struct {
 	Carry    *Work           `json:"carry,omitempty"`
 	// Merge, if set, is merged into Onto first.
 	Merge *MergeOrdered `json:"merge,omitempty"`
+	// Submission is set if Person has done the work already. The job then runs no agent.
+	Person     string      `json:"person,omitempty"`
+	Submission *Submission `json:"submission,omitempty"`
 }
 
 // Counted returns the attempt's number as people see it, which leaves out the attempts that were turned away.
@@ -29,12 +33,16 @@ func (b AttemptStarted) Counted() int { return b.Attempt - b.TurnedAway }
 func (b AttemptStarted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	t.addAttempt(&Attempt{
-		Number: b.Attempt, Job: JobID(e.Seq), Author: Author{Role: b.Role, Agent: b.Agent},
-		Base: b.Onto, BuildsOn: s.attemptsToBuildOn(t),
+		Number: b.Attempt, Job: JobID(e.Seq), Author: Author{Role: b.Role, Agent: b.Agent, Person: b.Person},
+		Directions: len(s.Directions), Base: b.Onto, BuildsOn: s.attemptsToBuildOn(t),
 	})
 	s.setPhase(t, Working)
 	t.HoldsLease, t.leaseWaitSince, t.BlockedBy, t.NotBefore = true, 0, nil, time.Time{}
-	t.deliverMail()
+	if b.Submission != nil { // The work is done, so it needs no lease until it is queued.
+		t.HoldsLease, t.Latest().BuildsOn, t.Latest().filesFrom = false, t.Takeover.buildsOn, s.landedAt(b.Onto)
+	} else { // Mail is for the agent, which may get the task back.
+		t.deliverMail()
+	}
 	s.startJob(e, b.Reservation)
 }
 
@@ -52,11 +60,20 @@ func (b AttemptEnded) decide(d *decider) error {
 	if err != nil {
 		return err
 	}
-	t := d.byID[j.Task]
+	t, submission := d.byID[j.Task], j.Order.(AttemptStarted).Submission
+	if submission != nil {
+		b.Turn = Turn{Ending: Finished, Output: submission.Note, Report: b.Turn.Report, Cost: &Cost{}}
+		if submission.ToAgent {
+			b.Turn.Ending, b.Turn.Output = Stopped, t.Output()
+		}
+	}
 	b.Bill = bill(j, b.Turn)
 	d.endTurn(j, b.Turn, b.Bill, b)
 	switch ending := b.Turn.Ending; {
 	case j.Stop == DiscardResult: // The rule that stopped the job has already decided what happens to the task.
+	case submission != nil && submission.ToAgent:
+		d.sendBack(t, Setback{Cause: HandedBack, Summary: "a person has worked on it, and wants you to go on from their files and keep their changes"})
+		d.emit(t.ID, TaskRestored{})
 	case ending == Finished:
 		d.submit(t)
 	case ending == Errored:
@@ -84,6 +101,11 @@ func (b AttemptEnded) apply(s *State, e Event) {
 	finished := b.Turn.Ending == Finished && j.Stop != DiscardResult
 	s.endAgentJob(j, b.Turn, b.Bill)
 	s.stopWorking(t, finished)
+	if submission := j.Order.(AttemptStarted).Submission; submission != nil && j.Stop != DiscardResult {
+		if t.Takeover.Submission = nil; submission.ToAgent {
+			t.Takeover = nil
+		}
+	}
 
 	a, previous := t.Latest(), t.LastEnded()
 	a.Work, a.Output, a.WorkTime = &b.Work, b.Turn.Output, s.Worked-j.began
@@ -94,12 +116,32 @@ func (b AttemptEnded) apply(s *State, e Event) {
 	a.turnedAway = TurnedAway(b.Turn.Ending, b.Bill)
 	a.Seen = cmp.Or(previous.Seen, b.Work.Before)
 	if finished {
-		a.Seen, t.Setbacks = b.Work.Before, nil
+		t.keepAccountOfWork()
+		a.finished, a.Seen, t.Setbacks = true, b.Work.Before, nil
 	}
 	if a.sameResultAs(previous) {
 		maps.Copy(a.passed, previous.passed)
 	} else {
 		s.forgetUnusable(t.ID)
+	}
+}
+
+// keepAccountOfWork runs when an attempt has finished. If the attempt left the patch as it was submitted, the
+// earlier report still describes that patch. So an answer to a review replaces neither the report nor the final
+// answer, and no other attempt loses the report by giving none.
+func (t *Task) keepAccountOfWork() {
+	a, submitted := t.Latest(), t.lastAttempt(func(a *Attempt) bool { return a.submittedAt > 0 })
+	if len(a.Work.Files) == 0 || submitted.Work == nil || submitted.Work.Digest != a.Work.Digest {
+		return
+	}
+	needsNewAnswer := slices.ContainsFunc(t.Setbacks, func(b Setback) bool { return b.Cause == Unaccepted || b.Cause == Replanned })
+	if t.HasOpenFindings() && !needsNewAnswer {
+		a.Reply, a.Output = a.Output, submitted.Output
+		if submitted.Report.Summary != "" {
+			a.Report = submitted.Report
+		}
+	} else if a.Report.Summary == "" {
+		a.Report = submitted.Report
 	}
 }
 

@@ -12,14 +12,14 @@ import (
 // verifyBase runs the gates on the branch as it is, so that no agent is blamed for
 // a gate that failed before it started.
 func (d *decider) verifyBase() {
-	if !d.GateSet.baseVerified && d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
+	if !d.GateSet.baseVerified && !d.mergesBeforeBaseline() && d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
 		d.emit("", BaselineStarted{Commit: d.Head, Generation: d.GateSet.generation})
 	}
 }
 
 // AwaitsBase reports whether no agent may start until the gates have run on the base. See [Rules.BaseFirst].
 func (s *State) AwaitsBase() bool {
-	return s.Rules.BaseFirst && !s.GateSet.baseVerified && len(s.Landings) == 0
+	return s.Rules.BaseFirst && !s.GateSet.baseVerified && s.Head == s.Base
 }
 
 // BaselineStarted starts a job that runs the gates on the branch's head, without any candidate.

@@ -31,6 +31,10 @@ func (d *decider) compensate() {
 	}
 }
 
+func (s *State) refuseWhileCompensating() error {
+	return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %[1]s`", s.ID)
+}
+
 func (d *decider) endCompensation() {
 	d.emit("", CompensationEnded{})
 	d.halt(RunFailed, "a task failed, and every finished task was undone")
@@ -44,8 +48,9 @@ func (s *State) markCompensated() {
 	s.rebuildIndex()
 }
 
+// finishedLatestFirst returns the tasks to undo. A merge stays, since reverting it would undo other people's commits.
 func (s *State) finishedLatestFirst() []*Task {
-	finished := slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return t.Phase != Done })
+	finished := slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return t.Phase != Done || t.Merge != nil })
 	slices.Reverse(finished) // The members of a group end at the same Seq, so the stable sort keeps this order.
 	slices.SortStableFunc(finished, func(a, b *Task) int { return int(b.endedAt - a.endedAt) })
 	return finished
@@ -55,7 +60,10 @@ func (s *State) finishedLatestFirst() []*Task {
 func (s *State) reverts() []Part {
 	var parts []Part
 	for _, l := range slices.Backward(s.Landings) {
-		current := func(id plan.ID) bool { return s.byID[id].Phase == Done && s.byID[id].Commit == l.After }
+		current := func(id plan.ID) bool {
+			t := s.byID[id]
+			return t.Phase == Done && t.Commit == l.After && t.Merge == nil
+		}
 		if i := slices.IndexFunc(l.Tasks, current); i >= 0 {
 			parts = append(parts, Part{Task: l.Tasks[i], Change: change.Change{Before: l.After, After: l.Before}})
 		}
@@ -63,11 +71,20 @@ func (s *State) reverts() []Part {
 	return parts
 }
 
+// revertedSymbols returns the symbols that the revert changes back or removes. A person's folder may use them.
+func (s *State) revertedSymbols() (symbols []change.Symbol) {
+	for _, t := range s.finishedLatestFirst() {
+		symbols = slices.Concat(symbols, t.Work().ChangedSymbols, keys(t.Work().Exports))
+	}
+	return union(symbols)
+}
+
 // CompensationStarted records that a task's failure undoes the whole run.
 type CompensationStarted struct{}
 
 func (CompensationStarted) apply(s *State, _ Event) {
 	s.Compensating = true
+	s.forgetProposal() // It builds on work that is to be undone.
 	if s.Halt != nil && s.Halt.Status == RunFailed {
 		s.Halt = nil // The run fails only after everything is undone.
 	}

@@ -70,6 +70,9 @@ func (d *decider) addFollowUpTasks(consumers []*Task, by string, amendment chang
 	updates := strings.Join(append([]string{amendment.Exports.DescribeAll(symbols)}, amendment.Breaking...), "\n")
 	for _, c := range consumers {
 		spec.Role, spec.Reads, spec.Tools, spec.Constraints = c.Role, c.Reads, c.Tools, c.Constraints
+		if c.Waived(pathsWaived) { // A person changed files that the role may not.
+			spec.Role, spec.Tools = defaultRole, nil
+		}
 		spec.Goal = fmt.Sprintf("Bring the work of %s in line with the amended contract", c.ID)
 		spec.Background = fmt.Sprintf("The contract is amended by %s:\n%s\n\nTask %s built on it, and wrote %s. If that still fits, change nothing. Its goal was: %s",
 			by, updates, c.ID, english.List(c.Files()), c.Goal)
@@ -134,7 +137,7 @@ func (d *decider) announce(t *Task, work Work, patch string) {
 	for _, w := range writers {
 		// A test writer that has finished is told only about changes to symbols that its tests use.
 		if !w.submitted() || slices.ContainsFunc(changed, w.Work().ReliesOn) {
-			d.emit(w.ID, MailSent{From: string(t.ID), Text: strings.TrimSpace("The code that you test has changed.\n" + work.Exports.DescribeAll(updates) + "\n" + patch)})
+			d.emit(w.ID, MailSent{From: t.sender(), Text: strings.TrimSpace("The code that you test has changed.\n" + work.Exports.DescribeAll(updates) + "\n" + patch)})
 		}
 	}
 }

@@ -49,12 +49,18 @@ func Decide(s *State, in Input, now time.Time) (Decision, error) {
 	if now.Before(s.Now) {
 		d.now = s.Now // Clocks differ between processes, and get set back.
 	}
+	keptStopped := s.keptStopped()
 	if err := in.decide(d); err != nil {
 		return Decision{}, err
 	}
+	if keptStopped && !d.keptStopped() && d.Live && d.Halt == nil { // The run now goes on, as if it had been resumed.
+		d.restoreEndedTasks()
+	}
+	d.askHolders()
+	d.stopNeedlessPlanner()
 	d.advance()
-	if d.End.Status == RunDone && (!d.allTasksFinished() || !d.GateSet.baseVerified) {
-		d.emit("", Ended{Status: RunPending}) // A person has added work to a run that was done.
+	if d.End.Status == RunDone && d.hasNewWork() {
+		d.wake()
 	}
 	return d.decision, nil
 }
@@ -64,6 +70,8 @@ type decider struct {
 	now      time.Time
 	decision Decision
 	blockers blockers
+	// from names the person whose relayed command is being decided.
+	from string
 }
 
 // blockers are the reasons why an agent could not start, in the last pass over the rules. They tell
@@ -94,6 +102,8 @@ func (d *decider) advance() {
 		before, d.blockers = d.Seq, blockers{}
 		d.enforceBudget()
 		d.askAboutHeldLanding()
+		d.askHolders()
+		d.stopNeedlessPlanner()
 		d.resumeSilentProbes()
 		for _, step := range d.steps() {
 			// After a step has emitted an event, start again from the first step. Each step can then rely on
@@ -109,6 +119,8 @@ func (d *decider) advance() {
 // a task starts on top of everything that can land.
 func (d *decider) steps() []func() {
 	switch {
+	case d.Halt == nil && d.amending():
+		return []func(){d.planAmendment, d.requestSlot, d.endIfIdle}
 	case d.Halt != nil || d.WaitsForPerson():
 		return []func(){d.requestSlot, d.endIfIdle}
 	case d.Compensating:
@@ -120,7 +132,8 @@ func (d *decider) steps() []func() {
 	default:
 		return []func(){
 			d.verifyBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.enqueueReady, d.parkWaiting,
-			d.advanceQueue, d.dispatch, d.reviewCheckpoints, d.finishRun, d.requestSlot, d.endIfIdle,
+			d.advanceQueue, d.syncBase, d.startSubmitted, d.reshapeStuck, d.dispatch, d.reviewCheckpoints, d.finishRun,
+			d.requestSlot, d.endIfIdle,
 		}
 	}
 }

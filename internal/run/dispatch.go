@@ -26,7 +26,9 @@ func (d *decider) dispatch() {
 			}
 			waiting = append(waiting, t)
 		} else if reservation, ok := d.reserve(t.ID, t.Role, d.agentFor(t), d.Ledger.HighestAttemptCost); ok {
-			d.emit(t.ID, d.nextAttempt(t, reservation))
+			attempt := d.StartOf(t)
+			attempt.Reservation = reservation
+			d.emit(t.ID, attempt)
 			return
 		}
 	}
@@ -61,11 +63,12 @@ func (s *State) agentFor(t *Task) string {
 	return role.Agent
 }
 
-func (s *State) nextAttempt(t *Task, reservation Reservation) AttemptStarted {
-	next := AttemptStarted{Reservation: reservation, Attempt: t.AttemptCount() + 1, Onto: s.Head, Merge: t.Merge}
+// StartOf returns what an attempt at t would start from now.
+func (s *State) StartOf(t *Task) AttemptStarted {
+	next := AttemptStarted{Attempt: t.AttemptCount() + 1, Onto: s.Head, Merge: t.Merge}
 	next.TurnedAway = t.AttemptCount() - t.AttemptsMade()
 	for _, m := range s.tasksToBuildOn(t) {
-		next.BuildsOn = append(next.BuildsOn, m.Work().Change)
+		next.BuildsOn = append(next.BuildsOn, m.change())
 	}
 	if len(t.Files()) > 0 || t.Work() != nil && t.Work().any() {
 		next.Carry = t.Work()

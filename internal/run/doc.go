@@ -10,6 +10,9 @@
 // another attempt. A task is parked when it gives up its agent and its [Lease] in order to wait. A gate is
 // red when it fails.
 //
+// A person can steer a run at any time. What they say becomes a [Direction], which every later brief contains. An
+// [Amendment] has the planner revise the plan, and a [Takeover] lets the person do a task themselves.
+//
 // Each event is in the file of its subject, beside its apply method and the rules that emit it. Only apply
 // methods change the state. Start reading at decide.go, phase.go and attempt.go. The transcripts in testdata
 // show each rule at work.

@@ -114,6 +114,18 @@ var bodies = map[string]Body{
 	"feedback.received": Feedback{},
 	"merge.ordered":     MergeOrdered{},
 
+	"person.directed":     Direction{},
+	"amendment.requested": Amend{},
+	"amendment.proposed":  AmendmentProposed{},
+	"amendment.ended":     AmendmentEnded{},
+	"task.stuck":          TaskStuck{},
+	"task.taken":          Take{},
+	"folder.opened":       FolderOpened{},
+	"folder.submitted":    Submission{},
+	"base.sync":           Sync{},
+	"base.checking":       BaseCheckStarted{},
+	"base.checked":        BaseChecked{},
+
 	"compensation.started": CompensationStarted{},
 	"compensation.ended":   CompensationEnded{},
 	"undo.started":         UndoStarted{},

@@ -27,7 +27,8 @@ type FinalReview struct {
 var redEndApproved = VerdictKey{Kind: FromPerson, About: "red"}
 
 // finishRun takes the steps between the end of the last task and the end of the run: the full gates if only
-// affected packages were tested, the final review, and a person's approval of gates that still fail.
+// affected packages were tested, the final review, a person's approval of gates that still fail, and a
+// look at the base branch.
 func (d *decider) finishRun() {
 	if !d.allTasksFinished() {
 		return
@@ -57,22 +58,24 @@ func (d *decider) finishRun() {
 			reviewing = true
 		}
 	}
-	unfixed := len(open) > 0 && !slices.Contains(d.FinalReview.passed, findingsWaived)
+	unfixed := len(open) > 0
 	switch {
 	case reviewing:
 	case unfixed && d.FinalReview.Rounds < maxReviewRounds:
 		d.emit("", FinalRound{Round: d.FinalReview.Rounds + 1})
-		d.addFixTasks(DistinctFindings(open), "the final review")
+		d.addFixTasks(DistinctFindings(open), finalReview)
 	case unfixed:
 		d.ask(Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(DistinctFindings(open)), Text: fmt.Sprintf(
 			"the final review's findings are still open after %d rounds", maxReviewRounds)})
 	case d.GateSet.baseVerified && len(d.GateSet.AllowedFailures) > 0 && !slices.Contains(d.FinalReview.passed, redEndApproved):
 		d.ask(Question{Kind: NeedsApproval, Verdict: redEndApproved, Text: "the branch ends with these gates still red: " + english.List(d.GateSet.AllowedFailures)})
+	case d.GateSet.baseVerified:
+		d.checkBaseBeforeEnd()
 	}
 }
 
 func (s *State) reviewsRun(role string) bool {
-	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.reviewsFiles(role, l.Files) })
+	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.reviewsFiles(role, s.OwnFiles(l)) })
 }
 
 // FinalRound records that the final review's findings become tasks.

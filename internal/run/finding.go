@@ -19,6 +19,10 @@ type Finding struct {
 	File     string   `json:"file,omitempty"`
 	Line     int      `json:"line,omitempty"`
 	Message  string   `json:"message" required:"true"`
+	// Repeats is the number of the waived finding that this finding repeats, from 1. Its reviewer or the rules set it.
+	Repeats int `json:"repeats,omitempty"`
+	// DiffersFrom is the number of a waived finding that, according to the reviewer, this finding only resembles.
+	DiffersFrom int `json:"differsFrom,omitempty"`
 }
 
 // Severity says whether a finding stops the work.
@@ -52,7 +56,7 @@ func listFindings(findings []Finding) string {
 func DistinctFindings(findings []Finding) []Finding {
 	seen := map[Finding]bool{}
 	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
-		f.Message = strings.TrimRight(strings.ToLower(strings.Join(strings.Fields(f.Message), " ")), ".!")
+		f.Message, f.Repeats, f.DiffersFrom = plainMessage(f.Message), 0, 0
 		repeated := seen[f]
 		seen[f] = true
 		return repeated

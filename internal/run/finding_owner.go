@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/plan"
 )
@@ -31,13 +32,35 @@ func (s *State) openFindings(t *Task, roles ...string) (own, others []Finding) {
 func (d *decider) passOnFindings(l Landing) {
 	for _, id := range l.Tasks {
 		if _, others := d.openFindings(d.byID[id], d.reviewersOf(d.byID[id])...); !d.Compensating {
-			d.addFixTasks(others, "the review of "+string(id))
+			d.addFixTasks(others, reviewOf+string(id))
 		}
 	}
 }
 
+// These name the review that added a fix task.
+const (
+	finalReview = "the final review"
+	reviewOf    = "the review of "
+)
+
+func (t *Task) fixesFindings() bool {
+	return t.AddedBy == finalReview || strings.HasPrefix(t.AddedBy, reviewOf)
+}
+
+// fixesReviewOf returns the task whose review added t. It is empty if the final review added t.
+func (t *Task) fixesReviewOf() plan.ID {
+	if id, found := strings.CutPrefix(t.AddedBy, reviewOf); found {
+		return plan.ID(id)
+	}
+	return ""
+}
+
 // addFixTasks turns a review's findings into tasks, one for each role that owns some of their files.
 func (d *decider) addFixTasks(findings []Finding, review string) {
+	var constraints []string
+	if len(d.WaivedFindings) > 0 {
+		constraints = []string{keepWaived}
+	}
 	byOwner := map[string][]Finding{}
 	for _, f := range findings {
 		owner := d.owner(f.File)
@@ -51,11 +74,12 @@ func (d *decider) addFixTasks(findings []Finding, review string) {
 			}
 		}
 		d.addTask("fix", review, plan.Task{
-			Role:       role,
-			Goal:       "Fix the findings of " + review,
-			Background: listFindings(byOwner[role]),
-			Writes:     literals(files),
-		})
+			Role:        role,
+			Goal:        "Fix the findings of " + review,
+			Background:  listFindings(byOwner[role]),
+			Constraints: constraints,
+			Writes:      literals(files),
+		}, byOwner[role]...)
 	}
 }
 
@@ -65,7 +89,8 @@ func (s *State) owner(file string) string {
 	var last *Task
 	for _, t := range s.Tasks {
 		_, known := s.Rules.Roles[t.Role]
-		if known && t.Phase == Done && slices.Contains(t.Files(), file) && (last == nil || t.endedAt > last.endedAt) {
+		// The role of a task does not own the files that a person changed beyond that role's paths.
+		if known && t.Phase == Done && !t.Waived(pathsWaived) && slices.Contains(t.Files(), file) && (last == nil || t.endedAt > last.endedAt) {
 			last = t
 		}
 	}

@@ -62,6 +62,14 @@ func (g *GateSet) addFound(found gatespec.Toolchain) {
 	}
 }
 
+// replace takes the toolchain that came with a merge of the base branch, if one did.
+func (g *GateSet) replace(chain *gatespec.Toolchain) {
+	if chain != nil {
+		g.Toolchain = *chain
+		g.generation++
+	}
+}
+
 // allowFailures makes these gates the only ones that are allowed to fail.
 func (g *GateSet) allowFailures(gates []string) {
 	gates = slices.Compact(slices.Sorted(slices.Values(gates)))

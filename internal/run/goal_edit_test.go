@@ -6,16 +6,17 @@ import (
 	"unicode/utf8"
 )
 
-func TestMailAboutAnEditedGoalStaysShort(t *testing.T) {
+func TestAnEditOfTheGoalIsQuotedBriefly(t *testing.T) {
 	trace := strings.Repeat("  at 登录\n", 30_000)
-	for _, c := range []struct{ before, after, ending string }{
-		{trace, "Answer 200", "It now reads:\nAnswer 200"},
-		{trace + "Answer 204\n" + trace, trace + "Answer 200\n" + trace, "Removed:\nAnswer 204\n\nAdded:\nAnswer 200\n"},
-		{trace + "End", trace + "End\nMore", "Removed:\n\nAdded:\nMore\n"},
-		{"a" + strings.Repeat("登", 300_000), "b" + strings.Repeat("录", 300_000), "录…"},
+	for _, c := range []struct{ before, after, removed, added string }{
+		{"Answer 204", "Answer 200", "Answer 204", "Answer 200"},
+		{trace + "Answer 204\n" + trace, trace + "Answer 200\n" + trace, "Answer 204", "Answer 200"},
+		{trace + "End", trace + "End\nMore", "", "More"},
+		{"a" + strings.Repeat("登", 300_000), "b" + strings.Repeat("录", 300_000), "登…", "录…"},
 	} {
-		if mail := goalEditMail(c.before, c.after); !strings.HasSuffix(mail, c.ending) || len(mail) > 32<<10 || !utf8.ValidString(mail) {
-			t.Errorf("the mail has %d bytes, and should end in %q: %.400s", len(mail), c.ending, mail)
+		removed, added := editedLines(c.before, c.after)
+		if both := removed + added; !strings.HasSuffix(removed, c.removed) || !strings.HasSuffix(added, c.added) || len(both) > 32<<10 || !utf8.ValidString(both) {
+			t.Errorf("got %.100q and %.100q, which should end in %q and %q", removed, added, c.removed, c.added)
 		}
 	}
 }

@@ -32,10 +32,11 @@ type taskIndex struct {
 	open     taskList // not ended
 	frontier taskList // pending, and not waiting for another task to land
 	queued   taskList
+	taken    taskList // not ended, and taken by a person
 	// conditional holds the tasks of the frontier whose condition has not been evaluated yet.
 	conditional taskList
 	// active holds the tasks that are working, in review or ready, and the pending tasks that hold a lease,
-	// wait for a lease or are in a backoff. It holds a queued task only if something besides the gates can
+	// wait for a lease or the planner, or are in a backoff. It holds a queued task only if something besides the gates can
 	// send that task back.
 	active taskList
 }
@@ -46,7 +47,7 @@ func (s *State) reindexTask(t *Task) {
 	active := s.attemptJob(t) != nil
 	switch t.Phase {
 	case Pending:
-		active = active || t.HoldsLease || t.leaseWaitSince > 0 || !t.NotBefore.IsZero()
+		active = active || t.HoldsLease || t.leaseWaitSince > 0 || !t.NotBefore.IsZero() || t.Stuck != nil
 	case InReview, Ready:
 		active = true
 	case Queued:
@@ -56,7 +57,8 @@ func (s *State) reindexTask(t *Task) {
 	s.open.put(t, !t.Ended())
 	frontier := t.Phase == Pending && !slices.ContainsFunc(t.Dependencies(), awaited)
 	s.frontier.put(t, frontier)
-	s.conditional.put(t, frontier && t.When != nil && t.AttemptCount() == 0)
+	s.conditional.put(t, frontier && t.When != nil && t.AttemptCount() == 0 && t.Takeover == nil)
+	s.taken.put(t, t.Takeover != nil && !t.Ended())
 	s.queued.put(t, t.Phase == Queued)
 	s.active.put(t, active)
 }
@@ -67,7 +69,9 @@ func (s *State) rebuildIndex() {
 	specs := s.specs()
 	for _, spec := range plan.Order(specs) {
 		t := s.byID[spec.ID]
-		if t.Group != "" {
+		if t.Group != "" && t.Merge != nil { // The change of a merge is its whole tree, so it can build on no other work.
+			s.groups[t.Group] = slices.Insert(s.groups[t.Group], 0, t)
+		} else if t.Group != "" {
 			s.groups[t.Group] = append(s.groups[t.Group], t)
 		}
 		for _, id := range spec.DependsOn {

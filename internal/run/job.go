@@ -21,7 +21,7 @@ type Job struct {
 	ID   JobID
 	Task plan.ID
 	// Order is the event that started the job: an [AttemptStarted], [RoleAsked], [BaselineStarted],
-	// [VerifyStarted], [LandStarted] or [UndoStarted].
+	// [VerifyStarted], [LandStarted], [UndoStarted] or [BaseCheckStarted].
 	Order Body
 	// Reservation is set if the job runs an agent. Used is what that agent has spent so far.
 	Reservation Reservation

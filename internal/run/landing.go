@@ -17,7 +17,13 @@ type Landing struct {
 	ChangedSymbols []change.Symbol
 	Exports        change.Exports
 
-	seq int64
+	seq    int64
+	isBase bool // See [BranchMoved.Base].
+}
+
+func (l *Landing) add(impact change.Impact) {
+	l.ChangedSymbols = append(l.ChangedSymbols, impact.ChangedSymbols...)
+	maps.Copy(l.Exports, impact.Exports)
 }
 
 // LandedSince returns the landings after the event with that Seq.
@@ -69,16 +75,25 @@ func (b Landed) apply(s *State, e Event) {
 			Exports: change.Exports{}, seq: e.Seq,
 		}
 		for _, id := range c.Tasks {
-			l.ChangedSymbols = append(l.ChangedSymbols, s.byID[id].Work().ChangedSymbols...)
-			maps.Copy(l.Exports, s.byID[id].Work().Exports)
+			if merge := s.byID[id].Merge; merge != nil {
+				l.add(merge.Impact)
+			}
+			l.add(s.byID[id].Work().Impact)
 		}
-		s.recordLanding(l)
+		if len(c.Tasks) == 0 {
+			l.ChangedSymbols = s.revertedSymbols()
+		}
+		passed := s.FinalReview.passed
+		if s.recordLanding(l); len(c.Tasks) == 1 && s.byID[c.lead()].keepsFinalReview() {
+			s.FinalReview.passed = passed
+		}
 		s.Waivers = append(s.Waivers, c.result.Waivers...)
 		if s.GateSet.affectedOnly = c.result.AffectedOnly; !s.GateSet.affectedOnly {
 			s.GateSet.lastFull = b.Commit
 		}
 		if c.generation == s.GateSet.generation {
 			s.GateSet.allowFailures(c.result.Red)
+			s.GateSet.replace(c.result.Toolchain)
 		} else {
 			s.GateSet.baseVerified = false // The gates changed while it was landing.
 		}
@@ -112,6 +127,8 @@ type BranchMoved struct {
 	Commit change.Commit `json:"commit"`
 	Files  []string      `json:"files"`
 	Impact change.Impact `json:"impact,omitzero"`
+	// Base is true if the commits are those of the base branch, and become the run's base. See [State.SyncReplacesBase].
+	Base bool `json:"base,omitempty"`
 }
 
 func (b BranchMoved) decide(d *decider) error {
@@ -135,6 +152,9 @@ func (b BranchMoved) apply(s *State, e Event) {
 	if b.Job != 0 {
 		s.forgetJob(b.Job)
 	}
-	s.recordLanding(Landing{Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports, seq: e.Seq})
+	s.recordLanding(Landing{Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports, seq: e.Seq, isBase: b.Base})
+	if b.Base {
+		s.Base = b.Commit
+	}
 	s.GateSet.baseVerified = false
 }

@@ -94,12 +94,16 @@ func (s *State) forbiddenChanges(t *Task) *Setback {
 		return &Setback{Cause: OutOfBounds, Paths: t.Files(), Summary: fmt.Sprintf(
 			"the %s role changes no files, but these changed: %s. Put them back, and answer in text", t.Role, english.List(t.Files()))}
 	}
-	if outside := slices.DeleteFunc(s.ownFiles(t), role.Paths.Match); len(role.Paths) > 0 && len(outside) > 0 {
+	// The conflicts of a merge are in files that the branch has changed, whoever was allowed to change them.
+	mayConflict := func(file string) bool {
+		return t.Merge != nil && slices.ContainsFunc(s.Landings, func(l Landing) bool { return slices.Contains(l.Files, file) })
+	}
+	if outside := slices.DeleteFunc(slices.DeleteFunc(s.ownFiles(t), mayConflict), role.Paths.Match); len(role.Paths) > 0 && len(outside) > 0 {
 		return &Setback{Cause: OutOfBounds, Paths: outside, Summary: fmt.Sprintf(
 			"the %s role may change only %s, but these changed: %s. Put them back; use add_task if another role must change them",
 			t.Role, english.List(role.Paths), english.List(outside))}
 	}
-	if guarded := slices.DeleteFunc(s.Rules.Guarded.Select(s.leasedFiles(t)), t.covers); len(guarded) > 0 {
+	if guarded := slices.DeleteFunc(s.Rules.Guarded.Select(slices.DeleteFunc(s.leasedFiles(t), mayConflict)), t.covers); len(guarded) > 0 {
 		return &Setback{Cause: OutOfBounds, Paths: guarded, Summary: fmt.Sprintf(
 			"these files are guarded, and outside the task's writes: %s. Put them back, or claim them with a reason", english.List(guarded))}
 	}

@@ -72,16 +72,24 @@ func (b Opened) decide(d *decider) error {
 	if b.OnlyIfNeeded && !d.NeedsResume(d.now) {
 		return ErrLate
 	}
-	for _, t := range d.Tasks {
-		replaced := b.Plan != nil && t.AddedBy == ""
-		if _, known := b.Rules.Roles[t.Role]; !known && !replaced && !t.unblocksDependants() {
-			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or give a changed --plan", t.ID, t.Role)
-		}
-	}
+	var revision PlanAccepted
 	written := b.Plan
 	if written != nil {
-		if err := d.validateRevision(*written); err != nil {
+		revision = d.writtenRevision(*written)
+		if err := d.validateRevision(revision); err != nil {
 			return err
+		}
+		// Any other run still has work to resume, and a notice tells of the changes.
+		if err := d.refuseOnlyLateChanges(*written, revision); err != nil && d.End.Status == RunDone {
+			return err
+		}
+	}
+	for _, t := range d.Tasks {
+		if _, known := b.Rules.Roles[t.Role]; known || t.unblocksDependants() || slices.Contains(revision.Dropped, t.ID) {
+			continue
+		}
+		if !revision.describes(t.ID) {
+			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or give a changed --plan", t.ID, t.Role)
 		}
 	}
 	// The jobs that the last owner left unfinished are enqueued again. Each job first looks for its own
@@ -90,14 +98,38 @@ func (b Opened) decide(d *decider) error {
 	b.Plan, b.OnlyIfNeeded = nil, false
 	d.emit("", b)
 	if written != nil {
-		d.revise(*written)
+		d.noteLateChanges(*written)
+		d.revise(revision)
 	}
+	if !d.keptStopped() {
+		d.restoreEndedTasks()
+	}
+	return nil
+}
+
+// restoreEndedTasks gives the tasks that failed or were cancelled another chance.
+func (d *decider) restoreEndedTasks() {
 	for _, t := range d.Tasks {
 		if t.Ended() && !t.unblocksDependants() && !d.Compensating {
 			d.emit(t.ID, TaskRestored{})
 		}
 	}
-	return nil
+}
+
+// wake makes a run that has stopped need resuming, because a person has given it work.
+func (d *decider) wake() {
+	if !d.Live && d.End.Status != RunPending {
+		d.emit("", Ended{Status: RunPending})
+	}
+}
+
+// hasNewWork reports whether a person has given work to a run that was done.
+func (s *State) hasNewWork() bool {
+	return !s.allTasksFinished() || !s.GateSet.baseVerified || s.baseWatch.requestedAt > 0
+}
+
+func (s *State) refuseWhileStopping() error {
+	return refuse("run %s is still stopping: say it again in a moment", s.ID)
 }
 
 func (b Opened) apply(s *State, _ Event) {
@@ -115,9 +147,9 @@ func (b Opened) apply(s *State, _ Event) {
 	}
 	s.rebuildIndex()
 	s.unstall()
-	s.slot = slot{}
+	s.slot, s.baseWatch.merges = slot{}, 0
 	s.probeAtOnce()
-	if s.Unusable[Subject{Verdict: planVerdict}].exhausted() {
+	if s.Unusable[planSubject].exhausted() {
 		s.forgetUnusable("")
 	}
 }
@@ -181,6 +213,9 @@ type Ended struct {
 func (b Ended) apply(s *State, _ Event) {
 	s.End, s.Live, s.Halt, s.answersAtEnd = b, false, nil, s.Answers
 	s.dropQuestionsAtEnd()
+	if b.Status == RunFailed || b.Status == RunCancelled {
+		s.stoppedBeforeAmendment = Ended{} // Whoever resumes the run now wants all of it to go on.
+	}
 }
 
 // endIfIdle ends a run that has nothing left to do. It is the last step, so no other step can start anything.
@@ -212,7 +247,7 @@ func (s *State) allTasksFinished() bool {
 // Status returns the state of the run as a whole.
 func (s *State) Status() Status {
 	working := RunExecuting
-	if len(s.Tasks) == 0 {
+	if len(s.Tasks) == 0 || s.amending() {
 		working = RunPlanning
 	} else if s.allTasksFinished() {
 		working = RunReviewing

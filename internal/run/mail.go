@@ -30,6 +30,14 @@ type Mail struct {
 	onCheckpoint bool
 }
 
+// sender returns the From of the task's mail, which cannot be mistaken for [Symphony].
+func (t *Task) sender() string {
+	if t.ID == Symphony {
+		return "the task named " + Symphony
+	}
+	return string(t.ID)
+}
+
 // Unread returns the mail that no finished attempt has seen.
 func (t *Task) Unread() []*Mail {
 	return slices.DeleteFunc(slices.Clone(t.Mail), func(m *Mail) bool { return m.Read })
@@ -48,8 +56,9 @@ func (t *Task) acknowledgeMail(finished bool) {
 	}
 }
 
+// unreadMail returns a setback if the task's agent has mail to read. A person's work is not held up by mail.
 func unreadMail(t *Task) *Setback {
-	if !slices.ContainsFunc(t.Mail, func(m *Mail) bool { return !m.Read }) {
+	if t.Takeover != nil || !slices.ContainsFunc(t.Mail, func(m *Mail) bool { return !m.Read }) {
 		return nil
 	}
 	return &Setback{Cause: NewMail, Summary: "mail has arrived that it must read before it lands"}
@@ -61,6 +70,14 @@ func validateText(text string) error {
 	}
 	if len(text) > maxText {
 		return refuse("the text has %d bytes, and at most %d are allowed: say it more briefly, or put it in a file", len(text), maxText)
+	}
+	return nil
+}
+
+// validateNote is validateText for a text that may be left out.
+func validateNote(note string) error {
+	if len(note) > maxText {
+		return validateText(note)
 	}
 	return nil
 }
@@ -79,15 +96,17 @@ func (in SendMail) decide(d *decider) error {
 		if err != nil {
 			return err
 		}
-		from = string(sender.ID)
+		from = sender.sender()
 	}
 	to, err := d.Lookup(in.To)
 	switch {
 	case err != nil:
 		return err
+	case from == Person && (to.Ended() || d.isLanding(to)):
+		return refuse("task %s is %s, and reads no more mail: to change the work, use `symphony amend %s \"TEXT\"`", to.ID, to.Phase, d.ID)
 	case to.Ended():
 		return refuse("task %s is %s, and reads no more mail", to.ID, to.Phase)
-	case d.isLanding(to), to.Phase == Queued && from != Person:
+	case to.Phase == Queued && from != Person:
 		return refuse("task %s has finished and is being merged, so it reads no more mail", to.ID)
 	case len(to.Mail) >= maxMailToTask && from != Person:
 		return refuse("task %s has had %d messages, which is the limit", to.ID, maxMailToTask)
@@ -95,9 +114,14 @@ func (in SendMail) decide(d *decider) error {
 	if err := validateText(in.Text); err != nil {
 		return err
 	}
-	if from == Person && to.Question != nil && to.Question.Kind == AgentAsks {
-		in.Text = "You asked: " + to.Question.Text + "\n" + in.Text
-		d.emit(to.ID, PersonAnswered{Verb: Approve, Question: *to.Question})
+	if from == Person {
+		direction := Direction{Kind: ByMessage, Task: to.ID, Text: in.Text}
+		if q := to.Question; q != nil && q.Kind == AgentAsks {
+			direction.Kind, direction.About = ByAnswer, q.Text
+			d.emit(to.ID, PersonAnswered{Verb: Approve, Question: *q})
+			d.emit(to.ID, MailSent{From: Symphony, Text: "You asked: " + q.Text + "\nA person's answer follows."})
+		}
+		d.direct(direction)
 	}
 	d.emit(to.ID, MailSent{From: from, Text: in.Text})
 	return nil

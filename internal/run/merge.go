@@ -7,9 +7,12 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// MergeOrdered reopens a run that was done, to merge another line of history into its branch. The merge is a
-// task that goes straight to the queue. An agent works on it only if the merge conflicts or fails the gates.
-// The agent's work is then only what it changes in the merged tree.
+// MergeOrdered merges another line of history into the run's branch. The merge is a task that goes straight to
+// the queue. An agent works on it only if the merge conflicts or fails the gates. The agent's work is then only
+// what it changes in the merged tree.
+//
+// As an input, it reopens a run that is done, for commits that were pushed to its pull request. [Sync] is the
+// input for the base branch.
 type MergeOrdered struct {
 	Head change.Commit `json:"head"`
 	// Theirs is the change from the merge base to the commit that is merged.
@@ -18,19 +21,27 @@ type MergeOrdered struct {
 	Name string `json:"name"`
 	// Base is true if that commit is the new tip of the run's base branch.
 	Base bool `json:"base,omitempty"`
+	// Impact is that of Theirs. It sends back the tasks whose read sets the merge changes.
+	Impact change.Impact `json:"impact,omitzero"`
+	// AfterReview is true if the final review had passed. It still holds if no agent has to work on the merge.
+	AfterReview bool `json:"afterReview,omitempty"`
 }
 
 func (b MergeOrdered) decide(d *decider) error {
 	if err := d.requireDoneAt(b.Head); err != nil || d.Merged(b.Theirs.After) {
 		return err
 	}
-	d.emit(d.addTask("merge", "the pull request", plan.Task{
+	d.orderMerge("the pull request", b)
+	return nil
+}
+
+func (d *decider) orderMerge(by string, b MergeOrdered) {
+	d.emit(d.addTask("merge", by, plan.Task{
 		Role: defaultRole,
 		Goal: fmt.Sprintf("Merge %s into the branch", b.Name),
 		Background: fmt.Sprintf("Your files are the merge already. Resolve its conflicts and make the gates pass, and change nothing else. "+
 			"In conflict markers, \"landed\" is this run's side and \"yours\" is that of %s.", b.Name),
 	}), b)
-	return nil
 }
 
 func (b MergeOrdered) apply(s *State, e Event) {
@@ -50,13 +61,34 @@ func (s *State) Merged(theirs change.Commit) bool {
 	return false
 }
 
+// OwnFiles returns the files of a landing that are the run's own work. Of a merge of the base branch, those
+// are only the files that were repaired.
+func (s *State) OwnFiles(l Landing) []string {
+	if l.isBase {
+		return nil
+	}
+	if len(l.Tasks) == 1 {
+		if t := s.byID[l.Tasks[0]]; t.Merge != nil && t.Merge.Base {
+			return t.Files()
+		}
+	}
+	return l.Files
+}
+
 // change returns what landing the task does to the branch.
-func (t *Task) change() change.Change {
+func (t *Task) change() change.Change { return t.changeOf(t.LastEnded()) }
+
+func (t *Task) changeOf(a *Attempt) change.Change {
 	switch {
 	case t.Merge == nil:
-		return t.Work().Change
-	case t.AttemptCount() == 0:
+		return a.Work.Change
+	case a.Number == 0:
 		return t.Merge.Theirs
 	}
-	return change.Change{Before: t.Latest().Base, After: t.Work().After}
+	return change.Change{Before: a.Base, After: a.Work.After}
+}
+
+// keepsFinalReview reports whether t is a merge after which the final review need not be repeated.
+func (t *Task) keepsFinalReview() bool {
+	return t.Merge != nil && t.Merge.AfterReview && t.AttemptCount() == 0
 }

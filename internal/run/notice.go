@@ -99,6 +99,10 @@ func (s *State) dropObsoleteNotices(e Event) {
 		if b.Phase != Done { // The task's work will not land.
 			drop(AboutWork(e.Task), AboutCandidate(e.Task))
 		}
+	case MergeOrdered:
+		if b.Base {
+			drop(aboutBaseBranch)
+		}
 	case Opened, BaselineEnded, Landed:
 		if len(s.GateSet.Gates) > 0 || !s.Rules.FindGates {
 			drop(aboutNoGates)

@@ -24,6 +24,8 @@ type QuestionKind string
 // The kinds of question.
 const (
 	ConfirmPlan      QuestionKind = "plan"
+	ConfirmAmendment QuestionKind = "amendment"
+	PlannerAsks      QuestionKind = "planner" // The note of the approval holds the answers.
 	RedBase          QuestionKind = "red-base"
 	WorkspaceDiffers QuestionKind = "workspace" // Gates fail on the base, but apparently only in a workspace.
 	Fault            QuestionKind = "fault"
@@ -36,6 +38,8 @@ const (
 	Clashing         QuestionKind = "clash"
 	ToolCall         QuestionKind = "tool"
 	Unpublished      QuestionKind = "topic"
+	Taken            QuestionKind = "taken"    // A person works on the task. A [Submission] ends the wait.
+	Returned         QuestionKind = "returned" // The work that a person submitted has had a setback.
 )
 
 // aboutBase reports whether the question is about gates that failed before any task.
@@ -65,7 +69,14 @@ func (q Question) Verbs() []Verb {
 		return []Verb{Retry, Approve, Reject}
 	case Fault, AgentDenied, HeldLanding:
 		return []Verb{Retry, Approve}
-	case Unpublished:
+	case Taken:
+		return nil
+	case Returned:
+		if q.Verdict != (VerdictKey{}) {
+			return []Verb{Retry, Approve}
+		}
+		return []Verb{Retry}
+	case Unpublished, PlannerAsks:
 		return []Verb{Approve}
 	case UndoFailed, FeedbackLimit, DeliveryFailed, AfterMergeFailed:
 		return []Verb{Retry, Skip}
@@ -91,12 +102,13 @@ type PersonAsked struct{ Question }
 
 func (b PersonAsked) apply(s *State, e Event) {
 	if t := s.byID[e.Task]; t != nil {
-		t.Question, t.HoldsLease = &b.Question, false
+		t.Question, t.Stuck, t.HoldsLease = &b.Question, nil, false
 		if t.Phase == Ready && b.Kind == NeedsApproval { // The gates have shown that the task needs one more approval.
 			s.setPhase(t, InReview)
 		}
 	} else {
 		s.Questions = append(s.Questions, b.Question)
+		s.plannerAsked = s.plannerAsked || b.Kind == PlannerAsks
 		if b.Kind == AgentDenied { // The agent now waits for the answer, and not for a time.
 			s.forgetFailures(b.Agent)
 		}

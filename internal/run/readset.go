@@ -159,7 +159,7 @@ func (d *decider) sendBackIfStale(c *Candidate) (sent bool) {
 // warnStale tells working agents at once that what they build on has changed.
 func (d *decider) warnStale() {
 	for _, t := range d.active {
-		if t.Phase != Working {
+		if t.Phase != Working || t.Takeover != nil {
 			continue
 		}
 		setback := d.stale(t, t.readSet())

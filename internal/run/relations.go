@@ -27,7 +27,7 @@ func mayBuildOn(t, other *Task) bool { return landsWith(t, other) }
 // tasksToBuildOn returns, in order, the tasks whose unlanded changes t's workspace starts with.
 func (s *State) tasksToBuildOn(t *Task) []*Task {
 	members := s.GroupOf(t)
-	return slices.DeleteFunc(members[:slices.Index(members, t)], func(m *Task) bool { return len(m.Files()) == 0 })
+	return slices.DeleteFunc(members[:slices.Index(members, t)], func(m *Task) bool { return len(m.Files()) == 0 && m.Merge == nil })
 }
 
 // attemptsToBuildOn returns the attempts that an attempt at t would build on if it started now.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/symphony/symphony/internal/change"
@@ -16,7 +17,8 @@ type Review struct {
 	Open   []Finding
 	Minor  []Finding
 
-	seq int64
+	waived []Finding // They were open until a person waived them.
+	seq    int64
 }
 
 // maxReviewRounds is how often findings send a task back before a person decides.
@@ -31,7 +33,7 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	if t == nil {
 		// The final review also asks whether the goal is met, so a finding may be about an omission in any file.
 		findings, reviewed.Dropped = splitByRelevance(findings, d.affectedFiles(), func(string) bool { return true })
-		reviewed.Findings = DistinctFindings(findings)
+		reviewed.Findings, reviewed.Waived = d.splitWaived(DistinctFindings(findings))
 		d.emit("", reviewed)
 		if d.allTasksFinished() && order.Change.After == d.Head {
 			d.emit("", VerdictPassed{Verdict: order.Verdict})
@@ -45,7 +47,7 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	if latest != nil {
 		findings, reviewed.Dropped = splitByRelevance(findings, slices.Concat(latest.Files, latest.Affects), t.covers)
 	}
-	reviewed.Findings = DistinctFindings(findings)
+	reviewed.Findings, reviewed.Waived = d.splitWaived(DistinctFindings(findings))
 	d.emit(t.ID, reviewed)
 	// Findings on an outdated checkpoint are not sent. The next review says which of them still hold.
 	if open, _ := d.openFindings(t, reviewed.Role); t.Phase == Working && latest != nil && latest.Digest == order.Digest && len(open) > 0 {
@@ -57,7 +59,7 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 // affectedFiles returns the files that the run has changed, and those that use what it changed.
 func (s *State) affectedFiles() (files []string) {
 	for _, l := range s.Landings {
-		files = append(files, l.Files...)
+		files = append(files, s.OwnFiles(l)...)
 		for _, id := range l.Tasks {
 			if work := s.byID[id].Work(); work != nil {
 				files = append(files, work.Affects...)
@@ -79,12 +81,38 @@ func (t *Task) reviewed(role string) bool {
 	return seen && r.Digest == t.Work().Digest && (len(r.Open) == 0 || r.seq > t.LastEnded().submittedAt)
 }
 
+// HasOpenFindings reports whether a reviewer has must-fix findings on t's work.
+func (t *Task) HasOpenFindings() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.Latest().Reviews)), func(r Review) bool { return len(r.Open) > 0 })
+}
+
+func (v Verdicts) minorFindings() (findings []Finding) {
+	for _, role := range slices.Sorted(maps.Keys(v.Reviews)) {
+		findings = append(findings, v.Reviews[role].Minor...)
+	}
+	return DistinctFindings(findings)
+}
+
+// NewMinorFindings returns the minor findings on t's work that no finished attempt was told. They never send
+// the task back, but an author who has it back for another reason may as well deal with them.
+func (t *Task) NewMinorFindings() []Finding {
+	var told []Finding
+	for i, a := range t.Attempts {
+		if a.finished && i > 0 {
+			told = t.Attempts[i-1].minorFindings()
+		}
+	}
+	return slices.DeleteFunc(t.Latest().minorFindings(), func(f Finding) bool { return slices.Contains(told, f) })
+}
+
 // actOnFindings sends a task back with its open findings, or asks a person, and reports whether it did. It
 // is called after every reviewer has answered, so that the agent gets all findings at once.
 func (d *decider) actOnFindings(t *Task) bool {
 	switch open, _ := d.openFindings(t, d.reviewersOf(t)...); {
-	case len(open) == 0, t.Waived(findingsWaived):
+	case len(open) == 0:
 		return false
+	case t.Takeover != nil:
+		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(open), Text: "review found what must be fixed in your work"}})
 	case t.setbackCounts[Findings] < maxReviewRounds:
 		d.sendBack(t, Setback{Cause: Findings, Summary: "review found what must be fixed", Evidence: listFindings(open)})
 	default:
@@ -102,6 +130,8 @@ type Reviewed struct {
 	Findings []Finding     `json:"findings"`
 	// Dropped are about code that the change does not affect.
 	Dropped []Finding `json:"dropped,omitempty"`
+	// Waived repeat findings that a person has waived.
+	Waived []Finding `json:"waived,omitempty"`
 }
 
 func (b Reviewed) apply(s *State, e Event) {
@@ -116,6 +146,7 @@ func (b Reviewed) apply(s *State, e Event) {
 		}
 	}
 	reviews[b.Role] = review
+	s.listRepeats(b.Role, b.Waived)
 }
 
 func (s *State) reviewsOf(task plan.ID) map[string]Review {

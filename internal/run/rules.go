@@ -19,6 +19,10 @@ type Rules struct {
 	Roles         map[string]Role `json:"roles"`
 	// Hosted is true if the run asks the allocator of `symphony serve` for a slot before each agent starts.
 	Hosted bool `json:"hosted,omitempty"`
+	// PersonAtHand is true if a person is likely to answer a question soon.
+	PersonAtHand bool `json:"personAtHand,omitempty"`
+	// BaseRef is the full name of the branch that the run is based on. It is empty if the base is no branch.
+	BaseRef string `json:"baseRef,omitempty"`
 	// TypicalDuration is how long each role's tasks took in earlier runs. It is used for a task that has no estimate.
 	TypicalDuration map[string]document.Duration `json:"usual,omitempty"`
 	// Fallbacks maps an agent to the agent that takes its turns while it is paused or waits for a person.

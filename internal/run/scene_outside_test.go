@@ -19,10 +19,10 @@ func (s *scene) fromOutside(verb, rest string) bool {
 			feedback.Items = append(feedback.Items, run.FeedbackItem{Key: key, File: file})
 		}
 		s.post(feedback)
-	case "base-moves": // to a commit
-		s.post(run.MergeOrdered{Head: s.Head, Theirs: change.Change{Before: s.Base, After: change.Commit(rest)}, Name: "main", Base: true})
+	case "pushed": // a commit, to the pull request
+		s.post(run.MergeOrdered{Head: s.Head, Theirs: change.Change{Before: s.Base, After: change.Commit(rest)}, Name: "origin/topic"})
 	case "edit":
-		s.post(run.GoalEdited{Goal: rest})
+		s.post(run.Amend{Goal: rest})
 	case "comment": // its key, and a verb
 		s.post(run.Relayed{Key: first, Input: run.Answer{Verb: run.Verb(more)}})
 	case "continue":

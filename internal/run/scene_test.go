@@ -52,7 +52,8 @@ func (s *scene) do(line string) []string {
 	verb, rest, _ := strings.Cut(line, " ")
 	name, text, _ := strings.Cut(rest, " ")
 	task := plan.ID(strings.TrimPrefix(name, "-"))
-	if !s.arrange(verb, rest) && !s.asAgent(verb, task, text) && !s.asEngine(verb, task, text) && !s.asPerson(verb, task, text) && !s.fromOutside(verb, rest) {
+	if !s.arrange(verb, rest) && !s.asAgent(verb, task, text) && !s.asEngine(verb, task, text) && !s.asPerson(verb, task, text) &&
+		!s.fromOutside(verb, rest) && !s.steer(verb, rest) {
 		s.Fatalf("unknown command %q", line)
 	}
 	return s.told
@@ -96,6 +97,10 @@ func (s *scene) arrange(verb, rest string) bool {
 		s.post(run.Slept{For: asleep})
 	case "worked":
 		s.told = append(s.told, s.WorkedAt(s.now).String())
+	case "waivers":
+		for _, w := range s.Waivers {
+			s.told = append(s.told, w.Finding+": "+w.Reason)
+		}
 	case "kill":
 		s.post(run.Abandoned{LastSeen: s.now})
 	case "status":
@@ -116,13 +121,16 @@ func (s *scene) open(flags string) {
 	if s.Seq == 0 {
 		s.post(run.Created{ID: "demo", Goal: "goal", Base: "base", Confirm: flags == "--confirm"})
 	}
-	opened := run.Opened{Rules: s.rules, AllowRed: flags == "--allow-red"}
-	if s.tasks != nil {
-		p, err := plan.Parse("plan", []byte("tasks: ["+strings.Join(s.tasks, ", ")+"]"), s.rules.Vocabulary())
-		s.check(err)
-		opened.Plan = &p
+	s.post(run.Opened{Rules: s.rules, AllowRed: flags == "--allow-red", Plan: s.writtenPlan()})
+}
+
+func (s *scene) writtenPlan() *plan.Plan {
+	if s.tasks == nil {
+		return nil
 	}
-	s.post(opened)
+	p, err := plan.Parse("plan", []byte("tasks: ["+strings.Join(s.tasks, ", ")+"]"), s.rules.Vocabulary())
+	s.check(err)
+	return &p
 }
 
 func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
@@ -141,6 +149,8 @@ func (s *scene) asAgent(verb string, task plan.ID, text string) bool {
 		s.post(run.RoleAnswered{Job: find[run.RoleAsked](s, task).ID, Turn: turn})
 	case "snapshot": // as for finish
 		s.post(run.SnapshotTaken{Job: attempt(), Work: s.outcome(task, run.Finished, text).Work})
+	case "checkpoint": // as for finish
+		s.post(run.Checkpointed{Job: attempt(), Work: s.outcome(task, run.Finished, text).Work})
 	case "spend":
 		s.post(run.UsageReported{Job: attempt(), Cost: run.Cost{Usage: *s.usage(text)}})
 	case "send":
@@ -180,7 +190,7 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 	for word := range strings.FieldsSeq(text) {
 		switch key, value, _ := strings.Cut(word, "="); key {
 		case "says":
-			turn.Output, turn.Detail = value, value
+			turn.Output, turn.Detail = strings.ReplaceAll(value, "+", " "), value
 		case "tokens":
 			turn.Cost = &run.Cost{Usage: *s.usage(value)}
 		case "estimate":
@@ -212,6 +222,7 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 			work.Libraries = []change.Library{{Name: "zod", Version: value, Manifest: string(task)}}
 		case "needs-approval":
 			work.ApprovalReasons = []string{value}
+			_, work.ApprovalDigest, _ = strings.Cut(value, ":")
 		default:
 			work.Files, work.Digest = append(work.Files, word), cmp.Or(work.Digest, after)
 		}

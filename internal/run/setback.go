@@ -41,6 +41,8 @@ const (
 	NoChange    Cause = "no-change"
 	AgentError  Cause = "error"
 	Timeout     Cause = "timeout"
+	// Infeasible uses all retries, since another attempt at the same task would end in the same way.
+	Infeasible Cause = "infeasible"
 )
 
 // These causes use no retry.
@@ -55,6 +57,7 @@ const (
 	Rejected    Cause = "rejected"
 	Replanned   Cause = "replanned"
 	Interrupted Cause = "interrupted"
+	HandedBack  Cause = "handed-back"
 	// ProviderFailed is the cause if the turn ended as [Away], [RateLimited] or [Denied].
 	ProviderFailed Cause = "provider"
 )
@@ -63,7 +66,7 @@ const (
 // another rule limits that cause, or a person causes it.
 var maxSetbacks = map[Cause]int{
 	Conflict: 20, StaleRead: 20, NewMail: 20, Parking: 20, Crash: 10,
-	LeftBehind: 0, Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0, ProviderFailed: 0,
+	LeftBehind: 0, Findings: 0, Rejected: 0, Replanned: 0, Interrupted: 0, HandedBack: 0, ProviderFailed: 0,
 }
 
 func (c Cause) usesRetry() bool {
@@ -116,19 +119,29 @@ func (b SentBack) apply(s *State, e Event) {
 		t.prioritySince = e.Seq
 	}
 	t.HoldsLease = t.HoldsLease && b.Cause != Parking
+	if t.Takeover != nil && !t.handingBack() {
+		s.returnToPerson(t, &b.Setback)
+	}
 }
 
 // sendBack makes a task pending again, for another attempt. If the task has had too many setbacks, it does
-// what the task's OnFailure says.
+// what the task's OnFailure says. A task that a person has taken goes back to that person.
 func (d *decider) sendBack(t *Task, setback Setback) {
 	d.withdraw(t)
 	event := SentBack{Setback: setback}
+	if t.Takeover != nil {
+		d.emit(t.ID, event)
+		return
+	}
 	var whyGiveUp string
 	if setback.Cause.usesRetry() {
 		event.Failure = d.fingerprint(t, setback)
-		if t.failures >= t.Retries {
+		switch {
+		case setback.Cause == Infeasible:
+			whyGiveUp = "another attempt would not help"
+		case t.failures >= t.Retries:
 			whyGiveUp = "no retries are left"
-		} else if event.Failure == t.lastFailure {
+		case event.Failure == t.lastFailure:
 			whyGiveUp = "two attempts in a row made the same change and failed in the same way"
 		}
 	} else if limit := maxSetbacks[setback.Cause]; limit > 0 && t.setbackCounts[setback.Cause] >= limit {
@@ -175,6 +188,6 @@ func (d *decider) giveUp(t *Task, last Setback, whyGiveUp string) {
 			d.emit(t.ID, CompensationStarted{})
 		}
 	default:
-		d.emit(t.ID, PersonAsked{Question{Kind: RetriesExhausted, Text: reason, Evidence: last.Evidence, Verdict: last.Waiver}})
+		d.escalate(t, last, Question{Kind: RetriesExhausted, Text: reason, Evidence: last.Evidence, Verdict: last.Waiver})
 	}
 }

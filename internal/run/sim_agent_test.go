@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -17,11 +16,10 @@ import (
 type turn struct {
 	run.Turn
 	spent, reported run.Usage
-	before          change.Commit
-	files           tree
-	baseConflicts   []string
-	mail            int  // how much of its task's mail it has been shown
-	approves        bool // a judge's or reviewer's real opinion
+	folder
+	plan     plannerAnswer
+	mail     int  // how much of its task's mail it has been shown
+	approves bool // a judge's or reviewer's real opinion
 }
 
 func (w *world) takeTurn(j *job) {
@@ -55,10 +53,19 @@ func (w *world) takeTurn(j *job) {
 
 func (w *world) beginTurn(j *job) {
 	j.turn = &turn{}
+	w.auditPrompt(j)
 	order, attempts := j.order.(run.AttemptStarted)
 	if !attempts {
 		return
 	}
+	j.turn.folder, j.turn.mail = w.fill(order), w.task(j.task).mail
+	if !w.risk("idle", 0.05) {
+		w.write(w.task(j.task), &j.turn.folder, order.Attempt)
+	}
+}
+
+// fill returns the files that an attempt starts with.
+func (w *world) fill(order run.AttemptStarted) (f folder) {
 	files := w.tree(order.Onto)
 	if order.Merge != nil {
 		files, _ = w.merge(files, order.Merge.Theirs)
@@ -66,27 +73,28 @@ func (w *world) beginTurn(j *job) {
 	for _, change := range order.BuildsOn {
 		var conflicts []string
 		files, conflicts = w.merge(files, change)
-		j.turn.baseConflicts = append(j.turn.baseConflicts, conflicts...)
+		f.baseConflicts = append(f.baseConflicts, conflicts...)
 	}
-	j.turn.before, j.turn.mail = w.commit(commit{tree: files}), w.task(j.task).mail
+	f.before = w.commit(commit{tree: files})
 	if order.Carry != nil {
 		files, _ = w.merge(files, order.Carry.Change)
 	}
-	j.turn.files = maps.Clone(files)
-	if !w.risk("idle", 0.05) {
-		w.write(j, order.Attempt)
-	}
+	f.files = maps.Clone(files)
+	return f
 }
 
 // write puts back what earlier attempts wrote, and does the task anew.
-func (w *world) write(j *job, attempt int) {
-	t, files := w.task(j.task), j.turn.files
+func (w *world) write(t *taskRecord, f *folder, attempt int) {
+	files := f.files
 	if w.risk("stubborn", 0.15) && attempt > 1 {
 		return
 	}
-	earlier := w.tree(j.turn.before).changed(files)
+	earlier := w.tree(f.before).changed(files)
 	clear(files)
-	maps.Copy(files, w.tree(j.turn.before))
+	maps.Copy(files, w.tree(f.before))
+	if t.merges != nil {
+		repairMerge(files, fmt.Sprintf("%s.%d", t.ID, attempt))
+	}
 
 	role := w.rules.Roles[t.Role]
 	allowed := slices.DeleteFunc(slices.Clone(everyFile), func(file string) bool { return len(role.Paths) > 0 && !role.Paths.Match(file) })
@@ -98,6 +106,9 @@ func (w *world) write(j *job, attempt int) {
 	}
 	if w.risk("stray", 0.15) {
 		targets = append(targets, pick(w, everyFile))
+	}
+	if w.risk("delete a test", 0.04) {
+		targets = append(targets, legacyFile)
 	}
 	if w.risk("keep straying", 0.3) {
 		targets = append(targets, earlier...)
@@ -114,9 +125,9 @@ func (w *world) write(j *job, attempt int) {
 	}
 	for _, file := range targets {
 		if files[file] = content; merges(file) {
-			files[file] = strings.TrimSpace(w.tree(j.turn.before)[file] + " " + content)
+			files[file] = strings.TrimSpace(w.tree(f.before)[file] + " " + content)
 		} else if slices.Contains(sourceFiles, file) {
-			files[file] += w.code(w.tree(j.turn.before)[file])
+			files[file] += w.code(w.tree(f.before)[file])
 		}
 	}
 }
@@ -144,9 +155,14 @@ func (w *world) endTurn(j *job) {
 			t.Ending, t.Detail = ending, fmt.Sprint("trouble ", w.IntN(3))
 		}
 	}
-	if order, asksRole := j.order.(run.RoleAsked); w.risk("babble", 0.1) {
+	switch order, asksRole := j.order.(run.RoleAsked); {
+	case w.risk("babble", 0.1):
 		t.Output = "I would rather not say."
-	} else if asksRole {
+	case order.Verdict.Kind == run.FromPlanner:
+		t.Output = w.answerAsPlanner(j, order.Purpose)
+	case !asksRole && w.risk("cannot be done", 0.06):
+		t.Output = "I have looked.\n" + run.CannotBeDone + " it needs two tasks"
+	case asksRole:
 		t.approves = !w.risk("disapprove", 0.3)
 		t.Output = w.opinion(j.task, order, t.approves)
 	}
@@ -154,10 +170,6 @@ func (w *world) endTurn(j *job) {
 
 func (w *world) opinion(task plan.ID, order run.RoleAsked, approves bool) string {
 	switch kind := order.Verdict.Kind; {
-	case kind == run.FromPlanner && approves:
-		return toJSON(w.plan)
-	case kind == run.FromPlanner:
-		return `{"tasks": [{"id": "a", "goal": "goal", "dependsOn": ["a"]}]}`
 	case kind == run.FromJudge:
 		return fmt.Sprintf(`{"pass": %t}`, approves)
 	case approves && task != "" && w.chance(0.3):

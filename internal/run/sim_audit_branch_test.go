@@ -21,6 +21,8 @@ func (w *world) auditLanding(order run.LandStarted) {
 
 func (w *world) auditCandidate(v verification) {
 	if v.Revert {
+		w.require(w.tree(v.Commit)[upstreamFile] == w.tree(v.Onto)[upstreamFile], "compensation: it reverts the commits of the base branch")
+		w.reach("a revert keeps a merged base", w.commits[v.Onto].base != w.base)
 		return
 	}
 	w.auditAmendments(v.Parts)
@@ -42,7 +44,7 @@ func (w *world) auditCandidate(v verification) {
 }
 
 func (w *world) auditLanded(e run.Event, landed run.Landed) {
-	v := w.verified[landed.Commit]
+	v, before := w.verified[landed.Commit], w.head
 	if landed.Job == 0 { // Nothing changed, so no ref moves.
 		w.require(landed.Commit == w.head, "green: the head moves without a landing")
 		if e.Task == "" {
@@ -69,7 +71,10 @@ func (w *world) auditLanded(e run.Event, landed run.Landed) {
 	}
 	for _, part := range v.Parts {
 		t := w.task(part.Task)
-		t.ended, t.landedAt = run.Done, e.Seq
+		if t.merges != nil && t.merges.Base {
+			w.auditMergeLanded(t, before)
+		}
+		t.ended, t.landedAt, t.taken, t.folder = run.Done, e.Seq, false, nil
 		if landed.Job != 0 && (len(t.work.Files) > 0 || t.merges != nil) {
 			t.landedIn = landed.Commit
 		}
@@ -86,16 +91,17 @@ func (w *world) auditUndo(t *taskRecord) {
 
 func (w *world) compensateAll() {
 	for _, t := range w.tasks {
-		if t.ended == run.Done {
+		if t.ended == run.Done && t.merges == nil {
 			w.require(t.Undo == "" || t.undone, "compensation: the undo of %s has not run", t.ID)
 			t.ended, t.work, t.landedIn, t.undone = run.Compensated, run.Work{}, "", false
+			t.revisedByPlanner = false // A person's plan that came too late for it applies now.
 		}
 	}
 }
 
 func (w *world) auditCompensation() {
 	w.compensateAll()
-	left := w.tree(w.base).changed(w.tree(w.head))
+	left := w.tree(w.commits[w.head].base).changed(w.tree(w.head))
 	w.require(w.personCommits || len(slices.DeleteFunc(left, merges)) == 0, "compensation: %v are not as on the base", left)
 }
 
@@ -124,7 +130,7 @@ func (w *world) auditEnd(end run.Ended) {
 		w.require(open > 0, "progress: the run is escalated, with no question")
 	case run.RunCancelled:
 		byPerson := slices.ContainsFunc(w.tasks, func(t *taskRecord) bool { return t.ended == run.Cancelled && !t.dropped })
-		w.require(w.cancelled || byPerson || end.Reason != "a task was cancelled", "progress: the run is stuck, and nobody cancelled it")
+		w.require(w.cancelled || byPerson || end == w.stoppedAs || end.Reason != "a task was cancelled", "progress: the run is stuck, and nobody cancelled it")
 	case run.RunFailed:
 		w.require(!w.state.Compensating, "compensation: the run fails before all is undone")
 	default:
@@ -133,6 +139,8 @@ func (w *world) auditEnd(end run.Ended) {
 
 func (w *world) auditDone() {
 	w.require(len(w.tasks) > 0 && len(w.jobs) == 0, "honest endings: the run is done too soon")
+	w.require(w.openAmendment() == nil, "amendment: the run is done, and an amendment is open")
+	w.auditBaseAtEnd()
 	w.require(!w.narrow, "green: the run is done, and the gates have not run in full")
 	landings := map[string]int{}
 	for at := w.head; at != w.base && !w.commits[at].revert; at = w.commits[at].parent {

@@ -2,6 +2,7 @@ package run_test
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
@@ -13,21 +14,39 @@ import (
 func (w *world) audit(e run.Event) {
 	switch body := e.Body.(type) {
 	case run.AttemptStarted:
-		w.auditReservation(body.Reservation)
+		if w.auditHold(e); body.Submission != nil {
+			w.auditSubmissionStart(w.task(e.Task), body)
+			break
+		}
+		w.auditReservation(body.Reservation, true)
 		w.auditTurnStart(e, body.Reservation)
 		w.auditAttempt(e, body)
 	case run.RoleAsked:
-		w.auditReservation(body.Reservation)
+		w.auditHold(e)
+		w.auditReservation(body.Reservation, body.Amendment == 0) // A person waits for an amendment, so it waits for no slot.
 		w.auditTurnStart(e, body.Reservation)
 	case run.BaselineStarted, run.VerifyStarted:
 		w.require(count[run.BaselineStarted](w)+count[run.VerifyStarted](w) < w.rules.ParallelGates, "slots: too many trees are verified at once")
 	case run.AttemptEnded:
 		w.auditBill(body.Bill)
+	case run.AmendmentEnded:
+		w.auditAmendmentEnd(body)
+	case run.Submission, run.Sync, run.Continued, run.PlanAccepted:
+		w.stoppedAs = run.Ended{}
+	case run.Halting:
+		ended, _ := w.log[e.Seq-2].Body.(run.AmendmentEnded)
+		stopsAgain := ended.Reason != "" && body.Status != run.RunPaused
+		w.require(!stopsAgain || run.Ended(body) == w.stoppedAs, "amendment: the run stops with it, and drops another request")
+	case run.Direction:
+		w.auditDirection(body)
+	case run.TaskStuck:
+		w.auditStuck(w.task(e.Task))
 	case run.RoleAnswered:
 		w.auditBill(body.Bill)
 	case run.AgentPaused:
 		w.auditPause(e, body)
 	case run.LandStarted:
+		w.auditHold(e)
 		w.auditLanding(body)
 	case run.Landed:
 		w.auditLanded(e, body)
@@ -50,7 +69,7 @@ func (w *world) audit(e run.Event) {
 // follow keeps up with what the rules order and announce.
 func (w *world) follow(e run.Event) {
 	switch body := e.Body.(type) {
-	case run.AttemptStarted, run.RoleAsked, run.BaselineStarted, run.VerifyStarted, run.LandStarted, run.UndoStarted:
+	case run.AttemptStarted, run.RoleAsked, run.BaselineStarted, run.VerifyStarted, run.LandStarted, run.UndoStarted, run.BaseCheckStarted:
 		w.require(!w.cancelled, "cancel: %s follows a cancel", e.Type())
 		w.jobs = append(w.jobs, &job{id: run.JobID(e.Seq), task: e.Task, order: body, head: w.head, mayBeProbe: w.troubled[reservationOf(body).Agent]})
 	case run.AgentResumed:
@@ -78,20 +97,9 @@ func (w *world) follow(e run.Event) {
 			w.reach("a red speculative verdict is discarded", v.Setback != nil && v.Onto != v.ordered)
 		}
 	case run.PlanAccepted:
-		for _, spec := range body.Tasks {
-			t := w.task(spec.ID)
-			t.Task, t.dropped, t.awaitsLease = spec, false, 0
-			if t.ended == run.Degraded {
-				t.ended = run.Cancelled
-			}
-		}
-		for _, id := range body.Dropped {
-			t := w.task(id)
-			t.dropped, t.ended, t.needs = true, run.Cancelled, nil
-			w.reach("a changed plan drops a task", true)
-		}
+		w.followRevision(body)
 	case run.TaskAdded:
-		w.task(e.Task).Task = body.Spec
+		w.task(e.Task).Task, w.task(e.Task).added = body.Spec, true
 		w.reach("the dependency role is called", body.Spec.Role == run.DependencyRole)
 		if body.Blocks != "" {
 			w.task(body.Blocks).needs = append(w.task(body.Blocks).needs, e.Task)
@@ -116,7 +124,13 @@ func (w *world) follow(e run.Event) {
 		}
 	case run.PersonAsked:
 		w.reach("asked: "+string(body.Kind), true)
+		w.reach("the planner cannot reshape a task", strings.Contains(body.Evidence, "could not reshape"))
+		w.reach("a plan that asks less is refused", strings.Contains(body.Evidence, "asks less"))
 		delete(w.pauses, body.Agent)
+		if body.Kind == run.PlannerAsks {
+			w.require(w.rules.PersonAtHand && !w.planAsked && len(w.tasks) == 0, "questions: the planner asks out of turn")
+			w.planAsked = true
+		}
 	case run.PersonAnswered:
 		w.noteAnswer(e.Task, body)
 	}
@@ -131,12 +145,17 @@ func count[Order run.Body](w *world) (n int) {
 	return n
 }
 
-func (w *world) agentsAtWork() int {
-	return count[run.AttemptStarted](w) + count[run.RoleAsked](w)
+func (w *world) agentsAtWork() (n int) {
+	for _, j := range w.jobs {
+		if reservationOf(j.order).Agent != "" {
+			n++
+		}
+	}
+	return n
 }
 
-func (w *world) auditReservation(reservation run.Reservation) {
-	w.require(w.agentsAtWork() < w.rules.Parallel, "slots: too many agents work at once")
+func (w *world) auditReservation(reservation run.Reservation, needsSlot bool) {
+	w.require(!needsSlot || w.agentsAtWork() < w.rules.Parallel, "slots: too many agents work at once")
 	w.require(w.granted || !w.rules.Hosted, "slots: an agent starts without the allocator's permission")
 	w.granted = false
 	budget, committed := w.rules.Budget, w.billed.Plus(reservation.Reserved)

@@ -3,6 +3,7 @@ package run_test
 import (
 	"slices"
 
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -23,6 +24,8 @@ func meet(a, b []string) bool {
 func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 	t := w.task(e.Task)
 	w.require(t.ended == "", "one owner: %s starts although it is %s", t.ID, t.ended)
+	w.require(!t.taken, "takeover: an agent starts on %s, which a person has taken", t.ID)
+	w.personCommits = w.personCommits || t.merges != nil
 	w.require(!t.finished, "paid once: %s works again, for no reason given", t.ID)
 	w.require(t.failures <= t.Retries, "retries: %s works again after %d failures", t.ID, t.failures)
 	w.require(order.Onto == w.head, "order: %s does not start on the branch", t.ID)
@@ -31,7 +34,8 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 
 	for _, id := range slices.Concat(t.DependsOn, t.needs) {
 		dep := w.task(id)
-		snapshot := dep.Group != "" && dep.Group == t.Group && dep.finished && (len(dep.work.Files) == 0 || slices.Contains(order.BuildsOn, dep.work.Change))
+		snapshot := dep.Group != "" && dep.Group == t.Group && dep.finished && (len(dep.work.Files) == 0 ||
+			slices.ContainsFunc(order.BuildsOn, func(c change.Change) bool { return c.After == dep.work.After }))
 		w.require(dep.unblocksDependants() || snapshot, "order: %s starts before %s", t.ID, id)
 		w.reach("a task starts on its group's snapshot", !dep.unblocksDependants())
 	}
@@ -55,7 +59,7 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 // fresh says that a task has never started, and lacks at most a slot or a lease.
 func (w *world) fresh(t *taskRecord) bool {
 	ample := w.rules.Budget.Tokens == ampleTokens && w.rules.Budget.USD == 0 && w.state.Spend().Tokens < ampleTokens/10
-	return t.attempts == 0 && t.merges == nil && t.ended == "" && len(t.WaitFor) == 0 && ample && !w.troubled[w.rules.Roles[t.Role].Agent] &&
+	return t.attempts == 0 && t.merges == nil && !t.taken && t.ended == "" && len(t.WaitFor) == 0 && ample && !w.troubled[w.rules.Roles[t.Role].Agent] &&
 		!slices.ContainsFunc(t.DependsOn, func(id plan.ID) bool { return !w.task(id).unblocksDependants() })
 }
 
@@ -63,7 +67,7 @@ func (w *world) fresh(t *taskRecord) bool {
 // So a task starts in the very decision that lands its last dependency.
 func (w *world) auditIdleness(events []run.Event) {
 	s := w.state
-	if s.Halt != nil || s.Compensating || s.PlanOnly || s.AwaitsBase() || len(s.Questions) > 0 {
+	if s.Halt != nil || s.Compensating || s.PlanOnly || s.AwaitsBase() || len(s.Questions) > 0 || w.openAmendment() != nil {
 		return
 	}
 	for _, e := range events {
@@ -90,6 +94,9 @@ func (w *world) auditIdleness(events []run.Event) {
 func (w *world) auditSetback(t *taskRecord, setback run.SentBack) {
 	w.reach("sent back: "+string(setback.Cause), true)
 	w.require(t.ended == "", "honest endings: %s is sent back although it is %s", t.ID, t.ended)
+	if t.taken {
+		w.noteReturn(t, setback)
+	}
 	switch setback.Cause {
 	case run.StaleRead:
 		w.reach("a moved symbol sends a task back", len(setback.Symbols) > 0)
@@ -98,7 +105,11 @@ func (w *world) auditSetback(t *taskRecord, setback run.SentBack) {
 	case run.Crash, run.Interrupted:
 		w.require(!t.finished || w.state.Compensating || w.state.End.Status == run.RunFailed, "paid once: the finished work of %s is thrown away", t.ID)
 	case run.RedGate, run.Unaccepted, run.FailedCheck, run.OutOfBounds, run.NoChange, run.AgentError, run.Timeout:
-		t.failures++
+		if !t.taken {
+			t.failures++
+		}
+	case run.Infeasible:
+		t.failures = t.Retries + 1
 	default:
 	}
 	if setback.Cause == run.Conflict || setback.Cause == run.RedGate || setback.Summary == acceptanceFailed {
@@ -116,7 +127,8 @@ func (w *world) auditBlame(t *taskRecord, setback run.Setback) {
 	case run.RedGate:
 		gate := setback.Summary
 		w.require(conflicting == "" && !files.passes(gate), "blame: %s passes %s on the branch", t.ID, gate)
-		w.require(w.tree(w.head).passes(gate) || !slices.Contains(w.gates, gate), "blame: %s is blamed for %s, which is red without it", t.ID, gate)
+		mergesFirst := t.merges != nil && w.gatesChanged && w.commits[w.head].tasks != nil // New gates may need the files of the base.
+		w.require(mergesFirst || w.tree(w.head).passes(gate) || !slices.Contains(w.gates, gate), "blame: %s is blamed for %s, which is red without it", t.ID, gate)
 		w.reach("a clean merge breaks the build", w.tree(t.work.After).passes(gate) && t.Group == "")
 	default:
 		w.require(conflicting == "" && !files.accepts(t.ID), "blame: the acceptance of %s passes on the branch", t.ID)
@@ -130,21 +142,24 @@ func (w *world) auditTaskEnd(e run.Event, end run.TaskEnded) {
 	case run.Done:
 		w.require(len(t.work.Files) == 0 && !t.runsAcceptance(), "honest endings: %s is done without landing", t.ID)
 		w.auditFitness(t, w.tree(w.head))
-		t.landedAt = e.Seq
+		t.landedAt, t.taken, t.folder = e.Seq, false, nil
 	case run.Degraded:
 		w.require(end.Reason != "" && (t.skipped || t.OnFailure == plan.Degrade), "honest endings: %s is degraded without permission", t.ID)
 	default:
 	}
-	t.ended = end.Phase
+	t.ended, t.submission = end.Phase, nil
 }
 
 // auditFitness holds that a task may land on the given files.
 func (w *world) auditFitness(t *taskRecord, onto tree) {
 	w.require(t.ended == "" && !t.skipped, "cancel: %s lands although it is %s", t.ID, t.ended)
-	waived := t.work.Waivable && t.approved[t.verdict(run.VerdictKey{Kind: run.FromPerson, About: "checks"})]
+	waived := t.work.Waivable && t.checkWaived
 	w.reach("a waived check lands", waived)
 	w.require(t.finished && (len(t.work.CheckFailures) == 0 || waived), "honest endings: %s lands unfinished", t.ID)
-	w.require(t.mailRead == t.mail, "mail: %s lands with unread mail", t.ID)
+	w.require(t.taken == (w.state.Task(t.ID).LastEnded().Author.Person == holder), "takeover: the wrong author is credited with %s", t.ID)
+	w.reach("a person's work lands", t.taken)
+	w.reach("a person's work lands in a group", t.taken && t.Group != "")
+	w.require(t.taken || t.mailRead == t.mail, "mail: %s lands with unread mail", t.ID)
 	stale := t.Reads.Select(w.tree(t.work.Before).changed(onto))
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)
 	w.auditReadSet(t, onto)
@@ -162,10 +177,17 @@ func (w *world) auditFitness(t *taskRecord, onto tree) {
 		verdicts = append(verdicts, run.VerdictKey{Kind: run.FromReviewer, About: "reviewer"})
 	}
 	for _, verdict := range verdicts {
-		w.require(t.approved[t.verdict(verdict)], "verdicts: %s lands without %v", t.ID, verdict)
+		approved, reviewed := t.approved[t.verdict(verdict)]
+		w.require(approved || reviewed && w.findingsWaived, "verdicts: %s lands without %v", t.ID, verdict)
+	}
+	if t.approved[t.verdict(run.VerdictKey{Kind: run.FromPerson, About: "paths"})] {
+		return
 	}
 	role := w.rules.Roles[t.Role]
 	for _, file := range t.work.Files {
+		if t.merges != nil && w.everChanged(file) {
+			continue
+		}
 		w.require(!role.ReadOnly && (len(role.Paths) == 0 || role.Paths.Match(file) || file == lockFile), "leases: %s lands %s, outside its role", t.ID, file)
 		w.require(file != guardedFile || slices.Contains(leased(t.Writes, t.claims), file), "leases: %s lands a guarded file unclaimed", t.ID)
 	}

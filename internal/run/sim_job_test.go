@@ -131,7 +131,13 @@ func (w *world) report(j *job) {
 func (w *world) perform(j *job) {
 	switch order := j.order.(type) {
 	case run.AttemptStarted, run.RoleAsked:
-		w.takeTurn(j)
+		if submission := submissionOf(order); submission != nil {
+			w.checkSubmission(j, submission)
+		} else {
+			w.takeTurn(j)
+		}
+	case run.BaseCheckStarted:
+		w.checkBase(j, order)
 	case run.BaselineStarted:
 		w.baseline(j, order)
 	case run.VerifyStarted:
@@ -238,8 +244,11 @@ func (w *world) buildCandidate(j *job, order run.VerifyStarted) {
 		j.finish(j.verdict)
 		return
 	}
-	if j.verdict.Files = w.tree(order.Onto).changed(files); len(j.verdict.Files) > 0 {
+	if j.verdict.Files = w.tree(order.Onto).changed(files); len(j.verdict.Files) > 0 || order.Merges != "" {
 		built := commit{tree: files, parent: order.Onto, revert: order.Revert}
+		if w.commits[order.Merges].base == order.Merges {
+			built.base = order.Merges
+		}
 		for _, part := range order.Parts {
 			built.tasks = append(built.tasks, part.Task)
 		}

@@ -12,12 +12,13 @@ var obstacles = []run.QuestionKind{run.FeedbackLimit, run.DeliveryFailed, run.Af
 
 // hearFromOutside is what a ticket, a server or another run may say at any moment.
 func (w *world) hearFromOutside() {
-	key := fmt.Sprint("word ", len(w.log))
+	key := fmt.Sprint("comment ", len(w.log))
 	w.postTwice(pick(w, []run.Input{
-		run.GoalEdited{Goal: key},
+		run.Amend{Goal: "goal\n" + w.word()},
+		run.Relayed{Key: key, From: "ada", Input: run.Amend{Text: w.word()}},
 		run.OverlapsRun{Run: "other", Names: some(w, 0.3, sourceFiles...)},
 		run.Relayed{Key: key, From: "ada", Input: run.Continued{}},
-		run.Relayed{Key: key, From: "ada", Input: run.Answer{Verb: run.Retry}},
+		run.Relayed{Key: key, From: "ada", Input: run.Answer{Verb: run.Retry, Note: w.note()}},
 		run.SetNotices{About: "a server", Texts: some(w, 0.5, "it is down")},
 		run.SetNotices{About: "a server"},
 		run.RaiseObstacle{Question: run.Question{Kind: pick(w, obstacles), Text: "it is stuck"}},
@@ -34,10 +35,16 @@ func (w *world) followPullRequest() {
 		}})
 		return
 	}
+	if w.chance(0.5) {
+		if w.moveBase(); w.rules.BaseRef != "" {
+			_, _ = w.post(run.Sync{}) // The rules may refuse it.
+		}
+		return
+	}
 	files := maps.Clone(w.tree(w.base))
 	files[pick(w, sourceFiles)] = fmt.Sprint("theirs.", len(w.commits))
 	w.personCommits = true
-	w.postTwice(run.MergeOrdered{Head: w.head, Theirs: change.Change{Before: w.base, After: w.commit(commit{tree: files, parent: w.base})}, Name: "origin/main"})
+	w.postTwice(run.MergeOrdered{Head: w.head, Theirs: change.Change{Before: w.base, After: w.commit(commit{tree: files, parent: w.base})}, Name: "origin/topic"})
 }
 
 // postTwice stands for a look that is killed before it has recorded its step.

@@ -18,13 +18,19 @@ func (w *world) resume() {
 	for w.risk("meddle while not live", 0.2) {
 		w.meddle()
 	}
+	for w.risk("steer while not live", 0.15) {
+		w.steer()
+	}
+	if w.state.End.Status.Over() && w.risk("amend a run that is over", 0.3) {
+		w.amend()
+	}
 	for w.risk("an input from outside while not live", 0.15) {
 		w.hearFromOutside()
 	}
 	if w.state.End.Status == run.RunDone && w.risk("the pull request", 0.3) {
 		w.followPullRequest()
 	}
-	for !w.risk("ignore questions", 0.1) && w.answer() {
+	for answers := 0; answers < 20 && !w.risk("ignore questions", 0.1) && w.answer(); answers++ {
 		w.reach("answered while not live", true)
 	}
 	w.changeSettings()
@@ -40,7 +46,8 @@ func (w *world) resume() {
 		opened.Plan = &plan.Plan{Tasks: w.plan.Tasks}
 	}
 	if _, err := w.post(opened); err != nil {
-		w.require(strings.Contains(err.Error(), "does not fit"), "refusal: the run cannot be resumed: %v", err)
+		tooLate := w.state.End.Status == run.RunDone && strings.Contains(err.Error(), "the change to it is not applied")
+		w.require(tooLate || strings.Contains(err.Error(), "does not fit"), "refusal: the run cannot be resumed: %v", err)
 		opened.Plan = nil
 		w.must(opened)
 	}
@@ -52,7 +59,7 @@ func (w *world) changeSettings() {
 	}
 	if w.risk("new settings", 0.1) {
 		fresh := w.randomRules()
-		fresh.Budget, fresh.FindGates = w.rules.Budget, w.rules.FindGates
+		fresh.Budget, fresh.FindGates, fresh.BaseRef = w.rules.Budget, w.rules.FindGates, w.rules.BaseRef
 		w.rules = fresh
 	}
 }
@@ -70,14 +77,18 @@ func (w *world) answer() bool {
 	} else {
 		return false
 	}
-	a := run.Answer{Verb: q.Verbs()[0], Task: task, Note: pick(w, []string{"", "a note"})}
-	if q.Kind == run.RetriesExhausted && slices.Contains(q.Verbs(), run.Approve) {
+	if q.Kind == run.Taken || q.Kind == run.Returned && (w.calm || w.chance(0.6)) {
+		w.submitTask(task)
+		return true
+	}
+	a := run.Answer{Verb: q.Verbs()[0], Task: task, Note: w.note()}
+	if (q.Kind == run.RetriesExhausted || q.Kind == run.Returned) && slices.Contains(q.Verbs(), run.Approve) {
 		a.Verb = run.Approve
 	}
 	if task == "" && (q.Kind.IsObstacle() || w.chance(0.3)) {
 		a.Kind = q.Kind // The dashboard's buttons name their question.
 	}
-	if w.risk("contrary", 0.3) {
+	if w.risk("contrary", 0.3) || q.Kind == run.ConfirmAmendment && !w.calm && w.chance(0.5) {
 		a.Verb = pick(w, q.Verbs())
 	}
 	if task != "" && w.risk("skip", 0.15) {
@@ -88,7 +99,7 @@ func (w *world) answer() bool {
 	}
 	if q.Kind == run.UndoFailed && q.Undo == "" && (w.calm || a.Verb == run.Skip) {
 		w.require(w.personCommits || w.outage, "compensation: the revert cannot land, although only tasks moved the branch")
-		w.pushCommit(w.tree(w.base))
+		w.pushCommit(w.tree(w.commits[w.branch].base))
 		a.Verb = run.Skip
 	}
 	w.must(a)
@@ -97,25 +108,73 @@ func (w *world) answer() bool {
 
 // meddle does what a person may do at any moment, whether or not it fits.
 func (w *world) meddle() {
-	task := plan.ID("nobody")
-	if len(w.tasks) > 0 {
-		task = pick(w, w.tasks).ID
-	}
+	task := w.anyTask()
 	switch w.IntN(6) {
 	case 0:
 		w.reach("cancelled while landing", count[run.LandStarted](w) > 0)
 		w.reach("cancelled with jobs left by a dead owner", !w.state.Live && len(w.jobs) > 0)
 		_, _ = w.post(run.Cancel{Reason: "enough"})
 	case 1:
-		_, _ = w.post(run.SendMail{To: task, Text: "mind this"})
+		_, _ = w.post(run.SendMail{To: task, Text: w.word()})
 	case 2:
-		files := maps.Clone(w.tree(w.branch))
-		files[pick(w, sourceFiles)] = fmt.Sprint("person.", len(w.commits), pick(w, []string{"", "", ",bug"}), w.code(""))
-		w.pushCommit(files)
+		w.push()
 	default:
 		verb := pick(w, []run.Verb{run.Approve, run.Reject, run.Retry, run.Retry, run.Skip, run.CancelTask})
-		_, _ = w.post(run.Answer{Verb: verb, Task: pick(w, []plan.ID{task, task, ""})})
+		_, _ = w.post(run.Answer{Verb: verb, Task: pick(w, []plan.ID{task, task, ""}), Note: w.note()})
 	}
+}
+
+func (w *world) anyTask() plan.ID {
+	if len(w.tasks) == 0 {
+		return "nobody"
+	}
+	return pick(w, w.tasks).ID
+}
+
+// steer is a person who changes the goal or the plan, takes over or syncs, at any moment.
+func (w *world) steer() {
+	switch task := w.anyTask(); w.IntN(10) {
+	case 0, 1, 2:
+		w.amend()
+	case 3:
+		w.changePlan()
+		_, _ = w.post(run.RevisePlan{Plan: plan.Plan{Tasks: w.plan.Tasks}})
+	case 4:
+		w.sync()
+	case 5:
+		if w.knownTask(task) != nil {
+			w.submitTask(task)
+		}
+	default:
+		if open := slices.DeleteFunc(slices.Clone(w.tasks), func(t *taskRecord) bool { return t.ended != "" }); len(open) > 0 && w.chance(0.8) {
+			task = pick(w, open).ID
+		}
+		w.takeTask(task)
+	}
+}
+
+// amend adds to the goal, edits it, or takes back an edit. The person may then withdraw the amendment.
+func (w *world) amend() {
+	amend := run.Amend{Text: w.word(), Confirm: w.chance(0.3)}
+	if w.chance(0.25) {
+		amend.Text, amend.Goal = "", pick(w, []string{"goal\n" + amend.Text, w.goal})
+	}
+	if _, err := w.post(amend); err == nil && w.chance(0.1) {
+		_, _ = w.post(run.Answer{Verb: run.Reject, Note: w.note()})
+	}
+}
+
+func (w *world) sync() {
+	if w.chance(0.7) {
+		w.moveBase()
+	}
+	_, _ = w.post(run.Sync{})
+}
+
+func (w *world) push() {
+	files := maps.Clone(w.tree(w.branch))
+	files[pick(w, slices.Concat(sourceFiles, contractFiles, contractFiles))] = fmt.Sprint("person.", len(w.commits), pick(w, []string{"", "", ",bug"}), w.code(""))
+	w.pushCommit(files)
 }
 
 // pushCommit adds a person's commit to the branch. The rules hear of it at the

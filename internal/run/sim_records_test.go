@@ -3,6 +3,7 @@ package run_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
@@ -14,6 +15,9 @@ import (
 
 // records are what the world has seen for itself. The audit trusts nothing else.
 type records struct {
+	planRecord
+	wordRecord
+	baseRecord
 	tasks []*taskRecord
 	// head is the branch, as far as the rules have been told.
 	head          change.Commit
@@ -21,16 +25,18 @@ type records struct {
 	narrow        bool                           // the head has passed the gates only for what it affects
 	verified      map[change.Commit]verification // by the commit that passed
 
-	gates       []string // those in force
-	settings    []gatespec.Gate
-	redBase     []string        // at the last baseline
-	mayFail     map[string]bool // gates that may be red, until they first pass
-	everMayFail map[string]bool
-	allowRed    bool
+	gates        []string // those in force
+	settings     []gatespec.Gate
+	redBase      []string        // at the last baseline
+	mayFail      map[string]bool // gates that may be red, until they first pass
+	everMayFail  map[string]bool
+	allowRed     bool
+	gatesChanged bool // in the settings, after a landing
 
 	cancelled bool
 	// alwaysReviewed says that the settings have never been without the reviewer.
 	alwaysReviewed bool
+	findingsWaived bool                     // All findings say the same, so any finding may then count as a repeat.
 	finalVerdicts  map[string]change.Commit // the head at which each role last gave its review, or a person waived it
 	redEndAt       change.Commit            // the head at which a person approved a red end
 
@@ -57,6 +63,7 @@ type verification struct {
 
 func newRecords(base change.Commit) records {
 	return records{
+		planRecord: planRecord{goal: "goal"}, wordRecord: wordRecord{checked: map[string]int{}},
 		head: base, alwaysReviewed: true, verified: map[change.Commit]verification{}, mayFail: map[string]bool{}, everMayFail: map[string]bool{},
 		pauses: map[string]pauseRecord{}, announced: map[trouble]bool{},
 		finalVerdicts: map[string]change.Commit{}, troubled: map[string]bool{}, effects: map[string]int{}, repeatsAllowed: map[string]int{},
@@ -76,9 +83,19 @@ type taskRecord struct {
 	finished           bool     // and its agent called that done, and it has not been sent back since
 	output             string
 	approved           map[verdict]bool
+	checkWaived        bool // Only one failure can be waived, and it stays so.
 	mail, mailRead     int
 	awaitsLease        int64 // since this event
 	lastVerified       verification
+
+	added, revisedByPlanner bool
+	reshaped                bool // It has been stuck, or comes from a task that was.
+	plannerTurns            int  // those that ran to their end while it was stuck
+	isNews                  bool // Its description has changed since its agent last finished.
+
+	taken      bool
+	folder     *folder
+	submission *run.Submission // until it has been checked
 
 	skipped, dropped bool
 	ended            run.Phase
@@ -108,17 +125,44 @@ func (t *taskRecord) unblocksDependants() bool {
 	return t.ended == run.Done || t.ended == run.Degraded || t.ended == run.Skipped || t.dropped
 }
 
-func (r *records) task(id plan.ID) *taskRecord {
-	i := slices.IndexFunc(r.tasks, func(t *taskRecord) bool { return t.ID == id })
-	if i < 0 {
-		i, r.tasks = len(r.tasks), append(r.tasks, &taskRecord{Task: plan.Task{ID: id}, approved: map[verdict]bool{}})
+func (r *records) knownTask(id plan.ID) *taskRecord {
+	if i := slices.IndexFunc(r.tasks, func(t *taskRecord) bool { return t.ID == id }); i >= 0 {
+		return r.tasks[i]
 	}
-	return r.tasks[i]
+	return nil
+}
+
+func (r *records) task(id plan.ID) *taskRecord {
+	t := r.knownTask(id)
+	if t == nil {
+		t = &taskRecord{Task: plan.Task{ID: id}, approved: map[verdict]bool{}}
+		r.tasks = append(r.tasks, t)
+	}
+	return t
 }
 
 // noteInput records what a person did, once the rules have accepted it.
-func (w *world) noteInput(in run.Input) {
+func (w *world) noteInput(in run.Input, events []run.Event) {
+	if len(events) == 0 {
+		return
+	}
+	if w.asItWas != "" && w.touchesRun(in, events) {
+		w.asItWas = ""
+	}
+	defer w.noteWords(in, events)
 	switch in := in.(type) {
+	case run.Relayed:
+		if refused, ok := events[0].Body.(run.Relayed); !ok || refused.Refusal == "" {
+			w.noteInput(in.Input, events)
+		}
+	case run.Amend:
+		w.noteAmend(in)
+	case run.Take:
+		w.noteTake(w.task(in.Task), nil)
+	case run.Submission:
+		w.noteTake(w.task(in.Task), &in)
+	case run.Sync:
+		w.syncAskedAt = events[0].Seq
 	case run.Opened:
 		w.reach("a done run reopens", w.replayed.End.Status == run.RunDone)
 		w.cancelled, w.allowRed = false, w.allowRed || in.AllowRed
@@ -128,7 +172,7 @@ func (w *world) noteInput(in run.Input) {
 			j.waitsOn = ""
 		}
 		if gates := in.Rules.Toolchain.Gates; !reflect.DeepEqual(gates, w.settings) {
-			w.settings, w.gates = gates, nil
+			w.settings, w.gates, w.gatesChanged = gates, nil, w.head != w.base
 			w.noteGates(in.Rules.Toolchain)
 			clear(w.mayFail)
 		}
@@ -157,17 +201,32 @@ func (w *world) noteOutcome(j *job) {
 	case run.AttemptEnded:
 		t := w.task(j.task)
 		t.work, t.output = outcome.Work, outcome.Turn.Output
-		if t.finished = outcome.Turn.Ending == run.Finished && j.stop != run.DiscardResult; t.finished {
+		t.finished = outcome.Turn.Ending == run.Finished && j.stop != run.DiscardResult
+		if submission := submissionOf(j.order); submission != nil {
+			w.noteSubmissionChecked(t, j, submission)
+		} else if t.finished {
 			t.mailRead = j.turn.mail
+		}
+		t.isNews = t.isNews && !t.finished
+	case run.BaseChecked:
+		if !w.state.Compensating {
+			w.noteBaseChecked(j.order.(run.BaseCheckStarted), outcome)
 		}
 	case run.RoleAnswered:
 		order := j.order.(run.RoleAsked)
 		switch {
-		case outcome.Turn.Ending != run.Finished:
+		case outcome.Turn.Ending != run.Finished, j.stop == run.DiscardResult:
+		case order.Reshape != "":
+			t := w.task(order.Reshape)
+			w.lastAnswer, t.plannerTurns = j.turn.plan, t.plannerTurns+1
+			w.require(t.plannerTurns == 1, "reshape: the planner has a second turn about %s", t.ID)
+		case order.Verdict.Kind == run.FromPlanner:
+			w.lastAnswer = j.turn.plan
 		case j.task == "":
 			w.finalVerdicts[order.Verdict.About] = order.Change.After
-		case j.turn.approves && order.Verdict.Kind == run.FromReviewer: // perhaps of a checkpoint
-			w.task(j.task).approved[verdict{order.Verdict, w.inspect(order.Change).Digest}] = true
+		case order.Verdict.Kind == run.FromReviewer: // perhaps of a checkpoint
+			review, approved := verdict{order.Verdict, w.inspect(order.Change).Digest}, w.task(j.task).approved
+			approved[review] = approved[review] || j.turn.approves
 		case j.turn.approves && order.Change == w.task(j.task).work.Change:
 			w.task(j.task).approved[w.task(j.task).verdict(order.Verdict)] = true
 		}
@@ -179,7 +238,7 @@ func (w *world) noteOutcome(j *job) {
 		}
 	case run.VerifyEnded:
 		v := verification{j.order.(run.VerifyStarted), outcome, j.head}
-		if outcome.Setback == nil && len(outcome.Files) > 0 {
+		if outcome.Setback == nil && outcome.Commit != v.Onto {
 			w.verified[outcome.Commit] = v
 		}
 		for _, part := range v.Parts {
@@ -223,6 +282,8 @@ func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 	if task == "" && a.Question.Kind == "" {
 		clear(w.pauses)
 	}
+	w.findingsWaived = w.findingsWaived || a.Verb == run.Approve && a.Question.Verdict.About == "findings" ||
+		a.Verb == run.Skip && strings.HasPrefix(string(task), "fix-")
 	switch q := a.Question; {
 	case q.Kind.IsObstacle():
 	case a.Verb == run.Skip && q.Kind == run.UndoFailed:
@@ -232,7 +293,11 @@ func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 	case a.Verb == run.Skip || a.Verb == run.CancelTask:
 		w.task(task).skipped = true
 	case a.Verb == run.Reject && q.Kind == run.ConfirmPlan:
-		w.tasks = nil
+		w.tasks, w.lastWritten = nil, ""
+	case q.Kind == run.ConfirmAmendment:
+		w.openAmendment().approved = a.Verb == run.Approve
+	case a.Verb == run.Retry && q.Kind == run.Returned:
+		w.task(task).finished = true
 	case a.Verb != run.Approve:
 	case q.Kind == run.RedBase, q.Kind == run.WorkspaceDiffers:
 		w.allowFailures(w.redBase)
@@ -240,9 +305,10 @@ func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 		w.repeatsAllowed[q.Call]++
 	case q.Kind == run.NeedsApproval && task != "" && q.Verdict.About == "findings":
 		w.task(task).approved[w.task(task).verdict(run.VerdictKey{Kind: run.FromReviewer, About: "reviewer"})] = true
-	case q.Kind == run.RetriesExhausted:
+	case q.Kind == run.RetriesExhausted, q.Kind == run.Returned:
 		t := w.task(task)
 		t.finished, t.failures, t.approved[t.verdict(q.Verdict)] = true, 0, true
+		t.checkWaived = t.checkWaived || q.Verdict.About == "checks"
 	case q.Kind == run.NeedsApproval && task != "":
 		w.task(task).approved[w.task(task).verdict(q.Verdict)] = true
 	case q.Kind == run.NeedsApproval && q.Verdict.Kind == run.FromReviewer:

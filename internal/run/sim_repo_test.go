@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,11 +20,13 @@ const (
 	protectedFile = "ci"
 	legacyFile    = "legacy"   // while it is "rotten", the lint gate fails
 	makeFile      = "Makefile" // a gate is found from it
+	upstreamFile  = "upstream" // only the base branch changes it
 )
 
 var (
-	sourceFiles = []string{"a/1", "a/2", "b/1", "b/2", "c/1", "c/2", "d/1", "d/2"}
-	everyFile   = append([]string{guardedFile, sharedFile, lockFile, protectedFile, legacyFile, makeFile}, sourceFiles...)
+	sourceFiles  = []string{"a/1", "a/2", "b/1", "b/2", "c/1", "c/2", "d/1", "d/2"}
+	everyFile    = append([]string{guardedFile, sharedFile, lockFile, protectedFile, legacyFile, makeFile}, sourceFiles...)
+	trackedFiles = append([]string{upstreamFile}, everyFile...)
 )
 
 func merges(file string) bool { return file == sharedFile || file == lockFile }
@@ -57,7 +60,7 @@ func (t tree) passes(gate string) bool {
 func (t tree) accepts(task plan.ID) bool { return !t.has("misses(" + string(task) + ")") }
 
 func (t tree) changed(to tree) (files []string) {
-	for _, file := range everyFile {
+	for _, file := range trackedFiles {
 		if t[file] != to[file] {
 			files = append(files, file)
 		}
@@ -70,18 +73,28 @@ type commit struct {
 	parent change.Commit
 	tasks  []plan.ID // its trailers
 	revert bool
+	// base is the latest commit of the base branch that it contains.
+	base change.Commit
 }
 
 // repo is an abstract git.
 type repo struct {
 	commits map[change.Commit]commit
-	base    change.Commit
-	branch  change.Commit
+	// base is the commit that the run began on, and baseTip is where the base branch is now.
+	base, baseTip change.Commit
+	branch        change.Commit
 }
 
 func (r *repo) commit(c commit) change.Commit {
 	id := change.Commit(fmt.Sprint("c", len(r.commits)))
+	c.base = cmp.Or(c.base, r.commits[c.parent].base)
 	r.commits[id] = c
+	return id
+}
+
+func (r *repo) commitToBase(files tree, parent change.Commit) change.Commit {
+	id := r.commit(commit{})
+	r.commits[id] = commit{tree: files, parent: parent, base: id}
 	return id
 }
 

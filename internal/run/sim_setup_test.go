@@ -1,7 +1,9 @@
 package run_test
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -23,23 +25,46 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 var topics = []string{"schema", "ready"}
 
+// A theme makes some kinds of trouble likely and all others rare. It reaches situations that need several
+// things to go wrong together, in a run that is otherwise well.
+type theme struct {
+	risks    map[string]float64
+	maxTasks int
+	planned  bool // The planner makes the plan.
+}
+
+var themes = []theme{
+	{maxTasks: 2, risks: map[string]float64{"reopen": 3, "amend a run that is over": 3, "a plan with a cycle": 2}},
+	{maxTasks: 2, risks: map[string]float64{"fail": 4, "errored": 10, "meddle": 1, "amend a run that is over": 3, "a plan with a cycle": 3}},
+	{maxTasks: 2, risks: map[string]float64{"reopen": 3, "the pull request": 3, "a busy base": 3, "the base edits source files": 1}},
+	{maxTasks: 4, planned: true, risks: map[string]float64{"cannot be done": 7, "demands": 8, "dependencies": 2}},
+	{maxTasks: 6, planned: true, risks: map[string]float64{"add": 6, "steer": 5, "answer at once": 3}},
+	{maxTasks: 7, risks: map[string]float64{"compensate": 5, "cannot be done": 4, "dependencies": 4, "sync": 10, "push": 2, "undo fails": 3}},
+	{maxTasks: 4, risks: map[string]float64{"delete a test": 20, "steer": 1}},
+	{maxTasks: 7, risks: map[string]float64{"new signature": 2, "use": 3, "live snapshot": 3, "push": 8, "dependencies": 1}},
+}
+
 func newWorld(seed uint64) *world {
 	w := &world{
 		Rand: rand.New(rand.NewPCG(seed, 0)), repo: repo{commits: map[change.Commit]commit{}},
 		now: epoch, troubles: map[string]trouble{}, risks: map[string]float64{}, reached: map[string]bool{},
 		state: run.NewState(), replayed: run.NewState(),
 	}
+	if w.chance(0.4) {
+		w.theme = pick(w, themes)
+		maps.Copy(w.risks, w.theme.risks)
+	}
 	files := tree{legacyFile: "fine", "a/1": "old", "b/1": "old", "c/1": "old", "d/1": "old"}
 	if w.risk("red base", 0.1) {
 		files[legacyFile] = "rotten"
 	}
-	w.base = w.commit(commit{tree: files})
-	w.branch, w.records = w.base, newRecords(w.base)
+	w.base = w.commitToBase(files, "")
+	w.branch, w.baseTip, w.records = w.base, w.base, newRecords(w.base)
 	w.outage = w.risk("outage", 0.05)
 	paces := []time.Duration{time.Second, 10 * time.Second, time.Minute}
 	w.agentPace, w.gatePace = pick(w, paces), pick(w, paces)
 	w.rules = w.randomRules()
-	w.plan, w.written = w.randomPlan(), w.chance(0.8)
+	w.plan, w.written = w.randomPlan(), w.chance(0.7) && !w.theme.planned
 	return w
 }
 
@@ -57,6 +82,7 @@ func (w *world) randomRules() run.Rules {
 		},
 		Unmetered: []string{"script"},
 		Toolchain: gatespec.Toolchain{Gates: w.randomGates(), Regenerate: map[string]string{lockFile: "relock"}},
+		BaseRef:   when(w.chance(0.7), "refs/heads/main"), PersonAtHand: w.chance(0.5),
 		FindGates: w.chance(0.3), Hosted: w.chance(0.15), BaseFirst: w.chance(0.2), LandOnAffected: w.chance(0.4),
 		Guarded: glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
 		OnClash: pick(w, []run.Remedy{"", "", "", run.RemedyMail, run.RemedyPause, run.RemedyAsk}), PauseStale: w.chance(0.3),
@@ -87,7 +113,7 @@ func (w *world) randomGates() (gates []gatespec.Gate) {
 func (w *world) randomPlan() plan.Plan {
 	var p plan.Plan
 	var group string
-	for i := range 1 + w.IntN(9) {
+	for i := range 1 + w.IntN(cmp.Or(w.theme.maxTasks, 9)) {
 		// Groups are runs of neighbours and dependencies point back, so there is no cycle.
 		if w.chance(0.4) {
 			group = ""
@@ -106,10 +132,14 @@ func (w *world) randomPlan() plan.Plan {
 func (w *world) randomTask(id plan.ID, others []plan.Task) plan.Task {
 	task := plan.Task{
 		ID: id, Goal: "goal", Role: "developer", Retries: w.IntN(3), OnFailure: plan.Escalate,
-		Reads:    some(w, 0.1, "a/**", "b/1", "c/1", "d/2", sharedFile),
-		Estimate: document.Duration(w.IntN(3)) * document.Duration(time.Minute),
+		Reads:       some(w, 0.1, "a/**", "b/1", "c/1", "d/2", sharedFile),
+		Constraints: some(w, 0.1, "keep the API"),
+		Estimate:    document.Duration(w.IntN(3)) * document.Duration(time.Minute),
 		Acceptance: some(w, 0.08, plan.Acceptance{Run: "accept"}, plan.Acceptance{Judge: "it works"}, plan.Acceptance{Manual: "look"},
 			plan.Acceptance{Contains: []string{"done"}}, plan.Acceptance{AnyOf: []string{"done", "exists"}}),
+	}
+	if w.risk("demands", 0.1) {
+		task.Acceptance = append(task.Acceptance, plan.Acceptance{Run: "check " + string(id)})
 	}
 	for _, other := range others {
 		if other.ID != id && w.risk("dependencies", 0.2) {

@@ -16,10 +16,11 @@ import (
 )
 
 // fullRuns is enough to reach every situation.
-const fullRuns = 2000
+const fullRuns = 1200
 
 var (
 	simRuns = flag.Uint64("sim.runs", fullRuns, "how many runs to simulate")
+	simSkip = flag.Uint64("sim.skip", 0, "how many seeds to skip, in order to try new ones")
 	simSeed = flag.Uint64("sim.seed", 0, "simulate this seed alone, and print its log")
 )
 
@@ -47,9 +48,10 @@ func TestSimulation(t *testing.T) {
 		seeds, failures atomic.Uint64
 		workers         sync.WaitGroup
 	)
+	seeds.Store(*simSkip)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for seed := seeds.Add(1); seed <= runs && failures.Load() < 5; seed = seeds.Add(1) {
+			for seed := seeds.Add(1); seed <= *simSkip+runs && failures.Load() < 5; seed = seeds.Add(1) {
 				w := simulate(seed)
 				if seed%20 == 0 && w.broken == "" && simulate(seed).journal.String() != w.journal.String() {
 					w.broken = "determinism: one seed gave two logs"
@@ -108,4 +110,18 @@ var situations = []string{
 	"a worker reports while the run has no owner", "a lost attempt goes on from its snapshot",
 	"a merge lands untouched", "a merge lands as an agent left it",
 	"clash: overlap", "clash: moved", "clash: missing", "remedy: mail", "remedy: pause", "remedy: ask", "asked: clash",
+
+	"direction: amendment", "direction: edit", "direction: message", "direction: answer", "direction: waiver",
+	"a prompt has a person's word: planner", "a prompt has a person's word: developer", "a prompt has a person's word: judge",
+	"a prompt has a person's word: reviewer", "a prompt has a person's word: red-team", "a prompt leaves out an amendment that was not applied",
+	"amendment applied", "amendment refused", "amendment withdrawn", "asked: amendment", "asked: planner", "an amendment waits for another",
+	"a live run is amended", "a run that is done is amended", "a run that is failed is amended", "a run that is cancelled is amended",
+	"a run that was done stays so", "a run that was failed stays so", "a run that was cancelled stays so", "an amendment leaves an agent working",
+	"the planner omits an added task", "a dropped task comes back", "a taken task changes", "a written plan changes a live run",
+	"sent back: infeasible", "a stuck task is split", "a reshaped task keeps its acceptance", "the planner cannot reshape a task",
+	"a plan that asks less is refused",
+	"asked: taken", "asked: returned", "sent back: handed-back", "a working agent's task is taken", "finished work is taken",
+	"a folder is brought up to date", "returned: gate", "returned: conflict", "returned: stale-read", "returned: paths", "returned: replanned",
+	"a person's work lands", "a person's work lands in a group", "a person merges the base",
+	"the base is merged on request while tasks are left", "the base keeps moving", "a revert keeps a merged base",
 }

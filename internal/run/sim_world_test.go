@@ -22,6 +22,7 @@ type world struct {
 
 	now   time.Time
 	calm  bool
+	theme theme
 	risks map[string]float64 // how much likelier than usual each trouble is in this run
 
 	rules    run.Rules
@@ -60,9 +61,9 @@ func simulate(seed uint64) (w *world) {
 			w.broken = fmt.Sprintf("panic: %v\n%s", r, debug.Stack())
 		}
 	}()
-	w.must(run.Created{ID: "sim", Goal: "goal", Base: w.branch, Confirm: w.risk("confirm", 0.1)})
+	w.must(run.Created{ID: "sim", Goal: w.goal, Base: w.branch, Confirm: w.risk("confirm", 0.1)})
 	troubled := w.IntN(250)
-	for step := 0; w.state.End.Status != run.RunDone || !w.calm && w.risk("reopen", 0.2); step++ {
+	for step := 0; w.state.End.Status != run.RunDone || !w.calm && w.risk("reopen", 0.3); step++ {
 		w.calm = step > troubled
 		w.require(step < maxSteps, "progress: the run does not end done, although all is well")
 		if w.state.Live {
@@ -87,6 +88,14 @@ func (w *world) step() {
 		w.sleep()
 	case w.risk("meddle", 0.03):
 		w.meddle()
+	case w.risk("steer", 0.02):
+		w.steer()
+	case w.risk("sync", 0.01):
+		w.sync()
+	case w.risk("push", 0.005):
+		w.push()
+	case w.risk("the base moves", 0.02):
+		w.moveBase()
 	case w.risk("an input from outside", 0.01):
 		w.hearFromOutside()
 	case w.risk("answer at once", 0.2) && w.answer():
@@ -152,9 +161,13 @@ func (w *world) post(in run.Input) (run.Decision, error) {
 		w.compareWithReplay("refusal")
 		return decision, err
 	}
-	w.noteInput(in)
+	w.noteInput(in, decision.Events)
 	w.noteSnapshot(in)
 	events := w.store(decision.Events)
+	w.auditRevisions(in, events)
+	if p := writtenPlan(in); p != nil {
+		w.lastWritten = toJSON(p)
+	}
 	for _, e := range events {
 		w.audit(e)
 	}
@@ -162,6 +175,8 @@ func (w *world) post(in run.Input) (run.Decision, error) {
 		w.enqueue(id)
 	}
 	w.auditProviderFailure(events)
+	w.auditAmendedRun()
+	w.auditTakeovers()
 	w.auditRest(events)
 	return decision, nil
 }
@@ -213,7 +228,9 @@ func (w *world) chance(p float64) bool { return w.Float64() < p }
 func (w *world) risk(kind string, p float64) bool {
 	factor, drawn := w.risks[kind]
 	if !drawn {
-		factor = pick(w, []float64{0, 0, 1, 1, 3})
+		if factor = pick(w, []float64{0, 0, 1, 1, 3}); w.theme.risks != nil && w.chance(0.8) {
+			factor = 0
+		}
 		w.risks[kind] = factor
 	}
 	return !w.calm && w.chance(p*factor)

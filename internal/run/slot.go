@@ -114,7 +114,7 @@ func (s *State) NeedsResume(now time.Time) bool {
 	case "":
 		return s.Seq > 0 && !s.Live
 	case RunPending:
-		return !s.PlanOnly
+		return !s.PlanOnly || s.amending()
 	case RunEscalated:
 		return s.Answers > s.answersAtEnd
 	case RunPaused:

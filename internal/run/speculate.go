@@ -25,7 +25,7 @@ func (d *decider) advanceQueue() {
 			onto = c.commit
 		}
 	}
-	if len(d.Queue) == 0 || !d.GateSet.baseVerified {
+	if len(d.Queue) == 0 || !d.GateSet.baseVerified && !d.mergesBeforeBaseline() {
 		return
 	}
 	switch first := d.Queue[0]; {

@@ -42,6 +42,17 @@ type State struct {
 	notices []Notice
 	// Refusals are the sandbox's refusals since its settings last changed.
 	Refusals []SandboxRefusal
+	// Directions are all that people have told the run, in order.
+	Directions []Direction
+	Amendments []*Amendment
+	// formerGoals are the goals that edits have replaced.
+	formerGoals []string
+	// stoppedBeforeAmendment is how the run had stopped when the open amendment came. It is zero if the run was live.
+	stoppedBeforeAmendment Ended
+	// plannerMadePlan is true if the planner made the plan, and no person has edited it.
+	plannerMadePlan bool
+	plannerAsked    bool // The planner has asked its questions.
+	reshapes        int  // It counts the tasks that have been stuck.
 	// Answers counts the answers that people have given.
 	Answers      int
 	answersAtEnd int
@@ -50,6 +61,7 @@ type State struct {
 	GateSet    GateSet
 	Queue      []*Candidate
 	Landings   []Landing
+	baseWatch  baseWatch
 	FlakyGates []string
 	// recentFailures has a bit for each of the queue's recent results. The bit is set for a failure.
 	recentFailures uint
@@ -62,8 +74,10 @@ type State struct {
 	rounds      map[Subject]int // how often a role has been asked about each subject
 
 	// Waivers are the findings that a person let through.
-	Waivers    []Waiver
-	arbitrated map[string]bool // by a clash's key
+	Waivers []Waiver
+	// WaivedFindings are those of them that came from reviewers. The list only grows, so their numbers stay.
+	WaivedFindings []WaivedFinding
+	arbitrated     map[string]bool // by a clash's key
 
 	External External
 

@@ -22,12 +22,20 @@ type Task struct {
 type Origin struct {
 	// AddedBy names who added a task that was not in the plan.
 	AddedBy string
+	// toFix holds the findings for which a review added the task.
+	toFix []Finding
 	// Dropped marks a task that a changed plan no longer has.
 	Dropped bool
 	// Merge is set on a task that merges another line of history.
 	Merge *MergeOrdered
 	// followUp is set on a task that updates finished work after a contract was amended.
 	followUp FollowUpLinked
+	// fromRevision is true if the planner added the task to a plan that was under way. superseded holds the
+	// task's earlier descriptions that the planner has replaced.
+	fromRevision bool
+	superseded   []plan.Task
+	// reshaped is true if the task has been stuck, or comes from the reshaping of a task that was.
+	reshaped bool
 }
 
 // Schedule is what the rules need in order to decide what happens to a task next.
@@ -40,6 +48,10 @@ type Schedule struct {
 	Commit change.Commit
 	// Question is set while the task waits for a person.
 	Question *Question
+	// Stuck is set while the task waits for the planner. See [TaskStuck].
+	Stuck *Question
+	// Takeover is set from when a person takes the task until it is done, or handed back to its agent.
+	Takeover *Takeover
 	Waits
 	Lease
 	setbackHistory
@@ -56,6 +68,8 @@ type Inbox struct {
 	Mail []*Mail
 	// Setbacks are the reasons why the task was sent back since its agent last finished.
 	Setbacks []Setback
+	// waivedChecks are the failures of built-in checks that a person has let through, without their line numbers.
+	waivedChecks []string
 	// approvedCalls are the tool calls that a person has approved, and that the agent has yet to repeat.
 	approvedCalls []string
 	// announced holds the task's exports as the test writers of its group were last told of them.
@@ -73,6 +87,9 @@ func (t *Task) Copy() *Task {
 	copied.Attempts = make([]*Attempt, len(t.Attempts))
 	for i, a := range t.Attempts {
 		copied.Attempts[i] = new(*a)
+	}
+	if t.Takeover != nil {
+		copied.Takeover = new(*t.Takeover)
 	}
 	return &copied
 }
@@ -103,7 +120,12 @@ func (b TaskEnded) apply(s *State, e Event) { s.endTask(s.byID[e.Task], b.Phase,
 func (s *State) endTask(t *Task, phase Phase, reason string) {
 	s.setPhase(t, phase)
 	t.Reason, t.endedAt = reason, s.Seq
-	t.HoldsLease, t.Question, t.BlockedBy, t.leaseWaitSince = false, nil, nil, 0
+	t.HoldsLease, t.Question, t.Stuck, t.BlockedBy, t.leaseWaitSince = false, nil, nil, nil, 0
+	if phase == Done {
+		t.Takeover = nil
+	} else if t.Takeover != nil { // The person still has the folder, in case the task is restored.
+		t.Takeover.Submission, t.Takeover.Setback = nil, nil
+	}
 	s.reindexTask(t)
 	s.reindexDependants(t)
 }
@@ -113,7 +135,7 @@ type TaskRestored struct{}
 
 func (TaskRestored) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.setbackHistory, t.NotBefore = setbackHistory{}, time.Time{}
+	t.setbackHistory, t.NotBefore, t.Stuck = setbackHistory{}, time.Time{}, nil
 	if t.undone {
 		t.LastEnded().reverted = true
 		t.Commit, t.undone = "", false

@@ -94,7 +94,11 @@ func (b TopicAwaited) apply(s *State, e Event) {
 	t.Topics = append(t.Topics, b.Topic)
 }
 
+// missingTopics returns the topics that t's agent waits for. A person who has taken the task waits for none.
 func (s *State) missingTopics(t *Task) []string {
+	if t.Takeover != nil {
+		return nil
+	}
 	topics := t.Topics
 	if !t.topicsWaived {
 		topics = slices.Concat(t.WaitFor, t.Topics)

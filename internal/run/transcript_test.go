@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -55,7 +56,7 @@ func play(t *testing.T, scenario string) string {
 		played = append(played, line)
 		if line != "" && line[0] != '#' {
 			for _, said := range s.do(line) {
-				played = append(played, "    "+said)
+				played = append(played, "    "+strings.ReplaceAll(said, "\n", "\n    "))
 			}
 		}
 	}
@@ -66,6 +67,9 @@ func play(t *testing.T, scenario string) string {
 func tell(s *run.State, e run.Event) string {
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
+		if b.Submission != nil {
+			return fmt.Sprintf("check the files of %s for %s #%d on %s", b.Person, e.Task, b.Attempt, b.Onto)
+		}
 		text := fmt.Sprintf("start %s #%d on %s", e.Task, b.Attempt, b.Onto)
 		for _, change := range b.BuildsOn {
 			text += " over " + string(change.After)
@@ -75,7 +79,20 @@ func tell(s *run.State, e run.Event) string {
 		}
 		return text + tellReservation(b.Reservation)
 	case run.RoleAsked:
+		if b.Purpose != (run.Purpose{}) {
+			return "ask the planner " + when(b.Amendment > 0, fmt.Sprint("about amendment ", b.Amendment)) + when(b.Reshape != "", "to reshape "+string(b.Reshape))
+		}
 		return strings.TrimSuffix(fmt.Sprintf("ask the %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellReservation(b.Reservation)
+	case run.AmendmentEnded:
+		return fmt.Sprintf("amendment %d is %s%s", b.Number, b.Outcome, when(b.Reason != "", ": "+b.Reason))
+	case run.PlanAccepted:
+		var written []plan.ID
+		for _, t := range b.Tasks {
+			written = append(written, t.ID)
+		}
+		return when(b.ByPlanner && b.Revised, "revise the plan"+when(written != nil, ", write "+english.List(written))+when(b.Dropped != nil, ", drop "+english.List(b.Dropped)))
+	case run.BaseCheckStarted:
+		return "look at the base branch from " + string(b.Head)
 	case run.BaselineStarted:
 		return "check " + string(b.Commit)
 	case run.VerifyStarted:

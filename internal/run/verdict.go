@@ -66,7 +66,7 @@ func (d *decider) collectVerdicts(t *Task) {
 	if d.actOnFindings(t) {
 		return
 	}
-	if reasons := approvalReasons(t); len(reasons) > 0 && !t.LastEnded().passed[VerdictKey{Kind: FromPerson}] {
+	if reasons := approvalReasons(t); len(reasons) > 0 && !t.approved() {
 		if stale := d.stale(t, t.readSet()); stale != nil { // Nobody is asked about work that cannot land.
 			d.sendBack(t, *stale)
 			return

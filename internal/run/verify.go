@@ -94,6 +94,8 @@ type VerifyEnded struct {
 	Commit change.Commit      `json:"commit,omitempty"`
 	Files  []string           `json:"files,omitempty"`
 	Found  gatespec.Toolchain `json:"found,omitzero"`
+	// Toolchain is set if a merge of the base branch removes or changes commands. It replaces the run's toolchain.
+	Toolchain *gatespec.Toolchain `json:"toolchain,omitempty"`
 	// AffectedOnly is true if the gates ran only for the affected packages.
 	AffectedOnly bool               `json:"partial,omitempty"`
 	Coverage     map[string]float64 `json:"coverage,omitempty"`

@@ -25,9 +25,9 @@ type Waits struct {
 	leaseWaitSince int64 // the Seq at which another task's lease first kept it from starting
 }
 
-// unblocked reports whether t waits for no task, topic or person, and the job of its last attempt has ended.
+// unblocked reports whether t waits for no task, topic, planner or person, and the job of its last attempt has ended.
 func (s *State) unblocked(t *Task) bool {
-	return t.Question == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptJob(t) == nil
+	return t.Question == nil && t.Stuck == nil && t.Takeover == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptJob(t) == nil
 }
 
 // WaitsFor lists the tasks that keep t from starting.
@@ -132,8 +132,14 @@ func (Parked) apply(s *State, e Event) { s.byID[e.Task].HoldsLease = false }
 
 // WhyPending says why a pending task has not started, or returns "" if it only waits for its turn.
 func (s *State) WhyPending(t *Task) string {
+	if t.Stuck != nil {
+		return "waits for the planner to reshape it: " + t.Stuck.Text
+	}
 	if wait := s.whyWaiting(t); wait != "" {
 		return wait
+	}
+	if s.OpenAmendment() != nil {
+		return "waits for the amended plan"
 	}
 	if t.leaseWaitSince > 0 {
 		return "waits for its lease"

@@ -15,7 +15,9 @@ type Work struct {
 	CheckFailures   []string `json:"flaws,omitempty"`
 	Waivable        bool     `json:"waivable,omitempty"`
 	ApprovalReasons []string `json:"concerns,omitempty"`
-	Waivers         []Waiver `json:"waivers,omitempty"`
+	// ApprovalDigest identifies the changes that need approval. It is empty if some reason is not about one file.
+	ApprovalDigest string   `json:"concernsDigest,omitempty"`
+	Waivers        []Waiver `json:"waivers,omitempty"`
 	// BaseConflicts lists the files that had conflicts in the work of other tasks that this work builds on.
 	BaseConflicts []string `json:"muddled,omitempty"`
 	Leftovers
