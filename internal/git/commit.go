@@ -17,7 +17,13 @@ var signingTimeout = 20 * time.Second
 // Its parents are parent and merges. If commit.gpgsign is set, the commit is signed, and Commit fails if
 // signing does.
 func (r *Repo) Commit(ctx context.Context, tree, parent change.Commit, message string, merges ...change.Commit) (change.Commit, error) {
-	git := r.git.withIdentity(r.author(), r.configuredIdentity("committer").withDefaults(r.author()))
+	return r.CommitAs(ctx, "", tree, parent, message, merges...)
+}
+
+// CommitAs is [Repo.Commit] with an author in the form "Name <email>". An empty author means the user.
+func (r *Repo) CommitAs(ctx context.Context, author string, tree, parent change.Commit, message string, merges ...change.Commit) (change.Commit, error) {
+	name, email, _ := strings.Cut(strings.TrimSuffix(author, ">"), " <")
+	git := r.git.withIdentity(identity{name, email}.withDefaults(r.author()), r.configuredIdentity("committer").withDefaults(r.author()))
 	if !r.config.enabled("commit.gpgsign") {
 		return git.commit(ctx, treeOf(tree), parent, message, "--no-gpg-sign", merges...)
 	}

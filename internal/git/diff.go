@@ -132,6 +132,24 @@ func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit
 	return strings.ToValidUTF8(text, "\uFFFD"), nil
 }
 
+// PatchForm is a form in which [Repo.WholePatch] returns a change.
+type PatchForm int
+
+// The forms. Only ForApply has the content of binary files.
+const (
+	ForReading PatchForm = iota
+	ForApply
+	AsStat
+)
+
+// WholePatch returns all of a change, byte for byte. The text need not be UTF-8.
+func (r *Repo) WholePatch(ctx context.Context, c change.Change, form PatchForm) (string, error) {
+	option := map[PatchForm]string{ForReading: "--patch", ForApply: "--binary", AsStat: "--stat=120"}[form]
+	var out strings.Builder
+	err := r.diffTree(ctx, &out, c, []string{option, "--find-renames"}, nil)
+	return out.String(), err
+}
+
 // prefixWriter keeps the first limit bytes that are written to it, and counts all bytes.
 type prefixWriter struct {
 	kept         []byte

@@ -53,7 +53,12 @@ func (r *Remote) transfer(ctx context.Context, git command, doing string, args .
 // commit, or "" if the remote has no such branch.
 func (r *Remote) Fetch(ctx context.Context, branch string) (change.Commit, error) {
 	tracking := "refs/remotes/" + r.Name + "/" + branch
-	err := r.fetch(ctx, "+"+branches+branch+":"+tracking)
+	var err error
+	for range 5 { // Another fetch of the same branch may move the ref meanwhile.
+		if err = r.fetch(ctx, "+"+branches+branch+":"+tracking); !failedWith(err, "unable to update local ref") && !failedWith(err, "cannot lock ref") {
+			break
+		}
+	}
 	if failedWith(err, "couldn't find remote ref") {
 		return "", nil
 	} else if err != nil {

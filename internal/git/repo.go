@@ -1,8 +1,8 @@
 // Package git runs git on the user's repository. It knows commits, diffs, merges, refs and remotes, and
 // nothing of runs or tasks.
 //
-// A [Repo] adds objects, and moves the refs that it is asked to move. It never changes the user's files,
-// index, HEAD, stash or config, and it runs no hooks. A [Worktree] fills a folder from a commit and reads
+// A [Repo] adds objects, and moves the refs that it is asked to move. It never changes the user's HEAD, stash
+// or config, and it runs no hooks. Only [Repo.FastForward] changes the user's files and index. A [Worktree] fills a folder from a commit and reads
 // the folder back; package workspace builds on that. A [Remote] fetches and pushes.
 //
 // A scratch commit is an unsigned commit by Symphony that only carries files from one step to the next.

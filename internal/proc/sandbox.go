@@ -79,7 +79,7 @@ type Overlay struct {
 	Path string
 	// Lower are read-only layers above the real folder, the top one first.
 	Lower []string
-	// Upper receives every change. If it is empty, changes end with the command.
+	// Upper receives every change. If it is empty, changes end with the command, even in a writable folder.
 	Upper string
 	// Omit names the entries of the real folder that commands do not see.
 	Omit []string

@@ -23,11 +23,14 @@ import (
 const workersKey = "all workers"
 
 // Machine names the owner's machine. It is empty unless the store is shared.
-func (o *Owner) Machine() (string, error) {
-	if !o.Shared() {
+func (o *Owner) Machine() (string, error) { return o.store.Machine() }
+
+// Machine names this machine. It is empty unless the store is shared.
+func (s *Store) Machine() (string, error) {
+	if !s.Shared() {
 		return "", nil
 	}
-	return o.store.machine()
+	return s.machine()
 }
 
 // machine returns a name for this machine's store folder, which stays the same while the folder exists. A

@@ -177,12 +177,12 @@ func (w *Workspace) withPnpmStore(place proc.Place, dir string) proc.Place {
 
 // fallbackCache returns the folder that replaces a cache where there are no layers. Agents share such
 // folders, except for the general cache. Each workspace for gates has its own, so that what a failed gate
-// wrote can be removed.
+// wrote can be removed. So has each person's folder, whose files may link to it.
 func (w *Workspace) fallbackCache(c cache) string {
 	if c == generalCache {
 		return w.inRoot(generalCacheName)
 	}
-	if w.forGates() {
+	if w.forGates() || w.Purpose == ForPeople {
 		return filepath.Join(w.layer(fallbackLayer), c.variable)
 	}
 	return filepath.Join(w.pool.dir, cachesName, string(w.Purpose), c.variable)

@@ -18,6 +18,11 @@ const (
 	// ForSecrets is for commands that get a secret. Such a workspace is cleaned like a workspace for gates,
 	// but unreviewed code never runs in it.
 	ForSecrets Purpose = "secrets"
+	// ForPeople is the purpose of a [Folder], and of no workspace in the pool.
+	ForPeople Purpose = "people"
+	// ForReviewers is for judges and reviewers that run commands. Such a workspace is cleaned like a workspace
+	// for gates in which no gate ever passes, so nothing that they write reaches its next holder or a shared cache.
+	ForReviewers Purpose = "reviewers"
 )
 
 // identity is what stays the same about a workspace for as long as it exists.
@@ -43,8 +48,7 @@ func (w *Workspace) identify(purpose Purpose) error {
 	if _, found := identityOf(w.root); found {
 		return nil
 	}
-	project := strings.Trim(unsafeInFolder.ReplaceAllString(strings.ToLower(filepath.Base(w.pool.repo.Root)), "-"), "-")
-	id := identity{purpose, strings.TrimPrefix(fmt.Sprintf("%.24s-%.6s", project, Digest(w.root)), "-")}
+	id := identity{purpose, w.pool.folderName(w.root)}
 	if err := discard(w.root); err != nil {
 		return err
 	}
@@ -55,10 +59,18 @@ func (w *Workspace) identify(purpose Purpose) error {
 	return store(w.inRoot(identityName), id)
 }
 
+func (p *Pool) folderName(root string) string {
+	project := strings.Trim(unsafeInFolder.ReplaceAllString(strings.ToLower(filepath.Base(p.repo.Root)), "-"), "-")
+	return strings.TrimPrefix(fmt.Sprintf("%.24s-%.6s", project, Digest(root)), "-")
+}
+
 // usableFor reports whether the workspace at root can be used for a purpose.
 func usableFor(root string, purpose Purpose) bool {
 	id, found := identityOf(root)
 	return !found || id.Purpose == purpose
 }
 
-func (w *Workspace) forGates() bool { return w.Purpose == ForGates || w.Purpose == ForSecrets }
+// cleanedForGates reports whether a workspace keeps only what setup and passing gates made.
+func (p Purpose) cleanedForGates() bool { return p == ForGates || p == ForSecrets || p == ForReviewers }
+
+func (w *Workspace) forGates() bool { return w.Purpose.cleanedForGates() }

@@ -13,6 +13,8 @@
 //	workspaces/REPO/N.lock  the lock on workspace N; never removed, so all processes lock the same file
 //	workspaces/REPO/N/      the folder in which commands run, and Symphony's records of it
 //	workspaces/REPO/caches/ the caches that workspaces share
+//	folders/REPO/NAME/      the [Folder] of a task that a person has taken, laid out like a workspace
+//	previews/REPO/N/        the [Folder] of a preview
 package workspace
 
 import (

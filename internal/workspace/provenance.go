@@ -102,9 +102,9 @@ func (w *Workspace) endPeriod(p period) (err error) {
 
 // removeNewBuilds removes the cache entries that are newer than the record, and writes the record again.
 func (w *Workspace) removeNewBuilds() error {
-	// Each command first touches the clock file. If no command has run since the last record, these large
-	// folders need no walk.
-	if passed := lastChange(w.inRoot(buildsName)); lastChange(w.inRoot(clockName)) >= passed {
+	// Each gate first touches the clock file. If none has run since the last record, these large folders need no
+	// walk. A reviewer's commands leave no such sign.
+	if passed := lastChange(w.inRoot(buildsName)); w.Purpose == ForReviewers || lastChange(w.inRoot(clockName)) >= passed {
 		if err := removeSince(passed, w.buildFolders()...); err != nil {
 			return err
 		}

@@ -172,7 +172,7 @@ func stampOf(info fs.FileInfo, purpose Purpose) uint64 {
 	// pnpm and uv hard-link files from a store, and each new link updates the change time. So agents ignore
 	// that time for linked files. Gates use it: they have their own store, and only the change time shows an
 	// edit that keeps the size and the modification time.
-	if stat.Nlink == 1 || purpose == ForGates || purpose == ForSecrets {
+	if stat.Nlink == 1 || purpose.cleanedForGates() {
 		changed = changeTime(stat)
 	}
 	return hash(fmt.Sprintln(uint32(info.Mode()), info.Size(), info.ModTime().UnixNano(), stat.Ino, changed))

@@ -42,6 +42,8 @@ func (w *Workspace) LiveSnapshot(ctx context.Context, parent change.Commit) (cha
 type snapshot struct {
 	commit, flattened change.Commit
 	submoduleChanges  []string
+	// files is commit before [Workspace.rebase].
+	files change.Commit
 	// written are the files that the holder edited or added.
 	written []string
 }
@@ -76,15 +78,16 @@ func (w *Workspace) trySnapshot(ctx context.Context, parent change.Commit, maxFi
 	if err := d.Add(ctx, done.written); err != nil {
 		return snapshot{}, err
 	}
-	commit, err := d.Commit(ctx, parent, "Snapshot of a workspace")
-	if err == nil {
-		commit, err = w.rebase(ctx, commit, parent)
+	files, err := d.Commit(ctx, parent, "Snapshot of a workspace")
+	if err != nil {
+		return snapshot{}, err
 	}
+	commit, err := w.rebase(ctx, files, parent)
 	if err != nil {
 		return snapshot{}, err
 	}
 	s, err := w.addSubmoduleChanges(ctx, d, commit, done.nested)
-	s.written = done.written
+	s.written, s.files = done.written, files
 	return s, err
 }
 

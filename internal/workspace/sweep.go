@@ -141,9 +141,11 @@ func (w *Workspace) unignoredFiles(ctx context.Context, p part, folders []string
 // fromSetupOrCache reports whether an untracked path is not the holder's work. That is so if setup made the
 // path, or if the path is inside packages that setup installed or inside a build cache.
 func (w *Workspace) fromSetupOrCache(name string) bool {
-	if w.setup.has(name) {
-		return true
-	}
+	return w.setup.has(name) || w.inPackagesOrCache(name)
+}
+
+// inPackagesOrCache reports whether a path is inside packages that setup installed, or inside a build cache.
+func (w *Workspace) inPackagesOrCache(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if w.layout.isPackagesOrCache(dir) && (w.setup.has(dir) || slices.Contains(w.baseline.Caches, dir)) {
 			return true

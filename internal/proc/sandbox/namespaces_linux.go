@@ -113,7 +113,7 @@ func mountsOf(f files, view proc.View) []proc.Mount {
 		}
 	}
 	for _, o := range view.Overlays {
-		if f.at(o.Path) == readable {
+		if a := f.at(o.Path); a == readable || a == writable && o.Upper == "" {
 			wanted[o.Path] = proc.Mount{Kind: proc.MountOverlay, Overlay: o}
 		}
 	}
