@@ -66,7 +66,8 @@ type Request struct {
 	// Instructions and Prompt. If that conversation is gone, the agent starts a new one.
 	Session  string
 	FollowUp string
-	// HasNews is true if the task's base, its mail or its description has changed since the last turn.
+	// HasNews is true if the task's base, its mail, its description or what the user has said has changed since
+	// the last turn.
 	HasNews bool
 	// Images are the paths of image files, for agents that accept images.
 	Images []string
@@ -83,6 +84,9 @@ type Request struct {
 	// that does the same for Claude Code.
 	ReadMail func(context.Context) (string, error)
 	MailHook []string
+	// NewDirections, if set, returns all that people have told the run, if they have said more since the brief
+	// was written. An agent that drops a part of its conversation adds this, because that part may hold mail.
+	NewDirections func() string
 
 	// Timeout limits the turn. Zero means no limit.
 	Timeout time.Duration
@@ -127,8 +131,13 @@ type Policy struct {
 	Read, Write, Shell bool
 	// ReadOnly forbids any change to the workspace, even by the agent's shell commands.
 	ReadOnly bool
+	// Throwaway is set if the agent may try things out in the workspace, and nothing that it writes is kept.
+	Throwaway bool
 	// Paths limits where the agent may write. If it is empty, the agent may write anywhere in the workspace.
 	Paths glob.Set
 	// LongTextDir, if set, is a folder outside the workspace whose files the agent may read. The brief names them.
 	LongTextDir string
 }
+
+// DeliversFiles reports whether the files that the agent writes are its work.
+func (p Policy) DeliversFiles() bool { return p.Write && !p.Throwaway }

@@ -152,8 +152,11 @@ func defaultDelivery() Delivery {
 	}
 }
 
-// DeliverySecrets are the variables that no agent or gate may be given.
-var DeliverySecrets = []string{"GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_WEBHOOK_SECRET", "LINEAR_API_KEY", "LINEAR_WEBHOOK_SECRET"}
+// DeliverySecrets are the variables that no agent or gate may be given. With SYMPHONY_TOKEN, an agent could speak
+// to its own run as a person.
+var DeliverySecrets = []string{
+	"GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_WEBHOOK_SECRET", "LINEAR_API_KEY", "LINEAR_WEBHOOK_SECRET", "SYMPHONY_TOKEN",
+}
 
 var (
 	repoName    = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)

@@ -13,10 +13,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store/database"
 )
 
@@ -120,6 +124,37 @@ func (m *Memory) Learn(ctx context.Context, entries []Entry) error {
 		// Embed one batch at most, because a person is waiting for the run to end. Index embeds the rest.
 		return m.vectors.embedMissing(ctx, db, min(len(entries), embedBatch), shortWait)
 	})
+}
+
+// Relearn is [Memory.Learn] for all that [FromRun] returns. A run is learned each time that it stops, so Relearn
+// first removes what was learned from it before and no longer holds, such as a finding that has since been waived.
+// It leaves alone the entries from before the run began, because a pruned run's id can be used again.
+func (m *Memory) Relearn(ctx context.Context, id run.ID, began time.Time, entries []Entry) error {
+	if m.isEmpty() {
+		return m.Learn(ctx, entries)
+	}
+	titles := map[string]string{} // by ID
+	for _, e := range slices.Backward(entries) {
+		e = e.stored()
+		titles[e.ID] = e.Title
+	}
+	err := m.withTables(ctx, "remember the run", func(db tables) error {
+		return db.transact(ctx, func(ctx context.Context, tx database.Tx) error {
+			earlier, err := selectEntries(ctx, tx, `entries WHERE learned = 1 AND run = $1 AND time >= $2 AND kind <> $3`, id, began.UnixMilli(), Review)
+			for _, e := range earlier {
+				// A person's words are never taken back. An entry whose title has changed is stored again.
+				title, holds := titles[e.ID]
+				if err == nil && (holds && title != e.Title || !holds && (e.Kind != Lesson || !strings.HasPrefix(e.Text, fromPerson))) {
+					err = database.Exec(ctx, tx, `DELETE FROM entries WHERE id = $1`, e.ID)
+				}
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return m.Learn(ctx, entries)
 }
 
 // Learned returns all entries that came from runs, oldest first.

@@ -162,7 +162,7 @@ func (c *call) finishTurn(ctx context.Context, err error) run.Turn {
 	case a2a.TaskStateCompleted:
 		output, patch := readAnswer(c.task)
 		turn := run.Turn{Ending: run.Finished, Output: agent.Tail(output, agent.MaxOutput)}
-		if patch != "" && c.req.Policy.Write {
+		if patch != "" && c.req.Policy.DeliversFiles() {
 			if err := applyPatch(ctx, c.req.Place, patch); err != nil {
 				turn.Ending, turn.Detail = run.Errored, err.Error()
 			}

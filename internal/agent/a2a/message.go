@@ -32,7 +32,7 @@ var (
 // need not remember a context.
 func composeMessage(ctx context.Context, req agent.Request) (*a2a.Message, error) {
 	text := strings.TrimRight(req.Brief(), "\n") + "\n\n" + remoteNote
-	if req.Policy.Write {
+	if req.Policy.DeliversFiles() {
 		text += "\n" + patchNote
 	}
 	if len(req.LongTexts) > 0 {

@@ -31,6 +31,8 @@ type client struct {
 	process *proc.Process
 	conn    *sdk.Connection
 	stdin   *os.File
+	// beforeAnswer, if set, is called before the answer to a request for permission is sent.
+	beforeAnswer answerHook
 	// outputEnded is closed when the program's output has ended. readErr is then set, unless the output ended
 	// because the program exited.
 	outputEnded chan struct{}
@@ -47,6 +49,9 @@ type listener interface {
 	onOtherOutput(line string)
 }
 
+// answerHook gets the answer to a request for permission. It may take its time.
+type answerHook func(sdk.RequestPermissionRequest, sdk.RequestPermissionOutcome)
+
 // response answers a program's request.
 type response struct {
 	Version string                         `json:"jsonrpc"`
@@ -56,7 +61,7 @@ type response struct {
 }
 
 // connect starts a program and connects to it. The program runs until close is called.
-func connect(ctx context.Context, c proc.Command, to listener) (*client, error) {
+func connect(ctx context.Context, c proc.Command, to listener, beforeAnswer answerHook) (*client, error) {
 	theirStdin, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -75,7 +80,10 @@ func connect(ctx context.Context, c proc.Command, to listener) (*client, error) 
 	}()
 
 	responses, forward := io.Pipe()
-	l := &client{process: process, stdin: stdin, conn: sdk.NewConnection(nil, ignoreWriteErrors{stdin}, responses), outputEnded: make(chan struct{})}
+	l := &client{
+		process: process, stdin: stdin, beforeAnswer: beforeAnswer,
+		conn: sdk.NewConnection(nil, ignoreWriteErrors{stdin}, responses), outputEnded: make(chan struct{}),
+	}
 	l.conn.SetLogger(slog.New(slog.DiscardHandler))
 	go func() {
 		<-l.conn.Done()
@@ -115,7 +123,7 @@ func (l *client) listen(stdout io.Reader, responses io.Writer, to listener) erro
 		case m.Method == "":
 			_, _ = responses.Write(append(bytes.Clone(line[start:]), '\n')) // This fails once the SDK has stopped reading.
 		case m.ID != nil:
-			l.reply(answerRequest(m.ID, m.Method, m.Params, to))
+			l.answer(m.ID, m.Method, m.Params, to)
 		case m.Method == sdk.ClientMethodSessionUpdate:
 			// An update of a kind that is newer than the SDK is skipped.
 			if update := (sdk.SessionNotification{}); json.Unmarshal(m.Params, &update) == nil {
@@ -145,8 +153,8 @@ func scanLongLines() bufio.SplitFunc {
 	}
 }
 
-// answerRequest answers a program's request. Only requests for permission are supported.
-func answerRequest(id json.RawMessage, method string, params json.RawMessage, to listener) response {
+// answer answers a program's request. Only requests for permission are supported.
+func (l *client) answer(id json.RawMessage, method string, params json.RawMessage, to listener) {
 	r := response{Version: "2.0", ID: id}
 	var request sdk.RequestPermissionRequest
 	if method != sdk.ClientMethodSessionRequestPermission {
@@ -156,13 +164,14 @@ func answerRequest(id json.RawMessage, method string, params json.RawMessage, to
 	} else {
 		r.Result = &sdk.RequestPermissionResponse{Outcome: to.onPermissionRequest(request)}
 	}
-	return r
-}
-
-// reply writes a response in the background, because the program may be blocked until Symphony reads its
-// output. An os.File does not interleave concurrent writes.
-func (l *client) reply(r response) {
-	go func() { _ = json.NewEncoder(l.stdin).Encode(r) }()
+	// The response is written in the background, because the program may be blocked until Symphony reads its
+	// output. An os.File does not interleave concurrent writes.
+	go func() {
+		if r.Result != nil && l.beforeAnswer != nil {
+			l.beforeAnswer(request, r.Result.Outcome)
+		}
+		_ = json.NewEncoder(l.stdin).Encode(r)
+	}()
 }
 
 // lostReason returns why the connection was lost, or nil if it is still open.

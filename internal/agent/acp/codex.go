@@ -44,8 +44,8 @@ func codexRetry(e gjson.Result) (retry, bool) {
 func launchCodex(s setup) (launch, error) {
 	// Codex asks permission for edits only in read-only mode, in which its commands cannot write either. An
 	// agent with a shell needs commands that write, so its paths are enforced only by the check of its diff.
-	mode := "read-only"
-	if s.policy.Write && s.policy.Shell {
+	mode, writes := "read-only", s.policy.Write || s.policy.Throwaway
+	if writes && s.policy.Shell {
 		mode = "workspace-write"
 	}
 	// Codex's own sandbox mounts folders, which is impossible inside Symphony's sandbox. Symphony's sandbox
@@ -89,7 +89,7 @@ func launchCodex(s setup) (launch, error) {
 		}
 	}
 	return launch{
-		mode: mode, hasTeam: true, readOnly: !s.policy.Write,
+		mode: mode, hasTeam: true, readOnly: !writes,
 		env: []string{"CODEX_PATH=" + s.binary, "NO_BROWSER=1", "CODEX_CONFIG=" + string(encode(settings))},
 	}, nil
 }

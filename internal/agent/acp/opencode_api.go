@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -34,12 +35,16 @@ const (
 
 // sessionAPI reads a session's usage, errors and retries from OpenCode's HTTP API. Over ACP, OpenCode gives only the
 // tokens of a turn's last model call, gives errors without their HTTP status, and says nothing while it retries.
+// Answers to requests for permission go through the API too. See [sessionAPI.answerPermission].
 //
 // The API listens on the sandbox's loopback, which Symphony cannot reach. So a bridge process runs beside
-// OpenCode, connects to a Unix socket of Symphony's, and fetches one path for each connection.
+// OpenCode, connects to a Unix socket of Symphony's, and makes one request for each connection. Symphony sends it a
+// line with the request's method, path and body.
 type sessionAPI struct {
 	folder scratch.Folder
 	port   string
+	// hasBridge is true if the bridge connected for the latest call.
+	hasBridge atomic.Bool
 
 	mu     sync.Mutex
 	socket *net.UnixListener
@@ -55,21 +60,24 @@ func init() {
 		if err != nil {
 			os.Exit(0)
 		}
-		if path, err := bufio.NewReader(symphony).ReadString('\n'); err == nil {
-			fetch("http://opencode:"+os.Getenv(passwordVariable)+"@127.0.0.1:"+os.Args[3]+strings.TrimSpace(path), symphony)
+		line, _ := bufio.NewReader(symphony).ReadString('\n')
+		if request := strings.SplitN(line, " ", 3); len(request) == 3 {
+			fetch(request[0], "http://opencode:"+os.Getenv(passwordVariable)+"@127.0.0.1:"+os.Args[3]+request[1], strings.TrimSpace(request[2]), symphony)
 		}
 		symphony.Close()
 	}
 }
 
-// fetch copies the response body at address to to. It writes nothing if the request fails.
-func fetch(address string, to io.Writer) {
+// fetch makes a request, and copies the body of the response to to. It writes nothing if the request fails.
+func fetch(method, address, body string, to io.Writer) {
 	ctx, cancel := awake.WithTimeout(context.Background(), sessionAPITimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	req, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil {
 		return
 	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Close = true // The server may close an idle connection just as it is used again.
 	res, err := (&http.Client{}).Do(req)
 	if err != nil {
 		return
@@ -123,7 +131,7 @@ func (l *sessionAPI) totals(ctx context.Context, session sdk.SessionId) (tokens.
 			Cache                    struct{ Write, Read int64 }
 		}
 	}
-	if err := l.get(ctx, url.PathEscape(string(session)), &info); err != nil {
+	if err := l.get(ctx, "/session/"+url.PathEscape(string(session)), &info); err != nil {
 		return tokens.Usage{}, 0, err
 	}
 	if info.Tokens == nil {
@@ -140,7 +148,7 @@ func (l *sessionAPI) lastStatus(ctx context.Context, session sdk.SessionId) int 
 			Error struct{ Data struct{ StatusCode int } }
 		}
 	}
-	_ = l.get(ctx, url.PathEscape(string(session))+"/message?limit=1", &last) // Without a status, the error is classified by its text.
+	_ = l.get(ctx, "/session/"+url.PathEscape(string(session))+"/message?limit=1", &last) // Without a status, the error is classified by its text.
 	return last[0].Info.Error.Data.StatusCode
 }
 
@@ -150,13 +158,17 @@ func (l *sessionAPI) retry(ctx context.Context, session sdk.SessionId) (retry, b
 		Type, Message string
 		Next          int64
 	}
-	_ = l.get(ctx, "status", &all) // The next poll asks again.
+	_ = l.get(ctx, "/session/status", &all) // The next poll asks again.
 	status := all[session]
 	return retry{programError: errorOf(0, status.Message), delay: max(time.Until(time.UnixMilli(status.Next)), time.Millisecond)}, status.Type == "retry"
 }
 
-// get reads a path under /session/.
 func (l *sessionAPI) get(ctx context.Context, path string, answer any) error {
+	return l.call(ctx, http.MethodGet, path, nil, answer)
+}
+
+// call makes a request through the bridge. The body is JSON on one line, or empty.
+func (l *sessionAPI) call(ctx context.Context, method, path string, body []byte, answer any) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := errors.Join(ctx.Err(), l.socket.SetDeadline(time.Time{})); err != nil {
@@ -164,11 +176,12 @@ func (l *sessionAPI) get(ctx context.Context, path string, answer any) error {
 	}
 	accepting := awake.AfterFunc(sessionAPITimeout, func() { _ = l.socket.SetDeadline(time.Now()) })
 	bridge, err := l.socket.Accept()
-	if accepting.Stop(); err != nil {
+	accepting.Stop()
+	if l.hasBridge.Store(err == nil); err != nil {
 		return err
 	}
 	defer bridge.Close()
 	defer awake.AfterFunc(sessionAPITimeout, func() { bridge.Close() }).Stop()
-	fmt.Fprintln(bridge, "/session/"+path)
+	fmt.Fprintln(bridge, method, path, string(body))
 	return json.NewDecoder(io.LimitReader(bridge, maxMessage)).Decode(answer)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/agent/agenttest"
@@ -188,4 +189,29 @@ func TestOpenCodeRefusesAnUnknownModelBeforeSpending(t *testing.T) {
 		return
 	}
 	expectAll(t, "the check", newUser(t, "opencode").probe(config.Agent{Use: "opencode", Model: "scripted/nope"}), "error: ", "scripted/nope", "`model`")
+}
+
+// OpenCode can lose an answer that it gets over ACP. Here it never gets one.
+func TestOpenCodeIsAllowedAndRefusedThroughItsAPI(t *testing.T) {
+	t.Parallel()
+	if !agenttest.Isolated(t) {
+		return
+	}
+	u := newUser(t, "opencode")
+	path, _ := proc.LookupEnv("PATH", u.environ)
+	program := filepath.Join(filepath.SplitList(path)[0], "opencode")
+	if err := os.Rename(program, program+"-itself"); err != nil {
+		t.Fatal(err)
+	}
+	write(t, program, "#!/bin/sh\ngrep --line-buffered -v '\"outcome\"' | opencode-itself \"$@\"\n")
+
+	for prompt, allowed := range map[string]bool{"[allowed]": true, "[refused]": false} {
+		u.model.On(prompt, agenttest.Shell("touch ran"), agenttest.Say("Done."))
+		req := request(t)
+		req.Prompt, req.Place.Env, req.Policy.Shell, req.Timeout = prompt, proc.Allowed(u.environ), allowed, 3*time.Minute
+		turn, err := newAgent(t, config.Agent{Use: "opencode"}, u.environ).Run(t.Context(), req)
+		if _, missing := os.Stat(filepath.Join(req.Place.Dir, "ran")); err != nil || turn.Ending != run.Finished || (missing == nil) != allowed {
+			t.Errorf("%s: got %+v, %v, and the command ran: %t", prompt, turn, err, missing == nil)
+		}
+	}
 }

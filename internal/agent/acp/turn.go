@@ -59,11 +59,13 @@ func (p *program) runProgram(ctx context.Context, req agent.Request, converse fu
 	if err != nil {
 		return rec.end(outcome{ending: run.Denied, detail: err.Error()})
 	}
+	var beforeAnswer answerHook
 	if p.hasSessionAPI {
 		if c.sessionAPI, err = openSessionAPI(); err != nil {
 			return run.Turn{}, err
 		}
 		defer c.sessionAPI.close()
+		beforeAnswer = c.sessionAPI.answerPermission
 		if command, err = c.sessionAPI.bridged(command); err != nil {
 			return run.Turn{}, err
 		}
@@ -74,7 +76,7 @@ func (p *program) runProgram(ctx context.Context, req agent.Request, converse fu
 	}
 	defer stderr.Close()
 	command.Stderr = stderr
-	c.client, err = connect(ctx, command, rec)
+	c.client, err = connect(ctx, command, rec, beforeAnswer)
 	if errors.Is(err, proc.ErrNotFound) {
 		return rec.end(outcome{ending: run.Denied, detail: err.Error() + ": install it, or correct the agent's `acp`. " + agent.CannotRunAdvice})
 	}

@@ -28,24 +28,27 @@ type Attempt struct {
 	EarlierDiff string
 	// Notes are further facts about this attempt.
 	Notes []string
+	// Mark is a word that only this task's agent is told. A person's mail carries it, so no other agent can
+	// leave text in a file that passes for such mail.
+	Mark string
 }
 
 // ForAttempt returns the brief of the agent that works on a task.
 func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
-	facts := attemptFacts{Attempt: a, Run: s, Task: t}
-	news := []string{"setbacks", "conflicts", "base-changes", "refused", "notes", "mail", "closing"}
-	described := []string{"task", "acceptance", "files", "dependencies", "topics"}
+	facts := attemptFacts{Attempt: a, Run: s, Task: t, Record: newRecord(s.Directions, t.ID, a.LongTextDir)}
+	news := []string{"handed-back", "setbacks", "minor-findings", "conflicts", "base-changes", "refused", "notes", "mail", "mark", "closing"}
+	first, described := []string{"directions"}, []string{"task", "acceptance", "files", "dependencies", "topics"}
 	followUp := []string{"continue", "added-dependencies", "awaited-topics"}
 	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
 		followUp = slices.Concat([]string{"continue"}, described)
 	}
-	return withLongTexts(a.LongTextDir, goals(s, t), func(named []LongText) Brief {
+	return facts.Record.attachTo(withLongTexts(a.LongTextDir, goals(s, t), func(named []LongText) Brief {
 		facts.LongTexts = named
-		return compose(facts, a.MaxTokens,
+		return compose(facts, facts.Record.widen(a.MaxTokens),
 			[]string{"role", "working", "tools", "sandbox", "quoting", "rules", "guide"},
-			slices.Concat(described, []string{"run", "long-texts", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "other-work", "earlier"}, news),
-			slices.Concat(followUp, []string{"long-texts", "decisions", "other-work"}, news))
-	})
+			slices.Concat(first, described, []string{"run", "long-texts", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "other-work", "earlier"}, news),
+			slices.Concat(first, followUp, []string{"long-texts", "decisions", "other-work"}, news))
+	}))
 }
 
 // attemptFacts is the data for the templates of an attempt's brief.
@@ -53,6 +56,7 @@ type attemptFacts struct {
 	Attempt
 	Run       *run.State
 	Task      *run.Task
+	Record    record
 	LongTexts []LongText
 }
 
@@ -192,22 +196,25 @@ func (f attemptFacts) EarlierStatements() []quotation {
 	}
 }
 
-// Setbacks returns the task's setbacks with the latest first, so that a size limit cuts only the oldest.
-func (f attemptFacts) Setbacks() []quotation {
-	var all []quotation
-	for _, b := range slices.Backward(f.Task.Setbacks) {
-		label := "Before that"
-		if all == nil {
-			label = "What happened"
-		}
-		all = append(all, quotation{label, b.Summary}, quotation{"The evidence", b.Evidence})
+func (f attemptFacts) Setbacks() []quotation { return setbacks(f.Task) }
+
+// MinorFindings lists the minor findings that the task's agent has not been told.
+func (f attemptFacts) MinorFindings() string {
+	var all []string
+	for _, finding := range f.Task.NewMinorFindings() {
+		all = append(all, finding.String())
 	}
-	return all
+	return bullets(all)
 }
 
 // Parked reports whether the task's last turn ended because it had to wait.
 func (f attemptFacts) Parked() bool {
 	return slices.ContainsFunc(f.Task.Setbacks, func(b run.Setback) bool { return b.Cause == run.Parking })
+}
+
+// HandedBack reports whether a person has worked on the task since its agent last finished.
+func (f attemptFacts) HandedBack() bool {
+	return slices.ContainsFunc(f.Task.Setbacks, func(b run.Setback) bool { return b.Cause == run.HandedBack })
 }
 
 func (f attemptFacts) NoteText() string { return strings.Join(f.Notes, "\n\n") }
@@ -220,6 +227,19 @@ func (f attemptFacts) Mail() []run.MailSent {
 		}
 	}
 	return mail
+}
+
+// setbacks returns a task's setbacks with the latest first, so that a size limit cuts only the oldest.
+func setbacks(t *run.Task) []quotation {
+	var all []quotation
+	for _, b := range slices.Backward(t.Setbacks) {
+		label := "Before that"
+		if all == nil {
+			label = "What happened"
+		}
+		all = append(all, quotation{label, b.Summary}, quotation{"The evidence", b.Evidence})
+	}
+	return all
 }
 
 func decisions(s *run.State) []quotation {

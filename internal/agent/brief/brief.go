@@ -4,7 +4,8 @@
 //
 // A brief is a list of sections, and each section is a template in templates/. Text that a person, an agent
 // or a program wrote goes through the functions in quote.go. They limit its size, and keep it from looking
-// like Symphony's own instructions.
+// like Symphony's own instructions. What people have told the run comes first in every prompt, before any text
+// of an agent, and is never cut: see directions.go.
 package brief
 
 import (
@@ -24,7 +25,7 @@ type Brief struct {
 	Instructions, Prompt string
 	// FollowUp is sent instead to a conversation that is continued.
 	FollowUp string
-	// LongTexts are the goals that did not fit.
+	// LongTexts are the texts that did not fit.
 	LongTexts []LongText
 }
 
@@ -61,11 +62,14 @@ var templates = sync.OnceValue(func() *template.Template {
 func templateFuncs(room int) template.FuncMap {
 	return template.FuncMap{
 		"code": inlineCode, "trim": strings.TrimSpace, "hasOwnGoal": hasOwnGoal, "refusals": run.ExplainRefusals,
+		"cannotBeDone": func() string { return run.CannotBeDone }, "maxQuestions": func() int { return run.MaxPlannerQuestions },
 		"quote":    func(text string) string { return fence(Clip(text, room)) },
 		"quoteAll": func(all []quotation) string { return quoteWithin(all, room) },
 		"list":     func(names []string) string { return fence(Clip(onePerLine(names), room)) },
-		"mail":     func(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, room) },
-		"patch":    func(diff string) string { return quotePatch(diff, room) },
+		"mail": func(t *run.Task, mail []run.MailSent) string {
+			return strings.Join(describeMail(t, mail, room), "\n\n")
+		},
+		"patch": func(diff string) string { return quotePatch(diff, room) },
 		// The diff is a reviewer's main input, so it gets three times the room.
 		"reviewed": func(diff string) string { return quotePatch(diff, 3*room) },
 	}

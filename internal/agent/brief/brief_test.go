@@ -134,7 +134,7 @@ func TestFirstAttempt(t *testing.T) {
 	apply(s, "api", run.MailSent{From: "web", Text: "Please return the user's name."})
 	attempt(s, "api", nil)
 	apply(s, "api", run.MailSent{From: "web", Text: "This has not been delivered."})
-	b := ForAttempt(s, s.Task("api"), Attempt{Role: roles["api"], Context: Context{Guide: guide, Confined: true}})
+	b := ForAttempt(s, s.Task("api"), Attempt{Role: roles["api"], Mark: "a1b2c3", Context: Context{Guide: guide, Confined: true}})
 	golden(t, "first-attempt", b.Instructions+"=== prompt\n"+b.Prompt)
 
 	for _, other := range []plan.ID{"contract", "api-tests", "web", "lookup"} {

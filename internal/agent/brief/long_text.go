@@ -11,7 +11,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// LongText is a goal or a background of which a brief has only a part. The brief names a file with all of it,
+// LongText is a text, such as a goal, of which a brief has only a part. The brief names a file with all of it,
 // and the caller must write that file.
 type LongText struct {
 	// About says what the text is, to the agent.
@@ -19,6 +19,12 @@ type LongText struct {
 	Text  string
 	// Path is made from the text, so a conversation finds the file in the same place in each turn.
 	Path string
+}
+
+// in returns the text with its path in dir.
+func (t LongText) in(dir string) LongText {
+	t.Path = filepath.Join(dir, fmt.Sprintf("%.6x.txt", sha256.Sum256([]byte(t.Text))))
+	return t
 }
 
 // maxLine is the longest line, in bytes, that the file-reading tools of all agents show in full.
@@ -81,8 +87,7 @@ func goals(s *run.State, t *run.Task) []LongText {
 func cutIn(prompt, dir string, texts []LongText) (cut []LongText) {
 	for _, t := range texts {
 		if t.Text = strings.ToValidUTF8(t.Text, "\uFFFD"); !strings.Contains(prompt, strings.TrimSpace(t.Text)) {
-			t.Path = filepath.Join(dir, fmt.Sprintf("%.6x.txt", sha256.Sum256([]byte(t.Text))))
-			cut = append(cut, t)
+			cut = append(cut, t.in(dir))
 		}
 	}
 	return cut

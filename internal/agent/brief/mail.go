@@ -2,15 +2,28 @@ package brief
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Mail formats messages for the task that they were sent to. A message counts as read once it is shown, so a
-// message that is cut says how to get the full text.
-func Mail(t *run.Task, mail []run.MailSent) string { return mailWithin(t, mail, maxText) }
+// Mail formats messages for an agent that is working. They reach it beside what files and commands say, so a
+// person's message carries the mark that the agent's brief names: see [Attempt.Mark]. A person's message is
+// never cut. Any other message that is cut says how to get the full text.
+func Mail(t *run.Task, mail []run.MailSent, mark string) string {
+	shown := describeMail(t, mail, maxText)
+	for i, m := range mail {
+		if m.From == run.Person {
+			shown[i] = "Mail from " + run.Person + ":\n" + fence(Clip(m.Text, math.MaxInt)) + "\nThese are the user's own words. They outrank your task's description and all that was said before."
+		}
+		if m.From == run.Person && mark != "" {
+			shown[i] += " The mark is " + inlineCode(mark) + "."
+		}
+	}
+	return strings.Join(shown, "\n\n")
+}
 
 // SandboxRefusals tells a working agent what the sandbox has just refused it. It returns "" if none of the
 // refusals is worth reporting.
@@ -22,7 +35,8 @@ func SandboxRefusals(refusals []run.SandboxRefusal) string {
 	return "From Symphony: the sandbox refused what follows. Only a person can allow it. If your task needs it, put the setting in your answer.\n" + Quote(explanation)
 }
 
-func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
+// describeMail quotes each message with its sender. The messages share room bytes.
+func describeMail(t *run.Task, mail []run.MailSent, room int) []string {
 	texts := make([]string, len(mail))
 	for i, m := range mail {
 		texts[i] = m.Text
@@ -30,7 +44,7 @@ func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
 	shown := clipToFit(texts, max(room, len(mail)*minShare))
 	for i, m := range mail {
 		label := "Mail from task " + m.From
-		if m.From == run.Person || m.From == run.Symphony {
+		if m.From == run.Symphony || strings.Contains(m.From, " ") { // A task's id has no space.
 			label = "Mail from " + m.From
 		}
 		if len(shown[i]) != len(m.Text) && len(mail) > 1 {
@@ -39,5 +53,5 @@ func mailWithin(t *run.Task, mail []run.MailSent, room int) string {
 		}
 		shown[i] = label + ":\n" + fence(shown[i])
 	}
-	return strings.Join(shown, "\n\n")
+	return shown
 }

@@ -22,7 +22,7 @@ type RoleRequest struct {
 	// CommonCode describes the packages and files that most others use, for the planner.
 	CommonCode string
 	Workflows  map[string]plan.Workflow
-	// Patch is the change under review.
+	// Patch is the change under review or, for the planner, the work so far of the task to reshape.
 	Patch string
 	// PatchSinceReview is what has changed since this reviewer's last review. If it is set, it is shown in
 	// place of Patch.
@@ -41,22 +41,39 @@ type RoleRequest struct {
 func ForRoleRequest(s *run.State, t *run.Task, c RoleRequest) Brief {
 	facts := requestFacts{RoleRequest: c, Role: c.Roles[c.Asked.Role], Run: s, Task: t}
 	instructions := []string{"role", "answering", "sandbox", "quoting", "rules", "guide"}
+	if c.Asked.Verdict.Kind == run.FromPlanner {
+		instructions = slices.Insert(instructions, 1, "plan-format")
+	}
+	directions, texts := s.Directions, goals(s, t)
+	repository := []string{"layout", "map", "memories", "plan-gates", "plan-files", "roles"}
 	var prompt []string
 	switch {
+	case c.Asked.Amendment > 0:
+		facts.Amendment = s.Amendments[c.Asked.Amendment-1]
+		directions, texts = s.DirectionsWithOpen(), append(texts, LongText{About: "The goal after the edit", Text: facts.Amendment.Goal})
+		prompt = slices.Concat([]string{"amend", "long-texts", "progress", "decisions"}, repository, []string{"unusable-answer", "amend-answer"})
+	case c.Asked.Reshape != "":
+		facts.Stuck = s.Task(c.Asked.Reshape)
+		texts = append(texts, LongText{About: "The task as planned", Text: planJSON(facts.Stuck)})
+		prompt = slices.Concat([]string{"reshape", "long-texts", "progress", "decisions"}, repository, []string{"reshape-answer"})
 	case c.Asked.Verdict.Kind == run.FromPlanner:
-		instructions = slices.Insert(instructions, 1, "plan-format")
-		prompt = []string{"plan", "long-texts", "layout", "map", "memories", "plan-gates", "plan-files", "roles", "workflows", "unusable-answer", "plan-answer"}
+		prompt = slices.Concat([]string{"plan", "long-texts"}, repository, []string{"workflows", "unusable-answer", "plan-answer"})
 	case c.Asked.Verdict.Kind == run.FromJudge:
 		prompt = []string{"judge", "run", "long-texts", "change", "unusable-answer", "verdict"}
 	case t != nil:
-		prompt = []string{"review", "run", "long-texts", "decisions", "change", "open-findings", "unusable-answer", "findings"}
+		prompt = []string{"review", "run", "long-texts", "decisions", "change", "open-findings", "waived-findings", "unusable-answer", "findings"}
 	default:
-		prompt = []string{"final-review", "long-texts", "outcomes", "decisions", "change", "open-findings", "unusable-answer", "findings"}
+		prompt = []string{"final-review", "long-texts", "outcomes", "decisions", "change", "open-findings", "waived-findings", "unusable-answer", "findings"}
 	}
-	return withLongTexts(c.LongTextDir, goals(s, t), func(named []LongText) Brief {
+	var reader plan.ID
+	if t != nil {
+		reader = t.ID
+	}
+	facts.Record, prompt = newRecord(directions, reader, c.LongTextDir), slices.Insert(prompt, 0, "directions")
+	return facts.Record.attachTo(withLongTexts(c.LongTextDir, texts, func(named []LongText) Brief {
 		facts.LongTexts = named
-		return compose(facts, c.MaxTokens, instructions, prompt, nil)
-	})
+		return compose(facts, facts.Record.widen(c.MaxTokens), instructions, prompt, nil)
+	}))
 }
 
 // requestFacts is the data for the templates of a [RoleRequest].
@@ -65,8 +82,15 @@ type requestFacts struct {
 	Role      role.Role
 	Run       *run.State
 	Task      *run.Task
+	Record    record
 	LongTexts []LongText
+	// Amendment or Stuck is set if the planner is asked to revise the plan.
+	Amendment *run.Amendment
+	Stuck     *run.Task
 }
+
+// Has reports whether the role has a tool.
+func (f requestFacts) Has(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
 
 func (f requestFacts) Layout() string { return layout(f.Files) }
 
@@ -75,6 +99,11 @@ func (f requestFacts) Gates() []quotation { return gates(f.Run) }
 func (f requestFacts) Decisions() []quotation { return decisions(f.Run) }
 
 func (f requestFacts) Spec() []quotation { return spec(f.Task) }
+
+// ByPerson reports whether a person wrote the work under review.
+func (f requestFacts) ByPerson() bool { return f.Task.Latest().Author.Person != "" }
+
+func (f requestFacts) Risks() string { return bullets(f.Task.Report().Risks) }
 
 // RoleList describes the roles that can take tasks.
 func (f requestFacts) RoleList() string {
@@ -125,6 +154,9 @@ func (f requestFacts) Outcomes() []quotation {
 	for _, t := range f.Run.Tasks {
 		asked := quotation{fmt.Sprintf("Task %s (%s) is %s. Its goal was", t.ID, t.Role, t.Phase), t.Goal}
 		if t.Phase == run.Done {
+			if t.LastEnded().Author.Person != "" {
+				asked.label = fmt.Sprintf("Task %s (%s) is done, by a person. Its goal was", t.ID, t.Role)
+			}
 			done = append(done, asked, quotation{"Its final answer", t.Output()}, quotation{"The risks that it reported", bullets(t.Report().Risks)})
 		} else if !t.Dropped {
 			gaps = append(gaps, asked, quotation{"The reason", t.Reason})
@@ -144,6 +176,15 @@ func (f requestFacts) OpenFindings() string {
 		open = append(open, finding.String())
 	}
 	return bullets(open)
+}
+
+// WaivedFindings lists the findings that a person has waived, with the numbers by which a reviewer names them.
+func (f requestFacts) WaivedFindings() string {
+	var all []string
+	for i, w := range f.Run.WaivedFindings {
+		all = append(all, fmt.Sprintf("%d. %s", i+1, strings.Join(strings.Fields(w.String()), " ")))
+	}
+	return strings.Join(all, "\n")
 }
 
 // UnusableAnswer returns the role's earlier answer that could not be used, or nil if there is none. A crash

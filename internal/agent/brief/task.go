@@ -9,7 +9,7 @@ import (
 	"github.com/symphony/symphony/internal/run"
 )
 
-// Task describes a task and its current state, for the read_task tool.
+// Task describes a task and its current state, for the read_task tool. What people have told the run comes first.
 func Task(s *run.State, t *run.Task) string {
 	var dependencies []string
 	for _, id := range t.Dependencies() {
@@ -18,7 +18,11 @@ func Task(s *run.State, t *run.Task) string {
 	parts := append(spec(t), quotation{"It depends on", onePerLine(dependencies)}, quotation{"It reads", onePerLine(t.Reads)})
 	phase, reason := report.TaskState(s, t)
 	parts = append(parts, quotation{"Why it is " + string(phase), reason})
-	return fmt.Sprintf("Task %s, of the %s role, is %s.\n\n%s", t.ID, t.Role, phase, quoteAll(append(parts, results(t)...)))
+	text := fmt.Sprintf("Task %s, of the %s role, is %s.\n\n%s", t.ID, t.Role, phase, quoteAll(append(parts, results(t)...)))
+	if said := Directions(s, ""); said != "" {
+		return said + "\n# The task that you asked about\n\n" + text
+	}
+	return text
 }
 
 // spec returns what a task was asked to do, worded for a reader other than the task's own agent.

@@ -54,8 +54,8 @@ func (t *turn) compactAfterOverflow(ctx context.Context, why error) error {
 	return t.compact(ctx)
 }
 
-// compact replaces the conversation with the model's summary of it. Only the prompt and the latest follow-up
-// are kept.
+// compact replaces the conversation with the model's summary of it. Only the prompt, the latest follow-up and
+// what people have said since are kept word for word.
 func (t *turn) compact(ctx context.Context) error {
 	c := t.conversation
 	t.note("summarising the conversation (summary %d)", c.Compactions+1)
@@ -67,6 +67,13 @@ func (t *turn) compact(ctx context.Context) error {
 	if c.FollowUp != "" {
 		c.addUserMessage(c.FollowUp)
 	}
+	if t.req.NewDirections != nil {
+		if record := t.req.NewDirections(); record != "" {
+			c.addUserMessage(record)
+		}
+	}
+	// The summary may repeat what a file said, so it must not be able to close its tag and go on as the user.
+	summary = strings.ReplaceAll(summary, "</summary", "<\\/summary")
 	c.addUserMessage(fmt.Sprintf("<summary>\n%s\n</summary>\n\n%s", summary, prompt("compacted")))
 	c.Compactions++
 	return t.save()

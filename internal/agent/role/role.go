@@ -25,9 +25,11 @@ type Role struct {
 	// limit.
 	Paths glob.Set
 	// Tools lists the tools that the role may call, with the shorthand "team" expanded.
-	Tools     []string
-	ReadOnly  bool
-	Subscribe []string
+	Tools []string
+	// toolsListed is true if the settings list the tools. A reviewer then gets no others.
+	toolsListed bool
+	ReadOnly    bool
+	Subscribe   []string
 }
 
 // TakesTasks reports whether a task can have this role. The planner and the judge only answer questions.
@@ -55,6 +57,20 @@ func (r Role) Policy(taskTools []string) agent.Policy {
 		ReadOnly: r.ReadOnly,
 		Paths:    r.Paths,
 	}
+}
+
+// AnswerPolicy returns what an agent in this role may do with its own tools while it plans, judges or reviews.
+// Unless the settings list its tools, a judge or reviewer may run commands and write scratch files, so that it
+// can confirm what it suspects.
+func (r Role) AnswerPolicy() agent.Policy {
+	listed := r.Policy(nil)
+	switch {
+	case r.Name == run.PlannerRole || r.toolsListed && !listed.Shell:
+		return agent.Policy{Read: listed.Read, Shell: listed.Shell, ReadOnly: true}
+	case r.toolsListed:
+		return agent.Policy{Read: listed.Read, Write: listed.Write, Shell: true, Throwaway: true}
+	}
+	return agent.Policy{Read: true, Write: true, Shell: true, Throwaway: true}
 }
 
 // Registry holds every role by name.

@@ -71,6 +71,21 @@ func TestBuiltInRoles(t *testing.T) {
 	}
 }
 
+func TestReviewersRunCommandsUnlessTheirToolsAreListed(t *testing.T) {
+	roles := mustLoad(t, "roles: {security: {tools: [read]}, performance: {tools: [read, shell]}, red-team: {paths: [api]}}")
+	all := agent.Policy{Read: true, Write: true, Shell: true, Throwaway: true}
+	for name, want := range map[string]agent.Policy{
+		"reviewer": all, "red-team": all, "judge": all, "dependency": all,
+		"performance": {Read: true, Shell: true, Throwaway: true},
+		"security":    {Read: true, ReadOnly: true},
+		"planner":     {Read: true, ReadOnly: true},
+	} {
+		if got := roles[name].AnswerPolicy(); !reflect.DeepEqual(got, want) {
+			t.Errorf("role %s has the policy %+v", name, got)
+		}
+	}
+}
+
 func TestSettingsOverrideOnlyWhatTheySet(t *testing.T) {
 	want := mustLoad(t, "")["api"]
 	want.Agent, want.LastAgent, want.Paths, want.Subscribe = "cheap", "default", glob.Set{"api/**"}, []string{"schema.changed"}
@@ -97,7 +112,7 @@ roles:
 	if r := roles["docs"]; r.ReadOnly || !hasFourParts(r.Prompt) || !strings.Contains(r.Prompt, "the docs specialist") || !strings.Contains(r.Prompt, ": manuals and {name} tags.\n") {
 		t.Errorf("docs is %+v", r)
 	}
-	if r := roles["legal"]; !r.ReadOnly || r.Policy(nil).Write || !hasFourParts(r.Prompt) || !strings.Contains(r.Prompt, "Change no files") {
+	if r := roles["legal"]; !r.ReadOnly || r.Policy(nil).Write || !hasFourParts(r.Prompt) || !strings.Contains(r.Prompt, "Fix nothing yourself") {
 		t.Errorf("a role named in review is %+v", r)
 	}
 	if roles["dependency"].ReadOnly {

@@ -50,7 +50,7 @@ func resolve(name string, s config.Settings) Role {
 	r.Prompt = cmp.Or(strings.TrimSpace(given.Prompt), strings.TrimSpace(defaultPrompt(r)))
 	r.Tools = defaultTools(r.ReadOnly)
 	if given.Tools != nil {
-		r.Tools = expandTeam(given.Tools)
+		r.Tools, r.toolsListed = expandTeam(given.Tools), true
 	}
 	return r
 }

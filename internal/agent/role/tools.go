@@ -37,7 +37,7 @@ const (
 var (
 	teamTools    = []string{ListTasks, ReadTask, Approach, Claim, RunGates, NoteDecision, Ask, Report, AddTask, Send, Inbox, Publish, WaitFor, QueryContext, Checkpoint}
 	builtInTools = slices.Concat([]string{Read, Write, Shell}, teamTools)
-	// writingTools are those that a read-only role does not get by default. A shell can write, and an added
+	// writingTools are those that a read-only role does not get by default for a task. A shell can write, and an added
 	// task would write on the caller's behalf.
 	writingTools = []string{Write, Shell, Claim, AddTask, Checkpoint}
 )

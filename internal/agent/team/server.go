@@ -44,6 +44,8 @@ type Caller struct {
 	// Task is empty for the planner and the final review.
 	Task  plan.ID
 	Tools []string
+	// Mark is put on a person's mail. See [brief.Attempt.Mark].
+	Mark string
 	// Place is where the user's command tools run.
 	Place proc.Place
 	// PrivilegedPlace returns a place with the user's own code, without any agent's changes. Tools that hold
