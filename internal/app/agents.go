@@ -19,7 +19,7 @@ import (
 func (l *launch) verifyAgents(ctx context.Context, install func(*pinned.Missing) error) error {
 	var roles []string
 	var resumed bool
-	if err := l.log.View(ctx, func(s *run.State) { roles, resumed = rolesNeeded(s, l.opened), s.Seq > 0 }); err != nil {
+	if err := l.log.View(ctx, func(s *run.State) { roles, resumed = append(rolesNeeded(s, l.opened), l.roles...), s.Seq > 0 }); err != nil {
 		return err
 	}
 	var workers []fleet.Worker
@@ -76,7 +76,7 @@ func rolesNeeded(s *run.State, opened run.Opened) []string {
 		return nil
 	}
 	roles := slices.Concat(rules.TaskReviewers, rules.FinalReviewers)
-	if len(tasks) == 0 {
+	if len(tasks) == 0 || s.OpenAmendment() != nil {
 		roles = append(roles, run.PlannerRole, plan.DefaultRole)
 	}
 	// The planner, an agent or a finding may add a task for any role, so roles with their own agent count too.

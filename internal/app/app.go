@@ -8,9 +8,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
@@ -54,6 +56,7 @@ func (p Project) Load(ctx context.Context) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.forgeRemote = cmp.Or(p.forgeRemote, new(atomic.Pointer[git.Remote]))
 	e, err := p.newEngine(repo, settings)
 	if err != nil {
 		return nil, err

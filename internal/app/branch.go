@@ -19,6 +19,8 @@ type branchState struct {
 	runExists, live bool
 	// landing is true if a job that moves the branch is unfinished.
 	landing bool
+	// replacesBase is [run.State.SyncReplacesBase].
+	replacesBase bool
 	// head is where the branch should be, and formerHeads are where it has been.
 	head        change.Commit
 	formerHeads []change.Commit
@@ -26,7 +28,7 @@ type branchState struct {
 
 // branchStateOf reads the branch's state from a run's state. If the run does not exist yet, its head is base.
 func branchStateOf(s *run.State, base change.Commit) branchState {
-	b := branchState{runExists: s.Seq > 0, live: s.Live, head: cmp.Or(s.Head, base)}
+	b := branchState{runExists: s.Seq > 0, live: s.Live, replacesBase: s.SyncReplacesBase(), head: cmp.Or(s.Head, base)}
 	for _, l := range s.Landings {
 		b.formerHeads = append(b.formerHeads, l.Before)
 	}

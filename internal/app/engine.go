@@ -23,7 +23,7 @@ import (
 
 // newEngine builds an engine and all its parts from settings. It opens no database.
 func (p Project) newEngine(repo *git.Repo, settings config.Settings) (_ *engine.Engine, err error) {
-	e := &engine.Engine{Repo: repo, Settings: settings, Environ: p.Environ}
+	e := &engine.Engine{Repo: repo, Settings: settings, Environ: p.Environ, ForgeRemote: p.forgeRemote}
 	if e.Roles, err = role.New(settings); err != nil {
 		return nil, err
 	}

@@ -40,6 +40,8 @@ type Foreground struct {
 	// latest is the newest session, and shownSeq is the Seq after which it shows events. The run's lock guards both.
 	latest   *session
 	shownSeq int64
+	// verified is true from VerifyResume until the next session begins. The run's lock guards it.
+	verified bool
 	// awaited is the last session that Wait has seen to its end.
 	awaited *session
 }
@@ -58,38 +60,51 @@ func (a *App) Foreground(ctx context.Context, terminal Terminal) *Foreground {
 }
 
 // Prepare validates a request, and makes its run the host's one run. It records no event.
-// conflicts is true if the run exists, and keeps another goal, base or attachments than the request has.
-func (f *Foreground) Prepare(ctx context.Context, r Request) (log *store.Log, conflicts bool, err error) {
+func (f *Foreground) Prepare(ctx context.Context, r Request) (*store.Log, error) {
 	l, err := f.newLaunch(r)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if err := f.UseStore(ctx); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if err := l.locate(ctx); err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	f.launch = l
-	return l.log, l.conflicts, nil
+	return l.log, nil
 }
 
+// VerifyResume introduces the run that Prepare has found, and verifies that it can be resumed with agents for
+// these roles. Call it before posting an input that resumes the run, so that a refusal leaves no trace.
+func (f *Foreground) VerifyResume(ctx context.Context, roles ...string) error {
+	defer f.lock(f.launch.log.ID)()
+	f.launch.roles = roles
+	err := f.introduce(f.watchSlowSteps(ctx, f.launch.log.ID))
+	f.verified = err == nil
+	return err
+}
+
+// verifyResume has nothing to do. The run is at the terminal already, or the command has called VerifyResume.
+func (*Foreground) verifyResume(context.Context, run.ID, ...string) error { return nil }
+
 // Wait returns the run's status once the run has stopped and has no work left. If
-// another process abandons the run, the host takes it over, unless only a plan was requested.
+// another process abandons the run, the host takes it over, unless only a plan was requested and the run has one.
 // Only one goroutine may call Wait and HasWork.
 func (f *Foreground) Wait(ctx context.Context) (status report.Status, err error) {
 	l := f.launch
 	for {
-		f.awaited = f.latestSession()
-		if <-f.awaited.done; f.awaited.err != nil {
-			return status, f.awaited.err
+		if f.awaited = f.latestSession(); f.awaited != nil { // There is none if the run had no work to resume.
+			if <-f.awaited.done; f.awaited.err != nil {
+				return status, f.awaited.err
+			}
 		}
 		if more, err := f.HasWork(ctx); err != nil {
 			return status, err
-		} else if !more || l.opened.PlanOnly {
-			return l.log.Status(ctx)
+		} else if status, err = l.log.Status(ctx); err != nil || !more || l.request.PlanOnly && len(status.Tasks) > 0 {
+			return status, err
 		}
-		if err := f.Resume(ctx, l.log.ID); err != nil {
+		if err := f.Resume(ctx, l.log.ID); err != nil && !errors.Is(err, run.ErrLate) {
 			return status, err
 		}
 	}
@@ -130,18 +145,28 @@ func (f *Foreground) prepare(ctx context.Context, l *launch) (open bool, err err
 		}
 		l.opened.Plan = nil // The run may have revised its written plan since the first session.
 	}
-	status, err := l.log.Status(ctx)
-	if err != nil {
-		return false, err
-	}
-	if err := l.log.View(ctx, func(s *run.State) { f.shownSeq = s.Seq }); err != nil {
-		return false, err
-	}
-	f.terminal.Heading(l.created, l.opened.Rules.Toolchain, f.shownSeq > 0)
-	if status.Live { // launch.open then either finds the owner alive, or replaces it.
+	if f.verified {
+		f.verified = false
 		return true, nil
 	}
-	return true, f.verifySandboxAndAgents(ctx)
+	return true, f.introduce(ctx)
+}
+
+// introduce shows the run's heading, and verifies the sandbox and the agents, unless the run is live.
+func (f *Foreground) introduce(ctx context.Context) error {
+	l := f.launch
+	status, err := l.log.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.log.View(ctx, func(s *run.State) { f.shownSeq = s.Seq }); err != nil {
+		return err
+	}
+	if status.Live { // launch.open then either finds the owner alive, or replaces it.
+		return nil
+	}
+	f.terminal.Heading(l.created, l.opened.Rules.Toolchain, f.shownSeq > 0)
+	return f.verifySandboxAndAgents(ctx)
 }
 
 // needsNewSession reports whether the run has work that the latest session does not cover. If the

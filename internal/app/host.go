@@ -47,6 +47,8 @@ type mode interface {
 	// prepare runs a launch's steps up to and including verifyAgents. open is false if the run need not be
 	// opened. The caller holds the run's lock.
 	prepare(context.Context, *launch) (open bool, err error)
+	// verifyResume returns an error if a run has stopped, and could not be resumed with agents for these roles.
+	verifyResume(ctx context.Context, id run.ID, roles ...string) error
 	// showSlowStep tells a person what takes long before a run is opened, or after it has ended.
 	showSlowStep(id run.ID, text string)
 	// discard releases a launch that will not be watched.
@@ -77,6 +79,20 @@ func (h *Host) Stop() {
 // CanResume reports whether the host may start or resume a run.
 func (h *Host) CanResume(id run.ID) bool { return h.ctx.Err() == nil && h.mode.includes(id) }
 
+// WithCurrentSettings calls do with the project as it is now, since a host may outlive a change to the settings.
+func (h *Host) WithCurrentSettings(ctx context.Context, do func(*App) error) error {
+	a, err := h.Load(ctx)
+	if err != nil {
+		return err
+	}
+	defer a.engine.Memory.Close()
+	a.Store = h.Store
+	if err := attachStore(ctx, a.engine, h.Store); err != nil {
+		return err
+	}
+	return do(a)
+}
+
 // Start returns once the run is recorded and live, in this process or another.
 // It is safe to repeat for a request with an ID. The run outlives ctx.
 func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) { return h.start(ctx, r, "") }
@@ -103,16 +119,34 @@ func (h *Host) Adopt(ctx context.Context, id run.ID, pushed change.Commit) error
 // Steer records a person's input, with its secrets masked. If that gives work to a
 // run that has stopped, and the host may resume the run, Steer resumes it.
 func (h *Host) Steer(ctx context.Context, id run.ID, in run.Input) (run.Decision, error) {
-	log := h.Store.Log(id)
-	decision, err := log.Post(ctx, in)
-	if err != nil || !h.CanResume(id) {
+	decision, err := h.Store.Log(id).Post(ctx, run.MapText(in, h.Masker.Mask))
+	if err != nil {
 		return decision, err
+	}
+	return decision, h.resumeIfNeeded(ctx, id)
+}
+
+// requireResumable returns an error if this host would resume a run after an input, and could not do so.
+func (h *Host) requireResumable(ctx context.Context, id run.ID, roles ...string) error {
+	if !h.CanResume(id) {
+		return nil
+	}
+	return h.mode.verifyResume(ctx, id, roles...)
+}
+
+// resumeIfNeeded resumes a run that has stopped and has work, if the host may resume it.
+func (h *Host) resumeIfNeeded(ctx context.Context, id run.ID) error {
+	if !h.CanResume(id) {
+		return nil
 	}
 	var needed bool
-	if err := log.View(ctx, func(s *run.State) { needed = s.NeedsResume(time.Now()) }); err != nil || !needed {
-		return decision, err
+	if err := h.Store.Log(id).View(ctx, func(s *run.State) { needed = s.NeedsResume(time.Now()) }); err != nil || !needed {
+		return err
 	}
-	return decision, h.Resume(ctx, id)
+	if err := h.resume(ctx, Request{ID: id, OnlyIfNeeded: true}); !errors.Is(err, run.ErrLate) {
+		return err
+	}
+	return nil // Another process has done the work, or a person has cancelled the run.
 }
 
 // start is the one path by which a run becomes live. pushed is the commit to adopt, or empty.
@@ -125,12 +159,16 @@ func (h *Host) start(ctx context.Context, r Request, pushed change.Commit) (run.
 	ctx = h.watchSlowSteps(ctx, id)
 	defer h.lock(id)()
 	l.pushed = pushed
+	l.opened.OnlyIfNeeded = l.request.OnlyIfNeeded && pushed == ""
 	if open, err := h.mode.prepare(ctx, l); err != nil || !open {
 		h.mode.discard(l)
 		return id, err
 	}
 	owner, err := l.open(git.WithStopping(context.WithoutCancel(ctx), func() bool { return ctx.Err() != nil || h.ctx.Err() != nil }))
-	if err != nil && !errors.Is(err, store.ErrOwned) {
+	if errors.Is(err, store.ErrOwned) {
+		err = l.reviseLive(ctx)
+	}
+	if err != nil {
 		h.mode.discard(l)
 		return id, err
 	}

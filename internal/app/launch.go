@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config"
@@ -30,10 +31,10 @@ type launch struct {
 	opened  run.Opened
 	// pushed is the commit that [Host.Adopt] was given, or empty.
 	pushed change.Commit
+	// roles are needed for a request that is not in the run's log yet.
+	roles []string
 	// notices say how the run is set up. They replace those of the run's last launch.
 	notices []string
-	// conflicts is true if the run exists with another goal, base or attachments than the request has.
-	conflicts bool
 	// log is set by locate.
 	log *store.Log
 	// seqAtOpen is the length of the log just before open added to it.
@@ -48,7 +49,7 @@ func (a *App) newLaunch(r Request) (l *launch, err error) {
 	l = &launch{
 		App: a, request: r,
 		created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
-		opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly, OnlyIfNeeded: r.onlyIfNeeded},
+		opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
 	}
 	a.engine.Settings.Parallel = cmp.Or(r.Parallel, a.Settings.Parallel)
 	if l.opened.Plan, err = r.writtenPlan(a.engine); err != nil {
@@ -57,6 +58,9 @@ func (a *App) newLaunch(r Request) (l *launch, err error) {
 		l.created.Goal = cmp.Or(r.Goal, written.Goal, written.Tasks[0].Goal)
 	}
 	l.maskSecrets()
+	if p := l.opened.Plan; p != nil && p.Goal != "" && p.Goal != l.created.Goal {
+		l.notices = append(l.notices, "the plan has a `goal` of its own, which is not used: the goal that was given beside it counts")
+	}
 	if l.created.ID == "" {
 		l.created.ID = newID(l.created.Goal)
 	}
@@ -96,14 +100,10 @@ func (l *launch) maskSecrets() {
 // locate finds the run in the store, or resolves the base of a new run. Then it
 // derives the run's rules from the settings. An existing run keeps its base.
 func (l *launch) locate(ctx context.Context) error {
-	l.log = l.Store.Log(l.created.ID)
-	var stored run.Created
-	switch err := l.log.View(ctx, func(s *run.State) { stored = s.Created }); {
+	switch exists, err := l.findExisting(ctx); {
 	case err != nil:
 		return err
-	case stored.ID != "":
-		l.created = stored
-		l.conflicts = l.request.conflictsWith(stored)
+	case exists:
 	case l.created.Goal == "":
 		ids, err := l.Store.Runs(ctx)
 		return cmp.Or(err, NoSuchRun(l.request.ID, ids))
@@ -133,7 +133,7 @@ func (l *launch) describeNewRun(ctx context.Context) (err error) {
 		return err
 	}
 	l.created.BaseName = l.Repo.Describe(ctx, base)
-	for i, file := range l.request.Attachments {
+	for i, file := range l.request.images() {
 		name, err := file.attach(l.log.Files(), i+1)
 		if err != nil {
 			return errors.Join(err, os.RemoveAll(string(l.log.Files())))
@@ -156,13 +156,19 @@ func (l *launch) deriveRules(ctx context.Context) error {
 	if rules.BaseFirst, err = l.engine.NeedsBaselineFirst(ctx, l.log, rules.Toolchain); err != nil {
 		return err
 	}
+	rules.PersonAtHand = l.request.PersonAtHand || l.created.Confirm
+	if rules.BaseRef, err = l.baseRef(ctx); err != nil {
+		return err
+	}
 	l.opened.Rules = rules
 	var refusals []error
 	for _, problem := range rules.Toolchain.Problems {
 		if problem.OnlyTests && !l.opened.PlanOnly {
 			refusals = append(refusals, errors.New(problem.String()))
 		}
-		l.notices = append(l.notices, problem.String())
+		if !slices.Contains(l.notices, problem.String()) { // The rules are derived again if the base is replaced.
+			l.notices = append(l.notices, problem.String())
+		}
 	}
 	return errors.Join(refusals...)
 }

@@ -48,6 +48,9 @@ func (l *launch) open(ctx context.Context) (*store.Owner, error) {
 	if err == nil {
 		err = l.Repo.SetRef(ctx, runref.Prefix(l.log.ID)+"base", l.created.Base)
 	}
+	if err == nil {
+		err = l.markNewRun(ctx)
+	}
 	if err == nil && createBranch {
 		err = l.Repo.MoveRef(ctx, runref.Branch(l.log.ID), "", b.head)
 	}
@@ -101,6 +104,12 @@ func (l *launch) syncBranch(ctx context.Context, b branchState) (inputs []run.In
 			return nil, false, err
 		}
 	}
+	var newBase change.Commit
+	if b.replacesBase {
+		if newBase, err = l.moveToBaseTip(ctx, b.head); err != nil {
+			return nil, false, err
+		}
+	}
 	tip, err := l.Repo.Ref(ctx, runref.Branch(id))
 	if err != nil || !b.runExists || tip == "" || tip == b.head {
 		return nil, tip == "", err
@@ -109,7 +118,25 @@ func (l *launch) syncBranch(ctx context.Context, b branchState) (inputs []run.In
 	if err != nil {
 		return nil, false, err
 	}
-	return []run.Input{moved}, false, exchange.Publish(ctx, l.log, tip)
+	if moved.Base = tip == newBase; !moved.Base {
+		return []run.Input{moved}, false, exchange.Publish(ctx, l.log, tip)
+	}
+	l.created.Base = tip // The new base may have other gates.
+	return []run.Input{moved}, false, cmp.Or(exchange.PublishUsers(ctx, l.log, change.Change{Before: b.head, After: tip}), l.deriveRules(ctx))
+}
+
+// moveToBaseTip moves the run's branch from head to the tip of its base branch, and returns that tip. It returns ""
+// if the base branch has not moved on from head. It leaves alone a branch that a person has added commits to.
+func (l *launch) moveToBaseTip(ctx context.Context, head change.Commit) (change.Commit, error) {
+	r, err := l.readBase(ctx, l.log.ID)
+	if err != nil {
+		return "", err
+	}
+	found, err := l.engine.CompareWithBase(ctx, r)
+	if err != nil || found.Problem != "" || found.Theirs.Before != head { // The run's own look reports a problem.
+		return "", err
+	}
+	return found.Tip, l.fastForward(ctx, l.log.ID, []change.Commit{"", head}, found.Tip)
 }
 
 // takePushed moves the run's branch from head to a commit that a person pushed. It leaves the branch

@@ -26,6 +26,8 @@ type Project struct {
 
 	// hadSettings is nil outside a server. It records that the server has read settings from a file.
 	hadSettings *atomic.Bool
+	// forgeRemote is set by [App.UseForge]. An app shares it with the apps that are loaded from it.
+	forgeRemote *atomic.Pointer[git.Remote]
 }
 
 // Getenv returns the value of one of the user's environment variables.

@@ -13,6 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
+	"github.com/symphony/symphony/internal/workspace"
 )
 
 // Pruner removes runs. Their branches stay, and so does what memory has learned from them.
@@ -51,6 +52,9 @@ func (p Pruner) Prune(ctx context.Context, id run.ID) error {
 		if errors.Is(err, store.ErrUncollected) {
 			return fmt.Errorf("run %s was interrupted, and %w: first `symphony run --id %[1]s`", id, err)
 		}
+		return err
+	}
+	if err := p.eachFolder(ctx, id, func(f *workspace.Folder) error { return f.Remove(ctx) }); err != nil {
 		return err
 	}
 	if x := p.engine.Exchange; x != nil {

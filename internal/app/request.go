@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/engine"
@@ -18,8 +19,8 @@ import (
 // MaxAttachment is the size in bytes of the largest image that a request may hold.
 const MaxAttachment = 5 << 20
 
-// Request asks for a run. If a run with its ID exists, that run is resumed, and
-// keeps its own goal, base and attachments.
+// Request asks for a run. If a run with its ID exists, that run is resumed, with any
+// changes to its written plan. A request for another goal, base or attachments gets [ErrOtherGoal].
 type Request struct {
 	// ID, if empty, is made from the goal.
 	ID   run.ID
@@ -30,12 +31,20 @@ type Request struct {
 	// Base is the ref to start from, by default HEAD.
 	Base        string
 	Attachments []File
+	// FromTicket says that Goal and TicketImages are a ticket's, as it is now. They may differ from those of an
+	// existing run, since delivery passes the ticket's edits on.
+	FromTicket   bool
+	TicketImages []File
 	// Parallel, if set, overrides the setting.
 	Parallel                    int
 	Confirm, AllowRed, PlanOnly bool
-
-	// onlyIfNeeded is set by a host that resumes a run unasked. See [run.Opened].
-	onlyIfNeeded bool
+	// PersonAtHand says that a person is likely to answer the planner's questions soon. Confirm implies it.
+	PersonAtHand bool
+	// PullRequest is true if the run is to get a pull request. It then follows the remote's base branch.
+	PullRequest bool
+	// OnlyIfNeeded is set if no person asked to resume the run. The run is then resumed only if it has work to do,
+	// and a run that only plans goes on only planning. See [run.Opened].
+	OnlyIfNeeded bool
 }
 
 // File is a plan or an image that a user supplied. Error messages call it by Name.
@@ -54,7 +63,7 @@ func (r Request) validate() error {
 	if len(r.Goal) > plan.MaxGoal {
 		return plan.ErrLargeGoal
 	}
-	for _, file := range r.Attachments {
+	for _, file := range r.images() {
 		if len(file.Data) > MaxAttachment {
 			return fmt.Errorf("attach %s: it is larger than the limit of %d KiB", file.Name, MaxAttachment>>10)
 		}
@@ -65,11 +74,7 @@ func (r Request) validate() error {
 	return nil
 }
 
-// conflictsWith reports whether the request asks for another goal, base or attachments than an existing run has.
-func (r Request) conflictsWith(stored run.Created) bool {
-	return r.Goal != "" && r.Goal != stored.Goal || len(r.Attachments) > len(stored.Attachments) ||
-		r.Base != "" && r.Base != "HEAD" && r.Base != stored.BaseName
-}
+func (r Request) images() []File { return slices.Concat(r.TicketImages, r.Attachments) }
 
 // writtenPlan returns the plan of the request's file or workflow. It returns nil if the request has neither.
 func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {

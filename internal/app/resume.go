@@ -58,7 +58,7 @@ func (s *service) resumeAll(ids []run.ID, warnings []string) {
 	}
 	for _, id := range ids {
 		s.working.Go(func() {
-			err := s.resume(s.ctx, Request{ID: id, onlyIfNeeded: true})
+			err := s.resume(s.ctx, Request{ID: id, OnlyIfNeeded: true})
 			if err != nil && !errors.Is(err, run.ErrLate) && s.ctx.Err() == nil {
 				s.warn(fmt.Errorf("resume run %s: %w", id, err))
 			}

@@ -50,7 +50,7 @@ func (s *service) launchFor(ctx context.Context, r Request) (*launch, error) {
 }
 
 func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error) {
-	if status, err := s.Store.Log(l.created.ID).Status(ctx); err != nil || status.Live {
+	if live, err := s.passOnIfLive(ctx, l); err != nil || live {
 		return false, err
 	}
 	if err := attachStore(ctx, l.engine, s.Store); err != nil {
@@ -64,6 +64,33 @@ func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error)
 		return false, err
 	}
 	return true, l.verifyAgents(ctx, nil)
+}
+
+// passOnIfLive gives a request to its run, if that is live. It reports whether the run is live afterwards.
+func (s *service) passOnIfLive(ctx context.Context, l *launch) (live bool, err error) {
+	log := s.Store.Log(l.created.ID)
+	if status, err := log.Status(ctx); err != nil || !status.Live {
+		return false, err
+	}
+	if _, err := l.findExisting(ctx); err != nil || l.opened.Plan == nil {
+		return true, err
+	}
+	if err := l.reviseLive(ctx); err != nil {
+		return true, err
+	}
+	status, err := log.Status(ctx)
+	return status.Live, err
+}
+
+func (s *service) verifyResume(ctx context.Context, id run.ID, roles ...string) error {
+	l, err := s.launchFor(ctx, Request{ID: id, OnlyIfNeeded: true})
+	if err != nil {
+		return err
+	}
+	defer s.discard(l)
+	l.roles = roles
+	_, err = s.prepare(ctx, l)
+	return err
 }
 
 func (s *service) showSlowStep(id run.ID, text string) {

@@ -29,6 +29,12 @@ type attempt struct {
 // run, attempt collects that work.
 func (j *job) attempt(ctx context.Context, order run.AttemptStarted) (run.Input, error) {
 	a := &attempt{job: j, order: order, ref: runref.Work(j.log.ID, j.Task, order.Attempt)}
+	if err := a.useMergedToolchain(ctx); err != nil {
+		return nil, err
+	}
+	if order.Submission != nil {
+		return a.checkSubmission(ctx)
+	}
 	if j.agentStarted {
 		return a.collect(ctx)
 	}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,13 +42,14 @@ func (a *attempt) turnSpec(ctx context.Context) (turnSpec, error) {
 	if err != nil {
 		return turnSpec{}, err
 	}
+	facts.Mark = markOf(taskKey{a.log.ID, a.Task})
 	_, facts.Conflicts = describeConflicts(a.start.Conflicts)
 	facts.Notes = append(facts.Notes, a.notes(ctx)...)
 
 	previous := task.LastEnded()
 	var changedInBase []string
 	if previous.Seen != "" && previous.Seen != tree.Before {
-		if changedInBase, facts.BaseDiff, err = a.diffOfBase(ctx, task, change.Change{Before: previous.Seen, After: tree.Before}); err != nil {
+		if changedInBase, facts.BaseDiff, err = a.diffOfBase(ctx, change.Change{Before: previous.Seen, After: tree.Before}, task.NeedsFile); err != nil {
 			return turnSpec{}, err
 		}
 	}
@@ -64,17 +67,34 @@ func (a *attempt) turnSpec(ctx context.Context) (turnSpec, error) {
 		},
 		caller: a.caller(facts.Role.ToolsFor(task.Tools)),
 	}
+	spec.caller.Mark = facts.Mark
 	// Continuing a conversation in which the agent wrote a secret would send the secret to the model again.
 	wroteSecret := hasSecrets || len(a.start.RemovedSecrets) > 0
 	if previous.Conversation.Agent == a.order.Agent && len(changedInBase) < maxStaleFiles && !wroteSecret {
 		spec.session = previous.Conversation.Session
 	}
+	if a.order.Merge != nil && spec.session == "" {
+		merged, err := a.mergedDiff(ctx)
+		if err != nil {
+			return turnSpec{}, err
+		}
+		facts.BaseDiff = merged + facts.BaseDiff
+	}
 	a.view(func(s *run.State) {
 		t := s.Task(a.Task)
 		replanned := slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned })
-		spec.brief, spec.hasNews = brief.ForAttempt(s, t, facts), len(changedInBase) > 0 || len(t.Unread()) > 0 || replanned
+		spec.brief, spec.directions = brief.ForAttempt(s, t, facts), len(s.Directions)
+		spec.hasNews = len(changedInBase) > 0 || len(t.Unread()) > 0 || replanned || len(s.Directions) > previous.Directions
 	})
 	return spec, nil
+}
+
+// markKey never leaves this process.
+var markKey = rand.Text()
+
+// markOf returns a task's [brief.Attempt.Mark]. One task's mark tells nothing about another's.
+func markOf(task taskKey) string {
+	return fmt.Sprintf("%.5x", sha256.Sum256(fmt.Appendln(nil, markKey, task.run, task.task)))
 }
 
 // notes returns what the agent should know about the state of its workspace.
@@ -113,14 +133,14 @@ func (a *attempt) sideWorkNotes(ctx context.Context, leftovers run.Leftovers) (n
 
 // diffOfBase returns the files that changed in a task's base, and their diff. The files that the
 // task depends on come first in the diff, in case it is truncated.
-func (a *attempt) diffOfBase(ctx context.Context, t *run.Task, edit change.Change) (files []string, patch string, err error) {
+func (a *attempt) diffOfBase(ctx context.Context, edit change.Change, needs func(file string) bool) (files []string, patch string, err error) {
 	if files, err = a.Repo.Changed(ctx, edit); err != nil {
 		return nil, "", err
 	}
 	var needed, unrelated []string
 	regenerated := a.regeneratedPatterns()
 	for _, file := range files {
-		if t.NeedsFile(file) {
+		if needs(file) {
 			needed = append(needed, file)
 		} else if !regenerated.Match(file) && len(unrelated) < maxUnrelatedFiles {
 			unrelated = append(unrelated, file)

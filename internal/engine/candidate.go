@@ -22,7 +22,7 @@ func (j *job) verifyCandidate(ctx context.Context, order run.VerifyStarted) (run
 	}
 	if result.Setback == nil && len(result.Red) > 0 {
 		// The commit lands with allowed failures. Its message must name them, and they are known only now.
-		result.Commit, err = j.Repo.Commit(ctx, result.Commit, order.Onto, j.commitMessage(order, result), order.Merges)
+		result.Commit, err = j.commitCandidate(ctx, result.Commit, order, result)
 	}
 	return result, err
 }
@@ -59,23 +59,25 @@ func (j *job) buildCandidate(ctx context.Context, order run.VerifyStarted) (resu
 		}
 		result.AffectedOnly = scope.AffectedOnly
 	}
-	result.Commit, err = j.Repo.Commit(ctx, tree, order.Onto, j.commitMessage(order, result), order.Merges)
+	result.Commit, err = j.commitCandidate(ctx, tree, order, result)
 	return result, err
 }
 
-func (j *job) commitMessage(order run.VerifyStarted, result run.VerifyEnded) (text string) {
+// commitCandidate makes the commit that is to land, with the files of tree.
+func (j *job) commitCandidate(ctx context.Context, tree change.Commit, order run.VerifyStarted, result run.VerifyEnded) (change.Commit, error) {
 	if order.Revert {
-		return commit.Revert(j.log.ID, order.Parts, result.Red)
+		return j.Repo.Commit(ctx, tree, order.Onto, commit.Revert(j.log.ID, order.Parts, result.Red), order.Merges)
 	}
+	var author, text string
 	j.view(func(s *run.State) {
 		tasks := make([]*run.Task, len(order.Parts))
 		for i, part := range order.Parts {
 			tasks[i] = s.Task(part.Task)
 		}
-		text = commit.Message(j.log.ID, tasks, result.Red)
+		author, text = commit.Author(tasks), commit.Message(j.log.ID, tasks, result.Red)
 	})
 	if result.AffectedOnly {
 		text += commit.AffectedOnly + "\n"
 	}
-	return j.Checker.Mask(text)
+	return j.Repo.CommitAs(ctx, author, tree, order.Onto, j.Checker.Mask(text), order.Merges)
 }

@@ -132,8 +132,12 @@ func (d *driver) followLog(ctx context.Context, logGrew chan<- struct{}) error {
 			if err := d.forwardStopRequests(ctx); err != nil {
 				return err
 			}
-		case run.PersonAnswered, run.MailSent: // Another process may have enqueued jobs with these.
+		case run.PersonAnswered: // An answer in another process may have enqueued a stalled job again.
 			d.owner.Wake()
+		default:
+			if err := d.wakeFor(ctx, run.JobID(e.Seq)); err != nil {
+				return err
+			}
 		}
 		select {
 		case logGrew <- struct{}{}:
@@ -141,6 +145,16 @@ func (d *driver) followLog(ctx context.Context, logGrew chan<- struct{}) error {
 		}
 	}
 	return errEnded
+}
+
+// wakeFor wakes the queue if there is such a job and it has not begun, since another process may have enqueued it.
+func (d *driver) wakeFor(ctx context.Context, id run.JobID) error {
+	var open bool
+	err := d.log.View(ctx, func(s *run.State) { open = s.Jobs[id] != nil })
+	if _, begun := d.running.Load(id); open && !begun {
+		d.owner.Wake()
+	}
+	return err
 }
 
 // forwardStopRequests stops each running job that the rules have asked to stop.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/symphony/symphony/internal/agent/loader"
 	"github.com/symphony/symphony/internal/agent/role"
@@ -45,6 +46,8 @@ type Engine struct {
 	Memory    *memory.Memory
 	// Exchange is nil unless the store is shared and the repository has a remote.
 	Exchange *remote.Exchange
+	// ForgeRemote, if set, holds the remote on which pull requests are opened, once delivery has connected it.
+	ForgeRemote *atomic.Pointer[git.Remote]
 	// Sandbox is nil if the settings turn it off.
 	Sandbox *sandbox.Sandbox
 	// Environ is the user's whole environment. Commands see only an allow-list of it.

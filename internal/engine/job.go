@@ -82,6 +82,9 @@ func (j *job) do(ctx context.Context) (run.Input, error) {
 	if err := j.stop.Err(); err != nil && !j.agentStarted {
 		return nil, err
 	}
+	if order, ok := j.Order.(run.BaseCheckStarted); ok { // It has no transcript either.
+		return j.checkBase(ctx, order)
+	}
 	if j.Reservation.Agent == "" { // A job with an agent is taken later, by recordStart.
 		if err := j.take(ctx); err != nil {
 			return nil, err

@@ -33,8 +33,12 @@ func (e *Engine) recall(ctx context.Context, subject string) string {
 func (env *runEnv) indexDocs(ctx context.Context) {
 	defer close(env.docsIndexed)
 	var head change.Commit
-	if env.log.View(ctx, func(s *run.State) { head = s.Head }) != nil {
+	var waived bool
+	if env.log.View(ctx, func(s *run.State) { head, waived = s.Head, len(s.WaivedFindings) > 0 }) != nil {
 		return
+	}
+	if waived { // The run's own agents must not recall a finding that was waived since the run last stopped.
+		env.rememberRun(ctx)
 	}
 	if err := env.Memory.Index(ctx, head); ctx.Err() == nil {
 		env.noticeOutcome(ctx, "index of the docs", err)
@@ -53,8 +57,12 @@ func (env *runEnv) awaitDocsIndex(limit time.Duration) {
 func (env *runEnv) rememberRun(ctx context.Context) {
 	defer slow.Step(ctx, "adding the run to the memory")()
 	entries, err := memory.FromRun(env.log.Events(ctx, 0, false))
+	var began time.Time
 	if err == nil {
-		err = env.Memory.Learn(ctx, entries)
+		err = env.log.View(ctx, func(s *run.State) { began = s.Began })
+	}
+	if err == nil {
+		err = env.Memory.Relearn(ctx, env.log.ID, began, entries)
 	}
 	if err != nil {
 		err = fmt.Errorf("remember this run: %w", err)

@@ -64,7 +64,9 @@ type turnSpec struct {
 	task   string
 	number int
 	brief  brief.Brief
-	policy agent.Policy
+	// directions is how many of the run's directions the brief has.
+	directions int
+	policy     agent.Policy
 	// session is the conversation to continue, if any. conversationDir is where the agent keeps conversations.
 	session, conversationDir string
 	hasNews                  bool // See [agent.Request].
@@ -188,9 +190,20 @@ func (j *job) newRequest(spec turnSpec, place proc.Place, transcript io.Writer) 
 		TeamCommand:     []string{j.program, "mcp"},
 		MailHook:        []string{j.program, "mail-hook"},
 		ReadMail:        func(ctx context.Context) (string, error) { return team.FetchMail(ctx, place.Env) },
+		NewDirections:   func() string { return j.directionsSince(spec.directions) },
 		OnSecrets:       j.Checker.RememberSecrets,
 		OnCost:          func(cost run.Cost) { j.post(run.UsageReported{Job: j.ID, Cost: cost}) },
 	}
+}
+
+// directionsSince returns the whole record of directions if it has more than count of them, and "" otherwise.
+func (j *job) directionsSince(count int) (record string) {
+	j.view(func(s *run.State) {
+		if len(s.Directions) > count {
+			record = brief.Directions(s, j.Task)
+		}
+	})
+	return j.Checker.Mask(record)
 }
 
 // writeRequestFiles puts the files that a request names on this machine, and saves its brief for `symphony context`.

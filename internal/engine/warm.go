@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/engine/checkout"
@@ -10,8 +11,8 @@ import (
 	"github.com/symphony/symphony/internal/workspace"
 )
 
-// warmWorkspaces prepares workspaces for the first tasks while the planner works, until stop is
-// called. It ignores failures, because a task will meet the same failure and report it.
+// warmWorkspaces prepares workspaces for the first tasks and the first review while the planner works, until stop
+// is called. It ignores failures, because a task will meet the same failure and report it.
 func (j *job) warmWorkspaces(commit change.Commit) (stop func()) {
 	quiet := j.checkouts
 	quiet.Output = io.Discard
@@ -24,6 +25,11 @@ func (j *job) warmWorkspaces(commit change.Commit) (stop func()) {
 			defer c.Release() // Each is held to the end, or the pool would return the same workspace again.
 			if c.SetupError != nil {
 				return
+			}
+		}
+		if ctx.Err() == nil && slices.ContainsFunc(j.Settings.Review.Task, func(name string) bool { return j.Roles[name].AnswerPolicy().Throwaway }) {
+			if c, err := quiet.Take(ctx, workspace.ForReviewers, checkout.At(commit), j.gateSet.Setup); err == nil {
+				c.Release()
 			}
 		}
 	})

@@ -44,9 +44,9 @@ func (e *Engine) runAssignment(ctx context.Context, a *store.Assignment) error {
 
 	var outcome run.Input
 	err = j.guard(func() (err error) {
-		// The owner indexes the docs too. A planner's worker does it again, to know when the index is ready.
+		// The owner indexes the docs too. The worker for a first plan does it again, to know when the index is ready.
 		order, asksRole := j.Order.(run.RoleAsked)
-		if asksRole && order.Verdict.Kind == run.FromPlanner && e.Exchange.Fetch(j.stop, a.ID, order.Change.After) == nil {
+		if asksRole && order.Verdict.Kind == run.FromPlanner && order.Purpose == (run.Purpose{}) && e.Exchange.Fetch(j.stop, a.ID, order.Change.After) == nil {
 			services.Go(func() { env.optional(stop, env.indexDocs) })
 		} else {
 			close(env.docsIndexed)

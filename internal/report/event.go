@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -33,7 +32,7 @@ func ToneOf[T run.Phase | run.Status](state T) Tone {
 		return Bad
 	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
 		return Attention
-	case run.Pending, Waiting, run.Skipped:
+	case run.Pending, Waiting, run.Skipped, Dropped:
 		return Faint
 	default:
 		return Busy
@@ -60,7 +59,9 @@ func DescribeEvent(e run.Event) Description {
 // buttons. It leaves out the command that answers a question.
 func EventLine(e run.Event) string {
 	text := DescribeEvent(e).Text
-	if asked, ok := e.Body.(run.PersonAsked); ok {
+	if asked, ok := e.Body.(run.PersonAsked); ok && asked.Kind == run.Taken {
+		text = asked.Text
+	} else if ok {
 		text = "needs you: " + asked.Text
 	}
 	return OneLine(text, 400)
@@ -84,19 +85,18 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		}
 	case run.PlanAccepted:
 		if b.Revised {
-			changed := make([]plan.ID, len(b.Tasks))
-			for i, t := range b.Tasks {
-				changed[i] = t.ID
-			}
-			return Plain, fmt.Sprintf("plan changed: %s; dropped: %s", cmp.Or(english.List(changed), "none"), cmp.Or(english.List(b.Dropped), "none")), ""
+			return Plain, describeRevision(b), revisedGoals(b)
 		}
 		chain := plan.LongestChain(b.Tasks, plan.Task.ExpectedDuration)
 		return Plain, fmt.Sprintf("plan: %s; longest chain: %s", english.Count(len(b.Tasks), "task"), FormatChain(chain)), ""
 	case run.RoleAsked:
-		return describeTurn(b.Reservation, Faint, "asking the "+b.Role)
+		return describeTurn(b.Reservation, Faint, "asking the "+b.Role+describePurpose(b))
 	case run.AnswerUnusable:
 		return Attention, "the answer cannot be used", b.Problem
 	case run.AttemptStarted:
+		if b.Submission != nil {
+			return Busy, "checking the work of " + PersonName(b.Person), ""
+		}
 		if b.Counted() > 1 {
 			return describeTurn(b.Reservation, Busy, fmt.Sprintf("started again (attempt %d)", b.Counted()))
 		}
@@ -127,6 +127,9 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		if b.Cause == run.Parking {
 			return Faint, "parked: " + strings.Replace(b.Summary, "it waited", "it waits", 1), ""
 		}
+		if b.Cause == run.HandedBack {
+			return Plain, "its agent goes on from the submitted files", ""
+		}
 		if b.Cause != run.ProviderFailed { // The agent's pause, or a question, has said what happened.
 			return Attention, "sent back: " + b.Summary, b.Evidence
 		}
@@ -135,7 +138,7 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 	case run.TaskEnded:
 		return ToneOf(b.Phase), strings.TrimSuffix(string(b.Phase)+": "+b.Reason, ": "), ""
 	case run.PersonAsked:
-		return Bad, fmt.Sprintf("needs you: %s (answer with symphony %s)", b.Text, b.Verbs()[0]), b.Evidence
+		return describeQuestion(b.Question)
 	case run.PersonAnswered:
 		return Plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
 	case run.MailSent:
@@ -157,6 +160,9 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 	case run.FailuresAllowed:
 		return Attention, "going on with red gates: " + english.List(b.Gates), ""
 	case run.BranchMoved:
+		if b.Base {
+			return Plain, "nothing has landed yet, so the run moves to the tip of its base branch, " + b.Commit.Short(), ""
+		}
 		return Attention, "the branch has gained commits, up to " + b.Commit.Short() + "; the run builds on them", ""
 	case run.CompensationStarted:
 		return Bad, "undoing every finished task", ""
@@ -165,7 +171,21 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 	case run.Halting:
 		return Attention, "stopping: " + b.Reason, ""
 	}
-	return Plain, "", ""
+	return describeSteering(e)
+}
+
+func describeQuestion(q run.Question) (tone Tone, text, evidence string) {
+	switch q.Kind {
+	case run.Taken:
+		return Faint, q.Text + " (symphony submit hands the work in)", ""
+	case run.Returned: // The setback before it has shown the evidence.
+		return Attention, "needs you: " + q.Text + " (change it, then symphony submit)", ""
+	case run.PlannerAsks:
+		_, questions, _ := strings.Cut(q.Text, "\n")
+		return Attention, `needs you: the planner has questions (answer with symphony approve --note "ANSWERS")`, questions
+	default:
+		return Bad, fmt.Sprintf("needs you: %s (answer with symphony %s)", q.Text, q.Verbs()[0]), q.Evidence
+	}
 }
 
 // longSleep is the shortest sleep that people are told of.
@@ -229,9 +249,12 @@ func describeGate(b run.GateRan, task plan.ID) (tone Tone, text, evidence string
 func DescribeJob(e run.Event) (title string, tasks []plan.ID) {
 	switch b := e.Body.(type) {
 	case run.AttemptStarted:
+		if b.Submission != nil {
+			return fmt.Sprintf("attempt %d, by %s", b.Counted(), PersonName(b.Person)), []plan.ID{e.Task}
+		}
 		return fmt.Sprintf("attempt %d, by agent %s", b.Counted(), b.Agent), []plan.ID{e.Task}
 	case run.RoleAsked:
-		return fmt.Sprintf("%s, round %d", b.Role, b.Round), []plan.ID{e.Task}
+		return fmt.Sprintf("%s, round %d%s", b.Role, b.Round, describePurpose(b)), []plan.ID{e.Task}
 	case run.VerifyStarted:
 		for _, part := range b.Parts {
 			tasks = append(tasks, part.Task)

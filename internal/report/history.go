@@ -182,7 +182,9 @@ func (h *history) begin(started *run.Job) {
 	switch order := started.Order.(type) {
 	case run.AttemptStarted:
 		j.Doing = Doing{Activity: Agent, Attempt: order.Counted()}
-		if j.Attempt > 1 {
+		if order.Submission != nil {
+			j.Doing, j.role = Doing{Activity: Checks}, ""
+		} else if j.Attempt > 1 {
 			j.Cause = cmp.Or(h.causes[j.task], run.Interrupted)
 		}
 		delete(h.causes, j.task)
@@ -196,6 +198,8 @@ func (h *history) begin(started *run.Job) {
 		j.Activity = Gates
 	case run.LandStarted:
 		j.Activity = Landing
+	case run.BaseCheckStarted:
+		j.Activity = Sync
 	case run.UndoStarted:
 		j.Activity = Undo
 	default:

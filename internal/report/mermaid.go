@@ -52,8 +52,12 @@ func (r Report) Gantt() string {
 	}
 	for _, t := range append([]Task{{Spans: r.Spans}}, r.Tasks...) {
 		spans := slices.DeleteFunc(slices.Clone(t.Spans), func(s Span) bool { return s.Activity == Dependency })
+		name := cmp.Or(string(t.ID), "the run")
+		if t.Dropped {
+			name += " (dropped)"
+		}
 		if len(spans) > 0 {
-			fmt.Fprintf(&chart, "  section %s\n", label(cmp.Or(string(t.ID), "the run")))
+			fmt.Fprintf(&chart, "  section %s\n", label(name))
 		}
 		for _, s := range spans {
 			var tags string

@@ -17,10 +17,13 @@ type Need struct {
 	Task     plan.ID          `json:"task,omitempty"`
 	Kind     run.QuestionKind `json:"kind"`
 	Text     string           `json:"text"`
-	Evidence string           `json:"evidence,omitempty" jsonschema:"Of a plan, its YAML."`
+	Evidence string           `json:"evidence,omitempty" jsonschema:"Of a plan, its YAML. Of an amendment, the tasks that it adds, changes and drops."`
 	Sides    []Side           `json:"sides,omitempty" jsonschema:"Both sides of a clash, in place of evidence."`
 	Files    []string         `json:"files,omitempty" jsonschema:"What the task's work changes."`
-	Verbs    []run.Verb       `json:"verbs" jsonschema:"The answers that fit, the likeliest first. With none, resume the run, or mend the server's problem."`
+	Verbs    []run.Verb       `json:"verbs" jsonschema:"The answers that fit, the likeliest first. With none, do what next says, or else resume the run or mend the server's problem."`
+	Next     string           `json:"next,omitempty" jsonschema:"It is submit for a task that a person has taken: they work in its folder, and then hand it in."`
+	Folder   string           `json:"folder,omitempty" jsonschema:"The folder of a taken task, on the machine of the person who took it."`
+	NoteHint string           `json:"noteHint,omitempty" jsonschema:"What to write in the answer's note, if the note has a special meaning."`
 }
 
 // Side is one task's version of the lines that two tasks edit.
@@ -54,6 +57,9 @@ func Needs(s *run.State) []Need {
 	add := func(task plan.ID, q run.Question, verbs []run.Verb, work run.Work) {
 		n := Need{Run: s.ID, Task: task, Kind: q.Kind, Text: q.Text, Evidence: q.Evidence, Files: work.Files, Verbs: append([]run.Verb{}, verbs...)}
 		n.ID = needID(s.ID, task, q, work.Digest)
+		if n.NoteHint = NoteHint(q); AwaitsSubmission(q) {
+			n.Next, n.Folder = "submit", folderOf(s.Task(task))
+		}
 		if n.Sides = sides(q); n.Sides != nil {
 			n.Evidence = ""
 		}
@@ -86,8 +92,26 @@ func Needs(s *run.State) []Need {
 	return needs
 }
 
+// AwaitsSubmission reports whether a question ends when the person who took its task hands in their work.
+func AwaitsSubmission(q run.Question) bool { return q.Kind == run.Taken || q.Kind == run.Returned }
+
+// NoteHint says what to write in the note of an answer, if the note has a special meaning for the question.
+func NoteHint(q run.Question) string {
+	switch q.Kind {
+	case run.PlannerAsks:
+		return "Write your answers in the note. Without a note, the planner decides."
+	case run.ConfirmAmendment:
+		return "Reject with a note to have the planner try again, or without one to withdraw the amendment."
+	default:
+		return ""
+	}
+}
+
 // OfferedVerbs lists the answers that views offer to a question about a task or, with no task, about the run.
 func OfferedVerbs(q run.Question, task plan.ID) []run.Verb {
+	if q.Kind == run.Taken {
+		return nil
+	}
 	if task == "" && slices.Equal(q.Verbs(), []run.Verb{run.Retry, run.Approve}) {
 		return []run.Verb{run.Retry} // Approve would do the same.
 	}

@@ -39,7 +39,7 @@ type Share struct {
 	Time map[Activity]Duration `json:"time"`
 	run.Account
 	// Rework is the part of the cost that came from attempts after the first. An attempt that only goes on
-	// after an outage or a limit is not rework.
+	// after an outage, a limit or a person's work is not rework.
 	Rework map[run.Cause]Rework `json:"rework"`
 }
 
@@ -60,6 +60,7 @@ type Task struct {
 	ID       plan.ID   `json:"id"`
 	Role     string    `json:"role"`
 	State    run.Phase `json:"state"`
+	Dropped  bool      `json:"dropped,omitempty"`
 	Attempts int       `json:"attempts"`
 	Share
 	Spans []Span `json:"spans"`
@@ -127,7 +128,7 @@ func (t *Tracker) Report(now time.Time) Report {
 			}
 		}
 		state, _ := TaskState(h.State, t)
-		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, t.AttemptsMade(), *share, spans})
+		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, t.Dropped, t.AttemptsMade(), *share, spans})
 	}
 	for _, name := range slices.Sorted(maps.Keys(byRole)) {
 		r.Roles = append(r.Roles, Role{name, *byRole[name]})
@@ -150,7 +151,7 @@ func (s *Share) spend(span Span) { s.Time[span.Activity] += span.Length() }
 
 func (s *Share) charge(j *job) {
 	s.Account = s.Plus(j.bill)
-	if j.Attempt <= 1 || j.Cause == run.ProviderFailed {
+	if j.Attempt <= 1 || j.Cause == run.ProviderFailed || j.Cause == run.HandedBack {
 		return
 	}
 	rework := Rework{Attempts: 1, Account: j.bill}

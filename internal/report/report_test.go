@@ -34,6 +34,37 @@ func tasks(lines ...string) (yaml string) {
 	return yaml
 }
 
+var takeOverB = inputs{
+	2 * sec:  run.Take{Task: "b", By: "Ada <ada@example.com>"},
+	3 * sec:  run.FolderOpened{Task: "b", Path: "/folder", Onto: "base"},
+	10 * sec: run.Submission{Task: "b", Note: "Mine"},
+}
+
+func TestWorkOfAPerson(t *testing.T) {
+	w := world{tasks: tasks("a", "b"), took: times{"a.1": 4 * sec, "b.1": 3 * sec}, later: takeOverB, until: 9 * sec}
+	waiting := w.play(t)
+	status, needs := report.StatusOf(waiting.state, waiting.now), report.Needs(waiting.state)
+	if b := status.Tasks[1]; b.State != report.Taken || b.TakenBy != "Ada <ada@example.com>" || b.Folder != "/folder" || b.Author != "" {
+		t.Errorf("while it is taken: %+v", b)
+	}
+	if len(needs) != 1 || len(needs[0].Verbs) > 0 || needs[0].Next != "submit" || needs[0].Folder != "/folder" {
+		t.Errorf("needs: %+v", needs)
+	}
+	if !status.OnlyTakenTasksWait() || !report.Summarize(waiting.state, waiting.now).OnlyTakenTasksWait() {
+		t.Errorf("more than the taken task waits: %+v", status)
+	}
+
+	w.took["a.1"], w.until = 20*sec, 0
+	done := w.play(t)
+	status = report.StatusOf(done.state, done.now)
+	if b := status.Tasks[1]; b.State != run.Done || b.TakenBy != "" || b.Author != "Ada <ada@example.com>" || b.Account != (run.Account{}) {
+		t.Errorf("when it is done: %+v", b)
+	}
+	if rework := done.report(t).Rework; len(rework) > 0 || report.DescribeDirection(status.Directions[0]) != "told b: Mine" {
+		t.Errorf("rework %v, directions %+v", rework, status.Directions)
+	}
+}
+
 func TestChainAndTimelines(t *testing.T) {
 	const manual = "acceptance: [{manual: look}]"
 	approve := run.Answer{Verb: run.Approve, Task: "b"}
@@ -103,6 +134,14 @@ func TestChainAndTimelines(t *testing.T) {
 		"sleep": {
 			world{tasks: tasks("b"), took: times{"b.1": time.Hour + 5*sec}, later: inputs{time.Hour + 2*sec: run.Slept{For: time.Hour}}},
 			"b agent 5, b gates 1, b landing 1", "agent 5, gates 1, landing 1",
+		},
+		"an amendment, which holds up a task until the planner has answered": {
+			world{tasks: tasks("a", "b"), parallel: 1, took: times{"a.1": 3 * sec, "b.1": 4 * sec, "plan": 5 * sec}, later: inputs{2 * sec: run.Amend{Text: "more"}}},
+			"a agent 2, planning 5, (replan) b agent 4, b gates 1, b landing 1", "slot 2, replan 5, agent 4, gates 1, landing 1",
+		},
+		"a person's own work": {
+			world{tasks: tasks("a", "b"), took: times{"a.1": 20 * sec, "b.1": 3 * sec}, later: takeOverB},
+			"a agent 20, a gates 1, a landing 1", "agent 2.1, person 7.9, checks 3, gates 1, landing 1",
 		},
 		"a cancel": {
 			world{tasks: tasks("b"), took: times{"b.1": time.Hour}, later: inputs{5 * sec: run.Cancel{}}},

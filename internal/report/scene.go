@@ -65,10 +65,14 @@ func (s scene) of(t *run.Task) Doing {
 		return Doing{}
 	case t.Question != nil:
 		return Doing{Activity: Person}
+	case t.Stuck != nil:
+		return Doing{Activity: Replan}
 	case t.Phase == run.Pending:
 		return s.ofPending(t)
 	case s.held:
 		return Doing{Activity: Person}
+	case s.OpenAmendment() != nil:
+		return Doing{Activity: Replan}
 	case t.Phase == run.InReview:
 		return s.awaitingAgent(len(s.PausedAgents()) > 0)
 	case t.Phase == run.Ready:
@@ -93,6 +97,8 @@ func (s scene) ofPending(t *run.Task) Doing {
 		return Doing{Activity: Topic}
 	case s.held, slices.ContainsFunc(s.Questions, func(q run.Question) bool { return q.Agent == agent }):
 		return Doing{Activity: Person}
+	case s.OpenAmendment() != nil:
+		return Doing{Activity: Replan}
 	case t.NotBefore.After(s.Now):
 		return Doing{Activity: Backoff}
 	case holder != nil && holder.HoldsLease:

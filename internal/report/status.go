@@ -46,6 +46,9 @@ type Status struct {
 	Waivers    []run.Waiver           `json:"waivers,omitempty"`
 	Notices    []string               `json:"notices,omitempty"`
 	Refusals   []run.SandboxRefusal   `json:"refusals,omitempty"`
+	// Directions are all that people have told the run, in order.
+	Directions []run.Direction `json:"directions,omitempty"`
+	Amendments []Amendment     `json:"amendments,omitempty"`
 }
 
 // Abandoned reports whether the run's process died while it worked on the run.
@@ -66,6 +69,16 @@ type TaskStatus struct {
 	Reason   string        `json:"reason,omitempty"`
 	Question *run.Question `json:"question,omitempty"`
 	Wait     *Wait         `json:"wait,omitempty"`
+	// Dropped is true if a revised plan no longer has the task. Its state is then cancelled.
+	Dropped bool `json:"dropped,omitempty"`
+	// TakenBy is the person who has taken the task, as "Name <email>", and Folder is where they work. Both
+	// are set until the task is done, or handed back to its agent.
+	TakenBy string `json:"takenBy,omitempty"`
+	Folder  string `json:"folder,omitempty"`
+	// Author is the person who made the latest attempt. It is empty if an agent did.
+	Author string `json:"author,omitempty"`
+	// Merges names the branch that the task merges into the run's, if it is a merge.
+	Merges string `json:"merges,omitempty"`
 	// Worker is the machine of the task's last attempt, if several machines share the store.
 	Worker string `json:"worker,omitempty"`
 	// Work is a commit that holds the task's files, if they have not landed.
@@ -82,11 +95,21 @@ type TaskStatus struct {
 	run.Account
 }
 
-// People see two states that are not phases of a task.
+// People see these states, which are not phases of a task.
 const (
 	Escalated run.Phase = "escalated" // The task waits for a person.
 	Waiting   run.Phase = "waiting"   // The task has had an attempt, and cannot go on yet.
+	Taken     run.Phase = "taken"     // A person works on the task, and has not handed it in.
+	Dropped   run.Phase = "dropped"   // See [TaskStatus.ShownState].
 )
+
+// ShownState is the state to show to people. It tells a dropped task from one that was cancelled.
+func (t TaskStatus) ShownState() run.Phase {
+	if t.Dropped {
+		return Dropped
+	}
+	return t.State
+}
 
 // StatusOf returns the status of a run at the given time.
 func StatusOf(s *run.State, now time.Time) Status {
@@ -99,6 +122,7 @@ func StatusOf(s *run.State, now time.Time) Status {
 		Tasks: []TaskStatus{}, Gates: []string{}, RedGates: s.GateSet.AllowedFailures, FlakyGates: slices.Clone(s.FlakyGates),
 		Questions: slices.Clone(s.Questions), Findings: openMinorFindings(s.FinalReview.Reviews), Notices: slices.Clone(s.Notices),
 		Waivers: slices.Clone(s.Waivers), Refusals: slices.Clone(s.Refusals),
+		Directions: slices.Clone(s.Directions), Amendments: amendmentsOf(s),
 	}
 	for _, gate := range s.GateSet.Gates {
 		status.Gates = append(status.Gates, gate.Name)
@@ -138,7 +162,13 @@ func TaskStatusOf(s *run.State, t *run.Task, now time.Time) TaskStatus {
 	status := TaskStatus{
 		ID: t.ID, Role: t.Role, Goal: t.Goal, Attempts: t.AttemptsMade(), Commit: t.Commit, Output: t.Output(), Question: t.Question,
 		Worker: t.Worker(), Files: t.Files(), Approach: t.Approach(), Report: t.Report(), Seconds: worked.Seconds(), Account: cost,
-		Wait: waitOf(s, t.ID),
+		Wait: waitOf(s, t.ID), Dropped: t.Dropped, Folder: folderOf(t), Author: t.Latest().Author.Person,
+	}
+	if t.Takeover != nil {
+		status.TakenBy = t.Takeover.By
+	}
+	if t.Merge != nil {
+		status.Merges = t.Merge.Name
 	}
 	status.State, status.Reason = TaskState(s, t)
 	if t.Phase != run.Done && len(t.Files()) > 0 {
@@ -151,14 +181,26 @@ func TaskStatusOf(s *run.State, t *run.Task, now time.Time) TaskStatus {
 	return status
 }
 
+// folderOf returns the folder of a task that a person has taken, or "".
+func folderOf(t *run.Task) string {
+	if t.Takeover == nil || t.Takeover.Folder == nil {
+		return ""
+	}
+	return t.Takeover.Folder.Path
+}
+
 // TaskState returns a task's state as people see it, and the reason for that state.
 func TaskState(s *run.State, t *run.Task) (run.Phase, string) {
 	switch {
 	case t.Ended():
 		return t.Phase, t.Reason
+	case t.Question != nil && AwaitsSubmission(*t.Question):
+		return Taken, t.Question.Text
 	case t.Question != nil:
 		return Escalated, t.Question.Text
-	case t.AttemptCount() == 0:
+	case t.Takeover != nil && t.Takeover.Submission == nil && t.Phase == run.Pending:
+		return Taken, "a person has taken it"
+	case t.AttemptCount() == 0 && t.Phase == run.Pending:
 		return run.Pending, s.WhyPending(t)
 	case s.End.Status == run.RunCancelled || s.End.Status == run.RunFailed:
 		return run.Cancelled, "the run stopped before it landed"

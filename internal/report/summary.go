@@ -10,7 +10,7 @@ import (
 
 // SummaryFormat is the version of the stored [Summary] and [Status]. Raise it when
 // either would come out differently for the same log. A store then makes them again.
-const SummaryFormat = 2
+const SummaryFormat = 3
 
 // maxListedGoal is how many bytes of a goal a [Summary] has.
 const maxListedGoal = 1000
@@ -120,9 +120,9 @@ func (s Summary) DueToResume(now time.Time) bool {
 // Active reports whether the run is live, waits for a person, or cannot be read.
 func (s Summary) Active() bool { return s.Live || len(s.Needs) > 0 || s.State == Unreadable }
 
-// TaskCount returns the number of tasks, including dropped tasks.
+// TaskCount returns the number of tasks in the present plan.
 func (s Summary) TaskCount() (n int) {
-	for _, count := range s.AllTasks {
+	for _, count := range s.PlannedTasks {
 		n += count
 	}
 	return n

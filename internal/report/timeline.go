@@ -27,9 +27,11 @@ type Activity string
 const (
 	Planning Activity = "planning"
 	Agent    Activity = "agent"
+	Checks   Activity = "checks" // of the work that a person has submitted
 	Review   Activity = "review" // by reviewers and judges
 	Gates    Activity = "gates"
 	Landing  Activity = "landing"
+	Sync     Activity = "sync" // finding out whether the base branch has moved
 	Undo     Activity = "undo"
 )
 
@@ -44,7 +46,8 @@ const (
 	Provider   Activity = "provider" // for an outage or a limit to end, including the turns that were turned away
 	Worker     Activity = "worker"   // for a machine that offers what a job needs
 	Group      Activity = "group"
-	Queue      Activity = "queue" // for a turn at the gates, or for those ahead to land
+	Queue      Activity = "queue"  // for a turn at the gates, or for those ahead to land
+	Replan     Activity = "replan" // for the planner to amend the plan, or to reshape a stuck task
 	Person     Activity = "person"
 	// Other is time that the log does not account for.
 	Other Activity = "other"
@@ -52,8 +55,8 @@ const (
 
 // Works and Waits list the activities in the order in which a task meets them.
 var (
-	Works = []Activity{Planning, Agent, Review, Gates, Landing, Undo}
-	Waits = []Activity{Dependency, Topic, Lease, Slot, Budget, Backoff, Provider, Worker, Group, Queue, Person, Other}
+	Works = []Activity{Planning, Agent, Checks, Review, Gates, Landing, Sync, Undo}
+	Waits = []Activity{Dependency, Topic, Lease, Slot, Budget, Backoff, Provider, Worker, Group, Queue, Replan, Person, Other}
 )
 
 // Doing is an activity and its details.

@@ -9,12 +9,12 @@ import (
 )
 
 // TypicalDurations returns how long an attempt of each role takes: the median over the done
-// tasks of these runs, each counted by the mean of its attempts.
+// tasks that agents did in these runs, each counted by the mean of its attempts.
 func TypicalDurations(runs ...Status) map[string]document.Duration {
 	took := map[string][]time.Duration{}
 	for _, r := range runs {
 		for _, t := range r.Tasks {
-			if t.State == run.Done && t.Attempts > 0 {
+			if t.State == run.Done && t.Attempts > 0 && t.Author == "" {
 				took[t.Role] = append(took[t.Role], time.Duration(t.Seconds/float64(t.Attempts)*float64(time.Second)))
 			}
 		}

@@ -54,7 +54,7 @@ func notificationFor(id run.ID, e run.Event) (n Notification, wanted bool) {
 		if e.Task != "" {
 			n.Text = fmt.Sprintf("Task %s of run %s needs you", e.Task, id)
 		}
-		return n, true
+		return n, b.Kind != run.Taken // The person knows that they have taken the task.
 	case run.Ended:
 		n.Text, n.Detail, n.State = fmt.Sprintf("Run %s: %s", id, b.Status), b.Reason, b.Status
 		return n, b.Status != run.RunPending // A run ends as pending if only a plan was requested.
@@ -103,6 +103,11 @@ func (n Notifier) sendEvent(ctx context.Context, log *store.Log, e run.Event) {
 	notification, wanted := notificationFor(log.ID, e)
 	if !wanted {
 		return
+	}
+	if notification.State == run.RunEscalated {
+		if status, err := log.Status(ctx); err == nil && status.OnlyTakenTasksWait() {
+			return
+		}
 	}
 	n.send(ctx, notification, func(ctx context.Context, destination string, err error) {
 		notices := run.SetNotices{About: run.NoticeTopic("notify " + destination)}

@@ -88,32 +88,46 @@ func (p Preparer) Take(ctx context.Context, purpose workspace.Purpose, tree chan
 }
 
 // Fill checks a tree out and runs setup. If a setup step fails, Fill sets SetupError and returns nil.
-func (c *Checkout) Fill(ctx context.Context, tree change.Change, steps []gatespec.SetupStep) error {
+func (c *Checkout) Fill(ctx context.Context, tree change.Change, steps []gatespec.SetupStep) (err error) {
 	defer slow.Step(ctx, "preparing a workspace")()
 	c.Tree, c.SetupError = tree, nil
 	if err := c.Checkout(ctx, tree.Before, tree.After); err != nil {
 		return err
 	}
-	watch := c.Preparer.Refusals.Watch(c.CommandPlace(), "setup")
-	setup := c.Preparer.setup(steps)
-	setup.Refused, setup.Force = watch.Add, c.ForceSetup
+	force := c.ForceSetup
 	c.ForceSetup = false
-	err := c.Prepare(ctx, setup, io.MultiWriter(c.Preparer.Output, watch))
+	c.SetupError, err = c.Preparer.SetUp(ctx, c.Workspace, steps, force)
+	return err
+}
+
+// Preparable is a [*workspace.Workspace] or a [*workspace.Folder].
+type Preparable interface {
+	Place(env []string) proc.Place
+	Prepare(context.Context, workspace.Setup, io.Writer) error
+	Diagnose(env []string, output string) string
+}
+
+// SetUp runs setup in a workspace that has its files. force runs even the steps that are up to date. The failure of a
+// step is returned apart from other errors.
+func (p Preparer) SetUp(ctx context.Context, w Preparable, steps []gatespec.SetupStep, force bool) (*workspace.SetupError, error) {
+	watch := p.Refusals.Watch(w.Place(p.Env), "setup")
+	setup := p.setup(steps)
+	setup.Refused, setup.Force = watch.Add, force
+	err := w.Prepare(ctx, setup, io.MultiWriter(p.Output, watch))
 	refused := watch.End()
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 	failure, ok := errors.AsType[*workspace.SetupError](err)
 	if !ok {
-		return err
+		return nil, err
 	}
 	// Say what the workspace or the sandbox may have to do with the failure.
-	if cause := c.Diagnose(setup.Env, failure.Run+"\n"+failure.Output); cause != "" {
+	if cause := w.Diagnose(setup.Env, failure.Run+"\n"+failure.Output); cause != "" {
 		failure.Output = strings.TrimSpace(failure.Output) + "\nThe workspace differs from your checkout: " + cause + "."
 	}
 	failure.Output = refusal.Explain(failure.Output, refused)
-	c.SetupError = failure
-	return nil
+	return failure, nil
 }
 
 func (p Preparer) setup(steps []gatespec.SetupStep) workspace.Setup {

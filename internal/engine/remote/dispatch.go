@@ -61,7 +61,11 @@ type Dispatcher struct {
 // Delegate hands a job to a worker, and reports whether a worker has it. If it returns false, the
 // owner does the job. A job that requires a worker waits for one until ctx ends.
 func (d Dispatcher) Delegate(ctx context.Context, job run.Job) (bool, error) {
-	if _, lands := job.Order.(run.LandStarted); lands || d.Machine == "" {
+	switch job.Order.(type) {
+	case run.LandStarted, run.BaseCheckStarted: // They use the branches of the owner's clone.
+		return false, nil
+	}
+	if d.Machine == "" {
 		return false, nil
 	}
 	uncancelled := context.WithoutCancel(ctx) // Only the wait for a worker is interrupted.
@@ -72,7 +76,10 @@ func (d Dispatcher) Delegate(ctx context.Context, job run.Job) (bool, error) {
 		return false, nil
 	}
 
-	need := d.need(job.Reservation.Role)
+	need := d.need("")
+	if job.Reservation.Agent != "" { // A person's submission has a role, but needs no agent.
+		need = d.need(job.Reservation.Role)
+	}
 	var commits []change.Commit
 	err := d.Owner.View(uncancelled, func(s *run.State) {
 		commits = JobCommits(s, job)
@@ -121,6 +128,11 @@ func JobCommits(s *run.State, job run.Job) []change.Commit {
 	commits := append(run.Commits(job.Order), s.Base)
 	if t := s.Task(job.Task); t != nil && t.LastEnded().Seen != "" {
 		commits = append(commits, t.LastEnded().Seen)
+	}
+	if order, ok := job.Order.(run.RoleAsked); ok && order.Reshape != "" { // The planner is shown the stuck task's work.
+		if t := s.Task(order.Reshape); t != nil && t.Work() != nil {
+			commits = append(commits, t.Work().Before, t.Work().After)
+		}
 	}
 	return commits
 }

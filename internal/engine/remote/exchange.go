@@ -66,6 +66,14 @@ func (x *Exchange) Publish(ctx context.Context, log *store.Log, commits ...chang
 	return x.push(ctx, log, commits, nil, retryFor)
 }
 
+// PublishUsers pushes commits of the user's that the run is about to merge. Like the base, they are not scanned.
+func (x *Exchange) PublishUsers(ctx context.Context, log *store.Log, theirs change.Change) error {
+	if x == nil {
+		return nil
+	}
+	return x.push(ctx, log, run.Commits(theirs), nil, retryFor, theirs.After)
+}
+
 // PublishAttempt pushes an attempt's work, which is saved at workRef. It also pushes the attempt's
 // submodule changes and side work, unless they may hold secrets.
 func (x *Exchange) PublishAttempt(ctx context.Context, log *store.Log, workRef string, ended run.AttemptEnded) error {
@@ -96,7 +104,8 @@ func (x *Exchange) PublishAttempt(ctx context.Context, log *store.Log, workRef s
 }
 
 // push sends the unpublished commits along with extra refs. If all the commits are published, it sends nothing.
-func (x *Exchange) push(ctx context.Context, log *store.Log, commits []change.Commit, extra map[string]change.Commit, timeout time.Duration) error {
+// merged are commits of the user's that the log does not name yet.
+func (x *Exchange) push(ctx context.Context, log *store.Log, commits []change.Commit, extra map[string]change.Commit, timeout time.Duration, merged ...change.Commit) error {
 	_, refs, err := x.classify(ctx, log.ID, commits)
 	if err != nil || len(refs) == 0 {
 		return err
@@ -105,6 +114,7 @@ func (x *Exchange) push(ctx context.Context, log *store.Log, commits []change.Co
 	if err != nil {
 		return err
 	}
+	users.Merged = append(users.Merged, merged...)
 	maps.Copy(refs, extra)
 	defer x.pushing(ctx)()
 	return x.retry(ctx, timeout, "push to", func() error { return x.Remote.PushRefs(ctx, refs, users) })

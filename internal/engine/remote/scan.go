@@ -29,6 +29,9 @@ func (s Scanner) Remote(ctx context.Context, name string) (*git.Remote, error) {
 // UserCommits returns the commits that a run got from its user. They are not scanned.
 func UserCommits(s *run.State) git.UserCommits {
 	users := git.UserCommits{Base: s.Base}
+	if len(s.Landings) > 0 && s.Landings[0].Before != s.Base { // The run began there, and has merged another base since.
+		users.Merged = append(users.Merged, s.Landings[0].Before)
+	}
 	for _, t := range s.Tasks {
 		if t.Merge != nil {
 			users.Merged = append(users.Merged, t.Merge.Theirs.After)

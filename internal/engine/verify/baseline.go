@@ -34,7 +34,7 @@ func (j *Job) Baseline(ctx context.Context, order run.BaselineStarted) (run.Base
 	}
 	defer v.release()
 	var isUserCommit bool
-	j.View(func(s *run.State) { isUserCommit = order.Commit == s.Base && len(s.Landings) == 0 })
+	j.View(func(s *run.State) { isUserCommit = order.Commit == s.Base })
 	if err := v.runAllGates(ctx, isUserCommit, &result); err != nil {
 		return result, err
 	}

@@ -41,7 +41,7 @@ func (j *Job) bisect(ctx context.Context, gateName string, commits change.Change
 // passesOn reports whether a gate passes on a commit. It first runs the gates before that gate,
 // which may build what the gate needs.
 func (j *Job) passesOn(ctx context.Context, commit change.Commit, gateName string, files []string) (bool, error) {
-	v, err := j.newUnloggedVerifier(ctx, checkout.At(commit), files, "to find the commit that broke "+gateName)
+	v, err := j.newUnloggedVerifier(ctx, checkout.At(commit), files, "to see whether "+gateName+" fails there too")
 	if err != nil {
 		return false, err
 	}

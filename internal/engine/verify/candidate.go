@@ -25,7 +25,7 @@ type candidate struct {
 // and AffectedOnly, and Candidate fills in the rest. It stops at the first setback.
 func (j *Job) Candidate(ctx context.Context, order run.VerifyStarted, result *run.VerifyEnded) error {
 	c := candidate{j, order, result}
-	for _, step := range []func(context.Context) error{c.scanForSecrets, c.checkContractTables, c.announce, c.addFoundGates, c.runGates, c.proveTests} {
+	for _, step := range []func(context.Context) error{c.scanForSecrets, c.checkContractTables, c.announce, c.followBaseGates, c.addFoundGates, c.runGates, c.proveTests} {
 		if err := step(ctx); err != nil || result.Setback != nil {
 			return err
 		}
@@ -92,13 +92,27 @@ func (c candidate) runGates(ctx context.Context) error {
 	}
 	switch {
 	case err != nil:
-	case failedGate != "" && c.order.LastFull != "":
-		c.result.RedGate = failedGate
-		c.result.FirstBadCommit, err = c.bisect(ctx, failedGate, change.Change{Before: c.order.LastFull, After: c.order.Onto}, c.result.Files)
+	case failedGate != "":
+		err = c.findCause(ctx, failedGate)
 	case hasGates && c.result.Setback == nil && c.Checker.ComparesTests():
 		err = c.findMissingTests(ctx, v.tests)
 	}
 	return err
+}
+
+// findCause finds out whether a gate fails without the candidate's own work too.
+func (c candidate) findCause(ctx context.Context, gateName string) (err error) {
+	failed := c.GateSet.Gates[slices.IndexFunc(c.GateSet.Gates, func(g gatespec.Gate) bool { return g.Name == gateName })]
+	var known bool // Earlier commits need not pass a gate that comes with the candidate.
+	c.View(func(s *run.State) { known = hasGate(s.GateSet.Toolchain, failed) })
+	if known && c.order.LastFull != "" {
+		c.result.RedGate = gateName
+		c.result.FirstBadCommit, err = c.bisect(ctx, gateName, change.Change{Before: c.order.LastFull, After: c.order.Onto}, c.result.Files)
+	}
+	if err != nil || c.result.FirstBadCommit != "" {
+		return err
+	}
+	return c.noteIfRedOnBase(ctx, gateName)
 }
 
 // firstFailingGate runs the gates until one fails that is not allowed to. It records the setback,

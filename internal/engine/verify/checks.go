@@ -10,6 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/check/contract"
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/glob"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/slow"
@@ -33,6 +34,9 @@ func (j *Job) CheckWork(ctx context.Context, task plan.ID, work *run.Work, diff 
 	}
 	blocking, waivers := j.triage(append(findings, advisories...))
 	work.Waivers = waivers
+	if work.ApprovalDigest, err = j.approvalDigest(ctx, work.Change, blocking); err != nil {
+		return err
+	}
 	allWaivable := true
 	for _, f := range blocking {
 		if f.NeedsApproval {
@@ -47,11 +51,36 @@ func (j *Job) CheckWork(ctx context.Context, task plan.ID, work *run.Work, diff 
 	return err
 }
 
+// approvalDigest identifies the findings that need approval, and their files before and after a change. It is
+// empty if there are none, or if one is not about a file.
+func (j *Job) approvalDigest(ctx context.Context, edit change.Change, findings []check.Finding) (string, error) {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return !f.NeedsApproval })
+	if len(findings) == 0 || slices.ContainsFunc(findings, func(f check.Finding) bool { return f.File == "" }) {
+		return "", nil
+	}
+	var files glob.Set
+	for _, f := range findings {
+		files = append(files, glob.Literal(f.File))
+	}
+	before, err := j.Repo.Fingerprint(ctx, edit.Before, files)
+	if err != nil {
+		return "", err
+	}
+	after, err := j.Repo.Fingerprint(ctx, edit.After, files)
+	return workspace.Digest(check.Lines(findings), before, after), err
+}
+
+// unwaived leaves out the findings that a person has let through in an earlier attempt at a task.
+func (j *Job) unwaived(task plan.ID, findings []check.Finding) []check.Finding {
+	j.View(func(s *run.State) { findings = run.Unwaived(s.Task(task), findings) })
+	return findings
+}
+
 // CheckUnfinished runs the built-in checks on a part of a task's work, and returns the findings that
 // the agent has to fix. It leaves out the audit and the contracts, and findings that a person can approve.
 func (j *Job) CheckUnfinished(ctx context.Context, task plan.ID, edit change.Change, diff git.Diff) ([]check.Finding, error) {
 	findings, err := j.Checker.Run(ctx, j.checkInput(ctx, task, edit, diff))
-	return slices.DeleteFunc(findings, func(f check.Finding) bool { return !f.Blocks() || f.NeedsApproval }), err
+	return slices.DeleteFunc(j.unwaived(task, findings), func(f check.Finding) bool { return !f.Blocks() || f.NeedsApproval }), err
 }
 
 // checkInput returns what the checks need to know about a task's change.
@@ -123,6 +152,9 @@ func (j *Job) checkContracts(ctx context.Context, work *run.Work) error {
 // One task's work cannot be checked for that, because another task may change the other side.
 func (c candidate) checkContractTables(ctx context.Context) error {
 	found, err := contract.Check(ctx, c.Code.Index, c.change(), c.result.Files)
+	if err == nil {
+		found.Mismatches, err = c.withoutMergedMismatches(ctx, found.Mismatches)
+	}
 	if len(found.Mismatches) > 0 && !c.order.Revert {
 		var evidence []string
 		for _, f := range found.Mismatches {

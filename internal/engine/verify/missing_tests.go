@@ -65,7 +65,11 @@ func (c candidate) findMissingTests(ctx context.Context, ran []testlist.Test) er
 
 // requireApproval records a setback for missing tests, unless the plan, the settings or a person allows them.
 func (c candidate) requireApproval(ctx context.Context, missing, ran []testlist.Test, removedLines []string) error {
-	planned, mayDelete := c.order.Revert || c.order.Merges != "", c.Checker.AllowsDeletedTests()
+	missing, err := c.withoutMergedRemovals(ctx, missing)
+	if err != nil {
+		return err
+	}
+	planned, mayDelete := c.order.Revert, c.Checker.AllowsDeletedTests()
 	c.eachTask(func(t *run.Task) {
 		planned = planned || t.ChangesTests
 		mayDelete = mayDelete || t.ChecksWaived()

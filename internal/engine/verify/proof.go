@@ -46,7 +46,7 @@ func (c candidate) proveTests(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		blocking, waivers := c.triage(findings)
+		blocking, waivers := c.triage(c.unwaived(part.Task, findings))
 		c.result.Waivers = append(c.result.Waivers, waivers...)
 		if len(blocking) > 0 {
 			c.result.Blamed = part.Task

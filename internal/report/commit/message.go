@@ -48,20 +48,35 @@ func Message(id run.ID, tasks []*run.Task, unverified []string) string {
 	lead := tasks[len(tasks)-1]
 	paragraphs := []string{subject(lead, cmp.Or(lead.Group, string(lead.ID)))}
 	for _, t := range tasks {
-		if about := summaryOf(t); len(tasks) > 1 {
+		if about := summaryOf(t); t.Merge != nil {
+			paragraphs = append(paragraphs, paragraph(aboutMerge(id, t, about)))
+		} else if len(tasks) > 1 {
 			paragraphs = append(paragraphs, paragraph(fmt.Sprintf("%s: %s", t.ID, about)))
 		} else if !strings.Contains(strings.ToLower(paragraphs[0]), strings.ToLower(strings.TrimRight(about, "."))) {
 			paragraphs = append(paragraphs, paragraph(about))
 		}
-		if t.Report().Why != "" {
-			paragraphs = append(paragraphs, paragraph(t.Report().Why))
+		if _, why := account(t); why != "" {
+			paragraphs = append(paragraphs, paragraph(why))
 		}
 	}
 	trailers := "Symphony-Run: " + string(id)
 	for _, t := range tasks {
 		trailers += "\nSymphony-Task: " + string(t.ID)
 	}
-	return strings.Join(append(paragraphs, trailers+unverifiedTrailers(unverified)), "\n\n") + "\n"
+	return strings.Join(append(paragraphs, trailers+credits(tasks)+unverifiedTrailers(unverified)), "\n\n") + "\n"
+}
+
+// aboutMerge says what a merge brings in, and what had to be repaired.
+func aboutMerge(id run.ID, t *run.Task, summary string) string {
+	text := fmt.Sprintf("This brings %s, at %s, into %s. ", t.Merge.Name, t.Merge.Theirs.After.Short(), id.Branch())
+	if len(t.Files()) == 0 {
+		return text + "It needed no repair."
+	}
+	text += "It needed a repair in " + english.List(t.Files()) + "."
+	if summary != t.Goal {
+		text += " " + summary
+	}
+	return text
 }
 
 // Title returns one subject for a whole run, with a type and scope taken from the subjects of its commits.
@@ -112,8 +127,21 @@ func unverifiedTrailers(gates []string) (text string) {
 	return text
 }
 
+// account returns what the author of a task's work says it does, and why. A person's note is seldom a subject, so
+// its first line counts as the summary only if it has the form of one.
+func account(t *run.Task) (summary, why string) {
+	if t.LastEnded().Author.Person == "" {
+		return t.Report().Summary, t.Report().Why
+	}
+	if first, rest, _ := strings.Cut(t.Output(), "\n"); conventional.MatchString(first) {
+		return first, strings.TrimSpace(rest)
+	}
+	return "", strings.TrimSpace(t.Output())
+}
+
 func summaryOf(t *run.Task) string {
-	if summary := strings.TrimSpace(t.Report().Summary); !vague.MatchString(summary) {
+	summary, _ := account(t)
+	if summary = strings.TrimSpace(summary); !vague.MatchString(summary) {
 		return summary
 	}
 	return english.Shorten(strings.TrimSpace(t.Goal), maxRead)

@@ -62,3 +62,25 @@ func TestTitle(t *testing.T) {
 		}
 	}
 }
+
+func TestCredits(t *testing.T) {
+	agent, ada := run.Author{Agent: "claude"}, run.Author{Person: "Ada <ada@example.com>"}
+	by := func(author run.Author, digest string) *run.Attempt {
+		return &run.Attempt{Author: author, Work: &run.Work{Digest: digest}}
+	}
+	const submitted, byAgent = "\nSymphony-Submitted-By: Ada <ada@example.com>", "\nCo-authored-by: Symphony agent claude <symphony@localhost>"
+	for name, c := range map[string]struct {
+		attempts []*run.Attempt
+		want     string
+	}{
+		"an agent alone":                      {[]*run.Attempt{by(agent, "1")}, ""},
+		"an agent that wrote nothing":         {[]*run.Attempt{by(agent, ""), by(ada, "1")}, submitted},
+		"a person after an agent":             {[]*run.Attempt{by(agent, "1"), by(ada, "2")}, submitted + byAgent},
+		"an agent after a person":             {[]*run.Attempt{by(ada, "1"), by(agent, "2")}, "\nCo-authored-by: Ada <ada@example.com>" + byAgent},
+		"a person who gave it back unchanged": {[]*run.Attempt{by(agent, "1"), by(ada, "1"), by(agent, "2")}, ""},
+	} {
+		if got := credits([]*run.Task{{Attempts: c.attempts}}); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
