@@ -17,7 +17,7 @@ import (
 func (a *invocation) cleanCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "clean",
-		Short: "Remove idle workspaces, after saving what agents left in them, and empty the caches",
+		Short: "Remove idle workspaces and previews, after saving what agents left, and empty the caches",
 		Args:  between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := a.repo(cmd.Context())
@@ -41,16 +41,27 @@ func (a *invocation) cleanCommand() *cobra.Command {
 					screen.Field("saved", fmt.Sprintf("%s: %s", workspace.SubmodulesRef(saved.Ref), english.List(saved.SubmoduleChanges)))
 				}
 			}
-			for _, kept := range cleaned.Kept {
-				screen.Field("kept", kept.Dir+": "+kept.Reason)
+			showCleaned(screen, cleaned, "workspace")
+			if previews := pool.CleanPreviews(cmd.Context()); previews.Removed+len(previews.Kept) > 0 {
+				showCleaned(screen, previews, "preview")
 			}
-			screen.Field("removed", english.Count(cleaned.Removed, "workspace"))
 			return cmp.Or(err, app.CodeMap(repo).ClearCache(), a.withStore(cmd.Context(), func(s *store.Store) error {
-				if s == nil {
-					return nil
+				folders, err := app.CleanFolders(cmd.Context(), pool, s)
+				if folders.Removed+len(folders.Kept) > 0 {
+					showCleaned(screen, folders, "task folder")
+				}
+				if err != nil || s == nil {
+					return err
 				}
 				return s.ForgetPasses(cmd.Context())
 			}))
 		},
 	}
+}
+
+func showCleaned(screen *tui.Screen, cleaned workspace.Cleaned, noun string) {
+	for _, kept := range cleaned.Kept {
+		screen.Field("kept", kept.Dir+": "+kept.Reason)
+	}
+	screen.Field("removed", english.Count(cleaned.Removed, noun))
 }

@@ -1,12 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/symphony/symphony/internal/app"
@@ -31,6 +32,13 @@ type foreground struct {
 	publisher *publisher
 	// view is nil unless the full-screen view has been opened.
 	view *fullScreen
+	// request is nil, except for a command that steers the run. posted is closed once the request is recorded.
+	request *steering
+	posted  chan struct{}
+	// inherited holds the numbers of the amendments that an earlier process left open.
+	inherited []int
+	// showing is true while events are printed as they come. following is true if another process writes them.
+	showing, following atomic.Bool
 }
 
 func (a *invocation) newForeground(ctx context.Context, loaded *app.App, o runOptions, screen *tui.Screen) *foreground {
@@ -41,18 +49,19 @@ func (a *invocation) newForeground(ctx context.Context, loaded *app.App, o runOp
 
 // prepare refuses a bad request, and starts nothing.
 func (f *foreground) prepare(ctx context.Context, r app.Request) (err error) {
-	var conflicts bool
-	f.log, conflicts, err = f.host.Prepare(ctx, r)
-	if conflicts && f.options.issue == "" { // Delivery passes a ticket's edits on to the run.
-		f.screen.Note("run " + string(f.log.ID) + " exists, and keeps its own goal, base and attachments: choose another --id for a new one")
+	r.PersonAtHand = f.options.confirm || f.options.web || f.atTerminal()
+	if f.log, err = f.host.Prepare(ctx, r); err != nil {
+		return err
 	}
-	return err
+	return errors.Join(f.log.Reap(ctx), f.log.View(ctx, func(s *run.State) { f.inherited = inheritedAmendments(s) }))
 }
 
 // start creates or resumes the run that prepare has found, or follows it if it is live elsewhere.
 func (f *foreground) start(ctx context.Context) error {
-	_, err := f.host.Start(ctx, app.Request{ID: f.log.ID})
-	return err
+	if _, err := f.host.Start(ctx, app.Request{ID: f.log.ID}); !errors.Is(err, run.ErrLate) {
+		return err
+	}
+	return nil // The command's request has left the run with nothing to do.
 }
 
 // work starts the run, and returns once it has stopped and neither a person nor delivery gives it more to do.
@@ -67,7 +76,9 @@ func (f *foreground) work(ctx context.Context) (status report.Status, err error)
 	if err := f.start(ctx); err != nil {
 		return status, err
 	}
-	f.openView(ctx)
+	if f.request == nil || !f.following.Load() {
+		f.openView(ctx)
+	}
 	if f.publisher != nil {
 		f.publisher.watchTicket(ctx)
 		defer func() { f.publisher.stopWatching() }()
@@ -86,7 +97,7 @@ func (f *foreground) afterStop(ctx context.Context, status *report.Status) (more
 		return more, err
 	}
 	f.closeView()
-	if more, err = f.confirmPlan(ctx, *status); more || err != nil {
+	if more, err = f.askAboutPlan(ctx, status.Questions); more || err != nil {
 		return more, err
 	}
 	if f.publisher != nil {
@@ -96,21 +107,6 @@ func (f *foreground) afterStop(ctx context.Context, status *report.Status) (more
 		}
 	}
 	return f.host.HasWork(ctx)
-}
-
-// confirmPlan shows a plan that waits for approval, and asks for that at the terminal, if there is one.
-func (f *foreground) confirmPlan(ctx context.Context, status report.Status) (approved bool, err error) {
-	if f.options.web || !slices.ContainsFunc(status.Questions, func(q run.Question) bool { return q.Kind == run.ConfirmPlan }) {
-		return false, nil
-	}
-	if err := f.log.View(ctx, func(s *run.State) { f.screen.Plan(s.Plan()) }); err != nil {
-		return false, err
-	}
-	if !f.confirm(fmt.Sprintf("Run these %d tasks?", len(status.Tasks))) {
-		return false, nil
-	}
-	_, err = f.host.Steer(ctx, f.log.ID, run.Answer{Verb: run.Approve})
-	return err == nil, err
 }
 
 // Heading implements [app.Terminal].
@@ -132,14 +128,14 @@ func (f *foreground) OfferInstall(ctx context.Context, missing *pinned.Missing, 
 // Follow implements [app.Terminal]. While this process owns the run, a signal cancels the run.
 func (f *foreground) Follow(ctx context.Context, after int64, owned bool) (finish func(error) error) {
 	stopSignals := func() {}
-	if owned {
+	if f.following.Store(!owned); owned {
 		stopSignals = f.cancelOnSignal(ctx)
 	} else {
 		f.screen.Note("the run is live in another process, so this one follows it")
 	}
 	shown := make(chan error, 1)
 	showing, stopShowing := context.WithCancel(ctx)
-	go func() { shown <- f.show(showing, after) }()
+	go func() { shown <- f.show(showing, after, owned) }()
 	return func(err error) error {
 		defer stopSignals()
 		defer stopShowing()
@@ -152,8 +148,11 @@ func (f *foreground) Follow(ctx context.Context, after int64, owned bool) (finis
 	}
 }
 
-// show prints the run's events as they come.
-func (f *foreground) show(ctx context.Context, after int64) error {
+// show prints the run's events as they come. If another process owns the run, show returns errSettled once the
+// command's request has its outcome.
+func (f *foreground) show(ctx context.Context, after int64, owned bool) error {
+	f.showing.Store(true)
+	defer f.showing.Store(false)
 	for e, err := range f.log.Events(ctx, after, true) {
 		if err != nil {
 			return err
@@ -162,6 +161,12 @@ func (f *foreground) show(ctx context.Context, after int64) error {
 			f.screen.Trace(e)
 		} else {
 			f.screen.Progress(e)
+		}
+		if owned {
+			continue
+		}
+		if settled, err := f.settled(ctx, e.Seq); err != nil || settled {
+			return cmp.Or(err, errSettled)
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
+	"github.com/symphony/symphony/internal/store"
 )
 
 func (a *invocation) planCommand() *cobra.Command {
@@ -60,6 +62,9 @@ func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err e
 		return p, err
 	}
 	if request.Plan != nil || request.Workflow != "" {
+		if o.id != "" && a.withRun(ctx, o.id, func(*store.Log) error { return nil }) == nil {
+			return p, fmt.Errorf("run %s exists, and `plan` does not change it: give the plan to `symphony run --id %[1]s`, or leave out --id to check it", o.id)
+		}
 		written, err := loaded.WrittenPlan(request)
 		if err != nil {
 			return p, err
@@ -76,10 +81,7 @@ func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err e
 	if err := f.log.View(ctx, readPlan); err != nil || len(p.Tasks) > 0 {
 		return p, err
 	}
-	if err := f.start(ctx); err != nil {
-		return p, err
-	}
-	status, err := f.host.Wait(ctx)
+	status, err := f.awaitPlan(ctx)
 	if err = errors.Join(err, f.log.View(ctx, readPlan)); err != nil {
 		return p, err
 	}
@@ -90,4 +92,17 @@ func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err e
 	}
 	screen.Field("to run", "symphony run --id "+string(status.ID))
 	return p, nil
+}
+
+// awaitPlan starts the run, and returns once it has a plan or has stopped without one. Meanwhile it puts the
+// planner's questions to the person at the terminal.
+func (f *foreground) awaitPlan(ctx context.Context) (status report.Status, err error) {
+	err = f.start(ctx)
+	for more := true; more && err == nil; {
+		if status, err = f.host.Wait(ctx); err != nil || len(status.Tasks) > 0 {
+			break
+		}
+		more, err = f.askAboutPlan(ctx, status.Questions)
+	}
+	return status, err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -27,7 +28,8 @@ func (a *invocation) pruneCommand() *cobra.Command {
 		Short: "Remove old runs, or only their logs",
 		Long: `Remove the runs named, or else all that have been done, failed or cancelled for
 long enough: their events, transcripts and refs, and so any work of theirs that
-never landed. Their branches stay, and so does what memory has learned.`,
+never landed. Their branches stay, and so does what memory has learned. A run is kept
+while the folder of a task that you took has work that you did not submit.`,
 		Example: `  symphony prune --dry-run
   symphony prune --older-than 7d --logs`,
 		Args: between(0, math.MaxInt),
@@ -78,6 +80,12 @@ func (a *invocation) prune(ctx context.Context, o pruneOptions, named []string) 
 		} else if counts && !o.logs {
 			screen.Field("kept", fmt.Sprintf("%s: what it spent today counts towards dailyBudget", id))
 			continue
+		}
+		if err := p.RequireSubmitted(ctx, id); errors.Is(err, app.ErrUnsubmitted) {
+			screen.Field("kept", fmt.Sprintf("%s: %v", id, err))
+			continue
+		} else if err != nil {
+			return err
 		}
 		if !o.dryRun {
 			if err := p.Prune(ctx, id); err != nil {

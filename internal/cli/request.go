@@ -15,8 +15,9 @@ func (o runOptions) request(ticket *app.Request) (app.Request, error) {
 		ID: run.ID(o.id), Goal: o.goal, Workflow: o.workflow, Base: o.base,
 		Parallel: o.parallel, Confirm: o.confirm, AllowRed: o.allowRed, PlanOnly: o.planOnly,
 	}
+	r.PullRequest = o.pr || o.issue != ""
 	if ticket != nil {
-		r.ID, r.Goal, r.Attachments = ticket.ID, ticket.Goal, ticket.Attachments
+		r.ID, r.Goal, r.TicketImages, r.FromTicket = ticket.ID, ticket.Goal, ticket.Attachments, true
 	}
 	if o.planFile != "" {
 		data, err := readLimited(o.planFile, document.MaxSize)

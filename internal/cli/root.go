@@ -38,15 +38,22 @@ type exit struct {
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
 func exitFor(status run.Status) error {
+	if code := exitCode(status); code != exitDone {
+		return exit{code: code}
+	}
+	return nil
+}
+
+func exitCode(status run.Status) int {
 	switch status {
 	case run.RunDone:
-		return nil
+		return exitDone
 	case run.RunEscalated:
-		return exit{code: exitEscalated}
+		return exitEscalated
 	case run.RunPaused:
-		return exit{code: exitPaused}
+		return exitPaused
 	default:
-		return exit{code: exitFailed}
+		return exitFailed
 	}
 }
 
@@ -91,6 +98,12 @@ func (a *invocation) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Version:       version(),
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if name := cmd.Name(); name != "check" && name != "init" { // These are about the files in the current folder.
+				a.dir = a.project("").InCheckout().Dir
+			}
+			return a.refuseAgent(cmd)
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
@@ -101,8 +114,8 @@ func (a *invocation) root() *cobra.Command {
 	}{
 		{"Begin", []*cobra.Command{a.demoCommand(), a.initCommand(), a.doctorCommand()}},
 		{"Work", []*cobra.Command{a.runCommand(), a.planCommand(), a.serveCommand(), a.workerCommand()}},
-		{"Look", []*cobra.Command{a.watchCommand(), a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
-		{"Steer", append(a.answerCommands(), a.sayCommand(), a.cancelCommand())},
+		{"Look", []*cobra.Command{a.watchCommand(), a.statusCommand(), a.eventsCommand(), a.logsCommand(), a.diffCommand(), a.previewCommand(), a.contextCommand(), a.graphCommand(), a.reportCommand(), a.digestCommand(), a.checkCommand()}},
+		{"Steer", append(a.answerCommands(), a.sayCommand(), a.takeCommand(), a.submitCommand(), a.amendCommand(), a.syncCommand(), a.mergeCommand(), a.cancelCommand())},
 		{"Maintain", []*cobra.Command{a.memoryCommand(), a.cleanCommand(), a.pruneCommand(), a.schemaCommand()}},
 		{"For agents", []*cobra.Command{a.toolCommand(), a.mcpCommand(), a.mailHookCommand()}},
 	} {

@@ -13,6 +13,7 @@ import (
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/report"
+	"github.com/symphony/symphony/internal/run"
 )
 
 type runOptions struct {
@@ -33,6 +34,12 @@ func (o *runOptions) goalFlags(cmd *cobra.Command) {
 	f.StringVar(&o.base, "base", "HEAD", "the `REF` to start from")
 	settingsFlag(cmd, &o.settingsFile)
 	f.StringArrayVar(&o.attachments, "attach", nil, "show the image in `FILE` to agents that accept images")
+}
+
+// outputFlags adds the flags that say how a run in the foreground is shown.
+func (o *runOptions) outputFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.plain, "plain", false, "print line by line, even on a terminal")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the final status as JSON, alone on standard output")
 }
 
 func (a *invocation) runCommand() *cobra.Command {
@@ -65,8 +72,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or setup,
 	f := cmd.Flags()
 	f.IntVar(&o.parallel, "parallel", 0, "let `N` agents work at once")
 	f.BoolVar(&o.trace, "trace", false, "print each event")
-	f.BoolVar(&o.plain, "plain", false, "print line by line, even on a terminal")
-	f.BoolVar(&o.json, "json", false, "print the final status as JSON, alone on standard output")
+	o.outputFlags(cmd)
 	f.BoolVar(&o.confirm, "confirm", false, "approve the plan before any task starts")
 	f.StringVar(&o.issue, "issue", "", "work on the Linear or GitHub ticket `KEY`, and open a pull request")
 	f.BoolVar(&o.pr, "pr", false, "push the branch, and open a pull request")
@@ -75,7 +81,12 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or setup,
 	return cmd
 }
 
-func (a *invocation) run(ctx context.Context, o runOptions) (err error) {
+func (a *invocation) run(ctx context.Context, o runOptions) error {
+	return a.inForeground(ctx, o, func(ctx context.Context, f *foreground) error { return f.run(ctx) })
+}
+
+// inForeground loads the project, and calls do with a host for one run.
+func (a *invocation) inForeground(ctx context.Context, o runOptions, do func(context.Context, *foreground) error) error {
 	// A closed pipe, as after `| head`, is no reason to stop agents.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	screen := tui.NewScreen(a.out, a.environ)
@@ -90,9 +101,14 @@ func (a *invocation) run(ctx context.Context, o runOptions) (err error) {
 	defer loaded.Close()
 	f := a.newForeground(ctx, loaded, o, screen)
 	defer f.host.Stop()
+	return do(ctx, f)
+}
+
+func (f *foreground) run(ctx context.Context) (err error) {
+	o := f.options
 	var ticket *app.Request
 	if o.pr || o.issue != "" {
-		if f.publisher, ticket, err = newPublisher(ctx, f.host.Host, o, screen); err != nil {
+		if f.publisher, ticket, err = newPublisher(ctx, f.host.Host, o, f.screen); err != nil {
 			return err
 		}
 	}
@@ -124,10 +140,13 @@ func (f *foreground) summarize(ctx context.Context, status report.Status) error 
 		return err
 	}
 	f.screen.Summary(status)
-	f.screen.NextSteps(status)
-	if p := f.publisher; p != nil && p.outcome.URL != "" {
+	switch p := f.publisher; {
+	case f.request != nil && f.request.merging && status.State == run.RunDone:
+	case p != nil && p.outcome.URL != "":
+		f.screen.NextSteps(status)
 		showOutcome(f.screen, p.outcome)
-	} else {
+	default:
+		f.screen.NextSteps(status)
 		f.screen.Publishing(status, remotes)
 	}
 	if f.options.json {
@@ -137,6 +156,9 @@ func (f *foreground) summarize(ctx context.Context, status report.Status) error 
 	}
 	if p := f.publisher; p != nil && p.err != nil {
 		return exit{code: exitFailed, err: fmt.Errorf("%w\nno work is lost: `symphony run --id %s --pr` tries again", p.err, status.ID)}
+	}
+	if err := f.conclude(ctx); err != nil || status.State == run.RunPending && len(status.Tasks) > 0 && f.request != nil {
+		return err // A request leaves a run pending only if the run does nothing but plan.
 	}
 	return exitFor(status.State)
 }

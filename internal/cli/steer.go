@@ -73,7 +73,10 @@ func (a *invocation) steer(ctx context.Context, id string, in run.Input) error {
 // commandToGoOn returns the command that acts on a person's input, or "" if none is needed.
 func commandToGoOn(s *run.State, decision run.Decision) string {
 	for _, e := range decision.Events {
+		_, mailed := e.Body.(run.MailSent)
 		switch answer, _ := e.Body.(run.PersonAnswered); {
+		case mailed && s.Task(e.Task).Question != nil && len(s.Task(e.Task).Question.Verbs()) > 0: // A message is no answer.
+			return fmt.Sprintf("symphony %s %s %s, or another answer, since the task still waits for one", s.Task(e.Task).Question.Verbs()[0], s.ID, e.Task)
 		case answer.Verb == run.Skip && answer.Question.Kind.IsObstacle():
 			return ""
 		case answer.Question.Kind == run.DeliveryFailed:
@@ -82,8 +85,11 @@ func commandToGoOn(s *run.State, decision run.Decision) string {
 			return "symphony serve, unless it is running"
 		}
 	}
-	if s.Live {
+	switch {
+	case s.Live || s.End.Status == run.RunDone:
 		return ""
+	case s.PlanOnly && len(s.Tasks) == 0:
+		return "symphony plan --id " + string(s.ID)
 	}
 	return "symphony run --id " + string(s.ID)
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
@@ -15,7 +17,10 @@ import (
 
 // fullScreen is the full-screen view of the foreground run. A send on leave closes the view, and left is
 // closed once the view is gone.
-type fullScreen struct{ leave, left chan struct{} }
+type fullScreen struct {
+	leave, left chan struct{}
+	inUse       atomic.Bool
+}
 
 // openView shows the full-screen view, if a person is at the terminal. If they leave the view, the run goes
 // on and prints line by line.
@@ -27,7 +32,8 @@ func (f *foreground) openView(ctx context.Context) {
 	f.view = &fullScreen{leave: make(chan struct{}), left: make(chan struct{})}
 	go func() {
 		defer close(f.view.left)
-		switch err := f.screen.View(ctx, f.in, f.log, f.view.leave); {
+		steering := viewSteering{log: f.log, screen: f.screen, host: func() (*app.Host, error) { return f.host.Host, nil }}
+		switch err := f.screen.View(ctx, f.in, f.log, tui.Controls{Steering: steering, Leave: f.view.leave, InUse: &f.view.inUse}); {
 		case errors.Is(err, tui.ErrInterrupted):
 			// The view had the keyboard, so the terminal sent no signal.
 			if status, _ := f.log.Status(ctx); status.Live {
@@ -51,8 +57,8 @@ func (f *foreground) closeView() {
 	<-f.view.left
 }
 
-// awaitAnswer keeps the view or the dashboard open while the run is escalated, and keeps status
-// up to date. It reports whether an answer has given the run work.
+// awaitAnswer keeps the view or the dashboard open while the run is escalated, and keeps status up to date. The
+// view also stays while a person is in the middle of something. It reports whether they have given the run work.
 func (f *foreground) awaitAnswer(ctx context.Context, status *report.Status) (answered bool, err error) {
 	var left <-chan struct{}
 	if f.view != nil {
@@ -63,7 +69,8 @@ func (f *foreground) awaitAnswer(ctx context.Context, status *report.Status) (an
 		left = interrupted.Done()
 		f.screen.Note("the run waits for your answer, in the dashboard or from another terminal; Ctrl-C leaves it waiting")
 	}
-	for left != nil && status.State == run.RunEscalated && !answered && err == nil {
+	inUse := func() bool { return f.view != nil && f.view.inUse.Load() }
+	for left != nil && (status.State == run.RunEscalated || inUse()) && !answered && err == nil {
 		select {
 		case <-left:
 			return false, nil

@@ -35,23 +35,31 @@ func (a *invocation) watchCommand() *cobra.Command {
 else the latest. Leaving does not stop the run.`,
 		Args: between(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-			defer stop()
-			if len(args) == 1 {
-				return a.withRun(ctx, args[0], func(log *store.Log) error { return a.watch(ctx, log, o) })
+			err := a.findAndWatch(cmd.Context(), args, o)
+			if next, ok := errors.AsType[sequel](err); ok {
+				return next(cmd.Context())
 			}
-			return a.withStore(ctx, func(s *store.Store) error {
-				log, err := latestRun(ctx, s)
-				if err != nil {
-					return err
-				}
-				return a.watch(ctx, log, o)
-			})
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&o.tmux, "tmux", false, "open a tmux pane for each working agent")
 	cmd.Flags().BoolVar(&o.plain, "plain", false, "print line by line until the run ends, even on a terminal")
 	return cmd
+}
+
+func (a *invocation) findAndWatch(ctx context.Context, args []string, o watchOptions) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if len(args) == 1 {
+		return a.withRun(ctx, args[0], func(log *store.Log) error { return a.watch(ctx, log, o) })
+	}
+	return a.withStore(ctx, func(s *store.Store) error {
+		log, err := latestRun(ctx, s)
+		if err != nil {
+			return err
+		}
+		return a.watch(ctx, log, o)
+	})
 }
 
 // latestRun returns the newest live run, or else the newest run. The store may be nil.
@@ -91,10 +99,7 @@ func (a *invocation) watch(ctx context.Context, log *store.Log, o watchOptions) 
 		})
 	}
 	if !o.plain && screen.Interactive(a.in) {
-		if err := screen.View(context.WithoutCancel(ctx), a.in, log, ctx.Done()); !errors.Is(err, tui.ErrInterrupted) {
-			return err
-		}
-		return nil
+		return a.watchInView(ctx, screen, log)
 	}
 	for e, err := range log.Events(ctx, 0, true) {
 		if ctx.Err() != nil {

@@ -25,7 +25,8 @@ type section struct {
 
 var sections = []section{
 	{"Motivation", regexp.MustCompile(`(?i)motivation|why|context|background|problem|purpose`), evidence.motivation, 9000},
-	{"Summary", regexp.MustCompile(`(?i)summary|description|what|^#+\s*(proposed )?changes`), evidence.summary, 18000},
+	{"Amendments and decisions", regexp.MustCompile(`(?i)amendment|decision`), evidence.decisions, maxDecisions},
+	{"Summary", regexp.MustCompile(`(?i)summary|description|what|^#+\s*(proposed )?changes`), evidence.summary, 14000},
 	{"Test evidence", regexp.MustCompile(`(?i)\btest|verif|validat`), evidence.tests, 9000},
 	{"Impact", regexp.MustCompile(`(?i)impact|affect|breaking`), evidence.impact, 5000},
 	{"Risks", regexp.MustCompile(`(?i)risk|caveat`), evidence.risks, 7000},
@@ -109,6 +110,9 @@ func (e evidence) motivation() string { return quoted(e.Goal, 4000) }
 func (e evidence) summary() string {
 	var rows []string
 	for _, t := range e.Tasks {
+		if cleanMerge := t.Merges != "" && t.State == run.Done && t.Attempts == 0; t.Dropped || cleanMerge {
+			continue
+		}
 		what := inline(clip(cmp.Or(t.Report.Summary, firstLine(t.Goal)), 400))
 		if t.Report.Why != "" {
 			what = strings.TrimSuffix(what, ".") + ". " + inline(clip(t.Report.Why, 400))
@@ -117,7 +121,7 @@ func (e evidence) summary() string {
 		if t.State == run.Done && t.Commit == "" {
 			where = "no change"
 		}
-		rows = append(rows, fmt.Sprintf("- %s (%s, %s): %s", code(string(t.ID)), inline(t.Role), where, what))
+		rows = append(rows, fmt.Sprintf("- %s (%s, %s): %s", code(string(t.ID)), inline(t.Role)+credit(t, ", by "), where, what))
 	}
 	return lines(rows)
 }
@@ -174,6 +178,9 @@ func (e evidence) risks() string {
 	if e.State != run.RunDone {
 		add(&known, fmt.Sprintf("**The run is %s, not done.** ", e.State), e.Reason)
 	}
+	if a := openAmendment(e.Status); a != nil {
+		add(&known, fmt.Sprintf("**Amendment %d is not applied yet:** ", a.Number), a.Text)
+	}
 	if len(e.Gates) == 0 {
 		add(&known, "**Unverified:** ", "no gate builds or tests this repository.")
 	}
@@ -181,7 +188,7 @@ func (e evidence) risks() string {
 		add(&known, "**Unverified:** these gates are red: ", english.List(e.RedGates))
 	}
 	for _, t := range e.Tasks {
-		if t.State != run.Done && t.State != run.Skipped {
+		if t.State != run.Done && t.State != run.Skipped && !t.Dropped {
 			add(&known, fmt.Sprintf("**Task %s is %s.** ", code(string(t.ID)), t.State), t.Reason)
 		}
 		if len(t.Unverified) > 0 {

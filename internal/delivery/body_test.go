@@ -103,6 +103,16 @@ func TestBodyShowsWhatHappened(t *testing.T) {
 			},
 			"- Waived: no test (urgent)\n- `api` says: slow",
 		},
+		{"an open amendment", func(e *evidence) { e.Amendments = []report.Amendment{{Number: 1, Text: "Add logout"}} }, "- **Amendment 1 is not applied yet:** Add logout"},
+		{"a person's work", func(e *evidence) { e.Tasks[0].Author = "Ada <ada@example.com>" }, "- `api` (coder, by Ada, abc)"},
+		{
+			"people's decisions, without their messages, their answers or what they responded to",
+			func(e *evidence) {
+				e.Directions = []run.Direction{{Kind: run.ByAmendment, From: "ada", Text: "Answer\n*200*"}, {Kind: run.ByWaiver, Task: "api", About: "Use 204"}}
+				e.Directions = append(e.Directions, run.Direction{Kind: run.ByMessage, Text: "private"}, run.Direction{Kind: run.ByAnswer, Text: "private"})
+			},
+			"## Amendments and decisions\n\n- ada amended the goal: Answer \\*200\\*\n- A person waived 1 finding on api\n\n",
+		},
 		{"no other package", func(e *evidence) { e.affected = nil }, "- No other package is affected."},
 		{"a breaking change", func(e *evidence) { e.Tasks[0].Breaking = []string{"Get is gone"} }, "- **Breaking:** Get is gone"},
 		{"an overlap", func(e *evidence) { e.overlaps = []run.OverlapsRun{{Run: "x", Names: []string{"a.go"}}} }, "- Run `x` also works on `a.go`."},
@@ -125,7 +135,8 @@ func TestBodyShowsWhatHappened(t *testing.T) {
 func TestBodyLeavesOutWhatIsEmpty(t *testing.T) {
 	e := goodRun()
 	e.ticket, e.output, e.changed = nil, "", nil
-	for _, text := range []string{"## Ticket", "<details>", "- Changed:"} {
+	e.Tasks[2].State, e.Tasks[2].Dropped = run.Cancelled, true
+	for _, text := range []string{"`docs`", "## Amendments", "## Ticket", "<details>", "- Changed:"} {
 		if strings.Contains(e.body(), text) {
 			t.Errorf("%q is in:\n%s", text, e.body())
 		}
@@ -243,6 +254,7 @@ func TestBodyFitsGitHubsLimitAndKeepsEverySection(t *testing.T) {
 	for range 100 {
 		e.Tasks = append(e.Tasks, report.TaskStatus{Reason: long[:2000], Breaking: []string{long[:2000]}, Report: run.Report{Summary: long[:2000], Why: long[:2000]}})
 		e.gates = append(e.gates, gateRun{name: long[:2000]})
+		e.Directions = append(e.Directions, run.Direction{Text: long[:2000]})
 	}
 	body := e.body()
 	if len(body) > 65_000 {

@@ -15,7 +15,8 @@
 //   - rules.go: the next step for the run, the branch or the pull request
 //   - obstacles.go: when a person is asked, and what the answers do
 //   - command.go: commands in comments
-//   - updates.go, progress.go, replies.go: the ticket's status and all comments
+//   - amendments.go: which edits amend a run, and how amendments are reported
+//   - updates.go, progress.go, questions.go, replies.go: the ticket's status and all comments
 //   - body.go, evidence.go: the pull request's body
 //   - text.go: how untrusted text is shown
 //   - triggers.go, overlap.go, lessons.go: triggers, overlapping runs, memory

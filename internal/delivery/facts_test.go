@@ -24,9 +24,10 @@ func (all facts) state() (s itemState) {
 }
 
 var (
-	ada      = Person{Name: "ada", Trusted: true}
-	bob      = Person{Name: "bob", Trusted: true}
-	stranger = Person{Name: "eve"}
+	ada       = Person{Name: "ada", Trusted: true}
+	bob       = Person{Name: "bob", Trusted: true}
+	stranger  = Person{Name: "eve"}
+	listedBot = Person{Name: "nit[bot]", Trusted: true, Bot: true}
 
 	// The ticket gets its label at labelTime.
 	labelTime = time.Date(2026, 1, 2, 3, 0, 0, 0, time.UTC)
@@ -51,8 +52,8 @@ func itemOpened(s *itemState) {
 
 func working(s *itemState) {
 	itemOpened(s)
-	s.run = &runView{seq: 10, Status: report.Status{
-		ID: s.Run, Goal: s.goal, State: run.RunExecuting, Live: true, Branch: "symphony/issue-7", Base: "base", Head: "head", Gates: []string{"test"},
+	s.run = &runView{seq: 10, requestedGoal: s.goal, Status: report.Status{
+		ID: s.Run, Began: labelTime, Goal: s.goal, State: run.RunExecuting, Live: true, Branch: "symphony/issue-7", Base: "base", Head: "head", Gates: []string{"test"},
 	}}
 }
 
@@ -181,6 +182,18 @@ func mergeTried(tip change.Commit) fact {
 
 func relayed(id, refusal string) fact {
 	return func(s *itemState) { s.run.Relayed = append(s.run.Relayed, run.Relayed{Key: id, Refusal: refusal}) }
+}
+
+// amended adds an amendment to the run. commentID is that of the comment which asked for it, if any.
+func amended(a report.Amendment, commentID string) fact {
+	return func(s *itemState) {
+		a.Number = len(s.run.Amendments) + 1
+		if s.run.Amendments = append(s.run.Amendments, a); a.ReplacesGoal {
+			s.run.requestedGoal = s.goal
+		} else if commentID != "" {
+			s.run.Relayed = append(s.run.Relayed, run.Relayed{Key: commentID, Amendment: a.Number})
+		}
+	}
 }
 
 // round adds a round of feedback to the run.

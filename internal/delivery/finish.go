@@ -24,6 +24,9 @@ func (finishItem) apply(ctx context.Context, rc *reconciliation) (err error) {
 		return err
 	}
 	rc.Finished = true
+	for _, r := range rc.run.Relayed {
+		rc.RelayedCommands = append(rc.RelayedCommands, r.Key)
+	}
 	return nil
 }
 
@@ -42,6 +45,6 @@ func (rc *reconciliation) removeIdleWorkspaces(ctx context.Context) error {
 type reopenItem struct{}
 
 func (reopenItem) apply(_ context.Context, rc *reconciliation) error {
-	rc.Finished = false
+	rc.Finished, rc.RelayedCommands = false, nil
 	return nil
 }

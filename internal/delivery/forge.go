@@ -14,7 +14,7 @@ type Forge interface {
 	OpenPull(ctx context.Context, p PullSpec) (PullRequest, error)
 	// Pull returns a pull request with its comments and CI checks.
 	Pull(ctx context.Context, number int) (PullRequest, error)
-	// UpdatePull sets a pull request's body, and whether it is a draft.
+	// UpdatePull sets a pull request's title and body, and whether it is a draft.
 	UpdatePull(ctx context.Context, pull PullRequest, p PullSpec) error
 	// PostPullComment adds a comment, as a reply if thread is not empty. If c has an ID, PostPullComment
 	// edits that comment instead.
@@ -39,6 +39,7 @@ type PullRequest struct {
 	Number int
 	// ID is the forge's internal id.
 	ID, URL string
+	Title   string
 	Base    string
 	// BaseTip is the commit of the base branch with which the forge last compared Head.
 	BaseTip, Head change.Commit

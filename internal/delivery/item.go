@@ -16,9 +16,10 @@ import (
 type WorkItem struct {
 	Key string `json:"key"`
 	// Open reports whether a server polls the work item and watches its run. A closed work item is reconciled
-	// only when its ticket gets the label or a webhook.
-	Open bool   `json:"open"`
-	Run  run.ID `json:"run"`
+	// when its ticket has the label, after a webhook, and now and then for [answerLateFor] after ClosedAt.
+	Open     bool      `json:"open"`
+	ClosedAt time.Time `json:"closedAt,omitzero"`
+	Run      run.ID    `json:"run"`
 	// Salt keeps other people from guessing the markers of future comments.
 	Salt string `json:"salt"`
 
@@ -43,17 +44,22 @@ type WorkItem struct {
 	PushedAt   time.Time     `json:"pushedAt,omitzero"`
 	PullNumber int           `json:"pull,omitempty"`
 	PullURL    string        `json:"pullUrl,omitempty"`
+	// SyncedFor is the last commit of the base branch whose conflict the run was asked to resolve.
+	SyncedFor change.Commit `json:"syncedFor,omitempty"`
 
 	// These fields record what Symphony last published: the run's sequence number that the pull request's body
-	// describes, the draft flag, the ticket's status, and a digest of each comment by topic. The rules compare with
-	// these fields and not with the services, so they do not undo what a person has changed since.
+	// describes, its title and draft flag, the ticket's status, and a digest of each comment by topic. The rules
+	// compare with these fields and not with the services, so they do not undo what a person has changed since.
 	BodySeq      int64             `json:"described,omitempty"`
+	Title        string            `json:"title,omitempty"`
 	Draft        bool              `json:"draft,omitempty"`
 	TicketStatus TicketStatus      `json:"stage,omitempty"`
 	Posted       map[string]string `json:"said,omitempty"`
 
 	// Finished reports whether the pull request is closed and [finishItem] has run.
 	Finished bool `json:"finished,omitempty"`
+	// RelayedCommands lists the ids of the commands that the run had got by then, since the run may be pruned.
+	RelayedCommands []string `json:"relayed,omitempty"`
 	// AfterMergeFailure describes how the afterMerge command failed, while that waits for a person.
 	// AfterMergeRetries counts the answers "retry" that have been acted on.
 	AfterMergeFailure string `json:"afterMerge,omitempty"`

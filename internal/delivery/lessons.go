@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/english"
+	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -24,8 +26,9 @@ func (s itemState) lessons(edits []handEdit, excerpt func(text string, limit int
 	short := func(text string) string { return strings.Join(strings.Fields(excerpt(text, maxLesson)), " ") }
 	for _, f := range s.run.Feedback {
 		for _, r := range f.Items {
-			// A comment that led to no commit was probably a question or praise.
-			if t := s.run.task(r.Task); r.CICheck == "" && t.Commit != "" {
+			// A comment that led to no commit was probably a question or praise. If an amendment has changed
+			// its task, the commit no longer shows what the reviewer asked for.
+			if t := s.run.task(r.Task); r.CICheck == "" && t.Commit != "" && !s.run.changedByAmendment(t.ID) {
 				lesson := fmt.Sprintf("A reviewer asked for this: %s", short(run.Finding{File: r.File, Message: r.Text}.String()))
 				if t.Report.Summary != "" {
 					lesson += "\nWhat was done: " + short(t.Report.Summary)
@@ -46,6 +49,10 @@ func (s itemState) lessons(edits []handEdit, excerpt func(text string, limit int
 		lessons = append(lessons, lesson)
 	}
 	return lessons
+}
+
+func (v *runView) changedByAmendment(id plan.ID) bool {
+	return slices.ContainsFunc(v.Amendments, func(a report.Amendment) bool { return slices.Contains(a.Changed, id) })
 }
 
 // madeBySymphony reports whether a commit message is from a run's commit, or from a squash of a run's commits.

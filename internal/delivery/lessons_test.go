@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -22,6 +23,7 @@ func TestLessons(t *testing.T) {
 		{"a comment that led to a commit is one", facts{pullMerged, asked, fixed}, nil, []string{"A reviewer asked for this: a.go: Wrap the error\nWhat was done: Wrapped it"}},
 		{"the lesson needs no summary", facts{pullMerged, asked, withTask(report.TaskStatus{ID: "review-1", Commit: "abc"})}, nil, []string{"A reviewer asked for this: a.go: Wrap the error"}},
 		{"a comment that led to no commit is not", facts{pullMerged, asked, taskIn("review-1", run.Done)}, nil, nil},
+		{"a comment whose task an amendment changed is not", facts{pullMerged, asked, fixed, amended(report.Amendment{Changed: []plan.ID{"review-1"}}, "")}, nil, nil},
 		{"a failed CI check is not", facts{pullMerged, round(run.FeedbackItem{Task: "review-1", CICheck: "lint"}), fixed}, nil, nil},
 		{"a person's commit is one", facts{pullMerged}, []handEdit{{"bob", "Fix a typo", []string{"a.go"}}}, []string{"bob had to change a.go by hand: Fix a typo"}},
 		{"a rejection is one", facts{pullRejected, ci(ciFailed)}, nil, []string{rejected}},

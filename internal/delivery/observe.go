@@ -57,7 +57,11 @@ func (r *Reconciler) observe(ctx context.Context, item WorkItem) (s itemState, e
 	if !s.pullAtHead() {
 		s.branch, err = r.readBranch(ctx, item.Branch, s.run.Head)
 	} else if s.pull.Conflicts {
-		s.baseTip, err = r.fetch(ctx, s.pull.Base)
+		// The forge may still report a conflict that the run's own merge of the base has resolved.
+		var base remoteBranch
+		if base, err = r.readBranch(ctx, s.pull.Base, s.run.Head); base.hasTheirs {
+			s.baseTip = base.tip
+		}
 	}
 	return s, err
 }
@@ -82,7 +86,7 @@ func (r *Reconciler) readRun(ctx context.Context, id run.ID) (v *runView, err er
 	err = log.View(ctx, func(s *run.State) {
 		if now := time.Now(); s.Seq > 0 {
 			v = &runView{Status: report.StatusOf(s, now), External: s.External, seq: s.Seq, answers: s.Answers, needsResume: s.NeedsResume(now), halting: s.Halt != nil, compensating: s.Compensating}
-			v.userCommits = remote.UserCommits(s)
+			v.userCommits, v.requestedGoal = remote.UserCommits(s), s.RequestedGoal()
 		}
 	})
 	return v, err

@@ -49,7 +49,7 @@ func (s itemState) answerRule() step {
 	}
 	for _, c := range s.commands() {
 		answer, _ := c.input(s.run.Status).(run.Answer)
-		if answer.Task == "" && (answer.Verb == run.Retry || answer.Verb == run.Skip) && !s.run.WasRelayed(c.ID) {
+		if answer.Task == "" && (answer.Verb == run.Retry || answer.Verb == run.Skip) && s.awaitsRelay(c) {
 			return postInput{run.Relayed{Key: c.ID, From: c.By.Name, Input: answer}}
 		}
 	}

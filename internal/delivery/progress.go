@@ -14,7 +14,7 @@ func (s itemState) progressText() string {
 	if s.stepError != "" {
 		parts = append(parts, "This failed, and will be tried again: "+inline(clip(s.stepError, 500)))
 	}
-	if !s.ticket.textTrusted() && !s.workEnded() && !s.Withdrawn && (s.run == nil || s.run.Goal != s.goal) {
+	if s.whyClosed() == "" && (s.run == nil && !s.ticket.textTrusted() || s.edited() && !s.editTrusted()) {
 		parts = append(parts, "The ticket was edited by someone who may not steer runs, so the edit is not used. To vouch for it, take the label off and put it on again.")
 	}
 	if s.PullURL != "" {
@@ -22,9 +22,12 @@ func (s itemState) progressText() string {
 	}
 	if s.run != nil {
 		parts = append(parts, describePauses(s.run.Pauses)...)
+		if a := openAmendment(s.run.Status); a != nil && !s.pullClosed() {
+			parts = append(parts, fmt.Sprintf("Amendment %d is received, and not applied yet.", a.Number))
+		}
 		var rows []string
 		for _, t := range s.run.Tasks {
-			rows = append(rows, fmt.Sprintf("- %s %s: %s", code(string(t.ID)), displayPhase(t.State), inline(clip(firstLine(t.Goal), 120))))
+			rows = append(rows, fmt.Sprintf("- %s %s: %s", code(string(t.ID)), displayPhase(t.ShownState()), inline(clip(firstLine(t.Goal), 120))))
 		}
 		parts = append(parts, lines(rows))
 	}
@@ -49,6 +52,8 @@ func (s itemState) headline() string {
 		return "needs a person, in run " + id + "."
 	case !s.run.idle():
 		return "is at work, as run " + id + "."
+	case s.run.OnlyTakenTasksWait():
+		return "waits for the tasks that people have taken, in run " + id + "."
 	case s.run.State == run.RunEscalated:
 		return "needs a person, in run " + id + "."
 	case s.run.State != run.RunDone:
@@ -94,9 +99,14 @@ func (v *runView) fingerprint() string {
 	if !v.Live {
 		return fmt.Sprint(v.seq, v.needsResume)
 	}
-	fingerprint := fmt.Sprint(len(v.Questions), len(v.Overlaps), v.Obstacles)
+	fingerprint := fmt.Sprint(len(v.Questions), len(v.Overlaps), v.Obstacles, len(v.Relayed), v.answers)
+	for _, a := range v.Amendments {
+		fingerprint += " amendment " + string(a.Outcome)
+	}
 	for _, t := range v.Tasks {
-		fingerprint += " " + string(displayPhase(t.State))
+		if fingerprint += " " + string(displayPhase(t.State)); t.Question != nil {
+			fingerprint += fmt.Sprint(t.Question.Kind, t.Attempts)
+		}
 	}
 	return fingerprint + fmt.Sprint(describePauses(v.Pauses))
 }

@@ -63,22 +63,35 @@ func (a adoptCommits) apply(ctx context.Context, rc *reconciliation) error {
 	return rc.Runs.Adopt(ctx, rc.Run, a.tip)
 }
 
-// mergeIn tells the run to merge a remote branch, which is either the pull request's base or its own branch.
-// The result goes through the gates.
-type mergeIn struct {
-	tip    change.Commit
-	branch string
-	base   bool
-}
+// mergeTheirs tells the run to merge the commits that others pushed to its remote branch. The result goes
+// through the gates.
+type mergeTheirs struct{ tip change.Commit }
 
-func (m mergeIn) apply(ctx context.Context, rc *reconciliation) error {
+func (m mergeTheirs) apply(ctx context.Context, rc *reconciliation) error {
 	fork, err := rc.Repo.MergeBase(ctx, rc.run.Head, m.tip)
 	if err != nil {
 		return err
 	}
 	return postInput{run.MergeOrdered{
-		Head: rc.run.Head, Theirs: change.Change{Before: fork, After: m.tip}, Name: rc.Remote.Name + "/" + m.branch, Base: m.base,
+		Head: rc.run.Head, Theirs: change.Change{Before: fork, After: m.tip}, Name: rc.Remote.Name + "/" + rc.Branch,
 	}}.apply(ctx, rc)
+}
+
+// syncBase asks the run to merge the base branch, with which its pull request conflicts. Only the run's own
+// rules merge that branch, so no commit of it is merged twice.
+type syncBase struct{}
+
+func (syncBase) apply(ctx context.Context, rc *reconciliation) error {
+	// A person may have given the pull request another base. The run reads its base from the stored work item.
+	rc.Base = rc.pull.Base
+	if err := rc.saveItem(ctx, rc.WorkItem); err != nil {
+		return err
+	}
+	err := postInput{run.Sync{}}.apply(ctx, rc)
+	if err == nil {
+		rc.SyncedFor = rc.baseTip
+	}
+	return err
 }
 
 // openPull opens the pull request.
@@ -91,12 +104,12 @@ func (openPull) apply(ctx context.Context, rc *reconciliation) error {
 	}
 	pull, err := rc.Forge.OpenPull(ctx, p)
 	if err == nil {
-		rc.PullNumber, rc.PullURL, rc.BodySeq, rc.Draft = pull.Number, pull.URL, rc.run.seq, p.Draft
+		rc.PullNumber, rc.PullURL, rc.BodySeq, rc.Title, rc.Draft = pull.Number, pull.URL, rc.run.seq, p.Title, p.Draft
 	}
 	return err
 }
 
-// updatePull brings the pull request's body and draft flag up to date.
+// updatePull brings the pull request's title, body and draft flag up to date.
 type updatePull struct{}
 
 func (updatePull) apply(ctx context.Context, rc *reconciliation) error {
@@ -104,10 +117,13 @@ func (updatePull) apply(ctx context.Context, rc *reconciliation) error {
 	if err != nil {
 		return err
 	}
-	draft := p.Draft
-	p.Draft = rc.draftFlag()
-	if err = rc.Forge.UpdatePull(ctx, *rc.pull, p); err == nil {
-		rc.BodySeq, rc.Draft = rc.run.seq, draft
+	wanted := p
+	p.Title, p.Draft = rc.title(wanted.Title), rc.draftFlag()
+	if err := rc.Forge.UpdatePull(ctx, *rc.pull, p); err != nil {
+		return err
 	}
-	return err
+	if rc.BodySeq, rc.Draft = rc.run.seq, wanted.Draft; p.Title == wanted.Title {
+		rc.Title = p.Title
+	}
+	return nil
 }

@@ -83,7 +83,9 @@ func (rc *reconciliation) applySteps(ctx context.Context) (err error) {
 		}
 	}
 	if open := !rc.canClose(); open != rc.Open {
-		rc.Open = open
+		if rc.Open = open; !open {
+			rc.ClosedAt = rc.now
+		}
 		return rc.saveItem(ctx, rc.WorkItem)
 	}
 	return nil

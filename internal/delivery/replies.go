@@ -48,10 +48,12 @@ func sourcesOf(task plan.ID, round run.Feedback) string {
 	return strings.Join(sources, ", ")
 }
 
-// outcomeText describes what a feedback task did. It returns "" unless the task is done or degraded.
+// outcomeText describes what a feedback task did. It returns "" unless the task is done, degraded or dropped.
 func (s itemState) outcomeText(id plan.ID) string {
 	t := s.run.task(id)
 	switch {
+	case t.Dropped:
+		return "The plan was revised, and no longer has a task for this."
 	case t.State == run.Degraded:
 		return "This was not addressed: " + inline(t.Reason)
 	case t.State != run.Done:
@@ -59,7 +61,7 @@ func (s itemState) outcomeText(id plan.ID) string {
 	case t.Commit == "":
 		return paragraphs("No file was changed.", quoted(taskAnswer(t), maxEvidence))
 	}
-	return paragraphs("Changed in "+string(t.Commit)+".", quoted(taskAnswer(t), maxEvidence))
+	return paragraphs("Changed in "+string(t.Commit)+credit(t, " by ")+".", quoted(taskAnswer(t), maxEvidence))
 }
 
 // taskAnswer returns what a task's agent gave as its output, or else its summary.
@@ -68,4 +70,12 @@ func taskAnswer(t report.TaskStatus) string {
 		return t.Output
 	}
 	return t.Report.Summary
+}
+
+// credit returns a prefix and the name of the person who did a task, or "" if an agent did it.
+func credit(t report.TaskStatus, prefix string) string {
+	if t.Author == "" {
+		return ""
+	}
+	return prefix + inline(report.PersonName(t.Author))
 }

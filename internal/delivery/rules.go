@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -96,20 +95,21 @@ func (s itemState) undoWithdrawal() step {
 }
 
 // runRule starts the run, passes on edits of the ticket and people's commands, and resumes the run if it has work.
+// A run that ended without a pull request can still be amended.
 func (s itemState) runRule() step {
 	switch {
-	case s.Run == "" || s.Withdrawn || s.pullClosed() || s.workEnded():
+	case s.Run == "" || s.Finished || s.whyClosed() != "":
 		return nil
 	case s.run == nil:
 		if s.unattended && s.readyToStart() {
 			return startRun{}
 		}
 		return nil
-	case s.ticket != nil && s.ticket.textTrusted() && s.goal != s.run.Goal && !s.run.compensating:
-		return postInput{run.GoalEdited{Goal: s.goal}}
+	case s.edited() && s.editTrusted() && !s.run.compensating:
+		return postInput{run.Amend{Goal: s.goal, From: s.ticket.editor()}}
 	}
 	for _, c := range s.commands() {
-		if !s.run.WasRelayed(c.ID) {
+		if s.awaitsRelay(c) {
 			return postInput{run.Relayed{Key: c.ID, From: c.By.Name, Input: c.input(s.run.Status)}}
 		}
 	}
@@ -137,7 +137,9 @@ func (s itemState) publishRule() step {
 	case s.Branch == "":
 		return chooseBranch{}
 	case b.hasTheirs && b.lacksOurs:
-		return s.mergeOnce(b.tip, s.Branch, false)
+		if s.run.done() && !s.run.triedToMerge(b.tip) {
+			return mergeTheirs{b.tip}
+		}
 	case b.hasTheirs && s.unattended && s.run.done():
 		return adoptCommits{b.tip}
 	case !b.hasTheirs && (b.lacksOurs || s.Pushed != s.run.Head):
@@ -148,23 +150,14 @@ func (s itemState) publishRule() step {
 	return nil
 }
 
-// mergeOnce returns the step that merges tip into a run that is done. It returns nil if the run has already
-// tried to merge that commit.
-func (s itemState) mergeOnce(tip change.Commit, branch string, base bool) step {
-	if tip == "" || !s.run.done() || slices.Contains(s.run.userCommits.Merged, tip) {
-		return nil
-	}
-	return mergeIn{tip: tip, branch: branch, base: base}
-}
-
 // reviewRule acts on the state of the pull request: a conflict with its base, feedback, or readiness to merge.
 func (s itemState) reviewRule() step {
 	// The updates about one round are posted before the next round begins.
 	if !s.unattended || !s.publishable() || !s.run.done() || !s.pullAtHead() || len(s.pullUpdates()) > 0 {
 		return nil
 	}
-	if step := s.mergeOnce(s.baseTip, s.pull.Base, true); step != nil {
-		return step
+	if s.baseTip != "" && s.baseTip != s.SyncedFor && !s.run.triedToMerge(s.baseTip) {
+		return syncBase{}
 	}
 	feedback := s.newFeedback()
 	switch {

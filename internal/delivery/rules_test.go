@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -60,21 +61,6 @@ func TestStartingAgain(t *testing.T) {
 	})
 }
 
-func TestEditingTheTicket(t *testing.T) {
-	newGoal := postInput{run.GoalEdited{Goal: "Add login and logout"}}
-	testSteps(t, []stepCase{
-		{"a trusted person's edit changes the goal", facts{working, editedBy(bob, later)}, newGoal},
-		{"an edit changes the goal during review too", facts{pullOpen, editedBy(bob, later)}, newGoal},
-		{"a stranger's edit is ignored", facts{working, editedBy(stranger, later)}, nil},
-		{"a stranger's edit in the same second as the label is ignored", facts{working, editedBy(stranger, labelTime)}, nil},
-		{"a trusted person's later edit does not cover a stranger's", facts{working, editedBy(stranger, later), editedBy(ada, later.Add(time.Minute))}, nil},
-		{"without a label, a trusted person's last edit counts", facts{working, manual, unlabelled, editedBy(stranger, earlier), editedBy(ada, later)}, newGoal},
-		{"without a label, a stranger's last edit is ignored", facts{working, manual, unlabelled, editedBy(stranger, earlier)}, nil},
-		{"a stranger's label does not cover a stranger's edit", facts{working, labelledBy(stranger, labelTime), editedBy(stranger, earlier)}, nil},
-		{"a run that is undoing its tasks keeps its goal", facts{working, compensating, editedBy(ada, later)}, nil},
-	})
-}
-
 func TestWithdrawingTheTicket(t *testing.T) {
 	cancel, cancelled := postInput{run.Cancel{Reason: "its ticket was closed, or lost its label"}}, stoppedAs(run.RunCancelled)
 	testSteps(t, []stepCase{
@@ -121,7 +107,7 @@ func TestPublishing(t *testing.T) {
 }
 
 func TestCommitsFromOthers(t *testing.T) {
-	mergeTheirs, mergeBase := mergeIn{tip: "theirs", branch: "login"}, mergeIn{tip: "newBase", branch: "main", base: true}
+	mergeTheirs, mergeBase := mergeTheirs{"theirs"}, syncBase{}
 	testSteps(t, []stepCase{
 		{"a person's commits on top of the run's are adopted", facts{pullOpen, personPushed}, adoptCommits{"theirs"}},
 		{"a terminal does not adopt them", facts{pullOpen, personPushed, atTerminal}, nil},
@@ -136,6 +122,7 @@ func TestCommitsFromOthers(t *testing.T) {
 		{"a conflict comes before feedback", facts{pullOpen, baseConflicts, ci(ciFailed)}, mergeBase},
 		{"the round limit does not stop a merge of the base", facts{pullOpen, baseConflicts, noRounds}, mergeBase},
 		{"one commit of the base is tried once", facts{pullOpen, baseConflicts, mergeTried("newBase")}, nil},
+		{"a sync that merged nothing is not repeated", facts{pullOpen, baseConflicts, func(s *itemState) { s.SyncedFor = "newBase" }}, nil},
 		{"a base that has moved again is tried again", facts{pullOpen, baseConflicts, mergeTried("oldBase")}, mergeBase},
 		{"a terminal leaves conflicts to a server", facts{pullOpen, baseConflicts, atTerminal}, nil},
 	})
@@ -199,6 +186,8 @@ func TestAutoMerge(t *testing.T) {
 		{"not if a person made it a draft", facts{mergeable, markedDraft}, nil},
 		{"not with a degraded task", facts{mergeable, taskIn("api", run.Degraded)}, nil},
 		{"not with a red gate", facts{mergeable, redGate}, nil},
+		{"not while an amendment is open", facts{mergeable, amended(report.Amendment{}, "")}, nil},
+		{"an amendment that was refused does not hold it up", facts{mergeable, amended(report.Amendment{Outcome: run.AmendmentRefused}, "")}, mergePull{}},
 		{"not without gates", facts{mergeable, noGates}, nil},
 		{"not at a terminal", facts{mergeable, atTerminal}, nil},
 	})

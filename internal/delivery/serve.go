@@ -21,6 +21,10 @@ const (
 	// webhookRetention is how long a webhook's id is kept to detect repeats. It is well beyond the time
 	// within which senders repeat a webhook.
 	webhookRetention = 14 * 24 * time.Hour
+	// A work item that has closed is still polled for answerLateFor, at every pollsPerLatePoll-th poll. So a
+	// person who amends merged work gets an answer even without webhooks.
+	answerLateFor    = 7 * 24 * time.Hour
+	pollsPerLatePoll = 30
 )
 
 // Serve reconciles work items until ctx ends. It begins with a poll, which catches up on everything that was missed.
@@ -38,6 +42,7 @@ func (r *Reconciler) Serve(ctx context.Context) {
 		{name: "keep schedules", every: watchEvery, do: r.startDueSchedules},
 		{name: "poll GitHub", every: time.Duration(settings.GitHub.Poll), do: func(ctx context.Context) error { return r.poll(ctx, GitHub) }},
 		{name: "poll Linear", every: time.Duration(settings.Linear.Poll), do: func(ctx context.Context) error { return r.poll(ctx, Linear) }},
+		{name: "poll closed work", every: pollsPerLatePoll * time.Duration(min(settings.GitHub.Poll, settings.Linear.Poll)), do: r.pollClosed},
 		{name: "forget old webhooks", every: 24 * time.Hour, do: func(ctx context.Context) error {
 			return r.Store.ForgetWebhooks(ctx, time.Now().Add(-webhookRetention))
 		}},
@@ -108,6 +113,32 @@ func (r *Reconciler) poll(ctx context.Context, sender string) error {
 	return err
 }
 
+// pollClosed enqueues the work items that closed recently.
+func (r *Reconciler) pollClosed(ctx context.Context) error {
+	items, err := decodeItems(r.Store.WorkItems(ctx))
+	for _, item := range items {
+		hasComments := item.Ticket != (Ref{}) || item.PullNumber != 0
+		reachable := (item.Ticket == Ref{} || r.Trackers[item.Ticket.Tracker] != nil) && (item.PullNumber == 0 || r.Forge != nil)
+		if !item.Open && hasComments && reachable && time.Since(item.ClosedAt) < answerLateFor {
+			r.enqueueItem(item.Key)
+		}
+	}
+	return err
+}
+
+// enqueueClosedItemOf enqueues the work item of a pull request that no open work item has, if there is one.
+func (r *Reconciler) enqueueClosedItemOf(pull Subject) {
+	r.enqueue("find the work of "+string(pull), func(ctx context.Context) error {
+		items, err := decodeItems(r.Store.WorkItems(ctx))
+		for _, item := range items {
+			if PullSubject(item.PullNumber) == pull {
+				r.enqueueItem(item.Key)
+			}
+		}
+		return err
+	})
+}
+
 func (r *Reconciler) readWebhooks(ctx context.Context) error {
 	items, err := r.openItems(ctx)
 	if err != nil {
@@ -118,6 +149,8 @@ func (r *Reconciler) readWebhooks(ctx context.Context) error {
 		switch kind, _, _ := strings.Cut(subject, ":"); {
 		case r.Trackers[kind] != nil:
 			r.enqueueItem(subject)
+		case kind == "pull" && !slices.ContainsFunc(items, func(item WorkItem) bool { return PullSubject(item.PullNumber) == Subject(subject) }):
+			r.enqueueClosedItemOf(Subject(subject))
 		case kind == "branch":
 			r.enqueueTriggers(func(t config.Trigger) bool { return t.Branch == "" || BranchSubject(t.Branch) == Subject(subject) })
 		case kind == "commit":

@@ -31,7 +31,8 @@ type itemState struct {
 	goal string
 	// branch is read only if the run can be published and no pull request shows the run's head.
 	branch remoteBranch
-	// baseTip is the remote's commit of the base branch. It is read only if the pull request conflicts.
+	// baseTip is the remote's commit of the base branch. It is set only if the pull request conflicts, and the
+	// run's branch lacks that commit.
 	baseTip change.Commit
 	// deployedLater reports whether afterMerge has run on a later commit. It is read only if afterMerge has failed.
 	deployedLater bool
@@ -48,6 +49,8 @@ type runView struct {
 	// seq is the number of the run's last event, and answers counts the answers that people have given.
 	seq     int64
 	answers int
+	// requestedGoal is [run.State.RequestedGoal].
+	requestedGoal string
 	// needsResume reports whether the run has work to do and no process.
 	needsResume bool
 	// userCommits holds the run's base, and the commits that the run was told to merge.
@@ -67,6 +70,11 @@ type remoteBranch struct {
 func (v *runView) idle() bool { return v != nil && !v.Live && !v.needsResume }
 
 func (v *runView) done() bool { return v.idle() && v.State == run.RunDone }
+
+// triedToMerge reports whether the run has had a task to merge a commit, whether or not that landed.
+func (v *runView) triedToMerge(tip change.Commit) bool {
+	return slices.Contains(v.userCommits.Merged, tip)
+}
 
 // cancellable reports whether the run exists, and has neither ended nor begun to stop.
 func (v *runView) cancellable() bool { return v != nil && !v.halting && !v.State.Over() }
@@ -114,14 +122,14 @@ func (s itemState) canClose() bool {
 	return s.workEnded() || s.Withdrawn && s.pull == nil && (s.run == nil || s.run.idle())
 }
 
-// needsDraft reports whether any part of the run is unfinished, degraded or unverified.
+// needsDraft reports whether any part of the run is unfinished, degraded or unverified, or an amendment is open.
 func needsDraft(status report.Status) bool {
 	for _, t := range status.Tasks {
 		if t.State == run.Degraded {
 			return true
 		}
 	}
-	return status.State != run.RunDone || len(status.RedGates) > 0 || len(status.Gates) == 0
+	return status.State != run.RunDone || len(status.RedGates) > 0 || len(status.Gates) == 0 || openAmendment(status) != nil
 }
 
 func (v *runView) task(id plan.ID) report.TaskStatus {

@@ -55,8 +55,8 @@ type startRun struct{}
 func (startRun) apply(ctx context.Context, rc *reconciliation) (err error) {
 	request := app.Request{ID: rc.Run, Goal: rc.Goal, Workflow: rc.Workflow}
 	if rc.ticket != nil {
-		request.Goal = rc.ticket.Goal()
-		if request.Attachments, err = rc.Trackers[rc.Ticket.Tracker].Images(ctx, *rc.ticket); err != nil {
+		request.Goal, request.FromTicket = rc.ticket.Goal(), true
+		if request.TicketImages, err = rc.Trackers[rc.Ticket.Tracker].Images(ctx, *rc.ticket); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/symphony/symphony/internal/proc/slow"
 	"github.com/symphony/symphony/internal/run"
@@ -67,6 +68,12 @@ func RunsInUse(ctx context.Context, s *store.Store) (ids []run.ID, err error) {
 		}
 	}
 	return ids, err
+}
+
+// HasPullRequest reports whether a run has a pull request that is not known to be closed, or is to get one.
+func HasPullRequest(ctx context.Context, s *store.Store, id run.ID) (bool, error) {
+	items, err := decodeItems(s.OpenWorkItems(ctx))
+	return slices.ContainsFunc(items, func(item WorkItem) bool { return item.Run == id && !item.Finished }), err
 }
 
 func decodeItems(records [][]byte, err error) ([]WorkItem, error) {

@@ -77,6 +77,8 @@ type Person struct {
 	Name string
 	// Trusted reports whether the person may start and steer runs.
 	Trusted bool
+	// Bot is true for an app. Its words never count as a person's, even if it is trusted.
+	Bot bool
 }
 
 // Comment is one comment on a ticket or a pull request.

@@ -3,9 +3,7 @@ package delivery
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -21,8 +19,9 @@ func (s itemState) updates() []step {
 		all = append(all, postComment{topic: "progress", text: s.progressText()})
 	}
 	if s.run != nil && (s.ticket != nil || s.pull != nil) {
-		all = slices.Concat(all, s.questions(), s.refusals())
+		all = slices.Concat(all, s.amendmentReplies(), s.questions())
 	}
+	all = append(all, s.refusals()...)
 	return slices.Concat(s.pullUpdates(), steps, s.unposted(all))
 }
 
@@ -78,65 +77,31 @@ func (s itemState) unposted(all []postComment) (steps []step) {
 	return steps
 }
 
-// questions returns a comment for each question that waits for a person. It goes on the ticket, or on the
-// pull request if there is no ticket or the question is about the pull request. Each question is a new comment,
-// so that people are notified.
-func (s itemState) questions() (all []postComment) {
-	ask := func(task plan.ID, attempts int, q run.Question) {
-		subject, verbs := "The run", q.VerbsFor(task)
-		if task != "" {
-			subject = "Task " + code(string(task))
-		}
-		var answers []string
-		if q.Kind == run.AgentAsks {
-			answers = append(answers, code(fmt.Sprintf("/symphony say %s ANSWER", task)))
-		}
-		for _, verb := range verbs {
-			answers = append(answers, code(fmt.Sprintf("/symphony %s %s", verb, task)))
-		}
-		c := postComment{topic: "question " + digest(string(task), fmt.Sprint(attempts), q.Text, s.timesAnswered(task)), onPull: s.ticket == nil}
-		if q.Kind.IsObstacle() {
-			c.topic = fmt.Sprint("obstacle ", q.Kind, " ", s.run.Obstacles[q.Kind].Raised)
-			c.onPull = c.onPull || s.pull != nil && (q.Kind == run.FeedbackLimit || q.Kind == run.AfterMergeFailed)
-		} else if s.Withdrawn || s.pullClosed() {
-			return
-		}
-		c.text = paragraphs("**"+subject+" needs a person:** "+inline(q.Text), fenced(q.Evidence, maxEvidence),
-			"Answer with a comment: "+strings.Join(answers, ", ")+". Further words are passed on as a note.")
-		all = append(all, c)
-	}
-	for _, q := range s.run.Questions {
-		if q.Kind != run.DeliveryFailed || s.passFailed { // A pass that succeeds is about to withdraw that question.
-			ask("", 0, q)
-		}
-	}
-	for _, t := range s.run.Tasks {
-		if t.Question != nil {
-			ask(t.ID, t.Attempts, *t.Question)
-		}
-	}
-	return all
-}
-
-// timesAnswered gives a new topic, and so a new comment, to a question about the run that is asked again
-// after an answer. A task's question does not need this, since its topic includes the number of attempts.
-func (s itemState) timesAnswered(task plan.ID) string {
-	if task != "" {
-		return ""
-	}
-	return fmt.Sprint(s.run.answers)
-}
-
-// refusals returns a comment for each command that the run refused, in the place where the command was given.
+// refusals returns a comment for each command that was refused, in the place where the command was given.
 func (s itemState) refusals() (all []postComment) {
 	for _, c := range s.commands() {
-		for _, r := range s.run.Relayed {
-			if r.Key == c.ID && r.Refusal != "" {
-				all = append(all, postComment{topic: "refusal " + c.ID, onPull: c.onPull, text: code("/symphony "+c.verb) + " was not carried out: " + inline(r.Refusal)})
-			}
+		var why string
+		switch {
+		case s.run != nil && s.run.WasRelayed(c.ID):
+			why = inline(s.run.Relayed[slices.IndexFunc(s.run.Relayed, func(r run.Relayed) bool { return r.Key == c.ID })].Refusal)
+		case s.Posted[c.refusalTopic()] == "" && !slices.Contains(s.RelayedCommands, c.ID):
+			why = s.whyRefused(c)
+		}
+		if why != "" {
+			all = append(all, postComment{topic: c.refusalTopic(), onPull: c.onPull, thread: c.thread, text: code("/symphony "+c.verb) + " was not carried out: " + why})
 		}
 	}
 	return all
+}
+
+// title returns the title that the pull request should have. wanted is the title that fits the run's goal now.
+// The title follows an edit of the goal, unless a person has changed it.
+func (s itemState) title(wanted string) string {
+	edited := slices.ContainsFunc(s.run.Directions, func(d run.Direction) bool { return d.Kind == run.ByGoalEdit })
+	if edited && s.pull.Title == s.Title {
+		return wanted
+	}
+	return s.pull.Title
 }
 
 // draftFlag returns whether the pull request should now be a draft. A person may have changed the

@@ -79,7 +79,8 @@ func TestProgressComment(t *testing.T) {
 		{"a stranger's edit before the run", facts{itemOpened, editedBy(stranger, later)}, "has not started." + ignoredEdit},
 		{"a stranger's edit during the run", facts{working, editedBy(stranger, later)}, atWork + ignoredEdit},
 		{"a stranger's edit that left the goal as it was", facts{working, editedBy(stranger, later), func(s *itemState) { s.goal = s.run.Goal }}, atWork},
-		{"a stranger's edit after the end", facts{runDone, noCommits, editedBy(stranger, later)}, "has finished run `issue-7`, which changed no file."},
+		{"a stranger's edit after the merge", facts{pullMerged, editedBy(stranger, later)}, "is done: the pull request of run `issue-7` is merged."},
+		{"an open amendment", facts{working, amended(report.Amendment{}, "")}, atWork + "\n\nAmendment 1 is received, and not applied yet."},
 		{
 			"tasks, with short phases shown as working",
 			facts{working, withTask(report.TaskStatus{ID: "api", State: run.Done, Goal: "Add the API\nin detail"}), withTask(report.TaskStatus{ID: "ui", State: run.Queued, Goal: "Add a form"})},
@@ -160,6 +161,39 @@ func TestAnAgentsQuestionOffersSay(t *testing.T) {
 	}
 }
 
+func TestQuestionsAboutSteering(t *testing.T) {
+	runAsks := func(q run.Question) fact { return func(s *itemState) { s.run.Questions = []run.Question{q} } }
+	taken := func(q run.Question) fact {
+		return withTask(report.TaskStatus{ID: "api", TakenBy: "Ada <ada@example.com>", Folder: "/home/ada/api", Question: &q})
+	}
+	const amend = "/symphony amend --confirm Add logout"
+	testPosts(t, []postCase{
+		{
+			"the planner's questions keep their lines",
+			facts{working, runAsks(run.Question{Kind: run.PlannerAsks, Text: "the planner asks:\n1. Which *port*?\n2. Why?"})},
+			[]string{"ticket: **The planner has questions before it plans:**\n\n> 1. Which \\*port\\*?\n> 2. Why?\n\n" +
+				"Comment `/symphony approve`, followed by your answers. Without answers, the planner decides."},
+		},
+		{
+			"an amended plan is shown where it was asked for",
+			facts{pullOpen, pullComment(ada, amend), amended(report.Amendment{}, amend), runAsks(run.Question{Kind: run.ConfirmAmendment, Evidence: "add logout"})},
+			[]string{"pull: **The amended plan waits for approval.** It would:\n\n```\nadd logout\n```\n\n" +
+				"Comment `/symphony approve` to apply it, or `/symphony reject` to withdraw the amendment. With a reason after `reject`, the planner tries again."},
+		},
+		{
+			"a taken task asks for no answer",
+			facts{working, taken(run.Question{Kind: run.Taken})},
+			[]string{"ticket: **Task `api` is taken by Ada.** No agent works on it. It goes on when they hand it in with `symphony submit issue-7 api`."},
+		},
+		{
+			"returned work shows no folder",
+			facts{working, taken(run.Question{Kind: run.Returned, Text: "your work is back with you: a gate failed", Evidence: "/home/ada/api/a.go: FAIL"})},
+			[]string{"ticket: **Task `api` is back with Ada:** a gate failed\n\n```\n./a.go: FAIL\n```\n\n" +
+				"They can correct the work, and hand it in again with `symphony submit issue-7 api`. Or answer with a comment: `/symphony retry api`, `/symphony skip api`."},
+		},
+	})
+}
+
 func TestReplies(t *testing.T) {
 	ended := func(task report.TaskStatus) fact {
 		task.ID = "review-1"
@@ -192,6 +226,8 @@ func TestReplies(t *testing.T) {
 			facts{pullOpen, round(from("ada"), run.FeedbackItem{From: "bob", Task: "review-2"}, in("1")), fixed},
 			[]string{"pull 1: " + changed, "pull: On what ada wrote:\n\n" + changed},
 		},
+		{"a dropped task says so", facts{pullOpen, round(in("1")), ended(report.TaskStatus{State: run.Cancelled, Dropped: true})}, []string{"pull 1: The plan was revised, and no longer has a task for this."}},
+		{"a person's work is credited", facts{pullOpen, round(in("1")), ended(report.TaskStatus{State: run.Done, Commit: "abc", Author: "Ada <ada@example.com>"})}, []string{"pull 1: Changed in abc by Ada."}},
 		{"a task that has not ended gets no reply", facts{pullOpen, round(in("1"), from("ada")), ended(report.TaskStatus{State: report.Escalated})}, nil},
 		{"a reply waits until its commit is pushed", facts{pullOpen, round(in("1")), fixed, landedMore}, nil},
 		{"a reply is posted once", facts{pullOpen, round(in("1"), from("ada")), fixed, allPosted}, nil},
@@ -244,6 +280,7 @@ func TestDraftFlag(t *testing.T) {
 		{"a red gate makes a draft", facts{pullOpen, redGate}, true},
 		{"having no gates makes a draft", facts{pullOpen, noGates}, true},
 		{"a draft becomes ready when the run does", facts{pullOpen, wasDraft, markedDraft}, false},
+		{"but not while an amendment is open", facts{pullOpen, wasDraft, markedDraft, amended(report.Amendment{}, "")}, true},
 		{"a person's choice of draft stays", facts{pullOpen, markedDraft}, true},
 		{"a person's choice of ready stays", facts{pullOpen, wasDraft, noGates}, false},
 	} {
@@ -264,6 +301,7 @@ func TestWhichProgressIsNoticed(t *testing.T) {
 		{"a task ends", withAPI(run.Working), withAPI(run.Done), true},
 		{"the run asks a question", facts{working}, facts{working, func(s *itemState) { s.run.Questions = []run.Question{{}} }}, true},
 		{"an overlap is found", facts{working}, facts{working, func(s *itemState) { s.run.Overlaps = []run.OverlapsRun{{}} }}, true},
+		{"an amendment ends", facts{working, amended(report.Amendment{}, "")}, facts{working, amended(report.Amendment{Outcome: run.AmendmentRefused}, "")}, true},
 		{"the run stops", facts{working}, facts{runDone}, true},
 		{"a stopped run gets an event", facts{runDone}, facts{runDone, logGrew}, true},
 		{"a stopped run becomes due to resume", facts{runDone}, facts{runDone, crashed}, true},

@@ -8,6 +8,7 @@ import (
 	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/server/view"
@@ -18,6 +19,12 @@ import (
 type Runner interface {
 	Start(context.Context, app.Request) (run.ID, error)
 	Steer(context.Context, run.ID, run.Input) (run.Decision, error)
+	Amend(context.Context, run.ID, run.Amend) (number int, err error)
+	Submit(ctx context.Context, id run.ID, task plan.ID, note string, toAgent bool) error
+	Diff(context.Context, run.ID, plan.ID) (change.Change, error)
+	Sync(context.Context, run.ID) error
+	MoveBase(context.Context, run.ID) (app.BaseMove, error)
+	WithCurrentSettings(context.Context, func(*app.App) error) error
 }
 
 // Backend is what the API shows and steers.
@@ -56,7 +63,7 @@ func (a *api) routes() []route {
 		get("listRuns", "/api/runs", "The runs, newest first. Without parameters, all of them. A page with fewer runs than the limit is the last.", a.listRuns).
 			with(limitParameter, inQuery("before", textSchema, "List only the runs that are older than the run with this id, such as the last of the previous page."),
 				inQuery("active", object{"type": "boolean"}, "If true, list only the runs that are live, wait for a person, or cannot be read.")),
-		send("startRun", "POST /api/runs", "Start a run. With the id of one that exists, resume it.", http.StatusCreated, a.startRun),
+		send("startRun", "POST /api/runs", "Start a run. With the id of one that exists, resume it and apply any change to its plan. Another goal is refused: amend the run instead.", http.StatusCreated, a.startRun),
 		get("listNeeds", "/api/needs", "Everything that waits for a person: the server's own problems, and then those of all runs, oldest run first.", a.listNeeds).
 			with(limitParameter, inQuery("after", textSchema, "Begin after the need with this id, such as the last of the previous page.")),
 		get("getRun", r, "A run, its tasks and what it needs.", a.getRun),
@@ -68,13 +75,23 @@ func (a *api) routes() []route {
 		get("listContracts", r+"/contracts", "The versions of the files that tasks build on.", a.listContracts),
 		get("listMail", r+"/mail", "The latest 500 messages, oldest first.", a.listMail),
 		get("getPlan", r+"/plan", "The plan, as YAML.", a.getPlan),
-		send("editPlan", "PUT "+r+"/plan", "Replace a plan that waits for approval.", http.StatusOK, a.editPlan),
+		send("editPlan", "PUT "+r+"/plan", "Replace the plan, also while the run works. Finished tasks stay as they are.", http.StatusOK, a.editPlan),
 		send("answer", "POST "+r+"/answer", "Approve, reject, retry, skip or cancel.", http.StatusOK, a.answer),
 		send("sendMail", "POST "+r+"/mail", "Send mail to a task's agent. That also answers its question.", http.StatusOK, a.sendMail),
 		act("cancelRun", r+"/cancel", "Stop a run, and keep its work.", a.cancelRun),
 		act("resumeRun", r+"/resume", "Go on with a run, unless it is live.", a.resumeRun),
+		send("amendRun", "POST "+r+"/amend", "Change the goal of a live, stopped or finished run. The amendment has no outcome until the planner has answered.", http.StatusAccepted, a.amend),
+		get("getAmendment", r+"/amendments/{number}", "An amendment, and its outcome once it has one.", a.getAmendment),
+		get("listDirections", r+"/directions", "All that people have told the run, oldest first. Every later brief has it.", a.listDirections),
+		get("getRunDiff", r+"/diff", "The work that has landed, as a unified diff.", a.getDiff),
+		act("previewRun", r+"/preview", "Make a throwaway folder with the work that has landed. It answers once setup has run.", a.preview),
+		act("syncRun", r+"/sync", "Have the run merge its base branch, through the gates. It answers at once.", a.sync),
+		act("mergeRun", r+"/merge", "Move the base branch forward to the branch of a run that is done. If the base has moved, sync first.", a.merge),
 		get("getTask", task, "A task: its plan, jobs, tool calls, setbacks and findings.", a.getTask),
 		get("getDiff", task+"/diff", "A task's work so far, as a unified diff.", a.getDiff),
+		act("previewTask", task+"/preview", "Make a throwaway folder with a task's work so far. It answers once setup has run.", a.preview),
+		act("takeTask", task+"/take", "Stop a task's agent, and get a folder in which to go on with its work. It answers once setup has run, and is safe to repeat.", a.take),
+		send("submitTask", "POST "+task+"/submit", "Hand in the files of a taken task's folder, to be checked, reviewed and gated.", http.StatusOK, a.submit),
 		get("listJobs", r+"/jobs", "The run's own jobs: planning, the gates on the base, the final review.", a.listJobs),
 		get("getTranscript", job+"/transcript", "What a job's agent or commands printed.", a.getTranscript).
 			with(inQuery("from", countSchema, "The offset in bytes. By default, as much of the end as fits.")),

@@ -24,6 +24,14 @@ func problemf(status int, format string, args ...any) error {
 	return Problem{fmt.Sprintf(format, args...), status}
 }
 
+// refusedOrUnusable treats any error but a refusal as one of bad input or setup, for which a command exits with 2.
+func refusedOrUnusable(err error) error {
+	if _, refused := errors.AsType[run.Refusal](err); refused || err == nil {
+		return err
+	}
+	return problemf(http.StatusUnprocessableEntity, "%v", err)
+}
+
 // handler is a route that returns its error. It must write nothing before it returns an error.
 type handler func(http.ResponseWriter, *http.Request) error
 

@@ -24,6 +24,8 @@ type Start struct {
 	Parallel int    `json:"parallel,omitempty"`
 	Confirm  bool   `json:"confirm,omitempty" jsonschema:"The plan waits for approval."`
 	AllowRed bool   `json:"allowRed,omitempty"`
+	// PersonAtHand has no flag, since a terminal shows that by itself.
+	PersonAtHand bool `json:"personAtHand,omitempty" jsonschema:"The planner may ask questions before it plans. confirm implies this."`
 }
 
 // Answer is a person's decision.
@@ -43,6 +45,7 @@ type Message struct {
 func (a *api) startRun(r *http.Request, s Start) (view.Run, error) {
 	request := app.Request{
 		ID: s.ID, Goal: strings.TrimSpace(s.Goal), Workflow: s.Workflow, Base: s.Base, Parallel: s.Parallel, Confirm: s.Confirm, AllowRed: s.AllowRed,
+		PersonAtHand: s.PersonAtHand,
 	}
 	if strings.TrimSpace(s.Plan) != "" {
 		request.Plan = &app.File{Name: "plan", Data: []byte(s.Plan)}
@@ -66,10 +69,10 @@ func (a *api) resumeRun(r *http.Request) (view.Run, error) {
 
 func (a *api) start(r *http.Request, request app.Request) (view.Run, error) {
 	id, err := a.Runner.Start(r.Context(), request)
-	if _, refused := errors.AsType[run.Refusal](err); refused {
-		return view.Run{}, err
-	} else if err != nil { // as for exit code 2: bad input or setup
-		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%v", err)
+	if errors.Is(err, app.ErrOtherGoal) {
+		return view.Run{}, problemf(http.StatusConflict, "%v (in this API, amend is POST /api/runs/%s/amend)", err, request.ID)
+	} else if err != nil {
+		return view.Run{}, refusedOrUnusable(err)
 	}
 	r.SetPathValue("id", string(id))
 	return a.getRun(r)

@@ -50,15 +50,6 @@ func (a *api) getTask(r *http.Request) (view.Task, error) {
 	return task, err
 }
 
-func (a *api) getDiff(r *http.Request) (Text, error) {
-	task, err := a.findTask(r, plan.ID(r.PathValue("task")))
-	if err != nil || task.Change.After == task.Change.Before {
-		return Text{}, err
-	}
-	patch, err := a.Patch(r.Context(), run.ID(r.PathValue("id")), task.Change, maxText)
-	return Text{patch}, err
-}
-
 func (a *api) getTranscript(r *http.Request) (Passage, error) {
 	return a.readJobFile(r, store.Files.Transcript, fromTheEnd)
 }

@@ -119,6 +119,7 @@ func (s *Services) ConnectGitHub(ctx context.Context, asTracker bool) error {
 	if s.remote != nil {
 		s.remote.SetFallbackToken(github.Site(s.github.URL), token)
 		s.forge = client
+		s.app.UseForge(s.remote)
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ import (
 // Goal is the one goal that the scripted agent knows.
 const Goal = "Implement user login"
 
+// Amendment is the one change to the goal that the scripted agent knows.
+const Amendment = "Also keep users signed in for 30 days"
+
 // oldestGo is what the sample's go.mod asks for.
 const oldestGo = "go1.24"
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -16,31 +15,49 @@ const questionLines = 20
 // NextSteps shows what waits for a person, and the commands that they will want.
 func (s *Screen) NextSteps(status report.Status) {
 	for _, q := range status.Questions {
-		s.question(status.ID, "", q)
+		s.question(status.ID, report.TaskStatus{}, q)
 	}
 	for _, t := range status.Tasks {
 		if t.Question != nil {
-			s.question(status.ID, string(t.ID), *t.Question)
+			s.question(status.ID, t, *t.Question)
 		}
 	}
 	s.print("")
 	if canProbe(status) {
 		s.Field("try now", "symphony retry "+string(status.ID))
 	}
+	if hasRedBase(status) {
+		s.Field("sync", fmt.Sprintf("symphony sync %s  (once %s has a fix)", status.ID, status.BaseName))
+	}
 	if len(status.Tasks) == 0 && status.State == run.RunFailed {
 		s.Field("answers", fmt.Sprintf("symphony logs %s plan", status.ID))
 	}
-	if status.State != run.RunDone && !status.Live {
+	if needsResuming(status) {
 		s.Field("go on", "symphony run --id "+string(status.ID))
 	}
-	if status.Head == status.Base {
-		return
+	landed := status.Head != status.Base
+	if landed {
+		s.Field("inspect", fmt.Sprintf("symphony diff %s  (or `symphony preview %[1]s`, for a folder to run it in)", status.ID))
 	}
-	s.Field("inspect", fmt.Sprintf("git log --stat %s..%s", status.Base.Short(), status.Branch))
-	if !status.Live {
-		s.Field("merge", "git merge "+status.Branch)
+	if len(status.Tasks) > 0 {
+		s.Field("change", fmt.Sprintf(`symphony amend %s "TEXT"`, status.ID))
+	}
+	if landed && status.State == run.RunDone {
+		s.Field("merge", "symphony merge "+string(status.ID))
+	}
+	if landed && status.State.Over() {
 		s.Field("discard", "git branch -D "+status.Branch)
 	}
+}
+
+// hasRedBase reports whether the run has landed nothing, and asks about gates that fail on its base.
+func hasRedBase(status report.Status) bool {
+	return status.Head == status.Base && slices.ContainsFunc(status.Questions, func(q run.Question) bool { return q.Kind == run.RedBase })
+}
+
+// needsResuming reports whether to offer `symphony run --id`. A submission resumes the run by itself.
+func needsResuming(status report.Status) bool {
+	return status.State != run.RunDone && !status.Live && !status.OnlyTakenTasksWait()
 }
 
 // canProbe reports whether to offer retry for the run's paused agents. While a question is open, retry would
@@ -62,21 +79,56 @@ func (s *Screen) Publishing(status report.Status, remotes []string) {
 	}
 }
 
-func (s *Screen) question(id run.ID, task string, q run.Question) {
-	subject, verbs := "The run", report.OfferedVerbs(q, plan.ID(task))
-	if task != "" {
-		subject = "Task " + task
+// question shows a question about a task or, if the task is zero, about the run, and the commands that answer it.
+func (s *Screen) question(id run.ID, t report.TaskStatus, q run.Question) {
+	switch {
+	case q.Kind == run.Taken:
+		s.print("", s.paint(strong, fmt.Sprintf("Task %s waits for the work of %s", t.ID, report.OneLine(report.PersonName(t.TakenBy), 80))))
+	case t.ID != "":
+		s.print("", s.paint(bad.Bold(), fmt.Sprintf("Task %s needs you: ", t.ID))+report.Inert(q.Text))
+	default:
+		s.print("", s.paint(bad.Bold(), "The run needs you: ")+report.Inert(q.Text))
 	}
-	s.print("", s.paint(bad.Bold(), subject+" needs you: ")+report.Inert(q.Text))
-	s.print(s.quote(q.Evidence, questionLines, 2)...)
-	if q.Kind == run.AgentAsks {
-		s.print(report.Inert(fmt.Sprintf(`  symphony say %s %s "ANSWER"`, id, task)))
+	if q.Kind == run.ConfirmAmendment { // A person must see all that they approve.
+		for line := range strings.Lines(q.Evidence) {
+			s.print("  " + s.paint(faint, "│ ") + strings.TrimRight(report.Inert(line), "\n"))
+		}
+	} else {
+		s.print(s.quote(q.Evidence, questionLines, 2)...)
 	}
-	for _, verb := range verbs {
-		command := strings.TrimSpace(fmt.Sprintf("symphony %s %s %s", verb, id, task))
+	if report.AwaitsSubmission(q) && t.Folder != "" {
+		s.print("  " + s.paint(faint, "in ") + report.Inert(t.Folder))
+	}
+	for _, command := range answerCommands(id, t, q) {
+		s.print("  symphony " + report.Inert(command))
+	}
+	if hint := report.NoteHint(q); hint != "" {
+		s.print("  " + s.paint(faint, hint))
+	}
+}
+
+// answerCommands lists the commands that deal with a question, the likeliest first.
+func answerCommands(id run.ID, t report.TaskStatus, q run.Question) (commands []string) {
+	subject := strings.TrimSpace(fmt.Sprintf("%s %s", id, t.ID))
+	switch {
+	case q.Kind == run.AgentAsks:
+		commands = append(commands, "say "+subject+` "ANSWER"`)
+	case report.AwaitsSubmission(q) && t.Folder == "":
+		commands = append(commands, "take "+subject)
+	case report.AwaitsSubmission(q):
+		commands = append(commands, "submit "+subject, "submit "+subject+" --to-agent")
+	}
+	for _, verb := range report.OfferedVerbs(q, t.ID) {
+		command := string(verb) + " " + subject
 		if verb == run.Reject {
 			command += ` --note "WHY"`
+		} else if q.Kind == run.PlannerAsks {
+			command += ` --note "ANSWERS"`
 		}
-		s.print("  " + report.Inert(command))
+		commands = append(commands, command)
 	}
+	if q.Kind == run.RetriesExhausted {
+		commands = append(commands, "take "+subject)
+	}
+	return commands
 }

@@ -26,7 +26,11 @@ func (s *Screen) Report(r report.Report) {
 
 	var tasks, roles []shareRow
 	for _, t := range r.Tasks {
-		tasks = append(tasks, shareRow{string(t.ID), t.Share})
+		row := shareRow{string(t.ID), t.Share}
+		if t.Dropped {
+			row.name += " (dropped)"
+		}
+		tasks = append(tasks, row)
 	}
 	for _, role := range r.Roles {
 		roles = append(roles, shareRow{role.Name, role.Share})

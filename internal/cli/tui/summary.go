@@ -42,6 +42,16 @@ func describeState(status report.Status) string {
 	return string(status.State)
 }
 
+// paintState returns a run's state in its colour. A run that waits only for taken tasks has not gone wrong.
+func (s *Screen) paintState(status report.Status, onlyTaken bool) string {
+	if onlyTaken {
+		return s.paint(busy, awaitsSubmission)
+	}
+	return s.paint(toneOf(status.State), describeState(status))
+}
+
+const awaitsSubmission = "waiting for your work"
+
 // Runs lists runs, one on each line.
 func (s *Screen) Runs(runs []report.Summary) {
 	if len(runs) == 0 {
@@ -50,8 +60,8 @@ func (s *Screen) Runs(runs []report.Summary) {
 	}
 	var rows [][]string
 	for _, r := range runs {
-		state := describeState(report.Status{State: r.State, Stage: r.Stage, Live: r.Live})
-		progress, about := fmt.Sprintf("%d/%d", r.AllTasks[run.Done], r.TaskCount()), report.OneLine(r.Goal, 50)
+		state := s.paintState(report.Status{State: r.State, Stage: r.Stage, Live: r.Live}, r.OnlyTakenTasksWait())
+		progress, about := fmt.Sprintf("%d/%d", r.PlannedTasks[run.Done], r.TaskCount()), report.OneLine(r.Goal, 50)
 		if holdUp := describeHoldUp(r); holdUp != "" {
 			about += "  " + s.paint(attention, "("+report.OneLine(holdUp, 200)+")")
 		}
@@ -59,7 +69,7 @@ func (s *Screen) Runs(runs []report.Summary) {
 			progress, about = "", report.OneLine(r.Error, 200)
 		}
 		rows = append(rows, []string{
-			s.paint(strong, string(r.ID)), s.paint(toneOf(r.State), state), progress, s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), about,
+			s.paint(strong, string(r.ID)), state, progress, s.paint(faint, r.Began.Local().Format("Jan 02 15:04")), about,
 		})
 	}
 	s.print(table(rows)...)
@@ -81,7 +91,7 @@ func describeHoldUp(r report.Summary) string {
 
 func tasksIn(status report.Status, phase run.Phase) (ids []string) {
 	for _, t := range status.Tasks {
-		if t.State == phase {
+		if t.ShownState() == phase {
 			ids = append(ids, string(t.ID))
 		}
 	}
@@ -90,11 +100,14 @@ func tasksIn(status report.Status, phase run.Phase) (ids []string) {
 
 // Summary prints what landed, what did not and why, and the run's time and cost.
 func (s *Screen) Summary(status report.Status) {
-	headline := fmt.Sprintf("Run %s: %s", status.ID, describeState(status))
+	headline, colour := fmt.Sprintf("Run %s: %s", status.ID, describeState(status)), toneOf(status.State)
+	if status.OnlyTakenTasksWait() {
+		headline, colour = fmt.Sprintf("Run %s: %s on %s", status.ID, awaitsSubmission, english.List(tasksIn(status, report.Taken))), busy
+	}
 	if degraded := tasksIn(status, run.Degraded); len(degraded) > 0 {
 		headline += ", with degraded tasks (" + english.List(degraded) + ")"
 	}
-	s.print("", s.paint(toneOf(status.State).Bold(), headline))
+	s.print("", s.paint(colour.Bold(), headline))
 	if status.Reason != "" {
 		s.print(report.Inert(status.Reason))
 	}
@@ -124,6 +137,7 @@ func (s *Screen) Summary(status report.Status) {
 	if len(status.FlakyGates) > 0 {
 		s.field(attention, "flaky", english.List(status.FlakyGates))
 	}
+	s.steering(status)
 	for _, f := range status.Findings {
 		s.Field(string(f.Severity), report.OneLine(f.String(), 300))
 	}
@@ -141,9 +155,40 @@ func (s *Screen) Summary(status report.Status) {
 		if t.State == run.Done && len(t.Files) == 0 && strings.TrimSpace(t.Output) != "" {
 			s.Field("answer", string(t.ID)+": "+report.OneLine(t.Output, 300))
 		}
-		if t.Work != "" && !status.Live {
-			s.Field("kept", fmt.Sprintf("%s: git show %s", t.ID, t.Work.Short()))
+		if t.Work != "" && !status.Live && t.State != report.Taken {
+			s.Field("kept", fmt.Sprintf("%s: symphony diff %s %[1]s  (commit %[3]s)", t.ID, status.ID, t.Work.Short()))
 		}
+	}
+}
+
+// shownDirections is how many of the latest directions the summary lists.
+const shownDirections = 6
+
+// steering prints what people have told the run, and the amendments that have not changed it.
+func (s *Screen) steering(status report.Status) {
+	earlier := max(len(status.Directions)-shownDirections, 0)
+	if earlier > 0 {
+		s.Field("you", fmt.Sprintf("gave %s, which `symphony status %s --json` lists", english.Count(earlier, "earlier direction"), status.ID))
+	}
+	for _, d := range status.Directions[earlier:] {
+		s.Field("you", report.OneLine(report.DescribeDirection(d), 160))
+	}
+	for _, a := range status.Amendments {
+		if a.Outcome != run.AmendmentApplied {
+			s.field(attention, "amendment", report.OneLine(a.Text, 160)+"\n"+report.OneLine(describeOutcome(a), 600))
+		}
+	}
+}
+
+// describeOutcome says what has become of an amendment.
+func describeOutcome(a report.Amendment) string {
+	switch a.Outcome {
+	case "":
+		return fmt.Sprintf("amendment %d is not applied yet", a.Number)
+	case run.AmendmentApplied:
+		return fmt.Sprintf("amendment %d is applied", a.Number)
+	default:
+		return fmt.Sprintf("amendment %d is %s, and changes nothing: %s", a.Number, a.Outcome, a.Reason)
 	}
 }
 
@@ -158,11 +203,17 @@ func (s *Screen) refusals(all []run.SandboxRefusal) {
 }
 
 func (s *Screen) taskRow(t report.TaskStatus) []string {
-	row := []string{" " + s.paint(strong, string(t.ID)), s.paint(faint, t.Role), s.paint(toneOf(t.State), string(t.State)), t.Commit.Short(), "", "", ""}
-	if t.Attempts > 0 {
+	row := []string{" " + s.paint(strong, string(t.ID)), s.paint(faint, roleOf(t)), s.paint(toneOf(t.ShownState()), string(t.ShownState())), t.Commit.Short(), "", "", ""}
+	if hasFigures(t) {
 		row[4], row[5] = report.FormatSeconds(t.Seconds), s.paint(faint, cost(t.Account))
 	}
 	var remarks []string
+	if t.Merges != "" {
+		remarks = append(remarks, "merges "+t.Merges)
+	}
+	if person := cmp.Or(t.TakenBy, t.Author); person != "" {
+		remarks = append(remarks, "by "+report.PersonName(person))
+	}
 	if t.Attempts > 1 {
 		remarks = append(remarks, english.Count(t.Attempts, "attempt"))
 	}
@@ -185,10 +236,25 @@ func (s *Screen) taskRow(t report.TaskStatus) []string {
 	return row
 }
 
+// roleOf returns the role that works on a task. A merge needs none, unless it has to be repaired.
+func roleOf(t report.TaskStatus) string {
+	if t.Merges != "" && t.Attempts == 0 {
+		return ""
+	}
+	return t.Role
+}
+
+// hasFigures reports whether to show a task's time and cost. A person's work has neither.
+func hasFigures(t report.TaskStatus) bool {
+	return t.Attempts > 0 && (t.Author == "" || t.Account != run.Account{})
+}
+
 func byRole(status report.Status) string {
 	var parts []string
 	for _, role := range slices.Sorted(maps.Keys(status.Roles)) {
-		parts = append(parts, role+" "+cost(status.Roles[role]))
+		if account := status.Roles[role]; account != (run.Account{}) {
+			parts = append(parts, role+" "+cost(account))
+		}
 	}
 	if status.Tokens == 0 && status.USD == 0 || len(parts) == 0 {
 		return ""

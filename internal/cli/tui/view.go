@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -31,27 +34,49 @@ func (s *Screen) Interactive(in *os.File) bool {
 // ErrInterrupted means that a person left the view with Ctrl-C.
 var ErrInterrupted = errors.New("interrupted")
 
-// View shows a run on the full screen, until a person quits or the channel leave is closed. Anything that is
-// printed meanwhile appears afterwards.
-func (s *Screen) View(ctx context.Context, in *os.File, log *store.Log, leave <-chan struct{}) error {
-	f := &feed{log: log, jobs: map[plan.ID][]job{}}
-	first, err := f.read(ctx, theRun)
+// Controls connect the view to the command that shows it.
+type Controls struct {
+	Steering Steering
+	// GoOn, if set, is called when the person wants this process to resume a stopped run.
+	GoOn func()
+	// Leave closes the view when it can be received from.
+	Leave <-chan struct{}
+	// InUse is kept true while the person is typing or reading a page, or waits for the result of a key.
+	InUse *atomic.Bool
+}
+
+// View shows a run on the full screen, until a person quits or the view is told to leave. Anything that is
+// printed meanwhile appears afterwards. View then waits for the requests that keys have started, which ctx
+// and Ctrl-C interrupt.
+func (s *Screen) View(ctx context.Context, in *os.File, log *store.Log, controls Controls) error {
+	f, reading := &feed{log: log, jobs: map[plan.ID][]job{}}, context.WithoutCancel(ctx)
+	first, err := f.read(reading, theRun)
 	if err != nil {
 		return err
 	}
-	v := &view{
-		Screen: s,
-		read:   func(task plan.ID) (snapshot, error) { return f.read(ctx, task) },
-		post:   func(in run.Input) error { _, err := log.Post(ctx, in); return err },
-	}
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	v := &view{Screen: s, Controls: controls, ctx: ctx, read: func(task plan.ID) (snapshot, error) { return f.read(reading, task) }}
 	v.show(first)
-	defer s.hold()()
-	program := tea.NewProgram(v, tea.WithInput(in), tea.WithOutput(s.out), tea.WithEnvironment(s.environ), tea.WithFPS(20))
+	if err = v.run(in); err != nil {
+		interrupt()
+	}
+	if v.mergeWanted {
+		v.giveUpMerge("you left the view before it was done")
+	}
+	v.closePage()
+	v.working.Wait()
+	return err
+}
+
+func (v *view) run(in *os.File) error {
+	defer v.hold()()
+	program := tea.NewProgram(v, tea.WithInput(in), tea.WithOutput(v.out), tea.WithEnvironment(v.environ), tea.WithFPS(20))
 	left := make(chan struct{})
 	defer close(left)
 	go func() {
 		select {
-		case <-leave:
+		case <-v.Leave:
 			program.Quit()
 		case <-left:
 		}
@@ -59,17 +84,23 @@ func (s *Screen) View(ctx context.Context, in *os.File, log *store.Log, leave <-
 	if _, err := program.Run(); err != nil && !errors.Is(err, tea.ErrInterrupted) {
 		return err
 	}
+	if doing := v.underWay(); doing != "" && v.err == nil {
+		v.Field("still", doing)
+	}
 	return v.err
 }
 
 // theRun is the row above the tasks, which stands for the run as a whole.
 const theRun plan.ID = ""
 
-// view is the state of the full-screen view. Only read and post have effects.
+// view is the state of the full-screen view. Only read and the controls have effects.
 type view struct {
 	*Screen
+	Controls
 	read func(plan.ID) (snapshot, error)
-	post func(run.Input) error
+	// working counts the calls to Steering, which use ctx.
+	ctx     context.Context
+	working sync.WaitGroup
 
 	snapshot
 	width, height int
@@ -79,14 +110,14 @@ type view struct {
 	steered bool
 	scroll  int // lines up from the end of the pane
 	prompt  *prompt
-	outcome outcome
-	err     error // why the view quit, unless it was asked to
-}
-
-// outcome is the result of the last key.
-type outcome struct {
-	text   string
-	failed bool
+	// draft is the prompt of the last request that failed.
+	draft    *prompt
+	page     *page
+	requests []*request
+	// mergeWanted is true while a merge that the person has confirmed waits for the run to be done.
+	mergeWanted bool
+	outcome     outcome
+	err         error // why the view quit, unless it was asked to
 }
 
 type refresh struct{}
@@ -94,12 +125,20 @@ type refresh struct{}
 func (v *view) Init() tea.Cmd { return func() tea.Msg { return refresh{} } }
 
 func (v *view) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	cmd := v.update(msg)
+	if v.InUse != nil {
+		v.InUse.Store(v.prompt != nil || v.page != nil || len(v.requests) > 0 || v.mergeWanted)
+	}
+	return v, cmd
+}
+
+func (v *view) update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		v.width, v.height = msg.Width, msg.Height
 	case refresh:
 		task := v.selected
-		return v, func() tea.Msg {
+		return func() tea.Msg {
 			next, err := v.read(task)
 			if err != nil {
 				return err
@@ -109,21 +148,23 @@ func (v *view) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case snapshot:
 		v.show(msg)
 		if msg.pane.of != v.selected {
-			return v, v.Init()
+			return v.Init()
 		}
 		// Bubble Tea reads the size before it listens for resizes, and so can miss one.
-		return v, tea.Batch(tea.RequestWindowSize, tea.Tick(refreshEvery, func(time.Time) tea.Msg { return refresh{} }))
+		return tea.Batch(v.mergeIfDue(), tea.RequestWindowSize, tea.Tick(refreshEvery, func(time.Time) tea.Msg { return refresh{} }))
 	case error:
 		v.err = msg
-		return v, tea.Quit
+		return tea.Quit
 	case outcome:
-		v.outcome = msg
+		v.finish(msg)
+	case loaded:
+		msg.page.lines, msg.page.wrappedTo = msg.lines, 0
 	case tea.PasteMsg:
 		v.prompt.write(msg.Content)
 	case tea.KeyPressMsg:
-		return v, v.press(msg)
+		return v.press(msg)
 	}
-	return v, nil
+	return nil
 }
 
 func (v *view) View() tea.View {
@@ -136,11 +177,23 @@ func (v *view) show(next snapshot) {
 	if v.scroll > 0 && v.pane.of == v.selected {
 		next.pane = v.pane // The pane does not move while a person reads earlier lines.
 	}
+	if v.ID != "" {
+		v.announceAmendments(next.Amendments)
+	}
 	v.snapshot = next
 	rows := v.rows()
 	urgent := slices.MinFunc(rows, byUrgency)
 	if at := v.indexIn(rows); at < 0 || !v.steered && urgent.urgency() < rows[at].urgency() {
 		v.choose(urgent.ID)
+	}
+}
+
+// announceAmendments shows the outcome of each amendment that has ended since the last snapshot.
+func (v *view) announceAmendments(now []report.Amendment) {
+	for i, a := range now {
+		if a.Outcome != "" && (i >= len(v.Amendments) || v.Amendments[i].Outcome == "") {
+			v.finish(outcome{text: describeOutcome(a), failed: a.Outcome == run.AmendmentRefused})
+		}
 	}
 }
 

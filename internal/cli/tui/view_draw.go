@@ -19,11 +19,16 @@ func (v *view) draw() string {
 	if v.width == 0 || v.height == 0 {
 		return ""
 	}
-	rows := v.rows()
-	lines := slices.Concat(v.header(), v.list(rows), []string{v.queue(), v.paneTitle()}, v.paneLines())
-	// On a tiny terminal, the line of keys is kept longest.
-	lines = append(lines[:min(len(lines), max(v.height-2, 0))], v.statusLine(rows), v.keys())
-	lines = lines[len(lines)-v.height:]
+	var lines []string
+	if v.page != nil {
+		lines = v.pageLines()
+	} else {
+		rows := v.rows()
+		lines = slices.Concat(v.header(), v.list(rows), []string{v.queue(), v.paneTitle()}, v.paneLines())
+		bottom := append(v.outcomeLines(), v.statusLine(rows), v.keys())
+		lines = append(lines[:min(len(lines), max(v.height-len(bottom), 0))], bottom...)
+	}
+	lines = lines[len(lines)-v.height:] // On a tiny terminal, the line of keys is kept longest.
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, v.width, "…")
 	}
@@ -36,12 +41,15 @@ func (v *view) room() int { return v.height - 7 }
 
 func (v *view) listRoom() int { return max(v.room()/2, 1) }
 
-func (v *view) paneRoom() int { return max(v.room()-min(len(v.Tasks)+1, v.listRoom()), 0) }
+func (v *view) paneRoom() int {
+	return max(v.room()-min(len(v.Tasks)+1, v.listRoom())-len(v.outcomeLines()), 0)
+}
 
 func (v *view) header() []string {
 	finished := len(tasksIn(v.Status, run.Done)) + len(tasksIn(v.Status, run.Degraded)) + len(tasksIn(v.Status, run.Skipped))
+	planned := len(v.Tasks) - len(tasksIn(v.Status, report.Dropped))
 	const barWidth = 16
-	filled := barWidth * finished / max(len(v.Tasks), 1)
+	filled := barWidth * finished / max(planned, 1)
 	spend := cost(v.Account)
 	if v.Tokens > 0 {
 		spend += fmt.Sprintf(" · %.0f%% of budget", 100*budgetUsed(v.Status))
@@ -50,9 +58,9 @@ func (v *view) header() []string {
 		spend += " · " + report.FormatUsage(v.Reserved) + " reserved"
 	}
 	return []string{
-		v.paint(strong, string(v.ID)) + "  " + v.paint(toneOf(v.State), describeState(v.Status)) + "  " + report.OneLine(v.Goal, v.width),
+		v.paint(strong, string(v.ID)) + "  " + v.paintState(v.Status, v.OnlyTakenTasksWait()) + "  " + report.OneLine(v.Goal, v.width),
 		v.paint(good, strings.Repeat("█", filled)) + v.paint(faint, strings.Repeat("░", barWidth-filled)) +
-			fmt.Sprintf(" %d/%d · %s · %s", finished, len(v.Tasks), report.FormatSeconds(v.Seconds), spend),
+			fmt.Sprintf(" %d/%d · %s · %s", finished, planned, report.FormatSeconds(v.Seconds), spend),
 	}
 }
 
@@ -95,11 +103,15 @@ func (v *view) cells(r row) []string {
 	}
 	if len(r.questions) > 0 {
 		flag, remark = v.paint(bad, "!"), r.questions[0].Text
+	} else if person := cmp.Or(r.TakenBy, r.Author); person != "" && r.State == report.Taken {
+		remark = fmt.Sprintf("by %s: %s", report.PersonName(person), r.Goal)
+	} else if person != "" {
+		remark = fmt.Sprintf("by %s: %s", report.PersonName(person), remark)
 	} else if r.Attempts > 1 && r.unfinished() {
 		remark = fmt.Sprintf("attempt %d: %s", r.Attempts, remark)
 	}
 	var took, spent string
-	if r.Attempts > 0 || r.ID == theRun {
+	if hasFigures(r.TaskStatus) || r.ID == theRun {
 		took, spent = report.FormatSeconds(r.Seconds), tokens(r.Tokens)
 		if r.Estimated.Tokens > 0 { // The header has the word "estimated".
 			spent = "~" + spent
@@ -107,7 +119,7 @@ func (v *view) cells(r row) []string {
 	}
 	return []string{
 		cursor + flag, v.paint(name, report.OneLine(r.name(), max(v.width/4, 8))), v.paint(toneOf(r.State), string(r.State)),
-		report.OneLine(r.Role, 12), took, spent, v.paint(faint, report.OneLine(remark, v.width)),
+		report.OneLine(roleOf(r.TaskStatus), 12), took, spent, v.paint(faint, report.OneLine(remark, v.width)),
 	}
 }
 
@@ -138,6 +150,11 @@ func (v *view) paneTitle() string {
 	if r.Goal != "" {
 		title += ": " + r.Goal
 	}
+	return v.rule(title)
+}
+
+// rule returns a line across the screen, with a title.
+func (v *view) rule(title string) string {
 	title = report.OneLine(title, max(v.width-6, 1))
 	return v.paint(faint, "── ") + v.paint(strong, title) + v.paint(faint, " "+strings.Repeat("─", max(v.width-4-ansi.StringWidth(title), 0)))
 }
@@ -164,7 +181,8 @@ func (v *view) paneTail(n int) []string {
 			}
 		}
 	}
-	for _, q := range v.current().questions {
+	r := v.current()
+	for _, q := range r.questions {
 		if q.Kind == run.ConfirmPlan {
 			q.Evidence = v.plan
 		}
@@ -175,16 +193,55 @@ func (v *view) paneTail(n int) []string {
 			text = append(text, line{bad.Bold(), question})
 		}
 	}
+	if r.State == report.Taken && r.Folder != "" && r.Folder != v.outcome.folder {
+		text = append(text, line{busy, "work in this folder, and then submit it:"}, line{plain, r.Folder})
+		if hint := v.cdHint(r.Folder); hint != "" {
+			text = append(text, line{plain, hint})
+		}
+	}
 	var tail []string
 	for i := len(text) - 1; i >= 0 && len(tail) < n; i-- {
-		clean := strings.ReplaceAll(strings.TrimRight(report.Inert(text[i].text), " \t\n"), "\t", "    ")
-		for _, part := range slices.Backward(strings.Split(ansi.Wrap(clean, v.width, ""), "\n")) {
+		for _, part := range slices.Backward(strings.Split(ansi.Wrap(printable(text[i].text), v.width, ""), "\n")) {
 			tail = append(tail, v.paint(text[i].tone, part))
 		}
 	}
 	tail = tail[:min(len(tail), n)]
 	slices.Reverse(tail)
 	return tail
+}
+
+// outcomeLines returns the part of the last key's result that needs lines of its own: an error, or a folder.
+// A path has nothing beside it, so that it can be selected.
+func (v *view) outcomeLines() (lines []string) {
+	o, colour := v.outcome, good
+	if o.failed {
+		colour = bad
+	} else if o.folder == "" {
+		return nil
+	}
+	text := strings.Split(ansi.Wrap(printable(o.text), v.width, ""), "\n")
+	if most := max(v.height/3, 1); len(text) > most {
+		text = append(text[:most], "… (the rest is printed when you leave)")
+	}
+	for _, part := range text {
+		lines = append(lines, v.paint(colour, part))
+	}
+	if o.folder != "" {
+		lines = append(lines, strings.Split(ansi.Hardwrap(printable(o.folder), v.width, true), "\n")...)
+	}
+	if hint := v.cdHint(o.folder); hint != "" {
+		lines = append(lines, printable(hint))
+	}
+	return lines
+}
+
+// cdHint returns a short command that enters the folder of a taken task, if its path is too long for one line.
+func (v *view) cdHint(folder string) string {
+	i := slices.IndexFunc(v.Tasks, func(t report.TaskStatus) bool { return t.Folder == folder })
+	if i < 0 || ansi.StringWidth(folder) <= v.width {
+		return ""
+	}
+	return fmt.Sprintf(`or: cd "$(symphony take %s %s)"`, v.ID, v.Tasks[i].ID)
 }
 
 // statusLine returns the prompt, the result of the last key, or what to do next.
@@ -201,49 +258,28 @@ func (v *view) statusLine(rows []row) string {
 		return ansi.TruncateLeft(text, ansi.StringWidth(text)-v.width+1, "")
 	case v.prompt != nil:
 		return v.paint(attention, v.prompt.label)
-	case v.outcome.failed:
-		return v.paint(bad, report.OneLine(v.outcome.text, v.width))
 	}
 	var parts []string
-	if v.outcome.text != "" {
-		parts = append(parts, v.paint(good, v.outcome.text))
+	if doing := v.underWay(); doing != "" {
+		parts = append(parts, v.paint(busy, doing))
+	}
+	if o := v.outcome; o.text != "" && !o.failed && o.folder == "" {
+		parts = append(parts, v.paint(good, report.OneLine(o.text, v.width)))
+	}
+	if v.canGoOn() {
+		parts = append(parts, v.paint(attention, "to go on: symphony run --id "+string(v.ID)))
 	}
 	if len(waiting) > 0 {
 		parts = append(parts, v.paint(bad.Bold(), fmt.Sprintf("waiting for you (%d): %s", len(waiting), english.List(waiting))))
-	} else if !v.Live && v.State != run.RunDone {
-		parts = append(parts, v.paint(attention, "to go on: symphony run --id "+string(v.ID)))
+	}
+	if v.mergeWanted {
+		parts = append(parts, v.paint(busy, "to be merged once done"))
+	}
+	if taken := tasksIn(v.Status, report.Taken); len(taken) > 0 {
+		parts = append(parts, v.paint(busy, "taken: "+english.List(taken)))
 	}
 	for _, pause := range v.Pauses {
 		parts = append(parts, v.paint(attention, pause.Describe(time.Local)))
 	}
 	return strings.Join(parts, " · ")
-}
-
-// keys names the keys that do something now, leaving out the least needed if there is no room.
-func (v *view) keys() string {
-	if v.prompt != nil && v.prompt.submit != nil {
-		return v.paint(faint, "Enter send  Esc back")
-	} else if v.prompt != nil {
-		return v.paint(faint, "any other key goes back")
-	}
-	r := v.current()
-	var keys []string
-	for _, answer := range answerKeys {
-		if slices.Contains(r.verbs(), answer.verb) {
-			keys = append(keys, answer.key+" "+string(answer.verb))
-		}
-	}
-	if r.unfinished() {
-		keys = append(keys, "m message")
-	}
-	if !v.State.Over() {
-		keys = append(keys, "c cancel")
-	}
-	text := strings.Join(append(keys, "q leave"), "  ")
-	for _, more := range []string{"  Tab next", "  ↑↓ select", "  PgUp scroll"} {
-		if ansi.StringWidth(text+more) <= v.width {
-			text += more
-		}
-	}
-	return v.paint(faint, text)
 }

@@ -27,6 +27,8 @@ type snapshot struct {
 	pane pane
 	// plan is the run's plan in YAML. It is set only while the plan waits for approval.
 	plan string
+	// due is true if the run has stopped, and has work that waits only for a process to resume it.
+	due bool
 }
 
 // pane is the end of a task's transcripts, or of the run's progress.
@@ -64,7 +66,7 @@ func (f *feed) read(ctx context.Context, task plan.ID) (s snapshot, err error) {
 	// Below its progress, the run's pane shows the transcripts of the run's own jobs that are still running.
 	jobs := f.jobs[task]
 	err = f.log.View(ctx, func(state *run.State) {
-		s.Status = report.StatusOf(state, time.Now())
+		s.Status, s.due = report.StatusOf(state, time.Now()), state.NeedsResume(time.Now())
 		if slices.ContainsFunc(s.Questions, func(q run.Question) bool { return q.Kind == run.ConfirmPlan }) {
 			s.plan = string(state.Plan().YAML())
 		}

@@ -1,24 +1,15 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
-
-	"github.com/symphony/symphony/internal/report"
-	"github.com/symphony/symphony/internal/run"
+	"github.com/charmbracelet/x/ansi"
 )
 
-var answerKeys = []struct {
-	key  string
-	verb run.Verb
-}{{"a", run.Approve}, {"x", run.Reject}, {"r", run.Retry}, {"s", run.Skip}}
-
 func (v *view) press(key tea.KeyPressMsg) tea.Cmd {
-	v.steered, v.outcome = true, outcome{}
+	v.steered = true
 	name := key.String()
 	switch {
 	case name == "ctrl+c":
@@ -28,11 +19,25 @@ func (v *view) press(key tea.KeyPressMsg) tea.Cmd {
 		return tea.Suspend
 	case v.prompt != nil:
 		return v.reply(key)
+	case v.page != nil:
+		v.turnPage(name)
+		return nil
 	case name == "q":
 		return tea.Quit
+	case name == "?":
+		v.page = v.help()
+		return nil
+	case name != "y": // That key copies from the outcome.
+		v.outcome = outcome{}
 	}
 	v.move(name)
-	return v.act(name)
+	r := v.current()
+	for _, a := range v.actions(r) {
+		if a.key == name && a.offered {
+			return a.do(r)
+		}
+	}
+	return nil
 }
 
 func (v *view) move(key string) {
@@ -54,81 +59,46 @@ func (v *view) move(key string) {
 	}
 }
 
-func (v *view) act(key string) tea.Cmd {
-	r := v.current()
-	for _, answer := range answerKeys {
-		if key == answer.key && slices.Contains(r.verbs(), answer.verb) {
-			return v.answer(r, answer.verb)
+// keys names the keys that do something now, as far as there is room. The help has all of them.
+func (v *view) keys() string {
+	if v.prompt != nil {
+		return v.paint(faint, v.prompt.keys())
+	}
+	var names []string
+	for _, a := range v.actions(v.current()) {
+		if a.offered {
+			names = append(names, a.key+" "+a.name)
 		}
 	}
-	switch {
-	case key == "m" && r.unfinished():
-		v.prompt = &prompt{label: fmt.Sprintf("To %s:", r.ID), submit: func(text string) tea.Cmd {
-			return v.send(run.SendMail{To: r.ID, Text: text}, "sent to "+r.name())
-		}}
-	case key == "c" && !v.State.Over():
-		v.prompt = &prompt{label: "Cancel, and keep the work?  y the run", choices: map[string]tea.Cmd{
-			"y": v.send(run.Cancel{Reason: "a person cancelled it"}, "cancelled the run"),
-		}}
-		if r.unfinished() {
-			v.prompt.label += "  t only " + r.name()
-			v.prompt.choices["t"] = v.send(run.Answer{Verb: run.CancelTask, Task: r.ID}, "cancelled "+r.name())
+	const last = "? help  q leave"
+	var text strings.Builder
+	for _, name := range append(names, "↑↓ select", "Tab next", "PgUp scroll") {
+		if ansi.StringWidth(text.String()+name+"  "+last) > v.width {
+			break
+		}
+		text.WriteString(name + "  ")
+	}
+	return v.paint(faint, text.String()+last)
+}
+
+// help returns the page that explains every key. A key that does nothing for the selected row is faint.
+func (v *view) help() *page {
+	p := &page{title: "keys"}
+	add := func(colour tone, key, name, help string) {
+		p.lines = append(p.lines, line{colour, " " + pad(key, 2) + pad(name, 15) + help})
+	}
+	for _, a := range v.actions(v.current()) {
+		if a.offered {
+			add(plain, a.key, a.name, a.help)
+		} else {
+			add(faint, a.key, a.name, a.help)
 		}
 	}
-	return nil
-}
-
-// answer sends approve and retry at once. For an answer that discards work, it first asks for a reason.
-func (v *view) answer(r row, verb run.Verb) tea.Cmd {
-	submit := func(note string) tea.Cmd {
-		return v.send(run.Answer{Verb: verb, Task: r.ID, Note: note}, fmt.Sprintf("%s: answered %s", r.name(), verb))
-	}
-	if verb == run.Approve || verb == run.Retry {
-		return submit("")
-	}
-	v.prompt = &prompt{label: fmt.Sprintf("Why %s %s?", verb, r.name()), submit: submit}
-	return nil
-}
-
-func (v *view) send(in run.Input, done string) tea.Cmd {
-	return func() tea.Msg {
-		if err := v.post(in); err != nil {
-			return outcome{text: err.Error(), failed: true}
-		}
-		return outcome{text: done}
-	}
-}
-
-// prompt asks for a line of text or, if it has choices, for one key.
-type prompt struct {
-	label, text string
-	submit      func(text string) tea.Cmd
-	choices     map[string]tea.Cmd
-}
-
-// write appends to the prompt's text. It does nothing unless a prompt asks for text.
-func (p *prompt) write(text string) {
-	if p != nil && p.submit != nil {
-		p.text += report.Inert(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
-	}
-}
-
-func (v *view) reply(key tea.KeyPressMsg) tea.Cmd {
-	p := v.prompt
-	switch name := key.String(); {
-	case p.choices != nil, name == "esc":
-		v.prompt = nil
-		return p.choices[name]
-	case name == "enter":
-		v.prompt = nil
-		return p.submit(strings.TrimSpace(p.text))
-	case name == "backspace":
-		_, size := utf8.DecodeLastRuneInString(p.text)
-		p.text = p.text[:len(p.text)-size]
-	case name == "ctrl+u":
-		p.text = ""
-	default:
-		p.write(key.Text)
-	}
-	return nil
+	p.lines = append(p.lines,
+		line{plain, " ↑↓ or k j        select a row"},
+		line{plain, " Tab              select the next row that needs you"},
+		line{plain, " PgUp PgDn End    scroll the transcript, or follow it again"},
+		line{plain, " q                leave the view, without stopping the run"},
+	)
+	return p
 }

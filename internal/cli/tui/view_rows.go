@@ -38,7 +38,7 @@ func (r row) urgency() urgency {
 	switch r.State {
 	case run.Working:
 		return working
-	case run.InReview, run.Queued, run.Failed:
+	case run.InReview, run.Queued, run.Failed, report.Taken:
 		return underWay
 	case run.Pending, report.Waiting, run.Ready:
 		return notStarted
@@ -63,6 +63,19 @@ func (r row) verbs() (verbs []run.Verb) {
 	return verbs
 }
 
+// questionFor returns the lowest question on the screen that a verb answers. It is zero if there is none.
+func (r row) questionFor(verb run.Verb) run.Question {
+	for _, q := range slices.Backward(r.questions) {
+		if slices.Contains(report.OfferedVerbs(q, r.ID), verb) {
+			return q
+		}
+	}
+	return run.Question{}
+}
+
+// takeable reports whether the row is a task that a person can work on.
+func (r row) takeable() bool { return r.ID != theRun && r.State != run.Done && !r.Dropped }
+
 // unfinished reports whether the row is a task that can still get mail or be cancelled.
 func (r row) unfinished() bool { return r.ID != theRun && r.urgency() != over && r.State != run.Failed }
 
@@ -72,10 +85,14 @@ func (v *view) rows() []row {
 	rows := []row{{questions: v.Questions, canProbe: canProbe(v.Status), TaskStatus: report.TaskStatus{
 		State: run.Phase(v.State), Reason: v.Reason, Wait: v.Wait, Seconds: v.Seconds, Account: v.Account,
 	}}}
+	if v.OnlyTakenTasksWait() {
+		rows[0].State = report.Waiting
+	}
 	for _, t := range v.Tasks {
 		r := row{TaskStatus: t}
+		r.State = t.ShownState()
 		// A failed or cancelled run keeps its questions, for when it is resumed.
-		if t.Question != nil {
+		if t.Question != nil && t.Question.Kind != run.Taken {
 			r.questions = []run.Question{*t.Question}
 		}
 		rows = append(rows, r)

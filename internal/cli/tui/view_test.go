@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ var (
 		{Code: tea.KeyEnter},
 		{Code: tea.KeyEscape},
 		{Code: tea.KeyBackspace},
-		letter('m'), letter('x'), letter('c'),
+		letter('m'), letter('x'), letter('c'), letter('e'), letter('d'), letter('p'), letter('?'), letter('q'),
 	})
 )
 
@@ -44,7 +45,8 @@ func anySnapshot(t *rapid.T, of plan.ID) snapshot {
 	for i := range rapid.IntRange(0, 12).Draw(t, "tasks") {
 		task := report.TaskStatus{
 			ID: plan.ID(fmt.Sprint("t", i)), Goal: text(), Reason: text(), Wait: &report.Wait{Wait: run.Wait{Text: text()}},
-			State: rapid.SampledFrom([]run.Phase{run.Pending, run.Working, run.Done, report.Escalated}).Draw(t, "state"),
+			State:   rapid.SampledFrom([]run.Phase{run.Pending, run.Working, run.Done, report.Escalated, report.Taken}).Draw(t, "state"),
+			TakenBy: text(), Folder: text(),
 		}
 		if task.State == report.Escalated {
 			task.Question = &run.Question{Kind: run.NeedsApproval, Text: text(), Evidence: text()}
@@ -56,12 +58,15 @@ func anySnapshot(t *rapid.T, of plan.ID) snapshot {
 
 func TestViewFitsAnyTerminalAndIsInert(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		v := &view{Screen: &Screen{}}
+		v := newRig(t)
 		v.show(anySnapshot(t, theRun))
 		for range 4 {
+			if v.steering.result, v.steering.err = hostile.Draw(t, "result"), nil; rapid.Bool().Draw(t, "fails") {
+				v.steering.err = errors.New(v.steering.result)
+			}
 			size := tea.WindowSizeMsg{Width: rapid.IntRange(1, 120).Draw(t, "width"), Height: rapid.IntRange(1, 40).Draw(t, "height")}
 			for _, msg := range []tea.Msg{size, anySnapshot(t, v.selected), anyKey.Draw(t, "key"), tea.PasteMsg{Content: hostile.Draw(t, "paste")}} {
-				v.Update(msg)
+				v.send(msg)
 			}
 			lines := strings.Split(v.draw(), "\n")
 			if len(lines) != size.Height {
@@ -122,20 +127,13 @@ func TestKeyAnswersOnlyTheQuestionOnShow(t *testing.T) {
 	asking := func(id plan.ID) report.TaskStatus {
 		return report.TaskStatus{ID: id, State: report.Escalated, Question: &run.Question{Kind: run.NeedsApproval}}
 	}
-	var posted []run.Input
-	v := &view{Screen: &Screen{}, width: 80, height: 24, post: func(in run.Input) error { posted = append(posted, in); return nil }}
-	approve := func() {
-		if cmd := v.press(letter('a')); cmd != nil {
-			cmd()
-		}
-	}
+	v := newRig(t)
+	approve := func() { v.keys("a") }
 	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{asking("one"), asking("two")}}})
 	approve()
 	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
 	approve()
 	v.choose(theRun) // An answer without a task would go to every task that waits.
 	approve()
-	if len(posted) != 1 || posted[0] != (run.Answer{Verb: run.Approve, Task: "one"}) {
-		t.Errorf("posted %+v", posted)
-	}
+	v.called(run.Answer{Verb: run.Approve, Task: "one"})
 }

@@ -1,6 +1,7 @@
 package deliverytest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -56,11 +57,11 @@ func (g *GitHub) addPull(c call) (int, any) {
 }
 
 func (g *GitHub) editPull(c call) (int, any) {
-	body := decode[struct{ Body string }](c.Request).Body
-	if tooLong(body) {
+	edit := decode[struct{ Title, Body string }](c.Request)
+	if tooLong(edit.Body) {
 		return invalid("Body is too long")
 	}
-	c.issue.Body = body
+	c.issue.Title, c.issue.Body = cmp.Or(edit.Title, c.issue.Title), edit.Body
 	return ok(g.renderPull(c.issue))
 }
 

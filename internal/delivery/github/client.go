@@ -88,8 +88,8 @@ func ParseRemote(address string) (host, repo string) {
 // person returns a user, and whether the settings trust that user. It asks GitHub for the user's permission,
 // since a comment's author_association does not show write access.
 func (c *Client) person(ctx context.Context, login string) (delivery.Person, error) {
-	p := delivery.Person{Name: login, Trusted: delivery.Allowed(c.settings.Allow, login)}
-	if p.Trusted || login == "" || strings.HasSuffix(login, "[bot]") || !delivery.Allowed(c.settings.Allow, config.Writers) {
+	p := delivery.Person{Name: login, Trusted: delivery.Allowed(c.settings.Allow, login), Bot: strings.HasSuffix(login, "[bot]")}
+	if p.Trusted || login == "" || p.Bot || !delivery.Allowed(c.settings.Allow, config.Writers) {
 		return p, nil
 	}
 	c.mu.Lock()

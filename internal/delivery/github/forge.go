@@ -52,7 +52,7 @@ func (c *Client) findPull(ctx context.Context, p delivery.PullSpec) (*gh.PullReq
 
 func pullOf(p *gh.PullRequest) delivery.PullRequest {
 	pull := delivery.PullRequest{
-		Number: p.GetNumber(), ID: p.GetNodeID(), URL: p.GetHTMLURL(), Draft: p.GetDraft(), Closed: p.GetState() == "closed",
+		Number: p.GetNumber(), Title: p.GetTitle(), ID: p.GetNodeID(), URL: p.GetHTMLURL(), Draft: p.GetDraft(), Closed: p.GetState() == "closed",
 		Base: p.GetBase().GetRef(), BaseTip: change.Commit(p.GetBase().GetSHA()), Head: change.Commit(p.GetHead().GetSHA()),
 		Conflicts: p.Mergeable != nil && !*p.Mergeable, Clean: p.GetMergeableState() == "clean" || p.GetMergeableState() == "has_hooks",
 	}
@@ -82,7 +82,11 @@ const (
 
 // UpdatePull implements [delivery.Forge].
 func (c *Client) UpdatePull(ctx context.Context, pull delivery.PullRequest, p delivery.PullSpec) error {
-	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, &gh.PullRequest{Body: new(withMarker(p.Body, p.Marker))})
+	edit := &gh.PullRequest{Body: new(withMarker(p.Body, p.Marker))}
+	if p.Title != pull.Title {
+		edit.Title = &p.Title
+	}
+	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.repo, pull.Number, edit)
 	if err == nil && pull.Draft != p.Draft {
 		_, err = graphql[struct{}](ctx, c, map[bool]string{true: toDraft, false: toReady}[p.Draft], map[string]any{"id": pull.ID})
 	}

@@ -69,11 +69,6 @@ const editorQuery = `query($id: ID!) { node(id: $id) { ... on Issue {
 
 // readHistory fills in who put the label on, and who edited the title and the body.
 func (c *Client) readHistory(ctx context.Context, issue *gh.Issue, t *delivery.Ticket) error {
-	author, err := c.person(ctx, issue.GetUser().GetLogin())
-	labelled := slices.ContainsFunc(issue.Labels, c.isLabel)
-	if err != nil || author.Trusted && !labelled {
-		return err
-	}
 	events, err := collect(c.api.Issues.ListIssueEventsIter(ctx, c.owner, c.repo, issue.GetNumber(), fullPages()))
 	if err != nil {
 		return err
@@ -82,7 +77,7 @@ func (c *Client) readHistory(ctx context.Context, issue *gh.Issue, t *delivery.T
 		by string
 		at time.Time
 	}
-	label, title := act{author.Name, issue.GetCreatedAt().Time}, act{}
+	label, title := act{issue.GetUser().GetLogin(), issue.GetCreatedAt().Time}, act{}
 	for _, e := range events {
 		if e.GetEvent() == "labeled" && c.isLabel(e.GetLabel()) {
 			label = act{e.GetActor().GetLogin(), e.GetCreatedAt().Time}
@@ -90,7 +85,7 @@ func (c *Client) readHistory(ctx context.Context, issue *gh.Issue, t *delivery.T
 			title = act{e.GetActor().GetLogin(), e.GetCreatedAt().Time}
 		}
 	}
-	if labelled {
+	if slices.ContainsFunc(issue.Labels, c.isLabel) {
 		t.Labelled = &delivery.Action{At: label.at}
 		t.Labelled.By, err = c.person(ctx, label.by)
 	}
@@ -119,7 +114,7 @@ func (c *Client) readHistory(ctx context.Context, issue *gh.Issue, t *delivery.T
 	}
 	for _, edit := range edited.Node.UserContentEdits.Nodes {
 		// The list of edits includes the issue's original text, which is no edit.
-		if err == nil && labelled && !edit.EditedAt.Before(label.at) && edit.EditedAt.After(issue.GetCreatedAt().Time) {
+		if err == nil && edit.EditedAt.After(issue.GetCreatedAt().Time) {
 			var by delivery.Person
 			by, err = c.person(ctx, edit.Editor.Login)
 			t.EditHistory = append(t.EditHistory, delivery.Action{By: by, At: edit.EditedAt})

@@ -100,7 +100,7 @@ func (c *Client) readHistory(issue *ticketIssue, t *delivery.Ticket) {
 // guests and apps do not.
 func (c *Client) person(u Someone) delivery.Person {
 	member := u.Active && !u.Guest && !u.App
-	return delivery.Person{Name: u.DisplayName, Trusted: delivery.Allowed(c.settings.Allow, u.Email) || member && delivery.Allowed(c.settings.Allow, config.Writers)}
+	return delivery.Person{Name: u.DisplayName, Bot: u.App, Trusted: delivery.Allowed(c.settings.Allow, u.Email) || member && delivery.Allowed(c.settings.Allow, config.Writers)}
 }
 
 func closed(stateType string) bool {

@@ -24,7 +24,8 @@ func Card(address, version string) http.Handler {
 		Skills: []a2a.AgentSkill{{
 			ID: "run", Name: "Make a verified change", Tags: []string{"code", "git"},
 			Description: "Send a goal as text. Symphony plans it, has agents write it, and lands it on a branch once the repository's gates pass. " +
-				"The result names the branch and holds its diff. When input is required, the status lists the replies that fit.",
+				"The result names the branch and holds its diff. When input is required, the status lists the replies that fit. " +
+				"Any other message to the task amends its goal, also after it has ended.",
 			Examples: []string{"Implement user login"},
 		}},
 	})

@@ -65,8 +65,9 @@ func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 	return task, err
 }
 
-// stateOf asks for input as soon as anything waits for a person, even while other tasks go on. If due is
-// set, the host is about to resume the run.
+// stateOf asks for input as soon as anything waits for a person, even while other tasks go on. It first lets
+// the planner answer an amendment, so that the client learns the outcome. If due is set, the host is about to
+// resume the run.
 func stateOf(status report.Status, due bool) a2a.TaskState {
 	switch {
 	case status.State == run.RunDone:
@@ -75,17 +76,27 @@ func stateOf(status report.Status, due bool) a2a.TaskState {
 		return a2a.TaskStateFailed
 	case status.State == run.RunCancelled:
 		return a2a.TaskStateCanceled
-	case len(questionsOf(status)) > 0, !status.Live && !due:
+	case (status.Live || due) && awaitsPlanner(status):
+		return a2a.TaskStateWorking
+	case len(answerable(status)) > 0, !status.Live && !due:
 		return a2a.TaskStateInputRequired
 	default:
 		return a2a.TaskStateWorking
 	}
 }
 
+func awaitsPlanner(status report.Status) bool {
+	return slices.ContainsFunc(status.Amendments, func(a report.Amendment) bool { return a.Outcome == "" }) &&
+		!slices.ContainsFunc(status.Questions, func(q run.Question) bool {
+			return q.Kind == run.ConfirmAmendment || q.Kind == run.Fault || q.Kind == run.AgentDenied || q.Kind == run.CannotResume
+		})
+}
+
 func progress(status report.Status) string {
 	var done int
 	var working []plan.ID
-	for _, t := range status.Tasks {
+	planned := slices.DeleteFunc(slices.Clone(status.Tasks), func(t report.TaskStatus) bool { return t.Dropped })
+	for _, t := range planned {
 		switch t.State {
 		case run.Done:
 			done++
@@ -94,11 +105,15 @@ func progress(status report.Status) string {
 		default:
 		}
 	}
-	text := fmt.Sprintf("Run %s: %s. Tasks done: %d of %d.", status.ID, status.State, done, len(status.Tasks))
+	text := fmt.Sprintf("Run %s: %s. Tasks done: %d of %d.", status.ID, status.State, done, len(planned))
 	if len(working) > 0 {
 		text += " At work: " + english.List(working) + "."
 	}
 	lines := []string{strings.TrimSpace(text + " " + status.Reason)}
+	if n := len(status.Amendments); n > 0 {
+		last := status.Amendments[n-1]
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("Amendment %d is %s: %s", n, cmp.Or(last.Outcome, "open"), last.Reason), ": "))
+	}
 	for _, pause := range status.Pauses {
 		lines = append(lines, strings.TrimSuffix("The "+pause.Describe(time.UTC)+": "+pause.Detail, ": "))
 	}
@@ -124,7 +139,7 @@ func result(status report.Status) string {
 		if t.State == run.Done && len(t.Files) == 0 {
 			said = t.Output
 		}
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Task %s: %s. %s", t.ID, t.State, said)))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Task %s: %s. %s", t.ID, t.ShownState(), said)))
 		if len(t.Unverified) > 0 {
 			lines = append(lines, fmt.Sprintf("Task %s is unverified by %s.", t.ID, english.List(t.Unverified)))
 		}
@@ -158,6 +173,11 @@ func questionsOf(status report.Status) []question {
 	return all
 }
 
+// answerable returns the questions that a client is to answer. A task that a person has taken waits for that person.
+func answerable(status report.Status) []question {
+	return slices.DeleteFunc(questionsOf(status), func(q question) bool { return q.Kind == run.Taken })
+}
+
 // askFor returns the open questions in two forms: as text for a model, and as data for a program.
 func askFor(status report.Status, p plan.Plan) a2a.ContentParts {
 	questions := questionsOf(status)
@@ -171,12 +191,16 @@ func askFor(status report.Status, p plan.Plan) a2a.ContentParts {
 		if q.Task != "" {
 			subject = "Task " + string(q.Task)
 		}
+		if q.Kind == run.Taken {
+			paragraphs = append(paragraphs, fmt.Sprintf("%s waits for the person who has taken it, until they run `symphony submit %s %s`.", subject, status.ID, q.Task))
+			continue
+		}
 		var replies []string
 		for _, verb := range q.Verbs {
 			replies = append(replies, strings.TrimSpace(string(verb)+" "+string(q.Task)))
 		}
 		paragraphs = append(paragraphs, strings.TrimSpace(fmt.Sprintf("%s needs an answer: %s\n%s", subject, q.Text, q.Evidence))+
-			fmt.Sprintf("\nReply with one of %q. A colon and a note may follow.", replies))
+			strings.TrimRight(fmt.Sprintf("\nReply with one of %q. A colon and a note may follow. %s", replies, report.NoteHint(run.Question{Kind: q.Kind})), " "))
 	}
 	if len(questions) == 0 {
 		paragraphs = append(paragraphs, fmt.Sprintf("Reply %q to go on. If the budget is spent, a person must first raise it in the settings.", resume))

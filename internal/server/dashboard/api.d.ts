@@ -14,15 +14,23 @@ declare namespace API {
     budget: Usage & { time: string }; budgetSeconds: number;
     tasks: TaskStatus[]; graph: Record<string, string[]>; queue?: string[]; needs: Need[];
     findings?: Finding[]; notices?: string[]; redGates?: string[]; flakyGates?: string[]; refusals?: SandboxRefusal[];
+    amendments?: Amendment[]; directions?: Direction[];
   }
+  interface Amendment {
+    number: number; text: string; replacesGoal?: boolean; from?: string; outcome?: string; reason?: string;
+    added?: string[]; changed?: string[]; dropped?: string[];
+  }
+  interface Direction { kind: string; from?: string; task?: string; verb?: string; text?: string }
   interface TaskStatus extends Account {
     id: string; role: string; goal: string; state: string; attempts: number; seconds: number;
     reason?: string; wait?: Wait; commit?: string; output: string; approach?: string; unverified?: string[];
+    dropped?: boolean; takenBy?: string; folder?: string; author?: string;
     report?: { summary?: string; why?: string; risks?: string[] };
   }
   interface Need {
     id: string; run?: string; task?: string; kind: string; text: string; evidence?: string;
     sides?: { task: string; patch: string }[]; files?: string[]; verbs: string[];
+    next?: string; folder?: string; noteHint?: string;
   }
   interface RunNeed extends Need { run: string }
   interface Finding { severity: string; file?: string; line?: number; message: string; role?: string }

@@ -6,7 +6,7 @@ import { field, form } from "../parts/form.js";
 /** @param {Record<string, string>} fields */
 async function start({ confirm, allowRed, ...texts }) {
   /** @type {API.Run} */
-  const run = await send("POST", "/runs", { ...texts, confirm: !!confirm, allowRed: !!allowRed });
+  const run = await send("POST", "/runs", { ...texts, confirm: !!confirm, allowRed: !!allowRed, personAtHand: true });
   go(path`/runs/${run.id}`);
 }
 

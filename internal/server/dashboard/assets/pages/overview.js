@@ -3,6 +3,7 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { amount, cost, count, duration, firstLine, money, sentence, timeOfDay } from "../format.js";
 import { capped, card, empty, findings, meter, pill, progress, scroller, table, taskLink, tone } from "../parts/bits.js";
+import { amendCard, directionsCard } from "../parts/amend.js";
 import { graph } from "../parts/graph.js";
 import { needCard } from "../parts/need.js";
 import { pauseCard } from "../parts/pause.js";
@@ -29,6 +30,8 @@ export async function overview(run, query) {
     h("div.columns", {},
       h("div.stack.wide", {},
         tasks.length > 0 && card("Tasks", taskTable(run, tasks, query)),
+        amendCard(run),
+        run.directions && directionsCard(run, run.directions),
         run.findings && card("Findings", findings(run.findings)),
         run.refusals && card("Refused by the sandbox", refusals(run.refusals)),
         notices.length > 0 && card("Notices", h("ul.list", {}, notices.map((text) => h("li.text", {}, text))))),
@@ -104,7 +107,7 @@ function taskTable(run, tasks, query) {
 /** @type {Record<string, string>} */
 const eventTones = {
   "land.ended": "good", "attempt.started": "busy", "queue.joined": "near", "task.sent_back": "warn", "person.asked": "warn", "arbiter.clash": "warn",
-  "agent.throttled": "warn", "agent.resumed": "good",
+  "agent.throttled": "warn", "agent.resumed": "good", "amendment.requested": "near", "task.taken": "near", "folder.submitted": "near",
 };
 
 /** @param {API.Run} run @param {API.Happening[]} activity */

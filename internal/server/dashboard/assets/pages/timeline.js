@@ -4,7 +4,7 @@ import { duration } from "../format.js";
 import { capped, card, empty, scroller, table, taskLink } from "../parts/bits.js";
 
 /** Any other activity is a wait. @type {Record<string, string>} */
-const kinds = { agent: "busy", planning: "busy", undo: "bad", review: "near", gates: "good", landing: "good", person: "warn" };
+const kinds = { agent: "busy", planning: "busy", undo: "bad", review: "near", checks: "good", gates: "good", sync: "good", landing: "good", person: "warn" };
 const legend = [["busy", "agent"], ["near", "review"], ["good", "gates and landing"], ["warn", "waits for a person"], ["wait", "other waits"], ["chain", "deciding chain"]];
 
 /** @param {API.Span} span */

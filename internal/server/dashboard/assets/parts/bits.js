@@ -5,9 +5,9 @@ import { h } from "../dom.js";
 /** @typedef {import("../dom.js").Child} Child */
 
 const tones = {
-  good: ["done", "passed", "cached"],
+  good: ["done", "passed", "cached", "applied"],
   busy: ["working", "planning", "executing", "held"],
-  near: ["checking", "ready", "queued", "reviewing"],
+  near: ["checking", "ready", "queued", "reviewing", "taken"],
   warn: ["escalated", "paused", "degraded", "flaky", "suspect", "minor", "stopped"],
   bad: ["failed", "must-fix", "refused", "compensated", "breaking", "unreadable"],
 };

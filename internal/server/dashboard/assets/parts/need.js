@@ -3,13 +3,16 @@ import { get, path, send } from "../api.js";
 import { h } from "../dom.js";
 import { count, sentence } from "../format.js";
 import { refresh } from "../live.js";
-import { taskLink } from "./bits.js";
+import { pill, taskLink } from "./bits.js";
 import { field, form } from "./form.js";
 import { block, diff } from "./text.js";
 
 /** What a verb means, where its name does not say. @type {Record<string, Record<string, string>>} */
 const meanings = {
   plan: { approve: "Approve the plan", reject: "Plan again" },
+  amendment: { approve: "Apply the change", reject: "Reject it" },
+  planner: { approve: "Send the answers" },
+  returned: { retry: "Check it again as it is", approve: "Let it through" },
   clash: { approve: "Go on as it was", reject: "Give way to the other" },
   question: { approve: "Yes", reject: "No" },
   tool: { approve: "Allow the call", reject: "Refuse" },
@@ -38,14 +41,24 @@ const problemCard = (need) =>
 
 /** @param {API.RunNeed} need */
 function runNeedCard(need) {
+  const [title, ...questions] = need.kind === "planner" ? need.text.split("\n") : [need.text];
   return h("section.card.need.stack", { key: `${need.run}/${need.task ?? need.id}` },
     h("div.row", {},
-      h("span.pill.warn", {}, "needs you"),
+      need.kind === "taken" ? pill("taken") : h("span.pill.warn", {}, "needs you"),
       h("a.id", { href: path`/runs/${need.run}` }, need.run),
       need.task && [h("span.muted", {}, "/"), taskLink(need.run, need.task)]),
-    h("h2.text", {}, sentence(need.text)),
-    need.kind === "plan" ? planForm(need) : [evidence(need), need.verbs.length ? answerForm(need) : resumeForm(need)]);
+    h("h2.text", {}, sentence(title)),
+    questions.map((text) => h("p.text", {}, text)),
+    need.kind === "plan" ? planForm(need) : [
+      evidence(need),
+      need.next === "submit" && howToSubmit(need),
+      need.verbs.length ? answerForm(need) : !need.next && resumeForm(need),
+    ]);
 }
+
+/** @param {API.RunNeed} need */
+const howToSubmit = (need) =>
+  h("p.text", {}, need.folder && ["The work is in ", h("code", {}, need.folder), ". "], "Hand it in with ", h("code", {}, `symphony submit ${need.run} ${need.task}`), ".");
 
 /** @param {API.RunNeed} need */
 function evidence(need) {
@@ -57,7 +70,7 @@ function evidence(need) {
   }
   const patch = diffs.get(need.id);
   return [
-    need.evidence && block("Evidence", need.evidence),
+    need.evidence && block(need.kind === "amendment" ? "The change to the plan" : "Evidence", need.evidence),
     need.sides && h("div.sides", {}, need.sides.map((side) => h("div", {}, h("h3", {}, taskLink(need.run, side.task), " has"), diff(side.patch)))),
     need.files && h("details", { key: need.id, ontoggle }, h("summary", {}, `Its change to ${count(need.files.length, "file")}`), patch !== undefined && diff(patch)),
   ];
@@ -69,7 +82,8 @@ const buttons = (need) =>
     h("button.button", { name: "verb", value: verb, class: i === 0 && "primary" }, meanings[need.kind]?.[verb] ?? sentence(verb))),
   need.kind === "question" && h("button.button", { name: "verb", value: "say" }, "Answer with the note alone"));
 
-const note = () => field("Note", h("textarea", { name: "note", rows: 1 }), "for the agent, optional");
+/** @param {API.Need} need */
+const note = (need) => field("Note", h("textarea", { name: "note", rows: need.kind === "planner" ? 3 : 1 }), need.noteHint ?? "for the agent, optional");
 
 /** @param {API.RunNeed} need @param {Record<string, string>} fields */
 const answer = (need, { verb, note }) =>
@@ -78,7 +92,7 @@ const answer = (need, { verb, note }) =>
     : send("POST", path`/runs/${need.run}/answer`, { verb, note, need: need.id });
 
 /** @param {API.RunNeed} need */
-const answerForm = (need) => form(need.id, (fields) => answer(need, fields), note(), buttons(need));
+const answerForm = (need) => form(need.id, (fields) => answer(need, fields), note(need), buttons(need));
 
 /** @param {API.RunNeed} need */
 const resumeForm = (need) =>
@@ -99,6 +113,6 @@ function planForm(need) {
   }
   return form(need.id, act,
     field("Plan", h("textarea.code", { name: "plan", rows: 14, spellcheck: "false" }, need.evidence), "YAML, which you may edit"),
-    note(),
+    note(need),
     h("div.row", {}, buttons(need), h("button.button", { name: "verb", value: "save" }, "Save edits")));
 }
