@@ -109,9 +109,7 @@ func TestClaudeCodeTakesAGoalToABranchWithNoSettings(t *testing.T) {
 	u.expect("its run of the gates", u.results("Your task: login"), "test passed")
 	u.expect("the first review's prompt", prompt("Review task"), `^\+ada$`)
 	u.expect("the final review's prompt", prompt("Review the whole run"), "Implement user login", `^\+ada$`, `^\+grep -qx`)
-	for _, match := range []string{"Your role: planner", "Review task", "Review the whole run"} {
-		u.expect("the tools for "+match, strings.Join(u.asked(match)[0].Tools, "\n"), "^Read$", "!^(Write|Edit|Bash)$")
-	}
+	u.expect("the planner's tools", strings.Join(u.asked("Your role: planner")[0].Tools, "\n"), "^Read$", "!^(Write|Edit|Bash)$")
 
 	status := u.status()
 	for role, replies := range map[string]int{"planner": 2, "db": 2, "api": 3, "reviewer": 2, "red-team": 1} {

@@ -105,7 +105,7 @@ func TestAPI(t *testing.T) {
 	if u == nil {
 		return
 	}
-	u.env = append(u.env, "LEAK="+leakedToken)
+	u.env = append(u.env, "LEAK="+leakedToken, "WORK="+t.TempDir())
 	u.commit(map[string]string{"agent.sh": apiAgent, "symphony.yaml": `
 agents: {default: {command: sh agent.sh, env: [LEAK]}}
 gates: [{name: hello, run: echo the gate speaks}]
@@ -121,6 +121,7 @@ review: {task: [reviewer], final: []}`})
 	c.await("/api/runs/r", `^[^\[]*"state":"done"`)
 	c.showsAllOfARun()
 	c.streamsFromAnyEvent()
+	c.steersARun()
 
 	for pattern := range c.untried {
 		t.Errorf("%s is described, and was not tried", pattern)
@@ -161,7 +162,6 @@ func (c *client) startsAndEditsAPlan() {
 	c.await("/api/runs/r", `^[^\[]*"state":"escalated"`)
 
 	c.gets(200, "POST /api/runs/r/answer", asJSON(arguments{"verb": "approve", "need": edited.Get("needs.0.id").String()}), `!"kind":"plan"`)
-	c.gets(409, "PUT /api/runs/r/plan", asJSON(arguments{"text": apiPlan}), `waits for no approval`)
 }
 
 func (c *client) refusesBadInput() {
@@ -191,6 +191,14 @@ func (c *client) refusesBadInput() {
 		{404, "POST /api/runs/r/answer", `{"verb": "skip", "task": "kode"}`, `no task.*code`},
 		{409, "POST /api/runs/r/answer", `{"verb": "approve", "task": "leak"}`, `use retry`},
 		{409, "POST /api/runs/r/mail", `{"to": "spec", "text": "Hello"}`, `reads no more mail`},
+		{400, "POST /api/runs/r/amend", `{"confirm": true}`, `text`},
+		{409, "POST /api/runs/r/amend", `{"text": "` + strings.Repeat("a", 32<<10+1) + `"}`, `at most 32768`},
+		{413, "POST /api/runs/r/amend", `{"text": "` + strings.Repeat("a", 4<<20) + `"}`, `limit of 4 MiB`},
+		{404, "POST /api/runs/other/amend", `{"text": "More"}`, `no run`},
+		{404, "GET /api/runs/r/amendments/0", ``, `no amendment 0`},
+		{404, "POST /api/runs/r/tasks/kode/take", ``, `no task`},
+		{409, "POST /api/runs/r/tasks/spec/take", ``, `done already`},
+		{404, "POST /api/runs/other/merge", ``, `no run`},
 		{404, "POST /api/runs/other/cancel", ``, `no run`},
 		{404, "POST /api/runs/other/resume", ``, `no run`},
 		{404, "GET /api/runs/..%2F..", ``, `no run`},
@@ -222,7 +230,7 @@ func (c *client) showsAllOfARun() {
 	c.gets(200, "GET /api/runs/r/report", "", `"chain":\[[^\]]*"task":"code","activity":"landing"`, `!"activity":"budget"`, `"activity":"dependency","for":"spec"`)
 	c.gets(200, "GET /api/runs/r/leases", "", `"task":"spec","state":"done","held":false,"writes":\["spec.txt"\]`)
 	c.gets(200, "GET /api/runs/r/contracts", "", `^\[\{"file":"spec.txt","readers":\["code"\],"versions":\[\{"commit":"\w+","tasks":\["spec"\]`)
-	c.gets(200, "GET /api/runs/r/mail", "", `"to":"code","from":"a person","text":"You asked: Tabs or spaces\?\\nTabs"`)
+	c.gets(200, "GET /api/runs/r/mail", "", `"to":"code","from":"Symphony","text":"You asked: Tabs or spaces\?`, `"to":"code","from":"a person","text":"Tabs"`)
 	c.gets(200, "GET /api/runs/r/jobs", "", `planner, round 1`, `"name":"hello","outcome":"passed"`)
 	c.gets(200, "GET /api/runs/r/tasks/code/diff", "", `\+\+\+ b/code.txt.*\+code`)
 	c.gets(200, "GET /metrics", "", `^# TYPE symphony_tokens_total counter$`, `^symphony_tokens_total\{role="developer"\} \d{4,}$`, `^symphony_landings_total 2$`)

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/symphony/symphony/internal/agent/agenttest"
@@ -100,11 +101,13 @@ func TestMailArrivesWithTheResultOfAnAgentsOwnTool(t *testing.T) {
 				"symphony.yaml": "agents: {default: " + c.agent + "}\nreview: false\nsandbox: false",
 			})
 			// The agent's own command stands in for a person who speaks while it works, which no confined one can.
-			u.model.On("Your task: paint", agenttest.Shell("cd "+u.repo+" && symphony say r paint \"Make it $(echo blue)\""), agenttest.Say("Painted."))
+			u.model.On("Your task: paint", agenttest.Shell("cd "+u.repo+" && SYMPHONY_ROLE= symphony say r paint \"Make it $(echo blue)\""), agenttest.Say("Painted."))
 			u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
 
 			asked := u.asked("Your task: paint")
 			u.expect("the next request", asked[len(asked)-1].Body, "Mail from a person", "Make it blue")
+			_, mark, _ := strings.Cut(asked[0].Text(agenttest.FromUser), "ends with the mark ")
+			u.expect("the mail's mark", asked[len(asked)-1].Body, "The mark is "+mark[:12])
 			if paint := u.status().Tasks[0]; paint.Attempts != 1 {
 				t.Errorf("the mail took another attempt: %+v", paint)
 			}

@@ -75,7 +75,9 @@ func webhooks(open openShop) {
 func issuesByPolling(open openShop) {
 	s := open("github: {$GITHUB, poll: 200ms}", `
 case $SYMPHONY_TASK.$SYMPHONY_ATTEMPT in
-plan.*) echo '{"tasks": [{"id": "work", "goal": "Do the work", "retries": 0}]}'; exit ;;
+plan.*)
+	! grep -q 'colour and size' $WORK/issue-2.plan.$SYMPHONY_ATTEMPT || exec echo '{"tasks": [{"id": "size", "goal": "Add the size"}]}'
+	exec echo '{"tasks": [{"id": "work", "goal": "Do the work", "retries": 0}]}' ;;
 work.1) await never ;;
 work.2) echo oops > broken.txt ;;
 work.*) rm -f broken.txt ;;
@@ -110,22 +112,27 @@ esac`)
 	s.hub.Unlabel(n) // Nobody sees this, and it asks for no second run.
 	s.hub.Label(n, "ada")
 	s.hub.Edit(n, "ada", "By colour and size.")
-	s.await("the edit is pushed", func() bool { return strings.Contains(s.hub.Issue(3).Body, "`edit-1`") })
-	s.expect("the prompt", s.file("issue-2.edit-1.1"), `By colour and size`)
+	s.await("the edit is pushed", func() bool { return strings.Contains(s.hub.Issue(3).Body, "`size`") })
+	s.expect("the prompt", s.file("issue-2.size.1"), `By colour and size`)
+	s.expect("the body", s.hub.Issue(3).Body, `^- ada edited the goal: By colour and size`)
 	s.hub.Change(3, func(pull *hubIssue) {
 		pull.Closed, pull.Comments = true, append(pull.Comments, comment{ID: "999", By: "grace", Body: "We use the search service for this."})
 	})
 	s.awaitComment(n, "the pull request was closed")
 	s.awaitLooks(s.hub.Asked, "/issues/2")
 	s.expect("the memory", s.sh(0, "symphony memory --json"), `closed without merging.*grace wrote: We use the search service`)
-	same(s, "the runs, and our comments", []any{s.runs(), saying(s.hub.Issue(n).Comments, ""), s.hub.Issue(stranger).Comments}, []any{[]string{"issue-2"}, 3, nil})
+	same(s, "the runs, and our comments", []any{s.runs(), saying(s.hub.Issue(n).Comments, ""), s.hub.Issue(stranger).Comments}, []any{[]string{"issue-2"}, 4, nil})
 	if s.hub.Asked("304") == 0 {
 		s.Error("no read was conditional")
 	}
 }
 
 func pagesAndLimits(open openShop) {
-	s := open("github: {$GITHUB, poll: 1h}\nlinear: {$LINEAR, poll: 500ms}", `[ $SYMPHONY_TASK != work ] || await proceed`)
+	s := open("github: {$GITHUB, poll: 1h}\nlinear: {$LINEAR, poll: 500ms}", `
+case $SYMPHONY_TASK in
+plan) [ ! -e $WORK/eng-69.work.1 ] || exec echo '{"tasks": [{"id": "work", "goal": "Do the work"}, {"id": "more", "goal": "Do more", "dependsOn": ["work"]}]}' ;;
+work) await proceed ;;
+esac`)
 	// Only the last of each is labelled by someone who may, and that is on the last page of its history.
 	for i := 10; i < 70; i++ {
 		s.linear.Add(fmt.Sprint("ENG-", i), linearIssue{Title: "Some work"})
@@ -146,17 +153,17 @@ func pagesAndLimits(open openShop) {
 	}
 
 	s.linear.Edit("ENG-69", "ada", "And more of it.")
-	s.await("the edit has reached the run", func() bool { return saying(s.linear.Issue("ENG-69").Comments, "`edit-1` pending") > 0 })
+	s.await("the edit has reached the run", func() bool { return saying(s.linear.Issue("ENG-69").Comments, "`more` pending") > 0 })
 	var limited atomic.Int64
 	s.linear.Refuse(func(string) http.HandlerFunc { limited.Add(1); return deliverytest.LinearLimit })
 	s.await("Linear limits us", func() bool { return limited.Load() > 0 })
 	s.touch("proceed")
-	s.await("the work has gone on", func() bool { return s.file("eng-69.edit-1.1") != "" })
+	s.await("the work has gone on", func() bool { return s.file("eng-69.more.1") != "" })
 	s.linear.Refuse(nil)
 	s.await("the ticket is in review", func() bool { return s.linear.Issue("ENG-69").State == "In Review" })
-	s.expect("the working agent's mail", s.file("eng-69.work.2"), `(?s)was edited.*And more of it`)
+	s.expect("the new task's prompt", s.file("eng-69.more.1"), `And more of it`)
 	s.expect("the server's output", s.file("serve.log"), `Linear limits our requests`)
-	same(s, "the runs, and our comments", []any{s.runs(), saying(s.linear.Issue("ENG-69").Comments, "")}, []any{[]string{"eng-69"}, 1})
+	same(s, "the runs, and our comments", []any{s.runs(), saying(s.linear.Issue("ENG-69").Comments, "")}, []any{[]string{"eng-69"}, 2})
 }
 
 func schedulesAndTriggers(open openShop) {

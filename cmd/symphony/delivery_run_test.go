@@ -91,6 +91,10 @@ func runWithIssue(open openShop) {
 		[]any{[]string{"eng-1", "issue-2"}, []int{1, 3}, []string{"needs review"}})
 	same(s, "the attachments", s.sh(0, "cat .git/symphony/runs/issue-2/attachments/*"), deliverytest.Picture)
 
+	// An edited ticket is no other goal: delivery passes the edit on to the planner, which has no task for it.
+	s.hub.Change(n, func(issue *hubIssue) { issue.Body += "\nThank you." })
+	s.expect("the output", s.sh(0, fmt.Sprint("symphony run --issue ", n)), `amendment 1 is applied`)
+
 	// Once its pull request has been rejected, a ticket starts afresh.
 	s.hub.Change(3, func(pull *hubIssue) { pull.Closed = true })
 	s.expect("the output", s.sh(0, fmt.Sprint("symphony run --issue ", n)), `^Run issue-2-2: done`, `/pull/4$`)
@@ -127,4 +131,19 @@ func badDeliveryInput(open openShop) {
 	same(s, "the runs", s.runs(), []string{})
 
 	s.expect("the output", s.sh(0, "git remote remove origin && symphony run --pr goal"), `no pull request: this repository has no remote`)
+}
+
+// baseOfPull shows that a run with a pull request follows the remote's base branch, and so publishes none of
+// the commits that the user makes meanwhile.
+func baseOfPull(open openShop) {
+	s := open(`github: {$GITHUB}`, `touch $WORK/working; await moved`)
+	s.write(s.work+"/plan.yaml", "tasks: [{id: a, goal: Write it}]")
+	first := s.push("main", "first.txt", "first", "Add the first")
+	s.sh(0, `(await working; git commit -q --allow-empty -m Private; touch $WORK/moved) & symphony run --id r --plan $WORK/plan.yaml --pr`)
+	s.expect("the branch", s.hub.Git("log", "--format=%H %s", s.hub.Issue(1).Head), first, `!Private`)
+
+	second := s.push("main", "second.txt", "second", "Add the second")
+	s.expect("the output", s.sh(0, "symphony sync r"), `merged origin/main at`)
+	s.expect("the branch", s.hub.Git("log", "--format=%H %s", s.hub.Issue(1).Head), second, `!Private`)
+	s.expect("the body", s.hub.Issue(1).Body, "`a` \\(developer", "!`merge-\\d`")
 }

@@ -40,16 +40,20 @@ func TestEveryKindOfAgentReadsALongGoal(t *testing.T) {
 // longTicket has a ticket of 600 KB in Chinese, which is edited while an agent works.
 func longTicket(open openShop) {
 	s := open("github: {$GITHUB, poll: 1h}\nlinear: {$LINEAR, poll: 500ms}", `[ $SYMPHONY_TASK != work ] || await proceed
-sed -n 's/^- The goal[a-z ]*: .\([^ ]*txt\).*/\1/p' "$WORK/$SYMPHONY_RUN.$SYMPHONY_TASK.$SYMPHONY_ATTEMPT" | xargs grep -h Answer > "$WORK/$SYMPHONY_TASK.read"`)
+sed -n 's/^- The goal[a-z ]*: .\([^ ]*txt\).*/\1/p' "$WORK/$SYMPHONY_RUN.$SYMPHONY_TASK.$SYMPHONY_ATTEMPT" | xargs grep -h Answer >> "$WORK/$SYMPHONY_TASK.read"
+if [ $SYMPHONY_TASK = plan -a -e $WORK/eng-1.work.1 ]; then
+	exec echo '{"tasks": [{"id": "work", "goal": "Do the work"}, {"id": "more", "goal": "Do more", "dependsOn": ["work"]}]}'
+fi`)
 	half := strings.Repeat("登录页面出错。\n", 14_000)
 	s.linear.Add("ENG-1", linearIssue{Title: "登录页面出错", Description: half + "Answer 204\n" + half})
 	s.linear.Label("ENG-1", "ada")
 	s.serve()
 	s.await("the agent works", func() bool { return s.file("eng-1.work.1") != "" })
 	s.linear.Edit("ENG-1", "ada", half+"Answer 200\n"+half)
-	s.await("the edit has reached the run", func() bool { return saying(s.linear.Issue("ENG-1").Comments, "`edit-1` pending") > 0 })
+	s.await("the edit has reached the run", func() bool { return saying(s.linear.Issue("ENG-1").Comments, "`more` pending") > 0 })
 	s.touch("proceed")
 	s.await("the ticket is in review", func() bool { return s.linear.Issue("ENG-1").State == "In Review" })
-	same(s, "what the planner and the last task read", s.file("plan.read")+s.file("edit-1.read"), "Answer 204\nAnswer 200\n")
-	s.expect("the working agent's mail", s.file("eng-1.work.2"), `Removed:\nAnswer 204\n\nAdded:\nAnswer 200$`)
+	s.expect("what the planner read first", s.file("plan.read"), `\AAnswer 204\n`)
+	same(s, "what the last task read", s.file("more.read"), "Answer 200\n")
+	s.expect("the edit, in the last task's prompt", s.file("eng-1.more.1"), `Answer 200`, `Answer 204`)
 }

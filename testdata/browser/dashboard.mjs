@@ -143,6 +143,26 @@ await click("button", /Try now/);
 await see(".heading .pill", /done/);
 assert.equal(await page.$(".pause"), null);
 
+// The finished run is amended, and the change to its plan is approved.
+writeFileSync("../agent.sh", `[ "$SYMPHONY_TASK" != plan ] || exec echo 'tasks: [{id: third, goal: Answer again}]'
+  echo Done`);
+await (await see("[name=amendment]")).type(markup);
+await page.click("[name=confirm]");
+await click("button", /Amend/);
+await see(".need", /amended plan waits for approval.*add third/);
+await audit();
+await click("button", /Apply the change/);
+await see(".card", /Amendments.*applied.*Addedthird/);
+await showsAsText("ol.list", markup);
+await see(".heading .pill", /done/);
+
+// A taken task says how to hand it in, and offers no answer.
+await page.evaluate(() => fetch("/api/runs/markup/resume", { method: "POST" }).then(() => fetch("/api/runs/markup/tasks/one/take", { method: "POST" })));
+await page.goto(origin + "/runs/markup/tasks/one");
+await see(".need", /taken.*The work is in .*symphony submit markup one/);
+assert.equal(await page.$(".need button"), null);
+await audit();
+
 // The theme is remembered, and a link that has the token does not keep it.
 const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 const light = await background();

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/symphony/symphony/internal/agent/agenttest"
+)
+
+// Without Symphony's sandbox, a program's own read-only mode would apply, so both cases are tried.
+func TestEveryKindOfReviewerRunsAScratchTest(t *testing.T) {
+	t.Parallel()
+	for name, setting := range map[string]string{"confined": "", "unconfined": "sandbox: false\n"} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, agenttest.Programs...)
+			if u == nil {
+				return
+			}
+			agents := "agents:\n  default: {command: echo 204 > status.txt}\n  builtin: {model: openai/scripted, url: $MODEL/v1, env: [OPENAI_API_KEY]}\n"
+			roles, reviewers := "roles:\n", ""
+			for _, name := range everyAgent {
+				if name != "builtin" {
+					agents += fmt.Sprintf("  %[1]s: {use: %[1]s}\n", name)
+				}
+				roles, reviewers = roles+fmt.Sprintf("  by-%[1]s: {agent: %[1]s}\n", name), reviewers+"by-"+name+","
+				u.model.On("Your role: by-"+name,
+					agenttest.Write("scratch.sh", "echo \"it answers $(cat status.txt)\" > result.txt && cat result.txt\n"),
+					agenttest.Shell("sh scratch.sh"),
+					agenttest.Say(`{"findings": []}`))
+			}
+			u.commit(map[string]string{
+				"plan.yaml":     "tasks: [{id: api, goal: Answer, writes: [status.txt]}]",
+				"symphony.yaml": setting + agents + roles + "review: {task: [" + reviewers + "], final: []}",
+			})
+
+			u.exits(0, "symphony", "run", "--plan", "plan.yaml", "--id", "r")
+			for _, name := range everyAgent {
+				u.expect("what "+name+" ran", u.results("Your role: by-"+name), "it answers 204")
+			}
+			u.expect("the branch", u.exits(0, "git", "diff", "--name-only", "main", "symphony/r"), `\Astatus.txt\n\z`)
+		})
+	}
+}
