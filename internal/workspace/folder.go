@@ -125,13 +125,19 @@ func (p *Pool) openFolder(ctx context.Context, root string) (*Folder, error) {
 	return f, nil
 }
 
-func (f *Folder) load(ctx context.Context) error {
+// loadRecord reads the folder's record, if it has one, and brings back a .git that a killed process left hidden.
+func (f *Folder) loadRecord() error {
 	record, err := load[folderRecord](f.inRoot(folderRecordName))
 	if record == nil {
 		return err
 	}
 	f.record, f.baseline = *record, record.Baseline
-	if err := f.restoreGit(); err != nil || !f.Exists() {
+	return f.restoreGit()
+}
+
+func (f *Folder) load(ctx context.Context) error {
+	err := f.loadRecord()
+	if err != nil || !f.Exists() {
 		return err
 	}
 	if f.setup, err = loadSetupRecord(f.root); err != nil {

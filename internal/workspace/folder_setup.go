@@ -155,6 +155,11 @@ func (f *Folder) runSteps(ctx context.Context, s Setup, log io.Writer) (failure,
 	if f.setup.Steps = f.setup.Steps[:same]; same == len(jobs) {
 		return nil, nil
 	}
+	dismiss, err := proc.StartStandby(restoreGitFlag, f.root, f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer dismiss()
 	ctx = context.WithoutCancel(ctx) // Only the steps are interrupted. What they made is still recorded.
 	err = f.hideGit(ctx)
 	for i := same; i < len(jobs) && failure == nil && err == nil; i++ {
@@ -175,95 +180,6 @@ func (f *Folder) forgetNestedGit() {
 		}
 		return nil
 	})
-}
-
-// hideGit moves every .git out of the folder, and gives setup new ones in their place. Setup runs code that agents
-// wrote. That code could otherwise install a hook, which the person's git would run with no sandbox.
-func (f *Folder) hideGit(ctx context.Context) (err error) {
-	if f.record.Hidden, err = f.findGit(); err != nil {
-		return err
-	}
-	if err := errors.Join(remove(f.inRoot(hiddenGitName)), makeFolder(f.inRoot(hiddenGitName)), f.store()); err != nil {
-		return err
-	}
-	for _, name := range f.record.Hidden {
-		if err := os.Rename(f.abs(name), f.hidden(name)); err != nil {
-			return err
-		}
-	}
-	f.record.SettingUp = true
-	if err := f.store(); err != nil {
-		return err
-	}
-	for i, p := range f.layout.parts {
-		head := p.commit
-		if i == 0 {
-			head = f.head
-		}
-		if f.hasFilesOf(p) {
-			if err := p.tree.CreateDotGit(ctx, head, p.commit); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// hasFilesOf is false for a submodule that is left empty, or that the person has deleted.
-func (f *Folder) hasFilesOf(p part) bool { return p.tree != nil && isFolder(f.abs(p.prefix)) }
-
-func (f *Folder) hidden(name string) string {
-	return filepath.Join(f.inRoot(hiddenGitName), Digest(name)[:16])
-}
-
-// restoreGit undoes hideGit, however far that got. It also removes each .git that setup created.
-func (f *Folder) restoreGit() error {
-	if f.record.SettingUp {
-		untrusted, err := f.findGit()
-		for _, name := range untrusted {
-			err = errors.Join(err, remove(f.abs(name)))
-		}
-		if err != nil {
-			return err
-		}
-		f.record.SettingUp = false
-		if err := f.store(); err != nil {
-			return err
-		}
-	}
-	if len(f.record.Hidden) == 0 {
-		return nil
-	}
-	for _, name := range f.record.Hidden {
-		if isFolder(filepath.Dir(f.abs(name))) {
-			if err := ignoreMissing(os.Rename(f.hidden(name), f.abs(name))); err != nil {
-				return err
-			}
-		}
-	}
-	f.record.Hidden = nil
-	return f.store()
-}
-
-// findGit returns the path of every .git in the folder.
-func (f *Folder) findGit() (found []string, err error) {
-	if !exists(f.Dir) {
-		return nil, nil
-	}
-	if err := makeFolder(f.Dir); err != nil {
-		return nil, err
-	}
-	err = walk(f.Dir, func(name string, e fs.DirEntry) error {
-		if strings.EqualFold(e.Name(), ".git") {
-			found = append(found, name)
-			return skip(e)
-		}
-		if e.IsDir() {
-			return makeFolder(f.abs(name)) // Setup may have made it unreadable.
-		}
-		return nil
-	})
-	return found, err
 }
 
 // unlinkOverlays removes the links that setup made to files which exist only in the sandbox's overlays, such as a
