@@ -169,12 +169,8 @@ func explainBaseMove(id run.ID, branch git.Branch, err error) error {
 		return refuse("%s is not moved, because %v: finish or abort it, and try again", branch.Short(), busy)
 	}
 	if edits, ok := errors.AsType[git.EditsError](err); ok {
-		paths := edits.Paths[:min(len(edits.Paths), 10):min(len(edits.Paths), 10)]
-		if more := len(edits.Paths) - len(paths); more > 0 {
-			paths = append(paths, fmt.Sprintf("and %d more", more))
-		}
 		return refuse("%s is not moved, because that would overwrite uncommitted work in %s: %s\nCommit, stash or move those files, and try again",
-			branch.Short(), edits.Checkout, english.List(paths))
+			branch.Short(), edits.Checkout, english.List(edits.Paths))
 	}
 	if errors.Is(err, git.ErrMoved) || errors.Is(err, ErrNeedsSync) {
 		return fmt.Errorf("%s or %s has new commits, so %w: `symphony merge %s` does both", branch.Short(), id.Branch(), ErrNeedsSync, id)

@@ -76,7 +76,7 @@ func (s itemState) questionText(t report.TaskStatus, q run.Question) string {
 	case run.Taken:
 		return fmt.Sprintf("**%s is taken by %s.** No agent works on it. It goes on when they hand it in with %s.", subject, person, submit)
 	case run.Returned:
-		return paragraphs(fmt.Sprintf("**%s is back with %s:** %s", subject, person, inline(strings.TrimPrefix(q.Text, "your work is back with you: "))), evidence,
+		return paragraphs(fmt.Sprintf("**%s is back with %s:** %s", subject, person, inline(strings.TrimPrefix(q.Text, run.ReturnedPrefix))), evidence,
 			"They can correct the work, and hand it in again with "+submit+". Or answer with a comment: "+strings.Join(answers, ", ")+".")
 	default:
 		return paragraphs("**"+subject+" needs a person:** "+inline(q.Text), evidence,

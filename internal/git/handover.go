@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // A worktree may be handed over to a person, who runs git in it with no sandbox. The methods in this file are
@@ -18,8 +19,8 @@ import (
 // RelocateFilters makes the user's filters run outside the worktree for the person's own git commands too. Call
 // it after [Worktree.CreateDotGit].
 func (w *Worktree) RelocateFilters() error {
-	variables := "SYMPHONY_CHECKOUT=" + shellQuote(w.repo.Root) + " SYMPHONY_LFS_HOME=" + shellQuote(filepath.Join(w.gitDir, lfsHome)) +
-		" SYMPHONY_UNREAD=" + shellQuote(unreadInputMessage) + "\nexport GIT_DIR=" + shellQuote(filepath.Join(w.dir, ".git")) + "\n"
+	variables := "SYMPHONY_CHECKOUT=" + proc.Quote(w.repo.Root) + " SYMPHONY_LFS_HOME=" + proc.Quote(filepath.Join(w.gitDir, lfsHome)) +
+		" SYMPHONY_UNREAD=" + proc.Quote(unreadInputMessage) + "\nexport GIT_DIR=" + proc.Quote(filepath.Join(w.dir, ".git")) + "\n"
 	filters := config{}
 	for key, script := range w.repo.config {
 		if !filterCommand.MatchString(key) || script == "" {
@@ -33,8 +34,6 @@ func (w *Worktree) RelocateFilters() error {
 	}
 	return writeFiles(filepath.Join(w.dir, ".git"), map[string]string{"config": w.readDotGit("config") + filters.String()})
 }
-
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 

@@ -2,8 +2,9 @@
 // nothing of runs or tasks.
 //
 // A [Repo] adds objects, and moves the refs that it is asked to move. It never changes the user's HEAD, stash
-// or config, and it runs no hooks. Only [Repo.FastForward] changes the user's files and index. A [Worktree] fills a folder from a commit and reads
-// the folder back; package workspace builds on that. A [Remote] fetches and pushes.
+// or config, and it runs no hooks. Only [Repo.FastForward] changes the user's files and index. A [Worktree]
+// fills a folder from a commit and reads the folder back; package workspace builds on that. A [Remote] fetches
+// and pushes.
 //
 // A scratch commit is an unsigned commit by Symphony that only carries files from one step to the next.
 // [Repo.Commit] makes the commits that people see.

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -62,6 +63,9 @@ type Command struct {
 
 // Shell returns the arguments that run script.
 func Shell(script string) []string { return []string{"sh", "-c", script} }
+
+// Quote returns text as one word of a shell script.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Exit is how a command ended.
 type Exit struct {

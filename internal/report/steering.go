@@ -160,7 +160,7 @@ func revisedGoals(b run.PlanAccepted) string {
 	return strings.Join(lines, "\n")
 }
 
-// describePurpose returns the words that follow the planner's name, if its turn is not for the first plan.
+// describePurpose returns the words that follow a role's name: a judge's criterion, or why the planner revises the plan.
 func describePurpose(p run.RoleAsked) string {
 	switch {
 	case p.Verdict.Kind == run.FromJudge:

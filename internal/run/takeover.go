@@ -184,8 +184,8 @@ func (d *decider) startSubmitted() {
 	}
 }
 
-// returnedPrefix begins the text of a [Returned] question. The rest is the summary of the setback.
-const returnedPrefix = "your work is back with you: "
+// ReturnedPrefix begins the text of a [Returned] question. The rest is the summary of the setback.
+const ReturnedPrefix = "your work is back with you: "
 
 // askHolders keeps a question open on each task that waits for the person who took it.
 func (d *decider) askHolders() {
@@ -195,7 +195,7 @@ func (d *decider) askHolders() {
 		}
 		q := Question{Kind: Taken, Text: "a person has taken it"}
 		if b := t.Takeover.Setback; b != nil && b.Cause != Replanned && b.Cause != Interrupted {
-			q = Question{Kind: Returned, Text: returnedPrefix + b.Summary, Evidence: b.Evidence, Verdict: b.Waiver}
+			q = Question{Kind: Returned, Text: ReturnedPrefix + b.Summary, Evidence: b.Evidence, Verdict: b.Waiver}
 		} else if b != nil {
 			q.Text += ", and " + b.Summary
 		}

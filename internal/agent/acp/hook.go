@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // mailHooks returns the settings that make Claude Code run command after each of its own tools. The team's
@@ -12,7 +14,7 @@ import (
 func mailHooks(command []string) object {
 	words := make([]string, len(command))
 	for i, word := range command {
-		words[i] = quote(word)
+		words[i] = proc.Quote(word)
 	}
 	hooks := []object{{"matcher": "^(?!mcp__)", "hooks": []object{{"type": "command", "command": strings.Join(words, " ")}}}}
 	return object{"hooks": object{"PostToolUse": hooks, "PostToolUseFailure": hooks}}
@@ -38,5 +40,3 @@ func ServeHook(in io.Reader, out io.Writer, mail func() (string, error)) error {
 	_, err = out.Write(encode(object{"hookSpecificOutput": object{"hookEventName": call.Event, "additionalContext": text}}))
 	return err
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

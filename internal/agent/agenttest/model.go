@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // Every reply of a [Model] reports these tokens, and a cache read of everything before it. Symphony does not
@@ -123,7 +125,7 @@ func (m *Model) Command() string {
 	defer m.mu.Unlock()
 	command := "case $(cat) in\n"
 	for _, s := range m.scripts {
-		command += "*" + quote(s.match) + "*)\n"
+		command += "*" + proc.Quote(s.match) + "*)\n"
 		for i, step := range s.steps {
 			command += fmt.Sprintf(`echo '{"usage": {"inputTokens": %d, "outputTokens": %d}}' >"$SYMPHONY_REPORT"`+"\n%s\n",
 				(i+1)*InputTokens, (i+1)*OutputTokens, step.asShell())

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/symphony/symphony/internal/proc"
 )
 
 // Step is one reply of a [Model]. A step that uses a tool takes the tool's name from the agent that is
@@ -89,20 +91,18 @@ func (s Step) asShell() string {
 	case s.release != nil:
 		return "sleep 999"
 	case s.status != 0:
-		return "echo " + quote(s.text) + " >&2; exit 1"
+		return "echo " + proc.Quote(s.text) + " >&2; exit 1"
 	case s.call == nil:
-		return "printf %s " + quote(s.text)
+		return "printf %s " + proc.Quote(s.text)
 	}
 	return "(" + cmp.Or(s.call(dialect{
 		write: func(path, content string) toolCall {
-			return script(fmt.Sprintf("mkdir -p %s && printf %%s %s >%s", quote(filepath.Dir(path)), quote(content), quote(path)))
+			return script(fmt.Sprintf("mkdir -p %s && printf %%s %s >%s", proc.Quote(filepath.Dir(path)), proc.Quote(content), proc.Quote(path)))
 		},
-		read:  func(path string) toolCall { return script("cat " + quote(path)) },
+		read:  func(path string) toolCall { return script("cat " + proc.Quote(path)) },
 		shell: script,
 	}).input, ":") + "\n) >&2"
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 type toolCall struct {
 	name, namespace string
@@ -141,7 +141,7 @@ var codexDialect = dialect{
 		lines := "+" + strings.ReplaceAll(strings.TrimSuffix(content, "\n"), "\n", "\n+")
 		return toolCall{name: "apply_patch", input: "*** Begin Patch\n*** Add File: " + path + "\n" + lines + "\n*** End Patch\n"}
 	},
-	read:          func(path string) toolCall { return codexShell("cat " + quote(path)) },
+	read:          func(path string) toolCall { return codexShell("cat " + proc.Quote(path)) },
 	shell:         codexShell,
 	teamNamespace: "mcp__symphony",
 }

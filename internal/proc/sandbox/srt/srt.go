@@ -102,7 +102,7 @@ func (r *Runtime) Enclose(c proc.Command, p Policy) (_ proc.Command, release fun
 
 	p.Read, p.Sockets = slices.Concat(p.Read, []string{r.self, dir}), slices.Concat(p.Sockets, []string{socket})
 	launch, err := json.Marshal(map[string]any{
-		"library": r.library, "settings": p.settings(), "command": quote(r.self) + " " + entryFlag + " " + quote(socket),
+		"library": r.library, "settings": p.settings(), "command": proc.Quote(r.self) + " " + entryFlag + " " + proc.Quote(socket),
 	})
 	if err := cmp.Or(err, os.WriteFile(script, launcher, 0o600), os.WriteFile(filepath.Join(dir, "launch.json"), launch, 0o600)); err != nil {
 		release()
@@ -111,5 +111,3 @@ func (r *Runtime) Enclose(c proc.Command, p Policy) (_ proc.Command, release fun
 	c.Dir, c.Args, c.Env = dir, []string{r.node, script}, []string{"PATH=" + r.path, "HOME=" + dir, "TMPDIR=" + dir}
 	return c, release, nil
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
