@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -26,6 +28,7 @@ func newBench(t *testing.T) *bench {
 	if runtime.GOOS != "linux" {
 		t.Skip("the benchmarks need Linux")
 	}
+	tooltest.Need(t, "awk")
 	tooltest.Need(t, "make")
 	tooltest.Need(t, "flock")
 	self, err := os.Executable()
@@ -35,41 +38,52 @@ func newBench(t *testing.T) *bench {
 	return &bench{symphony: self}
 }
 
+// quickJob has a repair that changes a signature, and a dependant that uses it.
 func quickJob() job {
 	tasks := []plan.Task{task("a", 0), task("b", 0), task("c", 0, "a", "b")}
-	return job{tasks: tasks, agents: 2, gate: time.Millisecond, failing: []plan.ID{"b"}}
+	return job{tasks: tasks, agents: 2, gate: time.Millisecond, review: time.Millisecond, failing: []plan.ID{"b"}, fault: inSignature}
 }
 
 func TestEveryContenderDoesAJobRightly(t *testing.T) {
-	trials, err := newBench(t).race(t.Context(), quickJob(), symphony, makeJ, waves, serial, ralph)
-	if err != nil || len(trials) != 4 {
+	b, j := newBench(t), quickJob()
+	if trials, err := b.race(t.Context(), j, symphony, oneAgent, ralph); err != nil || len(trials) != 2 {
 		t.Fatalf("%d trials: %v", len(trials), err)
 	}
-	for c, trial := range trials {
-		if waits := trial.handOffs(); len(waits) != 1 || waits[0] <= 0 {
-			t.Errorf("the hand-offs of %s are %v", c, waits)
-		}
+	j.review = 0
+	trials, err := b.race(t.Context(), j, makeJ)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if waits := trials[makeJ].handOffs(); len(waits) != 1 || waits[0] <= 0 {
+		t.Errorf("the hand-offs are %v", waits)
 	}
 }
 
 func TestAWrongResultIsRefused(t *testing.T) {
 	b := newBench(t)
 	err := b.inLab(func(l *lab.Lab) error {
-		right, err := b.try(t.Context(), l, serial, quickJob())
+		right, err := b.try(t.Context(), l, oneAgent, quickJob())
 		if err != nil {
 			return err
+		}
+		if got := len(right.turns.attempts("c")); got != 2 {
+			t.Errorf("c took %d attempts, but the gate must refuse its call of the old signature", got)
 		}
 		refused := func(wrong trial, branch, want string) {
 			if err := wrong.check(t.Context(), l, branch); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}
-		refused(right, "result^", `"c" did not land`)
-		redone := right
-		redone.failing = nil
+		refused(right, "main", `"a" did not land`)
+		redone, reviewedOnce, unreviewed := right, right, right
+		redone.failing, reviewedOnce.contender, unreviewed.review = nil, symphony, 0
 		refused(redone, "result", `"b" took 2 attempts`)
+		refused(reviewedOnce, "result", `"a" landed without every review`)
 		err = l.Write("passed", "")
 		refused(right, "result", "without passing the gate")
+		err = cmp.Or(err, l.Write("repo/work/b.py", "failing\n"), commitAll(t.Context(), l))
+		refused(right, "result", `"b" landed without every review`)
+		refused(unreviewed, "result", "a failed attempt landed")
 		return err
 	})
 	if err != nil {
@@ -77,16 +91,29 @@ func TestAWrongResultIsRefused(t *testing.T) {
 	}
 }
 
+func TestAgentTimeCountsStoppedAndKilledTurns(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "marks")
+	marks := "attempt t1 10 0\nattempt t1 10 13\nreview t1 20 0\nattempt t1 30 0\n"
+	if err := os.WriteFile(file, []byte(marks), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	j := chainJob(1, 500)
+	j.review = 40
+	if turns, err := j.readTurns(file); err != nil || turns.agentTime() != 543 {
+		t.Errorf("got %v, %v", turns, err)
+	}
+}
+
 func TestIdealTimes(t *testing.T) {
-	login := loginJob(0).tasks
+	login := loginJob().tasks
 	for name, c := range map[string]struct{ got, seconds time.Duration }{
-		"longest chain": {loginJob(0).longestChain(), 11},
-		"with gates":    {loginJob(time.Second).longestChain(), 15},
-		"burst":         {burstJob().longestChain(), 4},
+		"longest chain": {loginJob().limit(), 11},
+		"with a gate":   {loginJob().verified().limit(), 13},
+		"four chains":   {chainsJob().verified().limit(), 16},
+		"burst":         {burstJob().limit(), 4},
 		"one agent":     {simulate(login, 1), 21},
 		"two agents":    {simulate(login, 2), 13},
 		"enough agents": {simulate(login, 8), 11},
-		"waves":         {simulate(inWaves(login), 8), 13},
 	} {
 		if c.got != c.seconds*time.Second {
 			t.Errorf("%s: %v, want %d s", name, c.got, c.seconds)

@@ -17,13 +17,13 @@ type contender string
 
 const (
 	symphony contender = "symphony"
-	// makeJ is `make -j`, with a worktree for each task and the gate under a lock.
+	// noSpeculation is Symphony without working ahead.
+	noSpeculation contender = "speculate: false"
+	// oneAgent does every task in turn, and is followed by one run of the gate and one review.
+	oneAgent contender = "one agent"
+	// makeJ is `make -j`, with a worktree for each task and the gate under a lock. It has no reviews.
 	makeJ contender = "make -j"
-	// waves is makeJ, but each level of the graph waits for all of the one before.
-	waves contender = "waves"
-	// serial is makeJ with one agent.
-	serial contender = "serial"
-	ralph  contender = "ralph-tui"
+	ralph contender = "ralph-tui"
 )
 
 // entry is a contender that is ready to start, and the branch that it will leave.
@@ -34,25 +34,35 @@ type entry struct {
 
 func (b *bench) enter(ctx context.Context, l *lab.Lab, c contender, j job, id run.ID) (entry, error) {
 	switch c {
-	case symphony:
-		return enterSymphony(ctx, l, j, id)
+	case symphony, noSpeculation:
+		return enterSymphony(ctx, l, j, id, c)
+	case oneAgent:
+		return enterOneAgent(ctx, l, j), nil
 	case ralph:
 		return enterRalph(ctx, l, j, b.ralph)
-	case waves:
-		j.tasks = inWaves(j.tasks)
-	case serial:
-		j.agents = 1
 	case makeJ:
 	}
 	return enterMake(ctx, l, j)
 }
 
-func enterSymphony(ctx context.Context, l *lab.Lab, j job, id run.ID) (entry, error) {
-	team := lab.Team{Agent: `exec agent "$SYMPHONY_TASK"`, Agents: j.agents, ParallelGates: j.parallelGates}
+func enterSymphony(ctx context.Context, l *lab.Lab, j job, id run.ID, c contender) (entry, error) {
+	team := lab.Team{
+		Agent:  `if [ "$SYMPHONY_ROLE" = developer ]; then exec agent "$SYMPHONY_TASK"; else exec review "$SYMPHONY_TASK"; fi`,
+		Agents: j.agents, ParallelGates: j.parallelGates, Reviewed: j.review > 0, NoSpeculation: c == noSpeculation,
+	}
 	if j.gate > 0 {
 		team.Gate = "exec gate"
 	}
 	return entry{l.Run(ctx, id), id.Branch()}, l.Prepare(j.tasks, team)
+}
+
+// enterOneAgent is for jobs with a gate and reviews.
+func enterOneAgent(ctx context.Context, l *lab.Lab, j job) entry {
+	var args []string
+	for _, t := range j.tasks {
+		args = append(args, string(t.ID))
+	}
+	return entry{l.Command(ctx, l.Path("bin", "alone"), args...), "result"}
 }
 
 func enterMake(ctx context.Context, l *lab.Lab, j job) (entry, error) {

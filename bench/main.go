@@ -1,5 +1,5 @@
 // Bench runs workloads on Symphony and on the baselines, and prints each figure
-// beside its goal. Agents and gates are scripts that sleep and edit, so the
+// beside its goal. Agents, reviewers and gates are scripts that sleep and edit, so the
 // figures measure coordination and nothing else. It needs Linux, make and flock.
 //
 //	go run ./bench [flags] [workload…]
@@ -52,7 +52,7 @@ func usage() {
 	flag.PrintDefaults()
 	fmt.Fprintln(os.Stderr, "workloads, by default all:")
 	for _, w := range workloads {
-		fmt.Fprintf(os.Stderr, "  %-11s %s\n", w.name, w.about)
+		fmt.Fprintf(os.Stderr, "  %-12s %s\n", w.name, w.about)
 	}
 }
 
@@ -116,7 +116,7 @@ func (b *bench) check(rounds int) (err error) {
 	if runtime.GOOS != "linux" {
 		return errors.New("the benchmarks read /proc, so they need Linux")
 	}
-	for _, program := range []string{"git", "make", "flock"} {
+	for _, program := range []string{"git", "awk", "make", "flock"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return fmt.Errorf("the benchmarks need %s: install it", program)
 		}

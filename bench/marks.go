@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -10,42 +11,64 @@ import (
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// marks are the times at which the agents say that each attempt began and ended.
-type marks struct {
-	starts, ends map[plan.ID][]time.Time
-	all          []time.Time // earliest first
+// turn is an attempt or a review, as the script itself marked it.
+type turn struct {
+	isReview     bool
+	task         plan.ID
+	began, ended time.Time
 }
 
-func readMarks(file string) (marks, error) {
-	m := marks{starts: map[plan.ID][]time.Time{}, ends: map[plan.ID][]time.Time{}}
+// turns are ordered by when they began.
+type turns []turn
+
+// readTurns reads the marks that scripts/turn wrote. A turn that was killed before it could mark
+// its end counts for its whole length.
+func (j job) readTurns(file string) (turns, error) {
 	text, err := os.ReadFile(file)
+	latest := map[string]turn{}
 	for line := range strings.Lines(string(text)) {
 		var kind string
-		var id plan.ID
-		var nanoseconds int64
-		if _, err := fmt.Sscanln(line, &kind, &id, &nanoseconds); err != nil {
-			return m, fmt.Errorf("read the mark %q: %w", line, err)
+		var task plan.ID
+		var began, ended int64
+		if _, err := fmt.Sscanln(line, &kind, &task, &began, &ended); err != nil {
+			return nil, fmt.Errorf("read the mark %q: %w", line, err)
 		}
-		at, times := time.Unix(0, nanoseconds), m.ends
-		if kind == "start" {
-			times = m.starts
+		t := turn{kind == "review", task, time.Unix(0, began), time.Unix(0, ended)}
+		if ended == 0 {
+			t.ended = t.began.Add(j.lengthOf(t))
 		}
-		times[id], m.all = append(times[id], at), append(m.all, at)
+		latest[fmt.Sprintln(kind, task, began)] = t
 	}
-	slices.SortFunc(m.all, time.Time.Compare)
-	return m, err
+	return slices.SortedFunc(maps.Values(latest), func(a, b turn) int { return a.began.Compare(b.began) }), err
+}
+
+func (j job) lengthOf(t turn) time.Duration {
+	if t.isReview {
+		return j.review
+	}
+	return sleepOf(j.task(t.task))
+}
+
+// attempts returns the attempts at some tasks.
+func (ts turns) attempts(ids ...plan.ID) turns {
+	return slices.DeleteFunc(slices.Clone(ts), func(t turn) bool { return t.isReview || !slices.Contains(ids, t.task) })
+}
+
+// agentTime is the length of all attempts and reviews together.
+func (ts turns) agentTime() (sum time.Duration) {
+	for _, t := range ts {
+		sum += t.ended.Sub(t.began)
+	}
+	return sum
 }
 
 // handOffs returns, for each task with dependencies, the time from the end of
 // the last of them to its own start.
 func (t trial) handOffs() (waits []time.Duration) {
 	for _, task := range t.tasks {
-		var ends []time.Time
-		for _, id := range task.DependsOn {
-			ends = append(ends, t.marks.ends[id]...)
-		}
-		if len(ends) > 0 {
-			waits = append(waits, t.marks.starts[task.ID][0].Sub(slices.MaxFunc(ends, time.Time.Compare)))
+		if before := t.turns.attempts(task.DependsOn...); len(before) > 0 {
+			last := slices.MaxFunc(before, func(a, b turn) int { return a.ended.Compare(b.ended) })
+			waits = append(waits, t.turns.attempts(task.ID)[0].began.Sub(last.ended))
 		}
 	}
 	return waits
@@ -53,19 +76,9 @@ func (t trial) handOffs() (waits []time.Duration) {
 
 // calm says that agents were at work all through a stretch of time, and that none
 // started or ended in it or shortly around it.
-func (m marks) calm(from, to time.Time) bool {
+func (ts turns) calm(from, to time.Time) bool {
 	const settling = 500 * time.Millisecond
 	near := func(at time.Time) bool { return at.After(from.Add(-settling)) && at.Before(to.Add(settling)) }
-	return before(m.starts, from) > before(m.ends, from) && !slices.ContainsFunc(m.all, near)
-}
-
-func before(times map[plan.ID][]time.Time, moment time.Time) (count int) {
-	for _, attempts := range times {
-		for _, at := range attempts {
-			if at.Before(moment) {
-				count++
-			}
-		}
-	}
-	return count
+	return slices.ContainsFunc(ts, func(t turn) bool { return t.began.Before(from) && t.ended.After(to) }) &&
+		!slices.ContainsFunc(ts, func(t turn) bool { return near(t.began) || near(t.ended) })
 }

@@ -20,9 +20,10 @@ var scripts embed.FS
 // trial is how one contender did one job.
 type trial struct {
 	job
-	began time.Time
-	took  time.Duration
-	marks marks
+	contender contender
+	began     time.Time
+	took      time.Duration
+	turns     turns
 	// samples are empty unless the job is watched.
 	samples samples
 }
@@ -76,8 +77,11 @@ func (b *bench) try(ctx context.Context, l *lab.Lab, c contender, j job) (trial,
 
 // furnish writes the scripts, what they are to do, and the repository.
 func furnish(ctx context.Context, l *lab.Lab, j job) error {
-	files := map[string]string{"repo/work/README": "Each task adds a file here.\n", "gate.seconds": fmt.Sprintln(j.gate.Seconds())}
-	for _, name := range []string{"agent", "gate", "recipe", "claude"} {
+	files := map[string]string{
+		"repo/work/README": "Each task adds a file here.\n",
+		"gate.seconds":     fmt.Sprintln(j.gate.Seconds()), "review.seconds": fmt.Sprintln(j.review.Seconds()),
+	}
+	for _, name := range []string{"agent", "review", "turn", "gate", "alone", "recipe", "claude"} {
 		script, err := scripts.ReadFile("scripts/" + name)
 		if err != nil {
 			return err
@@ -85,11 +89,11 @@ func furnish(ctx context.Context, l *lab.Lab, j job) error {
 		files["bin/"+name] = string(script)
 	}
 	for _, t := range j.tasks {
-		quality := "good"
+		fault := noFault
 		if slices.Contains(j.failing, t.ID) {
-			quality = "failing"
+			fault = j.fault
 		}
-		files["tasks/"+string(t.ID)] = fmt.Sprintln(sleepOf(t).Seconds(), quality, words(t.DependsOn))
+		files["tasks/"+string(t.ID)] = fmt.Sprintln(sleepOf(t).Seconds(), fault, words(t.DependsOn))
 	}
 	for name, content := range files {
 		if err := l.Write(name, content); err != nil {
@@ -118,7 +122,7 @@ func (b *bench) perform(ctx context.Context, l *lab.Lab, c contender, j job, id 
 	}
 	var said bytes.Buffer
 	e.cmd.Stdout, e.cmd.Stderr = &said, &said
-	t := trial{job: j, began: time.Now()}
+	t := trial{job: j, contender: c, began: time.Now()}
 	if err := e.cmd.Start(); err != nil {
 		return t, err
 	}
@@ -131,7 +135,7 @@ func (b *bench) perform(ctx context.Context, l *lab.Lab, c contender, j job, id 
 	if t.samples = stopWatching(); err != nil {
 		return t, lab.Failure(e.cmd, err, said.Bytes())
 	}
-	if t.marks, err = readMarks(l.Path("marks")); err != nil {
+	if t.turns, err = j.readTurns(l.Path("marks")); err != nil {
 		return t, err
 	}
 	return t, t.check(ctx, l, e.branch)

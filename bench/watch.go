@@ -85,7 +85,7 @@ func (t trial) calmLoad() (float64, error) {
 	var calm time.Duration
 	for i := 1; i < len(t.samples); i++ {
 		from, to := t.samples[i-1], t.samples[i]
-		if !t.marks.calm(from.at, to.at) {
+		if !t.turns.calm(from.at, to.at) {
 			continue
 		}
 		calm += to.at.Sub(from.at)

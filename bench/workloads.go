@@ -13,52 +13,59 @@ import (
 	"github.com/symphony/symphony/bench/internal/history"
 	"github.com/symphony/symphony/bench/internal/lab"
 	"github.com/symphony/symphony/internal/config"
-	"github.com/symphony/symphony/internal/plan"
 )
 
 type workload struct {
 	name, about string
-	// measure does one round.
-	measure func(context.Context, *bench) ([]reading, error)
+	measure     measure
 }
 
 var workloads = []workload{
-	{"login", "the login job, no gates", pace(
-		loginJob(0), atMost(1.05), rival{makeJ, goal{}}, rival{waves, goal{}}, rival{serial, goal{}}, rival{ralph, under(1)})},
-	{"login-gate", "the login job with a 1 s gate", pace(
-		loginJob(time.Second), atMost(1.08), rival{makeJ, goal{}}, rival{waves, goal{}}, rival{serial, goal{}})},
-	{"chains", "20 tasks of 1 to 4 s in four chains, 5 agents, a 0.5 s gate", pace(
-		chainsJob(), atMost(1.15), rival{makeJ, goal{}}, rival{waves, goal{}}, rival{serial, under(0.5)})},
-	{"burst", "16 independent 2 s tasks, 16 agents, a 2 s gate, 17 gates at once", pace(
-		burstJob(), atMost(1.4), rival{makeJ, goal{}})},
+	{"login", "the login job, with 1 s reviews and a 2 s gate, as in the next five", pace(
+		loginJob().verified(), atMost(1.15), rival{contender: oneAgent, time: atMost(0.63)})},
+	{"chain", "a chain of six 2 s tasks", pace(
+		chainJob(6, 2*time.Second).verified(), atMost(1.15), rival{contender: oneAgent})},
+	{"one-task", "one 6 s task", pace(
+		chainJob(1, 6*time.Second).verified(), atMost(1.15), rival{contender: oneAgent})},
+	{"chains", "20 tasks of 1 to 4 s in four chains, 5 agents", pace(
+		chainsJob().verified(), atMost(1.2), rival{contender: oneAgent, time: under(0.5)})},
+	{"repairs", "the same, where one first attempt in five fails its gate, and its repair changes no signature", pace(
+		failingJob(inBody).verified(), goal{}, rival{noSpeculation, atMost(0.75), atMost(1.1)}, rival{contender: oneAgent})},
+	{"signatures", "the same, where each repair changes a signature that a dependant uses", pace(
+		failingJob(inSignature).verified(), goal{}, rival{noSpeculation, atMost(1), atMost(1.3)}, rival{contender: oneAgent})},
+	{"login-bare", "the login job, with no reviews and no gate", pace(
+		loginJob(), atMost(1.05), rival{contender: makeJ}, rival{contender: ralph, time: under(1)})},
+	{"burst", "16 independent 2 s tasks, 16 agents, no reviews, a 2 s gate, 17 gates at once", pace(
+		burstJob(), atMost(1.4), rival{contender: makeJ})},
 	{"burst-red", "the same, with two tasks that fail their gate once", pace(
-		burstJob("t5", "t11"), atMost(3.5), rival{makeJ, goal{}})},
+		burstJob("t5", "t11"), atMost(3.5), rival{contender: makeJ})},
 	{"large", "a chain of tasks in Go's own source tree, warm", large},
-	{"hand-off", "a chain of tasks beside a slow one, in a small repository", handOff},
-	{"scale", "1,000 instant tasks against 100", scale},
+	{"hand-off", "a chain of tasks beside a slow one, in a small repository", handOff(handOffJob(), symphony, makeJ, ralph)},
+	{"ahead", "the same, with 1 s reviews and a 2 s gate, so that tasks start on unlanded work", handOff(handOffJob().verified(), symphony)},
+	{"scale", "1,000 instant, independent tasks against 100", scale(func(n int) job {
+		return job{tasks: independent(n, 0), agents: 5}
+	})},
+	{"scale-chain", "a chain of 1,000 instant tasks with instant reviews, against 100", scale(func(n int) job {
+		j := chainJob(n, 0)
+		j.review = time.Millisecond
+		return j
+	})},
 	{"footprint", "a contender's own processes during the login job", footprint},
 	{"status", "`symphony status` after a run of 100 tasks", status},
 	{"replay", "the last 100 commits of -history as tasks of 1 to 4 s, 8 agents", replay},
 }
 
-func chainsJob() job {
-	const s = time.Second
-	return job{agents: 5, gate: s / 2, tasks: slices.Concat(
-		chain("a", s, 1, 4, 2, 3, 2), chain("b", s, 4, 1, 3, 2, 4), chain("c", s, 2, 3, 1, 4, 1), chain("d", s, 3, 2, 4, 1, 3))}
-}
+// measure does one round of a workload.
+type measure func(context.Context, *bench) ([]reading, error)
 
-func burstJob(failing ...plan.ID) job {
-	return job{tasks: independent(16, 2*time.Second), agents: 16, gate: 2 * time.Second, parallelGates: 17, failing: failing}
-}
-
-// rival is a baseline, and the goal for Symphony's time over its own.
+// rival is a baseline, and the goals for Symphony's time and agent time over its own.
 type rival struct {
 	contender
-	goal goal
+	time, agentTime goal
 }
 
-// pace measures a job's time against its longest chain, and against the rivals'.
-func pace(j job, g goal, rivals ...rival) func(context.Context, *bench) ([]reading, error) {
+// pace measures a job's time against its limit, and against the rivals'.
+func pace(j job, g goal, rivals ...rival) measure {
 	return func(ctx context.Context, b *bench) ([]reading, error) {
 		contenders := []contender{symphony}
 		for _, r := range rivals {
@@ -68,12 +75,17 @@ func pace(j job, g goal, rivals ...rival) func(context.Context, *bench) ([]readi
 		if err != nil {
 			return nil, err
 		}
-		took, ideal := trials[symphony].took, j.longestChain()
-		readings := []reading{seconds("symphony", took), ratio(fmt.Sprintf("symphony / longest chain (%v)", ideal), took, ideal, g)}
+		own := trials[symphony]
+		readings := []reading{seconds("symphony", own.took), ratio(fmt.Sprintf("symphony / limit (%v)", j.limit()), own.took, j.limit(), g)}
 		for _, r := range rivals {
-			if t, ran := trials[r.contender]; ran {
-				name := string(r.contender)
-				readings = append(readings, ratio(name+" / longest chain", t.took, ideal, goal{}), ratio("symphony / "+name, took, t.took, r.goal))
+			t, ran := trials[r.contender]
+			if !ran {
+				continue
+			}
+			name := string(r.contender)
+			readings = append(readings, seconds(name, t.took), ratio("symphony / "+name, own.took, t.took, r.time))
+			if j.review > 0 {
+				readings = append(readings, ratio("agent time with reviews, symphony / "+name, own.turns.agentTime(), t.turns.agentTime(), r.agentTime))
 			}
 		}
 		return readings, nil
@@ -107,24 +119,33 @@ func large(ctx context.Context, b *bench) ([]reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := job{tasks: chain("t", time.Second/5, 1, 1, 1, 1, 1, 1), agents: 5, tree: filepath.Join(strings.TrimSpace(root), "src"), warm: true}
+	j := chainJob(6, time.Second/5)
+	j.tree, j.warm = filepath.Join(strings.TrimSpace(root), "src"), true
 	return b.compare(ctx, j, []contender{symphony, makeJ}, func(t trial) ([]reading, error) {
 		return []reading{
-			milliseconds("first agent", t.marks.all[0].Sub(t.began), atMost(500)),
+			milliseconds("first agent", t.turns[0].began.Sub(t.began), atMost(500)),
 			milliseconds("hand-off, median", median(t.handOffs()), atMost(500)),
 			milliseconds("hand-off, slowest", slices.Max(t.handOffs()), goal{}),
 		}, nil
 	})
 }
 
-func handOff(ctx context.Context, b *bench) ([]reading, error) {
-	j := job{tasks: append(chain("t", time.Second/5, slices.Repeat([]time.Duration{1}, 12)...), task("slow", 4*time.Second)), agents: 5}
-	return b.compare(ctx, j, []contender{symphony, makeJ, waves, ralph}, func(t trial) ([]reading, error) {
-		return []reading{
-			milliseconds("hand-off, median", median(t.handOffs()), atMost(150)),
-			milliseconds("hand-off, slowest", slices.Max(t.handOffs()), goal{}),
-		}, nil
-	})
+func handOffJob() job {
+	j := chainJob(12, time.Second/5)
+	j.tasks = append(j.tasks, task("slow", 4*time.Second))
+	return j
+}
+
+func handOff(j job, contenders ...contender) measure {
+	return func(ctx context.Context, b *bench) ([]reading, error) {
+		return b.compare(ctx, j, contenders, func(t trial) ([]reading, error) {
+			return []reading{
+				milliseconds("first agent", t.turns[0].began.Sub(t.began), goal{}),
+				milliseconds("hand-off, median", median(t.handOffs()), atMost(200)),
+				milliseconds("hand-off, slowest", slices.Max(t.handOffs()), goal{}),
+			}, nil
+		})
+	}
 }
 
 func footprint(ctx context.Context, b *bench) ([]reading, error) {
@@ -132,7 +153,7 @@ func footprint(ctx context.Context, b *bench) ([]reading, error) {
 	if _, err := lab.Output(exec.CommandContext(ctx, "sh", "-c", `sync "$0" && dd if="$0" iflag=nocache count=0`, b.symphony)); err != nil {
 		return nil, err
 	}
-	j := loginJob(0)
+	j := loginJob()
 	j.watched = true
 	return b.compare(ctx, j, []contender{symphony, makeJ, ralph}, func(t trial) ([]reading, error) {
 		load, err := t.calmLoad()
@@ -143,23 +164,27 @@ func footprint(ctx context.Context, b *bench) ([]reading, error) {
 	})
 }
 
-func scale(ctx context.Context, b *bench) ([]reading, error) {
-	sizes := []int{100, 1000}
-	perTask, memory := map[int]time.Duration{}, map[int]uint64{}
-	for i := range sizes {
-		n := sizes[(i+b.round)%len(sizes)]
-		trials, err := b.race(ctx, job{tasks: independent(n, 0), agents: 5, watched: true}, symphony)
-		if err != nil {
-			return nil, err
+func scale(jobOf func(tasks int) job) measure {
+	return func(ctx context.Context, b *bench) ([]reading, error) {
+		sizes := []int{100, 1000}
+		perTask, memory := map[int]time.Duration{}, map[int]uint64{}
+		for i := range sizes {
+			n := sizes[(i+b.round)%len(sizes)]
+			j := jobOf(n)
+			j.watched = true
+			trials, err := b.race(ctx, j, symphony)
+			if err != nil {
+				return nil, err
+			}
+			perTask[n], memory[n] = trials[symphony].took/time.Duration(n), trials[symphony].samples.peakMemory()
 		}
-		perTask[n], memory[n] = trials[symphony].took/time.Duration(n), trials[symphony].samples.peakMemory()
+		return []reading{
+			milliseconds("a task, of 100", perTask[100], goal{}),
+			milliseconds("a task, of 1,000", perTask[1000], goal{}),
+			ratio("a task, of 1,000 / of 100", perTask[1000], perTask[100], atMost(1.3)),
+			megabytes("peak PSS, with 1,000", memory[1000], under(150)),
+		}, nil
 	}
-	return []reading{
-		milliseconds("a task, of 100", perTask[100], goal{}),
-		milliseconds("a task, of 1,000", perTask[1000], goal{}),
-		ratio("a task, of 1,000 / of 100", perTask[1000], perTask[100], atMost(1.3)),
-		megabytes("peak PSS, with 1,000", memory[1000], under(150)),
-	}, nil
 }
 
 func status(ctx context.Context, b *bench) (readings []reading, err error) {

@@ -15,7 +15,7 @@ import (
 )
 
 // tools are all that a lab's PATH holds, where the machine has them.
-var tools = strings.Fields("git sh bash cat date df env flock grep make mkdir sed sleep uname which")
+var tools = strings.Fields("git sh awk bash cat date df env flock grep make mkdir sed sleep uname which")
 
 // Lab is a scratch folder. Commands run in its repository, which is at first
 // an empty folder, and know the lab's own as $LAB.

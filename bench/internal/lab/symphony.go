@@ -18,19 +18,29 @@ type Team struct {
 	Agent, Gate string
 	// Zero leaves either at Symphony's default.
 	Agents, ParallelGates int
+	// Reviewed turns the default reviews on, and Agent must then answer them.
+	Reviewed bool
+	// NoSpeculation turns working ahead off.
+	NoSpeculation bool
 	// Waived names the built-in checks that are made, but send no work back.
 	Waived []string
 }
 
-// settings leaves nothing to be found from the repository, and has no model reviews.
+// settings leaves nothing to be found from the repository.
 func (t Team) settings() map[string]any {
 	s := map[string]any{
 		"agents": map[string]any{"default": map[string]string{"command": t.Agent}},
-		"env":    []string{"LAB"}, "review": false, "sandbox": map[string]string{"write": "$LAB"},
+		"env":    []string{"LAB"}, "sandbox": map[string]string{"write": "$LAB"},
 		"gates": []string{}, "setup": []string{}, "regenerate": struct{}{},
 	}
 	if t.Gate != "" {
 		s["gates"] = []string{t.Gate}
+	}
+	if !t.Reviewed {
+		s["review"] = false
+	}
+	if t.NoSpeculation {
+		s["speculate"] = false
 	}
 	var waivers []map[string]string
 	for _, check := range t.Waived {
