@@ -23,6 +23,8 @@ type attempt struct {
 	start startingPoint
 	// checkout is the agent's workspace. It is nil if the agent ran before a crash or a failure.
 	checkout *checkout.Checkout
+	// agentRuns runs the gates for the agent.
+	agentRuns verify.AgentRuns
 }
 
 // attempt has an agent work on the job's task, and saves whatever it wrote. If the agent has already

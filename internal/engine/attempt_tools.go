@@ -37,23 +37,6 @@ func (a *attempt) caller(tools []string) team.Caller {
 	}
 }
 
-// runGates runs the gates on the agent's files as they are now, and returns a report for the agent.
-func (a *attempt) runGates(ctx context.Context) (report string, passed bool, err error) {
-	if len(a.gateSet.Gates) == 0 {
-		return "This repository has no gates.", true, nil
-	}
-	work, _, err := a.snapshot(ctx)
-	if err != nil {
-		return "", false, err
-	}
-	transcript, err := a.openTranscript() // The job's own writer is in use for the agent's output.
-	if err != nil {
-		return "", false, err
-	}
-	defer transcript.Close()
-	return a.verification().Preview(ctx, a.checkout, work, transcript)
-}
-
 // checkpoint returns the input that submits a part of the agent's work for review. It refuses a part
 // that fails the built-in checks, which saves a review and shows no reviewer a secret.
 func (a *attempt) checkpoint(ctx context.Context) (run.Input, error) {

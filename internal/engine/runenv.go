@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/panics"
@@ -28,6 +30,9 @@ type runEnv struct {
 	// abort stops all work and records nothing, for when the log cannot be written. The process that
 	// resumes the run treats that as a crash.
 	abort context.CancelCauseFunc
+	// agentGates limits how many agents' calls of run_gates run at once. The merge queue has a limit of its own,
+	// so no candidate waits for an agent.
+	agentGates *semaphore.Weighted
 
 	opened      time.Time
 	docsIndexed chan struct{}      // closed when indexDocs has ended
@@ -42,7 +47,7 @@ type poster interface {
 // openRunEnv starts the team's server, which the caller closes.
 func (e *Engine) openRunEnv(log *store.Log, poster poster, machine string, abort context.CancelCauseFunc) (env *runEnv, err error) {
 	env = &runEnv{
-		Engine: e, log: log, poster: poster, machine: machine, abort: abort,
+		Engine: e, log: log, poster: poster, machine: machine, abort: abort, agentGates: semaphore.NewWeighted(int64(e.Settings.ParallelGates)),
 		opened: time.Now(), docsIndexed: make(chan struct{}), mapWanted: make(chan change.Commit, 1),
 	}
 	if env.program, err = e.linkProgram(); err != nil {

@@ -228,11 +228,16 @@ func describeGate(b run.GateRan, task plan.ID) (tone Tone, text, evidence string
 	name := b.Gate
 	if task == "" {
 		name += ", on the branch as it is,"
+	} else if b.ByAgent {
+		name += ", run by the agent,"
 	}
 	switch b.Outcome {
 	case run.GateFlaky:
 		return Attention, name + " is flaky: it failed, then passed", ""
 	case run.GateFailed:
+		if b.ByAgent { // The agent is still at work, and mends it.
+			return Faint, name + " failed", ""
+		}
 		return Attention, name + " failed", ""
 	case run.GateCached:
 		return Faint, name + " has passed on the same inputs before", ""

@@ -92,6 +92,8 @@ var bodies = map[string]Body{
 	"baseline.started": BaselineStarted{},
 	"baseline.ended":   BaselineEnded{},
 	"gate.ran":         GateRan{},
+	"gate.called":      GatesCalled{},
+	"gate.returned":    GatesReturned{},
 	"gate.excused":     FailuresAllowed{},
 	"queue.joined":     Enqueued{},
 	"queue.left":       Dequeued{},

@@ -109,6 +109,8 @@ type GateRan struct {
 	Gate    string        `json:"gate"`
 	Outcome GateOutcome   `json:"outcome"`
 	Took    time.Duration `json:"took"`
+	// ByAgent is true if the job is an attempt, whose agent has called run_gates.
+	ByAgent bool `json:"byAgent,omitempty"`
 }
 
 func (b GateRan) decide(d *decider) error { return d.fromJob(b.Job, b) }

@@ -33,13 +33,20 @@ type Part struct {
 	Change change.Change `json:"change"`
 }
 
-func (s *State) verification(c *Candidate, onto change.Commit) VerifyStarted {
-	order := VerifyStarted{Onto: onto, Full: s.FinalReview.repairs > 0 || len(c.Tasks) == 0, AllowedFailures: s.GateSet.AllowedFailures, Generation: s.GateSet.generation}
-	if len(c.Tasks) == 0 {
-		order.Parts, order.Revert, order.AllowedFailures = s.reverts(), true, s.GateSet.neverPassedOnBase
-	} else if s.Rules.LandOnAffected && !order.Full || s.GateSet.affectedOnly && !s.byID[c.lead()].repairsBranch() {
+// GatesFor returns the order that would verify a task's work on top of a commit now. It has no parts yet.
+func (s *State) GatesFor(t *Task, onto change.Commit) VerifyStarted {
+	order := VerifyStarted{Onto: onto, Full: s.FinalReview.repairs > 0, AllowedFailures: s.GateSet.AllowedFailures, Generation: s.GateSet.generation}
+	if s.Rules.LandOnAffected && !order.Full || s.GateSet.affectedOnly && !t.repairsBranch() {
 		order.AffectedOnly, order.LastFull = s.Rules.LandOnAffected, cmp.Or(s.GateSet.lastFull, s.Base)
 	}
+	return order
+}
+
+func (s *State) verification(c *Candidate, onto change.Commit) VerifyStarted {
+	if len(c.Tasks) == 0 {
+		return VerifyStarted{Onto: onto, Parts: s.reverts(), Revert: true, Full: true, AllowedFailures: s.GateSet.neverPassedOnBase, Generation: s.GateSet.generation}
+	}
+	order := s.GatesFor(s.byID[c.lead()], onto)
 	for _, id := range c.Tasks {
 		t := s.byID[id]
 		if order.Parts = append(order.Parts, Part{Task: id, Change: t.change()}); t.Merge != nil {

@@ -54,7 +54,18 @@ var isData = hasExtension(".json .lock .yaml .yml .toml .sum .mod .md")
 // watchReads returns a function that lists the tracked files and folders that have been read since the call.
 // On a file system without access times, the list has all paths for gates, and none for agents.
 func (w *Workspace) watchReads() (read func() []string, err error) {
-	names := append(slices.Sorted(maps.Keys(w.layout.tracked)), ".", gitIndex)
+	return w.watch(append(slices.Sorted(maps.Keys(w.layout.tracked)), ".", gitIndex))
+}
+
+// WatchHistory returns a function that reports whether a command may have read the repository's history since the
+// call. Git and its libraries read .git/HEAD when they open a repository.
+func (w *Workspace) WatchHistory() (wasRead func() bool, err error) {
+	read, err := w.watch([]string{".git/HEAD"})
+	return func() bool { return len(read()) > 0 }, err
+}
+
+// watch is [Workspace.watchReads] for any paths in the workspace.
+func (w *Workspace) watch(names []string) (read func() []string, err error) {
 	if !w.keepsAccessTimes() {
 		if !w.forGates() {
 			names = nil

@@ -24,7 +24,7 @@ var builtIn = sync.OnceValue(func() []tool {
 		define(role.Claim, (*session).claim,
 			"Adds paths to those that you hold. Needed for guarded paths. If another task holds one, you wait until it is done."+waits),
 		withoutTask(define(role.RunGates, (*session).runGates,
-			"Runs the gates on your files as they are now, and returns what failed.")),
+			"Runs the gates on a clean checkout of your files, without ignored files, and returns what failed. If you change nothing after a pass, your work lands sooner.")),
 		define(role.NoteDecision, (*session).noteDecision,
 			"Records a choice that the whole team must keep to, such as a name or a format. Every later attempt and review is told."),
 		define(role.Ask, (*session).ask,

@@ -27,7 +27,7 @@ type session struct {
 	server   *Server
 	ctx      context.Context
 	requests sync.WaitGroup
-	// gates keeps two calls of run_gates from running in the workspace at once.
+	// gates makes the calls of run_gates take turns, so that one agent uses one workspace for gates.
 	gates sync.Mutex
 
 	mu sync.Mutex

@@ -55,20 +55,29 @@ type Result struct {
 	Changed []string
 	// LeftOutputs is set if the gate passed and left files that a later gate may use.
 	LeftOutputs bool
+	// ReadHistory is set if the gate may have seen more of the commit than its files, such as its message.
+	ReadHistory bool
 	TimedOut    bool
 	// Refused lists what the sandbox refused to the gate. If the gate failed, Output mentions it too.
 	Refused []run.SandboxRefusal
 
 	began workspace.FileTime
+	// wroteInTree is set if the gate passed and left files among the tree's own.
+	wroteInTree bool
 }
 
 // runAndInspect runs a gate once, and then looks at the files that it wrote. The gate fails if its command
 // fails, or if it changed tracked files.
 func (r Runner) runAndInspect(ctx context.Context, g gatespec.Gate) (Result, error) {
+	historyWasRead, err := r.Workspace.WatchHistory()
+	if err != nil {
+		return Result{}, err
+	}
 	result, err := r.Exec(ctx, g)
 	if err != nil {
 		return result, err
 	}
+	result.ReadHistory = historyWasRead()
 	// Git is not interrupted when the gate is asked to stop.
 	if result.Changed, err = r.Workspace.Modified(context.WithoutCancel(ctx)); len(result.Changed) > 0 {
 		result.Failure = fmt.Sprintf("`%s` changed tracked files, which must be up to date before it runs: %s", g.Run, english.List(result.Changed))
@@ -82,7 +91,8 @@ func (r Runner) runAndInspect(ctx context.Context, g gatespec.Gate) (Result, err
 	}
 	// Nearly every command leaves a log in some cache. So for a gate that declares its inputs, files outside
 	// the tree do not count.
-	result.LeftOutputs = len(written) > 0 || r.Workspace.CargoBuilt(result.began) || len(g.Inputs) == 0 && r.Workspace.WrittenOutside(result.began)
+	result.wroteInTree = len(written) > 0
+	result.LeftOutputs = result.wroteInTree || r.Workspace.CargoBuilt(result.began) || len(g.Inputs) == 0 && r.Workspace.WrittenOutside(result.began)
 	return result, errors.Join(err, r.Workspace.KeepBuilds())
 }
 

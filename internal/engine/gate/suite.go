@@ -36,6 +36,8 @@ type Suite struct {
 	prerequisitesRun int
 	// earlySince is when the current series of early steps began. It is zero if the last step was not early.
 	earlySince workspace.FileTime
+	// historyInTree is set once a step has read the history and left files, from which later steps may learn it.
+	historyInTree bool
 }
 
 // Skip records that a step has passed before, and so need not run. If the step leaves outputs, it still runs
@@ -96,6 +98,8 @@ func (s *Suite) runOnce(ctx context.Context, step Step, adjust func(*Runner)) (r
 			s.runner = nil
 			return result, took, err
 		}
+		result.ReadHistory = result.ReadHistory || s.historyInTree
+		s.historyInTree = s.historyInTree || result.ReadHistory && result.wroteInTree
 	}
 	s.prerequisites = append(s.prerequisites, step)
 	s.prerequisitesRun = len(s.prerequisites)

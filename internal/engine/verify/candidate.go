@@ -63,6 +63,13 @@ func ScopeFiles(order run.VerifyStarted, changed []string) []string {
 	return changed
 }
 
+// verifier returns the verifier of the candidate's commit. The caller releases it.
+func (c candidate) verifier(ctx context.Context) (*verifier, error) {
+	v, err := c.newVerifier(ctx, c.change(), ScopeFiles(c.order, c.result.Files))
+	v.affectedOnly = c.result.AffectedOnly
+	return v, err
+}
+
 // runGates runs the gates and then the acceptance commands, up to the first failure that is not
 // allowed. After a gate fails, it looks for the first bad commit. After all pass, it looks for missing tests.
 func (c candidate) runGates(ctx context.Context) error {
@@ -71,12 +78,11 @@ func (c candidate) runGates(ctx context.Context) error {
 	if !hasGates && len(commands) == 0 {
 		return nil
 	}
-	v, err := c.newVerifier(ctx, c.change(), ScopeFiles(c.order, c.result.Files))
+	v, err := c.verifier(ctx)
 	if err != nil {
 		return err
 	}
 	defer v.release()
-	v.affectedOnly = c.result.AffectedOnly
 	var failedGate string
 	if hasGates {
 		failedGate, err = c.firstFailingGate(ctx, v)

@@ -34,10 +34,13 @@ type verifier struct {
 	// packages declare, so it trusts Turborepo's cached results too.
 	affectedOnly bool
 
+	// failed holds the keys under which gates have failed. A later pass under such a key was luck, and is not kept.
+	failed map[string]bool
+
 	suite    gate.Suite
 	checkout *checkout.Checkout // nil until a gate has to run
-	// environmentDigest and refsDigest cover what a gate can see besides the tree. Each is computed once.
-	environmentDigest, refsDigest func() (string, error)
+	// environmentDigest, refsDigest and the commit's message cover what a gate can see besides the tree. Each is computed once.
+	environmentDigest, refsDigest, message func() (string, error)
 
 	// coverage and tests are collected from the gates that passed.
 	coverage map[string]float64
@@ -47,9 +50,10 @@ type verifier struct {
 // newVerifier returns a verifier for a change to some files. With no files, all packages count as affected.
 func (j *Job) newVerifier(ctx context.Context, edit change.Change, files []string) (*verifier, error) {
 	scope, err := j.Code.Scope(ctx, edit.After, files)
-	v := &verifier{Job: j, change: edit, scope: scope, coverage: map[string]float64{}}
+	v := &verifier{Job: j, change: edit, scope: scope, coverage: map[string]float64{}, failed: map[string]bool{}}
 	v.environmentDigest = sync.OnceValues(func() (string, error) { return j.digestEnvironment(ctx) })
 	v.refsDigest = sync.OnceValues(func() (string, error) { return j.Repo.RefsDigest(ctx) })
+	v.message = sync.OnceValues(func() (string, error) { return j.Repo.Message(ctx, edit.After) })
 	v.suite.Open = func() (gate.Runner, error) { return v.open(ctx) }
 	v.suite.Ran = func(name string, outcome run.GateOutcome, took time.Duration) {
 		j.Post(run.GateRan{Job: j.ID, Gate: name, Outcome: outcome, Took: took})
@@ -156,7 +160,7 @@ func (v *verifier) runCached(ctx context.Context, step gate.Step) (result gate.R
 	key, err := v.passKey(ctx, step.Gate)
 	var pass *store.Pass
 	if err == nil && !v.uncached {
-		pass, err = v.Passes.Passed(ctx, key)
+		pass, err = v.findPass(ctx, key)
 	}
 	if err != nil {
 		return result, err
@@ -165,15 +169,19 @@ func (v *verifier) runCached(ctx context.Context, step gate.Step) (result gate.R
 		v.suite.Skip(step, pass.LeftOutputs)
 		v.suite.Ran(step.Name, run.GateCached, 0)
 	} else {
-		if result, err = v.run(step); err != nil || result.Failure != "" {
+		if result, err = v.run(step); err != nil {
 			return result, err
+		}
+		v.failed[key] = v.failed[key] || result.Flaky || result.Failure != ""
+		if result.Failure != "" {
+			return result, nil
 		}
 		pass = &store.Pass{Tests: convert[string](result.Tests), LeftOutputs: result.LeftOutputs}
 		if percent, ok := check.Coverage(result.Output); ok {
 			pass.Coverage = &percent
 		}
-		if !result.Flaky {
-			err = v.Passes.RecordPass(ctx, key, *pass)
+		if !v.failed[key] {
+			err = v.recordPass(ctx, key, *pass, result.ReadHistory && len(step.Inputs) == 0)
 		}
 	}
 	if !step.Early {
@@ -185,6 +193,35 @@ func (v *verifier) runCached(ctx context.Context, step gate.Step) (result gate.R
 	return result, err
 }
 
+// findPass returns a pass that counts for the commit under test, or nil.
+func (v *verifier) findPass(ctx context.Context, key string) (*store.Pass, error) {
+	pass, err := v.Passes.Passed(ctx, key)
+	if pass != nil || err != nil {
+		return pass, err
+	}
+	if key, err = v.withHistory(key); err != nil {
+		return nil, err
+	}
+	return v.Passes.Passed(ctx, key)
+}
+
+// recordPass remembers a pass. If it depends on the history, it counts only for commits with the same history.
+func (v *verifier) recordPass(ctx context.Context, key string, pass store.Pass, dependsOnHistory bool) (err error) {
+	if dependsOnHistory {
+		if key, err = v.withHistory(key); err != nil {
+			return err
+		}
+	}
+	return v.Passes.RecordPass(ctx, key, pass)
+}
+
+// withHistory adds the base commit and the commit's message to a key. It leaves out the commit's own id,
+// which differs each time that the same candidate is built.
+func (v *verifier) withHistory(key string) (string, error) {
+	message, err := v.message()
+	return workspace.Digest(key, string(v.change.Before), message), err
+}
+
 // run runs a step, whatever has passed before, and masks the secrets in its output.
 func (v *verifier) run(step gate.Step) (gate.Result, error) {
 	result, err := v.suite.Run(v.Stop, step)
@@ -192,8 +229,8 @@ func (v *verifier) run(step gate.Step) (gate.Result, error) {
 	return result, err
 }
 
-// passKey returns a digest of everything that a gate can see. If the gate declares its inputs, the
-// key leaves out the other files, the base commit and the user's refs.
+// passKey returns a digest of everything that a gate can see, apart from the history. If the gate declares its
+// inputs, the key leaves out the other files, the base commit and the user's refs.
 func (v *verifier) passKey(ctx context.Context, g gatespec.Gate) (string, error) {
 	environment, err := v.environmentDigest()
 	if err != nil {

@@ -3,6 +3,7 @@
 //   - [Job.CheckWork] runs the built-in checks on one attempt's work.
 //   - [Job.Candidate] runs the gates and the acceptance commands on a commit that is about to land.
 //     It also looks for tests that have stopped running, and for new tests that prove nothing.
+//   - [AgentRuns.Run] runs a candidate's gates on an agent's unfinished work.
 //   - [Job.Baseline] runs the gates on the run's branch as it is.
 //   - [DryRun] runs setup and gates outside any run.
 //
