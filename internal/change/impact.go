@@ -19,8 +19,11 @@ type Impact struct {
 	Amends   map[Symbol]string `json:"amends,omitempty"`
 	Breaking []string          `json:"breaking,omitempty"`
 	// Affects lists the unchanged files that use a changed symbol.
-	Affects   []string  `json:"affects,omitempty"`
-	Libraries []Library `json:"libraries,omitempty"`
+	Affects []string `json:"affects,omitempty"`
+	// Libraries are the versions that the change writes into manifests, and RemovedLibraries those that it
+	// takes out. An upgrade is in both lists.
+	Libraries        []Library `json:"libraries,omitempty"`
+	RemovedLibraries []Library `json:"removedLibraries,omitempty"`
 }
 
 // AgreesOn reports whether two versions of one change have the same effect on a symbol.
@@ -43,7 +46,16 @@ func (i Impact) ReliesOn(symbol Symbol) bool {
 
 // Library is an external dependency, with the version that a change asks for.
 type Library struct {
-	Name     string `json:"name"`
-	Version  string `json:"version"`
-	Manifest string `json:"manifest"`
+	Name      string `json:"name"`
+	Version   string `json:"version"`
+	Manifest  string `json:"manifest"`
+	Ecosystem string `json:"ecosystem,omitempty"`
+}
+
+// ID tells libraries apart. Ecosystems share many names, such as "uuid".
+func (l Library) ID() string { return l.Name + " " + l.Ecosystem }
+
+// SameVersion reports whether both are one version of one library, in whichever manifests.
+func (l Library) SameVersion(other Library) bool {
+	return l.Name == other.Name && l.Ecosystem == other.Ecosystem && l.Version == other.Version
 }

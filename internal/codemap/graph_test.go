@@ -162,8 +162,11 @@ func TestLibrariesAddedOrInAnotherVersion(t *testing.T) {
 	p.replace("py/app/pyproject.toml", `>=2, <3`, `>=3`).replace("py/core/pyproject.toml", `"numpy>=2"`, `"numpy >= 2", "app"`)
 	p.replace("rs/Cargo.toml", "", `serde = { version = "1", features = ["derive"] }`).replace("rs/crates/fast/Cargo.toml", "", "serde.workspace = true")
 	p.replace("go.mod", "", "module lab\nrequire golang.org/x/text v0.3.0").replace("requirements-dev.txt", "", "# tools\n-r other.txt\nPyTest==8.0  # pinned")
-	p.replace("web/package.json", "", `{"dependencies": {"ui": "file:../ui", "left": "npm:left-pad@^1.3.0"}}`)
-	want(t, "libraries", p.impact().Libraries,
+	p.replace("web/package.json", "", `{"dependencies": {"ui": "file:../ui", "left": "npm:left-pad@^1.3.0",
+		"any": "*", "own": "workspace:^", "react": "catalog:", "old": "catalog:legacy"}}`)
+	impact := p.impact()
+	want(t, "libraries", impact.Libraries,
 		"{Go go.mod golang.org/x/text v0.3.0}", "{PyPI py/app/pyproject.toml requests >=3}", "{PyPI requirements-dev.txt pytest ==8.0}",
-		"{crates.io rs/Cargo.toml serde 1}", "{crates.io rs/crates/fast/Cargo.toml serde 1}", "{npm web/package.json left-pad ^1.3.0}")
+		"{crates.io rs/Cargo.toml serde 1}", "{npm web/package.json left-pad ^1.3.0}")
+	want(t, "removed libraries", impact.RemovedLibraries, "{PyPI py/app/pyproject.toml requests >=2,<3}")
 }

@@ -26,8 +26,10 @@ type Impact struct {
 	Missing []Missing `json:"missing,omitempty"`
 	// Affects are the unchanged files that use an interface whose signature or body changed.
 	Affects []string `json:"affects,omitempty"`
-	// Libraries are the libraries that the change adds, or whose version it changes.
-	Libraries []Library `json:"libraries,omitempty"`
+	// Libraries are the versions that the change writes into manifests, and RemovedLibraries those that it
+	// takes out. An upgrade is in both lists.
+	Libraries        []Library `json:"libraries,omitempty"`
+	RemovedLibraries []Library `json:"removedLibraries,omitempty"`
 }
 
 // Missing is a use of a name or module that the repository does not have.
@@ -72,14 +74,15 @@ func (x *Index) addLibraries(ctx context.Context, c change.Change, files []git.F
 		if err != nil {
 			return err
 		}
-		had := before.Manifests.Libraries(f.Path, before.Graph)
-		for _, library := range after.Manifests.Libraries(f.Path, after.Graph) {
-			if !slices.Contains(had, library) {
-				impact.Libraries = append(impact.Libraries, library)
-			}
-		}
+		had, has := before.Manifests.ChosenVersions(f.Path, before.Graph), after.Manifests.ChosenVersions(f.Path, after.Graph)
+		impact.Libraries = append(impact.Libraries, librariesNotIn(had, has)...)
+		impact.RemovedLibraries = append(impact.RemovedLibraries, librariesNotIn(has, had)...)
 	}
 	return nil
+}
+
+func librariesNotIn(known, all []Library) []Library {
+	return slices.DeleteFunc(slices.Clone(all), func(l Library) bool { return slices.Contains(known, l) })
 }
 
 func (x *Index) addInterfaces(ctx context.Context, c change.Change, files []git.FileDiff, impact *Impact) error {

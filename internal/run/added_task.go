@@ -18,9 +18,9 @@ type TaskAdded struct {
 	Findings []Finding `json:"findings,omitempty"`
 }
 
-func (b TaskAdded) apply(s *State, _ Event) {
+func (b TaskAdded) apply(s *State, e Event) {
 	t := newTask(b.Spec)
-	t.AddedBy, t.toFix = b.By, b.Findings
+	t.AddedBy, t.addedAt, t.toFix = b.By, e.Seq, b.Findings
 	s.insertTask(t)
 	if blocked := s.byID[b.Blocks]; blocked != nil {
 		blocked.AddedDependencies = append(blocked.AddedDependencies, t.ID)

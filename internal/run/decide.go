@@ -132,8 +132,8 @@ func (d *decider) steps() []func() {
 	default:
 		return []func(){
 			d.verifyBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.enqueueReady, d.parkWaiting,
-			d.advanceQueue, d.syncBase, d.startSubmitted, d.reshapeStuck, d.dispatch, d.reviewCheckpoints, d.finishRun,
-			d.requestSlot, d.endIfIdle,
+			d.advanceQueue, d.syncBase, d.startSubmitted, d.reshapeStuck, d.dispatch, d.reviewCheckpoints, d.reconcileLibraries,
+			d.finishRun, d.requestSlot, d.endIfIdle,
 		}
 	}
 }

@@ -19,6 +19,8 @@ type Landing struct {
 
 	seq    int64
 	isBase bool // See [BranchMoved.Base].
+	// fromPerson is the impact of commits that a person made.
+	fromPerson change.Impact
 }
 
 func (l *Landing) add(impact change.Impact) {
@@ -152,7 +154,10 @@ func (b BranchMoved) apply(s *State, e Event) {
 	if b.Job != 0 {
 		s.forgetJob(b.Job)
 	}
-	s.recordLanding(Landing{Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports, seq: e.Seq, isBase: b.Base})
+	s.recordLanding(Landing{
+		Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports,
+		seq: e.Seq, isBase: b.Base, fromPerson: b.Impact,
+	})
 	if b.Base {
 		s.Base = b.Commit
 	}

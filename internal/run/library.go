@@ -4,64 +4,146 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// reconcileLibraries adds a task for the dependency role if t and another task
-// want different versions of one library.
-func (d *decider) reconcileLibraries(t *Task) {
-	if _, known := d.Rules.Roles[DependencyRole]; !known || t.Role == DependencyRole {
+// Two tasks disagree about a library if each chose a different version without seeing the other's choice. A
+// later task often removes or aligns one of the versions. So the rules wait until all work has landed, and
+// then add one task for the disagreements that are left.
+
+// libraryAuthor is the AddedBy of the task that settles disagreements about libraries.
+const libraryAuthor = "the library check"
+
+// reconcileLibraries adds a task for the dependency role if tasks disagree about libraries.
+func (d *decider) reconcileLibraries() {
+	if !d.allTasksFinished() {
 		return
 	}
-	for _, ours := range t.Work().Libraries {
-		spec := plan.Task{Role: DependencyRole, Goal: "Settle on one version of " + ours.Name, DependsOn: []plan.ID{t.ID}}
-		for _, r := range d.versionRequests(ours.Name, t) {
-			upgrade := r.Manifest == ours.Manifest && r.by.Phase == Done && r.by.endedAt < t.startedAt()
-			if r.Version != ours.Version && !upgrade {
-				spec.DependsOn = append(spec.DependsOn, r.by.ID)
-				spec.Background += r.String()
-			}
-		}
-		alreadyAdded := false
-		for _, other := range d.open {
-			if other.Goal == spec.Goal { // These tasks run in turn, so the later one may have nothing to do.
-				alreadyAdded, spec.DependsOn = alreadyAdded || slices.Contains(other.DependsOn, t.ID), append(spec.DependsOn, other.ID)
-			}
-		}
-		if spec.Background != "" && !alreadyAdded {
-			spec.Background, spec.DependsOn = spec.Background+versionRequest{ours, t}.String(), union(spec.DependsOn)
-			d.addTask(DependencyRole, string(t.ID), spec)
-		}
+	disputed := d.disputedVersions()
+	if len(disputed) == 0 {
+		return
 	}
+	var names, lines []string
+	var authors []plan.ID
+	for _, c := range disputed {
+		names, authors = append(names, c.Name), append(authors, c.task.ID)
+		lines = append(lines, fmt.Sprintf("Task %s chose %s %s, in %s.", c.task.ID, c.Name, c.Version, c.Manifest))
+	}
+	d.addTask(DependencyRole, libraryAuthor, plan.Task{
+		Role: DependencyRole, Goal: "Settle on one version of " + english.List(union(names)), DependsOn: union(authors),
+		Background: "Tasks chose different versions without seeing each other's work. If versions must differ, leave them, and say why.\n" +
+			strings.Join(lines, "\n"),
+	})
 }
 
-// A versionRequest is the version of a library that one task wants.
-type versionRequest struct {
+// disputedVersions returns the choices that are part of a disagreement, by library, as they will be once the
+// queue has landed. It leaves out the disagreements that the dependency role has had, whatever came of them.
+func (s *State) disputedVersions() (disputed []versionChoice) {
+	if _, known := s.Rules.Roles[DependencyRole]; !known {
+		return nil
+	}
+	var lastCall int64
+	for _, t := range s.Tasks {
+		if t.AddedBy == libraryAuthor {
+			lastCall = max(lastCall, t.addedAt)
+		}
+	}
+	standing := s.standingChoices()
+	for _, library := range keys(standing) {
+		for _, c := range standing[library] {
+			isOpen := func(other versionChoice) bool {
+				return c.disagreesWith(other) && max(c.landedAt, other.landedAt) > lastCall
+			}
+			if slices.ContainsFunc(standing[library], isOpen) {
+				disputed = append(disputed, c)
+			}
+		}
+	}
+	return disputed
+}
+
+// standingChoices returns the versions that tasks chose, and that the branch has once the queue has landed.
+func (s *State) standingChoices() versionChoices {
+	standing := versionChoices{}
+	for _, l := range s.Landings {
+		standing.update(l.fromPerson, nil, l.seq)
+		for _, id := range l.Tasks {
+			if t := s.byID[id]; t.Commit == l.After && !t.undone {
+				standing.land(t, l.seq)
+			}
+		}
+	}
+	for _, c := range s.Queue {
+		for _, id := range c.Tasks {
+			standing.land(s.byID[id], s.Seq+1)
+		}
+	}
+	return standing
+}
+
+// A versionChoice is the version of a library that a task chose.
+type versionChoice struct {
 	change.Library
-	by *Task
+	task *Task
+	// attempt is the first that had this version. A later attempt, such as one that mends a gate, is shown
+	// newer work, but has no reason to choose again.
+	attempt  *Attempt
+	landedAt int64
 }
 
-func (r versionRequest) String() string {
-	return fmt.Sprintf("Task %s wants %s in %s.\n", r.by.ID, r.Version, r.Manifest)
+func (c versionChoice) disagreesWith(other versionChoice) bool {
+	return c.task != other.task && c.Version != other.Version && !c.saw(other) && !other.saw(c)
 }
 
-// versionRequests returns the versions of a library that other tasks want. It leaves out versions that a
-// later landing has replaced.
-func (s *State) versionRequests(name string, except *Task) (all []versionRequest) {
-	tasks := slices.Clone(s.Tasks)
-	slices.SortStableFunc(tasks, func(a, b *Task) int { return cmp.Compare(a.endedAt, b.endedAt) })
-	for _, t := range tasks {
-		if t == except || t.Phase != Done && !t.submitted() {
-			continue
-		}
-		for _, l := range t.Work().Libraries {
-			if l.Name == name {
-				all = slices.DeleteFunc(all, func(r versionRequest) bool { return r.Manifest == l.Manifest && r.by.Phase == Done && t.Phase == Done })
-				all = append(all, versionRequest{l, t})
+// saw reports whether the other choice was in the workspace in which this one was made.
+func (c versionChoice) saw(other versionChoice) bool {
+	return other.landedAt <= cmp.Or(c.attempt.filesFrom, int64(c.attempt.Job)) || chooses(c.attempt.BuildsOn[other.task.ID], other.Library)
+}
+
+// chooses reports whether an attempt, which may be nil, puts that version of a library in any manifest.
+func chooses(a *Attempt, l change.Library) bool {
+	return a != nil && a.Work != nil && slices.ContainsFunc(a.Work.Libraries, l.SameVersion)
+}
+
+// versionChoices holds choices by [change.Library.ID], in the order in which they landed.
+type versionChoices map[string][]versionChoice
+
+func (v versionChoices) land(t *Task, at int64) {
+	if t.Merge != nil {
+		v.update(t.Merge.Impact, nil, at)
+	}
+	v.update(t.Work().Impact, t, at)
+}
+
+// update adjusts the choices to a change that lands. If no task wrote the change, t is nil, and the change
+// can only end choices or move them.
+func (v versionChoices) update(impact change.Impact, t *Task, at int64) {
+	var added []versionChoice
+	for _, l := range impact.Libraries {
+		switch {
+		case slices.ContainsFunc(impact.RemovedLibraries, l.SameVersion):
+			// The version moves, into a catalog or with its package. It is still the choice of whoever made it.
+			for _, c := range v[l.ID()] {
+				if c.Version == l.Version && slices.Contains(impact.RemovedLibraries, c.Library) {
+					c.Library = l
+					added = append(added, c)
+				}
 			}
+		case t != nil:
+			first := slices.IndexFunc(t.Attempts, func(a *Attempt) bool { return chooses(a, l) })
+			added = append(added, versionChoice{Library: l, task: t, attempt: t.Attempts[first], landedAt: at})
 		}
 	}
-	return all
+	for _, l := range impact.RemovedLibraries {
+		v[l.ID()] = slices.DeleteFunc(v[l.ID()], func(c versionChoice) bool { return c.Library == l })
+	}
+	for _, c := range added {
+		// The version that c replaces is not listed as removed if the manifest had conflict markers before.
+		replaced := func(old versionChoice) bool { return old.Manifest == c.Manifest && c.saw(old) }
+		v[c.ID()] = append(slices.DeleteFunc(v[c.ID()], replaced), c)
+	}
 }

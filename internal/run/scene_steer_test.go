@@ -47,6 +47,8 @@ func (s *scene) steer(verb, rest string) bool {
 			q = []run.Question{*t.Question}
 		}
 		s.told = append(s.told, strings.Split(q[0].Evidence, "\n")...)
+	case "goal-of":
+		s.told = append(s.told, s.Task(task).Goal, s.Task(task).Background)
 	case "inbox-of":
 		for _, b := range s.Task(task).Setbacks {
 			s.told = append(s.told, "setback: "+b.Summary)

@@ -218,8 +218,10 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 			work.Uses = append(work.Uses, change.Symbol(value))
 		case "lacks":
 			work.Missing = append(work.Missing, change.Symbol(value))
-		case "wants": // a version of one library, in the task's own manifest
-			work.Libraries = []change.Library{{Name: "zod", Version: value, Manifest: string(task)}}
+		case "wants":
+			work.Libraries = append(work.Libraries, libraryIn(value))
+		case "drops":
+			work.RemovedLibraries = append(work.RemovedLibraries, libraryIn(value))
 		case "needs-approval":
 			work.ApprovalReasons = []string{value}
 			_, work.ApprovalDigest, _ = strings.Cut(value, ":")
@@ -228,6 +230,13 @@ func (s *scene) outcome(task plan.ID, ending run.Ending, text string) run.Attemp
 		}
 	}
 	return run.AttemptEnded{Job: j.ID, Turn: turn, Work: work}
+}
+
+// libraryIn reads MANIFEST:NAME@VERSION.
+func libraryIn(text string) (l change.Library) {
+	l.Manifest, text, _ = strings.Cut(text, ":")
+	l.Name, l.Version, _ = strings.Cut(text, "@")
+	return l
 }
 
 func (s *scene) asEngine(verb string, task plan.ID, text string) bool {

@@ -33,6 +33,13 @@ func (t tree) version(file string) string {
 	return "v" + signature.FindString(t[file])
 }
 
+func (t tree) libraries(file string) []change.Library {
+	if m := library.FindStringSubmatch(t[file]); m != nil {
+		return []change.Library{{Name: "lib", Version: m[1], Manifest: file}}
+	}
+	return nil
+}
+
 // impact is the code map.
 func impact(before, after tree) change.Impact {
 	i := change.Impact{Exports: change.Exports{}, Amends: map[change.Symbol]string{}}
@@ -56,8 +63,8 @@ func impact(before, after tree) change.Impact {
 				i.Uses = append(i.Uses, symbolOf(m[1]))
 			}
 		}
-		if m := library.FindStringSubmatch(after[file]); m != nil {
-			i.Libraries = append(i.Libraries, change.Library{Name: "lib", Version: m[1], Manifest: file})
+		if had, has := before.libraries(file), after.libraries(file); !slices.Equal(had, has) {
+			i.Libraries, i.RemovedLibraries = append(i.Libraries, has...), append(i.RemovedLibraries, had...)
 		}
 	}
 	// The log keeps no empty map.

@@ -19,7 +19,6 @@ func (d *decider) submit(t *Task) {
 	d.widen(t)
 	d.emit(t.ID, Submitted{})
 	d.announce(t, *t.Work(), "")
-	d.reconcileLibraries(t)
 }
 
 // outOfBounds is [State.forbiddenChanges]. A person cannot claim paths, and may approve their own change instead.

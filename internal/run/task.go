@@ -22,6 +22,7 @@ type Task struct {
 type Origin struct {
 	// AddedBy names who added a task that was not in the plan.
 	AddedBy string
+	addedAt int64 // the Seq at which it was added
 	// toFix holds the findings for which a review added the task.
 	toFix []Finding
 	// Dropped marks a task that a changed plan no longer has.

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"os/signal"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -67,13 +65,10 @@ func describe(w io.Writer, r history.Result) {
 	field := func(label string, value any) { fmt.Fprintf(w, "%-15s%v\n", label, value) }
 	field("tasks", len(r.Tasks))
 	field("longest chain", len(plan.LongestChain(r.Tasks, plan.Task.ExpectedDuration)))
-	field("added tasks", r.Added)
 	field("attempts", r.Attempts)
-	var causes []string
-	for _, cause := range slices.Sorted(maps.Keys(r.SentBack)) {
-		causes = append(causes, fmt.Sprintf("%s %d", cause, r.SentBack[cause]))
-	}
-	field("sent back", cmp.Or(strings.Join(causes, ", "), "none"))
+	field("added tasks", r.Added)
+	field("repeated", r.Repeated)
+	field("extra work", fmt.Sprintf("%.1f%% of the commits", 100*float64(r.Added.Total()+r.Repeated.Total())/float64(len(r.Tasks))))
 	s := r.StaleReads
 	field("stale reads", fmt.Sprintf("%d tasks by symbols, where whole files would make it %d", s.BySymbol, s.ByFile))
 	field("", fmt.Sprintf("%d tasks use another file's interfaces; %.1f others land during a first attempt", s.Readers, float64(s.Overtaken)/float64(len(r.Tasks))))

@@ -75,7 +75,7 @@ func TestAnAwkwardHistoryEndsOnItsOwnTree(t *testing.T) {
 		t.Errorf("against the tree %s: %v", r.Tree, err)
 	}
 	if len(r.Tasks) != 16 || r.Attempts != 16 || r.Approvals != 2 {
-		t.Errorf("%d tasks took %d attempts and %d approvals, and were sent back for %v", len(r.Tasks), r.Attempts, r.Approvals, r.SentBack)
+		t.Errorf("%d tasks took %d attempts and %d approvals, and were sent back for %v", len(r.Tasks), r.Attempts, r.Approvals, r.Repeated)
 	}
 	want := map[string]Reason{
 		"kept.log": Ignored, "early.tmp": Ignored, "fixture": Markers, "lib": Submodule, "vendored": Submodule, "vendored/v": Entangled,
@@ -94,8 +94,8 @@ func TestTasksThatSymphonyAddsChangeNothing(t *testing.T) {
 	repo.Commit(`echo '{"name": "a", "dependencies": {"left-pad": "1.0.0"}}' >a/package.json`)
 	repo.Commit(`echo '{"name": "b", "dependencies": {"left-pad": "2.0.0"}}' >b/package.json`)
 	r, err := read(t, repo.Dir, 2).Replay(t.Context(), 2, instant)
-	if err != nil || r.Verdict() != nil || r.Added != 1 {
-		t.Errorf("with %d added tasks, %q differ: %v", r.Added, r.Differing, err)
+	if err != nil || r.Verdict() != nil || r.Added.String() != "1 (libraries 1)" {
+		t.Errorf("with %v added tasks, %q differ: %v", r.Added, r.Differing, err)
 	}
 }
 

@@ -46,9 +46,10 @@ type Result struct {
 	// SetAside are the paths that were committed before the run, not by a task.
 	SetAside            map[string]Reason
 	Attempts, Approvals int
-	// Added counts the tasks that Symphony added.
-	Added      int
-	SentBack   map[run.Cause]int
+	// Added counts the tasks that Symphony added, by the rule that added them.
+	Added Tally
+	// Repeated counts the attempts after a task's first, by the cause for which the task was sent back.
+	Repeated   Tally
 	StaleReads StaleReads
 	Took       time.Duration
 	// Tree is the real one. Differing are the paths that the run's branch has otherwise.
@@ -157,17 +158,7 @@ func (h *History) count(ctx context.Context, r *Result) error {
 	if err != nil {
 		return err
 	}
-	r.SentBack = map[run.Cause]int{}
-	for _, e := range events {
-		switch body := e.Body.(type) {
-		case run.AttemptStarted:
-			r.Attempts++
-		case run.TaskAdded:
-			r.Added++
-		case run.SentBack:
-			r.SentBack[body.Cause]++
-		}
-	}
+	r.Attempts, r.Added, r.Repeated = extraWork(events)
 	r.StaleReads, err = h.staleReads(ctx, events)
 	return err
 }

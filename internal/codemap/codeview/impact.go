@@ -33,15 +33,11 @@ func (v View) Impact(ctx context.Context, patch change.Change, diff git.Diff) (c
 	}
 	impact := change.Impact{
 		ChangedSymbols: symbols(found.Changed), Uses: symbols(found.Uses), Affects: found.Affects,
+		Libraries: libraries(found.Libraries), RemovedLibraries: libraries(found.RemovedLibraries),
 		Exports: change.Exports{}, Amends: map[change.Symbol]string{},
 	}
 	for _, m := range found.Missing {
 		impact.Missing = append(impact.Missing, change.Symbol(m.ID))
-	}
-	for _, l := range found.Libraries {
-		if l.Version != "" {
-			impact.Libraries = append(impact.Libraries, change.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest})
-		}
 	}
 	after, err := v.interfaces(ctx, patch.After, slices.Concat(found.Changed, found.Added))
 	if err != nil {
@@ -108,6 +104,13 @@ func (v View) interfaces(ctx context.Context, commit change.Commit, ids []codema
 func symbols(ids []codemap.ID) (all []change.Symbol) {
 	for _, id := range ids {
 		all = append(all, change.Symbol(id))
+	}
+	return all
+}
+
+func libraries(found []codemap.Library) (all []change.Library) {
+	for _, l := range found {
+		all = append(all, change.Library{Name: l.Name, Version: l.Version, Manifest: l.Manifest, Ecosystem: string(l.Ecosystem)})
 	}
 	return all
 }

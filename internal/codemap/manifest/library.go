@@ -3,6 +3,7 @@ package manifest
 import (
 	"path"
 	"slices"
+	"strings"
 )
 
 // Library is a dependency from outside the repository.
@@ -35,6 +36,18 @@ func ecosystemOf(file string) Ecosystem {
 // Libraries returns the libraries that one manifest depends on. A package of the graph does not count as a
 // library.
 func (fs Files) Libraries(file string, g Graph) []Library {
+	return fs.libraries(file, g, func(Dependency) bool { return true })
+}
+
+// ChosenVersions returns the [Files.Libraries] whose version the manifest itself chooses. It leaves out those
+// that accept any version, or that take it from a catalog or from the workspace's root.
+func (fs Files) ChosenVersions(file string, g Graph) []Library {
+	return fs.libraries(file, g, func(d Dependency) bool {
+		return d.Version != "" && d.Version != "*" && !strings.HasPrefix(d.Version, "catalog:")
+	})
+}
+
+func (fs Files) libraries(file string, g Graph, wanted func(Dependency) bool) []Library {
 	ecosystem := ecosystemOf(file)
 	if fs[file] == nil {
 		return nil
@@ -51,6 +64,9 @@ func (fs Files) Libraries(file string, g Graph) []Library {
 	}
 	var libraries []Library
 	for _, d := range slices.Concat(fs[file].Dependencies, fs[file].Shared) {
+		if !wanted(d) {
+			continue
+		}
 		if d.Inherited {
 			d, _ = fs.inherit(d, path.Dir(file), map[Ecosystem]Format{Node: pnpmWorkspace, Cargo: cargoTOML}[ecosystem])
 		}
