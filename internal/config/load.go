@@ -64,6 +64,7 @@ func Defaults() Settings {
 		BriefTokens:   50_000,
 		Parallel:      5,
 		ParallelGates: max(2, runtime.NumCPU()/2),
+		Speculate:     true,
 		Timeout:       document.Duration(30 * time.Minute),
 		Budget:        Budget{Tokens: 5_000_000, Time: document.Duration(8 * time.Hour)},
 	}

@@ -41,6 +41,7 @@ type Settings struct {
 	Regenerate    map[string]string `json:"regenerate"`
 	Parallel      int               `json:"parallel"`
 	ParallelGates int               `json:"parallelGates"`
+	Speculate     bool              `json:"speculate"`
 	Timeout       document.Duration `json:"timeout"`
 	Budget        Budget            `json:"budget" empty:"refused"`
 	DailyBudget   DailyBudget       `json:"dailyBudget" empty:"refused"`

@@ -7,6 +7,7 @@ import (
 	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/engine/runref"
 	"github.com/symphony/symphony/internal/engine/verify"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc"
 	"github.com/symphony/symphony/internal/proc/slow"
@@ -47,11 +48,18 @@ func (a *attempt) run(ctx context.Context) (_ run.Input, err error) {
 	if a.start, err = a.findStartingPoint(ctx, a.order); err != nil {
 		return nil, err
 	}
+	early := len(a.order.Ahead) > 0
+	if conflicts := a.start.BaseConflicts; early && len(conflicts) > 0 {
+		return run.EarlyStartFailed{Job: a.ID, Reason: "the work beneath it has conflicts in " + english.List(conflicts)}, nil
+	}
 	if a.checkout, err = a.checkOutForTask(); err != nil {
 		return nil, err
 	}
 	c := a.checkout
 	defer c.Release()
+	if early && c.SetupError != nil {
+		return run.EarlyStartFailed{Job: a.ID, Reason: "setup failed on the work beneath it"}, nil
+	}
 	// If setup fails with unlanded work in the tree, that work may be the cause, and the agent is told.
 	// It is also told during an outage, which keeps setup from its registry. The turn then fails as a probe does.
 	if c.SetupError != nil && a.start.Tree.After == a.order.Onto && !a.providerIsAway() {

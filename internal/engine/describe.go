@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
@@ -29,6 +30,9 @@ func (e *Engine) describeDiff(ctx context.Context, edit change.Change, diff git.
 		return run.Work{}, err
 	}
 	work := run.Work{Change: edit, Files: diff.Paths(), Digest: diff.Digest}
+	for _, file := range diff.Files {
+		work.Contents = append(work.Contents, fmt.Sprintf("%.16s", file.Content))
+	}
 	work.Impact, err = e.Code.Impact(ctx, edit, diff)
 	for symbol, export := range work.Exports {
 		work.Exports[symbol] = change.Export{Version: export.Version, Signature: e.Checker.Mask(export.Signature)}

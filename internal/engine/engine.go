@@ -66,7 +66,7 @@ func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, erro
 	}
 	toolchain, err := verify.Toolchain(ctx, e.Repo, s, base)
 	return run.Rules{
-		Parallel: s.Parallel, ParallelGates: s.ParallelGates,
+		Parallel: s.Parallel, ParallelGates: s.ParallelGates, Speculate: s.Speculate,
 		Budget:    run.Budget{Usage: run.Usage{Tokens: s.Budget.Tokens, USD: s.Budget.USD}, Time: s.Budget.Time},
 		Roles:     e.Roles.Rules(),
 		Fallbacks: e.Agents.Fallbacks(),

@@ -50,8 +50,10 @@ const (
 
 // FileDiff is the change to one path. Binary files and submodules have no lines.
 type FileDiff struct {
-	Path              string
-	Status            Status
+	Path   string
+	Status Status
+	// Content identifies the file's new content.
+	Content           string
 	Binary, Submodule bool
 	Added, Removed    []Line
 	// Truncated is set if lines were left out or shortened to limit the diff's size.

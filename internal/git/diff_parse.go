@@ -132,7 +132,7 @@ func (p *diffParser) beginSection(header string) error {
 	p.header, p.fileBytes = header, 0
 	c := p.changes[len(p.files)]
 	submodule := c.oldMode == submoduleMode || c.newMode == submoduleMode
-	p.files = append(p.files, FileDiff{Path: c.path, Status: c.status(), Submodule: submodule})
+	p.files = append(p.files, FileDiff{Path: c.path, Status: c.status(), Content: c.newID, Submodule: submodule})
 	fmt.Fprintf(p.digest, "%q %s\n", c.path, c.status())
 	if c.oldMode != c.newMode {
 		fmt.Fprintln(p.digest, c.newMode)

@@ -109,6 +109,8 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		if b.For >= longSleep {
 			return Attention, "Symphony was asleep or stopped for " + b.For.Round(time.Second).String() + ", which counts against no budget or timeout", ""
 		}
+	case run.EarlyStartFailed:
+		return Faint, "cannot work ahead, since " + b.Reason, ""
 	case run.LeaseAwaited:
 		return Faint, fmt.Sprintf("waits for the lease of %s", b.Holder), ""
 	case run.LeaseWidened:

@@ -42,9 +42,13 @@ func (s *State) validatePatterns(t *Task, paths glob.Set) error {
 	return nil
 }
 
+// holdersOf returns the other tasks whose leases cover some of the paths. A task that works ahead of the one
+// that asks does not count, since it lands later.
 func (s *State) holdersOf(paths glob.Set, except *Task) []*Task {
 	active := slices.DeleteFunc(slices.Clone(s.active), func(h *Task) bool { return h.Phase == Queued })
-	return slices.DeleteFunc(append(active, s.queued...), func(h *Task) bool { return h == except || !h.HoldsLease || !s.leaseOverlaps(h, paths) })
+	return slices.DeleteFunc(append(active, s.queued...), func(h *Task) bool {
+		return h == except || !h.HoldsLease || h.buildsOn(except) && !landsWith(h, except) || !s.leaseOverlaps(h, paths)
+	})
 }
 
 // LeaseClaimed is an agent's request for more paths, and records that they were added to its lease. If other
@@ -86,7 +90,7 @@ func (b LeaseClaimed) decide(d *decider) error {
 
 func (b LeaseClaimed) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.ExtraPaths, t.Claims, t.BlockedBy = slices.Concat(t.ExtraPaths, b.Paths), append(t.Claims, b), b.BlockedBy
+	t.ExtraPaths, t.Claims, t.BlockedBy = slices.Concat(t.ExtraPaths, b.Paths), append(t.Claims, b), union(t.BlockedBy, b.BlockedBy)
 }
 
 // AddTask is an agent's request for a new task, which must land before the agent's own task goes on.

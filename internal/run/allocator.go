@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -50,6 +51,14 @@ func (s *State) SharedUsage(now time.Time) SharedUsage {
 	return usage
 }
 
+// rank puts a request for a spare slot after all others.
+func (u SharedUsage) rank() int {
+	if u.Request != nil && u.Request.Spare {
+		return 1
+	}
+	return 0
+}
+
 // Allocation is the allocator's answer to one run.
 type Allocation struct {
 	Run   ID
@@ -65,7 +74,7 @@ func (l SharedLimits) Allocate(usages []SharedUsage) (allocations []Allocation) 
 		slots, spent, reserved = slots+s.Slots, spent.Plus(s.Spent), reserved.Plus(s.Reserved)
 	}
 	eligible := slices.DeleteFunc(slices.Clone(usages), func(s SharedUsage) bool { return !s.Eligible })
-	slices.SortStableFunc(eligible, func(a, b SharedUsage) int { return a.Since.Compare(b.Since) })
+	slices.SortStableFunc(eligible, func(a, b SharedUsage) int { return cmp.Or(a.rank()-b.rank(), a.Since.Compare(b.Since)) })
 	for _, s := range eligible {
 		if reason := l.refusal(spent); reason != "" {
 			allocations = append(allocations, Allocation{s.Run, SlotsRefused{Reason: reason}})

@@ -59,13 +59,13 @@ func (t *Task) Unlanded() *Work {
 	return nil
 }
 
-// CompetingWork returns the unlanded work of other tasks that change one of these files. It leaves out t's
-// group, and the files that are shared or regenerated.
+// CompetingWork returns the unlanded work of other tasks that change one of these files. It leaves out the tasks
+// that are stacked with t, and the files that are shared or regenerated.
 func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
 	files = slices.DeleteFunc(slices.Clone(files), slices.Concat(s.Rules.Shared, s.GateSet.regenerated()).Match)
 	competing := map[plan.ID]Work{}
 	for _, other := range s.open {
-		if work := other.Unlanded(); work != nil && other != t && !landsWith(t, other) {
+		if work := other.Unlanded(); work != nil && !stacked(t, other) {
 			if both := intersection(work.Files, files); len(both) > 0 {
 				competing[other.ID] = Work{Change: work.Change, Digest: work.Digest, Files: both}
 			}
@@ -73,6 +73,9 @@ func (s *State) CompetingWork(t *Task, files []string) map[plan.ID]Work {
 	}
 	return competing
 }
+
+// stacked reports whether two tasks are meant to depend on each other's work, so that they cannot clash.
+func stacked(a, b *Task) bool { return a == b || landsWith(a, b) || a.buildsOn(b) || b.buildsOn(a) }
 
 // Remedy is what the arbiter does about a clash. The arbiter is the set of rules in
 // this file, which compare live snapshots.
@@ -123,7 +126,7 @@ func (s *State) clashesOf(t *Task, overlaps []Overlap) (clashes []Clash) {
 		})
 	}
 	for _, other := range s.open {
-		if other == t || landsWith(t, other) { // Members of a group may depend on each other.
+		if stacked(t, other) {
 			continue
 		}
 		clashes = append(clashes, dependencyClashes(t, other)...)

@@ -29,6 +29,10 @@ type RoleAsked struct {
 	Since change.Change `json:"since,omitzero"`
 	// Checkpoint is true if the change is only the first part of the task's work.
 	Checkpoint bool `json:"checkpoint,omitempty"`
+	// Covers lists the roles of the final review for which this review of a task stands too.
+	Covers []string `json:"covers,omitempty"`
+	// Ahead is set if the final review starts before the last landing. It lists the tasks whose unlanded work Change has.
+	Ahead []plan.ID `json:"ahead,omitempty"`
 	// Round counts the times that the subject has been asked about, from 1.
 	Round int `json:"round"`
 	Purpose
@@ -37,6 +41,9 @@ type RoleAsked struct {
 func (b RoleAsked) apply(s *State, e Event) {
 	s.rounds[Subject{Task: e.Task, Verdict: b.Verdict}] = b.Round
 	s.startJob(e, b.Reservation)
+	if len(b.Ahead) > 0 {
+		s.beginReviewAhead(b.Ahead)
+	}
 }
 
 // askRole asks a judge or a reviewer about a subject, if a slot is free.
@@ -55,13 +62,24 @@ func (d *decider) startRole(subject Subject, role string, work Work, purpose Pur
 	if d.countJobs(asking) > 0 {
 		return
 	}
-	if reservation, ok := d.reserve(subject.Task, role, d.Rules.Roles[role].Agent, d.Ledger.HighestAnswerCost); ok {
-		t := d.byID[subject.Task]
-		d.emit(subject.Task, RoleAsked{
-			Reservation: reservation, Verdict: subject.Verdict, Checkpoint: t != nil && t.Phase == Working, Round: d.rounds[subject] + 1,
-			Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change, Purpose: purpose,
-		})
+	reservation, ok := d.reserve(subject.Task, role, d.Rules.Roles[role].Agent, d.Ledger.HighestAnswerCost)
+	if !ok {
+		return
 	}
+	order := RoleAsked{
+		Reservation: reservation, Verdict: subject.Verdict, Round: d.rounds[subject] + 1,
+		Change: work.Change, Digest: work.Digest, Since: d.reviewsOf(subject.Task)[role].Change, Purpose: purpose,
+	}
+	switch t := d.byID[subject.Task]; {
+	case subject.Verdict.Kind != FromReviewer:
+	case t == nil:
+		order.Ahead = ids(d.open)
+	case t.Phase == Working:
+		order.Checkpoint = true
+	default:
+		order.Covers = d.coveredRoles()
+	}
+	d.emit(subject.Task, order)
 }
 
 // RoleAnswered is the outcome of a [RoleAsked] job.
@@ -82,7 +100,7 @@ func (b RoleAnswered) decide(d *decider) error {
 	hubs := b.Hubs
 	b.Bill, b.Hubs = bill(j, b.Turn), nil
 	d.endTurn(j, b.Turn, b.Bill, b)
-	if j.Stop == DiscardResult {
+	if j.Stop == DiscardResult || d.reviewsOutdatedRun(j) {
 		return nil
 	}
 	order := j.Order.(RoleAsked)

@@ -24,6 +24,8 @@ type Attempt struct {
 	Base change.Commit
 	// BuildsOn holds the attempts of other tasks whose work was applied to Base first.
 	BuildsOn map[plan.ID]*Attempt
+	// Ahead has the same meaning as in [AttemptStarted].
+	Ahead []plan.ID
 	// queried are the symbols that the agent has asked about, in this attempt or an earlier one. The read set
 	// is these symbols, the task's Reads and the symbols that the work uses.
 	queried []change.Symbol

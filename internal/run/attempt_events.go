@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/plan"
 )
 
 // AttemptStarted starts a job in which an agent works on a task, or which checks a person's submission.
@@ -20,6 +21,10 @@ type AttemptStarted struct {
 	Onto     change.Commit   `json:"onto"`
 	BuildsOn []change.Change `json:"beneath,omitempty"`
 	Carry    *Work           `json:"carry,omitempty"`
+	// Ahead is set if the attempt works ahead. It lists the tasks beneath it that it would otherwise have waited for.
+	// Holders are those of them whose paths it needs.
+	Ahead   []plan.ID `json:"ahead,omitempty"`
+	Holders []plan.ID `json:"holders,omitempty"`
 	// Merge, if set, is merged into Onto first.
 	Merge *MergeOrdered `json:"merge,omitempty"`
 	// Submission is set if Person has done the work already. The job then runs no agent.
@@ -34,10 +39,10 @@ func (b AttemptStarted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	t.addAttempt(&Attempt{
 		Number: b.Attempt, Job: JobID(e.Seq), Author: Author{Role: b.Role, Agent: b.Agent, Person: b.Person},
-		Directions: len(s.Directions), Base: b.Onto, BuildsOn: s.attemptsToBuildOn(t),
+		Directions: len(s.Directions), Base: b.Onto, BuildsOn: currentAttempts(s.tasksToBuildOn(t, s.tasks(b.Ahead))), Ahead: b.Ahead,
 	})
 	s.setPhase(t, Working)
-	t.HoldsLease, t.leaseWaitSince, t.BlockedBy, t.NotBefore = true, 0, nil, time.Time{}
+	t.HoldsLease, t.leaseWaitSince, t.BlockedBy, t.NotBefore = true, 0, b.Holders, time.Time{}
 	if b.Submission != nil { // The work is done, so it needs no lease until it is queued.
 		t.HoldsLease, t.Latest().BuildsOn, t.Latest().filesFrom = false, t.Takeover.buildsOn, s.landedAt(b.Onto)
 	} else { // Mail is for the agent, which may get the task back.

@@ -133,7 +133,7 @@ func (b BaseChecked) decide(d *decider) error {
 	if err != nil {
 		return err
 	}
-	if d.Compensating {
+	if d.Compensating || d.merging() { // A person has brought back an earlier merge, which must end first.
 		return JobDropped{Job: j.ID}.decide(d)
 	}
 	order, impact := j.Order.(BaseCheckStarted), b.Impact

@@ -42,10 +42,7 @@ func (d *decider) reserve(task plan.ID, role, wanted string, highest Usage) (Res
 	if agent != wanted {
 		reservation.InsteadOf = wanted
 	}
-	committed := d.Ledger.Total.Usage.Plus(reservation.Reserved)
-	for _, j := range d.jobsWhere(runsAgent) {
-		committed = committed.Plus(larger(j.Reservation.Reserved, j.Used.Usage))
-	}
+	committed := d.committed().Plus(reservation.Reserved)
 	const tooLittle = "which leaves too little for another attempt"
 	spent, limit := d.Spend(), d.Rules.Budget
 	switch {
@@ -63,6 +60,15 @@ func (d *decider) reserve(task plan.ID, role, wanted string, highest Usage) (Res
 		return reservation, d.slotGranted(reservation.Reserved)
 	}
 	return Reservation{}, false
+}
+
+// committed returns what has been spent, or is set aside for the working agents.
+func (s *State) committed() Usage { return s.Spend().Usage.Plus(s.Reserved()) }
+
+// hasBudgetFor reports whether the budget that is not committed covers that many attempts by an agent.
+func (s *State) hasBudgetFor(attempts int, agent string) bool {
+	cost, committed, limit := s.expectedCost(agent, s.Ledger.HighestAttemptCost), s.committed(), s.Rules.Budget
+	return committed.Tokens+int64(attempts)*cost.Tokens <= limit.Tokens && (limit.USD == 0 || committed.USD+float64(attempts)*cost.USD <= limit.USD)
 }
 
 // Reserved returns what is set aside for the working agents, beyond what they have spent so far.

@@ -24,9 +24,7 @@ func (d *decider) addFollowUpsFor(t *Task) (added bool) {
 	if len(consumers) == 0 {
 		return false
 	}
-	if t.Phase == Queued {
-		d.withdraw(t)
-	}
+	d.leaveQueue(t)
 	d.emit(t.ID, ContractAmended{Symbols: keys(t.Work().Amends), Consumers: ids(consumers), Group: cmp.Or(t.Group, "amended-by-"+string(t.ID))})
 	d.addFollowUpTasks(consumers, string(t.ID), t.Work().Impact, plan.Task{
 		Group: t.Group, Stage: t.Stage, DependsOn: []plan.ID{t.ID}, When: &plan.Condition{Task: t.ID, Is: string(Done)},
@@ -156,7 +154,7 @@ func (s *State) FilesUnderTest(t *Task) (files []string) {
 	seen := map[*Task]bool{t: true}
 	for next := s.GroupOf(t); len(next) > 0; next = next[1:] {
 		other := next[0]
-		if !seen[other] && (other.Phase == Done || mayBuildOn(t, other) && other.submitted()) && other.Role != TestRole {
+		if !seen[other] && (other.Phase == Done || other.submitted()) && other.Role != TestRole {
 			files = append(files, s.ownFiles(other)...)
 		}
 		for _, id := range other.Dependencies() {

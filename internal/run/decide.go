@@ -131,9 +131,9 @@ func (d *decider) steps() []func() {
 		return []func(){d.verifyBase, d.requestSlot, d.endIfIdle}
 	default:
 		return []func(){
-			d.verifyBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.enqueueReady, d.parkWaiting,
+			d.verifyBase, d.makePlan, d.warnStale, d.reviewSubmitted, d.skipUnmetConditions, d.pruneQueue, d.enqueueFinished, d.parkWaiting,
 			d.advanceQueue, d.syncBase, d.startSubmitted, d.reshapeStuck, d.dispatch, d.reviewCheckpoints, d.reconcileLibraries,
-			d.finishRun, d.requestSlot, d.endIfIdle,
+			d.dropOutdatedReview, d.reviewAhead, d.finishRun, d.requestSlot, d.endIfIdle,
 		}
 	}
 }

@@ -6,32 +6,59 @@ import (
 	"slices"
 )
 
-// dispatch starts the most urgent task that can start.
+// dispatch starts the most urgent task that can start. If there is none, it lets a task work ahead.
 func (d *decider) dispatch() {
 	if !d.slotFree() {
 		return
 	}
 	// A task may not take a path that a task ahead of it is waiting for. Otherwise tasks with small leases
 	// could starve a task with a large lease.
-	var waiting []*Task
+	var waiting, early []*Task
+	holders := map[*Task][]*Task{}
 	for t := range d.dispatchOrder() {
 		if !d.unblocked(t) {
 			continue
 		}
 		if t.NotBefore.After(d.now) {
 			d.blockers.backoff = true
-		} else if blocker := d.leaseBlocker(t, waiting); blocker != nil {
+			continue
+		}
+		switch holders[t] = d.leaseBlockers(t, waiting); {
+		case len(d.awaited(t)) > 0:
+			early = append(early, t)
+		case len(holders[t]) > 0:
 			if t.leaseWaitSince == 0 {
-				d.emit(t.ID, LeaseAwaited{Holder: blocker.ID})
+				d.emit(t.ID, LeaseAwaited{Holder: holders[t][0].ID})
 			}
-			waiting = append(waiting, t)
-		} else if reservation, ok := d.reserve(t.ID, t.Role, d.agentFor(t), d.Ledger.HighestAttemptCost); ok {
-			attempt := d.StartOf(t)
-			attempt.Reservation = reservation
-			d.emit(t.ID, attempt)
+			waiting, early = append(waiting, t), append(early, t)
+		case d.start(t, d.StartOf(t)):
 			return
 		}
 	}
+	d.dispatchAhead(early, holders)
+}
+
+// dispatchAhead starts the first of the tasks that can work ahead, unless other work lacks budget or a slot.
+func (d *decider) dispatchAhead(tasks []*Task, holders map[*Task][]*Task) {
+	if d.blockers.budget != "" || d.blockers.slot != nil {
+		return
+	}
+	for _, t := range tasks {
+		if attempt, ok := d.earlyStart(t, d.awaited(t), holders[t]); ok && d.start(t, attempt) {
+			return
+		}
+	}
+	if d.blockers.slot != nil {
+		d.blockers.slot.Spare = true
+	}
+}
+
+// start starts an attempt, if its agent may start now.
+func (d *decider) start(t *Task, attempt AttemptStarted) (started bool) {
+	if attempt.Reservation, started = d.reserve(t.ID, t.Role, d.agentFor(t), d.Ledger.HighestAttemptCost); started {
+		d.emit(t.ID, attempt)
+	}
+	return started
 }
 
 // dispatchOrder yields the pending tasks that have waited for a lease, longest wait first. It then yields
@@ -63,12 +90,20 @@ func (s *State) agentFor(t *Task) string {
 	return role.Agent
 }
 
-// StartOf returns what an attempt at t would start from now.
+// StartOf returns what an attempt at t would start from now. Of the unlanded work outside t's group, it has only
+// what the group's files were written on.
 func (s *State) StartOf(t *Task) AttemptStarted {
+	needless := func(p *Task) bool {
+		return p.Phase == Compensated || !slices.ContainsFunc(s.GroupOf(t), func(m *Task) bool { return m.LastEnded().BuildsOn[p.ID] != nil })
+	}
+	return s.startOn(t, slices.DeleteFunc(s.beneath(t, s.startsAfter(t)), needless))
+}
+
+func (s *State) startOn(t *Task, beneath []*Task) AttemptStarted {
 	next := AttemptStarted{Attempt: t.AttemptCount() + 1, Onto: s.Head, Merge: t.Merge}
 	next.TurnedAway = t.AttemptCount() - t.AttemptsMade()
-	for _, m := range s.tasksToBuildOn(t) {
-		next.BuildsOn = append(next.BuildsOn, m.change())
+	for _, p := range s.tasksToBuildOn(t, beneath) {
+		next.BuildsOn = append(next.BuildsOn, p.change())
 	}
 	if len(t.Files()) > 0 || t.Work() != nil && t.Work().any() {
 		next.Carry = t.Work()

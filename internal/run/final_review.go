@@ -21,6 +21,17 @@ type FinalReview struct {
 
 	// passed holds the verdicts in favour of the run as it is now. New work empties it.
 	passed []VerdictKey
+	// openedAt is the Seq at which there was last new work. A review that started earlier does not count.
+	openedAt int64
+	// unlanded holds the attempts that the review has read ahead of their landing, and that have yet to land.
+	unlanded map[plan.ID]*Attempt
+	wasted   bool // See [FinalReviewOutdated].
+}
+
+func (r *FinalReview) has(verdict VerdictKey) bool { return slices.Contains(r.passed, verdict) }
+
+func finalSubject(role string) Subject {
+	return Subject{Verdict: VerdictKey{Kind: FromReviewer, About: role}}
 }
 
 // redEndApproved is a person's approval to end the run although some gates still fail.
@@ -33,49 +44,60 @@ func (d *decider) finishRun() {
 	if !d.allTasksFinished() {
 		return
 	}
-	if d.GateSet.affectedOnly {
-		if d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
-			d.emit("", BaselineStarted{Commit: d.Head, LastFull: d.GateSet.lastFull, Generation: d.GateSet.generation})
-		}
+	fullGatesOwed := d.GateSet.affectedOnly
+	if fullGatesOwed && d.countJobs(is[BaselineStarted]) == 0 && d.gateFree() {
+		d.emit("", BaselineStarted{Commit: d.Head, LastFull: d.GateSet.lastFull, Generation: d.GateSet.generation})
+	}
+	if fullGatesOwed && !d.Rules.Speculate {
 		return
 	}
-	var open []Finding
-	reviewing := false
-	for _, role := range d.Rules.FinalReviewers {
-		subject := Subject{Verdict: VerdictKey{Kind: FromReviewer, About: role}}
-		switch unusable := d.Unusable[subject]; {
-		case slices.Contains(d.FinalReview.passed, subject.Verdict):
-			// A person may have waived this review. The findings on an earlier head then no longer count.
-			if review := d.FinalReview.Reviews[role]; review.Change.After == d.Head {
-				open = append(open, review.Open...)
-			}
-		case !d.reviewsRun(role):
-		case unusable.exhausted():
-			d.ask(unusable.question(subject.Verdict))
-			return
-		default:
-			d.askRole(subject, role, Work{Change: change.Change{Before: d.Base, After: d.Head}})
-			reviewing = true
-		}
-	}
+	open, complete := d.collectFinalReviews()
 	unfixed := len(open) > 0
 	switch {
-	case reviewing:
+	case !complete || fullGatesOwed:
 	case unfixed && d.FinalReview.Rounds < maxReviewRounds:
 		d.emit("", FinalRound{Round: d.FinalReview.Rounds + 1})
 		d.addFixTasks(DistinctFindings(open), finalReview)
 	case unfixed:
 		d.ask(Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(DistinctFindings(open)), Text: fmt.Sprintf(
 			"the final review's findings are still open after %d rounds", maxReviewRounds)})
-	case d.GateSet.baseVerified && len(d.GateSet.AllowedFailures) > 0 && !slices.Contains(d.FinalReview.passed, redEndApproved):
+	case d.GateSet.baseVerified && len(d.GateSet.AllowedFailures) > 0 && !d.FinalReview.has(redEndApproved):
 		d.ask(Question{Kind: NeedsApproval, Verdict: redEndApproved, Text: "the branch ends with these gates still red: " + english.List(d.GateSet.AllowedFailures)})
 	case d.GateSet.baseVerified:
 		d.checkBaseBeforeEnd()
 	}
 }
 
+// collectFinalReviews asks for the final reviews that are missing. It returns the must-fix findings so far.
+func (d *decider) collectFinalReviews() (open []Finding, complete bool) {
+	complete = true
+	for _, role := range d.Rules.FinalReviewers {
+		subject := finalSubject(role)
+		switch unusable := d.Unusable[subject]; {
+		case d.FinalReview.has(subject.Verdict):
+			// A person may have waived this review. The findings on earlier work then no longer count.
+			if review := d.FinalReview.Reviews[role]; review.seq > d.FinalReview.openedAt {
+				open = append(open, review.Open...)
+			}
+		case !d.reviewsRun(role):
+		case d.reviewedWithTask(role):
+			d.emit("", VerdictPassed{Verdict: subject.Verdict})
+		case unusable.exhausted():
+			d.ask(unusable.question(subject.Verdict))
+			return nil, false
+		default:
+			d.askRole(subject, role, Work{Change: change.Change{Before: d.Base, After: d.Head}})
+			complete = false
+		}
+	}
+	return open, complete
+}
+
+// reviewsRun reports whether a role is responsible for any file that the run has changed, or is about to.
 func (s *State) reviewsRun(role string) bool {
-	return len(s.Rules.Roles[role].Paths) == 0 || slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.reviewsFiles(role, s.OwnFiles(l)) })
+	return len(s.Rules.Roles[role].Paths) == 0 ||
+		slices.ContainsFunc(s.Landings, func(l Landing) bool { return s.reviewsFiles(role, s.OwnFiles(l)) }) ||
+		slices.ContainsFunc(s.open, func(t *Task) bool { return s.reviewsFiles(role, t.Files()) })
 }
 
 // FinalRound records that the final review's findings become tasks.
@@ -90,7 +112,7 @@ func (b FinalRound) apply(s *State, _ Event) {
 
 // reopenFinalReview forgets the verdicts and questions about the end of the run, because there is new work.
 func (s *State) reopenFinalReview() {
-	s.FinalReview.passed = nil
+	s.FinalReview.passed, s.FinalReview.unlanded, s.FinalReview.openedAt = nil, nil, s.Seq
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })
 	s.forgetUnusable("")
 }

@@ -30,7 +30,7 @@ type taskIndex struct {
 	dependants map[plan.ID][]*Task
 
 	open     taskList // not ended
-	frontier taskList // pending, and not waiting for another task to land
+	frontier taskList // pending, and perhaps able to start
 	queued   taskList
 	taken    taskList // not ended, and taken by a person
 	// conditional holds the tasks of the frontier whose condition has not been evaluated yet.
@@ -43,7 +43,10 @@ type taskIndex struct {
 
 // reindexTask puts a task that has changed on the right lists.
 func (s *State) reindexTask(t *Task) {
-	awaited := func(id plan.ID) bool { return !s.byID[id].unblocksDependants() && !mayBuildOn(t, s.byID[id]) }
+	awaited := func(id plan.ID) bool {
+		dependency := s.byID[id]
+		return !dependency.unblocksDependants() && !landsWith(t, dependency) && (!s.Rules.Speculate || !dependency.submitted())
+	}
 	active := s.attemptJob(t) != nil
 	switch t.Phase {
 	case Pending:
@@ -51,7 +54,7 @@ func (s *State) reindexTask(t *Task) {
 	case InReview, Ready:
 		active = true
 	case Queued:
-		active = len(t.Reads)+len(t.queried())+len(t.Work().Amends) > 0 || unreadMail(t) != nil
+		active = len(t.Reads)+len(t.queried())+len(t.Work().Amends)+len(t.Latest().Ahead) > 0 || unreadMail(t) != nil
 	default:
 	}
 	s.open.put(t, !t.Ended())

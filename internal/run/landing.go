@@ -2,6 +2,7 @@ package run
 
 import (
 	"maps"
+	"slices"
 	"sort"
 
 	"github.com/symphony/symphony/internal/change"
@@ -17,8 +18,10 @@ type Landing struct {
 	ChangedSymbols []change.Symbol
 	Exports        change.Exports
 
-	seq    int64
-	isBase bool // See [BranchMoved.Base].
+	// attempts holds the attempt that landed, of each task.
+	attempts map[plan.ID]*Attempt
+	seq      int64
+	isBase   bool // See [BranchMoved.Base].
 	// fromPerson is the impact of commits that a person made.
 	fromPerson change.Impact
 }
@@ -69,25 +72,26 @@ func (b Landed) apply(s *State, e Event) {
 	c := s.Queue[0]
 	s.Queue = s.Queue[1:]
 	delete(s.Jobs, b.Job)
-	s.noteResult(false)
+	s.recentFailures.add(false)
+	s.recentWaste.add(false)
+	reviewed := len(c.Tasks) > 0 && !slices.ContainsFunc(c.members, func(t *Task) bool { return !s.FinalReview.hasRead(t) && !t.keepsFinalReview() })
 	changed := b.Commit != s.Head
 	if changed {
 		l := Landing{
 			Change: change.Change{Before: s.Head, After: b.Commit}, Tasks: c.Tasks, Files: c.result.Files,
-			Exports: change.Exports{}, seq: e.Seq,
+			Exports: change.Exports{}, attempts: currentAttempts(c.members), seq: e.Seq,
 		}
-		for _, id := range c.Tasks {
-			if merge := s.byID[id].Merge; merge != nil {
-				l.add(merge.Impact)
+		for _, t := range c.members {
+			if t.Merge != nil {
+				l.add(t.Merge.Impact)
 			}
-			l.add(s.byID[id].Work().Impact)
+			l.add(t.Work().Impact)
 		}
 		if len(c.Tasks) == 0 {
 			l.ChangedSymbols = s.revertedSymbols()
 		}
-		passed := s.FinalReview.passed
-		if s.recordLanding(l); len(c.Tasks) == 1 && s.byID[c.lead()].keepsFinalReview() {
-			s.FinalReview.passed = passed
+		if s.recordLanding(l); !reviewed {
+			s.reopenFinalReview()
 		}
 		s.Waivers = append(s.Waivers, c.result.Waivers...)
 		if s.GateSet.affectedOnly = c.result.AffectedOnly; !s.GateSet.affectedOnly {
@@ -101,8 +105,10 @@ func (b Landed) apply(s *State, e Event) {
 		}
 		s.GateSet.addFound(c.result.Found)
 	}
-	for _, id := range c.Tasks {
-		t := s.byID[id]
+	for _, t := range c.members {
+		if reviewed {
+			delete(s.FinalReview.unlanded, t.ID)
+		}
 		if changed && (len(t.Files()) > 0 || t.Merge != nil) {
 			t.Commit = b.Commit
 		}
@@ -116,10 +122,7 @@ func (b Landed) apply(s *State, e Event) {
 	}
 }
 
-func (s *State) recordLanding(l Landing) {
-	s.Head, s.Landings = l.After, append(s.Landings, l)
-	s.reopenFinalReview()
-}
+func (s *State) recordLanding(l Landing) { s.Head, s.Landings = l.After, append(s.Landings, l) }
 
 // BranchMoved records that a person added commits to the branch. The run keeps those commits and builds on
 // them. The gates run on the new head as they do on the base.
@@ -158,6 +161,7 @@ func (b BranchMoved) apply(s *State, e Event) {
 		Change: change.Change{Before: s.Head, After: b.Commit}, Files: b.Files, ChangedSymbols: b.Impact.ChangedSymbols, Exports: b.Impact.Exports,
 		seq: e.Seq, isBase: b.Base, fromPerson: b.Impact,
 	})
+	s.reopenFinalReview()
 	if b.Base {
 		s.Base = b.Commit
 	}

@@ -47,21 +47,24 @@ func (s *State) withoutExempt(set glob.Set) glob.Set {
 	})
 }
 
-// leaseBlocker returns a task that keeps t from starting, or nil. The waiting tasks
-// are ahead of t in the dispatch order.
-func (s *State) leaseBlocker(t *Task, waiting []*Task) *Task {
+// leaseBlockers returns the tasks that keep t from taking its lease. It stops at one whose agent has not finished,
+// since t cannot work ahead of that one. The waiting tasks are ahead of t in the dispatch order.
+func (s *State) leaseBlockers(t *Task, waiting []*Task) (blockers []*Task) {
 	for _, tasks := range [][]*Task{s.active, waiting, s.queued} {
 		for _, other := range tasks {
-			if other != t && s.blocksStart(other, t, waiting) {
-				return other
+			if other == t || !s.blocksStart(other, t, waiting) {
+				continue
+			}
+			if blockers = append(blockers, other); !other.submitted() || !s.mayWorkAhead(t) {
+				return blockers
 			}
 		}
 	}
-	return nil
+	return blockers
 }
 
 func (s *State) blocksStart(other, t *Task, waiting []*Task) bool {
-	if t.prioritySince > 0 && other.HoldsLease && (other.Phase == Queued || other.outranks(t)) && t.invalidatedBy(other) {
+	if t.prioritySince > 0 && other.HoldsLease && (other.inQueue || other.outranks(t)) && t.invalidatedBy(other) {
 		return true // The other task's landing would only send t back again.
 	}
 	if !s.leaseOverlaps(other, t.Writes) && !s.leaseOverlaps(other, t.ExtraPaths) {
@@ -72,9 +75,15 @@ func (s *State) blocksStart(other, t *Task, waiting []*Task) bool {
 		return true
 	case t.HoldsLease: // Two leases can overlap after one was widened. The tasks then take turns to work.
 		return false
+	case other.submitted() && slices.Contains(s.landsAfter(other), t):
+		return false
 	}
-	// A finished group that only waits for a lease holder is next in line for those paths.
-	return other.HoldsLease || other.Phase == Ready && firstNotReady(s.GroupOf(other)) == nil || slices.Contains(waiting, other)
+	return other.HoldsLease || s.isNextInLine(other) || slices.Contains(waiting, other)
+}
+
+// isNextInLine reports whether t's group has finished, and at most waits for a task that holds one of its paths.
+func (s *State) isNextInLine(t *Task) bool {
+	return t.Phase == Ready && firstNotReady(s.GroupOf(t)) == nil && !s.landsAfterUnqueued(s.GroupOf(t))
 }
 
 // leasedFiles returns the files of t's work that leases apply to.
@@ -149,20 +158,25 @@ func (t *Task) outranks(other *Task) bool {
 	return t.prioritySince > 0 && (other.prioritySince == 0 || t.prioritySince < other.prioritySince)
 }
 
-// mustQueueAfter returns a task that must finish before t may enter the queue, or nil. That task either
-// holds a path which t changed, or has priority and would be sent back if t landed.
+// mustQueueAfter returns a task that must enter the queue before t may, or nil.
 func (s *State) mustQueueAfter(t *Task) *Task {
 	leased := s.leasedFiles(t)
 	for _, h := range s.active {
-		if h == t || !h.HoldsLease || h.Phase == Queued || landsWith(t, h) {
-			continue
-		}
-		holds := func(path string) bool { return h.covers(path) && (h.granted(path) || !t.granted(path)) }
-		if slices.ContainsFunc(leased, holds) || h.outranks(t) && h.invalidatedBy(t) {
+		if !h.inQueue && h.goesBefore(t, leased) {
 			return h
 		}
 	}
 	return nil
+}
+
+// goesBefore reports whether t should land before another task, which has changed the leased files. That is so if
+// t holds one of those files, or has priority and would be sent back if the other task landed.
+func (t *Task) goesBefore(other *Task, leased []string) bool {
+	if t == other || !t.HoldsLease || landsWith(t, other) || t.buildsOn(other) {
+		return false
+	}
+	holds := func(path string) bool { return t.covers(path) && (t.granted(path) || !other.granted(path)) }
+	return slices.ContainsFunc(leased, holds) || t.outranks(other) && t.invalidatedBy(other)
 }
 
 // invalidatedBy reports whether the landing of another task's work could send t back.

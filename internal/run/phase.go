@@ -12,8 +12,8 @@ type Phase string
 const (
 	Pending  Phase = "pending"
 	Working  Phase = "working"
-	InReview Phase = "checking" // It waits for judges, reviewers or a person.
-	Ready    Phase = "ready"    // It waits for its group, or for a task that holds one of its files.
+	InReview Phase = "checking" // It waits for judges, reviewers or a person. Its gates may run meanwhile.
+	Ready    Phase = "ready"    // It waits for its group, a task beneath it, or a task that holds one of its files.
 	Queued   Phase = "queued"
 	Done     Phase = "done"
 )
@@ -29,8 +29,8 @@ const (
 
 // transitions lists the phases that may follow each phase.
 //
-// A person may skip (Degraded) or cancel any task that is not done. A queued task leaves the queue before anything
-// else happens to it. A task that ended without landing is pending again when it is restored.
+// A person may skip (Degraded) or cancel any task that is not done. A task leaves the queue before it is sent back
+// or ends. A task that ended without landing is pending again when it is restored.
 var transitions = map[Phase][]Phase{
 	// Work is submitted after its attempt has ended, so InReview follows Pending. A merge starts as Ready.
 	Pending:  {Working, InReview, Ready, Skipped, Failed, Degraded, Cancelled},

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -71,6 +72,8 @@ type staleness struct {
 	// symbols describes the change to each symbol.
 	symbols map[change.Symbol]string
 	by      []string
+	// lost are the dependencies that it worked ahead of, and that the run goes on without.
+	lost []plan.ID
 }
 
 func (st *staleness) note(paths []string, symbols []change.Symbol, describe func(change.Symbol) string, by ...plan.ID) {
@@ -87,6 +90,9 @@ func (st *staleness) note(paths []string, symbols []change.Symbol, describe func
 }
 
 func (st *staleness) setback() *Setback {
+	if len(st.lost) > 0 {
+		return &Setback{Cause: StaleRead, Summary: fmt.Sprintf("it started on the work of %s, which will not land", english.List(st.lost))}
+	}
 	if len(st.by) == 0 {
 		return nil
 	}
@@ -105,27 +111,46 @@ func (st *staleness) setback() *Setback {
 // Reads and with the symbols in onBranch. It compares the work that t builds on with the whole read set.
 func (s *State) stale(t *Task, onBranch []change.Symbol) *Setback {
 	var st staleness
-	if len(t.Reads)+len(onBranch) > 0 {
+	builtOn := maps.Clone(t.Latest().BuildsOn)
+	if len(t.Reads)+len(onBranch)+len(builtOn) > 0 {
 		for _, l := range s.LandedSince(t.startedAt()) {
-			st.note(t.Reads.Select(l.Files), intersection(l.ChangedSymbols, onBranch), l.Exports.Describe, l.Tasks...)
+			if !slices.ContainsFunc(l.Tasks, func(id plan.ID) bool { return builtOn[id] != nil }) {
+				st.note(t.Reads.Select(l.Files), intersection(l.ChangedSymbols, onBranch), l.Exports.Describe, l.Tasks...)
+				continue
+			}
+			for _, id := range l.Tasks {
+				st.compare(t, id, builtOn[id], l.attempts[id])
+				delete(builtOn, id)
+			}
 		}
 	}
-	builtOn := t.Latest().BuildsOn
 	if t.Group == "" && len(builtOn) == 0 {
 		return st.setback()
 	}
-	current := s.attemptsToBuildOn(t)
+	current := currentAttempts(s.tasksToBuildOn(t, s.beneath(t, s.startsAfter(t))))
 	for _, id := range union(keys(builtOn), keys(current)) {
-		then, now := workOf(builtOn[id]), workOf(current[id])
-		// A task that is working again may still come back with the same patch.
-		if then.Digest != now.Digest && (current[id] == nil || s.byID[id].submitted()) {
-			changed := slices.DeleteFunc(slices.Clone(t.readSet()), func(s change.Symbol) bool {
-				return then.AgreesOn(now.Impact, s) && t.sawWithoutConflict(s)
-			})
-			st.note(t.Reads.Select(slices.Concat(then.Files, now.Files)), changed, now.DescribeSymbol, id)
+		switch other := s.byID[id]; {
+		case other.unblocksDependants() && other.Phase != Done && slices.Contains(t.Latest().Ahead, id) && slices.Contains(t.Dependencies(), id):
+			st.lost = append(st.lost, id)
+		case current[id] == nil || other.submitted(): // A task that is working again may still come back with the same patch.
+			st.compare(t, id, builtOn[id], current[id])
 		}
 	}
 	return st.setback()
+}
+
+// compare notes how t's read set differs between two attempts at another task: the one that t built on, and the
+// one that counts now. Either may be nil.
+func (st *staleness) compare(t *Task, other plan.ID, builtOn, current *Attempt) {
+	then, now := workOf(builtOn), workOf(current)
+	if then.Digest == now.Digest {
+		return
+	}
+	paths := slices.DeleteFunc(t.Reads.Select(slices.Concat(then.Files, now.Files)), func(file string) bool { return then.agreesOnFile(now, file) })
+	symbols := slices.DeleteFunc(slices.Clone(t.readSet()), func(s change.Symbol) bool {
+		return then.AgreesOn(now.Impact, s) && t.sawWithoutConflict(s)
+	})
+	st.note(paths, symbols, now.DescribeSymbol, other)
 }
 
 // workOf returns the work of an attempt that has ended, or no work if the attempt is nil.

@@ -70,9 +70,9 @@ func (s *State) canProgress(t *Task) bool {
 	case t.Ended():
 		return false
 	case t.Phase == Pending:
-		return t.Question != nil || t.Stuck != nil || s.attemptJob(t) != nil || s.unblocked(t) && t.leaseWaitSince == 0
+		return t.Question != nil || t.Stuck != nil || s.attemptJob(t) != nil || s.unblocked(t) && len(s.awaited(t)) == 0 && t.leaseWaitSince == 0
 	case t.Phase == Ready:
-		return !slices.ContainsFunc(s.GroupOf(t), func(m *Task) bool { return m.AddedBy == "" || m.Phase != Ready || s.mustQueueAfter(m) != nil })
+		return s.isNextInLine(t) && !slices.ContainsFunc(s.GroupOf(t), func(m *Task) bool { return m.AddedBy == "" || s.mustQueueAfter(m) != nil })
 	}
 	return true
 }

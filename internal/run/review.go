@@ -18,6 +18,7 @@ type Review struct {
 	Minor  []Finding
 
 	waived []Finding // They were open until a person waived them.
+	covers []string  // See [RoleAsked.Covers].
 	seq    int64
 }
 
@@ -29,15 +30,13 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	if err != nil {
 		return err
 	}
-	reviewed := Reviewed{Role: order.Verdict.About, Change: order.Change, Digest: order.Digest}
+	reviewed := Reviewed{Role: order.Verdict.About, Change: order.Change, Digest: order.Digest, Covers: order.Covers}
 	if t == nil {
 		// The final review also asks whether the goal is met, so a finding may be about an omission in any file.
 		findings, reviewed.Dropped = splitByRelevance(findings, d.affectedFiles(), func(string) bool { return true })
 		reviewed.Findings, reviewed.Waived = d.splitWaived(DistinctFindings(findings))
 		d.emit("", reviewed)
-		if d.allTasksFinished() && order.Change.After == d.Head {
-			d.emit("", VerdictPassed{Verdict: order.Verdict})
-		}
+		d.emit("", VerdictPassed{Verdict: order.Verdict})
 		return nil
 	}
 	latest := t.Work()
@@ -45,7 +44,8 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 		latest = t.Latest().Checkpoint
 	}
 	if latest != nil {
-		findings, reviewed.Dropped = splitByRelevance(findings, slices.Concat(latest.Files, latest.Affects), t.covers)
+		expected := func(file string) bool { return t.covers(file) || len(order.Covers) > 0 }
+		findings, reviewed.Dropped = splitByRelevance(findings, slices.Concat(latest.Files, latest.Affects), expected)
 	}
 	reviewed.Findings, reviewed.Waived = d.splitWaived(DistinctFindings(findings))
 	d.emit(t.ID, reviewed)
@@ -56,8 +56,12 @@ func (d *decider) readFindings(t *Task, order RoleAsked, answer string) error {
 	return nil
 }
 
-// affectedFiles returns the files that the run has changed, and those that use what it changed.
+// affectedFiles returns the files that the run has changed or is about to, and those that use what it changed.
 func (s *State) affectedFiles() (files []string) {
+	for _, a := range s.FinalReview.unlanded {
+		files = slices.Concat(files, a.Work.Files, a.Work.Affects)
+	}
+	slices.Sort(files)
 	for _, l := range s.Landings {
 		files = append(files, s.OwnFiles(l)...)
 		for _, id := range l.Tasks {
@@ -128,6 +132,8 @@ type Reviewed struct {
 	Change   change.Change `json:"change"`
 	Digest   string        `json:"digest,omitempty"`
 	Findings []Finding     `json:"findings"`
+	// Covers has the same meaning as in [RoleAsked].
+	Covers []string `json:"covers,omitempty"`
 	// Dropped are about code that the change does not affect.
 	Dropped []Finding `json:"dropped,omitempty"`
 	// Waived repeat findings that a person has waived.
@@ -137,7 +143,7 @@ type Reviewed struct {
 func (b Reviewed) apply(s *State, e Event) {
 	delete(s.Unusable, Subject{Task: e.Task, Verdict: VerdictKey{Kind: FromReviewer, About: b.Role}})
 	reviews := s.reviewsOf(e.Task)
-	review := Review{Change: b.Change, Digest: b.Digest, Minor: reviews[b.Role].Minor, seq: e.Seq}
+	review := Review{Change: b.Change, Digest: b.Digest, Minor: reviews[b.Role].Minor, covers: b.Covers, seq: e.Seq}
 	for _, f := range b.Findings {
 		if f.Severity == MustFix {
 			review.Open = append(review.Open, f)

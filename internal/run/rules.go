@@ -2,6 +2,8 @@ package run
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/config/gatespec"
@@ -39,6 +41,8 @@ type Rules struct {
 	BaseFirst bool `json:"baseFirst,omitempty"`
 	// LandOnAffected lets a commit land once the gates pass for the packages that it affects.
 	LandOnAffected bool `json:"landOnAffected,omitempty"`
+	// Speculate lets tasks start on work that has not landed, and lets gates and reviews run at the same time.
+	Speculate bool `json:"speculate,omitempty"`
 	// TaskReviewers and FinalReviewers are roles.
 	TaskReviewers  []string `json:"taskReviewers,omitempty"`
 	FinalReviewers []string `json:"finalReviewers,omitempty"`
@@ -60,6 +64,18 @@ type Role struct {
 	// LastAgent, if set, takes a task's last attempt.
 	LastAgent string   `json:"lastAgent,omitempty"`
 	Subscribe []string `json:"subscribe,omitempty"`
+	// OutsideTools are those of its tools that the user has defined, or that come from an MCP server.
+	OutsideTools []string `json:"outsideTools,omitempty"`
+}
+
+// hasOutsideTools reports whether a task in this role may call a tool that acts outside the run. If taskTools is nil,
+// the task has all of the role's tools. The tools of an MCP server are named "server.tool".
+func (r Role) hasOutsideTools(taskTools []string) bool {
+	return slices.ContainsFunc(r.OutsideTools, func(outside string) bool {
+		return taskTools == nil || slices.ContainsFunc(taskTools, func(tool string) bool {
+			return strings.HasPrefix(tool+".", outside+".") || strings.HasPrefix(outside, tool+".")
+		})
+	})
 }
 
 // The rules use these roles by name.

@@ -99,6 +99,8 @@ type SentBack struct {
 	// Failure is a fingerprint of the diff and the failure. It is set only if a retry is used.
 	Failure   string    `json:"failure,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Wasted is true if the attempt has to be repeated because it worked ahead.
+	Wasted bool `json:"wasted,omitempty"`
 }
 
 func (b SentBack) apply(s *State, e Event) {
@@ -118,6 +120,10 @@ func (b SentBack) apply(s *State, e Event) {
 	if t.prioritySince == 0 && t.setbackCounts[Conflict]+t.setbackCounts[StaleRead] >= priorityAfter {
 		t.prioritySince = e.Seq
 	}
+	if b.Wasted {
+		t.awaitsLanding = true
+		s.recentWaste.add(true)
+	}
 	t.HoldsLease = t.HoldsLease && b.Cause != Parking
 	if t.Takeover != nil && !t.handingBack() {
 		s.returnToPerson(t, &b.Setback)
@@ -128,7 +134,8 @@ func (b SentBack) apply(s *State, e Event) {
 // what the task's OnFailure says. A task that a person has taken goes back to that person.
 func (d *decider) sendBack(t *Task, setback Setback) {
 	d.withdraw(t)
-	event := SentBack{Setback: setback}
+	setback, wasted := d.excuse(t, setback)
+	event := SentBack{Setback: setback, Wasted: wasted}
 	if t.Takeover != nil {
 		d.emit(t.ID, event)
 		return

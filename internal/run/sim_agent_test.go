@@ -25,7 +25,9 @@ type turn struct {
 func (w *world) takeTurn(j *job) {
 	switch {
 	case j.turn == nil:
-		w.beginTurn(j)
+		if !w.failsToStartAhead(j) {
+			w.beginTurn(j)
+		}
 		return
 	case j.turn.Ending != "":
 	case j.phase == starting:

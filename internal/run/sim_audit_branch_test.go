@@ -26,6 +26,7 @@ func (w *world) auditCandidate(v verification) {
 		return
 	}
 	w.auditAmendments(v.Parts)
+	w.auditAuthors(v)
 	files := w.tree(w.head)
 	for _, part := range v.Parts {
 		t := w.task(part.Task)
@@ -156,6 +157,7 @@ func (w *world) auditDone() {
 		w.require(w.tree(w.head).passes(gate) || w.redEndAt == w.head, "green: the run ends with %s red", gate)
 	}
 	if slices.Contains(w.rules.FinalReviewers, "red-team") {
-		w.require(w.finalVerdicts["red-team"] == w.head, "verdicts: the run is done without its final review")
+		w.require(w.sameFiles(w.finalVerdicts["red-team"], w.head), "verdicts: the run is done without its final review")
+		w.reach("a final review holds for a rebuilt commit", w.finalVerdicts["red-team"] != w.head && len(w.tasks) > 1)
 	}
 }

@@ -93,6 +93,7 @@ func (w *world) auditAmendmentEnd(ended run.AmendmentEnded) {
 		return
 	}
 	w.require(!a.Confirm || a.approved || len(w.tasks) == 0, "amendment: number %d is applied without approval", ended.Number)
+	w.reach("amended while a task works ahead", w.worksAhead())
 	w.reach("an amendment leaves an agent working", count[run.AttemptStarted](w) > 0)
 	if w.asItWas = ""; a.Goal != "" {
 		w.goal = a.Goal

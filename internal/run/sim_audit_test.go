@@ -25,8 +25,13 @@ func (w *world) audit(e run.Event) {
 		w.auditHold(e)
 		w.auditReservation(body.Reservation, body.Amendment == 0) // A person waits for an amendment, so it waits for no slot.
 		w.auditTurnStart(e, body.Reservation)
+		w.reach("the final review runs beside the last gates", len(body.Ahead) > 0)
+		w.reach("one review stands for the final review too", len(body.Covers) > 0)
 	case run.BaselineStarted, run.VerifyStarted:
 		w.require(count[run.BaselineStarted](w)+count[run.VerifyStarted](w) < w.rules.ParallelGates, "slots: too many trees are verified at once")
+		if order, ok := body.(run.VerifyStarted); ok {
+			w.auditGatesBesideReview(order)
+		}
 	case run.AttemptEnded:
 		w.auditBill(body.Bill)
 	case run.AmendmentEnded:

@@ -34,11 +34,12 @@ func (w *world) auditAttempt(e run.Event, order run.AttemptStarted) {
 
 	for _, id := range slices.Concat(t.DependsOn, t.needs) {
 		dep := w.task(id)
-		snapshot := dep.Group != "" && dep.Group == t.Group && dep.finished && (len(dep.work.Files) == 0 ||
+		snapshot := (dep.Group != "" && dep.Group == t.Group || slices.Contains(order.Ahead, id)) && dep.finished && (len(dep.work.Files) == 0 ||
 			slices.ContainsFunc(order.BuildsOn, func(c change.Change) bool { return c.After == dep.work.After }))
 		w.require(dep.unblocksDependants() || snapshot, "order: %s starts before %s", t.ID, id)
-		w.reach("a task starts on its group's snapshot", !dep.unblocksDependants())
+		w.reach("a task starts on its group's snapshot", !dep.unblocksDependants() && len(order.Ahead) == 0)
 	}
+	w.auditEarlyStart(t, order)
 	own := leased(t.Writes, t.claims)
 	for _, j := range w.jobs {
 		if _, attempts := j.order.(run.AttemptStarted); attempts {
@@ -94,6 +95,12 @@ func (w *world) auditIdleness(events []run.Event) {
 func (w *world) auditSetback(t *taskRecord, setback run.SentBack) {
 	w.reach("sent back: "+string(setback.Cause), true)
 	w.require(t.ended == "", "honest endings: %s is sent back although it is %s", t.ID, t.ended)
+	w.reachAhead("sent back: "+string(setback.Cause), t)
+	w.reach("an attempt is wasted: "+string(setback.Cause), setback.Wasted)
+	w.require(!setback.Wasted || len(t.aheadOf) > 0 && setback.Failure == "", "ahead: the wasted attempt at %s was not early, or uses a retry", t.ID)
+	for id, digest := range t.aheadOf {
+		w.require(setback.Cause != run.RedGate || w.task(id).work.Digest == digest, "retries: %s pays for the rework of %s", t.ID, id)
+	}
 	if t.taken {
 		w.noteReturn(t, setback)
 	}
@@ -138,6 +145,7 @@ func (w *world) auditBlame(t *taskRecord, setback run.Setback) {
 func (w *world) auditTaskEnd(e run.Event, end run.TaskEnded) {
 	t := w.task(e.Task)
 	w.reach("task "+string(end.Phase), true)
+	w.reachAhead(string(end.Phase), t)
 	switch end.Phase {
 	case run.Done:
 		w.require(len(t.work.Files) == 0 && !t.runsAcceptance(), "honest endings: %s is done without landing", t.ID)
@@ -163,6 +171,7 @@ func (w *world) auditFitness(t *taskRecord, onto tree) {
 	stale := t.Reads.Select(w.tree(t.work.Before).changed(onto))
 	w.require(len(stale) == 0, "stale read: %s lands although %v changed under it", t.ID, stale)
 	w.auditReadSet(t, onto)
+	w.auditOrder(t)
 
 	var verdicts []run.VerdictKey
 	for _, a := range t.Acceptance {

@@ -87,7 +87,7 @@ func (w *world) auditMergeLanded(t *taskRecord, before change.Commit) {
 		return
 	}
 	for role, head := range w.finalVerdicts {
-		if head == before {
+		if w.sameFiles(head, before) {
 			w.finalVerdicts[role] = w.head
 		}
 	}

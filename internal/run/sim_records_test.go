@@ -87,6 +87,7 @@ type taskRecord struct {
 	mail, mailRead     int
 	awaitsLease        int64 // since this event
 	lastVerified       verification
+	aheadOf            map[plan.ID]string // the digest of each work that its last attempt was ahead of
 
 	added, revisedByPlanner bool
 	reshaped                bool // It has been stuck, or comes from a task that was.
@@ -178,6 +179,7 @@ func (w *world) noteInput(in run.Input, events []run.Event) {
 		}
 	case run.Cancel:
 		w.cancelled = true
+		w.reach("cancelled while a task works ahead", w.worksAhead())
 	case run.BranchMoved:
 		w.reach("the branch moves during compensation", w.replayed.Compensating)
 		w.head = in.Commit
@@ -209,7 +211,8 @@ func (w *world) noteOutcome(j *job) {
 		}
 		t.isNews = t.isNews && !t.finished
 	case run.BaseChecked:
-		if !w.state.Compensating {
+		merging := slices.ContainsFunc(w.tasks, func(t *taskRecord) bool { return t.merges != nil && !t.unblocksDependants() })
+		if !w.state.Compensating && !merging {
 			w.noteBaseChecked(j.order.(run.BaseCheckStarted), outcome)
 		}
 	case run.RoleAnswered:
@@ -227,6 +230,9 @@ func (w *world) noteOutcome(j *job) {
 		case order.Verdict.Kind == run.FromReviewer: // perhaps of a checkpoint
 			review, approved := verdict{order.Verdict, w.inspect(order.Change).Digest}, w.task(j.task).approved
 			approved[review] = approved[review] || j.turn.approves
+			for _, role := range order.Covers {
+				w.finalVerdicts[role] = order.Change.After
+			}
 		case j.turn.approves && order.Change == w.task(j.task).work.Change:
 			w.task(j.task).approved[w.task(j.task).verdict(order.Verdict)] = true
 		}

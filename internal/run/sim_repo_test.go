@@ -146,6 +146,7 @@ func (r *repo) inspect(change change.Change) run.Work {
 	before, after := r.tree(change.Before), r.tree(change.After)
 	work := run.Work{Change: change, Files: before.changed(after), Impact: impact(before, after)}
 	for _, file := range work.Files {
+		work.Contents = append(work.Contents, "="+after[file])
 		work.Digest += fmt.Sprint(file, without(before[file], after[file]), without(after[file], before[file]))
 		if strings.Contains(after[file], "<<<") {
 			work.CheckFailures = append(work.CheckFailures, "conflict markers in "+file)

@@ -31,6 +31,7 @@ type theme struct {
 	risks    map[string]float64
 	maxTasks int
 	planned  bool // The planner makes the plan.
+	ahead    bool // Tasks work ahead, and every task and the run are reviewed.
 }
 
 var themes = []theme{
@@ -42,6 +43,9 @@ var themes = []theme{
 	{maxTasks: 7, risks: map[string]float64{"compensate": 5, "cannot be done": 4, "dependencies": 4, "sync": 10, "push": 2, "undo fails": 3}},
 	{maxTasks: 4, risks: map[string]float64{"delete a test": 20, "steer": 1}},
 	{maxTasks: 7, risks: map[string]float64{"new signature": 2, "use": 3, "live snapshot": 3, "push": 8, "dependencies": 1}},
+	{maxTasks: 7, ahead: true, risks: map[string]float64{"dependencies": 2, "bug": 2, "disapprove": 1, "degrade": 1, "new signature": 1, "use": 2, "kill": 1, "groups": 1}},
+	{maxTasks: 7, ahead: true, risks: map[string]float64{"dependencies": 2, "meddle": 3, "steer": 3, "disapprove": 1, "answer at once": 2, "use": 1}},
+	{maxTasks: 5, ahead: true, risks: map[string]float64{"dependencies": 1, "stray": 3, "claim": 2, "bug": 2, "semantic conflict": 1, "tests stop running": 8}},
 }
 
 func newWorld(seed uint64) *world {
@@ -50,7 +54,7 @@ func newWorld(seed uint64) *world {
 		now: epoch, troubles: map[string]trouble{}, risks: map[string]float64{}, reached: map[string]bool{},
 		state: run.NewState(), replayed: run.NewState(),
 	}
-	if w.chance(0.4) {
+	if w.chance(0.5) {
 		w.theme = pick(w, themes)
 		maps.Copy(w.risks, w.theme.risks)
 	}
@@ -74,9 +78,9 @@ func (w *world) randomRules() run.Rules {
 		Budget: run.Budget{Usage: run.Usage{Tokens: ampleTokens}, Time: ampleTime},
 		Roles: map[string]run.Role{
 			"developer": {Agent: pick(w, []string{"main", "script"})},
-			"backend":   {Agent: "second", LastAgent: "main", Role: plan.Role{Paths: glob.Set{"a/**", "b/**", "lib/**"}}},
+			"backend":   {Agent: "second", LastAgent: "main", OutsideTools: some(w, 0.3, "deploy"), Role: plan.Role{Paths: glob.Set{"a/**", "b/**", "lib/**"}}},
 			"qa":        {Agent: "script", Role: plan.Role{ReadOnly: true}, Subscribe: some(w, 0.5, "ready")},
-			"planner":   {Agent: "main"}, "judge": {Agent: "second"}, "reviewer": {Agent: "main"}, "red-team": {Agent: "second"},
+			"planner":   {Agent: "main"}, "judge": {Agent: "second"}, "reviewer": {Agent: "main"}, "red-team": {Agent: pick(w, []string{"main", "second"})},
 			run.TestRole: {Agent: "main"}, run.DependencyRole: {Agent: "main"},
 			"security": {Agent: "main", Role: plan.Role{Paths: glob.Set{"a/**"}}},
 		},
@@ -87,6 +91,9 @@ func (w *world) randomRules() run.Rules {
 		Guarded: glob.Set{"lib/**"}, Shared: glob.Set{sharedFile},
 		OnClash: pick(w, []run.Remedy{"", "", "", run.RemedyMail, run.RemedyPause, run.RemedyAsk}), PauseStale: w.chance(0.3),
 		TaskReviewers: some(w, 0.25, "reviewer", "security"), FinalReviewers: some(w, 0.3, "red-team", "security"),
+	}
+	if rules.Speculate = w.theme.ahead || w.chance(0.7); w.theme.ahead {
+		rules.TaskReviewers, rules.FinalReviewers = []string{"reviewer"}, []string{"red-team"}
 	}
 	if w.chance(0.3) {
 		rules.Fallbacks = pick(w, []map[string]string{{"main": "second"}, {"main": "second", "second": "main"}, {"second": "main", "main": "script"}})
@@ -167,7 +174,7 @@ func (w *world) randomTask(id plan.ID, others []plan.Task) plan.Task {
 			task.OnFailure = branch
 		}
 	}
-	if w.chance(0.3) {
+	if w.chance(0.3) && (!w.theme.ahead || w.chance(0.3)) {
 		task.Undo = "undo"
 	}
 	if w.risk("planned topics", 0.03) {

@@ -76,6 +76,8 @@ func submissionOf(order run.Body) *run.Submission {
 func (w *world) noteTake(t *taskRecord, submission *run.Submission) {
 	w.reach("a working agent's task is taken", !t.taken && slices.ContainsFunc(w.jobs, func(j *job) bool { return j.task == t.ID && j.turn != nil }))
 	w.reach("finished work is taken", t.finished)
+	w.reachAhead("taken", t)
+	w.reach("a task that worked ahead is taken", len(t.aheadOf) > 0)
 	t.taken, t.submission, t.finished, t.awaitsLease = true, submission, false, 0
 }
 
@@ -101,7 +103,7 @@ func (w *world) auditSubmissionStart(t *taskRecord, order run.AttemptStarted) {
 		w.require(!attempts || j.task != t.ID, "one owner: %s has two attempts", t.ID)
 	}
 	w.personCommits = w.personCommits || t.merges != nil
-	t.attempts++
+	t.attempts, t.aheadOf = t.attempts+1, nil
 }
 
 // noteReturn records a setback of a taken task. Only a changed plan or a compensation may

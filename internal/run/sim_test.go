@@ -124,4 +124,13 @@ var situations = []string{
 	"a folder is brought up to date", "returned: gate", "returned: conflict", "returned: stale-read", "returned: paths", "returned: replanned",
 	"a person's work lands", "a person's work lands in a group", "a person merges the base",
 	"the base is merged on request while tasks are left", "the base keeps moving", "a revert keeps a merged base",
+
+	"a task works ahead of several", "a task works ahead of a lease holder", "a task works ahead of another group", "a task works ahead within its group",
+	"work beneath a task is sent back: gate", "work beneath a task is sent back: findings", "work beneath a task is sent back: rejected",
+	"work beneath a task is sent back: replanned", "work beneath a task is degraded", "work beneath a task is cancelled", "work beneath a task is taken",
+	"an attempt is wasted: stale-read", "an attempt is wasted: conflict", "a task that worked ahead is taken",
+	"a task lands on reworked work, and was not sent back", "a task lands without the lease holder that it built on",
+	"killed while a task works ahead", "cancelled while a task works ahead", "amended while a task works ahead",
+	"gates run beside a review", "the final review runs beside the last gates", "a final review holds for a rebuilt commit",
+	"one review stands for the final review too",
 }

@@ -136,6 +136,7 @@ func (w *world) passTo(t time.Time) {
 func (w *world) kill() {
 	w.compareWithReplay("replay")
 	w.reach("killed while halting", w.state.Halt != nil)
+	w.reach("killed while a task works ahead", w.worksAhead())
 	for _, j := range w.jobs {
 		j.die(w)
 	}

@@ -24,6 +24,8 @@ func dayOf(t time.Time) day { return day(t.UTC().Format(time.DateOnly)) }
 // SlotRequested asks the allocator for permission to start one more agent.
 type SlotRequested struct {
 	Reserved Usage `json:"reserved,omitzero"`
+	// Spare is true if the agent would only work ahead. Any other request is granted first.
+	Spare bool `json:"spare,omitempty"`
 }
 
 func (b SlotRequested) apply(s *State, e Event) { s.slot.request, s.slot.since = &b, e.Time }
@@ -100,7 +102,7 @@ func (d *decider) slotGranted(reserved Usage) bool {
 // requestSlot asks for a slot, or returns an unused one. It runs after every step that could use a slot.
 func (d *decider) requestSlot() {
 	switch wanted := d.blockers.slot; {
-	case wanted != nil && d.slot.request == nil:
+	case wanted != nil && (d.slot.request == nil || d.slot.request.Spare != wanted.Spare):
 		d.emit("", *wanted)
 	case wanted == nil && d.slot.request != nil:
 		d.emit("", SlotReturned{})

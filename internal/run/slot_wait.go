@@ -20,7 +20,7 @@ func (SlotAwaited) apply(s *State, _ Event) { s.slot.announced = true }
 
 // overdue reports whether the request has been open for long, and people have not been told yet.
 func (s slot) overdue(now time.Time) bool {
-	return s.awaited() && !s.announced && now.Sub(s.since) >= LongWait
+	return s.awaited() && !s.request.Spare && !s.announced && now.Sub(s.since) >= LongWait
 }
 
 // AwaitsSlot reports whether the run has been waiting long for a slot, and since when.

@@ -63,8 +63,9 @@ type State struct {
 	Landings   []Landing
 	baseWatch  baseWatch
 	FlakyGates []string
-	// recentFailures has a bit for each of the queue's recent results. The bit is set for a failure.
-	recentFailures uint
+	// recentFailures sets the queue's failures against its landings. recentWaste does the same for attempts that were
+	// wasted by working ahead.
+	recentFailures, recentWaste recentResults
 
 	Ledger      Ledger
 	slot        slot
@@ -154,6 +155,13 @@ func (s *State) specs() []plan.Task {
 		specs[i] = t.spec()
 	}
 	return specs
+}
+
+func (s *State) tasks(ids []plan.ID) (tasks []*Task) {
+	for _, id := range ids {
+		tasks = append(tasks, s.byID[id])
+	}
+	return tasks
 }
 
 func ids(tasks []*Task) []plan.ID {

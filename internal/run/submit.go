@@ -89,6 +89,7 @@ func (Submitted) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	s.setPhase(t, InReview)
 	t.LastEnded().submittedAt, t.Setbacks = e.Seq, nil
+	s.reindexDependants(t)
 }
 
 // leftBehind returns a setback the first time that a task finishes with work outside its change. After that

@@ -80,11 +80,11 @@ type FolderOpened struct {
 	Task plan.ID `json:"-"`
 	// Path is on the machine of the person.
 	Path string `json:"path"`
-	// Onto is the commit of the branch that the files build on. Tree.Before adds the unlanded work of the
-	// task's group to it, and Tree.After adds the task's own work.
+	// Onto is the commit of the branch that the files build on. Tree.Before adds the unlanded work of
+	// other tasks to it, and Tree.After adds the task's own work.
 	Onto change.Commit `json:"onto"`
 	Tree change.Change `json:"tree"`
-	// BuildsOn is the BuildsOn of that starting point. The group may have gone on while the folder was set up.
+	// BuildsOn is the BuildsOn of that starting point. Those tasks may have gone on while the folder was set up.
 	BuildsOn []change.Change `json:"buildsOn,omitempty"`
 }
 
@@ -104,10 +104,10 @@ func (b FolderOpened) decide(d *decider) error {
 func (b FolderOpened) apply(s *State, e Event) {
 	t := s.byID[e.Task]
 	t.Takeover.Folder, t.Takeover.buildsOn = &b, map[plan.ID]*Attempt{}
-	for _, member := range s.groups[t.Group] {
-		inFolder := func(a *Attempt) bool { return a.Work != nil && slices.Contains(b.BuildsOn, member.changeOf(a)) }
-		if a := member.lastAttempt(inFolder); a.Work != nil && member != t {
-			t.Takeover.buildsOn[member.ID] = a
+	for _, other := range s.Tasks {
+		inFolder := func(a *Attempt) bool { return a.Work != nil && slices.Contains(b.BuildsOn, other.changeOf(a)) }
+		if a := other.lastAttempt(inFolder); a.Work != nil && other != t {
+			t.Takeover.buildsOn[other.ID] = a
 		}
 	}
 }

@@ -57,6 +57,11 @@ type Schedule struct {
 	Lease
 	setbackHistory
 
+	// inQueue is true while the task is in the merge queue. It is then Queued, or still InReview.
+	inQueue bool
+	// awaitsLanding is true once working ahead has failed for this task, which then no longer tries it.
+	awaitsLanding bool
+
 	rank     int   // The most urgent task has rank 0.
 	endedAt  int64 // the Seq at which the task ended
 	undone   bool  // Its undo command has run or was skipped, or its commit was reverted.
@@ -120,7 +125,7 @@ func (b TaskEnded) apply(s *State, e Event) { s.endTask(s.byID[e.Task], b.Phase,
 
 func (s *State) endTask(t *Task, phase Phase, reason string) {
 	s.setPhase(t, phase)
-	t.Reason, t.endedAt = reason, s.Seq
+	t.Reason, t.endedAt, t.inQueue = reason, s.Seq, false
 	t.HoldsLease, t.Question, t.Stuck, t.BlockedBy, t.leaseWaitSince = false, nil, nil, nil, 0
 	if phase == Done {
 		t.Takeover = nil
@@ -152,8 +157,6 @@ func (TaskRestored) apply(s *State, e Event) {
 // withdraw takes a task out of the queue and stops its jobs. The caller has made sure that the task is
 // not landing, and decides what happens to it next.
 func (d *decider) withdraw(t *Task) {
-	if t.Phase == Queued {
-		d.dequeue(d.candidateOf(t), Dequeued{})
-	}
+	d.leaveQueue(t)
 	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == t.ID })
 }

@@ -77,12 +77,15 @@ func tell(s *run.State, e run.Event) string {
 		if b.Carry != nil {
 			text += " with " + string(b.Carry.After)
 		}
-		return text + tellReservation(b.Reservation)
+		return text + when(b.Ahead != nil, ", ahead of "+english.List(b.Ahead)) + tellReservation(b.Reservation)
 	case run.RoleAsked:
 		if b.Purpose != (run.Purpose{}) {
 			return "ask the planner " + when(b.Amendment > 0, fmt.Sprint("about amendment ", b.Amendment)) + when(b.Reshape != "", "to reshape "+string(b.Reshape))
 		}
-		return strings.TrimSuffix(fmt.Sprintf("ask the %s #%d about %s", b.Role, b.Round, e.Task), " about ") + tellReservation(b.Reservation)
+		return strings.TrimSuffix(fmt.Sprintf("ask the %s #%d about %s", b.Role, b.Round, e.Task), " about ") +
+			when(b.Ahead != nil, ", ahead of "+english.List(b.Ahead)) + when(b.Covers != nil, ", also for the "+english.List(b.Covers)) + tellReservation(b.Reservation)
+	case run.FinalReviewOutdated:
+		return "the final review is outdated"
 	case run.AmendmentEnded:
 		return fmt.Sprintf("amendment %d is %s%s", b.Number, b.Outcome, when(b.Reason != "", ": "+b.Reason))
 	case run.PlanAccepted:
@@ -108,7 +111,7 @@ func tell(s *run.State, e run.Event) string {
 	case run.UndoStarted:
 		return "undo " + string(e.Task)
 	case run.SentBack:
-		return fmt.Sprintf("send back %s (%s%s%s): %s", e.Task, b.Cause, when(b.Failure != "", ", a retry"),
+		return fmt.Sprintf("send back %s (%s%s%s): %s", e.Task, b.Cause, when(b.Failure != "", ", a retry")+when(b.Wasted, ", wasted"),
 			when(!b.NotBefore.IsZero(), ", in "+b.NotBefore.Sub(e.Time).String()), b.Summary)
 	case run.JobStopping:
 		if j := s.Jobs[b.Job]; j != nil && j.Reservation.Agent != "" {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// VerdictKey names one verdict that work needs before it may enter the queue.
+// VerdictKey names one verdict that work needs before it may land.
 type VerdictKey struct {
 	Kind VerdictKind `json:"kind"`
 	// About is a judge's criterion, a reviewer's role, or what a person's approval overrules.
@@ -26,8 +26,7 @@ const (
 
 var planVerdict = VerdictKey{Kind: FromPlanner}
 
-// reviewSubmitted collects the verdicts of judges, reviewers and people on finished work. This happens
-// before the queue, so that no candidate waits there for a model or a person.
+// reviewSubmitted collects the verdicts of judges, reviewers and people on finished work.
 func (d *decider) reviewSubmitted() {
 	for _, t := range slices.Clone(d.active) {
 		if !t.submitted() || t.Question != nil || d.isLanding(t) {
@@ -62,16 +61,16 @@ func (d *decider) collectVerdicts(t *Task) {
 	if len(awaited) > 0 {
 		return
 	}
-	d.withdraw(t) // This stops any reviewer that the settings no longer name.
+	d.stopJobs(DiscardResult, func(j *Job) bool { return j.Task == t.ID && runsAgent(j) }) // The settings no longer name these reviewers.
 	if d.actOnFindings(t) {
 		return
 	}
-	if reasons := approvalReasons(t); len(reasons) > 0 && !t.approved() {
+	if t.needsApproval() {
 		if stale := d.stale(t, t.readSet()); stale != nil { // Nobody is asked about work that cannot land.
 			d.sendBack(t, *stale)
 			return
 		}
-		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: VerdictKey{Kind: FromPerson}, Text: "it needs approval", Evidence: strings.Join(reasons, "\n")}})
+		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: VerdictKey{Kind: FromPerson}, Text: "it needs approval", Evidence: strings.Join(approvalReasons(t), "\n")}})
 		return
 	}
 	d.emit(t.ID, ReviewPassed{})
@@ -106,6 +105,8 @@ func (s *State) reviewsFiles(role string, files []string) bool {
 	return slices.ContainsFunc(files, func(file string) bool { return len(paths) == 0 || paths.Match(file) })
 }
 
+func (t *Task) needsApproval() bool { return len(approvalReasons(t)) > 0 && !t.approved() }
+
 func approvalReasons(t *Task) []string {
 	reasons := slices.Clone(t.Work().ApprovalReasons)
 	for _, a := range t.Acceptance {
@@ -132,4 +133,8 @@ func (b VerdictPassed) apply(s *State, e Event) {
 // ReviewPassed records that a task's work has every verdict that it needs.
 type ReviewPassed struct{}
 
-func (ReviewPassed) apply(s *State, e Event) { s.setPhase(s.byID[e.Task], Ready) }
+func (ReviewPassed) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	s.setPhase(t, Ready)
+	s.setInQueue(t, t.inQueue)
+}

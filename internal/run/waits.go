@@ -14,7 +14,8 @@ import (
 type Waits struct {
 	// AddedDependencies are the tasks that its agent added.
 	AddedDependencies []plan.ID
-	// BlockedBy are the tasks that hold paths which it claimed, or that it gives way to after a clash.
+	// BlockedBy are the tasks that hold paths which it claimed, or that it gives way to after a clash. They are
+	// also the holders whose work its latest attempt started on.
 	BlockedBy []plan.ID
 	// Topics are those that its agent asked to wait for.
 	Topics []string
@@ -30,32 +31,17 @@ func (s *State) unblocked(t *Task) bool {
 	return t.Question == nil && t.Stuck == nil && t.Takeover == nil && len(s.WaitsFor(t)) == 0 && len(s.missingTopics(t)) == 0 && s.attemptJob(t) == nil
 }
 
-// WaitsFor lists the tasks that keep t from starting.
+// WaitsFor lists the tasks that keep t from starting. It is empty if t may work ahead of all that it awaits.
 func (s *State) WaitsFor(t *Task) []plan.ID {
-	var waits []plan.ID
-	for _, id := range t.Dependencies() {
-		if !dependencyMet(t, s.byID[id]) {
-			waits = append(waits, id)
-		}
+	if awaited := s.awaited(t); len(awaited) > 0 && s.aheadOf(t, awaited) == nil {
+		return ids(awaited)
 	}
-	for _, id := range t.BlockedBy {
-		// A holder blocks nobody once it has ended or waits for a person. A ready task also does not block the
-		// repair task that it is waiting for.
-		holder := s.byID[id]
-		if t.repairsBranch() && holder.Phase == Ready {
-			continue
-		}
-		if !dependencyMet(t, holder) && !holder.Ended() && holder.Question == nil {
-			waits = append(waits, id)
-		}
-	}
-	return waits
+	return nil
 }
 
-// dependencyMet reports whether t need not wait for dep: either dep unblocks its dependants, or its work is
-// ready and t may build on that work.
-func dependencyMet(t, dep *Task) bool {
-	return dep.unblocksDependants() || mayBuildOn(t, dep) && dep.Phase == Ready
+// awaited returns the tasks that t waits for, unless it works ahead. A member of its group need only be ready.
+func (s *State) awaited(t *Task) []*Task {
+	return slices.DeleteFunc(s.startsAfter(t), func(p *Task) bool { return landsWith(t, p) && p.Phase == Ready })
 }
 
 // validateWait refuses to let t wait for other, if that would be a deadlock. Tasks that have ended count too,

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"slices"
+
 	"github.com/symphony/symphony/internal/change"
 )
 
@@ -8,6 +10,8 @@ import (
 type Work struct {
 	change.Change
 	Files []string `json:"files,omitempty"`
+	// Contents identifies the new content of each of the files, in the same order.
+	Contents []string `json:"contents,omitempty"`
 	// Digest identifies the patch. It does not depend on the commit that the patch is applied to.
 	Digest string `json:"digest,omitempty"`
 	// CheckFailures send the work back. If Waivable is true, a person may let them through once the retries
@@ -22,6 +26,17 @@ type Work struct {
 	BaseConflicts []string `json:"muddled,omitempty"`
 	Leftovers
 	change.Impact
+}
+
+// agreesOnFile reports whether two versions of a change are known to leave a file with the same content.
+func (w Work) agreesOnFile(other Work, file string) bool {
+	content := func(w Work) string {
+		if i := slices.Index(w.Files, file); i >= 0 && i < len(w.Contents) && !slices.Contains(w.BaseConflicts, file) {
+			return w.Contents[i]
+		}
+		return ""
+	}
+	return content(w) != "" && content(w) == content(other)
 }
 
 // Leftovers are what an attempt left outside its diff. They are passed to the next attempt, which could not

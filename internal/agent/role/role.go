@@ -84,6 +84,7 @@ func (r Registry) Rules() map[string]run.Role {
 			// A task may list the shorthand "team" too. It then gets those team tools that its role has.
 			Role:  plan.Role{Paths: role.Paths, ReadOnly: role.ReadOnly, Tools: append(slices.Clone(role.Tools), Team)},
 			Agent: role.Agent, LastAgent: role.LastAgent, Subscribe: role.Subscribe,
+			OutsideTools: slices.DeleteFunc(slices.Clone(role.Tools), IsBuiltInTool),
 		}
 	}
 	return rules

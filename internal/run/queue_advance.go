@@ -2,35 +2,24 @@ package run
 
 import (
 	"fmt"
-	"math/bits"
+	"slices"
+
+	"github.com/symphony/symphony/internal/plan"
 )
 
 // advanceQueue verifies several candidates at once, each on top of the candidates ahead of it that are
 // likely to pass. Only the first candidate is landed or blamed. That candidate is built on the branch
 // itself, so no other candidate can have caused its result.
 func (d *decider) advanceQueue() {
-	onto := d.Head // empty while the commit ahead is still being built
-	for _, c := range d.Queue {
-		started := c.onto != ""
-		if started && !c.landing && (c.onto != onto || c.generation != d.GateSet.generation) {
-			d.stopJobs(DiscardResult, func(j *Job) bool { return j.ID == c.job })
-			d.emit(c.lead(), VerifyDiscarded{})
-		}
-		if c.onto == "" && onto != "" && d.gateFree() && d.countJobs(verifiesCandidate) < d.VerifyWindow() {
-			d.emit(c.lead(), d.verification(c, onto))
-		} else if !started {
-			break // The candidates behind this one cannot start either.
-		}
-		if !c.likelyToFail() {
-			onto = c.commit
-		}
-	}
+	d.startVerifications()
 	if len(d.Queue) == 0 || !d.GateSet.baseVerified && !d.mergesBeforeBaseline() {
 		return
 	}
 	switch first := d.Queue[0]; {
 	case first.result == nil || first.landing:
 	case d.sendBackIfStale(first):
+	case !first.isReviewed() && (first.result.Setback == nil || first.result.Setback.Cause == MissingTests):
+		d.letReviewedPass()
 	case first.result.Setback == nil:
 		d.land(first)
 	case first.result.Setback.Cause == MissingTests:
@@ -43,6 +32,31 @@ func (d *decider) advanceQueue() {
 	}
 }
 
+func (d *decider) startVerifications() {
+	onto := d.Head        // empty while the commit ahead is still being built
+	var leftOut []plan.ID // the tasks whose work onto lacks
+	for _, c := range d.Queue {
+		started := c.onto != ""
+		baseless := len(leftOut) > 0 && d.anyLandsAfter(c.members, func(p *Task) bool { return slices.Contains(leftOut, p.ID) })
+		if started && !c.landing && (baseless || c.onto != onto || c.generation != d.GateSet.generation) {
+			d.stopJobs(DiscardResult, func(j *Job) bool { return j.ID == c.job })
+			d.emit(c.lead(), VerifyDiscarded{})
+		}
+		switch {
+		case baseless:
+		case c.onto == "" && onto != "" && d.gateFree() && d.countJobs(verifiesCandidate) < d.VerifyWindow():
+			d.emit(c.lead(), d.verification(c, onto))
+		case !started:
+			return // The candidates behind this one cannot start either.
+		}
+		if baseless || c.likelyToFail() {
+			leftOut = append(leftOut, c.Tasks...)
+		} else {
+			onto = c.commit
+		}
+	}
+}
+
 // gateFree reports whether another job may run gates. It also counts the jobs that are being stopped, since
 // their gates still run.
 func (s *State) gateFree() bool {
@@ -51,23 +65,13 @@ func (s *State) gateFree() bool {
 
 func verifiesCandidate(j *Job) bool { return is[VerifyStarted](j) && j.Stop == "" }
 
-// Each failure among the recent results, beyond the tolerated number, halves the [State.VerifyWindow].
-const (
-	recentResults     = 10
-	toleratedFailures = 2
-)
+// Each failure among the recent results, beyond this number, halves the [State.VerifyWindow].
+const toleratedFailures = 2
 
 // VerifyWindow returns how many candidates may be verified at once. A failure wastes the work on every
 // candidate behind it, so the window shrinks while failures are frequent.
 func (s *State) VerifyWindow() int {
-	return max(1, s.Rules.ParallelGates>>max(0, bits.OnesCount(s.recentFailures)-toleratedFailures))
-}
-
-func (s *State) noteResult(red bool) {
-	s.recentFailures = s.recentFailures << 1 % (1 << recentResults)
-	if red {
-		s.recentFailures++
-	}
+	return max(1, s.Rules.ParallelGates>>max(0, s.recentFailures.count()-toleratedFailures))
 }
 
 // askAboutTests asks a person about tests that a candidate removes. The candidate leaves the queue, so that
