@@ -13,7 +13,10 @@ import (
 // reviewAhead starts the final review, once all the work that is left is in the merge queue and looks likely to land.
 func (d *decider) reviewAhead() {
 	head := d.expectedHead()
-	if head == "" || !d.Rules.Speculate || d.FinalReview.wasted || len(d.coveredRoles()) > 0 || slices.ContainsFunc(d.Tasks, d.mayChangeEnd) {
+	if head == "" || !d.Rules.Speculate || d.FinalReview.wasted || len(d.coveredRoles()) > 0 {
+		return
+	}
+	if slices.ContainsFunc(d.Tasks, d.mayChangeEnd) || len(d.disputedVersions()) > 0 {
 		return
 	}
 	for _, role := range d.Rules.FinalReviewers {
