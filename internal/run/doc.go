@@ -5,8 +5,8 @@
 // caller stores both in one transaction. Each job later ends with an input of its own.
 //
 // A run has tasks. A [Task] has a spec, a [Phase] and a list of attempts. An [Attempt] owns one version of
-// the work and the verdicts on it. Work that has every verdict joins the merge queue as a [Candidate], and
-// lands when it passes the [GateSet]. Work that fails at any step gets a [Setback], and the task gets
+// the work and the verdicts on it. Finished work joins the merge queue as a [Candidate], and lands when it
+// has every verdict and passes the [GateSet]. Other tasks may start on it meanwhile: see ahead.go. Work that fails at any step gets a [Setback], and the task gets
 // another attempt. A task is parked when it gives up its agent and its [Lease] in order to wait. A gate is
 // red when it fails.
 //
