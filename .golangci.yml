@@ -35,7 +35,7 @@ linters:
         # Imports point downward: see the layers in docs/architecture.md.
         basics:
           list-mode: lax
-          files: ["!$test", "**/internal/change/**", "**/internal/document/**", "**/internal/english/**", "**/internal/glob/**", "**/internal/panics/**"]
+          files: ["!$test", "**/internal/change/**", "**/internal/document/**", "**/internal/english/**", "**/internal/glob/**", "**/internal/panics/**", "**/internal/union/**"]
           deny: [{pkg: github.com/symphony/symphony/internal, desc: it is in a higher layer}]
           allow:
             - github.com/symphony/symphony/internal/change
@@ -53,6 +53,7 @@ linters:
             - github.com/symphony/symphony/internal/english
             - github.com/symphony/symphony/internal/glob
             - github.com/symphony/symphony/internal/panics
+            - github.com/symphony/symphony/internal/union
             - github.com/symphony/symphony/internal/config
             - github.com/symphony/symphony/internal/plan
             - github.com/symphony/symphony/internal/report

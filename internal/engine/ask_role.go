@@ -135,7 +135,7 @@ func (j *job) addPatches(ctx context.Context, facts *brief.RoleRequest) (err err
 		return err
 	}
 	// The earlier version is applied to the current base, so that what other tasks landed does not look new.
-	rebased, err := j.Repo.Apply(ctx, edit.Before, reviewed)
+	rebased, err := j.apply(ctx, edit.Before, reviewed)
 	if err != nil || len(rebased.Conflicts) > 0 {
 		return nil //nolint:nilerr // The whole patch is enough.
 	}

@@ -52,6 +52,7 @@ func (a *attempt) run(ctx context.Context) (_ run.Input, err error) {
 	if conflicts := a.start.BaseConflicts; early && len(conflicts) > 0 {
 		return run.EarlyStartFailed{Job: a.ID, Reason: "the work beneath it has conflicts in " + english.List(conflicts)}, nil
 	}
+	a.noticeKeptBoth(a.Task, a.start.KeptBoth)
 	if a.checkout, err = a.checkOutForTask(); err != nil {
 		return nil, err
 	}

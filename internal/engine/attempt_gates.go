@@ -35,7 +35,7 @@ func (a *attempt) runGates(call context.Context) (report string, passed bool, er
 	var order run.VerifyStarted
 	a.view(func(s *run.State) { order = s.GatesFor(s.Task(a.Task), edit.Before) })
 	order.Parts = []run.Part{{Task: a.Task, Change: edit}}
-	built, err := a.buildCandidate(ctx, order)
+	built, _, err := a.buildCandidate(ctx, order)
 	if err != nil {
 		return "", false, err
 	}

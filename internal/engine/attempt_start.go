@@ -17,6 +17,8 @@ type startingPoint struct {
 	Tree change.Change `json:"Tree"`
 	// Conflicts are for this agent to resolve.
 	Conflicts []git.Conflict `json:"Conflicts"`
+	// KeptBoth are the files in which the task's own work and other work inserted lines at the same place.
+	KeptBoth []string `json:"KeptBoth,omitempty"`
 	// BaseConflicts are the files in which other tasks of its group conflict with each other, in Tree.Before.
 	BaseConflicts []string `json:"Muddled"`
 	// MarkedInBase are the files in which a merge of other history left conflict markers, in Tree.Before.
@@ -66,7 +68,7 @@ func (j *job) findStartingPoint(ctx context.Context, order run.AttemptStarted) (
 	if err != nil {
 		return s, err
 	}
-	s.Tree, s.Conflicts = change.Change{Before: base, After: merged.Commit}, merged.Conflicts
+	s.Tree, s.Conflicts, s.KeptBoth = change.Change{Before: base, After: merged.Commit}, merged.Conflicts, merged.KeptBoth
 	s.SubmoduleChanges, s.SideWork, s.RemovedSecrets = earlier.SubmoduleChanges, earlier.SideWork, earlier.RemovedSecrets
 	for _, old := range earlier.UnresolvedConflicts {
 		if !slices.ContainsFunc(s.Conflicts, func(c git.Conflict) bool { return c.Path == old.Path }) {
@@ -92,6 +94,7 @@ func (j *job) findMergeStartingPoint(ctx context.Context, order run.AttemptStart
 	}
 	order.Onto, order.Merge = merged.Commit, nil
 	s, err := j.findStartingPoint(ctx, order)
+	s.KeptBoth = append(s.KeptBoth, merged.KeptBoth...)
 	for _, c := range merged.Conflicts {
 		if c.Marked {
 			s.MarkedInBase = append(s.MarkedInBase, c.Path)

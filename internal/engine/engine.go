@@ -64,6 +64,10 @@ func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, erro
 	if err := verify.ValidateCommands(ctx, e.Repo, s, e.Environ, base); err != nil {
 		return run.Rules{}, err
 	}
+	files, err := e.Repo.Files(ctx, base)
+	if err != nil {
+		return run.Rules{}, err
+	}
 	toolchain, err := verify.Toolchain(ctx, e.Repo, s, base)
 	return run.Rules{
 		Parallel: s.Parallel, ParallelGates: s.ParallelGates, Speculate: s.Speculate,
@@ -74,7 +78,7 @@ func (e *Engine) Rules(ctx context.Context, base change.Commit) (run.Rules, erro
 		Toolchain: toolchain, FindSetup: s.Setup == nil, FindGates: s.Gates == nil, FindRegenerate: s.Regenerate == nil,
 		LandOnAffected: s.LandOn == config.LandOnAffected,
 		TaskReviewers:  s.Review.Task, FinalReviewers: s.Review.Final,
-		Guarded: s.Guarded, Shared: s.Shared, Workflows: e.Workflows,
+		Guarded: s.Guarded, Shared: s.SharedAmong(files), Workflows: e.Workflows,
 		OnClash: run.Remedy(strings.TrimPrefix(s.Arbiter.OnClash, "auto")), PauseStale: s.Arbiter.OnStale == "pause",
 		Sandbox: checkout.SandboxDigest(s.Sandbox),
 	}, err

@@ -114,6 +114,7 @@ func (j *job) folderContents(ctx context.Context, order run.AttemptStarted, f *w
 	}
 	merged, err := j.merge(ctx, onto, own)
 	c.Tree.After, start.Conflicts = merged.Commit, append(start.Conflicts, merged.Conflicts...)
+	start.KeptBoth = slices.Compact(slices.Sorted(slices.Values(append(start.KeptBoth, merged.KeptBoth...))))
 	return c, start, err
 }
 
@@ -122,13 +123,16 @@ func (e *Engine) sameFiles(ctx context.Context, a, b change.Commit) (bool, error
 	return len(changed) == 0, err
 }
 
-// notes describes the earlier work that is not in the files.
+// notes describes the earlier work that is not in the files, and the conflicts that Symphony settled.
 func (s startingPoint) notes() (notes []string) {
 	for _, l := range s.SideWork {
 		notes = append(notes, fmt.Sprintf("the agent left work in %s", l))
 	}
 	for _, text := range slices.Concat(s.SubmoduleChanges, s.RemovedSecrets) {
 		notes = append(notes, "about the agent's work: "+text)
+	}
+	if len(s.KeptBoth) > 0 {
+		notes = append(notes, describeKeptBoth("this task", s.KeptBoth))
 	}
 	for _, file := range s.BaseConflicts {
 		notes = append(notes, "other tasks of its group conflict with each other in "+file)

@@ -75,14 +75,15 @@ func (a *attempt) describeRedacted(ctx context.Context, edit change.Change, diff
 	return work, err
 }
 
-// findOverlaps merges work with each competing task's work, as a test, and returns the conflicts.
+// findOverlaps merges work with each competing task's work, as a test, and returns the conflicts that would need
+// an agent.
 func (a *attempt) findOverlaps(ctx context.Context, work run.Work, competing map[plan.ID]run.Work) (found []run.Overlap) {
 	for _, id := range slices.Sorted(maps.Keys(competing)) {
 		theirs := competing[id]
 		if a.Exchange.Fetch(ctx, a.log.ID, theirs.Before, theirs.After) != nil {
 			continue
 		}
-		merged, _ := a.Repo.Apply(ctx, theirs.After, work.Change)
+		merged, _ := a.apply(ctx, theirs.After, work.Change)
 		paths, _ := describeConflicts(merged.Conflicts)
 		paths = slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(theirs.Files, path) })
 		if len(paths) == 0 {

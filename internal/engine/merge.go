@@ -9,9 +9,12 @@ import (
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/checkout"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/proc/slow"
+	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
 )
 
@@ -22,7 +25,7 @@ func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change)
 		return git.Merged{Commit: edit.After}, nil
 	}
 	end := slow.Step(ctx, "merging the work")
-	merged, err := j.Repo.Apply(ctx, onto, edit)
+	merged, err := j.apply(ctx, onto, edit)
 	end()
 	if err != nil {
 		return merged, err
@@ -32,6 +35,7 @@ func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change)
 		return merged, err
 	}
 	merged.Conflicts = slices.DeleteFunc(merged.Conflicts, func(c git.Conflict) bool { return slices.Contains(stale, c.Path) })
+	merged.KeptBoth = slices.DeleteFunc(merged.KeptBoth, func(file string) bool { return slices.Contains(stale, file) })
 	// The command starts from the branch's version of the file, which has no conflict markers.
 	if merged.Commit, err = j.Repo.Restore(ctx, merged.Commit, onto, stale); err != nil {
 		return merged, err
@@ -53,6 +57,29 @@ func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change)
 		}
 	}
 	return merged, nil
+}
+
+// apply applies a change to a commit, and keeps both sides where they only insert lines at the same place in a
+// changelog, an import list or a shared file. A revert must restore the files exactly, so it keeps its conflicts.
+func (j *job) apply(ctx context.Context, onto change.Commit, edit change.Change) (git.Merged, error) {
+	if order, ok := j.Order.(run.VerifyStarted); ok && order.Revert {
+		return j.Repo.Apply(ctx, onto, edit)
+	}
+	var shared glob.Set
+	j.view(func(s *run.State) { shared = s.Rules.Shared })
+	return j.Repo.ApplyKeepingBoth(ctx, onto, edit, shared)
+}
+
+// noticeKeptBoth tells people about the files in which a merge of a task's work kept both sides. The notice ends if
+// the job's work does not land.
+func (j *job) noticeKeptBoth(task plan.ID, files []string) {
+	if len(files) > 0 {
+		j.verification().Notice(describeKeptBoth("task "+string(task), files))
+	}
+}
+
+func describeKeptBoth(who string, files []string) string {
+	return fmt.Sprintf("%s and other work added lines at the same place in %s, so Symphony kept both", who, english.List(files))
 }
 
 // regeneratedPatterns returns the patterns of the files that a command rebuilds, sorted.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,8 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/proc/scratch"
 )
 
 // Merged is the outcome of [Repo.Apply].
@@ -23,6 +26,8 @@ type Merged struct {
 	// Commit is a scratch commit. Its parent is the commit that the change was applied to.
 	Commit    change.Commit
 	Conflicts []Conflict
+	// KeptBoth are the files in which [Repo.ApplyKeepingBoth] settled the conflicts.
+	KeptBoth []string
 }
 
 // Conflict is a path that two changes disagree about.
@@ -48,66 +53,105 @@ func HasMarker(text []byte) bool {
 // In conflict markers, the label of onto's side begins with "landed", and the label of the change's side
 // with "yours".
 func (r *Repo) Apply(ctx context.Context, onto change.Commit, c change.Change) (Merged, error) {
-	var (
-		merged Merged
-		err    error
-	)
-	tree := treeOf(c.After)
-	if onto != c.Before {
-		tree, merged.Conflicts, err = r.merge(ctx, onto, c)
-	}
-	if err == nil {
-		merged.Commit, err = r.git.scratchCommit(ctx, tree, onto, "Apply a change")
-	}
-	if err != nil {
-		return Merged{}, fmt.Errorf("apply %s..%s to %s: %w", c.Before.Short(), c.After.Short(), onto.Short(), err)
-	}
-	return merged, nil
+	return r.apply(ctx, onto, c, func(*treeMerge) (map[string]string, error) { return nil, nil })
 }
 
-func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (tree string, conflicts []Conflict, err error) {
+// ApplyKeepingBoth is [Repo.Apply], but a file has no conflict if both sides only insert lines at the same places, and
+// the file is a changelog, or is shared, or the lines are imports. Such a file gets the lines of both sides.
+func (r *Repo) ApplyKeepingBoth(ctx context.Context, onto change.Commit, c change.Change, shared glob.Set) (Merged, error) {
+	return r.apply(ctx, onto, c, func(m *treeMerge) (map[string]string, error) { return m.keepBoth(ctx, shared) })
+}
+
+// apply calls settle for the texts that replace conflicted files, by path.
+func (r *Repo) apply(ctx context.Context, onto change.Commit, c change.Change, settle func(*treeMerge) (map[string]string, error)) (merged Merged, err error) {
+	defer func() {
+		if err != nil {
+			merged, err = Merged{}, fmt.Errorf("apply %s..%s to %s: %w", c.Before.Short(), c.After.Short(), onto.Short(), err)
+		}
+	}()
+	m := &treeMerge{tree: treeOf(c.After)}
+	if onto != c.Before {
+		if m, err = r.merge(ctx, onto, c); err != nil {
+			return merged, err
+		}
+		defer m.folder.Remove()
+	}
+	if merged.Commit, err = r.git.scratchCommit(ctx, m.tree, onto, "Apply a change"); err != nil {
+		return merged, err
+	}
+	texts, err := settle(m)
+	if merged.Conflicts = m.conflicts; err != nil || len(texts) == 0 {
+		return merged, err
+	}
+	merged.KeptBoth = slices.Sorted(maps.Keys(texts))
+	merged.Conflicts = slices.DeleteFunc(m.conflicts, func(c Conflict) bool { return slices.Contains(merged.KeptBoth, c.Path) })
+	merged.Commit, err = r.Rewrite(ctx, merged.Commit, texts)
+	return merged, err
+}
+
+// treeMerge is a merge that git has made.
+type treeMerge struct {
+	repo *Repo
+	// git runs in folder, which has the attributes that apply to the merge.
+	git    command
+	folder scratch.Folder
+
+	tree      string
+	conflicts []Conflict
+	sides     map[string]sides
+	// notOnlyContent has the paths with a conflict that is not about their lines, such as two different renames.
+	notOnlyContent map[string]bool
+}
+
+// merge merges a change with onto. The caller removes the result's folder.
+func (r *Repo) merge(ctx context.Context, onto change.Commit, c change.Change) (*treeMerge, error) {
+	git, folder, err := r.withoutCheckout()
+	if err != nil {
+		return nil, err
+	}
+	m := &treeMerge{repo: r, git: git, folder: folder, sides: map[string]sides{}, notOnlyContent: map[string]bool{}}
+	if err := m.run(ctx, onto, c); err != nil {
+		folder.Remove()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *treeMerge) run(ctx context.Context, onto change.Commit, c change.Change) error {
+	r, git := m.repo, m.git
 	landed, err := r.mergeSide(ctx, "landed", onto, c.Before)
 	if err != nil {
-		return "", nil, err
+		return err
 	}
 	yours, err := r.mergeSide(ctx, "yours", c.After, c.Before)
 	if err != nil {
-		return "", nil, err
+		return err
 	}
-	git, folder, err := r.withoutCheckout()
-	if err != nil {
-		return "", nil, err
-	}
-	defer folder.Remove()
-	if err := r.writeAttributes(ctx, folder.Path, onto, c); err != nil {
-		return "", nil, err
+	if err := r.writeAttributes(ctx, m.folder.Path, onto, c); err != nil {
+		return err
 	}
 	git.timeout = mergeDriverTimeout
 	git = git.writingToBackup().set("merge.conflictStyle=merge", "merge.renames=true", "merge.directoryRenames=conflict", "merge.renormalize=false")
-	out, err := git.list(ctx, "merge-tree", "--write-tree", "--name-only", "-z", landed, yours)
+	out, err := git.list(ctx, "merge-tree", "--write-tree", "-z", landed, yours)
 	if len(out) > 0 { // Skip the output of merge drivers, which comes first.
-		out[0] = out[0][strings.LastIndexByte(out[0], '\n')+1:]
+		m.tree = out[0][strings.LastIndexByte(out[0], '\n')+1:]
 	}
-	switch {
-	case err == nil:
-		return out[0], nil, nil
-	case !answeredNo(err) || len(out) == 0:
-		return "", nil, err
+	if !answeredNo(err) || len(out) == 0 {
+		return err
 	}
-	tree, conflicts = out[0], parseConflicts(out[1:])
-	if len(conflicts) == 0 {
-		return "", nil, err
+	if m.parseConflicts(out[1:]); len(m.conflicts) == 0 {
+		return err
 	}
 	plain := strings.NewReplacer("~"+landed, "~"+landed, "~"+yours, "~"+yours, landed, "the landed code", yours, "your change")
-	for i, conflict := range conflicts {
-		content, err := r.readFile(ctx, change.Commit(tree), conflict.Path)
+	for i, conflict := range m.conflicts {
+		content, err := r.readFile(ctx, change.Commit(m.tree), conflict.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", nil, err
+			return err
 		}
-		conflicts[i].Marked = bytes.Contains(content, []byte("< "+landed))
-		conflicts[i].Message = plain.Replace(conflict.Message)
+		m.conflicts[i].Marked = bytes.Contains(content, []byte("< "+landed))
+		m.conflicts[i].Message = plain.Replace(conflict.Message)
 	}
-	return tree, conflicts, nil
+	return nil
 }
 
 // mergeDriverTimeout limits a merge, which may run merge drivers from the user's settings.
@@ -147,13 +191,21 @@ func (r *Repo) mergeSide(ctx context.Context, label string, c, base change.Commi
 	return fmt.Sprintf("%s-0-g%.16s", label, id), err
 }
 
-// parseConflicts reads what merge-tree prints after the tree: the conflicted
+// parseConflicts reads what merge-tree prints after the tree: the entries of the conflicted
 // paths, an empty item, then notes, each a count, that many paths, a kind and a
 // message.
-func parseConflicts(items []string) []Conflict {
-	var conflicts []Conflict
+func (m *treeMerge) parseConflicts(items []string) {
 	for ; len(items) > 0 && items[0] != ""; items = items[1:] {
-		conflicts = append(conflicts, Conflict{Path: items[0]})
+		fields, path, _ := strings.Cut(items[0], "\t")
+		s, seen := m.sides[path]
+		if !seen {
+			m.conflicts = append(m.conflicts, Conflict{Path: path})
+		}
+		e, stage := Entry{Path: path}, 0
+		if _, err := fmt.Sscan(fields, &e.Mode, &e.ID, &stage); err == nil && stage >= 1 && stage <= len(s) {
+			s[stage-1] = e
+		}
+		m.sides[path] = s
 	}
 	for items = items[min(1, len(items)):]; len(items) > 0; {
 		n, err := strconv.Atoi(items[0])
@@ -166,26 +218,29 @@ func parseConflicts(items []string) []Conflict {
 			continue
 		}
 		attached := false
-		for i, c := range conflicts {
+		for i, c := range m.conflicts {
 			if slices.Contains(paths, c.Path) {
-				conflicts[i].Message, attached = strings.TrimSpace(c.Message+"\n"+message), true
+				m.conflicts[i].Message, attached = strings.TrimSpace(c.Message+"\n"+message), true
+				m.notOnlyContent[c.Path] = m.notOnlyContent[c.Path] || kind != "CONFLICT (contents)"
 			}
 		}
 		// Some conflicts, such as a folder renamed in two ways, do not belong to a single file.
 		if !attached {
-			conflicts = append(conflicts, Conflict{Path: paths[0], Message: message})
+			m.conflicts = append(m.conflicts, Conflict{Path: paths[0], Message: message})
 		}
 	}
-	return conflicts
 }
 
 // ContainsChange reports whether c already includes a change, so that applying the change to c would do
 // nothing.
 func (r *Repo) ContainsChange(ctx context.Context, c change.Commit, patch change.Change) (bool, error) {
-	tree, conflicts, err := r.merge(ctx, c, patch)
-	if err != nil || len(conflicts) > 0 {
+	m, err := r.merge(ctx, c, patch)
+	if err != nil {
 		return false, err
 	}
+	if m.folder.Remove(); len(m.conflicts) > 0 {
+		return false, nil
+	}
 	own, err := r.objectID(ctx, treeOf(c))
-	return own == tree, err
+	return own == m.tree, err
 }

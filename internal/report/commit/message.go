@@ -120,6 +120,14 @@ func Revert(id run.ID, parts []run.Part, unverified []string) string {
 	return text + unverifiedTrailers(unverified) + "\n"
 }
 
+// KeptBoth returns a trailer line for each file in which a merge kept the insertions of both sides.
+func KeptBoth(files []string) (text string) {
+	for _, file := range files {
+		text += "Symphony-Kept-Both: " + Disarm(oneLine(file)) + "\n"
+	}
+	return text
+}
+
 func unverifiedTrailers(gates []string) (text string) {
 	for _, gate := range gates {
 		text += "\nSymphony-Unverified: " + oneLine(gate)
