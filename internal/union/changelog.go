@@ -174,7 +174,9 @@ func (s *section) addEntries(other *section) bool {
 	case indent(added[0]) > indent(body):
 		return false
 	case isList && !s.goesOn:
-		*last = body // The blank line only ended the list.
+		// The blank lines only ended the list, so they move to its new end.
+		end, itsBlank := cutBlankEnd(added[len(added)-1])
+		*last, added[len(added)-1] = body, end+cmp.Or(blank, itsBlank)
 	case blank == "":
 		*last += other.gap
 	}

@@ -85,7 +85,7 @@ func (g grammar) read(before, landed, yours string) (imports, bool) {
 func groups(text string, item *regexp.Regexp) []group {
 	all := []group{{}}
 	for text != "" {
-		last, next := &all[len(all)-1], text[:strings.IndexByte(text, '\n')+1]
+		last, next := &all[len(all)-1], strings.SplitAfterN(text, "\n", 2)[0]
 		if isBlank(next) {
 			last.end = next
 			all = append(all, group{})

@@ -57,7 +57,7 @@ var languages = []language{
 		statement: `import +\w[\w., ]*|from +[\w.]+ +import +(?:[\w*][\w, ]*|\([^()]*\))`,
 		opening:   `from +[\w.]+ +import +\(`, member: listedNames,
 		name:  `([\w.]+)\s*(?:[,)]|$)`,
-		order: `^import( .*)|^(from .*)`, // The space puts "import" before "from".
+		order: `^from +__future__|^import( .*)|^(from .*)`, // The three kinds sort in this order.
 	},
 	{
 		extensions: ".rs", comment: slashComment, preamble: `#!?\[[^\n]*\]`,

@@ -52,6 +52,7 @@ func TestKeepBoth(t *testing.T) {
 		{"a.ts", "/* a */ f(); /* b */\n@@", "import a from 'a';\n", "import b from 'b';\n", refused},
 		{"a.ts", "import a from 'a';\nconst list = {\n@@};\n", "  b,\n", "  c,\n", refused},
 		{"a.py", "\"\"\"Doc.\"\"\"\n@@x = 1\n", "from a import b\n", "import os  # why\n", "import os  # why\nfrom a import b\n"},
+		{"a.py", "@@x = 1\n", "import a\n", "from __future__ import annotations\n", "from __future__ import annotations\nimport a\n"},
 		{"a.py", "from a import (\n@@)\n", "    c,\n", "    b,\n", "    b,\n    c,\n"},
 		{"a.py", "\"\"\"Doc.\n@@\"\"\"\n", "import a\n", "import b\n", refused},
 		{"a.py", "import a\n@@", "import b\n", "import c\nc.start()\n", refused},
