@@ -18,7 +18,7 @@ import (
 
 // factsVersion is part of the cache's path. Increase it whenever the same content would give different
 // facts.
-const factsVersion = 1
+const factsVersion = 2
 
 // A factReader extracts one kind of fact from files, and caches the facts on disk by blob.
 type factReader[T any] struct {

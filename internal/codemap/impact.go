@@ -19,6 +19,8 @@ type Impact struct {
 	// Added are the new interfaces. Changed are the interfaces that have a new version or were removed.
 	Added   []ID `json:"added,omitempty"`
 	Changed []ID `json:"moved,omitempty"`
+	// Extended are the classes that have only gained methods. They have a new version, but are not in Changed.
+	Extended []ID `json:"extended,omitempty"`
 	// Uses are the interfaces that the added lines name, and the imported types in those interfaces'
 	// signatures.
 	Uses []ID `json:"uses,omitempty"`
@@ -140,6 +142,8 @@ func (impact *Impact) compare(before, after *Map, files []git.FileDiff) {
 		switch now, _ := after.Interface(id); {
 		case !existed:
 			impact.Added = append(impact.Added, id)
+		case old.Version != now.Version && extends(after.symbols(id), before.symbols(id)):
+			impact.Extended, changed = append(impact.Extended, id), append(changed, id)
 		case old.Version != now.Version:
 			impact.Changed, changed = append(impact.Changed, id), append(changed, id)
 		case before.body(id) != after.body(id):
@@ -149,6 +153,10 @@ func (impact *Impact) compare(before, after *Map, files []git.FileDiff) {
 	if changed != nil {
 		impact.Affects = slices.DeleteFunc(before.users(changed), func(file string) bool { return edited[file] })
 	}
+}
+
+func extends(now, old []symbol) bool {
+	return len(now) == 1 && len(old) == 1 && !now[0].whole() && !old[0].whole() && now[0].decl.Extends(old[0].decl)
 }
 
 func (m *Map) body(id ID) (sum uint64) {

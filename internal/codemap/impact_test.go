@@ -2,10 +2,14 @@ package codemap_test
 
 import (
 	"context"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/symphony/symphony/internal/codemap"
+	"github.com/symphony/symphony/internal/codemap/codeview"
 )
 
 func TestImpactOnScripts(t *testing.T) {
@@ -43,6 +47,42 @@ new Clerk(cart);`).impact()
 		"{apps/web/src/new.ts 5 ./new.css apps/web/src/new.css}")
 }
 
+func TestAPythonClassMayGainMethods(t *testing.T) {
+	needParsers(t)
+	t.Parallel()
+	const get, put = "    def get(self, key: Key): pass\n", "    def put(self, key): pass\n"
+	cases := []struct {
+		class, before, after string
+		extended             bool
+	}{
+		{"Plain", get, get + put, true},
+		{"BuiltIn(dict[str, object])", get, put + get, true},
+		{"Derived(Key)", get, get + put, false},
+		{"Structural(Protocol)", get, get + put, false},
+		{"Constructor", get, get + "    def __init__(self, size): pass\n", false},
+		{"Abstract", get, get + "    @abstractmethod\n" + put, false},
+		{"Field", get, get + "    size: int\n", false},
+		{"Redefined", get, get + "    def get(self): pass\n", false},
+		{"Loses", get + put, get, false},
+		{"Mentions", "    def get(self) -> Value: pass\n", "    def get(self) -> Value: pass\n" + put, false},
+	}
+	const header = "from typing import Protocol\nclass Key: pass\n"
+	before, after := header+"Value = int\n", header+"Value = str\n"
+	for _, c := range cases {
+		before, after = before+"class "+c.class+":\n"+c.before, after+"class "+c.class+":\n"+c.after
+	}
+	p := load(t, "lab")
+	p.head = p.replace("store.py", "", before).Commit("")
+	got := p.replace("store.py", before, after).impact()
+	for _, c := range cases {
+		name, _, _ := strings.Cut(c.class, "(")
+		id := codemap.ID("store.py#" + name)
+		if slices.Contains(got.Extended, id) != c.extended || slices.Contains(got.Changed, id) == c.extended {
+			t.Errorf("for %s, extended are %v and changed are %v", c.class, got.Extended, got.Changed)
+		}
+	}
+}
+
 func TestImpactOnSchemas(t *testing.T) {
 	needParsers(t)
 	t.Parallel()
@@ -62,6 +102,21 @@ func TestImpactOnSchemas(t *testing.T) {
 
 	got = p.replace("packages/api/src/auth.ts", "SELECT name", "SELECT id").impact()
 	want(t, "any line of a query uses", got.Uses, "db#users", "packages/api/src/db.cjs#query")
+}
+
+func TestAnOperationThatOnlyMovesIsNotAmended(t *testing.T) {
+	t.Parallel()
+	p := load(t, "shop")
+	p.replace("contracts/schemas.yaml", "description: {type: string}", "description: {type: integer}").Sh("git mv contracts/shop.yaml contracts/store.yaml")
+	c, d := p.change()
+	got, err := codeview.View{Index: p.index}.Impact(t.Context(), c, d)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want(t, "amends", slices.Sorted(maps.Keys(got.Amends)), "contracts/shop.yaml#POST /login")
+	if !slices.Contains(got.ChangedSymbols, "contracts/shop.yaml#DELETE /orders/{id}") {
+		t.Errorf("unfinished tasks hear only of %v", got.ChangedSymbols)
+	}
 }
 
 func TestImpactOnGo(t *testing.T) {

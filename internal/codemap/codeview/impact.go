@@ -39,7 +39,7 @@ func (v View) Impact(ctx context.Context, patch change.Change, diff git.Diff) (c
 	for _, m := range found.Missing {
 		impact.Missing = append(impact.Missing, change.Symbol(m.ID))
 	}
-	after, err := v.interfaces(ctx, patch.After, slices.Concat(found.Changed, found.Added))
+	after, err := v.interfaces(ctx, patch.After, slices.Concat(found.Changed, found.Extended, found.Added))
 	if err != nil {
 		return impact, err
 	}
@@ -54,11 +54,18 @@ func (v View) Impact(ctx context.Context, patch change.Change, diff git.Diff) (c
 		return impact, err
 	}
 	for _, i := range before {
-		if i.Kind == codemap.Operation || v.Contracts.Match(i.File) {
+		if (i.Kind == codemap.Operation || v.Contracts.Match(i.File)) && !movedUnchanged(i, after) {
 			impact.Amends[change.Symbol(i.ID)] = i.File
 		}
 	}
 	return impact, v.addOpaqueContracts(ctx, patch, diff, &impact)
+}
+
+// movedUnchanged reports whether an operation is now in another file, and otherwise as it was. Code names an
+// operation by its route, so its finished consumers need no follow-up.
+func movedUnchanged(old codemap.Interface, now []codemap.Interface) bool {
+	return old.Kind == codemap.Operation && !slices.ContainsFunc(now, func(i codemap.Interface) bool { return i.ID == old.ID }) &&
+		slices.ContainsFunc(now, func(i codemap.Interface) bool { return i.Name == old.Name && i.Version == old.Version })
 }
 
 // addOpaqueContracts treats a contract file in which the map finds no interface, such as a .proto file, as

@@ -42,6 +42,8 @@ type local struct {
 	inShape, inBody []string
 	types           []TypeUse
 	members         []string
+	// parts are hashes of the parts of a signature that may gain more. See [Decl.Parts].
+	parts []uint64
 	// imported is the target of an import, or nil for a declaration.
 	imported *Name
 	visited  int
@@ -63,7 +65,7 @@ func (b *builder) declare(name string, l local) {
 	case l.imported == nil:
 		old.shape, old.body = old.shape*31+l.shape, old.body*31+l.body
 		old.inShape, old.inBody = append(old.inShape, l.inShape...), append(old.inBody, l.inBody...)
-		old.signature = Shorten(old.signature + "; " + l.signature)
+		old.signature, old.parts = Shorten(old.signature+"; "+l.signature), nil
 	}
 }
 
@@ -138,7 +140,7 @@ func (b *builder) finish() *File {
 		default:
 			d.Signature, d.Members = l.signature, l.members
 			d.Version, d.Types = closure.shape(l)
-			d.Body = closure.body(l)
+			d.Body, d.Parts = closure.body(l), closure.parts(l)
 		}
 		file.Decls = append(file.Decls, d)
 	}

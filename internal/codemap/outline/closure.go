@@ -71,6 +71,19 @@ func (c *closure) shape(from *local) (version uint64, types []TypeUse) {
 	return version + 31*from.shape, types
 }
 
+// parts returns the local's own parts, if it has any, with the signatures that it mentions.
+func (c *closure) parts(from *local) []uint64 {
+	if from.parts == nil {
+		return nil
+	}
+	parts := slices.Clone(from.parts)
+	for _, l := range c.reachable(from, c.inShape)[1:] {
+		parts = append(parts, l.shape)
+	}
+	slices.Sort(parts)
+	return parts
+}
+
 func (c *closure) body(from *local) (sum uint64) {
 	for _, l := range c.reachable(from, c.inBody) {
 		sum += l.body

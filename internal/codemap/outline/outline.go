@@ -64,12 +64,20 @@ type Decl struct {
 	// Version is a hash of the signature, and of the signatures in the same file that it mentions. Body is a
 	// hash of the whole declaration, and of the declarations in the same file that it mentions.
 	Version, Body uint64
+	// Parts is set for a class that can gain methods without breaking its users. It has a hash of each part
+	// of what Version covers.
+	Parts []uint64 `json:",omitempty"`
 	// Target is what a re-export or an import stands for.
 	Target Name `json:",omitzero"`
 	// Types are the names in the signature that other files may declare.
 	Types []TypeUse `json:",omitempty"`
 	// Members are the exported fields of a Go struct, or the methods of an interface.
 	Members []string `json:",omitempty"`
+}
+
+// Extends reports whether a declaration has all that an earlier version had, and has at most gained methods.
+func (d *Decl) Extends(old *Decl) bool {
+	return old.Parts != nil && !slices.ContainsFunc(old.Parts, func(part uint64) bool { return !slices.Contains(d.Parts, part) })
 }
 
 // Star is the path that means all of a module.

@@ -82,7 +82,11 @@ func (b *builder) pythonName(target, definition syntax.Node, kind Kind) {
 		if name == "__all__" || kind == Constant && b.locals[name] != nil && b.locals[name].imported != nil {
 			return // An assignment to an imported name is a fallback for a failed import.
 		}
-		b.declare(name, b.describe(definition, kind, treatPython))
+		l := b.describe(definition, kind, treatPython)
+		if kind == Class {
+			l.parts = b.classParts(definition)
+		}
+		b.declare(name, l)
 		b.exports[name] = export{local: name, private: strings.HasPrefix(name, "_")}
 	case "pattern_list", "tuple_pattern", "list_pattern":
 		for i := range maxTypes {

@@ -45,6 +45,12 @@ func (b *builder) describe(n syntax.Node, kind Kind, treat func(syntax.Node) tre
 	return l
 }
 
+func shapeOf(n syntax.Node, treat func(syntax.Node) treatment) uint64 {
+	s := shaper{treat: treat}
+	s.write(n)
+	return xxhash.Sum64(s.tokens)
+}
+
 func spanOf(n syntax.Node) span {
 	start, end := n.Span()
 	return span{start, end}
