@@ -48,15 +48,10 @@ func (j *job) findStartingPoint(ctx context.Context, order run.AttemptStarted) (
 	if order.Merge != nil {
 		return j.findMergeStartingPoint(ctx, order)
 	}
-	var s startingPoint
-	base := order.Onto
-	for _, edit := range order.BuildsOn {
-		merged, err := j.merge(ctx, base, edit)
-		if err != nil {
-			return s, err
-		}
-		paths, _ := describeConflicts(merged.Conflicts)
-		base, s.BaseConflicts = merged.Commit, append(s.BaseConflicts, paths...)
+	base, conflicted, err := j.mergeUnlanded(ctx, order.Onto, order.BuildsOn)
+	s := startingPoint{BaseConflicts: conflicted}
+	if err != nil {
+		return s, err
 	}
 	earlier := order.Carry
 	if earlier == nil {
@@ -83,6 +78,32 @@ func (j *job) findStartingPoint(ctx context.Context, order run.AttemptStarted) (
 		}
 	})
 	return s, nil
+}
+
+// mergeUnlanded applies the work of other tasks to a commit, and returns the files that conflict. Changes that continue
+// each other are applied as one, so that a hand-off takes no longer at the end of a chain than at its start.
+func (j *job) mergeUnlanded(ctx context.Context, onto change.Commit, edits []change.Change) (change.Commit, []string, error) {
+	joined, err := j.Repo.Join(ctx, edits)
+	if err != nil {
+		return "", nil, err
+	}
+	base, conflicted, err := j.mergeInTurn(ctx, onto, joined)
+	if err == nil && len(conflicted) > 0 && len(joined) < len(edits) { // Git follows a renamed file better in small steps.
+		return j.mergeInTurn(ctx, onto, edits)
+	}
+	return base, conflicted, err
+}
+
+func (j *job) mergeInTurn(ctx context.Context, base change.Commit, edits []change.Change) (_ change.Commit, conflicted []string, err error) {
+	for _, edit := range edits {
+		merged, err := j.merge(ctx, base, edit)
+		if err != nil {
+			return "", nil, err
+		}
+		paths, _ := describeConflicts(merged.Conflicts)
+		base, conflicted = merged.Commit, append(conflicted, paths...)
+	}
+	return base, conflicted, nil
 }
 
 // findMergeStartingPoint is findStartingPoint for a task that merges another line of history. That

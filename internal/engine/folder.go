@@ -100,7 +100,7 @@ func (j *job) folderContents(ctx context.Context, order run.AttemptStarted, f *w
 		return c, start, nil
 	}
 	if own.Before != c.Tree.Before && c.Tree.Before != order.Onto { // A merge makes a new commit each time, even of the same files.
-		if same, err := j.sameFiles(ctx, own.Before, c.Tree.Before); err != nil {
+		if same, err := j.Repo.SameFiles(ctx, own.Before, c.Tree.Before); err != nil {
 			return c, start, err
 		} else if same {
 			c.Tree.Before = own.Before
@@ -116,11 +116,6 @@ func (j *job) folderContents(ctx context.Context, order run.AttemptStarted, f *w
 	c.Tree.After, start.Conflicts = merged.Commit, append(start.Conflicts, merged.Conflicts...)
 	start.KeptBoth = slices.Compact(slices.Sorted(slices.Values(append(start.KeptBoth, merged.KeptBoth...))))
 	return c, start, err
-}
-
-func (e *Engine) sameFiles(ctx context.Context, a, b change.Commit) (bool, error) {
-	changed, err := e.Repo.Changed(ctx, change.Change{Before: a, After: b})
-	return len(changed) == 0, err
 }
 
 // notes describes the earlier work that is not in the files, and the conflicts that Symphony settled.

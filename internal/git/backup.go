@@ -83,6 +83,7 @@ func (c command) recordCommit(ctx context.Context, commit change.Commit) error {
 	}
 	header, changes, _ := strings.Cut(out, "\n")
 	tree, parents, _ := strings.Cut(header, " ")
+	c.trees.put(string(commit), tree)
 	ids := []string{string(commit), tree}
 	for line := range strings.Lines(changes) {
 		if fields := strings.Fields(line); len(fields) > 3 {

@@ -45,6 +45,8 @@ type command struct {
 	stdin    string
 	timeout  time.Duration
 	backup   backup
+	// trees has the id of the tree of recent commits.
+	trees *memo
 	// observer, if set, also gets all that git prints.
 	observer io.Writer
 }

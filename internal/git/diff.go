@@ -70,9 +70,31 @@ type Line struct {
 // plainDiff overrides the user's settings that reach git's plumbing.
 var plainDiff = []string{"--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "--indent-heuristic", "--ignore-submodules=none"}
 
-// diffTree compares two commits. It ignores .gitattributes, because the attribute "-diff" would hide a
-// file's lines from checks and reviewers.
+// maxMemoDiff is the size, in bytes, of the largest diff that is kept for the next caller.
+const maxMemoDiff = 32 << 10
+
+// diffTree is [Repo.runDiffTree], but it starts no process for a small diff that was made recently.
 func (r *Repo) diffTree(ctx context.Context, out io.Writer, c change.Change, options, paths []string) error {
+	before, after := r.filesID(c.Before), r.filesID(c.After)
+	if before == "" || after == "" {
+		return r.runDiffTree(ctx, out, c, options, paths)
+	}
+	question := fmt.Sprintf("%s %s %q %q", before, after, options, paths)
+	if answer, known := r.diffs.get(question); known {
+		_, err := io.WriteString(out, answer)
+		return err
+	}
+	answer := prefixWriter{limit: maxMemoDiff}
+	err := r.runDiffTree(ctx, io.MultiWriter(out, &answer), c, options, paths)
+	if err == nil && answer.total <= maxMemoDiff {
+		r.diffs.put(question, string(answer.kept))
+	}
+	return err
+}
+
+// runDiffTree compares two commits. It ignores .gitattributes, because the attribute "-diff" would hide a
+// file's lines from checks and reviewers.
+func (r *Repo) runDiffTree(ctx context.Context, out io.Writer, c change.Change, options, paths []string) error {
 	git, folder, err := r.withoutCheckout()
 	if err != nil {
 		return err

@@ -41,6 +41,8 @@ type Repo struct {
 	git          command
 	lastListing  atomic.Pointer[listing]
 	lastUserRefs atomic.Pointer[userRefs]
+	// diffs has the output of recent, small diffs. Checks, reviews and the merge queue all ask for the same ones.
+	diffs memo
 	// prefetched has a sync.Once for each comparison whose files a partial clone fetches.
 	prefetched sync.Map
 }
@@ -78,7 +80,7 @@ func Open(ctx context.Context, dir string, environ []string) (*Repo, error) {
 
 func open(ctx context.Context, git command, ownDir, dir, root string) (*Repo, error) {
 	git = git.env("GIT_DIR="+ownDir, "GIT_WORK_TREE="+root)
-	git.place.Dir, git.backup = root, backup{dir}
+	git.place.Dir, git.backup, git.trees = root, backup{dir}, new(memo)
 	if git.backup.mkdir(git.backup.dir()) == nil { // A read-only repository has no backup, and needs none.
 		git = git.withAlternates(git.backup.dir())
 	}
