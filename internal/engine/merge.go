@@ -24,6 +24,11 @@ func (j *job) merge(ctx context.Context, onto change.Commit, edit change.Change)
 	if edit.Before == onto {
 		return git.Merged{Commit: edit.After}, nil
 	}
+	if same, err := j.Repo.SameFiles(ctx, edit.Before, onto); err != nil {
+		return git.Merged{}, err
+	} else if same { // The work beneath the change has landed as it was, so there is nothing to merge.
+		edit.Before = onto
+	}
 	end := slow.Step(ctx, "merging the work")
 	merged, err := j.apply(ctx, onto, edit)
 	end()
