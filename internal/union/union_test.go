@@ -23,8 +23,10 @@ func TestKeepBoth(t *testing.T) {
 	const refused = ""
 	for _, c := range []struct{ path, around, landed, yours, want string }{
 		{"CHANGELOG.md", "## New\n@@- old\n", "- b\n", "- a\n- b\n", "- b\n- a\n"},
-		{"CHANGELOG.md", "@@## 1\n", "## Unreleased\n\n### Added\n\n- a\n\n### Fixed\n\n- f\n\n", "## Unreleased\n\n### Added\n\n- b\n\n",
-			"## Unreleased\n\n### Added\n\n- a\n- b\n\n### Fixed\n\n- f\n\n"},
+		{
+			"CHANGELOG.md", "@@## 1\n", "## Unreleased\n\n### Added\n\n- a\n\n### Fixed\n\n- f\n\n", "## Unreleased\n\n### Added\n\n- b\n\n",
+			"## Unreleased\n\n### Added\n\n- a\n- b\n\n### Fixed\n\n- f\n\n",
+		},
 		{"CHANGELOG.md", "@@", "# Log\n\nIntro.\n\n## Added\n\n- a\n", "# Log\n\nIntro.\n\n## Fixed\n\n- b\n", "# Log\n\nIntro.\n\n## Added\n\n- a\n\n## Fixed\n\n- b\n"},
 		{"CHANGELOG.md", "# Log\n@@", "\n## Added\n\n- a\n", "\n## Added\n\n- b\n", "\n## Added\n\n- a\n- b\n"},
 		{"CHANGELOG.md", "## Unreleased\n\n@@## 1\n", "- a\n\n", "- b\n\n", "- a\n- b\n\n"},
