@@ -1,4 +1,4 @@
-description: A bug. A test that shows it is written first, and lands together with the fix.
+description: A bug whose cause is still unknown after reading the code. One agent writes a test that shows it, and another fixes it. If the cause is clear, plan one task instead.
 steps:
   - id: reproduce
     stage: reproduce

@@ -1,4 +1,4 @@
-description: A feature that spans storage, API and interface. The contract lands first, then its provider, its consumer and their tests are written at the same time.
+description: A large feature with much work in each of storage, API and interface. The contract lands first, then its provider, its consumer and their tests are written at the same time.
 steps:
   - id: contract
     stage: contract

@@ -1,4 +1,4 @@
-description: A change to the database schema. The migration, its callers and their tests land as one commit, once a person approves.
+description: A change to the database schema that puts existing data at risk. The migration, its callers and their tests land as one commit, once a person approves.
 steps:
   - id: db
     stage: schema

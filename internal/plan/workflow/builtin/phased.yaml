@@ -1,4 +1,4 @@
-description: Something new with an interface and logic behind it. The two are built at the same time, then joined, tested and accepted.
+description: Something large and new, with an interface and logic behind it. The two are built at the same time, then joined, tested and accepted.
 steps:
   - id: ui
     stage: build

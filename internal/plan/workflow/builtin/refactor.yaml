@@ -1,4 +1,4 @@
-description: A change of structure that keeps behaviour. Tests pin the behaviour first.
+description: A large change of structure, in code that has too few tests. Tests pin the behaviour first. For a rename, a move or well-tested code, plan one task instead.
 steps:
   - id: pin
     stage: pin
