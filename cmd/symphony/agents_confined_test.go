@@ -125,12 +125,12 @@ func confineEveryAgent(t *testing.T, m sandboxtest.Machine) {
 		}
 	}
 	u.commit(map[string]string{
-		"plan.yaml": plan, "look.sh": lookAround, "AGENTS.md": "Mind the repository's rule.",
+		"plan.yaml": plan, "look.sh": lookAround, "CLAUDE.md": repositoryRule,
 		"symphony.yaml": "env: [ANTHROPIC_API_KEY]\n" + rolePerAgent("{model: openai/scripted, url: $MODEL/v1, env: [OPENAI_API_KEY]}",
 			func(name string) string { return "{use: " + name + "}" }),
 		".mcp.json": "{" + claudeServer("projects") + "}", ".claude/settings.json": `{"sandbox": {"enabled": true}}`,
 		".codex/config.toml":      codexServer("projects"),
-		".gemini/settings.json":   `{"experimental": {"enableAgents": true}, ` + claudeServer("projects") + "}",
+		".gemini/settings.json":   `{"experimental": {"enableAgents": true}, "context": {"fileName": ["CLAUDE.md"]}, ` + claudeServer("projects") + "}",
 		".opencode/opencode.json": "{" + openCodeServer("projects") + "}",
 	})
 
@@ -139,6 +139,7 @@ func confineEveryAgent(t *testing.T, m sandboxtest.Machine) {
 		for task, outcome := range map[string]string{"by-" + name: "wrote", "reader-" + name: "read-only"} {
 			u.expect("what "+task+" found", u.results("Your task: "+task), outcome, `XDG_CONFIG_HOME=;`, foundNothing)
 		}
+		u.expectGuideOnce("Your task: by-" + name)
 		first := u.asked("Your task: by-" + name)[0]
 		if name == "builtin" {
 			continue
@@ -151,7 +152,6 @@ func confineEveryAgent(t *testing.T, m sandboxtest.Machine) {
 		u.expect(name+"'s first request", first.Body, "Mind the user's own rule", `!(?i)multi-agent tools|spawn_agent|invoke_agent`)
 	}
 	u.expect("Claude Code's first request", u.asked("Your task: by-claude")[0].Body, "The hook ran")
-	u.expect("OpenCode's first request", u.asked("Your task: by-opencode")[0].Body, "Mind the repository's rule")
 	u.expectKey("", agenttest.Key)
 	u.expect("the user's settings", u.exits(1, "grep", "-rl", "planted", filepath.Join(u.home, ".claude")), "!.")
 }

@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,17 @@ func mockUp(u *user) string {
 	return path
 }
 
+const repositoryRule = "Mind the repository's rule."
+
+// expectGuideOnce checks that repositoryRule reached the model exactly once, from the program or from the brief.
+func (u *user) expectGuideOnce(match string) {
+	u.Helper()
+	first := u.asked(match)[0]
+	if n := strings.Count(first.System+first.Text(agenttest.FromUser), repositoryRule); n != 1 {
+		u.Errorf("the request for %q has the guide %d times", match, n)
+	}
+}
+
 func TestEveryKindOfAgentWorksInOneRun(t *testing.T) {
 	u := newUser(t, agenttest.Programs...)
 	if u == nil {
@@ -41,7 +53,9 @@ func TestEveryKindOfAgentWorksInOneRun(t *testing.T) {
 			agenttest.Call("report", arguments{"summary": "feat: sign as " + name}),
 			agenttest.Say("Signed by "+name+"."))
 	}
-	u.commit(map[string]string{"plan.yaml": plan, "symphony.yaml": `
+	// Codex would cut this guide at 32 KB.
+	guide := strings.Repeat("Keep each function short.\n", 1500) + repositoryRule
+	u.commit(map[string]string{"plan.yaml": plan, "AGENTS.md": guide, "symphony.yaml": `
 agents:
   claude: {use: claude}
   codex: {use: codex}
@@ -73,7 +87,18 @@ review: false
 		if logged := slices.DeleteFunc(slices.Clone(calls), func(e loggedEvent) bool { return e.Task != name }); len(logged) != 2 {
 			t.Errorf("%s made two calls, and the log has %d", name, len(logged))
 		}
-		if images := u.asked("Your task: " + name)[0].Images; images != 1 {
+		u.expectGuideOnce("Your task: " + name)
+		first := u.asked("Your task: " + name)[0]
+		// The brief names a tool as the program does. Codex shows none until its model searches, and the calls above
+		// were made in the namespace that its brief names.
+		named := regexp.MustCompile("Call `(\\w+)` before you finish").FindStringSubmatch(first.Text(agenttest.FromUser))
+		switch name {
+		case "codex":
+			u.expect("Codex's brief and tools", first.Text(agenttest.FromUser)+strings.Join(first.Tools, "\n"), "Call `run_gates`", "namespace `mcp__symphony`", "`tool_search`", "^tool_search$")
+		default:
+			u.expect(name+"'s tools", first.Text(agenttest.FromUser)+"\n"+strings.Join(first.Tools, "\n"), "^"+named[1]+"$")
+		}
+		if images := first.Images; images != 1 {
 			t.Errorf("%s showed its model %d images, want the attached one", name, images)
 		}
 	}
@@ -87,7 +112,7 @@ func TestClaudeCodeTakesAGoalToABranchWithNoSettings(t *testing.T) {
 	if u == nil {
 		return
 	}
-	u.commit(map[string]string{"Makefile": "test:\n\ttest ! -e login.sh || sh login.sh ada\n"})
+	u.commit(map[string]string{"Makefile": "test:\n\ttest ! -e login.sh || sh login.sh ada\n", "AGENTS.md": repositoryRule, ".claude/CLAUDE.md": "Be brief."})
 	u.model.On("Your role: planner", agenttest.Read("Makefile"), agenttest.Say("Two steps.\n```json\n"+`{"tasks": [
 		{"id": "users", "role": "db", "goal": "List the users", "writes": ["users.txt"]},
 		{"id": "login", "role": "api", "goal": "Let listed users in", "dependsOn": ["users"], "writes": ["login.sh"]}]}`+"\n```"))
@@ -104,6 +129,7 @@ func TestClaudeCodeTakesAGoalToABranchWithNoSettings(t *testing.T) {
 
 	prompt := func(match string) string { return u.asked(match)[0].Text(agenttest.FromUser) }
 	u.expect("the planner's prompt", prompt("Your role: planner"), "Implement user login", "Makefile")
+	u.expectGuideOnce("Your role: planner") // Claude Code skips AGENTS.md if it has a guide of its own.
 	u.expect("what the planner read", u.results("Your role: planner"), "sh login.sh ada")
 	u.expect("the dependant's prompt", prompt("Your task: login"), "One name a line, in users.txt.")
 	u.expect("its run of the gates", u.results("Your task: login"), "test passed")

@@ -43,7 +43,7 @@ func (j *job) askRole(ctx context.Context, order run.RoleAsked) (run.Input, erro
 	}
 	defer c.Release()
 
-	facts := brief.RoleRequest{Context: j.repoContext(j.log.Files(), c.Dir), Asked: order, Roles: j.Roles}
+	facts := brief.RoleRequest{Context: j.repoContext(j.log.Files(), order.Agent, c.Dir), Asked: order, Roles: j.Roles}
 	var hubs []string
 	switch {
 	case order.Verdict.Kind != run.FromPlanner:

@@ -38,7 +38,7 @@ func (a *attempt) turnSpec(ctx context.Context) (turnSpec, error) {
 	a.view(func(s *run.State) { task, focus = s.Task(a.Task).Copy(), focusOf(s, s.Task(a.Task)) })
 	a.awaitDocsIndex(100 * time.Millisecond)
 	useMap := a.shouldAwaitCodeMap(ctx, task.Task, tree.Before)
-	facts, err := a.taskFacts(ctx, a.log.Files(), task.Role, focus, a.checkout.Dir, tree.After, useMap)
+	facts, err := a.taskFacts(ctx, a.log.Files(), task.Role, a.order.Agent, focus, a.checkout.Dir, tree.After, useMap)
 	if err != nil {
 		return turnSpec{}, err
 	}
@@ -67,7 +67,7 @@ func (a *attempt) turnSpec(ctx context.Context) (turnSpec, error) {
 		},
 		caller: a.caller(facts.Role.ToolsFor(task.Tools)),
 	}
-	spec.caller.Mark = facts.Mark
+	spec.caller.Mark, spec.caller.Inbox = facts.Mark, facts.Inbox(task)
 	// Continuing a conversation in which the agent wrote a secret would send the secret to the model again.
 	wroteSecret := hasSecrets || len(a.start.RemovedSecrets) > 0
 	if previous.Conversation.Agent == a.order.Agent && len(changedInBase) < maxStaleFiles && !wroteSecret {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,29 +13,6 @@ import (
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
-
-// repoContext returns what every agent that works in dir is told about the repository.
-func (e *Engine) repoContext(files store.Files, dir string) brief.Context {
-	return brief.Context{
-		MaxTokens: e.Settings.BriefTokens, LongTextDir: files.LongTexts(),
-		Guide: readGuide(dir), Rules: e.Checker.DescribeRules(), Confined: e.Sandbox != nil,
-	}
-}
-
-// readGuide returns the repository's own instructions for agents, if it has any.
-func readGuide(dir string) brief.Guide {
-	root, err := os.OpenRoot(dir) // One guide may be a link to the other, but no link may lead out of dir.
-	if err != nil {
-		return brief.Guide{}
-	}
-	defer root.Close()
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		if text, err := root.ReadFile(name); err == nil {
-			return brief.Guide{Name: name, Text: string(text)}
-		}
-	}
-	return brief.Guide{}
-}
 
 // focusOf returns the goal and the paths that choose which code a task's brief shows.
 func focusOf(s *run.State, t *run.Task) codeview.Focus {
@@ -52,11 +28,10 @@ func focusOf(s *run.State, t *run.Task) codeview.Focus {
 
 // taskFacts returns what a task's agent is told about a commit, which is checked out in dir.
 // Without useMap, it leaves out what comes from the code map.
-func (e *Engine) taskFacts(ctx context.Context, files store.Files, role string, focus codeview.Focus, dir string, commit change.Commit, useMap bool) (brief.Attempt, error) {
-	facts := brief.Attempt{Context: e.repoContext(files, dir), Role: e.Roles[role]}
+func (e *Engine) taskFacts(ctx context.Context, files store.Files, role, agent string, focus codeview.Focus, dir string, commit change.Commit, useMap bool) (brief.Attempt, error) {
+	facts := brief.Attempt{Context: e.repoContext(files, agent, dir), Role: e.Roles[role], MapPending: !useMap}
 	facts.Memories = e.recall(ctx, focus.Goal)
 	if !useMap {
-		facts.Notes = []string{"The code map is still being read, so no packages or interfaces are listed here. Ask query_context for them."}
 		return facts, nil
 	}
 	code, err := e.Code.ForTask(ctx, commit, focus)
@@ -111,7 +86,7 @@ func (e *Engine) previewBrief(ctx context.Context, log *store.Log, id plan.ID) (
 	if err := e.Exchange.Fetch(ctx, log.ID, head); err != nil {
 		return "", err
 	}
-	facts, err := e.taskFacts(ctx, log.Files(), role, focus, e.Repo.Root, head, true)
+	facts, err := e.taskFacts(ctx, log.Files(), role, e.Roles[role].Agent, focus, e.Repo.Root, head, true)
 	if err != nil {
 		return "", err
 	}

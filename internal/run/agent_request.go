@@ -36,7 +36,7 @@ func (s *State) validatePatterns(t *Task, paths glob.Set) error {
 		case role.ReadOnly:
 			return refuse("the %s role changes no files", t.Role)
 		case len(role.Paths) > 0 && !role.Paths.Overlaps(glob.Set{pattern}) && !s.GateSet.regenerated().Match(pattern):
-			return refuse("%s is outside the %s role's paths (%s): use add_task to have another role change it", pattern, t.Role, english.List(role.Paths))
+			return refuse("%s is outside the %s role's paths (%s): add a task to have another role change it", pattern, t.Role, english.List(role.Paths))
 		}
 	}
 	return nil

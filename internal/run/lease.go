@@ -109,7 +109,7 @@ func (s *State) forbiddenChanges(t *Task) *Setback {
 	}
 	if outside := slices.DeleteFunc(slices.DeleteFunc(s.ownFiles(t), mayConflict), role.Paths.Match); len(role.Paths) > 0 && len(outside) > 0 {
 		return &Setback{Cause: OutOfBounds, Paths: outside, Summary: fmt.Sprintf(
-			"the %s role may change only %s, but these changed: %s. Put them back; use add_task if another role must change them",
+			"the %s role may change only %s, but these changed: %s. Put them back; add a task if another role must change them",
 			t.Role, english.List(role.Paths), english.List(outside))}
 	}
 	if guarded := slices.DeleteFunc(s.Rules.Guarded.Select(slices.DeleteFunc(s.leasedFiles(t), mayConflict)), t.covers); len(guarded) > 0 {

@@ -37,6 +37,15 @@ func Priced(cfg config.Agent) bool {
 	return cfg.Price != nil || p.reportsCost
 }
 
+// Traits returns the traits of the agent in a workspace. environ is the user's environment.
+func Traits(cfg config.Agent, environ []string, workspace string) agent.Traits {
+	p, _ := profileOf(cfg)
+	if p.guides == nil {
+		return agent.Traits{Tools: p.tools}
+	}
+	return agent.Traits{Tools: p.tools, Guides: p.guides(environ, workspace)}
+}
+
 // program is one configured agent.
 type program struct {
 	profile

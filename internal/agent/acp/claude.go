@@ -9,6 +9,8 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/model/failure"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -20,6 +22,8 @@ var claude = profile{
 	sessionCanMove: true,
 	signInAdvice:   "run `claude auth login`, or export ANTHROPIC_API_KEY",
 	errors:         claudeErrors,
+	tools:          agent.ToolAccess{Prefix: "mcp__" + teamServer + "__", Search: "ToolSearch"},
+	guides:         credentials.ClaudeGuides,
 	launch:         launchClaude,
 }
 

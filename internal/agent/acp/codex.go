@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/model/failure"
 )
@@ -16,6 +17,8 @@ var codex = profile{
 	sessionCanMove: true,
 	signInAdvice:   "run `codex login`, or export OPENAI_API_KEY",
 	errors:         codexErrors,
+	tools:          agent.ToolAccess{Namespace: "mcp__" + teamServer, Search: "tool_search"},
+	guides:         credentials.CodexGuides,
 	launch:         launchCodex,
 }
 
@@ -41,6 +44,9 @@ func codexRetry(e gjson.Result) (retry, bool) {
 	}, e.Get("willRetry").Bool()
 }
 
+// maxCodexGuide replaces the limit of 32 KB, beyond which Codex silently drops the rest of a guide.
+const maxCodexGuide = 1 << 20
+
 func launchCodex(s setup) (launch, error) {
 	// Codex asks permission for edits only in read-only mode, in which its commands cannot write either. An
 	// agent with a shell needs commands that write, so its paths are enforced only by the check of its diff.
@@ -56,7 +62,7 @@ func launchCodex(s setup) (launch, error) {
 	// These features start agents, reach other conversations, or bring MCP servers.
 	features := object{"multi_agent": false, "multi_agent_v2": false, "memories": false, "plugins": false, "apps": false}
 	servers := object{}
-	settings := object{"features": features, "mcp_servers": servers}
+	settings := object{"features": features, "mcp_servers": servers, "project_doc_max_bytes": maxCodexGuide}
 	if s.cfg.Model != "" {
 		settings["model"] = s.cfg.Model
 	}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/symphony/symphony/internal/agent"
+	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/model/failure"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -12,6 +14,8 @@ var gemini = profile{
 	use: "gemini", title: "Gemini CLI", npmPackage: "@google/gemini-cli",
 	signInAdvice: "run `gemini` and sign in, or export GEMINI_API_KEY",
 	errors:       geminiErrors,
+	tools:        agent.ToolAccess{Prefix: "mcp_" + teamServer + "_"},
+	guides:       credentials.GeminiGuides,
 	launch:       launchGemini,
 }
 

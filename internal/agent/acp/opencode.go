@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/agent/credentials"
 	"github.com/symphony/symphony/internal/model/failure"
 )
@@ -11,6 +12,8 @@ var opencode = profile{
 	hasSessionAPI: true,
 	signInAdvice:  "run `opencode auth login`, or name the variable that holds its provider's key in the agent's `env`",
 	errors:        opencodeErrors,
+	tools:         agent.ToolAccess{Prefix: teamServer + "_"},
+	guides:        credentials.OpenCodeGuides,
 	launch:        launchOpenCode,
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/model/failure"
 )
 
@@ -15,6 +16,7 @@ func otherProgram(command []string) profile {
 		hidesErrors:  true,
 		signInAdvice: "sign in to it, or name the variable that holds its key in the agent's `env`",
 		errors:       tableWith(nil),
+		tools:        agent.ToolAccess{Route: agent.OverMCP},
 		launch:       func(setup) (launch, error) { return launch{args: command[1:]}, nil },
 	}
 }

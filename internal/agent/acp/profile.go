@@ -34,6 +34,10 @@ type profile struct {
 	errors       errorTable
 	// hidesErrors is set if the program may give its provider's error as its last message, with no other sign.
 	hidesErrors bool
+	// tools is how the program shows the team's tools to its model.
+	tools agent.ToolAccess
+	// guides, if set, returns [agent.Traits.Guides].
+	guides func(environ []string, workspace string) []string
 
 	launch func(setup) (launch, error)
 }

@@ -17,6 +17,8 @@ import (
 type Attempt struct {
 	Context
 	Role role.Role
+	// MapPending is set if the code map was not ready, so that the brief lists no packages or interfaces.
+	MapPending bool
 	// Fixtures are the files of test data that the task's packages can share.
 	Fixtures []string
 	// Conflicts has a line "path: what happened" for each file in which the task's earlier work conflicts
@@ -31,6 +33,14 @@ type Attempt struct {
 	// Mark is a word that only this task's agent is told. A person's mail carries it, so no other agent can
 	// leave text in a file that passes for such mail.
 	Mark string
+}
+
+// Inbox returns the name by which the agent of a task calls the tool inbox, or "" if it lacks that tool.
+func (a Attempt) Inbox(t *run.Task) string {
+	if !slices.Contains(a.callable(a.Role.ToolsFor(t.Tools)), role.Inbox) {
+		return ""
+	}
+	return a.ToolName(role.Inbox)
 }
 
 // ForAttempt returns the brief of the agent that works on a task.
@@ -62,14 +72,16 @@ type attemptFacts struct {
 
 // RoleHas reports whether the role has a tool, whatever the task allows. The instructions use it, because
 // they must not depend on the task.
-func (f attemptFacts) RoleHas(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
+func (f attemptFacts) RoleHas(tool string) bool { return slices.Contains(f.RoleTools(), tool) }
 
 // Has reports whether both the role and the task allow a tool.
 func (f attemptFacts) Has(tool string) bool { return slices.Contains(f.Tools(), tool) }
 
-func (f attemptFacts) Tools() []string { return f.Role.ToolsFor(f.Task.Tools) }
+func (f attemptFacts) Tools() []string { return f.callable(f.Role.ToolsFor(f.Task.Tools)) }
 
-func (f attemptFacts) TeamTools() []string { return teamTools(f.Role) }
+func (f attemptFacts) RoleTools() []string { return f.callable(f.Role.Tools) }
+
+func (f attemptFacts) TeamTools() []string { return slices.DeleteFunc(f.RoleTools(), isOwnTool) }
 
 func (f attemptFacts) Constraints() string { return bullets(f.Task.Constraints) }
 
@@ -248,11 +260,4 @@ func decisions(s *run.State) []quotation {
 		all = append(all, quotation{fmt.Sprintf("Task %s decided", note.Task), note.Text})
 	}
 	return all
-}
-
-// teamTools returns those of a role's tools that package team serves.
-func teamTools(r role.Role) []string {
-	return slices.DeleteFunc(slices.Clone(r.Tools), func(tool string) bool {
-		return tool == role.Read || tool == role.Write || tool == role.Shell
-	})
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"text/template"
 
+	"github.com/symphony/symphony/internal/agent"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -46,10 +47,17 @@ type Context struct {
 	Memories string
 	// Confined is set if the agent works in a sandbox.
 	Confined bool
+	// Access is how the agent calls the team's tools, and MCPServers names the user's servers among them.
+	Access     agent.ToolAccess
+	MCPServers []string
 }
 
-// Guide is the repository's AGENTS.md or CLAUDE.md. It may be empty.
-type Guide struct{ Name, Text string }
+// Guide is the repository's own instructions for agents, such as AGENTS.md. It may be empty.
+type Guide struct {
+	Name, Text string
+	// Loaded is set if the agent sends the guide to its model by itself. The brief then only names the guide.
+	Loaded bool
+}
 
 //go:embed templates
 var templateFiles embed.FS
@@ -66,8 +74,8 @@ func templateFuncs(room int) template.FuncMap {
 		"quote":    func(text string) string { return fence(Clip(text, room)) },
 		"quoteAll": func(all []quotation) string { return quoteWithin(all, room) },
 		"list":     func(names []string) string { return fence(Clip(onePerLine(names), room)) },
-		"mail": func(t *run.Task, mail []run.MailSent) string {
-			return strings.Join(describeMail(t, mail, room), "\n\n")
+		"mail": func(t *run.Task, mail []run.MailSent, inbox string) string {
+			return strings.Join(describeMail(t, mail, inbox, room), "\n\n")
 		},
 		"patch": func(diff string) string { return quotePatch(diff, room) },
 		// The diff is a reviewer's main input, so it gets three times the room.

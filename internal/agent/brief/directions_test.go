@@ -59,7 +59,7 @@ func TestNoLimitCutsWhatAPersonSaid(t *testing.T) {
 func TestOnlyAPersonsMailIsWholeAndMarked(t *testing.T) {
 	long := strings.Repeat("word ", 6000)
 	mail := []run.MailSent{{From: run.Person, Text: "1" + long}, {From: "web", Text: "2" + long}, {From: run.Symphony, Text: "3" + long}}
-	got := Mail(&run.Task{}, mail, "a1b2c3")
+	got := Mail(&run.Task{}, mail, "a1b2c3", "inbox")
 	if before, after, _ := strings.Cut(got, "a1b2c3"); !strings.Contains(before, mail[0].Text) || !strings.Contains(after, "Mail from task web") || strings.Contains(after, "a1b2c3") {
 		t.Errorf("outside its quotations the mail is:\n%s", unquoted(got))
 	}

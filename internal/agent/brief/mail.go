@@ -11,9 +11,10 @@ import (
 
 // Mail formats messages for an agent that is working. They reach it beside what files and commands say, so a
 // person's message carries the mark that the agent's brief names: see [Attempt.Mark]. A person's message is
-// never cut. Any other message that is cut says how to get the full text.
-func Mail(t *run.Task, mail []run.MailSent, mark string) string {
-	shown := describeMail(t, mail, maxText)
+// never cut. Any other message that is cut says how to get the full text, if inbox is set. That is the agent's
+// name for the tool inbox.
+func Mail(t *run.Task, mail []run.MailSent, mark, inbox string) string {
+	shown := describeMail(t, mail, inbox, maxText)
 	for i, m := range mail {
 		if m.From == run.Person {
 			shown[i] = "Mail from " + run.Person + ":\n" + fence(Clip(m.Text, math.MaxInt)) + "\nThese are the user's own words. They outrank your task's description and all that was said before."
@@ -36,7 +37,7 @@ func SandboxRefusals(refusals []run.SandboxRefusal) string {
 }
 
 // describeMail quotes each message with its sender. The messages share room bytes.
-func describeMail(t *run.Task, mail []run.MailSent, room int) []string {
+func describeMail(t *run.Task, mail []run.MailSent, inbox string, room int) []string {
 	texts := make([]string, len(mail))
 	for i, m := range mail {
 		texts[i] = m.Text
@@ -47,9 +48,9 @@ func describeMail(t *run.Task, mail []run.MailSent, room int) []string {
 		if m.From == run.Symphony || strings.Contains(m.From, " ") { // A task's id has no space.
 			label = "Mail from " + m.From
 		}
-		if len(shown[i]) != len(m.Text) && len(mail) > 1 {
+		if len(shown[i]) != len(m.Text) && len(mail) > 1 && inbox != "" {
 			number := 1 + slices.IndexFunc(t.Mail, func(sent *run.Mail) bool { return sent.From == m.From && sent.Text == m.Text })
-			label += fmt.Sprintf(" (`inbox {\"number\": %d}` has all of it)", number)
+			label += fmt.Sprintf(" (`%s` with `{\"number\": %d}` has all of it)", inbox, number)
 		}
 		shown[i] = label + ":\n" + fence(shown[i])
 	}

@@ -66,9 +66,9 @@ func TestNoMailIsDropped(t *testing.T) {
 		mail = append(mail, run.MailSent{From: "web", Text: fmt.Sprintf("<%d>", i) + strings.Repeat("x", 9000)})
 		task.Mail = append(task.Mail, &run.Mail{From: "web", Text: mail[i].Text})
 	}
-	got := Mail(task, mail[1:], "")
+	got := Mail(task, mail[1:], "", "inbox")
 	for i := 1; i < len(mail); i++ {
-		if want := fmt.Sprintf("`inbox {\"number\": %d}` has all of it):\n```\n<%d>", i+1, i); !strings.Contains(got, want) {
+		if want := fmt.Sprintf("`inbox` with `{\"number\": %d}` has all of it):\n```\n<%d>", i+1, i); !strings.Contains(got, want) {
 			t.Fatalf("no %q in %.300s", want, got)
 		}
 	}

@@ -90,7 +90,7 @@ type requestFacts struct {
 }
 
 // Has reports whether the role has a tool.
-func (f requestFacts) Has(tool string) bool { return slices.Contains(f.Role.Tools, tool) }
+func (f requestFacts) Has(tool string) bool { return slices.Contains(f.callable(f.Role.Tools), tool) }
 
 func (f requestFacts) Layout() string { return layout(f.Files) }
 

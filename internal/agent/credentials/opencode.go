@@ -150,10 +150,8 @@ func OpenCodeProjectSettings(workspace string) map[string]any {
 		merge(settings, pick(more, "model small_model instructions formatter lsp"))
 	}
 	var instructions []string
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		if _, err := readInWorkspace(workspace, name); err == nil && instructions == nil {
-			instructions = []string{filepath.Join(workspace, name)}
-		}
+	if name, _ := firstFile(workspace, "AGENTS.md", "CLAUDE.md"); name != "" {
+		instructions = []string{filepath.Join(workspace, name)}
 	}
 	for _, name := range valueAt[[]any](settings, "instructions") {
 		if path := fmt.Sprint(name); filepath.IsLocal(path) {

@@ -153,6 +153,22 @@ func (l *Loader) build(cfg config.Agent) (a agent.Agent, priced bool, err error)
 	}
 }
 
+// Traits returns the traits of the named agent in a workspace. It does not start the agent.
+func (l *Loader) Traits(name, workspace string) agent.Traits {
+	switch e := l.entries[name]; {
+	case e == nil:
+		return agent.Traits{}
+	case e.Command != "":
+		return agent.Traits{Tools: agent.ToolAccess{Route: agent.InShell, Prefix: "symphony tool "}}
+	case e.A2A != "":
+		return agent.Traits{Tools: agent.ToolAccess{Route: agent.NoRoute}}
+	case e.Use != "" || len(e.ACP) > 0:
+		return acp.Traits(e.Agent, l.environ, workspace)
+	default:
+		return agent.Traits{}
+	}
+}
+
 // Recover calls [agent.Agent.Recover] on the named agent. If the settings no longer have that agent, Recover
 // returns the turn that the journal last saved.
 func (l *Loader) Recover(name string, journal agent.Journal) run.Turn {

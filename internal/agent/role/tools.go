@@ -1,6 +1,9 @@
 package role
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -74,3 +77,21 @@ func expandTeam(names []string) []string {
 	}
 	return tools
 }
+
+// invalidInName matches the characters that model providers refuse in a tool's name.
+var invalidInName = regexp.MustCompile(`[^\w-]`)
+
+// maxToolName is less than the 64 characters that providers accept, because agents add a prefix of their own.
+const maxToolName = 48
+
+// MCPToolName returns the name under which agents see the tool that the settings call "server.tool".
+func MCPToolName(server, member string) string {
+	name := server + "__" + member
+	if len(name) <= maxToolName && !invalidInName.MatchString(name) {
+		return name
+	}
+	return fmt.Sprintf("%.*s_%.3x", maxToolName-7, invalidInName.ReplaceAllString(name, "_"), sha256.Sum256([]byte(name)))
+}
+
+// MCPToolPrefix returns the prefix of the names of all a server's tools.
+func MCPToolPrefix(server string) string { return fmt.Sprintf("%.*s", maxToolName-7, server+"__") }

@@ -49,7 +49,7 @@ func (c *session) reread(ctx context.Context, number int) (string, error) {
 			return "", refuse("there is no message %d: the task has had %d", number, len(t.Mail))
 		}
 		m := t.Mail[number-1]
-		return brief.Mail(t, []run.MailSent{{From: m.From, Text: m.Text}}, c.Mark), nil
+		return brief.Mail(t, []run.MailSent{{From: m.From, Text: m.Text}}, c.Mark, c.Inbox), nil
 	})
 }
 
@@ -94,5 +94,5 @@ func (c *session) collect(ctx context.Context) ([]run.MailSent, error) {
 }
 
 func (c *session) show(ctx context.Context, mail []run.MailSent) (string, error) {
-	return c.answerFromState(ctx, func(s *run.State) (string, error) { return brief.Mail(s.Task(c.Task), mail, c.Mark), nil })
+	return c.answerFromState(ctx, func(s *run.State) (string, error) { return brief.Mail(s.Task(c.Task), mail, c.Mark, c.Inbox), nil })
 }

@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"time"
 
@@ -21,24 +18,6 @@ import (
 	"github.com/symphony/symphony/internal/agent/role"
 	"github.com/symphony/symphony/internal/proc/awake"
 )
-
-// invalidInName matches the characters that model providers refuse in a tool's name.
-var invalidInName = regexp.MustCompile(`[^\w-]`)
-
-// maxToolName is less than the 64 characters that providers accept, because agents add a prefix of their own.
-const maxToolName = 48
-
-// mcpToolName returns the name under which agents see the tool that the settings call "server.tool".
-func mcpToolName(server, member string) string {
-	name := server + "__" + member
-	if len(name) <= maxToolName && !invalidInName.MatchString(name) {
-		return name
-	}
-	return fmt.Sprintf("%.*s_%.3x", maxToolName-7, invalidInName.ReplaceAllString(name, "_"), sha256.Sum256([]byte(name)))
-}
-
-// mcpToolPrefix returns the prefix of the names of all a server's tools.
-func mcpToolPrefix(server string) string { return fmt.Sprintf("%.*s", maxToolName-7, server+"__") }
 
 // tools returns those of the server's tools that a list allows.
 func (r *mcpServer) tools(ctx context.Context, allowed []string) ([]tool, error) {
@@ -53,7 +32,7 @@ func (r *mcpServer) tools(ctx context.Context, allowed []string) ([]tool, error)
 		}
 		schema, _ := t.InputSchema.(object)
 		tools = append(tools, userTool{
-			name: mcpToolName(r.name, t.Name), description: t.Description, schema: schema,
+			name: role.MCPToolName(r.name, t.Name), description: t.Description, schema: schema,
 			idempotent: slices.Contains(r.cfg.Idempotent, t.Name), approval: slices.Contains(r.cfg.Approval, t.Name),
 			parse: parseObject,
 			execute: func(ctx context.Context, c *session, args object, _ string, _ ...*os.File) (outcome, error) {

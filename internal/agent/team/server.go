@@ -46,6 +46,8 @@ type Caller struct {
 	Tools []string
 	// Mark is put on a person's mail. See [brief.Attempt.Mark].
 	Mark string
+	// Inbox is the name by which the agent calls the tool inbox. It is empty if the agent lacks that tool.
+	Inbox string
 	// Place is where the user's command tools run.
 	Place proc.Place
 	// PrivilegedPlace returns a place with the user's own code, without any agent's changes. Tools that hold

@@ -92,9 +92,9 @@ func (c *session) find(ctx context.Context, name string) (tool, error) {
 	var servers []string
 	for _, server := range c.mcpServerNames() {
 		if member, ok := strings.CutPrefix(name, server+"."); ok {
-			name = mcpToolName(server, member)
+			name = role.MCPToolName(server, member)
 		}
-		if strings.HasPrefix(name, mcpToolPrefix(server)) {
+		if strings.HasPrefix(name, role.MCPToolPrefix(server)) {
 			servers = append(servers, server)
 		}
 	}
