@@ -85,6 +85,12 @@ func (t *Task) reviewed(role string) bool {
 	return seen && r.Digest == t.Work().Digest && (len(r.Open) == 0 || r.seq > t.LastEnded().submittedAt)
 }
 
+// OwnOpenFindings returns the must-fix findings on t's work that are for its own agent to fix.
+func (s *State) OwnOpenFindings(t *Task) []Finding {
+	own, _ := s.openFindings(t, s.Rules.TaskReviewers...)
+	return own
+}
+
 // HasOpenFindings reports whether a reviewer has must-fix findings on t's work.
 func (t *Task) HasOpenFindings() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(t.Latest().Reviews)), func(r Review) bool { return len(r.Open) > 0 })

@@ -26,7 +26,7 @@ type Attempt struct {
 	Conflicts []string
 	// BaseDiff shows how the branch has changed since the base of the task's earlier work.
 	BaseDiff string
-	// EarlierDiff is the task's earlier work. Only a new conversation is shown it.
+	// EarlierDiff is the task's earlier work. Only a new conversation is shown it, and only if it is short.
 	EarlierDiff string
 	// Notes are further facts about this attempt.
 	Notes []string
@@ -46,9 +46,9 @@ func (a Attempt) Inbox(t *run.Task) string {
 // ForAttempt returns the brief of the agent that works on a task.
 func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 	facts := attemptFacts{Attempt: a, Run: s, Task: t, Record: newRecord(s.Directions, t.ID, a.LongTextDir)}
-	news := []string{"handed-back", "setbacks", "minor-findings", "conflicts", "base-changes", "refused", "notes", "mail", "mark", "closing"}
+	news := []string{"handed-back", "setbacks", "outdated-base", "untold-findings", "minor-findings", "conflicts", "base-changes", "refused", "notes", "mail", "mark", "closing"}
 	first, described := []string{"directions"}, []string{"task", "acceptance", "files", "dependencies", "topics"}
-	followUp := []string{"continue", "added-dependencies", "awaited-topics"}
+	followUp := []string{"continue", "added-dependencies", "redone-dependencies", "awaited-topics"}
 	if slices.ContainsFunc(t.Setbacks, func(b run.Setback) bool { return b.Cause == run.Replanned }) {
 		followUp = slices.Concat([]string{"continue"}, described)
 	}
@@ -56,8 +56,8 @@ func ForAttempt(s *run.State, t *run.Task, a Attempt) Brief {
 		facts.LongTexts = named
 		return compose(facts, facts.Record.widen(a.MaxTokens),
 			[]string{"role", "working", "tools", "sandbox", "quoting", "rules", "guide"},
-			slices.Concat(first, described, []string{"run", "long-texts", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "decisions", "other-work", "earlier"}, news),
-			slices.Concat(first, followUp, []string{"long-texts", "decisions", "other-work"}, news))
+			slices.Concat(first, described, []string{"run", "long-texts", "packages", "interfaces", "fixtures", "memories", "gates", "branch", "unverified", "decisions", "other-work", "earlier"}, news),
+			slices.Concat(first, followUp, []string{"long-texts", "unverified", "decisions", "other-work"}, news))
 	}))
 }
 
@@ -110,7 +110,16 @@ func (f attemptFacts) Group() string {
 	return english.List(others)
 }
 
-func (f attemptFacts) Dependencies() []quotation { return f.outcomes(f.Task.Dependencies()) }
+// Dependencies describes the tasks that this task depends on, and any others that it works ahead of.
+func (f attemptFacts) Dependencies() []quotation {
+	ids := slices.Clone(f.Task.Dependencies())
+	for _, id := range f.Task.Latest().Ahead {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return f.outcomes(ids)
+}
 
 func (f attemptFacts) AddedDependencies() []quotation { return f.outcomes(f.Task.AddedDependencies) }
 
@@ -176,7 +185,7 @@ func (f attemptFacts) OtherWork() []quotation {
 	var all []quotation
 	for _, t := range f.Run.Tasks {
 		work := t.Unlanded()
-		if t.ID == f.Task.ID || !t.HoldsLease && work == nil {
+		if t.ID == f.Task.ID || !t.HoldsLease && work == nil || slices.Contains(f.Task.Latest().Ahead, t.ID) {
 			continue
 		}
 		var changed, symbols string
@@ -206,6 +215,24 @@ func (f attemptFacts) EarlierStatements() []quotation {
 		{"Your last report", describeReport(f.Task.EarlierReport())},
 		{"Your last answer", f.Task.Output()},
 	}
+}
+
+// maxEarlierDiff is the longest diff of a task's own work that a brief repeats, in bytes. The work is in the
+// workspace, so for a longer diff the names of its files are enough.
+const maxEarlierDiff = 4 << 10
+
+func (f attemptFacts) ShowsEarlierDiff() bool { return len(f.EarlierDiff) <= maxEarlierDiff }
+
+// UntoldFindings lists the must-fix findings that no setback gives. A task has them if something else, such
+// as a gate, sent it back after a reviewer had answered.
+func (f attemptFacts) UntoldFindings() string {
+	var all []string
+	for _, finding := range f.Run.OwnOpenFindings(f.Task) {
+		if !slices.ContainsFunc(f.Task.Setbacks, func(b run.Setback) bool { return strings.Contains(b.Evidence, finding.String()) }) {
+			all = append(all, finding.String())
+		}
+	}
+	return bullets(all)
 }
 
 func (f attemptFacts) Setbacks() []quotation { return setbacks(f.Task) }

@@ -40,7 +40,7 @@ type RoleRequest struct {
 // approves nothing.
 func ForRoleRequest(s *run.State, t *run.Task, c RoleRequest) Brief {
 	facts := requestFacts{RoleRequest: c, Role: c.Roles[c.Asked.Role], Run: s, Task: t}
-	instructions := []string{"role", "answering", "sandbox", "quoting", "rules", "guide"}
+	instructions := []string{"role", "covered-roles", "answering", "sandbox", "quoting", "rules", "guide"}
 	if c.Asked.Verdict.Kind == run.FromPlanner {
 		instructions = slices.Insert(instructions, 1, "plan-format")
 	}
@@ -91,6 +91,14 @@ type requestFacts struct {
 
 // Has reports whether the role has a tool.
 func (f requestFacts) Has(tool string) bool { return slices.Contains(f.callable(f.Role.Tools), tool) }
+
+// CoveredRoles returns the further roles for which a review stands.
+func (f requestFacts) CoveredRoles() (roles []role.Role) {
+	for _, name := range f.Asked.Covers {
+		roles = append(roles, f.Roles[name])
+	}
+	return roles
+}
 
 func (f requestFacts) Layout() string { return layout(f.Files) }
 
@@ -152,17 +160,28 @@ func (f requestFacts) WorkflowList() string {
 func (f requestFacts) Outcomes() []quotation {
 	var gaps, done []quotation
 	for _, t := range f.Run.Tasks {
-		asked := quotation{fmt.Sprintf("Task %s (%s) is %s. Its goal was", t.ID, t.Role, t.Phase), t.Goal}
-		if t.Phase == run.Done {
-			if t.LastEnded().Author.Person != "" {
-				asked.label = fmt.Sprintf("Task %s (%s) is done, by a person. Its goal was", t.ID, t.Role)
-			}
-			done = append(done, asked, quotation{"Its final answer", t.Output()}, quotation{"The risks that it reported", bullets(t.Report().Risks)})
-		} else if !t.Dropped {
-			gaps = append(gaps, asked, quotation{"The reason", t.Reason})
+		switch {
+		case t.Phase == run.Done:
+			done = append(done, delivered(t, "done")...)
+		case slices.Contains(f.Asked.Ahead, t.ID):
+			done = append(done, delivered(t, "about to land")...)
+		case !t.Dropped:
+			gaps = append(gaps, goalOf(t, string(t.Phase)), quotation{"The reason", t.Reason})
 		}
 	}
 	return append(gaps, done...)
+}
+
+func goalOf(t *run.Task, state string) quotation {
+	return quotation{fmt.Sprintf("Task %s (%s) is %s. Its goal was", t.ID, t.Role, state), t.Goal}
+}
+
+// delivered describes a task whose work is part of the run's change.
+func delivered(t *run.Task, state string) []quotation {
+	if t.LastEnded().Author.Person != "" {
+		state += ", by a person"
+	}
+	return []quotation{goalOf(t, state), {"Its final answer", t.Output()}, {"The risks that it reported", bullets(t.Report().Risks)}}
 }
 
 // OpenFindings lists the must-fix findings of the reviewer's last round.
