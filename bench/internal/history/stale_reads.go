@@ -26,7 +26,9 @@ type StaleReads struct {
 // firstTry is a task's first attempt, until it lands or is sent back.
 type firstTry struct {
 	work run.Work
-	// changed are the files of the landings since it started.
+	// ahead are the tasks whose unlanded work it started on. Their landings bring nothing new.
+	ahead []plan.ID
+	// changed are the files of the other landings since it started.
 	changed  []string
 	landings int
 	stale    bool
@@ -50,7 +52,7 @@ func firstTries(events []run.Event) (ended []*firstTry) {
 			landsWith[e.Task] = body.Tasks
 		case run.AttemptStarted:
 			if body.Attempt == 1 && !added[e.Task] {
-				open[e.Task] = &firstTry{}
+				open[e.Task] = &firstTry{ahead: body.Ahead}
 			}
 		case run.AttemptEnded:
 			if files[e.Task] = body.Work.Files; open[e.Task] != nil {
@@ -65,8 +67,10 @@ func firstTries(events []run.Event) (ended []*firstTry) {
 				changed = append(changed, files[id]...)
 			}
 			for _, try := range open {
-				try.changed = append(try.changed, changed...)
-				try.landings++
+				if !slices.Contains(try.ahead, e.Task) {
+					try.changed = append(try.changed, changed...)
+					try.landings++
+				}
 			}
 		}
 	}
