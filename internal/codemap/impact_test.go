@@ -107,14 +107,17 @@ func TestImpactOnSchemas(t *testing.T) {
 func TestAnOperationThatOnlyMovesIsNotAmended(t *testing.T) {
 	t.Parallel()
 	p := load(t, "shop")
-	p.replace("contracts/schemas.yaml", "description: {type: string}", "description: {type: integer}").Sh("git mv contracts/shop.yaml contracts/store.yaml")
+	p.head = p.replace("own.json", "", `{"openapi": "3.0.3", "components": {"responses": {"OK": {"description": "fine"}}},
+		"paths": {"/ping": {"get": {"responses": {"200": {"$ref": "#/components/responses/OK"}}}}}}`).Commit("")
+	p.replace("contracts/schemas.yaml", "description: {type: string}", "description: {type: integer}")
+	p.Sh("git mv contracts/shop.yaml contracts/store.yaml; git mv own.json renamed.json")
 	c, d := p.change()
 	got, err := codeview.View{Index: p.index}.Impact(t.Context(), c, d)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want(t, "amends", slices.Sorted(maps.Keys(got.Amends)), "contracts/shop.yaml#POST /login")
-	if !slices.Contains(got.ChangedSymbols, "contracts/shop.yaml#DELETE /orders/{id}") {
+	if !slices.Contains(got.ChangedSymbols, "own.json#GET /ping") {
 		t.Errorf("unfinished tasks hear only of %v", got.ChangedSymbols)
 	}
 }

@@ -72,7 +72,7 @@ func Load(file string, read Reader) (Contract, error) {
 			}
 		})
 	}
-	lines, v := keyLines(text), newVersioner(docs)
+	lines, v := keyLines(text), newVersioner(docs, file)
 	for route, item := range root.at("paths").entries() {
 		item = docs.follow(item)
 		for _, method := range Methods {

@@ -28,16 +28,27 @@ type target struct{ file, pointer string }
 
 type versioner struct {
 	docs    documents
+	root    string
 	digests map[target]digest
 }
 
-func newVersioner(docs documents) versioner { return versioner{docs, map[target]digest{}} }
+func newVersioner(docs documents, root string) versioner {
+	return versioner{docs, root, map[target]digest{}}
+}
+
+// address leaves out the root document's name, so that renaming a contract changes no version.
+func (v versioner) address(t target) string {
+	if t.file == v.root {
+		return t.pointer
+	}
+	return t.file + "#" + t.pointer
+}
 
 // version returns a hash of values and of everything that they refer to. The references may form cycles.
 func (v versioner) version(values ...value) uint64 {
 	var d digest
 	for _, item := range values {
-		d.sum = d.sum*31 + d.hash(item, "parameters")
+		d.sum = d.sum*31 + v.hash(&d, item, "parameters")
 	}
 	sum, seen := d.sum, map[target]bool{}
 	for queue := d.refs; len(queue) > 0; queue = queue[1:] {
@@ -48,7 +59,7 @@ func (v versioner) version(values ...value) uint64 {
 		seen[t] = true
 		next, known := v.digests[t]
 		if !known {
-			next.sum = xxhash.Sum64String(fmt.Sprint(t, next.hash(v.docs.target(t.file, t.pointer), "")))
+			next.sum = xxhash.Sum64String(fmt.Sprint(v.address(t), " ", v.hash(&next, v.docs.target(t.file, t.pointer), "")))
 			v.digests[t] = next
 		}
 		sum, queue = sum+next.sum, append(queue, next.refs...)
@@ -56,33 +67,33 @@ func (v versioner) version(values ...value) uint64 {
 	return sum
 }
 
-// hash returns the hash of v, which is the value of keyword. It adds the references in v to d.refs.
-func (d *digest) hash(v value, keyword string) uint64 {
+// hash returns the hash of x, which is the value of keyword. It adds the references in x to d.refs.
+func (v versioner) hash(d *digest, x value, keyword string) uint64 {
 	var parts []string
-	switch v.data.(type) {
+	switch x.data.(type) {
 	case map[string]any:
-		if file, pointer, ok := v.ref(); ok {
-			d.refs, parts = append(d.refs, target{file, pointer}), append(parts, file, pointer)
+		if file, pointer, ok := x.ref(); ok {
+			d.refs, parts = append(d.refs, target{file, pointer}), append(parts, v.address(target{file, pointer}))
 		}
-		for key, item := range v.entries() {
+		for key, item := range x.entries() {
 			switch {
 			case slices.Contains(nameMapKeywords, keyword):
-				parts = append(parts, fmt.Sprint(key, " ", d.hash(item, "")))
+				parts = append(parts, fmt.Sprint(key, " ", v.hash(d, item, "")))
 			case key != "$ref" && !slices.Contains(documentationKeywords, key) && !strings.HasPrefix(key, "x-"):
-				parts = append(parts, fmt.Sprint(key, " ", d.hash(item, key)))
+				parts = append(parts, fmt.Sprint(key, " ", v.hash(d, item, key)))
 			}
 		}
 	case []any:
-		for _, item := range v.items() {
-			parts = append(parts, fmt.Sprint(d.hash(item, "")))
+		for _, item := range x.items() {
+			parts = append(parts, fmt.Sprint(v.hash(d, item, "")))
 		}
 		if slices.Contains(unorderedKeywords, keyword) {
 			slices.Sort(parts)
 		}
 	case string:
-		parts = []string{"text", v.text()}
+		parts = []string{"text", x.text()}
 	default:
-		parts = []string{fmt.Sprint(v.data)}
+		parts = []string{fmt.Sprint(x.data)}
 	}
 	return xxhash.Sum64String(strings.Join(parts, "\x00"))
 }
