@@ -91,12 +91,14 @@ review: false
 		first := u.asked("Your task: " + name)[0]
 		// The brief names a tool as the program does. Codex shows none until its model searches, and the calls above
 		// were made in the namespace that its brief names.
-		named := regexp.MustCompile("Call `(\\w+)` before you finish").FindStringSubmatch(first.Text(agenttest.FromUser))
-		switch name {
-		case "codex":
-			u.expect("Codex's brief and tools", first.Text(agenttest.FromUser)+strings.Join(first.Tools, "\n"), "Call `run_gates`", "namespace `mcp__symphony`", "`tool_search`", "^tool_search$")
+		shown := first.System + first.Text(agenttest.FromUser) + "\n" + strings.Join(first.Tools, "\n")
+		switch named := regexp.MustCompile("Call `(\\w+)` before you finish").FindStringSubmatch(shown); {
+		case named == nil:
+			t.Errorf("%s is not told to run the gates", name)
+		case name == "codex":
+			u.expect("Codex's brief and tools", shown, "Call `run_gates`", "namespace `mcp__symphony`", "`tool_search`", "^tool_search$")
 		default:
-			u.expect(name+"'s tools", first.Text(agenttest.FromUser)+"\n"+strings.Join(first.Tools, "\n"), "^"+named[1]+"$")
+			u.expect(name+"'s tools", shown, "^"+named[1]+"$")
 		}
 		if images := first.Images; images != 1 {
 			t.Errorf("%s showed its model %d images, want the attached one", name, images)
