@@ -86,7 +86,7 @@ func (a *invocation) plan(ctx context.Context, o runOptions) (p plan.Plan, err e
 		return p, err
 	}
 	if len(p.Tasks) == 0 {
-		screen.Summary(status)
+		screen.Summary(status, report.Gain{})
 		screen.NextSteps(status)
 		return p, exitFor(status.State)
 	}

@@ -139,7 +139,9 @@ func (f *foreground) summarize(ctx context.Context, status report.Status) error 
 	if err != nil {
 		return err
 	}
-	f.screen.Summary(status)
+	if err := showSummary(ctx, f.screen, f.log, status); err != nil {
+		return err
+	}
 	switch p := f.publisher; {
 	case f.request != nil && f.request.merging && status.State == run.RunDone:
 	case p != nil && p.outcome.URL != "":

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -71,10 +72,21 @@ func (a *invocation) showRun(ctx context.Context, id string, asJSON bool) error 
 		}
 		screen := tui.NewScreen(a.out, a.environ)
 		screen.Field("goal", english.Shorten(status.Goal, maxShownGoal))
-		screen.Summary(status)
+		if err := showSummary(ctx, screen, log, status); err != nil {
+			return err
+		}
 		screen.NextSteps(status)
 		return nil
 	})
+}
+
+// showSummary prints a run's status, with what its log says that the run has gained.
+func showSummary(ctx context.Context, screen *tui.Screen, log *store.Log, status report.Status) error {
+	gain, err := report.GainOf(log.Events(context.WithoutCancel(ctx), 0, false), time.Now())
+	if err == nil {
+		screen.Summary(status, gain)
+	}
+	return err
 }
 
 // listRuns prints a page of runs, oldest first. A run that cannot be read is in the list, and is also noted on standard error.

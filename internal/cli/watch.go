@@ -111,7 +111,9 @@ func (a *invocation) watch(ctx context.Context, log *store.Log, o watchOptions) 
 	}
 	status, err := log.Status(ctx)
 	if err == nil {
-		screen.Summary(status)
+		err = showSummary(ctx, screen, log, status)
+	}
+	if err == nil {
 		screen.NextSteps(status)
 	}
 	return err

@@ -50,7 +50,10 @@ func (h *history) stepBefore(at Duration, next plan.ID) Step {
 			// A job that was stopped ended because of that, however long it had run.
 			return j.stepBefore(at, j.stopped)
 		}
-		// The event came from a job that goes on, from a person, or from the clock.
+		if j := m.from; j != nil && j.Start < at { // Its task's timeline may show a job that runs beside it.
+			return j.stepBefore(at, 0)
+		}
+		// The event came from an agent's tool, from a person, or from the clock.
 		if m.task != "" {
 			next = m.task
 		}

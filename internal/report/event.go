@@ -97,10 +97,16 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		if b.Submission != nil {
 			return Busy, "checking the work of " + PersonName(b.Person), ""
 		}
+		text = "started, as " + b.Role
 		if b.Counted() > 1 {
-			return describeTurn(b.Reservation, Busy, fmt.Sprintf("started again (attempt %d)", b.Counted()))
+			text = fmt.Sprintf("started again (attempt %d)", b.Counted())
 		}
-		return describeTurn(b.Reservation, Busy, "started, as "+b.Role)
+		if len(b.Ahead) > 0 {
+			text += ", on the unlanded work of " + english.List(b.Ahead)
+		}
+		return describeTurn(b.Reservation, Busy, text)
+	case run.FinalReviewOutdated:
+		return Faint, "the final review has read work that will not land as it was, so it starts again after the last landing", ""
 	case run.JobWaiting:
 		return describeWait(b.Wait)
 	case run.SlotAwaited:
@@ -131,6 +137,9 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		}
 		if b.Cause == run.HandedBack {
 			return Plain, "its agent goes on from the submitted files", ""
+		}
+		if b.Wasted {
+			return Attention, "sent back: " + b.Summary + " (it had worked ahead, so this uses no retry)", b.Evidence
 		}
 		if b.Cause != run.ProviderFailed { // The agent's pause, or a question, has said what happened.
 			return Attention, "sent back: " + b.Summary, b.Evidence

@@ -17,12 +17,16 @@ type history struct {
 	drawn, now Duration
 	// timelines has one for each task, and the run's own under the empty id.
 	timelines map[plan.ID]*timeline
-	moments   []moment
-	jobs      []*job // in the order of their starts
-	running   map[run.JobID]*job
+	// jobsOnly leaves the timelines empty, which saves a pass over every task for each event.
+	jobsOnly bool
+	moments  []moment
+	jobs     []*job // in the order of their starts
+	running  map[run.JobID]*job
 
 	causes  map[plan.ID]run.Cause // of a task's next attempt
 	holders map[plan.ID]plan.ID   // of the lease that a task waits for
+
+	gain gainRecord
 }
 
 // A moment stands for all events with the same time. The first event records an input, and the rules added
@@ -32,6 +36,8 @@ type moment struct {
 	task plan.ID
 	// ended is the job whose outcome the first event is, if any.
 	ended *job
+	// from is the job that posted the first event and goes on, if other steps can start because of that.
+	from *job
 }
 
 type job struct {
@@ -39,17 +45,34 @@ type job struct {
 	Span
 	parts timeline
 	task  plan.ID
+	order run.Body
 	role  string
 	bill  run.Account
 	// stopped is when the job was told to stop, or zero.
 	stopped Duration
+	// inGates is set while its agent waits for run_gates.
+	inGates bool
+	// succeeded is set for a turn that has finished, and failed for gates that have found a fault.
+	succeeded, failed bool
+	// wasted is set if its result was thrown away because of working ahead.
+	wasted bool
 }
 
 func newHistory() *history {
 	return &history{
 		State: run.NewState(), timelines: map[plan.ID]*timeline{"": {}}, running: map[run.JobID]*job{},
-		causes: map[plan.ID]run.Cause{}, holders: map[plan.ID]plan.ID{},
+		causes: map[plan.ID]run.Cause{}, holders: map[plan.ID]plan.ID{}, gain: newGainRecord(),
 	}
+}
+
+func (h *history) read(log Log) error {
+	for e, err := range log {
+		if err != nil {
+			return err
+		}
+		h.record(e)
+	}
+	return nil
 }
 
 func (h *history) record(e run.Event) {
@@ -61,7 +84,26 @@ func (h *history) record(e run.Event) {
 		h.draw()
 	}
 	h.Apply(e)
+	var from *job
 	switch b := e.Body.(type) {
+	case run.CandidateBuilt:
+		from = h.running[b.Job]
+	case run.GateRan:
+		from = h.running[b.Job]
+	case run.JobWaiting:
+		from = h.running[b.Job]
+	case run.GatesCalled:
+		from = h.running[b.Job]
+		from.inGates = true
+	case run.GatesReturned:
+		from = h.running[b.Job]
+		from.inGates = false
+	case run.EarlyStartFailed: // No agent has run, and the next attempt takes this one's place.
+		j := h.running[b.Job]
+		h.causes[j.task] = j.Cause
+		h.countAsWait(j, Doing{Activity: Dependency, For: j.order.(run.AttemptStarted).Ahead[0]})
+	case run.VerifyEnded:
+		h.running[b.Job].failed = b.Setback != nil
 	case run.SentBack:
 		if b.Cause != run.ProviderFailed {
 			h.causes[e.Task] = b.Cause
@@ -78,31 +120,37 @@ func (h *history) record(e run.Event) {
 	if j := h.Jobs[run.JobID(e.Seq)]; j != nil {
 		h.begin(j)
 	}
+	h.recordGain(e)
 	ended := h.updateJobs()
 	if n := len(h.moments); n == 0 || h.moments[n-1].at < h.now {
-		h.moments = append(h.moments, moment{at: h.now, task: e.Task, ended: ended})
+		h.moments = append(h.moments, moment{at: h.now, task: e.Task, ended: ended, from: from})
 	}
 }
 
 // endTurn records the bill of an agent's turn. If the provider turned it away, its time becomes a wait.
 func (h *history) endTurn(j *job, ending run.Ending, bill run.Bill) {
-	if j.bill = bill.Account(); !ending.ByProvider() {
+	if j.bill, j.succeeded = bill.Account(), ending == run.Finished; !ending.ByProvider() {
 		return
 	}
 	if j.Activity == Agent { // The next attempt goes on with the same work.
 		h.causes[j.task] = cmp.Or(j.Cause, run.ProviderFailed)
 	}
 	if run.TurnedAway(ending, bill) {
-		wait := Doing{Activity: Provider}
-		j.parts.relabel(j.Start, j.Doing, wait)
-		if t := h.timelines[j.task]; t != nil {
-			t.relabel(j.Start, j.Doing, wait)
-		}
-		j.Doing = wait
+		h.countAsWait(j, Doing{Activity: Provider})
 	}
 }
 
-// doing returns what a running job is doing now: its main work, unless it waits for something outside the run.
+// countAsWait turns the time of a job that did no work into a wait.
+func (h *history) countAsWait(j *job, wait Doing) {
+	j.parts.relabel(j.Start, j.Doing, wait)
+	if t := h.timelines[j.task]; t != nil {
+		t.relabel(j.Start, j.Doing, wait)
+	}
+	j.Doing = wait
+}
+
+// doing returns what a running job is doing now: its main work, unless it waits for run_gates or for something
+// outside the run.
 func (h *history) doing(id run.JobID) Doing {
 	switch h.Jobs[id].Wait.On {
 	case run.OnProvider:
@@ -111,6 +159,9 @@ func (h *history) doing(id run.JobID) Doing {
 		return Doing{Activity: Worker}
 	case run.OnPerson:
 		return Doing{Activity: Person}
+	}
+	if h.running[id].inGates {
+		return Doing{Activity: Gates}
 	}
 	return h.running[id].Doing
 }
@@ -154,6 +205,13 @@ func (h *history) draw() {
 	if h.drawn = h.now; start == h.now {
 		return
 	}
+	for id, j := range h.running {
+		j.End = h.now
+		j.parts.extend(Span{h.doing(id), start, h.now})
+	}
+	if h.jobsOnly {
+		return
+	}
 	scene := h.scene()
 	h.timelines[""].extend(Span{scene.ofRun(), start, h.now})
 	for _, t := range h.Tasks {
@@ -163,10 +221,6 @@ func (h *history) draw() {
 			}
 			h.timelines[t.ID].extend(Span{doing, start, h.now})
 		}
-	}
-	for id, j := range h.running {
-		j.End = h.now
-		j.parts.extend(Span{h.doing(id), start, h.now})
 	}
 }
 
@@ -178,7 +232,7 @@ func (h *history) timeline(task plan.ID) timeline {
 }
 
 func (h *history) begin(started *run.Job) {
-	j := &job{Span: Span{Start: h.now, End: h.now}, task: started.Task, role: started.Reservation.Role}
+	j := &job{Span: Span{Start: h.now, End: h.now}, task: started.Task, order: started.Order, role: started.Reservation.Role}
 	switch order := started.Order.(type) {
 	case run.AttemptStarted:
 		j.Doing = Doing{Activity: Agent, Attempt: order.Counted()}

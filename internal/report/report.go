@@ -26,8 +26,10 @@ type Report struct {
 	Stopped Duration `json:"stoppedSeconds"`
 	// Chain decided the duration: each step could start only when the one before it ended.
 	Chain []Step `json:"chain"`
-	// Share sums all tasks and the run's own work. Its times can exceed Took, because tasks overlap.
+	// Share sums all tasks and the run's own work. Its times can exceed Took, because tasks overlap, and so
+	// do a task's reviews and gates.
 	Share
+	Gain
 	Tasks []Task `json:"tasks"`
 	Roles []Role `json:"roles"`
 	// Spans are the run's own: planning, the gates on the base, the final review.
@@ -76,11 +78,8 @@ type Role struct {
 // an error.
 func Of(log Log, now time.Time) (Report, error) {
 	t := NewTracker()
-	for e, err := range log {
-		if err != nil {
-			return Report{}, err
-		}
-		t.Record(e)
+	if err := t.history.read(log); err != nil {
+		return Report{}, err
 	}
 	return t.Report(now), nil
 }
@@ -99,7 +98,7 @@ func (t *Tracker) Report(now time.Time) Report {
 	h := t.history.upTo(now)
 	r := Report{
 		ID: h.ID, State: h.Status(), Live: h.Live, Took: h.now, Stopped: Duration(h.Now.Sub(h.Began)) - t.history.now,
-		Chain: h.chain(), Share: newShare(), Tasks: []Task{}, Roles: []Role{}, Spans: h.timeline(""),
+		Chain: h.chain(), Share: newShare(), Gain: h.gainSoFar(), Tasks: []Task{}, Roles: []Role{}, Spans: h.timeline(""),
 	}
 	byTask, byRole := shares[plan.ID]{}, shares[string]{}
 	for _, j := range h.jobs {
@@ -110,7 +109,7 @@ func (t *Tracker) Report(now time.Time) Report {
 		byTask.of(j.task).charge(j)
 		byRole.of(j.role).charge(j)
 		for _, part := range j.parts {
-			if part.Activity == j.Activity && j.Activity != Provider { // The timelines have the waits.
+			if part.Activity == j.Activity && j.Activity.isWork() { // The timelines have the waits.
 				byRole.of(j.role).spend(part)
 			}
 		}
@@ -125,6 +124,8 @@ func (t *Tracker) Report(now time.Time) Report {
 			share.spend(span)
 			if span.Activity != Agent && span.Activity != Review { // The loop over the jobs has counted those.
 				role.spend(span)
+			} else if span.Beside != "" {
+				role.Time[span.Beside] += span.Length()
 			}
 		}
 		state, _ := TaskState(h.State, t)
@@ -147,18 +148,16 @@ func (s shares[K]) of(key K) *Share {
 	return s[key]
 }
 
-func (s *Share) spend(span Span) { s.Time[span.Activity] += span.Length() }
+func (s *Share) spend(span Span) {
+	if s.Time[span.Activity] += span.Length(); span.Beside != "" {
+		s.Time[span.Beside] += span.Length()
+	}
+}
 
 func (s *Share) charge(j *job) {
 	s.Account = s.Plus(j.bill)
 	if j.Attempt <= 1 || j.Cause == run.ProviderFailed || j.Cause == run.HandedBack {
 		return
 	}
-	rework := Rework{Attempts: 1, Account: j.bill}
-	for _, part := range j.parts {
-		if part.Activity == Agent {
-			rework.Time += part.Length()
-		}
-	}
-	s.Rework[j.Cause] = s.Rework[j.Cause].Plus(rework)
+	s.Rework[j.Cause] = s.Rework[j.Cause].Plus(Rework{Attempts: 1, Time: j.parts.timeOn(Agent), Account: j.bill})
 }

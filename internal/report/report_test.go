@@ -34,6 +34,8 @@ func tasks(lines ...string) (yaml string) {
 	return yaml
 }
 
+var reviewer = []string{"reviewer"}
+
 var takeOverB = inputs{
 	2 * sec:  run.Take{Task: "b", By: "Ada <ada@example.com>"},
 	3 * sec:  run.FolderOpened{Task: "b", Path: "/folder", Onto: "base"},
@@ -143,6 +145,35 @@ func TestChainAndTimelines(t *testing.T) {
 			world{tasks: tasks("a", "b"), took: times{"a.1": 20 * sec, "b.1": 3 * sec}, later: takeOverB},
 			"a agent 20, a gates 1, a landing 1", "agent 2.1, person 7.9, checks 3, gates 1, landing 1",
 		},
+		"run_gates": {
+			world{tasks: tasks("b"), took: times{"b.1": 5 * sec}, callGates: []string{"b.1"}},
+			"b agent 1, b gates 2, b agent 2, b gates 1, b landing 1", "agent 1, gates 2, agent 2, gates 1, landing 1",
+		},
+		"gates that outlast the review beside them": {
+			world{tasks: tasks("b"), speculate: true, reviewers: reviewer, took: times{"b.1 gates": 3 * sec}},
+			"b agent 1, b gates 3, b landing 1", "agent 1, review and gates 1, gates 2, landing 1",
+		},
+		"a review that outlasts the gates beside it": {
+			world{tasks: tasks("b"), speculate: true, reviewers: reviewer, took: times{"b.1 review": 3 * sec}},
+			"b agent 1, b review 3, b landing 1", "agent 1, review and gates 1, review 2, landing 1",
+		},
+		"working ahead, and landing after the slow gates beneath": {
+			world{tasks: tasks("a", "b dependsOn: [a]"), speculate: true, took: times{"a.1 gates": 5 * sec}},
+			"a agent 1, a gates 5, a landing 1, (queue) b landing 1", "dependency on a 1, agent 1, gates 1, queue on a 4, landing 1",
+		},
+		"working ahead of work that is repaired": {
+			world{tasks: tasks("a", "b dependsOn: [a]"), speculate: true, took: times{"a.1 gates": 5 * sec, "a.2": 2 * sec, "a.2 gates": 4 * sec}, fails: []string{"a.1 gates"}},
+			"a agent 1, a gates 5, a attempt 2 after gate 2, a gates 4, a landing 1, (queue) b landing 1",
+			"dependency on a 1, agent 1, gates 1, queue on a 3, dependency on a 2, queue on a 0.4, gates 1, queue on a 3.6, landing 1",
+		},
+		"an early start that fails": {
+			world{tasks: tasks("a", "b dependsOn: [a]"), speculate: true, took: times{"a.1 gates": 5 * sec}, premature: []string{"b.1"}},
+			"a agent 1, a gates 5, a landing 1, (dependency) b agent 1, b gates 1, b landing 1", "dependency on a 7, agent 1, gates 1, landing 1",
+		},
+		"a final review that starts once the last commit is built": {
+			world{tasks: tasks("b"), speculate: true, final: true, reviewers: reviewer, took: times{"b.1 gates": 2 * sec, "final": 9 * sec}},
+			"b agent 1, b gates 0.2, review 9", "agent 1, review and gates 1, gates 1, landing 1",
+		},
 		"a cancel": {
 			world{tasks: tasks("b"), took: times{"b.1": time.Hour}, later: inputs{5 * sec: run.Cancel{}}},
 			"b agent 5.1", "agent 5.1",
@@ -214,7 +245,7 @@ func TestAProbeThatIsTurnedAwayCostsOneLine(t *testing.T) {
 		}
 	}
 	const paused = "agent script is paused"
-	if want := []string{"started", paused, paused, paused, "agent script goes on", "in the merge queue", "landed"}; !slices.Equal(lines[1:], want) {
+	if want := []string{"started", paused, paused, paused, "agent script goes on", "in the merge queue", "test passed in 1.0s", "landed"}; !slices.Equal(lines[1:], want) {
 		t.Errorf("after the plan, the lines begin with %q, want %q", lines[1:], want)
 	}
 }
@@ -224,6 +255,7 @@ func anyWorld(t *rapid.T) world {
 	if rapid.Bool().Draw(t, "review") {
 		w.reviewers = []string{"reviewer"}
 	}
+	w.speculate, w.final = rapid.Bool().Draw(t, "speculate"), rapid.Bool().Draw(t, "final")
 	for i := range rapid.IntRange(1, 7).Draw(t, "tasks") {
 		line := fmt.Sprintf("t%d writes: [f%d], onFailure: degrade", i, rapid.IntRange(0, 5).Draw(t, "file"))
 		if on := rapid.IntRange(-3, i-1).Draw(t, "dependency"); on >= 0 {
@@ -263,6 +295,12 @@ func TestReportAddsUp(t *testing.T) {
 					t.Fatalf("%s has a gap: %s", task.ID, spansOf(r, task.ID))
 				}
 			}
+		}
+		if gain, err := report.GainOf(logOf(played.events...), played.now); err != nil || !reflect.DeepEqual(gain, r.Gain) {
+			t.Fatalf("the gain alone is %+v, %v; the report has %+v", gain, err, r.Gain)
+		}
+		if r.Wasted != nil && (!w.speculate || r.Wasted.Tokens > r.Tokens) || r.OneAgent != nil && (r.OneAgent.Tokens > r.Tokens || r.OneAgent.RunTime > r.Took) {
+			t.Fatalf("of %v and %v, %+v is wasted, and one agent needs %+v", r.Took, r.Account, r.Wasted, r.OneAgent)
 		}
 		for _, role := range r.Roles {
 			if role.Account != status.Roles[role.Name] {

@@ -18,25 +18,35 @@ type scene struct {
 
 func (h *history) scene() scene {
 	s := scene{history: h, working: map[plan.ID]Doing{}}
-	agents := 0
+	agents, withoutAgent := 0, map[plan.ID]Doing{}
 	for _, id := range h.runningInOrder() {
 		j, order := h.running[id], h.Jobs[id]
 		if order.Reservation.Agent != "" {
 			agents++
 		}
-		if j.Activity == Gates && order.Stop != "" {
-			continue // Nobody waits for the result of these gates.
-		}
-		// The run's own timeline shows the planner or a reviewer, rather than gates that run at the same time.
-		if _, busy := s.working[j.task]; !busy || j.role != "" {
+		_, busy := withoutAgent[j.task]
+		switch {
+		case j.role != "":
 			s.working[j.task] = h.doing(id)
+		case j.Activity == Gates && order.Stop != "": // Nobody waits for the result of these gates.
+		case !busy:
+			withoutAgent[j.task] = h.doing(id)
 		}
 	}
 	for _, c := range h.Queue {
 		for _, member := range c.Tasks {
-			if doing, busy := s.working[c.Tasks[0]]; busy {
-				s.working[member] = doing
+			if doing, busy := withoutAgent[c.Tasks[0]]; busy {
+				withoutAgent[member] = doing
 			}
+		}
+	}
+	// An agent's turn comes first. A task's timeline shows its gates beside the turn, and the run's own leaves them out.
+	for task, doing := range withoutAgent {
+		if turn, busy := s.working[task]; !busy {
+			s.working[task] = doing
+		} else if task != "" && doing.Activity == Gates {
+			turn.Beside = Gates
+			s.working[task] = turn
 		}
 	}
 	s.slotFree = agents < h.Rules.Parallel
@@ -75,18 +85,13 @@ func (s scene) of(t *run.Task) Doing {
 		return Doing{Activity: Replan}
 	case t.Phase == run.InReview:
 		return s.awaitingAgent(len(s.PausedAgents()) > 0)
-	case t.Phase == run.Ready:
-		return s.ofReady(t)
 	}
-	return Doing{Activity: Queue}
+	return s.ofReviewed(t)
 }
 
 func (s scene) ofPending(t *run.Task) Doing {
 	if waits := s.WaitsFor(t); len(waits) > 0 {
-		if slices.Contains(t.BlockedBy, waits[0]) {
-			return Doing{Activity: Lease, For: waits[0]}
-		}
-		return Doing{Activity: Dependency, For: waits[0]}
+		return awaiting(t, waits[0])
 	}
 	unpublished := func(topic string) bool { return s.Topics[topic].Task == "" }
 	agent := s.Rules.Roles[t.Role].Agent
@@ -106,7 +111,21 @@ func (s scene) ofPending(t *run.Task) Doing {
 	case holder != nil && s.slotFree && !paused: // The log names only the first holder that blocked the task.
 		return Doing{Activity: Lease}
 	}
+	// A task that could work ahead may lack a lease or spare budget for that. It then waits as any other does.
+	for _, id := range slices.Concat(t.Dependencies(), t.BlockedBy) {
+		if other := s.Task(id); s.slotFree && !paused && !other.Ended() && (t.Group == "" || other.Group != t.Group) {
+			return awaiting(t, id)
+		}
+	}
 	return s.awaitingAgent(paused)
+}
+
+// awaiting returns the wait of a task for one that it comes after.
+func awaiting(t *run.Task, other plan.ID) Doing {
+	if slices.Contains(t.BlockedBy, other) {
+		return Doing{Activity: Lease, For: other}
+	}
+	return Doing{Activity: Dependency, For: other}
 }
 
 // awaitingAgent returns what a task waits for when it lacks only an agent.
@@ -122,11 +141,22 @@ func (s scene) awaitingAgent(paused bool) Doing {
 	return Doing{Activity: Budget}
 }
 
-func (s scene) ofReady(t *run.Task) Doing {
-	for _, m := range s.Tasks {
-		if t.Group != "" && m.Group == t.Group && m.Phase != run.Ready && m.Phase != run.Done && m.Phase != run.Degraded {
+// ofReviewed returns what a task waits for once its work has every verdict.
+func (s scene) ofReviewed(t *run.Task) Doing {
+	for _, m := range s.GroupOf(t) {
+		if m.Phase != t.Phase {
 			return Doing{Activity: Group, For: m.ID}
 		}
+	}
+	var beneath plan.ID
+	if tasks := s.LandsAfter(t); len(tasks) > 0 {
+		beneath = tasks[0]
+	}
+	switch {
+	case t.Phase == run.Queued:
+		return Doing{Activity: Queue, For: beneath}
+	case beneath != "":
+		return awaiting(t, beneath)
 	}
 	return Doing{Activity: Lease}
 }

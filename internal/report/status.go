@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
@@ -65,10 +66,12 @@ type TaskStatus struct {
 	Attempts int           `json:"attempts"`
 	Commit   change.Commit `json:"commit,omitempty"`
 	Output   string        `json:"output"`
-	// Reason says why the task ended, or what it waits for.
+	// Reason says why the task ended, what it waits for, or that it works ahead.
 	Reason   string        `json:"reason,omitempty"`
 	Question *run.Question `json:"question,omitempty"`
 	Wait     *Wait         `json:"wait,omitempty"`
+	// Ahead lists the unlanded tasks on whose work the task has started. It lands after them.
+	Ahead []plan.ID `json:"ahead,omitempty"`
 	// Dropped is true if a revised plan no longer has the task. Its state is then cancelled.
 	Dropped bool `json:"dropped,omitempty"`
 	// TakenBy is the person who has taken the task, as "Name <email>", and Folder is where they work. Both
@@ -162,7 +165,7 @@ func TaskStatusOf(s *run.State, t *run.Task, now time.Time) TaskStatus {
 	status := TaskStatus{
 		ID: t.ID, Role: t.Role, Goal: t.Goal, Attempts: t.AttemptsMade(), Commit: t.Commit, Output: t.Output(), Question: t.Question,
 		Worker: t.Worker(), Files: t.Files(), Approach: t.Approach(), Report: t.Report(), Seconds: worked.Seconds(), Account: cost,
-		Wait: waitOf(s, t.ID), Dropped: t.Dropped, Folder: folderOf(t), Author: t.Latest().Author.Person,
+		Wait: waitOf(s, t.ID), Ahead: aheadOf(s, t), Dropped: t.Dropped, Folder: folderOf(t), Author: t.Latest().Author.Person,
 	}
 	if t.Takeover != nil {
 		status.TakenBy = t.Takeover.By
@@ -209,7 +212,22 @@ func TaskState(s *run.State, t *run.Task) (run.Phase, string) {
 	case t.Phase == run.Ready:
 		return Waiting, s.WhyNotQueued(t)
 	}
-	return t.Phase, ""
+	switch ahead := english.List(aheadOf(s, t)); {
+	case ahead == "":
+		return t.Phase, ""
+	case t.Phase == run.Working:
+		return t.Phase, "works ahead, on the unlanded work of " + ahead
+	default:
+		return t.Phase, "it lands after " + ahead + ", whose work it builds on"
+	}
+}
+
+// aheadOf returns the unlanded tasks that a task's present attempt or finished work builds on.
+func aheadOf(s *run.State, t *run.Task) []plan.ID {
+	if t.Ended() || t.Phase == run.Pending {
+		return nil
+	}
+	return s.LandsAfter(t)
 }
 
 // workflowStage returns the stage that the run has reached: that of its first task which has not ended.

@@ -169,6 +169,10 @@ func describePurpose(p run.RoleAsked) string {
 		return fmt.Sprintf(" about amendment %d", p.Amendment)
 	case p.Reshape != "":
 		return fmt.Sprintf(" about the stuck task %s", p.Reshape)
+	case len(p.Ahead) > 0:
+		return ", ahead of the landing of " + english.List(p.Ahead)
+	case len(p.Covers) > 0:
+		return ", also for the " + english.List(p.Covers)
 	}
 	return ""
 }

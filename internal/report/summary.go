@@ -10,7 +10,7 @@ import (
 
 // SummaryFormat is the version of the stored [Summary] and [Status]. Raise it when
 // either would come out differently for the same log. A store then makes them again.
-const SummaryFormat = 3
+const SummaryFormat = 4
 
 // maxListedGoal is how many bytes of a goal a [Summary] has.
 const maxListedGoal = 1000

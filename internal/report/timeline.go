@@ -59,6 +59,8 @@ var (
 	Waits = []Activity{Dependency, Topic, Lease, Slot, Budget, Backoff, Provider, Worker, Group, Queue, Replan, Person, Other}
 )
 
+func (a Activity) isWork() bool { return slices.Contains(Works, a) }
+
 // Doing is an activity and its details.
 type Doing struct {
 	Activity Activity `json:"activity"`
@@ -67,12 +69,16 @@ type Doing struct {
 	// Attempt is set while an agent works. Cause is the reason for an attempt after the first.
 	Attempt int       `json:"attempt,omitempty"`
 	Cause   run.Cause `json:"cause,omitempty"`
+	// Beside is a second activity at the same time: the gates, while the task is in review.
+	Beside Activity `json:"beside,omitempty"`
 }
 
 func (d Doing) String() string {
 	switch {
 	case d.Attempt > 1:
 		return fmt.Sprintf("attempt %d after %s", d.Attempt, d.Cause)
+	case d.Beside != "":
+		return fmt.Sprintf("%s and %s", d.Activity, d.Beside)
 	case d.For != "":
 		return fmt.Sprintf("%s on %s", d.Activity, d.For)
 	}
@@ -112,7 +118,7 @@ func (t *timeline) relabel(since Duration, was, now Doing) {
 	spans := slices.Clone((*t)[first:])
 	*t = (*t)[:first]
 	for _, span := range spans {
-		if span.Doing == was {
+		if was.Beside, now.Beside = span.Beside, span.Beside; span.Doing == was {
 			if span.Start < since {
 				t.extend(Span{was, span.Start, since})
 			}
@@ -120,6 +126,16 @@ func (t *timeline) relabel(since Duration, was, now Doing) {
 		}
 		t.extend(span)
 	}
+}
+
+// timeOn returns the time that was spent on an activity.
+func (t timeline) timeOn(activity Activity) (sum Duration) {
+	for _, span := range t {
+		if span.Activity == activity {
+			sum += span.Length()
+		}
+	}
+	return sum
 }
 
 // before returns the span that was under way just before a time, cut off there.

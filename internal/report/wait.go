@@ -29,7 +29,7 @@ func waitOf(s *run.State, task plan.ID) (longest *Wait) {
 		}
 	}
 	for _, j := range s.Jobs {
-		if (j.Task == task || j.Task == first) && j.Wait.Text != "" && (longest == nil || j.WaitingSince.Before(longest.Since)) {
+		if (j.Task == task || j.Task == first && j.Reservation.Agent == "") && j.Wait.Text != "" && (longest == nil || j.WaitingSince.Before(longest.Since)) {
 			longest = &Wait{j.Wait, j.WaitingSince}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/document"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/report"
@@ -19,12 +20,18 @@ import (
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // world plays a run through the real rules, on a clock of its own. A job is named
-// "a.1" for a's first attempt, "a.1 gates", "a.1 review", "a.1 landing", "plan" or "base".
+// "a.1" for a's first attempt, "a.1 gates", "a.1 review", "a.1 landing", "plan", "base" or "final".
 type world struct {
 	tasks     string // YAML
 	parallel  int
 	planner   bool
 	reviewers []string
+	// speculate lets tasks work ahead, and final adds a final review.
+	speculate, final bool
+	// callGates names the attempts whose agents spend their second and third seconds in run_gates.
+	callGates []string
+	// premature names the attempts that cannot work ahead.
+	premature []string
 	// took is how long a job takes. Others take a second, or with a seed, up to ten.
 	took map[string]time.Duration
 	seed uint64
@@ -59,6 +66,10 @@ func (w world) play(t failer) *world {
 	w.rules = run.Rules{
 		Parallel: cmp.Or(w.parallel, 5), ParallelGates: 3, Roles: map[string]run.Role{}, TaskReviewers: w.reviewers,
 		Budget: run.Budget{Usage: run.Usage{Tokens: 1e9}, Time: document.Duration(1000 * time.Hour)}, Unmetered: []string{"script"},
+	}
+	w.rules.Speculate, w.rules.Toolchain.Gates = w.speculate, []gatespec.Gate{{Name: "test", Run: "test"}}
+	if w.final {
+		w.rules.FinalReviewers = []string{"reviewer"}
 	}
 	for _, role := range []string{"developer", "qa", "planner", "reviewer"} {
 		w.rules.Roles[role] = run.Role{Agent: "script"}
@@ -142,6 +153,13 @@ func (w *world) start(j *run.Job) {
 	case run.BaselineStarted:
 		end("base", run.BaselineEnded{Job: j.ID})
 	case run.AttemptStarted:
+		if slices.Contains(w.premature, attempt) && len(order.Ahead) > 0 {
+			end(attempt+" start", run.EarlyStartFailed{Job: j.ID})
+			return
+		}
+		if slices.Contains(w.callGates, attempt) {
+			w.due = append(w.due, arrival{w.now.Add(time.Second), j.ID, run.GatesCalled{Job: j.ID}}, arrival{w.now.Add(3 * time.Second), j.ID, run.GatesReturned{Job: j.ID}})
+		}
 		turn := run.Turn{Ending: run.Finished, Cost: &run.Cost{Usage: run.Usage{Tokens: 100}}}
 		if slices.Contains(w.fails, attempt) {
 			turn.Ending = run.Errored
@@ -158,15 +176,19 @@ func (w *world) start(j *run.Job) {
 		name, answer := attempt+" review", `{"findings": []}`
 		if order.Verdict.Kind == run.FromPlanner {
 			name, answer = "plan", w.plan()
+		} else if j.Task == "" {
+			name = "final"
 		} else if slices.Contains(w.fails, name) {
 			answer = `{"findings": [{"severity": "must-fix", "message": "wrong"}]}`
 		}
 		end(name, run.RoleAnswered{Job: j.ID, Turn: run.Turn{Ending: run.Finished, Output: answer, Cost: &run.Cost{Usage: run.Usage{Tokens: 7}}}})
 	case run.VerifyStarted:
 		name := attempt + " gates"
-		ended := run.VerifyEnded{Job: j.ID, Commit: order.Onto + change.Commit("+"+attempt)}
+		ended := run.VerifyEnded{Job: j.ID, Commit: order.Onto + change.Commit("+"+attempt), Files: w.state.Task(j.Task).Files()}
 		if slices.Contains(w.fails, name) {
 			ended.Setback = &run.Setback{Cause: run.RedGate, Summary: "red"}
+		} else {
+			end(name, run.GateRan{Job: j.ID, Gate: "test", Outcome: run.GatePassed, Took: w.time(name)})
 		}
 		w.due = append(w.due, arrival{w.now.Add(w.time(name) / 10), j.ID, run.CandidateBuilt{Job: j.ID, Commit: ended.Commit}})
 		end(name, ended)

@@ -141,3 +141,6 @@ func (s *State) WhyPending(t *Task) string {
 
 // WhyNotQueued says why a task that is ready has not entered the merge queue.
 func (s *State) WhyNotQueued(t *Task) string { return s.whyGroupWaits(s.GroupOf(t)) }
+
+// LandsAfter lists the unlanded tasks that t's latest attempt has worked ahead of, and that must land first.
+func (s *State) LandsAfter(t *Task) []plan.ID { return ids(s.landsAfter(t)) }

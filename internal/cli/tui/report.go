@@ -16,12 +16,13 @@ import (
 func (s *Screen) Report(r report.Report) {
 	stage := describeState(report.Status{State: r.State, Live: r.Live})
 	s.print(s.paint(toneOf(r.State).Bold(), fmt.Sprintf("Run %s: %s", r.ID, stage)))
-	took := report.FormatSeconds(r.Took.Seconds())
+	took := seconds(r.Took)
 	if r.Stopped.Seconds() >= 1 {
-		took += ", without " + report.FormatSeconds(r.Stopped.Seconds()) + " in which it was not running"
+		took += ", without " + seconds(r.Stopped) + " in which it was not running"
 	}
 	s.Field("time", took)
 	s.Field("cost", cost(r.Account))
+	s.gain(r.Gain)
 	s.chain(r)
 
 	var tasks, roles []shareRow
@@ -41,9 +42,10 @@ func (s *Screen) Report(r report.Report) {
 	var rows [][]string
 	for _, cause := range slices.Sorted(maps.Keys(r.Rework)) {
 		w := r.Rework[cause]
-		rows = append(rows, []string{" " + s.paint(plain, string(cause)), english.Count(w.Attempts, "attempt"), report.FormatSeconds(w.Time.Seconds()), cost(w.Account)})
+		rows = append(rows, []string{" " + s.paint(plain, string(cause)), english.Count(w.Attempts, "attempt"), seconds(w.Time), cost(w.Account)})
 	}
 	s.section("Rework, by cause", rows)
+	s.oneAgent(r.OneAgent)
 }
 
 func (s *Screen) section(heading string, rows [][]string) {
@@ -63,8 +65,8 @@ func (s *Screen) chain(r report.Report) {
 		}
 		sums[step.Activity] += step.Length()
 		rows = append(rows, []string{
-			" " + s.paint(faint, "at "+report.FormatSeconds(step.Start.Seconds())), s.paint(strong, cmp.Or(string(step.Task), "(run)")),
-			s.paint(plain, step.String()), report.FormatSeconds(step.Length().Seconds()), after,
+			" " + s.paint(faint, "at "+seconds(step.Start)), s.paint(strong, cmp.Or(string(step.Task), "(run)")),
+			s.paint(plain, step.String()), seconds(step.Length()), after,
 		})
 	}
 	s.section("The chain that decided the duration", rows)
@@ -119,7 +121,7 @@ func (s *Screen) shares(heading string, shares []shareRow) {
 		if sum.Attempts == 0 {
 			return ""
 		}
-		return report.FormatSeconds(sum.Time.Seconds()) + ", " + cost(sum.Account)
+		return seconds(sum.Time) + ", " + cost(sum.Account)
 	})
 	s.section(heading, rows)
 }

@@ -98,8 +98,8 @@ func tasksIn(status report.Status, phase run.Phase) (ids []string) {
 	return ids
 }
 
-// Summary prints what landed, what did not and why, and the run's time and cost.
-func (s *Screen) Summary(status report.Status) {
+// Summary prints what landed, what did not and why, the run's time and cost, and what it has gained.
+func (s *Screen) Summary(status report.Status, gain report.Gain) {
 	headline, colour := fmt.Sprintf("Run %s: %s", status.ID, describeState(status)), toneOf(status.State)
 	if status.OnlyTakenTasksWait() {
 		headline, colour = fmt.Sprintf("Run %s: %s on %s", status.ID, awaitsSubmission, english.List(tasksIn(status, report.Taken))), busy
@@ -115,9 +115,8 @@ func (s *Screen) Summary(status report.Status) {
 		s.print(report.OneLine(status.Wait.Text, 400))
 	}
 	var rows [][]string
-	var sum float64
 	for _, t := range status.Tasks {
-		rows, sum = append(rows, s.taskRow(t)), sum+t.Seconds
+		rows = append(rows, s.taskRow(t))
 	}
 	s.print(append(table(rows), "")...)
 
@@ -125,11 +124,12 @@ func (s *Screen) Summary(status report.Status) {
 		s.field(attention, "paused", pause.Describe(time.Local))
 		s.print(s.quote(pause.Detail, evidenceLines, labelWidth)...)
 	}
-	s.Field("time", fmt.Sprintf("%s, against %s for the tasks' agents one after another, without gates", report.FormatSeconds(status.Seconds), report.FormatSeconds(sum)))
+	s.Field("time", report.FormatSeconds(status.Seconds))
 	s.Field("cost", cost(status.Account)+byRole(status))
 	if status.Reserved != (run.Usage{}) {
 		s.Field("reserved", report.FormatUsage(status.Reserved)+" for the agents at work, which is not part of the cost")
 	}
+	s.gain(gain)
 	s.Field("gates", cmp.Or(english.List(status.Gates), "none, so nothing built or tested the commits"))
 	if len(status.RedGates) > 0 {
 		s.field(attention, "red", english.List(status.RedGates)+", as on the base")

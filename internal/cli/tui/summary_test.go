@@ -42,7 +42,7 @@ func TestSummaryOfASteeredRun(t *testing.T) {
 		"a long proposal": {runAsking(run.ConfirmAmendment, "it waits", "drop first\n"+strings.Repeat("add more\n", 2*questionLines)), []string{`│ drop first$`}},
 	} {
 		s := &Screen{held: new(strings.Builder)}
-		s.Summary(c.run.Status)
+		s.Summary(c.run.Status, report.Gain{})
 		s.NextSteps(c.run.Status)
 		for _, want := range c.want {
 			if pattern, negated := strings.CutPrefix(want, "!"); regexp.MustCompile("(?m)"+pattern).MatchString(s.held.String()) == negated {

@@ -49,9 +49,12 @@ declare namespace API {
   interface Lease { task: string; state: string; reason?: string; held: boolean; writes: string[]; extra: string[] }
   interface Contract { file: string; readers: string[]; versions: { commit: string; tasks: string[]; breaking: string[] }[] }
   interface Mail { time: string; from: string; to: string; text: string }
-  interface Span { activity: string; for?: string; attempt?: number; cause?: string; start: number; end: number }
+  interface Span { activity: string; beside?: string; for?: string; attempt?: number; cause?: string; start: number; end: number }
   interface Share extends Account { time: Record<string, number>; rework: Record<string, Account & { attempts: number; seconds: number }> }
+  interface OneAgent extends Account { seconds: number; runSeconds: number; verdict: string }
+  interface Waste extends Account { attempts: number; reviews: number; seconds: number; gateSeconds: number }
   interface Report extends Share {
+    oneAgent?: OneAgent; wasted?: Waste;
     seconds: number; spans: Span[]; chain: (Span & { task?: string; after?: string })[];
     tasks: (Share & { id: string; attempts: number; spans: Span[] })[]; roles: (Share & { name: string })[];
   }

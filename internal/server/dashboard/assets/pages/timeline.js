@@ -2,6 +2,7 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { duration } from "../format.js";
 import { capped, card, empty, scroller, table, taskLink } from "../parts/bits.js";
+import { gain } from "../parts/gain.js";
 
 /** Any other activity is a wait. @type {Record<string, string>} */
 const kinds = { agent: "busy", planning: "busy", undo: "bad", review: "near", checks: "good", gates: "good", sync: "good", landing: "good", person: "warn" };
@@ -10,6 +11,7 @@ const legend = [["busy", "agent"], ["near", "review"], ["good", "gates and landi
 /** @param {API.Span} span */
 function words(span) {
   if (span.attempt) return `attempt ${span.attempt}${span.cause ? ` after ${span.cause}` : ""}`;
+  if (span.beside) return `${span.activity} and ${span.beside}`;
   if (span.activity in kinds && span.activity !== "person") return span.activity;
   return `waits for ${span.activity}${span.for ? ` ${span.for}` : ""}`;
 }
@@ -23,6 +25,7 @@ export async function timeline(run, query) {
   const times = Object.entries(report.time).sort((a, b) => b[1] - a[1]);
   return [
     card("Timeline", chart(run, report, query)),
+    gain(report),
     h("div.columns", {},
       card("Deciding chain",
         h("p.muted", {}, "Each step could start only when the one before it ended. Only shortening these shortens the run."),
@@ -30,7 +33,7 @@ export async function timeline(run, query) {
           [step.task ? taskLink(run.id, step.task) : "the run", words(step), h("span.muted", {}, step.after), duration(step.end - step.start)])),
         moreSteps),
       card("Work and waits",
-        h("p.muted", {}, "Summed over all tasks."),
+        h("p.muted", {}, "Summed over all tasks. A task's reviews and gates may run at the same time."),
         table("Work and waits", ["Activity", ">Time"], times.map(([activity, seconds]) =>
           [h("span.key", { class: kinds[activity] ?? "wait" }, words({ activity, start: 0, end: 0 })), duration(seconds)])))),
   ];
