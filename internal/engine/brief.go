@@ -30,13 +30,25 @@ func focusOf(s *run.State, t *run.Task) codeview.Focus {
 // Without useMap, it leaves out what comes from the code map.
 func (e *Engine) taskFacts(ctx context.Context, files store.Files, role, agent string, focus codeview.Focus, dir string, commit change.Commit, useMap bool) (brief.Attempt, error) {
 	facts := brief.Attempt{Context: e.repoContext(files, agent, dir), Role: e.Roles[role], MapPending: !useMap}
-	facts.Memories = e.recall(ctx, focus.Goal)
 	if !useMap {
+		facts.Memories = e.recall(ctx, focus.Goal)
 		return facts, nil
 	}
-	code, err := e.Code.ForTask(ctx, commit, focus)
-	facts.Packages, facts.Interfaces, facts.Fixtures = code.Packages, code.Interfaces, code.Fixtures
+	found, err := e.Retrieve(ctx, commit, focus)
+	facts.Packages, facts.Interfaces, facts.Fixtures, facts.Memories = found.Packages, found.Interfaces, found.Fixtures, found.Memories
 	return facts, err
+}
+
+// Retrieved is the part of a task's brief that is found by searching the code and the memory.
+type Retrieved struct {
+	codeview.TaskContext
+	Memories string
+}
+
+// Retrieve searches a commit's code and the memory for what a task needs.
+func (e *Engine) Retrieve(ctx context.Context, commit change.Commit, focus codeview.Focus) (Retrieved, error) {
+	code, err := e.Code.ForTask(ctx, commit, focus)
+	return Retrieved{code, e.recall(ctx, focus.Goal)}, err
 }
 
 // queryContext answers the tool query_context, from the code of a commit and from memory.
