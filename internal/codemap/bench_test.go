@@ -21,7 +21,7 @@ import (
 //	from-disk-s   the same in a later process
 //	one-file-%    the map after a commit that adds a function, against cold-s
 //	impact-ms     what that commit means, its users included
-//	brief-ms      on that new map: Affected, In, UsedBy, Search and Users
+//	brief-ms      on that new map: Affected, DeclaredIn, Relevant and Users
 //	hubs-ms       the planner's question, which resolves every import
 //	peak-MB       the most memory that the process has held
 func BenchmarkTenThousandFiles(b *testing.B) {
@@ -50,8 +50,8 @@ func BenchmarkTenThousandFiles(b *testing.B) {
 		brief += timed(func() {
 			m, own := p.mapped(), glob.Set{fmt.Sprintf("packages/p%d", 40+i)}
 			affected, _ := m.Graph().Affected([]string{file})
-			declared, used, found := m.DeclaredIn(own), m.UsedBy(own), m.Search("Let the invoice service load an order by its limit", 20)
-			if len(affected) == 0 || len(declared) == 0 || len(used) == 0 || len(found) == 0 || len(m.Users(used[0].ID)) == 0 {
+			declared, used := m.DeclaredIn(own), m.Relevant("Let the invoice service load an order by its limit", own, 8000)
+			if len(affected) == 0 || len(declared) == 0 || len(used) == 0 || len(m.Users(used[0].ID)) == 0 {
 				b.Fatal("a query found nothing")
 			}
 		})

@@ -37,26 +37,6 @@ func (m *Map) matching(paths glob.Set) map[string]bool {
 	return files
 }
 
-// UsedBy returns the interfaces from other files that the matching files use, and the imported types in
-// those interfaces' signatures. The result is sorted by file and line, and leaves out re-exports.
-func (m *Map) UsedBy(paths glob.Set) []Interface {
-	var ids []ID
-	var uses []use
-	l, files := m.linker(), m.matching(paths)
-	for file := range files {
-		if s := m.byPath[file]; s != nil {
-			uses = append(uses, l.uses(s)...)
-		}
-	}
-	seen := map[symbol]bool{}
-	for _, u := range l.withTypes(uses) {
-		if u.schema != "" || !seen[u.symbol] && !files[u.symbol.path] {
-			ids, seen[u.symbol] = append(ids, u.id()), true
-		}
-	}
-	return slices.DeleteFunc(m.interfaces(ids), func(i Interface) bool { return i.Kind == ReExport || files[i.File] })
-}
-
 // Users returns the files that use an interface, sorted. It leaves out the file that declares the interface.
 func (m *Map) Users(id ID) []string { return m.users([]ID{id}) }
 

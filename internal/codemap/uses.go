@@ -52,12 +52,23 @@ func (l *linker) withTypes(uses []use) []use {
 		for _, t := range u.symbol.decl.Types {
 			if t.Member == "" {
 				for _, s := range l.resolve(u.symbol.source, t.Name).symbols {
-					uses = append(uses, use{symbol: s})
+					uses = append(uses, use{symbol: s, lines: u.lines})
 				}
 			}
 		}
 	}
 	return uses
+}
+
+// usesOfOthers returns what a source uses from other files, with the imported types in those signatures. It leaves
+// out re-exports.
+func (l *linker) usesOfOthers(in *source) []use {
+	return slices.DeleteFunc(l.withTypes(l.uses(in)), func(u use) bool {
+		if u.schema != "" {
+			return l.schemas.byID[u.schema].File == in.path
+		}
+		return u.symbol.source == in || !u.symbol.whole() && u.symbol.decl.Kind == ReExport
+	})
 }
 
 // users returns the files that name any of these interfaces of other files.

@@ -54,7 +54,7 @@ func (e *Engine) Retrieve(ctx context.Context, commit change.Commit, focus codev
 // queryContext answers the tool query_context, from the code of a commit and from memory.
 func (e *Engine) queryContext(ctx context.Context, commit change.Commit, text string) (string, []change.Symbol, error) {
 	answer, symbols, err := e.Code.Query(ctx, commit, text)
-	if memories := e.recall(ctx, text); memories != "" {
+	if memories := e.searchMemory(ctx, e.Memory.Search, text); memories != "" {
 		answer += "\nFrom earlier runs and the docs:\n" + memories
 	}
 	return e.Checker.Mask(strings.TrimSpace(answer)), symbols, err

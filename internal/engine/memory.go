@@ -15,10 +15,15 @@ import (
 // maxMemories limits the search results from memory that an agent is shown.
 const maxMemories = 6
 
-// recall returns what memory holds about a subject. It ignores errors, because agents can work without memory.
-func (e *Engine) recall(ctx context.Context, subject string) string {
+// recall returns what a brief says from memory about a goal.
+func (e *Engine) recall(ctx context.Context, goal string) string {
+	return e.searchMemory(ctx, e.Memory.Recall, goal)
+}
+
+// searchMemory describes what a search finds about a subject. It ignores errors, because agents can work without memory.
+func (e *Engine) searchMemory(ctx context.Context, search func(context.Context, string, int) ([]memory.Entry, error), subject string) string {
 	defer slow.Step(ctx, "searching the memory")()
-	entries, _ := e.Memory.Search(ctx, subject, maxMemories)
+	entries, _ := search(ctx, subject, maxMemories)
 	// Reviewers' comments are often about how to work, so a search for the subject would not find them.
 	reviews, _ := e.Memory.Latest(ctx, memory.Review, maxMemories/2)
 	for _, review := range reviews {

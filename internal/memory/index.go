@@ -15,6 +15,7 @@ import (
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/git"
+	"github.com/symphony/symphony/internal/noise"
 	"github.com/symphony/symphony/internal/store/database"
 )
 
@@ -57,10 +58,6 @@ func (m *Memory) Index(ctx context.Context, c change.Commit) error {
 	})
 }
 
-// excludedPath matches the paths that are not indexed: third-party code, build output, licences and tests.
-var excludedPath = regexp.MustCompile(`(^|/)(node_modules|vendor|third_party|testdata|__tests__|fixtures|dist|\.?venv|\.yarn)/` +
-	`|(_test|\.test|\.spec|\.min)\.\w+$|(^|/)(test_[^/]*\.py|(LICEN[CS]E|COPYING|NOTICE)[^/]*)$`)
-
 // filesToIndex returns the docs and then the source files to index. If there are too many, it keeps those
 // nearest the root.
 func filesToIndex(all []git.Entry) []git.Entry {
@@ -70,10 +67,10 @@ func filesToIndex(all []git.Entry) []git.Entry {
 	for _, e := range all {
 		_, source := commentStyles[extension(e.Path)]
 		switch {
-		case e.Submodule, !utf8.ValidString(e.Path):
-		case len(docs) < maxDocs && isDoc(e.Path) && !excludedPath.MatchString(e.Path):
+		case e.Submodule, !utf8.ValidString(e.Path), !source && !isDoc(e.Path), noise.IsSecondary(e.Path), noise.IsCredential(e.Path):
+		case len(docs) < maxDocs && isDoc(e.Path):
 			docs = append(docs, e)
-		case len(sources) < maxSources && source && !excludedPath.MatchString(e.Path):
+		case len(sources) < maxSources && source:
 			sources = append(sources, e)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/symphony/symphony/internal/noise"
 )
 
 // The limits that keep a search quick, whatever the query and however large the memory.
@@ -22,6 +24,11 @@ const (
 // Search returns up to limit entries that match the query, with the best first. The query is free text. If
 // the error is [ErrKeywordsOnly], the entries are still valid.
 func (m *Memory) Search(ctx context.Context, query string, limit int) ([]Entry, error) {
+	return m.search(ctx, query, limit, func(Entry) bool { return true })
+}
+
+// search is [Memory.Search] with a filter for the entries that are found by their words.
+func (m *Memory) search(ctx context.Context, query string, limit int, fits func(Entry) bool) ([]Entry, error) {
 	found := []Entry{}
 	if query = clip(query, maxQuery); query == "" || limit <= 0 || m.isEmpty() {
 		return found, nil
@@ -34,7 +41,9 @@ func (m *Memory) Search(ctx context.Context, query string, limit int) ([]Entry, 
 		}
 		byVector, err := m.vectors.search(ctx, db, query, max(limit, minResults))
 		if err == nil || errors.Is(err, ErrKeywordsOnly) {
+			byWords = slices.DeleteFunc(byWords, func(e Entry) bool { return !fits(e) })
 			found = append(found, mergeRankings(byWords, byVector)...)
+			found = slices.DeleteFunc(found, func(e Entry) bool { return noise.HasKey(e.Text) })
 		}
 		return err
 	})

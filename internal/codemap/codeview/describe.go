@@ -12,14 +12,23 @@ import (
 	"github.com/symphony/symphony/internal/codemap"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/glob"
+	"github.com/symphony/symphony/internal/noise"
 )
 
 // These limit the lists in a brief or in the answer to a query.
 const (
-	maxInterfaces = 80
-	maxRelated    = 15
-	maxHubs       = 15
-	maxUsers      = 8
+	maxInterfaces   = 80
+	maxRelated      = 15
+	maxLikelyPlaces = 3
+	maxFixtures     = 8
+	maxHubs         = 15
+	maxUsers        = 8
+)
+
+// These limit the bytes of the interfaces that are ranked for a brief. Ranking is less sure without a task's paths.
+const (
+	budgetWithPaths = 8000
+	budgetForGoal   = 2500
 )
 
 // Focus is what a task is about.
@@ -51,43 +60,60 @@ func (v View) ForTask(ctx context.Context, commit change.Commit, f Focus) (TaskC
 	for _, file := range first(f.DependencyFiles, maxInterfaces) {
 		dependencyFiles = append(dependencyFiles, glob.Literal(file))
 	}
-	needed := first(slices.Concat(m.DeclaredIn(f.Reads), m.DeclaredIn(dependencyFiles), m.UsedBy(f.Paths)), maxInterfaces)
-	needed = append(needed, m.Search(f.Goal, maxRelated)...)
+	budget := budgetWithPaths
+	if len(f.Paths) == 0 {
+		budget = budgetForGoal
+	}
+	given := first(slices.Concat(m.DeclaredIn(f.Reads), m.DeclaredIn(dependencyFiles)), maxInterfaces)
+	ranked := m.Relevant(f.Goal, f.Paths, budget)
 
 	graph, paths := m.Graph(), f.Paths
-	if len(paths) == 0 { // The task names no paths. It will probably work near these interfaces.
-		for _, i := range needed {
-			paths = append(paths, i.File)
-		}
+	if len(paths) == 0 { // The task names no paths. It will probably work near the first interfaces.
+		paths = filesOf(first(slices.Concat(given, ranked), maxLikelyPlaces))
 	}
+	needed := slices.Concat(given, inFileOrder(ranked))
 	own := ownPackages(graph, paths)
 	near := slices.DeleteFunc(slices.Clone(graph.Packages), func(p codemap.Package) bool {
 		return !slices.ContainsFunc(own, func(o codemap.Package) bool { return o.Dir == p.Dir || slices.Contains(o.DependsOn, p.Name) })
 	})
-	return TaskContext{Packages: describePackages(near), Interfaces: describeInterfaces(needed, nil), Fixtures: fixturesNear(m, near)}, nil
+	fixtures, err := v.fixturesNear(ctx, m, near, paths)
+	return TaskContext{
+		Packages:   describePackages(packagesToShow(near, own, ownPackages(graph, filesOf(needed)))),
+		Interfaces: describeInterfaces(needed, nil), Fixtures: fixtures,
+	}, err
+}
+
+// packagesToShow returns a task's own packages, and the near packages that offer one of its interfaces. Only its
+// own packages keep their lists of dependencies.
+func packagesToShow(near, own, offering []codemap.Package) (shown []codemap.Package) {
+	for _, p := range near {
+		if hasPackage(own, p) {
+			shown = append(shown, p)
+		} else if hasPackage(offering, p) {
+			shown = append(shown, codemap.Package{Name: p.Name, Dir: p.Dir})
+		}
+	}
+	return shown
+}
+
+// inFileOrder sorts interfaces by file and line, so that a type and its members are read together.
+func inFileOrder(interfaces []codemap.Interface) []codemap.Interface {
+	return slices.SortedStableFunc(slices.Values(interfaces), func(a, b codemap.Interface) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
 }
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
-var fixtures = glob.Set{"**/{fixtures,__fixtures__,testdata,factories,__mocks__}/**", "**/conftest.py", "**/{fixtures,factories}.*"}
+func filesOf(interfaces []codemap.Interface) (files glob.Set) {
+	for _, i := range interfaces {
+		files = append(files, glob.Literal(i.File))
+	}
+	return files
+}
 
-// fixturesNear returns the test data for a task in the packages near. It leaves out test data that belongs
-// to other packages.
-func fixturesNear(m *codemap.Map, near []codemap.Package) []string {
-	found := slices.DeleteFunc(fixtures.Select(m.Files()), func(file string) bool {
-		owner, owned := m.Graph().Owner(file)
-		return owned && !fixtures.Match(owner.Dir+"/file") && !slices.ContainsFunc(near, func(p codemap.Package) bool { return p.Dir == owner.Dir })
-	})
-	if len(found) <= maxRelated {
-		return found
-	}
-	for i, file := range found {
-		if dir := path.Dir(file); dir != "." {
-			found[i] = dir + "/"
-		}
-	}
-	slices.Sort(found)
-	return first(slices.Compact(found), maxInterfaces)
+func hasPackage(packages []codemap.Package, p codemap.Package) bool {
+	return slices.ContainsFunc(packages, func(other codemap.Package) bool { return other.Dir == p.Dir })
 }
 
 func mayMatchCode(pattern string) bool {
@@ -112,7 +138,7 @@ func ownPackages(graph codemap.Graph, paths glob.Set) (own []codemap.Package) {
 // Overview describes a repository's code, as text for the planner.
 type Overview struct {
 	// Packages describes all packages. Common describes the packages that several others depend on.
-	// Interfaces describes the interfaces that match the goal.
+	// Interfaces describes the interfaces that the goal will probably need.
 	Packages, Common, Interfaces string
 	Hubs                         []codemap.Hub
 }
@@ -126,7 +152,8 @@ func (v View) Overview(ctx context.Context, commit change.Commit, goal string) (
 	packages := m.Graph().Packages
 	return Overview{
 		Packages: describePackages(packages), Common: describeCommon(packages),
-		Interfaces: describeInterfaces(m.Search(goal, 2*maxRelated), nil), Hubs: m.Hubs(maxHubs),
+		Interfaces: describeInterfaces(inFileOrder(m.Relevant(goal, nil, budgetForGoal)), nil),
+		Hubs:       slices.DeleteFunc(m.Hubs(maxHubs), func(h codemap.Hub) bool { return noise.IsCredential(h.File) }),
 	}, nil
 }
 
@@ -185,7 +212,7 @@ func describeInterfaces(interfaces []codemap.Interface, users func(codemap.ID) [
 	var text strings.Builder
 	seen := map[codemap.ID]bool{}
 	for _, i := range interfaces {
-		if seen[i.ID] {
+		if seen[i.ID] || noise.IsCredential(i.File) {
 			continue
 		}
 		seen[i.ID] = true
