@@ -13,9 +13,10 @@ import (
 
 // BenchmarkDecide reports the cost of an event in a run of 100 tasks and in one
 // of 1,000, and their ratio. In a backlog, every agent finishes before any gate
-// does, so nearly the whole plan holds its leases in the queue.
+// does, so nearly the whole plan holds its leases in the queue. With one file,
+// every task waits in line for the same lease.
 func BenchmarkDecide(b *testing.B) {
-	for _, shape := range []string{"independent", "chain", "backlog"} {
+	for _, shape := range []string{"independent", "chain", "backlog", "one file"} {
 		b.Run(shape, func(b *testing.B) {
 			var small, large cost
 			for b.Loop() {
@@ -47,6 +48,9 @@ func (c *cost) add(b *testing.B, shape string, size int) {
 		if shape == "chain" && i > 0 {
 			task.DependsOn = []plan.ID{p.Tasks[i-1].ID}
 		}
+		if shape == "one file" {
+			task.Writes = glob.Set{"src/**"}
+		}
 		p.Tasks = append(p.Tasks, task)
 	}
 	s, began := run.NewState(), time.Now()
@@ -66,7 +70,9 @@ func (c *cost) add(b *testing.B, shape string, size int) {
 		}
 	}
 	post(run.Created{ID: "bench", Base: "base"})
-	post(run.Opened{Rules: newScene(b).rules, Plan: &p})
+	rules := newScene(b).rules
+	rules.Speculate = true
+	post(run.Opened{Rules: rules, Plan: &p})
 	for s.Live {
 		next := &first
 		if len(first) == 0 {

@@ -6,9 +6,9 @@
 //
 // A run has tasks. A [Task] has a spec, a [Phase] and a list of attempts. An [Attempt] owns one version of
 // the work and the verdicts on it. Finished work joins the merge queue as a [Candidate], and lands when it
-// has every verdict and passes the [GateSet]. Other tasks may start on it meanwhile: see ahead.go. Work that fails at any step gets a [Setback], and the task gets
-// another attempt. A task is parked when it gives up its agent and its [Lease] in order to wait. A gate is
-// red when it fails.
+// has every verdict and passes the [GateSet]. Other tasks may start on it meanwhile: see ahead.go. Work that fails
+// at any step gets a [Setback], and the task gets another attempt. A task is parked when it gives up its agent
+// and its [Lease] in order to wait. A gate is red when it fails.
 //
 // A person can steer a run at any time. What they say becomes a [Direction], which every later brief contains. An
 // [Amendment] has the planner revise the plan, and a [Takeover] lets the person do a task themselves.

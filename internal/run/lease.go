@@ -50,7 +50,11 @@ func (s *State) withoutExempt(set glob.Set) glob.Set {
 // leaseBlockers returns the tasks that keep t from taking its lease. It stops at one whose agent has not finished,
 // since t cannot work ahead of that one. The waiting tasks are ahead of t in the dispatch order.
 func (s *State) leaseBlockers(t *Task, waiting []*Task) (blockers []*Task) {
-	for _, tasks := range [][]*Task{s.active, waiting, s.queued} {
+	lists := [][]*Task{s.active, waiting, s.queued}
+	if t.leaseWaitSince > 0 { // In a long line for one path, the first waiting task ends the search at once.
+		lists = [][]*Task{waiting, s.active, s.queued}
+	}
+	for _, tasks := range lists {
 		for _, other := range tasks {
 			if other == t || !s.blocksStart(other, t, waiting) {
 				continue
