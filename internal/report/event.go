@@ -106,7 +106,7 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		}
 		return describeTurn(b.Reservation, Busy, text)
 	case run.FinalReviewOutdated:
-		return Faint, "the final review has read work that will not land as it was, so it starts again after the last landing", ""
+		return Faint, "the final review started early and is out of date, so it starts again after the last landing", ""
 	case run.JobWaiting:
 		return describeWait(b.Wait)
 	case run.SlotAwaited:

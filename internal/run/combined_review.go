@@ -27,11 +27,12 @@ func (s *State) coveredRoles() []string {
 func (s *State) isOneTask() bool { return len(s.Tasks) == 1 && len(s.Amendments) == 0 }
 
 // reviewedWithTask reports whether the branch holds only one task's work, and that work's review stood for a role.
+// It does not if a person has said anything that the reviewer may have missed.
 func (s *State) reviewedWithTask(role string) bool {
 	if !s.isOneTask() || len(s.Landings) != 1 || s.Tasks[0].Commit != s.Head {
 		return false
 	}
 	a := s.Tasks[0].LastEnded()
 	review := a.Reviews[ReviewerRole]
-	return review.seq > a.submittedAt && slices.Contains(review.covers, role)
+	return review.seq > a.submittedAt && a.submittedAt > s.directedAt && slices.Contains(review.covers, role)
 }

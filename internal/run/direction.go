@@ -40,7 +40,10 @@ const (
 	ByWaiver    DirectionKind = "waiver"
 )
 
-func (b Direction) apply(s *State, _ Event) {
+func (b Direction) apply(s *State, e Event) {
+	if b.Text != "" {
+		s.directedAt = e.Seq
+	}
 	a := s.OpenAmendment()
 	if a == nil || b.Kind != ByAmendment && b.Kind != ByGoalEdit {
 		s.Directions = append(s.Directions, b)
@@ -79,10 +82,13 @@ func (s *State) DirectionsWithOpen() []Direction {
 	return directions
 }
 
-// direct adds to the record of directions.
+// direct adds to the record of directions. A final review that has started early lacks the person's words, so it is repeated.
 func (d *decider) direct(direction Direction) {
 	direction.From = cmp.Or(direction.From, d.from)
 	d.emit(direction.Task, direction)
+	if direction.Text != "" && len(d.FinalReview.unlanded) > 0 {
+		d.emit("", FinalReviewOutdated{})
+	}
 }
 
 // recordAnswer emits a person's answer. It adds the answer to the directions if it says anything about the

@@ -79,8 +79,8 @@ func (s *State) reviewsOutdatedRun(j *Job) bool {
 	return ok && j.Task == "" && order.Verdict.Kind == FromReviewer && int64(j.ID) < s.FinalReview.openedAt
 }
 
-// FinalReviewOutdated records that the final review has read work that will not land as it was. The run's later final
-// reviews wait for the last landing, so that this is paid for only once.
+// FinalReviewOutdated records that the final review has read work that will not land as it was, or has missed a person's
+// direction. The run's later final reviews wait for the last landing, so that this is paid for only once.
 type FinalReviewOutdated struct{}
 
 func (FinalReviewOutdated) apply(s *State, _ Event) {

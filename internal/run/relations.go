@@ -50,11 +50,14 @@ func (s *State) predecessors(t *Task) (tasks []*Task) {
 }
 
 // standsAside reports whether a task that held some paths no longer keeps others from them. That is so once it has
-// ended or waits for a person, or is parked on top of work that does.
+// ended or waits for a person, or is parked behind a task that does.
 func (s *State) standsAside(holder *Task) bool {
 	stopped := func(t *Task) bool { return t.Question != nil || t.Ended() && !t.unblocksDependants() }
-	return holder.Ended() || stopped(holder) ||
-		!holder.HoldsLease && slices.ContainsFunc(holder.Latest().Ahead, func(id plan.ID) bool { return stopped(s.byID[id]) })
+	if holder.Ended() || stopped(holder) {
+		return true
+	}
+	return !holder.HoldsLease &&
+		slices.ContainsFunc(slices.Concat(s.tasks(holder.Latest().Ahead), s.tasks(holder.Dependencies()), s.GroupOf(holder)), stopped)
 }
 
 // landsAfter returns the predecessors outside t's group that had not landed when its latest attempt started.

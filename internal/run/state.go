@@ -44,6 +44,7 @@ type State struct {
 	Refusals []SandboxRefusal
 	// Directions are all that people have told the run, in order.
 	Directions []Direction
+	directedAt int64 // the Seq of the latest direction that has words
 	Amendments []*Amendment
 	// formerGoals are the goals that edits have replaced.
 	formerGoals []string
