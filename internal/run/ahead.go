@@ -27,7 +27,9 @@ func (s *State) aheadDepth() int {
 
 // mayWorkAhead reports whether an attempt at t could be thrown away without harm, and is likely to be of use.
 func (s *State) mayWorkAhead(t *Task) bool {
-	irreversible := t.Undo != "" || s.Rules.Roles[t.Role].hasOutsideTools(t.Tools)
+	// A failure that ends the run would stop the tasks beneath it before they land, and so they would not be undone.
+	mayEndRun := t.OnFailure == plan.Fail || t.OnFailure == plan.Compensate
+	irreversible := mayEndRun || t.Undo != "" || s.Rules.Roles[t.Role].hasOutsideTools(t.Tools)
 	return s.Rules.Speculate && len(t.Writes) > 0 && t.When == nil && !irreversible && t.Takeover == nil && !t.awaitsLanding
 }
 
