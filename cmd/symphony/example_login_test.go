@@ -38,6 +38,7 @@ func TestLoginExampleLandsSevenTasksThroughTurbo(t *testing.T) {
 	u.expect("the commits", u.exits(0, "git", "log", "--format=%(trailers:key=Symphony-Task,valueonly,separator=+)", "main..symphony/r"),
 		`\A(.+\n){6}\z`, `^endpoint\+endpoint-tests$`)
 
+	u.expectWorkAhead()
 	u.expectGreenClones(loginGates...)
 
 	u.expect("the gates of a table", u.exits(0, "symphony", "logs", "r", "users"),

@@ -98,7 +98,7 @@ point "at an agent's end"
 finish
 `
 
-// A scenario is a run to be killed.
+// A scenario is a run to be killed. Its last task has `writes`, so that it works ahead.
 type scenario struct {
 	name, plan, settings string
 	args                 []string
@@ -108,15 +108,16 @@ type scenario struct {
 var scenarios = []scenario{
 	{
 		name: "planned and reviewed", args: []string{"Build it"},
-		plan: "tasks: [{id: a, goal: A}, {id: b, goal: B, dependsOn: a}]",
+		plan: "tasks: [{id: a, goal: A}, {id: b, goal: B, writes: [b.txt, notes/b-*], dependsOn: a}]",
 	},
 	{
 		name: "conflict, red gate and group", args: []string{"--plan", "plan.yaml"}, settings: "review: false",
-		plan: "tasks: [{id: left, goal: L}, {id: right, goal: R}, {id: clumsy, goal: C, group: g}, {id: mate, goal: M, group: g, dependsOn: clumsy}]",
+		plan: `tasks: [{id: left, goal: L}, {id: right, goal: R}, {id: clumsy, goal: C, group: g}, {id: mate, goal: M, group: g, dependsOn: clumsy},
+  {id: last, goal: L, writes: [last.txt, notes/last-*], dependsOn: mate}]`,
 	},
 	{
 		name: "on PostgreSQL", args: []string{"--plan", "plan.yaml"}, settings: "review: false", shared: true,
-		plan: "tasks: [{id: a, goal: A}, {id: clumsy, goal: C, dependsOn: a}]",
+		plan: "tasks: [{id: a, goal: A}, {id: clumsy, goal: C, writes: [clumsy.txt, notes/clumsy-*], dependsOn: a}]",
 	},
 }
 
@@ -154,6 +155,7 @@ func TestFaults(t *testing.T) {
 						v.live(never, time.Hour),
 					}
 					v.auditPromises("FAULTS="+v.dir, filepath.Join(v.dir, "ledger"))
+					v.expectWorkAhead()
 					v.exits(0, "git", "fsck", "--no-dangling")
 					mu.Lock()
 					defer mu.Unlock()

@@ -64,7 +64,7 @@ func TestMachinesFailAndNothingIsLost(t *testing.T) {
 	u.repo = filepath.Join(disks, "owner")
 	u.commit(map[string]string{
 		"agent.sh":  patientAgent,
-		"plan.yaml": "tasks: [{id: a, goal: A}, {id: b, goal: B}, {id: c, goal: C}, {id: last, goal: L, dependsOn: [a, b, c]}]",
+		"plan.yaml": "tasks: [{id: a, goal: A}, {id: b, goal: B}, {id: c, goal: C}, {id: last, goal: L, writes: [last.txt, notes/last-*], dependsOn: [a, b, c]}]",
 		"symphony.yaml": "agents: {default: {command: sh agent.sh}}\nenv: [MACHINE, LEDGER]\nreview: false\ngates: [" + asJSON(noRed) + "]\n" +
 			"workers: {only: true}\narbiter: {every: 200ms}\nsandbox: {write: ~/}\n",
 	})
@@ -116,6 +116,7 @@ func TestMachinesFailAndNothingIsLost(t *testing.T) {
 		u.check(workers[n].Wait())
 	}
 	u.auditPromises("LEDGER="+disks+"/ledger", ledgers...)
+	u.expectWorkAhead()
 	if lost := u.events("job.lost"); len(lost) != 3 {
 		t.Errorf("%d jobs were lost: a restart of the database must cost none", len(lost))
 	}

@@ -92,6 +92,18 @@ func (u *user) auditBills(finished, spent int) {
 	}
 }
 
+// expectWorkAhead expects some attempt of the run "r" to have started on work that had not landed.
+func (u *user) expectWorkAhead() {
+	u.Helper()
+	for _, e := range u.events("attempt.started") {
+		var started struct{ Ahead []string }
+		if u.check(json.Unmarshal(e.Data, &started)); len(started.Ahead) > 0 {
+			return
+		}
+	}
+	u.Error("no task worked ahead")
+}
+
 func (u *user) until(what string, holds func() bool) {
 	u.Helper()
 	for end := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
