@@ -41,8 +41,8 @@ func (s *State) isPromising(t *Task) bool {
 	if c := s.candidateOf(t); c != nil && c.likelyToFail() {
 		return false
 	}
-	findings, _ := s.openFindings(t, s.reviewersOf(t)...)
-	return len(findings) == 0 && s.stale(t, t.readSet()) == nil
+	// The findings on an earlier attempt count until its reviewer has seen the new one.
+	return len(s.OwnOpenFindings(t)) == 0 && s.stale(t, t.readSet()) == nil
 }
 
 // aheadOf returns all the tasks that t would be ahead of, if it started now on the work of the awaited tasks.

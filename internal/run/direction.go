@@ -105,4 +105,7 @@ func (d *decider) recordAnswer(task plan.ID, q Question, a Answer) {
 		return
 	}
 	d.direct(direction)
+	if direction.Kind == ByWaiver {
+		d.withdrawWaivedQuestions()
+	}
 }

@@ -106,6 +106,15 @@ func (s *State) waiveFindings(task plan.ID, findings []Finding, reason string) {
 	}
 }
 
+// withdrawWaivedQuestions stops asking about the tasks whose findings all repeat waived ones.
+func (d *decider) withdrawWaivedQuestions() {
+	for _, t := range slices.Clone(d.open) {
+		if q := t.Question; q != nil && q.Verdict == findingsWaived && len(d.OwnOpenFindings(t)) == 0 {
+			d.emit(t.ID, QuestionWithdrawn{Kind: q.Kind})
+		}
+	}
+}
+
 func (s *State) setAsideRepeats(reviews map[string]Review) {
 	for _, role := range slices.Sorted(maps.Keys(reviews)) {
 		r := reviews[role]

@@ -134,8 +134,8 @@ func (s *State) WaitsForPerson() bool {
 	})
 }
 
-// QuestionWithdrawn records that the run's question of this kind needs no answer any more, because its
-// cause is gone.
+// QuestionWithdrawn records that a task's question or, with no task, the run's question of this kind needs no
+// answer any more, because its cause is gone.
 type QuestionWithdrawn struct {
 	Kind QuestionKind `json:"kind"`
 }
@@ -145,7 +145,11 @@ func (b QuestionWithdrawn) decide(d *decider) error { //nolint:unparam // It is 
 	return nil
 }
 
-func (b QuestionWithdrawn) apply(s *State, _ Event) {
+func (b QuestionWithdrawn) apply(s *State, e Event) {
+	if t := s.byID[e.Task]; t != nil {
+		t.Question = nil
+		return
+	}
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == b.Kind })
 	s.updateObstacle(b.Kind, func(h *ObstacleHistory) { h.Skipped = false })
 }
