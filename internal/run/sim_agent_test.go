@@ -213,7 +213,8 @@ func (w *world) useTool(j *job) bool {
 	case w.risk("chatter", 0.05):
 		in = pick(w, []run.Input{
 			run.ApproachStated{Job: j.id, Text: "so", Paths: glob.Set{pick(w, everyFile)}},
-			run.GatesCalled{Job: j.id}, run.GatesReturned{Job: j.id},
+			run.GatesCalled{Job: j.id},
+			run.GatesReturned{Job: j.id},
 			run.DecisionRecorded{Job: j.id, Text: "thus"},
 			run.ReportGiven{Job: j.id, Report: run.Report{Summary: "that"}},
 			run.ToolCalled{Job: j.id, Task: j.task, Tool: "tasks"},
