@@ -72,7 +72,9 @@ func (h *history) waste() *Waste {
 		default:
 		}
 		w.Time += j.parts.timeOn(Agent) + j.parts.timeOn(Review)
-		w.Gates += j.parts.timeOn(Gates)
+		if len(h.GateSet.Gates) > 0 { // Otherwise the job only merged.
+			w.Gates += j.parts.timeOn(Gates)
+		}
 		w.Account = w.Plus(j.bill)
 	}
 	if w == (Waste{}) {

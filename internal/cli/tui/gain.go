@@ -18,16 +18,29 @@ func (s *Screen) gain(g report.Gain) {
 		s.Field("one agent", fmt.Sprintf("an estimated %s, against %s of work here\n%s", estimate, seconds(one.RunTime), one.Verdict))
 	}
 	if w := g.Wasted; w != nil {
-		var parts []string
-		if w.Attempts+w.Reviews > 0 {
-			parts = append(parts, fmt.Sprintf("%s in %s and %s, costing %s",
-				seconds(w.Time), english.Count(w.Attempts, "attempt"), english.Count(w.Reviews, "review"), cost(w.Account)))
-		}
-		if w.Gates > 0 {
-			parts = append(parts, seconds(w.Gates)+" of gates")
-		}
-		s.Field("wasted", "by working ahead: "+strings.Join(parts, "; "))
+		s.Field("wasted", "by working ahead: "+describeWaste(*w))
 	}
+}
+
+func describeWaste(w report.Waste) string {
+	var turns, parts []string
+	if w.Attempts > 0 {
+		turns = append(turns, english.Count(w.Attempts, "attempt"))
+	}
+	if w.Reviews > 0 {
+		turns = append(turns, english.Count(w.Reviews, "review"))
+	}
+	if len(turns) > 0 {
+		text := seconds(w.Time) + " in " + strings.Join(turns, " and ")
+		if w.Tokens > 0 || w.USD > 0 {
+			text += ", costing " + cost(w.Account)
+		}
+		parts = append(parts, text)
+	}
+	if w.Gates > 0 {
+		parts = append(parts, seconds(w.Gates)+" of gates")
+	}
+	return strings.Join(parts, "; ")
 }
 
 // oneAgent shows what the estimate for one agent is made of.
