@@ -121,7 +121,7 @@ func (s *State) excuse(t *Task, setback Setback) (_ Setback, wasted bool) {
 	switch cause := setback.Cause; {
 	case len(outdated) > 0 && (cause == StaleRead || cause == Conflict):
 		return setback, true
-	case len(outdated) > 0 && (cause == RedGate || cause == Unaccepted || cause == NoChange || cause == Infeasible):
+	case len(outdated) > 0 && cause.usesRetry() && cause != FailedCheck && cause != OutOfBounds: // Those two are about its own diff.
 		setback.Summary = fmt.Sprintf("it started on work of %s that was not accepted, and now %s", english.List(outdated), setback.Summary)
 	case len(unlanded) > 0 && cause == Infeasible:
 		setback.Summary = fmt.Sprintf("it started before %s had landed, and %s", english.List(unlanded), setback.Summary)

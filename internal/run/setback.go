@@ -121,8 +121,11 @@ func (b SentBack) apply(s *State, e Event) {
 		t.prioritySince = e.Seq
 	}
 	if b.Wasted {
-		t.awaitsLanding = true
 		s.recentWaste.add(true)
+	}
+	// The work beneath the task may be at fault, so no more retries or rounds of review are spent before it lands.
+	if len(t.Latest().Ahead) > 0 && (b.Wasted || b.Failure != "" || b.Cause == Findings) {
+		t.awaitsLanding = true
 	}
 	t.HoldsLease = t.HoldsLease && b.Cause != Parking
 	if t.Takeover != nil && !t.handingBack() {
