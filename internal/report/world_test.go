@@ -174,11 +174,12 @@ func (w *world) start(j *run.Job) {
 		end(attempt, run.AttemptEnded{Job: j.ID, Turn: turn, Work: work})
 	case run.RoleAsked:
 		name, answer := attempt+" review", `{"findings": []}`
-		if order.Verdict.Kind == run.FromPlanner {
+		switch {
+		case order.Verdict.Kind == run.FromPlanner:
 			name, answer = "plan", w.plan()
-		} else if j.Task == "" {
+		case j.Task == "":
 			name = "final"
-		} else if slices.Contains(w.fails, name) {
+		case slices.Contains(w.fails, name):
 			answer = `{"findings": [{"severity": "must-fix", "message": "wrong"}]}`
 		}
 		end(name, run.RoleAnswered{Job: j.ID, Turn: run.Turn{Ending: run.Finished, Output: answer, Cost: &run.Cost{Usage: run.Usage{Tokens: 7}}}})
