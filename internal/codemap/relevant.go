@@ -15,33 +15,43 @@ import (
 
 // These were chosen with bench/cmd/retrieval. A use in a file that is certain to be edited scores from 0.5 to 1.
 const (
-	// matchWeight scales how well an interface matches the goal, which says less than a use does.
-	matchWeight = 0.6
-	minScore    = 0.4
-	// maxMatches limits the matches that are looked at, and maxLikelyFiles the files whose uses are resolved.
+	// matchWeight scales how well an interface matches the goal, which says less than a use does. The weight doubles
+	// in a file that is certain to be edited.
+	matchWeight = 0.3
+	// minScore is the least score of an interface whose path and signature have usualSize bytes. A longer one needs more.
+	minScore  = 0.31
+	usualSize = 150
+	// goodMatch is the least match that makes a file likely to be edited, when the task names no paths.
+	goodMatch = 0.4
+	// maxMatches limits the matches that are looked at, and maxLikelyFiles the files that are guessed.
 	maxMatches     = 300
 	maxLikelyFiles = 40
+	maxRelevant    = 100
 )
 
 // Relevant returns the interfaces that a task will probably use, best first. paths are what the task writes, and
 // may be empty. An interface scores for how well it matches the goal, and for its uses in the files that the task
-// is likely to edit. Interfaces with a low score are left out. The paths and signatures of the rest fill at most
-// budget bytes.
+// is likely to edit. Interfaces with a low score for their size are left out. The paths and signatures of the rest
+// fill at most budget bytes.
 func (m *Map) Relevant(goal string, paths glob.Set, budget int) []Interface {
 	matches := m.originals(m.match(goal), paths)
-	scores := m.scoreUses(m.likelyFiles(paths, matches))
+	weights := m.likelyFiles(paths, matches)
+	scores := m.scoreUses(weights)
 	for _, h := range matches {
 		if !noise.IsSecondary(path.Base(h.file)) { // The task's own tests show where it works, but offer nothing.
-			scores[h.id()] += matchWeight * h.score
+			scores[h.id()] += matchWeight * (1 + weights[h.file]) * h.score
 		}
 	}
-	maps.DeleteFunc(scores, func(_ ID, score float64) bool { return score < minScore })
+	// Being short makes up for no more than half of the least score.
+	maps.DeleteFunc(scores, func(_ ID, score float64) bool { return score < minScore/2 })
 	found := m.interfaces(slices.Collect(maps.Keys(scores)))
 	size := func(i Interface) int { return len(i.File) + len(i.Signature) }
-	worth := func(i Interface) float64 { return scores[i.ID] / math.Sqrt(float64(size(i))) }
-	slices.SortStableFunc(found, func(a, b Interface) int { return cmp.Compare(worth(b), worth(a)) })
+	for _, i := range found {
+		scores[i.ID] /= math.Sqrt(float64(size(i)) / usualSize)
+	}
+	slices.SortStableFunc(found, func(a, b Interface) int { return cmp.Compare(scores[b.ID], scores[a.ID]) })
 	for n, i := range found {
-		if budget -= size(i); budget < 0 {
+		if budget -= size(i); budget < 0 || n == maxRelevant || scores[i.ID] < minScore {
 			return found[:n]
 		}
 	}
@@ -49,13 +59,18 @@ func (m *Map) Relevant(goal string, paths glob.Set, budget int) []Interface {
 }
 
 // scoreUses passes the weight of each file to the interfaces that it uses from other files. An interface that is
-// used on many lines gets all of the weight, and one that is used once gets half.
+// used on many lines gets all of the weight, and one that is used once gets half. A type in the signature of a used
+// interface counts double, because the task's files do not show it.
 func (m *Map) scoreUses(weights map[string]float64) map[ID]float64 {
 	scores, l := map[ID]float64{}, m.linker()
 	for _, file := range slices.Sorted(maps.Keys(weights)) {
 		lines := map[ID]float64{}
 		for _, u := range l.usesOfOthers(m.byPath[file]) {
-			lines[u.id()] += float64(len(u.lines))
+			n := float64(len(u.lines))
+			if u.inSignature {
+				n *= 2
+			}
+			lines[u.id()] += n
 		}
 		for id, n := range lines {
 			scores[id] += weights[file] * n / (n + 1)
@@ -73,7 +88,7 @@ func (m *Map) likelyFiles(paths glob.Set, matches []hit) map[string]float64 {
 	)
 	fit, candidates := map[string]float64{}, m.sourcesIn(paths)
 	for _, h := range matches {
-		if len(paths) == 0 && fit[h.file] < minScore && h.score >= minScore && m.byPath[h.file] != nil {
+		if len(paths) == 0 && fit[h.file] < goodMatch && h.score >= goodMatch && m.byPath[h.file] != nil {
 			candidates = append(candidates, h.file)
 		}
 		fit[h.file] = max(fit[h.file], h.score)
@@ -87,7 +102,7 @@ func (m *Map) likelyFiles(paths glob.Set, matches []hit) map[string]float64 {
 	slices.SortFunc(candidates, func(a, b string) int {
 		return cmp.Or(cmp.Compare(certain[b], certain[a]), cmp.Compare(fit[b], fit[a]), cmp.Compare(a, b))
 	})
-	candidates = candidates[:min(len(candidates), maxLikelyFiles)]
+	candidates = candidates[:min(len(candidates), max(len(certain), maxLikelyFiles))]
 	total, weights := 0.0, map[string]float64{}
 	for _, file := range candidates {
 		total += fit[file]
@@ -122,7 +137,7 @@ func (m *Map) sourcesIn(paths glob.Set) []string {
 // secondary files outside the task's paths. Of several copies it keeps the task's own, or else the latest version.
 // Interfaces are copies if they have the same signature, or the same name in paths that differ only in a version.
 func (m *Map) originals(matches []hit, paths glob.Set) []hit {
-	matches = slices.DeleteFunc(matches, func(h hit) bool { return h.score < minScore/3 || h.schema == "" && h.symbol.whole() })
+	matches = slices.DeleteFunc(matches, func(h hit) bool { return h.score < goodMatch/3 || h.schema == "" && h.symbol.whole() })
 	slices.SortFunc(matches, byScore)
 	var candidates []hit
 	ranks := map[string]int{}

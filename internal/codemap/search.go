@@ -74,6 +74,9 @@ func (m *Map) match(query string) []hit {
 				h.inName, h.otherWords = terms.match(h.name)
 			}
 			if all++; h.inName|h.inPath != 0 {
+				if len(hits) == cap(hits) { // A goal can match most of a large repository, and append grows too slowly for that.
+					hits = slices.Grow(hits, len(hits))
+				}
 				hits = append(hits, h)
 			}
 		}

@@ -13,6 +13,8 @@ type use struct {
 	symbol symbol
 	schema ID
 	lines  []int32
+	// inSignature is set for a type that the lines do not name, but that is in the signature of something they name.
+	inSignature bool
 }
 
 func (u use) id() ID {
@@ -52,7 +54,7 @@ func (l *linker) withTypes(uses []use) []use {
 		for _, t := range u.symbol.decl.Types {
 			if t.Member == "" {
 				for _, s := range l.resolve(u.symbol.source, t.Name).symbols {
-					uses = append(uses, use{symbol: s, lines: u.lines})
+					uses = append(uses, use{symbol: s, lines: u.lines, inSignature: true})
 				}
 			}
 		}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/brief"
 	"github.com/symphony/symphony/internal/agent/team"
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/noise"
 	"github.com/symphony/symphony/internal/proc/slow"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/workspace"
@@ -115,6 +117,7 @@ func (j *job) addOverview(ctx context.Context, facts *brief.RoleRequest, subject
 	if facts.Files, err = j.Repo.Files(ctx, commit); err != nil {
 		return nil, err
 	}
+	facts.Files = slices.DeleteFunc(facts.Files, noise.IsCredential)
 	code, err := j.Code.Overview(ctx, commit, subject)
 	facts.Packages, facts.Interfaces, facts.CommonCode = code.Packages, code.Interfaces, code.Common
 	for _, hub := range code.Hubs {

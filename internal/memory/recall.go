@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -14,7 +15,7 @@ const (
 	// maxExcerpts limits the docs and comments that are recalled, because an agent can read them for itself.
 	maxExcerpts = 3
 	maxExcerpt  = 500 // bytes
-	// minFit is the least fit of an excerpt. See [topic.fit].
+	// minFit is the least fit of an excerpt. See [subject.fit].
 	minFit = 0.2
 )
 
@@ -22,13 +23,10 @@ const (
 // An entry from a run must share an uncommon word with the goal, and is returned whole. A doc or a comment is cut
 // down to its best paragraph of prose. Entries that are found by meaning need not share any word.
 func (m *Memory) Recall(ctx context.Context, goal string, limit int) ([]Entry, error) {
-	about := topicOf(clip(goal, maxQuery))
-	found, err := m.search(ctx, goal, minResults, func(e Entry) bool {
-		if e.File == "" {
-			return about.shared(topicOf(e.Title+" "+e.Text)) > 0
-		}
-		_, fit := about.excerpt(e)
-		return fit >= minFit
+	about := subject{words: topicOf(clip(goal, maxQuery))}
+	found, err := m.search(ctx, goal, minResults, func(matches []Entry) []Entry {
+		about.rare = about.words.rareIn(matches)
+		return slices.DeleteFunc(matches, func(e Entry) bool { return !about.covers(e) })
 	})
 	var recalled []Entry
 	var excerpts []string
@@ -79,16 +77,52 @@ func (t topic) shared(other topic) (n int) {
 	return n
 }
 
+// rareIn returns the words of a short goal that only a few of the matching docs and comments have. It returns none
+// for a longer goal, where one word says too little about the subject.
+func (t topic) rareIn(matches []Entry) topic {
+	const shortGoal = 3
+	if len(t) > shortGoal {
+		return nil
+	}
+	holders := map[string]int{}
+	for _, e := range matches {
+		if e.File != "" {
+			for word := range topicOf(e.Title + " " + e.Text) {
+				holders[word]++
+			}
+		}
+	}
+	rare := maps.Clone(t)
+	maps.DeleteFunc(rare, func(word string, _ bool) bool { return holders[word] > maxExcerpts })
+	return rare
+}
+
+// A subject is what a goal is about. Each of its rare words is enough to make a text fit.
+type subject struct{ words, rare topic }
+
+// covers reports whether an entry that was found by its words is worth recalling.
+func (s subject) covers(e Entry) bool {
+	if e.File == "" {
+		return s.words.shared(topicOf(e.Title+" "+e.Text)) > 0
+	}
+	_, fit := s.excerpt(e)
+	return fit >= minFit
+}
+
 // fit is the cosine of a goal's words and a text's words. A long goal counts as one of moderate length, since no
 // paragraph could cover it. The text is padded, or the shortest would always win. One shared word is chance, unless
-// the goal has no other.
-func (t topic) fit(text topic) float64 {
+// it is rare or the goal has no other.
+func (s subject) fit(text topic) float64 {
 	const longGoal, padding = 30, 8
-	shared := t.shared(text)
-	if shared == 0 || shared == 1 && len(t) > 1 {
+	shared := s.words.shared(text)
+	cosine := float64(shared) / math.Sqrt(float64(min(len(s.words), longGoal)*(len(text)+padding)))
+	switch {
+	case s.rare.shared(text) > 0:
+		return max(cosine, minFit)
+	case shared == 0, shared == 1 && len(s.words) > 1:
 		return 0
 	}
-	return float64(shared) / math.Sqrt(float64(min(len(t), longGoal)*(len(text)+padding)))
+	return cosine
 }
 
 var (
@@ -97,9 +131,9 @@ var (
 	otherCode = regexp.MustCompile(`\A\n*(    |\t|>>> )|(?m)[{}(][;,]?$|\);$`)
 )
 
-// excerpt cuts an entry down to the paragraph that best fits the topic. It never chooses quoted code, which may be
+// excerpt cuts an entry down to the paragraph that best fits the subject. It never chooses quoted code, which may be
 // outdated. The brief has the current signatures from the code map.
-func (t topic) excerpt(e Entry) (best Entry, fit float64) {
+func (s subject) excerpt(e Entry) (best Entry, fit float64) {
 	best, fit = e, -1
 	best.Text = ""
 	for paragraph := range strings.SplitSeq(fencedCode.ReplaceAllString(e.Text, "\n"), "\n\n") {
@@ -107,7 +141,7 @@ func (t topic) excerpt(e Entry) (best Entry, fit float64) {
 			continue
 		}
 		paragraph = clip(paragraph, maxExcerpt)
-		if f := t.fit(topicOf(e.Title + " " + paragraph)); f > fit {
+		if f := s.fit(topicOf(e.Title + " " + paragraph)); f > fit {
 			best.Text, fit = paragraph, f
 		}
 	}

@@ -31,10 +31,18 @@ func TestRecallKeepsWhatFitsTheGoal(t *testing.T) {
 			{Kind: memory.Decision, Run: "r", Text: decision},
 			{Kind: memory.Report, Run: "r", Text: "Added a list of users."},
 		}))
-		found, err := m.Recall(t.Context(), "Add a salt when hashing the passwords of users", 6)
-		must(t, err)
-		if got, want := slices.Sorted(slices.Values(textsOf(found))), []string{prose, decision}; !slices.Equal(got, want) {
-			t.Errorf("got %q, want %q", got, want)
+		for goal, want := range map[string][]string{
+			"Add a salt when hashing the passwords of users": {prose, decision},
+			// One shared word counts only if few docs have it, and the goal is short.
+			"Serve soup":                        {"Salt the soup."},
+			"Serve salt":                        nil,
+			"Serve soup, bread, wine and fruit": nil,
+		} {
+			found, err := m.Recall(t.Context(), goal, 6)
+			must(t, err)
+			if got := slices.Sorted(slices.Values(textsOf(found))); !slices.Equal(got, want) {
+				t.Errorf("%s: got %q, want %q", goal, got, want)
+			}
 		}
 	})
 }

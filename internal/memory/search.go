@@ -24,11 +24,11 @@ const (
 // Search returns up to limit entries that match the query, with the best first. The query is free text. If
 // the error is [ErrKeywordsOnly], the entries are still valid.
 func (m *Memory) Search(ctx context.Context, query string, limit int) ([]Entry, error) {
-	return m.search(ctx, query, limit, func(Entry) bool { return true })
+	return m.search(ctx, query, limit, func(all []Entry) []Entry { return all })
 }
 
 // search is [Memory.Search] with a filter for the entries that are found by their words.
-func (m *Memory) search(ctx context.Context, query string, limit int, fits func(Entry) bool) ([]Entry, error) {
+func (m *Memory) search(ctx context.Context, query string, limit int, filter func([]Entry) []Entry) ([]Entry, error) {
 	found := []Entry{}
 	if query = clip(query, maxQuery); query == "" || limit <= 0 || m.isEmpty() {
 		return found, nil
@@ -41,8 +41,7 @@ func (m *Memory) search(ctx context.Context, query string, limit int, fits func(
 		}
 		byVector, err := m.vectors.search(ctx, db, query, max(limit, minResults))
 		if err == nil || errors.Is(err, ErrKeywordsOnly) {
-			byWords = slices.DeleteFunc(byWords, func(e Entry) bool { return !fits(e) })
-			found = append(found, mergeRankings(byWords, byVector)...)
+			found = append(found, mergeRankings(filter(byWords), byVector)...)
 			found = slices.DeleteFunc(found, func(e Entry) bool { return noise.HasKey(e.Text) })
 		}
 		return err

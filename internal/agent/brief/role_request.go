@@ -17,7 +17,7 @@ type RoleRequest struct {
 	Context
 	Asked run.RoleAsked
 	Roles role.Registry
-	// Files is every path in the repository, for the planner.
+	// Files is every path in the repository except credentials, for the planner.
 	Files []string
 	// CommonCode describes the packages and files that most others use, for the planner.
 	CommonCode string

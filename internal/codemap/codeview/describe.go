@@ -27,7 +27,7 @@ const (
 
 // These limit the bytes of the interfaces that are ranked for a brief. Ranking is less sure without a task's paths.
 const (
-	budgetWithPaths = 8000
+	budgetWithPaths = 24000
 	budgetForGoal   = 2500
 )
 
@@ -78,7 +78,7 @@ func (v View) ForTask(ctx context.Context, commit change.Commit, f Focus) (TaskC
 	})
 	fixtures, err := v.fixturesNear(ctx, m, near, paths)
 	return TaskContext{
-		Packages:   describePackages(packagesToShow(near, own, ownPackages(graph, filesOf(needed)))),
+		Packages:   describePackages(packagesToShow(near, own, ownPackages(graph, filesOf(needed))), near),
 		Interfaces: describeInterfaces(needed, nil), Fixtures: fixtures,
 	}, err
 }
@@ -151,7 +151,7 @@ func (v View) Overview(ctx context.Context, commit change.Commit, goal string) (
 	}
 	packages := m.Graph().Packages
 	return Overview{
-		Packages: describePackages(packages), Common: describeCommon(packages),
+		Packages: describePackages(packages, packages), Common: describeCommon(packages),
 		Interfaces: describeInterfaces(inFileOrder(m.Relevant(goal, nil, budgetForGoal)), nil),
 		Hubs:       slices.DeleteFunc(m.Hubs(maxHubs), func(h codemap.Hub) bool { return noise.IsCredential(h.File) }),
 	}, nil
@@ -196,12 +196,24 @@ func (v View) Query(ctx context.Context, commit change.Commit, query string) (st
 	return describeInterfaces(named, m.Users), asked, nil
 }
 
-func describePackages(packages []codemap.Package) string {
+// describePackages lists the shown packages with their dependencies. If the name of a known dependency ends with its
+// folder, as a Go import path does, the folder stands for the name.
+func describePackages(shown, known []codemap.Package) string {
+	folders := map[string]string{}
+	for _, p := range known {
+		if strings.HasSuffix(p.Name, "/"+p.Dir) {
+			folders[p.Name] = p.Dir + "/"
+		}
+	}
 	var text strings.Builder
-	for _, p := range packages {
+	for _, p := range shown {
 		fmt.Fprintf(&text, "%s in %s", p.Name, p.Dir)
-		if len(p.DependsOn) > 0 {
-			fmt.Fprintf(&text, ", depends on %s", english.List(p.DependsOn))
+		var dependencies []string
+		for _, name := range p.DependsOn {
+			dependencies = append(dependencies, cmp.Or(folders[name], name))
+		}
+		if len(dependencies) > 0 {
+			fmt.Fprintf(&text, ", depends on %s", english.List(dependencies))
 		}
 		text.WriteString("\n")
 	}
