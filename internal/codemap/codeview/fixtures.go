@@ -13,10 +13,22 @@ import (
 
 var fixtures = glob.Set{"**/{fixtures,__fixtures__,testdata,factories,__mocks__}/**", "**/conftest.py", "**/{fixtures,factories}.*"}
 
+// fixturesIn returns the files that match fixtures. It first looks for the words of those patterns, which is much faster.
+func fixturesIn(files []string) []string {
+	var likely []string
+	for _, file := range files {
+		has := func(word string) bool { return strings.Contains(file, word) }
+		if has("fixtures") || has("testdata") || has("factories") || has("__mocks__") || has("conftest") {
+			likely = append(likely, file)
+		}
+	}
+	return fixtures.Select(likely)
+}
+
 // fixturesNear returns the test data for a task that writes paths in the packages near. If there are many files, it
 // returns the folders nearest to the paths. It leaves out credentials, and test data that belongs to other packages.
 func (v View) fixturesNear(ctx context.Context, m *codemap.Map, near []codemap.Package, paths glob.Set) ([]string, error) {
-	found := slices.DeleteFunc(fixtures.Select(m.Files()), func(file string) bool {
+	found := slices.DeleteFunc(fixturesIn(m.Files()), func(file string) bool {
 		owner, owned := m.Graph().Owner(file)
 		return owned && !fixtures.Match(owner.Dir+"/file") && !hasPackage(near, owner) || noise.IsCredential(file)
 	})
