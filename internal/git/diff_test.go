@@ -44,6 +44,11 @@ func TestDiff(t *testing.T) {
 		{Path: "tool", Status: git.Modified},
 	}
 	diff, patch := must(f.Open().Diff(ctx, edit)), must(f.Open().Patch(ctx, edit, nil, 0))
+	for i, file := range want {
+		if want[i].Content = strings.Repeat("0", len(edit.After)); file.Status != git.Deleted {
+			want[i].Content = f.Sh("git rev-parse '" + string(edit.After) + ":" + file.Path + "'")
+		}
+	}
 	equal(t, diff.Files, want)
 	equal(t, must(f.Open().Changed(ctx, edit)), diff.Paths())
 	equal(t, must(f.Open().Diff(ctx, change.Change{Before: edit.After, After: edit.After})), git.Diff{})
