@@ -101,3 +101,14 @@ func TestStatusSaysWhatATaskIsAheadOf(t *testing.T) {
 		}
 	}
 }
+
+func TestChainOfAHostedRunFollowsWorkThatATaskIsAheadOf(t *testing.T) {
+	w := world{tasks: tasks("a", "b dependsOn: [a]"), speculate: true, hosted: true, took: times{"base": 3 * sec, "a.1": 20 * sec, "a.1 gates": 5 * sec, "b.1": 20 * sec}}
+	var got []string
+	for _, step := range w.play(t).report(t).Chain {
+		got = append(got, fmt.Sprint(step.Task, " ", step.Activity))
+	}
+	if want := []string{"a slot", "a agent", "b slot", "b agent", "b gates", "b landing"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

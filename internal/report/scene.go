@@ -10,7 +10,8 @@ import (
 // scene describes what the run and each task are doing between two moments.
 type scene struct {
 	*history
-	working  map[plan.ID]Doing
+	working map[plan.ID]Doing
+	// slotFree is false if the run's slots are taken, or if it has asked its host for one.
 	slotFree bool
 	// held is set if the whole run waits for a person.
 	held bool
@@ -49,7 +50,7 @@ func (h *history) scene() scene {
 			s.working[task] = turn
 		}
 	}
-	s.slotFree = agents < h.Rules.Parallel
+	s.slotFree = agents < h.Rules.Parallel && (!h.Rules.Hosted || h.SharedUsage(h.Now).Request == nil)
 	s.held = h.WaitsForPerson()
 	return s
 }

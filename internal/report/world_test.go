@@ -28,6 +28,8 @@ type world struct {
 	reviewers []string
 	// speculate lets tasks work ahead, and final adds a final review.
 	speculate, final bool
+	// hosted makes the run ask for each slot, which takes a second.
+	hosted bool
 	// callGates names the attempts whose agents spend their second and third seconds in run_gates.
 	callGates []string
 	// premature names the attempts that cannot work ahead.
@@ -68,6 +70,7 @@ func (w world) play(t failer) *world {
 		Budget: run.Budget{Usage: run.Usage{Tokens: 1e9}, Time: document.Duration(1000 * time.Hour)}, Unmetered: []string{"script"},
 	}
 	w.rules.Speculate, w.rules.Toolchain.Gates = w.speculate, []gatespec.Gate{{Name: "test", Run: "test"}}
+	w.rules.Hosted = w.hosted
 	if w.final {
 		w.rules.FinalReviewers = []string{"reviewer"}
 	}
@@ -124,6 +127,8 @@ func (w *world) post(t failer, in run.Input) {
 		case run.JobStopping:
 			w.due = slices.DeleteFunc(w.due, func(a arrival) bool { return a.job == b.Job })
 			w.due = append(w.due, arrival{w.now.Add(w.time(fmt.Sprint(e.Task, " stop")) / 10), b.Job, run.JobDropped{Job: b.Job}})
+		case run.SlotRequested:
+			w.due = append(w.due, arrival{w.now.Add(time.Second), 0, run.SlotGranted{}})
 		case run.Abandoned:
 			w.due = slices.DeleteFunc(w.due, func(a arrival) bool { return a.job != 0 })
 		}

@@ -76,7 +76,7 @@ async function visit(tabs) {
   }
 }
 await visit([
-  ["Timeline", /waits for dependency.*Deciding chain.*webattempt 2 after/, true],
+  ["Timeline", /waits for dependency.*attempt 2 after.*Against one agent.*Deciding chain.*e2eattempt 1/, true],
   ["Leases", /not held.*cmd\/pinboard.*auth\/auth\.gov1\w+contract/, true],
   ["Spend", /of 5M.*By role.*frontend.*Rework/, true],
   ["Plan and logs", /planner, round 1.*manual: Sign in once by hand/],
