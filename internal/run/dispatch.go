@@ -14,7 +14,7 @@ func (d *decider) dispatch() {
 	// A task may not take a path that a task ahead of it is waiting for. Otherwise tasks with small leases
 	// could starve a task with a large lease.
 	var waiting, early []*Task
-	holders := map[*Task][]*Task{}
+	holders, before := map[*Task][]*Task{}, d.Seq
 	for t := range d.dispatchOrder() {
 		if !d.unblocked(t) {
 			continue
@@ -35,7 +35,9 @@ func (d *decider) dispatch() {
 			return
 		}
 	}
-	d.dispatchAhead(early, holders)
+	if d.Seq == before { // Otherwise a task has just begun to wait for its lease, and the next pass puts it first.
+		d.dispatchAhead(early, holders)
+	}
 }
 
 // dispatchAhead starts the first of the tasks that can work ahead, unless other work lacks budget or a slot.
