@@ -198,6 +198,6 @@ func (w *world) auditFitness(t *taskRecord, onto tree) {
 			continue
 		}
 		w.require(!role.ReadOnly && (len(role.Paths) == 0 || role.Paths.Match(file) || file == lockFile), "leases: %s lands %s, outside its role", t.ID, file)
-		w.require(file != guardedFile || slices.Contains(leased(t.Writes, t.claims), file), "leases: %s lands a guarded file unclaimed", t.ID)
+		w.require(file != guardedFile || slices.Contains(leased(t.Writes, t.claims, t.approvedPaths), file), "leases: %s lands a guarded file unclaimed", t.ID)
 	}
 }

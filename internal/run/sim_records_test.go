@@ -94,6 +94,8 @@ type taskRecord struct {
 	plannerTurns            int  // those that ran to their end while it was stuck
 	isNews                  bool // Its description has changed since its agent last finished.
 
+	approvedPaths glob.Set // A person has approved their own change to these, which stay in the lease.
+
 	taken      bool
 	folder     *folder
 	submission *run.Submission // until it has been checked
@@ -315,6 +317,9 @@ func (w *world) noteAnswer(task plan.ID, a run.PersonAnswered) {
 		t := w.task(task)
 		t.finished, t.failures, t.approved[t.verdict(q.Verdict)] = true, 0, true
 		t.checkWaived = t.checkWaived || q.Verdict.About == "checks"
+		if q.Verdict.About == "paths" {
+			t.approvedPaths = append(t.approvedPaths, t.work.Files...)
+		}
 	case q.Kind == run.NeedsApproval && task != "":
 		w.task(task).approved[w.task(task).verdict(q.Verdict)] = true
 	case q.Kind == run.NeedsApproval && q.Verdict.Kind == run.FromReviewer:
