@@ -32,12 +32,6 @@ type Side struct {
 	Patch string  `json:"patch"`
 }
 
-// These kinds of need have no answer. A person resumes the run instead.
-const (
-	BudgetSpent run.QuestionKind = "budget"
-	Abandoned   run.QuestionKind = "abandoned"
-)
-
 // ServerProblem is the kind of a need that belongs to no run. It has no answer, and ends with its cause.
 const ServerProblem run.QuestionKind = "server"
 
@@ -65,18 +59,16 @@ func Needs(s *run.State) []Need {
 		}
 		needs = append(needs, n)
 	}
-	switch {
-	case s.End.Status.Over():
+	if s.End.Status.Over() {
 		for _, q := range s.Questions {
 			if q.Kind.IsObstacle() {
 				add("", q, q.Verbs(), run.Work{})
 			}
 		}
 		return needs
-	case s.End.Status == run.RunPaused:
-		add("", run.Question{Kind: BudgetSpent, Text: s.End.Reason}, nil, run.Work{})
-	case s.End.Status == "" && !s.Live && !s.Rules.Hosted:
-		add("", run.Question{Kind: Abandoned, Text: "the process that worked on it has ended"}, nil, run.Work{})
+	}
+	if q, ok := resumeNeed(s); ok {
+		add("", q, nil, run.Work{})
 	}
 	for _, q := range s.Questions {
 		if q.Kind == run.ConfirmPlan {
