@@ -79,6 +79,7 @@ type transcript struct {
 
 func streamTranscripts(ctx context.Context, log *store.Log, task plan.ID, follow bool, emit func(transcriptLine) error) error {
 	var transcripts []*transcript
+	var labeller report.JobLabeller
 	var seen int64
 	for {
 		var working []run.JobID
@@ -100,9 +101,11 @@ func streamTranscripts(ctx context.Context, log *store.Log, task plan.ID, follow
 			if err != nil {
 				return err
 			}
-			title, owners := report.DescribeJob(e)
-			if slices.ContainsFunc(owners, func(owner plan.ID) bool { return logName(owner, e.Body) == task }) && isTask == (e.Task != "") {
-				transcripts = append(transcripts, &transcript{job: run.JobID(e.Seq), title: title})
+			for _, label := range labeller.Record(e) {
+				if logName(label.Task, e.Body) == task && isTask == (e.Task != "") {
+					transcripts = append(transcripts, &transcript{job: run.JobID(e.Seq), title: label.Title})
+					break
+				}
 			}
 			seen = e.Seq
 		}

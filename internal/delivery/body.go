@@ -213,14 +213,17 @@ func (e evidence) risks() string {
 func (e evidence) cost() string {
 	parts := []string{english.Count(int(e.Tokens), "token")}
 	if e.USD > 0 {
-		parts = append(parts, fmt.Sprintf("$%.2f", e.USD))
+		parts = append(parts, english.Dollars(e.USD))
 	}
 	if estimate := report.FormatEstimate(e.Cost); estimate != "" {
 		parts[len(parts)-1] += " (" + estimate + ")"
 	} else if e.Unmetered > 0 {
 		parts = append(parts, english.Count(e.Unmetered, "turn")+" of unknown cost")
 	}
-	if e.Tokens == 0 && e.Unmetered > 0 {
+	if e.Unreported {
+		parts = append(parts, "a turn that has not reported its cost")
+	}
+	if e.Tokens == 0 && (e.Unmetered > 0 || e.Unreported) {
 		parts = parts[1:]
 	}
 	return fmt.Sprintf("%s; %v of work, as run %s.", strings.Join(parts, ", "), time.Duration(e.Seconds*float64(time.Second)).Round(time.Second), code(string(e.ID)))

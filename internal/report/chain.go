@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/symphony/symphony/internal/plan"
 )
@@ -15,6 +17,14 @@ type Step struct {
 	After Activity `json:"after,omitempty"`
 }
 
+// waitsForWork are the waits that other work of the run causes. The chain has that work in their place. It has a
+// wait for a slot only if the run's host is the cause.
+var waitsForWork = []Activity{Dependency, Topic, Lease, Slot, Budget, Group, Queue, Replan}
+
+// promptGrant is the time within which a host grants a slot that is free. The chain counts such a wait as the start
+// of the step that follows it.
+const promptGrant = Duration(100 * time.Millisecond)
+
 // chain walks back from the end of the run. Every step starts because of one input, so the work that
 // produced that input is the previous step. The steps cover the run's whole time, with no gap and no
 // overlap.
@@ -26,8 +36,8 @@ func (h *history) chain() []Step {
 		waited, _ := h.timeline(next).before(at)
 		switch last := len(steps) - 1; {
 		case last < 0:
-		case step.Task == next && step.Doing == steps[last].Doing:
-			step.End, steps = steps[last].End, steps[:last]
+		case step.Task == next && (step.Doing == steps[last].Doing || step.Activity == Slot && step.Length() < promptGrant):
+			step.Doing, step.End, steps = steps[last].Doing, steps[last].End, steps[:last]
 		case step.Task != next && slices.Contains(Waits, waited.Activity):
 			steps[last].After = waited.Activity
 		}
@@ -53,29 +63,54 @@ func (h *history) stepBefore(at Duration, next plan.ID) Step {
 		if j := m.from; j != nil && j.Start < at { // Its task's timeline may show a job that runs beside it.
 			return j.stepBefore(at, 0)
 		}
-		// The event came from an agent's tool, from a person, or from the clock.
-		if m.task != "" {
-			next = m.task
+		if m.granted {
+			return Step{Task: next, Span: Span{Doing{Activity: Slot}, h.slotAskedBefore(i), at}}
 		}
-		if span, ok := h.timeline(next).before(at); ok {
+		// The event came from an agent's tool, from a person, or from the clock.
+		next = cmp.Or(m.task, next)
+		if span, ok := h.timeline(next).before(at); ok && !slices.Contains(waitsForWork, span.Activity) {
 			return Step{Task: next, Span: span}
 		}
 	}
-	// No job ended here, as when a process died. The oldest running job stands for the run.
-	for _, j := range h.jobs {
+	return h.holdUpBefore(at, h.moments[i-1].at)
+}
+
+// slotAskedBefore returns the time since which only the host kept the run from the slot that it granted at a moment.
+// If a turn of the run has ended since the request, the run is taken to have waited for that turn's slot.
+func (h *history) slotAskedBefore(granted int) Duration {
+	for _, m := range slices.Backward(h.moments[:granted]) {
+		if m.asked {
+			return m.at
+		}
+	}
+	return 0
+}
+
+// holdUpBefore returns what the run as a whole was held up by, at a time at which no job ended, as when a process
+// died. No activity changed between since and that time.
+func (h *history) holdUpBefore(at, since Duration) Step {
+	for _, j := range h.jobs { // The oldest running job stands for the run.
 		if j.Start < at && at <= j.End {
 			return j.stepBefore(at, 0)
 		}
 	}
-	for _, t := range h.Tasks {
-		if span, ok := h.timeline(t.ID).before(at); ok && (span.Activity == Backoff || span.Activity == Provider) {
-			return Step{Task: t.ID, Span: span}
+	tasks := make([]plan.ID, len(h.Tasks), len(h.Tasks)+1)
+	for i, t := range h.Tasks {
+		tasks[i] = t.ID
+	}
+	// With no job running, the slots are taken by other runs.
+	for _, waits := range [][]Activity{{Backoff, Provider}, {Slot}, {Person}} {
+		for _, task := range append(tasks, "") {
+			span, ok := h.timeline(task).before(at)
+			if span.Activity == Slot {
+				span.Start = since // The task may have waited for the run's own turns before.
+			}
+			if ok && slices.Contains(waits, span.Activity) {
+				return Step{Task: task, Span: span}
+			}
 		}
 	}
-	if span, ok := h.timeline("").before(at); ok && span.Activity == Provider {
-		return Step{Span: span}
-	}
-	return Step{Span: Span{Doing{Activity: Other}, h.moments[i-1].at, at}}
+	return Step{Span: Span{Doing{Activity: Other}, since, at}}
 }
 
 // stepBefore returns the part of a job that was under way just before a time. It starts no earlier than earliest.

@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -13,10 +15,8 @@ func FormatUsage(u run.Usage) string {
 	if u.Tokens > 0 || u.USD == 0 {
 		parts = append(parts, fmt.Sprintf("%d tokens", u.Tokens))
 	}
-	if u.USD >= 0.01 {
-		parts = append(parts, fmt.Sprintf("$%.2f", u.USD))
-	} else if u.USD > 0 {
-		parts = append(parts, "<$0.01")
+	if u.USD > 0 {
+		parts = append(parts, english.Dollars(u.USD))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -30,4 +30,32 @@ func FormatEstimate(c run.Cost) string {
 		return "estimated"
 	}
 	return FormatUsage(c.Estimated) + " of that estimated"
+}
+
+// isUnreported reports whether a job is an agent's turn that has said nothing of its cost yet.
+func isUnreported(j *run.Job) bool { return j.Reservation.Agent != "" && j.Used == run.Cost{} }
+
+// openTurns returns what the turns that have not ended add to a cost: the budget that is set aside for them, and
+// whether one of them has yet to report. Nothing is set aside while the run is not live.
+func openTurns(s *run.State, match func(*run.Job) bool) (reserved run.Usage, unreported bool) {
+	for _, j := range s.OpenTurns() {
+		if !match(j) {
+			continue
+		}
+		if unreported = unreported || isUnreported(j); s.Live {
+			reserved = reserved.Plus(j.StillReserved())
+		}
+	}
+	return reserved, unreported
+}
+
+func anyTurn(*run.Job) bool { return true }
+
+// spendByRole is [run.State.Spend] for each role that has had a turn.
+func spendByRole(s *run.State) map[string]run.Account {
+	byRole := maps.Clone(s.Ledger.ByRole)
+	for _, j := range s.OpenTurns() {
+		byRole[j.Reservation.Role] = byRole[j.Reservation.Role].Plus(run.Account{Cost: j.Used})
+	}
+	return byRole
 }

@@ -30,7 +30,7 @@ func ToneOf[T run.Phase | run.Status](state T) Tone {
 		return Good
 	case run.Failed, Escalated, run.Phase(Unreadable):
 		return Bad
-	case run.Degraded, run.Compensated, run.Cancelled, run.Phase(run.RunPaused):
+	case run.Degraded, run.Compensated, run.Cancelled, Stopped, run.Phase(run.RunPaused):
 		return Attention
 	case run.Pending, Waiting, run.Skipped, Dropped:
 		return Faint
@@ -257,31 +257,6 @@ func describeGate(b run.GateRan, task plan.ID) (tone Tone, text, evidence string
 	default:
 		return Plain, "", ""
 	}
-}
-
-// DescribeJob returns the title of the job that an event starts, and the tasks
-// that the job works for. An empty id stands for the run as a whole. The title is
-// empty unless the event starts a job that has a transcript.
-func DescribeJob(e run.Event) (title string, tasks []plan.ID) {
-	switch b := e.Body.(type) {
-	case run.AttemptStarted:
-		if b.Submission != nil {
-			return fmt.Sprintf("attempt %d, by %s", b.Counted(), PersonName(b.Person)), []plan.ID{e.Task}
-		}
-		return fmt.Sprintf("attempt %d, by agent %s", b.Counted(), b.Agent), []plan.ID{e.Task}
-	case run.RoleAsked:
-		return fmt.Sprintf("%s, round %d%s", b.Role, b.Round, describePurpose(b)), []plan.ID{e.Task}
-	case run.VerifyStarted:
-		for _, part := range b.Parts {
-			tasks = append(tasks, part.Task)
-		}
-		return "gates, on top of " + b.Onto.Short(), tasks
-	case run.BaselineStarted:
-		return "gates, on " + b.Commit.Short(), []plan.ID{""}
-	case run.UndoStarted:
-		return "undo", []plan.ID{e.Task}
-	}
-	return "", nil
 }
 
 // FormatChain joins the ids of a chain of tasks with arrows.

@@ -19,14 +19,17 @@ type history struct {
 	timelines map[plan.ID]*timeline
 	// jobsOnly leaves the timelines empty, which saves a pass over every task for each event.
 	jobsOnly bool
-	moments  []moment
-	jobs     []*job // in the order of their starts
-	running  map[run.JobID]*job
+	// moments leaves out those at which no activity changed. latest is the present one, in any case.
+	moments []moment
+	latest  moment
+	jobs    []*job // in the order of their starts
+	running map[run.JobID]*job
 
 	causes  map[plan.ID]run.Cause // of a task's next attempt
 	holders map[plan.ID]plan.ID   // of the lease that a task waits for
 
-	gain gainRecord
+	outcomes Outcomes
+	gain     gainRecord
 }
 
 // A moment stands for all events with the same time. The first event records an input, and the rules added
@@ -38,22 +41,31 @@ type moment struct {
 	ended *job
 	// from is the job that posted the first event and goes on, if other steps can start because of that.
 	from *job
+	// granted is set if the first event is the host's grant of a slot.
+	granted bool
+	// asked is set if the run asked its host for a slot at this moment, or gave one back by ending a turn.
+	asked bool
 }
 
 type job struct {
 	// Span has the job's main work, and its whole time. parts divides that time into the work and any waits.
 	Span
 	parts timeline
+	id    run.JobID
 	task  plan.ID
 	order run.Body
 	role  string
 	bill  run.Account
 	// stopped is when the job was told to stop, or zero.
 	stopped Duration
-	// inGates is set while its agent waits for run_gates.
-	inGates bool
-	// succeeded is set for a turn that has finished, and failed for gates that have found a fault.
+	// inGates is set while its agent waits for run_gates, which it called at calledGates. gateFailed is set if a
+	// gate has failed since.
+	inGates, gateFailed bool
+	calledGates         Duration
+	// succeeded is set for a turn that has finished, and failed for a job whose outcome is [JobFailed].
 	succeeded, failed bool
+	// unreported is set for a turn that has not ended, and has reported no cost.
+	unreported bool
 	// wasted is set if its result was thrown away because of working ahead.
 	wasted bool
 }
@@ -80,7 +92,8 @@ func (h *history) record(e run.Event) {
 	if slept, ok := e.Body.(run.Slept); ok {
 		awakeUntil = awakeUntil.Add(-slept.For)
 	}
-	if h.advance(awakeUntil); !h.changesNoActivity(e) {
+	matters := !h.changesNoActivity(e)
+	if h.advance(awakeUntil); matters {
 		h.draw()
 	}
 	h.Apply(e)
@@ -90,20 +103,21 @@ func (h *history) record(e run.Event) {
 		from = h.running[b.Job]
 	case run.GateRan:
 		from = h.running[b.Job]
+		from.gateFailed = from.gateFailed || b.Outcome == run.GateFailed && !slices.Contains(h.GateSet.AllowedFailures, b.Gate)
 	case run.JobWaiting:
 		from = h.running[b.Job]
 	case run.GatesCalled:
 		from = h.running[b.Job]
-		from.inGates = true
+		from.inGates, from.calledGates, from.gateFailed = true, h.now, false
 	case run.GatesReturned:
 		from = h.running[b.Job]
-		from.inGates = false
+		if from.inGates = false; from.gateFailed {
+			h.markFailed(from, from.calledGates, Gates)
+		}
 	case run.EarlyStartFailed: // No agent has run, and the next attempt takes this one's place.
 		j := h.running[b.Job]
 		h.causes[j.task] = j.Cause
 		h.countAsWait(j, Doing{Activity: Dependency, For: j.order.(run.AttemptStarted).Ahead[0]})
-	case run.VerifyEnded:
-		h.running[b.Job].failed = b.Setback != nil
 	case run.SentBack:
 		if b.Cause != run.ProviderFailed {
 			h.causes[e.Task] = b.Cause
@@ -120,10 +134,20 @@ func (h *history) record(e run.Event) {
 	if j := h.Jobs[run.JobID(e.Seq)]; j != nil {
 		h.begin(j)
 	}
+	if id, outcome := h.outcomes.Record(e); outcome == JobFailed {
+		h.fail(id)
+	}
 	h.recordGain(e)
 	ended := h.updateJobs()
-	if n := len(h.moments); n == 0 || h.moments[n-1].at < h.now {
-		h.moments = append(h.moments, moment{at: h.now, task: e.Task, ended: ended, from: from})
+	if h.latest.at < h.now {
+		_, granted := e.Body.(run.SlotGranted)
+		h.latest = moment{at: h.now, task: e.Task, ended: ended, from: from, granted: granted}
+	}
+	if n := len(h.moments); matters && (n == 0 || h.moments[n-1].at < h.now) {
+		h.moments = append(h.moments, h.latest)
+	}
+	if _, asks := e.Body.(run.SlotRequested); asks || ended != nil && ended.role != "" {
+		h.moments[len(h.moments)-1].asked = true
 	}
 }
 
@@ -137,6 +161,37 @@ func (h *history) endTurn(j *job, ending run.Ending, bill run.Bill) {
 	}
 	if run.TurnedAway(ending, bill) {
 		h.countAsWait(j, Doing{Activity: Provider})
+	}
+}
+
+// fail records that a job has ended against the work.
+func (h *history) fail(id run.JobID) {
+	i, found := slices.BinarySearchFunc(h.jobs, id, func(j *job, id run.JobID) int { return cmp.Compare(j.id, id) })
+	if !found {
+		return
+	}
+	j := h.jobs[i]
+	// A later event may name the job again, when other gates have run since.
+	if !j.failed && (j.Activity == Gates || j.Activity == Checks || j.Activity == Review) {
+		h.markFailed(j, j.Start, j.Activity)
+	}
+	j.failed = true
+}
+
+// markFailed marks the time that a job has spent on an activity since a time.
+func (h *history) markFailed(j *job, since Duration, activity Activity) {
+	j.parts.markFailed(since, activity)
+	if j.stopped > 0 { // The timelines may show the job that has replaced it.
+		return
+	}
+	tasks := []plan.ID{j.task}
+	if order, ok := j.order.(run.VerifyStarted); ok && !order.Revert {
+		_, tasks = DescribeJob(run.Event{Body: order})
+	}
+	for _, task := range tasks {
+		if t := h.timelines[task]; t != nil {
+			t.markFailed(since, activity)
+		}
 	}
 }
 
@@ -232,7 +287,7 @@ func (h *history) timeline(task plan.ID) timeline {
 }
 
 func (h *history) begin(started *run.Job) {
-	j := &job{Span: Span{Start: h.now, End: h.now}, task: started.Task, order: started.Order, role: started.Reservation.Role}
+	j := &job{Span: Span{Start: h.now, End: h.now}, id: started.ID, task: started.Task, order: started.Order, role: started.Reservation.Role}
 	switch order := started.Order.(type) {
 	case run.AttemptStarted:
 		j.Doing = Doing{Activity: Agent, Attempt: order.Counted()}
@@ -265,7 +320,8 @@ func (h *history) begin(started *run.Job) {
 // updateJobs updates the cost of the running jobs, and returns a job that has just ended, if any.
 func (h *history) updateJobs() (ended *job) {
 	for id, j := range h.running {
-		if now := h.Jobs[id]; now == nil {
+		now := h.Jobs[id]
+		if j.unreported = now != nil && isUnreported(now); now == nil {
 			ended = j
 			delete(h.running, id)
 		} else if now.Used != (run.Cost{}) {

@@ -52,7 +52,7 @@ func (r Report) Gantt() string {
 	}
 	for _, t := range append([]Task{{Spans: r.Spans}}, r.Tasks...) {
 		spans := slices.DeleteFunc(slices.Clone(t.Spans), func(s Span) bool { return s.Activity == Dependency })
-		name := cmp.Or(string(t.ID), "the run")
+		name := cmp.Or(string(t.ID), TheRun)
 		if t.Dropped {
 			name += " (dropped)"
 		}

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -31,15 +32,23 @@ type Report struct {
 	Share
 	Gain
 	Tasks []Task `json:"tasks"`
+	// Own is the work that belongs to no task, such as planning and the final review, by role. The work that no agent
+	// does, and the run's waits, have the name [TheRun]. Tasks and Own add up to Share.
+	Own   []Role `json:"own,omitempty"`
 	Roles []Role `json:"roles"`
 	// Spans are the run's own: planning, the gates on the base, the final review.
 	Spans []Span `json:"spans"`
 }
 
+// TheRun names what a run does by itself, beside the names of tasks and roles.
+const TheRun = "the run"
+
 // Share is what a part of the run has cost.
 type Share struct {
 	Time map[Activity]Duration `json:"time"`
 	run.Account
+	// Unreported is as in [Status].
+	Unreported bool `json:"unreported,omitempty"`
 	// Rework is the part of the cost that came from attempts after the first. An attempt that only goes on
 	// after an outage, a limit or a person's work is not rework.
 	Rework map[run.Cause]Rework `json:"rework"`
@@ -62,6 +71,7 @@ type Task struct {
 	ID       plan.ID   `json:"id"`
 	Role     string    `json:"role"`
 	State    run.Phase `json:"state"`
+	Stopped  bool      `json:"stopped,omitempty"`
 	Dropped  bool      `json:"dropped,omitempty"`
 	Attempts int       `json:"attempts"`
 	Share
@@ -98,24 +108,27 @@ func (t *Tracker) Report(now time.Time) Report {
 	h := t.history.upTo(now)
 	r := Report{
 		ID: h.ID, State: h.Status(), Live: h.Live, Took: h.now, Stopped: Duration(h.Now.Sub(h.Began)) - t.history.now,
-		Chain: h.chain(), Share: newShare(), Gain: h.gainSoFar(), Tasks: []Task{}, Roles: []Role{}, Spans: h.timeline(""),
+		Chain: h.chain(), Share: newShare(), Gain: h.gainSoFar(), Tasks: []Task{}, Spans: h.timeline(""),
 	}
-	byTask, byRole := shares[plan.ID]{}, shares[string]{}
+	byTask, byRole, own := shares[plan.ID]{}, shares[string]{}, shares[string]{}
 	for _, j := range h.jobs {
-		if j.role == "" {
-			continue
+		// A task's timeline has the time of its jobs. The run's own shows only one job at a time.
+		if j.task == "" {
+			r.addJob(j)
+			own.of(cmp.Or(j.role, TheRun)).addJob(j)
+		} else if j.role != "" {
+			r.charge(j)
+			byTask.of(j.task).charge(j)
 		}
-		r.charge(j)
-		byTask.of(j.task).charge(j)
-		byRole.of(j.role).charge(j)
-		for _, part := range j.parts {
-			if part.Activity == j.Activity && j.Activity.isWork() { // The timelines have the waits.
-				byRole.of(j.role).spend(part)
-			}
+		if j.role != "" {
+			byRole.of(j.role).addJob(j)
 		}
 	}
 	for _, span := range r.Spans {
-		r.spend(span)
+		if !span.Activity.isWork() {
+			r.spend(span)
+			own.of(TheRun).spend(span)
+		}
 	}
 	for _, t := range h.Tasks {
 		share, role, spans := byTask.of(t.ID), byRole.of(t.Role), h.timeline(t.ID)
@@ -129,12 +142,18 @@ func (t *Tracker) Report(now time.Time) Report {
 			}
 		}
 		state, _ := TaskState(h.State, t)
-		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, t.Dropped, t.AttemptsMade(), *share, spans})
+		r.Tasks = append(r.Tasks, Task{t.ID, t.Role, state, IsStopped(h.State, state), t.Dropped, t.AttemptsMade(), *share, spans})
 	}
-	for _, name := range slices.Sorted(maps.Keys(byRole)) {
-		r.Roles = append(r.Roles, Role{name, *byRole[name]})
-	}
+	r.Own, r.Roles = rolesOf(own), rolesOf(byRole)
 	return r
+}
+
+func rolesOf(byName shares[string]) []Role {
+	roles := []Role{}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		roles = append(roles, Role{name, *byName[name]})
+	}
+	return roles
 }
 
 func newShare() Share { return Share{Time: map[Activity]Duration{}, Rework: map[run.Cause]Rework{}} }
@@ -154,8 +173,16 @@ func (s *Share) spend(span Span) {
 	}
 }
 
+// addJob adds a job's cost, and the time of its main work. The timelines have its waits.
+func (s *Share) addJob(j *job) {
+	s.charge(j)
+	if worked := j.parts.timeOn(j.Activity); worked > 0 && j.Activity.isWork() {
+		s.Time[j.Activity] += worked
+	}
+}
+
 func (s *Share) charge(j *job) {
-	s.Account = s.Plus(j.bill)
+	s.Account, s.Unreported = s.Plus(j.bill), s.Unreported || j.unreported
 	if j.Attempt <= 1 || j.Cause == run.ProviderFailed || j.Cause == run.HandedBack {
 		return
 	}

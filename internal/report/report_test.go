@@ -67,6 +67,69 @@ func TestWorkOfAPerson(t *testing.T) {
 	}
 }
 
+func TestStatusOfWaitingAndStoppedTasks(t *testing.T) {
+	w := world{tasks: tasks("a writes: [x]", "b writes: [y], group: g", "c writes: [x, y, z]", "d writes: [z]"), took: times{"a.1": time.Hour, "b.1": time.Hour}, until: 9 * sec}
+	describe := func() (lines []string) {
+		played := w.play(t)
+		for _, task := range report.StatusOf(played.state, played.now).Tasks {
+			lines = append(lines, fmt.Sprintln(task.ShownState(), task.Group, task.LeaseHolders, task.Seconds, task.Unreported))
+		}
+		return lines
+	}
+	want := []string{"working  [] 9 true\n", "working g [] 9 true\n", "pending  [a b] 0 false\n", "pending  [c] 0 false\n"}
+	if got := describe(); !slices.Equal(got, want) {
+		t.Errorf("while the run is live: got %q, want %q", got, want)
+	}
+	w.later = inputs{8 * sec: run.Abandoned{LastSeen: epoch.Add(5 * sec)}}
+	want[0], want[1] = "stopped  [] 5 true\n", "stopped g [] 5 true\n"
+	if got := describe(); !slices.Equal(got, want) {
+		t.Errorf("after its process died: got %q, want %q", got, want)
+	}
+}
+
+func TestJobsNameTheirAttemptAndOutcome(t *testing.T) {
+	w := world{tasks: tasks("b retries: 5"), reviewers: reviewer, fails: []string{"b.1", "b.2 checks", "b.3 review", "b.4 gates"}, away: []string{"b.5"}}
+	var labeller report.JobLabeller
+	var outcomes report.Outcomes
+	jobs, ended := map[run.JobID]report.JobLabel{}, map[run.JobID]report.Outcome{}
+	for _, e := range w.play(t).events {
+		for _, label := range labeller.Record(e) {
+			jobs[run.JobID(e.Seq)] = label
+		}
+		if id, outcome := outcomes.Record(e); outcome != "" {
+			ended[id] = outcome
+		}
+	}
+	var got strings.Builder
+	for _, id := range slices.Sorted(maps.Keys(jobs)) {
+		fmt.Fprintln(&got, jobs[id].Attempt, ended[id], jobs[id].Title)
+	}
+	const want = `0 passed gates, on base
+1 failed attempt 1, by agent script
+2 failed attempt 2, by agent script
+3 passed attempt 3, by agent script
+3 failed reviewer, round 1
+4 passed attempt 4, by agent script
+4 passed reviewer, round 2
+4 failed gates, on top of base, for attempt 4
+5 stopped attempt 5, by agent script
+5 passed attempt 5, by agent script
+5 passed reviewer, round 3
+5 passed gates, on top of base, for attempt 5
+`
+	if got.String() != want {
+		t.Errorf("got\n%swant\n%s", &got, want)
+	}
+}
+
+func TestSmallAmountsDoNotReadAsNothing(t *testing.T) {
+	for usd, want := range map[float64]string{0.004: "$0.004", 0.00001234: "$0.000012", 0.00999: "$0.01", 0.014: "$0.01", 12.5: "$12.50"} {
+		if got := report.FormatUsage(run.Usage{USD: usd}); got != want {
+			t.Errorf("%v is %s, want %s", usd, got, want)
+		}
+	}
+}
+
 func TestChainAndTimelines(t *testing.T) {
 	const manual = "acceptance: [{manual: look}]"
 	approve := run.Answer{Verb: run.Approve, Task: "b"}
@@ -83,6 +146,31 @@ func TestChainAndTimelines(t *testing.T) {
 			world{tasks: tasks("a writes: [x]", "b writes: [x]"), took: times{"a.1": 5 * sec}},
 			"a agent 5, a gates 1, a landing 1, (lease) b agent 1, b gates 1, b landing 1",
 			"lease on a 7, agent 1, gates 1, landing 1",
+		},
+		"three tasks on one lease, under a host": {
+			world{tasks: tasks("a writes: [x]", "b writes: [x]", "c writes: [x]"), hosted: true, grantTakes: sec / 20, took: times{"b.1": 10 * sec}},
+			"a agent 1.05, a gates 1, a landing 1, (lease) b agent 10.05, b gates 1, b landing 1, (lease) c agent 1.05, c gates 1, c landing 1",
+			"slot 0.05, lease on a 3, slot 0.05, agent 10, gates 1, landing 1",
+		},
+		"a host whose slots other runs have": {
+			world{tasks: tasks("b"), planner: true, hosted: true, grantTakes: 5 * sec, took: times{}, until: 9 * sec},
+			"slot 5, planning 1, b slot 3", "slot 3",
+		},
+		"a person who skips a task that waits": {
+			world{tasks: tasks("a", "c dependsOn: [a]", "b dependsOn: [c]"), took: times{"a.1": 5 * sec, "b.1": 9 * sec}, later: inputs{2 * sec: run.Answer{Verb: run.Skip, Task: "c"}}},
+			"a agent 2, (dependency) b agent 9, b gates 1, b landing 1", "dependency on c 2, agent 9, gates 1, landing 1",
+		},
+		"a group whose gates fail": {
+			world{tasks: tasks("a group: g", "b group: g"), took: times{}, fails: []string{"a.1 gates"}, until: 2*sec + sec/2},
+			"a agent 1, a gates (failed) 1, a attempt 2 after gate 0.5", "agent 1, gates (failed) 1, attempt 2 after gate 0.5",
+		},
+		"checks that a person's work fails": {
+			world{tasks: tasks("a", "b"), took: times{"a.1": 20 * sec, "b.1": 3 * sec}, later: takeOverB, fails: []string{"b.1 checks"}, until: 14 * sec},
+			"a agent 14", "agent 2.1, person 7.9, checks (failed) 3, person 1",
+		},
+		"run_gates that fail": {
+			world{tasks: tasks("b"), took: times{"b.1": 5 * sec}, callGates: []string{"b.1"}, fails: []string{"b.1 run_gates"}},
+			"b agent 1, b gates (failed) 2, b agent 2, b gates 1, b landing 1", "agent 1, gates (failed) 2, agent 2, gates 1, landing 1",
 		},
 		"a slot, which is free while the gates run": {
 			world{tasks: tasks("a", "b"), parallel: 1, took: times{"a.1": 5 * sec, "b.1": 3 * sec}},
@@ -109,9 +197,9 @@ func TestChainAndTimelines(t *testing.T) {
 				tasks: tasks("b"), planner: true, reviewers: []string{"reviewer"}, took: times{"plan": 3 * sec},
 				fails: []string{"b.1", "b.2 review", "b.3 gates"},
 			},
-			"planning 3, b agent 1, b backoff 1, b attempt 2 after error 1, b review 1, b attempt 3 after findings 1, b review 1, b gates 1, " +
+			"planning 3, b agent 1, b backoff 1, b attempt 2 after error 1, b review (failed) 1, b attempt 3 after findings 1, b review 1, b gates (failed) 1, " +
 				"b attempt 4 after gate 1, b review 1, b gates 1, b landing 1",
-			"agent 1, backoff 1, attempt 2 after error 1, review 1, attempt 3 after findings 1, review 1, gates 1, attempt 4 after gate 1, review 1, gates 1, landing 1",
+			"agent 1, backoff 1, attempt 2 after error 1, review (failed) 1, attempt 3 after findings 1, review 1, gates (failed) 1, attempt 4 after gate 1, review 1, gates 1, landing 1",
 		},
 		"a person, while the run is live": {
 			world{tasks: tasks("a", "b "+manual), took: times{"a.1": 20 * sec, "b.1": 2 * sec, "b.1 gates": 30 * sec}, later: inputs{10 * sec: approve}},
@@ -163,7 +251,7 @@ func TestChainAndTimelines(t *testing.T) {
 		},
 		"working ahead of work that is repaired": {
 			world{tasks: tasks("a", "b dependsOn: [a]"), speculate: true, took: times{"a.1 gates": 5 * sec, "a.2": 2 * sec, "a.2 gates": 4 * sec}, fails: []string{"a.1 gates"}},
-			"a agent 1, a gates 5, a attempt 2 after gate 2, a gates 4, a landing 1, (queue) b landing 1",
+			"a agent 1, a gates (failed) 5, a attempt 2 after gate 2, a gates 4, a landing 1, (queue) b landing 1",
 			"dependency on a 1, agent 1, gates 1, queue on a 3, dependency on a 2, queue on a 0.4, gates 1, queue on a 3.6, landing 1",
 		},
 		"an early start that fails": {
@@ -269,25 +357,52 @@ func anyWorld(t *rapid.T) world {
 	return w
 }
 
+// checkChain checks the chain of a run that shares nothing with other runs. It must cover the run's time, and have
+// only work and the waits that no work causes.
+func checkChain(t failer, r report.Report) {
+	var at report.Duration
+	for _, step := range r.Chain {
+		if step.Start != at || step.End <= at || slices.Contains(report.Waits, step.Activity) && step.Activity != report.Backoff {
+			t.Fatal("the chain breaks at ", at.Seconds(), ": ", chainOf(r))
+		}
+		at = step.End
+	}
+	if at != r.Took {
+		t.Fatal("the chain ends at ", at, " of ", r.Took)
+	}
+}
+
 func TestReportAddsUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := anyWorld(t)
 		w.until = time.Duration(rapid.IntRange(0, 100).Draw(t, "until")) * sec
 		played := w.play(t)
 		r, status := played.report(t), report.StatusOf(played.state, played.now)
-		var at report.Duration
-		for _, step := range r.Chain {
-			if step.Start != at || step.End <= at || step.Activity == report.Other {
-				t.Fatalf("the chain breaks at %v: %s", at, chainOf(r))
-			}
-			at = step.End
+		if checkChain(t, r); r.Took.Seconds() != status.Seconds || r.Account != status.Account || r.Unreported != status.Unreported {
+			t.Fatalf("the report has %v and %+v; the status has %v and %v", r.Took, r.Share, status.Seconds, status.Account)
 		}
-		if at != r.Took || r.Took.Seconds() != status.Seconds || r.Account != status.Account {
-			t.Fatalf("the chain ends at %v, of %v and %v; the status has %v and %v", at, r.Took, r.Account, status.Seconds, status.Account)
+		sum := report.Share{Time: map[report.Activity]report.Duration{}}
+		add := func(part report.Share) {
+			sum.Account, sum.Unreported = sum.Plus(part.Account), sum.Unreported || part.Unreported
+			for activity, took := range part.Time {
+				sum.Time[activity] += took
+			}
+		}
+		for _, own := range r.Own {
+			add(own.Share)
+		}
+		for _, task := range r.Tasks {
+			add(task.Share)
+		}
+		if sum.Rework = r.Rework; !reflect.DeepEqual(sum, r.Share) {
+			t.Fatalf("the tasks and the run's own work add up to %+v, not %+v", sum, r.Share)
+		}
+		if planner := slices.IndexFunc(r.Own, func(own report.Role) bool { return own.Name == "planner" }); (planner >= 0) != w.planner {
+			t.Fatalf("the run's own work is %+v", r.Own)
 		}
 		for i, task := range r.Tasks {
 			want := status.Tasks[i]
-			if off := task.Time[report.Agent].Seconds() - want.Seconds; off*off > 1e-12 || task.Account != want.Account || task.Time[report.Budget] > 0 {
+			if off := task.Time[report.Agent].Seconds() - want.Seconds; off*off > 1e-12 || task.Account != want.Account || task.Unreported != want.Unreported || task.Time[report.Budget] > 0 {
 				t.Fatalf("%s has %v and %v; the status has %v and %v", task.ID, task.Time, task.Account, want.Seconds, want.Account)
 			}
 			for n := 1; n < len(task.Spans); n++ {
@@ -314,7 +429,11 @@ func TestReportAddsUp(t *testing.T) {
 func TestOnlyTheChainDelaysTheRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := anyWorld(t)
+		if w.hosted = rapid.Bool().Draw(t, "hosted"); w.hosted {
+			w.hostSlots, w.grantTakes = rapid.IntRange(1, 4).Draw(t, "host's slots"), 3*time.Nanosecond
+		}
 		r := w.play(t).report(t)
+		checkChain(t, r)
 		task := r.Tasks[rapid.IntRange(0, len(r.Tasks)-1).Draw(t, "task")]
 		attempt := rapid.IntRange(1, task.Attempts).Draw(t, "attempt")
 		w.slowed = fmt.Sprintf("%s.%d", task.ID, attempt)

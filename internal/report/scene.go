@@ -11,8 +11,9 @@ import (
 type scene struct {
 	*history
 	working map[plan.ID]Doing
-	// slotFree is false if the run's slots are taken, or if it has asked its host for one.
-	slotFree bool
+	// asksHost is set while the run waits for its host to grant a slot. slotFree is false then, and also if the
+	// run's own slots are taken.
+	asksHost, slotFree bool
 	// held is set if the whole run waits for a person.
 	held bool
 }
@@ -50,7 +51,8 @@ func (h *history) scene() scene {
 			s.working[task] = turn
 		}
 	}
-	s.slotFree = agents < h.Rules.Parallel && (!h.Rules.Hosted || h.SharedUsage(h.Now).Request == nil)
+	s.asksHost = h.Rules.Hosted && h.SharedUsage(h.Now).Request != nil
+	s.slotFree = agents < h.Rules.Parallel && !s.asksHost
 	s.held = h.WaitsForPerson()
 	return s
 }
@@ -63,6 +65,8 @@ func (s scene) ofRun() Doing {
 		return Doing{Activity: Person}
 	case len(s.PausedAgents()) > 0 && len(s.running) == 0:
 		return Doing{Activity: Provider}
+	case s.asksHost && s.Status() != run.RunExecuting: // for the planner or the final review
+		return Doing{Activity: Slot}
 	}
 	return Doing{}
 }

@@ -32,7 +32,9 @@ type Status struct {
 	run.Account
 	// Reserved is set aside for the agents that are working. It is not part of the account.
 	Reserved run.Usage `json:"reserved,omitzero"`
-	Pauses   []Pause   `json:"pauses,omitempty"`
+	// Unreported is true while a turn has begun and has reported no cost, so that the account lacks that turn.
+	Unreported bool    `json:"unreported,omitempty"`
+	Pauses     []Pause `json:"pauses,omitempty"`
 	// Wait holds the run as a whole. Each task has a wait of its own.
 	Wait       *Wait                  `json:"wait,omitempty"`
 	Budget     run.Budget             `json:"budget"`
@@ -66,6 +68,12 @@ type TaskStatus struct {
 	Attempts int           `json:"attempts"`
 	Commit   change.Commit `json:"commit,omitempty"`
 	Output   string        `json:"output"`
+	// Group names the tasks that land together with this task.
+	Group string `json:"group,omitempty"`
+	// Stopped is true if State is working, checking or queued, but no process works on the run.
+	Stopped bool `json:"stopped,omitempty"`
+	// LeaseHolders are the tasks whose leases the task waits for.
+	LeaseHolders []plan.ID `json:"leaseHolders,omitempty"`
 	// Reason says why the task ended, what it waits for, or that it works ahead.
 	Reason   string        `json:"reason,omitempty"`
 	Question *run.Question `json:"question,omitempty"`
@@ -96,6 +104,9 @@ type TaskStatus struct {
 	Report       run.Report         `json:"report,omitzero"`
 	Seconds      float64            `json:"seconds"`
 	run.Account
+	// Reserved and Unreported are as in [Status], for the task's attempts and reviews.
+	Reserved   run.Usage `json:"reserved,omitzero"`
+	Unreported bool      `json:"unreported,omitempty"`
 }
 
 // People see these states, which are not phases of a task.
@@ -104,14 +115,24 @@ const (
 	Waiting   run.Phase = "waiting"   // The task has had an attempt, and cannot go on yet.
 	Taken     run.Phase = "taken"     // A person works on the task, and has not handed it in.
 	Dropped   run.Phase = "dropped"   // See [TaskStatus.ShownState].
+	Stopped   run.Phase = "stopped"   // See [TaskStatus.ShownState].
 )
 
-// ShownState is the state to show to people. It tells a dropped task from one that was cancelled.
+// ShownState is the state to show to people. It tells a dropped task from one that was cancelled, and a stopped
+// task from one that is under way.
 func (t TaskStatus) ShownState() run.Phase {
-	if t.Dropped {
+	switch {
+	case t.Dropped:
 		return Dropped
+	case t.Stopped:
+		return Stopped
 	}
 	return t.State
+}
+
+// IsStopped reports whether a task's state, as [TaskState] gives it, tells of work that no process is doing.
+func IsStopped(s *run.State, state run.Phase) bool {
+	return !s.Live && (state == run.Working || state == run.InReview || state == run.Queued)
 }
 
 // StatusOf returns the status of a run at the given time.
@@ -120,13 +141,14 @@ func StatusOf(s *run.State, now time.Time) Status {
 		ID: s.ID, Goal: s.Goal, State: s.Status(), Reason: s.End.Reason, Stage: workflowStage(s), Live: s.Live,
 		Branch: s.ID.Branch(), Base: s.Base, BaseName: s.BaseName, Head: s.Head,
 		Began: s.Began, Seconds: s.WorkedAt(now).Seconds(),
-		Account: s.Spend(), Reserved: reserved(s), Pauses: pausesOf(s), Wait: waitOf(s, ""),
-		Budget: s.Rules.Budget, Roles: maps.Clone(s.Ledger.ByRole),
+		Account: s.Spend(), Pauses: pausesOf(s), Wait: waitOf(s, ""),
+		Budget: s.Rules.Budget, Roles: spendByRole(s),
 		Tasks: []TaskStatus{}, Gates: []string{}, RedGates: s.GateSet.AllowedFailures, FlakyGates: slices.Clone(s.FlakyGates),
 		Questions: slices.Clone(s.Questions), Findings: openMinorFindings(s.FinalReview.Reviews), Notices: slices.Clone(s.Notices),
 		Waivers: slices.Clone(s.Waivers), Refusals: slices.Clone(s.Refusals),
 		Directions: slices.Clone(s.Directions), Amendments: amendmentsOf(s),
 	}
+	status.Reserved, status.Unreported = openTurns(s, anyTurn)
 	for _, gate := range s.GateSet.Gates {
 		status.Gates = append(status.Gates, gate.Name)
 	}
@@ -144,14 +166,6 @@ func StatusOf(s *run.State, now time.Time) Status {
 	return status
 }
 
-// reserved returns what is set aside for a run's working agents. A run that is not live has none.
-func reserved(s *run.State) run.Usage {
-	if !s.Live {
-		return run.Usage{}
-	}
-	return s.Reserved()
-}
-
 func openMinorFindings(reviews map[string]run.Review) (findings []run.Finding) {
 	for _, role := range slices.Sorted(maps.Keys(reviews)) {
 		findings = slices.Concat(findings, reviews[role].Minor)
@@ -163,7 +177,7 @@ func openMinorFindings(reviews map[string]run.Review) (findings []run.Finding) {
 func TaskStatusOf(s *run.State, t *run.Task, now time.Time) TaskStatus {
 	cost, worked := s.Spent(t, now)
 	status := TaskStatus{
-		ID: t.ID, Role: t.Role, Goal: t.Goal, Attempts: t.AttemptsMade(), Commit: t.Commit, Output: t.Output(), Question: t.Question,
+		ID: t.ID, Role: t.Role, Goal: t.Goal, Group: t.Group, Attempts: t.AttemptsMade(), Commit: t.Commit, Output: t.Output(), Question: t.Question,
 		Worker: t.Worker(), Files: t.Files(), Approach: t.Approach(), Report: t.Report(), Seconds: worked.Seconds(), Account: cost,
 		Wait: waitOf(s, t.ID), Ahead: aheadOf(s, t), Dropped: t.Dropped, Folder: folderOf(t), Author: t.Latest().Author.Person,
 	}
@@ -174,6 +188,10 @@ func TaskStatusOf(s *run.State, t *run.Task, now time.Time) TaskStatus {
 		status.Merges = t.Merge.Name
 	}
 	status.State, status.Reason = TaskState(s, t)
+	if status.Stopped = IsStopped(s, status.State); status.State == run.Pending || status.State == Waiting {
+		status.LeaseHolders = s.LeaseHolders(t)
+	}
+	status.Reserved, status.Unreported = openTurns(s, func(j *run.Job) bool { return j.Task == t.ID })
 	if t.Phase != run.Done && len(t.Files()) > 0 {
 		status.Work = t.Work().After
 	}

@@ -10,7 +10,7 @@ import (
 
 // SummaryFormat is the version of the stored [Summary] and [Status]. Raise it when
 // either would come out differently for the same log. A store then makes them again.
-const SummaryFormat = 4
+const SummaryFormat = 5
 
 // maxListedGoal is how many bytes of a goal a [Summary] has.
 const maxListedGoal = 1000
@@ -36,6 +36,8 @@ type Summary struct {
 
 	Cost       run.Account            `json:"cost"`
 	CostByRole map[string]run.Account `json:"costByRole"`
+	// Unreported is as in [Status].
+	Unreported bool `json:"unreported,omitempty"`
 	// LastDayCost is what the run spent on the day of its last event, in UTC.
 	LastDayCost run.Usage `json:"lastDayCost"`
 
@@ -71,9 +73,10 @@ func Summarize(s *run.State, now time.Time) Summary {
 		Cost: s.Spend(), CostByRole: maps.Clone(s.Ledger.ByRole), LastDayCost: s.SharedUsage(s.Now).Spent,
 		PlannedTasks: map[run.Phase]int{}, AllTasks: map[run.Phase]int{}, AttemptsByRole: map[string]int{},
 		Events: s.Seq, Landings: len(s.Landings), OpenJobs: len(s.Jobs),
-		Reserved: reserved(s), Pauses: pausesOf(s), Wait: waitOf(s, ""),
+		Pauses: pausesOf(s), Wait: waitOf(s, ""),
 		Needs: Needs(s), Answers: s.Answers, ResumeAt: resumeAt(s),
 	}
+	summary.Reserved, summary.Unreported = openTurns(s, anyTurn)
 	for _, t := range s.Tasks {
 		state, _ := TaskState(s, t)
 		summary.AllTasks[state]++

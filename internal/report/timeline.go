@@ -71,10 +71,15 @@ type Doing struct {
 	Cause   run.Cause `json:"cause,omitempty"`
 	// Beside is a second activity at the same time: the gates, while the task is in review.
 	Beside Activity `json:"beside,omitempty"`
+	// Failed is true for gates, checks or a review that ended against the work. With Beside, either of the two did.
+	Failed bool `json:"failed,omitempty"`
 }
 
 func (d Doing) String() string {
 	switch {
+	case d.Failed:
+		d.Failed = false
+		return d.String() + " (failed)"
 	case d.Attempt > 1:
 		return fmt.Sprintf("attempt %d after %s", d.Attempt, d.Cause)
 	case d.Beside != "":
@@ -111,6 +116,24 @@ func (t *timeline) extend(span Span) {
 
 // relabel gives another activity to the spans that were spent on one thing since a time.
 func (t *timeline) relabel(since Duration, was, now Doing) {
+	t.rewrite(since, func(d Doing) Doing {
+		if was.Beside, now.Beside = d.Beside, d.Beside; d == was {
+			return now
+		}
+		return d
+	})
+}
+
+// markFailed marks the spans that were spent on an activity since a time.
+func (t *timeline) markFailed(since Duration, activity Activity) {
+	t.rewrite(since, func(d Doing) Doing {
+		d.Failed = d.Failed || d.Activity == activity || d.Beside == activity
+		return d
+	})
+}
+
+// rewrite changes what was done since a time.
+func (t *timeline) rewrite(since Duration, change func(Doing) Doing) {
 	first := len(*t)
 	for first > 0 && (*t)[first-1].End > since {
 		first--
@@ -118,13 +141,10 @@ func (t *timeline) relabel(since Duration, was, now Doing) {
 	spans := slices.Clone((*t)[first:])
 	*t = (*t)[:first]
 	for _, span := range spans {
-		if was.Beside, now.Beside = span.Beside, span.Beside; span.Doing == was {
-			if span.Start < since {
-				t.extend(Span{was, span.Start, since})
-			}
-			span = Span{now, max(span.Start, since), span.End}
+		if span.Start < since {
+			t.extend(Span{span.Doing, span.Start, since})
 		}
-		t.extend(span)
+		t.extend(Span{change(span.Doing), max(span.Start, since), span.End})
 	}
 }
 

@@ -28,9 +28,13 @@ type world struct {
 	reviewers []string
 	// speculate lets tasks work ahead, and final adds a final review.
 	speculate, final bool
-	// hosted makes the run ask for each slot, which takes a second.
-	hosted bool
-	// callGates names the attempts whose agents spend their second and third seconds in run_gates.
+	// hosted makes the run ask for each slot. The host has hostSlots, if that is set. It grants a free slot after
+	// grantTakes, or else after a second.
+	hosted     bool
+	hostSlots  int
+	grantTakes time.Duration
+	// callGates names the attempts whose agents spend their second and third seconds in run_gates. Those gates are
+	// named "a.1 run_gates".
 	callGates []string
 	// premature names the attempts that cannot work ahead.
 	premature []string
@@ -39,7 +43,7 @@ type world struct {
 	seed uint64
 	// slowed takes a nanosecond longer.
 	slowed string
-	// fails names attempts that end in an error, red gates, and reviews with a finding.
+	// fails names attempts that end in an error, red gates, failed checks, and reviews with a finding.
 	fails []string
 	// away names the attempts that a provider turns away, and brokenOff those that it ends half-way.
 	away, brokenOff []string
@@ -103,6 +107,9 @@ func (w world) play(t failer) *world {
 			wait.Job = w.state.Task("b").Latest().Job
 			next.input = wait
 		}
+		if _, grant := next.input.(run.SlotGranted); grant && w.hostSlots > 0 && len(w.state.OpenTurns()) >= w.hostSlots {
+			continue
+		}
 		w.post(t, next.input)
 		if _, answer := next.input.(run.Answer); answer && !w.state.Live {
 			w.post(t, run.Opened{Rules: w.rules})
@@ -114,7 +121,12 @@ func (w world) play(t failer) *world {
 func (w *world) plan() string { return "```yaml\ntasks:\n" + w.tasks + "\n```" }
 
 func (w *world) post(t failer, in run.Input) {
+	turns := len(w.state.OpenTurns())
 	decision, err := run.Decide(w.state, in, w.now)
+	grant := arrival{w.now.Add(cmp.Or(w.grantTakes, time.Second)), 0, run.SlotGranted{}}
+	if w.hostSlots > 0 && len(w.state.OpenTurns()) < turns {
+		w.due = append(w.due, grant)
+	}
 	if err != nil && !errors.Is(err, run.ErrLate) {
 		t.Fatal(err)
 	}
@@ -128,7 +140,7 @@ func (w *world) post(t failer, in run.Input) {
 			w.due = slices.DeleteFunc(w.due, func(a arrival) bool { return a.job == b.Job })
 			w.due = append(w.due, arrival{w.now.Add(w.time(fmt.Sprint(e.Task, " stop")) / 10), b.Job, run.JobDropped{Job: b.Job}})
 		case run.SlotRequested:
-			w.due = append(w.due, arrival{w.now.Add(time.Second), 0, run.SlotGranted{}})
+			w.due = append(w.due, grant)
 		case run.Abandoned:
 			w.due = slices.DeleteFunc(w.due, func(a arrival) bool { return a.job != 0 })
 		}
@@ -165,6 +177,9 @@ func (w *world) start(j *run.Job) {
 		if slices.Contains(w.callGates, attempt) {
 			w.due = append(w.due, arrival{w.now.Add(time.Second), j.ID, run.GatesCalled{Job: j.ID}}, arrival{w.now.Add(3 * time.Second), j.ID, run.GatesReturned{Job: j.ID}})
 		}
+		if slices.Contains(w.fails, attempt+" run_gates") {
+			w.due = append(w.due, arrival{w.now.Add(2 * time.Second), j.ID, run.GateRan{Job: j.ID, Gate: "test", Outcome: run.GateFailed, ByAgent: true}})
+		}
 		turn := run.Turn{Ending: run.Finished, Cost: &run.Cost{Usage: run.Usage{Tokens: 100}}}
 		if slices.Contains(w.fails, attempt) {
 			turn.Ending = run.Errored
@@ -176,6 +191,9 @@ func (w *world) start(j *run.Job) {
 			turn.Ending = run.Away
 		}
 		work := run.Work{Change: change.Change{Before: order.Onto, After: change.Commit(attempt)}, Files: files, Digest: attempt}
+		if slices.Contains(w.fails, attempt+" checks") {
+			work.CheckFailures = []string{"a secret is added"}
+		}
 		end(attempt, run.AttemptEnded{Job: j.ID, Turn: turn, Work: work})
 	case run.RoleAsked:
 		name, answer := attempt+" review", `{"findings": []}`

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/symphony/symphony/internal/english"
 )
 
 // SharedLimits are the limits that the hosted runs of one repository share.
@@ -113,7 +115,7 @@ func (l SharedLimits) refusal(spent Usage) string {
 	case l.Daily.Tokens > 0 && spent.Tokens >= l.Daily.Tokens:
 		return fmt.Sprintf("today's budget of %d tokens is spent: %s", l.Daily.Tokens, next)
 	case l.Daily.USD > 0 && spent.USD >= l.Daily.USD:
-		return fmt.Sprintf("today's budget of $%.2f is spent: %s", l.Daily.USD, next)
+		return fmt.Sprintf("today's budget of %s is spent: %s", english.Dollars(l.Daily.USD), next)
 	}
 	return ""
 }

@@ -176,7 +176,8 @@ func (t *Task) Worker() string {
 	return t.lastAttempt(func(a *Attempt) bool { return a.Author.Worker != "" }).Author.Worker
 }
 
-// Spent returns the cost and the working time of all attempts at a task, including a running one.
+// Spent returns the cost and the working time of all attempts at a task, including a running one. The cost
+// includes their reviews.
 func (s *State) Spent(t *Task, now time.Time) (cost Account, worked time.Duration) {
 	for _, a := range t.Attempts {
 		cost = cost.Plus(a.Cost)
@@ -184,8 +185,10 @@ func (s *State) Spent(t *Task, now time.Time) (cost Account, worked time.Duratio
 			worked += a.WorkTime
 		}
 	}
-	if j := s.attemptJob(t); j != nil {
+	for _, j := range s.jobsWhere(func(j *Job) bool { return j.Task == t.ID }) {
 		cost.Cost = cost.Cost.Plus(j.Used)
+	}
+	if j := s.attemptJob(t); j != nil {
 		worked += s.WorkedAt(now) - j.began
 	}
 	return cost, worked

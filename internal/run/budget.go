@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -53,7 +54,7 @@ func (d *decider) reserve(task plan.ID, role, wanted string, highest Usage) (Res
 	case spent.Tokens >= limit.Tokens || committed.Tokens > limit.Tokens:
 		d.blockers.budget = fmt.Sprintf("%d of the budget of %d tokens are spent, %s: raise budget.tokens in symphony.yaml", spent.Tokens, limit.Tokens, tooLittle)
 	case limit.USD > 0 && (spent.USD >= limit.USD || committed.USD > limit.USD):
-		d.blockers.budget = fmt.Sprintf("$%.2f of the budget of $%.2f is spent, %s: raise budget.usd in symphony.yaml", spent.USD, limit.USD, tooLittle)
+		d.blockers.budget = fmt.Sprintf("%s of the budget of %s is spent, %s: raise budget.usd in symphony.yaml", english.Dollars(spent.USD), english.Dollars(limit.USD), tooLittle)
 	case !available:
 		d.blockers.backoff = true
 	default:
@@ -73,11 +74,16 @@ func (s *State) hasBudgetFor(attempts int, agent string) bool {
 
 // Reserved returns what is set aside for the working agents, beyond what they have spent so far.
 func (s *State) Reserved() (reserved Usage) {
-	for _, j := range s.jobsWhere(runsAgent) {
-		held := j.Reservation.Reserved
-		reserved = reserved.Plus(Usage{Tokens: max(held.Tokens-j.Used.Tokens, 0), USD: max(held.USD-j.Used.USD, 0)})
+	for _, j := range s.OpenTurns() {
+		reserved = reserved.Plus(j.StillReserved())
 	}
 	return reserved
+}
+
+// StillReserved returns what is set aside for the job's agent, beyond what it has spent so far.
+func (j *Job) StillReserved() Usage {
+	held := j.Reservation.Reserved
+	return Usage{Tokens: max(held.Tokens-j.Used.Tokens, 0), USD: max(held.USD-j.Used.USD, 0)}
 }
 
 func (s *State) budgetSpent() bool {

@@ -97,6 +97,9 @@ func anyJob(*Job) bool { return true }
 
 func runsAgent(j *Job) bool { return j.Reservation.Agent != "" }
 
+// OpenTurns returns the jobs that run an agent, in the order in which they started.
+func (s *State) OpenTurns() []*Job { return s.jobsWhere(runsAgent) }
+
 func is[Order Body](j *Job) bool {
 	_, ok := j.Order.(Order)
 	return ok

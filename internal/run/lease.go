@@ -67,6 +67,40 @@ func (s *State) leaseBlockers(t *Task, waiting []*Task) (blockers []*Task) {
 	return blockers
 }
 
+// LeaseHolders lists the tasks whose leases keep t from starting, or from entering the merge queue. If t only waits
+// behind a task that is ahead of it in the line for a path, LeaseHolders returns that task.
+func (s *State) LeaseHolders(t *Task) []plan.ID {
+	if t.Phase == Ready {
+		if first := s.mustQueueAfter(t); first != nil {
+			return []plan.ID{first.ID}
+		}
+	}
+	if t.Phase != Pending || t.leaseWaitSince == 0 && len(t.BlockedBy) == 0 {
+		return nil
+	}
+	holders := slices.DeleteFunc(s.predecessors(t), func(p *Task) bool { return !slices.Contains(t.BlockedBy, p.ID) })
+	if t.leaseWaitSince == 0 {
+		return ids(holders)
+	}
+	for _, tasks := range [][]*Task{s.active, s.queued} {
+		for _, other := range tasks {
+			onlyWaits := other.leaseWaitSince > 0 && !other.HoldsLease // A long line for one path then compares no patterns.
+			if !onlyWaits && other != t && !slices.Contains(holders, other) && s.blocksStart(other, t, nil) {
+				holders = append(holders, other)
+			}
+		}
+	}
+	if len(holders) > 0 {
+		return ids(holders)
+	}
+	for _, other := range s.active {
+		if other.leaseWaitSince > 0 && other.leaseWaitSince < t.leaseWaitSince && s.blocksStart(other, t, []*Task{other}) {
+			return []plan.ID{other.ID}
+		}
+	}
+	return nil
+}
+
 func (s *State) blocksStart(other, t *Task, waiting []*Task) bool {
 	if t.prioritySince > 0 && other.HoldsLease && (other.inQueue || other.outranks(t)) && t.invalidatedBy(other) {
 		return true // The other task's landing would only send t back again.

@@ -21,7 +21,7 @@ func (s *Screen) Report(r report.Report) {
 		took += ", without " + seconds(r.Stopped) + " in which it was not running"
 	}
 	s.Field("time", took)
-	s.Field("cost", cost(r.Account))
+	s.Field("cost", costSoFar(r.Account, r.Unreported))
 	s.gain(r.Gain)
 	s.chain(r)
 
@@ -32,6 +32,9 @@ func (s *Screen) Report(r report.Report) {
 			row.name += " (dropped)"
 		}
 		tasks = append(tasks, row)
+	}
+	for _, own := range r.Own {
+		tasks = append(tasks, shareRow{"(" + own.Name + ")", own.Share})
 	}
 	for _, role := range r.Roles {
 		roles = append(roles, shareRow{role.Name, role.Share})
@@ -112,7 +115,7 @@ func (s *Screen) shares(heading string, shares []shareRow) {
 			return ""
 		})
 	}
-	column("cost", func(share report.Share) string { return cost(share.Account) })
+	column("cost", func(share report.Share) string { return costSoFar(share.Account, share.Unreported) })
 	column("rework", func(share report.Share) string {
 		var sum report.Rework
 		for _, w := range share.Rework {

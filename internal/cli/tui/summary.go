@@ -31,6 +31,17 @@ func cost(a run.Account) string {
 	return text
 }
 
+// costSoFar is [cost] for an account that may lack a turn which has not reported yet.
+func costSoFar(a run.Account, unreported bool) string {
+	switch {
+	case !unreported:
+		return cost(a)
+	case a.Usage == run.Usage{}:
+		return "not reported yet"
+	}
+	return cost(a) + " so far"
+}
+
 // describeState returns a run's state with its workflow stage, or with the fact that its process has died.
 func describeState(status report.Status) string {
 	if status.Abandoned() {
@@ -125,7 +136,7 @@ func (s *Screen) Summary(status report.Status, gain report.Gain) {
 		s.print(s.quote(pause.Detail, evidenceLines, labelWidth)...)
 	}
 	s.Field("time", report.FormatSeconds(status.Seconds))
-	s.Field("cost", cost(status.Account)+byRole(status))
+	s.Field("cost", costSoFar(status.Account, status.Unreported)+byRole(status))
 	if status.Reserved != (run.Usage{}) {
 		s.Field("reserved", report.FormatUsage(status.Reserved)+" for the agents at work, which is not part of the cost")
 	}
@@ -205,7 +216,7 @@ func (s *Screen) refusals(all []run.SandboxRefusal) {
 func (s *Screen) taskRow(t report.TaskStatus) []string {
 	row := []string{" " + s.paint(strong, string(t.ID)), s.paint(faint, roleOf(t)), s.paint(toneOf(t.ShownState()), string(t.ShownState())), t.Commit.Short(), "", "", ""}
 	if hasFigures(t) {
-		row[4], row[5] = report.FormatSeconds(t.Seconds), s.paint(faint, cost(t.Account))
+		row[4], row[5] = report.FormatSeconds(t.Seconds), s.paint(faint, costSoFar(t.Account, t.Unreported))
 	}
 	var remarks []string
 	if t.Merges != "" {
@@ -231,6 +242,9 @@ func (s *Screen) taskRow(t report.TaskStatus) []string {
 	}
 	if t.Reason != "" && t.Question == nil {
 		remarks = append(remarks, t.Reason)
+	}
+	if len(t.LeaseHolders) > 0 && t.State == run.Pending {
+		remarks = append(remarks, "behind "+english.List(t.LeaseHolders))
 	}
 	row[6] = report.OneLine(strings.Join(remarks, "; "), 200)
 	return row

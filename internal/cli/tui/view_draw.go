@@ -50,7 +50,7 @@ func (v *view) header() []string {
 	planned := len(v.Tasks) - len(tasksIn(v.Status, report.Dropped))
 	const barWidth = 16
 	filled := barWidth * finished / max(planned, 1)
-	spend := cost(v.Account)
+	spend := costSoFar(v.Account, v.Unreported)
 	if v.Tokens > 0 {
 		spend += fmt.Sprintf(" · %.0f%% of budget", 100*budgetUsed(v.Status))
 	}

@@ -49,6 +49,7 @@ type feed struct {
 	seen     int64
 	progress []line
 	jobs     map[plan.ID][]job
+	labeller report.JobLabeller
 }
 
 type job struct {
@@ -87,9 +88,8 @@ func (f *feed) take(e run.Event) {
 		text := e.Time.Local().Format(time.TimeOnly) + "  " + string(cmp.Or(e.Task, "·")) + "  " + report.OneLine(d.Text, 400)
 		f.progress = append(f.progress[max(len(f.progress)-paneEvents, 0):], line{styles[d.Tone], text})
 	}
-	title, tasks := report.DescribeJob(e)
-	for _, task := range tasks {
-		f.jobs[task] = append(f.jobs[task], job{run.JobID(e.Seq), title})
+	for _, label := range f.labeller.Record(e) {
+		f.jobs[label.Task] = append(f.jobs[label.Task], job{run.JobID(e.Seq), label.Title})
 	}
 }
 

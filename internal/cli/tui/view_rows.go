@@ -38,7 +38,7 @@ func (r row) urgency() urgency {
 	switch r.State {
 	case run.Working:
 		return working
-	case run.InReview, run.Queued, run.Failed, report.Taken:
+	case run.InReview, run.Queued, run.Failed, report.Taken, report.Stopped:
 		return underWay
 	case run.Pending, report.Waiting, run.Ready:
 		return notStarted

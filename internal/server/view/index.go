@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,11 +25,13 @@ type History struct {
 
 // Job is one turn of an agent, or one run of commands. It has a transcript.
 type Job struct {
-	ID    run.JobID `json:"id"`
-	Time  time.Time `json:"time"`
-	Title string    `json:"title"`
-	Agent string    `json:"agent,omitempty" jsonschema:"Set if an agent did the job, which then has a brief."`
-	Gates []Gate    `json:"gates,omitempty"`
+	ID      run.JobID      `json:"id"`
+	Time    time.Time      `json:"time"`
+	Title   string         `json:"title"`
+	Agent   string         `json:"agent,omitempty" jsonschema:"Set if an agent did the job, which then has a brief."`
+	Attempt int            `json:"attempt,omitempty" jsonschema:"The task's attempt that the job is, reviews or tests."`
+	Outcome report.Outcome `json:"outcome,omitempty" jsonschema:"It is passed, failed, or stopped if there is no verdict on the work. It is absent while the job runs."`
+	Gates   []Gate         `json:"gates,omitempty"`
 }
 
 // Gate is how one gate went.
@@ -61,20 +64,28 @@ type Mail struct {
 type Index struct {
 	histories map[plan.ID]*History // the run's own under the empty id
 	gates     map[run.JobID][]Gate
+	ended     map[run.JobID]report.Outcome
 	mail      []Mail
+	live      bool
+
+	labeller report.JobLabeller
+	outcomes report.Outcomes
 }
 
 // NewIndex returns the index of a run with no events yet.
 func NewIndex() *Index {
-	return &Index{histories: map[plan.ID]*History{}, gates: map[run.JobID][]Gate{}}
+	return &Index{histories: map[plan.ID]*History{}, gates: map[run.JobID][]Gate{}, ended: map[run.JobID]report.Outcome{}}
 }
 
 // Record adds the run's next event.
 func (x *Index) Record(e run.Event) {
-	title, tasks := report.DescribeJob(e)
-	job := Job{ID: run.JobID(e.Seq), Time: e.Time, Title: title}
+	job := Job{ID: run.JobID(e.Seq), Time: e.Time}
 	history := x.of(e.Task)
 	switch b := e.Body.(type) {
+	case run.Opened:
+		x.live = true
+	case run.Abandoned, run.Ended:
+		x.live = false
 	case run.AttemptStarted:
 		job.Title, job.Agent = fmt.Sprint("attempt ", b.Counted()), b.Agent // The agent has a field of its own.
 	case run.RoleAsked:
@@ -97,8 +108,13 @@ func (x *Index) Record(e run.Event) {
 	case run.ChangeWarning:
 		x.mail = keep(x.mail, Mail{e.Time, e.Task, run.MailSent{From: run.Symphony, Text: b.Text}})
 	}
-	for _, task := range tasks {
-		x.of(task).Jobs = append(x.of(task).Jobs, job)
+	for _, label := range x.labeller.Record(e) {
+		job := job
+		job.Title, job.Attempt = cmp.Or(job.Title, label.Title), label.Attempt
+		x.of(label.Task).Jobs = append(x.of(label.Task).Jobs, job)
+	}
+	if id, outcome := x.outcomes.Record(e); outcome != "" {
+		x.ended[id] = outcome
 	}
 }
 
@@ -129,7 +145,10 @@ func (x *Index) History(task plan.ID) History {
 	p := x.of(task)
 	history := History{Jobs: list(p.Jobs), ToolCalls: list(p.ToolCalls), Setbacks: list(p.Setbacks)}
 	for i, j := range history.Jobs {
-		history.Jobs[i].Gates = x.gates[j.ID]
+		if j.Gates, j.Outcome = x.gates[j.ID], x.ended[j.ID]; j.Outcome == "" && !x.live {
+			j.Outcome = report.JobStopped // It goes on if the run is resumed.
+		}
+		history.Jobs[i] = j
 	}
 	return history
 }

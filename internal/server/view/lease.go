@@ -13,12 +13,13 @@ import (
 
 // Lease is what one task may write.
 type Lease struct {
-	Task   plan.ID   `json:"task"`
-	State  run.Phase `json:"state"`
-	Reason string    `json:"reason,omitempty"`
-	Held   bool      `json:"held"`
-	Writes []string  `json:"writes" jsonschema:"The patterns of its plan."`
-	Extra  []string  `json:"extra" jsonschema:"What it has claimed, or changed beyond its plan."`
+	Task    plan.ID   `json:"task"`
+	State   run.Phase `json:"state"`
+	Stopped bool      `json:"stopped,omitempty" jsonschema:"True if its state is working, checking or queued, but no process works on the run."`
+	Reason  string    `json:"reason,omitempty"`
+	Held    bool      `json:"held"`
+	Writes  []string  `json:"writes" jsonschema:"The patterns of its plan."`
+	Extra   []string  `json:"extra" jsonschema:"What it has claimed, or changed beyond its plan."`
 }
 
 // Leases lists the tasks that have a lease, held or not, in the plan's order.
@@ -27,7 +28,7 @@ func Leases(s *run.State) []Lease {
 	for _, t := range s.Tasks {
 		if !t.Dropped && len(t.Writes)+len(t.ExtraPaths) > 0 {
 			state, reason := report.TaskState(s, t)
-			leases = append(leases, Lease{t.ID, state, reason, t.HoldsLease, list(t.Writes), list(t.ExtraPaths)})
+			leases = append(leases, Lease{t.ID, state, report.IsStopped(s, state), reason, t.HoldsLease, list(t.Writes), list(t.ExtraPaths)})
 		}
 	}
 	return leases

@@ -23,6 +23,7 @@ type Summary struct {
 	Seconds float64    `json:"seconds"`
 	run.Account
 	Reserved   run.Usage         `json:"reserved,omitzero" jsonschema:"Set aside for the agents at work. It is not part of tokens and usd."`
+	Unreported bool              `json:"unreported,omitempty" jsonschema:"True while a turn has begun and has reported no cost, so that tokens and usd lack that turn."`
 	Pauses     []report.Pause    `json:"pauses,omitempty"`
 	Wait       *report.Wait      `json:"wait,omitempty"`
 	TaskStates map[run.Phase]int `json:"taskStates" jsonschema:"How many tasks are in each state."`
@@ -32,7 +33,7 @@ type Summary struct {
 
 // SummaryOf returns the part of a run's summary that the API shows.
 func SummaryOf(s report.Summary) Summary {
-	summary := Summary{s.ID, s.Goal, s.State, s.Live, s.ID.Branch(), s.Began, s.Seconds, s.Cost, s.Reserved, s.Pauses, s.Wait, map[run.Phase]int{}, len(s.Needs), s.Error}
+	summary := Summary{s.ID, s.Goal, s.State, s.Live, s.ID.Branch(), s.Began, s.Seconds, s.Cost, s.Reserved, s.Unreported, s.Pauses, s.Wait, map[run.Phase]int{}, len(s.Needs), s.Error}
 	maps.Copy(summary.TaskStates, s.PlannedTasks)
 	return summary
 }

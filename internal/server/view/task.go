@@ -32,7 +32,7 @@ type Finding struct {
 func OfTask(s *run.State, t *run.Task, now time.Time) Task {
 	work := report.LatestWork(t)
 	task := Task{
-		Status: report.StatusOf(s, now).Tasks[slices.Index(s.Tasks, t)], Spec: t.Task, Change: work.Change,
+		Status: report.TaskStatusOf(s, t, now), Spec: t.Task, Change: work.Change,
 		Findings: []Finding{}, CheckFailures: list(slices.Concat(work.CheckFailures, work.ApprovalReasons)),
 	}
 	task.Spec.DependsOn = t.Dependencies()
