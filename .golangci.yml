@@ -35,7 +35,7 @@ linters:
         # Imports point downward: see the layers in docs/architecture.md.
         basics:
           list-mode: lax
-          files: ["!$test", "**/internal/change/**", "**/internal/document/**", "**/internal/english/**", "**/internal/glob/**", "**/internal/noise/**", "**/internal/panics/**", "**/internal/union/**"]
+          files: ["!$test", "**/internal/change/**", "**/internal/document/**", "**/internal/english/**", "**/internal/glob/**", "**/internal/highlight/**", "**/internal/noise/**", "**/internal/panics/**", "**/internal/union/**"]
           deny: [{pkg: github.com/symphony/symphony/internal, desc: it is in a higher layer}]
           allow:
             - github.com/symphony/symphony/internal/change

@@ -233,6 +233,8 @@ func (c *client) showsAllOfARun() {
 	c.gets(200, "GET /api/runs/r/mail", "", `"to":"code","from":"Symphony","text":"You asked: Tabs or spaces\?`, `"to":"code","from":"a person","text":"Tabs"`)
 	c.gets(200, "GET /api/runs/r/jobs", "", `planner, round 1`, `"name":"hello","outcome":"passed"`)
 	c.gets(200, "GET /api/runs/r/tasks/code/diff", "", `\+\+\+ b/code.txt.*\+code`)
+	c.gets(200, "GET /api/runs/r/tasks/code/change", "", `"landed":true`, `"message":"Say why","role":"reviewer","task":"code"`)
+	c.gets(200, fileDiff(c.gets(200, "GET /api/runs/r/change", "", `"tasks":\["code"\].*"tasks":\["spec"\]`), "code.txt"), "", `"kind":"added","new":1`)
 	c.gets(200, "GET /metrics", "", `^# TYPE symphony_tokens_total counter$`, `^symphony_tokens_total\{role="developer"\} \d{4,}$`, `^symphony_landings_total 2$`)
 
 	task := c.gets(200, "GET /api/runs/r/tasks/code", "", `"tool":"ask"`, `"role":"reviewer","severity":"minor","message":"Say why"`)

@@ -39,8 +39,8 @@ func isLockfile(file string) bool {
 		slices.Contains([]string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "bun.lockb", "go.sum", "go.work.sum"}, name)
 }
 
-// madeByTools reports whether a file is installed, built or generated.
-func madeByTools(file string) bool {
+// MadeByTools reports whether a file is installed, built or generated.
+func MadeByTools(file string) bool {
 	return manifest.IsVendored(file) || isLockfile(file) || manifest.InFolderNamed(file, "dist", "generated", "__generated__", "__snapshots__") ||
 		slices.ContainsFunc([]string{".min.js", ".pb.go", "_pb2.py", ".gen.go", ".gen.ts"}, func(end string) bool { return strings.HasSuffix(file, end) })
 }

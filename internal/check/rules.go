@@ -55,7 +55,7 @@ func compileRule(r config.Rule) (rule, error) {
 }
 
 func (r rule) covers(file string) bool {
-	return r.Paths == nil && !madeByTools(file) && !isTestData(file) || r.Paths.Match(file)
+	return r.Paths == nil && !MadeByTools(file) && !isTestData(file) || r.Paths.Match(file)
 }
 
 func (r rule) remedy(otherwise string) string { return cmp.Or(oneLine(r.Message), otherwise) }

@@ -72,7 +72,7 @@ func (insp *inspection) blobsLargerThan(limit int, change change.Change) map[str
 // count.
 func (insp *inspection) massDeletion() {
 	maxFiles, maxLines := cmp.Or(insp.settings.MaxDeletedFiles, defaultDeletedFiles), cmp.Or(insp.settings.MaxDeletedLines, defaultDeletedLines)
-	written := insp.files(func(f git.FileDiff) bool { return !madeByTools(f.Path) })
+	written := insp.files(func(f git.FileDiff) bool { return !MadeByTools(f.Path) })
 	var deleted []git.FileDiff
 	lines, newNames := 0, map[string]bool{}
 	for _, f := range written {

@@ -40,7 +40,7 @@ func heuristicCheck(check string, find func(syntax.Node) []code.Match, message, 
 	return syntaxCheck{
 		check: check, remedy: remedy,
 		wants: func(file string, lines []git.Line) bool {
-			return !IsTest(file) && !madeByTools(file) && mention(lines, hints)
+			return !IsTest(file) && !MadeByTools(file) && mention(lines, hints)
 		},
 		find: func(_ string, tree *syntax.Tree) (violations []violation, _ error) {
 			for _, match := range find(tree.Root()) {

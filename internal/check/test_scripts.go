@@ -37,7 +37,7 @@ func (insp *inspection) testScripts() {
 	}
 	files := insp.files(func(f git.FileDiff) bool {
 		name := path.Base(f.Path)
-		return f.Status == git.Modified && !isTestData(f.Path) && !madeByTools(f.Path) &&
+		return f.Status == git.Modified && !isTestData(f.Path) && !MadeByTools(f.Path) &&
 			(runnerSettings().MatchString(name) || otherSettings().MatchString(name) || slices.Contains(strings.Fields("Makefile justfile deno.json composer.json"), name))
 	})
 	insp.loadBoth(files)

@@ -35,7 +35,7 @@ const (
 
 // runsAsTest reports whether a test runner would look in a file.
 func runsAsTest(file string) bool {
-	if isTestData(file) || madeByTools(file) {
+	if isTestData(file) || MadeByTools(file) {
 		return false
 	}
 	return namedAsTest(file) || inTestFolder(file) && !slices.Contains([]string{".go", ".py"}, path.Ext(file))

@@ -94,7 +94,7 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 
 // backend returns what the API and the dashboard need of a host whose store is open.
 func backend(host *app.Host, runner server.Runner) server.Backend {
-	return server.Backend{Runner: runner, Store: host.Store, Patch: host.Patch, Problems: host.Problems, Contracts: host.Settings.Contracts}
+	return server.Backend{Runner: runner, Changes: host, Store: host.Store, Patch: host.Patch, Problems: host.Problems, Contracts: host.Settings.Contracts}
 }
 
 // serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.

@@ -22,6 +22,7 @@ import (
 	"github.com/symphony/symphony/internal/config/gatespec"
 	"github.com/symphony/symphony/internal/engine/checkout"
 	"github.com/symphony/symphony/internal/engine/remote"
+	"github.com/symphony/symphony/internal/engine/review"
 	"github.com/symphony/symphony/internal/engine/verify"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/memory"
@@ -56,6 +57,7 @@ type Engine struct {
 	Home string
 
 	lastWorkspace sync.Map // from a taskKey to the number of the workspace that the task last had
+	reviews       review.Cache
 }
 
 // Rules returns what package run needs to know of the settings, for a run that starts from base.

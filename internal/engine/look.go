@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/config/gatespec"
@@ -18,36 +17,13 @@ import (
 // WorkSoFar returns the change of a task as it is now, or that of the whole run if task is empty. It disturbs no
 // job. The checker masks the change's secrets from then on.
 func (e *Engine) WorkSoFar(ctx context.Context, log *store.Log, task plan.ID) (change.Change, error) {
-	var work change.Change
-	var openAttempt string // the ref of an attempt that has not ended
-	var taken bool
-	var unknown error
-	if err := log.View(ctx, func(s *run.State) {
-		if work = (change.Change{Before: s.Base, After: s.Head}); task == "" {
-			return
-		}
-		var t *run.Task
-		if t, unknown = s.Lookup(task); unknown != nil {
-			return
-		}
-		work, taken = loggedWork(s, t), t.Takeover != nil && t.Takeover.Folder != nil
-		if s.Jobs[t.Latest().Job] != nil {
-			openAttempt = runref.Work(s.ID, task, t.Latest().Number)
-		}
-	}); err != nil || unknown != nil {
-		return work, cmp.Or(err, unknown)
+	where, err := locateWork(ctx, log, task, func(*run.State, *run.Task) {})
+	if err != nil {
+		return change.Change{}, err
 	}
-	var fresh change.Change
-	var err error
-	if taken {
-		fresh, err = e.readFolder(ctx, log, task)
-	} else if openAttempt != "" {
-		if fresh, err = e.Pool.Peek(ctx, openAttempt); err == nil && fresh.After == "" {
-			fresh, err = e.savedAt(ctx, openAttempt)
-		}
-	}
-	if work = cmp.Or(fresh, work); err == nil && fresh.After == "" {
-		err = e.Exchange.Fetch(ctx, log.ID, work.Before, work.After)
+	work, err := e.readEdited(ctx, log, task, where, (*workspace.Workspace).Snapshot)
+	if err == nil && work.After == "" {
+		work, err = where.logged, e.Exchange.Fetch(ctx, log.ID, where.logged.Before, where.logged.After)
 	}
 	if err == nil {
 		_, err = e.learnSecrets(ctx, work)
@@ -55,12 +31,59 @@ func (e *Engine) WorkSoFar(ctx context.Context, log *store.Log, task plan.ID) (c
 	return work, err
 }
 
-// loggedWork returns the latest change of a task that the log has.
-func loggedWork(s *run.State, t *run.Task) change.Change {
-	alone := slices.IndexFunc(s.Landings, func(l run.Landing) bool { return l.After == t.Commit && len(l.Tasks) == 1 })
+// workLocation says where the latest work of a task or a run is.
+type workLocation struct {
+	logged change.Change
+	// editedAt is set while an agent or a person edits the files. It is the ref at which their work is saved.
+	editedAt string
+	taken    bool
+}
+
+// locateWork finds the work of a task, or of the run if task is empty. It calls also with the same state, and with
+// the task if there is one.
+func locateWork(ctx context.Context, log *store.Log, task plan.ID, also func(*run.State, *run.Task)) (where workLocation, unknown error) {
+	err := log.View(ctx, func(s *run.State) {
+		if task == "" {
+			where.logged = change.Change{Before: s.Base, After: s.Head}
+			also(s, nil)
+			return
+		}
+		var t *run.Task
+		if t, unknown = s.Lookup(task); unknown != nil {
+			return
+		}
+		where = workLocation{logged: loggedWork(s, t), taken: t.Takeover != nil && t.Takeover.Folder != nil}
+		if where.taken {
+			where.editedAt = runref.Folder(s.ID, task)
+		} else if s.Jobs[t.Latest().Job] != nil {
+			where.editedAt = runref.Work(s.ID, task, t.Latest().Number)
+		}
+		also(s, t)
+	})
+	return where, cmp.Or(err, unknown)
+}
+
+// readEdited returns the work in the files that are being edited. It is zero if this machine has no such files.
+func (e *Engine) readEdited(ctx context.Context, log *store.Log, task plan.ID, where workLocation, take workspace.Snapshotter) (change.Change, error) {
 	switch {
-	case t.Phase == run.Done && alone >= 0:
-		return s.Landings[alone].Change
+	case where.editedAt == "":
+		return change.Change{}, nil
+	case where.taken:
+		return e.readFolder(ctx, log, task)
+	}
+	work, err := e.Pool.Peek(ctx, where.editedAt, take)
+	if err == nil && work.After == "" {
+		return e.savedAt(ctx, where.editedAt)
+	}
+	return work, err
+}
+
+// loggedWork returns the latest change of a task that the log has. For a task that has landed, that is the commit
+// that landed, which holds the work of its whole group.
+func loggedWork(s *run.State, t *run.Task) change.Change {
+	switch landing, landed := s.LandingOf(t); {
+	case landed:
+		return landing.Change
 	case t.Takeover != nil && t.Takeover.Submission != nil:
 		return t.Takeover.Submission.Change
 	case s.Jobs[t.Latest().Job] != nil && t.Latest().LiveSnapshot != nil:

@@ -85,8 +85,13 @@ func (r *Repo) ReadFile(ctx context.Context, c change.Commit, name string) ([]by
 	return content, nil
 }
 
+// isTreePath reports whether a commit could have a file of this name.
+func isTreePath(name string) bool {
+	return fs.ValidPath(strings.ToValidUTF8(name, "?")) && !strings.ContainsRune(name, 0)
+}
+
 func (r *Repo) readFile(ctx context.Context, c change.Commit, name string) ([]byte, error) {
-	if !fs.ValidPath(strings.ToValidUTF8(name, "?")) || strings.ContainsRune(name, 0) {
+	if !isTreePath(name) {
 		return nil, fs.ErrNotExist
 	}
 	// The second query distinguishes a missing file from a missing commit.

@@ -36,6 +36,15 @@ func (s *State) LandedSince(seq int64) []Landing {
 	return s.Landings[sort.Search(len(s.Landings), func(i int) bool { return s.Landings[i].seq > seq }):]
 }
 
+// LandingOf returns the landing that holds a task's work, if the task is done and changed the branch.
+func (s *State) LandingOf(t *Task) (landing Landing, landed bool) {
+	i := slices.IndexFunc(s.Landings, func(l Landing) bool { return l.After == t.Commit })
+	if t.Phase != Done || i < 0 {
+		return Landing{}, false
+	}
+	return s.Landings[i], true
+}
+
 func (d *decider) land(c *Candidate) {
 	if c.commit == d.Head {
 		d.emit(c.lead(), Landed{Commit: c.commit})

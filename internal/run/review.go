@@ -20,6 +20,8 @@ type Review struct {
 	waived []Finding // They were open until a person waived them.
 	covers []string  // See [RoleAsked.Covers].
 	seq    int64
+	// minorMadeOn has the commit of each minor finding, since those of earlier reviews are kept.
+	minorMadeOn map[Finding]change.Commit
 }
 
 // maxReviewRounds is how often findings send a task back before a person decides.
@@ -150,11 +152,14 @@ func (b Reviewed) apply(s *State, e Event) {
 	delete(s.Unusable, Subject{Task: e.Task, Verdict: VerdictKey{Kind: FromReviewer, About: b.Role}})
 	reviews := s.reviewsOf(e.Task)
 	review := Review{Change: b.Change, Digest: b.Digest, Minor: reviews[b.Role].Minor, covers: b.Covers, seq: e.Seq}
+	review.minorMadeOn = map[Finding]change.Commit{}
+	maps.Copy(review.minorMadeOn, reviews[b.Role].minorMadeOn)
 	for _, f := range b.Findings {
 		if f.Severity == MustFix {
 			review.Open = append(review.Open, f)
 		} else {
 			review.Minor = DistinctFindings(append(slices.Clip(review.Minor), f))
+			review.minorMadeOn[f] = b.Change.After
 		}
 	}
 	reviews[b.Role] = review

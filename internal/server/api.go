@@ -29,8 +29,9 @@ type Runner interface {
 
 // Backend is what the API shows and steers.
 type Backend struct {
-	Runner Runner
-	Store  *store.Store
+	Runner  Runner
+	Changes Changes
+	Store   *store.Store
 	// Patch returns the diff of a change of a run, cut at a limit, with its secrets masked.
 	Patch func(ctx context.Context, id run.ID, change change.Change, limit int) (string, error)
 	// Problems lists what waits for a person and belongs to no run.
@@ -84,11 +85,14 @@ func (a *api) routes() []route {
 		get("getAmendment", r+"/amendments/{number}", "An amendment, and its outcome once it has one.", a.getAmendment),
 		get("listDirections", r+"/directions", "All that people have told the run, oldest first. Every later brief has it.", a.listDirections),
 		get("getRunDiff", r+"/diff", "The work that has landed, as a unified diff.", a.getDiff),
+		get("getRunChange", r+"/change", "The files and findings of the work that has landed.", a.getChange),
+		get("getFileDiff", r+"/file-diff", "A part of one file's diff in a change, highlighted.", a.getFileDiff).with(fileDiffParameters...),
 		act("previewRun", r+"/preview", "Make a throwaway folder with the work that has landed. It answers once setup has run.", a.preview),
 		act("syncRun", r+"/sync", "Have the run merge its base branch, through the gates. It answers at once.", a.sync),
 		act("mergeRun", r+"/merge", "Move the base branch forward to the branch of a run that is done. If the base has moved, sync first.", a.merge),
 		get("getTask", task, "A task: its plan, jobs, tool calls, setbacks and findings.", a.getTask),
 		get("getDiff", task+"/diff", "A task's work so far, as a unified diff.", a.getDiff),
+		get("getChange", task+"/change", "The files and findings of a task's work so far, or of the commit in which it landed.", a.getChange),
 		act("previewTask", task+"/preview", "Make a throwaway folder with a task's work so far. It answers once setup has run.", a.preview),
 		act("takeTask", task+"/take", "Stop a task's agent, and get a folder in which to go on with its work. It answers once setup has run, and is safe to repeat.", a.take),
 		send("submitTask", "POST "+task+"/submit", "Hand in the files of a taken task's folder, to be checked, reviewed and gated.", http.StatusOK, a.submit),

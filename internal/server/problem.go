@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symphony/symphony/internal/engine/review"
 	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -43,7 +44,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p := Problem{err.Error(), http.StatusInternalServerError}
 	if _, refused := errors.AsType[run.Refusal](err); refused {
 		p.status = http.StatusConflict
-	} else if errors.Is(err, store.ErrNoRun) {
+	} else if _, missing := errors.AsType[review.NotFoundError](err); missing || errors.Is(err, store.ErrNoRun) {
 		p.status = http.StatusNotFound
 	}
 	errors.As(err, &p)

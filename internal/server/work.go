@@ -26,11 +26,20 @@ type Submit struct {
 // subject returns the run that a request names, and its task if the route has one. Both must exist.
 func (a *api) subject(r *http.Request) (id run.ID, task plan.ID, err error) {
 	if task = plan.ID(r.PathValue("task")); task != "" {
-		_, err = a.findTask(r, task)
+		err = a.requireTask(r, task)
 	} else {
 		_, err = a.log(r)
 	}
 	return run.ID(r.PathValue("id")), task, err
+}
+
+// requireTask returns a 404 if the run that a request names has no such task.
+func (a *api) requireTask(r *http.Request, task plan.ID) error {
+	unknown, err := fromState(a, r, func(s *run.State) error { _, err := s.Lookup(task); return err })
+	if unknown != nil {
+		return problemf(http.StatusNotFound, "%v", unknown)
+	}
+	return err
 }
 
 func (a *api) getDiff(r *http.Request) (Text, error) {

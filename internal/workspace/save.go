@@ -172,7 +172,7 @@ func (p *Pool) salvage(ctx context.Context, n int, ref string) error {
 
 // Peek returns the work so far in the workspace that is tracked for ref. It takes no lock and changes nothing there, so
 // the holder may be at work, or dead. The change is zero if no workspace is tracked for ref.
-func (p *Pool) Peek(ctx context.Context, ref string) (change.Change, error) {
+func (p *Pool) Peek(ctx context.Context, ref string, take Snapshotter) (change.Change, error) {
 	slots, err := p.slots(ctx)
 	for _, at := range slots {
 		tracked := func() *claim {
@@ -182,7 +182,7 @@ func (p *Pool) Peek(ctx context.Context, ref string) (change.Change, error) {
 			return nil
 		}
 		if c := tracked(); c != nil {
-			after, err := at.peek(ctx, c)
+			after, err := at.peek(ctx, c, take)
 			if tracked() != nil { // Otherwise the work has been saved, and the files may be the next holder's.
 				return change.Change{Before: c.Before, After: after}, err
 			}
@@ -191,7 +191,7 @@ func (p *Pool) Peek(ctx context.Context, ref string) (change.Change, error) {
 	return change.Change{}, err
 }
 
-func (at slot) peek(ctx context.Context, c *claim) (_ change.Commit, err error) {
+func (at slot) peek(ctx context.Context, c *claim, take Snapshotter) (_ change.Commit, err error) {
 	id, _ := identityOf(at.root())
 	w := &Workspace{Dir: filepath.Join(at.root(), id.Folder), pool: at.pool, root: at.root(), baseline: c.Baseline, state: inUse}
 	if w.setup, err = loadSetupRecord(w.root); err != nil {
@@ -200,5 +200,5 @@ func (at slot) peek(ctx context.Context, c *claim) (_ change.Commit, err error) 
 	if err := w.loadLayout(ctx, c.Baseline.Files, c.Baseline.Uninitialised); err != nil {
 		return "", err
 	}
-	return w.Snapshot(ctx, c.Before)
+	return take(w, ctx, c.Before)
 }

@@ -37,6 +37,9 @@ func (w *Workspace) LiveSnapshot(ctx context.Context, parent change.Commit) (cha
 	return s.commit, err
 }
 
+// Snapshotter is [Workspace.Snapshot] or [Workspace.LiveSnapshot].
+type Snapshotter func(*Workspace, context.Context, change.Commit) (change.Commit, error)
+
 // snapshot is a commit of the workspace's files. If the holder changed submodules, flattened is a child of
 // commit that also has those submodules' files.
 type snapshot struct {
