@@ -34,7 +34,7 @@ review: false`})
 	c.gets(200, "POST "+r+"/answer", `{"verb": "approve", "note": "Green"}`)
 	c.await(r+"/tasks/mine/diff", `\+draft`)
 
-	c.gets(409, "POST /api/runs", `{"id": "s", "goal": "Paint it red"}`, `another goal.*POST /api/runs/s/amend`)
+	c.gets(409, "POST /api/runs", `{"id": "s", "goal": "Paint it red"}`, `another goal.*amend this one"`)
 	const tasks = `tasks: [{id: mine, goal: Paint, writes: [mine.txt]}, {id: b, goal: B, writes: [b.txt]}`
 	c.gets(201, "POST /api/runs", `{"id": "s", "plan": "`+tasks+`]"}`, `"graph":\{"b"`)
 	c.gets(200, "PUT "+r+"/plan", `{"text": "`+tasks+`, {id: c, goal: C, writes: [c.txt]}]"}`, `"graph":\{"b":\[\],"c"`)
@@ -75,7 +75,7 @@ review: false`})
 	c.holds(c.gets(200, "POST "+r+"/preview", "").Get("path").String(), "gloss.txt")
 
 	u.commit(map[string]string{"other.txt": "other"})
-	c.gets(409, "POST "+r+"/merge", "", `POST /api/runs/s/sync`)
+	c.gets(409, "POST "+r+"/merge", "", `sync it, wait until it is done, and merge again"`)
 	c.gets(200, "POST "+r+"/sync", "")
 	awaitDone()
 	c.gets(200, "POST "+r+"/merge", "", `"branch":"main".*"after":"\w{40}"`)

@@ -285,6 +285,7 @@ func TestRunWebWaitsForAnAnswer(t *testing.T) {
 	c := newClient(u, "run", "--web", "--plan", "plan.yaml", "--id", "r")
 	c.await("/api/runs/r", `^[^\[]*"state":"escalated","live":false`)
 	c.gets(409, "POST /api/runs", `{"goal": "Another"}`, `symphony serve`)
+	c.gets(409, "POST /api/runs", `{"id": "r", "plan": "tasks: [{id: b, goal: B}]"}`, `symphony serve`)
 	c.gets(200, "POST /api/runs/r/answer", `{"verb": "approve"}`)
 	c.must(c.Wait())
 	u.onBranch("a.txt")

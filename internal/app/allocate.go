@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/symphony/symphony/internal/config"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -16,8 +17,7 @@ import (
 func (s *service) allocate() {
 	var applied run.SharedLimits
 	for s.ctx.Err() == nil {
-		settings := s.latestSettings.Load()
-		limits := run.SharedLimits{Slots: settings.Parallel, Daily: run.Usage{Tokens: settings.DailyBudget.Tokens, USD: settings.DailyBudget.USD}}
+		limits := sharedLimits(s.latestSettings.Load())
 		if err := s.allocateOnce(limits, limits != applied); err == nil {
 			applied = limits
 		} else if s.ctx.Err() == nil {
@@ -29,6 +29,20 @@ func (s *service) allocate() {
 		case <-time.After(pollEvery):
 		}
 	}
+}
+
+func sharedLimits(settings *config.Settings) run.SharedLimits {
+	return run.SharedLimits{Slots: settings.Parallel, Daily: run.Usage{Tokens: settings.DailyBudget.Tokens, USD: settings.DailyBudget.USD}}
+}
+
+// dayIsSpent reports whether the runs have used up today's budget.
+func (s *service) dayIsSpent(limits run.SharedLimits) (bool, error) {
+	spent, err := s.Store.SpentToday(s.ctx, time.Now())
+	var usage []run.SharedUsage
+	for id, amount := range spent {
+		usage = append(usage, run.SharedUsage{Run: id, Spent: amount})
+	}
+	return !limits.HaveRoom(usage), err
 }
 
 // allocateOnce answers the requests that are open now. It holds a lock that all hosts share, so that no two

@@ -80,6 +80,12 @@ func (a *App) UseStore(ctx context.Context) (err error) {
 	return attachStore(ctx, a.engine, a.Store)
 }
 
+// requireSettingsFile prepares an app whose host reads the settings again. See [Project.ReadSettings].
+func (a *App) requireSettingsFile() {
+	a.hadSettings = new(atomic.Bool)
+	a.hadSettings.Store(a.Settings.Text != "")
+}
+
 // Close closes the memory and the store. Stop the app's host first.
 func (a *App) Close() error {
 	err := a.engine.Memory.Close()

@@ -71,7 +71,7 @@ func (a *App) ValidateBranchName(ctx context.Context, id run.ID) error {
 	for _, ref := range slices.Sorted(maps.Keys(branches)) {
 		name := strings.TrimPrefix(ref, "refs/heads/")
 		if name == id.Branch() {
-			return fmt.Errorf("the branch %s exists already: choose another --id, or delete the branch", name)
+			return withHint(fmt.Errorf("the branch %s exists already: delete it, or give the run another id", name), " with --id")
 		}
 		if strings.HasPrefix(id.Branch(), name+"/") || strings.HasPrefix(name, id.Branch()+"/") {
 			return fmt.Errorf("git cannot hold the branch %s beside your branch %s: rename that with `git branch -m %[2]s NEW`", id.Branch(), name)

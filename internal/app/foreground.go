@@ -34,8 +34,10 @@ type Terminal interface {
 type Foreground struct {
 	*Host
 	terminal Terminal
-	// launch is set by Prepare. Every resume uses it again, so the request's options last as long as the process.
+	// launch is set by Prepare. Unless the host serves a dashboard, every resume uses it again.
 	launch *launch
+	// serving is set by ServeDashboard.
+	serving bool
 
 	// latest is the newest session, and shownSeq is the Seq after which it shows events. The run's lock guards both.
 	latest   *session
@@ -75,12 +77,20 @@ func (f *Foreground) Prepare(ctx context.Context, r Request) (*store.Log, error)
 	return l.log, nil
 }
 
+// ServeDashboard makes the host treat its run as a server would, since a person steers the run from a browser.
+// Each resume reads the settings again, and a failure to resume becomes a question instead of an error. Call it
+// before Start.
+func (f *Foreground) ServeDashboard() {
+	f.serving = true
+	f.requireSettingsFile()
+}
+
 // VerifyResume introduces the run that Prepare has found, and verifies that it can be resumed with agents for
 // these roles. Call it before posting an input that resumes the run, so that a refusal leaves no trace.
 func (f *Foreground) VerifyResume(ctx context.Context, roles ...string) error {
 	defer f.lock(f.launch.log.ID)()
 	f.launch.roles = roles
-	err := f.introduce(f.watchSlowSteps(ctx, f.launch.log.ID))
+	err := f.introduce(f.watchSlowSteps(ctx, f.launch.log.ID), f.launch)
 	f.verified = err == nil
 	return err
 }
@@ -104,17 +114,21 @@ func (f *Foreground) Wait(ctx context.Context) (status report.Status, err error)
 		} else if status, err = l.log.Status(ctx); err != nil || !more || l.request.PlanOnly && len(status.Tasks) > 0 {
 			return status, err
 		}
-		if err := f.Resume(ctx, l.log.ID); err != nil && !errors.Is(err, run.ErrLate) {
+		if err := f.tryResume(ctx, Request{ID: l.log.ID}); err != nil {
 			return status, err
 		}
 	}
 }
 
 // HasWork reports whether there is a reason to call Wait again: the run has been
-// resumed since Wait returned, in this process or another, or it needs resuming.
+// resumed since Wait returned, in this process or another, or it needs resuming. If a resume has failed, and a
+// person has been asked about that, the next try is theirs.
 func (f *Foreground) HasWork(ctx context.Context) (bool, error) {
 	// The log is read first, so that a session which begins and ends meanwhile is not missed.
 	unfinished, err := f.unfinished(ctx)
+	if unfinished && f.serving && f.asksToResume(ctx, f.launch.log.ID) {
+		unfinished = false
+	}
 	return unfinished || f.latestSession() != f.awaited, err
 }
 
@@ -131,30 +145,47 @@ func (f *Foreground) latestSession() *session {
 
 func (f *Foreground) includes(id run.ID) bool { return f.launch != nil && f.launch.log.ID == id }
 
-func (f *Foreground) launchFor(_ context.Context, r Request) (*launch, error) {
-	if !f.includes(r.ID) {
-		return nil, run.Refusal("this process works on one run only: to start or resume others, use `symphony serve`")
+func (f *Foreground) launchFor(ctx context.Context, r Request) (*launch, error) {
+	if !f.includes(r.ID) || !r.onlyResumes() {
+		return nil, run.Refusal("this process works on one run only, and can only resume it: to start runs or resume others, use `symphony serve`")
 	}
-	return f.launch, nil
+	if !f.serving || f.latestSession() == nil {
+		return f.launch, nil
+	}
+	if status, err := f.launch.log.Status(ctx); err != nil || status.Live { // Following a run needs no settings.
+		return f.launch, err
+	}
+	l, err := f.currentLaunch(ctx, r)
+	if err == nil {
+		l.request.PersonAtHand, l.request.PullRequest = f.launch.request.PersonAtHand, f.launch.request.PullRequest
+	}
+	return l, err
 }
 
 func (f *Foreground) prepare(ctx context.Context, l *launch) (open bool, err error) {
 	if f.latest != nil {
-		if needed, err := f.needsNewSession(ctx); err != nil || !needed {
+		if needed, err := f.needsNewSession(ctx, l); err != nil || !needed {
 			return false, err
 		}
 		l.opened.Plan = nil // The run may have revised its written plan since the first session.
+	}
+	if l != f.launch {
+		if err := attachStore(ctx, l.engine, f.Store); err != nil {
+			return false, err
+		}
+		if err := l.locate(ctx); err != nil {
+			return false, err
+		}
 	}
 	if f.verified {
 		f.verified = false
 		return true, nil
 	}
-	return true, f.introduce(ctx)
+	return true, f.introduce(ctx, l)
 }
 
 // introduce shows the run's heading, and verifies the sandbox and the agents, unless the run is live.
-func (f *Foreground) introduce(ctx context.Context) error {
-	l := f.launch
+func (f *Foreground) introduce(ctx context.Context, l *launch) error {
 	status, err := l.log.Status(ctx)
 	if err != nil {
 		return err
@@ -166,12 +197,12 @@ func (f *Foreground) introduce(ctx context.Context) error {
 		return nil
 	}
 	f.terminal.Heading(l.created, l.opened.Rules.Toolchain, f.shownSeq > 0)
-	return f.verifySandboxAndAgents(ctx)
+	return f.verifySandboxAndAgents(ctx, l)
 }
 
 // needsNewSession reports whether the run has work that the latest session does not cover. If the
 // run has stopped, it first waits for that session to end, so that sessions never overlap.
-func (f *Foreground) needsNewSession(ctx context.Context) (bool, error) {
+func (f *Foreground) needsNewSession(ctx context.Context, l *launch) (bool, error) {
 	select {
 	case <-f.latest.done:
 	default:
@@ -185,43 +216,54 @@ func (f *Foreground) needsNewSession(ctx context.Context) (bool, error) {
 	}
 	// Several callers may see that the run needs resuming. A late caller must not restart a run that has ended again.
 	unfinished, err := f.unfinished(ctx)
-	return unfinished || f.launch.pushed != "", err
+	return unfinished || l.pushed != "" || l.request.mustGoOn, err
 }
 
 // verifySandboxAndAgents shows how agents are confined and who pays for each, and offers to install what is missing.
-func (f *Foreground) verifySandboxAndAgents(ctx context.Context) error {
-	confinement, err := f.Confinement()
+func (f *Foreground) verifySandboxAndAgents(ctx context.Context, l *launch) error {
+	confinement, err := l.Confinement()
 	if missing, ok := errors.AsType[*pinned.Missing](err); ok {
 		if err = f.terminal.OfferInstall(ctx, missing, "Symphony confines agents and gates with", err); err == nil {
-			confinement, err = f.Confinement()
+			confinement, err = l.Confinement()
 		}
 	}
 	if err != nil {
 		return err
 	}
 	f.terminal.Field("sandbox", confinement)
-	f.engine.Agents.OnReady = func(name, about string) { f.terminal.Field("agent", name+": "+about) }
-	return f.launch.verifyAgents(ctx, func(missing *pinned.Missing) error {
+	l.engine.Agents.OnReady = func(name, about string) { f.terminal.Field("agent", name+": "+about) }
+	return l.verifyAgents(ctx, func(missing *pinned.Missing) error {
 		return f.terminal.OfferInstall(ctx, missing, "Symphony drives that agent through", missing)
 	})
 }
 
 func (f *Foreground) showSlowStep(_ run.ID, text string) { f.terminal.Field("still", text) }
 
-// discard keeps the launch, which the next resume uses again.
-func (*Foreground) discard(*launch) {}
+// discard keeps the first launch, which shares its memory with the host.
+func (f *Foreground) discard(l *launch) {
+	if l != f.launch {
+		l.engine.Memory.Close()
+	}
+}
 
-// resumed asks nobody, since the person at the terminal is shown the error.
-func (*Foreground) resumed(context.Context, run.ID, error) {}
+// resumed asks a person only if there is a dashboard. Otherwise the command ends, and shows the error.
+func (f *Foreground) resumed(ctx context.Context, id run.ID, err error) (shown bool) {
+	if !f.serving || !f.includes(id) || err == nil || errors.Is(err, run.ErrLate) {
+		return false
+	}
+	f.terminal.Field("note", "the run cannot resume: "+f.Masker.Mask(err.Error()))
+	return f.askToResume(ctx, id, err) == nil && f.asksToResume(ctx, id)
+}
 
 func (f *Foreground) notifyFailed(err error) { f.terminal.Field("note", err.Error()) }
 
-func (f *Foreground) watch(_ *launch, owned bool) (finish func(error)) {
+func (f *Foreground) watch(l *launch, owned bool) (finish func(error)) {
 	s := &session{done: make(chan struct{})}
 	f.latest = s
 	finishShowing := f.terminal.Follow(f.ctx, f.shownSeq, owned)
 	return func(err error) {
 		defer close(s.done)
+		f.discard(l)
 		// A shared store takes the run from a process that sleeps for long. Wait then resumes or follows it.
 		if errors.Is(err, store.ErrDeposed) {
 			err = nil

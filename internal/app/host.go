@@ -56,8 +56,9 @@ type mode interface {
 	// watch begins to follow a live run. owned is true if this process owns the run. finish is called with
 	// the result of the work on the run. The caller of watch holds the run's lock.
 	watch(l *launch, owned bool) (finish func(error))
-	// resumed is called with the result of each try to resume a run as it is.
-	resumed(ctx context.Context, id run.ID, err error)
+	// resumed is called with the result of each try to resume a run as it is. It reports whether people learn
+	// of a failure from the run's needs.
+	resumed(ctx context.Context, id run.ID, err error) (shown bool)
 	// notifyFailed reports the failure of a notification that is about no run.
 	notifyFailed(error)
 }
@@ -93,9 +94,29 @@ func (h *Host) WithCurrentSettings(ctx context.Context, do func(*App) error) err
 	return do(a)
 }
 
+// currentLaunch loads the project again, and returns a launch with the settings as they are now. The caller
+// closes the launch's memory.
+func (h *Host) currentLaunch(ctx context.Context, r Request) (*launch, error) {
+	a, err := h.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.Store = h.Store
+	l, err := a.newLaunch(r)
+	if err == nil {
+		l.keepsParallel = r.onlyResumes()
+	}
+	return l, err
+}
+
 // Start returns once the run is recorded and live, in this process or another.
-// It is safe to repeat for a request with an ID. The run outlives ctx.
-func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) { return h.start(ctx, r, "") }
+// It is safe to repeat for a request with an ID or a Key. The run outlives ctx.
+func (h *Host) Start(ctx context.Context, r Request) (run.ID, error) {
+	if r.Key != "" {
+		return h.startOnce(ctx, r)
+	}
+	return h.start(ctx, r, "")
+}
 
 // Resume goes on with a run, unless the run is live.
 func (h *Host) Resume(ctx context.Context, id run.ID) error {
@@ -108,6 +129,16 @@ func (h *Host) resume(ctx context.Context, r Request) error {
 	return err
 }
 
+// tryResume is resume for a caller that has no use for an error which the run's needs show.
+func (h *Host) tryResume(ctx context.Context, r Request) error {
+	_, err := h.Start(ctx, r)
+	// With ErrLate, another process has done the work, or a person has cancelled the run.
+	if h.mode.resumed(ctx, r.ID, err) || errors.Is(err, run.ErrLate) {
+		return nil
+	}
+	return err
+}
+
 // Adopt resumes a run on top of a commit that a person pushed to the run's pull request. The
 // run treats the new commits like those that a person adds to its local branch: it keeps
 // them, and runs the gates on them. Adopt is safe to repeat after a kill at any point.
@@ -117,7 +148,8 @@ func (h *Host) Adopt(ctx context.Context, id run.ID, pushed change.Commit) error
 }
 
 // Steer records a person's input, with its secrets masked. If that gives work to a
-// run that has stopped, and the host may resume the run, Steer resumes it.
+// run that has stopped, and the host may resume the run, Steer resumes it. In a host that serves the API, a
+// failure to resume is no error, since the input must not be sent again. The run's needs show that failure.
 func (h *Host) Steer(ctx context.Context, id run.ID, in run.Input) (run.Decision, error) {
 	decision, err := h.Store.Log(id).Post(ctx, run.MapText(in, h.Masker.Mask))
 	if err != nil {
@@ -143,10 +175,7 @@ func (h *Host) resumeIfNeeded(ctx context.Context, id run.ID) error {
 	if err := h.Store.Log(id).View(ctx, func(s *run.State) { needed = s.NeedsResume(time.Now()) }); err != nil || !needed {
 		return err
 	}
-	if err := h.resume(ctx, Request{ID: id, OnlyIfNeeded: true}); !errors.Is(err, run.ErrLate) {
-		return err
-	}
-	return nil // Another process has done the work, or a person has cancelled the run.
+	return h.tryResume(ctx, Request{ID: id, OnlyIfNeeded: true})
 }
 
 // start is the one path by which a run becomes live. pushed is the commit to adopt, or empty.
@@ -172,6 +201,7 @@ func (h *Host) start(ctx context.Context, r Request, pushed change.Commit) (run.
 		h.mode.discard(l)
 		return id, err
 	}
+	l.accepted = true
 	finish := h.mode.watch(l, owner != nil)
 	h.working.Go(func() {
 		var err error

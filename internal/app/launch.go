@@ -26,6 +26,8 @@ import (
 type launch struct {
 	*App
 	request Request
+	// identity is that of the request before its secrets were masked. It is set if the request has a key.
+	identity store.Request
 	// created and opened are the inputs that open posts. created is posted only for a new run.
 	created run.Created
 	opened  run.Opened
@@ -35,6 +37,12 @@ type launch struct {
 	roles []string
 	// notices say how the run is set up. They replace those of the run's last launch.
 	notices []string
+	// keepsParallel is set if the run is to keep a value of parallel that an earlier request has asked for.
+	keepsParallel bool
+	// dayIsSpent is set, if the request must go on, when the daily budget lets no agent start.
+	dayIsSpent bool
+	// accepted is set once the run has been given the request. A launch that is used again only resumes the run.
+	accepted bool
 	// log is set by locate.
 	log *store.Log
 	// seqAtOpen is the length of the log just before open added to it.
@@ -51,7 +59,10 @@ func (a *App) newLaunch(r Request) (l *launch, err error) {
 		created: run.Created{ID: r.ID, Goal: r.Goal, Confirm: r.Confirm},
 		opened:  run.Opened{AllowRed: r.AllowRed, PlanOnly: r.PlanOnly},
 	}
-	a.engine.Settings.Parallel = cmp.Or(r.Parallel, a.Settings.Parallel)
+	if r.Key != "" {
+		l.identity = r.identity()
+	}
+	l.setParallel(r.Parallel)
 	if l.opened.Plan, err = r.writtenPlan(a.engine); err != nil {
 		return nil, err
 	} else if written := l.opened.Plan; written != nil {
@@ -62,9 +73,14 @@ func (a *App) newLaunch(r Request) (l *launch, err error) {
 		l.notices = append(l.notices, "the plan has a `goal` of its own, which is not used: the goal that was given beside it counts")
 	}
 	if l.created.ID == "" {
-		l.created.ID = newID(l.created.Goal)
+		l.created.ID = newID(l.created.Goal, r.Key)
 	}
 	return l, nil
+}
+
+// setParallel overrides the setting, unless asked is zero.
+func (l *launch) setParallel(asked int) {
+	l.engine.Settings.Parallel, l.opened.Rules.ParallelAsked = cmp.Or(asked, l.Settings.Parallel), asked > 0
 }
 
 // WrittenPlan validates a request, and returns the plan of its file or workflow
@@ -104,6 +120,8 @@ func (l *launch) locate(ctx context.Context) error {
 	case err != nil:
 		return err
 	case exists:
+	case l.created.Goal == "" && l.request.Key != "":
+		return errNothingToDo
 	case l.created.Goal == "":
 		ids, err := l.Store.Runs(ctx)
 		return cmp.Or(err, NoSuchRun(l.request.ID, ids))
@@ -160,6 +178,7 @@ func (l *launch) deriveRules(ctx context.Context) error {
 	if rules.BaseRef, err = l.baseRef(ctx); err != nil {
 		return err
 	}
+	rules.ParallelAsked = l.opened.Rules.ParallelAsked
 	l.opened.Rules = rules
 	var refusals []error
 	for _, problem := range rules.Toolchain.Problems {
@@ -185,7 +204,7 @@ func NoSuchRun(id run.ID, known []run.ID) error {
 	for i, k := range known {
 		names[i] = string(k)
 	}
-	return fmt.Errorf("there is no run %q in this repository%s: `symphony status` lists them", id, document.Suggest(string(id), names))
+	return withHint(fmt.Errorf("there is no run %q in this repository%s", id, document.Suggest(string(id), names)), ": `symphony status` lists them")
 }
 
 // CheckoutWarnings returns what may surprise a person about a run that starts from this checkout.

@@ -116,18 +116,18 @@ func (a *App) requireDone(ctx context.Context, r base.Run) error {
 	if err := log.View(ctx, func(s *run.State) { status, live, head = s.Status(), s.Live, s.Head }); err != nil {
 		return err
 	}
-	next := "finish it with `symphony run --id %[1]s`"
+	next, hint := "resume it", " with `symphony run --id %s`"
 	switch {
 	case status == run.RunDone && head == r.Head:
 		return a.updateLocalBranch(ctx, log)
 	case status == run.RunDone:
 		return refuse("run %s has just landed more work: try again", r.ID)
 	case live:
-		next = "wait for it with `symphony watch %[1]s`"
+		next, hint = "wait for it", " with `symphony watch %s`"
 	case status == run.RunEscalated:
-		next = "`symphony status %[1]s` shows what it needs from you"
+		next, hint = "it needs you first", ", as `symphony status %s` shows"
 	}
-	return refuse("run %s is not done, so it cannot be merged: "+next, r.ID)
+	return withHint(refuse("run %s is not done, so it cannot be merged: %s", r.ID, next), hint, r.ID)
 }
 
 // hasUngatedCommits reports whether a person has changed a run's branch since the run ended.
@@ -147,8 +147,8 @@ func (a *App) localBranchFor(ctx context.Context, id run.ID, found base.Comparis
 	}
 	tip, err := a.Repo.Ref(ctx, string(git.LocalBranch(name)))
 	if err == nil && (name == "" || tip == "") {
-		err = refuse("the base of run %s is %s, which has no local branch to move, and Symphony does not push to it: create that branch, or open a pull request with `symphony run --id %[1]s --pr`",
-			id, found.Branch.Short())
+		err = withHint(refuse("the base of run %s is %s, which has no local branch to move, and Symphony does not push to it: create that branch, or open a pull request",
+			id, found.Branch.Short()), " with `symphony run --id %s --pr`", id)
 	}
 	return git.LocalBranch(name), tip, err
 }
@@ -173,7 +173,8 @@ func explainBaseMove(id run.ID, branch git.Branch, err error) error {
 			branch.Short(), edits.Checkout, english.List(edits.Paths))
 	}
 	if errors.Is(err, git.ErrMoved) || errors.Is(err, ErrNeedsSync) {
-		return fmt.Errorf("%s or %s has new commits, so %w: `symphony merge %s` does both", branch.Short(), id.Branch(), ErrNeedsSync, id)
+		return withHint(fmt.Errorf("%s or %s has new commits, so %w: sync it, wait until it is done, and merge again", branch.Short(), id.Branch(), ErrNeedsSync),
+			" (`symphony merge %s` does all that)", id)
 	}
 	return err
 }

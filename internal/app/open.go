@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/symphony/symphony/internal/app/notify"
@@ -23,6 +24,9 @@ func (l *launch) open(ctx context.Context) (*store.Owner, error) {
 	if err := l.log.View(ctx, func(s *run.State) { l.seqAtOpen, b = s.Seq, branchStateOf(s, l.created.Base) }); err != nil {
 		return nil, err
 	}
+	if b.runExists && l.request.Key != "" {
+		return nil, idInUse(l.log.ID)
+	}
 	inputs, createBranch, err := l.syncBranch(ctx, b)
 	if err != nil {
 		return nil, err
@@ -32,12 +36,7 @@ func (l *launch) open(ctx context.Context) (*store.Owner, error) {
 		return nil, err
 	}
 	inputs = append(inputs, warnings, run.SetNotices{About: "launch", Texts: l.notices}, l.opened)
-	owner, err := l.log.Own(ctx, func(s *run.State) []run.Input {
-		if s.Seq == 0 {
-			return slices.Concat([]run.Input{l.created}, inputs)
-		}
-		return inputs
-	})
+	owner, err := l.own(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +58,29 @@ func (l *launch) open(ctx context.Context) (*store.Owner, error) {
 		return nil, err
 	}
 	return owner, nil
+}
+
+// own records the inputs that open the run, in the transaction that makes this process its owner. The same
+// transaction creates the run, or else checks once more that the request fits it.
+func (l *launch) own(ctx context.Context, inputs []run.Input) (*store.Owner, error) {
+	forNew := slices.Concat([]run.Input{l.created}, inputs)
+	if l.request.Key != "" {
+		owner, err := l.log.Create(ctx, l.identity, forNew)
+		if errors.Is(err, store.ErrTaken) {
+			err = idInUse(l.log.ID)
+		}
+		return owner, err
+	}
+	forExisting := slices.Concat([]run.Input{run.Provided{Check: l.refuseMismatch}}, inputs)
+	if l.request.mustGoOn {
+		forExisting = append(forExisting, run.Provided{Check: l.refuseSpentBudget})
+	}
+	return l.log.Own(ctx, func(s *run.State) []run.Input {
+		if s.Seq == 0 {
+			return forNew
+		}
+		return forExisting
+	})
 }
 
 // checkoutNotices returns the warnings about the user's checkout. A run that is resumed gets no new ones, and

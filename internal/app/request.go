@@ -1,11 +1,15 @@
 package app
 
 import (
+	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,9 +24,13 @@ import (
 const MaxAttachment = 5 << 20
 
 // Request asks for a run. If a run with its ID exists, that run is resumed, with any
-// changes to its written plan. A request for another goal, base or attachments gets [ErrOtherGoal].
+// changes to its written plan. If that run cannot be given all that the request asks for, the request
+// gets a [run.Refusal].
 type Request struct {
-	// ID, if empty, is made from the goal.
+	// Key, if set, makes this a request for a new run, which is refused if ID is in use. A repeat with the
+	// same key finds the run that the first request has created, and changes nothing.
+	Key string
+	// ID, if empty, is made from the goal and the key.
 	ID   run.ID
 	Goal string
 	// Plan or Workflow, if set, supplies the tasks, so that no planner runs.
@@ -45,6 +53,13 @@ type Request struct {
 	// OnlyIfNeeded is set if no person asked to resume the run. The run is then resumed only if it has work to do,
 	// and a run that only plans goes on only planning. See [run.Opened].
 	OnlyIfNeeded bool
+	// mustGoOn is set by [Host.GoOn].
+	mustGoOn bool
+}
+
+// onlyResumes reports whether the request asks for nothing but that its run goes on as it is.
+func (r Request) onlyResumes() bool {
+	return reflect.DeepEqual(r, Request{ID: r.ID, OnlyIfNeeded: r.OnlyIfNeeded, mustGoOn: r.mustGoOn})
 }
 
 // File is a plan or an image that a user supplied. Error messages call it by Name.
@@ -53,12 +68,14 @@ type File struct {
 	Data []byte
 }
 
+var errNothingToDo = errors.New("there is nothing to do: give a goal or a plan")
+
 func (r Request) validate() error {
 	if r.Goal == "" && r.Plan == nil && r.ID == "" {
-		return errors.New(`there is nothing to do: give a "GOAL", a --plan FILE, or the --id of a run to resume`)
+		return withHint(errNothingToDo, `, as "GOAL" or with --plan FILE, or else the --id of a run to resume`)
 	}
 	if err := plan.ID(r.ID).Validate(); r.ID != "" && err != nil {
-		return fmt.Errorf("--id %q: an id %w", r.ID, err)
+		return withHint(fmt.Errorf("a run cannot have the id %q: an id %w", r.ID, err), "; choose another --id")
 	}
 	if len(r.Goal) > plan.MaxGoal {
 		return plan.ErrLargeGoal
@@ -82,7 +99,7 @@ func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {
 	vocabulary.Goal = r.Goal
 	switch {
 	case r.Workflow != "" && (r.Plan != nil || r.Goal == ""):
-		return nil, errors.New(`--workflow needs a "GOAL", and no --plan: a plan names its workflow itself`)
+		return nil, errors.New("a workflow needs a goal, and no written plan: a plan names its workflow itself")
 	case r.Workflow != "":
 		p, err := plan.FromWorkflow(r.Workflow, r.Goal, vocabulary)
 		return &p, err
@@ -95,13 +112,14 @@ func (r Request) writtenPlan(e *engine.Engine) (*plan.Plan, error) {
 
 var idWord = regexp.MustCompile(`[a-z0-9]{1,12}`)
 
-// newID makes an id from the goal's first words and a random suffix.
-func newID(goal string) run.ID {
+// newID makes an id from the goal's first words and a suffix, which is random unless there is a key.
+func newID(goal, key string) run.ID {
 	words := idWord.FindAllString(strings.ToLower(goal), 3)
 	if len(words) == 0 {
 		words = []string{"run"}
 	}
-	return run.ID(strings.Join(words, "-") + "-" + strings.ToLower(rand.Text()[:5]))
+	hash := sha256.Sum256([]byte(cmp.Or(key, rand.Text())))
+	return run.ID(strings.Join(words, "-") + "-" + strings.ToLower(base32.StdEncoding.EncodeToString(hash[:])[:5]))
 }
 
 var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}

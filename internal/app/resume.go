@@ -66,21 +66,29 @@ func (s *service) resumeAll(ids []run.ID, warnings []string) {
 	}
 }
 
-// resumed asks a person about a run that cannot be resumed. The tries go on, and the first that succeeds
-// removes the question.
-func (s *service) resumed(ctx context.Context, id run.ID, err error) {
-	if s.awaitsRemote(id, err) || err == nil || errors.Is(err, run.ErrLate) || ctx.Err() != nil || s.ctx.Err() != nil {
-		return
+// resumed asks a person about a run that cannot be resumed. For a hosted run the tries go on, and the first that
+// succeeds removes the question. Any other run has a need for as long as it has work and no process.
+func (s *service) resumed(ctx context.Context, id run.ID, err error) (shown bool) {
+	if s.awaitsRemote(id, err) || git.IsOutage(err) && s.asksToResume(ctx, id) { // An outage says nothing new about an open question.
+		return true
 	}
-	if git.IsOutage(err) { // An outage says nothing new about an open question.
-		var asked bool
-		if s.Store.Log(id).View(ctx, func(state *run.State) { asked = state.Asks(run.CannotResume) }) == nil && asked {
-			return
-		}
-	}
-	if err := s.Ask(ctx, id, run.Question{Kind: run.CannotResume, Text: "the server cannot resume it", Evidence: err.Error()}); err != nil {
+	if err := s.askToResume(ctx, id, err); err != nil {
 		s.warn(fmt.Errorf("ask about run %s: %w", id, err))
 	}
+	return true
+}
+
+// askToResume puts the result of a try to resume a run to a person, if the try has failed and the run has work.
+func (h *Host) askToResume(ctx context.Context, id run.ID, cause error) error {
+	if cause == nil || errors.Is(cause, run.ErrLate) || ctx.Err() != nil || h.ctx.Err() != nil {
+		return nil
+	}
+	return h.Ask(ctx, id, run.Question{Kind: run.CannotResume, Text: "the server cannot resume it", Evidence: cause.Error()})
+}
+
+// asksToResume reports whether the question of askToResume is open.
+func (h *Host) asksToResume(ctx context.Context, id run.ID) (asked bool) {
+	return h.Store.Log(id).View(ctx, func(s *run.State) { asked = s.Asks(run.CannotResume) }) == nil && asked
 }
 
 // awaitsRemote counts the result of a try, and reports whether it is an outage that may still end by itself.

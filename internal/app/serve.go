@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/symphony/symphony/internal/run"
 )
@@ -26,8 +25,7 @@ func (a *App) Serve(ctx context.Context, warn func(error)) (*Host, error) {
 	if err := a.UseStore(ctx); err != nil {
 		return nil, err
 	}
-	a.hadSettings = new(atomic.Bool)
-	a.hadSettings.Store(a.Settings.Text != "")
+	a.requireSettingsFile()
 	s := &service{warn: warn, usageChanged: make(chan struct{}, 1), resumeOutages: map[run.ID]int{}}
 	s.Host = a.newHost(ctx, s)
 	s.working.Go(s.poll)
@@ -39,14 +37,9 @@ func (*service) includes(run.ID) bool { return true }
 
 func (s *service) notifyFailed(err error) { s.warn(err) }
 
-// launchFor loads the project again, so that each run is opened with the settings as they are now.
+// launchFor opens each run with the settings as they are now.
 func (s *service) launchFor(ctx context.Context, r Request) (*launch, error) {
-	a, err := s.Load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	a.Store = s.Store
-	return a.newLaunch(r)
+	return s.currentLaunch(ctx, r)
 }
 
 func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error) {
@@ -60,6 +53,11 @@ func (s *service) prepare(ctx context.Context, l *launch) (open bool, err error)
 		return false, err
 	}
 	l.opened.Rules.Hosted = true
+	if l.request.mustGoOn {
+		if l.dayIsSpent, err = s.dayIsSpent(sharedLimits(&l.Settings)); err != nil {
+			return false, err
+		}
+	}
 	if _, err := l.Confinement(); err != nil {
 		return false, err
 	}

@@ -39,6 +39,11 @@ type foreground struct {
 	inherited []int
 	// showing is true while events are printed as they come. following is true if another process writes them.
 	showing, following atomic.Bool
+	// interrupted is set once a signal has asked the command to end.
+	interrupted atomic.Bool
+	// link is the run's page in the dashboard. summarized is set if the summary was printed before the dashboard closed.
+	link       string
+	summarized bool
 }
 
 func (a *invocation) newForeground(ctx context.Context, loaded *app.App, o runOptions, screen *tui.Screen) *foreground {
@@ -91,7 +96,8 @@ func (f *foreground) work(ctx context.Context) (status report.Status, err error)
 	return status, err
 }
 
-// afterStop gives a person, and then delivery, the chance to move a stopped run on. It reports whether either did.
+// afterStop gives a person, then delivery, and then the dashboard the chance to move a stopped run on. It reports
+// whether any of them did.
 func (f *foreground) afterStop(ctx context.Context, status *report.Status) (more bool, err error) {
 	if more, err = f.awaitAnswer(ctx, status); more || err != nil {
 		return more, err
@@ -101,12 +107,17 @@ func (f *foreground) afterStop(ctx context.Context, status *report.Status) (more
 		return more, err
 	}
 	if f.publisher != nil {
-		f.publisher.publish(ctx)
+		if f.publisher.publish(ctx); errors.Is(f.publisher.err, errDeliveryInterrupted) {
+			f.interrupted.Store(true)
+		}
 		if *status, err = f.log.Status(ctx); err != nil { // Delivery may have asked or withdrawn a question.
 			return false, err
 		}
 	}
-	return f.host.HasWork(ctx)
+	if more, err = f.host.HasWork(ctx); more || err != nil {
+		return more, err
+	}
+	return f.stayOpen(ctx, *status)
 }
 
 // Heading implements [app.Terminal].
@@ -186,6 +197,7 @@ func (f *foreground) cancelOnSignal(ctx context.Context) (stop func()) {
 		select {
 		case <-done:
 		case s := <-signals:
+			f.interrupted.Store(true)
 			_, _ = f.log.Post(ctx, run.Cancel{Reason: "signal: " + s.String()}) // The engine gets the same error, and reports it.
 		}
 	}()

@@ -68,6 +68,8 @@ func (p *publisher) watchTicket(ctx context.Context) {
 	p.stopWatching, p.interruptWatching = func() { stop(); interrupt() }, interrupt
 }
 
+var errDeliveryInterrupted = errors.New("the delivery was interrupted")
+
 // publish delivers the branch of a run that has stopped. Delivery may resume the run
 // instead, for example to merge commits that others have pushed. A signal ends the delivery, along with git.
 func (p *publisher) publish(ctx context.Context) {
@@ -77,7 +79,7 @@ func (p *publisher) publish(ctx context.Context) {
 	p.stopWatching() // Otherwise each failure would be retried and reported twice.
 	p.outcome, p.err = p.reconciler.Deliver(delivering, p.item)
 	if p.err != nil && delivering.Err() != nil {
-		p.err = errors.New("the delivery was interrupted")
+		p.err = errDeliveryInterrupted
 	}
 	p.watchTicket(ctx)
 }

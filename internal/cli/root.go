@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/proc/slow"
@@ -76,7 +77,7 @@ func Main() int {
 	}
 	e := exit{code: exitBadInput, err: err}
 	if errors.As(err, &e); e.err != nil {
-		fmt.Fprintln(a.err, "symphony:", report.Inert(e.err.Error()))
+		fmt.Fprintln(a.err, "symphony:", report.Inert(e.err.Error()+app.CommandLineHint(e.err)))
 	}
 	return e.code
 }

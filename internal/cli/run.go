@@ -76,7 +76,7 @@ Exit codes: 0 done, 1 failed or cancelled, 2 bad input or setup,
 	f.BoolVar(&o.confirm, "confirm", false, "approve the plan before any task starts")
 	f.StringVar(&o.issue, "issue", "", "work on the Linear or GitHub ticket `KEY`, and open a pull request")
 	f.BoolVar(&o.pr, "pr", false, "push the branch, and open a pull request")
-	f.BoolVar(&o.web, "web", false, "serve the dashboard while the run lasts, and wait for answers there")
+	f.BoolVar(&o.web, "web", false, "serve the dashboard, and wait for answers there; on a terminal it stays until Ctrl-C")
 	f.BoolVar(&o.allowRed, "allow-red", false, "continue although gates fail on the base")
 	return cmd
 }
@@ -133,8 +133,8 @@ func (f *foreground) run(ctx context.Context) (err error) {
 	return f.summarize(ctx, status)
 }
 
-// summarize prints how the run ended and what to do next, and returns the command's exit code as an error.
-func (f *foreground) summarize(ctx context.Context, status report.Status) error {
+// showEnd prints how the run ended and what to do next.
+func (f *foreground) showEnd(ctx context.Context, status report.Status) error {
 	remotes, err := f.host.Repo.Remotes(ctx)
 	if err != nil {
 		return err
@@ -150,6 +150,16 @@ func (f *foreground) summarize(ctx context.Context, status report.Status) error 
 	default:
 		f.screen.NextSteps(status)
 		f.screen.Publishing(status, remotes)
+	}
+	return nil
+}
+
+// summarize prints the command's last output, and returns its exit code as an error.
+func (f *foreground) summarize(ctx context.Context, status report.Status) error {
+	if !f.summarized {
+		if err := f.showEnd(ctx, status); err != nil {
+			return err
+		}
 	}
 	if f.options.json {
 		if err := printJSON(f.out, status); err != nil {

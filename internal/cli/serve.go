@@ -70,7 +70,7 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	site.AddAPI(backend(host, host))
+	site.AddAPI(backend(host))
 	services, ctx := errgroup.WithContext(ctx)
 	site.Guarded("POST /a2a", a2aserver.Handler(host))
 	site.Open("GET /.well-known/agent-card.json", a2aserver.Card(site.URL()+"/a2a", version()))
@@ -93,8 +93,8 @@ func (a *invocation) serve(ctx context.Context, o serveOptions) error {
 }
 
 // backend returns what the API and the dashboard need of a host whose store is open.
-func backend(host *app.Host, runner server.Runner) server.Backend {
-	return server.Backend{Runner: runner, Changes: host, Store: host.Store, Patch: host.Patch, Problems: host.Problems, Contracts: host.Settings.Contracts}
+func backend(host *app.Host) server.Backend {
+	return server.Backend{Runner: host, Changes: host, Store: host.Store, Patch: host.Patch, Problems: host.Problems, Contracts: host.Settings.Contracts}
 }
 
 // serveDelivery adds the webhooks to a site, and returns the service that works on tickets and schedules.

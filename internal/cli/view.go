@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -57,22 +58,23 @@ func (f *foreground) closeView() {
 	<-f.view.left
 }
 
-// awaitAnswer keeps the view or the dashboard open while the run is escalated, and keeps status up to date. The
+// awaitAnswer keeps the view or the dashboard open while the run needs an answer, and keeps status up to date. The
 // view also stays while a person is in the middle of something. It reports whether they have given the run work.
 func (f *foreground) awaitAnswer(ctx context.Context, status *report.Status) (answered bool, err error) {
 	var left <-chan struct{}
 	if f.view != nil {
 		left = f.view.left
-	} else if f.options.web && status.State == run.RunEscalated {
+	} else if f.options.web && needsAnswer(*status) && !f.interrupted.Load() {
 		interrupted, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		left = interrupted.Done()
 		f.screen.Note("the run waits for your answer, in the dashboard or from another terminal; Ctrl-C leaves it waiting")
 	}
 	inUse := func() bool { return f.view != nil && f.view.inUse.Load() }
-	for left != nil && (status.State == run.RunEscalated || inUse()) && !answered && err == nil {
+	for left != nil && (needsAnswer(*status) || inUse()) && !answered && err == nil {
 		select {
 		case <-left:
+			f.interrupted.Store(f.options.web)
 			return false, nil
 		case <-time.After(pollInterval):
 		}
@@ -81,4 +83,9 @@ func (f *foreground) awaitAnswer(ctx context.Context, status *report.Status) (an
 		}
 	}
 	return answered, err
+}
+
+// needsAnswer reports whether a run that has stopped goes on once a person has answered.
+func needsAnswer(status report.Status) bool {
+	return status.State == run.RunEscalated || slices.ContainsFunc(status.Questions, func(q run.Question) bool { return q.Kind == run.CannotResume })
 }

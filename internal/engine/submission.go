@@ -51,9 +51,9 @@ func (e *Engine) Submit(ctx context.Context, log *store.Log, task plan.ID, note 
 	switch {
 	case len(files) > 0 || t.Merge != nil || toAgent:
 	case len(t.Writes) == 0 && strings.TrimSpace(note) == "": // The person may have stashed the work, or edited another folder.
-		return run.Refusal(fmt.Sprintf("no file has changed in %s: edit the files there, give the answer to task %s with --note, or give the task back with --to-agent", f.Dir, task))
+		return run.Refusal(fmt.Sprintf("no file has changed in %s: edit the files there, give the answer to task %s in a note, or give the task back to its agent", f.Dir, task))
 	case len(t.Writes) > 0:
-		return run.Refusal(fmt.Sprintf("no file has changed in %s, and task %s is to write %s: edit the files there, or give the task back with --to-agent", f.Dir, task, english.List(t.Writes)))
+		return run.Refusal(fmt.Sprintf("no file has changed in %s, and task %s is to write %s: edit the files there, or give the task back to its agent", f.Dir, task, english.List(t.Writes)))
 	}
 	if _, secrets, err := e.Exchange.Redact(ctx, log, r.Change); err != nil {
 		return err

@@ -138,7 +138,7 @@ func IsStopped(s *run.State, state run.Phase) bool {
 // StatusOf returns the status of a run at the given time.
 func StatusOf(s *run.State, now time.Time) Status {
 	status := Status{
-		ID: s.ID, Goal: s.Goal, State: s.Status(), Reason: s.End.Reason, Stage: workflowStage(s), Live: s.Live,
+		ID: s.ID, Goal: s.Goal, State: s.Status(), Reason: stopReason(s), Stage: workflowStage(s), Live: s.Live,
 		Branch: s.ID.Branch(), Base: s.Base, BaseName: s.BaseName, Head: s.Head,
 		Began: s.Began, Seconds: s.WorkedAt(now).Seconds(),
 		Account: s.Spend(), Pauses: pausesOf(s), Wait: waitOf(s, ""),

@@ -110,7 +110,7 @@ func (b Opened) decide(d *decider) error {
 // restoreEndedTasks gives the tasks that failed or were cancelled another chance.
 func (d *decider) restoreEndedTasks() {
 	for _, t := range d.Tasks {
-		if t.Ended() && !t.unblocksDependants() && !d.Compensating {
+		if d.restoredOnResume(t) {
 			d.emit(t.ID, TaskRestored{})
 		}
 	}
@@ -138,10 +138,7 @@ func (b Opened) apply(s *State, _ Event) {
 		s.Refusals = nil // Anything that the new settings refuse is recorded again.
 	}
 	s.Rules, s.PlanOnly, s.Live, s.Halt, s.End = b.Rules, b.PlanOnly, true, nil, Ended{}
-	// By resuming, a person says that the problems behind these questions are fixed.
-	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool {
-		return slices.Contains([]QuestionKind{Fault, AgentDenied, HeldLanding, RedBase, WorkspaceDiffers, UndoFailed, CannotResume}, q.Kind)
-	})
+	s.Questions = slices.DeleteFunc(s.Questions, Question.endsOnResume)
 	for _, j := range s.Jobs {
 		j.Wait = Wait{} // Each job starts again.
 	}

@@ -36,8 +36,11 @@ func TestObstacles(t *testing.T) {
 		{"skip covers a new cause", history{cancelled, because("timed out"), skip, because("protected")}, "[] 1 false"},
 		{"it can be withdrawn", history{cancelled, delivery, feedback, gone}, "[feedback] 2 false"},
 		{"an answer can be for one kind", history{cancelled, delivery, feedback, run.Answer{Verb: run.Skip, Kind: run.FeedbackLimit}}, "[delivery] 2 false"},
-		{"an answer does not resume an escalated run", history{escalated, delivery, retry}, "[] 1 false"},
+		{"an answer does not resume an escalated run", history{escalated, delivery, retry}, "[stopped] 1 false"},
 
+		{"a run with work and no process says so", history{pending}, "[stopped] 0 true"},
+		{"unless a server will resume it", history{run.Opened{Rules: run.Rules{Hosted: true}}, pending}, "[] 0 true"},
+		{"or it only plans", history{run.Opened{PlanOnly: true}, pending}, "[] 0 false"},
 		{"a run with work may be unable to resume", history{pending, resume}, "[resume] 1 true"},
 		{"a run without work is not asked that", history{cancelled, resume}, "[] 0 false"},
 		{"cancelling the run ends that question", history{pending, resume, cancelled}, "[] 1 false"},

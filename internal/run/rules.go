@@ -19,6 +19,8 @@ type Rules struct {
 	ParallelGates int             `json:"parallelGates"`
 	Budget        Budget          `json:"budget"`
 	Roles         map[string]Role `json:"roles"`
+	// ParallelAsked is true if Parallel comes from a request, and not from the settings.
+	ParallelAsked bool `json:"parallelAsked,omitempty"`
 	// Hosted is true if the run asks the allocator of `symphony serve` for a slot before each agent starts.
 	Hosted bool `json:"hosted,omitempty"`
 	// PersonAtHand is true if a person is likely to answer a question soon.

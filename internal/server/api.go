@@ -18,6 +18,7 @@ import (
 // Runner starts and steers runs, as [app.Host] does.
 type Runner interface {
 	Start(context.Context, app.Request) (run.ID, error)
+	GoOn(context.Context, run.ID) error
 	Steer(context.Context, run.ID, run.Input) (run.Decision, error)
 	Amend(context.Context, run.ID, run.Amend) (number int, err error)
 	Submit(ctx context.Context, id run.ID, task plan.ID, note string, toAgent bool) error
@@ -64,7 +65,7 @@ func (a *api) routes() []route {
 		get("listRuns", "/api/runs", "The runs, newest first. Without parameters, all of them. A page with fewer runs than the limit is the last.", a.listRuns).
 			with(limitParameter, inQuery("before", textSchema, "List only the runs that are older than the run with this id, such as the last of the previous page."),
 				inQuery("active", object{"type": "boolean"}, "If true, list only the runs that are live, wait for a person, or cannot be read.")),
-		send("startRun", "POST /api/runs", "Start a run. With the id of one that exists, resume it and apply any change to its plan. Another goal is refused: amend the run instead.", http.StatusCreated, a.startRun),
+		send("startRun", "POST /api/runs", "Start a run. With a key, the run is always a new one. With no key and the id of a run that exists, resume it and apply any change to its plan. Another goal is refused: amend the run instead.", http.StatusCreated, a.startRun),
 		get("listNeeds", "/api/needs", "Everything that waits for a person: the server's own problems, and then those of all runs, oldest run first.", a.listNeeds).
 			with(limitParameter, inQuery("after", textSchema, "Begin after the need with this id, such as the last of the previous page.")),
 		get("getRun", r, "A run, its tasks and what it needs.", a.getRun),
@@ -80,7 +81,7 @@ func (a *api) routes() []route {
 		send("answer", "POST "+r+"/answer", "Approve, reject, retry, skip or cancel.", http.StatusOK, a.answer),
 		send("sendMail", "POST "+r+"/mail", "Send mail to a task's agent. That also answers its question.", http.StatusOK, a.sendMail),
 		act("cancelRun", r+"/cancel", "Stop a run, and keep its work.", a.cancelRun),
-		act("resumeRun", r+"/resume", "Go on with a run, unless it is live.", a.resumeRun),
+		act("resumeRun", r+"/resume", "Go on with a run, unless it is live. It is refused if the run is done, only waits for answers, or has too little budget to start anything.", a.resumeRun),
 		send("amendRun", "POST "+r+"/amend", "Change the goal of a live, stopped or finished run. The amendment has no outcome until the planner has answered.", http.StatusAccepted, a.amend),
 		get("getAmendment", r+"/amendments/{number}", "An amendment, and its outcome once it has one.", a.getAmendment),
 		get("listDirections", r+"/directions", "All that people have told the run, oldest first. Every later brief has it.", a.listDirections),
@@ -118,7 +119,7 @@ func (a *api) log(r *http.Request) (*store.Log, error) {
 }
 
 func noSuchRun(r *http.Request) error {
-	return problemf(http.StatusNotFound, "there is no run %.200q: /api/runs lists them", r.PathValue("id"))
+	return problemf(http.StatusNotFound, "there is no run %.200q", r.PathValue("id"))
 }
 
 // fromState answers from the present state of the run that a request names.

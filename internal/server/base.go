@@ -1,10 +1,8 @@
 package server
 
 import (
-	"errors"
 	"net/http"
 
-	"github.com/symphony/symphony/internal/app"
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/server/view"
 )
@@ -34,8 +32,5 @@ func (a *api) merge(r *http.Request) (Merged, error) {
 		return Merged{}, err
 	}
 	move, err := a.Runner.MoveBase(r.Context(), log.ID)
-	if errors.Is(err, app.ErrNeedsSync) {
-		err = problemf(http.StatusConflict, "%v, since its base or its branch has new commits: POST /api/runs/%s/sync, wait until the run is done, and merge again", app.ErrNeedsSync, log.ID)
-	}
 	return Merged{move.Branch, move.Before, move.After}, err
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 
@@ -12,10 +11,12 @@ import (
 
 // Start asks for a run. Its fields are the flags of `symphony run`.
 type Start struct {
+	// Key has no flag, since a command loses no reply.
+	Key      string `json:"key,omitempty" empty:"ok" jsonschema:"A random string that the client chooses. With a key, the request is for a new run, and an id that is in use is refused. A repeat returns the run that the first request has created, and changes nothing."`
 	Goal     string `json:"goal,omitempty" empty:"ok"`
 	Plan     string `json:"plan,omitempty" empty:"ok" jsonschema:"The text of a written plan, YAML or JSON."`
 	Workflow string `json:"workflow,omitempty" empty:"ok"`
-	ID       run.ID `json:"id,omitempty" empty:"ok" jsonschema:"With an id, the request is safe to repeat."`
+	ID       run.ID `json:"id,omitempty" empty:"ok" jsonschema:"Without a key, a run that has this id is resumed, so the request is safe to repeat."`
 	Base     string `json:"base,omitempty" empty:"ok"`
 	Parallel int    `json:"parallel,omitempty"`
 	Confirm  bool   `json:"confirm,omitempty" jsonschema:"The plan waits for approval."`
@@ -26,36 +27,30 @@ type Start struct {
 
 func (a *api) startRun(r *http.Request, s Start) (view.Run, error) {
 	request := app.Request{
-		ID: s.ID, Goal: strings.TrimSpace(s.Goal), Workflow: s.Workflow, Base: s.Base, Parallel: s.Parallel, Confirm: s.Confirm, AllowRed: s.AllowRed,
+		Key: s.Key, ID: s.ID, Goal: strings.TrimSpace(s.Goal), Workflow: s.Workflow, Base: s.Base, Parallel: s.Parallel, Confirm: s.Confirm, AllowRed: s.AllowRed,
 		PersonAtHand: s.PersonAtHand,
 	}
 	if strings.TrimSpace(s.Plan) != "" {
 		request.Plan = &app.File{Name: "plan", Data: []byte(s.Plan)}
 	}
-	switch {
-	case request.Goal == "" && request.Plan == nil && s.ID == "":
-		return view.Run{}, problemf(http.StatusUnprocessableEntity, "there is nothing to do: give a goal or a plan")
-	case s.Parallel < 0:
+	if s.Parallel < 0 {
 		return view.Run{}, problemf(http.StatusUnprocessableEntity, "parallel must be at least 1")
 	}
-	return a.start(r, request)
+	id, err := a.Runner.Start(r.Context(), request)
+	if err != nil {
+		return view.Run{}, refusedOrUnusable(err)
+	}
+	r.SetPathValue("id", string(id))
+	return a.getRun(r)
 }
 
 func (a *api) resumeRun(r *http.Request) (view.Run, error) {
 	log, err := a.log(r)
+	if err == nil {
+		err = refusedOrUnusable(a.Runner.GoOn(r.Context(), log.ID))
+	}
 	if err != nil {
 		return view.Run{}, err
 	}
-	return a.start(r, app.Request{ID: log.ID})
-}
-
-func (a *api) start(r *http.Request, request app.Request) (view.Run, error) {
-	id, err := a.Runner.Start(r.Context(), request)
-	if errors.Is(err, app.ErrOtherGoal) {
-		return view.Run{}, problemf(http.StatusConflict, "%v (in this API, amend is POST /api/runs/%s/amend)", err, request.ID)
-	} else if err != nil {
-		return view.Run{}, refusedOrUnusable(err)
-	}
-	r.SetPathValue("id", string(id))
 	return a.getRun(r)
 }

@@ -116,6 +116,11 @@ type Owner struct {
 // run's state within that transaction, and may be called again after an outage. Own returns
 // [ErrOwned] if the run is live, and its owner has neither died nor fallen silent.
 func (l *Log) Own(ctx context.Context, inputs func(*run.State) []run.Input) (*Owner, error) {
+	return l.own(ctx, func(u *update) error { return u.decideAll(inputs(u.state)) })
+}
+
+// own makes this process the run's owner, and calls open in the same transaction.
+func (l *Log) own(ctx context.Context, open func(*update) error) (*Owner, error) {
 	o := &Owner{Log: l, self: ownerRow{token: strings.ToLower(rand.Text())}}
 	o.lock = flock.New(l.store.lockPath(o.self.token))
 	if err := o.lock.Lock(); err != nil {
@@ -134,11 +139,10 @@ func (l *Log) Own(ctx context.Context, inputs func(*run.State) []run.Input) (*Ow
 		now := l.store.db.Now()
 		l.created, err = database.First[int64](u.ctx, u.tx, `INSERT INTO runs (id, created, owner, heartbeat) VALUES ($1, `+now+`, $2, `+now+`)
 			ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, heartbeat = excluded.heartbeat RETURNING created`, l.ID, o.self.token)
-		all := inputs(u.state)
-		for i := 0; i < len(all) && err == nil; i++ {
-			_, err = u.decide(all[i])
+		if err != nil {
+			return err
 		}
-		return err
+		return open(u)
 	})
 	if err != nil {
 		return nil, errors.Join(err, o.lock.Close(), os.Remove(o.lock.Path()))

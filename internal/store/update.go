@@ -111,6 +111,15 @@ func (u *update) decide(in run.Input) (run.Decision, error) {
 	return decision, u.enqueue(u.owner.queue(), decision.Jobs...)
 }
 
+func (u *update) decideAll(inputs []run.Input) error {
+	for _, in := range inputs {
+		if _, err := u.decide(in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // runRules is [run.Decide] with a panic turned into an error, so that the transaction rolls back.
 // The panic may have left the state half changed, so the state is read from the log again.
 func (u *update) runRules(in run.Input) (decision run.Decision, err error) {

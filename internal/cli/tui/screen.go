@@ -32,6 +32,9 @@ func NewScreen(f *os.File, environ []string) *Screen {
 	return &Screen{out: f, environ: environ, terminal: terminal, colour: terminal && noColour == ""}
 }
 
+// OnTerminal reports whether the screen is a terminal of any kind.
+func (s *Screen) OnTerminal() bool { return term.IsTerminal(int(s.out.Fd())) }
+
 func (s *Screen) print(lines ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

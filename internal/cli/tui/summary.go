@@ -92,6 +92,8 @@ func describeHoldUp(r report.Summary) string {
 	switch {
 	case asks && r.State != run.RunEscalated:
 		return "needs you"
+	case slices.ContainsFunc(r.Needs, func(n report.Need) bool { return n.Kind == report.Unattended }):
+		return "needs resuming"
 	case len(r.Pauses) > 0:
 		return r.Pauses[0].Describe(time.Local)
 	case r.Wait != nil:

@@ -45,11 +45,12 @@ type Run struct {
 	Graph         map[plan.ID][]plan.ID `json:"graph" jsonschema:"The tasks of the present plan, each with those that it depends on."`
 	Needs         []report.Need         `json:"needs"`
 	BudgetSeconds float64               `json:"budgetSeconds" jsonschema:"The budget's time."`
+	Resumable     bool                  `json:"resumable" jsonschema:"Resuming could make the run go on. A paused run needs a raised budget first."`
 }
 
 // OfRun returns a run as it stands at a time.
 func OfRun(s *run.State, now time.Time) Run {
-	r := Run{report.StatusOf(s, now), s.Seq, map[plan.ID][]plan.ID{}, report.Needs(s), time.Duration(s.Rules.Budget.Time).Seconds()}
+	r := Run{report.StatusOf(s, now), s.Seq, map[plan.ID][]plan.ID{}, report.Needs(s), time.Duration(s.Rules.Budget.Time).Seconds(), s.Resumable(now)}
 	for _, t := range s.Plan().Tasks {
 		r.Graph[t.ID] = list(t.DependsOn)
 	}
