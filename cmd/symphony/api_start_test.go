@@ -40,6 +40,7 @@ func startsOneRun(body string, clients ...*client) (id string) {
 }
 
 func TestAKeyStartsOneRun(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	if u == nil {
 		return
@@ -89,6 +90,7 @@ func TestAKeyStartsOneRun(t *testing.T) {
 const costlyAgent = `touch $SYMPHONY_TASK.txt; echo '{"usage": {"inputTokens": 1000}}' > "$SYMPHONY_REPORT"`
 
 func TestAStoppedRunSaysWhatItNeeds(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	if u == nil {
 		return
