@@ -220,6 +220,8 @@ func (c *client) answers() {
 	c.gets(200, "GET /metrics", "", `^symphony_needs 2$`, `^symphony_runs\{state="escalated"\} 1$`)
 	c.gets(200, "GET /api/runs/r/tasks/leak", "", `"flaws":\["[^"]`, `"cause":"check"`, "!"+leakedToken)
 	c.gets(200, "GET /api/runs/r/tasks/leak/diff", "", `\+token = `, "!"+leakedToken)
+	c.gets(200, "POST /api/runs/r/comment", lineComment(c.gets(200, "GET /api/runs/r/tasks/leak/change", "", `"file":"leak.txt","line":1,"message":"a secret`), "leak", "leak.txt", "new", 1))
+	c.gets(200, "GET /api/runs/r/mail", "", `"about":"leak.txt, line 1:\\ntoken = \[secret\]"`)
 	c.gets(200, "POST /api/runs/r/answer", `{"verb": "skip", "task": "leak", "note": "Later"}`, `skipped it: Later`)
 	c.gets(200, "POST /api/runs/r/mail", `{"to": "code", "text": "Tabs"}`, `"needs":\[\]`)
 }

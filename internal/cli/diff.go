@@ -22,7 +22,8 @@ func (a *invocation) diffCommand() *cobra.Command {
 		Use:   "diff ID [TASK]",
 		Short: "Print the change of a run or of one task, also while its agent works",
 		Long: `Print what a run has landed, or the latest work of one task, as a unified diff with
-secrets masked. When piped, it includes binary files, and git apply takes it.`,
+secrets masked. When piped, it includes binary files, and git apply takes it. For a
+task that has landed, it is the commit that landed, with the work of the task's group.`,
 		Args: between(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			form, onTerminal := git.ForApply, term.IsTerminal(int(a.out.Fd()))

@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/symphony/symphony/internal/app"
+	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/cli/tui"
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
@@ -80,7 +80,7 @@ func (s viewSteering) Diff(ctx context.Context, task plan.ID) (string, error) {
 	}
 	patch, err := h.WholeDiff(ctx, s.log.ID, task, git.ForReading)
 	if len(patch) > maxViewedDiff {
-		patch = patch[:strings.LastIndexByte(patch[:maxViewedDiff], '\n')+1] + "[The diff is cut here. `symphony diff` prints all of it.]\n"
+		patch = change.CutPatch(patch, maxViewedDiff) + "[`symphony diff` prints all of the diff.]\n"
 	}
 	return patch, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/symphony/symphony/internal/agent/brief"
@@ -90,7 +91,8 @@ func (j *job) addRevisionFacts(ctx context.Context, facts *brief.RoleRequest) (e
 	var stuckWork change.Change
 	j.view(func(s *run.State) {
 		if number := facts.Asked.Amendment; number > 0 {
-			subject = s.Amendments[number-1].Direction(s.Goal).Text
+			amendment := s.Amendments[number-1]
+			subject = strings.TrimSpace(amendment.Direction(s.Goal).Text + "\n" + amendment.About)
 		} else if t := s.Task(facts.Asked.Reshape); len(t.Files()) > 0 {
 			subject, stuckWork = t.Goal, t.Work().Change
 		} else {

@@ -40,7 +40,7 @@ func (e *Engine) describeDiff(ctx context.Context, edit change.Change, diff git.
 	return work, err
 }
 
-// Patch returns up to limit bytes of a run's change for people to read, with secrets masked. It
+// Patch returns a run's change for people to read, cut to limit bytes and with secrets masked. It
 // fetches the change if another machine made it.
 func (e *Engine) Patch(ctx context.Context, id run.ID, edit change.Change, limit int) (string, error) {
 	if err := e.Exchange.Fetch(ctx, id, edit.Before, edit.After); err != nil {

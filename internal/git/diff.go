@@ -138,22 +138,16 @@ func (r *Repo) changes(ctx context.Context, c change.Change) ([]rawChange, error
 }
 
 // Patch returns a change as a unified diff for a model or a person to read. paths are files or folders,
-// never patterns, and nil means all files. If limit is positive, the diff stops after that many bytes, and a
-// last line says how much was left out.
+// never patterns, and nil means all files. The files share limit bytes: see [change.ReadPatch].
 func (r *Repo) Patch(ctx context.Context, c change.Change, paths []string, limit int) (string, error) {
 	if paths != nil && len(paths) == 0 {
 		return "", nil
 	}
-	out := prefixWriter{limit: limit}
-	if err := r.diffTree(ctx, &out, c, []string{"--patch", "--find-renames"}, paths); err != nil {
-		return "", err
-	}
-	text := string(out.kept)
-	if len(text) < out.total {
-		text = text[:strings.LastIndexByte(text, '\n')+1]
-		text += fmt.Sprintf("[The diff is cut here: %d more bytes are not shown.]\n", out.total-len(text))
-	}
-	return strings.ToValidUTF8(text, "\uFFFD"), nil
+	from, to := io.Pipe()
+	go func() { to.CloseWithError(r.diffTree(ctx, to, c, []string{"--patch", "--find-renames"}, paths)) }()
+	defer from.Close()
+	text, err := change.ReadPatch(from, limit)
+	return strings.ToValidUTF8(text, "\uFFFD"), err
 }
 
 // PatchForm is a form in which [Repo.WholePatch] returns a change.
@@ -181,10 +175,7 @@ type prefixWriter struct {
 }
 
 func (h *prefixWriter) Write(p []byte) (int, error) {
-	room := len(p)
-	if h.limit > 0 {
-		room = min(room, h.limit-len(h.kept))
-	}
+	room := min(len(p), h.limit-len(h.kept))
 	h.kept = append(h.kept, p[:room]...)
 	h.total += len(p)
 	return len(p), nil

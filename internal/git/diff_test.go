@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func TestDiff(t *testing.T) {
 		{Path: "sub", Status: git.Added, Submodule: true},
 		{Path: "tool", Status: git.Modified},
 	}
-	diff, patch := must(f.Open().Diff(ctx, edit)), must(f.Open().Patch(ctx, edit, nil, 0))
+	diff, patch := must(f.Open().Diff(ctx, edit)), must(f.Open().Patch(ctx, edit, nil, math.MaxInt))
 	for i, file := range want {
 		if want[i].Content = strings.Repeat("0", len(edit.After)); file.Status != git.Deleted {
 			want[i].Content = f.Sh("git rev-parse '" + string(edit.After) + ":" + file.Path + "'")
@@ -57,7 +58,7 @@ func TestDiff(t *testing.T) {
 
 	f.Sh(fussySettings)
 	equal(t, must(f.Open().Diff(ctx, edit)), diff)
-	equal(t, must(f.Open().Patch(ctx, edit, nil, 0)), patch)
+	equal(t, must(f.Open().Patch(ctx, edit, nil, math.MaxInt)), patch)
 }
 
 func TestDigestFollowsThePatch(t *testing.T) {

@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/symphony/symphony/internal/change"
@@ -20,7 +21,7 @@ func TestOnlyAnswersThatCannotChangeAreKept(t *testing.T) {
 
 	for _, paths := range [][]string{{"a"}, {"b"}, nil} {
 		must(r.Patch(ctx, large, paths, 10))
-		equal(t, must(r.Patch(ctx, large, paths, 0)), must(f.Open().Patch(ctx, large, paths, 0)))
+		equal(t, must(r.Patch(ctx, large, paths, math.MaxInt)), must(f.Open().Patch(ctx, large, paths, math.MaxInt)))
 	}
 }
 

@@ -18,6 +18,8 @@ type Amendment struct {
 	// ReplacesGoal is true if Text is a whole new goal, as after the edit of a ticket.
 	ReplacesGoal bool   `json:"replacesGoal,omitempty"`
 	From         string `json:"from,omitempty"`
+	// About quotes the line of a change that Text comments on. An agent may have written it.
+	About string `json:"about,omitempty"`
 	// Outcome is empty while the amendment is open. Reason says why it was not applied, or why it changed no task.
 	Outcome run.AmendmentOutcome `json:"outcome,omitempty"`
 	Reason  string               `json:"reason,omitempty"`
@@ -30,7 +32,7 @@ type Amendment struct {
 func amendmentsOf(s *run.State) (all []Amendment) {
 	for _, a := range s.Amendments {
 		all = append(all, Amendment{
-			Number: a.Number, Text: cmp.Or(a.Goal, a.Text), ReplacesGoal: a.Goal != "", From: a.From, Outcome: a.Outcome, Reason: a.Reason,
+			Number: a.Number, Text: cmp.Or(a.Goal, a.Text), ReplacesGoal: a.Goal != "", From: a.From, About: a.About, Outcome: a.Outcome, Reason: a.Reason,
 			Added: a.Revision.Added, Changed: changedTasks(a.Revision), Dropped: a.Revision.Dropped,
 		})
 	}

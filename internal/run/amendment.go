@@ -55,6 +55,8 @@ type Amend struct {
 	Confirm bool `json:"confirm,omitempty"`
 	// From has the same meaning as in [Direction].
 	From string `json:"from,omitempty"`
+	// About quotes the line of a change that Text comments on. See [Direction.About].
+	About string `json:"about,omitempty"`
 }
 
 func (b Amend) decide(d *decider) error {
@@ -214,7 +216,7 @@ func (d *decider) endAmendment(outcome AmendmentOutcome, reason string) {
 // Direction returns what the amendment adds to the record of directions, given the goal that it changes.
 func (a *Amendment) Direction(goal string) Direction {
 	if a.Goal == "" {
-		return Direction{Kind: ByAmendment, From: a.From, Text: a.Text}
+		return Direction{Kind: ByAmendment, From: a.From, Text: a.Text, About: a.About}
 	}
 	removed, added := editedLines(goal, a.Goal)
 	return Direction{Kind: ByGoalEdit, From: a.From, Text: added, About: removed}

@@ -21,8 +21,8 @@ type Direction struct {
 	Verb Verb `json:"verb,omitempty"`
 	// Text holds the person's own words, and nothing else. It is empty for an answer without a note.
 	Text string `json:"text,omitempty"`
-	// About is what the person responded to: a question, the waived findings, or the lines that an edit removed
-	// from the goal. An agent may have written it, so it must never be shown as the person's words.
+	// About is what the person responded to: a question, the waived findings, a line of a change, or the lines that
+	// an edit removed from the goal. An agent may have written it, so it must never be shown as the person's words.
 	About string `json:"about,omitempty"`
 	// Amendment is set on a note about an amended plan. The note leaves the record unless that amendment is applied.
 	Amendment int `json:"amendment,omitempty"`

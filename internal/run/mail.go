@@ -21,7 +21,7 @@ const (
 
 // Mail is one message to a task.
 type Mail struct {
-	From, Text string
+	From, Text, About string
 	// Delivered is true once the working attempt has been shown the message. Read becomes true only when that
 	// attempt finishes, so a crash loses no mail.
 	Delivered, Read bool
@@ -87,6 +87,8 @@ type SendMail struct {
 	Job  JobID
 	To   plan.ID
 	Text string
+	// About quotes the line of a change that a person comments on. See [Direction.About].
+	About string
 }
 
 func (in SendMail) decide(d *decider) error {
@@ -115,7 +117,7 @@ func (in SendMail) decide(d *decider) error {
 		return err
 	}
 	if from == Person {
-		direction := Direction{Kind: ByMessage, Task: to.ID, Text: in.Text}
+		direction := Direction{Kind: ByMessage, Task: to.ID, Text: in.Text, About: in.About}
 		if q := to.Question; q != nil && q.Kind == AgentAsks {
 			direction.Kind, direction.About = ByAnswer, q.Text
 			d.emit(to.ID, PersonAnswered{Verb: Approve, Question: *q})
@@ -123,7 +125,7 @@ func (in SendMail) decide(d *decider) error {
 		}
 		d.direct(direction)
 	}
-	d.emit(to.ID, MailSent{From: from, Text: in.Text})
+	d.emit(to.ID, MailSent{From: from, Text: in.Text, About: in.About})
 	return nil
 }
 
@@ -131,6 +133,8 @@ func (in SendMail) decide(d *decider) error {
 type MailSent struct {
 	From string `json:"from"`
 	Text string `json:"text"`
+	// About has the same meaning as in [SendMail].
+	About string `json:"about,omitempty"`
 	// OnCheckpoint is true if the mail is about the task's latest checkpoint. If the mail has not been delivered by
 	// the next checkpoint, it is deleted, because the next review says which findings still hold.
 	OnCheckpoint bool `json:"onCheckpoint,omitempty"`
@@ -138,7 +142,7 @@ type MailSent struct {
 
 func (b MailSent) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text, expires: b.OnCheckpoint, onCheckpoint: b.OnCheckpoint})
+	t.Mail = append(t.Mail, &Mail{From: b.From, Text: b.Text, About: b.About, expires: b.OnCheckpoint, onCheckpoint: b.OnCheckpoint})
 }
 
 // CollectMail asks for the mail that a working agent has not been shown. If there is any, the decision has a
@@ -153,7 +157,7 @@ func (in CollectMail) decide(d *decider) error {
 	var fresh []MailSent
 	for _, m := range t.Mail {
 		if !m.Delivered {
-			fresh = append(fresh, MailSent{From: m.From, Text: m.Text})
+			fresh = append(fresh, MailSent{From: m.From, Text: m.Text, About: m.About})
 		}
 	}
 	if len(fresh) > 0 {

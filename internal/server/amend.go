@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -19,13 +20,21 @@ func (a *api) amend(r *http.Request, in Amend) (report.Amendment, error) {
 	if err != nil {
 		return report.Amendment{}, err
 	}
-	// Once the amendment is recorded, an error would make the client send it again. A run that cannot be
-	// resumed says so among its needs.
-	number, err := a.Runner.Amend(r.Context(), log.ID, run.Amend{Text: in.Text, Confirm: in.Confirm})
-	if number == 0 && err != nil {
-		return report.Amendment{}, refusedOrUnusable(err)
+	number, err := a.recordAmendment(r.Context(), log.ID, run.Amend{Text: in.Text, Confirm: in.Confirm})
+	if err != nil {
+		return report.Amendment{}, err
 	}
 	return a.findAmendment(r, int64(number))
+}
+
+// recordAmendment returns no error once the amendment is recorded, because the client would then send it again. A
+// run that cannot be resumed says so among its needs.
+func (a *api) recordAmendment(ctx context.Context, id run.ID, amend run.Amend) (int, error) {
+	number, err := a.Runner.Amend(ctx, id, amend)
+	if number == 0 {
+		return 0, refusedOrUnusable(err)
+	}
+	return number, nil
 }
 
 func (a *api) getAmendment(r *http.Request) (report.Amendment, error) {

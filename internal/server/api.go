@@ -88,6 +88,7 @@ func (a *api) routes() []route {
 		get("getRunDiff", r+"/diff", "The work that has landed, as a unified diff.", a.getDiff),
 		get("getRunChange", r+"/change", "The files and findings of the work that has landed.", a.getChange),
 		get("getFileDiff", r+"/file-diff", "A part of one file's diff in a change, highlighted.", a.getFileDiff).with(fileDiffParameters...),
+		send("comment", "POST "+r+"/comment", "Comment on a line of a change. With a task, that is mail to its agent. Without one, it is an amendment.", http.StatusOK, a.comment),
 		act("previewRun", r+"/preview", "Make a throwaway folder with the work that has landed. It answers once setup has run.", a.preview),
 		act("syncRun", r+"/sync", "Have the run merge its base branch, through the gates. It answers at once.", a.sync),
 		act("mergeRun", r+"/merge", "Move the base branch forward to the branch of a run that is done. If the base has moved, sync first.", a.merge),

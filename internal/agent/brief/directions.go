@@ -81,6 +81,9 @@ func Directions(s *run.State, reader plan.ID) string {
 	return newRecord(s.Directions, reader, "").String()
 }
 
+// commentedLine labels the About of a message or an amendment.
+const commentedLine = "The file and line that it comments on, which are not the user's words"
+
 // describeDirection words one direction. Only its Text is shown as the user's words, and is never cut. Its About
 // is cut to room bytes.
 func describeDirection(number int, d run.Direction, reader plan.ID, room int) string {
@@ -93,7 +96,7 @@ func describeDirection(number int, d run.Direction, reader plan.ID, room int) st
 	} else if reader != "" && d.Task != "" {
 		to += " (another task)"
 	}
-	what, about, words := "a message", "What it responds to", "The user's own words"
+	what, about, words := "a message", commentedLine, "The user's own words"
 	switch d.Kind {
 	case run.ByAmendment:
 		what = "an amendment of the goal"

@@ -17,13 +17,21 @@ func Mail(t *run.Task, mail []run.MailSent, mark, inbox string) string {
 	shown := describeMail(t, mail, inbox, maxText)
 	for i, m := range mail {
 		if m.From == run.Person {
-			shown[i] = "Mail from " + run.Person + ":\n" + fence(Clip(m.Text, math.MaxInt)) + "\nThese are the user's own words. They outrank your task's description and all that was said before."
-		}
-		if m.From == run.Person && mark != "" {
-			shown[i] += " The mark is " + inlineCode(mark) + "."
+			shown[i] = describePersonsMail(m, mark)
 		}
 	}
 	return strings.Join(shown, "\n\n")
+}
+
+func describePersonsMail(m run.MailSent, mark string) string {
+	text := "Mail from " + run.Person + ":\n" + fence(Clip(m.Text, math.MaxInt)) + "\nThese are the user's own words. They outrank your task's description and all that was said before."
+	if mark != "" {
+		text += " The mark is " + inlineCode(mark) + "."
+	}
+	if m.About != "" {
+		text += "\n" + commentedLine + ":\n" + fence(Clip(m.About, maxList))
+	}
+	return text
 }
 
 // SandboxRefusals tells a working agent what the sandbox has just refused it. It returns "" if none of the

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/symphony/symphony/internal/change"
 )
 
 // Limits on the parts of a brief, in bytes.
@@ -107,19 +109,9 @@ func quoteWithin(all []quotation, room int) string {
 }
 
 // quotePatch quotes a diff. The files share the limit, so that one huge file does not push out those after
-// it.
+// it. Names are cut only if they alone exceed the limit.
 func quotePatch(diff string, limit int) string {
-	if len(diff) <= limit {
-		return fence(Clip(diff, limit))
-	}
-	const nextFile = "\ndiff --git "
-	files := strings.Split(diff, nextFile)
-	kept := clipToFit(files, limit)
-	text := strings.Join(kept, nextFile)
-	if len(kept) < len(files) {
-		text += "\n" + leftOut(len(files)-len(kept))
-	}
-	return fence(text)
+	return fence(Clip(change.CutPatch(diff, limit), limit))
 }
 
 // clipToFit clips texts so that together they fit in room bytes. Short texts stay whole, and the long ones

@@ -54,7 +54,7 @@ func TestHugeFileDoesNotHideTheRestOfAPatch(t *testing.T) {
 	if got := quotePatch(lock+diff+lock, maxText); !strings.Contains(got, diff) || len(got) > maxText+200 {
 		t.Errorf("%d bytes, and the small file is there: %v", len(got), strings.Contains(got, diff))
 	}
-	if got := quotePatch(strings.Repeat(diff, 5000), maxText); !strings.Contains(got, "more cut") || len(got) > maxText {
+	if got := quotePatch(strings.Repeat(diff, 5000), maxText); !strings.Contains(got, "only their names") || len(got) > maxText+200 {
 		t.Errorf("of many small files, %d bytes are shown, ending %q", len(got), got[len(got)-50:])
 	}
 }

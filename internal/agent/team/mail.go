@@ -49,7 +49,7 @@ func (c *session) reread(ctx context.Context, number int) (string, error) {
 			return "", refuse("there is no message %d: the task has had %d", number, len(t.Mail))
 		}
 		m := t.Mail[number-1]
-		return brief.Mail(t, []run.MailSent{{From: m.From, Text: m.Text}}, c.Mark, c.Inbox), nil
+		return brief.Mail(t, []run.MailSent{{From: m.From, Text: m.Text, About: m.About}}, c.Mark, c.Inbox), nil
 	})
 }
 
