@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -136,6 +137,35 @@ func BenchmarkOpen(b *testing.B) {
 	}
 	for name, took := range times {
 		reportTimes(b, name, took)
+	}
+}
+
+// BenchmarkFirstAnswer is the server's part of [BenchmarkOpen], if each page is the first that the server shows.
+// A page asks for the run and for its own data at once.
+func BenchmarkFirstAnswer(b *testing.B) {
+	w := newWorkbench(b)
+	w.insert(b, longLog(b, 1000, 100_000))
+	for _, page := range [][2]string{{"run", "/activity"}, {"task", "/tasks/t500"}, {"timeline", "/report"}} {
+		b.Run(page[0], func(b *testing.B) {
+			var times []time.Duration
+			for b.Loop() {
+				s := w.serve(b)
+				s.await("/api/runs", `"done":1000`)
+				began := time.Now()
+				var requests sync.WaitGroup
+				for _, path := range []string{"/api/needs", "/api/runs/long", "/api/runs/long" + page[1]} {
+					requests.Go(func() {
+						if status, _, body := s.do(s.request("GET "+path, "")); status != http.StatusOK {
+							b.Errorf("%s: %d %s", path, status, body)
+						}
+					})
+				}
+				requests.Wait()
+				times = append(times, time.Since(began))
+				s.must(s.Cancel())
+			}
+			reportTimes(b, "answer", times)
+		})
 	}
 }
 

@@ -271,10 +271,12 @@ func (h *history) draw() {
 	h.timelines[""].extend(Span{scene.ofRun(), start, h.now})
 	for _, t := range h.Tasks {
 		if doing := scene.of(t); doing.Activity != "" {
-			if h.timelines[t.ID] == nil {
-				h.timelines[t.ID] = &timeline{}
+			spans := h.timelines[t.ID]
+			if spans == nil {
+				spans = &timeline{}
+				h.timelines[t.ID] = spans
 			}
-			h.timelines[t.ID].extend(Span{doing, start, h.now})
+			spans.extend(Span{doing, start, h.now})
 		}
 	}
 }

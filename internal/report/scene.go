@@ -95,8 +95,8 @@ func (s scene) of(t *run.Task) Doing {
 }
 
 func (s scene) ofPending(t *run.Task) Doing {
-	if waits := s.WaitsFor(t); len(waits) > 0 {
-		return awaiting(t, waits[0])
+	if first := s.FirstAwaited(t); first != "" {
+		return awaiting(t, first)
 	}
 	unpublished := func(topic string) bool { return s.Topics[topic].Task == "" }
 	agent := s.Rules.Roles[t.Role].Agent

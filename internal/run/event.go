@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	quickjson "github.com/segmentio/encoding/json"
+
 	"github.com/symphony/symphony/internal/plan"
 )
 
@@ -176,10 +178,11 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	return json.Marshal(eventJSON{e.Seq, e.Time, e.Type(), e.Task, Version, data})
 }
 
-// UnmarshalJSON reads an event of this release or an earlier one.
+// UnmarshalJSON reads an event of this release or an earlier one. Decoding is most of the time that replaying a log
+// takes, so it uses a faster decoder than the standard library's.
 func (e *Event) UnmarshalJSON(data []byte) error {
 	var stored eventJSON
-	if err := json.Unmarshal(data, &stored); err != nil {
+	if err := quickjson.Unmarshal(data, &stored); err != nil {
 		return err
 	}
 	zero, known := bodies[stored.Type]
@@ -187,7 +190,7 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("event %d (%s) was written by a newer Symphony: upgrade to read this run", stored.Seq, stored.Type)
 	}
 	body := reflect.New(reflect.TypeOf(zero))
-	if err := json.Unmarshal(stored.Data, body.Interface()); err != nil {
+	if err := quickjson.Unmarshal(stored.Data, body.Interface()); err != nil {
 		return fmt.Errorf("read event %d (%s): %w", stored.Seq, stored.Type, err)
 	}
 	*e = Event{Seq: stored.Seq, Time: stored.Time, Task: stored.Task, Body: body.Elem().Interface().(Body)}

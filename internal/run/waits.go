@@ -39,6 +39,25 @@ func (s *State) WaitsFor(t *Task) []plan.ID {
 	return nil
 }
 
+// FirstAwaited returns the first task of [State.WaitsFor], or "". It is quick for most tasks of a large plan, since
+// no task can work ahead of a dependency that is pending.
+func (s *State) FirstAwaited(t *Task) plan.ID {
+	for _, id := range t.DependsOn {
+		dependency := s.byID[id]
+		if dependency.unblocksDependants() {
+			continue
+		}
+		if dependency.Phase == Pending {
+			return id
+		}
+		break
+	}
+	if tasks := s.WaitsFor(t); len(tasks) > 0 {
+		return tasks[0]
+	}
+	return ""
+}
+
 // awaited returns the tasks that t waits for, unless it works ahead. A member of its group need only be ready.
 func (s *State) awaited(t *Task) []*Task {
 	return slices.DeleteFunc(s.startsAfter(t), func(p *Task) bool { return landsWith(t, p) && p.Phase == Ready })

@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 
+	"github.com/symphony/symphony/internal/panics"
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
 )
@@ -37,14 +39,27 @@ func (fs *folds[T]) with(ctx context.Context, log *store.Log, read func(T)) erro
 	f := fs.of(log.Key())
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for e, err := range log.Events(ctx, f.seq, false) {
+	// A page asks for a run's state too. For a long log, the two are folded side by side, and the state then tells
+	// whether the log is damaged or has been pruned.
+	folded := panics.Catch(func() error { return f.catchUp(ctx, log) })
+	if panics.Is(folded) { // The event may have changed a part of the value.
+		f.seq, f.value = 0, fs.begin()
+	}
+	if err := cmp.Or(log.Check(ctx), folded); err != nil {
+		return err
+	}
+	read(f.value)
+	return nil
+}
+
+func (f *fold[T]) catchUp(ctx context.Context, log *store.Log) error {
+	for e, err := range log.Unchecked(ctx, f.seq) {
 		if err != nil {
 			return err
 		}
 		f.value.Record(e)
 		f.seq = e.Seq
 	}
-	read(f.value)
 	return nil
 }
 

@@ -30,9 +30,13 @@ func (a *api) findTask(r *http.Request, id plan.ID) (view.Task, error) {
 }
 
 func (a *api) getTask(r *http.Request) (view.Task, error) {
-	task, err := a.findTask(r, plan.ID(r.PathValue("task")))
-	if err == nil {
-		task.History, err = fromIndex(a, r, func(x *view.Index) view.History { return x.History(task.Spec.ID) })
+	id := plan.ID(r.PathValue("task"))
+	// The index goes first, so that it is built while another request folds the state.
+	history, err := fromIndex(a, r, func(x *view.Index) view.History { return x.History(id) })
+	if err != nil {
+		return view.Task{}, err
 	}
+	task, err := a.findTask(r, id)
+	task.History = history
 	return task, err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/symphony/symphony/internal/panics"
@@ -125,6 +126,15 @@ func (l *Log) Status(ctx context.Context) (status report.Status, err error) {
 	return status, err
 }
 
+// Check returns an [UnreadableError] if the log is damaged, and [ErrNoRun] if the run has been pruned.
+func (l *Log) Check(ctx context.Context) error {
+	var exists bool
+	if err := l.View(ctx, func(s *run.State) { exists = s.Seq > 0 }); err != nil || exists {
+		return err
+	}
+	return l.errPruned()
+}
+
 // reapAndView is [Log.Reap] and then [Log.View].
 func (l *Log) reapAndView(ctx context.Context, read func(*run.State)) (runRow, error) {
 	row, err := l.row(ctx, l.store.db)
@@ -173,15 +183,15 @@ const eventsPerRead = 500
 // readEvents returns the next events of a run, or none if the run has been pruned.
 func readEvents(ctx context.Context, q database.Querier, key Key, after int64) ([]run.Event, error) {
 	after = max(after, 0)
+	// With EXISTS in place of this comparison, SQLite would make a join, and sort the events again.
 	rows, err := database.Column[[]byte](ctx, q, `SELECT event FROM events WHERE run = $1 AND seq > $2
-		AND EXISTS (SELECT 1 FROM runs WHERE id = $1 AND created = $3) ORDER BY seq LIMIT $4`, key.id, after, key.created, eventsPerRead)
+		AND (SELECT created FROM runs WHERE id = $1) = $3 ORDER BY seq LIMIT $4`, key.id, after, key.created, eventsPerRead)
 	if err != nil {
 		return nil, fmt.Errorf("read the log of run %s: %w", key.id, err)
 	}
-	events := make([]run.Event, len(rows))
-	for i, data := range rows {
+	events, errs := decodeEvents(rows)
+	for i, err := range errs {
 		seq := after + int64(i) + 1
-		err := events[i].UnmarshalJSON(data)
 		if _, damaged := errors.AsType[*json.SyntaxError](err); damaged {
 			err = fmt.Errorf("event %d is not JSON: %w", seq, err)
 		} else if err == nil && events[i].Seq != seq {
@@ -192,6 +202,27 @@ func readEvents(ctx context.Context, q database.Querier, key Key, after int64) (
 		}
 	}
 	return events, nil
+}
+
+// eventsPerDecoder is the fewest events that are worth a goroutine.
+const eventsPerDecoder = 125
+
+// decodeEvents returns the event or the error for each row. Decoding is most of the time that reading a long log
+// takes, so it uses several processors.
+func decodeEvents(rows [][]byte) ([]run.Event, []error) {
+	events, errs := make([]run.Event, len(rows)), make([]error, len(rows))
+	decode := func(first int) {
+		for i := first; i < min(first+eventsPerDecoder, len(rows)); i++ {
+			errs[i] = events[i].UnmarshalJSON(rows[i])
+		}
+	}
+	var others sync.WaitGroup
+	for first := eventsPerDecoder; first < len(rows); first += eventsPerDecoder {
+		others.Go(func() { decode(first) })
+	}
+	decode(0)
+	others.Wait()
+	return events, errs
 }
 
 // Events yields the events after the given Seq, with no gap or repeat. With follow,
@@ -226,6 +257,29 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 				return
 			}
 			l.store.await(ctx, grown)
+		}
+	}
+}
+
+// Unchecked yields the stored events after the given Seq. Unlike [Log.Events], it does not wait for the state, so
+// another caller can fold a long log at the same time. The events of a damaged log may not fit together: see
+// [Log.Check]. The log must come from [Store.Find].
+func (l *Log) Unchecked(ctx context.Context, after int64) iter.Seq2[run.Event, error] {
+	return func(yield func(run.Event, error) bool) {
+		for ; ; after += eventsPerRead {
+			events, err := readEvents(ctx, l.store.db, l.Key(), after)
+			if err != nil {
+				yield(run.Event{}, errors.Join(ctx.Err(), err))
+				return
+			}
+			for _, e := range events {
+				if !yield(e, nil) {
+					return
+				}
+			}
+			if len(events) < eventsPerRead {
+				return
+			}
 		}
 	}
 }

@@ -142,7 +142,7 @@ func (x *Index) of(task plan.ID) *History {
 // History returns a task's history. For the empty id it returns the run's own: planning, the gates on the
 // base, and the final review.
 func (x *Index) History(task plan.ID) History {
-	p := x.of(task)
+	p := cmp.Or(x.histories[task], &History{})
 	history := History{Jobs: list(p.Jobs), ToolCalls: list(p.ToolCalls), Setbacks: list(p.Setbacks)}
 	for i, j := range history.Jobs {
 		if j.Gates, j.Outcome = x.gates[j.ID], x.ended[j.ID]; j.Outcome == "" && !x.live {
