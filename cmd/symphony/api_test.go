@@ -154,14 +154,20 @@ func (c *client) startsAndEditsAPlan() {
 	c.gets(422, "PUT /api/runs/r/plan", `{"text": "tasks:\n- {id: a, goal: A, dependsOn: [b]}"}`, `plan:2.*b`)
 	edited := c.gets(200, "PUT /api/runs/r/plan", asJSON(arguments{"text": apiPlan}), `"graph":\{"code":\["spec"\],"leak":\[\],"spec":\[\]\}`)
 	c.gets(409, "POST /api/runs/r/answer", asJSON(arguments{"verb": "approve", "need": drafted}), `has changed`)
+	c.gets(409, "PUT /api/runs/r/plan", asJSON(arguments{"text": apiPlan, "need": drafted}), `has changed`)
+	approval := arguments{"verb": "approve", "need": edited.Get("needs.0.id").String(), "plan": "tasks: [{id: a}]"}
+	c.gets(422, "POST /api/runs/r/answer", asJSON(approval), `plan:1`)
+	approval["plan"] = "goal: Build it well\nassessment: Small\n" + apiPlan
 
 	c.gets(200, "POST /api/runs/r/cancel", "")
 	c.await("/api/runs/r", `^[^\[]*"state":"cancelled"`)
 	c.gets(200, "GET /api/needs", "", `^\[\]$`)
+	c.gets(409, "POST /api/runs/r/answer", asJSON(approval), `is cancelled: resume it`)
 	c.gets(200, "POST /api/runs/r/resume", "", `"kind":"plan"`)
 	c.await("/api/runs/r", `^[^\[]*"state":"escalated"`)
 
-	c.gets(200, "POST /api/runs/r/answer", asJSON(arguments{"verb": "approve", "need": edited.Get("needs.0.id").String()}), `!"kind":"plan"`)
+	c.gets(200, "POST /api/runs/r/answer", asJSON(approval), `!"kind":"plan"`, `"goal":"Build it well"`)
+	c.gets(200, "GET /api/runs/r/plan", "", `goal: Build it well.*assessment: Small`)
 }
 
 func (c *client) refusesBadInput() {
@@ -216,14 +222,18 @@ func (c *client) refusesBadInput() {
 }
 
 func (c *client) answers() {
-	c.gets(200, "GET /api/needs", "", `"task":"code","kind":"question","text":"Tabs or spaces\?".*"task":"leak","kind":"retries".*"verbs":\["retry","reject","skip"\]`)
+	c.gets(200, "GET /api/needs", "", `"task":"code","kind":"question","text":"Tabs or spaces\?","goal":.*"task":"leak","kind":"retries".*"failures":\["[^"].*"verbs":\["retry","reject","skip"\]`)
 	c.gets(200, "GET /metrics", "", `^symphony_needs 2$`, `^symphony_runs\{state="escalated"\} 1$`)
 	c.gets(200, "GET /api/runs/r/tasks/leak", "", `"flaws":\["[^"]`, `"cause":"check"`, "!"+leakedToken)
 	c.gets(200, "GET /api/runs/r/tasks/leak/diff", "", `\+token = `, "!"+leakedToken)
 	c.gets(200, "POST /api/runs/r/comment", lineComment(c.gets(200, "GET /api/runs/r/tasks/leak/change", "", `"file":"leak.txt","line":1,"message":"a secret`), "leak", "leak.txt", "new", 1))
 	c.gets(200, "GET /api/runs/r/mail", "", `"about":"leak.txt, line 1:\\ntoken = \[secret\]"`)
 	c.gets(200, "POST /api/runs/r/answer", `{"verb": "skip", "task": "leak", "note": "Later"}`, `skipped it: Later`)
-	c.gets(200, "POST /api/runs/r/mail", `{"to": "code", "text": "Tabs"}`, `"needs":\[\]`)
+	asked := c.gets(200, "POST /api/runs/r/mail", `{"to": "code", "text": "Hurry"}`, `"kind":"question".*"verbs":\["approve","reject","reply","skip"\]`).Get("needs.0.id").String()
+	c.gets(409, "POST /api/runs/r/probe", "", `no agent of run r is paused`)
+	reply := asJSON(arguments{"verb": "reply", "need": asked, "note": "Tabs"})
+	c.gets(200, "POST /api/runs/r/answer", reply, `"needs":\[\]`)
+	c.gets(409, "POST /api/runs/r/answer", reply, `already answered with reply`)
 }
 
 func (c *client) showsAllOfARun() {

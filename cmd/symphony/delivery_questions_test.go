@@ -56,11 +56,11 @@ func refusedPush(open openShop) {
 	const asked = `"event":"person.asked".*"run":"%s".*its delivery has failed.*the branch is protected`
 
 	// At a terminal, the exit code is 1, and the question stays.
-	s.expect("the output", s.sh(1, "symphony run --id r --pr 'Add a cart'"), `^The run needs you: its delivery has failed`, `symphony retry r$`)
+	s.expect("the output", s.sh(1, "symphony run --id r --pr 'Add a cart'"), `^The run needs you: its delivery has failed`, `symphony retry r --question \w+$`)
 	s.sh(1, "symphony run --id r --pr")
 	same(s, "the notifications", s.notified(fmt.Sprintf(asked, "r")), 1)
 	s.expect("the list", s.sh(0, "symphony status"), `^r +done.*needs you`)
-	s.expect("the status", s.sh(0, "symphony status r"), `the branch is protected`, `symphony skip r$`)
+	s.expect("the status", s.sh(0, "symphony status r"), `the branch is protected`, `symphony skip r --question \w+$`)
 	s.sh(0, "symphony skip r")
 
 	// A server asks on the ticket, and tries again when it is told to.

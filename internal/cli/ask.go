@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 )
 
 // askAboutPlan puts an open question about the plan to the person at the terminal, if there is one, and records
-// the answer. It reports whether that question is now gone. It does not resume the run.
+// the answer. It reports whether that question is now gone or changed. It does not resume the run.
 func (f *foreground) askAboutPlan(ctx context.Context, questions []run.Question) (gone bool, err error) {
 	i := slices.IndexFunc(questions, func(q run.Question) bool {
 		return q.Kind == run.ConfirmPlan || q.Kind == run.ConfirmAmendment || q.Kind == run.PlannerAsks
@@ -31,15 +32,12 @@ func (f *foreground) askAboutPlan(ctx context.Context, questions []run.Question)
 	if answer == nil || err != nil {
 		return false, err
 	}
-	var open bool
-	if err := f.log.View(ctx, func(s *run.State) { open = s.IsOpen("", q) }); err != nil {
-		return false, err
-	} else if !open {
-		f.screen.Note("that question has been answered elsewhere meanwhile, so this answer is not used")
+	answer.Question, answer.Note = q.ID, f.host.Masker.Mask(answer.Note)
+	decision, err := f.log.Post(ctx, *answer)
+	if refusal, refused := errors.AsType[run.Refusal](err); refused {
+		f.screen.Note("your answer is not used, because " + refusal.Error())
 		return true, nil
 	}
-	answer.Kind, answer.Note = q.Kind, f.host.Masker.Mask(answer.Note)
-	decision, err := f.log.Post(ctx, *answer)
 	if !f.showing.Load() {
 		for _, e := range decision.Events {
 			f.screen.Progress(e)

@@ -25,6 +25,9 @@ var commandForm = regexp.MustCompile("(?is)^\\s*`?/symphony\\s+(approve|reject|r
 // confirmFlag matches what may come before the text of an amendment.
 var confirmFlag = regexp.MustCompile(`^(?::\s+)?(--confirm(?:\s+|$))?`)
 
+// questionForm matches the words after a verb, if they name a question: an optional task, the id, and a note.
+var questionForm = regexp.MustCompile(`(?s)^(?:([^\s:,]+)[:,]?\s+)??(?:--question[\s=]+)?(` + run.QuestionIDPattern + `)\b[:,]?\s*(.*)$`)
+
 // parseCommand reads a comment that begins with a command. It leaves out quotations, since the words of a
 // command count as the person's own. A reply by email, for example, quotes Symphony's comment, which quotes agents.
 func parseCommand(c Comment) (command, bool) {
@@ -100,7 +103,7 @@ func (c command) directs(v *runView) bool {
 }
 
 // input turns the command into an input for the run. The text after the verb is an amendment, or else an
-// optional task id and then a note.
+// optional task id, an optional question id, and then a note.
 func (c command) input(status report.Status) run.Input {
 	switch c.verb {
 	case "amend":
@@ -108,6 +111,9 @@ func (c command) input(status report.Status) run.Input {
 		return run.Amend{Text: c.rest[len(flag[0]):], Confirm: flag[1] != ""}
 	case "sync":
 		return run.Sync{}
+	}
+	if named := questionForm.FindStringSubmatch(c.rest); named != nil && c.verb != "continue" {
+		return c.answer(plan.ID(named[1]), run.QuestionID(named[2]), named[3])
 	}
 	var task plan.ID
 	note := c.rest
@@ -126,10 +132,25 @@ func (c command) input(status report.Status) run.Input {
 	switch {
 	case c.verb == "continue", c.verb == "retry" && stopped && c.rest == "" && !hasObstacle(status.Questions):
 		return run.Continued{}
-	case c.verb == "say":
+	case c.verb == "say" && !agentAsks(status, task):
 		return run.SendMail{To: task, Text: note}
 	case c.verb == "cancel" && task == "":
 		return run.Cancel{Reason: strings.TrimSuffix(c.By.Name+" cancelled it: "+clip(note, 400), ": ")}
 	}
-	return run.Answer{Verb: run.Verb(c.verb), Task: task, Note: note}
+	return c.answer(task, "", note)
+}
+
+func (c command) answer(task plan.ID, question run.QuestionID, note string) run.Answer {
+	a := run.Answer{Verb: run.Verb(c.verb), Question: question, Task: task, Note: note, Written: c.Written}
+	if c.verb == "say" {
+		a.Verb = run.Reply
+	}
+	return a
+}
+
+// agentAsks reports whether a task's agent waits for the answer to its own question.
+func agentAsks(status report.Status, task plan.ID) bool {
+	return slices.ContainsFunc(status.Tasks, func(t report.TaskStatus) bool {
+		return t.ID == task && t.Question != nil && t.Question.Kind == run.AgentAsks
+	})
 }

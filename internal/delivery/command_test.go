@@ -61,6 +61,15 @@ func TestWhatCommandsMean(t *testing.T) {
 		{"an amendment may ask to be confirmed", "/symphony amend --confirm Answer 200", oneAsks, run.Amend{Text: "Answer 200", Confirm: true}},
 		{"an amendment leaves out what it quotes", "/symphony amend Not this:\n> Answer\n204\n>\n\nAnswer 200", oneAsks, run.Amend{Text: "Not this:\nAnswer 200"}},
 
+		{"an id may follow the verb", "/symphony reject q0123456789 too slow", twoAsk, run.Answer{Verb: run.Reject, Question: "q0123456789", Note: "too slow"}},
+		{"an id may follow the task", "`/symphony skip api q0123456789`: later", twoAsk, run.Answer{Verb: run.Skip, Question: "q0123456789", Task: "api", Note: "later"}},
+		{"an id may be given as on a terminal", "/symphony retry --question q0123456789", twoAsk, run.Answer{Verb: run.Retry, Question: "q0123456789"}},
+		{"say with an id is a reply", "/symphony say api q0123456789 Blue", oneAsks, run.Answer{Verb: run.Reply, Question: "q0123456789", Task: "api", Note: "Blue"}},
+		{
+			"say to an agent that asks is a reply", "/symphony say api Blue",
+			facts{working, withTask(report.TaskStatus{ID: "api", Question: &run.Question{Kind: run.AgentAsks}})},
+			run.Answer{Verb: run.Reply, Task: "api", Note: "Blue"},
+		},
 		{"say sends mail", "/symphony say api Use port 80", oneAsks, run.SendMail{To: "api", Text: "Use port 80"}},
 		{"say always names a task", "/symphony say Use port 80", oneAsks, run.SendMail{To: "Use", Text: "port 80"}},
 

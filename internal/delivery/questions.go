@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/symphony/symphony/internal/report"
@@ -52,12 +53,15 @@ func (s itemState) questionText(t report.TaskStatus, q run.Question) string {
 	if t.ID != "" {
 		subject = "Task " + code(string(t.ID))
 	}
+	named := strings.TrimSpace(fmt.Sprintf("%s %s", t.ID, q.ID))
+	commandFor := func(verb run.Verb) string { return code(fmt.Sprintf("/symphony %s %s", verb, named)) }
 	var answers []string
-	if q.Kind == run.AgentAsks {
-		answers = append(answers, code(fmt.Sprintf("/symphony say %s ANSWER", t.ID)))
-	}
 	for _, verb := range q.VerbsFor(t.ID) {
-		answers = append(answers, code(fmt.Sprintf("/symphony %s %s", verb, t.ID)))
+		if verb == run.Reply {
+			answers = slices.Insert(answers, 0, code("/symphony say "+named+" ANSWER"))
+		} else {
+			answers = append(answers, commandFor(verb))
+		}
 	}
 	person, submit := inline(report.PersonName(t.TakenBy)), code(fmt.Sprintf("symphony submit %s %s", s.Run, t.ID))
 	evidence := q.Evidence
@@ -69,10 +73,10 @@ func (s itemState) questionText(t report.TaskStatus, q run.Question) string {
 	case run.PlannerAsks:
 		_, numbered, _ := strings.Cut(q.Text, "\n")
 		return paragraphs("**The planner has questions before it plans:**", quoted(numbered, maxBody/4),
-			"Comment `/symphony approve`, followed by your answers. Without answers, the planner decides.")
+			"Comment "+commandFor(run.Approve)+", followed by your answers. Without answers, the planner decides.")
 	case run.ConfirmAmendment:
 		return paragraphs("**The amended plan waits for approval.** It would:", evidence,
-			"Comment `/symphony approve` to apply it, or `/symphony reject` to withdraw the amendment. With a reason after `reject`, the planner tries again.")
+			"Comment "+commandFor(run.Approve)+" to apply it, or "+commandFor(run.Reject)+" to withdraw the amendment. With a reason after that, the planner tries again.")
 	case run.Taken:
 		return fmt.Sprintf("**%s is taken by %s.** No agent works on it. It goes on when they hand it in with %s.", subject, person, submit)
 	case run.Returned:

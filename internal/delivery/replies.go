@@ -59,17 +59,9 @@ func (s itemState) outcomeText(id plan.ID) string {
 	case t.State != run.Done:
 		return ""
 	case t.Commit == "":
-		return paragraphs("No file was changed.", quoted(taskAnswer(t), maxEvidence))
+		return paragraphs("No file was changed.", quoted(report.AgentAnswer(t.Output, t.Report), maxEvidence))
 	}
-	return paragraphs("Changed in "+string(t.Commit)+credit(t, " by ")+".", quoted(taskAnswer(t), maxEvidence))
-}
-
-// taskAnswer returns what a task's agent gave as its output, or else its summary.
-func taskAnswer(t report.TaskStatus) string {
-	if strings.TrimSpace(t.Output) != "" {
-		return t.Output
-	}
-	return t.Report.Summary
+	return paragraphs("Changed in "+string(t.Commit)+credit(t, " by ")+".", quoted(report.AgentAnswer(t.Output, t.Report), maxEvidence))
 }
 
 // credit returns a prefix and the name of the person who did a task, or "" if an agent did it.

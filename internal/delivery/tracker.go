@@ -87,6 +87,8 @@ type Comment struct {
 	By Person
 	// Text holds only what the page shows.
 	Text string
+	// Written is when the comment was first posted. If the service rounds that time, it is the latest possible.
+	Written time.Time
 	// Marker is set only on Symphony's own comments.
 	Marker Marker
 }

@@ -178,7 +178,7 @@ func TestQuestionsAboutSteering(t *testing.T) {
 			"an amended plan is shown where it was asked for",
 			facts{pullOpen, pullComment(ada, amend), amended(report.Amendment{}, amend), runAsks(run.Question{Kind: run.ConfirmAmendment, Evidence: "add logout"})},
 			[]string{"pull: **The amended plan waits for approval.** It would:\n\n```\nadd logout\n```\n\n" +
-				"Comment `/symphony approve` to apply it, or `/symphony reject` to withdraw the amendment. With a reason after `reject`, the planner tries again."},
+				"Comment `/symphony approve` to apply it, or `/symphony reject` to withdraw the amendment. With a reason after that, the planner tries again."},
 		},
 		{
 			"a taken task asks for no answer",

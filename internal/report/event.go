@@ -150,7 +150,12 @@ func describe(e run.Event) (tone Tone, text, evidence string) {
 		return ToneOf(b.Phase), strings.TrimSuffix(string(b.Phase)+": "+b.Reason, ": "), ""
 	case run.PersonAsked:
 		return describeQuestion(b.Question)
+	case run.PlanArranged:
+		return Plain, "the order or the assessment of the plan was edited", ""
 	case run.PersonAnswered:
+		if b.Verb == run.Reply {
+			return Plain, "a person replied: " + b.Note, ""
+		}
 		return Plain, strings.TrimSuffix("a person answered "+string(b.Verb)+": "+b.Note, ": "), ""
 	case run.MailSent:
 		return Faint, fmt.Sprintf("mail from %s: %s", b.From, OneLine(b.Text, 80)), ""

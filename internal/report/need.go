@@ -6,17 +6,21 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
 )
 
 // Need is one thing that waits for a person.
 type Need struct {
-	ID       string           `json:"id" jsonschema:"It changes when the question, its evidence or the work does."`
+	ID       string           `json:"id" jsonschema:"It changes when the question, its evidence, the plan or the work does, and when the question is asked again."`
 	Run      run.ID           `json:"run,omitempty" jsonschema:"A need of the kind server has none."`
 	Task     plan.ID          `json:"task,omitempty"`
 	Kind     run.QuestionKind `json:"kind"`
 	Text     string           `json:"text"`
+	Goal     string           `json:"goal,omitempty" jsonschema:"The task's goal, shortened."`
+	Answer   string           `json:"answer,omitempty" jsonschema:"The last answer of the task's agent, or the summary of its report, shortened."`
+	Failures []string         `json:"failures,omitempty" jsonschema:"The first 20 lines of the evidence that say what has failed."`
 	Evidence string           `json:"evidence,omitempty" jsonschema:"Of a plan, its YAML. Of an amendment, the tasks that it adds, changes and drops."`
 	Sides    []Side           `json:"sides,omitempty" jsonschema:"Both sides of a clash, in place of evidence."`
 	Files    []string         `json:"files,omitempty" jsonschema:"What the task's work changes."`
@@ -48,9 +52,15 @@ func needID(parts ...any) string {
 // a person only for its obstacles, such as a failed delivery.
 func Needs(s *run.State) []Need {
 	needs := []Need{}
-	add := func(task plan.ID, q run.Question, verbs []run.Verb, work run.Work) {
-		n := Need{Run: s.ID, Task: task, Kind: q.Kind, Text: q.Text, Evidence: q.Evidence, Files: work.Files, Verbs: append([]run.Verb{}, verbs...)}
-		n.ID = needID(s.ID, task, q, work.Digest)
+	add := func(task plan.ID, q run.Question, verbs []run.Verb) {
+		n := Need{Run: s.ID, Task: task, Kind: q.Kind, Text: q.Text, Failures: Failures(q), Evidence: q.Evidence, Verbs: append([]run.Verb{}, verbs...)}
+		if n.ID = string(q.ID); q.ID == "" { // The need to resume a run is no question of the rules.
+			n.ID = needID(s.ID, q)
+		}
+		if t := s.Task(task); t != nil {
+			n.Goal, n.Files = english.Shorten(t.Goal, maxNeedGoal), LatestWork(t).Files
+			n.Answer = english.Shorten(AgentAnswer(t.Output(), t.Report()), maxNeedAnswer)
+		}
 		if n.NoteHint = NoteHint(q); AwaitsSubmission(q) {
 			n.Next, n.Folder = "submit", folderOf(s.Task(task))
 		}
@@ -62,23 +72,23 @@ func Needs(s *run.State) []Need {
 	if s.End.Status.Over() {
 		for _, q := range s.Questions {
 			if q.Kind.IsObstacle() {
-				add("", q, q.Verbs(), run.Work{})
+				add("", q, q.Verbs())
 			}
 		}
 		return needs
 	}
 	if q, ok := resumeNeed(s); ok {
-		add("", q, nil, run.Work{})
+		add("", q, nil)
 	}
 	for _, q := range s.Questions {
 		if q.Kind == run.ConfirmPlan {
 			q.Evidence = string(s.Plan().YAML())
 		}
-		add("", q, OfferedVerbs(q, ""), run.Work{})
+		add("", q, OfferedVerbs(q, ""))
 	}
 	for _, t := range s.Tasks {
 		if t.Question != nil {
-			add(t.ID, *t.Question, OfferedVerbs(*t.Question, t.ID), LatestWork(t))
+			add(t.ID, *t.Question, OfferedVerbs(*t.Question, t.ID))
 		}
 	}
 	return needs

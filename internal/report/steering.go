@@ -71,7 +71,9 @@ func DescribeDirection(d run.Direction) string {
 	case run.ByMessage:
 		text = "told " + string(cmp.Or(d.Task, "the run"))
 	case run.ByAnswer:
-		text = "answered " + string(d.Verb)
+		if text = "replied"; d.Verb != "" {
+			text = "answered " + string(d.Verb)
+		}
 	case run.ByWaiver:
 		text = "waived " + english.Count(strings.Count(d.About, "\n")+1, "finding")
 	}

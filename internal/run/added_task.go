@@ -25,6 +25,7 @@ func (b TaskAdded) apply(s *State, e Event) {
 	if blocked := s.byID[b.Blocks]; blocked != nil {
 		blocked.AddedDependencies = append(blocked.AddedDependencies, t.ID)
 	}
+	s.renewPlanQuestion()
 	s.rebuildIndex()
 }
 

@@ -107,12 +107,16 @@ func (s *State) OpenAmendment() *Amendment {
 	return nil
 }
 
-// RequestedGoal returns the goal as a person last wrote it, whether or not that edit has been applied.
+// RequestedGoal returns the goal that the run was started or last amended with, whether or not that amendment has
+// been applied. An edit of the plan does not change it, or else an unchanged ticket would undo that edit.
 func (s *State) RequestedGoal() string {
 	for _, a := range slices.Backward(s.Amendments) {
 		if a.Goal != "" {
 			return a.Goal
 		}
+	}
+	if len(s.formerGoals) > 0 {
+		return s.formerGoals[0]
 	}
 	return s.Goal
 }
@@ -254,9 +258,7 @@ func (b AmendmentEnded) apply(s *State, _ Event) {
 	}
 	if b.Outcome == AmendmentApplied {
 		s.Confirm = s.Confirm || a.Confirm && len(s.Tasks) == 0
-		s.reopenFinalReview()
-		clear(s.FinalReview.Reviews) // The reviewers must see all of the work again, against the amended goal.
-		s.FinalReview.Rounds = 0
+		s.reviewAgainstNewGoal()
 	} else {
 		s.forgetNotesOn(a)
 	}

@@ -4,75 +4,45 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/plan"
 )
 
-// Answer is a person's answer to a task's question. If it names no task, it answers the questions about the
-// whole run. If its verb fits none of those, it answers every task that has a question which the verb fits.
-// Retry then also restores the tasks that failed, and makes paused agents try their providers at once.
+// Answer is a person's answer. It applies to the question that it names, and is refused once that question has
+// changed or is closed. An answer may name only a task instead. If it names nothing, it answers the run's own
+// question that its verb fits or, if there is none, every task that has such a question.
 type Answer struct {
-	Verb Verb
-	Task plan.ID
-	Note string
-	// Kind, if set, limits an answer that names no task to the run's questions of that kind.
-	Kind QuestionKind
+	Verb     Verb
+	Question QuestionID
+	Task     plan.ID
+	Note     string
+	// Written, if set, is when the person wrote an answer that has no Question. The answer is refused if its
+	// question has been asked, changed or answered since.
+	Written time.Time
+	// Plan, if set, is an edit of the plan that the answer approves. It is applied as by [EditPlan].
+	Plan *plan.Plan
 }
 
 func (a Answer) decide(d *decider) error {
 	if err := validateNote(a.Note); err != nil {
 		return err
 	}
-	// A failed undo is a question about the whole run, but people will answer it by naming its task.
-	if a.Task != "" && !slices.ContainsFunc(d.Questions, func(q Question) bool { return q.Undo == a.Task }) {
-		t, err := d.Lookup(a.Task)
-		if err == nil {
-			err = d.validateAnswer(t, a.Verb)
-		}
-		if err == nil {
-			d.answerTask(t, a)
-		}
-		return err
-	}
-	questions := slices.DeleteFunc(slices.Clone(d.Questions), func(q Question) bool {
-		return !slices.Contains(q.Verbs(), a.Verb) || a.Kind != "" && q.Kind != a.Kind
-	})
-	if i := slices.IndexFunc(questions, func(q Question) bool { return q.Kind == ConfirmAmendment }); i >= 0 {
-		questions = questions[i : i+1] // The person has not seen the other questions in the light of the amended plan.
-	}
-	for _, q := range questions {
-		d.answerRun(q, a)
-	}
-	if len(questions) > 0 {
-		return nil
-	}
-	refusal := refuse("nothing in run %s waits for %q: see `symphony status %s`", d.ID, a.Verb, d.ID)
-	if a.Kind != "" {
-		return refusal
-	}
-	answered := false
-	for _, t := range d.Tasks {
-		if t.Question == nil && (a.Verb != Retry || t.Phase != Failed) || t.Question != nil && t.Question.Kind == Taken {
-			continue
-		}
-		if err := d.validateAnswer(t, a.Verb); err != nil {
-			refusal = err
-			continue
-		}
-		d.answerTask(t, a)
-		answered = true
-	}
 	switch {
-	case a.Verb == Retry && d.Live && len(d.PausedAgents()) > 0:
-		d.recordAnswer("", Question{}, a)
-	case answered:
-	case a.Verb == Reject && d.OpenAmendment() != nil:
-		d.endAmendment(AmendmentWithdrawn, withNote("a person withdrew it", a.Note))
-	default:
-		return refusal
+	case a.Verb == Reply && strings.TrimSpace(a.Note) == "":
+		return refuse("the reply is empty: write the answer to the agent's question")
+	case a.Question != "":
+		return d.answerNamed(a)
+	case a.Plan != nil:
+		return refuse("an answer with an edited plan must name the question about the plan")
+	case a.Task != "":
+		return d.answerByTask(a)
+	case a.Verb == Reply:
+		return refuse("a reply must name its question or its task")
 	}
-	return nil
+	return d.answerUnnamed(a)
 }
 
 // validateSteerable refuses a task that is beyond a person's reach.
@@ -106,12 +76,22 @@ func (s *State) validateAnswer(t *Task, verb Verb) error {
 		return nil
 	case t.Question == nil:
 		return refuse("task %s is %s, and waits for no answer", t.ID, t.Phase)
-	case t.Takeover != nil && t.Question.Kind != NeedsApproval && !slices.Contains(t.Question.Verbs(), verb):
-		return refuse("%q does not answer task %s, which a person has taken: hand it in with `symphony submit %s %[2]s`, or add --to-agent to give it back", verb, t.ID, s.ID)
-	case !slices.Contains(t.Question.Verbs(), verb):
+	case t.Takeover != nil && t.Question.Kind != NeedsApproval && !t.Question.fits(verb):
+		return refuse("%q does not answer task %s, which a person has taken: submit the work, to land it or to give it back to its agent", verb, t.ID)
+	case verb == Retry && t.Question.Kind == NeedsApproval && !t.Question.fits(verb):
+		return refuse("retry would only ask again about the same work of task %s: approve it, reject it with a note, or skip it", t.ID)
+	case !t.Question.fits(verb):
 		return refuse("%q does not answer task %s (%s): use %s or skip", verb, t.ID, t.Question.Text, english.List(t.Question.Verbs()))
 	}
 	return nil
+}
+
+func (d *decider) tryAnswerTask(t *Task, a Answer) error {
+	err := d.validateAnswer(t, a.Verb)
+	if err == nil {
+		d.answerTask(t, a)
+	}
+	return err
 }
 
 func (d *decider) answerTask(t *Task, a Answer) {
@@ -134,6 +114,8 @@ func (d *decider) answerTask(t *Task, a Answer) {
 	case a.Verb == CancelTask:
 		d.withdraw(t)
 		d.emit(t.ID, TaskEnded{Phase: Cancelled, Reason: withNote("a person cancelled it", a.Note)})
+	case a.Verb == Reply:
+		tell("You asked: " + q.Text + "\nA person's answer follows.")
 	case q.Kind == AgentAsks && a.Verb == Approve:
 		tell("You asked: " + q.Text + "\nA person has answered: yes, go on")
 	case q.Kind == AgentAsks:
@@ -173,6 +155,19 @@ func withNote(text, note string) string {
 		return text
 	}
 	return text + ": " + note
+}
+
+func (d *decider) tryAnswerRun(q Question, a Answer) error {
+	if !q.fits(a.Verb) {
+		return refuse("%q does not answer question %s: use one of %s", a.Verb, q.ID, english.List(q.Verbs()))
+	}
+	if a.Plan != nil {
+		if err := (EditPlan{Plan: *a.Plan, Question: q.ID}).decide(d); err != nil {
+			return err
+		}
+	}
+	d.answerRun(q, a)
+	return nil
 }
 
 func (d *decider) answerRun(q Question, a Answer) {
@@ -218,6 +213,7 @@ type PersonAnswered struct {
 func (b PersonAnswered) apply(s *State, e Event) {
 	s.Answers++
 	q := b.Question
+	s.noteAnswered(e.Task, q, b.Verb)
 	s.waive(e.Task, b)
 	if t := s.byID[e.Task]; t != nil {
 		t.Question = nil
@@ -259,7 +255,12 @@ func (b PersonAnswered) apply(s *State, e Event) {
 func MapText(in Input, change func(string) string) Input {
 	switch in := in.(type) {
 	case Answer:
-		in.Note = change(in.Note)
+		if in.Note = change(in.Note); in.Plan != nil {
+			in.Plan = new(in.Plan.MapText(change))
+		}
+		return in
+	case EditPlan:
+		in.Plan = in.Plan.MapText(change)
 		return in
 	case SendMail:
 		in.Text = change(in.Text)

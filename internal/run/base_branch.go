@@ -37,7 +37,7 @@ func (b Sync) decide(d *decider) error {
 	case d.Compensating:
 		return d.refuseWhileCompensating()
 	case status == RunFailed || status == RunCancelled || status == RunPaused || d.PlanOnly:
-		return refuse("run %s is %s, and merges its base branch before it ends: resume it with `symphony run --id %[1]s`", d.ID, d.Status())
+		return refuse("run %s is %s, and merges its base branch before it ends: resume it instead", d.ID, d.Status())
 	}
 	d.emit("", b)
 	d.wake()

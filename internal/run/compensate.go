@@ -32,7 +32,7 @@ func (d *decider) compensate() {
 }
 
 func (s *State) refuseWhileCompensating() error {
-	return refuse("run %s is undoing its finished tasks: let it finish with `symphony run --id %[1]s`", s.ID)
+	return refuse("run %s is undoing its finished tasks: let it finish, and resume it if it has stopped", s.ID)
 }
 
 func (d *decider) endCompensation() {

@@ -17,7 +17,7 @@ type Direction struct {
 	From string `json:"from,omitempty"`
 	// Task is the task that the person addressed, if any.
 	Task plan.ID `json:"task,omitempty"`
-	// Verb is set if the direction answers a question.
+	// Verb is set if the direction answers a question, unless it is a [Reply], whose words are the whole answer.
 	Verb Verb `json:"verb,omitempty"`
 	// Text holds the person's own words, and nothing else. It is empty for an answer without a note.
 	Text string `json:"text,omitempty"`
@@ -96,6 +96,9 @@ func (d *decider) direct(direction Direction) {
 func (d *decider) recordAnswer(task plan.ID, q Question, a Answer) {
 	d.emit(task, PersonAnswered{Verb: a.Verb, Note: a.Note, Question: q})
 	direction := Direction{Kind: ByAnswer, Task: task, Verb: a.Verb, Text: a.Note, About: q.Text}
+	if a.Verb == Reply {
+		direction.Verb = ""
+	}
 	if q.Kind == ConfirmAmendment {
 		direction.Amendment = d.OpenAmendment().Number
 	}

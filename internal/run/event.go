@@ -42,6 +42,7 @@ var bodies = map[string]Body{
 	"run.slept":       Slept{},
 	"run.ticked":      Tick{},
 	"plan.accepted":   PlanAccepted{},
+	"plan.arranged":   PlanArranged{},
 	"job.taken":       JobTaken{},
 	"job.lost":        JobLost{},
 	"job.waiting":     JobWaiting{},

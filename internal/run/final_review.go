@@ -116,3 +116,10 @@ func (s *State) reopenFinalReview() {
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == NeedsApproval })
 	s.forgetUnusable("")
 }
+
+// reviewAgainstNewGoal makes the final reviewers see all of the work again, because the goal has changed.
+func (s *State) reviewAgainstNewGoal() {
+	s.reopenFinalReview()
+	clear(s.FinalReview.Reviews)
+	s.FinalReview.Rounds = 0
+}

@@ -7,14 +7,15 @@ import (
 	"github.com/symphony/symphony/internal/english"
 )
 
-// GoalEdited records that an amendment has replaced the run's goal.
+// GoalEdited records that an amendment, or an edit of the plan, has replaced the run's goal.
 type GoalEdited struct {
 	Goal string `json:"goal"`
 }
 
 func (b GoalEdited) apply(s *State, _ Event) {
 	s.formerGoals, s.Goal = append(s.formerGoals, s.Goal), b.Goal
-	s.reopenFinalReview()
+	s.renewPlanQuestion()
+	s.reviewAgainstNewGoal()
 }
 
 // HasHadGoal reports whether a goal is the run's own, now or before an edit.

@@ -89,7 +89,7 @@ func (b Opened) decide(d *decider) error {
 			continue
 		}
 		if !revision.describes(t.ID) {
-			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or give a changed --plan", t.ID, t.Role)
+			return refuse("task %s has the role %q, which the settings no longer define: put the role back, or change the plan", t.ID, t.Role)
 		}
 	}
 	// The jobs that the last owner left unfinished are enqueued again. Each job first looks for its own

@@ -82,7 +82,8 @@ func validateNote(note string) error {
 	return nil
 }
 
-// SendMail is mail from the agent of a job or, if Job is zero, from a person.
+// SendMail is mail from the agent of a job or, if Job is zero, from a person. It answers no question. If the
+// task waits for an answer, its agent reads the mail in its next attempt, before the task lands.
 type SendMail struct {
 	Job  JobID
 	To   plan.ID
@@ -117,13 +118,7 @@ func (in SendMail) decide(d *decider) error {
 		return err
 	}
 	if from == Person {
-		direction := Direction{Kind: ByMessage, Task: to.ID, Text: in.Text, About: in.About}
-		if q := to.Question; q != nil && q.Kind == AgentAsks {
-			direction.Kind, direction.About = ByAnswer, q.Text
-			d.emit(to.ID, PersonAnswered{Verb: Approve, Question: *q})
-			d.emit(to.ID, MailSent{From: Symphony, Text: "You asked: " + q.Text + "\nA person's answer follows."})
-		}
-		d.direct(direction)
+		d.direct(Direction{Kind: ByMessage, Task: to.ID, Text: in.Text, About: in.About})
 	}
 	d.emit(to.ID, MailSent{From: from, Text: in.Text, About: in.About})
 	return nil

@@ -35,7 +35,7 @@ func TestObstacles(t *testing.T) {
 		{"another commit or time is no new cause", history{cancelled, because("1f0e refused at 9:00"), because("ab7c refused at 9:05")}, "[delivery] 1 false"},
 		{"skip covers a new cause", history{cancelled, because("timed out"), skip, because("protected")}, "[] 1 false"},
 		{"it can be withdrawn", history{cancelled, delivery, feedback, gone}, "[feedback] 2 false"},
-		{"an answer can be for one kind", history{cancelled, delivery, feedback, run.Answer{Verb: run.Skip, Kind: run.FeedbackLimit}}, "[delivery] 2 false"},
+		{"an answer that fits two is refused", history{cancelled, delivery, feedback, skip}, "[delivery feedback] 2 false"},
 		{"an answer does not resume an escalated run", history{escalated, delivery, retry}, "[stopped] 1 false"},
 
 		{"a run with work and no process says so", history{pending}, "[stopped] 0 true"},

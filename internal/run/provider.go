@@ -268,6 +268,19 @@ func (s *State) forgetFailures(agent string) {
 	s.providers[agent] = p
 }
 
+// Probe is a person's request that the paused agents try their providers now. It answers no question.
+type Probe struct{}
+
+func (Probe) decide(d *decider) error {
+	if !d.canProbe() {
+		return refuse("no agent of run %s is paused", d.ID)
+	}
+	d.emit("", PersonAnswered{Verb: Retry})
+	return nil
+}
+
+func (s *State) canProbe() bool { return s.Live && len(s.PausedAgents()) > 0 }
+
 // probeAtOnce lets each paused agent make a probe now. A person who resumes a run, or tells it to try
 // again, may have changed the account or mended the network.
 func (s *State) probeAtOnce() {

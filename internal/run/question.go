@@ -8,6 +8,8 @@ import (
 
 // Question is something that only a person can decide.
 type Question struct {
+	// ID is set once the question is open. The event that asks the question does not store it.
+	ID       QuestionID   `json:"id,omitempty"`
 	Kind     QuestionKind `json:"kind"`
 	Text     string       `json:"text"`
 	Evidence string       `json:"evidence,omitempty"`
@@ -53,6 +55,7 @@ const (
 	Approve    Verb = "approve"
 	Reject     Verb = "reject"
 	Retry      Verb = "retry"
+	Reply      Verb = "reply" // The note answers an agent's question in words.
 	Skip       Verb = "skip"
 	CancelTask Verb = "cancel"
 )
@@ -82,11 +85,29 @@ func (q Question) Verbs() []Verb {
 		return []Verb{Retry, Skip}
 	case CannotResume:
 		return []Verb{Retry}
-	case RedBase, NeedsApproval:
+	case AgentAsks:
+		return []Verb{Approve, Reject, Reply}
+	case NeedsApproval:
+		if q.returnsOnRetry() {
+			return []Verb{Approve, Reject}
+		}
+		return []Verb{Approve, Reject, Retry}
+	case RedBase:
 		return []Verb{Approve, Reject, Retry}
 	default:
 		return []Verb{Approve, Reject}
 	}
+}
+
+func (q Question) fits(verb Verb) bool { return slices.Contains(q.Verbs(), verb) }
+
+// returnsOnRetry reports whether a retry would only ask for the same approval again, because no agent, reviewer
+// or judge would get another turn.
+func (q Question) returnsOnRetry() bool {
+	if q.AboutFindings() {
+		return q.Text == findingsInOwnWork
+	}
+	return q.Verdict.Kind == FromPerson && q.Verdict != redEndApproved
 }
 
 // VerbsFor lists the answers to a question about a task or, with no task, about the run.
@@ -101,6 +122,7 @@ func (q Question) VerbsFor(task plan.ID) []Verb {
 type PersonAsked struct{ Question }
 
 func (b PersonAsked) apply(s *State, e Event) {
+	b.Question = s.recordQuestion(e.Task, b.Question)
 	if t := s.byID[e.Task]; t != nil {
 		t.Question, t.Stuck, t.HoldsLease = &b.Question, nil, false
 		if t.Phase == Ready && b.Kind == NeedsApproval { // The gates have shown that the task needs one more approval.
@@ -165,10 +187,10 @@ func (s *State) Asks(kind QuestionKind) bool {
 	return slices.ContainsFunc(s.Questions, func(q Question) bool { return q.Kind == kind })
 }
 
-// IsOpen reports whether a question about a task or, with no task, about the run still awaits its answer.
-func (s *State) IsOpen(task plan.ID, q Question) bool {
-	if t := s.byID[task]; t != nil {
-		return t.Question != nil && *t.Question == q
-	}
-	return slices.Contains(s.Questions, q)
+// IsOpen reports whether the question that a [PersonAsked] event has asked still awaits its answer.
+func (s *State) IsOpen(task plan.ID, asked Question) bool {
+	return slices.ContainsFunc(s.questionsOf(task), func(q Question) bool {
+		q.ID = asked.ID
+		return q == asked
+	})
 }

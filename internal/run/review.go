@@ -117,6 +117,9 @@ func (t *Task) NewMinorFindings() []Finding {
 	return slices.DeleteFunc(t.Latest().minorFindings(), func(f Finding) bool { return slices.Contains(told, f) })
 }
 
+// findingsInOwnWork is the text of the question about the findings on a person's work.
+const findingsInOwnWork = "review found what must be fixed in your work"
+
 // actOnFindings sends a task back with its open findings, or asks a person, and reports whether it did. It
 // is called after every reviewer has answered, so that the agent gets all findings at once.
 func (d *decider) actOnFindings(t *Task) bool {
@@ -124,7 +127,7 @@ func (d *decider) actOnFindings(t *Task) bool {
 	case len(open) == 0:
 		return false
 	case t.Takeover != nil:
-		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(open), Text: "review found what must be fixed in your work"}})
+		d.emit(t.ID, PersonAsked{Question{Kind: NeedsApproval, Verdict: findingsWaived, Evidence: listFindings(open), Text: findingsInOwnWork}})
 	case t.setbackCounts[Findings] < maxReviewRounds:
 		d.sendBack(t, Setback{Cause: Findings, Summary: "review found what must be fixed", Evidence: listFindings(open)})
 	default:

@@ -18,14 +18,18 @@ import (
 type RevisePlan struct{ Plan plan.Plan }
 
 func (in RevisePlan) decide(d *decider) error {
+	return d.reviseByPerson(in.Plan, d.writtenRevision(in.Plan))
+}
+
+// reviseByPerson validates and applies the revision that a person's plan asks for.
+func (d *decider) reviseByPerson(p plan.Plan, revision PlanAccepted) error {
 	if d.Compensating {
 		return d.refuseWhileCompensating()
 	}
-	revision := d.writtenRevision(in.Plan)
-	if err := cmp.Or(d.validateRoles(revision), d.validateRevision(revision), d.refuseOnlyLateChanges(in.Plan, revision)); err != nil {
+	if err := cmp.Or(d.validateRoles(revision), d.validateRevision(revision), d.refuseOnlyLateChanges(p, revision)); err != nil {
 		return err
 	}
-	d.noteLateChanges(in.Plan)
+	d.noteLateChanges(p)
 	if d.revise(revision); !revision.empty() && !d.WaitsForPerson() {
 		d.wake()
 	}
@@ -34,17 +38,21 @@ func (in RevisePlan) decide(d *decider) error {
 
 // writtenRevision returns how a person's plan differs from the run's tasks. It leaves alone what the planner
 // has revised since, so that resuming a run with its old plan file undoes no amendment.
-func (s *State) writtenRevision(p plan.Plan) PlanAccepted {
+func (s *State) writtenRevision(p plan.Plan) PlanAccepted { return s.revisionTo(p, false) }
+
+// revisionTo returns how a person's plan differs from the run's tasks. If upToDate is true, the person has seen
+// what the planner has revised, and so may undo it.
+func (s *State) revisionTo(p plan.Plan, upToDate bool) PlanAccepted {
 	revision := PlanAccepted{Goal: p.Goal, Assessment: p.Assessment, Revised: len(s.Tasks) > 0}
 	named := map[plan.ID]bool{}
 	for _, spec := range p.Tasks {
 		named[spec.ID], spec = true, s.keepGroup(spec)
-		if t := s.byID[spec.ID]; t == nil || s.changeable(t) && t.isChangedBy(spec) {
+		if t := s.byID[spec.ID]; t == nil || s.changeable(t) && t.isChangedBy(spec, upToDate) {
 			revision.Tasks = append(revision.Tasks, spec)
 		}
 	}
 	for _, t := range s.Tasks {
-		if !named[t.ID] && t.AddedBy == "" && !t.fromRevision && !t.Dropped && s.changeable(t) {
+		if !named[t.ID] && t.AddedBy == "" && (upToDate || !t.fromRevision) && !t.Dropped && s.changeable(t) {
 			revision.Dropped = append(revision.Dropped, t.ID)
 		}
 	}
@@ -52,21 +60,21 @@ func (s *State) writtenRevision(p plan.Plan) PlanAccepted {
 }
 
 // isChangedBy reports whether a task in a person's plan is news to t.
-func (t *Task) isChangedBy(spec plan.Task) bool {
+func (t *Task) isChangedBy(spec plan.Task, upToDate bool) bool {
 	same := func(other plan.Task) bool {
 		if t.amending { // See [State.keepGroup].
 			other.Group = spec.Group
 		}
 		return sameSpec(other, spec)
 	}
-	return (t.Dropped || !same(t.Task)) && !slices.ContainsFunc(t.superseded, same)
+	return (t.Dropped || !same(t.Task)) && (upToDate || !slices.ContainsFunc(t.superseded, same))
 }
 
 // lateChanges describes the changes in a person's plan that come too late, and that the person has not been told of.
 func (s *State) lateChanges(p plan.Plan) (texts []string) {
 	for _, spec := range p.Tasks {
 		text := fmt.Sprintf("task %s is done, so the change to it is not applied: give it a new id to run it", spec.ID)
-		if t := s.byID[spec.ID]; t != nil && !s.changeable(t) && t.isChangedBy(s.keepGroup(spec)) && !slices.Contains(s.Notices, text) {
+		if t := s.byID[spec.ID]; t != nil && !s.changeable(t) && t.isChangedBy(s.keepGroup(spec), false) && !slices.Contains(s.Notices, text) {
 			texts = append(texts, text)
 		}
 	}
@@ -328,6 +336,7 @@ func (b PlanAccepted) apply(s *State, _ Event) {
 		t.BlockedBy = nil // Under the new plan this wait might be a deadlock. The leases still keep the tasks apart.
 	}
 	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.Kind == PlannerAsks })
+	s.renewPlanQuestion()
 	s.stayOpen()
 	s.forgetProposal()
 	s.reopenFinalReview()

@@ -3,9 +3,11 @@ package run_test
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/plan"
+	"github.com/symphony/symphony/internal/report"
 	"github.com/symphony/symphony/internal/run"
 )
 
@@ -19,6 +21,27 @@ func (s *scene) steer(verb, rest string) bool {
 		s.post(run.Amend{Text: text, Confirm: confirm})
 	case "revise": // to the written plan
 		s.post(run.RevisePlan{Plan: *s.writtenPlan()})
+	case "see": // a task's question, or the run's question of a kind
+		for _, need := range report.Needs(s.State) {
+			if need.Task == task || string(need.Kind) == name {
+				s.seen = run.QuestionID(need.ID)
+			}
+		}
+	case "as-seen": // then a verb and a note, which answer the question that was seen last
+		s.post(run.Answer{Verb: run.Verb(name), Question: s.seen, Note: text})
+	case "as-written": // then how long ago, a verb and a task
+		ago, err := time.ParseDuration(name)
+		s.check(err)
+		verb, about, _ := strings.Cut(text, " ")
+		s.post(run.Answer{Verb: run.Verb(verb), Task: plan.ID(about), Written: s.now.Add(-ago)})
+	case "edit-plan", "edit-and-approve": // the plan that was seen, to the written plan with this goal
+		p := s.writtenPlan()
+		if p.Goal = rest; verb == "edit-plan" {
+			s.post(run.EditPlan{Plan: *p, Question: s.seen})
+		} else {
+			s.post(run.Answer{Verb: run.Approve, Question: s.seen, Plan: p})
+		}
+		s.told = append(s.told, fmt.Sprintf("the goal is %q, and the ticket's is %q", s.Goal, s.RequestedGoal()))
 	case "take":
 		s.post(run.Take{Task: task, By: "Ada"})
 	case "folder": // is filled, or brought up to date

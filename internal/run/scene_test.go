@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,7 @@ type scene struct {
 	tasks []string // the written plan, in YAML
 	built map[run.JobID]bool
 	told  []string
+	seen  run.QuestionID // See the command see.
 }
 
 func newScene(t testing.TB) *scene {
@@ -297,6 +299,10 @@ func (s *scene) asPerson(verb string, task plan.ID, text string) bool {
 	switch {
 	case verb == "cancel" && task == "":
 		s.post(run.Cancel{})
+	case verb == "answer": // in words
+		s.post(run.Answer{Verb: run.Reply, Task: task, Note: text})
+	case verb == "probe":
+		s.post(run.Probe{})
 	case slices.Contains([]string{"approve", "reject", "retry", "skip", "cancel"}, verb):
 		s.post(run.Answer{Verb: run.Verb(verb), Task: task, Note: text})
 	case verb == "say":
@@ -313,11 +319,13 @@ func (s *scene) asPerson(verb string, task plan.ID, text string) bool {
 	return true
 }
 
+var anyQuestionID = regexp.MustCompile(run.QuestionIDPattern)
+
 func (s *scene) post(in run.Input) {
 	seq := s.Seq
 	decision, err := run.Decide(s.State, in, s.now)
 	if err != nil {
-		s.told = append(s.told, "refused: "+err.Error())
+		s.told = append(s.told, "refused: "+anyQuestionID.ReplaceAllString(err.Error(), "ID"))
 	}
 	for _, id := range decision.Jobs {
 		if int64(id) <= seq {

@@ -70,7 +70,7 @@ func (w *world) touchesRun(in run.Input, events []run.Event) bool {
 	case run.Answer:
 		answered, ok := events[0].Body.(run.PersonAnswered)
 		return ok && answered.Question.Kind != run.ConfirmAmendment
-	case run.SendMail, run.Take, run.Submission, run.RevisePlan, run.Sync, run.Cancel, run.Relayed, run.BranchMoved:
+	case run.SendMail, run.Take, run.Submission, run.RevisePlan, run.EditPlan, run.Probe, run.Sync, run.Cancel, run.Relayed, run.BranchMoved:
 		return true
 	}
 	return false

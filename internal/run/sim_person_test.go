@@ -85,14 +85,17 @@ func (w *world) answer() bool {
 	if (q.Kind == run.RetriesExhausted || q.Kind == run.Returned) && slices.Contains(q.Verbs(), run.Approve) {
 		a.Verb = run.Approve
 	}
-	if task == "" && (q.Kind.IsObstacle() || w.chance(0.3)) {
-		a.Kind = q.Kind // The dashboard's buttons name their question.
+	if task == "" && len(w.state.Questions) > 1 || w.chance(0.7) {
+		a.Question = q.ID
 	}
 	if w.risk("contrary", 0.3) || q.Kind == run.ConfirmAmendment && !w.calm && w.chance(0.5) {
 		a.Verb = pick(w, q.Verbs())
 	}
 	if task != "" && w.risk("skip", 0.15) {
 		a.Verb = run.Skip
+	}
+	if a.Verb == run.Reply {
+		a.Note = w.word()
 	}
 	if (q.Kind == run.RedBase || q.Kind == run.WorkspaceDiffers) && a.Verb == run.Retry {
 		w.outage = false
@@ -109,7 +112,11 @@ func (w *world) answer() bool {
 // meddle does what a person may do at any moment, whether or not it fits.
 func (w *world) meddle() {
 	task := w.anyTask()
-	switch w.IntN(6) {
+	switch w.IntN(8) {
+	case 6:
+		w.answerLate()
+	case 7:
+		_, _ = w.post(run.Probe{})
 	case 0:
 		w.reach("cancelled while landing", count[run.LandStarted](w) > 0)
 		w.reach("cancelled with jobs left by a dead owner", !w.state.Live && len(w.jobs) > 0)
@@ -124,6 +131,28 @@ func (w *world) meddle() {
 	}
 }
 
+// answerLate answers from a page that is out of date. The audit fails if the rules take the answer.
+func (w *world) answerLate() {
+	if len(w.closedQuestions) > 0 {
+		_, _ = w.post(run.Answer{Verb: pick(w, []run.Verb{run.Approve, run.Reject, run.Retry, run.Skip}), Question: pick(w, w.closedQuestions)})
+		w.reach("a late answer is refused", true)
+	}
+}
+
+// editPlan shuffles the plan that the run shows, and may give it another goal.
+func (w *world) editPlan() {
+	p := w.state.Plan()
+	p.Tasks = slices.DeleteFunc(p.Tasks, func(t plan.Task) bool { return w.state.Task(t.ID).AddedBy != "" })
+	for i, t := range p.Tasks {
+		p.Tasks[i] = w.state.Task(t.ID).Task
+	}
+	w.Shuffle(len(p.Tasks), func(i, j int) { p.Tasks[i], p.Tasks[j] = p.Tasks[j], p.Tasks[i] })
+	if w.chance(0.3) {
+		p.Goal = "goal\n" + w.word()
+	}
+	_, _ = w.post(run.EditPlan{Plan: p})
+}
+
 func (w *world) anyTask() plan.ID {
 	if len(w.tasks) == 0 {
 		return "nobody"
@@ -133,7 +162,9 @@ func (w *world) anyTask() plan.ID {
 
 // steer is a person who changes the goal or the plan, takes over or syncs, at any moment.
 func (w *world) steer() {
-	switch task := w.anyTask(); w.IntN(10) {
+	switch task := w.anyTask(); w.IntN(11) {
+	case 10:
+		w.editPlan()
 	case 0, 1, 2:
 		w.amend()
 	case 3:

@@ -17,6 +17,7 @@ import (
 type records struct {
 	planRecord
 	wordRecord
+	questionRecord
 	baseRecord
 	tasks []*taskRecord
 	// head is the branch, as far as the rules have been told.
@@ -160,6 +161,8 @@ func (w *world) noteInput(in run.Input, events []run.Event) {
 		}
 	case run.Amend:
 		w.noteAmend(in)
+	case run.EditPlan:
+		w.goal = in.Plan.Goal
 	case run.Take:
 		w.noteTake(w.task(in.Task), nil)
 	case run.Submission:

@@ -100,7 +100,7 @@ var situations = []string{
 	"a waived check lands", "a group lands", "a revert lands", "a speculative verdict lands", "an unverified commit lands",
 	"a clean merge breaks the build", "a red speculative verdict is discarded", "the window narrows", "a flake",
 	"a task starts as its dependency lands", "a task starts on its group's snapshot", "a task starts after waiting for its lease",
-	"a claim waits", "a wait is refused as a cycle", "a late input is refused", "an effect is not repeated",
+	"a claim waits", "a wait is refused as a cycle", "a late input is refused", "a late answer is refused", "an effect is not repeated",
 	"killed between the ref's move and its record", "killed with a finished turn unreported", "killed while halting",
 	"cancelled while landing", "cancelled with jobs left by a dead owner", "answered while not live",
 	"a stalled job runs again", "ended with a stalled job", "the branch moves during compensation",

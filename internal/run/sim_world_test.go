@@ -175,6 +175,7 @@ func (w *world) post(in run.Input) (run.Decision, error) {
 	for _, id := range decision.Jobs {
 		w.enqueue(id)
 	}
+	w.auditQuestions(in, events)
 	w.auditProviderFailure(events)
 	w.auditAmendedRun()
 	w.auditTakeovers()

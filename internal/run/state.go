@@ -37,6 +37,8 @@ type State struct {
 	Tasks      []*Task // in the plan's order
 	Jobs       map[JobID]*Job
 	Questions  []Question // about the run; a task holds its own question
+	// asked has every question that the run or its tasks have had, in order.
+	asked []*questionRecord
 	// Notices are the texts of the notices that still hold, each once.
 	Notices []string
 	notices []Notice

@@ -87,6 +87,9 @@ func (t *Task) Waived(approval VerdictKey) bool {
 // AboutFindings reports whether an approval of q waives the findings of reviewers.
 func (q Question) AboutFindings() bool { return q.Verdict == findingsWaived }
 
+// AboutChecks reports whether an approval of q waives the failures of built-in checks, which its evidence lists.
+func (q Question) AboutChecks() bool { return q.Verdict == checksWaived || q.Verdict == ProofWaived }
+
 // waivedBy returns the findings that an answer lets through. A person waives findings by approving the work in
 // spite of them, or by skipping the task that was added to fix them.
 func (s *State) waivedBy(verb Verb, task plan.ID, q Question) []string {
@@ -96,7 +99,7 @@ func (s *State) waivedBy(verb Verb, task plan.ID, q Question) []string {
 	case verb != Approve:
 	case q.AboutFindings():
 		return findingTexts(s.findingsIn(task, q))
-	case q.Verdict == checksWaived, q.Verdict == ProofWaived, q.Verdict == VerdictKey{Kind: FromPerson}, strings.HasPrefix(q.Verdict.About, missingTestsPrefix):
+	case q.AboutChecks(), q.Verdict == VerdictKey{Kind: FromPerson}, strings.HasPrefix(q.Verdict.About, missingTestsPrefix):
 		return strings.Split(q.Evidence, "\n")
 	case q.Verdict.Kind == FromReviewer, q.Verdict.Kind == FromJudge, q.Verdict == pathsWaived:
 		return []string{q.Text}
@@ -130,7 +133,7 @@ func (s *State) waive(task plan.ID, a PersonAnswered) {
 	case a.Verb != Approve:
 	case q.AboutFindings():
 		s.waiveFindings(task, s.findingsIn(task, q), reason)
-	case t != nil && (q.Verdict == checksWaived || q.Verdict == ProofWaived):
+	case t != nil && q.AboutChecks():
 		for _, finding := range findings {
 			t.waivedChecks = append(t.waivedChecks, withoutLine(finding))
 		}

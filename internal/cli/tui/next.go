@@ -89,6 +89,7 @@ func (s *Screen) question(id run.ID, t report.TaskStatus, q run.Question) {
 	default:
 		s.print("", s.paint(bad.Bold(), "The run needs you: ")+report.Inert(q.Text))
 	}
+	s.facts(t, q)
 	if q.Kind == run.ConfirmAmendment { // A person must see all that they approve.
 		for line := range strings.Lines(q.Evidence) {
 			s.print("  " + s.paint(faint, "│ ") + strings.TrimRight(report.Inert(line), "\n"))
@@ -107,25 +108,44 @@ func (s *Screen) question(id run.ID, t report.TaskStatus, q run.Question) {
 	}
 }
 
-// answerCommands lists the commands that deal with a question, the likeliest first.
+// facts shows a task's goal and its agent's answer. It also shows the failing lines, if the evidence is too long
+// to be shown whole.
+func (s *Screen) facts(t report.TaskStatus, q run.Question) {
+	fact := func(label, text string) {
+		if text != "" {
+			s.print("  " + s.paint(faint, label+": ") + report.OneLine(text, 240))
+		}
+	}
+	fact("goal", t.Goal)
+	fact("its answer", report.AgentAnswer(t.Output, t.Report))
+	if strings.Count(q.Evidence, "\n") >= questionLines {
+		for _, line := range report.Failures(q) {
+			fact("failing", line)
+		}
+	}
+}
+
+// answerCommands lists the commands that deal with a question, the likeliest first. Each answer names the question.
 func answerCommands(id run.ID, t report.TaskStatus, q run.Question) (commands []string) {
 	subject := strings.TrimSpace(fmt.Sprintf("%s %s", id, t.ID))
+	named := fmt.Sprintf("%s --question %s", subject, q.ID)
 	switch {
-	case q.Kind == run.AgentAsks:
-		commands = append(commands, "say "+subject+` "ANSWER"`)
 	case report.AwaitsSubmission(q) && t.Folder == "":
 		commands = append(commands, "take "+subject)
 	case report.AwaitsSubmission(q):
 		commands = append(commands, "submit "+subject, "submit "+subject+" --to-agent")
 	}
 	for _, verb := range report.OfferedVerbs(q, t.ID) {
-		command := string(verb) + " " + subject
-		if verb == run.Reject {
-			command += ` --note "WHY"`
-		} else if q.Kind == run.PlannerAsks {
-			command += ` --note "ANSWERS"`
+		switch command := string(verb) + " " + named; {
+		case verb == run.Reply:
+			commands = slices.Insert(commands, 0, "say "+named+` "ANSWER"`)
+		case verb == run.Reject:
+			commands = append(commands, command+` --note "WHY"`)
+		case q.Kind == run.PlannerAsks:
+			commands = append(commands, command+` --note "ANSWERS"`)
+		default:
+			commands = append(commands, command)
 		}
-		commands = append(commands, command)
 	}
 	if q.Kind == run.RetriesExhausted {
 		commands = append(commands, "take "+subject)

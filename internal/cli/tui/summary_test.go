@@ -37,8 +37,9 @@ func TestSummaryOfASteeredRun(t *testing.T) {
 		"returned": {returned, []string{`^Run r: escalated$`, `needs you: test failed\n  in /f\n  symphony submit r a$`}},
 		"questions": {
 			runAsking(run.PlannerAsks, "the planner asks:\n1. Which?\n2. Why?", ""),
-			[]string{`^1. Which\?\n2. Why\?\n  symphony approve r --note "ANSWERS"$`},
+			[]string{`^1. Which\?\n2. Why\?\n  symphony approve r --question q1 --note "ANSWERS"$`},
 		},
+		"a long failure":  {runAsking(run.RedBase, "red", "a.go:1:2: undefined: x\n"+strings.Repeat("more\n", 2*questionLines)), []string{`red\n  failing: a.go:1:2: undefined: x$`}},
 		"a long proposal": {runAsking(run.ConfirmAmendment, "it waits", "drop first\n"+strings.Repeat("add more\n", 2*questionLines)), []string{`│ drop first$`}},
 	} {
 		s := &Screen{held: new(strings.Builder)}

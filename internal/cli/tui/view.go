@@ -108,8 +108,11 @@ type view struct {
 	// steered is set once a key has been pressed. From then on the selection does not move by itself, so that
 	// no key answers a question that the person has not seen.
 	steered bool
-	scroll  int // lines up from the end of the pane
-	prompt  *prompt
+	// lastKey is the name of the key that was pressed last, at lastKeyAt.
+	lastKey   string
+	lastKeyAt time.Time
+	scroll    int // lines up from the end of the pane
+	prompt    *prompt
 	// draft is the prompt of the last request that failed.
 	draft    *prompt
 	page     *page

@@ -29,6 +29,10 @@ func (v *view) actions(r row) []action {
 	if r.questionFor(run.Approve).Kind == run.PlannerAsks {
 		approve.name = "answer"
 	}
+	message := action{"m", "message", "send a message to the task's agent, or reply to its question", r.unfinished() && r.TakenBy == "", v.message}
+	if slices.Contains(r.verbs(), run.Reply) {
+		message.name = "reply"
+	}
 	take := action{"t", "take", "stop the task's agent, and work on it in a folder of your own", r.takeable(), v.take}
 	if r.State == report.Taken && r.Folder != "" {
 		take.name = "update folder"
@@ -46,7 +50,7 @@ func (v *view) actions(r row) []action {
 		answer("s", run.Skip, "give up the task, and let its dependants go on"),
 		{"g", "go on", "resume a stopped run in this terminal", v.canGoOn(), v.goOn},
 		{"y", "copy path", "copy the path of the folder, if the terminal allows that", v.folder(r) != "", v.copyFolder},
-		{"m", "message", "send a message to the task's agent", r.unfinished() && r.TakenBy == "", v.message},
+		message,
 		{"d", "diff", "show the change of the task or the run", hasWork, v.showDiff},
 		{"e", "amend", "add to the goal or change it; the planner revises the plan", true, v.amend},
 		take,
@@ -68,16 +72,17 @@ func (v *view) mergeable() bool {
 }
 
 // answer sends approve and retry at once. For an answer that discards work, it first asks for a reason.
+// The answer names the question that was on the screen when the key was pressed.
 func (v *view) answer(r row, verb run.Verb) tea.Cmd {
-	q, answer := r.questionFor(verb), run.Answer{Verb: verb, Task: r.ID}
-	if r.ID == theRun {
-		answer.Kind = q.Kind // If the question has gone meanwhile, the answer must not go to the tasks.
-	}
+	q := r.questionFor(verb)
+	answer := run.Answer{Verb: verb, Question: q.ID, Task: r.ID}
 	send := func(note string, _ bool) tea.Cmd {
 		answer.Note = note
 		return v.post("answering "+r.name(), fmt.Sprintf("%s: answered %s", r.name(), verb), answer)
 	}
 	switch {
+	case r.ID == theRun && q.Kind == "":
+		return v.post("asking the paused agents to try", "the paused agents try now", run.Probe{})
 	case q.Kind == run.PlannerAsks:
 		return v.answerPlanner(max(strings.Count(q.Text, "\n"), 1), nil, send)
 	case verb == run.Approve || verb == run.Retry:
@@ -102,10 +107,19 @@ func (v *view) answerPlanner(count int, answers []string, send func(string, bool
 	}})
 }
 
+// message sends mail or, if the agent's question is on the screen, the reply to that question.
 func (v *view) message(r row) tea.Cmd {
-	return v.ask(prompt{label: fmt.Sprintf("To %s:", r.ID), submit: func(text string, _ bool) tea.Cmd {
-		return v.post("sending to "+r.name(), "sent to "+r.name(), run.SendMail{To: r.ID, Text: text})
-	}})
+	q := r.questionFor(run.Reply)
+	p := prompt{label: fmt.Sprintf("To %s:", r.ID), submit: func(text string, onlyMail bool) tea.Cmd {
+		if q.Kind == "" || onlyMail {
+			return v.post("sending to "+r.name(), "sent to "+r.name(), run.SendMail{To: r.ID, Text: text})
+		}
+		return v.post("replying to "+r.name(), "replied to "+r.name(), run.Answer{Verb: run.Reply, Question: q.ID, Task: r.ID, Note: text})
+	}}
+	if q.Kind != "" {
+		p.label, p.option = fmt.Sprintf("Reply to %s:", r.ID), "only send mail, and leave the question open"
+	}
+	return v.ask(p)
 }
 
 func (v *view) cancel(r row) tea.Cmd {

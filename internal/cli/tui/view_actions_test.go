@@ -115,7 +115,7 @@ func runWith(state run.Status, tasks ...report.TaskStatus) snapshot {
 
 func runAsking(kind run.QuestionKind, text, evidence string) snapshot {
 	s := runWith(run.RunEscalated)
-	s.Questions = []run.Question{{Kind: kind, Text: text, Evidence: evidence}}
+	s.Questions = []run.Question{{ID: "q1", Kind: kind, Text: text, Evidence: evidence}}
 	return s
 }
 
@@ -130,6 +130,9 @@ var (
 func TestKeysSteer(t *testing.T) {
 	proposal := runAsking(run.ConfirmAmendment, "the amended plan waits", "add c: More\ndrop b: Less")
 	questions := runAsking(run.PlannerAsks, "the planner asks:\n1. Which?\n2. Why?\n3. When?", "")
+	asks := runWith(run.RunExecuting, report.TaskStatus{ID: "a", State: report.Escalated, Question: &run.Question{ID: "q2", Kind: run.AgentAsks}})
+	paused := asks
+	paused.Pauses = []report.Pause{{Agent: "claude"}}
 	for name, c := range map[string]struct {
 		run   snapshot
 		keys  string
@@ -140,26 +143,30 @@ func TestKeysSteer(t *testing.T) {
 		"amend, confirmed": {doneRun, "e\tMore\n", []any{run.Amend{Text: "More", Confirm: true}}, nil},
 		"approve a proposal": {
 			proposal, "a",
-			[]any{run.Answer{Verb: run.Approve, Kind: run.ConfirmAmendment}},
+			[]any{run.Answer{Verb: run.Approve, Question: "q1"}},
 			[]string{"│ add c: More\n│ drop b: Less\n"},
 		},
-		"reject a proposal": {proposal, "xKeep b\n", []any{run.Answer{Verb: run.Reject, Kind: run.ConfirmAmendment, Note: "Keep b"}}, nil},
+		"reject a proposal": {proposal, "xKeep b\n", []any{run.Answer{Verb: run.Reject, Question: "q1", Note: "Keep b"}}, nil},
 		"answer the planner": {
 			questions, "aThis\n\nNow\n",
-			[]any{run.Answer{Verb: run.Approve, Kind: run.PlannerAsks, Note: "1. This\n3. Now"}},
+			[]any{run.Answer{Verb: run.Approve, Question: "q1", Note: "1. This\n3. Now"}},
 			[]string{"1. Which?\n2. Why?\n3. When?", "a answer"},
 		},
-		"take":                {workingRun, "ty", []any{"take a"}, []string{"setup failed\na is yours, in\n/result\n", "y copy path"}},
-		"take is not a slip":  {workingRun, "tn", nil, nil},
-		"a taken task":        {takenRun, "", nil, []string{"r  waiting for your work", "0/1", "by Ada", "dropped", "\n/folder/a\n", "u submit", "!needs you", "!escalated"}},
-		"submit":              {takenRun, "u\n", []any{`submit a "" false`}, nil},
-		"submit to the agent": {takenRun, "u\tGo on\n", []any{`submit a "Go on" true`}, nil},
-		"nothing to submit":   {workingRun, "u\n", nil, nil},
-		"preview":             {workingRun, "kp", []any{"preview "}, []string{"\n/result\n"}},
-		"sync":                {workingRun, "by", []any{"sync"}, nil},
-		"merge":               {doneRun, "My", []any{"merge"}, []string{"main has moved"}},
-		"merge is not a slip": {doneRun, "M\n", nil, nil},
-		"help":                {workingRun, "?", nil, []string{"e amend", "M merge", "leave the view", "!…", "!lines 1-"}},
+		"a key that bounces answers once": {proposal, "aa", []any{run.Answer{Verb: run.Approve, Question: "q1"}}, nil},
+		"reply":                           {asks, "mBlue\n", []any{run.Answer{Verb: run.Reply, Question: "q2", Task: "a", Note: "Blue"}}, []string{"m reply"}},
+		"mail beside a question":          {asks, "m\tHurry\n", []any{run.SendMail{To: "a", Text: "Hurry"}}, nil},
+		"try now":                         {paused, "kr", []any{run.Probe{}}, nil},
+		"take":                            {workingRun, "ty", []any{"take a"}, []string{"setup failed\na is yours, in\n/result\n", "y copy path"}},
+		"take is not a slip":              {workingRun, "tn", nil, nil},
+		"a taken task":                    {takenRun, "", nil, []string{"r  waiting for your work", "0/1", "by Ada", "dropped", "\n/folder/a\n", "u submit", "!needs you", "!escalated"}},
+		"submit":                          {takenRun, "u\n", []any{`submit a "" false`}, nil},
+		"submit to the agent":             {takenRun, "u\tGo on\n", []any{`submit a "Go on" true`}, nil},
+		"nothing to submit":               {workingRun, "u\n", nil, nil},
+		"preview":                         {workingRun, "kp", []any{"preview "}, []string{"\n/result\n"}},
+		"sync":                            {workingRun, "by", []any{"sync"}, nil},
+		"merge":                           {doneRun, "My", []any{"merge"}, []string{"main has moved"}},
+		"merge is not a slip":             {doneRun, "M\n", nil, nil},
+		"help":                            {workingRun, "?", nil, []string{"e amend", "M merge", "leave the view", "!…", "!lines 1-"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := newRig(t)

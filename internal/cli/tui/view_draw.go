@@ -189,6 +189,12 @@ func (v *view) paneTail(n int) []string {
 		for evidence := range strings.Lines(q.Evidence) {
 			text = append(text, line{plain, "│ " + evidence})
 		}
+		if room := v.paneRoom(); strings.Count(q.Evidence, "\n") >= room-1 { // The pane shows only the end of the evidence.
+			failures := report.Failures(q)
+			for _, failure := range failures[:min(len(failures), room/2)] {
+				text = append(text, line{attention, "failing: " + failure})
+			}
+		}
 		for question := range strings.Lines("needs you: " + q.Text) {
 			text = append(text, line{bad.Bold(), question})
 		}

@@ -3,14 +3,20 @@ package tui
 import (
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 )
 
+// bounceTime is how soon a second press of a key counts as part of the first.
+const bounceTime = 500 * time.Millisecond
+
 func (v *view) press(key tea.KeyPressMsg) tea.Cmd {
 	v.steered = true
 	name := key.String()
+	bounced := name == v.lastKey && time.Since(v.lastKeyAt) < bounceTime
+	v.lastKey, v.lastKeyAt = name, time.Now()
 	switch {
 	case name == "ctrl+c":
 		v.err = ErrInterrupted
@@ -21,6 +27,8 @@ func (v *view) press(key tea.KeyPressMsg) tea.Cmd {
 		return v.reply(key)
 	case v.page != nil:
 		v.turnPage(name)
+		return nil
+	case bounced && (name == "a" || name == "r"): // These answer at once, and the next question may have taken the place.
 		return nil
 	case name == "q":
 		return tea.Quit

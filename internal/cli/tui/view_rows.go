@@ -12,7 +12,7 @@ import (
 type row struct {
 	report.TaskStatus
 	questions []run.Question
-	// canProbe is set on the run's row if retry would make its paused agents try again.
+	// canProbe is set on the run's row if it has paused agents.
 	canProbe bool
 }
 
@@ -82,7 +82,7 @@ func (r row) unfinished() bool { return r.ID != theRun && r.urgency() != over &&
 // rows returns the run and then its tasks. The tasks are in the plan's order if they all fit on the screen,
 // and otherwise the most urgent come first.
 func (v *view) rows() []row {
-	rows := []row{{questions: v.Questions, canProbe: canProbe(v.Status), TaskStatus: report.TaskStatus{
+	rows := []row{{questions: v.Questions, canProbe: len(v.Pauses) > 0, TaskStatus: report.TaskStatus{
 		State: run.Phase(v.State), Reason: v.Reason, Wait: v.Wait, Seconds: v.Seconds, Account: v.Account,
 	}}}
 	if v.OnlyTakenTasksWait() {

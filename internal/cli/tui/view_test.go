@@ -125,15 +125,21 @@ func TestViewShowsWhatHoldsTheRun(t *testing.T) {
 
 func TestKeyAnswersOnlyTheQuestionOnShow(t *testing.T) {
 	asking := func(id plan.ID) report.TaskStatus {
-		return report.TaskStatus{ID: id, State: report.Escalated, Question: &run.Question{Kind: run.NeedsApproval}}
+		return report.TaskStatus{ID: id, State: report.Escalated, Question: &run.Question{ID: run.QuestionID("about " + id), Kind: run.NeedsApproval}}
 	}
 	v := newRig(t)
-	approve := func() { v.keys("a") }
+	approve := func() { v.keys("a ") } // The space keeps the presses apart.
 	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{asking("one"), asking("two")}}})
 	approve()
 	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{{ID: "one", State: run.Queued}, asking("two")}}})
 	approve()
 	v.choose(theRun) // An answer without a task would go to every task that waits.
 	approve()
-	v.called(run.Answer{Verb: run.Approve, Task: "one"})
+	v.choose("two")
+	v.keys("xToo slow")
+	later := asking("two")
+	later.Question.ID = "later"
+	v.show(snapshot{Status: report.Status{Tasks: []report.TaskStatus{later}}})
+	v.keys("\n")
+	v.called(run.Answer{Verb: run.Approve, Question: "about one", Task: "one"}, run.Answer{Verb: run.Reject, Question: "about two", Task: "two", Note: "Too slow"})
 }

@@ -155,7 +155,9 @@ func addLabels(c call) (int, any) {
 func renderComment(c Comment) object {
 	rendered := object{"id": json.Number(c.ID), "body": c.Body, "user": object{"login": c.By}}
 	if c.State != "" {
-		rendered["state"] = c.State
+		rendered["state"], rendered["submitted_at"] = c.State, c.created
+	} else {
+		rendered["created_at"] = c.created
 	}
 	if c.Path != "" {
 		rendered["path"], rendered["line"] = c.Path, 1

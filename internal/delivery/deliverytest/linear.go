@@ -104,7 +104,7 @@ func (l *Linear) addHistory(key, by string, change object) {
 // Comment adds a comment, as the user by.
 func (l *Linear) Comment(key, by, body string) {
 	l.Do(func() {
-		l.Issues[key].Comments = append(l.Issues[key].Comments, Comment{ID: rand.Text(), By: by, Body: body, created: l.now()})
+		l.Issues[key].Comments = append(l.Issues[key].Comments, Comment{ID: rand.Text(), By: by, Body: body, created: time.Now()})
 	})
 }
 
@@ -200,7 +200,7 @@ func (l *Linear) run(operation string, v variables) (data object, problem string
 	case "addComment":
 		// The real Linear refuses an id that is taken. The fake accepts it, so that tests catch a client that
 		// relies on the refusal.
-		issue.Comments = append(issue.Comments, Comment{ID: v.ID, By: "symphony", Body: v.Body, created: l.now()})
+		issue.Comments = append(issue.Comments, Comment{ID: v.ID, By: "symphony", Body: v.Body, created: time.Now()})
 		return object{"commentCreate": done}, ""
 	}
 	l.t.Errorf("Linear was asked for the unknown operation %q", operation)

@@ -122,8 +122,11 @@ func markerOf(text string) delivery.Marker {
 
 // comment converts a comment. Its ID includes its kind, since GitHub numbers each kind of comment
 // separately.
-func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.User, text string) (delivery.Comment, error) {
+func (c *Client) comment(ctx context.Context, kind string, id int64, author *gh.User, text string, posted gh.Timestamp) (delivery.Comment, error) {
 	comment := delivery.Comment{ID: fmt.Sprintf("%s %d", kind, id), Text: strings.TrimSpace(visible.Markdown(text).Text), Marker: markerOf(text)}
+	if !posted.IsZero() {
+		comment.Written = posted.Add(time.Second) // GitHub gives whole seconds.
+	}
 	var err error
 	if comment.Marker == "" {
 		comment.By, err = c.person(ctx, author.GetLogin())
@@ -142,7 +145,7 @@ func (c *Client) conversation(ctx context.Context, issue int) (comments []delive
 		if err != nil {
 			return nil, err
 		}
-		comment, err := c.comment(ctx, "comment", raw.GetID(), raw.GetUser(), raw.GetBody())
+		comment, err := c.comment(ctx, "comment", raw.GetID(), raw.GetUser(), raw.GetBody(), raw.GetCreatedAt())
 		if err != nil {
 			return nil, err
 		}

@@ -34,7 +34,7 @@ func (c *Client) readComments(ctx context.Context, pull *delivery.PullRequest) e
 	}
 	for _, raw := range inline {
 		comment := delivery.PullComment{Thread: strconv.FormatInt(cmp.Or(raw.GetInReplyTo(), raw.GetID()), 10), File: raw.GetPath(), Line: cmp.Or(raw.GetLine(), raw.GetOriginalLine())}
-		if comment.Comment, err = c.comment(ctx, "inline", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
+		if comment.Comment, err = c.comment(ctx, "inline", raw.GetID(), raw.GetUser(), raw.GetBody(), raw.GetCreatedAt()); err != nil {
 			return err
 		}
 		if comment.Resolved = resolved[comment.Thread]; !unsent[raw.GetPullRequestReviewID()] {
@@ -58,7 +58,7 @@ func (c *Client) readReviews(ctx context.Context, pull *delivery.PullRequest) (u
 			continue
 		}
 		comment := delivery.PullComment{Resolved: state == "APPROVED" || state == "DISMISSED"}
-		if comment.Comment, err = c.comment(ctx, "review", raw.GetID(), raw.GetUser(), raw.GetBody()); err != nil {
+		if comment.Comment, err = c.comment(ctx, "review", raw.GetID(), raw.GetUser(), raw.GetBody(), raw.GetSubmittedAt()); err != nil {
 			return nil, err
 		}
 		if pull.Comments = append(pull.Comments, comment); state != "COMMENTED" && comment.By.Trusted {

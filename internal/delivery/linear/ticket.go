@@ -29,7 +29,7 @@ func (c *Client) Ticket(ctx context.Context, key string) (delivery.Ticket, error
 	}
 	slices.SortStableFunc(issue.Comments.Nodes, func(a, b CommentsNodesComment) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	for _, raw := range issue.Comments.Nodes {
-		comment := delivery.Comment{ID: raw.Id, By: c.person(raw.User), Text: visible.Markdown(raw.Body).Text}
+		comment := delivery.Comment{ID: raw.Id, By: c.person(raw.User), Text: visible.Markdown(raw.Body).Text, Written: raw.CreatedAt}
 		if delivery.IsMarker(raw.Id) {
 			comment.Marker = delivery.Marker(raw.Id)
 		}

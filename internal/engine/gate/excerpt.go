@@ -4,10 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/symphony/symphony/internal/report/errorline"
 )
 
 // These limit how much of a long output is kept. maxLine is in bytes, and the others are in lines.
@@ -17,13 +18,6 @@ const (
 	tailLines       = 60
 	linesAfterError = 4
 	maxLine         = 400
-)
-
-var (
-	// errorHints are looked for first, because errorPattern is slow on megabytes of output.
-	errorHints     = []string{"err", "fail", "panic", "fatal", "exception", "assert", "expected", "undefined", "cannot", "not ok", "traceback", "✗", "✖", "×"}
-	errorPattern   = regexp.MustCompile(`\b(\w*error|err!|fail(s|ed|ure)?|panic|fatal|\w*exception|assert\w*|expected|undefined|cannot|not ok|traceback)\b|[✗✖×]`)
-	successPattern = regexp.MustCompile(`^\W*(ok|pass(ed)?|=== run|--- pass)\b|[✓✔]|\b0 (errors|failed|failures)\b`)
 )
 
 type line struct {
@@ -47,23 +41,13 @@ func Excerpt(output io.Reader) string {
 		}
 		oldest := tail[0]
 		tail = tail[1:]
-		if len(kept) < headLines+errorLines && looksLikeError(oldest.text) {
+		if len(kept) < headLines+errorLines && errorline.Match(oldest.text) {
 			following = 1 + linesAfterError
 		}
 		if following > 0 || oldest.number <= headLines {
 			kept, following = append(kept, oldest), following-1
 		}
 	}
-}
-
-func looksLikeError(text string) bool {
-	text = strings.ToLower(text)
-	for _, hint := range errorHints {
-		if strings.Contains(text, hint) {
-			return errorPattern.MatchString(text) && !successPattern.MatchString(text)
-		}
-	}
-	return false
 }
 
 func readLine(reader *bufio.Reader) (string, bool) {

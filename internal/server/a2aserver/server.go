@@ -22,12 +22,13 @@ const pollEvery = 100 * time.Millisecond
 
 // Handler answers JSON-RPC calls. The caller must check the token and limit the size of the body.
 func Handler(host *app.Host) http.Handler {
-	return a2asrv.NewJSONRPCHandler(server{host: host}, a2asrv.WithTransportKeepAlive(15*time.Second))
+	return a2asrv.NewJSONRPCHandler(server{host: host, shown: &showings{byRun: map[run.ID]showing{}}}, a2asrv.WithTransportKeepAlive(15*time.Second))
 }
 
 type server struct {
 	unsupported
-	host *app.Host
+	host  *app.Host
+	shown *showings
 }
 
 func (s server) find(ctx context.Context, id a2a.TaskID) (*store.Log, error) {

@@ -38,18 +38,19 @@ func contextOf(log *store.Log) string {
 func (s server) task(ctx context.Context, log *store.Log) (*a2a.Task, error) {
 	task := &a2a.Task{ID: a2a.TaskID(log.ID), ContextID: contextOf(log)}
 	var status report.Status
-	err := log.View(ctx, func(s *run.State) {
-		status = report.StatusOf(s, time.Now())
-		state, changed := stateOf(status, s.NeedsResume(time.Now())), s.Now
+	err := log.View(ctx, func(current *run.State) {
+		status = report.StatusOf(current, time.Now())
+		state, changed := stateOf(status, current.NeedsResume(time.Now())), current.Now
 		message := a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(progress(status)))
-		if message.ID = fmt.Sprint(s.ID, "-", s.Seq); state == a2a.TaskStateInputRequired {
-			message.Parts = askFor(status, s.Plan())
+		if message.ID = fmt.Sprint(current.ID, "-", current.Seq); state == a2a.TaskStateInputRequired {
+			message.Parts = askFor(status, current.Plan())
 		} else if state.Terminal() { // A finished A2A task takes no input, so a person has to answer elsewhere.
-			for _, need := range report.Needs(s) {
-				message.Parts = append(message.Parts, a2a.NewTextPart(fmt.Sprintf("The run needs a person: %s. See `symphony status %s`.", need.Text, s.ID)))
+			for _, need := range report.Needs(current) {
+				message.Parts = append(message.Parts, a2a.NewTextPart(fmt.Sprintf("The run needs a person: %s. See `symphony status %s`.", need.Text, current.ID)))
 			}
 		}
 		task.Status = a2a.TaskStatus{State: state, Message: message, Timestamp: &changed}
+		s.shown.note(current, answerable(status))
 	})
 	if err == nil && status.ID == "" { // It has been pruned.
 		return nil, noSuchRun(log.ID)
@@ -149,6 +150,7 @@ func result(status report.Status) string {
 
 // question is one thing that waits for input.
 type question struct {
+	ID       run.QuestionID   `json:"id"`
 	Task     plan.ID          `json:"task,omitempty"`
 	Kind     run.QuestionKind `json:"kind"`
 	Text     string           `json:"text"`
@@ -159,7 +161,7 @@ type question struct {
 func questionsOf(status report.Status) []question {
 	all := []question{}
 	for _, q := range status.Questions {
-		all = append(all, question{"", q.Kind, q.Text, q.Evidence, report.OfferedVerbs(q, "")})
+		all = append(all, question{q.ID, "", q.Kind, q.Text, q.Evidence, report.OfferedVerbs(q, "")})
 	}
 	for _, t := range status.Tasks {
 		if q := t.Question; q != nil {
@@ -167,7 +169,7 @@ func questionsOf(status report.Status) []question {
 			if q.Kind == run.AgentAsks {
 				verbs = append(verbs, say)
 			}
-			all = append(all, question{t.ID, q.Kind, q.Text, q.Evidence, verbs})
+			all = append(all, question{q.ID, t.ID, q.Kind, q.Text, q.Evidence, verbs})
 		}
 	}
 	return all
@@ -197,7 +199,9 @@ func askFor(status report.Status, p plan.Plan) a2a.ContentParts {
 		}
 		var replies []string
 		for _, verb := range q.Verbs {
-			replies = append(replies, strings.TrimSpace(string(verb)+" "+string(q.Task)))
+			if verb != run.Reply { // In text, say does the same.
+				replies = append(replies, strings.Join(strings.Fields(fmt.Sprintln(verb, q.Task, q.ID)), " "))
+			}
 		}
 		paragraphs = append(paragraphs, strings.TrimSpace(fmt.Sprintf("%s needs an answer: %s\n%s", subject, q.Text, q.Evidence))+
 			strings.TrimRight(fmt.Sprintf("\nReply with one of %q. A colon and a note may follow. %s", replies, report.NoteHint(run.Question{Kind: q.Kind})), " "))
