@@ -20,7 +20,7 @@ type object = map[string]any
 var customSchemas = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[document.Duration](): {Type: "string", Description: "Such as 90s or 1h30m."},
 	reflect.TypeFor[report.Duration]():   {Type: "number", Description: "Seconds on the run's own clock."},
-	reflect.TypeFor[run.Verb]():          {Type: "string", Enum: []any{run.Approve, run.Reject, run.Retry, run.Skip, run.CancelTask}},
+	reflect.TypeFor[run.Verb]():          {Type: "string", Enum: []any{run.Approve, run.Reject, run.Retry, run.Reply, run.Skip, run.CancelTask}},
 }
 
 var wildcard = regexp.MustCompile(`\{(\w+)\}`)

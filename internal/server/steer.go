@@ -27,6 +27,9 @@ type PlanEdit struct {
 	Need run.QuestionID `json:"need,omitempty" jsonschema:"The id of the need that showed the plan. If that is no longer open, the edit is refused."`
 }
 
+// verbs are all that an [Answer] can say.
+var verbs = []run.Verb{run.Approve, run.Reject, run.Retry, run.Reply, run.Skip, run.CancelTask}
+
 // Message is mail from a person.
 type Message struct {
 	To   plan.ID `json:"to" required:"true"`
@@ -34,7 +37,7 @@ type Message struct {
 }
 
 func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
-	if verbs := []run.Verb{run.Approve, run.Reject, run.Retry, run.Reply, run.Skip, run.CancelTask}; !slices.Contains(verbs, in.Verb) {
+	if !slices.Contains(verbs, in.Verb) {
 		return view.Run{}, problemf(http.StatusUnprocessableEntity, "%.40q is no verb: use one of %s", in.Verb, english.List(verbs))
 	}
 	answer := run.Answer{Verb: in.Verb, Question: in.Need, Task: in.Task, Note: in.Note}

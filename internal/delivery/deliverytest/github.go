@@ -153,7 +153,7 @@ func (g *GitHub) Comment(number int, comments ...Comment) {
 
 func (g *GitHub) comment(issue *Issue, c Comment) Comment {
 	g.ids++
-	c.created = time.Now().UTC().Truncate(time.Second)
+	c.created = time.Now().UTC().Add(-c.Age).Truncate(time.Second)
 	switch c.ID = strconv.Itoa(g.ids); {
 	case c.State != "":
 		issue.Reviews = append(issue.Reviews, c)

@@ -39,6 +39,8 @@ type Comment struct {
 	// Path and ReplyTo are set on a comment about code, and State on a review.
 	Path, ReplyTo, State string
 	Resolved             bool
+	// Age backdates a comment on GitHub.
+	Age time.Duration
 
 	created time.Time
 }
