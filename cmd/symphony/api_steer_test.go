@@ -10,6 +10,8 @@ const steeredAgent = `cat > /dev/null
 case $SYMPHONY_TASK in
 plan) cat "$WORK/answer" ;;
 mine) echo draft > mine.txt; await never ;;
+limited) [ -e "$WORK/lifted" ] || { echo "Claude AI usage limit reached|$(($(date +%s) + 3600))"; exit 1; } ;;
+asks) symphony tool ask '{"question": "Why?"}' ;;
 *) echo done > $SYMPHONY_TASK.txt ;;
 esac`
 
@@ -80,6 +82,16 @@ review: false`})
 	awaitDone()
 	c.gets(200, "POST "+r+"/merge", "", `"branch":"main".*"after":"\w{40}"`)
 	c.holds(u.repo, "gloss.txt")
+}
+
+// probesAProvider has a paused agent try again, beside a question that must stay open. It follows steersARun.
+func (c *client) probesAProvider() {
+	const r = "/api/runs/p"
+	c.gets(201, "POST /api/runs", `{"id": "p", "parallel": 1, "plan": "tasks: [{id: asks, goal: Ask}, {id: limited, goal: Wait}]"}`)
+	c.await(r, `"pauses":.*"kind":"question"`)
+	c.user.write(filepath.Join(c.user.getenv("WORK"), "lifted"), "")
+	c.gets(200, "POST "+r+"/probe", "")
+	c.await(r, `^[^\[]*"state":"escalated".*"id":"limited"[^}]*"state":"done".*"kind":"question"`)
 }
 
 func (c *client) holds(folder, file string) {

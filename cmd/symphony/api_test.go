@@ -122,6 +122,7 @@ review: {task: [reviewer], final: []}`})
 	c.showsAllOfARun()
 	c.streamsFromAnyEvent()
 	c.steersARun()
+	c.probesAProvider()
 
 	for pattern := range c.untried {
 		t.Errorf("%s is described, and was not tried", pattern)
