@@ -97,19 +97,9 @@ func (a *App) WrittenPlan(r Request) (*plan.Plan, error) {
 // Nothing is lost, since no agent would be shown them. A plan's commands have to
 // run, so they stay as they are.
 func (l *launch) maskSecrets() {
-	texts := []*string{&l.request.Goal, &l.created.Goal}
+	l.request.Goal, l.created.Goal = l.Masker.Mask(l.request.Goal), l.Masker.Mask(l.created.Goal)
 	if p := l.opened.Plan; p != nil {
-		texts = append(texts, &p.Goal)
-		for i := range p.Tasks {
-			t := &p.Tasks[i]
-			texts = append(texts, &t.Goal, &t.Background)
-			for j := range t.Constraints {
-				texts = append(texts, &t.Constraints[j])
-			}
-		}
-	}
-	for _, text := range texts {
-		*text = l.Masker.Mask(*text)
+		*p = p.MapText(l.Masker.Mask)
 	}
 }
 

@@ -89,7 +89,11 @@ func (s *Screen) question(id run.ID, t report.TaskStatus, q run.Question) {
 	default:
 		s.print("", s.paint(bad.Bold(), "The run needs you: ")+report.Inert(q.Text))
 	}
-	s.facts(t, q)
+	if strings.Count(q.Evidence, "\n") >= questionLines { // Only the end of the evidence is shown.
+		for _, line := range report.Failures(q) {
+			s.fact("failing", line)
+		}
+	}
 	if q.Kind == run.ConfirmAmendment { // A person must see all that they approve.
 		for line := range strings.Lines(q.Evidence) {
 			s.print("  " + s.paint(faint, "│ ") + strings.TrimRight(report.Inert(line), "\n"))
@@ -97,6 +101,8 @@ func (s *Screen) question(id run.ID, t report.TaskStatus, q run.Question) {
 	} else {
 		s.print(s.quote(q.Evidence, questionLines, 2)...)
 	}
+	s.fact("goal", t.Goal)
+	s.fact("its answer", report.AgentAnswer(t.Output, t.Report))
 	if report.AwaitsSubmission(q) && t.Folder != "" {
 		s.print("  " + s.paint(faint, "in ") + report.Inert(t.Folder))
 	}
@@ -108,20 +114,10 @@ func (s *Screen) question(id run.ID, t report.TaskStatus, q run.Question) {
 	}
 }
 
-// facts shows a task's goal and its agent's answer. It also shows the failing lines, if the evidence is too long
-// to be shown whole.
-func (s *Screen) facts(t report.TaskStatus, q run.Question) {
-	fact := func(label, text string) {
-		if text != "" {
-			s.print("  " + s.paint(faint, label+": ") + report.OneLine(text, 240))
-		}
-	}
-	fact("goal", t.Goal)
-	fact("its answer", report.AgentAnswer(t.Output, t.Report))
-	if strings.Count(q.Evidence, "\n") >= questionLines {
-		for _, line := range report.Failures(q) {
-			fact("failing", line)
-		}
+// fact prints a line below a question, unless its text is empty.
+func (s *Screen) fact(label, text string) {
+	if text != "" {
+		s.print("  " + s.paint(faint, label+": ") + report.OneLine(text, 240))
 	}
 }
 
