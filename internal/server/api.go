@@ -101,9 +101,9 @@ func (a *api) routes() []route {
 		send("submitTask", "POST "+task+"/submit", "Hand in the files of a taken task's folder, to be checked, reviewed and gated.", http.StatusOK, a.submit),
 		get("listJobs", r+"/jobs", "The run's own jobs: planning, the gates on the base, the final review.", a.listJobs),
 		get("getTranscript", job+"/transcript", "What a job's agent or commands printed.", a.getTranscript).
-			with(inQuery("from", countSchema, "The offset in bytes. By default, as much of the end as fits.")),
+			with(inQuery("from", countSchema, "The offset in bytes. By default, as much of the end as fits."), beforeParameter),
 		get("getBrief", job+"/brief", "What a job's agent was told.", a.getBrief).
-			with(inQuery("from", countSchema, "The offset in bytes. By default 0.")),
+			with(inQuery("from", countSchema, "The offset in bytes. By default 0."), beforeParameter),
 		raw("getMetrics", "/metrics", "Metrics for Prometheus.", metricsText, a.getMetrics),
 		raw("getDescription", "/api/openapi.json", "This description.", jsonText, a.getDescription),
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"embed"
+	"html/template"
 	"net/http"
 	"strings"
 )
@@ -17,7 +18,7 @@ func (s *Site) addPages() {
 	}
 	// Assets are the same for everyone, and the sign-in page needs some.
 	s.Open("GET /assets/", handler(func(w http.ResponseWriter, r *http.Request) error {
-		return serveFile(w, http.StatusOK, r.URL.Path)
+		return serveFile(w, r.URL.Path)
 	}))
 }
 
@@ -26,16 +27,19 @@ func (s *Site) page(w http.ResponseWriter, r *http.Request) error {
 	case r.URL.Query().Has("token"):
 		return s.signIn(w, r)
 	case s.admits(r):
-		return serveFile(w, http.StatusOK, "/index.html")
+		return serveFile(w, "/index.html")
 	}
-	return refuseEntry(w, r)
+	if _, err := r.Cookie(s.cookie(r).Name); err == nil {
+		return refuseEntry(w, r, "You have been signed out, since the server's token has changed.")
+	}
+	return refuseEntry(w, r, "")
 }
 
 // signIn exchanges the token for the cookie, and redirects to the same page without the token in its
 // address.
 func (s *Site) signIn(w http.ResponseWriter, r *http.Request) error {
 	if !equalSecrets(strings.TrimSpace(r.FormValue("token")), s.token) {
-		return refuseEntry(w, r)
+		return refuseEntry(w, r, "That token is wrong. A token in a link is valid only until its server stops.")
 	}
 	http.SetCookie(w, s.cookie(r))
 	query := r.URL.Query()
@@ -44,23 +48,30 @@ func (s *Site) signIn(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func refuseEntry(w http.ResponseWriter, r *http.Request) error {
+// refuseEntry shows a browser the sign-in page, with the reason unless this is a first visit.
+func refuseEntry(w http.ResponseWriter, r *http.Request, reason string) error {
 	if err := unauthorized(w); !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		return err
 	}
-	return serveFile(w, http.StatusUnauthorized, "/sign-in.html")
+	page, err := template.ParseFS(dashboard, "dashboard/sign-in.html")
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusUnauthorized)
+	_ = page.Execute(w, reason) // It fails only if the reader has gone.
+	return nil
 }
 
 // mediaTypes replaces the machine's own table, which may give scripts a type that browsers refuse.
 var mediaTypes = map[string]string{"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
-func serveFile(w http.ResponseWriter, status int, path string) error {
+func serveFile(w http.ResponseWriter, path string) error {
 	data, err := dashboard.ReadFile("dashboard" + path)
 	if err != nil {
 		return problemf(http.StatusNotFound, "there is no file %q", path)
 	}
 	w.Header().Set("Content-Type", mediaTypes[path[strings.LastIndexByte(path, '.')+1:]]+"; charset=utf-8")
-	w.WriteHeader(status)
 	_, _ = w.Write(data) // It fails only if the reader has gone.
 	return nil
 }

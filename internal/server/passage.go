@@ -5,7 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"net/http"
+	"net/url"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/symphony/symphony/internal/run"
 	"github.com/symphony/symphony/internal/store"
@@ -20,24 +24,47 @@ type Passage struct {
 }
 
 func (a *api) getTranscript(r *http.Request) (Passage, error) {
-	return a.readJobFile(r, store.Files.Transcript, fromTheEnd)
+	return a.readJobFile(r, store.Files.Transcript, position{offset: math.MaxInt64, ends: true})
 }
 
 func (a *api) getBrief(r *http.Request) (Passage, error) {
-	return a.readJobFile(r, store.Files.Prompt, 0)
+	return a.readJobFile(r, store.Files.Prompt, position{})
 }
 
-const fromTheEnd = -1
+// position is the offset at which a passage begins, or at which it ends.
+type position struct {
+	offset int64
+	ends   bool
+}
 
-func (a *api) readJobFile(r *http.Request, path func(store.Files, run.JobID) string, from int64) (Passage, error) {
+var beforeParameter = inQuery("before", countSchema, "In place of from: the offset at which the passage ends, such as the from of the following passage.")
+
+// readPosition returns the position that a request names, or else the usual one.
+func readPosition(query url.Values, usual position) (at position, err error) {
+	switch from, before := query.Get("from"), query.Get("before"); {
+	case from != "" && before != "":
+		return at, problemf(http.StatusBadRequest, "give either from or before, not both")
+	case from != "":
+		at.offset, err = number("from", from)
+	case before != "":
+		at.offset, err = number("before", before)
+		at.ends = true
+	default:
+		at = usual
+	}
+	return at, err
+}
+
+func (a *api) readJobFile(r *http.Request, path func(store.Files, run.JobID) string, usual position) (Passage, error) {
 	log, err := a.log(r)
 	if err != nil {
 		return Passage{}, err
 	}
 	job, err := number("the job", r.PathValue("job"))
-	if text := r.URL.Query().Get("from"); err == nil && text != "" {
-		from, err = number("from", text)
+	if err != nil {
+		return Passage{}, err
 	}
+	at, err := readPosition(r.URL.Query(), usual)
 	if err != nil {
 		return Passage{}, err
 	}
@@ -48,22 +75,44 @@ func (a *api) readJobFile(r *http.Request, path func(store.Files, run.JobID) str
 		return Passage{}, err
 	}
 	defer f.Close()
-	return readPassage(f, from)
+	return readPassage(f, f.Size(), at)
 }
 
-// readPassage cuts between lines, unless one line is longer than the limit.
-func readPassage(f store.File, from int64) (Passage, error) {
-	p := Passage{From: min(from, f.Size()), Size: f.Size()}
-	if from == fromTheEnd {
-		p.From = max(p.Size-maxText, 0)
+// readPassage cuts between lines or, if one line is longer than the limit, between characters.
+func readPassage(f io.ReaderAt, size int64, at position) (Passage, error) {
+	from := min(at.offset, size)
+	next := min(from+maxText, size)
+	if at.ends {
+		from, next = max(from-maxText, 0), from
 	}
-	data, err := io.ReadAll(io.NewSectionReader(f, p.From, min(p.Size-p.From, maxText)))
-	if i := bytes.IndexByte(data, '\n') + 1; from == fromTheEnd && p.From > 0 && i < len(data) {
-		data, p.From = data[i:], p.From+int64(i)
+	data, err := io.ReadAll(io.NewSectionReader(f, from, next-from))
+	switch {
+	case at.ends && from > 0:
+		skipped := firstBoundary(data)
+		data, from = data[skipped:], from+int64(skipped)
+	case !at.ends && next < size:
+		data = data[:lastBoundary(data)]
 	}
-	if i := bytes.LastIndexByte(data, '\n') + 1; p.From+int64(len(data)) < p.Size && i > 0 {
-		data = data[:i]
+	return Passage{Text: string(data), From: from, Next: from + int64(len(data)), Size: size}, err
+}
+
+// firstBoundary returns where the first whole line of data begins, or else its first whole character.
+func firstBoundary(data []byte) int {
+	if i := bytes.IndexByte(data, '\n') + 1; i > 0 && i < len(data) {
+		return i
 	}
-	p.Text, p.Next = string(data), p.From+int64(len(data))
-	return p, err
+	return max(slices.IndexFunc(data, utf8.RuneStart), 0)
+}
+
+// lastBoundary returns where the last line of data begins, or else its last character.
+func lastBoundary(data []byte) int {
+	if i := bytes.LastIndexByte(data, '\n') + 1; i > 0 {
+		return i
+	}
+	for i, b := range slices.Backward(data) {
+		if i > 0 && utf8.RuneStart(b) {
+			return i
+		}
+	}
+	return len(data)
 }

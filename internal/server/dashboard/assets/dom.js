@@ -1,78 +1,114 @@
-// Pages are described as trees, and the document is patched to match, which keeps
-// focus, scrolling and what is being typed. A string only ever becomes a text node.
+// Pages are described as trees, and the document is patched to match. An element lasts for as long as its place
+// in the tree does, and with it its focus, scrolling and selection. A string only ever becomes a text node.
+import { inUse } from "./attention.js";
+import { inert } from "./terminal.js";
 
 /**
- * @typedef {string | number | boolean | undefined | ((event: any) => unknown) | Record<string, string | number>} Prop
- * @typedef {{tag: string, props: Record<string, Prop>, children: (Tree | string)[]}} Tree
+ * @typedef {string | number | boolean | undefined | ((argument: any) => unknown) | Record<string, string | number>} Prop
+ * @typedef {object} Hints are the props that are not attributes.
+ * @property {string | number} [key] tells an element from the others of its list, wherever it moves in that list
+ * @property {boolean} [steady] keeps children from leaving or changing places while the person uses one of them
+ * @property {(element: any) => unknown} [created] is called once the new element is in the document
+ * @property {(element: any) => () => unknown} [patching] is called before each patch, and its result after the patch
+ * @typedef {{tag: string, hints: Hints, props: Record<string, Prop>, children: Map<string, Tree | string>}} Tree
  * @typedef {Tree | string | number | false | null | undefined | Children} Child
  * @typedef {{[index: number]: Child, length: number}} Children
  */
 
 /**
- * Describes an element. A tag may have classes: "p.muted". Among props, `key`
- * tells siblings apart, `style` is an object, and `on…` are listeners.
- * @param {string} tag @param {Record<string, Prop>} [props] @param {Child[]} children @returns {Tree}
+ * Describes an element. A tag may have classes: "p.muted". Among props, `style` is an object, and `on…` are listeners.
+ * A tree that is used again as it is costs nothing to draw.
+ * @param {string} tag @param {Hints & Record<string, Prop>} [props] @param {Child[]} children @returns {Tree}
  */
-export function h(tag, props = {}, ...children) {
+export function h(tag, { key, steady, created, patching, ...props } = {}, ...children) {
   const [name, ...classes] = tag.split(".");
-  const shown = /** @type {(Tree | string | number)[]} */ (/** @type {unknown[]} */ (children).flat(Infinity).filter((c) => c || c === 0));
-  return {
-    tag: name,
-    props: { ...props, class: [...classes, props.class].filter(Boolean).join(" ") || undefined },
-    children: shown.map((c) => (typeof c === "number" ? String(c) : c)),
-  };
+  props.class = [...classes, props.class].filter(Boolean).join(" ") || undefined;
+  return { tag: name, hints: { key, steady, created, patching }, props, children: byPlace(children, "", new Map()) };
 }
 
-const escapeSequence = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))/g;
-const control = /[^\P{Cc}\t\n\r]|\p{Bidi_Control}/gu;
+/**
+ * Names each child by its key or its position. A child that is left out still takes up its position, so the
+ * children after it keep their names.
+ * @param {Child[]} children @param {string} list the name of the list that holds them @param {Tree["children"]} named
+ */
+function byPlace(children, list, named) {
+  children.forEach((child, i) => {
+    if (Array.isArray(child)) byPlace(child, `${list}${i}.`, named);
+    else if (child && typeof child === "object") {
+      const tree = /** @type {Tree} */ (child);
+      named.set(`${list}${tree.hints.key === undefined ? i : "#" + tree.hints.key} ${tree.tag}`, tree);
+    } else if (child || child === 0) named.set(list + i, String(child));
+  });
+  return named;
+}
 
-/** Drops a terminal's colours, and unmasks characters that could hide or reorder text. @param {string} text */
-const inert = (text) => text.replace(escapeSequence, "").replace(control, "\ufffd");
-
-/** @type {WeakMap<Node, Tree | string>} */
+/** What each node was last drawn from. @type {WeakMap<Node, Tree | string>} */
 const drawn = new WeakMap();
+/** The children of each element, by name. @type {WeakMap<Node, Map<string, ChildNode>>} */
+const childNodes = new WeakMap();
+/** @type {(() => unknown)[]} */
+const afterwards = [];
 
-/** @param {Tree | string | undefined} tree */
-const identity = (tree) => (typeof tree === "object" ? `${tree.tag}#${tree.props.key ?? ""}` : "text");
+/** Makes an element's children match. @param {Element} root @param {Child[]} children */
+export function render(root, ...children) {
+  patchChildren(root, h("root", {}, children));
+  for (const call of afterwards.splice(0)) call();
+}
 
-/** Makes an element's children match. @param {Element} parent @param {(Tree | string)[]} trees */
-export function render(parent, trees) {
-  /** @type {Map<string, ChildNode[]>} */
-  const unused = new Map();
-  for (let node = parent.lastChild; node; node = node.previousSibling) {
-    const id = identity(drawn.get(node));
-    unused.get(id)?.push(node) ?? unused.set(id, [node]);
-  }
-  const nodes = trees.map((tree) => unused.get(identity(tree))?.pop() ?? create(parent, tree));
-  for (const node of [...unused.values()].flat()) node.remove();
+/** @param {Element} parent @param {Tree} tree */
+function patchChildren(parent, { children, hints }) {
+  const old = childNodes.get(parent) ?? /** @type {Map<string, ChildNode>} */ (new Map());
+  const wanted = [...children.keys()];
+  const names = hints.steady && old.size > 0 && inUse(parent) ? withNewcomers([...old.keys()], wanted) : wanted;
+  const nodes = new Map(names.map((name) => [name, old.get(name) ?? create(parent, children.get(name) ?? "")]));
+  childNodes.set(parent, nodes);
+  for (const [name, node] of old) if (!nodes.has(name)) node.remove();
   let next = parent.firstChild;
-  nodes.forEach((node, i) => {
-    patch(node, trees[i]);
+  for (const [name, node] of nodes) {
+    const child = children.get(name);
+    if (child) patch(node, child);
     if (node === next) next = next.nextSibling;
     else parent.insertBefore(node, next);
-  });
+  }
+}
+
+/** Keeps all old names in their order, and puts each new name after the one that it follows. @param {string[]} old @param {string[]} wanted */
+function withNewcomers(old, wanted) {
+  const [names, known] = [[...old], new Set(old)];
+  wanted.forEach((name, i) => known.has(name) || names.splice(names.indexOf(wanted[i - 1]) + 1, 0, name));
+  return names;
 }
 
 /** @param {Element} parent @param {Tree | string} tree @returns {ChildNode} */
 function create(parent, tree) {
   if (typeof tree === "string") return new Text();
-  return document.createElementNS(tree.tag === "svg" ? "http://www.w3.org/2000/svg" : parent.namespaceURI, tree.tag);
+  const element = document.createElementNS(tree.tag === "svg" ? "http://www.w3.org/2000/svg" : parent.namespaceURI, tree.tag);
+  const { created } = tree.hints;
+  if (created) afterwards.push(() => created(element));
+  return element;
 }
 
 /** @param {ChildNode} node @param {Tree | string} tree */
 function patch(node, tree) {
   const before = drawn.get(node);
+  if (tree === before) return;
   drawn.set(node, tree);
-  if (typeof tree === "string") {
-    if (tree !== before) node.nodeValue = inert(tree);
-    return;
-  }
+  if (typeof tree === "string") return setText(/** @type {Text} */ (node), inert(tree));
   const element = /** @type {HTMLElement} */ (node);
+  if (before && tree.hints.patching) afterwards.push(tree.hints.patching(element));
   const old = typeof before === "object" ? before.props : {};
   for (const name in { ...old, ...tree.props }) {
-    if (name !== "key" && tree.props[name] !== old[name]) setProp(element, name, tree.props[name]);
+    if (tree.props[name] !== old[name]) setProp(element, name, tree.props[name]);
   }
-  render(element, tree.children);
+  patchChildren(element, tree);
+}
+
+/** Leaves the unchanged start alone, since replacing text ends a selection in it. @param {Text} node @param {string} text */
+function setText(node, text) {
+  const { data } = node;
+  let same = 0;
+  while (same < data.length && data[same] === text[same]) same++;
+  node.replaceData(same, data.length - same, text.slice(same));
 }
 
 /** @param {HTMLElement} element @param {string} name @param {Prop} value */

@@ -1,4 +1,5 @@
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const fraction = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const zoned = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric", month: "short", hour: "numeric", minute: "2-digit", timeZoneName: "short" });
@@ -6,8 +7,8 @@ const zoned = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numer
 /** @param {number} n */
 export const amount = (n) => compact.format(n);
 
-/** @param {number} usd */
-export const money = (usd) => "$" + usd.toFixed(2);
+/** Less than a cent is not rounded to nothing. @param {number} usd */
+export const money = (usd) => "$" + (usd > 0 && usd < 0.01 ? fraction.format(usd) : usd.toFixed(2));
 
 /** @param {string} time */
 export const timeOfDay = (time) => clock.format(new Date(time));
@@ -44,9 +45,9 @@ export function duration(seconds) {
 const usage = ({ tokens, usd }) => [tokens && `${amount(tokens)} tokens`, usd && money(usd)].filter(Boolean).join(" · ");
 
 /** What something has cost. Turns of unknown cost are never shown as free. @param {API.Account} account */
-export function cost({ tokens, usd, estimated, unmeteredTurns }) {
-  if (!tokens && !usd) return unmeteredTurns ? "unmetered" : "nothing billed";
-  if (!estimated) return `${amount(tokens)}${unmeteredTurns ? "+" : ""} tokens${usd ? " · " + money(usd) : ""}`;
+export function cost({ tokens, usd, estimated, unmeteredTurns, unreported }) {
+  if (!tokens && !usd) return unreported ? "not reported yet" : unmeteredTurns ? "unmetered" : "nothing billed";
+  if (!estimated) return `${amount(tokens)}${unmeteredTurns || unreported ? "+" : ""} tokens${usd ? " · " + money(usd) : ""}`;
   const inFull = estimated.tokens === tokens && estimated.usd === usd;
   return `${usage({ tokens, usd })} (${inFull ? "" : usage(estimated) + " of that "}estimated)`;
 }

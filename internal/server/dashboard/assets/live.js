@@ -1,37 +1,63 @@
-// Keeps the page current. An event of the displayed run redraws the page at once.
+// Keeps the page current. An event of the displayed run refreshes the page at once.
 // A timer covers changes that have no event: clocks, transcripts, other runs.
-import { path } from "./api.js";
+import { NoAnswer, path, SignedOut } from "./api.js";
+import { reload } from "./data.js";
 
 const refreshEvery = 1000;
+/** A server that has not answered for this long counts as away, although the request goes on. */
+const awayAfter = 8000;
 
-let draw = async () => {};
-let drawing = false;
+/** Why the page may be out of date. @type {NoAnswer | SignedOut | undefined} */
+export let outage;
+
+/** Draws the page from the answers that it has. Call it after changing what a page remembers. */
+export let redraw = async () => {};
+
+let refreshing = false;
 let wanted = false;
 let timer = 0;
 
-/** @param {() => Promise<void>} drawPage */
-export function keepCurrent(drawPage) {
-  draw = drawPage;
+/** @param {() => Promise<void>} draw */
+export async function keepCurrent(draw) {
+  redraw = draw;
   document.addEventListener("visibilitychange", () => (document.hidden ? follow(undefined) : refresh()));
-  refresh();
+  await redraw();
+  timer = setTimeout(refresh, refreshEvery);
 }
 
-/** Draws the page again. Requests that come during a drawing cause one more drawing. */
+/** Asks the server again, and draws the page. Calls that come meanwhile cause one more refresh. */
 export async function refresh() {
   wanted = true;
-  if (drawing) return;
-  drawing = true;
+  if (refreshing) return;
+  refreshing = true;
   clearTimeout(timer);
   let took = 0;
   while (wanted) {
     wanted = false;
     const began = performance.now();
-    await draw();
+    await reloadAndDraw().catch(reportError);
     took = performance.now() - began;
     if (wanted) await new Promise((resolve) => setTimeout(resolve, Math.min(took, refreshEvery))); // The pause keeps the page usable during a busy run.
   }
-  drawing = false;
+  refreshing = false;
   timer = setTimeout(() => document.hidden || refresh(), refreshEvery + Math.min(4 * took, 4 * refreshEvery));
+}
+
+async function reloadAndDraw() {
+  const silence = setTimeout(() => {
+    outage ??= new NoAnswer();
+    redraw();
+  }, awayAfter);
+  try {
+    await reload();
+    outage = undefined;
+  } catch (error) {
+    if (!(error instanceof NoAnswer || error instanceof SignedOut)) throw error;
+    outage = error;
+  } finally {
+    clearTimeout(silence);
+  }
+  await redraw();
 }
 
 /** @type {{id: string, source: EventSource} | undefined} */
@@ -43,7 +69,7 @@ let followed;
  * @param {API.Run | undefined} run
  */
 export function follow(run) {
-  const id = run?.live && !document.hidden ? run.id : undefined;
+  const id = run?.live && !document.hidden && !outage ? run.id : undefined;
   if (followed && (followed.id !== id || followed.source.readyState === EventSource.CLOSED)) {
     followed.source.close();
     followed = undefined;
@@ -54,8 +80,9 @@ export function follow(run) {
   }
 }
 
-/** Shows another page. @param {string} url */
+/** Shows another page. Back then returns to the place at which this page was read. @param {string} url */
 export function go(url) {
+  history.replaceState({ scrollY }, "");
   history.pushState(null, "", url);
-  refresh();
+  redraw();
 }

@@ -1,13 +1,15 @@
 // What belongs to the run and to no task.
-import { get, path } from "../api.js";
+import { path } from "../api.js";
+import { load } from "../data.js";
 import { h } from "../dom.js";
 import { card, empty } from "../parts/bits.js";
-import { block, jobFile } from "../parts/text.js";
+import { jobFile } from "../parts/jobs.js";
+import { block } from "../parts/text.js";
 
 /** @type {import("./run.js").Tab} */
 export async function logs(run, query) {
   /** @type {[API.Job[], API.Text]} */
-  const [jobs, plan] = await Promise.all([get(path`/runs/${run.id}/jobs`), get(path`/runs/${run.id}/plan`)]);
+  const [jobs, plan] = await Promise.all([load(path`/runs/${run.id}/jobs`), load(path`/runs/${run.id}/plan`)]);
   return [
     card("Goal", h("p.text", {}, run.goal)),
     card("Planner, gates on the base and final review", await jobFile(run.id, jobs, "transcript", query)),

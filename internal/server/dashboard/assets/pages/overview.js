@@ -1,11 +1,13 @@
 // Who is doing what, what is stuck and why, what it has cost, and what needs a person.
-import { get, path } from "../api.js";
+import { path } from "../api.js";
+import { load } from "../data.js";
 import { h } from "../dom.js";
 import { amount, cost, count, duration, firstLine, money, sentence, timeOfDay } from "../format.js";
-import { capped, card, empty, findings, meter, pill, progress, scroller, table, taskLink, tone } from "../parts/bits.js";
 import { amendCard, directionsCard } from "../parts/amend.js";
+import { byUrgency, capped, card, empty, findings, meter, progress, scroller, shownState, table, taskLink, taskPills } from "../parts/bits.js";
+import { commandsCard } from "../parts/commands.js";
 import { graph } from "../parts/graph.js";
-import { needCard } from "../parts/need.js";
+import { needList } from "../parts/needs.js";
 import { pauseCard } from "../parts/pause.js";
 
 /** @typedef {import("../dom.js").Child} Child */
@@ -13,19 +15,17 @@ import { pauseCard } from "../parts/pause.js";
 /** @type {import("./run.js").Tab} */
 export async function overview(run, query) {
   /** @type {API.Happening[]} */
-  const activity = await get(path`/runs/${run.id}/activity`);
+  const activity = await load(path`/runs/${run.id}/activity`);
   const tasks = run.tasks.filter((t) => Object.hasOwn(run.graph, t.id));
   const notices = [
     ...(run.redGates ?? []).map((gate) => `The gate ${gate} is red, by a person's leave.`),
     ...(run.flakyGates ?? []).map((gate) => `The gate ${gate} is flaky.`),
     ...(run.notices ?? []).map(sentence),
   ];
-  const shownNeeds = run.needs.slice(0, 3);
   return [
     tiles(run, tasks),
     run.pauses?.map((pause) => pauseCard(run, pause)),
-    shownNeeds.map(needCard),
-    run.needs.length > shownNeeds.length && h("p.more", {}, h("a", { href: "/needs" }, `${run.needs.length - shownNeeds.length} more wait for you`)),
+    needList(run.needs, 3),
     card("Graph", tasks.length ? graph(run, tasks) : empty(run.live ? "The planner is at work." : "There is no plan.")),
     h("div.columns", {},
       h("div.stack.wide", {},
@@ -34,8 +34,10 @@ export async function overview(run, query) {
         run.directions && directionsCard(run, run.directions),
         run.findings && card("Findings", findings(run.findings)),
         run.refusals && card("Refused by the sandbox", refusals(run.refusals)),
-        notices.length > 0 && card("Notices", h("ul.list", {}, notices.map((text) => h("li.text", {}, text))))),
-      card("Activity", activity.length ? feed(run, activity) : empty("Nothing has happened yet."))),
+        notices.length > 0 && card("Notices", h("ul.list", {}, notices.map((text) => h("li.text", { key: text }, text))))),
+      h("div.stack.wide", {},
+        card("Activity", activity.length ? feed(run, activity) : empty("Nothing has happened yet.")),
+        commandsCard(run))),
   ];
 }
 
@@ -52,10 +54,10 @@ export function budgetTiles(run) {
     const part = run[name]?.[unit];
     return part ? h("div", {}, `${format(part)} ${name}`) : null;
   });
-  const spent = unknown && !run.tokens ? "–" : amount(run.tokens) + (unknown && "+");
+  const spent = (unknown || run.unreported) && !run.tokens ? "–" : amount(run.tokens) + (unknown && "+");
   return [
     tile("Tokens", [spent, run.usd && !usd ? h("small", {}, ` ${money(run.usd)}`) : null], [`of ${amount(tokens)}${unknown}`, parts("tokens", amount), !usd && parts("usd", money)], meter(run.tokens, tokens)),
-    usd ? tile("Money", money(run.usd ?? 0), [`of ${money(usd)}`, parts("usd", money)], meter(run.usd ?? 0, usd)) : null,
+    usd ? tile("Money", run.unreported && !run.usd ? "–" : money(run.usd ?? 0), [`of ${money(usd)}`, parts("usd", money)], meter(run.usd ?? 0, usd)) : null,
     tile("Time", duration(run.seconds), `of ${time}`, meter(run.seconds, run.budgetSeconds)),
   ];
 }
@@ -64,8 +66,8 @@ export function budgetTiles(run) {
 function tiles(run, tasks) {
   /** @type {Record<string, number>} */
   const states = {};
-  for (const t of tasks) states[t.state] = (states[t.state] ?? 0) + 1;
-  const working = run.live ? tasks.filter((t) => t.state === "working").map((t) => t.id) : [];
+  for (const state of tasks.map(shownState)) states[state] = (states[state] ?? 0) + 1;
+  const working = tasks.filter((t) => shownState(t) === "working").map((t) => t.id);
   const others = Object.entries(states).filter(([state]) => state !== "done").map(([state, n]) => `${n} ${state}`);
   return h("div.tiles", {},
     tile("Done", [states.done ?? 0, h("small", {}, ` of ${tasks.length}`)], others.join(", ") || (tasks.length ? "all landed" : "no plan yet"), progress(states).bar),
@@ -87,19 +89,19 @@ function refusals(list) {
     background.length > 0 && h("li.text.muted", {}, `Telemetry and update checks, which programs work without: ${background.join(", ")}`));
 }
 
-/** The tasks that need attention come first. */
-const order = ["bad", "warn", "busy", "near", "idle", "good"];
-
 /** @param {API.Run} run @param {API.TaskStatus[]} tasks @param {URLSearchParams} query */
 function taskTable(run, tasks, query) {
-  const [shown, more] = capped(tasks.toSorted((a, b) => order.indexOf(tone(a.state)) - order.indexOf(tone(b.state))), query);
+  const [shown, more] = capped(tasks.toSorted(byUrgency), query);
   const why = (/** @type {API.TaskStatus} */ t) => t.wait?.text ?? t.reason ?? (t.unverified && `unverified by ${t.unverified.join(", ")}`);
   return [
-    table("Tasks", ["Task", "State", "Goal", ">Spent"], shown.map((t) => [
-      taskLink(run.id, t.id), pill(t.state),
-      h("div.prose", {}, firstLine(t.goal), h("div.muted", {}, firstLine(why(t) ?? ""))),
-      t.attempts > 0 && [duration(t.seconds), h("div.muted", {}, cost(t))],
-    ])),
+    table("Tasks", ["Task", "State", "Goal", ">Spent"], shown.map((t) => ({
+      key: t.id,
+      cells: [
+        taskLink(run.id, t.id), taskPills(t),
+        h("div.prose", {}, firstLine(t.goal), h("div.muted", {}, firstLine(why(t) ?? ""))),
+        t.attempts > 0 && [duration(t.seconds), h("div.muted", {}, cost(t))],
+      ],
+    }))),
     more,
   ];
 }
@@ -112,7 +114,7 @@ const eventTones = {
 
 /** @param {API.Run} run @param {API.Happening[]} activity */
 const feed = (run, activity) =>
-  scroller("div.feed", "Activity", h("ol", {}, activity.slice(0, 60).map((e) =>
+  scroller("div.feed", "Activity", h("ol", { steady: true }, activity.map((e) =>
     h("li", { key: e.seq, class: eventTones[e.type] ?? "idle" },
       h("time.muted", { datetime: e.time }, timeOfDay(e.time)),
       h("span.text", {}, e.task && [taskLink(run.id, e.task), " "], e.text)))));

@@ -1,51 +1,57 @@
 // What all of a run's pages share: its heading, and the tabs between them.
-import { get, path, Problem, send } from "../api.js";
+import { path, Problem, send } from "../api.js";
+import { load, preload } from "../data.js";
 import { h } from "../dom.js";
 import { firstLine, sentence, short } from "../format.js";
+import { confirmStop, resume } from "../parts/answer.js";
 import { runPill, tabs } from "../parts/bits.js";
 import { form } from "../parts/form.js";
 import { leases } from "./leases.js";
 import { logs } from "./logs.js";
 import { mail } from "./mail.js";
 import { overview } from "./overview.js";
+import { runReview } from "./review.js";
 import { spend } from "./spend.js";
 import { taskPage } from "./task.js";
 import { timeline } from "./timeline.js";
 
 /** @typedef {(run: API.Run, query: URLSearchParams) => Promise<import("../dom.js").Child>} Tab */
 
-/** @type {[slug: string, title: string, Tab][]} */
+/** `source` is the part of the run that a tab loads first. @type {{slug: string, title: string, source: string, draw: Tab}[]} */
 const runTabs = [
-  ["", "Overview", overview],
-  ["timeline", "Timeline", timeline],
-  ["leases", "Leases and contracts", leases],
-  ["mail", "Mail", mail],
-  ["spend", "Spend", spend],
-  ["logs", "Plan and logs", logs],
+  { slug: "", title: "Overview", source: "activity", draw: overview },
+  { slug: "review", title: "Review", source: "change", draw: runReview },
+  { slug: "timeline", title: "Timeline", source: "report", draw: timeline },
+  { slug: "leases", title: "Leases and contracts", source: "leases", draw: leases },
+  { slug: "mail", title: "Mail", source: "mail", draw: mail },
+  { slug: "spend", title: "Spend", source: "report", draw: spend },
+  { slug: "logs", title: "Plan and logs", source: "jobs", draw: logs },
 ];
 
 /** @param {string} id @param {string[]} rest of the path @param {URLSearchParams} query @returns {Promise<import("../app.js").Page>} */
 export async function runPage(id, [slug = "", task, taskSlug], query) {
-  /** @type {API.Run} */
-  const run = await get(path`/runs/${id}`);
-  if (slug === "tasks" && task) return taskPage(run, task, taskSlug, query);
-  const tab = runTabs.find(([name]) => name === slug);
+  if (slug === "tasks" && task) return taskPage(id, task, taskSlug, query);
+  const [here, tab] = [path`/runs/${id}`, runTabs.find((t) => t.slug === slug)];
   if (!tab) throw new Problem("A run has no such page.", 404);
+  preload(`${here}/${tab.source}`);
+  /** @type {API.Run} */
+  const run = await load(here);
   const body = [
     heading(run),
-    tabs("Run", runTabs.map(([name, title]) => [path`/runs/${id}` + (name && "/" + name), title, name === slug])),
-    h("div.stack.wide", { key: id + slug }, await tab[2](run, query)),
+    tabs("Run", runTabs.map((t) => [here + (t.slug && "/" + t.slug), t.title, t === tab])),
+    h("div.stack.wide", { key: slug }, await tab.draw(run, query)),
   ];
-  return { title: `${tab[1]} · ${id}`, body, run };
+  return { title: `${tab.title} · ${id}`, subject: here, body, run };
 }
 
-/** @param {API.Run} run */
+/** Each button has a place of its own, so that one never appears where the other was. @param {API.Run} run */
 function heading(run) {
-  /** @param {Record<string, string>} fields */
+  /** @param {import("../drafts.js").Fields} fields */
   async function act({ action }) {
-    if (action === "resume" || confirm("Stop this run? Its work is kept, and it can be resumed.")) await send("POST", path`/runs/${run.id}/${action}`);
+    if (action === "resume") return resume(run.id);
+    await send("POST", path`/runs/${run.id}/cancel`);
+    return "The run has been cancelled, and its work is kept.";
   }
-  const button = (/** @type {string} */ value) => h("button.button", { key: value, name: "action", value }, `${sentence(value)} run`);
   const over = ["done", "failed", "cancelled"].includes(run.state);
   return h("div.heading", {},
     h("div", {},
@@ -55,7 +61,7 @@ function heading(run) {
         h("span.muted", {}, h("span.id", {}, run.branch), ` from ${run.baseName} at `, h("span.id", {}, short(run.base))),
         run.wait && h("span.text", {}, sentence(run.wait.text)),
         run.reason && over && h("span.text", {}, sentence(run.reason)))),
-    form("run " + run.id, act, h("div.row", {},
-      !run.live && !["done", "escalated"].includes(run.state) && button("resume"),
-      !over && button("cancel"))));
+    form({ key: "run " + run.id, subject: run.id, act }, h("div.slots", {},
+      h("div", {}, run.resumable && h("button.button", { name: "action", value: "resume" }, "Resume run")),
+      h("div", {}, !over && h("button.button", { name: "action", value: "cancel", "data-confirm": confirmStop }, "Cancel run")))));
 }

@@ -1,4 +1,5 @@
-import { get, path } from "../api.js";
+import { path } from "../api.js";
+import { load } from "../data.js";
 import { h } from "../dom.js";
 import { cost, date, duration, firstLine, sentence } from "../format.js";
 import { empty, progress, runPill } from "../parts/bits.js";
@@ -14,8 +15,8 @@ export async function runsPage(query) {
   const before = query.get("before");
   /** @type {API.Summary[][]} */
   const [active, fetched] = await Promise.all([
-    before ? [] : get("/runs?active=true"),
-    get(`/runs?limit=${runsPerPage + 1}` + (before ? path`&before=${before}` : "")), // The extra run shows that there is a next page.
+    before ? [] : load("/runs?active=true"),
+    load(`/runs?limit=${runsPerPage + 1}` + (before ? path`&before=${before}` : "")), // The extra run shows that there is a next page.
   ]);
   const page = fetched.slice(0, runsPerPage);
   const urgency = (/** @type {API.Summary} */ run) => (run.needCount ? 2 : +run.live);
@@ -27,7 +28,7 @@ export async function runsPage(query) {
       h("h1", { tabindex: -1 }, "Runs"),
       runs.length === 0
         ? h("div.card", {}, empty(before ? "There are no older runs." : "No runs yet. Start one here, or with `symphony run` in this repository."))
-        : h("ul.card.runs", {}, runs.map((run) => (run.error ? unreadableRow(run) : row(run)))),
+        : h("ul.card.runs", { key: before ?? "", steady: true }, runs.map((run) => (run.error ? unreadableRow(run) : row(run)))),
       (before || hasOlder) && h("nav.row", { "aria-label": "Pages" },
         before && h("a.button", { href: "/" }, "Newest runs"),
         hasOlder && h("a.button", { href: path`/?before=${page[page.length - 1].id}` }, "Older runs")),

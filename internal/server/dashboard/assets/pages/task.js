@@ -1,51 +1,63 @@
-import { get, path, Problem, send } from "../api.js";
+import { path, Problem, send } from "../api.js";
+import { load } from "../data.js";
 import { h } from "../dom.js";
+import { draftOf } from "../drafts.js";
 import { cost, count, duration, firstLine, sentence, short, timeOfDay } from "../format.js";
-import { card, codes, empty, facts, findings, pill, tabs, taskLinks } from "../parts/bits.js";
+import { confirmSkip } from "../parts/answer.js";
+import { card, codes, empty, facts, findings, pill, tabs, taskLinks, taskPills, unfinished } from "../parts/bits.js";
+import { commandsCard } from "../parts/commands.js";
 import { field, form } from "../parts/form.js";
-import { needCard } from "../parts/need.js";
+import { jobFile } from "../parts/jobs.js";
+import { needList } from "../parts/needs.js";
 import { pauseCard } from "../parts/pause.js";
-import { block, diff, jobFile } from "../parts/text.js";
-import { unfinished } from "./mail.js";
+import { review } from "../parts/review.js";
+import { block } from "../parts/text.js";
+import { everTrue } from "../visit.js";
+import { sendMail } from "./mail.js";
 
 /** @typedef {import("../dom.js").Child} Child */
 
-/** @type {[slug: string, title: string, (run: string, task: API.Task, query: URLSearchParams) => Child | Promise<Child>][]} */
+/** @type {{slug: string, title: string, wide?: boolean, draw: (run: string, task: API.Task, query: URLSearchParams) => Child | Promise<Child>}[]} */
 const taskTabs = [
-  ["", "Transcript", (run, task, query) => jobFile(run, task.jobs.filter((j) => j.agent), "transcript", query)],
-  ["brief", "Brief", (run, task, query) => jobFile(run, task.jobs.filter((j) => j.agent), "brief", query)],
-  ["tools", "Tool calls", (_, task) => toolCalls(task)],
-  ["diff", "Diff", async (run, task) => diff(/** @type {API.Text} */ (await get(path`/runs/${run}/tasks/${task.status.id}/diff`)).text)],
-  ["gates", "Gates", (run, task, query) => jobFile(run, task.jobs.filter((j) => !j.agent), "transcript", query)],
-  ["findings", "Findings", (_, task) => remarks(task)],
+  { slug: "", title: "Transcript", draw: (run, task, query) => jobFile(run, task.jobs.filter((j) => j.agent), "transcript", query) },
+  { slug: "diff", title: "Diff", wide: true, draw: (run, task) => taskReview(run, task.status) },
+  { slug: "brief", title: "Brief", draw: (run, task, query) => jobFile(run, task.jobs.filter((j) => j.agent), "brief", query) },
+  { slug: "tools", title: "Tool calls", draw: (_, task) => toolCalls(task) },
+  { slug: "gates", title: "Gates", draw: (run, task, query) => jobFile(run, task.jobs.filter((j) => !j.agent), "transcript", query) },
+  { slug: "findings", title: "Findings", draw: (_, task) => remarks(task) },
 ];
 
-/** @param {API.Run} run @param {string} id @param {string | undefined} slug @param {URLSearchParams} query @returns {Promise<import("../app.js").Page>} */
-export async function taskPage(run, id, slug = "", query) {
-  const here = path`/runs/${run.id}/tasks/${id}`;
-  /** @type {API.Task} */
-  const task = await get(here);
-  const { status } = task;
-  const tab = taskTabs.find(([name]) => name === slug);
+/** @param {string} runID @param {string} id @param {string | undefined} slug @param {URLSearchParams} query @returns {Promise<import("../app.js").Page>} */
+export async function taskPage(runID, id, slug = "", query) {
+  const [here, tab] = [path`/runs/${runID}/tasks/${id}`, taskTabs.find((t) => t.slug === slug)];
   if (!tab) throw new Problem("A task has no such page.", 404);
+  /** @type {[API.Run, API.Task]} */
+  const [run, task] = await Promise.all([load(path`/runs/${runID}`), load(here)]);
+  const { status } = task;
+  const content = await tab.draw(run.id, task, query);
+  const side = [steering(run.id, status), about(run.id, task), commandsCard(run, id)];
   const body = [
     h("div.heading", {}, h("div", {},
       h("a.back", { href: path`/runs/${run.id}` }, "← ", firstLine(run.goal)),
       h("h1", { tabindex: -1 }, h("span.id.muted", {}, id, " "), firstLine(status.goal)),
       h("div.row", {},
-        pill(status.dropped ? "dropped" : status.state),
+        taskPills(status),
         h("span.muted", {}, [status.role, count(status.attempts, "attempt"), duration(status.seconds), cost(status)].join(" · ")),
         status.wait && h("span.text", {}, sentence(status.wait.text)),
         status.reason && !["escalated", "taken"].includes(status.state) && h("span.text", {}, sentence(status.reason))))),
     status.state === "waiting" && run.pauses?.map((pause) => pauseCard(run, pause)),
-    run.needs.filter((need) => need.task === id).map(needCard),
-    tabs("Task", taskTabs.map(([name, title]) => [here + (name && "/" + name), title, name === slug])),
-    h("div.columns", { key: here },
-      h("div.card.stack", { key: slug }, await tab[2](run.id, task, query)),
-      h("div.stack.wide", {}, (unfinished(status) || status.state === "failed") && steering(run.id, status), about(run.id, task))),
+    needList(run.needs.filter((need) => need.task === id || (!need.task && need.verbs.length === 0))), // A run that must be resumed holds up each task.
+    tabs("Task", taskTabs.map((t) => [here + (t.slug && "/" + t.slug), t.title, t === tab])),
+    tab.wide
+      ? h("div.stack.wide", { key: slug }, content, h("div.sides", {}, side))
+      : h("div.columns", { key: slug }, h("div.card.stack", {}, content), h("div.stack.wide", {}, side)),
   ];
-  return { title: `${id} · ${run.id}`, body, run };
+  return { title: `${id} · ${run.id}`, subject: here, body, run };
 }
+
+/** @param {string} run @param {API.TaskStatus} task */
+const taskReview = async (run, task) =>
+  review({ id: "task", run, task: task.id, readers: unfinished(task) ? [task.id] : [] }, await load(path`/runs/${run}/tasks/${task.id}/change`));
 
 /** @param {string} run @param {API.Task} task */
 function about(run, { spec, status }) {
@@ -71,25 +83,32 @@ function about(run, { spec, status }) {
   ]));
 }
 
-/** @param {string} run @param {API.TaskStatus} task */
+/** The card and its buttons stay when the task ends. The server then refuses what comes too late. @param {string} run @param {API.TaskStatus} task */
 function steering(run, task) {
-  /** @param {Record<string, string>} fields */
+  const key = `steer ${run} ${task.id}`;
+  /** @param {import("../drafts.js").Fields} fields */
   async function act({ verb, text }) {
-    if (verb === "say") await send("POST", path`/runs/${run}/mail`, { to: task.id, text });
-    else if (verb === "retry" || confirm(`${sentence(verb)} the task ${task.id}? Its work is kept, and does not land.`)) {
-      await send("POST", path`/runs/${run}/answer`, { verb, task: task.id, note: text });
-    }
+    if (verb === "send") return sendMail(run, task.id, text);
+    await send("POST", path`/runs/${run}/answer`, { verb, task: task.id, note: text });
+    return { retry: "The task tries again.", cancel: "The task has been cancelled." }[verb] ?? "The task has been skipped.";
   }
-  const button = (/** @type {string} */ value, /** @type {string} */ text) => h("button.button", { name: "verb", value }, text);
-  return card("Steer", form(`steer ${run}/${task.id}`, act,
+  /** @param {string} verb @param {string} text @param {boolean} fits @param {string} [question] */
+  const button = (verb, text, fits, question) =>
+    everTrue(`${key} ${verb}`, fits) && h("button.button", { name: "verb", value: verb, "data-confirm": question }, text);
+  const [open, failed] = [unfinished(task), task.state === "failed"];
+  return everTrue(key, open || failed || !!draftOf(key)) && card("Steer", form({ key, subject: `${run} / ${task.id}`, act },
     field("Message", h("textarea", { name: "text", rows: 2 }), "its agent reads it before the task lands"),
-    h("div.row", {}, task.state === "failed" ? button("retry", "Retry") : [button("say", "Send"), button("cancel", "Cancel task")], button("skip", "Skip task"))));
+    h("div.row", {},
+      button("send", "Send", open),
+      button("cancel", "Cancel task", open, `Cancel the task ${task.id}? Its work is kept, and does not land.`),
+      button("skip", "Skip task", open || failed, confirmSkip(task.id)),
+      button("retry", "Retry", failed))));
 }
 
 /** @param {API.Task} task */
 const toolCalls = ({ toolCalls: calls }) => [
   h("p.muted", {}, "Calls of the team's tools. An agent's own, such as edits and commands, are marked in its transcript."),
-  calls.length === 0 ? empty("It has called none.") : h("ul.list", {}, calls.map((call) => h("li.stack", {},
+  calls.length === 0 ? empty("It has called none.") : h("ul.list", {}, calls.map((call) => h("li.stack", { key: `${call.time} ${call.tool} ${call.arguments}` },
     h("div.row", {}, h("b.id", {}, call.tool), call.refused && pill("refused"), h("time.muted", { datetime: call.time }, timeOfDay(call.time))),
     call.arguments && block("Arguments", call.arguments),
     call.result && h("details", {}, h("summary", {}, "Result"), block("Result", call.result))))),
@@ -103,7 +122,7 @@ function remarks(task) {
     all.length ? findings(all) : empty("Nothing stands against its work."),
     task.setbacks.length > 0 && [
       h("h2", {}, "Sent back"),
-      h("ul.list", {}, task.setbacks.toReversed().map((s) => h("li.stack", {},
+      h("ul.list", {}, task.setbacks.toReversed().map((s) => h("li.stack", { key: s.time + s.cause },
         h("div.row", {}, h("span.pill.warn", {}, s.cause), h("span.text", {}, sentence(s.summary)), h("time.muted", { datetime: s.time }, timeOfDay(s.time))),
         s.evidence && block("Evidence", s.evidence)))),
     ],

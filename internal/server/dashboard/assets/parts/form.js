@@ -1,41 +1,57 @@
-// Forms that act through the API, and show what went wrong beside their buttons.
-import { Problem } from "../api.js";
+// Forms that act through the API. Each keeps what is typed into it, and shows the outcome of each action.
+import { NoAnswer } from "../api.js";
 import { h } from "../dom.js";
+import { clearSent, restoreDraft, saveDraft } from "../drafts.js";
+import { sentence } from "../format.js";
 import { refresh } from "../live.js";
+import { isSending, setOutcome } from "./outcome.js";
 
 /** @typedef {import("../dom.js").Child} Child */
-
-/** The errors, and the forms that are being sent, by the form's key. @type {Map<string, string>} */
-const errors = new Map();
-const sending = new Set();
+/** @typedef {import("../drafts.js").Fields} Fields */
 
 /**
- * @param {string} key
- * @param {(fields: Record<string, string>) => Promise<unknown>} act is given the fields, and the button that was pressed
+ * A submit button may have two attributes. `data-confirm` is a question that the person must agree to first.
+ * `data-unsent` names a field that its action leaves out, and which so remains a draft.
+ * @param {object} about
+ * @param {string} about.key tells the form from all others, on any page
+ * @param {string} about.subject says in an outcome what the form is about
+ * @param {(fields: Fields) => Promise<string>} [about.act] is given the fields and the pressed button, and says what it has done. Without it, the form does nothing.
  * @param {Child[]} body
  */
-export function form(key, act, ...body) {
+export function form({ key, subject, act }, ...body) {
   /** @param {SubmitEvent} event */
   async function onsubmit(event) {
     event.preventDefault();
-    if (sending.has(key)) return;
-    const element = /** @type {HTMLFormElement} */ (event.target);
-    const fields = /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(element, event.submitter)));
-    sending.add(key);
-    errors.delete(key);
-    refresh();
+    const [element, button] = [/** @type {HTMLFormElement} */ (event.target), event.submitter];
+    const { confirm: question, unsent = "" } = button?.dataset ?? {};
+    const { [unsent]: _, ...fields } = /** @type {Fields} */ (Object.fromEntries(new FormData(element, button)));
+    if (!act || isSending(key) || (question && !confirm(question))) return;
+    const action = `“${button?.textContent}”`;
+    setOutcome(key, { state: "sent", subject, text: `${action} waits for the server…` });
     try {
-      await act(fields);
-      element.reset();
+      const text = await act(fields);
+      clearSent(key, element, fields);
+      setOutcome(key, { state: "done", subject, text });
     } catch (error) {
-      errors.set(key, error instanceof Problem ? error.message : "The server did not answer. Try again.");
+      setOutcome(key, { state: "failed", subject, text: failure(action, /** @type {Error} */ (error)) });
     }
-    sending.delete(key);
     refresh();
   }
-  return h("form.stack", { key, onsubmit, "aria-busy": String(sending.has(key)) },
-    body, errors.has(key) && h("p.error", { role: "alert" }, errors.get(key)));
+  return h("form.stack", {
+    key, onsubmit, "aria-busy": String(isSending(key)),
+    created: (element) => restoreDraft(key, element),
+    oninput: (/** @type {Event} */ event) => saveDraft(key, /** @type {HTMLFormElement} */ (event.currentTarget)),
+  }, body);
 }
+
+/** @param {string} action @param {Error} error */
+const failure = (action, error) =>
+  error instanceof NoAnswer
+    ? `The server did not answer, so ${action} may not have been carried out. Look at the page once the server is back, and try again if need be.`
+    : `${action} was refused. ${sentence(error.message)}`;
 
 /** @param {string} label @param {Child} control @param {string} [hint] */
 export const field = (label, control, hint) => h("label.field", {}, h("span", {}, label, hint && h("span.muted", {}, " " + hint)), control);
+
+/** @param {string} name @param {string} label @param {boolean} [checked] */
+export const checkbox = (name, label, checked) => h("label.choice", {}, h("input", { type: "checkbox", name, checked }), label);

@@ -10,13 +10,13 @@ export function gain(report) {
     oneAgent && card("Against one agent",
       h("p", {}, sentence(oneAgent.verdict), "."),
       table("Against one agent", ["Who", ">Time", ">Cost"], [
-        ["This run", duration(oneAgent.runSeconds), cost(report)],
-        ["One agent (an estimate)", duration(oneAgent.seconds), cost(oneAgent)],
+        { key: "run", cells: ["This run", duration(oneAgent.runSeconds), cost(report)] },
+        { key: "one", cells: ["One agent (an estimate)", duration(oneAgent.seconds), cost(oneAgent)] },
       ]),
       h("p.muted", {}, "The estimate is the same planning and tasks in turn, then one review and one run of the gates. Neither time has waits for people or providers.")),
     wasted && card("Wasted by working ahead",
       table("Wasted by working ahead", ["What", ">Time", ">Cost"], [
-        [`${count(wasted.attempts, "attempt")} and ${count(wasted.reviews, "review")}`, duration(wasted.seconds), cost(wasted)],
-        ["Gates", duration(wasted.gateSeconds), ""],
+        { key: "agents", cells: [`${count(wasted.attempts, "attempt")} and ${count(wasted.reviews, "review")}`, duration(wasted.seconds), cost(wasted)] },
+        { key: "gates", cells: ["Gates", duration(wasted.gateSeconds), ""] },
       ])));
 }

@@ -17,6 +17,10 @@ export const pauseCard = (run, pause) =>
       h("time", { datetime: pause.until }, pause.resets ? dateAndZone(pause.until) : timeOfDay(pause.until)),
       pause.fallback ? `. Until then, agent ${pause.fallback} takes its turns.` : ". The run goes on by itself."),
     pause.detail && block("The provider's words", pause.detail),
-    // While a question is open, the same request would answer that question.
-    run.needs.length === 0 && form(`probe ${run.id} ${pause.agent}`, () => send("POST", path`/runs/${run.id}/answer`, { verb: "retry" }),
-      h("div.row", {}, h("button.button", {}, "Try now"))));
+    form({ key: `probe ${run.id} ${pause.agent}`, subject: run.id, act: () => probe(run.id) }, h("div.row", {}, h("button.button", {}, "Try now"))));
+
+/** @param {string} run */
+async function probe(run) {
+  await send("POST", path`/runs/${run}/probe`);
+  return "The provider is being tried now.";
+}

@@ -1,0 +1,28 @@
+// The answers that the displayed page is drawn from. A page waits only for an answer that it has never had,
+// so it can be drawn again at once, however slow the link is.
+import { get, Problem } from "./api.js";
+
+/** @type {Map<string, {ask: () => Promise<any>, answer: Promise<any>, used: boolean}>} */
+const sources = new Map();
+
+/**
+ * Returns the latest answer, and has it renewed for as long as the page goes on using it.
+ * With `ask`, the address only names the answer.
+ * @template T @param {string} url @param {() => Promise<T>} [ask] @returns {Promise<T>}
+ */
+export function load(url, ask = () => get(url)) {
+  const source = sources.get(url) ?? { ask, answer: ask(), used: true };
+  sources.set(url, Object.assign(source, { ask, used: true }));
+  return source.answer;
+}
+
+/** Starts to load an answer that the page will need. Its error is left for `load` to return. @param {string} url */
+export const preload = (url) => void load(url).catch(() => {});
+
+/** Renews all answers at the same moment. If the server is away, it throws, and the old answers stay. */
+export async function reload() {
+  for (const [url, source] of sources) if (!source.used) sources.delete(url);
+  const asked = [...sources.values()].map((source) => ({ source, answer: source.ask() }));
+  await Promise.all(asked.map(({ answer }) => answer.catch((error) => error instanceof Problem || Promise.reject(error))));
+  for (const { source, answer } of asked) Object.assign(source, { answer, used: false });
+}
