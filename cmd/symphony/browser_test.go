@@ -32,6 +32,19 @@ func browserCommand(t testing.TB, script string) []string {
 	return []string{"NODE_PATH=" + modules[0], "CHROMIUM=" + chromium, "node", path}
 }
 
+// TestDashboardScenarios runs the browser tests that make small repositories of their own.
+func TestDashboardScenarios(t *testing.T) {
+	slow(t)
+	for _, name := range []string{"answers", "reading", "review"} {
+		t.Run(name, func(t *testing.T) {
+			command := browserCommand(t, name+".mjs")
+			if u := newUser(t); u != nil {
+				t.Log(u.exits(0, command...))
+			}
+		})
+	}
+}
+
 // TestDashboard drives real Chromium against the binary, in the demo's repository.
 func TestDashboard(t *testing.T) {
 	slow(t)

@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { audit, browser, click, faults, page, see, serve, tabTo } from "./harness.mjs";
+import { browser, faults, openTab } from "./harness.mjs";
+import { serve } from "./server.mjs";
 
+const { audit, click, page, see, tabTo } = await openTab();
 process.env.SYMPHONY_TOKEN = "open-sesame";
 let server = await serve("127.0.0.1:0");
 const { origin, host } = server.url;
@@ -167,8 +169,7 @@ await audit();
 const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 const light = await background();
 await page.click("[aria-label^=Switch]");
-await page.goto("about:blank"); // A live page that loses its cookie reloads, which would abort the next visit.
-await browser.deleteCookie(...(await browser.cookies()));
+await page.browserContext().deleteCookie(...(await page.browserContext().cookies()));
 await page.goto(origin + "/runs/nothing?token=open-sesame&all");
 await see("main", /there is no run "nothing"/);
 assert.equal(page.url(), origin + "/runs/nothing?all=");

@@ -1,7 +1,8 @@
 // Usage: open.mjs URL TOKEN
 // Prints the milliseconds from asking for each page of the run "long" until it is painted.
-import { browser, page, see } from "./harness.mjs";
+import { browser, openTab } from "./harness.mjs";
 
+const { page, see } = await openTab();
 const [url, token] = process.argv.slice(2);
 await page.goto(`${url}/?token=${token}`);
 await see(".runs li");

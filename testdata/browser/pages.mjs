@@ -1,7 +1,9 @@
 // Usage: pages.mjs URL TOKEN
 // Pages through 61 runs. The oldest waits for a person, and run-3 cannot be read.
 import assert from "node:assert/strict";
-import { browser, page } from "./harness.mjs";
+import { browser, openTab } from "./harness.mjs";
+
+const { page } = await openTab();
 
 /** Waits for a list of that length, and returns its ids. */
 async function listed(length) {

@@ -8,7 +8,7 @@ import { viewport } from "./viewport.js";
 
 /** In pixels. A node is as wide as the longest id of its column needs: `letter` for each letter, and `rest` for its state. */
 const roomy = { least: 208, letter: 8.6, rest: 122, height: 66, gap: 56, down: 80 };
-const dense = { least: 184, letter: 7.4, rest: 112, height: 28, gap: 44, down: 34 };
+const dense = { least: 184, letter: 7.4, rest: 128, height: 28, gap: 44, down: 34 };
 const border = 20;
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
@@ -35,7 +35,7 @@ export function graph(run, tasks) {
     h("a.node", {
       key: t.id, class: tone(shownState(t)), href: path`/runs/${run.id}/tasks/${t.id}`, title: t.reason ?? t.goal,
       "data-marked": t === urgent, style: placed(boxOf(t.id)),
-    }, h("b", {}, t.id), pill(shownState(t)), size === roomy && details(t));
+    }, h("b", {}, t.id), size === dense && t.leaseHolders ? h("span.muted", {}, leaseNote(t.leaseHolders)) : pill(shownState(t)), size === roomy && details(t));
 
   return viewport("Task graph", { width, height }, h("div", { class: size === dense && "dense" },
     groups.map(({ name, ids }) => h("div.group", { key: name, style: placed(around(ids.map(boxOf), 5)) }, h("span", {}, `group ${name}`))),
@@ -43,6 +43,9 @@ export function graph(run, tasks) {
     tasks.map(node)),
   legend([["met", "has landed"], ["open", "is waited for"], ["ahead", "is built on, unlanded"], ["lease", "holds the lease"]], "edge"));
 }
+
+/** The end of a long id tells it from its neighbours best. @param {string[]} holders */
+const leaseNote = ([first, ...others]) => `lease: ${first.replace(/^.{2,}(.{8})$/, "…$1")}${others.length > 0 ? ` +${others.length}` : ""}`;
 
 /** @param {API.TaskStatus} t */
 function details(t) {
