@@ -1,12 +1,19 @@
 package main
 
 import (
+	"fmt"
+	"net"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/symphony/symphony/internal/agent/agenttest"
 	"github.com/symphony/symphony/internal/cli/demo"
 	"github.com/symphony/symphony/internal/proc/tooltest"
 )
@@ -61,4 +68,39 @@ func TestDashboard(t *testing.T) {
 	_, err = demo.Create(t.Context(), u.repo, u.env)
 	u.check(err)
 	t.Log(u.exits(0, command...))
+}
+
+func TestDashboardShowsARealAgentProgram(t *testing.T) {
+	command := browserCommand(t, "agent.mjs")
+	u := newUser(t, "claude")
+	if u == nil {
+		return
+	}
+	u.commit(map[string]string{"shed.txt": "bare wood\n", "symphony.yaml": "agents: {default: {use: claude}}\nreview: false\n"})
+	u.model.On("Now do task paint",
+		agenttest.Shell("cat shed.txt").Saying("I will look at the shed first."),
+		agenttest.Call("ask", arguments{"question": "Which colour?"}))
+	u.model.On("Ultramarine", agenttest.Shell("echo ultramarine > shed.txt"), agenttest.Say("The shed is painted."))
+	s := startServing(t, u.repo, u.env, "serve", "--listen", "127.0.0.1:0")
+	s.do(s.request("POST /api/runs", `{"id": "r", "plan": "tasks: [{id: paint, goal: Paint the shed}]"}`))
+	u.exits(0, append(command, s.url, s.token, strconv.Itoa(2*agenttest.TokensPerReply))...)
+}
+
+func TestDashboardSignsInBehindATLSProxy(t *testing.T) {
+	slow(t)
+	command := browserCommand(t, "proxy.mjs")
+	u := newUser(t)
+	if u == nil {
+		return
+	}
+	u.commit(map[string]string{"symphony.yaml": "agents: {default: {command: sleep 600}}\n"})
+	proxy := httptest.NewUnstartedServer(nil)
+	defer proxy.Close()
+	public := fmt.Sprint("https://symphony.test:", proxy.Listener.Addr().(*net.TCPAddr).Port) // The browser takes this name for 127.0.0.1.
+	const address = "127.0.0.1:7420"                                                          // The test has a network of its own.
+	s := startServing(t, u.repo, u.env, "serve", "--listen", address, "--public-url", public)
+	// Like nginx by default, the proxy replaces the Host header with the server's address.
+	proxy.Config.Handler = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: address}) }}
+	proxy.StartTLS()
+	u.exits(0, append(command, public, s.token)...)
 }

@@ -24,10 +24,11 @@ scenario("Every file of a change can be read, with its findings and comments", {
   await run([{ id: "a", writes: ["data.txt", "zz"] }, { id: "b", dependsOn: ["a"], writes: ["b.txt"] }]);
   await until((run) => states(run).b === "working");
   const { audit, click, page, see, texts, type, valueOf, visit } = await open("/runs/r/review");
-  await see(".card", /Not in this change.*bworkingahead/);
+  await click("summary", /lacks the work of 2 tasks/);
+  await see("tr", /^bworkingahead/);
   await see("main", /Nothing has landed yet/);
   await click("td a", /^b$/);
-  await see(".summary", /1 file.*not landed.*ahead.*a$/);
+  await see(".summary", /1 file.*not landed.*ahead.*ofa/);
 
   // A comment goes to the agent, which is told the line apart from the person's words.
   await click(".added .numbers");

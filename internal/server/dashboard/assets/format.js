@@ -28,8 +28,8 @@ export const short = (commit) => commit.slice(0, 8);
 /** @param {string} text */
 export const firstLine = (text) => text.trim().split("\n", 1)[0].replace(/^(.{200}).+/u, "$1…");
 
-/** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Capitalizes the first word, unless it is the name of a file or the like. @param {string} text */
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z']*[,:;]?(\s|$))/, (letter) => letter.toUpperCase());
 
 /** @param {number} seconds */
 export function duration(seconds) {

@@ -57,7 +57,7 @@ export async function taskPage(runID, id, slug = "", query) {
 
 /** @param {string} run @param {API.TaskStatus} task */
 const taskReview = async (run, task) =>
-  review({ id: "task", run, task: task.id, readers: unfinished(task) ? [task.id] : [] }, await load(path`/runs/${run}/tasks/${task.id}/change`));
+  review({ id: "task", run, task: task.id, readsMail: unfinished(task) }, await load(path`/runs/${run}/tasks/${task.id}/change`));
 
 /** @param {string} run @param {API.Task} task */
 function about(run, { spec, status }) {

@@ -10,7 +10,7 @@ import { field, form } from "./form.js";
 /**
  * A comment names the commits that the person saw, so it stays on its line when the change moves on.
  * @typedef {{before?: string, after?: string, path: string, oldPath?: string, version: string, side: "old" | "new", line: number}} Place
- * @typedef {{place: Place, readers?: string[], sent?: {text: string, outcome: string}, isNew?: boolean}} Comment
+ * @typedef {{place: Place, offersAgent?: boolean, sent?: {text: string, outcome: string}, isNew?: boolean}} Comment
  */
 
 /** @param {Subject} subject */
@@ -46,7 +46,7 @@ const sentComment = ({ text, outcome }) => [h("p.muted", {}, outcome), h("p.text
 /** @param {Subject} subject @param {string} key @param {Comment} comment */
 function commentForm(subject, key, comment) {
   const { before, after, path: file, oldPath, side, line } = comment.place;
-  comment.readers ??= subject.readers; // If the task lands meanwhile, its button stays, and the server refuses it.
+  comment.offersAgent ??= !!subject.readsMail; // If the task lands meanwhile, its button stays, and the server refuses it.
   /** @param {import("../drafts.js").Fields} fields */
   async function act({ to, text }) {
     /** @type {{amendment?: number}} */
@@ -67,7 +67,7 @@ function commentForm(subject, key, comment) {
   return form({ key, subject: `${file}:${line}`, act },
     field("Comment", h("textarea", { name: "text", rows: 2, required: true, created }), `on ${side === "old" ? "the removed " : ""}line ${line} of ${file}`),
     h("div.row", {},
-      comment.readers.map((task) => h("button.button.primary", { name: "to", value: task }, "Send to the agent")),
-      h("button.button", { name: "to", value: "", class: comment.readers.length === 0 && "primary" }, "Amend the run"),
+      comment.offersAgent && h("button.button.primary", { name: "to", value: subject.task }, "Send to the agent"),
+      h("button.button", { name: "to", value: "", class: !comment.offersAgent && "primary" }, "Amend the run"),
       h("button.button.quiet", { type: "button", onclick: discard }, "Discard")));
 }

@@ -102,7 +102,7 @@ function contents(subject, change, file, state, remarks) {
       more && h("button.button", { onclick: () => update(state, { parts: state.parts + 1 }) }, `Show more than these ${count(lines.length, "line")}`),
       ["modified", "renamed"].includes(file.status) && !file.binary &&
         h("button.button.quiet", { onclick: () => update(state, { whole: !state.whole }) }, state.whole ? "Show only the changes" : "Show the whole file"),
-      !subject.task && file.tasks && [h("span.muted", {}, "Changed by"), taskLinks(subject.run, file.tasks)]),
+      !subject.task && !!file.tasks?.length && [h("span.muted", {}, "Changed by"), taskLinks(subject.run, file.tasks)]),
   ];
 }
 

@@ -38,7 +38,7 @@ export function graph(run, tasks) {
     }, h("b", {}, t.id), size === dense && t.leaseHolders ? h("span.muted", {}, leaseNote(t.leaseHolders)) : pill(shownState(t)), size === roomy && details(t));
 
   return viewport("Task graph", { width, height }, h("div", { class: size === dense && "dense" },
-    groups.map(({ name, ids }) => h("div.group", { key: name, style: placed(around(ids.map(boxOf), 5)) }, h("span", {}, `group ${name}`))),
+    groups.map(({ name, ids }) => h("div.group", { key: name, style: placed(around(ids.map(boxOf), size.height / 8 + 1)) }, h("span", {}, `group ${name}`))),
     h("svg", { width, height, "aria-hidden": "true" }, Object.entries(edges).map(([kind, d]) => h("path", { class: kind, d }))),
     tasks.map(node)),
   legend([["met", "has landed"], ["open", "is waited for"], ["ahead", "is built on, unlanded"], ["lease", "holds the lease"]], "edge"));

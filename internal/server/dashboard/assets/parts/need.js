@@ -55,7 +55,7 @@ function change(need, task, size) {
   const loaded = everTrue("unfolded " + key, false) && loadOnce(key, () => /** @type {Promise<API.Change>} */ (get(path`/runs/${need.run}/tasks/${task}/change`)));
   return h("details", { ontoggle: () => everTrue("unfolded " + key, true) && redraw() },
     h("summary", {}, `Its change to ${count(size, "file")}`),
-    loaded && (loaded.value ? changedFiles({ id: key, run: need.run, task, readers: [task] }, loaded.value) : loading(loaded)));
+    loaded && (loaded.value ? changedFiles({ id: key, run: need.run, task, readsMail: true }, loaded.value) : loading(loaded)));
 }
 
 /** @param {API.RunNeed} need @param {Entry} entry */

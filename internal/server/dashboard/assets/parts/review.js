@@ -12,7 +12,7 @@ import { counts, fileBox, showFile } from "./file.js";
  * @property {string} id tells this view of a change from the others on the page
  * @property {string} run
  * @property {string} [task] is left out for the whole run's change
- * @property {string[]} readers are the tasks whose agents a comment can go to
+ * @property {boolean} [readsMail] is true while a comment can go to the task's agent
  *
  * @typedef {{path?: string, side: "old" | "new", line?: number, draw: (onItsLine: boolean) => import("../dom.js").Child}} Remark a finding or a comment
  */
@@ -34,7 +34,9 @@ export function review(subject, latest) {
   return h("div.stack", {},
     h("div.card.summary", {},
       h("div.row", {}, h("b", {}, count(change.files.length, "file")), counts(totals(change.files)), origin(subject, change)),
-      change !== latest && h("button.button.primary", { onclick: showLatest }, "Show the newer change")),
+      change === latest
+        ? h("span.muted", {}, "To comment on a line, click its number.")
+        : h("button.button.primary", { onclick: showLatest }, "Show the newer change")),
     h("div.review", {}, fileList(subject, change), changedFiles(subject, change)));
 }
 
@@ -42,13 +44,13 @@ export function review(subject, latest) {
 const totals = (files) => ({ added: files.reduce((n, file) => n + file.added, 0), removed: files.reduce((n, file) => n + file.removed, 0) });
 
 /** @param {Subject} subject @param {API.Change} change */
-function origin({ run, task }, change) {
+function origin({ run, task }, { before, after, landed, with: others = [], ahead = [] }) {
   const commit = (/** @type {string | undefined} */ id) => h("span.id", {}, short(id ?? ""));
-  if (!task) return h("span.muted", {}, "from ", commit(change.before), " to ", commit(change.after));
-  if (change.landed) return [h("span.pill.good", {}, "landed"), h("span.muted", {}, "as ", commit(change.after), change.with && ", together with"), taskLinks(run, change.with ?? [])];
+  if (!task) return h("span.muted", {}, "from ", commit(before), " to ", commit(after));
+  if (landed) return [h("span.pill.good", {}, "landed"), h("span.muted", {}, "as ", commit(after), others.length > 0 && ", together with"), taskLinks(run, others)];
   return [
     h("span.pill.idle", {}, "not landed"),
-    change.ahead && [h("span.pill.near", {}, "ahead"), h("span.muted", {}, "It builds on unlanded work, which is not shown here, of"), taskLinks(run, change.ahead)],
+    ahead.length > 0 && [h("span.pill.near", {}, "ahead"), h("span.muted", {}, "It builds on unlanded work, which is not shown here, of"), taskLinks(run, ahead)],
   ];
 }
 
