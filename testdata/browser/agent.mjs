@@ -8,6 +8,7 @@ const { click, see, type } = await openTab(`${url}/runs/r/tasks/paint?token=${to
 await see(".need", /Which colour\?.*GoalPaint the shed/);
 await see(".transcript", /I will look at the shed first\./);
 await see(".transcript .call", /cat shed\.txt/);
+await see(".transcript", /^(?!.*rejected).*ask.*\[stopped\]/);
 await see(".heading", new RegExp(`1 attempt.* ${tokens} tokens`));
 
 await type("[name=note]", "Ultramarine");

@@ -74,6 +74,17 @@ func (t *transcript) result(u sdk.ToolCallUpdate, printed string) {
 	if raw, _ := u.RawOutput.Value(); text == "" && json.Unmarshal(raw, &text) != nil {
 		text = string(raw)
 	}
+	t.output(text)
+}
+
+// cutOff shows the end of a call that was under way when Symphony stopped the turn, as it does after an agent's
+// question. It leaves out the program's own result, which would say that the user has rejected the call.
+func (t *transcript) cutOff(printed string) {
+	t.line("  ended with the turn")
+	t.output(printed)
+}
+
+func (t *transcript) output(text string) {
 	if text = strings.TrimSpace(agent.Tail(text, maxShown)); text != "" {
 		t.line("  " + strings.ReplaceAll(text, "\n", "\n  "))
 	}

@@ -160,7 +160,11 @@ func (r *turnRecord) track(u sdk.ToolCallUpdate) *toolCall {
 	}
 	if over {
 		delete(r.calls, u.ToolCallId)
-		r.transcript.result(u, call.printed)
+		if r.phase == stopping && status == sdk.ToolCallStatusFailed {
+			r.transcript.cutOff(call.printed)
+		} else {
+			r.transcript.result(u, call.printed)
+		}
 		r.meter.traffic.addResult(call.arguments, call.output)
 	}
 	return call
