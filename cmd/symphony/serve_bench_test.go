@@ -115,12 +115,22 @@ func BenchmarkStream(b *testing.B) {
 	}
 }
 
+// wideRun makes the run "wide", whose one task adds 500 files of 100 lines.
+const wideRun = `cat > agent.sh <<'END'
+for n in $(seq 500); do mkdir -p p$n && seq -f "export const value%g = 'of package $n'; // a comment" 100 > p$n/values.ts; done
+END
+echo 'tasks: [{id: a, goal: Write many files}]' > plan.yaml
+echo '{agents: {default: {command: sh agent.sh}}, review: false}' > symphony.yaml
+git add -A && git -c user.name=Ada -c user.email=ada@example.com commit -q -m agent && symphony run --id wide --plan plan.yaml 2>&1`
+
 // BenchmarkOpen is the time until Chromium has painted each page of a run of
-// 1,000 tasks and 100,000 events, from a server that has not shown it before.
+// 1,000 tasks and 100,000 events, from a server that has not shown it before. The last
+// page is the review of another run, which has changed 500 files.
 func BenchmarkOpen(b *testing.B) {
 	command := browserCommand(b, "open.mjs")
 	w := newWorkbench(b)
 	w.insert(b, longLog(b, 1000, 100_000))
+	w.run(b, "sh", "-c", wideRun)
 	times := map[string][]time.Duration{}
 	for b.Loop() {
 		began := time.Now()

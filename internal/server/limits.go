@@ -2,7 +2,7 @@ package server
 
 import "time"
 
-// The limits that docs/dashboard.md states.
+// The limits that docs/api.md states.
 const (
 	// maxBody has room for the largest goal, even if JSON escapes make it three times as long.
 	maxBody   = 4 << 20

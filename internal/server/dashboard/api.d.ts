@@ -36,7 +36,7 @@ declare namespace API {
   }
   interface RunNeed extends Need { run: string }
   interface Finding { severity: string; file?: string; line?: number; message: string; role?: string; task?: string }
-  interface Change { before?: string; after?: string; landed?: boolean; with?: string[]; ahead?: string[]; files: ChangedFile[]; findings: Finding[] }
+  interface Change { before?: string; after?: string; landed: boolean; with: string[]; ahead: string[]; files: ChangedFile[]; findings: Finding[] }
   interface ChangedFile {
     path: string; oldPath?: string; status: "added" | "modified" | "deleted" | "renamed"; added: number; removed: number;
     binary?: boolean; mode?: string; generated?: boolean; version: string; tasks?: string[];
@@ -55,7 +55,7 @@ declare namespace API {
   interface Text { text: string }
   interface Passage extends Text { from: number; next: number; size: number }
   interface Happening { seq: number; time: string; type: string; task?: string; text: string }
-  interface Lease { task: string; state: string; reason?: string; held: boolean; writes: string[]; extra: string[] }
+  interface Lease { task: string; state: string; stopped?: boolean; reason?: string; held: boolean; writes: string[]; extra: string[] }
   interface Contract { file: string; readers: string[]; versions: { commit: string; tasks: string[]; breaking: string[] }[] }
   interface Mail { time: string; from: string; to: string; text: string; about?: string }
   interface Span { activity: string; beside?: string; for?: string; attempt?: number; cause?: string; failed?: boolean; start: number; end: number }

@@ -9,12 +9,11 @@ export async function leases(run, query) {
   /** @type {[API.Lease[], API.Contract[]]} */
   const [all, contracts] = await Promise.all([load(path`/runs/${run.id}/leases`), load(path`/runs/${run.id}/contracts`)]);
   const [shown, more] = capped(all.toSorted((a, b) => +b.held - +a.held), query);
-  const states = new Map(run.tasks.map((t) => [t.id, shownState(t)]));
   return [
     card("Leases", shown.length === 0 ? empty("No task declares what it writes.") :
       table("Leases", ["Task", "Lease", "Writes", "Claimed or widened to", "State"], shown.map((l) => ({
         key: l.task,
-        cells: [taskLink(run.id, l.task), pill(l.held ? "held" : "not held"), codes(l.writes), codes(l.extra), [states.get(l.task), h("div.muted.prose", {}, l.reason)]],
+        cells: [taskLink(run.id, l.task), pill(l.held ? "held" : "not held"), codes(l.writes), codes(l.extra), [shownState(l), h("div.muted.prose", {}, l.reason)]],
       }))), more),
     card("Contracts", contracts.length === 0 ? empty("Nothing that other tasks build on has landed.") :
       table("Contracts", ["File", "Versions", "Read by"], contracts.map((c) => ({

@@ -23,7 +23,7 @@ export const pill = (state, text = state) => h("span.pill", { class: tone(state)
 /** A run whose process has died is shown as stopped, whatever its state. @param {API.Head} run */
 export const runPill = (run) => pill(!run.live && ["busy", "near"].includes(tone(run.state)) ? "stopped" : run.state);
 
-/** @param {API.TaskStatus} task */
+/** @param {{state: string, dropped?: boolean, stopped?: boolean}} task */
 export const shownState = (task) => (task.dropped ? "dropped" : task.stopped ? "stopped" : task.state);
 
 /** @param {API.TaskStatus} task */

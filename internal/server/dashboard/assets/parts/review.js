@@ -44,7 +44,7 @@ export function review(subject, latest) {
 const totals = (files) => ({ added: files.reduce((n, file) => n + file.added, 0), removed: files.reduce((n, file) => n + file.removed, 0) });
 
 /** @param {Subject} subject @param {API.Change} change */
-function origin({ run, task }, { before, after, landed, with: others = [], ahead = [] }) {
+function origin({ run, task }, { before, after, landed, with: others, ahead }) {
   const commit = (/** @type {string | undefined} */ id) => h("span.id", {}, short(id ?? ""));
   if (!task) return h("span.muted", {}, "from ", commit(before), " to ", commit(after));
   if (landed) return [h("span.pill.good", {}, "landed"), h("span.muted", {}, "as ", commit(after), others.length > 0 && ", together with"), taskLinks(run, others)];
