@@ -7,7 +7,8 @@ const room = { above: 0, below: 0 };
 /** @param {number} above @param {number} below */
 function setRoom(above, below) {
   Object.assign(room, { above, below });
-  document.body.style.setProperty("--room", `${above}px 0 ${below}px`);
+  document.body.style.setProperty("--room-above", `${above}px`);
+  document.body.style.setProperty("--room-below", `${below}px`);
 }
 
 export const releaseRoom = () => setRoom(0, 0);
@@ -23,11 +24,10 @@ export function holdStill(change) {
   for (let element = target?.closest(".transcript") ?? target; element?.closest("main"); element = element.parentElement) {
     places.push({ element, top: topOf(element) });
   }
-  const wasAt = scrollY;
   change();
   const [anchor, ...around] = places.filter(({ element }) => element.checkVisibility());
   if (!anchor) {
-    if (wasAt === 0 && !target) releaseRoom();
+    if (scrollY === 0 && room.above + room.below > 0) releaseRoom();
     return;
   }
   const moved = () => topOf(anchor.element) - anchor.top;

@@ -10,7 +10,7 @@ import { runsPage } from "./pages/runs.js";
 import { empty } from "./parts/bits.js";
 import { tray } from "./parts/outcome.js";
 import { themeButton } from "./theme.js";
-import { visit } from "./visit.js";
+import { forgetOtherPlaces, visit } from "./visit.js";
 
 /**
  * @typedef {object} Page
@@ -64,6 +64,7 @@ async function draw() {
 
 /** A tab that was chosen keeps the focus. After any other link, reading starts at the top. */
 function arrive() {
+  forgetOtherPlaces();
   releaseRoom();
   paint();
   const choseTab = document.activeElement?.closest(".tabs");

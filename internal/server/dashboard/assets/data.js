@@ -19,10 +19,16 @@ export function load(url, ask = () => get(url)) {
 /** Starts to load an answer that the page will need. Its error is left for `load` to return. @param {string} url */
 export const preload = (url) => void load(url).catch(() => {});
 
-/** Renews all answers at the same moment. If the server is away, it throws, and the old answers stay. */
+/** Renews all answers at the same moment. If the server is away or fails, it throws, and the old answers stay. */
 export async function reload() {
   for (const [url, source] of sources) if (!source.used) sources.delete(url);
   const asked = [...sources.values()].map((source) => ({ source, answer: source.ask() }));
-  await Promise.all(asked.map(({ answer }) => answer.catch((error) => error instanceof Problem || Promise.reject(error))));
+  await Promise.all(asked.map(({ source, answer }) => answer.catch((error) => throwIfOutage(error, source.answer))));
   for (const { source, answer } of asked) Object.assign(source, { answer, used: false });
+}
+
+/** A refusal is an answer like any other. So is the server's own error, if there is no better answer to keep. @param {Error} error @param {Promise<unknown>} last */
+async function throwIfOutage(error, last) {
+  const [{ status }] = await Promise.allSettled([last]);
+  if (!(error instanceof Problem) || (error.status >= 500 && status === "fulfilled")) throw error;
 }

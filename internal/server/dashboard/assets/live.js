@@ -1,13 +1,13 @@
 // Keeps the page current. An event of the displayed run refreshes the page at once.
 // A timer covers changes that have no event: clocks, transcripts, other runs.
-import { NoAnswer, path, SignedOut } from "./api.js";
+import { NoAnswer, path } from "./api.js";
 import { reload } from "./data.js";
 
 const refreshEvery = 1000;
 /** A server that has not answered for this long counts as away, although the request goes on. */
 const awayAfter = 8000;
 
-/** Why the page may be out of date. @type {NoAnswer | SignedOut | undefined} */
+/** Why the page may be out of date. @type {Error | undefined} */
 export let outage;
 
 /** Draws the page from the answers that it has. Call it after changing what a page remembers. */
@@ -52,11 +52,9 @@ async function reloadAndDraw() {
     await reload();
     outage = undefined;
   } catch (error) {
-    if (!(error instanceof NoAnswer || error instanceof SignedOut)) throw error;
-    outage = error;
-  } finally {
-    clearTimeout(silence);
+    outage = /** @type {Error} */ (error);
   }
+  clearTimeout(silence);
   await redraw();
 }
 

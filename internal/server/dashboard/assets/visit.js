@@ -1,14 +1,19 @@
 // What a page remembers between redraws, until the person goes to another page.
 import { redraw } from "./live.js";
 
+/** By place: that of the displayed page, and those of pages that are still loading. @type {Map<string, Map<string, any>>} */
+const memories = new Map();
 /** @type {Map<string, any>} */
-const memory = new Map();
-let visited = "";
+let memory = new Map();
 
-/** Forgets everything if the place is another than before. @param {string} place */
+/** Chooses the place whose page is being drawn. @param {string} place */
 export function visit(place) {
-  if (place !== visited) memory.clear();
-  visited = place;
+  memory = memories.get(place) ?? new Map();
+  memories.set(place, memory);
+}
+
+export function forgetOtherPlaces() {
+  for (const [place, other] of memories) if (other !== memory) memories.delete(place);
 }
 
 /** @template T @param {string} key @param {() => T} first makes the value at the first call @returns {T} */

@@ -1,5 +1,5 @@
 // Forms that act through the API. Each keeps what is typed into it, and shows the outcome of each action.
-import { NoAnswer } from "../api.js";
+import { NoAnswer, Problem } from "../api.js";
 import { h } from "../dom.js";
 import { clearSent, restoreDraft, saveDraft } from "../drafts.js";
 import { sentence } from "../format.js";
@@ -48,7 +48,7 @@ export function form({ key, subject, act }, ...body) {
 const failure = (action, error) =>
   error instanceof NoAnswer
     ? `The server did not answer, so ${action} may not have been carried out. Look at the page once the server is back, and try again if need be.`
-    : `${action} was refused. ${sentence(error.message)}`;
+    : `${action} ${error instanceof Problem && error.status < 500 ? "was refused" : "failed"}. ${sentence(error.message)}`;
 
 /** @param {string} label @param {Child} control @param {string} [hint] */
 export const field = (label, control, hint) => h("label.field", {}, h("span", {}, label, hint && h("span.muted", {}, " " + hint)), control);

@@ -17,7 +17,7 @@ export function needCard(entry, dismiss) {
   const { need, open, answered } = entry;
   const closed = !open || !!answered;
   const [title, ...questions] = need.kind === "planner" ? need.text.split("\n") : [need.text];
-  return h("section.card.stack.question", { key: need.id, class: closed ? "closed" : "need", created: (element) => (entry.element = element) },
+  return h("section.card.stack.question", { key: need.id, id: need.id, class: closed ? "closed" : "need" },
     h("div.state", {},
       h("div.row", {}, statePill(entry), source(need)),
       closed && h("button.button.quiet", { onclick: dismiss }, "Dismiss")),

@@ -16,7 +16,6 @@ import { isSending } from "./outcome.js";
  * @property {boolean} [replaces] is true if the same task or run had another question on this page, which was not answered here
  * @property {string} [answered] is the answer that the person gave on this card
  * @property {boolean} [removed]
- * @property {Element} [element]
  */
 
 /** @param {API.Need[]} needs @param {number} [most] how many open cards to show */
@@ -35,7 +34,7 @@ function update(entries, needs, most) {
   const ids = new Set(needs.map(({ id }) => id));
   for (const entry of entries.values()) {
     entry.open &&= ids.has(entry.need.id);
-    entry.removed ||= !entry.open && canGoUnnoticed(entry);
+    entry.removed ||= !entry.open && canGoUnnoticed(entry.need);
   }
   const unanswered = [...entries.values()].filter((entry) => !entry.open && !entry.answered).map((entry) => topic(entry.need));
   let open = [...entries.values()].filter((entry) => entry.open).length;
@@ -43,7 +42,7 @@ function update(entries, needs, most) {
     const entry = entries.get(need.id);
     if (entry?.open) entry.need = need;
     else if (entry || open < most) {
-      entries.set(need.id, { need, open: true, replaces: !entry && unanswered.includes(topic(need)), element: entry?.element });
+      entries.set(need.id, { need, open: true, replaces: !entry && unanswered.includes(topic(need)) });
       open++;
     }
   }
@@ -52,10 +51,11 @@ function update(entries, needs, most) {
 /** @param {API.Need} need */
 const topic = (need) => `${need.run} ${need.task ?? need.kind}`;
 
-/** @param {Entry} entry */
-function canGoUnnoticed({ need, element }) {
+/** @param {API.Need} need */
+function canGoUnnoticed(need) {
   if (draftOf(formKey(need)) || isSending(formKey(need))) return false;
-  if (!element?.isConnected) return true;
+  const element = document.getElementById(need.id);
+  if (!element) return true;
   const [{ top, bottom }, at] = [element.getBoundingClientRect(), pointer()];
   const wouldMoveUnderPointer = at && at.y >= top && bottom > 0;
   return !wouldMoveUnderPointer && !hasSelection(element) && !element.matches(":has(:focus-visible)");

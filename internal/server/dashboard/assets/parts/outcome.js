@@ -1,5 +1,5 @@
 // The outcomes of actions. They lie over the page, so they move nothing, and outlast the form that they came from.
-import { SignedOut } from "../api.js";
+import { NoAnswer, SignedOut } from "../api.js";
 import { h } from "../dom.js";
 import { redraw } from "../live.js";
 
@@ -26,15 +26,20 @@ export const isSending = (key) => outcomes.get(key)?.state === "sent";
 export function tray(outage) {
   const failed = (/** @type {[string, Outcome]} */ [, { state }]) => state === "failed";
   return h("aside.tray", { "aria-label": "Outcomes" },
-    h("div", { role: "status" }, outage && h("p.outcome.warn", {}, outage instanceof SignedOut ? signedOut() : "The server is away, so this may be out of date. Trying again…")),
+    h("div", { role: "status" }, outage && h("p.outcome.warn", {}, explain(outage))),
     h("div", { "aria-live": "polite" }, [...outcomes].filter((entry) => !failed(entry)).map(([key, { state, subject, text }]) =>
       h("p.outcome", { key, class: state === "done" ? "good" : "idle sent" }, h("b", {}, subject), h("span.text", {}, text)))),
-    h("div", {}, [...outcomes].filter(failed).map(([key, { subject, text }]) =>
+    h("div", {}, [...outcomes].filter(failed).reverse().map(([key, { subject, text }]) =>
       h("div.outcome.bad", { key, role: "alert" },
         h("b", {}, subject), h("span.text", {}, text), h("button.button", { onclick: () => setOutcome(key) }, "Dismiss")))));
 }
 
-const signedOut = () => [
-  h("span", {}, "You are signed out, since the server's token has changed. Open the link that it printed, or sign in here. What you have typed is kept."),
-  h("button.button", { onclick: () => location.reload() }, "Sign in"),
-];
+/** @param {Error} outage */
+function explain(outage) {
+  if (outage instanceof NoAnswer) return "The server is away, so this may be out of date. Trying again…";
+  if (!(outage instanceof SignedOut)) return `This may be out of date: ${outage.message}. Trying again…`;
+  return [
+    h("span", {}, "You are signed out, since the server's token has changed. Open the link that it printed, or sign in here. What you have typed is kept."),
+    h("button.button", { onclick: () => location.reload() }, "Sign in"),
+  ];
+}
