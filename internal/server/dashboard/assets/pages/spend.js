@@ -27,7 +27,7 @@ export async function spend(run, query) {
     h("div.sides", {},
       ranking("Role", report.roles.map((role) => ({ key: role.name, name: role.name, share: role }))),
       ranking("Task", [
-        ...(report.own ?? []).filter((role) => role.tokens || role.usd || agentTime(role)).map((role) => ({ key: "role " + role.name, name: [role.name, h("span.muted", {}, " (no task)")], share: role })),
+        ...(report.own ?? []).filter((role) => role.tokens || role.usd || role.unreported || agentTime(role)).map((role) => ({ key: "role " + role.name, name: [role.name, h("span.muted", {}, " (no task)")], share: role })),
         ...report.tasks.map((task) => ({ key: task.id, name: taskLink(run.id, task.id), share: task })),
       ])),
     card("Rework", rework.length === 0 ? empty("No task has needed a second attempt.") :
