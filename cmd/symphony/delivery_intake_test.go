@@ -123,7 +123,7 @@ esac`)
 	s.awaitComment(n, "the pull request was closed")
 	s.awaitLooks(s.hub.Asked, "/issues/2")
 	s.expect("the memory", s.sh(0, "symphony memory --json"), `closed without merging.*grace wrote: We use the search service`)
-	same(s, "the runs, and our comments", []any{s.runs(), saying(s.hub.Issue(n).Comments, ""), s.hub.Issue(stranger).Comments}, []any{[]string{"issue-2"}, 4, nil})
+	same(s, "the runs, and our comments", []any{s.runs(), saying(s.hub.Issue(n).Comments, ""), s.hub.Issue(stranger).Comments}, []any{[]string{"issue-2"}, 5, nil})
 	if s.hub.Asked("304") == 0 {
 		s.Error("no read was conditional")
 	}

@@ -112,11 +112,11 @@ func (w *world) answer() bool {
 // meddle does what a person may do at any moment, whether or not it fits.
 func (w *world) meddle() {
 	task := w.anyTask()
-	switch w.IntN(8) {
-	case 6:
-		w.answerLate()
-	case 7:
+	w.answerLate()
+	if w.chance(0.2) {
 		_, _ = w.post(run.Probe{})
+	}
+	switch w.IntN(6) {
 	case 0:
 		w.reach("cancelled while landing", count[run.LandStarted](w) > 0)
 		w.reach("cancelled with jobs left by a dead owner", !w.state.Live && len(w.jobs) > 0)

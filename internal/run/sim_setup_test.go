@@ -47,6 +47,7 @@ var themes = []theme{
 	{maxTasks: 7, ahead: true, risks: map[string]float64{"dependencies": 2, "meddle": 3, "steer": 3, "disapprove": 1, "answer at once": 2, "use": 1}},
 	{maxTasks: 5, ahead: true, risks: map[string]float64{"dependencies": 1, "stray": 3, "claim": 2, "bug": 2, "semantic conflict": 1, "tests stop running": 8}},
 	{maxTasks: 4, ahead: true, risks: map[string]float64{"dependencies": 2, "bug": 3, "contrary": 3, "skip": 2, "answer at once": 3, "flake": 5}},
+	{maxTasks: 7, ahead: true, risks: map[string]float64{"dependencies": 1, "meddle": 8, "bug": 2, "degrade": 2}},
 }
 
 func newWorld(seed uint64) *world {
