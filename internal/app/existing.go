@@ -18,7 +18,8 @@ func (l *launch) findExisting(ctx context.Context) (exists bool, err error) {
 	var refusal error
 	err = l.log.View(ctx, func(s *run.State) {
 		if exists = s.Seq > 0; exists {
-			l.created, refusal = s.Created, l.refuseMismatch(s)
+			l.created = s.Created
+			refusal = l.refuseMismatch(s)
 			l.opened.PlanOnly = l.opened.PlanOnly || s.PlanOnly && l.request.OnlyIfNeeded
 			if l.keepsParallel && s.Rules.ParallelAsked {
 				l.setParallel(s.Rules.Parallel)
@@ -39,6 +40,8 @@ func (l *launch) refuseMismatch(s *run.State) error {
 		return nil
 	case l.request.Key != "":
 		return idInUse(s.ID)
+	case l.namesBase() && l.created.BaseName != s.BaseName && l.created.Base != s.Base: // Another process has just created the run.
+		return otherBase(s.Created, l.request.Base)
 	}
 	return cmp.Or(l.refuseOtherGoal(s), l.refuseLateConfirm(s), l.refuseLateOptions(s))
 }
@@ -88,15 +91,22 @@ func (l *launch) refuseLateOptions(s *run.State) error {
 	return nil
 }
 
+// namesBase reports whether the request asks for a base other than the default.
+func (l *launch) namesBase() bool { return l.request.Base != "" && l.request.Base != "HEAD" }
+
 func (l *launch) refuseOtherBase(ctx context.Context) error {
 	base, created := l.request.Base, l.created
-	if base == "" || base == "HEAD" || base == created.BaseName {
+	if !l.namesBase() || base == created.BaseName {
 		return nil
 	}
 	if commit, err := l.Repo.Resolve(ctx, base); err != nil || commit == created.Base {
 		return err
 	}
-	return suggestAmending(created.ID, refuse("run %s exists with the base %s, which cannot become %s: choose another id for a new run, or amend this one", created.ID, created.BaseName, base))
+	return otherBase(created, base)
+}
+
+func otherBase(created run.Created, asked string) error {
+	return suggestAmending(created.ID, refuse("run %s exists with the base %s, which cannot become %s: choose another id for a new run, or amend this one", created.ID, created.BaseName, asked))
 }
 
 func (l *launch) refuseNewAttachments(ctx context.Context) error {
