@@ -40,7 +40,7 @@ lines'; do printf 'x\377\r\nend' > "./$name"; done
 	head -c 70000 /dev/zero | tr '\0' x > long.js ;;
 */late)
 	{ echo '// New'; grep -v '^line 30$' zz/auth.go; } > edited && mv edited zz/auth.go
-	echo "token = $LEAK" > leak.txt
+	{ echo "token = $LEAK"; cut -d= -f2 .env; } > leak.txt
 	await commented; rm leak.txt; symphony tool inbox '{}' > "$WORK/inbox" ;;
 *) echo more > more.txt ;;
 esac`
@@ -57,16 +57,18 @@ func TestReviewingAChange(t *testing.T) {
 		auth += fmt.Sprintln("line", i)
 	}
 	u.commit(map[string]string{
-		"agent.sh": reviewedAgent, "zz/auth.go": auth + "*/\n", "old.txt": "moved\n", "tool.sh": "true\n", "gone.txt": "gone\n",
+		".gitignore": ".env\n", "agent.sh": reviewedAgent, "zz/auth.go": auth + "*/\n", "old.txt": "moved\n", "tool.sh": "true\n", "gone.txt": "gone\n",
 		"symphony.yaml": `
 agents: {default: {command: sh agent.sh, env: [LEAK]}}
 env: [WORK]
 sandbox: {write: $WORK}
 gates: []
+copy: [.env]
 checks: {off: [protected]}
 review: {task: [reviewer], final: []}`,
 	})
 	c := newClient(u, "serve", "--listen", "127.0.0.1:0")
+	u.write(filepath.Join(u.repo, ".env"), "DB_PASSWORD=n3wer-than-the-Server\n")
 	c.gets(201, "POST /api/runs", asJSON(arguments{"id": "r", "plan": `tasks:
   - {id: odd, goal: Write odd files}
   - {id: late, goal: Edit, dependsOn: [odd], writes: [zz/auth.go, leak.txt]}`}))
@@ -74,8 +76,8 @@ review: {task: [reviewer], final: []}`,
 	c.showsEveryKindOfFile(c.gets(200, "GET /api/runs/r/tasks/odd/change", ""))
 
 	// A working agent's files are shown, and it is told of a comment on them.
-	live := gjson.Parse(c.await("/api/runs/r/tasks/late/change", `"landed":false.*leak.txt`))
-	c.gets(200, fileDiff(live, "leak.txt"), "", `token = \[secret\]`)
+	live := gjson.Parse(c.await("/api/runs/r/tasks/late/change", `"landed":false.*"leak.txt","status":"added","added":2`))
+	c.gets(200, fileDiff(live, "leak.txt"), "", `token = \[secret\]`, `!n3wer`)
 	c.gets(409, "POST /api/runs/r/comment", lineComment(live, "odd", "zz/auth.go", "new", 1), `reads no more mail`)
 	c.gets(404, "POST /api/runs/r/comment", lineComment(live, "late", "zz/auth.go", "new", 99), `no line 99`)
 	c.gets(400, "POST /api/runs/r/comment", lineComment(live, "late", "zz/auth.go", "left", 1), `old or new`)

@@ -55,6 +55,8 @@ func TestAKeyStartsOneRun(t *testing.T) {
 	c.gets(200, "POST "+r+"/cancel", "")
 	unchanged := fmt.Sprintf(`"seq":%d,"graph":\{"a":\[\]\}`, c.awaitStop(id, "cancelled").Get("seq").Int())
 
+	c.must(c.Process.Kill()) // The key outlasts the server.
+	c = newClient(u, "serve", "--listen", "127.0.0.1:0")
 	c.gets(201, "POST /api/runs", first, unchanged)
 	for _, other := range []string{
 		`{"key": "k", "goal": "Write more", "confirm": true, "parallel": 7, ` + planA + `}`,
@@ -86,8 +88,8 @@ func TestAKeyStartsOneRun(t *testing.T) {
 	c.gets(201, "POST /api/runs", `{"key": "k", "id": "other", "confirm": true, `+planA+`}`)
 }
 
-// costlyAgent reports 1,000 tokens for each attempt.
-const costlyAgent = `touch $SYMPHONY_TASK.txt; echo '{"usage": {"inputTokens": 1000}}' > "$SYMPHONY_REPORT"`
+// costlyAgent reports 1,000 tokens and a dollar for each attempt.
+const costlyAgent = `touch $SYMPHONY_TASK.txt; echo '{"usage": {"inputTokens": 1000, "usd": 1}}' > "$SYMPHONY_REPORT"`
 
 func TestAStoppedRunSaysWhatItNeeds(t *testing.T) {
 	slow(t)
@@ -127,12 +129,13 @@ func TestAStoppedRunSaysWhatItNeeds(t *testing.T) {
 	for limit, setting := range map[string]string{
 		"budget: {tokens: 2000}": "budget.tokens", "budget: {tokens: 2999}": "budget.tokens",
 		"budget: {time: 1ms}": "budget.time", "dailyBudget: {tokens: 2000}": "dailyBudget",
+		"budget: {usd: 2}": "budget.usd", "budget: {usd: 2.99}": "budget.usd", "dailyBudget: {usd: 2}": "dailyBudget",
 	} {
 		set(limit)
 		c.gets(409, "POST "+r+"/resume", "", "raise "+setting, noFlags)
 	}
 	c.gets(200, "GET "+r, "", unchanged, `"kind":"budget"`, `"resumable":true`)
-	set("budget: {tokens: 3000}")
+	set("budget: {tokens: 3000, usd: 3}")
 	c.gets(200, "POST "+r+"/resume", "")
 	c.awaitStop("r", "done")
 	c.gets(409, "POST "+r+"/resume", "", "is done")

@@ -61,7 +61,7 @@ func (p Project) Load(ctx context.Context) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.LearnCopiedSecrets(ctx)
+	e.LearnCopiedSecrets(ctx, settings.Copy)
 	if e.Workflows, err = workflow.Load(os.DirFS(repo.Root), run.Rules{Roles: e.Roles.Rules()}.Vocabulary()); err != nil {
 		return nil, err
 	}

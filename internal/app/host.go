@@ -102,6 +102,7 @@ func (h *Host) currentLaunch(ctx context.Context, r Request) (*launch, error) {
 		return nil, err
 	}
 	a.Store = h.Store
+	h.engine.LearnCopiedSecrets(ctx, a.Settings.Copy) // The host's own engine shows the run's work.
 	l, err := a.newLaunch(r)
 	if err == nil {
 		l.keepsParallel = r.onlyResumes()

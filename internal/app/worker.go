@@ -127,7 +127,7 @@ func (w *Worker) engineFor(ctx context.Context, log *store.Log) (*engine.Engine,
 	}
 	e, err := w.project.newEngine(repo, settings)
 	if err == nil {
-		e.LearnCopiedSecrets(ctx)
+		e.LearnCopiedSecrets(ctx, settings.Copy)
 		err = attachStore(ctx, e, w.store)
 	}
 	if err == nil {

@@ -26,7 +26,7 @@ func (e *Engine) WorkSoFar(ctx context.Context, log *store.Log, task plan.ID) (c
 		work, err = where.logged, e.Exchange.Fetch(ctx, log.ID, where.logged.Before, where.logged.After)
 	}
 	if err == nil {
-		_, err = e.learnSecrets(ctx, work)
+		err = e.learnShownSecrets(ctx, work)
 	}
 	return work, err
 }

@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/symphony/symphony/internal/change"
+	"github.com/symphony/symphony/internal/engine/remote"
 	"github.com/symphony/symphony/internal/engine/review"
 	"github.com/symphony/symphony/internal/plan"
 	"github.com/symphony/symphony/internal/run"
@@ -14,9 +16,13 @@ import (
 // Reader returns the reader of a run's changes.
 func (e *Engine) Reader(id run.ID) review.Reader {
 	fetch := func(ctx context.Context, commits ...change.Commit) error {
-		return e.Exchange.Fetch(ctx, id, commits...)
+		// A request may name any commit, such as a snapshot that only another server has. The reader reports that.
+		if err := e.Exchange.Fetch(ctx, id, commits...); !errors.Is(err, remote.ErrNoCommit) {
+			return err
+		}
+		return nil
 	}
-	return review.Reader{Repo: e.Repo, Checker: e.Checker, Fetch: fetch, Cache: &e.reviews}
+	return review.Reader{Repo: e.Repo, Checker: e.Checker, LearnSecrets: e.learnShownSecrets, Fetch: fetch, Cache: &e.reviews}
 }
 
 // Change lists the files and findings of [Engine.WorkSoFar]. It is cheap enough to poll, because it reads files

@@ -10,6 +10,7 @@ import (
 	"github.com/symphony/symphony/internal/change"
 	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/engine/checkout"
+	"github.com/symphony/symphony/internal/glob"
 )
 
 // learnSecrets makes the checker mask a change's secrets from now on, and reports whether the change has any.
@@ -28,10 +29,18 @@ func (e *Engine) learnSecrets(ctx context.Context, edit change.Change) (bool, er
 	return e.Checker.LearnSecrets(ctx, check.Input{Repo: e.Repo, Change: edit, Diff: diff})
 }
 
-// LearnCopiedSecrets makes the checker mask and refuse the secrets in the files that the settings copy
+// learnShownSecrets is learnSecrets for a change that a person is about to see. It reads the copied files again,
+// because a server outlives edits to them.
+func (e *Engine) learnShownSecrets(ctx context.Context, edit change.Change) error {
+	e.LearnCopiedSecrets(ctx, e.Settings.Copy)
+	_, err := e.learnSecrets(ctx, edit)
+	return err
+}
+
+// LearnCopiedSecrets makes the checker mask and refuse the secrets in the files that the setting `copy` brings
 // into workspaces. A process needs that even if it never prepares a workspace.
-func (e *Engine) LearnCopiedSecrets(ctx context.Context) {
-	paths, _ := e.Pool.CopiedPaths(ctx, e.Settings.Copy) // Copying the files reports any error.
+func (e *Engine) LearnCopiedSecrets(ctx context.Context, copied glob.Set) {
+	paths, _ := e.Pool.CopiedPaths(ctx, copied) // Copying the files reports any error.
 	for _, path := range paths {
 		checkout.LearnSecrets(e.Checker, path)
 	}

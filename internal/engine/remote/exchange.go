@@ -142,6 +142,9 @@ func (x *Exchange) PublishHead(ctx context.Context, id run.ID, base, head change
 // a fixed number of locks, so that a server's memory does not grow with its history.
 var fetchLocks [256]sync.Mutex
 
+// ErrNoCommit matches the error of a fetch that has reached the remote, and has not found a commit there.
+var ErrNoCommit = errors.New("lacks the commit")
+
 // Fetch makes sure that this machine has some commits of a run. It ignores empty commits.
 func (x *Exchange) Fetch(ctx context.Context, id run.ID, commits ...change.Commit) error {
 	if x == nil {
@@ -163,8 +166,8 @@ func (x *Exchange) Fetch(ctx context.Context, id run.ID, commits ...change.Commi
 	if missing, _, err = x.classify(ctx, id, commits); err != nil || len(missing) == 0 {
 		return err
 	}
-	return transferError{fmt.Errorf("the remote %s lacks the commit %s of run %s: all machines must reach one repository by the name in `workers.remote`",
-		x.Remote.Name, missing[0].Short(), id)}
+	return transferError{fmt.Errorf("the remote %s %w %s of run %s: all machines must reach one repository by the name in `workers.remote`",
+		x.Remote.Name, ErrNoCommit, missing[0].Short(), id)}
 }
 
 // TryPush returns an error if the remote would refuse a push. It changes nothing.

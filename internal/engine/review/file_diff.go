@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/symphony/symphony/internal/change"
-	"github.com/symphony/symphony/internal/check"
 	"github.com/symphony/symphony/internal/check/secret"
 	"github.com/symphony/symphony/internal/git"
 	"github.com/symphony/symphony/internal/highlight"
@@ -178,13 +177,7 @@ func (r Reader) readPart(ctx context.Context, c change.Change, f git.ChangedFile
 // learnSecrets has the checker learn the secrets of a whole change, since one file may repeat a secret that only
 // another file shows to be one.
 func (r Reader) learnSecrets(ctx context.Context, c change.Change) error {
-	_, err := r.Cache.learned.get(c, maxChanges, func() (done struct{}, err error) {
-		diff, err := r.Repo.Diff(ctx, c)
-		if err == nil {
-			_, err = r.Checker.LearnSecrets(ctx, check.Input{Repo: r.Repo, Change: c, Diff: diff})
-		}
-		return done, err
-	})
+	_, err := r.Cache.learned.get(c, maxChanges, func() (struct{}, error) { return struct{}{}, r.LearnSecrets(ctx, c) })
 	return err
 }
 

@@ -21,7 +21,9 @@ import (
 type Reader struct {
 	Repo    *git.Repo
 	Checker *check.Checker
-	// Fetch gets the commits that another machine made.
+	// LearnSecrets makes Checker mask the secrets that a change may hold.
+	LearnSecrets func(context.Context, change.Change) error
+	// Fetch gets the commits that another machine made. A commit that was never published is no error.
 	Fetch func(context.Context, ...change.Commit) error
 	Cache *Cache
 }

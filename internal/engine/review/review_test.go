@@ -30,7 +30,12 @@ func must[T any](value T, err error) T {
 }
 
 func newReader(f gittest.Folder) Reader {
-	return Reader{f.Open(), must(check.New(config.Settings{})), func(context.Context, ...change.Commit) error { return nil }, new(Cache)}
+	repo, checker := f.Open(), must(check.New(config.Settings{}))
+	learn := func(ctx context.Context, c change.Change) error {
+		_, err := checker.LearnSecrets(ctx, check.Input{Repo: repo, Change: c, Diff: must(repo.Diff(ctx, c))})
+		return err
+	}
+	return Reader{repo, checker, learn, func(context.Context, ...change.Commit) error { return nil }, new(Cache)}
 }
 
 // The key is in the base, so the checker never learns it. It lies across the end of the first part.
