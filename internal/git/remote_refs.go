@@ -28,7 +28,11 @@ func (r *Remote) PushRefs(ctx context.Context, refs map[string]change.Commit, us
 	if err := validateOwnRefs(slices.Collect(maps.Keys(refs))...); err != nil {
 		return err
 	}
-	if err := r.push(ctx, Outgoing{refs, users}); err != nil {
+	err := r.push(ctx, Outgoing{refs, users})
+	if failedWith(err, "cannot lock ref") { // Another machine has set one of the refs at the same moment.
+		err = r.push(ctx, Outgoing{refs, users})
+	}
+	if err != nil {
 		return err
 	}
 	return r.repo.SetRefs(ctx, refs)
