@@ -118,9 +118,9 @@ func TestAStoppedRunSaysWhatItNeeds(t *testing.T) {
 	c.awaitStop("r", "escalated")
 
 	// An answer counts although the settings are broken, and the run says what is wrong.
-	set("paralel: 2")
-	c.gets(200, "POST "+r+"/answer", `{"verb": "approve", "task": "b"}`, `"needs":\[\{[^{]*"kind":"resume"[^{]*paralel`, `"resumable":true`)
-	c.gets(422, "POST "+r+"/resume", "", "paralel")
+	set("parallell: 2")
+	c.gets(200, "POST "+r+"/answer", `{"verb": "approve", "task": "b"}`, `"needs":\[\{[^{]*"kind":"resume"[^{]*parallell`, `"resumable":true`)
+	c.gets(422, "POST "+r+"/resume", "", "parallell")
 
 	// Each budget must leave room for the next attempt.
 	set("budget: {tokens: 2000}")

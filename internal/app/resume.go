@@ -80,7 +80,8 @@ func (s *service) resumed(ctx context.Context, id run.ID, err error) (shown bool
 
 // askToResume puts the result of a try to resume a run to a person, if the try has failed and the run has work.
 func (h *Host) askToResume(ctx context.Context, id run.ID, cause error) error {
-	if cause == nil || errors.Is(cause, run.ErrLate) || ctx.Err() != nil || h.ctx.Err() != nil {
+	stopping := ctx.Err() != nil || h.ctx.Err() != nil
+	if cause == nil || errors.Is(cause, run.ErrLate) || stopping {
 		return nil
 	}
 	return h.Ask(ctx, id, run.Question{Kind: run.CannotResume, Text: "the server cannot resume it", Evidence: cause.Error()})

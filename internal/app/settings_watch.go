@@ -24,8 +24,8 @@ func (w *fileWatch) settled(path string) bool {
 	return settled
 }
 
-// reloadSettings gives the allocator and the notifications the settings as they are now. If they do not load, the
-// last settings that did stay in use.
+// reloadSettings gives the allocator, the notifications and the masker the settings as they are now. If they do not
+// load, the last settings that did stay in use.
 func (s *service) reloadSettings() {
 	const problem = "settings"
 	settings, err := s.ReadSettings(s.Repo)
@@ -35,6 +35,7 @@ func (s *service) reloadSettings() {
 		return
 	}
 	s.ForgetProblem(problem)
+	s.engine.LearnCopiedSecrets(s.ctx, settings.Copy) // The server also shows the work of runs that other processes have started.
 	if before, now := describeLimits(s.latestSettings.Swap(&settings)), describeLimits(&settings); now != before {
 		s.warn(fmt.Errorf("the limits have changed to %s, from %s", now, before))
 	}

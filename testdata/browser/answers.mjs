@@ -172,9 +172,9 @@ scenario("A run that has been answered and cannot go on says so", guarded, async
   await run([{ id: "a" }]);
   await until((run) => run.state === "escalated");
   const { click, see, visit } = await open("/needs");
-  writeFileSync(cwd + "/symphony.yaml", "paralel: 2\n");
+  writeFileSync(cwd + "/symphony.yaml", "parallell: 2\n");
   await click(".need button", /^Approve/);
-  await see(".need", /r.*paralel/);
+  await see(".need", /r.*parallell/);
   configure();
   await until((run) => run.state === "done");
 
