@@ -213,7 +213,15 @@ func (b Ended) apply(s *State, _ Event) {
 	if b.Status == RunFailed || b.Status == RunCancelled {
 		s.stoppedBeforeAmendment = Ended{} // Whoever resumes the run now wants all of it to go on.
 	}
+	if b.Reason == onlyCancelledTasksLeft { // Whoever resumes the run now can only mean these tasks.
+		for _, t := range s.Tasks {
+			t.staysCancelled = false
+		}
+	}
 }
+
+// onlyCancelledTasksLeft is the reason with which a run ends if all its other work is finished.
+const onlyCancelledTasksLeft = "a task was cancelled"
 
 // endIfIdle ends a run that has nothing left to do. It is the last step, so no other step can start anything.
 func (d *decider) endIfIdle() {
@@ -232,7 +240,7 @@ func (d *decider) endIfIdle() {
 		d.emit("", Ended{Status: RunDone})
 	case !d.askAboutTopics():
 		// The remaining tasks depend on tasks that a person cancelled.
-		d.emit("", Ended{Status: RunCancelled, Reason: "a task was cancelled"})
+		d.emit("", Ended{Status: RunCancelled, Reason: onlyCancelledTasksLeft})
 	}
 }
 

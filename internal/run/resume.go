@@ -30,7 +30,7 @@ func (q Question) endsOnResume() bool {
 
 // restoredOnResume reports whether the task has failed or was cancelled, and gets another chance when the run resumes.
 func (s *State) restoredOnResume(t *Task) bool {
-	return t.Ended() && !t.unblocksDependants() && !s.Compensating
+	return t.Ended() && !t.unblocksDependants() && !s.Compensating && !t.staysCancelled
 }
 
 // AwaitsAnswer reports whether the run or one of its tasks has a question that holds up work.

@@ -59,6 +59,9 @@ type Schedule struct {
 
 	// inQueue is true while the task is in the merge queue. It is then Queued, or still InReview.
 	inQueue bool
+	// staysCancelled is true from when a person cancels the task until the run has done all that it can without
+	// the task. Until then the run may be resumed for other reasons, which must not undo the person's decision.
+	staysCancelled bool
 	// awaitsLanding is true once working ahead has failed for this task, which then no longer tries it.
 	awaitsLanding bool
 
@@ -121,7 +124,11 @@ type TaskEnded struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func (b TaskEnded) apply(s *State, e Event) { s.endTask(s.byID[e.Task], b.Phase, b.Reason) }
+func (b TaskEnded) apply(s *State, e Event) {
+	t := s.byID[e.Task]
+	t.staysCancelled = b.Phase == Cancelled
+	s.endTask(t, b.Phase, b.Reason)
+}
 
 func (s *State) endTask(t *Task, phase Phase, reason string) {
 	s.setPhase(t, phase)
@@ -141,7 +148,7 @@ type TaskRestored struct{}
 
 func (TaskRestored) apply(s *State, e Event) {
 	t := s.byID[e.Task]
-	t.setbackHistory, t.NotBefore, t.Stuck = setbackHistory{}, time.Time{}, nil
+	t.setbackHistory, t.NotBefore, t.Stuck, t.staysCancelled = setbackHistory{}, time.Time{}, nil, false
 	if t.undone {
 		t.LastEnded().reverted = true
 		t.Commit, t.undone = "", false

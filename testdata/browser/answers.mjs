@@ -159,10 +159,10 @@ scenario("Edits to a plan are kept until they are approved", {
   await mine.see("[role=alert]", /was refused/);
   await mine.click("[role=alert] button");
 
-  await mine.click("button", /Use these in place/);
+  await mine.click("button", /Use this in place/);
   await mine.click(".need button", /Plan again/);
   await mine.see(".need [name=plan]", /First/);
-  await mine.click(".need button", /Use these in place/);
+  await mine.click(".need button", /Use this in place/);
   await mine.click(".need button", /Approve the plan/);
   const run = await until((run) => run.state === "done");
   assert.deepEqual([run.goal, ...run.tasks.map((task) => task.id)], ["The new goal", "b", "a"]);
@@ -225,4 +225,45 @@ scenario("An action that cannot work says why", {
   assert.equal(await valueOf("[name=text]"), typed);
   await click("button", /Resume run/);
   await see(".heading .pill", /done/);
+});
+
+scenario("A cancelled task stays cancelled when the run resumes by itself", guarded, async ({ api, git, open, run, until }) => {
+  await run(["a", "b"].map((id) => ({ id, writes: [id + ".txt"] })));
+  await until((run) => run.state === "escalated");
+  const { click, page, see } = await open("/runs/r/tasks/a");
+  page.on("dialog", (dialog) => dialog.accept());
+  await click("button", /Cancel task/);
+  await see(".heading .pill", /cancelled/);
+  await api("/runs/r/answer", { verb: "approve", task: "b" });
+  assert.deepEqual(states(await until((run) => run.state === "cancelled")), { a: "cancelled", b: "done" });
+  assert.equal(git("diff", "--name-only", "main", "symphony/r"), "b.txt\n");
+});
+
+scenario("Approval is of the plan or the diff that is on the page", {
+  script: `free; echo "attempt $SYMPHONY_ATTEMPT" > a.txt`, settings: { protected: ["*.txt"] },
+}, async ({ api, open, run, until }) => {
+  const goal = "Write \u05e9\u05dc\u05d5\u05dd\u200f."; // It has a right-to-left mark, which the page shows as \ufffd elsewhere.
+  await run([{ id: "a", goal }], { confirm: true });
+  await run([{ id: "a" }], { id: "other", confirm: true });
+  const { click, page, see, texts, visit } = await open("/needs");
+  await see(".need", /other/);
+  await page.$eval("[name=plan]", (editor) => editor.setRangeText("assessment: Easy\n", 0, 0));
+  await click("button", /Save edits/);
+  await see(".need [name=plan]", /Easy/);
+  assert.deepEqual(await texts(".question .state a"), ["r", "other"]);
+  await click("button", /Approve the plan/);
+  assert.equal((await until((run) => run.needs[0]?.task === "a")).tasks[0].goal, goal);
+
+  await visit("/runs/r/tasks/a/diff");
+  await see(".added", /attempt 1/);
+  await click("button", /Send back/);
+  await see(".summary", /out of date/);
+  await click(".need button", /^Approve/);
+  await see("[role=alert]", /diff on this page is out of date/);
+  assert.equal(states(await api("/runs/r")).a, "escalated");
+  await click("[role=alert] button");
+  await click("button", /Show the newer change/);
+  await see(".added", /attempt 2/);
+  await click(".need button", /^Approve/);
+  await until((run) => run.state === "done");
 });

@@ -12,7 +12,7 @@ scenario("Every file of a change can be read, with its findings and comments", {
     case $SYMPHONY_ROLE.$SYMPHONY_TASK in
     planner.*) echo 'tasks: [{id: a, goal: Do a}, {id: b, goal: Do b}, {id: c, goal: Rename it}]';;
     developer.a) seq -f 'row %g of a table that is far too large to read' 7000 > data.txt
-      sed -i 's/return false/return true/' zz/auth.go; printf 'x\\033[8mhidden\\n' > zz/odd.txt;;
+      sed -i 's/return false/return true/' zz/auth.go; printf 'x\\033[8mhidden\\0\\n' > "$(printf 'zz/odd\\033]a\\007.txt')";;
     developer.b) echo b > b.txt; hold b;;
     developer.*) echo c > c.txt;;
     *.a) hold review; echo '{"findings": [
@@ -42,10 +42,11 @@ scenario("Every file of a change can be read, with its findings and comments", {
   release("review");
   const { tasks: [{ commit }] } = await until((run) => states(run).a === "done");
   await visit("/runs/r/tasks/a/diff");
-  await see(".summary", new RegExp(`3 files\\+7002 −1landedas ${commit.slice(0, 8)}`));
-  assert.deepEqual(await texts(".files li"), ["Adata.txt+7000 −0", "Mzz/auth.go ●+1 −1", "Azz/odd.txt+1 −0"]);
+  await see(".summary", new RegExp(`3 files\\+7001 −1landedas ${commit.slice(0, 8)}`));
+  assert.deepEqual(await texts(".files li"), ["Adata.txt+7000 −0", "Mzz/auth.go ●+1 −1", "Azz/odd␛]a␇.txtbinary"]);
   await see(".added .is-keyword", /^func$/);
-  await see(".added", /x␛\[8mhidden/);
+  await click("button", /Show it as text/);
+  await see(".added", /x␛\[8mhidden␀/);
   await see(".added + .remark", /Everyone is allowed now/);
   await see(".file > .remark", /zz\/auth\.go:4.*out of date/);
   await audit();
@@ -59,6 +60,12 @@ scenario("Every file of a change can be read, with its findings and comments", {
   assert(!(await texts(".file:first-of-type .added")).some((text) => text.includes("row 7000 ")));
   await click("button", /Show more/);
   await see(".added", /row 2500 of/);
+  const isInView = async (pattern) => (await see(".added", pattern)).isIntersectingViewport();
+  assert(await isInView(/row 2001 of/));
+  await page.$eval(".back", (link) => link.click());
+  await see("a.node");
+  await page.goBack();
+  assert(await isInView(/row 2001 of/));
 
   // The run's change holds still while more lands. A comment on it becomes an amendment.
   await visit("/runs/r/review");

@@ -49,7 +49,8 @@ func note(format string, args ...any) Line {
 }
 
 // FileDiff returns the part of a file's diff that starts after from lines, with secrets masked. With whole, the
-// context is the whole file, which then need not have changed.
+// context is the whole file, which then need not have changed. A binary file is then shown as text, since one NUL byte
+// makes a script binary.
 func (r Reader) FileDiff(ctx context.Context, ref FileRef, from int, whole bool) (FileDiff, error) {
 	file, err := r.findFile(ctx, ref)
 	if err != nil {
@@ -59,7 +60,8 @@ func (r Reader) FileDiff(ctx context.Context, ref FileRef, from int, whole bool)
 	if from == 0 {
 		diff.Lines = append(diff.Lines, notesOn(file)...)
 	}
-	if file.Binary {
+	if file.Binary && !whole {
+		diff.Lines = append(diff.Lines, note("The content of a binary file is not shown"))
 		return diff, nil
 	}
 	p, err := r.readPart(ctx, ref.Change, file, whole, maxPartLines, func(i int, _ git.PatchLine) bool { return i == from })
@@ -87,7 +89,7 @@ func (r Reader) FileDiff(ctx context.Context, ref FileRef, from int, whole bool)
 			tokens = side[number-1]
 		}
 		if diff.Lines = append(diff.Lines, Line{line.Kind, line.Old, line.New, tokens}); text != line.Text {
-			diff.Lines = append(diff.Lines, note("The line above is cut after %d KiB", maxShownLine>>10))
+			diff.Lines = append(diff.Lines, note("The line above is cut after %d KiB. `symphony diff` prints all of it", maxShownLine>>10))
 		}
 	}
 	return diff, nil
@@ -95,9 +97,6 @@ func (r Reader) FileDiff(ctx context.Context, ref FileRef, from int, whole bool)
 
 // notesOn describes what a file's lines cannot show.
 func notesOn(f git.ChangedFile) (notes []Line) {
-	if f.Binary {
-		notes = append(notes, note("The content of a binary file is not shown"))
-	}
 	if f.Old.Kind == git.Submodule {
 		notes = append(notes, note("The submodule was at commit %s", f.Old.ID))
 	}

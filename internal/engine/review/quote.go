@@ -34,7 +34,7 @@ func (r Reader) Quote(ctx context.Context, ref FileRef, side Side, number int) (
 	if err != nil {
 		return "", err
 	}
-	if len(p.lines) == 0 || file.Binary {
+	if len(p.lines) == 0 {
 		return "", notFound("the %s side of %.200q has no line %d", side, ref.Path, number)
 	}
 	line := p.lines[0]

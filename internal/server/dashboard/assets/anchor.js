@@ -19,9 +19,10 @@ const topOf = (element) => element.getBoundingClientRect().top;
 /** Calls a function that changes the page, and then scrolls so that the attended element has not moved. @param {() => void} change */
 export function holdStill(change) {
   const target = attended();
-  /** The attended element and those around it, innermost first. A transcript looks after its own content. */
+  // These are the attended element and those around it, innermost first. A transcript looks after its own content,
+  // and a button that adds lines above itself must give way to them.
   const places = [];
-  for (let element = target?.closest(".transcript") ?? target; element?.closest("main"); element = element.parentElement) {
+  for (let element = target?.closest(".transcript") ?? target?.closest(".show-more")?.parentElement ?? target; element?.closest("main"); element = element.parentElement) {
     places.push({ element, top: topOf(element) });
   }
   change();

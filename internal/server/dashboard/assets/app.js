@@ -10,7 +10,7 @@ import { runsPage } from "./pages/runs.js";
 import { empty } from "./parts/bits.js";
 import { tray } from "./parts/outcome.js";
 import { themeButton } from "./theme.js";
-import { forgetOtherPlaces, visit } from "./visit.js";
+import { forget, visit } from "./visit.js";
 
 /**
  * @typedef {object} Page
@@ -64,7 +64,6 @@ async function draw() {
 
 /** A tab that was chosen keeps the focus. After any other link, reading starts at the top. */
 function arrive() {
-  forgetOtherPlaces();
   releaseRoom();
   paint();
   const choseTab = document.activeElement?.closest(".tabs");
@@ -92,7 +91,9 @@ addEventListener("click", (event) => {
   const link = /** @type {Element} */ (event.target).closest("a[href^='/']");
   if (link && !(event.metaKey || event.ctrlKey || event.shiftKey || event.altKey)) {
     event.preventDefault();
-    go(/** @type {HTMLAnchorElement} */ (link).href);
+    const url = new URL(/** @type {HTMLAnchorElement} */ (link).href);
+    if (placeOf(url) !== shown.place) forget(placeOf(url));
+    go(url.href);
   }
 });
 keepCurrent(draw);

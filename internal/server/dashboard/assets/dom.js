@@ -66,7 +66,7 @@ function patchChildren(parent, { children, hints }) {
   let next = parent.firstChild;
   for (const [name, node] of nodes) {
     const child = children.get(name);
-    if (child) patch(node, child);
+    if (child) patch(node, child, parent);
     if (node === next) next = next.nextSibling;
     else parent.insertBefore(node, next);
   }
@@ -88,12 +88,12 @@ function create(parent, tree) {
   return element;
 }
 
-/** @param {ChildNode} node @param {Tree | string} tree */
-function patch(node, tree) {
+/** The text of an editor is sent back to the server, so it stays as it is. @param {ChildNode} node @param {Tree | string} tree @param {Element} parent */
+function patch(node, tree, parent) {
   const before = drawn.get(node);
   if (tree === before) return;
   drawn.set(node, tree);
-  if (typeof tree === "string") return setText(/** @type {Text} */ (node), inert(tree));
+  if (typeof tree === "string") return setText(/** @type {Text} */ (node), parent.localName === "textarea" ? tree : inert(tree));
   const element = /** @type {HTMLElement} */ (node);
   if (before && tree.hints.patching) afterwards.push(tree.hints.patching(element));
   const old = typeof before === "object" ? before.props : {};

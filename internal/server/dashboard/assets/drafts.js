@@ -23,7 +23,7 @@ const controls = (form) => /** @type {HTMLInputElement[]} */ ([...form.querySele
 const takesText = (control) => control.type === "text" || control.type === "textarea";
 
 /**
- * A form has a draft while it has text that is neither its own nor sent. The draft then has the form's choices too.
+ * A form has a draft while it holds text that the person has typed and not sent. The draft includes the form's other choices.
  * @param {string} key @param {HTMLFormElement} form @param {Fields} [sent]
  */
 export function saveDraft(key, form, sent = {}) {

@@ -10,7 +10,7 @@ const awayAfter = 8000;
 /** Why the page may be out of date. @type {Error | undefined} */
 export let outage;
 
-/** Draws the page from the answers that it has. Call it after changing what a page remembers. */
+/** Draws the page from the responses that it has. Call it after changing what a page remembers. */
 export let redraw = async () => {};
 
 let refreshing = false;

@@ -1,7 +1,9 @@
-// What a page remembers between redraws, until the person goes to another page.
+// What a page remembers between redraws, and when the person comes back to it with Back.
 import { redraw } from "./live.js";
 
-/** By place: that of the displayed page, and those of pages that are still loading. @type {Map<string, Map<string, any>>} */
+const mostPlaces = 6;
+
+/** By place, with the latest last. @type {Map<string, Map<string, any>>} */
 const memories = new Map();
 /** @type {Map<string, any>} */
 let memory = new Map();
@@ -9,12 +11,16 @@ let memory = new Map();
 /** Chooses the place whose page is being drawn. @param {string} place */
 export function visit(place) {
   memory = memories.get(place) ?? new Map();
+  forget(place);
   memories.set(place, memory);
+  for (const old of [...memories.keys()].slice(0, -mostPlaces)) forget(old);
 }
 
-export function forgetOtherPlaces() {
-  for (const [place, other] of memories) if (other !== memory) memories.delete(place);
-}
+/** Makes the next visit to a place start afresh. @param {string} place */
+export const forget = (place) => memories.delete(place);
+
+/** @param {string} key */
+export const recall = (key) => memory.get(key);
 
 /** @template T @param {string} key @param {() => T} first makes the value at the first call @returns {T} */
 export function remember(key, first) {

@@ -6,7 +6,7 @@ import { checkbox, field, form } from "../parts/form.js";
 const keyItem = "key of the new run";
 
 /**
- * Each try has the same key until the server has named the key's run. So a try after a lost answer starts no second run.
+ * A request keeps its key until the server says that a run exists for it. So trying again after a lost response starts no second run.
  * @param {import("../drafts.js").Fields} fields
  */
 async function start({ confirm, allowRed, ...texts }) {

@@ -18,7 +18,7 @@ export async function overview(run, query) {
   const activity = await load(path`/runs/${run.id}/activity`);
   const tasks = run.tasks.filter((t) => Object.hasOwn(run.graph, t.id));
   const notices = [
-    ...(run.redGates ?? []).map((gate) => `The gate ${gate} is red, by a person's leave.`),
+    ...(run.redGates ?? []).map((gate) => `The gate ${gate} fails, which a person has allowed.`),
     ...(run.flakyGates ?? []).map((gate) => `The gate ${gate} is flaky.`),
     ...(run.notices ?? []).map(sentence),
   ];

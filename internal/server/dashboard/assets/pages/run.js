@@ -4,7 +4,7 @@ import { load, preload } from "../data.js";
 import { h } from "../dom.js";
 import { firstLine, sentence, short } from "../format.js";
 import { confirmStop, resume } from "../parts/answer.js";
-import { runPill, tabs } from "../parts/bits.js";
+import { isOver, runPill, tabs } from "../parts/bits.js";
 import { form } from "../parts/form.js";
 import { leases } from "./leases.js";
 import { logs } from "./logs.js";
@@ -52,7 +52,7 @@ function heading(run) {
     await send("POST", path`/runs/${run.id}/cancel`);
     return "The run has been cancelled, and its work is kept.";
   }
-  const over = ["done", "failed", "cancelled"].includes(run.state);
+  const over = isOver(run.state);
   return h("div.heading", {},
     h("div", {},
       h("h1", { tabindex: -1 }, firstLine(run.goal)),

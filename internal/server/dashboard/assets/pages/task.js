@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { draftOf } from "../drafts.js";
 import { cost, count, duration, firstLine, sentence, short, timeOfDay } from "../format.js";
 import { confirmSkip } from "../parts/answer.js";
-import { card, codes, empty, facts, findings, pill, tabs, taskLinks, taskPills, unfinished } from "../parts/bits.js";
+import { card, codes, empty, facts, findings, isOver, pill, tabs, taskLinks, taskPills, unfinished } from "../parts/bits.js";
 import { commandsCard } from "../parts/commands.js";
 import { field, form } from "../parts/form.js";
 import { jobFile } from "../parts/jobs.js";
@@ -35,7 +35,7 @@ export async function taskPage(runID, id, slug = "", query) {
   const [run, task] = await Promise.all([load(path`/runs/${runID}`), load(here)]);
   const { status } = task;
   const content = await tab.draw(run.id, task, query);
-  const side = [steering(run.id, status), about(run.id, task), commandsCard(run, id)];
+  const side = [steering(run, status), about(run.id, task), commandsCard(run, id)];
   const body = [
     h("div.heading", {}, h("div", {},
       h("a.back", { href: path`/runs/${run.id}` }, "← ", firstLine(run.goal)),
@@ -83,26 +83,28 @@ function about(run, { spec, status }) {
   ]));
 }
 
-/** The card and its buttons stay when the task ends. The server then refuses what comes too late. @param {string} run @param {API.TaskStatus} task */
-function steering(run, task) {
+/** The card and its buttons stay when the task ends. The server then refuses what comes too late. @param {API.Run} run @param {API.TaskStatus} task */
+function steering({ id: run, state }, task) {
   const key = `steer ${run} ${task.id}`;
+  const open = unfinished(task);
+  const restorable = task.state === "failed" || (task.state === "cancelled" && !task.dropped && !isOver(state));
   /** @param {import("../drafts.js").Fields} fields */
   async function act({ verb, text }) {
     if (verb === "send") return sendMail(run, task.id, text);
+    if (verb === "retry" && !restorable) throw new Problem(`The task is ${task.state} now.`, 409); // Retry would answer its next question.
     await send("POST", path`/runs/${run}/answer`, { verb, task: task.id, note: text });
     return { retry: "The task tries again.", cancel: "The task has been cancelled." }[verb] ?? "The task has been skipped.";
   }
   /** @param {string} verb @param {string} text @param {boolean} fits @param {string} [question] */
   const button = (verb, text, fits, question) =>
     everTrue(`${key} ${verb}`, fits) && h("button.button", { name: "verb", value: verb, "data-confirm": question }, text);
-  const [open, failed] = [unfinished(task), task.state === "failed"];
-  return everTrue(key, open || failed || !!draftOf(key)) && card("Steer", form({ key, subject: `${run} / ${task.id}`, act },
+  return everTrue(key, open || restorable || !!draftOf(key)) && card("Steer", form({ key, subject: `${run} / ${task.id}`, act },
     field("Message", h("textarea", { name: "text", rows: 2 }), "its agent reads it before the task lands"),
     h("div.row", {},
       button("send", "Send", open),
       button("cancel", "Cancel task", open, `Cancel the task ${task.id}? Its work is kept, and does not land.`),
-      button("skip", "Skip task", open || failed, confirmSkip(task.id)),
-      button("retry", "Retry", failed))));
+      button("skip", "Skip task", open || restorable, confirmSkip(task.id)),
+      button("retry", "Retry", restorable))));
 }
 
 /** @param {API.Task} task */
@@ -119,7 +121,7 @@ function remarks(task) {
   const all = [...task.flaws.map((message) => ({ severity: "must-fix", role: "built-in checks", message })), ...task.findings];
   return [
     h("h2", {}, "Findings"),
-    all.length ? findings(all) : empty("Nothing stands against its work."),
+    all.length ? findings(all) : empty("There are no findings on its work."),
     task.setbacks.length > 0 && [
       h("h2", {}, "Sent back"),
       h("ul.list", {}, task.setbacks.toReversed().map((s) => h("li.stack", { key: s.time + s.cause },

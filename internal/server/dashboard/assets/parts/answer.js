@@ -1,8 +1,10 @@
 // The buttons that answer a question. Each answer names its question, so the server refuses one that comes too late.
-import { path, send } from "../api.js";
+import { path, Problem, send } from "../api.js";
 import { h } from "../dom.js";
 import { sentence } from "../format.js";
+import { earlierDrafts } from "./earlier.js";
 import { field, form } from "./form.js";
+import { showsOutdatedChange } from "./review.js";
 
 /** @typedef {import("./needs.js").Entry} Entry */
 
@@ -39,8 +41,14 @@ function confirmation(need, verb) {
   return verb === "reject" && ["red-base", "workspace"].includes(need.kind) && confirmStop;
 }
 
+/** It is the same for a question and the one that replaces it. @param {API.Need} need */
+export const topic = (need) => `answer ${need.run} ${need.task ?? ""}/${need.task ? "" : need.kind} `;
+
 /** @param {API.Need} need */
-export const formKey = (need) => `${need.kind} ${need.run} ${need.id}`;
+export const formKey = (need) => topic(need) + need.id;
+
+/** @param {API.Need} need @param {Entry} entry */
+export const unsentDrafts = (need, entry) => entry.open && !entry.answered && earlierDrafts(topic(need), formKey(need));
 
 /** @param {API.RunNeed} need */
 export const about = (need) => ({ key: formKey(need), subject: need.task ? `${need.run} / ${need.task}` : need.run });
@@ -59,15 +67,20 @@ export const noteField = (need) =>
 
 /** @param {API.RunNeed} need @param {Entry} entry @param {{verb?: string, note?: string, plan?: string}} fields */
 export async function answer(need, entry, { verb = "", note, plan }) {
-  await send("POST", path`/runs/${need.run}/answer`, { verb, note, plan, need: need.id });
+  if (verb === "approve" && need.task && showsOutdatedChange(need.task)) {
+    throw new Problem("The diff on this page is out of date. Choose “Show the newer change” below, and read that first.", 409);
+  }
+  /** @type {API.Run} */
+  const run = await send("POST", path`/runs/${need.run}/answer`, { verb, note, plan, need: need.id });
   entry.answered = verb;
-  return `You have answered “${label(need, verb)}”${plan ? ", with your edits" : ""}.`;
+  const isHeldUp = run.needs.some((other) => !other.task && other.kind !== "stopped");
+  return `You have answered “${label(need, verb)}”${plan ? ", with your edits" : ""}.${isHeldUp ? " The run has another question, which may hold that up." : ""}`;
 }
 
 /** @param {API.RunNeed} need @param {Entry} entry */
 export const answerForm = (need, entry) =>
   form({ ...about(need), act: entry.answered ? undefined : (fields) => answer(need, entry, fields) },
-    noteField(need), h("div.row", {}, verbButtons(need, entry)));
+    noteField(need), h("div.row", {}, verbButtons(need, entry)), unsentDrafts(need, entry));
 
 /** @param {string} run */
 export async function resume(run) {

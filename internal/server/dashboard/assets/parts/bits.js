@@ -32,6 +32,9 @@ export const taskPills = (task) => h("span.row", {}, pill(shownState(task)), tas
 /** @param {API.TaskStatus} task */
 export const unfinished = (task) => !["done", "degraded", "skipped", "failed", "compensated", "cancelled"].includes(task.state);
 
+/** @param {string} state of a run */
+export const isOver = (state) => ["done", "failed", "cancelled"].includes(state);
+
 const urgency = ["bad", "warn", "busy", "near", "idle", "good"];
 
 /** Sorts the tasks that are stuck first, and then those that work. @param {API.TaskStatus} a @param {API.TaskStatus} b */

@@ -3,6 +3,7 @@ import { path, send } from "../api.js";
 import { h } from "../dom.js";
 import { draftKeys, setDraft } from "../drafts.js";
 import { redraw } from "../live.js";
+import { withSymbols } from "../terminal.js";
 import { remember } from "../visit.js";
 import { field, form } from "./form.js";
 
@@ -40,8 +41,11 @@ export const comments = (subject, change) =>
     };
   });
 
-/** @param {NonNullable<Comment["sent"]>} sent */
-const sentComment = ({ text, outcome }) => [h("p.muted", {}, outcome), h("p.text", {}, text)];
+/** It takes the focus that its form has lost. @param {NonNullable<Comment["sent"]>} sent */
+const sentComment = ({ text, outcome }) => [
+  h("p.muted", { tabindex: -1, created: (element) => document.activeElement === document.body && element.focus({ preventScroll: true }) }, outcome),
+  h("p.text", {}, text),
+];
 
 /** @param {Subject} subject @param {string} key @param {Comment} comment */
 function commentForm(subject, key, comment) {
@@ -64,8 +68,8 @@ function commentForm(subject, key, comment) {
     if (comment.isNew) element.focus();
     comment.isNew = false;
   }
-  return form({ key, subject: `${file}:${line}`, act },
-    field("Comment", h("textarea", { name: "text", rows: 2, required: true, created }), `on ${side === "old" ? "the removed " : ""}line ${line} of ${file}`),
+  return form({ key, subject: `${withSymbols(file)}:${line}`, act },
+    field("Comment", h("textarea", { name: "text", rows: 2, required: true, created }), `on ${side === "old" ? "the removed " : ""}line ${line} of ${withSymbols(file)}`),
     h("div.row", {},
       comment.offersAgent && h("button.button.primary", { name: "to", value: subject.task }, "Send to the agent"),
       h("button.button", { name: "to", value: "", class: !comment.offersAgent && "primary" }, "Amend the run"),

@@ -69,10 +69,10 @@ export function fileBox(subject, change, file, remarks) {
     const { open } = /** @type {HTMLDetailsElement} */ (event.target);
     if (open !== state.open) update(state, { open, near: true });
   }
-  const notes = [file.status === "renamed" ? `renamed from ${file.oldPath}` : file.status !== "modified" && file.status, file.mode, file.generated && "generated"];
+  const notes = [file.status === "renamed" ? `renamed from ${withSymbols(file.oldPath ?? "")}` : file.status !== "modified" && file.status, file.mode, file.generated && "generated"];
   state.wanted ||= state.open && state.near;
   return h("details.file", { key: file.path, open: state.open, created, ontoggle },
-    h("summary.name", {}, h("b", {}, file.path), h("span.muted", {}, notes.filter(Boolean).join(" · ")), counts(file)),
+    h("summary.name", {}, h("b", {}, withSymbols(file.path)), h("span.muted", {}, notes.filter(Boolean).join(" · ")), counts(file)),
     state.wanted ? contents(subject, change, file, state, remarks) : placeholder(file));
 }
 
@@ -92,18 +92,26 @@ function contents(subject, change, file, state, remarks) {
     if (side === "old" || side === "new") startComment(subject, change, file, side, Number(line));
   }
   return [
+    options(subject, file, state),
     byPlace.get("elsewhere")?.map((remark) => remark.draw(false)),
     h("div.diff", { onclick, onkeydown: moveBetweenLines }, lines.flatMap((line) => [
       row(line, line === firstNumbered),
       ...placesOf(line).flatMap((place) => byPlace.get(place) ?? []).map((remark) => /** @type {import("../dom.js").Tree} */ (remark.draw(true))),
     ])),
-    pending ? (lines.length > 0 ? loading(pending) : placeholder(file, loading(pending))) : lines.length === 0 && empty(file.binary ? "This file is not text." : "No line has changed."),
-    h("div.row.foot", {},
-      more && h("button.button", { onclick: () => update(state, { parts: state.parts + 1 }) }, `Show more than these ${count(lines.length, "line")}`),
-      ["modified", "renamed"].includes(file.status) && !file.binary &&
-        h("button.button.quiet", { onclick: () => update(state, { whole: !state.whole }) }, state.whole ? "Show only the changes" : "Show the whole file"),
-      !subject.task && !!file.tasks?.length && [h("span.muted", {}, "Changed by"), taskLinks(subject.run, file.tasks)]),
+    lines.length === 0 && (pending ? placeholder(file, loading(pending)) : empty("No line has changed.")),
+    lines.length > 0 && (more || pending) && h("div.show-more", {},
+      pending?.error ? loading(pending) : h("button.button", { onclick: () => pending || update(state, { parts: state.parts + 1 }) },
+        pending ? "Loading…" : `Show more than these ${count(lines.length, "line")}`)),
   ];
+}
+
+/** @param {Subject} subject @param {API.ChangedFile} file @param {FileState} state */
+function options({ run, task }, file, state) {
+  const [show, hide] = file.binary ? ["Show it as text", "Hide the text"] : ["Show the whole file", "Show only the changes"];
+  return h("div.row.options", {},
+    (file.binary || ["modified", "renamed"].includes(file.status)) &&
+      h("button.button.quiet", { onclick: () => update(state, { whole: !state.whole }) }, state.whole ? hide : show),
+    !task && file.tasks && [h("span.muted", {}, "Changed by"), taskLinks(run, file.tasks)]);
 }
 
 /** @param {Subject} subject @param {API.Change} change @param {API.ChangedFile} file @param {FileState} state */

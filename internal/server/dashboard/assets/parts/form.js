@@ -1,13 +1,19 @@
 // Forms that act through the API. Each keeps what is typed into it, and shows the outcome of each action.
 import { NoAnswer, Problem } from "../api.js";
 import { h } from "../dom.js";
-import { clearSent, restoreDraft, saveDraft } from "../drafts.js";
+import { clearSent, draftOf, restoreDraft, saveDraft } from "../drafts.js";
 import { sentence } from "../format.js";
 import { refresh } from "../live.js";
 import { isSending, setOutcome } from "./outcome.js";
 
 /** @typedef {import("../dom.js").Child} Child */
 /** @typedef {import("../drafts.js").Fields} Fields */
+
+/** A second press of a button within this time of a success is a double click, unless the person has typed since. */
+const doubleClick = 700;
+
+/** When each button last had a success. @type {WeakMap<object, number>} */
+const successes = new WeakMap();
 
 /**
  * A submit button may have two attributes. `data-confirm` is a question that the person must agree to first.
@@ -22,14 +28,16 @@ export function form({ key, subject, act }, ...body) {
   /** @param {SubmitEvent} event */
   async function onsubmit(event) {
     event.preventDefault();
-    const [element, button] = [/** @type {HTMLFormElement} */ (event.target), event.submitter];
-    const { confirm: question, unsent = "" } = button?.dataset ?? {};
+    const [element, button] = [/** @type {HTMLFormElement} */ (event.target), /** @type {HTMLButtonElement} */ (event.submitter)];
+    const { confirm: question, unsent = "" } = button.dataset;
     const { [unsent]: _, ...fields } = /** @type {Fields} */ (Object.fromEntries(new FormData(element, button)));
-    if (!act || isSending(key) || (question && !confirm(question))) return;
-    const action = `“${button?.textContent}”`;
+    const isRepeat = performance.now() < (successes.get(button) ?? -Infinity) + doubleClick && !draftOf(key);
+    if (!act || isSending(key) || isRepeat || (question && !confirm(question))) return;
+    const action = `“${button.textContent}”`;
     setOutcome(key, { state: "sent", subject, text: `${action} waits for the server…` });
     try {
       const text = await act(fields);
+      successes.set(button, performance.now());
       clearSent(key, element, fields);
       setOutcome(key, { state: "done", subject, text });
     } catch (error) {

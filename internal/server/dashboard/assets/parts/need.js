@@ -3,7 +3,7 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { count, sentence } from "../format.js";
 import { redraw } from "../live.js";
-import { everTrue, loadOnce } from "../visit.js";
+import { loadOnce, remember } from "../visit.js";
 import { answerForm, resumeForm } from "./answer.js";
 import { facts, loading, pill, taskLink } from "./bits.js";
 import { planForm } from "./plan.js";
@@ -52,8 +52,14 @@ function evidence(need) {
 /** The task's change is loaded when the person unfolds it. @param {API.RunNeed} need @param {string} task @param {number} size */
 function change(need, task, size) {
   const key = "change of " + need.id;
-  const loaded = everTrue("unfolded " + key, false) && loadOnce(key, () => /** @type {Promise<API.Change>} */ (get(path`/runs/${need.run}/tasks/${task}/change`)));
-  return h("details", { ontoggle: () => everTrue("unfolded " + key, true) && redraw() },
+  const state = remember("fold of " + need.id, () => ({ open: false, wanted: false }));
+  /** @param {Event} event */
+  function ontoggle(event) {
+    Object.assign(state, { open: /** @type {HTMLDetailsElement} */ (event.target).open, wanted: true });
+    redraw();
+  }
+  const loaded = state.wanted && loadOnce(key, () => /** @type {Promise<API.Change>} */ (get(path`/runs/${need.run}/tasks/${task}/change`)));
+  return h("details", { open: state.open, ontoggle },
     h("summary", {}, `Its change to ${count(size, "file")}`),
     loaded && (loaded.value ? changedFiles({ id: key, run: need.run, task, readsMail: true }, loaded.value) : loading(loaded)));
 }

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { draftOf, setDraft } from "../drafts.js";
 import { redraw } from "../live.js";
 import { remember } from "../visit.js";
-import { formKey } from "./answer.js";
+import { formKey, topic } from "./answer.js";
 import { needCard } from "./need.js";
 import { isSending } from "./outcome.js";
 
@@ -15,6 +15,8 @@ import { isSending } from "./outcome.js";
  * @property {boolean} open is false once the server no longer lists the need
  * @property {boolean} [replaces] is true if the same task or run had another question on this page, which was not answered here
  * @property {string} [answered] is the answer that the person gave on this card
+ * @property {string} [successor] is the id that the need has since the person saved their edits. Its card takes this card's place.
+ * @property {number} position
  * @property {boolean} [removed]
  */
 
@@ -22,7 +24,7 @@ import { isSending } from "./outcome.js";
 export function needList(needs, most = Infinity) {
   const entries = remember("needs", () => /** @type {Map<string, Entry>} */ (new Map()));
   update(entries, needs, most);
-  const shown = [...entries.values()].filter((entry) => !entry.removed);
+  const shown = [...entries.values()].filter((entry) => !entry.removed).sort((a, b) => a.position - b.position);
   const hidden = needs.filter(({ id }) => !entries.has(id)).length;
   return shown.length + hidden > 0 && h("div.stack.wide.needs", {},
     shown.map((entry) => needCard(entry, () => dismiss(entry))),
@@ -42,20 +44,24 @@ function update(entries, needs, most) {
     const entry = entries.get(need.id);
     if (entry?.open) entry.need = need;
     else if (entry || open < most) {
-      entries.set(need.id, { need, open: true, replaces: !entry && unanswered.includes(topic(need)) });
+      entries.set(need.id, { need, open: true, position: entry?.position ?? entries.size, replaces: !entry && unanswered.includes(topic(need)) });
       open++;
     }
+  }
+  for (const entry of entries.values()) {
+    const successor = entries.get(entry.successor ?? "");
+    if (!successor) continue;
+    Object.assign(successor, { position: entry.position, replaces: false });
+    Object.assign(entry, { successor: undefined, removed: true });
   }
 }
 
 /** @param {API.Need} need */
-const topic = (need) => `${need.run} ${need.task ?? need.kind}`;
-
-/** @param {API.Need} need */
 function canGoUnnoticed(need) {
-  if (draftOf(formKey(need)) || isSending(formKey(need))) return false;
   const element = document.getElementById(need.id);
   if (!element) return true;
+  if (draftOf(formKey(need)) || isSending(formKey(need))) return false;
+  if (element.querySelector(".remark form")) return false; // The person is writing a comment on its change.
   const [{ top, bottom }, at] = [element.getBoundingClientRect(), pointer()];
   const wouldMoveUnderPointer = at && at.y >= top && bottom > 0;
   return !wouldMoveUnderPointer && !hasSelection(element) && !element.matches(":has(:focus-visible)");

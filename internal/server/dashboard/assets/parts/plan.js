@@ -1,11 +1,9 @@
 // The form in which a person edits and approves a plan.
 import { path, send } from "../api.js";
 import { h } from "../dom.js";
-import { draftKeys, draftOf, setDraft } from "../drafts.js";
-import { redraw } from "../live.js";
-import { about, answer, formKey, noteField, verbButtons } from "./answer.js";
+import { setDraft } from "../drafts.js";
+import { about, answer, formKey, noteField, unsentDrafts, verbButtons } from "./answer.js";
 import { field, form } from "./form.js";
-import { block } from "./text.js";
 
 /** An approval carries the edits with it, so the plan that runs is the one displayed. @param {API.RunNeed} need @param {import("./needs.js").Entry} entry */
 export function planForm(need, entry) {
@@ -17,7 +15,7 @@ export function planForm(need, entry) {
     const saved = run.needs.find((other) => other.kind === "plan");
     if (saved && saved.id !== need.id) { // The saved plan has a card of its own.
       setDraft(formKey(saved), note ? { note } : {});
-      Object.assign(entry, { answered: verb, removed: true });
+      Object.assign(entry, { answered: verb, successor: saved.id });
     }
     return "The plan has been saved, and still waits for approval.";
   }
@@ -25,28 +23,5 @@ export function planForm(need, entry) {
     field("Plan", h("textarea.code", { name: "plan", rows: 14, spellcheck: "false", required: true }, need.evidence), "YAML, which you may edit"),
     noteField(need),
     h("div.row", {}, verbButtons(need, entry), h("button.button", { name: "verb", value: "save", "aria-disabled": !!entry.answered && "true" }, "Save edits")),
-    entry.open && !entry.answered && earlierEdits(need));
+    unsentDrafts(need, entry));
 }
-
-/** Offers the edits that the person made to an earlier plan of the run, and never saved. @param {API.RunNeed} need */
-const earlierEdits = (need) =>
-  draftKeys(formKey({ ...need, id: "" })).filter((key) => key !== formKey(need)).map((key) => {
-    const plan = draftOf(key)?.plan;
-    function discard() {
-      setDraft(key);
-      redraw();
-    }
-    /** @param {Event} event */
-    function use(event) {
-      const editor = /** @type {HTMLTextAreaElement} */ (/** @type {HTMLButtonElement} */ (event.target).form?.elements.namedItem("plan"));
-      editor.value = plan ?? "";
-      editor.dispatchEvent(new Event("input", { bubbles: true }));
-      discard();
-    }
-    return plan && h("div.stack", { key },
-      h("h3", {}, "Your unsaved edits to an earlier plan"),
-      block("Your unsaved edits", plan),
-      h("div.row", {},
-        h("button.button", { type: "button", onclick: use }, "Use these in place of the plan above"),
-        h("button.button", { type: "button", onclick: discard }, "Discard them")));
-  });

@@ -2,7 +2,8 @@
 import { h } from "../dom.js";
 import { count, short } from "../format.js";
 import { redraw } from "../live.js";
-import { remember } from "../visit.js";
+import { withSymbols } from "../terminal.js";
+import { recall, remember } from "../visit.js";
 import { card, empty, finding, findings, scroller, taskLinks } from "./bits.js";
 import { comments } from "./comment.js";
 import { counts, fileBox, showFile } from "./file.js";
@@ -22,23 +23,30 @@ import { counts, fileBox, showFile } from "./file.js";
  * @param {Subject} subject @param {API.Change} latest
  */
 export function review(subject, latest) {
-  const state = remember("review " + subject.id, () => ({ change: latest }));
+  const state = remember(reviewKey(subject.task), () => ({ change: latest, outdated: false }));
   const contents = (/** @type {API.Change} */ { files }) => JSON.stringify(files.map((file) => [file.path, file.version]));
   if (state.change.files.length === 0 || contents(state.change) === contents(latest)) state.change = latest;
   const { change } = state;
+  state.outdated = change !== latest;
   if (change.files.length === 0) return h("div.card", {}, empty(subject.task ? "No file has changed." : "Nothing has landed yet."));
   const showLatest = () => {
     state.change = latest;
     redraw();
   };
   return h("div.stack", {},
-    h("div.card.summary", {},
+    h("div.card.summary", { class: state.outdated && "outdated" },
       h("div.row", {}, h("b", {}, count(change.files.length, "file")), counts(totals(change.files)), origin(subject, change)),
-      change === latest
-        ? h("span.muted", {}, "To comment on a line, click its number.")
-        : h("button.button.primary", { onclick: showLatest }, "Show the newer change")),
+      state.outdated
+        ? h("div.row", {}, h("b.toned.warn", {}, "This is out of date."), h("button.button.primary", { onclick: showLatest }, "Show the newer change"))
+        : h("span.muted", {}, "To comment on a line, click its number.")),
     h("div.review", {}, fileList(subject, change), changedFiles(subject, change)));
 }
+
+/** @param {string | undefined} task */
+const reviewKey = (task) => `review ${task ?? ""}`;
+
+/** Whether the page shows an earlier change of a task than its latest. @param {string} task @returns {boolean} */
+export const showsOutdatedChange = (task) => !!recall(reviewKey(task))?.outdated;
 
 /** @param {API.ChangedFile[]} files */
 const totals = (files) => ({ added: files.reduce((n, file) => n + file.added, 0), removed: files.reduce((n, file) => n + file.removed, 0) });
@@ -61,7 +69,7 @@ function fileList(subject, change) {
     h("li", { key: file.path },
       h("button", { onclick: () => showFile(subject, file) },
         h("span.status", { class: file.status, title: file.status }, file.status[0].toUpperCase()),
-        h("span.path", {}, file.path, withFindings.has(file.path) && h("span.toned.warn", { title: "has findings" }, " ●")),
+        h("span.path", {}, withSymbols(file.path), withFindings.has(file.path) && h("span.toned.warn", { title: "has findings" }, " ●")),
         counts(file)))))));
 }
 

@@ -25,6 +25,6 @@ const marks = { "+": "added", "-": "removed", "@": "hunk" };
 export const patch = (text) =>
   text.split(/^(?=diff --git )/m).map((file) => {
     const name = file.match(/^diff --git .* "?b\/(.*?)"?$/m)?.[1] ?? "Diff";
-    const lines = withSymbols(file.slice(Math.max(0, file.search(/^@@/m)))).trimEnd().split("\n");
+    const lines = file.slice(Math.max(0, file.search(/^@@/m))).trimEnd().split("\n").map(withSymbols);
     return h("div.file", {}, h("div.name", {}, h("b", {}, name)), scroller("pre.block", name, byKind(lines, (line) => marks[line[0]] ?? "")));
   });
