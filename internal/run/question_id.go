@@ -29,15 +29,15 @@ type questionRecord struct {
 	answeredAt time.Time
 }
 
-// newQuestionID returns the id for a question that the current event asks or changes. The run's start is part
+// QuestionIDAt returns the id of the question that the event with a Seq asks or changes. The run's start is part
 // of it, because a run's id can be used again after the run is pruned.
-func (s *State) newQuestionID() QuestionID {
-	return QuestionID(fmt.Sprintf("q%.5x", sha256.Sum256(fmt.Appendln(nil, s.ID, s.Began.Unix(), s.Seq))))
+func (s *State) QuestionIDAt(seq int64) QuestionID {
+	return QuestionID(fmt.Sprintf("q%.5x", sha256.Sum256(fmt.Appendln(nil, s.ID, s.Began.Unix(), seq))))
 }
 
 // recordQuestion returns a question that is being asked, with its id.
 func (s *State) recordQuestion(task plan.ID, q Question) Question {
-	q.ID = s.newQuestionID()
+	q.ID = s.QuestionIDAt(s.Seq)
 	s.asked = append(s.asked, &questionRecord{Question: q, task: task, askedAt: s.Now})
 	return q
 }
@@ -46,7 +46,7 @@ func (s *State) recordQuestion(task plan.ID, q Question) Question {
 func (s *State) renewPlanQuestion() {
 	if i := slices.IndexFunc(s.Questions, func(q Question) bool { return q.Kind == ConfirmPlan }); i >= 0 {
 		r := s.recordOf(s.Questions[i].ID)
-		r.formerIDs, r.ID, r.askedAt = append(r.formerIDs, r.ID), s.newQuestionID(), s.Now
+		r.formerIDs, r.ID, r.askedAt = append(r.formerIDs, r.ID), s.QuestionIDAt(s.Seq), s.Now
 		s.Questions[i].ID = r.ID
 	}
 }

@@ -38,8 +38,10 @@ type Notification struct {
 	Detail   string `json:"detail,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
 	// Link is the run's page, if a dashboard is served.
-	Link    string     `json:"link,omitempty"`
-	Answers []run.Verb `json:"answers,omitempty"`
+	Link string `json:"link,omitempty"`
+	// Question is the id by which one of the Answers names its question.
+	Question run.QuestionID `json:"question,omitempty"`
+	Answers  []run.Verb     `json:"answers,omitempty"`
 	// Agent is a paused agent. ResetAt is when its limit ends, if its provider has said so.
 	Agent   string    `json:"agent,omitempty"`
 	ResetAt time.Time `json:"resetAt,omitzero"`
@@ -103,6 +105,9 @@ func (n Notifier) sendEvent(ctx context.Context, log *store.Log, e run.Event) {
 	notification, wanted := notificationFor(log.ID, e)
 	if !wanted {
 		return
+	}
+	if _, asks := e.Body.(run.PersonAsked); asks {
+		_ = log.View(ctx, func(s *run.State) { notification.Question = s.QuestionIDAt(e.Seq) }) // It is still worth sending without the id.
 	}
 	if notification.State == run.RunEscalated {
 		if status, err := log.Status(ctx); err == nil && status.OnlyTakenTasksWait() {
