@@ -103,7 +103,7 @@ scenario("A task whose process was killed shows as stopped", {
   foreground.kill("SIGKILL");
   await see("a.node", /^astopped/);
   await click("a.node");
-  await see(".heading .pill", /stopped/);
+  await see(".heading", /^← Write.*stopped/);
   await click(".need button", /Resume/);
   await see(".heading .pill", /working/);
 });

@@ -318,7 +318,7 @@ func TestRecoverAfterSymphonyIsKilled(t *testing.T) {
 	t.Parallel()
 	const kill = `trap '' TERM; : >ready; until grep -q %s turn.json; do sleep 0.01; done 2>/dev/null; kill -9 $SYMPHONY_PID`
 	for ending, script := range map[run.Ending]string{
-		run.Crashed:  "$ " + fmt.Sprintf(kill, "tokens") + "\n" + forever,
+		run.Crashed:  "$ " + fmt.Sprintf(kill, `'usd":2'`) + "\n" + forever,
 		run.Finished: "$ (" + fmt.Sprintf(kill, "finished") + ") & until [ -e ready ]; do sleep 0.01; done\n" + endTurn + forever,
 	} {
 		symphony := exec.Command(fake("").ACP[0], "symphony", prompted+say("ok")+total(7, 2)+script)
