@@ -17,6 +17,8 @@ type history struct {
 	drawn, now Duration
 	// timelines has one for each task, and the run's own under the empty id.
 	timelines map[plan.ID]*timeline
+	// longWaits has an entry for each task, in the order of the tasks. It is only a cache.
+	longWaits []longWait
 	// jobsOnly leaves the timelines empty, which saves a pass over every task for each event.
 	jobsOnly bool
 	// moments leaves out those at which no activity changed. latest is the present one, in any case.
@@ -122,6 +124,8 @@ func (h *history) record(e run.Event) {
 		if b.Cause != run.ProviderFailed {
 			h.causes[e.Task] = b.Cause
 		}
+	case run.PlanAccepted, run.TaskEnded, run.TaskRestored: // A task may now wait for another of its dependencies.
+		clear(h.longWaits)
 	case run.LeaseAwaited:
 		h.holders[e.Task] = b.Holder
 	case run.JobStopping:
@@ -240,6 +244,7 @@ func (h *history) advance(to time.Time) {
 // upTo returns a copy whose timelines reach to a time. h can still record more events.
 func (h *history) upTo(now time.Time) *history {
 	c := *h
+	c.longWaits = nil
 	c.timelines, c.running, c.jobs = map[plan.ID]*timeline{}, map[run.JobID]*job{}, slices.Clone(h.jobs)
 	for task, t := range h.timelines {
 		c.timelines[task] = new(slices.Clone(*t))
@@ -269,16 +274,7 @@ func (h *history) draw() {
 	}
 	scene := h.scene()
 	h.timelines[""].extend(Span{scene.ofRun(), start, h.now})
-	for _, t := range h.Tasks {
-		if doing := scene.of(t); doing.Activity != "" {
-			spans := h.timelines[t.ID]
-			if spans == nil {
-				spans = &timeline{}
-				h.timelines[t.ID] = spans
-			}
-			spans.extend(Span{doing, start, h.now})
-		}
-	}
+	h.drawTasks(scene, start)
 }
 
 func (h *history) timeline(task plan.ID) timeline {

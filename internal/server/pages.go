@@ -1,14 +1,10 @@
 package server
 
 import (
-	"embed"
 	"html/template"
 	"net/http"
 	"strings"
 )
-
-//go:embed dashboard/*.html dashboard/assets
-var dashboard embed.FS
 
 // addPages adds the dashboard. It is one page, whose script shows what the address names.
 func (s *Site) addPages() {
@@ -17,9 +13,7 @@ func (s *Site) addPages() {
 		s.Open("POST "+path, handler(s.signIn))
 	}
 	// Assets are the same for everyone, and the sign-in page needs some.
-	s.Open("GET /assets/", handler(func(w http.ResponseWriter, r *http.Request) error {
-		return serveFile(w, r.URL.Path)
-	}))
+	s.Open("GET /assets/", handler(serveAsset))
 }
 
 func (s *Site) page(w http.ResponseWriter, r *http.Request) error {
@@ -27,7 +21,7 @@ func (s *Site) page(w http.ResponseWriter, r *http.Request) error {
 	case r.URL.Query().Has("token"):
 		return s.signIn(w, r)
 	case s.admits(r):
-		return serveFile(w, "/index.html")
+		return servePage(w, http.StatusOK, "index.html", "")
 	}
 	if _, err := r.Cookie(s.cookie(r).Name); err == nil {
 		return refuseEntry(w, r, "You have been signed out, since the server's token has changed.")
@@ -53,25 +47,16 @@ func refuseEntry(w http.ResponseWriter, r *http.Request, reason string) error {
 	if err := unauthorized(w); !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		return err
 	}
-	page, err := template.ParseFS(dashboard, "dashboard/sign-in.html")
+	return servePage(w, http.StatusUnauthorized, "sign-in.html", reason)
+}
+
+func servePage(w http.ResponseWriter, status int, name, problem string) error {
+	page, err := template.ParseFS(dashboard, "dashboard/"+name)
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(http.StatusUnauthorized)
-	_ = page.Execute(w, reason) // It fails only if the reader has gone.
-	return nil
-}
-
-// mediaTypes replaces the machine's own table, which may give scripts a type that browsers refuse.
-var mediaTypes = map[string]string{"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
-
-func serveFile(w http.ResponseWriter, path string) error {
-	data, err := dashboard.ReadFile("dashboard" + path)
-	if err != nil {
-		return problemf(http.StatusNotFound, "there is no file %q", path)
-	}
-	w.Header().Set("Content-Type", mediaTypes[path[strings.LastIndexByte(path, '.')+1:]]+"; charset=utf-8")
-	_, _ = w.Write(data) // It fails only if the reader has gone.
+	w.WriteHeader(status)
+	_ = page.Execute(w, map[string]string{"Assets": versionedAssets(), "Problem": problem}) // It fails only if the reader has gone.
 	return nil
 }

@@ -78,7 +78,7 @@ function paint() {
 function topBar() {
   const current = (/** @type {string} */ href) => ({ href, "aria-current": location.pathname === href && "page" });
   return h("header.top", { class: shown.place !== placeOf(location) && "loading" },
-    h("a.brand", { href: "/", "aria-label": "Symphony" }, h("img", { src: "/assets/icon.svg", alt: "" }), h("span", {}, "Symphony")),
+    h("a.brand", { href: "/", "aria-label": "Symphony" }, h("img", { src: import.meta.resolve("./icon.svg"), alt: "" }), h("span", {}, "Symphony")),
     h("nav", { "aria-label": "Main" },
       h("a", current("/"), "Runs"),
       h("a", current("/needs"), "Needs you", h("span", { "aria-live": "polite" }, shown.needCount > 0 && h("span.count", {}, shown.needCount)))),

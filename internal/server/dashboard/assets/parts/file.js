@@ -70,14 +70,14 @@ export function fileBox(subject, change, file, remarks) {
     if (open !== state.open) update(state, { open, near: true });
   }
   const notes = [file.status === "renamed" ? `renamed from ${withSymbols(file.oldPath ?? "")}` : file.status !== "modified" && file.status, file.mode, file.generated && "generated"];
-  state.wanted ||= state.open && state.near;
-  return h("details.file", { key: file.path, open: state.open, created, ontoggle },
+  state.wanted ||= state.open && (state.near || file === change.files[0]); // The first file loads while the page is drawn.
+  return h("details.file", { key: file.path, open: state.open, created, ontoggle, style: { "--estimate": `${state.open ? estimatedHeight(file) : 36}px` } },
     h("summary.name", {}, h("b", {}, withSymbols(file.path)), h("span.muted", {}, notes.filter(Boolean).join(" · ")), counts(file)),
-    state.wanted ? contents(subject, change, file, state, remarks) : placeholder(file));
+    state.wanted ? contents(subject, change, file, state, remarks) : h("div.placeholder"));
 }
 
-/** Takes up about as much room as the diff will. @param {API.ChangedFile} file @param {import("../dom.js").Child} [text] */
-const placeholder = (file, text) => h("div.placeholder", { style: { "--lines": Math.min(file.added + file.removed + 2, mostUnfolded) } }, text);
+/** A file takes up about this many pixels before its diff has loaded. @param {API.ChangedFile} file */
+const estimatedHeight = (file) => 20 * Math.min(file.added + file.removed + 4, mostUnfolded);
 
 /** @param {Subject} subject @param {API.Change} change @param {API.ChangedFile} file @param {FileState} state @param {Remark[]} remarks */
 function contents(subject, change, file, state, remarks) {
@@ -98,7 +98,7 @@ function contents(subject, change, file, state, remarks) {
       row(line, line === firstNumbered),
       ...placesOf(line).flatMap((place) => byPlace.get(place) ?? []).map((remark) => /** @type {import("../dom.js").Tree} */ (remark.draw(true))),
     ])),
-    lines.length === 0 && (pending ? placeholder(file, loading(pending)) : empty("No line has changed.")),
+    lines.length === 0 && (pending ? h("div.placeholder", {}, loading(pending)) : empty("No line has changed.")),
     lines.length > 0 && (more || pending) && h("div.show-more", {},
       pending?.error ? loading(pending) : h("button.button", { onclick: () => pending || update(state, { parts: state.parts + 1 }) },
         pending ? "Loading…" : `Show more than these ${count(lines.length, "line")}`)),
