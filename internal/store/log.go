@@ -266,22 +266,29 @@ func (l *Log) Events(ctx context.Context, after int64, follow bool) iter.Seq2[ru
 // [Log.Check]. The log must come from [Store.Find].
 func (l *Log) Unchecked(ctx context.Context, after int64) iter.Seq2[run.Event, error] {
 	return func(yield func(run.Event, error) bool) {
-		for ; ; after += eventsPerRead {
-			events, err := readEvents(ctx, l.store.db, l.Key(), after)
+		for next := l.readAhead(ctx, after); next != nil; {
+			events, err := next()
 			if err != nil {
 				yield(run.Event{}, errors.Join(ctx.Err(), err))
 				return
+			}
+			if after, next = after+eventsPerRead, nil; len(events) == eventsPerRead {
+				next = l.readAhead(ctx, after)
 			}
 			for _, e := range events {
 				if !yield(e, nil) {
 					return
 				}
 			}
-			if len(events) < eventsPerRead {
-				return
-			}
 		}
 	}
+}
+
+// readAhead reads the events after a Seq in the background, while the caller works on earlier ones. wait returns them.
+func (l *Log) readAhead(ctx context.Context, after int64) (wait func() ([]run.Event, error)) {
+	wait = sync.OnceValues(func() ([]run.Event, error) { return readEvents(ctx, l.store.db, l.Key(), after) })
+	go func() { _, _ = wait() }()
+	return wait
 }
 
 // Until calls done whenever the run changes, and at least once a second, until done returns true.
