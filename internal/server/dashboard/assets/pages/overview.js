@@ -43,7 +43,7 @@ export async function overview(run, query) {
 
 /** @param {string} name @param {Child} value @param {Child} detail @param {Child} [bar] */
 export const tile = (name, value, detail, bar) =>
-  h("div.card.tile", {}, h("div.muted", {}, name), h("div.figure", {}, value), h("div.muted.clip", {}, detail), bar);
+  h("div.card.tile", {}, h("div.muted", {}, name), h("div.figure", {}, value), h("div.muted.detail", {}, detail), bar);
 
 /** @param {API.Run} run */
 export function budgetTiles(run) {

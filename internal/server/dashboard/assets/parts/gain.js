@@ -6,7 +6,7 @@ import { card, table } from "./bits.js";
 /** @param {API.Report} report */
 export function gain(report) {
   const { oneAgent, wasted } = report;
-  return (oneAgent || wasted) && h("div.columns", {},
+  return (oneAgent || wasted) && h("div.sides", {},
     oneAgent && card("Against one agent",
       h("p", {}, sentence(oneAgent.verdict), "."),
       table("Against one agent", ["Who", ">Time", ">Cost"], [

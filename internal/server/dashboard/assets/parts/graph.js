@@ -41,7 +41,7 @@ export function graph(run, tasks) {
     groups.map(({ name, ids }) => h("div.group", { key: name, style: placed(around(ids.map(boxOf), size.height / 8 + 1)) }, h("span", {}, `group ${name}`))),
     h("svg", { width, height, "aria-hidden": "true" }, Object.entries(edges).map(([kind, d]) => h("path", { class: kind, d }))),
     tasks.map(node)),
-  legend([["met", "has landed"], ["open", "is waited for"], ["ahead", "is built on, unlanded"], ["lease", "holds the lease"]], "edge"));
+  legend([["met", "dependency has landed"], ["open", "dependency has not landed"], ["ahead", "works ahead"], ["lease", "waits for a lease"]], "edge"));
 }
 
 /** The end of a long id tells it from its neighbours best. @param {string[]} holders */
