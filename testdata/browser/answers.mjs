@@ -46,7 +46,7 @@ scenario("A double click approves one change, and an answer from a second tab is
   await second.click("button", /Send back/);
   await second.see("[role=alert]", /r \/ a.*“Send back” was refused/);
   release();
-  await second.click("button", /^Dismiss$/); // of the card
+  await second.click(".closed button", /^Dismiss$/);
   await second.click("nav a", /^Runs/);
   await second.see("h1", /Runs/);
   await second.see("[role=alert]", /“Send back” was refused/);
