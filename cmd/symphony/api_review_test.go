@@ -46,6 +46,7 @@ lines'; do printf 'x\377\r\nend' > "./$name"; done
 esac`
 
 func TestReviewingAChange(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	if u == nil {
 		return
@@ -128,6 +129,7 @@ func (c *client) showsEveryKindOfFile(change gjson.Result) {
 
 // The first task lands while the group works, so the lockfile is regenerated when the group lands.
 func TestLandedGroupShowsItsCommit(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	if u == nil {
 		return

@@ -287,6 +287,7 @@ func (c *client) streamsFromAnyEvent() {
 }
 
 func TestRunWebWaitsForAnAnswer(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	if u == nil {
 		return

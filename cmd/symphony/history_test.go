@@ -47,6 +47,7 @@ const (
 )
 
 func TestListsArePaged(t *testing.T) {
+	slow(t)
 	u := newUserWithAgent(t)
 	if u == nil {
 		return
@@ -82,6 +83,7 @@ func TestListsArePaged(t *testing.T) {
 }
 
 func TestServerForgetsAPrunedRun(t *testing.T) {
+	slow(t)
 	u := newUserWithAgent(t)
 	if u == nil {
 		return
@@ -121,6 +123,7 @@ func TestServerForgetsAPrunedRun(t *testing.T) {
 }
 
 func TestUnreadableRunsAreReported(t *testing.T) {
+	slow(t)
 	tooltest.Need(t, "sqlite3")
 	u := newUserWithAgent(t)
 	if u == nil {

@@ -53,6 +53,7 @@ func provider(u *user, refuse func(*http.Request) (status int, message string)) 
 }
 
 func TestRateLimitPausesTheAgentAndOneProbeTriesLater(t *testing.T) {
+	slow(t)
 	u := newUser(t)
 	if u == nil {
 		return

@@ -9,8 +9,10 @@ scenario("Nothing moves under the pointer", {
 }, async ({ api, open, release, run }) => {
   await run(["a", "b", "c"].map((id) => ({ id, writes: [id + ".txt"] })));
   const { page, see, texts, type, valueOf } = await open("/runs/r");
+  await page.setViewport({ width: 1280, height: 1400 }); // At the top of a page, browsers hold nothing still by themselves.
   await see("tr", /^cworking/);
   await type("[name=amendment]", "Half a thou");
+  assert.equal(await page.evaluate(() => scrollY), 0);
   const link = await see("td a", /^a$/);
   await link.hover();
   const top = await topOf(link);
