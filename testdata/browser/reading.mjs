@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { scenario, states } from "./project.mjs";
 
-const topOf = (handle) => handle.evaluate((element) => Math.round(element.getBoundingClientRect().top));
+const topOf = (handle) => handle.evaluate((element) => element.getBoundingClientRect().top);
 
 scenario("Nothing moves under the pointer", {
   script: `free; hold $SYMPHONY_TASK; echo x > $SYMPHONY_TASK.txt`, settings: { protected: ["c.txt"] },
@@ -16,15 +16,17 @@ scenario("Nothing moves under the pointer", {
   const link = await see("td a", /^a$/);
   await link.hover();
   const top = await topOf(link);
+  const assertStill = async () => assert(Math.abs((await topOf(link)) - top) < 2, "the link has moved"); // Pages scroll by whole pixels.
 
   release("a"); // Its row would sink to the end of the table,
   release("c"); // and a card appears above it.
   await see(".need", /r\/c/);
   await see("tr", /^adone/);
-  assert.deepEqual([await topOf(link), await texts("td a")], [top, ["a", "b", "c"]]);
+  assert.deepEqual(await texts("td a"), ["a", "b", "c"]);
+  await assertStill();
   await api("/runs/r/answer", { verb: "approve", task: "c" });
   await see("tr", /^cdone/);
-  assert.equal(await topOf(link), top);
+  await assertStill();
   await page.keyboard.type("ght");
   assert.equal(await valueOf("[name=amendment]"), "Half a thought");
 

@@ -29,5 +29,8 @@ export function hasSelection(element) {
   return !!selection && !selection.isCollapsed && selection.getRangeAt(0).intersectsNode(element);
 }
 
-/** @param {Element} element */
-export const inUse = (element) => element.matches(":has(:focus-visible)") || hasSelection(element) || element.contains(attended());
+/** Returns a test for the elements that are in use now. It stays true of them while a redraw shifts the page. */
+export function noteUse() {
+  const target = attended();
+  return (/** @type {Element} */ element) => element.contains(target) || element.matches(":has(:focus-visible)") || hasSelection(element);
+}

@@ -1,6 +1,6 @@
 // Pages are described as trees, and the document is patched to match. An element lasts for as long as its place
 // in the tree does, and with it its focus, scrolling and selection. A string only ever becomes a text node.
-import { inUse } from "./attention.js";
+import { noteUse } from "./attention.js";
 import { inert } from "./terminal.js";
 
 /**
@@ -48,9 +48,11 @@ const drawn = new WeakMap();
 const childNodes = new WeakMap();
 /** @type {(() => unknown)[]} */
 const afterwards = [];
+let inUse = noteUse();
 
 /** Makes an element's children match. @param {Element} root @param {Child[]} children */
 export function render(root, ...children) {
+  inUse = noteUse();
   patchChildren(root, h("root", {}, children));
   for (const call of afterwards.splice(0)) call();
 }
