@@ -53,7 +53,7 @@ func TestAnAwkwardHistoryEndsOnItsOwnTree(t *testing.T) {
 		`rm -r swap; ln -s nowhere swap; printf '\0\2' >binary`,
 		`for name in '!x' '[id] *.{a,b}' ':(top)?' '-n' 'back\slash' ' café ' "$(printf 'new\nline')"; do echo z >"./$name"; done`,
 		`git mv old new; printf 'package p\nfunc f() { for range 2 { db.Exec("DELETE FROM t") } }\n' >loop.go`,
-		`mkdir old; echo late >old/c`,
+		`mkdir old; echo late | tee old/c >>new/b`, // It must follow the rename, or git would move old/c along with its folder.
 		`mkdir -p .github/workflows; echo 'on: push' >.github/workflows/ci.yml`,
 		`printf 'dos\r\n' >dos.txt; git add dos.txt; echo '*.txt text' >.gitattributes; git update-index --assume-unchanged dos.txt`,
 		`echo kept >kept.log; git add -f kept.log; echo early >early.tmp; echo 1 >ordinary`,
