@@ -22,7 +22,6 @@ var fileDiffParameters = []parameter{
 	inQuery("before", textSchema, "Required. The commit that the change gave."),
 	inQuery("after", textSchema, "Required. The commit that the change gave."),
 	inQuery("path", textSchema, "Required. The path that the change gave."),
-	inQuery("oldPath", textSchema, "It may be left out, because the commits and the path decide it."),
 	inQuery("from", countSchema, "The next of the previous part. By default 0."),
 	inQuery("whole", object{"type": "boolean"}, "If true, the context is the whole file, which need not have changed."),
 }
@@ -40,14 +39,11 @@ func (a *api) getFileDiff(r *http.Request) (review.FileDiff, error) {
 	id, _, unknown := a.subject(r)
 	file, badFile := fileRef(change.Commit(query.Get("before")), change.Commit(query.Get("after")), query.Get("path"))
 	from, badFrom := number("from", cmp.Or(query.Get("from"), "0"))
-	if err := cmp.Or(unknown, badFile, badFrom); err != nil {
+	whole, badWhole := boolean("whole", cmp.Or(query.Get("whole"), "false"))
+	if err := cmp.Or(unknown, badFile, badFrom, badWhole); err != nil {
 		return review.FileDiff{}, err
 	}
-	whole := cmp.Or(query.Get("whole"), "false")
-	if whole != "true" && whole != "false" {
-		return review.FileDiff{}, problemf(http.StatusBadRequest, "whole must be true or false, not %.40q", whole)
-	}
-	return a.Changes.Reader(id).FileDiff(r.Context(), file, int(from), whole == "true")
+	return a.Changes.Reader(id).FileDiff(r.Context(), file, int(from), whole)
 }
 
 var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)

@@ -12,14 +12,13 @@ import (
 
 // Comment is what a person says about one line of a change.
 type Comment struct {
-	Task    plan.ID       `json:"task,omitempty" jsonschema:"The task whose agent gets it as mail. Without one, it becomes an amendment."`
-	Before  change.Commit `json:"before" required:"true"`
-	After   change.Commit `json:"after" required:"true"`
-	Path    string        `json:"path" required:"true"`
-	OldPath string        `json:"oldPath,omitempty" empty:"ok" jsonschema:"It may be left out, because the commits and the path decide it."`
-	Side    review.Side   `json:"side" required:"true" jsonschema:"old or new: the version of the file in which the line is counted."`
-	Line    int           `json:"line" required:"true"`
-	Text    string        `json:"text" required:"true" jsonschema:"At most 32 KiB."`
+	Task   plan.ID       `json:"task,omitempty" jsonschema:"The task whose agent gets it as mail. Without one, it becomes an amendment."`
+	Before change.Commit `json:"before" required:"true"`
+	After  change.Commit `json:"after" required:"true"`
+	Path   string        `json:"path" required:"true"`
+	Side   review.Side   `json:"side" required:"true" jsonschema:"old or new: the version of the file in which the line is counted."`
+	Line   int           `json:"line" required:"true"`
+	Text   string        `json:"text" required:"true" jsonschema:"At most 32 KiB."`
 }
 
 // CommentSent says where a comment went.

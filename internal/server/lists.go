@@ -51,10 +51,10 @@ func (a *api) listRuns(r *http.Request) ([]view.Summary, error) {
 		return nil, err
 	}
 	list := a.Store.Summaries
-	if active := query.Get("active"); active == "true" {
+	if active, err := boolean("active", query.Get("active")); active {
 		list = a.activeRuns
-	} else if query.Has("active") && active != "false" {
-		return nil, problemf(http.StatusBadRequest, "active must be true or false, not %.40q", active)
+	} else if err != nil && query.Has("active") {
+		return nil, err
 	}
 	page := store.Page{Limit: limit, Before: run.ID(query.Get("before"))}
 	summaries, err := list(r.Context(), page)

@@ -112,3 +112,11 @@ func number(name, text string) (int64, error) {
 	}
 	return int64(n), nil
 }
+
+// boolean parses a parameter that must be true or false.
+func boolean(name, text string) (bool, error) {
+	if text != "true" && text != "false" {
+		return false, problemf(http.StatusBadRequest, "%s must be true or false, not %.40q", name, text)
+	}
+	return text == "true", nil
+}

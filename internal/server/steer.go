@@ -48,15 +48,15 @@ func (a *api) answer(r *http.Request, in Answer) (view.Run, error) {
 		}
 		answer.Plan = &p
 	}
-	if err := a.refuseShelved(r, in.Need); err != nil {
+	if err := a.refuseIfRunIsOver(r, in.Need); err != nil {
 		return view.Run{}, err
 	}
 	return a.post(r, in.Task, answer)
 }
 
-// refuseShelved refuses a question that a failed or cancelled run only keeps for when it is resumed. The API does
-// not list such a question among the needs, so its id comes from a page that is out of date.
-func (a *api) refuseShelved(r *http.Request, id run.QuestionID) error {
+// refuseIfRunIsOver refuses a question of a run that has failed or was cancelled. The run keeps the question in case
+// it is resumed, but the API does not list it among the needs, so its id comes from a page that is out of date.
+func (a *api) refuseIfRunIsOver(r *http.Request, id run.QuestionID) error {
 	refusal, err := fromState(a, r, func(s *run.State) error {
 		if _, q, _ := s.OpenQuestion(id); q.ID != "" && s.End.Status.Over() && !q.Kind.IsObstacle() {
 			return run.Refusal(fmt.Sprintf("run %s is %s: resume it before you answer", s.ID, s.End.Status))
@@ -79,7 +79,7 @@ func (a *api) cancelRun(r *http.Request) (view.Run, error) {
 func (a *api) editPlan(r *http.Request, in PlanEdit) (view.Run, error) {
 	p, err := a.parsePlan(r, in.Text)
 	if err == nil {
-		err = a.refuseShelved(r, in.Need)
+		err = a.refuseIfRunIsOver(r, in.Need)
 	}
 	if err != nil {
 		return view.Run{}, err
@@ -101,7 +101,7 @@ func (a *api) parsePlan(r *http.Request, text string) (plan.Plan, error) {
 func (a *api) post(r *http.Request, task plan.ID, in run.Input) (view.Run, error) {
 	log, err := a.log(r)
 	if err == nil && task != "" {
-		_, err = a.findTask(r, task)
+		err = a.requireTask(r, task)
 	}
 	if err == nil {
 		_, err = a.Runner.Steer(r.Context(), log.ID, in)

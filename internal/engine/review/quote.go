@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/symphony/symphony/internal/english"
 	"github.com/symphony/symphony/internal/git"
 )
 
@@ -42,11 +43,7 @@ func (r Reader) Quote(ctx context.Context, ref FileRef, side Side, number int) (
 	if line.Kind == git.RemovedLine {
 		place = fmt.Sprintf("%s, line %d before the change, which removes it", oneLine(shownPath(file.OldPath)), line.Old)
 	}
-	text := prefix(line.Text, maxQuote)
-	if text != line.Text {
-		text += "…"
-	}
-	return place + ":\n" + strings.TrimSuffix(text, "\r"), nil
+	return place + ":\n" + strings.TrimSuffix(english.Shorten(line.Text, maxQuote), "\r"), nil
 }
 
 func oneLine(path string) string {

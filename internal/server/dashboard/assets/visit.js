@@ -32,7 +32,7 @@ export function remember(key, first) {
 export const everTrue = (key, condition) => (remember(key, () => ({ held: false })).held ||= condition);
 
 /**
- * Asks for something that does not change, without holding up the page, which is drawn again when the answer is there.
+ * Asks for something that does not change, without holding up the page, which is drawn again when the response arrives.
  * @template T @param {string} key @param {() => Promise<T>} ask
  * @returns {{value?: T, error?: Error, retry: () => void}}
  */

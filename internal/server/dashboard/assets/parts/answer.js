@@ -41,7 +41,7 @@ function confirmation(need, verb) {
   return verb === "reject" && ["red-base", "workspace"].includes(need.kind) && confirmStop;
 }
 
-/** It is the same for a question and the one that replaces it. @param {API.Need} need */
+/** Names what a question is about: its task, or else its kind. A question that replaces another has the same topic. @param {API.Need} need */
 export const topic = (need) => `answer ${need.run} ${need.task ?? ""}/${need.task ? "" : need.kind} `;
 
 /** @param {API.Need} need */

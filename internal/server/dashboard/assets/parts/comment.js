@@ -10,7 +10,7 @@ import { field, form } from "./form.js";
 /** @typedef {import("./review.js").Subject} Subject */
 /**
  * A comment names the commits that the person saw, so it stays on its line when the change moves on.
- * @typedef {{before?: string, after?: string, path: string, oldPath?: string, version: string, side: "old" | "new", line: number}} Place
+ * @typedef {{before?: string, after?: string, path: string, version: string, side: "old" | "new", line: number}} Place
  * @typedef {{place: Place, offersAgent?: boolean, sent?: {text: string, outcome: string}, isNew?: boolean}} Comment
  */
 
@@ -22,10 +22,10 @@ const commentsOf = (subject) =>
   remember("comments " + subject.id, () => new Map(draftKeys(keyPrefix(subject)).map((key) => [key, { place: JSON.parse(key.slice(keyPrefix(subject).length)) }])));
 
 /** @param {Subject} subject @param {API.Change} change @param {API.ChangedFile} file @param {Place["side"]} side @param {number} line */
-export function startComment(subject, { before, after }, { path, oldPath, version }, side, line) {
+export function startComment(subject, { before, after }, { path, version }, side, line) {
   const all = commentsOf(subject);
   const begun = [...all.values()].some(({ place, sent }) => !sent && place.path === path && place.version === version && place.side === side && place.line === line);
-  const place = { before, after, path, oldPath, version, side, line };
+  const place = { before, after, path, version, side, line };
   if (!begun) all.set(keyPrefix(subject) + JSON.stringify({ ...place, begun: Date.now() }), { place, isNew: true });
   redraw();
 }
@@ -49,12 +49,12 @@ const sentComment = ({ text, outcome }) => [
 
 /** @param {Subject} subject @param {string} key @param {Comment} comment */
 function commentForm(subject, key, comment) {
-  const { before, after, path: file, oldPath, side, line } = comment.place;
+  const { before, after, path: file, side, line } = comment.place;
   comment.offersAgent ??= !!subject.readsMail; // If the task lands meanwhile, its button stays, and the server refuses it.
   /** @param {import("../drafts.js").Fields} fields */
   async function act({ to, text }) {
     /** @type {{amendment?: number}} */
-    const { amendment } = await send("POST", path`/runs/${subject.run}/comment`, { task: to || undefined, before, after, path: file, oldPath, side, line, text });
+    const { amendment } = await send("POST", path`/runs/${subject.run}/comment`, { task: to || undefined, before, after, path: file, side, line, text });
     comment.sent = { text, outcome: amendment ? `Your comment has become amendment ${amendment}.` : `Your comment has gone to the agent of ${to}.` };
     return comment.sent.outcome;
   }

@@ -115,13 +115,13 @@ function options({ run, task }, file, state) {
 }
 
 /** @param {Subject} subject @param {API.Change} change @param {API.ChangedFile} file @param {FileState} state */
-function loadLines({ run }, { before = "", after = "" }, { path, oldPath = "", version }, { whole = false, parts }) {
+function loadLines({ run }, { before = "", after = "" }, { path, version }, { whole = false, parts }) {
   /** @type {API.DiffLine[]} */
   let lines = [];
   /** @type {number | undefined} */
   let from = 0;
   for (let n = 0; n < parts && from !== undefined; n++) {
-    const query = new URLSearchParams({ before, after, path, oldPath, whole: String(whole), from: String(from) });
+    const query = new URLSearchParams({ before, after, path, whole: String(whole), from: String(from) });
     /** @type {ReturnType<typeof loadOnce<API.FileDiff>>} */
     const part = loadOnce(`diff ${version} ${whole} ${from} ${path}`, () => get(`/runs/${encodeURIComponent(run)}/file-diff?${query}`));
     if (!part.value) return { lines, pending: part };

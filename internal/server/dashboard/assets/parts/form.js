@@ -17,7 +17,7 @@ const successes = new WeakMap();
 
 /**
  * A submit button may have two attributes. `data-confirm` is a question that the person must agree to first.
- * `data-unsent` names a field that its action leaves out, and which so remains a draft.
+ * `data-unsent` names a field that the button does not send. That field stays a draft.
  * @param {object} about
  * @param {string} about.key tells the form from all others, on any page
  * @param {string} about.subject says in an outcome what the form is about

@@ -58,7 +58,7 @@ function origin({ run, task }, { before, after, landed, with: others, ahead }) {
   if (landed) return [h("span.pill.good", {}, "landed"), h("span.muted", {}, "as ", commit(after), others.length > 0 && ", together with"), taskLinks(run, others)];
   return [
     h("span.pill.idle", {}, "not landed"),
-    ahead.length > 0 && [h("span.pill.near", {}, "ahead"), h("span.muted", {}, "It builds on unlanded work, which is not shown here, of"), taskLinks(run, ahead)],
+    ahead.length > 0 && [h("span.pill.near", {}, "ahead"), h("span.muted", {}, "It builds on, and does not show, the unlanded work of"), taskLinks(run, ahead)],
   ];
 }
 
